@@ -1,0 +1,1 @@
+"""Tables of events: ids, the ``Interactions`` container, and reading and writing files."""

@@ -1,0 +1,158 @@
+"""Reading a text file a block at a time, into columns of cells that remember their lines.
+
+pandas' C parser takes each block. If it is anything but plain rows (comments, blank or ragged rows, stray
+quotes, padding), `split_records` goes through that block instead, and knows the line of each row.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cells import Cells, distinct_cells, pack_cells
+from .columns import Chosen
+from .ids import Codes
+from .layout import Layout
+from .messages import RowError, warn
+from .plain_rows import PlainParser
+from .records import LineError, Record, count_line_ends, split_records, to_utf8
+
+BLOCK_CHARS = 1 << 22
+_MAX_QUOTED_LINES = 10_000
+_MAX_THREADS = 4  # one thread reads and decodes, and cannot feed more
+
+# One column of one block: ``cells[codes]``, or the cells themselves if there are no codes.
+_Piece = tuple[Codes | None, Cells]
+
+
+def read_blocks(stream: IO[str]) -> Iterator[str]:
+    """Cut text into blocks that end where a record does."""
+    while block := stream.read(BLOCK_CHARS):
+        parts = [block, stream.readline()]
+        in_quotes = '"' in block and block.count('"') % 2 == 1
+        in_quotes ^= parts[1].count('"') % 2 == 1
+        while in_quotes and parts[-1] and len(parts) < _MAX_QUOTED_LINES:
+            parts.append(stream.readline())
+            in_quotes ^= parts[-1].count('"') % 2 == 1
+        yield "".join(parts)
+
+
+class TextColumns:
+    """Some columns of a file's data rows."""
+
+    def __init__(self, blocks: Iterable[str], line: int, layout: Layout, chosen: Chosen) -> None:
+        self._layout = layout
+        self._chosen = chosen
+        self._pieces: dict[int, list[_Piece]] = {at: [] for at in chosen if at is not None}
+        self._parser = PlainParser(layout, list(self._pieces))
+        self._lines: list[range | NDArray[Any]] = []
+        self._doubtful_comments: list[int] = []
+        n_threads = min(os.cpu_count() or 1, _MAX_THREADS)
+        with ThreadPoolExecutor(n_threads) as pool:
+            pending: deque[tuple[str, Future[dict[int, _Piece] | None]]] = deque()
+            for text in blocks:
+                pending.append((text, pool.submit(self._parse_plain, text)))
+                if len(pending) > n_threads + 1:
+                    line = self._add_block(*pending.popleft(), line)
+            for text, parsed in pending:
+                line = self._add_block(text, parsed, line)
+        if self._doubtful_comments:
+            warn(
+                f"Skipped line {self._doubtful_comments[0]} ({len(self._doubtful_comments):,} such in all) "
+                f"as a comment: it starts with '#' and does not have {layout.width} fields."
+            )
+
+    def __len__(self) -> int:
+        return sum(map(len, self._lines))
+
+    def line_of(self, row: int) -> int:
+        """Find the line of the file on which a row starts."""
+        for lines in self._lines:
+            if row < len(lines):
+                return int(lines[row])
+            row -= len(lines)
+        raise IndexError(row)
+
+    def pop_parsed(self, position: int, parse: Callable[[Cells], NDArray[Any]]) -> NDArray[Any]:
+        """Hand over a column, converted by one call of ``parse`` on its cells less some repeats."""
+        pieces = self._pieces.pop(position)
+        cells = np.concatenate([cells for _, cells in pieces])
+        try:
+            return _expand(parse(cells), pieces)
+        except RowError as error:
+            at_fault = _expand(np.arange(len(cells)) == error.row, pieces)
+            raise RowError(error.cause, int(at_fault.argmax())) from None
+
+    def pop_ids(self, position: int) -> tuple[Codes, Cells]:
+        """Hand over a column as codes and distinct cells."""
+        pieces = self._pieces.pop(position)
+        codes, distinct = distinct_cells(np.concatenate([cells for _, cells in pieces]))
+        return _expand(codes, pieces), distinct
+
+    def _parse_plain(self, text: str) -> dict[int, _Piece] | None:
+        columns = self._parser.parse(text)
+        return None if columns is None else {at: self._piece(at, cells) for at, cells in columns.items()}
+
+    def _piece(self, position: int, cells: Cells) -> _Piece:
+        seldom_repeats = position == self._chosen.time or (
+            position == self._chosen.value and cells.itemsize > 8
+        )
+        return (None, cells) if seldom_repeats else distinct_cells(cells)
+
+    def _add_block(self, text: str, parsed: Future[dict[int, _Piece] | None], line: int) -> int:
+        """Append the block that starts at ``line``, and return the line after it."""
+        pieces = parsed.result()
+        if pieces is None:
+            to_utf8(text, line)
+            rows = [row for row in split_records(text, self._layout.sep, line) if self._is_data(row)]
+            pieces = {
+                at: self._piece(at, pack_cells([row.fields[at] for row in rows])) for at in self._pieces
+            }
+            self._lines.append(np.array([row.line for row in rows]))
+            next_line = line + count_line_ends(text)
+        else:
+            next_line = line + _length(pieces[self._chosen.user])
+            self._lines.append(range(line, next_line))
+        for position, piece in pieces.items():
+            self._pieces[position].append(piece)
+        return next_line
+
+    def _is_data(self, record: Record) -> bool:
+        """Tell a row from a comment, and refuse a malformed one."""
+        width, n_fields = self._layout.width, len(record.fields)
+        fits = n_fields == width or record.filled <= width < n_fields
+        if record.hashed and not fits:
+            if record.filled > 1:
+                self._doubtful_comments.append(record.line)
+            return False
+        if record.unclosed:
+            raise LineError("a quote opens here and is not closed.", record.line)
+        if not fits:
+            model = "most rows have" if self._layout.header is None else "the header has"
+            raise LineError(
+                f"too {'many' if n_fields > width else 'few'} fields: {n_fields}, where {model} {width}. "
+                "Each row must be one user and one item, with the same columns as the rest.",
+                record.line,
+            )
+        return True
+
+
+def _length(piece: _Piece) -> int:
+    codes, cells = piece
+    return len(cells if codes is None else codes)
+
+
+def _expand(per_cell: NDArray[Any], pieces: list[_Piece]) -> NDArray[Any]:
+    """Turn one entry for each of the pieces' cells into one for each row."""
+    per_row = np.empty(sum(map(_length, pieces)), per_cell.dtype)
+    row = cell = 0
+    for codes, cells in pieces:
+        part = per_cell[cell : cell + len(cells)]
+        part = part if codes is None else part.take(codes)
+        per_row[row : row + len(part)] = part
+        row, cell = row + len(part), cell + len(cells)
+    return per_row

@@ -1,0 +1,24 @@
+"""The apostrophe that stops a spreadsheet from running a text id as a formula."""
+
+import numpy as np
+
+from .ids import Ids
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def _needs_guard(text: str) -> bool:
+    # An id that already looks guarded needs one more apostrophe, or reading would change it.
+    return text.lstrip("'").startswith(_FORMULA_STARTS)
+
+
+def guard(text: str) -> str:
+    """Prefix a would-be formula with an apostrophe."""
+    return "'" + text if _needs_guard(text) else text
+
+
+def unguard(ids: Ids) -> Ids:
+    """Undo `guard`, unless a bare formula shows that the column was never guarded."""
+    if any(text.startswith(_FORMULA_STARTS) for text in ids):
+        return ids
+    return np.fromiter((text[1:] if _needs_guard(text) else text for text in ids), object, len(ids))

@@ -1,0 +1,35 @@
+"""Errors that know their row, and warnings that point at the user's call."""
+
+import contextlib
+import inspect
+import os
+import warnings
+
+# contextlib stands between our own frames wherever a generator is a context manager.
+_OWN_CODE = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
+
+
+class RowError(ValueError):
+    """A fault in one row of a column. A file reader turns ``row`` into a line number."""
+
+    def __init__(self, cause: str, row: int) -> None:
+        super().__init__(cause, row)
+        self.cause = cause
+        self.row = row
+
+    def __str__(self) -> str:
+        return f"At position {self.row}: {self.cause}"
+
+
+def show(value: object) -> str:
+    """Quote a cell on one short line."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def warn(message: str) -> None:
+    """Warn, blaming the nearest caller outside this library."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_OWN_CODE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, UserWarning, stacklevel=level)

@@ -1,0 +1,97 @@
+"""The value column: finite numbers, given as such or written as text."""
+
+import contextlib
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .cells import distinct_cells
+from .ids import first_row
+from .messages import RowError, show
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands} '\u2019\xa0\u202f][0-9]{{3}})+)"
+    return re.compile(rf"[-+\u2212]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?")
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_TO_PYTHON = {
+    ".": str.maketrans("\u2212", "-", ", '\u2019\xa0\u202f"),
+    ",": str.maketrans("\u2212,", "-.", ". '\u2019\xa0\u202f"),
+}
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+def as_values(values: Any) -> NDArray[Any]:
+    """Copy numbers into a finite float32 (if given so) or float64 vector."""
+    array = np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
+    if array.ndim != 1:
+        raise ValueError(f"The values must be one-dimensional, but have shape {array.shape}.")
+    if array.dtype.kind in "cmM":
+        raise ValueError(f"The values must be real numbers, not {array.dtype}.")
+    try:
+        numbers = array.astype(np.float32 if array.dtype == np.float32 else np.float64, order="C")
+    except (TypeError, ValueError):
+        numbers = pd.to_numeric(pd.Series(array), errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    finite = np.isfinite(numbers)
+    if not finite.all():
+        row = int(finite.argmin())
+        raise RowError(_complaint(array.item(row)), row)
+    return numbers
+
+
+def is_number(text: str) -> bool:
+    """Tell whether ``text`` is a number with either decimal mark."""
+    return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+
+
+def parse_values(cells: NDArray[Any], decimal: str | None, point_is_usual: bool) -> NDArray[np.float64]:
+    """Read a column of UTF-8 cells as numbers.
+
+    Without ``decimal``, the mark is the one under which the whole column makes sense. If both do and they
+    disagree (``1,234``), that is an error, unless ``point_is_usual`` settles it (``1.234``).
+    """
+    point_is_safe = decimal == "." or (decimal is None and point_is_usual)
+    if point_is_safe and cells.itemsize > 8:  # long numbers seldom repeat, so factorizing would not pay
+        with contextlib.suppress(ValueError):
+            return as_values(cells.astype(np.float64))
+    codes, distinct = distinct_cells(cells)
+    if point_is_safe:
+        with contextlib.suppress(ValueError):
+            return as_values(distinct.astype(np.float64))[codes]
+
+    texts = [cell.decode().strip() for cell in distinct]
+    readings = [np.array([_parse(text, mark) for text in texts], np.float64) for mark in decimal or ".,"]
+    best = max(readings, key=lambda numbers: int(np.isfinite(numbers)[codes].sum()))
+    if not np.isfinite(best).all():
+        code = int(np.isfinite(best).argmin())
+        raise RowError(_complaint(texts[code]), first_row(codes, code))
+    for other in readings:
+        if np.isfinite(other).all() and (other != best).any():
+            code = int((other != best).argmax())
+            raise RowError(
+                f"the value {show(texts[code])} could be {best[code]:g} or {other[code]:g}; "
+                "set the decimal option to '.' or ','.",
+                first_row(codes, code),
+            )
+    return best[codes]
+
+
+def _parse(text: str, decimal: str) -> float:
+    if _NUMBER[decimal].fullmatch(text):
+        return float(text.translate(_TO_PYTHON[decimal]))
+    return _TRUTH.get(text.lower(), np.nan)
+
+
+def _complaint(value: Any) -> str:
+    if value is None or value is pd.NA or value == "":
+        return "the value is missing."
+    if isinstance(value, float) and np.isnan(value):
+        return "the value is missing (NaN)."
+    if isinstance(value, str) and is_number(value) and "e" not in value.lower():
+        return f"the value {show(value)} does not use the column's decimal mark; see the decimal option."
+    return f"the value {show(value)} is not a finite number."

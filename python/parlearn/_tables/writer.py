@@ -1,0 +1,124 @@
+"""Streaming frames of results to CSV or Parquet."""
+
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from .compression import is_parquet, through_compression
+from .formulas import guard
+
+_ROWS_AT_ONCE = 100_000
+# Beyond CSV's own needs: what a reader could take for padding, a comment or another separator.
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^[ #]| $')
+_OPEN_DESCRIPTOR = re.compile(r"/dev/(?:std(?:out|err)|fd/\d+)|/proc/\w+/fd/\d+")
+
+
+def write_frames(frames: Iterable[pd.DataFrame], target: str | os.PathLike[str] | IO[str]) -> None:
+    """Write frames one after another as a single table.
+
+    Parameters
+    ----------
+    frames : iterable of pandas.DataFrame
+        Chunks with the same columns. The first, which may be empty, gives the header.
+    target : path or text stream
+        A path ending in ``.parquet`` or ``.pq`` gets Parquet. Any other gets UTF-8 CSV, compressed if it
+        ends in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``. A file is replaced only once the new one is whole.
+        A stream gets CSV, and stays open.
+    """
+    if not isinstance(target, str | os.PathLike):
+        for text in _csv_chunks(frames):
+            target.write(text)
+        return
+    path = Path(target).expanduser()
+    as_parquet = is_parquet(path)
+    with _replacing(path) as file:
+        if as_parquet:
+            _write_parquet(frames, file)
+        else:
+            with through_compression(file, path, "w") as stream:
+                for text in _csv_chunks(frames):
+                    stream.write(text.encode())
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of ``path`` on success. Devices and pipes are opened as they are."""
+    if _OPEN_DESCRIPTOR.fullmatch(os.path.abspath(path)) or (path.exists() and not path.is_file()):
+        with path.open("ab") as file:
+            yield file
+        return
+    final = path.resolve()  # write through a symbolic link
+    temporary = final.with_name(f".parlearn-{secrets.token_hex(6)}.tmp")
+    try:
+        with temporary.open("xb") as file:
+            if final.exists():
+                shutil.copymode(final, temporary)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(final)
+    except OSError as error:
+        if error.filename == str(temporary):
+            error.filename = str(path)
+        raise
+    finally:
+        if temporary.exists():
+            temporary.unlink()
+
+
+def _same_columns(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    columns = None
+    for frame in frames:
+        columns = list(frame.columns) if columns is None else columns
+        if list(frame.columns) != columns:
+            raise ValueError(f"A chunk has the columns {list(frame.columns)}, but the first had {columns}.")
+        yield frame
+
+
+def _csv_chunks(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
+    for number, frame in enumerate(_same_columns(frames)):
+        if number == 0:
+            yield ",".join(map(_csv_cell, frame.columns)) + "\n"
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            columns = [_csv_column(column) for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
+            yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+
+
+def _csv_column(column: "pd.Series[Any]") -> Any:
+    if column.dtype == np.float64:
+        return map(repr, column.tolist())
+    if column.dtype == np.float32:  # its own shortest form: 4.2, not 4.199999809265137
+        return map(str, column.to_numpy())
+    codes, distinct = pd.factorize(column)
+    return np.array([*map(_csv_cell, distinct.tolist()), ""], object)[codes].tolist()  # code -1 is missing
+
+
+def _csv_cell(cell: object) -> str:
+    if not isinstance(cell, str):
+        return str(cell)
+    text = guard(cell)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _write_parquet(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
+    import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
+    import pyarrow.parquet as pq  # type: ignore[import-untyped, unused-ignore]
+
+    tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in _same_columns(frames))
+    first = pa.table({})
+    for first in tables:
+        if len(first):  # an empty chunk may not show its columns' types
+            break
+    with pq.ParquetWriter(file, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            if len(table):
+                writer.write_table(table.cast(first.schema))
