@@ -1,0 +1,32 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "kernels/table\\.cpp$")
+
+add_library(parlearn STATIC ${sources})
+add_library(parlearn::parlearn ALIAS parlearn)
+target_compile_features(parlearn PUBLIC cxx_std_17)
+target_compile_definitions(parlearn PRIVATE PARLEARN_VERSION="${PROJECT_VERSION}")
+target_include_directories(parlearn PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
+target_include_directories(parlearn SYSTEM PRIVATE ${PARLEARN_JSON_INCLUDE_DIR})
+target_link_libraries(parlearn PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+
+# Compiles the one kernel source for an instruction set. Further arguments are its compiler flags.
+function(parlearn_add_kernels level name)
+  set(target parlearn_kernels_${level})
+  add_library(${target} OBJECT src/kernels/table.cpp)
+  target_include_directories(${target} PRIVATE src)
+  target_compile_definitions(${target} PRIVATE PARLEARN_TABLE=${level}_table PARLEARN_TABLE_NAME="${name}")
+  target_compile_options(${target} PRIVATE -O3 -ffp-contract=fast -fno-math-errno -fno-exceptions ${ARGN})
+  target_sources(parlearn PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  parlearn_add_kernels(baseline neon)
+else()
+  parlearn_add_kernels(baseline baseline)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  # The flags name exactly the features that dispatch.cpp asks the processor for.
+  set(avx2 -mavx2 -mfma -mbmi2)
+  parlearn_add_kernels(avx2 avx2 ${avx2})
+  parlearn_add_kernels(avx512 avx512 ${avx2} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl)
+endif()

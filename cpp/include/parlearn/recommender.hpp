@@ -1,0 +1,76 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "parlearn/id_map.hpp"
+#include "parlearn/interactions.hpp"
+#include "parlearn/run_context.hpp"
+#include "parlearn/views.hpp"
+
+namespace parlearn {
+
+namespace detail {
+struct RecommenderState;
+struct RecommenderAccess;
+}  // namespace detail
+
+struct RecommendOptions {
+  std::int64_t n = 10;
+  bool exclude_seen = true;                       ///< Leave out each user's training items.
+  std::optional<Span<const std::int32_t>> among;  ///< Only these items. kUnknown is ignored.
+  Span<const std::int32_t> exclude;               ///< Never these items. kUnknown is ignored.
+};
+
+/// One list a query, best first. List q is positions offsets[q] to offsets[q + 1]; it is short, never padded.
+struct Recommendations {
+  std::vector<std::int64_t> offsets;
+  std::vector<std::int32_t> items;
+  std::vector<double> scores;
+  std::vector<std::uint8_t> cold;  ///< For each list: 1 if it holds popular items, for want of a history.
+};
+
+/// A trained model: score(u, i) = global_bias + user_biases[u] + item_biases[i] + user_factors[u].item_factors[i].
+/// Immutable, cheap to copy, and safe to use from many threads at once. Views last as long as any copy does.
+/// Users and items are indices, which user_ids() and item_ids() translate; kUnknown is allowed wherever one goes in.
+class Recommender {
+ public:
+  [[nodiscard]] const IdMap& user_ids() const;
+  [[nodiscard]] const IdMap& item_ids() const;
+  [[nodiscard]] MatrixView<const float> user_factors() const;
+  [[nodiscard]] MatrixView<const float> item_factors() const;
+  [[nodiscard]] Span<const float> user_biases() const;
+  [[nodiscard]] Span<const float> item_biases() const;
+  [[nodiscard]] double global_bias() const;
+  /// How many events the model was trained on, and whether it still holds them.
+  [[nodiscard]] std::int64_t n_events() const;
+  [[nodiscard]] bool has_events() const;
+  /// Every training pass, in order.
+  [[nodiscard]] const std::vector<Progress>& history() const;
+
+  /// Predicted ratings, clipped to the training range. Unknown ids fall back on the biases and the mean.
+  [[nodiscard]] std::vector<double> predict(Span<const std::int32_t> users, Span<const std::int32_t> items,
+                                            const RunContext& context = {}) const;
+
+  /// The best items for each user, by unclipped score. A user with no history gets the most popular items.
+  [[nodiscard]] Recommendations recommend(Span<const std::int32_t> users, const RecommendOptions& options = {},
+                                          const RunContext& context = {}) const;
+
+  /// One list for a new user who gave `items` these `values`, with no retraining.
+  /// Without values, each item counts as given the highest training rating.
+  [[nodiscard]] Recommendations recommend_for(Span<const std::int32_t> items, RealSpan values = {},
+                                              const RecommendOptions& options = {},
+                                              const RunContext& context = {}) const;
+
+  /// One list of the other items, by the cosine of their factors with this known item's.
+  [[nodiscard]] Recommendations similar_items(std::int32_t item, std::int64_t n = 10,
+                                              const RunContext& context = {}) const;
+
+ private:
+  friend struct detail::RecommenderAccess;
+  explicit Recommender(std::shared_ptr<const detail::RecommenderState> state);
+  std::shared_ptr<const detail::RecommenderState> state_;
+};
+
+}  // namespace parlearn

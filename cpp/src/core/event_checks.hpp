@@ -1,0 +1,32 @@
+#pragma once
+#include <cstdint>
+
+#include "core/run.hpp"
+#include "parlearn/interactions.hpp"
+
+namespace parlearn::detail {
+
+/// The largest magnitude of a value. Factors and their products are float32, which ends at 3e38.
+inline constexpr double kMaxValue = 1e30;
+
+struct EventSummary {
+  std::int32_t n_users = 0;  ///< The largest index used, plus 1.
+  std::int32_t n_items = 0;
+  double mean = 0;
+  double deviation = 0;
+  double lowest = 0;
+  double highest = 0;
+};
+
+enum class Unknowns : std::uint8_t { kRefused, kAllowed };
+
+/// Throws std::invalid_argument, naming the first bad event, on no events, arrays of different lengths, a value
+/// that is not finite or beyond kMaxValue, or an index out of range. A bound of 0 means no bound.
+EventSummary check_events(const Events& events, std::int32_t user_bound, std::int32_t item_bound, Unknowns unknowns,
+                          Run& run);
+
+inline double value_of(const Events& events, std::int64_t event) {
+  return events.values.empty() ? 1.0 : events.values[event];
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,79 @@
+#include "core/memory.hpp"
+
+#include <sys/mman.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+#include <string>
+
+#include "core/system_limits.hpp"
+#include "parlearn/errors.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr std::size_t kCacheLine = 64;
+constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+// Asking the system costs a few file reads, which only pays for requests this large.
+constexpr double kSmallestChecked = 64e6;
+
+std::string gigabytes(double bytes) {
+  std::array<char, 64> text{};
+  (void)std::snprintf(text.data(), text.size(), bytes < 1e15 ? "%.1f GB" : "%.3g GB", bytes / 1e9);
+  return text.data();
+}
+
+std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
+
+void* map_huge_pages(std::size_t bytes) {
+  // Map a page too many and trim it, since only aligned ranges get huge pages.
+  void* mapped = mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  const auto address = reinterpret_cast<std::uintptr_t>(mapped);
+  const std::size_t lead = round_up(address, kHugePage) - address;
+  char* start = static_cast<char*>(mapped) + lead;
+  if (lead > 0) munmap(mapped, lead);
+  munmap(start + bytes, kHugePage - lead);
+#ifdef MADV_HUGEPAGE
+  madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+  return start;
+}
+
+}  // namespace
+
+void require_memory(double bytes, std::string_view what) {
+  if (bytes < kSmallestChecked) return;
+  const double available = available_memory();
+  if (bytes <= available) return;
+  throw MemoryLimitError(std::string(what) + " needs " + gigabytes(bytes) + " of memory, but " + gigabytes(available) +
+                         " is available");
+}
+
+void Release::operator()(void* memory) const noexcept {
+  if (mapped_bytes > 0) {
+    munmap(memory, mapped_bytes);
+  } else {
+    std::free(memory);
+  }
+}
+
+std::unique_ptr<void, Release> allocate_zeroed(std::int64_t count, std::size_t element_size) {
+  if (count < 0) throw std::bad_alloc();
+  require_memory(static_cast<double>(count) * static_cast<double>(element_size), "an array");
+  const std::size_t bytes = static_cast<std::size_t>(count) * element_size;
+  if (bytes >= kHugePage / 2) {
+    const std::size_t mapped_bytes = round_up(bytes, kHugePage);
+    return {map_huge_pages(mapped_bytes), Release{mapped_bytes}};
+  }
+  const std::size_t padded_bytes = round_up(bytes + 1, kCacheLine);
+  void* memory = std::aligned_alloc(kCacheLine, padded_bytes);
+  if (memory == nullptr) throw std::bad_alloc();
+  std::memset(memory, 0, padded_bytes);
+  return {memory, Release{}};
+}
+
+}  // namespace parlearn::detail

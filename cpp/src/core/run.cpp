@@ -1,0 +1,87 @@
+#include "core/run.hpp"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <cmath>
+#include <mutex>
+#include <stdexcept>
+#include <string>
+
+#include "core/flush_denormals.hpp"
+#include "core/system_limits.hpp"
+#include "parlearn/config.hpp"
+#include "parlearn/errors.hpp"
+
+namespace parlearn {
+
+int default_thread_count() {
+  static const double quota = std::ceil(detail::read_cgroup_limits().cores);
+  return static_cast<int>(std::min<double>(omp_get_max_threads(), quota));
+}
+
+void enable_fork_safety() {
+  // A child inherits libgomp's record of its workers but not the workers, and waits for them for ever.
+  // Dismissing them before the fork makes both processes start new ones.
+  static std::once_flag registered;
+  std::call_once(registered, [] { pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr); });
+}
+
+namespace detail {
+namespace {
+
+constexpr int kMaxThreads = 4096;
+constexpr std::chrono::milliseconds kPollInterval{100};
+
+int thread_count(int n_jobs) {
+  if (n_jobs > kMaxThreads) {
+    throw std::invalid_argument("n_jobs must be at most " + std::to_string(kMaxThreads) + ", got " +
+                                std::to_string(n_jobs));
+  }
+  return n_jobs > 0 ? n_jobs : std::max(1, default_thread_count() + std::min(0, n_jobs + 1));
+}
+
+}  // namespace
+
+Run::Run(const RunContext& context) : context_(context), threads_(thread_count(context.n_jobs)) {}
+
+double Run::seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+void Run::report(const Progress& progress) const {
+  if (context_.on_progress) context_.on_progress(progress);
+}
+
+void Run::team(std::int64_t max_threads, const std::function<void(int, int)>& body) {
+  std::exception_ptr first_error;
+  failed_ = false;
+  const auto member = [&](int thread, int team_size) {
+    try {
+      const FlushDenormals flush;
+      body(thread, team_size);
+    } catch (...) {
+      if (!failed_.exchange(true)) first_error = std::current_exception();
+    }
+  };
+  const int wanted = static_cast<int>(std::min<std::int64_t>(threads_, max_threads));
+  if (wanted <= 1) {
+    member(0, 1);
+  } else {
+#pragma omp parallel num_threads(wanted)
+    member(omp_get_thread_num(), omp_get_num_threads());
+  }
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+bool Run::stopping(int thread) {
+  if (thread == 0) check_interrupt();
+  return failed_.load(std::memory_order_relaxed);
+}
+
+void Run::check_interrupt() {
+  if (!context_.should_stop || Clock::now() - last_poll_ < kPollInterval) return;
+  if (context_.should_stop()) throw Interrupted();
+  last_poll_ = Clock::now();
+}
+
+}  // namespace detail
+}  // namespace parlearn

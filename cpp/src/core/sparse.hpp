@@ -1,0 +1,39 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "core/memory.hpp"
+#include "core/run.hpp"
+#include "parlearn/interactions.hpp"
+
+namespace parlearn::detail {
+
+/// Compressed sparse rows, with each row's columns in ascending order.
+struct Csr {
+  Csr() = default;
+  Csr(std::int32_t n_rows, std::int32_t n_cols, std::int64_t size)
+      : rows(n_rows), cols(n_cols), offsets(std::int64_t{n_rows} + 1), indices(size), values(size) {}
+
+  [[nodiscard]] std::int64_t size() const { return indices.size(); }
+  [[nodiscard]] std::int64_t row_size(std::int64_t row) const { return offsets[row + 1] - offsets[row]; }
+
+  std::int32_t rows = 0;
+  std::int32_t cols = 0;
+  Buffer<std::int64_t> offsets;
+  Buffer<std::int32_t> indices;
+  Buffer<float> values;
+};
+
+/// Sorts checked events into rows by user, storing value - offset. A repeated pair throws std::invalid_argument.
+Csr sort_into_rows(const Events& events, std::int32_t n_users, std::int32_t n_items, double offset, Run& run);
+
+Csr transpose(const Csr& matrix, Run& run);
+
+/// The number of entries in each column.
+Buffer<std::int32_t> column_sizes(const Csr& matrix, Run& run);
+
+/// Cuts the rows into ranges of about `grain` entries, a row counting as `row_cost` more.
+/// Range r is rows cuts[r] to cuts[r + 1].
+std::vector<std::int32_t> balanced_row_cuts(const Csr& matrix, std::int64_t grain, std::int64_t row_cost = 1);
+
+}  // namespace parlearn::detail

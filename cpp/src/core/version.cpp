@@ -1,0 +1,7 @@
+#include "parlearn/config.hpp"
+
+namespace parlearn {
+
+std::string version() { return PARLEARN_VERSION; }
+
+}  // namespace parlearn

@@ -1,0 +1,4 @@
+#pragma once
+namespace parlearn::kernels {
+struct FactorizationKernels {};
+}  // namespace parlearn::kernels

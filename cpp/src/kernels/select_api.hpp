@@ -1,0 +1,4 @@
+#pragma once
+namespace parlearn::kernels {
+struct SelectKernels {};
+}  // namespace parlearn::kernels

@@ -1,0 +1,45 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/dense.hpp"
+#include "core/memory.hpp"
+#include "core/run.hpp"
+#include "core/sparse.hpp"
+#include "parlearn/matrix_factorization.hpp"
+#include "parlearn/recommender.hpp"
+
+namespace parlearn::detail {
+
+/// The users' half of a model, or the items'. A row with no events has zero factors and a zero bias.
+struct ModelSide {
+  IdMap ids;
+  Matrix factors;
+  Buffer<float> biases;           ///< All zero for a model without biases.
+  Buffer<std::int32_t> counts;    ///< Training events in each row.
+  Buffer<float> baseline_biases;  ///< Of the model mean + user bias + item bias, fitted alone.
+};
+
+/// Everything that a trained recommender is, and that its file holds. Values are in the ratings' units.
+struct RecommenderState {
+  ModelSide users;
+  ModelSide items;
+  double global_bias = 0;  ///< The mean, or 0 for a model without biases.
+  double mean = 0;
+  double lowest = 0;
+  double highest = 0;
+  std::int64_t n_events = 0;
+  std::optional<Csr> events;  ///< By user, holding rating - global_bias. Absent if they were not saved.
+  MatrixFactorizationOptions settings;
+  std::vector<Progress> history;
+};
+
+struct RecommenderAccess {
+  /// Makes a finished state into a model.
+  static Recommender publish(RecommenderState&& state);
+  static const RecommenderState& state(const Recommender& model) { return *model.state_; }
+};
+
+}  // namespace parlearn::detail

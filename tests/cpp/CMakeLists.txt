@@ -1,0 +1,18 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(parlearn_tests ${sources})
+target_include_directories(parlearn_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+target_compile_definitions(parlearn_tests PRIVATE PARLEARN_GOLDEN_DIR="${PROJECT_SOURCE_DIR}/tests/golden")
+target_link_libraries(parlearn_tests PRIVATE parlearn::parlearn Threads::Threads)
+
+# The whole suite runs on each instruction set. One that the processor lacks is skipped by name.
+foreach(level baseline avx2 avx512)
+  set(kernels parlearn_kernels_${level})
+  if(TARGET ${kernels})
+    add_test(NAME suite_${level} COMMAND parlearn_tests)
+    set_tests_properties(suite_${level} PROPERTIES ENVIRONMENT PARLEARN_ISA=${level}
+                                                   SKIP_REGULAR_EXPRESSION "this processor runs only")
+    add_test(NAME exports_${level}
+             COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJECT=$<TARGET_OBJECTS:${kernels}> -DTABLE=${level}_table
+                     -P ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.cmake)
+  endif()
+endforeach()

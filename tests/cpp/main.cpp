@@ -1,0 +1,62 @@
+// Runs every test, or those whose names contain the first argument.
+#include <iostream>
+#include <utility>
+#include <vector>
+
+#include "check.hpp"
+#include "parlearn/config.hpp"
+
+namespace parlearn::test {
+namespace {
+
+// Not a std::exception, so that no handler in a test or in the library takes it.
+struct Failure {
+  std::string what;
+};
+
+std::vector<std::pair<const char*, void (*)()>>& tests() {
+  static std::vector<std::pair<const char*, void (*)()>> all;
+  return all;
+}
+
+// Why the test failed; empty if it passed.
+std::string run_test(void (*body)()) {
+  try {
+    body();
+  } catch (const Failure& failure) {
+    return failure.what;
+  } catch (const std::exception& error) {
+    return std::string("threw: ") + error.what();
+  }
+  return "";
+}
+
+int run_tests(const std::string& filter) {
+  int passed = 0;
+  int failed = 0;
+  for (const auto& [name, body] : tests()) {
+    if (std::string(name).find(filter) == std::string::npos) continue;
+    const std::string failure = run_test(body);
+    if (!failure.empty()) std::cout << "FAILED " << name << ": " << failure << '\n';
+    ++(failure.empty() ? passed : failed);
+  }
+  std::cout << instruction_set() << ": " << passed << " passed, " << failed << " failed\n";
+  return failed == 0 && passed > 0 ? 0 : 1;
+}
+
+}  // namespace
+
+bool add_test(const char* name, void (*body)()) noexcept {
+  tests().emplace_back(name, body);
+  return true;
+}
+
+void fail(const char* file, int line, const std::string& what) {
+  // NOLINTNEXTLINE(bugprone-std-exception-baseclass): see Failure
+  throw Failure{std::string(file) + ":" + std::to_string(line) + ": " + what};
+}
+
+}  // namespace parlearn::test
+
+// NOLINTNEXTLINE(bugprone-exception-escape): an escaping exception rightly fails the run
+int main(int argc, char** argv) { return parlearn::test::run_tests(argc > 1 ? argv[1] : ""); }
