@@ -46,7 +46,10 @@ struct Evaluation {
 };
 
 /// Scores a model on held-out data, which has ids of its own. All items are ranked, less the user's training
-/// items, and a relevant item loses every tie. Memory is linear in the test data.
+/// items, and a relevant item loses every tie. Cold users are judged on their popular items. Memory is linear in the
+/// test data, and the result has the same bits on any number of threads.
+/// Throws std::invalid_argument on a model without its events, ids of another type than the model's, no events, a
+/// non-finite value, an index out of range (kUnknown too), a repeated pair or a k below 1.
 [[nodiscard]] Evaluation evaluate(const Recommender& model, const Interactions& test,
                                   const EvaluateOptions& options = {}, const RunContext& context = {});
 

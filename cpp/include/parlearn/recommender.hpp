@@ -33,7 +33,9 @@ struct Recommendations {
 
 /// A trained model: score(u, i) = global_bias + user_biases[u] + item_biases[i] + user_factors[u].item_factors[i].
 /// Immutable, cheap to copy, and safe to use from many threads at once. Views last as long as any copy does.
-/// Users and items are indices, which user_ids() and item_ids() translate; kUnknown is allowed wherever one goes in.
+/// Users and items are indices, which user_ids() and item_ids() translate; kUnknown is allowed wherever one goes in,
+/// except in similar_items. Any other index out of range, or an n below 1, throws std::invalid_argument.
+/// Equal scores go to the lower index. The first list is slower: it makes a copy of the item factors, which is kept.
 class Recommender {
  public:
   [[nodiscard]] const IdMap& user_ids() const;
@@ -49,21 +51,26 @@ class Recommender {
   /// Every training pass, in order.
   [[nodiscard]] const std::vector<Progress>& history() const;
 
-  /// Predicted ratings, clipped to the training range. Unknown ids fall back on the biases and the mean.
+  /// Predicted ratings, clipped to the training range.
+  /// If the user or the item is unknown or has no training event: the mean plus the other's bias.
   [[nodiscard]] std::vector<double> predict(Span<const std::int32_t> users, Span<const std::int32_t> items,
                                             const RunContext& context = {}) const;
 
-  /// The best items for each user, by unclipped score. A user with no history gets the most popular items.
+  /// The best items for each user, by unclipped score; the same bits alone or in a batch, on any number of threads.
+  /// A user with no history gets the most popular items, each scored by its share of the training events.
+  /// exclude_seen throws std::invalid_argument unless has_events().
   [[nodiscard]] Recommendations recommend(Span<const std::int32_t> users, const RecommendOptions& options = {},
                                           const RunContext& context = {}) const;
 
   /// One list for a new user who gave `items` these `values`, with no retraining.
-  /// Without values, each item counts as given the highest training rating.
+  /// Without values, each item counts as given the highest training rating. A repeated item keeps its last value.
+  /// Items that are unknown or have no training event are passed over; if none is left, the list is cold.
+  /// exclude_seen leaves out `items`.
   [[nodiscard]] Recommendations recommend_for(Span<const std::int32_t> items, RealSpan values = {},
                                               const RecommendOptions& options = {},
                                               const RunContext& context = {}) const;
 
-  /// One list of the other items, by the cosine of their factors with this known item's.
+  /// One list of the other items, by the cosine of their factors with this known item's. A zero vector's is 0.
   [[nodiscard]] Recommendations similar_items(std::int32_t item, std::int64_t n = 10,
                                               const RunContext& context = {}) const;
 

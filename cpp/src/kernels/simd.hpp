@@ -65,5 +65,34 @@ inline Vec4 square_root(Vec4 value) {
 #endif
 }
 
+/// a * b + c, fused wherever the instruction set can. Left to the compiler, that may differ from loop to loop.
+inline Vec multiply_add(Vec a, Vec b, Vec c) {
+#ifdef __AVX512F__
+  return _mm512_fmadd_ps(a, b, c);
+#elif defined(__AVX2__)
+  return _mm256_fmadd_ps(a, b, c);
+#elif defined(__aarch64__)
+  return vfmaq_f32(c, a, b);
+#else
+  return (a * b) + c;
+#endif
+}
+
+/// Bit i is set if value[i] >= limit[i], which NaN never is.
+inline std::uint64_t lanes_at_least(Vec value, Vec limit) {
+#ifdef __AVX512F__
+  return _mm512_cmp_ps_mask(value, limit, _CMP_GE_OQ);
+#elif defined(__AVX2__)
+  return static_cast<unsigned>(_mm256_movemask_ps(_mm256_cmp_ps(value, limit, _CMP_GE_OQ)));
+#elif defined(__x86_64__)
+  return static_cast<unsigned>(_mm_movemask_ps(_mm_cmpge_ps(value, limit)));
+#elif defined(__aarch64__)
+  return vaddvq_u32(vcgeq_f32(value, limit) & uint32x4_t{1, 2, 4, 8});
+#else
+  const auto holds = value >= limit;
+  return (holds[0] & 1) | (holds[1] & 2) | (holds[2] & 4) | (holds[3] & 8);
+#endif
+}
+
 }  // namespace
 }  // namespace parlearn::kernels

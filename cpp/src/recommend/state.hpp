@@ -10,6 +10,8 @@
 #include "core/sparse.hpp"
 #include "parlearn/matrix_factorization.hpp"
 #include "parlearn/recommender.hpp"
+#include "recommend/lazy.hpp"
+#include "recommend/packed_candidates.hpp"
 
 namespace parlearn::detail {
 
@@ -34,6 +36,11 @@ struct RecommenderState {
   std::optional<Csr> events;  ///< By user, holding rating - global_bias. Absent if they were not saved.
   MatrixFactorizationOptions settings;
   std::vector<Progress> history;
+
+  // Derived from the above on first use, and never saved.
+  Lazy<PackedCandidates> packed_items;
+  Lazy<PackedCandidates> packed_item_directions;
+  Lazy<std::vector<std::int32_t>> items_by_popularity;
 };
 
 struct RecommenderAccess {

@@ -1,0 +1,27 @@
+#include "recommend/argument_checks.hpp"
+
+#include <stdexcept>
+#include <string>
+
+namespace parlearn::detail {
+
+void check_indices(Span<const std::int32_t> indices, const ModelSide& side, std::string_view name) {
+  const std::int64_t rows = side.factors.rows();
+  for (std::int64_t place = 0; place < indices.size(); ++place) {
+    if (indices[place] >= kUnknown && indices[place] < rows) continue;
+    throw std::invalid_argument(std::string(name) + "[" + std::to_string(place) + "] is the index " +
+                                std::to_string(indices[place]) + ", outside 0 to " + std::to_string(rows - 1));
+  }
+}
+
+void check_list_length(std::int64_t length, std::string_view name) {
+  if (length < 1) throw std::invalid_argument(std::string(name) + " must be at least 1, got " + std::to_string(length));
+}
+
+void check_same_length(std::int64_t first, std::int64_t second, std::string_view names) {
+  if (first == second) return;
+  throw std::invalid_argument(std::string(names) + " differ in length: " + std::to_string(first) + " and " +
+                              std::to_string(second));
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,17 @@
+#pragma once
+// Each check throws std::invalid_argument, naming the argument.
+#include <cstdint>
+#include <string_view>
+
+#include "recommend/state.hpp"
+
+namespace parlearn::detail {
+
+/// Every index must be a row of `side`, or kUnknown.
+void check_indices(Span<const std::int32_t> indices, const ModelSide& side, std::string_view name);
+
+void check_list_length(std::int64_t length, std::string_view name);
+
+void check_same_length(std::int64_t first, std::int64_t second, std::string_view names);
+
+}  // namespace parlearn::detail

@@ -1,0 +1,30 @@
+#include <stdexcept>
+
+#include "parlearn/recommender.hpp"
+#include "recommend/argument_checks.hpp"
+#include "recommend/scoring.hpp"
+#include "recommend/top_lists.hpp"
+
+namespace parlearn {
+
+Recommendations Recommender::recommend(Span<const std::int32_t> users, const RecommendOptions& options,
+                                       const RunContext& context) const {
+  const detail::RecommenderState& model = *state_;
+  detail::Run run(context);
+  detail::check_indices(users, model.users, "users");
+  detail::check_options(model, options);
+  if (options.exclude_seen && !model.events) {
+    throw std::invalid_argument(
+        "exclude_seen needs the training events, but the model was saved without them; turn exclude_seen off");
+  }
+  const auto taste_of = [&](std::int64_t list) {
+    const std::int32_t user = users[list];
+    if (!detail::is_trained(model.users, user)) return detail::Taste{};
+    detail::Taste taste{model.users.factors.row(user), model.users.biases[user], {}};
+    if (options.exclude_seen) taste.masked = detail::row_indices(*model.events, user);
+    return taste;
+  };
+  return detail::top_lists(model, users.size(), taste_of, options, run);
+}
+
+}  // namespace parlearn

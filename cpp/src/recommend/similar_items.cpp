@@ -1,0 +1,62 @@
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "parlearn/recommender.hpp"
+#include "recommend/argument_checks.hpp"
+#include "recommend/descending_order.hpp"
+#include "recommend/select_best.hpp"
+#include "recommend/wide_dot.hpp"
+
+namespace parlearn {
+namespace detail {
+namespace {
+
+// Scales a row to length 1, so that dot products are cosines. A zero row stays zero.
+void write_direction(const Matrix& factors, std::int64_t row, float* direction) {
+  const double norm = wide_norm(factors.row(row), factors.cols());
+  const double scale = norm > 0 ? 1 / norm : 0;
+  std::transform(factors.row(row), factors.row(row) + factors.cols(), direction,
+                 [=](float value) { return static_cast<float>(value * scale); });
+}
+
+PackedCandidates pack_directions(const Matrix& factors, Run& run) {
+  Matrix directions(factors.rows(), factors.cols());
+  run.for_ranges(factors.rows(), rows_per_task(factors.cols()),
+                 [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                   for (std::int64_t row = begin; row < end; ++row) write_direction(factors, row, directions.row(row));
+                 });
+  return {directions.view(), {}, all_ids(factors.rows()), 1.0, run};
+}
+
+}  // namespace
+}  // namespace detail
+
+Recommendations Recommender::similar_items(std::int32_t item, std::int64_t n, const RunContext& context) const {
+  const detail::Matrix& factors = state_->items.factors;
+  detail::Run run(context);
+  detail::check_list_length(n, "n");
+  if (item == kUnknown) throw std::invalid_argument("the item is unknown to the model, so none is similar to it");
+  if (item < 0 || item >= factors.rows()) {
+    throw std::invalid_argument("item is the index " + std::to_string(item) + ", outside 0 to " +
+                                std::to_string(factors.rows() - 1));
+  }
+  std::vector<float> direction(factors.cols());
+  detail::write_direction(factors, item, direction.data());
+
+  Recommendations list;
+  detail::Selection selection;
+  selection.n_queries = 1;
+  selection.n = n;
+  selection.query = [&](std::int64_t /*index*/) { return detail::Query{direction.data(), {&item, 1}, {}}; };
+  selection.deliver = [&](std::int64_t /*index*/, Span<const std::int32_t> items, Span<const float> cosines) {
+    list = {{0, items.size()}, {items.begin(), items.end()}, {cosines.begin(), cosines.end()}, {0}};
+    for (double& cosine : list.scores) cosine = std::clamp(cosine, -1.0, 1.0);
+  };
+  const auto build = [&] { return detail::pack_directions(factors, run); };
+  detail::select_best(state_->packed_item_directions.get(build), selection, run);
+  return list;
+}
+
+}  // namespace parlearn
