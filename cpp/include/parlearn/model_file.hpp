@@ -1,0 +1,24 @@
+#pragma once
+#include <filesystem>
+
+#include "parlearn/recommender.hpp"
+
+namespace parlearn {
+
+struct SaveOptions {
+  bool events = true;  ///< False leaves out the training events, and with them the means to mask seen items.
+};
+
+/// Writes a model, with its ids, to a file that Python can load too. An older file at `path` is replaced only
+/// once the new one is whole and on disk. A failed system call throws std::filesystem::filesystem_error.
+void save(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options = {});
+
+/// Reads a model saved from C++ or Python. Throws ModelFileError, which says whether the file is truncated,
+/// damaged, from a newer release or of another kind; also std::filesystem::filesystem_error and MemoryLimitError.
+template <class Model = Recommender>
+[[nodiscard]] Model load(const std::filesystem::path& path);
+
+template <>
+[[nodiscard]] Recommender load<Recommender>(const std::filesystem::path& path);
+
+}  // namespace parlearn

@@ -1,0 +1,16 @@
+#pragma once
+// The whole public interface.
+
+// IWYU pragma: begin_exports
+#include "parlearn/config.hpp"
+#include "parlearn/datasets.hpp"
+#include "parlearn/errors.hpp"
+#include "parlearn/evaluate.hpp"
+#include "parlearn/id_map.hpp"
+#include "parlearn/interactions.hpp"
+#include "parlearn/matrix_factorization.hpp"
+#include "parlearn/model_file.hpp"
+#include "parlearn/recommender.hpp"
+#include "parlearn/run_context.hpp"
+#include "parlearn/views.hpp"
+// IWYU pragma: end_exports

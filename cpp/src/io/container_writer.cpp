@@ -1,0 +1,142 @@
+#include "io/container_writer.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "io/crc32.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof(T)};
+}
+
+// Gathers short rows into chunks, and sums them on their way to the sink.
+class ChecksummedStream {
+ public:
+  explicit ChecksummedStream(const ByteSink& sink) : sink_(sink) {}
+
+  void append(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const std::string_view part = bytes.substr(0, kChunkBytes - chunk_.size());
+      chunk_ += part;
+      bytes.remove_prefix(part.size());
+      if (chunk_.size() == kChunkBytes) flush();
+    }
+  }
+
+  void finish() {
+    flush();
+    sink_(bytes_of(checksum_));
+  }
+
+ private:
+  void flush() {
+    checksum_ = crc32(chunk_, checksum_);
+    sink_(chunk_);
+    chunk_.clear();
+  }
+
+  const ByteSink& sink_;
+  std::string chunk_;
+  std::uint32_t checksum_ = 0;
+};
+
+}  // namespace
+
+ContainerWriter::ContainerWriter(const std::string& kind, const TextMap& annotations) {
+  add_metadata(kKindKey, kind);
+  for (const auto& [key, value] : annotations) add_metadata(std::string(kAnnotationPrefix) + key, value);
+}
+
+void ContainerWriter::add_metadata(const std::string& key, std::string value) { metadata_[key] = std::move(value); }
+
+void ContainerWriter::add_matrix(const std::string& name, const Matrix& matrix) {
+  add(name, {matrix.rows(), matrix.cols()}, matrix.view(), nullptr);
+}
+
+void ContainerWriter::add_texts(const std::string& name, const std::vector<std::string_view>& texts) {
+  std::vector<std::uint8_t> characters;
+  std::vector<std::int64_t> offsets{0};
+  for (const std::string_view text : texts) {
+    characters.insert(characters.end(), text.begin(), text.end());
+    offsets.push_back(static_cast<std::int64_t>(characters.size()));
+  }
+  add_vector(name + ".utf8", std::move(characters));
+  add_vector(name + ".offsets", std::move(offsets));
+}
+
+void ContainerWriter::add_ids(const std::string& name, const IdMap& ids) {
+  if (ids.is_text()) {
+    std::vector<std::string_view> texts(ids.size());
+    for (std::int32_t index = 0; index < ids.size(); ++index) texts[index] = ids.text(index);
+    add_texts(name, texts);
+  } else {
+    std::vector<std::int64_t> integers(ids.size());
+    for (std::int32_t index = 0; index < ids.size(); ++index) integers[index] = ids.integer(index);
+    add_vector(name, std::move(integers));
+  }
+}
+
+void ContainerWriter::insert(Tensor tensor) {
+  // The layout allows no gaps, so wider elements go first to keep every tensor aligned.
+  const auto narrower = std::find_if(tensors_.begin(), tensors_.end(),
+                                     [&](const Tensor& other) { return other.element_bytes < tensor.element_bytes; });
+  tensors_.insert(narrower, std::move(tensor));
+}
+
+std::string ContainerWriter::header() const {
+  Json header;
+  header[kMetadataKey][kVersionKey] = std::to_string(kFormatVersion);
+  for (const auto& [key, value] : metadata_) header[kMetadataKey][key] = value;
+  std::int64_t offset = 0;
+  const auto describe = [&](const std::string& name, const char* dtype, const Shape& shape, std::int64_t bytes) {
+    header[name] = {{"dtype", dtype}, {"shape", shape}, {"data_offsets", Shape{offset, offset + bytes}}};
+    offset += bytes;
+  };
+  for (const Tensor& tensor : tensors_) {
+    describe(tensor.name, tensor.dtype, tensor.shape, tensor.bytes.rows() * tensor.bytes.cols());
+  }
+  describe(kTrailerName, dtype_name<std::uint8_t>(), {kTrailerBytes}, kTrailerBytes);
+
+  std::string text;
+  try {
+    text = header.dump();
+  } catch (const Json::type_error&) {
+    throw std::invalid_argument("a model's annotations must be UTF-8 text");
+  }
+  text.append((kLengthBytes - (text.size() % kLengthBytes)) % kLengthBytes, ' ');
+  if (text.size() > kMaxHeaderBytes) throw std::invalid_argument("a model's annotations must be under 16 MB");
+  return text;
+}
+
+std::int64_t ContainerWriter::size() const {
+  std::int64_t bytes = kLengthBytes + static_cast<std::int64_t>(header().size()) + kTrailerBytes;
+  for (const Tensor& tensor : tensors_) bytes += tensor.bytes.rows() * tensor.bytes.cols();
+  return bytes;
+}
+
+void ContainerWriter::write(const ByteSink& sink) const {
+  const std::string text = header();
+  ChecksummedStream stream(sink);
+  stream.append(bytes_of(std::uint64_t{text.size()}));
+  stream.append(text);
+  for (const Tensor& tensor : tensors_) {
+    for (std::int64_t row = 0; row < tensor.bytes.rows(); ++row) {
+      stream.append({tensor.bytes.row(row), static_cast<std::size_t>(tensor.bytes.cols())});
+    }
+  }
+  stream.append(kEndMark);
+  stream.finish();
+}
+
+void ContainerWriter::save(const std::filesystem::path& path) const {
+  replace_file(path, [this](const ByteSink& sink) { write(sink); });
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,72 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/dense.hpp"
+#include "core/memory.hpp"
+#include "io/container_format.hpp"
+#include "io/files.hpp"
+#include "parlearn/id_map.hpp"
+
+namespace parlearn::detail {
+
+/// Collects a model's parts, then streams them. Buffers and matrices are not copied, so they must outlive it.
+class ContainerWriter {
+ public:
+  /// `annotations` are the caller's own notes, which a reader hands back as they are. All text must be UTF-8.
+  explicit ContainerWriter(const std::string& kind, const TextMap& annotations = {});
+
+  void add_metadata(const std::string& key, std::string value);
+  void add_matrix(const std::string& name, const Matrix& matrix);
+  void add_texts(const std::string& name, const std::vector<std::string_view>& texts);
+  void add_ids(const std::string& name, const IdMap& ids);
+
+  template <class T>
+  void add_buffer(const std::string& name, const Buffer<T>& values) {
+    add(name, {values.size()}, MatrixView<const T>(values.data(), 1, values.size()), nullptr);
+  }
+  template <class T>
+  void add_vector(const std::string& name, std::vector<T> values) {
+    const auto kept = std::make_shared<std::vector<T>>(std::move(values));
+    const auto size = static_cast<std::int64_t>(kept->size());
+    add(name, {size}, MatrixView<const T>(kept->data(), 1, size), kept);
+  }
+  template <class T>
+  void add_scalar(const std::string& name, T value) {
+    const auto kept = std::make_shared<T>(value);
+    add(name, {}, MatrixView<const T>(kept.get(), 1, 1), kept);
+  }
+
+  /// The number of bytes that write() gives.
+  [[nodiscard]] std::int64_t size() const;
+  void write(const ByteSink& sink) const;
+  void save(const std::filesystem::path& path) const;
+
+ private:
+  struct Tensor {
+    std::string name;
+    const char* dtype;
+    std::int64_t element_bytes;
+    Shape shape;
+    MatrixView<const char> bytes;
+    std::shared_ptr<const void> owner;
+  };
+
+  template <class T>
+  void add(const std::string& name, Shape shape, MatrixView<const T> values, std::shared_ptr<const void> owner) {
+    constexpr std::int64_t kBytes = sizeof(T);
+    const MatrixView<const char> bytes(reinterpret_cast<const char*>(values.data()), values.rows(),
+                                       values.cols() * kBytes, values.stride() * kBytes);
+    insert({name, dtype_name<T>(), kBytes, std::move(shape), bytes, std::move(owner)});
+  }
+  void insert(Tensor tensor);
+  [[nodiscard]] std::string header() const;
+
+  TextMap metadata_;
+  std::vector<Tensor> tensors_;
+};
+
+}  // namespace parlearn::detail

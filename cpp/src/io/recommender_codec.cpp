@@ -1,0 +1,131 @@
+#include "io/recommender_codec.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <string>
+#include <utility>
+
+#include "io/settings_codec.hpp"
+#include "parlearn/errors.hpp"
+#include "recommend/state.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+void add_side(ContainerWriter& file, const std::string& name, const ModelSide& side) {
+  file.add_ids(name + ".ids", side.ids);
+  file.add_matrix(name + ".factors", side.factors);
+  file.add_buffer(name + ".biases", side.biases);
+  file.add_buffer(name + ".counts", side.counts);
+  file.add_buffer(name + ".baseline_biases", side.baseline_biases);
+}
+
+void check_finite(const ContainerReader& file, const std::string& name, Span<const float> values) {
+  if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
+    file.refuse(name + " holds a value that is not finite");
+  }
+}
+
+Buffer<float> read_finite(const ContainerReader& file, const std::string& name, std::int64_t size) {
+  Buffer<float> values = file.buffer<float>(name, size);
+  check_finite(file, name, values);
+  return values;
+}
+
+// Scoring narrows these to float.
+double read_rating(const ContainerReader& file, const std::string& name) {
+  const auto value = file.scalar<double>(name);
+  if (std::isnan(value) || std::abs(value) > std::numeric_limits<float>::max()) file.refuse(name + " is out of range");
+  return value;
+}
+
+ModelSide read_side(const ContainerReader& file, const std::string& name, const RecommenderState& model) {
+  ModelSide side;
+  side.ids = file.ids(name + ".ids");
+  const std::int64_t rows = side.ids.size();
+  side.factors = file.matrix(name + ".factors", rows, model.settings.n_factors);
+  check_finite(file, name + ".factors", {side.factors.row(0), rows * side.factors.stride()});
+  side.biases = read_finite(file, name + ".biases", rows);
+  side.baseline_biases = read_finite(file, name + ".baseline_biases", rows);
+  side.counts = file.buffer<std::int32_t>(name + ".counts", rows);
+  std::int64_t total = 0;
+  for (const std::int32_t count : side.counts) {
+    if (count < 0) file.refuse(name + ".counts holds a negative count");
+    total += count;
+  }
+  if (total != model.n_events) file.refuse(name + ".counts do not add up to n_events");
+  return side;
+}
+
+Csr read_events(const ContainerReader& file, const RecommenderState& model) {
+  Csr events;
+  events.rows = model.users.ids.size();
+  events.cols = model.items.ids.size();
+  events.offsets = file.offsets("events.offsets", model.n_events);
+  if (events.offsets.size() - 1 != events.rows) file.refuse("events.offsets has the wrong shape");
+  events.indices = file.buffer<std::int32_t>("events.items", model.n_events);
+  events.values = read_finite(file, "events.values", model.n_events);
+
+  Buffer<std::int32_t> item_counts(events.cols);
+  for (std::int32_t user = 0; user < events.rows; ++user) {
+    if (events.row_size(user) != model.users.counts[user]) file.refuse("users.counts do not match the events");
+    std::int32_t previous = -1;
+    for (std::int64_t at = events.offsets[user]; at < events.offsets[user + 1]; ++at) {
+      const std::int32_t item = events.indices[at];
+      if (item <= previous || item >= events.cols) file.refuse("events.items are out of range or out of order");
+      ++item_counts[item];
+      previous = item;
+    }
+  }
+  if (!std::equal(item_counts.begin(), item_counts.end(), model.items.counts.begin())) {
+    file.refuse("items.counts do not match the events");
+  }
+  return events;
+}
+
+}  // namespace
+
+ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& options, const TextMap& annotations) {
+  const RecommenderState& state = RecommenderAccess::state(model);
+  ContainerWriter file(kMatrixFactorizationKind, annotations);
+  add_settings(file, state.settings);
+  add_history(file, state.history);
+  file.add_scalar("global_bias", state.global_bias);
+  file.add_scalar("mean", state.mean);
+  file.add_scalar("lowest", state.lowest);
+  file.add_scalar("highest", state.highest);
+  file.add_scalar("n_events", state.n_events);
+  add_side(file, "users", state.users);
+  add_side(file, "items", state.items);
+  if (options.events && state.events) {
+    file.add_buffer("events.offsets", state.events->offsets);
+    file.add_buffer("events.items", state.events->indices);
+    file.add_buffer("events.values", state.events->values);
+  }
+  return file;
+}
+
+Recommender decode_recommender(const ContainerReader& file) {
+  if (file.kind() != kMatrixFactorizationKind) {
+    throw ModelFileError(file.name() + " holds a model of kind \"" + file.kind() +
+                         "\", which is no recommender that this release knows; it may be from a newer release");
+  }
+  if (!file.has_model()) throw ModelFileError(file.name() + " holds an estimator that was not fitted");
+  RecommenderState state;
+  state.settings = read_settings(file);
+  state.history = read_history(file);
+  state.global_bias = read_rating(file, "global_bias");
+  state.mean = read_rating(file, "mean");
+  state.lowest = read_rating(file, "lowest");
+  state.highest = read_rating(file, "highest");
+  if (state.lowest > state.highest) file.refuse("its lowest rating is above its highest");
+  state.n_events = file.scalar<std::int64_t>("n_events");
+  if (state.n_events < 1) file.refuse("n_events is below 1");
+  state.users = read_side(file, "users", state);
+  state.items = read_side(file, "items", state);
+  if (file.has("events.offsets")) state.events = read_events(file, state);
+  return RecommenderAccess::publish(std::move(state));
+}
+
+}  // namespace parlearn::detail

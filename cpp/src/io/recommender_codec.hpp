@@ -1,0 +1,17 @@
+#pragma once
+#include "io/container_reader.hpp"
+#include "io/container_writer.hpp"
+#include "parlearn/model_file.hpp"
+#include "parlearn/recommender.hpp"
+
+namespace parlearn::detail {
+
+inline constexpr const char* kMatrixFactorizationKind = "matrix_factorization";
+
+/// The writer points into the model, which must outlive it.
+ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& options, const TextMap& annotations);
+
+/// Checks everything that a model's methods rely on, so that no file can crash them.
+Recommender decode_recommender(const ContainerReader& file);
+
+}  // namespace parlearn::detail
