@@ -1,0 +1,66 @@
+#pragma once
+// Every file of the module includes this, so that all see the same type conversions.
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "parlearn/interactions.hpp"
+#include "parlearn/run_context.hpp"
+#include "parlearn/views.hpp"
+
+namespace parlearn::bindings {
+
+namespace py = pybind11;
+
+void bind_errors(py::module_& module);
+void bind_ids(py::module_& module);
+void bind_events(py::module_& module);
+void bind_recommender(py::module_& module);
+void bind_factorization(py::module_& module);
+void bind_evaluation(py::module_& module);
+void bind_model_file(py::module_& module);
+
+/// An argument that is copied only if it is strided or of a narrower type.
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+using Indices = Array<std::int32_t>;
+
+template <class T>
+Span<const T> span_of(const Array<T>& array) {
+  return {array.data(), array.size()};
+}
+
+/// Hands a vector's storage to NumPy.
+template <class T>
+Array<T> to_array(std::vector<T> values) {
+  auto kept = std::make_unique<std::vector<T>>(std::move(values));
+  const py::capsule owner(kept.get(), [](void* vector) { delete static_cast<std::vector<T>*>(vector); });
+  const std::vector<T>* vector = kept.release();
+  return Array<T>(static_cast<py::ssize_t>(vector->size()), vector->data(), owner);
+}
+
+/// Runs `work` while other Python threads run. It must touch no Python object.
+template <class Work>
+auto without_gil(const Work& work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
+/// Interactions, with the arrays that they view.
+struct HeldInteractions {
+  Interactions data;
+  py::tuple arrays;
+};
+
+/// A context that Ctrl-C interrupts. `on_progress` is None, or a callable that outlives the context.
+RunContext make_context(int n_jobs, py::handle on_progress = {});
+
+py::dict to_dict(const Progress& progress);
+
+}  // namespace parlearn::bindings

@@ -1,0 +1,54 @@
+#include "parlearn/errors.hpp"
+
+#include <exception>
+#include <filesystem>
+#include <string>
+#include <system_error>
+
+#include "bindings.hpp"
+
+namespace parlearn::bindings {
+namespace {
+
+// Messages and names may hold a path that is not UTF-8.
+py::object decode(const char* text) { return py::reinterpret_steal<py::object>(PyUnicode_DecodeFSDefault(text)); }
+
+template <class Error>
+void add_error(py::module_& module, const char* name, PyObject* base, const char* doc) {
+  static const py::handle type =
+      PyErr_NewExceptionWithDoc((std::string("parlearn.") + name).c_str(), doc, base, nullptr);
+  module.attr(name) = type;
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const Error& error) {
+      py::set_error(type, decode(error.what()));
+    }
+  });
+}
+
+// OSError picks its subclass from the number.
+void translate_system_error(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(std::move(thrown));
+  } catch (const std::filesystem::filesystem_error& error) {
+    py::set_error(PyExc_OSError,
+                  py::make_tuple(error.code().value(), error.code().message(), decode(error.path1().c_str())));
+  } catch (const std::system_error& error) {
+    py::set_error(PyExc_OSError, py::make_tuple(error.code().value(), decode(error.what())));
+  }
+}
+
+}  // namespace
+
+void bind_errors(py::module_& module) {
+  add_error<MemoryLimitError>(module, "MemoryLimitError", PyExc_MemoryError,
+                              "The work needs more memory than the process may have. Raised before allocating it.");
+  add_error<DivergenceError>(module, "DivergenceError", PyExc_ValueError,
+                             "Training blew up. The message says which parameter to change.");
+  add_error<ModelFileError>(module, "ModelFileError", PyExc_ValueError,
+                            "A model file is truncated, damaged, from a newer release, or not a model file.");
+  py::register_local_exception_translator(translate_system_error);
+}
+
+}  // namespace parlearn::bindings

@@ -1,0 +1,41 @@
+#include <optional>
+
+#include "bindings.hpp"
+#include "parlearn/evaluate.hpp"
+
+namespace parlearn::bindings {
+namespace {
+
+using namespace py::literals;
+
+py::dict to_dict(const RatingErrors& errors) { return py::dict("rmse"_a = errors.rmse, "mae"_a = errors.mae); }
+
+py::dict to_dict(const RankingMetrics& metrics) {
+  return py::dict("precision"_a = metrics.precision, "recall"_a = metrics.recall, "ndcg"_a = metrics.ndcg,
+                  "map"_a = metrics.map, "coverage"_a = metrics.coverage);
+}
+
+// The model's metrics, the counts, and each baseline's metrics.
+py::tuple score(const Recommender& model, const HeldInteractions& test, std::int64_t k, std::optional<double> min_value,
+                int n_jobs) {
+  const RunContext context = make_context(n_jobs);
+  const Evaluation result = without_gil([&] { return evaluate(model, test.data, {k, min_value}, context); });
+  py::dict errors;
+  const py::dict baselines;
+  if (result.ratings) {
+    errors = to_dict(result.ratings->model);
+    baselines["mean"] = to_dict(result.ratings->mean);
+    baselines["biases"] = to_dict(result.ratings->biases);
+  }
+  baselines["popularity"] = to_dict(result.popularity);
+  const py::dict counts("k"_a = k, "n_events"_a = result.n_events, "n_ranked_users"_a = result.n_ranked_users,
+                        "unknown_users"_a = result.unknown_users, "unknown_items"_a = result.unknown_items,
+                        "seen_pairs"_a = result.seen_pairs);
+  return py::make_tuple(py::dict(**errors, **to_dict(result.ranking)), counts, baselines);
+}
+
+}  // namespace
+
+void bind_evaluation(py::module_& module) { module.def("evaluate", &score); }
+
+}  // namespace parlearn::bindings

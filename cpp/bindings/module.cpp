@@ -1,0 +1,21 @@
+#include "bindings.hpp"
+#include "parlearn/config.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace parlearn;
+  module.doc() = "The compiled part of parlearn. Private: use the estimators.";
+  enable_fork_safety();
+
+  module.def("version", &version);
+  module.def("instruction_set", &instruction_set);
+  module.def("available_instruction_sets", &available_instruction_sets);
+  module.def("default_thread_count", &default_thread_count);
+
+  bindings::bind_errors(module);
+  bindings::bind_ids(module);
+  bindings::bind_events(module);
+  bindings::bind_recommender(module);
+  bindings::bind_factorization(module);
+  bindings::bind_evaluation(module);
+  bindings::bind_model_file(module);
+}

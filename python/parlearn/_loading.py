@@ -1,0 +1,40 @@
+"""Finding the estimator that a model file holds."""
+
+import importlib
+import os
+from typing import Any
+
+from . import _core
+
+# By the file's kind. A file never names code to import.
+_ESTIMATORS = {"matrix_factorization": ("parlearn.recommend", "MatrixFactorization")}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that was saved from Python or C++.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file written by ``save``. It holds no code, and nothing in it is run.
+
+    Returns
+    -------
+    estimator
+        Of the class that was saved, with its parameters; fitted if it was.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is truncated, damaged, from a newer release, or not a model file.
+    OSError
+        If it cannot be read.
+    """
+    path = os.path.expanduser(path)
+    file = _core.ModelFile(path)
+    if file.kind not in _ESTIMATORS:
+        raise _core.ModelFileError(
+            f"{path} is from a newer release: this one has no model of kind {file.kind!r}; upgrade parlearn"
+        )
+    module, name = _ESTIMATORS[file.kind]
+    return getattr(importlib.import_module(module), name)._from_file(file, path)

@@ -1,0 +1,61 @@
+"""The progress bar of ``verbose=True``."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tqdm import tqdm
+
+OnProgress = Callable[[dict[str, Any], int], None]
+
+_LAYOUT = "{desc:<6} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} passes [{elapsed}{postfix}]"
+
+
+class _StageBars:
+    """One bar on standard error for each stage of training."""
+
+    def __init__(self) -> None:
+        self._bar: tqdm[Any] | None = None
+        self._stage = ""
+
+    def update(self, record: dict[str, Any], max_iterations: int) -> None:
+        losses = f"loss {record['loss']:.4g}"
+        if record["validation"] is not None:
+            losses += f", validation {record['validation']:.4g}"
+        if self._bar is None or record["stage"] != self._stage:
+            self.finish()
+            self._stage = record["stage"]
+            self._bar = tqdm(
+                desc=self._stage,
+                total=max_iterations,
+                initial=record["iteration"],
+                postfix=losses,
+                file=sys.stderr,
+                bar_format=_LAYOUT,
+                miniters=1,
+            )
+        self._bar.total = max_iterations
+        self._bar.set_postfix_str(losses, refresh=False)
+        self._bar.update(record["iteration"] - self._bar.n)
+
+    def finish(self) -> None:
+        """Show the stage as complete, even if it stopped before its limit."""
+        if self._bar is not None:
+            self._bar.total = self._bar.n
+        self.close()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+@contextmanager
+def progress_bars(verbose: bool) -> Iterator[OnProgress | None]:
+    """Give the callback for a fit, or ``None`` for a silent one."""
+    bars = _StageBars()
+    try:
+        yield bars.update if verbose else None
+        bars.finish()
+    finally:
+        bars.close()

@@ -1,0 +1,408 @@
+"""What every recommender does, whatever it was trained to minimise."""
+
+from __future__ import annotations
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import IO, Any, ClassVar, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from .. import _core
+from .._parameters import as_flag, as_integer, parameters_to_json, thread_request
+from .._progress import OnProgress, progress_bars
+from .._tables.ids import Codes, Ids
+from .._tables.interactions import Interactions, as_interactions, as_pairs
+from .._tables.messages import show, warn
+from .._tables.splits import Seed
+from .._tables.values import as_values
+from .._tables.writer import write_frames
+from ._fitted import Fitted, indices_in, is_sequence, own_tables, to_core
+
+_Self = TypeVar("_Self", bound="BaseRecommender")
+
+_ROWS_IN_A_CHUNK = 250_000
+_PARAMETERS_KEY = "python.parameters"
+_SHAPE_KEY = "python.matrix_shape"
+
+
+class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
+    """The methods and fitted attributes that recommenders share.
+
+    A subclass gives its parameters, how to train, and how to score.
+    """
+
+    _kind: ClassVar[str]  # its name in model files
+    _state: Fitted | None = None
+
+    warm_start: bool
+    n_jobs: int | None
+    random_state: Seed
+    verbose: bool | int
+
+    @abstractmethod
+    def _train(
+        self,
+        training: _core.Interactions,
+        validation: _core.Interactions | None,
+        start: _core.Recommender | None,
+        on_progress: OnProgress | None,
+    ) -> _core.Recommender:
+        """Check the parameters, and train a model."""
+
+    @abstractmethod
+    def _score(self, data: Interactions) -> float:
+        """Measure the model on held-out events; higher is better."""
+
+    @abstractmethod
+    def _check_values(self, data: Interactions, role: str) -> None:
+        """Warn if the events are of a kind that this model does not suit."""
+
+    @staticmethod
+    @abstractmethod
+    def _settings_of(model: _core.Recommender) -> dict[str, Any]:
+        """Give the parameters that train this very model, with none left open."""
+
+    def fit(self: _Self, X: Any, y: Any = None, *, validation: Any = None) -> _Self:
+        """Train on events. If it fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : Interactions, data frame, sparse matrix or array-like of shape (n_events, 2)
+            A sparse matrix's ids are its row and column numbers. A dense array holds user and item ids.
+        y : array-like of shape (n_events,), optional
+            The values, for a dense array or a data frame.
+        validation : like ``X``, or a tuple ``(X, y)``, optional
+            Events on which to choose open settings, in place of an internal split. They are not trained on.
+
+        Returns
+        -------
+        self
+        """
+        data = as_interactions(X, y)
+        self._check_values(data, "training")
+        users, items = own_tables(data)
+        held_out = None
+        if validation is not None:
+            is_pair = isinstance(validation, tuple) and len(validation) == 2
+            events = as_interactions(*validation) if is_pair else as_interactions(validation)
+            self._check_values(events, "validation")
+            indices = indices_in(users, items, events)
+            held_out = _core.Interactions(*indices, events._values, users.id_map, items.id_map)
+        start = self._state if as_flag(self.warm_start, "warm_start") else None
+        if start is not None:
+            start.users.check_type(data._user_ids)
+            start.items.check_type(data._item_ids)
+        verbose = self.verbose > 0 if type(self.verbose) is int else as_flag(self.verbose, "verbose")
+        with progress_bars(verbose) as on_progress:
+            model = self._train(
+                to_core(data, users, items), held_out, None if start is None else start.model, on_progress
+            )
+        self._state = Fitted(model, data._matrix_shape)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Score pairs of a user and an item.
+
+        Parameters
+        ----------
+        X : Interactions, data frame, sparse matrix or array-like of shape (n_pairs, 2)
+            A sparse matrix gives its stored entries, in the order of ``X.tocoo()``.
+
+        Returns
+        -------
+        ndarray of shape (n_pairs,)
+            Ratings are clipped to the training range. Unknown ids fall back on the biases and the mean.
+        """
+        fitted = self._fitted
+        if isinstance(X, Interactions):
+            users, items = indices_in(fitted.users, fitted.items, X)
+        else:
+            user_ids, item_ids = as_pairs(X)
+            users, items = fitted.users.look_up(user_ids), fitted.items.look_up(item_ids)
+        return fitted.model.predict(users, items, thread_request(self.n_jobs))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Measure the model on held-out events, for scikit-learn's model selection.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`. A sparse matrix must have the shape of the training one.
+
+        Returns
+        -------
+        float
+            Higher is better: for ratings, minus the RMSE.
+        """
+        trained_on = self._fitted.matrix_shape
+        data = as_interactions(X, y)
+        if trained_on and data._matrix_shape and data._matrix_shape != trained_on:
+            raise ValueError(
+                f"The sparse matrix has shape {data._matrix_shape}, but the training one had {trained_on}. "
+                "Slicing rows renumbers the users; split Interactions.from_sparse(X) instead."
+            )
+        self._check_values(data, "test")
+        return self._score(data)
+
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        *,
+        exclude_seen: bool = True,
+        among: Any = None,
+        exclude: Any = None,
+    ) -> pd.DataFrame:
+        """List the best items for users.
+
+        Parameters
+        ----------
+        users : id or sequence of ids, optional
+            Left out, every user of the training data.
+        n : int, default=10
+            The most items in a list. A list is short rather than padded.
+        exclude_seen : bool, default=True
+            Leave out each user's training items.
+        among, exclude : sequence of item ids, optional
+            Only these items, and never these. Unknown ones are ignored.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``user``, ``item``, ``score`` (not clipped), ``rank`` (from 1) and ``cold``. A user with
+            no history gets popular items, with ``cold=True``.
+        """
+        return next(self._recommend_in_chunks(users, n, exclude_seen, among, exclude, None))
+
+    def write_recommendations(
+        self,
+        path: str | os.PathLike[str] | IO[str],
+        users: Any = None,
+        n: int = 10,
+        *,
+        exclude_seen: bool = True,
+        among: Any = None,
+        exclude: Any = None,
+    ) -> None:
+        """Write what `recommend` returns to a file, in bounded memory.
+
+        Parameters
+        ----------
+        path : str, path-like or text stream
+            Parquet if it ends in ``.parquet``; else CSV, compressed if it ends in ``.gz``, ``.bz2``, ``.xz``
+            or ``.zip``. An older file is replaced only once the new one is whole.
+        users, n, exclude_seen, among, exclude
+            As for `recommend`.
+        """
+        write_frames(
+            self._recommend_in_chunks(users, n, exclude_seen, among, exclude, _ROWS_IN_A_CHUNK), path
+        )
+
+    def recommend_for(
+        self,
+        items: Any,
+        values: Any = None,
+        n: int = 10,
+        *,
+        exclude_seen: bool = True,
+        among: Any = None,
+        exclude: Any = None,
+    ) -> pd.DataFrame:
+        """List the best items for a new user, without retraining.
+
+        Parameters
+        ----------
+        items : id or sequence of ids
+            The user's history. Unknown items are left out, with a warning.
+        values : array-like of shape (n_items,), optional
+            What the user gave them. Left out, each counts as given the highest training rating.
+        n, exclude_seen, among, exclude
+            As for `recommend`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``item``, ``score``, ``rank`` and ``cold``. With no known item, the list is cold.
+        """
+        fitted = self._fitted
+        if isinstance(items, Mapping):
+            raise TypeError("Pass the history as two sequences, items and values, not as a mapping.")
+        ids = fitted.items.convert(items)
+        ratings = None if values is None else as_values(values if np.ndim(values) else [values])
+        if ratings is not None and len(ratings) != len(ids):
+            raise ValueError(f"There are {len(ids):,} items but {len(ratings):,} values.")
+        indices = fitted.items.look_up(ids)
+        unknown = ids[indices < 0]
+        if len(unknown):
+            warn(
+                f"Left out {len(unknown):,} of {len(ids):,} items as unknown to the model, "
+                f"such as {show(unknown.item(0))}."
+            )
+        options = self._list_options(fitted, n, exclude_seen, among, exclude)
+        _, best, scores, ranks, cold = fitted.model.recommend_for(indices, ratings, *options)
+        return _frame(item=fitted.items.column.take(best), score=scores, rank=ranks, cold=cold)
+
+    def similar_items(self, item: int | str, n: int = 10) -> pd.DataFrame:
+        """List the items whose factors point most nearly the same way as an item's.
+
+        Parameters
+        ----------
+        item : id
+            An item of the training data.
+        n : int, default=10
+            The most items to list.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``item``, ``score`` (the cosine) and ``rank``; never the item itself.
+        """
+        fitted = self._fitted
+        if is_sequence(item):
+            raise TypeError(f"item must be one id, not {show(item)}.")
+        index = int(fitted.items.find(item)[0])
+        if index < 0:
+            raise ValueError(f"The item {show(item)} is unknown to the model.")
+        n_jobs = thread_request(self.n_jobs)
+        _, best, scores, ranks, _ = fitted.model.similar_items(index, as_integer(n, "n"), n_jobs)
+        return _frame(item=fitted.items.column.take(best), score=scores, rank=ranks)
+
+    def save(self, path: str | os.PathLike[str], events: bool = True) -> None:
+        """Write the estimator to a file that `parlearn.load` and the C++ library read.
+
+        Parameters
+        ----------
+        path : str or path-like
+            An older file is replaced only once the new one is whole and on disk.
+        events : bool, default=True
+            False leaves out the training events, and with them the means to mask seen items.
+        """
+        path, events, fitted = os.path.expanduser(path), as_flag(events, "events"), self._state
+        annotations = {_PARAMETERS_KEY: parameters_to_json(self.get_params(deep=False))}
+        if fitted is None:
+            _core.save_unfitted(self._kind, path, annotations)
+        else:
+            annotations[_SHAPE_KEY] = json.dumps(fitted.matrix_shape)
+            _core.save_recommender(fitted.model, path, events, annotations)
+
+    @property
+    def user_factors_(self) -> NDArray[np.float32]:
+        """A read-only view of shape (n_users, n_factors), in the order of ``user_ids_``."""
+        return self._fitted.model.user_factors
+
+    @property
+    def item_factors_(self) -> NDArray[np.float32]:
+        """A read-only view of shape (n_items, n_factors), in the order of ``item_ids_``."""
+        return self._fitted.model.item_factors
+
+    @property
+    def user_biases_(self) -> NDArray[np.float32]:
+        """A read-only view of shape (n_users,); all zero for a model without biases."""
+        return self._fitted.model.user_biases
+
+    @property
+    def item_biases_(self) -> NDArray[np.float32]:
+        """A read-only view of shape (n_items,); all zero for a model without biases."""
+        return self._fitted.model.item_biases
+
+    @property
+    def global_bias_(self) -> float:
+        """The mean training value, or 0 for a model without biases."""
+        return self._fitted.model.global_bias
+
+    @property
+    def user_ids_(self) -> Ids:
+        """The id of each row of ``user_factors_``."""
+        return self._fitted.users.ids
+
+    @property
+    def item_ids_(self) -> Ids:
+        """The id of each row of ``item_factors_``."""
+        return self._fitted.items.ids
+
+    @property
+    def history_(self) -> list[dict[str, Any]]:
+        """For each training pass: ``stage``, ``iteration``, ``seconds``, ``loss`` and ``validation``."""
+        return self._fitted.model.history
+
+    @property
+    def n_iter_(self) -> int:
+        """The passes that trained the final model."""
+        return int(self._settings_of(self._fitted.model)["max_iter"])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    @property
+    def _fitted(self) -> Fitted:
+        # NotFittedError is an AttributeError, so hasattr finds no fitted attribute before fit.
+        if self._state is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+        return self._state
+
+    @classmethod
+    def _from_file(cls: type[_Self], file: _core.ModelFile, path: str) -> _Self:
+        model, annotations = file.read_recommender() if file.has_model else None, file.annotations
+        try:
+            # A file from C++ has no annotations.
+            saved = {**json.loads(annotations.get(_PARAMETERS_KEY, "{}"))}
+            shape = tuple(json.loads(annotations.get(_SHAPE_KEY, "null")) or ())
+        except (ValueError, TypeError, RecursionError):
+            raise _core.ModelFileError(f"{path} is damaged: its parameters are malformed") from None
+        if unknown := saved.keys() - cls._get_param_names():
+            raise _core.ModelFileError(
+                f"{path} is from a newer release: its parameter {min(unknown)!r} is unknown; upgrade parlearn"
+            )
+        estimator = cls(**(saved if saved or model is None else cls._settings_of(model)))
+        if model is not None:
+            estimator._state = Fitted(model, shape or None)
+        return estimator
+
+    def _list_options(
+        self, fitted: Fitted, n: int, exclude_seen: bool, among: Any, exclude: Any
+    ) -> tuple[int, bool, Codes | None, Codes | None, int]:
+        return (
+            as_integer(n, "n"),
+            as_flag(exclude_seen, "exclude_seen"),
+            None if among is None else fitted.items.find(among),
+            None if exclude is None else fitted.items.find(exclude),
+            thread_request(self.n_jobs),
+        )
+
+    def _recommend_in_chunks(
+        self, users: Any, n: int, exclude_seen: bool, among: Any, exclude: Any, max_rows: int | None
+    ) -> Iterator[pd.DataFrame]:
+        """Yield at least one frame; with no ``max_rows``, exactly one."""
+        fitted = self._fitted
+        options = self._list_options(fitted, n, exclude_seen, among, exclude)
+        indices, column = fitted.users.select(users)
+        n_users = max(len(indices), 1)
+        step = n_users if max_rows is None else max(max_rows // min(n, len(fitted.items.id_map)), 1)
+        for first in range(0, n_users, step):
+            queries, best, scores, ranks, cold = fitted.model.recommend(
+                indices[first : first + step], *options
+            )
+            queries += first
+            yield _frame(
+                user=column.take(queries),
+                item=fitted.items.column.take(best),
+                score=scores,
+                rank=ranks,
+                cold=cold,
+            )
+
+
+def _frame(**columns: Any) -> pd.DataFrame:
+    return pd.DataFrame(columns, copy=False)

@@ -1,0 +1,117 @@
+"""A trained model, and the translation between its indices and the user's ids."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import _core
+from .._tables.ids import Codes, Ids, as_ids
+from .._tables.interactions import Interactions
+from .._tables.messages import show
+
+
+class IdTable:
+    """The ids of a model's users, or of its items."""
+
+    def __init__(self, id_map: _core.IdMap, what: str) -> None:
+        self.id_map = id_map
+        self._what = what
+
+    @cached_property
+    def ids(self) -> Ids:
+        """The id at each index, read-only."""
+        ids = self.id_map.to_array()
+        ids.flags.writeable = False
+        return ids
+
+    @cached_property
+    def column(self) -> Any:
+        """`ids` in the form that a data frame stores, so that taking from it converts nothing."""
+        return _as_column(self.ids)
+
+    def convert(self, ids: Any) -> Ids:
+        """Make one id or several into an array."""
+        if isinstance(ids, np.ndarray):
+            return as_ids(np.atleast_1d(ids), self._what)
+        return as_ids(ids if is_sequence(ids) else [ids], self._what)
+
+    def check_type(self, ids: Ids) -> None:
+        """Refuse text where ids are integers, and the reverse, which would otherwise pass as unknown."""
+        if len(ids) and (ids.dtype == object) != self.id_map.is_text:
+            held, given = ("text", "an integer") if self.id_map.is_text else ("integers", "text")
+            raise IdTypeError(
+                f"Id type mismatch: the model's {self._what} ids are {held}, "
+                f"but {show(ids.item(0))} is {given}."
+            )
+
+    def look_up(self, ids: Ids) -> Codes:
+        """Give the indices of converted ids; -1 for an unknown one."""
+        self.check_type(ids)
+        return self.id_map.find(ids)
+
+    def find(self, ids: Any) -> Codes:
+        """Give the indices of one id or several, in any form."""
+        return self.look_up(self.convert(ids))
+
+    def select(self, ids: Any) -> tuple[Codes, Any]:
+        """Give the indices of one id, several, or all for ``None``, and those ids as a frame's column."""
+        if ids is None:
+            return np.arange(len(self.id_map), dtype=np.int32), self.column
+        converted = self.convert(ids)
+        indices = self.look_up(converted)
+        return indices, self.column.take(indices) if (indices >= 0).all() else _as_column(converted)
+
+
+class IdTypeError(TypeError, ValueError):
+    """Ids of the wrong type. It is both kinds of error, since ids are data as much as arguments."""
+
+
+class Fitted:
+    """All that ``fit`` learns, in one object so that an estimator takes it on in one step."""
+
+    def __init__(self, model: _core.Recommender, matrix_shape: tuple[int, ...] | None) -> None:
+        self.model = model
+        self.matrix_shape = matrix_shape  # of the training data, if it was a sparse matrix
+        self.users = IdTable(model.user_ids, "user")
+        self.items = IdTable(model.item_ids, "item")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (_core.recommender_to_bytes(self.model), self.matrix_shape)
+
+
+def _unpickle(data: bytes, matrix_shape: tuple[int, ...] | None) -> Fitted:
+    return Fitted(_core.recommender_from_bytes(data), matrix_shape)
+
+
+def is_sequence(ids: Any) -> bool:
+    """Tell several ids from one."""
+    return hasattr(ids, "__iter__") and not isinstance(ids, str | bytes) and getattr(ids, "ndim", 1) > 0
+
+
+def _as_column(ids: Ids) -> Any:
+    """Convert ids to an array that a data frame takes as it is."""
+    if ids.dtype != object:
+        return ids
+    try:
+        return pd.Index(ids).array
+    except UnicodeEncodeError:  # pandas' text type holds only valid Unicode
+        return pd.array(ids, dtype=pd.StringDtype("python"))
+
+
+def indices_in(users: IdTable, items: IdTable, data: Interactions) -> tuple[Codes, Codes]:
+    """Give each event's user and item as indices into other tables than its own."""
+    return users.look_up(data._user_ids)[data._users], items.look_up(data._item_ids)[data._items]
+
+
+def to_core(data: Interactions, users: IdTable, items: IdTable) -> _core.Interactions:
+    """View events from C++, with no copy. The tables are those of `own_tables`."""
+    return _core.Interactions(data._users, data._items, data._values, users.id_map, items.id_map)
+
+
+def own_tables(data: Interactions) -> tuple[IdTable, IdTable]:
+    """Index the users and the items of some events."""
+    return IdTable(_core.IdMap(data._user_ids), "user"), IdTable(_core.IdMap(data._item_ids), "item")

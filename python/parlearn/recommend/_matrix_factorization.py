@@ -1,0 +1,190 @@
+"""Matrix factorisation for explicit ratings."""
+
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import _core
+from .._parameters import (
+    INT32_MAX,
+    as_flag,
+    as_integer,
+    as_real,
+    as_text,
+    draw_seed,
+    thread_request,
+    unless_open,
+)
+from .._progress import OnProgress
+from .._tables.interactions import Interactions
+from .._tables.messages import warn
+from .._tables.splits import Seed
+from ._base import BaseRecommender
+
+_Open = Literal["auto"] | None
+
+_SEARCHED_NUMBERS = (
+    "regularization",
+    "regularization_exponent",
+    "bias_regularization",
+    "bias_regularization_exponent",
+    "learning_rate",
+)
+_SEARCHED = (*_SEARCHED_NUMBERS, "max_iter")
+_SETTINGS = (*_SEARCHED, "n_factors", "solver", "biases", "nonnegative", "early_stopping", "random_state")
+
+
+class MatrixFactorization(BaseRecommender):
+    """Predict ratings, and recommend, from factors and biases of users and items.
+
+    Every solver minimises, over the observed ratings, with ``n`` the number of a user's or item's ratings::
+
+        sum (rating - mean - b_u - c_i - w_u . h_i)^2
+          + regularization * sum n^regularization_exponent (|w_u|^2 + |h_i|^2)
+          + bias_regularization * sum n^bias_regularization_exponent (b_u^2 + c_i^2)
+
+    A parameter that is ``None`` or ``"auto"`` is open. Only an open ``regularization`` starts a search, on an
+    internal validation split, over the penalties left open. The final model has used all the data.
+
+    Parameters
+    ----------
+    n_factors : int, default=64
+        The length of each factor vector.
+    solver : {"auto", "sgd", "dsgd", "hogwild", "nomad", "als", "ccd", "ccd++"}, default="auto"
+        ``"dsgd"`` is another name for ``"sgd"``. Hogwild and NOMAD depend on the threads' timing; the others
+        give the same bits on any number of threads.
+    regularization : float or "auto", default="auto"
+        In the ratings' units, as in LIBMF, and the same to every solver.
+    max_iter : int, optional
+        Passes over the data; with early stopping, the most that may be run.
+    biases : bool, default=True
+        False drops the mean and both biases.
+    nonnegative : bool, default=False
+        Keep the factors at or above 0. ALS refuses it.
+    regularization_exponent : float, optional
+        From 0 to 1. Without a search, 1.
+    bias_regularization : float, optional
+        Without a search, ``regularization``.
+    bias_regularization_exponent : float, optional
+        From 0 to 1. Without a search, the factors' exponent.
+    learning_rate : float, optional
+        The first step of the SGD solvers, on ratings scaled to unit deviation. Other solvers refuse it.
+    early_stopping : bool, optional
+        Choose the number of passes on validation data. Left open, only if ``max_iter`` is open too.
+    warm_start : bool, default=False
+        Start from the fitted model's factors, for the ids that it shares with the new data.
+    n_jobs : int, optional
+        Threads. ``None`` and -1 mean every usable core, -2 all but one.
+    random_state : int, Generator or RandomState, optional
+        Fixes the start, the order of updates and the internal split.
+    verbose : bool, default=False
+        Show a progress bar with the running loss on standard error.
+
+    Attributes
+    ----------
+    user_factors_, item_factors_ : ndarray of shape (n_users, n_factors), (n_items, n_factors)
+    user_biases_, item_biases_ : ndarray of shape (n_users,), (n_items,)
+    global_bias_ : float
+    user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
+        The id of each row above.
+    history_ : list of dict
+        For each pass: ``stage`` ("search" or "fit"), ``iteration``, ``seconds``, ``loss`` (the training
+        RMSE) and ``validation`` (its RMSE, or None).
+    n_iter_ : int
+        The passes that trained the final model.
+    solver_ : str
+        The solver that ran.
+    best_params_ : dict
+        The penalties, ``max_iter`` and any ``learning_rate`` that the model ended with.
+
+    Examples
+    --------
+    >>> from parlearn.datasets import make_ratings
+    >>> model = MatrixFactorization(8, random_state=0).fit(make_ratings(200, 100, 4000))
+    >>> model.recommend(7, n=3).shape
+    (3, 5)
+    """
+
+    _kind = "matrix_factorization"
+
+    def __init__(
+        self,
+        n_factors: int = 64,
+        *,
+        solver: str = "auto",
+        regularization: float | _Open = "auto",
+        max_iter: int | _Open = None,
+        biases: bool = True,
+        nonnegative: bool = False,
+        regularization_exponent: float | _Open = None,
+        bias_regularization: float | _Open = None,
+        bias_regularization_exponent: float | _Open = None,
+        learning_rate: float | _Open = None,
+        early_stopping: bool | _Open = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.n_factors = n_factors
+        self.solver = solver
+        self.regularization = regularization
+        self.max_iter = max_iter
+        self.biases = biases
+        self.nonnegative = nonnegative
+        self.regularization_exponent = regularization_exponent
+        self.bias_regularization = bias_regularization
+        self.bias_regularization_exponent = bias_regularization_exponent
+        self.learning_rate = learning_rate
+        self.early_stopping = early_stopping
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @property
+    def solver_(self) -> str:
+        """The solver that ran."""
+        return str(self._settings_of(self._fitted.model)["solver"])
+
+    @property
+    def best_params_(self) -> dict[str, Any]:
+        """The settings that the model ended with. Passed back, they train it again with no search."""
+        settings = self._settings_of(self._fitted.model)
+        return {name: settings[name] for name in _SEARCHED if settings[name] is not None}
+
+    def _train(
+        self,
+        training: _core.Interactions,
+        validation: _core.Interactions | None,
+        start: _core.Recommender | None,
+        on_progress: OnProgress | None,
+    ) -> _core.Recommender:
+        options = _core.MatrixFactorizationOptions()
+        options.n_factors = as_integer(self.n_factors, "n_factors")
+        options.solver = as_text(self.solver, "solver")
+        for name in _SEARCHED_NUMBERS:
+            setattr(options, name, unless_open(as_real, getattr(self, name), name))
+        options.max_iter = unless_open(partial(as_integer, highest=INT32_MAX), self.max_iter, "max_iter")
+        options.early_stopping = unless_open(as_flag, self.early_stopping, "early_stopping")
+        options.biases = as_flag(self.biases, "biases")
+        options.nonnegative = as_flag(self.nonnegative, "nonnegative")
+        options.random_state = draw_seed(self.random_state)
+        n_jobs = thread_request(self.n_jobs)
+        return _core.fit_matrix_factorization(training, options, validation, start, n_jobs, on_progress)
+
+    def _score(self, data: Interactions) -> float:
+        return -float(np.sqrt(np.mean(np.square(self.predict(data) - data._values))))
+
+    def _check_values(self, data: Interactions, role: str) -> None:
+        if not data._has_values:
+            warn(
+                f"The {role} data has no values, so each event counts as a rating of 1. "
+                "MatrixFactorization is for ratings; give them as a column, or as y."
+            )
+
+    @staticmethod
+    def _settings_of(model: _core.Recommender) -> dict[str, Any]:
+        settings = _core.matrix_factorization_settings(model)
+        return {name: getattr(settings, name) for name in _SETTINGS}
