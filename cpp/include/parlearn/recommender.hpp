@@ -35,7 +35,7 @@ struct Recommendations {
 /// Immutable, cheap to copy, and safe to use from many threads at once. Views last as long as any copy does.
 /// Users and items are indices, which user_ids() and item_ids() translate; kUnknown is allowed wherever one goes in,
 /// except in similar_items. Any other index out of range, or an n below 1, throws std::invalid_argument.
-/// Equal scores go to the lower index. The first list is slower: it makes a copy of the item factors, which is kept.
+/// Equal scores go to the lower index. The first list is slower: it builds an index of the items, which is kept.
 class Recommender {
  public:
   [[nodiscard]] const IdMap& user_ids() const;

@@ -8,13 +8,8 @@ namespace parlearn::kernels {
 namespace {
 
 inline constexpr std::int64_t kTileQueries = 6;
-
-// A tile's width in vectors. Its sums, a row of candidates and a broadcast fill the registers.
-// A lone query takes more, so that enough independent sums hide the multiplier's latency.
-constexpr std::int64_t tile_vectors(std::int64_t queries) {
-  if (queries == 1) return kLanes == 16 ? 4 : 8;
-  return kRegisters / 8;
-}
+inline constexpr std::int64_t kTileVectors = 2;  // with 6 queries, 12 sums and their operands fit 16 registers
+inline constexpr std::int64_t kWordLanes = 2 * kLanes;
 
 // Without branches, since the outcome is as good as random.
 inline bool is_worse(Selected left, Selected right) {
@@ -42,99 +37,157 @@ inline bool loses_ties(const SelectQuery& query, std::int32_t id) {
   return *first == id;
 }
 
-// Offers the candidates whose bits are set in `hits`.
-inline void offer(const SelectQuery& query, std::int64_t n, const float* scores, const std::int32_t* ids,
-                  std::uint64_t hits) {
-  for (; hits != 0; hits &= hits - 1) {
-    const int column = __builtin_ctzll(hits);
-    const std::int32_t id = ids[column];
-    const Selected entry{scores[column], loses_ties(query, id) ? -1 - id : kTopPrecedence - id};
-    if (is_worse(query.best[0], entry)) replace_worst(query.best, n, entry);
+inline float unpadded_dot(const float* left, const float* right, std::int64_t size) {
+  Vec sums{};
+  std::int64_t index = 0;
+  for (; index + kLanes <= size; index += kLanes) sums = multiply_add(load(left + index), load(right + index), sums);
+  float total = sum(sums);
+  for (; index < size; ++index) total += left[index] * right[index];
+  return total;
+}
+
+// Scores the candidates whose bits are set in `hits`, and lists those that are good enough. A round takes one from
+// every query, so that the dot products overlap. Never inlined, so that all scores come from the same instructions.
+__attribute__((noinline)) inline void score_hits(const Panels& panels, const PanelHeader& header,
+                                                 const SelectQuery** queries, std::uint64_t* hits,
+                                                 std::int64_t n_queries, std::int64_t n) {
+  struct Offer {
+    const SelectQuery* query;
+    float score;
+    std::int32_t id;
+  };
+  Offer offers[kMaxSelectQueries];
+  while (n_queries > 0) {
+    std::int64_t n_left = 0;
+    for (std::int64_t index = 0; index < n_queries; ++index) {
+      const std::uint64_t left = hits[index];
+      queries[n_left] = queries[index];
+      hits[n_left] = left;
+      n_left += static_cast<std::int64_t>(left != 0);
+    }
+    n_queries = n_left;
+
+    std::int64_t n_offers = 0;
+    for (std::int64_t index = 0; index < n_queries; ++index) {
+      const SelectQuery* query = queries[index];
+      const int column = __builtin_ctzll(hits[index]);
+      hits[index] &= hits[index] - 1;
+      const std::int32_t id = header.ids[column];
+      const float score =
+          header.offsets[column] + unpadded_dot(query->vector, panels.vectors + (id * panels.stride), panels.rank);
+      offers[n_offers] = {query, score, id};
+      n_offers += static_cast<std::int64_t>(score >= query->best[0].score);
+    }
+
+    for (std::int64_t index = 0; index < n_offers; ++index) {
+      const auto [query, score, id] = offers[index];
+      const Selected entry{score, loses_ties(*query, id) ? -1 - id : kTopPrecedence - id};
+      if (is_worse(query->best[0], entry)) replace_worst(query->best, n, entry);
+    }
   }
 }
 
-// Scores the candidates of a panel from column `first` on. Scores leave the registers only if one can enter a list.
+// One chunk's sketch products for a tile: `rows` points at the chunk's starts, in the tile's first column.
 template <std::int64_t kQueries>
-void scan_tile(const Panels& panels, std::int64_t panel, std::int64_t first, const SelectQuery* const* queries,
-               std::int64_t n) {
-  constexpr std::int64_t kVectors = tile_vectors(kQueries);
-  const PanelHeader& header = panels.headers[panel];
-  const float* vectors[kQueries];
-  Vec sums[kQueries][kVectors];
+inline void multiply_tile(const std::uint16_t* rows, const SelectQuery* const* queries, std::int64_t first_pair,
+                          std::int64_t n_pairs, std::uint16_t* products) {
+  const std::uint32_t* codes[kQueries];
+  Words sums[kQueries][kTileVectors];
 #pragma GCC unroll 8
   for (std::int64_t q = 0; q < kQueries; ++q) {
-    vectors[q] = queries[q]->vector;
-#pragma GCC unroll 8
-    for (std::int64_t v = 0; v < kVectors; ++v) sums[q][v] = load(header.offsets + first + (v * kLanes));
+    codes[q] = queries[q]->codes + first_pair;
+    for (std::int64_t v = 0; v < kTileVectors; ++v) sums[q][v] = load(rows + (v * kWordLanes));
   }
-
-  const float* row = panels.values + (panel * panels.rank * kPanelWidth) + first;
-  for (std::int64_t factor = 0; factor < panels.rank; ++factor, row += kPanelWidth) {
+#pragma GCC unroll 1
+  for (std::int64_t pair = 0; pair < n_pairs; ++pair) {
+    rows += kPanelWidth;
 #pragma GCC unroll 8
     for (std::int64_t q = 0; q < kQueries; ++q) {
-      const Vec weight = broadcast(vectors[q][factor]);
-#pragma GCC unroll 8
-      for (std::int64_t v = 0; v < kVectors; ++v)
-        sums[q][v] = multiply_add(weight, load(row + (v * kLanes)), sums[q][v]);
+      const Words weights = broadcast_two_words(codes[q][pair]);
+      for (std::int64_t v = 0; v < kTileVectors; ++v) {
+        sums[q][v] += multiply_byte_pairs(weights, load(rows + (v * kWordLanes)));
+      }
     }
   }
-
-  float scores[kQueries][kVectors * kLanes];
-  std::uint64_t hits[kQueries];
-  std::uint64_t any_hit = 0;
 #pragma GCC unroll 8
   for (std::int64_t q = 0; q < kQueries; ++q) {
-    const Vec threshold = broadcast(queries[q]->best[0].score);
-    std::uint64_t passing = 0;
-#pragma GCC unroll 8
-    for (std::int64_t v = 0; v < kVectors; ++v) passing |= lanes_at_least(sums[q][v], threshold) << (v * kLanes);
-    hits[q] = passing & ~(queries[q]->masks[panel] >> first);
-    any_hit |= hits[q];
+    for (std::int64_t v = 0; v < kTileVectors; ++v) store(products + (q * kPanelWidth) + (v * kWordLanes), sums[q][v]);
   }
-  if (any_hit == 0) return;
-#pragma GCC unroll 8
-  for (std::int64_t q = 0; q < kQueries; ++q) {
-#pragma GCC unroll 8
-    for (std::int64_t v = 0; v < kVectors; ++v) store(scores[q] + (v * kLanes), sums[q][v]);
-  }
-  for (std::int64_t q = 0; q < kQueries; ++q) offer(*queries[q], n, scores[q], header.ids + first, hits[q]);
 }
 
-// Covers the queries with tiles of kQueries, and what is left with a lower one.
-template <std::int64_t kQueries>
-void scan_panel(const Panels& panels, std::int64_t panel, const SelectQuery* const* queries, std::int64_t n_queries,
-                std::int64_t n) {
-  for (; n_queries >= kQueries; n_queries -= kQueries, queries += kQueries) {
-    for (std::int64_t first = 0; first < kPanelWidth; first += tile_vectors(kQueries) * kLanes) {
-      scan_tile<kQueries>(panels, panel, first, queries, n);
-    }
-  }
-  if constexpr (kQueries > 1) scan_panel<kQueries - 1>(panels, panel, queries, n_queries, n);
-}
-
-// False if, by the Cauchy-Schwarz inequality, no candidate of the panel can enter the query's list.
-inline bool may_improve(const SelectQuery& query, const PanelHeader& header, std::uint64_t mask) {
-  const Vec norm = broadcast(query.norm);
+// The panel's unmasked candidates whose bound, ceiling + weight * term_at(column), reaches the query's list.
+template <class TermAt>
+inline std::uint64_t contenders(const Panels& panels, std::int64_t panel, const SelectQuery& query, float weight,
+                                const TermAt& term_at) {
+  const float* ceilings = panels.headers[panel].ceilings;
   const Vec threshold = broadcast(query.best[0].score);
   std::uint64_t passing = 0;
 #pragma GCC unroll 16
   for (std::int64_t column = 0; column < kPanelWidth; column += kLanes) {
-    const Vec bound = multiply_add(norm, load(header.norms + column), load(header.ceilings + column));
+    const Vec bound = multiply_add(broadcast(weight), term_at(column), load(ceilings + column));
     passing |= lanes_at_least(bound, threshold) << column;
   }
-  return (passing & ~mask) != 0;
+  return passing & ~query.masks[panel];
 }
 
+// Writes, for each of kQueries queries, the candidates that pass the sketches' bound.
+template <std::int64_t kQueries>
+void screen_tile(const Panels& panels, std::int64_t panel, const SelectQuery* const* queries, std::uint64_t* hits) {
+  const std::int64_t n_pairs = (panels.rank + 1) / 2;
+  const std::uint16_t* rows = panels.sketches + (panel * panels.sketch_rows * kPanelWidth);
+  alignas(64) std::uint16_t products[kQueries * kPanelWidth];
+  alignas(64) float earlier_chunks[kQueries * kPanelWidth];
+  std::int64_t pair = 0;
+  const auto total_at = [&](std::int64_t q, std::int64_t column) {
+    const std::int64_t place = (q * kPanelWidth) + column;
+    return load_signed_words(products + place) +
+           (pair == 0 ? broadcast(queries[q]->slack) : load(earlier_chunks + place));
+  };
+  for (;; pair += kChunkPairs, rows += (kChunkPairs + 1) * kPanelWidth) {
+    const bool is_last = n_pairs - pair <= kChunkPairs;
+    for (std::int64_t column = 0; column < kPanelWidth; column += kTileVectors * kWordLanes) {
+      multiply_tile<kQueries>(rows + column, queries, pair, is_last ? n_pairs - pair : kChunkPairs, products + column);
+    }
+    if (is_last) break;
+    for (std::int64_t q = 0; q < kQueries; ++q) {
+      for (std::int64_t column = 0; column < kPanelWidth; column += kLanes) {
+        store(earlier_chunks + (q * kPanelWidth) + column, total_at(q, column));
+      }
+    }
+  }
+  const float* scales = panels.headers[panel].scales;
+  for (std::int64_t q = 0; q < kQueries; ++q) {
+    hits[q] = contenders(panels, panel, *queries[q], queries[q]->scale,
+                         [&](std::int64_t column) { return total_at(q, column) * load(scales + column); });
+  }
+}
+
+// Covers the queries with tiles of kQueries, and what is left with a lower one.
+template <std::int64_t kQueries>
+void screen(const Panels& panels, std::int64_t panel, const SelectQuery* const* queries, std::int64_t n_queries,
+            std::uint64_t* hits) {
+  for (; n_queries >= kQueries; n_queries -= kQueries, queries += kQueries, hits += kQueries) {
+    screen_tile<kQueries>(panels, panel, queries, hits);
+  }
+  if constexpr (kQueries > 1) screen<kQueries - 1>(panels, panel, queries, n_queries, hits);
+}
+
+// Each stage packs its survivors together without a branch, so that tiles stay full and little is mispredicted.
 inline void scan(const Panels& panels, std::int64_t begin, std::int64_t end, const SelectQuery* queries,
                  std::int64_t n_queries, std::int64_t n) {
   const SelectQuery* hopeful[kMaxSelectQueries];
+  std::uint64_t hits[kMaxSelectQueries];
   for (std::int64_t panel = begin; panel < end; ++panel) {
+    const PanelHeader& header = panels.headers[panel];
+    const auto norm_at = [&](std::int64_t column) { return load(header.norms + column); };
     std::int64_t n_hopeful = 0;
     for (const SelectQuery* query = queries; query < queries + n_queries; ++query) {
       hopeful[n_hopeful] = query;
-      n_hopeful += static_cast<std::int64_t>(may_improve(*query, panels.headers[panel], query->masks[panel]));
+      n_hopeful += static_cast<std::int64_t>(contenders(panels, panel, *query, query->norm, norm_at) != 0);
     }
-    scan_panel<kTileQueries>(panels, panel, hopeful, n_hopeful, n);
+
+    screen<kTileQueries>(panels, panel, hopeful, n_hopeful, hits);
+    score_hits(panels, header, hopeful, hits, n_hopeful, n);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 // Fused score-and-select: for each query, the n candidates with the highest offset + query.candidate.
+// A candidate must pass two upper bounds on its score before it is scored in float: Cauchy-Schwarz, then the product
+// of 8-bit sketches (recommend/sketch.hpp), at four times the lanes. Neither can drop one that belongs on the list.
 #include <cstdint>
 
 namespace parlearn::kernels {
@@ -9,18 +11,28 @@ inline constexpr std::int64_t kPanelWidth = 64;
 /// The most queries in one call: a multiple of the tile's height, and enough to pay for fetching a panel.
 inline constexpr std::int64_t kMaxSelectQueries = 192;
 
-/// What a panel's candidates have besides their vectors.
-/// The computed score of candidate c never exceeds ceilings[c] + |query| norms[c].
+/// Pairs of coordinates in a chunk: the part of a sketch whose product fits 16 bits.
+inline constexpr std::int64_t kChunkPairs = 32;
+
+/// The computed score of a panel's candidate c never exceeds either of
+///   ceilings[c] + query.norm * norms[c]
+///   ceilings[c] + query.scale * scales[c] * (query.slack + the sum over chunks of (start + query.codes . codes)).
 struct PanelHeader {
   float ceilings[kPanelWidth];
   float norms[kPanelWidth];
+  float scales[kPanelWidth];
   float offsets[kPanelWidth];
   std::int32_t ids[kPanelWidth];
 };
 
 struct Panels {
   const PanelHeader* headers;
-  const float* values;  ///< Panel by panel, `rank` rows of kPanelWidth: the candidates are the columns.
+  /// For each panel, `sketch_rows` rows with a word for each candidate. A chunk is a row of starts, modulo 2^16,
+  /// and then a row for each pair of codes, as signed bytes.
+  const std::uint16_t* sketches;
+  std::int64_t sketch_rows;
+  const float* vectors;  ///< That of candidate `id` starts at id * stride.
+  std::int64_t stride;
   std::int64_t rank;
 };
 
@@ -35,7 +47,10 @@ inline constexpr Selected kEmptySlot = {-__builtin_inff(), INT32_MIN};
 
 struct SelectQuery {
   const float* vector;
-  float norm;                      ///< At least the vector's length.
+  const std::uint32_t* codes;  ///< For each pair, its two unsigned bytes, twice over.
+  float norm;
+  float scale;
+  float slack;
   const std::uint64_t* masks;      ///< For each panel, the candidates to leave out, its padding among them.
   const std::int32_t* tie_losers;  ///< Ids in ascending order.
   std::int64_t n_tie_losers;

@@ -94,5 +94,50 @@ inline std::uint64_t lanes_at_least(Vec value, Vec limit) {
 #endif
 }
 
+/// 2 kLanes 16-bit words, whose arithmetic wraps round.
+using Words = std::uint16_t __attribute__((vector_size(4 * kLanes)));
+using UnalignedWords = std::uint16_t __attribute__((vector_size(4 * kLanes), aligned(2)));
+
+inline Words load(const std::uint16_t* from) { return *reinterpret_cast<const UnalignedWords*>(from); }
+inline void store(std::uint16_t* to, Words value) { *reinterpret_cast<UnalignedWords*>(to) = value; }
+
+/// Repeats two words. Unlike one word, they can be broadcast by a load alone.
+inline Words broadcast_two_words(std::uint32_t words) {
+  using Pairs = std::uint32_t __attribute__((vector_size(4 * kLanes)));
+  return reinterpret_cast<Words>(Pairs{} + words);
+}
+
+/// In each word, low byte * low byte + high byte * high byte. The result must fit a signed word.
+inline Words multiply_byte_pairs(Words unsigned_bytes, Words signed_bytes) {
+#ifdef __AVX512F__
+  return reinterpret_cast<Words>(
+      _mm512_maddubs_epi16(reinterpret_cast<__m512i>(unsigned_bytes), reinterpret_cast<__m512i>(signed_bytes)));
+#elif defined(__AVX2__)
+  return reinterpret_cast<Words>(
+      _mm256_maddubs_epi16(reinterpret_cast<__m256i>(unsigned_bytes), reinterpret_cast<__m256i>(signed_bytes)));
+#else
+  using SignedWords = std::int16_t __attribute__((vector_size(4 * kLanes)));
+  const auto high_byte = [](Words words) { return reinterpret_cast<Words>(reinterpret_cast<SignedWords>(words) >> 8); };
+  return ((unsigned_bytes & 0xFF) * high_byte(signed_bytes << 8)) + ((unsigned_bytes >> 8) * high_byte(signed_bytes));
+#endif
+}
+
+/// Reads kLanes words as signed numbers.
+inline Vec load_signed_words(const std::uint16_t* from) {
+#ifdef __AVX512F__
+  const __m256i words = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+  return _mm512_maskz_cvtepi32_ps(0xFFFF, _mm512_maskz_cvtepi16_epi32(0xFFFF, words));
+#elif defined(__AVX2__)
+  return _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+#elif defined(__x86_64__)
+  const __m128i words = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(from));
+  return _mm_cvtepi32_ps(_mm_srai_epi32(_mm_unpacklo_epi16(words, words), 16));
+#else
+  using FourWords = std::int16_t __attribute__((vector_size(8), aligned(2)));
+  using FourIntegers = std::int32_t __attribute__((vector_size(16)));
+  return __builtin_convertvector(__builtin_convertvector(*reinterpret_cast<const FourWords*>(from), FourIntegers), Vec);
+#endif
+}
+
 }  // namespace
 }  // namespace parlearn::kernels

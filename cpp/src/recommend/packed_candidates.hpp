@@ -8,19 +8,20 @@
 
 namespace parlearn::detail {
 
-/// Rows of a matrix, copied into the select kernel's panels. The most promising come first, so that thresholds rise
+/// Rows of a matrix, sketched into the select kernel's panels. The most promising come first, so that thresholds rise
 /// early and later panels are skipped. The order changes the time taken, never the result.
 class PackedCandidates {
  public:
-  /// Packs the distinct rows `ids`. `offsets` has one for every row of the matrix, or is empty for zeros.
+  /// Packs the distinct rows `ids` of a finite matrix, which must outlive this.
+  /// `offsets` has one for every row of the matrix, or is empty for zeros.
   /// A row's promise is its offset + typical_query_norm * its norm.
   PackedCandidates(MatrixView<const float> rows, Span<const float> offsets, Span<const std::int32_t> ids,
                    double typical_query_norm, Run& run);
 
   [[nodiscard]] std::int64_t size() const { return size_; }
-  [[nodiscard]] std::int64_t rank() const { return rank_; }
+  [[nodiscard]] std::int64_t rank() const { return rows_.cols(); }
   [[nodiscard]] std::int64_t n_panels() const { return headers_.size(); }
-  [[nodiscard]] kernels::Panels panels() const { return {headers_.data(), values_.data(), rank_}; }
+  [[nodiscard]] kernels::Panels panels() const;
 
   /// At least the length of a vector of rank() floats, with room for the rounding of its scores.
   [[nodiscard]] float norm_bound(const float* vector) const;
@@ -29,13 +30,13 @@ class PackedCandidates {
   void mask(Span<const std::int32_t> ids, std::uint64_t* masks) const;
 
  private:
-  void pack(std::int64_t place, std::int32_t id, const float* row, float offset);
+  void pack(std::int64_t place, std::int32_t id, float offset);
 
+  MatrixView<const float> rows_;
   std::int64_t size_;
-  std::int64_t rank_;
   double rounding_;
   Buffer<kernels::PanelHeader> headers_;
-  Buffer<float> values_;
+  Buffer<std::uint16_t> sketches_;
   Buffer<std::int32_t> places_from_one_;  ///< For each row of the matrix; 0 if it is not packed.
 };
 

@@ -11,6 +11,7 @@
 #include "recommend/argument_checks.hpp"
 #include "recommend/scoring.hpp"
 #include "recommend/top_lists.hpp"
+#include "recommend/wide_dot.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -68,6 +69,9 @@ Recommendations Recommender::recommend_for(Span<const std::int32_t> items, RealS
   detail::Taste taste;
   if (!history.items.empty()) {
     user = detail::fold_in(model, history.items, history.targets, run);
+    if (!std::isfinite(user.bias + detail::wide_norm(user.factors.row(0), user.factors.cols()))) {
+      throw std::invalid_argument("the values are too far outside the range of the training ratings");
+    }
     taste = {user.factors.row(0), user.bias, {}};
   }
   return detail::top_lists(model, 1, [&](std::int64_t /*list*/) { return taste; }, with_history, run);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/memory.hpp"
+#include "recommend/sketch.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -41,6 +42,7 @@ class QueryBlock {
         n_(n),
         run_(run),
         thread_(thread),
+        codes_(capacity * n_pairs()),
         masks_(capacity * candidates.n_panels()),
         heaps_(capacity * n),
         ids_(n),
@@ -55,8 +57,14 @@ class QueryBlock {
     candidates_.mask(query.masked, masks);
     Selected* heap = heaps_.data() + (slot * n_);
     std::fill_n(heap, n_, kernels::kEmptySlot);
-    queries_.push_back({query.vector, candidates_.norm_bound(query.vector), masks, query.tie_losers.data(),
-                        query.tie_losers.size(), heap});
+    kernels::SelectQuery& added = queries_.emplace_back();
+    added.vector = query.vector;
+    added.norm = candidates_.norm_bound(query.vector);
+    added.masks = masks;
+    added.tie_losers = query.tie_losers.data();
+    added.n_tie_losers = query.tie_losers.size();
+    added.best = heap;
+    sketch_query(added, candidates_.rank(), codes_.data() + (slot * n_pairs()));
   }
 
   // This and deliver() give up once the run is stopping.
@@ -86,11 +94,14 @@ class QueryBlock {
   }
 
  private:
+  [[nodiscard]] std::int64_t n_pairs() const { return (candidates_.rank() + 1) / 2; }
+
   const PackedCandidates& candidates_;
   std::int64_t n_;
   Run& run_;
   int thread_;
   std::vector<kernels::SelectQuery> queries_;
+  Buffer<std::uint32_t> codes_;
   Buffer<std::uint64_t> masks_;
   Buffer<Selected> heaps_;
   Buffer<std::int32_t> ids_;
@@ -103,7 +114,7 @@ void select_best(const PackedCandidates& candidates, const Selection& selection,
                  const kernels::Table& table) {
   if (selection.n_queries == 0) return;
   const std::int64_t n = std::max<std::int64_t>(1, std::min(selection.n, candidates.size()));
-  const std::int64_t query_bytes = 8 * (candidates.n_panels() + n);
+  const std::int64_t query_bytes = (8 * (candidates.n_panels() + n)) + (2 * candidates.rank());
   const std::int64_t even_share = (selection.n_queries + run.threads() - 1) / run.threads();
   const std::int64_t block_size = std::min({kernels::kMaxSelectQueries, even_share, 1 + (kBlockBytes / query_bytes)});
   const std::int64_t n_blocks = (selection.n_queries + block_size - 1) / block_size;

@@ -10,7 +10,7 @@
 namespace parlearn::detail {
 
 struct Query {
-  const float* vector = nullptr;
+  const float* vector = nullptr;        ///< Finite.
   Span<const std::int32_t> masked;      ///< Ids to leave out.
   Span<const std::int32_t> tie_losers;  ///< Ids that lose ties to all others, ascending. Else the lower id wins.
 };

@@ -21,13 +21,13 @@ void write_direction(const Matrix& factors, std::int64_t row, float* direction) 
                  [=](float value) { return static_cast<float>(value * scale); });
 }
 
-PackedCandidates pack_directions(const Matrix& factors, Run& run) {
+Matrix unit_rows(const Matrix& factors, Run& run) {
   Matrix directions(factors.rows(), factors.cols());
   run.for_ranges(factors.rows(), rows_per_task(factors.cols()),
                  [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
                    for (std::int64_t row = begin; row < end; ++row) write_direction(factors, row, directions.row(row));
                  });
-  return {directions.view(), {}, all_ids(factors.rows()), 1.0, run};
+  return directions;
 }
 
 }  // namespace
@@ -42,20 +42,20 @@ Recommendations Recommender::similar_items(std::int32_t item, std::int64_t n, co
     throw std::invalid_argument("item is the index " + std::to_string(item) + ", outside 0 to " +
                                 std::to_string(factors.rows() - 1));
   }
-  std::vector<float> direction(factors.cols());
-  detail::write_direction(factors, item, direction.data());
+  const detail::Matrix& directions = state_->item_directions.get([&] { return detail::unit_rows(factors, run); });
+  const detail::PackedCandidates& candidates = state_->packed_item_directions.get(
+      [&] { return detail::PackedCandidates(directions.view(), {}, detail::all_ids(factors.rows()), 1.0, run); });
 
   Recommendations list;
   detail::Selection selection;
   selection.n_queries = 1;
   selection.n = n;
-  selection.query = [&](std::int64_t /*index*/) { return detail::Query{direction.data(), {&item, 1}, {}}; };
+  selection.query = [&](std::int64_t /*index*/) { return detail::Query{directions.row(item), {&item, 1}, {}}; };
   selection.deliver = [&](std::int64_t /*index*/, Span<const std::int32_t> items, Span<const float> cosines) {
     list = {{0, items.size()}, {items.begin(), items.end()}, {cosines.begin(), cosines.end()}, {0}};
     for (double& cosine : list.scores) cosine = std::clamp(cosine, -1.0, 1.0);
   };
-  const auto build = [&] { return detail::pack_directions(factors, run); };
-  detail::select_best(state_->packed_item_directions.get(build), selection, run);
+  detail::select_best(candidates, selection, run);
   return list;
 }
 

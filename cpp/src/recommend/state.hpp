@@ -39,6 +39,7 @@ struct RecommenderState {
 
   // Derived from the above on first use, and never saved.
   Lazy<PackedCandidates> packed_items;
+  Lazy<Matrix> item_directions;
   Lazy<PackedCandidates> packed_item_directions;
   Lazy<std::vector<std::int32_t>> items_by_popularity;
 };
