@@ -124,7 +124,7 @@ Recommender decode_recommender(const ContainerReader& file) {
   if (state.n_events < 1) file.refuse("n_events is below 1");
   state.users = read_side(file, "users", state);
   state.items = read_side(file, "items", state);
-  if (file.has("events.offsets")) state.events = read_events(file, state);
+  if (file.has("events.offsets") || file.has("events.items")) state.events = read_events(file, state);
   return RecommenderAccess::publish(std::move(state));
 }
 

@@ -1,0 +1,29 @@
+"""Write the golden files of a new format version into a new folder: ``python make.py v2``.
+
+Existing folders stand for files that users hold, so they are never written again.
+"""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from parlearn import _core
+from parlearn.datasets import make_ratings
+from parlearn.recommend import MatrixFactorization
+
+folder = Path(__file__).parent / sys.argv[1]
+folder.mkdir()
+
+ratings = make_ratings(30, 20, 200).to_frame()
+ratings["user"] = "zoë-" + ratings["user"].astype(str)
+ratings["item"] = (ratings["item"] - 3) * 10**12
+model = MatrixFactorization(5, regularization=0.05, max_iter=4, random_state=0)
+model.fit(ratings, validation=ratings[:20])
+model.save(folder / "python.model")
+_core.save_recommender(model._fitted.model, folder / "cpp.model", True, {})  # the bytes of parlearn::save
+
+users = [*model.user_ids_[:6], "unknown"]
+pairs = pd.DataFrame([(u, i) for u in users for i in [*model.item_ids_[:4], 1]], columns=["user", "item"])
+pairs.assign(score=model.predict(pairs)).to_csv(folder / "predictions.tsv", sep="\t", index=False)
+model.recommend(users, 3).to_csv(folder / "lists.tsv", sep="\t", index=False)
