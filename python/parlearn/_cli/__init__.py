@@ -1,0 +1,1 @@
+"""The ``parlearn`` command. Each subcommand is a module with a ``run(args)``."""

@@ -1,0 +1,191 @@
+"""The commands and their flags. Only the standard library is imported, so that ``--help`` is instant."""
+
+import argparse
+import math
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+_SOLVERS = ("auto", "sgd", "dsgd", "hogwild", "nomad", "als", "ccd", "ccd++")
+_INT32_MAX = 2**31 - 1
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see {self.prog} --help)")
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Parse a command line. A mistake raises ValueError."""
+    parser = _Parser(
+        prog="parlearn", description="From a ratings file to recommendations.", allow_abbrev=False
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", title="commands")
+    for name, summary, add_arguments in (
+        ("demo", "train and recommend on generated ratings", _add_threads),
+        ("train", "train a model on a file of ratings", _add_train),
+        ("recommend", "list the best items for users, as CSV", _add_recommend),
+        ("predict", "predict the ratings of user-item pairs, as CSV", _add_predict),
+        ("evaluate", "score a model on held-out ratings", _add_evaluate),
+        ("info", "describe a model, or this installation", _add_info),
+    ):
+        description = f"{summary[0].upper()}{summary[1:]}."
+        add_arguments(commands.add_parser(name, help=summary, description=description, allow_abbrev=False))
+    return parser.parse_args(argv)
+
+
+def _add_train(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help="user, item and rating: delimited text, Matrix Market or Parquet")
+    add("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    add("--model", choices=["mf"], default="mf", help="matrix factorisation (default)")
+    add(
+        "--solver",
+        choices=_SOLVERS,
+        default="auto",
+        metavar="S",
+        help=f"{', '.join(_SOLVERS)} (default: auto)",
+    )
+    add(
+        "--factors",
+        type=_integer(1),
+        default=64,
+        metavar="K",
+        help="factors for each user and item (default: 64)",
+    )
+    add(
+        "--regularization",
+        type=_lambda,
+        default="auto",
+        metavar="L",
+        help="lambda, or auto to search (default)",
+    )
+    add(
+        "--max-iter",
+        type=_integer(1),
+        metavar="N",
+        help="passes over the data (default: chosen by validation)",
+    )
+    add("--nonnegative", action="store_true", help="keep the factors at or above 0")
+    add(
+        "--seed",
+        type=_integer(0, 2**32 - 1),
+        default=0,
+        metavar="N",
+        help="for splits and training (default: 0)",
+    )
+    add(
+        "--test-size",
+        type=_share,
+        metavar="F",
+        help="report errors on this held-out share, then train on every row",
+    )
+    add("-q", "--quiet", action="store_true", help="no progress or notes; warnings still show")
+    _add_threads(parser)
+    _add_reader(parser, takes_id_type=True)
+
+
+def _add_recommend(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_model(parser)
+    add("--user", action="append", metavar="ID", help="may be repeated (default: every user)")
+    add("-n", type=_integer(1), default=10, help="items for each user (default: 10)")
+    add("--include-seen", action="store_true", help="also list items that the user has rated")
+    _add_table_output(parser)
+    _add_threads(parser)
+
+
+def _add_predict(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument("pairs", metavar="PAIRS", help="a file with a user and an item on each row")
+    _add_table_output(parser)
+    _add_threads(parser)
+    _add_reader(parser, takes_id_type=False)
+
+
+def _add_evaluate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_model(parser)
+    add("test", metavar="TEST", help="a file of ratings that the model was not trained on")
+    add("-k", type=_integer(1), default=10, help="list length for the ranking metrics (default: 10)")
+    add("--min-value", type=_finite, metavar="V", help="the least relevant rating (default: any above 0)")
+    add("--json", action="store_true", help="print JSON in place of a table")
+    _add_threads(parser)
+    _add_reader(parser, takes_id_type=False)
+
+
+def _add_info(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", nargs="?", metavar="MODEL", help="a model file (default: the installation)")
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file written by parlearn train")
+
+
+def _add_table_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="CSV or Parquet, by suffix (default: standard output)"
+    )
+
+
+def _add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=_integer(1), metavar="N", help="default: every usable core")
+
+
+def _add_reader(parser: argparse.ArgumentParser, *, takes_id_type: bool) -> None:
+    group = parser.add_argument_group("reading the file", "Layout and columns are detected unless given.")
+    for role in ("user", "item", "value", "time"):
+        either = group.add_mutually_exclusive_group()
+        dest = f"{role}_column"
+        either.add_argument(
+            f"--{role}-column", type=_column, metavar="COL", help="a name, or a position from 0"
+        )
+        if role in ("value", "time"):
+            either.add_argument(
+                f"--no-{role}", dest=dest, action="store_const", const=False, help=f"read no {role}s"
+            )
+    add = group.add_argument
+    add("--sep", help="the separator; also 'tab' or 'space'")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
+    add("--encoding", default="utf-8-sig", help="default: UTF-8")
+    add(
+        "--duplicates",
+        choices=["last", "sum", "mean", "error"],
+        help="for a repeated pair (default: last, warning)",
+    )
+    if takes_id_type:  # the other commands take the model's
+        add("--id-type", choices=["int", "str"], help="default: integers if every id is written as one")
+
+
+def _column(text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
+def _integer(least: int, most: int = _INT32_MAX) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"expected an integer from {least} to {most}, not {text!r}")
+        return int(text)
+
+    return convert
+
+
+def _number(expected: str, allowed: Callable[[float], bool]) -> Callable[[str], float]:
+    def convert(text: str) -> float:
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not allowed(number):
+            raise argparse.ArgumentTypeError(f"expected {expected}, not {text!r}")
+        return number
+
+    return convert
+
+
+_finite = _number("a number", math.isfinite)
+_share = _number("a share between 0 and 1", lambda number: 0 < number < 1)
+_penalty = _number("auto or a number from 0", lambda number: 0 <= number < math.inf)
+
+
+def _lambda(text: str) -> float | str:
+    return text if text == "auto" else _penalty(text)

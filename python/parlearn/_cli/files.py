@@ -1,0 +1,60 @@
+"""What the commands share: opening a model, reading a file against it, and checking an output path."""
+
+import os
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from .. import load
+from .._tables.ids import Ids
+from ..recommend import MatrixFactorization
+
+
+def load_model(path: str, threads: int | None) -> MatrixFactorization:
+    """Open a trained model, to run on this command's threads rather than those that it was trained on."""
+    model = load(path)
+    if not isinstance(model, MatrixFactorization) or not hasattr(model, "user_ids_"):
+        raise ValueError(f"{path} holds a model that has not been trained.")
+    model.set_params(n_jobs=threads)
+    return model
+
+
+def id_type(ids: Ids) -> type[int] | type[str]:
+    """Tell whether a model's ids are integers or text."""
+    return int if ids.dtype.kind == "i" else str
+
+
+def reader_options(args: Namespace, model: MatrixFactorization | None = None) -> dict[str, Any]:
+    """Translate the reader's flags. With a model, ids take its types."""
+    return {
+        "user": args.user_column,
+        "item": args.item_column,
+        "value": args.value_column,
+        "time": args.time_column,
+        "duplicates": args.duplicates,
+        "id_type": args.id_type if model is None else (id_type(model.user_ids_), id_type(model.item_ids_)),
+        "sep": args.sep,
+        "decimal": args.decimal,
+        "encoding": args.encoding,
+    }
+
+
+def check_output(output: str | None, *inputs: str) -> None:
+    """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
+    if output is None:
+        return
+    path = Path(output).expanduser()
+    if path.is_dir() or output.endswith(os.sep):
+        raise ValueError(f"The output {output!r} is a directory; name a file in it.")
+    if path.exists() and not path.is_file():  # a device or a pipe
+        return
+    for name in inputs:
+        source = Path(name).expanduser()
+        if path.exists() and source.exists() and path.samefile(source):
+            raise ValueError(f"The output {output} would overwrite the input {name}; choose another name.")
+    try:
+        # Outputs are written beside their place and then renamed, so it is the folder that must allow it.
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise ValueError(f"Cannot write {output}: {error.strerror}.") from None

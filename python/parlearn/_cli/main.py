@@ -1,0 +1,50 @@
+"""The entry point: runs a subcommand, and turns its failures into one line and an exit status."""
+
+import importlib
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from .arguments import parse
+from .messages import describe, note, show_warning
+
+_MISTAKE = 2
+# As a shell reports SIGINT and SIGPIPE.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        args = parse(argv)
+        # Imported only now, so that --help does not wait for pandas and scikit-learn.
+        command = importlib.import_module(f"{__package__}.{args.command}")
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            command.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        note("parlearn: interrupted")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _drop_unwritable_output()
+        return _PIPE_CLOSED
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        note(f"parlearn: error: {describe(error)}")
+        _drop_unwritable_output()
+        return _MISTAKE
+    return 0
+
+
+def _drop_unwritable_output() -> None:
+    """Keep Python from complaining again when it flushes at exit."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

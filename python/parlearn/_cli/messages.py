@@ -1,0 +1,61 @@
+"""Notes, warnings and errors: one line each on standard error, in the command line's own terms."""
+
+import re
+import sys
+
+# Quoted text comes first so that an id or a cell is never reworded.
+_QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""
+_ROLE = "(user|item|value|time)"
+_AS_FLAGS = (
+    (
+        rf"set the {_ROLE} option to a name or position, or to False for none",
+        r"set --\1-column, or pass --no-\1",
+    ),
+    (rf"set the {_ROLE} option to False", r"pass --no-\1"),
+    (rf"[Tt]he {_ROLE} and {_ROLE} options", r"--\1-column and --\2-column"),
+    (rf"[Tt]he {_ROLE} option", r"--\1-column"),
+    (r"[Tt]he (sep|decimal|encoding) option", r"--\1"),
+    (r"Set duplicates", "Set --duplicates"),
+    (r"(?<=: )sep(?= must)|^sep(?= must)", "--sep"),
+    (r"test_size=(\S+) and by='random'", r"--test-size \1"),
+    (r"as a column, or as y", "as a column (see --value-column)"),
+    (r"\bn_factors\b", "--factors"),
+    (r"\bmax_iter\b", "--max-iter"),
+    (r"\bnonnegative=True", "--nonnegative"),
+    (r"\bexclude_seen=False", "--include-seen"),
+)
+
+
+def note(text: str) -> None:
+    """Print to standard error, which leaves standard output to the results."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def count(number: int, noun: str) -> str:
+    """Spell out a count, as in "1 user" and "6,040 users"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def show_warning(message: Warning | str, *_source: object, **_target: object) -> None:
+    """Stand in for `warnings.showwarning`, without the file name and source line."""
+    note(f"parlearn: warning: {_reword(str(message))}")
+
+
+def describe(error: Exception) -> str:
+    """Name the cause of an error on one line."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError) and str(error) in ("", "std::bad_alloc"):
+        return "Out of memory."
+    return _reword(str(error))
+
+
+def _reword(text: str) -> str:
+    """Name flags where the library names Python options."""
+    for pattern, flags in _AS_FLAGS:
+
+        def replace(match: re.Match[str], flags: str = flags) -> str:
+            return match[0] if match[0][0] in "'\"" else match.expand(flags)
+
+        text = re.sub(f"{_QUOTED}|{pattern}", replace, text)
+    return " ".join(text.splitlines())

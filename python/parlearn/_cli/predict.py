@@ -1,0 +1,24 @@
+"""``parlearn predict``: a rating for each row of a file."""
+
+import sys
+from argparse import Namespace
+
+import pandas as pd
+
+from .._tables.reader import read_pairs
+from .._tables.writer import write_frames
+from .files import check_output, load_model, reader_options
+from .messages import count, note
+
+
+def run(args: Namespace) -> None:
+    """Write every pair, in the file's order, with its prediction."""
+    check_output(args.output, args.model, args.pairs)
+    model = load_model(args.model, args.threads)
+    users, items = read_pairs(args.pairs, **reader_options(args, model))
+    pairs = pd.DataFrame({"user": users, "item": items})
+    known = pairs["user"].isin(model.user_ids_) & pairs["item"].isin(model.item_ids_)
+    if unknown := len(pairs) - int(known.sum()):
+        note(f"Used the mean and biases for {count(unknown, 'pair')} with an unknown user or item.")
+    pairs["prediction"] = model.predict(pairs) if len(pairs) else 0.0
+    write_frames([pairs], args.output or sys.stdout)
