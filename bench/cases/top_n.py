@@ -1,0 +1,23 @@
+"""Every user's top 10, with seen items masked, beside implicit."""
+
+import pandas as pd
+
+from measure import Row, Settings, alternate, ratio_row
+from peers import ImplicitLists
+from problems import list_model, ten_million
+
+LEAST_SPEED = 7
+
+
+def run(settings: Settings) -> list[Row]:
+    """Time both on the same factors, and compare their lists."""
+    train = ten_million(settings.scale).train
+    model = list_model(settings.scale)
+    implicit = ImplicitLists(model, train)
+    peer, ours = alternate(
+        {"implicit": implicit.recommend, "ours": model.recommend}, settings.rounds
+    ).values()
+    theirs = pd.DataFrame({"user": train.user_ids.repeat(10), "item": train.item_ids[peer.result.ravel()]})
+    shared = len(ours.result.merge(theirs.drop_duplicates())) / len(ours.result)
+    detail = f"{ours} against {peer} (BLAS threads: {implicit.blas_threads}); {shared:.2%} of the items agree"
+    return [ratio_row("Top 10: speed over implicit's", peer, ours, detail, least=LEAST_SPEED)]

@@ -1,0 +1,55 @@
+// Times whole fits, set-up included, and reports the error on a held-out twentieth.
+#include <cmath>
+#include <optional>
+
+#include "harness.hpp"
+#include "parlearn/matrix_factorization.hpp"
+
+namespace parlearn::bench {
+namespace {
+
+Events slice(const Ratings& ratings, std::int64_t begin, std::int64_t size) {
+  return {{ratings.users.data() + begin, size},
+          {ratings.items.data() + begin, size},
+          {ratings.values.data() + begin, size}};
+}
+
+double rmse(const Recommender& model, const Events& test) {
+  const std::vector<double> predictions = model.predict(test.users, test.items);
+  double squares = 0;
+  for (std::int64_t event = 0; event < test.values.size(); ++event) {
+    squares += std::pow(predictions[event] - test.values[event], 2);
+  }
+  return std::sqrt(squares / static_cast<double>(predictions.size()));
+}
+
+void time_fit(const Flags& flags) {
+  MatrixFactorizationOptions options;
+  options.solver = flags.text("--solver");
+  options.n_factors = flags.number("--factors");
+  if (flags.text("--regularization") != "auto") options.regularization = flags.number<double>("--regularization");
+  if (flags.text("--max-iter") != "auto") options.max_iter = flags.number<int>("--max-iter");
+
+  const Ratings ratings = flags.ratings();
+  const std::int64_t n_test = flags.number("--ratings") / 20;
+  const std::int64_t n_train = flags.number("--ratings") - n_test;
+  const Interactions train{slice(ratings, 0, n_train), IdMap::range(flags.number<std::int32_t>("--users")),
+                           IdMap::range(flags.number<std::int32_t>("--items"))};
+  std::optional<Recommender> model;
+  const double seconds = flags.median_seconds([&] {
+    model.reset();
+    model = fit_matrix_factorization(train, options, flags.context());
+  });
+  const double visits = static_cast<double>(n_train) * static_cast<double>(model->history().size());
+  std::cout << "median " << seconds << " s, " << model->history().size() << " passes, " << 1e9 * seconds / visits
+            << " ns a rating and pass, test RMSE " << rmse(*model, slice(ratings, n_train, n_test)) << '\n';
+}
+
+}  // namespace
+}  // namespace parlearn::bench
+
+int main(int argc, char** argv) {
+  return parlearn::bench::run(
+      argc, argv, {{"--solver", "sgd"}, {"--factors", "100"}, {"--regularization", "0.05"}, {"--max-iter", "12"}},
+      parlearn::bench::time_fit);
+}

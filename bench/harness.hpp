@@ -1,0 +1,88 @@
+#pragma once
+// What the benchmark executables share: flags, the generated problem and the clock.
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <iostream>
+#include <map>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "parlearn/config.hpp"
+#include "parlearn/datasets.hpp"
+
+namespace parlearn::bench {
+
+using FlagValues = std::map<std::string, std::string>;
+
+/// Flags written as `--name value`.
+class Flags {
+ public:
+  explicit Flags(FlagValues values) : values_(std::move(values)) {}
+
+  [[nodiscard]] const std::string& text(const std::string& name) const { return values_.at(name); }
+
+  template <class Number = std::int64_t>
+  [[nodiscard]] Number number(const std::string& name) const {
+    std::istringstream stream(text(name));
+    Number value{};
+    if (!(stream >> value) || !stream.eof()) throw std::invalid_argument(name + " cannot be " + text(name));
+    return value;
+  }
+
+  [[nodiscard]] RunContext context() const {
+    RunContext context;
+    context.n_jobs = number<int>("--threads");
+    return context;
+  }
+
+  [[nodiscard]] Ratings ratings() const {
+    return make_ratings(number("--users"), number("--items"), number("--ratings"), 0, context());
+  }
+
+  /// Prints the time of each of --rounds calls, and returns the median.
+  template <class Work>
+  [[nodiscard]] double median_seconds(const Work& work) const {
+    if (number("--rounds") < 1) throw std::invalid_argument("--rounds must be at least 1");
+    std::vector<double> times(number("--rounds"));
+    for (double& seconds : times) {
+      const auto start = std::chrono::steady_clock::now();
+      work();
+      seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      std::cout << seconds << " s\n" << std::flush;
+    }
+    std::sort(times.begin(), times.end());
+    return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  }
+
+ private:
+  FlagValues values_;
+};
+
+/// A whole main(). `values` holds the defaults of the benchmark's own flags; the shape is the 10M problem's.
+inline int run(int argc, char** argv, FlagValues values, void (*benchmark)(const Flags&)) {
+  values.insert(
+      {{"--users", "70000"}, {"--items", "10700"}, {"--ratings", "10000000"}, {"--threads", "0"}, {"--rounds", "3"}});
+  std::string usage = "Flags, with their defaults:\n";
+  for (const auto& [name, value] : values) usage.append("  ").append(name).append(" ").append(value).append("\n");
+  for (int index = 1; index < argc; index += 2) {
+    if (values.count(argv[index]) == 0 || index + 1 == argc) {
+      std::cerr << usage;
+      return std::string(argv[index]) == "--help" ? 0 : 2;
+    }
+    values[argv[index]] = argv[index + 1];
+  }
+  try {
+    std::cout << "parlearn " << version() << ", " << instruction_set() << ", generated ratings\n";
+    benchmark(Flags(std::move(values)));
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return 2;
+  }
+  return 0;
+}
+
+}  // namespace parlearn::bench

@@ -1,0 +1,61 @@
+"""Writing tables and the plot into docs/."""
+
+import platform
+import re
+from collections.abc import Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+
+from measure import Row, Settings
+from parlearn import _core
+from peers import require
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+_VERDICTS = {None: "", True: "yes", False: "**no**"}
+
+
+def table(rows: Sequence[Row]) -> str:
+    """Lay rows out in Markdown."""
+    lines = [("Work", "Measured", "Target", "Met", "Detail"), ("---",) * 5]
+    lines += [(row.work, row.measured, row.target, _VERDICTS[row.met], row.detail) for row in rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def publish(name: str, rows: Sequence[Row], settings: Settings) -> None:
+    """Replace one benchmark's table. Each names its own machine, since they may be run apart."""
+    page = DOCS / "benchmarks.md"
+    opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
+    before, rest = page.read_text(encoding="utf-8").split(opening)
+    _, after = rest.split(closing)
+    rounds = "" if settings.rounds == 3 else f" --rounds {settings.rounds}"
+    data = " --data DIR" if name == "accuracy" else ""
+    source = f"`python bench/run.py --only {name}{data}{rounds}` on {_machine()}."
+    page.write_text(f"{before}{opening}\n{table(rows)}\n\n{source}\n{closing}{after}", encoding="utf-8")
+
+
+def plot_errors(curves: Mapping[str, Sequence[tuple[float, float]]], goal: float, path: Path) -> None:
+    """Draw each contender's (seconds, error) points, and the error to reach."""
+    figure = require("matplotlib.figure").Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    for name, points in curves.items():
+        axes.plot(*zip(*points, strict=True), marker="o", markersize=4, label=name)
+    axes.axhline(goal, color="grey", linestyle=":", label="LIBMF's 12 epochs")
+    axes.set(xscale="log", xlabel="Seconds for a whole fit, two threads", ylabel="Validation RMSE")
+    axes.xaxis.set_major_locator(require("matplotlib.ticker").LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
+    axes.set_title("The 10M problem (generated): each point is a fit of its own")
+    axes.legend()
+    figure.savefig(path, dpi=110)
+
+
+def _machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    installed = {package.name.lower(): package.version for package in metadata.distributions()}
+    versions = [
+        f"{name} {installed[name]}"
+        for name in ("parlearn", "libmf", "implicit", "pandas")
+        if name in installed
+    ]
+    return f"{model[1] if model else platform.machine()} ({_core.instruction_set()}); {', '.join(versions)}"

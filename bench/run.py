@@ -1,0 +1,47 @@
+"""Measure parlearn against its targets and its peers, and write the figures into docs/benchmarks.md."""
+
+import argparse
+import importlib
+import os
+import time
+from pathlib import Path
+
+NAMES = ("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy")
+
+
+def main() -> None:
+    """Run the chosen benchmarks, publishing each as it ends."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--only", nargs="+", choices=NAMES, default=NAMES, metavar="NAME", help=", ".join(NAMES))
+    add("--data", type=Path, metavar="DIR", help="a folder with ml-1m/ and ml-100k/, for accuracy")
+    add("--rounds", type=int, default=3, help="timed calls of each contender; fewer than 3 writes no docs")
+    add(
+        "--scale", type=float, default=1, metavar="F", help="resize the generated problems, and write no docs"
+    )
+    args = parser.parse_args()
+    if args.rounds < 1 or not args.scale > 0:
+        parser.error("--rounds and --scale must be above 0")
+
+    # These can hold a peer's BLAS to slow kernels, and it reads them when NumPy is first imported.
+    for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(variable, None)
+    from measure import Settings, SkipError
+    from report import publish, table
+
+    settings = Settings(args.rounds, args.scale, args.data)
+    for name in args.only:
+        print(f"\n## {name}\n", flush=True)
+        start = time.perf_counter()
+        try:
+            rows = importlib.import_module(f"cases.{name.replace('-', '_')}").run(settings)
+        except SkipError as reason:
+            print(f"Skipped: {reason}")
+            continue
+        print(f"{table(rows)}\n\nTook {time.perf_counter() - start:.0f} s.", flush=True)
+        if settings.publishes:
+            publish(name, rows, settings)
+
+
+if __name__ == "__main__":
+    main()
