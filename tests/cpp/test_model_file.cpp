@@ -83,7 +83,7 @@ TEST(model_file_from_python_gives_its_stored_answers) {
     CHECK_NEAR(list.scores.at(rank - 1), score, 1e-5);
     CHECK((list.cold[0] != 0) == (cold == "True"));
   }
-  CHECK(rows == 21);
+  CHECK(rows == 19);  // One user has only one unseen item.
 }
 
 // Python's tests load cpp.model, so this shows that they load what C++ writes.

@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 import parlearn
 from parlearn.datasets import make_ratings
-from parlearn.recommend import Interactions, MatrixFactorization, _base, evaluate, read_interactions
+from parlearn.recommend import Interactions, MatrixFactorization, _base, _results, evaluate, read_interactions
 
 S = sp.csr_array([[1, 1, 1, 0], [0, 1, 0, 1], [1, 0, 0, 1]])
 every_solver = pytest.mark.parametrize("solver", ["sgd", "hogwild", "nomad", "als", "ccd", "ccd++"])
@@ -89,6 +89,18 @@ def test_one_user_several_or_none(model, text_model):
         ["new", True],
         ["u5", False],
     ]
+
+
+def test_lists_are_ordinary_frames_of_their_own(model, text_model, monkeypatch):
+    for fitted in (model, text_model):
+        spoiled = fitted.recommend()
+        spoiled.loc[0] = spoiled.loc[20]
+        spoiled.columns.name = "spoiled"
+        lists = fitted.recommend()
+        with monkeypatch.context() as patch:
+            patch.setattr(_results, "_from_blocks", None)
+            assert_frame_equal(lists, fitted.recommend(), check_exact=True)
+        assert lists["user"][0] == fitted.user_ids_[0] != spoiled["user"][0]
 
 
 def test_lists_are_short_rather_than_padded():

@@ -24,6 +24,7 @@ from .._tables.splits import Seed
 from .._tables.values import as_values
 from .._tables.writer import write_frames
 from ._fitted import Fitted, indices_in, is_sequence, own_tables, to_core
+from ._results import as_frame
 
 _Self = TypeVar("_Self", bound="BaseRecommender")
 
@@ -247,7 +248,7 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
             )
         options = self._list_options(fitted, n, exclude_seen, among, exclude)
         _, best, scores, ranks, cold = fitted.model.recommend_for(indices, ratings, *options)
-        return _frame(item=fitted.items.column.take(best), score=scores, rank=ranks, cold=cold)
+        return as_frame(item=fitted.items.column.take(best), score=scores, rank=ranks, cold=cold)
 
     def similar_items(self, item: int | str, n: int = 10) -> pd.DataFrame:
         """List the items whose factors point most nearly the same way as an item's.
@@ -272,7 +273,7 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
             raise ValueError(f"The item {show(item)} is unknown to the model.")
         n_jobs = thread_request(self.n_jobs)
         _, best, scores, ranks, _ = fitted.model.similar_items(index, as_integer(n, "n"), n_jobs)
-        return _frame(item=fitted.items.column.take(best), score=scores, rank=ranks)
+        return as_frame(item=fitted.items.column.take(best), score=scores, rank=ranks)
 
     def save(self, path: str | os.PathLike[str], events: bool = True) -> None:
         """Write the estimator to a file that `parlearn.load` and the C++ library read.
@@ -395,14 +396,10 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
                 indices[first : first + step], *options
             )
             queries += first
-            yield _frame(
+            yield as_frame(
                 user=column.take(queries),
                 item=fitted.items.column.take(best),
                 score=scores,
                 rank=ranks,
                 cold=cold,
             )
-
-
-def _frame(**columns: Any) -> pd.DataFrame:
-    return pd.DataFrame(columns, copy=False)

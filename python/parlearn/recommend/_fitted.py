@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .. import _core
 from .._tables.ids import Codes, Ids, as_ids
 from .._tables.interactions import Interactions
 from .._tables.messages import show
+from ._results import as_column
 
 
 class IdTable:
@@ -31,7 +31,7 @@ class IdTable:
     @cached_property
     def column(self) -> Any:
         """`ids` in the form that a data frame stores, so that taking from it converts nothing."""
-        return _as_column(self.ids)
+        return as_column(self.ids)
 
     def convert(self, ids: Any) -> Ids:
         """Make one id or several into an array."""
@@ -63,7 +63,7 @@ class IdTable:
             return np.arange(len(self.id_map), dtype=np.int32), self.column
         converted = self.convert(ids)
         indices = self.look_up(converted)
-        return indices, self.column.take(indices) if (indices >= 0).all() else _as_column(converted)
+        return indices, self.column.take(indices) if (indices >= 0).all() else as_column(converted)
 
 
 class IdTypeError(TypeError, ValueError):
@@ -90,16 +90,6 @@ def _unpickle(data: bytes, matrix_shape: tuple[int, ...] | None) -> Fitted:
 def is_sequence(ids: Any) -> bool:
     """Tell several ids from one."""
     return hasattr(ids, "__iter__") and not isinstance(ids, str | bytes) and getattr(ids, "ndim", 1) > 0
-
-
-def _as_column(ids: Ids) -> Any:
-    """Convert ids to an array that a data frame takes as it is."""
-    if ids.dtype != object:
-        return ids
-    try:
-        return pd.Index(ids).array
-    except UnicodeEncodeError:  # pandas' text type holds only valid Unicode
-        return pd.array(ids, dtype=pd.StringDtype("python"))
 
 
 def indices_in(users: IdTable, items: IdTable, data: Interactions) -> tuple[Codes, Codes]:
