@@ -213,6 +213,12 @@ def test_an_untrained_model_is_refused(cli):
     assert "not been trained" in cli("recommend untrained", status=2).err
 
 
+def test_a_pipe_is_refused_as_a_model_before_training(cli):
+    os.mkfifo("pipe")
+    (line,) = cli("train ratings.csv -o pipe", status=2).err.splitlines()
+    assert "regular file" in line
+
+
 def test_missing_pyarrow_is_named(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     assert "pyarrow" in cli("recommend model -o lists.parquet", status=2).err

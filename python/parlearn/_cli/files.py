@@ -40,15 +40,17 @@ def reader_options(args: Namespace, model: MatrixFactorization | None = None) ->
     }
 
 
-def check_output(output: str | None, *inputs: str) -> None:
+def check_output(output: str | None, *inputs: str, may_stream: bool = True) -> None:
     """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
     if output is None:
         return
     path = Path(output).expanduser()
     if path.is_dir() or output.endswith(os.sep):
         raise ValueError(f"The output {output!r} is a directory; name a file in it.")
-    if path.exists() and not path.is_file():  # a device or a pipe
-        return
+    if path.exists() and not path.is_file():
+        if may_stream:
+            return
+        raise ValueError(f"The output {output} is a device or a pipe, but it must be a regular file.")
     for name in inputs:
         source = Path(name).expanduser()
         if path.exists() and source.exists() and path.samefile(source):

@@ -14,7 +14,7 @@ def run(args: Namespace) -> None:
         if not args.quiet:
             note(text)
 
-    check_output(args.output, args.data)
+    check_output(args.output, args.data, may_stream=False)
     data = read_interactions(args.data, **reader_options(args))
     users, items = count(data.n_users, "user"), count(data.n_items, "item")
     say(f"Read {count(len(data), 'rating')} of {items} by {users}.")
