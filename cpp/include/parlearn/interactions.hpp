@@ -7,7 +7,7 @@
 namespace parlearn {
 
 /// Events in any order, as parallel arrays: user `users[e]` gave item `items[e]` the value `values[e]`.
-/// Users and items are indices from 0. In validation and test data they are the model's indices, or kUnknown.
+/// Users and items are indices from 0. Only validation data may hold kUnknown.
 struct Events {
   Span<const std::int32_t> users;
   Span<const std::int32_t> items;

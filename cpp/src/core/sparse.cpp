@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "core/entry.hpp"
 #include "core/event_checks.hpp"
 
 namespace parlearn::detail {
@@ -16,12 +17,6 @@ constexpr std::int64_t kMaxBuckets = 1 << 10;
 constexpr std::int64_t kChunkEntries = 1 << 17;
 constexpr unsigned kMaxBucketShift = 16;  // a row's place in its bucket is 16 bits
 constexpr unsigned kMaxDigitBits = 11;
-
-struct Entry {
-  std::int32_t col;
-  float value;
-  std::uint16_t row;
-};
 
 struct alignas(64) Scratch {
   std::vector<Entry> entries;
@@ -108,7 +103,7 @@ class BucketSort {
   void sort_bucket(std::int64_t bucket, std::int64_t begin, std::int64_t end, bool columns_ascend, Scratch& scratch) {
     scratch.entries.resize(end - begin);
     for (std::int64_t place = begin; place < end; ++place) {
-      scratch.entries[place - begin] = {matrix_.indices[place], matrix_.values[place], local_rows_[place]};
+      scratch.entries[place - begin] = {local_rows_[place], matrix_.indices[place], matrix_.values[place]};
     }
     if (!columns_ascend) sort_by_column(scratch, matrix_.cols);
 

@@ -53,6 +53,27 @@ inline float sum(Vec value) {
   return two[0] + two[1];
 }
 
+struct FourPairs {
+  Vec4 firsts;
+  Vec4 seconds;
+};
+
+/// Reads the 8-byte pairs of floats at four indices. Plain loads beat gather instructions on many processors.
+inline FourPairs gather_pairs(const void* pairs, const std::int32_t* indices) {
+  const auto pair = [=](int lane) { return static_cast<const float*>(pairs) + (2 * std::int64_t{indices[lane]}); };
+#ifdef __x86_64__
+  const auto two = [=](int lane) {
+    const __m128 low = _mm_castsi128_ps(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(pair(lane))));
+    return _mm_loadh_pi(low, reinterpret_cast<const __m64*>(pair(lane + 1)));
+  };
+  const __m128 low = two(0);
+  const __m128 high = two(2);
+  return {_mm_shuffle_ps(low, high, 0x88), _mm_shuffle_ps(low, high, 0xDD)};
+#else
+  return {Vec4{pair(0)[0], pair(1)[0], pair(2)[0], pair(3)[0]}, Vec4{pair(0)[1], pair(1)[1], pair(2)[1], pair(3)[1]}};
+#endif
+}
+
 /// Correctly rounded, unlike the reciprocal estimates, whose bits differ between processor makers.
 inline Vec4 square_root(Vec4 value) {
 #ifdef __x86_64__

@@ -1,0 +1,168 @@
+// CCD++ (Yu, Hsieh, Si and Dhillon, 2012): one feature at a time, fitted to residuals kept by user and by item.
+// A side's residuals take in the other side's last move as its own step reads them, so each half-step is one scan.
+#include <algorithm>
+#include <vector>
+
+#include "factorization/solver.hpp"
+#include "kernels/dispatch.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr std::int64_t kRowGrain = 4096;
+constexpr std::int64_t kTaskEntries = 1 << 17;  // a pass has hundreds of steps, so small data should stay on one thread
+constexpr std::int64_t kRowCost = 16;
+// The first pass finds each feature by power iteration, and later ones only adjust it.
+constexpr int kFirstSweeps = 6;
+constexpr int kLaterSweeps = 2;
+constexpr double kNegligibleFall = 0.01;  // of the pass's largest
+
+// One side's parameters by feature, with its copy of the residuals. After the factors come two more features:
+// the users' biases, whose partner on the items' side is all ones, and the items' biases likewise.
+class FeatureSide {
+ public:
+  FeatureSide(const Csr& ratings, std::int64_t bias_slot)
+      : ratings_(ratings),
+        bias_slot_(bias_slot),
+        cuts_(balanced_row_cuts(ratings, kTaskEntries, kRowCost)),
+        residuals_(ratings.size()),
+        factor_penalties_(ratings.rows),
+        bias_penalties_(ratings.rows),
+        changes_(ratings.rows),
+        published_(ratings.rows) {}
+
+  // Rebuilding the residuals at every pass keeps float32 drift from building up. Returns their sum of squares.
+  double load(const Side& own, const Side& other, float to_unit, const Objective& objective, Run& run) {
+    n_factors_ = own.factors.cols();
+    if (features_.rows() != n_factors_ + 2) features_ = Matrix(n_factors_ + 2, ratings_.rows);
+    scratch_.resize(run.threads());
+    moved_feature_ = 0;
+    const std::vector<std::int32_t> cuts = row_tasks(ratings_, own.factors.stride());
+    const auto residuals = kernels::active().factorization.residuals;
+    return run.sum(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
+      double loss = 0;
+      for (std::int32_t row = cuts[task]; row < cuts[task + 1]; ++row) {
+        const float* factors = own.factors.row(row);
+        loss += residuals(row_problem(ratings_, row, to_unit, other), factors, own.biases[row],
+                          residuals_.data() + ratings_.offsets[row]);
+        for (std::int64_t feature = 0; feature < n_factors_; ++feature) features_.row(feature)[row] = factors[feature];
+        features_.row(bias_feature())[row] = own.biases[row];
+        features_.row(n_factors_ + 1 - bias_slot_)[row] = 1;
+        const kernels::RowPenalty penalty = objective.at(ratings_.row_size(row));
+        factor_penalties_[row] = penalty.factors;
+        bias_penalties_[row] = penalty.bias;
+        changes_[row] = 0;
+      }
+      return loss;
+    });
+  }
+
+  void store(Side& own, Run& run) const {
+    run.for_ranges(ratings_.rows, 256, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        for (std::int64_t feature = 0; feature < n_factors_; ++feature) {
+          own.factors.row(row)[feature] = features_.row(feature)[row];
+        }
+        own.biases[row] = features_.row(bias_feature())[row];
+      }
+    });
+  }
+
+  [[nodiscard]] std::int64_t bias_feature() const { return n_factors_ + bias_slot_; }
+
+  // Fits this side's coordinates of a feature, and returns twice the fall in the objective. The sides must take
+  // turns, since only the partner's last move is caught up with.
+  double step(std::int64_t feature, FeatureSide& partner, bool nonnegative, Run& run) {
+    partner.publish(feature, run);
+    const bool is_bias = feature == bias_feature();
+    const kernels::FeatureStep shared{ratings_.offsets.data(),
+                                      ratings_.indices.data(),
+                                      residuals_.data(),
+                                      partner.published_.data(),
+                                      features_.row(partner.moved_feature_),
+                                      (is_bias ? bias_penalties_ : factor_penalties_).data(),
+                                      features_.row(feature),
+                                      changes_.data(),
+                                      nullptr,
+                                      nonnegative && !is_bias};
+    moved_feature_ = feature;
+    const auto feature_step = kernels::active().factorization.feature_step;
+    return run.sum(static_cast<std::int64_t>(cuts_.size()) - 1, [&](std::int64_t task, int thread) {
+      std::vector<float>& scratch = scratch_[thread];
+      const auto entries = static_cast<std::size_t>(ratings_.offsets[cuts_[task + 1]] - ratings_.offsets[cuts_[task]]);
+      if (scratch.size() < entries) scratch.resize(entries);
+      kernels::FeatureStep step = shared;
+      step.scratch = scratch.data();
+      return feature_step(step, cuts_[task], cuts_[task + 1]);
+    });
+  }
+
+ private:
+  void publish(std::int64_t feature, Run& run) {
+    const float* values = features_.row(feature);
+    run.for_ranges(ratings_.rows, 4 * kRowGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t row = begin; row < end; ++row) published_[row] = {changes_[row], values[row]};
+    });
+  }
+
+  const Csr& ratings_;
+  std::int64_t bias_slot_;
+  std::int64_t n_factors_ = 0;
+  std::int64_t moved_feature_ = 0;
+  std::vector<std::int32_t> cuts_;
+  Matrix features_;
+  Buffer<float> residuals_;
+  Buffer<float> factor_penalties_;
+  Buffer<float> bias_penalties_;
+  Buffer<float> changes_;
+  Buffer<kernels::Partner> published_;
+  std::vector<std::vector<float>> scratch_;
+};
+
+class CcdPlusPlus final : public Solver {
+ public:
+  CcdPlusPlus(const Problem& problem, Run& run)
+      : problem_(problem), by_item_(transpose(problem.ratings, run)), users_(problem.ratings, 0), items_(by_item_, 1) {}
+
+  void restart() override { first_pass_ = true; }
+
+  double pass(Parameters& parameters, const Objective& objective, double /*cooling*/, Run& run) override {
+    const double loss = users_.load(parameters.users, parameters.items, problem_.to_unit, objective, run);
+    items_.load(parameters.items, parameters.users, problem_.to_unit, objective, run);
+    const auto sweep = [&](std::int64_t user_feature, std::int64_t item_feature) {
+      const double fall = users_.step(user_feature, items_, objective.nonnegative, run);
+      return fall + items_.step(item_feature, users_, objective.nonnegative, run);
+    };
+    if (objective.biases) sweep(users_.bias_feature(), items_.bias_feature());
+    double largest_fall = 0;
+    for (std::int64_t feature = 0; feature < parameters.users.factors.cols(); ++feature) {
+      double last_fall = 0;
+      for (int sweeps = first_pass_ ? kFirstSweeps : kLaterSweeps; sweeps > 0; --sweeps) {
+        const double fall = sweep(feature, feature);
+        largest_fall = std::max(largest_fall, fall);
+        const bool emerging = first_pass_ && fall > last_fall;
+        if (!emerging && fall <= kNegligibleFall * largest_fall) break;
+        last_fall = fall;
+      }
+    }
+    first_pass_ = false;
+    users_.store(parameters.users, run);
+    items_.store(parameters.items, run);
+    return loss;
+  }
+
+ private:
+  const Problem& problem_;
+  Csr by_item_;
+  FeatureSide users_;
+  FeatureSide items_;
+  bool first_pass_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> make_ccd_plus_plus(const Problem& problem, Run& run) {
+  return std::make_unique<CcdPlusPlus>(problem, run);
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,179 @@
+// From the caller's events to a finished model: check, sort, settle the settings, train on everything, publish.
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "core/event_checks.hpp"
+#include "factorization/search.hpp"
+#include "factorization/start.hpp"
+#include "factorization/trainer.hpp"
+#include "parlearn/matrix_factorization.hpp"
+#include "recommend/state.hpp"
+
+namespace parlearn {
+namespace detail {
+namespace {
+
+// The caller's data, checked and measured.
+struct Source {
+  Source(const Interactions& data, bool biases, Run& run)
+      : events(data.events),
+        summary(check_events(events, data.user_ids.size(), data.item_ids.size(), Unknowns::kRefused, run)),
+        n_users(std::max(summary.n_users, data.user_ids.size())),
+        n_items(std::max(summary.n_items, data.item_ids.size())),
+        global_bias(biases ? summary.mean : 0),
+        units(std::hypot(summary.deviation, summary.mean - global_bias)) {}
+
+  [[nodiscard]] Csr sorted(Run& run) const { return sort_into_rows(events, n_users, n_items, global_bias, run); }
+  [[nodiscard]] Problem problem(Csr&& ratings, Run& run) const {
+    return {std::move(ratings), summary.mean - global_bias, units.rating, run};
+  }
+  [[nodiscard]] Validation validation(std::vector<Entry> entries) const {
+    return {std::move(entries), static_cast<float>(summary.lowest - global_bias),
+            static_cast<float>(summary.highest - global_bias)};
+  }
+
+  Events events;
+  EventSummary summary;
+  std::int32_t n_users;
+  std::int32_t n_items;
+  double global_bias;
+  Units units;
+};
+
+void require_room(const Source& source, const Fit& fit) {
+  // CCD++ keeps the factors a second time, by feature, and two copies of the residuals. A search copies the factors.
+  const bool by_feature = fit.method == Method::kCcdPlusPlus;
+  const int copies = 1 + (by_feature ? 1 : 0) + (fit.settings.regularization ? 0 : 1);
+  const double factor_bytes = 4 * (static_cast<double>(fit.settings.n_factors) + kRowPadding);
+  const double row_bytes = (factor_bytes * copies) + 96;
+  const double rows = static_cast<double>(source.n_users) + source.n_items;
+  const std::int64_t size = source.events.users.size();
+  require_memory((rows * row_bytes) + (static_cast<double>(size) * (by_feature ? 25 : 21)),
+                 "fitting " + std::to_string(size) + " ratings of " + std::to_string(source.n_users) + " users and " +
+                     std::to_string(source.n_items) +
+                     " items with n_factors=" + std::to_string(fit.settings.n_factors));
+}
+
+std::optional<Validation> callers_validation(const FitExtras& extras, const Source& source, Run& run) {
+  if (!extras.validation) return std::nullopt;
+  try {
+    check_events(*extras.validation, source.n_users, source.n_items, Unknowns::kAllowed, run);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(std::string("in the validation data, ") + error.what());
+  }
+  return source.validation(entries_of(*extras.validation, source.global_bias));
+}
+
+// Settles the fit's settings, and returns the problem of all the data.
+Problem settle(Fit& fit, const Source& source, const std::optional<Validation>& given) {
+  const std::int64_t size = source.events.users.size();
+  const bool open = needs_validation(fit.settings);
+  if (open && !given && size >= kFewestToSplit) {
+    {
+      // Sorting twice keeps only one copy of the ratings beside the solver's.
+      Validation held_out = source.validation({});
+      Csr rest = hold_out(source.sorted(fit.run), fit.settings.random_state, held_out.entries, fit.run);
+      choose_settings(fit, source.problem(std::move(rest), fit.run), held_out, size);
+    }
+    return source.problem(source.sorted(fit.run), fit.run);
+  }
+  Problem problem = source.problem(source.sorted(fit.run), fit.run);
+  if (open && given) {
+    choose_settings(fit, problem, *given, size);
+  } else {
+    guess_settings(fit, problem);
+  }
+  return problem;
+}
+
+// Moves trained parameters into a model's side, in the caller's units.
+void publish_side(Side& trained, ModelSide& side, const Fit& fit) {
+  const std::int64_t n_factors = trained.factors.cols();
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  fit.run.for_ranges(trained.biases.size(), trained.row_grain(),
+                     [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                       for (std::int64_t index = begin; index < end; ++index) {
+                         float* row = trained.factors.row(index);
+                         scale_row(row, fit.units.factor, n_factors, row);
+                         trained.biases[index] *= fit.units.rating;
+                         if (!is_finite(trained.biases[index]) || !std::all_of(row, row + n_factors, is_finite))
+                           throw_diverged(fit);
+                       }
+                     });
+  side.factors = std::move(trained.factors);
+  side.biases = std::move(trained.biases);
+}
+
+Recommender fit_model(const Interactions& data, const MatrixFactorizationOptions& options, const FitExtras& extras,
+                      Run& run) {
+  const Method method = check_options(options);
+  if (extras.warm_start && extras.warm_start->item_factors().cols() != options.n_factors) {
+    throw std::invalid_argument("warm_start needs the earlier model's n_factors, " +
+                                std::to_string(extras.warm_start->item_factors().cols()) + "; got " +
+                                std::to_string(options.n_factors));
+  }
+  const Source source(data, options.biases, run);
+  Fit fit{options, method, source.units, run, {}};
+  require_room(source, fit);
+  const std::optional<Validation> validation = callers_validation(extras, source, run);
+  Problem problem = settle(fit, source, validation);
+
+  RecommenderState model;
+  model.users.ids = data.user_ids.size() > 0 ? data.user_ids : IdMap::range(source.n_users);
+  model.items.ids = data.item_ids.size() > 0 ? data.item_ids : IdMap::range(source.n_items);
+  Parameters parameters = cold_start(problem, options, method, run);
+  // Only the final run starts warm: the earlier model may have seen the ratings that a search holds out.
+  if (extras.warm_start) {
+    const RecommenderState& earlier = RecommenderAccess::state(*extras.warm_start);
+    take_rows(earlier.users, model.users.ids, problem.user_counts, options, fit.units, parameters.users, run);
+    take_rows(earlier.items, model.items.ids, problem.item_counts, options, fit.units, parameters.items, run);
+  }
+  const int passes = fit.settings.max_iter.value_or(1);
+  {
+    Trainer trainer(fit, problem, validation ? &*validation : nullptr, "fit", passes);
+    const Objective objective = objective_of(fit.settings, fit.units);
+    if (extras.warm_start) {
+      trainer.run_cooled(parameters, objective, passes);
+    } else {
+      trainer.run_eased(parameters, objective, passes);
+    }
+  }
+
+  publish_side(parameters.users, model.users, fit);
+  publish_side(parameters.items, model.items, fit);
+  model.users.counts = std::move(problem.user_counts);
+  model.items.counts = std::move(problem.item_counts);
+  model.users.baseline_biases = std::move(problem.baseline.user_biases);
+  model.items.baseline_biases = std::move(problem.baseline.item_biases);
+  model.global_bias = source.global_bias;
+  model.mean = source.summary.mean;
+  model.lowest = source.summary.lowest;
+  model.highest = source.summary.highest;
+  model.n_events = problem.ratings.size();
+  model.events = std::move(problem.ratings);
+  model.settings = std::move(fit.settings);
+  model.settings.solver = name_of(method);
+  model.settings.early_stopping = false;
+  if (takes_steps(method)) model.settings.learning_rate = options.learning_rate.value_or(kDefaultLearningRate);
+  model.history = std::move(fit.history);
+  return RecommenderAccess::publish(std::move(model));
+}
+
+}  // namespace
+}  // namespace detail
+
+Recommender fit_matrix_factorization(const Interactions& data, const MatrixFactorizationOptions& options,
+                                     const RunContext& context, const FitExtras& extras) {
+  detail::Run run(context);
+  return detail::fit_model(data, options, extras, run);
+}
+
+MatrixFactorizationOptions matrix_factorization_settings(const Recommender& model) {
+  return detail::RecommenderAccess::state(model).settings;
+}
+
+}  // namespace parlearn

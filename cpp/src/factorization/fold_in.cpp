@@ -1,0 +1,55 @@
+#include "factorization/fold_in.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "factorization/row_solver.hpp"
+#include "factorization/settings.hpp"
+
+namespace parlearn::detail {
+
+FoldedUser fold_in(const RecommenderState& model, Span<const std::int32_t> items, Span<const float> targets, Run& run) {
+  // The history's items are copied in the solvers' units, so that no square leaves float32's range.
+  const Units units(std::max(std::abs(model.highest - model.global_bias), std::abs(model.lowest - model.global_bias)));
+  const std::int64_t n_factors = model.items.factors.cols();
+  Side history(static_cast<std::int32_t>(items.size()), n_factors);
+  std::vector<std::int32_t> partners(items.size());
+  std::iota(partners.begin(), partners.end(), 0);
+  for (std::int64_t place = 0; place < items.size(); ++place) {
+    scale_row(model.items.factors.row(items[place]), 1 / units.factor, n_factors, history.factors.row(place));
+    history.biases[place] = model.items.biases[items[place]] / units.rating;
+  }
+  const kernels::RowProblem problem{partners.data(),         targets.data(),         items.size(),
+                                    1 / units.rating,        history.factors.row(0), history.biases.data(),
+                                    history.factors.stride()};
+  const Objective objective = objective_of(model.settings, units);
+  const kernels::RowPenalty penalty = objective.at(items.size());
+
+  FoldedUser user{Matrix(1, n_factors), 0};
+  float* row = user.factors.row(0);
+  RowSolver solver(n_factors);
+  run.team(1, [&](int thread, int /*team_size*/) {
+    if (!objective.nonnegative) {
+      // Exact arithmetic would end within rank + 1 steps; rounding can need as many again.
+      const auto steps = static_cast<int>(2 * (std::min(n_factors, items.size()) + 2));
+      solver.conjugate_gradient(problem, penalty, {steps, 1}, row, user.bias);
+      return;
+    }
+    constexpr int kMaxCycles = 1000;
+    constexpr float kSettled = 1e-6F;
+    std::vector<float> before(n_factors);
+    for (int cycle = 0; cycle < kMaxCycles && !run.stopping(thread); ++cycle) {
+      std::copy_n(row, n_factors, before.begin());
+      solver.coordinate_descent(problem, penalty, true, row, user.bias);
+      const auto settled = [](float old, float now) { return std::abs(now - old) <= kSettled; };
+      if (std::equal(before.begin(), before.end(), row, settled)) break;
+    }
+  });
+  scale_row(row, units.factor, n_factors, row);
+  user.bias *= units.rating;
+  return user;
+}
+
+}  // namespace parlearn::detail

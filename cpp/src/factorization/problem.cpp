@@ -1,0 +1,37 @@
+#include "factorization/problem.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace parlearn::detail {
+
+Problem::Problem(Csr&& by_user, double mean, float scale, Run& run)
+    : ratings(std::move(by_user)),
+      to_unit(1 / scale),
+      center(mean),
+      user_counts(ratings.rows),
+      item_counts(column_sizes(ratings, run)),
+      baseline(fit_baseline(ratings, item_counts, center, run)) {
+  for (std::int32_t user = 0; user < ratings.rows; ++user) {
+    user_counts[user] = static_cast<std::int32_t>(ratings.row_size(user));
+  }
+}
+
+void copy_parameters(const Parameters& from, Parameters& to, Run& run) {
+  const auto copy_side = [&run](const Side& source, Side& target) {
+    run.for_ranges(source.biases.size(), source.row_grain(), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      std::copy(source.factors.row(begin), source.factors.row(end), target.factors.row(begin));
+      std::copy(source.biases.data() + begin, source.biases.data() + end, target.biases.data() + begin);
+    });
+  };
+  copy_side(from.users, to.users);
+  copy_side(from.items, to.items);
+}
+
+std::vector<std::int32_t> row_tasks(const Csr& ratings, std::int64_t stride) {
+  constexpr std::int64_t kTaskFloats = 1 << 18;
+  constexpr std::int64_t kRowCost = 4;
+  return balanced_row_cuts(ratings, std::max<std::int64_t>(1, kTaskFloats / stride), kRowCost);
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,180 @@
+#include "factorization/search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "factorization/penalty_space.hpp"
+#include "factorization/start.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr int kMostPasses = 200;
+// With the final run and a second set-up, the whole fit stays within four plain runs.
+constexpr double kSearchRuns = 2.6;
+// Small data may have more: this many visits to a rating, which SGD makes in a fraction of a second.
+constexpr double kCheapVisits = 4e7;
+constexpr int kMostTrials = 16;
+constexpr int kMostGuesses = 8;
+constexpr double kRealGain = 3e-4;
+// Larger steps help a trial to forget the penalties that its start was trained with.
+constexpr double kTrialHeat = 1.5;
+// Even so, a few SGD passes overfit less than a whole run, which does best with a 7% heavier penalty than they do.
+constexpr double kShortTrialAllowance = 0.1;
+
+struct Pace {
+  int run;      // passes in which a well-penalised model of noisy ratings converges
+  int trial;    // passes in which it adapts to nearby penalties
+  double cost;  // of a pass, against SGD's
+};
+
+Pace pace_of(Method method) {
+  if (takes_steps(method)) return {20, 5, 1};
+  return method == Method::kCcdPlusPlus ? Pace{8, 2, 16} : Pace{10, 3, 4};
+}
+
+bool stops_early(const MatrixFactorizationOptions& options) {
+  return options.early_stopping.value_or(!options.max_iter);
+}
+
+// The cap on passes under early stopping, and otherwise their number.
+int pass_limit(const Fit& fit) {
+  return fit.settings.max_iter.value_or(stops_early(fit.settings) ? kMostPasses : pace_of(fit.method).run);
+}
+
+// A coordinate search over the penalties, all trials starting warm from one trained model.
+class PenaltySearch {
+ public:
+  PenaltySearch(Fit& fit, const Problem& problem, const Validation& validation)
+      : fit_(fit),
+        problem_(problem),
+        pace_(pace_of(fit.method)),
+        limit_(pass_limit(fit)),
+        space_(problem, fit.settings, fit.units),
+        trainer_(fit, problem, &validation, "search", budget(std::min(limit_, pace_.run))),
+        trunk_(cold_start(problem, fit.settings, fit.method, fit.run)),
+        branch_(problem, fit.settings.n_factors),
+        best_(space_.guess(space_.baseline_noise())) {}
+
+  MatrixFactorizationOptions run(double growth) {
+    const int passes = train_trunk();
+    budget_ = budget(passes);
+    if (affords(2)) {
+      best_error_ = trial(best_);
+      refine(kStrength, -0.4);
+      refine(kExponent, -0.25);
+      refine(kBiasStrength, -1.5);
+      refine(kStrength, -0.2);
+    }
+    if (takes_steps(fit_.method)) best_[kStrength] += kShortTrialAllowance;
+    MatrixFactorizationOptions settings = space_.settings(best_, growth);
+    settings.max_iter = passes;
+    return settings;
+  }
+
+ private:
+  [[nodiscard]] int budget(int final_passes) const {
+    const double cheap = kCheapVisits / (pace_.cost * static_cast<double>(problem_.ratings.size()));
+    const double most = final_passes + (static_cast<double>(kMostTrials) * pace_.trial);
+    return static_cast<int>(std::min({std::max(kSearchRuns * final_passes, cheap), most, 1e9}));
+  }
+
+  [[nodiscard]] bool affords(int trials) const { return trainer_.passes_done() + (trials * pace_.trial) <= budget_; }
+  [[nodiscard]] Objective objective(const Point& point) const {
+    return objective_of(space_.settings(point), fit_.units);
+  }
+
+  // Trains at the first guess until the error stalls. That guess took all that the baseline leaves for noise, so
+  // while the model shows that there is much less, it guesses again and trains on.
+  // Returns the passes that the final run should make.
+  int train_trunk() {
+    int passes = trainer_.run_until_stalled(trunk_, objective(best_), pace_.run / 2, limit_);
+    for (int round = 0; round < kMostGuesses && passes < limit_; ++round) {
+      const Point next = space_.guess(trainer_.validation_error());
+      if (next[kStrength] > best_[kStrength] - 0.5) break;
+      best_ = next;
+      revive(trunk_, problem_, fit_.settings, round, fit_.run);
+      trainer_.run_cooled(trunk_, objective(best_), pace_.trial, kTrialHeat);
+      // The final run has half of its passes to come down the same path.
+      passes = std::max(2 * trainer_.passes_done(), kFewestPassesToEase);
+    }
+    // The penalty, not an early end, is what keeps this model from overfitting, so a short run gains nothing.
+    return stops_early(fit_.settings) ? std::min(limit_, std::max(passes, pace_.run)) : limit_;
+  }
+
+  double trial(const Point& point) {
+    copy_parameters(trunk_, branch_, fit_.run);
+    revive(branch_, problem_, fit_.settings, kMostGuesses, fit_.run);
+    trainer_.run_cooled(branch_, objective(point), pace_.trial, kTrialHeat);
+    return trainer_.validation_error();
+  }
+
+  // Walks along an axis while the error falls, then takes the lowest point of the parabola through the last three.
+  void refine(Axis axis, double step) {
+    if (!space_.is_open(axis)) return;
+    std::optional<double> behind;
+    while (affords(1)) {
+      Point next = best_;
+      next[axis] += step;
+      if (axis == kExponent && (next[axis] < 0 || next[axis] > 1)) return;
+      const double error = trial(next);
+      if (error < best_error_ * (1 - kRealGain)) {
+        behind = std::exchange(best_error_, error);
+        best_ = next;
+      } else if (!behind) {
+        behind = error;
+        step = -step;
+      } else {
+        const double curvature = *behind + error - (2 * best_error_);
+        if (curvature > 0) best_[axis] += step * std::clamp((*behind - error) / (2 * curvature), -0.5, 0.5);
+        return;
+      }
+    }
+  }
+
+  Fit& fit_;
+  const Problem& problem_;
+  Pace pace_;
+  int limit_;
+  PenaltySpace space_;
+  Trainer trainer_;
+  Parameters trunk_;
+  Parameters branch_;
+  Point best_;
+  double best_error_ = 0;
+  int budget_ = 0;
+};
+
+}  // namespace
+
+bool needs_validation(const MatrixFactorizationOptions& options) {
+  return !options.regularization || stops_early(options);
+}
+
+void choose_settings(Fit& fit, const Problem& problem, const Validation& validation, std::int64_t n_ratings) {
+  if (!fit.settings.regularization) {
+    const double growth = static_cast<double>(n_ratings) / static_cast<double>(problem.ratings.size());
+    fit.settings = PenaltySearch(fit, problem, validation).run(growth);
+    return;
+  }
+  fix_open_penalties(fit.settings);
+  const int limit = pass_limit(fit);
+  Parameters parameters = cold_start(problem, fit.settings, fit.method, fit.run);
+  fit.settings.max_iter =
+      Trainer(fit, problem, &validation, "search", limit)
+          .run_until_stalled(parameters, objective_of(fit.settings, fit.units), pace_of(fit.method).run / 2, limit);
+}
+
+void guess_settings(Fit& fit, const Problem& problem) {
+  const int passes = pass_limit(fit);
+  if (!fit.settings.regularization) {
+    const PenaltySpace space(problem, fit.settings, fit.units);
+    fit.settings = space.settings(space.guess(space.baseline_noise()));
+  }
+  fix_open_penalties(fit.settings);
+  fit.settings.max_iter = passes;
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,63 @@
+#pragma once
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/run.hpp"
+#include "factorization/problem.hpp"
+#include "factorization/settings.hpp"
+#include "factorization/solver.hpp"
+#include "factorization/validation.hpp"
+#include "parlearn/matrix_factorization.hpp"
+
+namespace parlearn::detail {
+
+/// What a fit is for, and where it writes down its passes.
+struct Fit {
+  MatrixFactorizationOptions settings;
+  Method method;
+  Units units;
+  Run& run;
+  std::vector<Progress> history;
+};
+
+inline constexpr int kFewestPassesToEase = 24;
+
+/// Runs a solver's passes on one problem: cools the steps, watches for divergence, validates and reports.
+class Trainer {
+ public:
+  /// `validation` may be null. `most_passes` is only shown in reports.
+  Trainer(Fit& fit, const Problem& problem, const Validation* validation, std::string stage, int most_passes);
+
+  /// Runs exactly `passes`, with steps falling linearly from `heat` times the learning rate toward zero.
+  void run_cooled(Parameters& parameters, const Objective& objective, int passes, double heat = 1);
+
+  /// As run_cooled, from a cold start. Under a very light penalty, noise that the first passes fit is hardly ever
+  /// unlearned, so a long run eases the penalty down to the objective's over its first half.
+  void run_eased(Parameters& parameters, const Objective& objective, int passes);
+
+  /// Runs until the validation error stalls, but at least `fewest` passes and at most `most`.
+  /// Returns the last pass that lowered it appreciably.
+  int run_until_stalled(Parameters& parameters, const Objective& objective, int fewest, int most);
+
+  /// After the last pass, in the solvers' units.
+  [[nodiscard]] double validation_error() const { return validation_error_; }
+  [[nodiscard]] int passes_done() const { return passes_done_; }
+
+ private:
+  void pass(Parameters& parameters, const Objective& objective, double cooling);
+
+  Fit& fit_;
+  const Problem& problem_;
+  const Validation* validation_;
+  std::string stage_;
+  int most_passes_;
+  std::unique_ptr<Solver> solver_;
+  int passes_done_ = 0;
+  double validation_error_ = 0;
+};
+
+/// The DivergenceError for this fit.
+[[noreturn]] void throw_diverged(const Fit& fit);
+
+}  // namespace parlearn::detail

@@ -1,0 +1,89 @@
+#include "schedule/block_grid.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/random.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+// Below this many entries a block, fetching its columns from another core outweighs the work on them.
+constexpr std::int64_t kBlockEntries = 2048;
+constexpr std::int64_t kMaxColBands = 256;
+constexpr std::int64_t kRowsInCache = 1024;
+
+// Band b is order[cuts[b]] to order[cuts[b + 1]], and has entries_before[b] entries ahead of it.
+struct Bands {
+  std::vector<std::int32_t> order;
+  std::vector<std::int64_t> cuts{0};
+  std::vector<std::int64_t> entries_before{0};
+};
+
+template <class SizeOf>
+Bands deal(std::int32_t count, std::int32_t n_bands, std::int64_t total, const SizeOf& size_of, Random random) {
+  Bands bands;
+  bands.order = random.permutation(count);
+  std::int64_t position = 0;
+  std::int64_t dealt = 0;
+  for (std::int32_t left = n_bands; left > 0; --left) {
+    const std::int64_t goal = dealt + ((total - dealt) / left);
+    const std::int64_t first = position;
+    for (; position < count; ++position) {
+      const std::int64_t size = size_of(bands.order[position]);
+      if (left > 1 && position > first && dealt + (size / 2) >= goal) break;
+      dealt += size;
+    }
+    bands.cuts.push_back(position);
+    bands.entries_before.push_back(dealt);
+  }
+  return bands;
+}
+
+}  // namespace
+
+GridShape choose_grid_shape(const Csr& matrix) {
+  const std::int64_t blocks = std::max<std::int64_t>(1, matrix.size() / kBlockEntries);
+  const auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(blocks)));
+  const std::int64_t most_row_bands = std::max(side, std::min(matrix.rows / kRowsInCache, blocks / 64));
+  const std::int64_t row_bands = std::min<std::int64_t>(most_row_bands, matrix.rows);
+  const auto col_bands = std::min<std::int64_t>({blocks / row_bands, kMaxColBands, matrix.cols});
+  return {static_cast<std::int32_t>(row_bands), static_cast<std::int32_t>(col_bands)};
+}
+
+BlockGrid::BlockGrid(const Csr& matrix, Span<const std::int32_t> col_sizes, float scale, GridShape shape,
+                     std::uint64_t seed, Run& run)
+    : shape_(shape), starts_(n_blocks() + 1, matrix.size()), entries_(matrix.size()) {
+  const Bands rows = deal(
+      matrix.rows, shape.row_bands, matrix.size(), [&](std::int32_t row) { return matrix.row_size(row); },
+      Random(seed, Stream::kBands, 0));
+  const Bands cols = deal(
+      matrix.cols, shape.col_bands, matrix.size(), [&](std::int32_t col) { return col_sizes[col]; },
+      Random(seed, Stream::kBands, 1));
+  std::vector<std::int32_t> band_of_col(matrix.cols);
+  for (std::int32_t band = 0; band < shape.col_bands; ++band) {
+    for (std::int64_t at = cols.cuts[band]; at < cols.cuts[band + 1]; ++at) band_of_col[cols.order[at]] = band;
+  }
+
+  run.for_each(shape.row_bands, [&](std::int64_t band, int /*thread*/) {
+    const auto each_entry = [&](const auto& visit) {
+      for (std::int64_t at = rows.cuts[band]; at < rows.cuts[band + 1]; ++at) {
+        const std::int32_t row = rows.order[at];
+        const std::int64_t end = matrix.offsets[row + 1];
+        for (std::int64_t place = matrix.offsets[row]; place < end; ++place) visit(row, place);
+      }
+    };
+    std::vector<std::int64_t> cursors(shape.col_bands);
+    each_entry([&](std::int32_t /*row*/, std::int64_t place) { ++cursors[band_of_col[matrix.indices[place]]]; });
+    std::int64_t position = rows.entries_before[band];
+    for (std::int64_t& cursor : cursors) position += std::exchange(cursor, position);
+    std::copy(cursors.begin(), cursors.end(), starts_.begin() + (band * shape.col_bands));
+    each_entry([&](std::int32_t row, std::int64_t place) {
+      const std::int32_t col = matrix.indices[place];
+      entries_[cursors[band_of_col[col]]++] = {row, col, matrix.values[place] * scale};
+    });
+  });
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,44 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "core/entry.hpp"
+#include "core/memory.hpp"
+#include "core/run.hpp"
+#include "core/sparse.hpp"
+#include "parlearn/views.hpp"
+
+namespace parlearn::detail {
+
+struct GridShape {
+  std::int32_t row_bands = 1;
+  std::int32_t col_bands = 1;
+};
+
+/// Many more bands than threads, with a row band's parameters fitting a core's cache. Depends on the data alone.
+GridShape choose_grid_shape(const Csr& matrix);
+
+/// A matrix cut into blocks. Rows and columns are dealt at random into bands with similar numbers of entries,
+/// so blocks that share neither band share no parameter. Within a block, a row's entries are consecutive.
+class BlockGrid {
+ public:
+  /// Stores each value times `scale`.
+  BlockGrid(const Csr& matrix, Span<const std::int32_t> col_sizes, float scale, GridShape shape, std::uint64_t seed,
+            Run& run);
+
+  [[nodiscard]] GridShape shape() const { return shape_; }
+  [[nodiscard]] std::int64_t n_blocks() const { return std::int64_t{shape_.row_bands} * shape_.col_bands; }
+  [[nodiscard]] std::int64_t index(std::int32_t row_band, std::int32_t col_band) const {
+    return (std::int64_t{row_band} * shape_.col_bands) + col_band;
+  }
+  [[nodiscard]] Span<const Entry> block(std::int64_t index) const {
+    return {entries_.data() + starts_[index], starts_[index + 1] - starts_[index]};
+  }
+
+ private:
+  GridShape shape_;
+  std::vector<std::int64_t> starts_;
+  Buffer<Entry> entries_;
+};
+
+}  // namespace parlearn::detail

@@ -1,0 +1,123 @@
+#include "schedule/block_schedules.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <numeric>
+#include <vector>
+
+#include "schedule/backoff.hpp"
+#include "schedule/token_queue.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr std::int64_t kTokensPerWorker = 8;
+
+struct alignas(64) Counter {
+  std::atomic<std::int64_t> value{0};
+};
+
+struct alignas(64) Token : QueueLink {
+  std::int32_t col_band = 0;
+  std::vector<std::int32_t> unvisited;  // workers
+};
+
+// One lap of every token. It ends when all have retired: empty queues alone do not mean that none is in hand.
+class Lap {
+ public:
+  void start(GridShape shape, Random& random, int workers) {
+    queues_ = std::vector<TokenQueue>(workers);
+    tokens_.resize(shape.col_bands);
+    const std::vector<std::int32_t> col_order = random.permutation(shape.col_bands);
+    for (std::int32_t place = 0; place < shape.col_bands; ++place) {
+      tokens_[place].col_band = col_order[place];
+      tokens_[place].unvisited = random.permutation(workers);
+      forward(tokens_[place]);
+    }
+  }
+
+  [[nodiscard]] bool finished() const { return retired_.load() == tokens_.size(); }
+  Token* take(int worker) { return static_cast<Token*>(queues_[worker].pop()); }
+
+  // To the least loaded worker that the token has yet to visit, or into retirement.
+  void forward(Token& token) {
+    if (token.unvisited.empty()) {
+      ++retired_;
+      return;
+    }
+    const auto next = std::min_element(token.unvisited.begin(), token.unvisited.end(), [&](int left, int right) {
+      return queues_[left].backlog() < queues_[right].backlog();
+    });
+    const int worker = *next;
+    token.unvisited.erase(next);
+    queues_[worker].push(&token);
+  }
+
+ private:
+  std::vector<TokenQueue> queues_;
+  std::vector<Token> tokens_;
+  std::atomic<std::size_t> retired_{0};
+};
+
+}  // namespace
+
+void visit_in_order(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
+  const std::vector<std::int32_t> row_order = random.permutation(shape.row_bands);
+  const std::vector<std::int32_t> col_order = random.permutation(shape.col_bands);
+  std::vector<Counter> sweeps_done(shape.col_bands);
+  // Sweeps are handed out in order, so whoever is waited for is already running.
+  run.for_each(shape.row_bands, [&](std::int64_t sweep, int thread) {
+    for (const std::int32_t col_band : col_order) {
+      std::atomic<std::int64_t>& done = sweeps_done[col_band].value;
+      for (Backoff backoff;; backoff.wait()) {
+        if (run.stopping(thread)) return;
+        if (done.load(std::memory_order_acquire) == sweep) break;
+      }
+      visit(row_order[sweep], col_band);
+      done.store(sweep + 1, std::memory_order_release);
+    }
+  });
+}
+
+void visit_without_locks(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
+  const std::vector<std::int32_t> row_order = random.permutation(shape.row_bands);
+  const std::uint64_t seed = random.next();
+  run.for_each(shape.row_bands, [&](std::int64_t sweep, int thread) {
+    for (const std::int32_t col_band : Random(seed, Stream::kBlockOrder, sweep).permutation(shape.col_bands)) {
+      if (run.stopping(thread)) return;
+      visit(row_order[sweep], col_band);
+    }
+  });
+}
+
+void visit_by_tokens(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
+  const std::vector<std::int32_t> row_order = random.permutation(shape.row_bands);
+  Lap lap;
+  std::once_flag started;  // OpenMP may grant fewer threads than were asked for
+  run.team(shape.row_bands, [&](int worker, int workers) {
+    std::call_once(started, [&] { lap.start(shape, random, workers); });
+    Backoff backoff;
+    while (!lap.finished() && !run.stopping(worker)) {
+      Token* token = lap.take(worker);
+      if (token == nullptr) {
+        backoff.wait();
+        continue;
+      }
+      for (const std::int32_t row_band : row_order) {
+        if (row_band % workers == worker) visit(row_band, token->col_band);
+      }
+      lap.forward(*token);
+      backoff = {};
+    }
+  });
+}
+
+GridShape shape_for_tokens(const Csr& matrix, int workers) {
+  const GridShape shape = choose_grid_shape(matrix);
+  const auto tokens =
+      std::min<std::int64_t>(std::max<std::int64_t>(shape.col_bands, kTokensPerWorker * workers), matrix.cols);
+  return {(shape.row_bands + workers - 1) / workers * workers, static_cast<std::int32_t>(tokens)};
+}
+
+}  // namespace parlearn::detail

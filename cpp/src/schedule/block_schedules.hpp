@@ -1,0 +1,30 @@
+#pragma once
+// Who visits which block of a grid, and when. Each schedule visits every block once, and knows no loss.
+#include <cstdint>
+#include <functional>
+
+#include "core/random.hpp"
+#include "core/run.hpp"
+#include "schedule/block_grid.hpp"
+
+namespace parlearn::detail {
+
+using VisitBlock = std::function<void(std::int32_t row_band, std::int32_t col_band)>;
+
+/// Equal to one serial order on any number of threads: the row bands in random order, each sweeping the column
+/// bands in one random order. A block starts once its predecessors in both bands are done, so threads follow each
+/// other across the grid with no barrier, and each keeps its row band in cache for a whole sweep.
+void visit_in_order(GridShape shape, Random random, Run& run, const VisitBlock& visit);
+
+/// Hogwild (Niu, Recht, Re and Wright, 2011): nobody waits, so two threads may be in one column band at once.
+void visit_without_locks(GridShape shape, Random random, Run& run, const VisitBlock& visit);
+
+/// NOMAD (Yun, Yu, Hsieh, Vishwanathan and Dhillon, 2014): workers keep their row bands, and each column band is
+/// a token that makes one lap of the workers. Only its holder visits a column band, so a run equals some serial
+/// order, though which one depends on timing.
+void visit_by_tokens(GridShape shape, Random random, Run& run, const VisitBlock& visit);
+
+/// A grid that gives each of NOMAD's workers an equal share of row bands, and enough tokens to stay busy.
+GridShape shape_for_tokens(const Csr& matrix, int workers);
+
+}  // namespace parlearn::detail
