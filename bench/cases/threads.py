@@ -1,7 +1,9 @@
 """Two threads against one, on whole calls."""
 
 import copy
+import statistics
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from measure import THREADS, Row, Settings, alternate, ratio_row, rmse
@@ -16,10 +18,14 @@ def run(settings: Settings) -> list[Row]:
     model = copy.copy(list_model(settings.scale))
 
     def compare(work: str, call: Callable[[int], object], quality: Callable[..., str]) -> Row:
-        one, two = alternate(
-            {"one": partial(call, 1), "two": partial(call, THREADS)}, settings.rounds
-        ).values()
-        detail = f"{two} against {one}; {quality(two.result, one.result)}"
+        contenders = {
+            "one": partial(call, 1),
+            "two": partial(call, THREADS),
+            "apart": partial(_side_by_side, call),
+        }
+        one, two, apart = alternate(contenders, settings.rounds).values()
+        ceiling = statistics.median(THREADS * a / b for a, b in zip(one.seconds, apart.seconds, strict=True))
+        detail = f"{two} against {one}; {quality(two.result, one.result)}; the machine gives {ceiling:.2f}x"
         return ratio_row(f"{work}: speed over one thread's", one, two, detail, least=LEAST_SPEED)
 
     fits = [
@@ -36,3 +42,9 @@ def run(settings: Settings) -> list[Row]:
         lambda two, one: "the same lists" if two.equals(one) else "**different lists**",
     )
     return [*fits, lists]
+
+
+def _side_by_side(call: Callable[[int], object]) -> None:
+    """Run independent one-thread calls at once: virtual cores that share a real one scale no better than this."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(call, [1] * THREADS))

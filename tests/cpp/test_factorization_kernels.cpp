@@ -173,8 +173,7 @@ TEST(sgd_block_matches_the_reference) {
           std::vector<PlainRow> plain_users = plain_rows(users);
           std::vector<PlainRow> plain_items = plain_rows(items);
           double loss = 0;
-          for (int turn = 0; turn < count; ++turn) {
-            const Entry entry = entries[(turn / 2) + (turn % 2 == 0 ? 0 : (count + 1) / 2)];
+          for (const Entry entry : entries) {
             const PlainRow old_user = plain_users[entry.row];
             const double error = error_of(old_user, plain_items[entry.col], entry.value);
             plain_users[entry.row].step(plain_items[entry.col], error, block);

@@ -17,6 +17,7 @@ namespace parlearn::detail {
 class Run {
  public:
   explicit Run(const RunContext& context);
+  explicit Run(RunContext&&) = delete;  // the context must outlive the run
 
   /// Thread numbers are below this, so it sizes per-thread scratch.
   [[nodiscard]] int threads() const { return threads_; }

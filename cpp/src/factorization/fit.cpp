@@ -58,6 +58,19 @@ void require_room(const Source& source, const Fit& fit) {
                      " items with n_factors=" + std::to_string(fit.settings.n_factors));
 }
 
+void check_warm_start(const Recommender& earlier, const Interactions& data, const MatrixFactorizationOptions& options) {
+  if (earlier.item_factors().cols() != options.n_factors) {
+    throw std::invalid_argument("warm_start needs the earlier model's n_factors, " +
+                                std::to_string(earlier.item_factors().cols()) + "; got " +
+                                std::to_string(options.n_factors));
+  }
+  if (earlier.user_ids().is_text() != data.user_ids.is_text() ||
+      earlier.item_ids().is_text() != data.item_ids.is_text()) {
+    throw std::invalid_argument(
+        "warm_start needs ids of the earlier model's types, but one has text where the other has integers");
+  }
+}
+
 std::optional<Validation> callers_validation(const FitExtras& extras, const Source& source, Run& run) {
   if (!extras.validation) return std::nullopt;
   try {
@@ -111,13 +124,9 @@ void publish_side(Side& trained, ModelSide& side, const Fit& fit) {
 Recommender fit_model(const Interactions& data, const MatrixFactorizationOptions& options, const FitExtras& extras,
                       Run& run) {
   const Method method = check_options(options);
-  if (extras.warm_start && extras.warm_start->item_factors().cols() != options.n_factors) {
-    throw std::invalid_argument("warm_start needs the earlier model's n_factors, " +
-                                std::to_string(extras.warm_start->item_factors().cols()) + "; got " +
-                                std::to_string(options.n_factors));
-  }
+  if (extras.warm_start) check_warm_start(*extras.warm_start, data, options);
   const Source source(data, options.biases, run);
-  Fit fit{options, method, source.units, run, {}};
+  Fit fit{options, method, source.units, extras.warm_start.has_value(), run, {}};
   require_room(source, fit);
   const std::optional<Validation> validation = callers_validation(extras, source, run);
   Problem problem = settle(fit, source, validation);

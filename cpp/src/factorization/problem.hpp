@@ -21,7 +21,7 @@ struct Penalty {
   double exponent = 1;
 
   [[nodiscard]] float at(std::int64_t count) const {
-    constexpr double kCrushing = 1e15;  // already forces a zero, and its square is finite in float32
+    constexpr double kCrushing = 1e9;  // already forces a zero, and its cube is finite in float32
     return static_cast<float>(std::min(kCrushing, weight * std::pow(static_cast<double>(count), exponent)));
   }
 };

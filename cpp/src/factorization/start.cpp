@@ -10,7 +10,7 @@ namespace parlearn::detail {
 namespace {
 
 // A short start lets strong components grow ahead of noise; a shorter one costs passes for little gain.
-constexpr double kStartLength = 0.3;
+constexpr double kStartLength = 0.4;
 constexpr double kRevivalLength = 0.01;
 
 // Each coordinate's deviation, falling as 1 / (t + 1)^decay, for a vector of expected squared length length^2.

@@ -101,6 +101,7 @@ void throw_diverged(const Fit& fit) {
   } else {
     message << "raise regularization";
   }
+  if (fit.starts_warm) message << "; if the earlier model's ratings had another scale, turn warm_start off";
   throw DivergenceError(message.str());
 }
 

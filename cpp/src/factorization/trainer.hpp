@@ -17,6 +17,7 @@ struct Fit {
   MatrixFactorizationOptions settings;
   Method method;
   Units units;
+  bool starts_warm;
   Run& run;
   std::vector<Progress> history;
 };

@@ -9,18 +9,18 @@ namespace parlearn::kernels {
 /// What SGD keeps for a row beside its factors. Pairs are (factors, bias). A line each, so that threads share none.
 struct alignas(64) SgdRow {
   float squares[2];  ///< 1 plus the squared errors met so far, each times its gain.
-  float shrink[2];   ///< The row's penalty divided by its number of entries.
+  float norm;        ///< The factors' squared length, or above it after clipping at zero.
   float bias;
-  float norm;  ///< The factors' squared length.
+  float shrink[2];  ///< The row's penalty divided by its number of entries.
 };
 
 /// A row's step is rate / max(sqrt(squares), kNormGuard (|p|^2 + |q|^2)). The gains halve the first step after
 /// some hundreds of ratings for factors, which must first grow away from zero, and after some tens for biases.
 inline constexpr float kFactorGain = 0.005F;
 inline constexpr float kBiasGain = 0.05F;
-/// A step above 2 / (|p|^2 + |q|^2) overshoots by more than the error. The guard keeps rates up to kNormGuard at
-/// half of that, however long heavy-tailed ratings make the factors.
-inline constexpr float kNormGuard = 0.2F;
+/// A step above 2 / (|p|^2 + |q|^2) overshoots by more than the error. The guard keeps the default rate at a
+/// quarter of that, however long heavy-tailed ratings make the factors.
+inline constexpr float kNormGuard = 0.4F;
 
 struct SgdBlock {
   const detail::Entry* entries;
@@ -90,7 +90,7 @@ struct FeatureStep {
 
 struct FactorizationKernels {
   float (*dot)(const float* left, const float* right, std::int64_t stride);
-  /// One SGD step for each entry, the block's two halves taking turns. Returns the squared error met on the way.
+  /// One SGD step for each entry, in order. Returns the squared error met on the way.
   double (*sgd_block)(const SgdBlock& block);
   /// Improves (row, bias) by conjugate gradient, and returns the squared error before. Scratch: 3 * stride.
   double (*conjugate_gradient)(const RowProblem& problem, const RowPenalty& penalty, GradientEffort effort, float* row,

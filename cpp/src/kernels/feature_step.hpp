@@ -5,8 +5,6 @@
 namespace parlearn::kernels {
 namespace {
 
-using UnalignedVec4 = float __attribute__((vector_size(16), aligned(4)));
-
 // With h the partners' coordinates, the best w is (sum r h + w sum h^2) / (penalty + sum h^2).
 inline double feature_step(const FeatureStep& step, std::int32_t first_row, std::int32_t end_row) {
   constexpr std::int64_t kStreamAhead = 512;

@@ -46,7 +46,7 @@ template <class W, class Weight>
     sums.total += weight;
     sums.squares += weight * weight;
   });
-  for (std::int64_t at = 0; at < width.floats(); at += kLanes) store(out + at, load(total + at));
+  copy_row(total, out, width);
   return sums;
 }
 
@@ -66,7 +66,7 @@ double conjugate_gradient_steps(const RowProblem& problem, const RowPenalty& pen
                    [&, start = bias](std::int64_t entry, float fit) { return (target(problem, entry) - start) - fit; });
   add_scaled(residual, -penalty.factors, row, width);
   float bias_residual = free_bias * (errors.total - (penalty.bias * bias));
-  for (std::int64_t at = 0; at < width.floats(); at += kLanes) store(direction + at, load(residual + at));
+  copy_row(residual, direction, width);
   float bias_direction = bias_residual;
   float norm = dot(residual, residual, width) + (bias_residual * bias_residual);
   const float solved = kSolved * norm;

@@ -45,6 +45,13 @@ inline float dot_rows(const float* left, const float* right, std::int64_t stride
   return dot(left, right, Width<0>{stride});
 }
 
+template <class W>
+[[gnu::always_inline]] inline void copy_row(const float* from, float* to, W width) {
+  const std::int64_t size = width.floats();
+#pragma GCC unroll 32
+  for (std::int64_t at = 0; at < size; at += kLanes) store(to + at, load_once(from + at));
+}
+
 /// to += weight * from
 template <class W>
 [[gnu::always_inline]] inline void add_scaled(float* to, float weight, const float* from, W width) {

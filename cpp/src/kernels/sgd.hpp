@@ -5,73 +5,83 @@
 namespace parlearn::kernels {
 namespace {
 
+// An SgdRow as two vectors: (squares, norm, bias), which a step changes, and (shrink), which it does not.
+inline UnalignedVec4* lanes_of(SgdRow& row) { return reinterpret_cast<UnalignedVec4*>(&row); }
+
 // One step on e^2 / 2 + shrink (|p|^2 + |q|^2) / 2, from the old p and q; returns e^2.
-// The penalty is taken implicitly: p = (p + step e q) / (1 + step shrink).
+// The penalty is taken implicitly: p = (p + step e q) / (1 + step shrink) = keep p + pull q.
 // That has the same fixed point as the explicit step, and is stable for the large penalties of rare rows.
-// Under Hogwild other threads may write q meanwhile, and their updates may be lost.
+// Under Hogwild other threads may write q and its state meanwhile, and their updates may be lost.
 template <bool Nonnegative, class W>
-[[gnu::always_inline]] inline float sgd_step(const SgdBlock& block, detail::Entry entry, Vec4 rates, W width) {
-  float* p = block.user_factors + (entry.row * width.floats());
-  float* q = block.item_factors + (entry.col * width.floats());
-  SgdRow& user = block.users[entry.row];
-  SgdRow& item = block.items[entry.col];
-  const float product = dot(p, q, width);
-  const float error = (entry.value - user.bias - item.bias) - product;
-  const float squared = error * error;
+[[gnu::always_inline]] inline float sgd_step(float* p, Vec4& user, Vec4 user_shrink, float* q, UnalignedVec4* item,
+                                             float rating, Vec4 rates, W width) {
+  // Lanes: the user's factors and bias, then the item's.
+  const Vec4 squares = pick<0, 1, 4, 5>(user, item[0]);
+  const Vec4 own = pick<2, 3, 6, 7>(user, item[0]);
+  const Vec4 shrink = pick<0, 1, 4, 5>(user_shrink, item[1]);
+  const Vec4 other = pick<2, 3, 0, 1>(own, own);
+  const Vec4 both = own + other;  // the sum of the norms, then of the biases
 
-  // Lanes: the user's factors and bias, then the item's. Steps come from earlier errors, so they need not wait.
-  const Vec4 squares{user.squares[0], user.squares[1], item.squares[0], item.squares[1]};
+  // Steps come from earlier errors, so they need not wait for this one.
   const Vec4 unguarded = square_root(squares);
-  const Vec4 guard = (kNormGuard * (user.norm + item.norm)) - Vec4{};
+  const Vec4 guard = kNormGuard * pick<0, 0, 0, 0>(both, both);
   const Vec4 root = unguarded < guard ? guard : unguarded;
-  const Vec4 inverse = 1 / (root + (rates * Vec4{user.shrink[0], user.shrink[1], item.shrink[0], item.shrink[1]}));
+  const Vec4 inverse = 1 / (root + (rates * shrink));
   const Vec4 keep = root * inverse;
+
+  const float product = dot(p, q, width);
+  const float error = (rating - both[1]) - product;
   const Vec4 pull = error * (rates * inverse);
-  const Vec4 new_squares = squares + (squared * Vec4{kFactorGain, kBiasGain, kFactorGain, kBiasGain});
-  user.squares[0] = new_squares[0];
-  user.squares[1] = new_squares[1];
-  item.squares[0] = new_squares[2];
-  item.squares[1] = new_squares[3];
-
-  // |keep p + pull q|^2 needs no second look at the vectors. It shares its lanes' arithmetic with keep b + pull.
-  const Vec4 own{user.norm, user.bias, item.norm, item.bias};
-  const Vec4 kept = (keep * own) + (pull * Vec4{2 * product, 1, 2 * product, 1});
-  const Vec4 norms = (keep * kept) + (pull * pull * Vec4{own[2], own[3], own[0], own[1]});
-  user.bias = kept[1];
-  item.bias = kept[3];
-  user.norm = norms[0];
-  item.norm = norms[2];
-
   const std::int64_t size = width.floats();
 #pragma GCC unroll 32
   for (std::int64_t at = 0; at < size; at += kLanes) {
     const Vec old_p = load(p + at);
-    const Vec old_q = load(q + at);
-    const Vec new_p = (keep[0] * old_p) + (pull[0] * old_q);
-    const Vec new_q = (keep[2] * old_q) + (pull[2] * old_p);
+    const Vec old_q = load_once(q + at);
+    const Vec new_p = (pull[0] * old_q) + (keep[0] * old_p);
+    const Vec new_q = (pull[2] * old_p) + (keep[2] * old_q);
     store(p + at, Nonnegative ? at_least_zero(new_p) : new_p);
     store(q + at, Nonnegative ? at_least_zero(new_q) : new_q);
   }
+
+  const float squared = error * error;
+  const Vec4 new_squares = squares + (squared * Vec4{kFactorGain, kBiasGain, kFactorGain, kBiasGain});
+  // |keep p + pull q|^2 needs no second look at the vectors. It shares its arithmetic with keep b + pull.
+  const Vec4 kept = (keep * own) + (pull * ((product * Vec4{2, 0, 2, 0}) + Vec4{0, 1, 0, 1}));
+  const Vec4 new_own = pick<0, 5, 2, 7>((keep * kept) + (pull * pull * other), kept);
+  user = pick<0, 1, 4, 5>(new_squares, new_own);
+  item[0] = pick<2, 3, 6, 7>(new_squares, new_own);
   return squared;
 }
 
 template <bool Nonnegative, class W>
 double sgd_steps(const SgdBlock block, W width) {
-  constexpr std::int64_t kAhead = 8;
+  constexpr std::int64_t kAhead = 14;
   const Vec4 rates{block.factor_rate, block.bias_rate, block.factor_rate, block.bias_rate};
-  // Neighbouring entries share a user and must wait for each other, so the halves alternate.
-  const std::int64_t half = (block.count + 1) / 2;
-  const auto entry_at = [&](std::int64_t turn) { return block.entries[(turn >> 1) + ((turn & 1) * half)]; };
+  const detail::Entry* const end = block.entries + block.count;
   double loss = 0;
-  for (std::int64_t turn = 0; turn < block.count; ++turn) {
-    if (turn + kAhead < block.count) {
-      const detail::Entry ahead = entry_at(turn + kAhead);
-      prefetch_row<1>(block.user_factors + (ahead.row * width.floats()), width);
-      prefetch_row<1>(block.item_factors + (ahead.col * width.floats()), width);
-      __builtin_prefetch(block.users + ahead.row, 1);
-      __builtin_prefetch(block.items + ahead.col, 1);
+  for (const detail::Entry* entry = block.entries; entry < end;) {
+    // A user's entries are consecutive. A local copy aliases nothing, so it stays in registers through them.
+    const std::int32_t row = entry->row;
+    float* const stored = block.user_factors + (row * width.floats());
+    alignas(64) float local[W::kFixed > 0 ? W::kFixed : 1];
+    float* const p = W::kFixed > 0 ? local : stored;
+    if (W::kFixed > 0) copy_row(stored, p, width);
+    UnalignedVec4* const state = lanes_of(block.users[row]);
+    Vec4 user = state[0];
+    const Vec4 shrink = state[1];
+    for (; entry < end && entry->row == row; ++entry) {
+      if (end - entry > kAhead) {
+        const detail::Entry ahead = entry[kAhead];
+        prefetch_row<1>(block.user_factors + (ahead.row * width.floats()), width);
+        prefetch_row<1>(block.item_factors + (ahead.col * width.floats()), width);
+        __builtin_prefetch(block.users + ahead.row, 1);
+        __builtin_prefetch(block.items + ahead.col, 1);
+      }
+      loss += sgd_step<Nonnegative>(p, user, shrink, block.item_factors + (entry->col * width.floats()),
+                                    lanes_of(block.items[entry->col]), entry->value, rates, width);
     }
-    loss += sgd_step<Nonnegative>(block, entry_at(turn), rates, width);
+    state[0] = user;
+    if (W::kFixed > 0) copy_row(p, stored, width);
   }
   return loss;
 }

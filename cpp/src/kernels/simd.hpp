@@ -28,12 +28,32 @@ inline constexpr std::int64_t kRegisters = 16;
 
 using Vec = float __attribute__((vector_size(4 * kLanes)));
 using Vec4 = float __attribute__((vector_size(16)));
+using UnalignedVec4 = float __attribute__((vector_size(16), aligned(4), may_alias));
 using UnalignedVec = float __attribute__((vector_size(4 * kLanes), aligned(4)));
 
 inline Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 inline void store(float* to, Vec value) { *reinterpret_cast<UnalignedVec*>(to) = value; }
+/// Keeps the compiler from loading the value again for each use, or turning a copy into a call.
+inline Vec load_once(const float* from) {
+  Vec value = load(from);
+#ifdef __x86_64__
+  asm("" : "+x"(value));
+#endif
+  return value;
+}
 inline Vec broadcast(float value) { return value - Vec{}; }
 inline Vec at_least_zero(Vec value) { return value < 0 ? Vec{} : value; }
+
+/// Four of the eight lanes of `left` followed by `right`.
+template <int A, int B, int C, int D>
+inline Vec4 pick(Vec4 left, Vec4 right) {
+#ifdef __clang__
+  return __builtin_shufflevector(left, right, A, B, C, D);
+#else
+  using Lanes = std::int32_t __attribute__((vector_size(16)));
+  return __builtin_shuffle(left, right, Lanes{A, B, C, D});
+#endif
+}
 
 /// Adds the vector's groups of four lanes.
 inline Vec4 fold_to_four(Vec value) {
@@ -49,7 +69,7 @@ inline Vec4 fold_to_four(Vec value) {
 
 inline float sum(Vec value) {
   const Vec4 four = fold_to_four(value);
-  const Vec4 two = four + Vec4{four[2], four[3], four[2], four[3]};
+  const Vec4 two = four + pick<2, 3, 2, 3>(four, four);
   return two[0] + two[1];
 }
 

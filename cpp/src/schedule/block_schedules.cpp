@@ -68,7 +68,9 @@ void visit_in_order(GridShape shape, Random random, Run& run, const VisitBlock& 
   std::vector<Counter> sweeps_done(shape.col_bands);
   // Sweeps are handed out in order, so whoever is waited for is already running.
   run.for_each(shape.row_bands, [&](std::int64_t sweep, int thread) {
-    for (const std::int32_t col_band : col_order) {
+    for (std::int64_t turn = 0; turn < shape.col_bands; ++turn) {
+      // Each sweep starts one band later, or some columns would always meet rows that have yet to be updated.
+      const std::int32_t col_band = col_order[(sweep + turn) % shape.col_bands];
       std::atomic<std::int64_t>& done = sweeps_done[col_band].value;
       for (Backoff backoff;; backoff.wait()) {
         if (run.stopping(thread)) return;
@@ -105,7 +107,9 @@ void visit_by_tokens(GridShape shape, Random random, Run& run, const VisitBlock&
         continue;
       }
       for (const std::int32_t row_band : row_order) {
-        if (row_band % workers == worker) visit(row_band, token->col_band);
+        if (row_band % workers != worker) continue;
+        if (run.stopping(worker)) return;
+        visit(row_band, token->col_band);
       }
       lap.forward(*token);
       backoff = {};
@@ -115,9 +119,11 @@ void visit_by_tokens(GridShape shape, Random random, Run& run, const VisitBlock&
 
 GridShape shape_for_tokens(const Csr& matrix, int workers) {
   const GridShape shape = choose_grid_shape(matrix);
-  const auto tokens =
-      std::min<std::int64_t>(std::max<std::int64_t>(shape.col_bands, kTokensPerWorker * workers), matrix.cols);
-  return {(shape.row_bands + workers - 1) / workers * workers, static_cast<std::int32_t>(tokens)};
+  // Workers beyond the data's own row bands would only pass tokens on.
+  workers = std::min(workers, shape.row_bands);
+  const std::int64_t wanted = std::max<std::int64_t>(shape.col_bands, kTokensPerWorker * workers);
+  return {(shape.row_bands + workers - 1) / workers * workers,
+          static_cast<std::int32_t>(std::min<std::int64_t>(wanted, matrix.cols))};
 }
 
 }  // namespace parlearn::detail

@@ -12,7 +12,7 @@ namespace parlearn::detail {
 using VisitBlock = std::function<void(std::int32_t row_band, std::int32_t col_band)>;
 
 /// Equal to one serial order on any number of threads: the row bands in random order, each sweeping the column
-/// bands in one random order. A block starts once its predecessors in both bands are done, so threads follow each
+/// bands round one random cycle. A block starts once its predecessors in both bands are done, so threads follow each
 /// other across the grid with no barrier, and each keeps its row band in cache for a whole sweep.
 void visit_in_order(GridShape shape, Random random, Run& run, const VisitBlock& visit);
 
