@@ -138,6 +138,51 @@ def test_evaluate_as_a_table_and_as_json(cli):
     assert undefined["ndcg"] is None
 
 
+def write_tastes(popular_rating):
+    """Every user rates the popular items 0 to 4, and two of the 40 others at the far end of the scale."""
+    rows = [(user, item, popular_rating) for user in range(100) for item in range(5)]
+    rows += [(user, 5 + (user + step) % 40, 6 - popular_rating) for user in range(100) for step in (0, 7)]
+    pd.DataFrame(rows, columns=["user", "item", "rating"]).to_csv("tastes.csv", index=False)
+    return read_interactions("tastes.csv").split(0.2, random_state=0)
+
+
+def test_a_note_says_when_popularity_ranks_better(cli):
+    train, test = write_tastes(popular_rating=1)
+    model = MatrixFactorization(4, random_state=0).fit(train)
+    model.save("trial")
+    test.to_frame().to_csv("test.csv", index=False)
+    report = evaluate(model, test)
+    expected = (
+        f"({report['ndcg']:.4f}) is below popularity's ({report['baselines']['popularity']['ndcg']:.4f})"
+    )
+    for line in ("evaluate trial test.csv", "evaluate trial test.csv --json"):
+        out, err = cli(line)
+        assert (err.count("\n"), expected in err, "below" in out) == (1, True, False)
+    line = "train tastes.csv -o m --factors 4 --test-size 0.2"
+    assert expected in cli(line).err
+    assert not cli(f"{line} -q").err
+    assert "undefined" in cli("evaluate trial test.csv --min-value 9").err
+
+
+def test_no_note_when_the_model_ranks_as_well_as_popularity(cli):
+    train, test = write_tastes(popular_rating=5)
+    MatrixFactorization(4, random_state=0).fit(train).save("trial")
+    test.to_frame().to_csv("test.csv", index=False)
+    out, err = cli("evaluate trial test.csv --min-value 5 --json")
+    assert (json.loads(out)["ndcg"], err) == (1, "")
+
+
+@pytest.mark.parametrize("name", ["lists.tsv", "lists.TSV.gz"])
+def test_a_tsv_file_gets_tabs(cli, name):
+    cli(f"recommend model -o {name}")
+    pd.testing.assert_frame_equal(pd.read_csv(name, sep="\t"), table(cli("recommend model").out))
+
+
+def test_a_model_without_events_names_the_flag(cli):
+    parlearn.load("model").save("bare", events=False)
+    assert cli("recommend bare --user 1", status=2).err.endswith("pass --include-seen\n")
+
+
 def test_info(cli):
     assert parlearn.__version__ in cli("info").out
     facts = dict(line.split(None, 1) for line in cli("info words").out.splitlines())
@@ -191,6 +236,9 @@ def test_a_warning_is_one_line_that_names_the_flag(cli):
         ("train bad.csv -o m", b"a!b\nc!d\n", "set --sep"),
         ("train bad.csv -o m -q --test-size 0.5", b"1,1,5\n", "--test-size 0.5"),
         ("train ratings.csv -o m --user-column 0 --item-column 0", b"", "--user-column and --item-column"),
+        ("train ratings.csv -o m --encoding hex", b"", "no text encoding 'hex'"),
+        ("recommend model --user=", b"", "--user: the id is empty"),
+        ("recommend model --user 1 --threads 100000", b"", "--threads must be at most"),
         ("recommend absent", b"", "absent: No such file"),
         ("recommend ratings.csv", b"", "model file"),
         ("recommend model --user bob", b"", "user ids are integers"),

@@ -149,3 +149,9 @@ def test_estimator_input():
 def test_bad_estimator_input(X, y, message):
     with pytest.raises(ValueError, match=message):
         as_interactions(X, y)
+
+
+@pytest.mark.parametrize("seed", [-1, "a", 0.5])
+def test_a_bad_seed_for_a_split_is_named(data, seed):
+    with pytest.raises((TypeError, ValueError), match="random_state must be"):
+        data.split(random_state=seed)

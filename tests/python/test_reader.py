@@ -231,3 +231,37 @@ def test_published_files(data_dir, name, counts):
 def test_lists_of_items_are_refused(data_dir):
     with pytest.raises(ValueError, match="line 1: too many fields"):
         read_interactions(data_dir / "gowalla/test.txt.xz")
+
+
+@pytest.mark.parametrize(
+    ("ids", "message"),
+    [
+        ([*map(str, range(60)), "NULL"], "Line 62 .* 'NULL'.* others are integers"),
+        ([*map(str, range(60)), "7\xa0"], "Line 62 .* others are integers"),
+        (["1.0", "2.0"], "Line 2 .* without '.0'"),
+        (["034545104X", "9.78E+12"], "Line 3 .* rounded"),
+    ],
+)
+def test_damaged_integer_ids_are_kept_with_a_warning(save, ids, message):
+    path = save("user,item\n" + "".join(f"{user},1\n" for user in ids))
+    with pytest.warns(UserWarning, match=message):
+        assert read_pairs(path)[0].tolist() == ids
+    assert read_pairs(path, id_type=str)[0].tolist() == ids
+
+
+@pytest.mark.parametrize("header", ["", "id,a,b,c\n"])
+@pytest.mark.parametrize("first", [0, 1])
+def test_row_numbers_are_not_taken_for_users_in_silence(save, header, first):
+    path = save(header + "".join(f"{first + row},7,{row + 10},4\n" for row in range(5)))
+    with pytest.warns(UserWarning, match="column 0 .* number the rows"):
+        read_interactions(path)
+    assert read_interactions(path, user=1, item=2, value=3)[0] == (7, 10, 4)
+
+
+def test_one_rating_for_each_user_is_no_row_number(save):
+    assert read_interactions(save("".join(f"{user},7,4,978824351\n" for user in range(5)))).n_users == 5
+
+
+def test_pandas_numbered_header_is_not_read_as_a_row_in_silence(save):
+    with pytest.warns(UserWarning, match="Line 1 .* pandas"):
+        assert len(read_interactions(save(pd.DataFrame([[5, 6, 4]]).to_csv(index=False)))) == 2

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
+from sklearn.model_selection import KFold, cross_val_score
 
 import parlearn
 from parlearn.datasets import make_ratings
@@ -317,3 +318,32 @@ def test_open_parameters_may_be_none_or_auto(data):
     names = ["regularization", "max_iter", "bias_regularization", "learning_rate", "early_stopping"]
     by_none, by_auto = (fit(data, **dict.fromkeys(names, word)) for word in (None, "auto"))
     assert_array_equal(all_scores(by_none), all_scores(by_auto))
+
+
+@pytest.mark.filterwarnings("ignore:.*training pairs too")
+def test_a_renumbered_matrix_is_not_scored_in_silence():
+    from_one = Interactions([1, 1, 2, 3], [1, 2, 2, 1], [5, 3, 4, 1])
+    for training, renumbered in ((S, S[1:]), (S, S[:, 1:]), (from_one, from_one.to_csr())):
+        model = fit(training)
+        with pytest.warns(UserWarning, match="renumbers"):
+            model.predict(renumbered)
+        with pytest.warns(UserWarning, match="renumbers"):
+            evaluate(model, renumbered)
+        with pytest.warns(UserWarning, match="renumbers"):
+            model.fit(training, validation=renumbered)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("column", ["user", "item"])
+def test_folds_of_sorted_rows_give_a_warning(column):
+    frame = make_ratings(60, 40, 1200).to_frame().sort_values(column)
+    model = MatrixFactorization(2, regularization=0.1, max_iter=2)
+    with pytest.warns(UserWarning, match=f"unknown {column}.*shuffle"):
+        cross_val_score(model, frame, cv=3)
+    cross_val_score(model, frame, cv=KFold(3, shuffle=True, random_state=0), error_score="raise")
+
+
+def test_evaluate_takes_pairs_and_values_as_validation_does():
+    train, test = make_ratings(60, 40, 1200).split(random_state=0)
+    model, frame = fit(train), test.to_frame()
+    assert evaluate(model, (frame[["user", "item"]].to_numpy(), frame["value"])) == evaluate(model, test)

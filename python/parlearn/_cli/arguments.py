@@ -87,7 +87,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
 def _add_recommend(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _add_model(parser)
-    add("--user", action="append", metavar="ID", help="may be repeated (default: every user)")
+    add("--user", action="append", type=_id, metavar="ID", help="may be repeated (default: every user)")
     add("-n", type=_integer(1), default=10, help="items for each user (default: 10)")
     add("--include-seen", action="store_true", help="also list items that the user has rated")
     _add_table_output(parser)
@@ -154,6 +154,12 @@ def _add_reader(parser: argparse.ArgumentParser, *, takes_id_type: bool) -> None
     )
     if takes_id_type:  # the other commands take the model's
         add("--id-type", choices=["int", "str"], help="default: integers if every id is written as one")
+
+
+def _id(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("the id is empty")
+    return text
 
 
 def _column(text: str) -> int | str:

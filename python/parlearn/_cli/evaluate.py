@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from ..recommend import evaluate, read_interactions
 from .files import load_model, reader_options
+from .messages import note_on_ranking
 
 
 def run(args: Namespace) -> None:
@@ -14,7 +15,8 @@ def run(args: Namespace) -> None:
     model = load_model(args.model, args.threads)
     test = read_interactions(args.test, **reader_options(args, model))
     report = evaluate(model, test, k=args.k, min_value=args.min_value)
-    print(json.dumps(_as_json(report), indent=2, allow_nan=False) if args.json else report)
+    print(json.dumps(_as_json(report), indent=2, allow_nan=False) if args.json else report, flush=True)
+    note_on_ranking(report)
 
 
 def _as_json(value: object) -> object:

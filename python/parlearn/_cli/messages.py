@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Mapping
+from typing import Any
 
 # Quoted text comes first so that an id or a cell is never reworded.
 _QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""
@@ -15,6 +17,7 @@ _AS_FLAGS = (
     (rf"[Tt]he {_ROLE} and {_ROLE} options", r"--\1-column and --\2-column"),
     (rf"[Tt]he {_ROLE} option", r"--\1-column"),
     (r"[Tt]he (sep|decimal|encoding) option", r"--\1"),
+    (r"set id_type to str", "pass --id-type str"),
     (r"Set duplicates", "Set --duplicates"),
     (r"(?<=: )sep(?= must)|^sep(?= must)", "--sep"),
     (r"test_size=(\S+) and by='random'", r"--test-size \1"),
@@ -22,7 +25,9 @@ _AS_FLAGS = (
     (r"\bn_factors\b", "--factors"),
     (r"\bmax_iter\b", "--max-iter"),
     (r"\bnonnegative=True", "--nonnegative"),
-    (r"\bexclude_seen=False", "--include-seen"),
+    (r"\bn_jobs\b", "--threads"),
+    (r"^exclude_seen needs", "Leaving out rated items needs"),
+    (r"turn exclude_seen off", "pass --include-seen"),
 )
 
 
@@ -34,6 +39,18 @@ def note(text: str) -> None:
 def count(number: int, noun: str) -> str:
     """Spell out a count, as in "1 user" and "6,040 users"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def note_on_ranking(report: Mapping[str, Any]) -> None:
+    """Explain ranking metrics that look like a fault: undefined, or below popularity's."""
+    ndcg, popular = report["ndcg"], report["baselines"]["popularity"]["ndcg"]
+    if not report["n_ranked_users"]:
+        note("No test rating counts as relevant, so the ranking metrics are undefined.")
+    elif ndcg < popular:
+        note(
+            f"The model's NDCG@{report['k']} ({ndcg:.4f}) is below popularity's ({popular:.4f}): "
+            "it is trained to predict ratings, not which items a user will choose."
+        )
 
 
 def show_warning(message: Warning | str, *_source: object, **_target: object) -> None:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from ..recommend import MatrixFactorization, evaluate, read_interactions
 from .files import check_output, reader_options
-from .messages import count, note
+from .messages import count, note, note_on_ranking
 
 
 def run(args: Namespace) -> None:
@@ -40,4 +40,6 @@ def run(args: Namespace) -> None:
     # Only now, so that a closed pipe cannot cost the model.
     if report is not None:
         print(report, flush=True)
+        if not args.quiet:
+            note_on_ranking(report)
     say(f"Saved the model to {args.output}.")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import NamedTuple
 
-from .messages import show
+from .messages import show, warn
 from .times import looks_like_time
 from .values import is_number
 
@@ -126,6 +126,12 @@ def choose_columns(
 
     rest = [position for position in free[len(open_ids) :] if any(sample(position))]
     times = [position for position in rest if _mostly(looks_like_time, sample(position))]
+    has_spare_column = len(rest) - len(times) == 2  # as in: row number, user, item, value
+    if "user" in open_ids and has_spare_column and _counts_rows(sample(found["user"])):
+        warn(
+            f"Took column {found['user']} (counting from 0) for the user, but it seems to number the rows. "
+            "Set the user and item options to the columns that are meant."
+        )
     if times and "time" not in found and (names is None or len(times) == 1):
         found["time"] = times[0]
     if wanted.value is None and "value" not in found:
@@ -151,6 +157,12 @@ def choose_columns(
 def _mostly(test: Callable[[str], bool], cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
     return bool(filled) and 2 * sum(map(test, filled)) >= len(filled)
+
+
+def _counts_rows(cells: list[str]) -> bool:
+    return len(cells) > 3 and any(
+        cells == [str(row) for row in range(first, first + len(cells))] for first in (0, 1)
+    )
 
 
 def _usual_matches(role: str, names: Sequence[str], positions: list[int]) -> list[int]:

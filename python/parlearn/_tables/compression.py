@@ -28,11 +28,15 @@ def is_parquet(path: Path) -> bool:
     return True
 
 
+def content_suffix(path: Path) -> str:
+    """Give the suffix under any compression: ``.tsv`` for ``a.TSV.gz``."""
+    return Path(path.stem if path.suffix.lower() in COMPRESSED_SUFFIXES else path).suffix.lower()
+
+
 @contextmanager
 def through_compression(file: IO[bytes], path: Path, mode: Literal["r", "w"]) -> Iterator[Any]:
     """Wrap an open file in the compression that the suffix of ``path`` names."""
-    suffix = path.suffix.lower()
-    inner = Path(path.stem).suffix.lower() if suffix in COMPRESSED_SUFFIXES else suffix
+    suffix, inner = path.suffix.lower(), content_suffix(path)
     if inner in _UNSUPPORTED:
         raise ValueError(
             f"{inner} files are not supported; use CSV (plain, .gz, .bz2, .xz, .zip) or Parquet."

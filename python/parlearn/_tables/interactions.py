@@ -341,6 +341,12 @@ def as_interactions(X: Any, y: Any = None) -> Interactions:
     return data
 
 
+def as_held_out(events: Any) -> Interactions:
+    """Convert events that come as one argument: anything that is an ``X``, or a tuple ``(X, y)``."""
+    is_pair = isinstance(events, tuple) and len(events) == 2
+    return as_interactions(*events) if is_pair else as_interactions(events)
+
+
 def as_pairs(X: Any) -> tuple[Ids, Ids]:
     """Convert the argument of an estimator's ``predict``.
 

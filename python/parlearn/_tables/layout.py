@@ -54,6 +54,11 @@ def detect_layout(head: str, sep: str | None, wanted: Wanted) -> Layout:
             raise LineError(
                 "there is only one column; if it holds several, set the sep option.", records[0].line
             )
+        if sep == "," and width > 2 and records[0].fields == [str(position) for position in range(width)]:
+            warn(
+                f"Line {records[0].line} was read as a row, but it is also the header that pandas gives "
+                "unnamed columns. If it is that, remove it; if it is data, add a header above it."
+            )
         return Layout(sep, width, _commented_header(head, sep, records[0], width), records)
     for title in records[:at]:
         if title.filled >= width and any(map(is_number, title.fields)):

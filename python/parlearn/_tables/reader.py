@@ -1,6 +1,5 @@
 """Reading interactions, or bare pairs, from a local file."""
 
-import codecs
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -126,9 +125,9 @@ def _events(
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
     try:
-        codecs.lookup(encoding)
+        "".encode(encoding)
     except LookupError:
-        raise ValueError(f"There is no encoding {encoding!r}; {ENCODING_REMEDY}") from None
+        raise ValueError(f"There is no text encoding {encoding!r}; {ENCODING_REMEDY}") from None
     local = Path(path).expanduser()
     if local.is_dir():
         raise ValueError(f"{path} is a directory; name a file in it.")

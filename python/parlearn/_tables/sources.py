@@ -1,6 +1,7 @@
 """Events from each kind of file: delimited text, Matrix Market and Parquet."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -24,6 +25,9 @@ from .times import as_times, parse_times
 from .values import as_values, parse_values
 
 IdTypes = tuple[type | None, type | None]
+
+_ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d\d")
+_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
 
 class Events(NamedTuple):
@@ -129,12 +133,27 @@ def _typed_ids(encoded: Encoded, id_type: type | None, what: str, table: TextCol
         odd = [code for code, text in enumerate(texts) if not is_plain_integer(text)]
         if not odd:
             return sort_ids(codes, texts.astype(np.int64))
-        if len(odd) < len(texts) and all(texts[code][0] == "#" and texts[code][1:].isdigit() for code in odd):
+        if doubt := _doubt_about_text(texts, odd):
+            code, advice = doubt
             warn(
-                f"Line {table.line_of(first_row(codes, odd[0]))} was read as a row with the {what} id "
-                f"{show(texts[odd[0]])}, which makes these ids text. A comment needs a space after '#'."
+                f"Line {table.line_of(first_row(codes, code))} was read as a row with the {what} id "
+                f"{show(texts[code])}, which makes these ids text. {advice}"
             )
     return sort_ids(codes, unguard(texts))
+
+
+def _doubt_about_text(texts: NDArray[Any], odd: list[int]) -> tuple[int, str] | None:
+    """Find a sign that ids were meant as integers, and the advice. ``odd`` lists those that are not."""
+    if len(odd) < len(texts) and all(texts[code][0] == "#" and texts[code][1:].isdigit() for code in odd):
+        return odd[0], "A comment needs a space after '#'."
+    for code in odd:
+        if "+" in texts[code] and _ROUNDED_BY_A_SPREADSHEET.fullmatch(texts[code]):
+            return code, "A spreadsheet seems to have rounded it, which merges ids; export them as text."
+    if all(_WHOLE_FLOAT.fullmatch(text) for text in texts):
+        return odd[0], "For integers, write them without '.0'; for text, set id_type to str."
+    if 50 * len(odd) <= len(texts):
+        return odd[0], "Nearly all the others are integers; mend the line, or set id_type to str."
+    return None
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._parameters import draw_seed
 from .ids import Codes
 
 Seed = int | np.random.Generator | np.random.RandomState | None
@@ -17,9 +18,7 @@ def held_out(
     """Mark the test events, as `Interactions.split` describes."""
     if by not in ("random", "user", "time"):
         raise ValueError(f"by must be 'random', 'user' or 'time', not {by!r}.")
-    if isinstance(random_state, np.random.RandomState):
-        random_state = int(random_state.randint(2**31 - 1))
-    rng = np.random.default_rng(random_state)
+    rng = np.random.default_rng(draw_seed(random_state))
     n_events = len(users)
     in_test = np.zeros(n_events, bool)
     if by == "user":

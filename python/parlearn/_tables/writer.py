@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from .compression import is_parquet, through_compression
+from .compression import content_suffix, is_parquet, through_compression
 from .formulas import guard
 
 _ROWS_AT_ONCE = 100_000
@@ -30,11 +30,11 @@ def write_frames(frames: Iterable[pd.DataFrame], target: str | os.PathLike[str] 
         Chunks with the same columns. The first, which may be empty, gives the header.
     target : path or text stream
         A path ending in ``.parquet`` or ``.pq`` gets Parquet. Any other gets UTF-8 CSV, compressed if it
-        ends in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``. A file is replaced only once the new one is whole.
-        A stream gets CSV, and stays open.
+        ends in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``, and with tabs if it is a ``.tsv``. A file is replaced
+        only once the new one is whole. A stream gets CSV, and stays open.
     """
     if not isinstance(target, str | os.PathLike):
-        for text in _csv_chunks(frames):
+        for text in _csv_chunks(frames, ","):
             target.write(text)
         return
     path = Path(target).expanduser()
@@ -43,8 +43,9 @@ def write_frames(frames: Iterable[pd.DataFrame], target: str | os.PathLike[str] 
         if as_parquet:
             _write_parquet(frames, file)
         else:
+            sep = "\t" if content_suffix(path) == ".tsv" else ","
             with through_compression(file, path, "w") as stream:
-                for text in _csv_chunks(frames):
+                for text in _csv_chunks(frames, sep):
                     stream.write(text.encode())
 
 
@@ -83,13 +84,13 @@ def _same_columns(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         yield frame
 
 
-def _csv_chunks(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
+def _csv_chunks(frames: Iterable[pd.DataFrame], sep: str) -> Iterator[str]:
     for number, frame in enumerate(_same_columns(frames)):
         if number == 0:
-            yield ",".join(map(_csv_cell, frame.columns)) + "\n"
+            yield sep.join(map(_csv_cell, frame.columns)) + "\n"
         for start in range(0, len(frame), _ROWS_AT_ONCE):
             columns = [_csv_column(column) for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
-            yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+            yield "\n".join(map(sep.join, zip(*columns, strict=True))) + "\n"
 
 
 def _csv_column(column: "pd.Series[Any]") -> Any:

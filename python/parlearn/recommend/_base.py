@@ -6,10 +6,11 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import IO, Any, ClassVar, TypeVar
+from typing import IO, Any, ClassVar, TypeVar, cast
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -18,12 +19,12 @@ from .. import _core
 from .._parameters import as_flag, as_integer, parameters_to_json, thread_request
 from .._progress import OnProgress, progress_bars
 from .._tables.ids import Codes, Ids
-from .._tables.interactions import Interactions, as_interactions, as_pairs
+from .._tables.interactions import Interactions, as_held_out, as_interactions, as_pairs
 from .._tables.messages import show, warn
 from .._tables.splits import Seed
 from .._tables.values import as_values
 from .._tables.writer import write_frames
-from ._fitted import Fitted, indices_in, is_sequence, own_tables, to_core
+from ._fitted import Fitted, indices_in, is_sequence, own_tables, to_core, warn_if_renumbered
 from ._results import as_frame
 
 _Self = TypeVar("_Self", bound="BaseRecommender")
@@ -91,8 +92,7 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         users, items = own_tables(data)
         held_out = None
         if validation is not None:
-            is_pair = isinstance(validation, tuple) and len(validation) == 2
-            events = as_interactions(*validation) if is_pair else as_interactions(validation)
+            events = as_held_out(validation)
             self._check_values(events, "validation")
             indices = indices_in(users, items, events)
             held_out = _core.Interactions(*indices, events._values, users.id_map, items.id_map)
@@ -127,6 +127,7 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         else:
             user_ids, item_ids = as_pairs(X)
             users, items = fitted.users.look_up(user_ids), fitted.items.look_up(item_ids)
+            warn_if_renumbered(fitted.users, fitted.items, cast(Any, X).shape if sp.issparse(X) else None)
         return fitted.model.predict(users, items, thread_request(self.n_jobs))
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -142,7 +143,8 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         float
             Higher is better: for ratings, minus the RMSE.
         """
-        trained_on = self._fitted.matrix_shape
+        fitted = self._fitted
+        trained_on = fitted.matrix_shape
         data = as_interactions(X, y)
         if trained_on and data._matrix_shape and data._matrix_shape != trained_on:
             raise ValueError(
@@ -150,6 +152,17 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
                 "Slicing rows renumbers the users; split Interactions.from_sparse(X) instead."
             )
         self._check_values(data, "test")
+        for what, table, ids, codes in (
+            ("user", fitted.users, data._user_ids, data._users),
+            ("item", fitted.items, data._item_ids, data._items),
+        ):
+            n_unknown = np.count_nonzero((table.look_up(ids) < 0)[codes])
+            if 2 * n_unknown > len(data):
+                warn(
+                    f"{n_unknown:,} of {len(data):,} test events have an unknown {what}, so the score says "
+                    f"little about the factors. If the rows are sorted by {what}, shuffle the folds: "
+                    "cv=KFold(shuffle=True)."
+                )
         return self._score(data)
 
     def recommend(
@@ -198,7 +211,8 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         ----------
         path : str, path-like or text stream
             Parquet if it ends in ``.parquet``; else CSV, compressed if it ends in ``.gz``, ``.bz2``, ``.xz``
-            or ``.zip``. An older file is replaced only once the new one is whole.
+            or ``.zip``, and with tabs if it is a ``.tsv``. An older file is replaced only once the new one is
+            whole.
         users, n, exclude_seen, among, exclude
             As for `recommend`.
         """

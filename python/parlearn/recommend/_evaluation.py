@@ -6,10 +6,10 @@ from typing import Any
 
 from .. import _core
 from .._parameters import as_integer, as_real, thread_request
-from .._tables.interactions import as_interactions
+from .._tables.interactions import as_held_out
 from .._tables.messages import warn
 from ._base import BaseRecommender
-from ._fitted import own_tables, to_core
+from ._fitted import own_tables, to_core, warn_if_renumbered
 
 _RATING_METRICS = ("rmse", "mae")
 
@@ -60,7 +60,7 @@ def evaluate(model: BaseRecommender, test: Any, k: int = 10, *, min_value: float
     ----------
     model : recommender
         Fitted. Its ``n_jobs`` sets the threads.
-    test : Interactions, data frame or sparse matrix
+    test : Interactions, data frame, sparse matrix or a tuple ``(X, y)``
         Events that the model was not trained on.
     k : int, default=10
         The length of the lists.
@@ -85,10 +85,11 @@ def evaluate(model: BaseRecommender, test: Any, k: int = 10, *, min_value: float
     fitted = model._fitted
     k = as_integer(k, "k")
     threshold = None if min_value is None else as_real(min_value, "min_value")
-    data = as_interactions(test)
+    data = as_held_out(test)
     model._check_values(data, "test")
     fitted.users.check_type(data._user_ids)
     fitted.items.check_type(data._item_ids)
+    warn_if_renumbered(fitted.users, fitted.items, data._matrix_shape)
     events = to_core(data, *own_tables(data))
     result = Evaluation(*_core.evaluate(fitted.model, events, k, threshold, thread_request(model.n_jobs)))
     if result["seen_pairs"]:

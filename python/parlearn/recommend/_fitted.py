@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._tables.ids import Codes, Ids, as_ids
 from .._tables.interactions import Interactions
-from .._tables.messages import show
+from .._tables.messages import show, warn
 from ._results import as_column
 
 
@@ -94,7 +94,21 @@ def is_sequence(ids: Any) -> bool:
 
 def indices_in(users: IdTable, items: IdTable, data: Interactions) -> tuple[Codes, Codes]:
     """Give each event's user and item as indices into other tables than its own."""
-    return users.look_up(data._user_ids)[data._users], items.look_up(data._item_ids)[data._items]
+    indices = users.look_up(data._user_ids)[data._users], items.look_up(data._item_ids)[data._items]
+    warn_if_renumbered(users, items, data._matrix_shape)
+    return indices
+
+
+def warn_if_renumbered(users: IdTable, items: IdTable, shape: tuple[int, ...] | None) -> None:
+    """Warn of a sparse matrix too small for a model's integer ids, as slices and ``to_csr()`` are."""
+    if shape is None or users.id_map.is_text or items.id_map.is_text:
+        return
+    if users.ids.max() >= shape[0] or items.ids.max() >= shape[1]:
+        warn(
+            f"The sparse matrix has shape {shape}, but the model's ids run to user {users.ids.max()} and "
+            f"item {items.ids.max()}. Its row and column numbers are taken as ids, and slicing or "
+            "to_csr() renumbers them; pass Interactions, or a matrix of the full shape."
+        )
 
 
 def to_core(data: Interactions, users: IdTable, items: IdTable) -> _core.Interactions:
