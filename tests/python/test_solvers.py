@@ -146,3 +146,9 @@ def test_heavy_tailed_ratings_do_not_derail_the_default_steps(solver):
     data = Interactions(frame["user"], frame["item"], values)
     model = MatrixFactorization(solver=solver, random_state=0).fit(data)
     assert -model.score(data) < values.std()
+
+
+def test_ratings_too_small_for_float32_are_refused():
+    frame = planted().to_frame()
+    with pytest.raises(ValueError, match="rescale"):
+        MatrixFactorization().fit(frame.assign(value=frame["value"] * 1e-60))

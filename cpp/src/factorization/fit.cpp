@@ -17,6 +17,8 @@ namespace parlearn {
 namespace detail {
 namespace {
 
+constexpr double kLeastRange = 1e-25;
+
 // The caller's data, checked and measured.
 struct Source {
   Source(const Interactions& data, bool biases, Run& run)
@@ -126,6 +128,9 @@ Recommender fit_model(const Interactions& data, const MatrixFactorizationOptions
   const Method method = check_options(options);
   if (extras.warm_start) check_warm_start(*extras.warm_start, data, options);
   const Source source(data, options.biases, run);
+  if (source.summary.highest > source.summary.lowest && source.summary.highest - source.summary.lowest < kLeastRange) {
+    throw std::invalid_argument("the ratings differ by less than 1e-25, too little for float32; rescale them");
+  }
   Fit fit{options, method, source.units, extras.warm_start.has_value(), run, {}};
   require_room(source, fit);
   const std::optional<Validation> validation = callers_validation(extras, source, run);
@@ -134,14 +139,14 @@ Recommender fit_model(const Interactions& data, const MatrixFactorizationOptions
   RecommenderState model;
   model.users.ids = data.user_ids.size() > 0 ? data.user_ids : IdMap::range(source.n_users);
   model.items.ids = data.item_ids.size() > 0 ? data.item_ids : IdMap::range(source.n_items);
-  Parameters parameters = cold_start(problem, options, method, run);
+  const int passes = fit.settings.max_iter.value_or(1);
+  Parameters parameters = cold_start(problem, options, method, passes, run);
   // Only the final run starts warm: the earlier model may have seen the ratings that a search holds out.
   if (extras.warm_start) {
     const RecommenderState& earlier = RecommenderAccess::state(*extras.warm_start);
     take_rows(earlier.users, model.users.ids, problem.user_counts, options, fit.units, parameters.users, run);
     take_rows(earlier.items, model.items.ids, problem.item_counts, options, fit.units, parameters.items, run);
   }
-  const int passes = fit.settings.max_iter.value_or(1);
   {
     Trainer trainer(fit, problem, validation ? &*validation : nullptr, "fit", passes);
     const Objective objective = objective_of(fit.settings, fit.units);

@@ -54,7 +54,7 @@ class PenaltySearch {
         limit_(pass_limit(fit)),
         space_(problem, fit.settings, fit.units),
         trainer_(fit, problem, &validation, "search", budget(std::min(limit_, pace_.run))),
-        trunk_(cold_start(problem, fit.settings, fit.method, fit.run)),
+        trunk_(cold_start(problem, fit.settings, fit.method, std::min(limit_, pace_.run), fit.run)),
         branch_(problem, fit.settings.n_factors),
         best_(space_.guess(space_.baseline_noise())) {}
 
@@ -161,7 +161,8 @@ void choose_settings(Fit& fit, const Problem& problem, const Validation& validat
   }
   fix_open_penalties(fit.settings);
   const int limit = pass_limit(fit);
-  Parameters parameters = cold_start(problem, fit.settings, fit.method, fit.run);
+  // Where stopping early matters, the final run is short, and this one must start as that will.
+  Parameters parameters = cold_start(problem, fit.settings, fit.method, pace_of(fit.method).trial, fit.run);
   fit.settings.max_iter =
       Trainer(fit, problem, &validation, "search", limit)
           .run_until_stalled(parameters, objective_of(fit.settings, fit.units), pace_of(fit.method).run / 2, limit);

@@ -9,9 +9,16 @@
 namespace parlearn::detail {
 namespace {
 
-// A short start lets strong components grow ahead of noise; a shorter one costs passes for little gain.
-constexpr double kStartLength = 0.4;
+constexpr double kLongestStart = 0.4;
+constexpr double kShortestStart = 0.05;
 constexpr double kRevivalLength = 0.01;
+
+// From a short start, strong components grow ahead of noise, but that takes passes: the length falls from the
+// longest at 5 passes to the shortest at 20. The other solvers set the scale in their first pass.
+double start_length(Method method, int passes) {
+  if (!takes_steps(method)) return kLongestStart;
+  return std::clamp(kLongestStart * std::pow(5.0 / passes, 1.5), kShortestStart, kLongestStart);
+}
 
 // Each coordinate's deviation, falling as 1 / (t + 1)^decay, for a vector of expected squared length length^2.
 std::vector<double> deviations(std::int64_t n_factors, double length, double decay) {
@@ -45,7 +52,8 @@ void add_noise(Side& side, Span<const std::int32_t> counts, const std::vector<do
 
 }  // namespace
 
-Parameters cold_start(const Problem& problem, const MatrixFactorizationOptions& options, Method method, Run& run) {
+Parameters cold_start(const Problem& problem, const MatrixFactorizationOptions& options, Method method, int passes,
+                      Run& run) {
   Parameters start(problem, options.n_factors);
   if (options.biases) {
     const Baseline& baseline = problem.baseline;
@@ -55,8 +63,8 @@ Parameters cold_start(const Problem& problem, const MatrixFactorizationOptions& 
   // Whole-row solves would fit every user exactly to equal random coordinates, and then unlearn them slowly.
   // With falling coordinates, components come in a few at a time, as they do under SGD and CCD++.
   const double decay = method == Method::kAls || method == Method::kCcd ? 1 : 0;
-  add_noise(start.items, problem.item_counts, deviations(options.n_factors, kStartLength, decay), options.nonnegative,
-            options.random_state, Stream::kStart, run);
+  add_noise(start.items, problem.item_counts, deviations(options.n_factors, start_length(method, passes), decay),
+            options.nonnegative, options.random_state, Stream::kStart, run);
   return start;
 }
 

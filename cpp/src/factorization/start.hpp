@@ -9,8 +9,9 @@
 
 namespace parlearn::detail {
 
-/// The baseline's biases, zero user factors and short random item factors.
-Parameters cold_start(const Problem& problem, const MatrixFactorizationOptions& options, Method method, Run& run);
+/// The baseline's biases, zero user factors and short random item factors, for a run of about `passes`.
+Parameters cold_start(const Problem& problem, const MatrixFactorizationOptions& options, Method method, int passes,
+                      Run& run);
 
 /// Adds a little noise to the items, since a component that a heavy penalty took to zero cannot grow back alone.
 void revive(Parameters& parameters, const Problem& problem, const MatrixFactorizationOptions& options, int round,
