@@ -45,6 +45,6 @@ def run(settings: Settings) -> list[Row]:
 
 
 def _side_by_side(call: Callable[[int], object]) -> None:
-    """Run independent one-thread calls at once: virtual cores that share a real one scale no better than this."""
+    """Run independent one-thread calls at once, to see how well the cores themselves scale."""
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(call, [1] * THREADS))

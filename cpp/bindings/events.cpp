@@ -1,4 +1,6 @@
 #include "bindings.hpp"
+#include "core/distinct_rows.hpp"
+#include "core/sparse.hpp"
 #include "parlearn/datasets.hpp"
 
 namespace parlearn::bindings {
@@ -18,10 +20,27 @@ py::tuple generate(std::int64_t n_users, std::int64_t n_items, std::int64_t n_ra
                         to_array(std::move(ratings.values)));
 }
 
+bool has_repeats(const Indices& users, const Indices& items) {
+  const RunContext context = make_context(0);
+  const Events events{span_of(users), span_of(items), {}};
+  return without_gil([&] {
+    detail::Run run(context);
+    return detail::has_repeats(events, run);
+  });
+}
+
+py::tuple distinct_rows(const Array<std::uint64_t>& words) {
+  const MatrixView<const std::uint64_t> view(words.data(), words.shape(0), words.shape(1));
+  detail::DistinctRows distinct = without_gil([&] { return detail::distinct_rows(view); });
+  return py::make_tuple(to_array(std::move(distinct.codes)), to_array(std::move(distinct.firsts)));
+}
+
 }  // namespace
 
 void bind_events(py::module_& module) {
   py::class_<HeldInteractions>(module, "Interactions").def(py::init(&hold<double>)).def(py::init(&hold<float>));
+  module.def("distinct_rows", &distinct_rows);
+  module.def("has_repeats", &has_repeats);
   module.def("make_ratings", &generate);
 }
 

@@ -11,6 +11,7 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
+from parlearn import _core
 from parlearn._tables import blocks
 from parlearn._tables.reader import read_interactions, read_pairs
 
@@ -265,3 +266,13 @@ def test_one_rating_for_each_user_is_no_row_number(save):
 def test_pandas_numbered_header_is_not_read_as_a_row_in_silence(save):
     with pytest.warns(UserWarning, match="Line 1 .* pandas"):
         assert len(read_interactions(save(pd.DataFrame([[5, 6, 4]]).to_csv(index=False)))) == 2
+
+
+@pytest.mark.parametrize("width", [1, 3])
+def test_distinct_rows_agree_with_numpy(width):
+    words = np.random.default_rng(width).integers(
+        0, round(30_000 ** (1 / width)), (100_000, width), np.uint64
+    )
+    codes, firsts = _core.distinct_rows(words)
+    np.testing.assert_array_equal(firsts, np.sort(np.unique(words, axis=0, return_index=True)[1]))
+    np.testing.assert_array_equal(words[firsts][codes], words)

@@ -1,6 +1,7 @@
 #include "core/sparse.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -125,24 +126,23 @@ class BucketSort {
   std::int64_t buckets_ = 0;
 };
 
-void refuse_repeats(const Csr& matrix, Run& run) {
+std::optional<Entry> first_repeat(const Csr& matrix, Run& run) {
   const std::vector<std::int32_t> cuts = balanced_row_cuts(matrix, kChunkEntries);
-  std::vector<std::string> repeats(cuts.size() - 1);
+  std::vector<std::optional<Entry>> repeats(cuts.size() - 1);
   run.for_each(static_cast<std::int64_t>(repeats.size()), [&](std::int64_t range, int /*thread*/) {
-    for (std::int32_t row = cuts[range]; row < cuts[range + 1] && repeats[range].empty(); ++row) {
+    for (std::int32_t row = cuts[range]; row < cuts[range + 1] && !repeats[range]; ++row) {
       const std::int32_t* end = matrix.indices.data() + matrix.offsets[row + 1];
       const std::int32_t* repeat = std::adjacent_find(matrix.indices.data() + matrix.offsets[row], end);
-      if (repeat != end) repeats[range] = std::to_string(row) + " and item index " + std::to_string(*repeat);
+      if (repeat != end) repeats[range] = Entry{row, *repeat, 0};
     }
   });
-  for (const std::string& pair : repeats) {
-    if (!pair.empty()) throw std::invalid_argument("the pair of user index " + pair + " occurs more than once");
+  for (const std::optional<Entry>& repeat : repeats) {
+    if (repeat) return repeat;
   }
+  return std::nullopt;
 }
 
-}  // namespace
-
-Csr sort_into_rows(const Events& events, std::int32_t n_users, std::int32_t n_items, double offset, Run& run) {
+Csr sort_events(const Events& events, std::int32_t n_users, std::int32_t n_items, double offset, Run& run) {
   const std::int64_t size = events.users.size();
   const auto visit = [&](std::int64_t chunk, const auto& emit) {
     const Events local = events;  // a copy cannot alias what emit writes, so its pointers stay in registers
@@ -151,9 +151,24 @@ Csr sort_into_rows(const Events& events, std::int32_t n_users, std::int32_t n_it
       emit(local.users[event], local.items[event], static_cast<float>(value_of(local, event) - offset));
     }
   };
-  Csr matrix = BucketSort(n_users, n_items, size).sort((size + kChunkEntries - 1) / kChunkEntries, visit, false, run);
-  refuse_repeats(matrix, run);
+  return BucketSort(n_users, n_items, size).sort((size + kChunkEntries - 1) / kChunkEntries, visit, false, run);
+}
+
+}  // namespace
+
+Csr sort_into_rows(const Events& events, std::int32_t n_users, std::int32_t n_items, double offset, Run& run) {
+  Csr matrix = sort_events(events, n_users, n_items, offset, run);
+  if (const std::optional<Entry> repeat = first_repeat(matrix, run)) {
+    throw std::invalid_argument("the pair of user index " + std::to_string(repeat->row) + " and item index " +
+                                std::to_string(repeat->col) + " occurs more than once");
+  }
   return matrix;
+}
+
+bool has_repeats(const Events& events, Run& run) {
+  if (events.users.empty()) return false;
+  const EventSummary summary = check_events(events, 0, 0, Unknowns::kRefused, run);
+  return first_repeat(sort_events(events, summary.n_users, summary.n_items, 0, run), run).has_value();
 }
 
 Csr transpose(const Csr& matrix, Run& run) {

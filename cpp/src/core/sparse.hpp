@@ -27,6 +27,9 @@ struct Csr {
 /// Sorts checked events into rows by user, storing value - offset. A repeated pair throws std::invalid_argument.
 Csr sort_into_rows(const Events& events, std::int32_t n_users, std::int32_t n_items, double offset, Run& run);
 
+/// Does any pair occur twice?
+bool has_repeats(const Events& events, Run& run);
+
 Csr transpose(const Csr& matrix, Run& run);
 
 /// The number of entries in each column.

@@ -4,7 +4,6 @@ pandas' C parser takes each block. If it is anything but plain rows (comments, b
 quotes, padding), `split_records` goes through that block instead, and knows the line of each row.
 """
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,9 +12,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .cells import Cells, distinct_cells, pack_cells
 from .columns import Chosen
-from .ids import Codes
+from .ids import Codes, look_up
 from .layout import Layout
 from .messages import RowError, warn
 from .plain_rows import PlainParser
@@ -51,7 +51,7 @@ class TextColumns:
         self._parser = PlainParser(layout, list(self._pieces))
         self._lines: list[range | NDArray[Any]] = []
         self._doubtful_comments: list[int] = []
-        n_threads = min(os.cpu_count() or 1, _MAX_THREADS)
+        n_threads = min(_core.default_thread_count(), _MAX_THREADS)
         with ThreadPoolExecutor(n_threads) as pool:
             pending: deque[tuple[str, Future[dict[int, _Piece] | None]]] = deque()
             for text in blocks:
@@ -152,7 +152,10 @@ def _expand(per_cell: NDArray[Any], pieces: list[_Piece]) -> NDArray[Any]:
     row = cell = 0
     for codes, cells in pieces:
         part = per_cell[cell : cell + len(cells)]
-        part = part if codes is None else part.take(codes)
-        per_row[row : row + len(part)] = part
-        row, cell = row + len(part), cell + len(cells)
+        rows = per_row[row : row + _length((codes, cells))]
+        if codes is None:
+            rows[:] = part
+        else:
+            look_up(part, codes, rows)
+        row, cell = row + len(rows), cell + len(cells)
     return per_row

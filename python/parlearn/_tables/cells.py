@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .. import _core
 from .ids import Codes
 
 Cells = NDArray[Any]
@@ -35,18 +36,5 @@ def distinct_cells(cells: Cells) -> tuple[Codes, Cells]:
     if cells.dtype == object:
         codes, distinct = pd.factorize(cells)
         return codes.astype(np.int32), distinct
-    words = cell_bytes(cells).view(np.uint64).T
-    codes, seen = _factorize(words[0])
-    for word in words[1:]:
-        if word.any():
-            word_codes, seen = _factorize(word)
-            codes, seen = _factorize((codes * len(seen) + word_codes).view(np.uint64))
-    example = np.empty(len(seen), np.intp)
-    example[codes] = np.arange(len(cells))
-    return codes.astype(np.int32), cells[example]
-
-
-def _factorize(words: NDArray[np.uint64]) -> tuple[NDArray[Any], NDArray[Any]]:
-    # pandas' integer hash clusters on ASCII digits; an odd multiplier spreads them, and is one-to-one.
-    # The hint keeps the table in cache: by default it has a slot for every row.
-    return pd.factorize(words * np.uint64(0x9E3779B97F4A7C15), size_hint=min(len(words), 1 << 16))
+    numbers, firsts = _core.distinct_rows(cell_bytes(cells).view(np.uint64))
+    return numbers, cells[firsts]

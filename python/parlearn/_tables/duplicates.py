@@ -1,10 +1,11 @@
 """Finding the rows that repeat a (user, item) pair."""
 
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .ids import Codes
 
 Duplicates = Literal["last", "sum", "mean", "error"]
@@ -32,20 +33,12 @@ class Repeats(NamedTuple):
         return self.order[self.ends - 1]
 
 
-def find_repeats(users: Codes, items: Codes, n_users: int, n_items: int) -> Repeats | None:
-    """Group the rows by pair; None, at the cost of one plain sort, if no pair repeats."""
-
-    def pair_keys() -> NDArray[Any]:
-        keys: NDArray[Any] = users.astype(np.int32 if n_users * n_items < 2**31 else np.int64)
-        keys *= n_items
-        keys += items
-        return keys
-
-    keys = pair_keys()
-    keys.sort()
-    differs = keys[1:] != keys[:-1]
-    del keys
-    if differs.all():
+def find_repeats(users: Codes, items: Codes, n_items: int) -> Repeats | None:
+    """Group the rows by pair; None if no pair repeats."""
+    if not _core.has_repeats(users, items):
         return None
-    bounds = np.flatnonzero(np.concatenate(([True], differs, [True])))
-    return Repeats(np.argsort(pair_keys(), kind="stable"), bounds[:-1], bounds[1:])
+    keys = users.astype(np.int64) * n_items + items
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    bounds = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1], [True])))
+    return Repeats(order, bounds[:-1], bounds[1:])

@@ -19,6 +19,6 @@ def guard(text: str) -> str:
 
 def unguard(ids: Ids) -> Ids:
     """Undo `guard`, unless a bare formula shows that the column was never guarded."""
-    if any(text.startswith(_FORMULA_STARTS) for text in ids):
+    if not any(text[:1] == "'" for text in ids) or any(text.startswith(_FORMULA_STARTS) for text in ids):
         return ids
     return np.fromiter((text[1:] if _needs_guard(text) else text for text in ids), object, len(ids))

@@ -16,6 +16,7 @@ Encoded = tuple[Codes, Ids]
 
 MAX_IDS = 2**31 - 1
 _INT64_LIMIT = 2**63
+_CODES_IN_CACHE = 1 << 15
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
@@ -79,6 +80,15 @@ def encode_ids(values: Any, what: str) -> Encoded:
     return sort_ids(*pd.factorize(ids, size_hint=min(len(ids), 1 << 16)))  # a small table stays in cache
 
 
+def look_up(table: NDArray[Any], codes: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+    """Fill ``out`` with ``table[codes]``, for codes known to be in range."""
+    # NumPy widens the codes first, which is cheap only in cache; its default mode would also copy.
+    for start in range(0, len(codes), _CODES_IN_CACHE):
+        part = slice(start, start + _CODES_IN_CACHE)
+        table.take(codes[part], out=out[part], mode="wrap")
+    return out
+
+
 def sort_ids(codes: NDArray[Any], ids: Ids) -> Encoded:
     """Renumber ``codes`` so that the distinct ``ids`` are in order."""
     if len(ids) > MAX_IDS:
@@ -86,7 +96,7 @@ def sort_ids(codes: NDArray[Any], ids: Ids) -> Encoded:
     order = np.argsort(ids)
     new_code = np.empty(len(ids), np.int32)
     new_code[order] = np.arange(len(ids), dtype=np.int32)
-    return new_code[codes], ids[order]
+    return look_up(new_code, codes, np.empty(len(codes), np.int32)), ids[order]
 
 
 def drop_unused(codes: NDArray[Any], ids: Ids) -> Encoded:

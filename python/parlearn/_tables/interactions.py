@@ -270,7 +270,7 @@ class Interactions:
 
     def _merge_repeats(self, duplicates: Duplicates | None) -> None:
         """Leave one event for each pair, where its last row stood."""
-        repeats = find_repeats(self._users, self._items, self.n_users, self.n_items)
+        repeats = find_repeats(self._users, self._items, self.n_items)
         if repeats is None:
             return
         n_repeats = len(self) - len(repeats.starts)
