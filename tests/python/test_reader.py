@@ -276,3 +276,11 @@ def test_distinct_rows_agree_with_numpy(width):
     codes, firsts = _core.distinct_rows(words)
     np.testing.assert_array_equal(firsts, np.sort(np.unique(words, axis=0, return_index=True)[1]))
     np.testing.assert_array_equal(words[firsts][codes], words)
+
+
+@pytest.mark.parametrize("other", ["3", "3.1234567891"])
+def test_an_underscore_is_no_digit_separator(tmp_path, other):
+    path = tmp_path / "ratings.csv"
+    path.write_text(f"user,item,rating\n1,1,{other}\n1,2,4_5\n")
+    with pytest.raises(ValueError, match=r"line 3: .*4_5"):
+        read_interactions(path)

@@ -58,11 +58,11 @@ def parse_values(cells: NDArray[Any], decimal: str | None, point_is_usual: bool)
     point_is_safe = decimal == "." or (decimal is None and point_is_usual)
     if point_is_safe and cells.itemsize > 8:  # long numbers seldom repeat, so factorizing would not pay
         with contextlib.suppress(ValueError):
-            return as_values(cells.astype(np.float64))
+            return _as_plain_numbers(cells)
     codes, distinct = distinct_cells(cells)
     if point_is_safe:
         with contextlib.suppress(ValueError):
-            return as_values(distinct.astype(np.float64))[codes]
+            return _as_plain_numbers(distinct)[codes]
 
     texts = [cell.decode().strip() for cell in distinct]
     readings = [np.array([_parse(text, mark) for text in texts], np.float64) for mark in decimal or ".,"]
@@ -79,6 +79,12 @@ def parse_values(cells: NDArray[Any], decimal: str | None, point_is_usual: bool)
                 first_row(codes, code),
             )
     return best[codes]
+
+
+def _as_plain_numbers(cells: NDArray[Any]) -> NDArray[Any]:
+    if b"_" in (b"".join(cells) if cells.dtype == object else cells.tobytes()):
+        raise ValueError("Python would read 4_5 as 45.")
+    return as_values(cells.astype(np.float64))
 
 
 def _parse(text: str, decimal: str) -> float:
