@@ -152,3 +152,24 @@ def test_ratings_too_small_for_float32_are_refused():
     frame = planted().to_frame()
     with pytest.raises(ValueError, match="rescale"):
         MatrixFactorization().fit(frame.assign(value=frame["value"] * 1e-60))
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_one_more_warm_pass_keeps_what_was_learned(solver):
+    train, test = planted(shape=(600, 300), density=0.2).split(random_state=0)
+    model = MatrixFactorization(16, solver=solver, regularization=0.03, max_iter=20, random_state=0)
+    before = -model.fit(train).score(test)
+    assert -model.set_params(warm_start=True, max_iter=1).fit(train).score(test) < 1.01 * before
+
+
+@pytest.mark.parametrize("solver", ["sgd", "ccd++"])
+def test_the_search_does_not_overfit_very_sparse_ratings(solver):
+    train, test = planted(shape=(3000, 1200), rank=2, density=0.008, noise=0.5).split(random_state=0)
+
+    def error(**options):
+        return -MatrixFactorization(solver=solver, random_state=0, **options).fit(train).score(test)
+
+    grid = [
+        error(regularization=weight, regularization_exponent=0.5, max_iter=40) for weight in (0.4, 0.8, 1.6)
+    ]
+    assert error() < 1.03 * min(grid)

@@ -149,11 +149,10 @@ Recommender fit_model(const Interactions& data, const MatrixFactorizationOptions
   }
   {
     Trainer trainer(fit, problem, validation ? &*validation : nullptr, "fit", passes);
-    const Objective objective = objective_of(fit.settings, fit.units);
     if (extras.warm_start) {
-      trainer.run_cooled(parameters, objective, passes);
+      trainer.run_cooled(parameters, objective_of(fit.settings, fit.units), passes, warm_heat(fit));
     } else {
-      trainer.run_eased(parameters, objective, passes);
+      trainer.run_eased(parameters, fit.settings, passes);
     }
   }
 

@@ -53,11 +53,6 @@ PenaltySpace::PenaltySpace(const Problem& problem, MatrixFactorizationOptions op
   baseline_noise_ = std::sqrt(std::max(left, 0.05 * (1 - (center * center))));
 }
 
-bool PenaltySpace::is_open(Axis axis) const {
-  if (axis == kExponent) return !options_.regularization_exponent;
-  return axis == kStrength || (options_.biases && !options_.bias_regularization);
-}
-
 Point PenaltySpace::guess(double noise) const {
   noise = noise > kLeastNoise ? noise : kLeastNoise;
   // For a bias, the Bayesian weight is the noise's variance over the biases' own.
@@ -71,7 +66,7 @@ MatrixFactorizationOptions PenaltySpace::settings(const Point& point, double gro
   settings.regularization =
       units_.rating * std::exp2(point[kStrength]) * std::pow(typical_count_ * growth, 0.5 - point[kExponent]);
   settings.regularization_exponent = point[kExponent];
-  if (is_open(kBiasStrength)) {
+  if (options_.biases && !options_.bias_regularization) {
     const double exponent = options_.bias_regularization_exponent.value_or(0);
     settings.bias_regularization_exponent = exponent;
     settings.bias_regularization = std::exp2(point[kBiasStrength]) / std::pow(kFewRatings, exponent);

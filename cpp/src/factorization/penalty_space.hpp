@@ -20,8 +20,6 @@ class PenaltySpace {
  public:
   PenaltySpace(const Problem& problem, MatrixFactorizationOptions options, Units units);
 
-  [[nodiscard]] bool is_open(Axis axis) const;
-
   /// The penalties that suit noise of this deviation, in the solvers' units.
   [[nodiscard]] Point guess(double noise) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -16,6 +17,9 @@ constexpr int kMostPasses = 200;
 constexpr double kSearchRuns = 2.6;
 // Small data may have more: this many visits to a rating, which SGD makes in a fraction of a second.
 constexpr double kCheapVisits = 4e7;
+constexpr double kWholeRunVisits = 2e8;
+constexpr int kFewestWholeRuns = 5;
+constexpr double kFarthestWarmStep = 1.25;
 constexpr int kMostTrials = 16;
 constexpr int kMostGuesses = 8;
 constexpr double kRealGain = 3e-4;
@@ -44,7 +48,8 @@ int pass_limit(const Fit& fit) {
   return fit.settings.max_iter.value_or(stops_early(fit.settings) ? kMostPasses : pace_of(fit.method).run);
 }
 
-// A coordinate search over the penalties, all trials starting warm from one trained model.
+// A coordinate search over the factors' penalty, with trials that start warm from one trained model. The biases keep
+// their guessed penalty: the error hardly depends on it, and a light one fills lists with barely rated items.
 class PenaltySearch {
  public:
   PenaltySearch(Fit& fit, const Problem& problem, const Validation& validation)
@@ -59,29 +64,39 @@ class PenaltySearch {
         best_(space_.guess(space_.baseline_noise())) {}
 
   MatrixFactorizationOptions run(double growth) {
-    const int passes = train_trunk();
-    budget_ = budget(passes);
+    passes_ = train_trunk();
+    // A problem that converges slowly also overfits too slowly for a short trial to see it. Where the data is
+    // small, each trial is then a whole run; elsewhere the search stays near the trunk's penalty.
+    const double whole_runs = std::min<double>(kMostTrials, passes_for(kWholeRunVisits) / passes_);
+    whole_ = passes_ > pace_.run && whole_runs >= kFewestWholeRuns;
+    budget_ = whole_ ? trainer_.passes_done() + (static_cast<int>(whole_runs) * passes_) : budget(passes_);
+    if (!whole_) lightest_ = best_[kStrength] - kFarthestWarmStep;
     if (affords(2)) {
+      const double step = whole_ ? 1 : 0.4;
       best_error_ = trial(best_);
-      refine(kStrength, -0.4);
-      refine(kExponent, -0.25);
-      refine(kBiasStrength, -1.5);
-      refine(kStrength, -0.2);
+      refine(kStrength, -step);
+      if (!fit_.settings.regularization_exponent) refine(kExponent, -0.25);
+      refine(kStrength, -step / 2);
     }
-    if (takes_steps(fit_.method)) best_[kStrength] += kShortTrialAllowance;
+    if (takes_steps(fit_.method) && !whole_) best_[kStrength] += kShortTrialAllowance;
     MatrixFactorizationOptions settings = space_.settings(best_, growth);
-    settings.max_iter = passes;
+    settings.max_iter = passes_;
     return settings;
   }
 
  private:
-  [[nodiscard]] int budget(int final_passes) const {
-    const double cheap = kCheapVisits / (pace_.cost * static_cast<double>(problem_.ratings.size()));
-    const double most = final_passes + (static_cast<double>(kMostTrials) * pace_.trial);
-    return static_cast<int>(std::min({std::max(kSearchRuns * final_passes, cheap), most, 1e9}));
+  [[nodiscard]] double passes_for(double visits) const {
+    return visits / (pace_.cost * static_cast<double>(problem_.ratings.size()));
   }
 
-  [[nodiscard]] bool affords(int trials) const { return trainer_.passes_done() + (trials * pace_.trial) <= budget_; }
+  [[nodiscard]] int budget(int final_passes) const {
+    const double most = final_passes + (static_cast<double>(kMostTrials) * pace_.trial);
+    return static_cast<int>(std::min({std::max(kSearchRuns * final_passes, passes_for(kCheapVisits)), most, 1e9}));
+  }
+
+  [[nodiscard]] bool affords(int trials) const {
+    return trainer_.passes_done() + (trials * (whole_ ? passes_ : pace_.trial)) <= budget_;
+  }
   [[nodiscard]] Objective objective(const Point& point) const {
     return objective_of(space_.settings(point), fit_.units);
   }
@@ -105,20 +120,24 @@ class PenaltySearch {
   }
 
   double trial(const Point& point) {
-    copy_parameters(trunk_, branch_, fit_.run);
-    revive(branch_, problem_, fit_.settings, kMostGuesses, fit_.run);
-    trainer_.run_cooled(branch_, objective(point), pace_.trial, kTrialHeat);
+    if (whole_) {
+      branch_ = cold_start(problem_, fit_.settings, fit_.method, passes_, fit_.run);
+      trainer_.run_eased(branch_, space_.settings(point), passes_);
+    } else {
+      copy_parameters(trunk_, branch_, fit_.run);
+      revive(branch_, problem_, fit_.settings, kMostGuesses, fit_.run);
+      trainer_.run_cooled(branch_, objective(point), pace_.trial, kTrialHeat);
+    }
     return trainer_.validation_error();
   }
 
   // Walks along an axis while the error falls, then takes the lowest point of the parabola through the last three.
   void refine(Axis axis, double step) {
-    if (!space_.is_open(axis)) return;
     std::optional<double> behind;
     while (affords(1)) {
       Point next = best_;
       next[axis] += step;
-      if (axis == kExponent && (next[axis] < 0 || next[axis] > 1)) return;
+      if (next[kExponent] < 0 || next[kExponent] > 1 || next[kStrength] < lightest_) return;
       const double error = trial(next);
       if (error < best_error_ * (1 - kRealGain)) {
         behind = std::exchange(best_error_, error);
@@ -144,7 +163,10 @@ class PenaltySearch {
   Parameters branch_;
   Point best_;
   double best_error_ = 0;
+  double lightest_ = -std::numeric_limits<double>::infinity();
+  int passes_ = 0;  // of the final run
   int budget_ = 0;
+  bool whole_ = false;
 };
 
 }  // namespace
@@ -166,6 +188,10 @@ void choose_settings(Fit& fit, const Problem& problem, const Validation& validat
   fit.settings.max_iter =
       Trainer(fit, problem, &validation, "search", limit)
           .run_until_stalled(parameters, objective_of(fit.settings, fit.units), pace_of(fit.method).run / 2, limit);
+}
+
+double warm_heat(const Fit& fit) {
+  return std::min(1.0, fit.settings.max_iter.value_or(1) / static_cast<double>(pace_of(fit.method).run));
 }
 
 void guess_settings(Fit& fit, const Problem& problem) {

@@ -44,10 +44,11 @@ void Trainer::run_cooled(Parameters& parameters, const Objective& objective, int
   for (int left = passes; left > 0; --left) pass(parameters, objective, heat * left / passes);
 }
 
-void Trainer::run_eased(Parameters& parameters, const Objective& objective, int passes) {
+void Trainer::run_eased(Parameters& parameters, const MatrixFactorizationOptions& settings, int passes) {
+  const Objective objective = objective_of(settings, fit_.units);
   double first = 0;
   if (passes >= kFewestPassesToEase) {
-    const PenaltySpace space(problem_, fit_.settings, fit_.units);
+    const PenaltySpace space(problem_, settings, fit_.units);
     first = objective_of(space.settings(space.guess(space.baseline_noise())), fit_.units).factor_penalty.weight;
   }
   const double last = std::max(objective.factor_penalty.weight, kDeepestEasing * first);

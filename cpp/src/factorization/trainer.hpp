@@ -31,11 +31,11 @@ class Trainer {
   Trainer(Fit& fit, const Problem& problem, const Validation* validation, std::string stage, int most_passes);
 
   /// Runs exactly `passes`, with steps falling linearly from `heat` times the learning rate toward zero.
-  void run_cooled(Parameters& parameters, const Objective& objective, int passes, double heat = 1);
+  void run_cooled(Parameters& parameters, const Objective& objective, int passes, double heat);
 
   /// As run_cooled, from a cold start. Under a very light penalty, noise that the first passes fit is hardly ever
-  /// unlearned, so a long run eases the penalty down to the objective's over its first half.
-  void run_eased(Parameters& parameters, const Objective& objective, int passes);
+  /// unlearned, so a long run eases the penalty down to the settings' own over its first half.
+  void run_eased(Parameters& parameters, const MatrixFactorizationOptions& settings, int passes);
 
   /// Runs until the validation error stalls, but at least `fewest` passes and at most `most`.
   /// Returns the last pass that lowered it appreciably.
