@@ -87,7 +87,8 @@ TEST(block_grid_holds_each_entry_once_in_disjoint_bands) {
     const Csr matrix = sort_into_rows(ratings.events(), rows, cols, 0, serial);
     const Buffer<std::int32_t> col_sizes = column_sizes(matrix, serial);
     const GridShape for_tokens = shape_for_tokens(matrix, 3);
-    CHECK(for_tokens.row_bands % 3 == 0 && for_tokens.col_bands <= cols);
+    const int workers = std::min(3, choose_grid_shape(matrix).row_bands);
+    CHECK(for_tokens.row_bands % workers == 0 && for_tokens.col_bands <= cols);
     for (const GridShape shape : {choose_grid_shape(matrix), for_tokens, GridShape{1, 1}, GridShape{64, 7}}) {
       Triples entries = checked_entries(BlockGrid(matrix, col_sizes, 2, shape, 9, serial), matrix);
       CHECK(entries == checked_entries(BlockGrid(matrix, col_sizes, 2, shape, 9, parallel), matrix));

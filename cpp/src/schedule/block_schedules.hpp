@@ -25,6 +25,7 @@ void visit_without_locks(GridShape shape, Random random, Run& run, const VisitBl
 void visit_by_tokens(GridShape shape, Random random, Run& run, const VisitBlock& visit);
 
 /// A grid that gives each of NOMAD's workers an equal share of row bands, and enough tokens to stay busy.
+/// Small data uses fewer workers: no more than choose_grid_shape's row bands.
 GridShape shape_for_tokens(const Csr& matrix, int workers);
 
 }  // namespace parlearn::detail
