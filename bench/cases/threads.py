@@ -18,7 +18,7 @@ def run(settings: Settings) -> list[Row]:
     model = copy.copy(list_model(settings.scale))
 
     def compare(work: str, call: Callable[[int], object], quality: Callable[..., str]) -> Row:
-        contenders = {
+        contenders: dict[str, Callable[[], object]] = {
             "one": partial(call, 1),
             "two": partial(call, THREADS),
             "apart": partial(_side_by_side, call),
