@@ -22,7 +22,7 @@ void bind_errors(py::module_& module);
 void bind_ids(py::module_& module);
 void bind_events(py::module_& module);
 void bind_recommender(py::module_& module);
-void bind_factorization(py::module_& module);
+void bind_recommender_fits(py::module_& module);
 void bind_evaluation(py::module_& module);
 void bind_model_file(py::module_& module);
 

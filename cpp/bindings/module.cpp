@@ -15,7 +15,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_ids(module);
   bindings::bind_events(module);
   bindings::bind_recommender(module);
-  bindings::bind_factorization(module);
+  bindings::bind_recommender_fits(module);
   bindings::bind_evaluation(module);
   bindings::bind_model_file(module);
 }

@@ -49,9 +49,10 @@ inline detail::RecommenderState blank_state(const std::vector<Indices>& historie
   const RunContext context = on_threads(1);
   detail::Run run(context);
   state.events = detail::sort_into_rows({users, items, {}}, n_users, n_items, 0, run);
-  state.settings.n_factors = rank;
-  state.settings.regularization = state.settings.bias_regularization = 0.05;
-  state.settings.regularization_exponent = state.settings.bias_regularization_exponent = 1;
+  auto& settings = std::get<MatrixFactorizationOptions>(state.settings);
+  settings.n_factors = rank;
+  settings.regularization = settings.bias_regularization = 0.05;
+  settings.regularization_exponent = settings.bias_regularization_exponent = 1;
   return state;
 }
 

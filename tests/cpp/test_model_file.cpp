@@ -164,7 +164,7 @@ TEST(model_file_altered_under_a_right_checksum_is_refused_or_usable) {
 TEST(model_file_without_a_recommender_keeps_annotations) {
   const TemporaryFolder folder;
   const detail::TextMap notes{{"kind", "a \"note\"\n"}, {"", "zoë"}};
-  detail::ContainerWriter(detail::kMatrixFactorizationKind, notes).save(folder.model());
+  detail::ContainerWriter("matrix_factorization", notes).save(folder.model());
   CHECK(detail::ContainerReader(detail::open_file(folder.model())).annotations() == notes);
   CHECK_THROWS(ModelFileError, "not fitted", load(folder.model()));
   detail::ContainerWriter("forest").save(folder.model());

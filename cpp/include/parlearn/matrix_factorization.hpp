@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "parlearn/fit_extras.hpp"
 #include "parlearn/interactions.hpp"
 #include "parlearn/recommender.hpp"
 #include "parlearn/run_context.hpp"
@@ -34,14 +35,6 @@ struct MatrixFactorizationOptions {
   std::uint64_t random_state = 0;
 };
 
-/// What a fit may use besides its data.
-struct FitExtras {
-  /// Used in place of an internal split, and never trained on. Indices are those of the training data.
-  std::optional<Events> validation;
-  /// A model with the same n_factors, whose factors are the start for the ids that it shares with the data.
-  std::optional<Recommender> warm_start;
-};
-
 /// Fits ratings. The returned model has been trained on all of `data`, and holds a copy of it.
 /// Throws std::invalid_argument on no events, a non-finite value, an index out of range, a repeated pair or a
 /// bad option; also MemoryLimitError, DivergenceError and Interrupted.
@@ -50,7 +43,7 @@ struct FitExtras {
                                                    const RunContext& context = {}, const FitExtras& extras = {});
 
 /// The settings that the model ended with, none left open but learning_rate where the solver takes none.
-/// Passed back, they train the same model with no search.
+/// Passed back, they train the same model with no search. Throws std::invalid_argument on a model of another kind.
 [[nodiscard]] MatrixFactorizationOptions matrix_factorization_settings(const Recommender& model);
 
 }  // namespace parlearn

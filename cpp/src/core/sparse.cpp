@@ -185,6 +185,12 @@ Csr transpose(const Csr& matrix, Run& run) {
   return BucketSort(matrix.cols, matrix.rows, matrix.size()).sort(chunks, visit, true, run);
 }
 
+Buffer<std::int32_t> row_sizes(const Csr& matrix) {
+  Buffer<std::int32_t> sizes(matrix.rows);
+  for (std::int32_t row = 0; row < matrix.rows; ++row) sizes[row] = static_cast<std::int32_t>(matrix.row_size(row));
+  return sizes;
+}
+
 Buffer<std::int32_t> column_sizes(const Csr& matrix, Run& run) {
   // Each part has counts of its own, in all no more memory than a byte an entry.
   const std::int64_t cols = matrix.cols;

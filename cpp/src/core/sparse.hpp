@@ -32,7 +32,8 @@ bool has_repeats(const Events& events, Run& run);
 
 Csr transpose(const Csr& matrix, Run& run);
 
-/// The number of entries in each column.
+/// The number of entries in each row, and in each column.
+Buffer<std::int32_t> row_sizes(const Csr& matrix);
 Buffer<std::int32_t> column_sizes(const Csr& matrix, Run& run);
 
 /// Cuts the rows into ranges of about `grain` entries, a row counting as `row_cost` more.

@@ -6,11 +6,11 @@
 #include <string>
 #include <utility>
 
-#include "core/event_checks.hpp"
 #include "factorization/search.hpp"
 #include "factorization/start.hpp"
 #include "factorization/trainer.hpp"
 #include "parlearn/matrix_factorization.hpp"
+#include "recommend/fit_inputs.hpp"
 #include "recommend/state.hpp"
 
 namespace parlearn {
@@ -19,17 +19,14 @@ namespace {
 
 constexpr double kLeastRange = 1e-25;
 
-// The caller's data, checked and measured.
-struct Source {
+// The caller's ratings, and their units.
+struct Source : TrainingData {
   Source(const Interactions& data, bool biases, Run& run)
-      : events(data.events),
-        summary(check_events(events, data.user_ids.size(), data.item_ids.size(), Unknowns::kRefused, run)),
-        n_users(std::max(summary.n_users, data.user_ids.size())),
-        n_items(std::max(summary.n_items, data.item_ids.size())),
+      : TrainingData(data, run),
         global_bias(biases ? summary.mean : 0),
         units(std::hypot(summary.deviation, summary.mean - global_bias)) {}
 
-  [[nodiscard]] Csr sorted(Run& run) const { return sort_into_rows(events, n_users, n_items, global_bias, run); }
+  [[nodiscard]] Csr sorted(Run& run) const { return sort_into_rows(source.events, n_users, n_items, global_bias, run); }
   [[nodiscard]] Problem problem(Csr&& ratings, Run& run) const {
     return {std::move(ratings), summary.mean - global_bias, units.rating, run};
   }
@@ -38,10 +35,6 @@ struct Source {
             static_cast<float>(summary.highest - global_bias)};
   }
 
-  Events events;
-  EventSummary summary;
-  std::int32_t n_users;
-  std::int32_t n_items;
   double global_bias;
   Units units;
 };
@@ -53,39 +46,20 @@ void require_room(const Source& source, const Fit& fit) {
   const double factor_bytes = 4 * (static_cast<double>(fit.settings.n_factors) + kRowPadding);
   const double row_bytes = (factor_bytes * copies) + 96;
   const double rows = static_cast<double>(source.n_users) + source.n_items;
-  const std::int64_t size = source.events.users.size();
-  require_memory((rows * row_bytes) + (static_cast<double>(size) * (by_feature ? 25 : 21)),
-                 "fitting " + std::to_string(size) + " ratings of " + std::to_string(source.n_users) + " users and " +
-                     std::to_string(source.n_items) +
-                     " items with n_factors=" + std::to_string(fit.settings.n_factors));
-}
-
-void check_warm_start(const Recommender& earlier, const Interactions& data, const MatrixFactorizationOptions& options) {
-  if (earlier.item_factors().cols() != options.n_factors) {
-    throw std::invalid_argument("warm_start needs the earlier model's n_factors, " +
-                                std::to_string(earlier.item_factors().cols()) + "; got " +
-                                std::to_string(options.n_factors));
-  }
-  if (earlier.user_ids().is_text() != data.user_ids.is_text() ||
-      earlier.item_ids().is_text() != data.item_ids.is_text()) {
-    throw std::invalid_argument(
-        "warm_start needs ids of the earlier model's types, but one has text where the other has integers");
-  }
+  const std::int64_t size = source.n_events();
+  source.require_room((rows * row_bytes) + (static_cast<double>(size) * (by_feature ? 25 : 21)),
+                      fit.settings.n_factors);
 }
 
 std::optional<Validation> callers_validation(const FitExtras& extras, const Source& source, Run& run) {
   if (!extras.validation) return std::nullopt;
-  try {
-    check_events(*extras.validation, source.n_users, source.n_items, Unknowns::kAllowed, run);
-  } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument(std::string("in the validation data, ") + error.what());
-  }
+  source.check_validation(*extras.validation, run);
   return source.validation(entries_of(*extras.validation, source.global_bias));
 }
 
 // Settles the fit's settings, and returns the problem of all the data.
 Problem settle(Fit& fit, const Source& source, const std::optional<Validation>& given) {
-  const std::int64_t size = source.events.users.size();
+  const std::int64_t size = source.n_events();
   const bool open = needs_validation(fit.settings);
   if (open && !given && size >= kFewestToSplit) {
     {
@@ -137,8 +111,7 @@ Recommender fit_model(const Interactions& data, const MatrixFactorizationOptions
   Problem problem = settle(fit, source, validation);
 
   RecommenderState model;
-  model.users.ids = data.user_ids.size() > 0 ? data.user_ids : IdMap::range(source.n_users);
-  model.items.ids = data.item_ids.size() > 0 ? data.item_ids : IdMap::range(source.n_items);
+  source.describe(model);
   const int passes = fit.settings.max_iter.value_or(1);
   Parameters parameters = cold_start(problem, options, method, passes, run);
   // Only the final run starts warm: the earlier model may have seen the ratings that a search holds out.
@@ -163,15 +136,11 @@ Recommender fit_model(const Interactions& data, const MatrixFactorizationOptions
   model.users.baseline_biases = std::move(problem.baseline.user_biases);
   model.items.baseline_biases = std::move(problem.baseline.item_biases);
   model.global_bias = source.global_bias;
-  model.mean = source.summary.mean;
-  model.lowest = source.summary.lowest;
-  model.highest = source.summary.highest;
-  model.n_events = problem.ratings.size();
   model.events = std::move(problem.ratings);
+  fit.settings.solver = name_of(method);
+  fit.settings.early_stopping = false;
+  if (takes_steps(method)) fit.settings.learning_rate = options.learning_rate.value_or(kDefaultLearningRate);
   model.settings = std::move(fit.settings);
-  model.settings.solver = name_of(method);
-  model.settings.early_stopping = false;
-  if (takes_steps(method)) model.settings.learning_rate = options.learning_rate.value_or(kDefaultLearningRate);
   model.history = std::move(fit.history);
   return RecommenderAccess::publish(std::move(model));
 }
@@ -186,7 +155,7 @@ Recommender fit_matrix_factorization(const Interactions& data, const MatrixFacto
 }
 
 MatrixFactorizationOptions matrix_factorization_settings(const Recommender& model) {
-  return detail::RecommenderAccess::state(model).settings;
+  return detail::settings_of<MatrixFactorizationOptions>(model);
 }
 
 }  // namespace parlearn

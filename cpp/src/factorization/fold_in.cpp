@@ -1,4 +1,4 @@
-#include "factorization/fold_in.hpp"
+#include "recommend/fold_in.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,9 @@
 
 namespace parlearn::detail {
 
-FoldedUser fold_in(const RecommenderState& model, Span<const std::int32_t> items, Span<const float> targets, Run& run) {
+FoldedUser fold_in(const RecommenderState& model, const MatrixFactorizationOptions& settings, UserHistory ratings,
+                   Run& run) {
+  const Span<const std::int32_t> items = ratings.items;
   // The history's items are copied in the solvers' units, so that no square leaves float32's range.
   const Units units(std::max(std::abs(model.highest - model.global_bias), std::abs(model.lowest - model.global_bias)));
   const std::int64_t n_factors = model.items.factors.cols();
@@ -21,10 +23,10 @@ FoldedUser fold_in(const RecommenderState& model, Span<const std::int32_t> items
     scale_row(model.items.factors.row(items[place]), 1 / units.factor, n_factors, history.factors.row(place));
     history.biases[place] = model.items.biases[items[place]] / units.rating;
   }
-  const kernels::RowProblem problem{partners.data(),         targets.data(),         items.size(),
+  const kernels::RowProblem problem{partners.data(),         ratings.values.data(),  items.size(),
                                     1 / units.rating,        history.factors.row(0), history.biases.data(),
                                     history.factors.stride()};
-  const Objective objective = objective_of(model.settings, units);
+  const Objective objective = objective_of(settings, units);
   const kernels::RowPenalty penalty = objective.at(items.size());
 
   FoldedUser user{Matrix(1, n_factors), 0};

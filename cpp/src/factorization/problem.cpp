@@ -9,13 +9,9 @@ Problem::Problem(Csr&& by_user, double mean, float scale, Run& run)
     : ratings(std::move(by_user)),
       to_unit(1 / scale),
       center(mean),
-      user_counts(ratings.rows),
+      user_counts(row_sizes(ratings)),
       item_counts(column_sizes(ratings, run)),
-      baseline(fit_baseline(ratings, item_counts, center, run)) {
-  for (std::int32_t user = 0; user < ratings.rows; ++user) {
-    user_counts[user] = static_cast<std::int32_t>(ratings.row_size(user));
-  }
-}
+      baseline(fit_baseline(ratings, item_counts, center, run)) {}
 
 void copy_parameters(const Parameters& from, Parameters& to, Run& run) {
   const auto copy_side = [&run](const Side& source, Side& target) {

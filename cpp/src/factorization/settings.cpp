@@ -2,45 +2,24 @@
 
 #include <array>
 #include <cmath>
-#include <limits>
-#include <optional>
-#include <sstream>
 #include <stdexcept>
 #include <string>
+
+#include "core/option_checks.hpp"
+#include "factorization/fields.hpp"
 
 namespace parlearn::detail {
 namespace {
 
-struct NamedMethod {
-  const char* name;
-  Method method;
-};
-
 // A method's first name is the one that it is reported under.
-constexpr std::array<NamedMethod, 8> kMethods{{{"sgd", Method::kSgd},
-                                               {"dsgd", Method::kSgd},
-                                               {"auto", Method::kSgd},
-                                               {"hogwild", Method::kHogwild},
-                                               {"nomad", Method::kNomad},
-                                               {"als", Method::kAls},
-                                               {"ccd", Method::kCcd},
-                                               {"ccd++", Method::kCcdPlusPlus}}};
-
-Method method_named(const std::string& name) {
-  std::string names;
-  for (const NamedMethod& known : kMethods) {
-    if (name == known.name) return known.method;
-    names += std::string(names.empty() ? "'" : ", '") + known.name + "'";
-  }
-  throw std::invalid_argument("solver must be one of " + names + "; got '" + name + "'");
-}
-
-void check_range(const char* name, std::optional<double> value, double lowest, double highest, const char* range) {
-  if (!value || (*value >= lowest && *value <= highest)) return;
-  std::ostringstream message;
-  message << name << " must be " << range << ", got " << *value;
-  throw std::invalid_argument(message.str());
-}
+constexpr std::array<Choice<Method>, 8> kMethods{{{"sgd", Method::kSgd},
+                                                  {"dsgd", Method::kSgd},
+                                                  {"auto", Method::kSgd},
+                                                  {"hogwild", Method::kHogwild},
+                                                  {"nomad", Method::kNomad},
+                                                  {"als", Method::kAls},
+                                                  {"ccd", Method::kCcd},
+                                                  {"ccd++", Method::kCcdPlusPlus}}};
 
 }  // namespace
 
@@ -49,17 +28,15 @@ Units::Units(double spread)
     : rating(spread > 1e-30 ? static_cast<float>(spread) : 1), factor(std::sqrt(rating)) {}
 
 Method check_options(const MatrixFactorizationOptions& options) {
-  constexpr double kLargest = std::numeric_limits<double>::max();
-  check_range("n_factors", static_cast<double>(options.n_factors), 1, kLargest, "at least 1");
-  check_range("max_iter", options.max_iter, 1, kLargest, "at least 1");
-  check_range("regularization", options.regularization, 0, kLargest, "finite and at least 0");
-  check_range("bias_regularization", options.bias_regularization, 0, kLargest, "finite and at least 0");
-  check_range("regularization_exponent", options.regularization_exponent, 0, 1, "from 0 to 1");
-  check_range("bias_regularization_exponent", options.bias_regularization_exponent, 0, 1, "from 0 to 1");
-  check_range("learning_rate", options.learning_rate, std::numeric_limits<double>::min(), kLargest,
-              "finite and above 0");
+  check_at_least_one("n_factors", static_cast<double>(options.n_factors));
+  check_at_least_one("max_iter", options.max_iter);
+  check_nonnegative("regularization", options.regularization);
+  check_nonnegative("bias_regularization", options.bias_regularization);
+  check_fraction("regularization_exponent", options.regularization_exponent);
+  check_fraction("bias_regularization_exponent", options.bias_regularization_exponent);
+  check_positive("learning_rate", options.learning_rate);
 
-  const Method method = method_named(options.solver);
+  const Method method = choose("solver", kMethods, options.solver);
   if (options.learning_rate && !takes_steps(method)) {
     throw std::invalid_argument("solver '" + options.solver + "' takes no learning_rate; leave it out or use 'sgd'");
   }
@@ -72,12 +49,15 @@ Method check_options(const MatrixFactorizationOptions& options) {
   return method;
 }
 
-const char* name_of(Method method) {
-  for (const NamedMethod& known : kMethods) {
-    if (known.method == method) return known.name;
+void OptionFields<MatrixFactorizationOptions>::check_settled(const Options& options) {
+  check_options(options);
+  if (!options.regularization || !options.regularization_exponent || !options.bias_regularization ||
+      !options.bias_regularization_exponent || !options.max_iter) {
+    throw std::invalid_argument("a setting is open");
   }
-  throw std::logic_error("a method has no name");
 }
+
+const char* name_of(Method method) { return name_in(kMethods, method); }
 
 void fix_open_penalties(MatrixFactorizationOptions& options) {
   if (!options.regularization_exponent) options.regularization_exponent = 1;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/random.hpp"
+#include "recommend/fit_inputs.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -76,16 +77,12 @@ void revive(Parameters& parameters, const Problem& problem, const MatrixFactoriz
 
 void take_rows(const ModelSide& earlier, const IdMap& ids, Span<const std::int32_t> counts,
                const MatrixFactorizationOptions& options, Units units, Side& side, Run& run) {
-  run.for_ranges(counts.size(), side.row_grain(), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (auto index = static_cast<std::int32_t>(begin); index < end; ++index) {
-      const std::int32_t old = ids.is_text() ? earlier.ids.find(ids.text(index)) : earlier.ids.find(ids.integer(index));
-      if (old == kUnknown || earlier.counts[old] == 0 || counts[index] == 0) continue;
-      float* row = side.factors.row(index);
-      scale_row(earlier.factors.row(old), 1 / units.factor, options.n_factors, row);
-      if (options.nonnegative)
-        std::replace_if(row, row + options.n_factors, [](float value) { return value < 0; }, 0.0F);
-      if (options.biases) side.biases[index] = earlier.biases[old] / units.rating;
-    }
+  for_shared_rows(earlier, ids, run, [&](std::int32_t index, std::int32_t old) {
+    if (counts[index] == 0) return;
+    float* row = side.factors.row(index);
+    scale_row(earlier.factors.row(old), 1 / units.factor, options.n_factors, row);
+    if (options.nonnegative) std::replace_if(row, row + options.n_factors, [](float value) { return value < 0; }, 0.0F);
+    if (options.biases) side.biases[index] = earlier.biases[old] / units.rating;
   });
 }
 

@@ -6,6 +6,7 @@
 #include <sstream>
 #include <utility>
 
+#include "core/pass_log.hpp"
 #include "factorization/penalty_space.hpp"
 #include "parlearn/errors.hpp"
 
@@ -87,10 +88,7 @@ void Trainer::pass(Parameters& parameters, const Objective& objective, double co
     validation_error_ = validation_->error(problem_, parameters, fit_.run);
     progress.validation = validation_error_ * fit_.units.rating;
   }
-  progress.seconds = fit_.run.seconds();
-  fit_.history.push_back(progress);
-  fit_.run.report(progress);
-  fit_.run.check_interrupt();
+  log_pass(std::move(progress), fit_.history, fit_.run);
 }
 
 void throw_diverged(const Fit& fit) {

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "io/settings_codec.hpp"
-#include "parlearn/errors.hpp"
 #include "recommend/state.hpp"
 
 namespace parlearn::detail {
@@ -44,7 +43,7 @@ ModelSide read_side(const ContainerReader& file, const std::string& name, const 
   ModelSide side;
   side.ids = file.ids(name + ".ids");
   const std::int64_t rows = side.ids.size();
-  side.factors = file.matrix(name + ".factors", rows, model.settings.n_factors);
+  side.factors = file.matrix(name + ".factors", rows, n_factors_of(model.settings));
   check_finite(file, name + ".factors", {side.factors.row(0), rows * side.factors.stride()});
   side.biases = read_finite(file, name + ".biases", rows);
   side.baseline_biases = read_finite(file, name + ".baseline_biases", rows);
@@ -88,7 +87,7 @@ Csr read_events(const ContainerReader& file, const RecommenderState& model) {
 
 ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& options, const TextMap& annotations) {
   const RecommenderState& state = RecommenderAccess::state(model);
-  ContainerWriter file(kMatrixFactorizationKind, annotations);
+  ContainerWriter file(kind_of(state.settings), annotations);
   add_settings(file, state.settings);
   add_history(file, state.history);
   file.add_scalar("global_bias", state.global_bias);
@@ -107,11 +106,6 @@ ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& 
 }
 
 Recommender decode_recommender(const ContainerReader& file) {
-  if (file.kind() != kMatrixFactorizationKind) {
-    throw ModelFileError(file.name() + " holds a model of kind \"" + file.kind() +
-                         "\", which is no recommender that this release knows; it may be from a newer release");
-  }
-  if (!file.has_model()) throw ModelFileError(file.name() + " holds an estimator that was not fitted");
   RecommenderState state;
   state.settings = read_settings(file);
   state.history = read_history(file);

@@ -6,8 +6,6 @@
 
 namespace parlearn::detail {
 
-inline constexpr const char* kMatrixFactorizationKind = "matrix_factorization";
-
 /// The writer points into the model, which must outlive it.
 ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& options, const TextMap& annotations);
 

@@ -4,7 +4,13 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <stdexcept>
 #include <type_traits>
+
+#include "factorization/fields.hpp"
+#include "parlearn/errors.hpp"
+#include "ranking/als/fields.hpp"
+#include "ranking/robirank/fields.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -12,24 +18,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr const char* kSettingsKey = "settings";
-constexpr double kLargest = std::numeric_limits<double>::max();
-
-// The one list of fields, for writing and for reading.
-template <class Settings, class Visit>
-void for_each_setting(Settings& settings, const Visit& visit) {
-  visit("n_factors", settings.n_factors);
-  visit("solver", settings.solver);
-  visit("regularization", settings.regularization);
-  visit("regularization_exponent", settings.regularization_exponent);
-  visit("bias_regularization", settings.bias_regularization);
-  visit("bias_regularization_exponent", settings.bias_regularization_exponent);
-  visit("max_iter", settings.max_iter);
-  visit("early_stopping", settings.early_stopping);
-  visit("learning_rate", settings.learning_rate);
-  visit("biases", settings.biases);
-  visit("nonnegative", settings.nonnegative);
-  visit("random_state", settings.random_state);
-}
 
 template <class T>
 Json encode(const T& value) {
@@ -58,7 +46,39 @@ bool decode(const Json& value, std::optional<T>& field) {
   return value.is_null() || decode(value, field.emplace());
 }
 
-bool within(const std::optional<double>& value, double highest) { return value && *value >= 0 && *value <= highest; }
+template <class Options>
+Options read_options(const ContainerReader& file) {
+  Options options;
+  try {
+    const Json object = Json::parse(file.metadata(kSettingsKey));
+    OptionFields<Options>::for_each([&](const char* name, auto field) {
+      if (!decode(object.at(name), options.*field))
+        file.refuse(std::string("its setting ") + name + " is out of range");
+    });
+    OptionFields<Options>::check_settled(options);  // Folding in a new user solves with these.
+  } catch (const Json::exception&) {
+    file.refuse("its settings are malformed");
+  } catch (const std::invalid_argument& error) {
+    file.refuse(std::string("its settings are incomplete or out of range: ") + error.what());
+  }
+  return options;
+}
+
+template <std::size_t Index = 0>
+ModelSettings read_settings_from(const ContainerReader& file) {
+  if constexpr (Index == std::variant_size_v<ModelSettings>) {
+    throw ModelFileError(file.name() + " holds a model of kind \"" + file.kind() +
+                         "\", which is no recommender that this release knows; it may be from a newer release");
+  } else {
+    using Options = std::variant_alternative_t<Index, ModelSettings>;
+    if (file.kind() != OptionFields<Options>::kKind) return read_settings_from<Index + 1>(file);
+    if (!file.has_model()) throw ModelFileError(file.name() + " holds an estimator that was not fitted");
+    return read_options<Options>(file);
+  }
+}
+
+template <class Options>
+using FieldsOf = OptionFields<std::decay_t<Options>>;
 
 template <class T, class Field>
 void add_column(ContainerWriter& file, const std::string& name, const std::vector<Progress>& history, Field field) {
@@ -70,30 +90,20 @@ void add_column(ContainerWriter& file, const std::string& name, const std::vecto
 
 }  // namespace
 
-void add_settings(ContainerWriter& file, const MatrixFactorizationOptions& settings) {
+const char* kind_of(const ModelSettings& settings) {
+  return std::visit([](const auto& options) { return FieldsOf<decltype(options)>::kKind; }, settings);
+}
+
+void add_settings(ContainerWriter& file, const ModelSettings& settings) {
   Json object;
-  for_each_setting(settings, [&](const char* name, const auto& field) { object[name] = encode(field); });
+  const auto add_fields = [&](const auto& options) {
+    FieldsOf<decltype(options)>::for_each([&](const char* name, auto field) { object[name] = encode(options.*field); });
+  };
+  std::visit(add_fields, settings);
   file.add_metadata(kSettingsKey, object.dump());  // Doubles print with the digits that read back exactly.
 }
 
-MatrixFactorizationOptions read_settings(const ContainerReader& file) {
-  MatrixFactorizationOptions settings;
-  try {
-    const Json object = Json::parse(file.metadata(kSettingsKey));
-    for_each_setting(settings, [&](const char* name, auto& field) {
-      if (!decode(object.at(name), field)) file.refuse(std::string("its setting ") + name + " is out of range");
-    });
-  } catch (const Json::exception&) {
-    file.refuse("its settings are malformed");
-  }
-  // Folding in a new user solves with these.
-  if (!within(settings.regularization, kLargest) || !within(settings.bias_regularization, kLargest) ||
-      !within(settings.regularization_exponent, 1) || !within(settings.bias_regularization_exponent, 1) ||
-      !settings.max_iter) {
-    file.refuse("its settings are incomplete or out of range");
-  }
-  return settings;
-}
+ModelSettings read_settings(const ContainerReader& file) { return read_settings_from(file); }
 
 void add_history(ContainerWriter& file, const std::vector<Progress>& history) {
   std::vector<std::string_view> stages;

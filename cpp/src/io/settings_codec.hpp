@@ -4,13 +4,17 @@
 
 #include "io/container_reader.hpp"
 #include "io/container_writer.hpp"
-#include "parlearn/matrix_factorization.hpp"
 #include "parlearn/run_context.hpp"
+#include "recommend/model_settings.hpp"
 
 namespace parlearn::detail {
 
-void add_settings(ContainerWriter& file, const MatrixFactorizationOptions& settings);
-MatrixFactorizationOptions read_settings(const ContainerReader& file);
+/// The model's name in a file.
+const char* kind_of(const ModelSettings& settings);
+
+void add_settings(ContainerWriter& file, const ModelSettings& settings);
+/// Throws ModelFileError unless the file holds a fitted recommender.
+ModelSettings read_settings(const ContainerReader& file);
 
 void add_history(ContainerWriter& file, const std::vector<Progress>& history);
 std::vector<Progress> read_history(const ContainerReader& file);

@@ -2,11 +2,15 @@
 #include "kernels/table.hpp"
 
 #include "kernels/factorization.hpp"
+#include "kernels/implicit_als.hpp"
+#include "kernels/product.hpp"
+#include "kernels/robirank.hpp"
 #include "kernels/select.hpp"
 
 namespace parlearn::kernels {
 
 extern const Table PARLEARN_TABLE;
-constexpr Table PARLEARN_TABLE = {PARLEARN_TABLE_NAME, kFactorizationKernels, kSelectKernels};
+constexpr Table PARLEARN_TABLE = {PARLEARN_TABLE_NAME, kFactorizationKernels, kSelectKernels, multiply,
+                                  kImplicitAlsKernels, kRoBiRankKernels};
 
 }  // namespace parlearn::kernels

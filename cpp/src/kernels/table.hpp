@@ -1,5 +1,8 @@
 #pragma once
 #include "kernels/factorization_api.hpp"
+#include "kernels/implicit_als_api.hpp"
+#include "kernels/product_api.hpp"
+#include "kernels/robirank_api.hpp"
 #include "kernels/select_api.hpp"
 
 namespace parlearn::kernels {
@@ -9,6 +12,9 @@ struct Table {
   const char* name;
   FactorizationKernels factorization;
   SelectKernels select;
+  void (*multiply)(const Product& product);
+  ImplicitAlsKernels implicit_als;
+  RoBiRankKernels robirank;
 };
 
 }  // namespace parlearn::kernels

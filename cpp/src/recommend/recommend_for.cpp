@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/event_checks.hpp"
-#include "factorization/fold_in.hpp"
 #include "parlearn/recommender.hpp"
 #include "recommend/argument_checks.hpp"
+#include "recommend/fold_in.hpp"
 #include "recommend/scoring.hpp"
 #include "recommend/top_lists.hpp"
 #include "recommend/wide_dot.hpp"
@@ -68,7 +68,9 @@ Recommendations Recommender::recommend_for(Span<const std::int32_t> items, RealS
   detail::FoldedUser user;
   detail::Taste taste;
   if (!history.items.empty()) {
-    user = detail::fold_in(model, history.items, history.targets, run);
+    user = std::visit(
+        [&](const auto& settings) { return detail::fold_in(model, settings, {history.items, history.targets}, run); },
+        model.settings);
     if (!std::isfinite(user.bias + detail::wide_norm(user.factors.row(0), user.factors.cols()))) {
       throw std::invalid_argument("the values are too far outside the range of the training ratings");
     }

@@ -2,15 +2,17 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stdexcept>
+#include <variant>
 #include <vector>
 
 #include "core/dense.hpp"
 #include "core/memory.hpp"
 #include "core/run.hpp"
 #include "core/sparse.hpp"
-#include "parlearn/matrix_factorization.hpp"
 #include "parlearn/recommender.hpp"
 #include "recommend/lazy.hpp"
+#include "recommend/model_settings.hpp"
 #include "recommend/packed_candidates.hpp"
 
 namespace parlearn::detail {
@@ -34,7 +36,7 @@ struct RecommenderState {
   double highest = 0;
   std::int64_t n_events = 0;
   std::optional<Csr> events;  ///< By user, holding rating - global_bias. Absent if they were not saved.
-  MatrixFactorizationOptions settings;
+  ModelSettings settings;
   std::vector<Progress> history;
 
   // Derived from the above on first use, and never saved.
@@ -49,5 +51,12 @@ struct RecommenderAccess {
   static Recommender publish(RecommenderState&& state);
   static const RecommenderState& state(const Recommender& model) { return *model.state_; }
 };
+
+template <class Options>
+const Options& settings_of(const Recommender& model) {
+  const Options* settings = std::get_if<Options>(&RecommenderAccess::state(model).settings);
+  if (settings == nullptr) throw std::invalid_argument("the model is of another kind than these settings are for");
+  return *settings;
+}
 
 }  // namespace parlearn::detail

@@ -1,0 +1,42 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "parlearn/fit_extras.hpp"
+#include "parlearn/interactions.hpp"
+#include "parlearn/recommender.hpp"
+#include "parlearn/run_context.hpp"
+
+namespace parlearn {
+
+/// Minimises, over all pairs of a user and an item (Hu, Koren and Volinsky, 2008):
+///   sum c_ui (p_ui - w_u.h_i)^2 + the penalty on the factors
+/// p is 1 for a value above 0, else 0. c is 1 + alpha * strength(|value|), and 1 for a pair with no event.
+struct ImplicitAlsOptions {
+  std::int64_t n_factors = 64;
+  std::string solver = "auto";  ///< "auto", "cg" (conjugate gradient) or "cholesky" (exact solves).
+  /// Left empty ("auto" in Python), it is searched for, with whatever else is left open.
+  std::optional<double> regularization;
+  std::optional<double> regularization_exponent;  ///< From 0 to 1. Without a search, 0.
+  std::optional<double> alpha;
+  /// The strength of a value v: "linear" (v), "log" (ln(1 + v)) or "binary" (1). Without a search, "linear".
+  std::optional<std::string> confidence;
+  /// Passes over all the data; with early stopping, the most that may be run.
+  std::optional<int> max_iter;
+  /// Choose the number of passes on validation data. Left empty: only if max_iter is empty.
+  std::optional<bool> early_stopping;
+  std::uint64_t random_state = 0;
+};
+
+/// Fits clicks, plays or purchases. A value below 0 is a dislike, and a value of 0 only marks the item as seen.
+/// The returned model has been trained on all of `data`, and holds a copy of it.
+/// Throws as fit_matrix_factorization does, and std::invalid_argument if no value is above 0.
+[[nodiscard]] Recommender fit_implicit_als(const Interactions& data, const ImplicitAlsOptions& options = {},
+                                           const RunContext& context = {}, const FitExtras& extras = {});
+
+/// The settings that the model ended with, none left open. Passed back, they train the same model with no search.
+/// Throws std::invalid_argument on a model of another kind.
+[[nodiscard]] ImplicitAlsOptions implicit_als_settings(const Recommender& model);
+
+}  // namespace parlearn

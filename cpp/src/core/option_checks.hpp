@@ -1,0 +1,42 @@
+#pragma once
+// Checks of options. Each throws std::invalid_argument, naming the option, and lets an open one pass.
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+namespace parlearn::detail {
+
+void check_at_least_one(const char* name, std::optional<double> value);
+void check_nonnegative(const char* name, std::optional<double> value);
+void check_positive(const char* name, std::optional<double> value);
+void check_fraction(const char* name, std::optional<double> value);
+
+template <class Value>
+struct Choice {
+  const char* name;
+  Value value;
+};
+
+/// The value that `given` names.
+template <class Value, std::size_t Size>
+Value choose(const char* option, const std::array<Choice<Value>, Size>& choices, const std::string& given) {
+  std::string names;
+  for (const Choice<Value>& choice : choices) {
+    if (given == choice.name) return choice.value;
+    names += std::string(names.empty() ? "'" : ", '") + choice.name + "'";
+  }
+  throw std::invalid_argument(std::string(option) + " must be one of " + names + "; got '" + given + "'");
+}
+
+/// The first name of a value.
+template <class Value, std::size_t Size>
+const char* name_in(const std::array<Choice<Value>, Size>& choices, Value value) {
+  for (const Choice<Value>& choice : choices) {
+    if (choice.value == value) return choice.name;
+  }
+  throw std::logic_error("a choice has no name");
+}
+
+}  // namespace parlearn::detail

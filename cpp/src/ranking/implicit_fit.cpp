@@ -1,0 +1,90 @@
+#include "ranking/implicit_fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+#include <variant>
+
+#include "parlearn/errors.hpp"
+#include "recommend/fit_inputs.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+std::vector<std::uint8_t> take_rows(const ModelSide& earlier, const IdMap& ids, Matrix& factors, Run& run) {
+  std::vector<std::uint8_t> taken(ids.size());
+  for_shared_rows(earlier, ids, run, [&](std::int32_t index, std::int32_t old) {
+    std::copy_n(earlier.factors.row(old), factors.cols(), factors.row(index));
+    taken[index] = 1;
+  });
+  return taken;
+}
+
+void publish_side(Matrix&& factors, Buffer<std::int32_t>&& counts, ModelSide& side, Run& run) {
+  run.for_ranges(factors.rows(), row_grain(factors), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t index = begin; index < end; ++index) {
+      if (counts[index] == 0) std::fill_n(factors.row(index), factors.cols(), 0.0F);
+    }
+    if (!std::all_of(factors.row(begin), factors.row(end), [](float value) { return std::isfinite(value); })) {
+      throw DivergenceError("training diverged: raise regularization");
+    }
+  });
+  side.biases = Buffer<float>(factors.rows());
+  side.baseline_biases = Buffer<float>(factors.rows());
+  side.factors = std::move(factors);
+  side.counts = std::move(counts);
+}
+
+}  // namespace
+
+Recommender fit_implicit(const Interactions& data, ImplicitMethod& method, const FitExtras& extras, Run& run) {
+  if (extras.warm_start) check_warm_start(*extras.warm_start, data, method.settings());
+  const TrainingData checked(data, run);
+  if (static_cast<float>(checked.summary.highest) <= 0) {
+    throw std::invalid_argument("no value is above 0, so there is no like to learn from");
+  }
+  const auto n_events = static_cast<double>(checked.n_events());
+  constexpr double kSortingBytes = 21;  // an event, which a split and the sorted events themselves stay within
+  checked.require_room(method.bytes(checked.n_users, checked.n_items, n_events) + (kSortingBytes * n_events),
+                       n_factors_of(method.settings()));
+  const auto sorted = [&] { return sort_into_rows(data.events, checked.n_users, checked.n_items, 0, run); };
+  const std::uint64_t seed = std::visit([](const auto& options) { return options.random_state; }, method.settings());
+
+  RecommenderState model;
+  checked.describe(model);
+  Csr events = sorted();
+  std::optional<ListValidation> given;
+  if (extras.validation) {
+    checked.check_validation(*extras.validation, run);
+    given = ListValidation::of_events(*extras.validation, events, seed);
+  }
+  const bool open = method.needs_validation();
+  if (const auto held_out = open && !given ? ListValidation::hold_out(events, seed, run) : std::nullopt) {
+    method.settle({events, &*held_out, model.history, run});
+    events = {};  // so that only one copy is ever held
+    events = sorted();
+  } else {
+    method.settle({events, open && given ? &*given : nullptr, model.history, run});
+  }
+
+  const ImplicitTask task{events, given ? &*given : nullptr, model.history, run};
+  Factors factors = method.cold_start(task);
+  WarmRows warm;
+  // Only the final run starts warm: the earlier model may have seen the likes that a search holds out.
+  if (extras.warm_start) {
+    const RecommenderState& earlier = RecommenderAccess::state(*extras.warm_start);
+    warm = {take_rows(earlier.users, model.users.ids, factors.users, run),
+            take_rows(earlier.items, model.items.ids, factors.items, run)};
+  }
+  method.train(task, warm, factors);
+
+  publish_side(std::move(factors.users), row_sizes(events), model.users, run);
+  publish_side(std::move(factors.items), column_sizes(events, run), model.items, run);
+  model.events = std::move(events);
+  model.settings = method.settings();
+  return RecommenderAccess::publish(std::move(model));
+}
+
+}  // namespace parlearn::detail

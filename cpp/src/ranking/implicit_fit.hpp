@@ -1,0 +1,42 @@
+#pragma once
+// What fitting any model of implicit feedback takes: check, sort, settle the settings, train on everything, publish.
+#include <cstdint>
+#include <vector>
+
+#include "core/run.hpp"
+#include "core/sparse.hpp"
+#include "parlearn/fit_extras.hpp"
+#include "ranking/factors.hpp"
+#include "ranking/list_validation.hpp"
+#include "recommend/state.hpp"
+
+namespace parlearn::detail {
+
+/// What a stage of a fit trains on, and where it writes down its passes.
+struct ImplicitTask {
+  const Csr& events;                 ///< By user, with the caller's values. Rows and columns may be empty.
+  const ListValidation* validation;  ///< Null if there is none.
+  std::vector<Progress>& history;
+  Run& run;
+};
+
+/// A model's own part in a fit. It holds checked options, and fills in the open ones.
+class ImplicitMethod {
+ public:
+  virtual ~ImplicitMethod() = default;
+
+  [[nodiscard]] virtual ModelSettings settings() const = 0;
+  /// Is there anything to choose on validation data?
+  [[nodiscard]] virtual bool needs_validation() const = 0;
+  /// The most memory that settle and train use, with their factors and without the sorted events.
+  [[nodiscard]] virtual double bytes(double n_users, double n_items, double n_events) const = 0;
+  /// Leaves no setting open. The task has validation data only if needs_validation(), and not always then.
+  virtual void settle(const ImplicitTask& task) = 0;
+  [[nodiscard]] virtual Factors cold_start(const ImplicitTask& task) const = 0;
+  /// Runs the settled number of passes, and throws DivergenceError on a loss that is not finite.
+  virtual void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const = 0;
+};
+
+Recommender fit_implicit(const Interactions& data, ImplicitMethod& method, const FitExtras& extras, Run& run);
+
+}  // namespace parlearn::detail

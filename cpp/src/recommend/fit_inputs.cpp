@@ -1,0 +1,67 @@
+#include "recommend/fit_inputs.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "recommend/scoring.hpp"
+#include "recommend/wide_dot.hpp"
+
+namespace parlearn::detail {
+
+TrainingData::TrainingData(const Interactions& data, Run& run)
+    : source(data),
+      summary(check_events(data.events, data.user_ids.size(), data.item_ids.size(), Unknowns::kRefused, run)),
+      n_users(std::max(summary.n_users, data.user_ids.size())),
+      n_items(std::max(summary.n_items, data.item_ids.size())) {}
+
+void TrainingData::require_room(double bytes, std::int64_t n_factors) const {
+  require_memory(bytes, "fitting " + std::to_string(n_events()) + " events of " + std::to_string(n_users) +
+                            " users and " + std::to_string(n_items) +
+                            " items with n_factors=" + std::to_string(n_factors));
+}
+
+void TrainingData::check_validation(const Events& validation, Run& run) const {
+  try {
+    check_events(validation, n_users, n_items, Unknowns::kAllowed, run);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(std::string("in the validation data, ") + error.what());
+  }
+}
+
+void TrainingData::describe(RecommenderState& model) const {
+  model.users.ids = source.user_ids.size() > 0 ? source.user_ids : IdMap::range(n_users);
+  model.items.ids = source.item_ids.size() > 0 ? source.item_ids : IdMap::range(n_items);
+  model.mean = summary.mean;
+  model.lowest = summary.lowest;
+  model.highest = summary.highest;
+  model.n_events = n_events();
+}
+
+void check_warm_start(const Recommender& earlier, const Interactions& data, const ModelSettings& settings) {
+  if (RecommenderAccess::state(earlier).settings.index() != settings.index()) {
+    throw std::invalid_argument("warm_start needs an earlier model of the same kind");
+  }
+  if (earlier.item_factors().cols() != n_factors_of(settings)) {
+    throw std::invalid_argument("warm_start needs the earlier model's n_factors, " +
+                                std::to_string(earlier.item_factors().cols()) + "; got " +
+                                std::to_string(n_factors_of(settings)));
+  }
+  if (earlier.user_ids().is_text() != data.user_ids.is_text() ||
+      earlier.item_ids().is_text() != data.item_ids.is_text()) {
+    throw std::invalid_argument(
+        "warm_start needs ids of the earlier model's types, but one has text where the other has integers");
+  }
+}
+
+void for_shared_rows(const ModelSide& earlier, const IdMap& ids, Run& run,
+                     const std::function<void(std::int32_t, std::int32_t)>& take) {
+  const std::int64_t grain = rows_per_task(earlier.factors.cols());
+  run.for_ranges(ids.size(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (auto index = static_cast<std::int32_t>(begin); index < end; ++index) {
+      const std::int32_t old = ids.is_text() ? earlier.ids.find(ids.text(index)) : earlier.ids.find(ids.integer(index));
+      if (is_trained(earlier, old)) take(index, old);
+    }
+  });
+}
+
+}  // namespace parlearn::detail
