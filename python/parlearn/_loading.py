@@ -7,7 +7,11 @@ from typing import Any
 from . import _core
 
 # By the file's kind. A file never names code to import.
-_ESTIMATORS = {"matrix_factorization": ("parlearn.recommend", "MatrixFactorization")}
+_ESTIMATORS = {
+    "matrix_factorization": ("parlearn.recommend", "MatrixFactorization"),
+    "implicit_als": ("parlearn.recommend", "ImplicitALS"),
+    "robirank": ("parlearn.recommend", "RoBiRank"),
+}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
