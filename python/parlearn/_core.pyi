@@ -109,6 +109,49 @@ def fit_matrix_factorization(
     /,
 ) -> Recommender: ...
 def matrix_factorization_settings(model: Recommender, /) -> MatrixFactorizationOptions: ...
+
+class ImplicitAlsOptions:
+    n_factors: int
+    solver: str
+    regularization: float | None
+    regularization_exponent: float | None
+    alpha: float | None
+    confidence: str | None
+    max_iter: int | None
+    early_stopping: bool | None
+    random_state: int
+
+def fit_implicit_als(
+    training: Interactions,
+    options: ImplicitAlsOptions,
+    validation: Interactions | None,
+    warm_start: Recommender | None,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    /,
+) -> Recommender: ...
+def implicit_als_settings(model: Recommender, /) -> ImplicitAlsOptions: ...
+
+class RoBiRankOptions:
+    n_factors: int
+    regularization: float | None
+    regularization_exponent: float | None
+    confidence: str | None
+    learning_rate: float | None
+    max_iter: int | None
+    early_stopping: bool | None
+    random_state: int
+
+def fit_robirank(
+    training: Interactions,
+    options: RoBiRankOptions,
+    validation: Interactions | None,
+    warm_start: Recommender | None,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    /,
+) -> Recommender: ...
+def robirank_settings(model: Recommender, /) -> RoBiRankOptions: ...
 def evaluate(
     model: Recommender, test: Interactions, k: int, min_value: float | None, n_jobs: int, /
 ) -> tuple[dict[str, float], dict[str, int], dict[str, dict[str, float]]]: ...

@@ -6,7 +6,7 @@ import math
 import secrets
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,9 @@ _SEED_MAX = 2**64 - 1
 
 _T = TypeVar("_T")
 
+Open = Literal["auto"] | None  # a parameter that is left to the fit
+Converters = dict[str, Callable[[Any, str], Any]]  # by the parameter's name
+
 
 def as_integer(value: Any, name: str, lowest: int = 1, highest: int = INT64_MAX) -> int:
     """Check for an integer within bounds."""
@@ -28,6 +31,11 @@ def as_integer(value: Any, name: str, lowest: int = 1, highest: int = INT64_MAX)
         bound = f"at least {lowest}" if number < lowest else f"at most {highest}"
         raise ValueError(f"{name} must be {bound}, not {number}.")
     return number
+
+
+def as_passes(value: Any, name: str) -> int:
+    """Check for a number of passes over the data."""
+    return as_integer(value, name, highest=INT32_MAX)
 
 
 def as_real(value: Any, name: str) -> float:

@@ -16,6 +16,10 @@ struct RecommenderState;
 struct RecommenderAccess;
 }  // namespace detail
 
+/// Matrix factorisation predicts ratings. The others are ranking models: they learn from likes, which are the events
+/// above 0, they have no biases, and their scores only order the items for one user.
+enum class RecommenderKind : std::uint8_t { kMatrixFactorization, kImplicitAls, kRoBiRank };
+
 struct RecommendOptions {
   std::int64_t n = 10;
   bool exclude_seen = true;                       ///< Leave out each user's training items.
@@ -38,6 +42,7 @@ struct Recommendations {
 /// Equal scores go to the lower index. The first list is slower: it builds an index of the items, which is kept.
 class Recommender {
  public:
+  [[nodiscard]] RecommenderKind kind() const;
   [[nodiscard]] const IdMap& user_ids() const;
   [[nodiscard]] const IdMap& item_ids() const;
   [[nodiscard]] MatrixView<const float> user_factors() const;
@@ -53,19 +58,21 @@ class Recommender {
 
   /// Predicted ratings, clipped to the training range.
   /// If the user or the item is unknown or has no training event: the mean plus the other's bias.
+  /// A ranking model gives the scores of recommend, which are not clipped, and 0 for an unknown item.
   [[nodiscard]] std::vector<double> predict(Span<const std::int32_t> users, Span<const std::int32_t> items,
                                             const RunContext& context = {}) const;
 
   /// The best items for each user, by unclipped score; the same bits alone or in a batch, on any number of threads.
   /// A user with no history gets the most popular items, each scored by its share of the training events.
+  /// A ranking model counts only likes, both as a history and as popularity.
   /// exclude_seen throws std::invalid_argument unless has_events().
   [[nodiscard]] Recommendations recommend(Span<const std::int32_t> users, const RecommendOptions& options = {},
                                           const RunContext& context = {}) const;
 
   /// One list for a new user who gave `items` these `values`, with no retraining.
-  /// Without values, each item counts as given the highest training rating. A repeated item keeps its last value.
-  /// Items that are unknown or have no training event are passed over; if none is left, the list is cold.
-  /// exclude_seen leaves out `items`.
+  /// Without values, each item counts as given the highest training rating, or a ranking model's median like.
+  /// A repeated item keeps its last value. Items that are unknown or have no training event are passed over; if none
+  /// is left, or for a ranking model no like, the list is cold. exclude_seen leaves out `items`.
   [[nodiscard]] Recommendations recommend_for(Span<const std::int32_t> items, RealSpan values = {},
                                               const RecommendOptions& options = {},
                                               const RunContext& context = {}) const;

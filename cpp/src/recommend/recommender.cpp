@@ -2,16 +2,25 @@
 
 #include <utility>
 
+#include "recommend/likes.hpp"
 #include "recommend/state.hpp"
 
 namespace parlearn {
 
 Recommender detail::RecommenderAccess::publish(RecommenderState&& state) {
-  return Recommender(std::make_shared<const RecommenderState>(std::move(state)));
+  if (!predicts_ratings(state.settings)) describe_likes(state);
+  return Recommender(std::make_shared<RecommenderState>(std::move(state)));
+}
+
+detail::RecommenderState detail::RecommenderAccess::reclaim(Recommender&& model) {
+  const auto state = std::const_pointer_cast<RecommenderState>(std::move(model).state_);
+  return std::move(*state);
 }
 
 Recommender::Recommender(std::shared_ptr<const detail::RecommenderState> state) : state_(std::move(state)) {}
 
+// ModelSettings lists the kinds in the same order.
+RecommenderKind Recommender::kind() const { return static_cast<RecommenderKind>(state_->settings.index()); }
 const IdMap& Recommender::user_ids() const { return state_->users.ids; }
 const IdMap& Recommender::item_ids() const { return state_->items.ids; }
 MatrixView<const float> Recommender::user_factors() const { return state_->users.factors.view(); }

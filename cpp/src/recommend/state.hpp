@@ -24,6 +24,8 @@ struct ModelSide {
   Buffer<float> biases;           ///< All zero for a model without biases.
   Buffer<std::int32_t> counts;    ///< Training events in each row.
   Buffer<float> baseline_biases;  ///< Of the model mean + user bias + item bias, fitted alone.
+  /// A ranking model's events above 0 in each row. Empty where every event counts; see popularity_of.
+  Buffer<std::int32_t> likes{};
 };
 
 /// Everything that a trained recommender is, and that its file holds. Values are in the ratings' units.
@@ -34,6 +36,7 @@ struct RecommenderState {
   double mean = 0;
   double lowest = 0;
   double highest = 0;
+  double typical_like = 0;  ///< Of a ranking model: the median value above 0.
   std::int64_t n_events = 0;
   std::optional<Csr> events;  ///< By user, holding rating - global_bias. Absent if they were not saved.
   ModelSettings settings;
@@ -44,11 +47,15 @@ struct RecommenderState {
   Lazy<Matrix> item_directions;
   Lazy<PackedCandidates> packed_item_directions;
   Lazy<std::vector<std::int32_t>> items_by_popularity;
+  Lazy<std::int64_t> total_popularity;
+  Lazy<Matrix> item_gram;  ///< H'H of the item factors H.
 };
 
 struct RecommenderAccess {
-  /// Makes a finished state into a model.
+  /// Makes a finished state into a model. A ranking model's likes and typical_like are taken from its events.
   static Recommender publish(RecommenderState&& state);
+  /// Takes the state back out of a model that was never copied.
+  static RecommenderState reclaim(Recommender&& model);
   static const RecommenderState& state(const Recommender& model) { return *model.state_; }
 };
 

@@ -3,6 +3,8 @@
 from .._tables.interactions import Interactions
 from .._tables.reader import read_interactions
 from ._evaluation import evaluate
+from ._implicit_als import ImplicitALS
 from ._matrix_factorization import MatrixFactorization
+from ._robirank import RoBiRank
 
-__all__ = ["Interactions", "MatrixFactorization", "evaluate", "read_interactions"]
+__all__ = ["ImplicitALS", "Interactions", "MatrixFactorization", "RoBiRank", "evaluate", "read_interactions"]

@@ -16,8 +16,17 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from .. import _core
-from .._parameters import as_flag, as_integer, parameters_to_json, thread_request
-from .._progress import OnProgress, progress_bars
+from .._parameters import (
+    Converters,
+    Open,
+    as_flag,
+    as_integer,
+    draw_seed,
+    parameters_to_json,
+    thread_request,
+    unless_open,
+)
+from .._progress import progress_bars
 from .._tables.ids import Codes, Ids
 from .._tables.interactions import Interactions, as_held_out, as_interactions, as_pairs
 from .._tables.messages import show, warn
@@ -37,39 +46,28 @@ _SHAPE_KEY = "python.matrix_shape"
 class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
     """The methods and fitted attributes that recommenders share.
 
-    A subclass gives its parameters, how to train, and how to score.
+    A subclass gives its parameters and how to score. ``_core`` has its ``fit_KIND`` and ``KIND_settings``.
     """
 
     _kind: ClassVar[str]  # its name in model files
+    _options_type: ClassVar[type]
+    # The fields of the options, besides early_stopping and random_state. best_params_ reports the open ones.
+    _fixed_options: ClassVar[Converters]
+    _open_options: ClassVar[Converters]
     _state: Fitted | None = None
 
+    early_stopping: bool | Open
     warm_start: bool
     n_jobs: int | None
     random_state: Seed
     verbose: bool | int
 
     @abstractmethod
-    def _train(
-        self,
-        training: _core.Interactions,
-        validation: _core.Interactions | None,
-        start: _core.Recommender | None,
-        on_progress: OnProgress | None,
-    ) -> _core.Recommender:
-        """Check the parameters, and train a model."""
-
-    @abstractmethod
     def _score(self, data: Interactions) -> float:
         """Measure the model on held-out events; higher is better."""
 
-    @abstractmethod
     def _check_values(self, data: Interactions, role: str) -> None:
         """Warn if the events are of a kind that this model does not suit."""
-
-    @staticmethod
-    @abstractmethod
-    def _settings_of(model: _core.Recommender) -> dict[str, Any]:
-        """Give the parameters that train this very model, with none left open."""
 
     def fit(self: _Self, X: Any, y: Any = None, *, validation: Any = None) -> _Self:
         """Train on events. If it fails or is interrupted, the estimator stays as it was.
@@ -102,8 +100,13 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
             start.items.check_type(data._item_ids)
         verbose = self.verbose > 0 if type(self.verbose) is int else as_flag(self.verbose, "verbose")
         with progress_bars(verbose) as on_progress:
-            model = self._train(
-                to_core(data, users, items), held_out, None if start is None else start.model, on_progress
+            model = getattr(_core, f"fit_{self._kind}")(
+                to_core(data, users, items),
+                self._options(),
+                held_out,
+                None if start is None else start.model,
+                thread_request(self.n_jobs),
+                on_progress,
             )
         self._state = Fitted(model, data._matrix_shape)
         return self
@@ -352,6 +355,12 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         """The passes that trained the final model."""
         return int(self._settings_of(self._fitted.model)["max_iter"])
 
+    @property
+    def best_params_(self) -> dict[str, Any]:
+        """The settings that the model ended with. Passed back, they train it again with no search."""
+        settings = self._settings_of(self._fitted.model)
+        return {name: settings[name] for name in self._open_options if settings[name] is not None}
+
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
 
@@ -366,6 +375,24 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         if self._state is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return self._state
+
+    def _options(self) -> Any:
+        """Convert the parameters for the fit, which checks what they mean."""
+        options = self._options_type()
+        for name, convert in self._fixed_options.items():
+            setattr(options, name, convert(getattr(self, name), name))
+        for name, convert in self._open_options.items():
+            setattr(options, name, unless_open(convert, getattr(self, name), name))
+        options.early_stopping = unless_open(as_flag, self.early_stopping, "early_stopping")
+        options.random_state = draw_seed(self.random_state)
+        return options
+
+    @classmethod
+    def _settings_of(cls, model: _core.Recommender) -> dict[str, Any]:
+        """Give the parameters that train this very model, with none left open."""
+        settings = getattr(_core, f"{cls._kind}_settings")(model)
+        names = (*cls._fixed_options, *cls._open_options, "early_stopping", "random_state")
+        return {name: getattr(settings, name) for name in names}
 
     @classmethod
     def _from_file(cls: type[_Self], file: _core.ModelFile, path: str) -> _Self:

@@ -1,38 +1,15 @@
 """Matrix factorisation for explicit ratings."""
 
-from functools import partial
-from typing import Any, Literal
+from typing import ClassVar
 
 import numpy as np
 
 from .. import _core
-from .._parameters import (
-    INT32_MAX,
-    as_flag,
-    as_integer,
-    as_real,
-    as_text,
-    draw_seed,
-    thread_request,
-    unless_open,
-)
-from .._progress import OnProgress
+from .._parameters import Converters, Open, as_flag, as_integer, as_passes, as_real, as_text
 from .._tables.interactions import Interactions
 from .._tables.messages import warn
 from .._tables.splits import Seed
 from ._base import BaseRecommender
-
-_Open = Literal["auto"] | None
-
-_SEARCHED_NUMBERS = (
-    "regularization",
-    "regularization_exponent",
-    "bias_regularization",
-    "bias_regularization_exponent",
-    "learning_rate",
-)
-_SEARCHED = (*_SEARCHED_NUMBERS, "max_iter")
-_SETTINGS = (*_SEARCHED, "n_factors", "solver", "biases", "nonnegative", "early_stopping", "random_state")
 
 
 class MatrixFactorization(BaseRecommender):
@@ -107,21 +84,36 @@ class MatrixFactorization(BaseRecommender):
     """
 
     _kind = "matrix_factorization"
+    _options_type = _core.MatrixFactorizationOptions
+    _fixed_options: ClassVar[Converters] = {
+        "n_factors": as_integer,
+        "solver": as_text,
+        "biases": as_flag,
+        "nonnegative": as_flag,
+    }
+    _open_options: ClassVar[Converters] = {
+        "regularization": as_real,
+        "regularization_exponent": as_real,
+        "bias_regularization": as_real,
+        "bias_regularization_exponent": as_real,
+        "learning_rate": as_real,
+        "max_iter": as_passes,
+    }
 
     def __init__(
         self,
         n_factors: int = 64,
         *,
         solver: str = "auto",
-        regularization: float | _Open = "auto",
-        max_iter: int | _Open = None,
+        regularization: float | Open = "auto",
+        max_iter: int | Open = None,
         biases: bool = True,
         nonnegative: bool = False,
-        regularization_exponent: float | _Open = None,
-        bias_regularization: float | _Open = None,
-        bias_regularization_exponent: float | _Open = None,
-        learning_rate: float | _Open = None,
-        early_stopping: bool | _Open = None,
+        regularization_exponent: float | Open = None,
+        bias_regularization: float | Open = None,
+        bias_regularization_exponent: float | Open = None,
+        learning_rate: float | Open = None,
+        early_stopping: bool | Open = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -148,32 +140,6 @@ class MatrixFactorization(BaseRecommender):
         """The solver that ran."""
         return str(self._settings_of(self._fitted.model)["solver"])
 
-    @property
-    def best_params_(self) -> dict[str, Any]:
-        """The settings that the model ended with. Passed back, they train it again with no search."""
-        settings = self._settings_of(self._fitted.model)
-        return {name: settings[name] for name in _SEARCHED if settings[name] is not None}
-
-    def _train(
-        self,
-        training: _core.Interactions,
-        validation: _core.Interactions | None,
-        start: _core.Recommender | None,
-        on_progress: OnProgress | None,
-    ) -> _core.Recommender:
-        options = _core.MatrixFactorizationOptions()
-        options.n_factors = as_integer(self.n_factors, "n_factors")
-        options.solver = as_text(self.solver, "solver")
-        for name in _SEARCHED_NUMBERS:
-            setattr(options, name, unless_open(as_real, getattr(self, name), name))
-        options.max_iter = unless_open(partial(as_integer, highest=INT32_MAX), self.max_iter, "max_iter")
-        options.early_stopping = unless_open(as_flag, self.early_stopping, "early_stopping")
-        options.biases = as_flag(self.biases, "biases")
-        options.nonnegative = as_flag(self.nonnegative, "nonnegative")
-        options.random_state = draw_seed(self.random_state)
-        n_jobs = thread_request(self.n_jobs)
-        return _core.fit_matrix_factorization(training, options, validation, start, n_jobs, on_progress)
-
     def _score(self, data: Interactions) -> float:
         return -float(np.sqrt(np.mean(np.square(self.predict(data) - data._values))))
 
@@ -183,8 +149,3 @@ class MatrixFactorization(BaseRecommender):
                 f"The {role} data has no values, so each event counts as a rating of 1. "
                 "MatrixFactorization is for ratings; give them as a column, or as y."
             )
-
-    @staticmethod
-    def _settings_of(model: _core.Recommender) -> dict[str, Any]:
-        settings = _core.matrix_factorization_settings(model)
-        return {name: getattr(settings, name) for name in _SETTINGS}

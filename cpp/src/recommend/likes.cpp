@@ -1,0 +1,46 @@
+#include "recommend/likes.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace parlearn::detail {
+namespace {
+
+std::int64_t count_likes(const Csr& events, ModelSide& users, ModelSide& items) {
+  users.likes = Buffer<std::int32_t>(events.rows);
+  items.likes = Buffer<std::int32_t>(events.cols);
+  std::int64_t total = 0;
+  for (std::int32_t user = 0; user < events.rows; ++user) {
+    for (std::int64_t place = events.offsets[user]; place < events.offsets[user + 1]; ++place) {
+      const std::int32_t liked = events.values[place] > 0 ? 1 : 0;
+      users.likes[user] += liked;
+      items.likes[events.indices[place]] += liked;
+    }
+    total += users.likes[user];
+  }
+  return total;
+}
+
+// Of the likes among evenly spaced events, which are all of them unless there are many likes.
+double median_like(const Csr& events, std::int64_t n_likes, double otherwise) {
+  constexpr std::int64_t kSample = 1 << 16;
+  std::vector<float> likes;
+  for (std::int64_t place = 0; place < events.size(); place += 1 + (n_likes / kSample)) {
+    if (events.values[place] > 0) likes.push_back(events.values[place]);
+  }
+  if (likes.empty()) return otherwise;
+  const auto middle = likes.begin() + static_cast<std::int64_t>(likes.size() / 2);
+  std::nth_element(likes.begin(), middle, likes.end());
+  return *middle;
+}
+
+}  // namespace
+
+void describe_likes(RecommenderState& model) {
+  if (!model.events) return;
+  const bool all_are_likes = static_cast<float>(model.lowest) > 0;
+  const std::int64_t n_likes = all_are_likes ? model.n_events : count_likes(*model.events, model.users, model.items);
+  model.typical_like = median_like(*model.events, n_likes, model.highest);
+}
+
+}  // namespace parlearn::detail

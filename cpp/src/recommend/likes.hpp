@@ -1,0 +1,21 @@
+#pragma once
+// A ranking model learns from its events above 0. The others only say that an item was seen, or disliked.
+#include <cstdint>
+
+#include "recommend/state.hpp"
+
+namespace parlearn::detail {
+
+/// Sets a ranking model's likes and typical_like from its events, if it has them.
+void describe_likes(RecommenderState& model);
+
+/// A row's likes; for a model of ratings, all its events.
+inline std::int32_t popularity_of(const ModelSide& side, std::int32_t index) {
+  if (index == kUnknown) return 0;
+  return side.likes.empty() ? side.counts[index] : side.likes[index];
+}
+
+/// Has the model nothing to go by for this user?
+inline bool is_cold(const RecommenderState& model, std::int32_t user) { return popularity_of(model.users, user) == 0; }
+
+}  // namespace parlearn::detail

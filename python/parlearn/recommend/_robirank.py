@@ -1,0 +1,102 @@
+"""Robust binary ranking for implicit feedback."""
+
+from typing import ClassVar
+
+from .. import _core
+from .._parameters import Converters, Open, as_integer, as_passes, as_real, as_text
+from .._tables.splits import Seed
+from ._ranking import RankingRecommender
+
+
+class RoBiRank(RankingRecommender):
+    """Recommend from clicks, plays or purchases, with the effort spent on the top of each list.
+
+    It minimises the robust ranking loss (Yun, Raman and Vishwanathan, 2014) plus a penalty on the factors.
+    A value above 0 is a like, one below 0 a dislike, and 0 only marks the item as seen.
+
+    A parameter that is ``None`` or ``"auto"`` is open. Only an open ``regularization`` starts a search, on an
+    internal validation split, over whatever else is left open. The final model has used all the data.
+
+    Parameters
+    ----------
+    n_factors : int, default=64
+        The length of each factor vector.
+    regularization : float or "auto", default="auto"
+        The weight of the penalty.
+    max_iter : int, optional
+        Passes over the data; with early stopping, the most that may be run.
+    regularization_exponent : float, optional
+        From 0 to 1: how a row's penalty grows with its frequency. Without a search, 1.
+    confidence : {"linear", "log", "binary"}, optional
+        The strength of a value ``v``: ``v``, ``ln(1 + v)`` or 1.
+    learning_rate : float, optional
+        The first step.
+    early_stopping : bool, optional
+        Choose the number of passes on validation data. Left open, only if ``max_iter`` is open too.
+    warm_start : bool, default=False
+        Start from the fitted model's factors, for the ids that it shares with the new data.
+    n_jobs : int, optional
+        Threads. ``None`` and -1 mean every usable core, -2 all but one.
+    random_state : int, Generator or RandomState, optional
+        Fixes the result, on any number of threads.
+    verbose : bool, default=False
+        Show a progress bar with the running loss on standard error.
+
+    Attributes
+    ----------
+    user_factors_, item_factors_ : ndarray of shape (n_users, n_factors), (n_items, n_factors)
+    user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
+        The id of each row above.
+    history_ : list of dict
+        For each pass: ``stage`` ("search", "fit" or "update"), ``iteration``, ``seconds``, ``loss`` and
+        ``validation`` (the NDCG@50 of the validation data, or None).
+    n_iter_ : int
+        The passes that trained the final model.
+    best_params_ : dict
+        The open parameters, as the model ended with them.
+
+    Examples
+    --------
+    >>> from parlearn.datasets import make_ratings
+    >>> model = RoBiRank(8, random_state=0).fit(make_ratings(200, 100, 4000))
+    >>> model.recommend(7, n=3).shape
+    (3, 5)
+    """
+
+    _kind = "robirank"
+    _options_type = _core.RoBiRankOptions
+    _fixed_options: ClassVar[Converters] = {"n_factors": as_integer}
+    _open_options: ClassVar[Converters] = {
+        "regularization": as_real,
+        "regularization_exponent": as_real,
+        "confidence": as_text,
+        "learning_rate": as_real,
+        "max_iter": as_passes,
+    }
+
+    def __init__(
+        self,
+        n_factors: int = 64,
+        *,
+        regularization: float | Open = "auto",
+        max_iter: int | Open = None,
+        regularization_exponent: float | Open = None,
+        confidence: str | None = None,
+        learning_rate: float | Open = None,
+        early_stopping: bool | Open = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.n_factors = n_factors
+        self.regularization = regularization
+        self.max_iter = max_iter
+        self.regularization_exponent = regularization_exponent
+        self.confidence = confidence
+        self.learning_rate = learning_rate
+        self.early_stopping = early_stopping
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
