@@ -53,9 +53,10 @@ def _machine() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else None
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
+    installed["parlearn"] = _core.version()
     versions = [
         f"{name} {installed[name]}"
-        for name in ("parlearn", "libmf", "implicit", "pandas")
+        for name in ("parlearn", "libmf", "implicit", "lightfm-next", "pandas")
         if name in installed
     ]
     return f"{model[1] if model else platform.machine()} ({_core.instruction_set()}); {', '.join(versions)}"
