@@ -3,6 +3,7 @@
 
 #include "bindings.hpp"
 #include "factorization/fields.hpp"
+#include "parlearn/partial_fit.hpp"
 #include "ranking/als/fields.hpp"
 #include "ranking/robirank/fields.hpp"
 
@@ -34,12 +35,23 @@ void bind_fit(py::module_& module, const char* options_name, Fit<Options> fit,
              });
 }
 
+// `duplicates` is "last", "sum" or "error".
+Recommender update(const Recommender& model, const HeldInteractions& added, const std::string& duplicates, int n_jobs,
+                   const py::object& on_progress) {
+  PartialFitOptions options{Duplicates::kLast};
+  if (duplicates == "sum") options.duplicates = Duplicates::kSum;
+  if (duplicates == "error") options.duplicates = Duplicates::kError;
+  const RunContext context = make_context(n_jobs, on_progress);
+  return without_gil([&] { return partial_fit(model, added.data, options, context); });
+}
+
 }  // namespace
 
 void bind_recommender_fits(py::module_& module) {
   bind_fit(module, "MatrixFactorizationOptions", &fit_matrix_factorization, &matrix_factorization_settings);
   bind_fit(module, "ImplicitAlsOptions", &fit_implicit_als, &implicit_als_settings);
   bind_fit(module, "RoBiRankOptions", &fit_robirank, &robirank_settings);
+  module.def("partial_fit", &update);
 }
 
 }  // namespace parlearn::bindings

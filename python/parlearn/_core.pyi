@@ -152,6 +152,14 @@ def fit_robirank(
     /,
 ) -> Recommender: ...
 def robirank_settings(model: Recommender, /) -> RoBiRankOptions: ...
+def partial_fit(
+    model: Recommender,
+    added: Interactions,
+    duplicates: str,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    /,
+) -> Recommender: ...
 def evaluate(
     model: Recommender, test: Interactions, k: int, min_value: float | None, n_jobs: int, /
 ) -> tuple[dict[str, float], dict[str, int], dict[str, dict[str, float]]]: ...

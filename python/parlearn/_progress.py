@@ -15,14 +15,15 @@ _LAYOUT = "{desc:<6} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} passes [{elap
 class _StageBars:
     """One bar on standard error for each stage of training."""
 
-    def __init__(self) -> None:
+    def __init__(self, measure: str) -> None:
+        self._measure = measure
         self._bar: tqdm[Any] | None = None
         self._stage = ""
 
     def update(self, record: dict[str, Any], max_iterations: int) -> None:
         losses = f"loss {record['loss']:.4g}"
         if record["validation"] is not None:
-            losses += f", validation {record['validation']:.4g}"
+            losses += f", {self._measure} {record['validation']:.4g}"
         if self._bar is None or record["stage"] != self._stage:
             self.finish()
             self._stage = record["stage"]
@@ -51,9 +52,9 @@ class _StageBars:
 
 
 @contextmanager
-def progress_bars(verbose: bool) -> Iterator[OnProgress | None]:
-    """Give the callback for a fit, or ``None`` for a silent one."""
-    bars = _StageBars()
+def progress_bars(verbose: bool, measure: str = "validation") -> Iterator[OnProgress | None]:
+    """Give the callback for a fit, or ``None`` for a silent one. ``measure`` labels the validation figure."""
+    bars = _StageBars(measure)
     try:
         yield bars.update if verbose else None
         bars.finish()

@@ -7,17 +7,19 @@
 #include <utility>
 
 #include "io/settings_codec.hpp"
+#include "recommend/likes.hpp"
 #include "recommend/state.hpp"
 
 namespace parlearn::detail {
 namespace {
 
-void add_side(ContainerWriter& file, const std::string& name, const ModelSide& side) {
+void add_side(ContainerWriter& file, const std::string& name, const ModelSide& side, bool of_ratings) {
   file.add_ids(name + ".ids", side.ids);
   file.add_matrix(name + ".factors", side.factors);
-  file.add_buffer(name + ".biases", side.biases);
+  if (of_ratings) file.add_buffer(name + ".biases", side.biases);
   file.add_buffer(name + ".counts", side.counts);
-  file.add_buffer(name + ".baseline_biases", side.baseline_biases);
+  if (of_ratings) file.add_buffer(name + ".baseline_biases", side.baseline_biases);
+  if (!side.likes.empty()) file.add_buffer(name + ".likes", side.likes);
 }
 
 void check_finite(const ContainerReader& file, const std::string& name, Span<const float> values) {
@@ -39,14 +41,27 @@ double read_rating(const ContainerReader& file, const std::string& name) {
   return value;
 }
 
+Buffer<std::int32_t> read_likes(const ContainerReader& file, const std::string& name,
+                                const Buffer<std::int32_t>& counts) {
+  Buffer<std::int32_t> likes = file.buffer<std::int32_t>(name, counts.size());
+  const auto is_within = [](std::int32_t liked, std::int32_t count) { return liked >= 0 && liked <= count; };
+  if (!std::equal(likes.begin(), likes.end(), counts.begin(), is_within))
+    file.refuse(name + " do not match the counts");
+  if (std::all_of(likes.begin(), likes.end(), [](std::int32_t liked) { return liked == 0; })) {
+    file.refuse(name + " are all 0");
+  }
+  return likes;
+}
+
 ModelSide read_side(const ContainerReader& file, const std::string& name, const RecommenderState& model) {
   ModelSide side;
   side.ids = file.ids(name + ".ids");
   const std::int64_t rows = side.ids.size();
   side.factors = file.matrix(name + ".factors", rows, n_factors_of(model.settings));
   check_finite(file, name + ".factors", {side.factors.row(0), rows * side.factors.stride()});
-  side.biases = read_finite(file, name + ".biases", rows);
-  side.baseline_biases = read_finite(file, name + ".baseline_biases", rows);
+  const bool of_ratings = predicts_ratings(model.settings);
+  side.biases = of_ratings ? read_finite(file, name + ".biases", rows) : Buffer<float>(rows);
+  if (of_ratings) side.baseline_biases = read_finite(file, name + ".baseline_biases", rows);
   side.counts = file.buffer<std::int32_t>(name + ".counts", rows);
   std::int64_t total = 0;
   for (const std::int32_t count : side.counts) {
@@ -54,6 +69,7 @@ ModelSide read_side(const ContainerReader& file, const std::string& name, const 
     total += count;
   }
   if (total != model.n_events) file.refuse(name + ".counts do not add up to n_events");
+  if (!of_ratings && !are_all_likes(model)) side.likes = read_likes(file, name + ".likes", side.counts);
   return side;
 }
 
@@ -90,13 +106,18 @@ ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& 
   ContainerWriter file(kind_of(state.settings), annotations);
   add_settings(file, state.settings);
   add_history(file, state.history);
-  file.add_scalar("global_bias", state.global_bias);
+  const bool of_ratings = predicts_ratings(state.settings);
+  if (of_ratings) {
+    file.add_scalar("global_bias", state.global_bias);
+  } else {
+    file.add_scalar("typical_like", state.typical_like);
+  }
   file.add_scalar("mean", state.mean);
   file.add_scalar("lowest", state.lowest);
   file.add_scalar("highest", state.highest);
   file.add_scalar("n_events", state.n_events);
-  add_side(file, "users", state.users);
-  add_side(file, "items", state.items);
+  add_side(file, "users", state.users, of_ratings);
+  add_side(file, "items", state.items, of_ratings);
   if (options.events && state.events) {
     file.add_buffer("events.offsets", state.events->offsets);
     file.add_buffer("events.items", state.events->indices);
@@ -109,7 +130,12 @@ Recommender decode_recommender(const ContainerReader& file) {
   RecommenderState state;
   state.settings = read_settings(file);
   state.history = read_history(file);
-  state.global_bias = read_rating(file, "global_bias");
+  if (predicts_ratings(state.settings)) {
+    state.global_bias = read_rating(file, "global_bias");
+  } else {
+    state.typical_like = read_rating(file, "typical_like");
+    if (state.typical_like <= 0) file.refuse("typical_like is not above 0");
+  }
   state.mean = read_rating(file, "mean");
   state.lowest = read_rating(file, "lowest");
   state.highest = read_rating(file, "highest");
@@ -119,6 +145,10 @@ Recommender decode_recommender(const ContainerReader& file) {
   state.users = read_side(file, "users", state);
   state.items = read_side(file, "items", state);
   if (file.has("events.offsets") || file.has("events.items")) state.events = read_events(file, state);
+  if (state.events && !predicts_ratings(state.settings) &&
+      std::none_of(state.events->values.begin(), state.events->values.end(), [](float value) { return value > 0; })) {
+    file.refuse("events.values holds no like");
+  }
   return RecommenderAccess::publish(std::move(state));
 }
 

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
-#include <string>
 #include <vector>
 
 #include "core/event_checks.hpp"
 #include "recommend/argument_checks.hpp"
+#include "recommend/foreign_ids.hpp"
+#include "recommend/likes.hpp"
 #include "recommend/popularity.hpp"
 #include "recommend/ranking_metrics.hpp"
 #include "recommend/scoring.hpp"
@@ -19,27 +20,6 @@ namespace detail {
 namespace {
 
 constexpr std::int64_t kGrain = 1 << 14;
-
-// The model's index for each of the test data's first `count`.
-Buffer<std::int32_t> model_indices(const IdMap& test_ids, std::int32_t count, const ModelSide& side,
-                                   const std::string& name, Run& run) {
-  const bool indices_are_ids = test_ids.size() == 0;
-  const bool is_text = !indices_are_ids && test_ids.is_text();
-  if (is_text != side.ids.is_text()) {
-    const auto type = [](bool text) { return text ? "text" : "integers"; };
-    throw std::invalid_argument("the test data's " + name + " ids are " + type(is_text) + ", but the model's are " +
-                                type(!is_text));
-  }
-  const auto find = [&](std::int32_t index) {
-    if (is_text) return side.ids.find(test_ids.text(index));
-    return side.ids.find(indices_are_ids ? std::int64_t{index} : test_ids.integer(index));
-  };
-  Buffer<std::int32_t> indices(count);
-  run.for_ranges(count, kGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t index = begin; index < end; ++index) indices[index] = find(static_cast<std::int32_t>(index));
-  });
-  return indices;
-}
 
 bool is_relevant(double value, const std::optional<double>& min_value) {
   if (!min_value) return value > 0;
@@ -60,8 +40,8 @@ TestData read_test_data(const RecommenderState& model, const Interactions& test,
   const EventSummary summary =
       check_events(events, test.user_ids.size(), test.item_ids.size(), Unknowns::kRefused, run);
   TestData data;
-  data.users = model_indices(test.user_ids, summary.n_users, model.users, "user", run);
-  data.items = model_indices(test.item_ids, summary.n_items, model.items, "item", run);
+  data.users = model_indices(test.user_ids, summary.n_users, model.users.ids, "the test data's user", run);
+  data.items = model_indices(test.item_ids, summary.n_items, model.items.ids, "the test data's item", run);
   Buffer<float> relevance(events.users.size());
   run.for_ranges(relevance.size(), kGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t event = begin; event < end; ++event) {
@@ -180,13 +160,13 @@ void evaluate_lists(const RecommenderState& model, const Csr& training, const Te
       const std::vector<std::int32_t> list =
           most_popular(model, by_popularity, k, seen_items(training, user), relevant.known);
       popularity.add(index, list, relevant);
-      if (!is_trained(model.users, user)) ranking.add(index, list, relevant);
+      if (is_cold(model, user)) ranking.add(index, list, relevant);
     }
   });
 
   std::vector<std::int64_t> warm;
   for (std::int64_t index = 0; index < n_users; ++index) {
-    if (is_trained(model.users, users[index].user)) warm.push_back(index);
+    if (!is_cold(model, users[index].user)) warm.push_back(index);
   }
   Selection selection;
   selection.n_queries = static_cast<std::int64_t>(warm.size());
@@ -222,7 +202,8 @@ Evaluation evaluate(const Recommender& model, const Interactions& test, const Ev
 
   Evaluation result;
   result.n_events = test.events.users.size();
-  result.ratings = detail::evaluate_ratings(state, test.events, data, run);
+  if (detail::predicts_ratings(state.settings))
+    result.ratings = detail::evaluate_ratings(state, test.events, data, run);
   result.seen_pairs = detail::count_seen_pairs(*state.events, data, run);
   detail::count_unknown_ids(state, data, result, run);
   detail::evaluate_lists(state, *state.events, data, options.k, result, run);

@@ -38,8 +38,8 @@ double median_like(const Csr& events, std::int64_t n_likes, double otherwise) {
 
 void describe_likes(RecommenderState& model) {
   if (!model.events) return;
-  const bool all_are_likes = static_cast<float>(model.lowest) > 0;
-  const std::int64_t n_likes = all_are_likes ? model.n_events : count_likes(*model.events, model.users, model.items);
+  const std::int64_t n_likes =
+      are_all_likes(model) ? model.n_events : count_likes(*model.events, model.users, model.items);
   model.typical_like = median_like(*model.events, n_likes, model.highest);
 }
 

@@ -6,6 +6,9 @@
 
 namespace parlearn::detail {
 
+/// If so, the likes are not counted apart from the events.
+inline bool are_all_likes(const RecommenderState& model) { return static_cast<float>(model.lowest) > 0; }
+
 /// Sets a ranking model's likes and typical_like from its events, if it has them.
 void describe_likes(RecommenderState& model);
 

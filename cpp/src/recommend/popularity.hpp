@@ -7,7 +7,10 @@
 
 namespace parlearn::detail {
 
-/// These items, the one with most training events first. Equally popular ones stay in order.
+/// The item's share of the popularity of all items.
+double popularity_share(const RecommenderState& model, std::int32_t item);
+
+/// These items, in falling order of popularity_of. Equally popular ones stay in order.
 std::vector<std::int32_t> sort_by_popularity(const RecommenderState& model, Span<const std::int32_t> items, Run& run);
 
 /// The same for all items, kept in the model.

@@ -2,6 +2,7 @@
 
 #include "parlearn/recommender.hpp"
 #include "recommend/argument_checks.hpp"
+#include "recommend/likes.hpp"
 #include "recommend/scoring.hpp"
 #include "recommend/top_lists.hpp"
 
@@ -19,9 +20,9 @@ Recommendations Recommender::recommend(Span<const std::int32_t> users, const Rec
   }
   const auto taste_of = [&](std::int64_t list) {
     const std::int32_t user = users[list];
-    if (!detail::is_trained(model.users, user)) return detail::Taste{};
-    detail::Taste taste{model.users.factors.row(user), model.users.biases[user], {}};
-    if (options.exclude_seen) taste.masked = detail::row_indices(*model.events, user);
+    detail::Taste taste;
+    if (!detail::is_cold(model, user)) taste = {model.users.factors.row(user), model.users.biases[user], {}};
+    if (options.exclude_seen && user != kUnknown) taste.masked = detail::row_indices(*model.events, user);
     return taste;
   };
   return detail::top_lists(model, users.size(), taste_of, options, run);

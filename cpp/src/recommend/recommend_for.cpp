@@ -9,6 +9,7 @@
 #include "parlearn/recommender.hpp"
 #include "recommend/argument_checks.hpp"
 #include "recommend/fold_in.hpp"
+#include "recommend/likes.hpp"
 #include "recommend/scoring.hpp"
 #include "recommend/top_lists.hpp"
 #include "recommend/wide_dot.hpp"
@@ -29,6 +30,7 @@ void check_values(RealSpan values) {
 struct History {
   std::vector<std::int32_t> items;
   std::vector<float> targets;
+  bool shows_taste = false;  // to a ranking model, only a like of an item that somebody else liked does
 };
 
 // The trained items in ascending order, each with its last value less the global bias.
@@ -37,12 +39,15 @@ History usable_history(const RecommenderState& model, Span<const std::int32_t> i
   std::iota(places.rbegin(), places.rend(), 0);
   std::stable_sort(places.begin(), places.end(),
                    [&](std::int64_t left, std::int64_t right) { return items[left] < items[right]; });
+  const bool of_ratings = predicts_ratings(model.settings);
+  const double usual_value = of_ratings ? model.highest : model.typical_like;
   History history;
   for (const std::int64_t place : places) {
     const std::int32_t item = items[place];
     if (!is_trained(model.items, item) || (!history.items.empty() && history.items.back() == item)) continue;
     history.items.push_back(item);
-    history.targets.push_back(static_cast<float>((values.empty() ? model.highest : values[place]) - model.global_bias));
+    history.targets.push_back(static_cast<float>((values.empty() ? usual_value : values[place]) - model.global_bias));
+    if (of_ratings || (history.targets.back() > 0 && popularity_of(model.items, item) > 0)) history.shows_taste = true;
   }
   return history;
 }
@@ -67,12 +72,12 @@ Recommendations Recommender::recommend_for(Span<const std::int32_t> items, RealS
   const detail::History history = detail::usable_history(model, items, values);
   detail::FoldedUser user;
   detail::Taste taste;
-  if (!history.items.empty()) {
+  if (history.shows_taste) {
     user = std::visit(
         [&](const auto& settings) { return detail::fold_in(model, settings, {history.items, history.targets}, run); },
         model.settings);
     if (!std::isfinite(user.bias + detail::wide_norm(user.factors.row(0), user.factors.cols()))) {
-      throw std::invalid_argument("the values are too far outside the range of the training ratings");
+      throw std::invalid_argument("the values are too far outside the range of the training values");
     }
     taste = {user.factors.row(0), user.bias, {}};
   }

@@ -92,19 +92,23 @@ struct ItemFilter {
   std::vector<std::int32_t> exclude;
 };
 
-void fill_cold(const RecommenderState& model, const std::vector<std::int64_t>& lists, const ItemFilter& filter,
-               ListSlots& slots, Run& run) {
-  const std::vector<std::int32_t> items =
-      filter.among ? most_popular(model, sort_by_popularity(model, *filter.among, run), slots.width(), filter.exclude)
-                   : most_popular(model, items_by_popularity(model, run), slots.width(), filter.exclude);
-  const auto share_at = [&](std::int64_t rank) {
-    return model.items.counts[items[rank]] / static_cast<double>(model.n_events);
-  };
-  const std::int64_t grain = 1 + (kStepEntries / (slots.width() + 1));
+void fill_cold(const RecommenderState& model, const std::vector<std::int64_t>& lists,
+               const std::function<Taste(std::int64_t)>& taste_of, const ItemFilter& filter, ListSlots& slots,
+               Run& run) {
+  // This many leave a full list after any user's own items are taken out.
+  std::int64_t length = slots.width();
+  for (const std::int64_t list : lists) length = std::max(length, slots.width() + taste_of(list).masked.size());
+  const std::vector<std::int32_t> popular =
+      filter.among ? most_popular(model, sort_by_popularity(model, *filter.among, run), length, filter.exclude)
+                   : most_popular(model, items_by_popularity(model, run), length, filter.exclude);
+  const std::int64_t grain = 1 + (kStepEntries / (length + 1));
   run.for_ranges(static_cast<std::int64_t>(lists.size()), grain,
                  [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-                   for (std::int64_t index = begin; index < end; ++index)
-                     slots.fill(lists[index], items, true, share_at);
+                   for (std::int64_t index = begin; index < end; ++index) {
+                     const auto items = most_popular(model, popular, slots.width(), taste_of(lists[index]).masked);
+                     slots.fill(lists[index], items, true,
+                                [&](std::int64_t rank) { return popularity_share(model, items[rank]); });
+                   }
                  });
 }
 
@@ -150,7 +154,7 @@ Recommendations top_lists(const RecommenderState& model, std::int64_t count,
   std::vector<std::int64_t> cold;
   std::vector<std::int64_t> warm;
   for (std::int64_t list = 0; list < count; ++list) (taste_of(list).factors == nullptr ? cold : warm).push_back(list);
-  if (!cold.empty()) fill_cold(model, cold, filter, slots, run);
+  if (!cold.empty()) fill_cold(model, cold, taste_of, filter, slots, run);
   if (!warm.empty()) fill_warm(model, warm, taste_of, filter, slots, run);
   return std::move(slots).close_gaps(run);
 }

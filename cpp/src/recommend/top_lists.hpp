@@ -12,7 +12,7 @@ namespace parlearn::detail {
 struct Taste {
   const float* factors = nullptr;  ///< Null for a cold user.
   float bias = 0;
-  Span<const std::int32_t> masked;  ///< Items to leave out, unless the user is cold.
+  Span<const std::int32_t> masked;  ///< Items to leave out, in ascending order.
 };
 
 /// Throws std::invalid_argument on a bad n, or an index out of range.

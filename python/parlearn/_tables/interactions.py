@@ -311,7 +311,7 @@ class Interactions:
         return subset
 
 
-def as_interactions(X: Any, y: Any = None) -> Interactions:
+def as_interactions(X: Any, y: Any = None, duplicates: Duplicates | None = None) -> Interactions:
     """Convert the arguments of an estimator's ``fit``.
 
     Parameters
@@ -320,6 +320,8 @@ def as_interactions(X: Any, y: Any = None) -> Interactions:
         A dense array always holds user and item ids.
     y : array-like of shape (n_events,), optional
         The values, for a data frame or a dense array.
+    duplicates : {"last", "sum", "mean", "error"}, optional
+        As for `Interactions`, for a data frame or a dense array.
 
     Returns
     -------
@@ -333,9 +335,9 @@ def as_interactions(X: Any, y: Any = None) -> Interactions:
     elif is_frame(X):
         # Fitting has no use for times, so a flaw in them must not stop it.
         users, items, values, _ = frame_columns(X, Wanted(value=None if y is None else False, time=False))
-        data = Interactions(users, items, values if y is None else y)
+        data = Interactions(users, items, values if y is None else y, duplicates=duplicates)
     else:
-        data = Interactions(*_dense_columns(X), y)
+        data = Interactions(*_dense_columns(X), y, duplicates=duplicates)
     if not len(data):
         raise ValueError("X has no events; at least one is needed.")
     return data

@@ -6,5 +6,14 @@ from ._evaluation import evaluate
 from ._implicit_als import ImplicitALS
 from ._matrix_factorization import MatrixFactorization
 from ._robirank import RoBiRank
+from ._scorers import ranking_scorer
 
-__all__ = ["ImplicitALS", "Interactions", "MatrixFactorization", "RoBiRank", "evaluate", "read_interactions"]
+__all__ = [
+    "ImplicitALS",
+    "Interactions",
+    "MatrixFactorization",
+    "RoBiRank",
+    "evaluate",
+    "ranking_scorer",
+    "read_interactions",
+]

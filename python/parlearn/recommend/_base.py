@@ -6,7 +6,8 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import IO, Any, ClassVar, TypeVar, cast
+from contextlib import AbstractContextManager
+from typing import IO, Any, ClassVar, Literal, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ from .._parameters import (
     thread_request,
     unless_open,
 )
-from .._progress import progress_bars
+from .._progress import OnProgress, progress_bars
 from .._tables.ids import Codes, Ids
 from .._tables.interactions import Interactions, as_held_out, as_interactions, as_pairs
 from .._tables.messages import show, warn
@@ -39,6 +40,7 @@ from ._results import as_frame
 _Self = TypeVar("_Self", bound="BaseRecommender")
 
 _ROWS_IN_A_CHUNK = 250_000
+_HOW_TO_SOLVE = ("solver", "learning_rate", "max_iter")  # options that are no part of the objective
 _PARAMETERS_KEY = "python.parameters"
 _SHAPE_KEY = "python.matrix_shape"
 
@@ -50,6 +52,7 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
     """
 
     _kind: ClassVar[str]  # its name in model files
+    _predicts_ratings: ClassVar[bool]
     _options_type: ClassVar[type]
     # The fields of the options, besides early_stopping and random_state. best_params_ reports the open ones.
     _fixed_options: ClassVar[Converters]
@@ -98,8 +101,7 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         if start is not None:
             start.users.check_type(data._user_ids)
             start.items.check_type(data._item_ids)
-        verbose = self.verbose > 0 if type(self.verbose) is int else as_flag(self.verbose, "verbose")
-        with progress_bars(verbose) as on_progress:
+        with self._progress() as on_progress:
             model = getattr(_core, f"fit_{self._kind}")(
                 to_core(data, users, items),
                 self._options(),
@@ -109,6 +111,46 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
                 on_progress,
             )
         self._state = Fitted(model, data._matrix_shape)
+        return self
+
+    def partial_fit(
+        self: _Self, X: Any, y: Any = None, *, duplicates: Literal["last", "sum", "error"] | None = None
+    ) -> _Self:
+        """Add events, users and items. If it fails or is interrupted, the estimator stays as it was.
+
+        It runs a few passes over the old and new events, from the model's factors and under its settings,
+        with no new search. New ids go after the old ones. On an unfitted estimator it is `fit`.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+        duplicates : {"last", "sum", "error"}, optional
+            What becomes of a pair that the model has already, or that repeats in ``X``. Left out, the last
+            value is kept, with a warning; for a ranking model, events without values sum.
+
+        Returns
+        -------
+        self
+        """
+        if duplicates not in (None, "last", "sum", "error"):
+            raise ValueError(f"duplicates must be 'last', 'sum' or 'error', not {show(duplicates)}.")
+        data, fitted = as_interactions(X, y, duplicates), self._state
+        if fitted is None:
+            return self.fit(data)
+        self._check_objective_is_unchanged(fitted.model)
+        self._check_values(data, "new")
+        events = fitted.view_foreign(data)
+        policy = duplicates or ("last" if data._has_values or self._predicts_ratings else "sum")
+        with self._progress() as on_progress:
+            model = _core.partial_fit(fitted.model, events, policy, thread_request(self.n_jobs), on_progress)
+        n_repeats = fitted.model.n_events + len(data) - model.n_events
+        if n_repeats and duplicates is None and policy == "last":
+            warn(
+                f"The model already had {n_repeats:,} of these {len(data):,} pairs; kept the new value of "
+                "each. Set duplicates to 'last', 'sum' or 'error'."
+            )
+        self._state = fitted.updated(model, from_matrix=data._matrix_shape is not None)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
@@ -122,7 +164,9 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (n_pairs,)
-            Ratings are clipped to the training range. Unknown ids fall back on the biases and the mean.
+            Ratings are clipped to the training range, and unknown ids fall back on the biases and the mean.
+            A ranking model gives the scores of `recommend`: for a cold user the item's share of the likes,
+            and 0 for an unknown item.
         """
         fitted = self._fitted
         if isinstance(X, Interactions):
@@ -144,29 +188,9 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         Returns
         -------
         float
-            Higher is better: for ratings, minus the RMSE.
+            Higher is better: for ratings, minus the RMSE; for a ranking model, NDCG@10.
         """
-        fitted = self._fitted
-        trained_on = fitted.matrix_shape
-        data = as_interactions(X, y)
-        if trained_on and data._matrix_shape and data._matrix_shape != trained_on:
-            raise ValueError(
-                f"The sparse matrix has shape {data._matrix_shape}, but the training one had {trained_on}. "
-                "Slicing rows renumbers the users; split Interactions.from_sparse(X) instead."
-            )
-        self._check_values(data, "test")
-        for what, table, ids, codes in (
-            ("user", fitted.users, data._user_ids, data._users),
-            ("item", fitted.items, data._item_ids, data._items),
-        ):
-            n_unknown = np.count_nonzero((table.look_up(ids) < 0)[codes])
-            if 2 * n_unknown > len(data):
-                warn(
-                    f"{n_unknown:,} of {len(data):,} test events have an unknown {what}, so the score says "
-                    f"little about the factors. If the rows are sorted by {what}, shuffle the folds: "
-                    "cv=KFold(shuffle=True)."
-                )
-        return self._score(data)
+        return self._score(self._fold_of(X, y))
 
     def recommend(
         self,
@@ -240,14 +264,16 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         items : id or sequence of ids
             The user's history. Unknown items are left out, with a warning.
         values : array-like of shape (n_items,), optional
-            What the user gave them. Left out, each counts as given the highest training rating.
+            What the user gave them. Left out, each counts as given the highest training rating, or a
+            ranking model's median like.
         n, exclude_seen, among, exclude
             As for `recommend`.
 
         Returns
         -------
         pandas.DataFrame
-            Columns ``item``, ``score``, ``rank`` and ``cold``. With no known item, the list is cold.
+            Columns ``item``, ``score``, ``rank`` and ``cold``. With no known item, or for a ranking
+            model no like, the list is cold.
         """
         fitted = self._fitted
         if isinstance(items, Mapping):
@@ -300,7 +326,8 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         path : str or path-like
             An older file is replaced only once the new one is whole and on disk.
         events : bool, default=True
-            False leaves out the training events, and with them the means to mask seen items.
+            False leaves out the training events, and with them the means to mask seen items and to
+            `partial_fit`.
         """
         path, events, fitted = os.path.expanduser(path), as_flag(events, "events"), self._state
         annotations = {_PARAMETERS_KEY: parameters_to_json(self.get_params(deep=False))}
@@ -375,6 +402,45 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         if self._state is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return self._state
+
+    def _fold_of(self, X: Any, y: Any) -> Interactions:
+        """Convert the test events of a cross-validation, and point out a split that measures nothing."""
+        fitted = self._fitted
+        trained_on = fitted.matrix_shape
+        data = as_interactions(X, y)
+        if trained_on and data._matrix_shape and data._matrix_shape != trained_on:
+            raise ValueError(
+                f"The sparse matrix has shape {data._matrix_shape}, but the training one had {trained_on}. "
+                "Slicing rows renumbers the users; split Interactions.from_sparse(X) instead."
+            )
+        self._check_values(data, "test")
+        for what, table, ids, codes in (
+            ("user", fitted.users, data._user_ids, data._users),
+            ("item", fitted.items, data._item_ids, data._items),
+        ):
+            n_unknown = np.count_nonzero((table.look_up(ids) < 0)[codes])
+            if 2 * n_unknown > len(data):
+                warn(
+                    f"{n_unknown:,} of {len(data):,} test events have an unknown {what}, so the score says "
+                    f"little about the factors. If the rows are sorted by {what}, shuffle the folds: "
+                    "cv=KFold(shuffle=True)."
+                )
+        return data
+
+    def _progress(self) -> AbstractContextManager[OnProgress | None]:
+        verbose = self.verbose > 0 if type(self.verbose) is int else as_flag(self.verbose, "verbose")
+        return progress_bars(verbose, "validation RMSE" if self._predicts_ratings else "validation NDCG@50")
+
+    def _check_objective_is_unchanged(self, model: _core.Recommender) -> None:
+        """Refuse a parameter that was set after the fit, which an update would otherwise ignore."""
+        settings = self._settings_of(model)
+        for name in (*self._fixed_options, *self._open_options):
+            value = getattr(self, name)
+            if name not in _HOW_TO_SOLVE and value not in (None, "auto", settings[name]):
+                raise ValueError(
+                    f"{name} is {show(value)}, but the model was trained with {settings[name]!r}. "
+                    "partial_fit keeps the model's settings; call fit to change them."
+                )
 
     def _options(self) -> Any:
         """Convert the parameters for the fit, which checks what they mean."""

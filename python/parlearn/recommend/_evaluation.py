@@ -9,7 +9,6 @@ from .._parameters import as_integer, as_real, thread_request
 from .._tables.interactions import as_held_out
 from .._tables.messages import warn
 from ._base import BaseRecommender
-from ._fitted import own_tables, to_core, warn_if_renumbered
 
 _RATING_METRICS = ("rmse", "mae")
 
@@ -50,7 +49,7 @@ class Evaluation(Mapping[str, Any]):
         return "\n".join([*lines, counts + seen])
 
 
-def evaluate(model: BaseRecommender, test: Any, k: int = 10, *, min_value: float | None = None) -> Evaluation:
+def evaluate(model: Any, test: Any, k: int = 10, *, min_value: float | None = None) -> Evaluation:
     """Measure a model on held-out events, beside simple baselines.
 
     All items are ranked, less the user's training items, and a relevant item loses every tie. Ranking metrics
@@ -78,26 +77,32 @@ def evaluate(model: BaseRecommender, test: Any, k: int = 10, *, min_value: float
           share of items on some list).
         - ``k``, ``n_events``, ``n_ranked_users``, ``unknown_users``, ``unknown_items``, and ``seen_pairs``,
           the test pairs that are training pairs too.
-        - ``baselines``: the metrics of ``"mean"``, ``"biases"`` and ``"popularity"``.
+        - ``baselines``: the metrics of ``"popularity"`` and, for ratings, of ``"mean"`` and ``"biases"``.
     """
-    if not isinstance(model, BaseRecommender):
-        raise TypeError(f"model must be one of parlearn's recommenders, not {type(model).__name__}.")
+    model = as_recommender(model)
     fitted = model._fitted
     k = as_integer(k, "k")
     threshold = None if min_value is None else as_real(min_value, "min_value")
     data = as_held_out(test)
     model._check_values(data, "test")
-    fitted.users.check_type(data._user_ids)
-    fitted.items.check_type(data._item_ids)
-    warn_if_renumbered(fitted.users, fitted.items, data._matrix_shape)
-    events = to_core(data, *own_tables(data))
+    events = fitted.view_foreign(data)
     result = Evaluation(*_core.evaluate(fitted.model, events, k, threshold, thread_request(model.n_jobs)))
     if result["seen_pairs"]:
+        harm = "They flatter the rating errors, and no" if model._predicts_ratings else "No"
         warn(
-            f"{result['seen_pairs']:,} of {len(data):,} test pairs are training pairs too. They flatter the "
-            "rating errors, and no list can hold them; Interactions.split keeps the two apart."
+            f"{result['seen_pairs']:,} of {len(data):,} test pairs are training pairs too. "
+            f"{harm} list can hold them; Interactions.split keeps the two apart."
         )
     return result
+
+
+def as_recommender(model: Any) -> BaseRecommender:
+    """Give a recommender, or the one through which another estimator serves its lists."""
+    if hasattr(model, "_as_recommender"):
+        model = model._as_recommender()
+    if not isinstance(model, BaseRecommender):
+        raise TypeError(f"model must be one of parlearn's recommenders, not {type(model).__name__}.")
+    return model
 
 
 def _cell(value: float | None) -> str:

@@ -79,6 +79,19 @@ class Fitted:
         self.users = IdTable(model.user_ids, "user")
         self.items = IdTable(model.item_ids, "item")
 
+    def view_foreign(self, data: Interactions) -> _core.Interactions:
+        """View from C++ events that keep their own numbering, once their ids prove comparable."""
+        self.users.check_type(data._user_ids)
+        self.items.check_type(data._item_ids)
+        warn_if_renumbered(self.users, self.items, data._matrix_shape)
+        return to_core(data, *own_tables(data))
+
+    def updated(self, model: _core.Recommender, from_matrix: bool) -> Fitted:
+        """Wrap what ``partial_fit`` made of this model. It keeps a shape while its ids are a matrix's."""
+        shape = len(model.user_ids), len(model.item_ids)
+        is_matrix = self.matrix_shape is not None and (from_matrix or shape == self.matrix_shape)
+        return Fitted(model, shape if is_matrix else None)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (_core.recommender_to_bytes(self.model), self.matrix_shape)
 

@@ -66,8 +66,8 @@ class MatrixFactorization(BaseRecommender):
     user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
         The id of each row above.
     history_ : list of dict
-        For each pass: ``stage`` ("search" or "fit"), ``iteration``, ``seconds``, ``loss`` (the training
-        RMSE) and ``validation`` (its RMSE, or None).
+        For each pass: ``stage`` ("search", "fit" or "update"), ``iteration``, ``seconds``, ``loss`` (the
+        training RMSE) and ``validation`` (its RMSE, or None).
     n_iter_ : int
         The passes that trained the final model.
     solver_ : str
@@ -84,6 +84,7 @@ class MatrixFactorization(BaseRecommender):
     """
 
     _kind = "matrix_factorization"
+    _predicts_ratings = True
     _options_type = _core.MatrixFactorizationOptions
     _fixed_options: ClassVar[Converters] = {
         "n_factors": as_integer,
@@ -147,5 +148,6 @@ class MatrixFactorization(BaseRecommender):
         if not data._has_values:
             warn(
                 f"The {role} data has no values, so each event counts as a rating of 1. "
-                "MatrixFactorization is for ratings; give them as a column, or as y."
+                "MatrixFactorization is for ratings; give them as a column, or as y. "
+                "For clicks, use RoBiRank."
             )

@@ -1,17 +1,14 @@
 """What the recommenders that learn from likes share."""
 
-import math
-
 from .._tables.interactions import Interactions
 from ._base import BaseRecommender
-from ._evaluation import evaluate
+from ._scorers import ranking_scorer
 
 
 class RankingRecommender(BaseRecommender):
     """A model of clicks, plays or purchases, whose scores only order the items for one user."""
 
+    _predicts_ratings = False
+
     def _score(self, data: Interactions) -> float:
-        ndcg = float(evaluate(self, data, k=10)["ndcg"])
-        if math.isnan(ndcg):
-            raise ValueError("No test value is above 0, so there is no like to rank.")
-        return ndcg
+        return ranking_scorer("ndcg", k=10).measure(self, data)

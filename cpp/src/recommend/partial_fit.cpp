@@ -1,0 +1,92 @@
+// An update is the model's own fit on all the events, started from the model and cut short.
+#include "parlearn/partial_fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+#include <variant>
+
+#include "recommend/merged_events.hpp"
+#include "recommend/state.hpp"
+#include "recommend/wide_dot.hpp"
+
+namespace parlearn {
+namespace detail {
+namespace {
+
+constexpr const char* kStage = "update";
+constexpr double kRowGain = 10;
+constexpr double kDataGain = 4;
+
+auto fit_of(const MatrixFactorizationOptions& /*settings*/) { return fit_matrix_factorization; }
+auto fit_of(const ImplicitAlsOptions& /*settings*/) { return fit_implicit_als; }
+auto fit_of(const RoBiRankOptions& /*settings*/) { return fit_robirank; }
+
+// Enough to place the new rows, and a whole run where most of the data is new.
+int passes_for(double whole_run, double new_share) {
+  return static_cast<int>(std::min(whole_run, std::ceil(std::sqrt(whole_run) + (whole_run * new_share))));
+}
+
+// Passes also train further on the old events, and over many updates that would overfit a model which stopped
+// early. So a row keeps a part of its move that follows the share of new events, in the row or in all the data.
+// `bias_shift` makes up for half of the global bias's move.
+void hold_back(const ModelSide& earlier, Span<const std::int32_t> new_counts, double new_share, double bias_shift,
+               ModelSide& side, Run& run) {
+  const std::int64_t n_factors = side.factors.cols();
+  const auto hold_rows = [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      if (earlier.counts[row] == 0) continue;
+      const double kept = std::max(kDataGain * new_share, kRowGain * new_counts[row] / side.counts[row]);
+      if (kept >= 1) continue;
+      const auto blend = [kept](double from, double to) { return static_cast<float>(from + (kept * (to - from))); };
+      float* factors = side.factors.row(row);
+      std::transform(earlier.factors.row(row), earlier.factors.row(row) + n_factors, factors, factors, blend);
+      side.biases[row] = blend(earlier.biases[row] + bias_shift, side.biases[row]);
+    }
+  };
+  run.for_ranges(earlier.ids.size(), rows_per_task(n_factors), hold_rows);
+}
+
+Progress as_update(Progress pass, double seconds_before) {
+  pass.stage = kStage;
+  pass.seconds += seconds_before;
+  return pass;
+}
+
+}  // namespace
+}  // namespace detail
+
+Recommender partial_fit(const Recommender& model, const Interactions& data, const PartialFitOptions& options,
+                        const RunContext& context) {
+  const detail::RecommenderState& earlier = detail::RecommenderAccess::state(model);
+  detail::Run run(context);
+  if (!earlier.events) {
+    throw std::invalid_argument("partial_fit needs the training events, but the model was saved without them");
+  }
+  const detail::MergedEvents merged(earlier, data, options.duplicates, run);
+  const Interactions all = merged.view();
+  const double new_share = static_cast<double>(data.events.users.size()) / static_cast<double>(all.events.users.size());
+
+  std::vector<Progress> history = earlier.history;
+  RunContext relabelled = context;
+  relabelled.on_progress = [&, seconds_before = run.seconds()](const Progress& pass) {
+    history.push_back(detail::as_update(pass, seconds_before));
+    run.report(history.back());
+  };
+  const auto run_short = [&](auto settings) {
+    settings.max_iter = detail::passes_for(settings.max_iter.value_or(1), new_share);
+    settings.early_stopping = false;
+    settings.random_state += earlier.history.size();  // or every update would draw the same samples
+    return detail::fit_of(settings)(all, settings, relabelled, {std::nullopt, model});
+  };
+  detail::RecommenderState updated = detail::RecommenderAccess::reclaim(std::visit(run_short, earlier.settings));
+  const double bias_shift = (earlier.global_bias - updated.global_bias) / 2;
+  detail::hold_back(earlier.users, merged.new_by_user(), new_share, bias_shift, updated.users, run);
+  detail::hold_back(earlier.items, merged.new_by_item(), new_share, bias_shift, updated.items, run);
+  updated.settings = earlier.settings;
+  updated.history = std::move(history);
+  return detail::RecommenderAccess::publish(std::move(updated));
+}
+
+}  // namespace parlearn
