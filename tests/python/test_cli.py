@@ -14,9 +14,10 @@ import pandas as pd
 import pytest
 
 import parlearn
+from parlearn._cli.demo_data import chosen_ratings
 from parlearn._cli.main import main
 from parlearn.datasets import make_ratings
-from parlearn.recommend import MatrixFactorization, evaluate, read_interactions
+from parlearn.recommend import ImplicitALS, MatrixFactorization, RoBiRank, evaluate, read_interactions
 
 COMMAND = [sys.executable, "-m", "parlearn"]
 QUICK = "--factors 4 --regularization 0.05 --max-iter 3 --quiet"
@@ -44,19 +45,49 @@ def table(text):
     return pd.read_csv(io.StringIO(text))
 
 
-def test_train_reports_held_out_figures_then_saves_a_model_of_every_row(cli):
-    out, err = cli("train ratings.csv -o full --model mf --test-size 0.2 --factors 8 --seed 3")
+@pytest.mark.parametrize(
+    ("name", "kind", "noun"),
+    [
+        ("mf", MatrixFactorization, "ratings"),
+        ("ials", ImplicitALS, "events"),
+        ("robirank", RoBiRank, "events"),
+    ],
+)
+def test_train_reports_held_out_figures_then_saves_a_model_of_every_row(cli, name, kind, noun):
+    out, err = cli(f"train ratings.csv -o full --model {name} --test-size 0.2 --factors 8 --seed 3")
     data = read_interactions("ratings.csv")
     train, test = data.split(0.2, random_state=3)
-    trial = MatrixFactorization(8, random_state=3).fit(train)
+    trial = kind(8, random_state=3).fit(train)
     assert out == f"{evaluate(trial, test)}\n"
-    assert "4,000 ratings" in err
+    assert "popularity" in out
+    assert f"4,000 {noun}" in err
+    assert "pass --model mf" not in err
 
     saved = parlearn.load("full")
     assert {row["stage"] for row in saved.history_} == {"fit"}
     np.testing.assert_array_equal(
         saved.item_factors_, trial.set_params(**trial.best_params_).fit(data).item_factors_
     )
+
+
+def test_the_default_model_ranks_and_says_so(cli):
+    err = cli("train ratings.csv -o model --factors 4").err
+    assert all(part in err for part in ("RoBiRank", "counts as a like", "--model mf", "NDCG@50"))
+    assert type(parlearn.load("model")) is RoBiRank
+
+
+@pytest.mark.parametrize(
+    ("flags", "kind", "solver"),
+    [
+        ("--solver auto", MatrixFactorization, "sgd"),
+        ("--nonnegative", MatrixFactorization, "sgd"),
+        ("--model ials --solver cholesky", ImplicitALS, "cholesky"),
+    ],
+)
+def test_flags_choose_the_model(cli, flags, kind, solver):
+    cli(f"train ratings.csv -o model {flags} {QUICK}")
+    assert cli("info model").out.split()[:2] == ["model", kind.__name__]
+    assert parlearn.load("model").solver_ == solver
 
 
 def test_train_is_repeatable_and_quiet(cli):
@@ -79,7 +110,7 @@ def test_reader_flags(cli):
     Path("odd.txt").write_text("a!b!c!time\n1,5!é!1!x\n2,5!é!1!y\n4,0!z!2!z\n", encoding="cp1252")
     cli(
         "train odd.txt -o odd --sep ! --encoding cp1252 --decimal , --user-column c --item-column 1 "
-        f"--value-column a --no-time --duplicates mean --id-type str {QUICK}"
+        f"--model mf --value-column a --no-time --duplicates mean --id-type str {QUICK}"
     )
     model = parlearn.load("odd")
     assert (list(model.user_ids_), set(model.item_ids_)) == (["1", "2"], {"é", "z"})
@@ -111,16 +142,19 @@ def test_ids_take_the_models_type(cli):
     assert not err
 
     Path("digits.csv").write_text("user,item,rating\n7,7,3\n")
-    assert not cli("predict words digits.csv").err
+    assert "unknown" not in cli("predict words digits.csv").err
     assert json.loads(cli("evaluate words digits.csv --json").out)["unknown_users"] == 0
 
 
-def test_predict_keeps_the_rows_order_and_repeats(cli):
+@pytest.mark.parametrize("name", ["mf", "ials", "robirank"])
+def test_predict_keeps_the_rows_order_and_repeats(cli, name):
+    cli(f"train ratings.csv -o model --model {name} {QUICK}")
     pairs = pd.DataFrame({"user": [5, 9999, 2, 5], "item": [1, 1, 3, 1]})
     pairs.to_csv("pairs.csv", index=False)
     out, err = cli("predict model pairs.csv")
     pd.testing.assert_frame_equal(table(out), pairs.assign(prediction=parlearn.load("model").predict(pairs)))
     assert "1 pair " in err
+    assert ("--model mf" in err) == (name != "mf")
 
     Path("none.csv").write_text("user,item\n")
     assert cli("predict model none.csv").out == "user,item,prediction\n"
@@ -146,7 +180,7 @@ def write_tastes(popular_rating):
     return read_interactions("tastes.csv").split(0.2, random_state=0)
 
 
-def test_a_note_says_when_popularity_ranks_better(cli):
+def test_a_warning_says_when_popularity_ranks_better(cli):
     train, test = write_tastes(popular_rating=1)
     model = MatrixFactorization(4, random_state=0).fit(train)
     model.save("trial")
@@ -158,13 +192,19 @@ def test_a_note_says_when_popularity_ranks_better(cli):
     for line in ("evaluate trial test.csv", "evaluate trial test.csv --json"):
         out, err = cli(line)
         assert (err.count("\n"), expected in err, "below" in out) == (1, True, False)
-    line = "train tastes.csv -o m --factors 4 --test-size 0.2"
-    assert expected in cli(line).err
-    assert not cli(f"{line} -q").err
+    line = "train tastes.csv -o m --model mf --factors 4 --test-size 0.2 -q"
+    assert cli(line).err.startswith(f"parlearn: warning: The model's NDCG@10 {expected}")
     assert "undefined" in cli("evaluate trial test.csv --min-value 9").err
 
 
-def test_no_note_when_the_model_ranks_as_well_as_popularity(cli):
+def test_a_ranking_model_that_loses_to_popularity_gets_a_warning(cli):
+    chosen_ratings(200, 80, 10).to_frame().to_csv("chosen.csv", index=False)
+    assert not cli("train chosen.csv -o m --factors 8 --test-size 0.2 -q").err
+    line = "train ratings.csv -o m --model ials --regularization 0.001 --max-iter 2 --test-size 0.2 -q"
+    assert "worse than listing the most popular" in cli(line).err
+
+
+def test_no_warning_when_the_model_ranks_as_well_as_popularity(cli):
     train, test = write_tastes(popular_rating=5)
     MatrixFactorization(4, random_state=0).fit(train).save("trial")
     test.to_frame().to_csv("test.csv", index=False)
@@ -196,7 +236,9 @@ def test_demo_says_its_data_is_generated_and_leaves_nothing(cli, tmp_path, monke
     before = set(tmp_path.iterdir())
     out, err = cli("demo")
     assert "generated" in err
-    assert "rmse" in out.lower()
+    assert "RoBiRank" in err
+    ndcg = {line.split()[0]: float(line.split()[3]) for line in out.splitlines()[1:3]}
+    assert ndcg["model"] > 1.5 * ndcg["popularity"]
     assert list(table(out[out.index("user,item") :])["rank"]) == list(range(1, 11))
     assert set(tmp_path.iterdir()) == before
 
@@ -219,6 +261,11 @@ def test_a_warning_is_one_line_that_names_the_flag(cli):
         ("cluster", b"", "invalid choice"),
         ("train ratings.csv", b"", "--output"),
         ("train ratings.csv -o m --solver magic", b"", "'magic'"),
+        ("train ratings.csv -o m --model svd", b"", "'svd'"),
+        ("train ratings.csv -o m --model robirank --solver als", b"", "--solver als needs --model mf"),
+        ("train ratings.csv -o m --solver cg", b"", "--solver cg needs --model ials"),
+        ("train ratings.csv -o m --model ials --nonnegative", b"", "--nonnegative needs --model mf"),
+        ("train bad.csv -o m -q", b"1,1,0\n2,2,-1\n", "no value is above 0"),
         ("train ratings.csv -o m --factors 0", b"", "--factors"),
         ("train ratings.csv -o m --threads x", b"", "--threads"),
         ("train ratings.csv -o m --test-size 20", b"", "between 0 and 1"),
@@ -312,6 +359,7 @@ def test_ctrl_c_exits_with_130_and_keeps_the_old_model(cli):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert process.stderr.readline().startswith("Read")
+        assert "RoBiRank" in process.stderr.readline()
         process.stderr.readline()  # the progress bar: training has begun
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()

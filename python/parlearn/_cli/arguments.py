@@ -5,7 +5,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-_SOLVERS = ("auto", "sgd", "dsgd", "hogwild", "nomad", "als", "ccd", "ccd++")
+SOLVERS = {  # of each --model
+    "robirank": (),
+    "ials": ("auto", "cg", "cholesky"),
+    "mf": ("auto", "sgd", "dsgd", "hogwild", "nomad", "als", "ccd", "ccd++"),
+}
 _INT32_MAX = 2**31 - 1
 
 
@@ -17,15 +21,15 @@ class _Parser(argparse.ArgumentParser):
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     """Parse a command line. A mistake raises ValueError."""
     parser = _Parser(
-        prog="parlearn", description="From a ratings file to recommendations.", allow_abbrev=False
+        prog="parlearn", description="From clicks or ratings to recommendations.", allow_abbrev=False
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", title="commands")
     for name, summary, add_arguments in (
         ("demo", "train and recommend on generated ratings", _add_threads),
-        ("train", "train a model on a file of ratings", _add_train),
+        ("train", "train a model on a file of clicks, plays or ratings", _add_train),
         ("recommend", "list the best items for users, as CSV", _add_recommend),
-        ("predict", "predict the ratings of user-item pairs, as CSV", _add_predict),
-        ("evaluate", "score a model on held-out ratings", _add_evaluate),
+        ("predict", "score user-item pairs, as CSV", _add_predict),
+        ("evaluate", "score a model on held-out events", _add_evaluate),
         ("info", "describe a model, or this installation", _add_info),
     ):
         description = f"{summary[0].upper()}{summary[1:]}."
@@ -35,15 +39,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA", help="user, item and rating: delimited text, Matrix Market or Parquet")
+    add("data", metavar="DATA", help="user, item and any value: delimited text, Matrix Market or Parquet")
     add("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
-    add("--model", choices=["mf"], default="mf", help="matrix factorisation (default)")
+    add("--model", choices=SOLVERS, help="robirank (default) and ials rank items; mf predicts ratings")
     add(
         "--solver",
-        choices=_SOLVERS,
-        default="auto",
+        choices=dict.fromkeys(SOLVERS["mf"] + SOLVERS["ials"]),
         metavar="S",
-        help=f"{', '.join(_SOLVERS)} (default: auto)",
+        help=f"{', '.join(SOLVERS['mf'])}, which imply --model mf; with --model ials, cg or cholesky",
     )
     add(
         "--factors",
@@ -65,7 +68,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="passes over the data (default: chosen by validation)",
     )
-    add("--nonnegative", action="store_true", help="keep the factors at or above 0")
+    add("--nonnegative", action="store_true", help="keep the factors at or above 0; implies --model mf")
     add(
         "--seed",
         type=_integer(0, 2**32 - 1),
@@ -77,7 +80,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         "--test-size",
         type=_share,
         metavar="F",
-        help="report errors on this held-out share, then train on every row",
+        help="report metrics on this held-out share, then train on every row",
     )
     add("-q", "--quiet", action="store_true", help="no progress or notes; warnings still show")
     _add_threads(parser)
@@ -89,7 +92,7 @@ def _add_recommend(parser: argparse.ArgumentParser) -> None:
     _add_model(parser)
     add("--user", action="append", type=_id, metavar="ID", help="may be repeated (default: every user)")
     add("-n", type=_integer(1), default=10, help="items for each user (default: 10)")
-    add("--include-seen", action="store_true", help="also list items that the user has rated")
+    add("--include-seen", action="store_true", help="also list items that the user has seen")
     _add_table_output(parser)
     _add_threads(parser)
 
@@ -105,9 +108,9 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
 def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _add_model(parser)
-    add("test", metavar="TEST", help="a file of ratings that the model was not trained on")
+    add("test", metavar="TEST", help="a file of events that the model was not trained on")
     add("-k", type=_integer(1), default=10, help="list length for the ranking metrics (default: 10)")
-    add("--min-value", type=_finite, metavar="V", help="the least relevant rating (default: any above 0)")
+    add("--min-value", type=_finite, metavar="V", help="the least relevant value (default: any above 0)")
     add("--json", action="store_true", help="print JSON in place of a table")
     _add_threads(parser)
     _add_reader(parser, takes_id_type=False)

@@ -5,16 +5,16 @@ from argparse import Namespace
 from pathlib import Path
 
 from .._tables.writer import write_frames
-from ..datasets import make_ratings
 from . import recommend, train
 from .arguments import parse
+from .demo_data import chosen_ratings
 from .messages import note
 
 
 def run(args: Namespace) -> None:
     """Work in a temporary folder, showing each command as a user would type it."""
     note("These ratings are generated, not real. Their files are temporary.")
-    data = make_ratings(3_000, 1_000, 300_000, n_jobs=args.threads)
+    data = chosen_ratings(2_000, 1_000, 30)
     threads = [] if args.threads is None else ["--threads", str(args.threads)]
     with tempfile.TemporaryDirectory(prefix="parlearn-demo-") as folder:
         paths = {name: str(Path(folder, name)) for name in ("ratings.csv", "ratings.model")}

@@ -1,4 +1,4 @@
-"""``parlearn evaluate``: a model's errors and ranking metrics, beside their baselines."""
+"""``parlearn evaluate``: a model's metrics, beside their baselines."""
 
 import json
 import math
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ..recommend import evaluate, read_interactions
 from .files import load_model, reader_options
-from .messages import note_on_ranking
+from .messages import warn_on_ranking
 
 
 def run(args: Namespace) -> None:
@@ -16,7 +16,7 @@ def run(args: Namespace) -> None:
     test = read_interactions(args.test, **reader_options(args, model))
     report = evaluate(model, test, k=args.k, min_value=args.min_value)
     print(json.dumps(_as_json(report), indent=2, allow_nan=False) if args.json else report, flush=True)
-    note_on_ranking(report)
+    warn_on_ranking(report)
 
 
 def _as_json(value: object) -> object:

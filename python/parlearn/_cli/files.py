@@ -8,13 +8,15 @@ from typing import Any
 
 from .. import load
 from .._tables.ids import Ids
-from ..recommend import MatrixFactorization
+from ..recommend._base import BaseRecommender
 
 
-def load_model(path: str, threads: int | None) -> MatrixFactorization:
+def load_model(path: str, threads: int | None) -> BaseRecommender:
     """Open a trained model, to run on this command's threads rather than those that it was trained on."""
     model = load(path)
-    if not isinstance(model, MatrixFactorization) or not hasattr(model, "user_ids_"):
+    if not isinstance(model, BaseRecommender):
+        raise ValueError(f"{path} holds a {type(model).__name__}, which is not a recommender.")
+    if not hasattr(model, "user_ids_"):
         raise ValueError(f"{path} holds a model that has not been trained.")
     model.set_params(n_jobs=threads)
     return model
@@ -25,7 +27,7 @@ def id_type(ids: Ids) -> type[int] | type[str]:
     return int if ids.dtype.kind == "i" else str
 
 
-def reader_options(args: Namespace, model: MatrixFactorization | None = None) -> dict[str, Any]:
+def reader_options(args: Namespace, model: BaseRecommender | None = None) -> dict[str, Any]:
     """Translate the reader's flags. With a model, ids take its types."""
     return {
         "user": args.user_column,

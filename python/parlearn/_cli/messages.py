@@ -22,11 +22,12 @@ _AS_FLAGS = (
     (r"(?<=: )sep(?= must)|^sep(?= must)", "--sep"),
     (r"test_size=(\S+) and by='random'", r"--test-size \1"),
     (r"as a column, or as y", "as a column (see --value-column)"),
+    (r"use RoBiRank", "use --model robirank"),
     (r"\bn_factors\b", "--factors"),
     (r"\bmax_iter\b", "--max-iter"),
     (r"\bnonnegative=True", "--nonnegative"),
     (r"\bn_jobs\b", "--threads"),
-    (r"^exclude_seen needs", "Leaving out rated items needs"),
+    (r"^exclude_seen needs", "Leaving out seen items needs"),
     (r"turn exclude_seen off", "pass --include-seen"),
 )
 
@@ -41,15 +42,21 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def note_on_ranking(report: Mapping[str, Any]) -> None:
-    """Explain ranking metrics that look like a fault: undefined, or below popularity's."""
+def warn_on_ranking(report: Mapping[str, Any]) -> None:
+    """Point out ranking metrics that are undefined, or below popularity's."""
     ndcg, popular = report["ndcg"], report["baselines"]["popularity"]["ndcg"]
     if not report["n_ranked_users"]:
-        note("No test rating counts as relevant, so the ranking metrics are undefined.")
+        show_warning("No test value counts as relevant, so the ranking metrics are undefined.")
     elif ndcg < popular:
-        note(
-            f"The model's NDCG@{report['k']} ({ndcg:.4f}) is below popularity's ({popular:.4f}): "
-            "it is trained to predict ratings, not which items a user will choose."
+        cause = (
+            "it is trained to predict ratings, not which items a user will choose. For lists, train with "
+            "--model robirank."
+            if "rmse" in report
+            else "it does worse than listing the most popular items. The data may show too little of each "
+            "user's taste, or the settings may not suit it."
+        )
+        show_warning(
+            f"The model's NDCG@{report['k']} ({ndcg:.4f}) is below popularity's ({popular:.4f}): {cause}"
         )
 
 

@@ -1,4 +1,4 @@
-"""``parlearn predict``: a rating for each row of a file."""
+"""``parlearn predict``: a rating, or a ranking model's score, for each row of a file."""
 
 import sys
 from argparse import Namespace
@@ -18,7 +18,10 @@ def run(args: Namespace) -> None:
     users, items = read_pairs(args.pairs, **reader_options(args, model))
     pairs = pd.DataFrame({"user": users, "item": items})
     known = pairs["user"].isin(model.user_ids_) & pairs["item"].isin(model.item_ids_)
+    if not model._predicts_ratings:
+        note("These scores order the items for one user. To predict ratings, train with --model mf.")
     if unknown := len(pairs) - int(known.sum()):
-        note(f"Used the mean and biases for {count(unknown, 'pair')} with an unknown user or item.")
+        fallback = "the mean and biases" if model._predicts_ratings else "the item's share of the likes"
+        note(f"Used {fallback} for {count(unknown, 'pair')} with an unknown user or item.")
     pairs["prediction"] = model.predict(pairs) if len(pairs) else 0.0
     write_frames([pairs], args.output or sys.stdout)

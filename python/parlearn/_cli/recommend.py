@@ -22,8 +22,9 @@ def run(args: Namespace) -> None:
     lists = model.recommend(users, n=args.n, exclude_seen=not args.include_seen)
     if cold := lists["user"][lists["cold"]].unique().tolist():
         others = f" and {count(len(cold) - 1, 'other')}" if len(cold) > 1 else ""
+        events = "ratings" if model._predicts_ratings else "likes"
         note(
-            f"The model has no ratings from user {show(cold[0])}{others}; listing popular items (cold=True)."
+            f"The model has no {events} from user {show(cold[0])}{others}; listing popular items (cold=True)."
         )
     write_frames([lists], target)
 

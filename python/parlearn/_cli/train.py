@@ -1,10 +1,15 @@
-"""``parlearn train``: a ratings file to a model file."""
+"""``parlearn train``: a file of events to a model file."""
 
 from argparse import Namespace
+from typing import Any
 
-from ..recommend import MatrixFactorization, evaluate, read_interactions
+from ..recommend import ImplicitALS, MatrixFactorization, RoBiRank, evaluate, read_interactions
+from ..recommend._base import BaseRecommender
+from .arguments import SOLVERS
 from .files import check_output, reader_options
-from .messages import count, note, note_on_ranking
+from .messages import count, note, warn_on_ranking
+
+_ESTIMATORS = {"robirank": RoBiRank, "ials": ImplicitALS, "mf": MatrixFactorization}
 
 
 def run(args: Namespace) -> None:
@@ -14,20 +19,14 @@ def run(args: Namespace) -> None:
         if not args.quiet:
             note(text)
 
+    model = _estimator(args)
     check_output(args.output, args.data, may_stream=False)
     data = read_interactions(args.data, **reader_options(args))
     users, items = count(data.n_users, "user"), count(data.n_items, "item")
-    say(f"Read {count(len(data), 'rating')} of {items} by {users}.")
-    model = MatrixFactorization(
-        args.factors,
-        solver=args.solver,
-        regularization=args.regularization,
-        max_iter=args.max_iter,
-        nonnegative=args.nonnegative,
-        random_state=args.seed,
-        n_jobs=args.threads,
-        verbose=not args.quiet,
-    )
+    say(f"Read {count(len(data), 'rating' if model._predicts_ratings else 'event')} of {items} by {users}.")
+    if args.model is None and not model._predicts_ratings:
+        likes = "; each value above 0 counts as a like" if data._has_values else ""
+        say(f"The model is RoBiRank, which ranks items{likes}. To predict ratings, pass --model mf.")
     report = None
     if args.test_size is not None:
         train, test = data.split(args.test_size, random_state=args.seed)
@@ -40,6 +39,30 @@ def run(args: Namespace) -> None:
     # Only now, so that a closed pipe cannot cost the model.
     if report is not None:
         print(report, flush=True)
-        if not args.quiet:
-            note_on_ranking(report)
+        warn_on_ranking(report)
     say(f"Saved the model to {args.output}.")
+
+
+def _estimator(args: Namespace) -> BaseRecommender:
+    """Choose the model, and refuse the flags that it cannot honour."""
+    name = args.model or ("mf" if args.solver or args.nonnegative else "robirank")
+    own: dict[str, Any] = {}
+    if args.solver:
+        if args.solver not in SOLVERS[name]:
+            owner = "mf" if args.solver in SOLVERS["mf"] else "ials"
+            raise ValueError(f"--solver {args.solver} needs --model {owner}.")
+        own["solver"] = args.solver
+    if args.nonnegative:
+        if name != "mf":
+            raise ValueError("--nonnegative needs --model mf.")
+        own["nonnegative"] = True
+    model: BaseRecommender = _ESTIMATORS[name](
+        args.factors,
+        regularization=args.regularization,
+        max_iter=args.max_iter,
+        random_state=args.seed,
+        n_jobs=args.threads,
+        verbose=not args.quiet,
+        **own,
+    )
+    return model
