@@ -1,6 +1,6 @@
-"""Write the golden files of a new format version into a new folder: ``python make.py v2``.
+"""Write the golden files of one kind of model for a format version: ``python make.py v2 robirank``.
 
-Existing folders stand for files that users hold, so they are never written again.
+Existing files stand for those that users hold, so they are never written again.
 """
 
 import sys
@@ -10,18 +10,23 @@ import pandas as pd
 
 from parlearn import _core
 from parlearn.datasets import make_ratings
-from parlearn.recommend import MatrixFactorization
+from parlearn.recommend import ImplicitALS, MatrixFactorization, RoBiRank
 
-folder = Path(__file__).parent / sys.argv[1]
+version, kind = sys.argv[1:]
+estimator = {model._kind: model for model in (MatrixFactorization, ImplicitALS, RoBiRank)}[kind]
+folder = Path(__file__).parent / version / ("" if estimator is MatrixFactorization else kind)
 folder.mkdir()
 
 ratings = make_ratings(30, 20, 200).to_frame()
 ratings["user"] = "zoë-" + ratings["user"].astype(str)
 ratings["item"] = (ratings["item"] - 3) * 10**12
-model = MatrixFactorization(5, regularization=0.05, max_iter=4, random_state=0)
-model.fit(ratings, validation=ratings[:20])
+model = estimator(5, regularization=0.05, max_iter=4, random_state=0)
+if estimator is MatrixFactorization:
+    model.fit(ratings, validation=ratings[:20])
+    _core.save_recommender(model._fitted.model, folder / "cpp.model", True, {})  # the bytes of parlearn::save
+else:
+    model.fit(ratings.assign(value=ratings["value"] - 2))  # with zeros and dislikes
 model.save(folder / "python.model")
-_core.save_recommender(model._fitted.model, folder / "cpp.model", True, {})  # the bytes of parlearn::save
 
 users = [*model.user_ids_[:6], "unknown"]
 pairs = pd.DataFrame([(u, i) for u in users for i in [*model.item_ids_[:4], 1]], columns=["user", "item"])

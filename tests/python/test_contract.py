@@ -25,13 +25,14 @@ from sklearn.preprocessing import FunctionTransformer
 
 import parlearn
 from parlearn.datasets import make_ratings
-from parlearn.recommend import Interactions, MatrixFactorization
+from parlearn.recommend import ImplicitALS, Interactions, MatrixFactorization, RoBiRank
 
 # A new recommender joins these lists: with its defaults, and with one plain run of each solver.
-DEFAULT = [MatrixFactorization(8, random_state=0)]
+DEFAULT = [kind(8, random_state=0) for kind in (MatrixFactorization, ImplicitALS, RoBiRank)]
 REPEATABLE = DEFAULT + [
-    MatrixFactorization(8, solver=solver, regularization=0.1, max_iter=5, random_state=0)
-    for solver in ("sgd", "als", "ccd", "ccd++")
+    kind(8, solver=solver, regularization=0.1, max_iter=5, random_state=0)
+    for kind, solvers in ((MatrixFactorization, ("sgd", "als", "ccd", "ccd++")), (ImplicitALS, ("cholesky",)))
+    for solver in solvers
 ]
 RACING = [
     MatrixFactorization(8, solver=solver, regularization=0.1, max_iter=5, random_state=0)
@@ -40,7 +41,9 @@ RACING = [
 
 
 def estimator_fixture(estimators):
-    @pytest.fixture(params=estimators, ids=lambda model: f"{type(model).__name__}-{model.solver}")
+    @pytest.fixture(
+        params=estimators, ids=lambda model: f"{type(model).__name__}-{getattr(model, 'solver', 'auto')}"
+    )
     def fresh(request):
         return clone(request.param)
 
@@ -50,6 +53,7 @@ def estimator_fixture(estimators):
 estimator = estimator_fixture(DEFAULT)
 repeatable = estimator_fixture(REPEATABLE)
 any_solver = estimator_fixture(REPEATABLE + RACING)
+of_ratings = estimator_fixture([model for model in REPEATABLE if isinstance(model, MatrixFactorization)])
 
 
 @pytest.fixture(scope="module")
@@ -193,10 +197,10 @@ def test_fit_makes_no_copy_of_the_events(estimator, large, dtype):
 
 
 @pytest.mark.parametrize(("offset", "dtype"), [(1e4, np.float32), (1e6, np.float32), (1.7e9, np.float64)])
-def test_an_offset_costs_no_accuracy(repeatable, dense, offset, dtype):
+def test_an_offset_costs_no_accuracy(of_ratings, dense, offset, dtype):
     X, y = dense
-    expected = clone(repeatable).fit(X, y).predict(X)
-    assert_allclose(repeatable.fit(X, (y + offset).astype(dtype)).predict(X) - offset, expected, atol=1e-3)
+    expected = clone(of_ratings).fit(X, y).predict(X)
+    assert_allclose(of_ratings.fit(X, (y + offset).astype(dtype)).predict(X) - offset, expected, atol=1e-3)
 
 
 def test_the_same_seed_gives_the_same_bits_on_any_threads(repeatable, large):
@@ -268,8 +272,8 @@ def test_a_second_fit_starts_afresh(repeatable, data, sizes):
 
 def test_a_failed_fit_keeps_the_earlier_model(estimator, data):
     before = estimator.fit(data).predict(data)
-    with pytest.raises(ValueError, match="solver"):
-        estimator.set_params(solver="newton").fit(data[:100])
+    with pytest.raises(ValueError, match="regularization"):
+        estimator.set_params(regularization=-1).fit(data[:100])
     assert_array_equal(estimator.predict(data), before)
 
 
@@ -341,10 +345,10 @@ def test_a_huge_rank_is_refused_at_once(any_solver, large, rank):
 
 def test_pipeline_and_grid_search(estimator, data, dense):
     X, y = dense
-    pipeline = Pipeline([("copy", FunctionTransformer(np.copy)), ("model", estimator)]).fit(X, y)
-    reference = clone(estimator).fit(X, y)
+    pipeline = Pipeline([("copy", FunctionTransformer(np.copy)), ("model", estimator)]).fit(X[200:], y[200:])
+    reference = clone(estimator).fit(X[200:], y[200:])
     assert_array_equal(pipeline.predict(X), reference.predict(X))
-    assert pipeline.score(X, y) == reference.score(X, y)
+    assert pipeline.score(X[:200], y[:200]) == reference.score(X[:200], y[:200])
 
     grid, folds = {"regularization": [1e-6, 0.3]}, KFold(2, shuffle=True, random_state=0)
     estimator.set_params(max_iter=30)
@@ -422,7 +426,7 @@ for module in (parlearn, parlearn.recommend, parlearn.datasets):
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert result.stdout.splitlines() == [
         "DivergenceError MemoryLimitError ModelFileError datasets load recommend show_config",
-        "Interactions MatrixFactorization evaluate read_interactions",
+        "ImplicitALS Interactions MatrixFactorization RoBiRank evaluate ranking_scorer read_interactions",
         "make_ratings",
     ]
 

@@ -7,13 +7,14 @@ import pytest
 
 import parlearn
 from parlearn.datasets import make_ratings
-from parlearn.recommend import Interactions, MatrixFactorization, evaluate
+from parlearn.recommend import ImplicitALS, Interactions, MatrixFactorization, RoBiRank, evaluate
 
 RANKING = ("precision", "recall", "ndcg", "map")
+every_kind = pytest.mark.parametrize("kind", [MatrixFactorization, ImplicitALS, RoBiRank])
 
 
-def fit(data):
-    return MatrixFactorization(8, regularization=0.05, max_iter=10, random_state=0).fit(data)
+def fit(data, kind=MatrixFactorization):
+    return kind(8, regularization=0.05, max_iter=10, random_state=0).fit(data)
 
 
 def ones(*pairs):
@@ -89,22 +90,25 @@ def test_rating_errors_and_counts(model, split):
     assert evaluate(model, test.to_frame()) == result
 
 
-def test_precision_divides_by_k():
-    result = evaluate(fit(ones((0, 0), *((1, item) for item in range(1, 6)))), ones((0, 1)), k=5)
+@every_kind
+def test_precision_divides_by_k(kind):
+    result = evaluate(fit(ones((0, 0), *((1, item) for item in range(1, 6))), kind), ones((0, 1)), k=5)
     assert (result["precision"], result["recall"]) == (pytest.approx(0.2), 1)
 
 
-def test_an_empty_slot_is_not_item_0():
+@every_kind
+def test_an_empty_slot_is_not_item_0(kind):
     with pytest.warns(UserWarning, match="1 of 1 test pairs are training pairs"):
-        result = evaluate(fit(ones((0, 0), (1, 1))), ones((0, 0)), k=5)
+        result = evaluate(fit(ones((0, 0), (1, 1)), kind), ones((0, 0)), k=5)
     assert [result[name] for name in RANKING] == [0, 0, 0, 0]
     assert result["seen_pairs"] == 1
 
 
-def test_ties_never_favour_the_test_item(tmp_path, model_parts):
-    fit(ones(*((user, user) for user in range(50)))).save(tmp_path / "model")
+@every_kind
+def test_ties_never_favour_the_test_item(kind, tmp_path, model_parts):
+    fit(ones(*((user, user) for user in range(50))), kind).save(tmp_path / "model")
     parts = model_parts(tmp_path / "model")
-    for name in ("users.factors", "items.factors", "items.biases"):
+    for name in parts.tensors.keys() & {"users.factors", "items.factors", "items.biases"}:
         parts.tensors[name][:] = 0
     tied = parlearn.load(parts.write(tmp_path / "model"))
     for test_item in (lambda user: (user + 1) % 50, lambda user: 0 if user else 1):

@@ -31,12 +31,14 @@ def model():
     return parlearn.load(GOLDEN / "python.model")
 
 
-@pytest.mark.parametrize("name", ["python.model", "cpp.model"])
+@pytest.mark.parametrize(
+    "name", ["python.model", "cpp.model", "implicit_als/python.model", "robirank/python.model"]
+)
 def test_version_1_files_give_their_stored_answers(name):
-    model = parlearn.load(GOLDEN / name)
-    predictions = pd.read_csv(GOLDEN / "predictions.tsv", sep="\t")
+    model, folder = parlearn.load(GOLDEN / name), (GOLDEN / name).parent
+    predictions = pd.read_csv(folder / "predictions.tsv", sep="\t")
     assert_allclose(model.predict(predictions[["user", "item"]]), predictions["score"], atol=1e-5)
-    lists = pd.read_csv(GOLDEN / "lists.tsv", sep="\t")
+    lists = pd.read_csv(folder / "lists.tsv", sep="\t")
     assert_frame_equal(model.recommend(lists["user"].unique(), 3), lists, atol=1e-5)
 
 

@@ -13,14 +13,25 @@ from sklearn.model_selection import KFold, cross_val_score
 
 import parlearn
 from parlearn.datasets import make_ratings
-from parlearn.recommend import Interactions, MatrixFactorization, _base, _results, evaluate, read_interactions
+from parlearn.recommend import (
+    ImplicitALS,
+    Interactions,
+    MatrixFactorization,
+    RoBiRank,
+    _base,
+    _results,
+    evaluate,
+    read_interactions,
+)
 
 S = sp.csr_array([[1, 1, 1, 0], [0, 1, 0, 1], [1, 0, 0, 1]])
-every_solver = pytest.mark.parametrize("solver", ["sgd", "hogwild", "nomad", "als", "ccd", "ccd++"])
+SOLVERS = ["sgd", "hogwild", "nomad", "als", "ccd", "ccd++"]
+every_solver = pytest.mark.parametrize("solver", SOLVERS)
+every_kind = pytest.mark.parametrize("kind", [MatrixFactorization, ImplicitALS, RoBiRank])
 
 
-def fit(X, y=None, n_factors=8, **parameters):
-    return MatrixFactorization(n_factors, random_state=0, **parameters).fit(X, y)
+def fit(X, y=None, n_factors=8, kind=MatrixFactorization, **parameters):
+    return kind(n_factors, random_state=0, **parameters).fit(X, y)
 
 
 def as_text(data):
@@ -38,9 +49,9 @@ def model(data):
     return fit(data, regularization=0.05, max_iter=10)
 
 
-@pytest.fixture(scope="module")
-def text_model(data):
-    return fit(as_text(data), regularization=0.05, max_iter=10)
+@pytest.fixture(scope="module", params=[MatrixFactorization, ImplicitALS, RoBiRank])
+def text_model(data, request):
+    return fit(as_text(data), kind=request.param, regularization=0.05, max_iter=10)
 
 
 def all_scores(model):
@@ -104,8 +115,9 @@ def test_lists_are_ordinary_frames_of_their_own(model, text_model, monkeypatch):
         assert lists["user"][0] == fitted.user_ids_[0] != spoiled["user"][0]
 
 
-def test_lists_are_short_rather_than_padded():
-    model = fit(S)
+@every_kind
+def test_lists_are_short_rather_than_padded(kind):
+    model = fit(S, kind=kind)
     assert model.recommend(0, n=5, among=[2, 3])["item"].tolist() == [3]
     assert model.recommend(0, n=10**12)["item"].tolist() == [3]
     assert model.recommend(0, among=[]).empty
@@ -113,8 +125,9 @@ def test_lists_are_short_rather_than_padded():
 
 
 @pytest.mark.parametrize("user", [99, -1])
-def test_an_unknown_user_gets_popular_items(user):
-    model = fit([(0, 2), (0, 0), (1, 2), (1, 1), (2, 2), (2, 3)], [1] * 6)
+@every_kind
+def test_an_unknown_user_gets_popular_items(kind, user):
+    model = fit([(0, 2), (0, 0), (1, 2), (1, 1), (2, 2), (2, 3)], [1] * 6, kind=kind)
     lists = model.recommend(user)
     assert lists["item"][0] == 2
     assert lists["user"].tolist() == [user] * 4
@@ -133,6 +146,7 @@ ID_TAKERS = {
     "similar_items": lambda model, good, bad: model.similar_items(bad),
     "evaluate": lambda model, good, bad: evaluate(model, Interactions([good], [bad], [3])),
     "validation": lambda model, good, bad: model.fit([(good, good)], [3], validation=([(bad, good)], [3])),
+    "partial_fit": lambda model, good, bad: model.partial_fit([(good, bad)], [3]),
     "warm_start": lambda model, good, bad: model.set_params(warm_start=True).fit([(bad, good)], [3]),
 }
 
@@ -141,9 +155,10 @@ ID_TAKERS = {
 @pytest.mark.parametrize(
     ("good", "bad", "message"), [(1, "1", "integers, but '1' is text"), ("1", 1, "text, but 1 is an integer")]
 )
-def test_an_id_of_the_wrong_type_is_an_error(call, good, bad, message):
+@every_kind
+def test_an_id_of_the_wrong_type_is_an_error(kind, call, good, bad, message):
     with pytest.raises(TypeError, match=f"type mismatch.* ids are {message}") as caught:
-        call(fit([(good, good)], [3]), good, bad)
+        call(fit([(good, good)], [3], kind=kind), good, bad)
     assert isinstance(caught.value, ValueError)
 
 
@@ -151,8 +166,9 @@ def test_an_id_of_the_wrong_type_is_an_error(call, good, bad, message):
     "ids", [[10**12, -5, 7, 2**63 - 1, -(2**63)], ["007", "7", "NA", "=1+1", 'Zoë, "Z"']], ids=["int", "text"]
 )
 @pytest.mark.parametrize("name", ["lists.csv", "lists.parquet"])
-def test_ids_are_kept_exactly(ids, name, tmp_path):
-    fit(Interactions(ids, ids, [1, 2, 3, 4, 5])).save(tmp_path / "model")
+@every_kind
+def test_ids_are_kept_exactly(kind, ids, name, tmp_path):
+    fit(Interactions(ids, ids, [1, 2, 3, 4, 5]), kind=kind).save(tmp_path / "model")
     model = parlearn.load(tmp_path / "model")
     assert model.user_ids_.tolist() == model.item_ids_.tolist() == sorted(ids)
     for user in ids:
@@ -180,12 +196,21 @@ def test_unknown_ids_fall_back_on_the_biases(solver):
     assert model.item_biases_[0] > 0
 
 
-@every_solver
-def test_rare_huge_ratings_do_not_blow_up(solver):
+@pytest.fixture(scope="module")
+def spiky():
     users, items = np.divmod(np.arange(900), 30)
-    values = np.where((7 * users + items) % 20 == 0, 660.0, 1.0)
-    data = Interactions(users, items, values)
-    assert -fit(data, n_factors=64, solver=solver).score(data) < values.std()
+    return Interactions(users, items, np.where((7 * users + items) % 20 == 0, 660.0, 1.0))
+
+
+@every_solver
+def test_rare_huge_ratings_do_not_blow_up(spiky, solver):
+    assert -fit(spiky, n_factors=64, solver=solver).score(spiky) < spiky.to_csr().data.std()
+
+
+@pytest.mark.parametrize("kind", [ImplicitALS, RoBiRank])
+@pytest.mark.parametrize("scale", [1, 1e6, 1e-6])
+def test_rare_huge_counts_do_not_blow_up(spiky, kind, scale):
+    assert np.isfinite(all_scores(fit(spiky.to_csr() * scale, n_factors=64, kind=kind))).all()
 
 
 @pytest.mark.parametrize("scale", [1e6, 1e-6])
@@ -210,13 +235,17 @@ def test_a_stored_zero_is_a_rating():
     assert model.recommend(0)[["item", "cold"]].to_numpy().tolist() == [[1, False]]
 
 
-@every_solver
+@pytest.mark.parametrize(
+    "parameters",
+    [*({"solver": name} for name in SOLVERS), {"kind": ImplicitALS}, {"kind": RoBiRank}],
+    ids=str,
+)
 @pytest.mark.parametrize(
     "matrix", [np.eye(10), [[3]], [[1, 2, 3], [0, 5, 0]]], ids=["identity", "one entry", "a user with all"]
 )
-def test_degenerate_matrices_finish(solver, matrix):
+def test_degenerate_matrices_finish(parameters, matrix):
     matrix = sp.csr_array(matrix)
-    model = fit(matrix, n_factors=15, solver=solver)
+    model = fit(matrix, n_factors=15, **parameters)
     assert np.isfinite(all_scores(model)).all()
     assert len(model.recommend()) == np.prod(matrix.shape) - matrix.nnz
 
@@ -273,8 +302,10 @@ def test_written_lists_equal_returned_ones_across_chunks(text_model, users, tmp_
     assert_frame_equal(written, expected)
 
 
-def test_score_refuses_row_slices(tmp_path):
-    fit(S).save(tmp_path / "model")
+@every_kind
+@pytest.mark.filterwarnings("ignore:.*training pairs too")
+def test_score_refuses_row_slices(kind, tmp_path):
+    fit(S, kind=kind).save(tmp_path / "model")
     model = parlearn.load(tmp_path / "model")
     assert model.score(S) == 0
     with pytest.raises(ValueError, match=r"shape \(2, 4\).*\(3, 4\)"):
