@@ -1,18 +1,71 @@
-#include <stdexcept>
+#include <cmath>
+#include <optional>
 
-#include "ranking/als/fields.hpp"
-#include "recommend/fold_in.hpp"
+#include "core/pass_log.hpp"
+#include "ranking/als/settings.hpp"
+#include "ranking/als/trainer.hpp"
+#include "ranking/implicit_fit.hpp"
 
 namespace parlearn {
+namespace detail {
+namespace {
 
-void detail::OptionFields<ImplicitAlsOptions>::check_settled(const Options&) {}
+class ImplicitAls final : public ImplicitMethod {
+ public:
+  ImplicitAls(const ImplicitAlsOptions& options, int threads)
+      : options_(options), method_(check_options(options)), threads_(threads) {
+    options_.solver = name_of(method_);
+  }
 
-detail::FoldedUser detail::fold_in(const RecommenderState&, const ImplicitAlsOptions&, UserHistory, Run&) {
-  throw std::logic_error("not implemented");
-}
+  [[nodiscard]] ModelSettings settings() const override { return options_; }
 
-Recommender fit_implicit_als(const Interactions&, const ImplicitAlsOptions&, const RunContext&, const FitExtras&) {
-  throw std::logic_error("not implemented");
+  [[nodiscard]] bool needs_validation() const override {
+    return !options_.regularization || options_.early_stopping.value_or(!options_.max_iter);
+  }
+
+  [[nodiscard]] double bytes(double n_users, double n_items, double n_events) const override {
+    const double model = 4 * (n_users + n_items) * (static_cast<double>(options_.n_factors) + kRowPadding);
+    return ((needs_validation() ? 3 : 1) * model) +
+           AlsTrainer::bytes(n_users + n_items, n_events, options_.n_factors, method_, threads_);
+  }
+
+  void settle(const ImplicitTask&) override {
+    if (!options_.regularization) options_.regularization = 10;
+    write_objective(objective_of(options_), options_);
+    options_.max_iter = options_.max_iter.value_or(kUsualAlsPasses);
+    options_.early_stopping = false;
+  }
+
+  [[nodiscard]] Factors cold_start(const ImplicitTask& task) const override {
+    return random_factors(task.events, options_.n_factors, 0.03, options_.random_state, task.run);
+  }
+
+  void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const override {
+    AlsTrainer trainer(task.events, method_, task.run);
+    trainer.set_objective(objective_of(options_));
+    trainer.start(factors, warm);
+    const int passes = options_.max_iter.value_or(kUsualAlsPasses);
+    for (int done = 0; done < passes; ++done) {
+      Progress progress{"fit", done + 1, passes, 0, trainer.pass(factors, done, passes), std::nullopt};
+      if (task.validation != nullptr) progress.validation = task.validation->ndcg(task.events, factors, task.run);
+      log_pass(progress, task.history, task.run);
+    }
+  }
+
+ private:
+  ImplicitAlsOptions options_;
+  RowMethod method_;
+  int threads_;
+};
+
+}  // namespace
+}  // namespace detail
+
+Recommender fit_implicit_als(const Interactions& data, const ImplicitAlsOptions& options, const RunContext& context,
+                             const FitExtras& extras) {
+  detail::Run run(context);
+  detail::ImplicitAls method(options, run.threads());
+  return detail::fit_implicit(data, method, extras, run);
 }
 
 ImplicitAlsOptions implicit_als_settings(const Recommender& model) {

@@ -1,0 +1,34 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "core/dense.hpp"
+#include "core/memory.hpp"
+#include "parlearn/views.hpp"
+
+namespace parlearn::detail {
+
+/// Solves one row by Cholesky's method, in double, since confidences may differ by more than float32 can tell:
+///   (G + penalty I + sum of (c - 1) h h') x = sum of c p h,   where G is the Gram matrix of all the partners.
+class ExactSolver {
+ public:
+  explicit ExactSolver(std::int64_t n_factors);
+
+  /// A zeroed matrix, whose lower triangle the caller sets to G + penalty I before each solve.
+  MatrixView<double> start();
+
+  /// `weights` are those of AlsObjective. Returns the row's part of the objective.
+  double solve(const Matrix& factors, Span<const std::int32_t> partners, const float* weights, float* row);
+
+  static double bytes(std::int64_t n_factors);
+
+ private:
+  std::int64_t size_;
+  std::int64_t stride_;
+  Buffer<double> system_;
+  Buffer<double> block_;
+  std::vector<double> pull_;
+  std::vector<double> solution_;
+};
+
+}  // namespace parlearn::detail

@@ -1,0 +1,54 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "core/run.hpp"
+#include "core/sparse.hpp"
+#include "kernels/implicit_als_api.hpp"
+#include "ranking/als/settings.hpp"
+#include "ranking/factors.hpp"
+
+namespace parlearn::detail {
+
+/// Passes of implicit ALS over one set of events: all users against fixed items, then the reverse.
+class AlsTrainer {
+ public:
+  AlsTrainer(const Csr& events, RowMethod method, Run& run);
+
+  /// Must come before the first pass. Throws std::invalid_argument if a confidence is too large.
+  void set_objective(const AlsObjective& objective);
+
+  /// Readies random factors, of which some may have been replaced by an earlier model's, for the first pass.
+  void start(Factors& factors, const WarmRows& warm) const;
+
+  /// The pass after `done` of a run's `passes`.
+  /// Returns the objective after it, as a share of what it is with all factors at 0.
+  double pass(Factors& factors, int done, int passes) const;
+
+  static double bytes(double n_rows, double n_events, std::int64_t n_factors, RowMethod method, int threads);
+
+ private:
+  /// The users' events, or the items'.
+  struct Side {
+    Side(const Csr& rows, std::int64_t n_trained_partners);
+
+    const Csr& events;
+    double n_partners;
+    Buffer<float> weights;      ///< Of each event, from AlsObjective::weight.
+    Buffer<float> frequencies;  ///< Of each row, from AlsObjective::frequency.
+  };
+
+  double weigh(Side& side) const;
+  double half_pass(const Side& side, Matrix& moving, const Side& other, Matrix& fixed, kernels::ImplicitEffort effort,
+                   const std::vector<std::uint8_t>* skipped = nullptr) const;
+
+  Run& run_;
+  RowMethod method_;
+  Csr by_item_;
+  Side users_;
+  Side items_;
+  AlsObjective objective_{};
+  double loss_at_zero_ = 0;
+};
+
+}  // namespace parlearn::detail
