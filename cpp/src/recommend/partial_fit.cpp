@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 #include <variant>
@@ -23,9 +24,13 @@ auto fit_of(const MatrixFactorizationOptions& /*settings*/) { return fit_matrix_
 auto fit_of(const ImplicitAlsOptions& /*settings*/) { return fit_implicit_als; }
 auto fit_of(const RoBiRankOptions& /*settings*/) { return fit_robirank; }
 
-// Enough to place the new rows, and a whole run where most of the data is new.
-int passes_for(double whole_run, double new_share) {
-  return static_cast<int>(std::min(whole_run, std::ceil(std::sqrt(whole_run) + (whole_run * new_share))));
+// Enough passes to place the new rows, and more the more data is new.
+// Empty where a fresh run is the better buy: it costs little more, and inherits nothing from too little data.
+std::optional<int> warm_passes(const ModelSettings& settings, double new_share) {
+  const double whole_run = std::visit([](const auto& options) { return options.max_iter.value_or(1); }, settings);
+  const double passes = std::ceil(std::sqrt(whole_run) + (whole_run * new_share));
+  if (new_share >= 0.5 || passes >= whole_run) return std::nullopt;
+  return static_cast<int>(passes);
 }
 
 // Passes also train further on the old events, and over many updates that would overfit a model which stopped
@@ -74,16 +79,24 @@ Recommender partial_fit(const Recommender& model, const Interactions& data, cons
     history.push_back(detail::as_update(pass, seconds_before));
     run.report(history.back());
   };
-  const auto run_short = [&](auto settings) {
-    settings.max_iter = detail::passes_for(settings.max_iter.value_or(1), new_share);
+  const std::optional<int> passes = detail::warm_passes(earlier.settings, new_share);
+  const auto fit = [&](auto settings) {
+    FitExtras extras;
     settings.early_stopping = false;
-    settings.random_state += earlier.history.size();  // or every update would draw the same samples
-    return detail::fit_of(settings)(all, settings, relabelled, {std::nullopt, model});
+    if (passes) {
+      extras.warm_start = model;
+      settings.max_iter = passes;
+      settings.random_state += earlier.history.size();  // or every update would draw the same samples
+    }
+    return detail::fit_of(settings)(all, settings, relabelled, extras);
   };
-  detail::RecommenderState updated = detail::RecommenderAccess::reclaim(std::visit(run_short, earlier.settings));
-  const double bias_shift = (earlier.global_bias - updated.global_bias) / 2;
-  detail::hold_back(earlier.users, merged.new_by_user(), new_share, bias_shift, updated.users, run);
-  detail::hold_back(earlier.items, merged.new_by_item(), new_share, bias_shift, updated.items, run);
+  detail::RecommenderState updated = detail::RecommenderAccess::reclaim(std::visit(fit, earlier.settings));
+  // ImplicitALS runs to convergence, and rotates its factors, so old and new ones do not mix.
+  if (passes && model.kind() != RecommenderKind::kImplicitAls) {
+    const double bias_shift = (earlier.global_bias - updated.global_bias) / 2;
+    detail::hold_back(earlier.users, merged.new_by_user(), new_share, bias_shift, updated.users, run);
+    detail::hold_back(earlier.items, merged.new_by_item(), new_share, bias_shift, updated.items, run);
+  }
   updated.settings = earlier.settings;
   updated.history = std::move(history);
   return detail::RecommenderAccess::publish(std::move(updated));
