@@ -1,9 +1,33 @@
 #include "linalg/cholesky.hpp"
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
 namespace parlearn::detail {
+namespace {
+
+// Several rows share the pivot row's loads, and do not wait for each other's additions.
+constexpr std::int64_t kRowsAtOnce = 4;
+
+// The products of rows from `top` with row `col`, over the columns before `col`.
+std::array<double, kRowsAtOnce> known_parts(MatrixView<double> matrix, std::int64_t top, std::int64_t col) {
+  using Pair = double __attribute__((vector_size(16), aligned(8)));
+  const auto pair_at = [&](std::int64_t row, std::int64_t first) {
+    return *reinterpret_cast<const Pair*>(matrix.row(row) + first);
+  };
+  Pair pairs[kRowsAtOnce] = {};
+  for (std::int64_t first = 0; first + 1 < col; first += 2) {
+    for (std::int64_t at = 0; at < kRowsAtOnce; ++at) pairs[at] += pair_at(col, first) * pair_at(top + at, first);
+  }
+  std::array<double, kRowsAtOnce> sums{};
+  for (std::int64_t at = 0; at < kRowsAtOnce; ++at) {
+    sums[at] = pairs[at][0] + pairs[at][1] + (col % 2 == 1 ? matrix(col, col - 1) * matrix(top + at, col - 1) : 0);
+  }
+  return sums;
+}
+
+}  // namespace
 
 void solve_semidefinite(MatrixView<double> matrix, double* vector, double tolerance) {
   const std::int64_t size = matrix.rows();
@@ -16,9 +40,14 @@ void solve_semidefinite(MatrixView<double> matrix, double* vector, double tolera
     const double pivot = matrix(col, col) - known_part(pivot_row);
     const double inverse = pivot > tolerance * matrix(col, col) ? 1 / std::sqrt(pivot) : 0;
     matrix(col, col) = inverse;
-    for (std::int64_t row = col + 1; row < size; ++row) {
-      matrix(row, col) = (matrix(row, col) - known_part(matrix.row(row))) * inverse;
+    std::int64_t row = col + 1;
+    for (; row + kRowsAtOnce <= size; row += kRowsAtOnce) {
+      const std::array<double, kRowsAtOnce> known = known_parts(matrix, row, col);
+      for (std::int64_t at = 0; at < kRowsAtOnce; ++at) {
+        matrix(row + at, col) = (matrix(row + at, col) - known[at]) * inverse;
+      }
     }
+    for (; row < size; ++row) matrix(row, col) = (matrix(row, col) - known_part(matrix.row(row))) * inverse;
     vector[col] = (vector[col] - known_part(vector)) * inverse;
   }
   for (std::int64_t row = size - 1; row >= 0; --row) {

@@ -1,7 +1,7 @@
-#include <cmath>
 #include <optional>
 
 #include "core/pass_log.hpp"
+#include "ranking/als/search.hpp"
 #include "ranking/als/settings.hpp"
 #include "ranking/als/trainer.hpp"
 #include "ranking/implicit_fit.hpp"
@@ -19,9 +19,7 @@ class ImplicitAls final : public ImplicitMethod {
 
   [[nodiscard]] ModelSettings settings() const override { return options_; }
 
-  [[nodiscard]] bool needs_validation() const override {
-    return !options_.regularization || options_.early_stopping.value_or(!options_.max_iter);
-  }
+  [[nodiscard]] bool needs_validation() const override { return !options_.regularization || stops_early(options_); }
 
   [[nodiscard]] double bytes(double n_users, double n_items, double n_events) const override {
     const double model = 4 * (n_users + n_items) * (static_cast<double>(options_.n_factors) + kRowPadding);
@@ -29,15 +27,10 @@ class ImplicitAls final : public ImplicitMethod {
            AlsTrainer::bytes(n_users + n_items, n_events, options_.n_factors, method_, threads_);
   }
 
-  void settle(const ImplicitTask&) override {
-    if (!options_.regularization) options_.regularization = 10;
-    write_objective(objective_of(options_), options_);
-    options_.max_iter = options_.max_iter.value_or(kUsualAlsPasses);
-    options_.early_stopping = false;
-  }
+  void settle(const ImplicitTask& task) override { options_ = settle_options(options_, task); }
 
   [[nodiscard]] Factors cold_start(const ImplicitTask& task) const override {
-    return random_factors(task.events, options_.n_factors, 0.03, options_.random_state, task.run);
+    return random_start(task.events, options_, task.run);
   }
 
   void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const override {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <stdexcept>
 
 #include "kernels/dispatch.hpp"
 #include "parlearn/errors.hpp"
@@ -68,6 +69,11 @@ std::vector<std::int32_t> row_tasks(const Csr& events, std::int64_t stride, RowM
 
 }  // namespace
 
+Factors random_start(const Csr& events, const ImplicitAlsOptions& options, Run& run) {
+  constexpr double kDeviation = 0.03;
+  return random_factors(events, options.n_factors, kDeviation, options.random_state, run);
+}
+
 AlsTrainer::Side::Side(const Csr& rows, std::int64_t n_trained_partners)
     : events(rows), n_partners(static_cast<double>(n_trained_partners)), weights(rows.size()), frequencies(rows.rows) {}
 
@@ -81,6 +87,7 @@ AlsTrainer::AlsTrainer(const Csr& events, RowMethod method, Run& run)
 void AlsTrainer::set_objective(const AlsObjective& objective) {
   objective_ = objective;
   loss_at_zero_ = weigh(users_);
+  if (loss_at_zero_ == 0) throw std::invalid_argument("every value above 0 is too small for float32: scale them up");
   weigh(items_);
 }
 

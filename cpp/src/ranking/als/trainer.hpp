@@ -10,12 +10,14 @@
 
 namespace parlearn::detail {
 
+Factors random_start(const Csr& events, const ImplicitAlsOptions& options, Run& run);
+
 /// Passes of implicit ALS over one set of events: all users against fixed items, then the reverse.
 class AlsTrainer {
  public:
   AlsTrainer(const Csr& events, RowMethod method, Run& run);
 
-  /// Must come before the first pass. Throws std::invalid_argument if a confidence is too large.
+  /// Must come before the first pass. Throws std::invalid_argument if float32 cannot hold the confidences.
   void set_objective(const AlsObjective& objective);
 
   /// Readies random factors, of which some may have been replaced by an earlier model's, for the first pass.

@@ -1,0 +1,179 @@
+#include "ranking/als/search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "core/pass_log.hpp"
+#include "ranking/als/settings_space.hpp"
+#include "ranking/als/trainer.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr int kMostPasses = 50;
+constexpr int kPatience = 3;
+constexpr int kTrialPasses = 7;       // the shared ones included
+constexpr double kClearGain = 1.001;  // less is not worth a change of settings, or another pass
+
+// Large data gets a search of about four usual runs.
+int most_trials(const Csr& events) { return events.size() < 2'000'000 ? 18 : 11; }
+
+class Search {
+ public:
+  Search(const ImplicitAlsOptions& options, const ImplicitTask& task)
+      : options_(options),
+        task_(task),
+        trainer_(task.events, check_options(options), task.run),
+        most_passes_(options.max_iter.value_or(kMostPasses)),
+        trial_passes_(std::min(kTrialPasses, most_passes_)),
+        shared_passes_((trial_passes_ - 1) / 2),
+        trials_left_(options.regularization ? 0 : most_trials(task.events)),
+        most_logged_((trials_left_ * trial_passes_) + (stops_early(options) ? std::min(most_passes_, 1 << 30) : 0)) {}
+
+  // Every trial goes on from the same few passes at the first guess, so that none gains by having trained longer.
+  AlsObjective choose_objective(const AlsSettingsSpace& space) {
+    best_ = space.first_guess();
+    shared_ = start(space.objective(best_));
+    for (int done = 0; done < shared_passes_; ++done) pass(shared_, done, trial_passes_, false);
+    attempt(space, best_);
+
+    if (!options_.confidence && space.values_differ()) {
+      const AlsPoint guess = best_;
+      for (const Choice<Confidence>& choice : kConfidences) {
+        if (choice.value != guess.confidence) attempt(space, with(&AlsPoint::confidence, choice.value));
+      }
+    }
+    follow(space, &AlsPoint::penalty, std::log(1.6));
+    const AlsPoint before = best_;
+    if (!options_.alpha) follow(space, &AlsPoint::weight, std::log(2.5));
+    if (!options_.regularization_exponent) {
+      for (const double exponent : {0.5, 0.0}) {
+        attempt(space, with(&AlsPoint::exponent, exponent));
+        if (best_.exponent != exponent) break;
+      }
+    }
+    if (best_.weight != before.weight || best_.exponent != before.exponent) {
+      follow(space, &AlsPoint::penalty, std::log(1.3));
+    }
+    return space.objective(best_);
+  }
+
+  // Trains on from the best trial, or else from the start, until the validation data stops gaining.
+  int choose_passes(const AlsObjective& objective) {
+    int best_passes = 0;
+    if (best_ndcg_ < 0) {
+      best_factors_ = start(objective);
+    } else {
+      trainer_.set_objective(objective);
+      best_passes = trial_passes_;
+    }
+    for (int done = best_passes; done < most_passes_ && done - best_passes < kPatience; ++done) {
+      const double ndcg = pass(best_factors_, done, most_passes_, true);
+      if (ndcg > kClearGain * best_ndcg_) {
+        best_ndcg_ = ndcg;
+        best_passes = done + 1;
+      }
+    }
+    return best_passes;
+  }
+
+ private:
+  Factors start(const AlsObjective& objective) {
+    trainer_.set_objective(objective);
+    Factors factors = random_start(task_.events, options_, task_.run);
+    trainer_.start(factors, {});
+    return factors;
+  }
+
+  // Returns the validation NDCG, or 0 if it is not measured.
+  double pass(Factors& factors, int done, int passes, bool measured) {
+    Progress progress{"search", ++logged_, most_logged_, 0, trainer_.pass(factors, done, passes), std::nullopt};
+    if (measured) progress.validation = task_.validation->ndcg(task_.events, factors, task_.run);
+    log_pass(progress, task_.history, task_.run);
+    return progress.validation.value_or(0);
+  }
+
+  template <class Value>
+  [[nodiscard]] AlsPoint with(Value AlsPoint::* coordinate, Value value) const {
+    AlsPoint point = best_;
+    point.*coordinate = value;
+    return point;
+  }
+
+  // Returns the point's NDCG if it can be tried, and makes it the best if it is clearly better.
+  std::optional<double> attempt(const AlsSettingsSpace& space, const AlsPoint& point) {
+    if (trials_left_ == 0 || !space.allows(point)) return std::nullopt;
+    --trials_left_;
+    trainer_.set_objective(space.objective(point));
+    Factors factors = copy_factors(shared_, task_.run);
+    double ndcg = 0;
+    for (int done = shared_passes_; done < trial_passes_; ++done) {
+      ndcg = pass(factors, done, trial_passes_, done + 1 == trial_passes_);
+    }
+    if (ndcg > kClearGain * best_ndcg_) {
+      best_ = point;
+      best_ndcg_ = ndcg;
+      best_factors_ = std::move(factors);
+    }
+    return ndcg;
+  }
+
+  // Steps along a coordinate while that helps, then tries the peak of the parabola through the last three trials.
+  void follow(const AlsSettingsSpace& space, double AlsPoint::* coordinate, double step) {
+    std::optional<double> behind;
+    while (true) {
+      const double here = best_.*coordinate;
+      const double ndcg = best_ndcg_;
+      const std::optional<double> ahead = attempt(space, with(coordinate, here + step));
+      if (!ahead) return;
+      if (best_.*coordinate != here) {
+        behind = ndcg;
+      } else if (!behind) {
+        behind = ahead;
+        step = -step;
+      } else {
+        const double bend = (2 * ndcg) - *ahead - *behind;
+        const double shift = bend > 0 ? std::clamp((*ahead - *behind) / (2 * bend), -0.5, 0.5) : 0;
+        const double hoped = ndcg + (bend * shift * shift / 2);
+        if (hoped > kClearGain * ndcg) attempt(space, with(coordinate, here + (shift * step)));
+        return;
+      }
+    }
+  }
+
+  const ImplicitAlsOptions& options_;
+  const ImplicitTask& task_;
+  AlsTrainer trainer_;
+  int most_passes_;
+  int trial_passes_;
+  int shared_passes_;
+  int trials_left_;
+  int most_logged_;
+  int logged_ = 0;
+  Factors shared_;
+  AlsPoint best_;
+  double best_ndcg_ = -1;
+  Factors best_factors_;
+};
+
+}  // namespace
+
+ImplicitAlsOptions settle_options(const ImplicitAlsOptions& options, const ImplicitTask& task) {
+  std::optional<Search> search;
+  if (task.validation != nullptr) search.emplace(options, task);
+  AlsObjective objective = objective_of(options);
+  if (!options.regularization) {
+    const AlsSettingsSpace space(options, task.events, task.run);
+    objective = search ? search->choose_objective(space) : space.objective(space.first_guess());
+  }
+  ImplicitAlsOptions settled = options;
+  write_objective(objective, settled);
+  settled.max_iter =
+      search && stops_early(options) ? search->choose_passes(objective) : options.max_iter.value_or(kUsualAlsPasses);
+  settled.early_stopping = false;
+  return settled;
+}
+
+}  // namespace parlearn::detail
