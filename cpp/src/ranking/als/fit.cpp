@@ -3,6 +3,7 @@
 #include "core/pass_log.hpp"
 #include "ranking/als/search.hpp"
 #include "ranking/als/settings.hpp"
+#include "ranking/als/start.hpp"
 #include "ranking/als/trainer.hpp"
 #include "ranking/implicit_fit.hpp"
 
@@ -36,7 +37,7 @@ class ImplicitAls final : public ImplicitMethod {
   void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const override {
     AlsTrainer trainer(task.events, method_, task.run);
     trainer.set_objective(objective_of(options_));
-    trainer.start(factors, warm);
+    trainer.start(factors, warm, options_.random_state);
     const int passes = options_.max_iter.value_or(kUsualAlsPasses);
     for (int done = 0; done < passes; ++done) {
       Progress progress{"fit", done + 1, passes, 0, trainer.pass(factors, done, passes), std::nullopt};

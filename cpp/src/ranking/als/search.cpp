@@ -7,6 +7,7 @@
 
 #include "core/pass_log.hpp"
 #include "ranking/als/settings_space.hpp"
+#include "ranking/als/start.hpp"
 #include "ranking/als/trainer.hpp"
 
 namespace parlearn::detail {
@@ -83,7 +84,7 @@ class Search {
   Factors start(const AlsObjective& objective) {
     trainer_.set_objective(objective);
     Factors factors = random_start(task_.events, options_, task_.run);
-    trainer_.start(factors, {});
+    trainer_.start(factors, {}, options_.random_state);
     return factors;
   }
 

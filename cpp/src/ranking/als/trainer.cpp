@@ -9,6 +9,7 @@
 #include "parlearn/errors.hpp"
 #include "ranking/als/basis.hpp"
 #include "ranking/als/exact_solver.hpp"
+#include "ranking/als/start.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -69,11 +70,6 @@ std::vector<std::int32_t> row_tasks(const Csr& events, std::int64_t stride, RowM
 
 }  // namespace
 
-Factors random_start(const Csr& events, const ImplicitAlsOptions& options, Run& run) {
-  constexpr double kDeviation = 0.03;
-  return random_factors(events, options.n_factors, kDeviation, options.random_state, run);
-}
-
 AlsTrainer::Side::Side(const Csr& rows, std::int64_t n_trained_partners)
     : events(rows), n_partners(static_cast<double>(n_trained_partners)), weights(rows.size()), frequencies(rows.rows) {}
 
@@ -115,28 +111,23 @@ double AlsTrainer::weigh(Side& side) const {
   });
 }
 
-void AlsTrainer::start(Factors& factors, const WarmRows& warm) const {
-  const auto shrink = [&](const Side& side, Matrix& rows, const std::vector<std::uint8_t>& taken, float scale) {
-    run_.for_ranges(rows.rows(), row_grain(rows), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t index = begin; index < end; ++index) {
-        const bool kept = !taken.empty() && taken[index] != 0;
-        const float factor = side.events.row_size(index) == 0 ? 0 : kept ? 1 : scale;
-        for (std::int64_t col = 0; col < rows.cols(); ++col) rows.row(index)[col] *= factor;
-      }
-    });
-  };
+void AlsTrainer::start(Factors& factors, const WarmRows& warm, std::uint64_t seed) const {
   const auto any = [](const std::vector<std::uint8_t>& taken, std::uint8_t flag) {
     return std::find(taken.begin(), taken.end(), flag) != taken.end();
   };
+  if (!any(warm.users, 1) && !any(warm.items, 1)) {
+    shrink_new_rows(users_.events, {}, 0, factors.users, run_);
+    shrink_new_rows(items_.events, {}, 1, factors.items, run_);
+    return;
+  }
   // New rows start too short to disturb the others, but not at 0, where those with only new partners would stay.
   constexpr float kFaint = 1e-3F;
-  const bool inherits = any(warm.users, 1) || any(warm.items, 1);
-  shrink(users_, factors.users, warm.users, inherits ? kFaint : 0);
-  shrink(items_, factors.items, warm.items, inherits ? kFaint : 1);
-  if (!inherits) return;
-  constexpr ImplicitEffort kArrival{32, 1e-4F, 1};
-  if (any(warm.users, 0)) half_pass(users_, factors.users, items_, factors.items, kArrival, &warm.users);
-  if (any(warm.items, 0)) half_pass(items_, factors.items, users_, factors.users, kArrival, &warm.items);
+  shrink_new_rows(users_.events, warm.users, kFaint, factors.users, run_);
+  shrink_new_rows(items_.events, warm.items, kFaint, factors.items, run_);
+  revive_components(factors, seed, run_);
+  constexpr ImplicitEffort kThorough{32, 1e-4F, 1};
+  if (any(warm.users, 0)) half_pass(users_, factors.users, items_, factors.items, kThorough, &warm.users);
+  if (any(warm.items, 0)) half_pass(items_, factors.items, users_, factors.users, kThorough, &warm.items);
 }
 
 double AlsTrainer::pass(Factors& factors, int done, int passes) const {

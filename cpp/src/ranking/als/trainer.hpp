@@ -10,8 +10,6 @@
 
 namespace parlearn::detail {
 
-Factors random_start(const Csr& events, const ImplicitAlsOptions& options, Run& run);
-
 /// Passes of implicit ALS over one set of events: all users against fixed items, then the reverse.
 class AlsTrainer {
  public:
@@ -21,7 +19,7 @@ class AlsTrainer {
   void set_objective(const AlsObjective& objective);
 
   /// Readies random factors, of which some may have been replaced by an earlier model's, for the first pass.
-  void start(Factors& factors, const WarmRows& warm) const;
+  void start(Factors& factors, const WarmRows& warm, std::uint64_t seed) const;
 
   /// The pass after `done` of a run's `passes`.
   /// Returns the objective after it, as a share of what it is with all factors at 0.
