@@ -4,7 +4,9 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "io/ranker_codec.hpp"
 #include "io/recommender_codec.hpp"
+#include "ranking/features/fields.hpp"
 
 namespace parlearn::bindings {
 namespace {
@@ -22,8 +24,7 @@ void save_unfitted(const std::string& kind, const std::filesystem::path& path, c
   ContainerWriter(kind, annotations).save(path);
 }
 
-py::bytes recommender_to_bytes(const Recommender& model) {
-  const ContainerWriter file = detail::encode_recommender(model, {}, {});
+py::bytes to_bytes(const ContainerWriter& file) {
   auto bytes = py::reinterpret_steal<py::bytes>(PyBytes_FromStringAndSize(nullptr, file.size()));
   if (!bytes) throw py::error_already_set();
   char* next = PyBytes_AsString(bytes.ptr());
@@ -31,8 +32,39 @@ py::bytes recommender_to_bytes(const Recommender& model) {
   return bytes;
 }
 
+py::bytes recommender_to_bytes(const Recommender& model) { return to_bytes(detail::encode_recommender(model, {}, {})); }
+
 Recommender recommender_from_bytes(std::string_view bytes) {
   return detail::decode_recommender(ContainerReader(detail::open_bytes(bytes)));
+}
+
+ContainerWriter encode(const LinearRanker& model, bool /*events*/, const TextMap& annotations) {
+  return detail::encode_ranker(model, annotations);
+}
+
+ContainerWriter encode(const BilinearRanker& model, bool events, const TextMap& annotations) {
+  return detail::encode_ranker(model, {events}, annotations);
+}
+
+template <class Ranker>
+void save_ranker(const Ranker& model, const std::filesystem::path& path, bool events, const TextMap& annotations) {
+  encode(model, events, annotations).save(path);
+}
+
+template <class Ranker>
+py::bytes ranker_to_bytes(const Ranker& model) {
+  return to_bytes(encode(model, true, {}));
+}
+
+py::object read_ranker(const ContainerReader& file) {
+  if (file.kind() == detail::OptionFields<LinearRankerOptions>::kKind) {
+    return py::cast(without_gil([&] { return detail::decode_linear_ranker(file); }));
+  }
+  return py::cast(without_gil([&] { return detail::decode_bilinear_ranker(file); }));
+}
+
+py::object ranker_from_bytes(std::string_view bytes) {
+  return read_ranker(without_gil([&] { return ContainerReader(detail::open_bytes(bytes)); }));
 }
 
 }  // namespace
@@ -51,6 +83,12 @@ void bind_model_file(py::module_& module) {
   module.def("save_unfitted", &save_unfitted, WithoutGil());
   module.def("recommender_to_bytes", &recommender_to_bytes);
   module.def("recommender_from_bytes", &recommender_from_bytes, WithoutGil());
+  module.def("save_ranker", &save_ranker<LinearRanker>, WithoutGil());
+  module.def("save_ranker", &save_ranker<BilinearRanker>, WithoutGil());
+  module.def("ranker_to_bytes", &ranker_to_bytes<LinearRanker>);
+  module.def("ranker_to_bytes", &ranker_to_bytes<BilinearRanker>);
+  module.def("read_ranker", &read_ranker);
+  module.def("ranker_from_bytes", &ranker_from_bytes);
 }
 
 }  // namespace parlearn::bindings

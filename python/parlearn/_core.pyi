@@ -1,6 +1,6 @@
 import os
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -180,3 +180,90 @@ def save_recommender(
 def save_unfitted(kind: str, path: _Path, annotations: dict[str, str], /) -> None: ...
 def recommender_to_bytes(model: Recommender, /) -> bytes: ...
 def recommender_from_bytes(data: bytes, /) -> Recommender: ...
+
+class Features:
+    @overload
+    def __init__(self, values: NDArray[Any], /) -> None: ...
+    @overload
+    def __init__(
+        self, rows: int, cols: int, offsets: NDArray[Any], indices: NDArray[Any], values: NDArray[Any], /
+    ) -> None: ...
+
+_Documents: TypeAlias = tuple[Features, NDArray[np.float64], NDArray[np.int64]]
+_Table: TypeAlias = tuple[Features, IdMap] | None
+
+class LinearRankerOptions:
+    regularization: float | None
+    max_iter: int
+    tol: float
+    random_state: int
+
+class LinearRanker:
+    @property
+    def settings(self) -> LinearRankerOptions: ...
+    @property
+    def converged(self) -> bool: ...
+    @property
+    def history(self) -> list[dict[str, Any]]: ...
+    @property
+    def coefficients(self) -> NDArray[np.float64]: ...
+    def predict(self, features: Features, n_jobs: int, /) -> NDArray[np.float64]: ...
+
+def fit_linear_ranker(
+    training: _Documents,
+    options: LinearRankerOptions,
+    validation: _Documents | None,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    /,
+) -> LinearRanker: ...
+def ndcg_score(
+    grades: NDArray[np.float64],
+    scores: NDArray[np.float64],
+    queries: NDArray[np.int64],
+    k: int,
+    n_jobs: int,
+    /,
+) -> float: ...
+
+class BilinearRankerOptions:
+    regularization: float | None
+    confidence: str
+    n_rivals: int | None
+    max_iter: int
+    tol: float
+    random_state: int
+
+class BilinearRanker:
+    @property
+    def settings(self) -> BilinearRankerOptions: ...
+    @property
+    def converged(self) -> bool: ...
+    @property
+    def history(self) -> list[dict[str, Any]]: ...
+    @property
+    def lists(self) -> Recommender: ...
+    @property
+    def n_user_features(self) -> int: ...
+    @property
+    def n_item_features(self) -> int: ...
+    def coefficients(self, n_jobs: int, /) -> NDArray[np.float64]: ...
+    def predict(self, users: _Indices, items: _Indices, n_jobs: int, /) -> NDArray[np.float64]: ...
+    def with_features(self, users: _Table, items: _Table, n_jobs: int, /) -> BilinearRanker: ...
+
+def fit_bilinear_ranker(
+    training: Interactions,
+    users: _Table,
+    items: _Table,
+    options: BilinearRankerOptions,
+    validation: Interactions | None,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    /,
+) -> BilinearRanker: ...
+def save_ranker(
+    model: LinearRanker | BilinearRanker, path: _Path, events: bool, annotations: dict[str, str], /
+) -> None: ...
+def read_ranker(file: ModelFile, /) -> LinearRanker | BilinearRanker: ...
+def ranker_to_bytes(model: LinearRanker | BilinearRanker, /) -> bytes: ...
+def ranker_from_bytes(data: bytes, /) -> LinearRanker | BilinearRanker: ...

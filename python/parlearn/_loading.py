@@ -11,6 +11,8 @@ _ESTIMATORS = {
     "matrix_factorization": ("parlearn.recommend", "MatrixFactorization"),
     "implicit_als": ("parlearn.recommend", "ImplicitALS"),
     "robirank": ("parlearn.recommend", "RoBiRank"),
+    "linear_ranker": ("parlearn.ranking", "LinearRanker"),
+    "bilinear_ranker": ("parlearn.ranking", "BilinearRanker"),
 }
 
 

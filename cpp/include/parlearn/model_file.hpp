@@ -1,6 +1,8 @@
 #pragma once
 #include <filesystem>
 
+#include "parlearn/bilinear_ranker.hpp"
+#include "parlearn/linear_ranker.hpp"
 #include "parlearn/recommender.hpp"
 
 namespace parlearn {
@@ -12,6 +14,8 @@ struct SaveOptions {
 /// Writes a model, with its ids, to a file that Python can load too. An older file at `path` is replaced only
 /// once the new one is whole and on disk. A failed system call throws std::filesystem::filesystem_error.
 void save(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options = {});
+void save(const BilinearRanker& model, const std::filesystem::path& path, const SaveOptions& options = {});
+void save(const LinearRanker& model, const std::filesystem::path& path);
 
 /// Reads a model saved from C++ or Python. Throws ModelFileError, which says whether the file is truncated,
 /// damaged, from a newer release or of another kind; also std::filesystem::filesystem_error and MemoryLimitError.
@@ -20,5 +24,9 @@ template <class Model = Recommender>
 
 template <>
 [[nodiscard]] Recommender load<Recommender>(const std::filesystem::path& path);
+template <>
+[[nodiscard]] BilinearRanker load<BilinearRanker>(const std::filesystem::path& path);
+template <>
+[[nodiscard]] LinearRanker load<LinearRanker>(const std::filesystem::path& path);
 
 }  // namespace parlearn

@@ -2,16 +2,20 @@
 // The whole public interface.
 
 // IWYU pragma: begin_exports
+#include "parlearn/bilinear_ranker.hpp"
 #include "parlearn/config.hpp"
 #include "parlearn/datasets.hpp"
 #include "parlearn/errors.hpp"
 #include "parlearn/evaluate.hpp"
+#include "parlearn/feature_matrix.hpp"
 #include "parlearn/fit_extras.hpp"
 #include "parlearn/id_map.hpp"
 #include "parlearn/implicit_als.hpp"
 #include "parlearn/interactions.hpp"
+#include "parlearn/linear_ranker.hpp"
 #include "parlearn/matrix_factorization.hpp"
 #include "parlearn/model_file.hpp"
+#include "parlearn/partial_fit.hpp"
 #include "parlearn/recommender.hpp"
 #include "parlearn/robirank.hpp"
 #include "parlearn/run_context.hpp"

@@ -1,5 +1,6 @@
 #include "parlearn/model_file.hpp"
 
+#include "io/ranker_codec.hpp"
 #include "io/recommender_codec.hpp"
 
 namespace parlearn {
@@ -8,9 +9,25 @@ void save(const Recommender& model, const std::filesystem::path& path, const Sav
   detail::encode_recommender(model, options, {}).save(path);
 }
 
+void save(const BilinearRanker& model, const std::filesystem::path& path, const SaveOptions& options) {
+  detail::encode_ranker(model, options, {}).save(path);
+}
+
+void save(const LinearRanker& model, const std::filesystem::path& path) { detail::encode_ranker(model, {}).save(path); }
+
 template <>
 Recommender load<Recommender>(const std::filesystem::path& path) {
   return detail::decode_recommender(detail::ContainerReader(detail::open_file(path)));
+}
+
+template <>
+BilinearRanker load<BilinearRanker>(const std::filesystem::path& path) {
+  return detail::decode_bilinear_ranker(detail::ContainerReader(detail::open_file(path)));
+}
+
+template <>
+LinearRanker load<LinearRanker>(const std::filesystem::path& path) {
+  return detail::decode_linear_ranker(detail::ContainerReader(detail::open_file(path)));
 }
 
 }  // namespace parlearn

@@ -3,6 +3,7 @@
 
 #include "kernels/factorization.hpp"
 #include "kernels/implicit_als.hpp"
+#include "kernels/list_loss.hpp"
 #include "kernels/product.hpp"
 #include "kernels/robirank.hpp"
 #include "kernels/select.hpp"
@@ -10,7 +11,7 @@
 namespace parlearn::kernels {
 
 extern const Table PARLEARN_TABLE;
-constexpr Table PARLEARN_TABLE = {PARLEARN_TABLE_NAME, kFactorizationKernels, kSelectKernels, multiply,
-                                  kImplicitAlsKernels, kRoBiRankKernels};
+constexpr Table PARLEARN_TABLE = {PARLEARN_TABLE_NAME, kFactorizationKernels, kSelectKernels,  multiply,
+                                  kImplicitAlsKernels, kRoBiRankKernels,      kListLossKernels};
 
 }  // namespace parlearn::kernels

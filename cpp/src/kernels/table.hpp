@@ -1,6 +1,7 @@
 #pragma once
 #include "kernels/factorization_api.hpp"
 #include "kernels/implicit_als_api.hpp"
+#include "kernels/list_loss_api.hpp"
 #include "kernels/product_api.hpp"
 #include "kernels/robirank_api.hpp"
 #include "kernels/select_api.hpp"
@@ -15,6 +16,7 @@ struct Table {
   void (*multiply)(const Product& product);
   ImplicitAlsKernels implicit_als;
   RoBiRankKernels robirank;
+  ListLossKernels list_loss;
 };
 
 }  // namespace parlearn::kernels

@@ -1,0 +1,127 @@
+#include "core/feature_rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <sstream>
+#include <stdexcept>
+
+#include "core/event_checks.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+template <class... Parts>
+std::string join(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return text.str();
+}
+
+// Each of these describes the first fault, or is empty.
+
+std::string offsets_fault(const SparseView& sparse) {
+  if (sparse.offsets.size() != sparse.rows + 1 || sparse.offsets[0] != 0) {
+    return join("needs ", sparse.rows + 1, " offsets (indptr), starting at 0");
+  }
+  for (std::int64_t row = 0; row < sparse.rows; ++row) {
+    if (sparse.offsets[row + 1] < sparse.offsets[row]) return join("has offsets (indptr) that fall at row ", row);
+  }
+  const bool fits = sparse.offsets[sparse.rows] <= std::min(sparse.indices.size(), sparse.values.size());
+  return fits ? "" : "has offsets (indptr) that run past its stored entries";
+}
+
+bool is_usable(double value) { return std::abs(value) <= kMaxValue; }
+
+std::string value_fault(double value, std::int64_t row, std::int64_t col) {
+  return join("has ", std::isnan(value) ? "NaN" : join(value), " in row ", row, ", column ", col,
+              " (counting from 0); features must be finite and within +-", kMaxValue);
+}
+
+template <class Real>
+std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::int64_t end) {
+  for (std::int64_t row = begin; row < end; ++row) {
+    for (std::int64_t col = 0; col < dense.cols(); ++col) {
+      if (!is_usable(dense(row, col))) return value_fault(dense(row, col), row, col);
+    }
+  }
+  return "";
+}
+
+std::string rows_fault(const SparseView& sparse, std::int64_t begin, std::int64_t end) {
+  for (std::int64_t row = begin; row < end; ++row) {
+    for (std::int64_t at = sparse.offsets[row]; at < sparse.offsets[row + 1]; ++at) {
+      const std::int64_t col = sparse.indices[at];
+      if (col < 0 || col >= sparse.cols) {
+        return join("has the column index ", col, " in row ", row, ", out of range (0 to ", sparse.cols - 1, ")");
+      }
+      if (!is_usable(sparse.values[at])) return value_fault(sparse.values[at], row, col);
+    }
+  }
+  return "";
+}
+
+std::string first_fault(const FeatureMatrix& matrix, Run& run) {
+  constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max() - 1;
+  if (std::min(matrix.rows(), matrix.cols()) < 1 || std::max(matrix.rows(), matrix.cols()) > kMost) {
+    return join("has ", matrix.rows(), " rows and ", matrix.cols(), " columns; it needs from 1 to ", kMost, " of each");
+  }
+  if (const auto* sparse = std::get_if<SparseView>(&matrix.view())) {
+    if (std::string fault = offsets_fault(*sparse); !fault.empty()) return fault;
+  }
+  const std::int64_t grain = feature_grain(matrix);
+  std::vector<std::string> faults((matrix.rows() / grain) + 1);
+  run.for_ranges(matrix.rows(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    faults[begin / grain] = std::visit([&](const auto& view) { return rows_fault(view, begin, end); }, matrix.view());
+  });
+  const auto found = std::find_if(faults.begin(), faults.end(), [](const auto& fault) { return !fault.empty(); });
+  return found == faults.end() ? "" : *found;
+}
+
+}  // namespace
+
+void check_features(const FeatureMatrix& matrix, const std::string& name, Run& run) {
+  const std::string fault = first_fault(matrix, run);
+  if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
+}
+
+void check_features(const FeatureMatrix& matrix, std::int64_t n_features, const std::string& name, Run& run) {
+  if (matrix.cols() != n_features) {
+    throw std::invalid_argument(join(name, " has ", matrix.cols(), " features, but the model has ", n_features));
+  }
+  check_features(matrix, name, run);
+}
+
+std::int64_t stored_before(const FeatureMatrix& matrix, std::int64_t row) {
+  const auto* sparse = std::get_if<SparseView>(&matrix.view());
+  return sparse != nullptr ? sparse->offsets[row] : row * matrix.cols();
+}
+
+std::int64_t feature_grain(const FeatureMatrix& matrix, std::int64_t cost) {
+  const std::int64_t row_size = 1 + (stored_before(matrix, matrix.rows()) / matrix.rows());
+  return 1 + ((std::int64_t{1} << 19) / row_size / cost);
+}
+
+void RowReader::read_sparse(std::int64_t row) {
+  const auto& sparse = std::get<SparseView>(matrix_.view());
+  const std::int64_t first = sparse.offsets[row];
+  entries_.resize(sparse.offsets[row + 1] - first);
+  bool ascends = true;
+  for (std::size_t at = 0; at < entries_.size(); ++at) {
+    entries_[at] = {sparse.indices[first + at], sparse.values[first + at]};
+    ascends = ascends && (at == 0 || entries_[at - 1].first < entries_[at].first);
+  }
+  if (ascends) return;
+  std::sort(entries_.begin(), entries_.end());
+  std::size_t last = 0;
+  for (std::size_t at = 1; at < entries_.size(); ++at) {
+    if (entries_[at].first == entries_[last].first) {
+      entries_[last].second += entries_[at].second;
+    } else {
+      entries_[++last] = entries_[at];
+    }
+  }
+  entries_.resize(last + 1);
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,182 @@
+#include "parlearn/bilinear_ranker.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+#include <utility>
+
+#include "core/feature_rows.hpp"
+#include "ranking/features/side_table.hpp"
+#include "ranking/features/state.hpp"
+#include "recommend/argument_checks.hpp"
+#include "recommend/foreign_ids.hpp"
+#include "recommend/state.hpp"
+#include "recommend/wide_dot.hpp"
+
+namespace parlearn {
+namespace detail {
+namespace {
+
+ModelSide as_side(IdMap ids, Matrix factors, Buffer<std::int32_t> counts) {
+  ModelSide side;
+  side.biases = Buffer<float>(factors.rows());
+  side.ids = std::move(ids);
+  side.factors = std::move(factors);
+  side.counts = std::move(counts);
+  return side;
+}
+
+Recommender as_recommender(Catalogue&& known) {
+  RecommenderState state;
+  RoBiRankOptions settings;
+  settings.n_factors = known.user_factors.cols();
+  state.settings = settings;
+  // Features give every user a taste, so each counts as having a like, and no likes are to be counted from the events.
+  Buffer<std::int32_t> ones(known.user_factors.rows());
+  std::fill(ones.begin(), ones.end(), 1);
+  state.lowest = state.highest = 1;
+  state.n_events = std::accumulate(known.item_likes.begin(), known.item_likes.end(), std::int64_t{0});
+  state.users = as_side(known.user_ids, std::move(known.user_factors), std::move(ones));
+  state.items = as_side(known.item_ids, std::move(known.item_factors), std::move(known.item_likes));
+  state.events = std::move(known.events);
+  return RecommenderAccess::publish(std::move(state));
+}
+
+void check_rows(Span<const std::int32_t> indices, const ModelSide& side, const Projection& projection,
+                const std::string& name) {
+  check_indices(indices, side, name);
+  const auto* unknown = std::find(indices.begin(), indices.end(), kUnknown);
+  if (projection.by_id || unknown == indices.end()) return;
+  throw std::invalid_argument(name + "[" + std::to_string(unknown - indices.begin()) +
+                              "] is unknown; give its features to with_features first");
+}
+
+void copy_rows(const Matrix& from, const Buffer<std::int32_t>* places, Matrix& to, Run& run) {
+  run.for_ranges(from.rows(), rows_per_task(from.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      std::copy_n(from.row(row), from.cols(), to.row(places != nullptr ? (*places)[row] : row));
+    }
+  });
+}
+
+std::pair<IdMap, Matrix> extend(const ModelSide& side, const Projection& projection,
+                                const std::optional<FeatureTable>& table, const std::string& name, Run& run) {
+  IdMap ids = side.ids;
+  Matrix added;
+  Buffer<std::int32_t> places;
+  if (table) {
+    if (projection.by_id) throw std::invalid_argument("the model was trained without " + name);
+    check_features(table->features, projection.n_features(), name, run);
+    check_row_ids(*table, name);
+    added = project(projection, table->features, name, run);
+    places = model_indices(table->ids, static_cast<std::int32_t>(added.rows()), side.ids, "the " + name + "'", run);
+    const std::int64_t n_known = places.size() - std::count(places.begin(), places.end(), kUnknown);
+    if (table->ids.size() == 0 && n_known < side.ids.size()) {
+      throw std::invalid_argument(name + " has no ids, so it needs a row for every known id; give new rows their ids");
+    }
+    ids = append_unknown(table->ids, side.ids, places);
+  }
+  require_memory(static_cast<double>(side.factors.stride()) * ids.size() * sizeof(float), "a copy of the factors");
+  Matrix factors(ids.size(), projection.width);
+  copy_rows(side.factors, nullptr, factors, run);
+  copy_rows(added, &places, factors, run);
+  return {ids, std::move(factors)};
+}
+
+Csr enlarge(const Csr& events, std::int32_t rows, std::int32_t cols) {
+  require_memory(8 * static_cast<double>(events.size()), "a copy of the events");
+  Csr larger(rows, cols, events.size());
+  std::fill(std::copy(events.offsets.begin(), events.offsets.end(), larger.offsets.begin()), larger.offsets.end(),
+            events.size());
+  std::copy(events.indices.begin(), events.indices.end(), larger.indices.begin());
+  std::copy(events.values.begin(), events.values.end(), larger.values.begin());
+  return larger;
+}
+
+std::int64_t n_features(const Projection& projection) { return projection.by_id ? 0 : projection.n_features(); }
+
+}  // namespace
+
+BilinearRankerState::BilinearRankerState(std::shared_ptr<const BilinearForm> learned, Catalogue&& known)
+    : form(std::move(learned)), lists(as_recommender(std::move(known))) {}
+
+}  // namespace detail
+
+BilinearRanker::BilinearRanker(std::shared_ptr<const detail::BilinearRankerState> state) : state_(std::move(state)) {}
+
+const IdMap& BilinearRanker::user_ids() const { return state_->lists.user_ids(); }
+const IdMap& BilinearRanker::item_ids() const { return state_->lists.item_ids(); }
+std::int64_t BilinearRanker::n_user_features() const { return detail::n_features(state_->form->users); }
+std::int64_t BilinearRanker::n_item_features() const { return detail::n_features(state_->form->items); }
+const BilinearRankerOptions& BilinearRanker::settings() const { return state_->form->settings; }
+bool BilinearRanker::converged() const { return state_->form->record.converged; }
+const std::vector<Progress>& BilinearRanker::history() const { return state_->form->record.history; }
+
+std::vector<double> BilinearRanker::coefficients(const RunContext& context) const {
+  detail::Run run(context);
+  const detail::Projection& users = state_->form->users;
+  const detail::Projection& items = state_->form->items;
+  const std::int64_t rows = 1 + users.n_features();
+  const std::int64_t cols = items.n_features();
+  detail::require_memory(static_cast<double>(rows) * static_cast<double>(cols) * sizeof(double), "the coefficients");
+  std::vector<double> matrix(rows * cols);
+  const std::int64_t grain = detail::rows_per_task(users.width);
+  run.for_ranges(rows * cols, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t at = begin; at < end; ++at) {
+      const double* user = users.row(at / cols);
+      matrix[at] = std::inner_product(user, user + users.width, items.row(1 + (at % cols)), 0.0);
+    }
+  });
+  return matrix;
+}
+
+std::vector<double> BilinearRanker::predict(Span<const std::int32_t> users, Span<const std::int32_t> items,
+                                            const RunContext& context) const {
+  detail::Run run(context);
+  const detail::BilinearForm& form = *state_->form;
+  const detail::RecommenderState& known = detail::RecommenderAccess::state(state_->lists);
+  detail::check_same_length(users.size(), items.size(), "users and items");
+  detail::check_rows(users, known.users, form.users, "users");
+  detail::check_rows(items, known.items, form.items, "items");
+  const std::int64_t width = form.users.width;
+  const std::vector<float> no_user(form.users.row(0), form.users.row(1));
+  const std::vector<float> no_item(form.items.row(0), form.items.row(1));
+  detail::require_memory(static_cast<double>(users.size()) * sizeof(double), "the scores");
+  std::vector<double> scores(users.size());
+  run.for_ranges(users.size(), detail::rows_per_task(width), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t pair = begin; pair < end; ++pair) {
+      const float* user = users[pair] == kUnknown ? no_user.data() : known.users.factors.row(users[pair]);
+      const float* item = items[pair] == kUnknown ? no_item.data() : known.items.factors.row(items[pair]);
+      scores[pair] = detail::wide_dot(user, item, width);
+    }
+  });
+  return scores;
+}
+
+Recommendations BilinearRanker::recommend(Span<const std::int32_t> users, const RecommendOptions& options,
+                                          const RunContext& context) const {
+  detail::check_rows(users, detail::RecommenderAccess::state(state_->lists).users, state_->form->users, "users");
+  return state_->lists.recommend(users, options, context);
+}
+
+BilinearRanker BilinearRanker::with_features(const SideFeatures& features, const RunContext& context) const {
+  detail::Run run(context);
+  const detail::BilinearForm& form = *state_->form;
+  const detail::RecommenderState& known = detail::RecommenderAccess::state(state_->lists);
+  detail::Catalogue all;
+  std::tie(all.user_ids, all.user_factors) =
+      detail::extend(known.users, form.users, features.users, "user_features", run);
+  std::tie(all.item_ids, all.item_factors) =
+      detail::extend(known.items, form.items, features.items, "item_features", run);
+  all.item_likes = detail::Buffer<std::int32_t>(all.item_ids.size());
+  std::copy(known.items.counts.begin(), known.items.counts.end(), all.item_likes.begin());
+  if (known.events) all.events = detail::enlarge(*known.events, all.user_ids.size(), all.item_ids.size());
+  return detail::RankerAccess::publish(state_->form, std::move(all));
+}
+
+Evaluation evaluate(const BilinearRanker& model, const Interactions& test, const EvaluateOptions& options,
+                    const RunContext& context) {
+  return evaluate(detail::RankerAccess::state(model).lists, test, options, context);
+}
+
+}  // namespace parlearn

@@ -1,0 +1,61 @@
+#pragma once
+// Everything that the trained rankers are, and that their files hold.
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/dense.hpp"
+#include "core/sparse.hpp"
+#include "parlearn/bilinear_ranker.hpp"
+#include "parlearn/linear_ranker.hpp"
+#include "ranking/features/penalized_fit.hpp"
+#include "ranking/features/projection.hpp"
+
+namespace parlearn::detail {
+
+struct LinearRankerState {
+  std::vector<double> coefficients;
+  LinearRankerOptions settings;
+  TrainingRecord record;
+};
+
+/// What a BilinearRanker has learned, whichever users and items it knows: score = user's factors . item's factors.
+struct BilinearForm {
+  Projection users;
+  Projection items;
+  BilinearRankerOptions settings;
+  TrainingRecord record;
+};
+
+/// The users and items that a BilinearRanker knows.
+struct Catalogue {
+  IdMap user_ids;
+  IdMap item_ids;
+  Matrix user_factors;
+  Matrix item_factors;
+  Buffer<std::int32_t> item_likes;  ///< Not all 0.
+  std::optional<Csr> events;
+};
+
+struct BilinearRankerState {
+  BilinearRankerState(std::shared_ptr<const BilinearForm> learned, Catalogue&& known);
+
+  std::shared_ptr<const BilinearForm> form;
+  /// The catalogue as a recommender, good only for lists and their evaluation. Its items' counts are their likes.
+  Recommender lists;
+};
+
+struct RankerAccess {
+  static LinearRanker publish(LinearRankerState&& state) {
+    return LinearRanker(std::make_shared<const LinearRankerState>(std::move(state)));
+  }
+  static BilinearRanker publish(std::shared_ptr<const BilinearForm> form, Catalogue&& catalogue) {
+    return BilinearRanker(std::make_shared<const BilinearRankerState>(std::move(form), std::move(catalogue)));
+  }
+  static const LinearRankerState& state(const LinearRanker& model) { return *model.state_; }
+  static const BilinearRankerState& state(const BilinearRanker& model) { return *model.state_; }
+};
+
+}  // namespace parlearn::detail

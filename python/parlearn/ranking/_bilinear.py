@@ -1,0 +1,339 @@
+"""A ranker of items for users, from the features of each."""
+
+from __future__ import annotations
+
+import copy
+import os
+from functools import partial
+from typing import IO, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .. import _core
+from .._parameters import Converters, Open, as_flag, as_integer, as_text, thread_request, unless_open
+from .._tables.ids import Codes, Ids
+from .._tables.interactions import Interactions, as_held_out, as_interactions, as_pairs
+from .._tables.messages import show
+from .._tables.splits import Seed
+from ..recommend import RoBiRank
+from ..recommend._fitted import Fitted, IdTable, own_tables, to_core
+from ._base import BaseRanker, FittedRanker, Shape
+from ._features import Names
+from ._sides import as_table
+
+
+class _FittedBilinear(FittedRanker):
+    def __init__(self, model: _core.BilinearRanker, names: dict[str, Names], matrix_shape: Shape) -> None:
+        super().__init__(model, names, matrix_shape)
+        self.lists = Fitted(model.lists, matrix_shape)
+        self._sides: dict[str, tuple[IdTable, int]] = {
+            "user": (self.lists.users, model.n_user_features),
+            "item": (self.lists.items, model.n_item_features),
+        }
+
+    def rows(self, what: str, ids: Any) -> Codes:
+        """Look up one id or several. An unknown one is refused if it needs features to be scored."""
+        table, n_features = self._sides[what]
+        ids = table.convert(ids)
+        rows = table.look_up(ids)
+        if n_features and (rows < 0).any():
+            raise ValueError(
+                f"The {what} {show(ids.item(rows.argmin()))} has no features; "
+                f"give them with with_features({what}_features=...)."
+            )
+        return rows
+
+
+class BilinearRanker(BaseRanker):
+    """Recommend from the features of users and items, so that brand-new ones get scores.
+
+    A pair's score is ``(a @ coef_ + item_coef_) @ b``, plus a constant for each user, where ``a`` is the
+    user's features and ``b`` the item's. A side given no features has one for each of its ids. The loss is
+    `LinearRanker`'s, with users for queries, on features whose units and offsets are taken out.
+
+    There is a weight for every pair of features, and time grows with the narrower side's number of them: it
+    suits up to several hundred on one side. With no features at all, use `parlearn.recommend.RoBiRank`.
+
+    Parameters
+    ----------
+    regularization : float or "auto", default="auto"
+        ``"auto"`` takes the one with the least loss on held-out events. The final model has used them all.
+    confidence : {"log", "linear", "binary", "graded"}, default="log"
+        An event's gain, from the size ``v`` of its value: ``ln(1 + v)``, ``v``, 1 or ``2**v - 1``. A value
+        below 0 is a dislike, and 0 only marks the item as seen.
+    n_rivals : int or "auto", default="auto"
+        Each user's items are ranked against a fixed sample of this many, so that training never costs users
+        times items. ``"auto"`` is at least 256, and more on small data.
+    max_iter : int, default=500
+        The most iterations. A fit that needs more gives a ``ConvergenceWarning``.
+    tol : float, default=1e-3
+        On the gradient's norm, scaled to be roughly the change in scores that remains.
+    n_jobs : int, optional
+        Threads. ``None`` and -1 mean every usable core, -2 all but one. The result does not depend on it.
+    random_state : int, Generator or RandomState, optional
+        Fixes the rivals and the internal folds.
+    verbose : bool, default=False
+        Show a progress bar with the running loss on standard error.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_user_features, n_item_features)
+        In the features' own units.
+    item_coef_ : ndarray of shape (n_item_features,)
+    user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
+        Every id that can be scored, with events or not.
+    user_factors_, item_factors_ : ndarray of shape (n_users, k), (n_items, k)
+        A score is the product of two rows. ``k`` is 1 more than the narrower side's features.
+    history_ : list of dict
+        Each regularization tried (stage "search"), then each iteration ("fit").
+    n_iter_ : int
+    best_params_ : dict
+        The ``regularization`` and ``n_rivals`` that the model ended with.
+
+    Examples
+    --------
+    >>> films = pd.DataFrame({"funny": [1, 0, 1, 0]}, index=["a", "b", "new", "newer"])
+    >>> model = BilinearRanker().fit([["ann", "a"], ["bob", "b"]], item_features=films)
+    >>> model.recommend("ann", n=1)["item"].item()
+    'new'
+    """
+
+    _kind = "bilinear_ranker"
+    _fitted_type = _FittedBilinear
+    _converters: ClassVar[Converters] = {
+        **BaseRanker._converters,
+        "confidence": as_text,
+        "n_rivals": partial(unless_open, partial(as_integer, lowest=2)),
+    }
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"user_features": True, "item_features": True}
+
+    def __init__(
+        self,
+        *,
+        regularization: float | Open = "auto",
+        confidence: str = "log",
+        n_rivals: int | Open = "auto",
+        max_iter: int = 500,
+        tol: float = 1e-3,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.regularization = regularization
+        self.confidence = confidence
+        self.n_rivals = n_rivals
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        user_features: Any = None,
+        item_features: Any = None,
+        validation: Any = None,
+    ) -> BilinearRanker:
+        """Train on events. If it fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X, y
+            Events, as for any recommender's ``fit``.
+        user_features, item_features : data frame, matrix or a tuple ``(ids, matrix)``, optional
+            A frame is indexed by id. A bare matrix, dense or sparse, has its row numbers for ids. Every
+            event's id needs a row. Other rows take no part in training, but are scored and recommended.
+        validation : like ``X``, or a tuple ``(X, y)``, optional
+            Events on which to choose the regularization, in place of internal folds. They are not trained on.
+
+        Returns
+        -------
+        self
+        """
+        data = as_interactions(X, y)
+        held_out = None if validation is None else _view(as_held_out(validation))
+        users, user_names = as_table(user_features, "user")
+        items, item_names = as_table(item_features, "item")
+        options, n_jobs = self._fill(_core.BilinearRankerOptions()), thread_request(self.n_jobs)
+        with self._progress() as on_progress:
+            model = _core.fit_bilinear_ranker(
+                _view(data), users, items, options, held_out, n_jobs, on_progress
+            )
+        self._adopt(model, {"user_features": user_names, "item_features": item_names}, data._matrix_shape)
+        return self
+
+    def with_features(self, *, user_features: Any = None, item_features: Any = None) -> BilinearRanker:
+        """Make a copy that also scores these users and items, without retraining.
+
+        Parameters
+        ----------
+        user_features, item_features : optional
+            As for `fit`, with the same columns. A known id takes its new features. A bare matrix needs a row
+            for every known id too.
+
+        Returns
+        -------
+        BilinearRanker
+        """
+        fitted = self._fitted
+        users, _ = as_table(user_features, "user", fitted.names.get("user_features"))
+        items, _ = as_table(item_features, "item", fitted.names.get("item_features"))
+        extended = copy.copy(self)
+        model = fitted.model.with_features(users, items, thread_request(self.n_jobs))
+        extended._state = _FittedBilinear(model, fitted.names, None)
+        return extended
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Score pairs of a user and an item.
+
+        Parameters
+        ----------
+        X : Interactions, data frame, sparse matrix or array-like of shape (n_pairs, 2)
+            An unknown id is refused on a side that has features, and is an average one on the other.
+
+        Returns
+        -------
+        ndarray of shape (n_pairs,)
+            Only differences within a user have a meaning.
+        """
+        fitted = self._fitted
+        model: _core.BilinearRanker = fitted.model
+        users, items = as_pairs(X)
+        return model.predict(
+            fitted.rows("user", users), fitted.rows("item", items), thread_request(self.n_jobs)
+        )
+
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        *,
+        exclude_seen: bool = True,
+        among: Any = None,
+        exclude: Any = None,
+    ) -> pd.DataFrame:
+        """List the best items for users, among all that have features or events.
+
+        Parameters
+        ----------
+        users, n, exclude_seen, among, exclude
+            As for any recommender. If users have features an unknown one is refused; else it gets popular
+            items, with ``cold=True``. If items have features, an unknown one in ``among`` is refused.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``user``, ``item``, ``score``, ``rank`` (from 1) and ``cold``.
+        """
+        users, among = self._known("user", users), self._known("item", among)
+        return self._as_recommender().recommend(
+            users, n, exclude_seen=exclude_seen, among=among, exclude=exclude
+        )
+
+    def write_recommendations(
+        self,
+        path: str | os.PathLike[str] | IO[str],
+        users: Any = None,
+        n: int = 10,
+        *,
+        exclude_seen: bool = True,
+        among: Any = None,
+        exclude: Any = None,
+    ) -> None:
+        """Write what `recommend` returns to a file, in bounded memory, as any recommender does."""
+        users, among = self._known("user", users), self._known("item", among)
+        self._as_recommender().write_recommendations(
+            path, users, n, exclude_seen=exclude_seen, among=among, exclude=exclude
+        )
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Measure the model on held-out events, for scikit-learn's model selection.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`. A sparse matrix must have the shape of the training one.
+
+        Returns
+        -------
+        float
+            NDCG@10 with binary gains, each user's training items being masked.
+        """
+        data = as_interactions(X, y)
+        self._known("user", data._user_ids)
+        self._known("item", data._item_ids)
+        return self._as_recommender().score(data)
+
+    def save(self, path: str | os.PathLike[str], events: bool = True) -> None:
+        """Write the estimator to a file that `parlearn.load` and the C++ library read.
+
+        Parameters
+        ----------
+        path : str or path-like
+            An older file is replaced only once the new one is whole and on disk.
+        events : bool, default=True
+            False leaves out the training events, and with them the means to mask seen items.
+        """
+        self._save(path, as_flag(events, "events"))
+
+    @property
+    def coef_(self) -> NDArray[np.float64]:
+        """The weight of each pair of a user's and an item's feature."""
+        return self._coefficients()[1:]
+
+    @property
+    def item_coef_(self) -> NDArray[np.float64]:
+        """The weight of each item feature, whoever the user."""
+        return self._coefficients()[0].copy()
+
+    @property
+    def user_ids_(self) -> Ids:
+        """The users that can be scored."""
+        return self._as_recommender().user_ids_
+
+    @property
+    def item_ids_(self) -> Ids:
+        """The items that can be scored."""
+        return self._as_recommender().item_ids_
+
+    @property
+    def user_factors_(self) -> NDArray[np.float32]:
+        """A read-only view with a row for each of ``user_ids_``."""
+        return self._as_recommender().user_factors_
+
+    @property
+    def item_factors_(self) -> NDArray[np.float32]:
+        """A read-only view with a row for each of ``item_ids_``."""
+        return self._as_recommender().item_factors_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def _coefficients(self) -> NDArray[np.float64]:
+        model: _core.BilinearRanker = self._fitted.model
+        n_columns = model.n_item_features or len(self.item_ids_)
+        return model.coefficients(thread_request(self.n_jobs)).reshape(-1, n_columns)
+
+    def _known(self, what: str, ids: Any) -> Any:
+        """Pass ids on, once none lacks the features that it needs."""
+        if ids is not None:
+            ids = getattr(self._fitted.lists, f"{what}s").convert(ids)
+            self._fitted.rows(what, ids)
+        return ids
+
+    def _as_recommender(self) -> RoBiRank:
+        """View the users' and items' factors as a recommender, good only for lists and their evaluation."""
+        view = RoBiRank(n_jobs=self.n_jobs)
+        view._state = self._fitted.lists
+        return view
+
+
+def _view(data: Interactions) -> _core.Interactions:
+    return to_core(data, *own_tables(data))

@@ -1,0 +1,82 @@
+"""Viewing an array, a sparse matrix or a data frame from C++, which checks the values."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.utils import check_array
+
+from .. import _core
+from .._tables.frames import is_frame
+from .._tables.messages import show
+from .._tables.sparse import stored_entries
+
+Names = list[str] | None
+
+
+def column_names(table: Any) -> Names:
+    """Give a data frame's column names, if they are all text."""
+    if not is_frame(table):
+        return None
+    names = list(table.columns if isinstance(table, pd.DataFrame) else nw.from_native(table).columns)
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def check_names(table: Any, trained_on: Names, name: str) -> None:
+    """Refuse a data frame whose columns are not the training one's."""
+    given = column_names(table)
+    if given is None or trained_on is None or len(given) != len(trained_on):
+        return  # C++ compares the widths
+    for place, (found, expected) in enumerate(zip(given, trained_on, strict=True)):
+        if found != expected:
+            raise ValueError(
+                f"Column {place} of {name} is {show(found)}, but in training it was {show(expected)}. "
+                "The feature names must be the same, in the same order."
+            )
+
+
+def as_features(table: Any, name: str) -> _core.Features:
+    """View features; C-ordered arrays and CSR matrices of floats are not copied."""
+    if isinstance(table, pd.DataFrame):
+        table = _frame_values(table, name)
+    if sp.issparse(table):
+        return _sparse_features(table, name)
+    if np.ma.isMaskedArray(table):
+        table = table.astype(float).filled(np.nan)
+    if np.ndim(table) != 2:
+        raise ValueError(f"{name} must have a row of features for each example, not shape {np.shape(table)}.")
+    return _core.Features(
+        check_array(
+            table,
+            dtype=[np.float64, np.float32],
+            order="C",
+            ensure_all_finite=False,
+            ensure_min_samples=0,
+            ensure_min_features=0,
+        )
+    )
+
+
+def _frame_values(frame: pd.DataFrame, name: str) -> Any:
+    for column, dtype in frame.dtypes.items():
+        if dtype.kind not in "biuf":
+            raise ValueError(
+                f"The column {show(column)} of {name} holds {dtype}, not numbers. "
+                "Drop it, or encode it, as pandas.get_dummies does."
+            )
+    if frame.shape[1] and all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in frame.dtypes):
+        return frame.sparse.to_coo()
+    narrow = all(dtype == np.float32 for dtype in frame.dtypes)
+    return frame.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan)
+
+
+def _sparse_features(matrix: Any, name: str) -> _core.Features:
+    if matrix.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, not {matrix.dtype}.")
+    if matrix.format != "csr" or matrix.ndim != 2 or matrix.dtype.kind != "f":
+        rows, columns, values = stored_entries(matrix)
+        matrix = sp.csr_array((values, (rows, columns)), shape=matrix.shape)
+    values = matrix.data if matrix.dtype == np.float32 else matrix.data.astype(np.float64, copy=False)
+    return _core.Features(matrix.shape[0], matrix.shape[1], matrix.indptr, matrix.indices, values)
