@@ -495,7 +495,7 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         """Yield at least one frame; with no ``max_rows``, exactly one."""
         fitted = self._fitted
         options = self._list_options(fitted, n, exclude_seen, among, exclude)
-        indices, column = fitted.users.select(users)
+        indices, users_at = fitted.users.select(users)
         n_users = max(len(indices), 1)
         step = n_users if max_rows is None else max(max_rows // min(n, len(fitted.items.id_map)), 1)
         for first in range(0, n_users, step):
@@ -504,7 +504,7 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
             )
             queries += first
             yield as_frame(
-                user=column.take(queries),
+                user=users_at(queries),
                 item=fitted.items.column.take(best),
                 score=scores,
                 rank=ranks,

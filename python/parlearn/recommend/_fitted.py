@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
 from .._tables.ids import Codes, Ids, as_ids
@@ -57,13 +59,18 @@ class IdTable:
         """Give the indices of one id or several, in any form."""
         return self.look_up(self.convert(ids))
 
-    def select(self, ids: Any) -> tuple[Codes, Any]:
-        """Give the indices of one id, several, or all for ``None``, and those ids as a frame's column."""
+    def select(self, ids: Any) -> tuple[Codes, Callable[[NDArray[np.int64]], Any]]:
+        """Give the indices of one id, several, or all for ``None``.
+
+        The function makes a frame's column of the ids at some places among them.
+        """
         if ids is None:
-            return np.arange(len(self.id_map), dtype=np.int32), self.column
+            return np.arange(len(self.id_map), dtype=np.int32), self.column.take
         converted = self.convert(ids)
         indices = self.look_up(converted)
-        return indices, self.column.take(indices) if (indices >= 0).all() else as_column(converted)
+        if (indices < 0).any():
+            return indices, as_column(converted).take
+        return indices, lambda places: self.column.take(indices[places])
 
 
 class IdTypeError(TypeError, ValueError):
