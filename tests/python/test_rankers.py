@@ -185,6 +185,13 @@ def test_the_search_penalises_noise_more_and_can_be_replayed():
     assert wide.best_params_["regularization"] > 5 * clean.best_params_["regularization"]
 
 
+def test_the_search_does_not_reward_fitting_the_sample_of_rivals():
+    random = np.random.default_rng(0)
+    events = [[user, item] for user in range(160) for item in random.choice(200, 10, replace=False)]
+    model = BilinearRanker(n_rivals=4, random_state=0).fit(events, item_features=random.normal(size=(200, 8)))
+    assert model.best_params_["regularization"] >= 10  # There is nothing to learn.
+
+
 def test_best_params_replay_the_fit(case):
     searched = case.fit(case.make(random_state=0))
     replayed = case.fit(case.make(random_state=0, **searched.best_params_))
@@ -366,6 +373,8 @@ def test_missing_and_mistaken_features_are_refused(shop):
         (lambda: model.with_features(item_features=items[list("xwyz")]), "Column 0 of item_features"),
         (lambda: model.with_features(item_features=items[list("wxy")]), "has 3 features"),
         (lambda: model.with_features(item_features=items.to_numpy()[:2]), "has no ids"),
+        (lambda: model.with_features(item_features=items[:2].reset_index(drop=True)), "has no ids"),
+        (lambda: model.fit(events, item_features=pl.DataFrame({"movie": items.index})), "hold the ids"),
         (lambda: model.with_features(item_features=1e25 * items), "too far from the training data"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -289,7 +289,7 @@ class BilinearRanker(BaseRanker):
     @property
     def item_coef_(self) -> NDArray[np.float64]:
         """The weight of each item feature, whoever the user."""
-        return self._coefficients()[0].copy()
+        return np.array(self._coefficients()[0])
 
     @property
     def user_ids_(self) -> Ids:

@@ -1,6 +1,6 @@
 """Viewing an array, a sparse matrix or a data frame from C++, which checks the values."""
 
-from typing import Any
+from typing import Any, cast
 
 import narwhals as nw
 import numpy as np
@@ -44,7 +44,7 @@ def as_features(table: Any, name: str) -> _core.Features:
     if sp.issparse(table):
         return _sparse_features(table, name)
     if np.ma.isMaskedArray(table):
-        table = table.astype(float).filled(np.nan)
+        table = np.ma.filled(table.astype(float), np.nan)
     if np.ndim(table) != 2:
         raise ValueError(f"{name} must have a row of features for each example, not shape {np.shape(table)}.")
     return _core.Features(
@@ -67,7 +67,7 @@ def _frame_values(frame: pd.DataFrame, name: str) -> Any:
                 "Drop it, or encode it, as pandas.get_dummies does."
             )
     if frame.shape[1] and all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in frame.dtypes):
-        return frame.sparse.to_coo()
+        return cast(Any, frame.sparse).to_coo()
     narrow = all(dtype == np.float32 for dtype in frame.dtypes)
     return frame.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
@@ -23,9 +24,9 @@ def as_table(given: Any, what: str, trained_on: Names = None) -> tuple[Table | N
     names = column_names(features)
     check_names(features, trained_on, name)
     if ids is None:
-        ids = features.index if isinstance(features, pd.DataFrame) else ()
-        if what not in named_roles([str(getattr(ids, "name", ""))]):
-            _refuse_id_column(names, what, name)
+        ids = _index_of(features)
+        if trained_on is None:
+            _refuse_id_column(features, names, what)
     try:
         id_map = _core.IdMap(np.array(as_ids(ids, what)))
     except ValueError as error:
@@ -33,13 +34,26 @@ def as_table(given: Any, what: str, trained_on: Names = None) -> tuple[Table | N
     return (as_features(features, name), id_map), names
 
 
-def _refuse_id_column(names: Names, what: str, name: str) -> None:
+def _index_of(features: Any) -> Any:
+    """Give a frame's ids. No ids mean the row numbers, which is all that a default index says."""
+    if not isinstance(features, pd.DataFrame):
+        return ()
+    index = features.index
+    is_default = isinstance(index, pd.RangeIndex) and (index.name, index.start, index.step) == (None, 0, 1)
+    return () if is_default else index
+
+
+def _refuse_id_column(features: Any, names: Names, what: str) -> None:
     """Catch a frame whose ids are still a column, which would pass as a feature of the wrong rows."""
-    for column in names or ():
-        if column.lower() == "id" or (
-            column.lower().endswith(("id", what)) and what in named_roles([column])
-        ):
+    for place, column in enumerate(names or ()):
+        if column.lower() != "id" and what not in named_roles([column]):
+            continue
+        if isinstance(features, pd.DataFrame):
+            values = features.iloc[:, place]
+        else:
+            values = pd.Series(nw.from_native(features).lazy().collect().get_column(column).to_numpy())
+        if values.is_unique:
             raise ValueError(
-                f"The column {show(column)} of {name} seems to hold the ids. Make it the index, with "
-                f"set_index({show(column)}), or pass a tuple (ids, features)."
+                f"The column {show(column)} of {what}_features seems to hold the ids. Make it the index, "
+                f"with set_index({show(column)}), or pass a tuple (ids, features)."
             )

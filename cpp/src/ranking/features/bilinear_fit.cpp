@@ -124,14 +124,17 @@ class BilinearFit {
         weights_(weigh(events_, gain_, run)),
         trained_users_{users_.features(), rows_above_zero(row_sizes(events_)), "user_features"},
         trained_items_{items_.features(), rows_above_zero(column_sizes(events_, run)), "item_features"} {
-    if (!options_.n_rivals) options_.n_rivals = std::max(kFewestRivals, kCheapPairs / events_.size());
+    const auto n_items = static_cast<std::int64_t>(trained_items_.trained_rows.size());
+    const std::int64_t n_affordable = std::min(kCheapPairs / events_.size(), n_items);
+    options_.n_rivals = options_.n_rivals.value_or(std::max(kFewestRivals, n_affordable));
     require_room();
   }
 
   BilinearRanker train(const std::optional<Interactions>& validation) && {
     const BilinearScores scores(trained_users_, trained_items_, run_);
-    PenalizedProblem problem{scores.training_loss(lists([](std::int64_t /*place*/) { return true; })),
-                             scores.variances(), std::nullopt, [&] { return split_events(scores); }};
+    PenalizedProblem problem{
+        scores.training_loss(lists(options_.random_state, [](std::int64_t /*place*/) { return true; })),
+        scores.variances(), std::nullopt, [&] { return split_events(scores); }};
     if (validation) problem.validation = scores.held_out_loss(validation_lists(*validation));
     PenalizedFit fit = fit_penalized(problem, penalty_settings(options_), run_);
 
@@ -165,11 +168,14 @@ class BilinearFit {
   }
 
   template <class Includes>
-  std::shared_ptr<const RivalLists> lists(const Includes& includes) const {
+  std::shared_ptr<const RivalLists> lists(std::uint64_t seed, const Includes& includes) const {
     const auto weight_at = [&](std::int64_t place) { return includes(place) ? weights_[place] : 0.0F; };
     return std::make_shared<RivalLists>(select(events_, weight_at, run_), trained_items_.trained_rows,
-                                        *options_.n_rivals, options_.random_state, run_);
+                                        *options_.n_rivals, seed, run_);
   }
+
+  // Held-out events meet other rivals, or fitting the accidents of the training sample would be rewarded.
+  [[nodiscard]] std::uint64_t held_out_seed() const { return ~options_.random_state; }
 
   // Every kFolds consecutive events go to different folds, so that each user is spread evenly over them.
   [[nodiscard]] std::vector<Fold> split_events(const BilinearScores& scores) const {
@@ -178,8 +184,10 @@ class BilinearFit {
     };
     std::vector<Fold> folds;
     for (std::int64_t fold = 0; fold < folds_to_use(events_.size(), kEnoughHeldOut); ++fold) {
-      Fold split{scores.training_loss(lists([&](std::int64_t place) { return fold_of(place) != fold; })),
-                 scores.training_loss(lists([&](std::int64_t place) { return fold_of(place) == fold; }))};
+      Fold split{
+          scores.training_loss(
+              lists(options_.random_state, [&](std::int64_t place) { return fold_of(place) != fold; })),
+          scores.training_loss(lists(held_out_seed(), [&](std::int64_t place) { return fold_of(place) == fold; }))};
       if (split.training.total_weight > 0 && split.held_out.total_weight > 0) folds.push_back(std::move(split));
     }
     return folds;
@@ -194,7 +202,7 @@ class BilinearFit {
     Buffer<std::int32_t> counts = column_sizes(events, run_);
     for (const std::int32_t item : trained_items_.trained_rows) counts[item] = 1;
     return std::make_shared<RivalLists>(std::move(weighed), rows_above_zero(counts), *options_.n_rivals,
-                                        options_.random_state, run_);
+                                        held_out_seed(), run_);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(std::string("in the validation data, ") + error.what());
   }
