@@ -31,7 +31,9 @@ def run(settings: Settings) -> list[Row]:
     our_loss = _loss(confidences, ours.result.user_factors_, ours.result.item_factors_)
     detail = f"{ours} against {peer} for {PASSES} passes; loss {our_loss:.5f} against {peer_loss:.5f}"
     row = ratio_row("`ImplicitALS`: speed over implicit's", peer, ours, detail, least=LEAST_SPEED)
-    return [row if our_loss <= peer_loss else Row(row.work, "loss not reached", detail, row.target, met=False)]
+    return [
+        row if our_loss <= peer_loss else Row(row.work, "loss not reached", detail, row.target, met=False)
+    ]
 
 
 def _fit(train: Interactions) -> ImplicitALS:

@@ -11,15 +11,16 @@
 namespace parlearn {
 
 /// Minimises, over all pairs of a user and an item (Hu, Koren and Volinsky, 2008):
-///   sum c_ui (p_ui - w_u.h_i)^2 + the penalty on the factors
+///   sum c_ui (p_ui - w_u.h_i)^2 + regularization * sum over users and items of C^regularization_exponent |factors|^2
 /// p is 1 for a value above 0, else 0. c is 1 + alpha * strength(|value|), and 1 for a pair with no event.
+/// C is the sum of c over all the pairs of that user or item.
 struct ImplicitAlsOptions {
   std::int64_t n_factors = 64;
-  std::string solver = "auto";  ///< "auto", "cg" (conjugate gradient) or "cholesky" (exact solves).
+  std::string solver = "auto";  ///< "cg" (conjugate gradient), which "auto" means, or "cholesky" (exact solves).
   /// Left empty ("auto" in Python), it is searched for, with whatever else is left open.
   std::optional<double> regularization;
   std::optional<double> regularization_exponent;  ///< From 0 to 1. Without a search, 0.
-  std::optional<double> alpha;
+  std::optional<double> alpha;                    ///< Without a search, 1.
   /// The strength of a value v: "linear" (v), "log" (ln(1 + v)) or "binary" (1). Without a search, "linear".
   std::optional<std::string> confidence;
   /// Passes over all the data; with early stopping, the most that may be run.
@@ -31,7 +32,7 @@ struct ImplicitAlsOptions {
 
 /// Fits clicks, plays or purchases. A value below 0 is a dislike, and a value of 0 only marks the item as seen.
 /// The returned model has been trained on all of `data`, and holds a copy of it.
-/// Throws as fit_matrix_factorization does, and std::invalid_argument if no value is above 0.
+/// Throws as fit_matrix_factorization does, and std::invalid_argument if no value is above 0 or a c is above 1e10.
 [[nodiscard]] Recommender fit_implicit_als(const Interactions& data, const ImplicitAlsOptions& options = {},
                                            const RunContext& context = {}, const FitExtras& extras = {});
 

@@ -49,134 +49,188 @@ template <class W>
 
 // Beyond the row's end, the four are filled up with entries of no weight.
 template <class W>
-[[gnu::always_inline]] inline FourPartners four_from(const ImplicitRow& problem, std::int64_t entry, W width) {
+[[gnu::always_inline]] inline FourPartners four_from(const float* factors, const std::int32_t* partners,
+                                                     const float* weights, std::int64_t left, W width) {
   FourPartners four;
-  const std::int64_t left = problem.count - entry;
   if (left >= 4) {
-    four.weights = *reinterpret_cast<const UnalignedVec4*>(problem.weights + entry);
+    four.weights = *reinterpret_cast<const UnalignedVec4*>(weights);
 #pragma GCC unroll 4
-    for (int at = 0; at < 4; ++at) four.rows[at] = problem.factors + (problem.partners[entry + at] * width.floats());
+    for (int at = 0; at < 4; ++at) four.rows[at] = factors + (partners[at] * width.floats());
   } else {
-    const auto weight = [&](int at) { return at < left ? problem.weights[entry + at] : 0; };
-    four.weights = Vec4{weight(0), weight(1), weight(2), 0};
+    four.weights = Vec4{weights[0], left > 1 ? weights[1] : 0, left > 2 ? weights[2] : 0, 0};
 #pragma GCC unroll 4
-    for (int at = 0; at < 4; ++at) {
-      four.rows[at] = problem.factors + (problem.partners[entry + (at < left ? at : 0)] * width.floats());
-    }
+    for (int at = 0; at < 4; ++at) four.rows[at] = factors + (partners[at < left ? at : 0] * width.floats());
   }
   return four;
 }
 
-// out = the sum of weigh(h.vector, p, c - 1) h over the row's partners h.
-template <class W, class Weigh>
-[[gnu::always_inline]] inline void sweep(const ImplicitRow problem, bool prefetches, const float* vector, float* out,
-                                         W width, const Weigh& weigh) {
+// Goes on along the row as far as partner `limit`, adding the entries' part of A vector to `out`.
+// For a Residual it adds their part of b - A vector instead, and their part of the objective to the row's loss.
+template <bool Residual, class W>
+void sweep_to(const float* factors, ImplicitRow& row, std::int64_t limit, bool prefetches, const float* vector,
+              float* out, W width) {
   constexpr std::int64_t kAhead = 8;
-  const std::int64_t prefetch_end = prefetches ? problem.readable - kAhead - 3 : 0;
+  const std::int32_t* partners = row.partners;
+  const float* all_weights = row.weights;
+  const std::int64_t count = row.count;
+  const std::int64_t prefetch_end = prefetches ? row.readable - kAhead - 3 : 0;
   // A local sum aliases nothing, so it stays in registers.
   alignas(64) float local[W::kFixed > 0 ? W::kFixed : 1];
   float* total = W::kFixed > 0 ? local : out;
-  const std::int64_t size = width.floats();
-#pragma GCC unroll 8
-  for (std::int64_t at = 0; at < size; at += kLanes) store(total + at, Vec{});
-  for (std::int64_t entry = 0; entry < problem.count; entry += 4) {
+  copy_row(out, total, width);
+  double loss = row.loss;
+  std::int64_t entry = row.swept;
+  for (; entry < count && partners[entry] < limit; entry += 4) {
     if (entry < prefetch_end) {
 #pragma GCC unroll 4
-      for (int at = 0; at < 4; ++at) {
-        prefetch_row<0>(problem.factors + (problem.partners[entry + kAhead + at] * size), width);
-      }
+      for (int at = 0; at < 4; ++at) prefetch_row<0>(factors + (partners[entry + kAhead + at] * width.floats()), width);
     }
-    const FourPartners four = four_from(problem, entry, width);
-    const Vec4 liked = four.weights > 0 ? Vec4{} + 1 : Vec4{};
+    const FourPartners four = four_from(factors, partners + entry, all_weights + entry, count - entry, width);
     const Vec4 extras = four.weights > 0 ? four.weights - 1 : -four.weights;
-    add_four(total, weigh(four_dots(four, vector, width), liked, extras), four, width);
+    const Vec4 scores = four_dots(four, vector, width);
+    if constexpr (Residual) {
+      const Vec4 liked = four.weights > 0 ? Vec4{} + 1 : Vec4{};
+      const Vec4 errors = liked - scores;  // taken first, since c and (c - 1) s may be large and nearly equal
+      const Vec4 weights = liked + (extras * errors);
+      const Vec4 terms = (weights * errors) - (liked * scores);
+      const Vec4 halves = terms + pick<2, 3, 2, 3>(terms, terms);
+      loss += halves[0] + halves[1];
+      add_four(total, weights, four, width);
+    } else {
+      add_four(total, extras * scores, four, width);
+    }
   }
   copy_row(total, out, width);
+  row.swept = entry;
+  row.loss = loss;
 }
 
-// The entries' part of the residual b - A x. Returns their part of the objective.
+// Solves A x = b for each row, never forming A (Takacs, Pilaszy and Tikk, 2011). The preconditioner D is the
+// eigenvalues plus the penalty. Since A >= D, no step's length is above 1.
 template <class W>
-double residual_sweep(const ImplicitRow& problem, const float* row, float* residual, W width) {
-  using Doubles4 = double __attribute__((vector_size(32)));
-  Doubles4 loss{};
-  sweep(problem, true, row, residual, width, [&](Vec4 scores, Vec4 liked, Vec4 extras) {
-    const Vec4 errors = liked - scores;  // taken first, since c and (c - 1) s may be large and nearly equal
-    const Vec4 weights = liked + (extras * errors);
-    loss += __builtin_convertvector((weights * errors) - (liked * scores), Doubles4);
-    return weights;
-  });
-  return (loss[0] + loss[1]) + (loss[2] + loss[3]);
-}
-
-// The entries' part of A d.
-template <class W>
-void product_sweep(const ImplicitRow& problem, const float* direction, float* product, W width) {
-  constexpr std::int64_t kCachedFloats = 1 << 16;  // a shorter row is still in the cache from the sweep before
-  sweep(problem, problem.count * width.floats() > kCachedFloats, direction, product, width,
-        [](Vec4 scores, Vec4 /*liked*/, Vec4 extras) { return extras * scores; });
-}
-
-// The sum of term(at) over a row's vectors.
-template <class W, class Term>
-[[gnu::always_inline]] inline float sum_along(W width, const Term& term) {
-  Vec total{};
-  for (std::int64_t at = 0; at < width.floats(); at += kLanes) total += term(at);
-  return sum(total);
-}
-
-// Solves A x = b, never forming A (Takacs, Pilaszy and Tikk, 2011). The preconditioner is the given diagonal D.
-// Since A >= D, the objective is at most r'r / D above its minimum, where r is the residual.
-template <class W>
-double implicit_steps(const ImplicitRow& problem, ImplicitEffort effort, float* row, float* scratch, W width) {
-  const float* diagonal = problem.diagonal;
-  float* residual = scratch;
-  float* inverse = scratch + width.floats();
-  float* direction = scratch + (2 * width.floats());
-  float* product = scratch + (3 * width.floats());
-
-  double loss = residual_sweep(problem, row, residual, width);
-  loss += sum_along(width, [&](std::int64_t at) { return load(diagonal + at) * load(row + at) * load(row + at); });
-  float norm = sum_along(width, [&](std::int64_t at) {
-    const Vec left = load(residual + at) - (load(diagonal + at) * load(row + at));
-    const Vec scale = 1 / load(diagonal + at);
-    store(residual + at, left);
-    store(inverse + at, scale);
-    store(direction + at, scale * left);
-    return scale * left * left;
-  });
-
-  float gain = 0;
-  for (int step = 0; step < effort.most_steps && norm > effort.tolerance * gain; ++step) {
-    product_sweep(problem, direction, product, width);
-    const float curvature = sum_along(width, [&](std::int64_t at) {
-      const Vec whole = load(product + at) + (load(diagonal + at) * load(direction + at));
-      store(product + at, whole);
-      return whole * load(direction + at);
-    });
-    const float length = norm / curvature;
-    if (!(length > 0 && length < 2)) break;  // it is at most 1, unless a square has left float32's range
-    add_scaled(row, effort.relaxation * length, direction, width);
-    gain += length * norm;
-
-    const float next_norm = sum_along(width, [&](std::int64_t at) {
-      const Vec left = load(residual + at) - (length * load(product + at));
-      store(residual + at, left);
-      return load(inverse + at) * left * left;
-    });
-    const float carry = next_norm / norm;
-    for (std::int64_t at = 0; at < width.floats(); at += kLanes) {
-      store(direction + at, (load(inverse + at) * load(residual + at)) + (carry * load(direction + at)));
+struct ImplicitBatch {
+  void solve() const {
+    sweep<true>();
+    bool active = false;
+    for (std::int64_t index = 0; index < n_rows; ++index) active |= begin(index);
+    for (int step = 0; step < effort.most_steps && active; ++step) {
+      sweep<false>();
+      active = false;
+      for (std::int64_t index = 0; index < n_rows; ++index) active |= rows[index].active && take_step(index);
     }
-    norm = next_norm;
+    for (ImplicitRow* row = rows; row < rows + n_rows; ++row) {
+      row->loss -= double{effort.relaxation} * (2 - effort.relaxation) * row->gain;
+    }
   }
-  return loss - (double{effort.relaxation} * (2 - effort.relaxation) * gain);
-}
 
-inline double implicit_conjugate_gradient(const ImplicitRow& problem, ImplicitEffort effort, float* row,
-                                          float* scratch) {
+  template <bool Residual>
+  void sweep() const {
+    const auto out = [&](std::int64_t index) { return Residual ? residual(index) : product(index); };
+    for (std::int64_t index = 0; index < n_rows; ++index) {
+      rows[index].swept = rows[index].active ? 0 : rows[index].count;
+      for (std::int64_t at = 0; at < width.floats(); at += kLanes) store(out(index) + at, Vec{});
+    }
+    // A short row alone is still in the cache from the sweep before.
+    const bool prefetches = Residual || n_rows > 1 || 2 * rows->count * width.floats() > kImplicitBlockFloats;
+    const std::int64_t block = n_rows == 1 ? side.rows : 1 + (kImplicitBlockFloats / width.floats());
+    for (std::int64_t first = 0; first < side.rows; first += block) {
+      for (std::int64_t index = 0; index < n_rows; ++index) {
+        if (index + 1 < n_rows) prefetch_entries(rows[index + 1]);
+        ImplicitRow& row = rows[index];
+        if (row.swept >= row.count) continue;
+        sweep_to<Residual>(side.factors, row, first + block, prefetches, Residual ? row.x : direction(index),
+                           out(index), width);
+      }
+    }
+  }
+
+  // The processor cannot foresee a jump to another row's entries.
+  static void prefetch_entries(const ImplicitRow& row) {
+    for (std::int64_t entry = row.swept; entry < row.count && entry < row.swept + (4 * kLineFloats);
+         entry += kLineFloats) {
+      __builtin_prefetch(row.partners + entry);
+      __builtin_prefetch(row.weights + entry);
+    }
+  }
+
+  // These two return whether the row needs another step.
+  [[nodiscard]] bool begin(std::int64_t index) const {
+    ImplicitRow& row = rows[index];
+    row.loss += sum_along([&](std::int64_t at) { return diagonal(row, at) * load(row.x + at) * load(row.x + at); });
+    row.norm = sum_along([&](std::int64_t at) {
+      const Vec left = load(residual(index) + at) - (diagonal(row, at) * load(row.x + at));
+      const Vec scaled = left / diagonal(row, at);
+      store(residual(index) + at, left);
+      store(direction(index) + at, scaled);
+      return scaled * left;
+    });
+    row.active = row.norm > 0;
+    return row.active;
+  }
+
+  [[nodiscard]] bool take_step(std::int64_t index) const {
+    ImplicitRow& row = rows[index];
+    float* along = direction(index);
+    float* image = product(index);
+    const float curvature = sum_along([&](std::int64_t at) {
+      const Vec whole = load(image + at) + (diagonal(row, at) * load(along + at));
+      store(image + at, whole);
+      return whole * load(along + at);
+    });
+    const float length = row.norm / curvature;
+    row.active = length > 0 && length < 2;  // it is at most 1, unless a square has left float32's range
+    if (!row.active) return false;
+    add_scaled(row.x, effort.relaxation * length, along, width);
+    row.gain += length * row.norm;
+
+    const float norm = sum_along([&](std::int64_t at) {
+      const Vec left = load(residual(index) + at) - (length * load(image + at));
+      const Vec scaled = left / diagonal(row, at);
+      store(residual(index) + at, left);
+      store(image + at, scaled);
+      return scaled * left;
+    });
+    const float carry = norm / row.norm;
+    for (std::int64_t at = 0; at < width.floats(); at += kLanes)
+      store(along + at, load(image + at) + (carry * load(along + at)));
+    row.norm = norm;
+    // The next step would gain its own length times `norm`, and lengths tend to grow towards 1.
+    row.active = __builtin_sqrtf(length) * norm > effort.tolerance * row.gain;
+    return row.active;
+  }
+
+  // The sum of term(at) over a row's vectors.
+  template <class Term>
+  [[nodiscard, gnu::always_inline]] float sum_along(const Term& term) const {
+    Vec total{};
+    for (std::int64_t at = 0; at < width.floats(); at += kLanes) total += term(at);
+    return sum(total);
+  }
+
+  [[nodiscard]] Vec diagonal(const ImplicitRow& row, std::int64_t at) const {
+    const Vec plain = load(side.eigenvalues + at) + row.penalty;
+    return plain < side.least ? broadcast(side.least) : plain;
+  }
+  [[nodiscard]] float* residual(std::int64_t index) const {
+    return scratch + (kImplicitScratchRows * index * width.floats());
+  }
+  [[nodiscard]] float* direction(std::int64_t index) const { return residual(index) + width.floats(); }
+  [[nodiscard]] float* product(std::int64_t index) const { return direction(index) + width.floats(); }
+
+  ImplicitPartners side;
+  ImplicitRow* rows;
+  std::int64_t n_rows;
+  ImplicitEffort effort;
+  float* scratch;
+  W width;
+};
+
+inline void implicit_conjugate_gradient(const ImplicitPartners& side, ImplicitRow* rows, std::int64_t n_rows,
+                                        ImplicitEffort effort, float* scratch) {
   // A fixed width pays only while a row's sum fits in the registers.
-  return with_width<8 * kLanes>(problem.stride,
-                                [&](auto width) { return implicit_steps(problem, effort, row, scratch, width); });
+  with_width<8 * kLanes>(side.stride, [&](auto width) {
+    ImplicitBatch<decltype(width)>{side, rows, n_rows, effort, scratch, width}.solve();
+  });
 }
 
 inline void add_outer_products(const double* rows, std::int64_t count, std::int64_t stride, double* sums) {

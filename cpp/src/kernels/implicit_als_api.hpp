@@ -3,30 +3,49 @@
 
 namespace parlearn::kernels {
 
-/// One row x of implicit ALS, in a basis where the Gram matrix of all the partners is diagonal. With s = x.h, minimise
-///   sum_d diagonal_d x_d^2 + sum over the row's partners h of (c (p - s)^2 - s^2)
+/// The fixed side of a half pass, in a basis where its Gram matrix is diagonal.
+struct ImplicitPartners {
+  const float* factors;  ///< In padded rows.
+  std::int64_t rows;
+  std::int64_t stride;
+  const float* eigenvalues;  ///< The Gram matrix's diagonal, as a padded row.
+  float least;               ///< Above 0. An eigenvalue and a penalty together count as at least this.
+};
+
+/// One row x of implicit ALS. With s = x.h, its objective is
+///   sum_d (eigenvalue_d + penalty) x_d^2 + sum over the row's partners h of (c (p - s)^2 - s^2)
 struct ImplicitRow {
-  const std::int32_t* partners;
-  const float* weights;  ///< For a like c, which is at least 1. Otherwise 1 - c, which is at most 0.
+  const std::int32_t* partners;  ///< In ascending order.
+  const float* weights;          ///< For a like c, which is at least 1. Otherwise 1 - c, which is at most 0.
   std::int64_t count;
   std::int64_t readable;  ///< How many of `partners` may be read, so that prefetching runs on into the next rows.
-  const float* factors;   ///< The partners' side, in padded rows.
-  std::int64_t stride;
-  const float* diagonal;  ///< Above 0, in the padding too.
+  float penalty;
+  float* x;
+  double loss = 0;  ///< Out: the objective reached.
+
+  // The kernel's own.
+  std::int64_t swept = 0;
+  float norm = 0;
+  float gain = 0;
+  bool active = true;
 };
 
 struct ImplicitEffort {
   int most_steps;
-  float tolerance;   ///< Steps end once what is left to gain is surely below this share of what has been gained.
+  float tolerance;   ///< Steps end once the next is likely to gain less than this share of what has been gained.
   float relaxation;  ///< Lengthens the whole move. Below 2, the objective still falls.
 };
 
-inline constexpr std::int64_t kImplicitScratchRows = 4;
+inline constexpr std::int64_t kImplicitScratchRows = 3;
+/// The partners' factors that the second-level cache can be trusted to keep.
+inline constexpr std::int64_t kImplicitBlockFloats = 1 << 17;
 
 struct ImplicitAlsKernels {
-  /// Takes preconditioned conjugate gradient steps from `row`, and returns the objective that it reaches.
-  /// `scratch` holds kImplicitScratchRows padded rows.
-  double (*conjugate_gradient)(const ImplicitRow& problem, ImplicitEffort effort, float* row, float* scratch);
+  /// Takes preconditioned conjugate gradient steps from each row's x. Several rows go through their partners together,
+  /// a cached block at a time, with the bits that each would get alone.
+  /// `scratch` holds kImplicitScratchRows padded rows for each.
+  void (*conjugate_gradient)(const ImplicitPartners& side, ImplicitRow* rows, std::int64_t n_rows,
+                             ImplicitEffort effort, float* scratch);
   /// Adds rows' * rows to the lower triangle of `sums`, and to some entries above it.
   /// Both have `stride` columns, a multiple of 16.
   void (*add_outer_products)(const double* rows, std::int64_t count, std::int64_t stride, double* sums);

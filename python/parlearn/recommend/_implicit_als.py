@@ -25,13 +25,14 @@ class ImplicitALS(RankingRecommender):
     regularization : float or "auto", default="auto"
         The weight of the penalty.
     alpha : float or "auto", default="auto"
-        How much more an event weighs than a pair with none.
+        How much more an event weighs than a pair with none. Without a search, 1.
     max_iter : int, optional
         Passes over the data; with early stopping, the most that may be run.
     solver : {"auto", "cg", "cholesky"}, default="auto"
-        Conjugate gradient, or exact solves.
+        Conjugate gradient, which ``"auto"`` means, or exact solves, which are much slower.
     regularization_exponent : float, optional
-        From 0 to 1: how a row's penalty grows with its frequency. Without a search, 0.
+        From 0 to 1. The penalty of a user or an item is multiplied by the sum of ``c`` over all its pairs,
+        raised to this power. Without a search, 0.
     confidence : {"linear", "log", "binary"}, optional
         The strength of a value ``v``: ``v``, ``ln(1 + v)`` or 1. Without a search, ``"linear"``.
     early_stopping : bool, optional
@@ -52,7 +53,8 @@ class ImplicitALS(RankingRecommender):
         The id of each row above.
     history_ : list of dict
         For each pass: ``stage`` ("search", "fit" or "update"), ``iteration``, ``seconds``, ``loss`` and
-        ``validation`` (the NDCG@50 of the validation data, or None).
+        ``validation`` (the NDCG@50 of the validation data, or None). The loss is the objective, as a
+        share of what it is with all factors at 0.
     n_iter_ : int
         The passes that trained the final model.
     solver_ : str

@@ -35,9 +35,9 @@ class ImplicitAls final : public ImplicitMethod {
   }
 
   void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const override {
-    AlsTrainer trainer(task.events, method_, task.run);
+    AlsTrainer trainer(task.events, options_, task.run);
     trainer.set_objective(objective_of(options_));
-    trainer.start(factors, warm, options_.random_state);
+    trainer.start(factors, warm);
     const int passes = options_.max_iter.value_or(kUsualAlsPasses);
     for (int done = 0; done < passes; ++done) {
       Progress progress{"fit", done + 1, passes, 0, trainer.pass(factors, done, passes), std::nullopt};

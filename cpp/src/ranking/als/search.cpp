@@ -26,7 +26,7 @@ class Search {
   Search(const ImplicitAlsOptions& options, const ImplicitTask& task)
       : options_(options),
         task_(task),
-        trainer_(task.events, check_options(options), task.run),
+        trainer_(task.events, options, task.run),
         most_passes_(options.max_iter.value_or(kMostPasses)),
         trial_passes_(std::min(kTrialPasses, most_passes_)),
         shared_passes_((trial_passes_ - 1) / 2),
@@ -84,7 +84,7 @@ class Search {
   Factors start(const AlsObjective& objective) {
     trainer_.set_objective(objective);
     Factors factors = random_start(task_.events, options_, task_.run);
-    trainer_.start(factors, {}, options_.random_state);
+    trainer_.start(factors, {});
     return factors;
   }
 

@@ -2,83 +2,41 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <stdexcept>
 
-#include "kernels/dispatch.hpp"
 #include "parlearn/errors.hpp"
 #include "ranking/als/basis.hpp"
-#include "ranking/als/exact_solver.hpp"
+#include "ranking/als/row_improver.hpp"
 #include "ranking/als/start.hpp"
 
 namespace parlearn::detail {
+
 namespace {
 
 using kernels::ImplicitEffort;
 
-// One thread's means of improving rows, in the eigenbasis of their partners.
-class RowImprover {
- public:
-  RowImprover(const Matrix& partners, const std::vector<float>& eigenvalues, RowMethod method, ImplicitEffort effort)
-      : partners_(partners),
-        eigenvalues_(eigenvalues),
-        least_(std::max(kGramRounding * *std::max_element(eigenvalues.begin(), eigenvalues.end()), 1e-20F)),
-        effort_(effort),
-        scratch_(kernels::kImplicitScratchRows + 1, partners.cols()) {
-    if (method == RowMethod::kCholesky) exact_.emplace(partners.cols());
-  }
-
-  // Returns the row's part of the objective.
-  double improve(const Csr& events, const Buffer<float>& all_weights, std::int32_t index, float penalty, float* row) {
-    const std::int64_t first = events.offsets[index];
-    const std::int64_t count = events.row_size(index);
-    const std::int32_t* partners = events.indices.data() + first;
-    const float* weights = all_weights.data() + first;
-    const std::int64_t stride = partners_.stride();
-    if (std::none_of(weights, weights + count, [](float weight) { return weight > 0; })) {
-      std::fill_n(row, stride, 0.0F);
-      return 0;
-    }
-    float* diagonal = scratch_.row(0);
-    const float least = least_;
-    for (std::int64_t at = 0; at < stride; ++at) diagonal[at] = std::max(eigenvalues_[at] + penalty, least);
-    if (exact_) {
-      const MatrixView<double> system = exact_->start();
-      for (std::int64_t at = 0; at < system.rows(); ++at) system(at, at) = diagonal[at];
-      return exact_->solve(partners_, {partners, count}, weights, row);
-    }
-    return kernels_.conjugate_gradient(
-        {partners, weights, count, events.size() - first, partners_.row(0), stride, diagonal}, effort_, row,
-        scratch_.row(1));
-  }
-
- private:
-  const kernels::ImplicitAlsKernels& kernels_ = kernels::active().implicit_als;
-  const Matrix& partners_;
-  const std::vector<float>& eigenvalues_;
-  float least_;  // smaller eigenvalues are rounding error, which only a penalty of about 0 leaves exposed
-  ImplicitEffort effort_;
-  Matrix scratch_;
-  std::optional<ExactSolver> exact_;
-};
-
-// Tasks of a few milliseconds.
-std::vector<std::int32_t> row_tasks(const Csr& events, std::int64_t stride, RowMethod method) {
-  if (method == RowMethod::kCholesky) return balanced_row_cuts(events, 1 + ((1 << 25) / (stride * stride)), stride);
-  return balanced_row_cuts(events, 1 + ((1 << 20) / stride), 8);
-}
+// Each pass starts from the last one's rows, so most rows need one or two steps. Uneven confidences need more.
+constexpr int kMostSteps = 8;
+constexpr float kTolerance = 0.1F;
 
 }  // namespace
 
-AlsTrainer::Side::Side(const Csr& rows, std::int64_t n_trained_partners)
-    : events(rows), n_partners(static_cast<double>(n_trained_partners)), weights(rows.size()), frequencies(rows.rows) {}
+AlsTrainer::Side::Side(const Csr& rows, const Csr& columns, std::int64_t n_factors, RowMethod method, int threads)
+    : events(rows),
+      n_partners(static_cast<double>(count_trained(row_sizes(columns)))),
+      tasks(rows, padded(n_factors), method, threads),
+      weights(rows.size()),
+      frequencies(rows.rows) {}
 
-AlsTrainer::AlsTrainer(const Csr& events, RowMethod method, Run& run)
+AlsTrainer::AlsTrainer(const Csr& events, const ImplicitAlsOptions& options, Run& run)
     : run_(run),
-      method_(method),
+      method_(check_options(options)),
+      seed_(options.random_state),
       by_item_(transpose(events, run)),
-      users_(events, count_trained(row_sizes(by_item_))),
-      items_(by_item_, count_trained(row_sizes(events))) {}
+      users_(events, by_item_, options.n_factors, method_, run.threads()),
+      items_(by_item_, events, options.n_factors, method_, run.threads()) {}
 
 void AlsTrainer::set_objective(const AlsObjective& objective) {
   objective_ = objective;
@@ -111,7 +69,7 @@ double AlsTrainer::weigh(Side& side) const {
   });
 }
 
-void AlsTrainer::start(Factors& factors, const WarmRows& warm, std::uint64_t seed) const {
+void AlsTrainer::start(Factors& factors, const WarmRows& warm) const {
   const auto any = [](const std::vector<std::uint8_t>& taken, std::uint8_t flag) {
     return std::find(taken.begin(), taken.end(), flag) != taken.end();
   };
@@ -124,7 +82,7 @@ void AlsTrainer::start(Factors& factors, const WarmRows& warm, std::uint64_t see
   constexpr float kFaint = 1e-3F;
   shrink_new_rows(users_.events, warm.users, kFaint, factors.users, run_);
   shrink_new_rows(items_.events, warm.items, kFaint, factors.items, run_);
-  revive_components(factors, seed, run_);
+  revive_components(factors, seed_, run_);
   constexpr ImplicitEffort kThorough{32, 1e-4F, 1};
   if (any(warm.users, 0)) half_pass(users_, factors.users, items_, factors.items, kThorough, &warm.users);
   if (any(warm.items, 0)) half_pass(items_, factors.items, users_, factors.users, kThorough, &warm.items);
@@ -133,7 +91,8 @@ void AlsTrainer::start(Factors& factors, const WarmRows& warm, std::uint64_t see
 double AlsTrainer::pass(Factors& factors, int done, int passes) const {
   // Moving past a row's minimum anticipates the other side's reply, and saves about a pass in three.
   // The first pass has no trend to follow, and the last gets no reply.
-  const ImplicitEffort effort{8, 0.1F, done == 0 || done + 1 == passes ? 1 : 1.4F};
+  const float relaxation = done == 0 || done + 1 == passes ? 1 : 1.4F;
+  const ImplicitEffort effort{kMostSteps, kTolerance, relaxation};
   half_pass(users_, factors.users, items_, factors.items, effort);
   const double loss = half_pass(items_, factors.items, users_, factors.users, effort);
   if (!std::isfinite(loss)) throw DivergenceError("training diverged: raise regularization or lower alpha");
@@ -160,25 +119,33 @@ double AlsTrainer::half_pass(const Side& side, Matrix& moving, const Side& other
   eigenvalues.resize(fixed.stride());
 
   std::vector<std::optional<RowImprover>> improvers(run_.threads());
-  const std::vector<std::int32_t> cuts = row_tasks(side.events, moving.stride(), method_);
-  return fixed_penalty + run_.sum(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int thread) {
+  Buffer<double> losses(moving.rows());
+  const Csr& events = side.events;
+  run_.for_each(side.tasks.size(), [&](std::int64_t task, int thread) {
     std::optional<RowImprover>& improver = improvers[thread];
     if (!improver) improver.emplace(fixed, eigenvalues, method_, effort);
-    double loss = 0;
-    for (std::int32_t index = cuts[task]; index < cuts[task + 1]; ++index) {
+    for (const std::int32_t index : side.tasks.rows(task)) {
       if (skipped != nullptr && (*skipped)[index] != 0) continue;
-      const auto penalty = static_cast<float>(objective_.penalty(side.frequencies[index]));
-      loss += improver->improve(side.events, side.weights, index, penalty, moving.row(index));
+      const std::int64_t first = events.offsets[index];
+      improver->add(
+          {events.indices.data() + first, side.weights.data() + first, events.row_size(index), events.size() - first,
+           static_cast<float>(objective_.penalty(side.frequencies[index])), moving.row(index)},
+          losses[index]);
+      if (!side.tasks.together(task)) improver->flush();
     }
-    return loss;
+    improver->flush();
   });
+  return std::accumulate(losses.begin(), losses.end(), fixed_penalty);
 }
 
 double AlsTrainer::bytes(double n_rows, double n_events, std::int64_t n_factors, RowMethod method, int threads) {
   constexpr double kEventBytes = 16;  // the events by item, and both sides' weights
-  constexpr double kRowBytes = 16;
-  return (kEventBytes * n_events) + (kRowBytes * n_rows) + basis_bytes(n_factors, threads) +
-         (method == RowMethod::kCholesky ? threads * ExactSolver::bytes(n_factors) : 0);
+  constexpr double kRowBytes = 32;
+  const double scratch = method == RowMethod::kCholesky
+                             ? ExactSolver::bytes(n_factors)
+                             : 4.0 * kernels::kImplicitScratchRows * RowTasks::kMostTogether *
+                                   (static_cast<double>(n_factors) + kRowPadding);
+  return (kEventBytes * n_events) + (kRowBytes * n_rows) + basis_bytes(n_factors, threads) + (threads * scratch);
 }
 
 }  // namespace parlearn::detail

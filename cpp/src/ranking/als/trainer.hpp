@@ -5,6 +5,7 @@
 #include "core/run.hpp"
 #include "core/sparse.hpp"
 #include "kernels/implicit_als_api.hpp"
+#include "ranking/als/row_tasks.hpp"
 #include "ranking/als/settings.hpp"
 #include "ranking/factors.hpp"
 
@@ -13,13 +14,13 @@ namespace parlearn::detail {
 /// Passes of implicit ALS over one set of events: all users against fixed items, then the reverse.
 class AlsTrainer {
  public:
-  AlsTrainer(const Csr& events, RowMethod method, Run& run);
+  AlsTrainer(const Csr& events, const ImplicitAlsOptions& options, Run& run);
 
   /// Must come before the first pass. Throws std::invalid_argument if float32 cannot hold the confidences.
   void set_objective(const AlsObjective& objective);
 
   /// Readies random factors, of which some may have been replaced by an earlier model's, for the first pass.
-  void start(Factors& factors, const WarmRows& warm, std::uint64_t seed) const;
+  void start(Factors& factors, const WarmRows& warm) const;
 
   /// The pass after `done` of a run's `passes`.
   /// Returns the objective after it, as a share of what it is with all factors at 0.
@@ -30,10 +31,11 @@ class AlsTrainer {
  private:
   /// The users' events, or the items'.
   struct Side {
-    Side(const Csr& rows, std::int64_t n_trained_partners);
+    Side(const Csr& rows, const Csr& columns, std::int64_t n_factors, RowMethod method, int threads);
 
     const Csr& events;
     double n_partners;
+    RowTasks tasks;
     Buffer<float> weights;      ///< Of each event, from AlsObjective::weight.
     Buffer<float> frequencies;  ///< Of each row, from AlsObjective::frequency.
   };
@@ -44,6 +46,7 @@ class AlsTrainer {
 
   Run& run_;
   RowMethod method_;
+  std::uint64_t seed_;
   Csr by_item_;
   Side users_;
   Side items_;
