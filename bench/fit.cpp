@@ -24,11 +24,8 @@ double rmse(const Recommender& model, const Events& test) {
 }
 
 void time_fit(const Flags& flags) {
-  MatrixFactorizationOptions options;
+  auto options = flags.fit_options<MatrixFactorizationOptions>();
   options.solver = flags.text("--solver");
-  options.n_factors = flags.number("--factors");
-  if (flags.text("--regularization") != "auto") options.regularization = flags.number<double>("--regularization");
-  if (flags.text("--max-iter") != "auto") options.max_iter = flags.number<int>("--max-iter");
 
   const Ratings ratings = flags.ratings();
   const std::int64_t n_test = flags.number("--ratings") / 20;

@@ -39,6 +39,16 @@ class Flags {
     return context;
   }
 
+  /// From --factors, --regularization and --max-iter, of which the last two may be "auto".
+  template <class Options>
+  [[nodiscard]] Options fit_options() const {
+    Options options;
+    options.n_factors = number("--factors");
+    if (text("--regularization") != "auto") options.regularization = number<double>("--regularization");
+    if (text("--max-iter") != "auto") options.max_iter = number<int>("--max-iter");
+    return options;
+  }
+
   [[nodiscard]] Ratings ratings() const {
     return make_ratings(number("--users"), number("--items"), number("--ratings"), 0, context());
   }

@@ -34,6 +34,14 @@ class Settings:
         """Only a full measurement goes into the docs."""
         return self.scale == 1 and self.rounds >= 3
 
+    def find(self, pattern: str) -> Path:
+        """Locate a data file, or skip the benchmark."""
+        if self.data is None:
+            raise SkipError(f"it needs {pattern}; pass --data DIR.")
+        if not (paths := sorted(self.data.glob(pattern))):
+            raise SkipError(f"{self.data} has no {pattern}.")
+        return paths[0]
+
 
 @dataclass(frozen=True)
 class Row:

@@ -11,6 +11,7 @@ from parlearn import _core
 from peers import require
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
+_NEED_DATA = ("gowalla", "recall", "warp", "letor", "accuracy")
 _VERDICTS = {None: "", True: "yes", False: "**no**"}
 
 
@@ -28,7 +29,7 @@ def publish(name: str, rows: Sequence[Row], settings: Settings) -> None:
     before, rest = page.read_text(encoding="utf-8").split(opening)
     _, after = rest.split(closing)
     rounds = "" if settings.rounds == 3 else f" --rounds {settings.rounds}"
-    data = " --data DIR" if name == "accuracy" else ""
+    data = " --data DIR" if name in _NEED_DATA else ""
     source = f"`python bench/run.py --only {name}{data}{rounds}` on {_machine()}."
     page.write_text(f"{before}{opening}\n{table(rows)}\n\n{source}\n{closing}{after}", encoding="utf-8")
 

@@ -6,7 +6,10 @@ import os
 import time
 from pathlib import Path
 
-NAMES = ("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy")
+NAMES = (
+    *("gowalla", "recall", "warp", "implicit-als", "million-song", "letor", "latency"),
+    *("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy"),
+)
 
 
 def main() -> None:
@@ -14,7 +17,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--only", nargs="+", choices=NAMES, default=NAMES, metavar="NAME", help=", ".join(NAMES))
-    add("--data", type=Path, metavar="DIR", help="a folder with ml-1m/ and ml-100k/, for accuracy")
+    add("--data", type=Path, metavar="DIR", help="the real data sets; see docs/development.md")
     add("--rounds", type=int, default=3, help="timed calls of each contender; fewer than 3 writes no docs")
     add(
         "--scale", type=float, default=1, metavar="F", help="resize the generated problems, and write no docs"

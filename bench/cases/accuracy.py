@@ -1,9 +1,8 @@
 """Test RMSE on MovieLens, with every setting but the solver left at its default."""
 
 from functools import partial
-from pathlib import Path
 
-from measure import THREADS, Row, Settings, SkipError, rmse, timed
+from measure import THREADS, Row, Settings, rmse, timed
 from parlearn.recommend import Interactions, MatrixFactorization, read_interactions
 from peers import Libmf
 
@@ -14,20 +13,11 @@ _SOLVERS = ("sgd", "hogwild", "nomad", "als", "ccd", "ccd++")
 
 def run(settings: Settings) -> list[Row]:
     """Hold the default to LIBMF on ml-1m and to a fixed figure on u1, and each solver to the best."""
-    if settings.data is None:
-        raise SkipError("it needs MovieLens; pass --data DIR.")
-    large, base, test = (
-        _read(settings.data, name) for name in ("ml-1m/ratings*.dat*", "ml-100k/u1.base*", "ml-100k/u1.test*")
-    )
+    patterns = ("ml-1m/ratings*.dat*", "ml-100k/u1.base*", "ml-100k/u1.test*")
+    large, base, test = (read_interactions(settings.find(pattern)) for pattern in patterns)
     return _compare("ml-1m", *large.split(0.2, random_state=0), None) + _compare(
         "ml-100k u1", base, test, MOST_ON_U1
     )
-
-
-def _read(folder: Path, pattern: str) -> Interactions:
-    if not (paths := sorted(folder.glob(pattern))):
-        raise SkipError(f"{folder} has no {pattern}.")
-    return read_interactions(paths[0])
 
 
 def _compare(name: str, train: Interactions, test: Interactions, most: float | None) -> list[Row]:

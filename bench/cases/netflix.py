@@ -1,28 +1,20 @@
 """SGD at ten times the size: time a rating, and peak memory."""
 
-import ctypes
-import multiprocessing
-import re
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
-from measure import Row, Settings, SkipError, Timing, alternate, ratio_row
+from measure import Row, Settings, Timing, alternate, ratio_row
+from memory import in_fresh_process, peak_bytes, reset_peak
 from parlearn.recommend import Interactions, MatrixFactorization
 from problems import NETFLIX, TEN_MILLION, generate, plain_fit
 
 MOST_TIME = 1.5
 MOST_BYTES = 24
 _PASSES = 6
-_CLEAR_REFS = Path("/proc/self/clear_refs")
 
 
 def run(settings: Settings) -> list[Row]:
-    """Measure in a fresh process, whose heap the other benchmarks have not touched."""
-    if not _CLEAR_REFS.exists():
-        raise SkipError(f"peak memory is measured through Linux's {_CLEAR_REFS}.")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, settings).result()
+    """Compare the Netflix shape with the 10M problem."""
+    return in_fresh_process(_measure, settings)
 
 
 def _measure(settings: Settings) -> list[Row]:
@@ -30,9 +22,9 @@ def _measure(settings: Settings) -> list[Row]:
     peaks: list[float] = []
 
     def fit_large() -> MatrixFactorization:
-        before = _reset_peak()
+        before = reset_peak()
         model = plain_fit(large, "sgd", _PASSES)
-        rise = _status_bytes("VmHWM") - before
+        rise = peak_bytes() - before
         peaks.append((rise - model.user_factors_.nbytes - model.item_factors_.nbytes) / len(large))
         return model
 
@@ -59,17 +51,3 @@ def _measure(settings: Settings) -> list[Row]:
 
 def _per_update(timing: Timing, data: Interactions) -> Timing:
     return Timing([1e9 * seconds / (len(data) * _PASSES) for seconds in timing.seconds])
-
-
-def _reset_peak() -> int:
-    """Start a new high-water mark, and return the resident size that it starts from."""
-    libc = ctypes.CDLL(None)
-    if hasattr(libc, "malloc_trim"):
-        libc.malloc_trim(0)  # or the fit could reuse freed pages without being charged for them
-    _CLEAR_REFS.write_text("5")
-    return _status_bytes("VmRSS")
-
-
-def _status_bytes(name: str) -> int:
-    (kilobytes,) = re.findall(rf"{name}:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    return 1024 * int(kilobytes)
