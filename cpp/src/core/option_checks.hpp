@@ -13,6 +13,12 @@ void check_nonnegative(const char* name, std::optional<double> value);
 void check_positive(const char* name, std::optional<double> value);
 void check_fraction(const char* name, std::optional<double> value);
 
+/// Left open, early stopping is on only if max_iter is open too.
+template <class Options>
+bool stops_early(const Options& options) {
+  return options.early_stopping.value_or(!options.max_iter);
+}
+
 template <class Value>
 struct Choice {
   const char* name;

@@ -31,8 +31,14 @@ class Random {
   std::vector<std::int32_t> permutation(std::int32_t size) {
     std::vector<std::int32_t> order(size);
     std::iota(order.begin(), order.end(), 0);
-    for (std::int32_t last = size - 1; last > 0; --last) std::swap(order[last], order[below(last + 1)]);
+    shuffle(order);
     return order;
+  }
+  template <class T>
+  void shuffle(std::vector<T>& values) {
+    for (auto last = static_cast<std::int64_t>(values.size()) - 1; last > 0; --last) {
+      std::swap(values[last], values[below(last + 1)]);
+    }
   }
 
  private:

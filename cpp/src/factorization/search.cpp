@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/option_checks.hpp"
 #include "factorization/penalty_space.hpp"
 #include "factorization/start.hpp"
 
@@ -37,10 +38,6 @@ struct Pace {
 Pace pace_of(Method method) {
   if (takes_steps(method)) return {20, 5, 1};
   return method == Method::kCcdPlusPlus ? Pace{8, 2, 16} : Pace{10, 3, 4};
-}
-
-bool stops_early(const MatrixFactorizationOptions& options) {
-  return options.early_stopping.value_or(!options.max_iter);
 }
 
 // The cap on passes under early stopping, and otherwise their number.

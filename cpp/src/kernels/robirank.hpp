@@ -1,10 +1,263 @@
 #pragma once
+#include "kernels/exponential.hpp"
+#include "kernels/product.hpp"
 #include "kernels/robirank_api.hpp"
+#include "kernels/rows.hpp"
 
 namespace parlearn::kernels {
 namespace {
+namespace robirank {
 
-inline constexpr RoBiRankKernels kRoBiRankKernels{};
+// 2^(rival - anchor) is 2^(rival - top) * 2^(top - anchor), with top the best rival's score: one power for each
+// score, and none for each pair. An anchor further behind than this counts as just this far, to stay in range.
+inline constexpr float kFurthestBehind = 60;
+inline constexpr float kLn2 = 0.69314718F;
+
+inline Vec anchor_power(Vec top, Vec score) { return exp2(smaller(top - score, broadcast(kFurthestBehind))); }
+
+struct RivalSums {
+  Vec ahead{};  // S
+  Vec slope{};  // dS / d(rival's score), over all rivals
+
+  // Returns this rival's share of the slope.
+  [[gnu::always_inline]] Vec add(Vec power, Vec weight) {
+    const Vec one_more = power + 1;
+    const Vec share = weight * power / one_more;
+    ahead += weight * log2(one_more);
+    slope += share;
+    return share;
+  }
+};
+
+// An anchor that is a rival ties with itself, which adds its weight to the sum. Returns 1 + S.
+inline Vec without_self(Vec ahead, Vec own_weight) { return 1 + at_least_zero(ahead - own_weight); }
+
+// A tile's scratch. Users lie across the vector lanes, so no sum over rivals is horizontal.
+struct Workspace {
+  Workspace(float* scratch, std::int64_t n_rivals, std::int64_t stride)
+      : users(scratch),
+        users_across(users + (kTileLanes * stride)),
+        user_gradients(users_across + (kTileLanes * stride)),
+        rivals(user_gradients + (kTileLanes * stride)),
+        rival_gradients(rivals + (n_rivals * stride)),
+        slopes(rival_gradients + (n_rivals * stride)),
+        powers(slopes + (n_rivals * kTileLanes)),
+        shares(powers + (n_rivals * kLanes)),
+        pulls(shares + (n_rivals * kLanes)) {}
+
+  float* users;  // negated in a lane of dislikes
+  float* users_across;
+  float* user_gradients;
+  float* rivals;
+  float* rival_gradients;
+  float* slopes;  // rivals x lanes: first the scores, then the loss's derivatives by them
+  float* powers;
+  float* shares;
+  float* pulls;  // anchors x lanes: minus the derivatives by the anchors' scores
+};
+
+inline std::int64_t tile_scratch_floats(std::int64_t n_rivals, std::int64_t stride) {
+  return (kTileLanes * ((3 * stride) + kLaneAnchors)) + (n_rivals * ((2 * stride) + kTileLanes + (2 * kLanes)));
+}
+
+inline float sign_of(const Lane& lane) { return lane.anchors->value < 0 ? -1 : 1; }
+
+template <class W>
+void gather(const RankTile& tile, const Workspace& work, W width) {
+  constexpr std::int64_t kAhead = 6;
+  const std::int64_t stride = width.floats();
+  for (std::int64_t lane = 0; lane < tile.n_lanes; ++lane) {
+    prefetch_row<1>(tile.user_factors + (tile.lanes[lane].anchors->row * stride), width);
+  }
+  for (std::int64_t rival = 0; rival < tile.n_rivals; ++rival) {
+    if (rival + kAhead < tile.n_rivals)
+      prefetch_row<1>(tile.item_factors + (tile.rivals[rival + kAhead] * stride), width);
+    copy_row(tile.item_factors + (tile.rivals[rival] * stride), work.rivals + (rival * stride), width);
+  }
+  for (std::int64_t index = 0; index < tile.n_lanes; ++index) {
+    const Lane lane = tile.lanes[index];
+    const float* user = tile.user_factors + (lane.anchors->row * stride);
+    float* copy = work.users + (index * stride);
+    for (std::int64_t at = 0; at < stride; at += kLanes) store(copy + at, sign_of(lane) * load(user + at));
+    for (std::int64_t at = 0; at < stride; ++at) work.users_across[(at * kTileLanes) + index] = copy[at];
+    __builtin_prefetch(tile.users + lane.anchors->row, 1);
+    for (std::int64_t anchor = 0; anchor < lane.count; ++anchor) {
+      prefetch_row<1>(tile.item_factors + (lane.anchors[anchor].col * stride), width);
+      __builtin_prefetch(tile.items + lane.anchors[anchor].col, 1);
+    }
+  }
+}
+
+// Turns the scores of one vector of lanes into slopes and pulls, taking one anchor of each lane at a time.
+template <class W>
+float differentiate(const RankTile& tile, const Workspace& work, std::int64_t first, W width) {
+  const std::int64_t n_rivals = tile.n_rivals;
+  const Lane* lanes = tile.lanes + first;
+  float* slopes = work.slopes + first;
+  Vec top = load(slopes);
+  for (std::int64_t rival = 1; rival < n_rivals; ++rival) top = larger(top, load(slopes + (rival * kTileLanes)));
+  for (std::int64_t rival = 0; rival < n_rivals; ++rival) {
+    store(work.powers + (rival * kLanes), exp2(load(slopes + (rival * kTileLanes)) - top));
+    store(slopes + (rival * kTileLanes), Vec{});
+  }
+
+  Vec loss{};
+  std::int64_t busy = tile.n_lanes - first < kLanes ? tile.n_lanes - first : kLanes;
+  for (std::int64_t round = 0; round < lanes[0].count; ++round) {
+    while (lanes[busy - 1].count <= round) --busy;
+    float scores[kLanes] = {};
+    float weights[kLanes] = {};
+    float own_weights[kLanes] = {};
+    for (std::int64_t lane = 0; lane < busy; ++lane) {
+      const detail::Entry anchor = lanes[lane].anchors[round];
+      const float* user = work.users + ((first + lane) * width.floats());
+      scores[lane] = dot(user, tile.item_factors + (anchor.col * width.floats()), width);
+      weights[lane] = __builtin_fabsf(anchor.value);
+      const std::int32_t own = tile.items[anchor.col].rival;
+      if (own > 0) own_weights[lane] = tile.rival_weights[own - 1];
+    }
+    const Vec factor = anchor_power(top, load(scores));
+    RivalSums sums;
+    for (std::int64_t rival = 0; rival < n_rivals; ++rival) {
+      const Vec power = load(work.powers + (rival * kLanes)) * factor;
+      store(work.shares + (rival * kLanes), sums.add(power, broadcast(tile.rival_weights[rival])));
+    }
+    const Vec rank = without_self(sums.ahead, load(own_weights));
+    const Vec scale = load(weights) / (kLn2 * rank);  // r xi / ln 2
+    loss += load(weights) * log2(rank) + (0 * rank);  // the last term lets a NaN through
+    float* pulls = work.pulls + (round * kTileLanes) + first;
+    store(pulls, scale * sums.slope);
+    // An anchor's pull and its own push as a rival cancel, but as two long steps they would only be noise.
+    for (std::int64_t lane = 0; lane < busy; ++lane) {
+      if (own_weights[lane] == 0) continue;
+      float& share = work.shares[((tile.items[lanes[lane].anchors[round].col].rival - 1) * kLanes) + lane];
+      pulls[lane] -= scale[lane] * share;
+      share = 0;
+    }
+    for (std::int64_t rival = 0; rival < n_rivals; ++rival) {
+      float* slope = slopes + (rival * kTileLanes);
+      store(slope, load(slope) + (scale * load(work.shares + (rival * kLanes))));
+    }
+  }
+  return sum(loss);
+}
+
+// The gradient is scale * direction. It enters the squares first, so the entries' root mean square move is at most
+// the rate, however large the gradient. The penalty is taken implicitly, which is stable at any size.
+template <class W>
+[[gnu::always_inline]] inline void step_row(float* row, RankRow& state, const float* direction, float scale,
+                                            float mean_square, float anchors, float rate, W width) {
+  state.squares += mean_square;
+  const float root = __builtin_sqrtf(state.squares);
+  const float inverse = 1 / (root + (rate * state.shrink * anchors));
+  const float keep = root * inverse;
+  const float move = -rate * scale * inverse;
+  const std::int64_t size = width.floats();
+#pragma GCC unroll 8
+  for (std::int64_t at = 0; at < size; at += kLanes)
+    store(row + at, (keep * load(row + at)) + (move * load(direction + at)));
+}
+
+template <class W>
+void step_rows(const RankTile& tile, const Workspace& work, W width) {
+  const std::int64_t stride = width.floats();
+  const float per_factor = 1 / static_cast<float>(tile.n_factors);
+  const auto mean_square = [&](const float* vector) { return per_factor * dot(vector, vector, width); };
+  for (std::int64_t index = 0; index < tile.n_lanes; ++index) {
+    const Lane lane = tile.lanes[index];
+    float* gradient = work.user_gradients + (index * stride);
+    for (std::int64_t round = 0; round < lane.count; ++round) {
+      const float* item = tile.item_factors + (lane.anchors[round].col * stride);
+      add_scaled(gradient, -work.pulls[(round * kTileLanes) + index], item, width);
+    }
+    const std::int32_t user = lane.anchors->row;
+    step_row(tile.user_factors + (user * stride), tile.users[user], gradient, sign_of(lane), mean_square(gradient),
+             static_cast<float>(lane.count), tile.rate, width);
+  }
+  for (std::int64_t index = 0; index < tile.n_lanes; ++index) {
+    const Lane lane = tile.lanes[index];
+    const float* user = work.users + (index * stride);
+    const float user_square = mean_square(user);
+    for (std::int64_t round = 0; round < lane.count; ++round) {
+      const std::int32_t item = lane.anchors[round].col;
+      const float pull = work.pulls[(round * kTileLanes) + index];
+      step_row(tile.item_factors + (item * stride), tile.items[item], user, -pull, pull * pull * user_square, 1,
+               tile.rate, width);
+    }
+  }
+  for (std::int64_t rival = 0; rival < tile.n_rivals; ++rival) {
+    const std::int32_t item = tile.rivals[rival];
+    const float* gradient = work.rival_gradients + (rival * stride);
+    step_row(tile.item_factors + (item * stride), tile.items[item], gradient, 1, mean_square(gradient), 0, tile.rate,
+             width);
+  }
+}
+
+template <class W>
+double step_tile_of(const RankTile& tile, W width) {
+  const std::int64_t stride = tile.stride;
+  const std::int64_t n_rivals = tile.n_rivals;
+  const std::int64_t whole_lines = (tile.n_lanes + kLineFloats - 1) / kLineFloats * kLineFloats;
+  const Workspace work(tile.scratch, n_rivals, stride);
+  gather(tile, work, width);
+  for (std::int64_t at = 0; at < stride; ++at) {
+    for (std::int64_t lane = tile.n_lanes; lane < whole_lines; ++lane) work.users_across[(at * kTileLanes) + lane] = 0;
+  }
+  multiply({work.rivals, stride, 1, work.users_across, kTileLanes, work.slopes, kTileLanes, n_rivals, whole_lines,
+            tile.n_factors, false});
+  double loss = 0;
+  for (std::int64_t first = 0; first < tile.n_lanes; first += kLanes) loss += differentiate(tile, work, first, width);
+
+  constexpr std::int64_t kRivalsInCache = 64;
+  for (std::int64_t first = 0; first < n_rivals; first += kRivalsInCache) {
+    const std::int64_t count = n_rivals - first < kRivalsInCache ? n_rivals - first : kRivalsInCache;
+    multiply({work.slopes + (first * kTileLanes), 1, kTileLanes, work.rivals + (first * stride), stride,
+              work.user_gradients, stride, tile.n_lanes, stride, count, first > 0});
+  }
+  multiply({work.slopes, kTileLanes, 1, work.users, stride, work.rival_gradients, stride, n_rivals, stride,
+            tile.n_lanes, false});
+  step_rows(tile, work, width);
+  return loss;
+}
+
+// The products take most of the time, so only the default length has unrolled rows.
+inline double step_tile(const RankTile& tile) {
+  constexpr std::int64_t kUsual = 64;
+  return tile.stride == kUsual ? step_tile_of(tile, Width<kUsual>{kUsual}) : step_tile_of(tile, Width<0>{tile.stride});
+}
+
+// For a single user, the rivals lie across the lanes.
+inline double terms(const RankTerms& terms) {
+  const std::int64_t n_rivals = terms.n_rivals;
+  float* powers = terms.scratch;
+  float* shares = terms.scratch + n_rivals;
+  Vec tops = load(terms.rival_scores);
+  for (std::int64_t at = kLanes; at < n_rivals; at += kLanes) tops = larger(tops, load(terms.rival_scores + at));
+  Vec top = broadcast(tops[0]);
+  for (std::int64_t lane = 1; lane < kLanes; ++lane) top = larger(top, broadcast(tops[lane]));
+  for (std::int64_t at = 0; at < n_rivals; at += kLanes) {
+    store(powers + at, exp2(load(terms.rival_scores + at) - top));
+    store(terms.rival_slopes + at, Vec{});
+  }
+  double loss = 0;
+  for (ScoredAnchor* anchor = terms.anchors; anchor < terms.anchors + terms.n_anchors; ++anchor) {
+    const Vec factor = anchor_power(top, broadcast(anchor->score));
+    RivalSums sums;
+    for (std::int64_t at = 0; at < n_rivals; at += kLanes) {
+      store(shares + at, sums.add(load(powers + at) * factor, load(terms.rival_weights + at)));
+    }
+    const float rank = without_self(broadcast(sum(sums.ahead)), broadcast(anchor->own_weight))[0];
+    const float scale = anchor->weight / (kLn2 * rank);
+    loss += anchor->weight * __builtin_log2f(rank);
+    anchor->slope = -scale * sum(sums.slope);
+    add_scaled(terms.rival_slopes, scale, shares, Width<0>{n_rivals});
+  }
+  return loss;
+}
+
+}  // namespace robirank
+
+inline constexpr RoBiRankKernels kRoBiRankKernels{robirank::tile_scratch_floats, robirank::step_tile, robirank::terms};
 
 }  // namespace
 }  // namespace parlearn::kernels

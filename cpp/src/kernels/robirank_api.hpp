@@ -1,7 +1,72 @@
 #pragma once
+// What the RoBiRank kernels take. An anchor is a liked or disliked item, and its term of the loss is
+//   r log2(1 + S),   S = sum over rivals, less the anchor itself, of weight * log2(1 + 2^(rival's score - anchor's))
+// with the scores negated for a dislike. A rival's weight is the number of items that it stands for.
+#include <cstdint>
+
+#include "core/entry.hpp"
 
 namespace parlearn::kernels {
 
-struct RoBiRankKernels {};
+inline constexpr std::int64_t kTileLanes = 64;
+inline constexpr std::int64_t kLaneAnchors = 16;
+
+/// What SGD keeps for a row beside its factors. A line each, so that threads share none.
+struct alignas(64) RankRow {
+  float squares;       ///< The sum of the mean squared entry of its gradients so far.
+  float shrink;        ///< Its penalty divided by its number of anchors.
+  std::int32_t rival;  ///< For an item: its place among the tile's rivals, from 1; or 0.
+};
+
+/// Up to kLaneAnchors entries of one user, whose values are r. All are above 0, or all are negated.
+struct Lane {
+  const detail::Entry* anchors;
+  std::int64_t count;
+};
+
+/// Users who meet the same rivals. Lanes come longest first, and rivals are distinct.
+struct RankTile {
+  const Lane* lanes;
+  std::int64_t n_lanes;
+  const std::int32_t* rivals;
+  const float* rival_weights;
+  std::int64_t n_rivals;
+  float* user_factors;
+  float* item_factors;
+  RankRow* users;
+  RankRow* items;
+  std::int64_t stride;
+  std::int64_t n_factors;
+  float rate;
+  float* scratch;  ///< Of tile_scratch_floats, on a cache line.
+};
+
+/// An anchor of RankTerms.
+struct ScoredAnchor {
+  float weight;      ///< r
+  float score;       ///< Negated for a dislike, as the rivals' are.
+  float own_weight;  ///< Its weight among the rivals, or 0.
+  float slope;       ///< Out: the loss's derivative by the score, with the rivals' scores fixed.
+};
+
+/// One user's likes, or dislikes. n_rivals is a multiple of 16, padded with rivals of weight 0.
+struct RankTerms {
+  ScoredAnchor* anchors;
+  std::int64_t n_anchors;
+  const float* rival_scores;
+  const float* rival_weights;
+  std::int64_t n_rivals;
+  float* rival_slopes;  ///< Out.
+  float* scratch;       ///< 2 n_rivals
+};
+
+struct RoBiRankKernels {
+  std::int64_t (*tile_scratch_floats)(std::int64_t n_rivals, std::int64_t stride);
+  /// One step for every user, anchor and rival of a tile, by gradients taken before any moves. Returns the loss.
+  /// A row moves to (row - step * gradient) / (1 + step * shrink * anchors), with step = rate / sqrt(squares).
+  double (*step_tile)(const RankTile& tile);
+  /// Returns the loss.
+  double (*terms)(const RankTerms& terms);
+};
 
 }  // namespace parlearn::kernels

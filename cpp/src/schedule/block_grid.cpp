@@ -52,12 +52,12 @@ GridShape choose_grid_shape(const Csr& matrix) {
   return {static_cast<std::int32_t>(row_bands), static_cast<std::int32_t>(col_bands)};
 }
 
+BlockGrid::BlockGrid(GridShape shape, std::int64_t size)
+    : shape_(shape), starts_(n_blocks() + 1, size), entries_(size) {}
+
 BlockGrid::BlockGrid(const Csr& matrix, Span<const std::int32_t> col_sizes, float scale, GridShape shape,
                      std::uint64_t seed, Run& run)
-    : shape_(shape), starts_(n_blocks() + 1, matrix.size()), entries_(matrix.size()) {
-  const Bands rows = deal(
-      matrix.rows, shape.row_bands, matrix.size(), [&](std::int32_t row) { return matrix.row_size(row); },
-      Random(seed, Stream::kBands, 0));
+    : BlockGrid(shape, matrix.size()) {
   const Bands cols = deal(
       matrix.cols, shape.col_bands, matrix.size(), [&](std::int32_t col) { return col_sizes[col]; },
       Random(seed, Stream::kBands, 1));
@@ -65,7 +65,22 @@ BlockGrid::BlockGrid(const Csr& matrix, Span<const std::int32_t> col_sizes, floa
   for (std::int32_t band = 0; band < shape.col_bands; ++band) {
     for (std::int64_t at = cols.cuts[band]; at < cols.cuts[band + 1]; ++at) band_of_col[cols.order[at]] = band;
   }
+  fill(matrix, band_of_col, scale, seed, run);
+}
 
+BlockGrid BlockGrid::with_col_bands(const Csr& matrix, Span<const std::int32_t> band_of_col, GridShape shape,
+                                    std::uint64_t seed, Run& run) {
+  BlockGrid grid(shape, matrix.size());
+  grid.fill(matrix, band_of_col, 1, seed, run);
+  return grid;
+}
+
+void BlockGrid::fill(const Csr& matrix, Span<const std::int32_t> band_of_col, float scale, std::uint64_t seed,
+                     Run& run) {
+  const GridShape shape = shape_;
+  const Bands rows = deal(
+      matrix.rows, shape.row_bands, matrix.size(), [&](std::int32_t row) { return matrix.row_size(row); },
+      Random(seed, Stream::kBands, 0));
   run.for_each(shape.row_bands, [&](std::int64_t band, int /*thread*/) {
     const auto each_entry = [&](const auto& visit) {
       for (std::int64_t at = rows.cuts[band]; at < rows.cuts[band + 1]; ++at) {

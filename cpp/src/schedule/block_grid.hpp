@@ -26,6 +26,10 @@ class BlockGrid {
   BlockGrid(const Csr& matrix, Span<const std::int32_t> col_sizes, float scale, GridShape shape, std::uint64_t seed,
             Run& run);
 
+  /// With the caller's own band for each column.
+  static BlockGrid with_col_bands(const Csr& matrix, Span<const std::int32_t> band_of_col, GridShape shape,
+                                  std::uint64_t seed, Run& run);
+
   [[nodiscard]] GridShape shape() const { return shape_; }
   [[nodiscard]] std::int64_t n_blocks() const { return std::int64_t{shape_.row_bands} * shape_.col_bands; }
   [[nodiscard]] std::int64_t index(std::int32_t row_band, std::int32_t col_band) const {
@@ -36,6 +40,9 @@ class BlockGrid {
   }
 
  private:
+  BlockGrid(GridShape shape, std::int64_t size);
+  void fill(const Csr& matrix, Span<const std::int32_t> band_of_col, float scale, std::uint64_t seed, Run& run);
+
   GridShape shape_;
   std::vector<std::int64_t> starts_;
   Buffer<Entry> entries_;

@@ -60,26 +60,38 @@ class Lap {
   std::atomic<std::size_t> retired_{0};
 };
 
-}  // namespace
-
-void visit_in_order(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
+// Each sweep starts `stagger` column bands later than the last.
+template <class Visit>
+void sweep_in_order(GridShape shape, Random random, std::int64_t stagger, Run& run, const Visit& visit) {
   const std::vector<std::int32_t> row_order = random.permutation(shape.row_bands);
   const std::vector<std::int32_t> col_order = random.permutation(shape.col_bands);
   std::vector<Counter> sweeps_done(shape.col_bands);
   // Sweeps are handed out in order, so whoever is waited for is already running.
   run.for_each(shape.row_bands, [&](std::int64_t sweep, int thread) {
     for (std::int64_t turn = 0; turn < shape.col_bands; ++turn) {
-      // Each sweep starts one band later, or some columns would always meet rows that have yet to be updated.
-      const std::int32_t col_band = col_order[(sweep + turn) % shape.col_bands];
+      const std::int32_t col_band = col_order[((stagger * sweep) + turn) % shape.col_bands];
       std::atomic<std::int64_t>& done = sweeps_done[col_band].value;
       for (Backoff backoff;; backoff.wait()) {
         if (run.stopping(thread)) return;
         if (done.load(std::memory_order_acquire) == sweep) break;
       }
-      visit(row_order[sweep], col_band);
+      visit(row_order[sweep], col_band, thread);
       done.store(sweep + 1, std::memory_order_release);
     }
   });
+}
+
+}  // namespace
+
+void visit_in_order(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
+  // Without the stagger, some columns would always meet rows that have yet to be updated.
+  sweep_in_order(shape, random, 1, run,
+                 [&](std::int32_t row_band, std::int32_t col_band, int /*thread*/) { visit(row_band, col_band); });
+}
+
+void visit_in_file(GridShape shape, Random random, Run& run,
+                   const std::function<void(std::int32_t, std::int32_t, int)>& visit) {
+  sweep_in_order(shape, random, 0, run, visit);
 }
 
 void visit_without_locks(GridShape shape, Random random, Run& run, const VisitBlock& visit) {

@@ -16,6 +16,11 @@ using VisitBlock = std::function<void(std::int32_t row_band, std::int32_t col_ba
 /// other across the grid with no barrier, and each keeps its row band in cache for a whole sweep.
 void visit_in_order(GridShape shape, Random random, Run& run, const VisitBlock& visit);
 
+/// The same, but every sweep starts at the same column band, so each column band can keep a thread busy.
+/// It suits bands that are dealt afresh for each pass. `thread` is below the number of row bands.
+void visit_in_file(GridShape shape, Random random, Run& run,
+                   const std::function<void(std::int32_t row_band, std::int32_t col_band, int thread)>& visit);
+
 /// Hogwild (Niu, Recht, Re and Wright, 2011): nobody waits, so two threads may be in one column band at once.
 void visit_without_locks(GridShape shape, Random random, Run& run, const VisitBlock& visit);
 

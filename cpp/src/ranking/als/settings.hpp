@@ -16,10 +16,6 @@ RowMethod check_options(const ImplicitAlsOptions& options);
 
 const char* name_of(RowMethod method);
 
-inline bool stops_early(const ImplicitAlsOptions& options) {
-  return options.early_stopping.value_or(!options.max_iter);
-}
-
 /// Open options take the values that they have without a search.
 AlsObjective objective_of(const ImplicitAlsOptions& options);
 

@@ -1,18 +1,60 @@
-#include <stdexcept>
+#include <optional>
 
-#include "ranking/robirank/fields.hpp"
-#include "recommend/fold_in.hpp"
+#include "core/pass_log.hpp"
+#include "ranking/implicit_fit.hpp"
+#include "ranking/robirank/search.hpp"
+#include "ranking/robirank/settings.hpp"
+#include "ranking/robirank/trainer.hpp"
 
 namespace parlearn {
+namespace detail {
+namespace {
 
-void detail::OptionFields<RoBiRankOptions>::check_settled(const Options&) {}
+class RoBiRank final : public ImplicitMethod {
+ public:
+  RoBiRank(const RoBiRankOptions& options, int threads) : options_(options), threads_(threads) {
+    check_options(options);
+  }
 
-detail::FoldedUser detail::fold_in(const RecommenderState&, const RoBiRankOptions&, UserHistory, Run&) {
-  throw std::logic_error("not implemented");
-}
+  [[nodiscard]] ModelSettings settings() const override { return options_; }
 
-Recommender fit_robirank(const Interactions&, const RoBiRankOptions&, const RunContext&, const FitExtras&) {
-  throw std::logic_error("not implemented");
+  [[nodiscard]] bool needs_validation() const override { return !options_.regularization || stops_early(options_); }
+
+  [[nodiscard]] double bytes(double n_users, double n_items, double n_events) const override {
+    const double model = 4 * (n_users + n_items) * (static_cast<double>(options_.n_factors) + kRowPadding);
+    return model + RoBiRankTrainer::bytes(n_users + n_items, n_events, options_.n_factors, threads_);
+  }
+
+  void settle(const ImplicitTask& task) override { options_ = settle_options(options_, task); }
+
+  [[nodiscard]] Factors cold_start(const ImplicitTask& task) const override {
+    return robirank_start(task.events, options_, task.run);
+  }
+
+  void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const override {
+    RoBiRankTrainer trainer(task.events, options_, task.run);
+    trainer.start(options_, warm);
+    const int passes = options_.max_iter.value();
+    for (int done = 0; done < passes; ++done) {
+      Progress progress{"fit", done + 1, passes, 0, trainer.pass(factors), std::nullopt};
+      if (task.validation != nullptr) progress.validation = task.validation->ndcg(task.events, factors, task.run);
+      log_pass(progress, task.history, task.run);
+    }
+  }
+
+ private:
+  RoBiRankOptions options_;
+  int threads_;
+};
+
+}  // namespace
+}  // namespace detail
+
+Recommender fit_robirank(const Interactions& data, const RoBiRankOptions& options, const RunContext& context,
+                         const FitExtras& extras) {
+  detail::Run run(context);
+  detail::RoBiRank method(options, run.threads());
+  return detail::fit_implicit(data, method, extras, run);
 }
 
 RoBiRankOptions robirank_settings(const Recommender& model) { return detail::settings_of<RoBiRankOptions>(model); }

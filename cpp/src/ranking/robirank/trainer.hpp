@@ -1,0 +1,60 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "core/memory.hpp"
+#include "core/run.hpp"
+#include "core/sparse.hpp"
+#include "kernels/robirank_api.hpp"
+#include "parlearn/robirank.hpp"
+#include "ranking/factors.hpp"
+#include "ranking/robirank/strata.hpp"
+#include "schedule/block_grid.hpp"
+
+namespace parlearn::detail {
+
+Factors robirank_start(const Csr& events, const RoBiRankOptions& options, Run& run);
+
+/// Tiled SGD on the ranking loss under the stratified schedule. The bits do not depend on the threads.
+class RoBiRankTrainer {
+ public:
+  /// Of the settled options, it takes those that stay the same in every run: n_factors, confidence and the seed.
+  RoBiRankTrainer(const Csr& events, const RoBiRankOptions& settled, Run& run);
+
+  /// The most memory that it takes.
+  static double bytes(double n_rows, double n_events, std::int64_t n_factors, int threads);
+
+  /// The anchors of a row: the geometric mean of the users' average and the items'.
+  [[nodiscard]] double typical_count() const;
+
+  /// Begins a run of settled.max_iter passes. Warm rows take the short steps of a row that has long been trained.
+  void start(const RoBiRankOptions& settled, const WarmRows& warm);
+
+  /// The run's next pass, with steps that fall linearly toward 0 at its end.
+  /// Returns the mean loss of an anchor, without the penalty, or throws DivergenceError.
+  double pass(Factors& factors);
+
+ private:
+  struct alignas(64) Worker {
+    std::vector<kernels::Lane> lanes;
+    Rivals rivals;
+    Buffer<float> scratch;
+  };
+
+  double visit(Span<const Entry> block, std::int32_t group, Random random, Factors& factors, int thread);
+  void check_loss(double loss) const;
+
+  Run& run_;
+  Csr anchors_;
+  Buffer<std::int32_t> user_counts_;
+  Buffer<std::int32_t> item_counts_;
+  Strata strata_;
+  GridShape shape_;
+  Buffer<kernels::RankRow> users_;
+  Buffer<kernels::RankRow> items_;
+  std::vector<Worker> workers_;
+  RoBiRankOptions settled_;
+  int passes_done_ = 0;
+};
+
+}  // namespace parlearn::detail
