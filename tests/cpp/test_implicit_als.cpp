@@ -159,7 +159,7 @@ TEST(implicit_als_exact_solver_matches_the_dense_solution) {
       for (std::int64_t at = 0; at < size; ++at) system(at, at) = problem.eigenvalues.row(0)[at] + RowCase::kPenalty;
       const double reported = solver.solve(factors, problem.partners, problem.weights.data(), problem.x.row(0));
       problem.check_solved(1e-5);
-      CHECK_NEAR(reported, problem.loss(), 1e-5 * reported);
+      CHECK_NEAR(reported, problem.loss(), 1e-5 * std::abs(reported));
     }
   }
 }
