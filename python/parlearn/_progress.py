@@ -7,6 +7,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ._parameters import as_flag
+
 OnProgress = Callable[[dict[str, Any], int], None]
 
 _LAYOUT = "{desc:<6} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} passes [{elapsed}{postfix}]"
@@ -52,8 +54,9 @@ class _StageBars:
 
 
 @contextmanager
-def progress_bars(verbose: bool, measure: str = "validation") -> Iterator[OnProgress | None]:
+def progress_bars(verbose: bool | int, measure: str = "validation") -> Iterator[OnProgress | None]:
     """Give the callback for a fit, or ``None`` for a silent one. ``measure`` labels the validation figure."""
+    verbose = verbose > 0 if type(verbose) is int else as_flag(verbose, "verbose")
     bars = _StageBars(measure)
     try:
         yield bars.update if verbose else None

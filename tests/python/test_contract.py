@@ -72,10 +72,12 @@ def dense(data):
     return np.ascontiguousarray(frame[["user", "item"]]), frame["value"].to_numpy(np.float64)
 
 
-def hurry(model):
-    """Shorten a ranking model's passes, of which its search makes many whole runs."""
-    if not isinstance(model, MatrixFactorization):
-        model.set_params(max_iter=2)
+def enough_for_threads(model, large):
+    """A ranking model's search makes many runs and lists, so it gets few passes and few users."""
+    if isinstance(model, MatrixFactorization):
+        return large[:120_000]
+    model.set_params(max_iter=2)
+    return large[large.to_frame()["user"].to_numpy() < 400]
 
 
 def learned(model):
@@ -210,8 +212,7 @@ def test_an_offset_costs_no_accuracy(of_ratings, dense, offset, dtype):
 
 
 def test_the_same_seed_gives_the_same_bits_on_any_threads(repeatable, large):
-    events = large[:120_000]
-    hurry(repeatable)
+    events = enough_for_threads(repeatable, large)
     serial = clone(repeatable).set_params(n_jobs=1).fit(events)
     lists = serial.recommend()
     for n_jobs in (2, 16):
@@ -251,8 +252,7 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(any_solver, data, large)
 
 
 def test_a_forked_child_can_fit(any_solver, large):
-    events = large[:120_000]
-    hurry(any_solver)
+    events = enough_for_threads(any_solver, large)
     any_solver.set_params(n_jobs=2).fit(events)
     assert exit_code_in_fork(lambda: any_solver.fit(events)) == 0
 

@@ -98,7 +98,7 @@ def test_an_update_is_short_and_keeps_the_settings(refit, split):
     stages = [record["stage"] for record in model.history_]
     assert stages[: len(refit.history_)] == [record["stage"] for record in refit.history_]
     assert set(stages[len(refit.history_) :]) == {"update"}
-    assert stages.count("update") <= max(2, model.n_iter_ / 3)
+    assert stages.count("update") < min(model.n_iter_, model.n_iter_**0.5 + 2)
 
 
 def test_the_same_bits_on_any_threads_and_after_loading(estimator, split, tmp_path):

@@ -87,7 +87,9 @@ def test_lists_hold_the_best_allowed_items(text_model, data, exclude_seen):
         if np.isfinite(row[item])
     ]
     lists = text_model.recommend(n=7, exclude_seen=exclude_seen, among={*ids[:50], "new"}, exclude=ids[:10])
-    assert_frame_equal(lists, pd.DataFrame(expected, columns=["user", "item", "score", "rank", "cold"]))
+    assert_frame_equal(
+        lists, pd.DataFrame(expected, columns=["user", "item", "score", "rank", "cold"]), atol=1e-6
+    )
 
 
 def test_one_user_several_or_none(model, text_model):

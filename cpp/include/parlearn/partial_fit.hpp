@@ -21,9 +21,9 @@ struct PartialFitOptions {
 
 /// A model that has learned from `data` as well as from this model's events; `model` stays as it is.
 /// `data` has ids of its own. Those that are new get the next indices, and the others keep theirs.
-/// It runs a few passes from the model's factors, under the model's settings, and adds them to the history as the
-/// stage "update". Throws as the model's fit does, and std::invalid_argument on a model without its events or on ids
-/// of another type than the model's.
+/// Under the model's settings, it runs a few passes from the model's factors, or a fresh run if half of the events
+/// are new. They join the history as the stage "update". Throws as the model's fit does, and std::invalid_argument
+/// on a model without its events or on ids of another type than the model's.
 [[nodiscard]] Recommender partial_fit(const Recommender& model, const Interactions& data,
                                       const PartialFitOptions& options = {}, const RunContext& context = {});
 

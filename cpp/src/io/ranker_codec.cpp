@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "io/events_codec.hpp"
 #include "io/settings_codec.hpp"
 #include "parlearn/errors.hpp"
 #include "ranking/features/fields.hpp"
@@ -106,26 +107,6 @@ Projection read_side(const ContainerReader& file, const std::string& name, std::
   return projection;
 }
 
-Csr read_events(const ContainerReader& file, std::int32_t n_users, std::int32_t n_items) {
-  Csr events;
-  events.rows = n_users;
-  events.cols = n_items;
-  events.indices = file.buffer<std::int32_t>("events.items");
-  events.values = file.buffer<float>("events.values", events.size());
-  check_sizes<float>(file, "events.values", events.values);
-  events.offsets = file.offsets("events.offsets", events.size());
-  if (events.offsets.size() - 1 != n_users) file.refuse("events.offsets has the wrong shape");
-  for (std::int32_t user = 0; user < n_users; ++user) {
-    const std::int32_t* first = events.indices.data() + events.offsets[user];
-    const std::int32_t* end = first + events.row_size(user);
-    if (first != end &&
-        (*first < 0 || *(end - 1) >= n_items || std::adjacent_find(first, end, std::greater_equal<>()) != end)) {
-      file.refuse("events.items are out of range or out of order");
-    }
-  }
-  return events;
-}
-
 }  // namespace
 
 ContainerWriter encode_ranker(const LinearRanker& model, const TextMap& annotations) {
@@ -152,11 +133,7 @@ ContainerWriter encode_ranker(const BilinearRanker& model, const SaveOptions& op
   add_side(file, "users", form.users, known.users);
   add_side(file, "items", form.items, known.items);
   file.add_buffer("items.likes", known.items.counts);
-  if (options.events && known.events) {
-    file.add_buffer("events.offsets", known.events->offsets);
-    file.add_buffer("events.items", known.events->indices);
-    file.add_buffer("events.values", known.events->values);
-  }
+  if (options.events && known.events) add_events(file, *known.events);
   return file;
 }
 
@@ -169,9 +146,7 @@ BilinearRanker decode_bilinear_ranker(const ContainerReader& file) {
   known.item_likes = file.buffer<std::int32_t>("items.likes", known.item_ids.size());
   const auto [fewest, most] = std::minmax_element(known.item_likes.begin(), known.item_likes.end());
   if (*fewest < 0 || *most == 0) file.refuse("items.likes are out of range");
-  if (file.has("events.offsets") || file.has("events.items")) {
-    known.events = read_events(file, known.user_ids.size(), known.item_ids.size());
-  }
+  known.events = read_events(file, known.user_ids.size(), known.item_ids.size());
   return RankerAccess::publish(std::move(form), std::move(known));
 }
 

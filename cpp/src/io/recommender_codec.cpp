@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "io/events_codec.hpp"
 #include "io/settings_codec.hpp"
 #include "recommend/likes.hpp"
 #include "recommend/state.hpp"
@@ -73,30 +74,19 @@ ModelSide read_side(const ContainerReader& file, const std::string& name, const 
   return side;
 }
 
-Csr read_events(const ContainerReader& file, const RecommenderState& model) {
-  Csr events;
-  events.rows = model.users.ids.size();
-  events.cols = model.items.ids.size();
-  events.offsets = file.offsets("events.offsets", model.n_events);
-  if (events.offsets.size() - 1 != events.rows) file.refuse("events.offsets has the wrong shape");
-  events.indices = file.buffer<std::int32_t>("events.items", model.n_events);
-  events.values = read_finite(file, "events.values", model.n_events);
-
-  Buffer<std::int32_t> item_counts(events.cols);
+void check_agreement(const ContainerReader& file, const Csr& events, const RecommenderState& model) {
   for (std::int32_t user = 0; user < events.rows; ++user) {
     if (events.row_size(user) != model.users.counts[user]) file.refuse("users.counts do not match the events");
-    std::int32_t previous = -1;
-    for (std::int64_t at = events.offsets[user]; at < events.offsets[user + 1]; ++at) {
-      const std::int32_t item = events.indices[at];
-      if (item <= previous || item >= events.cols) file.refuse("events.items are out of range or out of order");
-      ++item_counts[item];
-      previous = item;
-    }
   }
+  Buffer<std::int32_t> item_counts(events.cols);
+  for (const std::int32_t item : events.indices) ++item_counts[item];
   if (!std::equal(item_counts.begin(), item_counts.end(), model.items.counts.begin())) {
     file.refuse("items.counts do not match the events");
   }
-  return events;
+  const auto is_like = [](float value) { return value > 0; };
+  if (!predicts_ratings(model.settings) && std::none_of(events.values.begin(), events.values.end(), is_like)) {
+    file.refuse("events.values holds no like");
+  }
 }
 
 }  // namespace
@@ -118,11 +108,7 @@ ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& 
   file.add_scalar("n_events", state.n_events);
   add_side(file, "users", state.users, of_ratings);
   add_side(file, "items", state.items, of_ratings);
-  if (options.events && state.events) {
-    file.add_buffer("events.offsets", state.events->offsets);
-    file.add_buffer("events.items", state.events->indices);
-    file.add_buffer("events.values", state.events->values);
-  }
+  if (options.events && state.events) add_events(file, *state.events);
   return file;
 }
 
@@ -144,11 +130,8 @@ Recommender decode_recommender(const ContainerReader& file) {
   if (state.n_events < 1) file.refuse("n_events is below 1");
   state.users = read_side(file, "users", state);
   state.items = read_side(file, "items", state);
-  if (file.has("events.offsets") || file.has("events.items")) state.events = read_events(file, state);
-  if (state.events && !predicts_ratings(state.settings) &&
-      std::none_of(state.events->values.begin(), state.events->values.end(), [](float value) { return value > 0; })) {
-    file.refuse("events.values holds no like");
-  }
+  state.events = read_events(file, state.users.ids.size(), state.items.ids.size());
+  if (state.events) check_agreement(file, *state.events, state);
   return RecommenderAccess::publish(std::move(state));
 }
 

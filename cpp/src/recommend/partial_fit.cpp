@@ -17,8 +17,7 @@ namespace detail {
 namespace {
 
 constexpr const char* kStage = "update";
-constexpr double kRowGain = 10;
-constexpr double kDataGain = 4;
+constexpr double kFreeingShare = 1.0 / 30;  // of new events, from which a row keeps all of its move
 
 auto fit_of(const MatrixFactorizationOptions& /*settings*/) { return fit_matrix_factorization; }
 auto fit_of(const ImplicitAlsOptions& /*settings*/) { return fit_implicit_als; }
@@ -42,7 +41,7 @@ void hold_back(const ModelSide& earlier, Span<const std::int32_t> new_counts, do
   const auto hold_rows = [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       if (earlier.counts[row] == 0) continue;
-      const double kept = std::max(kDataGain * new_share, kRowGain * new_counts[row] / side.counts[row]);
+      const double kept = std::max(new_share, 1.0 * new_counts[row] / side.counts[row]) / kFreeingShare;
       if (kept >= 1) continue;
       const auto blend = [kept](double from, double to) { return static_cast<float>(from + (kept * (to - from))); };
       float* factors = side.factors.row(row);

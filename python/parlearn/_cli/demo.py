@@ -14,7 +14,7 @@ from .messages import note
 def run(args: Namespace) -> None:
     """Work in a temporary folder, showing each command as a user would type it."""
     note("These ratings are generated, not real. Their files are temporary.")
-    data = chosen_ratings(2_000, 1_000, 30)
+    data = chosen_ratings(1_000, 400, 20)
     threads = [] if args.threads is None else ["--threads", str(args.threads)]
     with tempfile.TemporaryDirectory(prefix="parlearn-demo-") as folder:
         paths = {name: str(Path(folder, name)) for name in ("ratings.csv", "ratings.model")}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import warnings
 from functools import partial
@@ -12,13 +11,12 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from .. import _core
+from .._annotations import Shape, annotate, read_mapping, read_matrix_shape, read_parameters
 from .._parameters import (
     Converters,
-    as_flag,
     as_passes,
     as_real,
     draw_seed,
-    parameters_to_json,
     unless_open,
 )
 from .._progress import progress_bars
@@ -26,12 +24,6 @@ from .._tables.splits import Seed
 from ._features import Names
 
 _Self = TypeVar("_Self", bound="BaseRanker")
-
-_PARAMETERS_KEY = "python.parameters"
-_NAMES_KEY = "python.feature_names"
-_SHAPE_KEY = "python.matrix_shape"
-
-Shape = tuple[int, ...] | None
 
 
 class FittedRanker:
@@ -103,9 +95,7 @@ class BaseRanker(BaseEstimator):  # type: ignore[misc]
         return options
 
     def _progress(self) -> Any:
-        return progress_bars(
-            self.verbose > 0 if type(self.verbose) is int else as_flag(self.verbose, "verbose")
-        )
+        return progress_bars(self.verbose)
 
     def _adopt(self, model: Any, names: dict[str, Names], matrix_shape: Shape = None) -> None:
         """End a fit. The warning comes first, since it may be raised as an error."""
@@ -118,11 +108,10 @@ class BaseRanker(BaseEstimator):  # type: ignore[misc]
 
     def _save(self, path: str | os.PathLike[str], events: bool) -> None:
         path, fitted = os.path.expanduser(path), self._state
-        annotations = {_PARAMETERS_KEY: parameters_to_json(self.get_params(deep=False))}
         if fitted is None:
-            _core.save_unfitted(self._kind, path, annotations)
+            _core.save_unfitted(self._kind, path, annotate(self))
         else:
-            annotations |= {_NAMES_KEY: json.dumps(fitted.names), _SHAPE_KEY: json.dumps(fitted.matrix_shape)}
+            annotations = annotate(self, feature_names=fitted.names, matrix_shape=fitted.matrix_shape)
             _core.save_ranker(fitted.model, path, events, annotations)
 
     @classmethod
@@ -131,20 +120,9 @@ class BaseRanker(BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def _from_file(cls: type[_Self], file: _core.ModelFile, path: str) -> _Self:
-        model, annotations = _core.read_ranker(file) if file.has_model else None, file.annotations
-        try:
-            # A file from C++ has no annotations.
-            saved, names = (
-                {**json.loads(annotations.get(key, "{}"))} for key in (_PARAMETERS_KEY, _NAMES_KEY)
-            )
-            shape = tuple(json.loads(annotations.get(_SHAPE_KEY, "null")) or ())
-        except (ValueError, TypeError, RecursionError):
-            raise _core.ModelFileError(f"{path} is damaged: its parameters are malformed") from None
-        if unknown := saved.keys() - cls._get_param_names():
-            raise _core.ModelFileError(
-                f"{path} is from a newer release: its parameter {min(unknown)!r} is unknown; upgrade parlearn"
-            )
-        estimator = cls(**(saved if saved or model is None else cls._settings_of(model)))
+        model = _core.read_ranker(file) if file.has_model else None
+        estimator = cls(**read_parameters(file, path, cls, model))
         if model is not None:
-            estimator._state = cls._fitted_type(model, names, shape or None)
+            names = read_mapping(file, path, "feature_names")
+            estimator._state = cls._fitted_type(model, names, read_matrix_shape(file, path))
         return estimator

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _core
+from .._annotations import Shape
 from .._parameters import Converters, Open, as_flag, as_integer, as_text, thread_request, unless_open
 from .._tables.ids import Codes, Ids
 from .._tables.interactions import Interactions, as_held_out, as_interactions, as_pairs
@@ -19,7 +20,7 @@ from .._tables.messages import show
 from .._tables.splits import Seed
 from ..recommend import RoBiRank
 from ..recommend._fitted import Fitted, IdTable, own_tables, to_core
-from ._base import BaseRanker, FittedRanker, Shape
+from ._base import BaseRanker, FittedRanker
 from ._features import Names
 from ._sides import as_table
 

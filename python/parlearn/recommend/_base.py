@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -17,13 +16,13 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from .. import _core
+from .._annotations import annotate, read_matrix_shape, read_parameters
 from .._parameters import (
     Converters,
     Open,
     as_flag,
     as_integer,
     draw_seed,
-    parameters_to_json,
     thread_request,
     unless_open,
 )
@@ -41,8 +40,6 @@ _Self = TypeVar("_Self", bound="BaseRecommender")
 
 _ROWS_IN_A_CHUNK = 250_000
 _HOW_TO_SOLVE = ("solver", "learning_rate", "max_iter")  # options that are no part of the objective
-_PARAMETERS_KEY = "python.parameters"
-_SHAPE_KEY = "python.matrix_shape"
 
 
 class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
@@ -330,12 +327,12 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
             `partial_fit`.
         """
         path, events, fitted = os.path.expanduser(path), as_flag(events, "events"), self._state
-        annotations = {_PARAMETERS_KEY: parameters_to_json(self.get_params(deep=False))}
         if fitted is None:
-            _core.save_unfitted(self._kind, path, annotations)
+            _core.save_unfitted(self._kind, path, annotate(self))
         else:
-            annotations[_SHAPE_KEY] = json.dumps(fitted.matrix_shape)
-            _core.save_recommender(fitted.model, path, events, annotations)
+            _core.save_recommender(
+                fitted.model, path, events, annotate(self, matrix_shape=fitted.matrix_shape)
+            )
 
     @property
     def user_factors_(self) -> NDArray[np.float32]:
@@ -428,8 +425,9 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         return data
 
     def _progress(self) -> AbstractContextManager[OnProgress | None]:
-        verbose = self.verbose > 0 if type(self.verbose) is int else as_flag(self.verbose, "verbose")
-        return progress_bars(verbose, "validation RMSE" if self._predicts_ratings else "validation NDCG@50")
+        return progress_bars(
+            self.verbose, "validation RMSE" if self._predicts_ratings else "validation NDCG@50"
+        )
 
     def _check_objective_is_unchanged(self, model: _core.Recommender) -> None:
         """Refuse a parameter that was set after the fit, which an update would otherwise ignore."""
@@ -462,20 +460,10 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
 
     @classmethod
     def _from_file(cls: type[_Self], file: _core.ModelFile, path: str) -> _Self:
-        model, annotations = file.read_recommender() if file.has_model else None, file.annotations
-        try:
-            # A file from C++ has no annotations.
-            saved = {**json.loads(annotations.get(_PARAMETERS_KEY, "{}"))}
-            shape = tuple(json.loads(annotations.get(_SHAPE_KEY, "null")) or ())
-        except (ValueError, TypeError, RecursionError):
-            raise _core.ModelFileError(f"{path} is damaged: its parameters are malformed") from None
-        if unknown := saved.keys() - cls._get_param_names():
-            raise _core.ModelFileError(
-                f"{path} is from a newer release: its parameter {min(unknown)!r} is unknown; upgrade parlearn"
-            )
-        estimator = cls(**(saved if saved or model is None else cls._settings_of(model)))
+        model = file.read_recommender() if file.has_model else None
+        estimator = cls(**read_parameters(file, path, cls, model))
         if model is not None:
-            estimator._state = Fitted(model, shape or None)
+            estimator._state = Fitted(model, read_matrix_shape(file, path))
         return estimator
 
     def _list_options(

@@ -1,0 +1,17 @@
+#pragma once
+// The training events of a model file, which it need not have.
+#include <cstdint>
+#include <optional>
+
+#include "core/sparse.hpp"
+#include "io/container_reader.hpp"
+#include "io/container_writer.hpp"
+
+namespace parlearn::detail {
+
+void add_events(ContainerWriter& file, const Csr& events);
+
+/// Finite values, and each row's items in range and in order. Empty if the file has no events.
+std::optional<Csr> read_events(const ContainerReader& file, std::int32_t n_users, std::int32_t n_items);
+
+}  // namespace parlearn::detail
