@@ -29,5 +29,7 @@ def _compare(name: str, data: Clicks) -> list[Row]:
         fit = timed(partial(estimator(n_jobs=THREADS, random_state=0).fit, data.train))
         ours, least = recall(factors_of(fit.result), data), share * peer
         work = f"{name}: `{estimator.__name__}`"
-        rows.append(Row(work, f"{ours:.4f}", f"{fit}, search included", f"at least {least:.4f}", ours >= least))
+        rows.append(
+            Row(work, f"{ours:.4f}", f"{fit}, search included", f"at least {least:.4f}", ours >= least)
+        )
     return rows

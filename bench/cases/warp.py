@@ -60,5 +60,6 @@ def _factors(warp: Any) -> Factors:
     """Make the item biases one more factor."""
     ones = np.ones(len(warp.user_embeddings), np.float32)
     return Factors(
-        np.column_stack([warp.user_embeddings, ones]), np.column_stack([warp.item_embeddings, warp.item_biases])
+        np.column_stack([warp.user_embeddings, ones]),
+        np.column_stack([warp.item_embeddings, warp.item_biases]),
     )

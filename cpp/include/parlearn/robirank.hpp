@@ -10,15 +10,22 @@
 
 namespace parlearn {
 
-/// Minimises the robust ranking loss (Yun, Raman and Vishwanathan, 2014).
+/// Minimises the robust ranking loss (Yun, Raman and Vishwanathan, 2014), with n the likes and dislikes of a row:
+///   sum over likes (u, i) of r_ui log2(1 + sum over items j != i of log2(1 + 2^(w_u.h_j - w_u.h_i)))
+///     + the same over dislikes, with the scores negated
+///     + regularization / 2 * sum n^regularization_exponent (|w_u|^2 + |h_i|^2)
 struct RoBiRankOptions {
   std::int64_t n_factors = 64;
-  /// Left empty ("auto" in Python), it is searched for.
+  /// Left empty ("auto" in Python), it is searched for, and the exponent and the step follow the data if left open.
   std::optional<double> regularization;
   std::optional<double> regularization_exponent;  ///< From 0 to 1. Without a search, 1.
+  /// r for a value that is x times the user's typical one: "linear" (x), "log" (ln(1 + x), the default) or
+  /// "binary" (1). Each user's weights are scaled to average 1.
   std::optional<std::string> confidence;
-  std::optional<double> learning_rate;
+  std::optional<double> learning_rate;  ///< The first step's length. Without a search, 0.4.
+  /// Passes over all the data; with early stopping, the most that may be run.
   std::optional<int> max_iter;
+  /// Choose the number of passes on validation data. Left empty: only if max_iter is empty.
   std::optional<bool> early_stopping;
   std::uint64_t random_state = 0;
 };

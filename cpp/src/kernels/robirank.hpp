@@ -15,6 +15,9 @@ inline constexpr float kLn2 = 0.69314718F;
 
 inline Vec anchor_power(Vec top, Vec score) { return exp2(smaller(top - score, broadcast(kFurthestBehind))); }
 
+// What that leaves out is added to the loss, which would otherwise hide a run that has blown up. NaN passes through.
+inline Vec excess(Vec top, Vec score) { return at_least_zero(top - score - kFurthestBehind); }
+
 struct RivalSums {
   Vec ahead{};  // S
   Vec slope{};  // dS / d(rival's score), over all rivals
@@ -124,7 +127,7 @@ float differentiate(const RankTile& tile, const Workspace& work, std::int64_t fi
     }
     const Vec rank = without_self(sums.ahead, load(own_weights));
     const Vec scale = load(weights) / (kLn2 * rank);  // r xi / ln 2
-    loss += load(weights) * log2(rank) + (0 * rank);  // the last term lets a NaN through
+    loss += load(weights) * (log2(rank) + excess(top, load(scores)));
     float* pulls = work.pulls + (round * kTileLanes) + first;
     store(pulls, scale * sums.slope);
     // An anchor's pull and its own push as a rival cancel, but as two long steps they would only be noise.
@@ -248,7 +251,7 @@ inline double terms(const RankTerms& terms) {
     }
     const float rank = without_self(broadcast(sum(sums.ahead)), broadcast(anchor->own_weight))[0];
     const float scale = anchor->weight / (kLn2 * rank);
-    loss += anchor->weight * __builtin_log2f(rank);
+    loss += anchor->weight * (__builtin_log2f(rank) + excess(top, broadcast(anchor->score))[0]);
     anchor->slope = -scale * sum(sums.slope);
     add_scaled(terms.rival_slopes, scale, shares, Width<0>{n_rivals});
   }

@@ -15,7 +15,7 @@ class RoBiRank(RankingRecommender):
     A value above 0 is a like, one below 0 a dislike, and 0 only marks the item as seen.
 
     A parameter that is ``None`` or ``"auto"`` is open. Only an open ``regularization`` starts a search, on an
-    internal validation split, over whatever else is left open. The final model has used all the data.
+    internal validation split, and sets an open exponent and step. The final model has used all the data.
 
     Parameters
     ----------
@@ -28,9 +28,10 @@ class RoBiRank(RankingRecommender):
     regularization_exponent : float, optional
         From 0 to 1: how a row's penalty grows with its frequency. Without a search, 1.
     confidence : {"linear", "log", "binary"}, optional
-        The strength of a value ``v``: ``v``, ``ln(1 + v)`` or 1.
+        The weight of a value that is ``x`` times the user's typical one: ``x``, ``ln(1 + x)`` (the default)
+        or 1.
     learning_rate : float, optional
-        The first step.
+        The first step's length. Without a search, 0.4.
     early_stopping : bool, optional
         Choose the number of passes on validation data. Left open, only if ``max_iter`` is open too.
     warm_start : bool, default=False

@@ -24,6 +24,8 @@ constexpr std::int64_t kHighest = 128;
 constexpr int kRoughSteps = 3;
 constexpr int kMostSteps = 10;
 constexpr int kMostExactSteps = 100;
+constexpr std::int64_t kMostExactItems = 1000;
+constexpr double kAnchorCurvature = 0.1;  // only a guess at the first step's length
 
 using Weighted = std::vector<std::pair<std::int32_t, float>>;
 
@@ -78,7 +80,7 @@ FoldedUser fold_in(const RecommenderState& model, const RoBiRankOptions& setting
   const std::int64_t n_anchors = history.values.size() - std::count(weights.begin(), weights.end(), 0.0F);
   const double shrink = shrink_of(settings, n_anchors);
   const double penalty = shrink * static_cast<double>(n_anchors);
-  const std::vector<double> curvature(items.cols(), penalty + (0.1 * static_cast<double>(n_anchors)));
+  const std::vector<double> curvature(items.cols(), penalty + (kAnchorCurvature * static_cast<double>(n_anchors)));
 
   FoldedUser folded{Matrix(1, items.cols()), 0};
   std::vector<double> user(items.cols());
@@ -89,7 +91,7 @@ FoldedUser fold_in(const RecommenderState& model, const RoBiRankOptions& setting
     std::transform(user.begin(), user.end(), folded.factors.row(0),
                    [](double value) { return static_cast<float>(value); });
   };
-  if (items.rows() <= 1000) {
+  if (items.rows() <= kMostExactItems) {
     improve(sample_items(model, items.rows(), run), kMostExactSteps, 1e-2);
     return folded;
   }

@@ -14,20 +14,22 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kGuessedExponent = 0.6;
+constexpr double kGuessedExponent = 0.65;
 constexpr double kPenaltyStep = 1.35;
 constexpr double kClearGain = 1.004;  // less is within the validation data's noise
 
+constexpr int kMostPenaltyTrials = 7;
+
 struct Budget {
   int trial_passes;
-  int penalty_trials;
-  int doublings;
-  bool is_ample;  // for other exponents, and to check the last doubling too
+  int most_passes;
+  bool tries_exponents;
 };
 
+// Trials are cheap on small data, and large data needs fewer passes.
 Budget budget_for(const Csr& events) {
-  if (events.size() < 250'000) return {20, 8, 2, true};
-  return events.size() < 4'000'000 ? Budget{15, 6, 2, false} : Budget{8, 6, 2, false};
+  if (events.size() < 250'000) return {20, 40, true};
+  return events.size() < 4'000'000 ? Budget{15, 60, false} : Budget{8, 32, false};
 }
 
 struct Point {
@@ -51,13 +53,17 @@ class Search {
   RoBiRankOptions settle() {
     if (task_.validation == nullptr) return settings_at(best_);
     const int fixed_passes = best_.passes;
-    const int most_passes = options_.max_iter.value_or(budget_.trial_passes << budget_.doublings);
-    best_.passes = std::min(budget_.trial_passes, most_passes);
-    most_logged_ = (options_.regularization ? 1 : budget_.penalty_trials + 2) * best_.passes +
-                   (2 * std::min(most_passes, 1 << 29));
+    const int most_passes = options_.max_iter.value_or(budget_.most_passes);
+    // A penalty that the caller chose may be so light that only a very short run does well.
+    best_.passes = options_.regularization ? 1 : std::min(budget_.trial_passes, most_passes);
+    most_logged_ =
+        ((options_.regularization ? 1 : kMostPenaltyTrials + 2) * best_.passes) + (2 * std::min(most_passes, 1 << 29));
     best_ndcg_ = trial(best_);
-    if (!options_.regularization) choose_penalty();
-    if (!options_.regularization && !options_.regularization_exponent && budget_.is_ample) choose_exponent();
+    if (!options_.regularization) {
+      const double to_peak = choose_penalty();
+      if (!options_.regularization_exponent && budget_.tries_exponents) choose_exponent();
+      best_.penalty *= to_peak;
+    }
     if (stops_early(options_)) {
       choose_passes(most_passes);
     } else {
@@ -68,15 +74,17 @@ class Search {
 
  private:
   // The best penalty for an anchor falls with the rows' size, from data as sparse as check-ins to as dense as film
-  // ratings. It rises a little with the passes, since a short run has less time to fit noise.
+  // ratings, and the best step grows with it. A longer run has more time to fit noise, and needs a shorter step.
   [[nodiscard]] RoBiRankOptions settings_at(const Point& point) const {
     RoBiRankOptions settled = options_;
     settled.max_iter = point.passes;
     if (!options_.regularization) {
-      const double shrink =
-          point.penalty * 0.16 * std::pow(count_ / 20, -0.6) * std::pow(std::min(point.passes, 100) / 20.0, 0.1);
+      const double size = count_ / 20;
+      const double length = std::clamp(point.passes, 5, 100) / 20.0;
+      const double shrink = point.penalty * 0.16 * std::pow(size, -0.6) * std::pow(length, 0.1);
       settled.regularization = shrink * std::pow(count_, 1 - point.exponent);
       settled.regularization_exponent = point.exponent;
+      settled.learning_rate = options_.learning_rate.value_or(0.4 * std::pow(size, 0.15) * std::pow(length, -0.25));
     }
     return with_fixed_values(settled);
   }
@@ -95,19 +103,19 @@ class Search {
     return ndcg;
   }
 
-  bool adopt_if_better(const Point& point, double gain) {
+  bool adopt_if_better(const Point& point) {
     const double ndcg = trial(point);
-    if (ndcg <= gain * best_ndcg_) return false;
+    if (ndcg <= kClearGain * best_ndcg_) return false;
     best_ = point;
     best_ndcg_ = ndcg;
     return true;
   }
 
-  // Walks uphill, and ends at the peak of the parabola through the best trial and its two neighbours.
-  void choose_penalty() {
+  // Walks uphill, and returns the factor from the best trial to the peak of the parabola through its neighbours.
+  double choose_penalty() {
     double step = kPenaltyStep;
     std::optional<double> behind;
-    for (int trials = 1; trials < budget_.penalty_trials; ++trials) {
+    for (int trials = 1; trials < kMostPenaltyTrials; ++trials) {
       const Point next{best_.penalty * step, best_.exponent, best_.passes};
       const double ahead = trial(next);
       if (ahead > best_ndcg_) {
@@ -118,32 +126,28 @@ class Search {
         step = 1 / step;
       } else {
         const double bend = (2 * best_ndcg_) - ahead - *behind;
-        if (bend > 0) best_.penalty *= std::pow(step, (ahead - *behind) / (2 * bend));
-        return;
+        return bend > 0 ? std::pow(step, (ahead - *behind) / (2 * bend)) : 1;
       }
     }
+    return 1;
   }
 
   void choose_exponent() {
-    best_ndcg_ = trial(best_);
-    for (const double exponent : {0.3, 0.9}) {
-      if (adopt_if_better({best_.penalty, exponent, best_.passes}, kClearGain)) return;
+    for (const double exponent : {0.35, 0.95}) {
+      if (adopt_if_better({best_.penalty, exponent, best_.passes})) return;
     }
   }
 
   void choose_passes(int most_passes) {
-    const auto with_passes = [&](int passes) { return Point{best_.penalty, best_.exponent, passes}; };
-    const int first = best_.passes;
-    while (best_.passes < most_passes) {
-      const int longer = best_.passes > most_passes / 2 ? most_passes : 2 * best_.passes;
-      if (longer == most_passes && best_.passes > first && !budget_.is_ample) {
-        best_.passes = longer;  // the last doubling paid, and checking this one would cost as much as the fit
-      } else if (!adopt_if_better(with_passes(longer), kClearGain)) {
-        break;
+    Point point = best_;
+    for (int doublings = 0, misses = 0; point.passes < most_passes && misses < 2; ++doublings) {
+      point.passes = point.passes > most_passes / 2 ? most_passes : 2 * point.passes;
+      if (point.passes == most_passes && doublings > 0) {
+        // Checking the last doubling would cost as much as the fit, so it follows the one before.
+        if (misses == 0) best_ = point;
+      } else {
+        misses = adopt_if_better(point) ? 0 : misses + 1;
       }
-    }
-    if (best_.passes > first) return;
-    while (best_.passes > 1 && adopt_if_better(with_passes(best_.passes / 2), kClearGain)) {
     }
   }
 

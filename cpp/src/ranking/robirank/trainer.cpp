@@ -16,19 +16,24 @@ namespace {
 
 constexpr double kStartDeviation = 0.03;
 constexpr float kFirstSquares = 1e-3F;
+constexpr double kLongestUsualStep = 2;
 constexpr double kLongestStep = 1e6;  // diverges for certain, and yet stays finite
-constexpr std::int64_t kDraws = 192;
+constexpr std::int64_t kMostDraws = 384;
 
-// More groups give a user more steps and more rivals in a pass, and let more threads work, at more cost for each
-// anchor. A block should still fill a few tiles.
-GridShape choose_shape(const Csr& anchors, std::int64_t n_items) {
-  constexpr std::int64_t kMostGroups = 32;
+// Drawing one item in 40 tells an anchor's rank to within about 40 places. The cap keeps a pass linear in the pairs.
+std::int64_t choose_draws(std::int64_t n_items) { return std::clamp<std::int64_t>(n_items / 40, 128, kMostDraws); }
+
+// Each group can keep a thread busy, and more groups give a user more steps and rivals in a pass. But a user is
+// scored against the rivals once in each, so groups beyond the user's anchors cost more. A block should fill a few
+// tiles.
+GridShape choose_shape(const Csr& anchors, double anchors_per_user, std::int64_t n_items) {
+  const auto most_groups = static_cast<std::int64_t>(std::clamp(anchors_per_user / 1.5, 16.0, 128.0));
   constexpr std::int64_t kGroupItems = 128;
   constexpr std::int64_t kBlockAnchors = 256;
   constexpr std::int64_t kUsersInCache = 1024;
   const std::int64_t blocks = std::max<std::int64_t>(1, anchors.size() / kBlockAnchors);
   const auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(blocks)));
-  const std::int64_t groups = std::clamp<std::int64_t>(std::min(side, n_items / kGroupItems), 1, kMostGroups);
+  const std::int64_t groups = std::clamp<std::int64_t>(std::min(side, n_items / kGroupItems), 1, most_groups);
   const std::int64_t wanted =
       std::max(anchors.rows / kUsersInCache, std::min(groups, anchors.rows / (2 * kernels::kTileLanes)));
   return {static_cast<std::int32_t>(std::clamp<std::int64_t>(wanted, 1, blocks / groups)),
@@ -78,18 +83,19 @@ RoBiRankTrainer::RoBiRankTrainer(const Csr& events, const RoBiRankOptions& settl
       user_counts_(row_sizes(anchors_)),
       item_counts_(column_sizes(anchors_, run)),
       strata_(column_sizes(events, run)),
-      shape_(choose_shape(anchors_, strata_.n_items())),
+      shape_(choose_shape(anchors_, mean_of_nonzero(user_counts_), strata_.n_items())),
+      draws_(choose_draws(strata_.n_items())),
       users_(events.rows),
       items_(events.cols),
       workers_(std::min(run.threads(), shape_.row_bands)) {
-  const std::int64_t floats = kernels::active().robirank.tile_scratch_floats(kDraws, padded(settled.n_factors));
+  const std::int64_t floats = kernels::active().robirank.tile_scratch_floats(draws_, padded(settled.n_factors));
   for (Worker& worker : workers_) worker.scratch = Buffer<float>(floats);
 }
 
 double RoBiRankTrainer::bytes(double n_rows, double n_events, std::int64_t n_factors, int threads) {
   constexpr double kRowBytes = sizeof(kernels::RankRow) + 64;  // its state, counts, band and tickets
   constexpr double kAnchorBytes = 8 + sizeof(Entry);
-  const double scratch_rows = (2 * kDraws) + (3 * kernels::kTileLanes);
+  const double scratch_rows = (2 * kMostDraws) + (3 * kernels::kTileLanes);
   return (n_rows * kRowBytes) + (n_events * kAnchorBytes) +
          (4 * scratch_rows * (static_cast<double>(n_factors) + 64) * threads);
 }
@@ -138,7 +144,7 @@ double RoBiRankTrainer::visit(Span<const Entry> block, std::int32_t group, Rando
       return left.count != right.count ? left.count > right.count : left.anchors < right.anchors;
     });
     Rivals& rivals = worker.rivals;
-    strata_.draw(group, kDraws, items_.data(), rivals);
+    strata_.draw(group, draws_, items_.data(), rivals);
     loss += kernels::active().robirank.step_tile(
         {lanes, count, rivals.items.data(), rivals.weights.data(), static_cast<std::int64_t>(rivals.items.size()),
          factors.users.row(0), factors.items.row(0), users_.data(), items_.data(), factors.users.stride(),
@@ -149,9 +155,10 @@ double RoBiRankTrainer::visit(Span<const Entry> block, std::int32_t group, Rando
 }
 
 void RoBiRankTrainer::check_loss(double loss) const {
-  // Equal scores cost log2(n). A run that ends with bounds on the ranks twice as bad has learnt only noise.
+  // Equal scores cost log2(n), so this is ranks twice as bad as no model's. Usual steps can get there for a pass on a
+  // handful of items or from a warm start, but they recover.
   const double worst = std::log2(static_cast<double>(strata_.n_items())) + 1;
-  if (std::isfinite(loss) && (loss <= worst || passes_done_ < settled_.max_iter.value())) return;
+  if (std::isfinite(loss) && (loss <= worst || settled_.learning_rate.value() <= kLongestUsualStep)) return;
   std::ostringstream message;
   message << "training diverged: lower learning_rate from " << settled_.learning_rate.value() << " (the default is "
           << with_fixed_values({}).learning_rate.value() << ")";

@@ -50,6 +50,7 @@ class RoBiRankTrainer {
   Buffer<std::int32_t> item_counts_;
   Strata strata_;
   GridShape shape_;
+  std::int64_t draws_;
   Buffer<kernels::RankRow> users_;
   Buffer<kernels::RankRow> items_;
   std::vector<Worker> workers_;
