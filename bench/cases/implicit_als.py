@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clicks import FACTORS, implicit_als
+from clicks import IMPLICIT_ITERATIONS as PASSES
 from measure import THREADS, Row, Settings, alternate, ratio_row
 from parlearn.recommend import ImplicitALS, Interactions
-from peers import require
 from problems import ten_million
 
-FACTORS = 64
-PASSES = 15
 ALPHA = 2.0
 LAMBDA = 10.0
 LEAST_SPEED = 6
@@ -24,10 +23,10 @@ def run(settings: Settings) -> list[Row]:
     # implicit reads a stored value as the whole confidence.
     confidences = train.to_csr().astype(np.float32)
     confidences.data = 1 + ALPHA * confidences.data
-    fit_peer = partial(_fit_implicit, require("implicit.cpu.als"), require("threadpoolctl"), confidences)
+    fit_peer = partial(implicit_als, confidences, regularization=LAMBDA)
     peer, ours = alternate({"implicit": fit_peer, "ours": partial(_fit, train)}, settings.rounds).values()
 
-    peer_loss = _loss(confidences, peer.result.user_factors, peer.result.item_factors)
+    peer_loss = _loss(confidences, *peer.result)
     our_loss = _loss(confidences, ours.result.user_factors_, ours.result.item_factors_)
     detail = f"{ours} against {peer} for {PASSES} passes; loss {our_loss:.5f} against {peer_loss:.5f}"
     row = ratio_row("`ImplicitALS`: speed over implicit's", peer, ours, detail, least=LEAST_SPEED)
@@ -40,15 +39,6 @@ def _fit(train: Interactions) -> ImplicitALS:
     return ImplicitALS(
         FACTORS, regularization=LAMBDA, alpha=ALPHA, max_iter=PASSES, n_jobs=THREADS, random_state=0
     ).fit(train)
-
-
-def _fit_implicit(als: Any, threadpoolctl: Any, confidences: Any) -> Any:
-    with threadpoolctl.threadpool_limits(limits=1, user_api="blas"):
-        model = als.AlternatingLeastSquares(
-            factors=FACTORS, regularization=LAMBDA, iterations=PASSES, num_threads=THREADS, random_state=0
-        )
-        model.fit(confidences, show_progress=False)
-    return model
 
 
 def _loss(confidences: Any, user_factors: NDArray[Any], item_factors: NDArray[Any]) -> float:

@@ -20,9 +20,8 @@ def run(settings: Settings) -> list[Row]:
     """Time both on the same factors. Ours takes and returns text ids, and implicit row numbers."""
     data = _clicks(settings.scale)
     rows = []
-    for estimator in (ImplicitALS, RoBiRank):
-        model = estimator(FACTORS, n_jobs=THREADS, random_state=0).fit(data)
-        rows += compare(model, data, settings.rounds)
+    for model in (ImplicitALS(FACTORS), RoBiRank(FACTORS, regularization=0.15, max_iter=20)):
+        rows += compare(model.set_params(n_jobs=THREADS, random_state=0).fit(data), data, settings.rounds)
     return rows
 
 

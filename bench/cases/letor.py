@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
-from measure import THREADS, Row, Settings, SkipError, alternate
+from measure import THREADS, Row, Settings, alternate
 from parlearn.ranking import LinearRanker, ndcg_score, read_letor
 
 LEAST_NDCG = 0.715
@@ -29,9 +28,7 @@ class _Part(NamedTuple):
 
 def run(settings: Settings) -> list[Row]:
     """Hold the target to the training file alone. Times include each model's search for its penalty."""
-    if settings.data is None:
-        raise SkipError("it needs MQ2008; pass --data DIR.")
-    train, validation, test = (_read(settings.data, name) for name in ("train", "vali", "test"))
+    train, validation, test = (_read(settings, name) for name in ("train", "vali", "test"))
 
     def ours(seed: int = 0) -> LinearRanker:
         return LinearRanker(n_jobs=THREADS, random_state=seed).fit(train.X, train.y, qid=train.qid)
@@ -52,10 +49,8 @@ def run(settings: Settings) -> list[Row]:
     ]
 
 
-def _read(folder: Path, name: str) -> _Part:
-    if not (paths := sorted(folder.glob(f"mq2008-fold1/{name}.txt*"))):
-        raise SkipError(f"{folder} has no mq2008-fold1/{name}.txt.")
-    X, y, qid = read_letor(paths[0], n_features=_N_FEATURES)
+def _read(settings: Settings, name: str) -> _Part:
+    X, y, qid = read_letor(settings.find(f"mq2008-fold1/{name}.txt*"), n_features=_N_FEATURES)
     return _Part(X.toarray(), y, qid)
 
 
