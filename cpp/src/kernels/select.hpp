@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 
+#include "kernels/rows.hpp"
 #include "kernels/select_api.hpp"
 #include "kernels/simd.hpp"
 
@@ -44,6 +45,13 @@ inline float unpadded_dot(const float* left, const float* right, std::int64_t si
   float total = sum(sums);
   for (; index < size; ++index) total += left[index] * right[index];
   return total;
+}
+
+// A lone query has no other's work to overlap its cache misses with.
+inline void prefetch_hits(const Panels& panels, const PanelHeader& header, std::uint64_t hits) {
+  for (; hits != 0; hits &= hits - 1) {
+    prefetch_row<0>(panels.vectors + (header.ids[__builtin_ctzll(hits)] * panels.stride), Width<0>{panels.rank});
+  }
 }
 
 // Scores the candidates whose bits are set in `hits`, and lists those that are good enough. A round takes one from
@@ -187,6 +195,7 @@ inline void scan(const Panels& panels, std::int64_t begin, std::int64_t end, con
     }
 
     screen<kTileQueries>(panels, panel, hopeful, n_hopeful, hits);
+    if (n_hopeful == 1) prefetch_hits(panels, header, hits[0]);
     score_hits(panels, header, hopeful, hits, n_hopeful, n);
   }
 }

@@ -9,6 +9,7 @@
 #include "ranking/als/settings_space.hpp"
 #include "ranking/als/start.hpp"
 #include "ranking/als/trainer.hpp"
+#include "ranking/climb.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -121,27 +122,12 @@ class Search {
     return ndcg;
   }
 
-  // Steps along a coordinate while that helps, then tries the peak of the parabola through the last three trials.
   void follow(const AlsSettingsSpace& space, double AlsPoint::* coordinate, double step) {
-    std::optional<double> behind;
-    while (true) {
-      const double here = best_.*coordinate;
-      const double ndcg = best_ndcg_;
-      const std::optional<double> ahead = attempt(space, with(coordinate, here + step));
-      if (!ahead) return;
-      if (best_.*coordinate != here) {
-        behind = ndcg;
-      } else if (!behind) {
-        behind = ahead;
-        step = -step;
-      } else {
-        const double bend = (2 * ndcg) - *ahead - *behind;
-        const double shift = bend > 0 ? std::clamp((*ahead - *behind) / (2 * bend), -0.5, 0.5) : 0;
-        const double hoped = ndcg + (bend * shift * shift / 2);
-        if (hoped > kClearGain * ndcg) attempt(space, with(coordinate, here + (shift * step)));
-        return;
-      }
-    }
+    const auto attempt_move = [&](double offset) {
+      return attempt(space, with(coordinate, best_.*coordinate + offset));
+    };
+    const Peak peak = climb(step, best_ndcg_, attempt_move);
+    if (peak.hoped > kClearGain * best_ndcg_) attempt_move(peak.offset);
   }
 
   const ImplicitAlsOptions& options_;

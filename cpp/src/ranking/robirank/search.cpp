@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <utility>
 
 #include "core/pass_log.hpp"
+#include "ranking/climb.hpp"
 #include "ranking/robirank/settings.hpp"
 #include "ranking/robirank/trainer.hpp"
 
@@ -103,33 +103,30 @@ class Search {
     return ndcg;
   }
 
-  bool adopt_if_better(const Point& point) {
+  // Returns the point's NDCG, and makes it the best if that is over `gain` times the best so far.
+  double try_point(const Point& point, double gain) {
     const double ndcg = trial(point);
-    if (ndcg <= kClearGain * best_ndcg_) return false;
-    best_ = point;
-    best_ndcg_ = ndcg;
-    return true;
+    if (ndcg > gain * best_ndcg_) {
+      best_ = point;
+      best_ndcg_ = ndcg;
+    }
+    return ndcg;
   }
 
-  // Walks uphill, and returns the factor from the best trial to the peak of the parabola through its neighbours.
+  bool adopt_if_better(const Point& point) {
+    const double before = best_ndcg_;
+    try_point(point, kClearGain);
+    return best_ndcg_ > before;
+  }
+
+  // Returns the factor from the best trial's penalty to the estimated peak.
   double choose_penalty() {
-    double step = kPenaltyStep;
-    std::optional<double> behind;
-    for (int trials = 1; trials < kMostPenaltyTrials; ++trials) {
-      const Point next{best_.penalty * step, best_.exponent, best_.passes};
-      const double ahead = trial(next);
-      if (ahead > best_ndcg_) {
-        behind = std::exchange(best_ndcg_, ahead);
-        best_ = next;
-      } else if (!behind) {
-        behind = ahead;
-        step = 1 / step;
-      } else {
-        const double bend = (2 * best_ndcg_) - ahead - *behind;
-        return bend > 0 ? std::pow(step, (ahead - *behind) / (2 * bend)) : 1;
-      }
-    }
-    return 1;
+    int trials = 1;
+    const auto attempt = [&](double offset) -> std::optional<double> {
+      if (trials++ == kMostPenaltyTrials) return std::nullopt;
+      return try_point({best_.penalty * std::exp(offset), best_.exponent, best_.passes}, 1);
+    };
+    return std::exp(climb(std::log(kPenaltyStep), best_ndcg_, attempt).offset);
   }
 
   void choose_exponent() {
