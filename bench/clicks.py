@@ -39,7 +39,8 @@ def load(settings: Settings, name: str) -> Clicks:
         matrix.data[:] = 1
         return hold_out(matrix)
     pairs = [_adjacency(settings.find(f"gowalla/{part}.txt.xz")) for part in ("train", "test")]
-    return Clicks(*(_matrix(*pair, tuple(pairs[0].max(axis=1) + 1)) for pair in pairs))
+    shape = tuple(pairs[0].max(axis=1) + 1)
+    return Clicks(*(_matrix(users, items, shape) for users, items in pairs))
 
 
 def hold_out(matrix: Any) -> Clicks:

@@ -1,5 +1,6 @@
 """Recall@20 on Gowalla's published split, and the time of one run at the settings that were chosen."""
 
+from collections.abc import Callable
 from functools import partial
 
 from clicks import IMPLICIT_ITERATIONS, factors_of, implicit_als, load, recall
@@ -15,7 +16,7 @@ def run(settings: Settings) -> list[Row]:
     data = load(settings, "gowalla")
     default = timed(partial(RoBiRank(n_jobs=THREADS, random_state=0).fit, data.train))
     chosen = default.result.best_params_
-    contenders = {
+    contenders: dict[str, Callable[[], object]] = {
         "ours": partial(RoBiRank(n_jobs=THREADS, random_state=0, **chosen).fit, data.train),
         "peer": partial(implicit_als, data.train),
     }

@@ -3,9 +3,9 @@
 
 #include "bindings.hpp"
 #include "factorization/fields.hpp"
-#include "parlearn/partial_fit.hpp"
 #include "ranking/als/fields.hpp"
 #include "ranking/robirank/fields.hpp"
+#include "recommend/update.hpp"
 
 namespace parlearn::bindings {
 namespace {
@@ -36,13 +36,13 @@ void bind_fit(py::module_& module, const char* options_name, Fit<Options> fit,
 }
 
 // `duplicates` is "last", "sum" or "error".
-Recommender update(const Recommender& model, const HeldInteractions& added, const std::string& duplicates, int n_jobs,
-                   const py::object& on_progress) {
+Recommender update(const Recommender& model, const HeldInteractions& added, const std::string& duplicates,
+                   const std::optional<detail::ModelSettings>& afresh, int n_jobs, const py::object& on_progress) {
   PartialFitOptions options{Duplicates::kLast};
   if (duplicates == "sum") options.duplicates = Duplicates::kSum;
   if (duplicates == "error") options.duplicates = Duplicates::kError;
   const RunContext context = make_context(n_jobs, on_progress);
-  return without_gil([&] { return partial_fit(model, added.data, options, context); });
+  return without_gil([&] { return detail::update(model, added.data, options, afresh, context); });
 }
 
 }  // namespace

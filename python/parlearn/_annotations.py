@@ -26,6 +26,12 @@ def read_mapping(file: _core.ModelFile, path: str, name: str) -> dict[str, Any]:
         return {**json.loads(file.annotations.get(_PREFIX + name, "{}"))}
 
 
+def read_count(file: _core.ModelFile, path: str, name: str) -> int:
+    """Read a note that is a whole number; it is 0 if absent."""
+    with _refusing_malformed(path):
+        return int(file.annotations.get(_PREFIX + name, "0"))
+
+
 def read_matrix_shape(file: _core.ModelFile, path: str) -> Shape:
     """Read the shape of the training data, if it was a sparse matrix."""
     with _refusing_malformed(path):

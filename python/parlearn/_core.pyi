@@ -156,6 +156,7 @@ def partial_fit(
     model: Recommender,
     added: Interactions,
     duplicates: str,
+    afresh: MatrixFactorizationOptions | ImplicitAlsOptions | RoBiRankOptions | None,
     n_jobs: int,
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,

@@ -24,6 +24,7 @@ struct PartialFitOptions {
 /// Under the model's settings, it runs a few passes from the model's factors, or a fresh run if half of the events
 /// are new. They join the history as the stage "update". Throws as the model's fit does, and std::invalid_argument
 /// on a model without its events or on ids of another type than the model's.
+/// Settings suit the amount of data that they were chosen on, so fit again once that has doubled.
 [[nodiscard]] Recommender partial_fit(const Recommender& model, const Interactions& data,
                                       const PartialFitOptions& options = {}, const RunContext& context = {});
 

@@ -10,22 +10,26 @@
 
 namespace parlearn::detail {
 
-FoldedUser fold_in(const RecommenderState& model, const MatrixFactorizationOptions& settings, UserHistory ratings,
+FoldedUser fold_in(const RecommenderState& model, const MatrixFactorizationOptions& settings, UserHistory history,
                    Run& run) {
-  const Span<const std::int32_t> items = ratings.items;
+  const Span<const std::int32_t> items = history.items;
   // The history's items are copied in the solvers' units, so that no square leaves float32's range.
   const Units units(std::max(std::abs(model.highest - model.global_bias), std::abs(model.lowest - model.global_bias)));
   const std::int64_t n_factors = model.items.factors.cols();
-  Side history(static_cast<std::int32_t>(items.size()), n_factors);
+  Side partner_rows(static_cast<std::int32_t>(items.size()), n_factors);
   std::vector<std::int32_t> partners(items.size());
   std::iota(partners.begin(), partners.end(), 0);
   for (std::int64_t place = 0; place < items.size(); ++place) {
-    scale_row(model.items.factors.row(items[place]), 1 / units.factor, n_factors, history.factors.row(place));
-    history.biases[place] = model.items.biases[items[place]] / units.rating;
+    scale_row(model.items.factors.row(items[place]), 1 / units.factor, n_factors, partner_rows.factors.row(place));
+    partner_rows.biases[place] = model.items.biases[items[place]] / units.rating;
   }
-  const kernels::RowProblem problem{partners.data(),         ratings.values.data(),  items.size(),
-                                    1 / units.rating,        history.factors.row(0), history.biases.data(),
-                                    history.factors.stride()};
+  const kernels::RowProblem problem{partners.data(),
+                                    history.values.data(),
+                                    items.size(),
+                                    1 / units.rating,
+                                    partner_rows.factors.row(0),
+                                    partner_rows.biases.data(),
+                                    partner_rows.factors.stride()};
   const Objective objective = objective_of(settings, units);
   const kernels::RowPenalty penalty = objective.at(items.size());
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <utility>
 #include <variant>
 
@@ -20,6 +22,15 @@ std::vector<std::uint8_t> take_rows(const ModelSide& earlier, const IdMap& ids, 
     taken[index] = 1;
   });
   return taken;
+}
+
+// Smaller ones would be stored as likes, and then trained on as zeros.
+void check_magnitudes(RealSpan values) {
+  for (std::int64_t event = 0; event < values.size(); ++event) {
+    if (values[event] == 0 || std::abs(values[event]) >= std::numeric_limits<float>::min()) continue;
+    throw std::invalid_argument("the value of event " + std::to_string(event) +
+                                " is too near 0 for float32, which ends at 1.2e-38; rescale the values");
+  }
 }
 
 void publish_side(Matrix&& factors, Buffer<std::int32_t>&& counts, ModelSide& side, Run& run) {
@@ -42,7 +53,8 @@ void publish_side(Matrix&& factors, Buffer<std::int32_t>&& counts, ModelSide& si
 Recommender fit_implicit(const Interactions& data, ImplicitMethod& method, const FitExtras& extras, Run& run) {
   if (extras.warm_start) check_warm_start(*extras.warm_start, data, method.settings());
   const TrainingData checked(data, run);
-  if (static_cast<float>(checked.summary.highest) <= 0) {
+  check_magnitudes(data.events.values);
+  if (checked.summary.highest <= 0) {
     throw std::invalid_argument("no value is above 0, so there is no like to learn from");
   }
   const auto n_events = static_cast<double>(checked.n_events());

@@ -7,7 +7,6 @@
 
 #include "core/event_checks.hpp"
 #include "core/random.hpp"
-#include "recommend/descending_order.hpp"
 #include "recommend/ranking_metrics.hpp"
 #include "recommend/scoring.hpp"
 #include "recommend/select_best.hpp"
@@ -117,8 +116,14 @@ double ListValidation::ndcg(const Csr& training, const Factors& factors, Run& ru
   selection.deliver = [&](std::int64_t query, Span<const std::int32_t> list, Span<const float> /*scores*/) {
     tally.add(query, list, {likes_[query], static_cast<std::int64_t>(likes_[query].size())});
   };
+  // An item with no event may still hold its random start.
+  const Buffer<std::int32_t> counts = column_sizes(training, run);
+  std::vector<std::int32_t> items;
+  for (std::int32_t item = 0; item < training.cols; ++item) {
+    if (counts[item] > 0) items.push_back(item);
+  }
   // With no biases, candidates are ordered by their length alone, whatever the queries' length.
-  select_best(PackedCandidates(factors.items.view(), {}, all_ids(training.cols), 1, run), selection, run);
+  select_best(PackedCandidates(factors.items.view(), {}, items, 1, run), selection, run);
   return tally.means().ndcg;
 }
 

@@ -10,6 +10,7 @@
 
 #include "recommend/merged_events.hpp"
 #include "recommend/state.hpp"
+#include "recommend/update.hpp"
 #include "recommend/wide_dot.hpp"
 
 namespace parlearn {
@@ -59,46 +60,51 @@ Progress as_update(Progress pass, double seconds_before) {
 }
 
 }  // namespace
-}  // namespace detail
 
-Recommender partial_fit(const Recommender& model, const Interactions& data, const PartialFitOptions& options,
-                        const RunContext& context) {
-  const detail::RecommenderState& earlier = detail::RecommenderAccess::state(model);
-  detail::Run run(context);
+Recommender update(const Recommender& model, const Interactions& data, const PartialFitOptions& options,
+                   const std::optional<ModelSettings>& afresh, const RunContext& context) {
+  const RecommenderState& earlier = RecommenderAccess::state(model);
+  Run run(context);
   if (!earlier.events) {
     throw std::invalid_argument("partial_fit needs the training events, but the model was saved without them");
   }
-  const detail::MergedEvents merged(earlier, data, options.duplicates, run);
+  const MergedEvents merged(earlier, data, options.duplicates, run);
   const Interactions all = merged.view();
   const double new_share = static_cast<double>(data.events.users.size()) / static_cast<double>(all.events.users.size());
 
   std::vector<Progress> history = earlier.history;
   RunContext relabelled = context;
   relabelled.on_progress = [&, seconds_before = run.seconds()](const Progress& pass) {
-    history.push_back(detail::as_update(pass, seconds_before));
+    history.push_back(as_update(pass, seconds_before));
     run.report(history.back());
   };
-  const std::optional<int> passes = detail::warm_passes(earlier.settings, new_share);
+  const std::optional<int> passes = afresh ? std::nullopt : warm_passes(earlier.settings, new_share);
   const auto fit = [&](auto settings) {
     FitExtras extras;
-    settings.early_stopping = false;
     if (passes) {
       extras.warm_start = model;
       settings.max_iter = passes;
       settings.random_state += earlier.history.size();  // or every update would draw the same samples
     }
-    return detail::fit_of(settings)(all, settings, relabelled, extras);
+    return fit_of(settings)(all, settings, relabelled, extras);
   };
-  detail::RecommenderState updated = detail::RecommenderAccess::reclaim(std::visit(fit, earlier.settings));
+  RecommenderState updated = RecommenderAccess::reclaim(std::visit(fit, afresh.value_or(earlier.settings)));
   // ImplicitALS runs to convergence, and rotates its factors, so old and new ones do not mix.
   if (passes && model.kind() != RecommenderKind::kImplicitAls) {
     const double bias_shift = (earlier.global_bias - updated.global_bias) / 2;
-    detail::hold_back(earlier.users, merged.new_by_user(), new_share, bias_shift, updated.users, run);
-    detail::hold_back(earlier.items, merged.new_by_item(), new_share, bias_shift, updated.items, run);
+    hold_back(earlier.users, merged.new_by_user(), new_share, bias_shift, updated.users, run);
+    hold_back(earlier.items, merged.new_by_item(), new_share, bias_shift, updated.items, run);
   }
-  updated.settings = earlier.settings;
+  if (!afresh) updated.settings = earlier.settings;
   updated.history = std::move(history);
-  return detail::RecommenderAccess::publish(std::move(updated));
+  return RecommenderAccess::publish(std::move(updated));
+}
+
+}  // namespace detail
+
+Recommender partial_fit(const Recommender& model, const Interactions& data, const PartialFitOptions& options,
+                        const RunContext& context) {
+  return detail::update(model, data, options, std::nullopt, context);
 }
 
 }  // namespace parlearn

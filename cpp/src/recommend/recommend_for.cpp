@@ -33,7 +33,7 @@ struct History {
   bool shows_taste = false;  // to a ranking model, only a like of an item that somebody else liked does
 };
 
-// The trained items in ascending order, each with its last value less the global bias.
+// The trained items in ascending order, each with its last value less the global bias. Bare clicks add up.
 History usable_history(const RecommenderState& model, Span<const std::int32_t> items, RealSpan values) {
   std::vector<std::int64_t> places(items.size());
   std::iota(places.rbegin(), places.rend(), 0);
@@ -44,7 +44,11 @@ History usable_history(const RecommenderState& model, Span<const std::int32_t> i
   History history;
   for (const std::int64_t place : places) {
     const std::int32_t item = items[place];
-    if (!is_trained(model.items, item) || (!history.items.empty() && history.items.back() == item)) continue;
+    if (!is_trained(model.items, item)) continue;
+    if (!history.items.empty() && history.items.back() == item) {
+      if (values.empty() && !of_ratings) history.targets.back() += static_cast<float>(usual_value);
+      continue;
+    }
     history.items.push_back(item);
     history.targets.push_back(static_cast<float>((values.empty() ? usual_value : values[place]) - model.global_bias));
     if (of_ratings || (history.targets.back() > 0 && popularity_of(model.items, item) > 0)) history.shows_taste = true;

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from .. import _core
-from .._annotations import annotate, read_matrix_shape, read_parameters
+from .._annotations import annotate, read_count, read_matrix_shape, read_parameters
 from .._parameters import (
     Converters,
     Open,
@@ -69,6 +69,9 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
     def _check_values(self, data: Interactions, role: str) -> None:
         """Warn if the events are of a kind that this model does not suit."""
 
+    def _check_model(self, model: _core.Recommender) -> None:
+        """Warn if training gave a model that is of no use."""
+
     def fit(self: _Self, X: Any, y: Any = None, *, validation: Any = None) -> _Self:
         """Train on events. If it fails or is interrupted, the estimator stays as it was.
 
@@ -107,6 +110,7 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
                 thread_request(self.n_jobs),
                 on_progress,
             )
+        self._check_model(model)
         self._state = Fitted(model, data._matrix_shape)
         return self
 
@@ -115,8 +119,9 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
     ) -> _Self:
         """Add events, users and items. If it fails or is interrupted, the estimator stays as it was.
 
-        It runs a few passes over the old and new events, from the model's factors and under its settings,
-        with no new search. New ids go after the old ones. On an unfitted estimator it is `fit`.
+        It runs a few passes over the old and new events, from the model's factors and under its settings.
+        If ``regularization`` is open, it searches and trains afresh each time that the events have doubled.
+        New ids go after the old ones. On an unfitted estimator it is `fit`.
 
         Parameters
         ----------
@@ -139,15 +144,19 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         self._check_values(data, "new")
         events = fitted.view_foreign(data)
         policy = duplicates or ("last" if data._has_values or self._predicts_ratings else "sum")
+        options = self._options()
+        outgrown = options.regularization is None and fitted.model.n_events + len(data) >= 2 * fitted.tuned_on
+        afresh, n_jobs = options if outgrown else None, thread_request(self.n_jobs)
         with self._progress() as on_progress:
-            model = _core.partial_fit(fitted.model, events, policy, thread_request(self.n_jobs), on_progress)
+            model = _core.partial_fit(fitted.model, events, policy, afresh, n_jobs, on_progress)
         n_repeats = fitted.model.n_events + len(data) - model.n_events
         if n_repeats and duplicates is None and policy == "last":
             warn(
                 f"The model already had {n_repeats:,} of these {len(data):,} pairs; kept the new value of "
                 "each. Set duplicates to 'last', 'sum' or 'error'."
             )
-        self._state = fitted.updated(model, from_matrix=data._matrix_shape is not None)
+        self._check_model(model)
+        self._state = fitted.updated(model, from_matrix=data._matrix_shape is not None, retuned=outgrown)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
@@ -330,9 +339,8 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         if fitted is None:
             _core.save_unfitted(self._kind, path, annotate(self))
         else:
-            _core.save_recommender(
-                fitted.model, path, events, annotate(self, matrix_shape=fitted.matrix_shape)
-            )
+            notes = annotate(self, matrix_shape=fitted.matrix_shape, tuned_on=fitted.tuned_on)
+            _core.save_recommender(fitted.model, path, events, notes)
 
     @property
     def user_factors_(self) -> NDArray[np.float32]:
@@ -463,7 +471,9 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         model = file.read_recommender() if file.has_model else None
         estimator = cls(**read_parameters(file, path, cls, model))
         if model is not None:
-            estimator._state = Fitted(model, read_matrix_shape(file, path))
+            estimator._state = Fitted(
+                model, read_matrix_shape(file, path), read_count(file, path, "tuned_on")
+            )
         return estimator
 
     def _list_options(

@@ -80,8 +80,11 @@ class IdTypeError(TypeError, ValueError):
 class Fitted:
     """All that ``fit`` learns, in one object so that an estimator takes it on in one step."""
 
-    def __init__(self, model: _core.Recommender, matrix_shape: tuple[int, ...] | None) -> None:
+    def __init__(
+        self, model: _core.Recommender, matrix_shape: tuple[int, ...] | None, tuned_on: int = 0
+    ) -> None:
         self.model = model
+        self.tuned_on = tuned_on or model.n_events  # the events that there were when its settings were chosen
         self.matrix_shape = matrix_shape  # of the training data, if it was a sparse matrix
         self.users = IdTable(model.user_ids, "user")
         self.items = IdTable(model.item_ids, "item")
@@ -93,18 +96,18 @@ class Fitted:
         warn_if_renumbered(self.users, self.items, data._matrix_shape)
         return to_core(data, *own_tables(data))
 
-    def updated(self, model: _core.Recommender, from_matrix: bool) -> Fitted:
+    def updated(self, model: _core.Recommender, from_matrix: bool, retuned: bool) -> Fitted:
         """Wrap what ``partial_fit`` made of this model. It keeps a shape while its ids are a matrix's."""
         shape = len(model.user_ids), len(model.item_ids)
         is_matrix = self.matrix_shape is not None and (from_matrix or shape == self.matrix_shape)
-        return Fitted(model, shape if is_matrix else None)
+        return Fitted(model, shape if is_matrix else None, 0 if retuned else self.tuned_on)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (_core.recommender_to_bytes(self.model), self.matrix_shape)
+        return _unpickle, (_core.recommender_to_bytes(self.model), self.matrix_shape, self.tuned_on)
 
 
-def _unpickle(data: bytes, matrix_shape: tuple[int, ...] | None) -> Fitted:
-    return Fitted(_core.recommender_from_bytes(data), matrix_shape)
+def _unpickle(data: bytes, matrix_shape: tuple[int, ...] | None, tuned_on: int) -> Fitted:
+    return Fitted(_core.recommender_from_bytes(data), matrix_shape, tuned_on)
 
 
 def is_sequence(ids: Any) -> bool:

@@ -1,14 +1,26 @@
 """What the recommenders that learn from likes share."""
 
+from .. import _core
 from .._tables.interactions import Interactions
+from .._tables.messages import warn
 from ._base import BaseRecommender
 from ._scorers import ranking_scorer
+
+_LEAST_SCORE = 1e-4  # a like scores about 1, or more
 
 
 class RankingRecommender(BaseRecommender):
     """A model of clicks, plays or purchases, whose scores only order the items for one user."""
 
     _predicts_ratings = False
+
+    def _check_model(self, model: _core.Recommender) -> None:
+        users, items = (max(side.max(), -side.min()) for side in (model.user_factors, model.item_factors))
+        if float(users) * float(items) < _LEAST_SCORE:
+            warn(
+                f"regularization={self._settings_of(model)['regularization']:.3g} has shrunk every factor to "
+                "nearly 0, so the lists mean little. Lower it, or give the model more events."
+            )
 
     def _score(self, data: Interactions) -> float:
         return ranking_scorer("ndcg", k=10).measure(self, data)

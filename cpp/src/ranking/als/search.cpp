@@ -18,6 +18,7 @@ constexpr int kMostPasses = 50;
 constexpr int kPatience = 3;
 constexpr int kTrialPasses = 7;       // the shared ones included
 constexpr double kClearGain = 1.001;  // less is not worth a change of settings, or another pass
+constexpr double kCollapse = 0.99;
 
 // Large data gets a search of about four usual runs.
 int most_trials(const Csr& events) { return events.size() < 2'000'000 ? 18 : 11; }
@@ -40,6 +41,7 @@ class Search {
     shared_ = start(space.objective(best_));
     for (int done = 0; done < shared_passes_; ++done) pass(shared_, done, trial_passes_, false);
     attempt(space, best_);
+    const double guess_ndcg = best_ndcg_;
 
     if (!options_.confidence && space.values_differ()) {
       const AlsPoint guess = best_;
@@ -58,6 +60,12 @@ class Search {
     }
     if (best_.weight != before.weight || best_.exponent != before.exponent) {
       follow(space, &AlsPoint::penalty, std::log(1.3));
+    }
+    // NDCG ignores scale, so a trial that is fading to 0 can score well, though a run from the start would not.
+    const bool may_fade = best_.penalty > space.first_guess().penalty || best_.weight < space.first_guess().weight;
+    if (may_fade && cold_ndcg(space.objective(best_)) < kCollapse * guess_ndcg) {
+      best_ = space.first_guess();
+      best_ndcg_ = -1;
     }
     return space.objective(best_);
   }
@@ -89,9 +97,18 @@ class Search {
     return factors;
   }
 
+  double cold_ndcg(const AlsObjective& objective) {
+    const int passes = stops_early(options_) ? trial_passes_ : std::min(most_passes_, 2 * kUsualAlsPasses);
+    shared_ = start(objective);
+    for (int done = 0; done + 1 < passes; ++done) pass(shared_, done, passes, false);
+    return pass(shared_, passes - 1, passes, true);
+  }
+
   // Returns the validation NDCG, or 0 if it is not measured.
   double pass(Factors& factors, int done, int passes, bool measured) {
-    Progress progress{"search", ++logged_, most_logged_, 0, trainer_.pass(factors, done, passes), std::nullopt};
+    ++logged_;
+    Progress progress{"search",    logged_, std::max(logged_, most_logged_), 0, trainer_.pass(factors, done, passes),
+                      std::nullopt};
     if (measured) progress.validation = task_.validation->ndcg(task_.events, factors, task_.run);
     log_pass(progress, task_.history, task_.run);
     return progress.validation.value_or(0);

@@ -79,7 +79,7 @@ class Search {
     RoBiRankOptions settled = options_;
     settled.max_iter = point.passes;
     if (!options_.regularization) {
-      const double size = count_ / 20;
+      const double size = std::max(count_, 10.0) / 20;  // below this, the penalty would soon force every factor to 0
       const double length = std::clamp(point.passes, 5, 100) / 20.0;
       const double shrink = point.penalty * 0.16 * std::pow(size, -0.6) * std::pow(length, 0.1);
       settled.regularization = shrink * std::pow(count_, 1 - point.exponent);

@@ -57,7 +57,7 @@ void cut_into_lanes(Span<const Entry> block, std::vector<kernels::Lane>& lanes) 
 void start_rows(Span<const std::int32_t> counts, const std::vector<std::uint8_t>& warm, const RoBiRankOptions& settled,
                 Buffer<kernels::RankRow>& states, Run& run) {
   // About what a long run adds up for each anchor. A short warm run gets more, so that it is like that run's end.
-  const double warm_squares = 100 / settled.max_iter.value();
+  const double warm_squares = 100.0 / settled.max_iter.value();
   run.for_ranges(counts.size(), 1 << 14, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       const double earlier = !warm.empty() && warm[row] != 0 ? warm_squares * (counts[row] + 1.0) : 0;
