@@ -144,8 +144,8 @@ TEST(one_users_loss_has_the_gradient_of_finite_differences) {
   const TileProblem problem(1, 21);
   const Indices anchored{1, 2, 7, 8, 11};
   const std::vector<float> weights{1.5F, 0.5F, -1, -2, 0};
-  std::vector<Entry> anchors;
-  for (std::size_t at = 0; at < anchored.size(); ++at) anchors.push_back({0, anchored[at], weights[at]});
+  std::vector<Entry> anchors(anchored.size());
+  for (std::size_t at = 0; at < anchored.size(); ++at) anchors[at] = {0, anchored[at], weights[at]};
   Rows users = widened(problem.factors.users);
   const Rows items = widened(problem.factors.items);
   const auto plain = [&] {

@@ -140,6 +140,7 @@ def test_degenerate_tables_are_fitted(table, regularization, solver):
 
 
 @pytest.mark.parametrize("regularization", [1e6, 1e300])
+@pytest.mark.filterwarnings("ignore:.*shrunk every factor")
 def test_a_crushing_penalty_gives_zeros(regularization):
     model = fit(counts(), regularization=regularization, max_iter=30)
     assert np.abs(scores(model)).max() < 1e-6
@@ -238,6 +239,7 @@ def test_a_short_warm_run_learns_new_users_and_items():
     np.testing.assert_allclose(scores(model), scores(whole), atol=0.05)
 
 
+@pytest.mark.filterwarnings("ignore:.*shrunk every factor")
 def test_a_warm_run_regrows_components_that_a_penalty_removed():
     table = counts(200, 80)
     model = fit(table, 4, regularization=1e6, max_iter=30)

@@ -72,8 +72,8 @@ class Recommender {
   /// One list for a new user who gave `items` these `values`, with no retraining.
   /// Without values, each item counts as given the highest training rating, or a ranking model's median like.
   /// A repeated item keeps its last value, or without values adds up for a ranking model.
-  /// Items that are unknown or have no training event are passed over; if none
-  /// is left, or for a ranking model no like, the list is cold. exclude_seen leaves out `items`.
+  /// Items that are unknown or have no training event are passed over; if none is left, or for a ranking model no
+  /// like, the list is cold. exclude_seen leaves out `items`.
   [[nodiscard]] Recommendations recommend_for(Span<const std::int32_t> items, RealSpan values = {},
                                               const RecommendOptions& options = {},
                                               const RunContext& context = {}) const;

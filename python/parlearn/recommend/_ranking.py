@@ -7,6 +7,7 @@ from ._base import BaseRecommender
 from ._scorers import ranking_scorer
 
 _LEAST_SCORE = 1e-4  # a like scores about 1, or more
+_FEWEST_EVENTS = 20  # a handful may hold no order to learn at any penalty
 
 
 class RankingRecommender(BaseRecommender):
@@ -16,7 +17,7 @@ class RankingRecommender(BaseRecommender):
 
     def _check_model(self, model: _core.Recommender) -> None:
         users, items = (max(side.max(), -side.min()) for side in (model.user_factors, model.item_factors))
-        if float(users) * float(items) < _LEAST_SCORE:
+        if model.n_events >= _FEWEST_EVENTS and float(users) * float(items) < _LEAST_SCORE:
             warn(
                 f"regularization={self._settings_of(model)['regularization']:.3g} has shrunk every factor to "
                 "nearly 0, so the lists mean little. Lower it, or give the model more events."
