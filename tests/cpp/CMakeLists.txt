@@ -9,8 +9,7 @@ foreach(level baseline avx2 avx512)
   set(kernels parlearn_kernels_${level})
   if(TARGET ${kernels})
     add_test(NAME suite_${level} COMMAND parlearn_tests)
-    set_tests_properties(suite_${level} PROPERTIES ENVIRONMENT PARLEARN_ISA=${level}
-                                                   SKIP_REGULAR_EXPRESSION "this processor runs only")
+    set_tests_properties(suite_${level} PROPERTIES ENVIRONMENT PARLEARN_ISA=${level} SKIP_RETURN_CODE 77)
     add_test(NAME exports_${level}
              COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJECT=$<TARGET_OBJECTS:${kernels}> -DTABLE=${level}_table
                      -P ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.cmake)

@@ -1,5 +1,6 @@
 // Runs every test, or those whose names contain the first argument.
 #include <iostream>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -8,6 +9,8 @@
 
 namespace parlearn::test {
 namespace {
+
+constexpr int kSkipped = 77;  // the exit status that ctest is told to expect
 
 // Not a std::exception, so that no handler in a test or in the library takes it.
 struct Failure {
@@ -32,6 +35,13 @@ std::string run_test(void (*body)()) {
 }
 
 int run_tests(const std::string& filter) {
+  std::string level;
+  try {
+    level = instruction_set();
+  } catch (const std::invalid_argument& error) {
+    std::cout << "Skipped: " << error.what() << '\n';
+    return kSkipped;
+  }
   int passed = 0;
   int failed = 0;
   for (const auto& [name, body] : tests()) {
@@ -40,7 +50,7 @@ int run_tests(const std::string& filter) {
     if (!failure.empty()) std::cout << "FAILED " << name << ": " << failure << '\n';
     ++(failure.empty() ? passed : failed);
   }
-  std::cout << instruction_set() << ": " << passed << " passed, " << failed << " failed\n";
+  std::cout << level << ": " << passed << " passed, " << failed << " failed\n";
   return failed == 0 && passed > 0 ? 0 : 1;
 }
 
