@@ -9,8 +9,8 @@ from parlearn.recommend import ImplicitALS, RoBiRank
 
 LEAST_SHARES = ((RoBiRank, 1), (ImplicitALS, 0.97))
 _GRIDS = {
-    "lastfm-2k": {"alpha": (3, 10, 30), "regularization": (10, 30, 60, 100)},
-    "ml-1m": {"alpha": (1, 2, 4), "regularization": (10, 30, 60, 100)},
+    "lastfm-2k": {"alpha": (10, 20, 40, 80), "regularization": (50, 100, 200, 400)},
+    "ml-1m": {"alpha": (1, 2, 4, 8), "regularization": (30, 60, 100, 160)},
 }
 
 
