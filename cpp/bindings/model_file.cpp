@@ -1,11 +1,10 @@
-#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <string>
 
-#include "bindings.hpp"
 #include "io/ranker_codec.hpp"
 #include "io/recommender_codec.hpp"
+#include "models.hpp"
 #include "ranking/features/fields.hpp"
 
 namespace parlearn::bindings {
@@ -22,14 +21,6 @@ void save_recommender(const Recommender& model, const std::filesystem::path& pat
 
 void save_unfitted(const std::string& kind, const std::filesystem::path& path, const TextMap& annotations) {
   ContainerWriter(kind, annotations).save(path);
-}
-
-py::bytes to_bytes(const ContainerWriter& file) {
-  auto bytes = py::reinterpret_steal<py::bytes>(PyBytes_FromStringAndSize(nullptr, file.size()));
-  if (!bytes) throw py::error_already_set();
-  char* next = PyBytes_AsString(bytes.ptr());
-  without_gil([&] { file.write([&](std::string_view part) { next = std::copy(part.begin(), part.end(), next); }); });
-  return bytes;
 }
 
 py::bytes recommender_to_bytes(const Recommender& model) { return to_bytes(detail::encode_recommender(model, {}, {})); }

@@ -1,30 +1,12 @@
 #include <optional>
 #include <string>
 
-#include "bindings.hpp"
+#include "models.hpp"
 #include "ranking/features/fields.hpp"
 #include "ranking/features/state.hpp"
 
 namespace parlearn::bindings {
 namespace {
-
-// A FeatureMatrix, with the arrays that it views.
-struct HeldFeatures {
-  FeatureMatrix matrix;
-  py::tuple arrays;
-};
-
-template <class Real>
-HeldFeatures hold_dense(const Array<Real>& values) {
-  return {MatrixView<const Real>(values.data(), values.shape(0), values.shape(1)), py::make_tuple(values)};
-}
-
-template <class Real, class Index>
-HeldFeatures hold_sparse(std::int64_t rows, std::int64_t cols, const Array<Index>& offsets, const Array<Index>& indices,
-                         const Array<Real>& values) {
-  return {SparseView{rows, cols, span_of(offsets), span_of(indices), span_of(values)},
-          py::make_tuple(offsets, indices, values)};
-}
 
 using Documents = std::tuple<HeldFeatures, Array<double>, Array<std::int64_t>>;
 using Table = std::optional<std::pair<HeldFeatures, IdMap>>;
@@ -91,30 +73,16 @@ Array<double> bilinear_coefficients(const BilinearRanker& model, int n_jobs) {
 // Binds the options, and what the two models share.
 template <class Model, class Options>
 py::class_<Model> bind_ranker(py::module_& module, const char* name, const char* options_name) {
-  py::class_<Options> options(module, options_name);
-  options.def(py::init<>());
-  detail::OptionFields<Options>::for_each([&](const char* key, auto field) { options.def_readwrite(key, field); });
+  bind_options<Options>(module, options_name);
   return py::class_<Model>(module, name)
       .def_property_readonly("settings", &Model::settings)
       .def_property_readonly("converged", &Model::converged)
-      .def_property_readonly("history", [](const Model& model) {
-        py::list passes;
-        for (const Progress& pass : model.history()) passes.append(to_dict(pass));
-        return passes;
-      });
+      .def_property_readonly("history", [](const Model& model) { return to_list(model.history()); });
 }
 
 }  // namespace
 
 void bind_rankers(py::module_& module) {
-  py::class_<HeldFeatures>(module, "Features")
-      .def(py::init(&hold_dense<double>))
-      .def(py::init(&hold_dense<float>))
-      .def(py::init(&hold_sparse<double, std::int64_t>))
-      .def(py::init(&hold_sparse<double, std::int32_t>))
-      .def(py::init(&hold_sparse<float, std::int64_t>))
-      .def(py::init(&hold_sparse<float, std::int32_t>));
-
   bind_ranker<LinearRanker, LinearRankerOptions>(module, "LinearRanker", "LinearRankerOptions")
       .def_property_readonly("coefficients", &linear_coefficients)
       .def("predict", &predict_rows);

@@ -8,10 +8,10 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from .. import _core
-from .._tables.frames import is_frame
-from .._tables.messages import show
-from .._tables.sparse import stored_entries
+from . import _core
+from ._tables.frames import is_frame
+from ._tables.messages import show
+from ._tables.sparse import stored_entries
 
 Names = list[str] | None
 
@@ -39,24 +39,40 @@ def check_names(table: Any, trained_on: Names, name: str) -> None:
 
 def as_features(table: Any, name: str) -> _core.Features:
     """View features; C-ordered arrays and CSR matrices of floats are not copied."""
+    return view(as_matrix(table, name))
+
+
+def view(matrix: Any) -> _core.Features:
+    """View what ``as_matrix`` gave."""
+    if isinstance(matrix, np.ndarray):
+        return _core.Features(matrix)
+    return _core.Features(matrix.shape[0], matrix.shape[1], matrix.indptr, matrix.indices, matrix.data)
+
+
+def as_matrix(table: Any, name: str) -> Any:
+    """Give a C-ordered array or a CSR matrix, of float32 or float64, with its values still unchecked."""
     if isinstance(table, pd.DataFrame):
         table = _frame_values(table, name)
     if sp.issparse(table):
-        return _sparse_features(table, name)
+        return _as_csr(table, name)
     if np.ma.isMaskedArray(table):
         table = np.ma.filled(table.astype(float), np.nan)
-    if np.ndim(table) != 2:
-        raise ValueError(f"{name} must have a row of features for each example, not shape {np.shape(table)}.")
-    return _core.Features(
-        check_array(
-            table,
-            dtype=[np.float64, np.float32],
-            order="C",
-            ensure_all_finite=False,
-            ensure_min_samples=0,
-            ensure_min_features=0,
-        )
+    values = check_array(
+        table,
+        dtype=[np.float64, np.float32],
+        order="C",
+        ensure_all_finite=False,
+        ensure_2d=False,
+        allow_nd=True,
+        ensure_min_samples=0,
+        ensure_min_features=0,
     )
+    if values.ndim != 2:
+        raise ValueError(
+            f"{name} must have a row of features for each example, not shape {values.shape}. "
+            "Reshape your data: reshape(-1, 1) makes one feature, and reshape(1, -1) one example."
+        )
+    return values
 
 
 def _frame_values(frame: pd.DataFrame, name: str) -> Any:
@@ -72,11 +88,11 @@ def _frame_values(frame: pd.DataFrame, name: str) -> Any:
     return frame.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan)
 
 
-def _sparse_features(matrix: Any, name: str) -> _core.Features:
+def _as_csr(matrix: Any, name: str) -> Any:
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, not {matrix.dtype}.")
-    if matrix.format != "csr" or matrix.ndim != 2 or matrix.dtype.kind != "f":
-        rows, columns, values = stored_entries(matrix)
-        matrix = sp.csr_array((values, (rows, columns)), shape=matrix.shape)
-    values = matrix.data if matrix.dtype == np.float32 else matrix.data.astype(np.float64, copy=False)
-    return _core.Features(matrix.shape[0], matrix.shape[1], matrix.indptr, matrix.indices, values)
+    dtype = np.float32 if matrix.dtype == np.float32 else np.float64
+    if matrix.format == "csr" and matrix.ndim == 2 and matrix.dtype == dtype:
+        return matrix
+    rows, columns, values = stored_entries(matrix)
+    return sp.csr_array((values, (rows, columns)), shape=matrix.shape).astype(dtype, copy=False)

@@ -101,8 +101,8 @@ def parameters_to_json(parameters: dict[str, Any]) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, np.random.Generator | np.random.RandomState):
             return draw_seed(copy.deepcopy(value))
-        if isinstance(value, np.bool_ | np.integer):
-            return value.item()
+        if isinstance(value, np.bool_ | np.integer | np.ndarray):
+            return value.tolist()
         if isinstance(value, Real):
             return float(value)
         raise TypeError(f"A parameter with the value {show(value)} cannot be saved.")

@@ -41,7 +41,12 @@ std::string value_fault(double value, std::int64_t row, std::int64_t col) {
 template <class Real>
 std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::int64_t end) {
   for (std::int64_t row = begin; row < end; ++row) {
-    for (std::int64_t col = 0; col < dense.cols(); ++col) {
+    // Counting has no early exit, so it compiles to vector code.
+    const Real* values = dense.row(row);
+    const auto usable = [](Real value) { return std::abs(value) < static_cast<Real>(kMaxValue); };
+    std::int32_t n_doubtful = 0;
+    for (std::int64_t col = 0; col < dense.cols(); ++col) n_doubtful += usable(values[col]) ? 0 : 1;
+    for (std::int64_t col = 0; n_doubtful > 0 && col < dense.cols(); ++col) {
       if (!is_usable(dense(row, col))) return value_fault(dense(row, col), row, col);
     }
   }

@@ -8,7 +8,21 @@
 namespace parlearn::detail {
 
 /// What a stream is for. The numbers are part of every seeded result: add new ones at the end.
-enum class Stream : std::uint8_t { kStart, kRevival, kBands, kBlockOrder, kHoldOut, kSynthetic, kStrata, kRivals };
+enum class Stream : std::uint8_t {
+  kStart,
+  kRevival,
+  kBands,
+  kBlockOrder,
+  kHoldOut,
+  kSynthetic,
+  kStrata,
+  kRivals,
+  kSeeding,
+  kRefinement,
+  kBatches,
+  kKrylov,
+  kSpectral
+};
 
 /// SplitMix64 (Steele, Lea and Flood, 2014). A stream is keyed by the seed, its purpose and a row, pass or block,
 /// never by a thread. The standard distributions are avoided because they differ between libraries.

@@ -1,15 +1,12 @@
 #include "io/ranker_codec.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <stdexcept>
 #include <string>
 #include <utility>
 
+#include "io/codec.hpp"
 #include "io/events_codec.hpp"
 #include "io/settings_codec.hpp"
-#include "parlearn/errors.hpp"
 #include "ranking/features/fields.hpp"
 #include "ranking/features/state.hpp"
 #include "recommend/state.hpp"
@@ -17,44 +14,9 @@
 namespace parlearn::detail {
 namespace {
 
-// A finished fit leaves no setting open. Text goes into the metadata, and a number is a scalar.
-
-template <class T>
-using Stored = std::conditional_t<std::is_same_v<T, std::uint64_t>, std::int64_t, T>;
-
-void add_setting(ContainerWriter& file, const std::string& name, const std::string& text) {
-  file.add_metadata(name, text);
-}
-
-template <class T>
-void add_setting(ContainerWriter& file, const std::string& name, T number) {
-  file.add_scalar(name, static_cast<Stored<T>>(number));
-}
-
-template <class T>
-void add_setting(ContainerWriter& file, const std::string& name, std::optional<T> number) {
-  add_setting(file, name, *number);
-}
-
-void read_setting(const ContainerReader& file, const std::string& name, std::string& text) {
-  text = file.metadata(name);
-}
-
-template <class T>
-void read_setting(const ContainerReader& file, const std::string& name, T& number) {
-  number = static_cast<T>(file.scalar<Stored<T>>(name));
-}
-
-template <class T>
-void read_setting(const ContainerReader& file, const std::string& name, std::optional<T>& number) {
-  read_setting(file, name, number.emplace());
-}
-
 template <class Options>
-ContainerWriter start_file(const Options& settings, const TrainingRecord& record, const TextMap& annotations) {
-  ContainerWriter file(OptionFields<Options>::kKind, annotations);
-  OptionFields<Options>::for_each(
-      [&](const char* name, auto field) { add_setting(file, std::string("settings.") + name, settings.*field); });
+ContainerWriter start_training(const Options& settings, const TrainingRecord& record, const TextMap& annotations) {
+  ContainerWriter file = start_file(settings, annotations);
   add_history(file, record.history);
   file.add_scalar<std::uint8_t>("converged", record.converged ? 1 : 0);
   return file;
@@ -62,27 +24,8 @@ ContainerWriter start_file(const Options& settings, const TrainingRecord& record
 
 template <class Options>
 void read_training(const ContainerReader& file, Options& settings, TrainingRecord& record) {
-  using Fields = OptionFields<Options>;
-  if (file.kind() != Fields::kKind) {
-    throw ModelFileError(file.name() + " holds a model of kind \"" + file.kind() + "\", not \"" + Fields::kKind + "\"");
-  }
-  if (!file.has_model()) throw ModelFileError(file.name() + " holds an estimator that was not fitted");
-  Fields::for_each(
-      [&](const char* name, auto field) { read_setting(file, std::string("settings.") + name, settings.*field); });
-  try {
-    Fields::check_settled(settings);
-  } catch (const std::invalid_argument& error) {
-    file.refuse(std::string("its settings are out of range: ") + error.what());
-  }
+  settings = read_options<Options>(file);
   record = {read_history(file), file.scalar<std::uint8_t>("converged") != 0};
-}
-
-template <class Real>
-void check_sizes(const ContainerReader& file, const std::string& name, Span<const Real> values,
-                 double largest = std::numeric_limits<Real>::max()) {
-  if (!std::all_of(values.begin(), values.end(), [=](Real value) { return std::abs(value) <= largest; })) {
-    file.refuse(name + " holds a value that is not finite, or too large");
-  }
 }
 
 void add_side(ContainerWriter& file, const std::string& name, const Projection& projection, const ModelSide& side) {
@@ -111,7 +54,7 @@ Projection read_side(const ContainerReader& file, const std::string& name, std::
 
 ContainerWriter encode_ranker(const LinearRanker& model, const TextMap& annotations) {
   const LinearRankerState& state = RankerAccess::state(model);
-  ContainerWriter file = start_file(state.settings, state.record, annotations);
+  ContainerWriter file = start_training(state.settings, state.record, annotations);
   file.add_vector("coefficients", state.coefficients);
   return file;
 }
@@ -129,7 +72,7 @@ LinearRanker decode_linear_ranker(const ContainerReader& file) {
 ContainerWriter encode_ranker(const BilinearRanker& model, const SaveOptions& options, const TextMap& annotations) {
   const BilinearForm& form = *RankerAccess::state(model).form;
   const RecommenderState& known = RecommenderAccess::state(RankerAccess::state(model).lists);
-  ContainerWriter file = start_file(form.settings, form.record, annotations);
+  ContainerWriter file = start_training(form.settings, form.record, annotations);
   add_side(file, "users", form.users, known.users);
   add_side(file, "items", form.items, known.items);
   file.add_buffer("items.likes", known.items.counts);

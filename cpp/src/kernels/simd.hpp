@@ -135,6 +135,31 @@ inline std::uint64_t lanes_at_least(Vec value, Vec limit) {
 #endif
 }
 
+inline constexpr std::int64_t kDoubleLanes = kLanes / 2;
+using Doubles = double __attribute__((vector_size(4 * kLanes)));
+using UnalignedDoubles = double __attribute__((vector_size(4 * kLanes), aligned(8)));
+
+inline Doubles load(const double* from) { return *reinterpret_cast<const UnalignedDoubles*>(from); }
+inline void store(double* to, Doubles value) { *reinterpret_cast<UnalignedDoubles*>(to) = value; }
+
+/// Reads kDoubleLanes values of either type.
+inline Doubles load_doubles(const double* from) { return load(from); }
+inline Doubles load_doubles(const float* from) {
+#ifdef __AVX512F__
+  return _mm512_maskz_cvtps_pd(0xFF, _mm256_loadu_ps(from));
+#elif defined(__AVX2__)
+  return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+  return Doubles{from[0], from[1]};
+#endif
+}
+
+inline double sum(Doubles value) {
+  double total = value[0];
+  for (int lane = 1; lane < kDoubleLanes; ++lane) total += value[lane];
+  return total;
+}
+
 /// 2 kLanes 16-bit words, whose arithmetic wraps round.
 using Words = std::uint16_t __attribute__((vector_size(4 * kLanes)));
 using UnalignedWords = std::uint16_t __attribute__((vector_size(4 * kLanes), aligned(2)));

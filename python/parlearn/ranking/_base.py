@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from .. import _core
 from .._annotations import Shape, annotate, read_mapping, read_matrix_shape, read_parameters
+from .._features import Names
 from .._parameters import (
     Converters,
     as_passes,
@@ -21,7 +22,6 @@ from .._parameters import (
 )
 from .._progress import progress_bars
 from .._tables.splits import Seed
-from ._features import Names
 
 _Self = TypeVar("_Self", bound="BaseRanker")
 

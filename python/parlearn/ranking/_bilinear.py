@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._annotations import Shape
+from .._features import Names
 from .._parameters import Converters, Open, as_flag, as_integer, as_text, thread_request, unless_open
 from .._tables.ids import Codes, Ids
 from .._tables.interactions import Interactions, as_held_out, as_interactions, as_pairs
@@ -21,7 +22,6 @@ from .._tables.splits import Seed
 from ..recommend import RoBiRank
 from ..recommend._fitted import Fitted, IdTable, own_tables, to_core
 from ._base import BaseRanker, FittedRanker
-from ._features import Names
 from ._sides import as_table
 
 

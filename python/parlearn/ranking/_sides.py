@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from .. import _core
+from .._features import Names, as_features, check_names, column_names
 from .._tables.columns import named_roles
 from .._tables.ids import as_ids
 from .._tables.messages import show
-from ._features import Names, as_features, check_names, column_names
 
 Table = tuple[_core.Features, _core.IdMap]
 

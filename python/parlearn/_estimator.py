@@ -1,0 +1,116 @@
+"""What the estimators under scikit-learn's names share: their input, their fitted state and their files."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from . import _core
+from ._annotations import annotate, read_mapping, read_parameters
+from ._features import Names, as_matrix, check_names
+
+_Self = TypeVar("_Self", bound="Estimator")
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """A facade over an immutable C++ model, from which every fitted attribute is derived.
+
+    A subclass's ``fit`` reads ``_training_matrix``, calls C++, gives any warnings, and ends with ``_adopt``.
+    """
+
+    _kind: ClassVar[str]  # its name in model files
+    _model_type: ClassVar[Any]  # the class in _core, with ``save``, ``read``, ``settings`` and ``n_features``
+
+    def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
+        """Give the fitted attributes by name, less those that describe the features."""
+        raise NotImplementedError
+
+    @classmethod
+    def _settings_of(cls, model: Any) -> dict[str, Any]:
+        """Give the arguments for a model that was saved from C++."""
+        settings = model.settings
+        return {name: getattr(settings, name) for name in cls._get_param_names() if hasattr(settings, name)}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file that ``parlearn.load`` and C++ can read.
+
+        Parameters
+        ----------
+        path : str or path-like
+            An older file is replaced only once the new one is whole and on disk.
+        """
+        path = os.path.expanduser(path)
+        if self.__sklearn_is_fitted__():
+            self._fitted.save(path, annotate(self, fitted=self._notes))
+        else:
+            _core.save_unfitted(self._kind, path, annotate(self))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def _fitted(self) -> Any:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+        return self._model
+
+    def _adopt(self, model: Any, feature_names: Names, **notes: Any) -> None:
+        """Replace the whole fitted state in one step. ``notes`` are saved with the model, as JSON."""
+        notes["feature_names"] = feature_names
+        state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        state |= self._attributes_of(model, notes)
+        state |= {"_model": model, "_notes": notes, "n_features_in_": model.n_features}
+        if feature_names is not None:
+            state["feature_names_in_"] = np.array(feature_names, dtype=object)
+        self.__dict__ = state
+
+    def _training_matrix(self, X: Any) -> Any:
+        matrix = as_matrix(X, "X")
+        for extent, unit in zip(matrix.shape, ("sample", "feature"), strict=True):
+            if extent == 0:
+                raise ValueError(
+                    f"X has 0 {unit}(s) (shape={matrix.shape}) while a minimum of 1 is required."
+                )
+        return matrix
+
+    def _query_matrix(self, X: Any) -> Any:
+        """Read rows for a fitted model, with the columns that it was trained on."""
+        expected = self._fitted.n_features
+        check_names(X, self._notes["feature_names"], "X")
+        matrix = self._training_matrix(X)
+        if matrix.shape[1] != expected:
+            raise ValueError(
+                f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting {expected} "
+                "features as input."
+            )
+        return matrix
+
+    @classmethod
+    def _from_file(cls: type[_Self], file: _core.ModelFile, path: str) -> _Self:
+        model = cls._model_type.read(file) if file.has_model else None
+        estimator = cls(**read_parameters(file, path, cls, model))
+        if model is not None:
+            estimator._adopt(model, **({"feature_names": None} | read_mapping(file, path, "fitted")))
+        return estimator
+
+
+def as_sample_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+    """Give a weight for each row, or ``None`` for equal ones. C++ checks the values."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        return np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    return np.ascontiguousarray(weights)
