@@ -9,6 +9,8 @@ from pathlib import Path
 NAMES = (
     *("gowalla", "recall", "warp", "implicit-als", "million-song", "letor", "latency"),
     *("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy"),
+    *("lloyd", "kmeans", "true-clusters", "sparse-kmeans", "kmeans-memory", "neighbors"),
+    *("lanczos", "spectral", "networks", "spectral-memory"),
 )
 
 

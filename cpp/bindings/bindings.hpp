@@ -27,6 +27,10 @@ void bind_evaluation(py::module_& module);
 void bind_features(py::module_& module);
 void bind_rankers(py::module_& module);
 void bind_model_file(py::module_& module);
+void bind_kmeans(py::module_& module);
+void bind_neighbors(py::module_& module);
+void bind_lanczos(py::module_& module);
+void bind_spectral(py::module_& module);
 
 /// An argument that is copied only if it is strided or of a narrower type.
 template <class T>

@@ -20,4 +20,8 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_features(module);
   bindings::bind_rankers(module);
   bindings::bind_model_file(module);
+  bindings::bind_kmeans(module);
+  bindings::bind_neighbors(module);
+  bindings::bind_lanczos(module);
+  bindings::bind_spectral(module);
 }

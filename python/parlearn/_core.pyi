@@ -5,6 +5,11 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from ._core_types.kmeans import *  # noqa: F403
+from ._core_types.lanczos import *  # noqa: F403
+from ._core_types.neighbors import *  # noqa: F403
+from ._core_types.spectral import *  # noqa: F403
+
 _Path: TypeAlias = str | os.PathLike[str]
 _Indices: TypeAlias = NDArray[np.int32]
 # For each entry of each list: the list's number, the item, its score, its rank, and whether the list is cold.

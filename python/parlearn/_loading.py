@@ -13,6 +13,13 @@ _ESTIMATORS = {
     "robirank": ("parlearn.recommend", "RoBiRank"),
     "linear_ranker": ("parlearn.ranking", "LinearRanker"),
     "bilinear_ranker": ("parlearn.ranking", "BilinearRanker"),
+    "kmeans": ("parlearn.cluster", "KMeans"),
+    "mini_batch_kmeans": ("parlearn.cluster", "MiniBatchKMeans"),
+    "spectral_clustering": ("parlearn.cluster", "SpectralClustering"),
+    "spectral_embedding": ("parlearn.manifold", "SpectralEmbedding"),
+    "nearest_neighbors": ("parlearn.neighbors", "NearestNeighbors"),
+    "kneighbors_classifier": ("parlearn.neighbors", "KNeighborsClassifier"),
+    "kneighbors_regressor": ("parlearn.neighbors", "KNeighborsRegressor"),
 }
 
 

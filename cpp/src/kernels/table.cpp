@@ -1,9 +1,13 @@
 // Compiled once for each instruction set, each time exporting nothing but the table named PARLEARN_TABLE.
 #include "kernels/table.hpp"
 
+#include "kernels/centers.hpp"
+#include "kernels/distance.hpp"
 #include "kernels/factorization.hpp"
 #include "kernels/implicit_als.hpp"
+#include "kernels/krylov.hpp"
 #include "kernels/list_loss.hpp"
+#include "kernels/neighbors.hpp"
 #include "kernels/product.hpp"
 #include "kernels/robirank.hpp"
 #include "kernels/select.hpp"
@@ -11,7 +15,8 @@
 namespace parlearn::kernels {
 
 extern const Table PARLEARN_TABLE;
-constexpr Table PARLEARN_TABLE = {PARLEARN_TABLE_NAME, kFactorizationKernels, kSelectKernels,  multiply,
-                                  kImplicitAlsKernels, kRoBiRankKernels,      kListLossKernels};
+constexpr Table PARLEARN_TABLE = {PARLEARN_TABLE_NAME, kFactorizationKernels, kSelectKernels,   multiply,
+                                  kImplicitAlsKernels, kRoBiRankKernels,      kListLossKernels, &kDistanceKernels,
+                                  &kCenterKernels,     &kNeighborKernels,     &kKrylovKernels};
 
 }  // namespace parlearn::kernels

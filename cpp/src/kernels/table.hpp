@@ -8,6 +8,12 @@
 
 namespace parlearn::kernels {
 
+// Each is in its own _api.hpp, which only its users include.
+struct DistanceKernels;
+struct CenterKernels;
+struct NeighborKernels;
+struct KrylovKernels;
+
 /// The inner loops for one instruction set. They take plain structs, allocate nothing and throw nothing.
 struct Table {
   const char* name;
@@ -17,6 +23,10 @@ struct Table {
   ImplicitAlsKernels implicit_als;
   RoBiRankKernels robirank;
   ListLossKernels list_loss;
+  const DistanceKernels* distance;
+  const CenterKernels* centers;
+  const NeighborKernels* neighbors;
+  const KrylovKernels* krylov;
 };
 
 }  // namespace parlearn::kernels

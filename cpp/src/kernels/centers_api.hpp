@@ -1,0 +1,7 @@
+#pragma once
+
+namespace parlearn::kernels {
+
+struct CenterKernels {};
+
+}  // namespace parlearn::kernels

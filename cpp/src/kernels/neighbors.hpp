@@ -1,0 +1,10 @@
+#pragma once
+#include "kernels/neighbors_api.hpp"
+
+namespace parlearn::kernels {
+namespace {
+
+inline constexpr NeighborKernels kNeighborKernels{};
+
+}  // namespace
+}  // namespace parlearn::kernels

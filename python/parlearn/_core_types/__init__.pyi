@@ -1,0 +1,1 @@
+# The types of parlearn._core, a file for each family.
