@@ -22,6 +22,7 @@ struct Problem {
   std::vector<float> offsets;
   std::vector<Indices> masked;
   std::vector<Indices> tie_losers;
+  float floor = detail::Query{}.floor;
 
   [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(candidates.rows()); }
   [[nodiscard]] double score(std::int64_t query, std::int32_t id) const {
@@ -60,7 +61,7 @@ Lists select_lists(const Problem& problem, std::int64_t n, int n_jobs, const ker
   selection.n_queries = problem.queries.rows();
   selection.n = n;
   selection.query = [&](std::int64_t query) {
-    return detail::Query{problem.queries.row(query), problem.masked[query], problem.tie_losers[query]};
+    return detail::Query{problem.queries.row(query), problem.masked[query], problem.tie_losers[query], problem.floor};
   };
   selection.deliver = [&](std::int64_t query, Span<const std::int32_t> ids, Span<const float> scores) {
     lists.ids[query].assign(ids.begin(), ids.end());
@@ -108,6 +109,19 @@ TEST(select_matches_a_full_sort_with_masks_and_ties) {
       }
     }
   }
+}
+
+TEST(select_cuts_lists_at_a_floor) {
+  Problem problem = make_problem(23, 333, 17, small_integer, 1);
+  const Lists whole = select_lists(problem, 20, 1, kernels::active());
+  problem.floor = whole.scores[0][10];
+  const Lists cut = select_lists(problem, 20, 1, kernels::active());
+  for (std::size_t query = 0; query < cut.ids.size(); ++query) {
+    const auto kept = std::count_if(whole.scores[query].begin(), whole.scores[query].end(),
+                                    [&](float score) { return score >= problem.floor; });
+    CHECK(cut.ids[query] == Indices(whole.ids[query].begin(), whole.ids[query].begin() + kept));
+  }
+  CHECK(cut.ids[0].size() < 20);
 }
 
 TEST(select_gives_the_same_bits_on_any_number_of_threads) {

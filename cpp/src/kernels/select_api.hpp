@@ -54,7 +54,7 @@ struct SelectQuery {
   const std::uint64_t* masks;      ///< For each panel, the candidates to leave out, its padding among them.
   const std::int32_t* tie_losers;  ///< Ids in ascending order.
   std::int64_t n_tie_losers;
-  Selected* best;  ///< In and out: a binary heap with the worst on top, at first all kEmptySlot.
+  Selected* best;  ///< In and out: a binary heap with the worst on top, at first all kEmptySlot, or a floor.
 };
 
 struct SelectKernels {

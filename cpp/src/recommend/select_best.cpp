@@ -56,7 +56,7 @@ class QueryBlock {
     std::copy(initial_masks.begin(), initial_masks.end(), masks);
     candidates_.mask(query.masked, masks);
     Selected* heap = heaps_.data() + (slot * n_);
-    std::fill_n(heap, n_, kernels::kEmptySlot);
+    std::fill_n(heap, n_, Selected{query.floor, kernels::kEmptySlot.precedence});
     kernels::SelectQuery& added = queries_.emplace_back();
     added.vector = query.vector;
     added.norm = candidates_.norm_bound(query.vector);

@@ -10,9 +10,10 @@
 namespace parlearn::detail {
 
 struct Query {
-  const float* vector = nullptr;        ///< Finite.
-  Span<const std::int32_t> masked;      ///< Ids to leave out.
-  Span<const std::int32_t> tie_losers;  ///< Ids that lose ties to all others, ascending. Else the lower id wins.
+  const float* vector = nullptr;            ///< Finite.
+  Span<const std::int32_t> masked;          ///< Ids to leave out.
+  Span<const std::int32_t> tie_losers;      ///< Ids that lose ties to all others, ascending. Else the lower id wins.
+  float floor = kernels::kEmptySlot.score;  ///< Candidates that score less are left out.
 };
 
 /// A batch of queries. Both functions are called once for each, from any thread.

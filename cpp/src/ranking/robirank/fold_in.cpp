@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/dispatch.hpp"
 #include "linalg/lbfgs.hpp"
 #include "ranking/robirank/anchors.hpp"
 #include "ranking/robirank/settings.hpp"
@@ -27,7 +28,7 @@ constexpr int kMostExactSteps = 100;
 constexpr std::int64_t kMostExactItems = 1000;
 constexpr double kAnchorCurvature = 0.1;  // only a guess at the first step's length
 
-using Weighted = std::vector<std::pair<std::int32_t, float>>;
+using Weighted = std::vector<std::pair<std::int32_t, float>>;  // in ascending order
 
 // The middle item of each stretch of the order of popularity. Stretches lengthen as the items get rarer.
 Weighted sample_items(const RecommenderState& model, std::int64_t count, Run& run) {
@@ -43,25 +44,45 @@ Weighted sample_items(const RecommenderState& model, std::int64_t count, Run& ru
     if (is_trained(model.items, item)) sample.emplace_back(item, static_cast<float>(end - begin));
     begin = end;
   }
+  std::sort(sample.begin(), sample.end());
   return sample;
 }
 
+// A score that, going by the sample, kHighest items beat with room to spare. It saves the search for them most of
+// its work. A heavy sampled item is weak evidence, so it counts for no more than kHighest / 2.
+float floor_of_highest(const Matrix& items, const float* user, const Weighted& sample) {
+  const auto dot = kernels::active().factorization.dot;
+  std::vector<std::pair<float, float>> scored;
+  scored.reserve(sample.size());
+  for (const auto& [item, weight] : sample) scored.emplace_back(dot(user, items.row(item), items.stride()), weight);
+  std::make_heap(scored.begin(), scored.end());
+  float above = 0;
+  for (auto end = scored.end(); end != scored.begin(); std::pop_heap(scored.begin(), end--)) {
+    above += std::min(scored[0].second, kHighest / 2.0F);
+    if (above >= 2 * kHighest) return scored[0].first;
+  }
+  return Query{}.floor;
+}
+
 void add_highest(const RecommenderState& model, const float* user, Weighted& rivals, Run& run) {
+  const float floor = floor_of_highest(model.items.factors, user, rivals);
   Selection selection;
   selection.n_queries = 1;
   selection.n = kHighest;
-  selection.query = [&](std::int64_t /*query*/) { return Query{user, {}, {}}; };
+  selection.query = [&](std::int64_t /*query*/) { return Query{user, {}, {}, floor}; };
   selection.deliver = [&](std::int64_t /*query*/, Span<const std::int32_t> items, Span<const float> /*scores*/) {
     for (const std::int32_t item : items) {
       if (is_trained(model.items, item)) rivals.emplace_back(item, 1);
     }
   };
+  const auto n_sampled = static_cast<std::ptrdiff_t>(rivals.size());
   select_best(packed_items(model, run), selection, run);
+  std::sort(rivals.begin() + n_sampled, rivals.end());
+  std::inplace_merge(rivals.begin(), rivals.begin() + n_sampled, rivals.end());
 }
 
 // An item that is listed twice is among the highest, and stands for itself alone.
-Rivals distinct_rivals(Weighted weighted) {
-  std::sort(weighted.begin(), weighted.end());
+Rivals distinct_rivals(const Weighted& weighted) {
   Rivals rivals;
   for (const auto& [item, weight] : weighted) {
     if (!rivals.items.empty() && rivals.items.back() == item) continue;
