@@ -1,13 +1,11 @@
-"""What every estimator must do with awkward input, threads, signals and files."""
+"""What every recommender must do with awkward input, threads, signals and files."""
 
-import multiprocessing
 import os
 import pickle
 import resource
 import signal
 import subprocess
 import sys
-import threading
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +13,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from awkward import (
+    LAYOUTS,
+    SPARSE_FORMATS,
+    check_ctrl_c_stops,
+    check_spoiled_files_are_refused,
+    exit_code_in_fork,
+    laid_out,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
@@ -96,16 +102,6 @@ def assert_finite(model):
     assert np.isfinite(model.recommend(exclude_seen=False)["score"]).all()
 
 
-def exit_code_in_fork(action):
-    child = multiprocessing.get_context("fork").Process(target=action)
-    child.start()
-    child.join(60)
-    if child.is_alive():
-        child.kill()
-        pytest.fail("the child hangs")
-    return child.exitcode
-
-
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 1e300])
 def test_the_first_bad_value_is_named(estimator, dense, bad):
     X, y = dense[0], dense[1].copy()
@@ -136,15 +132,7 @@ def test_small_matrices_fit_with_a_rank_above_their_size(any_solver, matrix):
     assert any_solver.user_factors_.shape == (len(matrix), any_solver.n_factors)
 
 
-def untidy_csr(matrix):
-    """The same matrix with int64 indices, each row backwards and every entry split in two."""
-    order = np.lexsort((-matrix.tocoo().col, matrix.tocoo().row)).repeat(2)
-    untidy = sp.csr_array((matrix.data[order] / 2, matrix.indices[order], 2 * matrix.indptr), matrix.shape)
-    untidy.indices, untidy.indptr = untidy.indices.astype(np.int64), untidy.indptr.astype(np.int64)
-    return untidy
-
-
-@pytest.mark.parametrize("convert", [untidy_csr, sp.csr_array, sp.csc_matrix, sp.coo_array, sp.lil_array])
+@pytest.mark.parametrize("convert", SPARSE_FORMATS)
 def test_sparse_formats_mean_what_scipy_means(estimator, data, convert):
     matrix = convert(data.to_csr())
     before = pickle.dumps(matrix)
@@ -171,19 +159,9 @@ def test_the_core_checks_indices_itself(estimator, data, index):
         estimator.fit(broken)
 
 
-@pytest.mark.parametrize("layout", ["fortran", "strided", "read-only", "mapped"])
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_memory_layout_is_accepted(estimator, dense, layout, tmp_path):
-    def convert(array):
-        if layout == "fortran":
-            return np.asfortranarray(array)
-        if layout == "strided":
-            return array.repeat(2, axis=0)[::2]
-        if layout == "read-only":
-            return np.broadcast_to(array, array.shape)
-        np.save(tmp_path / f"{array.ndim}.npy", array)
-        return np.load(tmp_path / f"{array.ndim}.npy", mmap_mode="r")
-
-    X, y = map(convert, dense)
+    X, y = (laid_out(array, layout, tmp_path) for array in dense)
     reference = clone(estimator).fit(*dense)
     assert_same(estimator.fit(X, y), reference)
     assert_array_equal(estimator.predict(X), reference.predict(dense[0]))
@@ -232,22 +210,7 @@ def test_seeds(estimator, data):
 def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(any_solver, data, large):
     before = any_solver.fit(data).recommend()
     any_solver.set_params(n_factors=128, max_iter=10**6, early_stopping=False)
-    pressed = []
-
-    def press():  # It runs only if the GIL is released.
-        pressed.append(time.monotonic())
-        signal.raise_signal(signal.SIGINT)
-
-    timer = threading.Timer(0.3, press)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs start with none.
-    try:
-        timer.start()
-        with pytest.raises(KeyboardInterrupt):
-            any_solver.fit(large)
-        assert time.monotonic() - pressed[0] < 0.5
-    finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, handler)
+    check_ctrl_c_stops(lambda: any_solver.fit(large))
     assert_frame_equal(any_solver.recommend(), before)
 
 
@@ -308,19 +271,7 @@ def test_an_unfitted_estimator_round_trips(any_solver, tmp_path):
 
 
 def test_spoiled_files_are_refused_with_the_cause(estimator, data, tmp_path, model_parts):
-    path = tmp_path / "model"
-    estimator.fit(data).save(path)
-    whole, newer = path.read_bytes(), model_parts(path)
-    newer.metadata["parlearn_format"] = "2"
-    middle = len(whole) // 2
-    for cause, content in {
-        "is truncated": whole[:middle],
-        "is damaged": whole[:middle] + bytes([whole[middle] ^ 4]) + whole[middle + 1 :],
-        "is from a newer release": newer.write(path).read_bytes(),
-    }.items():
-        path.write_bytes(content)
-        with pytest.raises(parlearn.ModelFileError, match=cause):
-            parlearn.load(path)
+    check_spoiled_files_are_refused(estimator.fit(data), tmp_path / "model", model_parts)
 
 
 @pytest.mark.parametrize("killed", [True, False], ids=["killed", "disk full"])
