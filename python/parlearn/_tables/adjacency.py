@@ -1,0 +1,127 @@
+"""From listed edges to a matrix: the rules for repeats, for the two directions and for self-loops."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from .duplicates import Duplicates, check_policy, find_repeats
+from .ids import Codes, Encoded, Ids, encode_ids
+from .messages import RowError, show, warn
+
+Reciprocal = Literal["mean", "sum"]
+
+
+class Edges(NamedTuple):
+    """Edges as they were listed. Both ends are positions in ``node_ids``."""
+
+    sources: Codes
+    targets: Codes
+    weights: NDArray[Any] | None
+    node_ids: Ids
+
+    def ends(self, source: int, target: int) -> str:
+        """Name an edge in a message."""
+        return f"from {show(self.node_ids.item(source))} to {show(self.node_ids.item(target))}"
+
+
+class Rules(NamedTuple):
+    """What the caller said about edges that join the same nodes."""
+
+    directed: bool
+    reciprocal: Reciprocal
+    duplicates: Duplicates | None
+
+    def checked(self) -> Rules:
+        """Refuse an unknown argument."""
+        check_policy(self.duplicates)
+        if not isinstance(self.directed, bool | np.bool_):
+            raise TypeError(f"directed must be True or False, not {show(self.directed)}.")
+        if self.reciprocal not in ("mean", "sum"):
+            raise ValueError(f"reciprocal must be 'mean' or 'sum', not {show(self.reciprocal)}.")
+        return self
+
+
+def join_ends(sources: Encoded, targets: Encoded, weights: NDArray[Any] | None) -> Edges:
+    """Number the nodes of two id columns together."""
+    (source_codes, source_ids), (target_codes, target_ids) = sources, targets
+    for name, column in (("targets", target_codes), ("weights", weights)):
+        if column is not None and len(column) != len(source_codes):
+            raise ValueError(
+                f"The columns differ in length: {len(source_codes):,} sources, {len(column):,} {name}."
+            )
+    if source_ids.dtype != target_ids.dtype:
+        raise ValueError(
+            f"The sources and targets mix integers and text ({show(source_ids.item(0))} and "
+            f"{show(target_ids.item(0))}); convert them to one type."
+        )
+    nodes, node_ids = encode_ids(np.concatenate([source_ids, target_ids]), "node")
+    return Edges(nodes[source_codes], nodes[len(source_ids) :][target_codes], weights, node_ids)
+
+
+def build_adjacency(edges: Edges, rules: Rules) -> sp.csr_array[Any]:
+    """Give a float64 matrix with sorted indices and no stored zero."""
+    weights = np.ones(len(edges.sources)) if edges.weights is None else edges.weights
+    rows = _last_rows(edges) if rules.duplicates == "last" else slice(None)
+    # The imaginary part counts the weights in a sum, and keeps SciPy from dropping one that comes to 0.
+    matrix = sp.csr_array(
+        (weights[rows].astype(np.complex128) + 1j, (edges.sources[rows], edges.targets[rows])),
+        shape=(len(edges.node_ids),) * 2,
+    )
+    if matrix.nnz < len(weights):
+        _report_repeats(edges, len(weights) - matrix.nnz, rules.duplicates)
+        if rules.duplicates == "mean":
+            matrix.data.real /= matrix.data.imag
+        matrix.data.imag = 1
+    if not rules.directed:
+        _warn_on_opposite_signs(matrix, edges, rules.reciprocal)
+        matrix = matrix + matrix.T
+        if rules.reciprocal == "mean":
+            matrix.data.real /= matrix.data.imag
+        else:  # a self-loop has met itself
+            is_loop = matrix.indices == np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+            matrix.data.real[is_loop] /= 2
+    adjacency = sp.csr_array((matrix.data.real.copy(), matrix.indices, matrix.indptr), shape=matrix.shape)
+    if not np.isfinite(adjacency.data).all():
+        raise ValueError("The weights of an edge sum to more than float64 holds.")
+    adjacency.eliminate_zeros()
+    return adjacency
+
+
+def _last_rows(edges: Edges) -> NDArray[np.intp] | slice:
+    repeats = find_repeats(edges.sources, edges.targets, len(edges.node_ids))
+    return slice(None) if repeats is None else repeats.last_rows()
+
+
+def _report_repeats(edges: Edges, count: int, duplicates: Duplicates | None) -> None:
+    if duplicates != "error" and (duplicates is not None or edges.weights is None):
+        return
+    repeats = find_repeats(edges.sources, edges.targets, len(edges.node_ids))
+    assert repeats is not None
+    row = repeats.first_repeat()
+    ends = edges.ends(edges.sources[row], edges.targets[row])
+    if duplicates == "error":
+        raise RowError(f"the edge {ends} occurs again (duplicate rows: {count:,}).", row)
+    warn(
+        f"Found {count:,} duplicate {'row' if count == 1 else 'rows'}, the first for the edge {ends}; "
+        "added up the weights of each edge. Set duplicates to 'sum', 'last', 'mean' or 'error'."
+    )
+
+
+def _warn_on_opposite_signs(matrix: sp.csr_array[Any], edges: Edges, reciprocal: Reciprocal) -> None:
+    if not (matrix.data.real < 0).any():
+        return
+    friendly, hostile = (
+        sp.csr_array((sign * matrix.data.real > 0, matrix.indices, matrix.indptr), shape=matrix.shape)
+        for sign in (1, -1)
+    )
+    sources, targets = hostile.multiply(friendly.T).nonzero()
+    if len(sources):
+        warn(
+            f"{len(sources):,} {'edge is' if len(sources) == 1 else 'edges are'} negative one way and "
+            f"positive the other, the first {edges.ends(sources[0], targets[0])}. Took the {reciprocal} of "
+            "the two weights; where that is 0, there is no edge."
+        )
