@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,18 @@ import pandas as pd
 import scipy.sparse as sp
 
 from ._tables.adjacency import Edges, Reciprocal, Rules, build_adjacency, join_ends
+from ._tables.columns import Column, Wanted
 from ._tables.duplicates import Duplicates
+from ._tables.edges import listed_edges
+from ._tables.frames import frame_columns
 from ._tables.ids import Ids, as_ids, encode_ids
 from ._tables.messages import RowError, show
+from ._tables.sources import Dialect, OneIdType, as_id_type, open_source
 from ._tables.sparse import stored_entries
 from ._tables.values import as_values
+from ._tables.vocabulary import EDGES
 
-__all__ = ["Graph"]
+__all__ = ["Graph", "read_edges"]
 
 
 class Graph:
@@ -65,7 +71,9 @@ class Graph:
         try:
             weights = as_values(stored)
         except RowError as error:
-            raise ValueError(f"At row {rows[error.row]}, column {columns[error.row]}: {error.cause}") from None
+            raise ValueError(
+                f"At row {rows[error.row]}, column {columns[error.row]}: {error.cause}"
+            ) from None
         listed = weights != 0
         ids = _own_ids(node_ids, matrix.shape[0])
         self._adopt(Edges(rows[listed], columns[listed], weights[listed], ids), rules)
@@ -104,6 +112,36 @@ class Graph:
         ends = encode_ids(sources, "source"), encode_ids(targets, "target")
         return cls._from_listed(join_ends(*ends, None if weights is None else as_values(weights)), rules)
 
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        *,
+        source: Column = None,
+        target: Column = None,
+        weight: Column = None,
+        directed: bool = False,
+        reciprocal: Reciprocal = "mean",
+        duplicates: Duplicates | None = None,
+    ) -> Graph:
+        """Take edges from a data frame.
+
+        Parameters
+        ----------
+        frame : data frame
+            From pandas, Polars, Arrow or another library that narwhals supports.
+        source, target, weight : str or int, optional
+            As for `read_edges`.
+        directed, reciprocal, duplicates
+            As for `from_edges`.
+
+        Returns
+        -------
+        Graph
+        """
+        columns = frame_columns(frame, Wanted(source, target, weight, False), EDGES)[:3]
+        return cls.from_edges(*columns, directed=directed, reciprocal=reciprocal, duplicates=duplicates)
+
     @property
     def adjacency(self) -> sp.csr_array[Any]:
         """The weights, as a square float64 CSR array. Row and column ``i`` are ``node_ids[i]``."""
@@ -125,7 +163,11 @@ class Graph:
     def n_edges(self) -> int:
         """The number of edges, self-loops included. Unless the graph is directed, a pair counts once."""
         n_stored = int(self._adjacency.nnz)
-        return n_stored if self._directed else (n_stored + int(np.count_nonzero(self._adjacency.diagonal()))) // 2
+        return (
+            n_stored
+            if self._directed
+            else (n_stored + int(np.count_nonzero(self._adjacency.diagonal()))) // 2
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """Return the edges.
@@ -155,6 +197,60 @@ class Graph:
         self._adjacency = build_adjacency(edges, rules)
         self._node_ids = edges.node_ids
         self._directed = bool(rules.directed)
+
+
+def read_edges(
+    path: str | os.PathLike[str],
+    *,
+    source: Column = None,
+    target: Column = None,
+    weight: Column = None,
+    directed: bool = False,
+    reciprocal: Reciprocal = "mean",
+    duplicates: Duplicates | None = None,
+    id_type: OneIdType = None,
+    header: bool | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> Graph:
+    """Read a graph from an edge list (delimited text or Parquet), a Matrix Market file or a METIS file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A local file. ``.gz``, ``.bz2``, ``.xz`` and ``.zip`` are decompressed. A Matrix Market file's ids
+        count from 0, as SciPy gives them, and a METIS file's from 1, as it writes them.
+    source, target, weight : str or int, optional
+        A column's name, or its position from 0. Left out, it is found by its usual names, else by order; a
+        column of dates or epoch times is never the weight. With ``weight=False``, every row weighs 1.
+    directed, reciprocal, duplicates
+        As for `Graph.from_edges`.
+    id_type : {int, str, "int", "str"}, optional
+        Left out, ids are integers only if all of them, in both columns, are written as a plain int64.
+    header : bool, optional
+        Whether the first full row names the columns. Detected if left out.
+    sep, decimal, encoding : str, optional
+        As for `parlearn.recommend.read_interactions`.
+
+    Returns
+    -------
+    Graph
+        Its nodes are in the order of their ids.
+
+    Raises
+    ------
+    ValueError
+        If the file is malformed, ambiguous or has no edges. The message gives the line and the cause.
+    """
+    rules, node_type = Rules(directed, reciprocal, duplicates).checked(), as_id_type(id_type)
+    with (
+        open_source(path, Dialect(sep, decimal, encoding, header)) as file,
+        listed_edges(file, Wanted(source, target, weight, False), node_type) as (edges, is_mirrored),
+    ):
+        if not len(edges.sources):
+            raise ValueError("The file has no rows of data.")
+        return Graph._from_listed(edges, rules._replace(reciprocal="mean") if is_mirrored else rules)
 
 
 def _own_ids(node_ids: Any, n_nodes: int) -> Ids:

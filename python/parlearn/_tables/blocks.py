@@ -5,16 +5,15 @@ quotes, padding), `split_records` goes through that block instead, and knows the
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .cells import Cells, distinct_cells, pack_cells
-from .columns import Chosen
 from .ids import Codes, look_up
 from .layout import Layout
 from .messages import RowError, warn
@@ -41,19 +40,42 @@ def read_blocks(stream: IO[str]) -> Iterator[str]:
         yield "".join(parts)
 
 
-class TextColumns:
-    """Some columns of a file's data rows."""
+class Selection(NamedTuple):
+    """The positions of the columns to read, by what they hold."""
 
-    def __init__(self, blocks: Iterable[str], line: int, layout: Layout, chosen: Chosen) -> None:
+    ids: Sequence[int]
+    values: Sequence[int] = ()
+    times: Sequence[int] = ()
+    decimal: str | None = None  # if given, pandas tries the values as numbers: faster for many columns
+
+
+class _Block(NamedTuple):
+    pieces: dict[int, _Piece]
+    numbers: NDArray[np.float64]
+
+
+class TextColumns:
+    """Some columns of a file's data rows. ``row`` says what a row holds, for the message on a ragged one."""
+
+    def __init__(
+        self, blocks: Iterable[str], line: int, layout: Layout, selection: Selection, row: str
+    ) -> None:
+        ids, values, times, decimal = selection
         self._layout = layout
-        self._chosen = chosen
-        self._pieces: dict[int, list[_Piece]] = {at: [] for at in chosen if at is not None}
-        self._parser = PlainParser(layout, list(self._pieces))
+        self._selection = selection
+        self._row = row
+        self._pieces: dict[int, list[_Piece]] = {at: [] for at in (*ids, *values, *times)}
+        self._parser = (
+            PlainParser(layout, [*ids, *times], values, decimal)
+            if decimal
+            else PlainParser(layout, list(self._pieces))
+        )
+        self._numbers: dict[int, NDArray[np.float64]] = {}  # by their block's first row
         self._lines: list[range | NDArray[Any]] = []
         self._doubtful_comments: list[int] = []
         n_threads = min(_core.default_thread_count(), _MAX_THREADS)
         with ThreadPoolExecutor(n_threads) as pool:
-            pending: deque[tuple[str, Future[dict[int, _Piece] | None]]] = deque()
+            pending: deque[tuple[str, Future[_Block | None]]] = deque()
             for text in blocks:
                 pending.append((text, pool.submit(self._parse_plain, text)))
                 if len(pending) > n_threads + 1:
@@ -63,7 +85,8 @@ class TextColumns:
         if self._doubtful_comments:
             warn(
                 f"Skipped line {self._doubtful_comments[0]} ({len(self._doubtful_comments):,} such in all) "
-                f"as a comment: it starts with '#' and does not have {layout.width} fields."
+                f"as a comment: it starts with {' or '.join(map(repr, layout.comments))} and does not have "
+                f"{layout.width} fields."
             )
 
     def __len__(self) -> int:
@@ -87,35 +110,58 @@ class TextColumns:
             at_fault = _expand(np.arange(len(cells)) == error.row, pieces)
             raise RowError(error.cause, int(at_fault.argmax())) from None
 
-    def pop_ids(self, position: int) -> tuple[Codes, Cells]:
-        """Hand over a column as codes and distinct cells."""
-        pieces = self._pieces.pop(position)
+    def pop_ids(self, *positions: int) -> tuple[Codes, Cells]:
+        """Hand over columns, one after another, as codes and distinct cells."""
+        pieces = [piece for position in positions for piece in self._pieces.pop(position)]
         codes, distinct = distinct_cells(np.concatenate([cells for _, cells in pieces]))
         return _expand(codes, pieces), distinct
 
-    def _parse_plain(self, text: str) -> dict[int, _Piece] | None:
-        columns = self._parser.parse(text)
-        return None if columns is None else {at: self._piece(at, cells) for at, cells in columns.items()}
+    def pop_matrix(
+        self, parse: Callable[[Cells], NDArray[Any]]
+    ) -> tuple[NDArray[np.float64], dict[int, RowError]]:
+        """Hand over the value columns, and each one's first fault. ``parse`` takes what pandas did not."""
+        matrix = np.empty((len(self), len(self._selection.values)))
+        is_left = np.ones(len(self), bool)
+        while self._numbers:
+            start, numbers = self._numbers.popitem()
+            matrix[start : start + len(numbers)] = numbers
+            is_left[start : start + len(numbers)] = False
+        left, faults = np.flatnonzero(is_left), {}
+        for column, position in enumerate(self._selection.values if len(left) else ()):
+            try:
+                matrix[left, column] = self.pop_parsed(position, parse)
+            except RowError as error:
+                faults[position] = RowError(error.cause, int(left[error.row]))
+        return matrix, faults
+
+    def _parse_plain(self, text: str) -> _Block | None:
+        rows = self._parser.parse(text)
+        if rows is None:
+            return None
+        return _Block({at: self._piece(at, cells) for at, cells in rows.cells.items()}, rows.numbers)
 
     def _piece(self, position: int, cells: Cells) -> _Piece:
-        seldom_repeats = position == self._chosen.time or (
-            position == self._chosen.value and cells.itemsize > 8
+        seldom_repeats = position in self._selection.times or (
+            cells.itemsize > 8 and position not in self._selection.ids
         )
         return (None, cells) if seldom_repeats else distinct_cells(cells)
 
-    def _add_block(self, text: str, parsed: Future[dict[int, _Piece] | None], line: int) -> int:
+    def _add_block(self, text: str, parsed: Future[_Block | None], line: int) -> int:
         """Append the block that starts at ``line``, and return the line after it."""
-        pieces = parsed.result()
-        if pieces is None:
+        block = parsed.result()
+        if block is None:
             to_utf8(text, line)
-            rows = [row for row in split_records(text, self._layout.sep, line) if self._is_data(row)]
+            records = split_records(text, self._layout.sep, line, self._layout.comments)
+            rows = list(filter(self._is_data, records))
             pieces = {
                 at: self._piece(at, pack_cells([row.fields[at] for row in rows])) for at in self._pieces
             }
             self._lines.append(np.array([row.line for row in rows]))
             next_line = line + count_line_ends(text)
         else:
-            next_line = line + _length(pieces[self._chosen.user])
+            pieces, next_line = block.pieces, line + len(block.numbers)
+            if block.numbers.size:
+                self._numbers[len(self)] = block.numbers
             self._lines.append(range(line, next_line))
         for position, piece in pieces.items():
             self._pieces[position].append(piece)
@@ -135,7 +181,7 @@ class TextColumns:
             model = "most rows have" if self._layout.header is None else "the header has"
             raise LineError(
                 f"too {'many' if n_fields > width else 'few'} fields: {n_fields}, where {model} {width}. "
-                "Each row must be one user and one item, with the same columns as the rest.",
+                f"Each row must be {self._row}, with the same columns as the rest.",
                 record.line,
             )
         return True

@@ -14,7 +14,10 @@ from typing import IO, Any, Literal
 # What the standard library raises on a truncated or corrupt file; bz2 and gzip use OSError.
 DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
-_UNSUPPORTED = (".zst", ".lz4", ".7z", ".rar", ".tar", ".tgz", ".xls", ".xlsx", ".ods", ".json", ".jsonl")
+_UNSUPPORTED = (
+    *(".zst", ".lz4", ".7z", ".rar", ".tar", ".tgz"),
+    *(".xls", ".xlsx", ".ods", ".json", ".jsonl", ".npy", ".npz", ".gml", ".graphml", ".gexf"),
+)
 
 
 def is_parquet(path: Path) -> bool:
@@ -33,14 +36,19 @@ def content_suffix(path: Path) -> str:
     return Path(path.stem if path.suffix.lower() in COMPRESSED_SUFFIXES else path).suffix.lower()
 
 
-@contextmanager
-def through_compression(file: IO[bytes], path: Path, mode: Literal["r", "w"]) -> Iterator[Any]:
-    """Wrap an open file in the compression that the suffix of ``path`` names."""
-    suffix, inner = path.suffix.lower(), content_suffix(path)
-    if inner in _UNSUPPORTED:
+def check_suffix(path: Path) -> None:
+    """Refuse a format that is neither read nor written."""
+    if (inner := content_suffix(path)) in _UNSUPPORTED:
         raise ValueError(
             f"{inner} files are not supported; use CSV (plain, .gz, .bz2, .xz, .zip) or Parquet."
         )
+
+
+@contextmanager
+def through_compression(file: IO[bytes], path: Path, mode: Literal["r", "w"]) -> Iterator[Any]:
+    """Wrap an open file in the compression that the suffix of ``path`` names."""
+    check_suffix(path)
+    suffix = path.suffix.lower()
     if suffix == ".zip":
         with zipfile.ZipFile(file, mode, zipfile.ZIP_DEFLATED) as archive:
             name = _only_member(archive) if mode == "r" else path.stem

@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import os
 import warnings
+from collections.abc import Sequence
 
 # contextlib stands between our own frames wherever a generator is a context manager.
 _OWN_CODE = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
@@ -25,6 +26,11 @@ def show(value: object) -> str:
     """Quote a cell on one short line."""
     text = repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
+
+
+def show_some(values: Sequence[object]) -> str:
+    """Quote the first cells of a list."""
+    return ", ".join(map(show, values[:12])) + (", ..." if len(values) > 12 else "")
 
 
 def warn(message: str) -> None:

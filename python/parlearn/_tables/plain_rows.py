@@ -2,10 +2,11 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .cells import Cells, cell_bytes, cell_dtype, pack_cells
 from .layout import Layout
@@ -14,18 +15,32 @@ from .records import WHITESPACE, LineError, count_line_ends, split_records, to_u
 _STAND_IN = b"\x1f"  # for separators of several bytes, which the C parser cannot take
 
 
+class PlainRows(NamedTuple):
+    """One block's columns."""
+
+    cells: dict[int, Cells]
+    numbers: NDArray[np.float64]  # of shape (n_rows, n_columns); there may be no column
+
+
 class PlainParser:
-    """Parses the columns at ``positions``, of which the first is the user. Threads may share one."""
+    """Parses the columns at ``positions`` as cells, and those at ``numeric`` as finite numbers.
 
-    def __init__(self, layout: Layout, positions: Sequence[int]) -> None:
+    An empty cell in the first of ``positions`` makes a row malformed. Threads may share a parser.
+    """
+
+    def __init__(
+        self, layout: Layout, positions: Sequence[int], numeric: Sequence[int] = (), decimal: str = "."
+    ) -> None:
         self._layout = layout
-        self._user = positions[0]
+        self._never_empty = positions[:1]
         self._dtypes = dict.fromkeys(positions, cell_dtype(1))  # the widths to try first
+        self._numeric = list(numeric)
+        self._decimal = decimal
 
-    def parse(self, text: str) -> dict[int, Cells] | None:
+    def parse(self, text: str) -> PlainRows | None:
         """Parse a block in which every line is a well-formed row; None for any other block."""
-        width, sep = self._layout.width, self._layout.sep.encode()
-        first = next(split_records(text, self._layout.sep), None)
+        width, sep, comments = self._layout.width, self._layout.sep.encode(), self._layout.comments
+        first = next(split_records(text, self._layout.sep, comments=comments), None)
         if first is None or first.start > 0 or first.hashed:
             return None
         try:
@@ -39,17 +54,19 @@ class PlainParser:
         if not (_has_plain_quotes(data, sep) and _has_no_padding(data, sep)):
             return None
         n_fields = max(width, len(first.fields))
-        table = self._run_parser(data, sep, n_fields)
-        if table is None:
+        parsed = self._run_parser(data, sep, n_fields)
+        if parsed is None or not np.isfinite(parsed.numbers).all():
             return None
-        n_rows = len(table[0])
-        first_bytes = {
+        n_rows = len(parsed.numbers)
+        first_bytes = dict.fromkeys(self._numeric, np.array([ord("0")], np.uint8)) | {
             at: cell_bytes(cells.astype("S1") if cells.dtype == object else cells)[:, 0]
-            for at, cells in table.items()
+            for at, cells in parsed.cells.items()
         }
-        if not first_bytes[self._user].all() or any(first_bytes[at].any() for at in range(width, n_fields)):
+        if not all(first_bytes[at].all() for at in self._never_empty):
             return None
-        if b"#" in data and (first_bytes[0] == ord("#")).any():
+        if any(first_bytes[at].any() for at in range(width, n_fields)):
+            return None
+        if any(mark in data and (first_bytes[0] == mark).any() for mark in comments.encode()):
             return None
         if b'"' in data and count_line_ends(text.rstrip("\r\n")) + 1 != n_rows:
             return None
@@ -58,11 +75,12 @@ class PlainParser:
             sep == b" " or b'"' in data or data.count(sep) != n_rows * (n_fields - 1)
         ):
             return None
-        return {at: table[at] for at in self._dtypes}
+        return PlainRows({at: parsed.cells[at] for at in self._dtypes}, parsed.numbers)
 
-    def _run_parser(self, data: bytes, sep: bytes, n_fields: int) -> dict[int, Cells] | None:
+    def _run_parser(self, data: bytes, sep: bytes, n_fields: int) -> PlainRows | None:
         # Of an unwanted column, the first byte is enough to tell whether a cell is empty.
-        dtypes: Any = {at: self._dtypes.get(at, np.dtype("S1")) for at in range(n_fields)}
+        others = sorted(set(range(n_fields)).difference(self._numeric))
+        dtypes: Any = {at: self._dtypes.get(at, np.dtype("S1")) for at in others}
         while True:
             try:
                 frame = pd.read_csv(
@@ -70,14 +88,15 @@ class PlainParser:
                     engine="c",
                     sep=r"\s+" if self._layout.sep == WHITESPACE else sep.decode(),
                     header=None,
-                    names=list(dtypes),
-                    dtype=dtypes,
+                    names=list(range(n_fields)),
+                    dtype=dtypes | dict.fromkeys(self._numeric, np.dtype(np.float64)),
+                    decimal=self._decimal,
                     na_filter=False,
                     skip_blank_lines=False,
                     skipinitialspace=True,
                     low_memory=False,
                 )
-            except pd.errors.ParserError:
+            except ValueError:  # a row that is too long, or a cell that is no number
                 return None
             table = {
                 at: pack_cells(frame[at].tolist())
@@ -89,7 +108,7 @@ class PlainParser:
             fixed = [at for at in self._dtypes if not dtypes[at].hasobject]
             full = [at for at in fixed if cell_bytes(table[at])[:, -1].any()]
             if not full:
-                return table
+                return PlainRows(table, frame[self._numeric].to_numpy(np.float64))
             for at in full:
                 dtypes[at] = self._dtypes[at] = cell_dtype(dtypes[at].itemsize + 1)
 

@@ -3,22 +3,15 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Literal
 
 from .columns import Column, Wanted
-from .compression import COMPRESSED_SUFFIXES, DAMAGE, is_parquet
 from .duplicates import Duplicates, check_policy
+from .events import Events, parquet_events, text_events
 from .ids import Ids
 from .interactions import Interactions
-from .records import ENCODING_REMEDY, WHITESPACE, LineError
-from .sources import Events, IdTypes, parquet_events, text_events
+from .sources import Dialect, OneIdType, as_id_type, open_source
 
-OneIdType = type[int] | type[str] | Literal["int", "str"] | None
 IdType = OneIdType | tuple[OneIdType, OneIdType]
-
-_ID_TYPES: dict[object, type | None] = {None: None, int: int, str: str, "int": int, "str": str}
-_SEPARATOR_SPELLINGS = {r"\t": "\t", "tab": "\t", r"\s+": WHITESPACE, "space": WHITESPACE}
 
 
 def read_interactions(
@@ -116,47 +109,19 @@ def _events(
     decimal: str | None,
     encoding: str,
 ) -> Iterator[Events]:
-    """Check the options, read the file, and put its name on any complaint."""
     id_types = _id_types(id_type)
-    if sep is not None:
-        if not isinstance(sep, str) or not sep or set(sep) & set('"\r\n'):
-            raise ValueError(f"sep must be text without quotes or line ends, not {sep!r}.")
-        sep = _SEPARATOR_SPELLINGS.get(sep, sep)
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise ValueError(f"There is no text encoding {encoding!r}; {ENCODING_REMEDY}") from None
-    local = Path(path).expanduser()
-    if local.is_dir():
-        raise ValueError(f"{path} is a directory; name a file in it.")
-
-    with local.open("rb") as file:
-        try:
-            with (
-                parquet_events(file, wanted, id_types)
-                if is_parquet(local)
-                else text_events(file, local, wanted, id_types, sep, decimal, encoding)
-            ) as events:
-                yield events
-        except LineError as error:
-            raise ValueError(f"{path}, line {error.line}: {error.cause}") from None
-        except UnicodeError:
-            raise ValueError(f"{path} is not {encoding} text; {ENCODING_REMEDY}") from None
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
-        except DAMAGE as error:
-            if local.suffix.lower() not in COMPRESSED_SUFFIXES:
-                raise
-            raise ValueError(f"{path} is truncated, corrupt or not a {local.suffix} file: {error}") from None
+    with (
+        open_source(path, Dialect(sep, decimal, encoding)) as source,
+        (parquet_events if source.is_parquet else text_events)(source, wanted, id_types) as events,
+    ):
+        yield events
 
 
-def _id_types(id_type: IdType) -> IdTypes:
+def _id_types(id_type: IdType) -> tuple[type | None, type | None]:
     try:
         user, item = id_type if isinstance(id_type, tuple | list) else (id_type, id_type)
-        return _ID_TYPES[user], _ID_TYPES[item]
-    except (KeyError, TypeError, ValueError):
+        return as_id_type(user), as_id_type(item)
+    except ValueError:
         raise ValueError(
             f"id_type must be int, str or a (user, item) pair of them, not {id_type!r}."
         ) from None

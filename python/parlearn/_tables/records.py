@@ -9,7 +9,7 @@ WHITESPACE = " "  # as a separator: any run of spaces and tabs
 ENCODING_REMEDY = "set the encoding option to the file's own, such as 'cp1252' or 'utf-16'."
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
-_SPACED_COMMENT = re.compile(r"[ \t]*#+(?: |$)")
+_SPACED_COMMENT = re.compile(r"[ \t]*[#%]+(?: |$)")
 _WORD = re.compile(r"[^ \t]+")
 
 
@@ -28,7 +28,7 @@ class Record(NamedTuple):
     line: int
     start: int  # the offset in the text
     fields: list[str]
-    hashed: bool  # starts with an unquoted "#": a comment, or an id such as #tag
+    hashed: bool  # starts with an unquoted comment mark: a comment, or an id such as #tag
     unclosed: bool  # a field opens a quote that does not close
 
     @property
@@ -61,14 +61,14 @@ def to_utf8(text: str, line: int) -> bytes:
     return data
 
 
-def split_records(text: str, sep: str, line: int = 1) -> Iterator[Record]:
-    """Yield the records of ``text``, passing over blank rows and ``# comments``."""
-    position = 0
+def split_records(text: str, sep: str, line: int = 1, comments: str = "#") -> Iterator[Record]:
+    """Yield the records of ``text``, passing over blank rows, and lines of a comment mark and a space."""
+    position, marks = 0, tuple(comments)
     while position < len(text):
         match = _LINE.match(text, position)
         assert match is not None
         content, end, n_lines = match[1], match.end(), 1
-        hashed, unclosed = content.lstrip(" \t").startswith("#"), False
+        hashed, unclosed = content.lstrip(" \t").startswith(marks), False
         if hashed and _SPACED_COMMENT.match(content):
             fields: list[str] = []
         elif '"' in content:
@@ -79,7 +79,7 @@ def split_records(text: str, sep: str, line: int = 1) -> Iterator[Record]:
         else:
             fields = [field.strip(" \t") for field in content.split(sep)]
         if any(fields):
-            yield Record(line, position, fields, hashed and fields[0].startswith("#"), unclosed)
+            yield Record(line, position, fields, hashed and fields[0].startswith(marks), unclosed)
         position, line = end, line + n_lines
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .cells import distinct_cells
 from .ids import first_row
 from .messages import RowError, show
+from .vocabulary import simplify
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -23,6 +24,7 @@ _TO_PYTHON = {
     ".": str.maketrans("\u2212", "-", ", '\u2019\xa0\u202f"),
     ",": str.maketrans("\u2212,", "-.", ". '\u2019\xa0\u202f"),
 }
+_MISSING = {"", "na", "nan", "null", "none", "inf"}
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -47,6 +49,16 @@ def as_values(values: Any) -> NDArray[Any]:
 def is_number(text: str) -> bool:
     """Tell whether ``text`` is a number with either decimal mark."""
     return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+
+
+def decimal_marks(text: str) -> set[str]:
+    """List the decimal marks under which ``text`` is a number."""
+    return {mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)}
+
+
+def is_missing(text: str) -> bool:
+    """Tell whether ``text`` is empty, or a usual stand-in for a number that is not known."""
+    return simplify(text) in _MISSING
 
 
 def parse_values(cells: NDArray[Any], decimal: str | None, point_is_usual: bool) -> NDArray[np.float64]:

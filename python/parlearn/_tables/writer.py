@@ -39,7 +39,7 @@ def write_frames(frames: Iterable[pd.DataFrame], target: str | os.PathLike[str] 
         return
     path = Path(target).expanduser()
     as_parquet = is_parquet(path)
-    with _replacing(path) as file:
+    with replacing(path) as file:
         if as_parquet:
             _write_parquet(frames, file)
         else:
@@ -50,7 +50,7 @@ def write_frames(frames: Iterable[pd.DataFrame], target: str | os.PathLike[str] 
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of ``path`` on success. Devices and pipes are opened as they are."""
     if _OPEN_DESCRIPTOR.fullmatch(os.path.abspath(path)) or (path.exists() and not path.is_file()):
         with path.open("ab") as file:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from .. import _core
 from .._features import Names, as_features, check_names, column_names
-from .._tables.columns import named_roles
 from .._tables.ids import as_ids
 from .._tables.messages import show
+from .._tables.vocabulary import EVENTS
 
 Table = tuple[_core.Features, _core.IdMap]
 
@@ -46,7 +46,7 @@ def _index_of(features: Any) -> Any:
 def _refuse_id_column(features: Any, names: Names, what: str) -> None:
     """Catch a frame whose ids are still a column, which would pass as a feature of the wrong rows."""
     for place, column in enumerate(names or ()):
-        if column.lower() != "id" and what not in named_roles([column]):
+        if column.lower() != "id" and what not in EVENTS.named_roles([column]):
             continue
         if isinstance(features, pd.DataFrame):
             values = features.iloc[:, place]

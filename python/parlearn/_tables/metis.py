@@ -1,0 +1,81 @@
+"""METIS graph files: a line ``NODES EDGES [FORMAT [COUNT]]``, then a line of neighbours for each node.
+
+Nothing marks such a file, and a cycle's has two numbers on each line, like an edge list. So a file is taken
+for one only if all of it bears out its first line, with each edge listed from both ends.
+"""
+
+import re
+from itertools import islice
+
+import numpy as np
+
+from .adjacency import Edges
+from .messages import warn
+from .records import WHITESPACE, LineError, count_line_ends, split_records
+from .sources import Text
+
+_SUFFIXES = (".graph", ".metis")
+_FIRST_LINE = re.compile(r"([0-9]{1,10}) ([0-9]{1,18})(?: ([01]{1,3})(?: ([0-9]{1,3}))?)?")
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+def read_metis(text: Text, suffix: str) -> Edges | Text:
+    """Read the edges, between nodes numbered from 1; or give the text back, if it is of another kind."""
+    records = list(islice(split_records(text.head, WHITESPACE, comments="%"), 200))
+    records = [record for record in records if not record.hashed]
+    sizes = _FIRST_LINE.fullmatch(" ".join(records[0].fields)) if records else None
+    if sizes is None:
+        return text
+    n_nodes = int(sizes[1])
+    is_claimed = suffix in _SUFFIXES and len({len(record.fields) for record in records}) > 1
+    if not is_claimed and count_line_ends(text.head.strip()) - text.head.count("%") > n_nodes:
+        return text
+    rest = list(text.rest)
+    if is_claimed or sum(map(count_line_ends, [text.head, *rest])) >= n_nodes:
+        try:
+            return _parse("".join([text.head[records[0].start :], *rest]), records[0].line, sizes)
+        except LineError as error:
+            if is_claimed:
+                raise LineError(f"this seems to be a METIS graph, but {error.cause}", error.line) from None
+    return Text(text.head, iter(rest))
+
+
+def _parse(text: str, first_line: int, sizes: re.Match[str]) -> Edges:
+    n_nodes, n_edges = int(sizes[1]), int(sizes[2])
+    has_sizes, has_node_weights, has_edge_weights = map(int, (sizes[3] or "").zfill(3))
+    n_leading = has_sizes + has_node_weights * int(sizes[4] or 1)  # numbers before a line's neighbours
+    step = 1 + has_edge_weights
+
+    lines = _LINE_END.split(text)
+    kept = [at for at in range(1, len(lines)) if not lines[at].lstrip().startswith("%")]
+    while len(kept) > n_nodes and not lines[kept[-1]].strip():
+        kept.pop()
+    if len(kept) != n_nodes or not n_edges:
+        cause = f"it promises {n_nodes:,} nodes and {n_edges:,} edges, and has lines for {len(kept):,} nodes."
+        raise LineError(cause, first_line)
+    counts = np.array([len(lines[at].split()) for at in kept])
+    expected = n_nodes * n_leading + 2 * n_edges * step
+    if counts.sum() != expected:
+        raise LineError(f"its sizes call for {expected:,} numbers, and it has {counts.sum():,}.", first_line)
+    try:
+        numbers = np.array(" ".join(lines[at] for at in kept).split(), np.int64)
+    except (ValueError, OverflowError):
+        raise LineError("it holds something other than integers.", first_line) from None
+
+    nodes = np.repeat(np.arange(n_nodes, dtype=np.int32), counts)
+    is_edge = np.arange(len(numbers)) - (np.cumsum(counts) - counts)[nodes] >= n_leading
+    sources, entries = nodes[is_edge][::step], numbers[is_edge]
+    targets = entries[::step] - 1
+    is_bad = (counts < n_leading) | ((counts - n_leading) % step != 0)
+    is_bad[sources[(targets < 0) | (targets >= n_nodes) | (targets == sources)]] = True
+    if is_bad.any():
+        raise LineError(
+            f"this is no list of other nodes from 1 to {n_nodes}.", first_line + kept[is_bad.argmax()]
+        )
+    forward, backward = sources.astype(np.int64) * n_nodes + targets, targets * n_nodes + sources
+    if not np.array_equal(np.sort(forward), np.sort(backward)):
+        raise LineError("not every edge is listed from both of its ends.", first_line)
+    if n_leading:
+        warn("Left out the sizes and weights that this METIS graph gives its nodes; only edges are read.")
+    weights = entries[1::2].astype(np.float64) if has_edge_weights else None
+    return Edges(sources, targets.astype(np.int32), weights, np.arange(1, n_nodes + 1, dtype=np.int64))

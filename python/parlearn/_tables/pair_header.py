@@ -1,0 +1,118 @@
+"""Finding the header above pairs of ids: events or edges."""
+
+import re
+
+from .columns import Wanted
+from .layout import MAX_TITLE_ROWS, first_full
+from .messages import show, warn
+from .records import LineError, Record
+from .times import looks_like_time
+from .values import is_missing, is_number
+from .vocabulary import Vocabulary, simplify
+
+
+class PairHeader:
+    """A header has the names that were asked for, or usual ones, or differs from the rows below it."""
+
+    spaced_decimal_commas = re.compile(r"\s*[^,\s]+ +[^,\s]+ +-?\d+,\d+(?:\s|$)")
+
+    def __init__(self, wanted: Wanted, vocabulary: Vocabulary) -> None:
+        self.comments = vocabulary.comments
+        self._asked = {simplify(column) for column in wanted if isinstance(column, str)}
+        self._vocabulary = vocabulary
+
+    def count_usual_names(self, cells: list[str]) -> int:
+        """Count the roles that ``cells`` name."""
+        return len(self._vocabulary.named_roles(cells))
+
+    def is_header_comment(self, record: Record) -> bool:
+        """Tell whether a comment names both id columns."""
+        return self._names_both_ids(record)
+
+    def find(self, records: list[Record], width: int) -> int | None:
+        """Find the header among the first records."""
+        n_data_rows = 0
+        for at, record in enumerate(records[:MAX_TITLE_ROWS]):
+            has_asked = self._asked and self._asked <= set(map(simplify, record.fields)) and record.filled > 1
+            has_usual = self._names_both_ids(record) and not self._joins_nodes(record, records)
+            is_prose = (
+                record.filled > width
+                and at + 1 < len(records)
+                and self.count_usual_names(records[at + 1].fields)
+            )
+            if (has_asked or has_usual) and not is_prose:
+                return at
+            n_data_rows += record.filled >= width and any(map(_is_datum, record.fields))
+            if n_data_rows > 1:
+                break
+        if width < 2:
+            raise LineError(
+                "there is only one column; if it holds several, set the sep option.", records[0].line
+            )
+        at = first_full(records, width)
+        below = [record.fields for record in records[at + 1 :] if len(record.fields) >= width]
+        return at if self._is_unusual_header(records[at], below, width) else None
+
+    def _names_both_ids(self, record: Record) -> bool:
+        return self._vocabulary.named_roles(record.fields) >= {"user", "item"}
+
+    def _joins_nodes(self, record: Record, records: list[Record]) -> bool:
+        """Tell whether a row such as ``u,v`` or ``node1,node2`` is an edge like the others."""
+        if not self._vocabulary.shares_ids:
+            return False
+        ends = record.fields[:2]
+        others = [
+            other.fields[:2]
+            for other in records
+            if simplify(other.fields[0]) != simplify(ends[0]) or other.fields[1:2] != ends[1:]
+        ]
+        ids = [cell for cells in others for cell in cells]
+        are_letters = all(len(cell) == 1 and cell.isalpha() for cell in (*ends, *ids))
+        return are_letters or any(map(is_number, record.fields)) or all(_is_like(end, ids) for end in ends)
+
+    def _is_unusual_header(self, record: Record, below: list[list[str]], width: int) -> bool:
+        """Tell a header with names of its own from a first row of data, by how it differs from the rest."""
+        cells = record.fields[:width]
+        if any(map(_is_datum, cells)) or not below:
+            return False
+        columns = [[row[position] for row in below] for position in range(width)]
+        numeric = [2 * sum(map(_is_datum, column)) > len(column) for column in columns]
+        for position, (cell, column) in enumerate(zip(cells, columns, strict=True)):
+            if numeric[position]:
+                if position > 0 and (is_missing(cell) or cell[0].isdigit()):
+                    return False  # a bad value
+            elif _is_like(
+                cell, columns[0] + columns[1] if self._vocabulary.shares_ids and position < 2 else column
+            ):
+                return False
+        has_usual_name = self.count_usual_names(cells) > 0
+        lacks_digits = [
+            not _has_digit(cell) and all(map(_has_digit, column))
+            for cell, column in zip(cells, columns, strict=True)
+        ]
+        if not (has_usual_name or any(numeric) or all(lacks_digits[:2])):
+            return False
+        if not (any(numeric) and (has_usual_name or all(lacks_digits[:2]))):
+            nouns = self._vocabulary.nouns
+            warn(
+                f"Took line {record.line} ({show(cells)}) for a header. If it is one, set the "
+                f"{nouns['user']} and {nouns['item']} options to its names to silence this; if it is data, "
+                "add a header above it."
+            )
+        return True
+
+
+def _is_datum(cell: str) -> bool:
+    return is_number(cell) or looks_like_time(cell)
+
+
+def _is_like(cell: str, ids: list[str]) -> bool:
+    return cell in ids or (_has_digit(cell) and _shape(cell) in map(_shape, ids))
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)

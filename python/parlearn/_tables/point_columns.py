@@ -1,0 +1,160 @@
+"""The id and the features of a table of points. It serves the command line, so messages name flags."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .columns import counts_rows, locate
+from .ids import Encoded, Ids
+from .messages import RowError, show, show_some, warn
+from .table_header import holds_numbers, is_id_column
+from .values import is_missing
+from .vocabulary import ROW_NUMBER_NAMES, simplify
+
+_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+
+
+class Choice(NamedTuple):
+    """What the caller said about the columns, each of which is a name or a position from 0."""
+
+    id: str | int | None = None  # False for none
+    columns: Sequence[str | int] = ()  # the features; empty for all that are left
+    drop: Sequence[str | int] = ()
+
+
+class Points(NamedTuple):
+    """A table's rows, in the file's order."""
+
+    values: NDArray[np.float64]
+    names: list[str]  # of the columns of ``values``
+    has_header: bool
+    ids: Ids | None
+    id_name: str  # empty if the header gives none
+    other_ids: list[str]  # the columns that were left out unasked
+
+
+class PointColumns:
+    """Which column is the id and which are the features, judged from the names and first cells."""
+
+    def __init__(
+        self,
+        names: list[str] | None,
+        width: int,
+        sample: Callable[[int], list[str]],
+        choice: Choice,
+        index: int | None = None,
+    ) -> None:
+        self.names, self.sample = names, sample
+        asked = [locate(column, "chosen", names, width) for column in choice.columns]
+        dropped = [locate(column, "dropped", names, width) for column in choice.drop]
+        self.id = None if choice.id is None or choice.id is False else locate(choice.id, "id", names, width)
+        if self.id in asked:
+            raise ValueError(f"--id and --columns both give {self.title(self.id)}.")
+        free = sorted(set(range(width)) - {self.id, *asked, *dropped})
+        if index is None and names and width > 1 and names[0] in ("", "#", "Unnamed: 0"):
+            index = 0
+        id_like = [at for at in free if at == index or (names and is_id_column(names[at], sample(at)))]
+        self.is_guess = False  # the id is taken only because it is text in the first column
+        if choice.id is None and id_like:
+            self.id = min(id_like, key=self._demerit)
+        elif choice.id is None and 0 in free and self._is_text(0):
+            cells = sample(0)
+            if not asked or len(set(cells)) == len(cells):
+                self.id, self.is_guess = 0, True
+        self.other_ids = [] if asked else [at for at in id_like if at != self.id]
+        self.features = list(dict.fromkeys(asked)) or [
+            at for at in free if at != self.id and at not in id_like
+        ]
+
+    def name(self, position: int) -> str:
+        """Give a column's name in the header, or its position."""
+        return (self.names and self.names[position]) or f"column {position}"
+
+    def title(self, position: int) -> str:
+        """Name a column in a message."""
+        if self.names and self.names[position]:
+            return f"the column {show(self.names[position])}"
+        return f"column {position} (counting from 0)"
+
+    def drop_flag(self, positions: Sequence[int]) -> str:
+        """Write the flag that leaves out some columns, as it is typed."""
+        names = self.names or []
+
+        def word(at: int) -> str:
+            is_plain = (
+                names and names[at][:1].isalpha() and "," not in names[at] and names.count(names[at]) == 1
+            )
+            return names[at] if is_plain else str(at)
+
+        return f"--drop {shlex.quote(','.join(map(word, positions)))}" if len(positions) <= 12 else "--drop"
+
+    def refuse_text(self) -> None:
+        """Refuse the features that hold text, all in one message."""
+        texts = [at for at in self.features if self._is_text(at)]
+        if texts:
+            cells = self.sample(texts[0])
+            row = next(
+                row for row, cell in enumerate(cells) if not (is_missing(cell) or holds_numbers([cell]))
+            )
+            others = [self.name(at) for at in texts[1:]]
+            also = f", and so {'do' if others[1:] else 'does'} {show_some(others)}" if others else ""
+            raise RowError(
+                f"{self.title(texts[0])} holds text, such as {show(cells[row])}{also}. Only numbers are "
+                f"clustered: pass {self.drop_flag(texts)}, choose with --columns, name an id column with "
+                "--id, or encode the text as numbers.",
+                row,
+            )
+        if not self.features:
+            raise ValueError("No column is left to cluster on; see --columns, --drop, --id and --sep.")
+
+    def refuse_faults(self, faults: dict[int, RowError]) -> None:
+        """Refuse the first cell that is no number, and name the other columns that have one."""
+        if faults:
+            first = min(faults, key=lambda at: faults[at].row)
+            others = [self.name(at) for at in faults if at != first]
+            also = f" There are also empty or bad cells in {show_some(others)}." if others else ""
+            raise RowError(
+                f"in {self.title(first)}, {faults[first].cause}{also} Put a number in each such cell, remove "
+                f"those rows, or pass {self.drop_flag(list(faults))}.",
+                faults[first].row,
+            )
+
+    def points(self, values: NDArray[np.float64], encoded: Encoded | None) -> Points:
+        """Check the ids, and put the parts together."""
+        ids = None if encoded is None else encoded[1][encoded[0]]
+        if encoded is not None and ids is not None and self.id is not None:
+            if n_repeats := len(ids) - len(encoded[1]):
+                row = int(pd.Index(encoded[0]).duplicated().argmax())
+                if self.is_guess:
+                    raise RowError(
+                        f"{self.title(self.id)} holds text, and {show(ids.item(row))} repeats, so it is no "
+                        f"id. Pass {self.drop_flag([self.id])}, or --id {self.id} to label the rows with it.",
+                        row,
+                    )
+                warn(
+                    f"The id {show(ids.item(row))} repeats in {self.title(self.id)} (repeats in all: "
+                    f"{n_repeats:,}). Each row gets a label of its own, in the file's order."
+                )
+            if simplify(str(ids[-1])) in _TOTALS:
+                warn(f"The last row, {show(ids[-1])}, is clustered too. If it sums up the others, remove it.")
+        elif self.features[0] == 0 and len(values) > 20 and counts_rows(self.sample(0)):
+            warn(
+                f"Clustering on {self.title(0)}, though it seems to number the rows. If it does, pass --id 0."
+            )
+        id_name = self.names[self.id] if self.names and self.id is not None else ""
+        names, other_ids = ([self.name(at) for at in part] for part in (self.features, self.other_ids))
+        return Points(values, names, self.names is not None, ids, id_name, other_ids)
+
+    def _is_text(self, position: int) -> bool:
+        cells = self.sample(position)
+        return not holds_numbers(cells[:5]) and not holds_numbers(cells) and not all(map(is_missing, cells))
+
+    def _demerit(self, position: int) -> tuple[bool, bool]:
+        cells = self.sample(position)
+        return len(set(cells)) < len(cells), not self.names or simplify(
+            self.names[position]
+        ) in ROW_NUMBER_NAMES

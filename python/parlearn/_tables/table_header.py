@@ -1,0 +1,104 @@
+"""Finding the header above a table of numbers, and the columns that identify its rows."""
+
+import re
+
+from .layout import MAX_TITLE_ROWS, first_full
+from .records import Record
+from .values import is_missing, is_number
+from .vocabulary import EVENTS, ID_NAME, ROW_NUMBER_NAMES, simplify
+
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_WORD = r"(?:[^,\s]+|[-+]?\d+,\d+(?:[eE][-+]?\d+)?)"
+_NOUNS = (
+    *("row", "record", "sample", "obs", "observation", "case", "subject", "patient", "student", "employee"),
+    *("person", "passenger", "account", "order", "store", "node", "point", "doc", "document", "cell", "cust"),
+)
+_ID_NAMES = {"uuid", "guid", "rownames", "rownumber", *(noun + "id" for noun in _NOUNS)}
+_POSSIBLE_ID_NAMES = {
+    "name",
+    "key",
+    "no",
+    "nr",
+    "number",
+    "code",
+    "idx",
+    "identifier",
+    *_NOUNS,
+    *ROW_NUMBER_NAMES,
+}
+
+
+class TableHeader:
+    """A header has words where the rows have numbers, or numbers that count columns or years."""
+
+    comments = "#"
+    spaced_decimal_commas = re.compile(rf"[ \t]*{_WORD}(?: +{_WORD})+ *(?:[\r\n]|$)")
+
+    def count_usual_names(self, cells: list[str]) -> int:
+        """Give 0, since measurements have no usual names."""
+        return 0
+
+    def is_header_comment(self, record: Record) -> bool:
+        """Tell whether a comment is all words, as ``numpy.savetxt`` writes a header."""
+        return not any(map(_is_quantity, record.fields))
+
+    def find(self, records: list[Record], width: int) -> int | None:
+        """Find the header among the first records."""
+        at = first_full(records, width)
+        rows = [record.fields for record in records[at + 1 :] if len(record.fields) >= width]
+        columns = [[row[position] for row in rows[-MAX_TITLE_ROWS:]] for position in range(width)]
+        numeric = [position for position, column in enumerate(columns) if holds_numbers(column)]
+
+        def is_header(record: Record) -> bool:
+            cells = record.fields[:width]
+            n_words = sum(not (_is_quantity(cells[at]) or is_missing(cells[at])) for at in numeric)
+            if not numeric or 2 * n_words > len(numeric):
+                return bool(numeric) or not all(map(_is_quantity, cells))
+            return _are_numbered_names(cells, columns)
+
+        full = [at for at, record in enumerate(records[:MAX_TITLE_ROWS]) if record.filled == width]
+        # A title may be as wide as the table. A blank line under it, and then only names, give it away.
+        for place, at in enumerate(full[1:4]):
+            cells = records[at].fields[:width]
+            is_apart = records[at].line > records[full[place]].line + 1
+            if is_apart and numeric and is_header(records[at]) and not any(map(_is_quantity, cells)):
+                return at
+        return full[0] if full and is_header(records[full[0]]) else None
+
+
+def holds_numbers(cells: list[str]) -> bool:
+    """Tell whether at least half of the known cells are numbers or truth values, and there is one."""
+    known = [cell for cell in cells if not is_missing(cell)]
+    return bool(known) and 2 * sum(map(_is_quantity, known)) >= len(known)
+
+
+def is_id_name(name: str) -> bool:
+    """Tell whether a column of this name is an id, whatever it holds."""
+    key = simplify(name)
+    is_usual = key in _ID_NAMES or bool(EVENTS.named_roles([name]) & {"user", "item"} and key.endswith("id"))
+    return is_usual or ID_NAME.fullmatch(name) is not None or re.match(r"id[\W_]", name, re.I) is not None
+
+
+def is_id_column(name: str, cells: list[str]) -> bool:
+    """Tell an id by its name. One named ``key`` or ``index`` also needs distinct cells, and no fractions."""
+    if is_id_name(name):
+        return True
+    is_possible = simplify(name) in _POSSIBLE_ID_NAMES or EVENTS.named_roles([name]) & {"user", "item"}
+    has_fractions = any(is_number(cell) and not cell.lstrip("-").isdigit() for cell in cells)
+    return bool(name and is_possible) and not has_fractions and len(set(cells)) == len(cells)
+
+
+def _is_quantity(cell: str) -> bool:
+    return is_number(cell) or cell.lower() in ("true", "false")
+
+
+def _are_numbered_names(cells: list[str], columns: list[list[str]]) -> bool:
+    """Tell whether a row is a header such as ``id,400,410``, pandas' ``,0,1,2``, or ``country,2019,2020``."""
+    if is_id_name(cells[0]) and not any(map(is_id_name, columns[0])):
+        return True
+    first = int(not is_number(cells[0]))
+    names, below = cells[first:], [cell for column in columns[first:] for cell in column]
+    if names == [str(position) for position in range(len(names))]:
+        return cells[0] == "" or (len(names) > 1 and not any(map(str.isdigit, below))) or len(names) > 3
+    are_years = len(names) > 1 and all(map(_YEAR.fullmatch, names)) and names == sorted(set(names))
+    return are_years and 10 * sum(_YEAR.fullmatch(cell) is not None for cell in below) < len(below)

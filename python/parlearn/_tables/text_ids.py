@@ -1,0 +1,64 @@
+"""Ids as a text file writes them: integers only if every one is a plain integer."""
+
+import contextlib
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cells import Cells
+from .formulas import unguard
+from .ids import Codes, Encoded, cast_ids, first_row, is_plain_integer, sort_ids
+from .messages import RowError, show, warn
+
+_ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d\d")
+_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
+
+Written = tuple[Codes, Cells]  # distinct cells, and each row's place among them
+
+
+def refuse_missing(ids: Written, what: str) -> None:
+    """Refuse an empty cell."""
+    codes, cells = ids
+    if (cells == b"").any():
+        raise RowError(f"the {what} id is missing.", first_row(codes, int((cells == b"").argmax())))
+
+
+def typed_ids(ids: Written, id_type: type | None, what: str, line_of: Callable[[int], int]) -> Encoded:
+    """Decode, type and sort ids. ``line_of`` finds a row's line, for warnings."""
+    codes, cells = ids
+    if id_type is not str and cells.dtype != object:
+        with contextlib.suppress(ValueError, OverflowError):
+            integers = cells.astype(np.int64)
+            if (integers.astype(cells.dtype) == cells).all():
+                return sort_ids(codes, integers)
+    texts = np.array([cell.decode() for cell in cells.tolist()], object)
+    if id_type is int:
+        return cast_ids((codes, texts), int, what)
+    if id_type is None:
+        odd = [code for code, text in enumerate(texts) if not is_plain_integer(text)]
+        if not odd:
+            return sort_ids(codes, texts.astype(np.int64))
+        if doubt := _doubt_about_text(texts, odd):
+            code, advice = doubt
+            warn(
+                f"Line {line_of(first_row(codes, code))} was read as a row with the {what} id "
+                f"{show(texts[code])}, which makes these ids text. {advice}"
+            )
+    return sort_ids(codes, unguard(texts))
+
+
+def _doubt_about_text(texts: NDArray[Any], odd: list[int]) -> tuple[int, str] | None:
+    """Find a sign that ids were meant as integers, and the advice. ``odd`` lists those that are not."""
+    if len(odd) < len(texts) and all(texts[code][0] == "#" and texts[code][1:].isdigit() for code in odd):
+        return odd[0], "A comment needs a space after '#'."
+    for code in odd:
+        if "+" in texts[code] and _ROUNDED_BY_A_SPREADSHEET.fullmatch(texts[code]):
+            return code, "A spreadsheet seems to have rounded it, which merges ids; export them as text."
+    if all(_WHOLE_FLOAT.fullmatch(text) for text in texts):
+        return odd[0], "For integers, write them without '.0'; for text, set id_type to str."
+    if 50 * len(odd) <= len(texts):
+        return odd[0], "Nearly all the others are integers; mend the line, or set id_type to str."
+    return None
