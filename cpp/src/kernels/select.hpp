@@ -9,7 +9,7 @@ namespace parlearn::kernels {
 namespace {
 
 inline constexpr std::int64_t kTileQueries = 6;
-inline constexpr std::int64_t kTileVectors = 2;  // with 6 queries, 12 sums and their operands fit 16 registers
+inline constexpr std::int64_t kWordVectors = 2;  // with 6 queries, 12 sums and their operands fit 16 registers
 inline constexpr std::int64_t kWordLanes = 2 * kLanes;
 
 // Without branches, since the outcome is as good as random.
@@ -100,11 +100,11 @@ template <std::int64_t kQueries>
 inline void multiply_tile(const std::uint16_t* rows, const SelectQuery* const* queries, std::int64_t first_pair,
                           std::int64_t n_pairs, std::uint16_t* products) {
   const std::uint32_t* codes[kQueries];
-  Words sums[kQueries][kTileVectors];
+  Words sums[kQueries][kWordVectors];
 #pragma GCC unroll 8
   for (std::int64_t q = 0; q < kQueries; ++q) {
     codes[q] = queries[q]->codes + first_pair;
-    for (std::int64_t v = 0; v < kTileVectors; ++v) sums[q][v] = load(rows + (v * kWordLanes));
+    for (std::int64_t v = 0; v < kWordVectors; ++v) sums[q][v] = load(rows + (v * kWordLanes));
   }
 #pragma GCC unroll 1
   for (std::int64_t pair = 0; pair < n_pairs; ++pair) {
@@ -112,14 +112,14 @@ inline void multiply_tile(const std::uint16_t* rows, const SelectQuery* const* q
 #pragma GCC unroll 8
     for (std::int64_t q = 0; q < kQueries; ++q) {
       const Words weights = broadcast_two_words(codes[q][pair]);
-      for (std::int64_t v = 0; v < kTileVectors; ++v) {
+      for (std::int64_t v = 0; v < kWordVectors; ++v) {
         sums[q][v] += multiply_byte_pairs(weights, load(rows + (v * kWordLanes)));
       }
     }
   }
 #pragma GCC unroll 8
   for (std::int64_t q = 0; q < kQueries; ++q) {
-    for (std::int64_t v = 0; v < kTileVectors; ++v) store(products + (q * kPanelWidth) + (v * kWordLanes), sums[q][v]);
+    for (std::int64_t v = 0; v < kWordVectors; ++v) store(products + (q * kPanelWidth) + (v * kWordLanes), sums[q][v]);
   }
 }
 
@@ -153,7 +153,7 @@ void screen_tile(const Panels& panels, std::int64_t panel, const SelectQuery* co
   };
   for (;; pair += kChunkPairs, rows += (kChunkPairs + 1) * kPanelWidth) {
     const bool is_last = n_pairs - pair <= kChunkPairs;
-    for (std::int64_t column = 0; column < kPanelWidth; column += kTileVectors * kWordLanes) {
+    for (std::int64_t column = 0; column < kPanelWidth; column += kWordVectors * kWordLanes) {
       multiply_tile<kQueries>(rows + column, queries, pair, is_last ? n_pairs - pair : kChunkPairs, products + column);
     }
     if (is_last) break;
