@@ -57,13 +57,13 @@ class Graph:
         self, adjacency: Any, node_ids: Any = None, *, directed: bool = False, reciprocal: Reciprocal = "mean"
     ) -> None:
         rules = Rules(directed, reciprocal, "sum").checked()
-        matrix = adjacency if sp.issparse(adjacency) else np.asarray(adjacency)
+        matrix: Any = adjacency if sp.issparse(adjacency) else np.asarray(adjacency)
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise ValueError(
                 f"The adjacency must be a square matrix, not of shape {matrix.shape}. "
                 "For a list of edges, use Graph.from_edges, Graph.from_frame or read_edges."
             )
-        if sp.issparse(matrix):
+        if not isinstance(matrix, np.ndarray):
             rows, columns, stored = stored_entries(matrix)
         else:
             rows, columns = (numbers.astype(np.int32) for numbers in np.nonzero(matrix != 0))

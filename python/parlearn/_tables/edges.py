@@ -123,21 +123,24 @@ def _question_first_row(edges: Edges, line: int) -> None:
 
 
 def _question_text_ids(edges: Edges, pairs: TextPairs) -> None:
-    """Warn if the ids seem to be measurements, or integers and the words of a comment."""
+    """Warn if the ids seem to be measurements, integers spelled in two ways, or the words of a comment."""
     ids = edges.node_ids
-    some = ids[:: 1 + len(ids) // 200].tolist()
-    if all(map(is_number, some)) and 2 * sum("." in text and not text.endswith(".0") for text in some) > len(
-        some
-    ):
-        warn(
-            f"Node ids are fractions, such as {show(max(some, key=len))}, and are kept as text. If "
-            "the columns are measurements, this is no list of edges; if they are ids, set id_type to str."
+    odd = [code for code, text in enumerate(ids) if not text.removeprefix("-").isdigit()]
+    if len(odd) < len(ids) and 50 * len(odd) <= len(ids):
+        return  # `typed_ids` has warned
+    if all(is_number(ids[code]) for code in odd):
+        if len(odd) == len(ids) and all(text.endswith(".0") for text in ids):
+            return  # likewise
+        advice = (
+            "Ids are kept as written, so 1 and 1.0 are two nodes. If these are ids, write them as integers or "
+            "set id_type to str; if they are measurements, the file is no list of edges."
         )
-    elif 2 * sum(map(str.isdigit, some)) > len(some):
-        marked = [code for code, text in enumerate(ids) if text[0] in "#%" and not text[1:].isdigit()]
-        if (is_marked := np.isin(edges.sources, marked)).any():
-            row = int(is_marked.argmax())
-            warn(
-                f"Line {pairs.line_of(row)} was read as the edge "
-                f"{edges.ends(edges.sources[row], edges.targets[row])}. A comment needs a space after its mark."
-            )
+    elif 2 * len(odd) < len(ids):
+        odd = [code for code in odd if ids[code][0] in "#%" and not ids[code][1:].isdigit()]
+        advice = "A comment needs a space after its mark."
+    else:
+        return
+    if (is_odd := np.isin(edges.sources, odd) | np.isin(edges.targets, odd)).any():
+        row = int(is_odd.argmax())
+        ends = edges.ends(edges.sources[row], edges.targets[row])
+        warn(f"Line {pairs.line_of(row)} was read as the edge {ends}. {advice}")

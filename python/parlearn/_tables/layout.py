@@ -77,8 +77,9 @@ def detect_layout(head: str, sep: str | None, rule: HeaderRule, has_header: bool
         return Layout(
             sep, width, _commented_header(head, sep, records[0], width, rule), records, rule.comments
         )
+    later = {cell for record in records[at + 1 :] for cell in record.fields[:2] if cell}
     for title in records[:at]:
-        if title.filled >= width and any(map(is_number, title.fields)):
+        if title.filled >= width and (any(map(is_number, title.fields)) or title.fields[0] in later):
             warn(f"Skipped line {title.line} as a title, since the header is on line {records[at].line}.")
     header = records[at]
     width = max(header.filled, min(width, len(header.fields)))

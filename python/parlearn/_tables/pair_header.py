@@ -51,6 +51,8 @@ class PairHeader:
             )
         at = first_full(records, width)
         below = [record.fields for record in records[at + 1 :] if len(record.fields) >= width]
+        if self._joins_nodes(records[at], records):
+            return None
         return at if self._is_unusual_header(records[at], below, width) else None
 
     def _names_both_ids(self, record: Record) -> bool:

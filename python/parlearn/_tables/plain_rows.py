@@ -89,11 +89,12 @@ class PlainParser:
                     sep=r"\s+" if self._layout.sep == WHITESPACE else sep.decode(),
                     header=None,
                     names=list(range(n_fields)),
-                    dtype=dtypes | dict.fromkeys(self._numeric, np.dtype(np.float64)),
+                    # One dtype for all saves pandas a step for each column.
+                    dtype=dtypes | dict.fromkeys(self._numeric, np.float64) if dtypes else np.float64,
                     decimal=self._decimal,
                     na_filter=False,
                     skip_blank_lines=False,
-                    skipinitialspace=True,
+                    skipinitialspace=b" " in data,
                     low_memory=False,
                 )
             except ValueError:  # a row that is too long, or a cell that is no number

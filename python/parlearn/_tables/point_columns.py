@@ -49,9 +49,14 @@ class PointColumns:
         index: int | None = None,
     ) -> None:
         self.names, self.sample = names, sample
-        asked = [locate(column, "chosen", names, width) for column in choice.columns]
-        dropped = [locate(column, "dropped", names, width) for column in choice.drop]
-        self.id = None if choice.id is None or choice.id is False else locate(choice.id, "id", names, width)
+
+        def find(column: str | int, role: str) -> int:
+            is_name = names is not None and str(column) in names  # as a year may be
+            return locate(str(column) if is_name else column, role, names, width)
+
+        asked = [find(column, "chosen") for column in choice.columns]
+        dropped = [find(column, "dropped") for column in choice.drop]
+        self.id = None if choice.id is None or choice.id is False else find(choice.id, "id")
         if self.id in asked:
             raise ValueError(f"--id and --columns both give {self.title(self.id)}.")
         free = sorted(set(range(width)) - {self.id, *asked, *dropped})
@@ -85,10 +90,12 @@ class PointColumns:
         names = self.names or []
 
         def word(at: int) -> str:
-            is_plain = (
-                names and names[at][:1].isalpha() and "," not in names[at] and names.count(names[at]) == 1
+            name = names[at] if names else ""
+            return (
+                name
+                if name.isprintable() and name and "," not in name and names.count(name) == 1
+                else str(at)
             )
-            return names[at] if is_plain else str(at)
 
         return f"--drop {shlex.quote(','.join(map(word, positions)))}" if len(positions) <= 12 else "--drop"
 

@@ -7,6 +7,7 @@ from .records import Record
 from .values import is_missing, is_number
 from .vocabulary import EVENTS, ID_NAME, ROW_NUMBER_NAMES, simplify
 
+_TELLING_ROWS = 12
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _WORD = r"(?:[^,\s]+|[-+]?\d+,\d+(?:[eE][-+]?\d+)?)"
 _NOUNS = (
@@ -46,7 +47,7 @@ class TableHeader:
         """Find the header among the first records."""
         at = first_full(records, width)
         rows = [record.fields for record in records[at + 1 :] if len(record.fields) >= width]
-        columns = [[row[position] for row in rows[-MAX_TITLE_ROWS:]] for position in range(width)]
+        columns = [[row[position] for row in rows[-_TELLING_ROWS:]] for position in range(width)]
         numeric = [position for position, column in enumerate(columns) if holds_numbers(column)]
 
         def is_header(record: Record) -> bool:
@@ -68,8 +69,15 @@ class TableHeader:
 
 def holds_numbers(cells: list[str]) -> bool:
     """Tell whether at least half of the known cells are numbers or truth values, and there is one."""
-    known = [cell for cell in cells if not is_missing(cell)]
-    return bool(known) and 2 * sum(map(_is_quantity, known)) >= len(known)
+    n_numbers = n_words = 0
+    for cell in cells:
+        if _is_quantity(cell):
+            n_numbers += 1
+            if 2 * n_numbers >= len(cells):
+                return True
+        else:
+            n_words += not is_missing(cell)
+    return n_numbers >= max(n_words, 1)
 
 
 def is_id_name(name: str) -> bool:
@@ -83,9 +91,10 @@ def is_id_column(name: str, cells: list[str]) -> bool:
     """Tell an id by its name. One named ``key`` or ``index`` also needs distinct cells, and no fractions."""
     if is_id_name(name):
         return True
-    is_possible = simplify(name) in _POSSIBLE_ID_NAMES or EVENTS.named_roles([name]) & {"user", "item"}
+    if not (name and (simplify(name) in _POSSIBLE_ID_NAMES or EVENTS.named_roles([name]) & {"user", "item"})):
+        return False
     has_fractions = any(is_number(cell) and not cell.lstrip("-").isdigit() for cell in cells)
-    return bool(name and is_possible) and not has_fractions and len(set(cells)) == len(cells)
+    return not has_fractions and len(set(cells)) == len(cells)
 
 
 def _is_quantity(cell: str) -> bool:

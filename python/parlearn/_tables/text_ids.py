@@ -1,6 +1,5 @@
 """Ids as a text file writes them: integers only if every one is a plain integer."""
 
-import contextlib
 import re
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import Cells
+from .cells import Cells, cell_bytes
 from .formulas import unguard
 from .ids import Codes, Encoded, cast_ids, first_row, is_plain_integer, sort_ids
 from .messages import RowError, show, warn
@@ -22,18 +21,16 @@ Written = tuple[Codes, Cells]  # distinct cells, and each row's place among them
 def refuse_missing(ids: Written, what: str) -> None:
     """Refuse an empty cell."""
     codes, cells = ids
-    if (cells == b"").any():
-        raise RowError(f"the {what} id is missing.", first_row(codes, int((cells == b"").argmax())))
+    is_empty = cells == b""
+    if is_empty.any() and (rows := is_empty[codes]).any():  # the cells may be another column's too
+        raise RowError(f"the {what} id is missing.", int(rows.argmax()))
 
 
 def typed_ids(ids: Written, id_type: type | None, what: str, line_of: Callable[[int], int]) -> Encoded:
     """Decode, type and sort ids. ``line_of`` finds a row's line, for warnings."""
     codes, cells = ids
-    if id_type is not str and cells.dtype != object:
-        with contextlib.suppress(ValueError, OverflowError):
-            integers = cells.astype(np.int64)
-            if (integers.astype(cells.dtype) == cells).all():
-                return sort_ids(codes, integers)
+    if id_type is not str and (integers := _as_counts(cells)) is not None:
+        return sort_ids(codes, integers)
     texts = np.array([cell.decode() for cell in cells.tolist()], object)
     if id_type is int:
         return cast_ids((codes, texts), int, what)
@@ -48,6 +45,24 @@ def typed_ids(ids: Written, id_type: type | None, what: str, line_of: Callable[[
                 f"{show(texts[code])}, which makes these ids text. {advice}"
             )
     return sort_ids(codes, unguard(texts))
+
+
+def _as_counts(cells: Cells) -> NDArray[np.int64] | None:
+    """Convert the usual ids at NumPy's speed: up to 18 digits, with no sign or leading zero."""
+    if cells.dtype == object:
+        return None
+    places = cell_bytes(cells).T
+    if not places[0].all() or places[18:].any() or ((places[0] == ord("0")) & (places[1] != 0)).any():
+        return None
+    integers = np.zeros(len(cells), np.int64)
+    for place in places[:18]:
+        digits, is_used = place - np.uint8(ord("0")), place != 0
+        if not is_used.any():
+            break
+        if (is_used & (digits > 9)).any():
+            return None
+        integers = np.where(is_used, 10 * integers + digits, integers)
+    return integers
 
 
 def _doubt_about_text(texts: NDArray[Any], odd: list[int]) -> tuple[int, str] | None:

@@ -48,7 +48,7 @@ def as_values(values: Any) -> NDArray[Any]:
 
 def is_number(text: str) -> bool:
     """Tell whether ``text`` is a number with either decimal mark."""
-    return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+    return (_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text)) is not None
 
 
 def decimal_marks(text: str) -> set[str]:
