@@ -1,7 +1,120 @@
-#include "bindings.hpp"
+#include "io/neighbors_codec.hpp"
+#include "models.hpp"
+#include "neighbors/state.hpp"
 
 namespace parlearn::bindings {
+namespace {
+namespace neighbors {
 
-void bind_neighbors(py::module_& /*module*/) {}
+// Calls work(context) without the GIL.
+template <class Work>
+auto in_threads(int n_jobs, const Work& work) {
+  const RunContext context = make_context(n_jobs);
+  return without_gil([&] { return work(context); });
+}
+
+template <class T>
+MatrixView<const T> table_of(const Array<T>& values) {
+  return {values.data(), values.shape(0), values.shape(1)};
+}
+
+// A getter of an array that shares the storage of one of the lists.
+template <class T>
+auto shared_list(std::vector<T> Neighbors::* list) {
+  return [list](const py::object& owner) {
+    const auto& found = owner.cast<const Neighbors&>();
+    return Array<T>({found.n_queries, found.n_neighbors}, (found.*list).data(), owner);
+  };
+}
+
+Neighbors nearest(const NearestNeighbors& model, const HeldFeatures* queries, std::int64_t k, int n_jobs) {
+  return in_threads(n_jobs, [&](const RunContext& context) {
+    return queries != nullptr ? model.kneighbors(queries->matrix, k, context) : model.kneighbors_of_points(k, context);
+  });
+}
+
+py::tuple within(const NearestNeighbors& model, const HeldFeatures* queries, double radius, int n_jobs) {
+  RadiusNeighbors found = in_threads(n_jobs, [&](const RunContext& context) {
+    return queries != nullptr ? model.radius_neighbors(queries->matrix, radius, context)
+                              : model.radius_neighbors_of_points(radius, context);
+  });
+  return py::make_tuple(to_array(std::move(found.distances)), to_array(std::move(found.indices)),
+                        to_array(std::move(found.offsets)));
+}
+
+Array<double> weights_of(const Neighbors& found, const std::string& weights, int n_jobs) {
+  return to_array(in_threads(n_jobs, [&](const auto& context) { return neighbor_weights(found, weights, context); }));
+}
+
+template <class Model>
+auto predict(const Model& model, const Neighbors& found, const Array<double>& weights, int n_jobs) {
+  const Span<const double> values = span_of(weights);
+  return to_array(in_threads(n_jobs, [&](const auto& context) { return model.predict(found, values, context); }));
+}
+
+py::list predict_proba(const KNeighborsClassifier& model, const Neighbors& found, const Array<double>& weights,
+                       int n_jobs) {
+  const Span<const double> values = span_of(weights);
+  py::list tables;
+  for (auto& table : in_threads(n_jobs, [&](const auto& context) { return model.predict_proba(found, values, context); })) {
+    tables.append(to_array(std::move(table)));
+  }
+  return tables;
+}
+
+Array<std::int64_t> classes(const KNeighborsClassifier& model, std::int64_t output) {
+  return Array<std::int64_t>(model.classes(output).size(), model.classes(output).data());
+}
+
+NearestNeighbors fit_search(const HeldFeatures& points, const NearestNeighborsOptions& options, int n_jobs) {
+  return in_threads(n_jobs, [&](const auto& context) { return fit_nearest_neighbors(points.matrix, options, context); });
+}
+
+template <class Model, class Options, class Value>
+void bind_fit(py::module_& module, const char* name,
+              Model (*fit)(const FeatureMatrix&, MatrixView<const Value>, const Options&, const RunContext&)) {
+  module.def(name, [fit](const HeldFeatures& points, const Array<Value>& y, const Options& options, int n_jobs) {
+    const MatrixView<const Value> outputs = table_of(y);
+    return in_threads(n_jobs, [&](const auto& context) { return fit(points.matrix, outputs, options, context); });
+  });
+}
+
+template <class Model>
+py::class_<Model> bind_predictor(py::module_& module, const char* name) {
+  return bind_model<Model>(module, name)
+      .def_property_readonly("search", &Model::search)
+      .def_property_readonly("n_features", &Model::n_features)
+      .def_property_readonly("n_outputs", &Model::n_outputs)
+      .def("predict", &predict<Model>);
+}
+
+}  // namespace neighbors
+}  // namespace
+
+void bind_neighbors(py::module_& module) {
+  py::class_<Neighbors>(module, "Neighbors")
+      .def_property_readonly("indices", neighbors::shared_list(&Neighbors::indices))
+      .def_property_readonly("distances", neighbors::shared_list(&Neighbors::distances))
+      .def("weights", &neighbors::weights_of);
+
+  bind_options<NearestNeighborsOptions>(module, "NearestNeighborsOptions");
+  bind_model<NearestNeighbors>(module, "NearestNeighbors")
+      .def_property_readonly("n_samples", &NearestNeighbors::n_samples)
+      .def_property_readonly("n_features", &NearestNeighbors::n_features)
+      .def_property_readonly("solver", &NearestNeighbors::solver)
+      .def("nearest", &neighbors::nearest)
+      .def("within", &neighbors::within);
+  module.def("fit_nearest_neighbors", &neighbors::fit_search);
+
+  bind_options<KNeighborsClassifierOptions>(module, "KNeighborsClassifierOptions");
+  neighbors::bind_predictor<KNeighborsClassifier>(module, "KNeighborsClassifier")
+      .def("classes", &neighbors::classes)
+      .def("predict_proba", &neighbors::predict_proba);
+  neighbors::bind_fit(module, "fit_kneighbors_classifier", &fit_kneighbors_classifier);
+
+  bind_options<KNeighborsRegressorOptions>(module, "KNeighborsRegressorOptions");
+  neighbors::bind_predictor<KNeighborsRegressor>(module, "KNeighborsRegressor");
+  neighbors::bind_fit(module, "fit_kneighbors_regressor", &fit_kneighbors_regressor);
+}
 
 }  // namespace parlearn::bindings

@@ -63,7 +63,7 @@ class NearestNeighbors {
   [[nodiscard]] const NearestNeighborsOptions& settings() const { return settings_; }
   [[nodiscard]] std::int64_t n_samples() const;
   [[nodiscard]] std::int64_t n_features() const;
-  /// How it searches: "kd_tree", "brute", "projection" or "inverted_index".
+  /// How it searches: "kd_tree", "brute" or "inverted_index".
   [[nodiscard]] std::string solver() const;
 
   /// Queries may be dense or sparse, whatever the fitted points are. Left at 0, `n_neighbors` is the settings'.

@@ -12,16 +12,19 @@
 namespace parlearn::detail {
 
 class Searcher;
+struct Request;
 
-enum class SearchMethod : std::uint8_t { kKdTree, kBrute, kProjection, kInvertedIndex };
+/// Throws std::invalid_argument, naming the option.
+void check_search_options(const NeighborSearchOptions& options);
+NeighborMetric metric_named(const std::string& name);
+const char* name_of(NeighborMetric metric);
 
 /// Points, and an arrangement of them that is built on first use. Results do not depend on the threads.
 class NeighborIndex {
  public:
-  /// Copies points that check_features has passed. `options.n_neighbors` is the count to be fastest at.
+  /// Copies points that check_features has passed. It reads the options `metric` and `algorithm`.
   NeighborIndex(const FeatureMatrix& points, const NeighborSearchOptions& options, Run& run);
-  /// Takes over stored points, with the method and the number of projected columns chosen for them before.
-  NeighborIndex(StoredPoints points, SearchMethod method, std::int64_t n_directions);
+  NeighborIndex(StoredPoints points, const std::string& algorithm);
   NeighborIndex(const NeighborIndex&) = delete;
   NeighborIndex& operator=(const NeighborIndex&) = delete;
   ~NeighborIndex();
@@ -29,8 +32,7 @@ class NeighborIndex {
   [[nodiscard]] const StoredPoints& points() const { return points_; }
   [[nodiscard]] std::int64_t rows() const { return points_.rows; }
   [[nodiscard]] std::int64_t cols() const { return points_.cols; }
-  [[nodiscard]] SearchMethod method() const { return method_; }
-  [[nodiscard]] std::int64_t n_directions() const { return n_directions_; }
+  [[nodiscard]] bool uses_tree() const { return uses_tree_; }
 
   /// For checked queries of the same width, and 1 <= k <= rows().
   [[nodiscard]] Neighbors nearest(const FeatureMatrix& queries, std::int64_t k, Run& run) const;
@@ -42,10 +44,11 @@ class NeighborIndex {
 
  private:
   const Searcher& searcher(Run& run) const;
+  Neighbors find_nearest(Request request, Run& run) const;
+  RadiusNeighbors find_within(Request request, double radius, Run& run) const;
 
   StoredPoints points_;
-  SearchMethod method_ = SearchMethod::kBrute;
-  std::int64_t n_directions_ = 0;
+  bool uses_tree_;
   Lazy<std::unique_ptr<const Searcher>> searcher_;
 };
 

@@ -1,0 +1,171 @@
+#include "neighbors/basis.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "core/random.hpp"
+#include "kernels/dispatch.hpp"
+#include "kernels/neighbors_api.hpp"
+#include "neighbors/sketcher.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr std::int64_t kSampleRows = 2048;
+constexpr std::int64_t kTrialQueries = 48;
+constexpr std::int64_t kMostDirections = 192;
+constexpr int kPowerRounds = 2;
+// Checking a pair in float64 takes about as long as this many pairs do in the tile.
+constexpr double kCheckCost = 32;
+
+// Shifted rows, drawn one from each of `count` equal stretches.
+Sketcher::Sketches sample_of(const StoredPoints& points, std::int64_t count, std::uint64_t key, Run& run) {
+  Random random(0, Stream::kHoldOut, key);
+  std::vector<std::int32_t> ids(count);
+  for (std::int64_t at = 0; at < count; ++at) {
+    ids[at] = static_cast<std::int32_t>((at * points.rows / count) + random.below(points.rows / count));
+  }
+  return Sketcher(points, {}).sketch(points.view(), ids, run);
+}
+
+// left * right, or with `transposes`, left' * right.
+Matrix product(const Matrix& left, bool transposes, const Matrix& right, Run& run) {
+  Matrix out(transposes ? left.cols() : left.rows(), right.cols());
+  const std::int64_t down = transposes ? 1 : left.stride();
+  const std::int64_t along = transposes ? left.stride() : 1;
+  run.for_ranges(out.rows(), 48, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    constexpr std::int64_t kDepth = 128;
+    for (std::int64_t first = 0; first < right.rows(); first += kDepth) {
+      kernels::active().multiply({left.row(0) + (begin * down) + (first * along), down, along, right.row(first),
+                                  right.stride(), out.row(begin), out.stride(), end - begin, out.stride(),
+                                  std::min(kDepth, right.rows() - first), true});
+    }
+  });
+  return out;
+}
+
+// Gram-Schmidt on the columns, in float64. Two passes make them orthogonal to working precision.
+void orthonormalize(Matrix& basis, int passes, Run& run) {
+  const std::int64_t size = basis.rows();
+  const auto dot = [=](const double* a, const double* b) {
+    return kernels::active().neighbors->dot_doubles(a, b, size, b);
+  };
+  const std::int64_t stride = padded(size);
+  static_assert(kernels::kStripeUnit == 2 * kRowPadding);
+  const std::int64_t length = (stride + kRowPadding) / kernels::kStripeUnit * kernels::kStripeUnit;
+  Buffer<double> columns((basis.cols() + 1) * length);
+  double* spare = &columns[basis.cols() * length];
+  std::vector<kernels::WeightedColumn> terms;
+  for (std::int64_t col = 0; col < basis.cols(); ++col) {
+    double* column = &columns[col * length];
+    for (std::int64_t row = 0; row < size; ++row) column[row] = basis.row(row)[col];
+    const double before = dot(column, column);
+    for (int pass = 0; pass < passes; ++pass) {
+      terms.assign(1, {column, 1});
+      for (const double* other = columns.data(); other < column; other += length) {
+        terms.push_back({other, -dot(column, other)});
+      }
+      kernels::active().neighbors->squared.sum_overlaps(terms.data(), col + 1, 0, length, spare);
+      std::copy_n(spare, size, column);
+    }
+    const double after = dot(column, column);
+    const double scale = after > 1e-13 * before ? 1 / std::sqrt(after) : 0;
+    for (std::int64_t row = 0; row < size; ++row) basis.row(row)[col] = static_cast<float>(column[row] *= scale);
+    run.check_interrupt();
+  }
+}
+
+// For each multiple of 16 directions, the share of the rows that they leave as near a query as its nearest is.
+std::vector<double> surviving_shares(const Matrix& rows, const Matrix& projected, Run& run) {
+  const std::int64_t n_widths = projected.cols() / kRowPadding;
+  Matrix queries(rows.cols(), kTrialQueries);
+  const auto row_of = [&](std::int64_t query) { return query * rows.rows() / kTrialQueries; };
+  for (std::int64_t query = 0; query < kTrialQueries; ++query) {
+    for (std::int64_t col = 0; col < rows.cols(); ++col) queries.row(col)[query] = rows.row(row_of(query))[col];
+  }
+  const Matrix dots = product(rows, false, queries, run);
+  std::vector<float> norms(rows.rows());
+  for (std::int64_t row = 0; row < rows.rows(); ++row) {
+    norms[row] = std::transform_reduce(rows.row(row), rows.row(row) + rows.cols(), rows.row(row), 0.0F);
+  }
+  std::vector<std::int32_t> counts(kTrialQueries * n_widths);
+  run.for_each(kTrialQueries, [&](std::int64_t query, int /*thread*/) {
+    const std::int64_t own = row_of(query);
+    float nearest = std::numeric_limits<float>::max();
+    for (std::int64_t row = 0; row < rows.rows(); ++row) {
+      const float key = norms[own] + norms[row] - (2 * dots.row(row)[query]);
+      // Copies of the query would make any projection look good.
+      if (row != own && key > 1e-4F * norms[own]) nearest = std::min(nearest, key);
+    }
+    for (std::int64_t row = 0; row < rows.rows(); ++row) {
+      float key = 0;
+      for (std::int64_t width = 0; width < n_widths && row != own; ++width) {
+        const float* part = projected.row(own) + (width * kRowPadding);
+        key = std::transform_reduce(part, part + kRowPadding, projected.row(row) + (width * kRowPadding), key,
+                                    std::plus<>(), [](float a, float b) { return (a - b) * (a - b); });
+        if (key > nearest) break;
+        ++counts[(query * n_widths) + width];
+      }
+    }
+  });
+  std::vector<double> shares(n_widths);
+  for (std::int64_t at = 0; at < kTrialQueries * n_widths; ++at) {
+    shares[at % n_widths] += counts[at] / static_cast<double>(kTrialQueries * rows.rows());
+  }
+  return shares;
+}
+
+}  // namespace
+
+// Subspace iteration, whose columns come out roughly in order of variance.
+Matrix principal_directions(const StoredPoints& points, std::int64_t count, Run& run) {
+  auto [sample, norms] = sample_of(points, std::min(kSampleRows, points.rows), 0, run);
+  Matrix basis(points.cols, count);
+  for (std::int64_t row = 0; row < sample.rows(); ++row) {
+    // At length 1, an outlier counts no more than any other row.
+    const float scale = norms[row] > 0 ? 1 / std::sqrt(norms[row]) : 0;
+    float* values = sample.row(row);
+    for (std::int64_t col = 0; col < points.cols; ++col) values[col] *= scale;
+  }
+  Matrix mixes(sample.rows(), count);
+  Random random(0, Stream::kStart);
+  for (std::int64_t row = 0; row < mixes.rows(); ++row) {
+    std::generate_n(mixes.row(row), count, [&] { return static_cast<float>(random.uniform() - 0.5); });
+  }
+  for (int round = 1;; ++round) {
+    basis = product(sample, true, mixes, run);
+    orthonormalize(basis, round > kPowerRounds ? 2 : 1, run);
+    if (round > kPowerRounds) return basis;
+    mixes = product(sample, false, basis, run);
+  }
+}
+
+Matrix useful_directions(const StoredPoints& points, Run& run) {
+  // Few points are searched before a basis could be found, and very wide ones round too much when projected.
+  if (points.metric == NeighborMetric::kManhattan || points.rows < 2 * kSampleRows || points.cols < 48 ||
+      points.cols > 16384) {
+    return {};
+  }
+  const std::int64_t most = std::min(kMostDirections, points.cols / 2 / kRowPadding * kRowPadding);
+  const Matrix basis = principal_directions(points, most, run);
+  const Matrix trial = sample_of(points, kSampleRows, 1, run).rows;
+  const std::vector<double> shares = surviving_shares(trial, product(trial, false, basis, run), run);
+  // Costs are shares of the tile's on all the features. A projection must promise a clear gain.
+  double least_cost = 0.7;
+  std::int64_t best = 0;
+  for (std::int64_t width = kRowPadding; width <= most; width += kRowPadding) {
+    const double cost = (static_cast<double>(width) / static_cast<double>(points.cols)) +
+                        (kCheckCost * shares[(width / kRowPadding) - 1]);
+    if (cost < least_cost) {
+      least_cost = cost;
+      best = width;
+    }
+  }
+  Matrix useful(points.cols, best);
+  for (std::int64_t row = 0; row < points.cols; ++row) std::copy_n(basis.row(row), best, useful.row(row));
+  return useful;
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,195 @@
+#include "neighbors/block_walk.hpp"
+
+#include <array>
+#include <cstring>
+#include <numeric>
+
+#include "kernels/dispatch.hpp"
+#include "neighbors/select_nth.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+using kernels::kFanOut;
+
+constexpr std::int64_t kScanRows = 8 * kernels::kTileRows;
+constexpr std::size_t kMostWaiting = 1024;
+constexpr float kFinished = -std::numeric_limits<float>::infinity();
+
+// Floats that are not negative are ordered as their bits are.
+std::uint64_t ticket(float bound, std::uint32_t row) {
+  const float positive = bound > 0 ? bound : 0;
+  std::uint32_t bits = 0;
+  std::memcpy(&bits, &positive, sizeof(bits));
+  return ~((std::uint64_t{bits} << 32U) | row);
+}
+
+std::int32_t row_of(std::uint64_t ticket) { return static_cast<std::int32_t>(~ticket); }
+
+}  // namespace
+
+BlockWalk::BlockWalk(const Blocks& blocks, const QueryBatch& batch, Run& run, int thread)
+    : blocks_(blocks),
+      batch_(batch),
+      kernels_(blocks.points.metric == NeighborMetric::kManhattan ? kernels::active().neighbors->absolute
+                                                                  : kernels::active().neighbors->squared),
+      poll_(run, thread),
+      exact_(blocks.points, blocks.lengths, batch.request.queries),
+      levels_(blocks.tree.top() + 1),
+      shifted_(std::min(kScanRows, batch.ids.size() + kernels::kTileRows), blocks.width()),
+      hits_(shifted_.rows() * blocks.leaf_size) {}
+
+bool BlockWalk::walk(Span<const std::int32_t> group, std::int64_t part, std::int64_t n_parts) {
+  group_ = group;
+  part_ = part;
+  n_parts_ = n_parts;
+  queries_.resize(group.size());
+  limits_.resize(group.size());
+  Slots slots(group.size());
+  std::iota(slots.begin(), slots.end(), 0);
+  for (const std::int32_t slot : slots) start(slot);
+  // A query's own leaf gives it a fair limit to begin with.
+  for (std::int64_t first = 0, last = 0; first < group.size(); first = last) {
+    const std::int32_t home = batch_.homes[group[first]];
+    while (last < group.size() && batch_.homes[group[last]] == home) ++last;
+    scan(home, {&slots[first], last - first});
+  }
+  visit(blocks_.tree.top(), 0, slots);
+  for (const std::int32_t slot : slots) review(slot, true);
+  return !stopped_;
+}
+
+void BlockWalk::start(std::int32_t slot) {
+  Query& query = queries_[slot];
+  query.best.start(batch_.request, batch_.ids[group_[slot]]);
+  query.waiting.clear();
+  query.next_review = batch_.request.k > 0 ? batch_.request.k : kMostWaiting;
+  query.misses = 0;
+  limits_[slot] = blocks_.sketcher.limit(query.best.cutoff().key, batch_.sketches.norms[group_[slot]]);
+  if (blocks_.points.metric != NeighborMetric::kCosine) return;
+  exact_.set_query(batch_.ids[group_[slot]]);
+  if (!exact_.has_no_direction()) return;
+  for (std::int32_t row = 0; row < blocks_.points.rows && Match{1, row} < query.best.cutoff(); ++row) {
+    query.best.offer({1, row});
+  }
+  limits_[slot] = kFinished;
+}
+
+// Among many copies of a query, only lower rows can still matter.
+bool BlockWalk::is_settled_before(std::int32_t slot, std::int32_t row) const {
+  const Match& cutoff = queries_[slot].best.cutoff();
+  return cutoff.key == 0 && cutoff.row < row;
+}
+
+void BlockWalk::visit(int level, std::int64_t node, const Slots& slots) {
+  auto& [keys, near] = levels_[level];
+  keys.resize(slots.size() * kFanOut);
+  std::array<float, kFanOut> totals{};
+  for (std::size_t at = 0; at < slots.size(); ++at) {
+    float* own = &keys[at * kFanOut];
+    kernels_.block_boxes(batch_.sketches.rows.row(group_[slots[at]]), blocks_.tree.boxes(level, node), blocks_.width(),
+                         own);
+    for (int child = 0; child < kFanOut; ++child) totals[child] += own[child];
+  }
+  std::array<int, kFanOut> order{};
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](int a, int b) { return std::pair(totals[a], a) < std::pair(totals[b], b); });
+  for (const int place : order) {
+    const std::int64_t child = (node * kFanOut) + place;
+    if (level == 0 && child % n_parts_ != part_) continue;
+    const std::int32_t first_row = blocks_.tree.first_row(level, child);
+    near.resize(slots.size());
+    std::size_t count = 0;
+    for (std::size_t at = 0; at < slots.size(); ++at) {
+      const std::int32_t slot = slots[at];
+      const bool is_home = level == 0 && batch_.homes[group_[slot]] == child;
+      if (is_home || is_settled_before(slot, first_row)) continue;
+      near[count] = slot;
+      count += keys[(at * kFanOut) + place] <= limits_[slot] ? 1 : 0;
+    }
+    near.resize(count);
+    if (count == 0 || stopped_) continue;
+    level == 0 ? scan(child, near) : visit(level - 1, child, near);
+  }
+}
+
+void BlockWalk::scan(std::int64_t leaf, Span<const std::int32_t> slots) {
+  const Span<const std::int32_t> members = blocks_.order.rows_of(leaf);
+  const std::int64_t width = blocks_.width();
+  const kernels::DenseRows sketches{batch_.sketches.rows.row(0), nullptr, shifted_.stride(), width, false};
+  std::array<std::int32_t, kScanRows> places{};
+  std::array<float, kScanRows> starts{};
+  std::array<float, kScanRows> limits{};
+  for (std::int64_t first = 0; first < slots.size() && !stopped_; first += kScanRows) {
+    const std::int64_t count = std::min(kScanRows, slots.size() - first);
+    const std::int32_t* some = slots.data() + first;
+    for (std::int64_t at = 0; at < count; ++at) {
+      places[at] = group_[some[at]];
+      limits[at] = limits_[some[at]];
+    }
+    kernels::active().distance->shift_rows(sketches, {places.data(), 0, count}, blocks_.shift_of(leaf), shifted_.row(0),
+                                           shifted_.stride(), starts.data());
+    for (std::int64_t at = 0; at < count; ++at) starts[at] = -blocks_.errors.half_norm(starts[at]);
+    const std::int64_t offset = leaf * blocks_.leaf_size;
+    const std::int64_t n_hits =
+        kernels_.scan_leaf({shifted_.row(0), count, shifted_.stride(), width, starts.data(), limits.data(),
+                            &blocks_.panels[offset * width], &blocks_.half_norms[offset], members.size()},
+                           hits_.data());
+    for (const kernels::Hit& hit : Span<const kernels::Hit>(hits_.data(), n_hits)) {
+      queries_[some[hit.query]].waiting.push_back(ticket(hit.bound, members[hit.point]));
+    }
+    for (std::int64_t at = 0; at < count && n_hits > 0; ++at) {
+      if (queries_[some[at]].waiting.size() >= queries_[some[at]].next_review) review(some[at], false);
+    }
+    stopped_ = stopped_ || poll_.after(count * width * 4);
+  }
+}
+
+// Checks waiting points for as long as that pays. The others may yet be ruled out for nothing.
+void BlockWalk::review(std::int32_t slot, bool is_last) {
+  Query& query = queries_[slot];
+  std::vector<std::uint64_t>& waiting = query.waiting;
+  const std::int64_t k = batch_.request.k;
+  const std::int64_t round = k + 1;
+  for (bool pays = k > 0; !waiting.empty() && !stopped_;) {
+    const auto size = static_cast<std::int64_t>(waiting.size());
+    if (!pays && !is_last && k > 0 && waiting.size() < kMostWaiting + k) break;
+    const std::int64_t count = pays ? std::min(size, round) : size;
+    if (count < size) select_nth(waiting.data(), waiting.data() + size - count, waiting.data() + size);
+    pays = 4 * check_last(slot, count) > count;
+  }
+  query.next_review = waiting.size() + (k > 0 ? std::max<std::size_t>(k + 8, waiting.size() / 2) : kMostWaiting);
+}
+
+// Offers the last of the waiting points, drops those that the new limit rules out, and returns how many entered.
+std::int64_t BlockWalk::check_last(std::int32_t slot, std::int64_t count) {
+  Query& query = queries_[slot];
+  std::vector<std::uint64_t>& waiting = query.waiting;
+  exact_.set_query(batch_.ids[group_[slot]]);
+  std::int64_t entered = 0;
+  const std::size_t first = waiting.size() - count;
+  for (std::size_t at = first; at < waiting.size(); ++at) {
+    const std::int32_t row = row_of(waiting[at]);
+    if (is_settled_before(slot, row)) continue;
+    const std::int32_t next = row_of(waiting[std::min(at + 1, waiting.size() - 1)]);
+    query.best.offer({exact_.key_to(row, next), row}) ? ++entered : ++query.misses;
+  }
+  stopped_ = stopped_ || poll_.after(count * blocks_.points.cols);
+  if (gave_up(slot)) {
+    limits_[slot] = kFinished;
+    waiting.clear();
+    return 0;
+  }
+  limits_[slot] = blocks_.sketcher.limit(query.best.cutoff().key, batch_.sketches.norms[group_[slot]]);
+  const std::uint64_t least = ticket(limits_[slot], ~0U);
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < first; ++at) {
+    const std::uint64_t held = waiting[at];
+    waiting[kept] = held;
+    kept += held >= least ? 1 : 0;
+  }
+  waiting.resize(kept);
+  return entered;
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,160 @@
+#include "neighbors/index.hpp"
+
+#include <atomic>
+#include <cmath>
+#include <utility>
+
+#include "core/option_checks.hpp"
+#include "neighbors/basis.hpp"
+#include "neighbors/searcher.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr std::array<Choice<NeighborMetric>, 6> kMetrics{{{"euclidean", NeighborMetric::kEuclidean},
+                                                          {"l2", NeighborMetric::kEuclidean},
+                                                          {"manhattan", NeighborMetric::kManhattan},
+                                                          {"l1", NeighborMetric::kManhattan},
+                                                          {"cityblock", NeighborMetric::kManhattan},
+                                                          {"cosine", NeighborMetric::kCosine}}};
+
+// With the most features for which each takes the tree.
+constexpr std::array<Choice<std::int64_t>, 4> kAlgorithms{
+    {{"auto", 7}, {"brute", 0}, {"kd_tree", kMaxTreeFeatures}, {"ball_tree", kMaxTreeFeatures}}};
+
+constexpr double kMatchBytes = sizeof(std::int64_t) + sizeof(double);
+
+double distance_of(double key, NeighborMetric metric) {
+  return metric == NeighborMetric::kEuclidean ? std::sqrt(key) : key;
+}
+
+// The largest key whose distance, once rounded, is within the radius.
+double largest_key(double radius, NeighborMetric metric) {
+  constexpr double kBeyondAll = 1e100;
+  if (metric != NeighborMetric::kEuclidean || radius >= kBeyondAll) return std::min(radius, kBeyondAll);
+  double key = radius * radius;
+  if (key < 1e-300) return key;
+  while (std::sqrt(key) <= radius) key = std::nextafter(key, HUGE_VAL);
+  while (std::sqrt(key) > radius) key = std::nextafter(key, 0);
+  return key;
+}
+
+void allocate_matches(std::int64_t size, std::vector<std::int64_t>& indices, std::vector<double>& distances, Run& run) {
+  require_memory(kMatchBytes * static_cast<double>(size), "the list of neighbours");
+  // The first touch of many pages is slow, so each array gets a thread, and grows in steps that Ctrl-C can end.
+  constexpr std::int64_t kStep = 1 << 20;
+  const auto grow = [&](auto& values, int thread) {
+    values.reserve(size);
+    for (std::int64_t end = 0; end < size && !run.stopping(thread);) values.resize(end = std::min(size, end + kStep));
+  };
+  run.for_ranges(2, size < kStep ? 2 : 1, [&](std::int64_t begin, std::int64_t end, int thread) {
+    if (begin == 0) grow(indices, thread);
+    if (end == 2) grow(distances, thread);
+  });
+}
+
+void write(Span<const Match> matches, NeighborMetric metric, std::int64_t* indices, double* distances) {
+  for (std::int64_t at = 0; at < matches.size(); ++at) {
+    indices[at] = matches[at].row;
+    distances[at] = distance_of(matches[at].key, metric);
+  }
+}
+
+Request request_for(const FeatureMatrix& queries, bool of_points, std::int64_t k) {
+  Request request;
+  request.queries = queries;
+  request.of_points = of_points;
+  request.k = k;
+  return request;
+}
+
+}  // namespace
+
+NeighborMetric metric_named(const std::string& name) { return choose("metric", kMetrics, name); }
+
+const char* name_of(NeighborMetric metric) { return name_in(kMetrics, metric); }
+
+void check_search_options(const NeighborSearchOptions& options) {
+  check_at_least_one("n_neighbors", options.n_neighbors);
+  metric_named(options.metric);
+  choose("algorithm", kAlgorithms, options.algorithm);
+}
+
+NeighborIndex::NeighborIndex(const FeatureMatrix& points, const NeighborSearchOptions& options, Run& run)
+    : NeighborIndex(store_points(points, metric_named(options.metric), run), options.algorithm) {
+  searcher(run);
+}
+
+NeighborIndex::NeighborIndex(StoredPoints points, const std::string& algorithm)
+    : points_(std::move(points)),
+      uses_tree_(points_.cols <= choose("algorithm", kAlgorithms, algorithm) && !points_.is_sparse() &&
+                 points_.metric != NeighborMetric::kCosine) {}
+
+NeighborIndex::~NeighborIndex() = default;
+
+const Searcher& NeighborIndex::searcher(Run& run) const {
+  return *searcher_.get([&] {
+    if (points_.is_sparse()) return make_inverted_index(points_, run);
+    return uses_tree_ ? make_kd_tree(points_, run) : make_block_search(points_, useful_directions(points_, run), run);
+  });
+}
+
+Neighbors NeighborIndex::nearest(const FeatureMatrix& queries, std::int64_t k, Run& run) const {
+  return find_nearest(request_for(queries, false, k), run);
+}
+
+Neighbors NeighborIndex::nearest_others(std::int64_t k, Run& run) const {
+  return find_nearest(request_for(points_.view(), true, k), run);
+}
+
+RadiusNeighbors NeighborIndex::within(const FeatureMatrix& queries, double radius, Run& run) const {
+  return find_within(request_for(queries, false, 0), radius, run);
+}
+
+RadiusNeighbors NeighborIndex::others_within(double radius, Run& run) const {
+  return find_within(request_for(points_.view(), true, 0), radius, run);
+}
+
+Neighbors NeighborIndex::find_nearest(Request request, Run& run) const {
+  const std::int64_t k = request.k;
+  Neighbors found{request.queries.rows(), k, {}, {}};
+  allocate_matches(found.n_queries * k, found.indices, found.distances, run);
+  request.deliver = [&](std::int64_t query, Span<const Match> matches) {
+    write(matches, points_.metric, &found.indices[query * k], &found.distances[query * k]);
+  };
+  searcher(run).search(request, run);
+  return found;
+}
+
+RadiusNeighbors NeighborIndex::find_within(Request request, double radius, Run& run) const {
+  const std::int64_t n_queries = request.queries.rows();
+  std::vector<std::vector<Match>> lists(n_queries);
+  std::atomic<std::int64_t> total{0};
+  request.largest_key = largest_key(radius, points_.metric);
+  request.deliver = [&](std::int64_t query, Span<const Match> matches) {
+    // The size is not known beforehand. At each step, there must be room for the next, and for the final arrays.
+    constexpr std::int64_t kStep = 1 << 22;
+    const std::int64_t before = total.fetch_add(matches.size());
+    if ((before + matches.size()) / kStep > before / kStep) {
+      require_memory(kMatchBytes * static_cast<double>(before + matches.size() + (2 * kStep)),
+                     "the list of neighbours within this radius");
+    }
+    lists[query].assign(matches.begin(), matches.end());
+  };
+  searcher(run).search(request, run);
+
+  RadiusNeighbors found{std::vector<std::int64_t>(n_queries + 1), {}, {}};
+  for (std::int64_t query = 0; query < n_queries; ++query) {
+    found.offsets[query + 1] = found.offsets[query] + static_cast<std::int64_t>(lists[query].size());
+  }
+  allocate_matches(total, found.indices, found.distances, run);
+  run.for_ranges(n_queries, 1 + ((n_queries << 16) / (total + n_queries)), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t query = begin; query < end; ++query) {
+      const std::int64_t first = found.offsets[query];
+      write(std::exchange(lists[query], {}), points_.metric, found.indices.data() + first, found.distances.data() + first);
+    }
+  });
+  return found;
+}
+
+}  // namespace parlearn::detail

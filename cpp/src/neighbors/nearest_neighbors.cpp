@@ -1,0 +1,75 @@
+#include <cmath>
+#include <stdexcept>
+#include <string>
+
+#include "core/feature_rows.hpp"
+#include "core/option_checks.hpp"
+#include "neighbors/state.hpp"
+
+namespace parlearn {
+namespace {
+
+std::int64_t checked_count(const NearestNeighbors& model, std::int64_t asked, bool of_points) {
+  const std::int64_t k = asked == 0 ? model.settings().n_neighbors : asked;
+  detail::check_at_least_one("n_neighbors", k);
+  if (k > model.n_samples() - (of_points ? 1 : 0)) {
+    throw std::invalid_argument("n_neighbors is " + std::to_string(k) + ", but the model was fitted on n_samples = " +
+                                std::to_string(model.n_samples()) +
+                                (of_points ? ", and a point is not its own neighbour" : ""));
+  }
+  return k;
+}
+
+}  // namespace
+
+void detail::check_radius(double radius) {
+  if (radius != HUGE_VAL) check_nonnegative("radius", radius);
+}
+
+NearestNeighbors::NearestNeighbors(NearestNeighborsOptions settings, std::shared_ptr<const detail::NeighborIndex> index)
+    : settings_(std::move(settings)), index_(std::move(index)) {}
+
+std::int64_t NearestNeighbors::n_samples() const { return index_->rows(); }
+
+std::int64_t NearestNeighbors::n_features() const { return index_->cols(); }
+
+std::string NearestNeighbors::solver() const {
+  if (index_->points().is_sparse()) return "inverted_index";
+  return index_->uses_tree() ? "kd_tree" : "brute";
+}
+
+Neighbors NearestNeighbors::kneighbors(const FeatureMatrix& queries, std::int64_t n_neighbors,
+                                       const RunContext& context) const {
+  detail::Run run(context);
+  detail::check_features(queries, n_features(), "X", run);
+  return index_->nearest(queries, checked_count(*this, n_neighbors, false), run);
+}
+
+Neighbors NearestNeighbors::kneighbors_of_points(std::int64_t n_neighbors, const RunContext& context) const {
+  detail::Run run(context);
+  return index_->nearest_others(checked_count(*this, n_neighbors, true), run);
+}
+
+RadiusNeighbors NearestNeighbors::radius_neighbors(const FeatureMatrix& queries, double radius,
+                                                   const RunContext& context) const {
+  detail::Run run(context);
+  detail::check_radius(radius);
+  detail::check_features(queries, n_features(), "X", run);
+  return index_->within(queries, radius, run);
+}
+
+RadiusNeighbors NearestNeighbors::radius_neighbors_of_points(double radius, const RunContext& context) const {
+  detail::Run run(context);
+  detail::check_radius(radius);
+  return index_->others_within(radius, run);
+}
+
+NearestNeighbors fit_nearest_neighbors(const FeatureMatrix& points, const NearestNeighborsOptions& options,
+                                       const RunContext& context) {
+  detail::Run run(context);
+  detail::OptionFields<NearestNeighborsOptions>::check_settled(options);
+  detail::check_features(points, "X", run);
+  return detail::NeighborsAccess::publish(options, std::make_shared<detail::NeighborIndex>(points, options, run));
+}
+
+}  // namespace parlearn
