@@ -63,7 +63,7 @@ void add_neighbor_index(ContainerWriter& file, const std::string& name, const Ne
 std::shared_ptr<const NeighborIndex> read_neighbor_index(const ContainerReader& file, const std::string& name) {
   StoredPoints points;
   try {
-    points.metric = metric_named(file.metadata(name + ".metric"));
+    points.metric = neighbor_metric(file.metadata(name + ".metric"));
   } catch (const std::invalid_argument&) {
     file.refuse(name + ".metric is unknown");
   }

@@ -70,18 +70,18 @@ Request request_for(const FeatureMatrix& queries, bool of_points, std::int64_t k
 
 }  // namespace
 
-NeighborMetric metric_named(const std::string& name) { return choose("metric", kMetrics, name); }
+NeighborMetric neighbor_metric(const std::string& name) { return choose("metric", kMetrics, name); }
 
 const char* name_of(NeighborMetric metric) { return name_in(kMetrics, metric); }
 
 void check_search_options(const NeighborSearchOptions& options) {
   check_at_least_one("n_neighbors", options.n_neighbors);
-  metric_named(options.metric);
+  neighbor_metric(options.metric);
   choose("algorithm", kAlgorithms, options.algorithm);
 }
 
 NeighborIndex::NeighborIndex(const FeatureMatrix& points, const NeighborSearchOptions& options, Run& run)
-    : NeighborIndex(store_points(points, metric_named(options.metric), run), options.algorithm) {
+    : NeighborIndex(store_points(points, neighbor_metric(options.metric), run), options.algorithm) {
   searcher(run);
 }
 

@@ -16,7 +16,7 @@ struct Request;
 
 /// Throws std::invalid_argument, naming the option.
 void check_search_options(const NeighborSearchOptions& options);
-NeighborMetric metric_named(const std::string& name);
+NeighborMetric neighbor_metric(const std::string& name);
 const char* name_of(NeighborMetric metric);
 
 /// Points, and an arrangement of them that is built on first use. Results do not depend on the threads.

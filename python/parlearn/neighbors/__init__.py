@@ -1,0 +1,13 @@
+"""Exact nearest neighbours, under scikit-learn's names."""
+
+from ._graph import kneighbors_graph, radius_neighbors_graph
+from ._nearest import NearestNeighbors
+from ._predictors import KNeighborsClassifier, KNeighborsRegressor
+
+__all__ = [
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "NearestNeighbors",
+    "kneighbors_graph",
+    "radius_neighbors_graph",
+]
