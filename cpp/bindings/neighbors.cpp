@@ -56,7 +56,8 @@ py::list predict_proba(const KNeighborsClassifier& model, const Neighbors& found
                        int n_jobs) {
   const Span<const double> values = span_of(weights);
   py::list tables;
-  for (auto& table : in_threads(n_jobs, [&](const auto& context) { return model.predict_proba(found, values, context); })) {
+  for (auto& table :
+       in_threads(n_jobs, [&](const auto& context) { return model.predict_proba(found, values, context); })) {
     tables.append(to_array(std::move(table)));
   }
   return tables;
@@ -67,7 +68,8 @@ Array<std::int64_t> classes(const KNeighborsClassifier& model, std::int64_t outp
 }
 
 NearestNeighbors fit_search(const HeldFeatures& points, const NearestNeighborsOptions& options, int n_jobs) {
-  return in_threads(n_jobs, [&](const auto& context) { return fit_nearest_neighbors(points.matrix, options, context); });
+  return in_threads(n_jobs,
+                    [&](const auto& context) { return fit_nearest_neighbors(points.matrix, options, context); });
 }
 
 template <class Model, class Options, class Value>

@@ -54,7 +54,9 @@ struct Squared {
   static V add(V sum, V a, V b) {
     return fused(a - b, a - b, sum);
   }
-  static Doubles add_overlap(Doubles sum, double weight, Doubles value) { return fused(weight - Doubles{}, value, sum); }
+  static Doubles add_overlap(Doubles sum, double weight, Doubles value) {
+    return fused(weight - Doubles{}, value, sum);
+  }
 };
 struct Absolute {
   template <class V>
@@ -174,9 +176,12 @@ inline constexpr NormKernels kNormKernels{box_keys<Norm, double>, box_keys<Norm,
                                           scan_leaf<IsSquared>,   sum_row<Norm, float>,  sum_row<Norm, double>,
                                           sum_overlaps<Norm>};
 
-inline constexpr NeighborKernels kKernels{kNormKernels<Squared, true>, kNormKernels<Absolute, false>,
-                                          sum_row<Dot, float>,         sum_row<Dot, double>,
-                                          find_least,                  next_near};
+inline constexpr NeighborKernels kKernels{kNormKernels<Squared, true>,
+                                          kNormKernels<Absolute, false>,
+                                          sum_row<Dot, float>,
+                                          sum_row<Dot, double>,
+                                          find_least,
+                                          next_near};
 
 }  // namespace neighbors
 

@@ -93,7 +93,8 @@ void BlockWalk::visit(int level, std::int64_t node, const Slots& slots) {
   }
   std::array<int, kFanOut> order{};
   std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [&](int a, int b) { return std::pair(totals[a], a) < std::pair(totals[b], b); });
+  std::sort(order.begin(), order.end(),
+            [&](int a, int b) { return std::pair(totals[a], a) < std::pair(totals[b], b); });
   for (const int place : order) {
     const std::int64_t child = (node * kFanOut) + place;
     if (level == 0 && child % n_parts_ != part_) continue;

@@ -22,7 +22,8 @@ void find_mean(const Matrix& sketches, Span<const std::int32_t> rows, float* mea
 
 Blocks::Blocks(const StoredPoints& stored, Matrix basis, Run& run)
     : points(stored), sketcher(stored, std::move(basis)), leaf_size(2 * kernels::kBlockRows) {
-  require_memory(static_cast<double>(points.rows) * static_cast<double>((8 * padded(width())) + 40), "the search index");
+  require_memory(static_cast<double>(points.rows) * static_cast<double>((8 * padded(width())) + 40),
+                 "the search index");
   Buffer<std::int32_t> all(points.rows);
   std::iota(all.begin(), all.end(), 0);
   const Matrix sketches = sketcher.sketch(points.view(), all, run).rows;

@@ -148,12 +148,14 @@ RadiusNeighbors NeighborIndex::find_within(Request request, double radius, Run& 
     found.offsets[query + 1] = found.offsets[query] + static_cast<std::int64_t>(lists[query].size());
   }
   allocate_matches(total, found.indices, found.distances, run);
-  run.for_ranges(n_queries, 1 + ((n_queries << 16) / (total + n_queries)), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t query = begin; query < end; ++query) {
-      const std::int64_t first = found.offsets[query];
-      write(std::exchange(lists[query], {}), points_.metric, found.indices.data() + first, found.distances.data() + first);
-    }
-  });
+  run.for_ranges(n_queries, 1 + ((n_queries << 16) / (total + n_queries)),
+                 [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                   for (std::int64_t query = begin; query < end; ++query) {
+                     const std::int64_t first = found.offsets[query];
+                     write(std::exchange(lists[query], {}), points_.metric, found.indices.data() + first,
+                           found.distances.data() + first);
+                   }
+                 });
   return found;
 }
 

@@ -48,7 +48,8 @@ class KdTree final : public Searcher {
       // Reading them all first lets the cache misses overlap.
       std::vector<double> points((end - begin) * cols_);
       for (std::int64_t at = begin; at < end; ++at) {
-        reader.for_each(queries[at], [&](std::int64_t col, double value) { points[((at - begin) * cols_) + col] = value; });
+        reader.for_each(queries[at],
+                        [&](std::int64_t col, double value) { points[((at - begin) * cols_) + col] = value; });
       }
       StopPoll poll(run, thread);
       Walk walk;

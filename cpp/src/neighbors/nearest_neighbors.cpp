@@ -13,8 +13,8 @@ std::int64_t checked_count(const NearestNeighbors& model, std::int64_t asked, bo
   const std::int64_t k = asked == 0 ? model.settings().n_neighbors : asked;
   detail::check_at_least_one("n_neighbors", k);
   if (k > model.n_samples() - (of_points ? 1 : 0)) {
-    throw std::invalid_argument("n_neighbors is " + std::to_string(k) + ", but the model was fitted on n_samples = " +
-                                std::to_string(model.n_samples()) +
+    throw std::invalid_argument("n_neighbors is " + std::to_string(k) +
+                                ", but the model was fitted on n_samples = " + std::to_string(model.n_samples()) +
                                 (of_points ? ", and a point is not its own neighbour" : ""));
   }
   return k;

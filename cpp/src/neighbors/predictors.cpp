@@ -58,7 +58,8 @@ void check_outputs(const FeatureMatrix& points, MatrixView<const Value> y) {
 
 detail::NeighborLabels encode(MatrixView<const std::int64_t> labels, Run& run) {
   const std::int64_t n_outputs = labels.cols();
-  detail::NeighborLabels encoded{{}, Buffer<std::int64_t>(n_outputs + 1), Buffer<std::int32_t>(labels.rows() * n_outputs)};
+  detail::NeighborLabels encoded{
+      {}, Buffer<std::int64_t>(n_outputs + 1), Buffer<std::int32_t>(labels.rows() * n_outputs)};
   std::vector<std::int64_t> all;
   for (std::int64_t output = 0; output < n_outputs; ++output) {
     // Repeats are dropped whenever the list has doubled, so that a few classes cost one pass.
@@ -91,7 +92,8 @@ detail::NeighborLabels encode(MatrixView<const std::int64_t> labels, Run& run) {
 
 void detail::check_weights_option(const std::string& weights) { choose("weights", kByDistance, weights); }
 
-std::vector<double> neighbor_weights(const Neighbors& neighbors, const std::string& weights, const RunContext& context) {
+std::vector<double> neighbor_weights(const Neighbors& neighbors, const std::string& weights,
+                                     const RunContext& context) {
   Run run(context);
   check_shape(neighbors, neighbors.distances.size(), "distances");
   detail::require_memory(8 * static_cast<double>(neighbors.distances.size()), "the neighbours' weights");
@@ -147,7 +149,9 @@ std::vector<std::int64_t> KNeighborsClassifier::predict(const Neighbors& neighbo
         codes[at] = labels_->codes[(neighbors.indices[first + at] * width) + output];
         votes[codes[at]] += weights[first + at];
       }
-      const auto beats = [&](std::int32_t a, std::int32_t b) { return std::pair(-votes[a], a) < std::pair(-votes[b], b); };
+      const auto beats = [&](std::int32_t a, std::int32_t b) {
+        return std::pair(-votes[a], a) < std::pair(-votes[b], b);
+      };
       labels[cell] = labels_->classes_of(output)[*std::min_element(codes.begin(), codes.end(), beats)];
       for (const std::int32_t code : codes) votes[code] = 0;
     }
@@ -168,15 +172,16 @@ std::vector<std::vector<double>> KNeighborsClassifier::predict_proba(const Neigh
   for (std::int64_t output = 0; output < width; ++output) {
     const std::int64_t n_classes = labels_->classes_of(output).size();
     std::vector<double>& table = tables.emplace_back(neighbors.n_queries * n_classes);
-    run.for_ranges(neighbors.n_queries, grain_for(k + n_classes), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t query = begin; query < end; ++query) {
-        double* shares = &table[query * n_classes];
-        for (std::int64_t at = query * k; at < (query + 1) * k; ++at) {
-          shares[labels_->codes[(neighbors.indices[at] * width) + output]] += weights[at];
-        }
-        for (std::int64_t code = 0; code < n_classes; ++code) shares[code] /= totals[query];
-      }
-    });
+    run.for_ranges(neighbors.n_queries, grain_for(k + n_classes),
+                   [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                     for (std::int64_t query = begin; query < end; ++query) {
+                       double* shares = &table[query * n_classes];
+                       for (std::int64_t at = query * k; at < (query + 1) * k; ++at) {
+                         shares[labels_->codes[(neighbors.indices[at] * width) + output]] += weights[at];
+                       }
+                       for (std::int64_t code = 0; code < n_classes; ++code) shares[code] /= totals[query];
+                     }
+                   });
   }
   return tables;
 }

@@ -64,10 +64,12 @@ Sketcher::Sketches Sketcher::sketch(const FeatureMatrix& matrix, Span<const std:
     float* shifted = projects() ? scratch[thread].row(0) : out;
     const std::int64_t stride = padded(cols_);
     kernels::active().distance->shift_rows(rows, list, frame_.shift(), shifted, stride, &sketches.norms[begin]);
-    for (std::int64_t at = 0; at < list.count; ++at) clamp_row(shifted + (at * stride), cols_, sketches.norms[begin + at]);
+    for (std::int64_t at = 0; at < list.count; ++at)
+      clamp_row(shifted + (at * stride), cols_, sketches.norms[begin + at]);
     if (!projects()) return;
     const std::int64_t across = basis_.stride();
-    kernels::active().multiply({shifted, stride, 1, basis_.row(0), across, out, across, list.count, across, cols_, false});
+    kernels::active().multiply(
+        {shifted, stride, 1, basis_.row(0), across, out, across, list.count, across, cols_, false});
   });
   return sketches;
 }

@@ -36,10 +36,12 @@ struct NeighborsAccess {
     return {settings, std::move(index)};
   }
   static KNeighborsClassifier publish(const KNeighborsClassifierOptions& settings, Index index, NeighborLabels labels) {
-    return {settings, publish(NearestNeighborsOptions{settings}, std::move(index)), std::make_shared<NeighborLabels>(std::move(labels))};
+    return {settings, publish(NearestNeighborsOptions{settings}, std::move(index)),
+            std::make_shared<NeighborLabels>(std::move(labels))};
   }
   static KNeighborsRegressor publish(const KNeighborsRegressorOptions& settings, Index index, NeighborTargets targets) {
-    return {settings, publish(NearestNeighborsOptions{settings}, std::move(index)), std::make_shared<NeighborTargets>(std::move(targets))};
+    return {settings, publish(NearestNeighborsOptions{settings}, std::move(index)),
+            std::make_shared<NeighborTargets>(std::move(targets))};
   }
 };
 

@@ -29,13 +29,17 @@ _METRICS = ("minkowski", "euclidean", "l2", "manhattan", "l1", "cityblock", "cos
 def effective_metric(metric: Any, p: Any, metric_params: Any) -> str:
     """Give the name that C++ knows a metric by, or refuse it."""
     if not isinstance(metric, str) or metric not in _METRICS:
-        raise ValueError(f"metric={show(metric)} is not supported; use one of {', '.join(map(repr, _METRICS))}.")
+        raise ValueError(
+            f"metric={show(metric)} is not supported; use one of {', '.join(map(repr, _METRICS))}."
+        )
     if not isinstance(metric_params, dict | None):
         raise TypeError(f"metric_params must be a dict or None, not {show(metric_params)}.")
     given = {name: value for name, value in (metric_params or {}).items() if value is not None}
     p = given.pop("p", p) if metric == "minkowski" else p
     if given:
-        raise ValueError(f"metric_params has {show(next(iter(given)))}, which metric={metric!r} does not support.")
+        raise ValueError(
+            f"metric_params has {show(next(iter(given)))}, which metric={metric!r} does not support."
+        )
     if metric != "minkowski":
         return metric
     if p not in (1, 2):
@@ -51,7 +55,10 @@ def keeps_distances(mode: Any) -> bool:
 
 
 def as_graph(
-    distances: NDArray[np.float64] | None, indices: NDArray[np.int64], offsets: NDArray[Any] | None, n_points: int
+    distances: NDArray[np.float64] | None,
+    indices: NDArray[np.int64],
+    offsets: NDArray[Any] | None,
+    n_points: int,
 ) -> Any:
     """Make a CSR matrix, of ones unless there are distances. Without offsets, ``indices`` has the rows."""
     if offsets is None:
@@ -95,7 +102,9 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
         found = self._nearest(X, n_neighbors)
         return (found.distances, found.indices) if with_distances else found.indices
 
-    def kneighbors_graph(self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity") -> Any:
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Any:
         """Link each row to its nearest fitted points.
 
         Parameters
@@ -112,7 +121,9 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
         """
         with_distances = keeps_distances(mode)
         found = self._nearest(X, n_neighbors)
-        return as_graph(found.distances if with_distances else None, found.indices, None, self._search.n_samples)
+        return as_graph(
+            found.distances if with_distances else None, found.indices, None, self._search.n_samples
+        )
 
     @staticmethod
     def _search_of(model: Any) -> _core.NearestNeighbors:

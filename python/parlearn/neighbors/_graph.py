@@ -88,7 +88,9 @@ def radius_neighbors_graph(
         return graph
     points, starts = np.arange(model.n_samples_fit_ + 1), graph.indptr[:-1]
     distances = np.insert(graph.data, starts, 0) if keeps_distances(mode) else None
-    return as_graph(distances, np.insert(graph.indices, starts, points[:-1]), graph.indptr + points, len(starts))
+    return as_graph(
+        distances, np.insert(graph.indices, starts, points[:-1]), graph.indptr + points, len(starts)
+    )
 
 
 def _includes_self(include_self: Any, mode: str) -> bool:

@@ -94,7 +94,9 @@ class NearestNeighbors(NeighborsEstimator):
         if self.radius is not None:
             options.radius = _as_radius(self.radius)
         points = view(self._training_matrix(X))
-        self._adopt(_core.fit_nearest_neighbors(points, options, thread_request(self.n_jobs)), column_names(X))
+        self._adopt(
+            _core.fit_nearest_neighbors(points, options, thread_request(self.n_jobs)), column_names(X)
+        )
         return self
 
     def radius_neighbors(
@@ -128,7 +130,11 @@ class NearestNeighbors(NeighborsEstimator):
         return (_ragged(distances, offsets), lists) if with_distances else lists
 
     def radius_neighbors_graph(
-        self, X: Any = None, radius: float | None = None, mode: str = "connectivity", sort_results: bool = False
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
     ) -> Any:
         """Link each row to the fitted points within a distance of it.
 

@@ -45,7 +45,9 @@ class _Predictor(NeighborsEstimator):
         self.n_jobs = n_jobs
 
     def _weights_name(self) -> str:
-        return "uniform" if self.weights is None or callable(self.weights) else as_text(self.weights, "weights")
+        return (
+            "uniform" if self.weights is None or callable(self.weights) else as_text(self.weights, "weights")
+        )
 
     def _outputs(self, y: Any) -> NDArray[Any]:
         if y is None:
@@ -66,7 +68,9 @@ class _Predictor(NeighborsEstimator):
             return found, found.weights(self._weights_name(), n_jobs), n_jobs
         weights = np.ascontiguousarray(self.weights(found.distances), dtype=np.float64)
         if weights.shape != found.distances.shape:
-            raise ValueError(f"weights returned shape {weights.shape} for distances of shape {found.distances.shape}.")
+            raise ValueError(
+                f"weights returned shape {weights.shape} for distances of shape {found.distances.shape}."
+            )
         return found, weights, n_jobs
 
 
