@@ -116,11 +116,11 @@ inline double residuals(const RowProblem& problem, const float* row, float bias,
   });
 }
 
-// Adds entries [begin, end) to a register tile of the sums: kTileRows rows from `top`, one vector from `left`.
-inline constexpr std::int64_t kTileRows = kRegisters / 2;
+// Adds entries [begin, end) to a register tile of the sums: kGramRows rows from `top`, one vector from `left`.
+inline constexpr std::int64_t kGramRows = kRegisters / 2;
 inline void add_to_tile(const RowProblem& problem, const float* block, const float* residuals, std::int64_t begin,
                         std::int64_t end, std::int64_t top, std::int64_t left, BlockSums& sums) {
-  Vec gram[kTileRows] = {};
+  Vec gram[kGramRows] = {};
   Vec pull{};
   Vec total{};
   for (std::int64_t entry = begin; entry < end; ++entry) {
@@ -130,13 +130,13 @@ inline void add_to_tile(const RowProblem& problem, const float* block, const flo
     const float* partner = block + (problem.partners[entry] * problem.stride);
     const Vec lanes = load(partner + left);
 #pragma GCC unroll 16
-    for (std::int64_t row = 0; row < kTileRows; ++row) gram[row] += partner[top + row] * lanes;
+    for (std::int64_t row = 0; row < kGramRows; ++row) gram[row] += partner[top + row] * lanes;
     pull += residuals[entry] * lanes;
     total += lanes;
   }
   const auto add = [left](float* to, Vec value) { store(to + left, load(to + left) + value); };
 #pragma GCC unroll 16
-  for (std::int64_t row = 0; row < kTileRows; ++row) add(sums.gram[top + row], gram[row]);
+  for (std::int64_t row = 0; row < kGramRows; ++row) add(sums.gram[top + row], gram[row]);
   if (top == 0) {
     add(sums.pull, pull);
     add(sums.total, total);
@@ -148,7 +148,7 @@ inline void block_sums(const RowProblem& problem, std::int64_t first, const floa
   sums = BlockSums{};
   for (std::int64_t begin = 0; begin < problem.count; begin += kChunk) {
     const std::int64_t end = begin + kChunk < problem.count ? begin + kChunk : problem.count;
-    for (std::int64_t top = 0; top < kBlockWidth; top += kTileRows) {
+    for (std::int64_t top = 0; top < kBlockWidth; top += kGramRows) {
       for (std::int64_t left = 0; left < kBlockWidth; left += kLanes) {
         add_to_tile(problem, problem.factors + first, residuals, begin, end, top, left, sums);
       }
