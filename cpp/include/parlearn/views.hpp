@@ -67,6 +67,7 @@ class RealSpan {
 
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] bool holds_floats() const { return floats_ != nullptr; }
   double operator[](std::int64_t index) const { return floats_ != nullptr ? floats_[index] : doubles_[index]; }
 
  private:

@@ -10,28 +10,31 @@ namespace {
 inline constexpr std::int64_t kProductVectors = kRegisters / 8;
 inline constexpr std::int64_t kProductRows = 6;
 
-template <std::int64_t Rows, std::int64_t Vectors>
-[[gnu::always_inline]] inline void product_tile(const Product& product, std::int64_t top, std::int64_t first) {
+template <std::int64_t Rows, std::int64_t Vectors, class Real>
+[[gnu::always_inline]] inline void product_tile(const ProductOf<Real>& product, std::int64_t top, std::int64_t first) {
+  using Vector = decltype(load(product.out));
   const std::int64_t row_stride = product.left_row_stride;
   const std::int64_t depth_stride = product.left_depth_stride;
   const std::int64_t right_stride = product.right_stride;
   const std::int64_t out_stride = product.out_stride;
-  const float* left = product.left + (top * row_stride);
-  const float* right = product.right + first;
-  float* out = product.out + (top * out_stride) + first;
-  Vec sums[Rows][Vectors];
+  const Real* left = product.left + (top * row_stride);
+  const Real* right = product.right + first;
+  Real* out = product.out + (top * out_stride) + first;
+  Vector sums[Rows][Vectors];
 #pragma GCC unroll 32
   for (std::int64_t at = 0; at < Rows * Vectors; ++at) {
     sums[at / Vectors][at % Vectors] =
-        product.adds ? load(out + (at / Vectors * out_stride) + (at % Vectors * kLanes)) : Vec{};
+        product.adds ? load(out + (at / Vectors * out_stride) + (at % Vectors * kLanesOf<Real>)) : Vector{};
   }
   for (std::int64_t left_over = product.depth; left_over > 0; --left_over) {
-    Vec lanes[Vectors];
+    Vector lanes[Vectors];
 #pragma GCC unroll 4
-    for (std::int64_t vector = 0; vector < Vectors; ++vector) lanes[vector] = load_once(right + (vector * kLanes));
+    for (std::int64_t vector = 0; vector < Vectors; ++vector) {
+      lanes[vector] = load_once(right + (vector * kLanesOf<Real>));
+    }
 #pragma GCC unroll 8
     for (std::int64_t row = 0; row < Rows; ++row) {
-      const Vec weight = broadcast(left[row * row_stride]);
+      const Vector weight = left[row * row_stride] - Vector{};
 #pragma GCC unroll 4
       for (std::int64_t vector = 0; vector < Vectors; ++vector) {
         sums[row][vector] = multiply_add(weight, lanes[vector], sums[row][vector]);
@@ -42,13 +45,13 @@ template <std::int64_t Rows, std::int64_t Vectors>
   }
 #pragma GCC unroll 32
   for (std::int64_t at = 0; at < Rows * Vectors; ++at) {
-    store(out + (at / Vectors * out_stride) + (at % Vectors * kLanes), sums[at / Vectors][at % Vectors]);
+    store(out + (at / Vectors * out_stride) + (at % Vectors * kLanesOf<Real>), sums[at / Vectors][at % Vectors]);
   }
 }
 
-template <std::int64_t Vectors = kProductVectors>
-void product_columns(const Product& product, std::int64_t first) {
-  for (; first + (Vectors * kLanes) <= product.cols; first += Vectors * kLanes) {
+template <std::int64_t Vectors = kProductVectors, class Real>
+void product_columns(const ProductOf<Real>& product, std::int64_t first) {
+  for (; first + (Vectors * kLanesOf<Real>) <= product.cols; first += Vectors * kLanesOf<Real>) {
     std::int64_t top = 0;
     for (; top + kProductRows <= product.rows; top += kProductRows) {
       product_tile<kProductRows, Vectors>(product, top, first);

@@ -142,6 +142,18 @@ using UnalignedDoubles = double __attribute__((vector_size(4 * kLanes), aligned(
 inline Doubles load(const double* from) { return *reinterpret_cast<const UnalignedDoubles*>(from); }
 inline void store(double* to, Doubles value) { *reinterpret_cast<UnalignedDoubles*>(to) = value; }
 
+inline Doubles load_once(const double* from) {
+  Doubles value = load(from);
+#ifdef __x86_64__
+  asm("" : "+x"(value));
+#endif
+  return value;
+}
+inline Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return (a * b) + c; }
+
+template <class Real>
+inline constexpr std::int64_t kLanesOf = sizeof(Vec) / sizeof(Real);
+
 /// Reads kDoubleLanes values of either type.
 inline Doubles load_doubles(const double* from) { return load(from); }
 inline Doubles load_doubles(const float* from) {
