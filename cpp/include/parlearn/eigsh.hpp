@@ -27,6 +27,7 @@ struct Eigenpairs {
   /// Row-major, with a column for each value. Columns are orthonormal, and each one's largest entry is positive.
   std::vector<double> vectors;
   std::vector<double> residuals;  ///< ||A x - value x|| for each pair, from a fresh product.
+  double norm = 0;  ///< An estimate of the matrix's 2-norm, from below.
   double tolerance = 0;           ///< The residual at or below which a pair has converged.
   bool converged = false;         ///< Have all pairs converged? If not, they are the best that were found.
   std::int64_t n_iter = 0;        ///< How many times the basis was extended.

@@ -1,56 +1,151 @@
+// Chooses the operator and the corrector that suit a matrix, and puts the answer in order.
 #include "linalg/eigensolver.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <variant>
+#include <vector>
 
-#include "core/feature_rows.hpp"
-#include "linalg/symmetric_eigen.hpp"
+#include "linalg/lanczos/dense_operator.hpp"
+#include "linalg/lanczos/filter.hpp"
+#include "linalg/lanczos/narrow_inverse.hpp"
+#include "linalg/lanczos/selection.hpp"
 
 namespace parlearn::detail {
+namespace lanczos {
+namespace {
 
-Eigenpairs find_eigenpairs(const Csr& matrix, const EigenRequest& request, Run& run) {
-  return find_eigenpairs(SparseView{matrix.rows, matrix.cols, matrix.offsets, matrix.indices, matrix.values}, request,
-                         run);
+constexpr double kLeastFloatTol = 4e-6;
+constexpr double kMostSparseShare = 0.1;
+
+// The sign of each column's largest entry. Of entries that are equal but for rounding, the first counts.
+std::vector<double> column_signs(View vectors, Run& run) {
+  std::vector<double> signs(vectors.cols());
+  run.for_ranges(vectors.cols(), vectors.rows() > 4096 ? 8 : vectors.cols(), [&](auto begin, auto end, int) {
+    std::vector<double> largest(end - begin);
+    for (std::int64_t row = 0; row < vectors.rows(); ++row) {
+      for (std::int64_t col = begin; col < end; ++col) {
+        double& held = largest[col - begin];
+        if (std::abs(vectors(row, col)) > std::abs(held) * (1 + 1e-8)) held = vectors(row, col);
+      }
+    }
+    for (std::int64_t col = begin; col < end; ++col) signs[col] = largest[col - begin] < 0 ? -1 : 1;
+  });
+  return signs;
 }
 
-// A dense solve for either end, with the locked vectors shifted past the other.
-Eigenpairs find_eigenpairs(const FeatureMatrix& matrix, const EigenRequest& request, Run& run) {
-  const std::int64_t size = matrix.rows();
-  const bool smallest = request.wanted == Wanted::kSmallest;
-  Buffer<double> storage(size * size);
-  const MatrixView<double> dense(storage.data(), size, size);
-  RowReader reader(matrix);
-  for (std::int64_t row = 0; row < size; ++row) {
-    reader.for_each(row, [&](std::int64_t col, double value) { dense(row, col) = value; });
-  }
-  const double norm = std::sqrt(std::inner_product(storage.begin(), storage.end(), storage.begin(), 1.0));
-  const MatrixView<const double> locked = request.locked;
-  for (std::int64_t at = 0; at < size * size && locked.cols() > 0; ++at) {
-    const double* left = locked.row(at / size);
-    storage[at] += (smallest ? 3 : -3) * norm * std::inner_product(left, left + locked.cols(), locked.row(at % size), 0.0);
-  }
-  const std::vector<double> values = diagonalize(dense, run);
-  std::vector<std::int64_t> order(size);
+// Sorts the pairs, moves row i to row_order[i] unless that is null, and fixes the signs.
+Eigenpairs in_order(const Eigenpairs& found, const std::int32_t* row_order, Run& run) {
+  const auto k = static_cast<std::int64_t>(found.values.size());
+  const auto size = static_cast<std::int64_t>(found.vectors.size()) / k;
+  std::vector<std::int64_t> order(k);
   std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) { return values[a] < values[b]; });
-  Eigenpairs pairs;
-  pairs.vectors.resize(size * request.k);
-  pairs.tolerance = std::max(request.tol, 1e-13) * norm;
-  for (std::int64_t pair = 0; pair < request.k; ++pair) {
-    const std::int64_t from = order[smallest ? pair : size - request.k + pair];
-    double square = 0;
-    for (std::int64_t row = 0; row < size; ++row) {
-      pairs.vectors[(row * request.k) + pair] = dense(from, row);
-      double entry = -values[from] * dense(from, row);
-      reader.for_each(row, [&](std::int64_t col, double value) { entry += value * dense(from, col); });
-      square += entry * entry;
-    }
-    pairs.values.push_back(values[from]);
-    pairs.residuals.push_back(std::sqrt(square));
+  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return found.values[a] < found.values[b]; });
+  Eigenpairs pairs{{}, std::vector<double>(size * k), {}, found.norm, found.tolerance, found.converged, found.n_iter};
+  for (const std::int64_t from : order) {
+    pairs.values.push_back(found.values[from]);
+    pairs.residuals.push_back(found.residuals[from]);
   }
-  pairs.converged = *std::max_element(pairs.residuals.begin(), pairs.residuals.end()) <= pairs.tolerance;
+  const View vectors(pairs.vectors.data(), size, k);
+  for_strips(size, 2 * k, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      double* to = vectors.row(row_order != nullptr ? row_order[row] : row);
+      for (std::int64_t col = 0; col < k; ++col) to[col] = found.vectors[(row * k) + order[col]];
+    }
+  });
+  const std::vector<double> signs = column_signs(vectors, run);
+  for_strips(size, k, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::int64_t col = 0; col < k; ++col) vectors(row, col) *= signs[col];
+    }
+  });
   return pairs;
+}
+
+double known_norm(const EigenRequest& request) {
+  return std::max({request.norm, std::abs(request.lower.value_or(0)), std::abs(request.upper.value_or(0))});
+}
+
+Block renumbered(MatrixView<const double> vectors, const SparseOperator& matrix, Run& run) {
+  Block result(vectors.rows(), vectors.cols());
+  for_strips(vectors.rows(), vectors.cols(), run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      std::copy_n(vectors.row(matrix.order()[row]), vectors.cols(), result.row(row));
+    }
+  });
+  return result;
+}
+
+Eigenpairs solve_sparse(const FeatureMatrix& given, EigenRequest request, Run& run) {
+  const SparseOperator matrix(given, run);
+  const Block locked = renumbered(request.locked, matrix, run);
+  request.locked = read_only(locked);
+  std::vector<double> start(request.start.size());
+  for (std::size_t row = 0; row < start.size(); ++row) start[row] = request.start[matrix.order()[row]];
+  request.start = start;
+
+  Spectrum spectrum = estimate_spectrum(matrix, request.seed, run);
+  const Interval reached = spectrum.reached;
+  if (request.lower) spectrum.likely.low = std::max(spectrum.likely.low, std::min(*request.lower, reached.low));
+  if (request.upper) spectrum.likely.high = std::min(spectrum.likely.high, std::max(*request.upper, reached.high));
+  request.norm = std::max({known_norm(request), -reached.low, reached.high});
+  if (request.wanted == Wanted::kLargestMagnitude && spectrum.certain.low >= 0) request.wanted = Wanted::kLargest;
+
+  const auto solve_end = [&](const EigenRequest& end) {
+    Filter filter(matrix, spectrum, end.wanted, run);
+    NarrowInverse inverse(matrix, spectrum, end.wanted, run);
+    const auto correct = [&](const Estimates& estimates, View residuals) {
+      return inverse.correct(estimates, residuals) ? 0 : filter.correct(estimates, residuals);
+    };
+    return iterate(matrix, end, correct, run);
+  };
+  return in_order(select_pairs(matrix, request, solve_end, run), matrix.order().data(), run);
+}
+
+// Judges by a sample of the rows. A wrong guess costs only time.
+template <class Real>
+bool is_mostly_zero(MatrixView<const Real> matrix) {
+  const std::int64_t step = 1 + (matrix.rows() / 128);
+  std::int64_t n_zeros = 0;
+  std::int64_t n_seen = 0;
+  for (std::int64_t row = 0; row < matrix.rows(); row += step, n_seen += matrix.cols()) {
+    n_zeros += std::count(matrix.row(row), matrix.row(row) + matrix.cols(), Real{0});
+  }
+  return static_cast<double>(n_seen - n_zeros) < kMostSparseShare * static_cast<double>(n_seen);
+}
+
+template <class Real>
+Eigenpairs solve_stored(MatrixView<const Real> matrix, const EigenRequest& request, Run& run) {
+  const bool is_small = suits_dense_solve(matrix.rows(), request);
+  if (!is_small && is_mostly_zero(matrix)) return solve_sparse(matrix, request, run);
+  if (!is_small && request.tol >= kLeastFloatTol && request.wanted != Wanted::kSmallestMagnitude) {
+    return find_eigenpairs(DenseOperator<Real, Real>(matrix), request, run);
+  }
+  return find_eigenpairs(DenseOperator<Real, double>(matrix), request, run);
+}
+
+Eigenpairs solve_stored(const SparseView& matrix, const EigenRequest& request, Run& run) {
+  return solve_sparse(matrix, request, run);
+}
+
+}  // namespace
+}  // namespace lanczos
+
+Eigenpairs find_eigenpairs(const SymmetricOperator& matrix, const EigenRequest& request, Run& run) {
+  EigenRequest bounded = request;
+  bounded.norm = lanczos::known_norm(request);
+  const auto solve_end = [&](const EigenRequest& end) { return lanczos::iterate(matrix, end, {}, run); };
+  return lanczos::in_order(lanczos::select_pairs(matrix, bounded, solve_end, run), nullptr, run);
+}
+
+Eigenpairs find_eigenpairs(const FeatureMatrix& matrix, const EigenRequest& request, Run& run) {
+  return std::visit([&](const auto& view) { return lanczos::solve_stored(view, request, run); }, matrix.view());
+}
+
+Eigenpairs find_eigenpairs(const Csr& matrix, const EigenRequest& request, Run& run) {
+  const SparseView view{matrix.rows, matrix.cols, matrix.offsets, matrix.indices, matrix.values};
+  return lanczos::solve_sparse(view, request, run);
 }
 
 }  // namespace parlearn::detail

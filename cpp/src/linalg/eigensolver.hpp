@@ -1,10 +1,11 @@
 #pragma once
-// Extreme eigenpairs of a symmetric matrix, for callers inside the library. Nothing here checks its input.
+// Extreme eigenpairs of a symmetric matrix, for callers inside the library. Matrices are not checked.
 #include <cstdint>
 #include <optional>
 
 #include "core/run.hpp"
 #include "core/sparse.hpp"
+#include "linalg/symmetric_operator.hpp"
 #include "parlearn/eigsh.hpp"
 
 namespace parlearn::detail {
@@ -19,7 +20,8 @@ struct EigenRequest {
   double tol = 0;
   std::optional<double> lower;  ///< No eigenvalue is below this.
   std::optional<double> upper;  ///< No eigenvalue is above this.
-  /// Known eigenvectors, as orthonormal columns (size x count). The result is orthogonal to them, and omits them.
+  double norm = 0;              ///< The norm is taken to be at least this, and the bounds' magnitudes.
+  /// Known eigenvectors, as orthonormal columns (size x count). They are projected out of the matrix, residuals too.
   MatrixView<const double> locked;
   Span<const double> start;  ///< Joins the random start.
   std::optional<std::int64_t> basis_size;
@@ -27,10 +29,15 @@ struct EigenRequest {
   std::uint64_t seed = 0;
 };
 
+/// The options that have a counterpart, checked against the matrix's size. Throws std::invalid_argument.
+EigenRequest request_from(const EigshOptions& options, std::int64_t size);
+
 /// Values ascend whichever end is wanted. Both triangles must be stored; a diagonal need not be.
 Eigenpairs find_eigenpairs(const Csr& matrix, const EigenRequest& request, Run& run);
 
 /// Dense or sparse, float or double. A dense matrix is not copied.
 Eigenpairs find_eigenpairs(const FeatureMatrix& matrix, const EigenRequest& request, Run& run);
+
+Eigenpairs find_eigenpairs(const SymmetricOperator& matrix, const EigenRequest& request, Run& run);
 
 }  // namespace parlearn::detail

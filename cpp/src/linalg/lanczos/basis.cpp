@@ -1,0 +1,199 @@
+#include "linalg/lanczos/basis.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <stdexcept>
+#include <utility>
+
+namespace parlearn::detail::lanczos {
+namespace {
+
+constexpr int kShiftedRounds = 2;
+constexpr int kMostRounds = 5;
+
+struct Orthonormalizer {
+  Block weights;      // [V W] times these is orthonormal, and orthogonal to V
+  double growth = 0;  // of rounding errors, in the result's inner products
+};
+
+// One round of Cholesky QR, from products = [V W]'W. By Pythagoras, what W has outside V has the Gram matrix
+// W'W - C'C, where C = V'W. If that is nearly singular, a shift (Fukaya et al., 2020) leaves the rest to a later round;
+// without one, the dependent vectors are dropped.
+Orthonormalizer plan_round(View products, bool may_shift, Run& run) {
+  const std::int64_t count = products.cols();
+  const std::int64_t known = products.rows() - count;
+  const View overlap = rows_of(products, 0, known);
+  const Block gram(count, count);
+  multiply_transposed<double>(overlap, overlap, gram);
+  std::vector<double> scales(count);
+  for (std::int64_t col = 0; col < count; ++col) {
+    const double square = products(known + col, col);
+    scales[col] = square > 0 ? 1 / std::sqrt(square) : 0;
+    for (std::int64_t other = 0; other <= col; ++other) {
+      gram(col, other) = (products(known + col, other) - gram(col, other)) * scales[col] * scales[other];
+    }
+  }
+  std::vector<std::int64_t> kept;
+  Block inverse;
+  const auto factorize = [&](double shift, double least_pivot) {
+    inverse = inverse_cholesky(gram, shift, least_pivot, run);
+    kept.clear();
+    for (std::int64_t col = 0; col < count; ++col) {
+      if (inverse(col, col) * scales[col] > 0) kept.push_back(col);
+    }
+    return static_cast<std::int64_t>(kept.size());
+  };
+  std::int64_t n_kept = factorize(0, may_shift ? 1e-10 : 1e-6);
+  if (n_kept < count && may_shift) n_kept = factorize(1e-11, 1e-12);
+
+  Orthonormalizer plan{Block(known + count, n_kept)};
+  const View own = rows_of(plan.weights, known, known + count);
+  for (std::int64_t out = 0; out < n_kept; ++out) {
+    const double* row = inverse.row(kept[out]);
+    plan.growth = std::max(plan.growth, std::inner_product(row, row + count, row, 0.0));
+    for (std::int64_t col = 0; col < count; ++col) own(col, out) = row[col] * scales[col];
+  }
+  multiply(overlap, own, rows_of(plan.weights, 0, known));
+  std::transform(plan.weights.data(), own.data(), plan.weights.data(), std::negate<>());
+  return plan;
+}
+
+}  // namespace
+
+Basis::Basis(const SymmetricOperator& matrix, MatrixView<const double> locked, std::int64_t capacity, double slack,
+             Run& run)
+    : matrix_(matrix), run_(run), slack_(slack), n_locked_(locked.cols()), scratch_(run.threads()) {
+  // Products run up to a cache line past the last column in use.
+  const std::int64_t cols = n_locked_ + capacity + kernels::kLineValues<double> - 1;
+  const double per_column = (2.0 * static_cast<double>(matrix.size())) + (6.0 * static_cast<double>(capacity));
+  require_memory(per_column * static_cast<double>(cols) * sizeof(double), "the eigensolver's basis");
+  vectors_ = Block(matrix.size(), cols);
+  images_ = Block(matrix.size(), cols);
+  projection_ = Block(capacity, capacity);
+  if (n_locked_ == 0) return;
+  for_strips(matrix.size(), n_locked_, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    copy_block(rows_of(locked, begin, end), rows_of(locked_and_leading(0), begin, end));
+  });
+}
+
+View Basis::scratch(int thread, std::int64_t rows, std::int64_t cols) {
+  Block& block = scratch_[thread];
+  if (block.cols() < cols) block = Block(kStripRows, cols);
+  return {block.data(), rows, cols, whole_lines<double>(cols)};
+}
+
+std::int64_t Basis::orthonormalize_spare(std::int64_t count) {
+  const double most_growth = std::max(16.0, slack_ / std::numeric_limits<double>::epsilon());
+  Block products = inner_products(locked_and_leading(size_ + count), spare(count), run_);
+  for (int round = 1;; ++round) {
+    const Orthonormalizer plan = plan_round(products, round <= kShiftedRounds, run_);
+    const View all = locked_and_leading(size_ + count);
+    count = plan.weights.cols();
+    const auto combine = [&](std::int64_t begin, std::int64_t end, int thread) {
+      const View strip = scratch(thread, end - begin, count);
+      multiply<double, double>(rows_of(all, begin, end), plan.weights, strip);
+      copy_block(strip, rows_of(spare(count), begin, end));
+      return strip;
+    };
+    const std::int64_t row_cost = all.cols() * count / 4;
+    if (plan.growth <= most_growth || round == kMostRounds) {
+      for_strips(all.rows(), row_cost, run_, combine);
+      return count;
+    }
+    const View left = locked_and_leading(size_ + count);
+    products = sum_strips<double>(all.rows(), 2 * row_cost, left.cols(), count, run_,
+                                  [&](std::int64_t begin, std::int64_t end, int thread, View term) {
+                                    multiply_transposed(rows_of(left, begin, end), combine(begin, end, thread), term);
+                                  });
+  }
+}
+
+std::int64_t Basis::extend(std::int64_t count) {
+  count = orthonormalize_spare(count);
+  if (count == 0) return 0;
+  const View images = columns_of(images_, n_locked_ + size_, count);
+  matrix_.apply(read_only(spare(count)), images, run_);
+  const Block products = inner_products(locked_and_leading(size_ + count), images, run_);
+  for (std::int64_t row = 0; row < size_ + count; ++row) {
+    for (std::int64_t col = 0; col < count; ++col) {
+      const double entry = products(n_locked_ + row, col);
+      if (!(std::abs(entry) < 1e60)) throw std::invalid_argument("A's products are not finite, or are beyond 1e60");
+      projection_(row, size_ + col) = projection_(size_ + col, row) = entry;
+    }
+  }
+  if (n_locked_ > 0) {
+    std::transform(products.data(), products.row(n_locked_), products.data(), std::negate<>());
+    add_product(locked_and_leading(0), rows_of(products, 0, n_locked_), images, run_);
+  }
+  size_ += count;
+  return count;
+}
+
+std::vector<double> Basis::restart(const Restart& change, std::int64_t n_ritz) {
+  const std::int64_t old_size = std::exchange(size_, change.weights.cols());
+  copy_block<double, double>(change.projection, projection());
+  std::vector<double> values(n_ritz);
+  for (std::int64_t col = 0; col < n_ritz; ++col) values[col] = projection_(col, col);
+
+  const auto rotate = [&](std::int64_t begin, std::int64_t end, int thread, View squares) {
+    const View strip = scratch(thread, end - begin, size_);
+    for (const View block : {View(vectors_), View(images_)}) {
+      const View old = rows_of(columns_of(block, n_locked_, old_size), begin, end);
+      multiply<double, double>(old, change.weights, strip);
+      copy_block(strip, columns_of(old, 0, size_));
+    }
+    double* sums = squares.data();
+    std::fill_n(sums, n_ritz, 0.0);
+    for (std::int64_t row = begin; row < end; ++row) {
+      const double* image = strip.row(row - begin);
+      const double* vector = leading(n_ritz).row(row);
+      double* residual = spare(n_ritz).row(row);
+#pragma omp simd
+      for (std::int64_t col = 0; col < n_ritz; ++col) {
+        residual[col] = image[col] - (values[col] * vector[col]);
+        sums[col] += residual[col] * residual[col];
+      }
+    }
+  };
+  const Block squares = sum_strips<double>(vectors_.rows(), old_size * size_ / 2, 1, n_ritz, run_, rotate);
+  std::vector<double> norms(n_ritz);
+  for (std::int64_t col = 0; col < n_ritz; ++col) norms[col] = std::sqrt(squares(0, col));
+  return norms;
+}
+
+void Basis::select_spare(const std::vector<std::int64_t>& chosen) {
+  const auto count = static_cast<std::int64_t>(chosen.size());
+  if (count == 0 || chosen.back() == count - 1) return;
+  for_strips(vectors_.rows(), count, run_, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      double* entries = spare(count).row(row);
+      for (std::int64_t col = 0; col < count; ++col) entries[col] = entries[chosen[col]];
+    }
+  });
+}
+
+void Basis::refresh() { extend(std::exchange(size_, 0)); }
+
+Eigenpairs Basis::pairs(const std::vector<std::int64_t>& chosen, const std::vector<double>& residuals,
+                        double tolerance) const {
+  const auto count = static_cast<std::int64_t>(chosen.size());
+  Eigenpairs result;
+  for (const std::int64_t at : chosen) {
+    result.values.push_back(projection_(at, at));
+    result.residuals.push_back(residuals[at]);
+  }
+  result.vectors.resize(vectors_.rows() * count);
+  for_strips(vectors_.rows(), count, run_, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::int64_t col = 0; col < count; ++col) {
+        result.vectors[(row * count) + col] = vectors_(row, n_locked_ + chosen[col]);
+      }
+    }
+  });
+  result.tolerance = tolerance;
+  result.converged = *std::max_element(result.residuals.begin(), result.residuals.end()) <= tolerance;
+  return result;
+}
+
+}  // namespace parlearn::detail::lanczos

@@ -1,0 +1,75 @@
+#include "linalg/lanczos/block.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/partial_sums.hpp"
+
+namespace parlearn::detail::lanczos {
+namespace {
+
+constexpr std::int64_t kTaskCycles = 200'000;
+constexpr std::int64_t kLeastRowCost = 16;
+
+}  // namespace
+
+void for_strips(std::int64_t size, std::int64_t row_cost, Run& run,
+                const std::function<void(std::int64_t, std::int64_t, int)>& work) {
+  const std::int64_t grain = kStripRows * (1 + (kTaskCycles / (kStripRows * (row_cost + kLeastRowCost))));
+  run.for_ranges(size, grain, [&](std::int64_t begin, std::int64_t end, int thread) {
+    for (; begin < end; begin += kStripRows) work(begin, std::min(end, begin + kStripRows), thread);
+  });
+}
+
+template <class Real>
+Block sum_strips(std::int64_t size, std::int64_t row_cost, std::int64_t rows, std::int64_t cols, Run& run,
+                 const std::function<void(std::int64_t, std::int64_t, int, MatrixView<Real>)>& write_term) {
+  Block total(rows, cols);
+  const std::int64_t strip_cost = kStripRows * (row_cost + kLeastRowCost);
+  const PartialSums parts(rows * total.stride(), (size + kStripRows - 1) / kStripRows,
+                          [&](std::int64_t /*strip*/) { return static_cast<double>(strip_cost); });
+  const auto add_part = [&](std::int64_t first, std::int64_t last, double* sums, int thread) {
+    const BlockOf<Real> term(rows, cols);
+    StopPoll poll(run, thread);
+    for (std::int64_t strip = first; strip < last && !poll.after(strip_cost); ++strip) {
+      write_term(strip * kStripRows, std::min(size, (strip + 1) * kStripRows), thread, term);
+      for (std::int64_t row = 0; row < rows; ++row) {
+        double* to = sums + (row * total.stride());
+        std::transform(to, to + cols, term.row(row), to, std::plus<>());
+      }
+    }
+    return 0.0;
+  };
+  parts.add_up(add_part, total.data(), run);
+  return total;
+}
+
+template Block sum_strips(std::int64_t, std::int64_t, std::int64_t, std::int64_t, Run&,
+                          const std::function<void(std::int64_t, std::int64_t, int, MatrixView<float>)>&);
+template Block sum_strips(std::int64_t, std::int64_t, std::int64_t, std::int64_t, Run&,
+                          const std::function<void(std::int64_t, std::int64_t, int, MatrixView<double>)>&);
+
+Block inverse_cholesky(View gram, double shift, double least_pivot, Run& run) {
+  const std::int64_t size = gram.rows();
+  const Block factor(size, size);
+  Block inverse(size, size);
+  for (std::int64_t row = 0; row < size; ++row) {
+    run.check_interrupt();
+    double* entries = factor.row(row);
+    const auto rest = [&](std::int64_t col) {
+      return gram(row, col) - std::inner_product(entries, entries + col, factor.row(col), 0.0);
+    };
+    for (std::int64_t col = 0; col < row; ++col) entries[col] = rest(col) * inverse(col, col);
+    const double pivot = rest(row) + shift;
+    if (!(pivot >= least_pivot)) continue;
+    double* out = inverse.row(row);
+    out[row] = 1 / std::sqrt(pivot);
+    for (std::int64_t earlier = 0; earlier < row; ++earlier) {
+      const double weight = entries[earlier] * out[row];
+      for (std::int64_t col = 0; col <= earlier; ++col) out[col] -= weight * inverse(earlier, col);
+    }
+  }
+  return inverse;
+}
+
+}  // namespace parlearn::detail::lanczos

@@ -1,0 +1,200 @@
+// Block Lanczos in Davidson's form: the basis grows by the residuals of its leading Ritz vectors, which span the next
+// Lanczos block, or by a corrector's version of them. The block is wider than k and starts at random, so it holds
+// every wanted copy of a repeated eigenvalue.
+#include "linalg/lanczos/iteration.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+
+#include "core/random.hpp"
+#include "linalg/lanczos/basis.hpp"
+#include "linalg/lanczos/ritz.hpp"
+
+namespace parlearn::detail::lanczos {
+namespace {
+
+constexpr std::int64_t kLargestTiny = 64;
+constexpr std::int64_t kLeastIterations = 2;  // a random block can have small residuals while it misses an outlier
+constexpr std::int64_t kRefreshInterval = 100;
+constexpr double kRestartRounding = 1e-11;  // above what the restarts between two refreshes can add to a residual
+
+struct Shape {
+  std::int64_t block;
+  std::int64_t capacity;
+};
+
+// A corrector works on 16 floats at a time, and makes up for a shallow basis.
+Shape shape_for(const EigenRequest& request, bool corrected) {
+  const std::int64_t block = corrected ? whole_lines<float>(request.k + std::max<std::int64_t>(4, request.k / 3))
+                                       : whole_lines<double>(request.k + std::max<std::int64_t>(2, request.k / 8));
+  const std::int64_t usual = corrected ? 3 * block : std::max<std::int64_t>(48, 4 * block);
+  return {block, request.basis_size ? std::max(*request.basis_size, 3 * block) : usual};
+}
+
+// The residuals that rounding allows, as shares of the norm: nearly always, and for certain.
+double usual_floor(const SymmetricOperator& matrix) { return matrix.rounds_to_float() ? 1e-6 : 1e-14; }
+double sure_floor(const SymmetricOperator& matrix) { return matrix.rounds_to_float() ? 4e-6 : 1e-12; }
+
+void fill_start(View start, const EigenRequest& request, Run& run) {
+  // A given vector is mixed with noise of its own length. Alone, an unwanted eigenvector would pass for an answer.
+  double largest = 0;
+  for (const double entry : request.start) largest = std::max(largest, std::abs(entry));
+  double square = 0;
+  for (const double entry : request.start) square += largest > 0 ? (entry / largest) * (entry / largest) : 0;
+  const double weight = largest > 0 ? std::sqrt(static_cast<double>(start.rows()) / 12 / square) : 0;
+  for_strips(start.rows(), 4 * start.cols(), run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    Random random(request.seed, Stream::kKrylov, begin);
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::int64_t col = 0; col < start.cols(); ++col) start(row, col) = random.uniform() - 0.5;
+      if (weight > 0) start(row, 0) += weight * (request.start[row] / largest);
+    }
+  });
+}
+
+double norm_seen(const RitzPairs& ritz, const EigenRequest& request) {
+  const double norm = std::max({request.norm, -ritz.lowest(), ritz.highest()});
+  if (norm > 0 && norm < 1e-60) throw std::invalid_argument("A's norm is below 1e-60; multiply it by a constant");
+  return norm;
+}
+
+Eigenpairs leading_pairs(const Basis& basis, const std::vector<double>& residuals, std::int64_t k, double norm,
+                         double tolerance) {
+  std::vector<std::int64_t> leading(k);
+  std::iota(leading.begin(), leading.end(), 0);
+  Eigenpairs pairs = basis.pairs(leading, residuals, tolerance);
+  pairs.norm = norm;
+  return pairs;
+}
+
+// A value's error is about its residual squared over the gap, so sqrt(tol) times its size gives it a relative error of
+// about tol. Without that, any smooth vector would do for a large mesh's small eigenvalues.
+void set_goals(Estimates& estimates, const EigenRequest& request, double norm, double floor) {
+  const bool one_end = request.wanted != Wanted::kLargestMagnitude;
+  const double origin = one_end ? (request.wanted == Wanted::kSmallest ? request.lower : request.upper).value_or(0) : 0;
+  const double tol = std::min(request.tol, 1.0);
+  const double least = std::max(floor, tol * tol) * norm;
+  const auto size_of = [&](std::int64_t pair) { return std::abs(estimates.values[pair] - origin); };
+  estimates.goals.clear();
+  for (std::int64_t pair = 0; pair < static_cast<std::int64_t>(estimates.values.size()); ++pair) {
+    const double size = std::max(size_of(std::min(pair, estimates.k - 1)), size_of(estimates.k - 1));
+    estimates.goals.push_back(std::max(least, std::min(tol * norm, std::sqrt(tol) * size)));
+  }
+}
+
+// By magnitude, an end of the spectrum that converges slowly may yet overtake the kth value.
+bool other_end_may_win(const Estimates& estimates) {
+  const double value = estimates.values.back();
+  const double residual = estimates.residuals.back();
+  return value * estimates.values[0] < 0 && residual > estimates.goals.back() &&
+         std::abs(value) + residual > std::abs(estimates.values[estimates.k - 1]);
+}
+
+// Decides when going on is not worth it. Goals tighter than the tolerance get only a bounded effort.
+class Patience {
+ public:
+  void add_work(double work) { work_ += work; }
+
+  bool is_exhausted(std::int64_t iteration, double worst_residual, bool converged) {
+    if (worst_residual < best_ / 2 || iteration <= kLeastIterations) {
+      best_ = worst_residual;
+      last_gain_ = iteration;
+    }
+    const std::int64_t idle = iteration - last_gain_;
+    if (!converged) {
+      work_to_converge_ = work_;
+      return idle > 200 + (3 * last_gain_);
+    }
+    return idle > 2 + (last_gain_ / 4) || work_ > 30 + (3 * work_to_converge_);
+  }
+
+ private:
+  double best_ = 0;
+  std::int64_t last_gain_ = 0;
+  double work_ = 0;
+  double work_to_converge_ = 0;
+};
+
+}  // namespace
+
+bool suits_dense_solve(std::int64_t size, const EigenRequest& request) {
+  const std::int64_t capacity = std::max(shape_for(request, true).capacity, shape_for(request, false).capacity);
+  return size - request.locked.cols() <= std::max(kLargestTiny, capacity + (capacity / 2));
+}
+
+Eigenpairs solve_densely(const SymmetricOperator& matrix, const EigenRequest& request, Run& run) {
+  const std::int64_t count = matrix.size() - request.locked.cols();
+  Basis basis(matrix, request.locked, std::max(count, 2 * request.k), 0, run);
+  if (request.locked.cols() > 0) {
+    fill_start(basis.spare(count), request, run);
+  } else {
+    for (std::int64_t at = 0; at < count; ++at) basis.spare(count)(at, at) = 1;
+  }
+  basis.extend(count);
+  const RitzPairs ritz(basis.projection(), request.wanted, run);
+  const std::vector<double> residuals = basis.restart(ritz.restart(request.k, request.k, {}), request.k);
+  const double norm = norm_seen(ritz, request);
+  return leading_pairs(basis, residuals, request.k, norm, std::max(request.tol, sure_floor(matrix)) * norm);
+}
+
+Eigenpairs iterate(const SymmetricOperator& matrix, const EigenRequest& request, const Corrector& corrector, Run& run) {
+  const auto [block, capacity] = shape_for(request, static_cast<bool>(corrector));
+  const bool watches_both_ends = request.wanted == Wanted::kLargestMagnitude && !corrector;
+  Basis basis(matrix, request.locked, capacity, std::min(request.tol * request.tol / 100, 1e-12), run);
+  fill_start(basis.spare(block), request, run);
+  basis.extend(block);
+
+  Estimates estimates;
+  estimates.k = request.k;
+  estimates.n_locked = request.locked.cols();
+  estimates.vectors = basis.locked_and_leading(block);
+  estimates.values.resize(block);
+  Patience patience;
+  double norm = 0;
+  bool is_fresh = true;
+  bool is_stuck = false;
+  bool is_leaving = false;
+  for (std::int64_t iteration = 0;;) {
+    RitzPairs ritz(basis.projection(), request.wanted, run);
+    if (watches_both_ends) ritz.lead_with_both_ends(block - 1);
+    norm = std::max(norm, norm_seen(ritz, request));
+    estimates.residuals = basis.restart(ritz.restart(capacity - block, block, estimates.active), block);
+    for (std::int64_t pair = 0; pair < block; ++pair) estimates.values[pair] = ritz.value(pair);
+    estimates.lowest = ritz.lowest();
+    estimates.highest = ritz.highest();
+    set_goals(estimates, request, norm, usual_floor(matrix));
+    estimates.active.clear();
+    for (std::int64_t pair = 0; pair < block; ++pair) {
+      const double goal = iteration < kLeastIterations ? usual_floor(matrix) * norm : estimates.goals[pair];
+      if (estimates.residuals[pair] > goal) estimates.active.push_back(pair);
+    }
+
+    const double tolerance = std::max(request.tol, sure_floor(matrix)) * norm;
+    const bool is_open = watches_both_ends && other_end_may_win(estimates);
+    const double worst = std::max(*std::max_element(estimates.residuals.begin(), estimates.residuals.begin() + request.k),
+                                  is_open ? estimates.residuals.back() : 0);
+    const bool converged = worst <= tolerance;
+    const bool has_work = is_open || (!estimates.active.empty() && estimates.active[0] < request.k);
+    is_leaving = (is_leaving && converged) || !has_work || is_stuck || iteration >= request.max_iter.value_or(INT64_MAX) ||
+                 patience.is_exhausted(iteration, worst, converged);
+    if (is_leaving && (is_fresh || tolerance > kRestartRounding * norm)) {
+      Eigenpairs pairs = leading_pairs(basis, estimates.residuals, request.k, norm, tolerance);
+      pairs.converged = converged;
+      pairs.n_iter = iteration;
+      return pairs;
+    }
+    is_fresh = is_leaving || (!is_fresh && iteration % kRefreshInterval == 0);
+    if (is_fresh) {
+      basis.refresh();
+      continue;
+    }
+    const auto count = static_cast<std::int64_t>(estimates.active.size());
+    basis.select_spare(estimates.active);
+    patience.add_work(1 + (corrector ? corrector(estimates, basis.spare(count)) : 0));
+    is_stuck = basis.extend(count) == 0;
+    ++iteration;
+  }
+}
+
+}  // namespace parlearn::detail::lanczos

@@ -1,0 +1,40 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "linalg/eigensolver.hpp"
+#include "linalg/lanczos/block.hpp"
+#include "linalg/symmetric_operator.hpp"
+
+namespace parlearn::detail::lanczos {
+
+/// The block of Ritz pairs that is being improved, the most wanted first. Those after the first k guard the others:
+/// they keep the unwanted part of the spectrum at a distance.
+struct Estimates {
+  std::int64_t k = 0;
+  std::int64_t n_locked = 0;
+  View vectors;  ///< The locked vectors, and then the block's.
+  std::vector<double> values;
+  std::vector<double> residuals;
+  std::vector<double> goals;         ///< The residual that each pair aims for.
+  std::vector<std::int64_t> active;  ///< The pairs that are short of it, ascending.
+  double lowest = 0;                 ///< This and the next are over all the basis's Ritz values.
+  double highest = 0;
+};
+
+/// Replaces the residuals of the active pairs by better directions in which to search, and returns its work as a
+/// multiple of the rest of an iteration's. It affects only the speed, never what is found.
+using Corrector = std::function<double(const Estimates& estimates, View residuals)>;
+
+/// Would a basis for this request fill so much of the space that a dense solve is quicker?
+bool suits_dense_solve(std::int64_t size, const EigenRequest& request);
+
+/// Solves the whole problem in O(size^3), for any `wanted` but kBothEnds. Here and below, pairs come the most wanted
+/// first, with either sign.
+Eigenpairs solve_densely(const SymmetricOperator& matrix, const EigenRequest& request, Run& run);
+
+/// Thick-restart block Lanczos, for the smallest, the largest or the largest in magnitude. `corrector` may be empty.
+Eigenpairs iterate(const SymmetricOperator& matrix, const EigenRequest& request, const Corrector& corrector, Run& run);
+
+}  // namespace parlearn::detail::lanczos

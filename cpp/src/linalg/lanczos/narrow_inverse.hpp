@@ -1,0 +1,40 @@
+#pragma once
+#include <cstdint>
+#include <limits>
+
+#include "linalg/lanczos/iteration.hpp"
+#include "linalg/lanczos/sparse_operator.hpp"
+#include "linalg/lanczos/spectrum.hpp"
+
+namespace parlearn::detail::lanczos {
+
+/// Inverse iteration for a matrix whose entries all lie near the diagonal, as those of a path, a cycle or a strip do.
+/// Their eigenvalues crowd too closely for a polynomial, but their Cholesky factor is as small as a few vectors.
+class NarrowInverse {
+ public:
+  NarrowInverse(const SparseOperator& matrix, const Spectrum& spectrum, Wanted wanted, Run& run);
+
+  /// Multiplies the residuals by the inverse of A less a shift just outside the spectrum, if that suits the matrix
+  /// and the estimates. Returns whether it did.
+  bool correct(const Estimates& estimates, View residuals);
+
+ private:
+  bool factorize(double shift);
+  bool move_shift(double first, double spread);
+  void solve(View panel, int thread);
+  [[nodiscard]] std::int64_t first_column(std::int64_t row) const { return row + 1 - (starts_[row + 1] - starts_[row]); }
+  /// Indexed by column.
+  [[nodiscard]] double* factor_row(std::int64_t row) { return factor_.data() + (starts_[row + 1] - 1 - row); }
+
+  const SparseOperator& matrix_;
+  double sign_;  // which makes the wanted end the low one
+  double width_;
+  Run& run_;
+  Buffer<std::int64_t> starts_;  // of the factor's rows; empty if they are too long
+  Buffer<double> factor_;        // with reciprocals on the diagonal
+  double shift_;                 // below every eigenvalue
+  double too_high_ = std::numeric_limits<double>::infinity();
+  bool is_factorized_ = false;
+};
+
+}  // namespace parlearn::detail::lanczos

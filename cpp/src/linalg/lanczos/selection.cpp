@@ -1,0 +1,164 @@
+#include "linalg/lanczos/selection.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/random.hpp"
+#include "linalg/lanczos/iteration.hpp"
+#include "linalg/lanczos/ritz.hpp"
+
+namespace parlearn::detail::lanczos {
+namespace {
+
+constexpr std::int64_t kLargestRescued = 2048;
+constexpr std::int64_t kLargestDenseInterior = 600;
+constexpr double kSquaredFloor = 1e-9;  // squaring the matrix squares the ratio of its norm to the gaps
+
+class SquaredOperator : public SymmetricOperator {
+ public:
+  explicit SquaredOperator(const SymmetricOperator& matrix) : matrix_(matrix) {}
+
+  [[nodiscard]] std::int64_t size() const override { return matrix_.size(); }
+  [[nodiscard]] bool rounds_to_float() const override { return matrix_.rounds_to_float(); }
+  void apply(MatrixView<const double> in, MatrixView<double> out, Run& run) const override {
+    const Block once(size(), in.cols());
+    matrix_.apply(in, once, run);
+    matrix_.apply(read_only(once), out, run);
+  }
+
+ private:
+  const SymmetricOperator& matrix_;
+};
+
+View vectors_of(Eigenpairs& pairs, std::int64_t size) {
+  return {pairs.vectors.data(), size, static_cast<std::int64_t>(pairs.values.size())};
+}
+
+// Sets the vectors side by side.
+std::vector<double> join_columns(MatrixView<const double> left, View right, Run& run) {
+  std::vector<double> joined(right.rows() * (left.cols() + right.cols()));
+  const View both(joined.data(), right.rows(), left.cols() + right.cols());
+  for_strips(both.rows(), both.cols(), run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    copy_block(rows_of(left, begin, end), rows_of(columns_of(both, 0, left.cols()), begin, end));
+    copy_block(rows_of(right, begin, end), rows_of(columns_of(both, left.cols(), right.cols()), begin, end));
+  });
+  return joined;
+}
+
+// Takes the best of the Ritz pairs in the span of X and, if `grows`, of A X. It measures their residuals against the
+// whole matrix, whatever was locked or squared to find X.
+Eigenpairs refine(const SymmetricOperator& matrix, const EigenRequest& request, View found, bool grows, double tolerance,
+                  Run& run) {
+  const std::int64_t k = request.k;
+  Basis basis(matrix, request.locked, (grows ? 4 : 2) * k, 0, run);
+  copy_block(found, basis.spare(k));
+  basis.extend(k);
+  const auto diagonalize_basis = [&] {
+    const RitzPairs ritz(basis.projection(), Wanted::kSmallest, run);
+    return basis.restart(ritz.restart(basis.size(), basis.size(), {}), basis.size());
+  };
+  std::vector<double> residuals = diagonalize_basis();
+  if (grows) {
+    basis.extend(k);
+    residuals = diagonalize_basis();
+  }
+  // A mixture of large values of both signs has a small Ritz value, but a large residual.
+  const auto reach = [&](std::int64_t at) { return std::abs(basis.projection()(at, at)) + residuals[at]; };
+  std::vector<std::int64_t> order(basis.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](auto left, auto right) { return reach(left) < reach(right); });
+  order.resize(k);
+  return basis.pairs(order, residuals, tolerance);
+}
+
+// The second end is kept orthogonal to the first, since both may reach into one repeated eigenvalue.
+Eigenpairs both_ends(const SymmetricOperator& matrix, const EigenRequest& request, const EndSolver& solve_end,
+                     Run& run) {
+  const std::int64_t size = matrix.size();
+  EigenRequest half = request;
+  half.wanted = Wanted::kLargest;
+  half.k = request.k - (request.k / 2);
+  if (half.k == request.k) return solve_end(half);
+  const double share = 2 * std::sqrt(static_cast<double>(request.k));  // refining may mix the residuals
+  half.tol = request.tol / share;
+  Eigenpairs high = solve_end(half);
+  const std::vector<double> locked = join_columns(request.locked, vectors_of(high, size), run);
+  half.locked = {locked.data(), size, request.locked.cols() + half.k};
+  half.wanted = Wanted::kSmallest;
+  half.k = request.k / 2;
+  half.norm = high.norm;
+  Eigenpairs low = solve_end(half);
+
+  std::vector<double> both = join_columns(read_only(vectors_of(low, size)), vectors_of(high, size), run);
+  const double tolerance = std::max(low.tolerance, request.tol * low.norm);
+  Eigenpairs pairs = refine(matrix, request, {both.data(), size, request.k}, false, tolerance, run);
+  pairs.norm = low.norm;
+  pairs.n_iter = low.n_iter + high.n_iter;
+  return pairs;
+}
+
+// The smallest eigenvalues of A^2. Its eigenvectors may mix those of A for a value and its negative; A X parts them.
+Eigenpairs interior(const SymmetricOperator& matrix, const EigenRequest& request, Run& run) {
+  if (matrix.size() <= kLargestDenseInterior) return solve_densely(matrix, request, run);
+  EigenRequest squared = request;
+  squared.wanted = Wanted::kSmallest;
+  squared.tol = request.tol * request.tol;
+  squared.norm = request.norm * request.norm;
+  squared.lower = squared.upper = std::nullopt;
+  Eigenpairs found = iterate(SquaredOperator(matrix), squared, {}, run);
+  const double norm = std::sqrt(found.norm);
+  const double tolerance = std::max(request.tol, kSquaredFloor) * norm;
+  Eigenpairs pairs = refine(matrix, request, vectors_of(found, matrix.size()), true, tolerance, run);
+  pairs.norm = norm;
+  pairs.n_iter = found.n_iter;
+  return pairs;
+}
+
+// The sign of a random vector's Rayleigh quotient.
+double likely_sign(const SymmetricOperator& matrix, std::uint64_t seed, Run& run) {
+  const Block vector(matrix.size(), 1);
+  const Block image(matrix.size(), 1);
+  Random random(seed, Stream::kKrylov);
+  for (std::int64_t row = 0; row < matrix.size(); ++row) vector(row, 0) = random.uniform() - 0.5;
+  matrix.apply(read_only(vector), image, run);
+  return inner_products<double>(vector, image, run)(0, 0) < 0 ? -1 : 1;
+}
+
+// An end of the spectrum is the answer if the values left out, which lie beyond its last, are larger in magnitude.
+Eigenpairs nearest_zero(const SymmetricOperator& matrix, const EigenRequest& request, const EndSolver& solve_end,
+                        Run& run) {
+  const double sign = likely_sign(matrix, request.seed, run);
+  EigenRequest end = request;
+  end.wanted = sign < 0 ? Wanted::kLargest : Wanted::kSmallest;
+  Eigenpairs pairs = solve_end(end);
+  if (sign * (pairs.values.front() + pairs.values.back()) >= -2 * pairs.tolerance) return pairs;
+  return interior(matrix, request, run);
+}
+
+}  // namespace
+
+Eigenpairs select_pairs(const SymmetricOperator& matrix, const EigenRequest& request, const EndSolver& solve_end,
+                        Run& run) {
+  const auto solve_any_end = [&](const EigenRequest& end) {
+    return suits_dense_solve(matrix.size(), end) ? solve_densely(matrix, end, run) : solve_end(end);
+  };
+  if (request.wanted != Wanted::kBothEnds && suits_dense_solve(matrix.size(), request)) {
+    return solve_densely(matrix, request, run);
+  }
+  // Unless told when to stop, a small problem iterates for about as long as a dense solve takes, and then has one.
+  const bool has_rescue = !request.max_iter && matrix.size() <= kLargestRescued;
+  EigenRequest limited = request;
+  if (has_rescue) limited.max_iter = 50 + (matrix.size() * matrix.size() / (40 * (request.k + 16)));
+  const auto rescued = [&](Eigenpairs pairs, const EigenRequest& asked) {
+    return has_rescue && !pairs.converged ? solve_densely(matrix, asked, run) : std::move(pairs);
+  };
+  if (request.wanted == Wanted::kSmallestMagnitude) {
+    return rescued(nearest_zero(matrix, limited, solve_end, run), request);
+  }
+  const EndSolver solve_surely = [&](const EigenRequest& end) { return rescued(solve_any_end(end), end); };
+  return request.wanted == Wanted::kBothEnds ? both_ends(matrix, limited, solve_surely, run) : solve_surely(limited);
+}
+
+}  // namespace parlearn::detail::lanczos
