@@ -37,21 +37,18 @@ Frame::Frame(const kernels::DenseRows& rows, std::int64_t n_rows) : origin_(rows
   }
   narrow_origin_.assign(origin_.begin(), origin_.end());
   if (!std::equal(origin_.begin(), origin_.end(), narrow_origin_.begin())) narrow_origin_.clear();
-  scale_for(reach(rows, list));
+  scale_for(rows, reach(rows, list));
 
   // In roundings of N_x + N_y: 4 from the shift, cols from the norms, 2 cols from the product, and 12 to spare.
   // The slack is twice the error, since half of it is taken off in advance.
   const double error = ((3.0 * static_cast<double>(rows.cols)) + 16) * 0x1p-24;
   relative_slack_ = static_cast<float>(error < 0.5 ? 2 * error / (1 - error) : 4);
-  // Values below 2^-126 may be flushed to zero, before the scaling or after. Unit rows are rounded in float64.
-  const double lost = std::max(0x1p-60, (rows.unit ? 0x1p-38 : 0x1p-110) * scale_);
-  least_slack_ = static_cast<float>(static_cast<double>(rows.cols) * lost * lost);
 }
 
 bool Frame::cover(const kernels::DenseRows& rows, const kernels::RowList& list) {
   const double furthest = reach(rows, list);
   if (furthest * scale_ <= kLargestValue) return false;
-  scale_for(furthest);
+  scale_for(rows, furthest);
   return true;
 }
 
@@ -68,8 +65,11 @@ double Frame::reach(const kernels::DenseRows& rows, const kernels::RowList& list
   return *std::max_element(furthest.begin(), furthest.end());
 }
 
-void Frame::scale_for(double reach) {
+void Frame::scale_for(const kernels::DenseRows& rows, double reach) {
   scale_ = reach > 0 ? std::ldexp(1.0, std::clamp(kUsualExponent - std::ilogb(reach), -100, 100)) : 1;
+  // Values below 2^-126 may be flushed to zero, before the scaling or after. Unit rows are rounded in float64.
+  const double lost = std::max(0x1p-60, (rows.unit ? 0x1p-38 : 0x1p-110) * scale_);
+  least_slack_ = static_cast<float>(static_cast<double>(rows.cols) * lost * lost);
 }
 
 }  // namespace parlearn::detail

@@ -44,7 +44,7 @@ class Frame {
 
  private:
   [[nodiscard]] double reach(const kernels::DenseRows& rows, const kernels::RowList& list) const;
-  void scale_for(double reach);
+  void scale_for(const kernels::DenseRows& rows, double reach);
 
   std::vector<double> origin_;
   std::vector<float> narrow_origin_;

@@ -1,7 +1,115 @@
 #pragma once
+// The inner loops of k-means.
+#include <cstdint>
+
+#include "kernels/distance_api.hpp"
 
 namespace parlearn::kernels {
 
-struct CenterKernels {};
+/// Shifted centres, zero-padded, in whole tiles. A centre starts at minus its half norm, and a filler at -infinity.
+struct ShiftedCenters {
+  const float* rows;
+  std::int64_t stride;
+  const float* starts;
+  std::int64_t count;  ///< Less the fillers at the end.
+};
+
+/// One block of packed rows, and the slack of their frame (distance/frame.hpp).
+struct PackedBlock {
+  const float* panels;
+  const float* norms;
+  std::int64_t cols;
+  float relative_slack;
+  float least_slack;
+  float largest_norm;
+};
+
+/// Bounds on distances, not squared, for each row of a block. If upper < others, the nearest centre is `place`.
+/// Otherwise only `any` and `others` mean anything.
+struct NearestTwo {
+  std::int32_t place[kBlockRows];
+  float upper[kBlockRows];   ///< To `place`, from above.
+  float any[kBlockRows];     ///< To every centre, from below.
+  float others[kBlockRows];  ///< To every centre but `place`, from below.
+};
+
+/// Lower bounds on the distance from each row of a block to each group of consecutive centres, less the row's `place`.
+struct GroupScan {
+  std::int64_t group_size;
+  std::int64_t stride;  ///< The groups, rounded up to 16. One without centres is infinitely far.
+  float* scratch;       ///< kBlockRows values for each centre and filler.
+  float* bounds;        ///< kBlockRows x stride.
+};
+
+/// What a row needs to know of its own centre. Distances to other centres are bounded from below.
+struct Spacing {
+  float drift;
+  float to_any;
+  float to_movers;  ///< The centres whose drift is beyond `others_drift`.
+  float padding;
+};
+
+struct HamerlyRows {
+  const std::int32_t* labels;
+  float* upper;
+  float* lower;
+  const Spacing* spacing;  ///< By label.
+  float others_drift;
+};
+
+struct SortedOut {
+  std::int64_t n_failed;
+  std::int64_t n_doubtful;
+};
+
+/// Centres as columns: feature f of centre j is values[f * stride + j]. The stride is a multiple of kTableLanes.
+struct CenterTable {
+  const double* values;
+  std::int64_t stride;
+};
+inline constexpr std::int64_t kTableLanes = 8;
+/// Dense rows meet a table this many at a time.
+inline constexpr std::int64_t kTableRows = 4;
+
+/// What a value x and a table's entry t add to a sum.
+enum class Term : std::uint8_t {
+  kProduct,  ///< x t
+  kSquare,   ///< (x - t)^2
+  kAbsolute  ///< |x - t|, less |t| for sparse rows
+};
+
+struct CenterKernels {
+  /// `groups` may be null.
+  void (*nearest_two)(const PackedBlock& block, const ShiftedCenters& centers, const GroupScan* groups,
+                      NearestTwo& nearest);
+  /// Distances by differences, in float32, from a shifted row to the centres at `places`. `out` has
+  /// room for 3 more. Meanwhile it fetches centers.stride floats from `upcoming` into the cache.
+  void (*distances)(const float* row, const ShiftedCenters& centers, const std::int32_t* places, std::int64_t count,
+                    const void* upcoming, float* out);
+  /// Loosens the bounds of `count` rows, and lists those that they no longer hold in place. A row is only doubtful
+  /// if none but a mover can have come nearer; its lower bound then leaves them out. Each list has room for count + 1.
+  SortedOut (*sort_out)(const HamerlyRows& rows, std::int64_t first, std::int64_t count, std::int32_t* failed,
+                        std::int32_t* doubtful);
+  /// Lowers `stride` bounds by their drifts, rounding down, and returns the least.
+  float (*loosen)(float* bounds, const float* drifts, std::int64_t stride);
+  /// Lists the bounds that do not exceed `limit`, and returns how many there are.
+  std::int64_t (*within)(const float* bounds, std::int64_t stride, float limit, std::int32_t* places);
+
+  /// out[r * table.stride + j] = the terms of row r and centre j, summed in order. n_rows is a multiple of kTableRows.
+  void (*dense_sums)(Term term, const double* rows, std::int64_t n_rows, std::int64_t cols, const CenterTable& table,
+                     double* out);
+  /// The same for one sparse row, with kProduct or kAbsolute.
+  void (*sparse_sums)(Term term, const std::int32_t* cols, const double* values, std::int64_t count,
+                      const CenterTable& table, double* out);
+  /// The bits that dense_sums gives with kSquare, slowly.
+  double (*ordered_squares)(const double* row, const double* center, std::int64_t cols);
+
+  /// For each listed row x: sums += weight * (x - anchor), and squares[its place in the list] = |x - anchor|^2.
+  void (*add_offsets)(const DenseRows& rows, const RowList& list, const double* weights, const double* anchor,
+                      double* sums, double* squares);
+  /// |x - centre|^2 for each listed row, and the centre that its label names. Centres are `cols` apart.
+  void (*squares_to_centers)(const DenseRows& rows, const RowList& list, const std::int32_t* labels,
+                             const double* centers, double* squares);
+};
 
 }  // namespace parlearn::kernels

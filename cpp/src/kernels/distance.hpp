@@ -99,10 +99,11 @@ template <int Size, int Half, int... Lane>
   }
 }
 
-template <int Size = kLanes / 2>
-[[gnu::always_inline]] inline void transpose_square(Vec (&square)[kLanes]) {
+/// Transposes each square of 2 Size rows and lanes.
+template <int Size = kLanes / 2, int Rows>
+[[gnu::always_inline]] inline void transpose_square(Vec (&square)[Rows]) {
 #pragma GCC unroll 16
-  for (int row = 0; row < kLanes; ++row) {
+  for (int row = 0; row < Rows; ++row) {
     if ((row & Size) != 0) continue;
     const Vec upper = pair_halves<Size, 1>(square[row], square[row + Size]);
     square[row] = pair_halves<Size, 0>(square[row], square[row + Size]);

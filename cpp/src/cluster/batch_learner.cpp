@@ -1,0 +1,159 @@
+#include "cluster/batch_learner.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/dispatch.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr std::int64_t kRowsBetweenReassignments = 10;  // for each cluster
+
+}  // namespace
+
+BatchLearner::BatchLearner(const Points& points, const MiniBatchKMeansOptions& options, std::int64_t batch_size,
+                           bool uses_weights, Centers& centers, StreamState& stream, Run& run)
+    : points_(points),
+      options_(options),
+      uses_weights_(uses_weights),
+      centers_(centers),
+      stream_(stream),
+      run_(run),
+      nearest_(points, batch_size, run),
+      ends_(centers.slots()),
+      sizes_(centers.slots()),
+      scratch_(run.threads()) {
+  nearest_.set(centers);
+}
+
+BatchLearner::Step BatchLearner::learn(const RowList& batch) {
+  if (stream_.n_placed < centers_.slots()) place_waiting(batch);
+  if (!moved_.empty()) nearest_.refresh(moved_);
+  labels_.resize(batch.count);
+  costs_.resize(batch.count);
+  const Matches matches{labels_.data(), costs_.data()};
+  // A small batch opens no parallel region, which would take longer than the batch.
+  batch.count <= nearest_.grain() ? nearest_.find(batch, matches, 0) : nearest_.find(batch, matches);
+  group_by_center(batch);
+
+  Step step;
+  double total = 0;
+  for (std::int64_t at = 0; at < batch.count; ++at) {
+    step.loss += weight(row_at(batch, at)) * costs_[at];
+    total += weight(row_at(batch, at));
+  }
+  step.loss = total > 0 ? step.loss / total : 0;
+  const auto n_moved = static_cast<std::int64_t>(moved_.size());
+  const std::int64_t grain = grain_for(centers_.cols + (batch.count * points_.row_size() / (n_moved + 1)));
+  const auto move_range = [&](std::int64_t range, int thread) {
+    double shift = 0;
+    for (std::int64_t at = range * grain; at < std::min(n_moved, (range + 1) * grain); ++at) {
+      shift += move_center(moved_[at], scratch_[thread]);
+    }
+    return shift;
+  };
+  step.shift = n_moved <= grain ? move_range(0, 0) : run_.sum((n_moved + grain - 1) / grain, move_range);
+
+  ++stream_.n_steps;
+  stream_.since_reassign += static_cast<std::int64_t>(rows_.size());
+  if (stream_.since_reassign >= kRowsBetweenReassignments * centers_.slots()) {
+    stream_.since_reassign = 0;
+    if (options_.reassignment_ratio > 0 && stream_.n_placed == centers_.slots()) reassign_starved(batch);
+  }
+  return step;
+}
+
+// Each waiting centre takes the row that fits worst, if any row is new.
+void BatchLearner::place_waiting(const RowList& batch) {
+  labels_.resize(batch.count);
+  costs_.resize(batch.count);
+  nearest_.refresh(moved_);
+  nearest_.find(batch, {labels_.data(), costs_.data()});
+  Centers added(1, centers_.cols);
+  Nearest to_added(points_, batch.count, run_);
+  std::vector<double> new_costs(batch.count);
+  for (; stream_.n_placed < centers_.slots(); ++stream_.n_placed) {
+    for (std::int64_t at = 0; at < batch.count; ++at) costs_[at] = weight(row_at(batch, at)) > 0 ? costs_[at] : 0;
+    const auto worst = std::max_element(costs_.begin(), costs_.end());
+    if (*worst <= 0) break;
+    points_.read_as_center(row_at(batch, worst - costs_.begin()), added.row(0));
+    *worst = 0;
+    std::copy_n(added.row(0), centers_.cols, centers_.row(stream_.n_placed));
+    to_added.set(added);
+    to_added.find(batch, {labels_.data(), new_costs.data()});
+    for (std::int64_t at = 0; at < batch.count; ++at) costs_[at] = std::min(costs_[at], new_costs[at]);
+  }
+  nearest_.set(centers_);
+  moved_.clear();
+}
+
+void BatchLearner::group_by_center(const RowList& batch) {
+  moved_.clear();
+  for (std::int64_t at = 0; at < batch.count; ++at) {
+    if (weight(row_at(batch, at)) > 0 && sizes_[labels_[at]]++ == 0) moved_.push_back(labels_[at]);
+  }
+  std::int64_t total = 0;
+  for (const std::int32_t slot : moved_) {
+    ends_[slot] = total;
+    total += sizes_[slot];
+  }
+  rows_.resize(total);
+  weights_.resize(total);
+  for (std::int64_t at = 0; at < batch.count; ++at) {
+    const std::int64_t row = row_at(batch, at);
+    if (weight(row) == 0) continue;
+    weights_[ends_[labels_[at]]] = weight(row);
+    rows_[ends_[labels_[at]]++] = static_cast<std::int32_t>(row);
+  }
+}
+
+double BatchLearner::move_center(std::int32_t slot, std::vector<double>& scratch) {
+  const std::int64_t cols = centers_.cols;
+  const std::int64_t size = std::exchange(sizes_[slot], 0);
+  const std::int64_t first = ends_[slot] - size;
+  const double before = stream_.counts[slot];
+  const double count = std::accumulate(&weights_[first], &weights_[first] + size, before);
+  const double share = 1 / count;
+  double* center = centers_.row(slot);
+  scratch.assign(cols + size, 0.0);
+  double* mean = scratch.data();
+  if (points_.suits_tile() && before > 0) {
+    kernels::active().centers->add_offsets(points_.dense(), {&rows_[first], 0, size}, &weights_[first], center, mean,
+                                           mean + cols);
+    for (std::int64_t col = 0; col < cols; ++col) mean[col] = center[col] + (mean[col] * share);
+  } else {
+    std::vector<double> row;
+    for (std::int64_t col = 0; col < cols; ++col) mean[col] = center[col] * (before * share);
+    for (std::int64_t at = first; at < first + size; ++at) points_.add(rows_[at], weights_[at] * share, mean, row);
+  }
+  const double length = settle_center(points_.metric(), mean, cols);
+  stream_.counts[slot] = count * length;
+  if (length == 0) return 0;
+  const double shift = options_.tol > 0 ? squared_distance(mean, center, cols) : 0;
+  std::copy_n(mean, cols, center);
+  return shift;
+}
+
+// At most half of a batch becomes centres, which start level with the weakest that stays.
+void BatchLearner::reassign_starved(const RowList& batch) {
+  std::vector<double>& counts = stream_.counts;
+  const double limit = std::min(1.0, options_.reassignment_ratio) * *std::max_element(counts.begin(), counts.end());
+  std::vector<std::int32_t> starved;
+  double weakest = std::numeric_limits<double>::infinity();
+  for (std::int32_t slot = 0; slot < centers_.slots(); ++slot) {
+    counts[slot] < limit ? starved.push_back(slot) : void(weakest = std::min(weakest, counts[slot]));
+  }
+  std::stable_sort(starved.begin(), starved.end(), [&](auto left, auto right) { return counts[left] < counts[right]; });
+  starved.resize(std::min<std::size_t>({starved.size(), rows_.size(), static_cast<std::size_t>(batch.count / 2)}));
+  if (starved.empty()) return;
+  Random random(options_.random_state, Stream::kBatches, stream_.n_steps);
+  random.shuffle(rows_);
+  for (std::size_t at = 0; at < starved.size(); ++at) {
+    points_.read_as_center(rows_[at], centers_.row(starved[at]));
+    counts[starved[at]] = weakest;
+    moved_.push_back(starved[at]);
+  }
+}
+
+}  // namespace parlearn::detail

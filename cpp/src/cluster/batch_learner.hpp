@@ -1,0 +1,50 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "cluster/kmeans_state.hpp"
+#include "cluster/nearest.hpp"
+#include "core/random.hpp"
+
+namespace parlearn::detail {
+
+/// Moves centres by batches of rows: c = (count * c + the batch's sum) / (count + the batch's weight).
+class BatchLearner {
+ public:
+  struct Step {
+    double loss = 0;   ///< The batch's mean cost, before the centres moved.
+    double shift = 0;  ///< The sum of their squared moves.
+  };
+
+  /// With `uses_weights` false every row counts once, as suits batches that were drawn by weight.
+  BatchLearner(const Points& points, const MiniBatchKMeansOptions& options, std::int64_t batch_size, bool uses_weights,
+               Centers& centers, StreamState& stream, Run& run);
+
+  Step learn(const RowList& batch);
+
+ private:
+  [[nodiscard]] double weight(std::int64_t row) const { return uses_weights_ ? points_.weight(row) : 1; }
+  void place_waiting(const RowList& batch);
+  void group_by_center(const RowList& batch);
+  double move_center(std::int32_t slot, std::vector<double>& scratch);
+  void reassign_starved(const RowList& batch);
+
+  const Points& points_;
+  const MiniBatchKMeansOptions& options_;
+  bool uses_weights_;
+  Centers& centers_;
+  StreamState& stream_;
+  Run& run_;
+  Nearest nearest_;
+  std::vector<std::int32_t> moved_;  ///< The centres that changed since `nearest_` last saw them.
+  std::vector<std::int32_t> labels_;
+  std::vector<double> costs_;
+  // The batch's rows and weights by centre: those of slot s end at ends_[s], and number sizes_[s].
+  std::vector<std::int32_t> rows_;
+  std::vector<double> weights_;
+  std::vector<std::int64_t> ends_;
+  std::vector<std::int64_t> sizes_;
+  std::vector<std::vector<double>> scratch_;
+};
+
+}  // namespace parlearn::detail

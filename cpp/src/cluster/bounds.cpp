@@ -1,0 +1,42 @@
+#include "cluster/bounds.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace parlearn::detail {
+namespace {
+
+// With fewer features, the tile gives all the distances in less time than it takes to choose among them.
+constexpr std::int64_t kFewestColsForGroups = 48;
+
+}  // namespace
+
+bool Bounds::follow(const Centers& centers) {
+  const bool reframed = scan_.prepare(centers, list_);
+  if (reframed || previous_.slots() == 0) {
+    previous_ = centers;
+    return false;
+  }
+  drifts_.resize(centers.slots());
+  own_drifts_.resize(centers.slots());
+  run_.for_ranges(centers.slots(), grain_for(centers.cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t slot = begin; slot < end; ++slot) {
+      const double moved = std::sqrt(squared_distance(centers.row(slot), previous_.row(slot), centers.cols));
+      const bool stays = previous_.active[slot] != 0 && centers.active[slot] != 0;
+      own_drifts_[slot] = stays ? static_cast<float>(moved * scan_.frame().scale()) * kRoundUp : kNoBound;
+      drifts_[slot] = centers.active[slot] != 0 ? own_drifts_[slot] : 0;
+      std::copy_n(centers.row(slot), centers.cols, previous_.row(slot));
+    }
+  });
+  previous_.active = centers.active;
+  return true;
+}
+
+std::unique_ptr<Bounds> make_bounds(const Points& points, const Centers& centers, Run& run) {
+  if (points.cols() < kFewestColsForGroups || centers.slots() < 3) return make_hamerly_bounds(points, run);
+  const std::int64_t floats_in_row = points.cols() * (points.dense().floats != nullptr ? 1 : 2);
+  const std::int64_t most_groups = std::max<std::int64_t>(1, floats_in_row * 3 / 8 / kRowPadding) * kRowPadding;
+  return make_group_bounds(points, centers, most_groups, run);
+}
+
+}  // namespace parlearn::detail

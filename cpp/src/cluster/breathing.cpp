@@ -1,0 +1,143 @@
+#include "cluster/breathing.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "cluster/lloyd.hpp"
+#include "cluster/members.hpp"
+#include "cluster/nearest.hpp"
+#include "core/random.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr double kStride = 1.7;
+constexpr double kSplitOffset = 0.01;
+constexpr std::int64_t kRowsForUtility = 96;
+constexpr int kLongestRun = 12;
+// As shares of one average cluster's loss.
+constexpr double kLeastStepGain = 0.01;
+constexpr double kLeastBreathGain = 0.005;
+
+std::vector<std::int32_t> in_rising_order(std::vector<std::int32_t> slots, const std::vector<double>& keys) {
+  std::stable_sort(slots.begin(), slots.end(), [&](auto left, auto right) { return keys[left] < keys[right]; });
+  return slots;
+}
+
+// Puts new centres beside those with the most error, each towards one of the cluster's rows. Returns how many.
+std::int64_t split_worst(Partition& partition, std::int64_t count, Random& random) {
+  Centers& centers = partition.centers;
+  const Members members = members_of(partition.points, partition.labels, centers.slots(), partition.run);
+  std::vector<std::int32_t> order = in_rising_order(centers.active_slots(), partition.errors);
+  std::int64_t added = 0;
+  for (; added < count && !order.empty() && partition.errors[order.back()] > 0; order.pop_back()) {
+    const RowList rows = members.of(order.back());
+    const std::int64_t slot = std::find(centers.active.begin(), centers.active.end(), 0) - centers.active.begin();
+    const double* old = centers.row(order.back());
+    double* center = centers.row(slot);
+    partition.points.read(rows.ids[random.below(rows.count)], center);
+    for (std::int64_t col = 0; col < centers.cols; ++col)
+      center[col] = old[col] + (kSplitOffset * (center[col] - old[col]));
+    settle_center(partition.points.metric(), center, centers.cols);
+    centers.active[slot] = 1;
+    ++added;
+  }
+  return added;
+}
+
+// How much the loss would rise without each centre, judged by some of its rows.
+std::vector<double> utilities(const Partition& partition, Random& random) {
+  const std::int64_t slots = partition.centers.slots();
+  const Members members = members_of(partition.points, partition.labels, slots, partition.run);
+  std::vector<std::int32_t> rows;
+  for (std::int64_t slot = 0; slot < slots; ++slot) {
+    const RowList own = members.of(slot);
+    const std::int64_t count = std::min(own.count, kRowsForUtility);
+    const std::int64_t phase = random.below(own.count);
+    for (std::int64_t at = 0; at < count; ++at) rows.push_back(own.ids[((at * own.count) + phase) / count]);
+  }
+  std::vector<double> margins(rows.size());
+  partition.margins(list_of(rows), margins.data());
+  std::vector<double> rises(slots);
+  std::vector<double> weights(slots);
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    rises[partition.labels[rows[at]]] += partition.points.weight(rows[at]) * margins[at];
+    weights[partition.labels[rows[at]]] += partition.points.weight(rows[at]);
+  }
+  for (std::int64_t slot = 0; slot < slots; ++slot) {
+    if (weights[slot] > 0) rises[slot] *= partition.weights[slot] / weights[slot];
+  }
+  return rises;
+}
+
+std::int32_t nearest_active(const Centers& centers, std::int32_t slot, Run& run) {
+  std::vector<double> distances(centers.slots(), std::numeric_limits<double>::infinity());
+  run.for_ranges(centers.slots(), grain_for(centers.cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t other = begin; other < end; ++other) {
+      if (centers.active[other] == 0) continue;
+      distances[other] = squared_distance(centers.row(slot), centers.row(other), centers.cols);
+    }
+  });
+  return std::min_element(distances.begin(), distances.end()) - distances.begin();
+}
+
+// Two centres in one cluster each look useless, so dropping one protects its nearest neighbour.
+void drop_least_useful(Partition& partition, std::int64_t count, Random& random) {
+  Centers& centers = partition.centers;
+  std::vector<bool> is_protected(centers.slots());
+  for (const std::int32_t slot : in_rising_order(centers.active_slots(), utilities(partition, random))) {
+    if (is_protected[slot]) continue;
+    centers.active[slot] = 0;
+    if (--count == 0) return;
+    is_protected[nearest_active(centers, slot, partition.run)] = true;
+  }
+}
+
+}  // namespace
+
+std::int64_t breath_depth(std::int64_t n_clusters) {
+  if (n_clusters == 1) return 0;
+  return std::clamp<std::int64_t>(n_clusters / 10, std::min<std::int64_t>(4, (n_clusters + 1) / 2), 256);
+}
+
+int descend(Partition& partition, int max_iter, double least_gain) {
+  if (!partition.can_overshoot() || max_iter < 3) return run_lloyd(partition, {max_iter, 0, least_gain});
+  // Plain steps come first, while moves are large, and last, to leave the centres at their means.
+  const double before = partition.loss();
+  run_lloyd(partition, {1});
+  if (before - partition.loss() <= least_gain * before) return 1;
+  const int n_iter = run_lloyd(partition, {max_iter - 2, 0, least_gain}, kStride);
+  return 1 + n_iter + run_lloyd(partition, {1});
+}
+
+void breathe(Partition& partition, const BreathingLimits& limits, std::uint64_t seed,
+             const std::function<void(double)>& after_each) {
+  Random random(seed, Stream::kRefinement);
+  const auto n_clusters = static_cast<std::int64_t>(partition.centers.active_slots().size());
+  const double share = 1 / static_cast<double>(n_clusters);
+  const int max_iter = std::min(limits.max_iter, kLongestRun);
+  Centers best = partition.centers;
+  double least = partition.loss();
+  std::int64_t depth = partition.centers.slots() - n_clusters;
+  for (int spent = 0; depth > 0 && spent < limits.budget;) {
+    const std::int64_t added = split_worst(partition, depth, random);
+    if (added == 0) break;
+    partition.assign();
+    spent += descend(partition, max_iter, kLeastStepGain * share);
+    drop_least_useful(partition, added, random);
+    partition.assign();
+    spent += descend(partition, max_iter, kLeastStepGain * share);
+    if (partition.loss() > least * (1 - (kLeastBreathGain * share))) depth = depth * 2 / 3;
+    if (partition.loss() < least) {
+      least = partition.loss();
+      best = partition.centers;
+    }
+    if (after_each) after_each(least);
+  }
+  if (partition.loss() == least) return;
+  partition.centers = std::move(best);
+  partition.assign();
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,97 @@
+#pragma once
+// The nearest centre of dense rows by Euclidean distance: float32 where its error bounds decide, else float64.
+// Distances here are not squared, and are in the frame's units.
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <vector>
+
+#include "cluster/centers.hpp"
+#include "cluster/points.hpp"
+#include "core/dense.hpp"
+#include "distance/frame.hpp"
+#include "kernels/centers_api.hpp"
+
+namespace parlearn::detail {
+
+inline constexpr float kNoBound = std::numeric_limits<float>::infinity();
+/// Factors that outweigh one float32 rounding.
+inline constexpr float kRoundUp = 1 + 0x1p-22F;
+inline constexpr float kRoundDown = 1 - 0x1p-22F;
+
+/// Some slots' centres, shifted into the frame. A centre's place is its index in `slots`.
+struct CenterList {
+  std::vector<std::int32_t> slots;
+  Matrix rows;
+  std::vector<float> starts;
+
+  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(slots.size()); }
+  [[nodiscard]] kernels::ShiftedCenters view() const { return {rows.row(0), rows.stride(), starts.data(), size()}; }
+};
+
+/// Bounds on a true distance, from what the `distances` kernel gave for a row with this squared norm.
+class DistanceError {
+ public:
+  DistanceError(const Frame& frame, std::int64_t stride, float norm);
+  [[nodiscard]] float lower(float distance) const {
+    const float bound = (distance * (1 - relative_)) - absolute_;
+    return bound > 0 ? bound : 0;  // also for a row beyond the frame, which gives NaN
+  }
+  [[nodiscard]] float upper(float distance) const {
+    const float bound = (distance * (1 + relative_)) + absolute_;
+    return bound < kNoBound ? bound : kNoBound;
+  }
+
+ private:
+  float relative_;
+  float absolute_;
+};
+
+class CenterScan {
+ public:
+  /// One thread's working memory.
+  struct Scratch {
+    Matrix shifted;  ///< kPanelRows rows.
+    Buffer<float> panels;
+    std::array<float, kernels::kBlockRows> norms;
+    kernels::NearestTwo nearest;
+    std::vector<std::int32_t> places;
+    std::vector<float> distances;  ///< Room for every slot, as in `places`.
+    std::vector<double> row;
+  };
+
+  CenterScan(const Points& points, Run& run);
+
+  [[nodiscard]] const Frame& frame() const { return frame_; }
+  /// How many rows make a task, against this many centres.
+  [[nodiscard]] std::int64_t grain(std::int64_t n_centers) const;
+  Scratch& scratch(int thread);
+
+  /// Fills in a list whose `slots` are set. The centres must last, unchanged, for as long as it is used.
+  /// Returns true if the frame had to change, which voids earlier bounds and lists.
+  bool prepare(const Centers& centers, CenterList& list);
+
+  /// Bounds for up to kBlockRows rows, which may be the centres themselves, in scratch.nearest.
+  void bound(const kernels::DenseRows& rows, const RowList& block, const CenterList& list, Scratch& scratch,
+             const kernels::GroupScan* groups = nullptr) const;
+  /// The same for the points, but every row's `place` is right, with `upper` and `others` to match.
+  void decide(const RowList& block, const CenterList& list, Scratch& scratch) const;
+
+  /// Shifts a row into scratch.shifted.
+  DistanceError load(std::int64_t row, Scratch& scratch) const;
+  /// Of the first `count` of scratch.places, with their scratch.distances, which is nearest? The lowest slot wins a
+  /// tie.
+  std::int64_t choose(std::int64_t row, const CenterList& list, std::int64_t count, const DistanceError& error,
+                      Scratch& scratch) const;
+
+ private:
+  void settle(std::int64_t row, const CenterList& list, std::int64_t at, Scratch& scratch) const;
+
+  const Points& points_;
+  Run& run_;
+  Frame frame_;
+  const Centers* centers_ = nullptr;
+  std::vector<std::unique_ptr<Scratch>> scratch_;
+};
+
+}  // namespace parlearn::detail

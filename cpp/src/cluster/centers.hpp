@@ -1,0 +1,39 @@
+#pragma once
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cluster/metric.hpp"
+#include "parlearn/views.hpp"
+
+namespace parlearn::detail {
+
+/// Slots for centres. Refinement keeps some spare, which no row can belong to until they are active.
+struct Centers {
+  Centers() = default;
+  /// All zero, and all active.
+  Centers(std::int64_t count, std::int64_t n_features);
+  explicit Centers(MatrixView<const double> given);
+
+  [[nodiscard]] std::int64_t slots() const { return static_cast<std::int64_t>(active.size()); }
+  [[nodiscard]] double* row(std::int64_t slot) { return values.data() + (slot * cols); }
+  [[nodiscard]] const double* row(std::int64_t slot) const { return values.data() + (slot * cols); }
+  [[nodiscard]] MatrixView<const double> view() const { return {values.data(), slots(), cols}; }
+  [[nodiscard]] std::vector<std::int32_t> active_slots() const;
+  void add_spare_slots(std::int64_t count);
+  /// Drops the slots that are not active, and returns each old slot's new number.
+  std::vector<std::int32_t> compact();
+
+  std::int64_t cols = 0;
+  std::vector<double> values;
+  std::vector<std::uint8_t> active;
+};
+
+/// A caller's centres, brought into the metric's domain. Throws std::invalid_argument, with `name`, if they cannot be.
+Centers checked_centers(MatrixView<const double> given, std::int64_t count, std::int64_t cols, CenterMetric metric,
+                        const std::string& name);
+
+/// How many items of this many operations each make a task that is worth a thread.
+inline std::int64_t grain_for(std::int64_t operations) { return 1 + ((std::int64_t{1} << 16) / operations); }
+
+}  // namespace parlearn::detail

@@ -1,0 +1,218 @@
+// A row whose bounds fail is measured against just the groups of centres that could be nearer. If those are many,
+// it waits for a block of such rows, and the tile measures all the centres.
+#include <algorithm>
+#include <numeric>
+
+#include "cluster/bounds.hpp"
+#include "kernels/dispatch.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+using kernels::kBlockRows;
+
+constexpr std::int64_t kTileSpeedup = 4;  // the time of a distance on its own, over that of one in a tile
+
+// Orders slots so that each run of `group_size` is close together, by halving along the widest direction.
+void order_in_groups(const Centers& centers, std::int64_t group_size, std::int32_t* slots, std::int64_t count,
+                     Run& run) {
+  if (count <= group_size || group_size == 1) return;
+  run.check_interrupt();
+  const std::int64_t half = (count + group_size - 1) / group_size / 2 * group_size;
+  std::vector<double> left(centers.row(slots[0]), centers.row(slots[0] + 1));
+  std::vector<double> right(centers.row(slots[count - 1]), centers.row(slots[count - 1] + 1));
+  const auto average = [&](std::int64_t begin, std::int64_t end, std::vector<double>& mean) {
+    std::fill(mean.begin(), mean.end(), 0.0);
+    const double share = 1 / static_cast<double>(end - begin);
+    for (std::int64_t at = begin; at < end; ++at) {
+      for (std::int64_t col = 0; col < centers.cols; ++col) mean[col] += share * centers.row(slots[at])[col];
+    }
+  };
+  std::vector<std::pair<double, std::int32_t>> sides(count);
+  for (int round = 0; round < 4; ++round) {
+    for (std::int64_t at = 0; at < count; ++at) {
+      const double* center = centers.row(slots[at]);
+      sides[at] = {
+          squared_distance(center, left.data(), centers.cols) - squared_distance(center, right.data(), centers.cols),
+          slots[at]};
+    }
+    std::sort(sides.begin(), sides.end());
+    for (std::int64_t at = 0; at < count; ++at) slots[at] = sides[at].second;
+    average(0, half, left);
+    average(half, count, right);
+  }
+  order_in_groups(centers, group_size, slots, half, run);
+  order_in_groups(centers, group_size, slots + half, count - half, run);
+}
+
+class GroupBounds final : public Bounds {
+ public:
+  GroupBounds(const Points& points, const Centers& centers, std::int64_t most_groups, Run& run)
+      : Bounds(points, run),
+        group_size_((centers.slots() + most_groups - 1) / most_groups),
+        n_groups_((centers.slots() + group_size_ - 1) / group_size_),
+        stride_(padded(n_groups_)),
+        lower_(points.rows() * stride_),
+        places_(centers.slots()),
+        work_(run.threads()) {
+    list_.slots.resize(centers.slots());
+    std::iota(list_.slots.begin(), list_.slots.end(), 0);
+    order_in_groups(centers, group_size_, list_.slots.data(), centers.active_slots().size(), run);
+    for (std::int32_t place = 0; place < list_.size(); ++place) places_[list_.slots[place]] = place;
+  }
+
+  [[nodiscard]] const char* name() const override { return group_size_ == 1 ? "elkan" : "yinyang"; }
+
+  void forget(std::int64_t row) override {
+    upper_[row] = kNoBound;
+    std::fill_n(lower(row), n_groups_, 0.0F);
+  }
+
+  void assign(const Centers& centers, std::int32_t* labels) override {
+    labels_ = labels;
+    warm_ = follow(centers);
+    group_drifts_.assign(stride_, 0);
+    for (std::int64_t place = 0; warm_ && place < list_.size(); ++place) {
+      float& drift = group_drifts_[place / group_size_];
+      drift = std::max(drift, drifts_[list_.slots[place]]);
+    }
+    const std::int64_t grain = std::max(8 * kBlockRows, scan_.grain(list_.size()));
+    run_.for_ranges(points_.rows(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
+      Work& work = work_for(thread);
+      if (warm_) {
+        revisit(begin, end, work, thread);
+      } else {
+        for (std::int64_t row = begin; row < end; ++row) wait_for_tile(row, work, thread);
+      }
+      if (!work.waiting.empty()) scan_waiting(work, thread);
+    });
+  }
+
+ private:
+  struct alignas(64) Work {
+    std::vector<std::int32_t> failed;
+    std::vector<std::int32_t> waiting;
+    std::vector<std::int32_t> groups;
+    Buffer<float> sums;
+    Buffer<float> bounds;
+  };
+
+  float* lower(std::int64_t row) { return lower_.data() + (row * stride_); }
+  [[nodiscard]] bool is_active(std::int64_t place) const { return list_.starts[place] > -kNoBound; }
+
+  Work& work_for(int thread) {
+    Work& work = work_[thread];
+    if (work.sums.empty()) {
+      work.groups.resize(stride_);
+      work.sums = Buffer<float>(kBlockRows * (list_.size() + kernels::kTileRows));
+      work.bounds = Buffer<float>(kBlockRows * stride_);
+    }
+    return work;
+  }
+
+  [[nodiscard]] const void* values_of(std::int64_t row) const {
+    const kernels::DenseRows& rows = points_.dense();
+    if (rows.floats != nullptr) return rows.floats + (row * rows.stride);
+    return rows.doubles + (row * rows.stride);
+  }
+
+  void revisit(std::int64_t begin, std::int64_t end, Work& work, int thread) {
+    work.failed.resize(end - begin + 1);
+    std::int64_t n_failed = 0;
+    for (std::int64_t row = begin; row < end; ++row) {
+      upper_[row] = (upper_[row] + own_drifts_[labels_[row]]) * kRoundUp;
+      work.failed[n_failed] = static_cast<std::int32_t>(row);
+      n_failed += upper_[row] < kernels_.loosen(lower(row), group_drifts_.data(), stride_) ? 0 : 1;
+    }
+    CenterScan::Scratch& scratch = scan_.scratch(thread);
+    for (std::int64_t at = 0; at < n_failed; ++at) {
+      const void* upcoming = values_of(work.failed[std::min(at + 1, n_failed - 1)]);
+      if (!measure(work.failed[at], list_.size() / kTileSpeedup, upcoming, work, scratch)) {
+        wait_for_tile(work.failed[at], work, thread);
+      }
+    }
+  }
+
+  // Finds the row's centre and renews the bounds that it looked at, unless that takes more than `most` distances.
+  bool measure(std::int64_t row, std::int64_t most, const void* upcoming, Work& work, CenterScan::Scratch& scratch) {
+    const DistanceError error = scan_.load(row, scratch);
+    const float* shifted = scratch.shifted.row(0);
+    std::int32_t* places = scratch.places.data();
+    float* distances = scratch.distances.data();
+    const std::int32_t own = places_[labels_[row]];
+    places[0] = own;
+    kernels_.distances(shifted, list_.view(), places, 1, upcoming, distances);
+    const std::int64_t first_rival = is_active(own) ? 1 : 0;
+    upper_[row] = first_rival == 1 ? error.upper(distances[0]) : kNoBound;
+
+    float* bounds = lower(row);
+    const std::int64_t n_near = kernels_.within(bounds, stride_, upper_[row], work.groups.data());
+    if (n_near == 0) return true;
+    if ((n_near - 1) * group_size_ > most) return false;
+    std::int64_t count = first_rival;
+    for (std::int64_t near = 0; near < n_near; ++near) {
+      const std::int64_t first = work.groups[near] * group_size_;
+      bounds[work.groups[near]] = kNoBound;
+      for (std::int64_t place = first; place < std::min(first + group_size_, list_.size()); ++place) {
+        places[count] = static_cast<std::int32_t>(place);
+        count += place != own && is_active(place) ? 1 : 0;
+      }
+    }
+    kernels_.distances(shifted, list_.view(), places + first_rival, count - first_rival, shifted,
+                       distances + first_rival);
+    const std::int64_t best = scan_.choose(row, list_, count, error, scratch);
+    labels_[row] = list_.slots[places[best]];
+    upper_[row] = error.upper(distances[best]);
+    for (std::int64_t at = 0; at < count; ++at) {
+      float& bound = bounds[places[at] / static_cast<std::int32_t>(group_size_)];
+      if (at != best) bound = std::min(bound, error.lower(distances[at]));
+    }
+    return true;
+  }
+
+  void wait_for_tile(std::int64_t row, Work& work, int thread) {
+    work.waiting.push_back(static_cast<std::int32_t>(row));
+    if (work.waiting.size() == kBlockRows) scan_waiting(work, thread);
+  }
+
+  void scan_waiting(Work& work, int thread) {
+    CenterScan::Scratch& scratch = scan_.scratch(thread);
+    const bool is_worth_a_tile = static_cast<std::int64_t>(work.waiting.size()) * kTileSpeedup > kBlockRows || !warm_;
+    if (is_worth_a_tile && !run_.stopping(thread)) {
+      const kernels::GroupScan groups{group_size_, stride_, work.sums.data(), work.bounds.data()};
+      scan_.bound(points_.dense(), list_of(work.waiting), list_, scratch, &groups);
+      for (std::size_t at = 0; at < work.waiting.size(); ++at) {
+        const std::int32_t row = work.waiting[at];
+        labels_[row] = list_.slots[scratch.nearest.place[at]];
+        upper_[row] = scratch.nearest.upper[at];
+        std::copy_n(&work.bounds[at * stride_], stride_, lower(row));
+        if (upper_[row] >= scratch.nearest.others[at]) measure(row, kAll, values_of(row), work, scratch);
+      }
+    } else if (!is_worth_a_tile) {
+      for (const std::int32_t row : work.waiting) measure(row, kAll, values_of(row), work, scratch);
+    }
+    work.waiting.clear();
+  }
+
+  static constexpr std::int64_t kAll = std::numeric_limits<std::int64_t>::max();
+
+  const kernels::CenterKernels& kernels_ = *kernels::active().centers;
+  std::int64_t group_size_;
+  std::int64_t n_groups_;
+  std::int64_t stride_;
+  Buffer<float> lower_;               // on each row's distance to each group, less its own centre
+  std::vector<std::int32_t> places_;  // by slot
+  std::vector<float> group_drifts_;
+  std::vector<Work> work_;
+  std::int32_t* labels_ = nullptr;
+  bool warm_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Bounds> make_group_bounds(const Points& points, const Centers& centers, std::int64_t most_groups,
+                                          Run& run) {
+  return std::make_unique<GroupBounds>(points, centers, most_groups, run);
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,153 @@
+// Hamerly's one lower bound falls by the largest drift of any centre, so a few restless centres would void it for
+// every row. Those "movers" are therefore measured, by a short scan, and the bound falls only by the others' drift.
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "cluster/bounds.hpp"
+#include "kernels/dispatch.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+using kernels::kBlockRows;
+
+constexpr std::int64_t kLongestRange = 4096;
+
+class HamerlyBounds final : public Bounds {
+ public:
+  HamerlyBounds(const Points& points, Run& run) : Bounds(points, run), lower_(points.rows()) {}
+
+  [[nodiscard]] const char* name() const override { return "hamerly"; }
+
+  void forget(std::int64_t row) override {
+    upper_[row] = kNoBound;
+    lower_[row] = 0;
+  }
+
+  void assign(const Centers& centers, std::int32_t* labels) override {
+    list_.slots = centers.active_slots();
+    const bool warm = follow(centers);
+    if (warm) {
+      choose_movers(centers);
+      measure_spacing(centers);
+    }
+    // Long enough that the rows which fail their bounds fill whole blocks.
+    const std::int64_t grain = std::min(kLongestRange * 4, 16 * scan_.grain(list_.size()));
+    run_.for_ranges(points_.rows(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
+      for (std::int64_t first = begin; first < end; first += kLongestRange) {
+        const RowList range{nullptr, first, std::min(kLongestRange, end - first)};
+        warm ? revisit(range, labels, thread) : scan_fully(range, labels, thread);
+      }
+    });
+  }
+
+ private:
+  // A bound that has lost its gap costs a full scan, so a drift d costs d / gap of one. Gaps come from a few rows.
+  void choose_movers(const Centers& centers) {
+    std::vector<std::int32_t> order = list_.slots;
+    std::stable_sort(order.begin(), order.end(), [&](auto left, auto right) { return drifts_[left] > drifts_[right]; });
+    const auto count = static_cast<double>(order.size());
+    const double overhead = 40 + (300 / static_cast<double>(points_.cols() + 3));  // of reading a row, in centres
+    std::int64_t n_movers = 0;
+    if (count > overhead / 2) {
+      const std::array<float, kBlockRows> gaps = sample_gaps();
+      const float usual_drift = drifts_[order[order.size() / 2]];
+      double least = std::numeric_limits<double>::infinity();
+      for (std::int64_t size = 0; 2 * size <= list_.size(); size += kernels::kTileRows * (1 + (size / 48))) {
+        const float loss = drifts_[order[size]] + usual_drift;
+        double failing = 0;
+        for (const float gap : gaps) failing += loss < gap ? loss / gap : 1;
+        const double cost = (size > 0 ? overhead + size : 0) + (failing / kBlockRows * (overhead + count));
+        if (cost >= least) continue;
+        least = cost;
+        n_movers = size;
+      }
+    }
+    others_drift_ = drifts_[order[n_movers]];
+    movers_.slots.assign(order.begin(), order.begin() + n_movers);
+    if (n_movers > 0) scan_.prepare(centers, movers_);
+  }
+
+  std::array<float, kBlockRows> sample_gaps() {
+    std::array<std::int32_t, kBlockRows> rows{};
+    for (std::int64_t at = 0; at < kBlockRows; ++at) rows[at] = at * points_.rows() / kBlockRows;
+    CenterScan::Scratch& scratch = scan_.scratch(0);
+    scan_.bound(points_.dense(), {rows.data(), 0, kBlockRows}, list_, scratch);
+    std::array<float, kBlockRows> gaps{};
+    for (std::int64_t at = 0; at < kBlockRows; ++at) gaps[at] = scratch.nearest.others[at] - scratch.nearest.any[at];
+    return gaps;
+  }
+
+  // A bound on the distance from the block's row `at` to the listed centres other than `slot`.
+  static float beyond(std::int32_t slot, const CenterList& list, const kernels::NearestTwo& nearest, std::int64_t at) {
+    return list.slots[nearest.place[at]] == slot ? nearest.others[at] : nearest.any[at];
+  }
+
+  void measure_spacing(const Centers& centers) {
+    spacing_.resize(centers.slots());
+    const kernels::DenseRows rows = dense_rows(centers.view());
+    run_.for_ranges(centers.slots(), scan_.grain(list_.size()), [&](std::int64_t begin, std::int64_t end, int thread) {
+      CenterScan::Scratch& scratch = scan_.scratch(thread);
+      for (std::int64_t first = begin; first < end; first += kBlockRows) {
+        const RowList block{nullptr, first, std::min(kBlockRows, end - first)};
+        scan_.bound(rows, block, list_, scratch);
+        for (std::int64_t at = 0; at < block.count; ++at) {
+          spacing_[first + at] = {own_drifts_[first + at], beyond(first + at, list_, scratch.nearest, at), kNoBound, 0};
+        }
+        if (movers_.slots.empty()) continue;
+        scan_.bound(rows, block, movers_, scratch);
+        for (std::int64_t at = 0; at < block.count; ++at) {
+          spacing_[first + at].to_movers = beyond(first + at, movers_, scratch.nearest, at);
+        }
+      }
+    });
+  }
+
+  void revisit(const RowList& range, std::int32_t* labels, int thread) {
+    std::array<std::int32_t, kLongestRange + 1> failed;
+    std::array<std::int32_t, kLongestRange + 1> doubtful;
+    const kernels::HamerlyRows rows{labels, upper_.data(), lower_.data(), spacing_.data(), others_drift_};
+    auto [n_failed, n_doubtful] =
+        kernels::active().centers->sort_out(rows, range.first, range.count, failed.data(), doubtful.data());
+    CenterScan::Scratch& scratch = scan_.scratch(thread);
+    for (std::int64_t first = 0; first < n_doubtful && !run_.stopping(thread); first += kBlockRows) {
+      const RowList block{&doubtful[first], 0, std::min(kBlockRows, n_doubtful - first)};
+      scan_.bound(points_.dense(), block, movers_, scratch);
+      for (std::int64_t at = 0; at < block.count; ++at) {
+        const std::int32_t row = block.ids[at];
+        lower_[row] = std::min(lower_[row], beyond(labels[row], movers_, scratch.nearest, at));
+        failed[n_failed] = row;
+        n_failed += upper_[row] < lower_[row] ? 0 : 1;
+      }
+    }
+    scan_fully({failed.data(), 0, n_failed}, labels, thread);
+  }
+
+  void scan_fully(const RowList& rows, std::int32_t* labels, int thread) {
+    CenterScan::Scratch& scratch = scan_.scratch(thread);
+    for (std::int64_t first = 0; first < rows.count && !run_.stopping(thread); first += kBlockRows) {
+      const RowList block = part_of(rows, first, first + kBlockRows);
+      scan_.decide(block, list_, scratch);
+      for (std::int64_t at = 0; at < block.count; ++at) {
+        const std::int64_t row = row_at(block, at);
+        labels[row] = list_.slots[scratch.nearest.place[at]];
+        upper_[row] = scratch.nearest.upper[at];
+        lower_[row] = scratch.nearest.others[at];
+      }
+    }
+  }
+
+  Buffer<float> lower_;  // on each row's distance to every centre but its own
+  CenterList movers_;
+  float others_drift_ = 0;
+  std::vector<kernels::Spacing> spacing_;
+};
+
+}  // namespace
+
+std::unique_ptr<Bounds> make_hamerly_bounds(const Points& points, Run& run) {
+  return std::make_unique<HamerlyBounds>(points, run);
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,225 @@
+#include "cluster/kmeans_fit.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <stdexcept>
+#include <utility>
+
+#include "cluster/breathing.hpp"
+#include "cluster/kmeans_solver.hpp"
+#include "cluster/kmeans_state.hpp"
+#include "cluster/lloyd.hpp"
+#include "cluster/seeding.hpp"
+#include "core/feature_rows.hpp"
+#include "core/pass_log.hpp"
+
+namespace parlearn {
+namespace detail {
+namespace {
+
+constexpr int kRandomStarts = 10;
+// Starts are compared, and breathing begins, on a sample of this many rows for each cluster.
+constexpr std::int64_t kSampledPerCluster = 128;
+constexpr std::int64_t kFewestSampled = 8192;
+// In iterations of Lloyd's algorithm.
+constexpr double kSampleBudget = 200;
+constexpr double kWholeBudget = 300;
+constexpr double kBudgetAfterSample = 60;
+// As shares of the loss.
+constexpr double kRoughGain = 1e-4;
+constexpr double kFineGain = 1e-5;
+
+class Fit {
+ public:
+  Fit(const Points& points, const KMeansOptions& options, Run& run, bool reports)
+      : points_(points),
+        options_(options),
+        run_(run),
+        reports_(reports),
+        limits_(lloyd_limits(points, options.max_iter, options.tol, run)) {}
+
+  Clustering plain(std::optional<Centers> given) {
+    if (given) return finish(make_partition(points_, std::move(*given), run_), false);
+    std::optional<Starts> starts(std::in_place, points_, options_.n_clusters, options_.random_state, run_);
+    Clustering best;
+    for (int start = 0; start < *options_.n_init; ++start) {
+      Centers centers = starts->next(seeding());
+      if (start + 1 == *options_.n_init) starts.reset();
+      Clustering found = finish(make_partition(points_, std::move(centers), run_), false);
+      if (start == 0 || found.inertia < best.inertia * (1 - 1e-12)) best = std::move(found);
+    }
+    return best;
+  }
+
+  Clustering refined(std::optional<Centers> given, double effort) {
+    Random random(options_.random_state, Stream::kRefinement);
+    bool is_sampled = false;
+    if (!given) {
+      Starts starts(points_, options_.n_clusters, options_.random_state, run_);
+      const auto sample = starts.sample(std::max(kFewestSampled, kSampledPerCluster * options_.n_clusters));
+      given = best_start(starts, sample ? sample->points() : points_);
+      is_sampled = sample != nullptr;
+      if (is_sampled) {
+        const std::unique_ptr<Partition> rough = prepare(sample->points(), std::move(*given));
+        breathe(*rough, {options_.max_iter, static_cast<int>(effort * kSampleBudget)}, random.next());
+        given = std::move(rough->centers);
+        given->compact();
+      }
+    }
+    std::unique_ptr<Partition> partition = prepare(points_, std::move(*given));
+    const int budget = static_cast<int>(effort * (is_sampled ? kBudgetAfterSample : kWholeBudget));
+    breathe(*partition, {options_.max_iter, budget}, random.next(), [&](double loss) {
+      const int breath = static_cast<int>(history_.size()) + 1;
+      log("search", breath, std::max(breath, budget / 8), loss);
+    });
+    descend(*partition, options_.max_iter, kFineGain * effort_scale(effort));
+    return finish(std::move(partition), true);
+  }
+
+ private:
+  static double effort_scale(double effort) { return 1 / (effort * effort); }
+  [[nodiscard]] Seeding seeding() const { return choose("init", kSeedings, options_.init); }
+
+  Centers best_start(Starts& starts, const Points& judges) {
+    if (*options_.n_init == 1) return starts.next(seeding());
+    Centers best;
+    double least = std::numeric_limits<double>::infinity();
+    for (int start = 0; start < *options_.n_init; ++start) {
+      const std::unique_ptr<Partition> partition = make_partition(judges, starts.next(seeding()), run_);
+      partition->assign();
+      descend(*partition, options_.max_iter, kRoughGain);
+      if (start > 0 && partition->loss() >= least) continue;
+      least = partition->loss();
+      best = std::move(partition->centers);
+    }
+    return best;
+  }
+
+  // A partition near a local optimum, with room to breathe.
+  std::unique_ptr<Partition> prepare(const Points& points, Centers centers) {
+    centers.add_spare_slots(breath_depth(options_.n_clusters));
+    std::unique_ptr<Partition> partition = make_partition(points, std::move(centers), run_);
+    partition->assign();
+    descend(*partition, options_.max_iter, kRoughGain);
+    return partition;
+  }
+
+  void log(const char* stage, int iteration, int most, double loss) {
+    Progress progress{stage, iteration, most, run_.seconds(), cost_unit(points_.metric()) * loss, std::nullopt};
+    reports_ ? log_pass(std::move(progress), history_, run_) : history_.push_back(std::move(progress));
+  }
+
+  // The run of Lloyd's algorithm that `tol` and `max_iter` speak of.
+  Clustering finish(std::unique_ptr<Partition> partition, bool is_assigned) {
+    if (!is_assigned) partition->assign();
+    Clustering found;
+    found.n_iter = run_lloyd(*partition, limits_, 1,
+                             [&](int iteration) { log("fit", iteration, options_.max_iter, partition->loss()); });
+    fill_empty_clusters(*partition);
+    found.metric = options_.metric;
+    found.n_features = points_.cols();
+    found.solver = partition->solver();
+    found.history = std::exchange(history_, {});
+    found.labels = std::move(partition->labels);
+    const std::vector<std::int32_t> numbers = partition->centers.compact();
+    found.centers = std::move(partition->centers.values);
+    const std::int64_t grain = grain_for(1);
+    const double blank_weight = run_.sum((points_.rows() + grain - 1) / grain, [&](std::int64_t range, int /*thread*/) {
+      double total = 0;
+      for (std::int64_t row = range * grain; row < std::min(points_.rows(), (range + 1) * grain); ++row) {
+        found.labels[row] = points_.is_blank(row) ? 0 : numbers[found.labels[row]];
+        if (points_.is_blank(row)) total += points_.given_weight(row);
+      }
+      return total;
+    });
+    found.inertia = (cost_unit(points_.metric()) * partition->loss()) + blank_weight;
+    return found;
+  }
+
+  const Points& points_;
+  const KMeansOptions& options_;
+  Run& run_;
+  bool reports_;
+  LloydLimits limits_;
+  std::vector<Progress> history_;
+};
+
+bool has_centers(const ClusterExtras& extras) { return extras.centers.data() != nullptr; }
+
+}  // namespace
+
+KMeansOptions settled(KMeansOptions options, bool has_centers, int random_starts) {
+  OptionFields<KMeansOptions>::check_settled(options);
+  const bool is_greedy = choose("init", kSeedings, options.init) == Seeding::kPlusPlus;
+  options.n_init = has_centers ? 1 : options.n_init.value_or(is_greedy ? 1 : random_starts);
+  options.refine = options.refine.value_or(!has_centers);
+  return options;
+}
+
+void OptionFields<KMeansOptions>::check_settled(const KMeansOptions& options) {
+  check_at_least_one("n_clusters", static_cast<double>(options.n_clusters));
+  center_metric(options.metric);
+  choose("init", kSeedings, options.init);
+  check_at_least_one("n_init", options.n_init);
+  check_at_least_one("max_iter", options.max_iter);
+  check_nonnegative("tol", options.tol);
+}
+
+void require_rows(std::int64_t n_rows, std::int64_t n_clusters) {
+  if (n_rows >= n_clusters) return;
+  throw std::invalid_argument("X has too few rows: n_samples=" + std::to_string(n_rows) +
+                              " should be >= n_clusters=" + std::to_string(n_clusters));
+}
+
+void require_center_memory(std::int64_t n_clusters, std::int64_t cols) {
+  // The centres, their sums or their table, and the best so far; and for each, its counts and lists.
+  require_memory(static_cast<double>(n_clusters) * ((32 * static_cast<double>(cols)) + 512),
+                 "n_clusters=" + std::to_string(n_clusters) + " with " + std::to_string(cols) + " features");
+}
+
+std::optional<Centers> given_centers(const ClusterExtras& extras, std::int64_t n_clusters, const Points& points) {
+  if (!has_centers(extras)) return std::nullopt;
+  return checked_centers(extras.centers, n_clusters, points.cols(), points.metric(), "init");
+}
+
+Clustering solve_kmeans(const Points& points, const KMeansOptions& options, std::optional<Centers> given, Run& run,
+                        bool reports, double effort) {
+  Fit fit(points, options, run, reports);
+  return *options.refine && options.n_clusters > 1 ? fit.refined(std::move(given), effort)
+                                                   : fit.plain(std::move(given));
+}
+
+Clustering cluster_rows(const FeatureMatrix& rows, const KMeansOptions& options, const ClusterExtras& extras, Run& run,
+                        bool reports) {
+  const KMeansOptions settings = settled(options, has_centers(extras), kRandomStarts);
+  require_center_memory(settings.n_clusters, rows.cols());
+  check_features(rows, "X", run);
+  require_rows(rows.rows(), settings.n_clusters);
+  const Points points(rows, center_metric(settings.metric), extras.sample_weight, run);
+  points.require_weight();
+  return solve_kmeans(points, settings, given_centers(extras, settings.n_clusters, points), run, reports);
+}
+
+}  // namespace detail
+
+KMeans fit_kmeans(const FeatureMatrix& points, const KMeansOptions& options, const RunContext& context,
+                  const ClusterExtras& extras) {
+  detail::Run run(context);
+  const KMeansOptions settings = detail::settled(options, detail::has_centers(extras), detail::kRandomStarts);
+  return detail::ClusteringAccess::publish(detail::cluster_rows(points, settings, extras, run, true), settings);
+}
+
+std::vector<std::int32_t> kmeans_plusplus(const FeatureMatrix& points, std::int64_t n_clusters,
+                                          std::uint64_t random_state, RealSpan sample_weight,
+                                          std::optional<int> n_local_trials, const RunContext& context) {
+  detail::Run run(context);
+  detail::check_at_least_one("n_clusters", static_cast<double>(n_clusters));
+  detail::check_at_least_one("n_local_trials", n_local_trials);
+  detail::check_features(points, "X", run);
+  detail::require_rows(points.rows(), n_clusters);
+  const detail::Points rows(points, detail::CenterMetric::kEuclidean, sample_weight, run);
+  rows.require_weight();
+  return detail::Starts(rows, n_clusters, random_state, run).plus_plus(n_local_trials);
+}
+
+}  // namespace parlearn

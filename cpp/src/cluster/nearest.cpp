@@ -1,0 +1,102 @@
+#include "cluster/nearest.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "kernels/dispatch.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr std::int64_t kFewestForScan = 16;
+
+Matches from_place(const Matches& matches, std::int64_t first) {
+  return {matches.labels + first, matches.costs != nullptr ? matches.costs + first : nullptr,
+          matches.runners_up != nullptr ? matches.runners_up + first : nullptr};
+}
+
+}  // namespace
+
+Nearest::Nearest(const Points& points, std::int64_t n_rows, Run& run) : points_(points), run_(run) {
+  if (points.suits_tile() && n_rows >= kFewestForScan) {
+    scan_.emplace(points, run);
+  } else {
+    table_.emplace(points, run);
+  }
+}
+
+void Nearest::set(const Centers& centers) {
+  centers_ = &centers;
+  if (table_) return table_->set(centers);
+  list_.slots = centers.active_slots();
+  scan_->prepare(centers, list_);
+}
+
+void Nearest::refresh(const std::vector<std::int32_t>& slots) {
+  // A centre alone touches a cache line for each feature, which holds eight centres.
+  const auto count = static_cast<std::int64_t>(slots.size());
+  if (scan_ || (count > 1 && 4 * count > centers_->slots())) return set(*centers_);
+  for (const std::int32_t slot : slots) table_->refresh(slot);
+}
+
+std::int64_t Nearest::grain() const { return table_ ? table_->grain() : scan_->grain(list_.size()); }
+
+void Nearest::find(const RowList& list, const Matches& matches) {
+  run_.for_ranges(list.count, grain(), [&](std::int64_t begin, std::int64_t end, int thread) {
+    find(part_of(list, begin, end), from_place(matches, begin), thread);
+  });
+}
+
+void Nearest::find(const RowList& list, const Matches& matches, int thread) {
+  if (scan_) {
+    for (std::int64_t first = 0; first < list.count; first += kernels::kBlockRows) {
+      find_by_scan(part_of(list, first, first + kernels::kBlockRows), from_place(matches, first), thread);
+    }
+    return;
+  }
+  table_->for_rows(list, thread, [&, slots = centers_->slots()](std::int64_t at, const double* costs) {
+    std::int32_t best = 0;
+    double least = costs[0];
+    double second = std::numeric_limits<double>::infinity();
+    for (std::int32_t slot = 1; slot < slots; ++slot) {
+      if (costs[slot] >= second) continue;
+      second = std::max(least, costs[slot]);
+      best = costs[slot] < least ? slot : best;
+      least = std::min(least, costs[slot]);
+    }
+    matches.labels[at] = best;
+    if (matches.costs != nullptr) matches.costs[at] = least;
+    if (matches.runners_up != nullptr) matches.runners_up[at] = second;
+  });
+}
+
+void Nearest::find_by_scan(const RowList& list, const Matches& matches, int thread) {
+  CenterScan::Scratch& scratch = scan_->scratch(thread);
+  scan_->decide(list, list_, scratch);
+  for (std::int64_t at = 0; at < list.count; ++at) matches.labels[at] = list_.slots[scratch.nearest.place[at]];
+  if (matches.costs != nullptr) {
+    kernels::active().centers->squares_to_centers(points_.dense(), list, matches.labels, centers_->row(0),
+                                                  matches.costs);
+  }
+  for (std::int64_t at = 0; matches.runners_up != nullptr && at < list.count; ++at) {
+    const double distance = scratch.nearest.others[at] / scan_->frame().scale();
+    matches.runners_up[at] = distance * distance;
+  }
+  for (std::int64_t at = 0; points_.is_weighted() && at < list.count; ++at) {
+    if (!points_.is_blank(row_at(list, at))) continue;
+    matches.labels[at] = list_.slots[0];
+    if (matches.costs != nullptr) matches.costs[at] = 2;
+  }
+}
+
+double inertia_of(const Points& points, const Centers& centers, std::int32_t* labels, Run& run) {
+  const auto add_up = [&](std::int64_t first, std::int64_t count, const std::int32_t* found, const double* costs) {
+    if (labels != nullptr) std::copy_n(found, count, labels + first);
+    double total = 0;
+    for (std::int64_t at = 0; at < count; ++at) total += points.given_weight(first + at) * costs[at];
+    return total;
+  };
+  return cost_unit(points.metric()) * sum_over_matches(points, centers, run, add_up);
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,194 @@
+#include "cluster/partition.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "cluster/bounds.hpp"
+#include "cluster/cluster_sums.hpp"
+#include "cluster/medians.hpp"
+#include "cluster/nearest.hpp"
+#include "core/partial_sums.hpp"
+#include "kernels/dispatch.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+// Calls place(slot, room for a centre, thread), and if it says that it wrote one, moves the slot's centre there.
+template <class Place>
+double move_each(Centers& centers, CenterMetric metric, std::int64_t cost, Run& run, const Place& place) {
+  const std::int64_t grain = grain_for(cost);
+  std::vector<std::vector<double>> scratch(run.threads());
+  return run.sum((centers.slots() + grain - 1) / grain, [&](std::int64_t range, int thread) {
+    std::vector<double>& moved = scratch[thread];
+    moved.resize(centers.cols);
+    double squares = 0;
+    for (std::int64_t slot = range * grain; slot < std::min(centers.slots(), (range + 1) * grain); ++slot) {
+      if (!place(slot, moved.data(), thread) || settle_center(metric, moved.data(), centers.cols) == 0) continue;
+      squares += squared_distance(moved.data(), centers.row(slot), centers.cols);
+      std::copy(moved.begin(), moved.end(), centers.row(slot));
+    }
+    return squares;
+  });
+}
+
+// Dense rows and squared distances: both steps touch only the rows that they must.
+class BoundedPartition final : public Partition {
+ public:
+  BoundedPartition(const Points& rows, Centers start, Run& threads)
+      : Partition(rows, std::move(start), threads),
+        bounds_(make_bounds(points, centers, run)),
+        sums_(points, centers.slots(), run) {}
+
+  [[nodiscard]] const char* solver() const override { return bounds_->name(); }
+  [[nodiscard]] bool can_overshoot() const override { return true; }
+
+  void assign() override {
+    bounds_->assign(centers, labels.data());
+    tally();
+  }
+
+  void relabel(const std::vector<std::int32_t>& rows, const std::vector<std::int32_t>& slots) override {
+    for (std::size_t at = 0; at < rows.size(); ++at) {
+      labels[rows[at]] = slots[at];
+      bounds_->forget(rows[at]);
+    }
+    tally();
+  }
+
+  double move_centers(double stride) override {
+    return move_each(centers, points.metric(), 2 * centers.cols, run, [&](std::int64_t slot, double* moved, int) {
+      if (weights[slot] == 0) return false;
+      sums_.mean(slot, moved);
+      if (stride == 1) return true;
+      if (settle_center(points.metric(), moved, centers.cols) == 0) return false;
+      const double* center = centers.row(slot);
+      for (std::int64_t col = 0; col < centers.cols; ++col) moved[col] += (stride - 1) * (moved[col] - center[col]);
+      return true;
+    });
+  }
+
+  void costs(const RowList& range, double* out) const override {
+    kernels::active().centers->squares_to_centers(points.dense(), range, &labels[range.first], centers.row(0), out);
+  }
+
+  void margins(const RowList& rows, double* out) const override {
+    std::vector<std::int32_t> found(rows.count);
+    Nearest nearest(points, rows.count, run);
+    nearest.set(centers);
+    std::vector<double> own(rows.count);
+    nearest.find(rows, {found.data(), own.data(), out});
+    for (std::int64_t at = 0; at < rows.count; ++at) out[at] = std::max(0.0, out[at] - own[at]);
+  }
+
+ private:
+  void tally() {
+    sums_.update(labels);
+    run.for_ranges(centers.slots(), grain_for(centers.cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t slot = begin; slot < end; ++slot) {
+        weights[slot] = sums_.weight(slot);
+        errors[slot] = weights[slot] > 0 ? sums_.error(slot, centers.row(slot)) : 0;
+      }
+    });
+  }
+
+  std::unique_ptr<Bounds> bounds_;
+  ClusterSums sums_;
+};
+
+// Any rows and any metric: every row meets every centre, and centres are found afresh.
+class PlainPartition final : public Partition {
+ public:
+  PlainPartition(const Points& rows, Centers start, Run& threads)
+      : Partition(rows, std::move(start), threads),
+        nearest_(points, points.rows(), run),
+        costs_(points.rows()),
+        runners_up_(points.rows()),
+        tallies_(2 * centers.slots(), (points.rows() + kRange - 1) / kRange, [](std::int64_t) { return 4 * kRange; }) {}
+
+  [[nodiscard]] const char* solver() const override { return "lloyd"; }
+
+  void assign() override {
+    nearest_.set(centers);
+    nearest_.find(points.all(), {labels.data(), costs_.data(), runners_up_.data()});
+    tally();
+  }
+
+  void relabel(const std::vector<std::int32_t>& rows, const std::vector<std::int32_t>& slots) override {
+    for (std::size_t at = 0; at < rows.size(); ++at) labels[rows[at]] = slots[at];
+    tally();
+  }
+
+  double move_centers(double /*stride*/) override { return fit_centers(points, labels, centers, run); }
+
+  void costs(const RowList& range, double* out) const override { std::copy_n(&costs_[range.first], range.count, out); }
+
+  void margins(const RowList& rows, double* out) const override {
+    for (std::int64_t at = 0; at < rows.count; ++at) out[at] = runners_up_[row_at(rows, at)] - costs_[row_at(rows, at)];
+  }
+
+ private:
+  static constexpr std::int64_t kRange = 1024;
+
+  void tally() {
+    std::vector<double> totals(2 * centers.slots());
+    const auto add_part = [&](std::int64_t begin, std::int64_t end, double* sums, int /*thread*/) {
+      for (std::int64_t row = begin * kRange; row < std::min(points.rows(), end * kRange); ++row) {
+        sums[2 * std::int64_t{labels[row]}] += points.weight(row);
+        sums[(2 * std::int64_t{labels[row]}) + 1] += points.weight(row) * costs_[row];
+      }
+      return 0.0;
+    };
+    tallies_.add_up(add_part, totals.data(), run);
+    for (std::int64_t slot = 0; slot < centers.slots(); ++slot) {
+      weights[slot] = totals[2 * slot];
+      errors[slot] = totals[(2 * slot) + 1];
+    }
+  }
+
+  Nearest nearest_;
+  Buffer<double> costs_;
+  Buffer<double> runners_up_;
+  PartialSums tallies_;
+};
+
+}  // namespace
+
+Partition::Partition(const Points& rows, Centers start, Run& threads)
+    : points(rows),
+      run(threads),
+      centers(std::move(start)),
+      labels(rows.rows()),
+      weights(centers.slots()),
+      errors(centers.slots()) {}
+
+std::unique_ptr<Partition> make_partition(const Points& points, Centers centers, Run& run) {
+  if (points.suits_tile()) return std::make_unique<BoundedPartition>(points, std::move(centers), run);
+  return std::make_unique<PlainPartition>(points, std::move(centers), run);
+}
+
+double fit_centers(const Points& points, const std::vector<std::int32_t>& labels, Centers& centers, Run& run) {
+  const Members members = members_of(points, labels, centers.slots(), run);
+  if (points.metric() == CenterMetric::kManhattan) {
+    const Centers before = centers;
+    move_to_medians(points, members, centers, run);
+    return squared_distance(before.row(0), centers.row(0), centers.slots() * centers.cols);
+  }
+  const std::int64_t cost = centers.cols + (points.rows() * points.row_size() / centers.slots());
+  return move_each(centers, points.metric(), cost, run, [&](std::int64_t slot, double* mean, int thread) {
+    const RowList rows = members.of(slot);
+    if (rows.count == 0) return false;
+    std::fill_n(mean, centers.cols, 0.0);
+    std::vector<double> scratch;
+    StopPoll poll(run, thread);
+    const std::int64_t row_size = points.row_size();
+    double weight = 0;
+    for (std::int64_t at = 0; at < rows.count && !poll.after(row_size); ++at) {
+      points.add(rows.ids[at], points.given_weight(rows.ids[at]), mean, scratch);
+      weight += points.given_weight(rows.ids[at]);
+    }
+    for (std::int64_t col = 0; col < centers.cols; ++col) mean[col] /= weight;
+    return true;
+  });
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,53 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include "cluster/centers.hpp"
+#include "cluster/points.hpp"
+
+namespace parlearn::detail {
+
+/// Rows divided among centres, and the two steps of Lloyd's algorithm. Between steps a caller may change the centres
+/// and their activity at will, but not the number of slots.
+class Partition {
+ public:
+  Partition(const Partition&) = delete;
+  Partition& operator=(const Partition&) = delete;
+  virtual ~Partition() = default;
+
+  [[nodiscard]] virtual const char* solver() const = 0;
+  /// Gives each row its best centre, then sets `weights` and `errors`.
+  virtual void assign() = 0;
+  /// Puts these rows in these clusters, whatever they cost there, then sets `weights`.
+  virtual void relabel(const std::vector<std::int32_t>& rows, const std::vector<std::int32_t>& slots) = 0;
+  /// Moves the centre of each cluster with weight to its best place, or if `can_overshoot`, `stride` times as far.
+  /// Returns the sum of the squared moves, which is 0 only if nothing moved.
+  virtual double move_centers(double stride) = 0;
+  [[nodiscard]] virtual bool can_overshoot() const { return false; }
+  /// Each row's cost at its own centre, as of assign().
+  virtual void costs(const RowList& range, double* out) const = 0;
+  /// Roughly how much more each row would cost at its second-best centre, as of assign().
+  virtual void margins(const RowList& rows, double* out) const = 0;
+
+  [[nodiscard]] double loss() const { return std::accumulate(errors.begin(), errors.end(), 0.0); }
+
+  const Points& points;
+  Run& run;
+  Centers centers;
+  std::vector<std::int32_t> labels;
+  std::vector<double> weights;  ///< By slot.
+  std::vector<double> errors;   ///< By slot: the weighted sum of its rows' costs.
+
+ protected:
+  Partition(const Points& rows, Centers start, Run& threads);
+};
+
+/// Nothing is assigned yet.
+std::unique_ptr<Partition> make_partition(const Points& points, Centers centers, Run& run);
+
+/// Moves the centre of each cluster that has rows to its best place. Returns the sum of the squared moves.
+double fit_centers(const Points& points, const std::vector<std::int32_t>& labels, Centers& centers, Run& run);
+
+}  // namespace parlearn::detail

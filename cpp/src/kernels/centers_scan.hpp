@@ -1,0 +1,266 @@
+#pragma once
+// Finding the nearest centres in float32, with bounds that hold for the true distances.
+#include <cstdint>
+
+#include "kernels/centers_api.hpp"
+#include "kernels/distance.hpp"
+#include "kernels/distance_tile.hpp"
+#include "kernels/exponential.hpp"
+
+namespace parlearn::kernels {
+namespace {
+namespace centers {
+
+inline constexpr float kFar = __builtin_inff();
+
+inline Vec roots(Vec squares) {
+#ifdef __AVX512F__
+  return _mm512_maskz_sqrt_ps(0xFFFF, squares);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_ps(squares);
+#else
+  return square_root(squares);
+#endif
+}
+
+template <int Size = kLanes / 2>
+[[gnu::always_inline]] inline float least_lane(Vec values) {
+  if constexpr (Size == 0) {
+    return values[0];
+  } else {
+    return least_lane<Size / 2>(smaller(values, pair_halves<Size, 1>(values, values)));
+  }
+}
+
+/// In each lane, the two largest values so far, and where the largest came.
+struct TopTwo {
+  Vec first = broadcast(-kFar);
+  Vec second = broadcast(-kFar);
+  Bits place{};
+
+  [[gnu::always_inline]] void add(Vec value, std::int64_t at) {
+    place = value > first ? Bits{} + static_cast<std::int32_t>(at) : place;
+    second = larger(second, smaller(first, value));
+    first = larger(first, value);
+  }
+};
+
+/// Turns the tile's sums for kLanes rows into bounds on distances.
+class RowBounds {
+ public:
+  RowBounds(const PackedBlock& block, std::int64_t first) : growth_(1 / (1 - (2 * block.relative_slack))) {
+    const Vec norms = load(block.norms + first);
+    const Vec slack = (block.relative_slack * norms) + block.least_slack;
+    usable_ = norms < block.largest_norm;
+    lowered_norms_ = norms - (0.5F * slack);
+    slack_ = 3 * slack;
+  }
+
+  [[nodiscard]] Vec lower(Vec sums) const {
+    return usable_ ? roots(at_least_zero(lowered_norms_ - (2 * sums))) : Vec{};
+  }
+  /// The centre's own slack is bounded through |c|^2 <= 2 |x|^2 + 2 |x - c|^2.
+  [[nodiscard]] Vec upper(Vec sums) const {
+    return usable_ ? roots((at_least_zero(lowered_norms_ - (2 * sums)) + slack_) * growth_) : broadcast(kFar);
+  }
+
+ private:
+  float growth_;
+  Bits usable_;
+  Vec lowered_norms_;
+  Vec slack_;
+};
+
+// The centres form a grid, of tiles by rows within a tile. Any centre but the best differs from it in one or the
+// other, so the best two follow from the maxima along both, at two operations for each sum rather than five.
+inline void scan_lanes(const PackedBlock& block, std::int64_t first, const ShiftedCenters& centers, float* kept,
+                       NearestTwo& nearest) {
+  const float* lanes = tile_lanes(block.panels, first, block.cols);
+  TopTwo by_tile[kTileVectors];
+  TileSums by_row;
+  for (auto& row : by_row) {
+    for (Vec& best : row) best = broadcast(-kFar);
+  }
+  for (std::int64_t top = 0; top < centers.count; top += kTileRows) {
+    TileSums sums;
+    distance_tile(lanes, centers.rows + (top * centers.stride), centers.stride, block.cols, centers.starts + top, sums);
+    asm("" : "+m"(by_row), "+m"(by_tile));  // the registers are the tile's
+#pragma GCC unroll 4
+    for (std::int64_t vector = 0; vector < kTileVectors; ++vector) {
+      Vec best = sums[0][vector];
+#pragma GCC unroll 8
+      for (std::int64_t row = 0; row < kTileRows; ++row) {
+        by_row[row][vector] = larger(sums[row][vector], by_row[row][vector]);
+        if (row > 0) best = larger(best, sums[row][vector]);
+      }
+      by_tile[vector].add(best, top);
+    }
+    if (kept == nullptr) continue;
+#pragma GCC unroll 32
+    for (std::int64_t at = 0; at < kTileRows * kTileVectors; ++at) {
+      const std::int64_t row = at / kTileVectors;
+      const std::int64_t vector = at % kTileVectors;
+      store(kept + ((top + row) * kBlockRows) + first + (vector * kLanes), sums[row][vector]);
+    }
+  }
+  for (std::int64_t vector = 0; vector < kTileVectors; ++vector) {
+    TopTwo across;
+    for (std::int64_t row = 0; row < kTileRows; ++row) across.add(by_row[row][vector], row);
+    const std::int64_t at = first + (vector * kLanes);
+    const Bits last = Bits{} + static_cast<std::int32_t>(centers.count - 1);
+    const Bits found = by_tile[vector].place + across.place;
+    const Bits place = found < last ? found : last;
+    __builtin_memcpy(nearest.place + at, &place, sizeof(place));
+    const RowBounds bounds(block, at);
+    store(nearest.upper + at, bounds.upper(across.first));
+    store(nearest.any + at, bounds.lower(across.first));
+    store(nearest.others + at, bounds.lower(larger(across.second, by_tile[vector].second)));
+  }
+}
+
+inline void bound_groups(const PackedBlock& block, std::int64_t n_centers, const GroupScan& groups,
+                         const NearestTwo& nearest) {
+  for (std::int64_t row = 0; row < kBlockRows; ++row) groups.scratch[(nearest.place[row] * kBlockRows) + row] = -kFar;
+  for (std::int64_t first = 0; first < kBlockRows; first += kLanes) {
+    const RowBounds bounds(block, first);
+    std::int64_t center = 0;
+    for (std::int64_t group = 0; group < groups.stride; group += kLanes) {
+      Vec square[kLanes];
+      for (Vec& lower : square) {
+        const std::int64_t end = center + groups.group_size < n_centers ? center + groups.group_size : n_centers;
+        lower = broadcast(kFar);
+        if (center == end) continue;
+        Vec best = broadcast(-kFar);
+        for (; center < end; ++center) best = larger(best, load(groups.scratch + (center * kBlockRows) + first));
+        lower = bounds.lower(best);
+      }
+      transpose_square(square);
+      for (std::int64_t row = 0; row < kLanes; ++row) {
+        store(groups.bounds + ((first + row) * groups.stride) + group, square[row]);
+      }
+    }
+  }
+}
+
+inline void nearest_two(const PackedBlock& block, const ShiftedCenters& centers, const GroupScan* groups,
+                        NearestTwo& nearest) {
+  for (std::int64_t first = 0; first < kBlockRows; first += kTileLanes) {
+    scan_lanes(block, first, centers, groups != nullptr ? groups->scratch : nullptr, nearest);
+  }
+  if (groups != nullptr) bound_groups(block, centers.count, *groups, nearest);
+}
+
+template <int Count>
+[[gnu::always_inline]] inline void some_distances(const float* row, const ShiftedCenters& centers,
+                                                  const std::int32_t* places, const float* upcoming, float* out) {
+  const float* center[Count];
+  for (int at = 0; at < Count; ++at) center[at] = centers.rows + (places[at] * centers.stride);
+  Vec squares[Count] = {};
+  for (std::int64_t col = 0; col < centers.stride; col += kLanes) {
+    __builtin_prefetch(upcoming + col, 0, 2);
+    const Vec values = load_once(row + col);
+#pragma GCC unroll 4
+    for (int at = 0; at < Count; ++at) {
+      const Vec difference = values - load(center[at] + col);
+      squares[at] = multiply_add(difference, difference, squares[at]);
+    }
+  }
+  Vec4 four[4] = {};
+  for (int at = 0; at < Count; ++at) four[at] = fold_to_four(squares[at]);
+  const Vec4 low = pick<0, 4, 1, 5>(four[0], four[1]) + pick<2, 6, 3, 7>(four[0], four[1]);
+  const Vec4 high = pick<0, 4, 1, 5>(four[2], four[3]) + pick<2, 6, 3, 7>(four[2], four[3]);
+  *reinterpret_cast<UnalignedVec4*>(out) = square_root(pick<0, 1, 4, 5>(low, high) + pick<2, 3, 6, 7>(low, high));
+}
+
+inline void distances(const float* row, const ShiftedCenters& centers, const std::int32_t* places, std::int64_t count,
+                      const void* upcoming, float* out) {
+  const auto* fetched = static_cast<const float*>(upcoming);
+  std::int64_t at = 0;
+  for (; at + 4 <= count; at += 4, fetched = row) some_distances<4>(row, centers, places + at, fetched, out + at);
+  if (count - at == 3) some_distances<3>(row, centers, places + at, fetched, out + at);
+  if (count - at == 2) some_distances<2>(row, centers, places + at, fetched, out + at);
+  if (count - at == 1) some_distances<1>(row, centers, places + at, fetched, out + at);
+}
+
+/// The drift, to_any and to_movers of kLanes rows' centres.
+[[gnu::always_inline]] inline void read_spacing(const Spacing* spacing, const std::int32_t* labels, Vec (&fields)[4]) {
+  // Each four lanes hold one row's fields, and are then transposed.
+  for (int row = 0; row < 4; ++row) {
+    const auto four = [=](int quarter) {
+      return Vec4(*reinterpret_cast<const UnalignedVec4*>(spacing + labels[(4 * quarter) + row]));
+    };
+#ifdef __AVX512F__
+    fields[row] = _mm512_insertf32x4(_mm512_zextps128_ps512(four(0)), four(1), 1);
+    fields[row] = _mm512_insertf32x4(_mm512_insertf32x4(fields[row], four(2), 2), four(3), 3);
+#elif defined(__AVX2__)
+    fields[row] = _mm256_set_m128(four(1), four(0));
+#else
+    fields[row] = four(0);
+#endif
+  }
+  transpose_square<2>(fields);
+}
+
+/// Returns the lanes that failed, and above them, those in doubt.
+[[gnu::always_inline]] inline std::uint64_t loosen_rows(const HamerlyRows& rows, std::int64_t first) {
+  Vec fields[4];
+  read_spacing(rows.spacing, rows.labels + first, fields);
+  const auto lowered = [](Vec bound, Vec loss) { return larger((bound * (1 - 0x1p-22F)) - loss, Vec{}); };
+  const Vec upper = (load(rows.upper + first) + fields[0]) * (1 + 0x1p-22F);
+  const Vec to_any = lowered(fields[1], upper);
+  const Vec to_others = larger(lowered(load(rows.lower + first), broadcast(rows.others_drift)), to_any);
+  const Vec to_all = smaller(to_others, larger(lowered(fields[2], upper), to_any));
+  store(rows.upper + first, upper);
+  store(rows.lower + first, upper < to_all ? to_all : to_others);
+  const std::uint64_t failed = lanes_at_least(upper, to_others);
+  return failed | ((lanes_at_least(upper, to_all) & ~failed) << 32U);
+}
+
+inline SortedOut sort_out(const HamerlyRows& rows, std::int64_t first, std::int64_t count, std::int32_t* failed,
+                          std::int32_t* doubtful) {
+  SortedOut sorted{};
+  const auto list = [](std::uint64_t lanes, std::int64_t top, std::int32_t* ids, std::int64_t& size) {
+    for (; lanes != 0; lanes &= lanes - 1) ids[size++] = static_cast<std::int32_t>(top + __builtin_ctzll(lanes));
+  };
+  const std::int64_t end = first + count;
+  for (; first + kBlockRows <= end; first += kBlockRows) {
+    std::uint64_t failed_lanes = 0;
+    std::uint64_t doubtful_lanes = 0;
+    for (std::int64_t at = 0; at < kBlockRows; at += kLanes) {
+      const std::uint64_t lanes = loosen_rows(rows, first + at);
+      failed_lanes |= (lanes & 0xFFFF) << at;
+      doubtful_lanes |= (lanes >> 32U) << at;
+    }
+    list(failed_lanes, first, failed, sorted.n_failed);
+    list(doubtful_lanes, first, doubtful, sorted.n_doubtful);
+  }
+  for (; first < end; ++first) failed[sorted.n_failed++] = static_cast<std::int32_t>(first);
+  return sorted;
+}
+
+inline float loosen(float* bounds, const float* drifts, std::int64_t stride) {
+  Vec least = broadcast(kFar);
+  for (std::int64_t at = 0; at < stride; at += kLanes) {
+    const Vec lowered = (load(bounds + at) * (1 - 0x1p-22F)) - load(drifts + at);
+    const Vec bound = lowered > 0 ? lowered : Vec{};  // and 0 for infinity less infinity
+    store(bounds + at, bound);
+    least = smaller(least, bound);
+  }
+  return least_lane(least);
+}
+
+inline std::int64_t within(const float* bounds, std::int64_t stride, float limit, std::int32_t* places) {
+  std::int64_t count = 0;
+  for (std::int64_t first = 0; first < stride; first += 64) {
+    std::uint64_t lanes = 0;
+    for (std::int64_t at = 0; at < 64 && first + at < stride; at += kLanes) {
+      lanes |= lanes_at_least(broadcast(limit), load(bounds + first + at)) << at;
+    }
+    for (; lanes != 0; lanes &= lanes - 1) places[count++] = static_cast<std::int32_t>(first + __builtin_ctzll(lanes));
+  }
+  return count;
+}
+
+}  // namespace centers
+}  // namespace
+}  // namespace parlearn::kernels

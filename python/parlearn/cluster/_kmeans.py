@@ -1,0 +1,132 @@
+"""k-means."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from .. import _core
+from .._parameters import Open, as_flag, as_text
+from .._tables.messages import show
+from ._kmeans_base import CenterEstimator
+
+_ALGORITHMS = ("lloyd", "elkan", "auto")
+
+
+class KMeans(CenterEstimator):
+    """Cluster rows round centres, by Lloyd's algorithm and a search beyond its local optimum.
+
+    It minimises the inertia: the weighted sum of each row's cost at its best centre.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    init : {"k-means++", "random", "random_partition"}, array or callable, default="k-means++"
+        Greedy k-means++, random rows, the centres of a random partition, the centres themselves, or
+        ``init(X, n_clusters, random_state)``, which returns them.
+    n_init : int or "auto", default="auto"
+        Starts, of which the best is kept. "auto" is 1 for k-means++ or an array, and otherwise 10.
+    max_iter : int, default=300
+        The most iterations in one run of Lloyd's algorithm.
+    tol : float, default=1e-4
+        A run ends once the centres' squared moves add up to at most this times the features' mean variance.
+        For the last three metrics, once the inertia falls by at most ``tol / 100`` of itself.
+    verbose : bool or int, default=0
+        Show progress on standard error.
+    random_state : int, Generator or RandomState, optional
+        The same seed gives the same bits on any number of threads.
+    copy_x : bool, default=True
+        Has no effect: ``X`` is never changed, and C-ordered or CSR floats are never copied.
+    algorithm : {"lloyd", "elkan", "auto"}, default="lloyd"
+        Has no effect: the bounds are chosen by the data's shape, and all give Lloyd's labels.
+    metric : {"euclidean", "cosine", "manhattan", "kl", "itakura_saito"}, default="euclidean"
+        The cost: squared distance, 1 - cosine, the sum of absolute differences, or one of the two
+        divergences. "kl" needs values of at least 0, and "itakura_saito" positive ones.
+    refine : bool or "auto", default="auto"
+        Improve on Lloyd's result by breathing (Fritzke, 2020), which moves centres from where they are
+        least needed to where they are most. "auto" does so unless ``init`` is an array or a callable.
+    n_jobs : int, optional
+        Threads. ``None`` and -1 mean every usable core.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        Of the data's type. If you change it, ``predict``, ``transform``, ``score`` and ``save`` follow.
+    labels_ : ndarray of shape (n_samples,)
+        What ``predict`` gives for the training rows.
+    inertia_ : float
+    n_iter_ : int
+        The iterations in the last run of Lloyd's algorithm.
+    solver_ : {"hamerly", "yinyang", "elkan", "lloyd"}
+        The bounds that ran; "lloyd" has none.
+    history_ : list of dict
+        The inertia, as ``loss``, after each breath and after each iteration of the last run.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` was a data frame with text for column names.
+    """
+
+    _kind = "kmeans"
+    _model_type = _core.KMeans
+    _callable_starts = 10
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | Open = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: bool | int = 0,
+        random_state: Any = None,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+        metric: str = "euclidean",
+        refine: bool | Open = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.metric = metric
+        self.refine = refine
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> KMeans:
+        """Find the centres.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        y : ignored
+        sample_weight : array of shape (n_samples,), optional
+            At least 0. A row of weight 0 gets a label, and has no say in the centres.
+
+        Returns
+        -------
+        self
+        """
+        as_flag(self.copy_x, "copy_x")
+        if as_text(self.algorithm, "algorithm") not in _ALGORITHMS:
+            raise ValueError(f"algorithm must be one of {_ALGORITHMS}, not {show(self.algorithm)}.")
+        options = self._shared_options(_core.KMeansOptions())
+        model, notes = self._train(_core.fit_kmeans, options, X, sample_weight)
+        if (found := np.count_nonzero(np.bincount(model.labels))) < options.n_clusters:
+            warnings.warn(
+                f"Number of distinct clusters ({found}) is below n_clusters ({options.n_clusters}), "
+                "since X has too few distinct rows with weight.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        self._adopt(model, **notes)
+        return self

@@ -1,0 +1,196 @@
+"""What the k-means estimators share: their starts, their centres and what follows from those."""
+
+from __future__ import annotations
+
+import copy
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+
+from .._estimator import Estimator, as_sample_weights
+from .._features import as_matrix, column_names, view
+from .._parameters import (
+    INT32_MAX,
+    as_flag,
+    as_integer,
+    as_passes,
+    as_real,
+    as_text,
+    draw_seed,
+    thread_request,
+    unless_open,
+)
+from .._progress import progress_bars
+
+_Options = TypeVar("_Options")
+
+
+class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):  # type: ignore[misc]
+    """A clustering by nearest centre."""
+
+    _callable_starts: ClassVar[int]  # what ``n_init="auto"`` means for a callable ``init``
+
+    def predict(self, X: Any) -> NDArray[np.int32]:
+        """Give each row's best centre; of equals, the first.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        rows = view(self._query_matrix(X))
+        labels: NDArray[np.int32] = self._current_model().predict(rows, thread_request(self.n_jobs))
+        return labels
+
+    def transform(self, X: Any) -> NDArray[Any]:
+        """Give each row's distance, or divergence, to each centre.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+            Euclidean distances are not squared. It is float32 if ``X`` and the centres are.
+        """
+        matrix = self._query_matrix(X)
+        dtype = np.promote_types(matrix.dtype, self._center_type(self._notes))
+        distances = np.empty((matrix.shape[0], self._n_features_out), dtype)
+        self._current_model().transform(view(matrix), distances, thread_request(self.n_jobs))
+        return distances
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Give minus the inertia of these rows, so that higher is better.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        y : ignored
+        sample_weight : array of shape (n_samples,), optional
+
+        Returns
+        -------
+        float
+        """
+        matrix = self._query_matrix(X)
+        weights = as_sample_weights(sample_weight, matrix.shape[0])
+        return float(self._current_model().score(view(matrix), weights, thread_request(self.n_jobs)))
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int32]:
+        """Fit, and give each row's cluster. The arguments are those of ``fit``."""
+        self.fit(X, sample_weight=sample_weight)
+        labels: NDArray[np.int32] = self.labels_ if hasattr(self, "labels_") else self.predict(X)
+        return labels
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[Any]:
+        """Fit, and give each row's distance to each centre. The arguments are those of ``fit``."""
+        distances: NDArray[Any] = self.fit(X, sample_weight=sample_weight).transform(X)
+        return distances
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, with any change to its centres or labels, for ``parlearn.load`` and C++.
+
+        Parameters
+        ----------
+        path : str or path-like
+            An older file is replaced only once the new one is whole and on disk.
+        """
+        saved = copy.copy(self)
+        if not isinstance(self.init, str) and not callable(self.init):
+            saved.init = _as_centers(self.init, "init")
+        if self.__sklearn_is_fitted__():
+            saved._model = self._current_model()
+            if hasattr(self, "labels_"):
+                saved._model = saved._model.with_labels(np.asarray(self.labels_, np.int32))
+        Estimator.save(saved, path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.positive_only = self.metric in ("kl", "itakura_saito")
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self._fitted.centers)
+
+    @staticmethod
+    def _center_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
+        return np.float32 if notes.get("float32") else np.float64
+
+    def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
+        attributes = {
+            "cluster_centers_": model.centers.astype(self._center_type(notes)),
+            "inertia_": model.inertia,
+            "n_iter_": model.n_iter,
+            "solver_": model.solver,
+            "history_": model.history,
+        }
+        labels = model.labels
+        return attributes | {"labels_": labels} if len(labels) else attributes
+
+    def _current_model(self) -> Any:
+        """Give the model, or if ``cluster_centers_`` has been changed, one with those centres."""
+        model = self._fitted
+        published = model.centers.astype(self._center_type(self._notes), copy=False)
+        if np.array_equal(self.cluster_centers_, published):
+            return model
+        return model.with_centers(_as_centers(self.cluster_centers_, "cluster_centers_"))
+
+    def _shared_options(self, options: _Options) -> _Options:
+        values = {
+            "n_clusters": as_integer(self.n_clusters, "n_clusters", highest=INT32_MAX),
+            "metric": as_text(self.metric, "metric"),
+            "n_init": unless_open(as_passes, self.n_init, "n_init"),
+            "max_iter": as_passes(self.max_iter, "max_iter"),
+            "tol": as_real(self.tol, "tol"),
+            "refine": unless_open(as_flag, self.refine, "refine"),
+        }
+        for name, value in (values | ({"init": self.init} if isinstance(self.init, str) else {})).items():
+            setattr(options, name, value)
+        return options
+
+    def _train(self, fit: Callable[..., Any], options: Any, X: Any, sample_weight: Any) -> tuple[Any, Any]:
+        """Run ``fit`` from each start. Give the best model, and the other arguments of ``_adopt``."""
+        matrix = self._training_matrix(X)
+        rows, weights = view(matrix), as_sample_weights(sample_weight, matrix.shape[0])
+        options.random_state = draw_seed(self.random_state)
+        n_jobs = thread_request(self.n_jobs)
+        with progress_bars(self.verbose) as on_progress:
+            starts = self._given_starts(matrix, options)
+            models = (fit(rows, options, weights, centers, n_jobs, on_progress) for centers in starts)
+            best = min(models, key=lambda model: model.inertia)
+        return best, {"feature_names": column_names(X), "float32": matrix.dtype == np.float32}
+
+    def _given_starts(self, matrix: Any, options: Any) -> Iterator[NDArray[np.float64] | None]:
+        if isinstance(self.init, str):
+            yield None
+        elif callable(self.init):
+            seed = options.random_state
+            generator = np.random.RandomState(seed if seed < 2**32 else divmod(seed, 2**32))
+            for _ in range(options.n_init or self._callable_starts):
+                yield _as_centers(self.init(matrix, options.n_clusters, random_state=generator), "init")
+        else:
+            if options.n_init not in (None, 1):
+                message = (
+                    f"init gives the centers, so there is one start rather than n_init={options.n_init}."
+                )
+                warnings.warn(message, RuntimeWarning, stacklevel=6)
+            yield _as_centers(self.init, "init")
+
+
+def _as_centers(centers: Any, name: str) -> NDArray[np.float64]:
+    if np.ndim(centers) != 2:
+        raise ValueError(f"{name} must have a row for each cluster, not shape {np.shape(centers)}.")
+    matrix = as_matrix(centers, name)
+    return np.ascontiguousarray(matrix.toarray() if sp.issparse(matrix) else matrix, np.float64)
