@@ -40,10 +40,6 @@ inline std::uint32_t lanes_at_most(Doubles value, double limit) {
 }
 
 template <class V>
-V larger(V a, V b) {
-  return a > b ? a : b;
-}
-template <class V>
 V smaller(V a, V b) {
   return a < b ? a : b;
 }

@@ -12,12 +12,12 @@ inline constexpr std::int64_t kStripeUnit = 32;
 
 /// Queries against a leaf of packed points, both shifted alike (distance_api.hpp).
 struct LeafScan {
-  const float* queries;  ///< Readable up to a whole tile, as are `starts`.
+  const float* queries;  ///< Readable up to a whole tile, as are `starts` and `floors`.
   std::int64_t n_queries;
   std::int64_t stride;
   std::int64_t cols;
   const float* starts;  ///< Minus each query's half norm.
-  const float* limits;  ///< The largest bound of interest to each query.
+  const float* floors;  ///< Minus half the largest bound of interest to each; beyond the last, infinity.
   const float* panels;
   const float* half_norms;  ///< Of the points, filled up to a whole block with infinity.
   std::int64_t n_points;

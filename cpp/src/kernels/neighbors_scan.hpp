@@ -10,6 +10,11 @@ namespace parlearn::kernels {
 namespace {
 namespace neighbors {
 
+template <class V>
+V larger(V a, V b) {
+  return a > b ? a : b;
+}
+
 /// As distance_tile, with minus half the Manhattan distances for sums.
 [[gnu::always_inline]] inline void manhattan_tile(const float* lanes, const float* rows, std::int64_t stride,
                                                   std::int64_t cols, TileSums& sums) {
@@ -45,28 +50,29 @@ std::int64_t scan_leaf(const LeafScan& given, Hit* hits) {
       } else {
         manhattan_tile(lanes, rows, scan.stride, scan.cols, sums);
       }
+      // Only plain unrolled loops may touch the sums, or the compiler keeps them in memory throughout.
+      alignas(64) float scores[kTileRows][kTileLanes];
+      std::uint32_t near_rows = 0;
 #pragma GCC unroll 8
       for (std::int64_t row = 0; row < kTileRows; ++row) {
-        if (top + row >= scan.n_queries) break;
-        const Vec floor = broadcast(-0.5F * scan.limits[top + row]);
-        Vec best{};
+        Vec best = sums[row][0] - load(scan.half_norms + first);
 #pragma GCC unroll 4
         for (std::int64_t vector = 0; vector < kTileVectors; ++vector) {
-          sums[row][vector] -= load(scan.half_norms + first + (vector * kLanes));
-          if (vector == 0) best = sums[row][0];
-          best = sums[row][vector] > best ? sums[row][vector] : best;
+          const Vec score = sums[row][vector] - load(scan.half_norms + first + (vector * kLanes));
+          store(&scores[row][vector * kLanes], score);
+          best = vector == 0 ? score : larger(score, best);
         }
-        if (__builtin_expect(lanes_at_least(best, floor) == 0, 1)) continue;
-        alignas(64) float bounds[kTileLanes];
+        near_rows |= lanes_at_least(best, broadcast(scan.floors[top + row])) != 0 ? 1U << row : 0;
+      }
+      for (; near_rows != 0; near_rows &= near_rows - 1) {
+        const int row = __builtin_ctz(near_rows);
         std::uint64_t near = 0;
-#pragma GCC unroll 4
-        for (std::int64_t vector = 0; vector < kTileVectors; ++vector) {
-          store(bounds + (vector * kLanes), -2 * sums[row][vector]);
-          near |= lanes_at_least(sums[row][vector], floor) << (vector * kLanes);
+        for (std::int64_t lane = 0; lane < kTileLanes; lane += kLanes) {
+          near |= lanes_at_least(load(&scores[row][lane]), broadcast(scan.floors[top + row])) << lane;
         }
         for (; near != 0; near &= near - 1) {
           const int lane = __builtin_ctzll(near);
-          *hit++ = {bounds[lane], static_cast<std::uint16_t>(top + row), static_cast<std::uint16_t>(first + lane)};
+          *hit++ = {-2 * scores[row][lane], static_cast<std::uint16_t>(top + row), static_cast<std::uint16_t>(first + lane)};
         }
       }
     }

@@ -77,6 +77,30 @@ void orthonormalize(Matrix& basis, int passes, Run& run) {
   }
 }
 
+// About how many directions share the variance: trace(C)^2 / trace(C^2), which is 1 / the mean squared cosine
+// between the differences of rows.
+double spread_of(const Matrix& rows) {
+  double squared_cosines = 0;
+  double count = 0;
+  const std::int64_t quarter = rows.rows() / 4;
+  for (std::int64_t row = 0; row < quarter; ++row) {
+    double dot = 0;
+    double left = 0;
+    double right = 0;
+    for (std::int64_t col = 0; col < rows.cols(); ++col) {
+      const double a = rows.row(row)[col] - rows.row(row + (2 * quarter))[col];
+      const double b = rows.row(row + quarter)[col] - rows.row(row + (3 * quarter))[col];
+      dot += a * b;
+      left += a * a;
+      right += b * b;
+    }
+    if (left == 0 || right == 0) continue;
+    squared_cosines += dot * dot / (left * right);
+    ++count;
+  }
+  return squared_cosines > 0 ? count / squared_cosines : HUGE_VAL;
+}
+
 // For each multiple of 16 directions, the share of the rows that they leave as near a query as its nearest is.
 std::vector<double> surviving_shares(const Matrix& rows, const Matrix& projected, Run& run) {
   const std::int64_t n_widths = projected.cols() / kRowPadding;
@@ -149,8 +173,9 @@ Matrix useful_directions(const StoredPoints& points, Run& run) {
     return {};
   }
   const std::int64_t most = std::min(kMostDirections, points.cols / 2 / kRowPadding * kRowPadding);
-  const Matrix basis = principal_directions(points, most, run);
   const Matrix trial = sample_of(points, kSampleRows, 1, run).rows;
+  if (spread_of(trial) > static_cast<double>(most)) return {};
+  const Matrix basis = principal_directions(points, most, run);
   const std::vector<double> shares = surviving_shares(trial, product(trial, false, basis, run), run);
   // Costs are shares of the tile's on all the features. A projection must promise a clear gain.
   double least_cost = 0.7;

@@ -120,20 +120,21 @@ void BlockWalk::scan(std::int64_t leaf, Span<const std::int32_t> slots) {
   const kernels::DenseRows sketches{batch_.sketches.rows.row(0), nullptr, shifted_.stride(), width, false};
   std::array<std::int32_t, kScanRows> places{};
   std::array<float, kScanRows> starts{};
-  std::array<float, kScanRows> limits{};
+  std::array<float, kScanRows> floors{};
   for (std::int64_t first = 0; first < slots.size() && !stopped_; first += kScanRows) {
     const std::int64_t count = std::min(kScanRows, slots.size() - first);
     const std::int32_t* some = slots.data() + first;
     for (std::int64_t at = 0; at < count; ++at) {
       places[at] = group_[some[at]];
-      limits[at] = limits_[some[at]];
+      floors[at] = -0.5F * limits_[some[at]];
     }
+    std::fill(floors.begin() + count, floors.end(), -kFinished);
     kernels::active().distance->shift_rows(sketches, {places.data(), 0, count}, blocks_.shift_of(leaf), shifted_.row(0),
                                            shifted_.stride(), starts.data());
     for (std::int64_t at = 0; at < count; ++at) starts[at] = -blocks_.errors.half_norm(starts[at]);
     const std::int64_t offset = leaf * blocks_.leaf_size;
     const std::int64_t n_hits =
-        kernels_.scan_leaf({shifted_.row(0), count, shifted_.stride(), width, starts.data(), limits.data(),
+        kernels_.scan_leaf({shifted_.row(0), count, shifted_.stride(), width, starts.data(), floors.data(),
                             &blocks_.panels[offset * width], &blocks_.half_norms[offset], members.size()},
                            hits_.data());
     for (const kernels::Hit& hit : Span<const kernels::Hit>(hits_.data(), n_hits)) {
