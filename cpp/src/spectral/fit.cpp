@@ -1,0 +1,186 @@
+#include "spectral/fit.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "core/feature_rows.hpp"
+#include "spectral/affinity.hpp"
+#include "spectral/labels.hpp"
+#include "spectral/placement.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+using std::to_string;
+
+// Eigenvalues beyond those that are used, in which to look for a gap.
+constexpr std::int64_t kSpareModes = 5;
+
+void check_input(const SpectralInput& input, SpectralOptions& settings, Run& run) {
+  const std::int64_t rows = input.matrix.rows();
+  const Affinity affinity = affinity_of(settings);
+  if (rows == 1) throw std::invalid_argument("X has 1 sample, but a graph needs at least 2");
+  if (!settings.n_neighbors) {
+    settings.n_neighbors = std::clamp<std::int64_t>(rows / 10, std::clamp<std::int64_t>(rows / 2, 2, 10), 100);
+  }
+  require_graph_memory(rows, settings);
+  check_features(input.matrix, "X", run);
+  if (!takes_points(affinity) && input.matrix.cols() != rows) {
+    throw std::invalid_argument("with affinity='" + settings.affinity + "', X must be a square matrix, not " +
+                                to_string(rows) + " x " + to_string(input.matrix.cols()));
+  }
+  if (affinity == Affinity::kNeighbors && *settings.n_neighbors > rows) {
+    throw std::invalid_argument("n_neighbors is " + to_string(*settings.n_neighbors) + ", but X has only " +
+                                to_string(rows) + " samples");
+  }
+  if (input.node_ids && input.node_ids->size() != rows) {
+    throw std::invalid_argument("there are " + to_string(input.node_ids->size()) + " node ids, but X has " +
+                                to_string(rows) + " rows");
+  }
+}
+
+void check_count(const char* name, std::int64_t count, std::int64_t most, std::int64_t rows) {
+  constexpr double kCopies = 4;
+  require_memory(kCopies * sizeof(double) * static_cast<double>(count) * static_cast<double>(rows),
+                 std::string(name) + "=" + to_string(count) + " on " + to_string(rows) + " samples");
+  if (count > most) {
+    throw std::invalid_argument(std::string(name) + " is " + to_string(count) + ", but " + to_string(rows) +
+                                " samples allow at most " + to_string(most));
+  }
+}
+
+// The steps that both models take.
+class Analysis {
+ public:
+  Analysis(const SpectralInput& input, SpectralOptions& settings, SpectralState& state, Run& run)
+      : settings_(settings),
+        state_(state),
+        run_(run),
+        twins_(build_graph(input.matrix, settings, state, run)),
+        network_{state.graph, laplacian_of(settings), degrees_of(state.graph, run), {}} {
+    network_.components = find_components(state.graph, network_.degrees, run);
+    state.node_ids = input.node_ids;
+    if (input.kernel_points) {
+      check_features(*input.kernel_points, "X", run);
+      state.points = std::make_shared<const NeighborIndex>(*input.kernel_points, NeighborSearchOptions{}, run);
+    }
+  }
+
+  [[nodiscard]] const Network& network() const { return network_; }
+
+  // Sets small components aside, and returns how many of the others fit in `n_slots`. They hold `n_needed` nodes.
+  std::int64_t choose_components(std::int64_t n_slots, std::int64_t n_needed) {
+    Components& components = network_.components;
+    if (!settings_.min_component_size) {
+      const bool is_network = affinity_of(settings_) == Affinity::kPrecomputed;
+      settings_.min_component_size = least_component_size(components, std::max(n_slots, n_needed), is_network);
+    }
+    components.n_large = components.count_from(*settings_.min_component_size);
+    const std::int64_t count = std::min(components.n_large, n_slots);
+    if (components.offsets[count] < n_needed) {
+      throw std::invalid_argument(to_string(n_needed) + " eigenvectors are needed, but the connected components that " +
+                                  "are kept hold only " + to_string(components.offsets[count]) +
+                                  " nodes; ask for fewer, or lower min_component_size");
+    }
+    GraphReport& report = state_.report;
+    report.n_connected = components.count();
+    report.n_small = components.count() - components.n_large;
+    report.n_small_nodes = components.nodes_in(components.n_large, components.count()).size();
+    return count;
+  }
+
+  Spectrum solve(const SpectrumRequest& request) { return find_spectrum(network_, request, settings_, run_); }
+
+  // Gives a row to the nodes beyond the first `n_placed` components, and returns every node's source.
+  std::vector<std::int32_t> finish(std::int64_t n_placed) {
+    state_.report.n_grouped = network_.components.n_large - n_placed;
+    const NeighborIndex* points = state_.takes_points ? state_.points.get() : nullptr;
+    std::vector<std::int32_t> sources = find_sources(network_.components, n_placed, twins_, points, run_);
+    copy_from_sources(sources, state_);
+    settle_signs(state_.vectors, run_);
+    return sources;
+  }
+
+ private:
+  SpectralOptions& settings_;
+  SpectralState& state_;
+  Run& run_;
+  std::vector<std::int32_t> twins_;
+  Network network_;
+};
+
+void drop_first_column(SpectralState& state, Run& run) {
+  Coordinates rest(state.vectors.rows, state.vectors.cols - 1);
+  run.for_ranges(rest.rows, rest.grain(), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) std::copy_n(state.vectors.row(row) + 1, rest.cols, rest.row(row));
+  });
+  state.vectors = std::move(rest);
+  state.eigenvalues.erase(state.eigenvalues.begin());
+  state.residuals.erase(state.residuals.begin());
+}
+
+}  // namespace
+
+SpectralEmbedding fit_spectral(const SpectralInput& input, SpectralEmbeddingOptions settings, Run& run) {
+  check_options(settings);
+  check_input(input, settings, run);
+  const std::int64_t n_dropped = settings.drop_first && !laplacian_of(settings).is_signed ? 1 : 0;
+  check_count("n_components", settings.n_components, input.matrix.rows() - n_dropped, input.matrix.rows());
+  const std::int64_t n_used = settings.n_components + n_dropped;
+
+  SpectralState state;
+  Analysis analysis(input, settings, state, run);
+  const Network& network = analysis.network();
+  std::int64_t n_placed = analysis.choose_components(n_used, n_used);
+  {
+    const Spectrum spectrum = analysis.solve({n_placed, n_used, [=](const Spectrum& /*found*/) { return n_used; }});
+    place_modes(network, spectrum, spectrum.arranged(n_used), n_used, state, run);
+  }
+  bool spreads = network.components.n_large > 1;
+  for (std::int64_t at = 0; spreads && at < network.components.n_large; ++at) spreads = has_constant_vector(network, at);
+  if (spreads) {
+    spread_components(network, state.vectors);
+    n_placed = network.components.n_large;
+  }
+  analysis.finish(n_placed);
+  if (n_dropped > 0) drop_first_column(state, run);
+  return SpectralAccess::publish(std::move(state), std::move(settings));
+}
+
+SpectralClustering fit_spectral(const SpectralInput& input, SpectralClusteringOptions settings, Run& run) {
+  check_options(settings);
+  check_input(input, settings, run);
+  const std::int64_t rows = input.matrix.rows();
+  const std::int64_t most_clusters = settings.n_clusters.value_or(std::min(settings.max_clusters, rows));
+  const std::int64_t most_vectors = settings.n_components.value_or(most_clusters);
+  check_count(settings.n_clusters ? "n_clusters" : "max_clusters", most_clusters, rows, rows);
+  check_count("n_components", most_vectors, rows, rows);
+
+  SpectralState state;
+  Analysis analysis(input, settings, state, run);
+  const Network& network = analysis.network();
+  const std::int64_t n_needed = std::max(settings.n_clusters.value_or(1), settings.n_components.value_or(1));
+  const std::int64_t n_placed = analysis.choose_components(std::min(most_clusters, most_vectors), n_needed);
+  const auto n_clusters = [&](const Spectrum& spectrum) {
+    if (settings.n_clusters) return *settings.n_clusters;
+    return std::min<std::int64_t>({suggest_n_clusters(network, spectrum), most_clusters, network.components.offsets[n_placed]});
+  };
+  const auto n_used = [&](const Spectrum& spectrum) { return settings.n_components.value_or(n_clusters(spectrum)); };
+  std::vector<Mode> modes;
+  {
+    const std::int64_t n_modes = std::max(most_clusters, most_vectors) + (settings.n_clusters ? kSpareModes : 1);
+    const Spectrum spectrum = analysis.solve({n_placed, n_modes, n_used});
+    state.suggested_n_clusters = suggest_n_clusters(network, spectrum);
+    settings.n_clusters = n_clusters(spectrum);
+    settings.n_components = n_used(spectrum);
+    modes = spectrum.arranged(*settings.n_components);
+    place_modes(network, spectrum, modes, *settings.n_components, state, run);
+  }
+  assign_labels(network, modes, analysis.finish(n_placed), settings, state, run);
+  describe_clusters(settings, state, run);
+  return SpectralAccess::publish(std::move(state), std::move(settings));
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,31 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "linalg/eigensolver.hpp"
+#include "spectral/components.hpp"
+#include "spectral/settings.hpp"
+
+namespace parlearn::detail {
+
+/// A graph, with what is known of it before any eigenvector.
+struct Network {
+  /// The share of a node in an inner product: its degree plus tau if normalized, else 1. Never 0.
+  [[nodiscard]] double mass(std::int64_t node) const {
+    return laplacian.normalized && degrees[node] + tau > 0 ? degrees[node] + tau : 1;
+  }
+
+  const Weights& graph;
+  Laplacian laplacian;
+  std::vector<double> degrees;
+  Components components;
+  double tau = 0;
+};
+
+/// Is the constant an eigenvector of this component, with eigenvalue 0?
+bool has_constant_vector(const Network& network, std::int64_t component);
+
+/// The lowest request.k eigenpairs of one component's Laplacian, with a row for each of its nodes.
+Eigenpairs lowest_eigenpairs(const Network& network, std::int64_t component, EigenRequest request, Run& run);
+
+}  // namespace parlearn::detail

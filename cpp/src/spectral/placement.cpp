@@ -1,0 +1,200 @@
+#include "spectral/placement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "spectral/extension.hpp"
+#include "spectral/neighbor_lists.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+enum class Standing : std::uint8_t { kOutside, kSound, kFaint, kQueued };
+
+double largest_size(const double* values, std::int64_t count) {
+  return std::accumulate(values, values + count, 0.0, [](double most, double x) { return std::max(most, std::abs(x)); });
+}
+
+// Far out along a chain, or at a node of tiny degree, eigenvectors sink below the solver's error. Dividing by the
+// degree or the row's length would then blow up noise, so such rows are worked out again, outwards from sound ones.
+void mend_faint_rows(const Network& network, std::vector<Standing>& standings, SpectralState& state, Run& run) {
+  std::vector<std::int32_t> queue;
+  const auto enqueue = [&](std::int32_t node) {
+    if (standings[node] != Standing::kFaint) return;
+    standings[node] = Standing::kQueued;
+    queue.push_back(node);
+  };
+  for (std::int32_t node = 0; node < network.graph.nodes(); ++node) {
+    if (standings[node] != Standing::kFaint) continue;
+    network.graph.for_each_edge(node, [&](std::int32_t other, double /*weight*/) {
+      if (standings[other] == Standing::kSound) enqueue(node);
+    });
+  }
+  std::vector<Tie> ties;
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    const std::int32_t node = queue[next];
+    ties.clear();
+    network.graph.for_each_edge(node, [&](std::int32_t other, double weight) {
+      if (standings[other] == Standing::kSound) ties.push_back({other, weight});
+      enqueue(other);
+    });
+    double* row = state.vectors.row(node);
+    std::fill_n(row, state.vectors.cols, 0.0);
+    extend(ties, state, true, row);
+    constexpr double kLeastSize = 1e-100;  // keeps the direction from underflowing
+    if (const double size = largest_size(row, state.vectors.cols); size > 0 && size < kLeastSize) {
+      std::transform(row, row + state.vectors.cols, row, [=](double x) { return x / size * kLeastSize; });
+    }
+    standings[node] = Standing::kSound;
+    run.check_interrupt();
+  }
+}
+
+void attach_to_nearest(const Components& components, std::int64_t n_placed, const StoredPoints& points,
+                       std::vector<std::int32_t>& sources, Run& run) {
+  const Span<const std::int32_t> outside = components.nodes_in(n_placed, components.count());
+  const Neighbors nearest = nearest_among(points, outside, components.nodes_in(0, n_placed), 1, run);
+  const double* distances = nearest.distances.data();
+  for (std::int64_t component = n_placed; component < components.count(); ++component) {
+    const double* first = distances + (components.offsets[component] - components.offsets[n_placed]);
+    const std::int64_t closest = std::min_element(first, first + components.size(component)) - distances;
+    for (const std::int32_t node : components.nodes_in(component)) sources[node] = nearest.indices[closest];
+  }
+}
+
+void attach_to_smallest(const Components& components, std::int64_t n_placed, std::vector<std::int32_t>& sources) {
+  std::vector<std::int64_t> sizes;
+  for (std::int64_t component = 0; component < n_placed; ++component) sizes.push_back(components.size(component));
+  for (std::int64_t component = n_placed; component < components.n_large; ++component) {
+    const auto smallest = std::min_element(sizes.begin(), sizes.end());
+    *smallest += components.size(component);
+    const std::int32_t host = components.nodes_in(smallest - sizes.begin())[0];
+    for (const std::int32_t node : components.nodes_in(component)) sources[node] = host;
+  }
+}
+
+}  // namespace
+
+void place_modes(const Network& network, const Spectrum& spectrum, const std::vector<Mode>& modes, std::int64_t n_used,
+                 SpectralState& state, Run& run) {
+  double worst_residual = 0;
+  for (const Mode& mode : modes) {
+    const Eigenpairs& pairs = spectrum.components[mode.component];
+    const double residual = pairs.residuals[mode.column];
+    if (static_cast<std::int64_t>(state.eigenvalues.size()) < n_used) {
+      state.converged = state.converged && residual <= pairs.tolerance;
+      worst_residual = std::max(worst_residual, residual);
+    }
+    state.eigenvalues.push_back(mode.value);
+    state.residuals.push_back(residual);
+  }
+  state.tau = network.tau;
+  const Components& components = network.components;
+  const double faint = std::clamp(1e3 * worst_residual, 1e-9, 1e-2) / std::sqrt(network.graph.nodes());
+  state.vectors = Coordinates(network.graph.nodes(), n_used);
+  std::vector<Standing> standings(network.graph.nodes());
+  for (std::int64_t component = 0; component < static_cast<std::int64_t>(spectrum.components.size()); ++component) {
+    const Eigenpairs& pairs = spectrum.components[component];
+    const Span<const std::int32_t> nodes = components.nodes_in(component);
+    run.for_ranges(nodes.size(), state.vectors.grain(), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t at = begin; at < end; ++at) {
+        const double root = std::sqrt(network.mass(nodes[at]));
+        double* row = state.vectors.row(nodes[at]);
+        for (std::int64_t col = 0; col < n_used; ++col) {
+          if (modes[col].component != component) continue;
+          row[col] = pairs.vectors[(at * pairs.values.size()) + modes[col].column] / root;
+        }
+        standings[nodes[at]] = largest_size(row, n_used) * root < faint ? Standing::kFaint : Standing::kSound;
+      }
+    });
+  }
+  if (network.laplacian.normalized) mend_faint_rows(network, standings, state, run);
+}
+
+void spread_components(const Network& network, Coordinates& vectors) {
+  constexpr double kPi = 3.141592653589793;
+  const std::int64_t count = network.components.n_large;
+  std::vector<double> volumes(count);
+  for (std::int64_t component = 0; component < count; ++component) {
+    for (const std::int32_t node : network.components.nodes_in(component)) volumes[component] += network.mass(node);
+  }
+  // Cosines over the components' numbers, made orthonormal by Gram and Schmidt's process, twice.
+  Coordinates mixes(std::min(count, vectors.cols), count);
+  const auto product = [&](const double* a, const double* b) {
+    double sum = 0;
+    for (std::int64_t at = 0; at < count; ++at) sum += volumes[at] * a[at] * b[at];
+    return sum;
+  };
+  for (std::int64_t col = 0; col < mixes.rows; ++col) {
+    double* mix = mixes.row(col);
+    for (std::int64_t at = 0; at < count; ++at) mix[at] = std::cos(kPi * col * (at + 0.5) / count);
+    for (std::int64_t step = 0; step < 2 * col; ++step) {
+      const double* earlier = mixes.row(step % col);
+      const double overlap = product(mix, earlier);
+      for (std::int64_t at = 0; at < count; ++at) mix[at] -= overlap * earlier[at];
+    }
+    const double length = std::sqrt(product(mix, mix));
+    for (std::int64_t at = 0; at < count; ++at) {
+      mix[at] = length > 0 ? mix[at] / length : 0;
+      for (const std::int32_t node : network.components.nodes_in(at)) vectors.row(node)[col] = mix[at];
+    }
+  }
+}
+
+void settle_signs(Coordinates& vectors, Run& run) {
+  const auto keep_larger = [&](const double* row, double* extremes) {
+    for (std::int64_t col = 0; col < vectors.cols; ++col) {
+      if (std::abs(row[col]) > std::abs(extremes[col])) extremes[col] = row[col];
+    }
+  };
+  const std::int64_t grain = vectors.grain();
+  Coordinates extremes(1 + (vectors.rows / grain), vectors.cols);
+  run.for_ranges(vectors.rows, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) keep_larger(vectors.row(row), extremes.row(begin / grain));
+  });
+  for (std::int64_t range = 1; range < extremes.rows; ++range) keep_larger(extremes.row(range), extremes.row(0));
+  run.for_ranges(vectors.rows, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::int64_t col = 0; col < vectors.cols; ++col) vectors.row(row)[col] *= extremes.row(0)[col] < 0 ? -1 : 1;
+    }
+  });
+}
+
+std::vector<std::int32_t> find_sources(const Components& components, std::int64_t n_placed,
+                                       const std::vector<std::int32_t>& twins, const NeighborIndex* points, Run& run) {
+  std::vector<std::int32_t> sources(twins.size(), kNoCluster);
+  for (const std::int32_t node : components.nodes_in(0, n_placed)) sources[node] = node;
+  if (points == nullptr) {
+    attach_to_smallest(components, n_placed, sources);
+  } else if (n_placed < components.count()) {
+    attach_to_nearest(components, n_placed, points->points(), sources, run);
+  }
+  // Every source becomes the first placed point of its kind, which is its own source.
+  std::vector<std::int32_t> firsts(twins.size(), kNoCluster);
+  for (const std::int32_t node : components.nodes_in(0, n_placed)) {
+    if (firsts[twins[node]] == kNoCluster) firsts[twins[node]] = node;
+  }
+  for (std::size_t node = 0; node < sources.size(); ++node) {
+    if (firsts[twins[node]] != kNoCluster) {
+      sources[node] = firsts[twins[node]];
+    } else if (twins[node] != static_cast<std::int32_t>(node)) {
+      sources[node] = sources[twins[node]];
+    } else if (sources[node] != kNoCluster) {
+      sources[node] = firsts[twins[sources[node]]];
+    }
+  }
+  return sources;
+}
+
+void copy_from_sources(const std::vector<std::int32_t>& sources, SpectralState& state) {
+  Coordinates& vectors = state.vectors;
+  state.placed = Buffer<std::uint8_t>(vectors.rows);
+  for (std::int64_t node = 0; node < vectors.rows; ++node) {
+    if (sources[node] == kNoCluster) continue;
+    state.placed[node] = 1;
+    if (sources[node] != node) std::copy_n(vectors.row(sources[node]), vectors.cols, vectors.row(node));
+  }
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,169 @@
+#include "spectral/spectrum.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace parlearn::detail {
+namespace {
+
+// Regularization (Qin and Rohe, 2013) pushes dangling nodes out of the low eigenvectors (Zhang and Rohe, 2018), but it
+// also bends those of a mesh or of a manifold. So the least of these that is enough is taken.
+constexpr std::array<double, 3> kRegularizations{0, 0.01, 0.5};
+constexpr std::int64_t kSmallGraph = 2000;
+
+bool is_lower(const Mode& a, const Mode& b) { return a.value < b.value; }
+
+Spectrum solve(const Network& network, const SpectrumRequest& request, const SpectralOptions& options, Run& run) {
+  EigenRequest wanted;
+  wanted.tol = options.eigen_tol.value_or(network.graph.nodes() <= kSmallGraph ? 1e-10 : 1e-5);
+  wanted.max_iter = options.max_iter;
+  wanted.seed = options.random_state;
+  Spectrum spectrum;
+  std::vector<Mode> rest;
+  for (std::int64_t component = 0; component < request.n_components; ++component) {
+    wanted.k = std::min(network.components.size(component), request.n_modes - request.n_components + 1);
+    const Eigenpairs& pairs = spectrum.components.emplace_back(lowest_eigenpairs(network, component, wanted, run));
+    for (std::int64_t column = 0; column < wanted.k; ++column) {
+      (column == 0 ? spectrum.modes : rest).push_back({pairs.values[column], component, column});
+    }
+    run.check_interrupt();
+  }
+  std::stable_sort(rest.begin(), rest.end(), is_lower);
+  rest.resize(std::min<std::int64_t>(rest.size(), request.n_modes - request.n_components));
+  spectrum.modes.insert(spectrum.modes.end(), rest.begin(), rest.end());
+  return spectrum;
+}
+
+std::vector<double> neighbor_counts(const Weights& graph, Run& run) {
+  std::vector<double> counts(graph.nodes());
+  graph.for_each_node(run, [&](std::int64_t node) {
+    const std::int32_t* first = graph.indices.data() + graph.offsets[node];
+    counts[node] = graph.row_size(node) - (std::binary_search(first, first + graph.row_size(node), node) ? 1 : 0);
+  });
+  return counts;
+}
+
+// In a mesh or a neighbour graph, the two ends of an edge have about as many neighbours. In a network with hubs they
+// do not, and the textbook eigenvectors are both poor and slow to find.
+bool has_hubs(const Weights& graph, const std::vector<double>& counts, Run& run) {
+  constexpr double kEven = 0.6;
+  std::vector<double> evenness(graph.nodes());
+  graph.for_each_node(run, [&](std::int64_t node) {
+    double sum = 0;
+    graph.for_each_edge(node, [&](std::int32_t other, double /*weight*/) {
+      sum += std::min(counts[node], counts[other]) / std::max(counts[node], counts[other]);
+    });
+    evenness[node] = sum;
+  });
+  return std::accumulate(evenness.begin(), evenness.end(), 0.0) <
+         kEven * std::accumulate(counts.begin(), counts.end(), 0.0);
+}
+
+// Calls visit(node, entry) along a mode's unit vector.
+template <class Visit>
+void for_each_entry(const Network& network, const Spectrum& spectrum, const Mode& mode, const Visit& visit) {
+  const Eigenpairs& pairs = spectrum.components[mode.component];
+  const Span<const std::int32_t> nodes = network.components.nodes_in(mode.component);
+  for (std::int64_t row = 0; row < nodes.size(); ++row) {
+    visit(nodes[row], pairs.vectors[(row * pairs.values.size()) + mode.column]);
+  }
+}
+
+// Does a mode live on a handful of nodes, on chains and trees, or on a few nodes with few neighbours?
+bool dangles(const Network& network, const Spectrum& spectrum, const Mode& mode, const std::vector<double>& counts,
+             std::int64_t n_used) {
+  double fourth_powers = 0;
+  double own_count = 0;
+  double total_count = 0;
+  for_each_entry(network, spectrum, mode, [&](std::int32_t node, double entry) {
+    fourth_powers += entry * entry * entry * entry;
+    own_count += entry * entry * counts[node];
+    total_count += counts[node];
+  });
+  const auto size = static_cast<double>(network.components.size(mode.component));
+  const double support = 1 / fourth_powers;
+  const bool is_narrow = support < 0.1 * size / static_cast<double>(n_used);
+  const bool is_thin = own_count < 0.75 * total_count / size;
+  return is_narrow ? is_thin || support < 10 : is_thin && own_count < 3;
+}
+
+// How much of the constant vector lies along a mode.
+double constant_share(const Network& network, const Spectrum& spectrum, const Mode& mode) {
+  double product = 0;
+  double volume = 0;
+  for_each_entry(network, spectrum, mode, [&](std::int32_t node, double entry) {
+    product += entry * std::sqrt(network.mass(node));
+    volume += network.mass(node);
+  });
+  return product * product / volume;
+}
+
+// The count of modes before the clearest gap, at least `least`. Along a curve or a surface, each eigenvalue is at most
+// 4 times the one before. So a larger step marks clusters, and the last such step marks the finest of them.
+std::int64_t before_gap(const std::vector<Mode>& modes, double origin, std::int64_t least) {
+  constexpr double kClearStep = 6;
+  constexpr double kRounding = 1e-9;
+  const double floor = (kRounding * modes.back().value) + std::numeric_limits<double>::min();
+  std::int64_t best = std::min<std::int64_t>(least, modes.size());
+  double best_step = 0;
+  for (std::size_t count = least; count < modes.size(); ++count) {
+    const double step = (modes[count].value - origin + floor) / (modes[count - 1].value - origin + floor);
+    if (step > std::min(best_step, kClearStep)) best = count;
+    best_step = std::max(best_step, step);
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<Mode> Spectrum::arranged(std::int64_t n_used) const {
+  std::vector<Mode> sorted = modes;
+  std::stable_sort(sorted.begin(), sorted.begin() + std::min<std::int64_t>(n_used, sorted.size()), is_lower);
+  return sorted;
+}
+
+Spectrum find_spectrum(Network& network, const SpectrumRequest& request, SpectralOptions& options, Run& run) {
+  const Span<const std::int32_t> nodes = network.components.nodes_in(0, request.n_components);
+  double volume = 0;
+  for (const std::int32_t node : nodes) volume += network.degrees[node];
+  const auto solve_with = [&](double regularization) {
+    options.regularization = regularization;
+    network.tau = regularization * volume / static_cast<double>(nodes.size());
+    return solve(network, request, options, run);
+  };
+  if (options.regularization || !network.laplacian.normalized || affinity_of(options) != Affinity::kPrecomputed) {
+    return solve_with(options.regularization.value_or(0));
+  }
+  const std::vector<double> counts = neighbor_counts(network.graph, run);
+  for (std::size_t rung = has_hubs(network.graph, counts, run) ? kRegularizations.size() - 1 : 0;; ++rung) {
+    Spectrum spectrum = solve_with(kRegularizations[rung]);
+    if (rung + 1 == kRegularizations.size()) return spectrum;
+    const std::int64_t n_used = std::min<std::int64_t>(request.n_used(spectrum), spectrum.modes.size());
+    const double n_dangling = run.sum(n_used, [&](std::int64_t mode, int /*thread*/) {
+      return dangles(network, spectrum, spectrum.modes[mode], counts, n_used) ? 1 : 0;
+    });
+    if (n_dangling == 0) return spectrum;
+  }
+}
+
+std::int64_t suggest_n_clusters(const Network& network, const Spectrum& spectrum) {
+  const auto n_solved = static_cast<std::int64_t>(spectrum.components.size());
+  const std::int64_t n_large = network.components.n_large;
+  if (n_large > n_solved) return n_large;
+  const std::vector<Mode> modes = spectrum.arranged(spectrum.modes.size());
+  const std::int64_t least = std::max<std::int64_t>(2, n_solved);
+  if (!network.laplacian.is_signed) return before_gap(modes, modes[0].value, least);
+  // k hostile camps make k - 1 low modes, the constant not being among them. Friendly communities make k.
+  const std::int64_t count = before_gap(modes, 0, n_solved);
+  double share = 0;
+  for (std::int64_t mode = 0; mode < count; ++mode) share += constant_share(network, spectrum, modes[mode]);
+  constexpr double kNearlyAll = 0.9;
+  const auto missing = static_cast<std::int64_t>(std::ceil((kNearlyAll * static_cast<double>(n_solved)) - share));
+  if (missing > 0) return count + std::min(missing, n_solved);
+  return before_gap(modes, modes[0].value, least);
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,40 @@
+#pragma once
+// The low end of a whole graph's spectrum, from its components one by one.
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "spectral/laplacian.hpp"
+
+namespace parlearn::detail {
+
+/// One eigenpair. Its vector is zero outside its component.
+struct Mode {
+  double value;
+  std::int64_t component;
+  std::int64_t column;
+};
+
+struct Spectrum {
+  /// The `n_used` modes that make the embedding, then the others, each in ascending order.
+  [[nodiscard]] std::vector<Mode> arranged(std::int64_t n_used) const;
+
+  std::vector<Eigenpairs> components;
+  /// Every component's first, so that none goes without, then the lowest of the rest.
+  std::vector<Mode> modes;
+};
+
+struct SpectrumRequest {
+  std::int64_t n_components;  ///< How many connected components, from the largest.
+  std::int64_t n_modes;       ///< At least as many. Fewer are found if there are fewer nodes.
+  /// How many of the modes will be used.
+  std::function<std::int64_t(const Spectrum&)> n_used;
+};
+
+/// Settles options.regularization if it is open, and network.tau.
+Spectrum find_spectrum(Network& network, const SpectrumRequest& request, SpectralOptions& options, Run& run);
+
+/// The number of clusters that the eigengap points to: at least 2, if there are that many modes.
+std::int64_t suggest_n_clusters(const Network& network, const Spectrum& spectrum);
+
+}  // namespace parlearn::detail
