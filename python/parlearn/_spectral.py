@@ -1,0 +1,161 @@
+"""What the spectral estimators share: their input, their options, their warnings and their attributes."""
+
+from __future__ import annotations
+
+import warnings
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from . import _core
+from ._estimator import Estimator
+from ._features import column_names, view
+from ._parameters import Converters, as_integer, as_real, as_text, draw_seed, thread_request, unless_open
+from ._progress import OnProgress
+from ._tables.messages import show
+from .graph import Graph
+
+MATRIX_AFFINITIES = ("precomputed", "precomputed_nearest_neighbors")
+OWN_AFFINITIES = ("rbf", "nearest_neighbors", *MATRIX_AFFINITIES)
+_SOLVER_HINTS = (None, "lanczos", "arpack", "lobpcg", "amg")
+
+open_integer = partial(unless_open, as_integer)
+open_real = partial(unless_open, as_real)
+
+
+class SpectralEstimator(Estimator):
+    """A subclass gives its parameters, and how to compute an affinity that C++ does not know."""
+
+    _options_type: ClassVar[Any]
+    _converters: ClassVar[Converters] = {
+        "gamma": open_real,
+        "n_neighbors": open_integer,
+        "laplacian": as_text,
+        "regularization": open_real,
+        "min_component_size": open_integer,
+        "eigen_tol": open_real,
+        "max_iter": open_integer,
+        "random_state": lambda value, _: draw_seed(value),
+    }
+
+    affinity: Any
+    eigen_solver: str | None
+    gamma: float | None
+    n_jobs: int | None
+
+    @property
+    def affinity_matrix_(self) -> Any:
+        """A copy of the symmetric affinities: dense if they were given or computed so, else a CSR matrix."""
+        model = self._fitted
+        matrix = sp.csr_matrix(model.graph, shape=(model.n_samples, model.n_samples))
+        joins_all = model.settings.affinity == "rbf" and model.settings.gamma is not None
+        return matrix.toarray() if joins_all or self._notes.get("dense") else matrix
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.affinity in MATRIX_AFFINITIES
+        return tags
+
+    def _kernel(self, rows: Any, points: Any = None) -> Any:
+        """Compute the affinities of ``rows`` to the training ``points``, or to each other."""
+        raise NotImplementedError
+
+    def _fit(self, X: Any, options: Any, on_progress: OnProgress | None = None) -> tuple[Any, bool]:
+        """Give the model, and whether its affinities were dense."""
+        if self.eigen_solver not in _SOLVER_HINTS:
+            raise ValueError(f"eigen_solver must be one of {_SOLVER_HINTS}, not {show(self.eigen_solver)}.")
+        for name, convert in self._converters.items():
+            setattr(options, name, convert(getattr(self, name), name))
+        n_jobs = thread_request(self.n_jobs)
+        options.affinity, node_ids, points = "precomputed", None, None
+        if isinstance(X, Graph):
+            self._check_takes_graph()
+            matrix, node_ids = self._training_matrix(X.adjacency), _core.IdMap(X.node_ids)
+        elif self.affinity in OWN_AFFINITIES:
+            matrix, options.affinity = self._training_matrix(X), self.affinity
+        else:
+            rows = self._training_matrix(X)
+            matrix, points = self._training_matrix(self._kernel(rows)), view(rows)
+        model = self._model_type.fit(view(matrix), options, node_ids, points, n_jobs, on_progress)
+        return model, options.affinity == "precomputed" and not sp.issparse(matrix)
+
+    def _publish(self, X: Any, model: Any, dense: bool, concerns: list[str]) -> None:
+        """End a fit. The warnings come first, since they may be raised as errors."""
+        if model.report.symmetrized:
+            concerns = ["The affinity is not symmetric; it was averaged with its transpose.", *concerns]
+        for concern in concerns:
+            warnings.warn(concern, UserWarning, stacklevel=3)
+        if not model.converged:
+            worst = model.residuals[: model.settings.n_components].max()
+            message = f"The eigensolver did not converge: a residual is {worst:.2g}. Raise max_iter or eigen_tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        self._adopt(model, column_names(X), dense=dense)
+
+    def _check_takes_graph(self) -> None:
+        if self.affinity not in ("precomputed", self._options_type().affinity) or self.gamma is not None:
+            name = "affinity" if self.gamma is None else "gamma"
+            raise ValueError(f"A Graph brings its own affinities, so {name} does not apply; leave it out.")
+
+    def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
+        ids = model.node_ids
+        return {
+            "embedding_": model.embedding,
+            "eigenvalues_": model.eigenvalues,
+            "residuals_": model.residuals,
+            "node_ids_": np.arange(model.n_samples) if ids is None else ids.to_array(),
+            "n_connected_components_": model.report.n_connected,
+            "regularization_": model.settings.regularization,
+            "solver_": "lanczos",
+        }
+
+    def _extend(self, method: Any, X: Any, known: NDArray[Any]) -> NDArray[Any]:
+        """Call the model's ``predict`` or ``transform``. ``known`` holds its results for the training nodes."""
+        model, n_jobs = self._fitted, thread_request(self.n_jobs)
+        places = None
+        if isinstance(X, Graph):
+            rows, places = self._edges_to_training_nodes(X)
+        else:
+            rows = self._query_matrix(X)
+            if model.settings.affinity == "precomputed" and (points := model.points) is not None:
+                if isinstance(points, tuple):
+                    points = sp.csr_array(points, shape=(model.n_samples, model.n_features))
+                rows = self._training_matrix(self._kernel(rows, points))
+        results: NDArray[Any] = method(view(rows), n_jobs).reshape(-1, *known.shape[1:])
+        if places is not None:
+            results[places >= 0] = known[places[places >= 0]]
+        return results
+
+    def _edges_to_training_nodes(self, graph: Graph) -> tuple[Any, NDArray[np.int32]]:
+        """Give each node's row of affinities, and its place among the training nodes or -1."""
+        model = self._fitted
+        if (ids := model.node_ids) is None:
+            raise ValueError(f"This {type(self).__name__} was not fitted on a Graph, so it knows no node ids.")
+        places = ids.find(graph.node_ids)
+        edges = ((graph.adjacency + graph.adjacency.T) / 2).tocoo()
+        kept = places[edges.col] >= 0
+        entries = edges.data[kept], (edges.row[kept], places[edges.col[kept]])
+        return self._training_matrix(sp.csr_array(entries, shape=(graph.n_nodes, model.n_samples))), places
+
+
+def small_components(model: Any, fate: str) -> list[str]:
+    """Word the warning about components that were set aside. ``fate`` is that of their nodes in a graph."""
+    report, settings = model.report, model.settings
+    if report.n_small == 0:
+        return []
+    remedy = "Lower min_component_size to keep them."
+    if settings.affinity not in MATRIX_AFFINITIES:
+        fate = "each follows the nearest point outside them"
+        remedy = f"{wider_graph(settings)}, or lower min_component_size."
+    return [
+        f"The graph is not fully connected: {report.n_small:,} small component(s) or isolated node(s), with "
+        f"{report.n_small_nodes:,} of the {model.n_samples:,} nodes, were set aside; {fate}. {remedy}"
+    ]
+
+
+def wider_graph(settings: Any) -> str:
+    """Say how to join more points."""
+    return "Lower gamma" if settings.affinity == "rbf" and settings.gamma is not None else "Raise n_neighbors"
