@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 
 from . import _core
@@ -51,7 +52,8 @@ class SpectralEstimator(Estimator):
     def affinity_matrix_(self) -> Any:
         """A copy of the symmetric affinities: dense if they were given or computed so, else a CSR matrix."""
         model = self._fitted
-        matrix = sp.csr_matrix(model.graph, shape=(model.n_samples, model.n_samples))
+        container = sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix
+        matrix = container(model.graph, shape=(model.n_samples, model.n_samples))
         joins_all = model.settings.affinity == "rbf" and model.settings.gamma is not None
         return matrix.toarray() if joins_all or self._notes.get("dense") else matrix
 
@@ -122,7 +124,7 @@ class SpectralEstimator(Estimator):
             rows = self._query_matrix(X)
             if model.settings.affinity == "precomputed" and (points := model.points) is not None:
                 if isinstance(points, tuple):
-                    points = sp.csr_array(points, shape=(model.n_samples, model.n_features))
+                    points = sp.csr_matrix(points, shape=(model.n_samples, model.n_features))
                 rows = self._training_matrix(self._kernel(rows, points))
         results: NDArray[Any] = method(view(rows), n_jobs).reshape(-1, *known.shape[1:])
         if places is not None:

@@ -157,7 +157,8 @@ std::int64_t suggest_n_clusters(const Network& network, const Spectrum& spectrum
   const std::int64_t least = std::max<std::int64_t>(2, n_solved);
   if (!network.laplacian.is_signed) return before_gap(modes, modes[0].value, least);
   // k hostile camps make k - 1 low modes, the constant not being among them. Friendly communities make k.
-  const std::int64_t count = before_gap(modes, 0, n_solved);
+  // No mode need be near 0, so a far origin makes the steps count by their differences.
+  const std::int64_t count = before_gap(modes, -modes.back().value, n_solved);
   double share = 0;
   for (std::int64_t mode = 0; mode < count; ++mode) share += constant_share(network, spectrum, modes[mode]);
   constexpr double kNearlyAll = 0.9;
