@@ -18,7 +18,7 @@ Names = list[str] | None
 
 def column_names(table: Any) -> Names:
     """Give a data frame's column names, if they are all text."""
-    if not is_frame(table):
+    if isinstance(table, np.ndarray) or not is_frame(table):
         return None
     names = list(table.columns if isinstance(table, pd.DataFrame) else nw.from_native(table).columns)
     return names if all(isinstance(name, str) for name in names) else None
@@ -51,6 +51,8 @@ def view(matrix: Any) -> _core.Features:
 
 def as_matrix(table: Any, name: str) -> Any:
     """Give a C-ordered array or a CSR matrix, of float32 or float64, with its values still unchecked."""
+    if type(table) is np.ndarray and table.ndim == 2 and table.dtype in (np.float32, np.float64):
+        return np.ascontiguousarray(table)  # check_array would take longer than a small query does
     if isinstance(table, pd.DataFrame):
         table = _frame_values(table, name)
     if sp.issparse(table):
