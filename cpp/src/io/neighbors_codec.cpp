@@ -1,6 +1,7 @@
 #include "io/neighbors_codec.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <utility>
 
@@ -29,6 +30,9 @@ void read_sparse(const ContainerReader& file, const std::string& name, StoredPoi
   points.doubles = file.buffer<double>(name + ".float64", points.indices.size());
   points.offsets = file.offsets(name + ".offsets", points.indices.size());
   if (points.offsets.size() != points.rows + 1) file.refuse(name + ".offsets has the wrong shape");
+  if (!std::all_of(points.doubles.begin(), points.doubles.end(), [](double value) { return std::isnormal(value); })) {
+    file.refuse(name + ".float64 holds a value that is zero or not finite");
+  }
   for (std::int64_t row = 0; row < points.rows; ++row) {
     const Span<const std::int32_t> cols(points.indices.data() + points.offsets[row],
                                         points.offsets[row + 1] - points.offsets[row]);

@@ -72,7 +72,8 @@ std::int64_t scan_leaf(const LeafScan& given, Hit* hits) {
         }
         for (; near != 0; near &= near - 1) {
           const int lane = __builtin_ctzll(near);
-          *hit++ = {-2 * scores[row][lane], static_cast<std::uint16_t>(top + row), static_cast<std::uint16_t>(first + lane)};
+          *hit++ = {-2 * scores[row][lane], static_cast<std::uint16_t>(top + row),
+                    static_cast<std::uint16_t>(first + lane)};
         }
       }
     }

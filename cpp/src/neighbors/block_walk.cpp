@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "kernels/dispatch.hpp"
-#include "neighbors/select_nth.hpp"
+#include "neighbors/partition.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -37,7 +37,7 @@ BlockWalk::BlockWalk(const Blocks& blocks, const QueryBatch& batch, Run& run, in
       exact_(blocks.points, blocks.lengths, batch.request.queries),
       levels_(blocks.tree.top() + 1),
       shifted_(std::min(kScanRows, batch.ids.size() + kernels::kTileRows), blocks.width()),
-      hits_(shifted_.rows() * blocks.leaf_size) {}
+      hits_(shifted_.rows() * Blocks::kLeafSize) {}
 
 bool BlockWalk::walk(Span<const std::int32_t> group, std::int64_t part, std::int64_t n_parts) {
   group_ = group;
@@ -132,7 +132,7 @@ void BlockWalk::scan(std::int64_t leaf, Span<const std::int32_t> slots) {
     kernels::active().distance->shift_rows(sketches, {places.data(), 0, count}, blocks_.shift_of(leaf), shifted_.row(0),
                                            shifted_.stride(), starts.data());
     for (std::int64_t at = 0; at < count; ++at) starts[at] = -blocks_.errors.half_norm(starts[at]);
-    const std::int64_t offset = leaf * blocks_.leaf_size;
+    const std::int64_t offset = leaf * Blocks::kLeafSize;
     const std::int64_t n_hits =
         kernels_.scan_leaf({shifted_.row(0), count, shifted_.stride(), width, starts.data(), floors.data(),
                             &blocks_.panels[offset * width], &blocks_.half_norms[offset], members.size()},
@@ -182,6 +182,7 @@ std::int64_t BlockWalk::check_last(std::int32_t slot, std::int64_t count) {
     waiting.clear();
     return 0;
   }
+  if (entered > 0) query.best.trim();
   limits_[slot] = blocks_.sketcher.limit(query.best.cutoff().key, batch_.sketches.norms[group_[slot]]);
   const std::uint64_t least = ticket(limits_[slot], ~0U);
   std::size_t kept = 0;

@@ -9,9 +9,11 @@
 
 namespace parlearn::detail {
 
-/// The sketches of dense points, sorted into leaves and packed for the distance tile. Each leaf is centred on its own
-/// mean, so that the tile's error is small beside the distances in it, however far apart the clusters lie.
+/// The sketches of dense points, sorted into leaves and packed for the distance tile. Each leaf has its own
+/// centre, so that the tile's error is small beside the distances in it, however far apart the clusters lie.
 struct Blocks {
+  static constexpr std::int64_t kLeafSize = 2 * kernels::kBlockRows;
+
   Blocks(const StoredPoints& stored, Matrix basis, Run& run);
 
   [[nodiscard]] std::int64_t width() const { return sketcher.width(); }
@@ -19,7 +21,6 @@ struct Blocks {
 
   const StoredPoints& points;
   Sketcher sketcher;
-  std::int64_t leaf_size;
   KdOrder order;
   BoxTree<float> tree;
   Frame errors;  ///< Gives the half norms for rows of the sketches' width.
@@ -27,6 +28,9 @@ struct Blocks {
   Buffer<float> panels;
   Buffer<float> half_norms;
   Buffer<double> lengths;  ///< For the cosine.
+
+ private:
+  void pack(std::int64_t leaf, const kernels::DenseRows& rows, const kernels::RowList& list, float* scratch);
 };
 
 }  // namespace parlearn::detail

@@ -129,16 +129,17 @@ Neighbors NeighborIndex::find_nearest(Request request, Run& run) const {
 RadiusNeighbors NeighborIndex::find_within(Request request, double radius, Run& run) const {
   const std::int64_t n_queries = request.queries.rows();
   std::vector<std::vector<Match>> lists(n_queries);
-  std::atomic<std::int64_t> total{0};
+  std::atomic<std::int64_t> gathered{0};
   request.largest_key = largest_key(radius, points_.metric);
-  request.deliver = [&](std::int64_t query, Span<const Match> matches) {
+  request.on_growth = [&](std::int64_t count) {
     // The size is not known beforehand. At each step, there must be room for the next, and for the final arrays.
     constexpr std::int64_t kStep = 1 << 22;
-    const std::int64_t before = total.fetch_add(matches.size());
-    if ((before + matches.size()) / kStep > before / kStep) {
-      require_memory(kMatchBytes * static_cast<double>(before + matches.size() + (2 * kStep)),
-                     "the list of neighbours within this radius");
-    }
+    const std::int64_t now = gathered += count;
+    if (now % kStep >= count) return;
+    require_memory(kMatchBytes * static_cast<double>(now + (2 * kStep)), "the list of neighbours within this radius");
+  };
+  request.deliver = [&](std::int64_t query, Span<const Match> matches) {
+    request.on_growth(matches.size() % kGrowthStep);
     lists[query].assign(matches.begin(), matches.end());
   };
   searcher(run).search(request, run);
@@ -147,6 +148,7 @@ RadiusNeighbors NeighborIndex::find_within(Request request, double radius, Run& 
   for (std::int64_t query = 0; query < n_queries; ++query) {
     found.offsets[query + 1] = found.offsets[query] + static_cast<std::int64_t>(lists[query].size());
   }
+  const std::int64_t total = found.offsets.back();
   allocate_matches(total, found.indices, found.distances, run);
   run.for_ranges(n_queries, 1 + ((n_queries << 16) / (total + n_queries)),
                  [&](std::int64_t begin, std::int64_t end, int /*thread*/) {

@@ -17,7 +17,7 @@ namespace {
 using kernels::kStripeUnit;
 
 // A batch of queries meets one stripe of rows at a time, whose share of the common columns then stays in cache.
-constexpr std::int64_t kStripe = 2048;
+constexpr std::int64_t kStripe = 1024;
 constexpr std::int64_t kBatch = 64;
 // A column that holds this share of the rows is quicker to add whole.
 constexpr std::int64_t kCommonShare = 8;

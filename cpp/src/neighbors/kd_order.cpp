@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/sparse.hpp"
-#include "neighbors/select_nth.hpp"
+#include "neighbors/searcher.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -12,16 +12,6 @@ namespace {
 // Below this many values, one thread finishes a subtree while it is in cache.
 constexpr std::int64_t kSubtreeValues = 1 << 16;
 constexpr std::int64_t kAxisSample = 64;
-
-struct Keyed {
-  double value;
-  std::int32_t row;
-
-  // The row breaks ties, so that copies of a point lie in order, and so that no two items are equal.
-  bool operator<(const Keyed& other) const {
-    return __builtin_expect(value == other.value, 0) != 0 ? row < other.row : value < other.value;
-  }
-};
 
 }  // namespace
 
@@ -68,9 +58,9 @@ class KdOrder::Builder {
     std::int32_t* rows = order_.rows_.data();
     const std::int64_t axis = widest_axis({rows + begin, end - begin}, moments);
     for (std::int64_t at = begin; at < end; ++at) keyed_[at] = {points_(rows[at], axis), rows[at]};
-    Keyed* nth = &keyed_[middle * order_.leaf_size_];
+    Match* nth = &keyed_[middle * order_.leaf_size_];
     select_nth(&keyed_[begin], nth, keyed_.data() + end);
-    order_.splits_[middle] = {nth->value, axis};
+    order_.splits_[middle] = {nth->key, axis};
     for (std::int64_t at = begin; at < end; ++at) rows[at] = keyed_[at].row;
     return middle;
   }
@@ -97,7 +87,7 @@ class KdOrder::Builder {
 
   MatrixView<const Real> points_;
   KdOrder& order_;
-  Buffer<Keyed> keyed_;
+  Buffer<Match> keyed_;  // rows break ties, so copies of a point lie in order
 };
 
 template <class Real>

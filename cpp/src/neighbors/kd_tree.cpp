@@ -15,8 +15,6 @@ using kernels::kFanOut;
 using kernels::kTreeLeaf;
 using Point = std::array<double, kMaxTreeFeatures>;
 
-constexpr std::int64_t kQueriesPerTask = 256;
-
 class KdTree final : public Searcher {
  public:
   template <class Real>
@@ -43,7 +41,7 @@ class KdTree final : public Searcher {
     // Queries that lie close together read the same leaves, so they go one after another.
     const Buffer<std::int32_t> sorted = request.of_points ? Buffer<std::int32_t>() : sort(request.queries, run);
     const Span<const std::int32_t> queries = request.of_points ? order_.rows() : sorted;
-    run.for_ranges(queries.size(), kQueriesPerTask, [&](std::int64_t begin, std::int64_t end, int thread) {
+    run.for_ranges(queries.size(), grain_for(request), [&](std::int64_t begin, std::int64_t end, int thread) {
       RowReader reader(request.queries);
       // Reading them all first lets the cache misses overlap.
       std::vector<double> points((end - begin) * cols_);
@@ -70,6 +68,13 @@ class KdTree final : public Searcher {
     Shortlist best;
     std::int64_t n_leaves = 0;
   };
+
+  // The leaves that a query reads roughly double with each feature. A radius may take in any number of points.
+  [[nodiscard]] std::int64_t grain_for(const Request& request) const {
+    const std::int64_t listed = std::min(order_.rows().size(), request.k > 0 ? request.k : 4096);
+    const std::int64_t cost = std::min(leaves_.size(), std::int64_t{128} << cols_) + (64 * listed);
+    return std::clamp<std::int64_t>((1 << 22) / cost, 1, 256);
+  }
 
   Buffer<std::int32_t> sort(const FeatureMatrix& queries, Run& run) const {
     Buffer<std::int32_t> homes(queries.rows());

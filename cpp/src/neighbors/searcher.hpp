@@ -9,6 +9,7 @@
 
 #include "core/dense.hpp"
 #include "core/run.hpp"
+#include "neighbors/partition.hpp"
 #include "neighbors/points.hpp"
 
 namespace parlearn::detail {
@@ -17,8 +18,12 @@ struct Match {
   double key;
   std::int32_t row;
 
-  bool operator<(const Match& other) const { return key < other.key || (key == other.key && row < other.row); }
+  bool operator<(const Match& other) const {
+    return __builtin_expect(key == other.key, 0) != 0 ? row < other.row : key < other.key;
+  }
 };
+
+inline constexpr std::int64_t kGrowthStep = 1024;
 
 struct Request {
   FeatureMatrix queries;
@@ -27,6 +32,8 @@ struct Request {
   double largest_key = std::numeric_limits<double>::max();
   /// Takes a query's matches, in order. Called once for each query, from any thread.
   std::function<void(std::int64_t query, Span<const Match> matches)> deliver;
+  /// Without a `k`: told of each kGrowthStep matches that a query gathers, so that it can throw before memory runs out.
+  std::function<void(std::int64_t count)> on_growth;
 };
 
 /// One query's best matches so far. The outcome does not depend on the order of the offers.
@@ -34,6 +41,7 @@ class Shortlist {
  public:
   void start(const Request& request, std::int64_t query) {
     matches_.clear();
+    request_ = &request;
     k_ = request.k;
     own_row_ = request.of_points ? query : -1;
     cutoff_ = {request.largest_key, std::numeric_limits<std::int32_t>::max()};
@@ -45,43 +53,42 @@ class Shortlist {
   /// Returns whether it entered.
   bool offer(const Match& match) {
     if (!(match < cutoff_) || match.row == own_row_) return false;
-    const bool was_full = is_full();
-    if (!was_full) matches_.push_back(match);
     if (stays_sorted()) {
+      if (size() < k_) matches_.emplace_back();
       auto place = matches_.end() - 1;
       for (; place != matches_.begin() && match < place[-1]; --place) *place = place[-1];
       *place = match;
-      if (is_full()) cutoff_ = matches_.back();
-    } else if (is_full()) {
-      was_full ? replace_top(match) : std::make_heap(matches_.begin(), matches_.end());
-      cutoff_ = matches_.front();
+      if (size() == k_) cutoff_ = matches_.back();
+    } else {
+      matches_.push_back(match);
+      if (k_ == 0 && size() % kGrowthStep == 0) request_->on_growth(kGrowthStep);
+      if (size() == k_ || size() == k_ + (k_ / 2)) trim();
     }
     return true;
   }
 
+  /// Brings the cutoff up to date. Long lists lag, since choosing among many matches at once is cheaper than a heap.
+  void trim() {
+    if (k_ == 0 || size() < k_ || stays_sorted()) return;
+    select_nth(matches_.data(), &matches_[k_ - 1], matches_.data() + size());
+    matches_.resize(k_);
+    cutoff_ = matches_.back();
+  }
+
   /// Ends the search.
   Span<const Match> sorted() {
-    if (!stays_sorted()) std::sort(matches_.begin(), matches_.end());
+    if (stays_sorted()) return matches_;
+    trim();
+    sort_distinct(matches_.data(), matches_.data() + size());
     return matches_;
   }
 
  private:
-  [[nodiscard]] bool is_full() const { return k_ > 0 && static_cast<std::int64_t>(matches_.size()) == k_; }
-  // Insertion beats a heap on short lists.
-  [[nodiscard]] bool stays_sorted() const { return k_ > 0 && k_ <= 64; }
-
-  void replace_top(const Match& match) {
-    std::int64_t hole = 0;
-    for (std::int64_t child = 1; child < k_; child = (2 * hole) + 1) {
-      child += child + 1 < k_ && matches_[child] < matches_[child + 1] ? 1 : 0;
-      if (matches_[child] < match) break;
-      matches_[hole] = matches_[child];
-      hole = child;
-    }
-    matches_[hole] = match;
-  }
+  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(matches_.size()); }
+  [[nodiscard]] bool stays_sorted() const { return k_ > 0 && k_ <= 48; }
 
   std::vector<Match> matches_;
+  const Request* request_ = nullptr;
   std::int64_t k_ = 0;
   std::int64_t own_row_ = -1;
   Match cutoff_{};

@@ -48,29 +48,40 @@ Sketcher::Sketcher(const StoredPoints& points, Matrix basis)
   // The shift rounds once. Each projected value rounds `cols` more times, and so did its direction, once.
   const auto cols = static_cast<double>(cols_);
   error_ = (2 * kRounding) + (std::sqrt(basis_.cols()) * std::expm1((cols + 4) * kRounding));
+  // A float64 key that is not recomputed may have cancelled ten bits.
+  sum_error_ = std::exp((cols + 8) * (kRounding + 0x1p-40));
   least_error_ = 4 * std::sqrt(frame_.slack(0) * cols);
   if (metric_ == NeighborMetric::kManhattan) error_ *= std::sqrt(cols);
 }
 
-Sketcher::Sketches Sketcher::sketch(const FeatureMatrix& matrix, Span<const std::int32_t> ids, Run& run) const {
-  Sketches sketches{Matrix(ids.size(), width()), Buffer<float>(ids.size())};
-  const std::int64_t grain = std::min(ids.size(), 6 * (1 + ((1 << 14) / cols_)));
+void Sketcher::shift(const FeatureMatrix& matrix, Span<const std::int32_t> ids, float* out, float* norms) const {
+  DenseReader reader(matrix);
+  const auto [rows, list] = reader.read(ids, metric_ == NeighborMetric::kCosine);
+  kernels::active().distance->shift_rows(rows, list, frame_.shift(), out, padded(cols_), norms);
+  for (std::int64_t at = 0; at < ids.size(); ++at) clamp_row(out + (at * padded(cols_)), cols_, norms[at]);
+}
+
+void Sketcher::sketch(const FeatureMatrix& matrix, Span<const std::int32_t> ids, float* out, float* norms,
+                      Run& run) const {
+  // Large tasks keep two threads from waiting for the same new huge page.
+  const std::int64_t grain = std::min(ids.size(), 6 * (1 + ((projects() ? 1 << 14 : 1 << 17) / padded(cols_))));
+  const std::int64_t stride = padded(width());
   std::vector<Matrix> scratch(run.threads());
   run.for_ranges(ids.size(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
-    DenseReader reader(matrix);
-    const auto [rows, list] = reader.read({ids.data() + begin, end - begin}, metric_ == NeighborMetric::kCosine);
-    if (projects() && scratch[thread].rows() == 0) scratch[thread] = Matrix(grain, cols_);
-    float* out = sketches.rows.row(begin);
-    float* shifted = projects() ? scratch[thread].row(0) : out;
-    const std::int64_t stride = padded(cols_);
-    kernels::active().distance->shift_rows(rows, list, frame_.shift(), shifted, stride, &sketches.norms[begin]);
-    for (std::int64_t at = 0; at < list.count; ++at)
-      clamp_row(shifted + (at * stride), cols_, sketches.norms[begin + at]);
-    if (!projects()) return;
-    const std::int64_t across = basis_.stride();
+    const Span<const std::int32_t> some(ids.data() + begin, end - begin);
+    float* first = out + (begin * stride);
+    if (!projects()) return shift(matrix, some, first, norms + begin);
+    Matrix& shifted = scratch[thread];
+    if (shifted.rows() == 0) shifted = Matrix(grain, cols_);
+    shift(matrix, some, shifted.row(0), norms + begin);
     kernels::active().multiply(
-        {shifted, stride, 1, basis_.row(0), across, out, across, list.count, across, cols_, false});
+        {shifted.row(0), shifted.stride(), 1, basis_.row(0), stride, first, stride, some.size(), stride, cols_, false});
   });
+}
+
+Sketcher::Sketches Sketcher::sketch(const FeatureMatrix& matrix, Span<const std::int32_t> ids, Run& run) const {
+  Sketches sketches{Matrix(ids.size(), width()), Buffer<float>(ids.size())};
+  sketch(matrix, ids, sketches.rows.row(0), sketches.norms.data(), run);
   return sketches;
 }
 
@@ -81,10 +92,8 @@ float Sketcher::limit(double key, float norm) const {
   const double squared = metric_ == NeighborMetric::kCosine ? 2 * key : key;
   const double distance = frame_.scale() * (is_manhattan ? key : std::sqrt(squared));
   // The point is no longer than the query plus the distance.
-  const double reach = distance + (2 * error_ * (distance + std::sqrt(norm))) + least_error_;
-  // The frame's slack also covers the rounding of `norm`, of a box's key, and of a float64 key.
-  const double bound = reach * (1 + frame_.relative_slack());
-  return static_cast<float>(std::min<double>(is_manhattan ? bound : bound * bound, kLargest));
+  const double reach = distance + (2 * error_ * (distance + std::sqrt(norm * sum_error_))) + least_error_;
+  return static_cast<float>(std::min<double>((is_manhattan ? reach : reach * reach) * sum_error_, kLargest));
 }
 
 }  // namespace parlearn::detail

@@ -40,6 +40,10 @@ class Sketcher {
     Buffer<float> norms;  ///< Squared, before the projection.
   };
   [[nodiscard]] Sketches sketch(const FeatureMatrix& matrix, Span<const std::int32_t> ids, Run& run) const;
+  /// The same, into zeroed rows of padded(width()).
+  void sketch(const FeatureMatrix& matrix, Span<const std::int32_t> ids, float* out, float* norms, Run& run) const;
+  /// Its first steps, up to the projection, into zeroed rows of the matrix's padded width.
+  void shift(const FeatureMatrix& matrix, Span<const std::int32_t> ids, float* out, float* norms) const;
 
   /// If a query with this norm is within `key` of a point, their sketches' key is within the result, which is finite.
   [[nodiscard]] float limit(double key, float norm) const;
@@ -51,6 +55,7 @@ class Sketcher {
   Matrix basis_;
   double error_;        // a sketch is off by at most this share of the shifted row's length,
   double least_error_;  // plus this
+  double sum_error_;    // rounding moves a sum over the columns by at most this factor
 };
 
 }  // namespace parlearn::detail
