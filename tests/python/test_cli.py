@@ -258,7 +258,7 @@ def test_a_warning_is_one_line_that_names_the_flag(cli):
     ("line", "content", "cause"),
     [
         ("", b"", "COMMAND"),
-        ("cluster", b"", "invalid choice"),
+        ("cook", b"", "invalid choice"),
         ("train ratings.csv", b"", "--output"),
         ("train ratings.csv -o m --solver magic", b"", "'magic'"),
         ("train ratings.csv -o m --model svd", b"", "'svd'"),

@@ -121,6 +121,7 @@ def test_what_pandas_and_numpy_write(read, tmp_path, index, width):
         ("id,user_id\n1,2\n", "No column is left"),
         ("x,y\n", "no rows"),
         ("", "no rows"),
+        ("4 4\n2 4\n1 3\n2 4\n1 3\n", "METIS .* pass --graph"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1\n", "pass --graph"),
     ],
 )

@@ -1,6 +1,7 @@
 """The commands and their flags. Only the standard library is imported, so that ``--help`` is instant."""
 
 import argparse
+import csv
 import math
 from collections.abc import Callable, Sequence
 from typing import NoReturn
@@ -10,6 +11,7 @@ SOLVERS = {  # of each --model
     "ials": ("auto", "cg", "cholesky"),
     "mf": ("auto", "sgd", "dsgd", "hogwild", "nomad", "als", "ccd", "ccd++"),
 }
+_DUPLICATES = ("last", "sum", "mean", "error")
 _INT32_MAX = 2**31 - 1
 
 
@@ -21,7 +23,9 @@ class _Parser(argparse.ArgumentParser):
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     """Parse a command line. A mistake raises ValueError."""
     parser = _Parser(
-        prog="parlearn", description="From clicks or ratings to recommendations.", allow_abbrev=False
+        prog="parlearn",
+        description="Recommendations from clicks or ratings, and clusters in tables or graphs.",
+        allow_abbrev=False,
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", title="commands")
     for name, summary, add_arguments in (
@@ -30,6 +34,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         ("recommend", "list the best items for users, as CSV", _add_recommend),
         ("predict", "score user-item pairs, as CSV", _add_predict),
         ("evaluate", "score a model on held-out events", _add_evaluate),
+        ("cluster", "group the rows of a table, or the nodes of a graph", _add_cluster),
         ("info", "describe a model, or this installation", _add_info),
     ):
         description = f"{summary[0].upper()}{summary[1:]}."
@@ -69,20 +74,14 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         help="passes over the data (default: chosen by validation)",
     )
     add("--nonnegative", action="store_true", help="keep the factors at or above 0; implies --model mf")
-    add(
-        "--seed",
-        type=_integer(0, 2**32 - 1),
-        default=0,
-        metavar="N",
-        help="for splits and training (default: 0)",
-    )
+    _add_seed(parser, "splits and training")
     add(
         "--test-size",
         type=_share,
         metavar="F",
         help="report metrics on this held-out share, then train on every row",
     )
-    add("-q", "--quiet", action="store_true", help="no progress or notes; warnings still show")
+    _add_quiet(parser)
     _add_threads(parser)
     _add_reader(parser, takes_id_type=True)
 
@@ -116,6 +115,70 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     _add_reader(parser, takes_id_type=False)
 
 
+def _add_cluster(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a table of numbers, or with --graph a list of edges")
+    add(
+        "-k",
+        "--clusters",
+        dest="k",
+        type=_clusters,
+        required=True,
+        metavar="K",
+        help="how many, or auto: by the eigengap",
+    )
+    add("--graph", action="store_true", help="DATA holds edges: source, target and any weight")
+    _add_table_output(parser)
+    add("--plot", metavar="FILE", help="draw the clusters, as .png, .svg, .pdf or .jpg")
+    add("--save-model", metavar="MODEL", help="write a model file, for parlearn.load")
+    add("--method", choices=["kmeans", "spectral"], help="default: kmeans for a table, spectral for a graph")
+    add(
+        "--laplacian",
+        choices=["normalized", "unnormalized", "signed", "signed_unnormalized"],
+        help="implies --method spectral (default: normalized, or signed if a weight is negative)",
+    )
+    add(
+        "--min-component-size",
+        type=_integer(1),
+        metavar="N",
+        help="spectral: set smaller connected components aside (default: by the graph's size)",
+    )
+    add("--max-iter", type=_integer(1), metavar="N", help="the most iterations of k-means or the eigensolver")
+    _add_seed(parser, "the starting points")
+    _add_quiet(parser)
+    _add_threads(parser)
+
+    table = parser.add_argument_group(
+        "a table", "COL is a name or a position from 0, and COLS a list: a,b,c."
+    )
+    either = table.add_mutually_exclusive_group()
+    either.add_argument("--id", type=_column, metavar="COL", help="labels the rows (default: found by name)")
+    either.add_argument("--no-id", dest="id", action="store_const", const=False, help="number the rows")
+    either = table.add_mutually_exclusive_group()
+    either.add_argument("--columns", type=_columns, action="extend", metavar="COLS", help="use only these")
+    either.add_argument("--drop", type=_columns, action="extend", metavar="COLS", help="leave these out")
+    add = table.add_argument
+    add("--standardize", action="store_const", const=True, help="scale each column to mean 0 and variance 1")
+    add(
+        "--metric",
+        choices=["euclidean", "cosine", "manhattan", "kl", "itakura_saito"],
+        help="for k-means (default: euclidean)",
+    )
+    add("--neighbors", type=_integer(1), metavar="N", help="of each row; implies --method spectral")
+
+    graph = parser.add_argument_group("a graph", "Columns are detected unless given.")
+    _add_columns(graph, ("source", "target"), ("weight",))
+    add = graph.add_argument
+    add("--reciprocal", choices=["mean", "sum"], help="for an edge listed in both directions (default: mean)")
+    add("--duplicates", choices=_DUPLICATES, help="for an edge repeated in one direction (default: sum)")
+
+    file = parser.add_argument_group("reading the file", "The layout is detected unless given.")
+    file.add_argument(
+        "--header", action=argparse.BooleanOptionalAction, help="the first row names the columns"
+    )
+    _add_dialect(file, takes_id_type=True)
+
+
 def _add_info(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", metavar="MODEL", help="a model file (default: the installation)")
 
@@ -130,31 +193,49 @@ def _add_table_output(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_seed(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--seed", type=_integer(0, 2**32 - 1), default=0, metavar="N", help=f"for {purpose} (default: 0)"
+    )
+
+
+def _add_quiet(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-q", "--quiet", action="store_true", help="no progress or notes; warnings still show"
+    )
+
+
 def _add_threads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=_integer(1), metavar="N", help="default: every usable core")
 
 
 def _add_reader(parser: argparse.ArgumentParser, *, takes_id_type: bool) -> None:
     group = parser.add_argument_group("reading the file", "Layout and columns are detected unless given.")
-    for role in ("user", "item", "value", "time"):
+    _add_columns(group, ("user", "item"), ("value", "time"))
+    group.add_argument(
+        "--duplicates", choices=_DUPLICATES, help="for a repeated pair (default: last, warning)"
+    )
+    _add_dialect(group, takes_id_type=takes_id_type)
+
+
+def _add_columns(group: argparse._ArgumentGroup, needed: Sequence[str], optional: Sequence[str]) -> None:
+    for role in (*needed, *optional):
         either = group.add_mutually_exclusive_group()
         dest = f"{role}_column"
         either.add_argument(
             f"--{role}-column", type=_column, metavar="COL", help="a name, or a position from 0"
         )
-        if role in ("value", "time"):
+        if role in optional:
             either.add_argument(
                 f"--no-{role}", dest=dest, action="store_const", const=False, help=f"read no {role}s"
             )
+
+
+def _add_dialect(group: argparse._ArgumentGroup, *, takes_id_type: bool) -> None:
     add = group.add_argument
     add("--sep", help="the separator; also 'tab' or 'space'")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
     add("--encoding", default="utf-8-sig", help="default: UTF-8")
-    add(
-        "--duplicates",
-        choices=["last", "sum", "mean", "error"],
-        help="for a repeated pair (default: last, warning)",
-    )
     if takes_id_type:  # the other commands take the model's
         add("--id-type", choices=["int", "str"], help="default: integers if every id is written as one")
 
@@ -167,6 +248,13 @@ def _id(text: str) -> str:
 
 def _column(text: str) -> int | str:
     return int(text) if text.removeprefix("-").isdecimal() else text
+
+
+def _columns(text: str) -> list[int | str]:
+    names = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
+    if not names or not all(names):
+        raise argparse.ArgumentTypeError(f"expected names or positions with commas between, not {text!r}")
+    return [_column(name) for name in names]
 
 
 def _integer(least: int, most: int = _INT32_MAX) -> Callable[[str], int]:
@@ -194,6 +282,10 @@ def _number(expected: str, allowed: Callable[[float], bool]) -> Callable[[str], 
 _finite = _number("a number", math.isfinite)
 _share = _number("a share between 0 and 1", lambda number: 0 < number < 1)
 _penalty = _number("auto or a number from 0", lambda number: 0 <= number < math.inf)
+
+
+def _clusters(text: str) -> int | str:
+    return text if text == "auto" else _integer(1)(text)
 
 
 def _lambda(text: str) -> float | str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import load
+from .._tables.compression import check_suffix, is_parquet
 from .._tables.ids import Ids
 from ..recommend._base import BaseRecommender
 
@@ -15,7 +16,10 @@ def load_model(path: str, threads: int | None) -> BaseRecommender:
     """Open a trained model, to run on this command's threads rather than those that it was trained on."""
     model = load(path)
     if not isinstance(model, BaseRecommender):
-        raise ValueError(f"{path} holds a {type(model).__name__}, which is not a recommender.")
+        raise ValueError(
+            f"{path} holds a {type(model).__name__}, which is not a recommender. "
+            "This command needs a model from parlearn train; open this one in Python, with parlearn.load."
+        )
     if not hasattr(model, "user_ids_"):
         raise ValueError(f"{path} holds a model that has not been trained.")
     model.set_params(n_jobs=threads)
@@ -40,6 +44,13 @@ def reader_options(args: Namespace, model: BaseRecommender | None = None) -> dic
         "decimal": args.decimal,
         "encoding": args.encoding,
     }
+
+
+def check_table_output(output: str | None, *inputs: str) -> None:
+    """Refuse what `check_output` does, and a format that cannot be written."""
+    check_output(output, *inputs)
+    if output is not None and not is_parquet(Path(output)):
+        check_suffix(Path(output))
 
 
 def check_output(output: str | None, *inputs: str, may_stream: bool = True) -> None:

@@ -1,12 +1,28 @@
 """``parlearn info``: what a model file holds, or how the library was built."""
 
 from argparse import Namespace
+from typing import Any
 
+import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from .. import load, show_config
+from .._tables.messages import show_some
+from .cluster_summary import by_size
 from .files import id_type
+
+_FINDINGS = {
+    "features": "n_features_in_",
+    "feature names": "feature_names_in_",
+    "node ids": "node_ids_",
+    "classes": "classes_",
+    "inertia": "inertia_",
+    "iterations": "n_iter_",
+    "eigenvalues": "eigenvalues_",
+    "suggested clusters": "suggested_n_clusters_",
+    "converged": "converged_",
+}
 
 
 def run(args: Namespace) -> None:
@@ -24,10 +40,39 @@ def run(args: Namespace) -> None:
             facts["solver"] = model.solver_
         facts |= model.best_params_
     else:
-        facts |= {"trained": _is_fitted(model), **model.get_params()}
+        facts |= {"trained": _is_fitted(model), **_findings(model), **model.get_params()}
     width = max(map(len, facts))
     for name, value in facts.items():
-        print(f"{name:{width}}  {value:.4g}" if isinstance(value, float) else f"{name:{width}}  {value}")
+        print(f"{name:{width}}  {_as_text(value)}")
+
+
+def _findings(model: Any) -> dict[str, object]:
+    """Describe the training data of a model under scikit-learn's names, and what was found in it."""
+    facts: dict[str, object] = {}
+    if hasattr(model, "labels_"):
+        order, sizes = by_size(model.labels_[model.labels_ >= 0])
+        facts["rows"] = f"{len(model.labels_):,}"
+        facts["clusters"] = f"{len(order):,}"
+        facts["cluster sizes"] = show_some(sizes[order].tolist())
+    elif hasattr(model, "embedding_"):
+        facts["rows"] = f"{len(model.embedding_):,}"
+    elif hasattr(model, "n_samples_fit_"):
+        facts["rows"] = f"{model.n_samples_fit_:,}"
+    for name, attribute in _FINDINGS.items():
+        if (value := getattr(model, attribute, None)) is not None:
+            facts[name] = value
+    return facts
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    if not isinstance(value, list | np.ndarray):
+        return str(value)
+    if all(isinstance(part, list | np.ndarray) for part in value[:1]):
+        return f"{len(value):,} rows"
+    parts = value if isinstance(value, list) else value.tolist()
+    return show_some([float(f"{part:.4g}") if isinstance(part, float) else part for part in parts])
 
 
 def _is_fitted(model: object) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 # Quoted text comes first so that an id or a cell is never reworded.
 _QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""
-_ROLE = "(user|item|value|time)"
+_ROLE = "(user|item|value|time|source|target|weight)"
 _AS_FLAGS = (
     (
         rf"set the {_ROLE} option to a name or position, or to False for none",
@@ -17,6 +17,8 @@ _AS_FLAGS = (
     (rf"[Tt]he {_ROLE} and {_ROLE} options", r"--\1-column and --\2-column"),
     (rf"[Tt]he {_ROLE} option", r"--\1-column"),
     (r"[Tt]he (sep|decimal|encoding) option", r"--\1"),
+    (r"set header to True", "pass --header"),
+    (r"set header to False", "pass --no-header"),
     (r"set id_type to str", "pass --id-type str"),
     (r"Set duplicates", "Set --duplicates"),
     (r"(?<=: )sep(?= must)|^sep(?= must)", "--sep"),
@@ -26,6 +28,11 @@ _AS_FLAGS = (
     (r"\bn_factors\b", "--factors"),
     (r"\bmax_iter\b", "--max-iter"),
     (r"\bnonnegative=True", "--nonnegative"),
+    (r"\bn_clusters=", "-k "),
+    (r"\bn_clusters\b", "-k"),
+    (r"\bmin_component_size\b", "--min-component-size"),
+    (r" or eigen_tol\b", ""),
+    (r"\bn_neighbors\b", "--neighbors"),
     (r"\bn_jobs\b", "--threads"),
     (r"^exclude_seen needs", "Leaving out seen items needs"),
     (r"turn exclude_seen off", "pass --include-seen"),
@@ -40,6 +47,12 @@ def note(text: str) -> None:
 def count(number: int, noun: str) -> str:
     """Spell out a count, as in "1 user" and "6,040 users"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Fit a user's name or id on one short line, with control characters spelled out."""
+    text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[:41])
+    return text if len(text) <= 40 else text[:37] + "..."
 
 
 def warn_on_ranking(report: Mapping[str, Any]) -> None:

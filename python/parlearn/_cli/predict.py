@@ -7,13 +7,13 @@ import pandas as pd
 
 from .._tables.reader import read_pairs
 from .._tables.writer import write_frames
-from .files import check_output, load_model, reader_options
+from .files import check_table_output, load_model, reader_options
 from .messages import count, note
 
 
 def run(args: Namespace) -> None:
     """Write every pair, in the file's order, with its prediction."""
-    check_output(args.output, args.model, args.pairs)
+    check_table_output(args.output, args.model, args.pairs)
     model = load_model(args.model, args.threads)
     users, items = read_pairs(args.pairs, **reader_options(args, model))
     pairs = pd.DataFrame({"user": users, "item": items})

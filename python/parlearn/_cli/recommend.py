@@ -6,13 +6,13 @@ from argparse import Namespace
 from .._tables.ids import is_plain_integer
 from .._tables.messages import show
 from .._tables.writer import write_frames
-from .files import check_output, id_type, load_model
+from .files import check_table_output, id_type, load_model
 from .messages import count, note
 
 
 def run(args: Namespace) -> None:
     """Write the lists of the users named, or stream everybody's."""
-    check_output(args.output, args.model)
+    check_table_output(args.output, args.model)
     model = load_model(args.model, args.threads)
     target = args.output or sys.stdout
     if args.user is None:

@@ -132,8 +132,8 @@ def _question_text_ids(edges: Edges, pairs: TextPairs) -> None:
         if len(odd) == len(ids) and all(text.endswith(".0") for text in ids):
             return  # likewise
         advice = (
-            "Ids are kept as written, so 1 and 1.0 are two nodes. If these are ids, write them as integers or "
-            "set id_type to str; if they are measurements, the file is no list of edges."
+            "Ids are kept as written, so 1 and 1.0 are two nodes. If these are ids, write them as integers "
+            "or set id_type to str; if they are measurements, the file is no list of edges."
         )
     elif 2 * len(odd) < len(ids):
         odd = [code for code in odd if ids[code][0] in "#%" and not ids[code][1:].isdigit()]

@@ -30,7 +30,7 @@ def show(value: object) -> str:
 
 def show_some(values: Sequence[object]) -> str:
     """Quote the first cells of a list."""
-    return ", ".join(map(show, values[:12])) + (", ..." if len(values) > 12 else "")
+    return ", ".join(map(show, values[:12])) + (f" and {len(values) - 12:,} more" if values[12:] else "")
 
 
 def warn(message: str) -> None:

@@ -21,23 +21,31 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 def read_metis(text: Text, suffix: str) -> Edges | Text:
     """Read the edges, between nodes numbered from 1; or give the text back, if it is of another kind."""
-    records = list(islice(split_records(text.head, WHITESPACE, comments="%"), 200))
-    records = [record for record in records if not record.hashed]
-    sizes = _FIRST_LINE.fullmatch(" ".join(records[0].fields)) if records else None
-    if sizes is None:
+    records = (record for record in split_records(text.head, WHITESPACE, comments="%") if not record.hashed)
+    first = next(records, None)
+    sizes = first and _FIRST_LINE.fullmatch(" ".join(first.fields))
+    if not first or not sizes:
         return text
     n_nodes = int(sizes[1])
-    is_claimed = suffix in _SUFFIXES and len({len(record.fields) for record in records}) > 1
-    if not is_claimed and count_line_ends(text.head.strip()) - text.head.count("%") > n_nodes:
+    is_claimed = suffix in _SUFFIXES and any(
+        len(record.fields) != len(first.fields) for record in islice(records, 200)
+    )
+    if not is_claimed and _least_node_lines(text.head) > n_nodes:
         return text
     rest = list(text.rest)
-    if is_claimed or sum(map(count_line_ends, [text.head, *rest])) >= n_nodes:
+    blocks = [text.head, *rest]
+    if is_claimed or sum(map(_least_node_lines, blocks)) <= n_nodes <= sum(map(count_line_ends, blocks)):
         try:
-            return _parse("".join([text.head[records[0].start :], *rest]), records[0].line, sizes)
+            return _parse("".join([text.head[first.start :], *rest]), first.line, sizes)
         except LineError as error:
             if is_claimed:
                 raise LineError(f"this seems to be a METIS graph, but {error.cause}", error.line) from None
     return Text(text.head, iter(rest))
+
+
+def _least_node_lines(text: str) -> int:
+    """Bound the lines of neighbours from below, at far less cost than splitting the text."""
+    return count_line_ends(text.strip()) - text.count("%")
 
 
 def _parse(text: str, first_line: int, sizes: re.Match[str]) -> Edges:

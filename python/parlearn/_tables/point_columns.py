@@ -109,10 +109,12 @@ class PointColumns:
             )
             others = [self.name(at) for at in texts[1:]]
             also = f", and so {'do' if others[1:] else 'does'} {show_some(others)}" if others else ""
+            may_be_edges = 1 in texts and not set(self.sample(0)).isdisjoint(self.sample(1))
+            graph = " If each row is an edge between two nodes, pass --graph." if may_be_edges else ""
             raise RowError(
                 f"{self.title(texts[0])} holds text, such as {show(cells[row])}{also}. Only numbers are "
                 f"clustered: pass {self.drop_flag(texts)}, choose with --columns, name an id column with "
-                "--id, or encode the text as numbers.",
+                f"--id, or encode the text as numbers.{graph}",
                 row,
             )
         if not self.features:

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .adjacency import Edges
 from .blocks import Selection
+from .compression import content_suffix
 from .frames import sample_cells
 from .ids import cast_ids, encode_ids
 from .layout import Layout, detect_layout
 from .matrix_market import read_preamble
 from .messages import RowError
+from .metis import read_metis
 from .point_columns import Choice, PointColumns, Points
 from .sources import Dialect, Source, blaming_lines, open_source
 from .table_header import TableHeader
@@ -29,9 +32,11 @@ def read_points(
 
 
 def _text_points(source: Source, choice: Choice, id_type: type | None) -> Points:
-    with source.text() as text:
-        if read_preamble(text.head):
-            raise ValueError("A Matrix Market file is read only as a graph; pass --graph.")
+    with source.text() as opened:
+        text = read_metis(opened, content_suffix(source.path))
+        if isinstance(text, Edges) or read_preamble(text.head):
+            kind = "METIS" if isinstance(text, Edges) else "Matrix Market"
+            raise ValueError(f"A {kind} file is read only as a graph; pass --graph.")
         layout = detect_layout(text.head, source.dialect.sep, TableHeader(), source.dialect.header)
         if not layout.rows:
             raise ValueError("The file has no rows of data.")

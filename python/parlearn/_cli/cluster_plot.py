@@ -1,0 +1,192 @@
+"""The picture of ``parlearn cluster``. matplotlib is optional, so it is imported only when it is used."""
+
+import importlib
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._tables.point_columns import Points
+from .._tables.writer import replacing
+from .cluster_summary import MAX_LISTED, Labels, Ties, by_size
+from .messages import count, printable
+
+Colors = NDArray[np.float64]  # a row of red, green and blue for each cluster
+Draw = Callable[[Any, Labels, Colors], None]  # on matplotlib's axes
+
+_FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+_MAX_DOTS = 30_000
+_MAX_CELLS = 400  # along each side of a graph's matrix
+_MAX_NUMBERED = 100
+# Names come from the user's file, so "$" in one must not start a formula.
+_STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+
+
+def check(path: str) -> None:
+    """Refuse a picture that could not be drawn."""
+    if Path(path).suffix.lower() not in _FORMATS:
+        raise ValueError(f"--plot {path} must end in .png, .svg, .pdf or .jpg.")
+    try:
+        importlib.import_module("matplotlib.figure")
+    except ImportError as error:
+        raise ImportError("--plot needs matplotlib: pip install 'parlearn[plot]'.") from error
+
+
+def save(path: str, title: str, labels: Labels, draw: Draw) -> None:
+    """Draw the clusters beside their sizes."""
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    order, sizes = by_size(labels)
+    colors = _colors(order, len(sizes))
+    target = Path(path).expanduser()
+    with style.context(["default", _STYLE]), warnings.catch_warnings(), replacing(target) as file:
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # it would come once for each letter
+        figure = Figure((11, 7), dpi=130, layout="constrained")
+        figure.suptitle(f"{printable(title)}: {count(len(order), 'cluster')}", fontsize=12)
+        main, side = figure.subplots(1, 2, width_ratios=(3, 1))
+        draw(main, labels, colors)
+        _draw_sizes(side, order, sizes, colors)
+        figure.savefig(file, format=target.suffix[1:].lower())
+
+
+def draw_points(
+    points: Points,
+    clustered: NDArray[np.float64],
+    by_direction: bool,
+    axes: Any,
+    labels: Labels,
+    colors: Colors,
+) -> None:
+    """Plot one or two columns as they are, and more on the principal plane of ``clustered``."""
+    random = np.random.default_rng(0)
+    rows = random.permutation(len(labels))[:_MAX_DOTS]
+    labels, names = labels[rows], [printable(name) for name in points.names]
+    notes = [f"a sample of {len(rows):,} rows"] if len(rows) < len(clustered) else []
+    if len(names) > 2:
+        sample = clustered[rows]
+        if by_direction:
+            sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), np.finfo(float).tiny)
+        places, shares = _principal_plane(sample, random)
+        names = [
+            f"principal direction {at + 1} ({share:.0%} of the variance)" for at, share in enumerate(shares)
+        ]
+        notes.append(f"{len(points.names):,} columns projected onto two, so clusters may seem to overlap")
+    elif len(names) == 2:
+        places = points.values[rows]
+    else:
+        places = np.column_stack([points.values[rows, 0], labels + random.uniform(-0.3, 0.3, len(rows))])
+        names.append("cluster")
+        axes.yaxis.get_major_locator().set_params(integer=True)
+    area = np.clip(20_000 / len(rows), 2, 36)
+    axes.scatter(*places.T, s=area, c=colors[labels], linewidths=0, alpha=0.8, rasterized=True)
+    for cluster in by_size(labels)[0][:_MAX_NUMBERED]:
+        members = places[labels == cluster]
+        # On a member, since the middle of a ring or a spiral belongs to another cluster.
+        middle = members[np.abs(members - np.median(members, axis=0)).sum(axis=1).argmin()]
+        _number(
+            axes, middle, cluster, colors, 10 if len(members) < 50 else 0
+        )  # beside few, so as to hide none
+    axes.set(xlabel=names[0], ylabel=names[1], title="; ".join(notes))
+
+
+def draw_graph(ties: Ties, axes: Any, labels: Labels, colors: Colors) -> None:
+    """Plot the adjacency matrix with each cluster's nodes together: a good cluster is a dense square."""
+    from matplotlib.patches import Rectangle
+
+    order, sizes = by_size(labels)
+    n_nodes, n_cells = len(labels), min(len(labels), _MAX_CELLS)
+    starts = np.zeros(len(sizes), np.int64)
+    starts[order] = np.cumsum(sizes[order]) - sizes[order]
+    degrees = np.bincount(ties.first, minlength=n_nodes) + np.bincount(ties.second, minlength=n_nodes)
+    cell = np.empty(n_nodes, np.int64)
+    cell[np.lexsort((-degrees, starts[labels]))] = np.arange(n_nodes) * n_cells // n_nodes
+    net = np.bincount(cell[ties.first] * n_cells + cell[ties.second], np.sign(ties.weights), n_cells**2)
+    net = net.reshape(n_cells, n_cells) + net.reshape(n_cells, n_cells).T
+    depth = np.log1p(np.abs(net))
+    shade = np.sign(net) * (0.2 + 0.7 * depth / (depth.max() or 1))  # a lone edge stays visible
+    image = np.ma.masked_equal(shade, 0)
+    axes.imshow(image, cmap="RdBu", vmin=-1, vmax=1, extent=(0, n_nodes, n_nodes, 0), interpolation="nearest")
+    for cluster in order[:_MAX_NUMBERED]:
+        start, size = starts[cluster], sizes[cluster]
+        axes.add_patch(
+            Rectangle(
+                (start, start),
+                size,
+                size,
+                fill=False,
+                edgecolor=colors[cluster],
+                linewidth=1.5,
+                clip_on=False,
+                zorder=3,
+            )
+        )
+        if size >= n_nodes / 50:
+            _number(axes, (start + size, start), cluster, colors)
+    key = (
+        "blue where edges are mostly positive, red where negative"
+        if (ties.weights < 0).any()
+        else "darker where there are more edges"
+    )
+    side = "nodes, by cluster and then by degree"
+    axes.set(xlabel=side, ylabel=side, xticks=[], yticks=[])
+    axes.set_title(f"the adjacency matrix: {key}", pad=12)
+
+
+def _draw_sizes(axes: Any, order: NDArray[np.intp], sizes: NDArray[np.intp], colors: Colors) -> None:
+    listed = order[:MAX_LISTED]
+    bars = axes.barh(range(len(listed)), sizes[listed], color=colors[listed], tick_label=listed)
+    axes.bar_label(bars, [f"{size:,}" for size in sizes[listed]], padding=2, fontsize=7)
+    title = "sizes" if len(listed) == len(order) else f"sizes of the {len(listed)} largest"
+    axes.set(title=title, ylabel="cluster", xticks=[], ylim=(max(len(listed), 10) - 0.4, -0.6), xmargin=0.25)
+    axes.tick_params(labelsize=7)
+    axes.spines["bottom"].set_visible(False)
+
+
+def _number(axes: Any, place: Any, cluster: int, colors: Colors, offset: int = 0) -> None:
+    box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": colors[cluster], "alpha": 0.9}
+    font = {"ha": "center", "va": "center", "fontsize": 8, "fontweight": "bold"}
+    axes.annotate(
+        str(cluster),
+        place,
+        (offset, offset),
+        textcoords="offset points",
+        annotation_clip=False,
+        bbox=box,
+        zorder=4,
+        **font,
+    )
+
+
+def _colors(order: NDArray[np.intp], n_labels: int) -> Colors:
+    """Give the most distinct colours to the largest clusters."""
+    from matplotlib import colormaps
+
+    palette = np.concatenate(
+        [
+            colormaps["tab10"](range(10)),
+            colormaps["tab20b"](range(0, 20, 2)),
+            colormaps["tab20"](range(1, 20, 2)),
+        ]
+    )
+    colors = np.zeros((n_labels, 3))
+    colors[order] = palette[np.arange(len(order)) % len(palette), :3]
+    return colors
+
+
+def _principal_plane(
+    sample: NDArray[np.float64], random: np.random.Generator
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Project rows by subspace iteration, and give each direction's share of the variance."""
+    sample = sample - sample.mean(axis=0)
+    unit = float(np.abs(sample).max()) or 1.0
+    sample /= unit
+    basis = random.normal(size=(sample.shape[1], 10))
+    for _ in range(6):
+        basis = np.linalg.qr(sample.T @ (sample @ basis)).Q
+    reduced = sample @ basis
+    places = reduced @ np.linalg.eigh(reduced.T @ reduced).eigenvectors[:, :-3:-1]
+    return places * unit, np.square(places).sum(axis=0) / (np.vdot(sample, sample) or 1)
