@@ -64,6 +64,7 @@ def test_labels_go_to_standard_output_by_id(cli):
     assert "5 rows on 2 columns: 'staff', 'sales'" in err
     assert "what sets it apart" in err
     assert cli("cluster shops.csv -k 2 -q") == (out, "")
+    assert cli("cluster shops.csv -k 2 -o /dev/stdout") == (out, err)
 
 
 @pytest.mark.parametrize(

@@ -194,6 +194,7 @@ def test_names_the_line_and_the_cause(save, content, message):
         ("4 3\n1 2\n2 3\n3 4\n", "Line 1 .* numbers of nodes and edges", {"header": True}, 3),
         ("who,whom\na,b\na,c\na,d\nb,c\nb,d\nc,d\n", "Line 1 .* occur nowhere else", {"header": True}, 6),
         ("ann,bob\nfrom,to\nbob,ann\n", "Skipped line 1 as a title", {"header": False}, 2),
+        ("1 2\n\uff12 3\n", "Line 2 .* are two nodes", {"id_type": str}, 2),
         ("1 2.0\n2 3.0\n", "Line 1 .* 1 and 1.0 are two nodes", {"id_type": str}, 2),
         ("1 2\n#more edges\n2 3\n3 4\n", "Line 2 .* comment needs a space", {"id_type": str}, 4),
     ],

@@ -76,7 +76,7 @@ def run(args: Namespace) -> None:
         print(summary, flush=True)
     else:
         say(summary)
-        write_frames([labels], args.output or sys.stdout)
+        write_frames([labels], sys.stdout)
 
 
 def _check_flags(args: Namespace) -> None:

@@ -125,10 +125,10 @@ def _question_first_row(edges: Edges, line: int) -> None:
 def _question_text_ids(edges: Edges, pairs: TextPairs) -> None:
     """Warn if the ids seem to be measurements, integers spelled in two ways, or the words of a comment."""
     ids = edges.node_ids
-    odd = [code for code, text in enumerate(ids) if not text.removeprefix("-").isdigit()]
+    odd = [code for code, text in enumerate(ids) if not (text.isascii() and text.removeprefix("-").isdigit())]
     if len(odd) < len(ids) and 50 * len(odd) <= len(ids):
         return  # `typed_ids` has warned
-    if all(is_number(ids[code]) for code in odd):
+    if all(is_number(ids[code]) or ids[code].isdigit() for code in odd):
         if len(odd) == len(ids) and all(text.endswith(".0") for text in ids):
             return  # likewise
         advice = (
