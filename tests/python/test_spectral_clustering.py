@@ -64,12 +64,13 @@ def test_the_textbook_settings_agree_with_scikit_learn(method):
 
 
 def test_geometry_is_not_regularized_when_it_comes_as_a_matrix():
-    X, y = MOONS
+    X, y = make_moons(400, noise=0.05, random_state=0)
     thinned = (y == 0) | (np.arange(400) % 3 == 0)
     neighbors = kneighbors_graph(X, 10)
     for W, truth in ((neighbors + neighbors.T, y), (rbf_kernel(X[thinned], gamma=60), y[thinned])):
         model = fit_matrix(W, 2)
         assert (model.regularization_, ari(truth, model.labels_)) == (0, 1)
+    assert ari(truth, fit_matrix(W, 2, regularization=0.5).labels_) < 0.5
 
 
 def test_small_but_real_clusters_are_kept():
@@ -125,7 +126,7 @@ def test_dangling_chains_follow_their_hosts(spread):
     W, y = communities(1200, 4, degree=30, spread=spread)
     lengths = [5, 12, 40, 600]
     W = with_chains(W, lengths)
-    model = fit_matrix(W, 4, min_component_size=1 if spread == 0 else "auto")
+    model = fit_matrix(W, 4)
     assert ari(y, model.labels_[:1200]) > 0.95
     assert_array_equal(model.labels_[1200:], np.repeat(model.labels_[:4], lengths))
     assert ari(y, fit_matrix(W, 4, regularization=0).labels_[:1200]) < 0.5
@@ -180,7 +181,7 @@ def test_a_graph_of_new_ids_is_labelled_by_its_edges(tmp_path):
         **{"n3": 0, "n15": 1},
     }
     with pytest.raises(ValueError, match="knows no node ids"):
-        fit(*MOONS[:1], 2).predict(new)
+        fit(MOONS[0], 2).predict(new)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])

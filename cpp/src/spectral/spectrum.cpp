@@ -29,6 +29,8 @@ Spectrum solve(const Network& network, const SpectrumRequest& request, const Spe
     for (std::int64_t column = 0; column < wanted.k; ++column) {
       (column == 0 ? spectrum.modes : rest).push_back({pairs.values[column], component, column});
     }
+    const double residual = *std::max_element(pairs.residuals.begin(), pairs.residuals.end());
+    run.report({"solve", static_cast<int>(component + 1), static_cast<int>(request.n_components), run.seconds(), residual, {}});
     run.check_interrupt();
   }
   std::stable_sort(rest.begin(), rest.end(), is_lower);
@@ -101,18 +103,18 @@ double constant_share(const Network& network, const Spectrum& spectrum, const Mo
   return product * product / volume;
 }
 
-// The count of modes before the clearest gap, at least `least`. Along a curve or a surface, each eigenvalue is at most
-// 4 times the one before. So a larger step marks clusters, and the last such step marks the finest of them.
+// The count of modes before the clearest gap, at least `least`. Gaps are ratios, since the eigenvalues of a curve or a
+// surface spread out as they rise. Chance ratios shrink as the count grows, so later ones weigh more. The floor keeps
+// a step up from 0, or from rounding, finite.
 std::int64_t before_gap(const std::vector<Mode>& modes, double origin, std::int64_t least) {
-  constexpr double kClearStep = 6;
-  constexpr double kRounding = 1e-9;
-  const double floor = (kRounding * modes.back().value) + std::numeric_limits<double>::min();
+  const double floor = (1e-3 * (modes.back().value - origin)) + std::numeric_limits<double>::min();
   std::int64_t best = std::min<std::int64_t>(least, modes.size());
-  double best_step = 0;
+  double clearest = 0;
   for (std::size_t count = least; count < modes.size(); ++count) {
-    const double step = (modes[count].value - origin + floor) / (modes[count - 1].value - origin + floor);
-    if (step > std::min(best_step, kClearStep)) best = count;
-    best_step = std::max(best_step, step);
+    const double ratio = (modes[count].value - origin + floor) / (modes[count - 1].value - origin + floor);
+    const double clarity = std::sqrt(count) * std::log(ratio);
+    if (clarity > clearest) best = count;
+    clearest = std::max(clearest, clarity);
   }
   return best;
 }
