@@ -38,7 +38,9 @@ def _email(settings: Settings) -> Row:
     score = partial(normalized_mutual_info_score, departments[np.argsort(ids)])
     scores = [score(_labels(graph, 42, seed, "normalized")) for seed in range(_SEEDS)]
     peer = sklearn.cluster.spectral_clustering(graph.adjacency.toarray(), n_clusters=42, random_state=0)
-    detail = f"the lowest of {_SEEDS} seeds, whose highest is {max(scores):.3f}; scikit-learn {score(peer):.3f}"
+    detail = (
+        f"the lowest of {_SEEDS} seeds, whose highest is {max(scores):.3f}; scikit-learn {score(peer):.3f}"
+    )
     work = "email-Eu-core, 42 clusters: NMI"
     return Row(work, f"{min(scores):.3f}", detail, f"at least {LEAST_NMI}", min(scores) >= LEAST_NMI)
 
@@ -46,7 +48,9 @@ def _email(settings: Settings) -> Row:
 def _tribes(settings: Settings) -> Row:
     graph = read_edges(settings.find("small-signed/highlandtribes.txt*"))
     score = min(adjusted_rand_score(_ALLIANCES, _labels(graph, 3, seed)) for seed in range(_SEEDS))
-    return Row("Highland tribes, 3 camps: ARI", f"{score:.3f}", f"the lowest of {_SEEDS} seeds", "1", score == 1)
+    return Row(
+        "Highland tribes, 3 camps: ARI", f"{score:.3f}", f"the lowest of {_SEEDS} seeds", "1", score == 1
+    )
 
 
 def _planted(settings: Settings, shares: tuple[int, ...]) -> Row:
@@ -73,4 +77,6 @@ def _epinions(settings: Settings) -> Row:
     sizes = " and ".join(f"{size:,}" for size in np.bincount(labels[labels >= 0]))
     detail = f"{fit}; camps of {sizes} nodes; the target is the share with everybody in one camp"
     work = "Epinions, 2 camps: edges that go against them"
-    return Row(work, f"{frustrated:.1%}", detail, f"below {hostile.mean():.1%}", bool(frustrated < hostile.mean()))
+    return Row(
+        work, f"{frustrated:.1%}", detail, f"below {hostile.mean():.1%}", bool(frustrated < hostile.mean())
+    )

@@ -26,7 +26,9 @@ def run(settings: Settings) -> list[Row]:
     def fit(estimator: Any, **options: Any) -> Any:
         with require("threadpoolctl").threadpool_limits(THREADS), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return estimator(10, n_neighbors=10, n_jobs=THREADS, random_state=0, **options).fit_predict(images)
+            return estimator(10, n_neighbors=10, n_jobs=THREADS, random_state=0, **options).fit_predict(
+                images
+            )
 
     peer = partial(fit, sklearn.cluster.SpectralClustering, affinity="nearest_neighbors")
     ours = {

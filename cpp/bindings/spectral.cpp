@@ -66,6 +66,7 @@ py::class_<Model> bind_spectral_model(py::module_& module, const char* name, con
       .def_property_readonly("eigenvalues", [](const Model& model) { return copy_of_span(model.eigenvalues()); })
       .def_property_readonly("residuals", [](const Model& model) { return copy_of_span(model.residuals()); })
       .def_property_readonly("converged", &Model::converged)
+      .def_property_readonly("n_iter", &Model::n_iter)
       .def_property_readonly("report", &Model::report)
       .def_property_readonly("node_ids", &Model::node_ids, py::return_value_policy::copy)
       .def_property_readonly("graph", graph)

@@ -46,6 +46,7 @@ class SpectralEstimator(Estimator):
     affinity: Any
     eigen_solver: str | None
     gamma: float | None
+    laplacian: str
     n_jobs: int | None
 
     @property
@@ -60,6 +61,8 @@ class SpectralEstimator(Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.affinity in MATRIX_AFFINITIES
+        takes_signs = self.affinity == "precomputed" and str(self.laplacian).startswith("signed")
+        tags.input_tags.positive_only = tags.input_tags.pairwise and not takes_signs
         return tags
 
     def _kernel(self, rows: Any, points: Any = None) -> Any:
@@ -93,7 +96,9 @@ class SpectralEstimator(Estimator):
             warnings.warn(concern, UserWarning, stacklevel=3)
         if not model.converged:
             worst = model.residuals[: model.settings.n_components].max()
-            message = f"The eigensolver did not converge: a residual is {worst:.2g}. Raise max_iter or eigen_tol."
+            message = (
+                f"The eigensolver did not converge: a residual is {worst:.2g}. Raise max_iter or eigen_tol."
+            )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self._adopt(model, column_names(X), dense=dense)
 
@@ -111,6 +116,7 @@ class SpectralEstimator(Estimator):
             "node_ids_": np.arange(model.n_samples) if ids is None else ids.to_array(),
             "n_connected_components_": model.report.n_connected,
             "regularization_": model.settings.regularization,
+            "n_iter_": model.n_iter,
             "solver_": "lanczos",
         }
 
@@ -135,7 +141,9 @@ class SpectralEstimator(Estimator):
         """Give each node's row of affinities, and its place among the training nodes or -1."""
         model = self._fitted
         if (ids := model.node_ids) is None:
-            raise ValueError(f"This {type(self).__name__} was not fitted on a Graph, so it knows no node ids.")
+            raise ValueError(
+                f"This {type(self).__name__} was not fitted on a Graph, so it knows no node ids."
+            )
         places = ids.find(graph.node_ids)
         edges = ((graph.adjacency + graph.adjacency.T) / 2).tocoo()
         kept = places[edges.col] >= 0

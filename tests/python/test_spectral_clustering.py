@@ -193,7 +193,9 @@ def test_other_kernels_predict_after_loading(tmp_path, form):
 
 def test_a_callable_kernel_and_precomputed_neighbors():
     X, y = BLOBS[0][:90], BLOBS[1][:90]
-    model = fit(X[:60], 4, affinity=lambda a, b, c: np.exp(-c * ((a - b) ** 2).sum()), kernel_params={"c": 0.4})
+    model = fit(
+        X[:60], 4, affinity=lambda a, b, c: np.exp(-c * ((a - b) ** 2).sum()), kernel_params={"c": 0.4}
+    )
     assert ari(y, model.predict(X)) > 0.9
     model = fit(pairwise_distances(X[:60]), 4, affinity="precomputed_nearest_neighbors")
     assert_array_equal(model.labels_, fit(X[:60], 4, affinity="nearest_neighbors").labels_)

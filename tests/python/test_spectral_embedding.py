@@ -85,7 +85,9 @@ def test_agrees_with_scikit_learn(options):
 def test_the_function_agrees_with_scikit_learn(norm_laplacian, drop_first):
     options = {"norm_laplacian": norm_laplacian, "drop_first": drop_first, "random_state": 0}
     W = random_graph(120, 0.2, signed=False)
-    assert_allclose(spectral_embedding(W, **options), sklearn.manifold.spectral_embedding(W, **options), atol=1e-7)
+    assert_allclose(
+        spectral_embedding(W, **options), sklearn.manifold.spectral_embedding(W, **options), atol=1e-7
+    )
 
 
 def test_the_path_on_four_nodes():

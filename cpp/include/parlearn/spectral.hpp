@@ -72,11 +72,11 @@ struct SpectralClusteringOptions : SpectralOptions {
 
 /// What a fit found in its graph.
 struct GraphReport {
-  bool symmetrized = false;       ///< The matrix was not symmetric, and was averaged with its transpose.
-  std::int64_t n_connected = 0;   ///< Connected components, isolated nodes included.
-  std::int64_t n_small = 0;       ///< Those that were set aside as too small.
+  bool symmetrized = false;        ///< The matrix was not symmetric, and was averaged with its transpose.
+  std::int64_t n_connected = 0;    ///< Connected components, isolated nodes included.
+  std::int64_t n_small = 0;        ///< Those that were set aside as too small.
   std::int64_t n_small_nodes = 0;  ///< The nodes in those.
-  std::int64_t n_grouped = 0;     ///< Others, for which no eigenvector was left, and that each joined a larger one.
+  std::int64_t n_grouped = 0;      ///< Others, for which no eigenvector was left, and that each joined a larger one.
 };
 
 /// What the two models share.
@@ -93,6 +93,8 @@ class SpectralModel {
   [[nodiscard]] Span<const double> residuals() const;
   /// False if a column of the embedding fell short of eigen_tol.
   [[nodiscard]] bool converged() const;
+  /// The most times that the eigensolver extended its basis on any component, and at least 1.
+  [[nodiscard]] std::int64_t n_iter() const;
   /// Symmetric, with its diagonal.
   [[nodiscard]] SparseView affinity_matrix() const;
   [[nodiscard]] const GraphReport& report() const;

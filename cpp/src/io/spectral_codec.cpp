@@ -14,6 +14,7 @@ template <class State, class Visit>
 void for_each_scalar(State& state, const Visit& visit) {
   visit("tau", state.tau);
   visit("converged", state.converged);
+  visit("n_iter", state.n_iter);
   visit("report.symmetrized", state.report.symmetrized);
   visit("report.n_connected", state.report.n_connected);
   visit("report.n_small", state.report.n_small);

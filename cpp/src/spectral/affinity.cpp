@@ -64,7 +64,9 @@ Weights connectivity(const Neighbors& lists, std::int64_t length, bool adds_self
 // A few points huddled together have narrow Gaussians, which would cut them off and cost a cluster.
 // So whatever firm edges leave in a group of `largest` or fewer has all its edges made firm.
 void tie_down_huddles(Weights& graph, std::int64_t largest, Run& run) {
-  const auto is_firm = [](std::int64_t /*node*/, std::int32_t /*other*/, double weight) { return weight >= kFirmWeight; };
+  const auto is_firm = [](std::int64_t /*node*/, std::int32_t /*other*/, double weight) {
+    return weight >= kFirmWeight;
+  };
   const Nodes roots = component_roots(graph, is_firm, run);
   Nodes sizes(graph.nodes());
   for (const std::int32_t root : roots) ++sizes[root];

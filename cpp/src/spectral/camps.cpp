@@ -15,10 +15,11 @@ void settle_camps(const Weights& graph, std::int64_t n_camps, std::vector<std::i
   }
   std::vector<std::uint8_t> unsettled(labels.size(), 1);
   std::vector<double> votes(n_camps);
+  const std::int64_t grain = graph.grain();
   bool moved = true;
   for (int sweep = 0; sweep < kMaxSweeps && std::exchange(moved, false); ++sweep) {
     for (std::int64_t node = 0; node < graph.nodes(); ++node) {
-      if (node % graph.grain() == 0) run.check_interrupt();
+      if (node % grain == 0) run.check_interrupt();
       std::int32_t& label = labels[node];
       if (std::exchange(unsettled[node], 0) == 0 || label == kNoCluster || sizes[label] == 1) continue;
       std::fill(votes.begin(), votes.end(), 0.0);

@@ -65,7 +65,8 @@ struct Components {
 Components find_components(const Weights& graph, const std::vector<double>& degrees, Run& run);
 
 /// The size below which a component should not use up one of `n_vectors`.
-/// A neighbour graph falls apart only between real clusters, but a network has strays of a size that grows with its own.
+/// A neighbour graph falls apart only between real clusters, but a network has strays of a size that grows with its
+/// own.
 std::int64_t least_component_size(const Components& components, std::int64_t n_vectors, bool is_network);
 
 }  // namespace parlearn::detail

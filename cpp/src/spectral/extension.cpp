@@ -32,7 +32,8 @@ std::optional<std::int64_t> recognize(const std::vector<Tie>& ties, const Weight
     return graph.row_size(a.node) < graph.row_size(b.node);
   });
   for (std::int64_t at = graph.offsets[rarest.node]; at < graph.offsets[rarest.node + 1]; ++at) {
-    if (is_close(rarest.weight, graph.values[at]) && is_row_of(ties, graph, graph.indices[at])) return graph.indices[at];
+    if (is_close(rarest.weight, graph.values[at]) && is_row_of(ties, graph, graph.indices[at]))
+      return graph.indices[at];
   }
   return std::nullopt;
 }
@@ -65,7 +66,8 @@ void attach_by_lists(const Neighbors& lists, const Buffer<double>& widths, const
       attachment.ties.clear();
       for (std::int64_t at = row * length; at < (row + 1) * length; ++at) {
         const std::int64_t node = lists.indices[at];
-        attachment.ties.push_back({node, widths.empty() ? 1 : local_gaussian(lists.distances[at], width, widths[node])});
+        attachment.ties.push_back(
+            {node, widths.empty() ? 1 : local_gaussian(lists.distances[at], width, widths[node])});
       }
       attachment.same_as.reset();
       if (lists.distances[row * length] == 0) attachment.same_as = lists.indices[row * length];

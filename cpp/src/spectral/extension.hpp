@@ -28,7 +28,8 @@ void attach_rows(const FeatureMatrix& rows, const SpectralState& state, const Sp
                  const std::function<void(std::int64_t, const Attachment&)>& take, Run& run);
 
 /// Nystrom's extension: solves a node's row of the eigenvalue equation, given the rows that it is tied to.
-///   normalized: f = sum(w f_j) / ((degree + tau) (1 - eigenvalue))     otherwise: f = sum(w f_j) / (degree - eigenvalue)
+///   normalized: f = sum(w f_j) / ((degree + tau) (1 - eigenvalue))     otherwise: f = sum(w f_j) / (degree -
+///   eigenvalue)
 /// A coordinate that the equation leaves open is not written.
 void extend(const std::vector<Tie>& ties, const SpectralState& state, bool normalized, double* coordinates);
 

@@ -139,7 +139,8 @@ SpectralEmbedding fit_spectral(const SpectralInput& input, SpectralEmbeddingOpti
     place_modes(network, spectrum, spectrum.arranged(n_used), n_used, state, run);
   }
   bool spreads = network.components.n_large > 1;
-  for (std::int64_t at = 0; spreads && at < network.components.n_large; ++at) spreads = has_constant_vector(network, at);
+  for (std::int64_t at = 0; spreads && at < network.components.n_large; ++at)
+    spreads = has_constant_vector(network, at);
   if (spreads) {
     spread_components(network, state.vectors);
     n_placed = network.components.n_large;
@@ -165,7 +166,8 @@ SpectralClustering fit_spectral(const SpectralInput& input, SpectralClusteringOp
   const std::int64_t n_placed = analysis.choose_components(std::min(most_clusters, most_vectors), n_needed);
   const auto n_clusters = [&](const Spectrum& spectrum) {
     if (settings.n_clusters) return *settings.n_clusters;
-    return std::min<std::int64_t>({suggest_n_clusters(network, spectrum), most_clusters, network.components.offsets[n_placed]});
+    return std::min<std::int64_t>(
+        {suggest_n_clusters(network, spectrum), most_clusters, network.components.offsets[n_placed]});
   };
   const auto n_used = [&](const Spectrum& spectrum) { return settings.n_components.value_or(n_clusters(spectrum)); };
   std::vector<Mode> modes;

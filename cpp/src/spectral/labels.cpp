@@ -112,8 +112,8 @@ Labels label_together(Span<const std::int32_t> nodes, std::int64_t n_cols, const
 }
 
 // k hostile camps show in k - 1 eigenvectors, and the next is noise, whereas k friendly communities need all k.
-Labels label_camps(Span<const std::int32_t> nodes, const SpectralClusteringOptions& settings, const SpectralState& state,
-                   Run& run) {
+Labels label_camps(Span<const std::int32_t> nodes, const SpectralClusteringOptions& settings,
+                   const SpectralState& state, Run& run) {
   const std::int64_t n_camps = *settings.n_clusters;
   Labels all = label_together(nodes, state.vectors.cols, settings, state, run);
   settle_camps(state.graph, n_camps, all, run);
@@ -177,7 +177,8 @@ void describe_clusters(const SpectralClusteringOptions& settings, SpectralState&
     const std::int32_t label = state.labels[node];
     if (label == kNoCluster) continue;
     const double share = 1 / static_cast<double>(sizes[label]);
-    for (std::int64_t col = 0; col < cols; ++col) state.centers.row(label)[col] += share * state.embedding.row(node)[col];
+    for (std::int64_t col = 0; col < cols; ++col)
+      state.centers.row(label)[col] += share * state.embedding.row(node)[col];
   }
 }
 
@@ -196,13 +197,15 @@ std::vector<std::int32_t> predict_labels(const FeatureMatrix& rows, const Spectr
       prepare_row(state, settings.normalize_rows, row.data());
       for (std::int64_t label = 0; label < state.centers.rows; ++label) {
         const double* center = state.centers.row(label);
-        for (std::size_t col = 0; col < row.size(); ++col) scores[label] += center[col] * ((2 * row[col]) - center[col]);
+        for (std::size_t col = 0; col < row.size(); ++col)
+          scores[label] += center[col] * ((2 * row[col]) - center[col]);
       }
     }
     return static_cast<std::int32_t>(std::max_element(scores.begin(), scores.end()) - scores.begin());
   };
   Labels labels(rows.rows());
-  attach_rows(rows, state, settings, [&](std::int64_t row, const Attachment& found) { labels[row] = label_of(found); }, run);
+  attach_rows(
+      rows, state, settings, [&](std::int64_t row, const Attachment& found) { labels[row] = label_of(found); }, run);
   return labels;
 }
 

@@ -8,7 +8,7 @@
 namespace parlearn::detail {
 namespace {
 
-// A normalized Laplacian is solved less its identity, which then need not be stored.
+// Solves diag(1 / roots) (D - W) diag(1 / roots). A normalized Laplacian is left without its diagonal of ones.
 Eigenpairs solve(const Network& network, std::int64_t component, const std::vector<double>& roots,
                  const EigenRequest& request, Run& run) {
   const Weights& graph = network.graph;
@@ -19,13 +19,14 @@ Eigenpairs solve(const Network& network, std::int64_t component, const std::vect
   std::transform(roots.begin(), roots.end(), scales.begin(), [](double root) { return 1 / root; });
   const auto list = [&](std::int64_t row, const auto& emit) {
     bool lacks_diagonal = !network.laplacian.normalized;
+    const double diagonal = network.degrees[nodes[row]] * scales[row] * scales[row];
     graph.for_each_edge(nodes[row], [&](std::int32_t other, double weight) {
       const std::int64_t col = network.components.places[other] - first;
       if (col < 0 || col >= size) return;
-      if (col > row && std::exchange(lacks_diagonal, false)) emit(row, network.degrees[nodes[row]]);
+      if (col > row && std::exchange(lacks_diagonal, false)) emit(row, diagonal);
       emit(col, -weight * (scales[row] * scales[col]));
     });
-    if (lacks_diagonal) emit(row, network.degrees[nodes[row]]);
+    if (lacks_diagonal) emit(row, diagonal);
   };
   std::int64_t stored = 0;
   for (const std::int32_t node : nodes) stored += graph.row_size(node);
@@ -61,7 +62,8 @@ bool has_constant_vector(const Network& network, std::int64_t component) {
   if (!network.laplacian.is_signed) return true;
   bool friendly = true;
   for (const std::int32_t node : network.components.nodes_in(component)) {
-    network.graph.for_each_edge(node, [&](std::int32_t /*other*/, double weight) { friendly = friendly && weight > 0; });
+    network.graph.for_each_edge(node,
+                                [&](std::int32_t /*other*/, double weight) { friendly = friendly && weight > 0; });
     if (!friendly) break;
   }
   return friendly;
@@ -90,10 +92,15 @@ Eigenpairs lowest_eigenpairs(const Network& network, std::int64_t component, Eig
     --request.k;
   }
   if (request.k > 0) {
+    // An unnormalized Laplacian is solved in units of its largest degree, so that the weights' scale does not matter.
+    const double unit = normalized ? 1 : largest_degree;
+    if (!normalized) roots.assign(roots.size(), std::sqrt(unit));
     request.lower = normalized ? -1 : 0;
-    request.upper = normalized ? 1 : 2 * largest_degree;
+    request.upper = *request.lower + 2;
     pairs = solve(network, component, roots, request, run);
-    for (double& value : pairs.values) value = std::max(0.0, value - *request.lower);
+    for (double& value : pairs.values) value = unit * std::max(0.0, value - *request.lower);
+    for (double& residual : pairs.residuals) residual *= unit;
+    pairs.tolerance *= unit;
   }
   if (!constant.empty()) put_first(constant, 0, pairs);
   return pairs;

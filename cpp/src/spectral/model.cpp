@@ -23,6 +23,8 @@ Span<const double> SpectralModel::residuals() const { return state_->residuals; 
 
 bool SpectralModel::converged() const { return state_->converged; }
 
+std::int64_t SpectralModel::n_iter() const { return state_->n_iter; }
+
 SparseView SpectralModel::affinity_matrix() const { return state_->graph.view(); }
 
 const GraphReport& SpectralModel::report() const { return state_->report; }

@@ -13,7 +13,8 @@ namespace {
 enum class Standing : std::uint8_t { kOutside, kSound, kFaint, kQueued };
 
 double largest_size(const double* values, std::int64_t count) {
-  return std::accumulate(values, values + count, 0.0, [](double most, double x) { return std::max(most, std::abs(x)); });
+  return std::accumulate(values, values + count, 0.0,
+                         [](double most, double x) { return std::max(most, std::abs(x)); });
 }
 
 // Far out along a chain, or at a node of tiny degree, eigenvectors sink below the solver's error. Dividing by the
@@ -89,6 +90,7 @@ void place_modes(const Network& network, const Spectrum& spectrum, const std::ve
     state.eigenvalues.push_back(mode.value);
     state.residuals.push_back(residual);
   }
+  for (const Eigenpairs& pairs : spectrum.components) state.n_iter = std::max(state.n_iter, pairs.n_iter);
   state.tau = network.tau;
   const Components& components = network.components;
   const double faint = std::clamp(1e3 * worst_residual, 1e-9, 1e-2) / std::sqrt(network.graph.nodes());

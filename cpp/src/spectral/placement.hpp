@@ -8,7 +8,7 @@
 
 namespace parlearn::detail {
 
-/// Sets the state's vectors from the first `n_used` modes, and its eigenvalues, residuals, converged and tau.
+/// Sets the state's vectors from the first `n_used` modes, and what it records of the solve.
 void place_modes(const Network& network, const Spectrum& spectrum, const std::vector<Mode>& modes, std::int64_t n_used,
                  SpectralState& state, Run& run);
 

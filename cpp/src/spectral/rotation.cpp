@@ -95,8 +95,9 @@ Coordinates sum_rows(const Coordinates& points, std::int64_t n_labels, const Lab
     }
     return 0.0;
   };
-  PartialSums(total.values.size(), points.rows, [&](std::int64_t /*row*/) { return points.cols; })
-      .add_up(add_part, total.row(0), run);
+  PartialSums(total.values.size(), points.rows, [&](std::int64_t /*row*/) {
+    return points.cols;
+  }).add_up(add_part, total.row(0), run);
   return total;
 }
 
@@ -110,7 +111,8 @@ void scale_to_unit(double* row, std::int64_t cols) {
 std::vector<std::int32_t> label_by_pivots(const Coordinates& points, Run& run) {
   const std::int64_t size = points.cols;
   std::vector<double> unexplained(points.rows);
-  for_each_row(points, 1, run, [&](std::int64_t row) { unexplained[row] = dot(points.row(row), points.row(row), size); });
+  for_each_row(points, 1, run,
+               [&](std::int64_t row) { unexplained[row] = dot(points.row(row), points.row(row), size); });
   Coordinates pivots(size, size);
   Coordinates basis(size, size);
   for (std::int64_t step = 0; step < size; ++step) {

@@ -30,7 +30,12 @@ Spectrum solve(const Network& network, const SpectrumRequest& request, const Spe
       (column == 0 ? spectrum.modes : rest).push_back({pairs.values[column], component, column});
     }
     const double residual = *std::max_element(pairs.residuals.begin(), pairs.residuals.end());
-    run.report({"solve", static_cast<int>(component + 1), static_cast<int>(request.n_components), run.seconds(), residual, {}});
+    run.report({"solve",
+                static_cast<int>(component + 1),
+                static_cast<int>(request.n_components),
+                run.seconds(),
+                residual,
+                {}});
     run.check_interrupt();
   }
   std::stable_sort(rest.begin(), rest.end(), is_lower);

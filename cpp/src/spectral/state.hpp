@@ -43,6 +43,7 @@ struct SpectralState {
   std::vector<double> eigenvalues;
   std::vector<double> residuals;
   bool converged = true;
+  std::int64_t n_iter = 1;
 
   // The rest is a clustering's.
   Coordinates embedding;  ///< The rows of `vectors` as they are clustered.

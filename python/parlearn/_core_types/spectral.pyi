@@ -48,6 +48,7 @@ class _SpectralModel(Generic[_Options, _Model]):
     eigenvalues: NDArray[np.float64]
     residuals: NDArray[np.float64]
     converged: bool
+    n_iter: int
     report: GraphReport
     node_ids: IdMap | None
     graph: _SparseParts

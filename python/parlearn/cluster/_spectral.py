@@ -86,7 +86,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
     node_ids_ : ndarray of shape (n_samples,)
         A `Graph`'s ids, else the row numbers.
     n_connected_components_ : int
-    regularization_, solver_
+    regularization_, solver_, n_iter_
         What the fit used.
 
     Examples
@@ -172,7 +172,9 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         self
         """
         if self.kernel_params and not callable(self.affinity):
-            raise ValueError("kernel_params is for a callable affinity; pass gamma, degree and coef0 by name.")
+            raise ValueError(
+                "kernel_params is for a callable affinity; pass gamma, degree and coef0 by name."
+            )
         with progress_bars(self.verbose) as on_progress:
             model, dense = self._fit(X, self._options_type(), on_progress)
         if (found := model.labels.max() + 1) < model.settings.n_clusters:

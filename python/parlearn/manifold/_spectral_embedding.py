@@ -58,7 +58,7 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
     node_ids_ : ndarray of shape (n_samples,)
         A `Graph`'s ids, else the row numbers.
     n_connected_components_ : int
-    n_neighbors_, gamma_, regularization_, solver_
+    n_neighbors_, gamma_, regularization_, solver_, n_iter_
         What the fit used. ``gamma_`` is ``None`` where the width adapts.
 
     Examples
@@ -147,7 +147,9 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
 
     def _kernel(self, rows: Any, points: Any = None) -> Any:
         if not callable(self.affinity):
-            raise ValueError(f"affinity must be callable or one of {OWN_AFFINITIES}, not {show(self.affinity)}.")
+            raise ValueError(
+                f"affinity must be callable or one of {OWN_AFFINITIES}, not {show(self.affinity)}."
+            )
         if points is not None:
             raise ValueError(
                 "A callable affinity cannot relate new rows to the training ones. To transform, "
