@@ -1,6 +1,8 @@
-"""Parallel recommenders, with a C++ core and scikit-learn's conventions.
+"""Parallel recommenders and clustering, with a C++ core and scikit-learn's conventions.
 
-The models are in `parlearn.recommend` and `parlearn.ranking`, and generated data in `parlearn.datasets`.
+`parlearn.recommend` and `parlearn.ranking` order items. `parlearn.cluster`, `parlearn.manifold` and
+`parlearn.neighbors` stand in for scikit-learn's modules, and `parlearn.linalg` for SciPy's ``eigsh``.
+`parlearn.graph` reads edge lists, and `parlearn.datasets` generates data.
 """
 
 import importlib as _importlib
@@ -15,13 +17,18 @@ __all__ = ["DivergenceError", "MemoryLimitError", "ModelFileError", "__version__
 __version__ = _core.version()
 
 if _typing.TYPE_CHECKING:
+    from . import cluster as cluster
     from . import datasets as datasets
+    from . import graph as graph
+    from . import linalg as linalg
+    from . import manifold as manifold
+    from . import neighbors as neighbors
     from . import ranking as ranking
     from . import recommend as recommend
 else:
 
     def __getattr__(name: str) -> object:
         # These import pandas and scikit-learn, which takes a second, so they wait until they are used.
-        if name in ("datasets", "ranking", "recommend"):
+        if name in ("cluster", "datasets", "graph", "linalg", "manifold", "neighbors", "ranking", "recommend"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
