@@ -33,7 +33,7 @@ class Shape:
 
 def run(settings: Settings) -> list[Row]:
     """Time a fit with its queries, and then queries one at a time."""
-    rows = []
+    rows: list[Row] = []
     with require("threadpoolctl").threadpool_limits(THREADS):
         for shape in _shapes(settings.scale):
             rows += _compare(shape, settings.rounds)

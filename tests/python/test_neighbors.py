@@ -261,7 +261,7 @@ def test_bad_data_is_named_and_leaves_the_earlier_fit():
 
 def test_too_many_neighbors_for_memory_are_refused_at_once():
     model = NearestNeighbors().fit(normal(400_000, 1))
-    with pytest.raises(MemoryError, match="needs .* GB"):
+    with pytest.raises(MemoryError, match=r"needs .* GB"):
         model.kneighbors(n_neighbors=399_999)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -53,7 +53,7 @@ class _Predictor(NeighborsEstimator):
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         outputs: NDArray[Any] = check_array(
-            y.toarray() if sp.issparse(y) else y,
+            cast(Any, y).toarray() if sp.issparse(y) else y,
             dtype=None,
             ensure_2d=False,
             ensure_all_finite=False,
