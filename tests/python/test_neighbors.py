@@ -99,6 +99,12 @@ def test_the_cosine_puts_zeros_at_one_and_copies_at_zero(hold):
     assert_allclose(distances, [[1] * 6, [0, 0, 1 - 0.02**0.5, 1, 1, 2]], rtol=1e-14)
 
 
+@pytest.mark.parametrize("spoil", [*AWKWARD.values(), np.round, np.zeros_like, lambda X: X[:, [0] * 50]])
+def test_points_near_a_subspace_are_exact_on_awkward_data(spoil):
+    X, Q = np.split(spoil(low_rank(4240, 50)), [4200])
+    assert_nearest(NearestNeighbors().fit(X).kneighbors(Q), all_distances(Q, X, "euclidean"))
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_points_near_a_subspace_are_exact_for_queries_on_and_off_it(metric):
     X = low_rank(4500, 64)
