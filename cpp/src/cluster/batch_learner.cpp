@@ -1,7 +1,10 @@
 #include "cluster/batch_learner.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
+#include <optional>
+#include <utility>
 
 #include "kernels/dispatch.hpp"
 
@@ -20,7 +23,9 @@ BatchLearner::BatchLearner(const Points& points, const MiniBatchKMeansOptions& o
       centers_(centers),
       stream_(stream),
       run_(run),
+      blends_(points.sparse() != nullptr && is_squared_distance(points.metric()) && options.tol == 0),
       nearest_(points, batch_size, run),
+      stale_(centers.slots()),
       ends_(centers.slots()),
       sizes_(centers.slots()),
       scratch_(run.threads()) {
@@ -29,7 +34,11 @@ BatchLearner::BatchLearner(const Points& points, const MiniBatchKMeansOptions& o
 
 BatchLearner::Step BatchLearner::learn(const RowList& batch) {
   if (stream_.n_placed < centers_.slots()) place_waiting(batch);
-  if (!moved_.empty()) nearest_.refresh(moved_);
+  refreshed_.clear();
+  for (const std::int32_t slot : moved_) {
+    if (std::exchange(stale_[slot], 0) != 0) refreshed_.push_back(slot);
+  }
+  if (!refreshed_.empty()) nearest_.refresh(refreshed_);
   labels_.resize(batch.count);
   costs_.resize(batch.count);
   const Matches matches{labels_.data(), costs_.data()};
@@ -45,7 +54,7 @@ BatchLearner::Step BatchLearner::learn(const RowList& batch) {
   }
   step.loss = total > 0 ? step.loss / total : 0;
   const auto n_moved = static_cast<std::int64_t>(moved_.size());
-  const std::int64_t grain = grain_for(centers_.cols + (batch.count * points_.row_size() / (n_moved + 1)));
+  const std::int64_t grain = grain_for((blends_ ? 1 : centers_.cols) + (batch.count * points_.row_size() / (n_moved + 1)));
   const auto move_range = [&](std::int64_t range, int thread) {
     double shift = 0;
     for (std::int64_t at = range * grain; at < std::min(n_moved, (range + 1) * grain); ++at) {
@@ -64,11 +73,35 @@ BatchLearner::Step BatchLearner::learn(const RowList& batch) {
   return step;
 }
 
+void BatchLearner::flush() {
+  if (!blends_) return;
+  run_.for_ranges(centers_.slots(), grain_for(centers_.cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t slot = begin; slot < end; ++slot) nearest_.table().flush(centers_, slot);
+  });
+}
+
+void BatchLearner::finish() {
+  flush();
+  for (std::int64_t slot = stream_.n_placed; slot < centers_.slots(); ++slot) {
+    std::copy_n(centers_.row(0), centers_.cols, centers_.row(slot));
+  }
+}
+
+double BatchLearner::label_all(std::vector<std::int32_t>& labels) {
+  labels.resize(points_.rows());
+  // The search that suited small batches would be slow for all the rows.
+  std::optional<Nearest> quicker;
+  Nearest& nearest = points_.suits_tile() ? quicker.emplace(points_, points_.rows(), run_) : nearest_;
+  nearest.set(centers_);
+  return nearest.inertia(labels.data());
+}
+
 // Each waiting centre takes the row that fits worst, if any row is new.
 void BatchLearner::place_waiting(const RowList& batch) {
   labels_.resize(batch.count);
   costs_.resize(batch.count);
-  nearest_.refresh(moved_);
+  finish();
+  nearest_.set(centers_);
   nearest_.find(batch, {labels_.data(), costs_.data()});
   Centers added(1, centers_.cols);
   Nearest to_added(points_, batch.count, run_);
@@ -85,7 +118,7 @@ void BatchLearner::place_waiting(const RowList& batch) {
     for (std::int64_t at = 0; at < batch.count; ++at) costs_[at] = std::min(costs_[at], new_costs[at]);
   }
   nearest_.set(centers_);
-  moved_.clear();
+  std::fill(stale_.begin(), stale_.end(), 0);
 }
 
 void BatchLearner::group_by_center(const RowList& batch) {
@@ -115,6 +148,15 @@ double BatchLearner::move_center(std::int32_t slot, std::vector<double>& scratch
   const double before = stream_.counts[slot];
   const double count = std::accumulate(&weights_[first], &weights_[first] + size, before);
   const double share = 1 / count;
+  if (blends_) {
+    if (before * share > (points_.metric() == CenterMetric::kCosine ? 0.6 : 1e-3)) {
+      const RowList rows{&rows_[first], 0, size};
+      stream_.counts[slot] = count * nearest_.table().blend(centers_, slot, before * share, share, rows, &weights_[first]);
+      return 0;
+    }
+    nearest_.table().flush(centers_, slot);
+  }
+  stale_[slot] = 1;
   double* center = centers_.row(slot);
   scratch.assign(cols + size, 0.0);
   double* mean = scratch.data();
@@ -150,9 +192,11 @@ void BatchLearner::reassign_starved(const RowList& batch) {
   Random random(options_.random_state, Stream::kBatches, stream_.n_steps);
   random.shuffle(rows_);
   for (std::size_t at = 0; at < starved.size(); ++at) {
+    if (blends_) nearest_.table().flush(centers_, starved[at]);
     points_.read_as_center(rows_[at], centers_.row(starved[at]));
     counts[starved[at]] = weakest;
     moved_.push_back(starved[at]);
+    stale_[starved[at]] = 1;
   }
 }
 

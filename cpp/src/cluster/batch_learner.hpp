@@ -21,9 +21,14 @@ class BatchLearner {
                Centers& centers, StreamState& stream, Run& run);
 
   Step learn(const RowList& batch);
+  /// Brings the centres up to date, after the last batch.
+  void finish();
+  /// Then labels every row, and returns the inertia.
+  double label_all(std::vector<std::int32_t>& labels);
 
  private:
   [[nodiscard]] double weight(std::int64_t row) const { return uses_weights_ ? points_.weight(row) : 1; }
+  void flush();
   void place_waiting(const RowList& batch);
   void group_by_center(const RowList& batch);
   double move_center(std::int32_t slot, std::vector<double>& scratch);
@@ -35,8 +40,11 @@ class BatchLearner {
   Centers& centers_;
   StreamState& stream_;
   Run& run_;
+  bool blends_;  ///< Sparse rows change a centre only in their own columns.
   Nearest nearest_;
-  std::vector<std::int32_t> moved_;  ///< The centres that changed since `nearest_` last saw them.
+  std::vector<std::int32_t> moved_;  ///< The centres that the batch moves.
+  std::vector<std::uint8_t> stale_;  ///< By slot: has it changed since `nearest_` last saw it?
+  std::vector<std::int32_t> refreshed_;
   std::vector<std::int32_t> labels_;
   std::vector<double> costs_;
   // The batch's rows and weights by centre: those of slot s end at ends_[s], and number sizes_[s].

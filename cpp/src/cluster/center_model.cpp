@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <cmath>
 #include <stdexcept>
 #include <utility>
 
 #include "cluster/kmeans_state.hpp"
 #include "cluster/nearest.hpp"
 #include "core/feature_rows.hpp"
+#include "kernels/dispatch.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -30,11 +30,9 @@ void write_costs(const Clustering& state, const FeatureMatrix& rows, MatrixView<
   const bool takes_root = points.metric() == CenterMetric::kEuclidean;
   const double unit = cost_unit(points.metric());
   run.for_ranges(points.rows(), table.grain(), [&](std::int64_t begin, std::int64_t end, int thread) {
-    table.for_rows({nullptr, begin, end - begin}, thread, [&](std::int64_t at, const double* costs) {
-      Real* row = out.row(begin + at);
-      for (std::int64_t slot = 0; slot < out.cols(); ++slot) {
-        row[slot] = static_cast<Real>(takes_root ? std::sqrt(costs[slot]) : unit * costs[slot]);
-      }
+    table.for_rows({nullptr, begin, end - begin}, thread, [&, count = out.cols()](std::int64_t at, double* costs) {
+      if (takes_root) kernels::active().centers->take_roots(costs, count);
+      std::transform(costs, costs + count, out.row(begin + at), [=](double cost) { return static_cast<Real>(unit * cost); });
     });
   });
 }
@@ -98,7 +96,7 @@ void CenterModel::transform(const FeatureMatrix& points, MatrixView<float> out, 
 double CenterModel::score(const FeatureMatrix& points, RealSpan sample_weight, const RunContext& context) const {
   detail::Run run(context);
   const detail::Points rows = detail::checked_points(points, n_features(), state_->metric, sample_weight, run);
-  return -detail::inertia_of(rows, detail::Centers(cluster_centers()), nullptr, run);
+  return -detail::inertia_of(rows, detail::Centers(cluster_centers()), run);
 }
 
 KMeans::KMeans(std::shared_ptr<const detail::Clustering> state, KMeansOptions settings)

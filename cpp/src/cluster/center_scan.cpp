@@ -33,7 +33,8 @@ CenterScan::Scratch& CenterScan::scratch(int thread) {
     own->row.resize(points_.cols());
   }
   own->places.resize(centers_->slots() + 4);
-  own->distances.resize(centers_->slots() + 4);
+  own->distances.resize(centers_->slots() + (2 * kRowPadding));
+  own->rivals.resize(own->distances.size());
   return *own;
 }
 
@@ -83,7 +84,8 @@ void CenterScan::settle(std::int64_t row, const CenterList& list, std::int64_t a
   std::iota(scratch.places.begin(), scratch.places.begin() + list.size(), 0);
   const float* shifted = scratch.shifted.row(0);
   float* distances = scratch.distances.data();
-  kernels::active().centers->distances(shifted, list.view(), scratch.places.data(), list.size(), shifted, distances);
+  kernels::Upcoming nothing{};
+  kernels::active().centers->distances(shifted, list.view(), scratch.places.data(), list.size(), nothing, distances);
   const std::int64_t place = choose(row, list, list.size(), error, scratch);
   scratch.nearest.place[at] = static_cast<std::int32_t>(place);
   scratch.nearest.upper[at] = error.upper(distances[place]);
@@ -100,25 +102,20 @@ DistanceError CenterScan::load(std::int64_t row, Scratch& scratch) const {
 
 std::int64_t CenterScan::choose(std::int64_t row, const CenterList& list, std::int64_t count,
                                 const DistanceError& error, Scratch& scratch) const {
-  const float* distances = scratch.distances.data();
-  std::int64_t best = 0;
-  float least = kNoBound;
-  float second = kNoBound;
-  for (std::int64_t at = 0; at < count; ++at) {
-    best = distances[at] < least ? at : best;
-    second = std::min(second, std::max(least, distances[at]));
-    least = std::min(least, distances[at]);
-  }
-  const float limit = error.upper(least);
-  if (limit < error.lower(second)) return best;
+  const kernels::CenterKernels& table = *kernels::active().centers;
+  float* distances = scratch.distances.data();
+  std::fill_n(distances + count, kRowPadding, kNoBound);
+  const float limit = error.rivalry(table.least(distances, padded(count)));
+  const std::int64_t n_rivals = table.within(distances, padded(count), limit, scratch.rivals.data());
+  std::int64_t best = scratch.rivals[0];
+  if (n_rivals == 1) return best;
 
   points_.read(row, scratch.row.data());
   std::pair<double, std::int32_t> winner{std::numeric_limits<double>::infinity(), 0};
-  for (std::int64_t at = 0; at < count; ++at) {
-    if (error.lower(distances[at]) > limit) continue;
+  for (const std::int64_t at : Span<const std::int32_t>(scratch.rivals.data(), std::min(n_rivals, count))) {
     const std::int32_t slot = list.slots[scratch.places[at]];
     const std::pair rival{
-        kernels::active().centers->ordered_squares(scratch.row.data(), centers_->row(slot), centers_->cols), slot};
+        table.ordered_squares(scratch.row.data(), centers_->row(slot), centers_->cols), slot};
     if (rival >= winner) continue;
     winner = rival;
     best = at;

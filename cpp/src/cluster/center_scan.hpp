@@ -1,6 +1,7 @@
 #pragma once
 // The nearest centre of dense rows by Euclidean distance: float32 where its error bounds decide, else float64.
 // Distances here are not squared, and are in the frame's units.
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -41,6 +42,8 @@ class DistanceError {
     const float bound = (distance * (1 + relative_)) + absolute_;
     return bound < kNoBound ? bound : kNoBound;
   }
+  /// Any centre that could be as near as one at `distance` was found to be within this.
+  [[nodiscard]] float rivalry(float distance) const { return (upper(distance) + absolute_) * (1 + (2 * relative_)); }
 
  private:
   float relative_;
@@ -57,6 +60,7 @@ class CenterScan {
     kernels::NearestTwo nearest;
     std::vector<std::int32_t> places;
     std::vector<float> distances;  ///< Room for every slot, as in `places`.
+    std::vector<std::int32_t> rivals;
     std::vector<double> row;
   };
 

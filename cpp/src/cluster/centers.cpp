@@ -25,7 +25,7 @@ double settle_center(CenterMetric metric, double* center, std::int64_t cols) {
   }
   if (metric != CenterMetric::kCosine) return 1;
   double squares = 0;
-#pragma omp simd reduction(+ : squares)
+#pragma omp simd simdlen(8) reduction(+ : squares)
   for (std::int64_t col = 0; col < cols; ++col) squares += center[col] * center[col];
   const double length = std::sqrt(squares);
   // Settling a centre again must not move it.

@@ -174,7 +174,7 @@ double ClusterSums::spread(std::int64_t cluster) const {
   const double* sums = &sums_[cluster * stride_];
   const double share = 1 / totals.weight;
   double shift = 0;
-#pragma omp simd reduction(+ : shift)
+#pragma omp simd simdlen(8) reduction(+ : shift)
   for (std::int64_t col = 0; col < stride_; ++col) shift += sums[col] * (sums[col] * share);
   return std::max(0.0, totals.squares - shift);
 }
@@ -202,7 +202,7 @@ double ClusterSums::error(std::int64_t cluster, const double* center) const {
   const double share = 1 / totals_[cluster].weight;
   const std::int64_t cols = points_.cols();
   double squares = 0;
-#pragma omp simd reduction(+ : squares)
+#pragma omp simd simdlen(8) reduction(+ : squares)
   for (std::int64_t col = 0; col < cols; ++col) {
     const double difference = (center[col] - anchor[col]) - (sums[col] * share);
     squares += difference * difference;

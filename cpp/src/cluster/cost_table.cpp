@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "kernels/dispatch.hpp"
 
@@ -34,7 +35,7 @@ double empty_value(CenterMetric metric) { return metric == CenterMetric::kKl ? k
 template <class Share>
 double sum_over(const double* center, std::int64_t cols, const Share& share) {
   double total = 0;
-#pragma omp simd reduction(+ : total)
+#pragma omp simd simdlen(8) reduction(+ : total)
   for (std::int64_t col = 0; col < cols; ++col) total += share(center[col]);
   return total;
 }
@@ -58,32 +59,73 @@ void CostTable::set(const Centers& centers) {
   for (std::int32_t slot = 0; slot < slots; ++slot) {
     if (centers.active[slot] == 0) spare_.push_back(slot);
   }
-  run_.for_ranges(centers.cols, std::max<std::int64_t>(8, grain_for(slots)),
-                  [&](std::int64_t begin, std::int64_t end, int /*thread*/) { fill(0, slots, begin, end); });
-  if (!has_constants_) return;
   constants_.resize(slots);
   supports_.resize(slots);
-  run_.for_ranges(slots, grain_for(centers.cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t slot = begin; slot < end; ++slot) summarize(slot);
+  factors_.resize(slots);
+  refresh(centers.active_slots());
+}
+
+void CostTable::refresh(const std::vector<std::int32_t>& slots) {
+  const auto count = static_cast<std::int64_t>(slots.size());
+  // Work too small to share opens no parallel region, which would take an online step several times as long.
+  const auto share = [&](std::int64_t size, std::int64_t grain, const auto& task) {
+    size <= grain ? task(0, size, 0) : run_.for_ranges(size, grain, task);
+  };
+  share(centers_->cols, std::max<std::int64_t>(8, grain_for(std::max<std::int64_t>(8, count))),
+        [&](std::int64_t begin, std::int64_t end, int /*thread*/) { fill(slots, begin, end); });
+  if (!has_constants_) return;
+  share(count, grain_for(centers_->cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t at = begin; at < end; ++at) summarize(slots[at]);
   });
 }
 
-void CostTable::refresh(std::int64_t slot) {
-  fill(slot, slot + 1, 0, centers_->cols);
-  if (has_constants_) summarize(slot);
+double CostTable::blend(Centers& centers, std::int64_t slot, double keep, double share, const RowList& rows, const double* weights) {
+  const SparseView view = *points_.sparse();
+  double* center = centers.row(slot);
+  double* entries = table_.data() + slot;
+  const double factor = factors_[slot] * keep;
+  double growth = 0;
+  std::int64_t support = supports_[slot];
+  for (std::int64_t at = 0; at < rows.count; ++at) {
+    const std::int64_t row = row_at(rows, at);
+    const double step = share * weights[at] * points_.sparse_factor(row) / factor;
+    for (std::int64_t entry = view.offsets[row], end = view.offsets[row + 1]; entry < end; ++entry) {
+      const std::int64_t col = view.indices[entry];
+      const double before = center[col];
+      const double after = before + (step * view.values[entry]);
+      growth += (after - before) * (after + before);
+      support += (after != 0 ? 1 : 0) - (before != 0 ? 1 : 0);
+      center[col] = after;
+      entries[col * stride_] = -2 * after;
+    }
+  }
+  supports_[slot] = support;
+  const double squares = std::max(0.0, (keep * keep * constants_[slot]) + (factor * factor * growth));
+  const double length = points_.metric() == CenterMetric::kCosine ? std::sqrt(squares) : 1;
+  factors_[slot] = factor / length;
+  constants_[slot] = squares / (length * length);
+  return length;
+}
+
+void CostTable::flush(Centers& centers, std::int64_t slot) {
+  const double factor = std::exchange(factors_[slot], 1);
+  if (factor == 1) return;
+  double* center = centers.row(slot);
+  for (std::int64_t col = 0; col < centers.cols; ++col) center[col] *= factor;
+  settle_center(points_.metric(), center, centers.cols);
 }
 
 std::int64_t CostTable::grain() const {
   return block_rows_ * (1 + ((std::int64_t{1} << 20) / ((points_.row_size() + 16) * stride_ * block_rows_)));
 }
 
-void CostTable::fill(std::int64_t first_slot, std::int64_t end_slot, std::int64_t first_col, std::int64_t end_col) {
+void CostTable::fill(const std::vector<std::int32_t>& slots, std::int64_t first_col, std::int64_t end_col) {
   const auto write = [&](const auto& entry_of) {
     constexpr std::int64_t kStrip = 64;
     const std::int64_t stride = stride_;
     for (std::int64_t left = first_col; left < end_col; left += kStrip) {
       const std::int64_t right = std::min(end_col, left + kStrip);
-      for (std::int64_t slot = first_slot; slot < end_slot; ++slot) {
+      for (const std::int32_t slot : slots) {
         const double* center = centers_->row(slot);
         double* entries = table_.data() + slot;
         for (std::int64_t col = left; col < right; ++col) entries[col * stride] = entry_of(center[col]);
@@ -103,6 +145,7 @@ void CostTable::fill(std::int64_t first_slot, std::int64_t end_slot, std::int64_
 void CostTable::summarize(std::int64_t slot) {
   const double* center = centers_->row(slot);
   const std::int64_t cols = centers_->cols;
+  factors_[slot] = 1;
   if (is_squared_distance(points_.metric())) {
     constants_[slot] = sum_over(center, cols, [](double value) { return value * value; });
   } else if (points_.metric() == CenterMetric::kItakuraSaito) {
@@ -114,7 +157,7 @@ void CostTable::summarize(std::int64_t slot) {
   supports_[slot] = std::llround(sum_over(center, cols, [=](double value) { return value != empty ? 1.0 : 0.0; }));
 }
 
-const double* CostTable::costs_of(const RowList& block, Scratch& scratch) const {
+double* CostTable::costs_of(const RowList& block, Scratch& scratch) const {
   scratch.costs.resize(block_rows_ * stride_);
   double* costs = scratch.costs.data();
   if (points_.sparse() == nullptr) {
@@ -162,7 +205,8 @@ void CostTable::sum_sparse(std::int64_t row, Scratch& scratch, double* sums) con
 void CostTable::add_constants(std::int64_t row, Scratch& scratch, double* costs) const {
   const double constant = term_ == Term::kProduct ? points_.constant(row) : 0;
   for (std::int64_t slot = 0; slot < centers_->slots(); ++slot) {
-    costs[slot] += constant + constants_[slot];
+    if (centers_->active[slot] == 0) continue;
+    costs[slot] = (factors_[slot] * costs[slot]) + (constant + constants_[slot]);
     if (costs[slot] < kCancellation * (std::abs(constant) + std::abs(constants_[slot]))) {
       costs[slot] = cost_by_terms(row, slot, scratch);
     }
@@ -177,12 +221,12 @@ double CostTable::cost_by_terms(std::int64_t row, std::int64_t slot, Scratch& sc
   std::int64_t n_met = 0;
   scratch.reader.for_each(row, [&](std::int64_t col, double value) {
     if (center[col] != empty_value(metric)) ++n_met;
-    cost += column_cost(metric, factor * value, center[col]);
+    cost += column_cost(metric, factor * value, factors_[slot] * center[col]);
   });
   if (n_met == supports_[slot]) return cost;
   std::int64_t next = 0;
   const auto add_zeros_before = [&](std::int64_t col, double /*value*/) {
-    for (; next < col; ++next) cost += column_cost(metric, 0, center[next]);
+    for (; next < col; ++next) cost += column_cost(metric, 0, factors_[slot] * center[next]);
     ++next;
   };
   scratch.reader.for_each(row, add_zeros_before);

@@ -19,8 +19,16 @@ class CostTable {
 
   /// The centres must last, unchanged, for as long as costs are asked for. A spare slot costs infinity.
   void set(const Centers& centers);
-  /// After that one centre has changed.
-  void refresh(std::int64_t slot);
+  /// After only these centres have changed.
+  void refresh(const std::vector<std::int32_t>& slots);
+
+  /// For sparse rows and squared distances: makes a centre keep * itself + sum of share * weight * row, in time that
+  /// depends on those rows alone, and returns the length that cosine then divides by. `keep` must be above 1/2 for cosine, so that
+  /// the sum cannot vanish, and otherwise above 0.
+  /// The centre is stored up to a factor until flush(). Different slots may blend at once.
+  double blend(Centers& centers, std::int64_t slot, double keep, double share, const RowList& rows, const double* weights);
+  /// Multiplies out a centre's factor. The table must then be refreshed before it is used.
+  void flush(Centers& centers, std::int64_t slot);
 
   /// How many rows make a task.
   [[nodiscard]] std::int64_t grain() const;
@@ -30,7 +38,7 @@ class CostTable {
   void for_rows(const RowList& list, int thread, const Visit& visit) {
     for (std::int64_t first = 0; first < list.count; first += block_rows_) {
       const RowList block = part_of(list, first, first + block_rows_);
-      const double* costs = costs_of(block, scratch_[thread]);
+      double* costs = costs_of(block, scratch_[thread]);
       for (std::int64_t at = 0; at < block.count; ++at) visit(first + at, costs + (at * stride_));
     }
   }
@@ -43,9 +51,9 @@ class CostTable {
     std::vector<double> costs;
   };
 
-  void fill(std::int64_t first_slot, std::int64_t end_slot, std::int64_t first_col, std::int64_t end_col);
+  void fill(const std::vector<std::int32_t>& slots, std::int64_t first_col, std::int64_t end_col);
   void summarize(std::int64_t slot);
-  const double* costs_of(const RowList& block, Scratch& scratch) const;
+  double* costs_of(const RowList& block, Scratch& scratch) const;
   void sum_sparse(std::int64_t row, Scratch& scratch, double* sums) const;
   void add_constants(std::int64_t row, Scratch& scratch, double* costs) const;
   double cost_by_terms(std::int64_t row, std::int64_t slot, Scratch& scratch) const;
@@ -59,6 +67,7 @@ class CostTable {
   std::int64_t block_rows_ = 0;
   Buffer<double> table_;
   std::vector<double> constants_;
+  std::vector<double> factors_;  ///< A centre is its stored values times this.
   std::vector<std::int64_t> supports_;  ///< For each centre, the columns in which a zero costs something.
   std::vector<std::int32_t> spare_;
   std::vector<Scratch> scratch_;

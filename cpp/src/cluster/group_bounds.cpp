@@ -11,7 +11,7 @@ namespace {
 
 using kernels::kBlockRows;
 
-constexpr std::int64_t kTileSpeedup = 4;  // the time of a distance on its own, over that of one in a tile
+constexpr float kCallsAhead = 8;
 
 // Orders slots so that each run of `group_size` is close together, by halving along the widest direction.
 void order_in_groups(const Centers& centers, std::int64_t group_size, std::int32_t* slots, std::int64_t count,
@@ -52,6 +52,7 @@ class GroupBounds final : public Bounds {
         group_size_((centers.slots() + most_groups - 1) / most_groups),
         n_groups_((centers.slots() + group_size_ - 1) / group_size_),
         stride_(padded(n_groups_)),
+        tile_speedup_(4 + (300 / points.cols())),
         lower_(points.rows() * stride_),
         places_(centers.slots()),
         work_(run.threads()) {
@@ -76,6 +77,10 @@ class GroupBounds final : public Bounds {
       float& drift = group_drifts_[place / group_size_];
       drift = std::max(drift, drifts_[list_.slots[place]]);
     }
+    // Reading a row costs as much as several distances, so bounds that will fail within a few calls are renewed with it.
+    std::vector<float> drifts(group_drifts_.begin(), group_drifts_.begin() + n_groups_);
+    std::nth_element(drifts.begin(), drifts.begin() + (n_groups_ / 2), drifts.end());
+    horizon_ = kCallsAhead * drifts[n_groups_ / 2] / static_cast<float>(group_size_);
     const std::int64_t grain = std::max(8 * kBlockRows, scan_.grain(list_.size()));
     run_.for_ranges(points_.rows(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
       Work& work = work_for(thread);
@@ -93,6 +98,7 @@ class GroupBounds final : public Bounds {
     std::vector<std::int32_t> failed;
     std::vector<std::int32_t> waiting;
     std::vector<std::int32_t> groups;
+    std::vector<std::int64_t> ends;  // of each near group's distances
     Buffer<float> sums;
     Buffer<float> bounds;
   };
@@ -104,16 +110,19 @@ class GroupBounds final : public Bounds {
     Work& work = work_[thread];
     if (work.sums.empty()) {
       work.groups.resize(stride_);
+      work.ends.resize(stride_);
       work.sums = Buffer<float>(kBlockRows * (list_.size() + kernels::kTileRows));
       work.bounds = Buffer<float>(kBlockRows * stride_);
     }
     return work;
   }
 
-  [[nodiscard]] const void* values_of(std::int64_t row) const {
-    const kernels::DenseRows& rows = points_.dense();
-    if (rows.floats != nullptr) return rows.floats + (row * rows.stride);
-    return rows.doubles + (row * rows.stride);
+  [[nodiscard]] kernels::Upcoming bytes_of(std::int64_t row) const {
+    const auto bytes = [&](const auto* values) {
+      const auto* first = values + (row * points_.dense().stride);
+      return kernels::Upcoming{reinterpret_cast<const char*>(first), reinterpret_cast<const char*>(first + points_.cols())};
+    };
+    return points_.dense().floats != nullptr ? bytes(points_.dense().floats) : bytes(points_.dense().doubles);
   }
 
   void revisit(std::int64_t begin, std::int64_t end, Work& work, int thread) {
@@ -126,15 +135,15 @@ class GroupBounds final : public Bounds {
     }
     CenterScan::Scratch& scratch = scan_.scratch(thread);
     for (std::int64_t at = 0; at < n_failed; ++at) {
-      const void* upcoming = values_of(work.failed[std::min(at + 1, n_failed - 1)]);
-      if (!measure(work.failed[at], list_.size() / kTileSpeedup, upcoming, work, scratch)) {
+      const kernels::Upcoming upcoming = bytes_of(work.failed[std::min(at + 2, n_failed - 1)]);
+      if (!measure(work.failed[at], list_.size() / tile_speedup_, upcoming, work, scratch)) {
         wait_for_tile(work.failed[at], work, thread);
       }
     }
   }
 
   // Finds the row's centre and renews the bounds that it looked at, unless that takes more than `most` distances.
-  bool measure(std::int64_t row, std::int64_t most, const void* upcoming, Work& work, CenterScan::Scratch& scratch) {
+  bool measure(std::int64_t row, std::int64_t most, kernels::Upcoming upcoming, Work& work, CenterScan::Scratch& scratch) {
     const DistanceError error = scan_.load(row, scratch);
     const float* shifted = scratch.shifted.row(0);
     std::int32_t* places = scratch.places.data();
@@ -146,26 +155,34 @@ class GroupBounds final : public Bounds {
     upper_[row] = first_rival == 1 ? error.upper(distances[0]) : kNoBound;
 
     float* bounds = lower(row);
-    const std::int64_t n_near = kernels_.within(bounds, stride_, upper_[row], work.groups.data());
+    std::int64_t n_near = kernels_.within(bounds, stride_, upper_[row] + horizon_, work.groups.data());
+    if (n_near * group_size_ > list_.size() / tile_speedup_) {
+      n_near = kernels_.within(bounds, stride_, upper_[row], work.groups.data());
+    }
     if (n_near == 0) return true;
     if ((n_near - 1) * group_size_ > most) return false;
     std::int64_t count = first_rival;
     for (std::int64_t near = 0; near < n_near; ++near) {
       const std::int64_t first = work.groups[near] * group_size_;
-      bounds[work.groups[near]] = kNoBound;
       for (std::int64_t place = first; place < std::min(first + group_size_, list_.size()); ++place) {
         places[count] = static_cast<std::int32_t>(place);
         count += place != own && is_active(place) ? 1 : 0;
       }
+      work.ends[near] = count;
     }
-    kernels_.distances(shifted, list_.view(), places + first_rival, count - first_rival, shifted,
+    kernels_.distances(shifted, list_.view(), places + first_rival, count - first_rival, upcoming,
                        distances + first_rival);
     const std::int64_t best = scan_.choose(row, list_, count, error, scratch);
     labels_[row] = list_.slots[places[best]];
     upper_[row] = error.upper(distances[best]);
-    for (std::int64_t at = 0; at < count; ++at) {
-      float& bound = bounds[places[at] / static_cast<std::int32_t>(group_size_)];
-      if (at != best) bound = std::min(bound, error.lower(distances[at]));
+    distances[best] = kNoBound;
+    for (std::int64_t near = 0, at = first_rival; near < n_near; ++near) {
+      float least = kNoBound;
+      for (; at < work.ends[near]; ++at) least = std::min(least, distances[at]);
+      bounds[work.groups[near]] = error.lower(least);
+    }
+    if (best >= first_rival && first_rival == 1) {
+      bounds[own / group_size_] = std::min(bounds[own / group_size_], error.lower(distances[0]));
     }
     return true;
   }
@@ -177,7 +194,7 @@ class GroupBounds final : public Bounds {
 
   void scan_waiting(Work& work, int thread) {
     CenterScan::Scratch& scratch = scan_.scratch(thread);
-    const bool is_worth_a_tile = static_cast<std::int64_t>(work.waiting.size()) * kTileSpeedup > kBlockRows || !warm_;
+    const bool is_worth_a_tile = static_cast<std::int64_t>(work.waiting.size()) * tile_speedup_ > kBlockRows || !warm_;
     if (is_worth_a_tile && !run_.stopping(thread)) {
       const kernels::GroupScan groups{group_size_, stride_, work.sums.data(), work.bounds.data()};
       scan_.bound(points_.dense(), list_of(work.waiting), list_, scratch, &groups);
@@ -186,10 +203,10 @@ class GroupBounds final : public Bounds {
         labels_[row] = list_.slots[scratch.nearest.place[at]];
         upper_[row] = scratch.nearest.upper[at];
         std::copy_n(&work.bounds[at * stride_], stride_, lower(row));
-        if (upper_[row] >= scratch.nearest.others[at]) measure(row, kAll, values_of(row), work, scratch);
+        if (upper_[row] >= scratch.nearest.others[at]) measure(row, kAll, {}, work, scratch);
       }
     } else if (!is_worth_a_tile) {
-      for (const std::int32_t row : work.waiting) measure(row, kAll, values_of(row), work, scratch);
+      for (const std::int32_t row : work.waiting) measure(row, kAll, {}, work, scratch);
     }
     work.waiting.clear();
   }
@@ -200,12 +217,14 @@ class GroupBounds final : public Bounds {
   std::int64_t group_size_;
   std::int64_t n_groups_;
   std::int64_t stride_;
+  std::int64_t tile_speedup_;  // the time of a distance on its own, over that of one in a tile
   Buffer<float> lower_;               // on each row's distance to each group, less its own centre
   std::vector<std::int32_t> places_;  // by slot
   std::vector<float> group_drifts_;
   std::vector<Work> work_;
   std::int32_t* labels_ = nullptr;
   bool warm_ = false;
+  float horizon_ = 0;
 };
 
 }  // namespace

@@ -185,8 +185,7 @@ std::optional<Centers> given_centers(const ClusterExtras& extras, std::int64_t n
 Clustering solve_kmeans(const Points& points, const KMeansOptions& options, std::optional<Centers> given, Run& run,
                         bool reports, double effort) {
   Fit fit(points, options, run, reports);
-  return *options.refine && options.n_clusters > 1 ? fit.refined(std::move(given), effort)
-                                                   : fit.plain(std::move(given));
+  return *options.refine && options.n_clusters > 1 ? fit.refined(std::move(given), effort) : fit.plain(std::move(given));
 }
 
 Clustering cluster_rows(const FeatureMatrix& rows, const KMeansOptions& options, const ClusterExtras& extras, Run& run,

@@ -6,35 +6,64 @@
 
 #include "core/feature_rows.hpp"
 #include "core/partial_sums.hpp"
+#include "core/random.hpp"
 
 namespace parlearn::detail {
 namespace {
 
-struct Weighted {
-  double value;
-  double weight;
+struct Column {
+  std::vector<double> values;
+  std::vector<double> weights;
+
+  void add(double value, double weight) {
+    values.push_back(value);
+    weights.push_back(weight);
+  }
 };
 
-// Halves the range that holds the median, so the time is linear.
-double median_of(std::vector<Weighted>& entries, double total_weight) {
-  const auto by_value = [](const Weighted& left, const Weighted& right) { return left.value < right.value; };
-  auto begin = entries.begin();
-  auto end = entries.end();
-  double below = 0;
-  while (end - begin > 1) {
-    const auto middle = begin + ((end - begin) / 2);
-    std::nth_element(begin, middle, end, by_value);
-    double through = below;
-    for (auto entry = begin; entry != middle; ++entry) through += entry->weight;
-    if (2 * through == total_weight) return (std::max_element(begin, middle, by_value)->value + middle->value) / 2;
-    if (2 * through > total_weight) {
-      end = middle;
-    } else {
-      begin = middle;
-      below = through;
-    }
+// Midway between the values on either side of a cut, just below or just above `pivot`.
+double midway(const double* values, std::int64_t count, double pivot, bool cuts_below) {
+  constexpr double kNone = std::numeric_limits<double>::infinity();
+  double left = -kNone;
+  double right = kNone;
+  for (std::int64_t at = 0; at < count; ++at) {
+    const bool is_left = cuts_below ? values[at] < pivot : values[at] <= pivot;
+    left = std::max(left, is_left ? values[at] : -kNone);
+    right = std::min(right, is_left ? kNone : values[at]);
   }
-  return begin->value;
+  return left > -kNone && right < kNone ? (left + right) / 2 : pivot;
+}
+
+// Quickselect with no branch on the values, from a pivot that is likely to be close. It overwrites the column.
+double median_of(Column& column, double total_weight, double pivot) {
+  double* values = column.values.data();
+  double* weights = column.weights.data();
+  auto count = static_cast<std::int64_t>(column.values.size());
+  Random random(0, Stream::kSeeding);
+  for (double passed = 0;; pivot = values[random.below(count)]) {
+    double below = 0;
+    double through = 0;
+#pragma omp simd simdlen(4) reduction(+ : below, through)
+    for (std::int64_t at = 0; at < count; ++at) {
+      const double weight = weights[at];
+      below += values[at] < pivot ? weight : 0;
+      through += values[at] <= pivot ? weight : 0;
+    }
+    const bool goes_down = 2 * (passed + below) >= total_weight;
+    if (!goes_down && 2 * (passed + through) > total_weight) return pivot;
+    const double side = goes_down ? -1 : 1;
+    if (2 * (passed + (goes_down ? below : through)) == total_weight) return midway(values, count, pivot, goes_down);
+    std::int64_t kept = 0;
+    for (std::int64_t at = 0; at < count; ++at) {
+      const double value = values[at];
+      values[kept] = value;
+      weights[kept] = weights[at];
+      kept += side * value > side * pivot ? 1 : 0;
+    }
+    if (kept == 0) return pivot;  // only by the rounding of the weights
+    count = kept;
+    if (!goes_down) passed += through;
+  }
 }
 
 double weight_of(const Points& points, const RowList& rows) {
@@ -47,14 +76,16 @@ void dense_medians(const Points& points, const RowList& rows, std::int64_t first
                    double* center, StopPoll& poll) {
   const kernels::DenseRows& dense = points.dense();
   const double total = weight_of(points, rows);
-  std::vector<Weighted> entries(rows.count);
+  std::vector<double> weights(rows.count);
+  for (std::int64_t at = 0; at < rows.count; ++at) weights[at] = points.given_weight(rows.ids[at]);
+  Column column{std::vector<double>(rows.count), {}};
   for (std::int64_t col = first_col; col < end_col && !poll.after(16 * rows.count); ++col) {
     for (std::int64_t at = 0; at < rows.count; ++at) {
       const std::int64_t place = (rows.ids[at] * dense.stride) + col;
-      entries[at] = {dense.floats != nullptr ? dense.floats[place] : dense.doubles[place],
-                     points.given_weight(rows.ids[at])};
+      column.values[at] = dense.floats != nullptr ? dense.floats[place] : dense.doubles[place];
     }
-    center[col] = median_of(entries, total);
+    column.weights = weights;
+    center[col] = median_of(column, total, center[col]);
   }
 }
 
@@ -64,24 +95,25 @@ void sparse_medians(const Points& points, const RowList& rows, double* center, S
   const auto for_entries = [&](const auto& visit) {
     for (std::int64_t at = 0; at < rows.count && !poll.after(16 * points.row_size()); ++at) {
       const double weight = points.given_weight(rows.ids[at]);
-      reader.for_each(rows.ids[at], [&](std::int64_t col, double value) { visit(col, Weighted{value, weight}); });
+      reader.for_each(rows.ids[at], [&](std::int64_t col, double value) { visit(col, value, weight); });
     }
   };
   const double total = weight_of(points, rows);
   std::vector<double> stored(points.cols());
-  for_entries([&](std::int64_t col, const Weighted& entry) { stored[col] += entry.weight; });
+  for_entries([&](std::int64_t col, double /*value*/, double weight) { stored[col] += weight; });
   std::vector<std::int32_t> places(points.cols(), -1);
-  std::vector<std::vector<Weighted>> columns;
+  std::vector<Column> columns;
   for (std::int64_t col = 0; col < points.cols(); ++col) {
     if (2 * stored[col] < total) continue;
     places[col] = static_cast<std::int32_t>(columns.size());
-    columns.emplace_back(stored[col] < total ? 1 : 0, Weighted{0, total - stored[col]});
+    columns.emplace_back();
+    if (stored[col] < total) columns.back().add(0, total - stored[col]);
   }
-  for_entries([&](std::int64_t col, const Weighted& entry) {
-    if (places[col] >= 0) columns[places[col]].push_back(entry);
+  for_entries([&](std::int64_t col, double value, double weight) {
+    if (places[col] >= 0) columns[places[col]].add(value, weight);
   });
   for (std::int64_t col = 0; col < points.cols() && !poll.after(places[col] < 0 ? 1 : 16 * rows.count); ++col) {
-    center[col] = places[col] < 0 || columns[places[col]].empty() ? 0 : median_of(columns[places[col]], total);
+    center[col] = places[col] < 0 ? 0 : median_of(columns[places[col]], total, center[col]);
   }
 }
 

@@ -76,7 +76,7 @@ Centers starting_centers(const Points& points, const Options& options, const Clu
   double least = 0;
   for (int start = 0; start < *options.n_init; ++start) {
     Centers centers = starts.next(choose("init", kSeedings, options.init));
-    const double inertia = *options.n_init > 1 ? inertia_of(few, centers, nullptr, run) : 0;
+    const double inertia = *options.n_init > 1 ? inertia_of(few, centers, run) : 0;
     if (start > 0 && inertia >= least) continue;
     least = inertia;
     best = std::move(centers);
@@ -144,15 +144,9 @@ class SmoothedLoss {
   double least_ = 0;
 };
 
-MiniBatchKMeans publish(const Points& points, const Options& options, Centers centers, StreamState stream,
-                        Clustering found, Run& run) {
-  for (std::int64_t slot = stream.n_placed; slot < centers.slots(); ++slot) {
-    std::copy_n(centers.row(0), centers.cols, centers.row(slot));
-  }
-  if (options.compute_labels) {
-    found.labels.resize(points.rows());
-    found.inertia = inertia_of(points, centers, found.labels.data(), run);
-  }
+MiniBatchKMeans publish(BatchLearner& learner, const Options& options, Centers& centers, StreamState& stream, Clustering found) {
+  learner.finish();
+  if (options.compute_labels) found.inertia = learner.label_all(found.labels);
   found.metric = options.metric;
   found.n_features = centers.cols;
   found.centers = std::move(centers.values);
@@ -171,7 +165,7 @@ MiniBatchKMeans learn_from(const Points& points, const Options& options, Centers
     found.inertia += cost_unit(points.metric()) * weight * learner.learn({nullptr, first, size}).loss;
     run.check_interrupt();
   }
-  return publish(points, options, std::move(centers), std::move(stream), std::move(found), run);
+  return publish(learner, options, centers, stream, std::move(found));
 }
 
 }  // namespace
@@ -238,7 +232,7 @@ MiniBatchKMeans fit_mini_batch_kmeans(const FeatureMatrix& points, const MiniBat
   found.n_iter = static_cast<int>(((stream.n_steps * size) + rows.rows() - 1) / rows.rows());
   // Each row of a batch stood for the mean weight, which later rows must be measured against.
   for (double& count : stream.counts) count *= batches.total_weight() / static_cast<double>(rows.rows());
-  return publish(rows, settings, std::move(centers), std::move(stream), std::move(found), run);
+  return publish(learner, settings, centers, stream, std::move(found));
 }
 
 MiniBatchKMeans start_mini_batch_kmeans(const FeatureMatrix& points, const MiniBatchKMeansOptions& options,

@@ -33,10 +33,7 @@ void Nearest::set(const Centers& centers) {
 }
 
 void Nearest::refresh(const std::vector<std::int32_t>& slots) {
-  // A centre alone touches a cache line for each feature, which holds eight centres.
-  const auto count = static_cast<std::int64_t>(slots.size());
-  if (scan_ || (count > 1 && 4 * count > centers_->slots())) return set(*centers_);
-  for (const std::int32_t slot : slots) table_->refresh(slot);
+  table_ ? table_->refresh(slots) : set(*centers_);
 }
 
 std::int64_t Nearest::grain() const { return table_ ? table_->grain() : scan_->grain(list_.size()); }
@@ -89,14 +86,24 @@ void Nearest::find_by_scan(const RowList& list, const Matches& matches, int thre
   }
 }
 
-double inertia_of(const Points& points, const Centers& centers, std::int32_t* labels, Run& run) {
-  const auto add_up = [&](std::int64_t first, std::int64_t count, const std::int32_t* found, const double* costs) {
-    if (labels != nullptr) std::copy_n(found, count, labels + first);
+double Nearest::inertia(std::int32_t* labels) {
+  const std::int64_t size = grain();
+  const double loss = run_.sum((points_.rows() + size - 1) / size, [&](std::int64_t range, int thread) {
+    const RowList list = part_of(points_.all(), range * size, (range + 1) * size);
+    std::vector<std::int32_t> unwanted(labels != nullptr ? 0 : list.count);
+    std::vector<double> costs(list.count);
+    find(list, {labels != nullptr ? labels + list.first : unwanted.data(), costs.data()}, thread);
     double total = 0;
-    for (std::int64_t at = 0; at < count; ++at) total += points.given_weight(first + at) * costs[at];
+    for (std::int64_t at = 0; at < list.count; ++at) total += points_.given_weight(list.first + at) * costs[at];
     return total;
-  };
-  return cost_unit(points.metric()) * sum_over_matches(points, centers, run, add_up);
+  });
+  return cost_unit(points_.metric()) * loss;
+}
+
+double inertia_of(const Points& points, const Centers& centers, Run& run) {
+  Nearest nearest(points, points.rows(), run);
+  nearest.set(centers);
+  return nearest.inertia(nullptr);
 }
 
 }  // namespace parlearn::detail

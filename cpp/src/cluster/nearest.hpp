@@ -25,10 +25,15 @@ class Nearest {
   /// After only these centres have changed.
   void refresh(const std::vector<std::int32_t>& slots);
 
+  /// Only for rows that do not suit the tile.
+  [[nodiscard]] CostTable& table() { return *table_; }
+
   [[nodiscard]] std::int64_t grain() const;
   void find(const RowList& list, const Matches& matches);
   /// The same on one thread, inside a team.
   void find(const RowList& list, const Matches& matches, int thread);
+  /// Of all rows, as a user sees it. `labels` may be null.
+  double inertia(std::int32_t* labels);
 
  private:
   void find_by_scan(const RowList& list, const Matches& matches, int thread);
@@ -41,22 +46,6 @@ class Nearest {
   std::optional<CostTable> table_;
 };
 
-/// Calls visit(first row, count, labels, costs) for consecutive ranges of all rows, and adds up what it returns.
-template <class Visit>
-double sum_over_matches(const Points& points, const Centers& centers, Run& run, const Visit& visit) {
-  Nearest nearest(points, points.rows(), run);
-  nearest.set(centers);
-  const std::int64_t grain = nearest.grain();
-  return run.sum((points.rows() + grain - 1) / grain, [&](std::int64_t range, int thread) {
-    const RowList list = part_of(points.all(), range * grain, (range + 1) * grain);
-    std::vector<std::int32_t> labels(list.count);
-    std::vector<double> costs(list.count);
-    nearest.find(list, {labels.data(), costs.data()}, thread);
-    return visit(list.first, list.count, labels.data(), costs.data());
-  });
-}
-
-/// The inertia as a user sees it. `labels` may be null.
-double inertia_of(const Points& points, const Centers& centers, std::int32_t* labels, Run& run);
+double inertia_of(const Points& points, const Centers& centers, Run& run);
 
 }  // namespace parlearn::detail

@@ -94,21 +94,32 @@ inline void sparse_sums(Term term, const std::int32_t* cols, const double* value
                          : sparse_strips<Term::kAbsolute>(cols, values, count, table, 0, out);
 }
 
+inline void take_roots(double* values, std::int64_t count) {
+  for (std::int64_t at = 0; at < count; ++at) values[at] = __builtin_sqrt(values[at]);
+}
+
 inline double ordered_squares(const double* row, const double* center, std::int64_t cols) {
   Doubles total{};
   for (std::int64_t col = 0; col < cols; ++col) total = add_square(total, (row[col] - center[col]) - Doubles{});
   return total[0];
 }
 
+/// The row after `at`, if it is so long that listed_values leaves most of it unfetched.
+template <class Real>
+const Real* upcoming_row(const Real* values, const DenseRows& rows, const RowList& list, std::int64_t at) {
+  return rows.cols > 256 && at + 1 < list.count ? values + (listed_row(list, at + 1) * rows.stride) : nullptr;
+}
+
 /// Returns |row * factor - anchor|^2, and if Adds, adds `weight` times the difference to `sums`.
 template <bool Adds, class Real>
 [[gnu::always_inline]] inline double offset_row(const Real* row, const DenseRows& rows, const double* anchor,
-                                                double weight, double* sums) {
+                                                double weight, double* sums, const Real* upcoming) {
   const double factor = row_factor(row, rows);
   const std::int64_t cols = rows.cols;
   Doubles chains[2] = {};
   std::int64_t col = 0;
   for (; col + kDoubleLanes <= cols; col += kDoubleLanes) {
+    if (upcoming != nullptr) __builtin_prefetch(upcoming + col, 0, 2);
     const Doubles offset = (load_doubles(row + col) * factor) - load(anchor + col);
     if constexpr (Adds) store(sums + col, load(sums + col) + (weight * offset));
     const Doubles next = add_square(chains[1], offset);
@@ -128,7 +139,7 @@ inline void add_offsets(const DenseRows& rows, const RowList& list, const double
                         double* sums, double* squares) {
   with_values(rows, [=](const auto* values) {
     for (std::int64_t at = 0; at < list.count; ++at) {
-      squares[at] = offset_row<true>(listed_values(values, rows, list, at), rows, anchor, weights[at], sums);
+      squares[at] = offset_row<true>(listed_values(values, rows, list, at), rows, anchor, weights[at], sums, upcoming_row(values, rows, list, at));
     }
   });
 }
@@ -138,17 +149,14 @@ inline void squares_to_centers(const DenseRows& rows, const RowList& list, const
   with_values(rows, [=](const auto* values) {
     for (std::int64_t at = 0; at < list.count; ++at) {
       const double* center = centers + (labels[at] * rows.cols);
-      squares[at] = offset_row<false>(listed_values(values, rows, list, at), rows, center, 0, nullptr);
+      squares[at] = offset_row<false>(listed_values(values, rows, list, at), rows, center, 0, nullptr, upcoming_row(values, rows, list, at));
     }
   });
 }
 
 }  // namespace centers
 
-inline constexpr CenterKernels kCenterKernels{
-    centers::nearest_two, centers::distances,         centers::sort_out,    centers::loosen,
-    centers::within,      centers::dense_sums,        centers::sparse_sums, centers::ordered_squares,
-    centers::add_offsets, centers::squares_to_centers};
+inline constexpr CenterKernels kCenterKernels{centers::nearest_two, centers::distances, centers::sort_out, centers::loosen, centers::least, centers::within, centers::dense_sums, centers::sparse_sums, centers::take_roots, centers::ordered_squares, centers::add_offsets, centers::squares_to_centers};
 
 }  // namespace
 }  // namespace parlearn::kernels

@@ -41,6 +41,12 @@ struct GroupScan {
   float* bounds;        ///< kBlockRows x stride.
 };
 
+/// The part of a row that has yet to be fetched.
+struct Upcoming {
+  const char* next;
+  const char* end;
+};
+
 /// What a row needs to know of its own centre. Distances to other centres are bounded from below.
 struct Spacing {
   float drift;
@@ -82,16 +88,17 @@ struct CenterKernels {
   /// `groups` may be null.
   void (*nearest_two)(const PackedBlock& block, const ShiftedCenters& centers, const GroupScan* groups,
                       NearestTwo& nearest);
-  /// Distances by differences, in float32, from a shifted row to the centres at `places`. `out` has
-  /// room for 3 more. Meanwhile it fetches centers.stride floats from `upcoming` into the cache.
+  /// Distances by differences, in float32, from a shifted row to the centres at `places`. `out` has room for 3 more.
+  /// Meanwhile it fetches `upcoming` into the cache, a little at a time so as not to wait for it.
   void (*distances)(const float* row, const ShiftedCenters& centers, const std::int32_t* places, std::int64_t count,
-                    const void* upcoming, float* out);
+                    Upcoming& upcoming, float* out);
   /// Loosens the bounds of `count` rows, and lists those that they no longer hold in place. A row is only doubtful
   /// if none but a mover can have come nearer; its lower bound then leaves them out. Each list has room for count + 1.
   SortedOut (*sort_out)(const HamerlyRows& rows, std::int64_t first, std::int64_t count, std::int32_t* failed,
                         std::int32_t* doubtful);
   /// Lowers `stride` bounds by their drifts, rounding down, and returns the least.
   float (*loosen)(float* bounds, const float* drifts, std::int64_t stride);
+  float (*least)(const float* values, std::int64_t stride);
   /// Lists the bounds that do not exceed `limit`, and returns how many there are.
   std::int64_t (*within)(const float* bounds, std::int64_t stride, float limit, std::int32_t* places);
 
@@ -101,6 +108,7 @@ struct CenterKernels {
   /// The same for one sparse row, with kProduct or kAbsolute.
   void (*sparse_sums)(Term term, const std::int32_t* cols, const double* values, std::int64_t count,
                       const CenterTable& table, double* out);
+  void (*take_roots)(double* values, std::int64_t count);
   /// The bits that dense_sums gives with kSquare, slowly.
   double (*ordered_squares)(const double* row, const double* center, std::int64_t cols);
 

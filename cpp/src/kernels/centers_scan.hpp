@@ -152,12 +152,19 @@ inline void nearest_two(const PackedBlock& block, const ShiftedCenters& centers,
 
 template <int Count>
 [[gnu::always_inline]] inline void some_distances(const float* row, const ShiftedCenters& centers,
-                                                  const std::int32_t* places, const float* upcoming, float* out) {
+                                                  const std::int32_t* places, Upcoming& upcoming, float* out) {
   const float* center[Count];
   for (int at = 0; at < Count; ++at) center[at] = centers.rows + (places[at] * centers.stride);
+  // A line for every two of the row, or with more centres to fill the time, for each.
+  constexpr std::int64_t kStep = kLanes * (Count > 2 ? 4 : 2);
+  const std::int64_t step = upcoming.next < upcoming.end ? kStep : 0;
+  const char* fetched = step > 0 ? upcoming.next : reinterpret_cast<const char*>(row);
+  const char* last = step > 0 ? upcoming.end - 1 : fetched;
+  upcoming.next += step * (centers.stride / kLanes);
   Vec squares[Count] = {};
   for (std::int64_t col = 0; col < centers.stride; col += kLanes) {
-    __builtin_prefetch(upcoming + col, 0, 2);
+    __builtin_prefetch(fetched < last ? fetched : last, 0, 2);
+    fetched += step;
     const Vec values = load_once(row + col);
 #pragma GCC unroll 4
     for (int at = 0; at < Count; ++at) {
@@ -173,13 +180,12 @@ template <int Count>
 }
 
 inline void distances(const float* row, const ShiftedCenters& centers, const std::int32_t* places, std::int64_t count,
-                      const void* upcoming, float* out) {
-  const auto* fetched = static_cast<const float*>(upcoming);
+                      Upcoming& upcoming, float* out) {
   std::int64_t at = 0;
-  for (; at + 4 <= count; at += 4, fetched = row) some_distances<4>(row, centers, places + at, fetched, out + at);
-  if (count - at == 3) some_distances<3>(row, centers, places + at, fetched, out + at);
-  if (count - at == 2) some_distances<2>(row, centers, places + at, fetched, out + at);
-  if (count - at == 1) some_distances<1>(row, centers, places + at, fetched, out + at);
+  for (; at + 4 <= count; at += 4) some_distances<4>(row, centers, places + at, upcoming, out + at);
+  if (count - at == 3) some_distances<3>(row, centers, places + at, upcoming, out + at);
+  if (count - at == 2) some_distances<2>(row, centers, places + at, upcoming, out + at);
+  if (count - at == 1) some_distances<1>(row, centers, places + at, upcoming, out + at);
 }
 
 /// The drift, to_any and to_movers of kLanes rows' centres.
@@ -247,6 +253,12 @@ inline float loosen(float* bounds, const float* drifts, std::int64_t stride) {
     least = smaller(least, bound);
   }
   return least_lane(least);
+}
+
+inline float least(const float* values, std::int64_t stride) {
+  Vec lanes = broadcast(kFar);
+  for (std::int64_t at = 0; at < stride; at += kLanes) lanes = smaller(lanes, load(values + at));
+  return least_lane(lanes);
 }
 
 inline std::int64_t within(const float* bounds, std::int64_t stride, float limit, std::int32_t* places) {
