@@ -72,10 +72,9 @@ class Flags {
   FlagValues values_;
 };
 
-/// A whole main(). `values` holds the defaults of the benchmark's own flags; the shape is the 10M problem's.
-inline int run(int argc, char** argv, FlagValues values, void (*benchmark)(const Flags&)) {
-  values.insert(
-      {{"--users", "70000"}, {"--items", "10700"}, {"--ratings", "10000000"}, {"--threads", "0"}, {"--rounds", "3"}});
+/// A whole main(). `values` holds the defaults of the benchmark's own flags, and `data` says what it runs on.
+inline int run_on(const char* data, int argc, char** argv, FlagValues values, void (*benchmark)(const Flags&)) {
+  values.insert({{"--threads", "0"}, {"--rounds", "3"}});
   std::string usage = "Flags, with their defaults:\n";
   for (const auto& [name, value] : values) usage.append("  ").append(name).append(" ").append(value).append("\n");
   for (int index = 1; index < argc; index += 2) {
@@ -86,13 +85,19 @@ inline int run(int argc, char** argv, FlagValues values, void (*benchmark)(const
     values[argv[index]] = argv[index + 1];
   }
   try {
-    std::cout << "parlearn " << version() << ", " << instruction_set() << ", generated ratings\n";
+    std::cout << "parlearn " << version() << ", " << instruction_set() << ", " << data << '\n';
     benchmark(Flags(std::move(values)));
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';
     return 2;
   }
   return 0;
+}
+
+/// The same on generated ratings, by default of the 10M problem's shape.
+inline int run(int argc, char** argv, FlagValues values, void (*benchmark)(const Flags&)) {
+  values.insert({{"--users", "70000"}, {"--items", "10700"}, {"--ratings", "10000000"}});
+  return run_on("generated ratings", argc, argv, std::move(values), benchmark);
 }
 
 }  // namespace parlearn::bench

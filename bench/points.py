@@ -15,7 +15,7 @@ _FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 @cache
 def fashion_mnist(part: str = "train") -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-    """Give 60,000 images (10,000 for the part ``"t10k"``) as rows of 784 values in [0, 1], and their classes."""
+    """Give 60,000 images (10,000 for ``"t10k"``) as rows of 784 values in [0, 1], and their classes."""
     pixels = _read_idx(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 784)
     return pixels / np.float32(255), _read_idx(f"{part}-labels-idx1-ubyte.gz", 8)
 

@@ -81,7 +81,8 @@ class GroupBounds final : public Bounds {
     std::vector<float> drifts(group_drifts_.begin(), group_drifts_.begin() + n_groups_);
     std::nth_element(drifts.begin(), drifts.begin() + (n_groups_ / 2), drifts.end());
     horizon_ = kCallsAhead * drifts[n_groups_ / 2] / static_cast<float>(group_size_);
-    const std::int64_t grain = std::max(8 * kBlockRows, scan_.grain(list_.size()));
+    const std::int64_t blocks = std::clamp<std::int64_t>(points_.rows() / kBlockRows / 16, 1, 8);
+    const std::int64_t grain = std::max(blocks * kBlockRows, scan_.grain(list_.size()));
     run_.for_ranges(points_.rows(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
       Work& work = work_for(thread);
       if (warm_) {

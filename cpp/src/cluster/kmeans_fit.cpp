@@ -72,12 +72,11 @@ class Fit {
       const int breath = static_cast<int>(history_.size()) + 1;
       log("search", breath, std::max(breath, budget / 8), loss);
     });
-    descend(*partition, options_.max_iter, kFineGain * effort_scale(effort));
+    descend(*partition, options_.max_iter, kFineGain / (effort * effort));
     return finish(std::move(partition), true);
   }
 
  private:
-  static double effort_scale(double effort) { return 1 / (effort * effort); }
   [[nodiscard]] Seeding seeding() const { return choose("init", kSeedings, options_.init); }
 
   Centers best_start(Starts& starts, const Points& judges) {
@@ -185,6 +184,8 @@ std::optional<Centers> given_centers(const ClusterExtras& extras, std::int64_t n
 Clustering solve_kmeans(const Points& points, const KMeansOptions& options, std::optional<Centers> given, Run& run,
                         bool reports, double effort) {
   Fit fit(points, options, run, reports);
+  // The other metrics have no bounds, so their late iterations are no cheaper than the first.
+  if (!is_squared_distance(points.metric())) effort /= 2;
   return *options.refine && options.n_clusters > 1 ? fit.refined(std::move(given), effort) : fit.plain(std::move(given));
 }
 

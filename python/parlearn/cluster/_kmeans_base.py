@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
@@ -185,7 +184,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
                 message = (
                     f"init gives the centers, so there is one start rather than n_init={options.n_init}."
                 )
-                warnings.warn(message, RuntimeWarning, stacklevel=6)
+                warnings.warn(message, RuntimeWarning, stacklevel=5)
             yield _as_centers(self.init, "init")
 
 
@@ -193,4 +192,4 @@ def _as_centers(centers: Any, name: str) -> NDArray[np.float64]:
     if np.ndim(centers) != 2:
         raise ValueError(f"{name} must have a row for each cluster, not shape {np.shape(centers)}.")
     matrix = as_matrix(centers, name)
-    return np.ascontiguousarray(matrix.toarray() if sp.issparse(matrix) else matrix, np.float64)
+    return np.ascontiguousarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), np.float64)

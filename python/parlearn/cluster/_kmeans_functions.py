@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .. import _core
@@ -77,4 +76,5 @@ def kmeans_plusplus(
         None if n_local_trials is None else as_passes(n_local_trials, "n_local_trials"),
         thread_request(n_jobs),
     )
-    return matrix[rows].toarray() if sp.issparse(matrix) else matrix[rows], rows.astype(np.int64)
+    centers = matrix[rows]
+    return centers if isinstance(centers, np.ndarray) else centers.toarray(), rows.astype(np.int64)
