@@ -46,6 +46,10 @@ void time_kmeans(const Flags& flags) {
 
 int main(int argc, char** argv) {
   return parlearn::bench::run_on("generated blobs", argc, argv,
-      {{"--rows", "1000000"}, {"--features", "16"}, {"--clusters", "256"}, {"--metric", "euclidean"}, {"--iterations", "auto"}},
-      parlearn::bench::time_kmeans);
+                                 {{"--rows", "1000000"},
+                                  {"--features", "16"},
+                                  {"--clusters", "256"},
+                                  {"--metric", "euclidean"},
+                                  {"--iterations", "auto"}},
+                                 parlearn::bench::time_kmeans);
 }

@@ -73,7 +73,9 @@ double plain_cost(const std::string& metric, const double* row, const double* ce
 // A label may differ from the plain one only where the costs differ by rounding; exact ties go to the first.
 void check_nearest(const Table& table, const Centers& centers, const Labels& labels, bool ties_are_exact) {
   for (std::int64_t row = 0; row < table.rows; ++row) {
-    const auto cost = [&](auto slot) { return plain_cost("euclidean", table.view().row(row), centers.row(slot), table.cols); };
+    const auto cost = [&](auto slot) {
+      return plain_cost("euclidean", table.view().row(row), centers.row(slot), table.cols);
+    };
     CHECK(centers.active[labels[row]] != 0);
     const double own = cost(labels[row]);
     for (const std::int32_t slot : centers.active_slots()) {
@@ -87,7 +89,8 @@ void disturb(Centers& centers, const Table& table, bool creeps, Random& random) 
   for (std::int64_t slot = 0; slot < centers.slots(); ++slot) {
     const double* target = table.view().row(random.below(90));
     const double pull = random.below(20) == 0 ? 1 : (creeps ? 0.02 * random.uniform() : 0);
-    for (std::int64_t col = 0; col < table.cols; ++col) centers.row(slot)[col] += pull * (target[col] - centers.row(slot)[col]);
+    for (std::int64_t col = 0; col < table.cols; ++col)
+      centers.row(slot)[col] += pull * (target[col] - centers.row(slot)[col]);
     if (slot > 0 && random.below(25) == 0) centers.active[slot] ^= 1U;
   }
 }
@@ -100,13 +103,15 @@ TEST(kmeans_bounds_keep_the_nearest_centers) {
   };
   const RunContext context;
   Run run(context);
-  for (const Shape& shape : {Shape{1, 5, 0}, {3, 130, 0}, {17, 80, 0}, {5, 1, 0}, {19, 37, 48}, {4, 90, 16}, {50, 33, 16}}) {
+  for (const Shape& shape :
+       {Shape{1, 5, 0}, {3, 130, 0}, {17, 80, 0}, {5, 1, 0}, {19, 37, 48}, {4, 90, 16}, {50, 33, 16}}) {
     for (const Draw& draw : hard_draws()) {
       const bool is_whole = &draw == &hard_draws().back();
       const Table table(333, shape.cols, draw);
       const Points points(table.view(), CenterMetric::kEuclidean, {}, run);
       Centers centers(table.head(shape.slots));
-      const auto bounds = shape.groups == 0 ? make_hamerly_bounds(points, run) : make_group_bounds(points, centers, shape.groups, run);
+      const auto bounds =
+          shape.groups == 0 ? make_hamerly_bounds(points, run) : make_group_bounds(points, centers, shape.groups, run);
       Labels labels(table.rows);
       Random random(2, detail::Stream::kSynthetic);
       for (int step = 0; step < 8; ++step) {
@@ -177,7 +182,8 @@ bool same_centers(const CenterModel& left, const CenterModel& right) {
 }
 
 TEST(kmeans_reads_strided_floats_as_it_does_doubles) {
-  const Table table(900, 35, [](Random& random, auto row, auto col) { return static_cast<float>(1e4 + blob(random, row, col)); });
+  const Table table(
+      900, 35, [](Random& random, auto row, auto col) { return static_cast<float>(1e4 + blob(random, row, col)); });
   const std::vector<float> floats(table.values.begin(), table.values.end());
   KMeansOptions options;
   options.n_clusters = 12;

@@ -54,7 +54,8 @@ BatchLearner::Step BatchLearner::learn(const RowList& batch) {
   }
   step.loss = total > 0 ? step.loss / total : 0;
   const auto n_moved = static_cast<std::int64_t>(moved_.size());
-  const std::int64_t grain = grain_for((blends_ ? 1 : centers_.cols) + (batch.count * points_.row_size() / (n_moved + 1)));
+  const std::int64_t grain =
+      grain_for((blends_ ? 1 : centers_.cols) + (batch.count * points_.row_size() / (n_moved + 1)));
   const auto move_range = [&](std::int64_t range, int thread) {
     double shift = 0;
     for (std::int64_t at = range * grain; at < std::min(n_moved, (range + 1) * grain); ++at) {
@@ -75,9 +76,10 @@ BatchLearner::Step BatchLearner::learn(const RowList& batch) {
 
 void BatchLearner::flush() {
   if (!blends_) return;
-  run_.for_ranges(centers_.slots(), grain_for(centers_.cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t slot = begin; slot < end; ++slot) nearest_.table().flush(centers_, slot);
-  });
+  run_.for_ranges(centers_.slots(), grain_for(centers_.cols),
+                  [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                    for (std::int64_t slot = begin; slot < end; ++slot) nearest_.table().flush(centers_, slot);
+                  });
 }
 
 void BatchLearner::finish() {
@@ -151,7 +153,8 @@ double BatchLearner::move_center(std::int32_t slot, std::vector<double>& scratch
   if (blends_) {
     if (before * share > (points_.metric() == CenterMetric::kCosine ? 0.6 : 1e-3)) {
       const RowList rows{&rows_[first], 0, size};
-      stream_.counts[slot] = count * nearest_.table().blend(centers_, slot, before * share, share, rows, &weights_[first]);
+      stream_.counts[slot] =
+          count * nearest_.table().blend(centers_, slot, before * share, share, rows, &weights_[first]);
       return 0;
     }
     nearest_.table().flush(centers_, slot);

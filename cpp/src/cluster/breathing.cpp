@@ -37,7 +37,8 @@ std::int64_t split_worst(Partition& partition, std::int64_t count, Random& rando
     const double* old = centers.row(order.back());
     double* center = centers.row(slot);
     partition.points.read(rows.ids[random.below(rows.count)], center);
-    for (std::int64_t col = 0; col < centers.cols; ++col) center[col] = old[col] + (kSplitOffset * (center[col] - old[col]));
+    for (std::int64_t col = 0; col < centers.cols; ++col)
+      center[col] = old[col] + (kSplitOffset * (center[col] - old[col]));
     settle_center(partition.points.metric(), center, centers.cols);
     centers.active[slot] = 1;
     ++added;

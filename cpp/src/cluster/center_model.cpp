@@ -32,7 +32,8 @@ void write_costs(const Clustering& state, const FeatureMatrix& rows, MatrixView<
   run.for_ranges(points.rows(), table.grain(), [&](std::int64_t begin, std::int64_t end, int thread) {
     table.for_rows({nullptr, begin, end - begin}, thread, [&, count = out.cols()](std::int64_t at, double* costs) {
       if (takes_root) kernels::active().centers->take_roots(costs, count);
-      std::transform(costs, costs + count, out.row(begin + at), [=](double cost) { return static_cast<Real>(unit * cost); });
+      std::transform(costs, costs + count, out.row(begin + at),
+                     [=](double cost) { return static_cast<Real>(unit * cost); });
     });
   });
 }

@@ -114,8 +114,7 @@ std::int64_t CenterScan::choose(std::int64_t row, const CenterList& list, std::i
   std::pair<double, std::int32_t> winner{std::numeric_limits<double>::infinity(), 0};
   for (const std::int64_t at : Span<const std::int32_t>(scratch.rivals.data(), std::min(n_rivals, count))) {
     const std::int32_t slot = list.slots[scratch.places[at]];
-    const std::pair rival{
-        table.ordered_squares(scratch.row.data(), centers_->row(slot), centers_->cols), slot};
+    const std::pair rival{table.ordered_squares(scratch.row.data(), centers_->row(slot), centers_->cols), slot};
     if (rival >= winner) continue;
     winner = rival;
     best = at;

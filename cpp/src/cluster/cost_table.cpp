@@ -79,7 +79,8 @@ void CostTable::refresh(const std::vector<std::int32_t>& slots) {
   });
 }
 
-double CostTable::blend(Centers& centers, std::int64_t slot, double keep, double share, const RowList& rows, const double* weights) {
+double CostTable::blend(Centers& centers, std::int64_t slot, double keep, double share, const RowList& rows,
+                        const double* weights) {
   const SparseView view = *points_.sparse();
   double* center = centers.row(slot);
   double* entries = table_.data() + slot;

@@ -23,10 +23,11 @@ class CostTable {
   void refresh(const std::vector<std::int32_t>& slots);
 
   /// For sparse rows and squared distances: makes a centre keep * itself + sum of share * weight * row, in time that
-  /// depends on those rows alone, and returns the length that cosine then divides by. `keep` must be above 1/2 for cosine, so that
-  /// the sum cannot vanish, and otherwise above 0.
-  /// The centre is stored up to a factor until flush(). Different slots may blend at once.
-  double blend(Centers& centers, std::int64_t slot, double keep, double share, const RowList& rows, const double* weights);
+  /// depends on those rows alone, and returns the length that cosine then divides by. `keep` must be above 1/2 for
+  /// cosine, so that the sum cannot vanish, and otherwise above 0. The centre is stored up to a factor until flush().
+  /// Different slots may blend at once.
+  double blend(Centers& centers, std::int64_t slot, double keep, double share, const RowList& rows,
+               const double* weights);
   /// Multiplies out a centre's factor. The table must then be refreshed before it is used.
   void flush(Centers& centers, std::int64_t slot);
 
@@ -67,7 +68,7 @@ class CostTable {
   std::int64_t block_rows_ = 0;
   Buffer<double> table_;
   std::vector<double> constants_;
-  std::vector<double> factors_;  ///< A centre is its stored values times this.
+  std::vector<double> factors_;         ///< A centre is its stored values times this.
   std::vector<std::int64_t> supports_;  ///< For each centre, the columns in which a zero costs something.
   std::vector<std::int32_t> spare_;
   std::vector<Scratch> scratch_;

@@ -77,7 +77,8 @@ class GroupBounds final : public Bounds {
       float& drift = group_drifts_[place / group_size_];
       drift = std::max(drift, drifts_[list_.slots[place]]);
     }
-    // Reading a row costs as much as several distances, so bounds that will fail within a few calls are renewed with it.
+    // Reading a row costs as much as several distances, so bounds that will fail within a few calls are renewed with
+    // it.
     std::vector<float> drifts(group_drifts_.begin(), group_drifts_.begin() + n_groups_);
     std::nth_element(drifts.begin(), drifts.begin() + (n_groups_ / 2), drifts.end());
     horizon_ = kCallsAhead * drifts[n_groups_ / 2] / static_cast<float>(group_size_);
@@ -121,7 +122,8 @@ class GroupBounds final : public Bounds {
   [[nodiscard]] kernels::Upcoming bytes_of(std::int64_t row) const {
     const auto bytes = [&](const auto* values) {
       const auto* first = values + (row * points_.dense().stride);
-      return kernels::Upcoming{reinterpret_cast<const char*>(first), reinterpret_cast<const char*>(first + points_.cols())};
+      return kernels::Upcoming{reinterpret_cast<const char*>(first),
+                               reinterpret_cast<const char*>(first + points_.cols())};
     };
     return points_.dense().floats != nullptr ? bytes(points_.dense().floats) : bytes(points_.dense().doubles);
   }
@@ -144,7 +146,8 @@ class GroupBounds final : public Bounds {
   }
 
   // Finds the row's centre and renews the bounds that it looked at, unless that takes more than `most` distances.
-  bool measure(std::int64_t row, std::int64_t most, kernels::Upcoming upcoming, Work& work, CenterScan::Scratch& scratch) {
+  bool measure(std::int64_t row, std::int64_t most, kernels::Upcoming upcoming, Work& work,
+               CenterScan::Scratch& scratch) {
     const DistanceError error = scan_.load(row, scratch);
     const float* shifted = scratch.shifted.row(0);
     std::int32_t* places = scratch.places.data();
@@ -218,7 +221,7 @@ class GroupBounds final : public Bounds {
   std::int64_t group_size_;
   std::int64_t n_groups_;
   std::int64_t stride_;
-  std::int64_t tile_speedup_;  // the time of a distance on its own, over that of one in a tile
+  std::int64_t tile_speedup_;         // the time of a distance on its own, over that of one in a tile
   Buffer<float> lower_;               // on each row's distance to each group, less its own centre
   std::vector<std::int32_t> places_;  // by slot
   std::vector<float> group_drifts_;

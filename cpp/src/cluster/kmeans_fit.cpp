@@ -186,7 +186,8 @@ Clustering solve_kmeans(const Points& points, const KMeansOptions& options, std:
   Fit fit(points, options, run, reports);
   // The other metrics have no bounds, so their late iterations are no cheaper than the first.
   if (!is_squared_distance(points.metric())) effort /= 2;
-  return *options.refine && options.n_clusters > 1 ? fit.refined(std::move(given), effort) : fit.plain(std::move(given));
+  return *options.refine && options.n_clusters > 1 ? fit.refined(std::move(given), effort)
+                                                   : fit.plain(std::move(given));
 }
 
 Clustering cluster_rows(const FeatureMatrix& rows, const KMeansOptions& options, const ClusterExtras& extras, Run& run,

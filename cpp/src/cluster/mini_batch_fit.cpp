@@ -144,7 +144,8 @@ class SmoothedLoss {
   double least_ = 0;
 };
 
-MiniBatchKMeans publish(BatchLearner& learner, const Options& options, Centers& centers, StreamState& stream, Clustering found) {
+MiniBatchKMeans publish(BatchLearner& learner, const Options& options, Centers& centers, StreamState& stream,
+                        Clustering found) {
   learner.finish();
   if (options.compute_labels) found.inertia = learner.label_all(found.labels);
   found.metric = options.metric;

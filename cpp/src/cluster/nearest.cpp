@@ -32,9 +32,7 @@ void Nearest::set(const Centers& centers) {
   scan_->prepare(centers, list_);
 }
 
-void Nearest::refresh(const std::vector<std::int32_t>& slots) {
-  table_ ? table_->refresh(slots) : set(*centers_);
-}
+void Nearest::refresh(const std::vector<std::int32_t>& slots) { table_ ? table_->refresh(slots) : set(*centers_); }
 
 std::int64_t Nearest::grain() const { return table_ ? table_->grain() : scan_->grain(list_.size()); }
 

@@ -139,7 +139,8 @@ inline void add_offsets(const DenseRows& rows, const RowList& list, const double
                         double* sums, double* squares) {
   with_values(rows, [=](const auto* values) {
     for (std::int64_t at = 0; at < list.count; ++at) {
-      squares[at] = offset_row<true>(listed_values(values, rows, list, at), rows, anchor, weights[at], sums, upcoming_row(values, rows, list, at));
+      squares[at] = offset_row<true>(listed_values(values, rows, list, at), rows, anchor, weights[at], sums,
+                                     upcoming_row(values, rows, list, at));
     }
   });
 }
@@ -149,14 +150,18 @@ inline void squares_to_centers(const DenseRows& rows, const RowList& list, const
   with_values(rows, [=](const auto* values) {
     for (std::int64_t at = 0; at < list.count; ++at) {
       const double* center = centers + (labels[at] * rows.cols);
-      squares[at] = offset_row<false>(listed_values(values, rows, list, at), rows, center, 0, nullptr, upcoming_row(values, rows, list, at));
+      squares[at] = offset_row<false>(listed_values(values, rows, list, at), rows, center, 0, nullptr,
+                                      upcoming_row(values, rows, list, at));
     }
   });
 }
 
 }  // namespace centers
 
-inline constexpr CenterKernels kCenterKernels{centers::nearest_two, centers::distances, centers::sort_out, centers::loosen, centers::least, centers::within, centers::dense_sums, centers::sparse_sums, centers::take_roots, centers::ordered_squares, centers::add_offsets, centers::squares_to_centers};
+inline constexpr CenterKernels kCenterKernels{
+    centers::nearest_two, centers::distances,       centers::sort_out,    centers::loosen,
+    centers::least,       centers::within,          centers::dense_sums,  centers::sparse_sums,
+    centers::take_roots,  centers::ordered_squares, centers::add_offsets, centers::squares_to_centers};
 
 }  // namespace
 }  // namespace parlearn::kernels
