@@ -121,7 +121,7 @@ class SpectralEstimator(Estimator):
         }
 
     def _extend(self, method: Any, X: Any, known: NDArray[Any]) -> NDArray[Any]:
-        """Call the model's ``predict`` or ``transform``. ``known`` holds its results for the training nodes."""
+        """Call the model's ``predict`` or ``transform``, whose training results are ``known``."""
         model, n_jobs = self._fitted, thread_request(self.n_jobs)
         places = None
         if isinstance(X, Graph):

@@ -171,6 +171,14 @@ def test_the_eigengap_counts_clusters(k):
         assert ari(truth, model.labels_) > 0.99
 
 
+def test_spare_eigenvalues_of_a_large_graph_are_rough_but_show_the_gap():
+    W, y = communities(21_000, 3, degree=16)
+    model = fit_matrix(W, 3, n_init=1)
+    assert ari(y, model.labels_) > 0.99
+    assert model.residuals_[:3].max() <= 1e-5 < model.residuals_[-1]
+    assert model.suggested_n_clusters_ == fit_matrix(W, 2, n_init=1).suggested_n_clusters_ == 3
+
+
 def test_a_graph_of_new_ids_is_labelled_by_its_edges(tmp_path):
     ids = [f"n{number}" for number in range(20)]
     fit(Graph(joined(apart(clique(10), clique(10)), 0, 10), ids), 2).save(tmp_path / "model")

@@ -135,7 +135,7 @@ SpectralEmbedding fit_spectral(const SpectralInput& input, SpectralEmbeddingOpti
   const Network& network = analysis.network();
   std::int64_t n_placed = analysis.choose_components(n_used, n_used);
   {
-    const Spectrum spectrum = analysis.solve({n_placed, n_used, [=](const Spectrum& /*found*/) { return n_used; }});
+    const Spectrum spectrum = analysis.solve({n_placed, n_used, 0, [=](const Spectrum& /*found*/) { return n_used; }});
     place_modes(network, spectrum, spectrum.arranged(n_used), n_used, state, run);
   }
   bool spreads = network.components.n_large > 1;
@@ -172,8 +172,9 @@ SpectralClustering fit_spectral(const SpectralInput& input, SpectralClusteringOp
   const auto n_used = [&](const Spectrum& spectrum) { return settings.n_components.value_or(n_clusters(spectrum)); };
   std::vector<Mode> modes;
   {
-    const std::int64_t n_modes = std::max(most_clusters, most_vectors) + (settings.n_clusters ? kSpareModes : 1);
-    const Spectrum spectrum = analysis.solve({n_placed, n_modes, n_used});
+    const std::int64_t n_spare = settings.n_clusters ? kSpareModes : 1;
+    const std::int64_t n_modes = std::max(most_clusters, most_vectors) + n_spare;
+    const Spectrum spectrum = analysis.solve({n_placed, n_modes, n_spare, n_used});
     state.suggested_n_clusters = suggest_n_clusters(network, spectrum);
     settings.n_clusters = n_clusters(spectrum);
     settings.n_components = n_used(spectrum);

@@ -2,15 +2,42 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "spectral/state.hpp"
 
 namespace parlearn::detail {
 namespace {
 
+// Past a network's communities, eigenvalues are packed so closely that parting them would take most of the time.
+// If a short, loose solve shows that the last `n_rough` lie that far up, its estimates of them stand.
+Eigenpairs solve_sparing(const FeatureMatrix& matrix, EigenRequest request, std::int64_t n_rough, Run& run) {
+  constexpr double kFarUp = 0.1;
+  if (n_rough == 0) return find_eigenpairs(matrix, request, run);
+  EigenRequest loose = request;
+  loose.tol = 3e-3;
+  loose.max_iter = 4;
+  Eigenpairs pairs = find_eigenpairs(matrix, loose, run);
+  if (!pairs.converged || pairs.values.back() - *request.lower < kFarUp) {
+    pairs = {};
+    return find_eigenpairs(matrix, request, run);
+  }
+  const std::int64_t width = std::exchange(request.k, request.k - n_rough);
+  if (request.k == 0) return pairs;
+  const Eigenpairs exact = find_eigenpairs(matrix, request, run);
+  std::copy(exact.values.begin(), exact.values.end(), pairs.values.begin());
+  std::copy(exact.residuals.begin(), exact.residuals.end(), pairs.residuals.begin());
+  for (std::int64_t row = 0; row < matrix.rows(); ++row) {
+    std::copy_n(&exact.vectors[row * request.k], request.k, &pairs.vectors[row * width]);
+  }
+  pairs.tolerance = exact.tolerance;
+  pairs.n_iter = exact.n_iter;
+  return pairs;
+}
+
 // Solves diag(1 / roots) (D - W) diag(1 / roots). A normalized Laplacian is left without its diagonal of ones.
 Eigenpairs solve(const Network& network, std::int64_t component, const std::vector<double>& roots,
-                 const EigenRequest& request, Run& run) {
+                 const EigenRequest& request, std::int64_t n_rough, Run& run) {
   const Weights& graph = network.graph;
   const Span<const std::int32_t> nodes = network.components.nodes_in(component);
   const std::int64_t first = network.components.offsets[component];
@@ -31,7 +58,9 @@ Eigenpairs solve(const Network& network, std::int64_t component, const std::vect
   std::int64_t stored = 0;
   for (const std::int32_t node : nodes) stored += graph.row_size(node);
   const std::int64_t grain = 1 + ((std::int64_t{1} << 16) * size / (stored + size));
-  if (2 * stored < size * size) return find_eigenpairs(collect_weights(size, grain, list, run).view(), request, run);
+  if (2 * stored < size * size) {
+    return solve_sparing(collect_weights(size, grain, list, run).view(), request, n_rough, run);
+  }
 
   require_memory(8 * static_cast<double>(size * size), "the Laplacian");
   Coordinates dense(size, size);
@@ -40,7 +69,7 @@ Eigenpairs solve(const Network& network, std::int64_t component, const std::vect
       list(row, [&](std::int64_t col, double value) { dense.row(row)[col] = value; });
     }
   });
-  return find_eigenpairs(dense.view(), request, run);
+  return solve_sparing(dense.view(), request, n_rough, run);
 }
 
 void put_first(const std::vector<double>& vector, double value, Eigenpairs& pairs) {
@@ -69,7 +98,8 @@ bool has_constant_vector(const Network& network, std::int64_t component) {
   return friendly;
 }
 
-Eigenpairs lowest_eigenpairs(const Network& network, std::int64_t component, EigenRequest request, Run& run) {
+Eigenpairs lowest_eigenpairs(const Network& network, std::int64_t component, EigenRequest request, std::int64_t n_rough,
+                             Run& run) {
   const Span<const std::int32_t> nodes = network.components.nodes_in(component);
   const bool normalized = network.laplacian.normalized;
   Eigenpairs pairs;
@@ -97,7 +127,7 @@ Eigenpairs lowest_eigenpairs(const Network& network, std::int64_t component, Eig
     if (!normalized) roots.assign(roots.size(), std::sqrt(unit));
     request.lower = normalized ? -1 : 0;
     request.upper = *request.lower + 2;
-    pairs = solve(network, component, roots, request, run);
+    pairs = solve(network, component, roots, request, n_rough, run);
     for (double& value : pairs.values) value = unit * std::max(0.0, value - *request.lower);
     for (double& residual : pairs.residuals) residual *= unit;
     pairs.tolerance *= unit;

@@ -26,6 +26,8 @@ struct Network {
 bool has_constant_vector(const Network& network, std::int64_t component);
 
 /// The lowest request.k eigenpairs of one component's Laplacian, with a row for each of its nodes.
-Eigenpairs lowest_eigenpairs(const Network& network, std::int64_t component, EigenRequest request, Run& run);
+/// The last `n_rough`, which must not include the first, need not meet request.tol.
+Eigenpairs lowest_eigenpairs(const Network& network, std::int64_t component, EigenRequest request, std::int64_t n_rough,
+                             Run& run);
 
 }  // namespace parlearn::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <queue>
 
 #include "spectral/extension.hpp"
 #include "spectral/neighbor_lists.hpp"
@@ -20,11 +21,11 @@ double largest_size(const double* values, std::int64_t count) {
 // Far out along a chain, or at a node of tiny degree, eigenvectors sink below the solver's error. Dividing by the
 // degree or the row's length would then blow up noise, so such rows are worked out again, outwards from sound ones.
 void mend_faint_rows(const Network& network, std::vector<Standing>& standings, SpectralState& state, Run& run) {
-  std::vector<std::int32_t> queue;
+  std::queue<std::int32_t> queue;
   const auto enqueue = [&](std::int32_t node) {
     if (standings[node] != Standing::kFaint) return;
     standings[node] = Standing::kQueued;
-    queue.push_back(node);
+    queue.push(node);
   };
   for (std::int32_t node = 0; node < network.graph.nodes(); ++node) {
     if (standings[node] != Standing::kFaint) continue;
@@ -33,8 +34,9 @@ void mend_faint_rows(const Network& network, std::vector<Standing>& standings, S
     });
   }
   std::vector<Tie> ties;
-  for (std::size_t next = 0; next < queue.size(); ++next) {
-    const std::int32_t node = queue[next];
+  while (!queue.empty()) {
+    const std::int32_t node = queue.front();
+    queue.pop();
     ties.clear();
     network.graph.for_each_edge(node, [&](std::int32_t other, double weight) {
       if (standings[other] == Standing::kSound) ties.push_back({other, weight});
@@ -65,8 +67,8 @@ void attach_to_nearest(const Components& components, std::int64_t n_placed, cons
 }
 
 void attach_to_smallest(const Components& components, std::int64_t n_placed, std::vector<std::int32_t>& sources) {
-  std::vector<std::int64_t> sizes;
-  for (std::int64_t component = 0; component < n_placed; ++component) sizes.push_back(components.size(component));
+  std::vector<std::int64_t> sizes(n_placed);
+  for (std::int64_t component = 0; component < n_placed; ++component) sizes[component] = components.size(component);
   for (std::int64_t component = n_placed; component < components.n_large; ++component) {
     const auto smallest = std::min_element(sizes.begin(), sizes.end());
     *smallest += components.size(component);

@@ -13,6 +13,7 @@ namespace {
 // also bends those of a mesh or of a manifold. So the least of these that is enough is taken.
 constexpr std::array<double, 3> kRegularizations{0, 0.01, 0.5};
 constexpr std::int64_t kSmallGraph = 2000;
+constexpr std::int64_t kLargestWithExactSpares = 20000;
 
 bool is_lower(const Mode& a, const Mode& b) { return a.value < b.value; }
 
@@ -24,8 +25,14 @@ Spectrum solve(const Network& network, const SpectrumRequest& request, const Spe
   Spectrum spectrum;
   std::vector<Mode> rest;
   for (std::int64_t component = 0; component < request.n_components; ++component) {
-    wanted.k = std::min(network.components.size(component), request.n_modes - request.n_components + 1);
-    const Eigenpairs& pairs = spectrum.components.emplace_back(lowest_eigenpairs(network, component, wanted, run));
+    const std::int64_t size = network.components.size(component);
+    const std::int64_t count = request.n_modes - request.n_components + 1;
+    wanted.k = std::min(size, count);
+    const bool may_skimp =
+        affinity_of(options) == Affinity::kPrecomputed && size > std::max(count, kLargestWithExactSpares);
+    const std::int64_t n_rough = may_skimp ? request.n_spare : 0;
+    const Eigenpairs& pairs =
+        spectrum.components.emplace_back(lowest_eigenpairs(network, component, wanted, n_rough, run));
     for (std::int64_t column = 0; column < wanted.k; ++column) {
       (column == 0 ? spectrum.modes : rest).push_back({pairs.values[column], component, column});
     }

@@ -27,6 +27,7 @@ struct Spectrum {
 struct SpectrumRequest {
   std::int64_t n_components;  ///< How many connected components, from the largest.
   std::int64_t n_modes;       ///< At least as many. Fewer are found if there are fewer nodes.
+  std::int64_t n_spare;       ///< The last few only show the eigengap, and in a large graph may be rough.
   /// How many of the modes will be used.
   std::function<std::int64_t(const Spectrum&)> n_used;
 };

@@ -274,7 +274,8 @@ def _grouping(model: Any) -> list[str]:
     if report.n_grouped == 0:
         return []
     remedy = "Ask" if settings.affinity == "precomputed" else f"{wider_graph(settings)}, or ask"
+    n_large = report.n_connected - report.n_small
     return [
-        f"The graph is not fully connected: it has {report.n_connected - report.n_small:,} separate components, "
+        f"The graph is not fully connected: it has {n_large:,} separate components, "
         f"so {report.n_grouped:,} had to share a cluster with a larger one. {remedy} for more clusters."
     ]
