@@ -76,7 +76,7 @@ def eigsh(
     v0 : array of shape (n,), optional
         A vector to add to the random start.
     ncv : int, optional
-        How many basis vectors to keep. It is raised to the least that works.
+        How many basis vectors to keep. It is kept within what works well.
     maxiter : int, optional
         The most times that the basis is extended. By default the solver goes on while it makes progress.
     tol : float, default=0
@@ -96,8 +96,7 @@ def eigsh(
     Returns
     -------
     values : ndarray of shape (k,)
-        Ascending. Without the vectors they come in SciPy's order: by rising magnitude for ``"LM"``, and by
-        falling magnitude for ``"SM"``.
+        Ascending. Without the vectors they come in SciPy's order, which is the most wanted last.
     vectors : ndarray of shape (n, k)
         Orthonormal columns, each with its largest entry positive.
     residuals : ndarray of shape (k,)
@@ -125,7 +124,9 @@ def eigsh(
         matrix = aslinearoperator(A)
         _check_real_square(matrix)
         is_float = matrix.dtype == np.float32
-        found = _core.operator_eigsh(_row_products(matrix), matrix.shape[0], is_float, options, start, threads)
+        found = _core.operator_eigsh(
+            _row_products(matrix), matrix.shape[0], is_float, options, start, threads
+        )
     else:
         _check_real_square(A if sp.issparse(A) else np.asarray(A))
         matrix = as_matrix(A, "A")
@@ -137,14 +138,15 @@ def eigsh(
     if not converged:
         good = residuals <= tolerance
         raise NoConvergenceError(
-            f"No convergence after {n_iter} iterations: {good.sum()} of {k} eigenpairs have a residual within "
+            f"No convergence after {n_iter} iterations: {good.sum()} of {k} pairs have a residual within "
             f"{tolerance:.3g}, and the largest is {residuals.max():.3g}. Raise maxiter, ncv or tol.",
             values[good],
             vectors[:, good],
             residuals,
         )
-    if not with_vectors and which in ("LM", "SM"):
-        order = np.argsort(np.abs(values) if which == "LM" else -np.abs(values), kind="stable")
+    if not with_vectors:
+        keys = {"LM": np.abs(values), "SM": -np.abs(values), "SA": -values}.get(which, values)
+        order = np.argsort(keys, kind="stable")
         values, residuals = values[order], residuals[order]
     results = [values, *[vectors] * with_vectors, *[residuals] * with_residuals]
     return tuple(results) if len(results) > 1 else values
@@ -159,7 +161,9 @@ def _refuse_other_problems(**arguments: Any) -> None:
             if name.startswith("M")
             else "For the values nearest sigma, pass A - sigma I with which='SM'; for the lowest, which='SA'."
         )
-        raise ValueError(f"{name} is not supported: eigsh solves A x = value x with no factorisation. {advice}")
+        raise ValueError(
+            f"{name} is not supported: eigsh solves A x = value x with no factorisation. {advice}"
+        )
 
 
 def _as_start(v0: ArrayLike) -> _Doubles:

@@ -17,7 +17,7 @@ struct EigshOptions {
   /// The largest residual allowed, as a share of the matrix's norm. 0 means the precision of the matrix's type.
   double tol = 0;
   Span<const double> v0;                ///< A vector to add to the random start, or nothing.
-  std::optional<std::int64_t> ncv;      ///< How many basis vectors to keep. It is raised to the least that works.
+  std::optional<std::int64_t> ncv;      ///< How many basis vectors to keep. It is kept within what works well.
   std::optional<std::int64_t> maxiter;  ///< The most times that the basis is extended.
   std::uint64_t seed = 0;               ///< Drives the random start.
 };
@@ -27,7 +27,7 @@ struct Eigenpairs {
   /// Row-major, with a column for each value. Columns are orthonormal, and each one's largest entry is positive.
   std::vector<double> vectors;
   std::vector<double> residuals;  ///< ||A x - value x|| for each pair, from a fresh product.
-  double norm = 0;  ///< An estimate of the matrix's 2-norm, from below.
+  double norm = 0;                ///< An estimate of the matrix's 2-norm, from below.
   double tolerance = 0;           ///< The residual at or below which a pair has converged.
   bool converged = false;         ///< Have all pairs converged? If not, they are the best that were found.
   std::int64_t n_iter = 0;        ///< How many times the basis was extended.

@@ -17,6 +17,7 @@ namespace lanczos {
 namespace {
 
 constexpr double kLeastFloatTol = 4e-6;
+constexpr std::int64_t kLeastSplit = 2048;
 constexpr double kMostSparseShare = 0.1;
 
 // The sign of each column's largest entry. Of entries that are equal but for rounding, the first counts.
@@ -100,7 +101,13 @@ Eigenpairs solve_sparse(const FeatureMatrix& given, EigenRequest request, Run& r
     };
     return iterate(matrix, end, correct, run);
   };
-  return in_order(select_pairs(matrix, request, solve_end, run), matrix.order().data(), run);
+  // An inverse serves one end at a time, which is worth a second solve where both ends may be crowded.
+  const bool splits = request.wanted == Wanted::kLargestMagnitude &&
+                      matrix.size() > std::max(kLeastSplit, 8 * request.k) &&
+                      NarrowInverse(matrix, spectrum, Wanted::kLargest, run).fits();
+  const Eigenpairs pairs =
+      splits ? largest_of_both_ends(matrix, request, solve_end, run) : select_pairs(matrix, request, solve_end, run);
+  return in_order(pairs, matrix.order().data(), run);
 }
 
 // Judges by a sample of the rows. A wrong guess costs only time.
@@ -119,7 +126,8 @@ template <class Real>
 Eigenpairs solve_stored(MatrixView<const Real> matrix, const EigenRequest& request, Run& run) {
   const bool is_small = suits_dense_solve(matrix.rows(), request);
   if (!is_small && is_mostly_zero(matrix)) return solve_sparse(matrix, request, run);
-  if (!is_small && request.tol >= kLeastFloatTol && request.wanted != Wanted::kSmallestMagnitude) {
+  if (!is_small && (request.allows_float || request.tol >= kLeastFloatTol) &&
+      request.wanted != Wanted::kSmallestMagnitude) {
     return find_eigenpairs(DenseOperator<Real, Real>(matrix), request, run);
   }
   return find_eigenpairs(DenseOperator<Real, double>(matrix), request, run);

@@ -18,6 +18,7 @@ struct EigenRequest {
   /// A pair has converged once its residual is at most tol times the norm. Where the wanted values lie much closer
   /// than that to their end's bound (or to 0, without one), the solver goes further, so as to tell them apart.
   double tol = 0;
+  bool allows_float = false;    ///< May a dense float matrix be multiplied in float, even if that cannot reach tol?
   std::optional<double> lower;  ///< No eigenvalue is below this.
   std::optional<double> upper;  ///< No eigenvalue is above this.
   double norm = 0;              ///< The norm is taken to be at least this, and the bounds' magnitudes.

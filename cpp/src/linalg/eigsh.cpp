@@ -72,7 +72,8 @@ Eigenpairs eigsh(const FeatureMatrix& matrix, const EigshOptions& options, const
   detail::check_features(matrix, "A", run);
   detail::EigenRequest request = detail::request_from(options, matrix.rows());
   const bool holds_floats = detail::holds_floats(matrix);
-  if (options.tol == 0 && holds_floats) request.tol = std::numeric_limits<float>::epsilon();
+  request.allows_float = options.tol == 0 && holds_floats;
+  if (request.allows_float) request.tol = std::numeric_limits<float>::epsilon();
   // No vector's residual is sure to get below the difference between the triangles.
   request.tol = std::max(request.tol, detail::check_symmetric(matrix, holds_floats, run));
   return detail::find_eigenpairs(matrix, request, run);

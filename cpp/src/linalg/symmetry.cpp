@@ -12,9 +12,9 @@
 namespace parlearn::detail {
 namespace {
 
-// Two entries may differ by this share of their own size, and by a smaller share of the largest entry.
+// Two entries may differ by this share of their own size, and by a share of the longest row's length.
 constexpr double kOwnShare = 1e-5;
-constexpr double kFloatShare = 1e-5;
+constexpr double kFloatShare = 1e-6;
 constexpr double kDoubleShare = 1e-12;
 constexpr std::int64_t kTile = 64;
 
@@ -29,33 +29,42 @@ struct Mismatch {
 // What some rows show.
 struct Survey {
   Mismatch worst;
-  double largest = 0;
   double most_squares = 0;  // over rows, of the entries
   double most_skew = 0;     // and of their differences from their mirror images
 
-  // Returns the squared difference.
-  double compare(std::int64_t row, std::int64_t col, double value, double mirrored) {
-    const double difference = std::abs(value - mirrored);
-    const double excess = difference - (kOwnShare * (std::abs(value) + std::abs(mirrored)));
-    if (excess > worst.excess) worst = {excess, row, col, value, mirrored};
-    return difference * difference;
+  // Compares entries of a row with their mirror images, and returns the sum of the squared differences.
+  template <class Real, class ColumnOf>
+  double compare(std::int64_t row, const Real* values, const Real* mirrored, std::int64_t count, ColumnOf column_of) {
+    const auto excess_at = [&](std::int64_t at) {
+      return std::abs(values[at] - mirrored[at]) - (Real(kOwnShare) * (std::abs(values[at]) + std::abs(mirrored[at])));
+    };
+    double squares = 0;
+    double excess = 0;
+#pragma omp simd reduction(+ : squares, excess)
+    for (std::int64_t at = 0; at < count; ++at) {
+      const double difference = values[at] - mirrored[at];
+      squares += difference * difference;
+      excess += excess_at(at) + std::abs(excess_at(at));
+    }
+    for (std::int64_t at = 0; at < count && excess > worst.excess; ++at) {
+      if (excess_at(at) > worst.excess) worst = {excess_at(at), row, column_of(at), values[at], mirrored[at]};
+    }
+    return squares;
   }
 
-  template <class Real>
-  void add_row(const Real* values, std::int64_t count, double diagonal, double skew) {
-    double squares = diagonal * diagonal;
-    double most = std::abs(diagonal);
-#pragma omp simd reduction(+ : squares) reduction(max : most)
-    for (std::int64_t at = 0; at < count; ++at) {
-      const double size = std::abs(values[at]);
-      squares += size * size;
-      most = size > most ? size : most;
-    }
-    largest = std::max(largest, most);
+  void add_row(double squares, double skew) {
     most_squares = std::max(most_squares, squares);
     most_skew = std::max(most_skew, skew);
   }
 };
+
+template <class Real>
+double sum_of_squares(const Real* values, std::int64_t count) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::int64_t at = 0; at < count; ++at) sum += double{values[at]} * values[at];
+  return sum;
+}
 
 // Only the upper triangle is visited, a tile and its mirror image at a time.
 template <class Real>
@@ -65,17 +74,22 @@ std::vector<Survey> survey(MatrixView<const Real> matrix, Run& run) {
   run.for_ranges(size, size <= 4 * kTile ? size : kTile, [&](std::int64_t top, std::int64_t bottom, int /*thread*/) {
     Survey found;
     std::vector<double> skews(bottom - top);
+    std::vector<double> squares(bottom - top);
+    std::vector<Real> mirrored((bottom - top) * kTile);
     for (std::int64_t first = top; first < size; first += kTile) {
+      const std::int64_t count = std::min(kTile, size - first);
+      for (std::int64_t at = 0; at < count; ++at) {
+        const Real* from = matrix.row(first + at);
+        for (std::int64_t row = top; row < bottom; ++row) mirrored[((row - top) * kTile) + at] = from[row];
+      }
       for (std::int64_t row = top; row < bottom; ++row) {
-        for (std::int64_t col = std::max(first, row); col < std::min(size, first + kTile); ++col) {
-          if (matrix(row, col) == matrix(col, row)) continue;
-          skews[row - top] += 2 * found.compare(row, col, matrix(row, col), matrix(col, row));
-        }
+        const Real* values = matrix.row(row) + first;
+        const auto column_of = [&](std::int64_t at) { return first + at; };
+        skews[row - top] += 2 * found.compare(row, values, &mirrored[(row - top) * kTile], count, column_of);
+        squares[row - top] += sum_of_squares(values, count);
       }
     }
-    for (std::int64_t row = top; row < bottom; ++row) {
-      found.add_row(matrix.row(row) + row, size - row, 0, skews[row - top]);
-    }
+    for (std::int64_t row = top; row < bottom; ++row) found.add_row(squares[row - top], skews[row - top]);
     surveys[top / kTile] = found;
   });
   return surveys;
@@ -92,13 +106,16 @@ std::vector<Survey> survey(const SparseView& matrix, Run& run) {
   std::vector<Survey> surveys((matrix.rows + grain - 1) / grain);
   run.for_ranges(matrix.rows, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     Survey found;
+    std::vector<double> mirrored;
     for (std::int64_t row = begin; row < end; ++row) {
       const std::int64_t first = rows.offsets[row];
-      double skew = 0;
-      for (std::int64_t at = first; at < rows.offsets[row + 1]; ++at) {
-        skew += found.compare(row, rows.indices[at], rows.values[at], entry(rows.indices[at], row));
-      }
-      found.add_row(rows.values.data() + first, rows.offsets[row + 1] - first, rows.diagonal[row], skew);
+      const std::int64_t count = rows.offsets[row + 1] - first;
+      const auto column_of = [&](std::int64_t at) { return rows.indices[first + at]; };
+      mirrored.resize(count);
+      for (std::int64_t at = 0; at < count; ++at) mirrored[at] = entry(column_of(at), row);
+      const double* values = rows.values.data() + first;
+      found.add_row(sum_of_squares(values, count) + (rows.diagonal[row] * rows.diagonal[row]),
+                    found.compare(row, values, mirrored.data(), count, column_of));
     }
     surveys[begin / grain] = found;
   });
@@ -111,11 +128,11 @@ double check_symmetric(const FeatureMatrix& matrix, bool holds_floats, Run& run)
   Survey all;
   for (const Survey& part : std::visit([&](const auto& view) { return survey(view, run); }, matrix.view())) {
     if (part.worst.excess > all.worst.excess) all.worst = part.worst;
-    all.largest = std::max(all.largest, part.largest);
     all.most_squares = std::max(all.most_squares, part.most_squares);
     all.most_skew = std::max(all.most_skew, part.most_skew);
   }
-  if (const Mismatch& at = all.worst; at.excess > (holds_floats ? kFloatShare : kDoubleShare) * all.largest) {
+  const Mismatch& at = all.worst;
+  if (at.excess > (holds_floats ? kFloatShare : kDoubleShare) * std::sqrt(all.most_squares)) {
     std::ostringstream text;
     text << "A is not symmetric: A[" << at.row << ", " << at.col << "] is " << at.value << ", but A[" << at.col << ", "
          << at.row << "] is " << at.mirrored << ". Pass (A + A.T) / 2 if that is what you mean";

@@ -18,7 +18,9 @@ class EigshOptions:
     maxiter: int | None
     seed: int
 
-def matrix_eigsh(matrix: Features, options: EigshOptions, v0: _Doubles | None, n_jobs: int, /) -> _Eigenpairs: ...
+def matrix_eigsh(
+    matrix: Features, options: EigshOptions, v0: _Doubles | None, n_jobs: int, /
+) -> _Eigenpairs: ...
 def operator_eigsh(
     multiply: Callable[[_Doubles], _Doubles],
     size: int,

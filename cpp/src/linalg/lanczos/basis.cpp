@@ -24,8 +24,7 @@ Orthonormalizer plan_round(View products, bool may_shift, Run& run) {
   const std::int64_t count = products.cols();
   const std::int64_t known = products.rows() - count;
   const View overlap = rows_of(products, 0, known);
-  const Block gram(count, count);
-  multiply_transposed<double>(overlap, overlap, gram);
+  const Block gram = inner_products(overlap, overlap, run);
   std::vector<double> scales(count);
   for (std::int64_t col = 0; col < count; ++col) {
     const double square = products(known + col, col);
@@ -54,7 +53,7 @@ Orthonormalizer plan_round(View products, bool may_shift, Run& run) {
     plan.growth = std::max(plan.growth, std::inner_product(row, row + count, row, 0.0));
     for (std::int64_t col = 0; col < count; ++col) own(col, out) = row[col] * scales[col];
   }
-  multiply(overlap, own, rows_of(plan.weights, 0, known));
+  add_product(overlap, own, rows_of(plan.weights, 0, known), run);
   std::transform(plan.weights.data(), own.data(), plan.weights.data(), std::negate<>());
   return plan;
 }

@@ -31,7 +31,8 @@ class Basis {
   /// Takes in what is new in the first `count` spare columns. Returns how many vectors that makes.
   std::int64_t extend(std::int64_t count);
 
-  /// Changes basis. The residuals of the `n_ritz` leading vectors go to the spare columns, and their norms are returned.
+  /// Changes basis. The residuals of the `n_ritz` leading vectors go to the spare columns, and their norms are
+  /// returned.
   std::vector<double> restart(const Restart& change, std::int64_t n_ritz);
 
   /// Moves the spare columns listed, in ascending order, to the front.

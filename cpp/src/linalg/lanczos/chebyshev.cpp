@@ -123,9 +123,14 @@ std::int64_t ChebyshevIteration<Real>::solve_panel(const ChebyshevPlan& plan, st
       const double ratio = narrowness(plan.columns[first + col]);
       momenta[col] = exact_momenta[col] = 1 / (1 - (exact_momenta[col] * ratio * ratio / 4));
     }
-    const kernels::ChebyshevStep<Real> step{
-        rows,          is_scaled ? row_scales_.data() : nullptr, residual_.data(), current_.data(), other_.data(),
-        shifts.data(), gains.data(), momenta.data()};
+    const kernels::ChebyshevStep<Real> step{rows,
+                                            is_scaled ? row_scales_.data() : nullptr,
+                                            residual_.data(),
+                                            current_.data(),
+                                            other_.data(),
+                                            shifts.data(),
+                                            gains.data(),
+                                            momenta.data()};
     matrix_.for_parts(run_, [&](std::int64_t part, std::int64_t begin, std::int64_t end) {
       kernels_for<Real>().chebyshev_step(step, begin, end, squares_.row(part));
     });

@@ -9,9 +9,9 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
-// A tile of the matrix, and the rows of the block that it meets, fit the second-level cache.
-constexpr std::int64_t kTileRows = 24;
-constexpr std::int64_t kTileCols = 1024;
+// Rows are few enough to be prefetched side by side. Sums over the tiles are in double, which limits float's rounding.
+constexpr std::int64_t kTileRows = 12;
+constexpr std::int64_t kTileCols = 256;
 constexpr std::int64_t kTaskEntries = 1 << 17;
 
 }  // namespace
@@ -27,9 +27,9 @@ void DenseOperator<Stored, Work>::apply(MatrixView<const double> in, MatrixView<
   run.for_ranges(size(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
     const BlockOf<Work> converted(kConverts ? kTileRows : 0, std::min(size(), kTileCols));
     const BlockOf<Work> term(kTileRows, in.cols());
-    for (std::int64_t top = begin; top < end; top += kTileRows) {
+    for (std::int64_t top = begin; top < end && !run.stopping(thread); top += kTileRows) {
       const std::int64_t bottom = std::min(end, top + kTileRows);
-      for (std::int64_t first = 0; first < size() && !run.stopping(thread); first += kTileCols) {
+      for (std::int64_t first = 0; first < size(); first += kTileCols) {
         const auto tile = columns_of(rows_of(matrix_, top, bottom), first, std::min(kTileCols, size() - first));
         const MatrixView<Work> right = rows_of(packed, first, first + tile.cols());
         if constexpr (kConverts) {

@@ -11,20 +11,18 @@ namespace {
 // Logarithms of the damping that one correction aims for: while the gap is a guess, and once the block shows it.
 constexpr double kProbingDamping = 6;
 constexpr double kFullDamping = 9;
-constexpr double kOvershoot = 8;  // aiming just at the goal would often take one more iteration
+constexpr double kScaledDamping = 4;  // with scaled rows the gap is always a guess
+constexpr double kOvershoot = 8;      // aiming just at the goal would often take one more iteration
 constexpr std::int64_t kLeastDegree = 4;
 constexpr std::int64_t kMostDegree = 4000;
-constexpr double kFirstGap = 0.02;
+constexpr double kFirstGap = 0.02;  // this and the smallest are shares of the spectrum
+constexpr double kGapShrinkage = 10;
 constexpr double kSmallestFloatGap = 1e-5;
 constexpr double kLeastScalingGain = 8;
 // Logarithms of the growth that calls for deflation, and of that allowed between two deflations.
 constexpr double kHarmfulGrowth = 16;
 constexpr double kPeriodGrowth = 8;
 constexpr double kStepsPerIteration = 30;  // about as long as the rest of an iteration
-
-double worst_residual(const Estimates& estimates) {
-  return *std::max_element(estimates.residuals.begin(), estimates.residuals.begin() + estimates.k);
-}
 
 // Gershgorin's bound for one row, at the unwanted end.
 double row_bound(const SparseOperator& matrix, std::int64_t row, Wanted wanted) {
@@ -87,8 +85,8 @@ double Filter::choose_cut(const Estimates& estimates) {
   const double room = far_key() - last_wanted;
   if (gap_ == 0) {
     least_gap_ = kFirstGap * room;
-  } else if (worst_residual(estimates) > expected_residual_) {
-    least_gap_ = std::max(std::min(least_gap_, gap_) / 10, 1e-14 * room);
+  } else if (estimates.worst_residual() > std::max(expected_residual_, 1e-12 * spectrum_.likely.width())) {
+    least_gap_ = std::max(std::min(least_gap_, gap_ / kGapShrinkage), 1e-14 * room);
   }
   gap_ = std::min(std::max(rank_key(estimates.values.back(), wanted_) - last_wanted, least_gap_), 0.9 * room);
   return last_wanted + gap_;
@@ -106,7 +104,7 @@ double Filter::scale_rows(const Estimates& estimates, double cut) {
       row_scales_[row] = 1 / (std::max(row_bound(matrix_, row, wanted_) - first, 0.0) + (cut - first));
     }
   });
-  return usual * 1;
+  return usual;
 }
 
 // Vectors far ahead of the cut grow fastest, out of mere rounding. Those that are known well enough are projected out.
@@ -148,7 +146,8 @@ double Filter::correct(const Estimates& estimates, View residuals) {
     plan.lengths.push_back(estimates.residuals[pair]);
   }
   const double rate = polynomial_for(estimates.k - 1).rate();
-  plan.degree = choose_degree(estimates, plan, rate, usual_bound > 0 ? 4 : gap_ > least_gap_ ? kFullDamping : kProbingDamping);
+  const double plain_damping = gap_ > least_gap_ ? kFullDamping : kProbingDamping;
+  plan.degree = choose_degree(estimates, plan, rate, usual_bound > 0 ? kScaledDamping : plain_damping);
   if (usual_bound > 0) {
     // Scaled, the iteration's eigenvectors are no longer the matrix's, so the whole block is kept out of every step.
     plan.row_scales = row_scales_;
@@ -163,7 +162,7 @@ double Filter::correct(const Estimates& estimates, View residuals) {
   };
   const bool suits_float = gap_ > kSmallestFloatGap * (usual_bound > 0 ? usual_bound : width);
   const double degree = suits_float ? solve_with(floats_) : solve_with(doubles_);
-  expected_residual_ = worst_residual(estimates) * std::exp(-rate * degree / 2);
+  expected_residual_ = estimates.worst_residual() * std::exp(-rate * degree / 2);
   return degree / kStepsPerIteration;
 }
 

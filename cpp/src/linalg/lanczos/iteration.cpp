@@ -29,8 +29,8 @@ struct Shape {
 Shape shape_for(const EigenRequest& request, bool corrected) {
   const std::int64_t block = corrected ? whole_lines<float>(request.k + std::max<std::int64_t>(4, request.k / 3))
                                        : whole_lines<double>(request.k + std::max<std::int64_t>(2, request.k / 8));
-  const std::int64_t usual = corrected ? 3 * block : std::max<std::int64_t>(48, 4 * block);
-  return {block, request.basis_size ? std::max(*request.basis_size, 3 * block) : usual};
+  const std::int64_t usual = corrected ? 2 * block : std::max<std::int64_t>(48, 4 * block);
+  return {block, std::clamp(request.basis_size.value_or(usual), (corrected ? 2 : 3) * block, 10 * block)};
 }
 
 // The residuals that rounding allows, as shares of the norm: nearly always, and for certain.
@@ -91,6 +91,18 @@ bool other_end_may_win(const Estimates& estimates) {
          std::abs(value) + residual > std::abs(estimates.values[estimates.k - 1]);
 }
 
+// Where an eigenvalue has more copies than the block holds, rough new copies tie with the polished ones. Rounding would
+// mix them in, adding about epsilon sqrt(norm / margin) to the residuals, so newcomers must win by a margin.
+Handicap break_ties(const Estimates& estimates, std::int64_t last, Wanted wanted, double norm) {
+  if (estimates.residuals.empty()) return {};
+  const double value = estimates.values[estimates.k - 1];
+  if (rank_key(estimates.values[last], wanted) - rank_key(value, wanted) >= 1e-13 * norm) return {};
+  const double margin = norm * std::clamp(std::pow(1e-15 * norm / estimates.worst_residual(), 2), 1e-9, 1e-4);
+  const auto block = static_cast<std::int64_t>(estimates.values.size());
+  if (wanted == Wanted::kLargestMagnitude) return {block, std::max(0.5, 1 - (margin / std::abs(value))), 0};
+  return {block, 1, rank_key(margin, wanted)};
+}
+
 // Decides when going on is not worth it. Goals tighter than the tolerance get only a bounded effort.
 class Patience {
  public:
@@ -100,11 +112,12 @@ class Patience {
     if (worst_residual < best_ / 2 || iteration <= kLeastIterations) {
       best_ = worst_residual;
       last_gain_ = iteration;
+      work_to_gain_ = work_;
     }
     const std::int64_t idle = iteration - last_gain_;
     if (!converged) {
       work_to_converge_ = work_;
-      return idle > 200 + (3 * last_gain_);
+      return idle > 20 && work_ > 300 + (4 * work_to_gain_);
     }
     return idle > 2 + (last_gain_ / 4) || work_ > 30 + (3 * work_to_converge_);
   }
@@ -113,6 +126,7 @@ class Patience {
   double best_ = 0;
   std::int64_t last_gain_ = 0;
   double work_ = 0;
+  double work_to_gain_ = 0;
   double work_to_converge_ = 0;
 };
 
@@ -133,7 +147,7 @@ Eigenpairs solve_densely(const SymmetricOperator& matrix, const EigenRequest& re
   }
   basis.extend(count);
   const RitzPairs ritz(basis.projection(), request.wanted, run);
-  const std::vector<double> residuals = basis.restart(ritz.restart(request.k, request.k, {}), request.k);
+  const std::vector<double> residuals = basis.restart(ritz.restart(request.k, request.k, {}, run), request.k);
   const double norm = norm_seen(ritz, request);
   return leading_pairs(basis, residuals, request.k, norm, std::max(request.tol, sure_floor(matrix)) * norm);
 }
@@ -156,11 +170,12 @@ Eigenpairs iterate(const SymmetricOperator& matrix, const EigenRequest& request,
   bool is_stuck = false;
   bool is_leaving = false;
   for (std::int64_t iteration = 0;;) {
-    RitzPairs ritz(basis.projection(), request.wanted, run);
+    const Handicap handicap = break_ties(estimates, block - (watches_both_ends ? 2 : 1), request.wanted, norm);
+    RitzPairs ritz(basis.projection(), request.wanted, run, handicap);
     if (watches_both_ends) ritz.lead_with_both_ends(block - 1);
     norm = std::max(norm, norm_seen(ritz, request));
-    estimates.residuals = basis.restart(ritz.restart(capacity - block, block, estimates.active), block);
-    for (std::int64_t pair = 0; pair < block; ++pair) estimates.values[pair] = ritz.value(pair);
+    estimates.residuals = basis.restart(ritz.restart(capacity - block, block, estimates.active, run), block);
+    for (std::int64_t pair = 0; pair < block; ++pair) estimates.values[pair] = basis.projection()(pair, pair);
     estimates.lowest = ritz.lowest();
     estimates.highest = ritz.highest();
     set_goals(estimates, request, norm, usual_floor(matrix));
@@ -172,11 +187,11 @@ Eigenpairs iterate(const SymmetricOperator& matrix, const EigenRequest& request,
 
     const double tolerance = std::max(request.tol, sure_floor(matrix)) * norm;
     const bool is_open = watches_both_ends && other_end_may_win(estimates);
-    const double worst = std::max(*std::max_element(estimates.residuals.begin(), estimates.residuals.begin() + request.k),
-                                  is_open ? estimates.residuals.back() : 0);
+    const double worst = std::max(estimates.worst_residual(), is_open ? estimates.residuals.back() : 0);
     const bool converged = worst <= tolerance;
     const bool has_work = is_open || (!estimates.active.empty() && estimates.active[0] < request.k);
-    is_leaving = (is_leaving && converged) || !has_work || is_stuck || iteration >= request.max_iter.value_or(INT64_MAX) ||
+    is_leaving = (is_leaving && converged) || !has_work || is_stuck ||
+                 iteration >= request.max_iter.value_or(INT64_MAX) ||
                  patience.is_exhausted(iteration, worst, converged);
     if (is_leaving && (is_fresh || tolerance > kRestartRounding * norm)) {
       Eigenpairs pairs = leading_pairs(basis, estimates.residuals, request.k, norm, tolerance);

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -21,6 +22,8 @@ struct Estimates {
   std::vector<std::int64_t> active;  ///< The pairs that are short of it, ascending.
   double lowest = 0;                 ///< This and the next are over all the basis's Ritz values.
   double highest = 0;
+
+  [[nodiscard]] double worst_residual() const { return *std::max_element(residuals.begin(), residuals.begin() + k); }
 };
 
 /// Replaces the residuals of the active pairs by better directions in which to search, and returns its work as a

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "core/partial_sums.hpp"
@@ -11,7 +10,7 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
-constexpr double kWidestRows = 40;     // as a root mean square
+constexpr double kWidestRows = 40;      // as a root mean square
 constexpr double kWidestSpread = 4e-3;  // of the block's values, as a share of the spectrum; a filter is quick above it
 constexpr std::int64_t kPanel = kernels::kLineValues<double>;
 
@@ -22,7 +21,8 @@ NarrowInverse::NarrowInverse(const SparseOperator& matrix, const Spectrum& spect
       sign_(wanted == Wanted::kLargest ? -1 : 1),
       width_(spectrum.likely.width()),
       run_(run),
-      shift_(std::min(sign_ * spectrum.certain.low, sign_ * spectrum.certain.high) - (1e-12 * width_)) {
+      distance_(kWidestSpread * width_),
+      below_(std::min(sign_ * spectrum.certain.low, sign_ * spectrum.certain.high)) {
   if (wanted == Wanted::kLargestMagnitude) return;
   const kernels::SplitRows<double> rows = matrix.rows();
   Buffer<std::int64_t> starts(matrix.size() + 1);
@@ -41,6 +41,7 @@ NarrowInverse::NarrowInverse(const SparseOperator& matrix, const Spectrum& spect
 
 // Fails if the shift is not below every eigenvalue.
 bool NarrowInverse::factorize(double shift) {
+  shift_.reset();
   if (factor_.empty()) factor_ = Buffer<double>(starts_[matrix_.size()]);
   const kernels::SplitRows<double> rows = matrix_.rows();
   for (std::int64_t row = 0; row < matrix_.size(); ++row) {
@@ -65,20 +66,21 @@ bool NarrowInverse::factorize(double shift) {
     if (!(pivot > 0)) return false;
     entries[row] = 1 / std::sqrt(pivot);
   }
+  shift_ = shift;
   return true;
 }
 
-// Bisects until the shift is about as near the lowest eigenvalue as the block's values are to each other.
-bool NarrowInverse::move_shift(double first, double spread) {
-  too_high_ = std::min(too_high_, first);
-  for (bool is_first_try = true; too_high_ - shift_ > spread / 2; is_first_try = false) {
-    const double trial = is_first_try ? too_high_ - (spread / 4) : (shift_ + too_high_) / 2;
-    is_factorized_ = factorize(trial);
-    (is_factorized_ ? shift_ : too_high_) = trial;
+// Bisects for the lowest eigenvalue, which is at most `first`, unless the present shift is near enough.
+bool NarrowInverse::move_shift(double first, double residual) {
+  if (shift_ && first - *shift_ <= 4 * distance_ && first - *shift_ >= distance_ / 4) return true;
+  above_ = std::min(above_, first);
+  for (bool is_first_try = true; above_ - below_ > 2 * distance_; is_first_try = false) {
+    const double trial = is_first_try ? above_ - distance_ : (below_ + above_) / 2;
+    (factorize(trial) ? below_ : above_) = trial;
   }
-  if (first - shift_ > 10 * spread) return false;  // a locked vector's value holds the shift back
-  is_factorized_ = is_factorized_ || factorize(shift_);
-  return is_factorized_;
+  if (first - below_ > 40 * std::max(distance_, residual))
+    return false;  // a locked vector's value holds the shift back
+  return factorize(below_ - distance_);
 }
 
 void NarrowInverse::solve(View panel, int thread) {
@@ -106,12 +108,19 @@ void NarrowInverse::solve(View panel, int thread) {
 }
 
 bool NarrowInverse::correct(const Estimates& estimates, View residuals) {
-  if (starts_.empty()) return false;
+  if (!fits()) return false;
   const double first = sign_ * estimates.values[0];
-  const double spread = std::max(sign_ * (estimates.values.back() - estimates.values[0]), 1e-12 * width_);
-  // A random block's values are close together too, but in the middle of the spectrum.
-  const bool is_crowded = spread < kWidestSpread * width_ && estimates.residuals[0] < 10 * kWidestSpread * width_;
-  if (!is_crowded || !move_shift(first, std::max(spread, 1e-14 * std::abs(first)))) return false;
+  const double spread = sign_ * (estimates.values.back() - estimates.values[0]);
+  const double residual = estimates.worst_residual();
+  if (std::max(spread, residual) > kWidestSpread * width_) return false;
+  // Too near an eigenvalue that fills the block, the inverse gives back nothing but more copies of it.
+  if (spread > 1e-13 * std::max(width_, std::abs(first))) {
+    distance_ = std::max(spread / 4, residual / 200);
+  } else if (residual > last_residual_ / 4) {
+    distance_ = std::min(100 * distance_, kWidestSpread * width_);
+  }
+  last_residual_ = residual;
+  if (!move_shift(first, estimates.residuals[0])) return false;
   run_.for_ranges(residuals.cols(), kPanel, [&](std::int64_t begin, std::int64_t /*end*/, int thread) {
     solve(columns_of(residuals, begin, kPanel), thread);
   });

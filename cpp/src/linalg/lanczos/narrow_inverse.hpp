@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <limits>
+#include <optional>
 
 #include "linalg/lanczos/iteration.hpp"
 #include "linalg/lanczos/sparse_operator.hpp"
@@ -14,15 +15,20 @@ class NarrowInverse {
  public:
   NarrowInverse(const SparseOperator& matrix, const Spectrum& spectrum, Wanted wanted, Run& run);
 
+  /// Is the matrix narrow enough?
+  [[nodiscard]] bool fits() const { return !starts_.empty(); }
+
   /// Multiplies the residuals by the inverse of A less a shift just outside the spectrum, if that suits the matrix
   /// and the estimates. Returns whether it did.
   bool correct(const Estimates& estimates, View residuals);
 
  private:
   bool factorize(double shift);
-  bool move_shift(double first, double spread);
+  bool move_shift(double first, double residual);
   void solve(View panel, int thread);
-  [[nodiscard]] std::int64_t first_column(std::int64_t row) const { return row + 1 - (starts_[row + 1] - starts_[row]); }
+  [[nodiscard]] std::int64_t first_column(std::int64_t row) const {
+    return row + 1 - (starts_[row + 1] - starts_[row]);
+  }
   /// Indexed by column.
   [[nodiscard]] double* factor_row(std::int64_t row) { return factor_.data() + (starts_[row + 1] - 1 - row); }
 
@@ -32,9 +38,12 @@ class NarrowInverse {
   Run& run_;
   Buffer<std::int64_t> starts_;  // of the factor's rows; empty if they are too long
   Buffer<double> factor_;        // with reciprocals on the diagonal
-  double shift_;                 // below every eigenvalue
-  double too_high_ = std::numeric_limits<double>::infinity();
-  bool is_factorized_ = false;
+  std::optional<double> shift_;  // that the factor is for
+  double distance_;              // that the shift should keep from the lowest eigenvalue
+  double last_residual_ = std::numeric_limits<double>::infinity();
+  // The lowest eigenvalue lies between these.
+  double below_;
+  double above_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace parlearn::detail::lanczos

@@ -46,9 +46,13 @@ double rank_key(double value, Wanted wanted) {
   }
 }
 
-RitzPairs::RitzPairs(View projection, Wanted wanted, Run& run)
-    : vectors_(projection.rows(), projection.rows()), order_(projection.rows()) {
+RitzPairs::RitzPairs(View projection, Wanted wanted, Run& run, const Handicap& handicap)
+    : projection_(projection), vectors_(projection.rows(), projection.rows()), order_(projection.rows()) {
   copy_block<double, double>(projection, vectors_);
+  for (std::int64_t row = handicap.first; row < vectors_.rows(); ++row) {
+    for (std::int64_t col = handicap.first; col < vectors_.rows(); ++col) vectors_(row, col) *= handicap.scale;
+    vectors_(row, row) += handicap.shift;
+  }
   values_ = diagonalize(vectors_, run);
   std::iota(order_.begin(), order_.end(), 0);
   std::stable_sort(order_.begin(), order_.end(), [&](std::int64_t left, std::int64_t right) {
@@ -66,10 +70,10 @@ void RitzPairs::lead_with_both_ends(std::int64_t last) {
   }
 }
 
-Restart RitzPairs::restart(std::int64_t room, std::int64_t n_leading, const std::vector<std::int64_t>& moved) const {
+Restart RitzPairs::restart(std::int64_t room, std::int64_t n_leading, const std::vector<std::int64_t>& moved,
+                           Run& run) const {
   const std::int64_t size = vectors_.rows();
-  const std::int64_t n_ritz =
-      size <= room ? size : std::max(n_leading, room - static_cast<std::int64_t>(moved.size()));
+  const std::int64_t n_ritz = size <= room ? size : std::max(n_leading, room - static_cast<std::int64_t>(moved.size()));
   const std::int64_t n_rest = size - n_ritz;
 
   // Written in terms of the other Ritz vectors, the directions are orthogonal to the kept ones by construction.
@@ -81,9 +85,8 @@ Restart RitzPairs::restart(std::int64_t room, std::int64_t n_leading, const std:
   }
 
   const std::int64_t n_kept = n_ritz + static_cast<std::int64_t>(directions.size());
-  Restart result{Block(size, n_kept), Block(n_kept, n_kept)};
+  Restart result{Block(size, n_kept), {}};
   for (std::int64_t col = 0; col < n_ritz; ++col) {
-    result.projection(col, col) = value(col);
     for (std::int64_t row = 0; row < size; ++row) result.weights(row, col) = vectors_(order_[col], row);
   }
   for (std::int64_t col = n_ritz; col < n_kept; ++col) {
@@ -92,11 +95,14 @@ Restart RitzPairs::restart(std::int64_t room, std::int64_t n_leading, const std:
       const double weight = directions[col - n_ritz][at];
       const double* vector = vectors_.row(order_[n_ritz + at]);
       for (std::int64_t row = 0; row < size; ++row) column[row] += weight * vector[row];
-      for (std::int64_t other = n_ritz; other < n_kept; ++other) {
-        result.projection(col, other) += value(n_ritz + at) * (weight * directions[other - n_ritz][at]);
-      }
     }
     for (std::int64_t row = 0; row < size; ++row) result.weights(row, col) = column[row];
+  }
+  const Block half(size, n_kept);
+  add_product<double>(projection_, result.weights, half, run);
+  result.projection = inner_products<double>(result.weights, half, run);
+  for (std::int64_t row = 0; row < n_kept; ++row) {
+    for (std::int64_t col = 0; col < row; ++col) result.projection(row, col) = result.projection(col, row);
   }
   return result;
 }

@@ -11,12 +11,19 @@ namespace parlearn::detail::lanczos {
 /// Orders eigenvalues so that the wanted ones come lowest. kBothEnds has no such order.
 double rank_key(double value, Wanted wanted);
 
+/// Makes the basis vectors from `first` on seem less wanted than they are: their projection H becomes scale H + shift
+/// I.
+struct Handicap {
+  std::int64_t first = 0;
+  double scale = 1;
+  double shift = 0;
+};
+
 class RitzPairs {
  public:
-  /// The pairs, the most wanted first.
-  RitzPairs(View projection, Wanted wanted, Run& run);
+  /// The pairs, the most wanted first. `projection` must outlive them.
+  RitzPairs(View projection, Wanted wanted, Run& run, const Handicap& handicap = {});
 
-  [[nodiscard]] double value(std::int64_t place) const { return values_[order_[place]]; }
   [[nodiscard]] double lowest() const;
   [[nodiscard]] double highest() const;
 
@@ -25,9 +32,11 @@ class RitzPairs {
 
   /// Keeps at most `room` vectors: at least `n_leading` Ritz vectors and, if some must go, the directions in which the
   /// old basis vectors `moved` have changed. Those restore most of what restarting loses (Stathopoulos and Saad, 1998).
-  [[nodiscard]] Restart restart(std::int64_t room, std::int64_t n_leading, const std::vector<std::int64_t>& moved) const;
+  [[nodiscard]] Restart restart(std::int64_t room, std::int64_t n_leading, const std::vector<std::int64_t>& moved,
+                                Run& run) const;
 
  private:
+  View projection_;
   Block vectors_;  // one in each row
   std::vector<double> values_;
   std::vector<std::int64_t> order_;

@@ -47,53 +47,56 @@ std::vector<double> join_columns(MatrixView<const double> left, View right, Run&
   return joined;
 }
 
-// Takes the best of the Ritz pairs in the span of X and, if `grows`, of A X. It measures their residuals against the
-// whole matrix, whatever was locked or squared to find X.
-Eigenpairs refine(const SymmetricOperator& matrix, const EigenRequest& request, View found, bool grows, double tolerance,
+// Takes the k best Ritz pairs in the span of the vectors X that were found and, for interior values, of A X. Their
+// residuals are measured against the matrix itself, whatever was locked or squared to find X.
+Eigenpairs refine(const SymmetricOperator& matrix, const EigenRequest& request, View found, double tolerance,
                   Run& run) {
-  const std::int64_t k = request.k;
-  Basis basis(matrix, request.locked, (grows ? 4 : 2) * k, 0, run);
-  copy_block(found, basis.spare(k));
-  basis.extend(k);
+  const bool is_interior = request.wanted == Wanted::kSmallestMagnitude;
+  Basis basis(matrix, request.locked, (is_interior ? 4 : 2) * found.cols(), 0, run);
+  copy_block(found, basis.spare(found.cols()));
+  basis.extend(found.cols());
   const auto diagonalize_basis = [&] {
     const RitzPairs ritz(basis.projection(), Wanted::kSmallest, run);
-    return basis.restart(ritz.restart(basis.size(), basis.size(), {}), basis.size());
+    return basis.restart(ritz.restart(basis.size(), basis.size(), {}, run), basis.size());
   };
   std::vector<double> residuals = diagonalize_basis();
-  if (grows) {
-    basis.extend(k);
+  if (is_interior) {
+    basis.extend(found.cols());
     residuals = diagonalize_basis();
   }
   // A mixture of large values of both signs has a small Ritz value, but a large residual.
-  const auto reach = [&](std::int64_t at) { return std::abs(basis.projection()(at, at)) + residuals[at]; };
+  const auto reach = [&](std::int64_t at) {
+    return rank_key(basis.projection()(at, at), request.wanted) + residuals[at];
+  };
   std::vector<std::int64_t> order(basis.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](auto left, auto right) { return reach(left) < reach(right); });
-  order.resize(k);
+  order.resize(request.k);
   return basis.pairs(order, residuals, tolerance);
 }
 
 // The second end is kept orthogonal to the first, since both may reach into one repeated eigenvalue.
-Eigenpairs both_ends(const SymmetricOperator& matrix, const EigenRequest& request, const EndSolver& solve_end,
-                     Run& run) {
+Eigenpairs both_ends(const SymmetricOperator& matrix, const EigenRequest& request, std::int64_t count,
+                     const EndSolver& solve_end, Run& run) {
   const std::int64_t size = matrix.size();
   EigenRequest half = request;
   half.wanted = Wanted::kLargest;
-  half.k = request.k - (request.k / 2);
-  if (half.k == request.k) return solve_end(half);
-  const double share = 2 * std::sqrt(static_cast<double>(request.k));  // refining may mix the residuals
+  half.k = count - (count / 2);
+  if (count == 1) return solve_end(half);
+  const double share = 2 * std::sqrt(static_cast<double>(count));  // refining may mix the residuals
   half.tol = request.tol / share;
   Eigenpairs high = solve_end(half);
   const std::vector<double> locked = join_columns(request.locked, vectors_of(high, size), run);
   half.locked = {locked.data(), size, request.locked.cols() + half.k};
   half.wanted = Wanted::kSmallest;
-  half.k = request.k / 2;
+  half.k = count / 2;
   half.norm = high.norm;
   Eigenpairs low = solve_end(half);
 
   std::vector<double> both = join_columns(read_only(vectors_of(low, size)), vectors_of(high, size), run);
   const double tolerance = std::max(low.tolerance, request.tol * low.norm);
-  Eigenpairs pairs = refine(matrix, request, {both.data(), size, request.k}, false, tolerance, run);
+  Eigenpairs pairs = refine(matrix, request, {both.data(), size, count}, tolerance, run);
+  pairs.converged = pairs.converged && (request.k == count || (low.converged && high.converged));
   pairs.norm = low.norm;
   pairs.n_iter = low.n_iter + high.n_iter;
   return pairs;
@@ -110,7 +113,7 @@ Eigenpairs interior(const SymmetricOperator& matrix, const EigenRequest& request
   Eigenpairs found = iterate(SquaredOperator(matrix), squared, {}, run);
   const double norm = std::sqrt(found.norm);
   const double tolerance = std::max(request.tol, kSquaredFloor) * norm;
-  Eigenpairs pairs = refine(matrix, request, vectors_of(found, matrix.size()), true, tolerance, run);
+  Eigenpairs pairs = refine(matrix, request, vectors_of(found, matrix.size()), tolerance, run);
   pairs.norm = norm;
   pairs.n_iter = found.n_iter;
   return pairs;
@@ -158,7 +161,13 @@ Eigenpairs select_pairs(const SymmetricOperator& matrix, const EigenRequest& req
     return rescued(nearest_zero(matrix, limited, solve_end, run), request);
   }
   const EndSolver solve_surely = [&](const EigenRequest& end) { return rescued(solve_any_end(end), end); };
-  return request.wanted == Wanted::kBothEnds ? both_ends(matrix, limited, solve_surely, run) : solve_surely(limited);
+  return request.wanted == Wanted::kBothEnds ? both_ends(matrix, limited, request.k, solve_surely, run)
+                                             : solve_surely(limited);
+}
+
+Eigenpairs largest_of_both_ends(const SymmetricOperator& matrix, const EigenRequest& request,
+                                const EndSolver& solve_end, Run& run) {
+  return both_ends(matrix, request, 2 * request.k, solve_end, run);
 }
 
 }  // namespace parlearn::detail::lanczos

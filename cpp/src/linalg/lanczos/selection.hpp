@@ -13,4 +13,8 @@ using EndSolver = std::function<Eigenpairs(const EigenRequest& request)>;
 Eigenpairs select_pairs(const SymmetricOperator& matrix, const EigenRequest& request, const EndSolver& solve_end,
                         Run& run);
 
+/// The largest in magnitude, as the best of k from each end.
+Eigenpairs largest_of_both_ends(const SymmetricOperator& matrix, const EigenRequest& request,
+                                const EndSolver& solve_end, Run& run);
+
 }  // namespace parlearn::detail::lanczos
