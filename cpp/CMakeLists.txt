@@ -9,6 +9,15 @@ target_include_directories(parlearn PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOU
 target_include_directories(parlearn SYSTEM PRIVATE ${PARLEARN_JSON_INCLUDE_DIR})
 target_link_libraries(parlearn PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
 
+# Saves a fifth of a build. Linters cannot read GCC's precompiled headers, and compiler caches miss on them.
+function(parlearn_precompile_standard_headers target)
+  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    target_precompile_headers(${target} PRIVATE <algorithm> <atomic> <chrono> <cmath> <filesystem> <functional> <memory>
+                              <numeric> <optional> <sstream> <stdexcept> <string> <variant> <vector>)
+  endif()
+endfunction()
+parlearn_precompile_standard_headers(parlearn)
+
 # Compiles the one kernel source for an instruction set. Further arguments are its compiler flags.
 function(parlearn_add_kernels level name)
   set(target parlearn_kernels_${level})
