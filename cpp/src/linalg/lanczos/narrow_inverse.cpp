@@ -78,8 +78,8 @@ bool NarrowInverse::move_shift(double first, double residual) {
     const double trial = is_first_try ? above_ - distance_ : (below_ + above_) / 2;
     (factorize(trial) ? below_ : above_) = trial;
   }
-  if (first - below_ > 40 * std::max(distance_, residual))
-    return false;  // a locked vector's value holds the shift back
+  // A locked vector's value may hold the shift back.
+  if (first - below_ > std::max(640 * distance_, 40 * residual)) return false;
   return factorize(below_ - distance_);
 }
 
@@ -115,7 +115,7 @@ bool NarrowInverse::correct(const Estimates& estimates, View residuals) {
   if (std::max(spread, residual) > kWidestSpread * width_) return false;
   // Too near an eigenvalue that fills the block, the inverse gives back nothing but more copies of it.
   if (spread > 1e-13 * std::max(width_, std::abs(first))) {
-    distance_ = std::max(spread / 4, residual / 200);
+    distance_ = std::max(spread / 64, residual / 200);
   } else if (residual > last_residual_ / 4) {
     distance_ = std::min(100 * distance_, kWidestSpread * width_);
   }
