@@ -86,6 +86,9 @@ class SpectralEstimator(Estimator):
             rows = self._training_matrix(X)
             matrix, points = self._training_matrix(self._kernel(rows)), view(rows)
         model = self._model_type.fit(view(matrix), options, node_ids, points, n_jobs, on_progress)
+        if options.affinity not in MATRIX_AFFINITIES and _is_symmetric(matrix):
+            message = "X is symmetric, but was read as points. For affinities, pass affinity='precomputed'."
+            warnings.warn(message, UserWarning, stacklevel=3)
         return model, options.affinity == "precomputed" and not sp.issparse(matrix)
 
     def _publish(self, X: Any, model: Any, dense: bool, concerns: list[str]) -> None:
@@ -149,6 +152,12 @@ class SpectralEstimator(Estimator):
         kept = places[edges.col] >= 0
         entries = edges.data[kept], (edges.row[kept], places[edges.col[kept]])
         return self._training_matrix(sp.csr_array(entries, shape=(graph.n_nodes, model.n_samples))), places
+
+
+def _is_symmetric(matrix: Any) -> bool:
+    if matrix.shape[0] != matrix.shape[1]:
+        return False
+    return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix + matrix.T).max())
 
 
 def small_components(model: Any, fate: str) -> list[str]:

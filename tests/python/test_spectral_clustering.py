@@ -224,6 +224,11 @@ def test_asymmetric_and_negative_affinities(form):
     assert len(model.labels_) == 240
 
 
+def test_affinities_that_are_read_as_points_are_noticed():
+    with pytest.warns(UserWarning, match="affinity='precomputed'"):
+        fit(rbf_kernel(BLOBS[0]), 4)
+
+
 @pytest.mark.parametrize(
     ("X", "options", "error", "message"),
     [
