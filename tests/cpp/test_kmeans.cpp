@@ -149,10 +149,10 @@ TEST(kmeans_sums_survive_an_outlier_passing_through) {
 
 TEST(kmeans_costs_match_their_formulas_dense_and_sparse) {
   const Table table(203, 21, [](Random& random, auto row, auto col) { return std::exp(blob(random, row, col) / 3); });
-  std::vector<std::int32_t> offsets;
-  std::vector<std::int32_t> indices;
-  for (std::int32_t row = 0; row <= table.rows; ++row) offsets.push_back(row * 21);
-  for (std::int32_t at = 0; at < table.rows * 21; ++at) indices.push_back(at % 21);
+  std::vector<std::int32_t> offsets(table.rows + 1);
+  std::vector<std::int32_t> indices(table.values.size());
+  for (std::int32_t row = 0; row <= table.rows; ++row) offsets[row] = row * 21;
+  for (std::int32_t at = 0; at < table.rows * 21; ++at) indices[at] = at % 21;
   const SparseView sparse{table.rows, table.cols, offsets, indices, table.values};
   for (const char* metric : {"euclidean", "cosine", "manhattan", "kl", "itakura_saito"}) {
     KMeansOptions options;

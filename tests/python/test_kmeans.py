@@ -98,6 +98,11 @@ def test_rows_without_weight_attract_no_center(init):
     assert np.abs(model.cluster_centers_).max() < 10
 
 
+def test_one_overwhelming_weight_hides_no_inertia():
+    model = KMeans(1).fit([[0.1], [1.1], [3.1]], sample_weight=[1, 1e20, 1])
+    assert model.inertia_ == pytest.approx(5)
+
+
 @pytest.mark.parametrize("name", ["s1", "s3", "a3", "birch1", "unbalance"])
 def test_defaults_find_every_true_cluster(data_dir, name):
     X, labels = (np.loadtxt(data_dir / "sipu" / f"{name}.{part}.gz") for part in ("data", "labels0"))

@@ -36,6 +36,14 @@ void for_changed(const std::int32_t* labels, const std::int32_t* counted, std::i
   }
 }
 
+// Offsets from the heaviest row add up to at most the spread times the number of rows.
+std::int32_t heaviest(const Points& points, const RowList& rows) {
+  const auto is_lighter = [&](std::int32_t left, std::int32_t right) {
+    return points.weight(left) < points.weight(right);
+  };
+  return *std::max_element(rows.ids, rows.ids + (points.is_weighted() ? rows.count : 1), is_lighter);
+}
+
 }  // namespace
 
 void ClusterSums::Totals::add(const Totals& more) {
@@ -102,7 +110,7 @@ void ClusterSums::apply(const Members& changes) {
   for (std::size_t cluster = 0; cluster < totals_.size(); ++cluster) {
     const RowList entries = changes.of(cluster);
     if (entries.count == 0) continue;
-    if (totals_[cluster].count == 0) points_.read(entries.ids[0], &anchors_[cluster * stride_]);
+    if (totals_[cluster].count == 0) points_.read(heaviest(points_, entries), &anchors_[cluster * stride_]);
     first_parts.push_back(parts.size());
     for (std::int64_t first = 0; first < entries.count; first += part_size) {
       parts.push_back({static_cast<std::int64_t>(cluster),
@@ -181,8 +189,8 @@ double ClusterSums::spread(std::int64_t cluster) const {
 
 bool ClusterSums::is_worn(std::int64_t cluster) const {
   const Totals& totals = totals_[cluster];
-  return totals.removed_weight > 0 && (totals.removed_weight > kMostWear * totals.weight ||
-                                       totals.squares + totals.removed_squares > kMostWear * spreads_[cluster]);
+  return totals.removed_weight > kMostWear * totals.weight ||
+         totals.squares + totals.removed_squares > kMostWear * spreads_[cluster];
 }
 
 void ClusterSums::mean(std::int64_t cluster, double* values) const {

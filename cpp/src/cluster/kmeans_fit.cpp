@@ -28,6 +28,9 @@ constexpr double kBudgetAfterSample = 60;
 // As shares of the loss.
 constexpr double kRoughGain = 1e-4;
 constexpr double kFineGain = 1e-5;
+constexpr double kLastGain = 1e-8;
+constexpr double kLastStride = 1.85;
+constexpr int kPlainSteps = 10;  // of max_iter, kept for after the long strides
 
 class Fit {
  public:
@@ -39,13 +42,13 @@ class Fit {
         limits_(lloyd_limits(points, options.max_iter, options.tol, run)) {}
 
   Clustering plain(std::optional<Centers> given) {
-    if (given) return finish(make_partition(points_, std::move(*given), run_), false);
+    if (given) return finish(make_partition(points_, std::move(*given), run_));
     std::optional<Starts> starts(std::in_place, points_, options_.n_clusters, options_.random_state, run_);
     Clustering best;
     for (int start = 0; start < *options_.n_init; ++start) {
       Centers centers = starts->next(seeding());
       if (start + 1 == *options_.n_init) starts.reset();
-      Clustering found = finish(make_partition(points_, std::move(centers), run_), false);
+      Clustering found = finish(make_partition(points_, std::move(centers), run_));
       if (start == 0 || found.inertia < best.inertia * (1 - 1e-12)) best = std::move(found);
     }
     return best;
@@ -109,11 +112,16 @@ class Fit {
   }
 
   // The run of Lloyd's algorithm that `tol` and `max_iter` speak of.
-  Clustering finish(std::unique_ptr<Partition> partition, bool is_assigned) {
-    if (!is_assigned) partition->assign();
+  Clustering finish(std::unique_ptr<Partition> partition, bool is_refined = false) {
+    if (!is_refined) partition->assign();
     Clustering found;
-    found.n_iter = run_lloyd(*partition, limits_, 1,
-                             [&](int iteration) { log("fit", iteration, options_.max_iter, partition->loss()); });
+    const auto count = [&] { log("fit", ++found.n_iter, options_.max_iter, partition->loss()); };
+    // Rows with no clear clusters creep for hundreds of iterations, in which long strides get further.
+    if (is_refined && partition->can_overshoot() && options_.max_iter > kPlainSteps) {
+      const double least_shift = kLastStride * kLastStride * limits_.least_shift;
+      run_lloyd(*partition, {options_.max_iter - kPlainSteps, least_shift, kLastGain}, kLastStride, count);
+    }
+    run_lloyd(*partition, {options_.max_iter - found.n_iter, limits_.least_shift, limits_.least_gain}, 1, count);
     fill_empty_clusters(*partition);
     found.metric = options_.metric;
     found.n_features = points_.cols();

@@ -53,8 +53,7 @@ LloydLimits lloyd_limits(const Points& points, int max_iter, double tol, Run& ru
   return {max_iter, tol * mean_variance(points, run), 0};
 }
 
-int run_lloyd(Partition& partition, const LloydLimits& limits, double stride,
-              const std::function<void(int)>& after_each) {
+int run_lloyd(Partition& partition, const LloydLimits& limits, double stride, const std::function<void()>& after_each) {
   for (int iteration = 1;; ++iteration) {
     partition.run.check_interrupt();
     const double before = partition.loss();
@@ -63,7 +62,7 @@ int run_lloyd(Partition& partition, const LloydLimits& limits, double stride,
     const double shift = partition.move_centers(vacancies.rows.empty() ? stride : 1);
     if (shift > 0 || !vacancies.rows.empty()) partition.assign();
     const bool stalls = limits.least_gain > 0 && before - partition.loss() <= limits.least_gain * before;
-    if (after_each) after_each(iteration);
+    if (after_each) after_each();
     if (iteration >= limits.max_iter || shift <= limits.least_shift || stalls) return iteration;
   }
 }

@@ -16,10 +16,10 @@ struct LloydLimits {
 LloydLimits lloyd_limits(const Points& points, int max_iter, double tol, Run& run);
 
 /// Lloyd's algorithm, on a partition that is assigned and stays so. Returns the number of iterations, and calls
-/// `after_each` with each one's number. A `stride` from 1 to 2 moves centres that many times as far as their means,
+/// `after_each` as one ends. A `stride` from 1 to 2 moves centres that many times as far as their means,
 /// which still lowers the loss and crosses its flats sooner.
 int run_lloyd(Partition& partition, const LloydLimits& limits, double stride = 1,
-              const std::function<void(int)>& after_each = {});
+              const std::function<void()>& after_each = {});
 
 /// Puts the centres of empty clusters on the rows that fit worst, until there are none or every row fits exactly.
 void fill_empty_clusters(Partition& partition);

@@ -59,7 +59,7 @@ void Points::check_weights(Run& run) const {
                                 std::to_string(rows()) + " rows");
   }
   const std::int64_t bad = first_bad_row(rows(), grain_for(1), run, [&](std::int64_t row, int /*thread*/) {
-    return !(weights_[row] >= 0 && weights_[row] <= kMaxValue);
+    return std::isnan(weights_[row]) || weights_[row] < 0 || weights_[row] > kMaxValue;
   });
   if (bad == rows()) return;
   std::ostringstream message;

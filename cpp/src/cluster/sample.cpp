@@ -58,7 +58,7 @@ FeatureMatrix Sample::copy_sparse(const SparseView& source, Run& run) {
   }
   indices_ = Buffer<std::int32_t>(offsets_[count]);
   doubles_ = Buffer<double>(offsets_[count]);
-  run.for_ranges(count, grain_for(1 + (offsets_[count] / count)), [&](std::int64_t begin, std::int64_t end, int) {
+  run.for_ranges(count, grain_for(1 + (offsets_[count] / (count + 1))), [&](std::int64_t begin, std::int64_t end, int) {
     for (std::int64_t at = begin; at < end; ++at) {
       std::int64_t from = source.offsets[rows_[at]];
       for (std::int64_t to = offsets_[at]; to < offsets_[at + 1]; ++to, ++from) {
