@@ -3,8 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/lazy.hpp"
 #include "neighbors/block_walk.hpp"
-#include "recommend/lazy.hpp"
 #include "schedule/backoff.hpp"
 
 namespace parlearn::detail {

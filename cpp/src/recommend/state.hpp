@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "core/dense.hpp"
+#include "core/lazy.hpp"
 #include "core/memory.hpp"
 #include "core/run.hpp"
 #include "core/sparse.hpp"
 #include "parlearn/recommender.hpp"
-#include "recommend/lazy.hpp"
 #include "recommend/model_settings.hpp"
 #include "recommend/packed_candidates.hpp"
 
