@@ -1,0 +1,67 @@
+"""Reading the value of a flag, for argparse."""
+
+import argparse
+import csv
+import math
+from collections.abc import Callable
+
+_INT32_MAX = 2**31 - 1
+
+
+def nonempty_id(text: str) -> str:
+    """Read an id."""
+    if not text:
+        raise argparse.ArgumentTypeError("the id is empty")
+    return text
+
+
+def column(text: str) -> int | str:
+    """Read a name or a position."""
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
+def columns(text: str) -> list[int | str]:
+    """Read names or positions, with commas between."""
+    names = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
+    if not names or not all(names):
+        raise argparse.ArgumentTypeError(f"expected names or positions with commas between, not {text!r}")
+    return [column(name) for name in names]
+
+
+def integer(least: int, most: int = _INT32_MAX) -> Callable[[str], int]:
+    """Make a reader of integers in a range."""
+
+    def convert(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"expected an integer from {least} to {most}, not {text!r}")
+        return int(text)
+
+    return convert
+
+
+def _number(expected: str, allowed: Callable[[float], bool]) -> Callable[[str], float]:
+    def convert(text: str) -> float:
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not allowed(number):
+            raise argparse.ArgumentTypeError(f"expected {expected}, not {text!r}")
+        return number
+
+    return convert
+
+
+finite = _number("a number", math.isfinite)
+share = _number("a share between 0 and 1", lambda number: 0 < number < 1)
+_penalty = _number("auto or a number from 0", lambda number: 0 <= number < math.inf)
+
+
+def clusters(text: str) -> int | str:
+    """Read a count, or ``auto``."""
+    return text if text == "auto" else integer(1)(text)
+
+
+def regularization(text: str) -> float | str:
+    """Read a penalty, or ``auto``."""
+    return text if text == "auto" else _penalty(text)

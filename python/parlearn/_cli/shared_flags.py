@@ -1,0 +1,79 @@
+"""Flags that several commands take."""
+
+import argparse
+from collections.abc import Sequence
+
+from . import flag_types
+
+DUPLICATES = ("last", "sum", "mean", "error")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    """Take a trained recommender."""
+    parser.add_argument("model", metavar="MODEL", help="a file written by parlearn train")
+
+
+def add_table_output(parser: argparse.ArgumentParser) -> None:
+    """Take a file for the resulting table."""
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="CSV or Parquet, by suffix (default: standard output)"
+    )
+
+
+def add_seed(parser: argparse.ArgumentParser, purpose: str) -> None:
+    """Take a seed."""
+    parser.add_argument(
+        "--seed",
+        type=flag_types.integer(0, 2**32 - 1),
+        default=0,
+        metavar="N",
+        help=f"for {purpose} (default: 0)",
+    )
+
+
+def add_quiet(parser: argparse.ArgumentParser) -> None:
+    """Take -q."""
+    parser.add_argument(
+        "-q", "--quiet", action="store_true", help="no progress or notes; warnings still show"
+    )
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    """Take a number of threads."""
+    parser.add_argument(
+        "--threads", type=flag_types.integer(1), metavar="N", help="default: every usable core"
+    )
+
+
+def add_reader(parser: argparse.ArgumentParser, *, takes_id_type: bool) -> None:
+    """Take the options of `read_interactions`."""
+    group = parser.add_argument_group("reading the file", "Layout and columns are detected unless given.")
+    add_columns(group, ("user", "item"), ("value", "time"))
+    group.add_argument(
+        "--duplicates", choices=DUPLICATES, help="for a repeated pair (default: last, warning)"
+    )
+    add_dialect(group, takes_id_type=takes_id_type)
+
+
+def add_columns(group: argparse._ArgumentGroup, needed: Sequence[str], optional: Sequence[str]) -> None:
+    """Take a column for each role."""
+    for role in (*needed, *optional):
+        either = group.add_mutually_exclusive_group()
+        dest = f"{role}_column"
+        either.add_argument(
+            f"--{role}-column", type=flag_types.column, metavar="COL", help="a name, or a position from 0"
+        )
+        if role in optional:
+            either.add_argument(
+                f"--no-{role}", dest=dest, action="store_const", const=False, help=f"read no {role}s"
+            )
+
+
+def add_dialect(group: argparse._ArgumentGroup, *, takes_id_type: bool) -> None:
+    """Take how a text file is written."""
+    add = group.add_argument
+    add("--sep", help="the separator; also 'tab' or 'space'")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
+    add("--encoding", default="utf-8-sig", help="default: UTF-8")
+    if takes_id_type:  # the other commands take the model's
+        add("--id-type", choices=["int", "str"], help="default: integers if every id is written as one")
