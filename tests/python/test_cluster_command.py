@@ -230,6 +230,23 @@ def test_a_mistake_is_one_line(cli, line, cause):
     assert (out, sorted(Path().iterdir())) == ("", before)
 
 
+@pytest.mark.parametrize(
+    ("text", "flags", "status", "words"),
+    [
+        ("a,b\n1,2\n", "-k auto", 2, "There is 1 row"),
+        ("a,b\n1,1\n1,1\n", "-k 2", 0, "the data has too few distinct rows."),
+        ("id,a,b\n7,1,1\n8,2,-1e40\n", "-k 2", 2, "'b' is -1e+40 in the row 8"),
+        ("id,a,b\n7,1,1\n8,2,-1e40\n", "-k 2 --standardize", 0, "2 clusters"),
+        ("a b 1e40\nb c 1\n", "-k 2 --graph", 2, "Weights are at most 1e+30"),
+    ],
+)
+def test_messages_never_speak_of_x(cli, text, flags, status, words):
+    Path("odd.csv").write_text(text)
+    err = cli(f"cluster odd.csv {flags}", status).err
+    assert words in err
+    assert "X" not in err
+
+
 def test_matplotlib_is_asked_for_before_the_work(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     assert "pip install 'parlearn[plot]'" in cli("cluster absent.csv -k 2 --plot p.png", status=2).err

@@ -154,7 +154,7 @@ def _cluster_table(args: Namespace, say: Say) -> _Result:
     )
     options = _options(args, len(points.values), "row")
     metric = args.metric or "euclidean"
-    cluster_input.check_domain(points, metric)
+    cluster_input.check_domain(points, metric, is_scaled=bool(args.standardize))
     for line in cluster_input.describe_table(points):
         say(line)
     cluster_input.question_columns(points, is_chosen=args.columns is not None)
@@ -200,6 +200,10 @@ def _cluster_graph(args: Namespace, say: Say) -> _Result:
     ties = cluster_summary.ties_of(graph.adjacency)
     if not len(ties.weights):
         raise ValueError(f"{args.data} has no edge between two different nodes.")
+    if (largest := np.abs(graph.adjacency.data).max()) > cluster_input.MAX_VALUE:
+        raise ValueError(
+            f"Weights are at most {cluster_input.MAX_VALUE:g} in size, but {args.data} has {largest:g}."
+        )
     n_negative = int(np.count_nonzero(ties.weights < 0))
     if n_negative and args.laplacian in ("normalized", "unnormalized"):
         raise ValueError(

@@ -10,6 +10,7 @@ from .._tables.vocabulary import EDGES, simplify
 from ..graph import Graph
 from .messages import count
 
+MAX_VALUE = 1e30  # as in the estimators
 _LABEL_NAMES = {"label", "labels", "class", "target", "cluster"}
 _SWAMPING_SHARE = 0.95  # of the variance
 _SWAMPING_RATIO = 10  # of standard deviations
@@ -60,19 +61,28 @@ def moments(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[n
     return mean, unit * np.sqrt(squares / len(values))
 
 
-def check_domain(points: Points, metric: str) -> None:
-    """Refuse a number that a divergence is not defined for, by its column's name."""
-    if metric not in ("kl", "itakura_saito"):
-        return
-    outside = points.values < 0 if metric == "kl" else points.values <= 0
-    if outside.any():
+def check_domain(points: Points, metric: str, *, is_scaled: bool) -> None:
+    """Refuse a number that is too large, or that a divergence is not defined for, by its column's name."""
+
+    def refuse(outside: NDArray[np.bool_], rule: str) -> None:
+        if not outside.any():
+            return
         row, column = divmod(int(outside.argmax()), outside.shape[1])
         place = (
             f"row {row} (counting from 0)" if points.ids is None else f"the row {show(points.ids.item(row))}"
         )
         raise ValueError(
-            f"--metric {metric} needs numbers {'of at least' if metric == 'kl' else 'above'} 0, but "
-            f"{show(points.names[column])} is {points.values[row, column]:g} in {place}."
+            f"{rule}, but {show(points.names[column])} is {points.values[row, column]:g} in {place}."
+        )
+
+    if metric == "kl":
+        refuse(points.values < 0, "--metric kl needs numbers of at least 0")
+    if metric == "itakura_saito":
+        refuse(points.values <= 0, "--metric itakura_saito needs numbers above 0")
+    if not is_scaled and max(points.values.max(), -points.values.min()) > MAX_VALUE:
+        refuse(
+            np.abs(points.values) > MAX_VALUE,
+            f"Without --standardize, numbers are at most {MAX_VALUE:g} in size",
         )
 
 
