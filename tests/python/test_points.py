@@ -57,6 +57,9 @@ def spellings(text):
         "country,2019,2020\n" + BODY,
         "id,400.5,410.5\n" + BODY,
         ",0,1\n" + BODY,
+        "sample,400,410\n" + BODY,
+        "x\ty\n" + BODY.replace(",", "\t"),
+        '"x" "y"\n"b" 1.5 -2\n"a" 3.25 4.5\n"c" 0.5 1000\n',
         ',name,x,y\n0,"b",1.5,-2\n1,"a",3.25,4.5\n2,"c",0.5,1000\n',
     ],
 )
@@ -119,6 +122,9 @@ def test_what_pandas_and_numpy_write(read, tmp_path, index, width):
         ((CLEAN + "Zoë,1,2\n").encode("cp1252"), "line 5: .* encoding option"),
         ("x;y\n1;1.234\n2;5\n", "line 2: in the column 'y', .* decimal option"),
         ("id,user_id\n1,2\n", "No column is left"),
+        ("Wert\n1,5\n3,25\n", "line 1: .* --sep ';'"),
+        (",x,y\n,1,2\n,3,4\n", "line 2: in column 0 .* --drop 0"),
+        ('x,y\n1,"1,234"\n2,5\n', r"line 2: in the column 'y', .* decimal option to '.' or ','\.$"),
         ("x,y\n", "no rows"),
         ("", "no rows"),
         ("4 4\n2 4\n1 3\n2 4\n1 3\n", "METIS .* pass --graph"),
@@ -129,6 +135,35 @@ def test_names_the_line_and_the_cause(read, content, message):
     with pytest.raises(ValueError, match=message) as caught:
         read(content)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("header", [None, True])
+def test_rs_header_names_the_columns_after_the_row_numbers(read, header):
+    points = read(
+        '"x" "y"\n' + "".join(f'"{n}" 0.5 {n * n}\n' for n in range(1, 6)), dialect={"header": header}
+    )
+    assert (points.names, points.ids.tolist()) == (["x", "y"], [1, 2, 3, 4, 5])
+
+
+def test_a_lone_columns_name_may_hold_spaces(read):
+    points = read("Annual income\n1.5\n2\n7\n")
+    assert (points.names, points.values.tolist()) == (["Annual income"], [[1.5], [2], [7]])
+
+
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("row", [0, 2])
+def test_a_row_of_missing_values_does_not_vanish_in_silence(read, width, row):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(5, width))).add_prefix("x")
+    frame.iloc[[row, 4]] = np.nan
+    with pytest.warns(UserWarning, match=rf"empty on line {row + 2} \(1 such"):
+        assert len(read(frame.to_csv(index=False)).values) == 3
+
+
+def test_evenly_rising_numbers_may_be_a_header(read):
+    text = "gene,0,0.1,0.2,0.3\na,5,1,4,2\nb,3,3,9,1\n"
+    with pytest.warns(UserWarning, match="Line 1 .* --header"):
+        read(text)
+    assert [len(read(text, dialect={"header": header}).values) for header in (True, False)] == [2, 3]
 
 
 def test_parquet_faults_name_the_row_and_the_column(read, tmp_path):

@@ -18,7 +18,7 @@ from .ids import Codes, look_up
 from .layout import Layout
 from .messages import RowError, warn
 from .plain_rows import PlainParser
-from .records import LineError, Record, count_line_ends, split_records, to_utf8
+from .records import LineError, Record, count_line_ends, empty_rows, split_records, to_utf8
 
 BLOCK_CHARS = 1 << 22
 _MAX_QUOTED_LINES = 10_000
@@ -73,6 +73,7 @@ class TextColumns:
         self._numbers: dict[int, NDArray[np.float64]] = {}  # by their block's first row
         self._lines: list[range | NDArray[Any]] = []
         self._doubtful_comments: list[int] = []
+        self.empty_lines: list[int] = []  # passed over, though they are as wide as a row
         n_threads = min(_core.default_thread_count(), _MAX_THREADS)
         with ThreadPoolExecutor(n_threads) as pool:
             pending: deque[tuple[str, Future[_Block | None]]] = deque()
@@ -158,6 +159,8 @@ class TextColumns:
             }
             self._lines.append(np.array([row.line for row in rows]))
             next_line = line + count_line_ends(text)
+            if len(rows) < next_line - line:
+                self.empty_lines += empty_rows(text, self._layout.sep, self._layout.width, line)
         else:
             pieces, next_line = block.pieces, line + len(block.numbers)
             if block.numbers.size:

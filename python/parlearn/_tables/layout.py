@@ -138,7 +138,11 @@ def _detect_separator(head: str, rule: HeaderRule) -> str:
         starts = [record.start for record in _first_records(head, ",", rule) if len(record.fields) > 1]
         if all(rule.spaced_decimal_commas.match(head, start) for start in starts):
             return WHITESPACE
-    return best if splits else WHITESPACE
+    if splits:
+        return best
+    records = _first_records(head, WHITESPACE, rule)
+    is_one_column = len(records) > 2 and all(len(record.fields) == 1 for record in records[1:])
+    return "\t" if is_one_column else WHITESPACE  # whose name may hold spaces
 
 
 def _commented_header(head: str, sep: str, first: Record, width: int, rule: HeaderRule) -> Record | None:

@@ -60,7 +60,7 @@ class PointColumns:
         if self.id in asked:
             raise ValueError(f"--id and --columns both give {self.title(self.id)}.")
         free = sorted(set(range(width)) - {self.id, *asked, *dropped})
-        if index is None and names and width > 1 and names[0] in ("", "#", "Unnamed: 0"):
+        if index is None and names and width > 1 and names[0] in ("", "#", "Unnamed: 0") and any(sample(0)):
             index = 0
         id_like = [at for at in free if at == index or (names and is_id_column(names[at], sample(at)))]
         self.is_guess = False  # the id is taken only because it is text in the first column
@@ -126,11 +126,11 @@ class PointColumns:
             first = min(faults, key=lambda at: faults[at].row)
             others = [self.name(at) for at in faults if at != first]
             also = f" There are also empty or bad cells in {show_some(others)}." if others else ""
-            raise RowError(
-                f"in {self.title(first)}, {faults[first].cause}{also} Put a number in each such cell, remove "
-                f"those rows, or pass {self.drop_flag(list(faults))}.",
-                faults[first].row,
-            )
+            cause = f"in {self.title(first)}, {faults[first].cause}"
+            if "the decimal option" not in cause:
+                drop = self.drop_flag(list(faults))
+                cause += f"{also} Put a number in each such cell, remove those rows, or pass {drop}."
+            raise RowError(cause, faults[first].row)
 
     def points(self, values: NDArray[np.float64], encoded: Encoded | None) -> Points:
         """Check the ids, and put the parts together."""

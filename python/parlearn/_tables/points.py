@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from .adjacency import Edges
-from .blocks import Selection
+from .blocks import Selection, TextColumns
 from .compression import content_suffix
 from .frames import sample_cells
 from .ids import cast_ids, encode_ids
-from .layout import Layout, detect_layout
+from .layout import Layout
 from .matrix_market import read_preamble
-from .messages import RowError
+from .messages import RowError, warn
 from .metis import read_metis
 from .point_columns import Choice, PointColumns, Points
+from .records import empty_rows
 from .sources import Dialect, Source, blaming_lines, open_source
-from .table_header import TableHeader
+from .table_header import table_layout
 from .text_ids import refuse_missing, typed_ids
 from .values import as_values, decimal_marks, parse_values
 
@@ -37,7 +38,7 @@ def _text_points(source: Source, choice: Choice, id_type: type | None) -> Points
         if isinstance(text, Edges) or read_preamble(text.head):
             kind = "METIS" if isinstance(text, Edges) else "Matrix Market"
             raise ValueError(f"A {kind} file is read only as a graph; pass --graph.")
-        layout = detect_layout(text.head, source.dialect.sep, TableHeader(), source.dialect.header)
+        layout = table_layout(text.head, source.dialect.sep, source.dialect.header)
         if not layout.rows:
             raise ValueError("The file has no rows of data.")
         whole = [row for row in layout.rows if row.filled <= layout.width <= len(row.fields)]
@@ -60,10 +61,22 @@ def _text_points(source: Source, choice: Choice, id_type: type | None) -> Points
         values, faults = table.pop_matrix(lambda cells: parse_values(cells, decimal, layout.sep != ";"))
         columns.refuse_faults(faults)
         if columns.id is None:
+            _question_empty_rows(text.head, layout, table)
             return columns.points(values, None)
         ids = table.pop_ids(columns.id)
         refuse_missing(ids, "row")
         return columns.points(values, typed_ids(ids, id_type, "row", table.line_of))
+
+
+def _question_empty_rows(head: str, layout: Layout, table: TextColumns) -> None:
+    """Warn of rows with no values. Without ids, leaving one out moves the numbers of those below."""
+    lines = [*empty_rows(head[: layout.rows[0].start], layout.sep, layout.width), *table.empty_lines]
+    top, bottom = layout.header.line if layout.header else 0, table.line_of(len(table) - 1)
+    if lines := [line for line in lines if top < line < bottom]:
+        warn(
+            f"Every cell is empty on line {lines[0]} ({len(lines):,} such in all). Such a line gets no "
+            "label, and does not count when the rows are numbered."
+        )
 
 
 def _decimal_mark(layout: Layout, features: list[int]) -> str | None:

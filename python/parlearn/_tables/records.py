@@ -83,6 +83,12 @@ def split_records(text: str, sep: str, line: int = 1, comments: str = "#") -> It
         position, line = end, line + n_lines
 
 
+def empty_rows(text: str, sep: str, width: int, line: int = 1) -> Iterator[int]:
+    """Yield the lines of exactly ``width`` empty cells, which is how a row of missing values is written."""
+    spellings = {sep.join([cell] * width) for cell in ("", '""')}
+    return (at for at, match in enumerate(_LINE.finditer(text), line) if match[0] and match[1] in spellings)
+
+
 @functools.cache
 def _field_pattern(sep: str) -> re.Pattern[str]:
     padding = " *" if "\t" in sep else "[ \t]*"

@@ -1,9 +1,12 @@
 """Finding the header above a table of numbers, and the columns that identify its rows."""
 
 import re
+from itertools import pairwise
 
-from .layout import MAX_TITLE_ROWS, first_full
-from .records import Record
+from .columns import counts_rows
+from .layout import MAX_TITLE_ROWS, Layout, detect_layout, first_full
+from .messages import warn
+from .records import LineError, Record
 from .values import is_missing, is_number
 from .vocabulary import EVENTS, ID_NAME, ROW_NUMBER_NAMES, simplify
 
@@ -67,6 +70,53 @@ class TableHeader:
         return full[0] if full and is_header(records[full[0]]) else None
 
 
+def table_layout(head: str, sep: str | None, has_header: bool | None) -> Layout:
+    """Detect the layout. R's header has no cell above the row names, and a header may be all numbers."""
+    bare = detect_layout(head, sep, TableHeader(), False)
+    if has_header is False:
+        return bare
+    layout = _with_short_header(bare) or detect_layout(head, sep or bare.sep, TableHeader(), has_header)
+    if has_header is None and layout.header is None and len(layout.rows) > 1:
+        first, second = layout.rows[:2]
+        if _steps_evenly(first) and not _steps_evenly(second):
+            warn(
+                f"Line {first.line} was read as a row, but its numbers rise evenly, as names of columns may. "
+                "If it is the header, pass --header; if not, pass --no-header."
+            )
+    return layout
+
+
+def _with_short_header(layout: Layout) -> Layout | None:
+    """Take a first row of words, one cell short, for the header above row names and numbers."""
+    top, below = layout.rows[0], layout._replace(rows=layout.rows[1:])
+    if len(top.fields) != layout.width - 1 or any(map(_is_quantity, top.fields)) or not below.rows:
+        return None
+    if (
+        not holds_numbers(below.rows[0].fields[1:])
+        or TableHeader().find(below.rows, layout.width) is not None
+    ):
+        return None  # a title
+    ids = below.sample(0)
+    if counts_rows(ids) or (not holds_numbers(ids) and len(set(ids)) == len(ids)):
+        return below._replace(header=top._replace(fields=["", *top.fields]))
+    if (layout.sep, layout.width) == (",", 2):
+        raise LineError(
+            "this is one name above two columns. If it is a title, remove it; if the commas below are "
+            "decimal marks, pass --sep ';'.",
+            top.line,
+        )
+    return None
+
+
+def _steps_evenly(record: Record) -> bool:
+    cells = record.fields[not is_number(record.fields[0]) : record.filled]
+    try:
+        steps = {round(float(after) - float(before), 9) for before, after in pairwise(cells)}
+    except ValueError:
+        return False
+    return len(cells) > 3 and len(steps) == 1 and min(steps) > 0
+
+
 def holds_numbers(cells: list[str]) -> bool:
     """Tell whether at least half of the known cells are numbers or truth values, and there is one."""
     n_numbers = n_words = 0
@@ -97,13 +147,17 @@ def is_id_column(name: str, cells: list[str]) -> bool:
     return not has_fractions and len(set(cells)) == len(cells)
 
 
+def _may_name_ids(cell: str) -> bool:
+    return is_id_name(cell) or (cell.isalpha() and cell.lower() in {"name", "sample", "subject", "patient"})
+
+
 def _is_quantity(cell: str) -> bool:
     return is_number(cell) or cell.lower() in ("true", "false")
 
 
 def _are_numbered_names(cells: list[str], columns: list[list[str]]) -> bool:
     """Tell whether a row is a header such as ``id,400,410``, pandas' ``,0,1,2``, or ``country,2019,2020``."""
-    if is_id_name(cells[0]) and not any(map(is_id_name, columns[0])):
+    if _may_name_ids(cells[0]) and not any(map(_may_name_ids, columns[0])):
         return True
     first = int(not is_number(cells[0]))
     names, below = cells[first:], [cell for column in columns[first:] for cell in column]
