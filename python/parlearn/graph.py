@@ -35,7 +35,8 @@ class Graph:
     adjacency : SciPy sparse matrix or array-like of shape (n_nodes, n_nodes)
         Finite weights. They are copied.
     node_ids : array-like of shape (n_nodes,), optional
-        Distinct integers or text, kept exactly and in this order. Left out, the row numbers.
+        Distinct integers or text, kept exactly and in this order. Left out, a pandas frame's labels, or
+        else the row numbers.
     directed : bool, default=False
         Keep the two directions apart, so that the adjacency need not be symmetric.
     reciprocal : {"mean", "sum"}, default="mean"
@@ -75,6 +76,8 @@ class Graph:
                 f"At row {rows[error.row]}, column {columns[error.row]}: {error.cause}"
             ) from None
         listed = weights != 0
+        if node_ids is None and isinstance(adjacency, pd.DataFrame):
+            node_ids = _labels_of(adjacency)
         ids = _own_ids(node_ids, matrix.shape[0])
         self._adopt(Edges(rows[listed], columns[listed], weights[listed], ids), rules)
 
@@ -251,6 +254,22 @@ def read_edges(
         if not len(edges.sources):
             raise ValueError("The file has no rows of data.")
         return Graph._from_listed(edges, rules._replace(reciprocal="mean") if is_mirrored else rules)
+
+
+def _labels_of(frame: pd.DataFrame) -> pd.Index[Any]:
+    """Give the labels that a square frame's rows and columns share, or the names that only one side has."""
+    rows, columns = frame.axes
+    differs = rows.map(str) != columns.map(str)  # a CSV file turns the columns' integers into text
+    if not differs.any():
+        return rows
+    for numbers, names in ((rows, columns), (columns, rows)):
+        if numbers.equals(pd.RangeIndex(len(frame))) and not all(str(name).isdigit() for name in names):
+            return names
+    at = int(differs.argmax())
+    raise ValueError(
+        f"Row {at} of the adjacency is {show(rows.tolist()[at])}, but column {at} is "
+        f"{show(columns.tolist()[at])}. Give both the same labels in the same order, or pass node_ids."
+    )
 
 
 def _own_ids(node_ids: Any, n_nodes: int) -> Ids:

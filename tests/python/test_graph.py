@@ -287,3 +287,13 @@ def test_published_files(data_dir, name, n_nodes, n_rows, weights):
     graph = read_edges(data_dir / name, directed=True)
     assert (graph.n_nodes, graph.n_edges, graph.node_ids.dtype) == (n_nodes, n_rows, np.int64)
     assert (graph.adjacency.data.min(), graph.adjacency.data.max()) == weights
+
+
+def test_a_square_frame_keeps_its_labels_and_they_must_agree():
+    frame = pd.DataFrame([[0, 2], [2, 0]], index=["b", "a"], columns=["b", "a"])
+    for labelled in (frame, frame.reset_index(drop=True), frame.set_axis([0, 1], axis=1)):
+        assert edges(Graph(labelled)) == [("b", "a", 2)]
+    assert edges(Graph(pd.DataFrame(frame.to_numpy(), [7, 5], ["7", "5"]))) == [(7, 5, 2)]
+    for crossed in (frame[["a", "b"]], pd.crosstab(np.array([0, 1]), np.array([1, 2]))):
+        with pytest.raises(ValueError, match=r"Row 0 of the adjacency is .*, but column 0 is"):
+            Graph(crossed)
