@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 #include <functional>
+#include <numeric>
 #include <vector>
 
 #include "check.hpp"
@@ -74,7 +75,9 @@ double plain_cost(const std::string& metric, const double* row, const double* ce
 void check_nearest(const Table& table, const Centers& centers, const Labels& labels, bool ties_are_exact) {
   for (std::int64_t row = 0; row < table.rows; ++row) {
     const auto cost = [&](auto slot) {
-      return plain_cost("euclidean", table.view().row(row), centers.row(slot), table.cols);
+      const auto square = [](double x, double c) { return (x - c) * (x - c); };
+      return std::inner_product(table.view().row(row), table.view().row(row + 1), centers.row(slot), 0.0, std::plus<>(),
+                                square);
     };
     CHECK(centers.active[labels[row]] != 0);
     const double own = cost(labels[row]);
