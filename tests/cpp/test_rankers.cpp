@@ -194,7 +194,7 @@ TEST(ranker_sampled_rivals_estimate_the_exact_loss) {
   for (std::int64_t item = 0; item < 200; ++item) *items.row(item) = static_cast<float>(item) / 50;
   const auto loss_with = [&](std::int64_t n_rivals) {
     return RivalLists(sort_into_rows(clicks.events(), 320, 200, 0, run), all_ids(200), n_rivals, 0, run)
-        .evaluate(users, items, Side::kUsers, nullptr, run);
+        .evaluate(users, items, WhichSide::kUsers, nullptr, run);
   };
   CHECK(loss_with(50) != loss_with(200));
   CHECK_NEAR(loss_with(50) / loss_with(200), 1, 0.006);

@@ -18,11 +18,11 @@ StandardSide standardize(const BilinearScores::Source& users, const BilinearScor
 
 BilinearScores::BilinearScores(const Source& users, const Source& items, Run& run)
     : run_(run),
-      wide_side_(users.features.cols() >= items.features.cols() ? Side::kUsers : Side::kItems),
-      wide_source_(wide_side_ == Side::kUsers ? users : items),
-      wide_(standardize(users, items, wide_side_ == Side::kUsers, run)),
-      narrow_(standardize(users, items, wide_side_ == Side::kItems, run)) {
-  const Source& narrow = wide_side_ == Side::kUsers ? items : users;
+      wide_side_(users.features.cols() >= items.features.cols() ? WhichSide::kUsers : WhichSide::kItems),
+      wide_source_(wide_side_ == WhichSide::kUsers ? users : items),
+      wide_(standardize(users, items, wide_side_ == WhichSide::kUsers, run)),
+      narrow_(standardize(users, items, wide_side_ == WhichSide::kItems, run)) {
+  const Source& narrow = wide_side_ == WhichSide::kUsers ? items : users;
   narrow_factors_ = project(narrow_projection(), narrow.features, narrow.name, run);
 }
 
@@ -45,8 +45,8 @@ std::vector<double> BilinearScores::variances() const {
 }
 
 double BilinearScores::evaluate(const RivalLists& lists, const Matrix& wide_factors, double* slopes) const {
-  return wide_side_ == Side::kUsers ? lists.evaluate(wide_factors, narrow_factors_, wide_side_, slopes, run_)
-                                    : lists.evaluate(narrow_factors_, wide_factors, wide_side_, slopes, run_);
+  return wide_side_ == WhichSide::kUsers ? lists.evaluate(wide_factors, narrow_factors_, wide_side_, slopes, run_)
+                                         : lists.evaluate(narrow_factors_, wide_factors, wide_side_, slopes, run_);
 }
 
 RankingLoss BilinearScores::training_loss(std::shared_ptr<const RivalLists> lists) const {
@@ -74,7 +74,7 @@ RankingLoss BilinearScores::held_out_loss(std::shared_ptr<const RivalLists> list
 
 std::pair<Projection, Projection> BilinearScores::projections(const std::vector<double>& weights) const {
   std::pair both{wide_.projection(weights.data(), narrow_.cols()), narrow_projection()};
-  if (wide_side_ == Side::kItems) std::swap(both.first, both.second);
+  if (wide_side_ == WhichSide::kItems) std::swap(both.first, both.second);
   return both;
 }
 

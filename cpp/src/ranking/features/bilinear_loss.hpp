@@ -39,7 +39,7 @@ class BilinearScores {
   double evaluate(const RivalLists& lists, const Matrix& wide_factors, double* slopes) const;
 
   Run& run_;
-  Side wide_side_;
+  WhichSide wide_side_;
   const Source& wide_source_;
   StandardSide wide_;
   StandardSide narrow_;

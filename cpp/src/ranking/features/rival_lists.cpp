@@ -35,7 +35,7 @@ void draw_sample(const std::vector<std::int32_t>& items, Random random, std::vec
 // One thread's room to work on block after block.
 class RivalLists::Block {
  public:
-  Block(const RivalLists& lists, const Matrix& users, const Matrix& items, Side side)
+  Block(const RivalLists& lists, const Matrix& users, const Matrix& items, WhichSide side)
       : lists_(lists),
         all_users_(users),
         all_items_(items),
@@ -45,7 +45,7 @@ class RivalLists::Block {
         rivals_(lists.n_rivals_, width_),
         rival_columns_(width_, lists.n_rivals_),
         scores_(kBlockUsers, lists.n_rivals_),
-        slopes_(side == Side::kUsers ? kBlockUsers : lists.n_rivals_, width_) {}
+        slopes_(side == WhichSide::kUsers ? kBlockUsers : lists.n_rivals_, width_) {}
 
   double add(std::int64_t block, double* slopes, StopPoll& poll) {
     const Span<const std::int32_t> users = lists_.users_of(block);
@@ -58,13 +58,13 @@ class RivalLists::Block {
     }
     if (slopes == nullptr) return loss;
     // The scores are now their slopes G: the users' are G rivals, and the rivals' are G' users.
-    if (side_ == Side::kUsers) {
+    if (side_ == WhichSide::kUsers) {
       multiply(scores_, rivals_, slopes_, users.size());
     } else {
       kernel_.multiply({scores_.row(0), 1, scores_.stride(), users_.row(0), users_.stride(), slopes_.row(0),
                         slopes_.stride(), rivals.size(), slopes_.stride(), users.size(), false});
     }
-    const Span<const std::int32_t> rows = side_ == Side::kUsers ? users : rivals;
+    const Span<const std::int32_t> rows = side_ == WhichSide::kUsers ? users : rivals;
     for (std::int64_t place = 0; place < rows.size(); ++place) {
       kernel_.list_loss.add_scaled(slopes + (rows[place] * width_), 1, slopes_.row(place), width_);
     }
@@ -109,7 +109,7 @@ class RivalLists::Block {
     std::copy_n(list_.rival_slopes.begin(), rivals.size(), scores);
     for (std::int64_t at = 0; at < weights.row_size(user); ++at) {
       const std::int32_t item = weights.indices[first + at];
-      const bool of_users = side_ == Side::kUsers;
+      const bool of_users = side_ == WhichSide::kUsers;
       kernel_.list_loss.add_scaled(slopes + ((of_users ? user : item) * width_), list_.anchors[at].slope,
                                    of_users ? all_items_.row(item) : factors, width_);
     }
@@ -120,7 +120,7 @@ class RivalLists::Block {
   const RivalLists& lists_;
   const Matrix& all_users_;
   const Matrix& all_items_;
-  Side side_;
+  WhichSide side_;
   std::int64_t width_;
   Matrix users_;
   Matrix rivals_;
@@ -163,7 +163,7 @@ Span<const std::int32_t> RivalLists::rivals_of(std::int64_t block) const {
   return {&rivals_[n_rivals_ == n_items_ ? 0 : block * n_rivals_], n_rivals_};
 }
 
-double RivalLists::evaluate(const Matrix& users, const Matrix& items, Side side, double* slopes, Run& run) const {
+double RivalLists::evaluate(const Matrix& users, const Matrix& items, WhichSide side, double* slopes, Run& run) const {
   const std::int64_t width = users.cols();
   const auto cost_of = [&](std::int64_t block) {
     constexpr std::int64_t kPowerCycles = 20;
@@ -172,7 +172,7 @@ double RivalLists::evaluate(const Matrix& users, const Matrix& items, Side side,
     return (2 * n_events * (n_rivals_ + width)) + (n_rivals_ * ((kBlockUsers * kPowerCycles) + (4 * width)));
   };
   // Blocks share their items, but no users.
-  const bool is_shared = slopes != nullptr && side == Side::kItems;
+  const bool is_shared = slopes != nullptr && side == WhichSide::kItems;
   const auto add_blocks = [&](std::int64_t begin, std::int64_t end, double* sums, int thread) {
     Block room(*this, users, items, side);
     StopPoll poll(run, thread);

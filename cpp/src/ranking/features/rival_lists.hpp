@@ -9,7 +9,7 @@
 
 namespace parlearn::detail {
 
-enum class Side : std::uint8_t { kUsers, kItems };
+enum class WhichSide : std::uint8_t { kUsers, kItems };
 
 /// The loss of the scores users[u] . items[i]. Each block of users has a fixed sample of rival items, so the loss is a
 /// smooth function of the factors, and costs (events + users) * rivals rather than users * items.
@@ -21,7 +21,7 @@ class RivalLists {
   [[nodiscard]] double total_weight() const { return total_weight_; }
 
   /// Unless `slopes` is null, fills those zeros with the derivatives by one side's factors, row-major with no padding.
-  double evaluate(const Matrix& users, const Matrix& items, Side side, double* slopes, Run& run) const;
+  double evaluate(const Matrix& users, const Matrix& items, WhichSide side, double* slopes, Run& run) const;
 
   /// The memory that one of these takes, and that `threads` take to evaluate it.
   static double bytes(double n_events, double n_users, double n_rivals, double width, int threads);
