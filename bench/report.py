@@ -11,7 +11,14 @@ from parlearn import _core
 from peers import require
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-_NEED_DATA = ("gowalla", "recall", "warp", "letor", "accuracy")
+_NEED_DATA = (
+    *("gowalla", "recall", "warp", "letor", "accuracy"),
+    *("true-clusters", "sparse-kmeans", "lanczos", "networks"),
+)
+_PEERS = {
+    "recommending": ("libmf", "implicit", "lightfm-next", "pandas"),
+    "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "scipy", "pyamg"),
+}
 _VERDICTS = {None: "", True: "yes", False: "**no**"}
 
 
@@ -22,15 +29,15 @@ def table(rows: Sequence[Row]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def publish(name: str, rows: Sequence[Row], settings: Settings) -> None:
+def publish(family: str, name: str, rows: Sequence[Row], settings: Settings) -> None:
     """Replace one benchmark's table. Each names its own machine, since they may be run apart."""
-    page = DOCS / "benchmarks.md"
+    page = DOCS / f"benchmarks-{family}.md"
     opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
     before, rest = page.read_text(encoding="utf-8").split(opening)
     _, after = rest.split(closing)
     rounds = "" if settings.rounds == 3 else f" --rounds {settings.rounds}"
     data = " --data DIR" if name in _NEED_DATA else ""
-    source = f"`python bench/run.py --only {name}{data}{rounds}` on {_machine()}."
+    source = f"`python bench/run.py --only {name}{data}{rounds}` on {_machine(_PEERS[family])}."
     page.write_text(f"{before}{opening}\n{table(rows)}\n\n{source}\n{closing}{after}", encoding="utf-8")
 
 
@@ -50,14 +57,12 @@ def plot_errors(curves: Mapping[str, Sequence[tuple[float, float]]], goal: float
     figure.savefig(path, dpi=110)
 
 
-def _machine() -> str:
+def _machine(peers: Sequence[str]) -> str:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    installed = {package.name.lower(): package.version for package in metadata.distributions()}
+    installed = {
+        package.name.lower().replace("_", "-"): package.version for package in metadata.distributions()
+    }
     installed["parlearn"] = _core.version()
-    versions = [
-        f"{name} {installed[name]}"
-        for name in ("parlearn", "libmf", "implicit", "lightfm-next", "pandas")
-        if name in installed
-    ]
+    versions = [f"{name} {installed[name]}" for name in ("parlearn", *peers) if name in installed]
     return f"{model[1] if model else platform.machine()} ({_core.instruction_set()}); {', '.join(versions)}"

@@ -1,4 +1,4 @@
-"""Measure parlearn against its targets and its peers, and write the figures into docs/benchmarks.md."""
+"""Measure parlearn against its targets and its peers, and write the figures into docs/."""
 
 import argparse
 import importlib
@@ -6,12 +6,17 @@ import os
 import time
 from pathlib import Path
 
-NAMES = (
-    *("gowalla", "recall", "warp", "implicit-als", "million-song", "letor", "latency"),
-    *("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy"),
-    *("lloyd", "kmeans", "true-clusters", "sparse-kmeans", "kmeans-memory", "neighbors"),
-    *("lanczos", "spectral", "networks", "spectral-memory"),
-)
+FAMILIES = {
+    "recommending": (
+        *("gowalla", "recall", "warp", "implicit-als", "million-song", "letor", "latency"),
+        *("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy"),
+    ),
+    "clustering": (
+        *("lloyd", "kmeans", "true-clusters", "sparse-kmeans", "kmeans-memory", "neighbors"),
+        *("lanczos", "spectral", "networks", "spectral-memory"),
+    ),
+}
+NAMES = {name: family for family, names in FAMILIES.items() for name in names}
 
 
 def main() -> None:
@@ -45,7 +50,7 @@ def main() -> None:
             continue
         print(f"{table(rows)}\n\nTook {time.perf_counter() - start:.0f} s.", flush=True)
         if settings.publishes:
-            publish(name, rows, settings)
+            publish(NAMES[name], name, rows, settings)
 
 
 if __name__ == "__main__":

@@ -26,9 +26,10 @@ if _typing.TYPE_CHECKING:
     from . import ranking as ranking
     from . import recommend as recommend
 else:
+    _MODULES = ("cluster", "datasets", "graph", "linalg", "manifold", "neighbors", "ranking", "recommend")
 
     def __getattr__(name: str) -> object:
         # These import pandas and scikit-learn, which takes a second, so they wait until they are used.
-        if name in ("cluster", "datasets", "graph", "linalg", "manifold", "neighbors", "ranking", "recommend"):
+        if name in _MODULES:
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

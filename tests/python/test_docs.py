@@ -12,13 +12,36 @@ from parlearn._cli.demo_data import chosen_ratings
 ROOT = Path(__file__).resolve().parents[2]
 
 
+def run_examples(page):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    assert blocks
+    exec(compile("\n".join(blocks), page, "exec"), {})
+
+
 @pytest.mark.parametrize("page", ["README.md", "docs/recommending.md"])
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     chosen_ratings(200, 80, 20).to_frame().to_csv("ratings.csv", index=False)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-    exec(compile("\n".join(blocks), page, "exec"), {})
+    run_examples(page)
     assert "popularity" in capsys.readouterr().out
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", ["kmeans", "neighbors", "spectral", "eigensolver"])
+def test_the_clustering_guides_run_without_a_warning(name):
+    run_examples(f"docs/{name}.md")
+
+
+def test_links_lead_to_files_and_headings():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
