@@ -113,6 +113,15 @@ def test_a_slow_end_of_the_spectrum_is_not_overlooked():
     assert_allclose(found[0], spectrum[:2])
 
 
+@pytest.mark.parametrize("store", [sp.csr_array, sla.aslinearoperator])
+def test_one_end_of_the_spectrum_does_not_crowd_out_the_other(store):
+    for seed in range(4):
+        bulk = np.random.default_rng(seed).random(1000)
+        for spectrum in [np.r_[[-0.999] * 40, bulk, 1, 1.2, 1.5], np.r_[[-1.004] * 3, bulk]]:
+            matrix = store(sp.diags_array(spectrum))
+            check(matrix, eigsh(matrix, 12, tol=1e-4, maxiter=2000), "LM", 1e-4, np.sort(spectrum))
+
+
 @pytest.mark.parametrize("which", ["SA", "LM"])
 def test_a_long_path_is_resolved(which):
     n = 20_000

@@ -10,6 +10,7 @@
 
 #include "core/random.hpp"
 #include "linalg/lanczos/basis.hpp"
+#include "linalg/lanczos/missed_values.hpp"
 #include "linalg/lanczos/ritz.hpp"
 
 namespace parlearn::detail::lanczos {
@@ -166,6 +167,8 @@ Eigenpairs iterate(const SymmetricOperator& matrix, const EigenRequest& request,
   estimates.values.resize(block);
   Patience patience;
   double norm = 0;
+  // How far the Ritz values have reached on both sides of 0 at once. A corrector hides one side from them.
+  double shorter_reach = corrector ? HUGE_VAL : 0;
   bool is_fresh = true;
   bool is_stuck = false;
   bool is_leaving = false;
@@ -178,6 +181,7 @@ Eigenpairs iterate(const SymmetricOperator& matrix, const EigenRequest& request,
     for (std::int64_t pair = 0; pair < block; ++pair) estimates.values[pair] = basis.projection()(pair, pair);
     estimates.lowest = ritz.lowest();
     estimates.highest = ritz.highest();
+    shorter_reach = std::max(shorter_reach, std::min(-ritz.lowest(), ritz.highest()));
     set_goals(estimates, request, norm, usual_floor(matrix));
     estimates.active.clear();
     for (std::int64_t pair = 0; pair < block; ++pair) {
@@ -195,7 +199,10 @@ Eigenpairs iterate(const SymmetricOperator& matrix, const EigenRequest& request,
                  patience.is_exhausted(iteration, worst, converged);
     if (is_leaving && (is_fresh || tolerance > kRestartRounding * norm)) {
       Eigenpairs pairs = leading_pairs(basis, estimates.residuals, request.k, norm, tolerance);
-      pairs.converged = converged;
+      const double level = std::abs(pairs.values.back()) + tolerance;
+      const bool is_contested = request.wanted == Wanted::kLargestMagnitude && level > 0 && shorter_reach > level / 2;
+      pairs.converged = converged && !(is_contested && misses_larger_value(matrix, basis.locked_and_leading(request.k),
+                                                                           level, request.seed, run));
       pairs.n_iter = iteration;
       return pairs;
     }

@@ -38,6 +38,7 @@ bool suits_dense_solve(std::int64_t size, const EigenRequest& request);
 Eigenpairs solve_densely(const SymmetricOperator& matrix, const EigenRequest& request, Run& run);
 
 /// Thick-restart block Lanczos, for the smallest, the largest or the largest in magnitude. `corrector` may be empty.
+/// By magnitude, pairs within the tolerance have still not converged if a larger value may be missing.
 Eigenpairs iterate(const SymmetricOperator& matrix, const EigenRequest& request, const Corrector& corrector, Run& run);
 
 }  // namespace parlearn::detail::lanczos

@@ -161,8 +161,12 @@ Eigenpairs select_pairs(const SymmetricOperator& matrix, const EigenRequest& req
     return rescued(nearest_zero(matrix, limited, solve_end, run), request);
   }
   const EndSolver solve_surely = [&](const EigenRequest& end) { return rescued(solve_any_end(end), end); };
-  return request.wanted == Wanted::kBothEnds ? both_ends(matrix, limited, request.k, solve_surely, run)
-                                             : solve_surely(limited);
+  if (request.wanted == Wanted::kBothEnds) return both_ends(matrix, limited, request.k, solve_surely, run);
+  Eigenpairs pairs = solve_end(limited);
+  const bool misses_a_value =
+      !pairs.converged && *std::max_element(pairs.residuals.begin(), pairs.residuals.end()) <= pairs.tolerance;
+  if (misses_a_value) pairs = largest_of_both_ends(matrix, limited, solve_surely, run);
+  return rescued(std::move(pairs), request);
 }
 
 Eigenpairs largest_of_both_ends(const SymmetricOperator& matrix, const EigenRequest& request,

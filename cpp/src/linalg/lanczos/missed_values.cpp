@@ -1,0 +1,89 @@
+// Lanczos's recurrence from one random vector, whose polynomials p_j are evaluated at the level. They change sign once
+// a Ritz value is beyond it. Until then, the vector's squared part beyond it is at most 1 / sum p_j^2 (Chebyshev,
+// Markov and Stieltjes), whereas any one eigenvector would hold about 1 / size.
+#include "linalg/lanczos/missed_values.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/random.hpp"
+
+namespace parlearn::detail::lanczos {
+namespace {
+
+constexpr double kRisk = 1e-4;  // that the random vector is so nearly orthogonal to a missed eigenvector as to hide it
+
+// Watches what lies beyond a point, on the side away from 0.
+class Probe {
+ public:
+  Probe(double point, std::int64_t size) : point_(point), enough_(static_cast<double>(size) / (kRisk * kRisk)) {}
+
+  [[nodiscard]] bool is_clear() const { return squares_ > enough_; }
+  [[nodiscard]] bool is_passed() const { return value_ < 0; }
+
+  void step(double diagonal, double before, double after) {
+    if (is_clear() || is_passed()) return;
+    const double next = (std::copysign(1.0, point_) * (point_ - diagonal) * value_) - (before * previous_);
+    previous_ = std::exchange(value_, next / std::max(after, 1e-20 * std::abs(point_)));
+    if (!is_passed()) squares_ += value_ * value_;
+  }
+
+ private:
+  double point_;
+  double enough_;
+  double previous_ = 0;
+  double value_ = 1;
+  double squares_ = 1;
+};
+
+// Takes `found` out of the vector, and gives it unit length. Returns the length that was left.
+double normalize_outside(View found, View vector, Run& run) {
+  const Block overlap = inner_products<double>(found, vector, run);
+  for (std::int64_t at = 0; at < overlap.rows(); ++at) overlap(at, 0) = -overlap(at, 0);
+  add_product<double>(found, overlap, vector, run);
+  const double length = std::sqrt(inner_products<double>(vector, vector, run)(0, 0));
+  for_strips(vector.rows(), 8, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end && length > 0; ++row) vector(row, 0) /= length;
+  });
+  return length;
+}
+
+}  // namespace
+
+bool misses_larger_value(const SymmetricOperator& matrix, View found, double level, std::uint64_t seed, Run& run) {
+  const std::int64_t size = matrix.size();
+  Block previous(size, 1);
+  Block current(size, 1);
+  const Block image(size, 1);
+  for_strips(size, 8, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    Random random(~seed, Stream::kKrylov, begin);
+    for (std::int64_t row = begin; row < end; ++row) current(row, 0) = random.uniform() - 0.5;
+  });
+  normalize_outside(found, current, run);
+
+  Probe low(-level, size);
+  Probe high(level, size);
+  Probe half_low(-level / 2, size);
+  Probe half_high(level / 2, size);
+  double before = 0;
+  for (std::int64_t step = 0; step < 4 * size; ++step) {
+    run.check_interrupt();
+    matrix.apply(read_only(current), image, run);
+    const double diagonal = inner_products<double>(current, image, run)(0, 0);
+    for_strips(size, 8, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        previous(row, 0) = image(row, 0) - (diagonal * current(row, 0)) - (before * previous(row, 0));
+      }
+    });
+    std::swap(previous, current);
+    const double after = normalize_outside(found, current, run);
+    for (Probe* probe : {&low, &high, &half_low, &half_high}) probe->step(diagonal, before, after);
+    if (low.is_passed() || high.is_passed()) return true;
+    if ((low.is_clear() && high.is_clear()) || half_low.is_clear() || half_high.is_clear()) break;
+    before = after;
+  }
+  return false;
+}
+
+}  // namespace parlearn::detail::lanczos
