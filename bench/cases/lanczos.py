@@ -80,14 +80,16 @@ def compare(name: str, laplacian: Any, null: Any, settings: Settings) -> list[Ro
     def describe(timing: Timing) -> str:
         return "{}, residual {:.1e}, last value {:.6f}".format(timing, *quality(timing))
 
-    residual = quality(own)[0]
+    residual, last = quality(own)
+    # Ritz values lie above the eigenvalues, so a peer's lower one would show that ours had missed some.
+    is_lowest = last <= min(quality(plain)[1], quality(multigrid)[1]) + RESIDUAL
     return [
         Row(
             f"{name}: largest residual",
             f"{residual:.1e}",
             describe(own),
-            f"at most {RESIDUAL:g}",
-            residual <= RESIDUAL,
+            f"at most {RESIDUAL:g}, with no value missed",
+            residual <= RESIDUAL and is_lowest,
         ),
         ratio_row(
             f"{name}: speed over ARPACK's",
