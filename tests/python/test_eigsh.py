@@ -122,6 +122,12 @@ def test_one_end_of_the_spectrum_does_not_crowd_out_the_other(store):
             check(matrix, eigsh(matrix, 12, tol=1e-4, maxiter=2000), "LM", 1e-4, np.sort(spectrum))
 
 
+def test_a_lone_value_just_beyond_many_copies_of_another_is_found():
+    spectrum = np.r_[np.linspace(0, 0.5, 5000), np.ones(5000), 1.001]
+    matrix = sla.aslinearoperator(sp.diags_array(spectrum))
+    check(matrix, eigsh(matrix, 2, which="LA", tol=1e-4), "LA", 1e-4, spectrum)
+
+
 @pytest.mark.parametrize("which", ["SA", "LM"])
 def test_a_long_path_is_resolved(which):
     n = 20_000

@@ -19,6 +19,7 @@ namespace {
 constexpr std::int64_t kLargestTiny = 64;
 constexpr std::int64_t kLeastIterations = 2;  // a random block can have small residuals while it misses an outlier
 constexpr std::int64_t kRefreshInterval = 100;
+constexpr double kGoalOverSpread = 30;
 constexpr double kRestartRounding = 1e-11;  // above what the restarts between two refreshes can add to a residual
 
 struct Shape {
@@ -76,11 +77,17 @@ void set_goals(Estimates& estimates, const EigenRequest& request, double norm, d
   const double origin = one_end ? (request.wanted == Wanted::kSmallest ? request.lower : request.upper).value_or(0) : 0;
   const double tol = std::min(request.tol, 1.0);
   const double least = std::max(floor, tol * tol) * norm;
+  const auto block = static_cast<std::int64_t>(estimates.values.size());
   const auto size_of = [&](std::int64_t pair) { return std::abs(estimates.values[pair] - origin); };
+  // Among many copies of one value, a lone better one is hidden: it adds its lead / sqrt(copies) to their residuals.
+  // So the goals are lower while the guards are all but level with the kth value.
+  const double spread = std::abs(size_of(std::max(estimates.k, block - 2)) - size_of(estimates.k - 1));
+  const double most = tol * norm;
+  const double goal = std::clamp(kGoalOverSpread * spread, most / std::sqrt(estimates.vectors.rows()), most);
   estimates.goals.clear();
-  for (std::int64_t pair = 0; pair < static_cast<std::int64_t>(estimates.values.size()); ++pair) {
+  for (std::int64_t pair = 0; pair < block; ++pair) {
     const double size = std::max(size_of(std::min(pair, estimates.k - 1)), size_of(estimates.k - 1));
-    estimates.goals.push_back(std::max(least, std::min(tol * norm, std::sqrt(tol) * size)));
+    estimates.goals.push_back(std::max(least, std::min(goal, std::sqrt(tol) * size)));
   }
 }
 
