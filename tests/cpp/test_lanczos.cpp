@@ -229,7 +229,7 @@ TEST(lanczos_recovers_from_an_underestimated_spectrum) {
   const RunContext context;
   Run run(context);
   const lanczos::SparseOperator matrix(known.matrix.view(), run);
-  lanczos::Spectrum spectrum = lanczos::estimate_spectrum(matrix, 0, run);
+  lanczos::SpectrumBounds spectrum = lanczos::estimate_spectrum(matrix, 0, run);
   CHECK(spectrum.likely.low <= 0 && spectrum.likely.high >= 8 && spectrum.reached.high <= 8);
   spectrum.likely.high = 5;
   lanczos::Filter filter(matrix, spectrum, Wanted::kSmallest, run);

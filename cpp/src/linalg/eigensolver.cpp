@@ -86,7 +86,7 @@ Eigenpairs solve_sparse(const FeatureMatrix& given, EigenRequest request, Run& r
   for (std::size_t row = 0; row < start.size(); ++row) start[row] = request.start[matrix.order()[row]];
   request.start = start;
 
-  Spectrum spectrum = estimate_spectrum(matrix, request.seed, run);
+  SpectrumBounds spectrum = estimate_spectrum(matrix, request.seed, run);
   const Interval reached = spectrum.reached;
   if (request.lower) spectrum.likely.low = std::max(spectrum.likely.low, std::min(*request.lower, reached.low));
   if (request.upper) spectrum.likely.high = std::min(spectrum.likely.high, std::max(*request.upper, reached.high));

@@ -43,7 +43,7 @@ std::int64_t choose_degree(const Estimates& estimates, const ChebyshevPlan& plan
 
 }  // namespace
 
-Filter::Filter(const SparseOperator& matrix, const Spectrum& spectrum, Wanted wanted, Run& run)
+Filter::Filter(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run)
     : matrix_(matrix), spectrum_(spectrum), wanted_(wanted), run_(run) {
   for (std::int64_t row = 0; row < matrix.size(); ++row) mean_row_bound_ += row_bound(matrix, row, wanted);
   mean_row_bound_ /= static_cast<double>(matrix.size());

@@ -10,7 +10,7 @@ namespace parlearn::detail::lanczos {
 /// Positions in the spectrum are rank keys, so the wanted end is always the low one.
 class Filter {
  public:
-  Filter(const SparseOperator& matrix, const Spectrum& spectrum, Wanted wanted, Run& run);
+  Filter(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run);
 
   double correct(const Estimates& estimates, View residuals);
 
@@ -24,7 +24,7 @@ class Filter {
   void plan_deflation(const Estimates& estimates, double cut, ChebyshevPlan& plan) const;
 
   const SparseOperator& matrix_;
-  Spectrum spectrum_;
+  SpectrumBounds spectrum_;
   Wanted wanted_;
   Run& run_;
   double mean_row_bound_ = 0;

@@ -16,7 +16,7 @@ constexpr std::int64_t kPanel = kernels::kLineValues<double>;
 
 }  // namespace
 
-NarrowInverse::NarrowInverse(const SparseOperator& matrix, const Spectrum& spectrum, Wanted wanted, Run& run)
+NarrowInverse::NarrowInverse(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run)
     : matrix_(matrix),
       sign_(wanted == Wanted::kLargest ? -1 : 1),
       width_(spectrum.likely.width()),

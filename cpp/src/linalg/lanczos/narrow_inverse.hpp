@@ -13,7 +13,7 @@ namespace parlearn::detail::lanczos {
 /// Their eigenvalues crowd too closely for a polynomial, but their Cholesky factor is as small as a few vectors.
 class NarrowInverse {
  public:
-  NarrowInverse(const SparseOperator& matrix, const Spectrum& spectrum, Wanted wanted, Run& run);
+  NarrowInverse(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run);
 
   /// Is the matrix narrow enough?
   [[nodiscard]] bool fits() const { return !starts_.empty(); }

@@ -77,7 +77,7 @@ Recurrence run_recurrence(const SparseOperator& matrix, std::uint64_t seed, doub
 
 }  // namespace
 
-Spectrum estimate_spectrum(const SparseOperator& matrix, std::uint64_t seed, Run& run) {
+SpectrumBounds estimate_spectrum(const SparseOperator& matrix, std::uint64_t seed, Run& run) {
   const Interval certain = gershgorin_interval(matrix);
   const Recurrence recurrence = run_recurrence(matrix, seed, 1e-12 * std::max(-certain.low, certain.high), run);
   const auto size = static_cast<std::int64_t>(recurrence.diagonal.size());

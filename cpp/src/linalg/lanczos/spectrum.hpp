@@ -13,13 +13,13 @@ struct Interval {
 };
 
 /// What is known of where a matrix's eigenvalues lie. Each interval holds the next.
-struct Spectrum {
+struct SpectrumBounds {
   Interval certain;  ///< By Gershgorin's theorem.
   Interval likely;   ///< Holds them all, unless the estimate was unlucky.
   Interval reached;  ///< There are eigenvalues at or beyond both its ends.
 };
 
 /// Takes a few Lanczos steps with a single vector (Zhou and Li, 2011).
-Spectrum estimate_spectrum(const SparseOperator& matrix, std::uint64_t seed, Run& run);
+SpectrumBounds estimate_spectrum(const SparseOperator& matrix, std::uint64_t seed, Run& run);
 
 }  // namespace parlearn::detail::lanczos
