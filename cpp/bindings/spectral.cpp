@@ -91,7 +91,8 @@ void bind_spectral(py::module_& module) {
       .def_readonly("n_connected", &GraphReport::n_connected)
       .def_readonly("n_small", &GraphReport::n_small)
       .def_readonly("n_small_nodes", &GraphReport::n_small_nodes)
-      .def_readonly("n_grouped", &GraphReport::n_grouped);
+      .def_readonly("n_grouped", &GraphReport::n_grouped)
+      .def_readonly("fragile", &GraphReport::fragile);
   bind_spectral_model<SpectralEmbedding, SpectralEmbeddingOptions>(module, "SpectralEmbedding",
                                                                    "SpectralEmbeddingOptions")
       .def("transform", &embed_rows);

@@ -118,6 +118,7 @@ class SpectralEstimator(Estimator):
             "residuals_": model.residuals,
             "node_ids_": np.arange(model.n_samples) if ids is None else ids.to_array(),
             "n_connected_components_": model.report.n_connected,
+            "laplacian_": model.settings.laplacian,
             "regularization_": model.settings.regularization,
             "n_iter_": model.n_iter,
             "solver_": "lanczos",

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.metrics import normalized_mutual_info_score, pairwise_distances
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import kneighbors_graph
-from spectral_graphs import apart, camps, clique, communities, joined, path, with_chains
+from spectral_graphs import apart, camps, clique, communities, from_pairs, joined, path, with_chains
 
 import parlearn
 from parlearn.cluster import SpectralClustering, spectral_clustering
@@ -101,6 +101,55 @@ def test_surplus_components_of_a_graph_are_grouped_whole():
     assert_array_equal(labels, np.repeat([0, 1, 1, 0], (40, 30, 20, 15)))
 
 
+@pytest.mark.parametrize("direction", [[1], [1, 2, 3]])
+def test_a_line_is_not_cut_at_chance_gaps(direction):
+    X, y = make_blobs(600, centers=[[0], [6], [12]], random_state=2)
+    X = X * direction
+    model = fit(X, 3)
+    assert model.n_neighbors_ > 10
+    assert ari(y, model.labels_) > 0.95
+    assert ari(y, model.predict(X + 1e-3)) > 0.95
+
+
+@pytest.mark.parametrize("options", [{}, {"n_neighbors": 10}, {"affinity": "nearest_neighbors"}])
+def test_a_line_with_no_clear_gap_is_reported(options):
+    with pytest.warns(UserWarning, match="chance gaps"):
+        fit(np.arange(300.0)[:, None], 3, **options)
+
+
+@pytest.mark.parametrize("copies", [5, 15])
+def test_near_duplicates_do_not_shatter_the_graph(copies):
+    X, y = make_blobs(60, centers=[[0, 0], [7, 0], [0, 7]], random_state=1)
+    X = np.repeat(X, copies, axis=0) + np.random.default_rng(0).normal(0, 1e-3, (60 * copies, 2))
+    assert ari(np.repeat(y, copies), fit(X, 3).labels_) == 1
+
+
+def test_no_more_clusters_are_suggested_than_distinct_points():
+    model = fit(np.ones((5, 2)), "auto")
+    assert model.suggested_n_clusters_ == model.n_clusters_ == 1
+
+
+def test_a_small_community_does_not_draw_in_a_large_one(tmp_path):
+    rng = np.random.default_rng(0)
+    y = np.arange(2000) % 10 == 0
+    u, v = rng.integers(2000, size=(2, 8000))
+    home = np.where(y[u], v // 10 * 10, v // 10 * 10 + rng.integers(1, 10, 8000))
+    W = from_pairs(u, np.where(rng.random(8000) < 0.3, v, home), 2000)
+    W = joined(W, np.arange(0, 1990), np.arange(10, 2000))  # no node is isolated
+    model = fit_matrix(W, 2)
+    assert ari(y, model.labels_) > 0.88
+    model.save(tmp_path / "model")
+    assert ari(y, parlearn.load(tmp_path / "model").predict(W + 1e-9 * sp.eye_array(2000))) > 0.88
+
+
+def test_middling_strays_are_set_aside_only_if_the_rest_holds_every_cluster():
+    W, y = communities(1200, 3, degree=16)
+    W = apart(W, clique(50), path(60))
+    with pytest.warns(UserWarning, match="2 small component"):
+        assert ari(y, fit_matrix(W, 3).labels_[:1200]) > 0.99
+    assert ari([*y, *[3] * 50], fit_matrix(W[:1250, :1250], 4).labels_) > 0.99
+
+
 def test_equal_points_share_a_label():
     X = np.repeat([[0.0, 0], [1, 0], [0, 3]], 30, axis=0)
     for options in ({}, {"gamma": 1}):
@@ -148,6 +197,12 @@ def test_planted_camps(shares, method):
     model = fit_matrix(W[:800, :800], len(shares), laplacian="signed", assign_labels=method)
     assert ari(y[:800], model.labels_) > 0.95
     assert ari(y[800:], model.predict(W[800:, :800])) > 0.9
+
+
+@pytest.mark.parametrize("shares", [(6, 3, 1), (10, 1, 1, 1)])
+def test_a_large_camp_of_a_sparse_graph_is_not_split(shares):
+    W, y = camps(1500, shares, degree=3 * len(shares), noise=0.02, seed=3)
+    assert ari(y, fit_matrix(W, len(shares), laplacian="signed").labels_) > 0.9
 
 
 def test_highland_tribes(data_dir):

@@ -36,7 +36,10 @@ def on_matrix(n_components, **options):
 @pytest.mark.parametrize(
     ("laplacian", "regularization"),
     [
-        *((name, 0) for name in ("normalized", "unnormalized", "signed", "signed_unnormalized")),
+        *(
+            (name, 0)
+            for name in ("normalized", "unnormalized", "signed", "signed_normalized", "signed_unnormalized")
+        ),
         ("normalized", 0.5),
         ("signed", 2),
     ],
@@ -48,7 +51,9 @@ def test_eigenpairs_and_new_rows_obey_the_laplacian(laplacian, regularization, d
     W = given - np.diag(np.diag(given))
     degrees = abs(W).sum(axis=1)
     tau = regularization * degrees.mean()
-    mass = np.ones(250) if "unnormalized" in laplacian else degrees + tau
+    plain = "unnormalized" in laplacian or (laplacian, regularization) == ("signed", 0)
+    assert ("unnormalized" in model.laplacian_) == plain
+    mass = np.ones(250) if plain else degrees + tau
     L = (np.diag(degrees + tau) - W) / np.sqrt(np.outer(mass, mass))
     assert_allclose(model.eigenvalues_, np.linalg.eigvalsh(L)[0 if signed else 1 :][:4], rtol=1e-9)
     V = model.embedding_ * np.sqrt(mass)[:, None]

@@ -31,10 +31,13 @@ struct SpectralOptions {
   /// From a square matrix, "precomputed": its entries; "precomputed_nearest_neighbors": neighbours by its entries.
   std::string affinity = "rbf";
   std::optional<double> gamma;
-  /// A point counts as its own first neighbour. Left empty, a tenth of the rows, kept within 10 to 100.
+  /// A point counts as its own first neighbour. Left empty, an embedding takes a tenth of the rows, kept within 10 to
+  /// 100. A clustering takes 10, or with the adaptive Gaussian up to 270, where 10 would break the graph at chance
+  /// gaps.
   std::optional<std::int64_t> n_neighbors;
   /// "normalized": I - (D + tau)^-1/2 W (D + tau)^-1/2.  "unnormalized": D - W.
-  /// "signed" and "signed_unnormalized": the same two, where affinities may be negative (Kunegis et al., 2010).
+  /// "signed_normalized" and "signed_unnormalized": the same two, where affinities may be negative (Kunegis et al.,
+  /// 2010). "signed" is the latter if regularization is 0, as in an embedding by default, and otherwise the former.
   std::string laplacian = "normalized";
   /// tau, as a share of the mean degree. 0 gives the textbook operator. Left empty, it is 0 unless a precomputed graph
   /// has hubs, or its eigenvectors cling to dangling nodes.
@@ -58,8 +61,6 @@ struct SpectralEmbeddingOptions : SpectralOptions {
 };
 
 struct SpectralClusteringOptions : SpectralOptions {
-  SpectralClusteringOptions() { n_neighbors = 10; }
-
   /// Left empty ("auto" in Python), it is what the eigengap suggests, from 2 to max_clusters.
   std::optional<std::int64_t> n_clusters = 8;
   std::int64_t max_clusters = 20;
@@ -77,6 +78,8 @@ struct GraphReport {
   std::int64_t n_small = 0;        ///< Those that were set aside as too small.
   std::int64_t n_small_nodes = 0;  ///< The nodes in those.
   std::int64_t n_grouped = 0;      ///< Others, for which no eigenvector was left, and that each joined a larger one.
+  /// A clustering's points lie along lines or are near-duplicates, and no clear eigengap backs the clusters.
+  bool fragile = false;
 };
 
 /// What the two models share.

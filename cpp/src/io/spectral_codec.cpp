@@ -20,6 +20,7 @@ void for_each_scalar(State& state, const Visit& visit) {
   visit("report.n_small", state.report.n_small);
   visit("report.n_small_nodes", state.report.n_small_nodes);
   visit("report.n_grouped", state.report.n_grouped);
+  visit("report.fragile", state.report.fragile);
 }
 
 template <class Model>
@@ -111,6 +112,7 @@ SpectralEmbedding Codec<SpectralEmbedding>::decode(const ContainerReader& file) 
 ContainerWriter Codec<SpectralClustering>::encode(const SpectralClustering& model, const TextMap& annotations) {
   ContainerWriter file = encode_shared(model, annotations);
   file.add_buffer("labels", SpectralAccess::state(model).labels);
+  add_setting(file, "by_shares", SpectralAccess::state(model).by_shares);
   file.add_scalar("suggested_n_clusters", model.suggested_n_clusters());
   return file;
 }
@@ -120,6 +122,7 @@ SpectralClustering Codec<SpectralClustering>::decode(const ContainerReader& file
   SpectralState state = decode_shared(file, settings, *settings.n_components);
   const std::int64_t nodes = state.graph.nodes();
   state.labels = file.buffer<std::int32_t>("labels", nodes);
+  read_setting(file, "by_shares", state.by_shares);
   state.suggested_n_clusters = file.scalar<std::int64_t>("suggested_n_clusters");
   const std::int32_t highest = *std::max_element(state.labels.begin(), state.labels.end());
   bool in_range = highest >= 0 && highest < std::min(*settings.n_clusters, nodes);

@@ -85,6 +85,24 @@ bool is_crowded_by_twins(const Neighbors& lists) {
   return false;
 }
 
+// In d dimensions, distances grow as the 1 / d-th power of a neighbour's rank. Is d below about 1.4?
+// Points on a line are, and so are small groups of near-duplicates. A few chance gaps can then cut the graph.
+bool is_thin(const Neighbors& lists) {
+  const std::int64_t length = lists.n_neighbors;
+  const std::int64_t inner = length / 3;
+  if (inner == 0 || lists.n_queries <= 4 * length) return false;
+  const double on_a_line = std::log(static_cast<double>(length) / static_cast<double>(inner));
+  const std::int64_t stride = 1 + (lists.n_queries / 10000);
+  double growth = 0;
+  double count = 0;
+  for (std::int64_t node = 0; node < lists.n_queries; node += stride, ++count) {
+    const double* distances = lists.distances.data() + (node * length);
+    if (distances[inner - 1] == 0) continue;
+    growth += std::min(std::log(distances[length - 1] / distances[inner - 1]), 3 * on_a_line);
+  }
+  return growth > 0.8 * on_a_line * count;
+}
+
 // Each point's nearest among the distinct points, less its own first twin. With one distinct point, that is all.
 Neighbors nearest_distinct(const StoredPoints& points, const Nodes& twins, std::int64_t length, Run& run) {
   Nodes distinct;
@@ -110,6 +128,7 @@ void build_local_gaussian(Neighbors lists, const Nodes& twins, SpectralState& st
   const bool skips_twins = is_crowded_by_twins(lists);
   if (skips_twins) lists = nearest_distinct(state.points->points(), twins, lists.n_neighbors, run);
   const std::int64_t length = lists.n_neighbors;
+  state.is_thin = is_thin(lists);
   state.widths = Buffer<double>(lists.n_queries);
   for (std::int64_t node = 0; node < lists.n_queries; ++node) state.widths[node] = width_of(lists, node);
   const auto list = [&](std::int64_t node, Row& row) {
@@ -188,6 +207,7 @@ std::vector<std::int32_t> build_graph(const FeatureMatrix& input, const Spectral
   Neighbors lists = state.points->nearest_others(search.n_neighbors, run);
   Nodes twins = first_twins(lists);
   if (affinity == Affinity::kNeighbors) {
+    state.is_thin = is_thin(lists);
     state.graph = connectivity(lists, n_neighbors - 1, true, run);
   } else {
     build_local_gaussian(std::move(lists), twins, state, run);

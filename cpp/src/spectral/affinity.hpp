@@ -11,7 +11,7 @@ namespace parlearn::detail {
 /// Throws MemoryLimitError if the graph of this many rows is certain not to fit.
 void require_graph_memory(std::int64_t nodes, const SpectralOptions& options);
 
-/// Sets the state's graph, points, widths and report.symmetrized, from checked input.
+/// Sets the state's graph, points, widths, is_thin and report.symmetrized, from checked input.
 /// Returns for each node the first that is the same point, which is mostly itself.
 std::vector<std::int32_t> build_graph(const FeatureMatrix& input, const SpectralOptions& options, SpectralState& state,
                                       Run& run);

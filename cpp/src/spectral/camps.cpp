@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "parlearn/spectral.hpp"
 
@@ -59,6 +60,31 @@ double balance_normalized_cut(const Weights& graph, std::int64_t n_camps, const 
   double cut = 0;
   for (const Tally& camp : camps) cut += camp.volume > 0 ? camp.frustrated / camp.volume : 1;
   return cut;
+}
+
+void regroup_camps(const Weights& graph, std::int64_t n_camps, std::vector<std::int32_t>& labels, Run& run) {
+  // A few outcasts make a camp with no frustration, but not one that is worth a merger.
+  const std::int64_t least_size = std::max<std::int64_t>(2, graph.nodes() / (20 * n_camps));
+  double cut = balance_normalized_cut(graph, n_camps, labels, run);
+  for (std::int64_t round = 1; round < n_camps; ++round) {
+    std::vector<double> ties(n_camps * n_camps);
+    for (std::int64_t node = 0; node < graph.nodes(); ++node) {
+      graph.for_each_edge(node, [&](std::int32_t other, double weight) {
+        if (labels[node] == kNoCluster || labels[other] <= labels[node]) return;
+        ties[(labels[node] * n_camps) + labels[other]] += weight;
+      });
+    }
+    const std::int64_t pair = std::max_element(ties.begin(), ties.end()) - ties.begin();
+    if (ties[pair] <= 0) return;
+    const auto freed = static_cast<std::int32_t>(pair % n_camps);
+    std::vector<std::int32_t> next = labels;
+    std::replace(next.begin(), next.end(), freed, static_cast<std::int32_t>(pair / n_camps));
+    settle_camps(graph, n_camps, next, run);
+    const double next_cut = balance_normalized_cut(graph, n_camps, next, run);
+    if (next_cut >= cut || std::count(next.begin(), next.end(), freed) < least_size) return;
+    labels = std::move(next);
+    cut = next_cut;
+  }
 }
 
 }  // namespace parlearn::detail

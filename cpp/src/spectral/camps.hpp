@@ -17,4 +17,8 @@ void settle_camps(const Weights& graph, std::int64_t n_camps, std::vector<std::i
 double balance_normalized_cut(const Weights& graph, std::int64_t n_camps, const std::vector<std::int32_t>& labels,
                               Run& run);
 
+/// In a sparse graph a large camp may be split in two while a small one is missed, which no single move can mend.
+/// So this merges the two friendliest camps, and lets outcasts settle the empty one, while that lowers the cut.
+void regroup_camps(const Weights& graph, std::int64_t n_camps, std::vector<std::int32_t>& labels, Run& run);
+
 }  // namespace parlearn::detail

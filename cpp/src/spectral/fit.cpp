@@ -1,6 +1,7 @@
 #include "spectral/fit.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -15,8 +16,9 @@ namespace {
 
 using std::to_string;
 
-// Eigenvalues beyond those that are used, in which to look for a gap.
-constexpr std::int64_t kSpareModes = 5;
+constexpr std::int64_t kFirstNeighbors = 10;
+// An unbroken line of points shows a gap_ratio of up to 2.5.
+constexpr double kClearRatio = 3;
 
 void check_input(const SpectralInput& input, SpectralOptions& settings, Run& run) {
   const std::int64_t rows = input.matrix.rows();
@@ -51,6 +53,10 @@ void check_count(const char* name, std::int64_t count, std::int64_t most, std::i
   }
 }
 
+std::int64_t most_clusters_of(const SpectralClusteringOptions& settings, std::int64_t rows) {
+  return settings.n_clusters.value_or(std::min(settings.max_clusters, rows));
+}
+
 // The steps that both models take.
 class Analysis {
  public:
@@ -69,6 +75,13 @@ class Analysis {
   }
 
   [[nodiscard]] const Network& network() const { return network_; }
+
+  [[nodiscard]] std::int64_t n_distinct() const {
+    std::int64_t count = 0;
+    for (std::size_t node = 0; node < twins_.size(); ++node)
+      count += twins_[node] == static_cast<std::int32_t>(node) ? 1 : 0;
+    return count;
+  }
 
   // Sets small components aside, and returns how many of the others fit in `n_slots`. They hold `n_needed` nodes.
   std::int64_t choose_components(std::int64_t n_slots, std::int64_t n_needed) {
@@ -121,10 +134,84 @@ void drop_first_column(SpectralState& state, Run& run) {
   state.residuals.erase(state.residuals.begin());
 }
 
+// A clustering, as far as its spectrum. It settles its own copy of the options.
+struct Attempt {
+  Attempt(const SpectralInput& input, SpectralClusteringOptions options, Run& run)
+      : settings(std::move(options)), analysis(input, settings, state, run) {
+    const Network& network = analysis.network();
+    const std::int64_t most_clusters = most_clusters_of(settings, input.matrix.rows());
+    const std::int64_t most_vectors = settings.n_components.value_or(most_clusters);
+    const std::int64_t n_needed = std::max(settings.n_clusters.value_or(1), settings.n_components.value_or(1));
+    n_placed = analysis.choose_components(std::min(most_clusters, most_vectors), n_needed);
+    const auto suggested = [&](const Spectrum& found) {
+      return std::min(suggest_n_clusters(network, found), analysis.n_distinct());
+    };
+    const auto n_clusters = [&](const Spectrum& found) {
+      if (settings.n_clusters) return *settings.n_clusters;
+      return std::min<std::int64_t>({suggested(found), most_clusters, network.components.offsets[n_placed]});
+    };
+    const auto n_used = [&](const Spectrum& found) { return settings.n_components.value_or(n_clusters(found)); };
+    const std::int64_t n_spare = settings.n_clusters ? kSpareModes : 1;
+    spectrum = analysis.solve({n_placed, std::max(most_clusters, most_vectors) + n_spare, n_spare, n_used});
+    state.suggested_n_clusters = suggested(spectrum);
+    settings.n_clusters = n_clusters(spectrum);
+    settings.n_components = n_used(spectrum);
+    ratio = gap_ratio(network, spectrum, *settings.n_clusters);
+  }
+
+  [[nodiscard]] const Components& components() const { return analysis.network().components; }
+
+  // Is the graph in more pieces than there are clusters, of a size that more neighbours could bridge?
+  [[nodiscard]] bool is_shattered() const {
+    return components().count() > *settings.n_clusters &&
+           state.graph.nodes() < 10 * *settings.n_neighbors * components().count() && ratio < kClearRatio;
+  }
+
+  SpectralClusteringOptions settings;
+  SpectralState state;
+  Analysis analysis;
+  std::int64_t n_placed = 0;
+  Spectrum spectrum;
+  double ratio = 0;
+};
+
+// Few neighbours follow separate curves best, but they cut a line, or near-duplicates, at chance gaps.
+// So such points are also tried with more and more, and the clearest eigengap wins. A near tie goes to the wider graph.
+void widen(const SpectralInput& input, SpectralClusteringOptions options, std::unique_ptr<Attempt>& best, Run& run) {
+  constexpr std::int64_t kMostNeighbors = 270;
+  constexpr std::int64_t kMostEdges = 10'000'000;
+  if (!best->state.is_thin && !best->is_shattered()) return;
+  const double near_tie = input.matrix.cols() == 1 ? 2 : 1.25;  // one feature has no curves to keep apart
+  const std::int64_t rows = input.matrix.rows();
+  const std::int64_t most =
+      std::min({kMostNeighbors, kMostEdges / rows, 2 * rows / 3 / options.n_clusters.value_or(2)});
+  for (std::int64_t count = kFirstNeighbors; 2 * count <= most;) {
+    options.n_neighbors = count = std::min(3 * count, most);
+    auto wider = std::make_unique<Attempt>(input, options, run);
+    const bool wins = wider->ratio + best->ratio > 0 ? near_tie * wider->ratio >= best->ratio
+                                                     : 2 * wider->components().count() <= best->components().count();
+    if (wins) best = std::move(wider);
+    if (best->ratio >= (wins ? 2 : 1) * kClearRatio) return;
+  }
+}
+
+// A component under half of an even share is a stray too, if the rest clearly holds all the clusters without it.
+void drop_middling_strays(const SpectralInput& input, SpectralClusteringOptions options, std::unique_ptr<Attempt>& best,
+                          Run& run) {
+  const Components& components = best->components();
+  const std::int64_t n_clusters = *options.n_clusters;
+  options.min_component_size = input.matrix.rows() / (2 * n_clusters);
+  const std::int64_t n_kept = components.count_from(*options.min_component_size);
+  if (n_kept >= best->n_placed || components.offsets[n_kept] < n_clusters + kSpareModes) return;
+  auto without = std::make_unique<Attempt>(input, options, run);
+  if (gap_stands_out(without->spectrum, n_clusters)) best = std::move(without);
+}
+
 }  // namespace
 
 SpectralEmbedding fit_spectral(const SpectralInput& input, SpectralEmbeddingOptions settings, Run& run) {
   check_options(settings);
+  settle_laplacian(settings);
   check_input(input, settings, run);
   const std::int64_t n_dropped = settings.drop_first && !laplacian_of(settings).is_signed ? 1 : 0;
   check_count("n_components", settings.n_components, input.matrix.rows() - n_dropped, input.matrix.rows());
@@ -152,36 +239,29 @@ SpectralEmbedding fit_spectral(const SpectralInput& input, SpectralEmbeddingOpti
 
 SpectralClustering fit_spectral(const SpectralInput& input, SpectralClusteringOptions settings, Run& run) {
   check_options(settings);
+  settle_laplacian(settings);
+  const Affinity affinity = affinity_of(settings);
+  const bool may_widen = !settings.n_neighbors && affinity == Affinity::kLocalGaussian;
+  settings.n_neighbors = settings.n_neighbors.value_or(kFirstNeighbors);
   check_input(input, settings, run);
   const std::int64_t rows = input.matrix.rows();
-  const std::int64_t most_clusters = settings.n_clusters.value_or(std::min(settings.max_clusters, rows));
-  const std::int64_t most_vectors = settings.n_components.value_or(most_clusters);
+  const std::int64_t most_clusters = most_clusters_of(settings, rows);
   check_count(settings.n_clusters ? "n_clusters" : "max_clusters", most_clusters, rows, rows);
-  check_count("n_components", most_vectors, rows, rows);
+  check_count("n_components", settings.n_components.value_or(most_clusters), rows, rows);
 
-  SpectralState state;
-  Analysis analysis(input, settings, state, run);
-  const Network& network = analysis.network();
-  const std::int64_t n_needed = std::max(settings.n_clusters.value_or(1), settings.n_components.value_or(1));
-  const std::int64_t n_placed = analysis.choose_components(std::min(most_clusters, most_vectors), n_needed);
-  const auto n_clusters = [&](const Spectrum& spectrum) {
-    if (settings.n_clusters) return *settings.n_clusters;
-    return std::min<std::int64_t>(
-        {suggest_n_clusters(network, spectrum), most_clusters, network.components.offsets[n_placed]});
-  };
-  const auto n_used = [&](const Spectrum& spectrum) { return settings.n_components.value_or(n_clusters(spectrum)); };
-  std::vector<Mode> modes;
-  {
-    const std::int64_t n_spare = settings.n_clusters ? kSpareModes : 1;
-    const std::int64_t n_modes = std::max(most_clusters, most_vectors) + n_spare;
-    const Spectrum spectrum = analysis.solve({n_placed, n_modes, n_spare, n_used});
-    state.suggested_n_clusters = suggest_n_clusters(network, spectrum);
-    settings.n_clusters = n_clusters(spectrum);
-    settings.n_components = n_used(spectrum);
-    modes = spectrum.arranged(*settings.n_components);
-    place_modes(network, spectrum, modes, *settings.n_components, state, run);
+  auto best = std::make_unique<Attempt>(input, settings, run);
+  if (may_widen && settings.n_clusters != 1) widen(input, settings, best, run);
+  if (affinity == Affinity::kPrecomputed && settings.n_clusters > 1 && !settings.n_components &&
+      !settings.min_component_size) {
+    drop_middling_strays(input, settings, best, run);
   }
-  assign_labels(network, modes, analysis.finish(n_placed), settings, state, run);
+  settings = best->settings;
+  SpectralState& state = best->state;
+  const Network& network = best->analysis.network();
+  state.report.fragile = state.is_thin && settings.n_clusters > 1 && best->ratio > 0 && best->ratio < kClearRatio;
+  const std::vector<Mode> modes = best->spectrum.arranged(*settings.n_components);
+  place_modes(network, std::exchange(best->spectrum, {}), modes, *settings.n_components, state, run);
+  assign_labels(network, modes, best->analysis.finish(best->n_placed), settings, state, run);
   describe_clusters(settings, state, run);
   return SpectralAccess::publish(std::move(state), std::move(settings));
 }

@@ -115,13 +115,59 @@ Labels label_together(Span<const std::int32_t> nodes, std::int64_t n_cols, const
 Labels label_camps(Span<const std::int32_t> nodes, const SpectralClusteringOptions& settings,
                    const SpectralState& state, Run& run) {
   const std::int64_t n_camps = *settings.n_clusters;
-  Labels all = label_together(nodes, state.vectors.cols, settings, state, run);
-  settle_camps(state.graph, n_camps, all, run);
+  const auto from_columns = [&](std::int64_t n_cols) {
+    Labels labels = label_together(nodes, n_cols, settings, state, run);
+    settle_camps(state.graph, n_camps, labels, run);
+    if (n_camps > 2) regroup_camps(state.graph, n_camps, labels, run);
+    return labels;
+  };
+  Labels all = from_columns(state.vectors.cols);
   if (state.vectors.cols != n_camps || n_camps == 1) return all;
-  Labels fewer = label_together(nodes, n_camps - 1, settings, state, run);
-  settle_camps(state.graph, n_camps, fewer, run);
+  Labels fewer = from_columns(n_camps - 1);
   const auto cut = [&](const Labels& labels) { return balance_normalized_cut(state.graph, n_camps, labels, run); };
   return cut(fewer) < cut(all) ? fewer : all;
+}
+
+std::vector<std::int64_t> cluster_sizes(Span<const std::int32_t> labels, std::int64_t n_clusters) {
+  std::vector<std::int64_t> sizes(n_clusters);
+  for (const std::int32_t label : labels) {
+    if (label != kNoCluster) ++sizes[label];
+  }
+  return sizes;
+}
+
+Coordinates cluster_means(const Coordinates& points, Span<const std::int32_t> labels) {
+  Coordinates means(*std::max_element(labels.begin(), labels.end()) + 1, points.cols);
+  const std::vector<std::int64_t> sizes = cluster_sizes(labels, means.rows);
+  for (std::int64_t node = 0; node < points.rows; ++node) {
+    const std::int32_t label = labels[node];
+    if (label == kNoCluster) continue;
+    const double share = 1 / static_cast<double>(sizes[label]);
+    for (std::int64_t col = 0; col < points.cols; ++col) means.row(label)[col] += share * points.row(node)[col];
+  }
+  return means;
+}
+
+// A small cluster has long rows, so at length 1 it draws in the fringe of a large one. Write each row instead as a mix
+// of the clusters' means, and take the largest share, for as long as that clearly lowers the normalised cut.
+// No cluster may lose half its nodes, since the cut is lower still round a few that hang by a thread.
+bool relabel_by_shares(const SpectralState& state, std::int64_t n_clusters, Labels& labels, Run& run) {
+  constexpr int kMaxRounds = 4;
+  constexpr double kLeastGain = 0.005;
+  const std::vector<std::int64_t> sizes = cluster_sizes(labels, n_clusters);
+  const auto keeps_half = [](std::int64_t before, std::int64_t after) { return 2 * after >= before; };
+  double cut = balance_normalized_cut(state.graph, n_clusters, labels, run);
+  for (int round = 0; round < kMaxRounds; ++round) {
+    Labels next = label_by_axes(state.vectors, dual_basis(cluster_means(state.vectors, labels), run), run);
+    for (std::size_t node = 0; node < next.size(); ++node)
+      next[node] = labels[node] == kNoCluster ? kNoCluster : next[node];
+    if (!std::equal(sizes.begin(), sizes.end(), cluster_sizes(next, n_clusters).begin(), keeps_half)) return round > 0;
+    const double next_cut = balance_normalized_cut(state.graph, n_clusters, next, run);
+    if (next_cut >= (1 - kLeastGain) * cut) return round > 0;
+    labels = std::move(next);
+    cut = next_cut;
+  }
+  return true;
 }
 
 // Numbers the clusters that have nodes from the largest down, and equal ones by their first node.
@@ -150,6 +196,9 @@ void assign_labels(const Network& network, const std::vector<Mode>& modes, const
     labels = label_camps(nodes, settings, state, run);
   } else if (state.vectors.cols == *settings.n_clusters) {
     labels = label_each_component(network.components, count, modes, settings, state, run);
+    state.by_shares = settings.normalize_rows && network.laplacian.normalized && count < *settings.n_clusters &&
+                      assignment_of(settings) == Assignment::kKMeans &&
+                      relabel_by_shares(state, *settings.n_clusters, labels, run);
   } else {
     labels = label_together(nodes, state.vectors.cols, settings, state, run);
   }
@@ -168,18 +217,8 @@ void describe_clusters(const SpectralClusteringOptions& settings, SpectralState&
       prepare_row(state, settings.normalize_rows, state.embedding.row(node));
     }
   });
-  state.centers = Coordinates(*std::max_element(state.labels.begin(), state.labels.end()) + 1, cols);
-  std::vector<std::int64_t> sizes(state.centers.rows);
-  for (const std::int32_t label : state.labels) {
-    if (label != kNoCluster) ++sizes[label];
-  }
-  for (std::int64_t node = 0; node < state.vectors.rows; ++node) {
-    const std::int32_t label = state.labels[node];
-    if (label == kNoCluster) continue;
-    const double share = 1 / static_cast<double>(sizes[label]);
-    for (std::int64_t col = 0; col < cols; ++col)
-      state.centers.row(label)[col] += share * state.embedding.row(node)[col];
-  }
+  state.centers = cluster_means(state.by_shares ? state.vectors : state.embedding, state.labels);
+  if (state.by_shares) state.centers = dual_basis(state.centers, run);
 }
 
 std::vector<std::int32_t> predict_labels(const FeatureMatrix& rows, const SpectralClusteringOptions& settings,
@@ -194,11 +233,12 @@ std::vector<std::int32_t> predict_labels(const FeatureMatrix& rows, const Spectr
     } else {
       std::vector<double> row(state.vectors.cols);
       extend(attachment.ties, state, laplacian.normalized, row.data());
-      prepare_row(state, settings.normalize_rows, row.data());
+      if (!state.by_shares) prepare_row(state, settings.normalize_rows, row.data());
       for (std::int64_t label = 0; label < state.centers.rows; ++label) {
         const double* center = state.centers.row(label);
-        for (std::size_t col = 0; col < row.size(); ++col)
-          scores[label] += center[col] * ((2 * row[col]) - center[col]);
+        for (std::size_t col = 0; col < row.size(); ++col) {
+          scores[label] += center[col] * (state.by_shares ? row[col] : (2 * row[col]) - center[col]);
+        }
       }
     }
     return static_cast<std::int32_t>(std::max_element(scores.begin(), scores.end()) - scores.begin());

@@ -159,4 +159,29 @@ std::vector<std::int32_t> label_by_rotations(Coordinates points, std::uint64_t s
   return labels;
 }
 
+Coordinates dual_basis(const Coordinates& rows, Run& run) {
+  const std::int64_t size = rows.rows;
+  Coordinates gram(size, size);
+  for_each_row(gram, rows.cols, run, [&](std::int64_t row) {
+    for (std::int64_t at = 0; at < size; ++at) gram.row(row)[at] = dot(rows.row(row), rows.row(at), rows.cols);
+  });
+  const std::vector<double> squares = diagonalize({gram.row(0), size, size}, run);
+  const double negligible = 1e-12 * *std::max_element(squares.begin(), squares.end());
+  Coordinates images(size, rows.cols);
+  for_each_row(images, size, run, [&](std::int64_t row) {
+    for (std::int64_t at = 0; squares[row] > negligible && at < size; ++at) {
+      add_scaled(images.row(row), gram.row(row)[at] / squares[row], rows.row(at), rows.cols);
+    }
+  });
+  Coordinates duals(size, rows.cols);
+  for_each_row(duals, size, run, [&](std::int64_t row) {
+    for (std::int64_t at = 0; at < size; ++at) add_scaled(duals.row(row), gram.row(at)[row], images.row(at), rows.cols);
+  });
+  return duals;
+}
+
+std::vector<std::int32_t> label_by_axes(const Coordinates& points, const Coordinates& axes, Run& run) {
+  return nearest_axes(points, axes, false, run);
+}
+
 }  // namespace parlearn::detail

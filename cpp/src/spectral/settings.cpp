@@ -14,9 +14,10 @@ constexpr std::array<Choice<Affinity>, 4> kAffinities{
      {"precomputed", Affinity::kPrecomputed},
      {"precomputed_nearest_neighbors", Affinity::kPrecomputedNeighbors}}};
 
-constexpr std::array<Choice<Laplacian>, 4> kLaplacians{{{"normalized", {true, false}},
+constexpr std::array<Choice<Laplacian>, 5> kLaplacians{{{"normalized", {true, false}},
                                                         {"unnormalized", {false, false}},
-                                                        {"signed", {true, true}},
+                                                        {"signed", {true, true}},  // but see settle_laplacian
+                                                        {"signed_normalized", {true, true}},
                                                         {"signed_unnormalized", {false, true}}}};
 
 constexpr std::array<Choice<Assignment>, 3> kAssignments{
@@ -56,6 +57,11 @@ Affinity affinity_of(const SpectralOptions& options) {
 }
 
 Laplacian laplacian_of(const SpectralOptions& options) { return choose("laplacian", kLaplacians, options.laplacian); }
+
+void settle_laplacian(SpectralOptions& options) {
+  if (options.laplacian != "signed") return;
+  options.laplacian = options.regularization == 0.0 ? "signed_unnormalized" : "signed_normalized";
+}
 
 Assignment assignment_of(const SpectralClusteringOptions& options) {
   return choose("assign_labels", kAssignments, options.assign_labels);

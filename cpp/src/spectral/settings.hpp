@@ -19,6 +19,9 @@ Affinity affinity_of(const SpectralOptions& options);
 Laplacian laplacian_of(const SpectralOptions& options);
 Assignment assignment_of(const SpectralClusteringOptions& options);
 
+/// Replaces "signed": by the textbook |D| - W if regularization is 0, and otherwise by the normalized form.
+void settle_laplacian(SpectralOptions& options);
+
 inline bool takes_points(Affinity affinity) {
   return affinity != Affinity::kPrecomputed && affinity != Affinity::kPrecomputedNeighbors;
 }

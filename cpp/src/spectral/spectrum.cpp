@@ -181,4 +181,22 @@ std::int64_t suggest_n_clusters(const Network& network, const Spectrum& spectrum
   return before_gap(modes, modes[0].value, least);
 }
 
+double gap_ratio(const Network& network, const Spectrum& spectrum, std::int64_t count) {
+  if (network.components.n_large > count) return 0;
+  const std::vector<Mode> modes = spectrum.arranged(spectrum.modes.size());
+  const auto size = static_cast<std::int64_t>(modes.size());
+  if (size <= count) return 1;
+  // Beside the spare modes, a weak tie then counts for little less than none.
+  const double last = modes[std::min(size, count + kSpareModes) - 1].value;
+  const double floor = (0.03 * last) + std::numeric_limits<double>::min();
+  return (modes[count].value + floor) / (modes[count - 1].value + floor);
+}
+
+bool gap_stands_out(const Spectrum& spectrum, std::int64_t count) {
+  const std::vector<Mode> modes = spectrum.arranged(spectrum.modes.size());
+  if (static_cast<std::int64_t>(modes.size()) < count + kSpareModes) return false;
+  const double next = modes[count].value;
+  return next - modes[count - 1].value > std::max(2 * (modes[count + kSpareModes - 1].value - next), 0.05 * next);
+}
+
 }  // namespace parlearn::detail

@@ -8,6 +8,9 @@
 
 namespace parlearn::detail {
 
+/// Eigenvalues beyond those that are used, in which to look for a gap.
+inline constexpr std::int64_t kSpareModes = 5;
+
 /// One eigenpair. Its vector is zero outside its component.
 struct Mode {
   double value;
@@ -37,5 +40,11 @@ Spectrum find_spectrum(Network& network, const SpectrumRequest& request, Spectra
 
 /// The number of clusters that the eigengap points to: at least 2, if there are that many modes.
 std::int64_t suggest_n_clusters(const Network& network, const Spectrum& spectrum);
+
+/// The ratio across the gap that follows `count` modes: about 1 if there is none, and 0 if there are more components.
+double gap_ratio(const Network& network, const Spectrum& spectrum, std::int64_t count);
+
+/// Is that gap far wider than the spread of the modes beyond it? So it is after communities, but not in a mesh.
+bool gap_stands_out(const Spectrum& spectrum, std::int64_t count);
 
 }  // namespace parlearn::detail

@@ -34,6 +34,7 @@ struct SpectralState {
   /// The points. Beside a precomputed matrix, they are only kept for a caller that computes its own kernel.
   std::shared_ptr<const NeighborIndex> points;
   Buffer<double> widths;  ///< Of each point's Gaussian, where they adapt.
+  bool is_thin = false;   ///< Neighbours lie along lines, or are near-duplicates. Only a fit needs it.
   std::optional<IdMap> node_ids;
   GraphReport report;
 
@@ -48,7 +49,9 @@ struct SpectralState {
   // The rest is a clustering's.
   Coordinates embedding;  ///< The rows of `vectors` as they are clustered.
   Buffer<std::int32_t> labels;
-  Coordinates centers;  ///< Each cluster's mean in the embedding.
+  bool by_shares = false;  ///< A row belongs to the mean with the largest share in it, rather than to the nearest.
+  Coordinates
+      centers;  ///< Each cluster's mean in the embedding, or with by_shares, the dual basis of those in `vectors`.
   std::int64_t suggested_n_clusters = 0;
 };
 

@@ -16,6 +16,7 @@ class GraphReport:
     n_small: int
     n_small_nodes: int
     n_grouped: int
+    fragile: bool
 
 class _SpectralOptions:
     affinity: str

@@ -40,8 +40,9 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         From points: ``"rbf"``, ``"nearest_neighbors"``, or what ``pairwise_kernels`` takes. From a square
         matrix: ``"precomputed"`` (affinities) or ``"precomputed_nearest_neighbors"`` (distances).
         A `Graph` needs none.
-    n_neighbors : int, default=10
-        Each point counts as its own first.
+    n_neighbors : int or "auto", default="auto"
+        Each point counts as its own first. ``"auto"`` is 10, but with the adaptive width it rises for points
+        that lie along a line or are near-duplicates, if that gives a clearer eigengap.
     eigen_tol : float or "auto", default="auto"
         The largest residual, as a share of the Laplacian's norm: 1e-5, or 1e-10 up to 2,000 nodes.
     assign_labels : {"kmeans", "cluster_qr", "discretize"}, default="kmeans"
@@ -49,9 +50,11 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         For the polynomial and sigmoid kernels.
     kernel_params : dict, optional
         Arguments of a callable ``affinity``.
-    laplacian : {"normalized", "unnormalized", "signed", "signed_unnormalized"}, default="normalized"
-        These relax the normalised cut and the ratio cut. The signed ones take negative affinities, and find
-        camps that are friendly within and hostile across.
+    laplacian : str, default="normalized"
+        ``"normalized"`` and ``"unnormalized"`` relax the normalised cut and the ratio cut.
+        ``"signed_normalized"`` and ``"signed_unnormalized"`` take negative affinities, and find camps that
+        are friendly within and hostile across. ``"signed"`` is the former, or with ``regularization=0`` the
+        latter, which is the textbook ``|D| - W``.
     regularization : float or "auto", default="auto"
         Added to every degree, as a share of the mean degree; 0 is the textbook operator. ``"auto"`` is 0
         unless a graph or matrix has hubs, or its eigenvectors cling to dangling nodes.
@@ -86,7 +89,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
     node_ids_ : ndarray of shape (n_samples,)
         A `Graph`'s ids, else the row numbers.
     n_connected_components_ : int
-    regularization_, solver_, n_iter_
+    n_neighbors_, laplacian_, regularization_, solver_, n_iter_
         What the fit used.
 
     Examples
@@ -121,7 +124,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         n_init: int = 10,
         gamma: float | None = None,
         affinity: Any = "rbf",
-        n_neighbors: int = 10,
+        n_neighbors: int | Open = "auto",
         eigen_tol: float | Open = "auto",
         assign_labels: str = "kmeans",
         degree: float = 3,
@@ -183,7 +186,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
                 "There may be too few distinct points or eigenvectors."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self._publish(X, model, dense, small_components(model, "their label is -1") + _grouping(model))
+        self._publish(X, model, dense, small_components(model, "their label is -1") + _doubts(model))
         return self
 
     def predict(self, X: Any) -> NDArray[np.int32]:
@@ -221,6 +224,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         labels = model.labels
         return super()._attributes_of(model, notes) | {
             "labels_": labels,
+            "n_neighbors_": model.settings.n_neighbors,
             "n_clusters_": int(labels.max()) + 1,
             "suggested_n_clusters_": model.suggested_n_clusters,
         }
@@ -269,8 +273,14 @@ def spectral_clustering(
     return estimator.fit(affinity).labels_
 
 
-def _grouping(model: Any) -> list[str]:
+def _doubts(model: Any) -> list[str]:
     report, settings = model.report, model.settings
+    if report.fragile:
+        return [
+            "The points lie along lines or are near-duplicates, and no clear eigengap backs these clusters, "
+            f"so they may have been cut at chance gaps. Raise n_neighbors from {settings.n_neighbors}, "
+            "or use k-means."
+        ]
     if report.n_grouped == 0:
         return []
     remedy = "Ask" if settings.affinity == "precomputed" else f"{wider_graph(settings)}, or ask"

@@ -37,8 +37,9 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
         The largest residual, as a share of the Laplacian's norm: 1e-5, or 1e-10 up to 2,000 nodes.
     n_neighbors : int, optional
         Each point counts as its own first. Left out, a tenth of the rows, kept within 10 to 100.
-    laplacian : {"normalized", "unnormalized", "signed", "signed_unnormalized"}, default="normalized"
-        Only the signed ones take negative affinities.
+    laplacian : str, default="normalized"
+        ``"normalized"``, ``"unnormalized"`` (``D - W``), or for negative affinities ``"signed_normalized"``
+        and ``"signed_unnormalized"`` (``|D| - W``). ``"signed"`` is ``|D| - W`` unless it is regularized.
     regularization : float or "auto", default=0
         Added to every degree, as a share of the mean degree. ``"auto"`` suits networks with dangling nodes.
     min_component_size : int or "auto", default="auto"
@@ -58,7 +59,7 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
     node_ids_ : ndarray of shape (n_samples,)
         A `Graph`'s ids, else the row numbers.
     n_connected_components_ : int
-    n_neighbors_, gamma_, regularization_, solver_, n_iter_
+    n_neighbors_, gamma_, laplacian_, regularization_, solver_, n_iter_
         What the fit used. ``gamma_`` is ``None`` where the width adapts.
 
     Examples
@@ -194,14 +195,14 @@ def spectral_embedding(
     ndarray of shape (n_nodes, n_components)
     """
     normalized = as_flag(norm_laplacian, "norm_laplacian")
-    names = ("signed_unnormalized", "signed") if as_flag(signed, "signed") else ("unnormalized", "normalized")
+    prefix = "signed_" if as_flag(signed, "signed") else ""
     estimator = SpectralEmbedding(
         n_components,
         affinity="precomputed",
         random_state=random_state,
         eigen_solver=eigen_solver,
         eigen_tol=eigen_tol,
-        laplacian=names[normalized],
+        laplacian=prefix + ("normalized" if normalized else "unnormalized"),
         min_component_size=2 if normalized else 1,
         n_jobs=n_jobs,
     )
