@@ -153,7 +153,8 @@ Coordinates cluster_means(const Coordinates& points, Span<const std::int32_t> la
 // No cluster may lose half its nodes, since the cut is lower still round a few that hang by a thread.
 bool relabel_by_shares(const SpectralState& state, std::int64_t n_clusters, Labels& labels, Run& run) {
   constexpr int kMaxRounds = 4;
-  constexpr double kLeastGain = 0.005;
+  constexpr double kFirstGain = 0.03;  // less is within the noise of clusters that overlap
+  constexpr double kLaterGain = 0.005;
   const std::vector<std::int64_t> sizes = cluster_sizes(labels, n_clusters);
   const auto keeps_half = [](std::int64_t before, std::int64_t after) { return 2 * after >= before; };
   double cut = balance_normalized_cut(state.graph, n_clusters, labels, run);
@@ -163,7 +164,7 @@ bool relabel_by_shares(const SpectralState& state, std::int64_t n_clusters, Labe
       next[node] = labels[node] == kNoCluster ? kNoCluster : next[node];
     if (!std::equal(sizes.begin(), sizes.end(), cluster_sizes(next, n_clusters).begin(), keeps_half)) return round > 0;
     const double next_cut = balance_normalized_cut(state.graph, n_clusters, next, run);
-    if (next_cut >= (1 - kLeastGain) * cut) return round > 0;
+    if (next_cut >= (1 - (round == 0 ? kFirstGain : kLaterGain)) * cut) return round > 0;
     labels = std::move(next);
     cut = next_cut;
   }
