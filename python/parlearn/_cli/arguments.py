@@ -145,7 +145,7 @@ def _add_cluster(parser: argparse.ArgumentParser) -> None:
     add("--method", choices=["kmeans", "spectral"], help="default: kmeans for a table, spectral for a graph")
     add(
         "--laplacian",
-        choices=["normalized", "unnormalized", "signed", "signed_unnormalized"],
+        choices=["normalized", "unnormalized", "signed", "signed_normalized", "signed_unnormalized"],
         help="implies --method spectral (default: normalized, or signed if a weight is negative)",
     )
     add(

@@ -174,6 +174,8 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         -------
         self
         """
+        for name in ("degree", "coef0"):
+            as_real(getattr(self, name), name)
         if self.kernel_params and not callable(self.affinity):
             raise ValueError(
                 "kernel_params is for a callable affinity; pass gamma, degree and coef0 by name."
@@ -216,8 +218,8 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
             metric=self.affinity,
             filter_params=True,
             gamma=1.0 if self.gamma is None else self.gamma,
-            degree=as_real(self.degree, "degree"),
-            coef0=as_real(self.coef0, "coef0"),
+            degree=self.degree,
+            coef0=self.coef0,
         )
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
