@@ -10,6 +10,7 @@
 #include "check.hpp"
 #include "cluster/bounds.hpp"
 #include "cluster/cluster_sums.hpp"
+#include "cluster/rounded_list.hpp"
 #include "core/random.hpp"
 #include "parlearn/errors.hpp"
 #include "parlearn/kmeans.hpp"
@@ -124,6 +125,37 @@ TEST(kmeans_bounds_keep_the_nearest_centers) {
         labels[step] = 0;
         bounds->forget(step);
       }
+    }
+  }
+}
+
+// Only AVX2 has the scan, and it takes many rows.
+TEST(kmeans_rounded_scan_bounds_the_true_distances) {
+  const RunContext context;
+  Run run(context);
+  for (const std::int64_t cols : {9, 16, 47}) {
+    for (const Draw& draw : hard_draws()) {
+      const Table table(640, cols, draw);
+      const Points points(table.view(), CenterMetric::kEuclidean, {}, run);
+      const Centers centers(table.head(1 + (1024 / cols)));
+      detail::CenterScan scan(points, run);
+      detail::CenterList list{centers.active_slots(), {}, {}};
+      scan.prepare(centers, list);
+      detail::RoundedList rounded;
+      if (!rounded.set(list, cols, scan.frame())) continue;
+      const kernels::NearestTwo& found = scan.scratch(0).nearest;
+      scan.bound({nullptr, 50, kernels::kBlockRows}, rounded.view(), scan.scratch(0));
+      for (std::int64_t at = 0; at < kernels::kBlockRows; ++at) {
+        for (const std::int32_t slot : list.slots) {
+          const double square = detail::squared_distance(table.view().row(50 + at), centers.row(slot), cols);
+          const double distance = scan.frame().scale() * std::sqrt(square);
+          CHECK(distance >= (slot == found.place[at] ? found.any[at] : found.others[at]));
+          CHECK(slot != found.place[at] || found.upper[at] >= found.others[at] || distance <= found.upper[at]);
+        }
+      }
+      Labels labels(table.rows);
+      make_hamerly_bounds(points, run)->assign(centers, labels.data());
+      check_nearest(table, centers, labels, &draw == &hard_draws().back());
     }
   }
 }

@@ -62,14 +62,20 @@ bool CenterScan::prepare(const Centers& centers, CenterList& list) {
   return reframed;
 }
 
+kernels::PackedBlock CenterScan::pack(const kernels::DenseRows& rows, const RowList& block, Scratch& scratch) const {
+  kernels::active().distance->pack_rows(rows, block, frame_.shift(), scratch.shifted.row(0), scratch.panels.data(),
+                                        scratch.norms.data());
+  return {scratch.panels.data(),   scratch.norms.data(), rows.cols,
+          frame_.relative_slack(), frame_.slack(0),      kLargestNorm};
+}
+
 void CenterScan::bound(const kernels::DenseRows& rows, const RowList& block, const CenterList& list, Scratch& scratch,
                        const kernels::GroupScan* groups) const {
-  const kernels::Table& table = kernels::active();
-  table.distance->pack_rows(rows, block, frame_.shift(), scratch.shifted.row(0), scratch.panels.data(),
-                            scratch.norms.data());
-  const kernels::PackedBlock packed{scratch.panels.data(),   scratch.norms.data(), rows.cols,
-                                    frame_.relative_slack(), frame_.slack(0),      kLargestNorm};
-  table.centers->nearest_two(packed, list.view(), groups, scratch.nearest);
+  kernels::active().centers->nearest_two(pack(rows, block, scratch), list.view(), groups, scratch.nearest);
+}
+
+void CenterScan::bound(const RowList& block, const kernels::RoundedCenters& centers, Scratch& scratch) const {
+  kernels::active().centers->nearest_two_rounded(pack(points_.dense(), block, scratch), centers, scratch.nearest);
 }
 
 void CenterScan::decide(const RowList& block, const CenterList& list, Scratch& scratch) const {

@@ -78,7 +78,9 @@ class CenterScan {
   /// Bounds for up to kBlockRows rows, which may be the centres themselves, in scratch.nearest.
   void bound(const kernels::DenseRows& rows, const RowList& block, const CenterList& list, Scratch& scratch,
              const kernels::GroupScan* groups = nullptr) const;
-  /// The same for the points, but every row's `place` is right, with `upper` and `others` to match.
+  /// Wider bounds, for the points.
+  void bound(const RowList& block, const kernels::RoundedCenters& centers, Scratch& scratch) const;
+  /// Bounds for the points, where every row's `place` is right, with `upper` and `others` to match.
   void decide(const RowList& block, const CenterList& list, Scratch& scratch) const;
 
   /// Shifts a row into scratch.shifted.
@@ -89,6 +91,7 @@ class CenterScan {
                       Scratch& scratch) const;
 
  private:
+  kernels::PackedBlock pack(const kernels::DenseRows& rows, const RowList& block, Scratch& scratch) const;
   void settle(std::int64_t row, const CenterList& list, std::int64_t at, Scratch& scratch) const;
 
   const Points& points_;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cluster/bounds.hpp"
+#include "cluster/rounded_list.hpp"
 #include "kernels/dispatch.hpp"
 
 namespace parlearn::detail {
@@ -13,6 +14,7 @@ namespace {
 using kernels::kBlockRows;
 
 constexpr std::int64_t kLongestRange = 4096;
+constexpr std::int64_t kFewestRounded = 512;  // rows, to pay for a last block of those left open
 
 class HamerlyBounds final : public Bounds {
  public:
@@ -28,6 +30,7 @@ class HamerlyBounds final : public Bounds {
   void assign(const Centers& centers, std::int32_t* labels) override {
     list_.slots = centers.active_slots();
     const bool warm = follow(centers);
+    is_rounded_ = rounded_.set(list_, points_.cols(), scan_.frame());
     if (warm) {
       choose_movers(centers);
       measure_spacing(centers);
@@ -125,20 +128,46 @@ class HamerlyBounds final : public Bounds {
   }
 
   void scan_fully(const RowList& rows, std::int32_t* labels, int thread) {
+    if (!is_rounded_ || rows.count < kFewestRounded) return scan_in_floats(rows, labels, thread);
+    // Rounding leaves some rows open. If they are many, the rest go straight to float32.
+    CenterScan::Scratch& scratch = scan_.scratch(thread);
+    std::array<std::int32_t, kLongestRange + 1> open;
+    std::int64_t n_open = 0;
+    std::int64_t first = 0;
+    for (; first < rows.count && 4 * n_open <= first && !run_.stopping(thread); first += kBlockRows) {
+      const RowList block = part_of(rows, first, first + kBlockRows);
+      scan_.bound(block, rounded_.view(), scratch);
+      adopt(block, scratch.nearest, labels);
+      for (std::int64_t at = 0; at < block.count; ++at) {
+        open[n_open] = static_cast<std::int32_t>(row_at(block, at));
+        n_open += scratch.nearest.upper[at] < scratch.nearest.others[at] ? 0 : 1;
+      }
+    }
+    for (; first < rows.count; ++first) open[n_open++] = static_cast<std::int32_t>(row_at(rows, first));
+    scan_in_floats({open.data(), 0, n_open}, labels, thread);
+  }
+
+  void scan_in_floats(const RowList& rows, std::int32_t* labels, int thread) {
     CenterScan::Scratch& scratch = scan_.scratch(thread);
     for (std::int64_t first = 0; first < rows.count && !run_.stopping(thread); first += kBlockRows) {
       const RowList block = part_of(rows, first, first + kBlockRows);
       scan_.decide(block, list_, scratch);
-      for (std::int64_t at = 0; at < block.count; ++at) {
-        const std::int64_t row = row_at(block, at);
-        labels[row] = list_.slots[scratch.nearest.place[at]];
-        upper_[row] = scratch.nearest.upper[at];
-        lower_[row] = scratch.nearest.others[at];
-      }
+      adopt(block, scratch.nearest, labels);
+    }
+  }
+
+  void adopt(const RowList& block, const kernels::NearestTwo& nearest, std::int32_t* labels) {
+    for (std::int64_t at = 0; at < block.count; ++at) {
+      const std::int64_t row = row_at(block, at);
+      labels[row] = list_.slots[nearest.place[at]];
+      upper_[row] = nearest.upper[at];
+      lower_[row] = nearest.others[at];
     }
   }
 
   Buffer<float> lower_;  // on each row's distance to every centre but its own
+  RoundedList rounded_;
+  bool is_rounded_ = false;
   CenterList movers_;
   float others_drift_ = 0;
   std::vector<kernels::Spacing> spacing_;

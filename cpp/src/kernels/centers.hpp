@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/centers_api.hpp"
+#include "kernels/centers_rounded.hpp"
 #include "kernels/centers_scan.hpp"
 #include "kernels/distance.hpp"
 
@@ -158,10 +159,19 @@ inline void squares_to_centers(const DenseRows& rows, const RowList& list, const
 
 }  // namespace centers
 
-inline constexpr CenterKernels kCenterKernels{
-    centers::nearest_two, centers::distances,       centers::sort_out,    centers::loosen,
-    centers::least,       centers::within,          centers::dense_sums,  centers::sparse_sums,
-    centers::take_roots,  centers::ordered_squares, centers::add_offsets, centers::squares_to_centers};
+inline constexpr CenterKernels kCenterKernels{centers::nearest_two,
+                                              centers::nearest_two_rounded,
+                                              centers::distances,
+                                              centers::sort_out,
+                                              centers::loosen,
+                                              centers::least,
+                                              centers::within,
+                                              centers::dense_sums,
+                                              centers::sparse_sums,
+                                              centers::take_roots,
+                                              centers::ordered_squares,
+                                              centers::add_offsets,
+                                              centers::squares_to_centers};
 
 }  // namespace
 }  // namespace parlearn::kernels

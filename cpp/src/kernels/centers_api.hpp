@@ -14,6 +14,18 @@ struct ShiftedCenters {
   std::int64_t count;  ///< Less the fillers at the end.
 };
 
+/// At least two shifted centres, times `scale` and rounded. Each tile holds, for each pair of columns, that pair of
+/// each of its centres. A centre starts at minus its half norm, rounded down, and a filler, all zeros, at INT32_MIN.
+struct RoundedCenters {
+  const std::int16_t* values;
+  const std::int32_t* starts;
+  std::int64_t count;
+  float scale;
+  float largest_norm;  ///< Shifted rows with a squared norm below this fit too. The others get no bounds.
+  float error;         ///< The most that a distance times `scale` can be out.
+};
+inline constexpr std::int64_t kMostRoundedCols = 48;
+
 /// One block of packed rows, and the slack of their frame (distance/frame.hpp).
 struct PackedBlock {
   const float* panels;
@@ -88,6 +100,8 @@ struct CenterKernels {
   /// `groups` may be null.
   void (*nearest_two)(const PackedBlock& block, const ShiftedCenters& centers, const GroupScan* groups,
                       NearestTwo& nearest);
+  /// Quicker, with wider bounds. Null for an instruction set where it would be no quicker.
+  void (*nearest_two_rounded)(const PackedBlock& block, const RoundedCenters& centers, NearestTwo& nearest);
   /// Distances by differences, in float32, from a shifted row to the centres at `places`. `out` has room for 3 more.
   /// Meanwhile it fetches `upcoming` into the cache, a little at a time so as not to wait for it.
   void (*distances)(const float* row, const ShiftedCenters& centers, const std::int32_t* places, std::int64_t count,

@@ -32,17 +32,70 @@ template <int Size = kLanes / 2>
   }
 }
 
-/// In each lane, the two largest values so far, and where the largest came.
-struct TopTwo {
-  Vec first = broadcast(-kFar);
-  Vec second = broadcast(-kFar);
-  Bits place{};
+template <class Values>
+[[gnu::always_inline]] inline Values greatest(Values left, Values right) {
+  return left > right ? left : right;
+}
 
-  [[gnu::always_inline]] void add(Vec value, std::int64_t at) {
-    place = value > first ? Bits{} + static_cast<std::int32_t>(at) : place;
-    second = larger(second, smaller(first, value));
-    first = larger(first, value);
+/// In each lane, the two largest values so far, and where the largest came. Places must come in rising order.
+template <class Values>
+struct TopTwo {
+  Values first;
+  Values second;
+  Bits place;
+
+  [[gnu::always_inline]] void add(Values value, std::int64_t at) {
+    const Bits here = Bits{} + static_cast<std::int32_t>(at);
+    if constexpr (kLanes == 16) {
+      place = value > first ? here : place;
+    } else {
+      place = greatest(place, here & (value > first));  // without mask registers, a blend costs more
+    }
+    second = greatest(second, value < first ? value : first);
+    first = greatest(first, value);
   }
+};
+
+/// The centres form a grid, of tiles by rows within a tile. Any centre but the best differs from it in one or the
+/// other, so the best two follow from the maxima along both, at two operations for each sum rather than five.
+template <class Values>
+class GridMaxima {
+ public:
+  [[gnu::always_inline]] explicit GridMaxima(Values lowest) : lowest_(lowest) {
+    for (std::int64_t vector = 0; vector < kTileVectors; ++vector) {
+      by_tile_[vector] = {lowest, lowest, Bits{}};
+      for (auto& row : by_row_) row[vector] = lowest;
+    }
+  }
+
+  [[gnu::always_inline]] void add(const Values (&sums)[kTileRows][kTileVectors], std::int64_t top) {
+    asm("" : "+m"(*this));  // the registers are the tile's
+#pragma GCC unroll 4
+    for (std::int64_t vector = 0; vector < kTileVectors; ++vector) {
+      Values best = sums[0][vector];
+#pragma GCC unroll 8
+      for (std::int64_t row = 0; row < kTileRows; ++row) {
+        by_row_[row][vector] = greatest(sums[row][vector], by_row_[row][vector]);
+        if (row > 0) best = greatest(best, sums[row][vector]);
+      }
+      by_tile_[vector].add(best, top);
+    }
+    asm("" : "+m"(*this));
+  }
+
+  /// The place is below `count`, and is right unless the two are equal.
+  [[nodiscard, gnu::always_inline]] TopTwo<Values> best_two(std::int64_t vector, std::int64_t count) const {
+    TopTwo<Values> across{lowest_, lowest_, Bits{}};
+    for (std::int64_t row = 0; row < kTileRows; ++row) across.add(by_row_[row][vector], row);
+    const Bits last = Bits{} + static_cast<std::int32_t>(count - 1);
+    const Bits found = by_tile_[vector].place + across.place;
+    return {across.first, greatest(across.second, by_tile_[vector].second), found < last ? found : last};
+  }
+
+ private:
+  Values lowest_;
+  TopTwo<Values> by_tile_[kTileVectors];
+  Values by_row_[kTileRows][kTileVectors];
 };
 
 /// Turns the tile's sums for kLanes rows into bounds on distances.
@@ -71,30 +124,14 @@ class RowBounds {
   Vec slack_;
 };
 
-// The centres form a grid, of tiles by rows within a tile. Any centre but the best differs from it in one or the
-// other, so the best two follow from the maxima along both, at two operations for each sum rather than five.
 inline void scan_lanes(const PackedBlock& block, std::int64_t first, const ShiftedCenters& centers, float* kept,
                        NearestTwo& nearest) {
   const float* lanes = tile_lanes(block.panels, first, block.cols);
-  TopTwo by_tile[kTileVectors];
-  TileSums by_row;
-  for (auto& row : by_row) {
-    for (Vec& best : row) best = broadcast(-kFar);
-  }
+  GridMaxima<Vec> maxima(broadcast(-kFar));
   for (std::int64_t top = 0; top < centers.count; top += kTileRows) {
     TileSums sums;
     distance_tile(lanes, centers.rows + (top * centers.stride), centers.stride, block.cols, centers.starts + top, sums);
-    asm("" : "+m"(by_row), "+m"(by_tile));  // the registers are the tile's
-#pragma GCC unroll 4
-    for (std::int64_t vector = 0; vector < kTileVectors; ++vector) {
-      Vec best = sums[0][vector];
-#pragma GCC unroll 8
-      for (std::int64_t row = 0; row < kTileRows; ++row) {
-        by_row[row][vector] = larger(sums[row][vector], by_row[row][vector]);
-        if (row > 0) best = larger(best, sums[row][vector]);
-      }
-      by_tile[vector].add(best, top);
-    }
+    maxima.add(sums, top);
     if (kept == nullptr) continue;
 #pragma GCC unroll 32
     for (std::int64_t at = 0; at < kTileRows * kTileVectors; ++at) {
@@ -104,17 +141,13 @@ inline void scan_lanes(const PackedBlock& block, std::int64_t first, const Shift
     }
   }
   for (std::int64_t vector = 0; vector < kTileVectors; ++vector) {
-    TopTwo across;
-    for (std::int64_t row = 0; row < kTileRows; ++row) across.add(by_row[row][vector], row);
+    const TopTwo<Vec> best = maxima.best_two(vector, centers.count);
     const std::int64_t at = first + (vector * kLanes);
-    const Bits last = Bits{} + static_cast<std::int32_t>(centers.count - 1);
-    const Bits found = by_tile[vector].place + across.place;
-    const Bits place = found < last ? found : last;
-    __builtin_memcpy(nearest.place + at, &place, sizeof(place));
+    __builtin_memcpy(nearest.place + at, &best.place, sizeof(best.place));
     const RowBounds bounds(block, at);
-    store(nearest.upper + at, bounds.upper(across.first));
-    store(nearest.any + at, bounds.lower(across.first));
-    store(nearest.others + at, bounds.lower(larger(across.second, by_tile[vector].second)));
+    store(nearest.upper + at, bounds.upper(best.first));
+    store(nearest.any + at, bounds.lower(best.first));
+    store(nearest.others + at, bounds.lower(best.second));
   }
 }
 

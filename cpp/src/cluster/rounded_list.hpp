@@ -1,0 +1,22 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "cluster/center_scan.hpp"
+
+namespace parlearn::detail {
+
+/// A list of active centres in 16 bits, for a first scan that places most rows sooner than float32 would.
+class RoundedList {
+ public:
+  /// The list must be prepared. Returns false, and is then of no use, if such a scan would not be quicker.
+  bool set(const CenterList& list, std::int64_t cols, const Frame& frame);
+  [[nodiscard]] const kernels::RoundedCenters& view() const { return view_; }
+
+ private:
+  std::vector<std::int16_t> values_;
+  std::vector<std::int32_t> starts_;
+  kernels::RoundedCenters view_{};
+};
+
+}  // namespace parlearn::detail
