@@ -16,8 +16,10 @@ constexpr double kStride = 1.7;
 constexpr double kSplitOffset = 0.01;
 constexpr std::int64_t kRowsForUtility = 96;
 constexpr int kLongestRun = 12;
+constexpr int kLongestPatientRun = 30;
 // As shares of one average cluster's loss.
 constexpr double kLeastStepGain = 0.01;
+constexpr double kLeastPatientStepGain = 0.003;
 constexpr double kLeastBreathGain = 0.005;
 
 std::vector<std::int32_t> in_rising_order(std::vector<std::int32_t> slots, const std::vector<double>& keys) {
@@ -116,7 +118,8 @@ void breathe(Partition& partition, const BreathingLimits& limits, std::uint64_t 
   Random random(seed, Stream::kRefinement);
   const auto n_clusters = static_cast<std::int64_t>(partition.centers.active_slots().size());
   const double share = 1 / static_cast<double>(n_clusters);
-  const int max_iter = std::min(limits.max_iter, kLongestRun);
+  const int max_iter = std::min(limits.max_iter, limits.is_patient ? kLongestPatientRun : kLongestRun);
+  const double least_gain = share * (limits.is_patient ? kLeastPatientStepGain : kLeastStepGain);
   Centers best = partition.centers;
   double least = partition.loss();
   std::int64_t depth = partition.centers.slots() - n_clusters;
@@ -124,10 +127,10 @@ void breathe(Partition& partition, const BreathingLimits& limits, std::uint64_t 
     const std::int64_t added = split_worst(partition, depth, random);
     if (added == 0) break;
     partition.assign();
-    spent += descend(partition, max_iter, kLeastStepGain * share);
+    spent += descend(partition, max_iter, least_gain);
     drop_least_useful(partition, added, random);
     partition.assign();
-    spent += descend(partition, max_iter, kLeastStepGain * share);
+    spent += descend(partition, max_iter, least_gain);
     if (partition.loss() > least * (1 - (kLeastBreathGain * share))) depth = depth * 2 / 3;
     if (partition.loss() < least) {
       least = partition.loss();

@@ -14,6 +14,8 @@ std::int64_t breath_depth(std::int64_t n_clusters);
 struct BreathingLimits {
   int max_iter = 0;  ///< Of one run of Lloyd's algorithm.
   int budget = 0;    ///< No breath starts after this many iterations in all.
+  /// Lets the centres settle for longer, so that a breath's small gain is not hidden by what is left to settle.
+  bool is_patient = false;
 };
 
 /// Leaves the partition assigned to the best centres seen, which are as many as were active. It must be assigned

@@ -25,6 +25,7 @@ constexpr std::int64_t kFewestSampled = 8192;
 constexpr double kSampleBudget = 200;
 constexpr double kWholeBudget = 300;
 constexpr double kBudgetAfterSample = 60;
+constexpr double kMostBudgetAfterSample = 128;  // more clusters leave more to mend: an iteration for every two
 // As shares of the loss.
 constexpr double kRoughGain = 1e-4;
 constexpr double kFineGain = 1e-5;
@@ -70,8 +71,10 @@ class Fit {
       }
     }
     std::unique_ptr<Partition> partition = prepare(points_, std::move(*given));
-    const int budget = static_cast<int>(effort * (is_sampled ? kBudgetAfterSample : kWholeBudget));
-    breathe(*partition, {options_.max_iter, budget}, random.next(), [&](double loss) {
+    const double after_sample =
+        std::clamp(static_cast<double>(options_.n_clusters) / 2, kBudgetAfterSample, kMostBudgetAfterSample);
+    const int budget = static_cast<int>(effort * (is_sampled ? after_sample : kWholeBudget));
+    breathe(*partition, {options_.max_iter, budget, is_sampled}, random.next(), [&](double loss) {
       const int breath = static_cast<int>(history_.size()) + 1;
       log("search", breath, std::max(breath, budget / 8), loss);
     });
