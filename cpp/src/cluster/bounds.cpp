@@ -8,6 +8,9 @@ namespace {
 
 // With fewer features, the tile gives all the distances in less time than it takes to choose among them.
 constexpr std::int64_t kFewestColsForGroups = 48;
+// So it does for a few centres of moderate width.
+constexpr std::int64_t kMostColsForOneBound = 256;
+constexpr std::int64_t kMostValuesForOneBound = 8192;
 
 }  // namespace
 
@@ -33,7 +36,9 @@ bool Bounds::follow(const Centers& centers) {
 }
 
 std::unique_ptr<Bounds> make_bounds(const Points& points, const Centers& centers, Run& run) {
-  if (points.cols() < kFewestColsForGroups || centers.slots() < 3) return make_hamerly_bounds(points, run);
+  const bool are_few =
+      points.cols() <= kMostColsForOneBound && points.cols() * centers.slots() <= kMostValuesForOneBound;
+  if (points.cols() < kFewestColsForGroups || are_few || centers.slots() < 3) return make_hamerly_bounds(points, run);
   const std::int64_t floats_in_row = points.cols() * (points.dense().floats != nullptr ? 1 : 2);
   const std::int64_t most_groups = std::max<std::int64_t>(1, floats_in_row * 3 / 8 / kRowPadding) * kRowPadding;
   return make_group_bounds(points, centers, most_groups, run);

@@ -21,7 +21,9 @@ struct Members {
 /// A parallel counting sort. emit(begin, end, put) calls put(cluster, entry) for that range of rows; it is run twice.
 template <class Emit>
 Members sort_by_cluster(std::int64_t n_rows, std::int64_t n_clusters, Run& run, const Emit& emit) {
-  const std::int64_t grain = std::max({std::int64_t{1} << 15, 16 * n_clusters, (n_rows / 256) + 1});
+  // A sort of few rows is over before threads could start.
+  const std::int64_t least = std::int64_t{1} << (n_rows <= (1 << 17) ? 17 : 15);
+  const std::int64_t grain = std::max({least, 16 * n_clusters, (n_rows / 256) + 1});
   const std::int64_t n_ranges = (n_rows + grain - 1) / grain;
   const std::int64_t stride = padded(n_clusters);
   Buffer<std::int64_t> next(n_ranges * stride);
