@@ -43,7 +43,7 @@ def best_center(rows, metric):
 
 @pytest.mark.parametrize(
     ("n_features", "k", "solver"),
-    [(2, 9, "hamerly"), (10, 150, "hamerly"), (60, 20, "elkan"), (50, 70, "yinyang")],
+    [(2, 9, "hamerly"), (10, 150, "hamerly"), (60, 20, "hamerly"), (260, 20, "elkan"), (90, 100, "yinyang")],
 )
 @pytest.mark.parametrize("tol", [0, 1e-2])
 def test_given_centers_mean_scikit_learns_iterations(n_features, k, solver, tol):
@@ -127,6 +127,22 @@ def test_given_centers_are_refined_only_on_request():
     assert KMeans(3, init=start, refine=True).fit(X).inertia_ == 2.5
 
 
+@pytest.mark.parametrize(("metric", "scale"), [("euclidean", 1e-200), ("kl", 1e-40)])
+def test_tiny_values_are_not_called_equal(metric, scale):
+    with pytest.warns(ConvergenceWarning, match="too small to tell apart"):
+        KMeans(3, metric=metric).fit(scale * np.arange(1.0, 10)[:, None])
+
+
+def test_a_model_from_a_callable_start_is_saved(tmp_path):
+    X = blobs(100, 2, 3)
+    model = KMeans(3, init=lambda X, k, random_state: X[:k]).fit(X)
+    model.save(tmp_path / "model")
+    loaded = parlearn.load(tmp_path / "model")
+    assert np.array_equal(loaded.cluster_centers_, model.cluster_centers_)
+    assert loaded.init == "k-means++"
+    assert callable(model.init)
+
+
 def test_the_best_of_several_starts_is_kept():
     X = blobs(1000, 2, 30, spread=10)
     starts = iter([X[:30] * 0, KMeans(30, random_state=0).fit(X).cluster_centers_, X[:30]])
@@ -191,7 +207,7 @@ def test_cosine_sets_rows_of_zeros_aside(storage):
     ("shape", "k", "metric", "sparse"),
     [
         ((70_000, 4), 40, "euclidean", False),
-        ((3000, 64), 50, "cosine", False),
+        ((3000, 170), 50, "cosine", False),
         ((3000, 40), 5, "manhattan", False),
         ((3000, 200), 9, "euclidean", True),
     ],

@@ -14,6 +14,7 @@ from .._tables.messages import show
 from ._kmeans_base import CenterEstimator
 
 _ALGORITHMS = ("lloyd", "elkan", "auto")
+_TOO_SMALL = {"euclidean": 1e-145, "kl": 1e-28}  # near where squares vanish, and near the centres' floor
 
 
 class KMeans(CenterEstimator):
@@ -124,9 +125,17 @@ class KMeans(CenterEstimator):
         if (found := np.count_nonzero(np.bincount(model.labels))) < options.n_clusters:
             warnings.warn(
                 f"Number of distinct clusters ({found}) is below n_clusters ({options.n_clusters}), "
-                "since X has too few distinct rows with weight.",
+                f"since {self._why_too_few(X)}.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
         self._adopt(model, **notes)
         return self
+
+    def _why_too_few(self, X: Any) -> str:
+        matrix = self._training_matrix(X)
+        values = matrix if isinstance(matrix, np.ndarray) else matrix.data
+        largest = float(max(values.max(initial=0), -values.min(initial=0)))
+        if 0 < largest < _TOO_SMALL.get(self.metric, 0):
+            return f"X's values, at most {largest:.0e}, are too small to tell apart; scale them up"
+        return "X has too few distinct rows with weight"

@@ -99,6 +99,8 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with any change to its centres or labels, for ``parlearn.load`` and C++.
 
+        A file holds no code, so a fitted model's callable ``init`` comes back as "k-means++".
+
         Parameters
         ----------
         path : str or path-like
@@ -108,6 +110,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         if not isinstance(self.init, str) and not callable(self.init):
             saved.init = _as_centers(self.init, "init")
         if self.__sklearn_is_fitted__():
+            saved.init = "k-means++" if callable(self.init) else saved.init
             saved._model = self._current_model()
             if hasattr(self, "labels_"):
                 saved._model = saved._model.with_labels(np.asarray(self.labels_, np.int32))
