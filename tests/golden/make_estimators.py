@@ -1,0 +1,64 @@
+"""Add the other estimators' golden files to a format version's folder: ``python make_estimators.py v2``.
+
+Only the missing ones are made, since an existing file stands for one that users hold. Each has a JSON file
+beside it, with the method to call, its rows and its answer.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from parlearn.cluster import KMeans, MiniBatchKMeans, SpectralClustering
+from parlearn.graph import Graph
+from parlearn.manifold import SpectralEmbedding
+from parlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+
+random = np.random.default_rng(0)
+groups = np.arange(30) % 3
+X = random.normal(size=(30, 3)) + 3 * np.eye(3)[groups]
+rows = (random.normal(size=(6, 3)) + 3 * np.eye(3)[groups[:6]]).round(2).tolist()
+frame = pd.DataFrame(X, columns=["a", "b", "ç"])
+sparse = sp.csr_array(np.maximum(X, 0))
+camps = Graph.from_edges(["ann", "ann", "bob", "zoë"], ["bob", "zoë", "di", "di"], [1, -1, -1, 1])
+
+MODELS = {
+    "kmeans": (KMeans(3, random_state=0).fit(frame), "transform", rows),
+    "kmeans_cosine": (KMeans(3, metric="cosine", random_state=0).fit(sparse), "transform", rows),
+    "mini_batch_kmeans": (MiniBatchKMeans(3, random_state=0).partial_fit(X), "transform", rows),
+    "nearest_neighbors": (NearestNeighbors(n_neighbors=2, metric="cosine").fit(sparse), "kneighbors", rows),
+    "kneighbors_classifier": (
+        KNeighborsClassifier().fit(X, np.array(["x", "é", "z"])[groups]),
+        "predict",
+        rows,
+    ),
+    "kneighbors_regressor": (
+        KNeighborsRegressor(weights="distance").fit(np.float32(X), X[:, :2]),
+        "predict",
+        rows,
+    ),
+    "spectral_embedding": (SpectralEmbedding(random_state=0).fit(X), "transform", rows),
+    "spectral_clustering": (SpectralClustering(3, random_state=0).fit(X), "predict", rows),
+    "spectral_signed": (
+        SpectralClustering(2, laplacian="signed", random_state=0).fit(camps),
+        "predict",
+        [[1, 0, 0, -1], [0, -1, 1, 0]],
+    ),
+}
+
+folder = Path(__file__).parent / sys.argv[1] / "estimators"
+folder.mkdir(parents=True, exist_ok=True)
+for name, (model, method, queries) in MODELS.items():
+    if not (folder / f"{name}.model").exists():
+        model.save(folder / f"{name}.model")
+        record = {"class": type(model).__name__, "method": method, "rows": queries}
+        record["answer"] = np.asarray(getattr(model, method)(queries)).tolist()
+        record["attributes"] = {
+            key: np.asarray(getattr(model, key)).tolist()
+            for key in ("labels_", "node_ids_", "feature_names_in_", "classes_", "eigenvalues_", "inertia_")
+            if hasattr(model, key)
+        }
+        (folder / f"{name}.json").write_text(json.dumps(record) + "\n", encoding="utf-8")
