@@ -71,7 +71,7 @@ inline Bits round_lanes(const float* lanes, std::int64_t cols, float scale, Bits
 inline void nearest_two_rounded(const PackedBlock& block, const RoundedCenters& centers, NearestTwo& nearest) {
   const std::int64_t n_pairs = (block.cols + 1) / 2;
   const float unit = 1 / centers.scale;
-  for (std::int64_t first = 0; first < kBlockRows; first += kTileLanes) {
+  for (std::int64_t first = 0; first < kBlockRows; first += kTileColumns) {
     RoundedLanes pairs;
     Bits usable[kTileVectors];
     Bits half_norms[kTileVectors];

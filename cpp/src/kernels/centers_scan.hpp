@@ -177,7 +177,7 @@ inline void bound_groups(const PackedBlock& block, std::int64_t n_centers, const
 
 inline void nearest_two(const PackedBlock& block, const ShiftedCenters& centers, const GroupScan* groups,
                         NearestTwo& nearest) {
-  for (std::int64_t first = 0; first < kBlockRows; first += kTileLanes) {
+  for (std::int64_t first = 0; first < kBlockRows; first += kTileColumns) {
     scan_lanes(block, first, centers, groups != nullptr ? groups->scratch : nullptr, nearest);
   }
   if (groups != nullptr) bound_groups(block, centers.count, *groups, nearest);

@@ -11,11 +11,11 @@ namespace {
 
 // With the operands, kTileRows rows of this many vectors fill the registers.
 inline constexpr std::int64_t kTileVectors = kRegisters / 8;
-inline constexpr std::int64_t kTileLanes = kTileVectors * kLanes;
+inline constexpr std::int64_t kTileColumns = kTileVectors * kLanes;
 
 using TileSums = Vec[kTileRows][kTileVectors];
 
-/// Where the tile that begins with packed row `first`, a multiple of kTileLanes, finds its lanes.
+/// Where the tile that begins with packed row `first`, a multiple of kTileColumns, finds its lanes.
 inline const float* tile_lanes(const float* panels, std::int64_t first, std::int64_t cols) {
   return panels + (first / kPanelRows * kPanelRows * cols) + (first % kPanelRows);
 }

@@ -6,32 +6,17 @@ namespace parlearn::kernels {
 namespace {
 namespace list_loss {
 
-inline constexpr std::int64_t kDoubles = kLanes / 2;
-inline constexpr std::int64_t kVectors = kListStep / kDoubles;
+inline constexpr std::int64_t kVectors = kListStep / kDoubleLanes;
 inline constexpr int kFractionBits = 52;
 inline constexpr std::uint64_t kBias = 1023;
 
-using Doubles = double __attribute__((vector_size(8 * kDoubles)));
-using DoubleBits = std::uint64_t __attribute__((vector_size(8 * kDoubles)));
-using UnalignedDoubles = double __attribute__((vector_size(8 * kDoubles), aligned(8)));
-using Narrow = float __attribute__((vector_size(4 * kDoubles), aligned(4)));
-
-inline Doubles load_doubles(const double* from) { return *reinterpret_cast<const UnalignedDoubles*>(from); }
-
-inline Doubles widen(const float* from) {
-#ifdef __AVX512F__
-  return _mm512_maskz_cvtps_pd(0xFF, _mm256_loadu_ps(from));
-#elif defined(__AVX2__)
-  return _mm256_cvtps_pd(_mm_loadu_ps(from));
-#else
-  return Doubles{from[0], from[1]};
-#endif
-}
+using DoubleBits = std::uint64_t __attribute__((vector_size(8 * kDoubleLanes)));
+using Narrow = float __attribute__((vector_size(4 * kDoubleLanes), aligned(4)));
 
 // Taylor's series for e^x, with |x| at most ln(2) / 2, is exact to rounding at 13 terms.
 inline void powers(double* values, float* narrow, std::int64_t length) {
   constexpr double kRounder = 0x1.8p52;  // adding it leaves the nearest integer in the low bits
-  for (std::int64_t at = 0; at < length; at += kDoubles) {
+  for (std::int64_t at = 0; at < length; at += kDoubleLanes) {
     const Doubles value = load_doubles(values + at);
     const Doubles shifted = value + kRounder;
     const Doubles rest = (value - (shifted - kRounder)) * 0.6931471805599453;
@@ -60,7 +45,7 @@ inline double sum_of_logarithms(const double* powers, std::int64_t length, doubl
     for (std::int64_t at = first; at < end; at += kListStep) {
 #pragma GCC unroll 8
       for (std::int64_t vector = 0; vector < kVectors; ++vector) {
-        products[vector] *= 1 + (load_doubles(powers + at + (vector * kDoubles)) * factor);
+        products[vector] *= 1 + (load_doubles(powers + at + (vector * kDoubleLanes)) * factor);
       }
     }
 #pragma GCC unroll 8
@@ -73,7 +58,7 @@ inline double sum_of_logarithms(const double* powers, std::int64_t length, doubl
   for (std::int64_t vector = 1; vector < kVectors; ++vector) products[0] *= products[vector];
   double product = 1;
   std::uint64_t exponent = 0;
-  for (std::int64_t lane = 0; lane < kDoubles; ++lane) {
+  for (std::int64_t lane = 0; lane < kDoubleLanes; ++lane) {
     product *= products[0][lane];
     exponent += exponents[lane];
   }
@@ -101,21 +86,21 @@ inline double dot(const float* values, const double* weights, std::int64_t size)
   Doubles even{};
   Doubles odd{};
   std::int64_t at = 0;
-  for (; at + (2 * kDoubles) <= size; at += 2 * kDoubles) {
-    even += widen(values + at) * load_doubles(weights + at);
-    odd += widen(values + at + kDoubles) * load_doubles(weights + at + kDoubles);
+  for (; at + (2 * kDoubleLanes) <= size; at += 2 * kDoubleLanes) {
+    even += load_doubles(values + at) * load_doubles(weights + at);
+    odd += load_doubles(values + at + kDoubleLanes) * load_doubles(weights + at + kDoubleLanes);
   }
   double total = 0;
   for (; at < size; ++at) total += values[at] * weights[at];
   even += odd;
-  for (std::int64_t lane = 0; lane < kDoubles; ++lane) total += even[lane];
+  for (std::int64_t lane = 0; lane < kDoubleLanes; ++lane) total += even[lane];
   return total;
 }
 
 inline void add_scaled(double* to, double factor, const float* from, std::int64_t size) {
   std::int64_t at = 0;
-  for (; at + kDoubles <= size; at += kDoubles) {
-    *reinterpret_cast<UnalignedDoubles*>(to + at) = load_doubles(to + at) + (factor * widen(from + at));
+  for (; at + kDoubleLanes <= size; at += kDoubleLanes) {
+    *reinterpret_cast<UnalignedDoubles*>(to + at) = load_doubles(to + at) + (factor * load_doubles(from + at));
   }
   for (; at < size; ++at) to[at] += factor * from[at];
 }

@@ -86,7 +86,7 @@ std::int64_t scan_leaf(const LeafScan& given, Hit* hits) {
   const std::int64_t left_over = scan.n_queries % kTileRows;
   const std::int64_t n_tiled = scan.n_queries - (left_over <= 2 ? left_over : 0);
   Hit* hit = hits;
-  for (std::int64_t first = 0; first < scan.n_points; first += kTileLanes) {
+  for (std::int64_t first = 0; first < scan.n_points; first += kTileColumns) {
     const float* lanes = tile_lanes(scan.panels, first, scan.cols);
     for (std::int64_t top = 0; top < n_tiled; top += kTileRows) {
       const float* rows = scan.queries + (top * scan.stride);
@@ -97,7 +97,7 @@ std::int64_t scan_leaf(const LeafScan& given, Hit* hits) {
         manhattan_tile(lanes, rows, scan.stride, scan.cols, sums);
       }
       // Only plain unrolled loops may touch the sums, or the compiler keeps them in memory throughout.
-      alignas(64) float scores[kTileRows][kTileLanes];
+      alignas(64) float scores[kTileRows][kTileColumns];
       std::uint32_t near_rows = 0;
 #pragma GCC unroll 8
       for (std::int64_t row = 0; row < kTileRows; ++row) {
