@@ -11,18 +11,7 @@ namespace parlearn::kernels {
 namespace {
 namespace centers {
 
-/// total + value^2, fused wherever the instruction set can, and so alike in every loop.
-inline Doubles add_square(Doubles total, Doubles value) {
-#ifdef __AVX512F__
-  return _mm512_fmadd_pd(value, value, total);
-#elif defined(__AVX2__)
-  return _mm256_fmadd_pd(value, value, total);
-#elif defined(__aarch64__)
-  return vfmaq_f64(total, value, value);
-#else
-  return total + (value * value);
-#endif
-}
+inline Doubles add_square(Doubles total, Doubles value) { return multiply_add(value, value, total); }
 
 inline Doubles magnitude(Doubles value) {
   using Longs = std::int64_t __attribute__((vector_size(4 * kLanes)));

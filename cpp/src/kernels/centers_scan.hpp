@@ -32,11 +32,6 @@ template <int Size = kLanes / 2>
   }
 }
 
-template <class Values>
-[[gnu::always_inline]] inline Values greatest(Values left, Values right) {
-  return left > right ? left : right;
-}
-
 /// In each lane, the two largest values so far, and where the largest came. Places must come in rising order.
 template <class Values>
 struct TopTwo {
@@ -49,10 +44,10 @@ struct TopTwo {
     if constexpr (kLanes == 16) {
       place = value > first ? here : place;
     } else {
-      place = greatest(place, here & (value > first));  // without mask registers, a blend costs more
+      place = larger(place, here & (value > first));  // without mask registers, a blend costs more
     }
-    second = greatest(second, value < first ? value : first);
-    first = greatest(first, value);
+    second = larger(second, value < first ? value : first);
+    first = larger(first, value);
   }
 };
 
@@ -75,8 +70,8 @@ class GridMaxima {
       Values best = sums[0][vector];
 #pragma GCC unroll 8
       for (std::int64_t row = 0; row < kTileRows; ++row) {
-        by_row_[row][vector] = greatest(sums[row][vector], by_row_[row][vector]);
-        if (row > 0) best = greatest(best, sums[row][vector]);
+        by_row_[row][vector] = larger(sums[row][vector], by_row_[row][vector]);
+        if (row > 0) best = larger(best, sums[row][vector]);
       }
       by_tile_[vector].add(best, top);
     }
@@ -89,7 +84,7 @@ class GridMaxima {
     for (std::int64_t row = 0; row < kTileRows; ++row) across.add(by_row_[row][vector], row);
     const Bits last = Bits{} + static_cast<std::int32_t>(count - 1);
     const Bits found = by_tile_[vector].place + across.place;
-    return {across.first, greatest(across.second, by_tile_[vector].second), found < last ? found : last};
+    return {across.first, larger(across.second, by_tile_[vector].second), found < last ? found : last};
   }
 
  private:

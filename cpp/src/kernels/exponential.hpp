@@ -12,9 +12,6 @@ using Bits = std::int32_t __attribute__((vector_size(4 * kLanes)));
 inline constexpr int kMantissaBits = 23;
 inline constexpr std::int32_t kBitsOfOne = 0x3F800000;
 
-inline Vec larger(Vec left, Vec right) { return left > right ? left : right; }
-inline Vec smaller(Vec left, Vec right) { return left < right ? left : right; }
-
 /// 2^power, within 3e-6 of it, for a power up to 127. Powers below -125 count as -125.
 inline Vec exp2(Vec power) {
   constexpr float kRounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits

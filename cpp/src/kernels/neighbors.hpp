@@ -13,19 +13,6 @@ namespace neighbors {
 template <class Real>
 using VectorOf = decltype(load(static_cast<const Real*>(nullptr)));
 
-inline Doubles fused(Doubles a, Doubles b, Doubles c) {
-#ifdef __AVX512F__
-  return _mm512_fmadd_pd(a, b, c);
-#elif defined(__AVX2__)
-  return _mm256_fmadd_pd(a, b, c);
-#elif defined(__aarch64__)
-  return vfmaq_f64(c, a, b);
-#else
-  return (a * b) + c;
-#endif
-}
-inline Vec fused(Vec a, Vec b, Vec c) { return multiply_add(a, b, c); }
-
 /// Bit i is set if value[i] <= limit.
 inline std::uint32_t lanes_at_most(Doubles value, double limit) {
   const Doubles limits = limit - Doubles{};
@@ -39,19 +26,14 @@ inline std::uint32_t lanes_at_most(Doubles value, double limit) {
 #endif
 }
 
-template <class V>
-V smaller(V a, V b) {
-  return a < b ? a : b;
-}
-
 // Each adds one axis to a sum.
 struct Squared {
   template <class V>
   static V add(V sum, V a, V b) {
-    return fused(a - b, a - b, sum);
+    return multiply_add(a - b, a - b, sum);
   }
   static Doubles add_overlap(Doubles sum, double weight, Doubles value) {
-    return fused(weight - Doubles{}, value, sum);
+    return multiply_add(weight - Doubles{}, value, sum);
   }
 };
 struct Absolute {
@@ -65,7 +47,7 @@ struct Absolute {
   }
 };
 struct Dot {
-  static Doubles add(Doubles sum, Doubles a, Doubles b) { return fused(a, b, sum); }
+  static Doubles add(Doubles sum, Doubles a, Doubles b) { return multiply_add(a, b, sum); }
 };
 
 template <class Norm, class Real>

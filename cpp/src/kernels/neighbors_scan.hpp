@@ -10,11 +10,6 @@ namespace parlearn::kernels {
 namespace {
 namespace neighbors {
 
-template <class V>
-V larger(V a, V b) {
-  return a > b ? a : b;
-}
-
 inline Vec absolute(Vec value) {
   using Bits = std::int32_t __attribute__((vector_size(sizeof(Vec))));
   return reinterpret_cast<Vec>(reinterpret_cast<Bits>(value) & 0x7FFFFFFF);

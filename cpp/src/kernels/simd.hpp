@@ -42,6 +42,14 @@ inline Vec load_once(const float* from) {
   return value;
 }
 inline Vec broadcast(float value) { return value - Vec{}; }
+template <class V>
+[[gnu::always_inline]] inline V larger(V left, V right) {
+  return left > right ? left : right;
+}
+template <class V>
+[[gnu::always_inline]] inline V smaller(V left, V right) {
+  return left < right ? left : right;
+}
 inline Vec at_least_zero(Vec value) { return value < 0 ? Vec{} : value; }
 
 /// Four of the eight lanes of `left` followed by `right`.
@@ -149,7 +157,17 @@ inline Doubles load_once(const double* from) {
 #endif
   return value;
 }
-inline Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return (a * b) + c; }
+inline Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
+#ifdef __AVX512F__
+  return _mm512_fmadd_pd(a, b, c);
+#elif defined(__AVX2__)
+  return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+  return vfmaq_f64(c, a, b);
+#else
+  return (a * b) + c;
+#endif
+}
 
 template <class Real>
 inline constexpr std::int64_t kLanesOf = sizeof(Vec) / sizeof(Real);
