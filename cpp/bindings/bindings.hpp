@@ -42,6 +42,16 @@ Span<const T> span_of(const Array<T>& array) {
   return {array.data(), array.size()};
 }
 
+template <class T>
+MatrixView<const T> matrix_of(const Array<T>& array) {
+  return {array.data(), array.shape(0), array.shape(1)};
+}
+
+template <class T>
+Array<T> copy_of_span(Span<const T> values) {
+  return Array<T>(values.size(), values.data());
+}
+
 /// Hands a vector's storage to NumPy.
 template <class T>
 Array<T> to_array(std::vector<T> values) {

@@ -11,10 +11,6 @@ using Doubles = std::optional<Array<double>>;
 
 RealSpan weights_of(const Doubles& weights) { return weights ? RealSpan(span_of(*weights)) : RealSpan(); }
 
-MatrixView<const double> matrix_of(const Array<double>& values) {
-  return {values.data(), values.shape(0), values.shape(1)};
-}
-
 template <auto Fit, class Options>
 auto fit(const HeldFeatures& points, const Options& options, const Doubles& weights, const Doubles& centers, int n_jobs,
          const py::object& on_progress) {
@@ -75,8 +71,7 @@ py::class_<Model> bind_centers(py::module_& module, const char* name) {
   return bind_model<Model>(module, name)
       .def_property_readonly("centers", &centers<Model>)
       .def_property_readonly("n_features", [](const Model& model) { return model.n_features(); })
-      .def_property_readonly("labels",
-                             [](const Model& model) { return Indices(model.labels().size(), model.labels().data()); })
+      .def_property_readonly("labels", [](const Model& model) { return copy_of_span(model.labels()); })
       .def_property_readonly("inertia", [](const Model& model) { return model.inertia(); })
       .def_property_readonly("n_iter", [](const Model& model) { return model.n_iter(); })
       .def_property_readonly("solver", [](const Model& model) { return model.solver(); })

@@ -7,7 +7,7 @@ namespace {
 
 template <class Real>
 HeldFeatures hold_dense(const Array<Real>& values) {
-  return {MatrixView<const Real>(values.data(), values.shape(0), values.shape(1)), py::make_tuple(values)};
+  return {matrix_of(values), py::make_tuple(values)};
 }
 
 template <class Real, class Index>

@@ -13,11 +13,6 @@ auto in_threads(int n_jobs, const Work& work) {
   return without_gil([&] { return work(context); });
 }
 
-template <class T>
-MatrixView<const T> table_of(const Array<T>& values) {
-  return {values.data(), values.shape(0), values.shape(1)};
-}
-
 // A getter of an array that shares the storage of one of the lists.
 template <class T>
 auto shared_list(std::vector<T> Neighbors::* list) {
@@ -64,7 +59,7 @@ py::list predict_proba(const KNeighborsClassifier& model, const Neighbors& found
 }
 
 Array<std::int64_t> classes(const KNeighborsClassifier& model, std::int64_t output) {
-  return Array<std::int64_t>(model.classes(output).size(), model.classes(output).data());
+  return copy_of_span(model.classes(output));
 }
 
 NearestNeighbors fit_search(const HeldFeatures& points, const NearestNeighborsOptions& options, int n_jobs) {
@@ -76,7 +71,7 @@ template <class Model, class Options, class Value>
 void bind_fit(py::module_& module, const char* name,
               Model (*fit)(const FeatureMatrix&, MatrixView<const Value>, const Options&, const RunContext&)) {
   module.def(name, [fit](const HeldFeatures& points, const Array<Value>& y, const Options& options, int n_jobs) {
-    const MatrixView<const Value> outputs = table_of(y);
+    const MatrixView<const Value> outputs = matrix_of(y);
     return in_threads(n_jobs, [&](const auto& context) { return fit(points.matrix, outputs, options, context); });
   });
 }

@@ -8,11 +8,6 @@
 namespace parlearn::bindings {
 namespace {
 
-template <class T>
-Array<T> copy_of_span(Span<const T> values) {
-  return Array<T>(values.size(), values.data());
-}
-
 template <class Real>
 py::object copy_of_rows(MatrixView<const Real> rows) {
   return Array<Real>({rows.rows(), rows.cols()}, rows.data());

@@ -33,7 +33,4 @@ struct Centers {
 Centers checked_centers(MatrixView<const double> given, std::int64_t count, std::int64_t cols, CenterMetric metric,
                         const std::string& name);
 
-/// How many items of this many operations each make a task that is worth a thread.
-inline std::int64_t grain_for(std::int64_t operations) { return 1 + ((std::int64_t{1} << 16) / operations); }
-
 }  // namespace parlearn::detail

@@ -154,8 +154,6 @@ class Fit {
   std::vector<Progress> history_;
 };
 
-bool has_centers(const ClusterExtras& extras) { return extras.centers.data() != nullptr; }
-
 }  // namespace
 
 KMeansOptions settled(KMeansOptions options, bool has_centers, int random_starts) {

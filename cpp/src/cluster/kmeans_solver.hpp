@@ -9,6 +9,8 @@
 
 namespace parlearn::detail {
 
+inline bool has_centers(const ClusterExtras& extras) { return extras.centers.data() != nullptr; }
+
 /// Throws std::invalid_argument on a bad option. Otherwise fills in those that were left empty.
 KMeansOptions settled(KMeansOptions options, bool has_centers, int random_starts);
 

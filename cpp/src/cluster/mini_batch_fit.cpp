@@ -35,7 +35,7 @@ KMeansOptions start_options(const Options& options) {
 
 Options settled_batches(Options options, const ClusterExtras& extras) {
   OptionFields<Options>::check_settled(options);
-  const KMeansOptions start = settled(start_options(options), extras.centers.data() != nullptr, kRandomStarts);
+  const KMeansOptions start = settled(start_options(options), has_centers(extras), kRandomStarts);
   options.n_init = start.n_init;
   options.refine = start.refine;
   return options;
@@ -243,7 +243,7 @@ MiniBatchKMeans start_mini_batch_kmeans(const FeatureMatrix& points, const MiniB
   const Points rows = checked_points(points, settings, extras.sample_weight, run);
   rows.require_weight();
   StreamState stream{std::vector<double>(settings.n_clusters), 0, settings.n_clusters, 0};
-  if (rows.rows() >= settings.n_clusters || extras.centers.data() != nullptr) {
+  if (rows.rows() >= settings.n_clusters || has_centers(extras)) {
     return learn_from(rows, settings, starting_centers(rows, settings, extras, run), std::move(stream), {}, run);
   }
   std::int32_t first = 0;

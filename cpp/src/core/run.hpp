@@ -12,6 +12,9 @@
 
 namespace parlearn::detail {
 
+/// How many items of this many operations each make a task that is worth a thread.
+inline std::int64_t grain_for(std::int64_t operations) { return 1 + ((std::int64_t{1} << 16) / operations); }
+
 /// One call's threads, clock, interrupts and progress. Every parallel region in the library goes through it.
 /// Denormals are flushed to zero inside a region, on every thread alike, and the mode is restored after.
 class Run {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <stdexcept>
@@ -90,6 +91,22 @@ void check_sizes(const ContainerReader& file, const std::string& name, Span<cons
                  double largest = std::numeric_limits<Real>::max()) {
   if (!std::all_of(values.begin(), values.end(), [=](Real value) { return std::abs(value) <= largest; })) {
     file.refuse(name + " holds a value that is not finite, or too large");
+  }
+}
+
+template <class T>
+bool ascends(Span<const T> values) {
+  return std::adjacent_find(values.begin(), values.end(), std::greater_equal<>()) == values.end();
+}
+
+/// Refuses the file unless each sparse row's columns ascend, and are below `cols`. The offsets must have been checked.
+inline void check_columns(const ContainerReader& file, const std::string& name, Span<const std::int64_t> offsets,
+                          Span<const std::int32_t> indices, std::int64_t cols) {
+  for (std::int64_t row = 0; row + 1 < offsets.size(); ++row) {
+    const Span<const std::int32_t> own(indices.data() + offsets[row], offsets[row + 1] - offsets[row]);
+    if (!own.empty() && (!ascends(own) || own[0] < 0 || own[own.size() - 1] >= cols)) {
+      file.refuse(name + " are out of range or out of order");
+    }
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <utility>
 
 #include "core/event_checks.hpp"
@@ -13,11 +12,6 @@ namespace detail {
 namespace {
 
 constexpr const char* kPoints = "points";
-
-template <class T>
-bool ascends(Span<const T> values) {
-  return std::adjacent_find(values.begin(), values.end(), std::greater_equal<>()) == values.end();
-}
 
 std::int64_t read_extent(const ContainerReader& file, const std::string& name) {
   const auto extent = file.scalar<std::int64_t>(name);
@@ -33,13 +27,7 @@ void read_sparse(const ContainerReader& file, const std::string& name, StoredPoi
   if (!std::all_of(points.doubles.begin(), points.doubles.end(), [](double value) { return std::isnormal(value); })) {
     file.refuse(name + ".float64 holds a value that is zero or not finite");
   }
-  for (std::int64_t row = 0; row < points.rows; ++row) {
-    const Span<const std::int32_t> cols(points.indices.data() + points.offsets[row],
-                                        points.offsets[row + 1] - points.offsets[row]);
-    if (!cols.empty() && (!ascends(cols) || cols[0] < 0 || cols[cols.size() - 1] >= points.cols)) {
-      file.refuse(name + ".indices are out of range or out of order");
-    }
-  }
+  check_columns(file, name + ".indices", points.offsets, points.indices, points.cols);
 }
 
 template <class Model>

@@ -1,7 +1,6 @@
 #include "io/spectral_codec.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "io/neighbors_codec.hpp"
@@ -55,13 +54,7 @@ Weights read_graph(const ContainerReader& file) {
   graph.values = read_finite(file, "graph.values", graph.size());
   graph.offsets = file.offsets("graph.offsets", graph.size());
   if (graph.nodes() < 2) file.refuse("graph.offsets has the wrong shape");
-  for (std::int64_t node = 0; node < graph.nodes(); ++node) {
-    const Span<const std::int32_t> row(graph.indices.data() + graph.offsets[node], graph.row_size(node));
-    const bool ascends = std::adjacent_find(row.begin(), row.end(), std::greater_equal<>()) == row.end();
-    if (!row.empty() && (!ascends || row[0] < 0 || row[row.size() - 1] >= graph.nodes())) {
-      file.refuse("graph.indices are out of range or out of order");
-    }
-  }
+  check_columns(file, "graph.indices", graph.offsets, graph.indices, graph.nodes());
   return graph;
 }
 

@@ -151,9 +151,4 @@ Eigenpairs find_eigenpairs(const FeatureMatrix& matrix, const EigenRequest& requ
   return std::visit([&](const auto& view) { return lanczos::solve_stored(view, request, run); }, matrix.view());
 }
 
-Eigenpairs find_eigenpairs(const Csr& matrix, const EigenRequest& request, Run& run) {
-  const SparseView view{matrix.rows, matrix.cols, matrix.offsets, matrix.indices, matrix.values};
-  return lanczos::solve_sparse(view, request, run);
-}
-
 }  // namespace parlearn::detail

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "core/run.hpp"
-#include "core/sparse.hpp"
 #include "linalg/symmetric_operator.hpp"
 #include "parlearn/eigsh.hpp"
 
@@ -34,8 +33,6 @@ struct EigenRequest {
 EigenRequest request_from(const EigshOptions& options, std::int64_t size);
 
 /// Values ascend whichever end is wanted. Both triangles must be stored; a diagonal need not be.
-Eigenpairs find_eigenpairs(const Csr& matrix, const EigenRequest& request, Run& run);
-
 /// Dense or sparse, float or double. A dense matrix is not copied.
 Eigenpairs find_eigenpairs(const FeatureMatrix& matrix, const EigenRequest& request, Run& run);
 

@@ -13,11 +13,10 @@ namespace parlearn {
 namespace {
 
 using detail::Buffer;
+using detail::grain_for;
 using detail::Run;
 
 constexpr std::array<detail::Choice<bool>, 2> kByDistance{{{"uniform", false}, {"distance", true}}};
-
-std::int64_t grain_for(std::int64_t work_per_query) { return 1 + ((1 << 16) / work_per_query); }
 
 void check_shape(const Neighbors& neighbors, std::size_t size, const char* name) {
   const auto count = static_cast<std::int64_t>(size);
