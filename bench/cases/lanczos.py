@@ -1,6 +1,5 @@
 """The lowest 16 eigenvectors of a mesh's Laplacians, beside SciPy's ARPACK and LOBPCG with pyamg."""
 
-import lzma
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +10,7 @@ import scipy.sparse as sp
 import scipy.sparse.linalg as sla
 
 from measure import THREADS, Row, Settings, Timing, alternate, ratio_row, timed
+from parlearn.graph import read_edges
 from parlearn.linalg import eigsh
 from peers import require
 
@@ -27,11 +27,7 @@ def mesh(settings: Settings) -> Any:
         side = max(8, round((258_569 * settings.scale) ** (1 / 3)))
         x, y, z = (sp.eye_array(n, k=1) + sp.eye_array(n, k=-1) for n in (side - 1, side, side + 1))
         return sp.csr_array(sp.kronsum(sp.kronsum(x, y), z))
-    with lzma.open(settings.find("metis-mdual/mdual.graph.xz"), "rt") as file:
-        neighbors = [line.split() for line in file][1:]
-    offsets = np.cumsum([0, *map(len, neighbors)], dtype=np.int32)
-    indices = np.array([node for line in neighbors for node in line], dtype=np.int32) - 1
-    return sp.csr_array((np.ones(len(indices)), indices, offsets))
+    return read_edges(settings.find("metis-mdual/mdual.graph.xz")).adjacency
 
 
 def ours(laplacian: Any, norm: float) -> Any:

@@ -6,6 +6,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from sklearn import get_config
 from sklearn.utils import check_array
 
 from . import _core
@@ -75,6 +76,12 @@ def as_matrix(table: Any, name: str) -> Any:
             "Reshape your data: reshape(-1, 1) makes one feature, and reshape(1, -1) one example."
         )
     return values
+
+
+def sparse_result(parts: Any, shape: tuple[int, int]) -> Any:
+    """Make CSR rows from values, indices and offsets, in the class that scikit-learn is set to return."""
+    container = sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix
+    return container(parts, shape=shape)
 
 
 def _frame_values(frame: pd.DataFrame, name: str) -> Any:

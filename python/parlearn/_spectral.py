@@ -9,12 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 
 from . import _core
 from ._estimator import Estimator
-from ._features import column_names, view
+from ._features import column_names, sparse_result, view
 from ._parameters import Converters, as_integer, as_real, as_text, draw_seed, thread_request, unless_open
 from ._progress import OnProgress
 from ._tables.messages import show
@@ -53,8 +52,7 @@ class SpectralEstimator(Estimator):
     def affinity_matrix_(self) -> Any:
         """A copy of the symmetric affinities: dense if they were given or computed so, else a CSR matrix."""
         model = self._fitted
-        container = sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix
-        matrix = container(model.graph, shape=(model.n_samples, model.n_samples))
+        matrix = sparse_result(model.graph, shape=(model.n_samples, model.n_samples))
         joins_all = model.settings.affinity == "rbf" and model.settings.gamma is not None
         return matrix.toarray() if joins_all or self._notes.get("dense") else matrix
 

@@ -45,14 +45,14 @@ def exit_code_in_fork(action):
     return child.exitcode
 
 
-def check_ctrl_c_stops(long_call):
+def check_ctrl_c_stops(long_call, after=0.3):
     pressed = []
 
     def press():  # It runs only if the GIL is released.
         pressed.append(time.monotonic())
         signal.raise_signal(signal.SIGINT)
 
-    timer = threading.Timer(0.3, press)
+    timer = threading.Timer(after, press)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs start with none.
     try:
         timer.start()

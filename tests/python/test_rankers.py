@@ -3,12 +3,8 @@
 import bz2
 import gzip
 import lzma
-import multiprocessing
 import pickle
 import re
-import signal
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,6 +14,7 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 import sklearn
+from awkward import check_ctrl_c_stops, exit_code_in_fork
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy.optimize import minimize
@@ -490,36 +487,19 @@ def test_the_same_bits_on_any_number_of_threads(case):
 def test_ctrl_c_stops_a_pass_and_keeps_the_earlier_model(one_list):
     case = Linear() if one_list else Bilinear()
     model = case.fit(plain(case))
-    before, pressed = case.scores(model), []
+    before = case.scores(model)
     case.features = np.random.default_rng(0).normal(size=(200_000, 6))
     case.y, case.qid = np.arange(200_000) % 2, np.zeros(200_000, int)
     case.events = np.column_stack([case.y, np.arange(200_000)])
     model.set_params(**({} if one_list else {"n_rivals": 200_000}))
-
-    def press():
-        pressed.append(time.monotonic())
-        signal.raise_signal(signal.SIGINT)
-
-    timer = threading.Timer(0.4, press)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        timer.start()
-        with pytest.raises(KeyboardInterrupt):
-            case.fit(model)
-        assert time.monotonic() - pressed[0] < 0.5
-    finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, handler)
+    check_ctrl_c_stops(lambda: case.fit(model), after=0.4)
     assert_array_equal(type(case)().scores(model), before)
 
 
 def test_forks_threads_and_second_fits(case):
     large = type(case)(8)
     model = large.fit(plain(case, n_jobs=2, tol=0.03))
-    child = multiprocessing.get_context("fork").Process(target=lambda: large.fit(model), daemon=True)
-    child.start()
-    child.join(60)
-    assert child.exitcode == 0
+    assert exit_code_in_fork(lambda: large.fit(model)) == 0
     expected = case.scores(case.fit(clone(model)))
     with ThreadPoolExecutor(4) as pool:
         for scores in pool.map(case.scores, [case.fit(model)] * 8):

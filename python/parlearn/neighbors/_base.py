@@ -5,14 +5,12 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn import get_config
 from sklearn.base import MultiOutputMixin
 
 from .. import _core
 from .._estimator import Estimator
-from .._features import view
+from .._features import sparse_result, view
 from .._parameters import as_flag, as_integer, as_real, as_text, thread_request
 from .._tables.messages import show
 
@@ -64,8 +62,7 @@ def as_graph(
     if offsets is None:
         offsets = np.arange(0, indices.size + 1, indices.shape[1])
     values = np.ones(indices.size) if distances is None else distances.ravel()
-    container = sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix
-    return container((values, indices.ravel(), offsets), shape=(len(offsets) - 1, n_points))
+    return sparse_result((values, indices.ravel(), offsets), shape=(len(offsets) - 1, n_points))
 
 
 class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
