@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "kernels/table\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "src/(kernels/table\\.cpp|distributed/[^/]*)$")
 
 add_library(parlearn STATIC ${sources})
 add_library(parlearn::parlearn ALIAS parlearn)
@@ -8,6 +8,14 @@ target_compile_definitions(parlearn PRIVATE PARLEARN_VERSION="${PROJECT_VERSION}
 target_include_directories(parlearn PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 target_include_directories(parlearn SYSTEM PRIVATE ${PARLEARN_JSON_INCLUDE_DIR})
 target_link_libraries(parlearn PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+
+if(PARLEARN_MPI)
+  file(GLOB mpi_sources CONFIGURE_DEPENDS src/distributed/*.cpp)
+  add_library(parlearn_mpi STATIC ${mpi_sources})
+  add_library(parlearn::mpi ALIAS parlearn_mpi)
+  target_include_directories(parlearn_mpi PRIVATE src)
+  target_link_libraries(parlearn_mpi PUBLIC parlearn::parlearn MPI::MPI_CXX)
+endif()
 
 # Saves a fifth of a build. Linters cannot read GCC's precompiled headers, and compiler caches miss on them.
 function(parlearn_precompile_standard_headers target)

@@ -11,3 +11,14 @@ if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
   set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 endif()
 install(TARGETS _core LIBRARY DESTINATION parlearn COMPONENT python)
+
+if(PARLEARN_MPI)
+  # It only hands a transport to _core. It keeps no path to the build's MPI, which may be gone or another than
+  # mpi4py's: by the time that it is imported, mpi4py has loaded the library.
+  pybind11_add_module(_mpi NO_EXTRAS mpi/module.cpp ${PROJECT_SOURCE_DIR}/cpp/src/distributed/mpi_transport.cpp)
+  target_include_directories(_mpi PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src ${PROJECT_SOURCE_DIR}/cpp/include)
+  target_include_directories(_mpi SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
+  target_compile_definitions(_mpi PRIVATE ${MPI_CXX_COMPILE_DEFINITIONS})
+  target_link_libraries(_mpi PRIVATE ${MPI_CXX_LIBRARIES})
+  install(TARGETS _mpi LIBRARY DESTINATION parlearn COMPONENT python)
+endif()

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/transport.hpp"
 #include "parlearn/interactions.hpp"
 #include "parlearn/run_context.hpp"
 #include "parlearn/views.hpp"
@@ -19,6 +20,7 @@ namespace parlearn::bindings {
 namespace py = pybind11;
 
 void bind_errors(py::module_& module);
+void bind_group(py::module_& module);
 void bind_ids(py::module_& module);
 void bind_events(py::module_& module);
 void bind_recommender(py::module_& module);
@@ -72,6 +74,11 @@ auto without_gil(const Work& work) {
 struct HeldInteractions {
   Interactions data;
   py::tuple arrays;
+};
+
+/// The ranks of an mpi4py communicator.
+struct Group {
+  std::shared_ptr<detail::Transport> transport;
 };
 
 /// A context that Ctrl-C interrupts. `on_progress` is None, or a callable that outlives the context.

@@ -12,6 +12,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("default_thread_count", &default_thread_count);
 
   bindings::bind_errors(module);
+  bindings::bind_group(module);
   bindings::bind_ids(module);
   bindings::bind_events(module);
   bindings::bind_recommender(module);

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from ._core_types.group import *  # noqa: F403
 from ._core_types.kmeans import *  # noqa: F403
 from ._core_types.lanczos import *  # noqa: F403
 from ._core_types.neighbors import *  # noqa: F403

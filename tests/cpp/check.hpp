@@ -10,6 +10,10 @@ namespace parlearn::test {
 
 bool add_test(const char* name, void (*body)()) noexcept;
 
+/// Runs the tests whose names contain `filter`, printing each failure. Returns the process's exit status.
+/// With `stop_at_failure`, none is run after one has failed.
+int run_tests(const std::string& filter, bool stop_at_failure = false);
+
 /// Ends the running test as failed.
 [[noreturn]] void fail(const char* file, int line, const std::string& what);
 

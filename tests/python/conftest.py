@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from parlearn._mpi_support import is_built
+
 _DTYPES = {"F64": "<f8", "I64": "<i8", "F32": "<f4", "I32": "<i4", "U8": "u1"}
 
 
@@ -58,3 +60,15 @@ class ModelParts:
 @pytest.fixture(scope="session")
 def model_parts():
     return ModelParts
+
+
+@pytest.fixture(scope="session")
+def launch():
+    """The start of a command line that runs a job of so many ranks on this machine. CI must have MPI."""
+    if not is_built():
+        reason = "parlearn was built without MPI"
+        if os.environ.get("CI"):
+            pytest.fail(reason)
+        pytest.skip(reason)
+    script = Path(__file__).resolve().parents[1] / "mpi" / "launch"
+    return lambda ranks: [str(script), str(ranks)]

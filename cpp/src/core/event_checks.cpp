@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "core/ranks.hpp"
+
 namespace parlearn::detail {
 namespace {
 
@@ -43,6 +45,22 @@ struct IndexRange {
   throw std::invalid_argument(message.str());
 }
 
+// The variance is the mean variance within the parts, plus that between them.
+EventSummary merged(const EventSummary& first, const EventSummary& second) {
+  const std::int64_t n_events = first.n_events + second.n_events;
+  const double share = static_cast<double>(second.n_events) / static_cast<double>(n_events);
+  const double gap = second.mean - first.mean;
+  const double within =
+      ((1 - share) * first.deviation * first.deviation) + (share * second.deviation * second.deviation);
+  return {0,
+          std::max(first.n_items, second.n_items),
+          first.mean + (share * gap),
+          std::sqrt(within + (share * (1 - share) * gap * gap)),
+          std::min(first.lowest, second.lowest),
+          std::max(first.highest, second.highest),
+          n_events};
+}
+
 }  // namespace
 
 EventSummary check_events(const Events& events, std::int32_t user_bound, std::int32_t item_bound, Unknowns unknowns,
@@ -76,7 +94,7 @@ EventSummary check_events(const Events& events, std::int32_t user_bound, std::in
     chunks[begin / kGrain] = chunk;
   });
 
-  EventSummary summary{0, 0, 0, 0, kMaxValue, -kMaxValue};
+  EventSummary summary{0, 0, 0, 0, kMaxValue, -kMaxValue, size};
   double shift = 0;
   double mean_square = 0;
   for (const Chunk& chunk : chunks) {
@@ -93,6 +111,21 @@ EventSummary check_events(const Events& events, std::int32_t user_bound, std::in
   summary.mean = origin + shift;
   summary.deviation = std::sqrt(std::max(0.0, mean_square - (shift * shift)));
   return summary;
+}
+
+EventSummary check_shared_events(const Events& events, std::int32_t user_bound, std::int32_t item_bound,
+                                 Unknowns unknowns, Run& run) {
+  Ranks& ranks = run.ranks();
+  const bool has_events = !events.users.empty() || !events.items.empty() || !events.values.empty();
+  const bool leaves_to_others = ranks.any(has_events) && !has_events;
+  const EventSummary own =
+      leaves_to_others ? EventSummary{} : check_events(events, user_bound, item_bound, unknowns, run);
+  EventSummary all;
+  for (const EventSummary& part : ranks.each(own)) {
+    if (part.n_events > 0) all = all.n_events == 0 ? part : merged(all, part);
+  }
+  all.n_users = own.n_users;
+  return all;
 }
 
 }  // namespace parlearn::detail

@@ -9,16 +9,22 @@
 #include <string>
 
 #include "core/flush_denormals.hpp"
+#include "core/ranks.hpp"
 #include "core/system_limits.hpp"
 #include "parlearn/config.hpp"
 #include "parlearn/errors.hpp"
 
 namespace parlearn {
+namespace {
 
-int default_thread_count() {
+int within_quota(int cores) {
   static const double quota = std::ceil(detail::read_cgroup_limits().cores);
-  return static_cast<int>(std::min<double>(omp_get_max_threads(), quota));
+  return static_cast<int>(std::min<double>(cores, quota));
 }
+
+}  // namespace
+
+int default_thread_count() { return within_quota(omp_get_max_threads()); }
 
 void enable_fork_safety() {
   // A child inherits libgomp's record of its workers but not the workers, and waits for them for ever.
@@ -33,17 +39,27 @@ namespace {
 constexpr int kMaxThreads = 4096;
 constexpr std::chrono::milliseconds kPollInterval{100};
 
-int thread_count(int n_jobs) {
+int thread_count(int n_jobs, const Transport* transport) {
   if (n_jobs > kMaxThreads) {
     throw std::invalid_argument("n_jobs must be at most " + std::to_string(kMaxThreads) + ", got " +
                                 std::to_string(n_jobs));
   }
-  return n_jobs > 0 ? n_jobs : std::max(1, default_thread_count() + std::min(0, n_jobs + 1));
+  if (n_jobs > 0) return n_jobs;
+  int cores = default_thread_count();
+  if (transport != nullptr) {
+    cores = std::min(cores, within_quota(omp_get_num_procs()) / transport->ranks_on_these_cores());
+  }
+  return std::max(1, cores + std::min(0, n_jobs + 1));
 }
 
 }  // namespace
 
-Run::Run(const RunContext& context) : context_(context), threads_(thread_count(context.n_jobs)) {}
+Run::Run(const RunContext& context, Transport* transport)
+    : context_(context),
+      threads_(thread_count(context.n_jobs, transport)),
+      ranks_(std::make_unique<Ranks>(transport)) {}
+
+Run::~Run() = default;
 
 double Run::seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
@@ -78,8 +94,9 @@ bool Run::stopping(int thread) {
 }
 
 void Run::check_interrupt() {
-  if (!context_.should_stop || Clock::now() - last_poll_ < kPollInterval) return;
-  if (context_.should_stop()) throw Interrupted();
+  if ((!context_.should_stop && !ranks_->within_call()) || Clock::now() - last_poll_ < kPollInterval) return;
+  if (context_.should_stop && context_.should_stop()) throw Interrupted();
+  ranks_->check_others();
   last_poll_ = Clock::now();
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <numeric>
 #include <vector>
 
@@ -12,15 +13,22 @@
 
 namespace parlearn::detail {
 
+class Ranks;
+class Transport;
+
 /// How many items of this many operations each make a task that is worth a thread.
 inline std::int64_t grain_for(std::int64_t operations) { return 1 + ((std::int64_t{1} << 16) / operations); }
 
-/// One call's threads, clock, interrupts and progress. Every parallel region in the library goes through it.
+/// One call's threads, ranks, clock, interrupts and progress. Every parallel region in the library goes through it.
 /// Denormals are flushed to zero inside a region, on every thread alike, and the mode is restored after.
 class Run {
  public:
-  explicit Run(const RunContext& context);
-  explicit Run(RunContext&&) = delete;  // the context must outlive the run
+  /// With a transport, the call spans its ranks, and those that share cores divide them by default.
+  explicit Run(const RunContext& context, Transport* transport = nullptr);
+  explicit Run(RunContext&&, Transport* = nullptr) = delete;  // the context must outlive the run
+  ~Run();
+
+  [[nodiscard]] Ranks& ranks() const { return *ranks_; }
 
   /// Thread numbers are below this, so it sizes per-thread scratch.
   [[nodiscard]] int threads() const { return threads_; }
@@ -34,7 +42,7 @@ class Run {
   /// Inside a team: has the call been interrupted, or has another thread failed?
   bool stopping(int thread);
 
-  /// Outside a team: throws if the call has been interrupted.
+  /// Outside a team: throws if the call has been interrupted, or another rank has failed.
   void check_interrupt();
 
   /// Runs task(index, thread) for each index below `count`, handed out in order. Keep a task under 50 ms.
@@ -67,6 +75,7 @@ class Run {
 
   const RunContext& context_;
   int threads_;
+  std::unique_ptr<Ranks> ranks_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_poll_ = start_;
   std::atomic<bool> failed_{false};

@@ -7,6 +7,7 @@
 
 #include "core/entry.hpp"
 #include "core/event_checks.hpp"
+#include "core/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -207,6 +208,12 @@ Buffer<std::int32_t> column_sizes(const Csr& matrix, Run& run) {
       for (std::int64_t col = begin; col < end; ++col) sizes[col] += partial[(part * cols) + col];
     }
   });
+  return sizes;
+}
+
+Buffer<std::int32_t> total_column_sizes(const Csr& matrix, Run& run) {
+  Buffer<std::int32_t> sizes = column_sizes(matrix, run);
+  run.ranks().sum(sizes.data(), sizes.size());
   return sizes;
 }
 

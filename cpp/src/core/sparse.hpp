@@ -35,6 +35,8 @@ Csr transpose(const Csr& matrix, Run& run);
 /// The number of entries in each row, and in each column.
 Buffer<std::int32_t> row_sizes(const Csr& matrix);
 Buffer<std::int32_t> column_sizes(const Csr& matrix, Run& run);
+/// Collective: the same over the rows of all ranks.
+Buffer<std::int32_t> total_column_sizes(const Csr& matrix, Run& run);
 
 /// Cuts the rows into ranges of about `grain` entries, a row counting as `row_cost` more.
 /// Range r is rows cuts[r] to cuts[r + 1].

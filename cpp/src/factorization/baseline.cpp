@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/ranks.hpp"
+
 namespace parlearn::detail {
 namespace {
 
@@ -20,6 +22,7 @@ Baseline fit_baseline(const Csr& ratings, Span<const std::int32_t> item_counts, 
       balanced_row_cuts(ratings, std::max<std::int64_t>({8 * cols, ratings.size() / 256, 1 << 15}));
   const auto parts = static_cast<std::int64_t>(cuts.size()) - 1;
   Buffer<double> item_sums(parts * cols);
+  Buffer<double> totals(cols);
   const std::int32_t* items = ratings.indices.data();
   const float* values = ratings.values.data();
   float* item_biases = baseline.item_biases.data();
@@ -44,9 +47,13 @@ Baseline fit_baseline(const Csr& ratings, Span<const std::int32_t> item_counts, 
       for (std::int64_t item = begin; item < end; ++item) {
         double total = 0;
         for (std::int64_t part = 0; part < parts; ++part) total += item_sums[(part * cols) + item];
-        item_biases[item] = static_cast<float>(total / (item_counts[item] + kPriorCount));
+        totals[item] = total;
       }
     });
+    run.ranks().sum(totals.data(), cols);
+    for (std::int64_t item = 0; item < cols; ++item) {
+      item_biases[item] = static_cast<float>(totals[item] / (item_counts[item] + kPriorCount));
+    }
   }
   return baseline;
 }

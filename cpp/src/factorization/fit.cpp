@@ -11,6 +11,7 @@
 #include "factorization/trainer.hpp"
 #include "parlearn/matrix_factorization.hpp"
 #include "recommend/fit_inputs.hpp"
+#include "recommend/fits.hpp"
 #include "recommend/state.hpp"
 
 namespace parlearn {
@@ -59,7 +60,7 @@ std::optional<Validation> callers_validation(const FitExtras& extras, const Sour
 
 // Settles the fit's settings, and returns the problem of all the data.
 Problem settle(Fit& fit, const Source& source, const std::optional<Validation>& given) {
-  const std::int64_t size = source.n_events();
+  const std::int64_t size = source.summary.n_events;
   const bool open = needs_validation(fit.settings);
   if (open && !given && size >= kFewestToSplit) {
     {
@@ -97,8 +98,10 @@ void publish_side(Side& trained, ModelSide& side, const Fit& fit) {
   side.biases = std::move(trained.biases);
 }
 
-Recommender fit_model(const Interactions& data, const MatrixFactorizationOptions& options, const FitExtras& extras,
-                      Run& run) {
+}  // namespace
+
+Recommender fit_recommender(const Interactions& data, const MatrixFactorizationOptions& options,
+                            const FitExtras& extras, Run& run) {
   const Method method = check_options(options);
   if (extras.warm_start) check_warm_start(*extras.warm_start, data, options);
   const Source source(data, options.biases, run);
@@ -145,13 +148,12 @@ Recommender fit_model(const Interactions& data, const MatrixFactorizationOptions
   return RecommenderAccess::publish(std::move(model));
 }
 
-}  // namespace
 }  // namespace detail
 
 Recommender fit_matrix_factorization(const Interactions& data, const MatrixFactorizationOptions& options,
                                      const RunContext& context, const FitExtras& extras) {
   detail::Run run(context);
-  return detail::fit_model(data, options, extras, run);
+  return detail::fit_recommender(data, options, extras, run);
 }
 
 MatrixFactorizationOptions matrix_factorization_settings(const Recommender& model) {

@@ -18,7 +18,7 @@ using Point = std::array<double, 3>;
 /// Maps points to settings, keeping whatever the caller fixed, and makes the first guess.
 class PenaltySpace {
  public:
-  PenaltySpace(const Problem& problem, MatrixFactorizationOptions options, Units units);
+  PenaltySpace(const Problem& problem, MatrixFactorizationOptions options, Units units, Run& run);
 
   /// The penalties that suit noise of this deviation, in the solvers' units.
   [[nodiscard]] Point guess(double noise) const;

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/ranks.hpp"
+
 namespace parlearn::detail {
 
 Problem::Problem(Csr&& by_user, double mean, float scale, Run& run)
     : ratings(std::move(by_user)),
+      n_ratings(run.ranks().sum(ratings.size())),
       to_unit(1 / scale),
       center(mean),
       user_counts(row_sizes(ratings)),
-      item_counts(column_sizes(ratings, run)),
+      item_counts(total_column_sizes(ratings, run)),
       baseline(fit_baseline(ratings, item_counts, center, run)) {}
 
 void copy_parameters(const Parameters& from, Parameters& to, Run& run) {

@@ -37,13 +37,15 @@ struct Objective {
   }
 };
 
+/// A rank has its own users, and all the items.
 struct Problem {
   /// `mean` is that of the stored values, and `scale` their root mean square.
   Problem(Csr&& by_user, double mean, float scale, Run& run);
 
   Csr ratings;
-  float to_unit;  ///< A stored value times this is the target.
-  double center;  ///< The mean: what is predicted, besides any bias, for a row with no entry.
+  std::int64_t n_ratings;  ///< On all ranks, as item_counts are.
+  float to_unit;           ///< A stored value times this is the target.
+  double center;           ///< The mean: what is predicted, besides any bias, for a row with no entry.
   Buffer<std::int32_t> user_counts;
   Buffer<std::int32_t> item_counts;
   Baseline baseline;  ///< In the stored values' units.

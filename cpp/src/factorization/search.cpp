@@ -54,7 +54,7 @@ class PenaltySearch {
         problem_(problem),
         pace_(pace_of(fit.method)),
         limit_(pass_limit(fit)),
-        space_(problem, fit.settings, fit.units),
+        space_(problem, fit.settings, fit.units, fit.run),
         trainer_(fit, problem, &validation, "search", budget(std::min(limit_, pace_.run))),
         trunk_(cold_start(problem, fit.settings, fit.method, std::min(limit_, pace_.run), fit.run)),
         branch_(problem, fit.settings.n_factors),
@@ -83,7 +83,7 @@ class PenaltySearch {
 
  private:
   [[nodiscard]] double passes_for(double visits) const {
-    return visits / (pace_.cost * static_cast<double>(problem_.ratings.size()));
+    return visits / (pace_.cost * static_cast<double>(problem_.n_ratings));
   }
 
   [[nodiscard]] int budget(int final_passes) const {
@@ -174,7 +174,7 @@ bool needs_validation(const MatrixFactorizationOptions& options) {
 
 void choose_settings(Fit& fit, const Problem& problem, const Validation& validation, std::int64_t n_ratings) {
   if (!fit.settings.regularization) {
-    const double growth = static_cast<double>(n_ratings) / static_cast<double>(problem.ratings.size());
+    const double growth = static_cast<double>(n_ratings) / static_cast<double>(problem.n_ratings);
     fit.settings = PenaltySearch(fit, problem, validation).run(growth);
     return;
   }
@@ -194,7 +194,7 @@ double warm_heat(const Fit& fit) {
 void guess_settings(Fit& fit, const Problem& problem) {
   const int passes = pass_limit(fit);
   if (!fit.settings.regularization) {
-    const PenaltySpace space(problem, fit.settings, fit.units);
+    const PenaltySpace space(problem, fit.settings, fit.units, fit.run);
     fit.settings = space.settings(space.guess(space.baseline_noise()));
   }
   fix_open_penalties(fit.settings);

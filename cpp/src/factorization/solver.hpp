@@ -26,7 +26,7 @@ class Solver {
   virtual void restart() {}
 
   /// One pass over the data. `cooling`, up to 1, scales the steps of the solvers that take steps.
-  /// Returns the sum of squared errors, as met during the pass.
+  /// Returns this rank's part of the sum of squared errors, as met during the pass.
   virtual double pass(Parameters& parameters, const Objective& objective, double cooling, Run& run) = 0;
 };
 

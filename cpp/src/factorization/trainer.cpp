@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/pass_log.hpp"
+#include "core/ranks.hpp"
 #include "factorization/penalty_space.hpp"
 #include "parlearn/errors.hpp"
 
@@ -49,7 +50,7 @@ void Trainer::run_eased(Parameters& parameters, const MatrixFactorizationOptions
   const Objective objective = objective_of(settings, fit_.units);
   double first = 0;
   if (passes >= kFewestPassesToEase) {
-    const PenaltySpace space(problem_, settings, fit_.units);
+    const PenaltySpace space(problem_, settings, fit_.units, fit_.run);
     first = objective_of(space.settings(space.guess(space.baseline_noise())), fit_.units).factor_penalty.weight;
   }
   const double last = std::max(objective.factor_penalty.weight, kDeepestEasing * first);
@@ -78,8 +79,8 @@ int Trainer::run_until_stalled(Parameters& parameters, const Objective& objectiv
 }
 
 void Trainer::pass(Parameters& parameters, const Objective& objective, double cooling) {
-  const double squares = solver_->pass(parameters, objective, cooling, fit_.run);
-  const double error = std::sqrt(squares / static_cast<double>(problem_.ratings.size()));
+  const double squares = fit_.run.ranks().sum(solver_->pass(parameters, objective, cooling, fit_.run));
+  const double error = std::sqrt(squares / static_cast<double>(problem_.n_ratings));
   // The other solvers cannot raise the objective, though a warm start may begin far off.
   if (!std::isfinite(error) || (takes_steps(fit_.method) && error > kDivergedError)) throw_diverged(fit_);
   ++passes_done_;

@@ -6,6 +6,7 @@
 
 #include "core/event_checks.hpp"
 #include "core/random.hpp"
+#include "core/ranks.hpp"
 #include "kernels/dispatch.hpp"
 
 namespace parlearn::detail {
@@ -40,30 +41,37 @@ double Validation::error(const Problem& problem, const Parameters& parameters, R
     }
     return squares;
   });
-  return std::sqrt(total / static_cast<double>(size));
+  return std::sqrt(run.ranks().mean(total / static_cast<double>(size), static_cast<double>(size)));
 }
 
 Csr hold_out(const Csr& ratings, std::uint64_t seed, std::vector<Entry>& held_out, Run& run) {
-  const double share = std::min(kShare, kMostHeldOut / static_cast<double>(ratings.size()));
+  // Places are counted through all ranks' ratings, so the same ones are drawn on any number of ranks.
+  const Shares shares = run.ranks().shares(ratings.size());
+  const std::int64_t first = shares.begin(run.ranks().rank());
+  const double share = std::min(kShare, kMostHeldOut / static_cast<double>(shares.total()));
   // One entry is drawn from each stretch of 1 / share, so counts are known in advance and every user gives a share.
   const auto stretch = static_cast<std::int64_t>(std::round(1 / share));
-  const std::int64_t count = ratings.size() / stretch;
+  const std::int64_t count = shares.total() / stretch;
   const auto drawn = [&](std::int64_t index) {
-    return index < count ? (index * stretch) + Random(seed, Stream::kHoldOut, index).below(stretch) : ratings.size();
+    return index < count ? (index * stretch) + Random(seed, Stream::kHoldOut, index).below(stretch) : shares.total();
   };
-  held_out.resize(count);
-  Csr rest(ratings.rows, ratings.cols, ratings.size() - count);
+  const auto drawn_before = [&](std::int64_t place) {
+    const std::int64_t whole = std::min(count, (first + place) / stretch);
+    return drawn(whole) < first + place ? whole + 1 : whole;
+  };
+  const std::int64_t earlier = drawn_before(0);
+  held_out.resize(drawn_before(ratings.size()) - earlier);
+  Csr rest(ratings.rows, ratings.cols, ratings.size() - static_cast<std::int64_t>(held_out.size()));
   const std::vector<std::int32_t> cuts = balanced_row_cuts(ratings, 1 << 16);
   run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t part, int /*thread*/) {
     std::int64_t place = ratings.offsets[cuts[part]];
-    std::int64_t taken = std::min(count, place / stretch);
-    if (drawn(taken) < place) ++taken;
-    std::int64_t next = drawn(taken);
+    std::int64_t taken = drawn_before(place) - earlier;
+    std::int64_t next = drawn(earlier + taken) - first;
     for (std::int32_t user = cuts[part]; user < cuts[part + 1]; ++user) {
       for (; place < ratings.offsets[user + 1]; ++place) {
         if (place == next) {
           held_out[taken] = {user, ratings.indices[place], ratings.values[place]};
-          next = drawn(++taken);
+          next = drawn(earlier + ++taken) - first;
         } else {
           rest.indices[place - taken] = ratings.indices[place];
           rest.values[place - taken] = ratings.values[place];

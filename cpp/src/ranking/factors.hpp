@@ -22,7 +22,7 @@ struct WarmRows {
   std::vector<std::uint8_t> items;
 };
 
-/// A row for each user and item of `events`, with independent entries of this deviation.
+/// Collective. A row for each user and item of `events`, with independent entries of this deviation.
 Factors random_factors(const Csr& events, std::int64_t n_factors, double deviation, std::uint64_t seed, Run& run);
 
 Factors copy_factors(const Factors& factors, Run& run);

@@ -70,7 +70,7 @@ Recommender fit_implicit(const Interactions& data, ImplicitMethod& method, const
   std::optional<ListValidation> given;
   if (extras.validation) {
     checked.check_validation(*extras.validation, run);
-    given = ListValidation::of_events(*extras.validation, events, seed);
+    given = ListValidation::of_events(*extras.validation, events, seed, run);
   }
   const bool open = method.needs_validation();
   if (const auto held_out = open && !given ? ListValidation::hold_out(events, seed, run) : std::nullopt) {
@@ -93,7 +93,7 @@ Recommender fit_implicit(const Interactions& data, ImplicitMethod& method, const
   method.train(task, warm, factors);
 
   publish_side(std::move(factors.users), row_sizes(events), model.users, run);
-  publish_side(std::move(factors.items), column_sizes(events, run), model.items, run);
+  publish_side(std::move(factors.items), total_column_sizes(events, run), model.items, run);
   model.events = std::move(events);
   model.settings = method.settings();
   return RecommenderAccess::publish(std::move(model));

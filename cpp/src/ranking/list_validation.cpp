@@ -7,6 +7,7 @@
 
 #include "core/event_checks.hpp"
 #include "core/random.hpp"
+#include "core/ranks.hpp"
 #include "recommend/ranking_metrics.hpp"
 #include "recommend/scoring.hpp"
 #include "recommend/select_best.hpp"
@@ -39,20 +40,41 @@ std::vector<std::int32_t> draw_likes(const Csr& events, std::int32_t user, Rando
 
 }  // namespace
 
+ListValidation::ListValidation(const Csr& events, const LikesOf& likes_of, std::uint64_t seed, Ranks& ranks) {
+  const Shares users = ranks.shares(events.rows);
+  const std::size_t most = most_users(events.cols);
+  const std::vector<std::int32_t> order =
+      Random(seed, Stream::kHoldOut).permutation(static_cast<std::int32_t>(users.total()));
+  std::vector<std::int64_t> turns;
+  for (std::int64_t turn = 0; turn < users.total() && turns.size() < most; ++turn) {
+    const auto user = static_cast<std::int32_t>(order[turn] - users.begin(ranks.rank()));
+    if (user < 0 || user >= events.rows) continue;
+    std::vector<std::int32_t> likes = likes_of(user, order[turn]);
+    if (likes.empty()) continue;
+    turns.push_back(turn);
+    users_.push_back(user);
+    likes_.push_back(std::move(likes));
+  }
+  std::vector<std::int64_t> all_turns = ranks.gather<std::int64_t>(turns);
+  if (all_turns.size() <= most) return;
+  const auto too_late = all_turns.begin() + static_cast<std::int64_t>(most);
+  std::nth_element(all_turns.begin(), too_late, all_turns.end());
+  users_.resize(std::lower_bound(turns.begin(), turns.end(), *too_late) - turns.begin());
+  likes_.resize(users_.size());
+}
+
 std::optional<ListValidation> ListValidation::hold_out(Csr& events, std::uint64_t seed, Run& run) {
-  ListValidation validation;
+  const auto draw = [&](std::int32_t user, std::int64_t number) {
+    return draw_likes(events, user, Random(seed, Stream::kHoldOut, number + 1));
+  };
+  ListValidation validation(events, draw, seed, run.ranks());
   std::vector<std::int32_t> sample_place(events.rows, -1);
   std::int64_t n_held = 0;
-  for (const std::int32_t user : Random(seed, Stream::kHoldOut).permutation(events.rows)) {
-    if (validation.users_.size() == most_users(events.cols)) break;
-    std::vector<std::int32_t> likes = draw_likes(events, user, Random(seed, Stream::kHoldOut, user + 1U));
-    if (likes.empty()) continue;
-    n_held += static_cast<std::int64_t>(likes.size());
-    sample_place[user] = static_cast<std::int32_t>(validation.users_.size());
-    validation.users_.push_back(user);
-    validation.likes_.push_back(std::move(likes));
+  for (std::size_t place = 0; place < validation.users_.size(); ++place) {
+    sample_place[validation.users_[place]] = static_cast<std::int32_t>(place);
+    n_held += static_cast<std::int64_t>(validation.likes_[place].size());
   }
-  if (n_held < kFewestLikes) return std::nullopt;
+  if (run.ranks().sum(n_held) < kFewestLikes) return std::nullopt;
 
   const auto held_by = [&](std::int64_t user) {
     return sample_place[user] < 0 ? Span<const std::int32_t>{}
@@ -78,7 +100,7 @@ std::optional<ListValidation> ListValidation::hold_out(Csr& events, std::uint64_
   return validation;
 }
 
-ListValidation ListValidation::of_events(const Events& events, const Csr& training, std::uint64_t seed) {
+ListValidation ListValidation::of_events(const Events& events, const Csr& training, std::uint64_t seed, Run& run) {
   std::vector<std::vector<std::int32_t>> likes(training.rows);
   for (std::int64_t event = 0; event < events.users.size(); ++event) {
     const std::int32_t user = events.users[event];
@@ -86,17 +108,14 @@ ListValidation ListValidation::of_events(const Events& events, const Csr& traini
     if (user == kUnknown || item == kUnknown || value_of(events, event) <= 0) continue;
     if (training.row_size(user) > 0 && !contains(row_indices(training, user), item)) likes[user].push_back(item);
   }
-  ListValidation validation;
-  for (const std::int32_t user : Random(seed, Stream::kHoldOut).permutation(training.rows)) {
-    if (validation.users_.size() == most_users(training.cols)) break;
-    std::vector<std::int32_t>& items = likes[user];
-    if (items.empty()) continue;
+  const auto distinct_likes = [&](std::int32_t user, std::int64_t /*number*/) {
+    std::vector<std::int32_t> items = std::move(likes[user]);
     std::sort(items.begin(), items.end());
     items.erase(std::unique(items.begin(), items.end()), items.end());
-    validation.users_.push_back(user);
-    validation.likes_.push_back(std::move(items));
-  }
-  if (validation.users_.empty()) {
+    return items;
+  };
+  ListValidation validation(training, distinct_likes, seed, run.ranks());
+  if (!run.ranks().any(!validation.users_.empty())) {
     throw std::invalid_argument(
         "the validation data has nothing to rank: no value above 0 for a user and an item that are both in the "
         "training data, but not as a pair");
@@ -117,14 +136,14 @@ double ListValidation::ndcg(const Csr& training, const Factors& factors, Run& ru
     tally.add(query, list, {likes_[query], static_cast<std::int64_t>(likes_[query].size())});
   };
   // An item with no event may still hold its random start.
-  const Buffer<std::int32_t> counts = column_sizes(training, run);
+  const Buffer<std::int32_t> counts = total_column_sizes(training, run);
   std::vector<std::int32_t> items;
   for (std::int32_t item = 0; item < training.cols; ++item) {
     if (counts[item] > 0) items.push_back(item);
   }
   // With no biases, candidates are ordered by their length alone, whatever the queries' length.
   select_best(PackedCandidates(factors.items.view(), {}, items, 1, run), selection, run);
-  return tally.means().ndcg;
+  return run.ranks().mean(tally.means().ndcg, static_cast<double>(n_users));
 }
 
 }  // namespace parlearn::detail

@@ -10,7 +10,7 @@ namespace parlearn::detail {
 
 TrainingData::TrainingData(const Interactions& data, Run& run)
     : source(data),
-      summary(check_events(data.events, data.user_ids.size(), data.item_ids.size(), Unknowns::kRefused, run)),
+      summary(check_shared_events(data.events, data.user_ids.size(), data.item_ids.size(), Unknowns::kRefused, run)),
       n_users(std::max(summary.n_users, data.user_ids.size())),
       n_items(std::max(summary.n_items, data.item_ids.size())) {}
 
@@ -22,19 +22,19 @@ void TrainingData::require_room(double bytes, std::int64_t n_factors) const {
 
 void TrainingData::check_validation(const Events& validation, Run& run) const {
   try {
-    check_events(validation, n_users, n_items, Unknowns::kAllowed, run);
+    check_shared_events(validation, n_users, n_items, Unknowns::kAllowed, run);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(std::string("in the validation data, ") + error.what());
   }
 }
 
 void TrainingData::describe(RecommenderState& model) const {
-  model.users.ids = source.user_ids.size() > 0 ? source.user_ids : IdMap::range(n_users);
-  model.items.ids = source.item_ids.size() > 0 ? source.item_ids : IdMap::range(n_items);
+  model.users.ids = source.user_ids.size() == n_users ? source.user_ids : IdMap::range(n_users);
+  model.items.ids = source.item_ids.size() == n_items ? source.item_ids : IdMap::range(n_items);
   model.mean = summary.mean;
   model.lowest = summary.lowest;
   model.highest = summary.highest;
-  model.n_events = n_events();
+  model.n_events = summary.n_events;
 }
 
 void check_warm_start(const Recommender& earlier, const Interactions& data, const ModelSettings& settings) {

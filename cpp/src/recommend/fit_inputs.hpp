@@ -11,10 +11,12 @@
 
 namespace parlearn::detail {
 
-/// The caller's training data, checked and measured.
+/// The caller's training data, checked and measured. Under several ranks it is a share: some of the users, numbered
+/// from 0 on each rank, with all their events, and all the items. The summary is of all ranks' events.
 struct TrainingData {
   TrainingData(const Interactions& data, Run& run);
 
+  /// On this rank.
   [[nodiscard]] std::int64_t n_events() const { return source.events.users.size(); }
   /// Throws MemoryLimitError unless there are `bytes` to fit this data with.
   void require_room(double bytes, std::int64_t n_factors) const;

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "schedule/backoff.hpp"
+#include "core/backoff.hpp"
 #include "schedule/token_queue.hpp"
 
 namespace parlearn::detail {

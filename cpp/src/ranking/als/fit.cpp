@@ -6,6 +6,7 @@
 #include "ranking/als/start.hpp"
 #include "ranking/als/trainer.hpp"
 #include "ranking/implicit_fit.hpp"
+#include "recommend/fits.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -53,13 +54,19 @@ class ImplicitAls final : public ImplicitMethod {
 };
 
 }  // namespace
+
+Recommender fit_recommender(const Interactions& data, const ImplicitAlsOptions& options, const FitExtras& extras,
+                            Run& run) {
+  ImplicitAls method(options, run.threads());
+  return fit_implicit(data, method, extras, run);
+}
+
 }  // namespace detail
 
 Recommender fit_implicit_als(const Interactions& data, const ImplicitAlsOptions& options, const RunContext& context,
                              const FitExtras& extras) {
   detail::Run run(context);
-  detail::ImplicitAls method(options, run.threads());
-  return detail::fit_implicit(data, method, extras, run);
+  return detail::fit_recommender(data, options, extras, run);
 }
 
 ImplicitAlsOptions implicit_als_settings(const Recommender& model) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/pass_log.hpp"
+#include "core/ranks.hpp"
 #include "ranking/als/settings_space.hpp"
 #include "ranking/als/start.hpp"
 #include "ranking/als/trainer.hpp"
@@ -21,7 +22,7 @@ constexpr double kClearGain = 1.001;  // less is not worth a change of settings,
 constexpr double kCollapse = 0.99;
 
 // Large data gets a search of about four usual runs.
-int most_trials(const Csr& events) { return events.size() < 2'000'000 ? 18 : 11; }
+int most_trials(const ImplicitTask& task) { return task.run.ranks().sum(task.events.size()) < 2'000'000 ? 18 : 11; }
 
 class Search {
  public:
@@ -32,7 +33,7 @@ class Search {
         most_passes_(options.max_iter.value_or(kMostPasses)),
         trial_passes_(std::min(kTrialPasses, most_passes_)),
         shared_passes_((trial_passes_ - 1) / 2),
-        trials_left_(options.regularization ? 0 : most_trials(task.events)),
+        trials_left_(options.regularization ? 0 : most_trials(task)),
         most_logged_((trials_left_ * trial_passes_) + (stops_early(options) ? std::min(most_passes_, 1 << 30) : 0)) {}
 
   // Every trial goes on from the same few passes at the first guess, so that none gains by having trained longer.

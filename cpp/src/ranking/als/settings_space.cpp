@@ -5,6 +5,8 @@
 #include <limits>
 #include <vector>
 
+#include "core/ranks.hpp"
+
 namespace parlearn::detail {
 namespace {
 
@@ -39,15 +41,17 @@ SizeSums sum_sizes(const Buffer<float>& values, Run& run) {
   });
   SizeSums total;
   for (const SizeSums& part : parts) total.add(part);
-  return total;
+  SizeSums of_all_ranks;
+  for (const SizeSums& part : run.ranks().each(total)) of_all_ranks.add(part);
+  return of_all_ranks;
 }
 
 }  // namespace
 
 AlsSettingsSpace::AlsSettingsSpace(const ImplicitAlsOptions& options, const Csr& events, Run& run)
     : options_(options),
-      n_users_(static_cast<double>(count_trained(row_sizes(events)))),
-      n_items_(static_cast<double>(count_trained(column_sizes(events, run)))) {
+      n_users_(static_cast<double>(run.ranks().sum(count_trained(row_sizes(events))))),
+      n_items_(static_cast<double>(count_trained(total_column_sizes(events, run)))) {
   SizeSums sums = sum_sizes(events.values, run);
   if (sums.count == 0) sums = {1, 1, 1, 1, 1, 1};  // all denormal, which the trainer refuses
   n_events_ = sums.count;

@@ -5,6 +5,7 @@
 #include "ranking/robirank/search.hpp"
 #include "ranking/robirank/settings.hpp"
 #include "ranking/robirank/trainer.hpp"
+#include "recommend/fits.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -48,13 +49,19 @@ class RoBiRank final : public ImplicitMethod {
 };
 
 }  // namespace
+
+Recommender fit_recommender(const Interactions& data, const RoBiRankOptions& options, const FitExtras& extras,
+                            Run& run) {
+  RoBiRank method(options, run.threads());
+  return fit_implicit(data, method, extras, run);
+}
+
 }  // namespace detail
 
 Recommender fit_robirank(const Interactions& data, const RoBiRankOptions& options, const RunContext& context,
                          const FitExtras& extras) {
   detail::Run run(context);
-  detail::RoBiRank method(options, run.threads());
-  return detail::fit_implicit(data, method, extras, run);
+  return detail::fit_recommender(data, options, extras, run);
 }
 
 RoBiRankOptions robirank_settings(const Recommender& model) { return detail::settings_of<RoBiRankOptions>(model); }

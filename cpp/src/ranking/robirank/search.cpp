@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "core/pass_log.hpp"
+#include "core/ranks.hpp"
 #include "ranking/climb.hpp"
 #include "ranking/robirank/settings.hpp"
 #include "ranking/robirank/trainer.hpp"
@@ -27,9 +28,9 @@ struct Budget {
 };
 
 // Trials are cheap on small data, and large data needs fewer passes.
-Budget budget_for(const Csr& events) {
-  if (events.size() < 250'000) return {20, 40, true};
-  return events.size() < 4'000'000 ? Budget{15, 60, false} : Budget{8, 32, false};
+Budget budget_for(std::int64_t n_events) {
+  if (n_events < 250'000) return {20, 40, true};
+  return n_events < 4'000'000 ? Budget{15, 60, false} : Budget{8, 32, false};
 }
 
 struct Point {
@@ -43,7 +44,7 @@ class Search {
   Search(const RoBiRankOptions& options, const ImplicitTask& task)
       : options_(options),
         task_(task),
-        budget_(budget_for(task.events)),
+        budget_(budget_for(task.run.ranks().sum(task.events.size()))),
         trainer_(task.events, with_fixed_values(options), task.run),
         count_(trainer_.typical_count()) {
     best_.exponent = options.regularization_exponent.value_or(kGuessedExponent);

@@ -1,0 +1,49 @@
+#pragma once
+// What carries bytes between the processes of a job. Solvers use it through Ranks, and only distributed/ knows MPI.
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "parlearn/views.hpp"
+
+namespace parlearn::detail {
+
+using Bytes = std::vector<char>;
+
+struct Letter {
+  int from = 0;
+  Bytes bytes;
+};
+
+enum class NumberType : std::uint8_t { kFloat, kDouble, kInt32, kInt64 };
+
+/// No size is limited to 2 GB, and a failure of the network ends the job. One thread at a time may use it.
+class Transport {
+ public:
+  Transport() = default;
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  [[nodiscard]] virtual int rank() const = 0;
+  [[nodiscard]] virtual int size() const = 0;
+  /// The ranks that may run on this one's cores, itself included.
+  [[nodiscard]] virtual int ranks_on_these_cores() const = 0;
+
+  // Every rank starts the same collective, and then asks finished() until it is.
+  virtual void start_sum(void* values, std::int64_t count, NumberType type) = 0;
+  /// Rank r has bytes cuts[r] to cuts[r + 1], and every rank gets them all.
+  virtual void start_gather(char* bytes, const std::vector<std::int64_t>& cuts) = 0;
+  /// Rank r gets outgoing[r], and what it sends fills incoming[r].
+  virtual void start_exchange(const std::vector<Span<const char>>& outgoing,
+                              const std::vector<Span<char>>& incoming) = 0;
+  [[nodiscard]] virtual bool finished() = 0;
+
+  // Letters never block, and move on during any call. Those with one sender and one tag arrive in order.
+  virtual void send(int to, int tag, Bytes bytes) = 0;
+  [[nodiscard]] virtual std::optional<Letter> receive(int tag) = 0;
+  /// Collective: sees all letters through, and drops those that nobody took.
+  virtual void clear_letters() = 0;
+};
+
+}  // namespace parlearn::detail

@@ -1,0 +1,46 @@
+"""Finding MPI, or saying how to get it."""
+
+import importlib
+import importlib.util
+from functools import cache
+from types import ModuleType
+
+_HOW_TO_BUILD = (
+    "In parlearn's source folder, with the environment active, run: "
+    'pip install mpich && pip install ".[mpi]" -Ccmake.define.PARLEARN_MPI=ON '
+    "(leave out mpich to use the mpicxx that is on the PATH)."
+)
+
+
+def is_built() -> bool:
+    """Tell whether this installation was built with MPI."""
+    return importlib.util.find_spec(f"{__package__}._mpi") is not None
+
+
+@cache
+def import_mpi() -> tuple[ModuleType, ModuleType]:
+    """Give ``mpi4py.MPI``, whose import starts MPI, and our module, once both prove to use one library."""
+    if not is_built():
+        raise ImportError(f"This parlearn was built without MPI. {_HOW_TO_BUILD}")
+    try:
+        mpi = importlib.import_module("mpi4py.MPI")
+    except ImportError as error:
+        raise ImportError(
+            f"MPI needs mpi4py, which did not load ({error}). Run: pip install mpi4py"
+        ) from None
+    except RuntimeError as error:
+        raise ImportError(f"mpi4py found no MPI library. {_HOW_TO_BUILD}") from error
+    theirs = library_name(mpi.Get_library_version())
+    mend = "Build parlearn again with the mpicxx of mpi4py's MPI first on the PATH."
+    try:
+        ours = importlib.import_module(f"{__package__}._mpi")
+    except ImportError as error:
+        raise ImportError(f"parlearn was built for another MPI than {theirs} ({error}). {mend}") from None
+    if (name := library_name(ours.library_version())) != theirs:
+        raise ImportError(f"parlearn was built for {name}, but mpi4py uses {theirs}. {mend}")
+    return mpi, ours
+
+
+def library_name(version: str) -> str:
+    """Shorten what ``MPI_Get_library_version`` gives to a vendor and a release."""
+    return " ".join(version.partition("\n")[0].partition(",")[0].replace("Version:", "").strip("\0").split())
