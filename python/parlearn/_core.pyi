@@ -9,6 +9,7 @@ from ._core_types.group import *  # noqa: F403
 from ._core_types.kmeans import *  # noqa: F403
 from ._core_types.lanczos import *  # noqa: F403
 from ._core_types.neighbors import *  # noqa: F403
+from ._core_types.shards import *  # noqa: F403
 from ._core_types.spectral import *  # noqa: F403
 
 _Path: TypeAlias = str | os.PathLike[str]
