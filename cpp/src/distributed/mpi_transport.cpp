@@ -11,9 +11,14 @@
 #include <vector>
 
 #include "core/backoff.hpp"
+#include "core/refit.hpp"
 
 namespace parlearn::detail {
 namespace {
+
+// A large letter that has left lends its memory to one that comes, since fresh pages cost more than the transfer.
+constexpr std::size_t kReusedBytes = 1 << 15;
+constexpr std::size_t kMostSpares = 128;
 
 bool is_done(MPI_Request& request) {
   int done = 0;
@@ -160,7 +165,13 @@ class MpiTransport final : public Transport {
   }
 
   std::optional<Letter> receive(int tag) override {
-    leaving_.remove_if([](Transfer& transfer) { return is_done(transfer.request); });
+    leaving_.remove_if([&](Transfer& transfer) {
+      if (!is_done(transfer.request)) return false;
+      if (transfer.bytes.size() >= kReusedBytes && spare_.size() < kMostSpares) {
+        spare_.push_back(std::move(transfer.bytes));
+      }
+      return true;
+    });
     while (accept(MPI_ANY_SOURCE)) {
     }
     std::vector<int> unfinished;  // senders whose earlier letter must come first
@@ -191,6 +202,7 @@ class MpiTransport final : public Transport {
     for (Backoff backoff; !finished();) backoff.wait();
     arriving_.clear();
     leaving_.clear();
+    spare_.clear();
   }
 
  private:
@@ -203,6 +215,16 @@ class MpiTransport final : public Transport {
 
   MPI_Request* next_request() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
 
+  Bytes room_for(std::size_t bytes) {
+    Bytes room;
+    if (bytes >= kReusedBytes && !spare_.empty()) {
+      room = std::move(spare_.back());
+      spare_.pop_back();
+    }
+    refit(room, bytes);
+    return room;
+  }
+
   // Starts to take in a letter, if one has been announced. Room is made first: if there is none, the letter stays.
   bool accept(int from) {
     int found = 0;
@@ -212,7 +234,7 @@ class MpiTransport final : public Transport {
     MPI_Count bytes = 0;
     MPI_Get_elements_x(&status, MPI_BYTE, &bytes);
     Transfer& transfer =
-        arriving_.emplace_back(Transfer{status.MPI_SOURCE, status.MPI_TAG, Bytes(bytes), MPI_REQUEST_NULL});
+        arriving_.emplace_back(Transfer{status.MPI_SOURCE, status.MPI_TAG, room_for(bytes), MPI_REQUEST_NULL});
     const ByteRun run(bytes, piece_);
     MPI_Irecv(transfer.bytes.data(), run.count(), run.type(), transfer.partner, transfer.tag, post_, &transfer.request);
     ++received_[transfer.partner];
@@ -230,6 +252,7 @@ class MpiTransport final : public Transport {
   std::vector<int> starts_;
   std::list<Transfer> leaving_;
   std::list<Transfer> arriving_;
+  std::vector<Bytes> spare_;
   std::vector<std::int64_t> sent_;  // letters, to and from each rank
   std::vector<std::int64_t> received_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "core/random.hpp"
@@ -43,42 +44,43 @@ Bands deal(std::int32_t count, std::int32_t n_bands, std::int64_t total, const S
 
 }  // namespace
 
-GridShape choose_grid_shape(const Csr& matrix) {
-  const std::int64_t blocks = std::max<std::int64_t>(1, matrix.size() / kBlockEntries);
+GridShape choose_grid_shape(std::int64_t rows, std::int64_t cols, std::int64_t entries) {
+  const std::int64_t blocks = std::max<std::int64_t>(1, entries / kBlockEntries);
   const auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(blocks)));
-  const std::int64_t most_row_bands = std::max(side, std::min(matrix.rows / kRowsInCache, blocks / 64));
-  const std::int64_t row_bands = std::min<std::int64_t>(most_row_bands, matrix.rows);
-  const auto col_bands = std::min<std::int64_t>({blocks / row_bands, kMaxColBands, matrix.cols});
+  const std::int64_t most_row_bands = std::max(side, std::min(rows / kRowsInCache, blocks / 64));
+  const std::int64_t row_bands = std::clamp<std::int64_t>(rows, 1, most_row_bands);
+  const auto col_bands = std::min<std::int64_t>({blocks / row_bands, kMaxColBands, cols});
   return {static_cast<std::int32_t>(row_bands), static_cast<std::int32_t>(col_bands)};
+}
+
+std::vector<std::int32_t> deal_columns(Span<const std::int32_t> col_sizes, std::int32_t n_bands, std::uint64_t seed) {
+  const Bands cols = deal(
+      static_cast<std::int32_t>(col_sizes.size()), n_bands,
+      std::accumulate(col_sizes.begin(), col_sizes.end(), std::int64_t{0}),
+      [&](std::int32_t col) { return col_sizes[col]; }, Random(seed, Stream::kBands, 1));
+  std::vector<std::int32_t> band_of_col(col_sizes.size());
+  for (std::int32_t band = 0; band < n_bands; ++band) {
+    for (std::int64_t at = cols.cuts[band]; at < cols.cuts[band + 1]; ++at) {
+      band_of_col[cols.order[at]] = col_sizes[cols.order[at]] > 0 ? band : -1;
+    }
+  }
+  return band_of_col;
 }
 
 BlockGrid::BlockGrid(GridShape shape, std::int64_t size)
     : shape_(shape), starts_(n_blocks() + 1, size), entries_(size) {}
 
-BlockGrid::BlockGrid(const Csr& matrix, Span<const std::int32_t> col_sizes, float scale, GridShape shape,
-                     std::uint64_t seed, Run& run)
-    : BlockGrid(shape, matrix.size()) {
-  const Bands cols = deal(
-      matrix.cols, shape.col_bands, matrix.size(), [&](std::int32_t col) { return col_sizes[col]; },
-      Random(seed, Stream::kBands, 1));
-  std::vector<std::int32_t> band_of_col(matrix.cols);
-  for (std::int32_t band = 0; band < shape.col_bands; ++band) {
-    for (std::int64_t at = cols.cuts[band]; at < cols.cuts[band + 1]; ++at) band_of_col[cols.order[at]] = band;
-  }
-  fill(matrix, band_of_col, scale, seed, run);
-}
-
 BlockGrid BlockGrid::with_col_bands(const Csr& matrix, Span<const std::int32_t> band_of_col, GridShape shape,
-                                    std::uint64_t seed, Run& run) {
+                                    std::uint64_t seed, Run& run, float scale) {
   BlockGrid grid(shape, matrix.size());
-  grid.fill(matrix, band_of_col, 1, seed, run);
+  grid.fill(matrix, band_of_col, scale, seed, run);
   return grid;
 }
 
 void BlockGrid::fill(const Csr& matrix, Span<const std::int32_t> band_of_col, float scale, std::uint64_t seed,
                      Run& run) {
   const GridShape shape = shape_;
-  const Bands rows = deal(
+  Bands rows = deal(
       matrix.rows, shape.row_bands, matrix.size(), [&](std::int32_t row) { return matrix.row_size(row); },
       Random(seed, Stream::kBands, 0));
   run.for_each(shape.row_bands, [&](std::int64_t band, int /*thread*/) {
@@ -99,6 +101,8 @@ void BlockGrid::fill(const Csr& matrix, Span<const std::int32_t> band_of_col, fl
       entries_[cursors[band_of_col[col]]++] = {row, col, matrix.values[place] * scale};
     });
   });
+  rows_ = std::move(rows.order);
+  row_cuts_ = std::move(rows.cuts);
 }
 
 }  // namespace parlearn::detail
