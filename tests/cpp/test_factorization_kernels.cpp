@@ -463,5 +463,45 @@ TEST(feature_step_matches_the_reference) {
   }
 }
 
+TEST(feature_sums_match_the_reference) {
+  Random random(4, detail::Stream::kSynthetic);
+  std::vector<std::int64_t> offsets{0};
+  for (const int count : kEntryCounts) offsets.push_back(offsets.back() + count);
+  const auto rows = static_cast<int>(kEntryCounts.size());
+  std::vector<LatePartner> partners(50);
+  for (LatePartner& partner : partners) {
+    const std::vector<float> numbers = normals(3, 1, random);
+    partner = {numbers[0], numbers[1], numbers[2]};
+  }
+  std::vector<std::int32_t> indices(offsets.back());
+  for (std::int32_t& index : indices) index = static_cast<std::int32_t>(random.below(50));
+  const std::vector<float> old_residuals = normals(offsets.back(), 1, random);
+  const std::vector<float> moved = normals(rows, 1, random);
+  const std::vector<float> changes = normals(rows, 1, random);
+
+  for (const Table* table : available()) {
+    std::vector<float> residuals = old_residuals;
+    std::vector<float> pulls(rows, 99);
+    std::vector<float> squares(rows, 99);
+    table->factorization.feature_sums({offsets.data(), indices.data(), residuals.data(), partners.data(), moved.data(),
+                                       changes.data(), pulls.data(), squares.data()},
+                                      0, rows);
+    for (int row = 0; row < rows; ++row) {
+      double pull = 0;
+      double square = 0;
+      for (std::int64_t entry = offsets[row]; entry < offsets[row + 1]; ++entry) {
+        const LatePartner partner = partners[indices[entry]];
+        const double residual = old_residuals[entry] - (double{changes[row]} * partner.earlier_value) -
+                                (double{moved[row]} * partner.change);
+        CHECK_NEAR(residuals[entry], residual, 1e-5);
+        pull += residual * partner.value;
+        square += std::pow(partner.value, 2);
+      }
+      CHECK_NEAR(pulls[row], pull, 1e-3);
+      CHECK_NEAR(squares[row], square, 1e-3);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace parlearn::kernels

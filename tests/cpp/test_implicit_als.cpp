@@ -177,7 +177,8 @@ TEST(implicit_als_eigenbasis_keeps_scores_and_makes_the_gram_matrix_diagonal) {
       std::vector<double> scales(size);
       std::generate(scales.begin(), scales.end(), [&] { return 0.5 + random.uniform(); });
 
-      const std::vector<double> eigenvalues = detail::to_eigenbasis(fixed, moving, scales, run);
+      const std::vector<double> eigenvalues =
+          detail::to_eigenbasis(detail::all_rows(fixed), detail::all_rows(moving), scales, run);
       std::vector<double> gram(size * size);
       for (std::int64_t row = 0; row < rows; ++row) {
         const float* entries = fixed.row(row);

@@ -1,15 +1,18 @@
 // CCD++ (Yu, Hsieh, Si and Dhillon, 2012): one feature at a time, fitted to residuals kept by user and by item.
 // A side's residuals take in the other side's last move as its own step reads them, so each half-step is one scan.
+// A rank keeps only its own users' entries, both ways. The ranks add up two numbers for each item, once in a sweep.
 #include <algorithm>
 #include <vector>
 
+#include "core/ranks.hpp"
 #include "factorization/solver.hpp"
 #include "kernels/dispatch.hpp"
+#include "kernels/feature_move.hpp"
 
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kRowGrain = 4096;
+constexpr std::int64_t kRowGrain = 1 << 14;
 constexpr std::int64_t kTaskEntries = 1 << 17;  // a pass has hundreds of steps, so small data should stay on one thread
 constexpr std::int64_t kRowCost = 16;
 // The first pass finds each feature by power iteration, and later ones only adjust it.
@@ -21,8 +24,9 @@ constexpr double kNegligibleFall = 0.01;  // of the pass's largest
 // the users' biases, whose partner on the items' side is all ones, and the items' biases likewise.
 class FeatureSide {
  public:
-  FeatureSide(const Csr& ratings, std::int64_t bias_slot)
+  FeatureSide(const Csr& ratings, Span<const std::int32_t> counts, std::int64_t bias_slot)
       : ratings_(ratings),
+        counts_(counts),
         bias_slot_(bias_slot),
         cuts_(balanced_row_cuts(ratings, kTaskEntries, kRowCost)),
         residuals_(ratings.size()),
@@ -43,12 +47,12 @@ class FeatureSide {
       double loss = 0;
       for (std::int32_t row = cuts[task]; row < cuts[task + 1]; ++row) {
         const float* factors = own.factors.row(row);
-        loss += residuals(row_problem(ratings_, row, to_unit, other), factors, own.biases[row],
+        loss += residuals(row_problem(ratings_, row, to_unit, other.factors, other.biases), factors, own.biases[row],
                           residuals_.data() + ratings_.offsets[row]);
         for (std::int64_t feature = 0; feature < n_factors_; ++feature) features_.row(feature)[row] = factors[feature];
         features_.row(bias_feature())[row] = own.biases[row];
         features_.row(n_factors_ + 1 - bias_slot_)[row] = 1;
-        const kernels::RowPenalty penalty = objective.at(ratings_.row_size(row));
+        const kernels::RowPenalty penalty = objective.at(counts_[row]);
         factor_penalties_[row] = penalty.factors;
         bias_penalties_[row] = penalty.bias;
         changes_[row] = 0;
@@ -74,17 +78,16 @@ class FeatureSide {
   // turns, since only the partner's last move is caught up with.
   double step(std::int64_t feature, FeatureSide& partner, bool nonnegative, Run& run) {
     partner.publish(feature, run);
-    const bool is_bias = feature == bias_feature();
     const kernels::FeatureStep shared{ratings_.offsets.data(),
                                       ratings_.indices.data(),
                                       residuals_.data(),
                                       partner.published_.data(),
                                       features_.row(partner.moved_feature_),
-                                      (is_bias ? bias_penalties_ : factor_penalties_).data(),
+                                      penalties(feature),
                                       features_.row(feature),
                                       changes_.data(),
                                       nullptr,
-                                      nonnegative && !is_bias};
+                                      nonnegative && feature != bias_feature()};
     moved_feature_ = feature;
     const auto feature_step = kernels::active().factorization.feature_step;
     return run.sum(static_cast<std::int64_t>(cuts_.size()) - 1, [&](std::int64_t task, int thread) {
@@ -97,15 +100,66 @@ class FeatureSide {
     });
   }
 
+  // The same step for rows that all ranks have entries of. It returns the fall of the whole sweep, given this rank's
+  // in the partner's step. The moves use no kernel, so that ranks on different processors still agree to the bit.
+  double shared_step(std::int64_t feature, FeatureSide& partner, double partner_fall, bool nonnegative, Run& run) {
+    partner.publish_late(feature, run);
+    const std::int64_t rows = ratings_.rows;
+    if (sums_.empty()) sums_ = Buffer<float>((2 * rows) + 1);
+    const kernels::FeatureSums scan{ratings_.offsets.data(),
+                                    ratings_.indices.data(),
+                                    residuals_.data(),
+                                    partner.published_late_.data(),
+                                    features_.row(partner.moved_feature_),
+                                    changes_.data(),
+                                    sums_.data(),
+                                    sums_.data() + rows};
+    moved_feature_ = feature;
+    const auto feature_sums = kernels::active().factorization.feature_sums;
+    run.for_each(static_cast<std::int64_t>(cuts_.size()) - 1,
+                 [&](std::int64_t task, int /*thread*/) { feature_sums(scan, cuts_[task], cuts_[task + 1]); });
+    sums_[2 * rows] = static_cast<float>(partner_fall);
+    run.ranks().sum(sums_.data(), sums_.size());
+
+    float* values = features_.row(feature);
+    const float* penalty = penalties(feature);
+    const bool clipped = nonnegative && feature != bias_feature();
+    return sums_[2 * rows] + run.sum((rows + kRowGrain - 1) / kRowGrain, [&](std::int64_t range, int /*thread*/) {
+      double fall = 0;
+      for (std::int64_t row = range * kRowGrain; row < std::min(rows, (range + 1) * kRowGrain); ++row) {
+        const auto move = kernels::feature_move(values[row], scan.pulls[row], scan.squares[row], penalty[row], clipped);
+        values[row] = move.best;
+        changes_[row] = move.change;
+        fall += move.fall;
+      }
+      return fall;
+    });
+  }
+
  private:
+  [[nodiscard]] const float* penalties(std::int64_t feature) const {
+    return (feature == bias_feature() ? bias_penalties_ : factor_penalties_).data();
+  }
+
+  void publish_late(std::int64_t feature, Run& run) {
+    if (published_late_.size() != ratings_.rows) published_late_ = Buffer<kernels::LatePartner>(ratings_.rows);
+    const float* values = features_.row(feature);
+    run.for_ranges(ratings_.rows, kRowGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        published_late_[row] = {changes_[row], published_late_[row].value, values[row]};
+      }
+    });
+  }
+
   void publish(std::int64_t feature, Run& run) {
     const float* values = features_.row(feature);
-    run.for_ranges(ratings_.rows, 4 * kRowGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    run.for_ranges(ratings_.rows, kRowGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (std::int64_t row = begin; row < end; ++row) published_[row] = {changes_[row], values[row]};
     });
   }
 
   const Csr& ratings_;
+  Span<const std::int32_t> counts_;  // on all ranks
   std::int64_t bias_slot_;
   std::int64_t n_factors_ = 0;
   std::int64_t moved_feature_ = 0;
@@ -116,13 +170,18 @@ class FeatureSide {
   Buffer<float> bias_penalties_;
   Buffer<float> changes_;
   Buffer<kernels::Partner> published_;
+  Buffer<kernels::LatePartner> published_late_;
+  Buffer<float> sums_;
   std::vector<std::vector<float>> scratch_;
 };
 
 class CcdPlusPlus final : public Solver {
  public:
   CcdPlusPlus(const Problem& problem, Run& run)
-      : problem_(problem), by_item_(transpose(problem.ratings, run)), users_(problem.ratings, 0), items_(by_item_, 1) {}
+      : problem_(problem),
+        by_item_(transpose(problem.ratings, run)),
+        users_(problem.ratings, problem.user_counts, 0),
+        items_(by_item_, problem.item_counts, 1) {}
 
   void restart() override { first_pass_ = true; }
 
@@ -131,6 +190,7 @@ class CcdPlusPlus final : public Solver {
     items_.load(parameters.items, parameters.users, problem_.to_unit, objective, run);
     const auto sweep = [&](std::int64_t user_feature, std::int64_t item_feature) {
       const double fall = users_.step(user_feature, items_, objective.nonnegative, run);
+      if (!run.ranks().alone()) return items_.shared_step(item_feature, users_, fall, objective.nonnegative, run);
       return fall + items_.step(item_feature, users_, objective.nonnegative, run);
     };
     if (objective.biases) sweep(users_.bias_feature(), items_.bias_feature());

@@ -29,8 +29,7 @@ void copy_parameters(const Parameters& from, Parameters& to, Run& run) {
 
 std::vector<std::int32_t> row_tasks(const Csr& ratings, std::int64_t stride) {
   constexpr std::int64_t kTaskFloats = 1 << 18;
-  constexpr std::int64_t kRowCost = 4;
-  return balanced_row_cuts(ratings, std::max<std::int64_t>(1, kTaskFloats / stride), kRowCost);
+  return balanced_row_cuts(ratings, std::max<std::int64_t>(1, kTaskFloats / stride), kRowSolveCost);
 }
 
 }  // namespace parlearn::detail

@@ -73,11 +73,20 @@ struct Parameters {
 void copy_parameters(const Parameters& from, Parameters& to, Run& run);
 
 /// The least squares of one row of `ratings` against the fixed side.
-inline kernels::RowProblem row_problem(const Csr& ratings, std::int32_t row, float to_unit, const Side& fixed) {
+inline kernels::RowProblem row_problem(const Csr& ratings, std::int32_t row, float to_unit, const Matrix& factors,
+                                       const Buffer<float>& biases) {
   const std::int64_t begin = ratings.offsets[row];
-  return {ratings.indices.data() + begin, ratings.values.data() + begin, ratings.row_size(row), to_unit,
-          fixed.factors.row(0),           fixed.biases.data(),           fixed.factors.stride()};
+  return {ratings.indices.data() + begin,
+          ratings.values.data() + begin,
+          ratings.row_size(row),
+          to_unit,
+          factors.row(0),
+          biases.data(),
+          factors.stride()};
 }
+
+/// What a row costs beside its entries, in entries.
+inline constexpr std::int64_t kRowSolveCost = 4;
 
 /// Cuts rows into tasks of a fraction of a millisecond, for work in proportion to entries times stride.
 std::vector<std::int32_t> row_tasks(const Csr& ratings, std::int64_t stride);

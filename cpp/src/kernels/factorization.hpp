@@ -7,8 +7,8 @@
 namespace parlearn::kernels {
 namespace {
 
-inline constexpr FactorizationKernels kFactorizationKernels{dot_rows,   sgd_block,        conjugate_gradient, residuals,
-                                                            block_sums, apply_block_move, feature_step};
+inline constexpr FactorizationKernels kFactorizationKernels{
+    dot_rows, sgd_block, conjugate_gradient, residuals, block_sums, apply_block_move, feature_step, feature_sums};
 
 }  // namespace
 }  // namespace parlearn::kernels

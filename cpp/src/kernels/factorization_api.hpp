@@ -88,6 +88,26 @@ struct FeatureStep {
   bool nonnegative;
 };
 
+/// A Partner for rows that move only after their scan.
+struct alignas(16) LatePartner {
+  float change;
+  float earlier_value;  ///< Its value at the last scan, which the rows' last moves multiply.
+  float value;
+};
+
+/// The scan of a FeatureStep alone, for rows that have entries on other ranks too. The residuals take in the rows'
+/// own last moves as well as the partners'.
+struct FeatureSums {
+  const std::int64_t* offsets;
+  const std::int32_t* indices;
+  float* residuals;
+  const LatePartner* partners;
+  const float* moved_feature;
+  const float* changes;
+  float* pulls;    ///< Out: the sum of residual * value.
+  float* squares;  ///< Out: the sum of value^2.
+};
+
 struct FactorizationKernels {
   float (*dot)(const float* left, const float* right, std::int64_t stride);
   /// One SGD step for each entry, in order. Returns the squared error met on the way.
@@ -103,6 +123,7 @@ struct FactorizationKernels {
   void (*apply_block_move)(const RowProblem& problem, std::int64_t first, const float* move, float* residuals);
   /// Returns twice the fall in the objective.
   double (*feature_step)(const FeatureStep& step, std::int32_t first_row, std::int32_t end_row);
+  void (*feature_sums)(const FeatureSums& step, std::int32_t first_row, std::int32_t end_row);
 };
 
 }  // namespace parlearn::kernels

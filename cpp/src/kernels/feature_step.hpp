@@ -1,13 +1,14 @@
 #pragma once
 #include "kernels/factorization_api.hpp"
+#include "kernels/feature_move.hpp"
 #include "kernels/simd.hpp"
 
 namespace parlearn::kernels {
 namespace {
 
-// With h the partners' coordinates, the best w is (sum r h + w sum h^2) / (penalty + sum h^2).
+constexpr std::int64_t kResidualsAhead = 512;
+
 inline double feature_step(const FeatureStep& step, std::int32_t first_row, std::int32_t end_row) {
-  constexpr std::int64_t kStreamAhead = 512;
   const Partner* partners = step.partners;
   float* values = step.scratch;
   double fall = 0;
@@ -21,8 +22,8 @@ inline double feature_step(const FeatureStep& step, std::int32_t first_row, std:
     Vec4 squares{};
     std::int64_t entry = 0;
     for (; entry + 4 <= count; entry += 4) {
-      __builtin_prefetch(indices + entry + kStreamAhead);
-      __builtin_prefetch(residuals + entry + kStreamAhead, 1);
+      __builtin_prefetch(indices + entry + kResidualsAhead);
+      __builtin_prefetch(residuals + entry + kResidualsAhead, 1);
       const auto [change, value] = gather_pairs(partners, indices + entry);
       auto* place = reinterpret_cast<UnalignedVec4*>(residuals + entry);
       const Vec4 residual = *place - (moved * change);
@@ -41,15 +42,11 @@ inline double feature_step(const FeatureStep& step, std::int32_t first_row, std:
       square += partner.value * partner.value;
     }
 
-    const float old = step.feature[row];
-    const float numerator = pull + (old * square);
-    const float curvature = step.penalties[row] + square;
-    float best = curvature > 0 ? numerator / curvature : 0;
-    if (step.nonnegative && best < 0) best = 0;
-    const float change = best - old;
-    step.feature[row] = best;
+    const FeatureMove move = feature_move(step.feature[row], pull, square, step.penalties[row], step.nonnegative);
+    const float change = move.change;
+    step.feature[row] = move.best;
     step.changes[row] = change;
-    fall += change * ((2 * numerator) - (curvature * (old + best)));
+    fall += move.fall;
 
     for (entry = 0; entry + kLanes <= count; entry += kLanes) {
       store(residuals + entry, load(residuals + entry) - (change * load(values + entry)));
@@ -61,6 +58,47 @@ inline double feature_step(const FeatureStep& step, std::int32_t first_row, std:
     for (; entry < count; ++entry) residuals[entry] -= change * values[entry];
   }
   return fall;
+}
+
+inline void feature_sums(const FeatureSums& step, std::int32_t first_row, std::int32_t end_row) {
+  const LatePartner* partners = step.partners;
+  for (std::int32_t row = first_row; row < end_row; ++row) {
+    const std::int64_t count = step.offsets[row + 1] - step.offsets[row];
+    const std::int32_t* indices = step.indices + step.offsets[row];
+    float* residuals = step.residuals + step.offsets[row];
+    const float moved = step.moved_feature[row];
+    const float change = step.changes[row];
+
+    Vec4 pulls{};
+    Vec4 squares{};
+    std::int64_t entry = 0;
+    for (; entry + 4 <= count; entry += 4) {
+      __builtin_prefetch(indices + entry + kResidualsAhead);
+      __builtin_prefetch(residuals + entry + kResidualsAhead, 1);
+      const auto partner = [&](int lane) {
+        return *reinterpret_cast<const UnalignedVec4*>(partners + indices[entry + lane]);
+      };
+      const Vec4 low = pick<0, 4, 1, 5>(partner(0), partner(1));
+      const Vec4 high = pick<0, 4, 1, 5>(partner(2), partner(3));
+      const Vec4 value =
+          pick<0, 1, 4, 5>(pick<2, 6, 3, 7>(partner(0), partner(1)), pick<2, 6, 3, 7>(partner(2), partner(3)));
+      auto* place = reinterpret_cast<UnalignedVec4*>(residuals + entry);
+      const Vec4 residual = *place - (change * pick<2, 3, 6, 7>(low, high)) - (moved * pick<0, 1, 4, 5>(low, high));
+      *place = residual;
+      pulls += residual * value;
+      squares += value * value;
+    }
+    float pull = (pulls[0] + pulls[2]) + (pulls[1] + pulls[3]);
+    float square = (squares[0] + squares[2]) + (squares[1] + squares[3]);
+    for (; entry < count; ++entry) {
+      const LatePartner partner = partners[indices[entry]];
+      residuals[entry] -= (change * partner.earlier_value) + (moved * partner.change);
+      pull += residuals[entry] * partner.value;
+      square += partner.value * partner.value;
+    }
+    step.pulls[row] = pull;
+    step.squares[row] = square;
+  }
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ struct Factors {
 
 /// 1 for each row that was taken from an earlier model. Both are empty for a cold start.
 struct WarmRows {
-  [[nodiscard]] bool empty() const { return users.empty(); }
+  [[nodiscard]] bool empty() const { return items.empty(); }  // a rank may have no user
 
   std::vector<std::uint8_t> users;
   std::vector<std::uint8_t> items;

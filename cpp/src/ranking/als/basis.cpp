@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ranks.hpp"
 #include "kernels/dispatch.hpp"
 #include "linalg/symmetric_eigen.hpp"
 
@@ -12,8 +13,8 @@ constexpr std::int64_t kBlockRows = 96;
 constexpr std::int64_t kMostParts = 64;
 constexpr std::int64_t kMostPartialSums = 1 << 20;
 
-std::int64_t count_parts(const Matrix& factors, std::int64_t sums) {
-  const std::int64_t wanted = std::min(factors.rows() / (16 * kBlockRows), kMostPartialSums / sums);
+std::int64_t count_parts(std::int64_t rows, std::int64_t sums) {
+  const std::int64_t wanted = std::min(rows / (16 * kBlockRows), kMostPartialSums / sums);
   return std::clamp<std::int64_t>(wanted, 1, kMostParts);
 }
 
@@ -27,7 +28,7 @@ std::vector<double> merge(const Buffer<double>& partial, std::int64_t size) {
 }
 
 // factors = factors * right
-void transform(Matrix& factors, const Matrix& right, Run& run) {
+void transform(MatrixView<float> factors, const Matrix& right, Run& run) {
   const std::int64_t stride = factors.stride();
   const std::int64_t blocks = 1 + ((1 << 23) / (kBlockRows * stride * stride));
   run.for_ranges(factors.rows(), blocks * kBlockRows, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
@@ -44,10 +45,10 @@ void transform(Matrix& factors, const Matrix& right, Run& run) {
 }  // namespace
 
 // A task is a band of the result over a part of the rows. Only a block of rows is ever summed in float32.
-std::vector<double> gram_matrix(const Matrix& factors, Run& run) {
+std::vector<double> gram_matrix(MatrixView<const float> factors, Run& run) {
   const std::int64_t size = factors.cols();
   const std::int64_t stride = factors.stride();
-  const std::int64_t parts = count_parts(factors, size * size);
+  const std::int64_t parts = count_parts(factors.rows(), size * size);
   const std::int64_t bands = (size + kBlockRows - 1) / kBlockRows;
   Buffer<double> partial(parts * size * size);
   run.for_each(parts * bands, [&](std::int64_t task, int thread) {
@@ -69,9 +70,9 @@ std::vector<double> gram_matrix(const Matrix& factors, Run& run) {
   return merge(partial, size * size);
 }
 
-std::vector<double> column_squares(const Matrix& factors, const Buffer<float>& weights, Run& run) {
+std::vector<double> column_squares(MatrixView<float> factors, const Buffer<float>& weights, Run& run) {
   const std::int64_t size = factors.stride();
-  const std::int64_t parts = count_parts(factors, size);
+  const std::int64_t parts = count_parts(factors.rows(), size);
   Buffer<double> partial(parts * size);
   run.for_each(parts, [&](std::int64_t part, int /*thread*/) {
     double* sums = &partial[part * size];
@@ -84,20 +85,26 @@ std::vector<double> column_squares(const Matrix& factors, const Buffer<float>& w
   });
   std::vector<double> squares = merge(partial, size);
   squares.resize(factors.cols());
+  run.ranks().sum(squares.data(), factors.cols());
   return squares;
 }
 
-std::vector<double> to_eigenbasis(Matrix& fixed, Matrix& moving, const std::vector<double>& scales, Run& run) {
+std::vector<double> to_eigenbasis(MatrixView<float> fixed, MatrixView<float> moving, const std::vector<double>& scales,
+                                  Run& run) {
   const std::int64_t size = fixed.cols();
-  std::vector<double> storage = gram_matrix(fixed, run);
+  std::vector<double> storage = gram_matrix({fixed.data(), fixed.rows(), size, fixed.stride()}, run);
+  run.ranks().sum(storage.data(), size * size);
   const MatrixView<double> matrix(storage.data(), size, size);
   for (std::int64_t row = 0; row < size; ++row) {
     for (std::int64_t col = 0; col < size; ++col) matrix(row, col) *= scales[row] * scales[col];
   }
-  const std::vector<double> eigenvalues = diagonalize(matrix, run);
+  // One rank chooses the basis for all, since another processor's rounding could give other eigenvectors.
+  std::vector<double> eigenvalues = run.ranks().rank() == 0 ? diagonalize(matrix, run) : std::vector<double>(size);
+  run.ranks().broadcast(eigenvalues.data(), size);
+  run.ranks().broadcast(storage.data(), size * size);
 
   Matrix right(size, size);
-  for (Matrix* side : {&moving, &fixed}) {
+  for (const MatrixView<float>* side : {&moving, &fixed}) {
     for (std::int64_t row = 0; row < size; ++row) {
       const double scale = side == &fixed ? scales[row] : 1 / scales[row];
       for (std::int64_t col = 0; col < size; ++col) right.row(row)[col] = static_cast<float>(scale * matrix(col, row));

@@ -1,5 +1,6 @@
 #pragma once
 // Scores stay the same if one side's factors are multiplied by T and the other's by the inverse of T'.
+// The views are of rows of a Matrix, with its padding.
 #include <vector>
 
 #include "core/dense.hpp"
@@ -10,15 +11,20 @@ namespace parlearn::detail {
 /// How far a Gram matrix of float32 factors may be off, as a share of its largest entries.
 inline constexpr float kGramRounding = 1e-6F;
 
-/// factors' * factors, with as many entries to a row as `factors` has columns.
-std::vector<double> gram_matrix(const Matrix& factors, Run& run);
+inline MatrixView<float> all_rows(Matrix& matrix) {
+  return {matrix.row(0), matrix.rows(), matrix.cols(), matrix.stride()};
+}
 
-/// For each column, the sum over the rows of weight * entry^2.
-std::vector<double> column_squares(const Matrix& factors, const Buffer<float>& weights, Run& run);
+/// factors' * factors, with as many entries to a row as `factors` has columns.
+std::vector<double> gram_matrix(MatrixView<const float> factors, Run& run);
+
+/// Collective. For each column, the sum over all ranks' rows of weight * entry^2.
+std::vector<double> column_squares(MatrixView<float> factors, const Buffer<float>& weights, Run& run);
 
 /// Multiplies the columns of `fixed` by `scales` and divides those of `moving`, then rotates both so that the Gram
-/// matrix of `fixed` is diagonal. Returns that diagonal.
-std::vector<double> to_eigenbasis(Matrix& fixed, Matrix& moving, const std::vector<double>& scales, Run& run);
+/// matrix of `fixed` is diagonal. Returns that diagonal. Collective: each rank gives its own rows of both.
+std::vector<double> to_eigenbasis(MatrixView<float> fixed, MatrixView<float> moving, const std::vector<double>& scales,
+                                  Run& run);
 
 /// The most memory that these use.
 double basis_bytes(std::int64_t n_factors, int threads);

@@ -13,7 +13,7 @@ namespace {
 Matrix item_gram(const Matrix& items, Run& run) {
   const std::int64_t size = items.cols();
   require_memory(basis_bytes(size, run.threads()) + ExactSolver::bytes(size), "folding in a user");
-  const std::vector<double> sums = gram_matrix(items, run);
+  const std::vector<double> sums = gram_matrix(items.view(), run);
   Matrix gram(size, size);
   for (std::int64_t row = 0; row < size; ++row) {
     for (std::int64_t col = 0; col < size; ++col) gram.row(row)[col] = static_cast<float>(sums[(row * size) + col]);

@@ -19,10 +19,10 @@ RowTasks::RowTasks(const Csr& events, std::int64_t stride, RowMethod method, int
     return !exact && blocks >= kFewestBlocks && events.row_size(row) >= kBlockEntries * blocks;
   });
 
-  const auto cut_until = [&](std::int64_t end, std::int64_t grain, std::int64_t row_cost) {
+  const auto cut_until = [&](std::int64_t end, std::int64_t grain, std::int64_t least_cost) {
     std::int64_t cost = 0;
     for (std::int64_t at = cuts_.back(); at < end; ++at) {
-      cost += std::max(events.row_size(order_[at]), row_cost);
+      cost += std::max(events.row_size(order_[at]), least_cost);
       if (cost < grain && at + 1 < end) continue;
       cuts_.push_back(at + 1);
       cost = 0;
@@ -33,7 +33,7 @@ RowTasks::RowTasks(const Csr& events, std::int64_t stride, RowMethod method, int
       1 + std::min(events.size() / (2 * std::int64_t{threads}), (std::int64_t{1} << 25) / stride);
   cut_until(long_end - order_.begin(), shared_grain, 1 + (shared_grain / kMostTogether));
   n_together_ = size();
-  cut_until(events.rows, (1 << 20) / (exact ? 1 + (stride * stride / 32) : stride), exact ? stride : 8);
+  cut_until(events.rows, (1 << 20) / (exact ? 1 + (stride * stride / 32) : stride), row_cost(stride, method));
 }
 
 }  // namespace parlearn::detail

@@ -16,6 +16,11 @@ class RowTasks {
 
   RowTasks(const Csr& events, std::int64_t stride, RowMethod method, int threads);
 
+  /// What a row costs beside its entries, in entries.
+  static std::int64_t row_cost(std::int64_t stride, RowMethod method) {
+    return method == RowMethod::kCholesky ? stride : 8;
+  }
+
   [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(cuts_.size()) - 1; }
   [[nodiscard]] Span<const std::int32_t> rows(std::int64_t task) const {
     return {order_.data() + cuts_[task], cuts_[task + 1] - cuts_[task]};

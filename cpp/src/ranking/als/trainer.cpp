@@ -5,7 +5,9 @@
 #include <numeric>
 #include <optional>
 #include <stdexcept>
+#include <utility>
 
+#include "core/ranks.hpp"
 #include "parlearn/errors.hpp"
 #include "ranking/als/basis.hpp"
 #include "ranking/als/row_improver.hpp"
@@ -23,10 +25,10 @@ constexpr float kTolerance = 0.1F;
 
 }  // namespace
 
-AlsTrainer::Side::Side(const Csr& rows, const Csr& columns, std::int64_t n_factors, RowMethod method, int threads)
+AlsTrainer::Side::Side(const Csr& rows, const Csr& columns, std::int64_t n_factors, RowMethod method, Run& run)
     : events(rows),
-      n_partners(static_cast<double>(count_trained(row_sizes(columns)))),
-      tasks(rows, padded(n_factors), method, threads),
+      n_partners(static_cast<double>(run.ranks().sum(count_trained(row_sizes(columns))))),
+      tasks(rows, padded(n_factors), method, run.threads()),
       weights(rows.size()),
       frequencies(rows.rows) {}
 
@@ -34,13 +36,13 @@ AlsTrainer::AlsTrainer(const Csr& events, const ImplicitAlsOptions& options, Run
     : run_(run),
       method_(check_options(options)),
       seed_(options.random_state),
-      by_item_(transpose(events, run)),
-      users_(events, by_item_, options.n_factors, method_, run.threads()),
-      items_(by_item_, events, options.n_factors, method_, run.threads()) {}
+      by_item_(events, RowTasks::row_cost(padded(options.n_factors), method_), run),
+      users_(events, by_item_.entries(), options.n_factors, method_, run),
+      items_(by_item_.entries(), events, options.n_factors, method_, run) {}
 
 void AlsTrainer::set_objective(const AlsObjective& objective) {
   objective_ = objective;
-  loss_at_zero_ = weigh(users_);
+  loss_at_zero_ = run_.ranks().sum(weigh(users_));
   if (loss_at_zero_ == 0) throw std::invalid_argument("every value above 0 is too small for float32: scale them up");
   weigh(items_);
 }
@@ -69,39 +71,51 @@ double AlsTrainer::weigh(Side& side) const {
   });
 }
 
-void AlsTrainer::start(Factors& factors, const WarmRows& warm) const {
-  const auto any = [](const std::vector<std::uint8_t>& taken, std::uint8_t flag) {
-    return std::find(taken.begin(), taken.end(), flag) != taken.end();
+void AlsTrainer::start(Factors& factors, const WarmRows& warm) {
+  const MatrixView<float> users = all_rows(factors.users);
+  const MatrixView<float> items = by_item_.own_rows(factors.items);
+  const Span<const std::uint8_t> warm_items =
+      warm.empty() ? Span<const std::uint8_t>() : Span(warm.items.data() + by_item_.first(), items.rows());
+  const auto any = [&](Span<const std::uint8_t> taken, std::uint8_t flag) {
+    return run_.ranks().any(std::find(taken.begin(), taken.end(), flag) != taken.end());
   };
-  if (!any(warm.users, 1) && !any(warm.items, 1)) {
-    shrink_new_rows(users_.events, {}, 0, factors.users, run_);
-    shrink_new_rows(items_.events, {}, 1, factors.items, run_);
-    return;
+  if (!any(warm.users, 1) && !any(warm_items, 1)) {
+    shrink_new_rows(users_.events, {}, 0, users, run_);
+    shrink_new_rows(items_.events, {}, 1, items, run_);
+  } else {
+    // New rows start too short to disturb the others, but not at 0, where those with only new partners would stay.
+    constexpr float kFaint = 1e-3F;
+    shrink_new_rows(users_.events, warm.users, kFaint, users, run_);
+    shrink_new_rows(items_.events, warm_items, kFaint, items, run_);
+    revive_components(users, items, seed_, run_);
+    constexpr ImplicitEffort kThorough{32, 1e-4F, 1};
+    if (any(warm.users, 0)) half_pass(users_, factors, kThorough, warm.users, false);
+    if (any(warm_items, 0)) half_pass(items_, factors, kThorough, warm_items, false);
   }
-  // New rows start too short to disturb the others, but not at 0, where those with only new partners would stay.
-  constexpr float kFaint = 1e-3F;
-  shrink_new_rows(users_.events, warm.users, kFaint, factors.users, run_);
-  shrink_new_rows(items_.events, warm.items, kFaint, factors.items, run_);
-  revive_components(factors, seed_, run_);
-  constexpr ImplicitEffort kThorough{32, 1e-4F, 1};
-  if (any(warm.users, 0)) half_pass(users_, factors.users, items_, factors.items, kThorough, &warm.users);
-  if (any(warm.items, 0)) half_pass(items_, factors.items, users_, factors.users, kThorough, &warm.items);
+  by_item_.gather(factors.items, run_);
 }
 
-double AlsTrainer::pass(Factors& factors, int done, int passes) const {
+double AlsTrainer::pass(Factors& factors, int done, int passes) {
   // Moving past a row's minimum anticipates the other side's reply, and saves about a pass in three.
   // The first pass has no trend to follow, and the last gets no reply.
   const float relaxation = done == 0 || done + 1 == passes ? 1 : 1.4F;
   const ImplicitEffort effort{kMostSteps, kTolerance, relaxation};
-  half_pass(users_, factors.users, items_, factors.items, effort);
-  const double loss = half_pass(items_, factors.items, users_, factors.users, effort);
+  half_pass(users_, factors, effort, {}, true);
+  const double loss = run_.ranks().sum(half_pass(items_, factors, effort, {}, true));
+  by_item_.gather(factors.items, run_);
   if (!std::isfinite(loss)) throw DivergenceError("training diverged: raise regularization or lower alpha");
   return std::max(loss, 0.0) / loss_at_zero_;
 }
 
-// Returns the objective afterwards, unless rows are skipped.
-double AlsTrainer::half_pass(const Side& side, Matrix& moving, const Side& other, Matrix& fixed, ImplicitEffort effort,
-                             const std::vector<std::uint8_t>* skipped) const {
+// Moves the rows of `side` that are not `skipped`. If none is, returns this rank's part of the objective afterwards.
+double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitEffort effort,
+                             Span<const std::uint8_t> skipped, bool rescale) {
+  const bool moves_users = &side == &users_;
+  const Side& other = moves_users ? items_ : users_;
+  MatrixView<float> moving = all_rows(factors.users);
+  MatrixView<float> fixed = by_item_.own_rows(factors.items);
+  if (!moves_users) std::swap(moving, fixed);
+
   // Stretching a column of one side and shrinking the other's keeps the scores, and the penalty is least when both
   // pay the same. Row solves alone take many passes to get there.
   const std::vector<double> moving_squares = column_squares(moving, side.frequencies, run_);
@@ -109,7 +123,7 @@ double AlsTrainer::half_pass(const Side& side, Matrix& moving, const Side& other
   std::vector<double> scales(fixed.cols(), 1);
   double fixed_penalty = 0;
   for (std::int64_t col = 0; col < fixed.cols(); ++col) {
-    if (skipped == nullptr && moving_squares[col] > 0 && fixed_squares[col] > 0) {
+    if (rescale && moving_squares[col] > 0 && fixed_squares[col] > 0) {
       scales[col] = std::clamp(std::pow(moving_squares[col] / fixed_squares[col], 0.25), 1e-3, 1e3);
     }
     fixed_penalty += objective_.regularization * fixed_squares[col] * scales[col] * scales[col];
@@ -117,15 +131,17 @@ double AlsTrainer::half_pass(const Side& side, Matrix& moving, const Side& other
   const std::vector<double> spectrum = to_eigenbasis(fixed, moving, scales, run_);
   std::vector<float> eigenvalues(spectrum.begin(), spectrum.end());
   eigenvalues.resize(fixed.stride());
+  if (moves_users) by_item_.gather(factors.items, run_);
+  const Matrix& partners = moves_users ? factors.items : by_item_.partner_rows(factors.users, run_);
 
   std::vector<std::optional<RowImprover>> improvers(run_.threads());
   Buffer<double> losses(moving.rows());
   const Csr& events = side.events;
   run_.for_each(side.tasks.size(), [&](std::int64_t task, int thread) {
     std::optional<RowImprover>& improver = improvers[thread];
-    if (!improver) improver.emplace(fixed, eigenvalues, method_, effort);
+    if (!improver) improver.emplace(partners, eigenvalues, method_, effort);
     for (const std::int32_t index : side.tasks.rows(task)) {
-      if (skipped != nullptr && (*skipped)[index] != 0) continue;
+      if (!skipped.empty() && skipped[index] != 0) continue;
       const std::int64_t first = events.offsets[index];
       improver->add(
           {events.indices.data() + first, side.weights.data() + first, events.row_size(index), events.size() - first,
@@ -135,7 +151,7 @@ double AlsTrainer::half_pass(const Side& side, Matrix& moving, const Side& other
     }
     improver->flush();
   });
-  return std::accumulate(losses.begin(), losses.end(), fixed_penalty);
+  return std::accumulate(losses.begin(), losses.end(), run_.ranks().rank() == 0 ? fixed_penalty : 0);
 }
 
 double AlsTrainer::bytes(double n_rows, double n_events, std::int64_t n_factors, RowMethod method, int threads) {

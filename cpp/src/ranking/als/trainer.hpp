@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/item_share.hpp"
 #include "core/run.hpp"
 #include "core/sparse.hpp"
 #include "kernels/implicit_als_api.hpp"
@@ -12,6 +13,7 @@
 namespace parlearn::detail {
 
 /// Passes of implicit ALS over one set of events: all users against fixed items, then the reverse.
+/// It is collective. A rank solves its own users and a range of the items, and every call leaves it all the items.
 class AlsTrainer {
  public:
   AlsTrainer(const Csr& events, const ImplicitAlsOptions& options, Run& run);
@@ -20,18 +22,18 @@ class AlsTrainer {
   void set_objective(const AlsObjective& objective);
 
   /// Readies random factors, of which some may have been replaced by an earlier model's, for the first pass.
-  void start(Factors& factors, const WarmRows& warm) const;
+  void start(Factors& factors, const WarmRows& warm);
 
   /// The pass after `done` of a run's `passes`.
   /// Returns the objective after it, as a share of what it is with all factors at 0.
-  double pass(Factors& factors, int done, int passes) const;
+  double pass(Factors& factors, int done, int passes);
 
   static double bytes(double n_rows, double n_events, std::int64_t n_factors, RowMethod method, int threads);
 
  private:
-  /// The users' events, or the items'.
+  /// The events of this rank's users, or of its items.
   struct Side {
-    Side(const Csr& rows, const Csr& columns, std::int64_t n_factors, RowMethod method, int threads);
+    Side(const Csr& rows, const Csr& columns, std::int64_t n_factors, RowMethod method, Run& run);
 
     const Csr& events;
     double n_partners;
@@ -41,13 +43,13 @@ class AlsTrainer {
   };
 
   double weigh(Side& side) const;
-  double half_pass(const Side& side, Matrix& moving, const Side& other, Matrix& fixed, kernels::ImplicitEffort effort,
-                   const std::vector<std::uint8_t>* skipped = nullptr) const;
+  double half_pass(const Side& side, Factors& factors, kernels::ImplicitEffort effort, Span<const std::uint8_t> skipped,
+                   bool rescale);
 
   Run& run_;
   RowMethod method_;
   std::uint64_t seed_;
-  Csr by_item_;
+  ItemShare by_item_;
   Side users_;
   Side items_;
   AlsObjective objective_{};
