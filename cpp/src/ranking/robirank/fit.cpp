@@ -1,6 +1,7 @@
 #include <optional>
 
 #include "core/pass_log.hpp"
+#include "core/ranks.hpp"
 #include "ranking/implicit_fit.hpp"
 #include "ranking/robirank/search.hpp"
 #include "ranking/robirank/settings.hpp"
@@ -13,7 +14,8 @@ namespace {
 
 class RoBiRank final : public ImplicitMethod {
  public:
-  RoBiRank(const RoBiRankOptions& options, int threads) : options_(options), threads_(threads) {
+  RoBiRank(const RoBiRankOptions& options, const Run& run)
+      : options_(options), threads_(run.threads()), ranks_(run.ranks().size()) {
     check_options(options);
   }
 
@@ -22,7 +24,8 @@ class RoBiRank final : public ImplicitMethod {
   [[nodiscard]] bool needs_validation() const override { return !options_.regularization || stops_early(options_); }
 
   [[nodiscard]] double bytes(double n_users, double n_items, double n_events) const override {
-    const double model = 4 * (n_users + n_items) * (static_cast<double>(options_.n_factors) + kRowPadding);
+    const double in_transit = ranks_ > 1 ? 3 * n_items / ranks_ : 0;  // leaving, arriving, and in spare letters
+    const double model = 4 * (n_users + n_items + in_transit) * (static_cast<double>(options_.n_factors) + kRowPadding);
     return model + RoBiRankTrainer::bytes(n_users + n_items, n_events, options_.n_factors, threads_);
   }
 
@@ -34,10 +37,11 @@ class RoBiRank final : public ImplicitMethod {
 
   void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const override {
     RoBiRankTrainer trainer(task.events, options_, task.run);
-    trainer.start(options_, warm);
+    trainer.start(options_, warm, factors);
     const int passes = options_.max_iter.value();
     for (int done = 0; done < passes; ++done) {
-      Progress progress{"fit", done + 1, passes, 0, trainer.pass(factors), std::nullopt};
+      Progress progress{"fit", done + 1, passes, 0, trainer.pass(), std::nullopt};
+      if (task.validation != nullptr || done + 1 == passes) trainer.share_items();
       if (task.validation != nullptr) progress.validation = task.validation->ndcg(task.events, factors, task.run);
       log_pass(progress, task.history, task.run);
     }
@@ -46,13 +50,14 @@ class RoBiRank final : public ImplicitMethod {
  private:
   RoBiRankOptions options_;
   int threads_;
+  int ranks_;
 };
 
 }  // namespace
 
 Recommender fit_recommender(const Interactions& data, const RoBiRankOptions& options, const FitExtras& extras,
                             Run& run) {
-  RoBiRank method(options, run.threads());
+  RoBiRank method(options, run);
   return fit_implicit(data, method, extras, run);
 }
 

@@ -93,12 +93,15 @@ class Search {
   double trial(const Point& point) {
     const RoBiRankOptions settled = settings_at(point);
     Factors factors = robirank_start(task_.events, settled, task_.run);
-    trainer_.start(settled, {});
+    trainer_.start(settled, {}, factors);
     double ndcg = 0;
     for (int left = point.passes; left > 0; --left) {
       ++logged_;
-      Progress progress{"search", logged_, std::max(logged_, most_logged_), 0, trainer_.pass(factors), std::nullopt};
-      if (left == 1) progress.validation = ndcg = task_.validation->ndcg(task_.events, factors, task_.run);
+      Progress progress{"search", logged_, std::max(logged_, most_logged_), 0, trainer_.pass(), std::nullopt};
+      if (left == 1) {
+        trainer_.share_items();
+        progress.validation = ndcg = task_.validation->ndcg(task_.events, factors, task_.run);
+      }
       log_pass(progress, task_.history, task_.run);
     }
     return ndcg;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/ranks.hpp"
+
 namespace parlearn::detail {
 namespace {
 
@@ -13,7 +15,7 @@ constexpr double kTicketExponent = 0.3;
 
 }  // namespace
 
-Strata::Strata(Span<const std::int32_t> item_counts) : group_of_item_(item_counts.size()) {
+Strata::Strata(Span<const std::int32_t> item_counts) : group_of_item_(item_counts.size(), -1) {
   for (std::int32_t item = 0; item < item_counts.size(); ++item) {
     if (item_counts[item] > 0) items_.push_back(item);
   }
@@ -40,7 +42,7 @@ void Strata::deal(std::int32_t n_groups, std::uint64_t seed, Run& run) {
       group.tickets.insert(group.tickets.end(), count, {item, 1 / static_cast<float>(count)});
     }
     Random(seed, Stream::kStrata, index + 1).shuffle(group.tickets);
-    group.next = 0;
+    group.next = group.tickets.size() * run.ranks().rank() / run.ranks().size();  // ranks spread round the cycle
     group.stands_for = static_cast<double>(n_items() - 1) / static_cast<double>(end - begin - 1);
   });
 }

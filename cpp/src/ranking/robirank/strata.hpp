@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/memory.hpp"
 #include "core/random.hpp"
 #include "core/run.hpp"
 #include "kernels/robirank_api.hpp"
@@ -20,13 +19,14 @@ struct Rivals {
 
 class Strata {
  public:
-  /// Items with a count of 0 take no part.
+  /// Items with a count of 0 take no part, and their group is -1.
   explicit Strata(Span<const std::int32_t> item_counts);
 
   [[nodiscard]] std::int64_t n_items() const { return static_cast<std::int64_t>(items_.size()); }
   [[nodiscard]] Span<const std::int32_t> group_of_item() const { return group_of_item_; }
 
   /// Splits the items at random into groups of nearly equal size, which must be at least 2.
+  /// Ranks with the same counts and seed get the same groups.
   void deal(std::int32_t n_groups, std::uint64_t seed, Run& run);
 
   /// Makes a group's next draws, and writes each rival's place into its state. For an anchor in the group, a sum
@@ -49,7 +49,7 @@ class Strata {
 
   std::vector<std::int32_t> items_;
   std::vector<std::int32_t> n_tickets_;  // of each of items_
-  Buffer<std::int32_t> group_of_item_;
+  std::vector<std::int32_t> group_of_item_;
   std::vector<Group> groups_;
 };
 

@@ -5,11 +5,14 @@
 #include <numeric>
 #include <sstream>
 
+#include "core/ranks.hpp"
 #include "kernels/dispatch.hpp"
 #include "parlearn/errors.hpp"
 #include "ranking/robirank/anchors.hpp"
 #include "ranking/robirank/settings.hpp"
+#include "ranking/robirank/shape.hpp"
 #include "schedule/block_schedules.hpp"
+#include "schedule/ring.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -22,23 +25,6 @@ constexpr std::int64_t kMostDraws = 384;
 
 // Drawing one item in 40 tells an anchor's rank to within about 40 places. The cap keeps a pass linear in the pairs.
 std::int64_t choose_draws(std::int64_t n_items) { return std::clamp<std::int64_t>(n_items / 40, 128, kMostDraws); }
-
-// Each group can keep a thread busy, and more groups give a user more steps and rivals in a pass. But a user is
-// scored against the rivals once in each, so groups beyond the user's anchors cost more. A block should fill a few
-// tiles.
-GridShape choose_shape(const Csr& anchors, double anchors_per_user, std::int64_t n_items) {
-  const auto most_groups = static_cast<std::int64_t>(std::clamp(anchors_per_user / 1.5, 16.0, 128.0));
-  constexpr std::int64_t kGroupItems = 128;
-  constexpr std::int64_t kBlockAnchors = 256;
-  constexpr std::int64_t kUsersInCache = 1024;
-  const std::int64_t blocks = std::max<std::int64_t>(1, anchors.size() / kBlockAnchors);
-  const auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(blocks)));
-  const std::int64_t groups = std::clamp<std::int64_t>(std::min(side, n_items / kGroupItems), 1, most_groups);
-  const std::int64_t wanted =
-      std::max(anchors.rows / kUsersInCache, std::min(groups, anchors.rows / (2 * kernels::kTileLanes)));
-  return {static_cast<std::int32_t>(std::clamp<std::int64_t>(wanted, 1, blocks / groups)),
-          static_cast<std::int32_t>(groups)};
-}
 
 // Cuts each user's likes, and dislikes, into the fewest lanes of nearly equal length.
 void cut_into_lanes(Span<const Entry> block, std::vector<kernels::Lane>& lanes) {
@@ -66,9 +52,8 @@ void start_rows(Span<const std::int32_t> counts, const std::vector<std::uint8_t>
   });
 }
 
-double mean_of_nonzero(Span<const std::int32_t> counts) {
-  const auto nonzero = counts.size() - std::count(counts.begin(), counts.end(), 0);
-  return std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(nonzero);
+std::int64_t count_nonzero(Span<const std::int32_t> counts) {
+  return counts.size() - std::count(counts.begin(), counts.end(), 0);
 }
 
 }  // namespace
@@ -81,12 +66,15 @@ RoBiRankTrainer::RoBiRankTrainer(const Csr& events, const RoBiRankOptions& settl
     : run_(run),
       anchors_(anchors_of(events, confidence_of(settled), run)),
       user_counts_(row_sizes(anchors_)),
-      item_counts_(column_sizes(anchors_, run)),
-      strata_(column_sizes(events, run)),
-      shape_(choose_shape(anchors_, mean_of_nonzero(user_counts_), strata_.n_items())),
+      item_counts_(total_column_sizes(anchors_, run)),
+      n_anchors_(static_cast<double>(run.ranks().sum(anchors_.size()))),
+      anchors_per_user_(n_anchors_ / static_cast<double>(run.ranks().sum(count_nonzero(user_counts_)))),
+      strata_(total_column_sizes(events, run)),
+      shape_(choose_strata_shape(anchors_, anchors_per_user_, strata_.n_items(), run.ranks())),
       draws_(choose_draws(strata_.n_items())),
       users_(events.rows),
       items_(events.cols),
+      travelling_(run),
       workers_(std::min(run.threads(), shape_.row_bands)) {
   const std::int64_t floats = kernels::active().robirank.tile_scratch_floats(draws_, padded(settled.n_factors));
   for (Worker& worker : workers_) worker.scratch = Buffer<float>(floats);
@@ -101,35 +89,45 @@ double RoBiRankTrainer::bytes(double n_rows, double n_events, std::int64_t n_fac
 }
 
 double RoBiRankTrainer::typical_count() const {
-  return std::sqrt(mean_of_nonzero(user_counts_) * mean_of_nonzero(item_counts_));
+  return std::sqrt(anchors_per_user_ * (n_anchors_ / static_cast<double>(count_nonzero(item_counts_))));
 }
 
-void RoBiRankTrainer::start(const RoBiRankOptions& settled, const WarmRows& warm) {
+void RoBiRankTrainer::start(const RoBiRankOptions& settled, const WarmRows& warm, Factors& factors) {
   settled_ = settled;
+  factors_ = &factors;
   passes_done_ = 0;
   start_rows(user_counts_, warm.users, settled, users_, run_);
   start_rows(item_counts_, warm.items, settled, items_, run_);
+  constexpr std::int64_t kFloatBytes = sizeof(float);
+  travelling_.start({{factors.items.row(0), kFloatBytes * factors.items.stride(), kFloatBytes * factors.items.cols()},
+                     {&items_[0].squares, sizeof(kernels::RankRow), kFloatBytes}});
 }
 
-double RoBiRankTrainer::pass(Factors& factors) {
+double RoBiRankTrainer::pass() {
   if (strata_.n_items() < 2) return 0;  // nothing to rank
   const std::uint64_t seed = Random(settled_.random_state, Stream::kRivals, passes_done_).next();
   strata_.deal(shape_.col_bands, seed, run_);
   const BlockGrid grid = BlockGrid::with_col_bands(anchors_, strata_.group_of_item(), shape_, seed, run_);
   std::vector<double> losses(grid.n_blocks());
-  visit_in_file(
-      shape_, Random(seed, Stream::kBlockOrder), run_, [&](std::int32_t band, std::int32_t group, int thread) {
-        const std::int64_t block = grid.index(band, group);
-        losses[block] = visit(grid.block(block), group, Random(seed, Stream::kRivals, block), factors, thread);
-      });
+  const auto visit_block = [&](std::int32_t band, std::int32_t group, int thread) {
+    const std::int64_t block = grid.index(band, group);
+    losses[block] = visit(grid.block(block), group, Random(seed, Stream::kRivals, block), thread);
+  };
+  const Random order(seed, Stream::kBlockOrder);
+  if (run_.ranks().alone()) {
+    visit_in_file(shape_, order, run_, visit_block);
+  } else {
+    travelling_.deal(strata_.group_of_item(), shape_.col_bands);
+    visit_round_ring(travelling_, shape_.row_bands, order, run_, visit_block);
+  }
   ++passes_done_;
-  const double loss = std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(anchors_.size());
+  const double loss = run_.ranks().sum(std::accumulate(losses.begin(), losses.end(), 0.0)) / n_anchors_;
   check_loss(loss);
   return loss;
 }
 
-double RoBiRankTrainer::visit(Span<const Entry> block, std::int32_t group, Random random, Factors& factors,
-                              int thread) {
+double RoBiRankTrainer::visit(Span<const Entry> block, std::int32_t group, Random random, int thread) {
+  Factors& factors = *factors_;
   Worker& worker = workers_[thread];
   cut_into_lanes(block, worker.lanes);
   random.shuffle(worker.lanes);

@@ -10,12 +10,14 @@
 #include "ranking/factors.hpp"
 #include "ranking/robirank/strata.hpp"
 #include "schedule/block_grid.hpp"
+#include "schedule/travelling_columns.hpp"
 
 namespace parlearn::detail {
 
 Factors robirank_start(const Csr& events, const RoBiRankOptions& options, Run& run);
 
 /// Tiled SGD on the ranking loss under the stratified schedule. The bits do not depend on the threads.
+/// Under several ranks, users stay and the groups of items travel. All but bytes and typical_count is collective.
 class RoBiRankTrainer {
  public:
   /// Of the settled options, it takes those that stay the same in every run: n_factors, confidence and the seed.
@@ -28,11 +30,15 @@ class RoBiRankTrainer {
   [[nodiscard]] double typical_count() const;
 
   /// Begins a run of settled.max_iter passes. Warm rows take the short steps of a row that has long been trained.
-  void start(const RoBiRankOptions& settled, const WarmRows& warm);
+  /// `factors` must outlive the run, and all ranks must begin with the same items.
+  void start(const RoBiRankOptions& settled, const WarmRows& warm, Factors& factors);
 
   /// The run's next pass, with steps that fall linearly toward 0 at its end.
   /// Returns the mean loss of an anchor, without the penalty, or throws DivergenceError.
-  double pass(Factors& factors);
+  double pass();
+
+  /// Call before reading the items' factors: after a pass, each is current on one rank only.
+  void share_items() { travelling_.share(); }
 
  private:
   struct alignas(64) Worker {
@@ -41,20 +47,24 @@ class RoBiRankTrainer {
     Buffer<float> scratch;
   };
 
-  double visit(Span<const Entry> block, std::int32_t group, Random random, Factors& factors, int thread);
+  double visit(Span<const Entry> block, std::int32_t group, Random random, int thread);
   void check_loss(double loss) const;
 
   Run& run_;
   Csr anchors_;
   Buffer<std::int32_t> user_counts_;
-  Buffer<std::int32_t> item_counts_;
+  Buffer<std::int32_t> item_counts_;  // these three over all ranks
+  double n_anchors_;
+  double anchors_per_user_;
   Strata strata_;
   GridShape shape_;
   std::int64_t draws_;
   Buffer<kernels::RankRow> users_;
   Buffer<kernels::RankRow> items_;
+  TravellingColumns travelling_;
   std::vector<Worker> workers_;
   RoBiRankOptions settled_;
+  Factors* factors_ = nullptr;
   int passes_done_ = 0;
 };
 
