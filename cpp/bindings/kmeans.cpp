@@ -11,10 +11,22 @@ using Doubles = std::optional<Array<double>>;
 
 RealSpan weights_of(const Doubles& weights) { return weights ? RealSpan(span_of(*weights)) : RealSpan(); }
 
-template <auto Fit, class Options>
-auto fit(const HeldFeatures& points, const Options& options, const Doubles& weights, const Doubles& centers, int n_jobs,
-         const py::object& on_progress) {
-  const ClusterExtras extras{weights_of(weights), centers ? matrix_of(*centers) : MatrixView<const double>()};
+ClusterExtras extras_of(const Doubles& weights, const Doubles& centers) {
+  return {weights_of(weights), centers ? matrix_of(*centers) : MatrixView<const double>()};
+}
+
+KMeans fit_part(const HeldFeatures& points, const KMeansOptions& options, const Doubles& weights,
+                const Doubles& centers, int n_jobs, const py::object& on_progress, const std::optional<Group>& group) {
+  const ClusterExtras extras = extras_of(weights, centers);
+  const RunContext context = make_context(n_jobs, on_progress);
+  detail::Transport* transport = group ? group->transport.get() : nullptr;
+  return without_gil([&] { return detail::fit_kmeans_part(transport, points.matrix, options, context, extras); });
+}
+
+template <auto Fit>
+MiniBatchKMeans fit_batches(const HeldFeatures& points, const MiniBatchKMeansOptions& options, const Doubles& weights,
+                            const Doubles& centers, int n_jobs, const py::object& on_progress) {
+  const ClusterExtras extras = extras_of(weights, centers);
   const RunContext context = make_context(n_jobs, on_progress);
   return without_gil([&] { return Fit(points.matrix, options, context, extras); });
 }
@@ -91,7 +103,7 @@ py::class_<Model> bind_centers(py::module_& module, const char* name) {
 void bind_kmeans(py::module_& module) {
   bind_options<KMeansOptions>(module, "KMeansOptions");
   kmeans::bind_centers<KMeans>(module, "KMeans");
-  module.def("fit_kmeans", &kmeans::fit<&fit_kmeans, KMeansOptions>);
+  module.def("fit_kmeans", &kmeans::fit_part);
   module.def("kmeans_plusplus", &kmeans::plus_plus);
 
   bind_options<MiniBatchKMeansOptions>(module, "MiniBatchKMeansOptions");
@@ -99,8 +111,8 @@ void bind_kmeans(py::module_& module) {
       .def_property_readonly("n_steps", &MiniBatchKMeans::n_steps)
       .def("with_settings", &detail::ClusteringAccess::with_settings)
       .def("partial_fit", &kmeans::partial_fit);
-  module.def("fit_mini_batch_kmeans", &kmeans::fit<&fit_mini_batch_kmeans, MiniBatchKMeansOptions>);
-  module.def("start_mini_batch_kmeans", &kmeans::fit<&start_mini_batch_kmeans, MiniBatchKMeansOptions>);
+  module.def("fit_mini_batch_kmeans", &kmeans::fit_batches<&fit_mini_batch_kmeans>);
+  module.def("start_mini_batch_kmeans", &kmeans::fit_batches<&start_mini_batch_kmeans>);
 }
 
 }  // namespace parlearn::bindings

@@ -8,6 +8,7 @@
 #include "cluster/members.hpp"
 #include "cluster/nearest.hpp"
 #include "core/random.hpp"
+#include "core/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -27,49 +28,79 @@ std::vector<std::int32_t> in_rising_order(std::vector<std::int32_t> slots, const
   return slots;
 }
 
+// A random row of each of these clusters, which must have some.
+std::vector<std::int32_t> draw_members(const Partition& partition, const std::vector<std::int32_t>& slots,
+                                       Random& random) {
+  Ranks& ranks = partition.run.ranks();
+  const Members members = members_of(partition.points, partition.labels, partition.centers.slots(), partition.run);
+  std::vector<std::int64_t> counts(slots.size());
+  for (std::size_t at = 0; at < slots.size(); ++at) counts[at] = members.of(slots[at]).count;
+  counts = ranks.gather<std::int64_t>(counts);
+  std::vector<std::int32_t> rows(slots.size(), kElsewhere);
+  std::vector<std::int64_t> sizes(ranks.size());
+  for (std::size_t at = 0; at < slots.size(); ++at) {
+    for (int other = 0; other < ranks.size(); ++other) sizes[other] = counts[(other * slots.size()) + at];
+    const Shares whose(sizes);
+    const std::int64_t drawn = random.below(whose.total());
+    if (whose.owner(drawn) == ranks.rank()) rows[at] = members.of(slots[at]).ids[drawn - whose.begin(ranks.rank())];
+  }
+  return rows;
+}
+
 // Puts new centres beside those with the most error, each towards one of the cluster's rows. Returns how many.
 std::int64_t split_worst(Partition& partition, std::int64_t count, Random& random) {
   Centers& centers = partition.centers;
-  const Members members = members_of(partition.points, partition.labels, centers.slots(), partition.run);
   std::vector<std::int32_t> order = in_rising_order(centers.active_slots(), partition.errors);
-  std::int64_t added = 0;
-  for (; added < count && !order.empty() && partition.errors[order.back()] > 0; order.pop_back()) {
-    const RowList rows = members.of(order.back());
+  std::vector<std::int32_t> worst;
+  for (; count > 0 && !order.empty() && partition.errors[order.back()] > 0; order.pop_back(), --count) {
+    worst.push_back(order.back());
+  }
+  const Centers targets = values_at(partition.points, draw_members(partition, worst, random), partition.run);
+  for (std::int64_t at = 0; at < targets.slots(); ++at) {
     const std::int64_t slot = std::find(centers.active.begin(), centers.active.end(), 0) - centers.active.begin();
-    const double* old = centers.row(order.back());
+    const double* old = centers.row(worst[at]);
     double* center = centers.row(slot);
-    partition.points.read(rows.ids[random.below(rows.count)], center);
     for (std::int64_t col = 0; col < centers.cols; ++col)
-      center[col] = old[col] + (kSplitOffset * (center[col] - old[col]));
+      center[col] = old[col] + (kSplitOffset * (targets.row(at)[col] - old[col]));
     settle_center(partition.points.metric(), center, centers.cols);
     centers.active[slot] = 1;
-    ++added;
   }
-  return added;
+  return targets.slots();
 }
 
 // How much the loss would rise without each centre, judged by some of its rows.
 std::vector<double> utilities(const Partition& partition, Random& random) {
   const std::int64_t slots = partition.centers.slots();
   const Members members = members_of(partition.points, partition.labels, slots, partition.run);
+  std::vector<std::int64_t> sizes(slots);
+  for (std::int64_t slot = 0; slot < slots; ++slot) sizes[slot] = members.of(slot).count;
+  partition.run.ranks().sum(sizes.data(), slots);
   std::vector<std::int32_t> rows;
+  std::vector<double> factors(slots);  // make up for a rank's rounding of its share of the rows
   for (std::int64_t slot = 0; slot < slots; ++slot) {
     const RowList own = members.of(slot);
-    const std::int64_t count = std::min(own.count, kRowsForUtility);
-    const std::int64_t phase = random.below(own.count);
+    const std::int64_t phase = random.below(own.count);  // drawn in any case, to keep the ranks' streams in step
+    if (own.count == 0) continue;
+    const std::int64_t wanted = own.count * std::min(sizes[slot], kRowsForUtility);
+    const std::int64_t count = (wanted + sizes[slot] - 1) / sizes[slot];
+    factors[slot] = static_cast<double>(wanted) / static_cast<double>(count * sizes[slot]);
     for (std::int64_t at = 0; at < count; ++at) rows.push_back(own.ids[((at * own.count) + phase) / count]);
   }
   std::vector<double> margins(rows.size());
-  partition.margins(list_of(rows), margins.data());
-  std::vector<double> rises(slots);
-  std::vector<double> weights(slots);
+  if (!rows.empty()) partition.margins(list_of(rows), margins.data());
+  std::vector<double> rises(2 * slots);
+  double* weights = &rises[slots];
   for (std::size_t at = 0; at < rows.size(); ++at) {
-    rises[partition.labels[rows[at]]] += partition.points.weight(rows[at]) * margins[at];
-    weights[partition.labels[rows[at]]] += partition.points.weight(rows[at]);
+    const std::int32_t slot = partition.labels[rows[at]];
+    const double weight = factors[slot] * partition.points.weight(rows[at]);
+    rises[slot] += weight * margins[at];
+    weights[slot] += weight;
   }
+  partition.run.ranks().sum(rises.data(), 2 * slots);
   for (std::int64_t slot = 0; slot < slots; ++slot) {
     if (weights[slot] > 0) rises[slot] *= partition.weights[slot] / weights[slot];
   }
+  rises.resize(slots);
   return rises;
 }
 
@@ -91,9 +122,11 @@ void drop_least_useful(Partition& partition, std::int64_t count, Random& random)
   for (const std::int32_t slot : in_rising_order(centers.active_slots(), utilities(partition, random))) {
     if (is_protected[slot]) continue;
     centers.active[slot] = 0;
-    if (--count == 0) return;
+    if (--count == 0) break;
     is_protected[nearest_active(centers, slot, partition.run)] = true;
   }
+  // Ranks on other instruction sets might break a tie between neighbours another way.
+  partition.run.ranks().broadcast(centers.active.data(), centers.slots());
 }
 
 }  // namespace

@@ -4,13 +4,13 @@
 #include <array>
 
 #include "cluster/centers.hpp"
+#include "core/ranks.hpp"
 #include "kernels/centers_api.hpp"
 #include "kernels/dispatch.hpp"
 
 namespace parlearn::detail {
 namespace {
 
-constexpr double kMostWear = 1e6;  // what was added up, over what is left
 constexpr std::int64_t kBatch = 256;
 
 // Calls visit(row) for each row whose label is not the one counted.
@@ -46,26 +46,21 @@ std::int32_t heaviest(const Points& points, const RowList& rows) {
 
 }  // namespace
 
-void ClusterSums::Totals::add(const Totals& more) {
-  count += more.count;
-  weight += more.weight;
-  squares += more.squares;
-  removed_weight += more.removed_weight;
-  removed_squares += more.removed_squares;
-}
-
 ClusterSums::ClusterSums(const Points& points, std::int64_t n_clusters, Run& run)
     : points_(points),
       run_(run),
-      stride_((points.cols() + 7) / 8 * 8),
       counted_(points.rows()),
-      anchors_(n_clusters * stride_),
-      sums_(n_clusters * stride_),
-      totals_(n_clusters),
-      spreads_(n_clusters) {}
+      own_(n_clusters, points.cols()) {
+  if (!run.ranks().alone()) pooled_.emplace(n_clusters, points.cols());
+}
 
 void ClusterSums::update(const std::vector<std::int32_t>& labels) {
-  const auto n_clusters = static_cast<std::int64_t>(totals_.size());
+  update_own(labels);
+  if (pooled_) pooled_->pool(own_, run_);
+}
+
+void ClusterSums::update_own(const std::vector<std::int32_t>& labels) {
+  const auto n_clusters = own_.n_clusters();
   Members changes = sort_by_cluster(points_.rows(), n_clusters, run_, [&](auto begin, auto end, const auto& put) {
     for_changed(labels.data(), counted_.data(), begin, end, [&](std::int32_t row) {
       if (points_.weight(row) == 0) return;
@@ -83,8 +78,8 @@ void ClusterSums::update(const std::vector<std::int32_t>& labels) {
   std::vector<std::uint8_t> worn(n_clusters);
   for (std::int64_t cluster = 0; cluster < n_clusters; ++cluster) {
     if (changes.of(cluster).count == 0) continue;
-    worn[cluster] = totals_[cluster].count > 0 && is_worn(cluster) ? 1 : 0;
-    if (worn[cluster] != 0 || totals_[cluster].count == 0) clear(cluster);
+    worn[cluster] = own_.totals(cluster).count > 0 && own_.is_worn(cluster) ? 1 : 0;
+    if (worn[cluster] != 0 || own_.totals(cluster).count == 0) own_.clear(cluster);
   }
   if (std::find(worn.begin(), worn.end(), 1) == worn.end()) return;
   changes = {};
@@ -103,17 +98,18 @@ void ClusterSums::apply(const Members& changes) {
     std::int64_t extra_row;
     Totals totals;
   };
+  const std::int64_t stride = own_.stride();
   const std::int64_t part_size = std::max<std::int64_t>(kBatch, (1 << 18) / (points_.cols() + 16));
   std::vector<Part> parts;
   std::vector<std::int64_t> first_parts;  // of each cluster that changes
   std::int64_t n_extra = 0;
-  for (std::size_t cluster = 0; cluster < totals_.size(); ++cluster) {
+  for (std::int64_t cluster = 0; cluster < own_.n_clusters(); ++cluster) {
     const RowList entries = changes.of(cluster);
     if (entries.count == 0) continue;
-    if (totals_[cluster].count == 0) points_.read(heaviest(points_, entries), &anchors_[cluster * stride_]);
+    if (own_.totals(cluster).count == 0) points_.read(heaviest(points_, entries), own_.anchor(cluster));
     first_parts.push_back(parts.size());
     for (std::int64_t first = 0; first < entries.count; first += part_size) {
-      parts.push_back({static_cast<std::int64_t>(cluster),
+      parts.push_back({cluster,
                        part_of(entries, first, first + part_size),
                        first > 0 ? n_extra++ : -1,
                        {}});
@@ -124,24 +120,24 @@ void ClusterSums::apply(const Members& changes) {
   const auto n_changed = static_cast<std::int64_t>(first_parts.size());
   first_parts.push_back(n_parts);
 
-  Buffer<double> extra(n_extra * stride_);
+  Buffer<double> extra(n_extra * stride);
   const std::int64_t part_cost = changes.entries.size() * (points_.cols() + 16) / n_parts;
   run_.for_ranges(n_parts, grain_for(part_cost), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (Part* part = &parts[begin]; part != parts.data() + end; ++part) {
-      double* sums = part->extra_row < 0 ? &sums_[part->cluster * stride_] : &extra[part->extra_row * stride_];
-      part->totals = add_entries(part->entries, &anchors_[part->cluster * stride_], sums);
+      double* sums = part->extra_row < 0 ? own_.sums(part->cluster) : &extra[part->extra_row * stride];
+      part->totals = add_entries(part->entries, own_.anchor(part->cluster), sums);
     }
   });
-  const std::int64_t grain = grain_for(n_parts * stride_ / n_changed);
+  const std::int64_t grain = grain_for(n_parts * stride / n_changed);
   run_.for_ranges(n_changed, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t at = first_parts[begin]; at < first_parts[end]; ++at) {
       const Part& part = parts[at];
-      totals_[part.cluster].add(part.totals);
-      double* sums = &sums_[part.cluster * stride_];
-      for (std::int64_t col = 0; part.extra_row >= 0 && col < stride_; ++col) {
-        sums[col] += extra[(part.extra_row * stride_) + col];
+      own_.totals(part.cluster).add(part.totals);
+      double* sums = own_.sums(part.cluster);
+      for (std::int64_t col = 0; part.extra_row >= 0 && col < stride; ++col) {
+        sums[col] += extra[(part.extra_row * stride) + col];
       }
-      if (at + 1 == n_parts || parts[at + 1].cluster != part.cluster) spreads_[part.cluster] = spread(part.cluster);
+      if (at + 1 == n_parts || parts[at + 1].cluster != part.cluster) own_.measure_spread(part.cluster);
     }
   });
 }
@@ -168,54 +164,6 @@ ClusterSums::Totals ClusterSums::add_entries(const RowList& entries, const doubl
     }
   }
   return totals;
-}
-
-void ClusterSums::clear(std::int64_t cluster) {
-  totals_[cluster] = {};
-  spreads_[cluster] = 0;
-  std::fill_n(&sums_[cluster * stride_], stride_, 0.0);
-}
-
-double ClusterSums::spread(std::int64_t cluster) const {
-  const Totals& totals = totals_[cluster];
-  if (!(totals.weight > 0)) return 0;
-  const double* sums = &sums_[cluster * stride_];
-  const double share = 1 / totals.weight;
-  double shift = 0;
-#pragma omp simd simdlen(8) reduction(+ : shift)
-  for (std::int64_t col = 0; col < stride_; ++col) shift += sums[col] * (sums[col] * share);
-  return std::max(0.0, totals.squares - shift);
-}
-
-bool ClusterSums::is_worn(std::int64_t cluster) const {
-  const Totals& totals = totals_[cluster];
-  return totals.removed_weight > kMostWear * totals.weight ||
-         totals.squares + totals.removed_squares > kMostWear * spreads_[cluster];
-}
-
-void ClusterSums::mean(std::int64_t cluster, double* values) const {
-  const double* anchor = &anchors_[cluster * stride_];
-  const double* sums = &sums_[cluster * stride_];
-  const double weight = totals_[cluster].weight;
-  const std::int64_t cols = points_.cols();
-  // In this form the mean of whole numbers is rounded once, so that their ties fall as they would for plain sums.
-#pragma omp simd
-  for (std::int64_t col = 0; col < cols; ++col) values[col] = ((anchor[col] * weight) + sums[col]) / weight;
-  for (std::int64_t col = 0; col < cols; ++col) values[col] = sums[col] == 0 ? anchor[col] : values[col];
-}
-
-double ClusterSums::error(std::int64_t cluster, const double* center) const {
-  const double* anchor = &anchors_[cluster * stride_];
-  const double* sums = &sums_[cluster * stride_];
-  const double share = 1 / totals_[cluster].weight;
-  const std::int64_t cols = points_.cols();
-  double squares = 0;
-#pragma omp simd simdlen(8) reduction(+ : squares)
-  for (std::int64_t col = 0; col < cols; ++col) {
-    const double difference = (center[col] - anchor[col]) - (sums[col] * share);
-    squares += difference * difference;
-  }
-  return spreads_[cluster] + (totals_[cluster].weight * squares);
 }
 
 }  // namespace parlearn::detail

@@ -10,8 +10,10 @@
 #include "cluster/kmeans_state.hpp"
 #include "cluster/lloyd.hpp"
 #include "cluster/seeding.hpp"
+#include "core/agreement.hpp"
 #include "core/feature_rows.hpp"
 #include "core/pass_log.hpp"
+#include "core/ranks.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -142,7 +144,7 @@ class Fit {
       }
       return total;
     });
-    found.inertia = (cost_unit(points_.metric()) * partition->loss()) + blank_weight;
+    found.inertia = (cost_unit(points_.metric()) * partition->loss()) + run_.ranks().sum(blank_weight);
     return found;
   }
 
@@ -153,6 +155,25 @@ class Fit {
   LloydLimits limits_;
   std::vector<Progress> history_;
 };
+
+void require_same_start(const std::optional<Centers>& given, Ranks& ranks) {
+  ranks.require_same("init", given ? "given centers" : "a method");
+  if (!given) return;
+  std::vector<double> first = given->values;
+  ranks.broadcast(first.data(), given->slots() * given->cols);
+  if (first == given->values) return;
+  throw std::invalid_argument("init must be the same on every rank, but the centers on rank " +
+                              std::to_string(ranks.rank()) + " are not those on rank 0");
+}
+
+// The ranks must want one fit, and one that sums can carry out.
+void require_one_fit(const KMeansOptions& settings, const std::optional<Centers>& given, Ranks& ranks) {
+  require_same_start(given, ranks);
+  require_same_fields(settings, ranks);
+  if (center_metric(settings.metric) != CenterMetric::kManhattan) return;
+  throw std::invalid_argument(
+      "metric 'manhattan' cannot run on several ranks, since its centers are medians; use one process, or another metric");
+}
 
 }  // namespace
 
@@ -203,20 +224,32 @@ Clustering cluster_rows(const FeatureMatrix& rows, const KMeansOptions& options,
                         bool reports) {
   const KMeansOptions settings = settled(options, has_centers(extras), kRandomStarts);
   require_center_memory(settings.n_clusters, rows.cols());
-  check_features(rows, "X", run);
-  require_rows(rows.rows(), settings.n_clusters);
-  const Points points(rows, center_metric(settings.metric), extras.sample_weight, run);
-  points.require_weight();
-  return solve_kmeans(points, settings, given_centers(extras, settings.n_clusters, points), run, reports);
+  const FeatureMatrix part = checked_part(rows, "X", run);
+  require_rows(run.ranks().sum(part.rows()), settings.n_clusters);
+  const Points points(part, center_metric(settings.metric), extras.sample_weight, run);
+  points.require_weight(run);
+  std::optional<Centers> given = given_centers(extras, settings.n_clusters, points);
+  if (!run.ranks().alone()) require_one_fit(settings, given, run.ranks());
+  return solve_kmeans(points, settings, std::move(given), run, reports);
+}
+
+KMeans fit_kmeans_part(Transport* transport, const FeatureMatrix& part, const KMeansOptions& options,
+                       const RunContext& context, const ClusterExtras& extras) {
+  Run run(context, transport);
+  KMeansOptions settings;
+  Clustering found;
+  run.ranks().together("fit_kmeans", [&] {
+    settings = settled(options, has_centers(extras), kRandomStarts);
+    found = cluster_rows(part, settings, extras, run, true);
+  });
+  return ClusteringAccess::publish(std::move(found), settings);
 }
 
 }  // namespace detail
 
 KMeans fit_kmeans(const FeatureMatrix& points, const KMeansOptions& options, const RunContext& context,
                   const ClusterExtras& extras) {
-  detail::Run run(context);
-  const KMeansOptions settings = detail::settled(options, detail::has_centers(extras), detail::kRandomStarts);
-  return detail::ClusteringAccess::publish(detail::cluster_rows(points, settings, extras, run, true), settings);
+  return detail::fit_kmeans_part(nullptr, points, options, context, extras);
 }
 
 std::vector<std::int32_t> kmeans_plusplus(const FeatureMatrix& points, std::int64_t n_clusters,
@@ -228,7 +261,7 @@ std::vector<std::int32_t> kmeans_plusplus(const FeatureMatrix& points, std::int6
   detail::check_features(points, "X", run);
   detail::require_rows(points.rows(), n_clusters);
   const detail::Points rows(points, detail::CenterMetric::kEuclidean, sample_weight, run);
-  rows.require_weight();
+  rows.require_weight(run);
   return detail::Starts(rows, n_clusters, random_state, run).plus_plus(n_local_trials);
 }
 

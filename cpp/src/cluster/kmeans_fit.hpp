@@ -25,9 +25,13 @@ struct Clustering {
   }
 };
 
-/// As fit_kmeans, checks included. Progress goes to the run only if `reports`.
+/// As fit_kmeans, checks included. Progress goes to the run only if `reports`. Among ranks, it is collective.
 Clustering cluster_rows(const FeatureMatrix& rows, const KMeansOptions& options, const ClusterExtras& extras, Run& run,
                         bool reports = false);
+
+/// As mpi::fit_kmeans, or with no transport, fit_kmeans.
+KMeans fit_kmeans_part(Transport* transport, const FeatureMatrix& part, const KMeansOptions& options,
+                       const RunContext& context, const ClusterExtras& extras);
 
 /// As CenterModel::predict, checks included.
 std::vector<std::int32_t> nearest_centers(const FeatureMatrix& rows, MatrixView<const double> centers,

@@ -3,13 +3,14 @@
 #include <limits>
 
 #include "cluster/members.hpp"
+#include "core/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
 
 struct Vacancies {
   std::vector<std::int32_t> slots;
-  std::vector<std::int32_t> rows;  // as many: those that fit worst
+  std::vector<std::int32_t> rows;  // as many: those that fit worst, on any rank
 };
 
 Vacancies find_vacancies(const Partition& partition) {
@@ -33,11 +34,11 @@ Vacancies find_vacancies(const Partition& partition) {
 
 // The loss of one cluster, for each unit of weight and each feature.
 double mean_variance(const Points& points, Run& run) {
-  Centers center(1, points.cols());
-  std::int64_t row = 0;
-  while (points.weight(row) == 0) ++row;
-  points.read_as_center(row, center.row(0));
-  const std::unique_ptr<Partition> whole = make_partition(points, std::move(center), run);
+  const auto row = static_cast<std::int32_t>(points.first_with_weight());
+  const bool has_weight = row < points.rows();
+  const bool leads = run.ranks().before(has_weight ? 1 : 0) == 0 && has_weight;
+  const std::unique_ptr<Partition> whole =
+      make_partition(points, centers_at(points, {leads ? row : kElsewhere}, run), run);
   whole->assign();
   whole->move_centers(1);
   whole->assign();
@@ -72,8 +73,9 @@ void fill_empty_clusters(Partition& partition) {
   for (std::int64_t round = 0; round < partition.centers.slots(); ++round) {
     const Vacancies vacancies = find_vacancies(partition);
     if (vacancies.rows.empty()) return;
-    for (std::size_t at = 0; at < vacancies.rows.size(); ++at) {
-      partition.points.read_as_center(vacancies.rows[at], partition.centers.row(vacancies.slots[at]));
+    const Centers fillers = centers_at(partition.points, vacancies.rows, partition.run);
+    for (std::int64_t at = 0; at < fillers.slots(); ++at) {
+      std::copy_n(fillers.row(at), fillers.cols, partition.centers.row(vacancies.slots[at]));
     }
     partition.assign();
     const auto is_filled = [&](std::int32_t slot) { return partition.weights[slot] > 0; };

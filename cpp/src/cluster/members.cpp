@@ -1,11 +1,46 @@
 #include "cluster/members.hpp"
 
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/feature_rows.hpp"
+#include "core/ranks.hpp"
 
 namespace parlearn::detail {
+namespace {
+
+using Ranked = std::pair<double, std::int32_t>;  // minus the key, and the row
+
+// The first `count` of all ranks' sorted rows.
+std::vector<std::int32_t> merge_ranks(const std::vector<Ranked>& own, std::int64_t count, Ranks& ranks) {
+  std::vector<double> keys(own.size());
+  std::transform(own.begin(), own.end(), keys.begin(), [](const Ranked& ranked) { return ranked.first; });
+  Shares whose;
+  keys = ranks.gather<double>(keys, &whose);
+  std::vector<std::int64_t> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](auto left, auto right) { return keys[left] < keys[right]; });
+  std::vector<std::int32_t> rows(std::min(count, whose.total()), kElsewhere);
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    if (whose.owner(order[at]) == ranks.rank()) rows[at] = own[order[at] - whose.begin(ranks.rank())].second;
+  }
+  return rows;
+}
+
+Centers share_rows(const Points& points, const std::vector<std::int32_t>& rows,
+                   void (Points::*read)(std::int64_t, double*) const, Run& run) {
+  Centers found(rows.size(), points.cols());
+  run.for_ranges(found.slots(), grain_for(found.cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t slot = begin; slot < end; ++slot) {
+      if (rows[slot] != kElsewhere) (points.*read)(rows[slot], found.row(slot));
+    }
+  });
+  run.ranks().sum(found.values.data(), found.slots() * found.cols);
+  return found;
+}
+
+}  // namespace
 
 Members members_of(const Points& points, const std::vector<std::int32_t>& labels, std::int64_t n_clusters, Run& run) {
   return sort_by_cluster(points.rows(), n_clusters, run, [&](std::int64_t begin, std::int64_t end, const auto& put) {
@@ -17,7 +52,6 @@ Members members_of(const Points& points, const std::vector<std::int32_t>& labels
 }
 
 std::vector<std::int32_t> highest_rows(const Points& points, std::int64_t count, const RowKeys& keys_of, Run& run) {
-  using Ranked = std::pair<double, std::int32_t>;  // minus the key, and the row
   constexpr double kLeftOut = std::numeric_limits<double>::infinity();
   struct alignas(64) Leaders {
     std::vector<Ranked> rows;
@@ -45,9 +79,15 @@ std::vector<std::int32_t> highest_rows(const Points& points, std::int64_t count,
   for (const Leaders& leaders : by_thread) all.rows.insert(all.rows.end(), leaders.rows.begin(), leaders.rows.end());
   trim(all);
   std::sort(all.rows.begin(), all.rows.end());
-  std::vector<std::int32_t> rows(all.rows.size());
-  std::transform(all.rows.begin(), all.rows.end(), rows.begin(), [](const Ranked& ranked) { return ranked.second; });
-  return rows;
+  return merge_ranks(all.rows, count, run.ranks());
+}
+
+Centers values_at(const Points& points, const std::vector<std::int32_t>& rows, Run& run) {
+  return share_rows(points, rows, &Points::read, run);
+}
+
+Centers centers_at(const Points& points, const std::vector<std::int32_t>& rows, Run& run) {
+  return share_rows(points, rows, &Points::read_as_center, run);
 }
 
 }  // namespace parlearn::detail

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "cluster/centers.hpp"
 #include "cluster/points.hpp"
 #include "core/dense.hpp"
 
@@ -54,7 +55,14 @@ Members members_of(const Points& points, const std::vector<std::int32_t>& labels
 /// Writes a key for each of these rows. Minus infinity leaves one out.
 using RowKeys = std::function<void(const RowList& range, double* keys, int thread)>;
 
-/// Up to `count` rows with the highest keys, highest first; of equals, the first.
+/// Ranks list chosen rows in one order. A row's owner lists its number, and the others this.
+inline constexpr std::int32_t kElsewhere = -1;
+
+/// Up to `count` rows of all ranks with the highest keys, highest first; of equals, the first.
 std::vector<std::int32_t> highest_rows(const Points& points, std::int64_t count, const RowKeys& keys_of, Run& run);
+
+/// Gives every rank the chosen rows' values: as they are, or brought into the centres' domain.
+Centers values_at(const Points& points, const std::vector<std::int32_t>& rows, Run& run);
+Centers centers_at(const Points& points, const std::vector<std::int32_t>& rows, Run& run);
 
 }  // namespace parlearn::detail

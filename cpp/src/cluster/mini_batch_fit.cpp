@@ -206,7 +206,7 @@ MiniBatchKMeans fit_mini_batch_kmeans(const FeatureMatrix& points, const MiniBat
   const Options settings = settled_batches(options, extras);
   const Points rows = checked_points(points, settings, extras.sample_weight, run);
   require_rows(rows.rows(), settings.n_clusters);
-  rows.require_weight();
+  rows.require_weight(run);
   // Moves are measured in the features' units, whatever the metric.
   const CenterMetric moves = is_squared_distance(rows.metric()) ? rows.metric() : CenterMetric::kEuclidean;
   const double least_shift =
@@ -241,7 +241,7 @@ MiniBatchKMeans start_mini_batch_kmeans(const FeatureMatrix& points, const MiniB
   Run run(context);
   const Options settings = settled_batches(options, extras);
   const Points rows = checked_points(points, settings, extras.sample_weight, run);
-  rows.require_weight();
+  rows.require_weight(run);
   StreamState stream{std::vector<double>(settings.n_clusters), 0, settings.n_clusters, 0};
   if (rows.rows() >= settings.n_clusters || has_centers(extras)) {
     return learn_from(rows, settings, starting_centers(rows, settings, extras, run), std::move(stream), {}, run);

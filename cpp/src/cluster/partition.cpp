@@ -8,6 +8,7 @@
 #include "cluster/medians.hpp"
 #include "cluster/nearest.hpp"
 #include "core/partial_sums.hpp"
+#include "core/ranks.hpp"
 #include "kernels/dispatch.hpp"
 
 namespace parlearn::detail {
@@ -31,6 +32,19 @@ double move_each(Centers& centers, CenterMetric metric, std::int64_t cost, Run& 
   });
 }
 
+// Writes the weighted sum of the rows, and returns their weight.
+double sum_rows(const Points& points, const RowList& rows, double* sums, StopPoll poll) {
+  std::fill_n(sums, points.cols(), 0.0);
+  std::vector<double> scratch;
+  const std::int64_t row_size = points.row_size();
+  double weight = 0;
+  for (std::int64_t at = 0; at < rows.count && !poll.after(row_size); ++at) {
+    points.add(rows.ids[at], points.given_weight(rows.ids[at]), sums, scratch);
+    weight += points.given_weight(rows.ids[at]);
+  }
+  return weight;
+}
+
 // Dense rows and squared distances: both steps touch only the rows that they must.
 class BoundedPartition final : public Partition {
  public:
@@ -43,12 +57,13 @@ class BoundedPartition final : public Partition {
   [[nodiscard]] bool can_overshoot() const override { return true; }
 
   void assign() override {
-    bounds_->assign(centers, labels.data());
+    if (points.rows() > 0) bounds_->assign(centers, labels.data());
     tally();
   }
 
   void relabel(const std::vector<std::int32_t>& rows, const std::vector<std::int32_t>& slots) override {
     for (std::size_t at = 0; at < rows.size(); ++at) {
+      if (rows[at] == kElsewhere) continue;
       labels[rows[at]] = slots[at];
       bounds_->forget(rows[at]);
     }
@@ -114,7 +129,9 @@ class PlainPartition final : public Partition {
   }
 
   void relabel(const std::vector<std::int32_t>& rows, const std::vector<std::int32_t>& slots) override {
-    for (std::size_t at = 0; at < rows.size(); ++at) labels[rows[at]] = slots[at];
+    for (std::size_t at = 0; at < rows.size(); ++at) {
+      if (rows[at] != kElsewhere) labels[rows[at]] = slots[at];
+    }
     tally();
   }
 
@@ -139,6 +156,7 @@ class PlainPartition final : public Partition {
       return 0.0;
     };
     tallies_.add_up(add_part, totals.data(), run);
+    run.ranks().sum(totals.data(), 2 * centers.slots());
     for (std::int64_t slot = 0; slot < centers.slots(); ++slot) {
       weights[slot] = totals[2 * slot];
       errors[slot] = totals[(2 * slot) + 1];
@@ -174,20 +192,32 @@ double fit_centers(const Points& points, const std::vector<std::int32_t>& labels
     return squared_distance(before.row(0), centers.row(0), centers.slots() * centers.cols);
   }
   const std::int64_t cost = centers.cols + (points.rows() * points.row_size() / centers.slots());
-  return move_each(centers, points.metric(), cost, run, [&](std::int64_t slot, double* mean, int thread) {
-    const RowList rows = members.of(slot);
-    if (rows.count == 0) return false;
-    std::fill_n(mean, centers.cols, 0.0);
-    std::vector<double> scratch;
-    StopPoll poll(run, thread);
-    const std::int64_t row_size = points.row_size();
-    double weight = 0;
-    for (std::int64_t at = 0; at < rows.count && !poll.after(row_size); ++at) {
-      points.add(rows.ids[at], points.given_weight(rows.ids[at]), mean, scratch);
-      weight += points.given_weight(rows.ids[at]);
+  const std::int64_t cols = centers.cols;
+  const auto move_to_means = [&](std::int64_t cost_of_sum, const auto& write_sum) {
+    return move_each(centers, points.metric(), cost_of_sum, run, [&](std::int64_t slot, double* mean, int thread) {
+      const double weight = write_sum(slot, mean, thread);
+      if (weight == 0) return false;
+      for (std::int64_t col = 0; col < cols; ++col) mean[col] /= weight;
+      return true;
+    });
+  };
+  const auto own_sum = [&](std::int64_t slot, double* sums, int thread) {
+    return members.of(slot).count == 0 ? 0 : sum_rows(points, members.of(slot), sums, {run, thread});
+  };
+  if (run.ranks().alone()) return move_to_means(cost, own_sum);
+
+  Buffer<double> totals(centers.slots() * (cols + 1));  // each cluster's sums, and then its weight
+  run.for_ranges(centers.slots(), grain_for(cost), [&](std::int64_t begin, std::int64_t end, int thread) {
+    for (std::int64_t slot = begin; slot < end; ++slot) {
+      double* sums = &totals[slot * (cols + 1)];
+      sums[cols] = own_sum(slot, sums, thread);
     }
-    for (std::int64_t col = 0; col < centers.cols; ++col) mean[col] /= weight;
-    return true;
+  });
+  run.ranks().sum(totals.data(), totals.size());
+  // The cost fixes the order in which the moves add up, so it may not depend on this rank's rows.
+  return move_to_means(cols, [&](std::int64_t slot, double* sums, int /*thread*/) {
+    std::copy_n(&totals[slot * (cols + 1)], cols, sums);
+    return totals[(slot * (cols + 1)) + cols];
   });
 }
 

@@ -11,6 +11,9 @@ namespace parlearn::detail {
 
 /// Rows divided among centres, and the two steps of Lloyd's algorithm. Between steps a caller may change the centres
 /// and their activity at will, but not the number of slots.
+///
+/// Among ranks, the steps are collective. Labels, costs and margins are of a rank's own rows; the centres, weights and
+/// errors are of all rows, with the same bits everywhere.
 class Partition {
  public:
   Partition(const Partition&) = delete;
@@ -20,7 +23,7 @@ class Partition {
   [[nodiscard]] virtual const char* solver() const = 0;
   /// Gives each row its best centre, then sets `weights` and `errors`.
   virtual void assign() = 0;
-  /// Puts these rows in these clusters, whatever they cost there, then sets `weights`.
+  /// Puts these rows in these clusters, whatever they cost there, then sets `weights`. Some may be kElsewhere.
   virtual void relabel(const std::vector<std::int32_t>& rows, const std::vector<std::int32_t>& slots) = 0;
   /// Moves the centre of each cluster with weight to its best place, or if `can_overshoot`, `stride` times as far.
   /// Returns the sum of the squared moves, which is 0 only if nothing moved.

@@ -7,6 +7,7 @@
 #include "cluster/centers.hpp"
 #include "core/event_checks.hpp"
 #include "core/feature_rows.hpp"
+#include "core/ranks.hpp"
 #include "distance/frame.hpp"
 #include "kernels/dispatch.hpp"
 
@@ -47,7 +48,9 @@ Points::Points(const FeatureMatrix& matrix, CenterMetric metric, RealSpan weight
   if (metric == CenterMetric::kCosine) find_blanks(run);
 }
 
-std::int64_t Points::row_size() const { return std::max<std::int64_t>(1, stored_before(matrix_, rows()) / rows()); }
+std::int64_t Points::row_size() const {
+  return rows() == 0 ? 1 : std::max<std::int64_t>(1, stored_before(matrix_, rows()) / rows());
+}
 
 bool Points::suits_tile() const {
   return sparse() == nullptr && is_squared_distance(metric_) && cols() <= kWidestForTile;
@@ -68,12 +71,17 @@ void Points::check_weights(Run& run) const {
   throw std::invalid_argument(message.str());
 }
 
-void Points::require_weight() const {
+std::int64_t Points::first_with_weight() const {
+  std::int64_t row = 0;
+  while (row < rows() && weight(row) == 0) ++row;
+  return row;
+}
+
+void Points::require_weight(Run& run) const {
+  if (run.ranks().any(first_with_weight() < rows())) return;
   bool any_given = false;
-  for (std::int64_t row = 0; row < rows(); ++row) {
-    if (weight(row) > 0) return;
-    any_given = any_given || given_weight(row) > 0;
-  }
+  for (std::int64_t row = 0; row < rows(); ++row) any_given = any_given || given_weight(row) > 0;
+  any_given = run.ranks().any(any_given);
   throw std::invalid_argument(any_given ? "X has only rows of zeros, which give metric 'cosine' no direction"
                                         : "sample_weight is zero for every row; at least one must be above zero");
 }

@@ -26,7 +26,7 @@ inline RowList list_of(const std::vector<std::int32_t>& ids) {
   return {ids.data(), 0, static_cast<std::int64_t>(ids.size())};
 }
 
-/// A caller's rows and weights, as a metric sees them. Neither is copied.
+/// A caller's rows and weights, as a metric sees them. Neither is copied. Among ranks, they are this rank's part.
 class Points {
  public:
   /// The features must have been checked. Throws std::invalid_argument on bad weights, or a value outside the domain.
@@ -50,8 +50,10 @@ class Points {
   [[nodiscard]] double given_weight(std::int64_t row) const { return weights_.empty() ? 1 : weights_[row]; }
   [[nodiscard]] double weight(std::int64_t row) const { return is_blank(row) ? 0 : given_weight(row); }
   [[nodiscard]] bool is_weighted() const { return !weights_.empty() || !blank_.empty(); }
-  /// Throws std::invalid_argument unless some row can move a centre.
-  void require_weight() const;
+  /// Throws std::invalid_argument unless some row, of any rank, can move a centre.
+  void require_weight(Run& run) const;
+  /// The first row that has weight, or the number of rows.
+  [[nodiscard]] std::int64_t first_with_weight() const;
 
   /// The part of a cost that depends on the row alone: |x|^2, sum x ln x - x, or -sum ln x.
   /// Only for rows whose costs come from a product.

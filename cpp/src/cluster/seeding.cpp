@@ -5,8 +5,9 @@
 #include <limits>
 
 #include "cluster/cost_table.hpp"
-#include "cluster/members.hpp"
+#include "cluster/oversampling.hpp"
 #include "cluster/partition.hpp"
+#include "core/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -118,12 +119,27 @@ Centers random_partition(const Points& points, std::int64_t count, std::uint64_t
   // A cluster that draws no row keeps a random one as its centre.
   Centers centers = centers_at(points, random_rows(points, count, seed, run), run);
   std::vector<std::int32_t> labels(points.rows());
+  const std::int64_t first_row = run.ranks().before(points.rows());
   run.for_ranges(points.rows(), 1 << 16, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    Random random(~seed, Stream::kSeeding, begin);
+    Random random(~seed, Stream::kSeeding, first_row + begin);
     for (std::int64_t row = begin; row < end; ++row) labels[row] = static_cast<std::int32_t>(random.below(count));
   });
   fit_centers(points, labels, centers, run);
   return centers;
+}
+
+// k-means++ on rows that every rank holds. Rank 0's choice stands, in case their instruction sets differ.
+Centers plus_plus_centers(const Sample& sample, std::int64_t count, std::optional<int> n_trials, Random& random,
+                          Run& run) {
+  Ranks& ranks = run.ranks();
+  auto rows = ranks.apart([&] { return plus_plus_rows(sample.points(), count, n_trials, random, run); });
+  ranks.broadcast(rows.data(), count);
+  return ranks.apart([&] { return centers_at(sample.points(), rows, run); });
+}
+
+// The work of k-means++ grows as rows times clusters, so many clusters get fewer rows each.
+std::int64_t rows_for_seeding(std::int64_t count) {
+  return std::max({kFewestSampled, 12 * count, std::min<std::int64_t>(32 * count, 12288)});
 }
 
 }  // namespace
@@ -141,12 +157,14 @@ std::vector<std::int32_t> plus_plus_rows(const Points& points, std::int64_t coun
 
 std::vector<std::int32_t> random_rows(const Points& points, std::int64_t count, std::uint64_t seed, Run& run) {
   // The rows with the highest ln(u) / weight are such a draw (Efraimidis and Spirakis, 2006).
+  const std::int64_t first_row = run.ranks().before(points.rows());
+  const bool is_weighted = run.ranks().any(points.is_weighted());
   const auto keys_of = [&](const RowList& range, double* keys, int /*thread*/) {
-    Random random(seed, Stream::kSeeding, range.first);
+    Random random(seed, Stream::kSeeding, first_row + range.first);
     for (std::int64_t at = 0; at < range.count; ++at) {
       const double draw = 1 - random.uniform();
       const double weight = points.weight(range.first + at);
-      keys[at] = points.is_weighted() ? std::max(-1e308, std::log(draw) / weight) : draw;
+      keys[at] = is_weighted ? std::max(-1e308, std::log(draw) / weight) : draw;
       if (weight == 0) keys[at] = -std::numeric_limits<double>::infinity();
     }
   };
@@ -155,38 +173,30 @@ std::vector<std::int32_t> random_rows(const Points& points, std::int64_t count, 
   return rows;
 }
 
-Centers centers_at(const Points& points, const std::vector<std::int32_t>& rows, Run& run) {
-  Centers centers(rows.size(), points.cols());
-  run.for_ranges(centers.slots(), grain_for(centers.cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t slot = begin; slot < end; ++slot) points.read_as_center(rows[slot], centers.row(slot));
-  });
-  return centers;
-}
-
 Starts::Starts(const Points& points, std::int64_t count, std::uint64_t seed, Run& run)
     : points_(points), count_(count), random_(seed, Stream::kSeeding), run_(run) {}
 
 Centers Starts::next(Seeding seeding) {
   if (seeding == Seeding::kRandomPartition) return random_partition(points_, count_, random_.next(), run_);
   if (seeding == Seeding::kRandom) return centers_at(points_, random_rows(points_, count_, random_.next(), run_), run_);
-  return centers_at(points_, plus_plus(), run_);
+  if (run_.ranks().alone()) return centers_at(points_, plus_plus(), run_);
+  const std::unique_ptr<Sample> drawn = sample(2 * rows_for_seeding(count_));
+  const std::unique_ptr<Sample> candidates = oversample(drawn ? drawn->points() : points_, count_, random_, run_);
+  return plus_plus_centers(*candidates, count_, std::nullopt, random_, run_);
 }
 
 std::vector<std::int32_t> Starts::plus_plus(std::optional<int> n_trials) {
-  // The work grows as rows times clusters, so many clusters get fewer rows each.
-  const std::int64_t wanted = std::max({kFewestSampled, 12 * count_, std::min<std::int64_t>(32 * count_, 12288)});
-  const std::unique_ptr<Sample> drawn = sample(wanted);
+  const std::unique_ptr<Sample> drawn = sample(rows_for_seeding(count_));
   std::vector<std::int32_t> rows = plus_plus_rows(drawn ? drawn->points() : points_, count_, n_trials, random_, run_);
   for (std::int32_t& row : rows) row = drawn ? drawn->source_row(row) : row;
   return rows;
 }
 
 std::unique_ptr<Sample> Starts::sample(std::int64_t size) {
-  if (4 * size > points_.rows()) return nullptr;
+  if (4 * size > run_.ranks().sum(points_.rows())) return nullptr;
   if (!sampler_) {
-    const std::unique_ptr<Sample> few = Sampler(points_, run_).draw(kFewestSampled / 2, random_.next());
-    const auto rows = plus_plus_rows(few->points(), std::min(count_, kMostRoughCenters), 2, random_, run_);
-    sampler_.emplace(points_, centers_at(few->points(), rows, run_), run_);
+    const std::unique_ptr<Sample> few = Sampler(points_, run_).draw(kFewestSampled / 2, random_.next(), Holding::kAllRows);
+    sampler_.emplace(points_, plus_plus_centers(*few, std::min(count_, kMostRoughCenters), 2, random_, run_), run_);
   }
   return sampler_->draw(size, random_.next());
 }

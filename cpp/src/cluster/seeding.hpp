@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "cluster/members.hpp"
 #include "cluster/sample.hpp"
 #include "core/random.hpp"
 
@@ -16,21 +17,21 @@ inline constexpr std::array<Choice<Seeding>, 3> kSeedings{
 
 /// Greedy k-means++ (Arthur and Vassilvitskii, 2007): each centre is the best of `n_trials` rows, by default
 /// 2 + ln(count), drawn in proportion to weight times cost. Rows repeat only once none has any cost left.
+/// It is for a single process.
 std::vector<std::int32_t> plus_plus_rows(const Points& points, std::int64_t count, std::optional<int> n_trials,
                                          Random& random, Run& run);
 
-/// Rows drawn in proportion to weight, which repeat only if too few have any.
+/// Rows of all ranks, drawn in proportion to weight, which repeat only if too few have any.
 std::vector<std::int32_t> random_rows(const Points& points, std::int64_t count, std::uint64_t seed, Run& run);
-
-Centers centers_at(const Points& points, const std::vector<std::int32_t>& rows, Run& run);
 
 /// Starting centres, and samples to work on, for rows that may be far more than `count` clusters need.
 class Starts {
  public:
   Starts(const Points& points, std::int64_t count, std::uint64_t seed, Run& run);
 
+  /// Among ranks, k-means|| stands in for k-means++.
   Centers next(Seeding seeding);
-  /// k-means++, on a sample if the rows are many.
+  /// k-means++ by a single process, on a sample if the rows are many.
   std::vector<std::int32_t> plus_plus(std::optional<int> n_trials = std::nullopt);
   /// A sample that keeps the shape of the clusters, or null if it would be over a quarter of the rows.
   std::unique_ptr<Sample> sample(std::int64_t size);

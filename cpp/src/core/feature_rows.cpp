@@ -103,7 +103,7 @@ std::int64_t stored_before(const FeatureMatrix& matrix, std::int64_t row) {
 }
 
 std::int64_t feature_grain(const FeatureMatrix& matrix, std::int64_t cost) {
-  const std::int64_t row_size = 1 + (stored_before(matrix, matrix.rows()) / matrix.rows());
+  const std::int64_t row_size = 1 + (stored_before(matrix, matrix.rows()) / std::max<std::int64_t>(1, matrix.rows()));
   return 1 + ((std::int64_t{1} << 19) / row_size / cost);
 }
 

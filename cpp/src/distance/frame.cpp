@@ -30,7 +30,7 @@ Frame::Frame(const kernels::DenseRows& rows, std::int64_t n_rows) : origin_(rows
   std::vector<double> sample(count * rows.cols);
   kernels::active().distance->widen_rows(rows, list, sample.data());
   std::vector<double> column(count);
-  for (std::int64_t col = 0; col < rows.cols; ++col) {
+  for (std::int64_t col = 0; count > 0 && col < rows.cols; ++col) {
     for (std::int64_t at = 0; at < count; ++at) column[at] = sample[(at * rows.cols) + col];
     std::nth_element(column.begin(), column.begin() + (count / 2), column.end());
     origin_[col] = column[count / 2];

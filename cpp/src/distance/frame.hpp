@@ -26,7 +26,7 @@ kernels::DenseRows dense_rows(const FeatureMatrix& matrix, bool unit = false);
 class Frame {
  public:
   Frame() = default;
-  /// Centres on the median of a few of the rows, which outliers do not move, and covers those few.
+  /// Centres on the median of a few of the rows, which outliers do not move, and covers those few. There may be none.
   Frame(const kernels::DenseRows& rows, std::int64_t n_rows);
 
   /// Lowers the scale if one of these rows could reach kLargestNorm, and says whether it did.

@@ -1,0 +1,24 @@
+#include "cluster/kmeans_state.hpp"
+#include "core/ranks.hpp"
+#include "distributed/mpi_transport.hpp"
+#include "parlearn/mpi_kmeans.hpp"
+
+namespace parlearn::mpi {
+
+KMeans fit_kmeans(MPI_Comm comm, const FeatureMatrix& points, const KMeansOptions& options, const RunContext& context,
+                  const ClusterExtras& extras) {
+  return detail::fit_kmeans_part(detail::make_mpi_transport(comm).get(), points, options, context, extras);
+}
+
+void save(MPI_Comm comm, const KMeans& model, const std::filesystem::path& path) {
+  using Access = detail::ClusteringAccess;
+  const std::unique_ptr<detail::Transport> transport = detail::make_mpi_transport(comm);
+  detail::Ranks ranks(transport.get());
+  ranks.together("save", [&] {
+    ranks.require_same("the path", path.native());
+    if (ranks.rank() > 0) return;
+    parlearn::save(Access::with_state(model, detail::with_labels(Access::state(model), {})), path);
+  });
+}
+
+}  // namespace parlearn::mpi
