@@ -13,6 +13,8 @@ from sklearn.exceptions import NotFittedError
 from . import _core
 from ._annotations import annotate, read_mapping, read_parameters
 from ._features import Names, as_matrix, check_names
+from ._group import Group
+from ._parts import has_no_rows, save_once
 
 _Self = TypeVar("_Self", bound="Estimator")
 
@@ -21,10 +23,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     """A facade over an immutable C++ model, from which every fitted attribute is derived.
 
     A subclass's ``fit`` reads ``_training_matrix``, calls C++, gives any warnings, and ends with ``_adopt``.
+    One that takes ``comm`` does so within ``_parts.fitting``, and afterwards sets ``_group``.
     """
 
     _kind: ClassVar[str]  # its name in model files
     _model_type: ClassVar[Any]  # the class in _core, with ``save``, ``read``, ``settings`` and ``n_features``
+    _group: Group | None = None  # the ranks that fitted it; copies and pickles have none
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         """Give the fitted attributes by name, less those that describe the features."""
@@ -39,16 +43,23 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that ``parlearn.load`` and C++ can read.
 
+        After a fit with ``comm``, every rank calls it with the same path, and rank 0 writes.
+
         Parameters
         ----------
         path : str or path-like
             An older file is replaced only once the new one is whole and on disk.
         """
-        path = os.path.expanduser(path)
+        save_once(self._group, path, self._write)
+
+    def _write(self, path: str) -> None:
         if self.__sklearn_is_fitted__():
             self._fitted.save(path, annotate(self, fitted=self._notes))
         else:
             _core.save_unfitted(self._kind, path, annotate(self))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_group"}
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
@@ -68,6 +79,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Replace the whole fitted state in one step. ``notes`` are saved with the model, as JSON."""
         notes["feature_names"] = feature_names
         state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        state.pop("_group", None)
         state |= self._attributes_of(model, notes)
         state |= {"_model": model, "_notes": notes, "n_features_in_": model.n_features}
         if feature_names is not None:
@@ -84,8 +96,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return matrix
 
     def _query_matrix(self, X: Any) -> Any:
-        """Read rows for a fitted model, with the columns that it was trained on."""
+        """Read rows for a fitted model, with the columns that it was trained on.
+
+        After a fit with ``comm`` there may be none. Their type is then the one that widens no result.
+        """
         expected = self._fitted.n_features
+        if self._group is not None and has_no_rows(X):
+            return np.empty((0, expected), np.float32)
         check_names(X, self._notes["feature_names"], "X")
         matrix = self._training_matrix(X)
         if matrix.shape[1] != expected:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import Features, ModelFile
+from .._core import Features, Group, ModelFile
 
 _Doubles: TypeAlias = NDArray[np.float64] | None
 _OnProgress: TypeAlias = Callable[[dict[str, Any], int], None] | None
@@ -75,6 +75,7 @@ def fit_kmeans(
     centers: _Doubles,
     n_jobs: int,
     on_progress: _OnProgress,
+    group: Group | None,
     /,
 ) -> KMeans: ...
 def fit_mini_batch_kmeans(

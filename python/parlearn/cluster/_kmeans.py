@@ -6,10 +6,12 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._parameters import Open, as_flag, as_text
+from .._parts import Parts, fitting
 from .._tables.messages import show
 from ._kmeans_base import CenterEstimator
 
@@ -57,7 +59,7 @@ class KMeans(CenterEstimator):
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         Of the data's type. If you change it, ``predict``, ``transform``, ``score`` and ``save`` follow.
     labels_ : ndarray of shape (n_samples,)
-        What ``predict`` gives for the training rows.
+        What ``predict`` gives for the training rows; after a fit with ``comm``, for this rank's.
     inertia_ : float
     n_iter_ : int
         The iterations in the last run of Lloyd's algorithm.
@@ -103,7 +105,7 @@ class KMeans(CenterEstimator):
         self.refine = refine
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> KMeans:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None) -> KMeans:
         """Find the centres.
 
         Parameters
@@ -112,30 +114,61 @@ class KMeans(CenterEstimator):
         y : ignored
         sample_weight : array of shape (n_samples,), optional
             At least 0. A row of weight 0 gets a label, and has no say in the centres.
+        comm : mpi4py communicator, optional
+            Fit the rows of all its ranks. Each passes any part of them, which may be empty or ``None``,
+            and gets the same centres and inertia. "k-means++" then means k-means||.
 
         Returns
         -------
         self
         """
+        with fitting(self, comm) as parts:
+            options = self._options(parts)
+            model, notes = self._train(
+                lambda *given: _core.fit_kmeans(*given, parts.enter_core()), options, X, sample_weight, parts
+            )
+            labels = model.labels
+            used = parts.gather(np.bincount(labels, minlength=options.n_clusters) > 0)
+            if (found := np.count_nonzero(np.any(used, axis=0))) < options.n_clusters:
+                warnings.warn(
+                    f"Number of distinct clusters ({found}) is below n_clusters ({options.n_clusters}), "
+                    f"since {self._why_too_few(X, parts)}.",
+                    ConvergenceWarning,
+                    stacklevel=2,
+                )
+        self._adopt(model, **notes)
+        if parts.group is not None:
+            self._group, self.labels_ = parts.group, labels  # even if there are none
+        return self
+
+    def fit_predict(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None
+    ) -> NDArray[np.int32]:
+        """Fit, and give each row's cluster. The arguments are those of ``fit``."""
+        labels: NDArray[np.int32] = self.fit(X, sample_weight=sample_weight, comm=comm).labels_
+        return labels
+
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None
+    ) -> NDArray[Any]:
+        """Fit, and give each row's distance to each centre. The arguments are those of ``fit``."""
+        return self.fit(X, sample_weight=sample_weight, comm=comm).transform(X)
+
+    def _options(self, parts: Parts) -> _core.KMeansOptions:
         as_flag(self.copy_x, "copy_x")
         if as_text(self.algorithm, "algorithm") not in _ALGORITHMS:
             raise ValueError(f"algorithm must be one of {_ALGORITHMS}, not {show(self.algorithm)}.")
-        options = self._shared_options(_core.KMeansOptions())
-        model, notes = self._train(_core.fit_kmeans, options, X, sample_weight)
-        if (found := np.count_nonzero(np.bincount(model.labels))) < options.n_clusters:
-            warnings.warn(
-                f"Number of distinct clusters ({found}) is below n_clusters ({options.n_clusters}), "
-                f"since {self._why_too_few(X)}.",
-                ConvergenceWarning,
-                stacklevel=2,
+        if parts.group is not None and callable(self.init):
+            raise ValueError(
+                "A callable init cannot be used with comm, since it would see only one rank's rows. "
+                "Pass the same centers on every rank instead."
             )
-        self._adopt(model, **notes)
-        return self
+        return self._shared_options(_core.KMeansOptions())
 
-    def _why_too_few(self, X: Any) -> str:
-        matrix = self._training_matrix(X)
+    def _why_too_few(self, X: Any, parts: Parts) -> str:
+        matrix, _ = parts.rows(X, self._training_matrix)
         values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-        largest = float(max(values.max(initial=0), -values.min(initial=0)))
+        largest = max(parts.gather(float(max(values.max(initial=0), -values.min(initial=0)))))
         if 0 < largest < _TOO_SMALL.get(self.metric, 0):
             return f"X's values, at most {largest:.0e}, are too small to tell apart; scale them up"
         return "X has too few distinct rows with weight"

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
 from .._estimator import Estimator, as_sample_weights
-from .._features import as_matrix, column_names, view
+from .._features import as_matrix, view
 from .._parameters import (
     INT32_MAX,
     as_flag,
@@ -21,10 +21,10 @@ from .._parameters import (
     as_passes,
     as_real,
     as_text,
-    draw_seed,
     thread_request,
     unless_open,
 )
+from .._parts import ALONE, Parts
 from .._progress import progress_bars
 
 _Options = TypeVar("_Options")
@@ -46,8 +46,10 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         -------
         ndarray of shape (n_samples,)
         """
-        rows = view(self._query_matrix(X))
-        labels: NDArray[np.int32] = self._current_model().predict(rows, thread_request(self.n_jobs))
+        matrix = self._query_matrix(X)
+        if not matrix.shape[0]:
+            return np.empty(0, np.int32)
+        labels: NDArray[np.int32] = self._current_model().predict(view(matrix), thread_request(self.n_jobs))
         return labels
 
     def transform(self, X: Any) -> NDArray[Any]:
@@ -65,7 +67,8 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         matrix = self._query_matrix(X)
         dtype = np.promote_types(matrix.dtype, self._center_type(self._notes))
         distances = np.empty((matrix.shape[0], self._n_features_out), dtype)
-        self._current_model().transform(view(matrix), distances, thread_request(self.n_jobs))
+        if len(distances):
+            self._current_model().transform(view(matrix), distances, thread_request(self.n_jobs))
         return distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -83,6 +86,8 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """
         matrix = self._query_matrix(X)
         weights = as_sample_weights(sample_weight, matrix.shape[0])
+        if not matrix.shape[0]:
+            return 0.0
         return float(self._current_model().score(view(matrix), weights, thread_request(self.n_jobs)))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int32]:
@@ -100,12 +105,17 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """Write the model, with any change to its centres or labels, for ``parlearn.load`` and C++.
 
         A file holds no code, so a fitted model's callable ``init`` comes back as "k-means++".
+        After a fit with ``comm``, every rank calls it with the same path, and rank 0 writes. That file
+        has no ``labels_``, which stay with the rows.
 
         Parameters
         ----------
         path : str or path-like
             An older file is replaced only once the new one is whole and on disk.
         """
+        super().save(path)
+
+    def _write(self, path: str) -> None:
         saved = copy.copy(self)
         if not isinstance(self.init, str) and not callable(self.init):
             saved.init = _as_centers(self.init, "init")
@@ -113,8 +123,9 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             saved.init = "k-means++" if callable(self.init) else saved.init
             saved._model = self._current_model()
             if hasattr(self, "labels_"):
-                saved._model = saved._model.with_labels(np.asarray(self.labels_, np.int32))
-        Estimator.save(saved, path)
+                labels = self.labels_ if self._group is None else []
+                saved._model = saved._model.with_labels(np.asarray(labels, np.int32))
+        Estimator._write(saved, path)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -162,17 +173,17 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             setattr(options, name, value)
         return options
 
-    def _train(self, fit: Callable[..., Any], options: Any, X: Any, sample_weight: Any) -> tuple[Any, Any]:
+    def _train(self, fit: Callable[..., Any], options: Any, X: Any, sample_weight: Any, parts: Parts = ALONE) -> tuple[Any, Any]:
         """Run ``fit`` from each start. Give the best model, and the other arguments of ``_adopt``."""
-        matrix = self._training_matrix(X)
+        matrix, names = parts.rows(X, self._training_matrix)
         rows, weights = view(matrix), as_sample_weights(sample_weight, matrix.shape[0])
-        options.random_state = draw_seed(self.random_state)
+        options.random_state = parts.seed(self.random_state)
         n_jobs = thread_request(self.n_jobs)
-        with progress_bars(self.verbose) as on_progress:
+        with progress_bars(parts.speaks and self.verbose) as on_progress:
             starts = self._given_starts(matrix, options)
             models = (fit(rows, options, weights, centers, n_jobs, on_progress) for centers in starts)
             best = min(models, key=lambda model: model.inertia)
-        return best, {"feature_names": column_names(X), "float32": matrix.dtype == np.float32}
+        return best, {"feature_names": names, "float32": matrix.dtype == np.float32}
 
     def _given_starts(self, matrix: Any, options: Any) -> Iterator[NDArray[np.float64] | None]:
         if isinstance(self.init, str):

@@ -1,0 +1,147 @@
+"""What ``fit(part, comm=comm)`` needs in an estimator under one of scikit-learn's names."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Real
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from . import _core
+from ._features import Names, column_names
+from ._group import Group, group_of
+from ._parameters import draw_seed
+from ._tables.messages import show
+
+_T = TypeVar("_T")
+_OWN_PARAMETERS = ("n_jobs", "verbose")  # they change no result
+
+
+class _Layout(NamedTuple):
+    """How a part with rows is stored."""
+
+    n_features: int
+    dtype: str
+    storage: str
+    names: Names
+
+
+_LAYOUT_TITLES = ("The number of features in X", "The dtype of X", "The storage of X")
+
+
+class Parts:
+    """The ranks of a fit, each of which has a part of the rows. With no group, one process has them all.
+
+    Every method but ``speaks`` is collective.
+    """
+
+    def __init__(self, group: Group | None = None) -> None:
+        self.group = group
+
+    @property
+    def speaks(self) -> bool:
+        """Tell whether this rank is the one that shows progress."""
+        return self.group is None or self.group.rank == 0
+
+    def gather(self, value: _T) -> list[_T]:
+        """Give every rank's small value."""
+        return [value] if self.group is None else self.group.gather(value)
+
+    def seed(self, random_state: Any) -> int:
+        """Give rank 0's seed."""
+        return self.gather(draw_seed(random_state))[0]
+
+    def rows(self, X: Any, read: Callable[[Any], Any]) -> tuple[Any, Names]:
+        """Give ``read(X)`` and the feature names. A part with no rows gets the others' columns."""
+        if self.group is None:
+            return read(X), column_names(X)
+        matrix = None if has_no_rows(X) else read(X)
+        own = None
+        if matrix is not None:
+            storage = "sparse" if sp.issparse(matrix) else "dense"
+            own = _Layout(matrix.shape[1], matrix.dtype.name, storage, column_names(X))
+        layouts = {rank: layout for rank, layout in enumerate(self.gather(own)) if layout is not None}
+        if not layouts:
+            raise ValueError("X has no rows on any rank.")
+        layout = _common_layout(layouts)
+        if matrix is None:
+            make = sp.csr_array if layout.storage == "sparse" else np.empty
+            matrix = make((0, layout.n_features), dtype=layout.dtype)
+        return matrix, layout.names
+
+    def enter_core(self) -> _core.Group | None:
+        """Give the last argument of a collective call of ``_core``, once its others are worked out."""
+        return None if self.group is None else self.group.enter_core()
+
+
+ALONE = Parts()
+
+
+@contextmanager
+def fitting(estimator: Any, comm: Any) -> Iterator[Parts]:
+    """Run a fit, on all of ``comm`` if it is given. What fails on one rank is then raised on all.
+
+    The ranks' parameters must agree. Arrays among them are for C++ to compare.
+    """
+    if comm is None:
+        yield ALONE
+        return
+    group = group_of(comm)
+    with group.together(f"{type(estimator).__name__}.fit"):
+        parameters = estimator.get_params(deep=False)
+        own = {name: _comparable(value) for name, value in parameters.items() if name not in _OWN_PARAMETERS}
+        everyone = group.gather(own)
+        for name in own:
+            _require_same(name, {rank: theirs.get(name) for rank, theirs in enumerate(everyone)})
+        yield Parts(group)
+
+
+def save_once(group: Group | None, path: str | os.PathLike[str], write: Callable[[str], None]) -> None:
+    """Let rank 0 write a file, while the others wait to hear that it is whole."""
+    if group is None:
+        write(os.path.expanduser(path))
+        return
+    with group.together("save"):
+        _require_same("The path", dict(enumerate(group.gather(os.fspath(path)))))
+        if group.rank == 0:
+            write(os.path.expanduser(path))
+
+
+def has_no_rows(X: Any) -> bool:
+    """Tell whether a part is ``None`` or empty, whatever its columns and its type."""
+    if hasattr(X, "shape"):
+        return tuple(X.shape[:1]) == (0,)
+    return X is None or (isinstance(X, list | tuple) and not X)
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | dict) or (isinstance(value, Real) and value == value):
+        return value
+    return f"<{type(value).__name__}>"
+
+
+def _require_same(what: str, by_rank: dict[int, Any]) -> None:
+    (first, expected), *others = by_rank.items()
+    for rank, found in others:
+        if found != expected:
+            raise ValueError(
+                f"{what} must be the same on every rank, but it is {show(expected)} on rank {first} "
+                f"and {show(found)} on rank {rank}."
+            )
+
+
+def _common_layout(layouts: dict[int, _Layout]) -> _Layout:
+    for place, title in enumerate(_LAYOUT_TITLES):
+        _require_same(title, {rank: layout[place] for rank, layout in layouts.items()})
+    first = next(iter(layouts.values()))
+    if any(layout.names != first.names for layout in layouts.values()):
+        for column in range(first.n_features):
+            names = {rank: layout.names and layout.names[column] for rank, layout in layouts.items()}
+            _require_same(f"The name of column {column} of X", names)
+    return first
