@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from . import _core
 from ._features import Names, column_names
 from ._group import Group, group_of
 from ._parameters import draw_seed
@@ -73,9 +72,9 @@ class Parts:
             matrix = make((0, layout.n_features), dtype=layout.dtype)
         return matrix, layout.names
 
-    def enter_core(self) -> _core.Group | None:
-        """Give the last argument of a collective call of ``_core``, once its others are worked out."""
-        return None if self.group is None else self.group.enter_core()
+    def in_core(self, function: Callable[..., _T]) -> Callable[..., _T]:
+        """Wrap a collective function of ``_core``, whose last argument is the group or ``None``."""
+        return lambda *given: function(*given, None if self.group is None else self.group.enter_core())
 
 
 ALONE = Parts()

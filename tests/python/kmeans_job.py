@@ -40,10 +40,14 @@ def check_every_kind_of_part_gives_the_result_of_one_process():
         expected = KMeans(5, init=X[::120]).fit(kind(X), sample_weight=weights)
         part = kind(PART) if RANK else []
         model = clone(expected)
-        assert_array_equal(model.fit_predict(part, sample_weight=weights[OWN], comm=COMM), expected.labels_[OWN])
+        assert_array_equal(
+            model.fit_predict(part, sample_weight=weights[OWN], comm=COMM), expected.labels_[OWN]
+        )
         assert_allclose(model.cluster_centers_, expected.cluster_centers_, atol=1e-6, strict=True)
         assert model.inertia_ == pytest.approx(expected.inertia_)
-        assert list(getattr(model, "feature_names_in_", [])) == list(getattr(expected, "feature_names_in_", []))
+        assert list(getattr(model, "feature_names_in_", [])) == list(
+            getattr(expected, "feature_names_in_", [])
+        )
         assert_array_equal(model.predict(part), model.labels_, strict=True)
         assert COMM.allreduce(model.score(part, sample_weight=weights[OWN])) == pytest.approx(-model.inertia_)
 

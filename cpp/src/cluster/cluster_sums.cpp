@@ -47,10 +47,7 @@ std::int32_t heaviest(const Points& points, const RowList& rows) {
 }  // namespace
 
 ClusterSums::ClusterSums(const Points& points, std::int64_t n_clusters, Run& run)
-    : points_(points),
-      run_(run),
-      counted_(points.rows()),
-      own_(n_clusters, points.cols()) {
+    : points_(points), run_(run), counted_(points.rows()), own_(n_clusters, points.cols()) {
   if (!run.ranks().alone()) pooled_.emplace(n_clusters, points.cols());
 }
 
@@ -109,10 +106,7 @@ void ClusterSums::apply(const Members& changes) {
     if (own_.totals(cluster).count == 0) points_.read(heaviest(points_, entries), own_.anchor(cluster));
     first_parts.push_back(parts.size());
     for (std::int64_t first = 0; first < entries.count; first += part_size) {
-      parts.push_back({cluster,
-                       part_of(entries, first, first + part_size),
-                       first > 0 ? n_extra++ : -1,
-                       {}});
+      parts.push_back({cluster, part_of(entries, first, first + part_size), first > 0 ? n_extra++ : -1, {}});
     }
   }
   if (parts.empty()) return;

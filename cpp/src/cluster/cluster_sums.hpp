@@ -21,7 +21,9 @@ class ClusterSums {
   /// These are of all ranks' rows, as in Moments.
   [[nodiscard]] double weight(std::int64_t cluster) const { return whole().totals(cluster).weight; }
   void mean(std::int64_t cluster, double* values) const { whole().mean(cluster, values); }
-  [[nodiscard]] double error(std::int64_t cluster, const double* center) const { return whole().error(cluster, center); }
+  [[nodiscard]] double error(std::int64_t cluster, const double* center) const {
+    return whole().error(cluster, center);
+  }
 
  private:
   using Totals = Moments::Totals;

@@ -172,7 +172,8 @@ void require_one_fit(const KMeansOptions& settings, const std::optional<Centers>
   require_same_fields(settings, ranks);
   if (center_metric(settings.metric) != CenterMetric::kManhattan) return;
   throw std::invalid_argument(
-      "metric 'manhattan' cannot run on several ranks, since its centers are medians; use one process, or another metric");
+      "metric 'manhattan' cannot run on several ranks, since its centers are medians; use one process, or another "
+      "metric");
 }
 
 }  // namespace

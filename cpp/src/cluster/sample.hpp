@@ -76,7 +76,8 @@ class Sampler {
   Sampler(const Points& points, const Centers& rough, Run& run);
 
   /// About `size` rows, and at least one, over all ranks.
-  [[nodiscard]] std::unique_ptr<Sample> draw(std::int64_t size, std::uint64_t seed, Holding holding = Holding::kOwnRows) const;
+  [[nodiscard]] std::unique_ptr<Sample> draw(std::int64_t size, std::uint64_t seed,
+                                             Holding holding = Holding::kOwnRows) const;
 
  private:
   const Points& points_;

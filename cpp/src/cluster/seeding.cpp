@@ -195,7 +195,8 @@ std::vector<std::int32_t> Starts::plus_plus(std::optional<int> n_trials) {
 std::unique_ptr<Sample> Starts::sample(std::int64_t size) {
   if (4 * size > run_.ranks().sum(points_.rows())) return nullptr;
   if (!sampler_) {
-    const std::unique_ptr<Sample> few = Sampler(points_, run_).draw(kFewestSampled / 2, random_.next(), Holding::kAllRows);
+    const std::unique_ptr<Sample> few =
+        Sampler(points_, run_).draw(kFewestSampled / 2, random_.next(), Holding::kAllRows);
     sampler_.emplace(points_, plus_plus_centers(*few, std::min(count_, kMostRoughCenters), 2, random_, run_), run_);
   }
   return sampler_->draw(size, random_.next());

@@ -45,9 +45,9 @@ FeatureMatrix checked_part(const FeatureMatrix& part, const std::string& name, R
   if (first == ranks.size()) throw std::invalid_argument(name + " has no rows on any rank");
   for (int other = first + 1; other < ranks.size(); ++other) {
     if (layouts[other].rows == 0 || layouts[other].text() == layouts[first].text()) continue;
-    throw std::invalid_argument(name + " must have the same columns on every rank, but it has " + layouts[first].text() +
-                                " on rank " + std::to_string(first) + " and " + layouts[other].text() + " on rank " +
-                                std::to_string(other));
+    throw std::invalid_argument(name + " must have the same columns on every rank, but it has " +
+                                layouts[first].text() + " on rank " + std::to_string(first) + " and " +
+                                layouts[other].text() + " on rank " + std::to_string(other));
   }
   return part.rows() != 0 ? part : no_rows(layouts[first]);
 }

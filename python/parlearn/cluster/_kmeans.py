@@ -124,9 +124,7 @@ class KMeans(CenterEstimator):
         """
         with fitting(self, comm) as parts:
             options = self._options(parts)
-            model, notes = self._train(
-                lambda *given: _core.fit_kmeans(*given, parts.enter_core()), options, X, sample_weight, parts
-            )
+            model, notes = self._train(parts.in_core(_core.fit_kmeans), options, X, sample_weight, parts)
             labels = model.labels
             used = parts.gather(np.bincount(labels, minlength=options.n_clusters) > 0)
             if (found := np.count_nonzero(np.any(used, axis=0))) < options.n_clusters:

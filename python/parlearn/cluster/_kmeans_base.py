@@ -173,7 +173,9 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             setattr(options, name, value)
         return options
 
-    def _train(self, fit: Callable[..., Any], options: Any, X: Any, sample_weight: Any, parts: Parts = ALONE) -> tuple[Any, Any]:
+    def _train(
+        self, fit: Callable[..., Any], options: Any, X: Any, sample_weight: Any, parts: Parts = ALONE
+    ) -> tuple[Any, Any]:
         """Run ``fit`` from each start. Give the best model, and the other arguments of ``_adopt``."""
         matrix, names = parts.rows(X, self._training_matrix)
         rows, weights = view(matrix), as_sample_weights(sample_weight, matrix.shape[0])
