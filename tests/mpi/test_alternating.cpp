@@ -211,11 +211,30 @@ TEST(alternating_searches_choose_as_one_process_does) {
   const UserRange all = all_users(200, 60, 3000);
   on_ranks(2, 1, [&](Run& run) {
     for_each_family([&](auto options) {
+      const auto check_search = [&] {
+        CHECK(check_share(all, options, fit_alone(all, options), run).history().front().stage == "search");
+      };
       options.max_iter.reset();
-      check_share(all, options, fit_alone(all, options), run);
+      check_search();
       options.regularization.reset();
       options.regularization_exponent.reset();
-      check_share(all, options, fit_alone(all, options), run);
+      check_search();
+    });
+  });
+}
+
+TEST(alternating_stops_early_on_the_callers_validation) {
+  const UserRange all = all_users(120, 50, 1500);
+  const UserRange held_out{make_ratings(60, 50, 600, 8, one_thread()), 120, 50};  // none on the last rank
+  on_ranks(3, 1, [&](Run& run) {
+    const UserRange own = held_out.share(run.ranks());
+    for_each_family([&](auto options) {
+      options.max_iter = 8;
+      options.early_stopping = true;
+      const Recommender expected = fit_alone(all, options, {held_out.ratings.events(), std::nullopt});
+      const Recommender model = check_share(all, options, expected, run, {own.ratings.events(), std::nullopt});
+      CHECK_NEAR(model.history().back().validation.value_or(-1), expected.history().back().validation.value_or(-2),
+                 1e-3);
     });
   });
 }
