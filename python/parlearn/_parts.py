@@ -43,7 +43,7 @@ class Parts:
 
     @property
     def speaks(self) -> bool:
-        """Tell whether this rank is the one that shows progress."""
+        """Tell whether this rank is the one that shows progress and warns."""
         return self.group is None or self.group.rank == 0
 
     def gather(self, value: _T) -> list[_T]:

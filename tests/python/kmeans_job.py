@@ -87,7 +87,8 @@ def check_saving_and_pickling():
 
 
 def check_the_warning_counts_the_clusters_of_all_ranks():
-    with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(3\)"):
+    warns = pytest.warns(ConvergenceWarning, match=r"distinct clusters \(3\)")
+    with contextlib.nullcontext() if RANK else warns:
         KMeans(4).fit(np.full((5, 2), RANK), comm=COMM)
 
 

@@ -19,7 +19,7 @@ FeatureMatrix checked_part(const FeatureMatrix& part, const std::string& name, R
 template <class T>
 std::string option_text(const T& value) {
   std::ostringstream text;
-  text.precision(std::numeric_limits<double>::digits10);
+  text.precision(std::numeric_limits<double>::max_digits10);
   text << std::boolalpha << value;
   return text.str();
 }

@@ -128,12 +128,12 @@ class KMeans(CenterEstimator):
             labels = model.labels
             used = parts.gather(np.bincount(labels, minlength=options.n_clusters) > 0)
             if (found := np.count_nonzero(np.any(used, axis=0))) < options.n_clusters:
-                warnings.warn(
+                message = (
                     f"Number of distinct clusters ({found}) is below n_clusters ({options.n_clusters}), "
-                    f"since {self._why_too_few(X, parts)}.",
-                    ConvergenceWarning,
-                    stacklevel=2,
+                    f"since {self._why_too_few(X, parts)}."
                 )
+                if parts.speaks:
+                    warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._adopt(model, **notes)
         if parts.group is not None:
             self._group, self.labels_ = parts.group, labels  # even if there are none

@@ -182,12 +182,12 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         options.random_state = parts.seed(self.random_state)
         n_jobs = thread_request(self.n_jobs)
         with progress_bars(parts.speaks and self.verbose) as on_progress:
-            starts = self._given_starts(matrix, options)
+            starts = self._given_starts(matrix, options, parts)
             models = (fit(rows, options, weights, centers, n_jobs, on_progress) for centers in starts)
             best = min(models, key=lambda model: model.inertia)
         return best, {"feature_names": names, "float32": matrix.dtype == np.float32}
 
-    def _given_starts(self, matrix: Any, options: Any) -> Iterator[NDArray[np.float64] | None]:
+    def _given_starts(self, matrix: Any, options: Any, parts: Parts) -> Iterator[NDArray[np.float64] | None]:
         if isinstance(self.init, str):
             yield None
         elif callable(self.init):
@@ -196,7 +196,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             for _ in range(options.n_init or self._callable_starts):
                 yield _as_centers(self.init(matrix, options.n_clusters, random_state=generator), "init")
         else:
-            if options.n_init not in (None, 1):
+            if options.n_init not in (None, 1) and parts.speaks:
                 message = (
                     f"init gives the centers, so there is one start rather than n_init={options.n_init}."
                 )
