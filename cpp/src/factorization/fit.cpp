@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "core/ranks.hpp"
 #include "factorization/search.hpp"
 #include "factorization/start.hpp"
 #include "factorization/trainer.hpp"
@@ -48,7 +49,10 @@ void require_room(const Source& source, const Fit& fit) {
   const double row_bytes = (factor_bytes * copies) + 96;
   const double rows = static_cast<double>(source.n_users) + source.n_items;
   const std::int64_t size = source.n_events();
-  source.require_room((rows * row_bytes) + (static_cast<double>(size) * (by_feature ? 25 : 21)),
+  // Across ranks, up to twice a rank's share of the items is in letters.
+  const int ranks = fit.run.ranks().size();
+  const double letter_bytes = ranks > 1 ? 2 * factor_bytes * source.n_items / ranks : 0;
+  source.require_room((rows * row_bytes) + letter_bytes + (static_cast<double>(size) * (by_feature ? 25 : 21)),
                       fit.settings.n_factors);
 }
 
@@ -103,6 +107,9 @@ void publish_side(Side& trained, ModelSide& side, const Fit& fit) {
 Recommender fit_recommender(const Interactions& data, const MatrixFactorizationOptions& options,
                             const FitExtras& extras, Run& run) {
   const Method method = check_options(options);
+  if (method == Method::kHogwild && !run.ranks().alone()) {
+    throw std::invalid_argument("solver 'hogwild' needs shared memory, so it cannot span ranks; use 'sgd' or 'nomad'");
+  }
   if (extras.warm_start) check_warm_start(*extras.warm_start, data, options);
   const Source source(data, options.biases, run);
   if (source.summary.highest > source.summary.lowest && source.summary.highest - source.summary.lowest < kLeastRange) {

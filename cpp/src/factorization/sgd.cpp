@@ -1,4 +1,5 @@
 // SGD with a step of its own for each row (Chin, Zhuang, Juan and Lin, 2015), under any block schedule.
+#include <cstddef>
 #include <numeric>
 #include <vector>
 
@@ -7,6 +8,8 @@
 #include "kernels/dispatch.hpp"
 #include "schedule/block_grid.hpp"
 #include "schedule/block_schedules.hpp"
+#include "schedule/nomad.hpp"
+#include "schedule/ring.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -22,86 +25,160 @@ Schedule schedule_of(Method method) {
   return method == Method::kNomad ? visit_by_tokens : visit_in_order;
 }
 
-GridShape shape_of(Method method, const Csr& ratings, int threads) {
-  return method == Method::kNomad ? shape_for_tokens(ratings, threads) : choose_grid_shape(ratings);
+GridShape shape_of(Method method, const Csr& ratings, Run& run) {
+  if (run.ranks().alone()) {
+    return method == Method::kNomad ? shape_for_tokens(ratings, run.threads()) : choose_grid_shape(ratings);
+  }
+  return method == Method::kNomad ? shape_for_roaming_tokens(ratings, run) : shape_for_ring(ratings, run);
 }
+
+// What SGD keeps for the rows of one side. Their biases live here during passes.
+class StepStates {
+ public:
+  explicit StepStates(const Buffer<std::int32_t>& counts) : counts_(counts), rows_(counts.size()) {}
+
+  [[nodiscard]] kernels::SgdRow* data() { return rows_.data(); }
+
+  void restart(const Side& side, Run& run) {
+    each_row(run, [&](std::int64_t index) { rows_[index] = {{1, 1}, 0, side.biases[index], {}}; });
+  }
+  void publish_biases(Side& side, Run& run) const {
+    each_row(run, [&](std::int64_t index) { side.biases[index] = rows_[index].bias; });
+  }
+
+  // Readies rows for a pass: all of them, or some on this thread.
+  void prepare(const Side& side, const Objective& objective, Run& run) {
+    each_row(run, [&](std::int64_t index) { prepare_row(side, objective, index); });
+  }
+  void prepare(const Side& side, const Objective& objective, Span<const std::int32_t> indices) {
+    for (const std::int32_t index : indices) prepare_row(side, objective, index);
+  }
+
+ private:
+  template <class Task>
+  void each_row(Run& run, const Task& task) const {
+    run.for_ranges(rows_.size(), kRowGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t index = begin; index < end; ++index) task(index);
+    });
+  }
+
+  void prepare_row(const Side& side, const Objective& objective, std::int64_t index) {
+    kernels::SgdRow& row = rows_[index];
+    const kernels::RowPenalty penalty = objective.at(counts_[index]);
+    const auto visits = static_cast<float>(std::max(1, counts_[index]));
+    row.shrink[0] = penalty.factors / visits;
+    row.shrink[1] = penalty.bias / visits;
+    row.norm = dot_(side.factors.row(index), side.factors.row(index), side.factors.stride());
+  }
+
+  const Buffer<std::int32_t>& counts_;
+  Buffer<kernels::SgdRow> rows_;
+  decltype(kernels::FactorizationKernels::dot) dot_ = kernels::active().factorization.dot;
+};
 
 class Sgd final : public Solver {
  public:
   Sgd(const Problem& problem, Method method, double learning_rate, std::uint64_t seed, Run& run)
       : problem_(problem),
-        schedule_(schedule_of(method)),
-        grid_(problem.ratings, problem.item_counts, problem.to_unit, shape_of(method, problem.ratings, run.threads()),
-              seed, run),
-        users_(problem.ratings.rows),
-        items_(problem.ratings.cols),
+        method_(method),
+        columns_(run),
+        grid_(cut_into_blocks(seed, run)),
+        users_(problem.user_counts),
+        items_(problem.item_counts),
         learning_rate_(learning_rate),
         seed_(seed) {}
 
   void restart() override { passes_ = 0; }
 
-  double pass(Parameters& parameters, const Objective& objective, double cooling, Run& run) override {
-    prepare(users_, parameters.users, problem_.user_counts, objective, run);
-    prepare(items_, parameters.items, problem_.item_counts, objective, run);
-    const double rate = learning_rate_ * cooling;
-    const kernels::SgdBlock shared{nullptr,
-                                   0,
-                                   parameters.users.factors.row(0),
-                                   parameters.items.factors.row(0),
-                                   users_.data(),
-                                   items_.data(),
-                                   parameters.users.factors.stride(),
-                                   static_cast<float>(rate),
-                                   static_cast<float>(objective.biases ? rate * kBiasRateShare : 0),
-                                   objective.nonnegative};
-    const auto sgd_block = kernels::active().factorization.sgd_block;
-    std::vector<double> losses(grid_.n_blocks());
-    schedule_(grid_.shape(), Random(seed_, Stream::kBlockOrder, passes_), run,
-              [&](std::int32_t row_band, std::int32_t col_band) {
-                const std::int64_t index = grid_.index(row_band, col_band);
-                kernels::SgdBlock block = shared;
-                block.entries = grid_.block(index).data();
-                block.count = grid_.block(index).size();
-                losses[index] = sgd_block(block);
-              });
-    ++passes_;
-    publish_biases(users_, parameters.users, run);
-    publish_biases(items_, parameters.items, run);
-    return std::accumulate(losses.begin(), losses.end(), 0.0);
+  void run_passes(Parameters& parameters, const Passes& passes, Run& run) override {
+    if (passes_ == 0) start(parameters, run);
+    if (method_ == Method::kNomad && !run.ranks().alone()) {
+      run_laps(parameters, passes, run);
+    } else {
+      Solver::run_passes(parameters, passes, run);
+    }
+    columns_.share();
+    users_.publish_biases(parameters.users, run);
+    items_.publish_biases(parameters.items, run);
   }
 
  private:
-  void prepare(Buffer<kernels::SgdRow>& rows, const Side& side, const Buffer<std::int32_t>& counts,
-               const Objective& objective, Run& run) const {
-    const auto dot = kernels::active().factorization.dot;
-    run.for_ranges(rows.size(), kRowGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t index = begin; index < end; ++index) {
-        kernels::SgdRow& row = rows[index];
-        if (passes_ == 0) row.squares[0] = row.squares[1] = 1;
-        const kernels::RowPenalty penalty = objective.at(counts[index]);
-        const auto visits = static_cast<float>(std::max(1, counts[index]));
-        row.shrink[0] = penalty.factors / visits;
-        row.shrink[1] = penalty.bias / visits;
-        row.bias = side.biases[index];
-        row.norm = dot(side.factors.row(index), side.factors.row(index), side.factors.stride());
-      }
-    });
+  BlockGrid cut_into_blocks(std::uint64_t seed, Run& run) {
+    const GridShape shape = shape_of(method_, problem_.ratings, run);
+    const std::vector<std::int32_t> band_of_item = deal_columns(problem_.item_counts, shape.col_bands, seed);
+    if (!run.ranks().alone()) columns_.deal(band_of_item, shape.col_bands);
+    return BlockGrid::with_col_bands(problem_.ratings, band_of_item, shape, seed, run, problem_.to_unit);
   }
 
-  static void publish_biases(const Buffer<kernels::SgdRow>& rows, Side& side, Run& run) {
-    run.for_ranges(rows.size(), 8 * kRowGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t index = begin; index < end; ++index) side.biases[index] = rows[index].bias;
-    });
+  void start(Parameters& parameters, Run& run) {
+    users_.restart(parameters.users, run);
+    items_.restart(parameters.items, run);
+    constexpr std::int64_t kFloat = sizeof(float);
+    Matrix& factors = parameters.items.factors;
+    columns_.start({{factors.row(0), factors.stride() * kFloat, factors.cols() * kFloat},
+                    {items_.data(), sizeof(kernels::SgdRow), offsetof(kernels::SgdRow, shrink) + (2 * kFloat)}});
+  }
+
+  double pass(Parameters& parameters, const Objective& objective, double cooling, Run& run) override {
+    std::vector<double> losses(grid_.n_blocks());
+    const auto visit = [&](std::int32_t row_band, std::int32_t col_band, int /*thread*/ = 0) {
+      const std::int64_t index = grid_.index(row_band, col_band);
+      losses[index] = step_through(grid_.block(index), parameters, objective, cooling);
+    };
+    const Random order(seed_, Stream::kBlockOrder, passes_++);
+    users_.prepare(parameters.users, objective, run);
+    if (run.ranks().alone()) {
+      items_.prepare(parameters.items, objective, run);
+      schedule_of(method_)(grid_.shape(), order, run, visit);
+    } else {
+      run.for_each(columns_.n_bands(), [&](std::int64_t index, int /*thread*/) {
+        const auto band = static_cast<std::int32_t>(index);
+        if (columns_.holder(band) != run.ranks().rank()) return;
+        items_.prepare(parameters.items, objective, columns_.cols_of(band));
+      });
+      visit_round_ring(columns_, grid_.shape().row_bands, order, run, visit);
+    }
+    return std::accumulate(losses.begin(), losses.end(), 0.0);
+  }
+
+  // Passes overlap, so a row band is readied for a pass by the first token that brings it.
+  void run_laps(Parameters& parameters, const Passes& passes, Run& run) {
+    std::vector<int> laps_begun(grid_.shape().row_bands);
+    const auto visit = [&](const TokenVisit& at) {
+      const auto [objective, cooling] = passes.settings(at.lap);
+      if (at.opens_lap) items_.prepare(parameters.items, objective, columns_.cols_of(at.col_band));
+      if (at.lap >= laps_begun[at.row_band]) {
+        laps_begun[at.row_band] = at.lap + 1;
+        users_.prepare(parameters.users, objective, grid_.rows_of(at.row_band));
+      }
+      const Span<const Entry> block = grid_.block(grid_.index(at.row_band, at.col_band));
+      return Tally{step_through(block, parameters, objective, cooling * at.weight), static_cast<double>(block.size())};
+    };
+    const auto report = [&](const Tally& lap) {
+      passes.report(lap.sum * static_cast<double>(problem_.n_ratings) / std::max(1.0, lap.count));
+    };
+    visit_by_roaming_tokens(columns_, problem_.ratings.size() > 0 ? grid_.shape().row_bands : 0,
+                            Random(seed_, Stream::kBlockOrder, passes_), run, {passes.count, visit, report});
+    passes_ += passes.count;
+  }
+
+  double step_through(Span<const Entry> block, Parameters& parameters, const Objective& objective, double cooling) {
+    const double rate = learning_rate_ * cooling;
+    return sgd_block_({block.data(), block.size(), parameters.users.factors.row(0), parameters.items.factors.row(0),
+                       users_.data(), items_.data(), parameters.users.factors.stride(), static_cast<float>(rate),
+                       static_cast<float>(objective.biases ? rate * kBiasRateShare : 0), objective.nonnegative});
   }
 
   const Problem& problem_;
-  Schedule schedule_;
+  Method method_;
+  TravellingColumns columns_;
   BlockGrid grid_;
-  Buffer<kernels::SgdRow> users_;
-  Buffer<kernels::SgdRow> items_;
+  StepStates users_;
+  StepStates items_;
   double learning_rate_;
   std::uint64_t seed_;
   std::uint64_t passes_ = 0;
+  decltype(kernels::FactorizationKernels::sgd_block) sgd_block_ = kernels::active().factorization.sgd_block;
 };
 
 }  // namespace

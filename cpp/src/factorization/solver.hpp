@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "core/run.hpp"
@@ -13,6 +14,19 @@ constexpr bool takes_steps(Method method) {
   return method == Method::kSgd || method == Method::kHogwild || method == Method::kNomad;
 }
 
+struct PassSettings {
+  Objective objective;
+  double cooling;  ///< Scales the steps of the solvers that take steps.
+};
+
+struct Passes {
+  int count;
+  /// Of each pass, from 0. Any thread may ask.
+  std::function<PassSettings(int)> settings;
+  /// Gets each pass's sum of squared errors on all ranks. It may neither read the parameters nor call a collective.
+  std::function<void(double)> report;
+};
+
 /// Lowers the objective a pass at a time. It holds the problem's data in the layout that it needs, and the problem
 /// must outlive it. Rows with no entries are left at zero.
 class Solver {
@@ -25,8 +39,12 @@ class Solver {
   /// Forgets earlier passes, before a run from new parameters.
   virtual void restart() {}
 
-  /// One pass over the data. `cooling`, up to 1, scales the steps of the solvers that take steps.
-  /// Returns this rank's part of the sum of squared errors, as met during the pass.
+  /// Runs one pass or more. Only when it returns are the parameters current, and the items the same on all ranks.
+  /// Until a restart, they must come back unchanged.
+  virtual void run_passes(Parameters& parameters, const Passes& passes, Run& run);
+
+ private:
+  /// One pass over the data. Returns this rank's part of the sum of squared errors, as met during it.
   virtual double pass(Parameters& parameters, const Objective& objective, double cooling, Run& run) = 0;
 };
 

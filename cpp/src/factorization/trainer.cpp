@@ -21,6 +21,7 @@ constexpr double kSteadyCooling = 0.6;
 constexpr double kAppreciableGain = 3e-4;
 constexpr int kPatience = 3;
 constexpr double kDeepestEasing = 1e-3;
+constexpr int kLapsBetweenValidations = 5;
 
 std::unique_ptr<Solver> make_solver(const Fit& fit, const Problem& problem) {
   if (takes_steps(fit.method)) {
@@ -42,8 +43,7 @@ Trainer::Trainer(Fit& fit, const Problem& problem, const Validation* validation,
       solver_(make_solver(fit, problem)) {}
 
 void Trainer::run_cooled(Parameters& parameters, const Objective& objective, int passes, double heat) {
-  solver_->restart();
-  for (int left = passes; left > 0; --left) pass(parameters, objective, heat * left / passes);
+  run_planned(parameters, passes, [&](int done) { return PassSettings{objective, heat * (passes - done) / passes}; });
 }
 
 void Trainer::run_eased(Parameters& parameters, const MatrixFactorizationOptions& settings, int passes) {
@@ -55,12 +55,11 @@ void Trainer::run_eased(Parameters& parameters, const MatrixFactorizationOptions
   }
   const double last = std::max(objective.factor_penalty.weight, kDeepestEasing * first);
   const int eased_passes = first > 2 * last ? passes / 2 : 0;
-  solver_->restart();
-  for (int done = 0; done < passes; ++done) {
+  run_planned(parameters, passes, [&](int done) {
     Objective now = objective;
     if (done < eased_passes) now.factor_penalty.weight = first * std::pow(last / first, 1.0 * done / eased_passes);
-    pass(parameters, now, 1 - (1.0 * done / passes));
-  }
+    return PassSettings{now, 1 - (1.0 * done / passes)};
+  });
 }
 
 int Trainer::run_until_stalled(Parameters& parameters, const Objective& objective, int fewest, int most) {
@@ -68,8 +67,9 @@ int Trainer::run_until_stalled(Parameters& parameters, const Objective& objectiv
   double best_error = std::numeric_limits<double>::infinity();
   int best = 1;
   for (int done = 0; done < most && (done < fewest || done < best + kPatience);) {
-    pass(parameters, objective, kSteadyCooling);
-    ++done;
+    const int stretch = passes_overlap() ? std::min(most - done, 1 + (done / 4)) : 1;
+    run_stretch(parameters, stretch, [&](int /*pass*/) { return PassSettings{objective, kSteadyCooling}; });
+    done += stretch;
     if (validation_error_ < best_error * (1 - (kAppreciableGain * (done - best)))) {
       best_error = validation_error_;
       best = done;
@@ -78,13 +78,34 @@ int Trainer::run_until_stalled(Parameters& parameters, const Objective& objectiv
   return best;
 }
 
-void Trainer::pass(Parameters& parameters, const Objective& objective, double cooling) {
-  const double squares = fit_.run.ranks().sum(solver_->pass(parameters, objective, cooling, fit_.run));
-  const double error = std::sqrt(squares / static_cast<double>(problem_.n_ratings));
-  // The other solvers cannot raise the objective, though a warm start may begin far off.
-  if (!std::isfinite(error) || (takes_steps(fit_.method) && error > kDivergedError)) throw_diverged(fit_);
-  ++passes_done_;
-  Progress progress{stage_, passes_done_, std::max(most_passes_, passes_done_), 0, error * fit_.units.rating, {}};
+bool Trainer::passes_overlap() const { return fit_.method == Method::kNomad && !fit_.run.ranks().alone(); }
+
+// Across ranks, validating makes SGD share the items, and NOMAD drain its tokens too. A search needs only the last.
+void Trainer::run_planned(Parameters& parameters, int passes, const std::function<PassSettings(int)>& settings) {
+  int most = passes_overlap() ? kLapsBetweenValidations : 1;
+  const bool shares_items = takes_steps(fit_.method) && !fit_.run.ranks().alone();
+  if (validation_ == nullptr || (shares_items && stage_ == "search")) most = passes;
+  solver_->restart();
+  for (int done = 0; done < passes;) {
+    const int stretch = std::min(most, passes - done);
+    run_stretch(parameters, stretch, [&](int pass) { return settings(done + pass); });
+    done += stretch;
+  }
+}
+
+// Reports each pass, and validates the last.
+void Trainer::run_stretch(Parameters& parameters, int passes, const std::function<PassSettings(int)>& settings) {
+  Progress progress;
+  int left = passes;
+  const auto report = [&](double squares) {
+    const double error = std::sqrt(squares / static_cast<double>(problem_.n_ratings));
+    // The other solvers cannot raise the objective, though a warm start may begin far off.
+    if (!std::isfinite(error) || (takes_steps(fit_.method) && error > kDivergedError)) throw_diverged(fit_);
+    ++passes_done_;
+    progress = {stage_, passes_done_, std::max(most_passes_, passes_done_), 0, error * fit_.units.rating, {}};
+    if (--left > 0) log_pass(progress, fit_.history, fit_.run);
+  };
+  solver_->run_passes(parameters, {passes, settings, report}, fit_.run);
   if (validation_ != nullptr) {
     validation_error_ = validation_->error(problem_, parameters, fit_.run);
     progress.validation = validation_error_ * fit_.units.rating;

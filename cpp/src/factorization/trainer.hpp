@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -46,7 +47,9 @@ class Trainer {
   [[nodiscard]] int passes_done() const { return passes_done_; }
 
  private:
-  void pass(Parameters& parameters, const Objective& objective, double cooling);
+  void run_planned(Parameters& parameters, int passes, const std::function<PassSettings(int)>& settings);
+  void run_stretch(Parameters& parameters, int passes, const std::function<PassSettings(int)>& settings);
+  [[nodiscard]] bool passes_overlap() const;
 
   Fit& fit_;
   const Problem& problem_;

@@ -7,27 +7,20 @@
 #include <vector>
 
 #include "core/backoff.hpp"
-#include "schedule/token_queue.hpp"
+#include "schedule/crew.hpp"
 
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kTokensPerWorker = 8;
-
 struct alignas(64) Counter {
   std::atomic<std::int64_t> value{0};
-};
-
-struct alignas(64) Token : QueueLink {
-  std::int32_t col_band = 0;
-  std::vector<std::int32_t> unvisited;  // workers
 };
 
 // One lap of every token. It ends when all have retired: empty queues alone do not mean that none is in hand.
 class Lap {
  public:
   void start(GridShape shape, Random& random, int workers) {
-    queues_ = std::vector<TokenQueue>(workers);
+    crew_ = Crew(workers);
     tokens_.resize(shape.col_bands);
     const std::vector<std::int32_t> col_order = random.permutation(shape.col_bands);
     for (std::int32_t place = 0; place < shape.col_bands; ++place) {
@@ -38,25 +31,14 @@ class Lap {
   }
 
   [[nodiscard]] bool finished() const { return retired_.load() == tokens_.size(); }
-  Token* take(int worker) { return static_cast<Token*>(queues_[worker].pop()); }
-
-  // To the least loaded worker that the token has yet to visit, or into retirement.
-  void forward(Token& token) {
-    if (token.unvisited.empty()) {
-      ++retired_;
-      return;
-    }
-    const auto next = std::min_element(token.unvisited.begin(), token.unvisited.end(), [&](int left, int right) {
-      return queues_[left].backlog() < queues_[right].backlog();
-    });
-    const int worker = *next;
-    token.unvisited.erase(next);
-    queues_[worker].push(&token);
+  BandToken* take(int worker) { return crew_.take(worker); }
+  void forward(BandToken& token) {
+    if (!crew_.forward(token)) ++retired_;
   }
 
  private:
-  std::vector<TokenQueue> queues_;
-  std::vector<Token> tokens_;
+  Crew crew_;
+  std::vector<BandToken> tokens_;
   std::atomic<std::size_t> retired_{0};
 };
 
@@ -113,7 +95,7 @@ void visit_by_tokens(GridShape shape, Random random, Run& run, const VisitBlock&
     std::call_once(started, [&] { lap.start(shape, random, workers); });
     Backoff backoff;
     while (!lap.finished() && !run.stopping(worker)) {
-      Token* token = lap.take(worker);
+      BandToken* token = lap.take(worker);
       if (token == nullptr) {
         backoff.wait();
         continue;
@@ -133,7 +115,7 @@ GridShape shape_for_tokens(const Csr& matrix, int workers) {
   const GridShape shape = choose_grid_shape(matrix);
   // Workers beyond the data's own row bands would only pass tokens on.
   workers = std::min(workers, shape.row_bands);
-  const std::int64_t wanted = std::max<std::int64_t>(shape.col_bands, kTokensPerWorker * workers);
+  const std::int64_t wanted = std::max<std::int64_t>(shape.col_bands, Crew::kTokensPerWorker * workers);
   return {(shape.row_bands + workers - 1) / workers * workers,
           static_cast<std::int32_t>(std::min<std::int64_t>(wanted, matrix.cols))};
 }
