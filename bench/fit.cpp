@@ -8,21 +8,6 @@
 namespace parlearn::bench {
 namespace {
 
-Events slice(const Ratings& ratings, std::int64_t begin, std::int64_t size) {
-  return {{ratings.users.data() + begin, size},
-          {ratings.items.data() + begin, size},
-          {ratings.values.data() + begin, size}};
-}
-
-double rmse(const Recommender& model, const Events& test) {
-  const std::vector<double> predictions = model.predict(test.users, test.items);
-  double squares = 0;
-  for (std::int64_t event = 0; event < test.values.size(); ++event) {
-    squares += std::pow(predictions[event] - test.values[event], 2);
-  }
-  return std::sqrt(squares / static_cast<double>(predictions.size()));
-}
-
 void time_fit(const Flags& flags) {
   auto options = flags.fit_options<MatrixFactorizationOptions>();
   options.solver = flags.text("--solver");
@@ -37,9 +22,10 @@ void time_fit(const Flags& flags) {
     model.reset();
     model = fit_matrix_factorization(train, options, flags.context());
   });
+  const double error = std::sqrt(squared_error(*model, slice(ratings, n_train, n_test)) / static_cast<double>(n_test));
   const double visits = static_cast<double>(n_train) * static_cast<double>(model->history().size());
   std::cout << "median " << seconds << " s, " << model->history().size() << " passes, " << 1e9 * seconds / visits
-            << " ns a rating and pass, test RMSE " << rmse(*model, slice(ratings, n_train, n_test)) << '\n';
+            << " ns a rating and pass, test RMSE " << error << '\n';
 }
 
 }  // namespace

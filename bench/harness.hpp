@@ -2,6 +2,7 @@
 // What the benchmark executables share: flags, the generated problem and the clock.
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <iostream>
 #include <map>
@@ -13,10 +14,26 @@
 
 #include "parlearn/config.hpp"
 #include "parlearn/datasets.hpp"
+#include "parlearn/recommender.hpp"
 
 namespace parlearn::bench {
 
 using FlagValues = std::map<std::string, std::string>;
+
+inline Events slice(const Ratings& ratings, std::int64_t begin, std::int64_t size) {
+  return {{ratings.users.data() + begin, size},
+          {ratings.items.data() + begin, size},
+          {ratings.values.data() + begin, size}};
+}
+
+inline double squared_error(const Recommender& model, const Events& test) {
+  const std::vector<double> predictions = model.predict(test.users, test.items);
+  double squares = 0;
+  for (std::int64_t event = 0; event < test.values.size(); ++event) {
+    squares += std::pow(predictions[event] - test.values[event], 2);
+  }
+  return squares;
+}
 
 /// Flags written as `--name value`.
 class Flags {

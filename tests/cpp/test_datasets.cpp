@@ -24,6 +24,20 @@ double log_count_deviation(const std::vector<std::int32_t>& indices, int size) {
   return std::sqrt(squares - (sum * sum));
 }
 
+TEST(make_ratings_part_deals_out_the_same_events) {
+  const Ratings all = make_ratings(30, 40, 101, 5);
+  for (int part = 0; part < 3; ++part) {
+    const Ratings own = make_ratings_part(30, 40, 101, part, 3, 5);
+    CHECK(own.values.size() == (part < 2 ? 34 : 33));
+    for (std::size_t at = 0, event = part; at < own.values.size(); ++at, event += 3) {
+      CHECK(own.users[at] == all.users[event] && own.items[at] == all.items[event]);
+      CHECK(own.values[at] == all.values[event]);
+    }
+  }
+  CHECK(make_ratings_part(1, 1, 1, 2, 3).values.empty());
+  CHECK_THROWS(std::invalid_argument, "below n_parts = 3, not 3", make_ratings_part(30, 40, 101, 3, 3));
+}
+
 TEST(make_ratings_gives_exactly_the_distinct_pairs_asked_for) {
   const std::vector<std::array<int, 3>> shapes = {{1, 1, 1},      {1, 50, 50},    {50, 1, 49},      {30, 40, 1200},
                                                   {30, 40, 1199}, {5000, 900, 7}, {700, 300, 20000}};

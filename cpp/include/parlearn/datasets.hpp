@@ -25,4 +25,9 @@ struct Ratings {
 [[nodiscard]] Ratings make_ratings(std::int64_t n_users, std::int64_t n_items, std::int64_t n_ratings,
                                    std::uint64_t random_state = 0, const RunContext& context = {});
 
+/// Events part, part + n_parts, part + 2 n_parts and so on of make_ratings, with no memory for the others: what one of
+/// `n_parts` processes would hold. It takes as long as making them all.
+[[nodiscard]] Ratings make_ratings_part(std::int64_t n_users, std::int64_t n_items, std::int64_t n_ratings, int part,
+                                        int n_parts, std::uint64_t random_state = 0, const RunContext& context = {});
+
 }  // namespace parlearn

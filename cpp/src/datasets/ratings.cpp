@@ -76,10 +76,20 @@ void check_shape(std::int64_t n_users, std::int64_t n_items, std::int64_t n_rati
 
 Ratings make_ratings(std::int64_t n_users, std::int64_t n_items, std::int64_t n_ratings, std::uint64_t random_state,
                      const RunContext& context) {
+  return make_ratings_part(n_users, n_items, n_ratings, 0, 1, random_state, context);
+}
+
+Ratings make_ratings_part(std::int64_t n_users, std::int64_t n_items, std::int64_t n_ratings, int part, int n_parts,
+                          std::uint64_t random_state, const RunContext& context) {
   check_shape(n_users, n_items, n_ratings);
+  if (part < 0 || part >= n_parts) {
+    throw std::invalid_argument("part must be at least 0 and below n_parts = " + std::to_string(n_parts) + ", not " +
+                                std::to_string(part) + ".");
+  }
+  const std::int64_t size = (n_ratings - part + n_parts - 1) / n_parts;
   detail::Run run(context);
   const double item_bytes = sizeof(Taste) + 28.0 + (20.0 * run.threads());
-  detail::require_memory((12.0 * n_ratings) + (24.0 * n_users) + (item_bytes * n_items), "Generating the ratings");
+  detail::require_memory((12.0 * size) + (24.0 * n_users) + (item_bytes * n_items), "Generating the ratings");
 
   const Factors deviations = factor_deviations();
   std::vector<Taste> items(n_items);
@@ -94,8 +104,7 @@ Ratings make_ratings(std::int64_t n_users, std::int64_t n_items, std::int64_t n_
   const detail::DistinctSampler sampler(log_normal(n_items, 1.7, stream(random_state, Part::kItemActivity)));
   const detail::Shuffle shuffle(n_ratings, stream(random_state, Part::kOrder));
 
-  Ratings ratings{std::vector<std::int32_t>(n_ratings), std::vector<std::int32_t>(n_ratings),
-                  std::vector<float>(n_ratings)};
+  Ratings ratings{std::vector<std::int32_t>(size), std::vector<std::int32_t>(size), std::vector<float>(size)};
   std::vector<detail::DistinctSampler::Scratch> scratch(run.threads());
   const std::int64_t users_per_task = std::max<std::int64_t>(1, kRatingsPerTask / ((n_ratings / n_users) + kRank));
   run.for_ranges(n_users, users_per_task, [&](std::int64_t begin, std::int64_t end, int thread) {
@@ -105,10 +114,13 @@ Ratings make_ratings(std::int64_t n_users, std::int64_t n_items, std::int64_t n_
       sampler.draw(offsets[user + 1] - offsets[user], random, scratch[thread]);
       std::int64_t event = offsets[user];
       for (const std::int32_t item : scratch[thread].drawn) {
-        const std::int64_t position = shuffle(event++);
+        const std::int64_t place = shuffle(event++);
+        const float value = draw_rating(taste, items[item], random);
+        if (place % n_parts != part) continue;
+        const std::int64_t position = place / n_parts;
         ratings.users[position] = static_cast<std::int32_t>(user);
         ratings.items[position] = item;
-        ratings.values[position] = draw_rating(taste, items[item], random);
+        ratings.values[position] = value;
       }
     }
   });

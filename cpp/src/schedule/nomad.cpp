@@ -57,7 +57,7 @@ class Station {
       std::call_once(started, [&] { start(workers); });
       if (!work(worker) || worker != 0) return;
       tell_all(kFarewell, 0);
-      if (shift_.wait_until(0, [&] { return farewells_ == run_.ranks().size(); })) shift_.pump();
+      static_cast<void>(shift_.wait_until(0, [&] { return farewells_ == run_.ranks().size(); }));
     });
     std::vector<std::int32_t> held;
     for (const RoamingToken& token : tokens_) {
