@@ -6,76 +6,13 @@
 
 #include "core/item_share.hpp"
 #include "job.hpp"
-#include "parlearn/datasets.hpp"
-#include "recommend/fits.hpp"
+#include "user_range.hpp"
 
 namespace parlearn::test {
 namespace {
 
 using detail::Csr;
 using detail::Run;
-
-// The users from `first` on, with all their events.
-struct UserRange {
-  [[nodiscard]] Interactions data() const {
-    std::vector<std::int64_t> ids(n_users);
-    std::iota(ids.begin(), ids.end(), first);
-    return {ratings.events(), IdMap(ids), IdMap::range(n_items)};
-  }
-
-  // From three ranks on, the second has no user.
-  [[nodiscard]] UserRange share(const detail::Ranks& ranks) const {
-    const auto cut = [&](int rank) { return n_users * (rank == 2 && ranks.size() > 2 ? 1 : rank) / ranks.size(); };
-    UserRange own{{}, cut(ranks.rank() + 1) - cut(ranks.rank()), n_items, cut(ranks.rank())};
-    for (std::size_t event = 0; event < ratings.users.size(); ++event) {
-      const std::int32_t user = ratings.users[event] - own.first;
-      if (user < 0 || user >= own.n_users) continue;
-      own.ratings.users.push_back(user);
-      own.ratings.items.push_back(ratings.items[event]);
-      own.ratings.values.push_back(ratings.values[event]);
-    }
-    return own;
-  }
-
-  [[nodiscard]] Csr sorted(Run& run) const {
-    return detail::sort_into_rows(ratings.events(), n_users, n_items, 0, run);
-  }
-
-  Ratings ratings;
-  std::int32_t n_users;
-  std::int32_t n_items;
-  std::int32_t first = 0;
-};
-
-RunContext one_thread() {
-  RunContext context;
-  context.n_jobs = 1;
-  return context;
-}
-
-// The last user and the last item have no event.
-UserRange all_users(std::int32_t n_users, std::int32_t n_items, std::int64_t n_ratings) {
-  return {make_ratings(n_users - 1, n_items - 1, n_ratings, 7, one_thread()), n_users, n_items};
-}
-
-template <class Options>
-Recommender fit_alone(const UserRange& all, const Options& options, const FitExtras& extras = {}) {
-  const RunContext context = one_thread();
-  Run run(context);
-  return detail::fit_recommender(all.data(), options, extras, run);
-}
-
-double score(const Recommender& model, std::int64_t user, std::int64_t item) {
-  const float* factors = model.user_factors().row(user);
-  return std::inner_product(factors, factors + model.user_factors().cols(), model.item_factors().row(item),
-                            model.global_bias() + model.user_biases()[user] + model.item_biases()[item]);
-}
-
-std::vector<float> numbers_of(MatrixView<const float> factors, Span<const float> biases) {
-  std::vector<float> numbers(factors.row(0), factors.row(factors.rows()));
-  numbers.insert(numbers.end(), biases.begin(), biases.end());
-  return numbers;
-}
 
 // Fits this rank's share, whose scores and losses must be those of `expected`, and whose items those of every rank.
 template <class Options>
