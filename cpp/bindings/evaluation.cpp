@@ -1,7 +1,6 @@
-#include <optional>
+#include "evaluation.hpp"
 
-#include "bindings.hpp"
-#include "parlearn/evaluate.hpp"
+#include <optional>
 
 namespace parlearn::bindings {
 namespace {
@@ -15,11 +14,15 @@ py::dict to_dict(const RankingMetrics& metrics) {
                   "map"_a = metrics.map, "coverage"_a = metrics.coverage);
 }
 
-// The model's metrics, the counts, and each baseline's metrics.
 py::tuple score(const Recommender& model, const HeldInteractions& test, std::int64_t k, std::optional<double> min_value,
                 int n_jobs) {
   const RunContext context = make_context(n_jobs);
-  const Evaluation result = without_gil([&] { return evaluate(model, test.data, {k, min_value}, context); });
+  return to_tuple(without_gil([&] { return evaluate(model, test.data, {k, min_value}, context); }), k);
+}
+
+}  // namespace
+
+py::tuple to_tuple(const Evaluation& result, std::int64_t k) {
   py::dict errors;
   const py::dict baselines;
   if (result.ratings) {
@@ -33,8 +36,6 @@ py::tuple score(const Recommender& model, const HeldInteractions& test, std::int
                         "seen_pairs"_a = result.seen_pairs);
   return py::make_tuple(py::dict(**errors, **to_dict(result.ranking)), counts, baselines);
 }
-
-}  // namespace
 
 void bind_evaluation(py::module_& module) { module.def("evaluate", &score); }
 

@@ -18,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_recommender(module);
   bindings::bind_recommender_fits(module);
   bindings::bind_evaluation(module);
+  bindings::bind_shards(module);
   bindings::bind_features(module);
   bindings::bind_rankers(module);
   bindings::bind_model_file(module);

@@ -7,7 +7,9 @@
 
 #include "core/entry.hpp"
 #include "core/event_checks.hpp"
+#include "core/index_counts.hpp"
 #include "core/ranks.hpp"
+#include "core/repeated_pair.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -160,7 +162,7 @@ Csr sort_events(const Events& events, std::int32_t n_users, std::int32_t n_items
 Csr sort_into_rows(const Events& events, std::int32_t n_users, std::int32_t n_items, double offset, Run& run) {
   Csr matrix = sort_events(events, n_users, n_items, offset, run);
   if (const std::optional<Entry> repeat = first_repeat(matrix, run)) {
-    throw std::invalid_argument("the pair of user index " + std::to_string(repeat->row) + " and item index " +
+    throw RepeatedPair("the pair of user index " + std::to_string(repeat->row) + " and item index " +
                                 std::to_string(repeat->col) + " occurs more than once");
   }
   return matrix;
@@ -192,24 +194,26 @@ Buffer<std::int32_t> row_sizes(const Csr& matrix) {
   return sizes;
 }
 
-Buffer<std::int32_t> column_sizes(const Csr& matrix, Run& run) {
+Buffer<std::int32_t> count_indices(Span<const std::int32_t> indices, std::int64_t bound, Run& run) {
   // Each part has counts of its own, in all no more memory than a byte an entry.
-  const std::int64_t cols = matrix.cols;
-  const std::int64_t parts = std::clamp<std::int64_t>(matrix.size() / std::max(4 * cols, kChunkEntries), 1, 256);
-  Buffer<std::int32_t> partial(parts * cols);
+  const std::int64_t parts = std::clamp<std::int64_t>(indices.size() / std::max(4 * bound, kChunkEntries), 1, 256);
+  Buffer<std::int32_t> partial(parts * bound);
   run.for_each(parts, [&](std::int64_t part, int /*thread*/) {
-    std::int32_t* counts = &partial[part * cols];
-    const std::int64_t end = matrix.size() * (part + 1) / parts;
-    for (std::int64_t place = matrix.size() * part / parts; place < end; ++place) ++counts[matrix.indices[place]];
+    std::int32_t* counts = &partial[part * bound];
+    const std::int64_t end = indices.size() * (part + 1) / parts;
+    for (std::int64_t place = indices.size() * part / parts; place < end; ++place) ++counts[indices[place]];
   });
-  Buffer<std::int32_t> sizes(cols);
-  run.for_ranges(cols, 4096, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+  if (parts == 1) return partial;
+  Buffer<std::int32_t> sizes(bound);
+  run.for_ranges(bound, 4096, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t part = 0; part < parts; ++part) {
-      for (std::int64_t col = begin; col < end; ++col) sizes[col] += partial[(part * cols) + col];
+      for (std::int64_t index = begin; index < end; ++index) sizes[index] += partial[(part * bound) + index];
     }
   });
   return sizes;
 }
+
+Buffer<std::int32_t> column_sizes(const Csr& matrix, Run& run) { return count_indices(matrix.indices, matrix.cols, run); }
 
 Buffer<std::int32_t> total_column_sizes(const Csr& matrix, Run& run) {
   Buffer<std::int32_t> sizes = column_sizes(matrix, run);

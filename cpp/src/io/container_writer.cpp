@@ -4,7 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "core/ranks.hpp"
 #include "io/crc32.hpp"
+#include "io/relay.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -68,7 +70,39 @@ void ContainerWriter::add_texts(const std::string& name, const std::vector<std::
     offsets.push_back(static_cast<std::int64_t>(characters.size()));
   }
   add_vector(name + ".utf8", std::move(characters));
-  add_vector(name + ".offsets", std::move(offsets));
+  const auto kept = std::make_shared<std::vector<std::int64_t>>(std::move(offsets));
+  add_offsets(name + ".offsets", *kept, kept);
+}
+
+void ContainerWriter::add_offsets(const std::string& name, Span<const std::int64_t> offsets,
+                                  std::shared_ptr<const void> owner) {
+  const MatrixView<const std::int64_t> row(offsets.data(), 1, offsets.size());
+  add(name, {offsets.size()}, row, std::move(owner)).is_offsets = true;
+}
+
+void ContainerWriter::add_shares(Ranks& ranks, const std::function<void(ContainerWriter&)>& add_own) {
+  if (ranks.alone()) {
+    add_own(*this);
+    return;
+  }
+  ContainerWriter own("");
+  add_own(own);
+  for (Tensor& tensor : own.tensors_) {
+    if (tensor.is_offsets) {
+      // A rank's first offset is the last of the rank before.
+      const auto* offsets = reinterpret_cast<const std::int64_t*>(tensor.bytes.data());
+      const std::int64_t before = ranks.before(offsets[tensor.shape[0] - 1]);
+      const auto shifted =
+          std::make_shared<std::vector<std::int64_t>>(offsets + (ranks.rank() > 0 ? 1 : 0), offsets + tensor.shape[0]);
+      for (std::int64_t& offset : *shifted) offset += before;
+      tensor.shape[0] = static_cast<std::int64_t>(shifted->size());
+      tensor.bytes = {reinterpret_cast<const char*>(shifted->data()), 1, tensor.shape[0] * tensor.element_bytes};
+      tensor.owner = shifted;
+    }
+    tensor.shape[0] = ranks.sum(tensor.shape[0]);
+    tensor.shares = ranks.shares(tensor.own_bytes());
+    insert(std::move(tensor));
+  }
 }
 
 void ContainerWriter::add_ids(const std::string& name, const IdMap& ids) {
@@ -83,11 +117,11 @@ void ContainerWriter::add_ids(const std::string& name, const IdMap& ids) {
   }
 }
 
-void ContainerWriter::insert(Tensor tensor) {
+ContainerWriter::Tensor& ContainerWriter::insert(Tensor tensor) {
   // The layout allows no gaps, so wider elements go first to keep every tensor aligned.
   const auto narrower = std::find_if(tensors_.begin(), tensors_.end(),
                                      [&](const Tensor& other) { return other.element_bytes < tensor.element_bytes; });
-  tensors_.insert(narrower, std::move(tensor));
+  return *tensors_.insert(narrower, std::move(tensor));
 }
 
 std::string ContainerWriter::header() const {
@@ -100,7 +134,7 @@ std::string ContainerWriter::header() const {
     offset += bytes;
   };
   for (const Tensor& tensor : tensors_) {
-    describe(tensor.name, tensor.dtype, tensor.shape, tensor.bytes.rows() * tensor.bytes.cols());
+    describe(tensor.name, tensor.dtype, tensor.shape, tensor.all_bytes());
   }
   describe(kTrailerName, dtype_name<std::uint8_t>(), {kTrailerBytes}, kTrailerBytes);
 
@@ -117,11 +151,13 @@ std::string ContainerWriter::header() const {
 
 std::int64_t ContainerWriter::size() const {
   std::int64_t bytes = kLengthBytes + static_cast<std::int64_t>(header().size()) + kTrailerBytes;
-  for (const Tensor& tensor : tensors_) bytes += tensor.bytes.rows() * tensor.bytes.cols();
+  for (const Tensor& tensor : tensors_) bytes += tensor.all_bytes();
   return bytes;
 }
 
-void ContainerWriter::write(const ByteSink& sink) const {
+void ContainerWriter::write(const ByteSink& sink) const { stream(sink, nullptr); }
+
+void ContainerWriter::stream(const ByteSink& sink, Run* run) const {
   const std::string text = header();
   ChecksummedStream stream(sink);
   stream.append(bytes_of(std::uint64_t{text.size()}));
@@ -130,6 +166,9 @@ void ContainerWriter::write(const ByteSink& sink) const {
     for (std::int64_t row = 0; row < tensor.bytes.rows(); ++row) {
       stream.append({tensor.bytes.row(row), static_cast<std::size_t>(tensor.bytes.cols())});
     }
+    if (!tensor.shares) continue;
+    if (run == nullptr) throw std::logic_error("a file with shares of several ranks needs the collective save");
+    relay(tensor.bytes, *tensor.shares, [&](std::string_view bytes) { stream.append(bytes); }, *run);
   }
   stream.append(kEndMark);
   stream.finish();
@@ -137,6 +176,16 @@ void ContainerWriter::write(const ByteSink& sink) const {
 
 void ContainerWriter::save(const std::filesystem::path& path) const {
   replace_file(path, [this](const ByteSink& sink) { write(sink); });
+}
+
+void ContainerWriter::save(const std::filesystem::path& path, Run& run) const {
+  if (run.ranks().rank() == 0) {
+    replace_file(path, [&](const ByteSink& sink) { stream(sink, &run); });
+    return;
+  }
+  for (const Tensor& tensor : tensors_) {
+    if (tensor.shares) relay(tensor.bytes, *tensor.shares, {}, run);
+  }
 }
 
 }  // namespace parlearn::detail

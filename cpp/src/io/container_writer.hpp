@@ -1,12 +1,16 @@
 #pragma once
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "core/dense.hpp"
 #include "core/memory.hpp"
+#include "core/run.hpp"
+#include "core/shares.hpp"
 #include "io/container_format.hpp"
 #include "io/files.hpp"
 #include "parlearn/id_map.hpp"
@@ -23,6 +27,13 @@ class ContainerWriter {
   void add_matrix(const std::string& name, const Matrix& matrix);
   void add_texts(const std::string& name, const std::vector<std::string_view>& texts);
   void add_ids(const std::string& name, const IdMap& ids);
+
+  /// The bounds of consecutive ranges, from 0. They are not copied, but their `owner` is kept.
+  void add_offsets(const std::string& name, Span<const std::int64_t> offsets, std::shared_ptr<const void> owner = {});
+
+  /// Collective: `add_own` adds this rank's rows of some tensors, which the file has in the order of the ranks, with
+  /// offsets running on. Such a file is written by the collective save().
+  void add_shares(Ranks& ranks, const std::function<void(ContainerWriter&)>& add_own);
 
   template <class T>
   void add_buffer(const std::string& name, const Buffer<T>& values) {
@@ -44,6 +55,8 @@ class ContainerWriter {
   [[nodiscard]] std::int64_t size() const;
   void write(const ByteSink& sink) const;
   void save(const std::filesystem::path& path) const;
+  /// Collective: rank 0 writes its own file, and the others stream their shares through it.
+  void save(const std::filesystem::path& path, Run& run) const;
 
  private:
   struct Tensor {
@@ -53,16 +66,22 @@ class ContainerWriter {
     Shape shape;
     MatrixView<const char> bytes;
     std::shared_ptr<const void> owner;
+    bool is_offsets = false;
+    std::optional<Shares> shares{};  ///< Each rank's bytes, if several have some.
+
+    [[nodiscard]] std::int64_t own_bytes() const { return bytes.rows() * bytes.cols(); }
+    [[nodiscard]] std::int64_t all_bytes() const { return shares ? shares->total() : own_bytes(); }
   };
 
   template <class T>
-  void add(const std::string& name, Shape shape, MatrixView<const T> values, std::shared_ptr<const void> owner) {
+  Tensor& add(const std::string& name, Shape shape, MatrixView<const T> values, std::shared_ptr<const void> owner) {
     constexpr std::int64_t kBytes = sizeof(T);
     const MatrixView<const char> bytes(reinterpret_cast<const char*>(values.data()), values.rows(),
                                        values.cols() * kBytes, values.stride() * kBytes);
-    insert({name, dtype_name<T>(), kBytes, std::move(shape), bytes, std::move(owner)});
+    return insert({name, dtype_name<T>(), kBytes, std::move(shape), bytes, std::move(owner)});
   }
-  void insert(Tensor tensor);
+  Tensor& insert(Tensor tensor);
+  void stream(const ByteSink& sink, Run* run) const;
   [[nodiscard]] std::string header() const;
 
   TextMap metadata_;

@@ -6,8 +6,10 @@
 
 namespace parlearn::detail {
 
-void add_events(ContainerWriter& file, const Csr& events) {
-  file.add_buffer("events.offsets", events.offsets);
+void add_events(ContainerWriter& file, const Csr& events) { add_events(file, events, 0, events.rows); }
+
+void add_events(ContainerWriter& file, const Csr& events, std::int32_t first, std::int32_t end) {
+  file.add_offsets("events.offsets", {events.offsets.data() + first, std::int64_t{end} - first + 1});
   file.add_buffer("events.items", events.indices);
   file.add_buffer("events.values", events.values);
 }

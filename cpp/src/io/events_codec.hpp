@@ -10,6 +10,8 @@
 namespace parlearn::detail {
 
 void add_events(ContainerWriter& file, const Csr& events);
+/// Only the rows from `first` up to `end`. The others must be empty.
+void add_events(ContainerWriter& file, const Csr& events, std::int32_t first, std::int32_t end);
 
 /// Finite values, and each row's items in range and in order. Empty if the file has no events.
 std::optional<Csr> read_events(const ContainerReader& file, std::int32_t n_users, std::int32_t n_items);

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "core/ranks.hpp"
 #include "io/events_codec.hpp"
 #include "io/settings_codec.hpp"
 #include "recommend/likes.hpp"
@@ -14,13 +15,14 @@
 namespace parlearn::detail {
 namespace {
 
-void add_side(ContainerWriter& file, const std::string& name, const ModelSide& side, bool of_ratings) {
+void add_side(ContainerWriter& file, const std::string& name, const ModelSide& side, const RecommenderState& model) {
+  const bool of_ratings = predicts_ratings(model.settings);
   file.add_ids(name + ".ids", side.ids);
   file.add_matrix(name + ".factors", side.factors);
   if (of_ratings) file.add_buffer(name + ".biases", side.biases);
   file.add_buffer(name + ".counts", side.counts);
   if (of_ratings) file.add_buffer(name + ".baseline_biases", side.baseline_biases);
-  if (!side.likes.empty()) file.add_buffer(name + ".likes", side.likes);
+  if (!model.items.likes.empty()) file.add_buffer(name + ".likes", side.likes);
 }
 
 void check_finite(const ContainerReader& file, const std::string& name, Span<const float> values) {
@@ -92,12 +94,21 @@ void check_agreement(const ContainerReader& file, const Csr& events, const Recom
 }  // namespace
 
 ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& options, const TextMap& annotations) {
+  const std::optional<UserShare>& share = RecommenderAccess::state(model).share;
+  if (share && (options.events || !share->gathered)) {
+    share->refuse("saving or pickling", "save on all ranks together, with the communicator");
+  }
+  Ranks alone(nullptr);
+  return encode_shares(model, options, annotations, alone);
+}
+
+ContainerWriter encode_shares(const Recommender& model, const SaveOptions& options, const TextMap& annotations,
+                              Ranks& ranks) {
   const RecommenderState& state = RecommenderAccess::state(model);
   ContainerWriter file(kind_of(state.settings), annotations);
   add_settings(file, state.settings);
   add_history(file, state.history);
-  const bool of_ratings = predicts_ratings(state.settings);
-  if (of_ratings) {
+  if (predicts_ratings(state.settings)) {
     file.add_scalar("global_bias", state.global_bias);
   } else {
     file.add_scalar("typical_like", state.typical_like);
@@ -106,9 +117,17 @@ ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& 
   file.add_scalar("lowest", state.lowest);
   file.add_scalar("highest", state.highest);
   file.add_scalar("n_events", state.n_events);
-  add_side(file, "users", state.users, of_ratings);
-  add_side(file, "items", state.items, of_ratings);
-  if (options.events && state.events) add_events(file, *state.events);
+  const auto add_users = [&](ContainerWriter& target) { add_side(target, "users", state.users, state); };
+  state.share && !state.share->gathered ? file.add_shares(ranks, add_users) : add_users(file);
+  add_side(file, "items", state.items, state);
+  if (!options.events || !state.events) return file;
+  const Csr& events = *state.events;
+  if (state.share) {
+    const UserShare& share = *state.share;
+    file.add_shares(ranks, [&](ContainerWriter& own) { add_events(own, events, share.first(), share.end()); });
+  } else {
+    add_events(file, events);
+  }
   return file;
 }
 

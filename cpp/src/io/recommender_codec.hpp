@@ -9,6 +9,10 @@ namespace parlearn::detail {
 /// The writer points into the model, which must outlive it.
 ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& options, const TextMap& annotations);
 
+/// Collective: the same for the ranks' shares of one fit, or for an ordinary model that all have.
+ContainerWriter encode_shares(const Recommender& model, const SaveOptions& options, const TextMap& annotations,
+                              Ranks& ranks);
+
 /// Checks everything that a model's methods rely on, so that no file can crash them.
 Recommender decode_recommender(const ContainerReader& file);
 

@@ -7,6 +7,7 @@
 
 #include "core/event_checks.hpp"
 #include "recommend/argument_checks.hpp"
+#include "recommend/evaluate_share.hpp"
 #include "recommend/foreign_ids.hpp"
 #include "recommend/likes.hpp"
 #include "recommend/popularity.hpp"
@@ -38,7 +39,7 @@ TestData read_test_data(const RecommenderState& model, const Interactions& test,
                         Run& run) {
   const Events& events = test.events;
   const EventSummary summary =
-      check_events(events, test.user_ids.size(), test.item_ids.size(), Unknowns::kRefused, run);
+      check_shared_events(events, test.user_ids.size(), test.item_ids.size(), Unknowns::kRefused, run);
   TestData data;
   data.users = model_indices(test.user_ids, summary.n_users, model.users.ids, "the test data's user", run);
   data.items = model_indices(test.item_ids, summary.n_items, model.items.ids, "the test data's item", run);
@@ -74,7 +75,9 @@ RatingErrors rating_errors(const Events& events, const TestData& data, std::int6
   });
   Sums total;
   for (const Sums& sums : ranges) total = {total.squared + sums.squared, total.absolute + sums.absolute};
-  return {std::sqrt(total.squared / static_cast<double>(size)), total.absolute / static_cast<double>(size)};
+  Ranks& ranks = run.ranks();
+  const auto count = static_cast<double>(ranks.sum(size));
+  return {std::sqrt(ranks.sum(total.squared) / count), ranks.sum(total.absolute) / count};
 }
 
 RatingEvaluation evaluate_ratings(const RecommenderState& model, const Events& events, const TestData& data, Run& run) {
@@ -93,7 +96,8 @@ void count_unknown_ids(const RecommenderState& model, const TestData& data, Eval
   for (std::int32_t row = 0; row < data.relevance.rows; ++row) {
     if (data.relevance.row_size(row) > 0 && !is_trained(model.users, data.users[row])) ++result.unknown_users;
   }
-  const Buffer<std::int32_t> sizes = column_sizes(data.relevance, run);
+  result.unknown_users = run.ranks().sum(result.unknown_users);
+  const Buffer<std::int32_t> sizes = total_column_sizes(data.relevance, run);
   for (std::int32_t col = 0; col < data.relevance.cols; ++col) {
     if (sizes[col] > 0 && !is_trained(model.items, data.items[col])) ++result.unknown_items;
   }
@@ -180,34 +184,40 @@ void evaluate_lists(const RecommenderState& model, const Csr& training, const Te
   };
   select_best(packed_items(model, run), selection, run);
 
-  result.n_ranked_users = n_users;
-  result.ranking = ranking.means();
-  result.popularity = popularity.means();
+  result.n_ranked_users = run.ranks().sum(n_users);
+  result.ranking = ranking.means(run.ranks());
+  result.popularity = popularity.means(run.ranks());
 }
 
 }  // namespace
+
+Evaluation evaluate_share(const RecommenderState& model, const Interactions& test, const EvaluateOptions& options,
+                          Run& run) {
+  check_list_length(options.k, "k");
+  if (options.min_value && !std::isfinite(*options.min_value)) throw std::invalid_argument("min_value must be finite");
+  if (!model.events) {
+    throw std::invalid_argument(
+        "evaluate needs the training events to mask them, but the model was saved without them");
+  }
+  const TestData data = read_test_data(model, test, options, run);
+
+  Evaluation result;
+  result.n_events = run.ranks().sum(test.events.users.size());
+  if (predicts_ratings(model.settings)) result.ratings = evaluate_ratings(model, test.events, data, run);
+  result.seen_pairs = run.ranks().sum(count_seen_pairs(*model.events, data, run));
+  count_unknown_ids(model, data, result, run);
+  evaluate_lists(model, *model.events, data, options.k, result, run);
+  return result;
+}
+
 }  // namespace detail
 
 Evaluation evaluate(const Recommender& model, const Interactions& test, const EvaluateOptions& options,
                     const RunContext& context) {
   const detail::RecommenderState& state = detail::RecommenderAccess::state(model);
+  if (state.share) state.share->refuse("evaluate", "evaluate on all ranks together, with the communicator");
   detail::Run run(context);
-  detail::check_list_length(options.k, "k");
-  if (options.min_value && !std::isfinite(*options.min_value)) throw std::invalid_argument("min_value must be finite");
-  if (!state.events) {
-    throw std::invalid_argument(
-        "evaluate needs the training events to mask them, but the model was saved without them");
-  }
-  const detail::TestData data = detail::read_test_data(state, test, options, run);
-
-  Evaluation result;
-  result.n_events = test.events.users.size();
-  if (detail::predicts_ratings(state.settings))
-    result.ratings = detail::evaluate_ratings(state, test.events, data, run);
-  result.seen_pairs = detail::count_seen_pairs(*state.events, data, run);
-  detail::count_unknown_ids(state, data, result, run);
-  detail::evaluate_lists(state, *state.events, data, options.k, result, run);
-  return result;
+  return detail::evaluate_share(state, test, options, run);
 }
 
 }  // namespace parlearn

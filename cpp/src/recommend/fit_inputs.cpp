@@ -38,6 +38,10 @@ void TrainingData::describe(RecommenderState& model) const {
 }
 
 void check_warm_start(const Recommender& earlier, const Interactions& data, const ModelSettings& settings) {
+  const std::optional<UserShare>& share = RecommenderAccess::state(earlier).share;
+  if (share && !share->gathered) {
+    share->refuse("warm_start", "fit on the same ranks, or save the model on all of them and load the file");
+  }
   if (RecommenderAccess::state(earlier).settings.index() != settings.index()) {
     throw std::invalid_argument("warm_start needs an earlier model of the same kind");
   }

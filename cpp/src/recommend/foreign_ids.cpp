@@ -27,6 +27,7 @@ IdMap appended(const IdMap& ids, const IdMap& model_ids, Buffer<std::int32_t>& i
 
 Buffer<std::int32_t> model_indices(const IdMap& ids, std::int32_t count, const IdMap& model_ids,
                                    const std::string& whose, Run& run) {
+  if (count == 0) return {};
   const bool is_text = ids.size() > 0 && ids.is_text();
   if (is_text != model_ids.is_text()) {
     const auto type = [](bool text) { return text ? "text" : "integers"; };

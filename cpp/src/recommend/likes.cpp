@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/ranks.hpp"
+
 namespace parlearn::detail {
 namespace {
 
-std::int64_t count_likes(const Csr& events, ModelSide& users, ModelSide& items) {
+std::int64_t count_likes(const Csr& events, ModelSide& users, ModelSide& items, Ranks& ranks) {
   users.likes = Buffer<std::int32_t>(events.rows);
   items.likes = Buffer<std::int32_t>(events.cols);
   std::int64_t total = 0;
@@ -18,16 +20,20 @@ std::int64_t count_likes(const Csr& events, ModelSide& users, ModelSide& items) 
     }
     total += users.likes[user];
   }
-  return total;
+  ranks.sum(items.likes.data(), items.likes.size());
+  return ranks.sum(total);
 }
 
 // Of the likes among evenly spaced events, which are all of them unless there are many likes.
-double median_like(const Csr& events, std::int64_t n_likes, double otherwise) {
+double median_like(const Csr& events, std::int64_t n_likes, double otherwise, Ranks& ranks) {
   constexpr std::int64_t kSample = 1 << 16;
   std::vector<float> likes;
-  for (std::int64_t place = 0; place < events.size(); place += 1 + (n_likes / kSample)) {
+  const std::int64_t stride = 1 + (n_likes / kSample);
+  const std::int64_t first = (stride - (ranks.before(events.size()) % stride)) % stride;
+  for (std::int64_t place = first; place < events.size(); place += stride) {
     if (events.values[place] > 0) likes.push_back(events.values[place]);
   }
+  likes = ranks.gather<float>(likes);
   if (likes.empty()) return otherwise;
   const auto middle = likes.begin() + static_cast<std::int64_t>(likes.size() / 2);
   std::nth_element(likes.begin(), middle, likes.end());
@@ -36,11 +42,11 @@ double median_like(const Csr& events, std::int64_t n_likes, double otherwise) {
 
 }  // namespace
 
-void describe_likes(RecommenderState& model) {
+void describe_likes(RecommenderState& model, Ranks& ranks) {
   if (!model.events) return;
   const std::int64_t n_likes =
-      are_all_likes(model) ? model.n_events : count_likes(*model.events, model.users, model.items);
-  model.typical_like = median_like(*model.events, n_likes, model.highest);
+      are_all_likes(model) ? model.n_events : count_likes(*model.events, model.users, model.items, ranks);
+  model.typical_like = median_like(*model.events, n_likes, model.highest, ranks);
 }
 
 }  // namespace parlearn::detail

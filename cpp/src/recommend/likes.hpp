@@ -9,8 +9,8 @@ namespace parlearn::detail {
 /// If so, the likes are not counted apart from the events.
 inline bool are_all_likes(const RecommenderState& model) { return static_cast<float>(model.lowest) > 0; }
 
-/// Sets a ranking model's likes and typical_like from its events, if it has them.
-void describe_likes(RecommenderState& model);
+/// Sets a ranking model's likes and typical_like from the events of all ranks, if it has its own.
+void describe_likes(RecommenderState& model, Ranks& ranks);
 
 /// A row's likes; for a model of ratings, all its events.
 inline std::int32_t popularity_of(const ModelSide& side, std::int32_t index) {

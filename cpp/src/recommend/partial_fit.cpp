@@ -65,6 +65,9 @@ Recommender update(const Recommender& model, const Interactions& data, const Par
                    const std::optional<ModelSettings>& afresh, const RunContext& context) {
   const RecommenderState& earlier = RecommenderAccess::state(model);
   Run run(context);
+  if (earlier.share) {
+    earlier.share->refuse("partial_fit", "fit again with warm_start, or save the model on all ranks and load the file");
+  }
   if (!earlier.events) {
     throw std::invalid_argument("partial_fit needs the training events, but the model was saved without them");
   }

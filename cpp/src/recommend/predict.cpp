@@ -25,6 +25,7 @@ std::vector<double> Recommender::predict(Span<const std::int32_t> users, Span<co
   detail::check_same_length(users.size(), items.size(), "users and items");
   detail::check_indices(users, state_->users, "users");
   detail::check_indices(items, state_->items, "items");
+  if (state_->share) state_->share->require_factors(users);
   detail::require_memory(static_cast<double>(users.size()) * sizeof(double), "the predictions");
   const auto predict_pair = detail::predicts_ratings(state_->settings) ? detail::predict_rating : detail::predict_score;
   std::vector<double> predictions(users.size());

@@ -41,15 +41,19 @@ void RankingTally::add(std::int64_t user, Span<const std::int32_t> list, const R
   metrics.map = precisions / static_cast<double>(most_hits);
 }
 
-RankingMetrics RankingTally::means() const {
+RankingMetrics RankingTally::means(Ranks& ranks) const {
   constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-  if (users_.empty()) return {kNaN, kNaN, kNaN, kNaN, kNaN};
+  const std::size_t n_users = ranks.sum(users_.size());
+  if (n_users == 0) return {kNaN, kNaN, kNaN, kNaN, kNaN};
   const auto mean = [&](double RankingMetrics::* metric) {
     double total = 0;
     for (const RankingMetrics& user : users_) total += user.*metric;
-    return total / static_cast<double>(users_.size());
+    return ranks.sum(total) / static_cast<double>(n_users);
   };
-  const auto n_listed = static_cast<double>(std::count(listed_.begin(), listed_.end(), true));
+  std::vector<std::int32_t> listers(listed_.begin(), listed_.end());
+  ranks.sum(listers.data(), static_cast<std::int64_t>(listers.size()));
+  const auto n_listed =
+      static_cast<double>(std::count_if(listers.begin(), listers.end(), [](std::int32_t count) { return count > 0; }));
   return {mean(&RankingMetrics::precision), mean(&RankingMetrics::recall), mean(&RankingMetrics::ndcg),
           mean(&RankingMetrics::map), n_listed / static_cast<double>(listed_.size())};
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/ranks.hpp"
 #include "parlearn/evaluate.hpp"
 #include "parlearn/views.hpp"
 
@@ -22,7 +23,8 @@ class RankingTally {
   /// Threads may add different users at once.
   void add(std::int64_t user, Span<const std::int32_t> list, const RelevantItems& relevant);
 
-  [[nodiscard]] RankingMetrics means() const;
+  /// Collective: over the users of all ranks.
+  [[nodiscard]] RankingMetrics means(Ranks& ranks) const;
 
  private:
   std::int64_t k_;

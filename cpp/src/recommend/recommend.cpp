@@ -18,6 +18,8 @@ Recommendations Recommender::recommend(Span<const std::int32_t> users, const Rec
     throw std::invalid_argument(
         "exclude_seen needs the training events, but the model was saved without them; turn exclude_seen off");
   }
+  if (model.share) model.share->require_factors(users);
+  if (model.share && options.exclude_seen) model.share->require_events(users);
   const auto taste_of = [&](std::int64_t list) {
     const std::int32_t user = users[list];
     detail::Taste taste;

@@ -2,13 +2,15 @@
 
 #include <utility>
 
+#include "core/ranks.hpp"
 #include "recommend/likes.hpp"
 #include "recommend/state.hpp"
 
 namespace parlearn {
 
 Recommender detail::RecommenderAccess::publish(RecommenderState&& state) {
-  if (!predicts_ratings(state.settings)) describe_likes(state);
+  Ranks alone(nullptr);
+  if (!predicts_ratings(state.settings) && !state.share) describe_likes(state, alone);
   return Recommender(std::make_shared<RecommenderState>(std::move(state)));
 }
 

@@ -14,6 +14,7 @@
 #include "parlearn/recommender.hpp"
 #include "recommend/model_settings.hpp"
 #include "recommend/packed_candidates.hpp"
+#include "recommend/user_share.hpp"
 
 namespace parlearn::detail {
 
@@ -41,6 +42,7 @@ struct RecommenderState {
   std::optional<Csr> events;  ///< By user, holding rating - global_bias. Absent if they were not saved.
   ModelSettings settings;
   std::vector<Progress> history;
+  std::optional<UserShare> share;  ///< After a fit on several ranks. Never saved.
 
   // Derived from the above on first use, and never saved.
   Lazy<PackedCandidates> packed_items;

@@ -1,0 +1,63 @@
+#include "shards/shards.hpp"
+
+#include <optional>
+#include <string>
+
+#include "bindings.hpp"
+#include "evaluation.hpp"
+#include "recommend/state.hpp"
+
+namespace parlearn::bindings {
+namespace {
+
+py::tuple fit_parts(const Group& group, const HeldInteractions& part, const detail::ModelSettings& settings,
+                    const HeldInteractions* validation, std::optional<Recommender> warm_start,
+                    const std::string& duplicates, bool gather, int n_jobs, const py::object& on_progress) {
+  detail::PartExtras extras{std::nullopt, std::move(warm_start), gather, detail::repeat_policy(duplicates)};
+  if (validation != nullptr) extras.validation = validation->data;
+  const RunContext context = make_context(n_jobs, on_progress);
+  const detail::PartsFit fit = without_gil([&] {
+    detail::Run run(context, group.transport.get());
+    return detail::fit_parts(part.data, settings, extras, run);
+  });
+  return py::make_tuple(fit.model, fit.repeats, fit.validation_repeats);
+}
+
+py::tuple evaluate_parts(const Group& group, const Recommender& model, const HeldInteractions& part, std::int64_t k,
+                         std::optional<double> min_value, const std::string& duplicates, int n_jobs) {
+  const RunContext context = make_context(n_jobs);
+  const detail::PartsEvaluation result = without_gil([&] {
+    detail::Run run(context, group.transport.get());
+    return detail::evaluate_parts(model, part.data, {k, min_value}, detail::repeat_policy(duplicates), run);
+  });
+  return py::make_tuple(to_tuple(result.figures, k), result.repeats);
+}
+
+void save_shares(const Group& group, const Recommender& model, const std::filesystem::path& path, bool events,
+                 const detail::TextMap& annotations) {
+  const RunContext context = make_context(1);
+  without_gil([&] {
+    detail::Run run(context, group.transport.get());
+    detail::save_shares(model, path, {events}, annotations, run);
+  });
+}
+
+}  // namespace
+
+void bind_shards(py::module_& module) {
+  using detail::UserShare;
+  py::class_<UserShare>(module, "Share")
+      .def_property_readonly("first_user", &UserShare::first)
+      .def_property_readonly("end_user", &UserShare::end)
+      .def_property_readonly("total_users", [](const UserShare& share) { return share.owners.total(); })
+      .def_readonly("own_ids", &UserShare::own_ids)
+      .def_readonly("gathered", &UserShare::gathered)
+      .def_readonly("seconds_waiting", &UserShare::seconds_waiting)
+      .def_readonly("bytes_sent", &UserShare::bytes_sent);
+  module.def("share_of", [](const Recommender& model) { return detail::RecommenderAccess::state(model).share; });
+  module.def("fit_parts", &fit_parts);
+  module.def("evaluate_parts", &evaluate_parts);
+  module.def("save_shares", &save_shares);
+}
+
+}  // namespace parlearn::bindings

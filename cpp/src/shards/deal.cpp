@@ -1,0 +1,206 @@
+#include "shards/deal.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "core/event_checks.hpp"
+#include "core/index_counts.hpp"
+#include "core/ranks.hpp"
+#include "shards/numbering.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+// Events go in rounds of some pieces, each of which is a thread's task. So buffers are small, and touched only once.
+constexpr std::int64_t kPiece = 1 << 15;
+constexpr std::int64_t kPiecesPerThread = 8;
+constexpr std::int64_t kMostPieces = 128;
+
+bool needs_doubles(RealSpan values, Run& run) {
+  if (values.holds_floats()) return false;
+  const auto count_inexact = [&](std::int64_t piece, int /*thread*/) {
+    const std::int64_t end = std::min(values.size(), (piece + 1) * kPiece);
+    for (std::int64_t event = piece * kPiece; event < end; ++event) {
+      if (values[event] != static_cast<float>(values[event])) return 1.0;
+    }
+    return 0.0;
+  };
+  return run.sum((values.size() + kPiece - 1) / kPiece, count_inexact) > 0;
+}
+
+// Where a part's indices lead.
+struct Routes {
+  Buffer<Place> users;
+  Buffer<std::int32_t> items;
+  Shares incoming;  // events
+};
+
+template <class Real>
+class Courier {
+ public:
+  /// `values` is null if they are not kept.
+  Courier(const Events& events, const Routes& routes, Dealt& dealt, Real* values, Run& run)
+      : events_(events), routes_(routes), dealt_(dealt), values_(values), run_(run), n_ranks_(run.ranks().size()) {
+    for (int rank = 0; rank < n_ranks_; ++rank) next_.push_back(routes.incoming.begin(rank));
+  }
+
+  void deliver_all() {
+    Ranks& ranks = run_.ranks();
+    const std::int64_t size = events_.users.size();
+    const std::int64_t round = kPiece * std::min(kPiecesPerThread * ranks.max(run_.threads()), kMostPieces);
+    sent_ = Buffer<Row>(std::min(round, size));
+    const std::int64_t longest = ranks.max(size);
+    for (std::int64_t begin = 0; begin < longest; begin += round) {
+      run_.check_interrupt();
+      const Shares outgoing = pack(std::min(begin, size), std::min(begin + round, size));
+      const Shares incoming = ranks.incoming(outgoing);
+      if (incoming.total() > received_.size()) {
+        received_ = {};
+        received_ = Buffer<Row>(incoming.total() + (incoming.total() / 4));
+      }
+      ranks.exchange(sent_.data(), outgoing, received_.data(), incoming);
+      unpack(incoming);
+    }
+  }
+
+ private:
+  struct Row {
+    std::int32_t user;
+    std::int32_t item;
+    Real value;
+  };
+
+  // A stable counting sort by owner.
+  Shares pack(std::int64_t first, std::int64_t last) {
+    const std::int64_t pieces = (last - first + kPiece - 1) / kPiece;
+    const std::int64_t stride = std::int64_t{n_ranks_ + 15} / 16 * 16;
+    Buffer<std::int32_t> cursors(pieces * stride);
+    const Place* places = routes_.users.data();
+    const std::int32_t* items = routes_.items.data();
+    Row* sent = sent_.data();
+    const auto for_events = [&](const auto& visit) {
+      run_.for_ranges(last - first, kPiece, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+        const Events local = events_;  // a copy cannot alias what is written, so its pointers stay in registers
+        std::int32_t* cursor = &cursors[begin / kPiece * stride];
+        for (std::int64_t event = first + begin; event < first + end; ++event) visit(local, event, cursor);
+      });
+    };
+    for_events([=](const Events& events, std::int64_t event, std::int32_t* counts) {
+      ++counts[places[events.users[event]].rank];
+    });
+    std::vector<std::int64_t> sizes(n_ranks_);
+    std::int32_t position = 0;
+    for (int rank = 0; rank < n_ranks_; ++rank) {
+      for (std::int64_t piece = 0; piece < pieces; ++piece) {
+        sizes[rank] += cursors[(piece * stride) + rank];
+        position += std::exchange(cursors[(piece * stride) + rank], position);
+      }
+    }
+    for_events([=](const Events& events, std::int64_t event, std::int32_t* cursor) {
+      const Place place = places[events.users[event]];
+      sent[cursor[place.rank]++] = {place.row, items[events.items[event]], static_cast<Real>(value_of(events, event))};
+    });
+    return Shares(sizes);
+  }
+
+  void unpack(const Shares& incoming) {
+    run_.for_ranges(incoming.total(), kPiece, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (int rank = incoming.owner(begin); begin < end; ++rank) {
+        const std::int64_t count = std::min(end, incoming.end(rank)) - begin;
+        store(received_.data() + begin, count, next_[rank] + begin - incoming.begin(rank));
+        begin += count;
+      }
+    });
+    for (int rank = 0; rank < n_ranks_; ++rank) next_[rank] += incoming.size(rank);
+  }
+
+  void store(const Row* rows, std::int64_t count, std::int64_t place) {
+    std::int32_t* users = dealt_.users.data();
+    std::int32_t* items = dealt_.items.data();
+    for (std::int64_t row = 0; row < count; ++row) {
+      users[place + row] = rows[row].user;
+      items[place + row] = rows[row].item;
+      if (values_ != nullptr) values_[place + row] = rows[row].value;
+    }
+  }
+
+  const Events& events_;
+  const Routes& routes_;
+  Dealt& dealt_;
+  Real* values_;
+  Run& run_;
+  int n_ranks_;
+  std::vector<std::int64_t> next_;  // where each rank's next event goes
+  Buffer<Row> sent_;
+  Buffer<Row> received_;
+};
+
+// The number of a part's indices. Where they are the ids, it is the same on all such ranks.
+std::int64_t extent(const IdMap& ids, Span<const std::int32_t> indices, std::int32_t used, Ranks& ranks) {
+  const std::int32_t without_ids = ranks.max(ids.size() == 0 && !indices.empty() ? used : 0);
+  return ids.size() > 0 ? ids.size() : without_ids;
+}
+
+Routes agree_on_ids(const Interactions& part, const IdMap* owned, Dealt& dealt, Run& run) {
+  Ranks& ranks = run.ranks();
+  const Events& events = part.events;
+  const bool has_events = !events.users.empty() || !events.items.empty() || !events.values.empty();
+  const bool leaves_to_others = ranks.any(has_events) && !has_events;
+  const EventSummary own =
+      leaves_to_others ? EventSummary{}
+                       : check_events(events, part.user_ids.size(), part.item_ids.size(), Unknowns::kRefused, run);
+  Routes routes;
+
+  const Buffer<std::int32_t> item_counts =
+      count_indices(events.items, extent(part.item_ids, events.items, own.n_items, ranks), run);
+  const Numbering items = number_ids(part.item_ids, item_counts, "item", nullptr, run);
+  dealt.item_ids = gather_ids(items.own, ranks);
+  routes.items = Buffer<std::int32_t>(items.places.size());
+  std::transform(items.places.begin(), items.places.end(), routes.items.begin(),
+                 [&](Place place) { return static_cast<std::int32_t>(items.owners.begin(place.rank) + place.row); });
+
+  const Buffer<std::int32_t> user_counts =
+      count_indices(events.users, extent(part.user_ids, events.users, own.n_users, ranks), run);
+  Numbering users = number_ids(part.user_ids, user_counts, "user", owned, run);
+  dealt.user_ids = users.own;
+  dealt.owners = users.owners;
+  routes.users = std::move(users.places);
+  std::vector<std::int64_t> outgoing(ranks.size());
+  for (std::int64_t user = 0; user < user_counts.size(); ++user) outgoing[routes.users[user].rank] += user_counts[user];
+  routes.incoming = ranks.incoming(Shares(outgoing));
+  return routes;
+}
+
+}  // namespace
+
+Interactions Dealt::view() const {
+  RealSpan values;
+  if (!floats.empty()) values = {floats.data(), size};
+  if (!doubles.empty()) values = {doubles.data(), size};
+  return {{{users.data(), size}, {items.data(), size}, values}, user_ids, item_ids};
+}
+
+Dealt deal(const Interactions& part, const IdMap* owned, Run& run) {
+  Ranks& ranks = run.ranks();
+  Dealt dealt;
+  const Routes routes = agree_on_ids(part, owned, dealt, run);
+  const bool has_values = ranks.any(!part.events.values.empty());
+  const bool is_wide = ranks.any(needs_doubles(part.events.values, run));
+  dealt.size = routes.incoming.total();
+  require_memory(static_cast<double>(dealt.size) * (is_wide ? 16 : 12),
+                 "this rank's share of " + std::to_string(dealt.size) + " events");
+  dealt.users = Buffer<std::int32_t>(dealt.size);
+  dealt.items = Buffer<std::int32_t>(dealt.size);
+  if (is_wide) {
+    dealt.doubles = Buffer<double>(dealt.size);
+    Courier<double>(part.events, routes, dealt, dealt.doubles.data(), run).deliver_all();
+  } else {
+    if (has_values) dealt.floats = Buffer<float>(dealt.size);
+    Courier<float>(part.events, routes, dealt, dealt.floats.data(), run).deliver_all();
+  }
+  return dealt;
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,152 @@
+#include "shards/shards.hpp"
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "core/repeated_pair.hpp"
+#include "factorization/fields.hpp"
+#include "io/recommender_codec.hpp"
+#include "io/settings_codec.hpp"
+#include "ranking/als/fields.hpp"
+#include "ranking/robirank/fields.hpp"
+#include "recommend/evaluate_share.hpp"
+#include "recommend/fits.hpp"
+#include "recommend/foreign_ids.hpp"
+#include "shards/agreement.hpp"
+#include "shards/user_rows.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+void require_same_arguments(const ModelSettings& settings, const PartExtras& extras, Ranks& ranks) {
+  Agreement agreement;
+  agreement.add("the kind of model", std::string(kind_of(settings)));
+  const auto add_options = [&](const auto& options) {
+    OptionFields<std::decay_t<decltype(options)>>::for_each(
+        [&](const char* name, auto field) { agreement.add(name, options.*field); });
+  };
+  std::visit(add_options, settings);
+  agreement.add("gather", extras.gather).add("duplicates", name_of(extras.repeats));
+  agreement.add("warm_start", extras.warm_start.has_value()).require(ranks);
+}
+
+void translate(Span<std::int32_t> indices, const IdMap& ids, const IdMap& model_ids, const char* whose, Run& run) {
+  const Buffer<std::int32_t> translated = model_indices(ids, ids.size(), model_ids, whose, run);
+  run.for_ranges(indices.size(), 1 << 16, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t event = begin; event < end; ++event) indices[event] = translated[indices[event]];
+  });
+}
+
+bool is_invalid_argument(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::invalid_argument&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+// What a rank's solver is given.
+struct FitInputs {
+  void prepare(const Interactions& part, const ModelSettings& settings, const PartExtras& given, Run& run) {
+    require_same_arguments(settings, given, run.ranks());
+    training = deal(part, nullptr, run);
+    if (run.ranks().any(given.validation.has_value())) {
+      try {
+        deal_validation(given.validation.value_or(Interactions{}), given.repeats, run);
+      } catch (const std::invalid_argument& error) {
+        throw std::invalid_argument(std::string("in the validation data, ") + error.what());
+      }
+    }
+    if (given.warm_start) {
+      require_one_model(RecommenderAccess::state(*given.warm_start), "warm_start", true, run.ranks());
+      extras.warm_start = follow_users(*given.warm_start, training.user_ids, run);
+    }
+  }
+
+  void deal_validation(const Interactions& part, RepeatPolicy policy, Run& run) {
+    validation = deal(part, &training.user_ids, run);
+    validation_repeats = merge_repeats(validation, policy, run);
+    translate({validation.users.data(), validation.size}, validation.user_ids, training.user_ids, "the user", run);
+    translate({validation.items.data(), validation.size}, validation.item_ids, training.item_ids, "the item", run);
+    extras.validation = validation.view().events;
+  }
+
+  Dealt training;
+  Dealt validation;
+  FitExtras extras;
+  std::int64_t validation_repeats = 0;
+};
+
+}  // namespace
+
+PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, const PartExtras& extras, Run& run) {
+  Ranks& ranks = run.ranks();
+  FitInputs inputs;
+  ranks.together("a recommender's fit", [&] { inputs.prepare(part, settings, extras, run); });
+
+  std::optional<Recommender> model;
+  bool met_repeat = false;
+  const auto train = [&] {
+    const auto fit = [&](const auto& options) {
+      return fit_recommender(inputs.training.view(), options, inputs.extras, run);
+    };
+    try {
+      model = std::visit(fit, settings);
+    } catch (const RepeatedPair&) {
+      met_repeat = true;
+      throw;
+    }
+  };
+  // A fit finds any repeated pair as it sorts, before its first pass. Looking beforehand would sort everything twice.
+  std::int64_t repeats = 0;
+  try {
+    ranks.together("training", train);
+  } catch (...) {
+    const bool is_about_input = is_invalid_argument(std::current_exception());
+    bool merges = false;
+    ranks.together("merging repeats", [&] {
+      merges = ranks.any(met_repeat) && !ranks.any(!is_about_input);
+      if (!merges) return;
+      repeats = merge_repeats(inputs.training, extras.repeats, run);
+      train();
+    });
+    if (!merges) throw;
+  }
+  const Shares owners = inputs.training.owners;
+  const std::int64_t validation_repeats = inputs.validation_repeats;
+  inputs = {};
+  ranks.together("gathering", [&] { model = publish_share(std::move(*model), owners, extras.gather, run); });
+  return {*model, repeats, validation_repeats};
+}
+
+PartsEvaluation evaluate_parts(const Recommender& model, const Interactions& part, const EvaluateOptions& options,
+                               RepeatPolicy repeats, Run& run) {
+  const RecommenderState& state = RecommenderAccess::state(model);
+  PartsEvaluation result;
+  run.ranks().together("evaluate", [&] {
+    Agreement agreement;
+    agreement.add("k", options.k).add("min_value", options.min_value).add("duplicates", name_of(repeats));
+    agreement.require(run.ranks());
+    require_one_model(state, "the model", false, run.ranks());
+    Dealt test = deal(part, state.share ? &state.share->own_ids : nullptr, run);
+    result.repeats = merge_repeats(test, repeats, run);
+    result.figures = evaluate_share(state, test.view(), options, run);
+  });
+  return result;
+}
+
+void save_shares(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options,
+                 const TextMap& annotations, Run& run) {
+  Ranks& ranks = run.ranks();
+  ranks.together("save", [&] {
+    Agreement().add("the path", path.string()).add("events", options.events).require(ranks);
+    require_one_model(RecommenderAccess::state(model), "the model", false, ranks);
+    encode_shares(model, options, annotations, ranks).save(path, run);
+  });
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,44 @@
+#pragma once
+// The recommenders on many ranks, as parlearn/mpi.hpp describes them. Each function is a whole collective call.
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "core/run.hpp"
+#include "io/container_format.hpp"
+#include "parlearn/evaluate.hpp"
+#include "parlearn/model_file.hpp"
+#include "recommend/model_settings.hpp"
+#include "shards/repeats.hpp"
+
+namespace parlearn::detail {
+
+struct PartExtras {
+  std::optional<Interactions> validation;
+  std::optional<Recommender> warm_start;
+  bool gather = true;
+  RepeatPolicy repeats = RepeatPolicy::kError;
+};
+
+/// Repeats are the events of all ranks, less their distinct pairs.
+struct PartsFit {
+  Recommender model;
+  std::int64_t repeats;
+  std::int64_t validation_repeats;
+};
+
+struct PartsEvaluation {
+  Evaluation figures;
+  std::int64_t repeats = 0;
+};
+
+PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, const PartExtras& extras, Run& run);
+
+PartsEvaluation evaluate_parts(const Recommender& model, const Interactions& part, const EvaluateOptions& options,
+                               RepeatPolicy repeats, Run& run);
+
+/// The annotations are rank 0's.
+void save_shares(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options,
+                 const TextMap& annotations, Run& run);
+
+}  // namespace parlearn::detail

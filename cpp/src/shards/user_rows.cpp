@@ -1,0 +1,116 @@
+#include "shards/user_rows.hpp"
+
+#include <algorithm>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/ranks.hpp"
+#include "recommend/likes.hpp"
+#include "recommend/state.hpp"
+#include "recommend/wide_dot.hpp"
+#include "shards/numbering.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+void copy_rows(const Matrix& from, Matrix& to, std::int64_t first, Run& run) {
+  run.for_ranges(from.rows(), rows_per_task(from.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    std::copy(from.row(begin), from.row(end), to.row(first + begin));
+  });
+}
+
+template <class T>
+void gather_values(Buffer<T>& values, const Shares& owners, Ranks& ranks) {
+  Buffer<T> all(owners.total());
+  std::copy(values.begin(), values.end(), all.begin() + owners.begin(ranks.rank()));
+  ranks.gather_in_place(all.data(), owners);
+  values = std::move(all);
+}
+
+void gather_users(RecommenderState& model, Csr& events, const Shares& owners, Run& run) {
+  Ranks& ranks = run.ranks();
+  ModelSide& users = model.users;
+  const std::int64_t first = owners.begin(ranks.rank());
+  require_memory(static_cast<double>(owners.total()) * static_cast<double>((4 * users.factors.stride()) + 48),
+                 "gathering " + std::to_string(owners.total()) + " users on every rank, unless gather is turned off,");
+  Matrix factors(owners.total(), users.factors.cols());
+  copy_rows(users.factors, factors, first, run);
+  users.factors = std::move(factors);
+  ranks.gather_in_place(users.factors.row(0), owners, users.factors.stride());
+  users.ids = gather_ids(users.ids, ranks);
+  gather_values(users.biases, owners, ranks);
+  gather_values(users.counts, owners, ranks);
+  gather_values(users.baseline_biases, owners, ranks);
+  if (!model.items.likes.empty()) gather_values(users.likes, owners, ranks);
+
+  Buffer<std::int64_t> offsets(owners.total() + 1);
+  std::fill(std::copy(events.offsets.begin(), events.offsets.end(), offsets.begin() + first), offsets.end(),
+            events.size());
+  events.offsets = std::move(offsets);
+  events.rows = users.ids.size();
+}
+
+// The ranks' clocks differ, and rank 0's counts.
+void share_clock(std::vector<Progress>& history, Ranks& ranks) {
+  std::vector<double> seconds(history.size());
+  std::transform(history.begin(), history.end(), seconds.begin(), [](const Progress& pass) { return pass.seconds; });
+  ranks.broadcast(seconds.data(), static_cast<std::int64_t>(seconds.size()));
+  for (std::size_t pass = 0; pass < history.size(); ++pass) history[pass].seconds = seconds[pass];
+}
+
+template <class T>
+Buffer<T> copy_of(const Buffer<T>& values) {
+  Buffer<T> copy(values.size());
+  std::copy(values.begin(), values.end(), copy.begin());
+  return copy;
+}
+
+}  // namespace
+
+Recommender publish_share(Recommender&& fitted, const Shares& owners, bool gather, Run& run) {
+  Ranks& ranks = run.ranks();
+  if (ranks.alone()) return std::move(fitted);
+  RecommenderState model = RecommenderAccess::reclaim(std::move(fitted));
+  UserShare share{ranks.rank(), owners, model.users.ids, gather, ranks.each(std::random_device()())[0]};
+  if (!predicts_ratings(model.settings)) describe_likes(model, ranks);
+  share_clock(model.history, ranks);
+  if (gather && model.events) gather_users(model, *model.events, owners, run);
+  share.seconds_waiting = ranks.costs().seconds_waiting;
+  share.bytes_sent = ranks.costs().bytes_sent;
+  model.share = std::move(share);
+  return RecommenderAccess::publish(std::move(model));
+}
+
+Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run) {
+  const RecommenderState& before = RecommenderAccess::state(earlier);
+  if (!before.share || before.share->gathered) return earlier;
+  Ranks& ranks = run.ranks();
+  const ModelSide& users = before.users;
+  if (users.ids.is_text() != owns.is_text()) {
+    throw std::invalid_argument("warm_start needs user ids of the earlier model's type, text or integers");
+  }
+  // Both numberings follow the ids, so each new owner gets consecutive rows, and gets them in order.
+  const Numbering numbering = number_ids(users.ids, users.counts, "user", &owns, run);
+  std::vector<std::int64_t> sizes(ranks.size());
+  for (const Place place : numbering.places) ++sizes[place.rank];
+  const Shares outgoing(sizes);
+  const Shares incoming = ranks.incoming(outgoing);
+  const std::int64_t rows = incoming.total();
+
+  RecommenderState start;
+  start.settings = before.settings;
+  start.global_bias = before.global_bias;
+  start.users = {numbering.own, Matrix(rows, users.factors.cols()), Buffer<float>(rows), Buffer<std::int32_t>(rows), {}};
+  ranks.exchange(users.factors.row(0), outgoing, start.users.factors.row(0), incoming, users.factors.stride());
+  ranks.exchange(users.biases.data(), outgoing, start.users.biases.data(), incoming);
+  ranks.exchange(users.counts.data(), outgoing, start.users.counts.data(), incoming);
+  const ModelSide& items = before.items;
+  start.items = {items.ids, Matrix(items.factors.rows(), items.factors.cols()), copy_of(items.biases),
+                 copy_of(items.counts), {}};
+  copy_rows(items.factors, start.items.factors, 0, run);
+  return RecommenderAccess::publish(std::move(start));
+}
+
+}  // namespace parlearn::detail
