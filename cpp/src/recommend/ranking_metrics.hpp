@@ -25,6 +25,11 @@ class RankingTally {
 
   /// Collective: over the users of all ranks.
   [[nodiscard]] RankingMetrics means(Ranks& ranks) const;
+  /// Over this rank's.
+  [[nodiscard]] RankingMetrics means() const {
+    Ranks alone(nullptr);
+    return means(alone);
+  }
 
  private:
   std::int64_t k_;

@@ -1,0 +1,406 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <iterator>
+#include <map>
+#include <random>
+#include <set>
+
+#include "distributed/mpi_transport.hpp"
+#include "io/recommender_codec.hpp"
+#include "job.hpp"
+#include "parlearn/mpi.hpp"
+#include "parlearn/partial_fit.hpp"
+#include "recommend/state.hpp"
+#include "shards/deal.hpp"
+#include "shards/shards.hpp"
+
+namespace parlearn::test {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::RecommenderAccess;
+using detail::RepeatPolicy;
+using detail::Run;
+using Refused = std::invalid_argument;
+
+struct Row {
+  std::int64_t user;
+  std::int64_t item;
+  double value;
+};
+using Rows = std::vector<Row>;
+enum class Ids : std::uint8_t { kIntegers, kText, kNone };
+
+// Distinct pairs, of which one user has the most.
+Rows random_rows(int n_users, int n_items, std::size_t size, unsigned seed) {
+  std::mt19937 random(seed);
+  std::set<std::pair<int, int>> seen;
+  Rows rows;
+  while (rows.size() < size) {
+    const int user = static_cast<int>(random() % 2 == 0 ? 0 : random() % n_users);
+    const int item = static_cast<int>(random() % n_items);
+    if (seen.emplace(user, item).second) rows.push_back({3 * user + 1, 2 * item, static_cast<double>(random() % 5)});
+  }
+  rows[0].value = 4;
+  return rows;
+}
+
+// Rank 1 gets none.
+Rows rows_of(const Rows& all, int rank, int size) {
+  Rows own;
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    const int holder = static_cast<int>(at * size / all.size());
+    if ((holder == 1 ? 0 : holder) == rank) own.push_back(all[at]);
+  }
+  return own;
+}
+
+// Numbers its ids as they come.
+class Part {
+ public:
+  Part(const Rows& rows, Ids ids) {
+    for (const Row& row : rows) values_.push_back(row.value);
+    data_.user_ids = encode(rows, &Row::user, ids, users_);
+    data_.item_ids = encode(rows, &Row::item, ids, items_);
+    data_.events = {users_, items_, values_};
+  }
+  Part(const Part&) = delete;
+  Part& operator=(const Part&) = delete;
+  [[nodiscard]] const Interactions& data() const { return data_; }
+
+ private:
+  static IdMap encode(const Rows& rows, std::int64_t Row::* side, Ids ids, std::vector<std::int32_t>& indices) {
+    std::map<std::int64_t, std::int32_t> known;
+    std::vector<std::int64_t> integers;
+    std::vector<std::string> texts;
+    for (const Row& row : rows) {
+      const auto [entry, is_new] = known.emplace(row.*side, known.size());
+      indices.push_back(ids == Ids::kNone ? static_cast<std::int32_t>(row.*side) : entry->second);
+      if (is_new) integers.push_back(row.*side);
+      if (is_new) texts.push_back(std::to_string(row.*side));
+    }
+    if (ids == Ids::kNone || rows.empty()) return {};
+    return ids == Ids::kText ? IdMap(texts) : IdMap(integers);
+  }
+
+  std::vector<std::int32_t> users_;
+  std::vector<std::int32_t> items_;
+  std::vector<double> values_;
+  Interactions data_;
+};
+
+std::int64_t id_of(const IdMap& ids, std::int32_t index) {
+  return ids.is_text() ? std::stoll(std::string(ids.text(index))) : ids.integer(index);
+}
+
+bool ascends(const IdMap& ids) {
+  for (std::int32_t at = 1; at < ids.size(); ++at) {
+    if (ids.is_text() ? ids.text(at - 1) >= ids.text(at) : ids.integer(at - 1) >= ids.integer(at)) return false;
+  }
+  return true;
+}
+
+using Pairs = std::map<std::pair<std::int64_t, std::int64_t>, float>;
+
+Pairs pairs_of(const Rows& rows) {
+  Pairs pairs;
+  for (const Row& row : rows) pairs[{row.user, row.item}] = static_cast<float>(row.value);
+  return pairs;
+}
+
+Pairs pairs_of(const Recommender& model) {
+  Pairs pairs;
+  const std::optional<detail::Csr>& events = RecommenderAccess::state(model).events;
+  for (std::int32_t user = 0; events && user < events->rows; ++user) {
+    for (std::int64_t at = events->offsets[user]; at < events->offsets[user + 1]; ++at) {
+      pairs[{id_of(model.user_ids(), user), id_of(model.item_ids(), events->indices[at])}] = events->values[at];
+    }
+  }
+  return pairs;
+}
+
+std::string bytes_of(const Recommender& model, bool events = true) {
+  std::string bytes;
+  detail::encode_recommender(model, {events}, {}).write([&](std::string_view part) { bytes += part; });
+  return bytes;
+}
+
+// A communicator's ranks, and a file that they share.
+struct Job {
+  explicit Job(MPI_Comm ranks) : comm(ranks) {
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &size);
+    int process = getpid();
+    MPI_Bcast(&process, 1, MPI_INT, 0, comm);
+    path = fs::temp_directory_path() / ("parlearn-shards-" + std::to_string(process));
+  }
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() {
+    std::error_code ignored;
+    if (rank == 0) fs::remove(path, ignored);
+  }
+
+  [[nodiscard]] Part part(const Rows& all, Ids ids = Ids::kIntegers) const { return {rows_of(all, rank, size), ids}; }
+
+  [[nodiscard]] Recommender reloaded(const Recommender& model) const {
+    mpi::save(comm, model, path);
+    std::ifstream file(path, std::ios::binary);
+    const std::string saved(std::istreambuf_iterator<char>(file), {});
+    const Recommender loaded = load(path);
+    MPI_Barrier(comm);
+    CHECK(saved == bytes_of(loaded));
+    return loaded;
+  }
+
+  MPI_Comm comm;
+  int rank = 0;
+  int size = 0;
+  fs::path path;
+};
+
+const RunContext& two_threads() {
+  static const RunContext context{2, {}, {}};
+  return context;
+}
+
+MatrixFactorizationOptions quick_als() {
+  MatrixFactorizationOptions options;
+  options.solver = "als";
+  options.n_factors = 3;
+  options.regularization = 0.1;
+  options.max_iter = 2;
+  options.biases = false;  // so that the stored events are the values
+  return options;
+}
+
+ImplicitAlsOptions quick_implicit() {
+  ImplicitAlsOptions options;
+  options.n_factors = 3;
+  options.regularization = 1;
+  options.max_iter = 2;
+  return options;
+}
+
+void check_same_figures(const Evaluation& actual, const Evaluation& expected) {
+  for (const auto count : {&Evaluation::n_events, &Evaluation::n_ranked_users, &Evaluation::unknown_users,
+                           &Evaluation::unknown_items, &Evaluation::seen_pairs}) {
+    CHECK(actual.*count == expected.*count);
+  }
+  for (const auto metric : {&RankingMetrics::precision, &RankingMetrics::recall, &RankingMetrics::ndcg,
+                            &RankingMetrics::map, &RankingMetrics::coverage}) {
+    CHECK_NEAR(actual.ranking.*metric, expected.ranking.*metric, 1e-12);
+    CHECK_NEAR(actual.popularity.*metric, expected.popularity.*metric, 1e-12);
+  }
+  CHECK(actual.ratings.has_value() == expected.ratings.has_value());
+  if (!actual.ratings || !expected.ratings) return;
+  CHECK_NEAR(actual.ratings->model.rmse, expected.ratings->model.rmse, 1e-12);
+  CHECK_NEAR(actual.ratings->biases.mae, expected.ratings->biases.mae, 1e-12);
+}
+
+void check_round_trip(const Job& job, const Rows& rows, Ids ids, bool gather, bool implicit) {
+  const Part part = job.part(rows, ids);
+  const mpi::FitExtras extras{{}, {}, gather};
+  const Recommender model = implicit
+                                ? mpi::fit_implicit_als(job.comm, part.data(), quick_implicit(), two_threads(), extras)
+                                : mpi::fit_matrix_factorization(job.comm, part.data(), quick_als(), two_threads(), extras);
+  const Recommender loaded = job.reloaded(model);
+  CHECK(pairs_of(loaded) == pairs_of(rows));
+  CHECK(ascends(loaded.user_ids()) && ascends(loaded.item_ids()));
+  const Part whole(rows, ids);
+  const Recommender single = fit_implicit_als(whole.data(), quick_implicit());
+  CHECK(loaded.user_ids().size() == single.user_ids().size() && loaded.item_ids().size() == single.item_ids().size());
+  CHECK(mpi::share_of(model).total_users == loaded.user_ids().size());
+  if (gather) CHECK(bytes_of(model, false) == bytes_of(loaded, false));
+
+  const mpi::Share share = mpi::share_of(model);
+  for (std::int32_t user = share.first_user; user < share.end_user; ++user) {
+    const IdMap& own = model.user_ids();
+    const std::int32_t same = own.is_text() ? loaded.user_ids().find(own.text(user)) : loaded.user_ids().find(own.integer(user));
+    CHECK(model.recommend({&user, 1}).scores == loaded.recommend({&same, 1}).scores);
+  }
+
+  const Rows test = random_rows(50, 40, 120, 9);
+  const Evaluation expected = evaluate(loaded, Part(test, ids).data());
+  check_same_figures(mpi::evaluate(job.comm, model, job.part(test, ids).data()), expected);
+  if (gather) check_same_figures(mpi::evaluate(job.comm, loaded, job.part(test, ids).data()), expected);
+}
+
+TEST(shards_save_and_evaluate_as_one_process) {
+  for (int size = 1; size <= job_size(); ++size) {
+    on_comm(size, [&](MPI_Comm comm) {
+      const Job job(comm);
+      check_round_trip(job, random_rows(40, 30, 300, size), static_cast<Ids>(size % 3), true, size % 2 == 0);
+      check_round_trip(job, random_rows(40, 30, 300, size), static_cast<Ids>((size + 1) % 3), false, size % 2 == 1);
+    });
+  }
+}
+
+TEST(shards_outnumber_users_and_items) {
+  on_comm(job_size(), [](MPI_Comm comm) {
+    const Job job(comm);
+    check_round_trip(job, random_rows(2, 2, 3, 1), Ids::kText, false, true);
+    check_round_trip(job, random_rows(2, 2, 3, 1), Ids::kIntegers, true, false);
+    check_round_trip(job, random_rows(400, 30, 34, 1), Ids::kNone, false, false);  // one user has about half
+  });
+}
+
+// Enough for several rounds of dealing, and of merging ids.
+TEST(shards_deal_many_events_evenly_and_in_order) {
+  constexpr std::int32_t kSize = 600'000;
+  on_ranks(3, 1, [](Run& run) {
+    const int rank = run.ranks().rank();
+    std::vector<std::int64_t> ids(40'000);
+    for (std::size_t at = 0; at < ids.size(); ++at) ids[at] = static_cast<std::int64_t>((at * 7919) % ids.size()) - 5;
+    std::vector<std::int32_t> users(kSize * rank / 2);
+    std::vector<double> values(users.size());
+    for (std::size_t at = 0; at < users.size(); ++at) {
+      users[at] = static_cast<std::int32_t>(at % 39'000);
+      values[at] = (rank * 1e6) + static_cast<double>(at) + 0.1;
+    }
+    const detail::Dealt dealt = detail::deal({{users, users, values}, IdMap(ids), IdMap(ids)}, nullptr, run);
+    CHECK(dealt.owners.total() == 40'000);
+    CHECK(run.ranks().sum(dealt.size) == kSize * 3 / 2);
+    CHECK(std::abs(dealt.size - (kSize / 2)) < 30);
+    CHECK(std::is_sorted(dealt.doubles.begin(), dealt.doubles.end()));
+    for (std::int64_t at = 0; at < dealt.size; ++at) {
+      const std::int64_t id = ids[static_cast<std::int64_t>(dealt.doubles[at]) % 1'000'000 % 39'000];
+      CHECK(dealt.user_ids.integer(dealt.users[at]) == id && dealt.item_ids.integer(dealt.items[at]) == id);
+    }
+  });
+}
+
+TEST(shards_stream_large_tensors_into_one_file) {
+  on_comm(3, [](MPI_Comm comm) {
+    const Job job(comm);
+    const auto filled = [](std::int64_t first, std::int64_t rows) {
+      detail::Matrix matrix(rows, 101);
+      for (std::int64_t at = 0; at < rows * 101; ++at) matrix.row(at / 101)[at % 101] = static_cast<float>((first * 101) + at);
+      return matrix;
+    };
+    const std::unique_ptr<detail::Transport> transport = detail::make_mpi_transport(comm);
+    Run run(two_threads(), transport.get());
+    const detail::Matrix own = filled(std::int64_t{12'000} * job.rank, 12'000);
+    run.ranks().together("save", [&] {
+      detail::ContainerWriter file("test");
+      file.add_shares(run.ranks(), [&](detail::ContainerWriter& share) { share.add_matrix("rows", own); });
+      file.save(job.path, run);
+    });
+    if (job.rank != 0) return;
+    const detail::Matrix read = detail::ContainerReader(detail::open_file(job.path)).matrix("rows", 36'000, 101);
+    CHECK(std::equal(read.row(0), read.row(36'000), filled(0, 36'000).row(0)));
+  });
+}
+
+TEST(shards_settle_repeats_across_ranks) {
+  const Rows rows{{7, 1, 1}, {7, 2, 5}, {9, 1, 4}, {7, 1, 2}, {8, 2, 3}, {9, 1, 1}, {7, 1, 6}, {8, 1, 2}};
+  for (const int size : {1, 4}) {
+    on_transport(size, [&](detail::Transport& transport) {
+      const Part part(rows_of(rows, transport.rank(), size), Ids::kText);
+      const auto fit = [&](RepeatPolicy policy) {
+        Run run(two_threads(), &transport);
+        return detail::fit_parts(part.data(), quick_als(), {part.data(), {}, false, policy}, run);
+      };
+      const auto check = [&](RepeatPolicy policy, double first, double second) {
+        const detail::PartsFit result = fit(policy);
+        CHECK(result.repeats == 3 && result.validation_repeats == 3 && result.model.n_events() == 5);
+        const Pairs expected = pairs_of(Rows{{7, 1, first}, {7, 2, 5}, {9, 1, second}, {8, 2, 3}, {8, 1, 2}});
+        for (const auto& [pair, value] : pairs_of(result.model)) CHECK(expected.at(pair) == value);
+      };
+      check(RepeatPolicy::kLast, 6, 1);
+      check(RepeatPolicy::kSum, 9, 5);
+      check(RepeatPolicy::kMean, 3, 2.5);
+      CHECK_THROWS(Refused, "in the validation data, the pair", fit(RepeatPolicy::kError));
+    });
+    on_comm(size, [&](MPI_Comm comm) {
+      CHECK_THROWS(Refused, R"(user "7" and item "1" occurs more than once (duplicate rows: 3))",
+                   mpi::fit_implicit_als(comm, Job(comm).part(rows, Ids::kText).data(), quick_implicit()));
+    });
+  }
+}
+
+TEST(shards_validate_on_ids_that_other_ranks_know) {
+  on_comm(4, [](MPI_Comm comm) {
+    const Job job(comm);
+    const Rows held_out = random_rows(50, 40, 100, 2);
+    const Part validation(held_out, Ids::kIntegers);
+    mpi::FitExtras extras;
+    if (job.rank == 1) extras.validation = validation.data();
+    MatrixFactorizationOptions options = quick_als();
+    options.biases = true;
+    const Recommender model =
+        mpi::fit_matrix_factorization(comm, job.part(random_rows(40, 30, 300, 1)).data(), options, {}, extras);
+    const Evaluation figures = evaluate(job.reloaded(model), validation.data());
+    CHECK_NEAR(model.history().back().validation.value_or(0), figures.ratings.value_or(RatingEvaluation{}).model.rmse, 1e-4);
+  });
+}
+
+TEST(shards_start_warm_from_users_that_change_owner) {
+  on_comm(4, [](MPI_Comm comm) {
+    const Job job(comm);
+    const Recommender earlier = mpi::fit_matrix_factorization(comm, job.part(random_rows(40, 30, 300, 1)).data(),
+                                                              quick_als(), {}, {{}, {}, false});
+    const Part later = job.part(random_rows(90, 30, 400, 2));
+    const auto factors = [&](const std::optional<Recommender>& start) {
+      const Recommender model = mpi::fit_matrix_factorization(comm, later.data(), quick_als(), {}, {{}, start, true});
+      const MatrixView<const float> users = model.user_factors();
+      return std::vector<float>(users.row(0), users.row(users.rows()));
+    };
+    const std::vector<float> warm = factors(earlier);
+    CHECK(warm == factors(job.reloaded(earlier)));
+    CHECK(warm != factors(std::nullopt));
+    CHECK_THROWS(Refused, "warm_start needs the whole model",
+                 fit_matrix_factorization(Part(random_rows(9, 9, 9, 1), Ids::kIntegers).data(), quick_als(), {}, {{}, earlier}));
+  });
+}
+
+TEST(shards_refuse_what_needs_another_rank) {
+  on_comm(3, [](MPI_Comm comm) {
+    const Job job(comm);
+    const Rows rows = random_rows(40, 30, 300, 1);
+    const Part part = job.part(rows);
+    const Part whole(rows, Ids::kIntegers);
+    const Recommender gathered = mpi::fit_implicit_als(comm, part.data(), quick_implicit());
+    const Recommender own = mpi::fit_implicit_als(comm, part.data(), quick_implicit(), {}, {{}, {}, false});
+    const mpi::Share share = mpi::share_of(gathered);
+    CHECK(share.bytes_sent > 0);
+    const std::int32_t other = share.end_user % share.total_users;
+    CHECK_THROWS(Refused, "which are on rank " + std::to_string((job.rank + 1) % 3), gathered.recommend({&other, 1}));
+    CHECK(gathered.recommend({&other, 1}, {10, false, {}, {}}).cold[0] == 0);
+    CHECK_THROWS(Refused, "own users", own.recommend({&kUnknown, 1}));
+    CHECK_THROWS(Refused, "own users", own.predict({&kUnknown, 1}, {&kUnknown, 1}));
+    CHECK_THROWS(Refused, "save on all ranks", save(gathered, job.path));
+    CHECK_THROWS(Refused, "save on all ranks", save(own, job.path, {false}));
+    CHECK_THROWS(Refused, "evaluate on all ranks", evaluate(gathered, whole.data()));
+    CHECK_THROWS(Refused, "warm_start", partial_fit(gathered, whole.data()));
+    CHECK_THROWS(Refused, "other ranks than these", mpi::save(MPI_COMM_SELF, own, job.path));
+    CHECK_THROWS(Refused, "the same fit", mpi::save(comm, job.rank == 0 ? own : gathered, job.path));
+    CHECK_THROWS(std::runtime_error, "No such file", mpi::save(comm, own, job.path / "no" / "folder"));
+    CHECK_THROWS(Refused, "user ids are text, but the model's are integers",
+                 mpi::evaluate(comm, own, job.part(rows, Ids::kText).data()));
+  });
+}
+
+TEST(shards_refuse_one_ranks_bad_input_on_all) {
+  on_comm(3, [](MPI_Comm comm) {
+    const Job job(comm);
+    Rows rows = random_rows(40, 30, 300, 1);
+    MatrixFactorizationOptions options = quick_als();
+    const auto fit = [&](Ids ids) { return mpi::fit_matrix_factorization(comm, job.part(rows, ids).data(), options); };
+    CHECK_THROWS(Refused, "item ids must be of one type, but they are text on rank 2 and integers on rank 0",
+                 fit(job.rank == 2 ? Ids::kText : Ids::kNone));
+    options.regularization = job.rank == 1 ? 0.2 : 0.1;
+    CHECK_THROWS(Refused, "regularization must be the same on every rank, but it is 0.1 on rank 0 and 0.2 on rank 1",
+                 fit(Ids::kText));
+    options = quick_als();
+    rows.back().value = NAN;
+    CHECK_THROWS(Refused, "the value nan", fit(Ids::kText));
+    rows.clear();
+    CHECK_THROWS(Refused, "no events", fit(Ids::kText));
+  });
+}
+
+}  // namespace
+}  // namespace parlearn::test
