@@ -391,8 +391,8 @@ TEST(shards_refuse_one_ranks_bad_input_on_all) {
     const auto fit = [&](Ids ids) { return mpi::fit_matrix_factorization(comm, job.part(rows, ids).data(), options); };
     CHECK_THROWS(Refused, "item ids must be of one type, but they are text on rank 2 and integers on rank 0",
                  fit(job.rank == 2 ? Ids::kText : Ids::kNone));
-    options.regularization = job.rank == 1 ? 0.2 : 0.1;
-    CHECK_THROWS(Refused, "regularization must be the same on every rank, but it is 0.1 on rank 0 and 0.2 on rank 1",
+    options.regularization = job.rank == 1 ? 0.25 : 0.5;
+    CHECK_THROWS(Refused, "regularization must be the same on every rank, but it is 0.5 on rank 0 and 0.25 on rank 1",
                  fit(Ids::kText));
     options = quick_als();
     rows.back().value = NAN;

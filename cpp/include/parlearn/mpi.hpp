@@ -16,6 +16,7 @@
 #include "parlearn/implicit_als.hpp"
 #include "parlearn/matrix_factorization.hpp"
 #include "parlearn/model_file.hpp"
+#include "parlearn/mpi_kmeans.hpp"  // IWYU pragma: export
 #include "parlearn/robirank.hpp"
 
 namespace parlearn::mpi {

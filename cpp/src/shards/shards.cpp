@@ -5,6 +5,7 @@
 #include <utility>
 #include <variant>
 
+#include "core/agreement.hpp"
 #include "core/repeated_pair.hpp"
 #include "factorization/fields.hpp"
 #include "io/recommender_codec.hpp"
@@ -14,22 +15,18 @@
 #include "recommend/evaluate_share.hpp"
 #include "recommend/fits.hpp"
 #include "recommend/foreign_ids.hpp"
-#include "shards/agreement.hpp"
+#include "shards/one_model.hpp"
 #include "shards/user_rows.hpp"
 
 namespace parlearn::detail {
 namespace {
 
 void require_same_arguments(const ModelSettings& settings, const PartExtras& extras, Ranks& ranks) {
-  Agreement agreement;
-  agreement.add("the kind of model", std::string(kind_of(settings)));
-  const auto add_options = [&](const auto& options) {
-    OptionFields<std::decay_t<decltype(options)>>::for_each(
-        [&](const char* name, auto field) { agreement.add(name, options.*field); });
-  };
-  std::visit(add_options, settings);
-  agreement.add("gather", extras.gather).add("duplicates", name_of(extras.repeats));
-  agreement.add("warm_start", extras.warm_start.has_value()).require(ranks);
+  ranks.require_same("the kind of model", kind_of(settings));
+  std::visit([&](const auto& options) { require_same_fields(options, ranks); }, settings);
+  ranks.require_same("gather", option_text(extras.gather));
+  ranks.require_same("duplicates", name_of(extras.repeats));
+  ranks.require_same("warm_start", extras.warm_start ? "given" : "left out");
 }
 
 void translate(Span<std::int32_t> indices, const IdMap& ids, const IdMap& model_ids, const char* whose, Run& run) {
@@ -128,9 +125,9 @@ PartsEvaluation evaluate_parts(const Recommender& model, const Interactions& par
   const RecommenderState& state = RecommenderAccess::state(model);
   PartsEvaluation result;
   run.ranks().together("evaluate", [&] {
-    Agreement agreement;
-    agreement.add("k", options.k).add("min_value", options.min_value).add("duplicates", name_of(repeats));
-    agreement.require(run.ranks());
+    run.ranks().require_same("k", option_text(options.k));
+    run.ranks().require_same("min_value", option_text(options.min_value));
+    run.ranks().require_same("duplicates", name_of(repeats));
     require_one_model(state, "the model", false, run.ranks());
     Dealt test = deal(part, state.share ? &state.share->own_ids : nullptr, run);
     result.repeats = merge_repeats(test, repeats, run);
@@ -143,7 +140,8 @@ void save_shares(const Recommender& model, const std::filesystem::path& path, co
                  const TextMap& annotations, Run& run) {
   Ranks& ranks = run.ranks();
   ranks.together("save", [&] {
-    Agreement().add("the path", path.string()).add("events", options.events).require(ranks);
+    ranks.require_same("the path", path.native());
+    ranks.require_same("events", option_text(options.events));
     require_one_model(RecommenderAccess::state(model), "the model", false, ranks);
     encode_shares(model, options, annotations, ranks).save(path, run);
   });

@@ -1,6 +1,7 @@
-#include "shards/agreement.hpp"
+#include "shards/one_model.hpp"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include "io/crc32.hpp"
@@ -19,13 +20,6 @@ std::uint32_t checksum(const Matrix& matrix) {
 }
 
 }  // namespace
-
-void Agreement::require(Ranks& ranks) const {
-  std::string all;
-  for (const auto& [name, value] : arguments_) all += value + '\n';
-  if (!differs(crc32(all), ranks)) return;
-  for (const auto& [name, value] : arguments_) ranks.require_same(name, value);
-}
 
 void require_one_model(const RecommenderState& model, const std::string& name, bool any_gathered, Ranks& ranks) {
   const std::optional<UserShare>& share = model.share;
