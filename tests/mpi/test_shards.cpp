@@ -203,9 +203,9 @@ void check_same_figures(const Evaluation& actual, const Evaluation& expected) {
 void check_round_trip(const Job& job, const Rows& rows, Ids ids, bool gather, bool implicit) {
   const Part part = job.part(rows, ids);
   const mpi::FitExtras extras{{}, {}, gather};
-  const Recommender model = implicit
-                                ? mpi::fit_implicit_als(job.comm, part.data(), quick_implicit(), two_threads(), extras)
-                                : mpi::fit_matrix_factorization(job.comm, part.data(), quick_als(), two_threads(), extras);
+  const Recommender model =
+      implicit ? mpi::fit_implicit_als(job.comm, part.data(), quick_implicit(), two_threads(), extras)
+               : mpi::fit_matrix_factorization(job.comm, part.data(), quick_als(), two_threads(), extras);
   const Recommender loaded = job.reloaded(model);
   CHECK(pairs_of(loaded) == pairs_of(rows));
   CHECK(ascends(loaded.user_ids()) && ascends(loaded.item_ids()));
@@ -218,7 +218,8 @@ void check_round_trip(const Job& job, const Rows& rows, Ids ids, bool gather, bo
   const mpi::Share share = mpi::share_of(model);
   for (std::int32_t user = share.first_user; user < share.end_user; ++user) {
     const IdMap& own = model.user_ids();
-    const std::int32_t same = own.is_text() ? loaded.user_ids().find(own.text(user)) : loaded.user_ids().find(own.integer(user));
+    const std::int32_t same =
+        own.is_text() ? loaded.user_ids().find(own.text(user)) : loaded.user_ids().find(own.integer(user));
     CHECK(model.recommend({&user, 1}).scores == loaded.recommend({&same, 1}).scores);
   }
 
@@ -277,7 +278,8 @@ TEST(shards_stream_large_tensors_into_one_file) {
     const Job job(comm);
     const auto filled = [](std::int64_t first, std::int64_t rows) {
       detail::Matrix matrix(rows, 101);
-      for (std::int64_t at = 0; at < rows * 101; ++at) matrix.row(at / 101)[at % 101] = static_cast<float>((first * 101) + at);
+      for (std::int64_t at = 0; at < rows * 101; ++at)
+        matrix.row(at / 101)[at % 101] = static_cast<float>((first * 101) + at);
       return matrix;
     };
     const std::unique_ptr<detail::Transport> transport = detail::make_mpi_transport(comm);
@@ -333,7 +335,8 @@ TEST(shards_validate_on_ids_that_other_ranks_know) {
     const Recommender model =
         mpi::fit_matrix_factorization(comm, job.part(random_rows(40, 30, 300, 1)).data(), options, {}, extras);
     const Evaluation figures = evaluate(job.reloaded(model), validation.data());
-    CHECK_NEAR(model.history().back().validation.value_or(0), figures.ratings.value_or(RatingEvaluation{}).model.rmse, 1e-4);
+    CHECK_NEAR(model.history().back().validation.value_or(0), figures.ratings.value_or(RatingEvaluation{}).model.rmse,
+               1e-4);
   });
 }
 
@@ -351,8 +354,9 @@ TEST(shards_start_warm_from_users_that_change_owner) {
     const std::vector<float> warm = factors(earlier);
     CHECK(warm == factors(job.reloaded(earlier)));
     CHECK(warm != factors(std::nullopt));
-    CHECK_THROWS(Refused, "warm_start needs the whole model",
-                 fit_matrix_factorization(Part(random_rows(9, 9, 9, 1), Ids::kIntegers).data(), quick_als(), {}, {{}, earlier}));
+    CHECK_THROWS(
+        Refused, "warm_start needs the whole model",
+        fit_matrix_factorization(Part(random_rows(9, 9, 9, 1), Ids::kIntegers).data(), quick_als(), {}, {{}, earlier}));
   });
 }
 

@@ -163,7 +163,7 @@ Csr sort_into_rows(const Events& events, std::int32_t n_users, std::int32_t n_it
   Csr matrix = sort_events(events, n_users, n_items, offset, run);
   if (const std::optional<Entry> repeat = first_repeat(matrix, run)) {
     throw RepeatedPair("the pair of user index " + std::to_string(repeat->row) + " and item index " +
-                                std::to_string(repeat->col) + " occurs more than once");
+                       std::to_string(repeat->col) + " occurs more than once");
   }
   return matrix;
 }
@@ -213,7 +213,9 @@ Buffer<std::int32_t> count_indices(Span<const std::int32_t> indices, std::int64_
   return sizes;
 }
 
-Buffer<std::int32_t> column_sizes(const Csr& matrix, Run& run) { return count_indices(matrix.indices, matrix.cols, run); }
+Buffer<std::int32_t> column_sizes(const Csr& matrix, Run& run) {
+  return count_indices(matrix.indices, matrix.cols, run);
+}
 
 Buffer<std::int32_t> total_column_sizes(const Csr& matrix, Run& run) {
   Buffer<std::int32_t> sizes = column_sizes(matrix, run);

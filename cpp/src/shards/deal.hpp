@@ -15,7 +15,8 @@ struct Dealt {
   std::int64_t size = 0;  ///< The arrays may be longer.
   Buffer<std::int32_t> users;
   Buffer<std::int32_t> items;
-  Buffer<float> floats;  ///< The values are here if that loses nothing, else in `doubles`, or nowhere if none was given.
+  Buffer<float>
+      floats;  ///< The values are here if that loses nothing, else in `doubles`, or nowhere if none was given.
   Buffer<double> doubles;
   IdMap user_ids;
   IdMap item_ids;

@@ -100,7 +100,8 @@ Splitters<Id> sampled_splitters(const std::vector<Id>& ascending, Ranks& ranks) 
   const std::int64_t stride = 1 + (ranks.sum(size) / (kSamplesPerRank * ranks.size()));
   std::vector<Id> samples;
   // Each rank starts at another offset, since their lists may be much the same.
-  for (std::int64_t at = stride * ranks.rank() / ranks.size(); at < size; at += stride) samples.push_back(ascending[at]);
+  for (std::int64_t at = stride * ranks.rank() / ranks.size(); at < size; at += stride)
+    samples.push_back(ascending[at]);
   samples = gather_list(samples, ranks);
   std::sort(samples.begin(), samples.end());
   Splitters<Id> splitters{std::vector<Id>(ranks.size()), Shares(std::vector<std::int64_t>(ranks.size(), 1))};
@@ -222,8 +223,9 @@ Numbering number_ids(const IdMap& ids, Span<const std::int32_t> counts, const ch
                      Run& run) {
   const bool is_text = agree_on_text(ids, counts, side, run.ranks());
   if (owned != nullptr && owned->is_text() != is_text) {
-    throw std::invalid_argument(std::string("the ") + side + " ids are " +
-                                (is_text ? "text, but the model's are integers" : "integers, but the model's are text"));
+    throw std::invalid_argument(
+        std::string("the ") + side + " ids are " +
+        (is_text ? "text, but the model's are integers" : "integers, but the model's are text"));
   }
   return is_text ? number_listed(list_ids<std::string>(ids, run), counts, owned, run)
                  : number_listed(list_integers(ids, counts, run), counts, owned, run);

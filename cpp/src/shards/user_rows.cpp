@@ -102,13 +102,14 @@ Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run
   RecommenderState start;
   start.settings = before.settings;
   start.global_bias = before.global_bias;
-  start.users = {numbering.own, Matrix(rows, users.factors.cols()), Buffer<float>(rows), Buffer<std::int32_t>(rows), {}};
+  start.users = {
+      numbering.own, Matrix(rows, users.factors.cols()), Buffer<float>(rows), Buffer<std::int32_t>(rows), {}};
   ranks.exchange(users.factors.row(0), outgoing, start.users.factors.row(0), incoming, users.factors.stride());
   ranks.exchange(users.biases.data(), outgoing, start.users.biases.data(), incoming);
   ranks.exchange(users.counts.data(), outgoing, start.users.counts.data(), incoming);
   const ModelSide& items = before.items;
-  start.items = {items.ids, Matrix(items.factors.rows(), items.factors.cols()), copy_of(items.biases),
-                 copy_of(items.counts), {}};
+  start.items = {
+      items.ids, Matrix(items.factors.rows(), items.factors.cols()), copy_of(items.biases), copy_of(items.counts), {}};
   copy_rows(items.factors, start.items.factors, 0, run);
   return RecommenderAccess::publish(std::move(start));
 }
