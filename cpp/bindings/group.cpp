@@ -1,3 +1,4 @@
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,27 @@ std::vector<py::bytes> gather_messages(const Group& group, const std::string& na
   return messages;
 }
 
+// Sends each rank its `sizes` of the bytes. Gives the bytes that arrive, and how many came from each rank.
+py::tuple exchange_runs(const Group& group, const Array<std::uint8_t>& bytes, const std::vector<std::int64_t>& sizes) {
+  std::vector<std::uint8_t> received;
+  std::vector<std::int64_t> counts;
+  {
+    const py::gil_scoped_release released;
+    detail::Ranks ranks(group.transport.get());
+    ranks.together("an exchange", [&] {
+      const detail::Shares outgoing(sizes);
+      if (static_cast<int>(sizes.size()) != ranks.size() || outgoing.total() != bytes.size()) {
+        throw std::invalid_argument("the sizes do not divide the bytes among the ranks");
+      }
+      const detail::Shares incoming = ranks.incoming(outgoing);
+      received.resize(incoming.total());
+      ranks.exchange(bytes.data(), outgoing, received.data(), incoming);
+      for (int rank = 0; rank < ranks.size(); ++rank) counts.push_back(incoming.size(rank));
+    });
+  }
+  return py::make_tuple(to_array(std::move(received)), counts);
+}
+
 }  // namespace
 
 void bind_group(py::module_& module) {
@@ -32,7 +54,8 @@ void bind_group(py::module_& module) {
       }))
       .def_property_readonly("rank", [](const Group& group) { return group.transport->rank(); })
       .def_property_readonly("size", [](const Group& group) { return group.transport->size(); })
-      .def("gather", &gather_messages);
+      .def("gather", &gather_messages)
+      .def("exchange", &exchange_runs);
 }
 
 }  // namespace parlearn::bindings

@@ -1,6 +1,7 @@
 """What this installation can do."""
 
 from . import _core
+from ._mpi_support import describe_mpi
 
 
 def show_config() -> None:
@@ -10,5 +11,5 @@ def show_config() -> None:
         f"parlearn {_core.version()}\n"
         f"instruction set: {_core.instruction_set()} (available: {available})\n"
         f"threads: {_core.default_thread_count()}\n"
-        "MPI: not built"
+        f"MPI: {describe_mpi()}"
     )

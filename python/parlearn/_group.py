@@ -5,16 +5,31 @@ from __future__ import annotations
 import atexit
 import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
 from ._mpi_support import import_mpi
+from ._tables.messages import held_warnings, warn
 
 _T = TypeVar("_T")
 _LEAVING = "the end of the program"
+
+
+class Gather(Protocol):
+    """`Group.gather`, or `alone`: what lets one piece of code judge a column that ranks may share."""
+
+    def __call__(self, value: _T, /) -> list[_T]: ...
+
+
+def alone(value: _T) -> list[_T]:
+    """Gather from a single process."""
+    return [value]
 
 
 class _Card(NamedTuple):
@@ -33,7 +48,7 @@ class Group:
         self.rank = core.rank
         self.size = core.size
         self._call: str | None = None
-        self._all_know = False  # of a failure in this call
+        self._known: BaseException | None = None  # a failure in this call, of which all ranks know
 
     @contextmanager
     def together(self, call: str) -> Iterator[None]:
@@ -41,29 +56,65 @@ class Group:
         if self._call is not None:
             yield
             return
-        self._call, self._all_know = call, False
+        self._call = call
         try:
             yield
             self.gather(None)
         except BaseException as error:
-            if not self._all_know:
-                self._show(_Card(call, failure=(_common_type(error), str(error))))
+            if self._known is not None:
+                raise self._known from None  # as it came, whatever was added on the way here
+            self._show(_Card(call, failure=(_common_type(error), str(error))))
             raise
         finally:
-            self._call = None
+            self._call = self._known = None
 
     def gather(self, value: _T) -> list[_T]:
         """Give every rank's small value. Call it within `together`."""
         assert self._call is not None
         cards = self._show(_Card(self._call, value))
-        self._all_know = any(card.failure or card.call != self._call for card in cards)
         for rank, card in enumerate(cards):
             if card.failure:
-                raise card.failure[0](f"rank {rank}: {card.failure[1]}")
+                self._known = card.failure[0](f"rank {rank}: {card.failure[1]}")
+                raise self._known
         for rank, card in enumerate(cards):
             if card.call != self._call:
-                raise RuntimeError(f"Every rank must call {self._call}, but rank {rank} is at {card.call}.")
+                self._known = RuntimeError(
+                    f"Every rank must call {self._call}, but rank {rank} is at {card.call}."
+                )
+                raise self._known
         return [card.value for card in cards]
+
+    def require_same(self, values: dict[str, Any]) -> None:
+        """Refuse, by its name, an argument that differs between ranks."""
+        first, *others = self.gather(values)
+        for rank, other in enumerate(others, 1):
+            for name, value in first.items():
+                if other[name] != value:
+                    raise ValueError(
+                        f"{name} must be the same on every rank, but it is {value!r} on rank 0 and "
+                        f"{other[name]!r} on rank {rank}."
+                    )
+
+    def exchange(self, values: NDArray[Any], counts: Sequence[int]) -> tuple[NDArray[Any], list[int]]:
+        """Send each rank its count of a vector. Give what arrives, and how much is from each rank."""
+        data, sizes = values.view(np.uint8), [count * values.itemsize for count in counts]
+        data, sizes = self.enter_core().exchange(data, sizes)
+        return data.view(values.dtype), [size // values.itemsize for size in sizes]
+
+    def exchange_objects(self, values: Sequence[_T]) -> list[_T]:
+        """Send each rank its own value, and give those that arrive."""
+        pickles = [pickle.dumps(value) for value in values]
+        data, sizes = self.exchange(np.frombuffer(b"".join(pickles), np.uint8), list(map(len, pickles)))
+        return [pickle.loads(part.data) for part in np.split(data, np.cumsum(sizes)[:-1])]
+
+    @contextmanager
+    def warning_once(self) -> Iterator[None]:
+        """Have rank 0 give the warnings of all ranks, each once. Use it within `together`."""
+        with held_warnings() as held:
+            yield
+        messages = dict.fromkeys(message for own in self.gather(held) for message in own)
+        for message in messages if self.rank == 0 else ():
+            warn(message)
 
     def enter_core(self) -> _core.Group:
         """Give the argument for one collective call of ``_core``, once all ranks are known to make it.

@@ -2,7 +2,10 @@
 
 import importlib
 import importlib.util
+import subprocess
+import sys
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 
 _HOW_TO_BUILD = (
@@ -15,6 +18,28 @@ _HOW_TO_BUILD = (
 def is_built() -> bool:
     """Tell whether this installation was built with MPI."""
     return importlib.util.find_spec(f"{__package__}._mpi") is not None
+
+
+def describe_mpi() -> str:
+    """Name the MPI library that this installation calls, without starting it."""
+    if not is_built():
+        return "not built"
+    if importlib.util.find_spec("mpi4py") is None:
+        return "built, but it needs mpi4py"
+    if "mpi4py.MPI" in sys.modules:
+        try:
+            return library_name(import_mpi()[1].library_version())
+        except ImportError as error:
+            return str(error)
+    # Elsewhere, since loading our module before mpi4py would fix the library that a later fit uses.
+    script = "import mpi4py; mpi4py.rc.initialize = False; import mpi4py.MPI, parlearn._mpi_support as s; "
+    answer = subprocess.run(
+        [sys.executable, "-c", script + "print(s.describe_mpi())"],
+        capture_output=True,
+        text=True,
+        cwd=Path(__file__).parents[1],
+    )
+    return answer.stdout.strip() or "built, but mpi4py finds no MPI library"
 
 
 @cache

@@ -42,7 +42,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA", help="user, item and any value: delimited text, Matrix Market or Parquet")
+    add("data", metavar="DATA", help="user, item and any value: text, Matrix Market, Parquet, or a folder")
     add("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     add("--model", choices=SOLVERS, help="robirank (default) and ials rank items; mf predicts ratings")
     add(
@@ -78,6 +78,11 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         type=flag_types.share,
         metavar="F",
         help="report metrics on this held-out share, then train on every row",
+    )
+    add(
+        "--mpi",
+        action=argparse.BooleanOptionalAction,
+        help="the processes that mpiexec starts train one model; with --no-mpi, one each",
     )
     shared_flags.add_quiet(parser)
     shared_flags.add_threads(parser)

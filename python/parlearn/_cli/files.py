@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import load
 from .._tables.compression import check_suffix, is_parquet
+from .._tables.folders import is_hidden
 from .._tables.ids import Ids
 from ..recommend._base import BaseRecommender
 
@@ -68,6 +69,10 @@ def check_output(output: str | None, *inputs: str, may_stream: bool = True) -> N
         source = Path(name).expanduser()
         if path.exists() and source.exists() and path.samefile(source):
             raise ValueError(f"The output {output} would overwrite the input {name}; choose another name.")
+        if source.is_dir() and path.resolve().parent == source.resolve() and not is_hidden(path.name):
+            raise ValueError(
+                f"The output {output} would be among the inputs in {name}; choose another folder."
+            )
     try:
         # Outputs are written beside their place and then renamed, so it is the folder that must allow it.
         tempfile.TemporaryFile(dir=path.resolve().parent).close()

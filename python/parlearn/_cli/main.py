@@ -7,8 +7,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .arguments import parse
-from .messages import describe, note, show_warning
+from .job import Job
+from .messages import describe, show_warning
 
 _MISTAKE = 2
 # As a shell reports SIGINT and SIGPIPE.
@@ -20,22 +20,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    job = Job()
     try:
-        args = parse(argv)
-        # Imported only now, so that --help does not wait for pandas and scikit-learn.
-        command = importlib.import_module(f"{__package__}.{args.command}")
-        with warnings.catch_warnings():
+        with job.start(sys.argv[1:] if argv is None else argv) as args, warnings.catch_warnings():
             warnings.showwarning = show_warning
-            command.run(args)
+            # Imported only now, so that --help does not wait for pandas and scikit-learn.
+            importlib.import_module(f"{__package__}.{args.command}").run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        note("parlearn: interrupted")
+        job.say_last("parlearn: interrupted")
         return _INTERRUPTED
     except BrokenPipeError:
         _drop_unwritable_output()
         return _PIPE_CLOSED
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        note(f"parlearn: error: {describe(error)}")
+        job.say_last(f"parlearn: error: {describe(error)}")
         _drop_unwritable_output()
         return _MISTAKE
     return 0

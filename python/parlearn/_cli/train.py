@@ -3,7 +3,12 @@
 from argparse import Namespace
 from typing import Any
 
-from ..recommend import ImplicitALS, MatrixFactorization, RoBiRank, evaluate, read_interactions
+from sklearn.base import clone
+
+from .._group import group_of
+from .._mpi_support import import_mpi
+from .._tables.parts import count_ids
+from ..recommend import ImplicitALS, Interactions, MatrixFactorization, RoBiRank, evaluate, read_interactions
 from ..recommend._base import BaseRecommender
 from .arguments import SOLVERS
 from .files import check_output, reader_options
@@ -14,30 +19,42 @@ _ESTIMATORS = {"robirank": RoBiRank, "ials": ImplicitALS, "mf": MatrixFactorizat
 
 def run(args: Namespace) -> None:
     """Train on every row and save, after a held-out trial if one is asked for."""
+    comm = import_mpi()[0].COMM_WORLD if args.mpi else None
+    is_first = comm is None or comm.rank == 0
+
+    def total(events: Interactions) -> int:
+        return len(events) if comm is None else sum(group_of(comm).gather(len(events)))
 
     def say(text: str) -> None:
-        if not args.quiet:
+        if is_first and not args.quiet:
             note(text)
 
     model = _estimator(args)
-    check_output(args.output, args.data, may_stream=False)
-    data = read_interactions(args.data, **reader_options(args))
-    users, items = count(data.n_users, "user"), count(data.n_items, "item")
-    say(f"Read {count(len(data), 'rating' if model._predicts_ratings else 'event')} of {items} by {users}.")
+    if is_first:
+        check_output(args.output, args.data, may_stream=False)
+    data = read_interactions(args.data, **reader_options(args), comm=comm)
+    n_users, n_items = (
+        len(ids) if comm is None else count_ids(ids, group_of(comm)) for ids in (data.user_ids, data.item_ids)
+    )
+    events = count(total(data), "rating" if model._predicts_ratings else "event")
+    ranks = "" if comm is None else f", on {count(comm.size, 'rank')}"
+    say(f"Read {events} of {count(n_items, 'item')} by {count(n_users, 'user')}{ranks}.")
     if args.model is None and not model._predicts_ratings:
         likes = "; each value above 0 counts as a like" if data._has_values else ""
         say(f"The model is RoBiRank, which ranks items{likes}. To predict ratings, pass --model mf.")
     report = None
     if args.test_size is not None:
         train, test = data.split(args.test_size, random_state=args.seed)
-        say(f"Training on {len(train):,}, with {len(test):,} held out.")
-        report = evaluate(model.fit(train), test)
+        say(f"Training on {total(train):,}, with {total(test):,} held out.")
+        report = evaluate(model.fit(train, comm=comm, gather=False), test, comm=comm)
         del train, test
         say("Training on every row with the same settings.")
-        model.set_params(**model.best_params_)
-    model.fit(data).save(args.output)
+        model = clone(model).set_params(**model.best_params_)
+    model.fit(data, comm=comm, gather=False)
+    del data
+    model.save(args.output)
     # Only now, so that a closed pipe cannot cost the model.
-    if report is not None:
+    if report is not None and is_first:
         print(report, flush=True)
         warn_on_ranking(report)
     say(f"Saved the model to {args.output}.")

@@ -1,3 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
 class Group:
     def __init__(self, transport: object, /) -> None: ...
     @property
@@ -5,3 +8,6 @@ class Group:
     @property
     def size(self) -> int: ...
     def gather(self, name: str, own: bytes, /) -> list[bytes]: ...
+    def exchange(
+        self, data: NDArray[np.uint8], sizes: list[int], /
+    ) -> tuple[NDArray[np.uint8], list[int]]: ...

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._group import Gather, alone
 from .cells import Cells, distinct_cells, pack_cells
 from .ids import Codes, look_up
 from .layout import Layout
@@ -31,13 +32,18 @@ _Piece = tuple[Codes | None, Cells]
 def read_blocks(stream: IO[str]) -> Iterator[str]:
     """Cut text into blocks that end where a record does."""
     while block := stream.read(BLOCK_CHARS):
-        parts = [block, stream.readline()]
-        in_quotes = '"' in block and block.count('"') % 2 == 1
-        in_quotes ^= parts[1].count('"') % 2 == 1
-        while in_quotes and parts[-1] and len(parts) < _MAX_QUOTED_LINES:
-            parts.append(stream.readline())
-            in_quotes ^= parts[-1].count('"') % 2 == 1
-        yield "".join(parts)
+        block += stream.readline()
+        yield block + rest_of_quote(stream) if '"' in block and block.count('"') % 2 else block
+
+
+def rest_of_quote(stream: IO[str]) -> str:
+    """From the start of a line inside quotes, read on to the end of a line outside them."""
+    lines: list[str] = []
+    while len(lines) < _MAX_QUOTED_LINES and (line := stream.readline()):
+        lines.append(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)
 
 
 class Selection(NamedTuple):
@@ -58,7 +64,13 @@ class TextColumns:
     """Some columns of a file's data rows. ``row`` says what a row holds, for the message on a ragged one."""
 
     def __init__(
-        self, blocks: Iterable[str], line: int, layout: Layout, selection: Selection, row: str
+        self,
+        blocks: Iterable[str],
+        line: int,
+        layout: Layout,
+        selection: Selection,
+        row: str,
+        gather: Gather = alone,
     ) -> None:
         ids, values, times, decimal = selection
         self._layout = layout
@@ -83,9 +95,12 @@ class TextColumns:
                     line = self._add_block(*pending.popleft(), line)
             for text, parsed in pending:
                 line = self._add_block(text, parsed, line)
-        if self._doubtful_comments:
+        firsts, counts = zip(
+            *gather((self._doubtful_comments[:1], len(self._doubtful_comments))), strict=True
+        )
+        if any(counts):
             warn(
-                f"Skipped line {self._doubtful_comments[0]} ({len(self._doubtful_comments):,} such in all) "
+                f"Skipped line {next(filter(None, firsts))[0]} ({sum(counts):,} such in all) "
                 f"as a comment: it starts with {' or '.join(map(repr, layout.comments))} and does not have "
                 f"{layout.width} fields."
             )

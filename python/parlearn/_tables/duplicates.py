@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .ids import Codes
+from .messages import RowError, show, warn
 
 Duplicates = Literal["last", "sum", "mean", "error"]
 
@@ -24,6 +25,11 @@ class Repeats(NamedTuple):
     starts: NDArray[np.intp]
     ends: NDArray[np.intp]
 
+    @property
+    def n_rows(self) -> int:
+        """The rows whose pair has occurred before."""
+        return len(self.order) - len(self.starts)
+
     def first_repeat(self) -> int:
         """Find the earliest row whose pair has occurred before."""
         return int(self.order[self.starts[self.ends - self.starts > 1] + 1].min())
@@ -31,6 +37,20 @@ class Repeats(NamedTuple):
     def last_rows(self) -> NDArray[np.intp]:
         """Find each group's last row."""
         return self.order[self.ends - 1]
+
+
+def report_repeats(
+    duplicates: Duplicates | None, has_values: bool, n_rows: int, first: tuple[object, object], row: int
+) -> None:
+    """Refuse repeats or warn of them, as the policy says. ``first`` is the pair that recurs at ``row``."""
+    pair = f"user {show(first[0])} and item {show(first[1])}"
+    if duplicates == "error":
+        raise RowError(f"{pair} occur together again (duplicate rows: {n_rows:,}).", row)
+    if duplicates is None and has_values:
+        warn(
+            f"Found {n_rows:,} duplicate {'row' if n_rows == 1 else 'rows'}, the first for {pair}; "
+            "kept the last value of each pair. Set duplicates to 'last', 'sum', 'mean' or 'error'."
+        )
 
 
 def find_repeats(users: Codes, items: Codes, n_items: int) -> Repeats | None:

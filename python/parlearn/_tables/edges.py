@@ -29,7 +29,7 @@ def listed_edges(source: Source, wanted: Wanted, id_type: type | None) -> Iterat
     A `RowError` raised inside the context is given its line or row.
     """
     if source.is_parquet:
-        with parquet_events(source, wanted, (id_type, id_type), EDGES) as events:
+        with parquet_events(source, wanted, (id_type, id_type), vocabulary=EDGES) as events:
             yield join_ends(events.users, events.items, events.values), False
         return
     with source.text() as text:

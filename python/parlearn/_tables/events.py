@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from .._group import Gather, Group, alone
 from .blocks import Selection, TextColumns
 from .columns import Chosen, Wanted, choose_columns
 from .frames import choose_frame_columns
@@ -14,6 +16,7 @@ from .layout import Layout, detect_layout
 from .matrix_market import Preamble, matrix_entries, read_preamble
 from .messages import RowError
 from .pair_header import PairHeader
+from .portions import own_rows, own_text
 from .records import LineError
 from .sources import Dialect, Source, Text, blaming_lines
 from .text_ids import Written, refuse_missing, typed_ids
@@ -32,6 +35,9 @@ class Events(NamedTuple):
     items: Encoded
     values: _Values
     times: _Values
+    chosen: Chosen | None = None
+    is_named: bool = True  # or else the columns went by their order
+    n_implied: int = 0  # the last rows, which a matrix's symmetry gave
 
 
 class TextPairs:
@@ -54,6 +60,7 @@ class TextPairs:
         )
         self._decimal = dialect.decimal
         self._nouns = vocabulary.nouns
+        self.gather = text.gather
 
     def line_of(self, row: int) -> int:
         """Find a row's line. The entries that symmetry implies have none of their own."""
@@ -77,7 +84,7 @@ class TextPairs:
             return None
         point_is_usual = self.layout.sep != ";"
         return self.table.pop_parsed(
-            self.chosen.value, lambda cells: parse_values(cells, self._decimal, point_is_usual)
+            self.chosen.value, lambda cells: parse_values(cells, self._decimal, point_is_usual, self.gather)
         )
 
     def pop_entries(self, preamble: Preamble) -> tuple[NDArray[Any], NDArray[Any], _Values]:
@@ -86,7 +93,9 @@ class TextPairs:
             typed_ids(self.table.pop_ids(position), int, what, self.line_of)
             for position, what in ((self.chosen.user, "row"), (self.chosen.item, "column"))
         )
-        return matrix_entries(preamble, rows[row_codes], columns[column_codes], self.pop_values())
+        return matrix_entries(
+            preamble, rows[row_codes], columns[column_codes], self.pop_values(), self.gather
+        )
 
 
 def _choose(layout: Layout, wanted: Wanted, vocabulary: Vocabulary) -> Chosen:
@@ -99,41 +108,61 @@ def _choose(layout: Layout, wanted: Wanted, vocabulary: Vocabulary) -> Chosen:
 
 
 @contextmanager
-def text_events(source: Source, wanted: Wanted, id_types: IdTypes) -> Iterator[Events]:
-    """Read a text file. A `RowError` raised inside the context is given its line too."""
+def text_events(
+    source: Source, wanted: Wanted, id_types: IdTypes, group: Group | None = None
+) -> Iterator[Events]:
+    """Read a text file, or this rank's portion. A `RowError` inside the context is given its line too."""
     with source.text() as text:
-        pairs = TextPairs(text, source.dialect, wanted, EVENTS)
-    table, chosen = pairs.table, pairs.chosen
+        pairs = TextPairs(own_text(source, text, group) if group else text, source.dialect, wanted, EVENTS)
     with blaming_lines(pairs.line_of):
-        if pairs.preamble:
-            rows, columns, values = pairs.pop_entries(pairs.preamble)
-            yield Events(*_encoded(rows, columns, id_types, EVENTS), values, None)
-            return
-        users, items = table.pop_ids(chosen.user), table.pop_ids(chosen.item)
-        pairs.check_ids(users, items)
-        values = pairs.pop_values()
-        times = None if chosen.time is None else table.pop_parsed(chosen.time, parse_times)
-        users = typed_ids(users, id_types[0], "user", pairs.line_of)
-        items = typed_ids(items, id_types[1], "item", pairs.line_of)
-        yield Events(users, items, values, times)
+        yield _pop_events(pairs, id_types)
+
+
+def _pop_events(pairs: TextPairs, id_types: IdTypes) -> Events:
+    table, chosen, gather = pairs.table, pairs.chosen, pairs.gather
+    if pairs.preamble:
+        rows, columns, values = pairs.pop_entries(pairs.preamble)
+        return Events(
+            *_encoded(rows, columns, id_types, EVENTS), values, None, n_implied=len(rows) - len(table)
+        )
+    users, items = table.pop_ids(chosen.user), table.pop_ids(chosen.item)
+    pairs.check_ids(users, items)
+    values = pairs.pop_values()
+    times = (
+        None if chosen.time is None else table.pop_parsed(chosen.time, partial(parse_times, gather=gather))
+    )
+    users = typed_ids(users, id_types[0], "user", pairs.line_of, gather)
+    items = typed_ids(items, id_types[1], "item", pairs.line_of, gather)
+    return Events(users, items, values, times, chosen, pairs.layout.header is not None)
 
 
 @contextmanager
 def parquet_events(
-    source: Source, wanted: Wanted, id_types: IdTypes, vocabulary: Vocabulary = EVENTS
+    source: Source,
+    wanted: Wanted,
+    id_types: IdTypes,
+    group: Group | None = None,
+    vocabulary: Vocabulary = EVENTS,
 ) -> Iterator[Events]:
-    """Read the wanted columns of a Parquet file, whose ids keep their stored type."""
+    """Read the wanted columns of a Parquet file, or of this rank's portion. Ids keep their stored type."""
     with source.parquet() as parquet:
         head = next(parquet.iter_batches(200), None) or parquet.schema_arrow.empty_table()
         chosen = choose_frame_columns(head.to_pandas(ignore_metadata=True), wanted, vocabulary)
         names = [None if at is None else head.schema.names[at] for at in chosen]
-        frame = parquet.read([name for name in names if name is not None]).to_pandas(ignore_metadata=True)
-        users, items, values, times = (None if name is None else frame[name] for name in names)
-        yield Events(
-            *_encoded(users, items, id_types, vocabulary),
-            None if values is None else as_values(values),
-            None if times is None else as_times(times),
-        )
+        needed = [name for name in names if name is not None]
+        with own_rows(source, parquet, needed, group) as read:
+            yield _table_events(read(), names, id_types, vocabulary, group.gather if group else alone)
+
+
+def _table_events(
+    frame: Any, names: list[str | None], id_types: IdTypes, vocabulary: Vocabulary, gather: Gather
+) -> Events:
+    users, items, values, times = (None if name is None else frame[name] for name in names)
+    return Events(
+        *_encoded(users, items, id_types, vocabulary),
+        None if values is None else as_values(values),
+        None if times is None else as_times(times, gather),
+    )
 
 
 def _encoded(users: Any, items: Any, id_types: IdTypes, vocabulary: Vocabulary) -> tuple[Encoded, Encoded]:

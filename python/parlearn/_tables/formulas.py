@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._group import Gather, alone
 from .ids import Ids
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -17,8 +18,10 @@ def guard(text: str) -> str:
     return "'" + text if _needs_guard(text) else text
 
 
-def unguard(ids: Ids) -> Ids:
+def unguard(ids: Ids, gather: Gather = alone) -> Ids:
     """Undo `guard`, unless a bare formula shows that the column was never guarded."""
-    if not any(text[:1] == "'" for text in ids) or any(text.startswith(_FORMULA_STARTS) for text in ids):
+    if not any(gather(any(text[:1] == "'" for text in ids))):
+        return ids
+    if any(gather(any(text.startswith(_FORMULA_STARTS) for text in ids))):
         return ids
     return np.fromiter((text[1:] if _needs_guard(text) else text for text in ids), object, len(ids))

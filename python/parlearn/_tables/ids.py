@@ -1,7 +1,7 @@
 """Ids are int64 or text, and are kept exactly."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -97,6 +97,22 @@ def sort_ids(codes: NDArray[Any], ids: Ids) -> Encoded:
     new_code = np.empty(len(ids), np.int32)
     new_code[order] = np.arange(len(ids), dtype=np.int32)
     return look_up(new_code, codes, np.empty(len(codes), np.int32)), ids[order]
+
+
+def merge_ids(codes: Codes, counts: Sequence[int], tables: Sequence[Ids]) -> Encoded:
+    """Renumber, in place, consecutive runs of ``codes`` that each have their own table of ids.
+
+    If any table is text, integers become text too.
+    """
+    if any(table.dtype == object for table in tables):
+        tables = [table if table.dtype == object else table.astype(str).astype(object) for table in tables]
+    new_codes, ids = sort_ids(*pd.factorize(np.concatenate(tables)))
+    row = entry = 0
+    for count, table in zip(counts, tables, strict=True):
+        run = codes[row : row + count]
+        look_up(new_codes[entry : entry + len(table)], run, run)
+        row, entry = row + count, entry + len(table)
+    return codes, ids
 
 
 def drop_unused(codes: NDArray[Any], ids: Ids) -> Encoded:

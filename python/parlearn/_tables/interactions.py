@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from numbers import Integral
 from typing import Any, Literal, cast, overload
 
@@ -10,15 +11,18 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from .._group import Group
 from .columns import Column, Wanted
-from .duplicates import Duplicates, check_policy, find_repeats
+from .duplicates import Duplicates, Repeats, check_policy, find_repeats, report_repeats
 from .frames import frame_columns, is_frame
 from .ids import Codes, Encoded, Ids, as_ids, drop_unused, encode_ids
-from .messages import RowError, show, warn
+from .messages import RowError
 from .sparse import stored_entries
 from .splits import Seed, held_out
 from .times import as_times
 from .values import as_values
+
+NO_EVENTS = "X has no events; at least one is needed."
 
 
 class Interactions:
@@ -53,6 +57,7 @@ class Interactions:
     _times: NDArray[Any] | None
     _has_values: bool
     _matrix_shape: tuple[int, int] | None
+    _group: Group | None = None  # if this is one rank's part, with all the events of its users
 
     def __init__(
         self,
@@ -64,12 +69,7 @@ class Interactions:
         duplicates: Duplicates | None = None,
     ) -> None:
         check_policy(duplicates)
-        self._adopt(
-            encode_ids(users, "user"),
-            encode_ids(items, "item"),
-            None if values is None else as_values(values),
-            None if times is None else as_times(times),
-        )
+        self._adopt(*_checked(users, items, values), None if times is None else as_times(times))
         self._merge_repeats(duplicates)
 
     @classmethod
@@ -191,6 +191,8 @@ class Interactions:
     ) -> tuple[Interactions, Interactions]:
         """Hold out some events for testing.
 
+        On a part that was read with ``comm``, every rank must call it, and it splits the whole.
+
         Parameters
         ----------
         test_size : float or int, default=0.2
@@ -206,8 +208,14 @@ class Interactions:
         train, test : Interactions
             Each keeps the events' order, and only the ids that it uses.
         """
-        in_test = held_out(self._users, self._times, test_size, by, random_state)
-        return self._subset(~in_test), self._subset(in_test)
+        with nullcontext() if self._group is None else self._group.together("split"):
+            in_test = held_out(self._users, self._times, test_size, by, random_state, self._group)
+            train, test = self._subset(~in_test), self._subset(in_test)
+        train._group = test._group = self._group
+        return train, test
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_group"}
 
     def __len__(self) -> int:
         return len(self._users)
@@ -273,20 +281,13 @@ class Interactions:
         repeats = find_repeats(self._users, self._items, self.n_items)
         if repeats is None:
             return
-        n_repeats = len(self) - len(repeats.starts)
-        if duplicates == "error" or (duplicates is None and self._has_values):
-            row = repeats.first_repeat()
-            user, item, _ = self[row]
-            pair = f"user {show(user)} and item {show(item)}"
-            if duplicates == "error":
-                raise RowError(f"{pair} occur together again (duplicate rows: {n_repeats:,}).", row)
-            warn(
-                f"Found {n_repeats:,} duplicate {'row' if n_repeats == 1 else 'rows'}, the first for {pair}; "
-                "kept the last value of each pair. Set duplicates to 'last', 'sum', 'mean' or 'error'."
-            )
-            duplicates = "last"
+        row = repeats.first_repeat()
+        report_repeats(duplicates, self._has_values, repeats.n_rows, self[row][:2], row)
+        self._combine(repeats, duplicates)
+
+    def _combine(self, repeats: Repeats, duplicates: Duplicates | None) -> None:
         last = repeats.last_rows()
-        if duplicates != "last":
+        if duplicates != "last" and not (duplicates is None and self._has_values):
             totals = np.add.reduceat(self._values[repeats.order], repeats.starts, dtype=np.float64)
             self._values[last] = totals / (repeats.ends - repeats.starts) if duplicates == "mean" else totals
             if not np.isfinite(self._values).all():
@@ -328,25 +329,35 @@ def as_interactions(X: Any, y: Any = None, duplicates: Duplicates | None = None)
     Interactions
         Never empty.
     """
-    if isinstance(X, Interactions) or sp.issparse(X):
-        if y is not None:
-            raise ValueError(f"y must be left out, since X ({type(X).__name__}) holds its own values.")
-        data = X if isinstance(X, Interactions) else Interactions.from_sparse(X)
-    elif is_frame(X):
-        # Fitting has no use for times, so a flaw in them must not stop it.
-        users, items, values, _ = frame_columns(X, Wanted(value=None if y is None else False, time=False))
-        data = Interactions(users, items, values if y is None else y, duplicates=duplicates)
-    else:
-        data = Interactions(*_dense_columns(X), y, duplicates=duplicates)
+    data = as_rows(X, y)
+    if data is not X and not sp.issparse(X):
+        data._merge_repeats(duplicates)
     if not len(data):
-        raise ValueError("X has no events; at least one is needed.")
+        raise ValueError(NO_EVENTS)
     return data
 
 
+def as_rows(X: Any, y: Any) -> Interactions:
+    """Convert as `as_interactions` does, but allow no rows, and leave the repeats of a frame or an array."""
+    if isinstance(X, Interactions) or sp.issparse(X):
+        if y is not None:
+            raise ValueError(f"y must be left out, since X ({type(X).__name__}) holds its own values.")
+        return X if isinstance(X, Interactions) else Interactions.from_sparse(X)
+    if is_frame(X):
+        # Fitting has no use for times, so a flaw in them must not stop it.
+        users, items, values, _ = frame_columns(X, Wanted(value=None if y is None else False, time=False))
+        return Interactions._from_encoded(*_checked(users, items, values if y is None else y), None)
+    return Interactions._from_encoded(*_checked(*_dense_columns(X), y), None)
+
+
+def as_arguments(events: Any) -> tuple[Any, Any]:
+    """Give the ``X`` and ``y`` of events that come as one argument: an ``X``, or a tuple ``(X, y)``."""
+    return events if isinstance(events, tuple) and len(events) == 2 else (events, None)
+
+
 def as_held_out(events: Any) -> Interactions:
-    """Convert events that come as one argument: anything that is an ``X``, or a tuple ``(X, y)``."""
-    is_pair = isinstance(events, tuple) and len(events) == 2
-    return as_interactions(*events) if is_pair else as_interactions(events)
+    """Convert events that come as one argument."""
+    return as_interactions(*as_arguments(events))
 
 
 def as_pairs(X: Any) -> tuple[Ids, Ids]:
@@ -371,6 +382,10 @@ def as_pairs(X: Any) -> tuple[Ids, Ids]:
     else:
         users, items = _dense_columns(X)
     return as_ids(users, "user"), as_ids(items, "item")
+
+
+def _checked(users: Any, items: Any, values: Any) -> tuple[Encoded, Encoded, NDArray[Any] | None]:
+    return encode_ids(users, "user"), encode_ids(items, "item"), None if values is None else as_values(values)
 
 
 def _dense_columns(X: Any) -> tuple[NDArray[Any], NDArray[Any]]:

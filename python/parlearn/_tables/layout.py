@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple, Protocol
 
 from .messages import warn
-from .records import WHITESPACE, Record, split_records
+from .records import WHITESPACE, EmptyFileError, Record, split_records
 from .values import is_number
 
 MAX_TITLE_ROWS = 30
@@ -57,7 +57,7 @@ def detect_layout(head: str, sep: str | None, rule: HeaderRule, has_header: bool
     sep = sep or (hint[1] if hint else _detect_separator(head, rule))
     records = [record for record in _first_records(head, sep, rule) if not (hint and record.line == 1)]
     if not records:
-        raise ValueError("The file has no rows.")
+        raise EmptyFileError("The file has no rows.")
     width = _usual_width([record for record in records if not record.hashed] or records)
     while len(records) > 1 and records[0].hashed and records[0].filled != width:
         del records[0]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._group import Gather, alone
 from .layout import Layout
 from .messages import RowError
 from .records import WHITESPACE, LineError, split_records
@@ -43,12 +44,16 @@ def read_preamble(head: str) -> Preamble | None:
 
 
 def matrix_entries(
-    preamble: Preamble, rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any] | None
+    preamble: Preamble,
+    rows: NDArray[Any],
+    columns: NDArray[Any],
+    values: NDArray[Any] | None,
+    gather: Gather = alone,
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
     """Check the listed entries, count them from 0 as SciPy does, and add those that symmetry implies."""
-    if len(rows) != preamble.n_entries:
+    if (n_listed := sum(gather(len(rows)))) != preamble.n_entries:
         raise ValueError(
-            f"The size line promises {preamble.n_entries:,} entries, but there are {len(rows):,}."
+            f"The size line promises {preamble.n_entries:,} entries, but there are {n_listed:,}."
         )
     for what, numbers, size in zip(("row", "column"), (rows, columns), preamble.shape, strict=True):
         outside = (numbers < 1) | (numbers > size)

@@ -4,10 +4,12 @@ import contextlib
 import inspect
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 
 # contextlib stands between our own frames wherever a generator is a context manager.
 _OWN_CODE = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
+_held: ContextVar[list[str] | None] = ContextVar("held warnings", default=None)
 
 
 class RowError(ValueError):
@@ -33,8 +35,22 @@ def show_some(values: Sequence[object]) -> str:
     return ", ".join(map(show, values[:12])) + (f" and {len(values) - 12:,} more" if values[12:] else "")
 
 
+@contextlib.contextmanager
+def held_warnings() -> Iterator[list[str]]:
+    """Collect what this thread gives to `warn`, in place of showing it."""
+    messages: list[str] = []
+    token = _held.set(messages)
+    try:
+        yield messages
+    finally:
+        _held.reset(token)
+
+
 def warn(message: str) -> None:
     """Warn, blaming the nearest caller outside this library."""
+    if (held := _held.get()) is not None:
+        held.append(message)
+        return
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_OWN_CODE):
         frame, level = frame.f_back, level + 1

@@ -1,17 +1,25 @@
-"""Reading interactions, or bare pairs, from a local file."""
+"""Reading interactions, or bare pairs, from a local file or folder."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
 
+from .._group import Group, group_of
 from .columns import Column, Wanted
 from .duplicates import Duplicates, check_policy
-from .events import Events, parquet_events, text_events
+from .events import Events, IdTypes, parquet_events, text_events
+from .folders import folder_events, list_files
 from .ids import Ids
 from .interactions import Interactions
+from .parts import deal_by_user
+from .portions import require_same_data
 from .sources import Dialect, OneIdType, as_id_type, open_source
 
 IdType = OneIdType | tuple[OneIdType, OneIdType]
+_Path = str | os.PathLike[str]
 
 
 def read_interactions(
@@ -26,6 +34,7 @@ def read_interactions(
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
+    comm: Any = None,
 ) -> Interactions:
     """Read events from delimited text, Matrix Market or Parquet.
 
@@ -34,6 +43,7 @@ def read_interactions(
     path : str or path-like
         A local file, with or without a header. ``.gz``, ``.bz2``, ``.xz`` and ``.zip`` are decompressed.
         A Matrix Market file's ids are its row and column numbers counted from 0, as SciPy gives them.
+        A folder gives the rows of its files, in order of name, less those that start with ``.`` or ``_``.
     user, item, value, time : str or int, optional
         A column's name, or its position from 0. Left out, it is found by its usual names, else by order.
         ``value=False`` and ``time=False`` leave that column out. Without values, every value is 1.
@@ -49,6 +59,9 @@ def read_interactions(
         The decimal mark of the values. Detected if left out; an ambiguous column is an error.
     encoding : str, default="utf-8-sig"
         The text encoding. The default is UTF-8 with or without a byte-order mark.
+    comm : mpi4py communicator, optional
+        Every rank names the same file or folder, reads a portion of it, and ends with all the events of
+        some users. Together these parts are what one process reads; a part may be empty.
 
     Returns
     -------
@@ -59,12 +72,34 @@ def read_interactions(
     ValueError
         If the file is malformed, ambiguous or has no rows. The message gives the line and the cause.
     """
+    wanted, dialect = Wanted(user, item, value, time), Dialect(sep, decimal, encoding)
+    if comm is None:
+        return _read(path, wanted, id_type, dialect, duplicates, None)
+    group = group_of(comm)
+    with group.together("read_interactions"), group.warning_once():
+        options = {"duplicates": duplicates, "id_type": _id_types(id_type)}
+        group.require_same(options | wanted._asdict() | dialect._asdict())
+        return _read(path, wanted, id_type, dialect, duplicates, group if group.size > 1 else None)
+
+
+def _read(
+    path: _Path,
+    wanted: Wanted,
+    id_type: IdType,
+    dialect: Dialect,
+    duplicates: Duplicates | None,
+    group: Group | None,
+) -> Interactions:
     check_policy(duplicates)
-    with _events(path, Wanted(user, item, value, time), id_type, sep, decimal, encoding) as events:
-        data = Interactions._from_encoded(*events)
-        if not len(data):
+    with _events(path, wanted, _id_types(id_type), dialect, group) as events:
+        data, n_implied = Interactions._from_encoded(*events[:4]), events.n_implied
+        del events  # so that each column is freed when it is replaced
+        if not (any(group.gather(len(data))) if group else len(data)):
             raise ValueError("The file has no rows of data.")
-        data._merge_repeats(duplicates)
+        if group:
+            deal_by_user(data, duplicates, group, n_implied)
+        else:
+            data._merge_repeats(duplicates)
     return data
 
 
@@ -95,26 +130,34 @@ def read_pairs(
     user_ids, item_ids : ndarray of shape (n_rows,)
         Empty if the file has only a header.
     """
-    with _events(path, Wanted(user, item, False, False), id_type, sep, decimal, encoding) as events:
+    wanted = Wanted(user, item, False, False)
+    with _events(path, wanted, _id_types(id_type), Dialect(sep, decimal, encoding), None) as events:
         (users, user_ids), (items, item_ids) = events.users, events.items
         return user_ids[users], item_ids[items]
 
 
-@contextmanager
 def _events(
-    path: str | os.PathLike[str],
-    wanted: Wanted,
-    id_type: IdType,
-    sep: str | None,
-    decimal: str | None,
-    encoding: str,
+    path: _Path, wanted: Wanted, id_types: IdTypes, dialect: Dialect, group: Group | None
+) -> AbstractContextManager[Events]:
+    read = partial(_file_events, wanted=wanted, id_types=id_types, dialect=dialect)
+    is_folder = Path(path).expanduser().is_dir()
+    if group:
+        require_same_data(is_folder, group)
+    if not is_folder:
+        return read(path, group=group)
+    files = list_files(Path(path).expanduser(), group)
+    return read(files[0], group=group) if len(files) == 1 else folder_events(files, read, group)
+
+
+@contextmanager
+def _file_events(
+    path: _Path, wanted: Wanted, id_types: IdTypes, dialect: Dialect, group: Group | None = None
 ) -> Iterator[Events]:
-    id_types = _id_types(id_type)
-    with (
-        open_source(path, Dialect(sep, decimal, encoding)) as source,
-        (parquet_events if source.is_parquet else text_events)(source, wanted, id_types) as events,
-    ):
-        yield events
+    if group and (local := Path(path).expanduser()).exists() and not local.is_file():
+        raise ValueError(f"{path} is a device or a pipe, which ranks cannot share; name a regular file.")
+    with open_source(path, dialect) as source, ExitStack() as stack:
+        read = parquet_events if source.is_parquet else text_events
+        yield stack.enter_context(read(source, wanted, id_types, group))
 
 
 def _id_types(id_type: IdType) -> tuple[type | None, type | None]:

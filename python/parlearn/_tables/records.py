@@ -22,6 +22,10 @@ class LineError(ValueError):
         self.line = line
 
 
+class EmptyFileError(ValueError):
+    """A file without even a header."""
+
+
 class Record(NamedTuple):
     """One row of a file. It spans several lines if a quoted field does."""
 

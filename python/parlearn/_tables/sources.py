@@ -8,11 +8,12 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
+from .._group import Gather, alone
 from .blocks import Selection, TextColumns, read_blocks
 from .compression import COMPRESSED_SUFFIXES, DAMAGE, is_parquet, through_compression
 from .layout import Layout
 from .messages import RowError, show
-from .records import ENCODING_REMEDY, WHITESPACE, LineError, to_utf8
+from .records import ENCODING_REMEDY, WHITESPACE, EmptyFileError, LineError, to_utf8
 
 OneIdType = type[int] | type[str] | Literal["int", "str"] | None
 
@@ -44,15 +45,27 @@ class Dialect(NamedTuple):
 
 
 class Text(NamedTuple):
-    """A file's text, in blocks that end where a record does."""
+    """A file's text, or a rank's portion of it, in blocks that end where a record does."""
 
     head: str
     rest: Iterator[str]
+    first_line: int | None = None  # of `rest`, in a portion that leaves the head's rows to another rank
+    gather: Gather = alone  # from the ranks that share the file
+
+    @classmethod
+    def read(cls, stream: IO[str]) -> "Text":
+        """Start on a file."""
+        blocks = read_blocks(stream)
+        head = next(blocks, "").lstrip("\ufeff")
+        to_utf8(head, 1)
+        return cls(head, blocks)
 
     def columns(self, layout: Layout, selection: Selection, row: str) -> TextColumns:
         """Read the rows to the end of the file."""
         start, line = (layout.rows[0].start, layout.rows[0].line) if layout.rows else (len(self.head), 1)
-        return TextColumns(chain([self.head[start:]], self.rest), line, layout, selection, row)
+        if self.first_line is not None:
+            start, line = len(self.head), self.first_line
+        return TextColumns(chain([self.head[start:]], self.rest), line, layout, selection, row, self.gather)
 
 
 class Source(NamedTuple):
@@ -68,12 +81,9 @@ class Source(NamedTuple):
         """Decompress and decode."""
         with (
             through_compression(self.file, self.path, "r") as binary,
-            io.TextIOWrapper(binary, self.dialect.encoding, errors="surrogateescape", newline="") as stream,
+            decoded(binary, self.dialect.encoding) as stream,
         ):
-            blocks = read_blocks(stream)
-            head = next(blocks, "").lstrip("\ufeff")
-            to_utf8(head, 1)
-            yield Text(head, blocks)
+            yield Text.read(stream)
 
     @contextmanager
     def parquet(self) -> Iterator[Any]:
@@ -87,6 +97,11 @@ class Source(NamedTuple):
             raise ValueError(f"This is not a whole Parquet file ({' '.join(str(error).split())})") from None
         except RowError as error:
             raise ValueError(f"In row {error.row + 1}, {error.cause}") from None
+
+
+def decoded(binary: Any, encoding: str) -> IO[str]:
+    """Read bytes as text. Line ends are kept, and so are bad bytes, until their line is known."""
+    return io.TextIOWrapper(binary, encoding, errors="surrogateescape", newline="")
 
 
 @contextmanager
@@ -103,6 +118,8 @@ def open_source(path: str | os.PathLike[str], dialect: Dialect) -> Iterator[Sour
             raise ValueError(f"{path}, line {error.line}: {error.cause}") from None
         except UnicodeError:
             raise ValueError(f"{path} is not {dialect.encoding} text; {ENCODING_REMEDY}") from None
+        except EmptyFileError as error:
+            raise EmptyFileError(f"{path}: {error}") from None
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
         except DAMAGE as error:

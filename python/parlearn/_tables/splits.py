@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._group import Gather, Group, alone
 from .._parameters import draw_seed
 from .ids import Codes
 
@@ -13,13 +14,24 @@ Seed = int | np.random.Generator | np.random.RandomState | None
 
 
 def held_out(
-    users: Codes, times: NDArray[Any] | None, test_size: float, by: str, random_state: Seed
+    users: Codes,
+    times: NDArray[Any] | None,
+    test_size: float,
+    by: str,
+    random_state: Seed,
+    group: Group | None,
 ) -> NDArray[np.bool_]:
     """Mark the test events, as `Interactions.split` describes."""
     if by not in ("random", "user", "time"):
         raise ValueError(f"by must be 'random', 'user' or 'time', not {by!r}.")
-    rng = np.random.default_rng(draw_seed(random_state))
+    gather: Gather = group.gather if group else alone
+    rank = group.rank if group else 0
+    if group:
+        group.require_same({"test_size": test_size, "by": by})
+    rng = np.random.default_rng([draw_seed(random_state), rank] if rank else draw_seed(random_state))
     n_events = len(users)
+    sizes = gather(n_events)
+    total = sum(sizes)
     in_test = np.zeros(n_events, bool)
     if by == "user":
         counts = np.bincount(users)
@@ -29,18 +41,44 @@ def held_out(
         runs = np.column_stack([n_test, counts - n_test]).ravel()
         in_test[order] = np.repeat(np.tile([True, False], len(counts)), runs)
     else:
-        in_test[max(n_events - int(_test_count(test_size, n_events)), 0) :] = True
+        wanted = min(int(_test_count(test_size, total)), total)
+        if group and by == "time" and times is not None:
+            n_own = _count_latest(np.sort(times), wanted, group)
+        else:
+            n_own = wanted * sum(sizes[: rank + 1]) // max(total, 1) - wanted * sum(sizes[:rank]) // max(
+                total, 1
+            )
+        in_test[n_events - n_own :] = True
         if by == "random":
             rng.shuffle(in_test)
         elif times is None:
             raise ValueError("Splitting by time needs times, and these interactions have none.")
         else:
             in_test[np.argsort(times, kind="stable")] = in_test.copy()
-    if in_test.all() or not in_test.any():
+    if sum(gather(np.count_nonzero(in_test))) in (0, total):
         raise ValueError(
-            f"Splitting {n_events:,} events with test_size={test_size} and by={by!r} leaves one side empty."
+            f"Splitting {total:,} events with test_size={test_size} and by={by!r} leaves one side empty."
         )
     return in_test
+
+
+def _count_latest(times: NDArray[Any], wanted: int, group: Group) -> int:
+    """Count this rank's sorted times that are among the ``wanted`` latest. Later ranks win ties."""
+    low, high = 0, len(times)  # the cut lies between
+    while middles := sorted(
+        middle for own in group.gather(times[low:high][(high - low) // 2 :][:1]) for middle in own
+    ):
+        pivot = middles[len(middles) // 2]
+        first, last = int(times.searchsorted(pivot, "left")), int(times.searchsorted(pivot, "right"))
+        later, equal = np.array(group.gather((len(times) - last, last - first))).T
+        if later.sum() > wanted:
+            low = last
+        elif later.sum() + equal.sum() < wanted:
+            high = first
+        else:
+            n_ties = wanted - later.sum() - equal[group.rank + 1 :].sum()
+            return len(times) - last + int(np.clip(n_ties, 0, last - first))
+    return 0
 
 
 def _test_count(test_size: object, total: Any) -> Any:

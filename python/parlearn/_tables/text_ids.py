@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._group import Gather, alone
 from .cells import Cells, cell_bytes
 from .formulas import unguard
 from .ids import Codes, Encoded, cast_ids, first_row, is_plain_integer, sort_ids
@@ -26,25 +27,32 @@ def refuse_missing(ids: Written, what: str) -> None:
         raise RowError(f"the {what} id is missing.", int(rows.argmax()))
 
 
-def typed_ids(ids: Written, id_type: type | None, what: str, line_of: Callable[[int], int]) -> Encoded:
+def typed_ids(
+    ids: Written, id_type: type | None, what: str, line_of: Callable[[int], int], gather: Gather = alone
+) -> Encoded:
     """Decode, type and sort ids. ``line_of`` finds a row's line, for warnings."""
     codes, cells = ids
-    if id_type is not str and (integers := _as_counts(cells)) is not None:
+    integers = None if id_type is str else _as_counts(cells)
+    if all(gather(integers is not None)) and integers is not None:
         return sort_ids(codes, integers)
     texts = np.array([cell.decode() for cell in cells.tolist()], object)
     if id_type is int:
         return cast_ids((codes, texts), int, what)
     if id_type is None:
         odd = [code for code, text in enumerate(texts) if not is_plain_integer(text)]
-        if not odd:
+        n_odd, n_ids = np.max(gather((len(odd), len(texts))), axis=0)
+        if not n_odd:
             return sort_ids(codes, texts.astype(np.int64))
-        if doubt := _doubt_about_text(texts, odd):
+        message = ""
+        if odd and (doubt := _doubt_about_text(texts, odd, are_few=50 * n_odd <= n_ids)):
             code, advice = doubt
-            warn(
+            message = (
                 f"Line {line_of(first_row(codes, code))} was read as a row with the {what} id "
                 f"{show(texts[code])}, which makes these ids text. {advice}"
             )
-    return sort_ids(codes, unguard(texts))
+        if message := next(filter(None, gather(message)), ""):
+            warn(message)
+    return sort_ids(codes, unguard(texts, gather))
 
 
 def _as_counts(cells: Cells) -> NDArray[np.int64] | None:
@@ -65,7 +73,7 @@ def _as_counts(cells: Cells) -> NDArray[np.int64] | None:
     return integers
 
 
-def _doubt_about_text(texts: NDArray[Any], odd: list[int]) -> tuple[int, str] | None:
+def _doubt_about_text(texts: NDArray[Any], odd: list[int], are_few: bool) -> tuple[int, str] | None:
     """Find a sign that ids were meant as integers, and the advice. ``odd`` lists those that are not."""
     if len(odd) < len(texts) and all(texts[code][0] == "#" and texts[code][1:].isdigit() for code in odd):
         return odd[0], "A comment needs a space after '#'."
@@ -74,6 +82,6 @@ def _doubt_about_text(texts: NDArray[Any], odd: list[int]) -> tuple[int, str] | 
             return code, "A spreadsheet seems to have rounded it, which merges ids; export them as text."
     if all(_WHOLE_FLOAT.fullmatch(text) for text in texts):
         return odd[0], "For integers, write them without '.0'; for text, set id_type to str."
-    if 50 * len(odd) <= len(texts):
+    if are_few:
         return odd[0], "Nearly all the others are integers; mend the line, or set id_type to str."
     return None

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._group import Gather, alone
 from .cells import distinct_cells
 from .ids import first_row
 from .messages import RowError, show
@@ -61,29 +62,32 @@ def is_missing(text: str) -> bool:
     return simplify(text) in _MISSING
 
 
-def parse_values(cells: NDArray[Any], decimal: str | None, point_is_usual: bool) -> NDArray[np.float64]:
+def parse_values(
+    cells: NDArray[Any], decimal: str | None, point_is_usual: bool, gather: Gather = alone
+) -> NDArray[np.float64]:
     """Read a column of UTF-8 cells as numbers.
 
     Without ``decimal``, the mark is the one under which the whole column makes sense. If both do and they
     disagree (``1,234``), that is an error, unless ``point_is_usual`` settles it (``1.234``).
     """
     point_is_safe = decimal == "." or (decimal is None and point_is_usual)
-    if point_is_safe and cells.itemsize > 8:  # long numbers seldom repeat, so factorizing would not pay
-        with contextlib.suppress(ValueError):
-            return _as_plain_numbers(cells)
-    codes, distinct = distinct_cells(cells)
     if point_is_safe:
+        plain = None
         with contextlib.suppress(ValueError):
-            return _as_plain_numbers(distinct)[codes]
+            plain = _as_plain_numbers(cells)
+        if all(gather(plain is not None)) and plain is not None:
+            return plain
 
+    codes, distinct = distinct_cells(cells)
     texts = [cell.decode().strip() for cell in distinct]
     readings = [np.array([_parse(text, mark) for text in texts], np.float64) for mark in decimal or ".,"]
-    best = max(readings, key=lambda numbers: int(np.isfinite(numbers)[codes].sum()))
+    n_faults = np.sum(gather([(~np.isfinite(numbers))[codes].sum() for numbers in readings]), axis=0)
+    best: NDArray[np.float64] = readings[n_faults.argmin()]
     if not np.isfinite(best).all():
         code = int(np.isfinite(best).argmin())
         raise RowError(_complaint(texts[code]), first_row(codes, code))
-    for other in readings:
-        if np.isfinite(other).all() and (other != best).any():
+    for other, is_sound in zip(readings, n_faults == 0, strict=True):
+        if is_sound and (other != best).any():
             code = int((other != best).argmax())
             raise RowError(
                 f"the value {show(texts[code])} could be {best[code]:g} or {other[code]:g}; "
@@ -94,9 +98,12 @@ def parse_values(cells: NDArray[Any], decimal: str | None, point_is_usual: bool)
 
 
 def _as_plain_numbers(cells: NDArray[Any]) -> NDArray[Any]:
+    # Long numbers seldom repeat, so factorizing would not pay.
+    codes, cells = (None, cells) if cells.itemsize > 8 else distinct_cells(cells)
     if b"_" in (b"".join(cells) if cells.dtype == object else cells.tobytes()):
         raise ValueError("Python would read 4_5 as 45.")
-    return as_values(cells.astype(np.float64))
+    numbers = as_values(cells.astype(np.float64))
+    return numbers if codes is None else numbers[codes]
 
 
 def _parse(text: str, decimal: str) -> float:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
-from typing import IO, Any, ClassVar, Literal, TypeVar, cast
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, ClassVar, Literal, TypeVar, cast
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
@@ -17,32 +15,30 @@ from sklearn.exceptions import NotFittedError
 
 from .. import _core
 from .._annotations import annotate, read_count, read_matrix_shape, read_parameters
+from .._group import Gather, alone, group_of
 from .._parameters import (
     Converters,
     Open,
     as_flag,
-    as_integer,
     draw_seed,
     thread_request,
     unless_open,
 )
 from .._progress import OnProgress, progress_bars
-from .._tables.ids import Codes, Ids
-from .._tables.interactions import Interactions, as_held_out, as_interactions, as_pairs
+from .._tables.ids import Ids
+from .._tables.interactions import Interactions, as_interactions, as_pairs
 from .._tables.messages import show, warn
 from .._tables.splits import Seed
-from .._tables.values import as_values
-from .._tables.writer import write_frames
-from ._fitted import Fitted, indices_in, is_sequence, own_tables, to_core, warn_if_renumbered
-from ._results import as_frame
+from ._fitted import Fitted, IdTable, indices_in, warn_if_renumbered
+from ._lists import ListsMixin
+from ._training import fit_alone, fit_together
 
 _Self = TypeVar("_Self", bound="BaseRecommender")
 
-_ROWS_IN_A_CHUNK = 250_000
 _HOW_TO_SOLVE = ("solver", "learning_rate", "max_iter")  # options that are no part of the objective
 
 
-class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
+class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """The methods and fitted attributes that recommenders share.
 
     A subclass gives its parameters and how to score. ``_core`` has its ``fit_KIND`` and ``KIND_settings``.
@@ -69,10 +65,12 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
     def _check_values(self, data: Interactions, role: str) -> None:
         """Warn if the events are of a kind that this model does not suit."""
 
-    def _check_model(self, model: _core.Recommender) -> None:
+    def _check_model(self, model: _core.Recommender, gather: Gather = alone) -> None:
         """Warn if training gave a model that is of no use."""
 
-    def fit(self: _Self, X: Any, y: Any = None, *, validation: Any = None) -> _Self:
+    def fit(
+        self: _Self, X: Any, y: Any = None, *, validation: Any = None, comm: Any = None, gather: bool = True
+    ) -> _Self:
         """Train on events. If it fails or is interrupted, the estimator stays as it was.
 
         Parameters
@@ -83,35 +81,21 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
             The values, for a dense array or a data frame.
         validation : like ``X``, or a tuple ``(X, y)``, optional
             Events on which to choose open settings, in place of an internal split. They are not trained on.
+        comm : mpi4py communicator, optional
+            Train one model on all its ranks. Each passes any part of the rows, or ``None``, with global ids:
+            a sparse matrix has the full shape. An error on one rank is raised on all.
+        gather : bool, default=True
+            With ``comm``, False leaves each rank with the factors of only its own users.
 
         Returns
         -------
         self
         """
-        data = as_interactions(X, y)
-        self._check_values(data, "training")
-        users, items = own_tables(data)
-        held_out = None
-        if validation is not None:
-            events = as_held_out(validation)
-            self._check_values(events, "validation")
-            indices = indices_in(users, items, events)
-            held_out = _core.Interactions(*indices, events._values, users.id_map, items.id_map)
-        start = self._state if as_flag(self.warm_start, "warm_start") else None
-        if start is not None:
-            start.users.check_type(data._user_ids)
-            start.items.check_type(data._item_ids)
-        with self._progress() as on_progress:
-            model = getattr(_core, f"fit_{self._kind}")(
-                to_core(data, users, items),
-                self._options(),
-                held_out,
-                None if start is None else start.model,
-                thread_request(self.n_jobs),
-                on_progress,
-            )
-        self._check_model(model)
-        self._state = Fitted(model, data._matrix_shape)
+        if comm is None:
+            as_flag(gather, "gather")
+            self._state = fit_alone(self, X, y, validation)
+        else:
+            self._state = fit_together(self, X, y, validation, group_of(comm), gather)
         return self
 
     def partial_fit(
@@ -140,6 +124,7 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         data, fitted = as_interactions(X, y, duplicates), self._state
         if fitted is None:
             return self.fit(data)
+        fitted.require_whole("partial_fit", "or fit again with comm and warm_start=True")
         self._check_objective_is_unchanged(fitted.model)
         self._check_values(data, "new")
         events = fitted.view_foreign(data)
@@ -198,134 +183,10 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
         """
         return self._score(self._fold_of(X, y))
 
-    def recommend(
-        self,
-        users: Any = None,
-        n: int = 10,
-        *,
-        exclude_seen: bool = True,
-        among: Any = None,
-        exclude: Any = None,
-    ) -> pd.DataFrame:
-        """List the best items for users.
-
-        Parameters
-        ----------
-        users : id or sequence of ids, optional
-            Left out, every user of the training data.
-        n : int, default=10
-            The most items in a list. A list is short rather than padded.
-        exclude_seen : bool, default=True
-            Leave out each user's training items.
-        among, exclude : sequence of item ids, optional
-            Only these items, and never these. Unknown ones are ignored.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Columns ``user``, ``item``, ``score`` (not clipped), ``rank`` (from 1) and ``cold``. A user with
-            no history gets popular items, with ``cold=True``.
-        """
-        return next(self._recommend_in_chunks(users, n, exclude_seen, among, exclude, None))
-
-    def write_recommendations(
-        self,
-        path: str | os.PathLike[str] | IO[str],
-        users: Any = None,
-        n: int = 10,
-        *,
-        exclude_seen: bool = True,
-        among: Any = None,
-        exclude: Any = None,
-    ) -> None:
-        """Write what `recommend` returns to a file, in bounded memory.
-
-        Parameters
-        ----------
-        path : str, path-like or text stream
-            Parquet if it ends in ``.parquet``; else CSV, compressed if it ends in ``.gz``, ``.bz2``, ``.xz``
-            or ``.zip``, and with tabs if it is a ``.tsv``. An older file is replaced only once the new one is
-            whole.
-        users, n, exclude_seen, among, exclude
-            As for `recommend`.
-        """
-        write_frames(
-            self._recommend_in_chunks(users, n, exclude_seen, among, exclude, _ROWS_IN_A_CHUNK), path
-        )
-
-    def recommend_for(
-        self,
-        items: Any,
-        values: Any = None,
-        n: int = 10,
-        *,
-        exclude_seen: bool = True,
-        among: Any = None,
-        exclude: Any = None,
-    ) -> pd.DataFrame:
-        """List the best items for a new user, without retraining.
-
-        Parameters
-        ----------
-        items : id or sequence of ids
-            The user's history. Unknown items are left out, with a warning.
-        values : array-like of shape (n_items,), optional
-            What the user gave them. Left out, each counts as given the highest training rating, or a
-            ranking model's median like.
-        n, exclude_seen, among, exclude
-            As for `recommend`.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Columns ``item``, ``score``, ``rank`` and ``cold``. With no known item, or for a ranking
-            model no like, the list is cold.
-        """
-        fitted = self._fitted
-        if isinstance(items, Mapping):
-            raise TypeError("Pass the history as two sequences, items and values, not as a mapping.")
-        ids = fitted.items.convert(items)
-        ratings = None if values is None else as_values(values if np.ndim(values) else [values])
-        if ratings is not None and len(ratings) != len(ids):
-            raise ValueError(f"There are {len(ids):,} items but {len(ratings):,} values.")
-        indices = fitted.items.look_up(ids)
-        unknown = ids[indices < 0]
-        if len(unknown):
-            warn(
-                f"Left out {len(unknown):,} of {len(ids):,} items as unknown to the model, "
-                f"such as {show(unknown.item(0))}."
-            )
-        options = self._list_options(fitted, n, exclude_seen, among, exclude)
-        _, best, scores, ranks, cold = fitted.model.recommend_for(indices, ratings, *options)
-        return as_frame(item=fitted.items.column.take(best), score=scores, rank=ranks, cold=cold)
-
-    def similar_items(self, item: int | str, n: int = 10) -> pd.DataFrame:
-        """List the items whose factors point most nearly the same way as an item's.
-
-        Parameters
-        ----------
-        item : id
-            An item of the training data.
-        n : int, default=10
-            The most items to list.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Columns ``item``, ``score`` (the cosine) and ``rank``; never the item itself.
-        """
-        fitted = self._fitted
-        if is_sequence(item):
-            raise TypeError(f"item must be one id, not {show(item)}.")
-        index = int(fitted.items.find(item)[0])
-        if index < 0:
-            raise ValueError(f"The item {show(item)} is unknown to the model.")
-        n_jobs = thread_request(self.n_jobs)
-        _, best, scores, ranks, _ = fitted.model.similar_items(index, as_integer(n, "n"), n_jobs)
-        return as_frame(item=fitted.items.column.take(best), score=scores, rank=ranks)
-
     def save(self, path: str | os.PathLike[str], events: bool = True) -> None:
         """Write the estimator to a file that `parlearn.load` and the C++ library read.
+
+        After a fit with ``comm``, every rank must call it, and rank 0 writes one file.
 
         Parameters
         ----------
@@ -335,12 +196,18 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
             False leaves out the training events, and with them the means to mask seen items and to
             `partial_fit`.
         """
-        path, events, fitted = os.path.expanduser(path), as_flag(events, "events"), self._state
-        if fitted is None:
-            _core.save_unfitted(self._kind, path, annotate(self))
-        else:
+        fitted = self._state
+        group = fitted and fitted.group
+        with group.together("save") if group else nullcontext():
+            path, events = os.path.expanduser(path), as_flag(events, "events")
+            if fitted is None:
+                _core.save_unfitted(self._kind, path, annotate(self))
+                return
             notes = annotate(self, matrix_shape=fitted.matrix_shape, tuned_on=fitted.tuned_on)
-            _core.save_recommender(fitted.model, path, events, notes)
+            if group:
+                _core.save_shares(group.enter_core(), fitted.model, path, events, notes)
+            else:
+                _core.save_recommender(fitted.model, path, events, notes)
 
     @property
     def user_factors_(self) -> NDArray[np.float32]:
@@ -371,6 +238,12 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
     def user_ids_(self) -> Ids:
         """The id of each row of ``user_factors_``."""
         return self._fitted.users.ids
+
+    @property
+    def own_user_ids_(self) -> Ids:
+        """The users whose training events this process has: all of them, unless ``fit`` had ``comm``."""
+        fitted = self._fitted
+        return (IdTable(fitted.share.own_ids, "user") if fitted.share else fitted.users).ids
 
     @property
     def item_ids_(self) -> Ids:
@@ -432,9 +305,9 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
                 )
         return data
 
-    def _progress(self) -> AbstractContextManager[OnProgress | None]:
+    def _progress(self, is_shown: bool = True) -> AbstractContextManager[OnProgress | None]:
         return progress_bars(
-            self.verbose, "validation RMSE" if self._predicts_ratings else "validation NDCG@50"
+            is_shown and self.verbose, "validation RMSE" if self._predicts_ratings else "validation NDCG@50"
         )
 
     def _check_objective_is_unchanged(self, model: _core.Recommender) -> None:
@@ -475,36 +348,3 @@ class BaseRecommender(BaseEstimator, ABC):  # type: ignore[misc]
                 model, read_matrix_shape(file, path), read_count(file, path, "tuned_on")
             )
         return estimator
-
-    def _list_options(
-        self, fitted: Fitted, n: int, exclude_seen: bool, among: Any, exclude: Any
-    ) -> tuple[int, bool, Codes | None, Codes | None, int]:
-        return (
-            as_integer(n, "n"),
-            as_flag(exclude_seen, "exclude_seen"),
-            None if among is None else fitted.items.find(among),
-            None if exclude is None else fitted.items.find(exclude),
-            thread_request(self.n_jobs),
-        )
-
-    def _recommend_in_chunks(
-        self, users: Any, n: int, exclude_seen: bool, among: Any, exclude: Any, max_rows: int | None
-    ) -> Iterator[pd.DataFrame]:
-        """Yield at least one frame; with no ``max_rows``, exactly one."""
-        fitted = self._fitted
-        options = self._list_options(fitted, n, exclude_seen, among, exclude)
-        indices, users_at = fitted.users.select(users)
-        n_users = max(len(indices), 1)
-        step = n_users if max_rows is None else max(max_rows // min(n, len(fitted.items.id_map)), 1)
-        for first in range(0, n_users, step):
-            queries, best, scores, ranks, cold = fitted.model.recommend(
-                indices[first : first + step], *options
-            )
-            queries += first
-            yield as_frame(
-                user=users_at(queries),
-                item=fitted.items.column.take(best),
-                score=scores,
-                rank=ranks,
-                cold=cold,
-            )

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .. import _core
+from .._group import Group, group_of
 from .._parameters import as_integer, as_real, thread_request
-from .._tables.interactions import as_held_out
+from .._tables.interactions import as_arguments, as_held_out
 from .._tables.messages import warn
 from ._base import BaseRecommender
+from ._parts import Part
 
 _RATING_METRICS = ("rmse", "mae")
 
@@ -49,7 +51,9 @@ class Evaluation(Mapping[str, Any]):
         return "\n".join([*lines, counts + seen])
 
 
-def evaluate(model: Any, test: Any, k: int = 10, *, min_value: float | None = None) -> Evaluation:
+def evaluate(
+    model: Any, test: Any, k: int = 10, *, min_value: float | None = None, comm: Any = None
+) -> Evaluation:
     """Measure a model on held-out events, beside simple baselines.
 
     All items are ranked, less the user's training items, and a relevant item loses every tie. Ranking metrics
@@ -65,6 +69,8 @@ def evaluate(model: Any, test: Any, k: int = 10, *, min_value: float | None = No
         The length of the lists.
     min_value : float, optional
         An item is relevant if its value is at least this. Left out, if it is above 0.
+    comm : mpi4py communicator, optional
+        Each rank passes any part of the events, or ``None``, and all get the figures of the whole.
 
     Returns
     -------
@@ -79,18 +85,39 @@ def evaluate(model: Any, test: Any, k: int = 10, *, min_value: float | None = No
           the test pairs that are training pairs too.
         - ``baselines``: the metrics of ``"popularity"`` and, for ratings, of ``"mean"`` and ``"biases"``.
     """
-    model = as_recommender(model)
-    fitted = model._fitted
+    if comm is None:
+        return _evaluate(as_recommender(model), test, k, min_value, None)
+    group = group_of(comm)
+    with group.together("evaluate"), group.warning_once():
+        return _evaluate(as_recommender(model), test, k, min_value, group)
+
+
+def _evaluate(
+    model: BaseRecommender, test: Any, k: int, min_value: float | None, group: Group | None
+) -> Evaluation:
+    fitted, n_jobs = model._fitted, thread_request(model.n_jobs)
     k = as_integer(k, "k")
     threshold = None if min_value is None else as_real(min_value, "min_value")
-    data = as_held_out(test)
-    model._check_values(data, "test")
-    events = fitted.view_foreign(data)
-    result = Evaluation(*_core.evaluate(fitted.model, events, k, threshold, thread_request(model.n_jobs)))
+    if group:
+        part = Part(*as_arguments(test), group)
+        model._check_values(part.data, "test")
+        events = fitted.view_foreign(part.data)
+        figures, n_repeats = _core.evaluate_parts(
+            group.enter_core(), fitted.model, events, k, threshold, part.duplicates, n_jobs
+        )
+        part.warn_of_repeats(n_repeats)
+    else:
+        fitted.require_whole(
+            "ranking its users", "or call evaluate(model, test_part, comm=comm) on every rank"
+        )
+        data = as_held_out(test)
+        model._check_values(data, "test")
+        figures = _core.evaluate(fitted.model, fitted.view_foreign(data), k, threshold, n_jobs)
+    result = Evaluation(*figures)
     if result["seen_pairs"]:
         harm = "They flatter the rating errors, and no" if model._predicts_ratings else "No"
         warn(
-            f"{result['seen_pairs']:,} of {len(data):,} test pairs are training pairs too. "
+            f"{result['seen_pairs']:,} of {result['n_events']:,} test pairs are training pairs too. "
             f"{harm} list can hold them; Interactions.split keeps the two apart."
         )
     return result

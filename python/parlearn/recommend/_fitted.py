@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._group import Group
 from .._tables.ids import Codes, Ids, as_ids
 from .._tables.interactions import Interactions
 from .._tables.messages import show, warn
@@ -81,13 +82,27 @@ class Fitted:
     """All that ``fit`` learns, in one object so that an estimator takes it on in one step."""
 
     def __init__(
-        self, model: _core.Recommender, matrix_shape: tuple[int, ...] | None, tuned_on: int = 0
+        self,
+        model: _core.Recommender,
+        matrix_shape: tuple[int, ...] | None,
+        tuned_on: int = 0,
+        group: Group | None = None,
     ) -> None:
         self.model = model
+        self.share = _core.share_of(model)  # if other ranks hold some of the model
+        self.group = group if self.share else None
         self.tuned_on = tuned_on or model.n_events  # the events that there were when its settings were chosen
         self.matrix_shape = matrix_shape  # of the training data, if it was a sparse matrix
         self.users = IdTable(model.user_ids, "user")
         self.items = IdTable(model.item_ids, "item")
+
+    def require_whole(self, action: str, otherwise: str) -> None:
+        """Refuse what needs the events or the factors that other ranks hold."""
+        if self.share:
+            raise ValueError(
+                f"This model was trained on several ranks, and {action} needs what the others hold. "
+                f"Save it and load the file, {otherwise}."
+            )
 
     def view_foreign(self, data: Interactions) -> _core.Interactions:
         """View from C++ events that keep their own numbering, once their ids prove comparable."""
@@ -103,6 +118,7 @@ class Fitted:
         return Fitted(model, shape if is_matrix else None, 0 if retuned else self.tuned_on)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        self.require_whole("pickling or copying", "or copy only its parameters with sklearn.base.clone")
         return _unpickle, (_core.recommender_to_bytes(self.model), self.matrix_shape, self.tuned_on)
 
 
@@ -126,9 +142,10 @@ def warn_if_renumbered(users: IdTable, items: IdTable, shape: tuple[int, ...] | 
     """Warn of a sparse matrix too small for a model's integer ids, as slices and ``to_csr()`` are."""
     if shape is None or users.id_map.is_text or items.id_map.is_text:
         return
-    if users.ids.max() >= shape[0] or items.ids.max() >= shape[1]:
+    last_user = users.ids.max(initial=0)  # a rank may have none
+    if last_user >= shape[0] or items.ids.max() >= shape[1]:
         warn(
-            f"The sparse matrix has shape {shape}, but the model's ids run to user {users.ids.max()} and "
+            f"The sparse matrix has shape {shape}, but the model's ids run to user {last_user} and "
             f"item {items.ids.max()}. Its row and column numbers are taken as ids, and slicing or "
             "to_csr() renumbers them; pass Interactions, or a matrix of the full shape."
         )

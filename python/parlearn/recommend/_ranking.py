@@ -1,6 +1,7 @@
 """What the recommenders that learn from likes share."""
 
 from .. import _core
+from .._group import Gather, alone
 from .._tables.interactions import Interactions
 from .._tables.messages import warn
 from ._base import BaseRecommender
@@ -15,9 +16,12 @@ class RankingRecommender(BaseRecommender):
 
     _predicts_ratings = False
 
-    def _check_model(self, model: _core.Recommender) -> None:
-        users, items = (max(side.max(), -side.min()) for side in (model.user_factors, model.item_factors))
-        if model.n_events >= _FEWEST_EVENTS and float(users) * float(items) < _LEAST_SCORE:
+    def _check_model(self, model: _core.Recommender, gather: Gather = alone) -> None:
+        users, items = (
+            max(gather(max(side.max(initial=0), -side.min(initial=0))))
+            for side in (model.user_factors, model.item_factors)
+        )
+        if sum(gather(model.n_events)) >= _FEWEST_EVENTS and float(users) * float(items) < _LEAST_SCORE:
             warn(
                 f"regularization={self._settings_of(model)['regularization']:.3g} has shrunk every factor to "
                 "nearly 0, so the lists mean little. Lower it, or give the model more events."

@@ -1,0 +1,94 @@
+"""Starting a command, which may be one of several processes of an MPI launcher."""
+
+import os
+import signal
+import time
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from .._mpi_support import describe_mpi, import_mpi, is_built
+from .arguments import parse
+from .messages import note
+
+if TYPE_CHECKING:
+    from .._group import Group
+
+# How launchers give the size and the rank. Slurm is last: it may have started only another's daemons.
+_LAUNCHERS = (
+    ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"),
+    ("MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"),
+    ("PMI_SIZE", "PMI_RANK"),
+    ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
+)
+_SECONDS_TO_SPEAK = 1.0
+
+
+class Job:
+    """The processes that run a command. When all meet one failure, only the first reports it."""
+
+    def __init__(self) -> None:
+        self._is_spokesman = True
+        self._has_met = False
+
+    @contextmanager
+    def start(self, argv: Sequence[str]) -> Iterator[Namespace]:
+        """Parse the command line. With ``--mpi``, an error inside the context is raised on every rank."""
+        if "--mpi" not in argv or {"-h", "--help"}.intersection(argv):
+            args = parse(argv)
+            size, rank = _launched()
+            if args.command == "train" and args.mpi is None and size > 1:
+                self._is_spokesman = rank == 0
+                raise ValueError(
+                    f"A launcher started {size} processes, and each would train a model of its own. "
+                    "Pass --mpi to train one together, or --no-mpi if that is meant."
+                )
+            yield args
+            return
+        group = self._meet()
+        with group.together("parlearn train"):
+            args = parse(argv)
+            if args.command != "train" or not args.mpi:
+                raise ValueError("--mpi is a flag of train, and cannot go with --no-mpi.")
+            group.require_same({"--test-size": args.test_size})  # it decides which calls follow
+            yield args
+
+    def say_last(self, text: str) -> None:
+        """Report the failure that ends the command."""
+        if self._is_spokesman:
+            note(text)
+        elif (
+            not self._has_met
+        ):  # some launchers end all as soon as one fails; ranks that have met leave together
+            time.sleep(_SECONDS_TO_SPEAK)
+
+    def _meet(self) -> "Group":
+        size, rank = _launched()
+        self._is_spokesman = rank == 0 or is_built()  # a library that fails to load may do so on one machine
+        # Until the ranks have met, only death by a signal is sure to make the launcher end the rest.
+        handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+        try:
+            from .._group import group_of
+
+            mpi, _ = import_mpi()
+            if mpi.COMM_WORLD.size == 1 and size > 1:
+                self._is_spokesman = rank == 0
+                raise ValueError(
+                    f"A launcher started {size} processes, but MPI finds each alone, so the launcher is not "
+                    f"that of {describe_mpi()}. Use that MPI's own mpiexec, or build parlearn for this one."
+                )
+            group = group_of(mpi.COMM_WORLD)
+        finally:
+            signal.signal(signal.SIGINT, handler)
+        self._is_spokesman, self._has_met = group.rank == 0, True
+        return group
+
+
+def _launched() -> tuple[int, int]:
+    """Give the number of processes that a launcher started, and this one's place among them."""
+    for names in _LAUNCHERS:
+        size, rank = (os.environ.get(name, "") for name in names)
+        if size.isdecimal() and rank.isdecimal():
+            return int(size), int(rank)
+    return 1, 0

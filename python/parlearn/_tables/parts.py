@@ -1,0 +1,106 @@
+"""Turning the rows that ranks hold into parts, each with all the events of some users."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._group import Group
+from .duplicates import Duplicates, find_repeats, report_repeats
+from .ids import Encoded, Ids, cast_ids, drop_unused, look_up, merge_ids
+from .interactions import Interactions
+
+
+def agree_on_id_types(data: Interactions, group: Group) -> None:
+    """Make ids text on every rank if they are on one."""
+    kinds = group.gather([len(ids) and ids.dtype == object for ids in (data._user_ids, data._item_ids)])
+    user, item = (str if is_text else int for is_text in np.any(kinds, axis=0))
+    data._users, data._user_ids = cast_ids((data._users, data._user_ids), user, "user")
+    data._items, data._item_ids = cast_ids((data._items, data._item_ids), item, "item")
+
+
+def count_ids(ids: Ids, group: Group) -> int:
+    """Count the distinct ids of all ranks, without gathering them."""
+    owners = _owners(ids, group)
+    arrived = group.exchange_objects([ids[owners == rank] for rank in range(group.size)])
+    return sum(group.gather(len(pd.unique(np.concatenate(arrived)))))
+
+
+def deal_by_user(data: Interactions, duplicates: Duplicates | None, group: Group, n_implied: int = 0) -> None:
+    """Replace this rank's rows by its part, in which repeats are merged as one process merges them.
+
+    Rows keep their order, that of the ranks, but the last ``n_implied`` of each follow all others.
+    A `RowError` is raised on the rank that had the row.
+    """
+    agree_on_id_types(data, group)
+    owners = _owners(data._user_ids, group)
+    goes_to = look_up(owners, data._users, np.empty(len(data), owners.dtype))
+    n_listed = len(data) - n_implied
+    counts = _send_rows(data, goes_to, group)
+    arrival = None  # of each row, if they are not in the order in which they came
+    if any(group.gather(n_implied)):
+        n_last = group.exchange_objects(np.bincount(goes_to[n_listed:], minlength=group.size).tolist())
+        runs = np.column_stack([np.subtract(counts, n_last), n_last]).ravel()
+        arrival = np.argsort(np.repeat(np.tile([False, True], group.size), runs), kind="stable")
+        data._users, data._items, data._values = (
+            data._users[arrival],
+            data._items[arrival],
+            data._values[arrival],
+        )
+
+    repeats = find_repeats(data._users, data._items, data.n_items)
+    if n_repeats := sum(group.gather(repeats.n_rows if repeats else 0)):
+        found = None
+        if repeats:
+            row = repeats.first_repeat()
+            place = row if arrival is None else int(arrival[row])
+            sender = int(np.cumsum(counts).searchsorted(place, "right"))
+            found = sender, place - sum(counts[:sender]), data[row][:2]
+        # Each sender finds the rows that these were.
+        own = []
+        for receiver, repeat in enumerate(group.gather(found)):
+            if repeat and repeat[0] == group.rank:
+                row = int(np.flatnonzero(goes_to == receiver)[repeat[1]])
+                own.append((row >= n_listed, group.rank, row, repeat[2]))
+        _, sender, row, pair = min(repeat for each in group.gather(own) for repeat in each)
+        if sender == group.rank:
+            report_repeats(duplicates, data._has_values, n_repeats, pair, row)
+        group.gather(None)  # a refusal comes first
+        if repeats:
+            data._combine(repeats, duplicates)
+    data._group = group
+
+
+def _owners(ids: Ids, group: Group) -> NDArray[Any]:
+    hashes = pd.util.hash_array(ids, categorize=False)
+    return (hashes % group.size).astype(np.min_scalar_type(group.size))
+
+
+def _send_rows(data: Interactions, goes_to: NDArray[Any], group: Group) -> list[int]:
+    """Exchange a column at a time, to need little room. Give the number of rows from each rank."""
+    order = np.argsort(goes_to, kind="stable").astype(np.min_scalar_type(len(data)))
+    counts = np.bincount(goes_to, minlength=group.size).tolist()
+
+    def pop_sorted(name: str) -> NDArray[Any]:
+        column = vars(data).pop(name)
+        return look_up(column, order, np.empty_like(column))
+
+    def send_ids(name: str, ids: NDArray[Any]) -> Encoded:
+        codes, tables = pop_sorted(name), []
+        for run in np.split(codes, np.cumsum(counts)[:-1]):
+            run[:], table = drop_unused(run, ids)
+            tables.append(table)
+        return merge_ids(*group.exchange(codes, counts), group.exchange_objects(tables))
+
+    def send_numbers(name: str) -> NDArray[Any]:
+        dtypes = group.gather(getattr(data, name).dtype if len(order) else None)
+        dtype = np.result_type(*(dtype for dtype in dtypes if dtype is not None))
+        return group.exchange(pop_sorted(name).astype(dtype, copy=False), counts)[0]
+
+    data._users, data._user_ids = send_ids("_users", data._user_ids)
+    data._items, data._item_ids = send_ids("_items", data._item_ids)
+    data._values = send_numbers("_values") if data._has_values else np.ones(len(data))
+    if data._times is not None:
+        data._times = send_numbers("_times")
+    return group.exchange_objects(counts)

@@ -1,0 +1,97 @@
+"""A recommender's ``fit``, in one process or on the ranks of a communicator."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from .. import _core
+from .._group import Group
+from .._parameters import as_flag, thread_request
+from .._tables.interactions import Interactions, as_arguments, as_held_out, as_interactions
+from ._fitted import Fitted, indices_in, own_tables, to_core, warn_if_renumbered
+from ._parts import Part
+
+if TYPE_CHECKING:
+    from ._base import BaseRecommender
+
+
+def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any) -> Fitted:
+    """Train in this process."""
+    data = as_interactions(X, y)
+    estimator._check_values(data, "training")
+    users, items = own_tables(data)
+    held_out = None
+    if validation is not None:
+        events = as_held_out(validation)
+        estimator._check_values(events, "validation")
+        indices = indices_in(users, items, events)
+        held_out = _core.Interactions(*indices, events._values, users.id_map, items.id_map)
+    start = _warm_start(estimator, data)
+    if start and start.share and not start.share.gathered:
+        start.require_whole("a warm start", "or pass comm again")
+    with estimator._progress() as on_progress:
+        model = getattr(_core, f"fit_{estimator._kind}")(
+            to_core(data, users, items),
+            estimator._options(),
+            held_out,
+            None if start is None else start.model,
+            thread_request(estimator.n_jobs),
+            on_progress,
+        )
+    estimator._check_model(model)
+    return Fitted(model, data._matrix_shape)
+
+
+def fit_together(
+    estimator: BaseRecommender, X: Any, y: Any, validation: Any, group: Group, gather: bool
+) -> Fitted:
+    """Train one model on the parts of all ranks."""
+    with group.together("fit"), group.warning_once():
+        group.require_same({"The estimator": type(estimator).__name__})
+        gather, n_jobs, options = (
+            as_flag(gather, "gather"),
+            thread_request(estimator.n_jobs),
+            estimator._options(),
+        )
+        first_seed = group.gather(options.random_state)[0]
+        if not isinstance(estimator.random_state, Integral):
+            options.random_state = first_seed
+        part = Part(X, y, group)
+        estimator._check_values(part.data, "training")
+        users, items = own_tables(part.data)
+        held_part = held_out = None
+        if any(group.gather(validation is not None)):
+            held_part = Part(*as_arguments(validation), group)
+            estimator._check_values(held_part.data, "validation")
+            users.check_type(held_part.data._user_ids)
+            items.check_type(held_part.data._item_ids)
+            warn_if_renumbered(users, items, held_part.data._matrix_shape)
+            held_out = to_core(held_part.data, *own_tables(held_part.data))
+        start = _warm_start(estimator, part.data)
+        events, start_model = to_core(part.data, users, items), None if start is None else start.model
+        with estimator._progress(is_shown=group.rank == 0) as on_progress:
+            model, n_repeats, n_held_repeats = _core.fit_parts(
+                group.enter_core(),
+                events,
+                options,
+                held_out,
+                start_model,
+                part.duplicates,
+                gather,
+                n_jobs,
+                on_progress,
+            )
+        part.warn_of_repeats(n_repeats)
+        if held_part:
+            held_part.warn_of_repeats(n_held_repeats)
+        estimator._check_model(model, group.gather)
+        return Fitted(model, part.data._matrix_shape, part.n_rows - n_repeats, group)
+
+
+def _warm_start(estimator: BaseRecommender, data: Interactions) -> Fitted | None:
+    start = estimator._state if as_flag(estimator.warm_start, "warm_start") else None
+    if start is not None:
+        start.users.check_type(data._user_ids)
+        start.items.check_type(data._item_ids)
+    return start

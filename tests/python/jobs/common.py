@@ -1,0 +1,10 @@
+"""What the MPI jobs of test_many_ranks.py share."""
+
+from parlearn._group import group_of
+
+
+def gather(comm, value):
+    """``comm.allgather``, but it sleeps while it waits, and so leaves the cores to the other ranks."""
+    group = group_of(comm)
+    with group.together("a test"):
+        return group.gather(value)

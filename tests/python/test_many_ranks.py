@@ -1,0 +1,160 @@
+"""Reading, fitting and the train command under a real mpiexec. Starting Python is slow, so jobs are few."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import parlearn
+from parlearn import _mpi_support
+from parlearn._cli.demo_data import chosen_ratings
+from parlearn._cli.main import main
+from parlearn.recommend import RoBiRank, read_interactions
+
+JOBS = Path(__file__).parent / "jobs"
+ENDLESS = ["--regularization", "0.1", "--max-iter", "100000000", "--solver", "nomad"]
+# Runs the command as one rank, and notes its process id and then its status.
+NOTING = """
+import os, sys
+from parlearn._cli.main import main
+open(f"{os.getpid()}.pid", "w").close()
+status = main(sys.argv[1:])
+open(f"{os.getpid()}.status{status}", "w").close()
+sys.exit(status)
+"""
+
+
+def run(command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+@pytest.fixture
+def ratings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = chosen_ratings(200, 80, 20).to_frame()
+    frame.to_csv("ratings.csv", index=False)
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("script", "ranks", "last_words"), [("reading", 5, "all read alike"), ("fitting", 3, "all fit alike")]
+)
+def test_the_library(launch, tmp_path, script, ranks, last_words):
+    job = run([*launch(ranks), sys.executable, "-m", "mpi4py", JOBS / f"{script}.py", tmp_path])
+    assert (job.returncode, job.stdout.strip()) == (0, last_words), job.stderr
+
+
+def test_the_command_trains_one_model_and_speaks_once(launch, ratings):
+    Path("parts").mkdir()
+    ratings[:1000].to_csv("parts/a.csv", index=False)
+    ratings[999:].to_csv("parts/b.csv", index=False)
+    flags = "--mpi --solver nomad --factors 4 --regularization 0.05 --max-iter 20 --test-size 0.2 -o model"
+    job = run([*launch(2), sys.executable, "-m", "parlearn", "train", "parts", *flags.split()])
+    assert job.returncode == 0, job.stderr
+    for words in (f"Read {len(ratings):,} ratings of 80 items by 200 users", "1 duplicate row", "Saved"):
+        assert job.stderr.count(words) == 1, job.stderr
+    assert job.stdout.count(f"test events: {round(len(ratings) / 5):,};") == 1
+    model = parlearn.load("model")
+    assert model._fitted.model.n_events == len(ratings)
+    assert -model.score(ratings) < 0.9 * ratings.value.std()
+
+
+def test_a_mistake_on_one_rank_is_one_line_and_status_2_on_all(launch, ratings):
+    Path("parts").mkdir()
+    ratings.to_csv("parts/a.csv", index=False)
+    Path("parts/b.csv").write_text("user,item,value\n1,2,3\n4,5,six\n")
+    job = run([*launch(2), sys.executable, "-c", NOTING, "train", "parts", "--mpi", "-o", "model"])
+    assert [line for line in job.stderr.splitlines() if "parlearn" in line or "Traceback" in line] == [
+        "parlearn: error: rank 1: parts/b.csv, line 3: the value 'six' is not a finite number."
+    ]
+    assert job.returncode == len(list(Path().glob("*.status2"))) == 2
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
+def test_a_rank_that_is_killed_in_mid_fit_ends_the_job(launch, ratings, blow):
+    script = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){NOTING}"
+    command = [
+        *launch(2),
+        sys.executable,
+        "-c",
+        script,
+        "train",
+        "ratings.csv",
+        "--mpi",
+        "-o",
+        "model",
+        *ENDLESS,
+    ]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as job:
+        try:
+            said = b""
+            while b"passes" not in said:
+                said += (more := job.stderr.read1())
+                assert more, said
+            os.kill(max(int(path.stem) for path in Path().glob("*.pid")), blow)
+            said = job.communicate(timeout=30)[1]
+        finally:
+            job.terminate()
+    assert job.returncode != 0
+    assert not Path("model").exists()
+    if blow == signal.SIGINT:
+        assert said.count(b"parlearn: interrupted") == 1
+        assert len(list(Path().glob("*.status130"))) == 2
+
+
+def test_a_launcher_without_the_flag_is_refused(ratings, monkeypatch, capsys):
+    monkeypatch.setenv("PMI_SIZE", "4")
+    monkeypatch.setenv("PMI_RANK", "0")
+    command = ["train", "ratings.csv", "-o", "model", "--regularization", "0.1", "--max-iter", "1"]
+    assert main(command) == 2
+    assert "started 4 processes" in capsys.readouterr().err
+    assert main([*command, "--no-mpi"]) == 0
+
+
+@pytest.mark.usefixtures("launch")
+def test_the_launcher_of_another_mpi_is_refused(monkeypatch):
+    monkeypatch.setenv("MV2_COMM_WORLD_SIZE", "4")
+    monkeypatch.setenv("MV2_COMM_WORLD_RANK", "0")
+    job = run([sys.executable, "-m", "parlearn", "train", "absent.csv", "--mpi", "-o", "model"])
+    assert job.returncode == 2
+    assert "MPI finds each alone" in job.stderr
+
+
+@pytest.mark.usefixtures("launch")
+def test_show_config_names_the_library_without_starting_it(capsys):
+    was_started = "mpi4py.MPI" in sys.modules
+    parlearn.show_config()
+    assert re.search(r"^MPI: .*MPI.* \S*\d", capsys.readouterr().out, re.MULTILINE)
+    assert ("mpi4py.MPI" in sys.modules) == was_started
+
+
+def test_without_mpi_the_remedy_comes_before_any_reading(monkeypatch, capsys):
+    monkeypatch.setattr(_mpi_support, "is_built", lambda: False)
+    _mpi_support.import_mpi.cache_clear()
+    for call in (
+        lambda: read_interactions("absent.csv", comm=object()),
+        lambda: RoBiRank().fit("?", comm=object()),
+    ):
+        with pytest.raises(ImportError, match="PARLEARN_MPI=ON"):
+            call()
+    assert main(["train", "absent.csv", "--mpi", "-o", "model"]) == 2
+    assert "PARLEARN_MPI=ON" in capsys.readouterr().err
+
+
+def test_one_process_trains_on_a_folder_but_saves_elsewhere(ratings, capsys):
+    Path("parts").mkdir()
+    ratings[:1000].to_csv("parts/part-9.csv", index=False)
+    ratings[1000:].to_csv("parts/part-10.csv.gz", index=False, sep="\t")
+    Path("parts/_SUCCESS").touch()
+    assert list(read_interactions("parts")) == list(read_interactions("ratings.csv"))
+    command = ["train", "parts", "--regularization", "0.1", "--max-iter", "1", "-o"]
+    assert main([*command, "model"]) == 0
+    assert main([*command, "parts/part-9.csv"]) == 2
+    assert "among the inputs" in capsys.readouterr().err
+    Path("parts/2024").mkdir()
+    with pytest.raises(ValueError, match="holds the directory 2024"):
+        read_interactions("parts")
