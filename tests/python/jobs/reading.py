@@ -13,7 +13,7 @@ from common import gather
 from mpi4py import MPI
 
 from parlearn._tables import blocks
-from parlearn.recommend import read_interactions
+from parlearn._tables.reader import read_interactions  # spares each rank the import of scikit-learn
 
 WORLD = MPI.COMM_WORLD
 FOLDER = Path(sys.argv[1])
