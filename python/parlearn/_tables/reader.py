@@ -1,5 +1,6 @@
 """Reading interactions, or bare pairs, from a local file or folder."""
 
+import ctypes
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -20,6 +21,7 @@ from .sources import Dialect, OneIdType, as_id_type, open_source
 
 IdType = OneIdType | tuple[OneIdType, OneIdType]
 _Path = str | os.PathLike[str]
+_MANY_ROWS = 1_000_000
 
 
 def read_interactions(
@@ -96,6 +98,8 @@ def _read(
         del events  # so that each column is freed when it is replaced
         if not (any(group.gather(len(data))) if group else len(data)):
             raise ValueError("The file has no rows of data.")
+        if len(data) >= _MANY_ROWS:
+            _return_freed_memory()
         if group:
             deal_by_user(data, duplicates, group, n_implied)
         else:
@@ -134,6 +138,12 @@ def read_pairs(
     with _events(path, wanted, _id_types(id_type), Dialect(sep, decimal, encoding), None) as events:
         (users, user_ids), (items, item_ids) = events.users, events.items
         return user_ids[users], item_ids[items]
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps the room of the parsed blocks, as much as the rows take, where training cannot use it."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(ctypes.c_size_t(0))
 
 
 def _events(
