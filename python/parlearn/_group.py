@@ -63,7 +63,11 @@ class Group:
         except BaseException as error:
             if self._known is not None:
                 raise self._known from None  # as it came, whatever was added on the way here
-            self._show(_Card(call, failure=(_common_type(error), str(error))))
+            cards = self._show(_Card(call, failure=(_common_type(error), str(error))))
+            # C++ passes on a Python exception, such as Ctrl-C, as a RuntimeError. Its own rank knows better.
+            for rank, card in enumerate(cards if type(error) is RuntimeError else ()):
+                if card.failure and str(error).startswith(f"rank {rank}: "):
+                    raise card.failure[0](f"rank {rank}: {card.failure[1]}") from None
             raise
         finally:
             self._call = self._known = None

@@ -1,8 +1,6 @@
 """Reading, fitting and the train command under a real mpiexec. Starting Python is slow, so jobs are few."""
 
-import os
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,16 +14,6 @@ from parlearn._cli.main import main
 from parlearn.recommend import RoBiRank, read_interactions
 
 JOBS = Path(__file__).parent / "jobs"
-ENDLESS = ["--regularization", "0.1", "--max-iter", "100000000", "--solver", "nomad"]
-# Runs the command as one rank, and notes its process id and then its status.
-NOTING = """
-import os, sys
-from parlearn._cli.main import main
-open(f"{os.getpid()}.pid", "w").close()
-status = main(sys.argv[1:])
-open(f"{os.getpid()}.status{status}", "w").close()
-sys.exit(status)
-"""
 
 
 def run(command):
@@ -48,62 +36,12 @@ def test_the_library(launch, tmp_path, script, ranks, last_words):
     assert (job.returncode, job.stdout.strip()) == (0, last_words), job.stderr
 
 
-def test_the_command_trains_one_model_and_speaks_once(launch, ratings):
-    Path("parts").mkdir()
-    ratings[:1000].to_csv("parts/a.csv", index=False)
-    ratings[999:].to_csv("parts/b.csv", index=False)
-    flags = "--mpi --solver nomad --factors 4 --regularization 0.05 --max-iter 20 --test-size 0.2 -o model"
-    job = run([*launch(2), sys.executable, "-m", "parlearn", "train", "parts", *flags.split()])
-    assert job.returncode == 0, job.stderr
-    for words in (f"Read {len(ratings):,} ratings of 80 items by 200 users", "1 duplicate row", "Saved"):
-        assert job.stderr.count(words) == 1, job.stderr
-    assert job.stdout.count(f"test events: {round(len(ratings) / 5):,};") == 1
-    model = parlearn.load("model")
-    assert model._fitted.model.n_events == len(ratings)
-    assert -model.score(ratings) < 0.9 * ratings.value.std()
-
-
-def test_a_mistake_on_one_rank_is_one_line_and_status_2_on_all(launch, ratings):
-    Path("parts").mkdir()
-    ratings.to_csv("parts/a.csv", index=False)
-    Path("parts/b.csv").write_text("user,item,value\n1,2,3\n4,5,six\n")
-    job = run([*launch(2), sys.executable, "-c", NOTING, "train", "parts", "--mpi", "-o", "model"])
-    assert [line for line in job.stderr.splitlines() if "parlearn" in line or "Traceback" in line] == [
-        "parlearn: error: rank 1: parts/b.csv, line 3: the value 'six' is not a finite number."
-    ]
-    assert job.returncode == len(list(Path().glob("*.status2"))) == 2
-
-
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
-def test_a_rank_that_is_killed_in_mid_fit_ends_the_job(launch, ratings, blow):
-    script = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){NOTING}"
-    command = [
-        *launch(2),
-        sys.executable,
-        "-c",
-        script,
-        "train",
-        "ratings.csv",
-        "--mpi",
-        "-o",
-        "model",
-        *ENDLESS,
-    ]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as job:
-        try:
-            said = b""
-            while b"passes" not in said:
-                said += (more := job.stderr.read1())
-                assert more, said
-            os.kill(max(int(path.stem) for path in Path().glob("*.pid")), blow)
-            said = job.communicate(timeout=30)[1]
-        finally:
-            job.terminate()
+def test_the_command_up_to_a_rank_that_is_killed_in_mid_fit(launch, ratings):
+    job = run([*launch(2), sys.executable, "-m", "mpi4py", JOBS / "commands.py"])
+    assert job.stdout.startswith("only the kill is left"), job.stderr
+    assert "outlived" not in job.stdout
     assert job.returncode != 0
-    assert not Path("model").exists()
-    if blow == signal.SIGINT:
-        assert said.count(b"parlearn: interrupted") == 1
-        assert len(list(Path().glob("*.status130"))) == 2
+    assert parlearn.load("model").solver_ == "nomad"  # the earlier file is whole
 
 
 def test_a_launcher_without_the_flag_is_refused(ratings, monkeypatch, capsys):

@@ -181,7 +181,7 @@ def test_compressed_files(save, suffix, module):
 
 
 def test_paths_that_are_no_table(tmp_path, save, monkeypatch):
-    with pytest.raises(ValueError, match="directory .* has no files"):
+    with pytest.raises(ValueError, match=r"directory .* has no files"):
         read_interactions(tmp_path)
     with pytest.raises(FileNotFoundError):
         read_interactions(tmp_path / "absent.csv")

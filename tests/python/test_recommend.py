@@ -18,7 +18,7 @@ from parlearn.recommend import (
     Interactions,
     MatrixFactorization,
     RoBiRank,
-    _base,
+    _lists,
     _results,
     evaluate,
     read_interactions,
@@ -297,7 +297,7 @@ def test_bad_requests_are_refused(model, call, error, message):
 
 @pytest.mark.parametrize("users", [None, ["u3", "new", "u1"] * 9, []])
 def test_written_lists_equal_returned_ones_across_chunks(text_model, users, tmp_path, monkeypatch):
-    monkeypatch.setattr(_base, "_ROWS_IN_A_CHUNK", 20)
+    monkeypatch.setattr(_lists, "_ROWS_IN_A_CHUNK", 20)
     text_model.write_recommendations(tmp_path / "lists.csv", users, 3, exclude=["i1"])
     expected = text_model.recommend(users, 3, exclude=["i1"])
     written = pd.read_csv(tmp_path / "lists.csv", dtype=expected.dtypes.to_dict())

@@ -292,6 +292,8 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 "Slicing rows renumbers the users; split Interactions.from_sparse(X) instead."
             )
         self._check_values(data, "test")
+        if fitted.share and not fitted.share.gathered:
+            return data  # an unknown user may be another rank's, and will be refused
         for what, table, ids, codes in (
             ("user", fitted.users, data._user_ids, data._users),
             ("item", fitted.items, data._item_ids, data._items),
