@@ -1,8 +1,10 @@
 // SGD with a step of its own for each row (Chin, Zhuang, Juan and Lin, 2015), under any block schedule.
+#include <algorithm>
 #include <cstddef>
 #include <numeric>
 #include <vector>
 
+#include "core/prefetch.hpp"
 #include "core/random.hpp"
 #include "factorization/solver.hpp"
 #include "kernels/dispatch.hpp"
@@ -14,6 +16,7 @@
 namespace parlearn::detail {
 namespace {
 
+constexpr std::int64_t kFloatBytes = sizeof(float);
 constexpr std::int64_t kRowGrain = 1024;
 // A bias's partner is 1, several times longer than a typical factor row, so it takes a smaller step.
 constexpr double kBiasRateShare = 0.2;
@@ -51,7 +54,14 @@ class StepStates {
     each_row(run, [&](std::int64_t index) { prepare_row(side, objective, index); });
   }
   void prepare(const Side& side, const Objective& objective, Span<const std::int32_t> indices) {
-    for (const std::int32_t index : indices) prepare_row(side, objective, index);
+    constexpr std::int64_t kAhead = 6;
+    for (std::int64_t at = 0; at < indices.size(); ++at) {
+      const std::int32_t later = indices[std::min(at + kAhead, indices.size() - 1)];
+      prefetch_bytes(side.factors.row(later), side.factors.stride() * kFloatBytes);
+      __builtin_prefetch(&rows_[later]);
+      __builtin_prefetch(&counts_[later]);
+      prepare_row(side, objective, indices[at]);
+    }
   }
 
  private:
@@ -113,10 +123,9 @@ class Sgd final : public Solver {
   void start(Parameters& parameters, Run& run) {
     users_.restart(parameters.users, run);
     items_.restart(parameters.items, run);
-    constexpr std::int64_t kFloat = sizeof(float);
     Matrix& factors = parameters.items.factors;
-    columns_.start({{factors.row(0), factors.stride() * kFloat, factors.cols() * kFloat},
-                    {items_.data(), sizeof(kernels::SgdRow), offsetof(kernels::SgdRow, shrink) + (2 * kFloat)}});
+    columns_.start({{factors.row(0), factors.stride() * kFloatBytes, factors.cols() * kFloatBytes},
+                    {items_.data(), sizeof(kernels::SgdRow), offsetof(kernels::SgdRow, shrink) + (2 * kFloatBytes)}});
   }
 
   double pass(Parameters& parameters, const Objective& objective, double cooling, Run& run) override {

@@ -212,12 +212,13 @@ void visit_by_roaming_tokens(TravellingColumns& columns, std::int32_t row_bands,
 GridShape shape_for_roaming_tokens(const Csr& matrix, Run& run) {
   constexpr std::int64_t kWorkerEntries = 1 << 14;
   constexpr std::int64_t kFewestInVisit = 32;
+  constexpr std::int64_t kFewestTokens = 48;  // fewer mix the updates less well
   constexpr std::int64_t kColsInCache = 2048;
   constexpr std::int64_t kBlockEntries = 8192;  // the post waits for a block to end
   Ranks& ranks = run.ranks();
   const std::int64_t workers = std::clamp<std::int64_t>(matrix.size() / kWorkerEntries, 1, run.threads());
   const std::int64_t all_workers = ranks.sum(workers);
-  const std::int64_t wanted = std::max(Crew::kTokensPerWorker * all_workers, matrix.cols / kColsInCache);
+  const std::int64_t wanted = std::max({Crew::kTokensPerWorker * all_workers, matrix.cols / kColsInCache, kFewestTokens});
   const std::int64_t most = ranks.sum(matrix.size()) / (all_workers * kFewestInVisit);
   const std::int64_t tokens = std::clamp<std::int64_t>(std::min(wanted, most), 1, matrix.cols);
   const std::int64_t bands_each = 1 + (matrix.size() / (tokens * workers * kBlockEntries));

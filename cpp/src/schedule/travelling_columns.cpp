@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/memory.hpp"
+#include "core/prefetch.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -131,14 +132,11 @@ void TravellingColumns::record_holders(const std::vector<std::int32_t>& held_her
 
 void TravellingColumns::copy(Way way, Span<const std::int32_t> cols, char* packed) const {
   constexpr std::int64_t kAhead = 6;
-  constexpr std::int64_t kLine = 64;
   for (std::int64_t at = 0; at < cols.size(); ++at) {
     const std::int32_t later = cols[std::min(at + kAhead, cols.size() - 1)];
     for (const ColumnField& field : fields_) {
       char* const first = static_cast<char*>(field.first);
-      for (std::int64_t byte = 0; byte < field.bytes; byte += kLine) {
-        __builtin_prefetch(first + (later * field.stride) + byte);
-      }
+      prefetch_bytes(first + (later * field.stride), field.bytes);
       char* const own = first + (cols[at] * field.stride);
       std::memcpy(way == Way::kOut ? packed : own, way == Way::kOut ? own : packed, field.bytes);
       packed += field.bytes;
@@ -147,7 +145,7 @@ void TravellingColumns::copy(Way way, Span<const std::int32_t> cols, char* packe
 }
 
 void TravellingColumns::copy_on_threads(Way way, Span<const std::int32_t> cols, char* packed) const {
-  run_.for_ranges(cols.size(), grain_for(1 + (col_bytes_ / 4)), [&](std::int64_t begin, std::int64_t end, int) {
+  run_.for_ranges(cols.size(), grain_for(1 + (col_bytes_ / 4)), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     copy(way, {cols.data() + begin, end - begin}, packed + (begin * col_bytes_));
   });
 }
