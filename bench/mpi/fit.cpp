@@ -37,7 +37,7 @@ double now() { return std::chrono::duration<double>(std::chrono::steady_clock::n
 class HalfSpeed {
  public:
   HalfSpeed() {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_flags = SA_RESTART;
     action.sa_handler = [](int /*signal*/) {
       for (const double end = now() + (0.5e-6 * kPeriodMicroseconds); now() < end;) {

@@ -89,7 +89,8 @@ class Training {
   std::vector<Visit> check_against_replay() {
     columns_.share();
     std::vector<Visit> visits = run_.ranks().gather<Visit>(log_);
-    std::sort(visits.begin(), visits.end(), [](const Visit& left, const Visit& right) { return left.time < right.time; });
+    std::sort(visits.begin(), visits.end(),
+              [](const Visit& left, const Visit& right) { return left.time < right.time; });
     Training serial(n_bands_, run_);
     for (const Visit& visit : visits) serial.step(visit);
     CHECK(serial.own_numbers() == own_numbers());

@@ -122,8 +122,8 @@ TEST(nomad_on_ranks_reports_every_lap_and_validates_a_few) {
     for (const Progress& pass : model.history()) {
       CHECK(pass.validation.has_value() == (pass.iteration == 5 || pass.iteration == 7));
     }
-    const double error = std::sqrt(
-        run.ranks().mean(mean_square(model, own.ratings), static_cast<double>(own.ratings.users.size())));
+    const double error =
+        std::sqrt(run.ranks().mean(mean_square(model, own.ratings), static_cast<double>(own.ratings.users.size())));
     CHECK_NEAR(model.history().back().validation.value_or(0), error, 1e-5);
     CHECK_NEAR(model.history().back().loss, error, 0.03);
   });

@@ -98,8 +98,8 @@ class Station {
       for (const std::int32_t row_band : own_rows) {
         if (!shift_.wait_until(worker, [] { return true; })) return false;
         if (worker == 0) tell_of_crowding();
-        itinerary.tally() += laps_.visit(
-            {row_band, token.col_band, itinerary.lap(), std::exchange(token.opens_lap, false), itinerary.weight(here_)});
+        itinerary.tally() += laps_.visit({row_band, token.col_band, itinerary.lap(),
+                                          std::exchange(token.opens_lap, false), itinerary.weight(here_)});
       }
       if (!crew_.forward(token)) dispatch(token);
     }
@@ -218,7 +218,8 @@ GridShape shape_for_roaming_tokens(const Csr& matrix, Run& run) {
   Ranks& ranks = run.ranks();
   const std::int64_t workers = std::clamp<std::int64_t>(matrix.size() / kWorkerEntries, 1, run.threads());
   const std::int64_t all_workers = ranks.sum(workers);
-  const std::int64_t wanted = std::max({Crew::kTokensPerWorker * all_workers, matrix.cols / kColsInCache, kFewestTokens});
+  const std::int64_t wanted =
+      std::max({Crew::kTokensPerWorker * all_workers, matrix.cols / kColsInCache, kFewestTokens});
   const std::int64_t most = ranks.sum(matrix.size()) / (all_workers * kFewestInVisit);
   const std::int64_t tokens = std::clamp<std::int64_t>(std::min(wanted, most), 1, matrix.cols);
   const std::int64_t bands_each = 1 + (matrix.size() / (tokens * workers * kBlockEntries));

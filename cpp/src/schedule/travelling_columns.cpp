@@ -145,9 +145,10 @@ void TravellingColumns::copy(Way way, Span<const std::int32_t> cols, char* packe
 }
 
 void TravellingColumns::copy_on_threads(Way way, Span<const std::int32_t> cols, char* packed) const {
-  run_.for_ranges(cols.size(), grain_for(1 + (col_bytes_ / 4)), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    copy(way, {cols.data() + begin, end - begin}, packed + (begin * col_bytes_));
-  });
+  run_.for_ranges(cols.size(), grain_for(1 + (col_bytes_ / 4)),
+                  [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                    copy(way, {cols.data() + begin, end - begin}, packed + (begin * col_bytes_));
+                  });
 }
 
 }  // namespace parlearn::detail
