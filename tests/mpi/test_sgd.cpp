@@ -1,5 +1,6 @@
 // DSGD and NOMAD on shares of the users, against one process.
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "job.hpp"
@@ -30,7 +31,7 @@ UserRange split_off(UserRange& all) {
     to.items.push_back(all.ratings.items[event]);
     to.values.push_back(all.ratings.values[event]);
   }
-  all.ratings = rest;
+  all.ratings = std::move(rest);
   return test;
 }
 
