@@ -127,13 +127,17 @@ std::string bytes_of(const Recommender& model, bool events = true) {
   return bytes;
 }
 
-// A communicator's ranks, and a file that they share.
+const RunContext& two_threads() {
+  static const RunContext context{2, {}, {}};
+  return context;
+}
+
+// A communicator's ranks, and a file that they share. Most calls use its run, since a new transport is slow to make
+// where ranks outnumber cores.
 struct Job {
-  explicit Job(MPI_Comm ranks) : comm(ranks) {
-    MPI_Comm_rank(comm, &rank);
-    MPI_Comm_size(comm, &size);
+  explicit Job(MPI_Comm ranks) : transport(detail::make_mpi_transport(ranks)) {
     int process = getpid();
-    MPI_Bcast(&process, 1, MPI_INT, 0, comm);
+    run.ranks().together("naming", [&] { run.ranks().broadcast(&process, 1); });
     path = fs::temp_directory_path() / ("parlearn-shards-" + std::to_string(process));
   }
   Job(const Job&) = delete;
@@ -146,25 +150,21 @@ struct Job {
   [[nodiscard]] Part part(const Rows& all, Ids ids = Ids::kIntegers) const { return {rows_of(all, rank, size), ids}; }
 
   [[nodiscard]] Recommender reloaded(const Recommender& model) const {
-    mpi::save(comm, model, path);
+    detail::save_shares(model, path, {}, {}, run);
     std::ifstream file(path, std::ios::binary);
     const std::string saved(std::istreambuf_iterator<char>(file), {});
     const Recommender loaded = load(path);
-    MPI_Barrier(comm);
+    run.ranks().together("loaded", [] {});
     CHECK(saved == bytes_of(loaded));
     return loaded;
   }
 
-  MPI_Comm comm;
-  int rank = 0;
-  int size = 0;
+  std::unique_ptr<detail::Transport> transport;
+  mutable Run run{two_threads(), transport.get()};
+  int rank = transport->rank();
+  int size = transport->size();
   fs::path path;
 };
-
-const RunContext& two_threads() {
-  static const RunContext context{2, {}, {}};
-  return context;
-}
 
 MatrixFactorizationOptions quick_als() {
   MatrixFactorizationOptions options;
@@ -202,10 +202,8 @@ void check_same_figures(const Evaluation& actual, const Evaluation& expected) {
 
 void check_round_trip(const Job& job, const Rows& rows, Ids ids, bool gather, bool implicit) {
   const Part part = job.part(rows, ids);
-  const mpi::FitExtras extras{{}, {}, gather};
-  const Recommender model =
-      implicit ? mpi::fit_implicit_als(job.comm, part.data(), quick_implicit(), two_threads(), extras)
-               : mpi::fit_matrix_factorization(job.comm, part.data(), quick_als(), two_threads(), extras);
+  const detail::ModelSettings settings = implicit ? detail::ModelSettings(quick_implicit()) : quick_als();
+  const Recommender model = detail::fit_parts(part.data(), settings, {{}, {}, gather}, job.run).model;
   const Recommender loaded = job.reloaded(model);
   CHECK(pairs_of(loaded) == pairs_of(rows));
   CHECK(ascends(loaded.user_ids()) && ascends(loaded.item_ids()));
@@ -225,8 +223,11 @@ void check_round_trip(const Job& job, const Rows& rows, Ids ids, bool gather, bo
 
   const Rows test = random_rows(50, 40, 120, 9);
   const Evaluation expected = evaluate(loaded, Part(test, ids).data());
-  check_same_figures(mpi::evaluate(job.comm, model, job.part(test, ids).data()), expected);
-  if (gather) check_same_figures(mpi::evaluate(job.comm, loaded, job.part(test, ids).data()), expected);
+  const auto figures = [&](const Recommender& scored) {
+    return detail::evaluate_parts(scored, job.part(test, ids).data(), {}, RepeatPolicy::kError, job.run).figures;
+  };
+  check_same_figures(figures(model), expected);
+  if (gather) check_same_figures(figures(loaded), expected);
 }
 
 TEST(shards_save_and_evaluate_as_one_process) {
@@ -282,8 +283,7 @@ TEST(shards_stream_large_tensors_into_one_file) {
         matrix.row(at / 101)[at % 101] = static_cast<float>((first * 101) + at);
       return matrix;
     };
-    const std::unique_ptr<detail::Transport> transport = detail::make_mpi_transport(comm);
-    Run run(two_threads(), transport.get());
+    Run& run = job.run;
     const detail::Matrix own = filled(std::int64_t{12'000} * job.rank, 12'000);
     run.ranks().together("save", [&] {
       detail::ContainerWriter file("test");
@@ -335,6 +335,9 @@ TEST(shards_validate_on_ids_that_other_ranks_know) {
     const Recommender model =
         mpi::fit_matrix_factorization(comm, job.part(random_rows(40, 30, 300, 1)).data(), options, {}, extras);
     const Evaluation figures = evaluate(job.reloaded(model), validation.data());
+    check_same_figures(mpi::evaluate(comm, model, job.part(held_out).data()), figures);
+    mpi::save(comm, model, job.path, {false});
+    if (job.rank == 0) CHECK(bytes_of(load(job.path)) == bytes_of(model, false));
     CHECK_NEAR(model.history().back().validation.value_or(0), figures.ratings.value_or(RatingEvaluation{}).model.rmse,
                1e-4);
   });
@@ -347,7 +350,7 @@ TEST(shards_start_warm_from_users_that_change_owner) {
                                                               quick_als(), {}, {{}, {}, false});
     const Part later = job.part(random_rows(90, 30, 400, 2));
     const auto factors = [&](const std::optional<Recommender>& start) {
-      const Recommender model = mpi::fit_matrix_factorization(comm, later.data(), quick_als(), {}, {{}, start, true});
+      const Recommender model = detail::fit_parts(later.data(), quick_als(), {{}, start, true}, job.run).model;
       const MatrixView<const float> users = model.user_factors();
       return std::vector<float>(users.row(0), users.row(users.rows()));
     };
