@@ -3,6 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from .._group import group_of
@@ -33,6 +34,8 @@ def run(args: Namespace) -> None:
     if is_first:
         check_output(args.output, args.data, may_stream=False)
     data = read_interactions(args.data, **reader_options(args), comm=comm)
+    if comm is not None:
+        _shrink(data)
     n_users, n_items = (
         len(ids) if comm is None else count_ids(ids, group_of(comm)) for ids in (data.user_ids, data.item_ids)
     )
@@ -58,6 +61,15 @@ def run(args: Namespace) -> None:
         print(report, flush=True)
         warn_on_ranking(report)
     say(f"Saved the model to {args.output}.")
+
+
+def _shrink(part: Interactions) -> None:
+    """Keep a part small, since a rank holds it beside the events that it is dealt. No value changes."""
+    part._times = None
+    with np.errstate(over="ignore"):
+        narrow = part._values.astype(np.float32)
+    if np.array_equal(narrow, part._values):
+        part._values = narrow
 
 
 def _estimator(args: Namespace) -> BaseRecommender:
