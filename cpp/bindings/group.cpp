@@ -1,5 +1,4 @@
 #include <stdexcept>
-#include <string>
 #include <string_view>
 
 #include "bindings.hpp"
@@ -8,20 +7,24 @@
 namespace parlearn::bindings {
 namespace {
 
-std::vector<py::bytes> gather_messages(const Group& group, const std::string& name, std::string_view own) {
+// Fills `heard` with every rank's message. A result could be lost to Ctrl-C, which Python raises as this returns.
+void gather_messages(const Group& group, std::string_view own, py::list heard) {
   detail::Shares whose;
   const std::vector<char> all = without_gil([&] {
-    std::vector<char> gathered;
     detail::Ranks ranks(group.transport.get());
-    ranks.together(name, [&] { gathered = ranks.gather<char>(own, &whose); });
-    return gathered;
+    while (true) {
+      try {
+        std::vector<char> gathered;
+        ranks.together("a Python call", [&] { gathered = ranks.gather<char>(own, &whose); });
+        return gathered;
+      } catch (const std::invalid_argument&) {
+        continue;  // this rank failed on its way into a call of the core, which the others now leave to come here
+      }
+    }
   });
-  std::vector<py::bytes> messages;
-  messages.reserve(group.transport->size());
   for (int rank = 0; rank < group.transport->size(); ++rank) {
-    messages.emplace_back(all.data() + whose.begin(rank), whose.size(rank));
+    heard.append(py::bytes(all.data() + whose.begin(rank), whose.size(rank)));
   }
-  return messages;
 }
 
 // Sends each rank its `sizes` of the bytes. Gives the bytes that arrive, and how many came from each rank.

@@ -19,6 +19,7 @@ from ._tables.messages import held_warnings, warn
 
 _T = TypeVar("_T")
 _LEAVING = "the end of the program"
+_MISSED = "the collective call must be the same"  # what the core says when a rank did not get into a call
 
 
 class Gather(Protocol):
@@ -38,6 +39,7 @@ class _Card(NamedTuple):
     call: str
     value: Any = None
     failure: tuple[type[BaseException], str] | None = None
+    is_last: bool = False
 
 
 class Group:
@@ -49,6 +51,7 @@ class Group:
         self.size = core.size
         self._call: str | None = None
         self._known: BaseException | None = None  # a failure in this call, of which all ranks know
+        self._heard: list[bytes] = []  # the cards of this call's latest meeting
 
     @contextmanager
     def together(self, call: str) -> Iterator[None]:
@@ -56,17 +59,21 @@ class Group:
         if self._call is not None:
             yield
             return
-        self._call = call
+        self._call, self._heard = call, []
         try:
             yield
-            self.gather(None)
+            self._meet(_Card(call, is_last=True))
         except BaseException as error:
             if self._known is not None:
                 raise self._known from None  # as it came, whatever was added on the way here
+            if any(card.failure or card.is_last or card.call != call for card in self._cards()):
+                raise  # Ctrl-C during a meeting after which the others left
             cards = self._show(_Card(call, failure=(_common_type(error), str(error))))
-            # C++ passes on a Python exception, such as Ctrl-C, as a RuntimeError. Its own rank knows better.
-            for rank, card in enumerate(cards if type(error) is RuntimeError else ()):
-                if card.failure and str(error).startswith(f"rank {rank}: "):
+            # The core passes on a Python exception, such as Ctrl-C, as a RuntimeError, and knows nothing of
+            # one that came before its call. The rank that failed knows better.
+            for rank, card in enumerate(cards):
+                is_relayed = type(error) is RuntimeError and str(error).startswith(f"rank {rank}: ")
+                if card.failure and _MISSED not in card.failure[1] and (is_relayed or _MISSED in str(error)):
                     raise card.failure[0](f"rank {rank}: {card.failure[1]}") from None
             raise
         finally:
@@ -75,29 +82,13 @@ class Group:
     def gather(self, value: _T) -> list[_T]:
         """Give every rank's small value. Call it within `together`."""
         assert self._call is not None
-        cards = self._show(_Card(self._call, value))
-        for rank, card in enumerate(cards):
-            if card.failure:
-                self._known = card.failure[0](f"rank {rank}: {card.failure[1]}")
-                raise self._known
-        for rank, card in enumerate(cards):
-            if card.call != self._call:
-                self._known = RuntimeError(
-                    f"Every rank must call {self._call}, but rank {rank} is at {card.call}."
-                )
-                raise self._known
-        return [card.value for card in cards]
+        return [card.value for card in self._meet(_Card(self._call, value))]
 
     def require_same(self, values: dict[str, Any]) -> None:
         """Refuse, by its name, an argument that differs between ranks."""
-        first, *others = self.gather(values)
-        for rank, other in enumerate(others, 1):
-            for name, value in first.items():
-                if other[name] != value:
-                    raise ValueError(
-                        f"{name} must be the same on every rank, but it is {value!r} on rank 0 and "
-                        f"{other[name]!r} on rank {rank}."
-                    )
+        everyone = self.gather(values)
+        for name in everyone[0]:
+            require_equal(name, {rank: theirs.get(name) for rank, theirs in enumerate(everyone)})
 
     def exchange(self, values: NDArray[Any], counts: Sequence[int]) -> tuple[NDArray[Any], list[int]]:
         """Send each rank its count of a vector. Give what arrives, and how much is from each rank."""
@@ -121,10 +112,7 @@ class Group:
             warn(message)
 
     def enter_core(self) -> _core.Group:
-        """Give the argument for one collective call of ``_core``, once all ranks are known to make it.
-
-        Work out the call's other arguments first, since nothing may fail between this and the call.
-        """
+        """Give the argument for one collective call of ``_core``, once all ranks are known to make it."""
         self.gather(None)
         return self._core
 
@@ -133,8 +121,44 @@ class Group:
         while any(card.call != _LEAVING for card in self._show(_Card(_LEAVING))):
             pass
 
+    def _meet(self, own: _Card) -> list[_Card]:
+        """Give every rank's card, or raise what one of them shows."""
+        cards = self._show(own)
+        for rank, card in enumerate(cards):
+            if card.failure:
+                self._known = card.failure[0](f"rank {rank}: {card.failure[1]}")
+                raise self._known
+        for rank, card in enumerate(cards):
+            if card.call != own.call:
+                self._known = RuntimeError(
+                    f"Every rank must call {own.call}, but rank {rank} is at {card.call}."
+                )
+                raise self._known
+        if any(card.is_last != own.is_last for card in cards):
+            self._known = RuntimeError(
+                f"The ranks are out of step in {own.call}: give all the same arguments."
+            )
+            raise self._known
+        return cards
+
     def _show(self, card: _Card) -> list[_Card]:
-        return [pickle.loads(other) for other in self._core.gather("a Python call", pickle.dumps(card))]
+        self._heard = []
+        self._core.gather(pickle.dumps(card), self._heard)
+        return self._cards()
+
+    def _cards(self) -> list[_Card]:
+        return [pickle.loads(card) for card in self._heard]
+
+
+def require_equal(what: str, by_rank: dict[int, Any]) -> None:
+    """Refuse values that were gathered from some ranks, unless all are equal."""
+    (first, expected), *others = by_rank.items()
+    for rank, found in others:
+        if found != expected:
+            raise ValueError(
+                f"{what} must be the same on every rank, but it is {expected!r} on rank {first} "
+                f"and {found!r} on rank {rank}."
+            )
 
 
 def _common_type(error: BaseException) -> type[BaseException]:

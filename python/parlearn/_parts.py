@@ -12,9 +12,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from ._features import Names, column_names
-from ._group import Group, group_of
+from ._group import Group, group_of, require_equal
 from ._parameters import draw_seed
-from ._tables.messages import show
 
 _T = TypeVar("_T")
 _OWN_PARAMETERS = ("n_jobs", "verbose")  # they change no result
@@ -93,9 +92,7 @@ def fitting(estimator: Any, comm: Any) -> Iterator[Parts]:
     with group.together(f"{type(estimator).__name__}.fit"):
         parameters = estimator.get_params(deep=False)
         own = {name: _comparable(value) for name, value in parameters.items() if name not in _OWN_PARAMETERS}
-        everyone = group.gather(own)
-        for name in own:
-            _require_same(name, {rank: theirs.get(name) for rank, theirs in enumerate(everyone)})
+        group.require_same(own)
         yield Parts(group)
 
 
@@ -105,7 +102,7 @@ def save_once(group: Group | None, path: str | os.PathLike[str], write: Callable
         write(os.path.expanduser(path))
         return
     with group.together("save"):
-        _require_same("The path", dict(enumerate(group.gather(os.fspath(path)))))
+        group.require_same({"The path": os.fspath(path)})
         if group.rank == 0:
             write(os.path.expanduser(path))
 
@@ -125,22 +122,12 @@ def _comparable(value: Any) -> Any:
     return f"<{type(value).__name__}>"
 
 
-def _require_same(what: str, by_rank: dict[int, Any]) -> None:
-    (first, expected), *others = by_rank.items()
-    for rank, found in others:
-        if found != expected:
-            raise ValueError(
-                f"{what} must be the same on every rank, but it is {show(expected)} on rank {first} "
-                f"and {show(found)} on rank {rank}."
-            )
-
-
 def _common_layout(layouts: dict[int, _Layout]) -> _Layout:
     for place, title in enumerate(_LAYOUT_TITLES):
-        _require_same(title, {rank: layout[place] for rank, layout in layouts.items()})
+        require_equal(title, {rank: layout[place] for rank, layout in layouts.items()})
     first = next(iter(layouts.values()))
     if any(layout.names != first.names for layout in layouts.values()):
         for column in range(first.n_features):
             names = {rank: layout.names and layout.names[column] for rank, layout in layouts.items()}
-            _require_same(f"The name of column {column} of X", names)
+            require_equal(f"The name of column {column} of X", names)
     return first

@@ -1,9 +1,12 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <thread>
 
-#include "core/memory.hpp"
+#include "core/agreement.hpp"
 #include "distributed/mpi_transport.hpp"
 #include "job.hpp"
 #include "parlearn/errors.hpp"
@@ -89,19 +92,44 @@ TEST(transfers_longer_than_a_piece_arrive_whole) {
   });
 }
 
+#ifdef __linux__
+// Fresh pages are slow, so of each stretch only the head is memory of its own. The rest all map one small file.
 TEST(a_message_past_2_gb_arrives_whole) {
   on_ranks(2, 1, [](Run& run) {
-    // Only every thousandth page is written, so the sender's memory stays small.
     constexpr std::int64_t kBytes = (std::int64_t{1} << 31) + 12345;
-    constexpr std::int64_t kStep = 4'096'003;
-    detail::Buffer<char> bytes(kBytes);
+    constexpr std::int64_t kStretch = 1 << 22;
+    constexpr std::int64_t kHead = 1 << 16;
+    constexpr int kAccess = PROT_READ | PROT_WRITE;
+    auto* bytes = static_cast<char*>(mmap(nullptr, kBytes, kAccess, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    const int file = memfd_create("stretch", 0);
+    CHECK(bytes != MAP_FAILED && ftruncate(file, kStretch) == 0);
+    for (std::int64_t at = 0; at + kStretch < kBytes; at += kStretch) {
+      CHECK(mmap(bytes + at + kHead, kStretch - kHead, kAccess, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0) !=
+            MAP_FAILED);
+    }
     const auto mark = [](std::int64_t at) { return static_cast<char>(1 + (at % 97)); };
     if (run.ranks().rank() == 0) {
-      for (std::int64_t at = kBytes - 1; at >= 0; at -= kStep) bytes[at] = mark(at);
+      for (std::int64_t at = kBytes - 1; at >= 0; at -= kStretch) bytes[at] = mark(at);
     }
-    run.ranks().broadcast(bytes.data(), kBytes);
-    for (std::int64_t at = kBytes - 1; at >= 0; at -= kStep) CHECK(bytes[at] == mark(at));
+    run.ranks().broadcast(bytes, kBytes);
+    for (std::int64_t at = kBytes - 1; at >= 0; at -= kStretch) CHECK(bytes[at] == mark(at));
+    munmap(bytes, kBytes);
+    close(file);
   });
+}
+#endif
+
+TEST(one_ranks_refusal_of_n_jobs_reaches_all) {
+  on_transport(3, [](detail::Transport& transport) {
+    RunContext context;
+    context.n_jobs = transport.rank() == 1 ? 5000 : 1;
+    CHECK_THROWS(std::invalid_argument, "n_jobs must be at most", Run(context, &transport));
+  });
+}
+
+TEST(options_that_differ_are_shown_as_they_were_typed) {
+  CHECK(detail::option_text(0.1) == "0.1");
+  CHECK(detail::option_text(std::nextafter(0.1, 1.0)) != "0.1");
 }
 
 TEST(one_ranks_exception_reaches_ranks_that_meet_wait_or_work) {

@@ -3,7 +3,9 @@
 import contextlib
 import io
 import pickle
+import signal
 import sys
+import time
 import warnings
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 
 import parlearn
+from parlearn._group import group_of
 from parlearn.cluster import KMeans
 
 COMM = MPI.COMM_WORLD
@@ -121,6 +124,32 @@ def check_refusals_reach_every_rank_and_keep_the_earlier_fit():
         fitted.fit(None, comm=COMM)
     with pytest.raises(TypeError, match="intracommunicator"):
         fitted.fit(PART, comm="world")
+
+
+def check_a_failure_on_the_way_into_the_core_reaches_every_rank():
+    with pytest.raises(ValueError, match="n_jobs must be at most"):
+        KMeans(2, n_jobs=5000 if RANK == 1 else 1).fit(PART, comm=COMM)
+    group = group_of(COMM)
+    with pytest.raises(TypeError, match="incompatible function arguments"), group.together("test"):
+        group.enter_core().exchange(np.zeros(0, np.uint8), "no sizes" if RANK == 1 else [0, 0, 0])
+
+
+def check_ctrl_c_on_one_rank():
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    rows = np.random.default_rng(RANK).normal(size=(2000, 8))
+    signal.setitimer(signal.ITIMER_REAL, 0.1 if RANK == 1 else 0)
+    with pytest.raises(KeyboardInterrupt):
+        KMeans(50, n_init=10**6).fit(rows, comm=COMM)
+    # While it waits at a call's last meeting, the others finish, and their next call must not hear of it.
+    with pytest.raises(KeyboardInterrupt) if RANK == 1 else contextlib.nullcontext():
+        with group_of(COMM).together("test"):
+            COMM.Barrier()
+            if RANK == 1:
+                signal.setitimer(signal.ITIMER_REAL, 0.2)
+            else:
+                time.sleep(0.4)
+        time.sleep(5 if RANK == 1 else 0)
+    assert_same_on_all(KMeans(2).fit(PART, comm=COMM).inertia_)
 
 
 warnings.simplefilter("error")

@@ -1,9 +1,14 @@
 #pragma once
 // What ranks must agree on before a fit to rows of features. Each of these is collective.
-#include <limits>
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <functional>
 #include <optional>
 #include <sstream>
 #include <string>
+#include <type_traits>
+#include <vector>
 
 #include "core/option_fields.hpp"
 #include "core/ranks.hpp"
@@ -18,10 +23,14 @@ FeatureMatrix checked_part(const FeatureMatrix& part, const std::string& name, R
 
 template <class T>
 std::string option_text(const T& value) {
-  std::ostringstream text;
-  text.precision(std::numeric_limits<double>::max_digits10);
-  text << std::boolalpha << value;
-  return text.str();
+  if constexpr (std::is_floating_point_v<T>) {
+    std::array<char, 32> text{};  // the shortest that reads back as the value
+    return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+  } else {
+    std::ostringstream text;
+    text << std::boolalpha << value;
+    return text.str();
+  }
 }
 
 template <class T>
@@ -32,6 +41,11 @@ std::string option_text(const std::optional<T>& value) {
 /// Throws std::invalid_argument on every rank, naming the first option that differs.
 template <class Options>
 void require_same_fields(const Options& options, Ranks& ranks) {
+  std::string all;
+  OptionFields<Options>::for_each([&](const char* /*name*/, auto field) { all += option_text(options.*field) + '\n'; });
+  const std::size_t hash = std::hash<std::string>()(all);
+  const std::vector<std::size_t> hashes = ranks.each(hash);
+  if (std::count(hashes.begin(), hashes.end(), hash) == ranks.size()) return;
   OptionFields<Options>::for_each(
       [&](const char* name, auto field) { ranks.require_same(name, option_text(options.*field)); });
 }

@@ -105,6 +105,8 @@ double Ranks::mean(double value, double weight) {
 }
 
 void Ranks::require_same(std::string_view what, std::string_view value) {
+  const std::vector<std::size_t> hashes = each(std::hash<std::string_view>()(value));
+  if (std::count(hashes.begin(), hashes.end(), hashes[0]) == size()) return;
   Shares whose;
   const std::vector<char> all = gather<char>(value, &whose);
   const auto value_of = [&](int other) { return std::string(all.data() + whose.begin(other), whose.size(other)); };

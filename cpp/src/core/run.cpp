@@ -55,9 +55,10 @@ int thread_count(int n_jobs, const Transport* transport) {
 }  // namespace
 
 Run::Run(const RunContext& context, Transport* transport)
-    : context_(context),
-      threads_(thread_count(context.n_jobs, transport)),
-      ranks_(std::make_unique<Ranks>(transport)) {}
+    : context_(context), threads_(1), ranks_(std::make_unique<Ranks>(transport)) {
+  // One rank's refusal of n_jobs must reach the others.
+  ranks_->together("the start of a call", [&] { threads_ = thread_count(context.n_jobs, transport); });
+}
 
 Run::~Run() = default;
 

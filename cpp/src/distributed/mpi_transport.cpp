@@ -56,6 +56,27 @@ int count_ranks_on_these_cores(MPI_Comm comm) {
   return std::max(count, 1);
 }
 
+// Counting takes blocking calls, so the caller's communicator keeps the answer. `copy` is its duplicate.
+int remembered_ranks_on_these_cores(MPI_Comm comm, MPI_Comm copy) {
+  static const int key = [] {
+    const auto forget = [](MPI_Comm /*comm*/, int /*key*/, void* count, void* /*state*/) {
+      delete static_cast<int*>(count);
+      return MPI_SUCCESS;
+    };
+    int made = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &made, nullptr);
+    return made;
+  }();
+  int* count = nullptr;
+  int found = 0;
+  MPI_Comm_get_attr(comm, key, static_cast<void*>(&count), &found);
+  if (found == 0) {
+    count = new int(count_ranks_on_these_cores(copy));
+    MPI_Comm_set_attr(comm, key, count);
+  }
+  return *count;
+}
+
 // Any number of bytes, as a count and a type: beyond a piece, one element made of whole pieces and a rest.
 class ByteRun {
  public:
@@ -86,7 +107,7 @@ class ByteRun {
 class MpiTransport final : public Transport {
  public:
   MpiTransport(MPI_Comm comm, std::int64_t piece)
-      : comm_(duplicate(comm)), post_(duplicate(comm)), piece_(piece), sharing_(count_ranks_on_these_cores(comm_)) {
+      : comm_(duplicate(comm)), post_(duplicate(comm)), piece_(piece), sharing_(remembered_ranks_on_these_cores(comm, comm_)) {
     MPI_Comm_rank(comm_, &rank_);
     MPI_Comm_size(comm_, &size_);
     sent_.resize(size_);

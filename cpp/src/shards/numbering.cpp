@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::int64_t kGrain = 1 << 14;
 constexpr std::int64_t kSamplesPerRank = 32;
+// In events. Whatever its events, a row of factors is stored, readied and solved for.
+constexpr std::int64_t kCostOfId = 8;
 
 std::int64_t length(const std::vector<std::int64_t>& values) { return static_cast<std::int64_t>(values.size()); }
 
@@ -120,13 +122,14 @@ Splitters<Id> kept_splitters(const IdMap& owned, Ranks& ranks) {
 
 // For consecutive ids on each rank, with these events: how many go to each owner. An id goes where its middle falls.
 Shares balance(const std::vector<std::int64_t>& events, Ranks& ranks) {
-  const Shares all = ranks.shares(std::accumulate(events.begin(), events.end(), std::int64_t{0}));
+  const Shares all = ranks.shares(std::accumulate(events.begin(), events.end(), kCostOfId * length(events)));
   const std::int64_t n_ranks = ranks.size();
   std::vector<std::int64_t> sizes(n_ranks);
   std::int64_t before = all.begin(ranks.rank());
   for (const std::int64_t count : events) {
-    ++sizes[((2 * before) + count) * n_ranks / ((2 * all.total()) + 1)];
-    before += count;
+    const std::int64_t cost = count + kCostOfId;
+    ++sizes[((2 * before) + cost) * n_ranks / ((2 * all.total()) + 1)];
+    before += cost;
   }
   return Shares(sizes);
 }

@@ -23,7 +23,7 @@ struct Numbering {
 
 /// Collective. `ids` are a part's, and `counts` has the events of each. Where `ids` is empty, the indices are the ids,
 /// and all below the size of `counts` exist. `side` is "user" or "item", for messages.
-/// Ranges are balanced by events. Given a rank's `owned` ids from an earlier numbering, those keep their owners.
+/// Ranges are balanced by events and ids. Given a rank's `owned` ids from an earlier numbering, they keep their owners.
 Numbering number_ids(const IdMap& ids, Span<const std::int32_t> counts, const char* side, const IdMap* owned, Run& run);
 
 /// Collective: every rank's own ids, in the order of the ranks.
