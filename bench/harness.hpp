@@ -50,6 +50,14 @@ class Flags {
     return value;
   }
 
+  /// A copy for each of a flag's values, which commas separate.
+  [[nodiscard]] std::vector<Flags> each(const std::string& name) const {
+    std::vector<Flags> copies;
+    std::istringstream list(text(name) + ',');
+    for (std::string value; std::getline(list, value, ',');) copies.emplace_back(values_).values_[name] = value;
+    return copies;
+  }
+
   [[nodiscard]] RunContext context() const {
     RunContext context;
     context.n_jobs = number<int>("--threads");

@@ -28,6 +28,7 @@ class Settings:
     rounds: int
     scale: float
     data: Path | None
+    build: Path
 
     @property
     def publishes(self) -> bool:

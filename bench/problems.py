@@ -7,6 +7,8 @@ from measure import THREADS
 from parlearn.datasets import make_ratings
 from parlearn.recommend import Interactions, MatrixFactorization
 
+Shape = tuple[int, int, int]  # users, items and ratings
+
 TEN_MILLION = (70_000, 10_700, 10_000_000)
 NETFLIX = (480_189, 17_770, 99_000_000)
 FACTORS = 100
@@ -21,11 +23,16 @@ class Split(NamedTuple):
     test: Interactions
 
 
-def generate(shape: tuple[int, int, int], scale: float) -> Interactions:
-    """Make a problem. Scaling keeps the ratings a user, and enough items to hold them."""
+def scaled(shape: Shape, scale: float) -> Shape:
+    """Resize a problem. This keeps the ratings a user, and enough items to hold them."""
     n_users, n_items, n_ratings = shape
     users = max(round(n_users * scale), 100)
-    return make_ratings(users, max(round(n_items * scale**0.5), 1000), n_ratings * users // n_users)
+    return users, max(round(n_items * scale**0.5), 1000), n_ratings * users // n_users
+
+
+def generate(shape: Shape, scale: float) -> Interactions:
+    """Make a problem."""
+    return make_ratings(*scaled(shape, scale))
 
 
 @cache

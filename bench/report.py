@@ -1,4 +1,4 @@
-"""Writing tables and the plot into docs/."""
+"""Writing tables and plots into docs/."""
 
 import platform
 import re
@@ -14,10 +14,12 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 _NEED_DATA = (
     *("gowalla", "recall", "warp", "letor", "accuracy"),
     *("true-clusters", "sparse-kmeans", "lanczos", "networks"),
+    *("ranks-accuracy", "ranks-recall"),
 )
 _PEERS = {
     "recommending": ("libmf", "implicit", "lightfm-next", "pandas"),
     "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "scipy", "pyamg"),
+    "many-machines": ("mpich", "mpi4py"),
 }
 _VERDICTS = {None: "", True: "yes", False: "**no**"}
 
@@ -41,18 +43,24 @@ def publish(family: str, name: str, rows: Sequence[Row], settings: Settings) -> 
     page.write_text(f"{before}{opening}\n{table(rows)}\n\n{source}\n{closing}{after}", encoding="utf-8")
 
 
-def plot_errors(curves: Mapping[str, Sequence[tuple[float, float]]], goal: float, path: Path) -> None:
-    """Draw each contender's (seconds, error) points, and the error to reach."""
+def plot_errors(
+    curves: Mapping[str, Sequence[tuple[float, float]]],
+    path: Path,
+    title: str,
+    labels: tuple[str, str],
+    goal: tuple[str, float] | None = None,
+) -> None:
+    """Draw each contender's (seconds, error) points, and any named error to reach."""
     figure = require("matplotlib.figure").Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     for name, points in curves.items():
         axes.plot(*zip(*points, strict=True), marker="o", markersize=4, label=name)
-    axes.axhline(goal, color="grey", linestyle=":", label="LIBMF's 12 epochs")
-    axes.set(xscale="log", xlabel="Seconds for a whole fit, two threads", ylabel="Validation RMSE")
+    if goal:
+        axes.axhline(goal[1], color="grey", linestyle=":", label=goal[0])
+    axes.set(xscale="log", xlabel=labels[0], ylabel=labels[1], title=title)
     axes.xaxis.set_major_locator(require("matplotlib.ticker").LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
-    axes.set_title("The 10M problem (generated): each point is a fit of its own")
     axes.legend()
     figure.savefig(path, dpi=110)
 

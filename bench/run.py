@@ -15,8 +15,13 @@ FAMILIES = {
         *("lloyd", "kmeans", "true-clusters", "sparse-kmeans", "kmeans-memory", "neighbors"),
         *("lanczos", "spectral", "networks", "spectral-memory"),
     ),
+    "many-machines": (
+        *("ranks-accuracy", "ranks-recall", "ranks-speed", "ranks-wide", "slow-rank", "two-hosts"),
+        *("ranks-memory", "hugewiki"),
+    ),
 }
 NAMES = {name: family for family, names in FAMILIES.items() for name in names}
+BUILD = Path(__file__).resolve().parents[1] / "build" / "cpp"
 
 
 def main() -> None:
@@ -25,6 +30,7 @@ def main() -> None:
     add = parser.add_argument
     add("--only", nargs="+", choices=NAMES, default=NAMES, metavar="NAME", help=", ".join(NAMES))
     add("--data", type=Path, metavar="DIR", help="the real data sets; see docs/development.md")
+    add("--build", type=Path, default=BUILD, metavar="DIR", help="a CMake build with the MPI executables")
     add("--rounds", type=int, default=3, help="timed calls of each contender; fewer than 3 writes no docs")
     add(
         "--scale", type=float, default=1, metavar="F", help="resize the generated problems, and write no docs"
@@ -39,7 +45,7 @@ def main() -> None:
     from measure import Settings, SkipError
     from report import publish, table
 
-    settings = Settings(args.rounds, args.scale, args.data)
+    settings = Settings(args.rounds, args.scale, args.data, args.build)
     for name in args.only:
         print(f"\n## {name}\n", flush=True)
         start = time.perf_counter()

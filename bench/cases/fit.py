@@ -53,7 +53,9 @@ def run(settings: Settings) -> list[Row]:
         rows.append(row if reached else Row(row.work, "error not reached", detail, row.target, met=False))
     if settings.publishes:
         curves = {name: [points[passes] for passes in sorted(points)] for name, points in trials.items()}
-        plot_errors(curves, goal, DOCS / "error-against-time.png")
+        title = "The 10M problem (generated): each point is a fit of its own"
+        labels = ("Seconds for a whole fit, two threads", "Validation RMSE")
+        plot_errors(curves, DOCS / "error-against-time.png", title, labels, ("LIBMF's 12 epochs", goal))
     return rows
 
 

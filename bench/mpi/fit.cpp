@@ -130,8 +130,6 @@ void print_figures(const Recommender& model, double seconds) {
 }
 
 void time_fit(const Flags& flags) {
-  auto options = flags.fit_options<MatrixFactorizationOptions>();
-  options.solver = flags.text("--solver");
   const Ratings ratings = make_ratings_part(flags.number("--users"), flags.number("--items"), flags.number("--ratings"),
                                             own_rank(), n_ranks(), 0, flags.context());
   const auto size = static_cast<std::int64_t>(ratings.values.size());
@@ -143,18 +141,32 @@ void time_fit(const Flags& flags) {
   if (flags.number("--validate") != 0) {
     extras.validation = Interactions{slice(ratings, n_train, size - n_train), train.user_ids, train.item_ids};
   }
-  for (std::int64_t round = 0; round < flags.number("--rounds"); ++round) {
+  MatrixFactorizationOptions options;
+  const auto fit_once = [&] {
     std::optional<HalfSpeed> half_speed;
     if (flags.number("--slow-rank") == own_rank()) half_speed.emplace();
     MPI_Barrier(MPI_COMM_WORLD);
     const double start = now();
-    const Recommender model = mpi::fit_matrix_factorization(MPI_COMM_WORLD, train, options, flags.context(), extras);
+    // One rank is the yardstick, so it makes the ordinary call.
+    const Recommender model =
+        n_ranks() == 1 && !extras.validation
+            ? parlearn::fit_matrix_factorization(train, options, flags.context())
+            : mpi::fit_matrix_factorization(MPI_COMM_WORLD, train, options, flags.context(), extras);
     const double seconds = over_ranks(now() - start, MPI_MAX);
     half_speed.reset();
     print_passes(model.history());
     print_figures(model, seconds);
     const double error = test_rmse(model, ratings, n_train);
-    std::cout << " test_rmse " << error << '\n' << std::flush;
+    std::cout << " solver " << options.solver << " test_rmse " << error << '\n' << std::flush;
+  };
+  for (std::int64_t round = 0; round < flags.number("--rounds"); ++round) {
+    for (const Flags& length : flags.each("--max-iter")) {
+      for (const Flags& chosen : length.each("--solver")) {
+        options = chosen.fit_options<MatrixFactorizationOptions>();
+        options.solver = chosen.text("--solver");
+        fit_once();
+      }
+    }
   }
 }
 
@@ -162,6 +174,7 @@ void time_fit(const Flags& flags) {
 }  // namespace parlearn::bench
 
 // --slow-rank halves the speed of that rank's first thread. --validate 1 measures the held-out error during the fit.
+// --solver and --max-iter take lists, such as sgd,nomad. The peak of memory is that of all fits so far.
 int main(int argc, char** argv) {
   int level = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
