@@ -46,7 +46,7 @@ def run(settings: Settings) -> list[Row]:
     users = max(round(_SAMPLE_USERS * settings.scale), 5000)
     costs = _measure(settings, users, ["sgd", "nomad"]) | _measure(settings, users, ["ccd++"])
     sample = make_ratings(users, ITEMS, users * RATINGS // USERS).to_frame()
-    counts = np.bincount(sample["item"], minlength=ITEMS) * (RATINGS / len(sample))
+    counts = np.bincount(sample["item"], minlength=ITEMS).astype(np.float64) * (RATINGS / len(sample))
     rows = [_measured_row(solver, cost) for solver, cost in costs.items()]
     assumed = (
         f"{MEMORY_RATE / 1e9:.0f} GB/s of memory, {8 * LINK_RATE / 1e9:.0f} Gbit/s, {1e6 * LATENCY:.0f} µs"
