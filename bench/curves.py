@@ -17,8 +17,8 @@ def trace(settings: Settings, launcher: Sequence[str], **flags: int) -> list[Fit
     if settings.publishes:
         require("matplotlib")
     shape = scaled(TEN_MILLION, settings.scale)
-    passes = [1, 3, 6, *[PASSES] * settings.rounds]
-    fits = run_fits(settings, launcher, shape, ["nomad", "sgd"], passes, **flags)
+    passes = [1, 1, 3, 6, *[PASSES] * settings.rounds]  # the first two fits only warm the job up
+    fits = run_fits(settings, launcher, shape, ["nomad", "sgd"], passes, **flags)[2:]
     return fits + run_fits(settings, launcher, shape, ["ccd++"], [1, 2, 3], **flags)
 
 
