@@ -11,6 +11,7 @@
 #include "core/dense.hpp"
 #include "job.hpp"
 #include "kernels/dispatch.hpp"
+#include "schedule/crew.hpp"
 #include "schedule/nomad.hpp"
 #include "schedule/ring.hpp"
 
@@ -235,6 +236,25 @@ TEST(an_exception_ends_the_schedules_on_all_ranks) {
       CHECK_THROWS(std::runtime_error, "a bad block", run.ranks().together("test", train));
     });
   }
+}
+
+TEST(a_worker_takes_tokens_by_turn_and_counts_those_that_wait) {
+  detail::Crew crew(2);
+  std::vector<detail::BandToken> tokens(4);
+  const auto hand = [&](int token, std::uint64_t turn, std::vector<std::int32_t> workers) {
+    tokens[token].turn = turn;
+    tokens[token].unvisited = std::move(workers);
+    crew.forward(tokens[token]);
+  };
+  hand(0, 9, {0});
+  hand(1, 5, {0});
+  CHECK(crew.take_by_turn(0) == &tokens[1]);
+  hand(2, 1, {0, 1});
+  hand(3, 7, {0});
+  CHECK(crew.take_by_turn(1) == &tokens[2]);
+  CHECK(crew.take_by_turn(0) == &tokens[3]);
+  CHECK(crew.take_by_turn(0) == tokens.data());
+  CHECK(crew.take_by_turn(0) == nullptr);
 }
 
 }  // namespace

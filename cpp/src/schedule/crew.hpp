@@ -10,6 +10,7 @@ namespace parlearn::detail {
 /// The right to visit a column band.
 struct alignas(64) BandToken : QueueLink {
   std::int32_t col_band = 0;
+  std::uint64_t turn = 0;  ///< For take_by_turn.
   std::vector<std::int32_t> unvisited;  ///< Workers of this process.
 };
 
@@ -23,6 +24,12 @@ class Crew {
   [[nodiscard]] int size() const { return static_cast<int>(queues_.size()); }
   /// The worker's oldest token, or null.
   BandToken* take(int worker) { return static_cast<BandToken*>(queues_[worker].pop()); }
+  /// In place of take(): its token with the least turn, or null.
+  BandToken* take_by_turn(int worker) {
+    return static_cast<BandToken*>(queues_[worker].pop_first([](const QueueLink* left, const QueueLink* right) {
+      return static_cast<const BandToken*>(left)->turn > static_cast<const BandToken*>(right)->turn;
+    }));
+  }
 
   /// Hands a token to the least loaded worker that it has yet to visit. Returns false if there is none.
   bool forward(BandToken& token) {

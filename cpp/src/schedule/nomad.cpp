@@ -86,7 +86,7 @@ class Station {
       BandToken* taken = nullptr;
       const auto has_news = [&] {
         if (worker == 0) tell_of_crowding();
-        taken = crew_.take(worker);
+        taken = crew_.take_by_turn(worker);
         return taken != nullptr || laps_made_ == laps_.count;
       };
       if (!shift_.wait_until(worker, has_news)) return false;
@@ -108,8 +108,11 @@ class Station {
   void admit(RoamingToken& token) {
     ++backlog_;
     token.opens_lap = token.itinerary.between_laps();
-    const std::uint64_t key = (static_cast<std::uint64_t>(token.itinerary.lap()) << 32U) + token.col_band;
-    token.unvisited = Random(seed_, Stream::kBands, key).permutation(crew_.size());
+    const std::uint64_t lap = static_cast<std::uint64_t>(token.itinerary.lap()) << 32U;
+    Random random(seed_, Stream::kBands, lap + token.col_band);
+    token.unvisited = random.permutation(crew_.size());
+    // Earlier laps go first, each at random. Taken as they come, tokens keep one order for good, and SGD learns less.
+    token.turn = lap + (random.next() >> 32U);
     crew_.forward(token);
   }
 

@@ -1,6 +1,8 @@
 #pragma once
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <vector>
 
 namespace parlearn::detail {
 
@@ -39,6 +41,24 @@ class TokenQueue {
     return token;
   }
 
+  /// The first token in some order, or null. A queue's consumer uses either this or pop().
+  template <class Later>
+  QueueLink* pop_first(const Later& later) {
+    if (arrivals_.load(std::memory_order_relaxed) != nullptr) {
+      for (QueueLink* token = arrivals_.exchange(nullptr, std::memory_order_acquire); token != nullptr;
+           token = token->next) {
+        heap_.push_back(token);
+        std::push_heap(heap_.begin(), heap_.end(), later);
+      }
+    }
+    if (heap_.empty()) return nullptr;
+    std::pop_heap(heap_.begin(), heap_.end(), later);
+    QueueLink* token = heap_.back();
+    heap_.pop_back();
+    size_.fetch_sub(1, std::memory_order_relaxed);
+    return token;
+  }
+
   /// A recent size, for routing.
   [[nodiscard]] std::int64_t backlog() const { return size_.load(std::memory_order_relaxed); }
 
@@ -46,6 +66,7 @@ class TokenQueue {
   alignas(64) std::atomic<QueueLink*> arrivals_{nullptr};
   std::atomic<std::int64_t> size_{0};
   alignas(64) QueueLink* oldest_ = nullptr;  // the consumer's own list
+  std::vector<QueueLink*> heap_;
 };
 
 }  // namespace parlearn::detail
