@@ -107,7 +107,10 @@ class ByteRun {
 class MpiTransport final : public Transport {
  public:
   MpiTransport(MPI_Comm comm, std::int64_t piece)
-      : comm_(duplicate(comm)), post_(duplicate(comm)), piece_(piece), sharing_(remembered_ranks_on_these_cores(comm, comm_)) {
+      : comm_(duplicate(comm)),
+        post_(duplicate(comm)),
+        piece_(piece),
+        sharing_(remembered_ranks_on_these_cores(comm, comm_)) {
     MPI_Comm_rank(comm_, &rank_);
     MPI_Comm_size(comm_, &size_);
     sent_.resize(size_);

@@ -10,7 +10,7 @@ namespace parlearn::detail {
 /// The right to visit a column band.
 struct alignas(64) BandToken : QueueLink {
   std::int32_t col_band = 0;
-  std::uint64_t turn = 0;  ///< For take_by_turn.
+  std::uint64_t turn = 0;               ///< For take_by_turn.
   std::vector<std::int32_t> unvisited;  ///< Workers of this process.
 };
 
