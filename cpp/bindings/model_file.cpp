@@ -2,6 +2,7 @@
 #include <optional>
 #include <string>
 
+#include "io/checkpoint_codec.hpp"
 #include "io/ranker_codec.hpp"
 #include "io/recommender_codec.hpp"
 #include "models.hpp"
@@ -69,8 +70,10 @@ void bind_model_file(py::module_& module) {
       .def_property_readonly("kind", &ContainerReader::kind)
       .def_property_readonly("annotations", &ContainerReader::annotations)
       .def_property_readonly("has_model", &ContainerReader::has_model)
+      .def_property_readonly("checkpoint_stage", &detail::checkpoint_stage_name)
       .def("read_recommender", &detail::decode_recommender, WithoutGil());
   module.def("save_recommender", &save_recommender, WithoutGil());
+  module.def("check_fresh_checkpoint", &detail::check_fresh_checkpoint, WithoutGil());
   module.def("save_unfitted", &save_unfitted, WithoutGil());
   module.def("recommender_to_bytes", &recommender_to_bytes);
   module.def("recommender_from_bytes", &recommender_from_bytes, WithoutGil());

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "checkpoints.hpp"
 #include "factorization/fields.hpp"
 #include "ranking/als/fields.hpp"
 #include "ranking/robirank/fields.hpp"
@@ -24,15 +25,16 @@ void bind_fit(py::module_& module, const char* options_name, Fit<Options> fit,
 
   const std::string kind = Fields::kKind;
   module.def((kind + "_settings").c_str(), settings);
-  module.def(("fit_" + kind).c_str(),
-             [fit](const HeldInteractions& training, const Options& options, const HeldInteractions* validation,
-                   std::optional<Recommender> warm_start, int n_jobs, const py::object& on_progress) {
-               FitExtras extras;
-               if (validation != nullptr) extras.validation = validation->data.events;
-               extras.warm_start = std::move(warm_start);
-               const RunContext context = make_context(n_jobs, on_progress);
-               return without_gil([&] { return fit(training.data, options, context, extras); });
-             });
+  module.def(("fit_" + kind).c_str(), [fit](const HeldInteractions& training, const Options& options,
+                                            const HeldInteractions* validation, std::optional<Recommender> warm_start,
+                                            const py::tuple& checkpoint, int n_jobs, const py::object& on_progress) {
+    FitExtras extras;
+    if (validation != nullptr) extras.validation = validation->data.events;
+    extras.warm_start = std::move(warm_start);
+    extras.checkpoint = to_checkpoint_options(checkpoint);
+    const RunContext context = make_context(n_jobs, on_progress);
+    return without_gil([&] { return fit(training.data, options, context, extras); });
+  });
 }
 
 // `duplicates` is "last", "sum" or "error".

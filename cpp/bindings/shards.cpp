@@ -4,6 +4,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "checkpoints.hpp"
 #include "evaluation.hpp"
 #include "recommend/state.hpp"
 
@@ -12,8 +13,10 @@ namespace {
 
 py::tuple fit_parts(const Group& group, const HeldInteractions& part, const detail::ModelSettings& settings,
                     const HeldInteractions* validation, std::optional<Recommender> warm_start,
-                    const std::string& duplicates, bool gather, int n_jobs, const py::object& on_progress) {
+                    const py::tuple& checkpoint, const std::string& duplicates, bool gather, int n_jobs,
+                    const py::object& on_progress) {
   detail::PartExtras extras{std::nullopt, std::move(warm_start), gather, detail::repeat_policy(duplicates)};
+  extras.checkpoint = to_checkpoint_options(checkpoint);
   if (validation != nullptr) extras.validation = validation->data;
   const RunContext context = make_context(n_jobs, on_progress);
   const detail::PartsFit fit = without_gil([&] {

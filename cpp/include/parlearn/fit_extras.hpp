@@ -1,6 +1,7 @@
 #pragma once
 #include <optional>
 
+#include "parlearn/checkpoint.hpp"
 #include "parlearn/interactions.hpp"
 #include "parlearn/recommender.hpp"
 
@@ -12,6 +13,7 @@ struct FitExtras {
   std::optional<Events> validation;
   /// A model of the same kind and n_factors, whose factors are the start for the ids that it shares with the data.
   std::optional<Recommender> warm_start;
+  CheckpointOptions checkpoint{};
 };
 
 }  // namespace parlearn

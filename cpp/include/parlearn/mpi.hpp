@@ -28,6 +28,8 @@ struct FitExtras {
   std::optional<Recommender> warm_start;
   /// True gives every rank all the users' ids, factors and biases. False leaves it only its own users, from index 0.
   bool gather = true;
+  /// Rank 0 writes the file. To resume, on any number of ranks, all must be able to read it.
+  CheckpointOptions checkpoint{};
 };
 
 /// The fits of one process, over the parts of all ranks. A pair may not occur twice, in one part or in two.

@@ -3,6 +3,7 @@
 
 // IWYU pragma: begin_exports
 #include "parlearn/bilinear_ranker.hpp"
+#include "parlearn/checkpoint.hpp"
 #include "parlearn/config.hpp"
 #include "parlearn/datasets.hpp"
 #include "parlearn/eigsh.hpp"

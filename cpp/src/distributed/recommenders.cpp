@@ -16,7 +16,9 @@ auto on_ranks(MPI_Comm comm, const RunContext& context, const Work& work) {
 Recommender fit(MPI_Comm comm, const Interactions& part, const detail::ModelSettings& settings,
                 const RunContext& context, const FitExtras& extras) {
   return on_ranks(comm, context, [&](detail::Run& run) {
-    return detail::fit_parts(part, settings, {extras.validation, extras.warm_start, extras.gather}, run).model;
+    detail::PartExtras given{extras.validation, extras.warm_start, extras.gather};
+    given.checkpoint = extras.checkpoint;
+    return detail::fit_parts(part, settings, given, run).model;
   });
 }
 

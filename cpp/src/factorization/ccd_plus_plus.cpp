@@ -184,6 +184,7 @@ class CcdPlusPlus final : public Solver {
         items_(by_item_, problem.item_counts, 1) {}
 
   void restart() override { first_pass_ = true; }
+  void resume(Parameters& /*parameters*/, int /*passes*/, Run& /*run*/) override { first_pass_ = false; }
 
   double pass(Parameters& parameters, const Objective& objective, double /*cooling*/, Run& run) override {
     const double loss = users_.load(parameters.users, parameters.items, problem_.to_unit, objective, run);

@@ -41,19 +41,19 @@ struct Source : TrainingData {
   Units units;
 };
 
-void require_room(const Source& source, const Fit& fit) {
+void require_room(const Source& source, const MatrixFactorizationOptions& options, Method method, const Run& run) {
   // CCD++ keeps the factors a second time, by feature, and two copies of the residuals. A search copies the factors.
-  const bool by_feature = fit.method == Method::kCcdPlusPlus;
-  const int copies = 1 + (by_feature ? 1 : 0) + (fit.settings.regularization ? 0 : 1);
-  const double factor_bytes = 4 * (static_cast<double>(fit.settings.n_factors) + kRowPadding);
+  const bool by_feature = method == Method::kCcdPlusPlus;
+  const int copies = 1 + (by_feature ? 1 : 0) + (options.regularization ? 0 : 1);
+  const double factor_bytes = 4 * (static_cast<double>(options.n_factors) + kRowPadding);
   const double row_bytes = (factor_bytes * copies) + 96;
   const double rows = static_cast<double>(source.n_users) + source.n_items;
   const std::int64_t size = source.n_events();
   // Across ranks, up to twice a rank's share of the items is in letters.
-  const int ranks = fit.run.ranks().size();
+  const int ranks = run.ranks().size();
   const double letter_bytes = ranks > 1 ? 2 * factor_bytes * source.n_items / ranks : 0;
   source.require_room((rows * row_bytes) + letter_bytes + (static_cast<double>(size) * (by_feature ? 25 : 21)),
-                      fit.settings.n_factors);
+                      options.n_factors);
 }
 
 std::optional<Validation> callers_validation(const FitExtras& extras, const Source& source, Run& run) {
@@ -64,6 +64,7 @@ std::optional<Validation> callers_validation(const FitExtras& extras, const Sour
 
 // Settles the fit's settings, and returns the problem of all the data.
 Problem settle(Fit& fit, const Source& source, const std::optional<Validation>& given) {
+  if (fit.checkpoints.start().is_settled) return source.problem(source.sorted(fit.run), fit.run);
   const std::int64_t size = source.summary.n_events;
   const bool open = needs_validation(fit.settings);
   if (open && !given && size >= kFewestToSplit) {
@@ -115,29 +116,43 @@ Recommender fit_recommender(const Interactions& data, const MatrixFactorizationO
   if (source.summary.highest > source.summary.lowest && source.summary.highest - source.summary.lowest < kLeastRange) {
     throw std::invalid_argument("the ratings differ by less than 1e-25, too little for float32; rescale them");
   }
-  Fit fit{options, method, source.units, extras.warm_start.has_value(), run, {}};
-  require_room(source, fit);
+  require_room(source, options, method, run);
   const std::optional<Validation> validation = callers_validation(extras, source, run);
-  Problem problem = settle(fit, source, validation);
-
   RecommenderState model;
   source.describe(model);
+  MatrixFactorizationOptions given = options;
+  given.solver = name_of(method);
+  const auto checkpoints = open_checkpoints(source, source.global_bias, given, extras, model.history, run);
+  const FitStart& start = checkpoints->start();
+  Fit fit{std::get<MatrixFactorizationOptions>(start.settings),
+          method,
+          source.units,
+          start.is_warm,
+          run,
+          model.history,
+          *checkpoints};
+  Problem problem = settle(fit, source, validation);
+  fit.settings.early_stopping = false;
+  if (takes_steps(method)) fit.settings.learning_rate = options.learning_rate.value_or(kDefaultLearningRate);
+  checkpoints->end_search();
+
   const int passes = fit.settings.max_iter.value_or(1);
-  Parameters parameters = cold_start(problem, options, method, passes, run);
+  Parameters parameters = cold_start(problem, fit.settings, method, passes, run);
   // Only the final run starts warm: the earlier model may have seen the ratings that a search holds out.
-  if (extras.warm_start) {
-    const RecommenderState& earlier = RecommenderAccess::state(*extras.warm_start);
+  if (start.warm_start) {
+    const RecommenderState& earlier = RecommenderAccess::state(*start.warm_start);
     take_rows(earlier.users, model.users.ids, problem.user_counts, options, fit.units, parameters.users, run);
     take_rows(earlier.items, model.items.ids, problem.item_counts, options, fit.units, parameters.items, run);
   }
   {
     Trainer trainer(fit, problem, validation ? &*validation : nullptr, "fit", passes);
-    if (extras.warm_start) {
+    if (fit.starts_warm) {
       trainer.run_cooled(parameters, objective_of(fit.settings, fit.units), passes, warm_heat(fit));
     } else {
       trainer.run_eased(parameters, fit.settings, passes);
     }
   }
+  checkpoints->finish();
 
   publish_side(parameters.users, model.users, fit);
   publish_side(parameters.items, model.items, fit);
@@ -147,11 +162,7 @@ Recommender fit_recommender(const Interactions& data, const MatrixFactorizationO
   model.items.baseline_biases = std::move(problem.baseline.item_biases);
   model.global_bias = source.global_bias;
   model.events = std::move(problem.ratings);
-  fit.settings.solver = name_of(method);
-  fit.settings.early_stopping = false;
-  if (takes_steps(method)) fit.settings.learning_rate = options.learning_rate.value_or(kDefaultLearningRate);
   model.settings = std::move(fit.settings);
-  model.history = std::move(fit.history);
   return RecommenderAccess::publish(std::move(model));
 }
 

@@ -68,6 +68,7 @@ class PenaltySearch {
     whole_ = passes_ > pace_.run && whole_runs >= kFewestWholeRuns;
     budget_ = whole_ ? trainer_.passes_done() + (static_cast<int>(whole_runs) * passes_) : budget(passes_);
     if (!whole_) lightest_ = best_[kStrength] - kFarthestWarmStep;
+    if (!whole_) trainer_.keep(trunk_);
     if (affords(2)) {
       const double step = whole_ ? 1 : 0.4;
       best_error_ = trial(best_);

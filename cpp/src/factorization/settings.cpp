@@ -73,4 +73,11 @@ Objective objective_of(const MatrixFactorizationOptions& settings, Units units) 
           settings.nonnegative};
 }
 
+void write_objective(const Objective& objective, Units units, MatrixFactorizationOptions& settings) {
+  settings.regularization = objective.factor_penalty.weight * units.rating;
+  settings.regularization_exponent = objective.factor_penalty.exponent;
+  settings.bias_regularization = objective.bias_penalty.weight;
+  settings.bias_regularization_exponent = objective.bias_penalty.exponent;
+}
+
 }  // namespace parlearn::detail

@@ -33,5 +33,7 @@ void fix_open_penalties(MatrixFactorizationOptions& options);
 
 /// The objective of settings with no penalty open.
 Objective objective_of(const MatrixFactorizationOptions& settings, Units units);
+/// The reverse, up to rounding.
+void write_objective(const Objective& objective, Units units, MatrixFactorizationOptions& settings);
 
 }  // namespace parlearn::detail

@@ -37,6 +37,8 @@ GridShape shape_of(Method method, const Csr& ratings, Run& run) {
 
 // What SGD keeps for the rows of one side. Their biases live here during passes.
 class StepStates {
+  static_assert(offsetof(kernels::SgdRow, squares) == 0);
+
  public:
   explicit StepStates(const Buffer<std::int32_t>& counts) : counts_(counts), rows_(counts.size()) {}
 
@@ -44,6 +46,12 @@ class StepStates {
 
   void restart(const Side& side, Run& run) {
     each_row(run, [&](std::int64_t index) { rows_[index] = {{1, 1}, 0, side.biases[index], {}}; });
+  }
+  [[nodiscard]] MatrixView<float> squares() {
+    return {reinterpret_cast<float*>(data()), rows_.size(), 2, sizeof(kernels::SgdRow) / kFloatBytes};
+  }
+  void take_biases(const Side& side, Run& run) {
+    each_row(run, [&](std::int64_t index) { rows_[index].bias = side.biases[index]; });
   }
   void publish_biases(Side& side, Run& run) const {
     each_row(run, [&](std::int64_t index) { side.biases[index] = rows_[index].bias; });
@@ -100,6 +108,15 @@ class Sgd final : public Solver {
 
   void restart() override { passes_ = 0; }
 
+  StateTables tables() override { return {{"squares", true, users_.squares()}, {"squares", false, items_.squares()}}; }
+
+  void resume(Parameters& parameters, int passes, Run& run) override {
+    passes_ = passes;
+    users_.take_biases(parameters.users, run);
+    items_.take_biases(parameters.items, run);
+    place_columns(parameters.items.factors);
+  }
+
   void run_passes(Parameters& parameters, const Passes& passes, Run& run) override {
     if (passes_ == 0) start(parameters, run);
     if (method_ == Method::kNomad && !run.ranks().alone()) {
@@ -123,9 +140,13 @@ class Sgd final : public Solver {
   void start(Parameters& parameters, Run& run) {
     users_.restart(parameters.users, run);
     items_.restart(parameters.items, run);
-    Matrix& factors = parameters.items.factors;
+    place_columns(parameters.items.factors);
+  }
+
+  void place_columns(Matrix& factors) {
     columns_.start({{factors.row(0), factors.stride() * kFloatBytes, factors.cols() * kFloatBytes},
-                    {items_.data(), sizeof(kernels::SgdRow), offsetof(kernels::SgdRow, shrink) + (2 * kFloatBytes)}});
+                    {items_.data(), sizeof(kernels::SgdRow), offsetof(kernels::SgdRow, shrink) + (2 * kFloatBytes)}},
+                   static_cast<std::int64_t>(passes_));
   }
 
   double pass(Parameters& parameters, const Objective& objective, double cooling, Run& run) override {

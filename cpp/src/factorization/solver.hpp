@@ -5,6 +5,7 @@
 
 #include "core/run.hpp"
 #include "factorization/problem.hpp"
+#include "recommend/checkpoints.hpp"
 
 namespace parlearn::detail {
 
@@ -38,6 +39,12 @@ class Solver {
 
   /// Forgets earlier passes, before a run from new parameters.
   virtual void restart() {}
+
+  /// What it carries from pass to pass, beside the parameters. It is current when they are.
+  virtual StateTables tables() { return {}; }
+
+  /// In place of restart: goes on from the parameters and tables that `passes` of a run had left.
+  virtual void resume(Parameters& /*parameters*/, int /*passes*/, Run& /*run*/) {}
 
   /// Runs one pass or more. Only when it returns are the parameters current, and the items the same on all ranks.
   /// Until a restart, they must come back unchanged.

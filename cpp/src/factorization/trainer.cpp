@@ -43,7 +43,8 @@ Trainer::Trainer(Fit& fit, const Problem& problem, const Validation* validation,
       solver_(make_solver(fit, problem)) {}
 
 void Trainer::run_cooled(Parameters& parameters, const Objective& objective, int passes, double heat) {
-  run_planned(parameters, passes, [&](int done) { return PassSettings{objective, heat * (passes - done) / passes}; });
+  run_planned(parameters, objective, passes,
+              [&](int done) { return PassSettings{objective, heat * (passes - done) / passes}; });
 }
 
 void Trainer::run_eased(Parameters& parameters, const MatrixFactorizationOptions& settings, int passes) {
@@ -55,7 +56,7 @@ void Trainer::run_eased(Parameters& parameters, const MatrixFactorizationOptions
   }
   const double last = std::max(objective.factor_penalty.weight, kDeepestEasing * first);
   const int eased_passes = first > 2 * last ? passes / 2 : 0;
-  run_planned(parameters, passes, [&](int done) {
+  run_planned(parameters, objective, passes, [&](int done) {
     Objective now = objective;
     if (done < eased_passes) now.factor_penalty.weight = first * std::pow(last / first, 1.0 * done / eased_passes);
     return PassSettings{now, 1 - (1.0 * done / passes)};
@@ -63,38 +64,78 @@ void Trainer::run_eased(Parameters& parameters, const MatrixFactorizationOptions
 }
 
 int Trainer::run_until_stalled(Parameters& parameters, const Objective& objective, int fewest, int most) {
-  solver_->restart();
-  double best_error = std::numeric_limits<double>::infinity();
-  int best = 1;
-  for (int done = 0; done < most && (done < fewest || done < best + kPatience);) {
-    const int stretch = passes_overlap() ? std::min(most - done, 1 + (done / 4)) : 1;
-    run_stretch(parameters, stretch, [&](int /*pass*/) { return PassSettings{objective, kSteadyCooling}; });
-    done += stretch;
-    if (validation_error_ < best_error * (1 - (kAppreciableGain * (done - best)))) {
-      best_error = validation_error_;
-      best = done;
+  RunTally& run = begin_run(parameters, objective, most);
+  if (run.passes == 0) run = {0, 0, 1, std::numeric_limits<double>::infinity()};
+  while (run.passes < most && (run.passes < fewest || run.passes < run.best_pass + kPatience)) {
+    const int stretch = passes_overlap() ? std::min(most - run.passes, 1 + (run.passes / 4)) : 1;
+    run_stretch(parameters, stretch, true, [&](int /*pass*/) { return PassSettings{objective, kSteadyCooling}; });
+    run.passes += stretch;
+    run.score = validation_error_;
+    if (run.score < run.best_score * (1 - (kAppreciableGain * (run.passes - run.best_pass)))) {
+      run.best_score = run.score;
+      run.best_pass = run.passes;
+    }
+    fit_.checkpoints.offer({});
+  }
+  return run.best_pass;
+}
+
+RunTally& Trainer::begin_run(Parameters& parameters, const Objective& objective, int passes) {
+  MatrixFactorizationOptions settings = fit_.settings;
+  if (stage_ == "search") {
+    write_objective(objective, fit_.units, settings);
+    settings.max_iter = passes;
+  }
+  const auto view = [](Side& side, const Buffer<float>& baseline_biases) {
+    return RunSide{all_rows(side.factors), side.biases, baseline_biases};
+  };
+  RunState state{settings,
+                 view(parameters.users, problem_.baseline.user_biases),
+                 view(parameters.items, problem_.baseline.item_biases),
+                 solver_->tables(),
+                 fit_.units.factor,
+                 fit_.units.rating};
+  if (trunk_ != nullptr) {
+    for (Side* side : {&trunk_->users, &trunk_->items}) {
+      const bool of_users = side == &trunk_->users;
+      state.tables.push_back({"trunk.factors", of_users, all_rows(side->factors)});
+      state.tables.push_back({"trunk.biases", of_users, as_column(side->biases)});
     }
   }
-  return best;
+  RunTally& run = fit_.checkpoints.begin_run(state);
+  if (run.passes == 0) {
+    solver_->restart();
+  } else {
+    solver_->resume(parameters, run.passes, fit_.run);
+    passes_done_ += run.passes;
+    validation_error_ = run.score;
+  }
+  return run;
 }
 
 bool Trainer::passes_overlap() const { return fit_.method == Method::kNomad && !fit_.run.ranks().alone(); }
 
 // Across ranks, validating makes SGD share the items, and NOMAD drain its tokens too. A search needs only the last.
-void Trainer::run_planned(Parameters& parameters, int passes, const std::function<PassSettings(int)>& settings) {
+void Trainer::run_planned(Parameters& parameters, const Objective& objective, int passes,
+                          const std::function<PassSettings(int)>& settings) {
   int most = passes_overlap() ? kLapsBetweenValidations : 1;
   const bool shares_items = takes_steps(fit_.method) && !fit_.run.ranks().alone();
   if (validation_ == nullptr || (shares_items && stage_ == "search")) most = passes;
-  solver_->restart();
-  for (int done = 0; done < passes;) {
-    const int stretch = std::min(most, passes - done);
-    run_stretch(parameters, stretch, [&](int pass) { return settings(done + pass); });
-    done += stretch;
+  RunTally& run = begin_run(parameters, objective, passes);
+  while (run.passes < passes) {
+    const int done = run.passes;
+    const int to_validation = std::min(most - (done % most), passes - done);
+    const int stretch = std::min(to_validation, fit_.checkpoints.stretch());
+    run_stretch(parameters, stretch, stretch == to_validation, [&](int pass) { return settings(done + pass); });
+    run.passes += stretch;
+    run.score = validation_error_;
+    fit_.checkpoints.offer({});
   }
 }
 
-// Reports each pass, and validates the last.
-void Trainer::run_stretch(Parameters& parameters, int passes, const std::function<PassSettings(int)>& settings) {
+// Reports each pass, and may validate the last.
+void Trainer::run_stretch(Parameters& parameters, int passes, bool validated,
+                          const std::function<PassSettings(int)>& settings) {
   Progress progress;
   int left = passes;
   const auto report = [&](double squares) {
@@ -106,7 +147,7 @@ void Trainer::run_stretch(Parameters& parameters, int passes, const std::functio
     if (--left > 0) log_pass(progress, fit_.history, fit_.run);
   };
   solver_->run_passes(parameters, {passes, settings, report}, fit_.run);
-  if (validation_ != nullptr) {
+  if (validated && validation_ != nullptr) {
     validation_error_ = validation_->error(problem_, parameters, fit_.run);
     progress.validation = validation_error_ * fit_.units.rating;
   }

@@ -20,7 +20,8 @@ struct Fit {
   Units units;
   bool starts_warm;
   Run& run;
-  std::vector<Progress> history;
+  std::vector<Progress>& history;
+  Checkpoints& checkpoints;
 };
 
 inline constexpr int kFewestPassesToEase = 24;
@@ -42,13 +43,19 @@ class Trainer {
   /// Returns the last pass that lowered it appreciably.
   int run_until_stalled(Parameters& parameters, const Objective& objective, int fewest, int most);
 
+  /// Has checkpoints keep these too, which later runs start from. They must outlive the trainer's runs.
+  void keep(Parameters& trunk) { trunk_ = &trunk; }
+
   /// After the last pass, in the solvers' units.
   [[nodiscard]] double validation_error() const { return validation_error_; }
   [[nodiscard]] int passes_done() const { return passes_done_; }
 
  private:
-  void run_planned(Parameters& parameters, int passes, const std::function<PassSettings(int)>& settings);
-  void run_stretch(Parameters& parameters, int passes, const std::function<PassSettings(int)>& settings);
+  RunTally& begin_run(Parameters& parameters, const Objective& objective, int passes);
+  void run_planned(Parameters& parameters, const Objective& objective, int passes,
+                   const std::function<PassSettings(int)>& settings);
+  void run_stretch(Parameters& parameters, int passes, bool validated,
+                   const std::function<PassSettings(int)>& settings);
   [[nodiscard]] bool passes_overlap() const;
 
   Fit& fit_;
@@ -57,6 +64,7 @@ class Trainer {
   std::string stage_;
   int most_passes_;
   std::unique_ptr<Solver> solver_;
+  Parameters* trunk_ = nullptr;
   int passes_done_ = 0;
   double validation_error_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/matrix_rows.hpp"
 #include "io/container_integrity.hpp"
 #include "parlearn/errors.hpp"
 
@@ -37,8 +38,13 @@ Shape integers(const Json& list) {
 
 }  // namespace
 
-ContainerReader::ContainerReader(ByteSource source) : source_(std::move(source)) {
-  check_integrity(source_);
+ContainerReader::ContainerReader(ByteSource source, std::optional<std::uint32_t> verified)
+    : source_(std::move(source)) {
+  if (!verified) {
+    check_integrity(source_);
+  } else if (source_.size < kLengthBytes + kTrailerBytes || checksum() != *verified) {
+    throw ModelFileError(source_.name + " is not the same file on every rank; keep it on a shared file system");
+  }
   std::int64_t length = 0;
   source_.read(0, kLengthBytes, reinterpret_cast<char*>(&length));
   if (length < 0 || length > std::min(kMaxHeaderBytes, source_.size - kLengthBytes - kTrailerBytes)) {
@@ -49,6 +55,12 @@ ContainerReader::ContainerReader(ByteSource source) : source_(std::move(source))
   parse_header(text, kLengthBytes + length);
   check_layout(kLengthBytes + length);
   tensors_.erase(kTrailerName);
+}
+
+std::uint32_t ContainerReader::checksum() const {
+  std::uint32_t stored = 0;
+  source_.read(source_.size - kChecksumBytes, kChecksumBytes, reinterpret_cast<char*>(&stored));
+  return stored;
 }
 
 void ContainerReader::parse_header(const std::string& text, std::int64_t data_start) {
@@ -117,18 +129,25 @@ Matrix ContainerReader::matrix(const std::string& name, std::int64_t rows, std::
   const Tensor& tensor = find(name, dtype_name<float>(), {rows, cols});
   if (tensor.bytes == 0) refuse(name + " is empty");
   Matrix matrix(tensor.shape[0], tensor.shape[1]);
+  read_rows(name, matrix.rows(), 0, all_rows(matrix));
+  return matrix;
+}
+
+void ContainerReader::read_rows(const std::string& name, std::int64_t rows, std::int64_t first,
+                                MatrixView<float> target) const {
+  const Tensor& tensor = find(name, dtype_name<float>(), {rows, target.cols()});
   // Rows are padded in memory but not in the file, so they pass through a chunk.
-  const std::int64_t row_bytes = tensor.bytes / matrix.rows();
-  const std::int64_t chunk_rows = std::clamp<std::int64_t>(kChunkBytes / row_bytes, 1, matrix.rows());
-  Buffer<float> chunk(chunk_rows * matrix.cols());
-  for (std::int64_t first = 0; first < matrix.rows(); first += chunk_rows) {
-    const std::int64_t count = std::min(chunk_rows, matrix.rows() - first);
-    source_.read(tensor.offset + (first * row_bytes), count * row_bytes, reinterpret_cast<char*>(chunk.data()));
+  const std::int64_t row_bytes = target.cols() * std::int64_t{sizeof(float)};
+  const std::int64_t chunk_rows = std::min(std::max<std::int64_t>(kChunkBytes / row_bytes, 1), target.rows());
+  Buffer<float> chunk(chunk_rows * target.cols());
+  for (std::int64_t done = 0; done < target.rows(); done += chunk_rows) {
+    const std::int64_t count = std::min(chunk_rows, target.rows() - done);
+    source_.read(tensor.offset + ((first + done) * row_bytes), count * row_bytes,
+                 reinterpret_cast<char*>(chunk.data()));
     for (std::int64_t row = 0; row < count; ++row) {
-      std::copy_n(chunk.data() + (row * matrix.cols()), matrix.cols(), matrix.row(first + row));
+      std::copy_n(chunk.data() + (row * target.cols()), target.cols(), target.row(done + row));
     }
   }
-  return matrix;
 }
 
 Buffer<std::int64_t> ContainerReader::offsets(const std::string& name, std::int64_t total) const {

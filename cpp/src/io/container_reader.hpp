@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,17 +21,22 @@ inline constexpr std::int64_t kAnyExtent = -1;
 class ContainerReader {
  public:
   /// Verifies the checksum, and that the tensors fill the file exactly.
-  explicit ContainerReader(ByteSource source);
+  /// `verified` is the checksum of a file that another rank has verified, which this one must then be.
+  explicit ContainerReader(ByteSource source, std::optional<std::uint32_t> verified = std::nullopt);
 
+  [[nodiscard]] std::uint32_t checksum() const;
   [[nodiscard]] const std::string& name() const { return source_.name; }
   [[nodiscard]] const std::string& kind() const { return metadata(kKindKey); }
   [[nodiscard]] TextMap annotations() const;
   [[nodiscard]] const std::string& metadata(const std::string& key) const;
+  [[nodiscard]] bool has_metadata(const std::string& key) const { return metadata_.count(key) > 0; }
   /// False for the file of an unfitted estimator, which has only annotations.
   [[nodiscard]] bool has_model() const { return !tensors_.empty(); }
   [[nodiscard]] bool has(const std::string& name) const { return tensors_.count(name) > 0; }
 
   [[nodiscard]] Matrix matrix(const std::string& name, std::int64_t rows, std::int64_t cols) const;
+  /// Fills `target` with the rows from `first` of a matrix that has `rows`.
+  void read_rows(const std::string& name, std::int64_t rows, std::int64_t first, MatrixView<float> target) const;
   [[nodiscard]] std::vector<std::string> texts(const std::string& name) const;
   [[nodiscard]] IdMap ids(const std::string& name) const;
   /// Offsets that start at 0, never fall, and end at `total`.

@@ -6,7 +6,6 @@
 
 #include "core/ranks.hpp"
 #include "io/crc32.hpp"
-#include "io/relay.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -58,8 +57,20 @@ ContainerWriter::ContainerWriter(const std::string& kind, const TextMap& annotat
 
 void ContainerWriter::add_metadata(const std::string& key, std::string value) { metadata_[key] = std::move(value); }
 
-void ContainerWriter::add_matrix(const std::string& name, const Matrix& matrix) {
-  add(name, {matrix.rows(), matrix.cols()}, matrix.view(), nullptr);
+void ContainerWriter::add_matrix(const std::string& name, const Matrix& matrix) { add_rows(name, matrix.view()); }
+
+void ContainerWriter::add_rows(const std::string& name, MatrixView<const float> rows) {
+  add(name, {rows.rows(), rows.cols()}, rows, nullptr);
+}
+
+void ContainerWriter::add_made_rows(const std::string& name, std::int64_t rows, std::int64_t cols,
+                                    std::function<void(std::int64_t, float*)> make) {
+  const auto made = std::make_shared<std::vector<float>>(cols);
+  add(name, {rows, cols}, MatrixView<const float>(nullptr, rows, cols), made).bytes.row =
+      [target = made->data(), make = std::move(make)](std::int64_t row) {
+        make(row, target);
+        return reinterpret_cast<const char*>(target);
+      };
 }
 
 void ContainerWriter::add_texts(const std::string& name, const std::vector<std::string_view>& texts) {
@@ -90,13 +101,13 @@ void ContainerWriter::add_shares(Ranks& ranks, const std::function<void(Containe
   for (Tensor& tensor : own.tensors_) {
     if (tensor.is_offsets) {
       // A rank's first offset is the last of the rank before.
-      const auto* offsets = reinterpret_cast<const std::int64_t*>(tensor.bytes.data());
+      const auto* offsets = reinterpret_cast<const std::int64_t*>(tensor.bytes.row(0));
       const std::int64_t before = ranks.before(offsets[tensor.shape[0] - 1]);
       const auto shifted =
           std::make_shared<std::vector<std::int64_t>>(offsets + (ranks.rank() > 0 ? 1 : 0), offsets + tensor.shape[0]);
       for (std::int64_t& offset : *shifted) offset += before;
       tensor.shape[0] = static_cast<std::int64_t>(shifted->size());
-      tensor.bytes = {reinterpret_cast<const char*>(shifted->data()), 1, tensor.shape[0] * tensor.element_bytes};
+      tensor.bytes = rows_of(MatrixView<const std::int64_t>(shifted->data(), 1, tensor.shape[0]));
       tensor.owner = shifted;
     }
     tensor.shape[0] = ranks.sum(tensor.shape[0]);
@@ -163,8 +174,8 @@ void ContainerWriter::stream(const ByteSink& sink, Run* run) const {
   stream.append(bytes_of(std::uint64_t{text.size()}));
   stream.append(text);
   for (const Tensor& tensor : tensors_) {
-    for (std::int64_t row = 0; row < tensor.bytes.rows(); ++row) {
-      stream.append({tensor.bytes.row(row), static_cast<std::size_t>(tensor.bytes.cols())});
+    for (std::int64_t row = 0; row < tensor.bytes.count; ++row) {
+      stream.append({tensor.bytes.row(row), static_cast<std::size_t>(tensor.bytes.bytes_each)});
     }
     if (!tensor.shares) continue;
     if (run == nullptr) throw std::logic_error("a file with shares of several ranks needs the collective save");
@@ -180,7 +191,13 @@ void ContainerWriter::save(const std::filesystem::path& path) const {
 
 void ContainerWriter::save(const std::filesystem::path& path, Run& run) const {
   if (run.ranks().rank() == 0) {
-    replace_file(path, [&](const ByteSink& sink) { stream(sink, &run); });
+    replace_file(path, [&](const ByteSink& sink) {
+      const auto interruptible = [&](std::string_view bytes) {
+        run.check_interrupt();
+        sink(bytes);
+      };
+      stream(interruptible, &run);
+    });
     return;
   }
   for (const Tensor& tensor : tensors_) {

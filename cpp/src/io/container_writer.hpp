@@ -13,6 +13,7 @@
 #include "core/shares.hpp"
 #include "io/container_format.hpp"
 #include "io/files.hpp"
+#include "io/relay.hpp"
 #include "parlearn/id_map.hpp"
 
 namespace parlearn::detail {
@@ -25,6 +26,10 @@ class ContainerWriter {
 
   void add_metadata(const std::string& key, std::string value);
   void add_matrix(const std::string& name, const Matrix& matrix);
+  void add_rows(const std::string& name, MatrixView<const float> rows);
+  /// A matrix that is never held whole: make(row, target) fills each row as it is written.
+  void add_made_rows(const std::string& name, std::int64_t rows, std::int64_t cols,
+                     std::function<void(std::int64_t, float*)> make);
   void add_texts(const std::string& name, const std::vector<std::string_view>& texts);
   void add_ids(const std::string& name, const IdMap& ids);
 
@@ -64,21 +69,23 @@ class ContainerWriter {
     const char* dtype;
     std::int64_t element_bytes;
     Shape shape;
-    MatrixView<const char> bytes;
+    ByteRows bytes;
     std::shared_ptr<const void> owner;
     bool is_offsets = false;
     std::optional<Shares> shares{};  ///< Each rank's bytes, if several have some.
 
-    [[nodiscard]] std::int64_t own_bytes() const { return bytes.rows() * bytes.cols(); }
+    [[nodiscard]] std::int64_t own_bytes() const { return bytes.count * bytes.bytes_each; }
     [[nodiscard]] std::int64_t all_bytes() const { return shares ? shares->total() : own_bytes(); }
   };
 
   template <class T>
   Tensor& add(const std::string& name, Shape shape, MatrixView<const T> values, std::shared_ptr<const void> owner) {
-    constexpr std::int64_t kBytes = sizeof(T);
-    const MatrixView<const char> bytes(reinterpret_cast<const char*>(values.data()), values.rows(),
-                                       values.cols() * kBytes, values.stride() * kBytes);
-    return insert({name, dtype_name<T>(), kBytes, std::move(shape), bytes, std::move(owner)});
+    return insert({name, dtype_name<T>(), sizeof(T), std::move(shape), rows_of(values), std::move(owner)});
+  }
+  template <class T>
+  static ByteRows rows_of(MatrixView<const T> values) {
+    return {values.rows(), values.cols() * std::int64_t{sizeof(T)},
+            [values](std::int64_t row) { return reinterpret_cast<const char*>(values.row(row)); }};
   }
   Tensor& insert(Tensor tensor);
   void stream(const ByteSink& sink, Run* run) const;

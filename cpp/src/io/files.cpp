@@ -1,6 +1,7 @@
 #include "io/files.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "io/crc32.hpp"
 #include "parlearn/errors.hpp"
 
 namespace parlearn::detail {
@@ -76,6 +78,42 @@ void sync_folder(const fs::path& folder, const fs::path& path) {
   if (opened.number() >= 0 && fsync(opened.number()) != 0 && errno != EINVAL && errno != ENOTSUP) fail(path);
 }
 
+// Where a file is to be replaced.
+struct Target {
+  explicit Target(const fs::path& path) {
+    check_name(path);
+    struct stat older{};
+    exists = stat(path.c_str(), &older) == 0;
+    if (!exists && errno != ENOENT) fail(path);
+    if (exists) check_regular(older, path);
+    if (exists) permissions = older.st_mode & 0777U;
+    file = follow_links(path);
+    folder = file.has_parent_path() ? file.parent_path() : ".";
+    prefix = ".parlearn-" + std::to_string(crc32(file.filename().native())) + "-";
+  }
+
+  [[nodiscard]] fs::path temporary_name() const {
+    std::random_device entropy;
+    return folder / (prefix + std::to_string(entropy()) + std::to_string(entropy()) + ".tmp");
+  }
+
+  bool exists = false;
+  mode_t permissions = 0666U;
+  fs::path file;
+  fs::path folder;
+  std::string prefix;  // of its temporary files
+};
+
+// A writer holds a lock on its temporary file, which ends with the process. Some file systems have no locks.
+void remove_abandoned(const Target& target) {
+  std::error_code unreadable;
+  for (const fs::path name : fs::directory_iterator(target.folder, unreadable)) {
+    if (name.filename().native().rfind(target.prefix, 0) != 0 || name.extension() != ".tmp") continue;
+    const Descriptor file(open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (flock(file.number(), LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK) unlink(name.c_str());
+  }
+}
+
 }  // namespace
 
 ByteSource open_file(const fs::path& path) {
@@ -103,28 +141,31 @@ ByteSource open_bytes(std::string_view bytes) {
 }
 
 void replace_file(const fs::path& path, const std::function<void(const ByteSink&)>& produce) {
-  check_name(path);
-  struct stat older{};
-  const bool replacing = stat(path.c_str(), &older) == 0;
-  if (replacing) check_regular(older, path);
-  const fs::path target = follow_links(path);
-  const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
-
-  std::random_device entropy;
-  const fs::path temporary = folder / (".parlearn-" + std::to_string(entropy()) + std::to_string(entropy()) + ".tmp");
-  const mode_t permissions = replacing ? older.st_mode & 0777U : 0666U;
-  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions));
+  const Target target(path);
+  const fs::path temporary = target.temporary_name();
+  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, target.permissions));
   if (file.number() < 0) fail(path);
+  flock(file.number(), LOCK_EX | LOCK_NB);
   try {
     // Restores what the umask took. File systems without permissions refuse, which does no harm.
-    if (replacing) fchmod(file.number(), permissions);
+    if (target.exists) fchmod(file.number(), target.permissions);
     produce([&](std::string_view bytes) { write_all(file, bytes, path); });
-    if (fsync(file.number()) != 0 || rename(temporary.c_str(), target.c_str()) != 0) fail(path);
+    if (fsync(file.number()) != 0 || rename(temporary.c_str(), target.file.c_str()) != 0) fail(path);
   } catch (...) {
     unlink(temporary.c_str());
     throw;
   }
-  sync_folder(folder, path);
+  sync_folder(target.folder, path);
+}
+
+bool prepare_to_replace(const fs::path& path) {
+  const Target target(path);
+  remove_abandoned(target);
+  const fs::path temporary = target.temporary_name();
+  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, target.permissions));
+  if (file.number() < 0) fail(path);
+  unlink(temporary.c_str());
+  return target.exists;
 }
 
 }  // namespace parlearn::detail

@@ -29,4 +29,8 @@ ByteSource open_bytes(std::string_view bytes);
 /// It writes through a symbolic link, and keeps an older file's permissions.
 void replace_file(const std::filesystem::path& path, const std::function<void(const ByteSink&)>& produce);
 
+/// Throws now what replace_file would for a path that cannot be written, and removes the temporary files of killed
+/// writes to it. Returns whether there is a file.
+bool prepare_to_replace(const std::filesystem::path& path);
+
 }  // namespace parlearn::detail

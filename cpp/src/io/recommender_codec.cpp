@@ -15,14 +15,35 @@
 namespace parlearn::detail {
 namespace {
 
-void add_side(ContainerWriter& file, const std::string& name, const ModelSide& side, const RecommenderState& model) {
+void add_side(ContainerWriter& file, const std::string& name, const ModelSide& side, const RecommenderState& model,
+              const AddFactors& add_factors) {
   const bool of_ratings = predicts_ratings(model.settings);
   file.add_ids(name + ".ids", side.ids);
-  file.add_matrix(name + ".factors", side.factors);
+  add_factors(file, name + ".factors", side);
   if (of_ratings) file.add_buffer(name + ".biases", side.biases);
   file.add_buffer(name + ".counts", side.counts);
   if (of_ratings) file.add_buffer(name + ".baseline_biases", side.baseline_biases);
   if (!model.items.likes.empty()) file.add_buffer(name + ".likes", side.likes);
+}
+
+// Each of `ranks` has its own users.
+ContainerWriter encode_without_events(const RecommenderState& state, const TextMap& annotations,
+                                      const AddFactors& add_factors, Ranks& ranks) {
+  ContainerWriter file(kind_of(state.settings), annotations);
+  add_settings(file, state.settings);
+  add_history(file, state.history);
+  if (predicts_ratings(state.settings)) {
+    file.add_scalar("global_bias", state.global_bias);
+  } else {
+    file.add_scalar("typical_like", state.typical_like);
+  }
+  file.add_scalar("mean", state.mean);
+  file.add_scalar("lowest", state.lowest);
+  file.add_scalar("highest", state.highest);
+  file.add_scalar("n_events", state.n_events);
+  file.add_shares(ranks, [&](ContainerWriter& own) { add_side(own, "users", state.users, state, add_factors); });
+  add_side(file, "items", state.items, state, add_factors);
+  return file;
 }
 
 void check_finite(const ContainerReader& file, const std::string& name, Span<const float> values) {
@@ -105,21 +126,12 @@ ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& 
 ContainerWriter encode_shares(const Recommender& model, const SaveOptions& options, const TextMap& annotations,
                               Ranks& ranks) {
   const RecommenderState& state = RecommenderAccess::state(model);
-  ContainerWriter file(kind_of(state.settings), annotations);
-  add_settings(file, state.settings);
-  add_history(file, state.history);
-  if (predicts_ratings(state.settings)) {
-    file.add_scalar("global_bias", state.global_bias);
-  } else {
-    file.add_scalar("typical_like", state.typical_like);
-  }
-  file.add_scalar("mean", state.mean);
-  file.add_scalar("lowest", state.lowest);
-  file.add_scalar("highest", state.highest);
-  file.add_scalar("n_events", state.n_events);
-  const auto add_users = [&](ContainerWriter& target) { add_side(target, "users", state.users, state); };
-  state.share && !state.share->gathered ? file.add_shares(ranks, add_users) : add_users(file);
-  add_side(file, "items", state.items, state);
+  const auto add_factors = [](ContainerWriter& file, const std::string& name, const ModelSide& side) {
+    file.add_matrix(name, side.factors);
+  };
+  Ranks alone(nullptr);
+  ContainerWriter file =
+      encode_without_events(state, annotations, add_factors, state.share && !state.share->gathered ? ranks : alone);
   if (!options.events || !state.events) return file;
   const Csr& events = *state.events;
   if (state.share) {
@@ -128,6 +140,12 @@ ContainerWriter encode_shares(const Recommender& model, const SaveOptions& optio
   } else {
     add_events(file, events);
   }
+  return file;
+}
+
+ContainerWriter encode_in_training(const RecommenderState& model, const AddFactors& add_factors, Ranks& ranks) {
+  ContainerWriter file = encode_without_events(model, {}, add_factors, ranks);
+  if (model.events) file.add_shares(ranks, [&](ContainerWriter& own) { add_events(own, *model.events); });
   return file;
 }
 

@@ -12,18 +12,18 @@ namespace {
 constexpr std::int64_t kRelayBytes = std::int64_t{1} << 22;
 
 // Positions count the rows' bytes without their padding.
-void copy_range(MatrixView<const char> rows, std::int64_t begin, std::int64_t end, char* target) {
+void copy_range(const ByteRows& rows, std::int64_t begin, std::int64_t end, char* target) {
   while (begin < end) {
-    const std::int64_t col = begin % rows.cols();
-    const std::int64_t count = std::min(rows.cols() - col, end - begin);
-    target = std::copy_n(rows.row(begin / rows.cols()) + col, count, target);
+    const std::int64_t col = begin % rows.bytes_each;
+    const std::int64_t count = std::min(rows.bytes_each - col, end - begin);
+    target = std::copy_n(rows.row(begin / rows.bytes_each) + col, count, target);
     begin += count;
   }
 }
 
 }  // namespace
 
-void relay(MatrixView<const char> own, const Shares& shares, const ByteSink& sink, Run& run) {
+void relay(const ByteRows& own, const Shares& shares, const ByteSink& sink, Run& run) {
   Ranks& ranks = run.ranks();
   const int rank = ranks.rank();
   Buffer<char> chunk(std::min(kRelayBytes, rank == 0 ? shares.total() - shares.end(0) : shares.size(rank)));

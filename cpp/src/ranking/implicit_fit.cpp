@@ -62,35 +62,38 @@ Recommender fit_implicit(const Interactions& data, ImplicitMethod& method, const
   checked.require_room(method.bytes(checked.n_users, checked.n_items, n_events) + (kSortingBytes * n_events),
                        n_factors_of(method.settings()));
   const auto sorted = [&] { return sort_into_rows(data.events, checked.n_users, checked.n_items, 0, run); };
-  const std::uint64_t seed = std::visit([](const auto& options) { return options.random_state; }, method.settings());
+  if (extras.validation) checked.check_validation(*extras.validation, run);
 
   RecommenderState model;
   checked.describe(model);
+  const auto checkpoints = open_checkpoints(checked, 0, method.settings(), extras, model.history, run);
+  const FitStart& start = checkpoints->start();
+  method.adopt(start.settings);
+  const std::uint64_t seed = std::visit([](const auto& options) { return options.random_state; }, start.settings);
   Csr events = sorted();
   std::optional<ListValidation> given;
-  if (extras.validation) {
-    checked.check_validation(*extras.validation, run);
-    given = ListValidation::of_events(*extras.validation, events, seed, run);
-  }
-  const bool open = method.needs_validation();
+  if (extras.validation) given = ListValidation::of_events(*extras.validation, events, seed, run);
+  const bool open = !start.is_settled && method.needs_validation();
   if (const auto held_out = open && !given ? ListValidation::hold_out(events, seed, run) : std::nullopt) {
-    method.settle({events, &*held_out, model.history, run});
+    method.settle({events, &*held_out, model.history, run, *checkpoints});
     events = {};  // so that only one copy is ever held
     events = sorted();
-  } else {
-    method.settle({events, open && given ? &*given : nullptr, model.history, run});
+  } else if (!start.is_settled) {
+    method.settle({events, open && given ? &*given : nullptr, model.history, run, *checkpoints});
   }
+  checkpoints->end_search();
 
-  const ImplicitTask task{events, given ? &*given : nullptr, model.history, run};
+  const ImplicitTask task{events, given ? &*given : nullptr, model.history, run, *checkpoints};
   Factors factors = method.cold_start(task);
   WarmRows warm;
   // Only the final run starts warm: the earlier model may have seen the likes that a search holds out.
-  if (extras.warm_start) {
-    const RecommenderState& earlier = RecommenderAccess::state(*extras.warm_start);
+  if (start.warm_start) {
+    const RecommenderState& earlier = RecommenderAccess::state(*start.warm_start);
     warm = {take_rows(earlier.users, model.users.ids, factors.users, run),
             take_rows(earlier.items, model.items.ids, factors.items, run)};
   }
   method.train(task, warm, factors);
+  checkpoints->finish();
 
   publish_side(std::move(factors.users), row_sizes(events), model.users, run);
   publish_side(std::move(factors.items), total_column_sizes(events, run), model.items, run);

@@ -1,6 +1,7 @@
 #pragma once
 // What fitting any model of implicit feedback takes: check, sort, settle the settings, train on everything, publish.
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "core/run.hpp"
@@ -8,6 +9,7 @@
 #include "parlearn/fit_extras.hpp"
 #include "ranking/factors.hpp"
 #include "ranking/list_validation.hpp"
+#include "recommend/checkpoints.hpp"
 #include "recommend/state.hpp"
 
 namespace parlearn::detail {
@@ -18,6 +20,12 @@ struct ImplicitTask {
   const ListValidation* validation;  ///< Null if there is none.
   std::vector<Progress>& history;
   Run& run;
+  Checkpoints& checkpoints;
+
+  /// Checkpoints::begin_run for a run that trains `factors`.
+  [[nodiscard]] RunTally& begin_run(const ModelSettings& settled, Factors& factors, StateTables tables = {}) const {
+    return checkpoints.begin_run({settled, {all_rows(factors.users)}, {all_rows(factors.items)}, std::move(tables)});
+  }
 };
 
 /// A model's own part in a fit. It holds checked options, and fills in the open ones.
@@ -26,6 +34,8 @@ class ImplicitMethod {
   virtual ~ImplicitMethod() = default;
 
   [[nodiscard]] virtual ModelSettings settings() const = 0;
+  /// Takes other settings of its kind, for the same solver.
+  virtual void adopt(const ModelSettings& settings) = 0;
   /// Is there anything to choose on validation data?
   [[nodiscard]] virtual bool needs_validation() const = 0;
   /// The most memory that settle and train use, with their factors and without the sorted events.

@@ -29,11 +29,13 @@ Shares flatten(const Lists& lists, std::vector<std::int32_t>& all) {
 
 }  // namespace
 
-void TravellingColumns::start(std::vector<ColumnField> fields) {
+void TravellingColumns::start(std::vector<ColumnField> fields, std::int64_t rounds) {
   fields_ = std::move(fields);
   col_bytes_ = 0;
   for (const ColumnField& field : fields_) col_bytes_ += field.bytes;
-  for (std::int32_t band = 0; band < n_bands(); ++band) holders_[band] = band % run_.ranks().size();
+  const int size = run_.ranks().size();
+  for (std::int32_t band = 0; band < n_bands(); ++band)
+    holders_[band] = static_cast<int>((band + (rounds * (size - 1))) % size);
   shared_ = true;
 }
 

@@ -22,7 +22,8 @@ class TravellingColumns {
   explicit TravellingColumns(Run& run) : run_(run), post_(run.ranks()) {}
 
   /// Says where the state is, at a time when all ranks have the same, or only need the holders' (see holder()).
-  void start(std::vector<ColumnField> fields);
+  /// The bands begin where `rounds` of the ring would have left them, each of which moves them one rank back.
+  void start(std::vector<ColumnField> fields, std::int64_t rounds = 0);
 
   /// Forms the bands, and gives band b to rank b mod the ranks. A column with a negative band never travels.
   /// Between passes, each column moves straight from its old holder to its new one.

@@ -27,6 +27,11 @@ void require_same_arguments(const ModelSettings& settings, const PartExtras& ext
   ranks.require_same("gather", option_text(extras.gather));
   ranks.require_same("duplicates", name_of(extras.repeats));
   ranks.require_same("warm_start", extras.warm_start ? "given" : "left out");
+  const CheckpointOptions& checkpoint = extras.checkpoint;
+  ranks.require_same("checkpoint", checkpoint.path.empty() ? "left out" : checkpoint.path.native());
+  ranks.require_same("checkpoint_interval", option_text(checkpoint.interval));
+  ranks.require_same("resume", option_text(checkpoint.resume));
+  if (checkpoint.resume) ranks.require_same("random_state", checkpoint.adopt_seed ? "the checkpoint's" : "given");
 }
 
 void translate(Span<std::int32_t> indices, const IdMap& ids, const IdMap& model_ids, const char* whose, Run& run) {
@@ -50,6 +55,7 @@ bool is_invalid_argument(const std::exception_ptr& error) {
 struct FitInputs {
   void prepare(const Interactions& part, const ModelSettings& settings, const PartExtras& given, Run& run) {
     require_same_arguments(settings, given, run.ranks());
+    extras.checkpoint = given.checkpoint;
     training = deal(part, nullptr, run);
     if (run.ranks().any(given.validation.has_value())) {
       try {

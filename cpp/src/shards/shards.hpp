@@ -6,6 +6,7 @@
 
 #include "core/run.hpp"
 #include "io/container_format.hpp"
+#include "parlearn/checkpoint.hpp"
 #include "parlearn/evaluate.hpp"
 #include "parlearn/model_file.hpp"
 #include "recommend/model_settings.hpp"
@@ -18,6 +19,7 @@ struct PartExtras {
   std::optional<Recommender> warm_start;
   bool gather = true;
   RepeatPolicy repeats = RepeatPolicy::kError;
+  CheckpointOptions checkpoint{};
 };
 
 /// Repeats are the events of all ranks, less their distinct pairs.

@@ -3,17 +3,13 @@
 // The views are of rows of a Matrix, with its padding.
 #include <vector>
 
-#include "core/dense.hpp"
+#include "core/matrix_rows.hpp"
 #include "core/run.hpp"
 
 namespace parlearn::detail {
 
 /// How far a Gram matrix of float32 factors may be off, as a share of its largest entries.
 inline constexpr float kGramRounding = 1e-6F;
-
-inline MatrixView<float> all_rows(Matrix& matrix) {
-  return {matrix.row(0), matrix.rows(), matrix.cols(), matrix.stride()};
-}
 
 /// factors' * factors, with as many entries to a row as `factors` has columns.
 std::vector<double> gram_matrix(MatrixView<const float> factors, Run& run);

@@ -20,6 +20,7 @@ class ImplicitAls final : public ImplicitMethod {
   }
 
   [[nodiscard]] ModelSettings settings() const override { return options_; }
+  void adopt(const ModelSettings& settings) override { options_ = std::get<ImplicitAlsOptions>(settings); }
 
   [[nodiscard]] bool needs_validation() const override { return !options_.regularization || stops_early(options_); }
 
@@ -40,10 +41,12 @@ class ImplicitAls final : public ImplicitMethod {
     trainer.set_objective(objective_of(options_));
     trainer.start(factors, warm);
     const int passes = options_.max_iter.value_or(kUsualAlsPasses);
-    for (int done = 0; done < passes; ++done) {
+    for (RunTally& run = task.begin_run(options_, factors); run.passes < passes;) {
+      const int done = run.passes++;
       Progress progress{"fit", done + 1, passes, 0, trainer.pass(factors, done, passes), std::nullopt};
       if (task.validation != nullptr) progress.validation = task.validation->ndcg(task.events, factors, task.run);
       log_pass(progress, task.history, task.run);
+      task.checkpoints.offer({});
     }
   }
 

@@ -40,7 +40,7 @@ class Search {
   AlsObjective choose_objective(const AlsSettingsSpace& space) {
     best_ = space.first_guess();
     shared_ = start(space.objective(best_));
-    for (int done = 0; done < shared_passes_; ++done) pass(shared_, done, trial_passes_, false);
+    train(shared_, 0, shared_passes_, trial_passes_);
     attempt(space, best_);
     const double guess_ndcg = best_ndcg_;
 
@@ -73,26 +73,60 @@ class Search {
 
   // Trains on from the best trial, or else from the start, until the validation data stops gaining.
   int choose_passes(const AlsObjective& objective) {
-    int best_passes = 0;
+    int first = 0;
     if (best_ndcg_ < 0) {
       best_factors_ = start(objective);
     } else {
-      trainer_.set_objective(objective);
-      best_passes = trial_passes_;
+      aim_at(objective);
+      first = trial_passes_;
     }
-    for (int done = best_passes; done < most_passes_ && done - best_passes < kPatience; ++done) {
-      const double ndcg = pass(best_factors_, done, most_passes_, true);
-      if (ndcg > kClearGain * best_ndcg_) {
-        best_ndcg_ = ndcg;
-        best_passes = done + 1;
+    RunTally& run = begin_run(best_factors_, most_passes_);
+    if (run.passes == 0) run.best_score = best_ndcg_;
+    while (first + run.passes < most_passes_ && run.passes - run.best_pass < kPatience) {
+      run.score = pass(best_factors_, first + run.passes++, most_passes_, true);
+      if (run.score > kClearGain * run.best_score) {
+        run.best_score = run.score;
+        run.best_pass = run.passes;
       }
+      task_.checkpoints.offer({});
     }
-    return best_passes;
+    return first + run.best_pass;
   }
 
  private:
-  Factors start(const AlsObjective& objective) {
+  void aim_at(const AlsObjective& objective) {
+    objective_ = objective;
     trainer_.set_objective(objective);
+  }
+
+  RunTally& begin_run(Factors& factors, int passes) {
+    ImplicitAlsOptions settled = options_;
+    write_objective(objective_, settled);
+    settled.max_iter = passes;
+    StateTables tables;
+    for (const auto& [name, kept] : {std::pair("trunk.factors", &shared_), std::pair("best.factors", &best_factors_)}) {
+      if (kept == &factors || kept->items.rows() == 0) continue;
+      tables.push_back({name, true, all_rows(kept->users)});
+      tables.push_back({name, false, all_rows(kept->items)});
+    }
+    RunTally& run = task_.begin_run(settled, factors, std::move(tables));
+    logged_ += run.passes;
+    return run;
+  }
+
+  // Runs those of `passes` from `first` up to `end`. Returns the NDCG after the very last, and 0 short of it.
+  double train(Factors& factors, int first, int end, int passes) {
+    RunTally& run = begin_run(factors, passes);
+    while (first + run.passes < end) {
+      const int done = first + run.passes++;
+      run.score = pass(factors, done, passes, done + 1 == passes);
+      task_.checkpoints.offer({});
+    }
+    return run.score;
+  }
+
+  Factors start(const AlsObjective& objective) {
+    aim_at(objective);
     Factors factors = random_start(task_.events, options_, task_.run);
     trainer_.start(factors, {});
     return factors;
@@ -101,8 +135,7 @@ class Search {
   double cold_ndcg(const AlsObjective& objective) {
     const int passes = stops_early(options_) ? trial_passes_ : std::min(most_passes_, 2 * kUsualAlsPasses);
     shared_ = start(objective);
-    for (int done = 0; done + 1 < passes; ++done) pass(shared_, done, passes, false);
-    return pass(shared_, passes - 1, passes, true);
+    return train(shared_, 0, passes, passes);
   }
 
   // Returns the validation NDCG, or 0 if it is not measured.
@@ -126,12 +159,9 @@ class Search {
   std::optional<double> attempt(const AlsSettingsSpace& space, const AlsPoint& point) {
     if (trials_left_ == 0 || !space.allows(point)) return std::nullopt;
     --trials_left_;
-    trainer_.set_objective(space.objective(point));
+    aim_at(space.objective(point));
     Factors factors = copy_factors(shared_, task_.run);
-    double ndcg = 0;
-    for (int done = shared_passes_; done < trial_passes_; ++done) {
-      ndcg = pass(factors, done, trial_passes_, done + 1 == trial_passes_);
-    }
+    const double ndcg = train(factors, shared_passes_, trial_passes_, trial_passes_);
     if (ndcg > kClearGain * best_ndcg_) {
       best_ = point;
       best_ndcg_ = ndcg;
@@ -157,6 +187,7 @@ class Search {
   int trials_left_;
   int most_logged_;
   int logged_ = 0;
+  AlsObjective objective_{};
   Factors shared_;
   AlsPoint best_;
   double best_ndcg_ = -1;

@@ -20,6 +20,7 @@ class RoBiRank final : public ImplicitMethod {
   }
 
   [[nodiscard]] ModelSettings settings() const override { return options_; }
+  void adopt(const ModelSettings& settings) override { options_ = std::get<RoBiRankOptions>(settings); }
 
   [[nodiscard]] bool needs_validation() const override { return !options_.regularization || stops_early(options_); }
 
@@ -39,11 +40,15 @@ class RoBiRank final : public ImplicitMethod {
     RoBiRankTrainer trainer(task.events, options_, task.run);
     trainer.start(options_, warm, factors);
     const int passes = options_.max_iter.value();
-    for (int done = 0; done < passes; ++done) {
+    RunTally& run = task.begin_run(options_, factors, trainer.tables());
+    trainer.skip(run.passes);
+    while (run.passes < passes) {
+      const int done = run.passes++;
       Progress progress{"fit", done + 1, passes, 0, trainer.pass(), std::nullopt};
       if (task.validation != nullptr || done + 1 == passes) trainer.share_items();
       if (task.validation != nullptr) progress.validation = task.validation->ndcg(task.events, factors, task.run);
       log_pass(progress, task.history, task.run);
+      task.checkpoints.offer([&] { trainer.share_items(); });
     }
   }
 

@@ -94,17 +94,20 @@ class Search {
     const RoBiRankOptions settled = settings_at(point);
     Factors factors = robirank_start(task_.events, settled, task_.run);
     trainer_.start(settled, {}, factors);
-    double ndcg = 0;
-    for (int left = point.passes; left > 0; --left) {
+    RunTally& run = task_.begin_run(settled, factors, trainer_.tables());
+    trainer_.skip(run.passes);
+    logged_ += run.passes;
+    while (run.passes < point.passes) {
       ++logged_;
       Progress progress{"search", logged_, std::max(logged_, most_logged_), 0, trainer_.pass(), std::nullopt};
-      if (left == 1) {
+      if (++run.passes == point.passes) {
         trainer_.share_items();
-        progress.validation = ndcg = task_.validation->ndcg(task_.events, factors, task_.run);
+        progress.validation = run.score = task_.validation->ndcg(task_.events, factors, task_.run);
       }
       log_pass(progress, task_.history, task_.run);
+      task_.checkpoints.offer([&] { trainer_.share_items(); });
     }
-    return ndcg;
+    return run.score;
   }
 
   // Returns the point's NDCG, and makes it the best if that is over `gain` times the best so far.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <numeric>
 #include <sstream>
 
@@ -101,6 +102,15 @@ void RoBiRankTrainer::start(const RoBiRankOptions& settled, const WarmRows& warm
   constexpr std::int64_t kFloatBytes = sizeof(float);
   travelling_.start({{factors.items.row(0), kFloatBytes * factors.items.stride(), kFloatBytes * factors.items.cols()},
                      {&items_[0].squares, sizeof(kernels::RankRow), kFloatBytes}});
+}
+
+StateTables RoBiRankTrainer::tables() {
+  static_assert(offsetof(kernels::RankRow, squares) == 0);
+  const auto squares = [](Buffer<kernels::RankRow>& rows) {
+    return MatrixView<float>(reinterpret_cast<float*>(rows.data()), rows.size(), 1,
+                             sizeof(kernels::RankRow) / sizeof(float));
+  };
+  return {{"squares", true, squares(users_)}, {"squares", false, squares(items_)}};
 }
 
 double RoBiRankTrainer::pass() {

@@ -9,6 +9,7 @@
 #include "parlearn/robirank.hpp"
 #include "ranking/factors.hpp"
 #include "ranking/robirank/strata.hpp"
+#include "recommend/checkpoints.hpp"
 #include "schedule/block_grid.hpp"
 #include "schedule/travelling_columns.hpp"
 
@@ -32,6 +33,11 @@ class RoBiRankTrainer {
   /// Begins a run of settled.max_iter passes. Warm rows take the short steps of a row that has long been trained.
   /// `factors` must outlive the run, and all ranks must begin with the same items.
   void start(const RoBiRankOptions& settled, const WarmRows& warm, Factors& factors);
+
+  /// What a run carries from pass to pass, beside the factors.
+  [[nodiscard]] StateTables tables();
+  /// After start: goes on from the factors and tables that so many passes had left.
+  void skip(int passes) { passes_done_ = passes; }
 
   /// The run's next pass, with steps that fall linearly toward 0 at its end.
   /// Returns the mean loss of an anchor, without the penalty, or throws DivergenceError.

@@ -1,0 +1,35 @@
+#pragma once
+// What tells one fit from another, whatever the order of the events, the threads and the ranks.
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "io/container_reader.hpp"
+#include "io/container_writer.hpp"
+#include "parlearn/fit_extras.hpp"
+#include "recommend/state.hpp"
+
+namespace parlearn::detail {
+
+class FitIdentity {
+ public:
+  /// Collective. `model` has the ids of `events`, and their number on all ranks.
+  FitIdentity(const RecommenderState& model, const Events& events, const FitExtras& extras, Run& run);
+
+  void add_to(ContainerWriter& file, const ModelSettings& options) const;
+  /// Throws std::invalid_argument, naming the first difference, unless the file is of this fit.
+  void check(const ContainerReader& file, const ModelSettings& options) const;
+
+ private:
+  struct Fact {
+    std::string name;
+    std::string value;
+    std::string difference;  // "{}" stands for the file's value
+  };
+
+  [[nodiscard]] std::vector<Fact> facts(const ModelSettings& options) const;
+
+  std::vector<Fact> of_data_;
+};
+
+}  // namespace parlearn::detail

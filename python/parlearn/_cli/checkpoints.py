@@ -1,0 +1,68 @@
+"""The checkpoints of ``parlearn train``, which with ``--test-size`` runs two fits.
+
+PATH is always that of the fit in hand. The finished trial's moves to PATH.trial, from where a resumed command
+has the trial's model again without training.
+"""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from .. import _core
+from .._group import group_of
+from .files import check_output
+
+
+class Checkpoints:
+    """Gives each fit its checkpoint parameters. Only the first rank looks at the files."""
+
+    def __init__(self, args: Namespace, comm: Any) -> None:
+        named = args.resume if isinstance(args.resume, str) else None
+        if None not in (named, args.checkpoint) and _place(named) != _place(args.checkpoint):
+            raise ValueError(f"--resume {named} and --checkpoint {args.checkpoint} must name the same file.")
+        path = args.checkpoint if named is None else named
+        self._resume, self._interval = args.resume is not False, args.checkpoint_interval
+        if path is None and (self._resume or self._interval is not None):
+            raise ValueError(f"--{'resume' if self._resume else 'checkpoint-interval'} needs --checkpoint PATH.")
+        self._path = None if path is None else os.path.expanduser(path)
+        self._trial = None if path is None or args.test_size is None else f"{self._path}.trial"
+        self._comm, self._is_first = comm, comm is None or comm.rank == 0
+        if self._is_first:
+            self._prepare(args)
+        self._has_trial = self._exists(self._trial)
+
+    def of_trial(self) -> dict[str, Any]:
+        """Give the parameters for the fit that holds events out."""
+        return self._parameters(self._trial if self._has_trial else self._path, self._resume)
+
+    def of_final_fit(self) -> dict[str, Any]:
+        """Give the parameters for the fit on every row. Any trial must be over."""
+        if self._is_first and self._path and self._trial and not self._has_trial:
+            os.replace(os.path.realpath(self._path), self._trial)
+        exists = self._exists(self._path)
+        return self._parameters(self._path, self._resume and (exists or self._trial is None))
+
+    def _parameters(self, path: str | None, resume: bool) -> dict[str, Any]:
+        return {"checkpoint": path, "checkpoint_interval": self._interval, "resume": resume}
+
+    def _exists(self, path: str | None) -> bool:
+        found = self._is_first and path is not None and os.path.exists(path)
+        return found if self._comm is None else group_of(self._comm).gather(found)[0]
+
+    def _prepare(self, args: Namespace) -> None:
+        """Refuse what can be before the data is read, and clear an earlier command's finished files."""
+        paths = [path for path in (self._path, self._trial) if path is not None]
+        for path in paths:
+            if _place(path) == _place(args.output):
+                raise ValueError(f"The model and the checkpoint cannot both be {path}; choose another name.")
+            check_output(path, args.data, may_stream=False)
+            if not self._resume:
+                _core.check_fresh_checkpoint(path)
+        # Left in place, they would pass for this command's own if it were killed and resumed.
+        for path in paths if not self._resume else ():
+            _place(path).unlink(missing_ok=True)
+
+
+def _place(path: Any) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
