@@ -1,7 +1,7 @@
 """What Python notes in a model file, beside the model. A file from C++ has none of it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,10 +13,13 @@ Shape = tuple[int, ...] | None
 _PREFIX = "python."
 
 
-def annotate(estimator: Any, **notes: Any) -> dict[str, str]:
+def annotate(estimator: Any, left_out: Collection[str] = (), **notes: Any) -> dict[str, str]:
     """Write down an estimator's parameters, and other notes that JSON can hold."""
     texts = {name: json.dumps(note) for name, note in notes.items()}
-    texts["parameters"] = parameters_to_json(estimator.get_params(deep=False))
+    parameters = estimator.get_params(deep=False)
+    texts["parameters"] = parameters_to_json(
+        {name: parameters[name] for name in parameters if name not in left_out}
+    )
     return {_PREFIX + name: text for name, text in texts.items()}
 
 

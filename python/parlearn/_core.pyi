@@ -111,6 +111,7 @@ def fit_matrix_factorization(
     options: MatrixFactorizationOptions,
     validation: Interactions | None,
     warm_start: Recommender | None,
+    checkpoint: tuple[Any, ...],
     n_jobs: int,
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,
@@ -133,6 +134,7 @@ def fit_implicit_als(
     options: ImplicitAlsOptions,
     validation: Interactions | None,
     warm_start: Recommender | None,
+    checkpoint: tuple[Any, ...],
     n_jobs: int,
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,
@@ -154,6 +156,7 @@ def fit_robirank(
     options: RoBiRankOptions,
     validation: Interactions | None,
     warm_start: Recommender | None,
+    checkpoint: tuple[Any, ...],
     n_jobs: int,
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,
@@ -180,8 +183,11 @@ class ModelFile:
     def annotations(self) -> dict[str, str]: ...
     @property
     def has_model(self) -> bool: ...
+    @property
+    def checkpoint_stage(self) -> str | None: ...
     def read_recommender(self) -> Recommender: ...
 
+def check_fresh_checkpoint(path: _Path, /) -> None: ...
 def save_recommender(
     model: Recommender, path: _Path, events: bool, annotations: dict[str, str], /
 ) -> None: ...

@@ -107,7 +107,8 @@ struct Target {
 // A writer holds a lock on its temporary file, which ends with the process. Some file systems have no locks.
 void remove_abandoned(const Target& target) {
   std::error_code unreadable;
-  for (const fs::path name : fs::directory_iterator(target.folder, unreadable)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(target.folder, unreadable)) {
+    const fs::path& name = entry.path();
     if (name.filename().native().rfind(target.prefix, 0) != 0 || name.extension() != ".tmp") continue;
     const Descriptor file(open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     if (flock(file.number(), LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK) unlink(name.c_str());

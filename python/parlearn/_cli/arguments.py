@@ -79,6 +79,21 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         metavar="F",
         help="report metrics on this held-out share, then train on every row",
     )
+    add("--checkpoint", metavar="PATH", help="keep the work so far in this file, for --resume")
+    add(
+        "--checkpoint-interval",
+        type=flag_types.seconds,
+        metavar="S",
+        help="seconds between checkpoints; 0 for every pass (default: 60, or more if writing is slow)",
+    )
+    add(
+        "--resume",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="PATH",
+        help="go on from the checkpoint, or start afresh if there is none yet",
+    )
     add(
         "--mpi",
         action=argparse.BooleanOptionalAction,

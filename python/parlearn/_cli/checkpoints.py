@@ -24,13 +24,26 @@ class Checkpoints:
         path = args.checkpoint if named is None else named
         self._resume, self._interval = args.resume is not False, args.checkpoint_interval
         if path is None and (self._resume or self._interval is not None):
-            raise ValueError(f"--{'resume' if self._resume else 'checkpoint-interval'} needs --checkpoint PATH.")
+            raise ValueError(
+                f"--{'resume' if self._resume else 'checkpoint-interval'} needs --checkpoint PATH."
+            )
         self._path = None if path is None else os.path.expanduser(path)
         self._trial = None if path is None or args.test_size is None else f"{self._path}.trial"
         self._comm, self._is_first = comm, comm is None or comm.rank == 0
-        if self._is_first:
-            self._prepare(args)
-        self._has_trial = self._exists(self._trial)
+        self._own_files = [path for path in (self._path, self._trial) if path and self._is_first]
+        for path in self._own_files:
+            if _place(path) == _place(args.output):
+                raise ValueError(f"The model and the checkpoint cannot both be {path}; choose another name.")
+            check_output(path, args.data, may_stream=False)
+            if not self._resume:
+                _core.check_fresh_checkpoint(path)
+        self._has_trial = self._exists(self._trial) and self._resume
+
+    def clear_finished(self) -> None:
+        """Remove an earlier command's files, which would pass for this one's after a kill."""
+        for path in () if self._resume else self._own_files:
+            _core.check_fresh_checkpoint(path)
+            _place(path).unlink(missing_ok=True)
 
     def of_trial(self) -> dict[str, Any]:
         """Give the parameters for the fit that holds events out."""
@@ -49,19 +62,6 @@ class Checkpoints:
     def _exists(self, path: str | None) -> bool:
         found = self._is_first and path is not None and os.path.exists(path)
         return found if self._comm is None else group_of(self._comm).gather(found)[0]
-
-    def _prepare(self, args: Namespace) -> None:
-        """Refuse what can be before the data is read, and clear an earlier command's finished files."""
-        paths = [path for path in (self._path, self._trial) if path is not None]
-        for path in paths:
-            if _place(path) == _place(args.output):
-                raise ValueError(f"The model and the checkpoint cannot both be {path}; choose another name.")
-            check_output(path, args.data, may_stream=False)
-            if not self._resume:
-                _core.check_fresh_checkpoint(path)
-        # Left in place, they would pass for this command's own if it were killed and resumed.
-        for path in paths if not self._resume else ():
-            _place(path).unlink(missing_ok=True)
 
 
 def _place(path: Any) -> Path:

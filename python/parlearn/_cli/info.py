@@ -1,5 +1,6 @@
 """``parlearn info``: what a model file holds, or how the library was built."""
 
+import os
 from argparse import Namespace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from .. import load, show_config
+from .. import _core, load, show_config
 from .._tables.messages import show_some
 from .cluster_summary import by_size
 from .files import id_type
@@ -39,11 +40,19 @@ def run(args: Namespace) -> None:
         if hasattr(model, "solver_"):
             facts["solver"] = model.solver_
         facts |= model.best_params_
+        if stage := _core.ModelFile(os.path.expanduser(args.model)).checkpoint_stage:
+            facts["checkpoint"] = _progress(stage, model.history_)
     else:
         facts |= {"trained": _is_fitted(model), **_findings(model), **model.get_params()}
     width = max(map(len, facts))
     for name, value in facts.items():
         print(f"{name:{width}}  {_as_text(value)}")
+
+
+def _progress(stage: str, history: list[dict[str, Any]]) -> str:
+    if stage == "finished":
+        return stage
+    return f"unfinished, after pass {sum(record['stage'] == stage for record in history):,} of the {stage}"
 
 
 def _findings(model: Any) -> dict[str, object]:

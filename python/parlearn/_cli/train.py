@@ -4,6 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 import numpy as np
+from pandas.util import hash_array
 from sklearn.base import clone
 
 from .._group import group_of
@@ -12,6 +13,7 @@ from .._tables.parts import count_ids
 from ..recommend import ImplicitALS, Interactions, MatrixFactorization, RoBiRank, evaluate, read_interactions
 from ..recommend._base import BaseRecommender
 from .arguments import SOLVERS
+from .checkpoints import Checkpoints
 from .files import check_output, reader_options
 from .messages import count, note, warn_on_ranking
 
@@ -33,6 +35,7 @@ def run(args: Namespace) -> None:
     model = _estimator(args)
     if is_first:
         check_output(args.output, args.data, may_stream=False)
+    checkpoints = Checkpoints(args, comm)
     data = read_interactions(args.data, **reader_options(args), comm=comm)
     if comm is not None:
         _shrink(data)
@@ -45,15 +48,17 @@ def run(args: Namespace) -> None:
     if args.model is None and not model._predicts_ratings:
         likes = "; each value above 0 counts as a like" if data._has_values else ""
         say(f"The model is RoBiRank, which ranks items{likes}. To predict ratings, pass --model mf.")
+    checkpoints.clear_finished()
     report = None
     if args.test_size is not None:
-        train, test = data.split(args.test_size, random_state=args.seed)
+        train, test = _split(data, args)
         say(f"Training on {total(train):,}, with {total(test):,} held out.")
+        model.set_params(**checkpoints.of_trial())
         report = evaluate(model.fit(train, comm=comm, gather=False), test, comm=comm)
         del train, test
         say("Training on every row with the same settings.")
         model = clone(model).set_params(**model.best_params_)
-    model.fit(data, comm=comm, gather=False)
+    model.set_params(**checkpoints.of_final_fit()).fit(data, comm=comm, gather=False)
     del data
     model.save(args.output)
     # Only now, so that a closed pipe cannot cost the model.
@@ -61,6 +66,17 @@ def run(args: Namespace) -> None:
         print(report, flush=True)
         warn_on_ranking(report)
     say(f"Saved the model to {args.output}.")
+
+
+def _split(data: Interactions, args: Namespace) -> tuple[Interactions, Interactions]:
+    """Hold out a random share. Ranks go by a hash of each pair, so any number of them draw the same."""
+    if not args.mpi:
+        return data.split(args.test_size, random_state=args.seed)
+    users = hash_array(hash_array(data.user_ids) + np.uint64(args.seed))
+    data._times = hash_array(users[data._users] + hash_array(data.item_ids)[data._items]).view(np.int64)
+    train, test = data.split(args.test_size, by="time")
+    data._times = train._times = test._times = None
+    return train, test
 
 
 def _shrink(part: Interactions) -> None:

@@ -49,6 +49,7 @@ def fit_parts(
     options: MatrixFactorizationOptions | ImplicitAlsOptions | RoBiRankOptions,
     validation: Interactions | None,
     warm_start: Recommender | None,
+    checkpoint: tuple[Any, ...],
     duplicates: str,
     gather: bool,
     n_jobs: int,

@@ -50,7 +50,12 @@ def warn(message: str) -> None:
     """Warn, blaming the nearest caller outside this library."""
     if (held := _held.get()) is not None:
         held.append(message)
-        return
+    else:
+        warn_now(message)
+
+
+def warn_now(message: str) -> None:
+    """Warn even while warnings are held, of what cannot wait for the end of a fit."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_OWN_CODE):
         frame, level = frame.f_back, level + 1

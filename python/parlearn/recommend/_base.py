@@ -29,6 +29,7 @@ from .._tables.ids import Ids
 from .._tables.interactions import Interactions, as_interactions, as_pairs
 from .._tables.messages import show, warn
 from .._tables.splits import Seed
+from ._checkpoints import JOB_PARAMETERS
 from ._fitted import Fitted, IdTable, indices_in, warn_if_renumbered
 from ._lists import ListsMixin
 from ._training import fit_alone, fit_together
@@ -54,6 +55,9 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     early_stopping: bool | Open
     warm_start: bool
+    checkpoint: str | os.PathLike[str] | None
+    checkpoint_interval: float | Open
+    resume: bool
     n_jobs: int | None
     random_state: Seed
     verbose: bool | int
@@ -201,9 +205,9 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         with group.together("save") if group else nullcontext():
             path, events = os.path.expanduser(path), as_flag(events, "events")
             if fitted is None:
-                _core.save_unfitted(self._kind, path, annotate(self))
+                _core.save_unfitted(self._kind, path, annotate(self, JOB_PARAMETERS))
                 return
-            notes = annotate(self, matrix_shape=fitted.matrix_shape, tuned_on=fitted.tuned_on)
+            notes = annotate(self, JOB_PARAMETERS, matrix_shape=fitted.matrix_shape, tuned_on=fitted.tuned_on)
             if group:
                 _core.save_shares(group.enter_core(), fitted.model, path, events, notes)
             else:
@@ -265,6 +269,10 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """The settings that the model ended with. Passed back, they train it again with no search."""
         settings = self._settings_of(self._fitted.model)
         return {name: settings[name] for name in self._open_options if settings[name] is not None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An earlier release's pickle has none of these.
+        super().__setstate__({"checkpoint": None, "checkpoint_interval": None, "resume": False} | state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None

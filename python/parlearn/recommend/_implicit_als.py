@@ -1,5 +1,6 @@
 """Alternating least squares for implicit feedback."""
 
+import os
 from typing import ClassVar
 
 from .. import _core
@@ -39,6 +40,12 @@ class ImplicitALS(RankingRecommender):
         Choose the number of passes on validation data. Left open, only if ``max_iter`` is open too.
     warm_start : bool, default=False
         Start from the fitted model's factors, for the ids that it shares with the new data.
+    checkpoint : str or path-like, optional
+        A file in which ``fit`` keeps its work. `parlearn.load` opens it as a model.
+    checkpoint_interval : float, optional
+        Seconds between checkpoints; 0 for every pass. Left open, a minute, or more if writing is slow.
+    resume : bool, default=False
+        Go on from ``checkpoint``. If there is no such file yet, start afresh, with a warning.
     n_jobs : int, optional
         Threads. ``None`` and -1 mean every usable core, -2 all but one.
     random_state : int, Generator or RandomState, optional
@@ -93,6 +100,9 @@ class ImplicitALS(RankingRecommender):
         confidence: str | None = None,
         early_stopping: bool | Open = None,
         warm_start: bool = False,
+        checkpoint: str | os.PathLike[str] | None = None,
+        checkpoint_interval: float | Open = None,
+        resume: bool = False,
         n_jobs: int | None = None,
         random_state: Seed = None,
         verbose: bool | int = False,
@@ -106,6 +116,9 @@ class ImplicitALS(RankingRecommender):
         self.confidence = confidence
         self.early_stopping = early_stopping
         self.warm_start = warm_start
+        self.checkpoint = checkpoint
+        self.checkpoint_interval = checkpoint_interval
+        self.resume = resume
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose

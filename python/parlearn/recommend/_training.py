@@ -9,6 +9,7 @@ from .. import _core
 from .._group import Group
 from .._parameters import as_flag, thread_request
 from .._tables.interactions import Interactions, as_arguments, as_held_out, as_interactions
+from ._checkpoints import checkpoint_request
 from ._fitted import Fitted, indices_in, own_tables, to_core, warn_if_renumbered
 from ._parts import Part
 
@@ -36,6 +37,7 @@ def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any) -> Fi
             estimator._options(),
             held_out,
             None if start is None else start.model,
+            checkpoint_request(estimator),
             thread_request(estimator.n_jobs),
             on_progress,
         )
@@ -54,6 +56,7 @@ def fit_together(
             thread_request(estimator.n_jobs),
             estimator._options(),
         )
+        checkpoint = checkpoint_request(estimator, is_shown=group.rank == 0)
         first_seed = group.gather(options.random_state)[0]
         if not isinstance(estimator.random_state, Integral):
             options.random_state = first_seed
@@ -77,6 +80,7 @@ def fit_together(
                 options,
                 held_out,
                 start_model,
+                checkpoint,
                 part.duplicates,
                 gather,
                 n_jobs,
