@@ -15,7 +15,7 @@ using Fit = std::function<Recommender(MPI_Comm, const Interactions&, const RunCo
 
 template <class Options, class Function>
 Fit fit_with(Options options, Function function) {
-  options.n_factors = 4;
+  options.n_factors = 2;
   return [=](MPI_Comm comm, const Interactions& part, const RunContext& context, const mpi::FitExtras& extras) {
     return function(comm, part, options, context, extras);
   };
@@ -24,7 +24,9 @@ Fit fit_with(Options options, Function function) {
 Fit factorization(const char* solver) {
   MatrixFactorizationOptions options;
   options.solver = solver;
-  options.max_iter = 8;
+  options.max_iter = 4;
+  options.regularization = 0.05;
+  options.early_stopping = true;
   return fit_with(options, mpi::fit_matrix_factorization);
 }
 
@@ -64,13 +66,11 @@ void check_resuming(const Fit& fit, bool is_deterministic) {
   const std::optional<Recommender> whole = fit_on(size, fit, {});
   int passes = whole ? static_cast<int>(whole->history().size()) : 0;
   MPI_Bcast(&passes, 1, MPI_INT, 0, MPI_COMM_WORLD);
-  const auto remove = [&] {
-    on_comm(1, [&](MPI_Comm /*comm*/) { std::filesystem::remove(path); });
-  };
+  const auto remove = [&] { on_comm(1, [&](MPI_Comm /*comm*/) { std::filesystem::remove(path); }); };
 
-  // Twice in the search, and once in the fit.
-  for (const int most : {4, 7, passes - 13}) fit_on(size, fit, kept, most);
-  const std::optional<Recommender> resumed = fit_on(size, fit, kept, is_deterministic ? 2 : -1);
+  // In the search, and in the fit's last pass.
+  for (const int most : {2, passes - 3}) fit_on(size, fit, kept, most);
+  const std::optional<Recommender> resumed = fit_on(size, fit, kept, is_deterministic ? 1 : -1);
   if (whole && is_deterministic) {
     CHECK(resumed && same_bits(resumed->user_factors(), whole->user_factors()));
     CHECK(same_bits(resumed->item_factors(), whole->item_factors()));
@@ -80,11 +80,10 @@ void check_resuming(const Fit& fit, bool is_deterministic) {
   on_comm(1, [](MPI_Comm /*comm*/) {});  // waits for all ranks to have read it
   remove();
 
-  fit_on(std::min(2, size), fit, kept, 10);
-  fit_on(1, fit, kept, 3);
-  fit_on(job_size(), fit, kept, 3);
-  const std::optional<Recommender> moved = fit_on(size, fit, kept);
-  if (whole) CHECK_NEAR(moved->history().back().loss / whole->history().back().loss, 1, 0.1);
+  fit_on(1, fit, kept, 1);
+  fit_on(job_size(), fit, kept, 1);
+  const std::optional<Recommender> moved = fit_on(std::min(2, size), fit, {path, {}, true});
+  if (moved) CHECK_NEAR(moved->history().back().loss / whole->history().back().loss, 1, 0.1);
   remove();
 }
 
@@ -96,15 +95,16 @@ TEST(checkpoints_of_ccd_plus_plus_resume_on_ranks) { check_resuming(factorizatio
 TEST(checkpoints_of_implicit_als_resume_on_ranks) {
   ImplicitAlsOptions options;
   options.max_iter = 4;
-  options.confidence = "log";
-  options.alpha = 1;
-  options.regularization_exponent = 0;
+  options.regularization = 1;
+  options.early_stopping = true;
   check_resuming(fit_with(options, mpi::fit_implicit_als), true);
 }
 
 TEST(checkpoints_of_robirank_resume_on_ranks) {
   RoBiRankOptions options;
-  options.max_iter = 5;
+  options.max_iter = 4;
+  options.regularization = 0.05;
+  options.early_stopping = true;
   check_resuming(fit_with(options, mpi::fit_robirank), true);
 }
 

@@ -1,6 +1,6 @@
 # Recommenders on many ranks. A function that takes a Group is collective; an error on one rank reaches all.
 #
-# A part is a rank's raw rows (maybe none), with its own IdMaps of global ids. Repeated pairs, within a part or
+# A part is a rank's raw rows (maybe none), with its own IdMaps of global ids. Repeated pairs, in a part or
 # across parts, are settled by `duplicates`: "last" (in the order of the ranks), "sum", "mean" or "error".
 # A count of repeats is the rows of all ranks less their distinct pairs, and is the same on every rank.
 import os
@@ -36,7 +36,7 @@ class Share:
     @property
     def bytes_sent(self) -> int: ...
 
-# None for an ordinary model, which a fit on a single rank gives too. A model with a share raises ValueError on
+# None for an ordinary model, which a fit on one rank gives too. A model with a share raises ValueError on
 # exclude_seen for another rank's user; without gather, on any unknown user; and on evaluate, partial_fit,
 # recommender_to_bytes and save_recommender (which works if it is gathered and the events are left out).
 def share_of(model: Recommender, /) -> Share | None: ...
@@ -57,7 +57,7 @@ def fit_parts(
     /,
 ) -> tuple[Recommender, int, int]: ...
 
-# What `evaluate` gives, and the test data's repeats. The model may also be the same ordinary one on all ranks.
+# What `evaluate` gives, and the test data's repeats. The model may be the same ordinary one on all ranks.
 def evaluate_parts(
     group: Group,
     model: Recommender,
