@@ -94,6 +94,13 @@ TEST(model_file_is_saved_again_byte_for_byte) {
   CHECK(folder.n_files() == 1);
 }
 
+TEST(model_file_opens_the_golden_checkpoints) {
+  for (const std::string kind : {"matrix_factorization", "implicit_als", "robirank"}) {
+    const Recommender model = load(golden("checkpoints") / (kind + ".checkpoint"));
+    CHECK(model.history().size() == 3 && model.item_factors().cols() == 4 && model.has_events());
+  }
+}
+
 TEST(model_file_keeps_a_fitted_model_with_or_without_events) {
   const TemporaryFolder folder;
   const Ratings ratings = make_ratings(80, 40, 900);
