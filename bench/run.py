@@ -15,6 +15,10 @@ FAMILIES = {
         *("lloyd", "kmeans", "true-clusters", "sparse-kmeans", "kmeans-memory", "neighbors"),
         *("lanczos", "spectral", "networks", "spectral-memory"),
     ),
+    "linear": (
+        *("nmf", "truncated-svd", "pca", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic"),
+        *("tall-svc", "dso", "linear-memory"),
+    ),
     "many-machines": (
         *("ranks-accuracy", "ranks-recall", "ranks-speed", "ranks-wide", "slow-rank", "two-hosts"),
         *("ranks-memory", "hugewiki"),

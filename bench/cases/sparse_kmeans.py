@@ -1,6 +1,5 @@
 """An iteration of k-means on the TF-IDF of 20 newsgroups, beside scikit-learn."""
 
-import lzma
 from functools import partial
 
 import sklearn.cluster
@@ -8,21 +7,17 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from kmeans_problems import inertia, random_rows
 from measure import THREADS, Row, Settings, Timing, alternate, ratio_row
+from newsgroups import documents
 from parlearn.cluster import KMeans
 from peers import require
 
 LEAST_SPEED = 2
 _CLUSTERS = 20
-_HEADER_LINES = 4
 
 
 def run(settings: Settings) -> list[Row]:
     """Divide the time of a whole fit, of at most 20 iterations from the same centres, by its iterations."""
-    documents = []
-    for part in ("train", "test"):
-        text = lzma.decompress(settings.find(f"20newsgroups/*-{part}.tab.xz").read_bytes()).decode()
-        documents += [line.partition("\t")[2] for line in text.splitlines()[_HEADER_LINES:]]
-    X = TfidfVectorizer().fit_transform(documents[:: max(1, min(round(1 / settings.scale), 100))])
+    X = TfidfVectorizer().fit_transform(documents(settings, "train")[0] + documents(settings, "test")[0])
     shared = {"init": random_rows(X, _CLUSTERS), "n_init": 1, "max_iter": 20, "tol": 0}
     models = {
         "peer": sklearn.cluster.KMeans(_CLUSTERS, **shared),

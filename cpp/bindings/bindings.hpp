@@ -34,6 +34,12 @@ void bind_kmeans(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_lanczos(py::module_& module);
 void bind_spectral(py::module_& module);
+void bind_pca(py::module_& module);
+void bind_nmf(py::module_& module);
+void bind_least_squares(py::module_& module);
+void bind_lasso(py::module_& module);
+void bind_logistic(py::module_& module);
+void bind_svm(py::module_& module);
 
 /// An argument that is copied only if it is strided or of a narrower type.
 template <class T>

@@ -26,4 +26,10 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_neighbors(module);
   bindings::bind_lanczos(module);
   bindings::bind_spectral(module);
+  bindings::bind_pca(module);
+  bindings::bind_nmf(module);
+  bindings::bind_least_squares(module);
+  bindings::bind_lasso(module);
+  bindings::bind_logistic(module);
+  bindings::bind_svm(module);
 }

@@ -8,9 +8,15 @@ from numpy.typing import NDArray
 from ._core_types.group import *  # noqa: F403
 from ._core_types.kmeans import *  # noqa: F403
 from ._core_types.lanczos import *  # noqa: F403
+from ._core_types.lasso import *  # noqa: F403
+from ._core_types.least_squares import *  # noqa: F403
+from ._core_types.logistic import *  # noqa: F403
 from ._core_types.neighbors import *  # noqa: F403
+from ._core_types.nmf import *  # noqa: F403
+from ._core_types.pca import *  # noqa: F403
 from ._core_types.shards import *  # noqa: F403
 from ._core_types.spectral import *  # noqa: F403
+from ._core_types.svm import *  # noqa: F403
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Indices: TypeAlias = NDArray[np.int32]

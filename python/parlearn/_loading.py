@@ -20,6 +20,16 @@ _ESTIMATORS = {
     "nearest_neighbors": ("parlearn.neighbors", "NearestNeighbors"),
     "kneighbors_classifier": ("parlearn.neighbors", "KNeighborsClassifier"),
     "kneighbors_regressor": ("parlearn.neighbors", "KNeighborsRegressor"),
+    "pca": ("parlearn.decomposition", "PCA"),
+    "truncated_svd": ("parlearn.decomposition", "TruncatedSVD"),
+    "nmf": ("parlearn.decomposition", "NMF"),
+    "linear_regression": ("parlearn.linear_model", "LinearRegression"),
+    "ridge": ("parlearn.linear_model", "Ridge"),
+    "lasso": ("parlearn.linear_model", "Lasso"),
+    "elastic_net": ("parlearn.linear_model", "ElasticNet"),
+    "lasso_cv": ("parlearn.linear_model", "LassoCV"),
+    "logistic_regression": ("parlearn.linear_model", "LogisticRegression"),
+    "linear_svc": ("parlearn.svm", "LinearSVC"),
 }
 
 

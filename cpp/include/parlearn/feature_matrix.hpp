@@ -19,6 +19,9 @@ class IndexSpan {
   IndexSpan(const Container& container) : IndexSpan(container.data(), static_cast<std::int64_t>(container.size())) {}
 
   [[nodiscard]] std::int64_t size() const { return size_; }
+  /// The array, or null if it is of the other type.
+  [[nodiscard]] const std::int32_t* int32s() const { return narrow_; }
+  [[nodiscard]] const std::int64_t* int64s() const { return wide_; }
   std::int64_t operator[](std::int64_t index) const { return narrow_ != nullptr ? narrow_[index] : wide_[index]; }
 
  private:

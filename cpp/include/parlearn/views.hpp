@@ -68,6 +68,9 @@ class RealSpan {
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
   [[nodiscard]] bool holds_floats() const { return floats_ != nullptr; }
+  /// The array, or null if it is of the other type.
+  [[nodiscard]] const float* floats() const { return floats_; }
+  [[nodiscard]] const double* doubles() const { return doubles_; }
   double operator[](std::int64_t index) const { return floats_ != nullptr ? floats_[index] : doubles_[index]; }
 
  private:

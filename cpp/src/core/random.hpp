@@ -21,7 +21,11 @@ enum class Stream : std::uint8_t {
   kRefinement,
   kBatches,
   kKrylov,
-  kSpectral
+  kSpectral,
+  kProjection,
+  kParts,
+  kCoordinates,
+  kDuals
 };
 
 /// SplitMix64 (Steele, Lea and Flood, 2014). A stream is keyed by the seed, its purpose and a row, pass or block,

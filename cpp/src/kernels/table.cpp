@@ -2,11 +2,17 @@
 #include "kernels/table.hpp"
 
 #include "kernels/centers.hpp"
+#include "kernels/coordinate.hpp"
+#include "kernels/data.hpp"
+#include "kernels/dense.hpp"
 #include "kernels/distance.hpp"
+#include "kernels/dual.hpp"
 #include "kernels/factorization.hpp"
+#include "kernels/hals.hpp"
 #include "kernels/implicit_als.hpp"
 #include "kernels/krylov.hpp"
 #include "kernels/list_loss.hpp"
+#include "kernels/logistic.hpp"
 #include "kernels/neighbors.hpp"
 #include "kernels/product.hpp"
 #include "kernels/robirank.hpp"
@@ -15,8 +21,11 @@
 namespace parlearn::kernels {
 
 extern const Table PARLEARN_TABLE;
-constexpr Table PARLEARN_TABLE = {PARLEARN_TABLE_NAME, kFactorizationKernels, kSelectKernels,   multiply,
-                                  kImplicitAlsKernels, kRoBiRankKernels,      kListLossKernels, &kDistanceKernels,
-                                  &kCenterKernels,     &kNeighborKernels,     &kKrylovKernels};
+constexpr Table PARLEARN_TABLE = {
+    PARLEARN_TABLE_NAME, kFactorizationKernels, kSelectKernels,    multiply,        kImplicitAlsKernels,
+    kRoBiRankKernels,    kListLossKernels,      &kDistanceKernels, &kCenterKernels, &kNeighborKernels,
+    &kKrylovKernels,     &kDataKernels,         &kDenseKernels,    &kHalsKernels,   &kCoordinateKernels,
+    &kLogisticKernels,   &kDualKernels,
+};
 
 }  // namespace parlearn::kernels

@@ -13,6 +13,12 @@ struct DistanceKernels;
 struct CenterKernels;
 struct NeighborKernels;
 struct KrylovKernels;
+struct DataKernels;
+struct DenseKernels;
+struct HalsKernels;
+struct CoordinateKernels;
+struct LogisticKernels;
+struct DualKernels;
 
 /// The inner loops for one instruction set. They take plain structs, allocate nothing and throw nothing.
 struct Table {
@@ -27,6 +33,12 @@ struct Table {
   const CenterKernels* centers;
   const NeighborKernels* neighbors;
   const KrylovKernels* krylov;
+  const DataKernels* data;
+  const DenseKernels* dense;
+  const HalsKernels* hals;
+  const CoordinateKernels* coordinate;
+  const LogisticKernels* logistic;
+  const DualKernels* dual;
 };
 
 }  // namespace parlearn::kernels

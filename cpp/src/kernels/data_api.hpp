@@ -1,0 +1,7 @@
+#pragma once
+
+namespace parlearn::kernels {
+
+struct DataKernels {};
+
+}  // namespace parlearn::kernels

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace parlearn::kernels {
+
+struct DualKernels {};
+
+}  // namespace parlearn::kernels

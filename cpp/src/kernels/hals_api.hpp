@@ -1,0 +1,7 @@
+#pragma once
+
+namespace parlearn::kernels {
+
+struct HalsKernels {};
+
+}  // namespace parlearn::kernels
