@@ -26,8 +26,8 @@ void bind_options(py::module_& module, const char* name) {
 }
 
 /// Binds a model that has a Codec, with `settings`, `save`, `read` and pickling.
-template <class Model>
-py::class_<Model> bind_model(py::module_& module, const char* name) {
+template <class Model, class... Bases>
+py::class_<Model, Bases...> bind_model(py::module_& module, const char* name) {
   using Codec = detail::Codec<Model>;
   using WithoutGil = py::call_guard<py::gil_scoped_release>;
   const auto save = [](const Model& model, const std::filesystem::path& path, const detail::TextMap& annotations) {
@@ -38,7 +38,7 @@ py::class_<Model> bind_model(py::module_& module, const char* name) {
     const std::string_view content = bytes;
     return without_gil([&] { return Codec::decode(detail::ContainerReader(detail::open_bytes(content))); });
   };
-  return py::class_<Model>(module, name)
+  return py::class_<Model, Bases...>(module, name)
       .def_property_readonly("settings", &Model::settings)
       .def("save", save, WithoutGil())
       .def_static("read", &Codec::decode, WithoutGil())
