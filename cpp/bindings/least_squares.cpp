@@ -1,7 +1,69 @@
-#include "bindings.hpp"
+#include <map>
+
+#include "linear.hpp"
 
 namespace parlearn::bindings {
+namespace {
+namespace linear_base {
 
-void bind_least_squares(py::module_& /*module*/) {}
+using Doubles = std::optional<Array<double>>;
+
+HeldLinearExtras hold(const Doubles& weights, const Doubles& coef, const Doubles& intercept, bool balanced,
+                      std::map<std::int64_t, double> by_label) {
+  HeldLinearExtras held{{}, py::make_tuple(weights, coef, intercept)};
+  if (weights) held.extras.sample_weight = span_of(*weights);
+  if (coef) held.extras.coef = matrix_of(*coef);
+  if (intercept) held.extras.intercept = span_of(*intercept);
+  held.extras.class_weight = {balanced, std::move(by_label)};
+  return held;
+}
+
+// A view that keeps its model alive.
+Array<double> coef(const py::object& model) {
+  const MatrixView<const double> values = model.cast<const LinearModel&>().coef();
+  Array<double> view({values.rows(), values.cols()}, values.data(), model);
+  view.attr("setflags")(false);
+  return view;
+}
+
+template <class T>
+auto copy_of(std::vector<T> detail::LinearState::* field) {
+  return [field](const LinearModel& model) { return copy_of_span<T>(detail::LinearAccess::state(model).*field); };
+}
+
+Array<double> finding(const LinearModel& model, const std::string& name) {
+  return copy_of_span(detail::LinearAccess::state(model).finding(name));
+}
+
+template <class Real>
+void scores(const LinearModel& model, const HeldFeatures& features, Array<Real>& out, int n_jobs) {
+  const MatrixView<Real> view(out.mutable_data(), out.shape(0), out.shape(1));
+  const RunContext context = make_context(n_jobs);
+  without_gil([&] { model.decision_function(features.matrix, view, context); });
+}
+
+}  // namespace linear_base
+}  // namespace
+
+void bind_linear_model(py::module_& module) {
+  using detail::LinearState;
+  py::class_<HeldLinearExtras>(module, "LinearExtras").def(py::init(&linear_base::hold));
+  py::class_<LinearModel>(module, "LinearModel")
+      .def_property_readonly("n_features", &LinearModel::n_features)
+      .def_property_readonly("n_outputs", &LinearModel::n_outputs)
+      .def_property_readonly("coef", &linear_base::coef)
+      .def_property_readonly("intercept", linear_base::copy_of(&LinearState::intercept))
+      .def_property_readonly("classes", linear_base::copy_of(&LinearState::classes))
+      .def_property_readonly("n_iter", linear_base::copy_of(&LinearState::n_iter))
+      .def_property_readonly("dual_gap", linear_base::copy_of(&LinearState::dual_gap))
+      .def_property_readonly("converged", &LinearModel::converged)
+      .def_property_readonly("solver", &LinearModel::solver)
+      .def_property_readonly("history", [](const LinearModel& model) { return to_list(model.history()); })
+      .def("finding", &linear_base::finding)
+      .def("scores", &linear_base::scores<double>, py::arg(), py::arg().noconvert(), py::arg())
+      .def("scores", &linear_base::scores<float>, py::arg(), py::arg().noconvert(), py::arg());
+}
+
+void bind_least_squares(py::module_& module) { bind_linear_model(module); }
 
 }  // namespace parlearn::bindings

@@ -1,0 +1,266 @@
+"""What linear models share: their training call, their coefficients and their scores."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from .. import _core
+from .._estimator import Estimator, as_sample_weights
+from .._features import sparse_result, view
+from .._parameters import as_flag, thread_request
+from .._parts import ALONE, Parts
+from .._progress import progress_bars
+from ._outcomes import Outcomes, classes_of, read_labels, read_targets, renamed_classes
+
+_Self = TypeVar("_Self", bound="LinearEstimator")
+
+
+class LinearEstimator(Estimator):
+    """A model that scores a row as ``coef_ @ x + intercept_``.
+
+    A subclass's ``fit`` is ``model, notes = self._train(...)``, then ``self._adopt(model, **notes)``. It
+    extends ``_attributes_of`` with such attributes as ``n_iter_``. The parameters ``verbose``,
+    ``warm_start`` and ``class_weight`` are honoured here, if it has them.
+    """
+
+    _keeps_float32: ClassVar[bool] = True  # float32 rows give float32 coefficients
+    _progress_measure: ClassVar[str] = "gap"  # what the history's "validation" holds
+
+    def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
+        raise NotImplementedError
+
+    def _train(
+        self,
+        fit: Callable[..., Any],
+        options: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        parts: Parts = ALONE,
+    ) -> tuple[Any, dict[str, Any]]:
+        """Call ``fit(features, y, options, extras, n_jobs, on_progress)``, and warn if it stops short.
+
+        Give the model, and the other arguments of ``_adopt``.
+        """
+        matrix, names = parts.rows(X, self._training_matrix)
+        if y is None and matrix.shape[0]:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        outcomes = self._outcomes([] if y is None else y, parts)
+        weights = as_sample_weights(sample_weight, matrix.shape[0])
+        start = self._start(outcomes, matrix.shape[1])
+        extras = _core.LinearExtras(weights, *start, outcomes.balanced, outcomes.class_weight)
+        n_jobs = thread_request(self.n_jobs)
+        with progress_bars(parts.speaks and getattr(self, "verbose", 0), self._progress_measure) as report:
+            model = fit(view(matrix), outcomes.values, options, extras, n_jobs, report)
+        if not model.converged and parts.speaks:
+            warnings.warn(self._shortfall(model), ConvergenceWarning, stacklevel=3)
+        float32 = self._keeps_float32 and matrix.dtype == np.float32
+        return model, {"feature_names": names, "float32": float32, **outcomes.notes}
+
+    def _shortfall(self, model: Any) -> str:
+        gap = f", with a duality gap of {model.dual_gap.max():.3g}" if len(model.dual_gap) else ""
+        return (
+            f"{type(self).__name__} did not converge: {model.solver} stopped after "
+            f"{model.n_iter.max(initial=0):,} iteration(s){gap}. Raise max_iter or tol, scale the features, "
+            "or regularise more strongly."
+        )
+
+    def _start(self, outcomes: Outcomes, n_features: int) -> tuple[Any, Any]:
+        """Give the coefficients and intercepts to start from, or ``None`` for each."""
+        if not as_flag(getattr(self, "warm_start", False), "warm_start") or not hasattr(self, "coef_"):
+            return None, None
+        coef, intercept = self._coefficients()
+        if coef.shape[1] != n_features:
+            raise ValueError(
+                f"X has {n_features} features, but warm_start=True continues from {coef.shape[1]}."
+            )
+        return coef, intercept if self.fit_intercept else None
+
+    def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
+        dtype = _coefficient_type(notes)
+        attributes = {
+            "coef_": model.coef.astype(dtype),
+            "intercept_": model.intercept.astype(dtype),
+            "solver_": model.solver,
+        }
+        return attributes | {"history_": model.history} if hasattr(self, "verbose") else attributes
+
+    def _coefficients(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Give ``coef_`` and ``intercept_`` as they are now; entries left alone keep their full precision."""
+        coef = _as_floats(self.coef_, "coef_", 2)
+        intercept = _as_floats(getattr(self, "intercept_", 0.0), "intercept_", 1)
+        if intercept.size == 1:
+            intercept = np.repeat(intercept, len(coef))
+        if not self.__sklearn_is_fitted__():
+            return coef, intercept
+        dtype = _coefficient_type(self._notes)
+        return _refined(coef, self._model.coef, dtype), _refined(intercept, self._model.intercept, dtype)
+
+    def _current_model(self) -> Any:
+        """Give the model, or if ``coef_`` or ``intercept_`` has been changed, one with those."""
+        model, dtype = self._fitted, _coefficient_type(self._notes)
+        if _shows(self.coef_, model.coef, dtype) and _shows(self.intercept_, model.intercept, dtype):
+            return model
+        return model.with_coefficients(*self._coefficients())
+
+    def _scores(self, X: Any, dtype: Any = None) -> NDArray[Any]:
+        """Give a column for each output; by default float32 if ``X`` and the coefficients are."""
+        matrix = self._query_matrix(X)
+        model = self._current_model()
+        dtype = dtype or np.promote_types(matrix.dtype, _coefficient_type(self._notes))
+        scores = np.empty((matrix.shape[0], model.n_outputs), dtype)
+        if len(scores):
+            model.scores(view(matrix), scores, thread_request(self.n_jobs))
+        return scores
+
+    def _for_saving(self: _Self) -> _Self:
+        """Give a copy whose parameters JSON can hold, and whose model has any edits."""
+        saved = copy.copy(self)
+        if self.__sklearn_is_fitted__():
+            saved._model = self._current_model()
+        return saved
+
+    def _write(self, path: str) -> None:
+        Estimator._write(self._for_saving(), path)
+
+
+class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
+    """A linear model of one or several targets. Its settings have ``fit_intercept``."""
+
+    _flattens_one_column: ClassVar[bool] = True  # y of shape (n, 1) gives coef_ of shape (n_features,)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Predict the targets.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            It is float32 if ``X`` and the coefficients are, but always added up in float64.
+        """
+        scores = self._scores(X)
+        return scores[:, 0] if np.ndim(self.coef_) == 1 else scores
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
+        return read_targets(y)
+
+    def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
+        attributes = super()._attributes_of(model, notes)
+        is_vector = model.n_outputs == 1 and notes.get("y_ndim", 1) == 1
+        if is_vector or (model.n_outputs == 1 and self._flattens_one_column):
+            attributes["coef_"] = attributes["coef_"][0]
+        if not model.settings.fit_intercept and not model.intercept.any():
+            attributes["intercept_"] = 0.0
+        elif is_vector:
+            attributes["intercept_"] = attributes["intercept_"][0]
+        return attributes
+
+
+class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
+    """A linear model of two or more classes, with the parameter ``class_weight``."""
+
+    coef_: Any
+
+    def decision_function(self, X: Any) -> NDArray[Any]:
+        """Score each class.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            Two classes share one score, which is positive for ``classes_[1]``.
+        """
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Give the class that scores highest; of equals, the first.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        scores = self._scores(X, np.float64)
+        places = (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
+        return np.asarray(self.classes_).take(places)
+
+    def sparsify(self: _Self) -> _Self:
+        """Make ``coef_`` a CSR matrix, and return the estimator."""
+        rows = sp.csr_array(self._fitted and self.coef_)
+        self.coef_ = sparse_result((rows.data, rows.indices, rows.indptr), rows.shape)
+        return self
+
+    def densify(self: _Self) -> _Self:
+        """Make ``coef_`` an array again, and return the estimator."""
+        if self._fitted and sp.issparse(self.coef_):
+            self.coef_ = self.coef_.toarray()
+        return self
+
+    def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
+        return read_labels(y, self.class_weight, parts)
+
+    def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
+        return super()._attributes_of(model, notes) | {"classes_": classes_of(model.classes, notes)}
+
+    def _for_saving(self: _Self) -> _Self:
+        saved: _Self = super()._for_saving()
+        if isinstance(self.class_weight, dict):  # JSON would turn its keys into text
+            saved.class_weight = list(self.class_weight.items())
+        if self.__sklearn_is_fitted__():
+            saved._notes = self._notes | renamed_classes(self.classes_, self._model.classes, self._notes)
+        return saved
+
+    @classmethod
+    def _from_file(cls: type[_Self], file: _core.ModelFile, path: str) -> _Self:
+        estimator: _Self = super()._from_file(file, path)
+        if isinstance(estimator.class_weight, list):
+            estimator.class_weight = dict(estimator.class_weight)
+        return estimator
+
+
+def _coefficient_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
+    return np.float32 if notes.get("float32") else np.float64
+
+
+def _as_floats(values: Any, name: str, ndim: int) -> NDArray[np.float64]:
+    array = np.array(values.toarray() if sp.issparse(values) else values, np.float64, order="C", ndmin=ndim)
+    if array.ndim != ndim:
+        raise ValueError(f"{name} has too many dimensions: its shape is {array.shape}.")
+    return array
+
+
+def _shows(published: Any, precise: NDArray[np.float64], dtype: Any) -> bool:
+    """Tell whether an attribute still holds the model's values."""
+    if sp.issparse(published):
+        return False
+    array = np.asarray(published)
+    fits = array.shape in ((), precise.shape) or (1, *array.shape) == precise.shape
+    return fits and bool((array == precise.astype(dtype, copy=False)).all())
+
+
+def _refined(given: NDArray[np.float64], precise: NDArray[np.float64], dtype: Any) -> NDArray[np.float64]:
+    return np.where(given == precise.astype(dtype), precise, given) if given.shape == precise.shape else given
