@@ -35,12 +35,13 @@ def plot(fits: Sequence[Fit], title: str, file_name: str) -> None:
 def idle_rows(fits: Sequence[Fit]) -> list[Row]:
     """Report each solver's longest fit, and hold NOMAD's idle share to DSGD's."""
     longest = {solver: _by_passes(fits, solver)[-1] for solver in _SOLVERS}
-    idle = {solver: statistics.median(fit.waiting for fit in same) for solver, same in longest.items()}
+    idle = {solver: statistics.median(fit.idle for fit in same) for solver, same in longest.items()}
     rows = []
     for solver, same in longest.items():
-        shares = [fit.waiting for fit in same]
+        shares = [fit.idle for fit in same]
         spread = f" ({min(shares):.1%} to {max(shares):.1%})" if len(same) > 1 else ""
         detail = f"{timing_of(same)} for {same[0].passes:.0f} passes, held-out RMSE {_error(same):.4f}"
+        detail += f"; {statistics.median(fit.waiting for fit in same):.1%} with dealing and gathering"
         cells = (f"{SOLVER_NAMES[solver]}: workers' idle share", f"{idle[solver]:.1%}{spread}", detail)
         judged = solver == "nomad"
         rows.append(Row(*cells, "less than DSGD's", idle["nomad"] < idle["sgd"]) if judged else Row(*cells))

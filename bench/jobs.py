@@ -15,13 +15,14 @@ _LAUNCH = Path(__file__).resolve().parents[1] / "tests" / "mpi" / "launch"
 
 
 class Fit(NamedTuple):
-    """One whole call. ``waiting`` (a share of the time) and ``bytes_sent`` are means over the ranks."""
+    """One whole call. ``waiting`` and ``idle`` (shares of its time) and ``bytes_sent`` are ranks' means."""
 
     solver: str
     passes: float
     seconds: float
     pass_seconds: float
     waiting: float
+    idle: float
     bytes_sent: float
     peak_bytes: float
     test_rmse: float

@@ -115,13 +115,14 @@ void print_figures(const Recommender& model, double seconds) {
   const double pass_seconds = passes > 1 ? (history.back().seconds - history.front().seconds) / (passes - 1) : NAN;
   const mpi::Share share = mpi::share_of(model);
   const double waiting = share.seconds_waiting / seconds;
-  const std::array<std::pair<const char*, double>, 8> figures{{
+  const std::array<std::pair<const char*, double>, 9> figures{{
       {"seconds", seconds},
       {"setup_seconds", seconds - (passes * pass_seconds)},
       {"passes", passes},
       {"pass_seconds", pass_seconds},
       {"waiting", over_ranks(waiting, MPI_SUM) / n_ranks()},
       {"most_waiting", over_ranks(waiting, MPI_MAX)},
+      {"idle", over_ranks(share.seconds_idle / seconds, MPI_SUM) / n_ranks()},
       {"bytes_sent", over_ranks(static_cast<double>(share.bytes_sent), MPI_SUM) / n_ranks()},
       {"peak_bytes", over_ranks(peak_bytes(), MPI_MAX)},
   }};

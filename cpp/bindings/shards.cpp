@@ -54,9 +54,7 @@ void bind_shards(py::module_& module) {
       .def_property_readonly("end_user", &UserShare::end)
       .def_property_readonly("total_users", [](const UserShare& share) { return share.owners.total(); })
       .def_readonly("own_ids", &UserShare::own_ids)
-      .def_readonly("gathered", &UserShare::gathered)
-      .def_readonly("seconds_waiting", &UserShare::seconds_waiting)
-      .def_readonly("bytes_sent", &UserShare::bytes_sent);
+      .def_readonly("gathered", &UserShare::gathered);
   module.def("share_of", [](const Recommender& model) { return detail::RecommenderAccess::state(model).share; });
   module.def("fit_parts", &fit_parts);
   module.def("evaluate_parts", &evaluate_parts);

@@ -54,6 +54,7 @@ struct Share {
   std::int32_t total_users = 0;  ///< Of all ranks.
   double seconds_waiting = 0;    ///< For the other ranks, during the fit.
   std::int64_t bytes_sent = 0;
+  double seconds_idle = 0;  ///< The part of the waiting after the events were dealt, and before factors were gathered.
 };
 [[nodiscard]] Share share_of(const Recommender& model);
 

@@ -26,6 +26,7 @@ struct UserShare {
   std::uint32_t fit = 0;  ///< Tells the ranks' shares of one fit from those of another.
   double seconds_waiting = 0;
   std::int64_t bytes_sent = 0;
+  double seconds_idle = 0;
 };
 
 }  // namespace parlearn::detail

@@ -93,12 +93,15 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
 
   std::optional<Recommender> model;
   bool met_repeat = false;
+  double seconds_idle = 0;
   const auto train = [&] {
+    const double waited = ranks.costs().seconds_waiting;
     const auto fit = [&](const auto& options) {
       return fit_recommender(inputs.training.view(), options, inputs.extras, run);
     };
     try {
       model = std::visit(fit, settings);
+      seconds_idle = ranks.costs().seconds_waiting - waited;
     } catch (const RepeatedPair&) {
       met_repeat = true;
       throw;
@@ -122,7 +125,8 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
   const Shares owners = inputs.training.owners;
   const std::int64_t validation_repeats = inputs.validation_repeats;
   inputs = {};
-  ranks.together("gathering", [&] { model = publish_share(std::move(*model), owners, extras.gather, run); });
+  ranks.together("gathering",
+                 [&] { model = publish_share(std::move(*model), owners, extras.gather, seconds_idle, run); });
   return {*model, repeats, validation_repeats};
 }
 

@@ -69,7 +69,7 @@ Buffer<T> copy_of(const Buffer<T>& values) {
 
 }  // namespace
 
-Recommender publish_share(Recommender&& fitted, const Shares& owners, bool gather, Run& run) {
+Recommender publish_share(Recommender&& fitted, const Shares& owners, bool gather, double seconds_idle, Run& run) {
   Ranks& ranks = run.ranks();
   if (ranks.alone()) return std::move(fitted);
   RecommenderState model = RecommenderAccess::reclaim(std::move(fitted));
@@ -79,6 +79,7 @@ Recommender publish_share(Recommender&& fitted, const Shares& owners, bool gathe
   if (gather && model.events) gather_users(model, *model.events, owners, run);
   share.seconds_waiting = ranks.costs().seconds_waiting;
   share.bytes_sent = ranks.costs().bytes_sent;
+  share.seconds_idle = seconds_idle;
   model.share = std::move(share);
   return RecommenderAccess::publish(std::move(model));
 }

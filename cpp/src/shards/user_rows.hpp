@@ -7,7 +7,7 @@
 namespace parlearn::detail {
 
 /// Finishes what fit_recommender gave this rank for its range of the `owners`, which must never have been copied.
-Recommender publish_share(Recommender&& fitted, const Shares& owners, bool gather, Run& run);
+Recommender publish_share(Recommender&& fitted, const Shares& owners, bool gather, double seconds_idle, Run& run);
 
 /// A model to start from, which has all that `earlier` has, on any rank, for the users that this one now `owns`.
 Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run);
