@@ -1,0 +1,107 @@
+// Columns' means and variances, from differences that cannot cancel.
+#include <algorithm>
+#include <numeric>
+
+#include "core/ranks.hpp"
+#include "linalg/data/access.hpp"
+#include "linalg/data/sparse_entries.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+// Each of these gives the weighted sums of x - origin, and then those of its square.
+
+std::vector<double> dense_sums(const DataMatrix& matrix, Span<const double> weights, const std::vector<double>& origin,
+                               Run& run) {
+  const std::int64_t cols = matrix.cols();
+  const DataMatrix shifted = matrix.centered(origin);
+  std::vector<double> total(2 * cols);
+  const data::AddRows add_rows = [&](std::int64_t begin, std::int64_t end, double* sums) {
+    kernels::active().data->add_moments(data::dense_rows(shifted, begin, end, 0, cols),
+                                        weights.empty() ? nullptr : weights.data() + begin, sums, sums + cols);
+  };
+  data::sum_over_rows(matrix.rows(), 8 + static_cast<double>(cols), 64, add_rows, total.data(), 2 * cols, run);
+  return total;
+}
+
+std::vector<double> sparse_sums(const DataMatrix& matrix, Span<const double> weights, const std::vector<double>& origin,
+                                double all_weight, Run& run) {
+  struct Column {
+    double sum, square, weight, count;
+  };
+  const std::int64_t cols = matrix.cols();
+  Buffer<double> stored(4 * cols);
+  const data::AddRows add_rows = [&](std::int64_t begin, std::int64_t end, double* sums) {
+    data::SparseEntries entries(matrix);
+    for (std::int64_t row = begin; row < end; ++row) {
+      const double weight = data::weight_of(weights, row);
+      if (weight == 0) continue;
+      entries.for_each(row, [&](std::int64_t col, double value) {
+        const double term = weight * (value - origin[col]);
+        sums[4 * col] += term;
+        sums[(4 * col) + 1] += term * (value - origin[col]);
+        sums[(4 * col) + 2] += weight;
+        sums[(4 * col) + 3] += 1;
+      });
+    }
+  };
+  const double row_size = data::mean_row_size(matrix);
+  data::sum_over_rows(matrix.rows(), 20 + (12 * row_size), 2 * static_cast<double>(stored.size()) / row_size, add_rows,
+                      stored.data(), stored.size(), run);
+  const auto n_weighed = static_cast<double>(matrix.rows() - std::count(weights.begin(), weights.end(), 0.0));
+  std::vector<double> total(2 * cols);
+  for (std::int64_t col = 0; col < cols; ++col) {
+    const Column column{stored[4 * col], stored[(4 * col) + 1], stored[(4 * col) + 2], stored[(4 * col) + 3]};
+    const double of_zeros = column.count == n_weighed ? 0 : std::max(0.0, all_weight - column.weight);
+    total[col] = column.sum - (of_zeros * origin[col]);
+    total[cols + col] = column.square + (of_zeros * origin[col] * origin[col]);
+  }
+  return total;
+}
+
+}  // namespace
+
+// The origin is the heaviest row. Its own share of the variance bounds what can cancel: at worst a factor of rows().
+ColumnMoments DataMatrix::moments(Span<const double> weights, Run& run) const {
+  const double weight =
+      weights.empty() ? static_cast<double>(rows()) : std::accumulate(weights.begin(), weights.end(), 0.0);
+  ColumnMoments result{weight, std::vector<double>(cols()), std::vector<double>(cols())};
+  if (weight == 0) return result;
+  const std::int64_t heaviest = std::max_element(weights.begin(), weights.end()) - weights.begin();
+  RowReader(features_).for_each(data::stored_row(*this, heaviest),
+                                [&](std::int64_t col, double value) { result.means[col] = value; });
+  const std::vector<double> sums = is_sparse() ? sparse_sums(*this, weights, result.means, weight, run)
+                                               : dense_sums(*this, weights, result.means, run);
+  for (std::int64_t col = 0; col < cols(); ++col) {
+    const double shift = sums[col] / weight;
+    result.means[col] += shift;
+    result.variances[col] = std::max(0.0, (sums[cols() + col] / weight) - (shift * shift));
+  }
+  return result;
+}
+
+ColumnMoments pool_moments(ColumnMoments own, Run& run) {
+  Ranks& ranks = run.ranks();
+  if (ranks.alone()) return own;
+  const auto cols = static_cast<std::int64_t>(own.means.size());
+  const std::vector<double> weights = ranks.each(own.weight);
+  ColumnMoments all{std::accumulate(weights.begin(), weights.end(), 0.0), own.means, std::vector<double>(cols)};
+  if (all.weight == 0) return all;
+  ranks.broadcast(all.means.data(), cols,
+                  static_cast<int>(std::max_element(weights.begin(), weights.end()) - weights.begin()));
+  const double share = own.weight / all.weight;
+  std::vector<double> sums(2 * cols);
+  for (std::int64_t col = 0; col < cols; ++col) {
+    const double gap = own.means[col] - all.means[col];
+    sums[col] = share * gap;
+    sums[cols + col] = share * (own.variances[col] + (gap * gap));
+  }
+  ranks.sum(sums.data(), 2 * cols);
+  for (std::int64_t col = 0; col < cols; ++col) {
+    all.means[col] += sums[col];
+    all.variances[col] = std::max(0.0, sums[cols + col] - (sums[col] * sums[col]));
+  }
+  return all;
+}
+
+}  // namespace parlearn::detail
