@@ -2,6 +2,7 @@
 // Products of sparse data with vectors and blocks.
 #include "kernels/data_api.hpp"
 #include "kernels/data_dense.hpp"
+#include "kernels/data_eigen.hpp"
 #include "kernels/simd.hpp"
 
 namespace parlearn::kernels {
@@ -119,9 +120,9 @@ template <class Real>
 inline constexpr DataBlockKernels<Real> kDataBlockKernels{pack_data<Real>, fill_gram_panels<Real>, add_gram_tile<Real>,
                                                           gather_data<Real>, scatter_data<Real>};
 
-inline constexpr DataKernels kDataKernels{kDataBlockKernels<float>,    kDataBlockKernels<double>, dense_data_dots,
-                                          add_dense_data_rows,         sparse_data_dots,          add_sparse_data_rows,
-                                          add_weighted_data_rows<true>};
+inline constexpr DataKernels kDataKernels{kGramEigenKernels,    kDataBlockKernels<float>,    kDataBlockKernels<double>,
+                                          dense_data_dots,      add_dense_data_rows,         sparse_data_dots,
+                                          add_sparse_data_rows, add_weighted_data_rows<true>};
 
 }  // namespace
 }  // namespace parlearn::kernels

@@ -63,7 +63,43 @@ struct DataBlockKernels {
   void (*scatter)(const SparseData& data, const Real* in, std::int64_t in_stride, std::int64_t width, double* sums);
 };
 
+inline constexpr std::int64_t kEigenLine = 8;    ///< The doubles in a cache line.
+inline constexpr std::int64_t kEigenStrip = 32;  ///< Eigenvectors are formed this many at a time, as columns.
+
+/// kEigenLine rows of a symmetric matrix, from `top` on, that are valid from column `top` on.
+struct SymmetricBand {
+  const double* values;
+  std::int64_t stride;
+  std::int64_t size;  ///< A multiple of kEigenLine, as is `top`.
+  std::int64_t top;
+};
+
+struct PlaneRotation {
+  double cosine;
+  double sine;
+};
+
+/// Some rows of a basis, as consecutive panels of rows x kEigenLine, and the same rows of a block.
+struct BasisStrip {
+  const double* panels;
+  std::int64_t n_panels;
+  std::int64_t rows;
+  double* block;
+  std::int64_t width;  ///< A multiple of kEigenLine: the stride of the block and of the products.
+};
+
+struct GramEigenKernels {
+  /// Adds the share of the band, and of its mirror image, in the matrix times `in`.
+  void (*add_band)(const SymmetricBand& band, const double* in, double* sums);
+  /// Applies the inverse of rotation i to rows i and i + 1 of a strip, from the last rotation to the first.
+  void (*undo_rotations)(const PlaneRotation* rotations, std::int64_t count, double* strip);
+  /// products += basis' block, and block -= basis products.
+  void (*add_products)(const BasisStrip& strip, double* products);
+  void (*subtract_combination)(const BasisStrip& strip, const double* products);
+};
+
 struct DataKernels {
+  GramEigenKernels eigen;
   DataBlockKernels<float> floats;
   DataBlockKernels<double> doubles;
   /// out = data in, and sums += data' in, for one vector.

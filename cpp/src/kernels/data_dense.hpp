@@ -64,10 +64,8 @@ inline void dense_data_dots(const DenseData& given, const double* in, double* ou
           sums[row] = multiply_add(centered_lanes(rows[row], data.center, col), load(in + col), sums[row]);
         }
       }
-#pragma GCC unroll 1
       for (int row = 0; row < 4 && at + row < data.rows.end; ++row) {
         double total = sum(sums[row]);
-#pragma GCC unroll 1
         for (std::int64_t rest = col; rest < data.cols && rest < col + kDoubleLanes; ++rest) {
           total += centered_value(rows[row], data.center, rest) * in[rest];
         }
