@@ -45,6 +45,10 @@ class Descent {
   /// The features whose coefficients are not 0, ascending.
   [[nodiscard]] const std::vector<std::int32_t>& support() const { return support_; }
   [[nodiscard]] double intercept() const;
+  /// 0 without an intercept.
+  [[nodiscard]] double target_mean() const { return target_mean_; }
+  [[nodiscard]] const Design& design() const { return design_; }
+  [[nodiscard]] Run& run() const { return run_; }
 
  private:
   struct Survey {
