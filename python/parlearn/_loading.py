@@ -28,6 +28,7 @@ _ESTIMATORS = {
     "lasso": ("parlearn.linear_model", "Lasso"),
     "elastic_net": ("parlearn.linear_model", "ElasticNet"),
     "lasso_cv": ("parlearn.linear_model", "LassoCV"),
+    "elastic_net_cv": ("parlearn.linear_model", "ElasticNetCV"),
     "logistic_regression": ("parlearn.linear_model", "LogisticRegression"),
     "linear_svc": ("parlearn.svm", "LinearSVC"),
 }
