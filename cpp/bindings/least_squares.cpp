@@ -1,5 +1,6 @@
 #include <map>
 
+#include "io/least_squares_codec.hpp"
 #include "linear.hpp"
 
 namespace parlearn::bindings {
@@ -64,6 +65,18 @@ void bind_linear_model(py::module_& module) {
       .def("scores", &linear_base::scores<float>, py::arg(), py::arg().noconvert(), py::arg());
 }
 
-void bind_least_squares(py::module_& module) { bind_linear_model(module); }
+void bind_least_squares(py::module_& module) {
+  bind_linear_model(module);
+
+  bind_linear<LinearRegression>(module, "LinearRegression", "LinearRegressionOptions")
+      .def_property_readonly("rank", &LinearRegression::rank)
+      .def_property_readonly("singular_values",
+                             [](const LinearRegression& model) { return copy_of_span(model.singular_values()); });
+  bind_linear_fit(module, "fit_linear_regression", &fit_linear_regression);
+
+  bind_linear<Ridge>(module, "Ridge", "RidgeOptions");
+  py::class_<RidgeOptions>(module.attr("RidgeOptions")).def_readwrite("target_alphas", &RidgeOptions::target_alphas);
+  bind_linear_fit(module, "fit_ridge", &fit_ridge);
+}
 
 }  // namespace parlearn::bindings

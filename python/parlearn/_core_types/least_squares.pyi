@@ -1,4 +1,5 @@
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -49,3 +50,45 @@ class LinearModel:
     def save(self, path: str | os.PathLike[str], annotations: dict[str, str], /) -> None: ...
     @classmethod
     def read(cls, file: ModelFile, /) -> Self: ...
+
+class LinearRegressionOptions:
+    fit_intercept: bool
+    positive: bool
+    tol: float | None
+
+class RidgeOptions:
+    alpha: float
+    target_alphas: list[float]
+    fit_intercept: bool
+    positive: bool
+    solver: str
+    max_iter: int | None
+    tol: float
+
+class LinearRegression(LinearModel):
+    @property
+    def rank(self) -> int | None: ...
+    @property
+    def singular_values(self) -> NDArray[np.float64]: ...
+
+class Ridge(LinearModel): ...
+
+def fit_linear_regression(
+    features: Features,
+    targets: NDArray[np.float64],
+    options: LinearRegressionOptions,
+    extras: LinearExtras,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    /,
+) -> LinearRegression: ...
+
+def fit_ridge(
+    features: Features,
+    targets: NDArray[np.float64],
+    options: RidgeOptions,
+    extras: LinearExtras,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    /,
+) -> Ridge: ...

@@ -1,0 +1,226 @@
+// The normal equations. Forming them squares the condition number, so the factor is taken for an approximate inverse:
+// residuals from the data itself correct the solution, and a factor that is too rough for that is refused.
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "linalg/blocked_cholesky.hpp"
+#include "linalg/orthogonal/column_solves.hpp"
+#include "linalg/orthogonal/reflection.hpp"
+#include "linalg/orthogonal/singular_values.hpp"
+#include "linear/least_squares/fields.hpp"
+#include "linear/least_squares/problem.hpp"
+
+namespace parlearn::detail::least_squares {
+namespace {
+
+using orthogonal::dot;
+
+constexpr int kMostSolves = 8;
+constexpr std::int64_t kLeastFloatSize = 192;  // below this, a pass to refine costs more than float saves
+
+bool suits_float(const Problem& problem) {
+  if (!problem.data.holds_floats() || problem.data.is_sparse() || problem.positive) return false;
+  if (std::min(problem.rows(), problem.cols()) < kLeastFloatSize + (4 * problem.n_targets())) return false;
+  if (problem.groups.size() > 1 || problem.groups[0].alpha == 0) return false;
+  const auto in_range = [&](double square) {
+    return square == 0 || (square > 1e-16 * static_cast<double>(problem.rows()) && square < 1e24);
+  };
+  return std::all_of(problem.squares.begin(), problem.squares.end(), in_range);
+}
+
+// The norm of the inverse of the matrix scaled to a unit diagonal, by inverse iteration.
+double inverse_norm(const Cholesky& factor, const std::vector<double>& scales) {
+  std::vector<double> vector(scales.size());
+  for (std::size_t at = 0; at < vector.size(); ++at) vector[at] = std::sin(static_cast<double>((at + 1) * (at + 1)));
+  double length = orthogonal::norm(vector.data(), factor.size());
+  for (int step = 0; step < 3; ++step) {
+    for (std::size_t at = 0; at < vector.size(); ++at) vector[at] *= scales[at] / length;
+    factor.solve(vector.data());
+    for (std::size_t at = 0; at < vector.size(); ++at) vector[at] *= scales[at];
+    length = orthogonal::norm(vector.data(), factor.size());
+  }
+  return length;
+}
+
+// Tall: (X'S^2 X + alpha) w = X'S^2 y. Wide: (S X X'S + alpha) a = S y, and w = X'S a.
+class NormalEquations {
+ public:
+  NormalEquations(const Problem& problem, GramPrecision precision, Run& run)
+      : problem_(problem),
+        run_(run),
+        is_dual_(problem.is_wide() && !problem.positive),
+        rounding_(precision == GramPrecision::kFloat ? 4e-7 : 2e-15),
+        gram_(is_dual_ ? problem.data.row_gram(precision, run) : problem.data.gram(problem.weights, precision, run)),
+        size_(gram_.rows()) {
+    is_dual_ ? prepare_dual() : prepare_primal();
+  }
+
+  bool solve(const TargetGroup& group, LinearState& state) {
+    const std::optional<Cholesky> factor = Cholesky::of(as_input(gram_), group.alpha, rounding_, run_);
+    if (!factor) return false;
+    std::vector<double> scales(size_);
+    for (std::int64_t at = 0; at < size_; ++at) scales[at] = std::sqrt(gram_(at, at) + group.alpha);
+    // Roughly the share of its error that a solve leaves.
+    const double roughness = rounding_ * inverse_norm(*factor, scales);
+    const bool uses_factor = problem_.positive || problem_.finds_spectrum;
+    if (!(roughness < (uses_factor ? 1e-7 : is_dual_ && rounding_ < 1e-10 ? 1e-4 : 2e-2))) return false;
+    BlockOf<double> coef(problem_.cols(), group.size());
+    const int n_solves = refine(group, *factor, scales, roughness, coef);
+    if (n_solves == 0 || (problem_.finds_spectrum && !find_spectrum(*factor, state))) return false;
+    for (std::int64_t at = 0; at < group.size(); ++at) {
+      double* own = state.coef_rows().row(group.targets[at]);
+      for (std::int64_t col = 0; col < problem_.cols(); ++col) own[col] = problem_.squares[col] > 0 ? coef(col, at) : 0;
+      state.n_iter[group.targets[at]] = n_solves;
+      if (problem_.positive && !constrain(*factor, own)) return false;
+    }
+    return true;
+  }
+
+ private:
+  // A constant column gets an equation of its own, which gives it 0.
+  void prepare_primal() {
+    for (std::int64_t col = 0; col < size_; ++col) {
+      if (problem_.squares[col] > 0) continue;
+      for (std::int64_t other = 0; other < size_; ++other) gram_(col, other) = gram_(other, col) = 0;
+      gram_(col, col) = 1;
+    }
+    std::vector<std::int64_t> all(problem_.n_targets());
+    std::iota(all.begin(), all.end(), 0);
+    correlations_.emplace(problem_.correlations(all, run_));
+  }
+
+  // Centring makes S 1 a null vector, to which S y is orthogonal. Giving it a typical eigenvalue changes no solution.
+  void prepare_dual() {
+    std::vector<double> roots(size_);
+    for (std::int64_t row = 0; row < size_; ++row) roots[row] = problem_.root_weight(row);
+    const double trace = std::accumulate(problem_.squares.begin(), problem_.squares.end(), 0.0);
+    planted_ = problem_.fit_intercept ? trace / static_cast<double>(size_) : 0;
+    const double lift = planted_ / dot(roots.data(), roots.data(), size_);
+    run_.for_ranges(size_, grain_for(size_), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        for (std::int64_t col = 0; col < size_; ++col) gram_(row, col) = roots[row] * roots[col] * (gram_(row, col) + lift);
+      }
+    });
+  }
+
+  // Returns the number of solves, or 0 if they did not settle.
+  int refine(const TargetGroup& group, const Cholesky& factor, const std::vector<double>& scales, double roughness,
+             MatrixView<double> coef) const {
+    const double goal = problem_.data.holds_floats() ? 1e-7 : 1e-12;
+    BlockOf<double> unknowns(group.size(), size_);
+    BlockOf<double> steps(group.size(), size_);
+    double last_change = 1;
+    for (int n_solves = 1; n_solves <= kMostSolves; ++n_solves) {
+      write_residuals(group, n_solves == 1, as_input(coef), as_input(unknowns), steps);
+      factor.solve(steps, run_);
+      move(as_input(steps), coef);
+      double change = 0;
+      for (std::int64_t at = 0; at < group.size(); ++at) {
+        double moved = 0;
+        double length = 0;
+        for (std::int64_t row = 0; row < size_; ++row) {
+          unknowns(at, row) += steps(at, row);
+          moved = std::max(moved, scales[row] * std::abs(steps(at, row)));
+          length = std::max(length, scales[row] * std::abs(unknowns(at, row)));
+        }
+        if (moved > 0) change = std::max(change, moved / length);
+      }
+      if (change * roughness < goal) return n_solves;
+      // A change that no longer shrinks is the residuals' own rounding.
+      if (change > last_change / 2 && n_solves > 1) return change < 1e-6 ? n_solves : 0;
+      last_change = change;
+    }
+    return 0;
+  }
+
+  void write_residuals(const TargetGroup& group, bool is_first, MatrixView<const double> coef,
+                       MatrixView<const double> unknowns, MatrixView<double> out) const {
+    BlockOf<double> products(size_, group.size());
+    if (!is_first && is_dual_) problem_.data.multiply<double>(coef, products, run_);
+    if (!is_first && !is_dual_) problem_.descent(group, coef, products, run_);
+    for (std::int64_t at = 0; at < group.size(); ++at) {
+      const std::int64_t target = group.targets[at];
+      for (std::int64_t row = 0; row < size_; ++row) {
+        if (is_dual_) {
+          const double residual = problem_.target(row, target) - products(row, at);
+          out(at, row) = (problem_.root_weight(row) * residual) - (group.alpha * unknowns(at, row));
+        } else {
+          out(at, row) = is_first ? (*correlations_)(row, target) : products(row, at);
+        }
+      }
+    }
+  }
+
+  void move(MatrixView<const double> steps, MatrixView<double> coef) const {
+    BlockOf<double> change(size_, steps.rows());
+    for (std::int64_t row = 0; row < size_; ++row) {
+      const double scale = is_dual_ ? problem_.root_weight(row) : 1;
+      for (std::int64_t at = 0; at < steps.rows(); ++at) change(row, at) = scale * steps(at, row);
+    }
+    BlockOf<double> image(is_dual_ ? coef.rows() : 0, steps.rows());
+    if (is_dual_) problem_.data.multiply_transposed<double>(as_input(change), image, run_);
+    const MatrixView<double>& added = is_dual_ ? image : change;
+    for (std::int64_t col = 0; col < coef.rows(); ++col) {
+      for (std::int64_t at = 0; at < coef.cols(); ++at) coef(col, at) += added(col, at);
+    }
+  }
+
+  // The factor has the data's singular values, but for those that were planted. False if the cutoff takes some.
+  bool find_spectrum(const Cholesky& factor, LinearState& state) const {
+    BlockOf<double> upper(size_, size_);
+    std::int64_t rank = 0;
+    for (std::int64_t row = 0; row < size_; ++row) {
+      if (!is_dual_ && problem_.squares[row] == 0) continue;
+      std::copy_n(factor.upper().row(row), size_, upper.row(row));
+      ++rank;
+    }
+    std::vector<double> values = orthogonal::singular_values(as_input(upper), run_);
+    if (planted_ > 0) {
+      const auto miss = [&](double value) { return std::abs(value - std::sqrt(planted_)); };
+      values.erase(std::min_element(values.begin(), values.end(), [&](double a, double b) { return miss(a) < miss(b); }));
+      --rank;
+    }
+    if (problem_.cutoff && values[rank - 1] <= *problem_.cutoff * values[0]) return false;
+    state.findings[kSingularValues] = std::move(values);
+    state.findings[kRank] = {static_cast<double>(rank)};
+    return true;
+  }
+
+  // Apart from a constant, the objective is |U (w - the free minimiser)|^2.
+  bool constrain(const Cholesky& factor, double* coef) const {
+    BlockOf<double> columns(size_ + 1, size_);
+    const MatrixView<const double> upper = factor.upper();
+    for (std::int64_t row = 0; row < size_; ++row) {
+      for (std::int64_t col = row; col < size_; ++col) columns(col, row) = upper(row, col);
+      columns(size_, row) = dot(upper.row(row), coef, size_);
+    }
+    return orthogonal::solve_nonnegative(columns, problem_.noise(false), coef, run_);
+  }
+
+  const Problem& problem_;
+  Run& run_;
+  bool is_dual_;
+  double rounding_;  // of the Gram matrix, scaled to a unit diagonal
+  BlockOf<double> gram_;
+  std::int64_t size_;
+  std::optional<BlockOf<double>> correlations_;
+  double planted_ = 0;
+};
+
+bool solve_with(GramPrecision precision, const Problem& problem, LinearState& state, Run& run) {
+  NormalEquations equations(problem, precision, run);
+  return std::all_of(problem.groups.begin(), problem.groups.end(),
+                     [&](const TargetGroup& group) { return equations.solve(group, state); });
+}
+
+}  // namespace
+
+bool solve_by_cholesky(const Problem& problem, LinearState& state, Run& run) {
+  state.solver = problem.positive ? "nnls" : "cholesky";
+  if (problem.positive && problem.is_wide() && problem.groups[0].alpha == 0) return false;
+  return (suits_float(problem) && solve_with(GramPrecision::kFloat, problem, state, run)) ||
+         solve_with(GramPrecision::kDouble, problem, state, run);
+}
+
+}  // namespace parlearn::detail::least_squares

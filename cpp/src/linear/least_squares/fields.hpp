@@ -1,0 +1,47 @@
+#pragma once
+#include "core/option_fields.hpp"
+#include "parlearn/least_squares.hpp"
+
+namespace parlearn::detail {
+
+namespace least_squares {
+// The names of findings.
+inline constexpr const char* kSingularValues = "singular_values";
+inline constexpr const char* kRank = "rank";
+}  // namespace least_squares
+
+template <>
+struct OptionFields<LinearRegressionOptions> {
+  using Options = LinearRegressionOptions;
+  static constexpr const char* kKind = "linear_regression";
+
+  template <class Visit>
+  static void for_each(const Visit& visit) {
+    visit("fit_intercept", &Options::fit_intercept);
+    visit("positive", &Options::positive);
+    visit("tol", &Options::tol);
+  }
+
+  static void check_settled(const Options& options);
+};
+
+/// target_alphas is no scalar, so files and bindings see to it apart.
+template <>
+struct OptionFields<RidgeOptions> {
+  using Options = RidgeOptions;
+  static constexpr const char* kKind = "ridge";
+
+  template <class Visit>
+  static void for_each(const Visit& visit) {
+    visit("alpha", &Options::alpha);
+    visit("fit_intercept", &Options::fit_intercept);
+    visit("positive", &Options::positive);
+    visit("solver", &Options::solver);
+    visit("max_iter", &Options::max_iter);
+    visit("tol", &Options::tol);
+  }
+
+  static void check_settled(const Options& options);
+};
+
+}  // namespace parlearn::detail

@@ -1,0 +1,129 @@
+#include "linear/least_squares/problem.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "core/feature_rows.hpp"
+
+namespace parlearn::detail::least_squares {
+namespace {
+
+std::vector<TargetGroup> groups_of(const std::vector<double>& alphas) {
+  std::map<double, std::vector<std::int64_t>> members;
+  for (std::size_t target = 0; target < alphas.size(); ++target) {
+    members[alphas[target]].push_back(static_cast<std::int64_t>(target));
+  }
+  std::vector<TargetGroup> groups;
+  groups.reserve(members.size());
+  for (auto& [alpha, targets] : members) groups.push_back({alpha, std::move(targets)});
+  return groups;
+}
+
+}  // namespace
+
+Problem::Problem(const FeatureMatrix& features, MatrixView<const double> given, RealSpan sample_weight, Request request,
+                 Run& run)
+    : Request(std::move(request)), data(features), groups(groups_of(alphas)), targets_(given) {
+  check_features(features, "X", run);
+  check_targets(given, features.rows());
+  weights = checked_weights(sample_weight, features.rows(), run).values;
+  if (std::find(weights.begin(), weights.end(), 0) != weights.end()) {
+    std::vector<std::int32_t> kept;
+    for (std::int32_t row = 0; row < features.rows(); ++row) {
+      if (weights[row] > 0) kept.push_back(row);
+    }
+    weights.erase(std::remove(weights.begin(), weights.end(), 0), weights.end());
+    data = data.subset(std::move(kept));
+  }
+  ColumnMoments moments = data.moments(weights, run);
+  total_weight_ = moments.weight;
+  means = std::move(moments.means);
+  squares = std::move(moments.variances);
+  for (std::int64_t col = 0; col < cols(); ++col) {
+    squares[col] = total_weight_ * (squares[col] + (fit_intercept ? 0 : means[col] * means[col]));
+  }
+  target_means.resize(n_targets());
+  if (!fit_intercept) return;
+  data = data.centered(means);
+  center_targets(run);
+}
+
+void Problem::center_targets(Run& run) {
+  DataMatrix all{FeatureMatrix(targets_)};
+  if (data.row_numbers() != nullptr) all = all.subset({data.row_numbers(), data.row_numbers() + rows()});
+  target_means = all.moments(weights, run).means;
+}
+
+std::vector<double> Problem::noise(bool counts_storage) const {
+  constexpr double kDouble = std::numeric_limits<double>::epsilon();
+  constexpr double kMostShare = 1e-6;  // a column that varies is never noise by itself, however large its offset
+  const double storage = counts_storage && data.holds_floats() ? std::numeric_limits<float>::epsilon() : kDouble;
+  const double sums = 4 * kDouble * (std::sqrt(static_cast<double>(rows())) + std::sqrt(static_cast<double>(cols())));
+  std::vector<double> sizes(cols());
+  for (std::int64_t col = 0; col < cols(); ++col) {
+    const double length = std::sqrt(squares[col]);
+    const double stored = std::sqrt(squares[col] + (fit_intercept ? total_weight_ * means[col] * means[col] : 0));
+    sizes[col] = std::min(kMostShare * length, (sums * length) + (8 * storage * stored));
+  }
+  return sizes;
+}
+
+void Problem::write_rows(std::int64_t begin, std::int64_t end, double* to, std::int64_t row_step,
+                         std::int64_t col_step) const {
+  RowReader reader(data.features());
+  const double* center = data.center();
+  for (std::int64_t row = begin; row < end; ++row, to += row_step) {
+    const double scale = root_weight(row);
+    const auto write = [=](std::int64_t col, double value) {
+      to[col * col_step] = scale * (center != nullptr ? value - center[col] : value);
+    };
+    for (std::int64_t col = 0; data.is_sparse() && col < cols(); ++col) write(col, 0);
+    reader.for_each(stored_row(row), write);
+  }
+}
+
+BlockOf<double> Problem::correlations(const std::vector<std::int64_t>& which, Run& run) const {
+  const auto count = static_cast<std::int64_t>(which.size());
+  const std::int64_t stride = count == 1 ? 1 : (count + 7) / 8 * 8;
+  require_memory(8.0 * static_cast<double>(rows() + cols()) * static_cast<double>(stride), "the weighted targets");
+  Buffer<double> storage(rows() * stride);
+  const MatrixView<double> weighted(storage.data(), rows(), count, stride);
+  run.for_ranges(rows(), grain_for(count), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::int64_t at = 0; at < count; ++at) weighted(row, at) = weight(row) * target(row, which[at]);
+    }
+  });
+  BlockOf<double> products(cols(), count);
+  data.multiply_transposed<double>(as_input(weighted), products, run);
+  for (std::int64_t col = 0; col < cols(); ++col) {
+    if (squares[col] == 0) std::fill_n(products.row(col), count, 0.0);
+  }
+  return products;
+}
+
+double Problem::descent(const TargetGroup& group, MatrixView<const double> coef, MatrixView<double> out,
+                        Run& run) const {
+  const ScoreStep<double> to_residuals = [&](std::int64_t begin, std::int64_t end, MatrixView<double> scores, int) {
+    double loss = 0;
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::int64_t at = 0; at < group.size(); ++at) {
+        const double residual = target(row, group.targets[at]) - scores(row - begin, at);
+        scores(row - begin, at) = weight(row) * residual;
+        loss += weight(row) * residual * residual;
+      }
+    }
+    return loss;
+  };
+  double objective = data.round_trip<double>(coef, to_residuals, out, run);
+  for (std::int64_t col = 0; col < cols(); ++col) {
+    for (std::int64_t at = 0; at < group.size(); ++at) {
+      out(col, at) = squares[col] > 0 ? out(col, at) - (group.alpha * coef(col, at)) : 0;
+      objective += group.alpha * coef(col, at) * coef(col, at);
+    }
+  }
+  return objective;
+}
+
+}  // namespace parlearn::detail::least_squares
