@@ -2,6 +2,7 @@
 
 from ._lasso import ElasticNet, Lasso
 from ._lasso_cv import ElasticNetCV, LassoCV
+from ._least_squares import LinearRegression, Ridge
 from ._paths import enet_path, lasso_path
 
 __all__ = [
@@ -9,6 +10,8 @@ __all__ = [
     "ElasticNetCV",
     "Lasso",
     "LassoCV",
+    "LinearRegression",
+    "Ridge",
     "enet_path",
     "lasso_path",
 ]
