@@ -7,9 +7,18 @@ import sklearn.linear_model
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import nnls
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 import parlearn
+from parlearn._cli.main import main
 from parlearn.linear_model import LinearRegression, Ridge
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_blas_thread():
+    """The references are small, and BLAS's idle threads would spin."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 def problem(n_rows, n_features, n_targets=2, density=1.0):
@@ -218,3 +227,10 @@ def test_bad_input_is_named(arguments, message):
     arguments = {"y": [1, 2, 3], "alpha": 1} | arguments
     with pytest.raises(ValueError, match=message):
         Ridge(arguments.pop("alpha")).fit(np.eye(3), **arguments)
+
+
+def test_info_describes_a_model(tmp_path, capsys):
+    LinearRegression().fit([[1, 0], [2, 0], [3, 0]], [3, 5, 7]).save(tmp_path / "model")
+    main(["info", str(tmp_path / "model")])
+    facts = dict(map(str.strip, line.split("  ", 1)) for line in capsys.readouterr().out.splitlines())
+    assert (facts["coefficients"], facts["rank"], facts["intercept"]) == ("2 (1 not zero)", "1", "1")

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _core, load, show_config
 from .._tables.messages import show_some
+from ..linear_model._base import LinearEstimator
 from .cluster_summary import by_size
 from .files import id_type
 
@@ -18,6 +19,13 @@ _FINDINGS = {
     "feature names": "feature_names_in_",
     "node ids": "node_ids_",
     "classes": "classes_",
+    "singular values": "singular_values_",
+    "reconstruction error": "reconstruction_err_",
+    "rank": "rank_",
+    "intercept": "intercept_",
+    "chosen alpha": "alpha_",
+    "duality gap": "dual_gap_",
+    "solver that ran": "solver_",
     "inertia": "inertia_",
     "iterations": "n_iter_",
     "eigenvalues": "eigenvalues_",
@@ -67,6 +75,12 @@ def _findings(model: Any) -> dict[str, object]:
         facts["rows"] = f"{len(model.embedding_):,}"
     elif hasattr(model, "n_samples_fit_"):
         facts["rows"] = f"{model.n_samples_fit_:,}"
+    if hasattr(model, "components_"):
+        facts["components"] = len(model.components_)
+    if hasattr(model, "explained_variance_ratio_"):
+        facts["variance explained"] = f"{model.explained_variance_ratio_.sum():.1%}"
+    if isinstance(model, LinearEstimator) and _is_fitted(model):
+        facts["coefficients"] = f"{model.coef_.size:,} ({np.count_nonzero(model.coef_):,} not zero)"
     for name, attribute in _FINDINGS.items():
         if (value := getattr(model, attribute, None)) is not None:
             facts[name] = value
@@ -74,7 +88,7 @@ def _findings(model: Any) -> dict[str, object]:
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, float):
+    if isinstance(value, float | np.floating):
         return f"{value:.4g}"
     if not isinstance(value, list | np.ndarray):
         return str(value)

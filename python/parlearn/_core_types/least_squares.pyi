@@ -82,7 +82,6 @@ def fit_linear_regression(
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,
 ) -> LinearRegression: ...
-
 def fit_ridge(
     features: Features,
     targets: NDArray[np.float64],

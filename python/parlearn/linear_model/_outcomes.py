@@ -35,7 +35,9 @@ def read_targets(y: Any) -> Outcomes:
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold real numbers.")
     if values.ndim not in (1, 2):
-        raise ValueError(f"y must have a target, or a row of them, for each sample, not shape {values.shape}.")
+        raise ValueError(
+            f"y must have a target, or a row of them, for each sample, not shape {values.shape}."
+        )
     try:
         table = np.ascontiguousarray(values[:, None] if values.ndim == 1 else values, np.float64)
     except (TypeError, ValueError) as error:

@@ -37,7 +37,9 @@ std::vector<double> outlier_scales(const Problem& problem, double alpha) {
   for (std::int64_t col = 0; col < problem.cols(); ++col) {
     if (problem.squares[col] == 0) continue;
     const double ratio = (*middle + alpha) / (problem.squares[col] + alpha);
-    scales[col] = ratio > limit || ratio * limit < 1 ? ratio : 1;
+    // Wide data is fitted without its faint columns, and the shortest solution hardly uses them.
+    const bool is_faint = ratio > 1e4 * limit && !problem.is_wide();
+    scales[col] = is_faint || ratio * limit < 1 ? ratio : 1;
   }
   return scales;
 }
