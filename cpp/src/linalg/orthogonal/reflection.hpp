@@ -8,6 +8,9 @@
 
 namespace parlearn::detail::orthogonal {
 
+/// Below this, underflow would spoil a sum of squares.
+inline constexpr double kLeastSquare = 1e-280;
+
 inline double dot(const double* left, const double* right, std::int64_t length) {
   double product = 0;
   kernels::active().dense->double_dots({left, 0, 1, right, 0, 1, length, &product, 0});
@@ -28,7 +31,6 @@ struct Reflection {
 
   /// The reflection that moves all of a vector into its head. The tail is overwritten by v's.
   static Reflection onto_head(double& head, double* tail, std::int64_t length) {
-    constexpr double kLeastSquare = 1e-280;  // below this, underflow would spoil the norm
     const double square = dot(tail, tail, length);
     if (square < kLeastSquare) return {0, tail, length};
     const double image = -std::copysign(std::sqrt((head * head) + square), head);
@@ -48,8 +50,12 @@ struct Reflection {
 
 /// Turns (kept, lost) into (length, 0).
 struct PlaneRotation {
-  PlaneRotation(double kept, double lost)
-      : length(std::hypot(kept, lost)), cosine(length > 0 ? kept / length : 1), sine(length > 0 ? lost / length : 0) {}
+  PlaneRotation(double kept, double lost) {
+    const double square = (kept * kept) + (lost * lost);
+    length = square > kLeastSquare ? std::sqrt(square) : std::hypot(kept, lost);
+    cosine = length > 0 ? kept / length : 1;
+    sine = length > 0 ? lost / length : 0;
+  }
 
   void apply(double& first, double& second) const {
     const double old = first;

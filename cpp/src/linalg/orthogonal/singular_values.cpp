@@ -49,31 +49,40 @@ class Decomposition {
     const std::int64_t cols = work_.cols();
     const std::int64_t grain = std::max<std::int64_t>(64, size_ / 64);
     BlockOf<double> shares((size_ / grain) + 1, cols);
-    std::vector<double> sums(cols);
-    for (std::int64_t row = 1; row < size_; ++row) add_multiple(sums.data(), work_(row, 0), work_.row(row), cols);
+    const BlockOf<double> vectors(2, cols);
+    double* sums = vectors.row(0);
+    double* mirror = vectors.row(1);
+    for (std::int64_t row = 1; row < size_; ++row) add_multiple(sums, work_(row, 0), work_.row(row), cols);
     for (std::int64_t step = 0; step < size_; ++step) {
       const std::int64_t next = step + 1;
       double* top = work_.row(step);
-      const double scale = reflect_top(top + step, sums.data() + step, cols - step);
+      const double scale = reflect_top(top + step, sums + step, cols - step);
       diagonal_[step] = top[step];
       if (next == size_) break;
       const Reflection right = reflections_[step] = Reflection::onto_head(top[next], top + next + 1, size_ - next - 1);
       beside_[step] = top[next];
+      // With zeros before `next`, the vectors can be applied to whole cache lines.
+      const std::int64_t first = next / 8 * 8;
+      const std::int64_t length = work_.stride() - first;
+      mirror[step] = 0;
+      std::fill(sums + first, sums + next, 0.0);
+      mirror[next] = 1;
+      std::copy_n(right.tail, right.length, mirror + next + 1);
       const std::int64_t height = size_ - next;
       const std::int64_t own_grain = height < 4 * grain ? height : grain;
       run.for_ranges(height, own_grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-        double* share = shares.row(begin / own_grain) + next;
-        std::fill_n(share, cols - next, 0.0);
-        for (std::int64_t row = begin; row < end; ++row) {
-          double* values = work_.row(next + row) + next;
-          add_multiple(values, -scale * values[-1], sums.data() + next, cols - next);
-          right.apply(values[0], values + 1);
-          if (row > 0) add_multiple(share, values[0], values, cols - next);
+        double* share = shares.row(begin / own_grain) + first;
+        std::fill_n(share, length, 0.0);
+        for (std::int64_t row = next + begin; row < next + end; ++row) {
+          double* values = work_.row(row) + first;
+          add_multiple(values, -scale * work_(row, step), sums + first, length);
+          add_multiple(values, -right.weight * dot(values, mirror + first, length), mirror + first, length);
+          if (row > next) add_multiple(share, work_(row, next), values, length);
         }
       });
-      std::fill(sums.begin(), sums.end(), 0.0);
+      std::fill_n(sums + first, length, 0.0);
       for (std::int64_t part = 0; part * own_grain < height; ++part) {
-        add_multiple(sums.data() + next, 1, shares.row(part) + next, cols - next);
+        add_multiple(sums + first, 1, shares.row(part) + first, length);
       }
       run.check_interrupt();
     }

@@ -1,7 +1,6 @@
 // The normal equations. Forming them squares the condition number, so the factor is taken for an approximate inverse:
 // residuals from the data itself correct the solution, and a factor that is too rough for that is refused.
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "linalg/blocked_cholesky.hpp"
@@ -9,7 +8,7 @@
 #include "linalg/orthogonal/reflection.hpp"
 #include "linalg/orthogonal/singular_values.hpp"
 #include "linear/least_squares/fields.hpp"
-#include "linear/least_squares/problem.hpp"
+#include "linear/least_squares/normal_matrices.hpp"
 
 namespace parlearn::detail::least_squares {
 namespace {
@@ -51,20 +50,21 @@ class NormalEquations {
         run_(run),
         is_dual_(problem.is_wide() && !problem.positive),
         rounding_(precision == GramPrecision::kFloat ? 4e-7 : 2e-15),
-        gram_(is_dual_ ? problem.data.row_gram(precision, run) : problem.data.gram(problem.weights, precision, run)),
-        size_(gram_.rows()) {
-    is_dual_ ? prepare_dual() : prepare_primal();
-  }
+        matrices_(is_dual_ ? rows_gram(problem, precision, run) : columns_gram(problem, precision, run)),
+        size_(matrices_.size) {}
 
   bool solve(const TargetGroup& group, LinearState& state) {
-    const std::optional<Cholesky> factor = Cholesky::of(as_input(gram_), group.alpha, rounding_, run_);
+    const MatrixView<const double> gram(matrices_.gram.data(), size_, size_, matrices_.gram.stride());
+    const std::optional<Cholesky> factor = Cholesky::of(gram, group.alpha, rounding_, run_);
     if (!factor) return false;
     std::vector<double> scales(size_);
-    for (std::int64_t at = 0; at < size_; ++at) scales[at] = std::sqrt(gram_(at, at) + group.alpha);
+    for (std::int64_t at = 0; at < size_; ++at) scales[at] = std::sqrt(gram(at, at) + group.alpha);
     // Roughly the share of its error that a solve leaves.
     const double roughness = rounding_ * inverse_norm(*factor, scales);
     const bool uses_factor = problem_.positive || problem_.finds_spectrum;
-    if (!(roughness < (uses_factor ? 1e-7 : is_dual_ && rounding_ < 1e-10 ? 1e-4 : 2e-2))) return false;
+    // Residuals cannot show what X'S a has outside the rows' span, so the dual system must be smoother.
+    const double roughest = is_dual_ && !problem_.data.holds_floats() ? 1e-4 : 2e-2;
+    if (!(roughness < (uses_factor ? 1e-7 : roughest))) return false;
     BlockOf<double> coef(problem_.cols(), group.size());
     const int n_solves = refine(group, *factor, scales, roughness, coef);
     if (n_solves == 0 || (problem_.finds_spectrum && !find_spectrum(*factor, state))) return false;
@@ -78,32 +78,6 @@ class NormalEquations {
   }
 
  private:
-  // A constant column gets an equation of its own, which gives it 0.
-  void prepare_primal() {
-    for (std::int64_t col = 0; col < size_; ++col) {
-      if (problem_.squares[col] > 0) continue;
-      for (std::int64_t other = 0; other < size_; ++other) gram_(col, other) = gram_(other, col) = 0;
-      gram_(col, col) = 1;
-    }
-    std::vector<std::int64_t> all(problem_.n_targets());
-    std::iota(all.begin(), all.end(), 0);
-    correlations_.emplace(problem_.correlations(all, run_));
-  }
-
-  // Centring makes S 1 a null vector, to which S y is orthogonal. Giving it a typical eigenvalue changes no solution.
-  void prepare_dual() {
-    std::vector<double> roots(size_);
-    for (std::int64_t row = 0; row < size_; ++row) roots[row] = problem_.root_weight(row);
-    const double trace = std::accumulate(problem_.squares.begin(), problem_.squares.end(), 0.0);
-    planted_ = problem_.fit_intercept ? trace / static_cast<double>(size_) : 0;
-    const double lift = planted_ / dot(roots.data(), roots.data(), size_);
-    run_.for_ranges(size_, grain_for(size_), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t row = begin; row < end; ++row) {
-        for (std::int64_t col = 0; col < size_; ++col) gram_(row, col) = roots[row] * roots[col] * (gram_(row, col) + lift);
-      }
-    });
-  }
-
   // Returns the number of solves, or 0 if they did not settle.
   int refine(const TargetGroup& group, const Cholesky& factor, const std::vector<double>& scales, double roughness,
              MatrixView<double> coef) const {
@@ -146,7 +120,7 @@ class NormalEquations {
           const double residual = problem_.target(row, target) - products(row, at);
           out(at, row) = (problem_.root_weight(row) * residual) - (group.alpha * unknowns(at, row));
         } else {
-          out(at, row) = is_first ? (*correlations_)(row, target) : products(row, at);
+          out(at, row) = is_first ? matrices_.correlations(row, target) : products(row, at);
         }
       }
     }
@@ -176,8 +150,8 @@ class NormalEquations {
       ++rank;
     }
     std::vector<double> values = orthogonal::singular_values(as_input(upper), run_);
-    if (planted_ > 0) {
-      const auto miss = [&](double value) { return std::abs(value - std::sqrt(planted_)); };
+    if (matrices_.planted > 0) {
+      const auto miss = [&](double value) { return std::abs(value - std::sqrt(matrices_.planted)); };
       values.erase(std::min_element(values.begin(), values.end(), [&](double a, double b) { return miss(a) < miss(b); }));
       --rank;
     }
@@ -202,10 +176,8 @@ class NormalEquations {
   Run& run_;
   bool is_dual_;
   double rounding_;  // of the Gram matrix, scaled to a unit diagonal
-  BlockOf<double> gram_;
+  NormalMatrices matrices_;
   std::int64_t size_;
-  std::optional<BlockOf<double>> correlations_;
-  double planted_ = 0;
 };
 
 bool solve_with(GramPrecision precision, const Problem& problem, LinearState& state, Run& run) {

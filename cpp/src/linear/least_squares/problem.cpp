@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "core/event_checks.hpp"
 #include "core/feature_rows.hpp"
 
 namespace parlearn::detail::least_squares {
@@ -21,12 +22,24 @@ std::vector<TargetGroup> groups_of(const std::vector<double>& alphas) {
   return groups;
 }
 
+// No value is further from its column's mean than the root of the column's sum of squares. NaN fails the test too.
+bool bound_the_values(const ColumnMoments& moments) {
+  for (std::size_t col = 0; col < moments.means.size(); ++col) {
+    const double most = std::abs(moments.means[col]) + std::sqrt(moments.weight * moments.variances[col]);
+    if (!(most < kMaxValue / 2)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Problem::Problem(const FeatureMatrix& features, MatrixView<const double> given, RealSpan sample_weight, Request request,
                  Run& run)
     : Request(std::move(request)), data(features), groups(groups_of(alphas)), targets_(given) {
-  check_features(features, "X", run);
+  // Without weights, the moments of dense data vouch for its values, which saves a pass.
+  const bool checks_later = !data.is_sparse() && sample_weight.empty() && std::min(rows(), cols()) > 0 &&
+                            std::max(rows(), cols()) < (1 << 30);
+  if (!checks_later) check_features(features, "X", run);
   check_targets(given, features.rows());
   weights = checked_weights(sample_weight, features.rows(), run).values;
   if (std::find(weights.begin(), weights.end(), 0) != weights.end()) {
@@ -38,22 +51,26 @@ Problem::Problem(const FeatureMatrix& features, MatrixView<const double> given, 
     data = data.subset(std::move(kept));
   }
   ColumnMoments moments = data.moments(weights, run);
+  if (checks_later && !bound_the_values(moments)) check_features(features, "X", run);
   total_weight_ = moments.weight;
   means = std::move(moments.means);
   squares = std::move(moments.variances);
   for (std::int64_t col = 0; col < cols(); ++col) {
     squares[col] = total_weight_ * (squares[col] + (fit_intercept ? 0 : means[col] * means[col]));
   }
-  target_means.resize(n_targets());
-  if (!fit_intercept) return;
-  data = data.centered(means);
-  center_targets(run);
+  if (fit_intercept) data = data.centered(means);
+  measure_targets(run);
 }
 
-void Problem::center_targets(Run& run) {
+void Problem::measure_targets(Run& run) {
   DataMatrix all{FeatureMatrix(targets_)};
   if (data.row_numbers() != nullptr) all = all.subset({data.row_numbers(), data.row_numbers() + rows()});
-  target_means = all.moments(weights, run).means;
+  const ColumnMoments moments = all.moments(weights, run);
+  for (std::int64_t which = 0; which < n_targets(); ++which) {
+    const double mean = moments.means[which];
+    target_means.push_back(fit_intercept ? mean : 0);
+    target_sizes.push_back(std::hypot(std::sqrt(moments.variances[which]), fit_intercept ? 0 : mean));
+  }
 }
 
 std::vector<double> Problem::noise(bool counts_storage) const {
@@ -82,25 +99,6 @@ void Problem::write_rows(std::int64_t begin, std::int64_t end, double* to, std::
     for (std::int64_t col = 0; data.is_sparse() && col < cols(); ++col) write(col, 0);
     reader.for_each(stored_row(row), write);
   }
-}
-
-BlockOf<double> Problem::correlations(const std::vector<std::int64_t>& which, Run& run) const {
-  const auto count = static_cast<std::int64_t>(which.size());
-  const std::int64_t stride = count == 1 ? 1 : (count + 7) / 8 * 8;
-  require_memory(8.0 * static_cast<double>(rows() + cols()) * static_cast<double>(stride), "the weighted targets");
-  Buffer<double> storage(rows() * stride);
-  const MatrixView<double> weighted(storage.data(), rows(), count, stride);
-  run.for_ranges(rows(), grain_for(count), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      for (std::int64_t at = 0; at < count; ++at) weighted(row, at) = weight(row) * target(row, which[at]);
-    }
-  });
-  BlockOf<double> products(cols(), count);
-  data.multiply_transposed<double>(as_input(weighted), products, run);
-  for (std::int64_t col = 0; col < cols(); ++col) {
-    if (squares[col] == 0) std::fill_n(products.row(col), count, 0.0);
-  }
-  return products;
 }
 
 double Problem::descent(const TargetGroup& group, MatrixView<const double> coef, MatrixView<double> out,

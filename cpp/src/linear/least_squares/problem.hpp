@@ -37,6 +37,7 @@ struct Problem : Request {
   DataMatrix data;
   std::vector<double> weights;  ///< Empty for all 1.
   std::vector<double> target_means;
+  std::vector<double> target_sizes;  ///< The root mean square of each y.
   std::vector<double> squares;  ///< Of each column of S X.
   std::vector<double> means;
   std::vector<TargetGroup> groups;
@@ -46,6 +47,7 @@ struct Problem : Request {
   [[nodiscard]] std::int64_t n_targets() const { return targets_.cols(); }
   /// Is the rank bound to be below the number of columns?
   [[nodiscard]] bool is_wide() const { return cols() > rows() - (fit_intercept ? 1 : 0); }
+  [[nodiscard]] double total_weight() const { return total_weight_; }
   [[nodiscard]] double weight(std::int64_t row) const { return weights.empty() ? 1 : weights[row]; }
   [[nodiscard]] double root_weight(std::int64_t row) const { return weights.empty() ? 1 : std::sqrt(weights[row]); }
   [[nodiscard]] double target(std::int64_t row, std::int64_t which) const {
@@ -59,8 +61,6 @@ struct Problem : Request {
   /// Writes rows [begin, end) of S X. Entry (i, j) goes to to[(i - begin) * row_step + j * col_step].
   void write_rows(std::int64_t begin, std::int64_t end, double* to, std::int64_t row_step, std::int64_t col_step) const;
 
-  /// X'S^2 y, with a column for each of these targets.
-  [[nodiscard]] BlockOf<double> correlations(const std::vector<std::int64_t>& which, Run& run) const;
   /// Writes minus half the gradient, X'S^2 (y - X w) - alpha w, for coefficients with a column for each of the
   /// group's targets. Returns the objectives' sum.
   double descent(const TargetGroup& group, MatrixView<const double> coef, MatrixView<double> out, Run& run) const;
@@ -69,7 +69,7 @@ struct Problem : Request {
   [[nodiscard]] std::int64_t stored_row(std::int64_t row) const {
     return data.row_numbers() != nullptr ? data.row_numbers()[row] : row;
   }
-  void center_targets(Run& run);
+  void measure_targets(Run& run);
 
   MatrixView<const double> targets_;
   double total_weight_ = 0;

@@ -1,0 +1,19 @@
+#pragma once
+#include "linear/least_squares/problem.hpp"
+
+namespace parlearn::detail::least_squares {
+
+struct NormalMatrices {
+  BlockOf<double> gram;  ///< In its top left corner, which is `size` square.
+  std::int64_t size = 0;
+  BlockOf<double> correlations;  ///< X'S^2 y, with a column for each target. Empty for the rows' Gram matrix.
+  double planted = 0;            ///< See rows_gram.
+};
+
+/// X'S^2 X. A constant column gets an equation of its own, which gives it a coefficient of 0.
+NormalMatrices columns_gram(const Problem& problem, GramPrecision precision, Run& run);
+
+/// S X X'S. Centring makes S 1 a null vector, to which S y is orthogonal, so a typical eigenvalue is planted there.
+NormalMatrices rows_gram(const Problem& problem, GramPrecision precision, Run& run);
+
+}  // namespace parlearn::detail::least_squares
