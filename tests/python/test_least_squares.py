@@ -229,6 +229,12 @@ def test_bad_input_is_named(arguments, message):
         Ridge(arguments.pop("alpha")).fit(np.eye(3), **arguments)
 
 
+@pytest.mark.parametrize("bad", [np.nan, -np.inf, 2e30, 1e200])
+def test_bad_values_that_cancel_are_still_refused(bad):
+    with pytest.raises(ValueError, match="row 0, column 1"):
+        Ridge().fit([[1, bad], [2, -bad]], [1, 2])
+
+
 def test_info_describes_a_model(tmp_path, capsys):
     LinearRegression().fit([[1, 0], [2, 0], [3, 0]], [3, 5, 7]).save(tmp_path / "model")
     main(["info", str(tmp_path / "model")])

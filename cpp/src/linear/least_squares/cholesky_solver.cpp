@@ -59,12 +59,11 @@ class NormalEquations {
     if (!factor) return false;
     std::vector<double> scales(size_);
     for (std::int64_t at = 0; at < size_; ++at) scales[at] = std::sqrt(gram(at, at) + group.alpha);
-    // Roughly the share of its error that a solve leaves.
-    const double roughness = rounding_ * inverse_norm(*factor, scales);
+    const double condition = inverse_norm(*factor, scales);
+    const double roughness = rounding_ * condition;  // roughly the share of its error that a solve leaves
+    // No residual corrects the factor itself, nor what rounding adds to X'S a outside the rows' span.
     const bool uses_factor = problem_.positive || problem_.finds_spectrum;
-    // Residuals cannot show what X'S a has outside the rows' span, so the dual system must be smoother.
-    const double roughest = is_dual_ && !problem_.data.holds_floats() ? 1e-4 : 2e-2;
-    if (!(roughness < (uses_factor ? 1e-7 : roughest))) return false;
+    if (!(roughness < (uses_factor ? 1e-7 : 2e-2)) || (is_dual_ && condition > 1e10)) return false;
     BlockOf<double> coef(problem_.cols(), group.size());
     const int n_solves = refine(group, *factor, scales, roughness, coef);
     if (n_solves == 0 || (problem_.finds_spectrum && !find_spectrum(*factor, state))) return false;

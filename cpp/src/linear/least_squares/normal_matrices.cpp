@@ -34,10 +34,14 @@ void multiply_with_targets(const Problem& problem, NormalMatrices& out, Run& run
     }
   };
   data::add_outer_products(problem.rows(), write, out.gram, run);
-  data::mirror_lower_triangle(out.gram, run);
-  for (std::int64_t col = 0; col < size; ++col) {
-    for (std::int64_t at = 0; at < problem.n_targets(); ++at) out.correlations(col, at) = units[at] * out.gram(col, size + at);
-  }
+  run.for_ranges(size, size > 256 ? 32 : size, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < all; ++row) {
+      for (std::int64_t col = begin; col < std::min(end, row); ++col) {
+        if (row < size) out.gram(col, row) = out.gram(row, col);
+        if (row >= size) out.correlations(col, row - size) = units[row - size] * out.gram(row, col);
+      }
+    }
+  });
 }
 
 void correlate(const Problem& problem, MatrixView<double> out, Run& run) {

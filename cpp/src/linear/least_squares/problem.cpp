@@ -23,12 +23,14 @@ std::vector<TargetGroup> groups_of(const std::vector<double>& alphas) {
 }
 
 // No value is further from its column's mean than the root of the column's sum of squares. NaN fails the test too.
-bool bound_the_values(const ColumnMoments& moments) {
-  for (std::size_t col = 0; col < moments.means.size(); ++col) {
+// Moments are found from differences to the first row, so they may mean nothing if that row is itself out of range.
+bool bound_the_values(const ColumnMoments& moments, const FeatureMatrix& features) {
+  bool holds = true;
+  RowReader(features).for_each(0, [&](std::int64_t col, double first) {
     const double most = std::abs(moments.means[col]) + std::sqrt(moments.weight * moments.variances[col]);
-    if (!(most < kMaxValue / 2)) return false;
-  }
-  return true;
+    holds = holds && most + std::abs(first) < kMaxValue;
+  });
+  return holds;
 }
 
 }  // namespace
@@ -51,7 +53,7 @@ Problem::Problem(const FeatureMatrix& features, MatrixView<const double> given, 
     data = data.subset(std::move(kept));
   }
   ColumnMoments moments = data.moments(weights, run);
-  if (checks_later && !bound_the_values(moments)) check_features(features, "X", run);
+  if (checks_later && !bound_the_values(moments, features)) check_features(features, "X", run);
   total_weight_ = moments.weight;
   means = std::move(moments.means);
   squares = std::move(moments.variances);
