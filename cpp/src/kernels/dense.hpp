@@ -1,14 +1,11 @@
 #pragma once
 // Double-precision loops for linear models and dense factorisations.
 #include "kernels/dense_api.hpp"
-#include "kernels/product.hpp"
 #include "kernels/simd.hpp"
 
 namespace parlearn::kernels {
 namespace {
 namespace dense {
-
-inline void multiply_doubles(const ProductOf<double>& product) { product_columns(product, 0); }
 
 inline double fused(double a, double b, double c) {
 #if defined(__AVX2__) || defined(__aarch64__)
@@ -78,7 +75,7 @@ inline void add_multiple(double* to, double weight, const double* from, std::int
 
 }  // namespace dense
 
-inline constexpr DenseKernels kDenseKernels{dense::multiply_doubles, dense::row_dots<float>, dense::row_dots<double>,
+inline constexpr DenseKernels kDenseKernels{dense::row_dots<float>, dense::row_dots<double>,
                                             dense::add_multiple};
 
 }  // namespace

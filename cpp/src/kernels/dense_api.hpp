@@ -1,8 +1,6 @@
 #pragma once
 #include <cstdint>
 
-#include "kernels/product_api.hpp"
-
 namespace parlearn::kernels {
 
 /// out(i, j) = row i of left . row j of right, added up in double. Rows need no padding.
@@ -20,7 +18,6 @@ struct RowDots {
 };
 
 struct DenseKernels {
-  void (*multiply)(const ProductOf<double>& product);
   /// An entry's bits do not depend on the other rows.
   void (*float_dots)(const RowDots<float>& dots);
   void (*double_dots)(const RowDots<double>& dots);

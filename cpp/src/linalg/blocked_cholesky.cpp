@@ -6,6 +6,7 @@
 
 #include "kernels/dense_api.hpp"
 #include "kernels/dispatch.hpp"
+#include "kernels/krylov_api.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -33,7 +34,7 @@ class Elimination {
       double* stored = matrix_.row((band * kTile) + row) + (tile * kTile);
       double* values = own + (row * kTile);
       std::copy_n(stored, width, values);
-      kernels_.multiply({negated_.data() + start_of(band) + row, 0, kTile, own, kTile, values, 0, 1, width, row, true});
+      multiply_({negated_.data() + start_of(band) + row, 0, kTile, own, kTile, values, 0, 1, width, row, true});
       if (tile == band) {
         if (!(values[row] > floors[(band * kTile) + row])) return false;
         inverses_[row] = 1 / std::sqrt(values[row]);
@@ -49,7 +50,7 @@ class Elimination {
   }
 
   void update(std::int64_t tile_row, std::int64_t tile_col) {
-    kernels_.multiply({negated_.data() + start_of(tile_row), 1, kTile, packed_.data() + start_of(tile_col), kTile,
+    multiply_({negated_.data() + start_of(tile_row), 1, kTile, packed_.data() + start_of(tile_col), kTile,
                        matrix_.row(tile_row * kTile) + (tile_col * kTile), matrix_.stride(), height_of(tile_row),
                        width_of(tile_col), kTile, true});
   }
@@ -61,7 +62,7 @@ class Elimination {
   }
   [[nodiscard]] std::int64_t width_of(std::int64_t tile) const { return (height_of(tile) + 7) / 8 * 8; }
 
-  const kernels::DenseKernels& kernels_ = *kernels::active().dense;
+  void (*multiply_)(const kernels::ProductOf<double>&) = kernels::active().krylov->doubles.multiply;
   MatrixView<double> matrix_;
   std::int64_t n_tiles_;
   Buffer<double> packed_;  // the current band, a tile after another

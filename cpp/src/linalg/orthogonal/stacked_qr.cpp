@@ -5,6 +5,7 @@
 #include <array>
 #include <vector>
 
+#include "kernels/krylov_api.hpp"
 #include "linalg/orthogonal/reflection.hpp"
 
 namespace parlearn::detail::orthogonal {
@@ -47,19 +48,19 @@ class Panel {
     for (std::int64_t col = begin; col < stop; col += kStrip) {
       const std::int64_t count = std::min(kStrip, stop - col);
       double* strip = block_.data() + col;
-      kernels_.multiply({tails_.data(), kBlockRows, 1, strip, block_.stride(), amounts, kStrip, width_, count,
+      multiply_({tails_.data(), kBlockRows, 1, strip, block_.stride(), amounts, kStrip, width_, count,
                          block_.rows(), false});
       for (std::int64_t at = 0; at < width_; ++at) {
         double* own = amounts + (at * kStrip);
         double* heads = triangle_.row(first_ + at) + col;
-        kernels_.multiply({&products_[at * kPanel], 0, 1, amounts, kStrip, own, 0, 1, count, at, true});
+        multiply_({&products_[at * kPanel], 0, 1, amounts, kStrip, own, 0, 1, count, at, true});
         const double weight = weights_[at];
         for (std::int64_t lane = 0; lane < count; ++lane) {
           own[lane] = -weight * (own[lane] + heads[lane]);
           heads[lane] += own[lane];
         }
       }
-      kernels_.multiply(
+      multiply_(
           {tails_.data(), 1, kBlockRows, amounts, kStrip, strip, block_.stride(), block_.rows(), count, width_, true});
     }
   }
@@ -75,6 +76,7 @@ class Panel {
   double* tail(std::int64_t col) { return &tails_[col * kBlockRows]; }
 
   const kernels::DenseKernels& kernels_ = *kernels::active().dense;
+  void (*multiply_)(const kernels::ProductOf<double>&) = kernels::active().krylov->doubles.multiply;
   MatrixView<double> triangle_;
   MatrixView<double> block_;
   std::int64_t first_;
@@ -106,7 +108,7 @@ class StackedQr::Sweep {
   void add(MatrixView<double> triangle, MatrixView<double> block, std::int64_t first = 0,
            double* weights = nullptr) const {
     const std::int64_t stop = (triangle.cols() + 7) / 8 * 8;
-    for (first -= first % kPanel; first < triangle.rows(); first += kPanel) {
+    for (first -= first % kPanel; first < triangle.rows() && !stopping(); first += kPanel) {
       Panel panel(triangle, block, first);
       const std::int64_t begin = panel.end();
       if (thread_ != kOwnTeam || stop - begin < 4 * kStrip) {
