@@ -35,7 +35,8 @@ void check_stationary(const LinearModel& model, Table& features, Table& targets,
     for (std::int64_t col = -1; col < features.cols; ++col) {
       double product = 0;
       for (std::int64_t row = 0; row < features.rows; ++row) {
-        product += (targets.at(row, target) - scores[(row * targets.cols) + target]) * (col < 0 ? 1 : features.at(row, col));
+        product +=
+            (targets.at(row, target) - scores[(row * targets.cols) + target]) * (col < 0 ? 1 : features.at(row, col));
       }
       CHECK_NEAR(product, col < 0 ? 0 : alpha * model.coef()(target, col), 1e-8);
     }
@@ -59,7 +60,8 @@ TEST(least_squares_cholesky_solves_and_refuses) {
     std::vector<double> image(size);
     for (std::int64_t row = 0; row < size; ++row) {
       for (std::int64_t col = 0; col < size; ++col) {
-        image[row] += (matrix.at(std::min(row, col), std::max(row, col)) + (row == col ? shift : 0)) * solution.values[col];
+        image[row] +=
+            (matrix.at(std::min(row, col), std::max(row, col)) + (row == col ? shift : 0)) * solution.values[col];
       }
     }
     const auto factor = detail::Cholesky::of(matrix.view(), shift, 1e-12, run);
@@ -102,7 +104,8 @@ TEST(least_squares_scores_match_a_plain_sum) {
   const std::vector<double> scores = model.predict(MatrixView<const float>(floats.data(), 11, 21));
   for (std::int64_t at = 0; at < 55; ++at) {
     const double* weights = coef.view().row(at % 5);
-    CHECK_NEAR(scores[at], std::inner_product(weights, weights + 21, &floats[at / 5 * 21], intercept.values[at % 5]), 1e-13);
+    CHECK_NEAR(scores[at], std::inner_product(weights, weights + 21, &floats[at / 5 * 21], intercept.values[at % 5]),
+               1e-13);
   }
   CHECK_THROWS(std::invalid_argument, "coef is 11 x 21", with_coefficients(model, features.view(), intercept.values));
 }

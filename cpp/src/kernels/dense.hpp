@@ -75,8 +75,7 @@ inline void add_multiple(double* to, double weight, const double* from, std::int
 
 }  // namespace dense
 
-inline constexpr DenseKernels kDenseKernels{dense::row_dots<float>, dense::row_dots<double>,
-                                            dense::add_multiple};
+inline constexpr DenseKernels kDenseKernels{dense::row_dots<float>, dense::row_dots<double>, dense::add_multiple};
 
 }  // namespace
 }  // namespace parlearn::kernels

@@ -51,8 +51,8 @@ class Elimination {
 
   void update(std::int64_t tile_row, std::int64_t tile_col) {
     multiply_({negated_.data() + start_of(tile_row), 1, kTile, packed_.data() + start_of(tile_col), kTile,
-                       matrix_.row(tile_row * kTile) + (tile_col * kTile), matrix_.stride(), height_of(tile_row),
-                       width_of(tile_col), kTile, true});
+               matrix_.row(tile_row * kTile) + (tile_col * kTile), matrix_.stride(), height_of(tile_row),
+               width_of(tile_col), kTile, true});
   }
 
  private:

@@ -52,7 +52,8 @@ class ChosenColumns {
     --count_;
     std::vector<PlaneRotation> rotations;
     const auto rotate = [&](double* values) {
-      for (std::size_t at = 0; at < rotations.size(); ++at) rotations[at].apply(values[place + at], values[place + at + 1]);
+      for (std::size_t at = 0; at < rotations.size(); ++at)
+        rotations[at].apply(values[place + at], values[place + at + 1]);
     };
     for (std::int64_t at = place; at < count_; ++at) {
       double* values = column(at);
@@ -75,7 +76,9 @@ class ChosenColumns {
   }
 
  private:
-  void measure(std::int64_t place) { remainders_[order_[place]] = norm(column(place) + count_, columns_.cols() - count_); }
+  void measure(std::int64_t place) {
+    remainders_[order_[place]] = norm(column(place) + count_, columns_.cols() - count_);
+  }
 
   MatrixView<double> columns_;
   Run& run_;

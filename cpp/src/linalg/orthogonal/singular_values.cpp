@@ -39,7 +39,8 @@ class Decomposition {
     for (std::int64_t at = 0; at < size_; ++at) {
       if (value(at) > cutoff) add_multiple(solution, work_(at, size_ + target) / diagonal_[at], turns_.row(at), size_);
     }
-    for (std::int64_t step = size_ - 2; step >= 0; --step) reflections_[step].apply(solution[step + 1], solution + step + 2);
+    for (std::int64_t step = size_ - 2; step >= 0; --step)
+      reflections_[step].apply(solution[step + 1], solution + step + 2);
   }
 
  private:

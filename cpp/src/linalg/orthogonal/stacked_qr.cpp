@@ -48,8 +48,8 @@ class Panel {
     for (std::int64_t col = begin; col < stop; col += kStrip) {
       const std::int64_t count = std::min(kStrip, stop - col);
       double* strip = block_.data() + col;
-      multiply_({tails_.data(), kBlockRows, 1, strip, block_.stride(), amounts, kStrip, width_, count,
-                         block_.rows(), false});
+      multiply_(
+          {tails_.data(), kBlockRows, 1, strip, block_.stride(), amounts, kStrip, width_, count, block_.rows(), false});
       for (std::int64_t at = 0; at < width_; ++at) {
         double* own = amounts + (at * kStrip);
         double* heads = triangle_.row(first_ + at) + col;
@@ -195,7 +195,8 @@ void StackedQr::multiply_by_q(MatrixView<const double> added, const Buffer<doubl
     const std::int64_t height = std::min(kBlockRows, added.rows() - begin);
     for (std::int64_t col = added.cols() - 1; col >= 0; --col) {
       for (std::int64_t row = 0; row < height; ++row) tail[row] = added(begin + row, col);
-      Reflection{weights[(begin / kBlockRows * added.cols()) + col], tail.data(), height}.apply(vector[col], out + begin);
+      Reflection{weights[(begin / kBlockRows * added.cols()) + col], tail.data(), height}.apply(vector[col],
+                                                                                                out + begin);
     }
   }
 }

@@ -151,7 +151,8 @@ class NormalEquations {
     std::vector<double> values = orthogonal::singular_values(as_input(upper), run_);
     if (matrices_.planted > 0) {
       const auto miss = [&](double value) { return std::abs(value - std::sqrt(matrices_.planted)); };
-      values.erase(std::min_element(values.begin(), values.end(), [&](double a, double b) { return miss(a) < miss(b); }));
+      values.erase(
+          std::min_element(values.begin(), values.end(), [&](double a, double b) { return miss(a) < miss(b); }));
       --rank;
     }
     if (problem_.cutoff && values[rank - 1] <= *problem_.cutoff * values[0]) return false;

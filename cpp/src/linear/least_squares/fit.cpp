@@ -24,7 +24,8 @@ constexpr std::array<Choice<Method>, 8> kSolvers{{{"auto", Method::kAuto},
                                                   {"saga", Method::kAuto},
                                                   {"lbfgs", Method::kAuto}}};
 
-// Times are roughly in nanoseconds of one core. A direct solve is exact, so it wins whenever it takes no time to speak of.
+// Times are roughly in nanoseconds of one core. A direct solve is exact, so it wins whenever it takes no time to speak
+// of.
 class Costs {
  public:
   explicit Costs(const Problem& problem)
@@ -36,7 +37,8 @@ class Costs {
   [[nodiscard]] bool favor_cholesky() const {
     if (!problem_.data.is_sparse()) return !has_long_bounds();
     const double gram = std::min(stored_ * stored_ / length_, length_ * size_ * size_ / 30);
-    const double factors = static_cast<double>(problem_.groups.size()) * std::pow(size_, 3) / (problem_.positive ? 4 : 60);
+    const double factors =
+        static_cast<double>(problem_.groups.size()) * std::pow(size_, 3) / (problem_.positive ? 4 : 60);
     return fits(2 * size_ * size_) && gram + factors + (4 * size_ * size_) < budget();
   }
 

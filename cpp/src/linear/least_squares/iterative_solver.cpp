@@ -29,7 +29,8 @@ class Block : public MatrixView<double> {
 // columns in other units than the rest are scaled. No indicator is: it has between 1 and rows() ones.
 std::vector<double> outlier_scales(const Problem& problem, double alpha) {
   std::vector<double> sizes;
-  std::copy_if(problem.squares.begin(), problem.squares.end(), std::back_inserter(sizes), [](double x) { return x > 0; });
+  std::copy_if(problem.squares.begin(), problem.squares.end(), std::back_inserter(sizes),
+               [](double x) { return x > 0; });
   const auto middle = sizes.begin() + static_cast<std::ptrdiff_t>(sizes.size() / 2);
   std::nth_element(sizes.begin(), middle, sizes.end());
   const double limit = std::max(1e4, static_cast<double>(problem.rows()));
@@ -52,7 +53,8 @@ class Solver {
         state_(state),
         run_(run),
         count_(group.size()),
-        max_iter_(problem.max_iter.value_or(static_cast<int>(std::clamp<std::int64_t>(10 * problem.cols(), 1000, 1 << 30)))),
+        max_iter_(
+            problem.max_iter.value_or(static_cast<int>(std::clamp<std::int64_t>(10 * problem.cols(), 1000, 1 << 30)))),
         parts_(3 * count_, problem.cols(), [&](std::int64_t) { return 8.0 * static_cast<double>(count_); }),
         inverse_diagonal_(problem.cols()),
         coef_(problem.cols(), count_),

@@ -25,11 +25,13 @@ void multiply_with_targets(const Problem& problem, NormalMatrices& out, Run& run
   }
   const data::WriteTerms<Real> write = [&](std::int64_t begin, std::int64_t end, MatrixView<Real> to) {
     const double* weights = problem.weights.empty() ? nullptr : problem.weights.data() + begin;
-    data::block_kernels<Real>().pack(data::dense_rows(problem.data, begin, end, 0, size), weights, to.data(), to.stride());
+    data::block_kernels<Real>().pack(data::dense_rows(problem.data, begin, end, 0, size), weights, to.data(),
+                                     to.stride());
     for (std::int64_t target = 0; target < problem.n_targets(); ++target) {
       const double scale = 1 / units[target];
       for (std::int64_t row = begin; row < end; ++row) {
-        to(row - begin, size + target) = static_cast<Real>(scale * problem.root_weight(row) * problem.target(row, target));
+        to(row - begin, size + target) =
+            static_cast<Real>(scale * problem.root_weight(row) * problem.target(row, target));
       }
     }
   };

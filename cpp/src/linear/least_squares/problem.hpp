@@ -38,7 +38,7 @@ struct Problem : Request {
   std::vector<double> weights;  ///< Empty for all 1.
   std::vector<double> target_means;
   std::vector<double> target_sizes;  ///< The root mean square of each y.
-  std::vector<double> squares;  ///< Of each column of S X.
+  std::vector<double> squares;       ///< Of each column of S X.
   std::vector<double> means;
   std::vector<TargetGroup> groups;
 

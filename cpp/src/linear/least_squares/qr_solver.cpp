@@ -35,7 +35,8 @@ StackedQr with_penalty(const StackedQr& square, const TargetGroup& group, Run& r
   StackedQr own(size, group.size());
   for (std::int64_t row = 0; row < size; ++row) {
     std::copy_n(square.rows().row(row), size, own.rows().row(row));
-    for (std::int64_t at = 0; at < group.size(); ++at) own.rows()(row, size + at) = square.rows()(row, size + group.targets[at]);
+    for (std::int64_t at = 0; at < group.size(); ++at)
+      own.rows()(row, size + at) = square.rows()(row, size + group.targets[at]);
   }
   if (group.alpha > 0) own.add_diagonal(std::sqrt(group.alpha), run);
   return own;
