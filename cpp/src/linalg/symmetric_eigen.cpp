@@ -5,13 +5,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "linalg/tridiagonal.hpp"
+
 namespace parlearn::detail {
 namespace {
-
-struct Tridiagonal {
-  std::vector<double> diagonal;
-  std::vector<double> beside;  // entry i joins i and i + 1
-};
 
 // out = the block of the matrix from (first, first) on, transposed, times `vector`.
 void multiply_block(MatrixView<double> matrix, std::int64_t first, const double* vector, std::vector<double>& out) {
@@ -79,56 +76,20 @@ void form_basis(MatrixView<double> matrix, Run& run) {
   }
 }
 
-// Chases a bulge from `first` to `last`, with Wilkinson's shift.
-void qr_step(Tridiagonal& matrix, std::int64_t first, std::int64_t last, MatrixView<double> basis) {
-  std::vector<double>& diagonal = matrix.diagonal;
-  std::vector<double>& beside = matrix.beside;
-  const double gap = (diagonal[last - 1] - diagonal[last]) / 2;
-  const double corner = beside[last - 1];
-  double kept =
-      diagonal[first] - diagonal[last] + (corner * corner / (gap + std::copysign(std::hypot(gap, corner), gap)));
-  double bulge = beside[first];
-  for (std::int64_t at = first; at < last; ++at) {
-    const double length = std::sqrt((kept * kept) + (bulge * bulge));
-    const double cosine = length > 0 ? kept / length : 1;
-    const double sine = length > 0 ? bulge / length : 0;
-    if (at > first) beside[at - 1] = length;
-    const double mixed = (sine * (diagonal[at + 1] - diagonal[at])) + (2 * cosine * beside[at]);
-    diagonal[at] += sine * mixed;
-    diagonal[at + 1] -= sine * mixed;
-    kept = beside[at] = (cosine * mixed) - beside[at];
-    if (at + 1 < last) {
-      bulge = sine * beside[at + 1];
-      beside[at + 1] *= cosine;
-    }
-    double* upper = basis.row(at);
-    double* lower = basis.row(at + 1);
-    for (std::int64_t col = 0; col < basis.cols(); ++col) {
-      const double old = upper[col];
-      upper[col] = (cosine * old) + (sine * lower[col]);
-      lower[col] = (cosine * lower[col]) - (sine * old);
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<double> diagonalize(MatrixView<double> matrix, Run& run) {
   Tridiagonal reduced = reduce(matrix, run);
   form_basis(matrix, run);
-  double scale = 0;
-  for (std::int64_t at = 0; at < matrix.rows(); ++at) {
-    scale = std::max(scale, std::abs(reduced.diagonal[at]) + std::abs(reduced.beside[at]));
-  }
-  const auto joined = [&](std::int64_t at) { return std::abs(reduced.beside[at]) > 1e-15 * scale; };
-  for (std::int64_t last = matrix.rows() - 1; last > 0; --last) {
-    while (joined(last - 1)) {
-      run.check_interrupt();
-      std::int64_t first = last - 1;
-      while (first > 0 && joined(first - 1)) --first;
-      qr_step(reduced, first, last, matrix);
+  diagonalize_tridiagonal(reduced, run, [matrix](std::int64_t at, double cosine, double sine) {
+    double* upper = matrix.row(at);
+    double* lower = matrix.row(at + 1);
+    for (std::int64_t col = 0; col < matrix.cols(); ++col) {
+      const double old = upper[col];
+      upper[col] = (cosine * old) + (sine * lower[col]);
+      lower[col] = (cosine * lower[col]) - (sine * old);
     }
-  }
+  });
   return reduced.diagonal;
 }
 

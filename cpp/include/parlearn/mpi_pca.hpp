@@ -1,0 +1,18 @@
+#pragma once
+// Principal components on many processes. Link parlearn::mpi, which needs -DPARLEARN_MPI=ON.
+#include <mpi.h>
+
+#include "parlearn/pca.hpp"
+
+namespace parlearn::mpi {
+
+/// Collective: parlearn::fit_pca over the rows of all ranks. It works on a duplicate of the communicator, and what one
+/// rank throws is thrown on all.
+///
+/// Each rank passes any part of the rows, or an empty matrix of any shape, and gets the same whole model, which any one
+/// of them may save. Progress is reported on rank 0. Also throws std::invalid_argument if the ranks differ in their
+/// options, their number of columns or their storage (dense float, dense double or sparse).
+[[nodiscard]] PCA fit_pca(MPI_Comm comm, const FeatureMatrix& rows, const PCAOptions& options = {},
+                          const RunContext& context = {});
+
+}  // namespace parlearn::mpi

@@ -1,0 +1,172 @@
+// Going to and from the components' coordinates.
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <type_traits>
+
+#include "core/feature_rows.hpp"
+#include "decomposition/decomposition.hpp"
+
+namespace parlearn {
+namespace detail {
+namespace {
+
+constexpr double kLargestPart = 1e100;
+
+void check_part(const std::string& name, Span<const double> values, std::int64_t size, const char* each, double least) {
+  if (values.size() != size) {
+    throw std::invalid_argument(name + " has " + std::to_string(values.size()) + " values, but components_ has " +
+                                std::to_string(size) + " " + each);
+  }
+  if (!std::all_of(values.begin(), values.end(),
+                   [=](double value) { return value >= least && value <= kLargestPart; })) {
+    throw std::invalid_argument(name + " must be finite" + (least == 0 ? ", and not negative" : ""));
+  }
+}
+
+// to(j, i) = scale_of(j) from(i, j), a few rows at a time so that both sides stay in the cache.
+template <class Real, class Scale>
+void transpose_scaled(MatrixView<const double> from, MatrixView<Real> to, const Scale& scale_of) {
+  constexpr std::int64_t kRows = 64;
+  for (std::int64_t top = 0; top < from.rows(); top += kRows) {
+    for (std::int64_t col = 0; col < from.cols(); ++col) {
+      const double scale = scale_of(col);
+      for (std::int64_t row = top; row < std::min(from.rows(), top + kRows); ++row) {
+        to(col, row) = static_cast<Real>(scale * from(row, col));
+      }
+    }
+  }
+}
+
+double unscaled(std::int64_t /*col*/) { return 1; }
+
+// to(i, j) = change(from(i, j), j).
+template <class From, class To, class Change>
+void change_entries(MatrixView<From> from, MatrixView<To> to, Run& run, const Change& change) {
+  run.for_ranges(to.rows(), grain_for(to.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::int64_t col = 0; col < to.cols(); ++col) to(row, col) = static_cast<To>(change(from(row, col), col));
+    }
+  });
+}
+
+template <class Real>
+void to_coordinates(const Decomposition& state, bool whitens, const FeatureMatrix& rows, MatrixView<Real> out,
+                    const RunContext& context) {
+  Run run(context);
+  check_features(rows, state.axes.rows(), "X", run);
+  check_result_shape(out, rows.rows(), state.axes.cols());
+  if (out.cols() == 0) return;
+  const DataMatrix matrix = DataMatrix(rows).centered(state.mean);
+  std::vector<double> scales(out.cols(), 1);
+  for (std::int64_t col = 0; whitens && col < out.cols(); ++col) {
+    scales[col] = state.explained_variance[col] > 0 ? 1 / std::sqrt(state.explained_variance[col]) : 0;
+  }
+  const auto scaled = [&](double value, std::int64_t col) { return scales[col] * value; };
+  if constexpr (std::is_same_v<Real, double>) {
+    matrix.multiply(as_input<double>(state.axes), out, run);
+    if (whitens) change_entries(out, out, run, scaled);
+  } else if (matrix.is_sparse()) {  // its centring would cancel in float
+    const BlockOf<double> wide(out.rows(), out.cols());
+    matrix.multiply<double>(as_input<double>(state.axes), wide, run);
+    change_entries<double>(wide, out, run, scaled);
+  } else {
+    const BlockOf<float> axes(state.axes.rows(), state.axes.cols());
+    change_entries<double, float>(state.axes, axes, run, scaled);
+    matrix.multiply(as_input<float>(axes), out, run);
+  }
+}
+
+template <class Real>
+void from_coordinates(const Decomposition& state, bool whitens, const FeatureMatrix& coordinates, MatrixView<Real> out,
+                      const RunContext& context) {
+  Run run(context);
+  const std::int64_t count = state.axes.cols();
+  if (coordinates.cols() != count) {
+    throw std::invalid_argument("X has " + std::to_string(coordinates.cols()) + " columns, but the model has " +
+                                std::to_string(count) + " components");
+  }
+  check_result_shape(out, coordinates.rows(), state.axes.rows());
+  if (count > 0) {
+    check_features(coordinates, "X", run);
+    const BlockOf<Real> components(count, out.cols());
+    transpose_scaled<Real>(as_input<double>(state.axes), components,
+                           [&](std::int64_t col) { return whitens ? std::sqrt(state.explained_variance[col]) : 1; });
+    DataMatrix(coordinates).multiply(as_input<Real>(components), out, run);
+  }
+  if (state.mean.empty()) return;
+  change_entries(out, out, run,
+                 [&](double value, std::int64_t col) { return state.mean[col] + (count > 0 ? value : 0); });
+}
+
+}  // namespace
+
+template <class Real>
+void check_result_shape(MatrixView<Real> out, std::int64_t rows, std::int64_t cols) {
+  if (out.rows() == rows && out.cols() == cols) return;
+  throw std::invalid_argument("out must have " + std::to_string(rows) + " rows and " + std::to_string(cols) +
+                              " columns");
+}
+template void check_result_shape(MatrixView<double>, std::int64_t, std::int64_t);
+
+std::vector<double> component_rows(const Decomposition& state) {
+  std::vector<double> values(state.axes.cols() * state.axes.rows());
+  transpose_scaled<double>(as_input<double>(state.axes), {values.data(), state.axes.cols(), state.axes.rows()},
+                           unscaled);
+  return values;
+}
+
+void complete_decomposition(Decomposition& state, MatrixView<const double> components, bool has_mean) {
+  const std::int64_t count = components.rows();
+  const std::int64_t width = components.cols();
+  if (width < 1) throw std::invalid_argument("components_ must have a column for each feature");
+  for (std::int64_t row = 0; row < count; ++row) {
+    check_part("components_", {components.row(row), width}, width, "columns", -kLargestPart);
+  }
+  check_part("mean_", state.mean, has_mean ? width : 0, "columns", -kLargestPart);
+  check_part("explained_variance_", state.explained_variance, count, "rows", 0);
+  check_part("explained_variance_ratio_", state.explained_variance_ratio, count, "rows", 0);
+  check_part("singular_values_", state.singular_values, count, "rows", 0);
+  check_part("noise_variance_", {&state.noise_variance, 1}, 1, "", 0);
+  state.axes = BlockOf<double>(width, count);
+  transpose_scaled<double>(components, state.axes, unscaled);
+}
+
+}  // namespace detail
+
+ComponentModel::ComponentModel(std::shared_ptr<const detail::Decomposition> state, bool whitens)
+    : state_(std::move(state)), whitens_(whitens) {}
+
+std::int64_t ComponentModel::n_components() const { return state_->axes.cols(); }
+std::int64_t ComponentModel::n_features() const { return state_->axes.rows(); }
+Span<const double> ComponentModel::singular_values() const { return state_->singular_values; }
+Span<const double> ComponentModel::explained_variance() const { return state_->explained_variance; }
+Span<const double> ComponentModel::explained_variance_ratio() const { return state_->explained_variance_ratio; }
+const std::string& ComponentModel::solver() const { return state_->solver; }
+bool ComponentModel::converged() const { return state_->converged; }
+const std::vector<Progress>& ComponentModel::history() const { return state_->history; }
+
+MatrixView<const double> ComponentModel::components() const {
+  const std::vector<double>& rows = state_->components.get([&] { return detail::component_rows(*state_); });
+  return {rows.data(), n_components(), n_features()};
+}
+
+void ComponentModel::transform(const FeatureMatrix& rows, MatrixView<double> out, const RunContext& context) const {
+  detail::to_coordinates(*state_, whitens_, rows, out, context);
+}
+
+void ComponentModel::transform(const FeatureMatrix& rows, MatrixView<float> out, const RunContext& context) const {
+  detail::to_coordinates(*state_, whitens_, rows, out, context);
+}
+
+void ComponentModel::inverse_transform(const FeatureMatrix& coordinates, MatrixView<double> out,
+                                       const RunContext& context) const {
+  detail::from_coordinates(*state_, whitens_, coordinates, out, context);
+}
+
+void ComponentModel::inverse_transform(const FeatureMatrix& coordinates, MatrixView<float> out,
+                                       const RunContext& context) const {
+  detail::from_coordinates(*state_, whitens_, coordinates, out, context);
+}
+
+}  // namespace parlearn

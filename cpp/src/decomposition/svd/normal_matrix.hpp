@@ -1,0 +1,54 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+
+#include "core/run.hpp"
+#include "decomposition/svd/orthonormal.hpp"
+#include "linalg/data_matrix.hpp"
+
+namespace parlearn::detail::svd {
+
+/// A = Y'Y, where Y is the data X, or on the side of the rows, X'. Its eigenvalues are X's squared singular values.
+///
+/// Among ranks, Y is all their rows. Rank 0 alone runs the solver and calls the methods, while the others serve it:
+/// so no branch can differ between them, even if their processors round differently.
+class NormalMatrix {
+ public:
+  NormalMatrix(DataMatrix matrix, bool of_rows, Run& run);
+
+  /// Collective: runs `solve` on rank 0.
+  void lead(const std::function<void()>& solve);
+
+  [[nodiscard]] std::int64_t size() const { return of_rows_ ? matrix_.rows() : matrix_.cols(); }
+
+  [[nodiscard]] Block whole(GramPrecision precision);
+  /// out = A in, for blocks with the same stride.
+  void multiply(View in, View out, GramPrecision precision);
+  /// (Y V)'(Y V). Its rounding errors scale with its own entries, where those of V'A V would scale with A's.
+  [[nodiscard]] Block restricted(View vectors);
+
+  /// X' vectors: the right singular vectors, times their values, from the left ones. Only for one process.
+  [[nodiscard]] Block across(View vectors);
+
+ private:
+  enum class Job : std::uint8_t { kStop, kWhole, kMultiply, kRestrict };
+  struct Order {
+    Job job;
+    GramPrecision precision;
+    std::int64_t cols;
+  };
+
+  void announce(Order order, View block);
+  void serve();
+  template <class Real>
+  void multiply_own(MatrixView<Real> in, MatrixView<Real> out, BlockOf<Real>& middle);
+  void add_up(View block);
+
+  DataMatrix matrix_;
+  bool of_rows_;
+  Run& run_;
+  Block middle_;  ///< Y in, kept from one product to the next.
+  BlockOf<float> float_middle_;
+};
+
+}  // namespace parlearn::detail::svd

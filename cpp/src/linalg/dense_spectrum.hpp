@@ -1,0 +1,40 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/run.hpp"
+#include "kernels/data_api.hpp"
+#include "linalg/householder.hpp"
+#include "linalg/lanczos/block.hpp"
+
+namespace parlearn::detail {
+
+/// All the eigenvalues of a dense symmetric matrix, and on request as many eigenvectors as are wanted, at O(size^2)
+/// each. Unlike diagonalize(), it runs on every thread and in vector code; the bits do not depend on the threads.
+class DenseSpectrum {
+ public:
+  /// The matrix is finite and has both triangles.
+  DenseSpectrum(MatrixView<double> matrix, Run& run);
+
+  /// Falling.
+  [[nodiscard]] const std::vector<double>& values() const { return values_; }
+  /// The unit eigenvectors of the first `count` values, as columns.
+  [[nodiscard]] lanczos::Block leading_vectors(std::int64_t count, Run& run) const;
+
+ private:
+  /// Consecutive rotations, of rows `first` to `last`.
+  struct Sweep {
+    std::int64_t first;
+    std::vector<kernels::PlaneRotation> rotations;
+  };
+
+  void undo_sweeps(double* strip, Run& run, int thread) const;
+
+  std::optional<HouseholderReduction> reduction_;
+  std::vector<Sweep> sweeps_;
+  std::vector<double> values_;
+  std::vector<std::int64_t> places_;  ///< Of the values, on the diagonal that the sweeps left.
+};
+
+}  // namespace parlearn::detail

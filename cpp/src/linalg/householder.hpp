@@ -1,0 +1,36 @@
+#pragma once
+#include <cstdint>
+
+#include "core/run.hpp"
+#include "linalg/lanczos/block.hpp"
+#include "linalg/tridiagonal.hpp"
+
+namespace parlearn::detail {
+
+/// A = Q T Q' for a symmetric A, by panels of Householder's reflections (Dongarra, Hammarling and Sorensen, 1989).
+/// It runs on every thread, with the same bits on any number.
+class HouseholderReduction {
+ public:
+  /// The matrix has both triangles, entries of about 1 at most, and rows and columns of zeros up to a multiple of 8
+  /// beyond `size`. Its storage is kept, for the reflections.
+  HouseholderReduction(lanczos::Block matrix, std::int64_t size, Run& run);
+
+  [[nodiscard]] const Tridiagonal& tridiagonal() const { return reduced_; }
+
+  /// Replaces the columns of `strip` by Q times them. It runs on one thread of a team, and returns early if that stops.
+  void apply(lanczos::View strip, Run& run, int thread) const;
+
+ private:
+  struct Panel;
+
+  void reflect(std::int64_t step, Panel& panel, Run& run);
+  void multiply_rest(std::int64_t from, const double* in, double* out, Panel& panel, Run& run) const;
+  void update_rest(std::int64_t from, const Panel& panel, Run& run) const;
+
+  std::int64_t size_;
+  lanczos::Block matrix_;    ///< Step i reflects by I - v v', and leaves v in row i.
+  lanczos::Block overlaps_;  ///< Row i: that v's inner products with the earlier ones of its panel.
+  Tridiagonal reduced_;
+};
+
+}  // namespace parlearn::detail

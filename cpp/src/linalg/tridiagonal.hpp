@@ -1,0 +1,63 @@
+#pragma once
+// Implicit QR steps on a symmetric tridiagonal matrix (Golub and Van Loan, Matrix Computations, section 8.3).
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "core/run.hpp"
+
+namespace parlearn::detail {
+
+struct Tridiagonal {
+  std::vector<double> diagonal;
+  std::vector<double> beside;  ///< As long as the diagonal. Entry i joins i and i + 1.
+};
+
+/// Chases a bulge from `first` to `last`, with Wilkinson's shift.
+template <class Rotate>
+void qr_step(Tridiagonal& matrix, std::int64_t first, std::int64_t last, const Rotate& rotate) {
+  std::vector<double>& diagonal = matrix.diagonal;
+  std::vector<double>& beside = matrix.beside;
+  const double gap = (diagonal[last - 1] - diagonal[last]) / 2;
+  const double corner = beside[last - 1];
+  double kept =
+      diagonal[first] - diagonal[last] + (corner * corner / (gap + std::copysign(std::hypot(gap, corner), gap)));
+  double bulge = beside[first];
+  for (std::int64_t at = first; at < last; ++at) {
+    const double length = std::sqrt((kept * kept) + (bulge * bulge));
+    const double cosine = length > 0 ? kept / length : 1;
+    const double sine = length > 0 ? bulge / length : 0;
+    if (at > first) beside[at - 1] = length;
+    const double mixed = (sine * (diagonal[at + 1] - diagonal[at])) + (2 * cosine * beside[at]);
+    diagonal[at] += sine * mixed;
+    diagonal[at + 1] -= sine * mixed;
+    kept = beside[at] = (cosine * mixed) - beside[at];
+    if (at + 1 < last) {
+      bulge = sine * beside[at + 1];
+      beside[at + 1] *= cosine;
+    }
+    rotate(at, cosine, sine);
+  }
+}
+
+/// Leaves the eigenvalues on the diagonal. rotate(i, cosine, sine) is told of each rotation of rows i and i + 1.
+template <class Rotate>
+void diagonalize_tridiagonal(Tridiagonal& matrix, Run& run, const Rotate& rotate) {
+  const auto size = static_cast<std::int64_t>(matrix.diagonal.size());
+  double scale = 0;
+  for (std::int64_t at = 0; at < size; ++at) {
+    scale = std::max(scale, std::abs(matrix.diagonal[at]) + std::abs(matrix.beside[at]));
+  }
+  const auto joined = [&](std::int64_t at) { return std::abs(matrix.beside[at]) > 1e-15 * scale; };
+  for (std::int64_t last = size - 1; last > 0; --last) {
+    while (joined(last - 1)) {
+      run.check_interrupt();
+      std::int64_t first = last - 1;
+      while (first > 0 && joined(first - 1)) --first;
+      qr_step(matrix, first, last, rotate);
+    }
+  }
+}
+
+}  // namespace parlearn::detail
