@@ -16,7 +16,9 @@ template <class Real>
 class DenseDesign final : public Design {
  public:
   DenseDesign(ColumnStore& store, std::vector<double> weights, bool has_intercept, Run& run)
-      : Design(store, std::move(weights), has_intercept, run) {
+      : Design(store, std::move(weights), has_intercept) {
+    adopt(counted().moments(counted_weights(), run));
+    centered_ = store.matrix().centered(means());
     if constexpr (std::is_same_v<Real, float>) {
       kernels_ = kernels::active().coordinate->floats;
     } else {
@@ -34,7 +36,7 @@ class DenseDesign final : public Design {
     kernels_.add(values(column), column.shift, scale, weights(), image, column.size);
   }
   void correlate_all(const double* image, double* out, Run& run) const override {
-    centered().multiply_transposed(image, out, run);
+    centered_.multiply_transposed(image, out, run);
   }
 
  private:
@@ -83,6 +85,7 @@ class DenseDesign final : public Design {
   }
 
   kernels::ShiftedColumnKernels<Real> kernels_{};
+  DataMatrix centered_;
 };
 
 }  // namespace parlearn::detail

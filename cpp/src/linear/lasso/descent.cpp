@@ -11,12 +11,14 @@ namespace {
 
 // Different points with one gap differ in objective, so the aim is well within tol, and further while that is cheap.
 constexpr double kNeededShare = 0.1;
-constexpr double kWantedShare = 1e-4;
+constexpr double kWantedShare = 1e-2;
+constexpr double kWantedShareIfSmall = 1e-4;
+constexpr double kSmallSweep = 1e5;  // values read
 constexpr double kIncompleteGain = 0.2;  // a set that lacks some violators is solved only to this share of the error
 constexpr double kNearPull = 0.9;        // of l1: such a feature may well enter before the set is solved
 constexpr std::size_t kLeastNewcomers = 100;
 constexpr double kDenseProductSpeed = 8;  // products in a tile, for each value streamed
-constexpr double kGramSpeed = 4;          // values of a Gram matrix, for each sparse value
+constexpr double kGramSpeed = 2;          // values of a Gram matrix, for each sparse value
 
 // Exact for a constant column.
 double weighted_mean(const Design& design, MatrixView<const double> values) {
@@ -70,7 +72,6 @@ DescentOutcome Descent::solve(const ElasticPenalty& penalty, const DescentLimits
   if (limits.shuffle_seed) random.emplace(*limits.shuffle_seed, Stream::kCoordinates, n_solves_);
   const double allowed = limits.tol * squares_.targets;
   const double needed = kNeededShare * allowed;
-  const double wanted = kWantedShare * allowed;
   effort_ = 0;
   DescentOutcome outcome;
   for (;;) {
@@ -79,6 +80,8 @@ DescentOutcome Descent::solve(const ElasticPenalty& penalty, const DescentLimits
     outcome = {outcome.sweeps, objective(penalty), found.optimality.gap(), error <= allowed};
     const bool has_begun = outcome.sweeps > 0;
     if (has_begun && on_round) on_round(outcome);
+    const double sweep = static_cast<double>(found.features.size()) * static_cast<double>(space_.length());
+    const double wanted = (sweep < kSmallSweep ? kWantedShareIfSmall : kWantedShare) * allowed;
     if (error <= (has_begun || n_solves_ == 0 ? needed : wanted) || outcome.sweeps >= limits.max_sweeps) break;
     const double rough = found.is_complete ? 0 : kIncompleteGain * error;
     const WorkingSet::Goal goal{std::max(needed, rough), std::max(wanted, rough), limits.max_sweeps - outcome.sweeps,
@@ -125,7 +128,7 @@ Descent::Survey Descent::survey(const ElasticPenalty& penalty) const {
     found.optimality.add(0, correlations_[feature], design_.norm(feature));
     newcomers.emplace_back((penalty.l1 - pull) / std::sqrt(design_.norm(feature) + penalty.l2), feature);
   }
-  const std::size_t room = std::max(kLeastNewcomers, support_.size());
+  const std::size_t room = std::max(kLeastNewcomers, (was_crowded_ ? 3 : 1) * support_.size());
   if (penalty.has_kinks() && newcomers.size() > room) {
     std::nth_element(newcomers.begin(), newcomers.begin() + static_cast<std::ptrdiff_t>(room), newcomers.end());
     found.is_complete = newcomers[room].first >= 0;
@@ -221,6 +224,7 @@ int Descent::solve_on(const std::vector<std::int32_t>& features, const ElasticPe
   support_.clear();
   std::copy_if(features.begin(), features.end(), std::back_inserter(support_),
                [&](std::int32_t feature) { return coef_[feature] != 0; });
+  was_crowded_ = n_solves_ == 0 && 4 * support_.size() > 3 * features.size();
   return sweeps;
 }
 

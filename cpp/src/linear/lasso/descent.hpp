@@ -28,7 +28,7 @@ struct DescentOutcome {
   bool converged = false;
 };
 
-/// Solves on working sets (Massias, Gramfort and Salmon, 2018): the nonzero coefficients, and as many again of those
+/// Solves on working sets (Massias, Gramfort and Salmon, 2018): the nonzero coefficients, and a like number of those
 /// that pull hardest. A set is solved on the residuals until that has cost as much as its Gram matrix would.
 class Descent {
  public:
@@ -77,6 +77,7 @@ class Descent {
   std::vector<std::int32_t> support_;
   std::vector<double> earlier_coef_;  // the solution before the last
   int n_solves_ = 0;
+  bool was_crowded_ = false;  // most of the last working set ended nonzero, so the next grows faster
   GramSpace gram_;
   SupportFactor factor_;
   double savings_ = 0;  // values read on the residuals, or spared by gram_, less what it has cost

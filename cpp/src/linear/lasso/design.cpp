@@ -14,7 +14,7 @@ namespace parlearn::detail {
 namespace {
 
 // The whole Gram matrix costs about as much as a pass over the data for every 30 features.
-constexpr std::int64_t kGramFeatures = 256;
+constexpr std::int64_t kGramFeatures = 64;
 constexpr std::int64_t kGramFeaturesPerSolve = 40;
 constexpr double kSmallGram = 2048;
 
@@ -31,11 +31,11 @@ std::unique_ptr<const Design> Design::make(ColumnStore& store, std::vector<doubl
   if (store.matrix().is_sparse()) return make_of_type<SparseDesign>(store, std::move(weights), has_intercept, run);
   std::unique_ptr<Design> design = make_of_type<DenseDesign>(store, std::move(weights), has_intercept, run);
   const std::int64_t repaid = kGramFeatures + (kGramFeaturesPerSolve * n_solves);
-  if (design->cols() <= std::min({design->n_counted(), repaid, design->gram_limit()})) design->form_whole_gram(run);
+  if (design->cols() <= std::min({design->counted().rows(), repaid, design->gram_limit()})) design->form_whole_gram(run);
   return design;
 }
 
-Design::Design(ColumnStore& store, std::vector<double> weights, bool has_intercept, Run& run)
+Design::Design(ColumnStore& store, std::vector<double> weights, bool has_intercept)
     : store_(store), weights_(std::move(weights)), has_intercept_(has_intercept), counted_(store.matrix()) {
   std::vector<std::int32_t> counted_rows;
   for (std::size_t row = 0; row < weights_.size(); ++row) {
@@ -46,16 +46,16 @@ Design::Design(ColumnStore& store, std::vector<double> weights, bool has_interce
     counted_weights_.push_back(weights_[row]);
   }
   if (counted_rows.size() < weights_.size()) counted_ = counted_.subset(std::move(counted_rows));
+}
 
-  ColumnMoments moments = counted_.moments(counted_weights_, run);
+void Design::adopt(ColumnMoments moments) {
   total_weight_ = moments.weight;
   means_ = std::move(moments.means);
   norms_ = std::move(moments.variances);
   for (std::int64_t feature = 0; feature < cols(); ++feature) {
-    if (!has_intercept) norms_[feature] += std::pow(std::exchange(means_[feature], 0), 2);
+    if (!has_intercept_) norms_[feature] += std::pow(std::exchange(means_[feature], 0), 2);
     norms_[feature] *= total_weight_;
   }
-  centered_ = has_intercept && !counted_.is_sparse() ? store.matrix().centered(means_) : store.matrix();
 }
 
 // Two squares of doubles take at most a quarter of the data's bytes.

@@ -41,12 +41,16 @@ class Design : public ColumnSpace {
   void extend(GramSpace& gram, const std::vector<std::int32_t>& features, Run& run) const;
 
  protected:
-  Design(ColumnStore& store, std::vector<double> weights, bool has_intercept, Run& run);
+  Design(ColumnStore& store, std::vector<double> weights, bool has_intercept);
+  /// Ends a subclass's constructor.
+  void adopt(ColumnMoments moments);
 
   /// Null if all are 1.
   [[nodiscard]] const double* weights() const { return weights_.empty() ? nullptr : weights_.data(); }
-  [[nodiscard]] const DataMatrix& centered() const { return centered_; }
-  [[nodiscard]] std::int64_t n_counted() const { return counted_.rows(); }
+  [[nodiscard]] const std::vector<double>& means() const { return means_; }
+  /// The rows whose weight is above 0, and those weights.
+  [[nodiscard]] const DataMatrix& counted() const { return counted_; }
+  [[nodiscard]] const std::vector<double>& counted_weights() const { return counted_weights_; }
   /// Fills the rows of `gram` from `first` on, up to the diagonal.
   virtual void multiply_columns(const std::vector<ColumnPlace>& columns, std::int64_t first, MatrixView<double> gram,
                                 Run& run) const = 0;
@@ -58,9 +62,8 @@ class Design : public ColumnSpace {
   std::vector<double> weights_;
   std::vector<double> inverse_weights_;
   bool has_intercept_;
-  DataMatrix counted_;  // the rows with weight
+  DataMatrix counted_;
   std::vector<double> counted_weights_;
-  DataMatrix centered_;
   double total_weight_ = 0;
   std::vector<double> means_;
   std::vector<double> norms_;

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <numeric>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -15,7 +16,7 @@ template <class Real>
 class SparseDesign final : public Design {
  public:
   SparseDesign(ColumnStore& store, std::vector<double> weights, bool has_intercept, Run& run)
-      : Design(store, std::move(weights), has_intercept, run),
+      : Design(store, std::move(weights), has_intercept),
         offsets_(store.sparse_columns().offsets.int64s()),
         rows_(store.sparse_columns().indices.int32s()),
         is_full_(cols()) {
@@ -24,11 +25,11 @@ class SparseDesign final : public Design {
     } else {
       values_ = store.sparse_columns().values.doubles();
     }
-    for (std::int64_t feature = 0; feature < cols(); ++feature) {
-      if (offsets_[feature + 1] - offsets_[feature] < n_counted()) continue;
-      is_full_[feature] = std::count_if(rows_ + offsets_[feature], rows_ + offsets_[feature + 1],
-                                        [&](std::int32_t row) { return weight(row) > 0; }) >= n_counted();
-    }
+    const double total = std::accumulate(counted_weights().begin(), counted_weights().end(), 0.0);
+    ColumnMoments moments{counted_weights().empty() ? static_cast<double>(rows()) : total, std::vector<double>(cols()),
+                          std::vector<double>(cols())};
+    for_features(run, [&](std::int32_t feature) { measure(feature, moments); });
+    adopt(std::move(moments));
   }
 
   [[nodiscard]] ColumnPlace place(std::int32_t feature) const override {
@@ -64,15 +65,42 @@ class SparseDesign final : public Design {
   }
 
   void correlate_all(const double* image, double* out, Run& run) const override {
-    const std::int64_t grain = grain_for(1 + (offsets_[cols()] / cols()));
-    run.for_ranges(cols(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (auto feature = static_cast<std::int32_t>(begin); feature < end; ++feature) {
-        out[feature] = dot(place(feature), image);
-      }
-    });
+    for_features(run, [&](std::int32_t feature) { out[feature] = dot(place(feature), image); });
   }
 
  private:
+  template <class Visit>
+  void for_features(Run& run, const Visit& visit) const {
+    run.for_ranges(cols(), grain_for(1 + (offsets_[cols()] / cols())), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (auto feature = static_cast<std::int32_t>(begin); feature < end; ++feature) visit(feature);
+    });
+  }
+
+  // With the columns at hand, this is several times faster than DataMatrix::moments. It too is exact for a constant.
+  void measure(std::int32_t feature, ColumnMoments& moments) {
+    const auto for_values = [&](const auto& visit) {
+      for (std::int64_t i = offsets_[feature]; i < offsets_[feature + 1]; ++i) {
+        if (const double row_weight = weight(rows_[i]); row_weight > 0) visit(row_weight, values_[i]);
+      }
+    };
+    std::int64_t count = 0;
+    double origin = 0;
+    double stored_weight = 0;
+    double sum = 0;
+    for_values([&](double row_weight, double value) {
+      if (count++ == 0) origin = value;
+      stored_weight += row_weight;
+      sum += row_weight * (value - origin);
+    });
+    const bool is_full = count == counted().rows();
+    const double center = (is_full ? origin : origin * stored_weight / moments.weight) + (sum / moments.weight);
+    double squares = is_full ? 0 : std::max(0.0, moments.weight - stored_weight) * center * center;
+    for_values([&](double row_weight, double value) { squares += row_weight * (value - center) * (value - center); });
+    is_full_[feature] = is_full;
+    moments.means[feature] = center;
+    moments.variances[feature] = squares / moments.weight;
+  }
+
   void multiply_columns(const std::vector<ColumnPlace>& columns, std::int64_t first, MatrixView<double> gram,
                         Run& run) const override {
     std::int64_t cost = length();
@@ -94,7 +122,7 @@ class SparseDesign final : public Design {
   const std::int32_t* rows_;
   const Real* values_ = nullptr;
   std::int64_t n_rows_ = rows();
-  std::vector<bool> is_full_;
+  Buffer<bool> is_full_;
 };
 
 }  // namespace parlearn::detail
