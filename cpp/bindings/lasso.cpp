@@ -13,7 +13,8 @@ py::tuple path(const HeldFeatures& features, const Array<double>& y, const Lasso
   const Targets targets = outcomes_of(y);
   const LassoPathExtras extras{held.extras, span_of(alphas)};
   const RunContext context = make_context(n_jobs, on_progress);
-  LassoPath found = without_gil([&] { return enet_path(features.matrix, targets, l1_ratio, options, context, extras); });
+  LassoPath found =
+      without_gil([&] { return enet_path(features.matrix, targets, l1_ratio, options, context, extras); });
   return py::make_tuple(to_array(std::move(found.alphas)), to_array(std::move(found.offsets)),
                         to_array(std::move(found.indices)), to_array(std::move(found.values)),
                         to_array(std::move(found.dual_gaps)), found.n_iters, found.converged);

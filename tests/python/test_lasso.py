@@ -58,7 +58,9 @@ def test_optimality_conditions_hold(kind, storage, l1_ratio):
     X, y = problem(kind)
     weights = weights_for(X)
     for alpha, positive, fit_intercept in [(0.02, False, True), (1e-4, False, False), (1e-3, True, True)]:
-        model = ElasticNet(alpha, l1_ratio=l1_ratio, positive=positive, fit_intercept=fit_intercept, tol=1e-10)
+        model = ElasticNet(
+            alpha, l1_ratio=l1_ratio, positive=positive, fit_intercept=fit_intercept, tol=1e-10
+        )
         coef = model.fit(storage(X), y, weights).coef_
         residuals = weights * (y - model.predict(X)) / weights.sum()
         pull = X.T @ residuals - alpha * (1 - l1_ratio) * coef
@@ -79,7 +81,9 @@ def test_a_default_path_is_no_worse_than_scikit_learns(kind, storage, l1_ratio):
     assert not coefs[:, 0].any()
     assert gaps.max() <= 1e-4 * np.mean(y**2)
     for alpha, ours, theirs in zip(expected, coefs.T, their_coefs.T, strict=True):
-        assert objective(X, y, ours, 0, alpha, l1_ratio) <= objective(X, y, theirs, 0, alpha, l1_ratio) * (1 + 1e-7)
+        assert objective(X, y, ours, 0, alpha, l1_ratio) <= objective(X, y, theirs, 0, alpha, l1_ratio) * (
+            1 + 1e-7
+        )
 
 
 def test_stopping_short_warns_and_reports_the_true_gap():
@@ -181,7 +185,9 @@ def test_cross_validation_agrees_with_scikit_learn(kind, storage, cv):
         ours = getattr(parlearn.linear_model, name)(**shared, **more).fit(storage(X), y, weights_for(X) + 1)
         theirs = getattr(peer, name)(**shared, **more).fit(X, y, weights_for(X) + 1)
         for attribute in ("alphas_", "mse_path_", "alpha_", "l1_ratio_", "coef_", "intercept_"):
-            assert_allclose(getattr(ours, attribute, 1), getattr(theirs, attribute, 1), atol=1e-5, strict=True)
+            assert_allclose(
+                getattr(ours, attribute, 1), getattr(theirs, attribute, 1), atol=1e-5, strict=True
+            )
 
 
 def test_folds_may_be_masks_repeats_or_groups():
@@ -189,7 +195,9 @@ def test_folds_may_be_masks_repeats_or_groups():
     rows, groups = np.arange(len(y)), np.arange(len(y)) % 4
     drawn = np.r_[rows[:80], rows[:30]]
     model = LassoCV(alphas=[0.01, 0.1], cv=[(drawn, rows >= 80)], tol=1e-10).fit(X, y)
-    errors = [np.mean((Lasso(a, tol=1e-10).fit(X[drawn], y[drawn]).predict(X) - y)[80:] ** 2) for a in (0.1, 0.01)]
+    errors = [
+        np.mean((Lasso(a, tol=1e-10).fit(X[drawn], y[drawn]).predict(X) - y)[80:] ** 2) for a in (0.1, 0.01)
+    ]
     assert_allclose(model.mse_path_, errors)
     expected = LassoCV(cv=GroupKFold(4).split(X, y, groups)).fit(X, y).mse_path_
     for routing in (False, True):
@@ -234,7 +242,9 @@ def test_the_multi_task_penalty_is_refused(call):
 
 def test_a_search_is_saved_whole(tmp_path):
     X, y = problem()
-    model = ElasticNetCV(l1_ratio=[0.5, 1], alphas=np.array([0.1, 0.01]), cv=KFold(3), precompute=X.T @ X).fit(X, y)
+    model = ElasticNetCV(
+        l1_ratio=[0.5, 1], alphas=np.array([0.1, 0.01]), cv=KFold(3), precompute=X.T @ X
+    ).fit(X, y)
     model.save(tmp_path / "model")
     loaded = parlearn.load(tmp_path / "model")
     assert (loaded.alphas_.shape, loaded.mse_path_.shape) == ((2,), (2, 2, 3))

@@ -43,8 +43,56 @@ class ElasticNet(LinearModel): ...
 class LassoCV(LinearModel): ...
 class ElasticNetCV(LinearModel): ...
 
-def fit_lasso(features: Features, y: _Doubles, options: LassoOptions, extras: LinearExtras, n_jobs: int, on_progress: _OnProgress, /) -> Lasso: ...
-def fit_elastic_net(features: Features, y: _Doubles, options: ElasticNetOptions, extras: LinearExtras, n_jobs: int, on_progress: _OnProgress, /) -> ElasticNet: ...
-def enet_path(features: Features, y: _Doubles, options: LassoPathOptions, extras: LinearExtras, n_jobs: int, on_progress: _OnProgress, alphas: _Doubles, l1_ratio: float, /) -> _Path: ...
-def fit_lasso_cv(features: Features, y: _Doubles, options: LassoCVOptions, extras: LinearExtras, n_jobs: int, on_progress: _OnProgress, alphas: _Doubles, folds: _Folds, l1_ratios: _Doubles, /) -> LassoCV: ...
-def fit_elastic_net_cv(features: Features, y: _Doubles, options: ElasticNetCVOptions, extras: LinearExtras, n_jobs: int, on_progress: _OnProgress, alphas: _Doubles, folds: _Folds, l1_ratios: _Doubles, /) -> ElasticNetCV: ...
+def fit_lasso(
+    features: Features,
+    y: _Doubles,
+    options: LassoOptions,
+    extras: LinearExtras,
+    n_jobs: int,
+    on_progress: _OnProgress,
+    /,
+) -> Lasso: ...
+def fit_elastic_net(
+    features: Features,
+    y: _Doubles,
+    options: ElasticNetOptions,
+    extras: LinearExtras,
+    n_jobs: int,
+    on_progress: _OnProgress,
+    /,
+) -> ElasticNet: ...
+def enet_path(
+    features: Features,
+    y: _Doubles,
+    options: LassoPathOptions,
+    extras: LinearExtras,
+    n_jobs: int,
+    on_progress: _OnProgress,
+    alphas: _Doubles,
+    l1_ratio: float,
+    /,
+) -> _Path: ...
+def fit_lasso_cv(
+    features: Features,
+    y: _Doubles,
+    options: LassoCVOptions,
+    extras: LinearExtras,
+    n_jobs: int,
+    on_progress: _OnProgress,
+    alphas: _Doubles,
+    folds: _Folds,
+    l1_ratios: _Doubles,
+    /,
+) -> LassoCV: ...
+def fit_elastic_net_cv(
+    features: Features,
+    y: _Doubles,
+    options: ElasticNetCVOptions,
+    extras: LinearExtras,
+    n_jobs: int,
+    on_progress: _OnProgress,
+    alphas: _Doubles,
+    folds: _Folds,
+    l1_ratios: _Doubles,
+    /,
+) -> ElasticNetCV: ...

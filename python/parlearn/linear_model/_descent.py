@@ -25,14 +25,18 @@ _CONVERTERS: Converters = {
 
 def descent_options(options: _Options, parameters: Mapping[str, Any]) -> _Options:
     """Copy the plain parameters into C++ options, and check those that are only hints."""
-    values = {name: convert(parameters[name], name) for name, convert in _CONVERTERS.items() if name in parameters}
+    values = {
+        name: convert(parameters[name], name) for name, convert in _CONVERTERS.items() if name in parameters
+    }
     seed = draw_seed(parameters["random_state"])
     values["random_state"] = seed if values["selection"] == "random" else 0
     for name, value in values.items():
         setattr(options, name, value)
     as_flag(parameters["copy_X"], "copy_X")
     hint = parameters["precompute"]
-    if not (hint == "auto" if isinstance(hint, str) else isinstance(hint, bool | np.bool_) or np.ndim(hint) == 2):
+    if not (
+        hint == "auto" if isinstance(hint, str) else isinstance(hint, bool | np.bool_) or np.ndim(hint) == 2
+    ):
         raise ValueError(f"precompute must be True, False, 'auto' or a Gram matrix, not {show(hint)}.")
     return options
 

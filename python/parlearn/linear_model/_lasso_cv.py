@@ -84,7 +84,9 @@ class _PenaltySearch(DescentRegressor):
             options.cv = as_integer(self.cv, "cv", 2, INT32_MAX)
 
         def fit(features: _core.Features, targets: NDArray[np.float64], *rest: Any) -> Any:
-            folds = [] if is_plain else _folds(check_cv(self.cv).split(X, targets[:, 0], **params), len(targets))
+            folds = (
+                [] if is_plain else _folds(check_cv(self.cv).split(X, targets[:, 0], **params), len(targets))
+            )
             return search(features, targets, *rest, alphas, folds, ratios)
 
         model, notes = self._train(fit, options, X, y, sample_weight)
@@ -94,7 +96,9 @@ class _PenaltySearch(DescentRegressor):
     def get_metadata_routing(self) -> Any:
         """Tell scikit-learn's router that ``fit`` passes metadata on to ``cv``."""
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        return router.add(splitter=check_cv(self.cv), method_mapping=MethodMapping().add(caller="fit", callee="split"))
+        return router.add(
+            splitter=check_cv(self.cv), method_mapping=MethodMapping().add(caller="fit", callee="split")
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,9 +1,11 @@
 """The lasso and the elastic net at many values of alpha."""
 
+import mmap
 import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
@@ -88,7 +90,7 @@ def enet_path(
     extras = _core.LinearExtras(as_sample_weights(sample_weight, matrix.shape[0]), start, None, False, {})
     ratio, threads = as_real(l1_ratio, "l1_ratio"), thread_request(n_jobs)
 
-    coefs = np.zeros((matrix.shape[1], options.n_alphas), matrix.dtype)  # first, in case it is too large
+    coefs = _mostly_zeros((matrix.shape[1], options.n_alphas), matrix.dtype)  # first, lest it be too large
     with progress_bars(verbose, "gap") as report:
         tried, offsets, features, values, gaps, n_iters, converged = _core.enet_path(
             view(matrix), targets.values, options, extras, threads, report, listed, ratio
@@ -120,3 +122,11 @@ def lasso_path(X: Any, y: Any, **parameters: Any) -> tuple[Any, ...]:
         As from ``enet_path``.
     """
     return enet_path(X, y, l1_ratio=1.0, **parameters)
+
+
+def _mostly_zeros(shape: tuple[int, int], dtype: Any) -> NDArray[Any]:
+    """Give zeros that take memory only where written. In NumPy's huge pages, a few writes would fill all."""
+    zeros = np.zeros(shape, dtype)
+    if zeros.nbytes < 2**24:
+        return zeros
+    return np.ndarray(shape, dtype, mmap.mmap(-1, zeros.nbytes, flags=mmap.MAP_PRIVATE))

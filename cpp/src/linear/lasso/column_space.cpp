@@ -19,8 +19,9 @@ void ColumnSpace::correlate(Span<Coordinate> columns, const double* image, Run& 
 }
 
 void ColumnSpace::combine(Span<const Coordinate> columns, double* image, Run& run) const {
-  const PartialSums parts(length(), columns.size(),
-                          [&](std::int64_t i) { return static_cast<double>(2 * (columns[i].place.size + kColumnOverhead)); });
+  const PartialSums parts(length(), columns.size(), [&](std::int64_t i) {
+    return static_cast<double>(2 * (columns[i].place.size + kColumnOverhead));
+  });
   const auto add_part = [&](std::int64_t begin, std::int64_t end, double* sums, int thread) {
     StopPoll poll(run, thread);
     for (std::int64_t i = begin; i < end && !poll.after(columns[i].place.size); ++i) {

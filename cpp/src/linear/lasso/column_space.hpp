@@ -1,6 +1,6 @@
 #pragma once
-// Coordinate descent needs two things of the centred columns x_j: to add one to a vector v, and to take x_j' S v, where S
-// holds the row weights. It keeps v as an *image*: S v itself, or else X' S v over the columns of a Gram matrix.
+// Coordinate descent needs two things of the centred columns x_j: to add one to a vector v, and to take x_j' S v, where
+// S holds the row weights. It keeps v as an *image*: S v itself, or else X' S v over the columns of a Gram matrix.
 #include <cstdint>
 #include <vector>
 

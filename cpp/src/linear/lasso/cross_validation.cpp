@@ -43,7 +43,8 @@ std::vector<double> search_folds(LassoProblem& problem, const PenaltyGrid& grid,
   const auto finish = [&](std::int64_t index) {
     const auto [least_error, converged] = summaries[index];
     state.converged = state.converged && converged;
-    log_pass({"search", static_cast<int>(index + 1), static_cast<int>(n_paths), 0, least_error, {}}, state.history, run);
+    log_pass({"search", static_cast<int>(index + 1), static_cast<int>(n_paths), 0, least_error, {}}, state.history,
+             run);
   };
   const double cost = static_cast<double>(problem.store.matrix().stored()) * static_cast<double>(n_alphas);
   fit_side_by_side(n_paths, cost, run, fit, finish);
@@ -53,7 +54,8 @@ std::vector<double> search_folds(LassoProblem& problem, const PenaltyGrid& grid,
 // Of equals, the first.
 std::int64_t best_row(const std::vector<double>& errors, std::int64_t n_folds) {
   std::vector<double> totals;
-  for (auto row = errors.begin(); row != errors.end(); row += n_folds) totals.push_back(std::accumulate(row, row + n_folds, 0.0));
+  for (auto row = errors.begin(); row != errors.end(); row += n_folds)
+    totals.push_back(std::accumulate(row, row + n_folds, 0.0));
   return std::min_element(totals.begin(), totals.end()) - totals.begin();
 }
 
@@ -95,7 +97,9 @@ PenaltySearch search_of(const LinearModel& model) {
   const Span<const double> ratios = state.finding("l1_ratios");
   const Span<const double> alphas = state.finding("alphas");
   const Span<const double> errors = state.finding("mse_path");
-  return {state.finding("alpha")[0], state.finding("l1_ratio")[0], ratios,
+  return {state.finding("alpha")[0],
+          state.finding("l1_ratio")[0],
+          ratios,
           {alphas.data(), ratios.size(), alphas.size() / ratios.size()},
           {errors.data(), alphas.size(), errors.size() / alphas.size()}};
 }

@@ -13,7 +13,7 @@ namespace {
 constexpr double kNeededShare = 0.1;
 constexpr double kWantedShare = 1e-2;
 constexpr double kWantedShareIfSmall = 1e-4;
-constexpr double kSmallSweep = 1e5;  // values read
+constexpr double kSmallSweep = 1e5;      // values read
 constexpr double kIncompleteGain = 0.2;  // a set that lacks some violators is solved only to this share of the error
 constexpr double kNearPull = 0.9;        // of l1: such a feature may well enter before the set is solved
 constexpr std::size_t kLeastNewcomers = 100;
@@ -25,7 +25,8 @@ double weighted_mean(const Design& design, MatrixView<const double> values) {
   std::int64_t first = 0;
   while (design.weight(first) == 0) ++first;
   double total = 0;
-  for (std::int64_t row = 0; row < values.rows(); ++row) total += design.weight(row) * (values(row, 0) - values(first, 0));
+  for (std::int64_t row = 0; row < values.rows(); ++row)
+    total += design.weight(row) * (values(row, 0) - values(first, 0));
   return values(first, 0) + (total / design.total_weight());
 }
 
@@ -122,7 +123,8 @@ Descent::Survey Descent::survey(const ElasticPenalty& penalty) const {
   }
   std::vector<std::pair<double, std::int32_t>> newcomers;  // each one's distance from violating, and its feature
   const double near = kNearPull * penalty.l1;
-  for (std::int32_t feature = 0, n_features = static_cast<std::int32_t>(coef_.size()); feature < n_features; ++feature) {
+  for (std::int32_t feature = 0, n_features = static_cast<std::int32_t>(coef_.size()); feature < n_features;
+       ++feature) {
     const double pull = penalty.pull(correlations_[feature]);
     if (pull < near || coef_[feature] != 0 || design_.norm(feature) == 0) continue;
     found.optimality.add(0, correlations_[feature], design_.norm(feature));
@@ -165,7 +167,8 @@ void Descent::refresh() {
   }
 }
 
-// Extends gram_ to these features if that has been earned. Otherwise limits the goal's passes to those that would earn it.
+// Extends gram_ to these features if that has been earned. Otherwise limits the goal's passes to those that would earn
+// it.
 bool Descent::buy_gram(const std::vector<std::int32_t>& features, double stored, WorkingSet::Goal& goal) {
   const auto size = static_cast<std::int64_t>(features.size());
   if (size > design_.gram_limit()) return false;

@@ -20,7 +20,8 @@ constexpr double kSmallGram = 2048;
 
 template <template <class> class Kind>
 std::unique_ptr<Design> make_of_type(ColumnStore& store, std::vector<double> weights, bool has_intercept, Run& run) {
-  if (store.matrix().holds_floats()) return std::make_unique<Kind<float>>(store, std::move(weights), has_intercept, run);
+  if (store.matrix().holds_floats())
+    return std::make_unique<Kind<float>>(store, std::move(weights), has_intercept, run);
   return std::make_unique<Kind<double>>(store, std::move(weights), has_intercept, run);
 }
 
@@ -31,7 +32,8 @@ std::unique_ptr<const Design> Design::make(ColumnStore& store, std::vector<doubl
   if (store.matrix().is_sparse()) return make_of_type<SparseDesign>(store, std::move(weights), has_intercept, run);
   std::unique_ptr<Design> design = make_of_type<DenseDesign>(store, std::move(weights), has_intercept, run);
   const std::int64_t repaid = kGramFeatures + (kGramFeaturesPerSolve * n_solves);
-  if (design->cols() <= std::min({design->counted().rows(), repaid, design->gram_limit()})) design->form_whole_gram(run);
+  if (design->cols() <= std::min({design->counted().rows(), repaid, design->gram_limit()}))
+    design->form_whole_gram(run);
   return design;
 }
 

@@ -13,7 +13,8 @@ namespace parlearn::detail {
 /// The columns under one set of row weights S, less their weighted means if there is an intercept. Rows of weight 0 are
 /// left out, which makes a fold. Targets may share one from many threads.
 ///
-/// The image of a vector v is S v, followed by its sum. Sparse columns are added uncentred, and the sum corrects for it.
+/// The image of a vector v is S v, followed by its sum. Sparse columns are added uncentred, and the sum corrects for
+/// it.
 class Design : public ColumnSpace {
  public:
   /// Empty weights are all 1. If `n_solves`, of targets times penalties, repay it, the whole Gram matrix is formed.

@@ -46,7 +46,8 @@ LinearState fit_targets(const FeatureMatrix& features, Targets targets, const La
 Lasso fit_lasso(const FeatureMatrix& features, Targets targets, const LassoOptions& options, const RunContext& context,
                 const LinearExtras& extras) {
   detail::check_lasso_options(options);
-  return detail::LinearAccess::publish<Lasso>(detail::fit_targets(features, targets, options, 1, context, extras), options);
+  return detail::LinearAccess::publish<Lasso>(detail::fit_targets(features, targets, options, 1, context, extras),
+                                              options);
 }
 
 ElasticNet fit_elastic_net(const FeatureMatrix& features, Targets targets, const ElasticNetOptions& options,
@@ -66,7 +67,8 @@ LassoPath enet_path(const FeatureMatrix& features, Targets targets, double l1_ra
   detail::check_lasso_options(options);
   detail::check_fraction("l1_ratio", l1_ratio);
   if (targets.cols() > 1) {
-    throw std::invalid_argument("y has several columns, but the multi-task penalty is not supported; run a path for each");
+    throw std::invalid_argument(
+        "y has several columns, but the multi-task penalty is not supported; run a path for each");
   }
   detail::Run run(context);
   detail::LassoProblem problem(features, targets, extras.sample_weight, run);

@@ -71,7 +71,8 @@ std::vector<double> path_errors(const LassoPath& path, const Descent& descent, M
       if (weights[row] == 0 || poll.after(row_cost)) continue;
       scores = intercepts;
       reader.for_each(row, [&](std::int64_t feature, double value) {
-        if (value != 0 && starts[feature] >= 0) add(&table[starts[feature]], 0, value, nullptr, scores.data(), n_alphas);
+        if (value != 0 && starts[feature] >= 0)
+          add(&table[starts[feature]], 0, value, nullptr, scores.data(), n_alphas);
       });
       for (std::int64_t alpha = 0; alpha < n_alphas; ++alpha) {
         const double error = scores[alpha] - targets(row, 0);

@@ -15,7 +15,9 @@ class GramSpace final : public ColumnSpace {
 
   [[nodiscard]] const std::vector<std::int32_t>& members() const { return members_; }
   [[nodiscard]] bool holds(std::int32_t feature) const { return slots_[feature] >= 0; }
-  [[nodiscard]] double entry(std::int32_t first, std::int32_t second) const { return row(slots_[first])[slots_[second]]; }
+  [[nodiscard]] double entry(std::int32_t first, std::int32_t second) const {
+    return row(slots_[first])[slots_[second]];
+  }
 
   /// Adds features, and returns the whole matrix. The caller fills in their rows and columns.
   MatrixView<double> admit(const std::vector<std::int32_t>& features);
@@ -23,7 +25,9 @@ class GramSpace final : public ColumnSpace {
 
   [[nodiscard]] std::int64_t length() const override { return static_cast<std::int64_t>(members_.size()); }
   [[nodiscard]] ColumnPlace place(std::int32_t feature) const override { return {slots_[feature], length()}; }
-  [[nodiscard]] double dot(const ColumnPlace& column, const double* image) const override { return image[column.start]; }
+  [[nodiscard]] double dot(const ColumnPlace& column, const double* image) const override {
+    return image[column.start];
+  }
   void add(const ColumnPlace& column, double scale, double* image) const override;
   [[nodiscard]] double energy(Span<const Coordinate> columns, const double* image) const override;
   void correlate(Span<Coordinate> columns, const double* image, Run& run) const override;

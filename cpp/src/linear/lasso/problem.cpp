@@ -44,7 +44,8 @@ Progress progress_of(const DescentOutcome& outcome, const Design& design, int it
 DescentOutcome solve_output(Descent& descent, const ElasticPenalty& penalty, const CoordinateDescentOptions& options,
                             std::int64_t output, bool logs, LinearState& state) {
   const DescentOutcome outcome = descent.solve(penalty, limits_of(options), [&](const DescentOutcome& so_far) {
-    if (logs) log_pass(progress_of(so_far, descent.design(), so_far.sweeps, options.max_iter), state.history, descent.run());
+    if (logs)
+      log_pass(progress_of(so_far, descent.design(), so_far.sweeps, options.max_iter), state.history, descent.run());
   });
   std::copy(descent.coef().begin(), descent.coef().end(), state.coef_rows().row(output));
   state.intercept[output] = descent.intercept();
@@ -58,7 +59,8 @@ std::vector<double> alphas_for(const Descent& at_zero, double l1_ratio, const La
   constexpr double kAlphaWithoutSignal = 1e-15;
   std::vector<double> alphas(given.begin(), given.end());
   if (alphas.empty()) {
-    if (l1_ratio == 0) throw std::invalid_argument("l1_ratio=0 has no largest alpha to start from; give a list of alphas");
+    if (l1_ratio == 0)
+      throw std::invalid_argument("l1_ratio=0 has no largest alpha to start from; give a list of alphas");
     require_memory(64.0 * options.n_alphas, "a path of n_alphas");
     const double largest = at_zero.largest_pull(options.positive) / (at_zero.design().total_weight() * l1_ratio);
     for (int i = 0; i < options.n_alphas; ++i) {

@@ -71,9 +71,10 @@ class SparseDesign final : public Design {
  private:
   template <class Visit>
   void for_features(Run& run, const Visit& visit) const {
-    run.for_ranges(cols(), grain_for(1 + (offsets_[cols()] / cols())), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (auto feature = static_cast<std::int32_t>(begin); feature < end; ++feature) visit(feature);
-    });
+    run.for_ranges(cols(), grain_for(1 + (offsets_[cols()] / cols())),
+                   [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                     for (auto feature = static_cast<std::int32_t>(begin); feature < end; ++feature) visit(feature);
+                   });
   }
 
   // With the columns at hand, this is several times faster than DataMatrix::moments. It too is exact for a constant.

@@ -7,8 +7,8 @@
 
 namespace parlearn::detail {
 
-/// The share of its own diagonal that is added to a Hessian. Where columns depend on each other, a Newton direction then
-/// runs far along the null space, and the line search follows it until a coefficient reaches zero.
+/// The share of its own diagonal that is added to a Hessian. Where columns depend on each other, a Newton direction
+/// then runs far along the null space, and the line search follows it until a coefficient reaches zero.
 inline constexpr double kNewtonDamping = 1e-12;
 
 /// The Cholesky factor R' R = X' S X + l2 I over the nonzero coefficients. A feature joins or leaves in O(size^2).

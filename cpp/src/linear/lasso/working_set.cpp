@@ -12,7 +12,7 @@ namespace parlearn::detail {
 namespace {
 
 constexpr double kFastSweep = 0.3;    // a sweep that leaves less of the error than this needs no help
-constexpr double kNewtonGain = 0.03;  // beyond this share of the error, it is better to look at the signs again
+constexpr double kNewtonGain = 0.05;  // beyond this share of the error, it is better to look at the signs again
 constexpr int kMaxNewtonSteps = 100;
 constexpr double kFactorPasses = 50;  // what a factor may cost before any work has shown the need for it
 

@@ -22,8 +22,8 @@ class WorkingSet {
   };
 
   /// The coordinates' correlations and the image are those of the residuals.
-  WorkingSet(const ColumnSpace& space, Coordinates coordinates, std::vector<double> image, const ElasticPenalty& penalty,
-             const SquareSums& squares, Run& run);
+  WorkingSet(const ColumnSpace& space, Coordinates coordinates, std::vector<double> image,
+             const ElasticPenalty& penalty, const SquareSums& squares, Run& run);
 
   /// Lets Newton's method use a factor of the Gram matrix, which must be the space.
   void allow_factor(SupportFactor& factor, const GramSpace& gram);
