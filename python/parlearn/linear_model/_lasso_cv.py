@@ -117,8 +117,8 @@ class _PenaltySearch(DescentRegressor):
 
     def _shortfall(self, model: Any) -> str:
         return (
-            f"{type(self).__name__} did not converge within max_iter={self.max_iter}, on a fold or in the last "
-            "fit. Raise max_iter, tol or eps, or scale the features."
+            f"{type(self).__name__} did not converge within max_iter={self.max_iter}, on a fold or in "
+            "the last fit. Raise max_iter, tol or eps, or scale the features."
         )
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:

@@ -10,10 +10,14 @@ namespace parlearn::detail {
 namespace {
 
 // Different points with one gap differ in objective, so the aim is well within tol, and further while that is cheap.
-constexpr double kNeededShare = 0.1;
-constexpr double kWantedShare = 1e-2;
-constexpr double kWantedShareIfSmall = 1e-4;
-constexpr double kSmallSweep = 1e5;      // values read
+struct Aim {
+  double needed;
+  double wanted;
+};
+constexpr Aim kAim{0.1, 1e-2};
+constexpr Aim kAimIfSmall{1e-3, 1e-4};
+constexpr double kSmallSweep = 1e5;  // values read
+
 constexpr double kIncompleteGain = 0.2;  // a set that lacks some violators is solved only to this share of the error
 constexpr double kNearPull = 0.9;        // of l1: such a feature may well enter before the set is solved
 constexpr std::size_t kLeastNewcomers = 100;
@@ -72,7 +76,6 @@ DescentOutcome Descent::solve(const ElasticPenalty& penalty, const DescentLimits
   std::optional<Random> random;
   if (limits.shuffle_seed) random.emplace(*limits.shuffle_seed, Stream::kCoordinates, n_solves_);
   const double allowed = limits.tol * squares_.targets;
-  const double needed = kNeededShare * allowed;
   effort_ = 0;
   DescentOutcome outcome;
   for (;;) {
@@ -82,7 +85,9 @@ DescentOutcome Descent::solve(const ElasticPenalty& penalty, const DescentLimits
     const bool has_begun = outcome.sweeps > 0;
     if (has_begun && on_round) on_round(outcome);
     const double sweep = static_cast<double>(found.features.size()) * static_cast<double>(space_.length());
-    const double wanted = (sweep < kSmallSweep ? kWantedShareIfSmall : kWantedShare) * allowed;
+    const Aim aim = sweep < kSmallSweep ? kAimIfSmall : kAim;
+    const double needed = aim.needed * allowed;
+    const double wanted = aim.wanted * allowed;
     if (error <= (has_begun || n_solves_ == 0 ? needed : wanted) || outcome.sweeps >= limits.max_sweeps) break;
     const double rough = found.is_complete ? 0 : kIncompleteGain * error;
     const WorkingSet::Goal goal{std::max(needed, rough), std::max(wanted, rough), limits.max_sweeps - outcome.sweeps,
