@@ -5,13 +5,14 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._estimator import Estimator, as_sample_weights
@@ -210,14 +211,15 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
 
     def sparsify(self: _Self) -> _Self:
         """Make ``coef_`` a CSR matrix, and return the estimator."""
-        rows = sp.csr_array(self._fitted and self.coef_)
+        check_is_fitted(self)
+        rows = sp.csr_array(self.coef_)
         self.coef_ = sparse_result((rows.data, rows.indices, rows.indptr), rows.shape)
         return self
 
     def densify(self: _Self) -> _Self:
         """Make ``coef_`` an array again, and return the estimator."""
-        if self._fitted and sp.issparse(self.coef_):
-            self.coef_ = self.coef_.toarray()
+        check_is_fitted(self)
+        self.coef_ = _dense(self.coef_)
         return self
 
     def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
@@ -246,8 +248,12 @@ def _coefficient_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
     return np.float32 if notes.get("float32") else np.float64
 
 
+def _dense(values: Any) -> Any:
+    return cast(Any, values).toarray() if sp.issparse(values) else values
+
+
 def _as_floats(values: Any, name: str, ndim: int) -> NDArray[np.float64]:
-    array = np.array(values.toarray() if sp.issparse(values) else values, np.float64, order="C", ndmin=ndim)
+    array = np.array(_dense(values), np.float64, order="C", ndmin=ndim)
     if array.ndim != ndim:
         raise ValueError(f"{name} has too many dimensions: its shape is {array.shape}.")
     return array

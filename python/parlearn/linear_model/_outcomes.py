@@ -48,7 +48,8 @@ def read_targets(y: Any) -> Outcomes:
 def read_labels(y: Any, class_weight: Any, parts: Parts) -> Outcomes:
     """Read a label of any type for each row. Ranks agree on the integers that stand for them."""
     column = column_or_1d(y, warn=True)
-    labels, notes = np.empty(0, np.int64), {}
+    labels = np.empty(0, np.int64)
+    notes: dict[str, Any] = {}
     if len(column):
         table, notes = encode_labels(column[:, None])
         labels = table[:, 0]
