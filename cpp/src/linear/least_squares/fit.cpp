@@ -76,9 +76,8 @@ void solve(Problem& problem, Method method, LinearState& state, Run& run) {
   const bool tries_cholesky = method == Method::kCholesky || (method == Method::kAuto && costs.favor_cholesky());
   if (tries_cholesky && solve_by_cholesky(problem, state, run)) return;
   if (method == Method::kQr || (tries_cholesky && costs.favor_qr())) return solve_by_qr(problem, state, run);
-  // Gathering from very short columns is no quicker than scattering to them.
-  const bool has_long_columns = problem.data.stored() > 8 * problem.cols();
-  if ((problem.is_wide() && has_long_columns) || problem.n_targets() > 1) problem.data.keep_columns(run);
+  // One target's products are over too soon to repay a copy.
+  if (problem.n_targets() > 1) problem.data.keep_columns(run);
   solve_by_conjugate_gradients(problem, state, run);
 }
 
