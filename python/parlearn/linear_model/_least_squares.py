@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -10,8 +10,39 @@ from .. import _core
 from .._parameters import as_flag, as_passes, as_real, as_text, draw_seed, unless_open
 from ._base import LinearRegressor
 
+_Self = TypeVar("_Self", bound="_LeastSquares")
 
-class LinearRegression(LinearRegressor):
+
+class _LeastSquares(LinearRegressor):
+    _fit_function: ClassVar[Any]
+
+    def fit(self: _Self, X: Any, y: Any, sample_weight: Any = None) -> _Self:
+        """Fit the coefficients, for all targets at once.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        y : array of shape (n_samples,) or (n_samples, n_targets)
+        sample_weight : float or array of shape (n_samples,), optional
+            A weight of 2 counts as two copies of the row.
+
+        Returns
+        -------
+        self
+        """
+        options = self._options()
+        options.fit_intercept = as_flag(self.fit_intercept, "fit_intercept")
+        options.positive = as_flag(self.positive, "positive")
+        as_flag(self.copy_X, "copy_X")
+        model, notes = self._train(type(self)._fit_function, options, X, y, sample_weight)
+        self._adopt(model, **notes)
+        return self
+
+    def _options(self) -> Any:
+        raise NotImplementedError
+
+
+class LinearRegression(_LeastSquares):
     """Ordinary least squares. Of many equally good fits, it gives the one with the shortest ``coef_``.
 
     Parameters
@@ -44,6 +75,7 @@ class LinearRegression(LinearRegressor):
 
     _kind = "linear_regression"
     _model_type = _core.LinearRegression
+    _fit_function = _core.fit_linear_regression
     _flattens_one_column = False
 
     def __init__(
@@ -61,28 +93,10 @@ class LinearRegression(LinearRegressor):
         self.n_jobs = n_jobs
         self.positive = positive
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LinearRegression:
-        """Fit the coefficients, for all targets at once.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        y : array of shape (n_samples,) or (n_samples, n_targets)
-        sample_weight : float or array of shape (n_samples,), optional
-            A weight of 2 counts as two copies of the row.
-
-        Returns
-        -------
-        self
-        """
+    def _options(self) -> _core.LinearRegressionOptions:
         options = _core.LinearRegressionOptions()
-        options.fit_intercept = as_flag(self.fit_intercept, "fit_intercept")
-        options.positive = as_flag(self.positive, "positive")
         options.tol = unless_open(as_real, self.tol, "tol")
-        as_flag(self.copy_X, "copy_X")
-        model, notes = self._train(_core.fit_linear_regression, options, X, y, sample_weight)
-        self._adopt(model, **notes)
-        return self
+        return options
 
     def _shortfall(self, model: Any) -> str:
         return (
@@ -98,7 +112,7 @@ class LinearRegression(LinearRegressor):
         return attributes | {"rank_": model.rank, "singular_": singular}
 
 
-class Ridge(LinearRegressor):
+class Ridge(_LeastSquares):
     """Least squares with a penalty: it minimises ``|y - X coef - intercept|^2 + alpha |coef|^2``.
 
     Parameters
@@ -141,6 +155,7 @@ class Ridge(LinearRegressor):
 
     _kind = "ridge"
     _model_type = _core.Ridge
+    _fit_function = _core.fit_ridge
 
     def __init__(
         self,
@@ -167,20 +182,7 @@ class Ridge(LinearRegressor):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Ridge:
-        """Fit the coefficients, for all targets at once.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        y : array of shape (n_samples,) or (n_samples, n_targets)
-        sample_weight : float or array of shape (n_samples,), optional
-            A weight of 2 counts as two copies of the row.
-
-        Returns
-        -------
-        self
-        """
+    def _options(self) -> _core.RidgeOptions:
         options = _core.RidgeOptions()
         alphas = [as_real(alpha, "alpha") for alpha in np.ravel(self.alpha).tolist()]
         if not alphas:
@@ -189,17 +191,12 @@ class Ridge(LinearRegressor):
             options.alpha = alphas[0]
         else:
             options.target_alphas = alphas
-        options.fit_intercept = as_flag(self.fit_intercept, "fit_intercept")
-        options.positive = as_flag(self.positive, "positive")
         options.solver = as_text(self.solver, "solver")
         options.max_iter = unless_open(as_passes, self.max_iter, "max_iter")
         options.tol = as_real(self.tol, "tol")
-        as_flag(self.copy_X, "copy_X")
         if not isinstance(self.random_state, np.random.Generator | np.random.RandomState):
             draw_seed(self.random_state)  # only to check it
-        model, notes = self._train(_core.fit_ridge, options, X, y, sample_weight)
-        self._adopt(model, **notes)
-        return self
+        return options
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         return super()._attributes_of(model, notes) | {"n_iter_": model.n_iter}
