@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "core/event_checks.hpp"
+#include "core/feature_gaps.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -31,7 +32,9 @@ std::string offsets_fault(const SparseView& sparse) {
   return fits ? "" : "has offsets (indptr) that run past its stored entries";
 }
 
-bool is_usable(double value) { return std::abs(value) <= kMaxValue; }
+bool is_usable(double value, bool allows_nan) {
+  return std::abs(value) <= kMaxValue || (allows_nan && std::isnan(value));
+}
 
 std::string value_fault(double value, std::int64_t row, std::int64_t col) {
   return join("has ", std::isnan(value) ? "NaN" : join(value), " in row ", row, ", column ", col,
@@ -39,7 +42,7 @@ std::string value_fault(double value, std::int64_t row, std::int64_t col) {
 }
 
 template <class Real>
-std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::int64_t end) {
+std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::int64_t end, bool allows_nan) {
   for (std::int64_t row = begin; row < end; ++row) {
     // Counting has no early exit, so it compiles to vector code.
     const Real* values = dense.row(row);
@@ -47,26 +50,26 @@ std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::in
     std::int32_t n_doubtful = 0;
     for (std::int64_t col = 0; col < dense.cols(); ++col) n_doubtful += usable(values[col]) ? 0 : 1;
     for (std::int64_t col = 0; n_doubtful > 0 && col < dense.cols(); ++col) {
-      if (!is_usable(dense(row, col))) return value_fault(dense(row, col), row, col);
+      if (!is_usable(dense(row, col), allows_nan)) return value_fault(dense(row, col), row, col);
     }
   }
   return "";
 }
 
-std::string rows_fault(const SparseView& sparse, std::int64_t begin, std::int64_t end) {
+std::string rows_fault(const SparseView& sparse, std::int64_t begin, std::int64_t end, bool allows_nan) {
   for (std::int64_t row = begin; row < end; ++row) {
     for (std::int64_t at = sparse.offsets[row]; at < sparse.offsets[row + 1]; ++at) {
       const std::int64_t col = sparse.indices[at];
       if (col < 0 || col >= sparse.cols) {
         return join("has the column index ", col, " in row ", row, ", out of range (0 to ", sparse.cols - 1, ")");
       }
-      if (!is_usable(sparse.values[at])) return value_fault(sparse.values[at], row, col);
+      if (!is_usable(sparse.values[at], allows_nan)) return value_fault(sparse.values[at], row, col);
     }
   }
   return "";
 }
 
-std::string first_fault(const FeatureMatrix& matrix, Run& run) {
+std::string first_fault(const FeatureMatrix& matrix, bool allows_nan, Run& run) {
   constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max() - 1;
   if (std::min(matrix.rows(), matrix.cols()) < 1 || std::max(matrix.rows(), matrix.cols()) > kMost) {
     return join("has ", matrix.rows(), " rows and ", matrix.cols(), " columns; it needs from 1 to ", kMost, " of each");
@@ -77,7 +80,8 @@ std::string first_fault(const FeatureMatrix& matrix, Run& run) {
   const std::int64_t grain = feature_grain(matrix);
   std::vector<std::string> faults((matrix.rows() / grain) + 1);
   run.for_ranges(matrix.rows(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    faults[begin / grain] = std::visit([&](const auto& view) { return rows_fault(view, begin, end); }, matrix.view());
+    faults[begin / grain] =
+        std::visit([&](const auto& view) { return rows_fault(view, begin, end, allows_nan); }, matrix.view());
   });
   const auto found = std::find_if(faults.begin(), faults.end(), [](const auto& fault) { return !fault.empty(); });
   return found == faults.end() ? "" : *found;
@@ -86,7 +90,12 @@ std::string first_fault(const FeatureMatrix& matrix, Run& run) {
 }  // namespace
 
 void check_features(const FeatureMatrix& matrix, const std::string& name, Run& run) {
-  const std::string fault = first_fault(matrix, run);
+  const std::string fault = first_fault(matrix, false, run);
+  if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
+}
+
+void check_features_with_gaps(const FeatureMatrix& matrix, const std::string& name, Run& run) {
+  const std::string fault = first_fault(matrix, true, run);
   if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
 }
 
