@@ -1,6 +1,7 @@
 """Matrix decompositions."""
 
+from ._nmf import NMF, non_negative_factorization
 from ._pca import PCA
 from ._truncated_svd import TruncatedSVD
 
-__all__ = ["PCA", "TruncatedSVD"]
+__all__ = ["NMF", "PCA", "TruncatedSVD", "non_negative_factorization"]

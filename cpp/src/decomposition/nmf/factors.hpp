@@ -1,0 +1,93 @@
+#pragma once
+// The two factors, and the problem that they solve.
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "decomposition/nmf/entries.hpp"
+#include "linalg/data_matrix.hpp"
+
+namespace parlearn::detail::nmf {
+
+using Block = BlockOf<double>;
+
+/// l1 sum(A) + l2 |A|^2 / 2.
+struct Penalty {
+  double l1 = 0;
+  double l2 = 0;
+
+  static Penalty mixed(double strength, double l1_ratio) { return {strength * l1_ratio, strength * (1 - l1_ratio)}; }
+  [[nodiscard]] bool acts() const { return l1 + l2 > 0; }
+  [[nodiscard]] double of(double sum, double squares) const { return (l1 * sum) + (l2 * squares / 2); }
+};
+
+struct Problem {
+  const Entries& entries;
+  std::array<Penalty, 2> penalties;
+};
+
+/// W and H', by Side: a column for each component.
+template <class Real>
+using Factors = std::array<BlockOf<Real>, 2>;
+
+template <class Real>
+Factors<Real> zero_factors(const Entries& entries, std::int64_t size) {
+  return {BlockOf<Real>(entries.lines(kW), size), BlockOf<Real>(entries.lines(kH), size)};
+}
+
+template <class To, class From>
+void copy_rows(MatrixView<From> from, MatrixView<To> to, Run& run) {
+  run.for_ranges(to.rows(), grain_for(to.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    lanczos::copy_block(lanczos::rows_of(from, begin, end), lanczos::rows_of(to, begin, end));
+  });
+}
+
+template <class To, class From>
+BlockOf<To> copy_as(MatrixView<From> from, Run& run) {
+  BlockOf<To> to(from.rows(), from.cols());
+  copy_rows(from, to, run);
+  return to;
+}
+
+template <class To, class From>
+Factors<To> copy_as(const Factors<From>& from, Run& run) {
+  return {copy_as<To>(from[kW], run), copy_as<To>(from[kH], run)};
+}
+
+template <class Real>
+Block gram_of(MatrixView<Real> factor, Run& run) {
+  return lanczos::inner_products<Real>(factor, factor, run);
+}
+
+/// The `size` sums that add_row(row, sums) adds to.
+std::vector<double> sum_rows(std::int64_t rows, std::int64_t size, Run& run,
+                             const std::function<void(std::int64_t, double*)>& add_row);
+
+/// Each column's sum, then each column's sum of squares.
+template <class Real>
+std::vector<double> column_sums(MatrixView<Real> factor, Run& run);
+
+/// The transpose.
+Block turned(MatrixView<const double> matrix, Run& run);
+
+/// For each component, what to multiply its column of W by, and to divide its row of H by, for the least penalty.
+struct Balance {
+  std::vector<double> scales;
+  double saving = 0;
+
+  template <class Real>
+  void apply(Side side, MatrixView<Real> factor, Run& run) const;
+};
+
+/// Both penalties must act.
+template <class Real>
+Balance find_balance(MatrixView<Real> w, MatrixView<Real> h, const std::array<Penalty, 2>& penalties, Run& run);
+
+/// Gives each component equal norms on both sides.
+void equalize_norms(Factors<double>& factors, Run& run);
+
+/// The components whose part in W H is as good as nothing, from the sides' Gram matrices.
+std::vector<std::int64_t> dead_components(const Block& gram_w, const Block& gram_h, double objective);
+
+}  // namespace parlearn::detail::nmf

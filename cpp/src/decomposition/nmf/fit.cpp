@@ -1,0 +1,226 @@
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <string>
+
+#include "core/feature_rows.hpp"
+#include "core/partial_sums.hpp"
+#include "core/pass_log.hpp"
+#include "decomposition/nmf/descent.hpp"
+#include "decomposition/nmf/exchange.hpp"
+#include "decomposition/nmf/half_step.hpp"
+#include "decomposition/nmf/penalty_path.hpp"
+#include "decomposition/nmf/start.hpp"
+#include "decomposition/nmf/state.hpp"
+#include "parlearn/errors.hpp"
+
+namespace parlearn {
+namespace detail::nmf {
+namespace {
+
+// Fills in all options but the penalties.
+NMFOptions settle(NMFOptions options, const FeatureMatrix& matrix, const Totals& totals, const NMFExtras& extras) {
+  const bool has_start = extras.W.data() != nullptr || extras.H.data() != nullptr;
+  const std::int64_t size = options.n_components.value_or(has_start ? extras.H.rows() : matrix.cols());
+  const std::int64_t most_rank = std::min(matrix.rows(), matrix.cols());
+  const char* own_start = size <= most_rank ? "nndsvd" : "random";
+  options.n_components = size;
+  options.init = options.init.value_or(has_start ? "custom" : own_start);
+  options.refine = options.refine.value_or(!has_start && !totals.has_gaps);
+  const Init init = choose("init", kInits, *options.init);
+  if (init == Init::kCustom) {
+    if (extras.W.data() == nullptr || extras.H.data() == nullptr) {
+      throw std::invalid_argument("init = 'custom' needs both W and H");
+    }
+    check_factor(extras.H, size, matrix.cols(), "H");
+    check_factor(extras.W, matrix.rows(), size, "W");
+  } else if (has_start) {
+    throw std::invalid_argument("W and H are given, so init must be 'custom', not '" + *options.init + "'");
+  } else if (init != Init::kRandom && size > most_rank) {
+    throw std::invalid_argument("init = '" + *options.init + "' can only be used when n_components <= " +
+                                "min(n_samples, n_features), which is " + std::to_string(most_rank));
+  }
+  if (totals.largest > 0 && totals.largest < 1e-100) {
+    throw std::invalid_argument("X has no value above 1e-100, which is too small to square; scale it up");
+  }
+  return options;
+}
+
+// Are the data, the penalties and the start such that no product of theirs leaves float's range?
+bool suits_float(const Problem& problem, const Factors<double>& start, Run& run) {
+  const auto is_within = [](double value, double bound) { return value == 0 || (value > 1 / bound && value < bound); };
+  bool suits = is_within(problem.entries.totals().largest, 1e6);
+  for (const Side side : {kW, kH}) {
+    const std::vector<double> sums = column_sums(start[side], run);
+    suits = suits && is_within(problem.penalties[side].l1 + problem.penalties[side].l2, 1e12) &&
+            is_within(*std::max_element(sums.begin() + start[side].cols(), sums.end()), 1e14);
+  }
+  return suits;
+}
+
+// Entry by entry, for a fit so close that |X|^2 - 2 <X, W H> + |W H|^2 cancels.
+double squared_residuals(const FeatureMatrix& matrix, const Block& w, const Block& components, Run& run) {
+  const std::int64_t grain = grain_for(matrix.cols() * w.cols() / 8 + 1);
+  return run.sum((matrix.rows() + grain - 1) / grain, [&](std::int64_t range, int /*thread*/) {
+    RowReader reader(matrix);
+    std::vector<double> residuals;
+    double total = 0;
+    for (std::int64_t row = range * grain; row < std::min(matrix.rows(), (range + 1) * grain); ++row) {
+      residuals.assign(matrix.cols(), 0);
+      reader.for_each(row, [&](std::int64_t col, double value) { residuals[col] = value; });
+      for (std::int64_t at = 0; at < w.cols(); ++at) {
+        const double weight = w(row, at);
+        for (std::int64_t col = 0; weight != 0 && col < matrix.cols(); ++col) {
+          residuals[col] -= weight * components(at, col);
+        }
+      }
+      for (const double residual : residuals) total += std::isnan(residual) ? 0 : residual * residual;
+    }
+    return total;
+  });
+}
+
+class Fit {
+ public:
+  Fit(const FeatureMatrix& matrix, const NMFOptions& options, const NMFExtras& extras, Run& run)
+      : matrix_(matrix),
+        extras_(extras),
+        run_(run),
+        totals_(check_entries(matrix, run)),
+        settings_(settle(options, matrix, totals_, extras)),
+        size_(*settings_.n_components),
+        init_(choose("init", kInits, *settings_.init)),
+        random_(options.random_state, Stream::kRevival),
+        must_search_(*settings_.refine && size_ < std::min(matrix.rows(), matrix.cols())) {
+    const double width = (1.5 * static_cast<double>(size_)) + 16;
+    const auto lines = static_cast<double>(matrix.rows() + matrix.cols());
+    require_memory(width * ((6 * lines) + ((4 + run.threads()) * width)) * sizeof(double),
+                   "NMF with n_components = " + std::to_string(size_));
+  }
+
+  NMF finish() {
+    Factors<double> factors = settle_penalties();
+    Entries entries(matrix_, totals_, run_);
+    entries.index_columns(run_);
+    if (factors[kW].rows() == 0) factors = start(entries);
+    const Penalty on_h = Penalty::mixed(static_cast<double>(matrix_.rows()) * *settings_.alpha_H, settings_.l1_ratio);
+    const Problem problem{entries, {penalty_on_w(settings_, matrix_.cols()), on_h}};
+
+    constexpr double kLeastFloatWork = 1e5;  // below it, double costs next to nothing
+    bool is_done = false;
+    if (!totals_.has_gaps && totals_.nonzeros * static_cast<double>(size_) > kLeastFloatWork &&
+        suits_float(problem, factors, run_)) {
+      Factors<float> narrow = copy_as<float>(std::exchange(factors, {}), run_);
+      is_done = advance(problem, narrow);
+      factors = copy_as<double>(narrow, run_);
+    }
+    if (!is_done) advance(problem, factors);
+    if (!problem.penalties[kW].acts() && !on_h.acts() && init_ != Init::kCustom) equalize_norms(factors, run_);
+    return publish(problem, std::move(factors));
+  }
+
+ private:
+  Factors<double> start(Entries& entries) {
+    if (init_ != Init::kCustom) return make_start(entries, init_, size_, settings_.random_state, run_);
+    return {copy_as<double>(extras_.W, run_), turned(extras_.H, run_)};
+  }
+
+  // Returns the factors to go on from, if choosing the penalties has left any.
+  Factors<double> settle_penalties() {
+    constexpr double kLeastObserved = 100;  // so that a tenth says something
+    if (!totals_.has_gaps || settings_.alpha_W || settings_.alpha_H || totals_.observed < kLeastObserved) {
+      settings_.alpha_W = settings_.alpha_W.value_or(0);
+      settings_.alpha_H = settings_.alpha_H.value_or(*settings_.alpha_W);
+      return {};
+    }
+    const HeldOut held = hold_out(matrix_, totals_, settings_.random_state, run_);
+    Entries training(matrix_, totals_, run_, &held);
+    training.index_columns(run_);
+    Factors<double> factors = start(training);
+    const auto on_step = [&](Progress step) { log_search(std::move(step)); };
+    const double strength = choose_penalty(training, held, settings_.l1_ratio, factors, random_, on_step, run_);
+    settings_.alpha_W = strength / static_cast<double>(matrix_.cols());
+    settings_.alpha_H = strength / static_cast<double>(matrix_.rows());
+    return init_ == Init::kCustom ? Factors<double>() : std::move(factors);
+  }
+
+  void log_search(Progress step) {
+    step.iteration = static_cast<int>(record_.history.size()) + 1;
+    step.max_iterations = std::max(step.max_iterations, step.iteration);
+    log_pass(std::move(step), record_.history, run_);
+  }
+
+  // Goes on with the search and then the iterations. Returns false if the rest needs double.
+  template <class Real>
+  bool advance(const Problem& problem, Factors<Real>& factors) {
+    const auto on_round = [&](double objective, int rounds) { log_search({"search", 0, rounds, 0, objective, {}}); };
+    if (must_search_ && !refine(problem, factors, random_, on_round, run_)) return false;
+    must_search_ = false;
+    const auto on_iteration = [&](double objective) {
+      log_pass({"fit", ++record_.n_iter, settings_.max_iter, 0, objective, {}}, record_.history, run_);
+    };
+    Workspace<Real> workspace;
+    while (record_.n_iter < settings_.max_iter) {
+      const Limits limits{settings_.max_iter - record_.n_iter, settings_.tol, revivals_ > 0, on_iteration};
+      const Outcome outcome = descend(problem, factors, limits, workspace, run_);
+      if (outcome.ending == Ending::kConverged) return true;
+      if (outcome.ending == Ending::kNeedsDouble) return false;
+      if (outcome.ending == Ending::kDeadComponent) try_revival(problem, factors, outcome.objective, workspace);
+    }
+    record_.converged = settings_.tol == 0;
+    return true;
+  }
+
+  // A penalty may be right to kill a component, so a new one must earn its place.
+  template <class Real>
+  void try_revival(const Problem& problem, Factors<Real>& factors, double objective, Workspace<Real>& workspace) {
+    --revivals_;
+    Factors<Real> trial = copy_as<Real>(factors, run_);
+    revive(problem, trial, objective, random_, run_);
+    if (descend(problem, trial, {3, 0}, workspace, run_).objective < objective) factors = std::move(trial);
+  }
+
+  // W is found afresh, so that it is what transform() gives.
+  NMF publish(const Problem& problem, Factors<double> factors) {
+    factors[kW] = {};
+    if (problem.entries.matrix().holds_floats()) copy_rows(copy_as<float>(factors[kH], run_), factors[kH], run_);
+    const Projection best =
+        project(problem.entries, factors[kH], gram_of(factors[kH], run_), problem.penalties[kW], run_);
+    Block components = turned(as_input(factors[kH]), run_);
+    const bool cancels = best.squared_error < 1e-6 * totals_.squares;
+    record_.reconstruction_err =
+        std::sqrt(cancels ? squared_residuals(matrix_, best.w, components, run_) : best.squared_error);
+    if (!std::isfinite(record_.reconstruction_err)) {
+      throw DivergenceError("NMF's factors overflowed; bring X, any start and the penalties closer to 1");
+    }
+    record_.solver = totals_.has_gaps ? "ccd" : "hals";
+    if (extras_.transformed != nullptr) {
+      extras_.transformed->resize(matrix_.rows() * size_);
+      copy_rows(best.w, MatrixView(extras_.transformed->data(), matrix_.rows(), size_), run_);
+    }
+    return NMFAccess::publish({settings_, std::move(record_), std::move(components), {}});
+  }
+
+  const FeatureMatrix& matrix_;
+  const NMFExtras& extras_;
+  Run& run_;
+  Totals totals_;
+  NMFOptions settings_;
+  std::int64_t size_;
+  Init init_;
+  Random random_;
+  bool must_search_;
+  int revivals_ = 5;
+  NMFRecord record_;
+};
+
+}  // namespace
+}  // namespace detail::nmf
+
+NMF fit_nmf(const FeatureMatrix& X, const NMFOptions& options, const RunContext& context, const NMFExtras& extras) {
+  detail::nmf::check_options(options);
+  detail::Run run(context);
+  return detail::nmf::Fit(X, options, extras, run).finish();
+}
+
+}  // namespace parlearn

@@ -1,0 +1,58 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "core/partial_sums.hpp"
+#include "decomposition/nmf/factors.hpp"
+
+namespace parlearn::detail::nmf {
+
+/// One row's problem: the least w'(G + l2 I)w / 2 - (pull - l1)'w over w >= 0, where G is the Gram matrix of the
+/// partners that the row has observed. It owns scratch, so each task makes its own. Once the run is stopping,
+/// its methods return early.
+class RowProgram {
+ public:
+  /// `gram` is that of all partners.
+  RowProgram(const Block& gram, Penalty penalty, Run& run, int thread);
+
+  /// From now on, G is without the partners in `gaps`.
+  void leave_out(const Gaps& gaps, MatrixView<double> partners);
+  /// Takes up a row, which the methods below improve in place.
+  void start(const double* pull, double* row);
+
+  /// Sweeps of exact coordinate moves, until one gains at most `enough` times what the first did.
+  void descend(int max_sweeps, double enough);
+  /// Sweeps that leave the `fixed` coordinates where they are.
+  void descend_without(const std::vector<bool>& fixed, int sweeps);
+  /// Reaches the minimum.
+  void solve();
+
+  /// The objective at the row, less the penalty.
+  [[nodiscard]] double fit() const;
+  [[nodiscard]] double penalty() const;
+  [[nodiscard]] bool stopped() const { return stopped_; }
+
+ private:
+  double move_coordinate(std::int64_t at);
+  double sweep();
+  void move(std::int64_t at, double value);
+  bool newton_step();
+  void count(std::int64_t operations) { stopped_ = stopped_ || poll_.after(operations); }
+
+  const Block& whole_gram_;
+  Penalty penalty_;
+  std::int64_t size_;
+  MatrixView<double> gram_;
+  Block own_gram_;
+  Block gathered_;
+  const double* pull_ = nullptr;
+  double* row_ = nullptr;
+  std::vector<double> slopes_;  // G w - pull
+  std::vector<std::int64_t> support_;
+  std::vector<double> system_;
+  std::vector<double> step_;
+  StopPoll poll_;
+  bool stopped_ = false;
+};
+
+}  // namespace parlearn::detail::nmf

@@ -1,0 +1,21 @@
+#pragma once
+#include <array>
+#include <cstdint>
+
+#include "core/option_checks.hpp"
+#include "decomposition/nmf/factors.hpp"
+
+namespace parlearn::detail::nmf {
+
+enum class Init : std::uint8_t { kSvd, kSvdMean, kSvdNoise, kRandom, kCustom };
+
+inline constexpr std::array<Choice<Init>, 5> kInits{{{"nndsvd", Init::kSvd},
+                                                     {"nndsvda", Init::kSvdMean},
+                                                     {"nndsvdar", Init::kSvdNoise},
+                                                     {"random", Init::kRandom},
+                                                     {"custom", Init::kCustom}}};
+
+/// Any start but a custom one. The entries' columns must be indexed; their gaps are filled meanwhile.
+Factors<double> make_start(Entries& entries, Init init, std::int64_t size, std::uint64_t seed, Run& run);
+
+}  // namespace parlearn::detail::nmf

@@ -1,0 +1,13 @@
+#pragma once
+#include "decomposition/nmf/state.hpp"
+#include "io/codec.hpp"
+
+namespace parlearn::detail {
+
+template <>
+struct Codec<NMF> {
+  static ContainerWriter encode(const NMF& model, const TextMap& annotations);
+  static NMF decode(const ContainerReader& file);
+};
+
+}  // namespace parlearn::detail

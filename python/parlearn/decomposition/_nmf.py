@@ -1,0 +1,319 @@
+"""Non-negative matrix factorisation."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from .. import _core
+from .._estimator import Estimator
+from .._features import as_matrix, column_names, view
+from .._parameters import (
+    INT32_MAX,
+    Open,
+    as_flag,
+    as_integer,
+    as_passes,
+    as_real,
+    as_text,
+    draw_seed,
+    thread_request,
+    unless_open,
+)
+from .._progress import progress_bars
+from .._tables.messages import show
+
+
+class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
+    """Factorise a non-negative matrix X as W H, with W and H non-negative, in parallel.
+
+    It minimises ``|X - W H|^2 / 2 + n_features alpha_W penalty(W) + n_samples alpha_H penalty(H)``, where
+    ``penalty(A) = l1_ratio sum(A) + (1 - l1_ratio) |A|^2 / 2``. An entry that is NaN was not observed, and is
+    left out; one that a sparse matrix does not store is an observed 0.
+
+    Parameters
+    ----------
+    n_components : int, "auto" or None, default="auto"
+        Left open, that of a custom start, or else the number of features.
+    init : {"nndsvd", "nndsvda", "nndsvdar", "random", "custom"}, optional
+        The start: the non-negative parts of an SVD, with its zeros kept, set to the mean of X, or set to
+        small random values; random factors; or the ``W`` and ``H`` given to ``fit``. The default is "nndsvd",
+        or "random" for more components than rows or columns.
+    solver : {"cd", "mu"}, default="cd"
+        A hint. Coordinate descent always runs.
+    beta_loss : "frobenius" or 2, default="frobenius"
+        Other losses are refused.
+    tol : float, default=1e-4
+        The fit ends once ten iterations together lower the objective by less than ``tol / 10`` of itself.
+    max_iter : int, default=200
+        The most iterations after the search.
+    random_state : int, Generator or RandomState, optional
+        The same integer gives the same bits on any number of threads.
+    alpha_W : float or "auto", default="auto"
+        "auto" is 0. But if X has NaN and ``alpha_H`` is "same", both are chosen on held-out entries.
+    alpha_H : float or "same", default="same"
+    l1_ratio : float, default=0.0
+    verbose : bool or int, default=0
+        Show a progress bar.
+    shuffle : bool, default=False
+        A hint. Coordinates are always taken in order.
+    refine : bool or "auto", default="auto"
+        Search for a better local minimum, by adding components and dropping those that are missed least.
+        "auto" does so unless the start is custom or X has NaN.
+    n_jobs : int, optional
+        Threads; by default, every usable core.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, n_features)
+        H. It is float32 if X was. Transforms and saving follow any change to it.
+    n_components_ : int
+    reconstruction_err_ : float
+        The Frobenius norm of ``X - W H`` over the observed entries.
+    alpha_W_, alpha_H_ : float
+        The penalties that were used.
+    n_iter_ : int
+    solver_ : str
+        "hals", or "ccd" if X had NaN.
+    history_ : list of dict
+        The objective after each round of the search, and then after each iteration.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only after a fit on a data frame.
+    """
+
+    _kind = "nmf"
+    _model_type = _core.NMF
+
+    def __init__(
+        self,
+        n_components: int | Open = "auto",
+        *,
+        init: str | None = None,
+        solver: str = "cd",
+        beta_loss: str | float = "frobenius",
+        tol: float = 1e-4,
+        max_iter: int = 200,
+        random_state: Any = None,
+        alpha_W: float | Open = "auto",
+        alpha_H: float | Literal["same"] = "same",
+        l1_ratio: float = 0.0,
+        verbose: bool | int = 0,
+        shuffle: bool = False,
+        refine: bool | Open = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.init = init
+        self.solver = solver
+        self.beta_loss = beta_loss
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.alpha_W = alpha_W
+        self.alpha_H = alpha_H
+        self.l1_ratio = l1_ratio
+        self.verbose = verbose
+        self.shuffle = shuffle
+        self.refine = refine
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, W: Any = None, H: Any = None) -> NMF:
+        """Find the components.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            At least 0, or NaN.
+        y : ignored
+        W : array of shape (n_samples, n_components), optional
+        H : array of shape (n_components, n_features), optional
+            With ``W``, the start for ``init="custom"``. Neither is changed.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, W, H)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, W: Any = None, H: Any = None) -> NDArray[Any]:
+        """Fit, and give what ``transform(X)`` would. The arguments are those of ``fit``."""
+        return self._fit(X, W, H)
+
+    def transform(self, X: Any) -> NDArray[Any]:
+        """Give the W that minimises the objective for these rows, with the fitted components and penalty.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            At least 0, or NaN.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            It is float32 if ``X`` is.
+        """
+        matrix = self._query_matrix(X)
+        return _project(self._current_model(), matrix, self.n_jobs)
+
+    def inverse_transform(self, X: Any) -> NDArray[Any]:
+        """Give ``X @ components_``. For the W of rows with NaN, that fills them in.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_components)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+        """
+        model = self._current_model()
+        if np.ndim(X) == 1:
+            row: NDArray[Any] = self.inverse_transform(np.asarray(X)[None])[0]
+            return row
+        weights = as_matrix(X, "X")
+        dtype = np.promote_types(weights.dtype, _component_type(self._notes))
+        rows = np.empty((weights.shape[0], model.n_features), dtype)
+        if len(rows):
+            model.inverse_transform(view(weights), rows, thread_request(self.n_jobs))
+        return rows
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _options(self) -> _core.NMFOptions:
+        if as_text(self.solver, "solver") not in ("cd", "mu"):
+            raise ValueError(f"solver must be 'cd' or 'mu', not {show(self.solver)}.")
+        if not isinstance(self.beta_loss, str | Real) or self.beta_loss not in ("frobenius", 2):
+            raise ValueError(f"beta_loss={show(self.beta_loss)} is not supported; only 'frobenius' is.")
+        as_flag(self.shuffle, "shuffle")
+        options = _core.NMFOptions()
+        options.n_components = unless_open(_as_size, self.n_components, "n_components")
+        options.init = None if self.init is None else as_text(self.init, "init")
+        options.tol = as_real(self.tol, "tol")
+        options.max_iter = as_passes(self.max_iter, "max_iter")
+        options.alpha_W = unless_open(as_real, self.alpha_W, "alpha_W")
+        is_same = isinstance(self.alpha_H, str) and self.alpha_H == "same"
+        options.alpha_H = None if is_same else as_real(self.alpha_H, "alpha_H")
+        options.l1_ratio = as_real(self.l1_ratio, "l1_ratio")
+        options.refine = unless_open(as_flag, self.refine, "refine")
+        options.random_state = draw_seed(self.random_state)
+        return options
+
+    def _fit(self, X: Any, W: Any, H: Any) -> NDArray[Any]:
+        options = self._options()
+        matrix = self._training_matrix(X)
+        if self.init != "custom" and (W is not None or H is not None):
+            warnings.warn("W and H are ignored, since init is not 'custom'.", RuntimeWarning, stacklevel=3)
+            W = H = None
+        W, H = (None if start is None else _as_factor(start, name) for start, name in ((W, "W"), (H, "H")))
+        if self.n_components is None:
+            options.n_components = matrix.shape[1]
+        with progress_bars(self.verbose, "held-out RMSE") as on_progress:
+            n_jobs = thread_request(self.n_jobs)
+            model, weights = _core.fit_nmf(view(matrix), options, W, H, n_jobs, on_progress)
+        if not model.converged:
+            message = f"Maximum number of iterations {self.max_iter} reached; raise max_iter, or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        self._adopt(model, column_names(X), float32=matrix.dtype == np.float32)
+        return weights.reshape(matrix.shape[0], -1).astype(matrix.dtype, copy=False)
+
+    def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "components_": model.components.astype(_component_type(notes), order="C"),
+            "n_components_": len(model.components),
+            "reconstruction_err_": model.reconstruction_err,
+            "alpha_W_": model.settings.alpha_W,
+            "alpha_H_": model.settings.alpha_H,
+            "n_iter_": model.n_iter,
+            "solver_": model.solver,
+            "history_": model.history,
+        }
+
+    def _current_model(self) -> Any:
+        """Give the model, or if ``components_`` has been changed, one with those components."""
+        model = self._fitted
+        if np.array_equal(self.components_, model.components):
+            return model
+        return model.with_components(_as_factor(self.components_, "components_"))
+
+    def _write(self, path: str) -> None:
+        saved = copy.copy(self)
+        if self.__sklearn_is_fitted__():
+            saved._model = self._current_model()
+        Estimator._write(saved, path)
+
+
+def non_negative_factorization(
+    X: Any,
+    W: Any = None,
+    H: Any = None,
+    n_components: int | Open = "auto",
+    *,
+    update_H: bool = True,
+    **options: Any,
+) -> tuple[NDArray[Any], NDArray[Any], int]:
+    """Factorise X as W H, with both non-negative.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n_samples, n_features)
+    W, H : arrays, optional
+        The start, for ``init="custom"``.
+    n_components : int, "auto" or None, default="auto"
+    update_H : bool, default=True
+        If false, ``H`` stays as given, and the best W for it is found exactly.
+    **options
+        The other arguments of `NMF`.
+
+    Returns
+    -------
+    W : ndarray of shape (n_samples, n_components)
+    H : ndarray of shape (n_components, n_features)
+    n_iter : int
+    """
+    estimator = NMF(n_components, **options)
+    if as_flag(update_H, "update_H"):
+        return estimator._fit(X, W, H), estimator.components_, estimator.n_iter_
+    if H is None:
+        raise ValueError("update_H=False needs H.")
+    if W is not None:
+        warnings.warn("W is not used, since update_H is false.", RuntimeWarning, stacklevel=2)
+    model = _core.nmf_from_components(_as_factor(H, "H"), estimator._options())
+    matrix = estimator._training_matrix(X)
+    return _project(model, matrix, estimator.n_jobs), model.components.astype(matrix.dtype), 1
+
+
+def _project(model: _core.NMF, matrix: Any, n_jobs: int | None) -> NDArray[Any]:
+    weights = np.empty((matrix.shape[0], len(model.components)), matrix.dtype)
+    model.transform(view(matrix), weights, thread_request(n_jobs))
+    return weights
+
+
+def _component_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
+    return np.float32 if notes.get("float32") else np.float64
+
+
+def _as_size(value: Any, name: str) -> int:
+    return as_integer(value, name, highest=INT32_MAX)
+
+
+def _as_factor(factor: Any, name: str) -> NDArray[np.float64]:
+    matrix = as_matrix(factor, name)
+    return np.ascontiguousarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), np.float64)
