@@ -36,14 +36,14 @@ def _measure(settings: Settings) -> list[Row]:
         limit = size + 8 * VECTORS * sum(X.shape) + FIXED_BYTES
         for model in _models():
             before = reset_peak()
-            timed(partial(model.set_params(n_jobs=THREADS).fit, X, y))
+            timing = timed(partial(model.set_params(n_jobs=THREADS).fit, X, y))
             rise = peak_bytes() - before
             solver = ", DSO" if getattr(model, "solver", "") == "dso" else ""
             rows.append(
                 Row(
                     f"`{type(model).__name__}`{solver}, {name}: peak memory beyond the data",
                     f"{rise / size:.0%} of the data",
-                    f"{rise / 1e6:,.0f} MB beside {size / 1e6:,.0f} MB",
+                    f"{rise / 1e6:,.0f} MB beside {size / 1e6:,.0f} MB; {timing}",
                     f"at most {limit / 1e6:,.0f} MB: a copy, and the solver's vectors",
                     rise <= limit,
                 )
