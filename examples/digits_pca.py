@@ -19,7 +19,7 @@ print(f"{enough} of the {len(shares)} components explain 90% of the variance")
 figure = Figure(figsize=(11, 4.6), layout="constrained")
 left, right = figure.subfigures(1, 2, wspace=0.04)
 
-left.suptitle("The mean digit, and the first components (red adds ink, blue removes it)")
+left.suptitle("The first components: red adds ink, blue removes it")
 first, *others = left.subplots(3, 4, subplot_kw={"xticks": [], "yticks": []}).flat
 first.imshow(model.mean_.reshape(8, 8), cmap="Greys")
 first.set_title("mean", fontsize=10)

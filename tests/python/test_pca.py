@@ -217,6 +217,7 @@ def test_degenerate_shapes():
         (PCA("mle"), np.eye(3, 5), "as many rows as columns"),
         (PCA(svd_solver="lapack"), np.eye(3), "svd_solver must be one of"),
         (PCA(), 1e-200 * np.eye(3), "scale it up"),
+        (PCA(), [[1e300], [-1e300]], "row 0, column 0"),
         (TruncatedSVD(4), np.eye(5, 3), "n_components=4 must be at most n_features=3"),
     ],
 )

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "core/agreement.hpp"
+#include "core/event_checks.hpp"
 #include "core/feature_rows.hpp"
 #include "core/option_checks.hpp"
 #include "decomposition/decomposition.hpp"
@@ -83,15 +84,31 @@ void set_wanted_components(svd::SvdRequest& request, const PCAOptions& options, 
   }
 }
 
+// The moments of dense rows are safe to take unchecked, and nearly always save the check its pass over them.
+bool is_plainly_dense(const FeatureMatrix& rows) {
+  return !std::holds_alternative<SparseView>(rows.view()) && std::min(rows.rows(), rows.cols()) > 0 &&
+         std::max(rows.rows(), rows.cols()) < (1 << 30);
+}
+
+// No value is further from its mean than the root of the column's sum of squares. NaN and infinity spoil a mean.
+bool prove_values_usable(const ColumnMoments& moments) {
+  return std::equal(moments.means.begin(), moments.means.end(), moments.variances.begin(),
+                    [&](double mean, double variance) {
+                      return std::abs(mean) + std::sqrt(moments.weight * variance) < kMaxValue / 2;
+                    });
+}
+
 Decomposition principal_components(const FeatureMatrix& part, const PCAOptions& options, Run& run) {
   OptionFields<PCAOptions>::check_settled(options);
   if (!run.ranks().alone()) require_same_fields(options, run.ranks());
-  const DataMatrix matrix(checked_part(part, "X", run));
+  const bool checks_later = run.ranks().alone() && is_plainly_dense(part);
+  const DataMatrix matrix(checks_later ? part : checked_part(part, "X", run));
   svd::SvdRequest request = request_for(options, choose("svd_solver", kPcaSolvers, options.svd_solver),
                                         options.iterated_power.value_or(kUsualPowerSteps));
   request.all_rows = run.ranks().sum(matrix.rows());
   set_wanted_components(request, options, matrix.cols());
   ColumnMoments moments = pool_moments(matrix.moments({}, run), run);
+  if (checks_later && !prove_values_usable(moments)) check_features(part, "X", run);
   request.trace = moments.weight * sum_of(moments.variances);
   check_not_tiny(request.trace, moments);
 

@@ -62,6 +62,7 @@ inline void add_sparse_data_rows(const SparseData& given, const double* in, doub
 }
 
 inline constexpr std::int64_t kDataEntriesAhead = 12;
+inline constexpr std::int64_t kDataLinesAhead = 40;
 inline constexpr std::int64_t kDataLineVectors = 64 / sizeof(Vec);
 
 template <std::int64_t Vectors, class Real>
@@ -93,10 +94,49 @@ void gather_data_columns(const SparseData& data, const Real* in, std::int64_t st
   }
 }
 
+// A block of one cache line has so little work for each entry that the loop's own must be cut: types are fixed, two
+// chains of additions take turns, and the prefetch is clamped once for a row.
+template <class Index, class Value, class Real>
+void gather_data_line(const SparseData& given, const Value* values, const Real* in, std::int64_t stride, Real* out) {
+  const SparseData data = given;
+  using Vector = decltype(load(in));
+  const auto* indices = static_cast<const Index*>(data.indices);
+  for_sparse_data_rows(data, [&](std::int64_t row, std::int64_t at, std::int64_t end) {
+    const Index* ahead = indices + smaller(kDataLinesAhead, data.stored - end);
+    Vector sums[2][kDataLineVectors] = {};
+    const auto add = [&](std::int64_t entry, Vector* to) {
+      __builtin_prefetch(in + (ahead[entry] * stride));
+      const Real* from = in + (indices[entry] * stride);
+#pragma GCC unroll 4
+      for (std::int64_t part = 0; part < kDataLineVectors; ++part) {
+        to[part] = multiply_add(Real(values[entry]) - Vector{}, load(from + (part * kLanesOf<Real>)), to[part]);
+      }
+    };
+    for (; at + 2 <= end; at += 2) {
+      __builtin_prefetch(values + at + 256);
+      __builtin_prefetch(indices + at + 384);
+      add(at, sums[0]);
+      add(at + 1, sums[1]);
+    }
+    if (at < end) add(at, sums[0]);
+#pragma GCC unroll 4
+    for (std::int64_t part = 0; part < kDataLineVectors; ++part) {
+      store(out + (((row * kDataLineVectors) + part) * kLanesOf<Real>), sums[0][part] + sums[1][part]);
+    }
+  });
+}
+
 template <class Real>
 void gather_data(const SparseData& given, const Real* in, std::int64_t in_stride, std::int64_t width, Real* out) {
   const SparseData data = given;
-  gather_data_columns<8>(data, in, in_stride, width, out, 0);
+  if (width > kDataLineVectors * kLanesOf<Real>) {
+    gather_data_columns<8>(data, in, in_stride, width, out, 0);
+    return;
+  }
+  with_data_values(data, [&](const auto* values) {
+    data.index_bytes == 4 ? gather_data_line<std::int32_t>(data, values, in, in_stride, out)
+                          : gather_data_line<std::int64_t>(data, values, in, in_stride, out);
+  });
 }
 
 template <class Real>

@@ -38,7 +38,11 @@ void pack_data(const DenseData& given, const double* weights, Real* out, std::in
       const auto* __restrict row = values + (chosen_row(data.rows, at) * data.stride);
       Real* __restrict to = out + ((at - data.rows.begin) * out_stride);
       const double scale = weights != nullptr ? __builtin_sqrt(weights[at - data.rows.begin]) : 1;
-      if (data.center != nullptr) {
+      const auto* next = values + (chosen_row(data.rows, smaller(at + 2, data.rows.end - 1)) * data.stride);
+      for (std::int64_t col = 0; col < data.cols; col += 64 / sizeof(*next)) __builtin_prefetch(next + col, 0, 2);
+      if (data.center != nullptr && weights == nullptr) {
+        for (std::int64_t col = 0; col < data.cols; ++col) to[col] = Real(row[col] - data.center[col]);
+      } else if (data.center != nullptr) {
         for (std::int64_t col = 0; col < data.cols; ++col) to[col] = Real(scale * (row[col] - data.center[col]));
       } else {
         for (std::int64_t col = 0; col < data.cols; ++col) to[col] = Real(scale) * Real(row[col]);

@@ -36,7 +36,7 @@ std::vector<double> sparse_sums(const DataMatrix& matrix, Span<const double> wei
     for (std::int64_t row = begin; row < end; ++row) {
       const double weight = data::weight_of(weights, row);
       if (weight == 0) continue;
-      entries.for_each(row, [&](std::int64_t col, double value) {
+      entries.for_each_unordered(row, [&](std::int64_t col, double value) {
         const double term = weight * (value - origin[col]);
         sums[4 * col] += term;
         sums[(4 * col) + 1] += term * (value - origin[col]);
@@ -75,7 +75,7 @@ ColumnMoments DataMatrix::moments(Span<const double> weights, Run& run) const {
   for (std::int64_t col = 0; col < cols(); ++col) {
     const double shift = sums[col] / weight;
     result.means[col] += shift;
-    result.variances[col] = std::max(0.0, (sums[cols() + col] / weight) - (shift * shift));
+    result.variances[col] = std::max((sums[cols() + col] / weight) - (shift * shift), 0.0);  // keeps a NaN
   }
   return result;
 }

@@ -61,7 +61,7 @@ OwnedFeatures transpose_sparse(const DataMatrix& matrix, Run& run) {
       std::int32_t* own = places.data() + (part * cols);
       const std::int64_t end = matrix.rows() * (part + 1) / n_parts;
       for (std::int64_t row = matrix.rows() * part / n_parts; row < end && !poll.after(row_cost); ++row) {
-        entries.for_each(row, [&](std::int64_t col, double value) { visit(row, col, value, own[col]++); });
+        entries.for_each_unordered(row, [&](std::int64_t col, double value) { visit(row, col, value, own[col]++); });
       }
     });
   };
