@@ -117,7 +117,7 @@ class ComponentEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
     def _train(
         self, fit: Callable[..., Any], options: Any, X: Any, parts: Parts = ALONE
     ) -> tuple[Any, Any, dict[str, Any]]:
-        """Add the shared options and run ``fit``. Give the matrix, the model, and the notes for ``_adopt``."""
+        """Add the shared options and run ``fit``. Give the matrix, the model and notes for ``_adopt``."""
         if as_text(self.power_iteration_normalizer, "power_iteration_normalizer") not in _NORMALIZERS:
             raise ValueError(
                 f"power_iteration_normalizer must be one of {_NORMALIZERS}, "

@@ -143,9 +143,11 @@ void PanelBasis::put_strip(std::int64_t begin, std::int64_t first, View strip) {
 }
 
 void PanelBasis::put(std::int64_t first, View block) {
-  for_strips(size_, block.cols(), run_, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    put_strip(begin, first, rows_of(block, begin, end));
-  });
+  // The first block touches the pages of the whole basis, which costs more than its copy.
+  for_strips(size_, first == 0 ? capacity_ : block.cols(), run_,
+             [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+               put_strip(begin, first, rows_of(block, begin, end));
+             });
 }
 
 Block PanelBasis::project(std::int64_t first, std::int64_t last, View block) const {
