@@ -39,7 +39,9 @@ void check_sweeps(kernels::HalsSweeps<Real> sweeps, std::int64_t rows, std::int6
   // A has 2 on its diagonal.
   std::vector<Real> couplings(size * size);
   for (std::int64_t at = 0; at < size * size; ++at) {
-    couplings[at] = at / size == at % size ? 0 : Real{1} / static_cast<Real>(4 + (at / size) + (at % size));
+    const std::int64_t row = at / size;
+    const std::int64_t col = at % size;
+    couplings[at] = row == col ? 0 : Real{1} / static_cast<Real>(4 + row + col);
   }
   const std::vector<Real> diagonal(size, 2);
   const std::vector<Real> inverses(size, 0.5);
