@@ -1,0 +1,125 @@
+#include "linear/logistic/curvature.hpp"
+
+#include <cmath>
+
+namespace parlearn::detail::logistic {
+namespace {
+
+constexpr double kLeastFloatCost = 1e6;
+constexpr int kLeastProducts = 10;
+constexpr double kLeastCurvature = 1e-12;
+// Where the penalty is within this factor of a feature's curvature, scaling would scatter the many eigenvalues that
+// equal the penalty (Hsia, Chiang and Lin, 2018).
+constexpr double kPenaltyEmphasis = 100;
+
+}  // namespace
+
+Curvature::Curvature(const Design& design, const Loss& loss, double l2, bool allows_floats, Run& run)
+    : design_(design),
+      loss_(loss),
+      l2_(l2),
+      run_(run),
+      width_(loss.width()),
+      n_penalized_(count_penalized(design, width_)),
+      blocks_(design, loss, l2),
+      block_price_(blocks_.cost()),
+      squares_(design.squares),
+      shares_(width_) {
+  if (block_price_) *block_price_ /= design.product_cost(width_);
+  if (allows_floats && design.suits_floats && width_ > 1 && design.product_cost(width_) > kLeastFloatCost) {
+    float_in_ = BlockOf<float>(design.n_features() + 1, width_);
+    float_out_ = BlockOf<float>(design.n_features() + 1, width_);
+  }
+}
+
+void Curvature::multiply(const Vector& in, Vector& out) {
+  const std::int64_t size = design_.n_features() + 1;
+  const auto bend = [&](std::int64_t row, auto* change) {
+    loss_.bend(row, change);
+    return 0.0;
+  };
+  if (float_in_.rows() == 0) {
+    design_.round_trip<double>({in.data(), size, width_}, bend, {out.data(), size, width_}, run_);
+    visit_all(n_penalized_, run_, [&](std::int64_t at) { out[at] += l2_ * in[at]; });
+    return;
+  }
+  const auto narrow = [&](std::int64_t col) { std::copy_n(&in[col * width_], width_, float_in_.row(col)); };
+  visit_all(size, run_, narrow, 4 * width_);
+  design_.round_trip<float>(as_input<float>(float_in_), bend, float_out_, run_);
+  const auto widen = [&](std::int64_t col) {
+    const std::int64_t first = col * width_;
+    const double l2 = first < n_penalized_ ? l2_ : 0;
+    for (std::int64_t at = 0; at < width_; ++at) out[first + at] = float_out_(col, at) + (l2 * in[first + at]);
+  };
+  visit_all(size, run_, widen, 4 * width_);
+}
+
+Vector Curvature::diagonal() const {
+  Vector entries(size_of(design_.squares) * width_);
+  for (std::int64_t output = 0; output < width_; ++output) {
+    const Vector weights = loss_.curvatures(output, run_);
+    const double total = run_.ranks().sum(std::accumulate(weights.begin(), weights.end(), 0.0));
+    const Vector squares = design_.squares_under(weights, run_);
+    visit_all(size_of(squares), run_, [&](std::int64_t col) {
+      const std::int64_t at = (col * width_) + output;
+      const double entry =
+          (total * squares[col]) + (kLeastCurvature * design_.squares[col]) + (at < n_penalized_ ? l2_ : 0);
+      entries[at] = entry > 0 ? entry : 1;
+    });
+  }
+  return entries;
+}
+
+void Curvature::estimate_diagonal() {
+  std::fill(shares_.begin(), shares_.end(), kLeastCurvature);
+  for (std::int64_t row = 0; row < loss_.rows(); ++row) {
+    for (std::int64_t output = 0; output < width_; ++output) shares_[output] += loss_.curvature(row, output);
+  }
+  run_.ranks().sum(shares_.data(), width_);
+  if (spent_ < 2 * kLeastProducts) return;
+  squares_ = design_.squares_under(loss_.curvatures(std::nullopt, run_), run_);
+  for (std::size_t col = 0; col < squares_.size(); ++col) squares_[col] += 1e-4 * design_.squares[col];
+}
+
+// Moving all classes alike changes no probability, so without an L1 penalty steps need no part in that direction.
+void Curvature::confine(Vector& vector, const Face& face) const {
+  if (!face.empty()) {
+    visit_all(size_of(vector), run_, [&](std::int64_t at) { vector[at] *= face[at]; });
+  }
+  if (width_ == 1) return;
+  const std::int64_t first = face.empty() ? 0 : n_penalized_;
+  const auto balance_row = [&](std::int64_t row) { balance(&vector[first + (row * width_)], width_); };
+  visit_all((size_of(vector) - first) / width_, run_, balance_row, 4 * width_);
+}
+
+Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accuracy) {
+  if (block_price_ && spent_ + accuracy.free_products >= *block_price_) {
+    if (!blocks_.factor(face, run_)) block_price_.reset();
+    spent_ = 0;
+  } else if (block_price_) {
+    const double due = std::min<double>(accuracy.most_products, *block_price_ * (blocks_.empty() ? 1 : 2));
+    accuracy.most_products = std::max(kLeastProducts, static_cast<int>(due));
+  }
+  if (blocks_.empty()) estimate_diagonal();
+
+  const auto hessian = [&](const Vector& in, Vector& out) {
+    multiply(in, out);
+    confine(out, face);
+  };
+  const auto precondition = [&](const Vector& in, Vector& out) {
+    const auto scale_row = [&](std::int64_t col) {
+      const double penalty = col * width_ < n_penalized_ ? kPenaltyEmphasis * l2_ : 0;
+      for (std::int64_t output = 0; output < width_; ++output) {
+        const double entry = (shares_[output] * squares_[col]) + penalty;
+        out[(col * width_) + output] = entry > 0 ? in[(col * width_) + output] / entry : 0;
+      }
+    };
+    blocks_.empty() ? visit_all(size_of(squares_), run_, scale_row, 4 * width_) : blocks_.solve(in, out, run_);
+    confine(out, face);
+  };
+  Step step = minimize_quadratic(hessian, precondition, gradient, accuracy, run_);
+  spent_ += step.products;
+  return step;
+}
+
+}  // namespace parlearn::detail::logistic

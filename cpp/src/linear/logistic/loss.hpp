@@ -1,0 +1,75 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "linear/logistic/vectors.hpp"
+
+namespace parlearn::detail::logistic {
+
+/// The weighted mean log loss of all ranks' rows, as a function of their scores. Two classes share one score, which is
+/// the log odds of class 1; more have one each. Methods that take a Run are collective.
+class Loss {
+ public:
+  /// The weights of all ranks add up to 1.
+  Loss(std::vector<std::int32_t> labels, std::int64_t n_classes, Vector weights, Run& run);
+
+  [[nodiscard]] std::int64_t rows() const { return size_of(labels_); }
+  [[nodiscard]] std::int64_t width() const { return width_; }
+  [[nodiscard]] const Vector& weights() const { return weights_; }
+  /// The scores that are best for all rows alike.
+  [[nodiscard]] Vector prior_scores() const;
+  [[nodiscard]] double prior_value() const;
+
+  /// Keeps a row's scores and probabilities, overwrites `scores` with the gradient, and returns the row's term.
+  double visit(std::int64_t row, double* scores);
+  /// Makes the scores of the latest visits the origin of a line. Every row must then be visited again.
+  void start_line() { origin_.swap(scores_); }
+  /// The loss on the line from the origin (0) to the latest scores (1).
+  [[nodiscard]] double along(double length, Run& run) const;
+
+  /// The Hessian's diagonal entry for a score.
+  [[nodiscard]] double curvature(std::int64_t row, std::int64_t output) const {
+    const double probability = probabilities_[(row * width_) + output];
+    return weights_[row] * probability * (1 - probability);
+  }
+  /// Those of all rows, for one output or summed over them.
+  [[nodiscard]] Vector curvatures(std::optional<std::int64_t> output, Run& run) const;
+
+  /// Multiplies a change in a row's scores by its Hessian, weight (diag p - p p').
+  template <class Real>
+  void bend(std::int64_t row, Real* change) const {
+    if (width_ == 1) {
+      change[0] = static_cast<Real>(change[0] * curvature(row, 0));
+      return;
+    }
+    const double* probabilities = probabilities_.data() + (row * width_);
+    const double weight = weights_[row];
+    double mean = 0;
+    for (std::int64_t at = 0; at < width_; ++at) mean += probabilities[at] * change[at];
+    for (std::int64_t at = 0; at < width_; ++at) {
+      change[at] = static_cast<Real>(weight * probabilities[at] * (change[at] - mean));
+    }
+  }
+
+  /// Adds the best intercepts to the scores, and returns them. If they are not found, rows must be visited again.
+  std::optional<Vector> settle_intercepts(Run& run);
+
+  /// The mean of KL(q | p) for q = share p + (1 - share) y: what shrinking the dual point y - p adds to the gap.
+  [[nodiscard]] double shrinking_cost(double share, Run& run) const;
+
+ private:
+  double term(std::int64_t row, const double* scores, double* probabilities) const;
+  template <class Fill>
+  Vector sum_rows(Run& run, const Fill& fill) const;
+
+  std::vector<std::int32_t> labels_;
+  std::int64_t width_;
+  Vector weights_;
+  Vector frequencies_;
+  Vector scores_;
+  Vector origin_;
+  Vector probabilities_;
+};
+
+}  // namespace parlearn::detail::logistic

@@ -1,0 +1,178 @@
+#include "linear/logistic/newton.hpp"
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "linear/logistic/space.hpp"
+
+namespace parlearn::detail::logistic {
+namespace {
+
+constexpr double kRounding = 1e-14;  // of the objective
+constexpr double kLeastDecrease = 0.1;
+constexpr int kMostHalvings = 50;
+// Work, in processor cycles, that nobody notices: in a step, and in a fit.
+constexpr double kFreeStepCost = 1e6;
+constexpr double kFreeFitCost = 1e8;
+constexpr double kPolishingProducts = 100;
+
+class Newton {
+ public:
+  Newton(Space& space, const Design& design, Loss& loss, const NewtonOptions& options, Run& run)
+      : space_(space),
+        loss_(loss),
+        options_(options),
+        run_(run),
+        has_free_intercept_(design.has_free_intercept),
+        product_cost_(design.product_cost(loss.width())),
+        gradient_(space.size()),
+        trial_(space.size()) {}
+
+  void start_from(Vector start) {
+    const double cold_value = has_free_intercept_ ? loss_.prior_value() : std::log(std::max<double>(2, loss_.width()));
+    if (!start.empty()) {
+      point_ = std::move(start);
+      value_ = space_.evaluate(point_, gradient_);
+      if (value_ <= cold_value) return;
+    }
+    point_.assign(space_.size(), 0);
+    if (has_free_intercept_) shift_intercepts(loss_.prior_scores());
+    value_ = space_.evaluate(point_, gradient_);
+  }
+
+  NewtonFit minimize() {
+    NewtonFit fit;
+    bool is_last = options_.max_iter == 0;
+    if (is_last) fit.converged = is_done(true);
+    while (!is_last) {
+      const bool is_stuck = !step() && !space_.sharpen();
+      is_last = ++fit.n_iter == options_.max_iter || is_stuck;
+      fit.converged = is_done(is_last);
+      is_last |= fit.converged;
+      options_.on_iteration(fit.n_iter, value_, gap_);
+    }
+    fit.gap = gap_;
+    fit.weights = space_.weights_at(std::move(point_));
+    return fit;
+  }
+
+ private:
+  // What tolerances are shares of. Without a penalty the objective may fall towards 0 for ever.
+  [[nodiscard]] double scale() const {
+    return value_ + (options_.penalty.exists() ? 1e-10 : 1e-8 + (loss_.prior_value() / 100));
+  }
+
+  void shift_intercepts(const Vector& shift) {
+    for (std::int64_t at = 0; at < loss_.width(); ++at) point_[space_.first_intercept() + at] += shift[at];
+  }
+
+  void place_trial(const Step& step, double length) {
+    visit_all(size_of(point_), run_, [&](std::int64_t at) { trial_[at] = point_[at] + (length * step.change[at]); });
+  }
+
+  // Halves the length until that no longer helps; gives 0 if none descends. It needs no pass over the features.
+  double search_line(const Step& step, double full_value) {
+    double best_value = std::min(value_, full_value);
+    double best_length = full_value < value_ ? 1 : 0;
+    for (int halvings = 1; halvings <= kMostHalvings; ++halvings) {
+      const double length = std::ldexp(1.0, -halvings);
+      place_trial(step, length);
+      const double value = loss_.along(length, run_) + space_.penalty(trial_);
+      if (value < best_value) {
+        best_value = value;
+        best_length = length;
+      } else if (best_length > 0) {
+        break;
+      }
+    }
+    return best_length;
+  }
+
+  // False if the objective did not fall.
+  bool step() {
+    Accuracy accuracy;
+    accuracy.forcing = std::clamp(std::sqrt(gain_ / scale()), getenv("LO") ? atof(getenv("LO")) : 0.01, getenv("HI") ? atof(getenv("HI")) :0.5);
+    accuracy.negligible = 1e-20 * scale();
+    accuracy.free_products = static_cast<int>(kFreeStepCost / product_cost_);
+    const Step step = space_.newton_step(point_, gradient_, accuracy);
+    products_ += step.products + 2;
+    gain_ = step.gain;
+    is_solved_ = step.solved;
+
+    loss_.start_line();
+    place_trial(step, 1);
+    double value = space_.evaluate(trial_, gradient_);
+    double length = 1;
+    if (!(value <= value_ - (kLeastDecrease * step.gain) + (kRounding * scale()))) {
+      length = search_line(step, value);
+      if (length > 0) place_trial(step, length);
+      if (length == 0) trial_ = point_;
+      value = space_.evaluate(trial_, gradient_);
+    }
+    if (getenv("DBG")) fprintf(stderr, "t %.3f value %.10g gain %.2e cg %d solved %d len %g gap %.2e\n", run_.seconds(), value, gain_/scale(), step.products, step.solved, length, space_.gap(trial_, gradient_)/scale());
+    point_.swap(trial_);
+    return value < std::exchange(value_, value);
+  }
+
+  // The dual point y - p is feasible only at the best intercepts. The point 0 always is, and its gap is the objective.
+  double certify() {
+    if (has_free_intercept_) {
+      const std::optional<Vector> shift = loss_.settle_intercepts(run_);
+      if (shift) shift_intercepts(*shift);
+      value_ = space_.evaluate(point_, gradient_);
+      if (!shift) return value_;
+    }
+    return estimate_gap();
+  }
+
+  double estimate_gap() { return std::max(0.0, std::min(value_, space_.gap(point_, gradient_))); }
+
+  // A gap of tol is enough. But Newton's last steps are its best, so while work is cheap it goes on to tol^2.
+  bool is_done(bool is_last) {
+    const double tol = std::max(options_.tol, kRounding);
+    const double fine = std::max(tol * std::min(tol, 1.0), kRounding);
+    const bool is_content = is_last || products_ > std::max(kPolishingProducts, kFreeFitCost / product_cost_);
+    const auto gained_under = [&](double share) { return is_solved_ && gain_ <= share * scale(); };
+    if (!options_.penalty.exists()) return gained_under(is_content ? tol : fine);
+
+    // Under a very weak penalty, rounding can hold the gap far above the error.
+    const bool is_at_floor = gained_under(is_last ? fine : kRounding);
+    const double goal = (is_content || gained_under(fine) ? tol : fine) * scale();
+    gap_.reset();
+    if (is_last || is_at_floor || !has_free_intercept_ || estimate_gap() <= goal) gap_ = certify();
+    return is_at_floor || (gap_ && *gap_ <= goal);
+  }
+
+  Space& space_;
+  Loss& loss_;
+  const NewtonOptions& options_;
+  Run& run_;
+  bool has_free_intercept_;
+  double product_cost_;
+  Vector point_;
+  Vector gradient_;
+  Vector trial_;
+  double value_ = 0;
+  std::optional<double> gap_;
+  double gain_ = HUGE_VAL;  // of the last step
+  bool is_solved_ = false;
+  double products_ = 0;
+};
+
+}  // namespace
+
+NewtonFit minimize_newton(const Design& design, Loss& loss, Vector start, const NewtonOptions& options, Run& run) {
+  const bool in_rows = start.empty() && suits_row_space(design, loss, options.penalty, run);
+  const std::unique_ptr<Space> space =
+      in_rows ? row_space(design, loss, options.penalty.l2, run) : feature_space(design, loss, options.penalty, run);
+  Newton newton(*space, design, loss, options, run);
+  newton.start_from(std::move(start));
+  NewtonFit fit = newton.minimize();
+  fit.solver = options.penalty.l1 > 0 ? "proximal-newton" : "newton-cg";
+  if (in_rows) fit.solver = "newton-cg-rows";
+  return fit;
+}
+
+}  // namespace parlearn::detail::logistic
