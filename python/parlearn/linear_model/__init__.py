@@ -3,6 +3,7 @@
 from ._lasso import ElasticNet, Lasso
 from ._lasso_cv import ElasticNetCV, LassoCV
 from ._least_squares import LinearRegression, Ridge
+from ._logistic import LogisticRegression
 from ._paths import enet_path, lasso_path
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Lasso",
     "LassoCV",
     "LinearRegression",
+    "LogisticRegression",
     "Ridge",
     "enet_path",
     "lasso_path",

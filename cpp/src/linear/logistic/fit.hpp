@@ -1,0 +1,34 @@
+#pragma once
+#include "core/option_fields.hpp"
+#include "core/transport.hpp"
+#include "parlearn/logistic_regression.hpp"
+
+namespace parlearn::detail {
+
+template <>
+struct OptionFields<LogisticRegressionOptions> {
+  using Options = LogisticRegressionOptions;
+  static constexpr const char* kKind = "logistic_regression";
+
+  template <class Visit>
+  static void for_each(const Visit& visit) {
+    visit("C", &Options::C);
+    visit("l1_ratio", &Options::l1_ratio);
+    visit("tol", &Options::tol);
+    visit("fit_intercept", &Options::fit_intercept);
+    visit("intercept_scaling", &Options::intercept_scaling);
+    visit("solver", &Options::solver);
+    visit("max_iter", &Options::max_iter);
+    visit("multi_class", &Options::multi_class);
+    visit("random_state", &Options::random_state);
+  }
+
+  static void check_settled(const Options& options);
+};
+
+/// fit_logistic_regression on this rank's part of the rows. A null transport stands for a single process.
+LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& features,
+                                     Span<const std::int64_t> labels, const LogisticRegressionOptions& options,
+                                     const RunContext& context, const LinearClassifierExtras& extras);
+
+}  // namespace parlearn::detail
