@@ -3,8 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/feature_rows.hpp"
-
 namespace parlearn::detail::logistic {
 namespace {
 
@@ -15,7 +13,7 @@ constexpr std::int64_t kLeastFloatFeatures = 128;
 
 }  // namespace
 
-ClassBlocks::ClassBlocks(const Design& design, const Loss& loss, double l2) : design_(design), loss_(loss), l2_(l2) {}
+ClassBlocks::ClassBlocks(const Design& design, const Loss& loss, RowSampler& sampler, double l2) : design_(design), loss_(loss), sampler_(sampler), l2_(l2) {}
 
 double ClassBlocks::row_cost() const {
   const double length = design_.total_stored / design_.total_rows;
@@ -37,53 +35,15 @@ std::optional<double> ClassBlocks::cost() const {
   return outputs * ((sample_size() * row_cost()) + (10 * design_.total_rows) + (size * size * (20 + (size / 40))));
 }
 
-void ClassBlocks::measure_rows(Run& run) {
-  const FeatureMatrix& features = design_.matrix.features();
-  const double* center = design_.matrix.center();
-  Vector scales = design_.squares;
-  for (double& scale : scales) scale = scale > 0 ? 1 / scale : 0;
-  row_norms_.resize(features.rows());
-  if (row_norms_.empty()) return;
-  run.for_ranges(features.rows(), feature_grain(features), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    RowReader reader(features);
-    for (std::int64_t row = begin; row < end; ++row) {
-      double norm = 1;
-      reader.for_each(row, [&](std::int64_t col, double value) {
-        const double offset = value - (center != nullptr ? center[col] : 0);
-        norm += offset * offset * scales[col];
-      });
-      row_norms_[row] = norm;
-    }
-  });
-}
-
-// Systematic sampling by weight times norm, so that rows with rare features are kept. Leaves the drawn rows' weights,
-// raised to stand for those left out.
-std::vector<std::int32_t> ClassBlocks::draw_rows(Vector& weights, Run& run) const {
-  const double spacing = row_norms_.empty() ? 0 : dot(weights, row_norms_, run);
-  const double threshold = run.ranks().sum(spacing) / sample_size();
-  std::vector<std::int32_t> drawn;
-  double due = 0.5;
-  for (std::int64_t row = 0; row < size_of(weights); ++row) {
-    if (!(weights[row] > 0)) continue;
-    const double chance = row_norms_.empty() ? 1 : std::min(1.0, weights[row] * row_norms_[row] / threshold);
-    due += chance;
-    if (due < 1) continue;
-    due -= 1;
-    weights[drawn.size()] = weights[row] / chance;
-    drawn.push_back(static_cast<std::int32_t>(row));
-  }
-  weights.resize(drawn.size());
-  return drawn;
-}
-
 BlockOf<double> ClassBlocks::block_of(std::int64_t output, GramPrecision precision, Run& run) const {
   const std::int64_t count = design_.n_features();
   BlockOf<double> block(count + 1, count + 1);
-  Vector weights = loss_.curvatures(output, run);
-  std::vector<std::int32_t> drawn = draw_rows(weights, run);
-  if (!drawn.empty()) {
-    const DataMatrix sample = design_.matrix.subset(std::move(drawn));
+  const Vector curvatures = loss_.curvatures(output, run);
+  RowSample drawn = sampler_.draw(curvatures, sample_size() < design_.total_rows ? sample_size() : HUGE_VAL, run);
+  if (!drawn.rows.empty()) {
+    Vector& weights = drawn.factors;
+    for (std::size_t at = 0; at < weights.size(); ++at) weights[at] *= curvatures[drawn.rows[at]];
+    const DataMatrix sample = design_.matrix.subset(std::move(drawn.rows));
     const BlockOf<double> gram = sample.gram(weights, precision, run);
     Vector sums(count);
     sample.multiply_transposed(weights.data(), sums.data(), run);
@@ -99,7 +59,6 @@ BlockOf<double> ClassBlocks::block_of(std::int64_t output, GramPrecision precisi
 }
 
 bool ClassBlocks::factor(const Face& face, Run& run) {
-  if (row_norms_.empty() && sample_size() < design_.total_rows) measure_rows(run);
   const std::int64_t size = design_.n_features() + 1;
   const std::int64_t width = loss_.width();
   const bool in_floats = design_.suits_floats && size > kLeastFloatFeatures && !design_.matrix.is_sparse();

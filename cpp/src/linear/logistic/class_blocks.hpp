@@ -5,6 +5,7 @@
 #include "linalg/blocked_cholesky.hpp"
 #include "linear/logistic/design.hpp"
 #include "linear/logistic/loss.hpp"
+#include "linear/logistic/row_sampler.hpp"
 
 namespace parlearn::detail::logistic {
 
@@ -15,7 +16,7 @@ using Face = std::vector<std::uint8_t>;
 /// Hessian, estimated from a sample of the rows. Whatever takes a Run is collective.
 class ClassBlocks {
  public:
-  ClassBlocks(const Design& design, const Loss& loss, double l2);
+  ClassBlocks(const Design& design, const Loss& loss, RowSampler& sampler, double l2);
 
   /// Of factor(), in processor cycles; nothing if the factors would take more memory than the data.
   [[nodiscard]] std::optional<double> cost() const;
@@ -27,14 +28,12 @@ class ClassBlocks {
  private:
   [[nodiscard]] double row_cost() const;
   [[nodiscard]] double sample_size() const;
-  void measure_rows(Run& run);
-  [[nodiscard]] std::vector<std::int32_t> draw_rows(Vector& weights, Run& run) const;
   [[nodiscard]] BlockOf<double> block_of(std::int64_t output, GramPrecision precision, Run& run) const;
 
   const Design& design_;
   const Loss& loss_;
+  RowSampler& sampler_;
   double l2_;
-  Vector row_norms_;  ///< Squared, with every feature scaled alike.
   std::vector<Cholesky> factors_;
 };
 

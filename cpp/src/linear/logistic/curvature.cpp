@@ -6,6 +6,8 @@ namespace parlearn::detail::logistic {
 namespace {
 
 constexpr double kLeastFloatCost = 1e6;
+constexpr double kLeastSampledCost = 1e7;
+constexpr double kLeastDrawsPerWeight = 8;
 constexpr int kLeastProducts = 10;
 constexpr double kLeastCurvature = 1e-12;
 // Where the penalty is within this factor of a feature's curvature, scaling would scatter the many eigenvalues that
@@ -21,7 +23,8 @@ Curvature::Curvature(const Design& design, const Loss& loss, double l2, bool all
       run_(run),
       width_(loss.width()),
       n_penalized_(count_penalized(design, width_)),
-      blocks_(design, loss, l2),
+      sampler_(design),
+      blocks_(design, loss, sampler_, l2),
       block_price_(blocks_.cost()),
       squares_(design.squares),
       shares_(width_) {
@@ -33,19 +36,21 @@ Curvature::Curvature(const Design& design, const Loss& loss, double l2, bool all
 }
 
 void Curvature::multiply(const Vector& in, Vector& out) {
-  const std::int64_t size = design_.n_features() + 1;
+  const Design& design = sampled_ ? *sampled_ : design_;
+  const std::int64_t size = design.n_features() + 1;
   const auto bend = [&](std::int64_t row, auto* change) {
-    loss_.bend(row, change);
+    loss_.bend(sampled_ ? sample_.rows[row] : row, change);
+    for (std::int64_t at = 0; sampled_ && at < width_; ++at) change[at] *= sample_.factors[row];
     return 0.0;
   };
   if (float_in_.rows() == 0) {
-    design_.round_trip<double>({in.data(), size, width_}, bend, {out.data(), size, width_}, run_);
+    design.round_trip<double>({in.data(), size, width_}, bend, {out.data(), size, width_}, run_);
     visit_all(n_penalized_, run_, [&](std::int64_t at) { out[at] += l2_ * in[at]; });
     return;
   }
   const auto narrow = [&](std::int64_t col) { std::copy_n(&in[col * width_], width_, float_in_.row(col)); };
   visit_all(size, run_, narrow, 4 * width_);
-  design_.round_trip<float>(as_input<float>(float_in_), bend, float_out_, run_);
+  design.round_trip<float>(as_input<float>(float_in_), bend, float_out_, run_);
   const auto widen = [&](std::int64_t col) {
     const std::int64_t first = col * width_;
     const double l2 = first < n_penalized_ ? l2_ : 0;
@@ -81,15 +86,27 @@ void Curvature::estimate_diagonal() {
   for (std::size_t col = 0; col < squares_.size(); ++col) squares_[col] += 1e-4 * design_.squares[col];
 }
 
-// Moving all classes alike changes no probability, so without an L1 penalty steps need no part in that direction.
+// Rows that are classified with confidence add next to nothing to the Hessian, and a few of them can stand for all.
+void Curvature::sample_rows() {
+  const double draws = design_.total_rows * (getenv("DR") ? atof(getenv("DR")) : 1);
+  sample_ = sampler_.draw(loss_.curvatures(std::nullopt, run_), std::max(draws, kLeastDrawsPerWeight * static_cast<double>(size_of(squares_) * width_)), run_);
+  sampled_ = design_;
+  sampled_->matrix = design_.matrix.subset(sample_.rows);
+}
+
+// Moving all classes alike changes no probability, so steps leave that direction out, unless an elastic net bends it.
 void Curvature::confine(Vector& vector, const Face& face) const {
   if (!face.empty()) {
     visit_all(size_of(vector), run_, [&](std::int64_t at) { vector[at] *= face[at]; });
   }
   if (width_ == 1) return;
-  const std::int64_t first = face.empty() ? 0 : n_penalized_;
-  const auto balance_row = [&](std::int64_t row) { balance(&vector[first + (row * width_)], width_); };
-  visit_all((size_of(vector) - first) / width_, run_, balance_row, 4 * width_);
+  const auto balance_row = [&](std::int64_t row) {
+    const std::int64_t first = row * width_;
+    if (face.empty() || first >= n_penalized_ || (l2_ == 0 && std::count(&face[first], &face[first] + width_, 0) == 0)) {
+      balance(&vector[first], width_);
+    }
+  };
+  visit_all(size_of(vector) / width_, run_, balance_row, 4 * width_);
 }
 
 Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accuracy) {
@@ -101,6 +118,7 @@ Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accurac
     accuracy.most_products = std::max(kLeastProducts, static_cast<int>(due));
   }
   if (blocks_.empty()) estimate_diagonal();
+  if (float_in_.rows() > 0 && !blocks_.empty() && !design_.matrix.is_sparse() && face.empty() && design_.product_cost(width_) > kLeastSampledCost) sample_rows();
 
   const auto hessian = [&](const Vector& in, Vector& out) {
     multiply(in, out);
@@ -118,6 +136,7 @@ Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accurac
     confine(out, face);
   };
   Step step = minimize_quadratic(hessian, precondition, gradient, accuracy, run_);
+  sampled_.reset();
   spent_ += step.products;
   return step;
 }

@@ -21,6 +21,7 @@ class Curvature {
 
  private:
   void estimate_diagonal();
+  void sample_rows();
   void confine(Vector& vector, const Face& face) const;
 
   const Design& design_;
@@ -32,6 +33,9 @@ class Curvature {
   BlockOf<float> float_in_;  ///< Empty if products are in double.
   BlockOf<float> float_out_;
 
+  RowSampler sampler_;
+  RowSample sample_;
+  std::optional<Design> sampled_;  ///< The rows of sample_, which stand for all during a solve.
   ClassBlocks blocks_;
   std::optional<double> block_price_;  ///< In products.
   double spent_ = 0;

@@ -124,6 +124,11 @@ Vector Loss::curvatures(std::optional<std::int64_t> output, Run& run) const {
   return values;
 }
 
+void Loss::blend(const Vector& earlier, double share, Run& run) {
+  visit_all(size_of(earlier), run,
+            [&](std::int64_t at) { probabilities_[at] += share * (earlier[at] - probabilities_[at]); });
+}
+
 std::optional<Vector> Loss::settle_intercepts(Run& run) {
   Vector total(width_);
   Vector shift(width_);

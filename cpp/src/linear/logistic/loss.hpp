@@ -52,6 +52,10 @@ class Loss {
     }
   }
 
+  /// Until the rows are next visited, takes the curvature at a mixture of the probabilities and these earlier ones.
+  void blend(const Vector& earlier, double share, Run& run);
+  [[nodiscard]] const Vector& probabilities() const { return probabilities_; }
+
   /// Adds the best intercepts to the scores, and returns them. If they are not found, rows must be visited again.
   std::optional<Vector> settle_intercepts(Run& run);
 

@@ -12,6 +12,9 @@ namespace {
 
 constexpr double kRounding = 1e-14;  // of the objective
 constexpr double kLeastDecrease = 0.1;
+constexpr double kOvershotShare = 0.3;
+constexpr double kLongestStep = 1.6;
+constexpr double kFarGain = 0.01;
 constexpr int kMostHalvings = 50;
 // Work, in processor cycles, that nobody notices: in a step, and in a fit.
 constexpr double kFreeStepCost = 1e6;
@@ -96,16 +99,25 @@ class Newton {
     accuracy.forcing = std::clamp(std::sqrt(gain_ / scale()), getenv("LO") ? atof(getenv("LO")) : 0.01, getenv("HI") ? atof(getenv("HI")) :0.5);
     accuracy.negligible = 1e-20 * scale();
     accuracy.free_products = static_cast<int>(kFreeStepCost / product_cost_);
-    const Step step = space_.newton_step(point_, gradient_, accuracy);
+    loss_.blend(std::exchange(overshot_, {}), kOvershotShare, run_);
+    Step step = space_.newton_step(point_, gradient_, accuracy);
     products_ += step.products + 2;
     gain_ = step.gain;
     is_solved_ = step.solved;
 
     loss_.start_line();
+    const bool is_far = options_.penalty.l1 == 0 && step.gain > kFarGain * scale() && !getenv("NOX");
+    const double full_length = is_far ? next_length_ : 1;
+    visit_all(size_of(point_), run_, [&](std::int64_t at) { step.change[at] *= full_length; });
     place_trial(step, 1);
     double value = space_.evaluate(trial_, gradient_);
     double length = 1;
+    // Where the loss flattens, Newton's steps fall short. The secant of this one's slopes tells how far to go next.
+    const double slope_share = is_far ? dot(gradient_, step.change, run_) / (-2 * step.gain * full_length) : 0;
+    next_length_ = std::clamp(full_length / std::max(1 - slope_share, 0.1), 1.0, kLongestStep);
     if (!(value <= value_ - (kLeastDecrease * step.gain) + (kRounding * scale()))) {
+      next_length_ = 1;
+      overshot_ = loss_.probabilities();
       length = search_line(step, value);
       if (length > 0) place_trial(step, length);
       if (length == 0) trial_ = point_;
@@ -154,9 +166,11 @@ class Newton {
   Vector point_;
   Vector gradient_;
   Vector trial_;
+  Vector overshot_;
   double value_ = 0;
   std::optional<double> gap_;
   double gain_ = HUGE_VAL;  // of the last step
+  double next_length_ = 1;
   bool is_solved_ = false;
   double products_ = 0;
 };

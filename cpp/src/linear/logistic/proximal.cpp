@@ -19,9 +19,11 @@ double shrink(double value, double by) { return value - std::clamp(value, -by, b
 // face that has those signs do what correlated features would make slow.
 class SparseModel {
  public:
-  SparseModel(Curvature& curvature, Vector point, Vector gradient, double l1, std::int64_t n_penalized, Run& run)
+  SparseModel(Curvature& curvature, Vector point, Vector gradient, Penalty penalty, std::int64_t width,
+ std::int64_t n_penalized, Run& run)
       : curvature_(curvature),
-        l1_(l1),
+        penalty_(penalty),
+ width_(width),
         n_penalized_(n_penalized),
         run_(run),
         size_(size_of(point)),
@@ -36,6 +38,7 @@ class SparseModel {
     bool solved = residual() <= goal;
     for (int round = 0; round < kMostRounds && !solved; ++round) {
       accelerate(kFirstBurst << round);
+      if (width_ > 1 && penalty_.l2 == 0) subtract_medians();
       descend_face(accuracy);
       solved = residual() <= goal;
     }
@@ -50,7 +53,7 @@ class SparseModel {
     double value = 0;  // less the start's
   };
 
-  [[nodiscard]] double l1_at(std::int64_t at) const { return at < n_penalized_ ? l1_ : 0; }
+  [[nodiscard]] double l1_at(std::int64_t at) const { return at < n_penalized_ ? penalty_.l1 : 0; }
 
   // The squared size of the least subgradient.
   double residual() {
@@ -107,6 +110,19 @@ class SparseModel {
     }
   }
 
+  // Moving a feature's weights alike changes only the penalty, which is least where their median is 0.
+  void subtract_medians() {
+    Vector medians(size_ / width_);
+    const auto find_median = [&](std::int64_t row) {
+      Vector own(&best_.point[row * width_], &best_.point[row * width_] + width_);
+      std::sort(own.begin(), own.end());
+      medians[row] = std::clamp(0.0, own[(width_ - 1) / 2], own[width_ / 2]);
+    };
+    visit_all(n_penalized_ / width_, run_, find_median, 20 * width_);
+    if (std::count(medians.begin(), medians.end(), 0.0) == size_of(medians)) return;
+    move(best_, [&](std::int64_t at) { return best_.point[at] - medians[at / width_]; });
+  }
+
   Vector face_step(const Iterate& from, const Accuracy& accuracy) {
     Face face(size_);
     Vector slopes(size_);
@@ -145,7 +161,8 @@ class SparseModel {
   }
 
   Curvature& curvature_;
-  double l1_;
+  Penalty penalty_;
+  std::int64_t width_;
   std::int64_t n_penalized_;
   Run& run_;
   std::int64_t size_;
@@ -213,7 +230,7 @@ Step ProximalSteps::find(const Vector& point, const Vector& gradient, const Accu
     return part;
   };
   const std::int64_t n_penalized = count_penalized(*working_, width);
-  Step step = SparseModel(*curvature_, gather(point), gather(gradient), penalty_.l1, n_penalized, run_).minimize(accuracy);
+  Step step = SparseModel(*curvature_, gather(point), gather(gradient), penalty_, width, n_penalized, run_).minimize(accuracy);
   Vector change(point.size());
   for (std::int64_t at = 0; at <= count; ++at) std::copy_n(&step.change[at * width], width, &change[first_of(at)]);
   const double products = step.products * working_->product_cost(width) / design_.product_cost(width);
