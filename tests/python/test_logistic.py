@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression as Peer
 from sklearn.multiclass import OneVsRestClassifier
 from test_docs import run_examples
+from threadpoolctl import threadpool_limits
 
 import parlearn
 from parlearn.linear_model import LogisticRegression
@@ -44,7 +45,7 @@ def objective(model, X, y):
 
 
 def peer_fit(X, y, weights=None, **settings):
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore")
         return Peer(**settings).fit(X, y, weights)
 
@@ -184,7 +185,9 @@ def test_sampled_blocks_and_float_products_give_the_same_bits_on_any_threads(sto
     assert serial.dual_gap_ < 1e-4
     assert serial.coef_.dtype == serial.predict_proba(X).dtype == X.dtype
     for n_jobs in (3, 16):
-        assert_array_equal(LogisticRegression(C=0.01, l1_ratio=l1_ratio, n_jobs=n_jobs).fit(X, y).coef_, serial.coef_)
+        assert_array_equal(
+            LogisticRegression(C=0.01, l1_ratio=l1_ratio, n_jobs=n_jobs).fit(X, y).coef_, serial.coef_
+        )
 
 
 @pytest.mark.parametrize(
@@ -206,7 +209,8 @@ def test_penalty_means_what_it_did(old, new, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "name"), [({"penalty": None, "C": 2}, "C=2"), ({"penalty": "l2", "l1_ratio": 0.5}, "l1_ratio")]
+    ("settings", "name"),
+    [({"penalty": None, "C": 2}, "C=2"), ({"penalty": "l2", "l1_ratio": 0.5}, "l1_ratio")],
 )
 def test_an_overridden_argument_is_named(settings, name):
     with pytest.warns(UserWarning, match=name):

@@ -51,7 +51,7 @@ class LogisticRegression(LinearClassifier):
         ``"dso"`` is the saddle-point method, for an L2 penalty. For ``"auto"`` and scikit-learn's names
         Newton's method runs, with any penalty; ``"liblinear"`` keeps that library's objective.
     max_iter : int, default=100
-        The most Newton steps, or passes of DSO.
+        The most Newton steps, or passes of DSO. On large data it also limits the work in those steps.
     multi_class : {"auto", "multinomial", "ovr"}, default="auto"
         One softmax, or each class against the rest. ``"auto"`` is the second for two classes, and for
         ``"liblinear"`` and ``"dso"``.

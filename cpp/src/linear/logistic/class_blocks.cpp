@@ -13,7 +13,8 @@ constexpr std::int64_t kLeastFloatFeatures = 128;
 
 }  // namespace
 
-ClassBlocks::ClassBlocks(const Design& design, const Loss& loss, RowSampler& sampler, double l2) : design_(design), loss_(loss), sampler_(sampler), l2_(l2) {}
+ClassBlocks::ClassBlocks(const Design& design, const Loss& loss, RowSampler& sampler, double l2)
+    : design_(design), loss_(loss), sampler_(sampler), l2_(l2) {}
 
 double ClassBlocks::row_cost() const {
   const double length = design_.total_stored / design_.total_rows;
@@ -21,8 +22,8 @@ double ClassBlocks::row_cost() const {
 }
 
 double ClassBlocks::sample_size() const {
-  const double cheap = kProductsPerSample * design_.product_cost(loss_.width()) /
-                       (row_cost() * static_cast<double>(loss_.width()));
+  const double cheap =
+      kProductsPerSample * design_.product_cost(loss_.width()) / (row_cost() * static_cast<double>(loss_.width()));
   const double needed = 1000 + (kLeastRowsPerFeature * static_cast<double>(design_.n_features()));
   return std::min(design_.total_rows, std::max(cheap, needed));
 }
@@ -96,7 +97,8 @@ void ClassBlocks::solve(const Vector& in, Vector& out, Run& run) const {
   };
   visit_all(width, run, solve_output, size * size);
   for (std::int64_t col = 0; col < size; ++col) {
-    for (std::int64_t output = 0; output < width; ++output) out[(col * width) + output] = columns[(output * size) + col];
+    for (std::int64_t output = 0; output < width; ++output)
+      out[(col * width) + output] = columns[(output * size) + col];
   }
 }
 

@@ -7,9 +7,9 @@ namespace parlearn::detail::logistic {
 
 /// How well to minimise a quadratic model.
 struct Accuracy {
-  double forcing = 0;      ///< About the share of the model's decrease that may be missed.
-  double negligible = 0;   ///< A decrease that is only rounding.
-  int free_products = 0;   ///< So many cost too little to be worth saving.
+  double forcing = 0;     ///< About the share of the model's decrease that may be missed.
+  double negligible = 0;  ///< A decrease that is only rounding.
+  int free_products = 0;  ///< So many cost too little to be worth saving.
   int most_products = 250;
 };
 

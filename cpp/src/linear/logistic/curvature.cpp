@@ -88,8 +88,9 @@ void Curvature::estimate_diagonal() {
 
 // Rows that are classified with confidence add next to nothing to the Hessian, and a few of them can stand for all.
 void Curvature::sample_rows() {
-  const double draws = design_.total_rows * (getenv("DR") ? atof(getenv("DR")) : 1);
-  sample_ = sampler_.draw(loss_.curvatures(std::nullopt, run_), std::max(draws, kLeastDrawsPerWeight * static_cast<double>(size_of(squares_) * width_)), run_);
+  const double draws =
+      std::max(design_.total_rows, kLeastDrawsPerWeight * static_cast<double>(size_of(squares_) * width_));
+  sample_ = sampler_.draw(loss_.curvatures(std::nullopt, run_), draws, run_);
   sampled_ = design_;
   sampled_->matrix = design_.matrix.subset(sample_.rows);
 }
@@ -102,7 +103,8 @@ void Curvature::confine(Vector& vector, const Face& face) const {
   if (width_ == 1) return;
   const auto balance_row = [&](std::int64_t row) {
     const std::int64_t first = row * width_;
-    if (face.empty() || first >= n_penalized_ || (l2_ == 0 && std::count(&face[first], &face[first] + width_, 0) == 0)) {
+    if (face.empty() || first >= n_penalized_ ||
+        (l2_ == 0 && std::count(&face[first], &face[first] + width_, 0) == 0)) {
       balance(&vector[first], width_);
     }
   };
@@ -118,7 +120,9 @@ Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accurac
     accuracy.most_products = std::max(kLeastProducts, static_cast<int>(due));
   }
   if (blocks_.empty()) estimate_diagonal();
-  if (float_in_.rows() > 0 && !blocks_.empty() && !design_.matrix.is_sparse() && face.empty() && design_.product_cost(width_) > kLeastSampledCost) sample_rows();
+  if (float_in_.rows() > 0 && !blocks_.empty() && !design_.matrix.is_sparse() && face.empty() &&
+      design_.product_cost(width_) > kLeastSampledCost)
+    sample_rows();
 
   const auto hessian = [&](const Vector& in, Vector& out) {
     multiply(in, out);

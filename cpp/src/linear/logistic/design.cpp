@@ -52,7 +52,8 @@ struct ColumnCopy {
       visit_all(from.rows, run, read_row, 1 + (from.offsets[from.rows] / (from.rows + 1)));
     };
     offsets = Buffer<std::int64_t>(from.rows + 1);
-    for_chosen([&](std::int64_t row, std::int64_t count, auto /*place*/, auto /*at*/) { offsets[row + 1] = count + 1; });
+    for_chosen(
+        [&](std::int64_t row, std::int64_t count, auto /*place*/, auto /*at*/) { offsets[row + 1] = count + 1; });
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     const std::int64_t stored = offsets[from.rows];
     require_memory(static_cast<double>(stored) * (sizeof(Real) + 4), "a copy of the working features");
@@ -91,9 +92,9 @@ Design Design::select(const std::vector<std::int32_t>& columns, Run& run) const 
   const auto copy_as = [&](auto real) {
     const auto copy = std::make_shared<ColumnCopy<decltype(real)>>();
     const FeatureMatrix::View& view = matrix.features().view();
-    part.matrix = DataMatrix(matrix.is_sparse()
-                                 ? copy->fill(std::get<SparseView>(view), columns, run)
-                                 : copy->fill(std::get<MatrixView<const decltype(real)>>(view), columns, run));
+    part.matrix =
+        DataMatrix(matrix.is_sparse() ? copy->fill(std::get<SparseView>(view), columns, run)
+                                      : copy->fill(std::get<MatrixView<const decltype(real)>>(view), columns, run));
     part.storage_ = copy;
   };
   matrix.holds_floats() ? copy_as(0.0F) : copy_as(0.0);

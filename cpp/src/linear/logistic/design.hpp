@@ -62,8 +62,8 @@ struct Design {
   DataMatrix matrix;
   double constant;  ///< 0 for no intercept.
   bool has_free_intercept;
-  Vector squares;          ///< Each feature's weighted mean square, the constant's too.
-  double total_rows = 0;   ///< Of all ranks.
+  Vector squares;         ///< Each feature's weighted mean square, the constant's too.
+  double total_rows = 0;  ///< Of all ranks.
   double total_stored = 0;
   bool suits_floats = true;  ///< Products in float32 neither overflow nor lose a column to its offset.
 

@@ -79,8 +79,8 @@ class Trainer {
       for (std::size_t row = 0; row < labels.size(); ++row) labels[row] = rows_.codes[row] == output ? 1 : 0;
       // liblinear weights a class only in its own problem.
       const bool weights_all = method_of(options_) != Method::kLiblinear;
-      Vector weights =
-          weights_of([&](auto row) { return (weights_all || labels[row] ? rows_.weights : rows_.sample_weights)[row]; });
+      Vector weights = weights_of(
+          [&](auto row) { return (weights_all || labels[row] ? rows_.weights : rows_.sample_weights)[row]; });
       fit_outputs(output, std::move(labels), 2, std::move(weights));
     }
   }
@@ -223,7 +223,8 @@ LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& 
     const LabeledRows rows = checked_labels(labels, part.rows(), extras, run);
     state = starting_state(rows.n_outputs(), part.cols(), extras);
     ranks.require_same("class_weight", logistic::fingerprint(rows.class_weights));
-    if (is_warm) ranks.require_same("the start", logistic::fingerprint(state.coef) + logistic::fingerprint(state.intercept));
+    if (is_warm)
+      ranks.require_same("the start", logistic::fingerprint(state.coef) + logistic::fingerprint(state.intercept));
     if (options.multi_class == "auto") {
       const bool is_joint = rows.n_classes() > 2 && logistic::method_of(options) == logistic::Method::kNewton;
       settings.multi_class = is_joint ? "multinomial" : "ovr";

@@ -1,8 +1,6 @@
 #include "linear/logistic/newton.hpp"
 
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <utility>
 
 #include "linear/logistic/space.hpp"
@@ -20,6 +18,18 @@ constexpr int kMostHalvings = 50;
 constexpr double kFreeStepCost = 1e6;
 constexpr double kFreeFitCost = 1e8;
 constexpr double kPolishingProducts = 100;
+// Each of max_iter allows this much work. One step can take hundreds of products, so steps alone would bound no time.
+constexpr double kDenseProductsPerIteration = 2.5;
+constexpr double kOtherProductsPerIteration = 25;
+constexpr double kLeastCostPerIteration = 2e8;
+constexpr int kLeastAllowedIterations = 100;
+
+double allowed_products(const Design& design, std::int64_t width, const NewtonOptions& options) {
+  const bool is_dense = !design.matrix.is_sparse() && options.penalty.l1 == 0;
+  return std::max(options.max_iter, kLeastAllowedIterations) *
+         std::max(is_dense ? kDenseProductsPerIteration : kOtherProductsPerIteration,
+                  kLeastCostPerIteration / design.product_cost(width));
+}
 
 class Newton {
  public:
@@ -30,6 +40,7 @@ class Newton {
         run_(run),
         has_free_intercept_(design.has_free_intercept),
         product_cost_(design.product_cost(loss.width())),
+        allowed_products_(allowed_products(design, loss.width(), options)),
         gradient_(space.size()),
         trial_(space.size()) {}
 
@@ -51,7 +62,7 @@ class Newton {
     if (is_last) fit.converged = is_done(true);
     while (!is_last) {
       const bool is_stuck = !step() && !space_.sharpen();
-      is_last = ++fit.n_iter == options_.max_iter || is_stuck;
+      is_last = ++fit.n_iter == options_.max_iter || is_stuck || products_ >= allowed_products_;
       fit.converged = is_done(is_last);
       is_last |= fit.converged;
       options_.on_iteration(fit.n_iter, value_, gap_);
@@ -96,34 +107,36 @@ class Newton {
   // False if the objective did not fall.
   bool step() {
     Accuracy accuracy;
-    accuracy.forcing = std::clamp(std::sqrt(gain_ / scale()), getenv("LO") ? atof(getenv("LO")) : 0.01, getenv("HI") ? atof(getenv("HI")) :0.5);
+    accuracy.forcing = std::clamp(std::sqrt(gain_ / scale()), 0.01, 0.5);
     accuracy.negligible = 1e-20 * scale();
     accuracy.free_products = static_cast<int>(kFreeStepCost / product_cost_);
+    accuracy.most_products =
+        static_cast<int>(std::clamp<double>(allowed_products_ - products_, 1, accuracy.most_products));
+    // The rows that spoiled the last step had too little curvature to hold it back.
+    const bool is_exact = overshot_.empty();
     loss_.blend(std::exchange(overshot_, {}), kOvershotShare, run_);
     Step step = space_.newton_step(point_, gradient_, accuracy);
     products_ += step.products + 2;
     gain_ = step.gain;
-    is_solved_ = step.solved;
+    is_solved_ = step.solved && is_exact;
 
     loss_.start_line();
-    const bool is_far = options_.penalty.l1 == 0 && step.gain > kFarGain * scale() && !getenv("NOX");
+    const bool is_far = options_.penalty.l1 == 0 && step.gain > kFarGain * scale();
     const double full_length = is_far ? next_length_ : 1;
     visit_all(size_of(point_), run_, [&](std::int64_t at) { step.change[at] *= full_length; });
     place_trial(step, 1);
     double value = space_.evaluate(trial_, gradient_);
-    double length = 1;
     // Where the loss flattens, Newton's steps fall short. The secant of this one's slopes tells how far to go next.
     const double slope_share = is_far ? dot(gradient_, step.change, run_) / (-2 * step.gain * full_length) : 0;
     next_length_ = std::clamp(full_length / std::max(1 - slope_share, 0.1), 1.0, kLongestStep);
     if (!(value <= value_ - (kLeastDecrease * step.gain) + (kRounding * scale()))) {
       next_length_ = 1;
       overshot_ = loss_.probabilities();
-      length = search_line(step, value);
+      const double length = search_line(step, value);
       if (length > 0) place_trial(step, length);
       if (length == 0) trial_ = point_;
       value = space_.evaluate(trial_, gradient_);
     }
-    if (getenv("DBG")) fprintf(stderr, "t %.3f value %.10g gain %.2e cg %d solved %d len %g gap %.2e\n", run_.seconds(), value, gain_/scale(), step.products, step.solved, length, space_.gap(trial_, gradient_)/scale());
     point_.swap(trial_);
     return value < std::exchange(value_, value);
   }
@@ -163,10 +176,11 @@ class Newton {
   Run& run_;
   bool has_free_intercept_;
   double product_cost_;
+  double allowed_products_;
   Vector point_;
   Vector gradient_;
   Vector trial_;
-  Vector overshot_;
+  Vector overshot_;  // the probabilities at the end of the last step, if it had to be shortened
   double value_ = 0;
   std::optional<double> gap_;
   double gain_ = HUGE_VAL;  // of the last step

@@ -20,10 +20,10 @@ double shrink(double value, double by) { return value - std::clamp(value, -by, b
 class SparseModel {
  public:
   SparseModel(Curvature& curvature, Vector point, Vector gradient, Penalty penalty, std::int64_t width,
- std::int64_t n_penalized, Run& run)
+              std::int64_t n_penalized, Run& run)
       : curvature_(curvature),
         penalty_(penalty),
- width_(width),
+        width_(width),
         n_penalized_(n_penalized),
         run_(run),
         size_(size_of(point)),
@@ -230,7 +230,8 @@ Step ProximalSteps::find(const Vector& point, const Vector& gradient, const Accu
     return part;
   };
   const std::int64_t n_penalized = count_penalized(*working_, width);
-  Step step = SparseModel(*curvature_, gather(point), gather(gradient), penalty_, width, n_penalized, run_).minimize(accuracy);
+  Step step =
+      SparseModel(*curvature_, gather(point), gather(gradient), penalty_, width, n_penalized, run_).minimize(accuracy);
   Vector change(point.size());
   for (std::int64_t at = 0; at <= count; ++at) std::copy_n(&step.change[at * width], width, &change[first_of(at)]);
   const double products = step.products * working_->product_cost(width) / design_.product_cost(width);

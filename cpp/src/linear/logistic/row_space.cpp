@@ -93,7 +93,8 @@ class RowSpace final : public Space {
         run_(run),
         width_(loss.width()),
         n_scores_(loss.rows() * width_),
-        intercept_square_(design.constant * std::accumulate(design.squares.begin(), design.squares.end() - 1, 0.0) / 100),
+        intercept_square_(design.constant * std::accumulate(design.squares.begin(), design.squares.end() - 1, 0.0) /
+                          100),
         products_(design.matrix, width_, run) {
     require_memory(kVectorsInUse * sizeof(double) * static_cast<double>(n_scores_), "the solver's vectors");
   }
@@ -209,7 +210,8 @@ bool suits_row_space(const Design& design, const Loss& loss, Penalty penalty, Ru
   }
   // Features cannot be rescaled in the span, so none may outweigh the others, or be far from 0.
   const auto end = design.squares.end() - 1;
-  const bool is_even = *std::max_element(design.squares.begin(), end) < std::accumulate(design.squares.begin(), end, 0.0) / 4;
+  const bool is_even =
+      *std::max_element(design.squares.begin(), end) < std::accumulate(design.squares.begin(), end, 0.0) / 4;
   return is_even && design.suits_floats && design.n_features() >= 2 * loss.rows() &&
          design.n_features() * loss.width() >= kLeastWeights;
 }

@@ -34,8 +34,8 @@ class Space {
 /// Points are the weights themselves.
 std::unique_ptr<Space> feature_space(Design design, Loss& loss, Penalty penalty, Run& run);
 
-/// Points are coefficients of the rows, whose span holds the weights under an L2 penalty. With many classes and far more
-/// features than rows, they fit in cache where the weights would not.
+/// Points are coefficients of the rows, whose span holds the weights under an L2 penalty. With many classes and far
+/// more features than rows, they fit in cache where the weights would not.
 std::unique_ptr<Space> row_space(const Design& design, Loss& loss, double l2, Run& run);
 bool suits_row_space(const Design& design, const Loss& loss, Penalty penalty, Run& run);
 
