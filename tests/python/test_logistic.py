@@ -150,6 +150,13 @@ def test_separable_classes_end_finitely(C, n_classes):
     assert far.min() < -800
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("settings", [{"C": 100, "l1_ratio": 1}, {"C": np.inf}], ids=str)
+def test_a_singular_hessian_stops_no_fit(settings, seed):
+    X, y = np.random.default_rng(seed).standard_cauchy((12, 40)) + 1e4, np.arange(12) % (2 + seed)
+    assert_array_equal(LogisticRegression(**settings).fit(sp.csr_array(X), y).predict(X), y)
+
+
 def test_a_class_without_weight_is_never_predicted():
     X, y = problem(3)
     model = LogisticRegression(class_weight={0: 0}).fit(X, y)

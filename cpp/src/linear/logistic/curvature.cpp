@@ -9,6 +9,7 @@ constexpr double kLeastFloatCost = 1e6;
 constexpr double kLeastSampledCost = 1e7;
 constexpr double kLeastDrawsPerWeight = 8;
 constexpr int kLeastProducts = 10;
+constexpr double kDamping = 1e-9;  // of the diagonal; it bounds steps where the Hessian may be singular
 constexpr double kLeastCurvature = 1e-12;
 // Where the penalty is within this factor of a feature's curvature, scaling would scatter the many eigenvalues that
 // equal the penalty (Hsia, Chiang and Lin, 2018).
@@ -26,8 +27,7 @@ Curvature::Curvature(const Design& design, const Loss& loss, double l2, bool all
       sampler_(design),
       blocks_(design, loss, sampler_, l2),
       block_price_(blocks_.cost()),
-      squares_(design.squares),
-      shares_(width_) {
+      squares_(design.squares) {
   if (block_price_) *block_price_ /= design.product_cost(width_);
   if (allows_floats && design.suits_floats && width_ > 1 && design.product_cost(width_) > kLeastFloatCost) {
     float_in_ = BlockOf<float>(design.n_features() + 1, width_);
@@ -76,12 +76,9 @@ Vector Curvature::diagonal() const {
 }
 
 void Curvature::estimate_diagonal() {
-  std::fill(shares_.begin(), shares_.end(), kLeastCurvature);
-  for (std::int64_t row = 0; row < loss_.rows(); ++row) {
-    for (std::int64_t output = 0; output < width_; ++output) shares_[output] += loss_.curvature(row, output);
-  }
-  run_.ranks().sum(shares_.data(), width_);
-  if (spent_ < 2 * kLeastProducts) return;
+  shares_ = loss_.total_curvatures(run_);
+  for (double& share : shares_) share += kLeastCurvature;
+  if (!blocks_.empty() || spent_ < 2 * kLeastProducts) return;
   squares_ = design_.squares_under(loss_.curvatures(std::nullopt, run_), run_);
   for (std::size_t col = 0; col < squares_.size(); ++col) squares_[col] += 1e-4 * design_.squares[col];
 }
@@ -119,13 +116,19 @@ Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accurac
     const double due = std::min<double>(accuracy.most_products, *block_price_ * (blocks_.empty() ? 1 : 2));
     accuracy.most_products = std::max(kLeastProducts, static_cast<int>(due));
   }
-  if (blocks_.empty()) estimate_diagonal();
+  estimate_diagonal();
   if (float_in_.rows() > 0 && !blocks_.empty() && !design_.matrix.is_sparse() && face.empty() &&
       design_.product_cost(width_) > kLeastSampledCost)
     sample_rows();
 
   const auto hessian = [&](const Vector& in, Vector& out) {
     multiply(in, out);
+    const auto damp_row = [&](std::int64_t col) {
+      for (std::int64_t output = 0; output < width_; ++output) {
+        out[(col * width_) + output] += kDamping * shares_[output] * squares_[col] * in[(col * width_) + output];
+      }
+    };
+    if (l2_ == 0 || !face.empty()) visit_all(size_of(squares_), run_, damp_row, 4 * width_);
     confine(out, face);
   };
   const auto precondition = [&](const Vector& in, Vector& out) {

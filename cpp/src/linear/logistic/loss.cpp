@@ -124,6 +124,12 @@ Vector Loss::curvatures(std::optional<std::int64_t> output, Run& run) const {
   return values;
 }
 
+Vector Loss::total_curvatures(Run& run) const {
+  return sum_rows(run, [&](std::int64_t row, double* values) {
+    for (std::int64_t at = 0; at < width_; ++at) values[at] = curvature(row, at);
+  });
+}
+
 void Loss::blend(const Vector& earlier, double share, Run& run) {
   visit_all(size_of(earlier), run,
             [&](std::int64_t at) { probabilities_[at] += share * (earlier[at] - probabilities_[at]); });
@@ -139,9 +145,7 @@ std::optional<Vector> Loss::settle_intercepts(Run& run) {
     });
     if (largest_size(gradient) <= kSettledSlope) return total;
     if (width_ > 1) balance(gradient.data(), width_);
-    const Vector diagonal = sum_rows(run, [&](std::int64_t row, double* values) {
-      for (std::int64_t at = 0; at < width_; ++at) values[at] = curvature(row, at);
-    });
+    const Vector diagonal = total_curvatures(run);
     const auto hessian = [&](const Vector& in, Vector& out) {
       out = sum_rows(run, [&](std::int64_t row, double* values) {
         std::copy(in.begin(), in.end(), values);

@@ -36,6 +36,9 @@ class Loss {
   /// Those of all rows, for one output or summed over them.
   [[nodiscard]] Vector curvatures(std::optional<std::int64_t> output, Run& run) const;
 
+  /// Their sum over the rows, for each output.
+  [[nodiscard]] Vector total_curvatures(Run& run) const;
+
   /// Multiplies a change in a row's scores by its Hessian, weight (diag p - p p').
   template <class Real>
   void bend(std::int64_t row, Real* change) const {

@@ -133,9 +133,12 @@ class Newton {
       next_length_ = 1;
       overshot_ = loss_.probabilities();
       const double length = search_line(step, value);
-      if (length > 0) place_trial(step, length);
-      if (length == 0) trial_ = point_;
+      place_trial(step, length);
       value = space_.evaluate(trial_, gradient_);
+      if (!(value < value_)) {
+        value_ = space_.evaluate(point_, gradient_);
+        return false;
+      }
     }
     point_.swap(trial_);
     return value < std::exchange(value_, value);

@@ -10,7 +10,7 @@ constexpr std::int64_t kLeastNewColumns = 100;
 constexpr int kMostRounds = 6;
 constexpr int kFirstBurst = 10;
 constexpr int kMostFaces = 4;
-constexpr int kMostHalvings = 6;
+constexpr int kMostShortenings = 6;
 
 double sign_of(double value) { return static_cast<double>(value > 0) - static_cast<double>(value < 0); }
 double shrink(double value, double by) { return value - std::clamp(value, -by, by); }
@@ -152,12 +152,16 @@ class SparseModel {
     Iterate trial = best_;
     bool stopped = project(trial, first_step, 1);
     for (int face = 1; stopped && face < kMostFaces; ++face) stopped = project(trial, face_step(trial, accuracy), 1);
-    for (int halvings = 1; !(trial.value < best_.value); ++halvings) {
-      if (halvings > kMostHalvings) return;
-      trial = best_;
-      project(trial, first_step, std::pow(0.25, halvings));
+    // Up to the first weight that reaches 0 the step is sure to descend, however far it would go.
+    double safe_length = 1;
+    for (std::int64_t at = 0; at < n_penalized_; ++at) {
+      if (first_step[at] * best_.point[at] < 0) safe_length = std::min(safe_length, -best_.point[at] / first_step[at]);
     }
-    best_ = std::move(trial);
+    for (int tries = 1; tries <= kMostShortenings && !(trial.value < best_.value); ++tries) {
+      trial = best_;
+      project(trial, first_step, (1 + 1e-12) * std::pow(safe_length, static_cast<double>(tries) / kMostShortenings));
+    }
+    if (trial.value < best_.value) best_ = std::move(trial);
   }
 
   Curvature& curvature_;
