@@ -37,12 +37,12 @@ Method method_of(const Options& options) { return choose("solver", kMethods, opt
 
 void check_options(const Options& options) {
   if (!(options.C > 0)) throw std::invalid_argument("C must be above 0; got " + option_text(options.C));
-  if (!(options.l1_ratio >= 0 && options.l1_ratio <= 1)) {
+  if (!(options.l1_ratio >= 0) || options.l1_ratio > 1) {
     throw std::invalid_argument("l1_ratio must be from 0 to 1; got " + option_text(options.l1_ratio));
   }
   check_nonnegative("tol", options.tol);
   check_nonnegative("max_iter", options.max_iter);
-  if (!(options.intercept_scaling >= 1e-30 && options.intercept_scaling <= 1e30)) {
+  if (!(options.intercept_scaling >= 1e-30) || options.intercept_scaling > 1e30) {
     throw std::invalid_argument("intercept_scaling must be from 1e-30 to 1e30; got " +
                                 option_text(options.intercept_scaling));
   }
