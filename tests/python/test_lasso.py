@@ -168,6 +168,14 @@ def test_starts_are_used(storage):
     assert lasso_path(centered, y - y.mean(), alphas=[0.01], coef_init=solution, return_n_iter=True)[3] == [0]
 
 
+@STORAGE
+@pytest.mark.parametrize("size", [1e15, 1e200])
+def test_a_wild_start_reaches_the_same_solution(storage, size):
+    X, y = problem()
+    found = lasso_path(storage(X), y, alphas=[0.1], coef_init=np.full(X.shape[1], size))[1]
+    assert_allclose(found, lasso_path(X, y, alphas=[0.1])[1], atol=1e-3)
+
+
 def test_random_selection_follows_its_seed():
     X, y = problem("thin")
     first, again, other = (Lasso(1e-3, selection="random", random_state=s).fit(X, y).coef_ for s in (0, 0, 1))
@@ -252,6 +260,14 @@ def test_a_search_is_saved_whole(tmp_path):
         assert_array_equal(getattr(loaded, name), getattr(model, name))
     with pytest.raises(ValueError, match="cv"):
         loaded.fit(X, y)
+
+
+def test_a_search_over_ranges_is_saved(tmp_path):
+    X, y = problem()
+    folds = [(range(80), range(80, 120)), (range(40, 120), np.arange(120) < 40)]
+    model = ElasticNetCV(l1_ratio=np.array(0.5), alphas=range(1, 4), cv=folds).fit(X, y)
+    model.save(tmp_path / "model")
+    assert_array_equal(parlearn.load(tmp_path / "model").fit(X, y).mse_path_, model.mse_path_)
 
 
 @pytest.mark.parametrize("model", [Lasso(1e-5), LassoCV(cv=3)], ids=repr)

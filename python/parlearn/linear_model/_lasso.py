@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -88,7 +88,7 @@ class ElasticNet(DescentRegressor):
     """
 
     _kind = "elastic_net"
-    _model_type: Any = _core.ElasticNet
+    _model_type: ClassVar[Any] = _core.ElasticNet
     __metadata_request__fit = {"check_input": UNUSED}  # noqa: RUF012
 
     path = staticmethod(enet_path)
@@ -140,7 +140,8 @@ class ElasticNet(DescentRegressor):
         -------
         self
         """
-        model, notes = self._train(*self._solver(), X, y, sample_weight)
+        solve, options = self._solver()
+        model, notes = self._train(solve, options, X, y, sample_weight)
         self._adopt(model, **notes)
         return self
 

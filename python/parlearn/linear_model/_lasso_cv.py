@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
@@ -131,7 +131,12 @@ class _PenaltySearch(DescentRegressor):
 
     def _for_saving(self: _Self) -> _Self:
         saved = super()._for_saving()
-        if not isinstance(self.cv, Integral | list | tuple | None):
+        for name in ("alphas", "l1_ratio"):  # they may be a range or a series
+            if np.ndim(getattr(self, name, 0)):
+                setattr(saved, name, np.asarray(getattr(self, name)))
+        if isinstance(self.cv, list | tuple):
+            saved.cv = [[np.asarray(rows) for rows in fold] for fold in self.cv]
+        elif not isinstance(self.cv, Integral | None):
             saved.cv = repr(self.cv)  # a file holds no code; fitting again asks for a real one
         return saved
 
@@ -234,7 +239,7 @@ class ElasticNetCV(_PenaltySearch):
         self.l1_ratio = l1_ratio
 
     def _solver(self) -> tuple[Any, Any, NDArray[np.float64]]:
-        ratios = as_numbers([self.l1_ratio] if isinstance(self.l1_ratio, Real) else self.l1_ratio, "l1_ratio")
+        ratios = as_numbers(self.l1_ratio if np.ndim(self.l1_ratio) else [self.l1_ratio], "l1_ratio")
         options = descent_options(_core.ElasticNetCVOptions(), vars(self))
         options.l1_ratio = ratios[0]
         return _core.fit_elastic_net_cv, options, ratios

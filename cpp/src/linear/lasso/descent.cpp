@@ -18,6 +18,9 @@ constexpr Aim kAim{0.1, 1e-2};
 constexpr Aim kAimIfSmall{1e-3, 1e-4};
 constexpr double kSmallSweep = 1e5;  // values read
 
+// A start whose term has a sum of squares this many times the targets' would drown them in rounding, or overflow.
+constexpr double kUselessStart = 1e20;
+
 constexpr double kIncompleteGain = 0.2;  // a set that lacks some violators is solved only to this share of the error
 constexpr double kNearPull = 0.9;        // of l1: such a feature may well enter before the set is solved
 constexpr std::size_t kLeastNewcomers = 100;
@@ -56,8 +59,9 @@ Descent::Descent(const Design& design, MatrixView<const double> targets, Span<co
     design.correlate_all(target_image_.data(), correlations_.data(), run);
     target_image_ = std::vector<double>(correlations_);
   }
-  for (std::int32_t feature = 0; feature < start.size() && squares_.targets > 0; ++feature) {
-    if (start[feature] == 0 || design.norm(feature) == 0) continue;
+  for (std::int32_t feature = 0; feature < start.size(); ++feature) {
+    const double term = start[feature] * design.norm(feature) * start[feature];
+    if (term == 0 || term > kUselessStart * squares_.targets) continue;
     coef_[feature] = start[feature];
     support_.push_back(feature);
   }
