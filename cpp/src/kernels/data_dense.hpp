@@ -91,7 +91,7 @@ void add_weighted_data_rows(const DenseData& given, const double* weights, doubl
         rows[row] = values + (chosen_row(data.rows, exists ? at + row : at) * data.stride);
         shares[row] = exists && weights != nullptr ? weights[at + row - data.rows.begin] : double(exists);
       }
-      const auto add = [&](auto& total, auto& square, const auto& read) {
+      const auto add = [&](auto& total, [[maybe_unused]] auto& square, const auto& read) {
 #pragma GCC unroll 4
         for (int row = 0; row < 4; ++row) {
           const auto value = read(rows[row]);

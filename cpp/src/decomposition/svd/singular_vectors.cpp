@@ -25,7 +25,8 @@ struct Solution {
 std::int64_t count_beyond(const std::vector<double>& values, double sum) {
   std::int64_t count = 0;
   for (const double value : values) {
-    if ((sum -= value) < 0) break;
+    sum -= value;
+    if (sum < 0) break;
     ++count;
   }
   return count + 1;
@@ -135,8 +136,8 @@ void scale_columns(View vectors, const std::vector<double>& scales, Run& run) {
 // v = X'u / sigma. Rounding in u grows in v by the ratio of the values, mostly along the earlier vectors.
 Block right_vectors(NormalMatrix& matrix, const Solution& solution, const std::vector<double>& squares,
                     std::uint64_t seed, Run& run) {
-  std::vector<double> scales;
-  for (const double square : squares) scales.push_back(square > 0 ? 1 / std::sqrt(square) : 0);
+  std::vector<double> scales = squares;
+  for (double& scale : scales) scale = scale > 0 ? 1 / std::sqrt(scale) : 0;
   scale_columns(solution.pairs.vectors, scales, run);
   Block axes = matrix.across(solution.pairs.vectors);
   const double least = (solution.used_floats ? 0.1 : 1e-4) * squares[0];
