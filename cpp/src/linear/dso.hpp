@@ -5,12 +5,11 @@
 #include <vector>
 
 #include "core/run.hpp"
+#include "linear/margins.hpp"
 #include "parlearn/feature_matrix.hpp"
 #include "parlearn/run_context.hpp"
 
 namespace parlearn::detail {
-
-enum class MarginLoss : std::uint8_t { kHinge, kSquaredHinge, kLogistic };
 
 /// Binary problems on the same rows. Each minimises |w|^2 / 2 + sum_i c_i loss(y_i (w.x_i + intercept)).
 struct MarginProblems {
@@ -28,11 +27,11 @@ struct MarginProblems {
   std::uint64_t seed = 0;
 };
 
-/// Objectives and gaps are in the units above, and are summed over the problems.
+/// Objectives and gaps are in the units above, and but for the history are summed over the problems.
 struct MarginFit {
   std::vector<double> coef;  ///< A row of features.cols() for each problem.
   std::vector<double> intercept;
-  std::vector<Progress> history;  ///< `loss` is the objective of the best point so far.
+  std::vector<Progress> history;  ///< Problem after problem. `loss` is the objective of the best point so far.
   std::vector<double> gaps;       ///< One for each entry of the history.
   double objective = 0;
   double dual_gap = 0;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/feature_rows.hpp"
 #include "core/random.hpp"
 
 namespace parlearn::detail {
@@ -42,6 +43,17 @@ Bands deal(std::int32_t count, std::int32_t n_bands, std::int64_t total, const S
   return bands;
 }
 
+struct ScaledRows {
+  const Csr& matrix;
+  float scale;
+
+  template <class Visit>
+  void for_each(std::int32_t row, const Visit& visit) const {
+    const std::int64_t end = matrix.offsets[row + 1];
+    for (std::int64_t at = matrix.offsets[row]; at < end; ++at) visit(matrix.indices[at], matrix.values[at] * scale);
+  }
+};
+
 }  // namespace
 
 GridShape choose_grid_shape(std::int64_t rows, std::int64_t cols, std::int64_t entries) {
@@ -70,39 +82,47 @@ std::vector<std::int32_t> deal_columns(Span<const std::int32_t> col_sizes, std::
 BlockGrid::BlockGrid(GridShape shape, std::int64_t size)
     : shape_(shape), starts_(n_blocks() + 1, size), entries_(size) {}
 
-BlockGrid BlockGrid::with_col_bands(const Csr& matrix, Span<const std::int32_t> band_of_col, GridShape shape,
-                                    std::uint64_t seed, Run& run, float scale) {
-  BlockGrid grid(shape, matrix.size());
-  grid.fill(matrix, band_of_col, scale, seed, run);
-  return grid;
-}
-
-void BlockGrid::fill(const Csr& matrix, Span<const std::int32_t> band_of_col, float scale, std::uint64_t seed,
-                     Run& run) {
+template <class SizeOf, class MakeReader>
+void BlockGrid::fill(std::int32_t n_rows, const SizeOf& size_of, const MakeReader& make_reader,
+                     Span<const std::int32_t> band_of_col, std::uint64_t seed, Run& run) {
   const GridShape shape = shape_;
-  Bands rows = deal(
-      matrix.rows, shape.row_bands, matrix.size(), [&](std::int32_t row) { return matrix.row_size(row); },
-      Random(seed, Stream::kBands, 0));
+  Bands rows = deal(n_rows, shape.row_bands, entries_.size(), size_of, Random(seed, Stream::kBands, 0));
   run.for_each(shape.row_bands, [&](std::int64_t band, int /*thread*/) {
+    auto reader = make_reader();
     const auto each_entry = [&](const auto& visit) {
       for (std::int64_t at = rows.cuts[band]; at < rows.cuts[band + 1]; ++at) {
         const std::int32_t row = rows.order[at];
-        const std::int64_t end = matrix.offsets[row + 1];
-        for (std::int64_t place = matrix.offsets[row]; place < end; ++place) visit(row, place);
+        reader.for_each(row, [&](auto col, auto value) {
+          visit(Entry{row, static_cast<std::int32_t>(col), static_cast<float>(value)});
+        });
       }
     };
     std::vector<std::int64_t> cursors(shape.col_bands);
-    each_entry([&](std::int32_t /*row*/, std::int64_t place) { ++cursors[band_of_col[matrix.indices[place]]]; });
+    each_entry([&](const Entry& entry) { ++cursors[band_of_col[entry.col]]; });
     std::int64_t position = rows.entries_before[band];
     for (std::int64_t& cursor : cursors) position += std::exchange(cursor, position);
     std::copy(cursors.begin(), cursors.end(), starts_.begin() + (band * shape.col_bands));
-    each_entry([&](std::int32_t row, std::int64_t place) {
-      const std::int32_t col = matrix.indices[place];
-      entries_[cursors[band_of_col[col]]++] = {row, col, matrix.values[place] * scale};
-    });
+    each_entry([&](const Entry& entry) { entries_[cursors[band_of_col[entry.col]]++] = entry; });
   });
   rows_ = std::move(rows.order);
   row_cuts_ = std::move(rows.cuts);
+}
+
+BlockGrid BlockGrid::with_col_bands(const Csr& matrix, Span<const std::int32_t> band_of_col, GridShape shape,
+                                    std::uint64_t seed, Run& run, float scale) {
+  BlockGrid grid(shape, matrix.size());
+  const auto size_of = [&](std::int32_t row) { return matrix.row_size(row); };
+  grid.fill(matrix.rows, size_of, [&] { return ScaledRows{matrix, scale}; }, band_of_col, seed, run);
+  return grid;
+}
+
+BlockGrid BlockGrid::of_features(const FeatureMatrix& features, Span<const std::int32_t> row_sizes,
+                                 Span<const std::int32_t> band_of_col, GridShape shape, std::uint64_t seed, Run& run) {
+  BlockGrid grid(shape, std::accumulate(row_sizes.begin(), row_sizes.end(), std::int64_t{0}));
+  const auto size_of = [&](std::int32_t row) { return row_sizes[row]; };
+  const auto make_reader = [&] { return RowReader(features); };
+  grid.fill(static_cast<std::int32_t>(features.rows()), size_of, make_reader, band_of_col, seed, run);
+  return grid;
 }
 
 }  // namespace parlearn::detail

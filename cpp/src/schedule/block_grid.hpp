@@ -6,6 +6,7 @@
 #include "core/memory.hpp"
 #include "core/run.hpp"
 #include "core/sparse.hpp"
+#include "parlearn/feature_matrix.hpp"
 #include "parlearn/views.hpp"
 
 namespace parlearn::detail {
@@ -37,6 +38,10 @@ class BlockGrid {
   static BlockGrid with_col_bands(const Csr& matrix, Span<const std::int32_t> band_of_col, GridShape shape,
                                   std::uint64_t seed, Run& run, float scale = 1);
 
+  /// Straight from a caller's checked features, whose rows have `row_sizes` entries as RowReader gives them.
+  static BlockGrid of_features(const FeatureMatrix& features, Span<const std::int32_t> row_sizes,
+                               Span<const std::int32_t> band_of_col, GridShape shape, std::uint64_t seed, Run& run);
+
   [[nodiscard]] GridShape shape() const { return shape_; }
   [[nodiscard]] std::int64_t n_blocks() const { return std::int64_t{shape_.row_bands} * shape_.col_bands; }
   [[nodiscard]] std::int64_t index(std::int32_t row_band, std::int32_t col_band) const {
@@ -51,7 +56,9 @@ class BlockGrid {
 
  private:
   BlockGrid(GridShape shape, std::int64_t size);
-  void fill(const Csr& matrix, Span<const std::int32_t> band_of_col, float scale, std::uint64_t seed, Run& run);
+  template <class SizeOf, class MakeReader>
+  void fill(std::int32_t n_rows, const SizeOf& size_of, const MakeReader& make_reader,
+            Span<const std::int32_t> band_of_col, std::uint64_t seed, Run& run);
 
   GridShape shape_;
   std::vector<std::int64_t> starts_;

@@ -93,20 +93,20 @@ void visit_round_ring(TravellingColumns& columns, std::int32_t row_bands, Random
   columns.record_holders(held);
 }
 
-GridShape shape_for_ring(const Csr& matrix, Run& run) {
+GridShape shape_for_ring(std::int64_t rows, std::int64_t cols, std::int64_t own_entries, Run& run) {
   constexpr double kMostBandsHeld = 128;
   Ranks& ranks = run.ranks();
   const std::int64_t size = ranks.size();
-  const std::int64_t entries = ranks.sum(matrix.size());
-  const GridShape whole = choose_grid_shape(ranks.sum<std::int64_t>(matrix.rows), matrix.cols, entries);
+  const std::int64_t entries = ranks.sum(own_entries);
+  const GridShape whole = choose_grid_shape(ranks.sum(rows), cols, entries);
   // A rank has 1 / size^2 of the matrix in hand. On many ranks, blocks shrink so that its threads all find one.
   const double block_entries = std::max(128.0, 4096.0 / static_cast<double>(size));
   const double in_hand = static_cast<double>(entries) / static_cast<double>(size * size);
   const auto side = static_cast<std::int64_t>(std::min(kMostBandsHeld, std::sqrt(in_hand / block_entries)));
   const std::int64_t held = std::max({kParcelsHeld, side, whole.col_bands / size}) / kParcelsHeld * kParcelsHeld;
-  const std::int64_t row_bands = std::min<std::int64_t>(std::max(side, whole.row_bands / size), matrix.rows);
+  const std::int64_t row_bands = std::min<std::int64_t>(std::max(side, whole.row_bands / size), rows);
   return {static_cast<std::int32_t>(std::max<std::int64_t>(1, row_bands)),
-          static_cast<std::int32_t>(std::min<std::int64_t>(held * size, matrix.cols))};
+          static_cast<std::int32_t>(std::min<std::int64_t>(held * size, cols))};
 }
 
 }  // namespace parlearn::detail

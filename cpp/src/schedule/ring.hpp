@@ -20,6 +20,9 @@ void visit_round_ring(TravellingColumns& columns, std::int32_t row_bands, Random
                       const std::function<void(std::int32_t row_band, std::int32_t col_band, int thread)>& visit);
 
 /// Collective: a grid for this rank's rows, with the same column bands on all ranks. Depends on the data alone.
-GridShape shape_for_ring(const Csr& matrix, Run& run);
+GridShape shape_for_ring(std::int64_t rows, std::int64_t cols, std::int64_t own_entries, Run& run);
+inline GridShape shape_for_ring(const Csr& matrix, Run& run) {
+  return shape_for_ring(matrix.rows, matrix.cols, matrix.size(), run);
+}
 
 }  // namespace parlearn::detail

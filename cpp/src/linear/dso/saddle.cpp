@@ -1,0 +1,229 @@
+#include "linear/dso/saddle.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "core/random.hpp"
+#include "core/ranks.hpp"
+
+namespace parlearn::detail::dso {
+namespace {
+
+double knob(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }  // KNOB
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+// A batch method would be stable up to a reach of 1. Updates within the epoch allow more, by how much the data decides.
+#define kFirstReach knob("R0", 4)
+#define kMostReach knob("RM", 16)
+#define kGrowth knob("GR", 1.2)
+#define kShrinkage knob("SH", 0.7)
+#define kBlowUp knob("BU", 100)
+
+// Near b, g is slope * change - curvature * change^2 / 2, for a change within these bounds.
+struct DualModel {
+  double slope;
+  double curvature;
+  double lowest;
+  double highest;
+};
+
+DualModel model_at(MarginLoss loss, double b) {
+  if (loss == MarginLoss::kHinge) return {1, 0, -b, 1 - b};
+  if (loss == MarginLoss::kSquaredHinge) return {1 - (b / 2), 0.5, -b, kInfinity};
+  constexpr double kEdge = 1e-14;
+  constexpr double kMostOfTheWay = 0.9;  // to 0 or 1, where the slope is infinite
+  b = std::clamp(b, kEdge, 1 - kEdge);
+  return {std::log((1 - b) / b), 1 / (b * (1 - b)), kMostOfTheWay * (kEdge - b), kMostOfTheWay * (1 - kEdge - b)};
+}
+
+// A row with no entries is never visited, so it starts where g is greatest.
+double first_dual(MarginLoss loss, bool is_empty) {
+  if (loss == MarginLoss::kLogistic) return is_empty ? 0.5 : knob("B0", 0.01);
+  if (!is_empty) return 0;
+  return loss == MarginLoss::kHinge ? 1 : 2;
+}
+
+double weighted_distance(const std::vector<double>& from, const std::vector<double>& to,
+                         const std::vector<double>& steps, Run& run) {
+  return sum_elements(static_cast<std::int64_t>(steps.size()), run, [&](std::int64_t at) {
+    return steps[at] > 0 ? (to[at] - from[at]) * (to[at] - from[at]) / steps[at] : 0;
+  });
+}
+
+}  // namespace
+
+Saddle::Saddle(const MarginProblem& problem, bool intercept_is_free, Blocks& blocks, Run& run)
+    : problem_(problem), intercept_is_free_(intercept_is_free), blocks_(blocks), run_(run), reach_(kFirstReach) {
+  choose_steps();
+  current_.weights.resize(problem.n_weights());
+  current_.duals.resize(problem.n_rows());
+  for_elements(problem.n_rows(), run, [&](std::int64_t row) {
+    current_.duals[row] = problem.signed_costs[row] * first_dual(problem.loss, blocks.row_size(row) == 0);
+  });
+  complete(current_);
+  best_weights_ = restart_weights_ = current_.weights;
+  restart_duals_ = current_.duals;
+  restart_gap_ = assess(current_);
+}
+
+void Saddle::combine_over_ranks(const std::vector<double>& duals, std::vector<double>& sums) {
+  problem_.combine(duals, sums, run_);
+  run_.ranks().sum(sums.data(), problem_.n_weights());
+}
+
+// With these steps the norm is at most 1, whatever the columns' scales. A few power steps find how much less.
+void Saddle::choose_steps() {
+  constexpr int kPowerSteps = 6;
+  constexpr double kLeastSquare = 1e-200;
+  const std::int64_t size = problem_.n_weights();
+  weight_steps_ = problem_.column_squares(run_);
+  run_.ranks().sum(weight_steps_.data(), size);
+  for (double& step : weight_steps_) step = step > kLeastSquare ? 1 / step : 0;
+  dual_steps_.resize(problem_.n_rows());
+  for_elements(problem_.n_rows(), run_,
+               [&](std::int64_t row) { dual_steps_[row] = problem_.cost(row) / std::max(1.0, blocks_.row_size(row)); });
+
+  Random random(0, Stream::kDuals);
+  std::vector<double> vector(size);
+  std::vector<double> scores;
+  for (double& value : vector) value = random.uniform() - 0.25;
+  double length = std::sqrt(dot_elements(vector, vector, run_));
+  for (int step = 0; step < kPowerSteps && length > 0; ++step) {
+    for_elements(size, run_, [&](std::int64_t col) { vector[col] *= std::sqrt(weight_steps_[col]) / length; });
+    problem_.score(vector, scores, run_);
+    for_elements(problem_.n_rows(), run_, [&](std::int64_t row) { scores[row] *= dual_steps_[row]; });
+    combine_over_ranks(scores, vector);
+    for_elements(size, run_, [&](std::int64_t col) { vector[col] *= std::sqrt(weight_steps_[col]); });
+    length = std::sqrt(dot_elements(vector, vector, run_));
+  }
+  if (length > 0) norm_ = std::sqrt(length);
+}
+
+void Saddle::complete(Point& point) {
+  problem_.score(point.weights, point.scores, run_);
+  combine_over_ranks(point.duals, point.sums);
+  if (!intercept_is_free_) return;
+  std::vector<double> positive(problem_.n_rows());
+  for_elements(problem_.n_rows(), run_, [&](std::int64_t row) { positive[row] = std::max(0.0, point.duals[row]); });
+  combine_over_ranks(positive, point.positive_sums);
+}
+
+// Gives the point's own gap, and keeps either side of it that is the best so far.
+double Saddle::assess(const Point& point) {
+  // With a free intercept, D is a bound only if the duals add up to 0. So the heavier class's are scaled down.
+  double up = 1;
+  double down = 1;
+  if (intercept_is_free_) {
+    const double positive = point.positive_sums.back();
+    const double negative = std::max(0.0, positive - point.sums.back());
+    if (positive > negative) up = negative / positive;
+    if (negative > positive) down = positive / negative;
+  }
+  std::array<double, 2> losses = sum_pairs(problem_.n_rows(), run_, [&](std::int64_t row) {
+    const double dual = point.duals[row];
+    return std::array<double, 2>{problem_.loss_of(row, point.scores[row]),
+                                 problem_.dual_loss_of(row, dual * (dual > 0 ? up : down))};
+  });
+  run_.ranks().sum(losses.data(), 2);
+  const auto squares = sum_pairs(problem_.n_weights() - (intercept_is_free_ ? 1 : 0), run_, [&](std::int64_t col) {
+    const double sum = (down * point.sums[col]) + (intercept_is_free_ ? (up - down) * point.positive_sums[col] : 0);
+    return std::array<double, 2>{point.weights[col] * point.weights[col], sum * sum};
+  });
+  const double primal = losses[0] + (squares[0] / 2);
+  const double dual = losses[1] - (squares[1] / 2);
+  if (!std::isfinite(primal - dual)) return kInfinity;
+  if (primal < best_primal_) best_weights_ = point.weights;
+  best_primal_ = std::min(best_primal_, primal);
+  best_dual_ = std::max(best_dual_, dual);
+  return primal - dual;
+}
+
+// On both sides the variable's own curvature is taken implicitly, so that it limits no step.
+void Saddle::plan_duals() {
+  const double scale = reach_ / norm_ / balance_;
+  for_elements(problem_.n_rows(), run_, [&](std::int64_t row) {
+    const double cost = problem_.signed_costs[row];
+    const double size = blocks_.row_size(row);
+    blocks_.dual(row) = {};
+    if (cost == 0 || size == 0) return;
+    const DualModel model = model_at(problem_.loss, current_.duals[row] / cost);
+    const double step = scale * dual_steps_[row];
+    const double keep = 1 / (1 + (step * model.curvature / std::abs(cost) / size));
+    const double gradient = (problem_.label(row) * model.slope) - current_.scores[row];
+    const double one_end = cost * model.lowest;
+    const double other_end = cost * model.highest;
+    blocks_.dual(row) = {{0, keep, keep * step * gradient / size, -keep * step},
+                         std::min(one_end, other_end),
+                         std::max(one_end, other_end)};
+  });
+}
+
+void Saddle::plan_weights() {
+  const double scale = reach_ / norm_ * balance_;
+  for_elements(problem_.n_weights(), run_, [&](std::int64_t col) {
+    const double size = std::max(1.0, blocks_.col_size(col));
+    const double penalty = intercept_is_free_ && col + 1 == problem_.n_weights() ? 0 : 1;
+    const double step = scale * weight_steps_[col];
+    const double keep = 1 / (1 + (step * penalty / size));
+    const double gradient = (penalty * current_.weights[col]) - current_.sums[col];
+    blocks_.weight(col) = {0, keep, -keep * step * gradient / size, keep * step};
+  });
+}
+
+void Saddle::add_to_average() {
+  if (++n_averaged_ == 1) {
+    average_ = current_;
+    return;
+  }
+  const double share = 1 / static_cast<double>(n_averaged_);
+  for (const auto part : {&Point::weights, &Point::duals, &Point::scores, &Point::sums, &Point::positive_sums}) {
+    std::vector<double>& mean = average_.*part;
+    const std::vector<double>& latest = current_.*part;
+    for_elements(static_cast<std::int64_t>(mean.size()), run_,
+                 [&](std::int64_t at) { mean[at] += share * (latest[at] - mean[at]); });
+  }
+}
+
+void Saddle::run_epoch() {
+  plan_duals();
+  plan_weights();
+  blocks_.sweep(epoch_++);
+  for_elements(problem_.n_rows(), run_,
+               [&](std::int64_t row) { current_.duals[row] += blocks_.dual(row).motion.change; });
+  for_elements(problem_.n_weights(), run_,
+               [&](std::int64_t col) { current_.weights[col] += blocks_.weight(col).change; });
+  complete(current_);
+  add_to_average();
+  const double latest_gap = assess(current_);
+  const double average_gap = n_averaged_ == 1 ? latest_gap : assess(average_);
+  const double gap = std::min(latest_gap, average_gap);
+
+  // Applegate et al.'s three occasions: a great fall, a fair one that has ended, and a long time.
+  const bool has_fallen = gap < 0.2 * restart_gap_ || (gap < 0.8 * restart_gap_ && gap > last_gap_);
+  const bool is_due = static_cast<double>(n_averaged_) >= std::max(4.0, knob("DUE", 0.36) * static_cast<double>(epoch_));
+  last_gap_ = gap;
+  if (!has_fallen && !is_due && latest_gap < kBlowUp * restart_gap_) return;
+  if (average_gap < latest_gap) std::swap(current_, average_);
+  restart(gap);
+}
+
+void Saddle::restart(double gap) {
+  if (getenv("DBG")) printf("%ld gap %.3g reach %.3g bal %.3g\n", epoch_, gap, reach_, balance_);  // KNOB
+  n_averaged_ = 0;
+  last_gap_ = kInfinity;
+  if (!(gap < kBlowUp * restart_gap_)) {
+    reach_ /= 2;
+    current_.weights = restart_weights_;
+    current_.duals = restart_duals_;
+    return complete(current_);
+  }
+  reach_ = std::min(kMostReach, reach_ * (gap < restart_gap_ ? kGrowth : kShrinkage));
+  const double primal_way = weighted_distance(restart_weights_, current_.weights, weight_steps_, run_);
+  const double dual_way = run_.ranks().sum(weighted_distance(restart_duals_, current_.duals, dual_steps_, run_));
+  if (primal_way > 0 && dual_way > 0) balance_ = std::sqrt(balance_ * std::sqrt(primal_way / dual_way));
+  restart_weights_ = current_.weights;
+  restart_duals_ = current_.duals;
+  restart_gap_ = gap;
+}
+
+}  // namespace parlearn::detail::dso
