@@ -1,0 +1,229 @@
+#include "linear/svm/fit.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <stdexcept>
+
+#include "core/agreement.hpp"
+#include "core/memory.hpp"
+#include "core/option_checks.hpp"
+#include "linear/dso.hpp"
+#include "linear/inputs.hpp"
+#include "linear/lasso/side_by_side.hpp"
+#include "linear/svm/dual_descent.hpp"
+#include "linear/svm/newton.hpp"
+#include "linear/svm/newton_system.hpp"
+#include "linear/svm/sparse_weights.hpp"
+
+namespace parlearn {
+namespace detail {
+namespace svm {
+namespace {
+
+enum class Method : std::uint8_t { kAuto, kDualDescent, kNewton, kDso };
+
+constexpr std::array<Choice<Method>, 4> kMethods{
+    {{"auto", Method::kAuto}, {"dcd", Method::kDualDescent}, {"newton", Method::kNewton}, {"dso", Method::kDso}}};
+constexpr std::array<Choice<MarginLoss>, 2> kLosses{
+    {{"hinge", MarginLoss::kHinge}, {"squared_hinge", MarginLoss::kSquaredHinge}}};
+constexpr std::array<Choice<bool>, 2> kIsL1{{{"l2", false}, {"l1", true}}};
+
+void check_scale(const std::string& name, double value) {
+  if (value >= 1e-30 && value <= 1e30) return;
+  throw std::invalid_argument(name + " must be from 1e-30 to 1e30; got " + option_text(value));
+}
+
+void check_options(const LinearSVCOptions& options) {
+  check_scale("C", options.C);
+  check_scale("intercept_scaling", options.intercept_scaling);
+  check_positive("tol", options.tol);
+  check_nonnegative("max_iter", options.max_iter);
+  const Method method = choose("solver", kMethods, options.solver);
+  const MarginLoss loss = choose("loss", kLosses, options.loss);
+  if (!choose("penalty", kIsL1, options.penalty)) return;
+  if (loss == MarginLoss::kHinge) {
+    throw std::invalid_argument("penalty='l1' with loss='hinge' is not supported; use loss='squared_hinge'");
+  }
+  if (method == Method::kDualDescent || method == Method::kDso) {
+    throw std::invalid_argument("solver '" + options.solver + "' needs penalty='l2'");
+  }
+}
+
+class Trainer {
+ public:
+  Trainer(const FeatureMatrix& features, const LabeledRows& rows, const LinearSVCOptions& options, Run& run)
+      : data_(features),
+        rows_(rows),
+        options_(options),
+        run_(run),
+        loss_(choose("loss", kLosses, options.loss)),
+        is_l1_(choose("penalty", kIsL1, options.penalty)),
+        method_(choose("solver", kMethods, options.solver)),
+        constant_(options.fit_intercept ? options.intercept_scaling : 0),
+        state_(rows.n_outputs(), features.cols()) {
+    state_.classes = rows.classes;
+  }
+
+  LinearState fit_saddle_points() && {
+    const MarginProblems problems{loss_,
+                                  static_cast<int>(rows_.n_outputs()),
+                                  [&](int output, std::int64_t row) { return signed_cost(output, row); },
+                                  constant_,
+                                  true,
+                                  options_.max_iter,
+                                  options_.tol,
+                                  options_.random_state};
+    MarginFit fit = fit_dso(data_.features(), problems, run_);
+    state_.coef = std::move(fit.coef);
+    state_.intercept = std::move(fit.intercept);
+    state_.history = std::move(fit.history);
+    state_.n_iter = {fit.n_iter};
+    state_.dual_gap = {fit.dual_gap};
+    state_.converged = fit.converged;
+    state_.solver = "dso";
+    return std::move(state_);
+  }
+
+  LinearState fit_exactly() && {
+    const std::int64_t count = rows_.n_outputs();
+    const bool is_tall = data_.cols() < std::min(data_.rows(), most_factored(data_));
+    descends_ = !is_l1_ && (method_ == Method::kDualDescent || (method_ == Method::kAuto && !is_tall));
+    require_memory(10.0 * sizeof(double) * static_cast<double>(data_.rows() + data_.cols()) *
+                       static_cast<double>(std::min<std::int64_t>(count, run_.threads())),
+                   "The solver's vectors");
+    if (descends_) squares_ = row_squares(data_.features(), run_);
+    state_.n_iter.resize(count);
+    state_.dual_gap.resize(count);
+    std::vector<Outcome> outcomes(count);
+    bool ran_newton = false;
+    const auto finish = [&](std::int64_t output) {
+      for (const Progress& progress : outcomes[output].history) {
+        if (count > 1) run_.report(progress);
+        state_.history.push_back(progress);
+      }
+      state_.converged = state_.converged && outcomes[output].converged;
+      ran_newton = ran_newton || outcomes[output].ran_newton;
+    };
+    constexpr double kTypicalPasses = 50;
+    fit_side_by_side(
+        count, kTypicalPasses * static_cast<double>(data_.stored()), run_,
+        [&](std::int64_t output, Run& own) { outcomes[output] = fit_output(output, own); }, finish);
+    state_.solver = descends_ ? "dcd" : "newton";
+    if (descends_ && ran_newton) state_.solver += "+newton";
+    return std::move(state_);
+  }
+
+ private:
+  struct Outcome {
+    std::vector<Progress> history;
+    bool converged = false;
+    bool ran_newton = false;
+  };
+
+  // As in liblinear, among more than two classes a class's weight counts only in its own problem.
+  [[nodiscard]] double signed_cost(std::int64_t output, std::int64_t row) const {
+    const bool is_binary = rows_.n_classes() == 2;
+    if (rows_.codes[row] == (is_binary ? 1 : output)) return options_.C * rows_.weights[row];
+    return -options_.C * (is_binary ? rows_.weights : rows_.sample_weights)[row];
+  }
+
+  // The last digits come cheaply, except with an L1 penalty, whose gap is about the root of the error anyway.
+  [[nodiscard]] double aim() const {
+    constexpr double kResolution = 1e-13;
+    const double tol = options_.tol;
+    if (is_l1_) return std::max(tol, kResolution);
+    return std::max(tol * (loss_ == MarginLoss::kHinge ? 0.01 : std::min(tol, 0.01)), kResolution);
+  }
+
+  Outcome fit_output(std::int64_t output, Run& run) {
+    MarginProblem problem{data_, constant_, loss_, Vector(data_.rows())};
+    for_elements(data_.rows(), run, [&](std::int64_t row) { problem.signed_costs[row] = signed_cost(output, row); });
+    Outcome outcome;
+    const auto record = [&](const Solution& now) {
+      outcome.history.push_back({stage_of_problem(output, rows_.n_outputs()), now.n_iter, options_.max_iter,
+                                 run_.seconds(), now.objective, now.gap});
+      if (rows_.n_outputs() == 1) run.report(outcome.history.back());
+    };
+    const Goal goal{aim(), options_.max_iter, record};
+    Solution solution{Vector(problem.n_weights()), Vector(problem.n_rows())};
+    if (is_l1_) {
+      minimize_with_l1(problem, goal, solution, run);
+    } else if (method_ == Method::kDualDescent) {
+      descend_dual(problem, squares_, goal, std::numeric_limits<double>::infinity(), options_.random_state, solution,
+                   run);
+    } else {
+      // Descent that needs more than this is held back by the conditioning, which Newton's method minds less.
+      constexpr double kMostWork = 60;
+      const Goal first{goal.relative_gap, options_.max_iter / 2, record};
+      if (descends_) descend_dual(problem, squares_, first, kMostWork, options_.random_state, solution, run);
+      outcome.ran_newton = !descends_ || !goal.is_met(solution);
+      if (outcome.ran_newton) minimize_primal(problem, goal, solution, run);
+    }
+    std::copy_n(solution.weights.begin(), data_.cols(), state_.coef_rows().row(output));
+    state_.intercept[output] = constant_ * solution.weights.back();
+    state_.n_iter[output] = solution.n_iter;
+    state_.dual_gap[output] = solution.gap;
+    outcome.converged = solution.is_exact || solution.gap <= std::max(options_.tol, aim()) * solution.objective;
+    return outcome;
+  }
+
+  DataMatrix data_;
+  const LabeledRows& rows_;
+  const LinearSVCOptions& options_;
+  Run& run_;
+  MarginLoss loss_;
+  bool is_l1_;
+  Method method_;
+  double constant_;
+  bool descends_ = false;
+  Vector squares_;
+  LinearState state_;
+};
+
+void require_same_class_weights(const LabeledRows& rows, Ranks& ranks) {
+  std::string text;
+  for (const double weight : rows.class_weights) text += (text.empty() ? "" : ", ") + option_text(weight);
+  ranks.require_same("class_weight", text);
+}
+
+}  // namespace
+}  // namespace svm
+
+void OptionFields<LinearSVCOptions>::check_settled(const Options& options) { svm::check_options(options); }
+
+LinearSVC fit_linear_svc_part(Transport* transport, const FeatureMatrix& features, Span<const std::int64_t> labels,
+                              const LinearSVCOptions& options, const RunContext& context,
+                              const LinearClassifierExtras& extras) {
+  Run run(context, transport);
+  Ranks& ranks = run.ranks();
+  LinearState state;
+  ranks.together("fit_linear_svc", [&] {
+    svm::check_options(options);
+    require_same_fields(options, ranks);
+    const bool is_dso = options.solver == "dso" || (transport != nullptr && options.solver == "auto");
+    if (transport != nullptr && (!is_dso || options.penalty != "l2")) {
+      throw std::invalid_argument("a fit across ranks needs penalty='l2', and solver 'dso' or 'auto'");
+    }
+    if (extras.coef.rows() > 0 || !extras.intercept.empty()) {
+      throw std::invalid_argument("LinearSVC cannot start from given coefficients");
+    }
+    const FeatureMatrix part = checked_part(features, "X", run);
+    ranks.require_same("class_weight's being balanced", option_text(extras.class_weight.balanced));
+    const LabeledRows rows = checked_labels(labels, part.rows(), extras, run);
+    svm::require_same_class_weights(rows, ranks);
+    svm::Trainer trainer(part, rows, options, run);
+    state = is_dso ? std::move(trainer).fit_saddle_points() : std::move(trainer).fit_exactly();
+  });
+  return LinearAccess::publish<LinearSVC>(std::move(state), options);
+}
+
+}  // namespace detail
+
+LinearSVC fit_linear_svc(const FeatureMatrix& features, Span<const std::int64_t> labels,
+                         const LinearSVCOptions& options, const RunContext& context,
+                         const LinearClassifierExtras& extras) {
+  return detail::fit_linear_svc_part(nullptr, features, labels, options, context, extras);
+}
+
+}  // namespace parlearn

@@ -1,0 +1,164 @@
+#include "linear/svm/newton.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "linear/svm/newton_system.hpp"
+
+namespace parlearn::detail::svm {
+namespace {
+
+constexpr double kUnbounded = std::numeric_limits<double>::infinity();
+constexpr double kRounding = 1e-14;
+
+// Minimises |w|^2 / 2 plus a loss whose slope at the margin u is -c_i clamp(multiplier_i + stiffness (1 - u), 0, top).
+// That is the squared hinge for multipliers of 0, a stiffness of 2 and no top. With a top of 1 it is the hinge's
+// augmented Lagrangian.
+class Newton {
+ public:
+  Newton(const MarginProblem& problem, Solution& solution, Run& run)
+      : problem_(problem),
+        solution_(solution),
+        run_(run),
+        system_(problem, run),
+        is_hinge_(problem.loss == MarginLoss::kHinge),
+        top_(is_hinge_ ? 1 : kUnbounded),
+        weights_(solution.weights),
+        duals_(solution.duals),
+        multipliers_(problem.n_rows()) {
+    problem.score(weights_, scores_, run);
+    if (is_hinge_) take_duals_as_multipliers();
+    solution.objective = kUnbounded;
+    measure();
+  }
+
+  // False once rounding hides any further gain.
+  bool step() {
+    constexpr double kInnerShare = 0.1;
+    constexpr double kStiffening = 3;
+    constexpr double kMostStiffness = 1e6;
+    const Vector direction = system_.solve(curved_, stiffness_, descent_);
+    const double decrement = dot_elements(direction, descent_, run_);
+    double gain = 0;
+    if (decrement > 0 && std::isfinite(decrement)) {
+      problem_.score(direction, changes_, run_);
+      const double length = best_length(direction, decrement);
+      add_elements(length, direction, weights_, run_);
+      add_elements(length, changes_, scores_, run_);
+      gain = length * decrement / 2;
+    }
+    measure();
+    const double noise = kRounding * solution_.objective;
+    n_idle_steps_ = gain > noise ? 0 : n_idle_steps_ + 1;
+    if (is_hinge_ && std::max(gain, decrement / 2) <= kInnerShare * slack_) {
+      take_duals_as_multipliers();
+      stiffness_ = std::min(kMostStiffness, stiffness_ * kStiffening);
+      measure();
+    }
+    if (n_idle_steps_ < 3) return true;
+    solution_.is_exact = system_.was_factored() && std::abs(decrement) + slack_ <= 1e4 * noise;
+    return false;
+  }
+
+ private:
+  [[nodiscard]] double pressure(std::int64_t row, double score) const {
+    return multipliers_[row] + (stiffness_ * (1 - (problem_.label(row) * score)));
+  }
+  [[nodiscard]] bool is_curved(double pressure) const { return pressure > 0 && pressure < top_; }
+  [[nodiscard]] double dual_at(std::int64_t row, double pressure) const {
+    return problem_.signed_costs[row] * std::min(std::max(pressure, 0.0), top_);
+  }
+
+  void take_duals_as_multipliers() {
+    for_elements(problem_.n_rows(), run_, [&](std::int64_t row) {
+      multipliers_[row] = duals_[row] != 0 ? duals_[row] / problem_.signed_costs[row] : 0;
+    });
+  }
+
+  // Finds the duals, the gradient and the curved rows. The solution keeps the best weights, and the best bound.
+  void measure() {
+    const auto [loss, slack] = sum_pairs(problem_.n_rows(), run_, [&](std::int64_t row) {
+      duals_[row] = dual_at(row, pressure(row, scores_[row]));
+      return std::array<double, 2>{problem_.loss_of(row, scores_[row]),
+                                   is_hinge_ ? slack_of(problem_, row, scores_[row], duals_[row]) : 0};
+    });
+    slack_ = std::max(0.0, slack);
+    curved_.clear();
+    std::vector<std::int32_t> support;
+    Vector support_duals;
+    for (std::int32_t row = 0; row < problem_.n_rows(); ++row) {
+      if (duals_[row] == 0) continue;
+      support.push_back(row);
+      support_duals.push_back(duals_[row]);
+      if (is_curved(pressure(row, scores_[row]))) curved_.push_back(row);
+    }
+    problem_.subset(support).combine(support_duals, descent_, run_);
+    add_elements(-1, weights_, descent_, run_);
+
+    const double objective = loss + (dot_elements(weights_, weights_, run_) / 2);
+    bound_ = std::max(bound_, objective - slack_ - (dot_elements(descent_, descent_, run_) / 2));
+    if (objective <= solution_.objective * (1 + kRounding)) {
+      solution_.weights = weights_;
+      solution_.objective = objective;
+    }
+    solution_.gap = std::max(0.0, solution_.objective - bound_);
+  }
+
+  // The derivative along the line rises and is piecewise linear. Newton's method finds its root, inside a bracket.
+  double best_length(const Vector& direction, double decrement) {
+    constexpr int kMostTrials = 50;
+    constexpr double kFlat = 1e-3;
+    const double along = dot_elements(weights_, direction, run_);
+    const double square = dot_elements(direction, direction, run_);
+    double low = 0;
+    double high = kUnbounded;
+    double length = 1;
+    for (int trial = 0; trial < kMostTrials; ++trial) {
+      const auto [pull, bend] = sum_pairs(problem_.n_rows(), run_, [&](std::int64_t row) {
+        const double change = changes_[row];
+        const double now = pressure(row, scores_[row] + (length * change));
+        return std::array<double, 2>{dual_at(row, now) * change,
+                                     static_cast<double>(is_curved(now)) * problem_.cost(row) * change * change};
+      });
+      const double slope = along + (length * square) - pull;
+      if (std::abs(slope) <= kFlat * decrement) return length;
+      (slope < 0 ? low : high) = length;
+      length -= slope / (square + (stiffness_ * bend));
+      if (!(length > low && length < high)) length = high == kUnbounded ? 2 * low : (low + high) / 2;
+    }
+    return low;
+  }
+
+  const MarginProblem& problem_;
+  Solution& solution_;
+  Run& run_;
+  NewtonSystem system_;
+  bool is_hinge_;
+  double top_;
+  double stiffness_ = 2;
+  Vector weights_;
+  Vector duals_;
+  Vector multipliers_;
+  Vector scores_;
+  Vector changes_;
+  Vector descent_;  // minus the gradient
+  std::vector<std::int32_t> curved_;
+  double slack_ = 0;  // the gap, less the gradient's part
+  double bound_ = 0;
+  int n_idle_steps_ = 0;
+};
+
+}  // namespace
+
+void minimize_primal(const MarginProblem& problem, const Goal& goal, Solution& solution, Run& run) {
+  Newton newton(problem, solution, run);
+  for (bool can_gain = true; can_gain && !goal.is_met(solution) && solution.n_iter < goal.max_iter;) {
+    can_gain = newton.step();
+    ++solution.n_iter;
+    goal.on_progress(solution);
+    run.check_interrupt();
+  }
+}
+
+}  // namespace parlearn::detail::svm

@@ -1,0 +1,11 @@
+#pragma once
+#include "core/run.hpp"
+#include "linear/svm/solution.hpp"
+
+namespace parlearn::detail::svm {
+
+/// Newton's method with exact line searches (Keerthi and DeCoste, 2005), from the solution's weights and duals.
+/// The hinge's corner is rounded, and the method of multipliers takes away the error that this makes.
+void minimize_primal(const MarginProblem& problem, const Goal& goal, Solution& solution, Run& run);
+
+}  // namespace parlearn::detail::svm

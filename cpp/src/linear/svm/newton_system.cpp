@@ -1,0 +1,164 @@
+#include "linear/svm/newton_system.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <utility>
+
+#include "core/memory.hpp"
+#include "linalg/blocked_cholesky.hpp"
+
+namespace parlearn::detail::svm {
+namespace {
+
+// The register tile's time for an operation, over that of a product with one vector.
+constexpr double kTileCost = 0.15;
+
+// Where rounding has hidden the identity, the diagonal is raised until the matrix is definite.
+void solve_definite(MatrixView<double> matrix, Vector& vector, Run& run) {
+  constexpr double kLeastPivot = 1e-15;
+  for (int digits = 14; digits >= 0; digits -= 2) {
+    if (const auto factor = Cholesky::of(as_input(matrix), 0, kLeastPivot, run)) return factor->solve(vector.data());
+    for (std::int64_t at = 0; at < matrix.rows(); ++at) {
+      matrix(at, at) = std::abs(matrix(at, at)) * (1 + std::pow(10.0, -digits));
+    }
+  }
+}
+
+}  // namespace
+
+std::int64_t most_factored(const DataMatrix& rows) {
+  return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::sqrt(static_cast<double>(rows.stored())) / 3), 1024,
+                                  4096);
+}
+
+Vector NewtonSystem::solve(const std::vector<std::int32_t>& curved, double scale, const Vector& descent) {
+  constexpr double kFewSteps = 8;
+  constexpr double kMostSteps = 250;
+  constexpr double kSmallSide = 256;
+  was_factored_ = true;
+  if (curved.empty()) return descent;
+  const MarginProblem part = problem_.subset(curved);
+  const auto n_rows = static_cast<double>(part.n_rows());
+  const auto n_cols = static_cast<double>(part.n_weights());
+  const bool by_rows = n_cols > kSmallSide && 2 * n_rows < n_cols;
+  const double side = by_rows || n_cols > static_cast<double>(most_factored(problem_.rows)) ? n_rows : n_cols;
+  const bool may_factor = side <= static_cast<double>(most_factored(problem_.rows));
+
+  const double stored = static_cast<double>(part.rows.stored()) + n_rows;
+  const double gram_cost = stored * std::min(stored / (side == n_cols ? n_rows : n_cols), kTileCost * side) / 2;
+  const double break_even = (gram_cost + (kTileCost * side * side * side / 6)) / ((2 * stored) + (5 * n_cols));
+  if (!may_factor || (!iteration_is_slow_ && break_even > kFewSteps)) {
+    Vector step;
+    was_factored_ = false;
+    if (iterate(part, scale, descent, may_factor ? break_even : kMostSteps, step) || !may_factor) return step;
+    iteration_is_slow_ = was_factored_ = true;
+  }
+  require_memory(3 * sizeof(double) * side * side, "The Hessian");
+  return side == n_cols ? solve_by_columns(curved, scale, descent) : solve_by_rows(part, scale, descent);
+}
+
+// Preconditioned by the diagonal. Tells whether the residual fell far enough.
+bool NewtonSystem::iterate(const MarginProblem& part, double scale, const Vector& descent, double most_steps,
+                           Vector& step) {
+  constexpr double kFall = 0.003;  // of the residual's square
+  const std::int64_t size = part.n_weights();
+  // In wide data most eigenvalues are exactly 1, and the full diagonal would scatter them.
+  const double share = part.n_rows() < size ? 0.01 : 1;
+  Vector inverse = part.column_squares(run_);
+  for_elements(size, run_, [&](std::int64_t at) { inverse[at] = 1 / (1 + (share * scale * inverse[at])); });
+  step.assign(size, 0);
+  Vector residual = descent;
+  Vector direction(size);
+  Vector scores;
+  Vector product;
+  double square = sum_elements(size, run_, [&](std::int64_t at) {
+    direction[at] = inverse[at] * residual[at];
+    return direction[at] * residual[at];
+  });
+  const double enough = kFall * square;
+  for (int count = 0; count < most_steps && square > enough; ++count) {
+    part.score(direction, scores, run_);
+    for_elements(part.n_rows(), run_, [&](std::int64_t row) { scores[row] *= scale * part.cost(row); });
+    part.combine(scores, product, run_);
+    const double length = square / sum_elements(size, run_, [&](std::int64_t at) {
+                            product[at] += direction[at];
+                            return product[at] * direction[at];
+                          });
+    const double before = std::exchange(square, sum_elements(size, run_, [&](std::int64_t at) {
+                                          step[at] += length * direction[at];
+                                          residual[at] -= length * product[at];
+                                          return inverse[at] * residual[at] * residual[at];
+                                        }));
+    const double memory = square / before;
+    for_elements(size, run_,
+                 [&](std::int64_t at) { direction[at] = (inverse[at] * residual[at]) + (memory * direction[at]); });
+  }
+  return square <= enough;
+}
+
+void NewtonSystem::add_to_gram(const std::vector<std::int32_t>& rows, double sign) {
+  if (rows.empty()) return;
+  const MarginProblem part = problem_.subset(rows);
+  const std::int64_t size = part.n_weights();
+  Vector costs(part.n_rows());
+  for (std::int64_t row = 0; row < part.n_rows(); ++row) costs[row] = part.cost(row);
+  const BlockOf<double> gram = part.rows.gram(costs, GramPrecision::kDouble, run_);
+  Vector sums(size);
+  if (part.constant > 0) part.combine(costs, sums, run_);
+  run_.for_ranges(size, grain_for(size), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      double* const values = &gram_[row * size];
+      for (std::int64_t col = row; col + 1 < size; ++col) values[col] += sign * gram(row, col);
+      values[size - 1] += sign * part.constant * sums[row];
+    }
+  });
+}
+
+// Few rows cross the margin in a step. Starting afresh once many have left keeps their rounding from mounting up.
+void NewtonSystem::update_gram(const std::vector<std::int32_t>& curved) {
+  std::vector<std::int32_t> gone;
+  std::set_difference(gram_rows_.begin(), gram_rows_.end(), curved.begin(), curved.end(), std::back_inserter(gone));
+  n_removed_ += gone.size();
+  if (gram_.empty() || 2 * n_removed_ > curved.size()) {
+    gram_.assign(problem_.n_weights() * problem_.n_weights(), 0);
+    gram_rows_.clear();
+    gone.clear();
+    n_removed_ = 0;
+  }
+  std::vector<std::int32_t> come;
+  std::set_difference(curved.begin(), curved.end(), gram_rows_.begin(), gram_rows_.end(), std::back_inserter(come));
+  add_to_gram(come, 1);
+  add_to_gram(gone, -1);
+  gram_rows_ = curved;
+}
+
+Vector NewtonSystem::solve_by_columns(const std::vector<std::int32_t>& curved, double scale, Vector descent) {
+  update_gram(curved);
+  const std::int64_t size = problem_.n_weights();
+  Vector matrix = gram_;
+  for (std::int64_t at = 0; at < size; ++at) {
+    matrix[at * (size + 1)] += 1 / scale;
+    descent[at] /= scale;
+  }
+  solve_definite({matrix.data(), size, size}, descent, run_);
+  return descent;
+}
+
+// (I + X'SX)^-1 = I - X' (S^-1 + XX')^-1 X.
+Vector NewtonSystem::solve_by_rows(const MarginProblem& part, double scale, Vector descent) {
+  const BlockOf<double> matrix = part.rows.row_gram(GramPrecision::kDouble, run_);
+  for (std::int64_t row = 0; row < part.n_rows(); ++row) {
+    for (std::int64_t col = row; col < part.n_rows(); ++col) matrix(row, col) += part.constant * part.constant;
+    matrix(row, row) += 1 / (scale * part.cost(row));
+  }
+  Vector scores;
+  Vector sums;
+  part.score(descent, scores, run_);
+  solve_definite(matrix, scores, run_);
+  part.combine(scores, sums, run_);
+  add_elements(-1, sums, descent, run_);
+  return descent;
+}
+
+}  // namespace parlearn::detail::svm

@@ -1,0 +1,208 @@
+#include "linear/svm/sparse_weights.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/feature_rows.hpp"
+#include "core/memory.hpp"
+#include "parlearn/lasso.hpp"
+
+namespace parlearn::detail::svm {
+namespace {
+
+using Indices = std::vector<std::int32_t>;
+
+// A copy of some rows and columns, stored as the data is. The columns ascend, and may end with the constant.
+template <class Real>
+class Excerpt {
+ public:
+  Excerpt(const MarginProblem& problem, const Indices& rows, const Indices& cols, Run& run)
+      : n_rows_(static_cast<std::int64_t>(rows.size())), n_cols_(static_cast<std::int64_t>(cols.size())) {
+    const FeatureMatrix& features = problem.rows.features();
+    Indices places(problem.n_weights(), -1);
+    for (std::int32_t place = 0; place < n_cols_; ++place) places[cols[place]] = place;
+    const auto each_entry = [&](const auto& visit) {
+      run.for_ranges(n_rows_, feature_grain(features, 2), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+        RowReader reader(features);
+        for (std::int64_t row = begin; row < end; ++row) {
+          std::int64_t count = 0;
+          const auto take = [&](std::int64_t col, double value) {
+            if (places[col] >= 0) visit(row, count++, places[col], value);
+          };
+          reader.for_each(rows[row], take);
+          take(features.cols(), problem.constant);
+        }
+      });
+    };
+    const bool is_sparse = problem.rows.is_sparse();
+    if (is_sparse) {
+      offsets_.resize(n_rows_ + 1);
+      each_entry([&](std::int64_t row, auto... /*entry*/) { ++offsets_[row + 1]; });
+      std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
+    }
+    const std::int64_t size = is_sparse ? offsets_.back() : n_rows_ * n_cols_;
+    require_memory(static_cast<double>(size) * (sizeof(Real) + (is_sparse ? 4 : 0)), "The working set");
+    values_ = Buffer<Real>(size);
+    indices_ = Buffer<std::int32_t>(is_sparse ? size : 0);
+    each_entry([&](std::int64_t row, std::int64_t count, std::int32_t place, double value) {
+      const std::int64_t at = count + (is_sparse ? offsets_[row] : row * n_cols_);
+      values_[at] = static_cast<Real>(value);
+      if (is_sparse) indices_[at] = place;
+    });
+  }
+
+  [[nodiscard]] FeatureMatrix features() const {
+    if (offsets_.empty()) return MatrixView<const Real>(values_.data(), n_rows_, n_cols_);
+    return SparseView{n_rows_, n_cols_, offsets_, indices_, values_};
+  }
+
+ private:
+  std::int64_t n_rows_;
+  std::int64_t n_cols_;
+  std::vector<std::int64_t> offsets_;
+  Buffer<std::int32_t> indices_;
+  Buffer<Real> values_;
+};
+
+class ProximalNewton {
+ public:
+  ProximalNewton(const MarginProblem& problem, Solution& solution, Run& run)
+      : problem_(problem), solution_(solution), run_(run), scores_(problem.n_rows()) {
+    measure();
+  }
+
+  // False once no length of step gains anything.
+  bool step() {
+    constexpr int kMostHalvings = 30;
+    const Indices cols = working_set();
+    if (cols.empty()) return false;
+    Vector& weights = solution_.weights;
+    Vector start(cols.size());
+    for (std::size_t at = 0; at < cols.size(); ++at) start[at] = weights[cols[at]];
+    const Vector end = minimize_model(cols, start);
+    Vector direction(weights.size());
+    for (std::size_t at = 0; at < cols.size(); ++at) direction[cols[at]] = end[at] - start[at];
+    Vector changes;
+    problem_.score(direction, changes, run_);
+    // Summed as differences, since near the optimum the gain is far below the objective's rounding.
+    const auto rise_at = [&](double length) {
+      double rise = 0;
+      for (const std::int32_t col : cols) rise += std::abs(weights[col] + (length * direction[col])) - std::abs(weights[col]);
+      return rise + sum_elements(problem_.n_rows(), run_, [&](std::int64_t row) {
+               return problem_.loss_of(row, scores_[row] + (length * changes[row])) - problem_.loss_of(row, scores_[row]);
+             });
+    };
+    double length = 1;
+    double rise = rise_at(length);
+    for (int halving = 0; halving < kMostHalvings; ++halving) {
+      const double shorter = rise_at(length / 2);
+      if (rise < 0 && rise <= shorter) break;
+      rise = shorter;
+      length /= 2;
+    }
+    if (!(rise < 0)) return false;
+    add_elements(length, direction, weights, run_);
+    add_elements(length, changes, scores_, run_);
+    measure();
+    return true;
+  }
+
+ private:
+  // The duals are the losses' slopes, scaled down until |X'a| <= 1.
+  void measure() {
+    inside_.clear();
+    Vector duals;
+    double loss = 0;
+    double linear = 0;
+    for (std::int32_t row = 0; row < problem_.n_rows(); ++row) {
+      const double shortfall = 1 - (problem_.label(row) * scores_[row]);
+      if (shortfall <= 0 || problem_.cost(row) == 0) continue;
+      inside_.push_back(row);
+      duals.push_back(2 * problem_.signed_costs[row] * shortfall);
+      loss += problem_.cost(row) * shortfall * shortfall;
+      linear += std::abs(duals.back());
+    }
+    problem_.subset(inside_).combine(duals, sums_, run_);
+    double steepest = 1;
+    for (const double sum : sums_) steepest = std::max(steepest, std::abs(sum));
+    solution_.objective =
+        loss + sum_elements(problem_.n_weights(), run_, [&](std::int64_t col) { return std::abs(solution_.weights[col]); });
+    bound_ = std::max(bound_, (linear - (loss / steepest)) / steepest);
+    solution_.gap = std::max(0.0, solution_.objective - bound_);
+  }
+
+  [[nodiscard]] Indices working_set() const {
+    constexpr std::size_t kLeastNewcomers = 200;
+    Indices cols;
+    Indices wanted;
+    for (std::int32_t col = 0; col < problem_.n_weights(); ++col) {
+      if (solution_.weights[col] != 0) {
+        cols.push_back(col);
+      } else if (std::abs(sums_[col]) > 0.9) {
+        wanted.push_back(col);
+      }
+    }
+    const auto last = wanted.begin() + static_cast<std::int64_t>(std::min(wanted.size(), kLeastNewcomers + cols.size()));
+    std::partial_sort(wanted.begin(), last, wanted.end(), [&](std::int32_t left, std::int32_t right) {
+      return std::pair(-std::abs(sums_[left]), left) < std::pair(-std::abs(sums_[right]), right);
+    });
+    cols.insert(cols.end(), wanted.begin(), last);
+    std::sort(cols.begin(), cols.end());
+    return cols;
+  }
+
+  // Inside the margin the loss is c_i (y_i - score)^2.
+  Vector minimize_model(const Indices& cols, const Vector& start) {
+    constexpr double kShareOfGap = 0.01;
+    constexpr int kMostSweeps = 200;
+    if (inside_.empty()) return Vector(cols.size());
+    Vector labels;
+    Vector shares;
+    double total = 0;
+    for (const std::int32_t row : inside_) total += problem_.cost(row);
+    for (const std::int32_t row : inside_) {
+      labels.push_back(problem_.label(row));
+      shares.push_back(problem_.cost(row) / total);
+    }
+    LassoOptions options;
+    options.alpha = 0.5 / total;
+    options.fit_intercept = false;
+    options.tol = kShareOfGap * solution_.gap * options.alpha;
+    options.max_iter = kMostSweeps;
+    const auto should_stop = [&] {
+      run_.check_interrupt();
+      return false;
+    };
+    const RunContext context{run_.threads(), should_stop, {}};
+    const LinearExtras extras{shares, {start.data(), 1, static_cast<std::int64_t>(start.size())}, {}};
+    const auto solve = [&](const auto& excerpt) {
+      const Lasso lasso = fit_lasso(excerpt.features(), labels, options, context, extras);
+      return Vector(lasso.coef().data(), lasso.coef().data() + cols.size());
+    };
+    const bool floats_suffice = problem_.rows.holds_floats() && static_cast<float>(problem_.constant) == problem_.constant;
+    return floats_suffice ? solve(Excerpt<float>(problem_, inside_, cols, run_))
+                          : solve(Excerpt<double>(problem_, inside_, cols, run_));
+  }
+
+  const MarginProblem& problem_;
+  Solution& solution_;
+  Run& run_;
+  Vector scores_;
+  Vector sums_;  // minus the loss's gradient
+  Indices inside_;
+  double bound_ = 0;
+};
+
+}  // namespace
+
+void minimize_with_l1(const MarginProblem& problem, const Goal& goal, Solution& solution, Run& run) {
+  ProximalNewton newton(problem, solution, run);
+  while (!goal.is_met(solution) && solution.n_iter < goal.max_iter && newton.step()) {
+    ++solution.n_iter;
+    goal.on_progress(solution);
+    run.check_interrupt();
+  }
+}
+
+}  // namespace parlearn::detail::svm
