@@ -26,9 +26,9 @@ MarginFit fit_dso(const FeatureMatrix& features, const MarginProblems& problems,
       saddle.run_epoch();
       fit.gaps.push_back(saddle.gap());
       fit.n_iter = std::max(fit.n_iter, epoch + 1);
-      log_pass({stage_of_problem(index, problems.count), epoch + 1, problems.max_iter, 0, saddle.objective(),
-                saddle.gap()},
-               fit.history, run);
+      log_pass(
+          {stage_of_problem(index, problems.count), epoch + 1, problems.max_iter, 0, saddle.objective(), saddle.gap()},
+          fit.history, run);
     }
     fit.coef.insert(fit.coef.end(), saddle.weights().begin(), saddle.weights().end() - 1);
     fit.intercept.push_back(constant * saddle.weights().back());

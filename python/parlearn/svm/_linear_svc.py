@@ -148,4 +148,7 @@ class LinearSVC(LinearClassifier):
         attributes = super()._attributes_of(model, notes)
         if not model.settings.fit_intercept and not model.intercept.any():
             attributes["intercept_"] = 0.0
-        return attributes | {"n_iter_": int(model.n_iter.max(initial=0)), "dual_gap_": float(model.dual_gap.sum())}
+        return attributes | {
+            "n_iter_": int(model.n_iter.max(initial=0)),
+            "dual_gap_": float(model.dual_gap.sum()),
+        }

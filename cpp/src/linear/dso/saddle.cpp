@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "core/random.hpp"
 #include "core/ranks.hpp"
@@ -10,14 +9,11 @@
 namespace parlearn::detail::dso {
 namespace {
 
-double knob(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }  // KNOB
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // A batch method would be stable up to a reach of 1. Updates within the epoch allow more, by how much the data decides.
-#define kFirstReach knob("R0", 4)
-#define kMostReach knob("RM", 16)
-#define kGrowth knob("GR", 1.2)
-#define kShrinkage knob("SH", 0.7)
-#define kBlowUp knob("BU", 100)
+constexpr double kFirstReach = 4;
+constexpr double kShrinkage = 0.7;
+constexpr double kBlowUp = 100;
 
 // Near b, g is slope * change - curvature * change^2 / 2, for a change within these bounds.
 struct DualModel {
@@ -38,7 +34,7 @@ DualModel model_at(MarginLoss loss, double b) {
 
 // A row with no entries is never visited, so it starts where g is greatest.
 double first_dual(MarginLoss loss, bool is_empty) {
-  if (loss == MarginLoss::kLogistic) return is_empty ? 0.5 : knob("B0", 0.01);
+  if (loss == MarginLoss::kLogistic) return is_empty ? 0.5 : 0.01;
   if (!is_empty) return 0;
   return loss == MarginLoss::kHinge ? 1 : 2;
 }
@@ -200,7 +196,7 @@ void Saddle::run_epoch() {
 
   // Applegate et al.'s three occasions: a great fall, a fair one that has ended, and a long time.
   const bool has_fallen = gap < 0.2 * restart_gap_ || (gap < 0.8 * restart_gap_ && gap > last_gap_);
-  const bool is_due = static_cast<double>(n_averaged_) >= std::max(4.0, knob("DUE", 0.36) * static_cast<double>(epoch_));
+  const bool is_due = static_cast<double>(n_averaged_) >= std::max(4.0, 0.36 * static_cast<double>(epoch_));
   last_gap_ = gap;
   if (!has_fallen && !is_due && latest_gap < kBlowUp * restart_gap_) return;
   if (average_gap < latest_gap) std::swap(current_, average_);
@@ -208,7 +204,6 @@ void Saddle::run_epoch() {
 }
 
 void Saddle::restart(double gap) {
-  if (getenv("DBG")) printf("%ld gap %.3g reach %.3g bal %.3g\n", epoch_, gap, reach_, balance_);  // KNOB
   n_averaged_ = 0;
   last_gap_ = kInfinity;
   if (!(gap < kBlowUp * restart_gap_)) {
@@ -217,7 +212,7 @@ void Saddle::restart(double gap) {
     current_.duals = restart_duals_;
     return complete(current_);
   }
-  reach_ = std::min(kMostReach, reach_ * (gap < restart_gap_ ? kGrowth : kShrinkage));
+  if (gap > restart_gap_) reach_ *= kShrinkage;
   const double primal_way = weighted_distance(restart_weights_, current_.weights, weight_steps_, run_);
   const double dual_way = run_.ranks().sum(weighted_distance(restart_duals_, current_.duals, dual_steps_, run_));
   if (primal_way > 0 && dual_way > 0) balance_ = std::sqrt(balance_ * std::sqrt(primal_way / dual_way));

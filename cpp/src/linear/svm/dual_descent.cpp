@@ -174,14 +174,15 @@ class Descent {
 
 Vector row_squares(const FeatureMatrix& features, Run& run) {
   Vector squares(features.rows());
-  run.for_ranges(features.rows(), feature_grain(features, 2), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    RowReader reader(features);
-    for (std::int64_t row = begin; row < end; ++row) {
-      double sum = 0;
-      reader.for_each(row, [&](std::int64_t /*col*/, double value) { sum += value * value; });
-      squares[row] = sum;
-    }
-  });
+  run.for_ranges(features.rows(), feature_grain(features, 2),
+                 [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                   RowReader reader(features);
+                   for (std::int64_t row = begin; row < end; ++row) {
+                     double sum = 0;
+                     reader.for_each(row, [&](std::int64_t /*col*/, double value) { sum += value * value; });
+                     squares[row] = sum;
+                   }
+                 });
   return squares;
 }
 

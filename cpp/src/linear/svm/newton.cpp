@@ -24,6 +24,7 @@ class Newton {
         system_(problem, run),
         is_hinge_(problem.loss == MarginLoss::kHinge),
         top_(is_hinge_ ? 1 : kUnbounded),
+        stiffness_(is_hinge_ ? 0.5 : 2),  // so that every row is curved at w = 0
         weights_(solution.weights),
         duals_(solution.duals),
         multipliers_(problem.n_rows()) {
@@ -53,7 +54,9 @@ class Newton {
     n_idle_steps_ = gain > noise ? 0 : n_idle_steps_ + 1;
     if (is_hinge_ && std::max(gain, decrement / 2) <= kInnerShare * slack_) {
       take_duals_as_multipliers();
-      stiffness_ = std::min(kMostStiffness, stiffness_ * kStiffening);
+      // Stiffness speeds the multipliers and slows the steps, so it grows only when they lag.
+      if (slack_ > last_slack_ / 5) stiffness_ = std::min(kMostStiffness, stiffness_ * kStiffening);
+      last_slack_ = slack_;
       measure();
     }
     if (n_idle_steps_ < 3) return true;
@@ -107,7 +110,7 @@ class Newton {
 
   // The derivative along the line rises and is piecewise linear. Newton's method finds its root, inside a bracket.
   double best_length(const Vector& direction, double decrement) {
-    constexpr int kMostTrials = 50;
+    constexpr int kMostTrials = 100;
     constexpr double kFlat = 1e-3;
     const double along = dot_elements(weights_, direction, run_);
     const double square = dot_elements(direction, direction, run_);
@@ -125,7 +128,8 @@ class Newton {
       if (std::abs(slope) <= kFlat * decrement) return length;
       (slope < 0 ? low : high) = length;
       length -= slope / (square + (stiffness_ * bend));
-      if (!(length > low && length < high)) length = high == kUnbounded ? 2 * low : (low + high) / 2;
+      if (length > low && length < high) continue;
+      length = low == 0 ? high / 8 : std::min(2 * low, (low + high) / 2);
     }
     return low;
   }
@@ -136,7 +140,7 @@ class Newton {
   NewtonSystem system_;
   bool is_hinge_;
   double top_;
-  double stiffness_ = 2;
+  double stiffness_;
   Vector weights_;
   Vector duals_;
   Vector multipliers_;
@@ -144,7 +148,8 @@ class Newton {
   Vector changes_;
   Vector descent_;  // minus the gradient
   std::vector<std::int32_t> curved_;
-  double slack_ = 0;  // the gap, less the gradient's part
+  double slack_ = 0;                // the gap, less the gradient's part
+  double last_slack_ = kUnbounded;  // when the multipliers last changed
   double bound_ = 0;
   int n_idle_steps_ = 0;
 };

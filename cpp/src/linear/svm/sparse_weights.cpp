@@ -75,6 +75,7 @@ class ProximalNewton {
   // False once no length of step gains anything.
   bool step() {
     constexpr int kMostHalvings = 30;
+    constexpr double kLeastShare = 1e-9;
     const Indices cols = working_set();
     if (cols.empty()) return false;
     Vector& weights = solution_.weights;
@@ -88,9 +89,11 @@ class ProximalNewton {
     // Summed as differences, since near the optimum the gain is far below the objective's rounding.
     const auto rise_at = [&](double length) {
       double rise = 0;
-      for (const std::int32_t col : cols) rise += std::abs(weights[col] + (length * direction[col])) - std::abs(weights[col]);
+      for (const std::int32_t col : cols)
+        rise += std::abs(weights[col] + (length * direction[col])) - std::abs(weights[col]);
       return rise + sum_elements(problem_.n_rows(), run_, [&](std::int64_t row) {
-               return problem_.loss_of(row, scores_[row] + (length * changes[row])) - problem_.loss_of(row, scores_[row]);
+               return problem_.loss_of(row, scores_[row] + (length * changes[row])) -
+                      problem_.loss_of(row, scores_[row]);
              });
     };
     double length = 1;
@@ -101,7 +104,10 @@ class ProximalNewton {
       rise = shorter;
       length /= 2;
     }
-    if (!(rise < 0)) return false;
+    if (!(rise < 0)) {
+      share_of_gap_ /= 1000;  // the start may have been good enough for the lasso
+      return share_of_gap_ > kLeastShare;
+    }
     add_elements(length, direction, weights, run_);
     add_elements(length, changes, scores_, run_);
     measure();
@@ -126,8 +132,8 @@ class ProximalNewton {
     problem_.subset(inside_).combine(duals, sums_, run_);
     double steepest = 1;
     for (const double sum : sums_) steepest = std::max(steepest, std::abs(sum));
-    solution_.objective =
-        loss + sum_elements(problem_.n_weights(), run_, [&](std::int64_t col) { return std::abs(solution_.weights[col]); });
+    solution_.objective = loss + sum_elements(problem_.n_weights(), run_,
+                                              [&](std::int64_t col) { return std::abs(solution_.weights[col]); });
     bound_ = std::max(bound_, (linear - (loss / steepest)) / steepest);
     solution_.gap = std::max(0.0, solution_.objective - bound_);
   }
@@ -143,7 +149,8 @@ class ProximalNewton {
         wanted.push_back(col);
       }
     }
-    const auto last = wanted.begin() + static_cast<std::int64_t>(std::min(wanted.size(), kLeastNewcomers + cols.size()));
+    const auto last =
+        wanted.begin() + static_cast<std::int64_t>(std::min(wanted.size(), kLeastNewcomers + cols.size()));
     std::partial_sort(wanted.begin(), last, wanted.end(), [&](std::int32_t left, std::int32_t right) {
       return std::pair(-std::abs(sums_[left]), left) < std::pair(-std::abs(sums_[right]), right);
     });
@@ -154,7 +161,6 @@ class ProximalNewton {
 
   // Inside the margin the loss is c_i (y_i - score)^2.
   Vector minimize_model(const Indices& cols, const Vector& start) {
-    constexpr double kShareOfGap = 0.01;
     constexpr int kMostSweeps = 200;
     if (inside_.empty()) return Vector(cols.size());
     Vector labels;
@@ -168,7 +174,7 @@ class ProximalNewton {
     LassoOptions options;
     options.alpha = 0.5 / total;
     options.fit_intercept = false;
-    options.tol = kShareOfGap * solution_.gap * options.alpha;
+    options.tol = share_of_gap_ * solution_.gap * options.alpha;
     options.max_iter = kMostSweeps;
     const auto should_stop = [&] {
       run_.check_interrupt();
@@ -180,7 +186,8 @@ class ProximalNewton {
       const Lasso lasso = fit_lasso(excerpt.features(), labels, options, context, extras);
       return Vector(lasso.coef().data(), lasso.coef().data() + cols.size());
     };
-    const bool floats_suffice = problem_.rows.holds_floats() && static_cast<float>(problem_.constant) == problem_.constant;
+    const bool floats_suffice =
+        problem_.rows.holds_floats() && static_cast<float>(problem_.constant) == problem_.constant;
     return floats_suffice ? solve(Excerpt<float>(problem_, inside_, cols, run_))
                           : solve(Excerpt<double>(problem_, inside_, cols, run_));
   }
@@ -192,6 +199,7 @@ class ProximalNewton {
   Vector sums_;  // minus the loss's gradient
   Indices inside_;
   double bound_ = 0;
+  double share_of_gap_ = 0.01;  // to which each lasso is solved
 };
 
 }  // namespace
