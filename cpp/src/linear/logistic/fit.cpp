@@ -70,7 +70,7 @@ class Trainer {
 
   void fit() {
     state_.classes = rows_.classes;
-    if (method_of(options_) == Method::kDso) throw std::invalid_argument("solver 'dso' is not available");
+    if (method_of(options_) == Method::kDso) return fit_saddle_point();
     if (options_.multi_class == "multinomial" || rows_.n_classes() == 2) {
       return fit_outputs(0, rows_.codes, rows_.n_classes(), weights_of([&](auto row) { return rows_.weights[row]; }));
     }
@@ -159,6 +159,35 @@ class Trainer {
     };
     visit_all(width, run_, keep_intercept, state_.n_features);
     if (width > 1) balance(state_.intercept.data(), width);
+  }
+
+  void fit_saddle_point() {
+    if (is_warm_) throw std::invalid_argument("solver 'dso' cannot start from given coefficients; turn warm_start off");
+    MarginProblems problems;
+    problems.loss = MarginLoss::kLogistic;
+    problems.count = static_cast<int>(rows_.n_outputs());
+    problems.signed_cost = [&](int problem, std::int64_t row) {
+      const bool is_positive = rows_.codes[row] == (rows_.n_classes() == 2 ? 1 : problem);
+      return (is_positive ? options_.C : -options_.C) * rows_.weights[row];
+    };
+    problems.intercept_scaling = options_.fit_intercept ? 1 : 0;
+    problems.max_iter = options_.max_iter;
+    problems.tol = options_.tol;
+    problems.seed = options_.random_state;
+    MarginFit fit = fit_dso(features_, problems, run_);
+
+    const double total = options_.C * rows_.weights.total;
+    state_.coef = std::move(fit.coef);
+    state_.intercept = std::move(fit.intercept);
+    state_.history = std::move(fit.history);
+    for (std::size_t at = 0; at < state_.history.size(); ++at) {
+      state_.history[at].loss /= total;
+      state_.history[at].validation = fit.gaps[at] / total;
+    }
+    state_.n_iter = {fit.n_iter};
+    state_.dual_gap = {fit.dual_gap / total};
+    state_.converged = fit.converged;
+    state_.solver = "dso";
   }
 
   const FeatureMatrix& features_;
