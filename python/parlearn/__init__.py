@@ -1,7 +1,8 @@
-"""Parallel recommenders and clustering, with a C++ core and scikit-learn's conventions.
+"""Parallel recommenders, clustering and linear models, with a C++ core and scikit-learn's conventions.
 
-`parlearn.recommend` and `parlearn.ranking` order items. `parlearn.cluster`, `parlearn.manifold` and
-`parlearn.neighbors` stand in for scikit-learn's modules, and `parlearn.linalg` for SciPy's ``eigsh``.
+`parlearn.recommend` and `parlearn.ranking` order items. `parlearn.cluster`, `parlearn.decomposition`,
+`parlearn.linear_model`, `parlearn.manifold`, `parlearn.neighbors` and `parlearn.svm` stand in for
+scikit-learn's modules, and `parlearn.linalg` for SciPy's ``eigsh``.
 `parlearn.graph` reads edge lists, and `parlearn.datasets` generates data.
 """
 
@@ -19,14 +20,20 @@ __version__ = _core.version()
 if _typing.TYPE_CHECKING:
     from . import cluster as cluster
     from . import datasets as datasets
+    from . import decomposition as decomposition
     from . import graph as graph
     from . import linalg as linalg
+    from . import linear_model as linear_model
     from . import manifold as manifold
     from . import neighbors as neighbors
     from . import ranking as ranking
     from . import recommend as recommend
+    from . import svm as svm
 else:
-    _MODULES = ("cluster", "datasets", "graph", "linalg", "manifold", "neighbors", "ranking", "recommend")
+    _MODULES = (
+        *("cluster", "datasets", "decomposition", "graph", "linalg", "linear_model", "manifold"),
+        *("neighbors", "ranking", "recommend", "svm"),
+    )
 
     def __getattr__(name: str) -> object:
         # These import pandas and scikit-learn, which takes a second, so they wait until they are used.

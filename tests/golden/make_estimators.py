@@ -13,9 +13,20 @@ import pandas as pd
 import scipy.sparse as sp
 
 from parlearn.cluster import KMeans, MiniBatchKMeans, SpectralClustering
+from parlearn.decomposition import NMF, PCA, TruncatedSVD
 from parlearn.graph import Graph
+from parlearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+)
 from parlearn.manifold import SpectralEmbedding
 from parlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from parlearn.svm import LinearSVC
 
 random = np.random.default_rng(0)
 groups = np.arange(30) % 3
@@ -24,6 +35,8 @@ rows = (random.normal(size=(6, 3)) + 3 * np.eye(3)[groups[:6]]).round(2).tolist(
 frame = pd.DataFrame(X, columns=["a", "b", "ç"])
 sparse = sp.csr_array(np.maximum(X, 0))
 camps = Graph.from_edges(["ann", "ann", "bob", "zoë"], ["bob", "zoë", "di", "di"], [1, -1, -1, 1])
+targets = X @ [[1, 0], [0, 2], [-1, 1]] + np.sin(X[:, :2])
+names = np.array(["x", "é", "z"])[groups]
 
 MODELS = {
     "kmeans": (KMeans(3, random_state=0).fit(frame), "transform", rows),
@@ -31,7 +44,7 @@ MODELS = {
     "mini_batch_kmeans": (MiniBatchKMeans(3, random_state=0).partial_fit(X), "transform", rows),
     "nearest_neighbors": (NearestNeighbors(n_neighbors=2, metric="cosine").fit(sparse), "kneighbors", rows),
     "kneighbors_classifier": (
-        KNeighborsClassifier().fit(X, np.array(["x", "é", "z"])[groups]),
+        KNeighborsClassifier().fit(X, names),
         "predict",
         rows,
     ),
@@ -47,7 +60,26 @@ MODELS = {
         "predict",
         [[1, 0, 0, -1], [0, -1, 1, 0]],
     ),
+    "pca": (PCA(2, whiten=True).fit(frame), "transform", rows),
+    "truncated_svd": (TruncatedSVD(2, random_state=0).fit(sparse), "transform", rows),
+    "nmf": (NMF(2, random_state=0).fit(sparse), "transform", np.abs(rows).tolist()),
+    "linear_regression": (LinearRegression().fit(X, targets), "predict", rows),
+    "ridge": (Ridge([0.5, 2]).fit(np.float32(X), targets), "predict", rows),
+    "lasso": (Lasso(0.1).fit(sparse, targets[:, 0]), "predict", rows),
+    "elastic_net": (ElasticNet(0.1).fit(X, targets), "predict", rows),
+    "lasso_cv": (LassoCV(alphas=4, cv=3).fit(X, targets[:, 0]), "predict", rows),
+    "elastic_net_cv": (
+        ElasticNetCV(l1_ratio=[0.5, 1], alphas=4, cv=3).fit(X, targets[:, 0]),
+        "predict",
+        rows,
+    ),
+    "logistic_regression": (LogisticRegression().fit(X, names), "predict_proba", rows),
+    "linear_svc": (LinearSVC(random_state=0).fit(sparse, names == "é"), "decision_function", rows),
 }
+ATTRIBUTES = (
+    *("labels_", "node_ids_", "feature_names_in_", "classes_", "eigenvalues_", "inertia_"),
+    *("components_", "explained_variance_", "coef_", "intercept_", "alpha_", "mse_path_"),
+)
 
 folder = Path(__file__).parent / sys.argv[1] / "estimators"
 folder.mkdir(parents=True, exist_ok=True)
@@ -57,8 +89,6 @@ for name, (model, method, queries) in MODELS.items():
         record = {"class": type(model).__name__, "method": method, "rows": queries}
         record["answer"] = np.asarray(getattr(model, method)(queries)).tolist()
         record["attributes"] = {
-            key: np.asarray(getattr(model, key)).tolist()
-            for key in ("labels_", "node_ids_", "feature_names_in_", "classes_", "eigenvalues_", "inertia_")
-            if hasattr(model, key)
+            key: np.asarray(getattr(model, key)).tolist() for key in ATTRIBUTES if hasattr(model, key)
         }
         (folder / f"{name}.json").write_text(json.dumps(record) + "\n", encoding="utf-8")

@@ -1,5 +1,6 @@
 """What every estimator under a scikit-learn name must do with awkward input, threads, signals and files."""
 
+import importlib
 import inspect
 import pickle
 import time
@@ -11,9 +12,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-import sklearn.cluster
-import sklearn.manifold
-import sklearn.neighbors
 from awkward import (
     LAYOUTS,
     SPARSE_FORMATS,
@@ -28,12 +26,24 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import check_estimator
 
 import parlearn
 from parlearn.cluster import KMeans, MiniBatchKMeans, SpectralClustering
+from parlearn.decomposition import NMF, PCA, TruncatedSVD
+from parlearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+)
 from parlearn.manifold import SpectralEmbedding
 from parlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from parlearn.svm import LinearSVC
 
 # A new estimator joins this list.
 ESTIMATORS = [
@@ -44,7 +54,32 @@ ESTIMATORS = [
     NearestNeighbors(),
     KNeighborsClassifier(),
     KNeighborsRegressor(),
+    PCA(3, random_state=0),
+    TruncatedSVD(3, random_state=0),
+    NMF(3, random_state=0),
+    LinearRegression(),
+    Ridge(),
+    Lasso(0.01),
+    ElasticNet(0.01),
+    LassoCV(alphas=5, cv=3),
+    ElasticNetCV(alphas=5, cv=3),
+    LogisticRegression(tol=1e-10),
+    LinearSVC(tol=1e-10, random_state=0),
 ]
+# These do not centre the rows, or penalise their intercept.
+DEPEND_ON_THE_ORIGIN = (TruncatedSVD, NMF, LinearSVC)
+SIZES = ("n_clusters", "n_components", "n_neighbors")
+
+
+def only(holds):
+    """Run a test on the estimators that it can reach."""
+    chosen = [model for model in ESTIMATORS if holds(model)]
+    return pytest.mark.parametrize("estimator", chosen, indirect=True, ids=lambda model: type(model).__name__)
+
+
+def first_of(model, names):
+    return next((name for name in names if name in model.get_params()), None)
+
 
 # scikit-learn's own classes fail these too: a random start tells weighted rows from repeated ones.
 _RANDOM_STARTS = {
@@ -59,15 +94,16 @@ def estimator(request):
     return clone(request.param)
 
 
-def blobs(n_rows, n_features=6):
+def blobs(model, n_rows, n_features=6):
     """Four groups that touch, so that a neighbour graph is connected."""
     random = np.random.default_rng(0)
-    return random.normal(size=(n_rows, n_features)) + 3 * np.eye(4, n_features)[np.arange(n_rows) % 4]
+    rows = random.normal(size=(n_rows, n_features)) + 3 * np.eye(4, n_features)[np.arange(n_rows) % 4]
+    return np.abs(rows) if get_tags(model).input_tags.positive_only else rows
 
 
 @pytest.fixture
-def X():
-    return blobs(200)
+def X(estimator):
+    return blobs(estimator, 200)
 
 
 def fit(model, X):
@@ -76,9 +112,8 @@ def fit(model, X):
 
 def answers(model, X):
     """Everything that a fitted model says of these rows, and of its training ones."""
-    found = [
-        getattr(model, name)(X) for name in ("predict", "predict_proba", "transform") if hasattr(model, name)
-    ]
+    methods = ("predict", "predict_proba", "decision_function", "transform")
+    found = [getattr(model, name)(X) for name in methods if hasattr(model, name)]
     found += model.kneighbors(X) if hasattr(model, "kneighbors") else ()
     return found + [getattr(model, name) for name in ("labels_", "embedding_") if hasattr(model, name)]
 
@@ -98,7 +133,7 @@ def test_scikit_learns_checks_pass(estimator):
 
 def test_scikit_learns_arguments_keep_their_names_and_places(estimator):
     kind = type(estimator)
-    original = getattr(getattr(sklearn, kind.__module__.split(".")[1]), kind.__name__)
+    original = getattr(importlib.import_module(f"sklearn.{kind.__module__.split('.')[1]}"), kind.__name__)
     ours, theirs = (inspect.signature(each).parameters for each in (kind, original))
     assert set(theirs) <= set(ours)
     positional = [name for name, argument in theirs.items() if argument.kind != argument.KEYWORD_ONLY]
@@ -109,6 +144,8 @@ def test_scikit_learns_arguments_keep_their_names_and_places(estimator):
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 1e300])
 def test_the_first_bad_value_is_named(estimator, X, bad, storage):
+    if np.isnan(bad) and get_tags(estimator).input_tags.allow_nan:
+        bad = -1  # NMF takes NaN for a missing value, and refuses this instead
     broken = X.copy()
     broken[[17, 40], [2, 1]] = bad
     with pytest.raises(ValueError, match="row 17, column 2"):
@@ -166,7 +203,7 @@ def test_any_memory_layout_is_accepted(estimator, X, layout, tmp_path):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_python_makes_no_copy_of_the_rows(estimator, dtype):
-    wide = blobs(300, 1000).astype(dtype)
+    wide = blobs(estimator, 300, 1000).astype(dtype)
     tracemalloc.start()
     try:
         fit(estimator, wide)
@@ -183,6 +220,7 @@ def test_a_model_does_not_depend_on_the_callers_array(estimator, X):
     assert_same(answers(estimator, X), before)
 
 
+@only(lambda model: not isinstance(model, DEPEND_ON_THE_ORIGIN))
 @pytest.mark.parametrize(("offset", "dtype"), [(1e4, np.float32), (1e6, np.float32), (1.7e9, np.float64)])
 def test_an_offset_costs_no_accuracy(estimator, X, offset, dtype):
     far = (X + offset).astype(dtype)
@@ -192,12 +230,27 @@ def test_an_offset_costs_no_accuracy(estimator, X, offset, dtype):
 
 @pytest.mark.parametrize("shape", [(6000, 4), (2500, 80)])
 def test_the_same_seed_gives_the_same_bits_on_any_threads(estimator, shape):
-    large = blobs(*shape)
+    large = blobs(estimator, *shape)
     serial = answers(fit(estimator.set_params(n_jobs=1), large), large)
     for n_jobs in (2, 3, 16):
         assert_same(answers(fit(estimator.set_params(n_jobs=n_jobs), large), large), serial)
 
 
+@pytest.fixture(scope="module")
+def square_noise():
+    return np.random.default_rng(0).random((3500, 3500))
+
+
+@only(lambda model: first_of(model, ("n_clusters", "n_neighbors")) is None)
+def test_ctrl_c_stops_a_solver_and_keeps_the_earlier_model(estimator, X, square_noise):
+    before = answers(fit(estimator, X), X)
+    settings = {"n_jobs": 1, "n_components": 1000, "alpha": 1e-6, "eps": 1e-6, "C": 1e4}
+    estimator.set_params(**{name: settings[name] for name in settings.keys() & estimator.get_params()})
+    check_ctrl_c_stops(lambda: fit(estimator, square_noise), after=0.1)
+    assert_same(answers(estimator, X), before)
+
+
+@only(lambda model: first_of(model, ("n_clusters", "n_neighbors")))
 def test_ctrl_c_stops_a_call_and_keeps_the_earlier_model(estimator):
     noise = np.random.default_rng(0).random((100_000, 64), np.float32)
     before = answers(fit(estimator, noise[:200]), noise[:50])
@@ -211,7 +264,7 @@ def test_ctrl_c_stops_a_call_and_keeps_the_earlier_model(estimator):
 
 
 def test_a_forked_child_can_fit(estimator):
-    large = blobs(3000, 20)
+    large = blobs(estimator, 3000, 20)
     answers(fit(estimator.set_params(n_jobs=2), large), large)
     assert exit_code_in_fork(lambda: answers(fit(estimator, large), large)) == 0
 
@@ -226,7 +279,7 @@ def test_four_threads_get_the_serial_answers_from_a_loaded_model(estimator, X):
 
 @pytest.mark.parametrize("shapes", [((60, 4), (300, 7)), ((300, 7), (60, 4))])
 def test_a_second_fit_starts_afresh(estimator, shapes):
-    first, second = (blobs(*shape) for shape in shapes)
+    first, second = (blobs(estimator, *shape) for shape in shapes)
     fit(estimator, pd.DataFrame(first).rename(columns=str))
     assert_same(answers(fit(estimator, second), second), answers(fit(clone(estimator), second), second))
     assert not hasattr(estimator, "feature_names_in_")
@@ -235,7 +288,7 @@ def test_a_second_fit_starts_afresh(estimator, shapes):
 def test_a_failed_fit_keeps_the_earlier_model(estimator, X):
     before = answers(fit(estimator, X), X)
     with pytest.raises(ValueError, match="row 0, column 0"):
-        fit(estimator, np.full((50, 3), np.nan))
+        fit(estimator, np.full((50, 3), np.inf))
     assert_same(answers(estimator, X), before)
 
 
@@ -287,9 +340,10 @@ def test_a_sealed_file_with_a_wrong_tensor_is_refused_or_harmless(estimator, X, 
     assert refused
 
 
+@only(lambda model: first_of(model, SIZES))
 @pytest.mark.parametrize("size", [10**8, 2**63 - 1])
 def test_a_huge_k_is_refused_at_once(estimator, X, size):
-    name = next(name for name in ("n_clusters", "n_components", "n_neighbors") if hasattr(estimator, name))
+    name = first_of(estimator, SIZES)
     start = time.monotonic()
     with pytest.raises((ValueError, parlearn.MemoryLimitError), match=name):
         answers(fit(estimator.set_params(**{name: size}), X), X)
@@ -310,10 +364,12 @@ def test_a_plain_fit_prints_nothing(estimator, X, capfd):
 
 
 def test_pipeline_and_grid_search(estimator, X):
-    pipeline = make_pipeline(StandardScaler(), estimator)
-    name = next(name for name in ("n_clusters", "n_components", "n_neighbors") if hasattr(estimator, name))
-    grid = {f"{pipeline.steps[1][0]}__{name}": [2, 3]}
+    scaler = StandardScaler(with_mean=not get_tags(estimator).input_tags.positive_only)
+    pipeline = make_pipeline(scaler, estimator)
+    name = first_of(estimator, (*SIZES, "fit_intercept"))
+    values = [2, 3] if name in SIZES else [False, True]
+    grid = {f"{pipeline.steps[1][0]}__{name}": values}
     search = GridSearchCV(pipeline, grid, cv=2, scoring=lambda model, X, y: getattr(model[-1], name))
-    scaled = StandardScaler().fit_transform(X)
-    reference = fit(clone(estimator).set_params(**{name: 3}), scaled)
+    scaled = scaler.fit_transform(X)
+    reference = fit(clone(estimator).set_params(**{name: values[1]}), scaled)
     assert_same(answers(fit(search, X).best_estimator_[-1], scaled), answers(reference, scaled))
