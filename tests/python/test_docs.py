@@ -27,8 +27,22 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("name", ["kmeans", "neighbors", "spectral", "eigensolver"])
-def test_the_clustering_guides_run_without_a_warning(name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "kmeans",
+        "neighbors",
+        "spectral",
+        "eigensolver",
+        "pca",
+        "nmf",
+        "linear-models",
+        "lasso",
+        "logistic-regression",
+        "svm",
+    ],
+)
+def test_the_estimators_guides_run_without_a_warning(name):
     run_examples(f"docs/{name}.md")
 
 

@@ -81,12 +81,12 @@ def first_of(model, names):
     return next((name for name in names if name in model.get_params()), None)
 
 
-# scikit-learn's own classes fail these too: a random start tells weighted rows from repeated ones.
+# scikit-learn's own classes fail these too: a random start or order tells weighted rows from repeated ones.
 _RANDOM_STARTS = {
     f"check_sample_weight_equivalence_on_{storage}_data": "the start is random"
     for storage in ("dense", "sparse")
 }
-EXPECTED_FAILURES = {KMeans: _RANDOM_STARTS, MiniBatchKMeans: _RANDOM_STARTS}
+EXPECTED_FAILURES = dict.fromkeys((KMeans, MiniBatchKMeans, LinearSVC), _RANDOM_STARTS)
 
 
 @pytest.fixture(params=ESTIMATORS, ids=lambda model: type(model).__name__)

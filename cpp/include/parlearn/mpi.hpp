@@ -16,7 +16,10 @@
 #include "parlearn/implicit_als.hpp"
 #include "parlearn/matrix_factorization.hpp"
 #include "parlearn/model_file.hpp"
-#include "parlearn/mpi_kmeans.hpp"  // IWYU pragma: export
+#include "parlearn/mpi_kmeans.hpp"               // IWYU pragma: export
+#include "parlearn/mpi_linear_svc.hpp"           // IWYU pragma: export
+#include "parlearn/mpi_logistic_regression.hpp"  // IWYU pragma: export
+#include "parlearn/mpi_pca.hpp"                  // IWYU pragma: export
 #include "parlearn/robirank.hpp"
 
 namespace parlearn::mpi {

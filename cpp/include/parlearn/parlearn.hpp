@@ -1,9 +1,10 @@
 #pragma once
-// The whole public interface.
+// The whole public interface, less what needs MPI.
 
 // IWYU pragma: begin_exports
 #include "parlearn/bilinear_ranker.hpp"
 #include "parlearn/checkpoint.hpp"
+#include "parlearn/component_model.hpp"
 #include "parlearn/config.hpp"
 #include "parlearn/datasets.hpp"
 #include "parlearn/eigsh.hpp"
@@ -15,15 +16,23 @@
 #include "parlearn/implicit_als.hpp"
 #include "parlearn/interactions.hpp"
 #include "parlearn/kmeans.hpp"
+#include "parlearn/lasso.hpp"
+#include "parlearn/least_squares.hpp"
+#include "parlearn/linear_model.hpp"
 #include "parlearn/linear_ranker.hpp"
+#include "parlearn/linear_svc.hpp"
+#include "parlearn/logistic_regression.hpp"
 #include "parlearn/matrix_factorization.hpp"
 #include "parlearn/mini_batch_kmeans.hpp"
 #include "parlearn/model_file.hpp"
 #include "parlearn/neighbors.hpp"
+#include "parlearn/nmf.hpp"
 #include "parlearn/partial_fit.hpp"
+#include "parlearn/pca.hpp"
 #include "parlearn/recommender.hpp"
 #include "parlearn/robirank.hpp"
 #include "parlearn/run_context.hpp"
 #include "parlearn/spectral.hpp"
+#include "parlearn/truncated_svd.hpp"
 #include "parlearn/views.hpp"
 // IWYU pragma: end_exports
