@@ -168,6 +168,24 @@ def test_sparse_rows_stay_sparse():
     assert PCA(1, tol=1e-2, random_state=0).fit_transform(X).mean() == pytest.approx(0, abs=1e-12)
 
 
+def test_large_noise_is_solved_roughly_unless_exactness_is_asked_for():
+    X = np.random.default_rng(0).standard_normal((2400, 2000))
+    X[:, 0] *= 1e5  # resolved first, in a run of its own
+    rough, exact = (PCA(5, svd_solver=hint, random_state=0).fit(X) for hint in ("auto", "arpack"))
+    assert (rough.solver_, exact.solver_) == ("randomized", "lanczos")
+    assert_allclose(rough.explained_variance_, exact.explained_variance_, rtol=2e-3)
+    assert_allclose(rough.transform(X).var(axis=0, ddof=1), rough.explained_variance_)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(1500, 700), (700, 1500)])
+def test_a_sparse_column_far_from_zero_costs_no_accuracy(shape):
+    X, seconds = sparse_rows(*shape), np.arange(shape[0])[:, None] % 3.0
+    near, far = (PCA(5, random_state=0).fit(sp.hstack([X, seconds + start])) for start in (0, 1.7e12))
+    assert far.solver_ == "lanczos"
+    assert_allclose(far.components_, near.components_, atol=1e-6)
+
+
 def test_randomized_is_at_least_as_accurate_as_scikit_learns():
     X = sparse_rows(1500, 1200)
     ours = TruncatedSVD(20, algorithm="randomized", n_iter=2, random_state=0).fit(X)

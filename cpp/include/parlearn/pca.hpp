@@ -17,8 +17,9 @@ struct PCAOptions {
   bool mle = false;                      ///< Minka's (2000) estimate. It needs at least as many rows as columns.
 
   bool whiten = false;  ///< Scale coordinates to unit variance. Those of a component with none are 0.
-  /// A hint. "auto" and "arpack" take the quickest exact method, and "full" and "covariance_eigh" a direct one unless
-  /// memory is short. "randomized" takes an approximate one where that is quicker than a direct one.
+  /// A hint. "arpack" takes the quickest exact method. So does "auto", but on large dense data it may stop early, as
+  /// "randomized". "full" and "covariance_eigh" take a direct one unless memory is short.
+  /// "randomized" takes an approximate one where that is quicker than a direct one.
   std::string svd_solver = "auto";
   double tol = 0;                     ///< Lanczos aims for relative residuals of tol^2, or with 0, for full accuracy.
   std::optional<int> iterated_power;  ///< The power steps of "randomized". Left empty, 7.

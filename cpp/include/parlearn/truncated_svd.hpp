@@ -10,8 +10,8 @@ namespace parlearn {
 
 struct TruncatedSVDOptions {
   std::int64_t n_components = 2;  ///< At most the number of columns. With fewer rows than this, it is their number.
-  /// A hint. "auto" and "arpack" take the quickest exact method. "randomized" takes an approximate one where that is
-  /// quicker than a direct one.
+  /// A hint. "arpack" takes the quickest exact method. So does "auto", but on large dense data it may stop early, as
+  /// "randomized". "randomized" takes an approximate one where that is quicker than a direct one.
   std::string algorithm = "auto";
   int n_iter = 5;                   ///< The power steps of "randomized".
   std::int64_t n_oversamples = 10;  ///< Its vectors beyond n_components.

@@ -8,6 +8,7 @@
 #include "core/event_checks.hpp"
 #include "core/feature_rows.hpp"
 #include "core/option_checks.hpp"
+#include "decomposition/centered_rows.hpp"
 #include "decomposition/decomposition.hpp"
 #include "decomposition/minka.hpp"
 #include "decomposition/svd/singular_vectors.hpp"
@@ -16,15 +17,15 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-enum class MethodHint : std::uint8_t { kQuickest, kDirect, kRandomized };
+enum class MethodHint : std::uint8_t { kQuickest, kExact, kDirect, kRandomized };
 
 constexpr std::array<Choice<MethodHint>, 5> kPcaSolvers{{{"auto", MethodHint::kQuickest},
                                                          {"full", MethodHint::kDirect},
                                                          {"covariance_eigh", MethodHint::kDirect},
-                                                         {"arpack", MethodHint::kQuickest},
+                                                         {"arpack", MethodHint::kExact},
                                                          {"randomized", MethodHint::kRandomized}}};
 constexpr std::array<Choice<MethodHint>, 3> kSvdAlgorithms{
-    {{"auto", MethodHint::kQuickest}, {"arpack", MethodHint::kQuickest}, {"randomized", MethodHint::kRandomized}}};
+    {{"auto", MethodHint::kQuickest}, {"arpack", MethodHint::kExact}, {"randomized", MethodHint::kRandomized}}};
 constexpr int kUsualPowerSteps = 7;
 constexpr double kLeastSpread = 1e-120;  // its square leaves room for the squares of the smallest components
 
@@ -32,6 +33,7 @@ template <class Options>
 svd::SvdRequest request_for(const Options& options, MethodHint hint, int power_steps) {
   svd::SvdRequest request;
   request.prefers_direct = hint == MethodHint::kDirect;
+  request.prefers_speed = hint == MethodHint::kQuickest && options.tol == 0;
   if (hint == MethodHint::kRandomized) request.power_steps = power_steps;
   request.n_oversamples = options.n_oversamples;
   request.tol = options.tol;
@@ -112,7 +114,8 @@ Decomposition principal_components(const FeatureMatrix& part, const PCAOptions& 
   request.trace = moments.weight * sum_of(moments.variances);
   check_not_tiny(request.trace, moments);
 
-  svd::SingularVectors found = svd::find_singular_vectors(matrix.centered(moments.means), request, run);
+  Buffer<double> storage;
+  svd::SingularVectors found = svd::find_singular_vectors(centered_rows(matrix, moments, storage, run), request, run);
   const double freedom = std::max(1.0, moments.weight - 1);
   std::vector<double> variances = found.squares;
   for (double& variance : variances) variance /= freedom;

@@ -31,8 +31,9 @@ class PCA(ComponentEstimator):
     whiten : bool, default=False
         Scale coordinates to unit variance. Those of a component with no variance are 0.
     svd_solver : {"auto", "full", "covariance_eigh", "arpack", "randomized"}, default="auto"
-        A hint. "auto" and "arpack" take the quickest exact method, and "full" and "covariance_eigh" a direct
-        one unless memory is short. "randomized" takes an approximate one where that beats a direct one.
+        A hint. "arpack" takes the quickest exact method. So does "auto", but on large dense data it may stop
+        early, as "randomized". "full" and "covariance_eigh" take a direct one unless memory is short.
+        "randomized" takes an approximate one where that beats a direct one.
     tol : float, default=0.0
         Lanczos aims for relative residuals of ``tol ** 2``, or with 0, for full accuracy.
     iterated_power : int or "auto", default="auto"

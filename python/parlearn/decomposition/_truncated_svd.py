@@ -19,8 +19,8 @@ class TruncatedSVD(ComponentEstimator):
     n_components : int, default=2
         At most ``n_features``. With fewer rows than this, it is their number.
     algorithm : {"auto", "arpack", "randomized"}, default="auto"
-        A hint. The first two take the quickest exact method. "randomized" takes an approximate one where
-        that beats a direct one.
+        A hint. "arpack" takes the quickest exact method. So does "auto", but on large dense data it may stop
+        early, as "randomized". "randomized" takes an approximate one where that beats a direct one.
     n_iter : int, default=5
         The power steps of "randomized".
     n_oversamples : int, default=10

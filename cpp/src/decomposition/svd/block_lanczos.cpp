@@ -48,7 +48,8 @@ class LanczosRun {
         const double value = ritz.values[at] * plan_.trace;
         pairs.values.push_back(found + at > 0 ? std::min(value, pairs.values.back()) : value);
       }
-      pairs.converged = pairs.converged && ritz.worst <= 1;
+      pairs.is_rough = ritz.will_do && ritz.worst > 1;
+      pairs.converged = pairs.converged && (ritz.worst <= 1 || ritz.will_do);
       found += ritz.n_resolved;
       if (found == plan_.k) break;
       basis_.put(0, columns_of<double>(pairs.vectors, 0, found));
@@ -63,7 +64,8 @@ class LanczosRun {
     std::vector<double> values;
     Block weights;
     std::int64_t n_resolved = 0;
-    double worst = 0;  // of those pairs' residuals, each over its goal
+    double worst = 0;      // of those pairs' residuals, each over its goal
+    bool will_do = false;  // whatever the residuals
   };
 
   Remainder orthonormalize_block() {
@@ -129,6 +131,7 @@ class LanczosRun {
     projection_ = Block(plan_.capacity, plan_.capacity);
     fill_randomly(block_, plan_.seed, ++n_blocks_, run_);
     orthonormalize_block();
+    const std::int64_t enough = n_steps_ + plan_.enough_steps.value_or(plan_.max_steps + 1);
     for (std::int64_t coupled = 0, unseen = 0;;) {
       step(coupled);
       ++n_steps_;
@@ -136,12 +139,13 @@ class LanczosRun {
       const bool is_full = size_ + plan_.block > plan_.capacity;
       const bool is_late = n_steps_ >= plan_.max_steps;
       // A look costs about 20 size^3 / rows of a step's reorthogonalisation.
-      const bool is_due = ++unseen * plan_.block * matrix_.size() > 10 * size_ * (size_ + 200);
+      const bool is_due = ++unseen * plan_.block * matrix_.size() > 10 * size_ * (size_ + 200) || n_steps_ == enough;
       if (size_ < std::max(k, 2 * plan_.block) || !(is_full || is_late || is_due)) continue;
       unseen = 0;
       const std::int64_t kept = std::min(whole_lines<double>(k + ((size_ - k) * 2 / 5)), size_ - plan_.block);
       Ritz ritz = look(k, is_full ? std::max(k, kept) : k);
-      if (ritz.worst <= 1 || is_late) return ritz;
+      ritz.will_do = plan_.enough_steps && n_steps_ >= enough && ritz.n_resolved == k;
+      if (ritz.worst <= 1 || ritz.will_do || is_late) return ritz;
       if (!is_full) continue;
       basis_.rotate(n_locked_, columns_of<double>(ritz.weights, 0, kept));
       projection_ = Block(plan_.capacity, plan_.capacity);

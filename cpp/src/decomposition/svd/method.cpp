@@ -9,6 +9,7 @@ namespace {
 using lanczos::whole_lines;
 
 constexpr double kQuickCycles = 2e7;  // below this, the most exact method is not worth avoiding
+constexpr double kExactCycles = 5e8;  // nor, below this, an exact one
 constexpr double kSmallBytes = 128e6;
 constexpr double kMostSteps = 3000;
 
@@ -55,7 +56,7 @@ bool Planner::beats_direct(const KrylovPlan& plan, double n_steps) const {
 KrylovPlan Planner::plan_for(std::int64_t k, std::int64_t block, std::int64_t capacity) const {
   const double tol = std::clamp(request_.tol * request_.tol, shape_.holds_floats ? 1e-6 : 1e-10, 1e-2);
   const GramPrecision precision = floats_will_do() ? GramPrecision::kFloat : GramPrecision::kDouble;
-  return {k, block, capacity, 0, tol, request_.trace, precision, request_.seed};
+  return {k, block, capacity, 0, tol, request_.trace, precision, request_.seed, {}};
 }
 
 // Reading dense data takes as long as multiplying it by 16 vectors.
@@ -70,6 +71,10 @@ std::optional<KrylovPlan> Planner::lanczos(std::int64_t k, std::int64_t least_bl
   // Once it has cost twice as much as the direct method would, that takes over.
   const double affordable = direct_fits(k) ? 2 * direct_cycles(k) / step_cycles(plan) : HUGE_VAL;
   plan.max_steps = static_cast<std::int64_t>(std::min(affordable, kMostSteps + (20 * likely_steps)));
+  // Where values crowd together, as those of noise do, telling their vectors apart takes long and gains little.
+  if (request_.prefers_speed && !shape_.is_sparse && !request_.share) {
+    plan.enough_steps = std::max(10 + (3 * k / block), static_cast<std::int64_t>(kExactCycles / step_cycles(plan)));
+  }
   return plan;
 }
 

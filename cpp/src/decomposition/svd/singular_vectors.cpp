@@ -91,6 +91,7 @@ class Search {
       const std::optional<KrylovPlan> plan = planner_.lanczos(k, least_block);
       if (!plan) break;
       Solution solution = follow(*plan, kLanczos);
+      if (solution.pairs.is_rough) solution.method = kRandomized;
       if (!solution.pairs.converged && planner_.direct_fits(k)) break;
       if (!may_miss_copies(solution.pairs.values, *plan)) return solution;
     }

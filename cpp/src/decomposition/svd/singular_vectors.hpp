@@ -16,6 +16,7 @@ struct SvdRequest {
   std::optional<double> share;
   CountRule rule;
   bool prefers_direct = false;
+  bool prefers_speed = false;  ///< On large dense data, Lanczos may stop once it has done a randomised method's work.
   /// If given, a randomised answer will do where it is quicker: this many power steps, on k + n_oversamples vectors.
   std::optional<std::int64_t> power_steps;
   std::int64_t n_oversamples = 0;

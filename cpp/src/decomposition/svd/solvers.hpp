@@ -16,6 +16,7 @@ struct Pairs {
   std::vector<double> values;  ///< Falling, and at least as many as the vectors.
   Block vectors;               ///< As columns.
   bool converged = true;
+  bool is_rough = false;  ///< Lanczos stopped at plan.enough_steps.
 };
 
 /// How many pairs to keep, given all the values.
@@ -35,6 +36,7 @@ struct KrylovPlan {
   double trace = 0;  ///< Of the matrix; positive.
   GramPrecision precision = GramPrecision::kDouble;
   std::uint64_t seed = 0;
+  std::optional<std::int64_t> enough_steps;  ///< After which an approximate answer will do.
 
   /// The least size of a matrix that leaves the basis room.
   [[nodiscard]] std::int64_t least_size() const { return k + capacity + (4 * block); }
