@@ -147,6 +147,17 @@ def test_held_out_entries_are_filled_in_at_default_arguments(k, missing, noise, 
     assert_array_equal(W, model.transform(X))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def test_gaps_that_the_fit_was_not_prepared_for_give_a_warning(storage):
+    X = planted(noise=0.1)
+    model = NMF(3, random_state=0).fit(X)
+    model.transform(storage(X))
+    with pytest.warns(UserWarning, match="no penalty"):
+        model.transform(storage(hide(X, 0.5)))
+    NMF(3, alpha_W=0, random_state=0).fit(X).transform(storage(hide(X, 0.5)))
+
+
 def test_sparse_zeros_are_observed_and_stored_nan_is_not():
     X = hide(planted(noise=0.02), 0.2)
     dense, sparse = (NMF(3, random_state=0).fit(each) for each in (X, sp.csr_array(X)))

@@ -162,7 +162,16 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
             It is float32 if ``X`` is.
         """
         matrix = self._query_matrix(X)
-        return _project(self._current_model(), matrix, self.n_jobs)
+        model = self._current_model()
+        weights = _project(model, matrix, self.n_jobs)
+        if self.alpha_W in ("auto", None) and model.settings.alpha_W == 0 and _has_gaps(matrix):
+            warnings.warn(
+                "X has NaN, but the model was fitted with no penalty, so it may fill the gaps in wildly. "
+                "Fit it on rows with gaps like these, or give alpha_W a number (0 keeps this answer).",
+                UserWarning,
+                stacklevel=3,
+            )
+        return weights
 
     def inverse_transform(self, X: Any) -> NDArray[Any]:
         """Give ``X @ components_``. For the W of rows with NaN, that fills them in.
@@ -304,6 +313,11 @@ def _project(model: _core.NMF, matrix: Any, n_jobs: int | None) -> NDArray[Any]:
     weights = np.empty((matrix.shape[0], len(model.components)), matrix.dtype)
     model.transform(view(matrix), weights, thread_request(n_jobs))
     return weights
+
+
+def _has_gaps(matrix: Any) -> bool:
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    return bool(np.isnan(values.max(initial=0)))
 
 
 def _component_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
