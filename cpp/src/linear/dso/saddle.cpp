@@ -12,7 +12,8 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // A batch method would be stable up to a reach of 1. Updates within the epoch allow more, by how much the data decides.
 constexpr double kFirstReach = 4;
-constexpr double kShrinkage = 0.7;
+constexpr double kLeastReach = 0.25;
+constexpr double kMostReach = 64;
 constexpr double kBlowUp = 100;
 
 // Near b, g is slope * change - curvature * change^2 / 2, for a change within these bounds.
@@ -158,12 +159,34 @@ void Saddle::plan_weights() {
   const double scale = reach_ / norm_ * balance_;
   for_elements(problem_.n_weights(), run_, [&](std::int64_t col) {
     const double size = std::max(1.0, blocks_.col_size(col));
-    const double penalty = intercept_is_free_ && col + 1 == problem_.n_weights() ? 0 : 1;
+    const double penalty = penalty_of(col);
     const double step = scale * weight_steps_[col];
     const double keep = 1 / (1 + (step * penalty / size));
     const double gradient = (penalty * current_.weights[col]) - current_.sums[col];
     blocks_.weight(col) = {0, keep, -keep * step * gradient / size, keep * step};
   });
+}
+
+// An exact proximal step is stable at any reach, and so is one whose error is small beside its length (Solodov and
+// Svaiter, 1999). The error is how far the weights' changes are from their steps times the new gradient.
+void Saddle::adapt_reach() {
+  constexpr double kErrorShare = 0.3;
+  const double scale = reach_ / norm_ * balance_;
+  const auto [error, primal_way] = sum_pairs(problem_.n_weights(), run_, [&](std::int64_t col) {
+    if (weight_steps_[col] == 0) return std::array<double, 2>{};
+    const double step = scale * weight_steps_[col];
+    const double change = blocks_.weight(col).change;
+    const double gradient = (penalty_of(col) * current_.weights[col]) - current_.sums[col];
+    const double miss = (change + (step * gradient)) / (1 + (step * penalty_of(col)));
+    return std::array<double, 2>{miss * miss / step, change * change / step};
+  });
+  const double dual_way = run_.ranks().sum(sum_elements(problem_.n_rows(), run_, [&](std::int64_t row) {
+    const double change = blocks_.dual(row).motion.change;
+    return change == 0 ? 0 : change * change / dual_steps_[row];
+  }));
+  const double share = std::sqrt(error / (primal_way + (dual_way * balance_ * norm_ / reach_)));
+  if (!std::isfinite(share)) return;
+  reach_ = std::clamp(reach_ * std::clamp(std::sqrt(kErrorShare / share), 0.7, 1.1), kLeastReach, kMostReach);
 }
 
 void Saddle::add_to_average() {
@@ -189,6 +212,7 @@ void Saddle::run_epoch() {
   for_elements(problem_.n_weights(), run_,
                [&](std::int64_t col) { current_.weights[col] += blocks_.weight(col).change; });
   complete(current_);
+  adapt_reach();
   add_to_average();
   const double latest_gap = assess(current_);
   const double average_gap = n_averaged_ == 1 ? latest_gap : assess(average_);
@@ -212,7 +236,6 @@ void Saddle::restart(double gap) {
     current_.duals = restart_duals_;
     return complete(current_);
   }
-  if (gap > restart_gap_) reach_ *= kShrinkage;
   const double primal_way = weighted_distance(restart_weights_, current_.weights, weight_steps_, run_);
   const double dual_way = run_.ranks().sum(weighted_distance(restart_duals_, current_.duals, dual_steps_, run_));
   if (primal_way > 0 && dual_way > 0) balance_ = std::sqrt(balance_ * std::sqrt(primal_way / dual_way));

@@ -34,12 +34,16 @@ class Saddle {
     std::vector<double> positive_sums;  // of the positive duals alone, if the intercept is free
   };
 
+  [[nodiscard]] double penalty_of(std::int64_t col) const {
+    return intercept_is_free_ && col + 1 == problem_.n_weights() ? 0 : 1;
+  }
   void choose_steps();
   void combine_over_ranks(const std::vector<double>& duals, std::vector<double>& sums);
   void complete(Point& point);
   double assess(const Point& point);
   void plan_duals();
   void plan_weights();
+  void adapt_reach();
   void add_to_average();
   void restart(double gap);
 
