@@ -15,7 +15,7 @@ struct LinearSVCOptions {
   std::string penalty = "l2";          ///< |w|^2 / 2. Or "l1", for the squared hinge only.
   std::string loss = "squared_hinge";  ///< Or "hinge".
   /// A fit has converged once its duality gap is at most this share of the objective. With the L2 penalty, solvers
-  /// other than "dso" go on to tol^2 for the squared hinge, and to tol / 100 for the hinge.
+  /// other than "dso" go on to tol / 100 for the hinge, and tol^2 / 100 for the squared hinge.
   double tol = 1e-4;
   double C = 1;
   bool fit_intercept = true;

@@ -1,16 +1,22 @@
 #pragma once
+#include <vector>
+
 #include "core/run.hpp"
 #include "linear/svm/solution.hpp"
 
 namespace parlearn::detail::svm {
 
-/// |x_i|^2 for each row.
-Vector row_squares(const FeatureMatrix& features, Run& run);
+struct Task {
+  MarginProblem problem;
+  Goal goal;
+  Solution solution;
+};
 
-/// Dual coordinate descent with shrinking (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008), from all zeros.
-/// An iteration is a pass over the rows that have not been set aside. It gives up once those passes have come to
-/// `most_work` full ones.
-void descend_dual(const MarginProblem& problem, const Vector& squares, const Goal& goal, double most_work,
-                  std::uint64_t seed, Solution& solution, Run& run);
+/// Dual coordinate descent with shrinking (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008), from all zeros, for up
+/// to most_lanes() problems on the same rows. Each one's bits do not depend on which others go with it.
+///
+/// An iteration is a pass over the rows that have not been set aside. A problem is given up once those have come to
+/// `most_work` full passes. `squares` are row_squares().
+void descend_dual(std::vector<Task>& tasks, const Vector& squares, double most_work, std::uint64_t seed, Run& run);
 
 }  // namespace parlearn::detail::svm

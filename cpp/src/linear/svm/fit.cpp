@@ -12,6 +12,7 @@
 #include "linear/inputs.hpp"
 #include "linear/lasso/side_by_side.hpp"
 #include "linear/svm/dual_descent.hpp"
+#include "linear/svm/lane_weights.hpp"
 #include "linear/svm/newton.hpp"
 #include "linear/svm/newton_system.hpp"
 #include "linear/svm/sparse_weights.hpp"
@@ -89,26 +90,31 @@ class Trainer {
     const std::int64_t count = rows_.n_outputs();
     const bool is_tall = data_.cols() < std::min(data_.rows(), most_factored(data_));
     descends_ = !is_l1_ && (method_ == Method::kDualDescent || (method_ == Method::kAuto && !is_tall));
-    require_memory(10.0 * sizeof(double) * static_cast<double>(data_.rows() + data_.cols()) *
-                       static_cast<double>(std::min<std::int64_t>(count, run_.threads())),
-                   "The solver's vectors");
+    // Classes share passes only as far as that leaves no thread idle.
+    const std::int64_t threads = run_.threads();
+    const std::int64_t at_once = threads * (descends_ ? most_lanes(data_) : 1);
+    const std::int64_t n_groups = std::min(count, threads * ((count + at_once - 1) / at_once));
+    const auto n_vectors = static_cast<double>((8 * std::min(count, threads)) + (3 * std::min(count, at_once)));
+    require_memory(n_vectors * sizeof(double) * static_cast<double>(data_.rows() + data_.cols()), "The solver's vectors");
     if (descends_) squares_ = row_squares(data_.features(), run_);
     state_.n_iter.resize(count);
     state_.dual_gap.resize(count);
-    std::vector<Outcome> outcomes(count);
+    outcomes_.resize(count);
+    const auto first_of = [&](std::int64_t group) { return count * group / n_groups; };
     bool ran_newton = false;
-    const auto finish = [&](std::int64_t output) {
-      for (const Progress& progress : outcomes[output].history) {
-        if (count > 1) run_.report(progress);
-        state_.history.push_back(progress);
+    const auto finish = [&](std::int64_t group) {
+      for (std::int64_t output = first_of(group); output < first_of(group + 1); ++output) {
+        const Outcome& outcome = outcomes_[output];
+        state_.history.insert(state_.history.end(), outcome.history.begin(), outcome.history.end());
+        if (count > 1) std::for_each(outcome.history.begin(), outcome.history.end(), [&](auto& at) { run_.report(at); });
+        state_.converged = state_.converged && outcome.converged;
+        ran_newton = ran_newton || outcome.ran_newton;
       }
-      state_.converged = state_.converged && outcomes[output].converged;
-      ran_newton = ran_newton || outcomes[output].ran_newton;
     };
     constexpr double kTypicalPasses = 50;
     fit_side_by_side(
-        count, kTypicalPasses * static_cast<double>(data_.stored()), run_,
-        [&](std::int64_t output, Run& own) { outcomes[output] = fit_output(output, own); }, finish);
+        n_groups, kTypicalPasses * static_cast<double>(data_.stored()), run_,
+        [&](std::int64_t group, Run& own) { fit_outputs(first_of(group), first_of(group + 1), own); }, finish);
     state_.solver = descends_ ? "dcd" : "newton";
     if (descends_ && ran_newton) state_.solver += "+newton";
     return std::move(state_);
@@ -133,39 +139,44 @@ class Trainer {
     constexpr double kResolution = 1e-13;
     const double tol = options_.tol;
     if (is_l1_) return std::max(tol, kResolution);
-    return std::max(tol * (loss_ == MarginLoss::kHinge ? 0.01 : std::min(tol, 0.01)), kResolution);
+    return std::max(tol / 100 * (loss_ == MarginLoss::kHinge ? 1 : std::min(tol, 1.0)), kResolution);
   }
 
-  Outcome fit_output(std::int64_t output, Run& run) {
+  Task task_of(std::int64_t output, Run& run) {
     MarginProblem problem{data_, constant_, loss_, Vector(data_.rows())};
     for_elements(data_.rows(), run, [&](std::int64_t row) { problem.signed_costs[row] = signed_cost(output, row); });
-    Outcome outcome;
-    const auto record = [&](const Solution& now) {
-      outcome.history.push_back({stage_of_problem(output, rows_.n_outputs()), now.n_iter, options_.max_iter,
-                                 run_.seconds(), now.objective, now.gap});
-      if (rows_.n_outputs() == 1) run.report(outcome.history.back());
+    const auto record = [this, output](const Solution& now) {
+      std::vector<Progress>& history = outcomes_[output].history;
+      history.push_back({stage_of_problem(output, rows_.n_outputs()), now.n_iter, options_.max_iter, run_.seconds(),
+                         now.objective, now.gap});
+      if (rows_.n_outputs() == 1) run_.report(history.back());
     };
-    const Goal goal{aim(), options_.max_iter, record};
-    Solution solution{Vector(problem.n_weights()), Vector(problem.n_rows())};
-    if (is_l1_) {
-      minimize_with_l1(problem, goal, solution, run);
-    } else if (method_ == Method::kDualDescent) {
-      descend_dual(problem, squares_, goal, std::numeric_limits<double>::infinity(), options_.random_state, solution,
-                   run);
-    } else {
-      // Descent that needs more than this is held back by the conditioning, which Newton's method minds less.
-      constexpr double kMostWork = 60;
-      const Goal first{goal.relative_gap, options_.max_iter / 2, record};
-      if (descends_) descend_dual(problem, squares_, first, kMostWork, options_.random_state, solution, run);
-      outcome.ran_newton = !descends_ || !goal.is_met(solution);
-      if (outcome.ran_newton) minimize_primal(problem, goal, solution, run);
+    return {std::move(problem), {aim(), options_.max_iter, record}, {Vector(data_.cols() + 1), Vector(data_.rows())}};
+  }
+
+  void fit_outputs(std::int64_t begin, std::int64_t end, Run& run) {
+    // Descent that needs more full passes is held back by the conditioning, which Newton's method minds less.
+    constexpr double kMostWork = 60;
+    const bool only_descends = method_ == Method::kDualDescent;
+    std::vector<Task> tasks;
+    for (std::int64_t output = begin; output < end; ++output) {
+      tasks.push_back(task_of(output, run));
+      if (!only_descends) tasks.back().goal.max_iter /= 2;
     }
-    std::copy_n(solution.weights.begin(), data_.cols(), state_.coef_rows().row(output));
-    state_.intercept[output] = constant_ * solution.weights.back();
-    state_.n_iter[output] = solution.n_iter;
-    state_.dual_gap[output] = solution.gap;
-    outcome.converged = solution.is_exact || solution.gap <= std::max(options_.tol, aim()) * solution.objective;
-    return outcome;
+    const double most_work = only_descends ? std::numeric_limits<double>::infinity() : kMostWork;
+    if (descends_) descend_dual(tasks, squares_, most_work, options_.random_state, run);
+    for (std::int64_t output = begin; output < end; ++output) {
+      auto& [problem, goal, solution] = tasks[output - begin];
+      Outcome& outcome = outcomes_[output];
+      goal.max_iter = options_.max_iter;
+      outcome.ran_newton = !descends_ || (!only_descends && !goal.is_met(solution));
+      if (outcome.ran_newton) (is_l1_ ? minimize_with_l1 : minimize_primal)(problem, goal, solution, run);
+      std::copy_n(solution.weights.begin(), data_.cols(), state_.coef_rows().row(output));
+      state_.intercept[output] = constant_ * solution.weights.back();
+      state_.n_iter[output] = solution.n_iter;
+      state_.dual_gap[output] = solution.gap;
+      outcome.converged = solution.is_exact || solution.gap <= std::max(options_.tol, aim()) * solution.objective;
+    }
   }
 
   DataMatrix data_;
@@ -178,6 +189,7 @@ class Trainer {
   double constant_;
   bool descends_ = false;
   Vector squares_;
+  std::vector<Outcome> outcomes_;
   LinearState state_;
 };
 

@@ -20,6 +20,7 @@ class Excerpt {
   Excerpt(const MarginProblem& problem, const Indices& rows, const Indices& cols, Run& run)
       : n_rows_(static_cast<std::int64_t>(rows.size())), n_cols_(static_cast<std::int64_t>(cols.size())) {
     const FeatureMatrix& features = problem.rows.features();
+    const auto* sparse = std::get_if<SparseView>(&features.view());
     Indices places(problem.n_weights(), -1);
     for (std::int32_t place = 0; place < n_cols_; ++place) places[cols[place]] = place;
     const auto each_entry = [&](const auto& visit) {
@@ -30,12 +31,17 @@ class Excerpt {
           const auto take = [&](std::int64_t col, double value) {
             if (places[col] >= 0) visit(row, count++, places[col], value);
           };
-          reader.for_each(rows[row], take);
+          if (sparse == nullptr) {
+            reader.for_each(rows[row], take);
+          } else {  // as it is stored, which saves a sort
+            const std::int64_t last = sparse->offsets[rows[row] + 1];
+            for (std::int64_t at = sparse->offsets[rows[row]]; at < last; ++at) take(sparse->indices[at], sparse->values[at]);
+          }
           take(features.cols(), problem.constant);
         }
       });
     };
-    const bool is_sparse = problem.rows.is_sparse();
+    const bool is_sparse = sparse != nullptr;
     if (is_sparse) {
       offsets_.resize(n_rows_ + 1);
       each_entry([&](std::int64_t row, auto... /*entry*/) { ++offsets_[row + 1]; });
