@@ -35,5 +35,11 @@ def compare(work: str, X: Any, y: NDArray[Any], *, least: float, rounds: int) ->
     excess = found / expected - 1
     return [
         ratio_row(f"{work}: speed over scikit-learn's", times["theirs"], times["ours"], detail, least=least),
-        Row(f"{work}: relative objective", f"{excess:+.1e}", figures, "no higher, to 1e-9", excess <= _ROUNDING),
+        Row(
+            f"{work}: relative objective",
+            f"{excess:+.1e}",
+            figures,
+            "no higher, to 1e-9",
+            excess <= _ROUNDING,
+        ),
     ]

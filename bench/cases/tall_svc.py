@@ -19,4 +19,8 @@ def run(settings: Settings) -> list[Row]:
         "The digits": load_digits(return_X_y=True),
         f"Fashion-MNIST, {count:,} images": (images[:count].astype("float64"), labels[:count]),
     }
-    return [row for work, (X, y) in problems.items() for row in compare(work, X, y, least=1, rounds=settings.rounds)]
+    return [
+        row
+        for work, (X, y) in problems.items()
+        for row in compare(work, X, y, least=1, rounds=settings.rounds)
+    ]

@@ -3,6 +3,7 @@
 import lzma
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,8 @@ def objective(model, X, y):
 @pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize(
     ("name", "solver"),
-    [(name, solver) for name in ("squared", "hinge") for solver in ("dcd", "newton", "dso")] + [("l1", "auto")],
+    [(name, solver) for name in ("squared", "hinge") for solver in ("dcd", "newton", "dso")]
+    + [("l1", "auto")],
 )
 def test_weights_and_the_intercept_mean_what_they_do_in_scikit_learn(name, solver, store, n_classes):
     X, y = problem(n_classes=n_classes)
@@ -70,8 +72,8 @@ def awkward(name):
 def test_the_default_objective_is_no_worse(data, name):
     X, y = awkward(data)
     model = LinearSVC(random_state=0, **OBJECTIVES[name]).fit(X, y)
-    with np.testing.suppress_warnings() as caught:
-        caught.filter(ConvergenceWarning)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
         theirs = sklearn.svm.LinearSVC(random_state=0, max_iter=300, **OBJECTIVES[name]).fit(X, y)
     assert objective(model, X, y) <= objective(theirs, X, y) * (1 + 1e-6)
 
@@ -122,13 +124,14 @@ def test_refusals_name_the_argument(settings, message):
         LinearSVC(**settings).fit(*problem())
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("model", [LinearSVC(loss="hinge", max_iter=100), LogisticRegression()], ids=str)
 def test_dso_is_as_accurate_as_the_optimum_on_a9a(model, data_dir):
     with lzma.open(data_dir / "a9a" / "a9a.t.xz") as file:
         X, y = datasets.load_svmlight_file(file)
     exact = model.set_params(C=0.3, solver="auto").fit(X[::2], y[::2]).score(X[1::2], y[1::2])
-    model.set_params(solver="dso", random_state=0).fit(X[::2], y[::2])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model.set_params(solver="dso", random_state=0).fit(X[::2], y[::2])
     assert model.score(X[1::2], y[1::2]) == pytest.approx(exact, abs=0.005)
 
 

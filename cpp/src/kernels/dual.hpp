@@ -50,14 +50,15 @@ template <int Width>
 void dual_lanes_dot(const DualRow& row, const double* weights, double* scores) {
   using Piece = typename DualPiece<Width>::Type;
   constexpr int kPieces = Width * sizeof(double) / sizeof(Piece);
-  constexpr std::int64_t kEntriesAhead = 24;
+  constexpr std::int64_t kEntriesAhead = 32;
+  constexpr int kSecondLevel = 2;  // that cache can wait for more lines at once
   const std::int64_t size = row.size;
   with_dual_row(row, [&](const auto* indices, const auto* values) {
     const auto column = [&](std::int64_t at) { return weights + (std::int64_t{indices[at]} * Width); };
     const auto take = [&](std::int64_t at, Piece* sums) {
       if (Width > 1 && at + kEntriesAhead < size) {
-        __builtin_prefetch(column(at + kEntriesAhead));
-        if (Width > 8) __builtin_prefetch(column(at + kEntriesAhead) + 8);
+        __builtin_prefetch(column(at + kEntriesAhead), 0, kSecondLevel);
+        if (Width > 8) __builtin_prefetch(column(at + kEntriesAhead) + 8, 0, kSecondLevel);
       }
       const auto* pieces = reinterpret_cast<const Piece*>(column(at));
       for (int piece = 0; piece < kPieces; ++piece) sums[piece] += rounded_product(pieces[piece], values[at]);

@@ -50,7 +50,12 @@ double weighted_distance(const std::vector<double>& from, const std::vector<doub
 }  // namespace
 
 Saddle::Saddle(const MarginProblem& problem, bool intercept_is_free, Blocks& blocks, Run& run)
-    : problem_(problem), intercept_is_free_(intercept_is_free), blocks_(blocks), run_(run), reach_(kFirstReach) {
+    : problem_(problem),
+      intercept_is_free_(intercept_is_free),
+      blocks_(blocks),
+      run_(run),
+      reach_(kFirstReach),
+      ceiling_(kMostReach) {
   choose_steps();
   current_.weights.resize(problem.n_weights());
   current_.duals.resize(problem.n_rows());
@@ -186,7 +191,7 @@ void Saddle::adapt_reach() {
   }));
   const double share = std::sqrt(error / (primal_way + (dual_way * balance_ * norm_ / reach_)));
   if (!std::isfinite(share)) return;
-  reach_ = std::clamp(reach_ * std::clamp(std::sqrt(kErrorShare / share), 0.7, 1.1), kLeastReach, kMostReach);
+  reach_ = std::clamp(reach_ * std::clamp(std::sqrt(kErrorShare / share), 0.7, 1.1), kLeastReach, ceiling_);
 }
 
 void Saddle::add_to_average() {
@@ -230,7 +235,12 @@ void Saddle::run_epoch() {
 void Saddle::restart(double gap) {
   n_averaged_ = 0;
   last_gap_ = kInfinity;
-  if (!(gap < kBlowUp * restart_gap_)) {
+  // adapt_reach() sees only the weights' error. The gap shows the rest, once the start's long way is behind.
+  constexpr std::int64_t kFirstEpochs = 12;
+  const bool has_blown_up = !(gap < kBlowUp * restart_gap_);
+  const bool has_risen = has_blown_up || (gap > restart_gap_ && epoch_ > kFirstEpochs);
+  ceiling_ = std::clamp(has_risen ? reach_ / 2 : ceiling_ * 1.1, 1.0, kMostReach);
+  if (has_blown_up) {
     reach_ /= 2;
     current_.weights = restart_weights_;
     current_.duals = restart_duals_;

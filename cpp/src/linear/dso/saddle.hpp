@@ -55,6 +55,7 @@ class Saddle {
   std::vector<double> dual_steps_;
   double norm_ = 1;     // of X, scaled by the roots of those steps
   double reach_;        // times 1 / norm_, it multiplies all steps
+  double ceiling_;      // on the reach
   double balance_ = 1;  // multiplies the weights' steps, and divides the duals'
 
   Point current_;

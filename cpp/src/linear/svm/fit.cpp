@@ -95,7 +95,8 @@ class Trainer {
     const std::int64_t at_once = threads * (descends_ ? most_lanes(data_) : 1);
     const std::int64_t n_groups = std::min(count, threads * ((count + at_once - 1) / at_once));
     const auto n_vectors = static_cast<double>((8 * std::min(count, threads)) + (3 * std::min(count, at_once)));
-    require_memory(n_vectors * sizeof(double) * static_cast<double>(data_.rows() + data_.cols()), "The solver's vectors");
+    require_memory(n_vectors * sizeof(double) * static_cast<double>(data_.rows() + data_.cols()),
+                   "The solver's vectors");
     if (descends_) squares_ = row_squares(data_.features(), run_);
     state_.n_iter.resize(count);
     state_.dual_gap.resize(count);
@@ -106,7 +107,8 @@ class Trainer {
       for (std::int64_t output = first_of(group); output < first_of(group + 1); ++output) {
         const Outcome& outcome = outcomes_[output];
         state_.history.insert(state_.history.end(), outcome.history.begin(), outcome.history.end());
-        if (count > 1) std::for_each(outcome.history.begin(), outcome.history.end(), [&](auto& at) { run_.report(at); });
+        if (count > 1)
+          std::for_each(outcome.history.begin(), outcome.history.end(), [&](auto& at) { run_.report(at); });
         state_.converged = state_.converged && outcome.converged;
         ran_newton = ran_newton || outcome.ran_newton;
       }

@@ -93,15 +93,17 @@ void LaneWeights::add(std::int64_t row, const LaneValues& scales) {
 Vector row_squares(const FeatureMatrix& features, Run& run) {
   Vector squares(features.rows());
   const auto* sparse = std::get_if<SparseView>(&features.view());
-  run.for_ranges(features.rows(), feature_grain(features, 4), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    RowReader reader(features);
-    Slots slots;
-    for (std::int64_t row = begin; row < end; ++row) {
-      double square = sparse != nullptr ? square_of_row(*sparse, row, slots) : 0;
-      if (sparse == nullptr) reader.for_each(row, [&](std::int64_t /*col*/, double value) { square += value * value; });
-      squares[row] = square;
-    }
-  });
+  run.for_ranges(features.rows(), feature_grain(features, 4),
+                 [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                   RowReader reader(features);
+                   Slots slots;
+                   for (std::int64_t row = begin; row < end; ++row) {
+                     double square = sparse != nullptr ? square_of_row(*sparse, row, slots) : 0;
+                     if (sparse == nullptr)
+                       reader.for_each(row, [&](std::int64_t /*col*/, double value) { square += value * value; });
+                     squares[row] = square;
+                   }
+                 });
   return squares;
 }
 

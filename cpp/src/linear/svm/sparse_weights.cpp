@@ -35,7 +35,8 @@ class Excerpt {
             reader.for_each(rows[row], take);
           } else {  // as it is stored, which saves a sort
             const std::int64_t last = sparse->offsets[rows[row] + 1];
-            for (std::int64_t at = sparse->offsets[rows[row]]; at < last; ++at) take(sparse->indices[at], sparse->values[at]);
+            for (std::int64_t at = sparse->offsets[rows[row]]; at < last; ++at)
+              take(sparse->indices[at], sparse->values[at]);
           }
           take(features.cols(), problem.constant);
         }
