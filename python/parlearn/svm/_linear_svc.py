@@ -112,7 +112,7 @@ class LinearSVC(LinearClassifier):
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
         comm : mpi4py communicator, optional
-            Train by DSO across its ranks. Each passes any part of the rows, or none, and gets the whole model.
+            Train by DSO across its ranks. Each passes any part of the rows, or none, and gets the model.
 
         Returns
         -------
