@@ -24,7 +24,7 @@ warnings.simplefilter("error")
 for storage, settings, atol in [
     (np.asarray, {"class_weight": "balanced"}, 1e-6),
     (sp.csr_array, {"C": 0.1, "l1_ratio": 0.5, "class_weight": {"ash": 3}}, 1e-4),
-    (np.asarray, {"C": 0.05, "solver": "dso", "tol": 1e-2, "random_state": 0}, 0.1),
+    (np.asarray, {"C": 0.05, "solver": "dso", "multi_class": "ovr", "tol": 1e-2, "random_state": 0}, 0.1),
 ]:
     model = LogisticRegression(**settings).fit(storage(X[OWN]), Y[OWN], WEIGHTS[OWN], comm=COMM)
     alone = clone(model).fit(X, Y, WEIGHTS)

@@ -253,6 +253,16 @@ def test_dso_approaches_the_optimum_within_its_gap():
         model.fit(X, y)
 
 
+def test_dso_warns_that_it_fits_no_softmax():
+    X, y = problem(3)
+    settings = {"C": 0.05, "solver": "dso", "tol": 1e-2, "random_state": 0}
+    with pytest.warns(UserWarning, match="against the rest"):
+        model = LogisticRegression(**settings).fit(X, y)
+    assert_array_equal(model.coef_, LogisticRegression(multi_class="ovr", **settings).fit(X, y).coef_)
+    exact = LogisticRegression(C=0.05, multi_class="ovr").fit(X, y)
+    assert_allclose(model.predict_proba(X), exact.predict_proba(X), atol=0.1)
+
+
 def test_the_guide_runs():
     run_examples("docs/logistic-regression.md")
 

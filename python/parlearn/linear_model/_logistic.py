@@ -54,7 +54,7 @@ class LogisticRegression(LinearClassifier):
         The most Newton steps, or passes of DSO. On large data it also limits the work in those steps.
     multi_class : {"auto", "multinomial", "ovr"}, default="auto"
         One softmax, or each class against the rest. ``"auto"`` is the second for two classes, and for
-        ``"liblinear"`` and ``"dso"``.
+        ``"liblinear"`` and ``"dso"``; with more than two classes, ``"dso"`` warns of that.
     verbose : bool or int, default=0
         Show a progress bar.
     warm_start : bool, default=False
@@ -69,7 +69,8 @@ class LogisticRegression(LinearClassifier):
     intercept_ : ndarray of shape (1,) or (n_classes,)
     n_iter_ : ndarray of shape (1,), or (n_classes,) if Newton's method fitted each against the rest
     dual_gap_ : float
-        The objective is at most this far above its minimum. NaN without a penalty.
+        The objective is at most this far above its minimum. NaN without a penalty. If each class was
+        fitted against the rest, this is the sum of their gaps.
     solver_ : str
         ``"newton-cg"``, ``"newton-cg-rows"``, ``"proximal-newton"`` or ``"dso"``.
     history_ : list of dict
@@ -135,6 +136,13 @@ class LogisticRegression(LinearClassifier):
         with fitting(self, comm) as parts:
             fit = parts.in_core(_core.fit_logistic_regression)
             model, notes = self._train(fit, self._options(parts), X, y, sample_weight, parts)
+            is_unasked = model.solver == "dso" and len(model.classes) > 2 and self.multi_class != "ovr"
+            if is_unasked and parts.speaks:
+                warnings.warn(
+                    "solver='dso' fits each class against the rest, so its probabilities are not those of "
+                    "the default softmax. Pass multi_class='ovr' if that is what you want.",
+                    stacklevel=2,
+                )
         self._adopt(model, **notes)
         if parts.group is not None:
             self._group = parts.group
@@ -150,7 +158,8 @@ class LogisticRegression(LinearClassifier):
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
-            Columns follow ``classes_``.
+            Columns follow ``classes_``. If each class was fitted against the rest (see ``multi_class``),
+            these are the classes' sigmoids divided by their sum, not a softmax.
         """
         return self._probabilities(X, as_logarithms=False)
 

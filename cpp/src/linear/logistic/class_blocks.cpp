@@ -28,11 +28,16 @@ double ClassBlocks::sample_size() const {
   return std::min(design_.total_rows, std::max(cheap, needed));
 }
 
+bool ClassBlocks::fit_in_memory(const Design& design, std::int64_t width) {
+  const auto size = static_cast<double>(design.n_features() + 1);
+  const double bytes = static_cast<double>(width + 2) * size * size * sizeof(double);
+  return bytes <= std::max(kSmallBytes, design.total_stored * sizeof(float));
+}
+
 std::optional<double> ClassBlocks::cost() const {
+  if (!fit_in_memory(design_, loss_.width())) return std::nullopt;
   const auto size = static_cast<double>(design_.n_features() + 1);
   const auto outputs = static_cast<double>(loss_.width());
-  const double bytes = (outputs + 2) * size * size * sizeof(double);
-  if (bytes > std::max(kSmallBytes, design_.total_stored * sizeof(float))) return std::nullopt;
   return outputs * ((sample_size() * row_cost()) + (10 * design_.total_rows) + (size * size * (20 + (size / 40))));
 }
 

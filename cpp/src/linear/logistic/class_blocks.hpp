@@ -18,6 +18,7 @@ class ClassBlocks {
  public:
   ClassBlocks(const Design& design, const Loss& loss, RowSampler& sampler, double l2);
 
+  [[nodiscard]] static bool fit_in_memory(const Design& design, std::int64_t width);
   /// Of factor(), in processor cycles; nothing if the factors would take more memory than the data.
   [[nodiscard]] std::optional<double> cost() const;
   /// At the loss's latest scores. Weights outside the face are taken to be independent. False if rounding forbids it.

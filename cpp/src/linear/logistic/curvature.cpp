@@ -9,6 +9,7 @@ constexpr double kLeastFloatCost = 1e6;
 constexpr double kLeastSampledCost = 1e7;
 constexpr double kLeastDrawsPerWeight = 8;
 constexpr int kLeastProducts = 10;
+constexpr int kQuickProducts = 4;  // no preconditioner would shorten such a solve by much
 constexpr double kDamping = 1e-9;  // of the diagonal; it bounds steps where the Hessian may be singular
 constexpr double kLeastCurvature = 1e-12;
 // Where the penalty is within this factor of a feature's curvature, scaling would scatter the many eigenvalues that
@@ -144,7 +145,7 @@ Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accurac
   };
   Step step = minimize_quadratic(hessian, precondition, gradient, accuracy, run_);
   sampled_.reset();
-  spent_ += step.products;
+  if (step.products > kQuickProducts) spent_ += step.products;
   return step;
 }
 

@@ -38,9 +38,9 @@ class Curvature {
   std::optional<Design> sampled_;  ///< The rows of sample_, which stand for all during a solve.
   ClassBlocks blocks_;
   std::optional<double> block_price_;  ///< In products.
-  double spent_ = 0;
-  Vector squares_;  ///< Of the features, weighted by the rows' curvature.
-  Vector shares_;   ///< Each output's curvature.
+  double spent_ = 0;                   ///< On slow solves, since the blocks were last factored.
+  Vector squares_;                     ///< Of the features, weighted by the rows' curvature.
+  Vector shares_;                      ///< Each output's curvature.
 };
 
 }  // namespace parlearn::detail::logistic

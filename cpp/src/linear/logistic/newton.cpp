@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "linear/logistic/class_blocks.hpp"
 #include "linear/logistic/space.hpp"
 
 namespace parlearn::detail::logistic {
@@ -19,16 +20,19 @@ constexpr double kFreeStepCost = 1e6;
 constexpr double kFreeFitCost = 1e8;
 constexpr double kPolishingProducts = 100;
 // Each of max_iter allows this much work. One step can take hundreds of products, so steps alone would bound no time.
-constexpr double kDenseProductsPerIteration = 2.5;
+// Without factors to precondition it, a product can gain less than a step of L-BFGS, so more are needed.
+constexpr double kTallProductsPerIteration = 2.5;
+constexpr double kWideProductsPerIteration = 10;
 constexpr double kOtherProductsPerIteration = 25;
 constexpr double kLeastCostPerIteration = 2e8;
 constexpr int kLeastAllowedIterations = 100;
 
 double allowed_products(const Design& design, std::int64_t width, const NewtonOptions& options) {
   const bool is_dense = !design.matrix.is_sparse() && options.penalty.l1 == 0;
+  const double dense =
+      ClassBlocks::fit_in_memory(design, width) ? kTallProductsPerIteration : kWideProductsPerIteration;
   return std::max(options.max_iter, kLeastAllowedIterations) *
-         std::max(is_dense ? kDenseProductsPerIteration : kOtherProductsPerIteration,
-                  kLeastCostPerIteration / design.product_cost(width));
+         std::max(is_dense ? dense : kOtherProductsPerIteration, kLeastCostPerIteration / design.product_cost(width));
 }
 
 class Newton {
