@@ -157,12 +157,19 @@ class Newton {
 }  // namespace
 
 void minimize_primal(const MarginProblem& problem, const Goal& goal, Solution& solution, Run& run) {
+  // On separable data with large features, the margins' rounding can outweigh a small gap for ever.
+  constexpr int kPatience = 50;
+  constexpr double kSmallGap = 1e-3;
   Newton newton(problem, solution, run);
+  double earlier_gap = kUnbounded;
   for (bool can_gain = true; can_gain && !goal.is_met(solution) && solution.n_iter < goal.max_iter;) {
     can_gain = newton.step();
     ++solution.n_iter;
     goal.on_progress(solution);
     run.check_interrupt();
+    if (solution.n_iter % kPatience != 0) continue;
+    if (solution.gap < kSmallGap * solution.objective && solution.gap > 0.9 * earlier_gap) return;
+    earlier_gap = solution.gap;
   }
 }
 
