@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/random.hpp"
@@ -10,15 +11,25 @@
 namespace parlearn::detail::svm {
 namespace {
 
+// The constant feature ties every row to every other, and shortens all their steps. So the intercept's weight follows
+// only this share of each change at once, and the rest over the next passes, as in the method of multipliers.
+double intercept_share(const MarginProblem& problem, const Vector& squares) {
+  constexpr double kPartOfRow = 0.1;
+  const double mean = std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(squares.size());
+  const double square = problem.constant * problem.constant;
+  return kPartOfRow * mean < square ? std::max(0.1, kPartOfRow * mean / square) : 1;
+}
+
 // One problem's descent. After a round of passes it holds still for one, in which it sees every row: that gives the
 // exact gap, and takes up again the rows that were wrongly set aside.
 class Lane {
  public:
-  Lane(Task& task, double most_work)
+  Lane(Task& task, double most_work, double intercept_share)
       : problem_(task.problem),
         goal_(task.goal),
         solution_(task.solution),
         is_hinge_(problem_.loss == MarginLoss::kHinge),
+        intercept_share_(intercept_share),
         work_left_(most_work * static_cast<double>(problem_.rows.stored() + problem_.n_rows())),
         in_play_(problem_.n_rows()) {
     for (std::int64_t row = 0; row < problem_.n_rows(); ++row) measure(row, 0);
@@ -32,6 +43,7 @@ class Lane {
 
   // Takes the score of a row that it wants, less the intercept, and gives the change in its dual variable.
   double visit(std::int64_t row, double score, double square, std::int64_t row_size) {
+    constexpr double kOverRelaxation = 1.2;  // it speeds the slowest modes of a smooth dual
     const double constant = problem_.constant;
     score += constant * solution_.weights.back();
     if (phase_ == Phase::kMeasuring) {
@@ -43,14 +55,15 @@ class Lane {
     if (is_held(row, slope)) in_play_[row] = 0;
     double& dual = solution_.duals[row];
     // With no curvature the slope is 1, and the step ends at the bound.
-    const double curvature = square + (constant * constant) + own_curvature(row);
-    const double step = curvature > 0 ? slope / curvature : slope * ceiling(row);
+    const double curvature = square + (intercept_share_ * constant * constant) + own_curvature(row);
+    const double step = curvature > 0 ? (is_hinge_ ? 1 : kOverRelaxation) * slope / curvature : slope * ceiling(row);
     const double moved = problem_.label(row) * std::clamp(std::abs(dual) + step, 0.0, ceiling(row));
     if (moved == dual) return 0;
     steepest_ = std::max(steepest_, std::abs(slope));
     slack_ += slack_of(problem_, row, score, dual);
     const double change = moved - std::exchange(dual, moved);
-    solution_.weights.back() += change * constant;
+    intercept_goal_ += change * constant;
+    solution_.weights.back() += intercept_share_ * change * constant;
     return change;
   }
 
@@ -65,13 +78,14 @@ class Lane {
       // The slacks that a pass meets on its way estimate the gap.
       const bool has_fallen = std::exchange(slack_, 0) <= enough_;
       if (has_fallen || ++passes_in_round_ == kMostPassesPerRound || !may_go_on()) phase_ = Phase::kMeasuring;
+      if (phase_ == Phase::kDescending) solution_.weights.back() += intercept_share_ * intercept_lag();
     }
   }
 
  private:
   enum class Phase : std::uint8_t { kDescending, kMeasuring, kDone };
 
-  // |w|^2 is the sum of dual * score.
+  // But for the intercept's lag, |w|^2 is the sum of dual * score.
   void measure(std::int64_t row, double score) {
     const double dual = solution_.duals[row];
     objective_ += problem_.loss_of(row, score) + (dual * score / 2);
@@ -81,13 +95,16 @@ class Lane {
 
   void start_round() {
     constexpr double kFallPerRound = 0.01;
-    solution_.objective = std::exchange(objective_, 0);
-    solution_.gap = std::max(0.0, std::exchange(slack_, 0));
+    const double lag = intercept_lag();
+    solution_.objective = std::exchange(objective_, 0) - (solution_.weights.back() * lag / 2);
+    solution_.gap = std::max(0.0, std::exchange(slack_, 0)) + (lag * lag / 2);
     enough_ = std::max(kFallPerRound * solution_.gap, goal_.relative_gap * solution_.objective);
     passes_in_round_ = 0;
     phase_ = !goal_.is_met(solution_) && may_go_on() ? Phase::kDescending : Phase::kDone;
+    if (!is_done()) solution_.weights.back() += intercept_share_ * lag;
   }
 
+  [[nodiscard]] double intercept_lag() const { return intercept_goal_ - solution_.weights.back(); }
   [[nodiscard]] bool may_go_on() const { return solution_.n_iter < goal_.max_iter && work_left_ > 0; }
   [[nodiscard]] double own_curvature(std::int64_t row) const { return is_hinge_ ? 0 : 0.5 / problem_.cost(row); }
   [[nodiscard]] double ceiling(std::int64_t row) const {
@@ -107,6 +124,8 @@ class Lane {
   const Goal& goal_;
   Solution& solution_;
   bool is_hinge_;
+  double intercept_share_;
+  double intercept_goal_ = 0;  // the last entry of X'a
   double work_left_;
   std::vector<std::uint8_t> in_play_;
   Phase phase_ = Phase::kMeasuring;
@@ -153,7 +172,8 @@ void descend_dual(std::vector<Task>& tasks, const Vector& squares, double most_w
   LaneWeights weights(features, n_lanes);
   std::vector<Lane> lanes;
   lanes.reserve(n_lanes);
-  for (Task& task : tasks) lanes.emplace_back(task, most_work);
+  const double share = intercept_share(tasks.front().problem, squares);
+  for (Task& task : tasks) lanes.emplace_back(task, most_work, share);
   const auto is_done = [](const Lane& lane) { return lane.is_done(); };
   for (std::uint64_t pass = 0; !std::all_of(lanes.begin(), lanes.end(), is_done); ++pass) {
     std::vector<std::int32_t> rows =
