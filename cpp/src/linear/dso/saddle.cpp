@@ -98,7 +98,15 @@ void Saddle::choose_steps() {
     for_elements(size, run_, [&](std::int64_t col) { vector[col] *= std::sqrt(weight_steps_[col]); });
     length = std::sqrt(dot_elements(vector, vector, run_));
   }
-  if (length > 0) norm_ = std::sqrt(length);
+  if (length == 0) return;
+  norm_ = std::sqrt(length);
+
+  // In a long row the intercept is one entry among hundreds, and would crawl. It gets a fair part of the norm instead.
+  constexpr double kInterceptPart = 0.5;
+  double total =
+      run_.ranks().sum(sum_elements(problem_.n_rows(), run_, [&](std::int64_t row) { return dual_steps_[row]; }));
+  total *= problem_.constant * problem_.constant;
+  if (total > kLeastSquare) weight_steps_.back() = std::max(weight_steps_.back(), kInterceptPart * length / total);
 }
 
 void Saddle::complete(Point& point) {
