@@ -253,6 +253,13 @@ def test_dso_approaches_the_optimum_within_its_gap():
         model.fit(X, y)
 
 
+@pytest.mark.parametrize("solver", ["auto", "dso"])
+def test_the_progress_bar_shows_the_documented_objective(solver, capsys):
+    X, y = problem(2)
+    model = LogisticRegression(C=0.05, solver=solver, tol=1e-2, random_state=0, verbose=1).fit(X, y)
+    assert f"loss {objective(model, X, y):.4g}, gap {model.dual_gap_:.4g}" in capsys.readouterr().err
+
+
 def test_dso_warns_that_it_fits_no_softmax():
     X, y = problem(3)
     settings = {"C": 0.05, "solver": "dso", "tol": 1e-2, "random_state": 0}

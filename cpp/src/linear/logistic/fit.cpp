@@ -62,6 +62,13 @@ std::string fingerprint(const Values& values) {
   return "fingerprint " + std::to_string(std::hash<std::string_view>()(bytes));
 }
 
+// DSO's objective is a sum, which is `unit` times the mean.
+Progress in_units(Progress progress, double unit) {
+  progress.loss /= unit;
+  if (progress.validation) *progress.validation /= unit;
+  return progress;
+}
+
 class Trainer {
  public:
   Trainer(const FeatureMatrix& features, const LabeledRows& rows, const Options& options, bool is_warm,
@@ -179,11 +186,7 @@ class Trainer {
     const double total = options_.C * rows_.weights.total;
     state_.coef = std::move(fit.coef);
     state_.intercept = std::move(fit.intercept);
-    state_.history = std::move(fit.history);
-    for (std::size_t at = 0; at < state_.history.size(); ++at) {
-      state_.history[at].loss /= total;
-      state_.history[at].validation = fit.gaps[at] / total;
-    }
+    for (const Progress& progress : fit.history) state_.history.push_back(in_units(progress, total));
     state_.n_iter = {fit.n_iter};
     state_.dual_gap = {fit.dual_gap / total};
     state_.converged = fit.converged;
@@ -209,7 +212,12 @@ void OptionFields<LogisticRegressionOptions>::check_settled(const Options& optio
 LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& features,
                                      Span<const std::int64_t> labels, const LogisticRegressionOptions& options,
                                      const RunContext& context, const LinearClassifierExtras& extras) {
-  Run run(context, transport);
+  double unit = 1;
+  RunContext scaled = context;
+  if (context.on_progress) {
+    scaled.on_progress = [&](const Progress& progress) { context.on_progress(logistic::in_units(progress, unit)); };
+  }
+  Run run(scaled, transport);
   Ranks& ranks = run.ranks();
   LogisticRegressionOptions settings = options;
   LinearState state;
@@ -229,6 +237,7 @@ LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& 
       const bool is_joint = rows.n_classes() > 2 && logistic::method_of(options) == logistic::Method::kNewton;
       settings.multi_class = is_joint ? "multinomial" : "ovr";
     }
+    if (logistic::method_of(options) == logistic::Method::kDso) unit = options.C * rows.weights.total;
     logistic::Trainer(part, rows, settings, is_warm, state, run).fit();
   });
   return LinearAccess::publish<LogisticRegression>(std::move(state), std::move(settings));
