@@ -32,7 +32,7 @@ def _measure(settings: Settings) -> list[Row]:
     warnings.simplefilter("ignore", ConvergenceWarning)
     rows = []
     for name, X, y in _problems(settings):
-        size = X.data.nbytes + X.indices.nbytes + X.indptr.nbytes if sp.issparse(X) else X.nbytes
+        size = X.data.nbytes + X.indices.nbytes + X.indptr.nbytes if isinstance(X, sp.csr_array) else X.nbytes
         limit = size + 8 * VECTORS * sum(X.shape) + FIXED_BYTES
         for model in _models():
             before = reset_peak()

@@ -15,4 +15,7 @@ namespace parlearn::mpi {
 [[nodiscard]] PCA fit_pca(MPI_Comm comm, const FeatureMatrix& rows, const PCAOptions& options = {},
                           const RunContext& context = {});
 
+/// Rank 0 writes the file, which is whole by the time that any rank returns.
+void save(MPI_Comm comm, const PCA& model, const std::filesystem::path& path);
+
 }  // namespace parlearn::mpi

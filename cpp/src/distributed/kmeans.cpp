@@ -1,6 +1,6 @@
 #include "cluster/kmeans_state.hpp"
-#include "core/ranks.hpp"
 #include "distributed/mpi_transport.hpp"
+#include "distributed/save_once.hpp"
 #include "parlearn/mpi_kmeans.hpp"
 
 namespace parlearn::mpi {
@@ -12,11 +12,7 @@ KMeans fit_kmeans(MPI_Comm comm, const FeatureMatrix& points, const KMeansOption
 
 void save(MPI_Comm comm, const KMeans& model, const std::filesystem::path& path) {
   using Access = detail::ClusteringAccess;
-  const std::unique_ptr<detail::Transport> transport = detail::make_mpi_transport(comm);
-  detail::Ranks ranks(transport.get());
-  ranks.together("save", [&] {
-    ranks.require_same("the path", path.native());
-    if (ranks.rank() > 0) return;
+  detail::save_once(comm, path, [&] {
     parlearn::save(Access::with_state(model, detail::with_labels(Access::state(model), {})), path);
   });
 }

@@ -1,5 +1,5 @@
-#include "core/ranks.hpp"
 #include "distributed/mpi_transport.hpp"
+#include "distributed/save_once.hpp"
 #include "linear/logistic/fit.hpp"
 #include "parlearn/mpi_logistic_regression.hpp"
 
@@ -12,12 +12,7 @@ LogisticRegression fit_logistic_regression(MPI_Comm comm, const FeatureMatrix& f
 }
 
 void save(MPI_Comm comm, const LogisticRegression& model, const std::filesystem::path& path) {
-  const std::unique_ptr<detail::Transport> transport = detail::make_mpi_transport(comm);
-  detail::Ranks ranks(transport.get());
-  ranks.together("save", [&] {
-    ranks.require_same("the path", path.native());
-    if (ranks.rank() == 0) parlearn::save(model, path);
-  });
+  detail::save_once(comm, path, [&] { parlearn::save(model, path); });
 }
 
 }  // namespace parlearn::mpi

@@ -6,7 +6,7 @@
 #include "core/option_checks.hpp"
 #include "core/pass_log.hpp"
 #include "linear/lasso/folds.hpp"
-#include "linear/lasso/side_by_side.hpp"
+#include "linear/side_by_side.hpp"
 
 namespace parlearn {
 namespace detail {

@@ -6,7 +6,7 @@
 #include "core/pass_log.hpp"
 #include "linear/inputs.hpp"
 #include "linear/lasso/problem.hpp"
-#include "linear/lasso/side_by_side.hpp"
+#include "linear/side_by_side.hpp"
 
 namespace parlearn {
 namespace detail {

@@ -10,7 +10,7 @@
 #include "core/option_checks.hpp"
 #include "linear/dso.hpp"
 #include "linear/inputs.hpp"
-#include "linear/lasso/side_by_side.hpp"
+#include "linear/side_by_side.hpp"
 #include "linear/svm/dual_descent.hpp"
 #include "linear/svm/lane_weights.hpp"
 #include "linear/svm/newton.hpp"

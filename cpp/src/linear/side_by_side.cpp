@@ -1,4 +1,4 @@
-#include "linear/lasso/side_by_side.hpp"
+#include "linear/side_by_side.hpp"
 
 #include <atomic>
 #include <vector>
