@@ -94,7 +94,8 @@ TEST(svm_dso_solves_logistic_regression_with_a_free_intercept) {
   const RunContext context;
   detail::Run run(context);
   const detail::MarginFit fit = detail::fit_dso(rows.sparse(), problems, run);
-  CHECK(fit.converged && std::is_sorted(fit.gaps.rbegin(), fit.gaps.rend()));
+  const auto by_gap = [](const Progress& left, const Progress& right) { return left.validation < right.validation; };
+  CHECK(fit.converged && std::is_sorted(fit.history.rbegin(), fit.history.rend(), by_gap));
   std::vector<double> gradient = fit.coef;
   gradient.push_back(0);
   for (std::int64_t row = 0; row < rows.count; ++row) {

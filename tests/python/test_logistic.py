@@ -274,8 +274,8 @@ def test_the_guide_runs():
     run_examples("docs/logistic-regression.md")
 
 
-def test_three_ranks(launch, tmp_path):
-    job = Path(__file__).with_name("logistic_job.py")
+def test_this_and_linear_svc_on_three_ranks(launch, tmp_path):
+    job = Path(__file__).with_name("classifiers_job.py")
     command = [*launch(3), sys.executable, "-m", "mpi4py", job, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 0, done.stderr

@@ -1,10 +1,7 @@
 """LinearSVC beside scikit-learn's optimum, and on data that slows other solvers."""
 
 import lzma
-import subprocess
-import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -137,8 +134,3 @@ def test_dso_is_as_accurate_as_the_optimum_on_a9a(model, data_dir):
 
 def test_the_guide_runs():
     run_examples("docs/svm.md")
-
-
-def test_three_ranks(launch, tmp_path):
-    command = [*launch(3), sys.executable, "-m", "mpi4py", Path(__file__).with_name("svm_job.py"), tmp_path]
-    assert subprocess.check_output(command, text=True, timeout=120).count("agreed") == 3

@@ -24,16 +24,14 @@ MarginFit fit_dso(const FeatureMatrix& features, const MarginProblems& problems,
     const auto is_solved = [&] { return saddle.gap() <= problems.tol * saddle.objective(); };
     for (int epoch = 0; epoch < problems.max_iter && !is_solved(); ++epoch) {
       saddle.run_epoch();
-      fit.gaps.push_back(saddle.gap());
       fit.n_iter = std::max(fit.n_iter, epoch + 1);
-      log_pass(
-          {stage_of_problem(index, problems.count), epoch + 1, problems.max_iter, 0, saddle.objective(), saddle.gap()},
-          fit.history, run);
+      log_pass({stage_of_problem(index, problems.count), epoch + 1, problems.max_iter, 0,
+                saddle.objective() / problems.unit, saddle.gap() / problems.unit},
+               fit.history, run);
     }
     fit.coef.insert(fit.coef.end(), saddle.weights().begin(), saddle.weights().end() - 1);
     fit.intercept.push_back(constant * saddle.weights().back());
-    fit.objective += saddle.objective();
-    fit.dual_gap += saddle.gap();
+    fit.dual_gap += saddle.gap() / problems.unit;
     fit.converged = fit.converged && is_solved();
   }
   return fit;

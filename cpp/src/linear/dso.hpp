@@ -25,16 +25,14 @@ struct MarginProblems {
   int max_iter = 1000;
   double tol = 1e-4;  ///< DSO stops once the duality gap is at most tol times the objective.
   std::uint64_t seed = 0;
+  double unit = 1;  ///< Objectives and gaps are reported as multiples of this.
 };
 
-/// Objectives and gaps are in the units above, and but for the history are summed over the problems.
 struct MarginFit {
   std::vector<double> coef;  ///< A row of features.cols() for each problem.
   std::vector<double> intercept;
   std::vector<Progress> history;  ///< Problem after problem. `loss` is the objective of the best point so far.
-  std::vector<double> gaps;       ///< One for each entry of the history.
-  double objective = 0;
-  double dual_gap = 0;
+  double dual_gap = 0;            ///< Summed over the problems.
   int n_iter = 0;
   bool converged = false;
 };

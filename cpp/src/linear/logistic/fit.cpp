@@ -62,13 +62,6 @@ std::string fingerprint(const Values& values) {
   return "fingerprint " + std::to_string(std::hash<std::string_view>()(bytes));
 }
 
-// DSO's objective is a sum, which is `unit` times the mean.
-Progress in_units(Progress progress, double unit) {
-  progress.loss /= unit;
-  if (progress.validation) *progress.validation /= unit;
-  return progress;
-}
-
 class Trainer {
  public:
   Trainer(const FeatureMatrix& features, const LabeledRows& rows, const Options& options, bool is_warm,
@@ -181,14 +174,14 @@ class Trainer {
     problems.max_iter = options_.max_iter;
     problems.tol = options_.tol;
     problems.seed = options_.random_state;
+    problems.unit = options_.C * rows_.weights.total;
     MarginFit fit = fit_dso(features_, problems, run_);
 
-    const double total = options_.C * rows_.weights.total;
     state_.coef = std::move(fit.coef);
     state_.intercept = std::move(fit.intercept);
-    for (const Progress& progress : fit.history) state_.history.push_back(in_units(progress, total));
+    state_.history = std::move(fit.history);
     state_.n_iter = {fit.n_iter};
-    state_.dual_gap = {fit.dual_gap / total};
+    state_.dual_gap = {fit.dual_gap};
     state_.converged = fit.converged;
     state_.solver = "dso";
   }
@@ -212,12 +205,7 @@ void OptionFields<LogisticRegressionOptions>::check_settled(const Options& optio
 LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& features,
                                      Span<const std::int64_t> labels, const LogisticRegressionOptions& options,
                                      const RunContext& context, const LinearClassifierExtras& extras) {
-  double unit = 1;
-  RunContext scaled = context;
-  if (context.on_progress) {
-    scaled.on_progress = [&](const Progress& progress) { context.on_progress(logistic::in_units(progress, unit)); };
-  }
-  Run run(scaled, transport);
+  Run run(context, transport);
   Ranks& ranks = run.ranks();
   LogisticRegressionOptions settings = options;
   LinearState state;
@@ -237,7 +225,6 @@ LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& 
       const bool is_joint = rows.n_classes() > 2 && logistic::method_of(options) == logistic::Method::kNewton;
       settings.multi_class = is_joint ? "multinomial" : "ovr";
     }
-    if (logistic::method_of(options) == logistic::Method::kDso) unit = options.C * rows.weights.total;
     logistic::Trainer(part, rows, settings, is_warm, state, run).fit();
   });
   return LinearAccess::publish<LogisticRegression>(std::move(state), std::move(settings));
