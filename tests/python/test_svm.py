@@ -97,6 +97,12 @@ def test_empty_rows_and_columns_without_an_intercept(solver, loss):
     assert not LinearSVC(loss=loss, solver=solver).fit(sp.csr_array((4, 2)), [0, 1, 1, 0]).coef_.any()
 
 
+def test_l1_goes_on_past_the_tolerance():
+    X, y = datasets.make_classification(10_000, 50, random_state=0)
+    model = LinearSVC("l1", tol=0.01).fit(X, y)
+    assert model.dual_gap_ <= 1e-4 * objective(model, X, y)
+
+
 def test_l1_has_exact_zeros_and_the_same_bits_on_any_threads():
     X, y = problem(300, 60)
     fits = [LinearSVC("l1", C=0.02, n_jobs=n_jobs).fit(X, y).coef_ for n_jobs in (1, 2, 16)]

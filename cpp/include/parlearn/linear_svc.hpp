@@ -14,8 +14,8 @@ namespace parlearn {
 struct LinearSVCOptions {
   std::string penalty = "l2";          ///< |w|^2 / 2. Or "l1", for the squared hinge only.
   std::string loss = "squared_hinge";  ///< Or "hinge".
-  /// A fit has converged once its duality gap is at most this share of the objective. With the L2 penalty, solvers
-  /// other than "dso" go on to tol / 100 for the hinge, and tol^2 / 100 for the squared hinge.
+  /// A fit has converged once its duality gap is at most this share of the objective. Solvers other than "dso" go on
+  /// to tol / 100 for the hinge or the L1 penalty, and otherwise to tol^2 / 100.
   double tol = 1e-4;
   double C = 1;
   bool fit_intercept = true;

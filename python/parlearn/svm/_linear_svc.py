@@ -24,8 +24,8 @@ class LinearSVC(LinearClassifier):
     dual : "auto" or bool, default="auto"
         A hint that changes nothing: ``solver`` picks the method.
     tol : float, default=1e-4
-        A fit has converged once its duality gap is at most this share of the objective. With the L2 penalty,
-        solvers other than DSO go on to ``tol / 100`` for the hinge, and ``tol**2 / 100`` for its square.
+        A fit has converged once its duality gap is at most this share of the objective. Solvers other than
+        DSO go on to ``tol / 100`` for the hinge or the L1 penalty, and otherwise to ``tol**2 / 100``.
     C : float, default=1.0
         The weight of the loss; a smaller one regularises more.
     multi_class : {"ovr"}, default="ovr"

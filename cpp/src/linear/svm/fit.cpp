@@ -136,12 +136,11 @@ class Trainer {
     return -options_.C * (is_binary ? rows_.weights : rows_.sample_weights)[row];
   }
 
-  // The last digits come cheaply, except with an L1 penalty, whose gap is about the root of the error anyway.
+  // The last digits come cheaply, above all where the objective is smooth.
   [[nodiscard]] double aim() const {
     constexpr double kResolution = 1e-13;
     const double tol = options_.tol;
-    if (is_l1_) return std::max(tol, kResolution);
-    return std::max(tol / 100 * (loss_ == MarginLoss::kHinge ? 1 : std::min(tol, 1.0)), kResolution);
+    return std::max(tol / 100 * (is_l1_ || loss_ == MarginLoss::kHinge ? 1 : std::min(tol, 1.0)), kResolution);
   }
 
   Task task_of(std::int64_t output, Run& run) {
