@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "core/agreement.hpp"
 #include "core/event_checks.hpp"
 #include "core/ranks.hpp"
 
@@ -107,6 +108,12 @@ void set_intercept(LinearState& state, Span<const double> intercept) {
   copy_checked(intercept.data(), intercept.size(), state.intercept.data(), "intercept");
 }
 
+void require_same_class_weights(const LabeledRows& rows, Ranks& ranks) {
+  std::string text;
+  for (const double weight : rows.class_weights) text += (text.empty() ? "" : ", ") + option_text(weight);
+  ranks.require_same("class_weight", text);
+}
+
 }  // namespace
 
 void check_targets(MatrixView<const double> targets, std::int64_t n_rows) {
@@ -138,6 +145,7 @@ RowWeights checked_weights(RealSpan sample_weight, std::int64_t n_rows, Run& run
 
 LabeledRows checked_labels(Span<const std::int64_t> labels, std::int64_t n_rows, const LinearClassifierExtras& extras,
                            Run& run) {
+  run.ranks().require_same("class_weight's being balanced", option_text(extras.class_weight.balanced));
   if (labels.size() != n_rows) refuse("y has ", labels.size(), " rows, but X has ", n_rows);
   const ClassWeight& class_weight = extras.class_weight;
   if (class_weight.balanced && !class_weight.by_label.empty()) refuse("class_weight is both balanced and given");
@@ -147,6 +155,7 @@ LabeledRows checked_labels(Span<const std::int64_t> labels, std::int64_t n_rows,
   if (rows.n_classes() < 2) refuse("y has only one class; a classifier needs samples of at least 2 classes");
   rows.class_weights =
       class_weight.balanced ? balanced_weights(rows, run) : given_weights(rows.classes, class_weight.by_label);
+  require_same_class_weights(rows, run.ranks());
   std::vector<double> products(n_rows);
   for (std::int64_t row = 0; row < n_rows; ++row) {
     products[row] = rows.sample_weights[row] * rows.class_weights[rows.codes[row]];

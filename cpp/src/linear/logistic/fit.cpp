@@ -214,11 +214,9 @@ LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& 
     require_same_fields(options, ranks);
     const FeatureMatrix part = checked_part(features, "X", run);
     const bool is_warm = extras.coef.rows() > 0 || !extras.intercept.empty();
-    ranks.require_same("class_weight's being balanced", option_text(extras.class_weight.balanced));
     ranks.require_same("warm_start", option_text(is_warm));
     const LabeledRows rows = checked_labels(labels, part.rows(), extras, run);
     state = starting_state(rows.n_outputs(), part.cols(), extras);
-    ranks.require_same("class_weight", logistic::fingerprint(rows.class_weights));
     if (is_warm)
       ranks.require_same("the start", logistic::fingerprint(state.coef) + logistic::fingerprint(state.intercept));
     if (options.multi_class == "auto") {

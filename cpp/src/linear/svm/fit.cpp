@@ -194,12 +194,6 @@ class Trainer {
   LinearState state_;
 };
 
-void require_same_class_weights(const LabeledRows& rows, Ranks& ranks) {
-  std::string text;
-  for (const double weight : rows.class_weights) text += (text.empty() ? "" : ", ") + option_text(weight);
-  ranks.require_same("class_weight", text);
-}
-
 }  // namespace
 }  // namespace svm
 
@@ -222,9 +216,7 @@ LinearSVC fit_linear_svc_part(Transport* transport, const FeatureMatrix& feature
       throw std::invalid_argument("LinearSVC cannot start from given coefficients");
     }
     const FeatureMatrix part = checked_part(features, "X", run);
-    ranks.require_same("class_weight's being balanced", option_text(extras.class_weight.balanced));
     const LabeledRows rows = checked_labels(labels, part.rows(), extras, run);
-    svm::require_same_class_weights(rows, ranks);
     svm::Trainer trainer(part, rows, options, run);
     state = is_dso ? std::move(trainer).fit_saddle_points() : std::move(trainer).fit_exactly();
   });
