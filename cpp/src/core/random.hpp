@@ -25,7 +25,9 @@ enum class Stream : std::uint8_t {
   kProjection,
   kParts,
   kCoordinates,
-  kDuals
+  kDuals,
+  kPairs,
+  kPruning
 };
 
 /// SplitMix64 (Steele, Lea and Flood, 2014). A stream is keyed by the seed, its purpose and a row, pass or block,

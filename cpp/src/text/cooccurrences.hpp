@@ -1,0 +1,31 @@
+#pragma once
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/run.hpp"
+#include "core/sparse.hpp"
+#include "parlearn/corpus.hpp"
+
+namespace parlearn::detail {
+
+/// The same on all ranks.
+struct Vocabulary {
+  std::vector<std::string> words;  ///< Commonest first, and in order of bytes among equals.
+  std::vector<std::int64_t> counts;
+  std::int64_t n_tokens = 0;  ///< Of the whole corpus, rare words included.
+};
+
+struct Cooccurrences {
+  Vocabulary vocabulary;
+  /// X, with a column for each word. Words are dealt round the ranks: row i is that of word i * ranks + rank.
+  Csr pairs;
+};
+
+/// Throws std::invalid_argument, naming the option at fault.
+void check_options(const CorpusOptions& options);
+
+/// Collective: each rank passes any part of the corpus. The bits do not depend on the threads.
+Cooccurrences count_cooccurrences(const Corpus& corpus, const CorpusOptions& options, Run& run);
+
+}  // namespace parlearn::detail
