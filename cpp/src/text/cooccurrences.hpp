@@ -20,6 +20,9 @@ struct Cooccurrences {
   Vocabulary vocabulary;
   /// X, with a column for each word. Words are dealt round the ranks: row i is that of word i * ranks + rank.
   Csr pairs;
+  /// Over all ranks. Fewer are kept than found if memory_budget made it thin the lightest, which deserves a warning.
+  std::int64_t n_pairs_found = 0;
+  std::int64_t n_pairs_kept = 0;
 };
 
 /// Throws std::invalid_argument, naming the option at fault.

@@ -1,0 +1,143 @@
+"""A file or an iterable of token lists, as the pieces that C++ counts."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Set
+from pathlib import Path
+from typing import IO, Any
+
+from .._tables.compression import COMPRESSED_SUFFIXES, check_suffix, content_suffix, through_compression
+from .._tables.messages import show
+from .._tables.records import count_line_ends, to_utf8
+from .._tables.sources import Dialect, decoded, open_source
+from ._tokenize import only_words, with_ascii_spaces
+
+PIECE_CHARS = 1 << 17  # small enough for the tokenizer's arrays to stay in cache
+
+_CORPUS_FORMS = "the path of a text file, or an iterable of token lists such as [['a', 'b'], ['c', 'd']]"
+
+
+def corpus_pieces(
+    corpus: Any, *, tokenize: bool, encoding: str, rank: int = 0, n_ranks: int = 1
+) -> Iterator[bytes | list[str]]:
+    """Go through a corpus once. Nothing is read or checked until the first piece is asked for.
+
+    Parameters
+    ----------
+    corpus : path, or iterable of lists of str
+        Token lists are kept exactly: the other parameters are for a file.
+    tokenize : bool
+        Find lower-case words among punctuation. Otherwise split at white space.
+    encoding : str
+        That of the file.
+    rank, n_ranks : int
+        Keep only this rank's share of the lines of a file that all ranks name.
+
+    Yields
+    ------
+    bytes or list of str
+        UTF-8 text, with a sentence on each line and ASCII white space between words; or one sentence.
+    """
+    if not isinstance(corpus, str | os.PathLike):
+        yield from _sentence_pieces(corpus)
+        return
+    _check_format(corpus)
+    with (
+        open_source(corpus, Dialect(encoding=encoding)) as source,
+        through_compression(source.file, source.path, "r") as binary,
+        decoded(binary, encoding) as stream,
+    ):
+        for text in _own_lines(_blocks(stream), rank, n_ranks):
+            yield (only_words(text) if tokenize else with_ascii_spaces(text)).encode()
+
+
+def _check_format(path: str | os.PathLike[str]) -> None:
+    suffix = content_suffix(Path(path))
+    try:
+        check_suffix(Path(path))
+    except ValueError:
+        pass
+    else:
+        if suffix not in (".parquet", ".pq"):
+            return
+    raise ValueError(
+        f"{path}: {suffix} files are not supported; a corpus is text (plain, {', '.join(COMPRESSED_SUFFIXES)})."
+    )
+
+
+def _blocks(stream: IO[str]) -> Iterator[str]:
+    """Cut text between words, since one line may be the whole file. Lines end in line feeds."""
+    line, rest = 1, stream.read(1).lstrip("\ufeff")
+    while block := rest + (fresh := stream.read(PIECE_CHARS)):
+        cut = max(map(block.rfind, " \t\n")) + 1 if fresh else 0
+        block, rest = (block[:cut], block[cut:]) if cut else (block, "")
+        to_utf8(block, line)
+        line += count_line_ends(block)
+        yield block.replace("\r", "\n")
+
+
+def _own_lines(blocks: Iterable[str], rank: int, n_ranks: int) -> Iterator[str]:
+    """Pass the turn to the next rank at each block's first line end, so that no line is divided."""
+    turn = 0
+    for block in blocks:
+        head, line_end, tail = block.partition("\n")
+        own = head + line_end if turn == rank else ""
+        turn = (turn + len(line_end)) % n_ranks
+        if own := own + (tail if turn == rank else ""):
+            yield own
+
+
+def _sentence_pieces(corpus: Any) -> Iterator[bytes | list[str]]:
+    """Join sentences into text, but for those whose tokens would not split back as they are."""
+    if isinstance(corpus, bytes | bytearray | Mapping) or not _is_iterable(corpus):
+        raise TypeError(f"The corpus must be {_CORPUS_FORMS}, not {type(corpus).__name__}.")
+    lines: list[str] = []
+    size = 0
+    for number, sentence in enumerate(corpus):
+        tokens = sentence if type(sentence) is list else _as_list(sentence, number)
+        try:
+            line = " ".join(tokens)
+        except TypeError:
+            line = ""
+        if line and line.isprintable() and line.count(" ") == len(tokens) - 1 and all(tokens):
+            lines.append(line)
+            size += len(line)
+        elif tokens:
+            _check_tokens(tokens, number)
+            yield tokens
+        if size >= PIECE_CHARS:
+            yield "\n".join([*lines, ""]).encode()
+            lines, size = [], 0
+    if lines:
+        yield "\n".join([*lines, ""]).encode()
+
+
+def _is_iterable(value: object) -> bool:
+    return isinstance(value, Iterable) or hasattr(value, "__getitem__")
+
+
+def _as_list(sentence: Any, number: int) -> list[str]:
+    if isinstance(sentence, str | bytes | bytearray):
+        raise TypeError(
+            f"Sentence {number} is the string {show(sentence)}, not a list of tokens. Split each sentence, "
+            "as in (line.split() for line in lines), or pass the path of one text file."
+        )
+    if isinstance(sentence, Set | Mapping) or not isinstance(sentence, Iterable):
+        raise TypeError(f"Sentence {number} is {show(sentence)}; the corpus must be {_CORPUS_FORMS}.")
+    return list(sentence)
+
+
+def _check_tokens(tokens: list[Any], number: int) -> None:
+    for position, token in enumerate(tokens):
+        if not isinstance(token, str):
+            raise TypeError(f"Token {position} of sentence {number} is {show(token)}; tokens must be str.")
+        if not token:
+            raise ValueError(
+                f"Token {position} of sentence {number} is empty. split() leaves no empty tokens; split(' ') does."
+            )
+        try:
+            token.encode()
+        except UnicodeEncodeError:
+            raise ValueError(
+                f"Token {position} of sentence {number}, {show(token)}, holds a lone surrogate; "
+                "was the text decoded with the wrong encoding?"
+            ) from None
