@@ -13,7 +13,7 @@ class CorpusSink {
  public:
   /// UTF-8 text, with a sentence on each line and ASCII white space between words. Pieces may be cut anywhere.
   virtual void add_text(std::string_view piece) = 0;
-  /// One sentence, whose words are kept exactly.
+  /// One sentence, whose words are kept exactly. None may be empty. It ends any open line of text.
   virtual void add_sentence(const std::vector<std::string>& words) = 0;
 
  protected:

@@ -1,4 +1,6 @@
 #pragma once
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -8,6 +10,15 @@
 #include "parlearn/corpus.hpp"
 
 namespace parlearn::detail {
+
+/// The count from which a pair has full weight.
+inline constexpr float kFullCount = 100;
+
+/// min(1, (X / 100)^0.75), in operations that round alike everywhere. Thinning keeps its expectation.
+inline float pair_weight(float count) {
+  const float share = std::min(count / kFullCount, 1.0F);
+  return std::sqrt(share * std::sqrt(share));
+}
 
 /// The same on all ranks.
 struct Vocabulary {

@@ -1,0 +1,76 @@
+#pragma once
+// Sparse rows of integers, in about four bytes a pair: a row is its size, then for each pair the gap from the column
+// before, and the value. Each number takes seven bits a byte, the top bit saying that more follow.
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "core/memory.hpp"
+#include "text/corpus/spool.hpp"
+
+namespace parlearn::detail {
+
+struct PackedRows {
+  Spooled bytes;
+  std::int64_t n_pairs = 0;
+};
+
+inline std::uint64_t unpack_number(const char*& next) {
+  std::uint64_t number = 0;
+  for (unsigned shift = 0;; shift += 7) {
+    const auto byte = static_cast<std::uint8_t>(*next++);
+    number |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80U) return number;
+  }
+}
+
+/// Calls visit(column, value) for the row at `next`, in order of columns. Returns where the next row starts.
+template <class Visit>
+const char* unpack_row(const char* next, const Visit& visit) {
+  std::int32_t column = 0;
+  for (std::uint64_t left = unpack_number(next); left > 0; --left) {
+    column += static_cast<std::int32_t>(unpack_number(next));
+    visit(column, static_cast<std::int64_t>(unpack_number(next)));
+  }
+  return next;
+}
+
+/// Adds up one row at a time in a dense array, and packs it.
+class alignas(64) RowPacker {
+ public:
+  static constexpr double kBytesPerColumn = 24;
+
+  /// The row in the making. It is a value so that the compiler keeps it in registers.
+  struct Row {
+    /// The value must be positive.
+    void add(std::int32_t column, std::int64_t value) {
+      *touched_end = column;
+      touched_end += sums[column] == 0 ? 1 : 0;
+      sums[column] += value;
+    }
+    std::int64_t* sums;
+    std::int32_t* touched_end;
+  };
+
+  explicit RowPacker(std::int64_t n_columns)
+      : sums_(n_columns), touched_(n_columns + 1), marks_((n_columns / 64) + 1), summary_((n_columns / 4096) + 1) {}
+
+  Row begin_row() { return {sums_.data(), touched_.data()}; }
+  void end_row(Row row);
+  /// The rows that have ended since the last call.
+  PackedRows put_in(Spool& spool) {
+    return {spool.put(bytes_.data(), std::exchange(used_, 0)), std::exchange(n_pairs_, 0)};
+  }
+
+ private:
+  Buffer<std::int64_t> sums_;
+  Buffer<std::int32_t> touched_;
+  // A bit for each touched column, and one for each 64 of those, give the columns in order with no sort.
+  Buffer<std::uint64_t> marks_;
+  Buffer<std::uint64_t> summary_;
+  Bytes bytes_;
+  std::int64_t used_ = 0;
+  std::int64_t n_pairs_ = 0;
+};
+
+}  // namespace parlearn::detail

@@ -1,0 +1,124 @@
+// Pairs are thinned by priority sampling (Duffield, Lund and Thorup, 2007). A pair of weight r draws u from (0, 1],
+// and is kept if r / u reaches a threshold t, so with probability min(1, r / t). It then weighs max(r, t), which leaves
+// its expected weight as it was. No weight can exceed 1, so past t = 1 all are in effect divided by t.
+#include "text/corpus/thinning.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <vector>
+
+#include "core/random.hpp"
+#include "core/ranks.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+// A level is the leading bits of a positive float: 64 to an octave.
+constexpr unsigned kDroppedBits = 17;
+constexpr std::int64_t kLevels = std::int64_t{1} << (31 - kDroppedBits);
+
+// (w, c) and (c, w) draw alike, so X stays symmetric.
+std::int64_t level_of(std::int32_t word, std::int32_t context, float count) {
+  const auto [low, high] = std::minmax(word, context);
+  Random random(0, Stream::kPruning, (static_cast<std::uint64_t>(low) << 32U) + high);
+  const float priority = pair_weight(count) / static_cast<float>(1 - random.uniform());
+  std::uint32_t bits = 0;
+  std::memcpy(&bits, &priority, sizeof(bits));
+  return bits >> kDroppedBits;
+}
+
+// The count whose weight is the lowest priority of a level.
+float count_at(std::int64_t level) {
+  const auto bits = static_cast<std::uint32_t>(level) << kDroppedBits;
+  float threshold = 0;
+  std::memcpy(&threshold, &bits, sizeof(bits));
+  return static_cast<float>(kFullCount * std::pow(std::min<double>(threshold, 1), 4.0 / 3));
+}
+
+// Calls visit(word, context, count) for the pairs of a band, and end_row(row) after each row.
+template <class Visit, class EndRow>
+void for_each_pair(const PairCounts& counts, std::int64_t index, const Visit& visit, const EndRow& end_row) {
+  const WordBand& band = counts.bands()[index];
+  const double scale = 1 / static_cast<double>(counts.unit());
+  Bytes scratch;
+  const char* next = band.parts.empty() ? nullptr : counts.spool().peek(band.parts[0].bytes, scratch);
+  for (std::int32_t place = 0; place < band.n_rows; ++place) {
+    const std::int32_t word = counts.word_of(band, place);
+    if (next != nullptr) {
+      next = unpack_row(next, [&](std::int32_t context, std::int64_t sum) {
+        visit(word, context, static_cast<float>(static_cast<double>(sum) * scale));
+      });
+    }
+    end_row(band.first_row + place);
+  }
+}
+
+void ignore_row(std::int32_t /*row*/) {}
+
+// The lowest level from which this rank has no more than `capacity` pairs.
+std::int64_t lowest_level(const PairCounts& counts, std::int64_t capacity, Run& run) {
+  std::vector<std::vector<std::int64_t>> tallies(run.threads());
+  counts.for_each_band([&](std::int64_t band, int thread) {
+    std::vector<std::int64_t>& own = tallies[thread];
+    own.resize(kLevels);
+    const auto tally = [&](std::int32_t word, std::int32_t context, float count) {
+      ++own[level_of(word, context, count)];
+    };
+    for_each_pair(counts, band, tally, ignore_row);
+  });
+  std::int64_t level = kLevels;
+  for (; level > 0; --level) {
+    for (const std::vector<std::int64_t>& own : tallies) capacity -= own.empty() ? 0 : own[level - 1];
+    if (capacity < 0) break;
+  }
+  return level;
+}
+
+}  // namespace
+
+void unpack_pairs(const PairCounts& counts, std::int64_t capacity, Cooccurrences& result, Run& run) {
+  Ranks& ranks = run.ranks();
+  const std::vector<WordBand>& bands = counts.bands();
+  std::vector<std::int64_t> sizes(bands.size());
+  std::int32_t n_rows = 0;
+  for (std::size_t band = 0; band < bands.size(); ++band) {
+    if (!bands[band].parts.empty()) sizes[band] = bands[band].parts[0].n_pairs;
+    if (bands[band].owner == ranks.rank()) n_rows += bands[band].n_rows;
+  }
+  const std::int64_t n_found = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0});
+  const std::int64_t lowest = ranks.max(n_found > capacity ? lowest_level(counts, capacity, run) : 0);
+  const auto is_kept = [lowest](std::int32_t word, std::int32_t context, float count) {
+    return lowest == 0 || level_of(word, context, count) >= lowest;
+  };
+  if (lowest > 0) {
+    counts.for_each_band([&](std::int64_t band, int /*thread*/) {
+      std::int64_t size = 0;
+      const auto tally = [&](std::int32_t word, std::int32_t context, float count) {
+        size += is_kept(word, context, count) ? 1 : 0;
+      };
+      for_each_pair(counts, band, tally, ignore_row);
+      sizes[band] = size;
+    });
+  }
+
+  const Shares ranges(sizes);
+  require_memory(kBytesPerPair * static_cast<double>(ranges.total()), "keeping the pairs that memory_budget allows");
+  Csr& pairs = result.pairs = Csr(n_rows, counts.n_words(), ranges.total());
+  const float least_count = count_at(lowest);
+  counts.for_each_band([&](std::int64_t band, int /*thread*/) {
+    if (bands[band].owner != ranks.rank()) return;
+    std::int64_t at = ranges.begin(static_cast<int>(band));
+    const auto store = [&](std::int32_t word, std::int32_t context, float count) {
+      if (!is_kept(word, context, count)) return;
+      pairs.indices[at] = context;
+      pairs.values[at++] = std::max(count, least_count);
+    };
+    for_each_pair(counts, band, store, [&](std::int32_t row) { pairs.offsets[row + 1] = at; });
+  });
+  result.n_pairs_found = ranks.sum(n_found);
+  result.n_pairs_kept = ranks.sum(pairs.size());
+}
+
+}  // namespace parlearn::detail
