@@ -8,6 +8,8 @@ target_compile_definitions(parlearn PRIVATE PARLEARN_VERSION="${PROJECT_VERSION}
 target_include_directories(parlearn PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 target_include_directories(parlearn SYSTEM PRIVATE ${PARLEARN_JSON_INCLUDE_DIR})
 target_link_libraries(parlearn PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+parlearn_compile_together(parlearn)
+parlearn_precompile_standard_headers(parlearn)
 
 if(PARLEARN_MPI)
   file(GLOB mpi_sources CONFIGURE_DEPENDS src/distributed/*.cpp)
@@ -15,16 +17,8 @@ if(PARLEARN_MPI)
   add_library(parlearn::mpi ALIAS parlearn_mpi)
   target_include_directories(parlearn_mpi PRIVATE src)
   target_link_libraries(parlearn_mpi PUBLIC parlearn::parlearn MPI::MPI_CXX)
+  parlearn_compile_together(parlearn_mpi)
 endif()
-
-# Saves a fifth of a build. Linters cannot read GCC's precompiled headers, and compiler caches miss on them.
-function(parlearn_precompile_standard_headers target)
-  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    target_precompile_headers(${target} PRIVATE <algorithm> <atomic> <chrono> <cmath> <filesystem> <functional> <memory>
-                              <numeric> <optional> <sstream> <stdexcept> <string> <variant> <vector>)
-  endif()
-endfunction()
-parlearn_precompile_standard_headers(parlearn)
 
 # Compiles the one kernel source for an instruction set. Further arguments are its compiler flags.
 function(parlearn_add_kernels level name)

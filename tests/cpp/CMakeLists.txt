@@ -3,6 +3,7 @@ add_executable(parlearn_tests ${sources})
 target_include_directories(parlearn_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
 target_compile_definitions(parlearn_tests PRIVATE PARLEARN_GOLDEN_DIR="${PROJECT_SOURCE_DIR}/tests/golden")
 target_link_libraries(parlearn_tests PRIVATE parlearn::parlearn Threads::Threads)
+parlearn_compile_together(parlearn_tests a-i j-o p-z)
 parlearn_precompile_standard_headers(parlearn_tests)
 target_compile_options(parlearn_tests PRIVATE $<$<CONFIG:Release>:-O1>)  # they take longer to compile than to run
 

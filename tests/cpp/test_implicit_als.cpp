@@ -34,10 +34,10 @@ double dot(const float* left, const float* right, std::int64_t size) {
 }
 
 // One row's problem, with likes, dislikes and zeros, and its plain solution.
-struct RowCase {
+struct ImplicitRowCase {
   static constexpr float kPenalty = 0.5F;
 
-  RowCase(const Matrix& fixed, std::int64_t count, Random& random)
+  ImplicitRowCase(const Matrix& fixed, std::int64_t count, Random& random)
       : factors(fixed),
         size(fixed.cols()),
         eigenvalues(random_matrix(1, size, random)),
@@ -113,7 +113,7 @@ TEST(implicit_als_steps_lower_the_objective_and_reach_the_dense_solution) {
   for (const std::int64_t size : {1, 15, 32, 40, 64, 100, 128, 150}) {
     const Matrix factors = random_matrix(90, size, random);
     for (const std::int64_t count : {1, 2, 3, 4, 7, 13, 90}) {
-      RowCase problem(factors, count, random);
+      ImplicitRowCase problem(factors, count, random);
       const double before = problem.loss();
       const double reported = problem.take_steps({2, 0, 1.4F});
       CHECK(problem.loss() < before);
@@ -128,8 +128,8 @@ TEST(implicit_als_rows_get_the_same_bits_together_as_alone) {
   for (const std::int64_t size : {20, 150}) {
     Random random(2, Stream::kSynthetic);
     const Matrix factors = random_matrix(3 * kernels::kImplicitBlockFloats / size, size, random);
-    std::vector<RowCase> alone;
-    std::vector<RowCase> together;
+    std::vector<ImplicitRowCase> alone;
+    std::vector<ImplicitRowCase> together;
     for (const std::int64_t count : {1, 6, 1001, 50}) {
       Random twin = random;
       alone.emplace_back(factors, count, random);
@@ -137,7 +137,8 @@ TEST(implicit_als_rows_get_the_same_bits_together_as_alone) {
     }
     const kernels::ImplicitEffort effort{8, 0.01F, 1.4F};
     std::vector<kernels::ImplicitRow> rows(together.size());
-    std::transform(together.begin(), together.end(), rows.begin(), [](RowCase& problem) { return problem.row(); });
+    std::transform(together.begin(), together.end(), rows.begin(),
+                   [](ImplicitRowCase& problem) { return problem.row(); });
     Matrix scratch(4 * kernels::kImplicitScratchRows, size);
     kernels::active().implicit_als.conjugate_gradient(together[0].side(), rows.data(), 4, effort, scratch.row(0));
     for (std::size_t at = 0; at < rows.size(); ++at) {
@@ -153,10 +154,11 @@ TEST(implicit_als_exact_solver_matches_the_dense_solution) {
     const Matrix factors = random_matrix(120, size, random);
     detail::ExactSolver solver(size);
     for (const std::int64_t count : {1, 5, 48, 120}) {
-      RowCase problem(factors, count, random);
+      ImplicitRowCase problem(factors, count, random);
       problem.weights[0] = 1e7F;
       const MatrixView<double> system = solver.start();
-      for (std::int64_t at = 0; at < size; ++at) system(at, at) = problem.eigenvalues.row(0)[at] + RowCase::kPenalty;
+      for (std::int64_t at = 0; at < size; ++at)
+        system(at, at) = problem.eigenvalues.row(0)[at] + ImplicitRowCase::kPenalty;
       const double reported = solver.solve(factors, problem.partners, problem.weights.data(), problem.x.row(0));
       problem.check_solved(1e-5);
       CHECK_NEAR(reported, problem.loss(), 1e-5 * std::abs(reported));

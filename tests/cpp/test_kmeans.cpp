@@ -27,8 +27,8 @@ using detail::Run;
 using Labels = std::vector<std::int32_t>;
 using Draw = std::function<double(Random&, std::int64_t row, std::int64_t col)>;
 
-struct Table {
-  Table(std::int64_t n_rows, std::int64_t n_cols, const Draw& draw) : rows(n_rows), cols(n_cols) {
+struct PointTable {
+  PointTable(std::int64_t n_rows, std::int64_t n_cols, const Draw& draw) : rows(n_rows), cols(n_cols) {
     Random random(1, detail::Stream::kSynthetic);
     for (std::int64_t at = 0; at < rows * cols; ++at) values.push_back(draw(random, at / cols, at % cols));
   }
@@ -73,7 +73,7 @@ double plain_cost(const std::string& metric, const double* row, const double* ce
 }
 
 // A label may differ from the plain one only where the costs differ by rounding; exact ties go to the first.
-void check_nearest(const Table& table, const Centers& centers, const Labels& labels, bool ties_are_exact) {
+void check_labels(const PointTable& table, const Centers& centers, const Labels& labels, bool ties_are_exact) {
   for (std::int64_t row = 0; row < table.rows; ++row) {
     const auto cost = [&](auto slot) {
       const auto square = [](double x, double c) { return (x - c) * (x - c); };
@@ -89,7 +89,7 @@ void check_nearest(const Table& table, const Centers& centers, const Labels& lab
 }
 
 // Most centres creep, a few jump, and some slots open or close.
-void disturb(Centers& centers, const Table& table, bool creeps, Random& random) {
+void disturb(Centers& centers, const PointTable& table, bool creeps, Random& random) {
   for (std::int64_t slot = 0; slot < centers.slots(); ++slot) {
     const double* target = table.view().row(random.below(90));
     const double pull = random.below(20) == 0 ? 1 : (creeps ? 0.02 * random.uniform() : 0);
@@ -111,7 +111,7 @@ TEST(kmeans_bounds_keep_the_nearest_centers) {
        {Shape{1, 5, 0}, {3, 130, 0}, {17, 80, 0}, {5, 1, 0}, {19, 37, 48}, {4, 90, 16}, {50, 33, 16}}) {
     for (const Draw& draw : hard_draws()) {
       const bool is_whole = &draw == &hard_draws().back();
-      const Table table(333, shape.cols, draw);
+      const PointTable table(333, shape.cols, draw);
       const Points points(table.view(), CenterMetric::kEuclidean, {}, run);
       Centers centers(table.head(shape.slots));
       const auto bounds =
@@ -120,7 +120,7 @@ TEST(kmeans_bounds_keep_the_nearest_centers) {
       Random random(2, detail::Stream::kSynthetic);
       for (int step = 0; step < 8; ++step) {
         bounds->assign(centers, labels.data());
-        check_nearest(table, centers, labels, is_whole);
+        check_labels(table, centers, labels, is_whole);
         disturb(centers, table, !is_whole, random);
         labels[step] = 0;
         bounds->forget(step);
@@ -135,7 +135,7 @@ TEST(kmeans_rounded_scan_bounds_the_true_distances) {
   Run run(context);
   for (const std::int64_t cols : {9, 16, 47}) {
     for (const Draw& draw : hard_draws()) {
-      const Table table(640, cols, draw);
+      const PointTable table(640, cols, draw);
       const Points points(table.view(), CenterMetric::kEuclidean, {}, run);
       const Centers centers(table.head(1 + (1024 / cols)));
       detail::CenterScan scan(points, run);
@@ -155,7 +155,7 @@ TEST(kmeans_rounded_scan_bounds_the_true_distances) {
       }
       Labels labels(table.rows);
       make_hamerly_bounds(points, run)->assign(centers, labels.data());
-      check_nearest(table, centers, labels, &draw == &hard_draws().back());
+      check_labels(table, centers, labels, &draw == &hard_draws().back());
     }
   }
 }
@@ -163,7 +163,7 @@ TEST(kmeans_rounded_scan_bounds_the_true_distances) {
 TEST(kmeans_sums_survive_an_outlier_passing_through) {
   const RunContext context;
   Run run(context);
-  const Table table(50, 9, [](Random& random, auto row, auto) { return row == 7 ? 1e25 : 1e6 + random.normal(); });
+  const PointTable table(50, 9, [](Random& random, auto row, auto) { return row == 7 ? 1e25 : 1e6 + random.normal(); });
   const Points points(table.view(), CenterMetric::kEuclidean, {}, run);
   detail::ClusterSums sums(points, 2, run);
   Labels labels(50);
@@ -183,7 +183,8 @@ TEST(kmeans_sums_survive_an_outlier_passing_through) {
 }
 
 TEST(kmeans_costs_match_their_formulas_dense_and_sparse) {
-  const Table table(203, 21, [](Random& random, auto row, auto col) { return std::exp(blob(random, row, col) / 3); });
+  const PointTable table(203, 21,
+                         [](Random& random, auto row, auto col) { return std::exp(blob(random, row, col) / 3); });
   std::vector<std::int32_t> offsets(table.rows + 1);
   std::vector<std::int32_t> indices(table.values.size());
   for (std::int32_t row = 0; row <= table.rows; ++row) offsets[row] = row * 21;
@@ -217,7 +218,7 @@ bool same_centers(const CenterModel& left, const CenterModel& right) {
 }
 
 TEST(kmeans_reads_strided_floats_as_it_does_doubles) {
-  const Table table(
+  const PointTable table(
       900, 35, [](Random& random, auto row, auto col) { return static_cast<float>(1e4 + blob(random, row, col)); });
   const std::vector<float> floats(table.values.begin(), table.values.end());
   KMeansOptions options;
@@ -228,7 +229,7 @@ TEST(kmeans_reads_strided_floats_as_it_does_doubles) {
 }
 
 TEST(kmeans_models_come_back_from_files_and_go_on_learning) {
-  const Table table(300, 4, blob);
+  const PointTable table(300, 4, blob);
   const auto path = std::filesystem::temp_directory_path() / ("parlearn_kmeans_" + std::to_string(getpid()));
   const KMeans model = fit_kmeans(table.view());
   save(model, path);

@@ -13,7 +13,7 @@
 namespace parlearn::test {
 namespace {
 
-std::vector<double> normals(std::int64_t count, std::uint64_t seed) {
+std::vector<double> normal_vector(std::int64_t count, std::uint64_t seed) {
   detail::Random random(seed, detail::Stream::kSynthetic);
   std::vector<double> values(count);
   for (double& value : values) value = random.normal();
@@ -22,7 +22,7 @@ std::vector<double> normals(std::int64_t count, std::uint64_t seed) {
 
 struct Regression {
   Regression(std::int64_t n_rows, std::int64_t n_cols, double density)
-      : rows(n_rows), cols(n_cols), values(normals(rows * cols, 1)), y(normals(rows, 2)) {
+      : rows(n_rows), cols(n_cols), values(normal_vector(rows * cols, 1)), y(normal_vector(rows, 2)) {
     detail::Random random(3, detail::Stream::kSynthetic);
     for (std::int64_t row = 0; row < rows; ++row) {
       for (std::int32_t col = 0; col < cols; ++col) {
@@ -51,10 +51,10 @@ struct Regression {
 
 template <class Real>
 void check_column_kernels(const kernels::ShiftedColumnKernels<Real>& table, std::int64_t size) {
-  const std::vector<double> source = normals(size, 1);
+  const std::vector<double> source = normal_vector(size, 1);
   const std::vector<Real> column(source.begin(), source.end());
-  const std::vector<double> weights = normals(size, 2);
-  const std::vector<double> before = normals(size + 1, 3);
+  const std::vector<double> weights = normal_vector(size, 2);
+  const std::vector<double> before = normal_vector(size + 1, 3);
   std::vector<double> after = before;
   table.add(column.data(), 0.5, 2, weights.data(), after.data(), size);
   table.add(column.data(), 0.5, 3, nullptr, after.data(), size);
@@ -72,7 +72,7 @@ TEST(lasso_kernels_match_plain_loops) {
   for (const std::int64_t size : {0, 1, 7, 8, 33, 75}) {
     check_column_kernels(table.floats, size);
     check_column_kernels(table.doubles, size);
-    const std::vector<double> before = normals(2 * size, 1);
+    const std::vector<double> before = normal_vector(2 * size, 1);
     std::vector<double> after = before;
     table.rotate(after.data(), after.data() + size, 0.6, 0.8, size);
     for (std::int64_t i = 0; i < size; ++i) {
@@ -89,7 +89,7 @@ TEST(lasso_factor_solves_as_features_come_and_go) {
   std::iota(features.begin(), features.end(), 0);
   detail::GramSpace gram(kSize);
   const MatrixView<double> matrix = gram.admit(features);
-  detail::Coordinates columns;
+  detail::CoordinateList columns;
   for (const std::int32_t i : features) {
     for (const std::int32_t j : features) matrix(i, j) = std::pow(0.9, std::abs(i - j));
     columns.push_back({i, gram.place(i), 1});
@@ -98,7 +98,7 @@ TEST(lasso_factor_solves_as_features_come_and_go) {
   detail::Run run(context);
   detail::SupportFactor factor(kSize);
   detail::Random random(0, detail::Stream::kSynthetic);
-  const std::vector<double> right = normals(kSize, 1);
+  const std::vector<double> right = normal_vector(kSize, 1);
   for (int round = 0; round < 50; ++round) {
     for (int flip = 0; flip < 4; ++flip) {
       double& coef = columns[random.below(kSize)].coef;

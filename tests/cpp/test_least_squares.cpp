@@ -15,8 +15,8 @@ namespace parlearn::test {
 namespace {
 namespace least_squares {
 
-struct Table {
-  Table(std::int64_t n_rows, std::int64_t n_cols) : rows(n_rows), cols(n_cols), values(rows * cols) {
+struct Regression {
+  Regression(std::int64_t n_rows, std::int64_t n_cols) : rows(n_rows), cols(n_cols), values(rows * cols) {
     detail::Random random(rows + cols, detail::Stream::kSynthetic);
     for (double& value : values) value = random.uniform() - 0.3;
   }
@@ -29,7 +29,7 @@ struct Table {
 };
 
 // At the minimum, the residuals add up to 0, and their product with each column is alpha times its coefficient.
-void check_stationary(const LinearModel& model, Table& features, Table& targets, double alpha) {
+void check_stationary(const LinearModel& model, Regression& features, Regression& targets, double alpha) {
   const std::vector<double> scores = model.decision_function(features.view());
   for (std::int64_t target = 0; target < targets.cols; ++target) {
     for (std::int64_t col = -1; col < features.cols; ++col) {
@@ -54,8 +54,8 @@ TEST(least_squares_cholesky_solves_and_refuses) {
   const RunContext context;
   detail::Run run(context);
   for (const std::int64_t size : {1, 13, 96, 205}) {
-    Table matrix(size, size);
-    const Table solution(1, size);
+    Regression matrix(size, size);
+    const Regression solution(1, size);
     const auto shift = static_cast<double>(size);
     std::vector<double> image(size);
     for (std::int64_t row = 0; row < size; ++row) {
@@ -74,8 +74,8 @@ TEST(least_squares_cholesky_solves_and_refuses) {
 }
 
 TEST(least_squares_solvers_reach_a_stationary_point) {
-  for (Table features : {Table(300, 53), Table(37, 150)}) {
-    Table targets(features.rows, 4);
+  for (Regression features : {Regression(300, 53), Regression(37, 150)}) {
+    Regression targets(features.rows, 4);
     for (const char* solver : {"cholesky", "svd", "lsqr"}) {
       RidgeOptions options;
       options.alpha = 0.5;
@@ -92,12 +92,12 @@ TEST(least_squares_solvers_reach_a_stationary_point) {
 }
 
 TEST(least_squares_scores_match_a_plain_sum) {
-  const Table features(11, 21);
-  const Table coef(5, 21);
-  const Table intercept(1, 5);
+  const Regression features(11, 21);
+  const Regression coef(5, 21);
+  const Regression intercept(1, 5);
   RidgeOptions options;
   options.target_alphas = {1, 2, 3, 4, 5};
-  const Ridge fitted = fit_ridge(features.view(), Table(11, 5).view(), options);
+  const Ridge fitted = fit_ridge(features.view(), Regression(11, 5).view(), options);
   const Ridge model = round_trip(with_coefficients(fitted, coef.view(), intercept.values));
   CHECK(model.settings().target_alphas == options.target_alphas);
   const std::vector<float> floats(features.values.begin(), features.values.end());

@@ -11,19 +11,19 @@ namespace parlearn::test {
 namespace {
 
 using Texts = std::vector<std::string>;
-using Values = std::vector<float>;
+using RatingValues = std::vector<float>;
 
 // Users "ann" and "bob"; the items' ids are their indices.
 std::vector<Recommender> one_of_each_kind() {
   const Indices users{0, 0, 1};
   const Indices items{0, 1, 0};
-  const Values values{5, 3, 4};
+  const RatingValues values{5, 3, 4};
   const Interactions data{{users, items, values}, IdMap(Texts{"ann", "bob"}), {}};
   return {fit_matrix_factorization(data), fit_implicit_als(data), fit_robirank(data)};
 }
 
-Values stored_values(const Recommender& model) {
-  Values values;
+RatingValues stored_values(const Recommender& model) {
+  RatingValues values;
   for (const float value : detail::RecommenderAccess::state(model).events->values) {
     values.push_back(static_cast<float>(value + model.global_bias()));
   }
@@ -49,15 +49,15 @@ TEST(partial_fit_appends_new_ids_and_leaves_the_earlier_model_alone) {
 
 TEST(partial_fit_sums_only_clicks_unless_told) {
   const Indices first{0};
-  const Values one{1};
+  const RatingValues one{1};
   const Interactions click{{first, first, {}}, IdMap(Texts{"bob"}), {}};
   const Interactions valued{{first, first, one}, IdMap(Texts{"bob"}), {}};
   for (const Recommender& model : one_of_each_kind()) {
     const bool of_ratings = model.kind() == RecommenderKind::kMatrixFactorization;
-    CHECK(stored_values(partial_fit(model, click)) == Values{5, 3, of_ratings ? 1.0F : 5.0F});
-    CHECK(stored_values(partial_fit(model, valued)) == Values{5, 3, 1});
-    CHECK(stored_values(partial_fit(model, click, {Duplicates::kLast})) == Values{5, 3, 1});
-    CHECK(stored_values(partial_fit(model, valued, {Duplicates::kSum})) == Values{5, 3, 5});
+    CHECK(stored_values(partial_fit(model, click)) == RatingValues{5, 3, of_ratings ? 1.0F : 5.0F});
+    CHECK(stored_values(partial_fit(model, valued)) == RatingValues{5, 3, 1});
+    CHECK(stored_values(partial_fit(model, click, {Duplicates::kLast})) == RatingValues{5, 3, 1});
+    CHECK(stored_values(partial_fit(model, valued, {Duplicates::kSum})) == RatingValues{5, 3, 5});
     CHECK_THROWS(std::invalid_argument, "user \"bob\" and item 0", partial_fit(model, click, {Duplicates::kError}));
   }
 }

@@ -20,7 +20,7 @@ namespace {
 
 using Vector = std::vector<double>;
 
-Vector normals(std::int64_t size, std::uint64_t seed, double deviation = 1) {
+Vector seeded_normals(std::int64_t size, std::uint64_t seed, double deviation = 1) {
   Random random(seed, Stream::kSynthetic);
   Vector values(size);
   for (double& value : values) value = deviation * random.normal();
@@ -29,7 +29,7 @@ Vector normals(std::int64_t size, std::uint64_t seed, double deviation = 1) {
 
 // Normal features of which about half are 0, in both storages.
 struct Table {
-  Table(std::int64_t rows, std::int64_t cols, std::uint64_t seed) : values(normals(rows * cols, seed)) {
+  Table(std::int64_t rows, std::int64_t cols, std::uint64_t seed) : values(seeded_normals(rows * cols, seed)) {
     for (std::int64_t at = 0; at < rows * cols; ++at) {
       values[at] = std::max(values[at], 0.0);
       if (values[at] > 0) {
@@ -53,7 +53,7 @@ struct Table {
 // Grades from -1 to 2 that follow the first feature, with the queries' rows interleaved.
 struct Documents {
   Documents(std::int64_t n_queries, std::int64_t length) : table(n_queries * length, 11, 1) {
-    const Vector noise = normals(n_queries * length, 2);
+    const Vector noise = seeded_normals(n_queries * length, 2);
     for (std::int64_t row = 0; row < n_queries * length; ++row) {
       grades.push_back(std::clamp(std::round(table.values[row * 11] + (0.5 * noise[row])), -1.0, 2.0));
       queries.push_back(-7 * (row % n_queries));
@@ -123,9 +123,9 @@ TEST(ranker_list_loss_and_slopes_match_the_plain_formula) {
   ListLoss list;
   for (const std::int64_t length : {2, 7, 8, 41}) {
     for (const double deviation : {0.0, 1.0, 18.0, 500.0}) {
-      Vector scores = normals(length, 4, deviation);
+      Vector scores = seeded_normals(length, 4, deviation);
       for (double& score : scores) score += 1e4;
-      const Vector weights = normals(length, 5);
+      const Vector weights = seeded_normals(length, 5);
       list.rival_scores = scores;
       list.anchors.clear();
       double total_weight = 0;
@@ -157,7 +157,7 @@ TEST(ranker_linear_gradient_matches_finite_differences) {
     const GradedQueries queries(data, groups, measure_columns(data.features, groups, run).factors, run);
     const RankingLoss loss = queries.loss(all_ids(queries.size()), run);
     CHECK_NEAR(loss.evaluate(Vector(11), nullptr), loss.total_weight * std::log2(13), 1e-9);
-    check_gradient(loss, normals(11, 6));
+    check_gradient(loss, seeded_normals(11, 6));
   }
 }
 
@@ -175,7 +175,7 @@ TEST(ranker_bilinear_gradient_matches_finite_differences) {
       const auto lists =
           std::make_shared<RivalLists>(sort_into_rows(clicks.events(), 37, 30, 0, run), all_ids(30), n_rivals, 0, run);
       const RankingLoss loss = scores.training_loss(lists);
-      const Vector point = normals((user_cols + 1) * 5, 9, 0.5);
+      const Vector point = seeded_normals((user_cols + 1) * 5, 9, 0.5);
       CHECK_NEAR(loss.evaluate(Vector(point.size()), nullptr), loss.total_weight * std::log2(30), 1e-6);
       CHECK_NEAR(scores.held_out_loss(lists).evaluate(point, nullptr), loss.evaluate(point, nullptr), 1e-4);
       check_gradient(loss, point);
@@ -220,7 +220,7 @@ TEST(lbfgs_follows_rosenbrocks_valley_and_says_when_it_has_not_arrived) {
 TEST(lbfgs_takes_one_step_given_the_true_curvature) {
   const RunContext context;
   Run run(context);
-  Vector curvature = normals(70'000, 10, 4);
+  Vector curvature = seeded_normals(70'000, 10, 4);
   for (double& value : curvature) value = std::exp(value);
   const auto bowl = [&](const Vector& at, Vector& gradient) {
     double value = 0;

@@ -30,7 +30,8 @@ Rows widened(const detail::Matrix& matrix) {
   return rows;
 }
 
-double plain_loss(const Rows& users, const Rows& items, const std::vector<Entry>& anchors, const Rivals& rivals) {
+double plain_anchor_loss(const Rows& users, const Rows& items, const std::vector<Entry>& anchors,
+                         const Rivals& rivals) {
   double loss = 0;
   for (const Entry& anchor : anchors) {
     const auto score = [&](std::int32_t item) {
@@ -110,7 +111,7 @@ TEST(a_tile_steps_along_the_gradient_by_finite_differences) {
     TileProblem problem(n_users, n_factors);
     Rows users = widened(problem.factors.users);
     Rows items = widened(problem.factors.items);
-    const auto loss = [&] { return plain_loss(users, items, problem.anchors, problem.rivals); };
+    const auto loss = [&] { return plain_anchor_loss(users, items, problem.anchors, problem.rivals); };
     // Squares this large do not grow, so every step is 1.
     CHECK_NEAR(problem.step(kernels::active(), 1e12F, 0, 1e6F), loss(), 1e-4 * loss());
     const auto check_moves = [&](Rows& before, const detail::Matrix& after) {
@@ -149,7 +150,7 @@ TEST(one_users_loss_has_the_gradient_of_finite_differences) {
   Rows users = widened(problem.factors.users);
   const Rows items = widened(problem.factors.items);
   const auto plain = [&] {
-    return plain_loss(users, items, anchors, problem.rivals) +
+    return plain_anchor_loss(users, items, anchors, problem.rivals) +
            (0.35 * std::inner_product(users[0].begin(), users[0].end(), users[0].begin(), 0.0));
   };
   std::vector<double> gradient(21);

@@ -20,8 +20,8 @@ using detail::Run;
 enum class Storage : std::uint8_t { kDouble, kFloat, kSparse };
 
 // Rows that every rank can make, in each storage.
-struct Rows {
-  Rows(std::vector<double> given, std::int64_t n_cols)
+struct PointRows {
+  PointRows(std::vector<double> given, std::int64_t n_cols)
       : cols(n_cols), values(std::move(given)), count(values.size() / cols), floats(values.begin(), values.end()) {
     for (std::int64_t at = 0; at < count * cols; ++at) indices.push_back(at % cols);
     for (std::int64_t row = 0; row <= count; ++row) offsets.push_back(row * cols);
@@ -50,7 +50,7 @@ struct Rows {
 };
 
 // Sorted by blob, so that ranks see different ones. Blobs are on a grid in the first two columns.
-Rows blobs(std::int64_t count, std::int64_t cols, std::int64_t n_blobs, double spacing, double offset) {
+PointRows blobs(std::int64_t count, std::int64_t cols, std::int64_t n_blobs, double spacing, double offset) {
   Random random(3, detail::Stream::kSynthetic);
   std::vector<double> values(count * cols);
   for (std::int64_t at = 0; at < count * cols; ++at) {
@@ -62,7 +62,7 @@ Rows blobs(std::int64_t count, std::int64_t cols, std::int64_t n_blobs, double s
 }
 
 struct Problem {
-  const Rows& rows;
+  const PointRows& rows;
   KMeansOptions options;
   Storage storage = Storage::kDouble;
   std::vector<double> centers{};
@@ -103,7 +103,7 @@ KMeansOptions with_clusters(std::int64_t n_clusters, const char* metric = "eucli
   return options;
 }
 
-std::vector<double> spaced_rows(const Rows& rows, std::int64_t count) {
+std::vector<double> spaced_rows(const PointRows& rows, std::int64_t count) {
   std::vector<double> centers;
   for (std::int64_t at = 0; at < count; ++at) {
     const double* row = &rows.values[at * rows.count / count * rows.cols];
@@ -113,9 +113,9 @@ std::vector<double> spaced_rows(const Rows& rows, std::int64_t count) {
 }
 
 TEST(kmeans_from_given_centers_equals_one_process) {
-  const Rows near = blobs(600, 3, 8, 4, 10);
-  const Rows far = blobs(600, 3, 8, 4, 1.7e9);
-  const Rows wide = blobs(300, 300, 8, 12, 0);
+  const PointRows near = blobs(600, 3, 8, 4, 10);
+  const PointRows far = blobs(600, 3, 8, 4, 1.7e9);
+  const PointRows wide = blobs(300, 300, 8, 12, 0);
   on_every_size(2, [&](Run& run) {
     Problem{near, with_clusters(8), Storage::kFloat, spaced_rows(near, 8)}.check_equals_one_process(run, 1e-11);
     Problem{wide, with_clusters(8), Storage::kFloat, spaced_rows(wide, 8)}.check_equals_one_process(run, 1e-11);
@@ -126,7 +126,7 @@ TEST(kmeans_from_given_centers_equals_one_process) {
 }
 
 TEST(kmeans_on_ranks_takes_every_mean_and_fills_empty_clusters) {
-  const Rows rows = blobs(200, 3, 4, 6, 10);
+  const PointRows rows = blobs(200, 3, 4, 6, 10);
   std::vector<double> centers = spaced_rows(rows, 5);
   std::copy_n(centers.begin(), 3, centers.end() - 3);
   std::vector<double> weights(rows.count);
@@ -149,8 +149,8 @@ void check_finds_blobs(const Clustering& found, std::int64_t n_blobs) {
 }
 
 TEST(kmeans_parallel_seeding_finds_planted_clusters) {
-  const Rows few = blobs(1200, 2, 12, 200, 1e6);
-  const Rows sampled = blobs(36000, 2, 12, 200, 0);
+  const PointRows few = blobs(1200, 2, 12, 200, 1e6);
+  const PointRows sampled = blobs(36000, 2, 12, 200, 0);
   on_ranks(5, 1, [&](Run& run) {
     for (const Storage storage : {Storage::kDouble, Storage::kFloat, Storage::kSparse}) {
       Problem problem{storage == Storage::kDouble ? few : sampled, with_clusters(12), storage};
@@ -161,7 +161,7 @@ TEST(kmeans_parallel_seeding_finds_planted_clusters) {
 }
 
 TEST(kmeans_refinement_on_ranks_mends_a_poor_start_with_any_threads) {
-  const Rows rows = blobs(36000, 2, 12, 30, 0);
+  const PointRows rows = blobs(36000, 2, 12, 30, 0);
   Problem problem{rows, with_clusters(12), Storage::kFloat};
   problem.options.init = "random_partition";
   problem.options.n_init = 2;
@@ -175,10 +175,10 @@ TEST(kmeans_refinement_on_ranks_mends_a_poor_start_with_any_threads) {
 }
 
 TEST(kmeans_takes_more_ranks_than_rows_and_repeated_rows) {
-  const Rows three({1, 5, 9}, 1);
+  const PointRows three({1, 5, 9}, 1);
   std::vector<double> values(300);
   for (std::size_t row = 0; row < values.size(); ++row) values[row] = 0.1 * static_cast<double>(1 + (row % 3));
-  const Rows repeats(values, 1);
+  const PointRows repeats(values, 1);
   on_ranks(5, 1, [&](Run& run) {
     for (const char* init : {"k-means++", "random"}) {
       KMeansOptions options = with_clusters(3);
@@ -197,8 +197,8 @@ TEST(kmeans_takes_more_ranks_than_rows_and_repeated_rows) {
 }
 
 TEST(kmeans_refuses_on_all_ranks_and_then_fits_and_saves) {
-  const Rows rows = blobs(40, 2, 2, 30, 0);
-  const Rows spoilt({1, 2, NAN, 4}, 2);
+  const PointRows rows = blobs(40, 2, 2, 30, 0);
+  const PointRows spoilt({1, 2, NAN, 4}, 2);
   on_comm(3, [&](MPI_Comm comm) {
     int rank = 0;
     MPI_Comm_rank(comm, &rank);

@@ -17,8 +17,8 @@ int rank_in(MPI_Comm comm) {
 }
 
 // Of three ranks, the first has no rows, and the second only one class.
-LogisticRegression fit_parts(MPI_Comm comm, const LogisticRows& rows, const LogisticRegressionOptions& options,
-                             const LinearClassifierExtras& extras = {}) {
+LogisticRegression fit_logistic_parts(MPI_Comm comm, const LogisticRows& rows, const LogisticRegressionOptions& options,
+                                      const LinearClassifierExtras& extras = {}) {
   const std::array<std::int64_t, 4> cuts{0, 0, 20, rows.count};
   const std::int64_t begin = cuts[rank_in(comm)];
   const std::int64_t end = cuts[rank_in(comm) + 1];
@@ -34,7 +34,7 @@ TEST(logistic_ranks_find_the_optimum_of_one_process) {
       options.l1_ratio = l1_ratio;
       LinearClassifierExtras extras;
       extras.class_weight.balanced = true;
-      const LogisticRegression model = fit_parts(comm, rows, options, extras);
+      const LogisticRegression model = fit_logistic_parts(comm, rows, options, extras);
       const std::vector<double> found = model.predict_proba(rows.sparse());
       const std::vector<double> expected =
           fit_logistic_regression(rows.sparse(), rows.labels, options, {}, extras).predict_proba(rows.sparse());
@@ -57,14 +57,14 @@ TEST(logistic_ranks_must_agree) {
     const LogisticRows rows(100, 4, 3, 2);
     LogisticRegressionOptions options;
     options.C = 1 + rank_in(comm);
-    CHECK_THROWS(std::invalid_argument, "C", fit_parts(comm, rows, options));
+    CHECK_THROWS(std::invalid_argument, "C", fit_logistic_parts(comm, rows, options));
     LinearClassifierExtras extras;
     extras.class_weight.by_label[3] = 1 + rank_in(comm);
-    CHECK_THROWS(std::invalid_argument, "class_weight", fit_parts(comm, rows, {}, extras));
+    CHECK_THROWS(std::invalid_argument, "class_weight", fit_logistic_parts(comm, rows, {}, extras));
     const std::vector<double> intercept{1.0 + rank_in(comm)};
     extras = {};
     extras.intercept = intercept;
-    CHECK_THROWS(std::invalid_argument, "the start", fit_parts(comm, rows, {}, extras));
+    CHECK_THROWS(std::invalid_argument, "the start", fit_logistic_parts(comm, rows, {}, extras));
   });
 }
 

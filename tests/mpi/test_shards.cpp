@@ -30,14 +30,14 @@ struct Row {
   std::int64_t item;
   double value;
 };
-using Rows = std::vector<Row>;
+using EventRows = std::vector<Row>;
 enum class Ids : std::uint8_t { kIntegers, kText, kNone };
 
 // Distinct pairs, of which one user has the most.
-Rows random_rows(int n_users, int n_items, std::size_t size, unsigned seed) {
+EventRows random_rows(int n_users, int n_items, std::size_t size, unsigned seed) {
   std::mt19937 random(seed);
   std::set<std::pair<int, int>> seen;
-  Rows rows;
+  EventRows rows;
   while (rows.size() < size) {
     const int user = static_cast<int>(random() % 2 == 0 ? 0 : random() % n_users);
     const int item = static_cast<int>(random() % n_items);
@@ -48,8 +48,8 @@ Rows random_rows(int n_users, int n_items, std::size_t size, unsigned seed) {
 }
 
 // Rank 1 gets none.
-Rows rows_of(const Rows& all, int rank, int size) {
-  Rows own;
+EventRows rows_of(const EventRows& all, int rank, int size) {
+  EventRows own;
   for (std::size_t at = 0; at < all.size(); ++at) {
     const int holder = static_cast<int>(at * size / all.size());
     if ((holder == 1 ? 0 : holder) == rank) own.push_back(all[at]);
@@ -60,7 +60,7 @@ Rows rows_of(const Rows& all, int rank, int size) {
 // Numbers its ids as they come.
 class Part {
  public:
-  Part(const Rows& rows, Ids ids) {
+  Part(const EventRows& rows, Ids ids) {
     for (const Row& row : rows) values_.push_back(row.value);
     data_.user_ids = encode(rows, &Row::user, ids, users_);
     data_.item_ids = encode(rows, &Row::item, ids, items_);
@@ -71,7 +71,7 @@ class Part {
   [[nodiscard]] const Interactions& data() const { return data_; }
 
  private:
-  static IdMap encode(const Rows& rows, std::int64_t Row::* side, Ids ids, std::vector<std::int32_t>& indices) {
+  static IdMap encode(const EventRows& rows, std::int64_t Row::* side, Ids ids, std::vector<std::int32_t>& indices) {
     std::map<std::int64_t, std::int32_t> known;
     std::vector<std::int64_t> integers;
     std::vector<std::string> texts;
@@ -104,7 +104,7 @@ bool ascends(const IdMap& ids) {
 
 using Pairs = std::map<std::pair<std::int64_t, std::int64_t>, float>;
 
-Pairs pairs_of(const Rows& rows) {
+Pairs pairs_of(const EventRows& rows) {
   Pairs pairs;
   for (const Row& row : rows) pairs[{row.user, row.item}] = static_cast<float>(row.value);
   return pairs;
@@ -147,7 +147,9 @@ struct Job {
     if (rank == 0) fs::remove(path, ignored);
   }
 
-  [[nodiscard]] Part part(const Rows& all, Ids ids = Ids::kIntegers) const { return {rows_of(all, rank, size), ids}; }
+  [[nodiscard]] Part part(const EventRows& all, Ids ids = Ids::kIntegers) const {
+    return {rows_of(all, rank, size), ids};
+  }
 
   [[nodiscard]] Recommender reloaded(const Recommender& model) const {
     detail::save_shares(model, path, {}, {}, run);
@@ -200,7 +202,7 @@ void check_same_figures(const Evaluation& actual, const Evaluation& expected) {
   CHECK_NEAR(actual.ratings->biases.mae, expected.ratings->biases.mae, 1e-12);
 }
 
-void check_round_trip(const Job& job, const Rows& rows, Ids ids, bool gather, bool implicit) {
+void check_round_trip(const Job& job, const EventRows& rows, Ids ids, bool gather, bool implicit) {
   const Part part = job.part(rows, ids);
   const detail::ModelSettings settings = implicit ? detail::ModelSettings(quick_implicit()) : quick_als();
   const Recommender model = detail::fit_parts(part.data(), settings, {{}, {}, gather}, job.run).model;
@@ -221,7 +223,7 @@ void check_round_trip(const Job& job, const Rows& rows, Ids ids, bool gather, bo
     CHECK(model.recommend({&user, 1}).scores == loaded.recommend({&same, 1}).scores);
   }
 
-  const Rows test = random_rows(50, 40, 120, 9);
+  const EventRows test = random_rows(50, 40, 120, 9);
   const Evaluation expected = evaluate(loaded, Part(test, ids).data());
   const auto figures = [&](const Recommender& scored) {
     return detail::evaluate_parts(scored, job.part(test, ids).data(), {}, RepeatPolicy::kError, job.run).figures;
@@ -297,7 +299,7 @@ TEST(shards_stream_large_tensors_into_one_file) {
 }
 
 TEST(shards_settle_repeats_across_ranks) {
-  const Rows rows{{7, 1, 1}, {7, 2, 5}, {9, 1, 4}, {7, 1, 2}, {8, 2, 3}, {9, 1, 1}, {7, 1, 6}, {8, 1, 2}};
+  const EventRows rows{{7, 1, 1}, {7, 2, 5}, {9, 1, 4}, {7, 1, 2}, {8, 2, 3}, {9, 1, 1}, {7, 1, 6}, {8, 1, 2}};
   for (const int size : {1, 4}) {
     on_transport(size, [&](detail::Transport& transport) {
       const Part part(rows_of(rows, transport.rank(), size), Ids::kText);
@@ -308,7 +310,7 @@ TEST(shards_settle_repeats_across_ranks) {
       const auto check = [&](RepeatPolicy policy, double first, double second) {
         const detail::PartsFit result = fit(policy);
         CHECK(result.repeats == 3 && result.validation_repeats == 3 && result.model.n_events() == 5);
-        const Pairs expected = pairs_of(Rows{{7, 1, first}, {7, 2, 5}, {9, 1, second}, {8, 2, 3}, {8, 1, 2}});
+        const Pairs expected = pairs_of(EventRows{{7, 1, first}, {7, 2, 5}, {9, 1, second}, {8, 2, 3}, {8, 1, 2}});
         for (const auto& [pair, value] : pairs_of(result.model)) CHECK(expected.at(pair) == value);
       };
       check(RepeatPolicy::kLast, 6, 1);
@@ -326,7 +328,7 @@ TEST(shards_settle_repeats_across_ranks) {
 TEST(shards_validate_on_ids_that_other_ranks_know) {
   on_comm(4, [](MPI_Comm comm) {
     const Job job(comm);
-    const Rows held_out = random_rows(50, 40, 100, 2);
+    const EventRows held_out = random_rows(50, 40, 100, 2);
     const Part validation(held_out, Ids::kIntegers);
     mpi::FitExtras extras;
     if (job.rank == 1) extras.validation = validation.data();
@@ -366,7 +368,7 @@ TEST(shards_start_warm_from_users_that_change_owner) {
 TEST(shards_refuse_what_needs_another_rank) {
   on_comm(3, [](MPI_Comm comm) {
     const Job job(comm);
-    const Rows rows = random_rows(40, 30, 300, 1);
+    const EventRows rows = random_rows(40, 30, 300, 1);
     const Part part = job.part(rows);
     const Part whole(rows, Ids::kIntegers);
     const Recommender gathered = mpi::fit_implicit_als(comm, part.data(), quick_implicit());
@@ -393,7 +395,7 @@ TEST(shards_refuse_what_needs_another_rank) {
 TEST(shards_refuse_one_ranks_bad_input_on_all) {
   on_comm(3, [](MPI_Comm comm) {
     const Job job(comm);
-    Rows rows = random_rows(40, 30, 300, 1);
+    EventRows rows = random_rows(40, 30, 300, 1);
     MatrixFactorizationOptions options = quick_als();
     const auto fit = [&](Ids ids) { return mpi::fit_matrix_factorization(comm, job.part(rows, ids).data(), options); };
     CHECK_THROWS(Refused, "item ids must be of one type, but they are text on rank 2 and integers on rank 0",

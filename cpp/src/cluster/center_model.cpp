@@ -11,8 +11,8 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-Points checked_points(const FeatureMatrix& rows, std::int64_t n_features, const std::string& metric, RealSpan weights,
-                      Run& run) {
+Points query_points(const FeatureMatrix& rows, std::int64_t n_features, const std::string& metric, RealSpan weights,
+                    Run& run) {
   check_features(rows, n_features, "X", run);
   return {rows, center_metric(metric), weights, run};
 }
@@ -20,7 +20,7 @@ Points checked_points(const FeatureMatrix& rows, std::int64_t n_features, const 
 template <class Real>
 void write_costs(const Clustering& state, const FeatureMatrix& rows, MatrixView<Real> out, const RunContext& context) {
   Run run(context);
-  const Points points = checked_points(rows, state.n_features, state.metric, {}, run);
+  const Points points = query_points(rows, state.n_features, state.metric, {}, run);
   const Centers centers(state.center_view());
   if (out.rows() != points.rows() || out.cols() != centers.slots()) {
     throw std::invalid_argument("the output needs a row for each row of X, and a column for each cluster");
@@ -42,7 +42,7 @@ void write_costs(const Clustering& state, const FeatureMatrix& rows, MatrixView<
 
 std::vector<std::int32_t> nearest_centers(const FeatureMatrix& rows, MatrixView<const double> centers,
                                           const std::string& metric, Run& run) {
-  const Points points = checked_points(rows, centers.cols(), metric, {}, run);
+  const Points points = query_points(rows, centers.cols(), metric, {}, run);
   const Centers own(centers);
   std::vector<std::int32_t> labels(points.rows());
   Nearest nearest(points, points.rows(), run);
@@ -96,7 +96,7 @@ void CenterModel::transform(const FeatureMatrix& points, MatrixView<float> out, 
 
 double CenterModel::score(const FeatureMatrix& points, RealSpan sample_weight, const RunContext& context) const {
   detail::Run run(context);
-  const detail::Points rows = detail::checked_points(points, n_features(), state_->metric, sample_weight, run);
+  const detail::Points rows = detail::query_points(points, n_features(), state_->metric, sample_weight, run);
   return -detail::inertia_of(rows, detail::Centers(cluster_centers()), run);
 }
 

@@ -15,7 +15,7 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-constexpr int kRandomStarts = 3;
+constexpr int kRandomBatchStarts = 3;
 constexpr double kStartEffort = 0.2;
 // Fewer rows than this say too little of the loss to judge progress by, so small batches are judged together.
 constexpr std::int64_t kFewestJudged = 256;
@@ -35,7 +35,7 @@ KMeansOptions start_options(const Options& options) {
 
 Options settled_batches(Options options, const ClusterExtras& extras) {
   OptionFields<Options>::check_settled(options);
-  const KMeansOptions start = settled(start_options(options), has_centers(extras), kRandomStarts);
+  const KMeansOptions start = settled(start_options(options), has_centers(extras), kRandomBatchStarts);
   options.n_init = start.n_init;
   options.refine = start.refine;
   return options;

@@ -12,7 +12,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kFewestSampled = 2048;
+constexpr std::int64_t kFewestForSeeding = 2048;
 constexpr std::int64_t kMostRoughCenters = 64;
 
 // The rows' costs at the centres so far. All of a step's trials are measured in one pass.
@@ -139,7 +139,7 @@ Centers plus_plus_centers(const Sample& sample, std::int64_t count, std::optiona
 
 // The work of k-means++ grows as rows times clusters, so many clusters get fewer rows each.
 std::int64_t rows_for_seeding(std::int64_t count) {
-  return std::max({kFewestSampled, 12 * count, std::min<std::int64_t>(32 * count, 12288)});
+  return std::max({kFewestForSeeding, 12 * count, std::min<std::int64_t>(32 * count, 12288)});
 }
 
 }  // namespace
@@ -196,7 +196,7 @@ std::unique_ptr<Sample> Starts::sample(std::int64_t size) {
   if (4 * size > run_.ranks().sum(points_.rows())) return nullptr;
   if (!sampler_) {
     const std::unique_ptr<Sample> few =
-        Sampler(points_, run_).draw(kFewestSampled / 2, random_.next(), Holding::kAllRows);
+        Sampler(points_, run_).draw(kFewestForSeeding / 2, random_.next(), Holding::kAllRows);
     sampler_.emplace(points_, plus_plus_centers(*few, std::min(count_, kMostRoughCenters), 2, random_, run_), run_);
   }
   return sampler_->draw(size, random_.next());

@@ -11,7 +11,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kGrain = 1 << 16;
+constexpr std::int64_t kCheckGrain = 1 << 16;
 
 struct Chunk {
   std::int64_t first_bad = -1;
@@ -75,8 +75,8 @@ EventSummary check_events(const Events& events, std::int32_t user_bound, std::in
   const IndexRange users(user_bound, unknowns);
   const IndexRange items(item_bound, unknowns);
   const double origin = value_of(events, 0);
-  std::vector<Chunk> chunks((size + kGrain - 1) / kGrain);
-  run.for_ranges(size, kGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+  std::vector<Chunk> chunks((size + kCheckGrain - 1) / kCheckGrain);
+  run.for_ranges(size, kCheckGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     Chunk chunk;
     for (std::int64_t event = begin; event < end; ++event) {
       const double value = value_of(events, event);
@@ -91,7 +91,7 @@ EventSummary check_events(const Events& events, std::int32_t user_bound, std::in
       chunk.lowest = std::min(chunk.lowest, value);
       chunk.highest = std::max(chunk.highest, value);
     }
-    chunks[begin / kGrain] = chunk;
+    chunks[begin / kCheckGrain] = chunk;
   });
 
   EventSummary summary{0, 0, 0, 0, kMaxValue, -kMaxValue, size};

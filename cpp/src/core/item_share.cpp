@@ -13,7 +13,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kGrain = 1 << 16;
+constexpr std::int64_t kShareGrain = 1 << 16;
 // Entries travel a slab of users at a time, so that the copies in transit are small beside the result.
 constexpr std::int64_t kMostSlabs = 16;
 constexpr double kTransitBytes = 18;  // an entry of a slab, at the sender or the receiver
@@ -41,7 +41,7 @@ Shares balance(const Buffer<std::int32_t>& counts, std::int64_t row_cost, int ra
 
 // For each user, the ranks that have any of its items.
 Csr ranks_by_user(const Csr& by_user, const Shares& items, Run& run) {
-  const std::vector<std::int32_t> cuts = balanced_row_cuts(by_user, kGrain);
+  const std::vector<std::int32_t> cuts = balanced_row_cuts(by_user, kShareGrain);
   const auto visit = [&](const auto& emit) {
     run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
       for (std::int32_t user = cuts[task]; user < cuts[task + 1]; ++user) {
@@ -68,7 +68,7 @@ Csr slice_rows(const Csr& matrix, std::int32_t begin, std::int32_t end, Run& run
   const std::int64_t first = matrix.offsets[begin];
   Csr slice(end - begin, matrix.cols, matrix.offsets[end] - first);
   for (std::int32_t row = begin; row < end; ++row) slice.offsets[row - begin + 1] = matrix.offsets[row + 1] - first;
-  run.for_ranges(slice.size(), kGrain, [&](std::int64_t from, std::int64_t to, int /*thread*/) {
+  run.for_ranges(slice.size(), kShareGrain, [&](std::int64_t from, std::int64_t to, int /*thread*/) {
     std::copy_n(matrix.indices.data() + first + from, to - from, slice.indices.data() + from);
     std::copy_n(matrix.values.data() + first + from, to - from, slice.values.data() + from);
   });
@@ -105,7 +105,7 @@ ItemShare::ItemShare(const Csr& by_user, std::int64_t row_cost, Run& run) {
   }
   const Buffer<std::int32_t> counts = exchange_counts(column_sizes(by_user, run), items_, ranks);
   const std::int64_t size = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
-  const std::int64_t slab_size = std::max(kGrain, by_user.size() / kMostSlabs);
+  const std::int64_t slab_size = std::max(kShareGrain, by_user.size() / kMostSlabs);
   require_memory((8 * static_cast<double>(size + counts.size())) + (kTransitBytes * static_cast<double>(slab_size)),
                  "the " + std::to_string(size) + " events of this rank's items");
   entries_ = Csr(static_cast<std::int32_t>(rows), static_cast<std::int32_t>(partners_.total()), size);
@@ -136,7 +136,7 @@ void ItemShare::send_slab(const Csr& by_user, std::int32_t begin, std::int32_t e
       places[*user - begin] = static_cast<std::int32_t>(user - wanted);
     }
     std::int32_t* users = slab.indices.data() + outgoing.begin(rank);
-    run.for_ranges(outgoing.size(rank), kGrain, [&](std::int64_t from, std::int64_t to, int /*thread*/) {
+    run.for_ranges(outgoing.size(rank), kShareGrain, [&](std::int64_t from, std::int64_t to, int /*thread*/) {
       std::transform(users + from, users + to, users + from, [&](std::int32_t user) { return places[user]; });
     });
   }
@@ -148,7 +148,7 @@ void ItemShare::send_slab(const Csr& by_user, std::int32_t begin, std::int32_t e
   ranks.exchange(slab.values.data(), outgoing, arrived.values.data(), incoming);
   for (std::int64_t at = 0; at < counts.size(); ++at) arrived.offsets[at + 1] = arrived.offsets[at] + counts[at];
 
-  const std::vector<std::int32_t> cuts = balanced_row_cuts(arrived, kGrain);
+  const std::vector<std::int32_t> cuts = balanced_row_cuts(arrived, kShareGrain);
   run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
     for (std::int32_t at = cuts[task]; at < cuts[task + 1]; ++at) {
       const auto first_partner = static_cast<std::int32_t>(partners_.begin(at / entries_.rows));

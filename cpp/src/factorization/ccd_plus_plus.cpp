@@ -12,7 +12,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kRowGrain = 1 << 14;
+constexpr std::int64_t kSweepGrain = 1 << 14;
 constexpr std::int64_t kTaskEntries = 1 << 17;  // a pass has hundreds of steps, so small data should stay on one thread
 constexpr std::int64_t kRowCost = 16;
 // The first pass finds each feature by power iteration, and later ones only adjust it.
@@ -124,9 +124,9 @@ class FeatureSide {
     float* values = features_.row(feature);
     const float* penalty = penalties(feature);
     const bool clipped = nonnegative && feature != bias_feature();
-    return sums_[2 * rows] + run.sum((rows + kRowGrain - 1) / kRowGrain, [&](std::int64_t range, int /*thread*/) {
+    return sums_[2 * rows] + run.sum((rows + kSweepGrain - 1) / kSweepGrain, [&](std::int64_t range, int /*thread*/) {
       double fall = 0;
-      for (std::int64_t row = range * kRowGrain; row < std::min(rows, (range + 1) * kRowGrain); ++row) {
+      for (std::int64_t row = range * kSweepGrain; row < std::min(rows, (range + 1) * kSweepGrain); ++row) {
         const auto move = kernels::feature_move(values[row], scan.pulls[row], scan.squares[row], penalty[row], clipped);
         values[row] = move.best;
         changes_[row] = move.change;
@@ -144,7 +144,7 @@ class FeatureSide {
   void publish_late(std::int64_t feature, Run& run) {
     if (published_late_.size() != ratings_.rows) published_late_ = Buffer<kernels::LatePartner>(ratings_.rows);
     const float* values = features_.row(feature);
-    run.for_ranges(ratings_.rows, kRowGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    run.for_ranges(ratings_.rows, kSweepGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (std::int64_t row = begin; row < end; ++row) {
         published_late_[row] = {changes_[row], published_late_[row].value, values[row]};
       }
@@ -153,7 +153,7 @@ class FeatureSide {
 
   void publish(std::int64_t feature, Run& run) {
     const float* values = features_.row(feature);
-    run.for_ranges(ratings_.rows, kRowGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    run.for_ranges(ratings_.rows, kSweepGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (std::int64_t row = begin; row < end; ++row) published_[row] = {changes_[row], values[row]};
     });
   }

@@ -10,7 +10,7 @@
 namespace parlearn::detail {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 template <class T>
 std::string_view bytes_of(const T& value) {
@@ -136,7 +136,7 @@ ContainerWriter::Tensor& ContainerWriter::insert(Tensor tensor) {
 }
 
 std::string ContainerWriter::header() const {
-  Json header;
+  OrderedJson header;
   header[kMetadataKey][kVersionKey] = std::to_string(kFormatVersion);
   for (const auto& [key, value] : metadata_) header[kMetadataKey][key] = value;
   std::int64_t offset = 0;
@@ -152,7 +152,7 @@ std::string ContainerWriter::header() const {
   std::string text;
   try {
     text = header.dump();
-  } catch (const Json::type_error&) {
+  } catch (const OrderedJson::type_error&) {
     throw std::invalid_argument("a model's annotations must be UTF-8 text");
   }
   text.append((kLengthBytes - (text.size() % kLengthBytes)) % kLengthBytes, ' ');

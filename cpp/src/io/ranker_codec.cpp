@@ -28,15 +28,16 @@ void read_training(const ContainerReader& file, Options& settings, TrainingRecor
   record = {read_history(file), file.scalar<std::uint8_t>("converged") != 0};
 }
 
-void add_side(ContainerWriter& file, const std::string& name, const Projection& projection, const ModelSide& side) {
+void add_projection(ContainerWriter& file, const std::string& name, const Projection& projection,
+                    const ModelSide& side) {
   file.add_ids(name + ".ids", side.ids);
   file.add_matrix(name + ".factors", side.factors);
   file.add_buffer(name + ".projection", projection.weights);
   file.add_scalar<std::uint8_t>(name + ".by_id", projection.by_id ? 1 : 0);
 }
 
-Projection read_side(const ContainerReader& file, const std::string& name, std::int64_t width, IdMap& ids,
-                     Matrix& factors) {
+Projection read_projection(const ContainerReader& file, const std::string& name, std::int64_t width, IdMap& ids,
+                           Matrix& factors) {
   ids = file.ids(name + ".ids");
   factors = file.matrix(name + ".factors", ids.size(), width);
   check_sizes<float>(file, name + ".factors", {factors.row(0), factors.rows() * factors.stride()}, 2 * kLargestFactor);
@@ -73,8 +74,8 @@ ContainerWriter encode_ranker(const BilinearRanker& model, const SaveOptions& op
   const BilinearForm& form = *RankerAccess::state(model).form;
   const RecommenderState& known = RecommenderAccess::state(RankerAccess::state(model).lists);
   ContainerWriter file = start_training(form.settings, form.record, annotations);
-  add_side(file, "users", form.users, known.users);
-  add_side(file, "items", form.items, known.items);
+  add_projection(file, "users", form.users, known.users);
+  add_projection(file, "items", form.items, known.items);
   file.add_buffer("items.likes", known.items.counts);
   if (options.events && known.events) add_events(file, *known.events);
   return file;
@@ -84,8 +85,8 @@ BilinearRanker decode_bilinear_ranker(const ContainerReader& file) {
   auto form = std::make_shared<BilinearForm>();
   read_training(file, form->settings, form->record);
   Catalogue known;
-  form->users = read_side(file, "users", kAnyExtent, known.user_ids, known.user_factors);
-  form->items = read_side(file, "items", form->users.width, known.item_ids, known.item_factors);
+  form->users = read_projection(file, "users", kAnyExtent, known.user_ids, known.user_factors);
+  form->items = read_projection(file, "items", form->users.width, known.item_ids, known.item_factors);
   known.item_likes = file.buffer<std::int32_t>("items.likes", known.item_ids.size());
   const auto [fewest, most] = std::minmax_element(known.item_likes.begin(), known.item_likes.end());
   if (*fewest < 0 || *most == 0) file.refuse("items.likes are out of range");

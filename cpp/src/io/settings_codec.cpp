@@ -47,7 +47,7 @@ bool decode(const Json& value, std::optional<T>& field) {
 }
 
 template <class Options>
-Options read_options(const ContainerReader& file) {
+Options parse_options(const ContainerReader& file) {
   Options options;
   try {
     const Json object = Json::parse(file.metadata(kSettingsKey));
@@ -73,7 +73,7 @@ ModelSettings read_settings_from(const ContainerReader& file) {
     using Options = std::variant_alternative_t<Index, ModelSettings>;
     if (file.kind() != OptionFields<Options>::kKind) return read_settings_from<Index + 1>(file);
     if (!file.has_model()) throw ModelFileError(file.name() + " holds an estimator that was not fitted");
-    return read_options<Options>(file);
+    return parse_options<Options>(file);
   }
 }
 

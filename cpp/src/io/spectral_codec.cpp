@@ -42,7 +42,7 @@ ContainerWriter encode_shared(const Model& model, const TextMap& annotations) {
   return file;
 }
 
-Buffer<double> read_finite(const ContainerReader& file, const std::string& name, std::int64_t size = kAnyExtent) {
+Buffer<double> read_bounded(const ContainerReader& file, const std::string& name, std::int64_t size = kAnyExtent) {
   Buffer<double> values = file.buffer<double>(name, size);
   check_sizes<double>(file, name, values);
   return values;
@@ -51,7 +51,7 @@ Buffer<double> read_finite(const ContainerReader& file, const std::string& name,
 Weights read_graph(const ContainerReader& file) {
   Weights graph;
   graph.indices = file.buffer<std::int32_t>("graph.indices");
-  graph.values = read_finite(file, "graph.values", graph.size());
+  graph.values = read_bounded(file, "graph.values", graph.size());
   graph.offsets = file.offsets("graph.offsets", graph.size());
   if (graph.nodes() < 2) file.refuse("graph.offsets has the wrong shape");
   check_columns(file, "graph.indices", graph.offsets, graph.indices, graph.nodes());
@@ -64,20 +64,20 @@ SpectralState decode_shared(const ContainerReader& file, const SpectralOptions& 
   if (!std::isfinite(state.tau) || state.tau < 0) file.refuse("tau is out of range");
   state.graph = read_graph(file);
   const std::int64_t nodes = state.graph.nodes();
-  const Buffer<double> eigenvalues = read_finite(file, "eigenvalues");
-  const Buffer<double> residuals = read_finite(file, "residuals", eigenvalues.size());
+  const Buffer<double> eigenvalues = read_bounded(file, "eigenvalues");
+  const Buffer<double> residuals = read_bounded(file, "residuals", eigenvalues.size());
   if (n_components > std::min(nodes, eigenvalues.size())) file.refuse("n_components is too large");
   state.eigenvalues.assign(eigenvalues.begin(), eigenvalues.end());
   state.residuals.assign(residuals.begin(), residuals.end());
   state.vectors.rows = nodes;
   state.vectors.cols = n_components;
-  state.vectors.values = read_finite(file, "vectors", nodes * n_components);
+  state.vectors.values = read_bounded(file, "vectors", nodes * n_components);
   state.placed = file.buffer<std::uint8_t>("placed", nodes);
 
   const Affinity affinity = affinity_of(settings);
   state.takes_points = takes_points(affinity);
   if (affinity == Affinity::kLocalGaussian) {
-    state.widths = read_finite(file, "widths", nodes);
+    state.widths = read_bounded(file, "widths", nodes);
     if (*std::min_element(state.widths.begin(), state.widths.end()) < 0) file.refuse("widths holds a negative value");
   }
   if (state.takes_points || file.scalar<std::uint8_t>("has_points") != 0) {

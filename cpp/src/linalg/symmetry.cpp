@@ -16,7 +16,7 @@ namespace {
 constexpr double kOwnShare = 1e-5;
 constexpr double kFloatShare = 1e-6;
 constexpr double kDoubleShare = 1e-12;
-constexpr std::int64_t kTile = 64;
+constexpr std::int64_t kMirrorTile = 64;
 
 struct Mismatch {
   double excess = 0;
@@ -70,28 +70,29 @@ double sum_of_squares(const Real* values, std::int64_t count) {
 template <class Real>
 std::vector<Survey> survey(MatrixView<const Real> matrix, Run& run) {
   const std::int64_t size = matrix.rows();
-  std::vector<Survey> surveys((size + kTile - 1) / kTile);
-  run.for_ranges(size, size <= 4 * kTile ? size : kTile, [&](std::int64_t top, std::int64_t bottom, int /*thread*/) {
-    Survey found;
-    std::vector<double> skews(bottom - top);
-    std::vector<double> squares(bottom - top);
-    std::vector<Real> mirrored((bottom - top) * kTile);
-    for (std::int64_t first = top; first < size; first += kTile) {
-      const std::int64_t count = std::min(kTile, size - first);
-      for (std::int64_t at = 0; at < count; ++at) {
-        const Real* from = matrix.row(first + at);
-        for (std::int64_t row = top; row < bottom; ++row) mirrored[((row - top) * kTile) + at] = from[row];
-      }
-      for (std::int64_t row = top; row < bottom; ++row) {
-        const Real* values = matrix.row(row) + first;
-        const auto column_of = [&](std::int64_t at) { return first + at; };
-        skews[row - top] += 2 * found.compare(row, values, &mirrored[(row - top) * kTile], count, column_of);
-        squares[row - top] += sum_of_squares(values, count);
-      }
-    }
-    for (std::int64_t row = top; row < bottom; ++row) found.add_row(squares[row - top], skews[row - top]);
-    surveys[top / kTile] = found;
-  });
+  std::vector<Survey> surveys((size + kMirrorTile - 1) / kMirrorTile);
+  run.for_ranges(
+      size, size <= 4 * kMirrorTile ? size : kMirrorTile, [&](std::int64_t top, std::int64_t bottom, int /*thread*/) {
+        Survey found;
+        std::vector<double> skews(bottom - top);
+        std::vector<double> squares(bottom - top);
+        std::vector<Real> mirrored((bottom - top) * kMirrorTile);
+        for (std::int64_t first = top; first < size; first += kMirrorTile) {
+          const std::int64_t count = std::min(kMirrorTile, size - first);
+          for (std::int64_t at = 0; at < count; ++at) {
+            const Real* from = matrix.row(first + at);
+            for (std::int64_t row = top; row < bottom; ++row) mirrored[((row - top) * kMirrorTile) + at] = from[row];
+          }
+          for (std::int64_t row = top; row < bottom; ++row) {
+            const Real* values = matrix.row(row) + first;
+            const auto column_of = [&](std::int64_t at) { return first + at; };
+            skews[row - top] += 2 * found.compare(row, values, &mirrored[(row - top) * kMirrorTile], count, column_of);
+            squares[row - top] += sum_of_squares(values, count);
+          }
+        }
+        for (std::int64_t row = top; row < bottom; ++row) found.add_row(squares[row - top], skews[row - top]);
+        surveys[top / kMirrorTile] = found;
+      });
   return surveys;
 }
 

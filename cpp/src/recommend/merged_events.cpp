@@ -13,7 +13,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kGrain = 1 << 16;
+constexpr std::int64_t kMergeGrain = 1 << 16;
 constexpr std::int64_t kNewPair = -1;
 
 std::int64_t place_of(const Csr& events, std::int32_t user, std::int32_t item) {
@@ -48,7 +48,7 @@ MergedEvents::MergedEvents(const RecommenderState& model, const Interactions& da
   item_ids_ = append_unknown(data.item_ids, model.items.ids, item_at);
 
   Buffer<std::int64_t> places(added.users.size());
-  run.for_ranges(places.size(), kGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+  run.for_ranges(places.size(), kMergeGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t event = begin; event < end; ++event) {
       places[event] = place_of(*model.events, user_at[added.users[event]], item_at[added.items[event]]);
     }
@@ -66,7 +66,7 @@ MergedEvents::MergedEvents(const RecommenderState& model, const Interactions& da
   const bool sums = duplicates == Duplicates::kSum || (duplicates == Duplicates::kAuto && are_clicks);
   std::int64_t next = model.n_events;
   for (std::int64_t event = 0; event < places.size(); ++event) {
-    if (event % kGrain == 0) run.check_interrupt();
+    if (event % kMergeGrain == 0) run.check_interrupt();
     const std::int64_t place = places[event] == kNewPair ? next++ : places[event];
     users_[place] = user_at[added.users[event]];
     items_[place] = item_at[added.items[event]];
@@ -86,7 +86,7 @@ MergedEvents::MergedEvents(const RecommenderState& model, const Interactions& da
 
 void MergedEvents::copy_earlier(const RecommenderState& model, Run& run) {
   const Csr& events = *model.events;
-  const std::vector<std::int32_t> cuts = balanced_row_cuts(events, kGrain);
+  const std::vector<std::int32_t> cuts = balanced_row_cuts(events, kMergeGrain);
   run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t part, int /*thread*/) {
     for (std::int32_t user = cuts[part]; user < cuts[part + 1]; ++user) {
       for (std::int64_t place = events.offsets[user]; place < events.offsets[user + 1]; ++place) {

@@ -13,7 +13,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kGrain = 1 << 14;
+constexpr std::int64_t kSortGrain = 1 << 14;
 constexpr std::int64_t kSamplesPerRank = 32;
 // In events. Whatever its events, a row of factors is stored, readied and solved for.
 constexpr std::int64_t kCostOfId = 8;
@@ -27,10 +27,10 @@ std::vector<std::int64_t> sorted_order(const std::vector<Id>& ids, Run& run) {
   std::iota(order.begin(), order.end(), 0);
   const auto first = order.begin();
   const auto less = [&](std::int64_t left, std::int64_t right) { return ids[left] < ids[right]; };
-  run.for_ranges(length(order), kGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+  run.for_ranges(length(order), kSortGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     if (!std::is_sorted(first + begin, first + end, less)) std::stable_sort(first + begin, first + end, less);
   });
-  for (std::int64_t width = kGrain; width < length(order); width *= 2) {
+  for (std::int64_t width = kSortGrain; width < length(order); width *= 2) {
     run.for_ranges(length(order), 2 * width, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       const std::int64_t middle = begin + width;
       if (middle < end && less(order[middle], order[middle - 1])) {

@@ -27,8 +27,8 @@ void prepare_row(const SpectralState& state, bool normalize, double* row) {
 }
 
 // Some nodes' entries in some columns, at a mean squared length of 1, and with `spare` more columns of zeros.
-Coordinates gather(const SpectralState& state, Span<const std::int32_t> nodes, const std::vector<std::int64_t>& cols,
-                   std::int64_t spare, bool normalize, Run& run) {
+Coordinates coordinates_of(const SpectralState& state, Span<const std::int32_t> nodes,
+                           const std::vector<std::int64_t>& cols, std::int64_t spare, bool normalize, Run& run) {
   const auto width = static_cast<std::int64_t>(cols.size());
   Coordinates points(nodes.size(), width + spare);
   std::vector<double> weights(width);
@@ -68,10 +68,10 @@ Labels label_nodes(const SpectralState& state, Span<const std::int32_t> nodes, c
   if (n_clusters == 1) return Labels(nodes.size());
   const Assignment method = assignment_of(settings);
   if (method == Assignment::kKMeans) {
-    return by_kmeans(gather(state, nodes, cols, 0, settings.normalize_rows, run), n_clusters, settings, run);
+    return by_kmeans(coordinates_of(state, nodes, cols, 0, settings.normalize_rows, run), n_clusters, settings, run);
   }
   const auto width = static_cast<std::int64_t>(cols.size());
-  Coordinates points = gather(state, nodes, cols, n_clusters - width, false, run);
+  Coordinates points = coordinates_of(state, nodes, cols, n_clusters - width, false, run);
   for (std::int64_t row = 0; width < n_clusters && row < points.rows; ++row) {
     const double* first = points.row(row);
     points.row(row)[width] = std::sqrt(std::inner_product(first, first + width, first, 0.0) / width);

@@ -36,8 +36,8 @@ Eigenpairs solve_sparing(const FeatureMatrix& matrix, EigenRequest request, std:
 }
 
 // Solves diag(1 / roots) (D - W) diag(1 / roots). A normalized Laplacian is left without its diagonal of ones.
-Eigenpairs solve(const Network& network, std::int64_t component, const std::vector<double>& roots,
-                 const EigenRequest& request, std::int64_t n_rough, Run& run) {
+Eigenpairs solve_component(const Network& network, std::int64_t component, const std::vector<double>& roots,
+                           const EigenRequest& request, std::int64_t n_rough, Run& run) {
   const Weights& graph = network.graph;
   const Span<const std::int32_t> nodes = network.components.nodes_in(component);
   const std::int64_t first = network.components.offsets[component];
@@ -127,7 +127,7 @@ Eigenpairs lowest_eigenpairs(const Network& network, std::int64_t component, Eig
     if (!normalized) roots.assign(roots.size(), std::sqrt(unit));
     request.lower = normalized ? -1 : 0;
     request.upper = *request.lower + 2;
-    pairs = solve(network, component, roots, request, n_rough, run);
+    pairs = solve_component(network, component, roots, request, n_rough, run);
     for (double& value : pairs.values) value = unit * std::max(0.0, value - *request.lower);
     for (double& residual : pairs.residuals) residual *= unit;
     pairs.tolerance *= unit;

@@ -27,7 +27,7 @@ struct Coordinate {
   double step = 0;         ///< Its part of a direction.
 };
 
-using Coordinates = std::vector<Coordinate>;
+using CoordinateList = std::vector<Coordinate>;
 
 class ColumnSpace {
  public:

@@ -116,8 +116,8 @@ double Descent::intercept() const {
   return intercept;
 }
 
-Coordinates Descent::coordinates_in(const ColumnSpace& space, const std::vector<std::int32_t>& features) const {
-  Coordinates columns;
+CoordinateList Descent::coordinates_in(const ColumnSpace& space, const std::vector<std::int32_t>& features) const {
+  CoordinateList columns;
   columns.reserve(features.size());
   for (const std::int32_t feature : features) {
     columns.push_back({feature, space.place(feature), design_.norm(feature), coef_[feature], correlations_[feature]});
@@ -161,7 +161,7 @@ double Descent::objective(const ElasticPenalty& penalty) const {
 
 // From the coefficients alone, so that rounding does not pile up along a path.
 void Descent::refresh() {
-  Coordinates columns = coordinates_in(space_, support_);
+  CoordinateList columns = coordinates_in(space_, support_);
   for (Coordinate& column : columns) column.step = column.coef;
   image_.resize(space_.length());
   space_.combine(columns, image_.data(), run_);
@@ -219,7 +219,7 @@ int Descent::solve_on(const std::vector<std::int32_t>& features, const ElasticPe
     }
   }
   const ColumnSpace& space = gram != nullptr ? *gram : space_;
-  Coordinates columns = coordinates_in(space, features);
+  CoordinateList columns = coordinates_in(space, features);
   if (extrapolates) {  // the path is linear in l1 while the signs hold
     earlier_coef_.resize(coef_.size());
     for (Coordinate& column : columns) column.step = column.coef != 0 ? column.coef - earlier_coef_[column.feature] : 0;

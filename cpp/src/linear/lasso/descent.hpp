@@ -57,7 +57,8 @@ class Descent {
     bool is_complete;                    // it has every feature that violates optimality
   };
 
-  [[nodiscard]] Coordinates coordinates_in(const ColumnSpace& space, const std::vector<std::int32_t>& features) const;
+  [[nodiscard]] CoordinateList coordinates_in(const ColumnSpace& space,
+                                              const std::vector<std::int32_t>& features) const;
   [[nodiscard]] Survey survey(const ElasticPenalty& penalty) const;
   [[nodiscard]] double objective(const ElasticPenalty& penalty) const;
   void refresh();

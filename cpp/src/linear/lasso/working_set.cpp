@@ -18,7 +18,7 @@ constexpr double kFactorPasses = 50;  // what a factor may cost before any work 
 
 }  // namespace
 
-WorkingSet::WorkingSet(const ColumnSpace& space, Coordinates coordinates, std::vector<double> image,
+WorkingSet::WorkingSet(const ColumnSpace& space, CoordinateList coordinates, std::vector<double> image,
                        const ElasticPenalty& penalty, const SquareSums& squares, Run& run)
     : space_(space),
       coordinates_(std::move(coordinates)),
@@ -56,7 +56,7 @@ int WorkingSet::solve(const Goal& goal, Random* random) {
   }
 }
 
-double WorkingSet::error_of(const Coordinates& columns) const {
+double WorkingSet::error_of(const CoordinateList& columns) const {
   Optimality optimality(penalty_, squares_);
   for (const Coordinate& column : columns) optimality.add(column.coef, column.correlation, column.norm);
   return optimality.error();
@@ -84,7 +84,7 @@ void WorkingSet::sweep(Random* random) {
 double WorkingSet::newton(double goal, bool factored) {
   const auto is_zero = [](const Coordinate& column) { return column.coef == 0; };
   const auto first_zero = std::stable_partition(coordinates_.begin(), coordinates_.end(), std::not_fn(is_zero));
-  Coordinates face(coordinates_.begin(), first_zero);
+  CoordinateList face(coordinates_.begin(), first_zero);
   const auto size = static_cast<std::int64_t>(face.size());
   const double stored = stored_in(face);
   std::vector<double> descent(size);
@@ -128,7 +128,7 @@ double WorkingSet::newton(double goal, bool factored) {
 
 // Goes to the first minimum along the path on which a coefficient that reaches zero stops, as in the Cauchy point of
 // Byrd, Lu, Nocedal and Zhu (1995). At time t the residuals' image is image_ - t step_image_. Says whether any stopped.
-bool WorkingSet::search(Coordinates& columns) {
+bool WorkingSet::search(CoordinateList& columns) {
   const auto ridge = [&](const Coordinate& column) { return penalty_.l2 + (kNewtonDamping * column.norm); };
   space_.combine(columns, step_image_.data(), run_);
   double slope = 0;

@@ -22,7 +22,7 @@ class WorkingSet {
   };
 
   /// The coordinates' correlations and the image are those of the residuals.
-  WorkingSet(const ColumnSpace& space, Coordinates coordinates, std::vector<double> image,
+  WorkingSet(const ColumnSpace& space, CoordinateList coordinates, std::vector<double> image,
              const ElasticPenalty& penalty, const SquareSums& squares, Run& run);
 
   /// Lets Newton's method use a factor of the Gram matrix, which must be the space.
@@ -32,18 +32,18 @@ class WorkingSet {
   /// Returns the number of sweeps, which go in a random order if there is a generator.
   int solve(const Goal& goal, Random* random);
 
-  [[nodiscard]] const Coordinates& coordinates() const { return coordinates_; }
+  [[nodiscard]] const CoordinateList& coordinates() const { return coordinates_; }
   [[nodiscard]] double passes() const { return work_ / stored_; }
 
  private:
-  [[nodiscard]] double error_of(const Coordinates& columns) const;
+  [[nodiscard]] double error_of(const CoordinateList& columns) const;
   [[nodiscard]] bool affords_factor() const;
   void sweep(Random* random);
   double newton(double goal, bool factored);
-  bool search(Coordinates& columns);
+  bool search(CoordinateList& columns);
 
   const ColumnSpace& space_;
-  Coordinates coordinates_;
+  CoordinateList coordinates_;
   std::vector<double> image_;
   std::vector<double> step_image_;
   ElasticPenalty penalty_;

@@ -7,7 +7,7 @@
 namespace parlearn::detail::logistic {
 namespace {
 
-constexpr double kVectorsInUse = 10;
+constexpr double kFeatureVectorsInUse = 10;
 
 class FeatureSpace final : public Space {
  public:
@@ -18,7 +18,7 @@ class FeatureSpace final : public Space {
         run_(run),
         n_penalized_(count_penalized(design_, loss.width())),
         proximal_(design_, loss, penalty, run) {
-    require_memory(kVectorsInUse * sizeof(double) * static_cast<double>(size()), "the solver's vectors");
+    require_memory(kFeatureVectorsInUse * sizeof(double) * static_cast<double>(size()), "the solver's vectors");
     if (penalty.l1 == 0) design_.prepare_products(run);
   }
 

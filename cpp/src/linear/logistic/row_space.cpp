@@ -13,7 +13,7 @@ using kernels::kSliceOutputs;
 constexpr std::int64_t kLeastWeights = 100'000;
 constexpr std::int64_t kColumnsPerCall = 256;
 constexpr std::int64_t kMostParts = 32;
-constexpr double kVectorsInUse = 18;
+constexpr double kRowVectorsInUse = 18;
 
 // G A in one pass over the columns for each slice of the outputs, never storing X'A.
 class RowProducts {
@@ -96,7 +96,7 @@ class RowSpace final : public Space {
         intercept_square_(design.constant * std::accumulate(design.squares.begin(), design.squares.end() - 1, 0.0) /
                           100),
         products_(design.matrix, width_, run) {
-    require_memory(kVectorsInUse * sizeof(double) * static_cast<double>(n_scores_), "the solver's vectors");
+    require_memory(kRowVectorsInUse * sizeof(double) * static_cast<double>(n_scores_), "the solver's vectors");
   }
 
   [[nodiscard]] std::int64_t size() const override { return (2 * n_scores_) + width_; }

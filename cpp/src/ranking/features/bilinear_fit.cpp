@@ -17,7 +17,7 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-constexpr std::int64_t kEnoughHeldOut = 5000;  // events
+constexpr std::int64_t kEnoughHeldOutEvents = 5000;
 constexpr std::int64_t kFewestRivals = 256;
 constexpr std::int64_t kCheapPairs = 1 << 24;  // of an event and a rival
 
@@ -183,7 +183,7 @@ class BilinearFit {
       return (place + Random(options_.random_state, Stream::kHoldOut, place / kFolds).below(kFolds)) % kFolds;
     };
     std::vector<Fold> folds;
-    for (std::int64_t fold = 0; fold < folds_to_use(events_.size(), kEnoughHeldOut); ++fold) {
+    for (std::int64_t fold = 0; fold < folds_to_use(events_.size(), kEnoughHeldOutEvents); ++fold) {
       Fold split{
           scores.training_loss(
               lists(options_.random_state, [&](std::int64_t place) { return fold_of(place) != fold; })),
