@@ -14,7 +14,7 @@ from typing import IO, Any, Literal
 # What the standard library raises on a truncated or corrupt file; bz2 and gzip use OSError.
 DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
-_UNSUPPORTED = (
+UNSUPPORTED_SUFFIXES = (
     *(".zst", ".lz4", ".7z", ".rar", ".tar", ".tgz"),
     *(".xls", ".xlsx", ".ods", ".json", ".jsonl", ".npy", ".npz", ".gml", ".graphml", ".gexf"),
 )
@@ -38,7 +38,7 @@ def content_suffix(path: Path) -> str:
 
 def check_suffix(path: Path) -> None:
     """Refuse a format that is neither read nor written."""
-    if (inner := content_suffix(path)) in _UNSUPPORTED:
+    if (inner := content_suffix(path)) in UNSUPPORTED_SUFFIXES:
         raise ValueError(
             f"{inner} files are not supported; use CSV (plain, .gz, .bz2, .xz, .zip) or Parquet."
         )

@@ -5,7 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 from typing import IO, Any
 
-from .._tables.compression import COMPRESSED_SUFFIXES, check_suffix, content_suffix, through_compression
+from .._tables.compression import (
+    COMPRESSED_SUFFIXES,
+    UNSUPPORTED_SUFFIXES,
+    content_suffix,
+    through_compression,
+)
 from .._tables.messages import show
 from .._tables.records import count_line_ends, to_utf8
 from .._tables.sources import Dialect, decoded, open_source
@@ -52,16 +57,9 @@ def corpus_pieces(
 
 def _check_format(path: str | os.PathLike[str]) -> None:
     suffix = content_suffix(Path(path))
-    try:
-        check_suffix(Path(path))
-    except ValueError:
-        pass
-    else:
-        if suffix not in (".parquet", ".pq"):
-            return
-    raise ValueError(
-        f"{path}: {suffix} files are not supported; a corpus is text (plain, {', '.join(COMPRESSED_SUFFIXES)})."
-    )
+    if suffix in (*UNSUPPORTED_SUFFIXES, ".parquet", ".pq"):
+        forms = ", ".join(COMPRESSED_SUFFIXES)
+        raise ValueError(f"{path}: {suffix} files are not supported; a corpus is text (plain, {forms}).")
 
 
 def _blocks(stream: IO[str]) -> Iterator[str]:
@@ -131,9 +129,7 @@ def _check_tokens(tokens: list[Any], number: int) -> None:
         if not isinstance(token, str):
             raise TypeError(f"Token {position} of sentence {number} is {show(token)}; tokens must be str.")
         if not token:
-            raise ValueError(
-                f"Token {position} of sentence {number} is empty. split() leaves no empty tokens; split(' ') does."
-            )
+            raise ValueError(f"Token {position} of sentence {number} is empty; use split(), not split(' ').")
         try:
             token.encode()
         except UnicodeEncodeError:

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-# What a character is to a word. A mark belongs to the letter before it, and a link needs a letter on both sides.
+# What a character is to a word. A mark belongs to the letter before it; a link needs one on each side.
 _UNSEEN, _GAP, _LINE_END, _INVISIBLE, _LINK, _MARK, _LETTER = range(7)
-# The links, each with its spelling in a word: apostrophes, hyphens, Catalan's dot, Hebrew's geresh and gershayim.
+# Each link's spelling in a word: apostrophes, hyphens, Catalan's dot, Hebrew's geresh and gershayim.
 _LINKS = {"\u2019": "'", "\u2010": "-", "\u2011": "-"} | {link: link for link in "'-\u00b7\u05f3\u05f4"}
 _JOINERS = "\u200c\u200d"
 _ZERO_WIDTH_SPACE = "\u200b"
