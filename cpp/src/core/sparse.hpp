@@ -42,4 +42,13 @@ Buffer<std::int32_t> total_column_sizes(const Csr& matrix, Run& run);
 /// Range r is rows cuts[r] to cuts[r + 1].
 std::vector<std::int32_t> balanced_row_cuts(const Csr& matrix, std::int64_t grain, std::int64_t row_cost = 1);
 
+/// Runs visit(row) for each row, in parallel tasks of similar numbers of entries.
+template <class Visit>
+void for_each_row(const Csr& matrix, Run& run, const Visit& visit) {
+  const std::vector<std::int32_t> cuts = balanced_row_cuts(matrix, 1 << 16);
+  run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t part, int /*thread*/) {
+    for (std::int32_t row = cuts[part]; row < cuts[part + 1]; ++row) visit(row);
+  });
+}
+
 }  // namespace parlearn::detail

@@ -1,39 +1,12 @@
 #pragma once
-#include "kernels/exponential.hpp"
 #include "kernels/product.hpp"
+#include "kernels/rank_objective.hpp"
 #include "kernels/robirank_api.hpp"
 #include "kernels/rows.hpp"
 
 namespace parlearn::kernels {
 namespace {
 namespace robirank {
-
-// 2^(rival - anchor) is 2^(rival - top) * 2^(top - anchor), with top the best rival's score: one power for each
-// score, and none for each pair. An anchor further behind than this counts as just this far, to stay in range.
-inline constexpr float kFurthestBehind = 60;
-inline constexpr float kLn2 = 0.69314718F;
-
-inline Vec anchor_power(Vec top, Vec score) { return exp2(smaller(top - score, broadcast(kFurthestBehind))); }
-
-// What that leaves out is added to the loss, which would otherwise hide a run that has blown up. NaN passes through.
-inline Vec excess(Vec top, Vec score) { return at_least_zero(top - score - kFurthestBehind); }
-
-struct RivalSums {
-  Vec ahead{};  // S
-  Vec slope{};  // dS / d(rival's score), over all rivals
-
-  // Returns this rival's share of the slope.
-  [[gnu::always_inline]] Vec add(Vec power, Vec weight) {
-    const Vec one_more = power + 1;
-    const Vec share = weight * power / one_more;
-    ahead += weight * log2(one_more);
-    slope += share;
-    return share;
-  }
-};
-
-// An anchor that is a rival ties with itself, which adds its weight to the sum. Returns 1 + S.
-inline Vec without_self(Vec ahead, Vec own_weight) { return 1 + at_least_zero(ahead - own_weight); }
 
 // A tile's scratch. Users lie across the vector lanes, so no sum over rivals is horizontal.
 struct Workspace {
@@ -92,15 +65,18 @@ void gather(const RankTile& tile, const Workspace& work, W width) {
 }
 
 // Turns the scores of one vector of lanes into slopes and pulls, taking one anchor of each lane at a time.
-template <class W>
+template <class Pairs, class W>
 float differentiate(const RankTile& tile, const Workspace& work, std::int64_t first, W width) {
   const std::int64_t n_rivals = tile.n_rivals;
   const Lane* lanes = tile.lanes + first;
+  const float* rival_weights = tile.rival_weights;
   float* slopes = work.slopes + first;
+  float* powers = work.powers;
+  float* shares = work.shares;
   Vec top = load(slopes);
   for (std::int64_t rival = 1; rival < n_rivals; ++rival) top = larger(top, load(slopes + (rival * kTileLanes)));
   for (std::int64_t rival = 0; rival < n_rivals; ++rival) {
-    store(work.powers + (rival * kLanes), exp2(load(slopes + (rival * kTileLanes)) - top));
+    store(powers + (rival * kLanes), Pairs::of_rival(top, load(slopes + (rival * kTileLanes))));
     store(slopes + (rival * kTileLanes), Vec{});
   }
 
@@ -117,29 +93,29 @@ float differentiate(const RankTile& tile, const Workspace& work, std::int64_t fi
       scores[lane] = dot(user, tile.item_factors + (anchor.col * width.floats()), width);
       weights[lane] = __builtin_fabsf(anchor.value);
       const std::int32_t own = tile.items[anchor.col].rival;
-      if (own > 0) own_weights[lane] = tile.rival_weights[own - 1];
+      if (own > 0) own_weights[lane] = rival_weights[own - 1];
     }
-    const Vec factor = anchor_power(top, load(scores));
+    const Vec factor = Pairs::of_anchor(top, load(scores));
     RivalSums sums;
     for (std::int64_t rival = 0; rival < n_rivals; ++rival) {
-      const Vec power = load(work.powers + (rival * kLanes)) * factor;
-      store(work.shares + (rival * kLanes), sums.add(power, broadcast(tile.rival_weights[rival])));
+      store(shares + (rival * kLanes),
+            Pairs::add(load(powers + (rival * kLanes)), factor, broadcast(rival_weights[rival]), sums));
     }
-    const Vec rank = without_self(sums.ahead, load(own_weights));
-    const Vec scale = load(weights) / (kLn2 * rank);  // r xi / ln 2
-    loss += load(weights) * (log2(rank) + excess(top, load(scores)));
+    const Transformed<Vec> rank = transform_rank(tile.objective, without_self(sums.ahead, load(own_weights)));
+    const Vec scale = load(weights) / rank.flatness;
+    loss += load(weights) * (rank.value + Pairs::excess(top, load(scores)));
     float* pulls = work.pulls + (round * kTileLanes) + first;
     store(pulls, scale * sums.slope);
     // An anchor's pull and its own push as a rival cancel, but as two long steps they would only be noise.
     for (std::int64_t lane = 0; lane < busy; ++lane) {
       if (own_weights[lane] == 0) continue;
-      float& share = work.shares[((tile.items[lanes[lane].anchors[round].col].rival - 1) * kLanes) + lane];
+      float& share = shares[((tile.items[lanes[lane].anchors[round].col].rival - 1) * kLanes) + lane];
       pulls[lane] -= scale[lane] * share;
       share = 0;
     }
     for (std::int64_t rival = 0; rival < n_rivals; ++rival) {
       float* slope = slopes + (rival * kTileLanes);
-      store(slope, load(slope) + (scale * load(work.shares + (rival * kLanes))));
+      store(slope, load(slope) + (scale * load(shares + (rival * kLanes))));
     }
   }
   return sum(loss);
@@ -209,7 +185,10 @@ double step_tile_of(const RankTile& tile, W width) {
   multiply({work.rivals, stride, 1, work.users_across, kTileLanes, work.slopes, kTileLanes, n_rivals, whole_lines,
             tile.n_factors, false});
   double loss = 0;
-  for (std::int64_t first = 0; first < tile.n_lanes; first += kLanes) loss += differentiate(tile, work, first, width);
+  for (std::int64_t first = 0; first < tile.n_lanes; first += kLanes) {
+    loss += tile.objective.loss == PairLoss::kHinge ? differentiate<HingePairs>(tile, work, first, width)
+                                                    : differentiate<LogisticPairs>(tile, work, first, width);
+  }
 
   constexpr std::int64_t kRivalsInCache = 64;
   for (std::int64_t first = 0; first < n_rivals; first += kRivalsInCache) {
@@ -223,10 +202,13 @@ double step_tile_of(const RankTile& tile, W width) {
   return loss;
 }
 
-// The products take most of the time, so only the default length has unrolled rows.
+// The products take most of the time, so only the default lengths have unrolled rows.
 inline double step_tile(const RankTile& tile) {
-  constexpr std::int64_t kUsual = 64;
-  return tile.stride == kUsual ? step_tile_of(tile, Width<kUsual>{kUsual}) : step_tile_of(tile, Width<0>{tile.stride});
+  constexpr std::int64_t kForItems = 64;
+  constexpr std::int64_t kForWords = 112;
+  if (tile.stride == kForItems) return step_tile_of(tile, Width<kForItems>{kForItems});
+  if (tile.stride == kForWords) return step_tile_of(tile, Width<kForWords>{kForWords});
+  return step_tile_of(tile, Width<0>{tile.stride});
 }
 
 // For a single user, the rivals lie across the lanes.
@@ -239,19 +221,19 @@ inline double terms(const RankTerms& terms) {
   Vec top = broadcast(tops[0]);
   for (std::int64_t lane = 1; lane < kLanes; ++lane) top = larger(top, broadcast(tops[lane]));
   for (std::int64_t at = 0; at < n_rivals; at += kLanes) {
-    store(powers + at, exp2(load(terms.rival_scores + at) - top));
+    store(powers + at, LogisticPairs::of_rival(top, load(terms.rival_scores + at)));
     store(terms.rival_slopes + at, Vec{});
   }
   double loss = 0;
   for (ScoredAnchor* anchor = terms.anchors; anchor < terms.anchors + terms.n_anchors; ++anchor) {
-    const Vec factor = anchor_power(top, broadcast(anchor->score));
+    const Vec factor = LogisticPairs::of_anchor(top, broadcast(anchor->score));
     RivalSums sums;
     for (std::int64_t at = 0; at < n_rivals; at += kLanes) {
-      store(shares + at, sums.add(load(powers + at) * factor, load(terms.rival_weights + at)));
+      store(shares + at, LogisticPairs::add(load(powers + at), factor, load(terms.rival_weights + at), sums));
     }
-    const float rank = without_self(broadcast(sum(sums.ahead)), broadcast(anchor->own_weight))[0];
+    const float rank = 1 + without_self(broadcast(sum(sums.ahead)), broadcast(anchor->own_weight))[0];
     const float scale = anchor->weight / (kLn2 * rank);
-    loss += anchor->weight * (__builtin_log2f(rank) + excess(top, broadcast(anchor->score))[0]);
+    loss += anchor->weight * (__builtin_log2f(rank) + LogisticPairs::excess(top, broadcast(anchor->score))[0]);
     anchor->slope = -scale * sum(sums.slope);
     add_scaled(terms.rival_slopes, scale, shares, Width<0>{n_rivals});
   }
@@ -260,7 +242,8 @@ inline double terms(const RankTerms& terms) {
 
 }  // namespace robirank
 
-inline constexpr RoBiRankKernels kRoBiRankKernels{robirank::tile_scratch_floats, robirank::step_tile, robirank::terms};
+inline constexpr RoBiRankKernels kRoBiRankKernels{robirank::tile_scratch_floats, robirank::step_tile, robirank::terms,
+                                                  robirank::transform_one};
 
 }  // namespace
 }  // namespace parlearn::kernels

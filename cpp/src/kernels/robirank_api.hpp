@@ -1,6 +1,6 @@
 #pragma once
 // What the RoBiRank kernels take. An anchor is a liked or disliked item, and its term of the loss is
-//   r log2(1 + S),   S = sum over rivals, less the anchor itself, of weight * log2(1 + 2^(rival's score - anchor's))
+//   r rho((S + beta) / alpha),   S = sum over rivals, less the anchor itself, of weight * l(anchor's score - rival's)
 // with the scores negated for a dislike. A rival's weight is the number of items that it stands for.
 #include <cstdint>
 
@@ -10,6 +10,31 @@ namespace parlearn::kernels {
 
 inline constexpr std::int64_t kTileLanes = 64;
 inline constexpr std::int64_t kLaneAnchors = 16;
+
+enum class PairLoss : std::uint8_t {
+  kLogistic,  ///< l(t) = log2(1 + 2^-t)
+  kHinge,     ///< l(t) = max(0, 1 - t)
+};
+
+enum class RankTransform : std::uint8_t {
+  kLog,    ///< rho(z) = log2(1 + z)
+  kDcg,    ///< rho(z) = 1 - 1 / log2(2 + z)
+  kPower,  ///< rho(z) = 2 (1 - z^-0.5)
+};
+
+/// The defaults are RoBiRank's.
+struct RankObjective {
+  PairLoss loss = PairLoss::kLogistic;
+  RankTransform transform = RankTransform::kLog;
+  float alpha = 1;
+  float beta = 0;
+};
+
+template <class Number>
+struct Transformed {
+  Number value;     ///< rho
+  Number flatness;  ///< 1 / (d rho / dS), which is 1 / xi.
+};
 
 /// What SGD keeps for a row beside its factors. A line each, so that threads share none.
 struct alignas(64) RankRow {
@@ -39,6 +64,7 @@ struct RankTile {
   std::int64_t n_factors;
   float rate;
   float* scratch;  ///< Of tile_scratch_floats, on a cache line.
+  RankObjective objective{};
 };
 
 /// An anchor of RankTerms.
@@ -49,7 +75,8 @@ struct ScoredAnchor {
   float slope;       ///< Out: the loss's derivative by the score, with the rivals' scores fixed.
 };
 
-/// One user's likes, or dislikes. n_rivals is a multiple of 16, padded with rivals of weight 0.
+/// One user's likes, or dislikes, under RoBiRank's objective. n_rivals is a multiple of 16, padded with rivals of
+/// weight 0.
 struct RankTerms {
   ScoredAnchor* anchors;
   std::int64_t n_anchors;
@@ -67,6 +94,8 @@ struct RoBiRankKernels {
   double (*step_tile)(const RankTile& tile);
   /// Returns the loss.
   double (*terms)(const RankTerms& terms);
+  /// At S = `ahead`.
+  Transformed<float> (*transform)(const RankObjective& objective, float ahead);
 };
 
 }  // namespace parlearn::kernels

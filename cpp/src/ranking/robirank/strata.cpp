@@ -9,20 +9,18 @@
 namespace parlearn::detail {
 namespace {
 
-// Popular items outrank an anchor most often, so drawing them more often, at less weight, lowers the variance.
 constexpr double kAverageTickets = 2;
-constexpr double kTicketExponent = 0.3;
 
 }  // namespace
 
-Strata::Strata(Span<const std::int32_t> item_counts) : group_of_item_(item_counts.size(), -1) {
+Strata::Strata(Span<const std::int32_t> item_counts, double ticket_exponent) : group_of_item_(item_counts.size(), -1) {
   for (std::int32_t item = 0; item < item_counts.size(); ++item) {
     if (item_counts[item] > 0) items_.push_back(item);
   }
   const double mean = std::accumulate(item_counts.begin(), item_counts.end(), 0.0) / static_cast<double>(n_items());
   for (const std::int32_t item : items_) {
     n_tickets_.push_back(std::max(
-        1, static_cast<int>(std::lround(kAverageTickets * std::pow(item_counts[item] / mean, kTicketExponent)))));
+        1, static_cast<int>(std::lround(kAverageTickets * std::pow(item_counts[item] / mean, ticket_exponent)))));
   }
 }
 

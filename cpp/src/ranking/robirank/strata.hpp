@@ -19,8 +19,9 @@ struct Rivals {
 
 class Strata {
  public:
-  /// Items with a count of 0 take no part, and their group is -1.
-  explicit Strata(Span<const std::int32_t> item_counts);
+  /// Items with a count of 0 take no part, and their group is -1. Popular items outrank an anchor most often, so
+  /// drawing them more often, at less weight, lowers the variance: the draws follow count^ticket_exponent.
+  explicit Strata(Span<const std::int32_t> item_counts, double ticket_exponent = 0.3);
 
   [[nodiscard]] std::int64_t n_items() const { return static_cast<std::int64_t>(items_.size()); }
   [[nodiscard]] Span<const std::int32_t> group_of_item() const { return group_of_item_; }

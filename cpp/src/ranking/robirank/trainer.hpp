@@ -1,24 +1,19 @@
 #pragma once
 #include <cstdint>
-#include <vector>
 
 #include "core/memory.hpp"
 #include "core/run.hpp"
 #include "core/sparse.hpp"
-#include "kernels/robirank_api.hpp"
 #include "parlearn/robirank.hpp"
 #include "ranking/factors.hpp"
-#include "ranking/robirank/strata.hpp"
+#include "ranking/robirank/tiled_sgd.hpp"
 #include "recommend/checkpoints.hpp"
-#include "schedule/block_grid.hpp"
-#include "schedule/travelling_columns.hpp"
 
 namespace parlearn::detail {
 
 Factors robirank_start(const Csr& events, const RoBiRankOptions& options, Run& run);
 
-/// Tiled SGD on the ranking loss under the stratified schedule. The bits do not depend on the threads.
-/// Under several ranks, users stay and the groups of items travel. All but bytes and typical_count is collective.
+/// Runs of TiledSgd on a recommender's events. All but bytes and typical_count is collective.
 class RoBiRankTrainer {
  public:
   /// Of the settled options, it takes those that stay the same in every run: n_factors, confidence and the seed.
@@ -44,16 +39,9 @@ class RoBiRankTrainer {
   double pass();
 
   /// Call before reading the items' factors: after a pass, each is current on one rank only.
-  void share_items() { travelling_.share(); }
+  void share_items() { sgd_.share_items(); }
 
  private:
-  struct alignas(64) Worker {
-    std::vector<kernels::Lane> lanes;
-    Rivals rivals;
-    Buffer<float> scratch;
-  };
-
-  double visit(Span<const Entry> block, std::int32_t group, Random random, int thread);
   void check_loss(double loss) const;
 
   Run& run_;
@@ -62,15 +50,8 @@ class RoBiRankTrainer {
   Buffer<std::int32_t> item_counts_;  // these three over all ranks
   double n_anchors_;
   double anchors_per_user_;
-  Strata strata_;
-  GridShape shape_;
-  std::int64_t draws_;
-  Buffer<kernels::RankRow> users_;
-  Buffer<kernels::RankRow> items_;
-  TravellingColumns travelling_;
-  std::vector<Worker> workers_;
+  TiledSgd sgd_;
   RoBiRankOptions settled_;
-  Factors* factors_ = nullptr;
   int passes_done_ = 0;
 };
 

@@ -1,0 +1,65 @@
+#include "text/final_vectors.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "linalg/data_matrix.hpp"
+#include "linalg/symmetric_eigen.hpp"
+#include "text/pair_weights.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+// Of the mean variance. It keeps directions that hold only what is left of the random start from being blown up.
+constexpr double kAddedVariance = 0.1;
+
+Matrix sum_of_sides(Factors factors, Run& run) {
+  Matrix& sums = factors.items;
+  const Matrix& users = factors.users;
+  const Ranks& ranks = run.ranks();
+  run.for_ranges(sums.rows(), row_grain(sums), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t word = begin; word < end; ++word) {
+      if (word % ranks.size() == ranks.rank()) {
+        std::transform(sums.row(word), sums.row(word + 1), users.row(word / ranks.size()), sums.row(word), std::plus());
+      } else {
+        std::fill(sums.row(word), sums.row(word + 1), 0.0F);
+      }
+    }
+  });
+  run.ranks().sum(sums.row(0), sums.rows() * sums.stride());
+  return std::move(sums);
+}
+
+}  // namespace
+
+Matrix final_vectors(Factors factors, const std::vector<double>& totals, Run& run) {
+  const Matrix sums = sum_of_sides(std::move(factors), run);
+  const std::int64_t size = sums.cols();
+  std::vector<double> weights(totals.size());
+  std::transform(totals.begin(), totals.end(), weights.begin(), [](double total) { return std::sqrt(total); });
+  const DataMatrix stored{FeatureMatrix(sums.view())};
+  const ColumnMoments moments = stored.moments(weights, run);
+  const DataMatrix centered = stored.centered(moments.means);
+
+  BlockOf<double> axes = centered.gram(weights, GramPrecision::kFloat, run);
+  const std::vector<double> squares = diagonalize(axes, run);
+  const double added =
+      kAddedVariance * std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(size);
+  double length_square = 0;
+  for (const double square : squares) length_square += square / std::sqrt(square + added) / moments.weight;
+  BlockOf<float> transform(size, size);
+  for (std::int64_t axis = 0; axis < size; ++axis) {
+    const double scale = 1 / std::sqrt(std::sqrt(squares[axis] + added) * length_square);
+    for (std::int64_t at = 0; at < size; ++at) transform.row(at)[axis] = static_cast<float>(scale * axes.row(axis)[at]);
+  }
+  Matrix vectors(sums.rows(), size);
+  centered.multiply<float>(as_input<float>(transform), {vectors.row(0), vectors.rows(), size, vectors.stride()}, run);
+  // Ranks on other processors round otherwise.
+  run.ranks().broadcast(vectors.row(0), vectors.rows() * vectors.stride());
+  return vectors;
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,55 @@
+#include "text/pair_weights.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "text/cooccurrences.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+// Ranked by raw counts, "the" heads every word's list. So a pair counts only for what it has beyond this many times
+// the count of unrelated words, and words commoner than this share are damped, as by word2vec's subsampling.
+constexpr double kTimesChance = 1.5;
+constexpr double kCommonShare = 2e-5;
+// Of its count, so that text with no pattern still has an objective.
+constexpr float kLeastKept = 1e-4F;
+
+}  // namespace
+
+std::vector<double> totals_by_word(const Csr& pairs, Run& run) {
+  std::vector<double> totals(pairs.cols);
+  for_each_row(pairs, run, [&](std::int32_t row) {
+    const float* values = pairs.values.data();
+    totals[word_of_row(row, run)] = std::accumulate(values + pairs.offsets[row], values + pairs.offsets[row + 1], 0.0);
+  });
+  run.ranks().sum(totals.data(), pairs.cols);
+  return totals;
+}
+
+void weigh_pairs(Csr& pairs, const std::vector<double>& totals, Run& run) {
+  struct Word {
+    float share;
+    float damping;
+  };
+  const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
+  std::vector<Word> words(totals.size());
+  std::transform(totals.begin(), totals.end(), words.begin(), [&](double own) {
+    const double damping = std::sqrt(kCommonShare / std::max(kCommonShare, own / total));
+    return Word{static_cast<float>(own / total), static_cast<float>(damping)};
+  });
+  for_each_row(pairs, run, [&](std::int32_t row) {
+    const std::int64_t word = word_of_row(row, run);
+    const auto by_chance = static_cast<float>(kTimesChance * totals[word]);
+    const float damping = words[word].damping;
+    for (std::int64_t at = pairs.offsets[row]; at < pairs.offsets[row + 1]; ++at) {
+      const Word context = words[pairs.indices[at]];
+      const float count = pairs.values[at];
+      const float excess = std::max(count - (by_chance * context.share), kLeastKept * count);
+      pairs.values[at] = pair_weight(excess * damping * context.damping);
+    }
+  });
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,143 @@
+#include "text/word_rank_solver.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "core/option_checks.hpp"
+#include "core/pass_log.hpp"
+#include "kernels/dispatch.hpp"
+#include "ranking/robirank/shape.hpp"
+#include "ranking/robirank/tiled_sgd.hpp"
+#include "text/cooccurrences.hpp"
+#include "text/final_vectors.hpp"
+#include "text/pair_sampler.hpp"
+#include "text/pair_weights.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+using kernels::PairLoss;
+using kernels::RankTransform;
+
+constexpr std::array<Choice<PairLoss>, 2> kPairLosses{{{"hinge", PairLoss::kHinge}, {"logistic", PairLoss::kLogistic}}};
+constexpr std::array<Choice<RankTransform>, 3> kRankTransforms{
+    {{"log", RankTransform::kLog}, {"dcg", RankTransform::kDcg}, {"power", RankTransform::kPower}}};
+
+// Within these, every rank's slope is a normal float.
+constexpr double kLeastOffset = 1e-3;
+constexpr double kMostOffset = 1e9;
+
+constexpr std::int64_t kContextDraws = 128;
+constexpr double kContextTicketExponent = 0.5;
+constexpr double kWordDeviation = 0.03;
+// These two are for gradients of size 1.
+constexpr double kWordShrink = 0.023;
+constexpr double kWordFirstSquares = 6e-4;
+
+kernels::RankObjective objective_of(const WordRankOptions& options) {
+  return {choose("loss", kPairLosses, options.loss), choose("rank_transform", kRankTransforms, options.rank_transform),
+          static_cast<float>(options.alpha), static_cast<float>(options.beta)};
+}
+
+double usual_rate(const WordRankOptions& options) { return objective_of(options).loss == PairLoss::kHinge ? 0.4 : 0.8; }
+
+// The weight that a pass takes in all, as anchors of weight 1. Looking over the pairs then costs about a tenth of it.
+double weight_of_a_pass(double n_pairs) { return std::max(n_pairs / 7, std::min(n_pairs, 0x1p18)); }
+
+int choose_word_passes(double weight) { return static_cast<int>(std::clamp(3e7 / weight, 30.0, 100.0)); }
+
+// S rho'(S) at a usual rank. The penalty follows it, and so means the same under every transform and offset.
+double gradient_size(const kernels::RankObjective& objective, double n_words) {
+  const auto rank = static_cast<float>(1 + (n_words / 30));
+  return rank / kernels::active().robirank.transform(objective, rank).flatness;
+}
+
+// Whole numbers in proportion to the words' weights, and none 0.
+std::vector<std::int32_t> popularity_of(const std::vector<double>& weights) {
+  const double step = *std::max_element(weights.begin(), weights.end()) / 1e9;
+  std::vector<std::int32_t> popularity(weights.size());
+  std::transform(weights.begin(), weights.end(), popularity.begin(),
+                 [&](double weight) { return 1 + static_cast<std::int32_t>(weight / step); });
+  return popularity;
+}
+
+// Rare words have few anchors in a pass, so half of RoBiRank's groups keeps the lanes as full.
+GridShape shape_for_words(const Csr& anchors, Ranks& ranks) {
+  const double anchors_per_word = static_cast<double>(ranks.sum(anchors.size())) / anchors.cols;
+  return choose_strata_shape(anchors, anchors_per_word / 2, anchors.cols, ranks);
+}
+
+Factors rank_contexts(Csr pairs, WordRankOptions& options, std::vector<Progress>& history, Run& run) {
+  const std::int32_t n_rows = pairs.rows;
+  const auto n_words = static_cast<double>(pairs.cols);
+  const kernels::RankObjective objective = objective_of(options);
+  const std::vector<double> weights = totals_by_word(pairs, run);
+  const double pass_weight = weight_of_a_pass(static_cast<double>(run.ranks().sum(pairs.size())));
+  const int passes = options.max_iter.emplace(options.max_iter.value_or(choose_word_passes(pass_weight)));
+  const double rate = options.learning_rate.emplace(options.learning_rate.value_or(usual_rate(options)));
+  const double own_weight = 1.25 * pass_weight / run.ranks().size();
+  require_memory((8 * own_weight) + TiledSgd::bytes(0, own_weight, 0, 0, 0), "a pass of WordRank");
+
+  Factors factors = random_factors(pairs, options.n_factors, kWordDeviation, options.random_state, run);
+  const double unit = std::accumulate(weights.begin(), weights.end(), 0.0) / pass_weight;
+  const PairSampler sampler(std::move(pairs), unit, options.random_state, run);
+  TiledSgd sgd(n_rows, Strata(popularity_of(weights), kContextTicketExponent),
+               {objective, shape_for_words(sampler.sample(0), run.ranks()), kContextDraws, options.n_factors}, run);
+  const double size = gradient_size(objective, n_words);
+  const kernels::RankRow first_state{static_cast<float>(kWordFirstSquares * size * size),
+                                     static_cast<float>(kWordShrink * size), 0};
+  std::fill(sgd.user_states().begin(), sgd.user_states().end(), first_state);
+  std::fill(sgd.item_states().begin(), sgd.item_states().end(), first_state);
+  sgd.start(factors);
+
+  const double equal_scores = kernels::active().robirank.transform(objective, static_cast<float>(n_words - 1)).value;
+  for (int done = 0; done < passes; ++done) {
+    const double loss = sgd.pass(sampler.sample(done), options.random_state, rate, done, passes) / pass_weight;
+    // Usual steps may leave a handful of words no better off than equal scores would.
+    const bool ends_badly = done + 1 == passes && loss > equal_scores && rate > 4 * usual_rate(options);
+    if (!std::isfinite(loss) || ends_badly) throw_diverged(rate, usual_rate(options));
+    log_pass({"fit", done + 1, passes, 0, loss, std::nullopt}, history, run);
+  }
+  sgd.share_items();
+  return factors;
+}
+
+}  // namespace
+
+void check_options(const WordRankOptions& options) {
+  check_options(static_cast<const CorpusOptions&>(options));
+  check_at_least_one("n_factors", static_cast<double>(options.n_factors));
+  check_at_least_one("max_iter", options.max_iter);
+  check_positive("learning_rate", options.learning_rate);
+  check_positive("alpha", options.alpha);
+  check_nonnegative("beta", options.beta);
+  if (options.alpha < kLeastOffset || options.alpha > kMostOffset) {
+    throw std::invalid_argument("alpha must be from 0.001 to 1e9");
+  }
+  if (options.beta > kMostOffset) throw std::invalid_argument("beta must be at most 1e9");
+  if (objective_of(options).transform == RankTransform::kPower && options.beta < kLeastOffset) {
+    throw std::invalid_argument("beta must be at least 0.001 with rank_transform='power', which is infinite at 0");
+  }
+}
+
+void require_word_rank_memory(double n_words, const WordRankOptions& options, const Run& run) {
+  const double width = static_cast<double>(options.n_factors) + kRowPadding;
+  const double sides = 2 + (run.ranks().alone() ? 0 : 3.0 / run.ranks().size());  // with those in transit
+  const double whitening = 16 * width * width;
+  require_memory((4 * sides * n_words * width) + whitening +
+                     TiledSgd::bytes(2 * n_words, 0, kContextDraws, options.n_factors, run.threads()),
+                 "WordRank with n_factors=" + std::to_string(options.n_factors));
+}
+
+Matrix train_word_rank(Csr pairs, WordRankOptions& options, std::vector<Progress>& history, Run& run) {
+  const std::vector<double> totals = totals_by_word(pairs, run);
+  weigh_pairs(pairs, totals, run);
+  return final_vectors(rank_contexts(std::move(pairs), options, history, run), totals, run);
+}
+
+}  // namespace parlearn::detail
