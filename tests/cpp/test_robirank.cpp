@@ -30,8 +30,14 @@ Rows widened(const detail::Matrix& matrix) {
   return rows;
 }
 
-double plain_anchor_loss(const Rows& users, const Rows& items, const std::vector<Entry>& anchors,
-                         const Rivals& rivals) {
+double plain_transform(kernels::RankTransform transform, double z) {
+  if (transform == kernels::RankTransform::kLog) return std::log2(1 + z);
+  if (transform == kernels::RankTransform::kDcg) return 1 - (1 / std::log2(2 + z));
+  return (std::pow(z, 1 - 1.5) - 1) / (1 - 1.5);
+}
+
+double plain_anchor_loss(const Rows& users, const Rows& items, const std::vector<Entry>& anchors, const Rivals& rivals,
+                  const kernels::RankObjective& objective = {}) {
   double loss = 0;
   for (const Entry& anchor : anchors) {
     const auto score = [&](std::int32_t item) {
@@ -41,10 +47,12 @@ double plain_anchor_loss(const Rows& users, const Rows& items, const std::vector
     const double own = score(anchor.col);
     double ahead = 0;
     for (std::size_t at = 0; at < rivals.items.size(); ++at) {
+      const double lead = own - score(rivals.items[at]);
+      const bool hinge = objective.loss == kernels::PairLoss::kHinge;
       if (rivals.items[at] != anchor.col)
-        ahead += rivals.weights[at] * std::log2(1 + std::exp2(score(rivals.items[at]) - own));
+        ahead += rivals.weights[at] * (hinge ? std::max(0.0, 1 - lead) : std::log2(1 + std::exp2(-lead)));
     }
-    loss += std::abs(anchor.value) * std::log2(1 + ahead);
+    loss += std::abs(anchor.value) * plain_transform(objective.transform, (ahead + objective.beta) / objective.alpha);
   }
   return loss;
 }
@@ -96,7 +104,7 @@ struct TileProblem {
     std::fill(scratch.begin(), scratch.end(), NAN);
     return table.robirank.step_tile({lanes.data(), factors.users.rows(), rivals.items.data(), rivals.weights.data(),
                                      n_rivals, factors.users.row(0), factors.items.row(0), users.data(), items.data(),
-                                     factors.users.stride(), factors.users.cols(), rate, scratch.data()});
+                                     factors.users.stride(), factors.users.cols(), rate, scratch.data(), objective});
   }
 
   static constexpr std::int32_t kItems = 40;
@@ -104,27 +112,42 @@ struct TileProblem {
   std::vector<std::int64_t> counts;
   std::vector<Entry> anchors;
   Rivals rivals;
+  kernels::RankObjective objective;
 };
+
+void check_tile_gradient(std::int32_t n_users, std::int64_t n_factors, const kernels::RankObjective& objective) {
+  TileProblem problem(n_users, n_factors);
+  problem.objective = objective;
+  Rows users = widened(problem.factors.users);
+  Rows items = widened(problem.factors.items);
+  const auto loss = [&] { return plain_anchor_loss(users, items, problem.anchors, problem.rivals, objective); };
+  // Squares this large do not grow, so every step is 1.
+  CHECK_NEAR(problem.step(kernels::active(), 1e12F, 0, 1e6F), loss(), 1e-4 * loss());
+  const auto check_moves = [&](Rows& before, const detail::Matrix& after) {
+    for (std::int64_t row = 0; row < after.rows(); ++row) {
+      for (const std::int64_t factor : {row % after.cols(), after.cols() - 1}) {
+        const double slope = central_difference(before[row][factor], loss);
+        CHECK_NEAR(before[row][factor] - after.row(row)[factor], slope, 3e-4 * (1 + std::abs(slope)));
+      }
+      CHECK(std::all_of(after.row(row) + after.cols(), after.row(row + 1), [](float value) { return value == 0; }));
+    }
+  };
+  check_moves(users, problem.factors.users);
+  check_moves(items, problem.factors.items);
+}
 
 TEST(a_tile_steps_along_the_gradient_by_finite_differences) {
   for (const auto& [n_users, n_factors] : {std::pair{1, 3}, {21, 64}, {64, 20}, {37, 150}}) {
-    TileProblem problem(n_users, n_factors);
-    Rows users = widened(problem.factors.users);
-    Rows items = widened(problem.factors.items);
-    const auto loss = [&] { return plain_anchor_loss(users, items, problem.anchors, problem.rivals); };
-    // Squares this large do not grow, so every step is 1.
-    CHECK_NEAR(problem.step(kernels::active(), 1e12F, 0, 1e6F), loss(), 1e-4 * loss());
-    const auto check_moves = [&](Rows& before, const detail::Matrix& after) {
-      for (std::int64_t row = 0; row < after.rows(); ++row) {
-        for (const std::int64_t factor : {row % after.cols(), after.cols() - 1}) {
-          const double slope = central_difference(before[row][factor], loss);
-          CHECK_NEAR(before[row][factor] - after.row(row)[factor], slope, 3e-4 * (1 + std::abs(slope)));
-        }
-        CHECK(std::all_of(after.row(row) + after.cols(), after.row(row + 1), [](float value) { return value == 0; }));
-      }
-    };
-    check_moves(users, problem.factors.users);
-    check_moves(items, problem.factors.items);
+    check_tile_gradient(n_users, n_factors, {});
+  }
+}
+
+TEST(a_tile_has_the_gradient_of_every_loss_and_transform) {
+  using kernels::RankTransform;
+  for (const kernels::PairLoss loss : {kernels::PairLoss::kHinge, kernels::PairLoss::kLogistic}) {
+    for (const RankTransform transform : {RankTransform::kLog, RankTransform::kDcg, RankTransform::kPower}) {
+      check_tile_gradient(19, 100, {loss, transform, 7, 3});
+    }
   }
 }
 
