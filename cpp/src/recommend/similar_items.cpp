@@ -6,32 +6,10 @@
 #include "parlearn/recommender.hpp"
 #include "recommend/argument_checks.hpp"
 #include "recommend/descending_order.hpp"
+#include "recommend/directions.hpp"
 #include "recommend/select_best.hpp"
-#include "recommend/wide_dot.hpp"
 
 namespace parlearn {
-namespace detail {
-namespace {
-
-// Scales a row to length 1, so that dot products are cosines. A zero row stays zero.
-void write_direction(const Matrix& factors, std::int64_t row, float* direction) {
-  const double norm = wide_norm(factors.row(row), factors.cols());
-  const double scale = norm > 0 ? 1 / norm : 0;
-  std::transform(factors.row(row), factors.row(row) + factors.cols(), direction,
-                 [=](float value) { return static_cast<float>(value * scale); });
-}
-
-Matrix unit_rows(const Matrix& factors, Run& run) {
-  Matrix directions(factors.rows(), factors.cols());
-  run.for_ranges(factors.rows(), rows_per_task(factors.cols()),
-                 [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-                   for (std::int64_t row = begin; row < end; ++row) write_direction(factors, row, directions.row(row));
-                 });
-  return directions;
-}
-
-}  // namespace
-}  // namespace detail
 
 Recommendations Recommender::similar_items(std::int32_t item, std::int64_t n, const RunContext& context) const {
   const detail::Matrix& factors = state_->items.factors;
