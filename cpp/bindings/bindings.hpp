@@ -40,6 +40,7 @@ void bind_least_squares(py::module_& module);
 void bind_lasso(py::module_& module);
 void bind_logistic(py::module_& module);
 void bind_svm(py::module_& module);
+void bind_word_rank(py::module_& module);
 
 /// An argument that is copied only if it is strided or of a narrower type.
 template <class T>

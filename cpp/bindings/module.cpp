@@ -32,4 +32,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_lasso(module);
   bindings::bind_logistic(module);
   bindings::bind_svm(module);
+  bindings::bind_word_rank(module);
 }

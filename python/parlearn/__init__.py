@@ -3,7 +3,7 @@
 `parlearn.recommend` and `parlearn.ranking` order items. `parlearn.cluster`, `parlearn.decomposition`,
 `parlearn.linear_model`, `parlearn.manifold`, `parlearn.neighbors` and `parlearn.svm` stand in for
 scikit-learn's modules, and `parlearn.linalg` for SciPy's ``eigsh``.
-`parlearn.graph` reads edge lists, and `parlearn.datasets` generates data.
+`parlearn.text` learns word vectors, `parlearn.graph` reads edge lists, and `parlearn.datasets` generates data.
 """
 
 import importlib as _importlib
@@ -29,10 +29,11 @@ if _typing.TYPE_CHECKING:
     from . import ranking as ranking
     from . import recommend as recommend
     from . import svm as svm
+    from . import text as text
 else:
     _MODULES = (
         *("cluster", "datasets", "decomposition", "graph", "linalg", "linear_model", "manifold"),
-        *("neighbors", "ranking", "recommend", "svm"),
+        *("neighbors", "ranking", "recommend", "svm", "text"),
     )
 
     def __getattr__(name: str) -> object:

@@ -17,6 +17,7 @@ from ._core_types.pca import *  # noqa: F403
 from ._core_types.shards import *  # noqa: F403
 from ._core_types.spectral import *  # noqa: F403
 from ._core_types.svm import *  # noqa: F403
+from ._core_types.word_rank import *  # noqa: F403
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Indices: TypeAlias = NDArray[np.int32]

@@ -31,6 +31,7 @@ _ESTIMATORS = {
     "elastic_net_cv": ("parlearn.linear_model", "ElasticNetCV"),
     "logistic_regression": ("parlearn.linear_model", "LogisticRegression"),
     "linear_svc": ("parlearn.svm", "LinearSVC"),
+    "word_rank": ("parlearn.text", "WordRank"),
 }
 
 

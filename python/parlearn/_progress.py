@@ -12,6 +12,10 @@ from ._parameters import as_flag
 OnProgress = Callable[[dict[str, Any], int], None]
 
 _LAYOUT = "{desc:<6} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} passes [{elapsed}{postfix}]"
+_CORPUS_LAYOUTS = {  # stages that have no loss
+    "read": "{desc:<6} {n_fmt} million tokens [{elapsed}]",
+    "count": "{desc:<6} {percentage:3.0f}%|{bar}| [{elapsed}]",
+}
 
 
 class _StageBars:
@@ -35,7 +39,7 @@ class _StageBars:
                 initial=record["iteration"],
                 postfix=losses,
                 file=sys.stderr,
-                bar_format=_LAYOUT,
+                bar_format=_CORPUS_LAYOUTS.get(self._stage, _LAYOUT),
                 miniters=1,
             )
         self._bar.total = max_iterations

@@ -20,6 +20,7 @@
 #include "parlearn/mpi_linear_svc.hpp"           // IWYU pragma: export
 #include "parlearn/mpi_logistic_regression.hpp"  // IWYU pragma: export
 #include "parlearn/mpi_pca.hpp"                  // IWYU pragma: export
+#include "parlearn/mpi_word_rank.hpp"            // IWYU pragma: export
 #include "parlearn/robirank.hpp"
 
 namespace parlearn::mpi {

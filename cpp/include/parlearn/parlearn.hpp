@@ -6,6 +6,7 @@
 #include "parlearn/checkpoint.hpp"
 #include "parlearn/component_model.hpp"
 #include "parlearn/config.hpp"
+#include "parlearn/corpus.hpp"
 #include "parlearn/datasets.hpp"
 #include "parlearn/eigsh.hpp"
 #include "parlearn/errors.hpp"
@@ -35,4 +36,5 @@
 #include "parlearn/spectral.hpp"
 #include "parlearn/truncated_svd.hpp"
 #include "parlearn/views.hpp"
+#include "parlearn/word_rank.hpp"
 // IWYU pragma: end_exports

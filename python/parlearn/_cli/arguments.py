@@ -1,10 +1,10 @@
-"""The commands and their flags. Only the standard library is imported, so that ``--help`` is instant."""
+"""The commands and their flags. Nothing slow is imported, so that ``--help`` is instant."""
 
 import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
-from . import flag_types, shared_flags
+from . import flag_types, shared_flags, word_flags
 
 SOLVERS = {  # of each --model
     "robirank": (),
@@ -22,7 +22,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     """Parse a command line. A mistake raises ValueError."""
     parser = _Parser(
         prog="parlearn",
-        description="Recommendations from clicks or ratings, and clusters in tables or graphs.",
+        description="Recommendations from clicks or ratings, clusters in tables or graphs, and word vectors.",
         allow_abbrev=False,
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", title="commands")
@@ -33,6 +33,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         ("predict", "score user-item pairs, as CSV", _add_predict),
         ("evaluate", "score a model on held-out events", _add_evaluate),
         ("cluster", "group the rows of a table, or the nodes of a graph", _add_cluster),
+        ("embed-words", "learn word vectors from a text file", word_flags.add_embed_words),
         ("info", "describe a model, or this installation", _add_info),
     ):
         description = f"{summary[0].upper()}{summary[1:]}."
@@ -94,11 +95,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="go on from the checkpoint, or start afresh if there is none yet",
     )
-    add(
-        "--mpi",
-        action=argparse.BooleanOptionalAction,
-        help="the processes that mpiexec starts train one model; with --no-mpi, one each",
-    )
+    shared_flags.add_mpi(parser)
     shared_flags.add_quiet(parser)
     shared_flags.add_threads(parser)
     shared_flags.add_reader(parser, takes_id_type=True)

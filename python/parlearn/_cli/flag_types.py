@@ -53,6 +53,7 @@ def _number(expected: str, allowed: Callable[[float], bool]) -> Callable[[str], 
 
 
 finite = _number("a number", math.isfinite)
+positive = _number("a number above 0", lambda number: 0 < number < math.inf)
 share = _number("a share between 0 and 1", lambda number: 0 < number < 1)
 seconds = _number("a number of seconds from 0", lambda number: 0 <= number < math.inf)
 _penalty = _number("auto or a number from 0", lambda number: 0 <= number < math.inf)

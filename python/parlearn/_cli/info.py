@@ -75,6 +75,10 @@ def _findings(model: Any) -> dict[str, object]:
         facts["rows"] = f"{len(model.embedding_):,}"
     elif hasattr(model, "n_samples_fit_"):
         facts["rows"] = f"{model.n_samples_fit_:,}"
+    if hasattr(model, "vocabulary_"):
+        facts["words"] = f"{len(model.vocabulary_):,}"
+        facts["commonest"] = show_some(list(model.vocabulary_))
+        facts["tokens"] = f"{model.n_tokens_:,} ({model.counts_.sum():,} of these words)"
     if hasattr(model, "components_"):
         facts["components"] = len(model.components_)
     if hasattr(model, "explained_variance_ratio_"):

@@ -38,7 +38,7 @@ class Job:
         if "--mpi" not in argv or {"-h", "--help"}.intersection(argv):
             args = parse(argv)
             size, rank = _launched()
-            if args.command == "train" and args.mpi is None and size > 1:
+            if "mpi" in args and args.mpi is None and size > 1:
                 self._is_spokesman = rank == 0
                 raise ValueError(
                     f"A launcher started {size} processes, and each would train a model of its own. "
@@ -47,11 +47,12 @@ class Job:
             yield args
             return
         group = self._meet()
-        with group.together("parlearn train"):
+        with group.together("the parlearn command"):
             args = parse(argv)
-            if args.command != "train" or not args.mpi:
-                raise ValueError("--mpi is a flag of train, and cannot go with --no-mpi.")
-            group.require_same({"--test-size": args.test_size})  # it decides which calls follow
+            if not getattr(args, "mpi", False):
+                raise ValueError("--mpi is a flag of train and embed-words, and cannot go with --no-mpi.")
+            # These decide which calls follow.
+            group.require_same({"The command": args.command, "--test-size": getattr(args, "test_size", None)})
             yield args
 
     def say_last(self, text: str) -> None:

@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with job.start(sys.argv[1:] if argv is None else argv) as args, warnings.catch_warnings():
             warnings.showwarning = show_warning
             # Imported only now, so that --help does not wait for pandas and scikit-learn.
-            importlib.import_module(f"{__package__}.{args.command}").run(args)
+            importlib.import_module(f"{__package__}.{args.command.replace('-', '_')}").run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         job.say_last("parlearn: interrupted")

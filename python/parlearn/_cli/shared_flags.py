@@ -31,6 +31,15 @@ def add_seed(parser: argparse.ArgumentParser, purpose: str) -> None:
     )
 
 
+def add_mpi(parser: argparse.ArgumentParser) -> None:
+    """Take --mpi and --no-mpi."""
+    parser.add_argument(
+        "--mpi",
+        action=argparse.BooleanOptionalAction,
+        help="the processes that mpiexec starts train one model; with --no-mpi, one each",
+    )
+
+
 def add_quiet(parser: argparse.ArgumentParser) -> None:
     """Take -q."""
     parser.add_argument(

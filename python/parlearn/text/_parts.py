@@ -1,0 +1,26 @@
+"""Which part of a corpus a rank reads."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from .._parts import Parts
+from ._corpus import corpus_pieces
+
+
+def own_pieces(corpus: Any, parts: Parts, *, tokenize: bool, encoding: str) -> Iterator[bytes | list[str]]:
+    """Give this rank's pieces. Ranks that name the same file divide its lines; all else is a rank's own."""
+    if parts.group is None:
+        return corpus_pieces(corpus, tokenize=tokenize, encoding=encoding)
+    own = _file_identity(corpus)
+    sharers = [rank for rank, other in enumerate(parts.gather(own)) if other == own]
+    rank, n_ranks = (0, 1) if own is None else (sharers.index(parts.group.rank), len(sharers))
+    part = () if corpus is None else corpus
+    return corpus_pieces(part, tokenize=tokenize, encoding=encoding, rank=rank, n_ranks=n_ranks)
+
+
+def _file_identity(corpus: Any) -> tuple[str, int] | None:
+    """The size tells apart files that have one name on several machines. A pipe is never shared."""
+    if not isinstance(corpus, str | os.PathLike) or not os.path.isfile(path := os.path.expanduser(corpus)):
+        return None
+    return os.path.realpath(path), os.path.getsize(path)
