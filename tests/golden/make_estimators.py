@@ -27,6 +27,7 @@ from parlearn.linear_model import (
 from parlearn.manifold import SpectralEmbedding
 from parlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from parlearn.svm import LinearSVC
+from parlearn.text import WordRank
 
 random = np.random.default_rng(0)
 groups = np.arange(30) % 3
@@ -75,10 +76,18 @@ MODELS = {
     ),
     "logistic_regression": (LogisticRegression().fit(X, names), "predict_proba", rows),
     "linear_svc": (LinearSVC(random_state=0).fit(sparse, names == "é"), "decision_function", rows),
+    "word_rank": (
+        WordRank(3, max_iter=3, random_state=0).fit(
+            [["zoë", "new york", "王", "zoë"], ["a", "zoë", "王"]] * 5
+        ),
+        "__getitem__",
+        ["王", "a", "new york", "zoë"],
+    ),
 }
 ATTRIBUTES = (
     *("labels_", "node_ids_", "feature_names_in_", "classes_", "eigenvalues_", "inertia_"),
     *("components_", "explained_variance_", "coef_", "intercept_", "alpha_", "mse_path_"),
+    *("vocabulary_", "counts_", "n_tokens_"),
 )
 
 folder = Path(__file__).parent / sys.argv[1] / "estimators"

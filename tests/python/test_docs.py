@@ -46,6 +46,13 @@ def test_the_estimators_guides_run_without_a_warning(name):
     run_examples(f"docs/{name}.md")
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_the_guide_to_word_vectors_runs_without_a_warning(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    run_examples("docs/word-vectors.md")
+    assert "on 3 of 4 pairs" in capsys.readouterr().out
+
+
 def test_links_lead_to_files_and_headings():
     def anchors(page):
         headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)

@@ -43,7 +43,9 @@ def run(args: Namespace) -> None:
             f"{count(model.n_tokens_, 'token')}."
         )
         also = "" if args.save_model is None else f", and the model to {args.save_model}"
-        note(f"Saved the vectors to {args.output} in word2vec's {'binary' if binary else 'text'} format{also}.")
+        note(
+            f"Saved the vectors to {args.output} in word2vec's {'binary' if binary else 'text'} format{also}."
+        )
 
 
 def _check_outputs(args: Namespace) -> None:

@@ -129,7 +129,9 @@ class Scorer:
         for section, words in questions:
             words_under.setdefault(section, []).extend(words)
         sections = {
-            name: AnalogyScores(correct[name], asked[name], len(words) // 4 - asked[name], self._unknown(words))
+            name: AnalogyScores(
+                correct[name], asked[name], len(words) // 4 - asked[name], self._unknown(words)
+            )
             for name, words in words_under.items()
         }
         return AnalogyScores(correct.total(), len(known), len(questions) - len(known), unknown, sections)

@@ -15,7 +15,9 @@ _SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
 _SAMPLE_CHARS = 1 << 14
 _SCORE_TITLE = re.compile("score|sim|mean|average|human|rating|gold", re.IGNORECASE)
 _MISSING = re.compile(r"|-+|\?|#?n/?a|[+-]?(nan|inf)|null|none", re.IGNORECASE)
-_QUESTION_TITLES = re.compile(r"a b c (d|answer|expected|target)|((w|word)[ _]?[1-4a-d] ?){3}.+", re.IGNORECASE)
+_QUESTION_TITLES = re.compile(
+    r"a b c (d|answer|expected|target)|((w|word)[ _]?[1-4a-d] ?){3}.+", re.IGNORECASE
+)
 
 
 class WordPair(NamedTuple):
