@@ -3,7 +3,8 @@
 `parlearn.recommend` and `parlearn.ranking` order items. `parlearn.cluster`, `parlearn.decomposition`,
 `parlearn.linear_model`, `parlearn.manifold`, `parlearn.neighbors` and `parlearn.svm` stand in for
 scikit-learn's modules, and `parlearn.linalg` for SciPy's ``eigsh``.
-`parlearn.text` learns word vectors, `parlearn.graph` reads edge lists, and `parlearn.datasets` generates data.
+`parlearn.text` learns word vectors, `parlearn.graph` reads edge lists, and `parlearn.datasets`
+generates data.
 """
 
 import importlib as _importlib

@@ -146,7 +146,7 @@ def test_two_words_and_more_factors():
 def test_a_failed_or_interrupted_fit_keeps_the_earlier_model():
     model = quick().fit(SENTENCES)
     before = model.most_similar("a1")
-    with pytest.raises(ValueError, match="empty|no words"):
+    with pytest.raises(ValueError, match=r"empty|no words"):
         model.fit([])
     with pytest.raises(ValueError, match="min_count"):
         model.fit([["a", "b"]])
@@ -164,7 +164,7 @@ def test_threads_and_a_forked_child(model):
 
 def test_text_without_spaces_gets_a_warning():
     unsegmented = [[f"没有空格的句子{number}"] for number in range(9000)]
-    with pytest.warns(UserWarning, match="56% of the 16,200 tokens .* segment it first"):
+    with pytest.warns(UserWarning, match=r"56% of the 16,200 tokens .* segment it first"):
         quick().fit(SENTENCES + unsegmented)
 
 
@@ -258,9 +258,8 @@ def test_the_command_writes_what_python_learns(corpus, capsys):
 
 def test_the_command_can_keep_case_and_read_another_encoding(corpus, capsys):
     write_sentences(corpus, [["Zoë", "said:"]] * 5, "cp1252")
-    assert (
-        main("embed-words corpus.txt -o v.txt -q --max-iter 1 --no-tokenize --encoding cp1252".split()) == 0
-    )
+    flags = "-o v.txt -q --max-iter 1 --no-tokenize --encoding cp1252"
+    assert main(["embed-words", "corpus.txt", *flags.split()]) == 0
     assert KeyedVectors.load_word2vec_format("v.txt").index_to_key == ["Zoë", "said:"]
     assert capsys.readouterr() == ("", "")
 

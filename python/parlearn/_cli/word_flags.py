@@ -1,13 +1,14 @@
 """The flags of ``parlearn embed-words``. Each setting goes under its name in Python."""
 
 import argparse
+from collections.abc import Callable
 
 from .._core import WordRankOptions
 from . import flag_types, shared_flags
 
 _COUNT = flag_types.integer(1)
 # By parameter: the flag, its reader, its placeholder and its meaning.
-SETTINGS = {
+SETTINGS: dict[str, tuple[str, Callable[[str], object], str, str]] = {
     "n_factors": ("--factors", _COUNT, "K", "numbers in each vector"),
     "window": ("--window", _COUNT, "N", "words of context on each side"),
     "min_count": ("--min-count", _COUNT, "N", "leave out rarer words"),

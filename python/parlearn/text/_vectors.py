@@ -202,7 +202,7 @@ class WordVectors(Estimator):
     def _adopt(self, model: Any, feature_names: Names = None, **notes: Any) -> None:
         words = model.words.to_array().tolist()
         rows = {word: row for row, word in enumerate(words)}
-        vars(self).update(_model=model, _notes=notes, _words=words, _rows=rows, _group=None)
+        self.__dict__.update(_model=model, _notes=notes, _words=words, _rows=rows, _group=None)
 
     def _scorer(self, ignore_case: bool, max_words: int | None) -> Scorer:
         return Scorer(self._vectors, self._words[: _as_limit(max_words)], as_flag(ignore_case, "ignore_case"))

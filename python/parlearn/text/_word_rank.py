@@ -173,11 +173,11 @@ def _warn_of_losses(model: _core.WordRank) -> None:
         warn(
             f"{1 - kept:.0%} of the {model.n_tokens:,} tokens are of words that occur fewer than "
             f"min_count={settings.min_count} times, and were left out. If the text has no spaces between "
-            "words, as in Chinese, Japanese or Thai, segment it first. Otherwise add text, or lower min_count."
+            "words, as in Chinese, Japanese or Thai, segment it first. Else add text, or lower min_count."
         )
     if model.n_pairs_kept < model.n_pairs_found:
         warn(
-            f"Only {model.n_pairs_kept:,} of the {model.n_pairs_found:,} pairs of a word and a context fit in "
-            f"memory_budget ({settings.memory_budget:g} bytes), so the rarest were thinned. To keep all, "
+            f"Only {model.n_pairs_kept:,} of the {model.n_pairs_found:,} pairs of a word and a context fit "
+            f"in memory_budget ({settings.memory_budget:g} bytes), so the rarest were thinned. To keep all, "
             "raise it, or raise min_count."
         )
