@@ -15,12 +15,13 @@ _NEED_DATA = (
     *("gowalla", "recall", "warp", "letor", "accuracy"),
     *("true-clusters", "sparse-kmeans", "lanczos", "networks"),
     *("nmf", "truncated-svd", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic", "tall-svc"),
-    *("dso", "linear-memory", "ranks-accuracy", "ranks-recall"),
+    *("dso", "linear-memory", "word-rank", "ranks-accuracy", "ranks-recall"),
 )
 _PEERS = {
     "recommending": ("libmf", "implicit", "lightfm-next", "pandas"),
     "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "scipy", "pyamg"),
     "linear": ("scikit-learn", "scipy", "skglm"),
+    "words": ("gensim",),
     "many-machines": ("mpich", "mpi4py"),
 }
 _VERDICTS = {None: "", True: "yes", False: "**no**"}

@@ -19,6 +19,7 @@ FAMILIES = {
         *("nmf", "truncated-svd", "pca", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic"),
         *("tall-svc", "dso", "linear-memory"),
     ),
+    "words": ("word-rank",),
     "many-machines": (
         *("ranks-accuracy", "ranks-recall", "ranks-speed", "ranks-wide", "slow-rank", "two-hosts"),
         *("ranks-memory", "hugewiki"),

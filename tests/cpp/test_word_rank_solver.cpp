@@ -54,6 +54,7 @@ TEST(a_pair_weighs_what_it_has_beyond_chance) {
   detail::weigh_pairs(pairs, detail::totals_by_word(pairs, run), run);
   const double related = std::pow((1900 - 1500) * (2e-5 / 0.25) / 100, 0.75);
   CHECK_NEAR(pairs.values[1], related, 1e-5 * related);
+  CHECK(pairs.values[0] > 0 && pairs.values[0] < 1e-2 * related);  // a word with itself
   CHECK(pairs.values[2] > 0 && pairs.values[2] < 1e-3 * related);
 }
 

@@ -19,9 +19,9 @@
 namespace parlearn::test {
 namespace {
 
-using Rows = std::vector<std::vector<float>>;
+using WordRows = std::vector<std::vector<float>>;
 
-WordRank model_of(const std::vector<std::string>& words, const Rows& rows) {
+WordRank model_of(const std::vector<std::string>& words, const WordRows& rows) {
   detail::WordRankState state;
   state.words = IdMap(words);
   state.counts.assign(words.size(), 5);
@@ -57,7 +57,7 @@ TEST(word_vectors_answer_analogies_as_a_plain_scan_does) {
   std::mt19937 random(1);
   std::normal_distribution<float> normal;
   std::vector<std::string> words;
-  Rows rows(kWords, std::vector<float>(kFactors));
+  WordRows rows(kWords, std::vector<float>(kFactors));
   std::vector<std::vector<double>> units;
   for (std::vector<float>& row : rows) {
     words.push_back(std::to_string(words.size()));

@@ -25,7 +25,7 @@ using Corpus = std::function<void(CorpusSink&)>;
 
 /// How a corpus becomes counts: X_wc adds 1 / distance for each time that c stands within the window of w.
 struct CorpusOptions {
-  int window = 10;                        ///< Words on each side, once the rare ones are taken out.
+  int window = 20;                        ///< Words on each side, once the rare ones are taken out.
   std::int64_t min_count = 5;             ///< Rarer words are left out.
   std::optional<std::int64_t> max_words;  ///< Only so many of the commonest words are kept.
   double memory_budget = 2e9;             ///< Bytes for counting, on each rank.

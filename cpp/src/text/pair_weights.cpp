@@ -46,8 +46,9 @@ void weigh_pairs(Csr& pairs, const std::vector<double>& totals, Run& run) {
     for (std::int64_t at = pairs.offsets[row]; at < pairs.offsets[row + 1]; ++at) {
       const Word context = words[pairs.indices[at]];
       const float count = pairs.values[at];
-      const float excess = std::max(count - (by_chance * context.share), kLeastKept * count);
-      pairs.values[at] = pair_weight(excess * damping * context.damping);
+      // That a word recurs near itself says nothing of its meaning.
+      const float excess = pairs.indices[at] == word ? 0 : count - (by_chance * context.share);
+      pairs.values[at] = pair_weight(std::max(excess, kLeastKept * count) * damping * context.damping);
     }
   });
 }

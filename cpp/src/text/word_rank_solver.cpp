@@ -34,9 +34,9 @@ constexpr double kMostOffset = 1e9;
 
 constexpr std::int64_t kContextDraws = 128;
 constexpr double kContextTicketExponent = 0.5;
-constexpr double kWordDeviation = 0.03;
+constexpr double kWordDeviation = 0.005;
 // These two are for gradients of size 1.
-constexpr double kWordShrink = 0.023;
+constexpr double kWordShrink = 0.0155;
 constexpr double kWordFirstSquares = 6e-4;
 
 kernels::RankObjective objective_of(const WordRankOptions& options) {
