@@ -23,13 +23,13 @@ namespace parlearn {
 struct WordRankOptions : CorpusOptions {
   std::int64_t n_factors = 100;
   /// l(t): "hinge" for max(0, 1 - t), or "logistic" for log2(1 + 2^-t).
-  std::string loss = "hinge";
+  std::string loss = "logistic";
   /// rho(z): "log" for log2(1 + z), "dcg" for 1 - 1 / log2(2 + z), or "power" for 2 (1 - z^-0.5).
   std::string rank_transform = "log";
   double alpha = 100;
   double beta = 99;
   std::optional<double> learning_rate;  ///< Left empty, 0.4 for the hinge and 0.8 for the logistic loss.
-  std::optional<int> max_iter;          ///< Passes. Left empty, 30, or up to 100 for a small corpus.
+  std::optional<int> max_iter;          ///< Passes. Left empty, 20, or up to 100 for a small corpus.
   std::uint64_t random_state = 0;
 };
 

@@ -49,7 +49,7 @@ double usual_rate(const WordRankOptions& options) { return objective_of(options)
 // The weight that a pass takes in all, as anchors of weight 1. Looking over the pairs then costs about a tenth of it.
 double weight_of_a_pass(double n_pairs) { return std::max(n_pairs / 7, std::min(n_pairs, 0x1p18)); }
 
-int choose_word_passes(double weight) { return static_cast<int>(std::clamp(3e7 / weight, 30.0, 100.0)); }
+int choose_word_passes(double weight) { return static_cast<int>(std::clamp(3e7 / weight, 20.0, 100.0)); }
 
 // S rho'(S) at a usual rank. The penalty follows it, and so means the same under every transform and offset.
 double gradient_size(const kernels::RankObjective& objective, double n_words) {

@@ -101,7 +101,7 @@ def _sentence_pieces(corpus: Any) -> Iterator[bytes | list[str]]:
             size += len(line)
         elif tokens:
             _check_tokens(tokens, number)
-            yield tokens
+            yield tokens.copy()  # the caller may fill one list again and again
         if size >= PIECE_CHARS:
             yield "\n".join([*lines, ""]).encode()
             lines, size = [], 0

@@ -41,7 +41,7 @@ class WordRank(WordVectors):
         Rarer words are left out.
     max_words : int, optional
         Keep only so many of the commonest words.
-    loss : {"hinge", "logistic"}
+    loss : {"logistic", "hinge"}
         The smooth count of contexts that outrank a true one, whose sum S stands for its rank.
     rank_transform : {"log", "dcg", "power"}
         The concave function of (S + beta) / alpha that is minimised.
