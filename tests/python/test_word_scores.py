@@ -113,6 +113,7 @@ def test_questions_as_people_save_them(model, write):
     [
         ("word_pairs", PAIRS + "a1\ta2\thigh\n", "line 6: expected two words and a rating"),
         ("word_pairs", "a1\ta2\tNaN\n" + PAIRS, "line 1: expected two words and a rating"),
+        ("word_pairs", "w1\tw2\tscore\na1\ta2\t#DIV/0!\n" + PAIRS, "line 2: expected two words and a"),
         ("word_pairs", "a1\ta2\n" + PAIRS, "line 1: expected two words and a rating"),
         ("word_pairs", QUESTIONS, "No line holds two words and a rating"),
         ("word_pairs", "", "No line holds"),

@@ -42,6 +42,8 @@ def read_word_pairs(path: str | os.PathLike[str], encoding: str) -> list[WordPai
         if not rated:
             raise ValueError("No line holds two words and a rating.")
         start = records.index(rated[0])
+        headers = [place for place in range(start) if _names_a_score(records[place])]
+        start = headers[-1] + 1 if headers else start  # a bad first row is not a second header
         first, second, rating = _pair_columns(rated, records[start - 1].fields if start else [])
         width = 1 + max(first, second, rating)
         pairs = []
@@ -90,6 +92,10 @@ def _records(
 
 def _is_title(cells: list[str]) -> bool:
     return len(cells) == 1 or _QUESTION_TITLES.fullmatch(" ".join(cells)) is not None
+
+
+def _names_a_score(record: Record) -> bool:
+    return record.filled >= 3 and any(_SCORE_TITLE.search(cell) for cell in record.fields[2:])
 
 
 def _is_rated(record: Record) -> bool:
