@@ -20,6 +20,11 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     """Parse a command line. A mistake raises ValueError."""
+    return make_parser().parse_args(argv)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """Build the parser of every command."""
     parser = _Parser(
         prog="parlearn",
         description="Recommendations from clicks or ratings, clusters in tables or graphs, and word vectors.",
@@ -38,7 +43,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     ):
         description = f"{summary[0].upper()}{summary[1:]}."
         add_arguments(commands.add_parser(name, help=summary, description=description, allow_abbrev=False))
-    return parser.parse_args(argv)
+    return parser
 
 
 def _add_train(parser: argparse.ArgumentParser) -> None:

@@ -1,0 +1,282 @@
+"""Graphs with their own node ids, and reading them from files."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from ._tables.adjacency import Edges, Reciprocal, Rules, build_adjacency, join_ends
+from ._tables.columns import Column, Wanted
+from ._tables.duplicates import Duplicates
+from ._tables.edges import listed_edges
+from ._tables.frames import frame_columns
+from ._tables.ids import Ids, as_ids, encode_ids
+from ._tables.messages import RowError, show
+from ._tables.sources import Dialect, OneIdType, as_id_type, open_source
+from ._tables.sparse import stored_entries
+from ._tables.values import as_values
+from ._tables.vocabulary import EDGES
+
+
+class Graph:
+    """Weighted edges between nodes with ids. A larger weight is a closer tie, and a negative one is hostile.
+
+    An edge that is listed in one direction holds in both. Self-loops stay on the diagonal. A weight of 0 is
+    no edge, but its nodes are kept.
+
+    Parameters
+    ----------
+    adjacency : SciPy sparse matrix or array-like of shape (n_nodes, n_nodes)
+        Finite weights. They are copied.
+    node_ids : array-like of shape (n_nodes,), optional
+        Distinct integers or text, kept exactly and in this order. Left out, a pandas frame's labels, or
+        else the row numbers.
+    directed : bool, default=False
+        Keep the two directions apart, so that the adjacency need not be symmetric.
+    reciprocal : {"mean", "sum"}, default="mean"
+        The weight of an edge that is listed in both directions. With ``"mean"``, listing an edge once or
+        both ways gives the same graph; ``"sum"`` suits counts of messages. A warning counts the edges whose
+        two directions differ in sign.
+
+    Examples
+    --------
+    >>> Graph.from_edges(["ann", "bob"], ["bob", "cy"], [2, -1])
+    <Graph: 3 nodes, 2 edges, weights -1 to 2>
+    """
+
+    _adjacency: sp.csr_array[Any]
+    _node_ids: Ids
+    _directed: bool
+
+    def __init__(
+        self, adjacency: Any, node_ids: Any = None, *, directed: bool = False, reciprocal: Reciprocal = "mean"
+    ) -> None:
+        rules = Rules(directed, reciprocal, "sum").checked()
+        matrix: Any = adjacency if sp.issparse(adjacency) else np.asarray(adjacency)
+        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+            raise ValueError(
+                f"The adjacency must be a square matrix, not of shape {matrix.shape}. "
+                "For a list of edges, use Graph.from_edges, Graph.from_frame or read_edges."
+            )
+        if not isinstance(matrix, np.ndarray):
+            rows, columns, stored = stored_entries(matrix)
+        else:
+            rows, columns = (numbers.astype(np.int32) for numbers in np.nonzero(matrix != 0))
+            stored = matrix[rows, columns]
+        try:
+            weights = as_values(stored)
+        except RowError as error:
+            raise ValueError(
+                f"At row {rows[error.row]}, column {columns[error.row]}: {error.cause}"
+            ) from None
+        listed = weights != 0
+        if node_ids is None and isinstance(adjacency, pd.DataFrame):
+            node_ids = _labels_of(adjacency)
+        ids = _own_ids(node_ids, matrix.shape[0])
+        self._adopt(Edges(rows[listed], columns[listed], weights[listed], ids), rules)
+
+    @classmethod
+    def from_edges(
+        cls,
+        sources: Any,
+        targets: Any,
+        weights: Any = None,
+        *,
+        directed: bool = False,
+        reciprocal: Reciprocal = "mean",
+        duplicates: Duplicates | None = None,
+    ) -> Graph:
+        """Take edges from arrays.
+
+        Parameters
+        ----------
+        sources, targets : array-like of shape (n_rows,)
+            Node ids: integers or text, kept exactly.
+        weights : array-like of shape (n_rows,), optional
+            Finite numbers. Left out, every row weighs 1.
+        directed, reciprocal
+            As for `Graph`.
+        duplicates : {"sum", "last", "mean", "error"}, optional
+            What becomes of an edge that is repeated in the same direction. Left out, the weights add up,
+            with a warning if ``weights`` is given.
+
+        Returns
+        -------
+        Graph
+            Its nodes are in the order of their ids.
+        """
+        rules = Rules(directed, reciprocal, duplicates).checked()
+        ends = encode_ids(sources, "source"), encode_ids(targets, "target")
+        return cls._from_listed(join_ends(*ends, None if weights is None else as_values(weights)), rules)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        *,
+        source: Column = None,
+        target: Column = None,
+        weight: Column = None,
+        directed: bool = False,
+        reciprocal: Reciprocal = "mean",
+        duplicates: Duplicates | None = None,
+    ) -> Graph:
+        """Take edges from a data frame.
+
+        Parameters
+        ----------
+        frame : data frame
+            From pandas, Polars, Arrow or another library that narwhals supports.
+        source, target, weight : str or int, optional
+            As for `read_edges`.
+        directed, reciprocal, duplicates
+            As for `from_edges`.
+
+        Returns
+        -------
+        Graph
+        """
+        columns = frame_columns(frame, Wanted(source, target, weight, False), EDGES)[:3]
+        return cls.from_edges(*columns, directed=directed, reciprocal=reciprocal, duplicates=duplicates)
+
+    @property
+    def adjacency(self) -> sp.csr_array[Any]:
+        """The weights, as a square float64 CSR array. Row and column ``i`` are ``node_ids[i]``."""
+        return self._adjacency
+
+    @property
+    def node_ids(self) -> Ids:
+        """The ids, as a read-only array of int64 or of ``str`` objects."""
+        view = self._node_ids.view()
+        view.flags.writeable = False
+        return view
+
+    @property
+    def n_nodes(self) -> int:
+        """The number of nodes."""
+        return len(self._node_ids)
+
+    @property
+    def n_edges(self) -> int:
+        """The number of edges, self-loops included. Unless the graph is directed, a pair counts once."""
+        n_stored = int(self._adjacency.nnz)
+        return (
+            n_stored
+            if self._directed
+            else (n_stored + int(np.count_nonzero(self._adjacency.diagonal()))) // 2
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the edges.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``source``, ``target`` and ``weight``, with ``n_edges`` rows.
+        """
+        entries = self._adjacency.tocoo() if self._directed else sp.triu(self._adjacency, format="coo")
+        ids = self._node_ids
+        return pd.DataFrame({"source": ids[entries.row], "target": ids[entries.col], "weight": entries.data})
+
+    def __repr__(self) -> str:
+        parts = [f"{self.n_nodes:,} nodes", f"{self.n_edges:,} {'directed ' * self._directed}edges"]
+        if ((weights := self._adjacency.data) != 1).any():
+            parts.append(f"weights {weights.min():g} to {weights.max():g}")
+        return f"<Graph: {', '.join(parts)}>"
+
+    @classmethod
+    def _from_listed(cls, edges: Edges, rules: Rules) -> Graph:
+        graph = cls.__new__(cls)
+        graph._adopt(edges, rules)
+        return graph
+
+    def _adopt(self, edges: Edges, rules: Rules) -> None:
+        self._adjacency = build_adjacency(edges, rules)
+        self._node_ids = edges.node_ids
+        self._directed = bool(rules.directed)
+
+
+def read_edges(
+    path: str | os.PathLike[str],
+    *,
+    source: Column = None,
+    target: Column = None,
+    weight: Column = None,
+    directed: bool = False,
+    reciprocal: Reciprocal = "mean",
+    duplicates: Duplicates | None = None,
+    id_type: OneIdType = None,
+    header: bool | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> Graph:
+    """Read a graph from an edge list (delimited text or Parquet), a Matrix Market file or a METIS file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A local file. ``.gz``, ``.bz2``, ``.xz`` and ``.zip`` are decompressed. A Matrix Market file's ids
+        count from 0, as SciPy gives them, and a METIS file's from 1, as it writes them.
+    source, target, weight : str or int, optional
+        A column's name, or its position from 0. Left out, it is found by its usual names, else by order; a
+        column of dates or epoch times is never the weight. With ``weight=False``, every row weighs 1.
+    directed, reciprocal, duplicates
+        As for `Graph.from_edges`.
+    id_type : {int, str, "int", "str"}, optional
+        Left out, ids are integers only if all of them, in both columns, are written as a plain int64.
+    header : bool, optional
+        Whether the first full row names the columns. Detected if left out.
+    sep, decimal, encoding : str, optional
+        As for `parlearn.recommend.read_interactions`.
+
+    Returns
+    -------
+    Graph
+        Its nodes are in the order of their ids.
+
+    Raises
+    ------
+    ValueError
+        If the file is malformed, ambiguous or has no edges. The message gives the line and the cause.
+    """
+    rules, node_type = Rules(directed, reciprocal, duplicates).checked(), as_id_type(id_type)
+    with (
+        open_source(path, Dialect(sep, decimal, encoding, header)) as file,
+        listed_edges(file, Wanted(source, target, weight, False), node_type) as (edges, is_mirrored),
+    ):
+        if not len(edges.sources):
+            raise ValueError("The file has no rows of data.")
+        return Graph._from_listed(edges, rules._replace(reciprocal="mean") if is_mirrored else rules)
+
+
+def _labels_of(frame: pd.DataFrame) -> pd.Index[Any]:
+    """Give the labels that a square frame's rows and columns share, or the names that only one side has."""
+    rows, columns = frame.axes
+    differs = rows.map(str) != columns.map(str)  # a CSV file turns the columns' integers into text
+    if not differs.any():
+        return rows
+    for numbers, names in ((rows, columns), (columns, rows)):
+        if numbers.equals(pd.RangeIndex(len(frame))) and not all(str(name).isdigit() for name in names):
+            return names
+    at = int(differs.argmax())
+    raise ValueError(
+        f"Row {at} of the adjacency is {show(rows.tolist()[at])}, but column {at} is "
+        f"{show(columns.tolist()[at])}. Give both the same labels in the same order, or pass node_ids."
+    )
+
+
+def _own_ids(node_ids: Any, n_nodes: int) -> Ids:
+    if node_ids is None:
+        return np.arange(n_nodes, dtype=np.int64)
+    ids = as_ids(node_ids, "node").copy()
+    if len(ids) != n_nodes:
+        raise ValueError(f"There are {len(ids):,} node ids, but the adjacency has {n_nodes:,} rows.")
+    repeated = pd.Index(ids).duplicated()
+    if repeated.any():
+        raise ValueError(f"The node id {show(ids.item(repeated.argmax()))} occurs twice.")
+    return ids
