@@ -15,8 +15,9 @@ from .. import _core
 from .._annotations import Shape
 from .._features import Names
 from .._parameters import Converters, Open, as_flag, as_integer, as_text, thread_request, unless_open
+from .._tables.event_input import as_held_out, as_interactions, as_pairs
 from .._tables.ids import Codes, Ids
-from .._tables.interactions import Interactions, as_held_out, as_interactions, as_pairs
+from .._tables.interactions import Interactions
 from .._tables.messages import show
 from .._tables.splits import Seed
 from ..recommend import RoBiRank

@@ -25,8 +25,9 @@ from .._parameters import (
     unless_open,
 )
 from .._progress import OnProgress, progress_bars
+from .._tables.event_input import as_interactions, as_pairs
 from .._tables.ids import Ids
-from .._tables.interactions import Interactions, as_interactions, as_pairs
+from .._tables.interactions import Interactions
 from .._tables.messages import show, warn
 from .._tables.splits import Seed
 from ._checkpoints import JOB_PARAMETERS

@@ -7,7 +7,7 @@ from typing import Any
 from .. import _core
 from .._group import Group, group_of
 from .._parameters import as_integer, as_real, thread_request
-from .._tables.interactions import as_arguments, as_held_out
+from .._tables.event_input import as_arguments, as_held_out
 from .._tables.messages import warn
 from ._base import BaseRecommender
 from ._parts import Part

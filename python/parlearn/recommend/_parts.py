@@ -4,7 +4,8 @@ import copy
 from typing import Any
 
 from .._group import Group
-from .._tables.interactions import NO_EVENTS, Interactions, as_rows
+from .._tables.event_input import NO_EVENTS, as_rows
+from .._tables.interactions import Interactions
 from .._tables.messages import warn
 from .._tables.parts import agree_on_id_types
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from .. import _core
 from .._group import Group
 from .._parameters import as_flag, thread_request
-from .._tables.interactions import Interactions, as_arguments, as_held_out, as_interactions
+from .._tables.event_input import as_arguments, as_held_out, as_interactions
+from .._tables.interactions import Interactions
 from ._checkpoints import checkpoint_request
 from ._fitted import Fitted, indices_in, own_tables, to_core, warn_if_renumbered
 from ._parts import Part
