@@ -17,7 +17,7 @@ using detail::TextMap;
 
 void save_recommender(const Recommender& model, const std::filesystem::path& path, bool events,
                       const TextMap& annotations) {
-  detail::encode_recommender(model, {events}, annotations).save(path);
+  save_file(detail::encode_recommender(model, {events}, annotations), path);
 }
 
 void save_unfitted(const std::string& kind, const std::filesystem::path& path, const TextMap& annotations) {
@@ -40,7 +40,7 @@ ContainerWriter encode(const BilinearRanker& model, bool events, const TextMap& 
 
 template <class Ranker>
 void save_ranker(const Ranker& model, const std::filesystem::path& path, bool events, const TextMap& annotations) {
-  encode(model, events, annotations).save(path);
+  save_file(encode(model, events, annotations), path);
 }
 
 template <class Ranker>
@@ -64,9 +64,8 @@ py::object ranker_from_bytes(std::string_view bytes) {
 void bind_model_file(py::module_& module) {
   using WithoutGil = py::call_guard<py::gil_scoped_release>;
   py::class_<ContainerReader>(module, "ModelFile")
-      .def(py::init([](const std::filesystem::path& path) {
-        return without_gil([&] { return ContainerReader(detail::open_file(path)); });
-      }))
+      .def(py::init(
+          [](const std::filesystem::path& path) { return without_gil([&] { return open_model_file(path); }); }))
       .def_property_readonly("kind", &ContainerReader::kind)
       .def_property_readonly("annotations", &ContainerReader::annotations)
       .def_property_readonly("has_model", &ContainerReader::has_model)

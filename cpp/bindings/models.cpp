@@ -1,6 +1,11 @@
 #include "models.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "core/run.hpp"
+#include "io/files.hpp"
 
 namespace parlearn::bindings {
 namespace {
@@ -17,6 +22,11 @@ HeldFeatures hold_sparse(std::int64_t rows, std::int64_t cols, const Array<Index
           py::make_tuple(offsets, indices, values)};
 }
 
+struct InterruptibleRun {
+  RunContext context = make_context(1);
+  detail::Run run{context};
+};
+
 }  // namespace
 
 py::list to_list(const std::vector<Progress>& history) {
@@ -31,6 +41,23 @@ py::bytes to_bytes(const detail::ContainerWriter& file) {
   char* next = PyBytes_AsString(bytes.ptr());
   without_gil([&] { file.write([&](std::string_view part) { next = std::copy(part.begin(), part.end(), next); }); });
   return bytes;
+}
+
+void save_file(const detail::ContainerWriter& file, const std::filesystem::path& path) {
+  InterruptibleRun call;
+  file.save(path, call.run);
+}
+
+detail::ContainerReader open_model_file(const std::filesystem::path& path) {
+  detail::ByteSource source = detail::open_file(path);
+  source.read = [read = std::move(source.read), call = std::make_shared<InterruptibleRun>()](
+                    std::int64_t offset, std::int64_t count, char* target) {
+    for (std::int64_t done = 0; done < count; done += detail::kChunkBytes) {
+      call->run.check_interrupt();
+      read(offset + done, std::min(detail::kChunkBytes, count - done), target + done);
+    }
+  };
+  return detail::ContainerReader(std::move(source));
 }
 
 void bind_features(py::module_& module) {

@@ -18,6 +18,10 @@ struct HeldFeatures {
 py::list to_list(const std::vector<Progress>& history);
 py::bytes to_bytes(const detail::ContainerWriter& file);
 
+/// Saving and opening that Ctrl-C interrupts, which leaves an older file whole. Call them without the GIL.
+void save_file(const detail::ContainerWriter& file, const std::filesystem::path& path);
+detail::ContainerReader open_model_file(const std::filesystem::path& path);
+
 template <class Options>
 void bind_options(py::module_& module, const char* name) {
   py::class_<Options> options(module, name);
@@ -31,7 +35,7 @@ py::class_<Model, Bases...> bind_model(py::module_& module, const char* name) {
   using Codec = detail::Codec<Model>;
   using WithoutGil = py::call_guard<py::gil_scoped_release>;
   const auto save = [](const Model& model, const std::filesystem::path& path, const detail::TextMap& annotations) {
-    Codec::encode(model, annotations).save(path);
+    save_file(Codec::encode(model, annotations), path);
   };
   const auto pickle = [](const Model& model) { return to_bytes(Codec::encode(model, {})); };
   const auto unpickle = [](const py::bytes& bytes) {

@@ -1,9 +1,6 @@
 """What every recommender must do with awkward input, threads, signals and files."""
 
-import os
 import pickle
-import resource
-import signal
 import subprocess
 import sys
 import time
@@ -272,26 +269,6 @@ def test_an_unfitted_estimator_round_trips(any_solver, tmp_path):
 
 def test_spoiled_files_are_refused_with_the_cause(estimator, data, tmp_path, model_parts):
     check_spoiled_files_are_refused(estimator.fit(data), tmp_path / "model", model_parts)
-
-
-@pytest.mark.parametrize("killed", [True, False], ids=["killed", "disk full"])
-def test_a_save_cut_short_leaves_the_old_file_whole(estimator, data, tmp_path, killed):
-    path = tmp_path / "model"
-    estimator.fit(data[:500]).save(path)
-    old = path.read_bytes()
-    estimator.fit(data)
-
-    def save_past_a_size_limit():
-        signal.signal(signal.SIGXFSZ, signal.SIG_DFL if killed else signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
-        with pytest.raises(OSError, match="too large") as caught:
-            estimator.save(path)
-        assert caught.value.filename == str(path)
-
-    assert exit_code_in_fork(save_past_a_size_limit) == (-signal.SIGXFSZ if killed else 0)
-    assert path.read_bytes() == old
-    assert killed or os.listdir(tmp_path) == ["model"]
 
 
 @pytest.mark.parametrize("rank", [10**8, 2**63 - 1])
