@@ -2,10 +2,12 @@
 
 #include <exception>
 #include <filesystem>
+#include <new>
 #include <string>
 #include <system_error>
 
 #include "bindings.hpp"
+#include "core/memory.hpp"
 
 namespace parlearn::bindings {
 namespace {
@@ -39,6 +41,15 @@ void translate_system_error(std::exception_ptr thrown) {
   }
 }
 
+// For an allocation that no estimate foresaw. The translator of MemoryLimitError takes over.
+void translate_bad_alloc(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(std::move(thrown));
+  } catch (const std::bad_alloc&) {
+    throw MemoryLimitError("the work needs more memory than the process may have");
+  }
+}
+
 }  // namespace
 
 void bind_errors(py::module_& module) {
@@ -49,6 +60,8 @@ void bind_errors(py::module_& module) {
   add_error<ModelFileError>(module, "ModelFileError", PyExc_ValueError,
                             "A model file is truncated, damaged, from a newer release, or not a model file.");
   py::register_local_exception_translator(translate_system_error);
+  py::register_local_exception_translator(translate_bad_alloc);
+  module.def("require_memory", &detail::require_memory);
 }
 
 }  // namespace parlearn::bindings

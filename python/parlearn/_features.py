@@ -10,6 +10,7 @@ from sklearn import get_config
 from sklearn.utils import check_array
 
 from . import _core
+from ._memory import require_numbering
 from ._tables.frames import is_frame
 from ._tables.messages import show
 from ._tables.sparse import stored_entries
@@ -104,4 +105,5 @@ def _as_csr(matrix: Any, name: str) -> Any:
     if matrix.format == "csr" and matrix.ndim == 2 and matrix.dtype == dtype:
         return matrix
     rows, columns, values = stored_entries(matrix)
+    require_numbering(matrix.shape[0], f"rows of {name}")
     return sp.csr_array((values, (rows, columns)), shape=matrix.shape).astype(dtype, copy=False)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from ._memory import require_numbering
 from ._tables.adjacency import Edges, Reciprocal, Rules, build_adjacency, join_ends
 from ._tables.columns import Column, Wanted
 from ._tables.duplicates import Duplicates
@@ -272,6 +273,7 @@ def _labels_of(frame: pd.DataFrame) -> pd.Index[Any]:
 
 def _own_ids(node_ids: Any, n_nodes: int) -> Ids:
     if node_ids is None:
+        require_numbering(n_nodes, "nodes")
         return np.arange(n_nodes, dtype=np.int64)
     ids = as_ids(node_ids, "node").copy()
     if len(ids) != n_nodes:

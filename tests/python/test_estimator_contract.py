@@ -160,6 +160,66 @@ def test_no_rows_are_refused(estimator, X):
         fit(estimator, X[:0])
 
 
+def test_one_row_fits_or_the_minimum_is_stated(estimator, X):
+    if size := first_of(estimator, SIZES):
+        estimator.set_params(**{size: 1})
+    minimums = {
+        (SpectralClustering, SpectralEmbedding): "needs at least 2",
+        (LassoCV, ElasticNetCV): "cv=3 needs as many samples",
+        (LogisticRegression, LinearSVC): "at least 2 classes",
+    }
+    if minimum := next((text for kinds, text in minimums.items() if isinstance(estimator, kinds)), None):
+        with pytest.raises(ValueError, match=minimum):
+            fit(estimator, X[:1])
+    else:
+        assert all(np.isfinite(part).all() for part in answers(fit(estimator, X[:1]), X))
+
+
+@only(lambda model: "fit_intercept" in model.get_params() or isinstance(model, PCA | TruncatedSVD | NMF))
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def test_values_too_small_to_square_are_refused(estimator, X, storage):
+    with pytest.raises(ValueError, match=r"1e-1\d0, .* to square; scale it up"):
+        fit(estimator, storage(X * 1e-160))
+
+
+@only(lambda model: isinstance(model, Lasso | ElasticNet | LassoCV | ElasticNetCV))
+def test_a_lasso_is_right_on_tiny_data_or_refuses_it(estimator, X):
+    def coefficients(x_unit, y_unit):
+        settings = {"l1_ratio": 1, "alpha": 0.01 * x_unit * y_unit, "tol": 1e-10}
+        estimator.set_params(**{name: settings[name] for name in settings.keys() & estimator.get_params()})
+        return estimator.fit(X * x_unit, X @ np.arange(6) * y_unit).coef_ * x_unit / y_unit
+
+    for units in [(1e-149, 1), (1, 1e-150), (1e-75, 1e-75)]:
+        assert_allclose(coefficients(*units), coefficients(1, 1), atol=1e-4)
+    for units, message in {
+        (1, 1e-160): "^y has no value",
+        (1e-100, 1e-100): "X times y has no value",
+    }.items():
+        with pytest.raises(ValueError, match=f"{message} above 1e-150"):
+            coefficients(*units)
+
+
+@only(lambda model: isinstance(model, KMeans | MiniBatchKMeans))
+def test_no_cluster_stays_empty_and_the_inertia_counts_every_row(estimator):
+    points = np.array([[0.0], [1], [10], [10]])
+    exact = clone(estimator).set_params(n_clusters=3, init=[[0], [5], [0]]).fit(points)
+    assert len(set(exact.labels_)) == 3
+    if isinstance(estimator, KMeans):  # A mini-batch centre is the mean of every row that it ever had.
+        assert exact.inertia_ == 0
+    assert_array_equal(exact.labels_, exact.predict(points))
+    uniform = np.random.default_rng(0).random((10_000, 2))
+    residuals = uniform - estimator.fit(uniform).cluster_centers_[estimator.labels_]
+    assert estimator.inertia_ == pytest.approx(np.square(residuals).sum())
+
+
+@only(lambda model: first_of(model, ["n_clusters"]))
+def test_more_clusters_than_distinct_points(estimator, X):
+    with pytest.warns(UserWarning, match=r"\b3\b"):
+        labels = estimator.fit(np.tile(X[:3], (20, 1))).labels_
+    assert_array_equal(labels, np.tile(labels[:3], 20))
+    assert len(set(labels)) == 3
+
+
 def test_a_text_column_is_named(estimator, X):
     with pytest.raises(ValueError, match="colour"):
         fit(estimator, pd.DataFrame(X).rename(columns=str).assign(colour="red"))

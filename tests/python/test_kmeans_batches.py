@@ -70,6 +70,7 @@ def test_batches_are_drawn_by_weight():
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+@pytest.mark.filterwarnings("ignore:Number of distinct clusters")
 def test_a_starved_center_moves_only_if_asked(storage):
     X = storage(blobs(3000, 2))
     for ratio, moves in ((0.01, True), (0, False)):

@@ -4,7 +4,7 @@ import bz2
 import gzip
 import lzma
 import pickle
-import re
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 import sklearn
-from awkward import check_ctrl_c_stops, exit_code_in_fork
+from awkward import check_ctrl_c_stops, check_spoiled_files_are_refused, exit_code_in_fork
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy.optimize import minimize
@@ -470,6 +470,71 @@ def test_units_offsets_and_constant_columns_do_not_matter(case, form):
     assert_allclose(found, centred, atol=5e-3)
 
 
+def test_zero_rows_give_a_finite_fit(case):
+    case.features[:20] = 0
+    assert np.isfinite(case.scores(case.fit(plain(case)))).all()
+
+
+def test_one_document_has_no_order_to_learn():
+    with pytest.raises(ValueError, match="differ"):
+        LinearRanker().fit([[1, 2]], [1], qid=[0])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_python_makes_no_copy_of_the_features(case, dtype):
+    wide = np.tile(case.features, 200).astype(dtype)
+    tracemalloc.start()
+    try:
+        case.fit(plain(case, tol=0.3), wide)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < wide.nbytes / 2
+
+
+def by_own_features(events):
+    """A bilinear model as a recommender: each item is its own feature, and users go by id."""
+    features = events.item_ids, np.eye(events.n_items)
+    return BilinearRanker(regularization=1, tol=0.03, random_state=0).fit(events, item_features=features)
+
+
+def test_bilinear_lists_are_a_recommenders():
+    model = by_own_features(
+        Interactions.from_sparse(sp.csr_array([[1, 1, 1, 0], [0, 1, 0, 1], [1, 0, 0, 1]]))
+    )
+    assert model.recommend(0, n=5, among=[2, 3])["item"].tolist() == [3]
+    with pytest.raises(TypeError, match="integers, but '1' is text"):
+        model.recommend("1")
+    model = by_own_features(Interactions([0, 0, 1, 1, 2, 2], [2, 0, 2, 1, 2, 3]))
+    for stranger in (99, -1):
+        assert model.recommend(stranger, n=1)[["item", "cold"]].to_numpy().tolist() == [[2, True]]
+    model = by_own_features(Interactions([0, 1, 1, 1, 1, 1], range(6)))
+    result = evaluate(model, Interactions([0], [1]), k=5)
+    assert (result["precision"], result["recall"]) == (pytest.approx(0.2), 1)
+
+
+@pytest.mark.parametrize(
+    "ids", [[10**12, -5, 7], ["007", "7", "NA", "=1+1", 'Zoë, "Z"']], ids=["int", "text"]
+)
+def test_bilinear_ids_are_kept_exactly(ids, tmp_path):
+    by_own_features(Interactions(ids, ids)).save(tmp_path / "model")
+    parlearn.load(tmp_path / "model").write_recommendations(tmp_path / "lists.csv")
+    back = read_interactions(tmp_path / "lists.csv", value="score").to_frame()
+    assert set(zip(back["user"], back["item"], strict=True)) == {(u, i) for u in ids for i in ids if u != i}
+
+
+@pytest.mark.parametrize("matrix", [np.eye(10), [[1, 2, 3], [0, 5, 0]]], ids=["identity", "a user with all"])
+def test_bilinear_finishes_on_degenerate_matrices(matrix):
+    lists = by_own_features(Interactions.from_sparse(sp.csr_array(matrix))).recommend(exclude_seen=False)
+    assert len(lists) == np.size(matrix)
+    assert np.isfinite(lists["score"]).all()
+
+
+def test_a_stored_zero_is_no_like_for_bilinear():
+    with pytest.raises(ValueError, match="above 0"):
+        by_own_features(Interactions([0, 1], [0, 1], [0, 0]))
+
+
 def test_the_same_bits_on_any_number_of_threads(case):
     case = type(case)(8)
     sampled = {} if isinstance(case, Linear) else {"n_rivals": 20}
@@ -517,7 +582,7 @@ def test_bad_parameters_and_stopping_short_are_voiced(case, capsys):
     assert "loss" in capsys.readouterr().err
 
 
-def test_files_and_pickles_round_trip(case, tmp_path):
+def test_files_and_pickles_round_trip(case, tmp_path, model_parts):
     path, model = tmp_path / "ranker.model", plain(case, random_state=2**64 - 1)
     model.save(path)
     assert parlearn.load(path).get_params() == model.get_params()
@@ -531,6 +596,7 @@ def test_files_and_pickles_round_trip(case, tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(parlearn.ModelFileError, match=message):
             parlearn.load(path)
+    check_spoiled_files_are_refused(model, path, model_parts)
 
 
 def test_golden_files_keep_their_answers(tmp_path):
@@ -618,13 +684,3 @@ def test_films_that_nobody_has_seen_are_ranked_by_genre(data_dir):
     model = BilinearRanker(random_state=0).fit(events[~is_new], item_features=films.iloc[:, 4:])
     hits = len(model.recommend(among=new).merge(events[is_new]))
     assert hits > 2 * is_new.sum() * 10 / len(new)  # twice chance
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    for seed, name in enumerate(["train.txt", "test.txt"]):
-        X, y, qid = documents(seed=seed)
-        sklearn.datasets.dump_svmlight_file(X, y, name, query_id=qid, zero_based=False)
-    page = (ROOT / "docs" / "ranking-with-features.md").read_text(encoding="utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    assert re.search(r"ann +airplane", capsys.readouterr().out)

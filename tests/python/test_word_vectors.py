@@ -143,6 +143,11 @@ def test_two_words_and_more_factors():
         model.analogy("a", "b", "a")
 
 
+def test_a_step_that_diverges_says_what_to_change():
+    with pytest.raises(parlearn.DivergenceError, match="learning_rate"):
+        quick(learning_rate=1e30).fit(SENTENCES)
+
+
 def test_a_failed_or_interrupted_fit_keeps_the_earlier_model():
     model = quick().fit(SENTENCES)
     before = model.most_similar("a1")

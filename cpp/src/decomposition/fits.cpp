@@ -43,6 +43,13 @@ svd::SvdRequest request_for(const Options& options, MethodHint hint, int power_s
 
 double sum_of(const std::vector<double>& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
 
+// The moments, the components and the solver's work all lie along the columns, however few values are stored.
+void require_column_vectors(std::int64_t cols) {
+  constexpr double kVectors = 10;
+  require_memory(kVectors * sizeof(double) * static_cast<double>(cols),
+                 "decomposing " + std::to_string(cols) + " features");
+}
+
 void check_not_tiny(double trace, const ColumnMoments& moments) {
   const auto is_large = [](double mean) { return std::abs(mean) > kLeastSpread; };
   const auto is_zero = [](double mean) { return mean == 0; };
@@ -109,6 +116,7 @@ Decomposition principal_components(const FeatureMatrix& part, const PCAOptions& 
                                         options.iterated_power.value_or(kUsualPowerSteps));
   request.all_rows = run.ranks().sum(matrix.rows());
   set_wanted_components(request, options, matrix.cols());
+  require_column_vectors(matrix.cols());
   ColumnMoments moments = pool_moments(matrix.moments({}, run), run);
   if (checks_later && !prove_values_usable(moments)) check_features(part, "X", run);
   request.trace = moments.weight * sum_of(moments.variances);
@@ -206,6 +214,7 @@ TruncatedSVD fit_truncated_svd(const FeatureMatrix& rows, const TruncatedSVDOpti
     throw std::invalid_argument("n_components=" + std::to_string(options.n_components) +
                                 " must be at most n_features=" + std::to_string(rows.cols()));
   }
+  require_column_vectors(rows.cols());
   const DataMatrix matrix(rows);
   const ColumnMoments moments = matrix.moments({}, run);
   const double total_variance = sum_of(moments.variances);

@@ -8,6 +8,8 @@
 
 #include "core/agreement.hpp"
 #include "core/event_checks.hpp"
+#include "core/feature_rows.hpp"
+#include "core/memory.hpp"
 #include "core/ranks.hpp"
 
 namespace parlearn::detail {
@@ -24,6 +26,18 @@ std::string shown(double value) {
   std::ostringstream text;
   text << value;
   return std::isnan(value) ? "NaN" : text.str();
+}
+
+constexpr double kLeastSquarable = 1e-150;
+
+// The largest magnitude, or the first that is found to reach `enough`. Nearly always the first row has one.
+double magnitude_up_to(const FeatureMatrix& matrix, double enough) {
+  double largest = 0;
+  RowReader reader(matrix);
+  for (std::int64_t row = 0; row < matrix.rows() && largest < enough; ++row) {
+    reader.for_each(row, [&](std::int64_t /*col*/, double value) { largest = std::max(largest, std::abs(value)); });
+  }
+  return largest;
 }
 
 bool is_weight(double value) { return value >= 0 && value <= kMaxValue; }
@@ -115,6 +129,35 @@ void require_same_class_weights(const LabeledRows& rows, Ranks& ranks) {
 }
 
 }  // namespace
+
+void require_vectors(const FeatureMatrix& features, int n_row_vectors) {
+  constexpr double kColumnVectors = 7;
+  const double n_values =
+      (n_row_vectors * static_cast<double>(features.rows())) + (kColumnVectors * static_cast<double>(features.cols()));
+  require_memory(n_values * sizeof(double), "fitting " + std::to_string(features.rows()) + " rows of " +
+                                                std::to_string(features.cols()) + " features");
+}
+
+void check_not_vanishing(const FeatureMatrix& features, Run& run) {
+  const double size = magnitude_up_to(features, kLeastSquarable);
+  if (run.ranks().any(size >= kLeastSquarable) || !run.ranks().any(size > 0)) return;
+  refuse("X has no value above ", kLeastSquarable, ", which is too small to square; scale it up");
+}
+
+void check_not_vanishing(const FeatureMatrix& features, MatrixView<const double> targets) {
+  for (std::int64_t col = 0; col < targets.cols(); ++col) {
+    const MatrixView<const double> target(targets.data() + col, targets.rows(), 1, targets.stride());
+    const double target_size = magnitude_up_to(target, 1);
+    if (target_size == 0) continue;
+    if (target_size < kLeastSquarable) {
+      refuse("y has no value above ", kLeastSquarable, ", which is too small to square; scale it up");
+    }
+    const double enough = kLeastSquarable / target_size;
+    if (const double size = magnitude_up_to(features, enough); size > 0 && size < enough) {
+      refuse("X times y has no value above ", kLeastSquarable, ", which is too small to square; scale them up");
+    }
+  }
+}
 
 void check_targets(MatrixView<const double> targets, std::int64_t n_rows) {
   if (targets.rows() != n_rows) refuse("y has ", targets.rows(), " rows, but X has ", n_rows);

@@ -1,5 +1,5 @@
 #pragma once
-// Checks of what a linear fit takes besides its features. Each throws std::invalid_argument, naming the first bad
+// Checks of what a linear fit takes, beyond check_features. Each throws std::invalid_argument, naming the first bad
 // place. Those that take a Run are collective, and allow for a rank with no rows.
 #include <cstdint>
 #include <vector>
@@ -9,6 +9,16 @@
 #include "parlearn/linear_model.hpp"
 
 namespace parlearn::detail {
+
+/// Throws MemoryLimitError unless there is room for the vectors that every solver keeps along the columns, and for
+/// `n_row_vectors` along the rows.
+void require_vectors(const FeatureMatrix& features, int n_row_vectors);
+
+/// Refuses checked features that are not all 0, but whose squares would be: a solver would take them for constants.
+void check_not_vanishing(const FeatureMatrix& features, Run& run);
+
+/// The same for the squares of the targets, and of their products with the features.
+void check_not_vanishing(const FeatureMatrix& features, MatrixView<const double> targets);
 
 void check_targets(MatrixView<const double> targets, std::int64_t n_rows);
 

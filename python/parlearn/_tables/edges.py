@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from .._memory import require_numbering
 from .adjacency import Edges, join_ends
 from .columns import Wanted
 from .compression import content_suffix
@@ -57,6 +58,7 @@ def _matrix_edges(pairs: TextPairs, preamble: Preamble) -> Edges:
         raise ValueError(
             f"The matrix is {n_rows:,} x {n_columns:,}, but a graph's is square, of up to {MAX_IDS:,} rows."
         )
+    require_numbering(n_rows, "nodes")
     rows, columns, weights = pairs.pop_entries(preamble)
     return Edges(rows.astype(np.int32), columns.astype(np.int32), weights, np.arange(n_rows, dtype=np.int64))
 

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._group import Group
+from .._memory import require_numbering
 from .columns import Column, Wanted
 from .duplicates import Duplicates, Repeats, check_policy, find_repeats, report_repeats
 from .frames import frame_columns
@@ -122,6 +123,7 @@ class Interactions:
                 f"At row {rows[error.row]}, column {columns[error.row]}: {error.cause}"
             ) from None
         n_rows, n_columns = map(int, cast(Any, matrix).shape)
+        require_numbering(n_rows + n_columns, "users and items")
         users, items = (
             (rows, np.arange(n_rows, dtype=np.int64)),
             (columns, np.arange(n_columns, dtype=np.int64)),

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._parameters import Open, as_flag, as_text
@@ -126,14 +124,7 @@ class KMeans(CenterEstimator):
             options = self._options(parts)
             model, notes = self._train(parts.in_core(_core.fit_kmeans), options, X, sample_weight, parts)
             labels = model.labels
-            used = parts.gather(np.bincount(labels, minlength=options.n_clusters) > 0)
-            if (found := np.count_nonzero(np.any(used, axis=0))) < options.n_clusters:
-                message = (
-                    f"Number of distinct clusters ({found}) is below n_clusters ({options.n_clusters}), "
-                    f"since {self._why_too_few(X, parts)}."
-                )
-                if parts.speaks:
-                    warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            self._warn_of_unused_clusters(labels, X, parts)
         self._adopt(model, **notes)
         if parts.group is not None:
             self._group, self.labels_ = parts.group, labels  # even if there are none

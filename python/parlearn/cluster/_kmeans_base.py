@@ -11,9 +11,11 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
 
 from .._estimator import Estimator, as_sample_weights
 from .._features import as_matrix, view
+from .._memory import new_result
 from .._parameters import (
     INT32_MAX,
     as_flag,
@@ -66,7 +68,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """
         matrix = self._query_matrix(X)
         dtype = np.promote_types(matrix.dtype, self._center_type(self._notes))
-        distances = np.empty((matrix.shape[0], self._n_features_out), dtype)
+        distances = new_result((matrix.shape[0], self._n_features_out), dtype)
         if len(distances):
             self._current_model().transform(view(matrix), distances, thread_request(self.n_jobs))
         return distances
@@ -186,6 +188,19 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             models = (fit(rows, options, weights, centers, n_jobs, on_progress) for centers in starts)
             best = min(models, key=lambda model: model.inertia)
         return best, {"feature_names": names, "float32": matrix.dtype == np.float32}
+
+    def _warn_of_unused_clusters(self, labels: NDArray[np.int32], X: Any, parts: Parts = ALONE) -> None:
+        used = parts.gather(np.bincount(labels, minlength=self.n_clusters) > 0)
+        if (found := np.count_nonzero(np.any(used, axis=0))) < self.n_clusters:
+            message = (
+                f"Number of distinct clusters ({found}) is below n_clusters ({self.n_clusters}), "
+                f"since {self._why_too_few(X, parts)}."
+            )
+            if parts.speaks:
+                warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    def _why_too_few(self, X: Any, parts: Parts) -> str:
+        raise NotImplementedError
 
     def _given_starts(self, matrix: Any, options: Any, parts: Parts) -> Iterator[NDArray[np.float64] | None]:
         if isinstance(self.init, str):

@@ -8,6 +8,7 @@ from .. import _core
 from .._estimator import as_sample_weights
 from .._features import view
 from .._parameters import INT32_MAX, Open, as_flag, as_integer, as_real, thread_request
+from .._parts import Parts
 from ._kmeans_base import CenterEstimator
 
 
@@ -122,6 +123,8 @@ class MiniBatchKMeans(CenterEstimator):
         self
         """
         model, notes = self._train(_core.fit_mini_batch_kmeans, self._options(), X, sample_weight)
+        if self.compute_labels:
+            self._warn_of_unused_clusters(model.labels, X)
         self._adopt(model, **notes)
         return self
 
@@ -151,6 +154,9 @@ class MiniBatchKMeans(CenterEstimator):
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         return super()._attributes_of(model, notes) | {"n_steps_": model.n_steps}
+
+    def _why_too_few(self, X: Any, parts: Parts) -> str:
+        return "X has too few distinct rows with weight, or the batches left a center with none"
 
     def _options(self) -> _core.MiniBatchKMeansOptions:
         options = self._shared_options(_core.MiniBatchKMeansOptions())

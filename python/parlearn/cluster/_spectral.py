@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 
 from .. import _core
+from .._memory import require_result
 from .._parameters import Converters, Open, as_flag, as_integer, as_passes, as_real, as_text
 from .._progress import progress_bars
 from .._spectral import OWN_AFFINITIES, SpectralEstimator, open_integer, small_components, wider_graph
@@ -208,6 +209,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         return self._extend(self._fitted.predict, X, self.labels_)
 
     def _kernel(self, rows: Any, points: Any = None) -> Any:
+        require_result((rows.shape[0], (rows if points is None else points).shape[0]))
         if callable(self.affinity):
             return pairwise_kernels(rows, points, metric=self.affinity, **(self.kernel_params or {}))
         if self.affinity not in (names := sorted({*OWN_AFFINITIES, *kernel_metrics()})):

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._estimator import Estimator
 from .._features import as_matrix, view
+from .._memory import new_result
 from .._parameters import as_integer, as_real, as_text, thread_request
 from .._parts import ALONE, Parts
 from .._progress import progress_bars
@@ -78,7 +79,7 @@ class ComponentEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
 
     def _map(self, model: Any, matrix: Any, *, inverts: bool) -> NDArray[Any]:
         width = model.n_features if inverts else model.n_components
-        result = np.empty((matrix.shape[0], width), self._result_type(matrix))
+        result = new_result((matrix.shape[0], width), self._result_type(matrix))
         if len(result):
             model.transform(view(matrix), result, inverts, thread_request(self.n_jobs))
         return result

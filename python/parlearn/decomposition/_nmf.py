@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .. import _core
 from .._estimator import Estimator
 from .._features import as_matrix, column_names, view
+from .._memory import new_result
 from .._parameters import (
     INT32_MAX,
     Open,
@@ -190,7 +191,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
             return row
         weights = as_matrix(X, "X")
         dtype = np.promote_types(weights.dtype, _component_type(self._notes))
-        rows = np.empty((weights.shape[0], model.n_features), dtype)
+        rows = new_result((weights.shape[0], model.n_features), dtype)
         if len(rows):
             model.inverse_transform(view(weights), rows, thread_request(self.n_jobs))
         return rows
@@ -310,7 +311,7 @@ def non_negative_factorization(
 
 
 def _project(model: _core.NMF, matrix: Any, n_jobs: int | None) -> NDArray[Any]:
-    weights = np.empty((matrix.shape[0], len(model.components)), matrix.dtype)
+    weights = new_result((matrix.shape[0], len(model.components)), matrix.dtype)
     model.transform(view(matrix), weights, thread_request(n_jobs))
     return weights
 

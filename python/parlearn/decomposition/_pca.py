@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._features import view
+from .._memory import new_result
 from .._parameters import INT32_MAX, Open, as_flag, as_integer, as_text, thread_request, unless_open
 from .._parts import fitting
 from .._tables.messages import show
@@ -166,7 +167,7 @@ class PCA(ComponentEstimator):
 
     def _covariance(self, *, inverts: bool) -> NDArray[Any]:
         model = self._current_model()
-        matrix = np.empty((model.n_features, model.n_features))
+        matrix = new_result((model.n_features, model.n_features))
         model.covariance(matrix, inverts, thread_request(self.n_jobs))
         return matrix.astype(self._real_type(self._notes), copy=False)
 

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _core
 from .._estimator import Estimator, as_sample_weights
 from .._features import sparse_result, view
+from .._memory import new_result
 from .._parameters import as_flag, thread_request
 from .._parts import ALONE, Parts
 from .._progress import progress_bars
@@ -118,7 +119,7 @@ class LinearEstimator(Estimator):
         matrix = self._query_matrix(X)
         model = self._current_model()
         dtype = dtype or np.promote_types(matrix.dtype, _coefficient_type(self._notes))
-        scores = np.empty((matrix.shape[0], model.n_outputs), dtype)
+        scores = new_result((matrix.shape[0], model.n_outputs), dtype)
         if len(scores):
             model.scores(view(matrix), scores, thread_request(self.n_jobs))
         return scores

@@ -49,7 +49,7 @@ def only_words(text: str) -> str:
 
     # Arithmetic, since a mask that changes at every word would be mispredicted.
     space = codes.dtype.type(ord(" "))
-    words = (
+    words: str = (
         ((codes - space) * (kinds != _GAP) + space)[1:-1]
         .astype(code_type, copy=False)
         .tobytes()

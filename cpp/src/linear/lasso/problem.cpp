@@ -19,6 +19,9 @@ std::vector<double> check_and_weigh(const FeatureMatrix& features, MatrixView<co
                                     RealSpan sample_weight, Run& run) {
   check_features(features, "X", run);
   check_targets(targets, features.rows());
+  require_vectors(features, 1);
+  check_not_vanishing(features, run);
+  check_not_vanishing(features, targets);
   std::vector<double> weights = checked_weights(sample_weight, features.rows(), run).values;
   const double largest = weights.empty() ? 1 : *std::max_element(weights.begin(), weights.end());
   for (double& weight : weights) {

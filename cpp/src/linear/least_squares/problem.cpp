@@ -43,6 +43,7 @@ Problem::Problem(const FeatureMatrix& features, MatrixView<const double> given, 
                             std::max(rows(), cols()) < (1 << 30);
   if (!checks_later) check_features(features, "X", run);
   check_targets(given, features.rows());
+  require_vectors(features, 0);
   weights = checked_weights(sample_weight, features.rows(), run).values;
   if (std::find(weights.begin(), weights.end(), 0) != weights.end()) {
     std::vector<std::int32_t> kept;
@@ -54,6 +55,7 @@ Problem::Problem(const FeatureMatrix& features, MatrixView<const double> given, 
   }
   ColumnMoments moments = data.moments(weights, run);
   if (checks_later && !bound_the_values(moments, features)) check_features(features, "X", run);
+  check_not_vanishing(features, run);
   total_weight_ = moments.weight;
   means = std::move(moments.means);
   squares = std::move(moments.variances);

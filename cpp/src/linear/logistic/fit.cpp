@@ -213,6 +213,8 @@ LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& 
     logistic::check_options(options);
     require_same_fields(options, ranks);
     const FeatureMatrix part = checked_part(features, "X", run);
+    require_vectors(part, 6);
+    check_not_vanishing(part, run);
     const bool is_warm = extras.coef.rows() > 0 || !extras.intercept.empty();
     ranks.require_same("warm_start", option_text(is_warm));
     const LabeledRows rows = checked_labels(labels, part.rows(), extras, run);

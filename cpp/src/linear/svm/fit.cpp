@@ -216,6 +216,8 @@ LinearSVC fit_linear_svc_part(Transport* transport, const FeatureMatrix& feature
       throw std::invalid_argument("LinearSVC cannot start from given coefficients");
     }
     const FeatureMatrix part = checked_part(features, "X", run);
+    require_vectors(part, 6);
+    check_not_vanishing(part, run);
     const LabeledRows rows = checked_labels(labels, part.rows(), extras, run);
     svm::Trainer trainer(part, rows, options, run);
     state = is_dso ? std::move(trainer).fit_saddle_points() : std::move(trainer).fit_exactly();
