@@ -11,6 +11,7 @@
 #include "linalg/lanczos/filter.hpp"
 #include "linalg/lanczos/narrow_inverse.hpp"
 #include "linalg/lanczos/selection.hpp"
+#include "linalg/signs.hpp"
 
 namespace parlearn::detail {
 namespace lanczos {
@@ -19,22 +20,6 @@ namespace {
 constexpr double kLeastFloatTol = 4e-6;
 constexpr std::int64_t kLeastSplit = 2048;
 constexpr double kMostSparseShare = 0.1;
-
-// The sign of each column's largest entry. Of entries that are equal but for rounding, the first counts.
-std::vector<double> column_signs(View vectors, Run& run) {
-  std::vector<double> signs(vectors.cols());
-  run.for_ranges(vectors.cols(), vectors.rows() > 4096 ? 8 : vectors.cols(), [&](auto begin, auto end, int) {
-    std::vector<double> largest(end - begin);
-    for (std::int64_t row = 0; row < vectors.rows(); ++row) {
-      for (std::int64_t col = begin; col < end; ++col) {
-        double& held = largest[col - begin];
-        if (std::abs(vectors(row, col)) > std::abs(held) * (1 + 1e-8)) held = vectors(row, col);
-      }
-    }
-    for (std::int64_t col = begin; col < end; ++col) signs[col] = largest[col - begin] < 0 ? -1 : 1;
-  });
-  return signs;
-}
 
 // Sorts the pairs, moves row i to row_order[i] unless that is null, and fixes the signs.
 Eigenpairs in_order(const Eigenpairs& found, const std::int32_t* row_order, Run& run) {
@@ -55,12 +40,7 @@ Eigenpairs in_order(const Eigenpairs& found, const std::int32_t* row_order, Run&
       for (std::int64_t col = 0; col < k; ++col) to[col] = found.vectors[(row * k) + order[col]];
     }
   });
-  const std::vector<double> signs = column_signs(vectors, run);
-  for_strips(size, k, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      for (std::int64_t col = 0; col < k; ++col) vectors(row, col) *= signs[col];
-    }
-  });
+  make_largest_entries_positive(vectors, 1e-8, run);
   return pairs;
 }
 

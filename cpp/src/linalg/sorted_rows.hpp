@@ -1,20 +1,17 @@
 #pragma once
-#include <cstdint>
 
 #include "core/memory.hpp"
 #include "core/run.hpp"
+#include "core/sparse_rows.hpp"
 #include "parlearn/feature_matrix.hpp"
 
 namespace parlearn::detail {
 
 /// A checked square matrix's diagonal, and its other nonzero entries in rows whose columns ascend.
-struct SortedRows {
+struct SortedRows : SparseRows<double> {
   SortedRows(const FeatureMatrix& matrix, Run& run);
 
   Buffer<double> diagonal;
-  Buffer<std::int64_t> offsets;
-  Buffer<std::int32_t> indices;
-  Buffer<double> values;
 };
 
 }  // namespace parlearn::detail

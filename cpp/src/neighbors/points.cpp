@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numeric>
+#include <utility>
 
 #include "core/feature_rows.hpp"
+#include "core/sparse_rows.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -49,28 +50,15 @@ void store(MatrixView<const Real> dense, StoredPoints& stored, Run& run) {
 
 void store(const SparseView& sparse, StoredPoints& stored, Run& run) {
   const FeatureMatrix matrix(sparse);
-  const auto for_each_entry = [&](const auto& visit) {
-    run.for_ranges(sparse.rows, feature_grain(matrix, 8), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      RowReader reader(matrix);
-      for (std::int64_t row = begin; row < end; ++row) {
-        std::int64_t place = 0;
-        reader.for_each(row, [&](std::int64_t col, double value) {
-          if (value != 0) visit(row, place++, col, value);
-        });
-      }
+  const auto list = [reader = RowReader(matrix)](std::int64_t row, const auto& emit) mutable {
+    reader.for_each(row, [&](std::int64_t col, double value) {
+      if (value != 0) emit(col, value);
     });
   };
-  stored.offsets = Buffer<std::int64_t>(sparse.rows + 1);
-  for_each_entry([&](std::int64_t row, std::int64_t place, auto, auto) { stored.offsets[row + 1] = place + 1; });
-  std::partial_sum(stored.offsets.begin(), stored.offsets.end(), stored.offsets.begin());
-  const std::int64_t size = stored.offsets[sparse.rows];
-  require_memory(12 * static_cast<double>(size), kCopy);
-  stored.indices = Buffer<std::int32_t>(size);
-  stored.doubles = Buffer<double>(size);
-  for_each_entry([&](std::int64_t row, std::int64_t place, std::int64_t col, double value) {
-    stored.indices[stored.offsets[row] + place] = static_cast<std::int32_t>(col);
-    stored.doubles[stored.offsets[row] + place] = value;
-  });
+  SparseRows<double> rows = collect_rows<double>(sparse.rows, feature_grain(matrix, 8), kCopy, list, run);
+  stored.offsets = std::move(rows.offsets);
+  stored.indices = std::move(rows.indices);
+  stored.doubles = std::move(rows.values);
 }
 
 }  // namespace

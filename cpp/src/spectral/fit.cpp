@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/feature_rows.hpp"
+#include "linalg/signs.hpp"
 #include "spectral/affinity.hpp"
 #include "spectral/labels.hpp"
 #include "spectral/placement.hpp"
@@ -112,7 +113,7 @@ class Analysis {
     const NeighborIndex* points = state_.takes_points ? state_.points.get() : nullptr;
     std::vector<std::int32_t> sources = find_sources(network_.components, n_placed, twins_, points, run_);
     copy_from_sources(sources, state_);
-    settle_signs(state_.vectors, run_);
+    make_largest_entries_positive({state_.vectors.row(0), state_.vectors.rows, state_.vectors.cols}, 0, run_);
     return sources;
   }
 

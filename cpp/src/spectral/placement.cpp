@@ -146,25 +146,6 @@ void spread_components(const Network& network, Coordinates& vectors) {
   }
 }
 
-void settle_signs(Coordinates& vectors, Run& run) {
-  const auto keep_larger = [&](const double* row, double* extremes) {
-    for (std::int64_t col = 0; col < vectors.cols; ++col) {
-      if (std::abs(row[col]) > std::abs(extremes[col])) extremes[col] = row[col];
-    }
-  };
-  const std::int64_t grain = vectors.grain();
-  Coordinates extremes(1 + (vectors.rows / grain), vectors.cols);
-  run.for_ranges(vectors.rows, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t row = begin; row < end; ++row) keep_larger(vectors.row(row), extremes.row(begin / grain));
-  });
-  for (std::int64_t range = 1; range < extremes.rows; ++range) keep_larger(extremes.row(range), extremes.row(0));
-  run.for_ranges(vectors.rows, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      for (std::int64_t col = 0; col < vectors.cols; ++col) vectors.row(row)[col] *= extremes.row(0)[col] < 0 ? -1 : 1;
-    }
-  });
-}
-
 std::vector<std::int32_t> find_sources(const Components& components, std::int64_t n_placed,
                                        const std::vector<std::int32_t>& twins, const NeighborIndex* points, Run& run) {
   std::vector<std::int32_t> sources(twins.size(), kNoCluster);

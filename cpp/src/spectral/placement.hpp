@@ -16,9 +16,6 @@ void place_modes(const Network& network, const Spectrum& spectrum, const std::ve
 /// begin with the constant and give every large component a place of its own, even if there are more than columns.
 void spread_components(const Network& network, Coordinates& vectors);
 
-/// Makes each column's largest entry positive.
-void settle_signs(Coordinates& vectors, Run& run);
-
 /// For each node, the one whose results it takes: itself, an equal point, or for a node beyond the first `n_placed`
 /// components, the nearest point within them. With no points, a large component joins the smallest group so far, and
 /// a small one takes kNoCluster.

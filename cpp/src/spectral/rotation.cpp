@@ -6,6 +6,7 @@
 
 #include "core/partial_sums.hpp"
 #include "core/random.hpp"
+#include "linalg/orthogonal/gram_schmidt.hpp"
 #include "linalg/symmetric_eigen.hpp"
 
 namespace parlearn::detail {
@@ -36,12 +37,9 @@ void orthonormalize(Coordinates& basis, std::int64_t index) {
   constexpr double kNothingLeft = 1e-20;
   double* row = basis.row(index);
   Random random(0, Stream::kSpectral, index);
-  for (scale_to_unit(row, basis.cols);; std::generate_n(row, basis.cols, [&] { return random.normal(); })) {
-    for (std::int64_t step = 0; step < 2 * index; ++step) {
-      const double* earlier = basis.row(step % index);
-      add_scaled(row, -dot(row, earlier, basis.cols), earlier, basis.cols);
-    }
-    if (dot(row, row, basis.cols) > kNothingLeft) break;
+  scale_to_unit(row, basis.cols);
+  while (!(orthogonal::remove_earlier_rows({basis.row(0), basis.rows, basis.cols}, index) > kNothingLeft)) {
+    std::generate_n(row, basis.cols, [&] { return random.normal(); });
   }
   scale_to_unit(row, basis.cols);
 }

@@ -1,21 +1,21 @@
 #pragma once
 // A weighted graph. Weights are doubles, since those of a narrow kernel span hundreds of orders of magnitude.
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
 #include "core/memory.hpp"
 #include "core/run.hpp"
+#include "core/sparse_rows.hpp"
 #include "parlearn/feature_matrix.hpp"
 
 namespace parlearn::detail {
 
 /// A square matrix as compressed sparse rows, with ascending columns and no zeros.
-struct Weights {
+struct Weights : SparseRows<double> {
   [[nodiscard]] std::int64_t nodes() const { return offsets.size() - 1; }
   [[nodiscard]] std::int64_t size() const { return indices.size(); }
   [[nodiscard]] std::int64_t row_size(std::int64_t node) const { return offsets[node + 1] - offsets[node]; }
-  [[nodiscard]] SparseView view() const { return {nodes(), nodes(), offsets, indices, values}; }
+  [[nodiscard]] SparseView view() const { return SparseRows::view(nodes()); }
   /// How many rows make a task.
   [[nodiscard]] std::int64_t grain() const { return 1 + ((std::int64_t{1} << 16) / (1 + (size() / nodes()))); }
 
@@ -34,40 +34,17 @@ struct Weights {
       for (std::int64_t node = begin; node < end; ++node) visit(node);
     });
   }
-
-  Buffer<std::int64_t> offsets;
-  Buffer<std::int32_t> indices;
-  Buffer<double> values;
 };
 
 /// Collects what list(row, emit) passes to emit(column, weight), columns ascending. Each row is listed twice.
 template <class List>
 Weights collect_weights(std::int64_t nodes, std::int64_t grain, const List& list, Run& run) {
-  Weights graph;
-  graph.offsets = Buffer<std::int64_t>(nodes + 1);
-  run.for_ranges(nodes, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      std::int64_t count = 0;
-      list(row, [&](std::int64_t /*col*/, double weight) { count += weight != 0 ? 1 : 0; });
-      graph.offsets[row + 1] = count;
-    }
-  });
-  std::partial_sum(graph.offsets.begin(), graph.offsets.end(), graph.offsets.begin());
-  const std::int64_t size = graph.offsets[nodes];
-  require_memory(12 * static_cast<double>(size), "the graph's edges");
-  graph.indices = Buffer<std::int32_t>(size);
-  graph.values = Buffer<double>(size);
-  run.for_ranges(nodes, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      std::int64_t at = graph.offsets[row];
-      list(row, [&](std::int64_t col, double weight) {
-        if (weight == 0) return;
-        graph.indices[at] = static_cast<std::int32_t>(col);
-        graph.values[at++] = weight;
-      });
-    }
-  });
-  return graph;
+  const auto list_edges = [&](std::int64_t row, const auto& emit) {
+    list(row, [&](std::int64_t col, double weight) {
+      if (weight != 0) emit(col, weight);
+    });
+  };
+  return {collect_rows<double>(nodes, grain, "the graph's edges", list_edges, run)};
 }
 
 /// Throws std::invalid_argument, pointing to the signed Laplacian.

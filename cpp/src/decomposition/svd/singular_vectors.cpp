@@ -8,6 +8,7 @@
 
 #include "core/ranks.hpp"
 #include "decomposition/svd/method.hpp"
+#include "linalg/signs.hpp"
 
 namespace parlearn::detail::svd {
 namespace {
@@ -147,24 +148,6 @@ Block right_vectors(NormalMatrix& matrix, const Solution& solution, const std::v
   return axes;
 }
 
-// Of entries that are equal but for rounding, the first counts.
-void make_largest_entries_positive(View axes, Run& run) {
-  constexpr std::int64_t kRows = 2048;
-  const Block largest((axes.rows() + kRows - 1) / kRows, axes.cols());
-  const auto keep_larger = [&](const double* entries, double* held) {
-    for (std::int64_t col = 0; col < axes.cols(); ++col) {
-      held[col] = std::abs(entries[col]) > std::abs(held[col]) * (1 + 1e-10) ? entries[col] : held[col];
-    }
-  };
-  run.for_ranges(axes.rows(), kRows, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t row = begin; row < end; ++row) keep_larger(axes.row(row), largest.row(begin / kRows));
-  });
-  std::vector<double> signs(axes.cols());
-  for (std::int64_t part = 0; part < largest.rows(); ++part) keep_larger(largest.row(part), signs.data());
-  for (double& sign : signs) sign = sign < 0 ? -1 : 1;
-  scale_columns(axes, signs, run);
-}
-
 // Hands rank 0's result to the others.
 void share_result(SingularVectors& result, Method& method, std::int64_t cols, Ranks& ranks) {
   struct Summary {
@@ -225,7 +208,7 @@ SingularVectors find_singular_vectors(const DataMatrix& matrix, const SvdRequest
     } else {
       result.axes = std::move(solution.pairs.vectors);
     }
-    make_largest_entries_positive(result.axes, run);
+    make_largest_entries_positive(result.axes, 1e-10, run);
   });
   share_result(result, method, matrix.cols(), ranks);
   result.solver = kMethodNames[method];

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/partial_sums.hpp"
+#include "core/sparse_rows.hpp"
 #include "linalg/data/access.hpp"
 #include "linalg/data/sparse_entries.hpp"
 
@@ -39,13 +40,6 @@ OwnedFeatures transpose_stored(MatrixView<const Real> dense, const DataMatrix& m
   return {MatrixView<Real>(*copy), copy};
 }
 
-template <class Real>
-struct SparseColumns {
-  Buffer<std::int64_t> offsets;
-  Buffer<std::int32_t> indices;
-  Buffer<Real> values;
-};
-
 // A counting sort. Each part of the rows has its own counts, and so its own places in every column.
 template <class Real>
 OwnedFeatures transpose_sparse(const DataMatrix& matrix, Run& run) {
@@ -67,7 +61,7 @@ OwnedFeatures transpose_sparse(const DataMatrix& matrix, Run& run) {
   };
   for_entries([](std::int64_t /*row*/, std::int64_t /*col*/, double /*value*/, std::int32_t /*place*/) {});
 
-  const auto copy = std::make_shared<SparseColumns<Real>>();
+  const auto copy = std::make_shared<SparseRows<Real>>();
   copy->offsets = Buffer<std::int64_t>(cols + 1);
   std::int64_t* offsets = copy->offsets.data();
   run.for_ranges(cols, grain_for(n_parts), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
@@ -85,7 +79,7 @@ OwnedFeatures transpose_sparse(const DataMatrix& matrix, Run& run) {
     indices[offsets[col] + place] = static_cast<std::int32_t>(row);
     values[offsets[col] + place] = static_cast<Real>(value);
   });
-  return {SparseView{cols, matrix.rows(), copy->offsets, copy->indices, copy->values}, copy};
+  return {copy->view(matrix.rows()), copy};
 }
 
 OwnedFeatures transpose_stored(const SparseView& /*sparse*/, const DataMatrix& matrix, Run& run) {

@@ -5,30 +5,20 @@
 #include <numeric>
 #include <utility>
 
+#include "linalg/orthogonal/gram_schmidt.hpp"
 #include "linalg/symmetric_eigen.hpp"
 
 namespace parlearn::detail::lanczos {
 namespace {
 
-using Vector = std::vector<double>;
-
-double dot(const Vector& left, const Vector& right) {
-  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
-}
-
-// Gram-Schmidt, twice over. A vector that adds nothing is left out.
-void append_orthonormal(Vector vector, std::vector<Vector>& basis) {
-  const double before = dot(vector, vector);
-  for (int pass = 0; pass < 2; ++pass) {
-    for (const Vector& other : basis) {
-      const double overlap = dot(vector, other);
-      for (std::size_t at = 0; at < vector.size(); ++at) vector[at] -= overlap * other[at];
-    }
-  }
-  const double after = dot(vector, vector);
-  if (after <= (1e-20 * before) + 1e-200) return;
-  for (double& entry : vector) entry /= std::sqrt(after);
-  basis.push_back(std::move(vector));
+// Makes a row a unit vector orthogonal to those before it. Returns false if it adds nothing to them.
+bool extend_orthonormal(View rows, std::int64_t index) {
+  double* row = rows.row(index);
+  const double before = orthogonal::dot(row, row, rows.cols());
+  const double after = orthogonal::remove_earlier_rows(rows, index);
+  if (after <= (1e-20 * before) + 1e-200) return false;
+  for (std::int64_t at = 0; at < rows.cols(); ++at) row[at] /= std::sqrt(after);
+  return true;
 }
 
 }  // namespace
@@ -77,22 +67,24 @@ Restart RitzPairs::restart(std::int64_t room, std::int64_t n_leading, const std:
   const std::int64_t n_rest = size - n_ritz;
 
   // Written in terms of the other Ritz vectors, the directions are orthogonal to the kept ones by construction.
-  std::vector<Vector> directions;
-  for (std::int64_t index = 0; n_rest > 0 && index < room - n_ritz; ++index) {
-    Vector direction(n_rest);
-    for (std::int64_t at = 0; at < n_rest; ++at) direction[at] = vectors_(order_[n_ritz + at], moved[index]);
-    append_orthonormal(std::move(direction), directions);
+  const std::int64_t n_offered = n_rest > 0 ? std::max<std::int64_t>(0, room - n_ritz) : 0;
+  const Block directions(n_offered, n_rest);
+  std::int64_t n_directions = 0;
+  for (std::int64_t index = 0; index < n_offered; ++index) {
+    for (std::int64_t at = 0; at < n_rest; ++at)
+      directions(n_directions, at) = vectors_(order_[n_ritz + at], moved[index]);
+    if (extend_orthonormal(directions, n_directions)) ++n_directions;
   }
 
-  const std::int64_t n_kept = n_ritz + static_cast<std::int64_t>(directions.size());
+  const std::int64_t n_kept = n_ritz + n_directions;
   Restart result{Block(size, n_kept), {}};
   for (std::int64_t col = 0; col < n_ritz; ++col) {
     for (std::int64_t row = 0; row < size; ++row) result.weights(row, col) = vectors_(order_[col], row);
   }
   for (std::int64_t col = n_ritz; col < n_kept; ++col) {
-    Vector column(size);
+    std::vector<double> column(size);
     for (std::int64_t at = 0; at < n_rest; ++at) {
-      const double weight = directions[col - n_ritz][at];
+      const double weight = directions(col - n_ritz, at);
       const double* vector = vectors_.row(order_[n_ritz + at]);
       for (std::int64_t row = 0; row < size; ++row) column[row] += weight * vector[row];
     }

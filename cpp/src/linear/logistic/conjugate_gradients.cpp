@@ -1,41 +1,35 @@
 #include "linear/logistic/conjugate_gradients.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include "linalg/conjugate_gradients.hpp"
+
 namespace parlearn::detail::logistic {
 
 Step minimize_quadratic(const LinearMap& hessian, const LinearMap& precondition, const Vector& gradient,
                         const Accuracy& accuracy, Run& run) {
-  const std::int64_t size = size_of(gradient);
-  Step step{Vector(size)};
-  Vector residual = gradient;
-  Vector direction(size);
-  Vector work(size);
-  precondition(residual, direction);
-  double square = dot(residual, direction, run);
-  const double first_square = square;
-  step.solved = !(square > accuracy.negligible);
+  const auto with_dot = [&run](const LinearMap& map) {
+    return [&map, &run](const Vector& in, Vector& out) {
+      map(in, out);
+      return dot(in, out, run);
+    };
+  };
+  ConjugateGradients solver(with_dot(hessian), with_dot(precondition), gradient, run);
+  const double first_square = solver.square();
+  Step step;
+  step.solved = !(first_square > accuracy.negligible);
   while (!step.solved && step.products < std::max(accuracy.most_products, accuracy.free_products)) {
-    hessian(direction, work);
     ++step.products;
-    const double curvature = dot(direction, work, run);
-    if (!(curvature > 0)) break;
-    const double length = square / curvature;
-    visit_all(size, run, [&](std::int64_t at) {
-      step.change[at] -= length * direction[at];
-      residual[at] -= length * work[at];
-    });
-    const double gain = length * square / 2;
-    step.gain += gain;
-
-    precondition(residual, work);
-    const double next_square = dot(residual, work, run);
+    if (!solver.step()) break;
+    step.gain += solver.gain();
     // The second test is Nash and Sofer's (1990). It watches the model, which falls steadily where residuals do not.
     const double forcing = step.products < accuracy.free_products ? 1e-16 : accuracy.forcing;
-    step.solved = next_square <= std::max(accuracy.negligible, forcing * first_square / 100) ||
-                  step.products * gain <= forcing * step.gain;
-    const double kept = next_square / square;
-    square = next_square;
-    if (!step.solved) visit_all(size, run, [&](std::int64_t at) { direction[at] = work[at] + (kept * direction[at]); });
+    step.solved = solver.square() <= std::max(accuracy.negligible, forcing * first_square / 100) ||
+                  step.products * solver.gain() <= forcing * step.gain;
   }
+  step.change = std::move(solver).solution();
+  visit_all(size_of(gradient), run, [&](std::int64_t at) { step.change[at] = 0 - step.change[at]; });
   return step;
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/dense.hpp"
 #include "core/feature_rows.hpp"
+#include "core/sparse_rows.hpp"
 
 namespace parlearn::detail::logistic {
 namespace {
@@ -24,46 +25,31 @@ Vector squares_about(const ColumnMoments& moments, const double* center, double 
 
 template <class Real>
 struct ColumnCopy {
-  Buffer<std::int64_t> offsets;
-  Buffer<std::int32_t> indices;
-  Buffer<Real> values;
+  SparseRows<Real> sparse;
+  Buffer<Real> dense;
 
   FeatureMatrix fill(MatrixView<const Real> from, const std::vector<std::int32_t>& columns, Run& run) {
     const std::int64_t count = size_of(columns);
     require_memory(static_cast<double>(from.rows() * count) * sizeof(Real), "a copy of the working features");
-    values = Buffer<Real>((from.rows() * count) + 1);
+    dense = Buffer<Real>((from.rows() * count) + 1);
     const auto copy_row = [&](std::int64_t row) {
-      for (std::int64_t at = 0; at < count; ++at) values[(row * count) + at] = from(row, columns[at]);
+      for (std::int64_t at = 0; at < count; ++at) dense[(row * count) + at] = from(row, columns[at]);
     };
     visit_all(from.rows(), run, copy_row, count);
-    return MatrixView<const Real>(values.data(), from.rows(), count);
+    return MatrixView<const Real>(dense.data(), from.rows(), count);
   }
 
   FeatureMatrix fill(const SparseView& from, const std::vector<std::int32_t>& columns, Run& run) {
     std::vector<std::int32_t> places(from.cols, -1);
     for (std::int64_t at = 0; at < size_of(columns); ++at) places[columns[at]] = static_cast<std::int32_t>(at);
-    const auto for_chosen = [&](const auto& take) {
-      const auto read_row = [&](std::int64_t row) {
-        std::int64_t count = 0;
-        for (std::int64_t at = from.offsets[row]; at < from.offsets[row + 1]; ++at) {
-          if (const std::int32_t place = places[from.indices[at]]; place >= 0) take(row, count++, place, at);
-        }
-      };
-      visit_all(from.rows, run, read_row, 1 + (from.offsets[from.rows] / (from.rows + 1)));
+    const auto list = [&](std::int64_t row, const auto& emit) {
+      for (std::int64_t at = from.offsets[row]; at < from.offsets[row + 1]; ++at) {
+        if (const std::int32_t place = places[from.indices[at]]; place >= 0) emit(place, from.values[at]);
+      }
     };
-    offsets = Buffer<std::int64_t>(from.rows + 1);
-    for_chosen(
-        [&](std::int64_t row, std::int64_t count, auto /*place*/, auto /*at*/) { offsets[row + 1] = count + 1; });
-    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-    const std::int64_t stored = offsets[from.rows];
-    require_memory(static_cast<double>(stored) * (sizeof(Real) + 4), "a copy of the working features");
-    indices = Buffer<std::int32_t>(stored + 1);
-    values = Buffer<Real>(stored + 1);
-    for_chosen([&](std::int64_t row, std::int64_t count, std::int32_t place, std::int64_t at) {
-      indices[offsets[row] + count] = place;
-      values[offsets[row] + count] = static_cast<Real>(from.values[at]);
-    });
-    return SparseView{from.rows, size_of(columns), offsets, {indices.data(), stored}, {values.data(), stored}};
+    const std::int64_t grain = grain_for(1 + (from.offsets[from.rows] / (from.rows + 1)));
+    sparse = collect_rows<Real>(from.rows, grain, "a copy of the working features", list, run);
+    return sparse.view(size_of(columns));
   }
 };
 

@@ -7,6 +7,7 @@
 
 #include "core/memory.hpp"
 #include "linalg/blocked_cholesky.hpp"
+#include "linalg/conjugate_gradients.hpp"
 
 namespace parlearn::detail::svm {
 namespace {
@@ -67,34 +68,30 @@ bool NewtonSystem::iterate(const MarginProblem& part, double scale, const Vector
   const double share = part.n_rows() < size ? 0.01 : 1;
   Vector inverse = part.column_squares(run_);
   for_elements(size, run_, [&](std::int64_t at) { inverse[at] = 1 / (1 + (share * scale * inverse[at])); });
-  step.assign(size, 0);
-  Vector residual = descent;
-  Vector direction(size);
+  const auto precondition = [&](const Vector& in, Vector& out) {
+    return sum_elements(size, run_, [&](std::int64_t at) {
+      out[at] = inverse[at] * in[at];
+      return out[at] * in[at];
+    });
+  };
   Vector scores;
-  Vector product;
-  double square = sum_elements(size, run_, [&](std::int64_t at) {
-    direction[at] = inverse[at] * residual[at];
-    return direction[at] * residual[at];
-  });
-  const double enough = kFall * square;
-  for (int count = 0; count < most_steps && square > enough; ++count) {
-    part.score(direction, scores, run_);
+  const auto multiply = [&](const Vector& in, Vector& out) {
+    part.score(in, scores, run_);
     for_elements(part.n_rows(), run_, [&](std::int64_t row) { scores[row] *= scale * part.cost(row); });
-    part.combine(scores, product, run_);
-    const double length = square / sum_elements(size, run_, [&](std::int64_t at) {
-                            product[at] += direction[at];
-                            return product[at] * direction[at];
-                          });
-    const double before = std::exchange(square, sum_elements(size, run_, [&](std::int64_t at) {
-                                          step[at] += length * direction[at];
-                                          residual[at] -= length * product[at];
-                                          return inverse[at] * residual[at] * residual[at];
-                                        }));
-    const double memory = square / before;
-    for_elements(size, run_,
-                 [&](std::int64_t at) { direction[at] = (inverse[at] * residual[at]) + (memory * direction[at]); });
+    part.combine(scores, out, run_);
+    return sum_elements(size, run_, [&](std::int64_t at) {
+      out[at] += in[at];
+      return out[at] * in[at];
+    });
+  };
+  ConjugateGradients solver(multiply, precondition, descent, run_);
+  const double enough = kFall * solver.square();
+  for (int count = 0; count < most_steps && solver.square() > enough; ++count) {
+    if (!solver.step()) break;
   }
-  return square <= enough;
+  const bool fell = solver.square() <= enough;
+  step = std::move(solver).solution();
+  return fell;
 }
 
 void NewtonSystem::add_to_gram(const std::vector<std::int32_t>& rows, double sign) {

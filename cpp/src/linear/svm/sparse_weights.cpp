@@ -6,6 +6,7 @@
 
 #include "core/feature_rows.hpp"
 #include "core/memory.hpp"
+#include "core/sparse_rows.hpp"
 #include "parlearn/lasso.hpp"
 
 namespace parlearn::detail::svm {
@@ -23,53 +24,45 @@ class Excerpt {
     const auto* sparse = std::get_if<SparseView>(&features.view());
     Indices places(problem.n_weights(), -1);
     for (std::int32_t place = 0; place < n_cols_; ++place) places[cols[place]] = place;
-    const auto each_entry = [&](const auto& visit) {
-      run.for_ranges(n_rows_, feature_grain(features, 2), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-        RowReader reader(features);
-        for (std::int64_t row = begin; row < end; ++row) {
-          std::int64_t count = 0;
-          const auto take = [&](std::int64_t col, double value) {
-            if (places[col] >= 0) visit(row, count++, places[col], value);
-          };
-          if (sparse == nullptr) {
-            reader.for_each(rows[row], take);
-          } else {  // as it is stored, which saves a sort
-            const std::int64_t last = sparse->offsets[rows[row] + 1];
-            for (std::int64_t at = sparse->offsets[rows[row]]; at < last; ++at)
-              take(sparse->indices[at], sparse->values[at]);
-          }
-          take(features.cols(), problem.constant);
-        }
-      });
+    const auto list = [&, reader = RowReader(features)](std::int64_t row, const auto& emit) mutable {
+      const auto take = [&](std::int64_t col, double value) {
+        if (places[col] >= 0) emit(places[col], value);
+      };
+      if (sparse == nullptr) {
+        reader.for_each(rows[row], take);
+      } else {  // as it is stored, which saves a sort
+        const std::int64_t last = sparse->offsets[rows[row] + 1];
+        for (std::int64_t at = sparse->offsets[rows[row]]; at < last; ++at)
+          take(sparse->indices[at], sparse->values[at]);
+      }
+      take(features.cols(), problem.constant);
     };
-    const bool is_sparse = sparse != nullptr;
-    if (is_sparse) {
-      offsets_.resize(n_rows_ + 1);
-      each_entry([&](std::int64_t row, auto... /*entry*/) { ++offsets_[row + 1]; });
-      std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
+    constexpr const char* kWhat = "The working set";
+    const std::int64_t grain = feature_grain(features, 2);
+    if (sparse != nullptr) {
+      sparse_ = collect_rows<Real>(n_rows_, grain, kWhat, list, run);
+      return;
     }
-    const std::int64_t size = is_sparse ? offsets_.back() : n_rows_ * n_cols_;
-    require_memory(static_cast<double>(size) * (sizeof(Real) + (is_sparse ? 4 : 0)), "The working set");
-    values_ = Buffer<Real>(size);
-    indices_ = Buffer<std::int32_t>(is_sparse ? size : 0);
-    each_entry([&](std::int64_t row, std::int64_t count, std::int32_t place, double value) {
-      const std::int64_t at = count + (is_sparse ? offsets_[row] : row * n_cols_);
-      values_[at] = static_cast<Real>(value);
-      if (is_sparse) indices_[at] = place;
+    require_memory(static_cast<double>(n_rows_ * n_cols_) * sizeof(Real), kWhat);
+    dense_ = Buffer<Real>(n_rows_ * n_cols_);
+    run.for_ranges(n_rows_, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      auto own = list;
+      for (std::int64_t row = begin; row < end; ++row) {
+        own(row, [&](std::int64_t place, double value) { dense_[(row * n_cols_) + place] = static_cast<Real>(value); });
+      }
     });
   }
 
   [[nodiscard]] FeatureMatrix features() const {
-    if (offsets_.empty()) return MatrixView<const Real>(values_.data(), n_rows_, n_cols_);
-    return SparseView{n_rows_, n_cols_, offsets_, indices_, values_};
+    if (sparse_.offsets.empty()) return MatrixView<const Real>(dense_.data(), n_rows_, n_cols_);
+    return sparse_.view(n_cols_);
   }
 
  private:
   std::int64_t n_rows_;
   std::int64_t n_cols_;
-  std::vector<std::int64_t> offsets_;
-  Buffer<std::int32_t> indices_;
-  Buffer<Real> values_;
+  SparseRows<Real> sparse_;
+  Buffer<Real> dense_;
 };
 
 class ProximalNewton {
