@@ -1,56 +1,122 @@
-"""The Python examples in the manual run, in order, as a reader would paste them."""
+"""The manual's Python examples and commands run, in order, as a reader would paste them."""
 
+import gzip
 import re
 import runpy
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn.datasets import dump_svmlight_file, make_blobs
 
+import parlearn
 from parlearn._cli.demo_data import chosen_ratings
+from parlearn._cli.main import main
 
 ROOT = Path(__file__).resolve().parents[2]
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+PRINTED = {
+    "README.md": "popularity",
+    "docs/choosing.md": r"(?s)RoBiRank.*popularity.*ImplicitALS.*popularity",
+    "docs/ranking-with-features.md": "ann +airplane",
+    "docs/recommending.md": "popularity",
+    "docs/word-vectors.md": "on 3 of 4 pairs",
+}
 
 
-def run_examples(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-    assert blocks
-    exec(compile("\n".join(blocks), page, "exec"), {})
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/recommending.md"])
-def test_examples_run(page, tmp_path, monkeypatch, capsys):
+def script(page, with_mpi=False):
+    return "\n".join(block for block in blocks(page, "python") if ("mpi4py" in block) == with_mpi)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("parlearn ")]
+
+
+def write_events():
+    data = chosen_ratings(200, 80, 20)
+    train, test = (part.to_frame() for part in data.split(test_size=0.2, random_state=0))
+    for name in "ratings.csv", "plays.csv":
+        data.to_frame().to_csv(name, index=False)
+    train.set_axis(["buyer", "sku", "price"], axis=1).to_csv("orders.csv.gz", index=False)
+    train.to_csv("ratings.tr", sep=" ", header=False, index=False)
+    test.to_csv("ratings.te", sep=" ", header=False, index=False)
+    test[["user", "item"]].to_csv("pairs.csv", index=False)
+    test.assign(user=test["user"] + 1000).to_csv("test.csv", index=False)
+
+
+def write_points_and_graphs():
+    X, _ = make_blobs(200, 3, centers=5, random_state=0)
+    for name in "table.csv", "customers.csv":
+        pd.DataFrame(X, columns=["a", "b", "c"]).to_csv(name, index=False)
+    for rank in range(2):
+        np.save(f"rows-{rank}.npy", X[rank::2])
+    cliques = [(a, b) for a in range(120) for b in range(a) if a // 10 == b // 10 or a == b + 1]
+    for name in "edges.txt", "friends.txt":
+        np.savetxt(name, cliques, fmt="%d")
+    pd.DataFrame(cliques, columns=["sender", "recipient"]).to_csv("mail.csv.gz", index=False)
+
+
+def write_texts():
+    random = np.random.default_rng(0)
+    for name in "train.txt", "test.txt":
+        X = random.normal(size=(300, 4))
+        grades = np.digitize(X[:, 0] + random.normal(size=300), [0, 1])
+        dump_svmlight_file(X, grades, name, query_id=np.arange(300) // 10, zero_based=False)
+    lines = (" ".join(f"w{line % 3}{word}" for word in random.integers(5, size=10)) for line in range(300))
+    Path("corpus.txt.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+
+
+@pytest.fixture
+def readers_files(tmp_path, monkeypatch):
+    """A working folder with the files that the manual supposes its reader to have."""
     monkeypatch.chdir(tmp_path)
-    chosen_ratings(200, 80, 20).to_frame().to_csv("ratings.csv", index=False)
-    run_examples(page)
-    assert "popularity" in capsys.readouterr().out
+    write_events()
+    write_points_and_graphs()
+    write_texts()
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore:There is no checkpoint at work.ckpt yet")
+@pytest.mark.usefixtures("readers_files")
+@pytest.mark.parametrize("page", [page for page in PAGES if script(page) or page in PRINTED])
+def test_the_python_runs_without_a_warning(page, capsys):
+    exec(compile(script(page), page, "exec"), {})
+    if page in PRINTED:
+        assert re.search(PRINTED[page], capsys.readouterr().out)
+
+
+@pytest.mark.usefixtures("readers_files")
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+def test_the_commands_succeed(page, capsys):
+    for arguments in commands(page):
+        if "--plot" in arguments:
+            pytest.importorskip("matplotlib")
+        assert main(arguments) == 0, capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("readers_files")
 @pytest.mark.parametrize(
-    "name",
-    [
-        "kmeans",
-        "neighbors",
-        "spectral",
-        "eigensolver",
-        "pca",
-        "nmf",
-        "linear-models",
-        "lasso",
-        "logistic-regression",
-        "svm",
-    ],
+    "page", [*(page for page in PAGES if script(page, True)), "examples/many_machines.py"]
 )
-def test_the_estimators_guides_run_without_a_warning(name):
-    run_examples(f"docs/{name}.md")
+def test_the_python_for_many_machines_saves_a_model(page, launch):
+    source = script(page, True) if page in PAGES else (ROOT / page).read_text(encoding="utf-8")
+    Path("script.py").write_text(source, encoding="utf-8")
+    subprocess.run([*launch(2), sys.executable, "-m", "mpi4py", "script.py"], check=True, timeout=300)
+    (saved,) = Path().glob("*.model")
+    assert parlearn.load(saved).n_iter_ > 0
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
-def test_the_guide_to_word_vectors_runs_without_a_warning(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    run_examples("docs/word-vectors.md")
-    assert "on 3 of 4 pairs" in capsys.readouterr().out
+def test_the_readme_links_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page for page in PAGES[1:] if f"]({page})" not in readme] == []
 
 
 def test_links_lead_to_files_and_headings():
@@ -58,7 +124,7 @@ def test_links_lead_to_files_and_headings():
         headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
         return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in (ROOT / name for name in PAGES):
         for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"

@@ -14,7 +14,6 @@ from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression as Peer
 from sklearn.multiclass import OneVsRestClassifier
-from test_docs import run_examples
 from threadpoolctl import threadpool_limits
 
 import parlearn
@@ -268,10 +267,6 @@ def test_dso_warns_that_it_fits_no_softmax():
     assert_array_equal(model.coef_, LogisticRegression(multi_class="ovr", **settings).fit(X, y).coef_)
     exact = LogisticRegression(C=0.05, multi_class="ovr").fit(X, y)
     assert_allclose(model.predict_proba(X), exact.predict_proba(X), atol=0.1)
-
-
-def test_the_guide_runs():
-    run_examples("docs/logistic-regression.md")
 
 
 def test_this_and_linear_svc_on_three_ranks(launch, tmp_path):

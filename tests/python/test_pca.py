@@ -14,7 +14,7 @@ from awkward import check_ctrl_c_stops
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn.datasets import load_digits
-from test_docs import ROOT, run_examples
+from test_docs import ROOT
 from threadpoolctl import threadpool_limits
 
 import parlearn
@@ -290,10 +290,9 @@ def test_three_ranks(launch, tmp_path):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-def test_the_guide_and_the_example_run(tmp_path, monkeypatch, capsys):
+def test_the_example_runs(tmp_path, monkeypatch, capsys):
     pytest.importorskip("matplotlib")
     monkeypatch.chdir(tmp_path)
-    run_examples("docs/pca.md")
     runpy.run_path(str(ROOT / "examples" / "digits_pca.py"))
     assert f"{peer.PCA(0.9).fit(load_digits().data).n_components_} of the 64" in capsys.readouterr().out
     assert (tmp_path / "digits_pca.png").read_bytes().startswith(b"\x89PNG")

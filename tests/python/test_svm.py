@@ -10,7 +10,6 @@ import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
-from test_docs import run_examples
 
 from parlearn.linear_model import LogisticRegression
 from parlearn.svm import LinearSVC
@@ -136,7 +135,3 @@ def test_dso_is_as_accurate_as_the_optimum_on_a9a(model, data_dir):
         warnings.simplefilter("ignore", ConvergenceWarning)
         model.set_params(solver="dso", random_state=0).fit(X[::2], y[::2])
     assert model.score(X[1::2], y[1::2]) == pytest.approx(exact, abs=0.005)
-
-
-def test_the_guide_runs():
-    run_examples("docs/svm.md")
