@@ -82,6 +82,8 @@ def test_pairs_as_people_save_them(model, write):
     rows = [line.split("\t") for line in PAIRS.splitlines()]
     for text in [
         "\ufeff# Word 1\tWord 2\tHuman (mean)\r\n\r\n" + PAIRS.replace("\n", "\r\n"),
+        "Word 1\tWord 2\tHuman (mean)\n" + PAIRS,
+        "Word 1 Word 2 Score\n" + PAIRS.replace("\t", " "),
         "Ratings\nWord 1,Word 2,Human (mean)\n" + PAIRS.replace("\t", ","),
         PAIRS.replace("\t", ";").replace(".", ","),
         PAIRS.replace("\t", "  "),

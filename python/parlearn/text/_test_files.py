@@ -99,6 +99,8 @@ def _names_a_score(record: Record) -> bool:
 
 
 def _is_rated(record: Record) -> bool:
+    if record.fields[1:4:2] == ["1", "2"] and record.fields[0] == record.fields[2]:
+        return False  # the titles "Word 1" and "Word 2", split at their spaces
     return record.filled >= 3 and any(_number(cell) is not None for cell in record.fields)
 
 
