@@ -7,7 +7,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, Literal
 
@@ -50,10 +50,14 @@ def through_compression(file: IO[bytes], path: Path, mode: Literal["r", "w"]) ->
     check_suffix(path)
     suffix = path.suffix.lower()
     if suffix == ".zip":
-        with zipfile.ZipFile(file, mode, zipfile.ZIP_DEFLATED) as archive:
-            name = _only_member(archive) if mode == "r" else path.stem
-            with archive.open(name, mode, force_zip64=True) as member:
-                yield member
+        with ExitStack() as stack:
+            try:
+                archive = stack.enter_context(zipfile.ZipFile(file, mode, zipfile.ZIP_DEFLATED))
+                name = _only_member(archive) if mode == "r" else path.stem
+                member = stack.enter_context(archive.open(name, mode, force_zip64=True))
+            except RuntimeError as error:  # a password, or a method or version that Python lacks
+                raise ValueError(f"The archive cannot be opened ({error}); unpack it first.") from None
+            yield member
     elif suffix == ".gz":
         with gzip.GzipFile(path.name, mode, compresslevel=4, fileobj=file, mtime=0) as stream:
             yield stream

@@ -15,6 +15,7 @@ _BANNER = re.compile(
     r"%%MatrixMarket\s+matrix\s+coordinate\s+(real|double|integer|pattern)\s+(general|symmetric|skew-symmetric)",
     re.I,
 )
+_SIZE = re.compile(r"\d{1,100}")
 _MIRROR_SIGNS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
 
 
@@ -36,7 +37,7 @@ def read_preamble(head: str) -> Preamble | None:
         raise LineError("only real, integer and pattern Matrix Market files in coordinate form are read.", 1)
     records = (record for record in split_records(head, WHITESPACE) if not record.fields[0].startswith("%"))
     size, first = next(records, None), next(records, None)
-    if size is None or len(size.fields) != 3 or not all(map(str.isdecimal, size.fields)):
+    if size is None or len(size.fields) != 3 or not all(map(_SIZE.fullmatch, size.fields)):
         raise LineError("expected the numbers of rows, columns and entries.", size.line if size else 1)
     n_rows, n_columns, n_entries = map(int, size.fields)
     layout = Layout(WHITESPACE, 2 if banner[1].lower() == "pattern" else 3, None, [first] if first else [])
