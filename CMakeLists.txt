@@ -1,10 +1,18 @@
 cmake_minimum_required(VERSION 3.21)
 project(parlearn VERSION 0.1.0 LANGUAGES CXX)
 
+# The sdist holds neither tests nor benchmarks.
+if(PROJECT_IS_TOP_LEVEL AND EXISTS ${PROJECT_SOURCE_DIR}/tests)
+  set(developing ON)
+else()
+  set(developing OFF)
+endif()
+
 option(PARLEARN_PYTHON "Build the Python module" OFF)
 option(PARLEARN_MPI "Build parlearn::mpi, and with the Python module its MPI part" OFF)
-option(PARLEARN_TESTS "Build the C++ tests" ${PROJECT_IS_TOP_LEVEL})
-option(PARLEARN_BENCH "Build the benchmark executables" ${PROJECT_IS_TOP_LEVEL})
+option(PARLEARN_TESTS "Build the C++ tests" ${developing})
+option(PARLEARN_BENCH "Build the benchmark executables" ${developing})
+option(PARLEARN_INSTALL "Let `cmake --install` install the C++ library" ${PROJECT_IS_TOP_LEVEL})
 option(PARLEARN_UNITY "Compile the sources of a folder together, which is much quicker" ON)
 option(PARLEARN_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -41,3 +41,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   parlearn_add_kernels(avx2 avx2 ${avx2})
   parlearn_add_kernels(avx512 avx512 ${avx2} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl)
 endif()
+
+if(PARLEARN_INSTALL)
+  include(install.cmake)
+endif()
