@@ -142,7 +142,7 @@ def test_positive_coefficients_are_the_best_such(shape, alpha, solver):
 @pytest.mark.parametrize("name", ["LinearRegression", "Ridge"])
 @pytest.mark.parametrize("shape", [(3000, 1500), (1500, 6000)])
 def test_large_sparse_fits_are_no_worse_than_scikit_learns(name, shape):
-    X = sp.random_array(shape, density=0.004, format="csr", rng=0)
+    X = sp.random_array(shape, density=0.004, format="csr", random_state=np.random.default_rng(0))
     y = X @ np.cos(np.arange(shape[1])) + 0.1 * np.sin(np.arange(shape[0]))
     ours, theirs = (getattr(each, name)().fit(X, y) for each in (parlearn.linear_model, sklearn.linear_model))
     found, expected = (

@@ -30,7 +30,7 @@ def problem(n_classes, n_rows=200, n_features=8):
 
 
 def wide_problem():
-    X = sp.random_array((150, 30_000), density=0.004, format="csr", rng=0)
+    X = sp.random_array((150, 30_000), density=0.004, format="csr", random_state=np.random.default_rng(0))
     return X, np.arange(150) % 4
 
 
