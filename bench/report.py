@@ -12,12 +12,14 @@ from peers import require
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 _NEED_DATA = (
+    *("serial-share", "small-data"),
     *("gowalla", "recall", "warp", "letor", "accuracy"),
     *("true-clusters", "sparse-kmeans", "lanczos", "networks"),
     *("nmf", "truncated-svd", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic", "tall-svc"),
     *("dso", "linear-memory", "word-rank", "ranks-accuracy", "ranks-recall"),
 )
 _PEERS = {
+    "library": ("numpy", "scikit-learn", "libmf", "implicit", "lightfm-next"),
     "recommending": ("libmf", "implicit", "lightfm-next", "pandas"),
     "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "scipy", "pyamg"),
     "linear": ("scikit-learn", "scipy", "skglm"),
@@ -36,7 +38,7 @@ def table(rows: Sequence[Row]) -> str:
 
 def publish(family: str, name: str, rows: Sequence[Row], settings: Settings) -> None:
     """Replace one benchmark's table. Each names its own machine, since they may be run apart."""
-    page = DOCS / f"benchmarks-{family}.md"
+    page = DOCS / ("benchmarks.md" if family == "library" else f"benchmarks-{family}.md")
     opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
     before, rest = page.read_text(encoding="utf-8").split(opening)
     _, after = rest.split(closing)

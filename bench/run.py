@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 FAMILIES = {
+    "library": ("machine-limits", "serial-share", "small-data"),
     "recommending": (
         *("gowalla", "recall", "warp", "implicit-als", "million-song", "letor", "latency"),
         *("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy"),

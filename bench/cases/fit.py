@@ -10,7 +10,7 @@ from problems import FACTORS, plain_fit, ten_million
 from report import DOCS, plot_errors
 
 # The least of LIBMF's time divided by ours.
-TARGETS = {"sgd": 3, "hogwild": 1.5, "nomad": 1.5, "als": 1, "ccd++": 1 / 3}
+TARGETS = {"sgd": 5, "hogwild": 1.5, "nomad": 1.5, "als": 1, "ccd++": 1 / 3}
 _MOST_PASSES = 64
 
 

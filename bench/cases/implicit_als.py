@@ -14,7 +14,7 @@ from problems import ten_million
 
 ALPHA = 2.0
 LAMBDA = 10.0
-LEAST_SPEED = 6
+LEAST_SPEED = 10
 
 
 def run(settings: Settings) -> list[Row]:

@@ -12,7 +12,7 @@ from measure import THREADS, Row, Settings, alternate, ratio_row
 from parlearn.cluster import KMeans
 from peers import require
 
-LEAST_SPEED = 2
+LEAST_SPEED = 3
 MOST_DIFFERENCE = 1e-4  # the peers round in float32, so their near-ties fall otherwise
 _ITERATIONS = 20
 

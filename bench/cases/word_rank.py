@@ -41,7 +41,9 @@ def _measure(settings: Settings) -> list[Row]:
         def skip_gram() -> None:
             # `corpus_file` is its quickest input, since no thread then waits for Python.
             options = {"sg": 1, "window": 10, "epochs": 5, "sample": 1e-4, "seed": len(theirs)}
-            peer = models.Word2Vec(corpus_file=str(corpus), vector_size=DIMENSIONS, workers=THREADS, **options)
+            peer = models.Word2Vec(
+                corpus_file=str(corpus), vector_size=DIMENSIONS, workers=THREADS, **options
+            )
             theirs.append(peer.wv)
 
         times = alternate({"parlearn": word_rank, "gensim": skip_gram}, settings.rounds)

@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "core/team_clock.hpp"
 #include "parlearn/config.hpp"
 
 PYBIND11_MODULE(_core, module) {
@@ -10,6 +11,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_set", &instruction_set);
   module.def("available_instruction_sets", &available_instruction_sets);
   module.def("default_thread_count", &default_thread_count);
+  module.def("seconds_in_teams", [] { return detail::seconds_in_teams(); });
 
   bindings::bind_errors(module);
   bindings::bind_group(module);

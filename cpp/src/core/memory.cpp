@@ -6,9 +6,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <new>
 #include <string>
 
+#include "core/large_vector.hpp"
 #include "core/system_limits.hpp"
 #include "parlearn/errors.hpp"
 
@@ -37,13 +39,19 @@ void* map_huge_pages(std::size_t bytes) {
   char* start = static_cast<char*>(mapped) + lead;
   if (lead > 0) munmap(mapped, lead);
   munmap(start + bytes, kHugePage - lead);
-#ifdef MADV_HUGEPAGE
-  madvise(start, bytes, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(start, bytes);
   return start;
 }
 
 }  // namespace
+
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) {
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+}
 
 void require_memory(double bytes, std::string_view what) {
   if (bytes < kSmallestChecked) return;

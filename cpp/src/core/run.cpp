@@ -11,6 +11,7 @@
 #include "core/flush_denormals.hpp"
 #include "core/ranks.hpp"
 #include "core/system_limits.hpp"
+#include "core/team_clock.hpp"
 #include "parlearn/config.hpp"
 #include "parlearn/errors.hpp"
 
@@ -83,8 +84,10 @@ void Run::team(std::int64_t max_threads, const std::function<void(int, int)>& bo
   if (wanted <= 1) {
     member(0, 1);
   } else {
+    const double start = seconds();
 #pragma omp parallel num_threads(wanted)
     member(omp_get_thread_num(), omp_get_num_threads());
+    seconds_in_teams() += seconds() - start;
   }
   if (first_error) std::rethrow_exception(first_error);
 }

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "core/feature_rows.hpp"
+#include "core/large_vector.hpp"
 #include "core/memory.hpp"
 #include "kernels/dense_api.hpp"
 #include "kernels/dispatch.hpp"
@@ -72,7 +73,7 @@ void write_scores(const LinearState& state, const FeatureMatrix& features, Matri
 
 LinearState::LinearState(std::int64_t n_outputs, std::int64_t n_columns) : n_features(n_columns) {
   require_memory(8.0 * static_cast<double>(n_outputs) * static_cast<double>(n_columns), "the coefficients");
-  coef.resize(n_outputs * n_columns);
+  coef = large_zeros(n_outputs * n_columns);
   intercept.resize(n_outputs);
 }
 

@@ -1,5 +1,6 @@
 // With weights X'A and G = X X', a point is [G A; intercepts; A], and a gradient X'R is [R; the intercepts'; 0].
 // Their plain dot product is then that of the weights, and conjugate gradients take the steps that they would there.
+#include "core/large_vector.hpp"
 #include "core/partial_sums.hpp"
 #include "kernels/dispatch.hpp"
 #include "kernels/logistic_api.hpp"
@@ -31,6 +32,8 @@ class RowProducts {
     in_ = BlockOf<double>(n_slices_ * rows_, kSliceOutputs);
     sums_ = BlockOf<double>(n_slices_ * n_parts_ * rows_, kSliceOutputs);
   }
+
+  [[nodiscard]] const DataMatrix& transposed() const { return storage_; }
 
   template <class Entry>
   void multiply(const Entry& entry, double* out) {
@@ -141,9 +144,16 @@ class RowSpace final : public Space {
   Vector weights_at(Vector point) override {
     const std::int64_t n_features = design_.n_features();
     require_memory(static_cast<double>(n_features * width_) * sizeof(double), "the weights");
-    Vector weights((n_features + 1) * width_);
-    design_.matrix.multiply_transposed<double>({coefficients_of(point), loss_.rows(), width_},
-                                               {weights.data(), n_features, width_}, run_);
+    Vector weights = large_zeros((n_features + 1) * width_);
+    // The centred X'A is the stored X' (I - s 1') A.
+    const double* coefficients = coefficients_of(point);
+    const Vector totals = totals_of(coefficients);
+    Vector centered(n_scores_);
+    visit_all(n_scores_, run_, [&](std::int64_t at) {
+      centered[at] = coefficients[at] - (loss_.weights()[at / width_] * totals[at % width_]);
+    });
+    products_.transposed().multiply<double>({centered.data(), loss_.rows(), width_},
+                                            {weights.data(), n_features, width_}, run_);
     std::copy_n(&point[n_scores_], width_, &weights[n_features * width_]);
     return weights;
   }
