@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +19,12 @@ from problems import plain_fit, ten_million
 
 def large_fits(settings: Settings) -> Iterator[tuple[str, Callable[[], object]]]:
     """Give each fit's name and call. Some are cut to a few passes, so their set-up counts for more."""
-    seeded = {"n_jobs": THREADS, "random_state": 0}
+    seeded: dict[str, Any] = {"n_jobs": THREADS, "random_state": 0}
     ratings = ten_million(settings.scale).train
     for solver, passes in (("sgd", 10), ("als", 2), ("ccd++", 1)):
         name = f"`MatrixFactorization`, `{solver}`, `max_iter={passes}`"
         yield name, partial(plain_fit, ratings, solver, passes)
-    fixed = {"regularization": 10.0, "alpha": 2.0, "max_iter": 15}
+    fixed: dict[str, Any] = {"regularization": 10.0, "alpha": 2.0, "max_iter": 15}
     yield "`ImplicitALS`, 15 passes", partial(recommend.ImplicitALS(64, **fixed, **seeded).fit, ratings)
     ranker = recommend.RoBiRank(64, regularization=0.05, max_iter=2, **seeded)
     yield "`RoBiRank`, 2 passes", partial(ranker.fit, ratings)

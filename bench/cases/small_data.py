@@ -20,7 +20,7 @@ Call = Callable[[], object]
 
 _LEAST_SECONDS = 0.2
 _SPINNING_SECONDS = 0.15  # how long an idle pool of threads may keep the cores after its last call
-_ON_DIGITS = {
+_ON_DIGITS: dict[str, dict[str, Any]] = {
     "cluster.KMeans": {"n_clusters": 10},
     "cluster.MiniBatchKMeans": {"n_clusters": 10},
     "cluster.SpectralClustering": {"n_clusters": 10, "affinity": "nearest_neighbors"},
@@ -83,7 +83,7 @@ def _on_movielens(settings: Settings) -> Iterator[tuple[str, Call, Call]]:
     ratings = read_interactions(settings.find("ml-100k/u.data*"))
     clicks = ratings.to_csr().astype(np.float32)
     clicks.data[:] = 1
-    common = {"n_factors": FACTORS, "n_jobs": THREADS, "random_state": 0}
+    common: dict[str, Any] = {"n_factors": FACTORS, "n_jobs": THREADS, "random_state": 0}
     factorization = MatrixFactorization(solver="sgd", regularization=LAMBDA, max_iter=LIBMF_EPOCHS, **common)
     yield (
         "`MatrixFactorization`, beside LIBMF",

@@ -13,7 +13,7 @@ OnProgress = Callable[[dict[str, Any], int], None]
 
 _LAYOUT = "{desc:<6} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} passes [{elapsed}{postfix}]"
 _CORPUS_LAYOUTS = {  # stages that have no loss
-    "read": "{desc:<6} {n_fmt} million tokens [{elapsed}]",
+    "read": "{desc:<6} up to {n_fmt} million tokens [{elapsed}]",  # the count is rounded up
     "count": "{desc:<6} {percentage:3.0f}%|{bar}| [{elapsed}]",
 }
 
