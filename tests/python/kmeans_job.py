@@ -15,7 +15,8 @@ import pytest
 import scipy.sparse as sp
 import sklearn
 from mpi4py import MPI
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
+from references import assert_alike
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
@@ -46,7 +47,7 @@ def check_every_kind_of_part_gives_the_result_of_one_process():
         assert_array_equal(
             model.fit_predict(part, sample_weight=weights[OWN], comm=COMM), expected.labels_[OWN]
         )
-        assert_allclose(model.cluster_centers_, expected.cluster_centers_, atol=1e-6, strict=True)
+        assert_alike(model.cluster_centers_, expected.cluster_centers_, atol=1e-6)
         assert model.inertia_ == pytest.approx(expected.inertia_)
         assert list(getattr(model, "feature_names_in_", [])) == list(
             getattr(expected, "feature_names_in_", [])

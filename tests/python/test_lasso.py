@@ -10,6 +10,7 @@ import sklearn
 import sklearn.linear_model as peer
 from awkward import check_ctrl_c_stops
 from numpy.testing import assert_allclose, assert_array_equal
+from references import SKLEARN, assert_alike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
 
@@ -188,14 +189,15 @@ def test_random_selection_follows_its_seed():
 @pytest.mark.parametrize("cv", [None, 7, ShuffleSplit(3, test_size=0.3, random_state=0)], ids=str)
 def test_cross_validation_agrees_with_scikit_learn(kind, storage, cv):
     X, y = problem(kind)
-    shared = {"cv": cv, "eps": 0.03, "tol": 1e-10, "max_iter": 10_000, "alphas": 8}
-    for name, more in [("LassoCV", {}), ("ElasticNetCV", {"l1_ratio": [0.3, 0.9], "positive": True})]:
-        ours = getattr(parlearn.linear_model, name)(**shared, **more).fit(storage(X), y, weights_for(X) + 1)
-        theirs = getattr(peer, name)(**shared, **more).fit(X, y, weights_for(X) + 1)
+    shared = {"cv": cv, "eps": 0.03, "tol": 1e-10, "max_iter": 10_000}
+    count = "n_alphas" if SKLEARN < (1, 7) else "alphas"
+    positive = SKLEARN >= (1, 9)  # some older releases ignore it in choosing their alphas
+    for name, more in [("LassoCV", {}), ("ElasticNetCV", {"l1_ratio": [0.3, 0.9], "positive": positive})]:
+        ours = getattr(parlearn.linear_model, name)(alphas=8, **shared, **more)
+        ours.fit(storage(X), y, weights_for(X) + 1)
+        theirs = getattr(peer, name)(**{count: 8}, **shared, **more).fit(X, y, weights_for(X) + 1)
         for attribute in ("alphas_", "mse_path_", "alpha_", "l1_ratio_", "coef_", "intercept_"):
-            assert_allclose(
-                getattr(ours, attribute, 1), getattr(theirs, attribute, 1), atol=1e-5, strict=True
-            )
+            assert_alike(getattr(ours, attribute, 1), getattr(theirs, attribute, 1), atol=1e-5)
 
 
 def test_folds_may_be_masks_repeats_or_groups():

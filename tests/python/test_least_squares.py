@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 import sklearn.linear_model
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import nnls
+from references import assert_alike, least_non_negative_residual
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
@@ -136,7 +136,7 @@ def test_positive_coefficients_are_the_best_such(shape, alpha, solver):
     A, B = stacked(X, y, alpha, weights)
     assert model.coef_.min() == 0
     for coef, b in zip(model.coef_, B.T, strict=True):
-        assert np.linalg.norm(A @ coef - b) == pytest.approx(nnls(A, b, maxiter=10_000)[1], abs=1e-7)
+        assert np.linalg.norm(A @ coef - b) == pytest.approx(least_non_negative_residual(A, b), abs=1e-7)
 
 
 @pytest.mark.parametrize("name", ["LinearRegression", "Ridge"])
@@ -188,7 +188,7 @@ def test_shapes_and_types_are_scikit_learns(name, columns, dtype, fit_intercept)
     )
     for read in (lambda model: model.coef_, lambda model: model.intercept_, lambda model: model.predict(X)):
         assert type(read(ours)) is type(read(theirs))
-        assert_allclose(read(ours), read(theirs), rtol=1e-3, strict=True)
+        assert_alike(read(ours), read(theirs), rtol=1e-3)
 
 
 def test_one_row_predicts_its_target():

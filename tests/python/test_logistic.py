@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from references import SKLEARN
 from scipy.special import logsumexp
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
@@ -44,6 +45,11 @@ def objective(model, X, y):
 
 
 def peer_fit(X, y, weights=None, **settings):
+    if SKLEARN < (1, 8):  # the ratio alone did not choose the penalty
+        settings["penalty"] = {0: "l2", 1: "l1"}.get(settings.setdefault("l1_ratio", 0), "elasticnet")
+    if SKLEARN < (1, 7) and settings.get("class_weight") == "balanced":  # it ignored the rows' weights
+        totals = np.bincount(y, weights)
+        settings["class_weight"] = dict(enumerate(totals.mean() / totals))
     with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore")
         return Peer(**settings).fit(X, y, weights)

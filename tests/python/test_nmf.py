@@ -6,7 +6,7 @@ import scipy.sparse as sp
 import sklearn.decomposition
 from awkward import check_ctrl_c_stops
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import nnls
+from references import least_non_negative_residual
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
@@ -131,7 +131,9 @@ def test_transform_is_non_negative_least_squares(k, offset, missing):
     W, same, _ = non_negative_factorization(X, H=H, update_H=False)
     assert_array_equal(same, H)
     assert W.min() >= 0
-    expected = [nnls(H.T[seen], x[seen])[1] if (seen := ~np.isnan(x)).any() else 0 for x in X]
+    expected = [
+        least_non_negative_residual(H.T[seen], x[seen]) if (seen := ~np.isnan(x)).any() else 0 for x in X
+    ]
     assert_allclose(np.linalg.norm(residuals(X, W, H), axis=1), expected, atol=1e-6)
 
 

@@ -17,6 +17,7 @@ import sklearn
 from awkward import check_ctrl_c_stops, check_spoiled_files_are_refused, exit_code_in_fork
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from references import SKLEARN
 from scipy.optimize import minimize
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -278,6 +279,12 @@ def test_a_qid_column_serves_a_search(table):
         model.predict(frame[list("bacdef")])
 
 
+@pytest.mark.xfail(
+    SKLEARN < (1, 9),
+    reason="some older searches route nothing to a pipeline",
+    raises=ValueError,
+    strict=False,
+)
 def test_qid_is_routed_through_a_pipeline_and_a_search():
     X, y, qid = documents()
     pipeline = make_pipeline(StandardScaler(), LinearRanker())
