@@ -234,7 +234,7 @@ inline void implicit_conjugate_gradient(const ImplicitPartners& side, ImplicitRo
 }
 
 inline void add_outer_products(const double* rows, std::int64_t count, std::int64_t stride, double* sums) {
-  using Doubles = double __attribute__((vector_size(4 * kLanes), aligned(8)));
+  using Doubles [[gnu::aligned(8)]] = double __attribute__((vector_size(4 * kLanes)));
   constexpr std::int64_t kHalf = kLanes / 2;
   constexpr std::int64_t kRows = kRegisters / 4;  // of a register tile that is two vectors wide
   for (std::int64_t top = 0; top < stride; top += kRows) {

@@ -11,7 +11,7 @@ inline constexpr int kFractionBits = 52;
 inline constexpr std::uint64_t kBias = 1023;
 
 using DoubleBits = std::uint64_t __attribute__((vector_size(8 * kDoubleLanes)));
-using Narrow = float __attribute__((vector_size(4 * kDoubleLanes), aligned(4)));
+using Narrow [[gnu::aligned(4)]] = float __attribute__((vector_size(4 * kDoubleLanes)));
 
 // Taylor's series for e^x, with |x| at most ln(2) / 2, is exact to rounding at 13 terms.
 inline void powers(double* values, float* narrow, std::int64_t length) {

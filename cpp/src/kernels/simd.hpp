@@ -28,8 +28,10 @@ inline constexpr std::int64_t kRegisters = 16;
 
 using Vec = float __attribute__((vector_size(4 * kLanes)));
 using Vec4 = float __attribute__((vector_size(16)));
-using UnalignedVec4 = float __attribute__((vector_size(16), aligned(4), may_alias));
-using UnalignedVec = float __attribute__((vector_size(4 * kLanes), aligned(4)));
+// The alignment must follow the name: Clang ignores it on the right, and its aligned loads then fault.
+using UnalignedVec4 [[gnu::aligned(4), gnu::may_alias]] = float __attribute__((vector_size(16)));
+using UnalignedVec [[gnu::aligned(4)]] = float __attribute__((vector_size(4 * kLanes)));
+static_assert(alignof(UnalignedVec4) == 4 && alignof(UnalignedVec) == 4);
 
 inline Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 inline void store(float* to, Vec value) { *reinterpret_cast<UnalignedVec*>(to) = value; }
@@ -145,7 +147,7 @@ inline std::uint64_t lanes_at_least(Vec value, Vec limit) {
 
 inline constexpr std::int64_t kDoubleLanes = kLanes / 2;
 using Doubles = double __attribute__((vector_size(4 * kLanes)));
-using UnalignedDoubles = double __attribute__((vector_size(4 * kLanes), aligned(8)));
+using UnalignedDoubles [[gnu::aligned(8)]] = double __attribute__((vector_size(4 * kLanes)));
 
 inline Doubles load(const double* from) { return *reinterpret_cast<const UnalignedDoubles*>(from); }
 inline void store(double* to, Doubles value) { *reinterpret_cast<UnalignedDoubles*>(to) = value; }
@@ -192,7 +194,7 @@ inline double sum(Doubles value) {
 
 /// 2 kLanes 16-bit words, whose arithmetic wraps round.
 using Words = std::uint16_t __attribute__((vector_size(4 * kLanes)));
-using UnalignedWords = std::uint16_t __attribute__((vector_size(4 * kLanes), aligned(2)));
+using UnalignedWords [[gnu::aligned(2)]] = std::uint16_t __attribute__((vector_size(4 * kLanes)));
 
 inline Words load(const std::uint16_t* from) { return *reinterpret_cast<const UnalignedWords*>(from); }
 inline void store(std::uint16_t* to, Words value) { *reinterpret_cast<UnalignedWords*>(to) = value; }
@@ -229,7 +231,7 @@ inline Vec load_signed_words(const std::uint16_t* from) {
   const __m128i words = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(from));
   return _mm_cvtepi32_ps(_mm_srai_epi32(_mm_unpacklo_epi16(words, words), 16));
 #else
-  using FourWords = std::int16_t __attribute__((vector_size(8), aligned(2)));
+  using FourWords [[gnu::aligned(2)]] = std::int16_t __attribute__((vector_size(8)));
   using FourIntegers = std::int32_t __attribute__((vector_size(16)));
   return __builtin_convertvector(__builtin_convertvector(*reinterpret_cast<const FourWords*>(from), FourIntegers), Vec);
 #endif

@@ -28,7 +28,7 @@ Buffer<std::int32_t> number_by_breadth(const Buffer<std::int64_t>& offsets, cons
     order[n_listed++] = row;
     __builtin_prefetch(&offsets[row]);
   };
-  for (std::int32_t next = 0, root = 0; n_listed < size; ++next) {
+  for (std::int32_t next = 0, root = 0; next < size && n_listed < size; ++next) {
     while (next == n_listed) visit(root++);
     if (next % 1024 == 0) run.check_interrupt();
     if (n_listed - next > kRowsAhead) __builtin_prefetch(&indices[offsets[order[next + kRowsAhead]]]);
