@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import os
 import pickle
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -183,7 +184,10 @@ def _attribute_key() -> Any:
 
     @atexit.register
     def leave_all() -> None:
-        if os.getpid() == process and not mpi.Is_finalized():
+        # After an uncaught exception, `-m mpi4py` aborts the job, but only once this has returned. Leaving
+        # would wait for ever on a rank that is blocked in another communicator.
+        will_abort = "mpi4py.run" in sys.modules and hasattr(sys, "last_value")
+        if os.getpid() == process and not mpi.Is_finalized() and not will_abort:
             for group in _groups:
                 group.leave()
 

@@ -44,6 +44,20 @@ def test_the_command_up_to_a_rank_that_is_killed_in_mid_fit(launch, ratings):
     assert parlearn.load("model").solver_ == "nomad"  # the earlier file is whole
 
 
+def test_an_exception_on_one_rank_ends_a_job_that_waits_elsewhere(launch):
+    script = """
+from mpi4py import MPI
+from parlearn._group import group_of
+group_of(MPI.COMM_WORLD)
+if MPI.COMM_WORLD.rank == 0:
+    raise RuntimeError("the user's own mistake")
+MPI.COMM_WORLD.Barrier()
+"""
+    job = run([*launch(2), sys.executable, "-m", "mpi4py", "-c", script])
+    assert job.returncode != 0
+    assert "the user's own mistake" in job.stderr
+
+
 def test_a_launcher_without_the_flag_is_refused(ratings, monkeypatch, capsys):
     monkeypatch.setenv("PMI_SIZE", "4")
     monkeypatch.setenv("PMI_RANK", "0")
