@@ -1,5 +1,7 @@
 #include "check.hpp"
 
+#include <chrono>
+#include <cstdlib>
 #include <iostream>
 #include <stdexcept>
 #include <utility>
@@ -44,11 +46,16 @@ int run_tests(const std::string& filter, bool stop_at_failure) {
     std::cout << "Skipped: " << error.what() << '\n';
     return kSkipped;
   }
+  const bool verbose = std::getenv("PARLEARN_TEST_VERBOSE") != nullptr;
   int passed = 0;
   int failed = 0;
   for (const auto& [name, body] : tests()) {
     if (std::string(name).find(filter) == std::string::npos) continue;
+    if (verbose) std::cout << name << std::flush;
+    const auto start = std::chrono::steady_clock::now();
     const std::string failure = run_test(body);
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    if (verbose) std::cout << ' ' << taken.count() << " s\n";
     if (!failure.empty()) std::cout << "FAILED " << name << ": " << failure << '\n';
     ++(failure.empty() ? passed : failed);
     if (failed > 0 && stop_at_failure) break;

@@ -117,6 +117,16 @@ TEST(every_solver_recovers_a_planted_matrix_with_searched_settings) {
   }
 }
 
+// Large enough that the grid has work for several threads at once.
+TEST(racing_solvers_keep_up_with_sgd_on_many_threads) {
+  const Ratings ratings = make_ratings(2000, 1500, 100000);
+  const double loss = fit(ratings, fixed_options("sgd", 8, 0.05, 4), 4).history().back().loss;
+  for (const char* solver : {"hogwild", "nomad"}) {
+    const Options options = fixed_options(solver, 8, 0.05, 4);
+    CHECK_FOR(options, fit(ratings, options, 4).history().back().loss < 1.05 * loss);
+  }
+}
+
 TEST(nonnegative_solvers_recover_a_nonnegative_matrix) {
   const Planted data(true);
   for (const char* solver : {"sgd", "hogwild", "nomad", "ccd", "ccd++"}) {

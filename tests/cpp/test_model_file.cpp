@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "check.hpp"
+#include "file_contents.hpp"
 #include "io/crc32.hpp"
 #include "io/recommender_codec.hpp"
 #include "parlearn/parlearn.hpp"
@@ -17,6 +18,7 @@ namespace parlearn {
 namespace {
 
 namespace fs = std::filesystem;
+using test::contents;
 
 class TemporaryFolder {
  public:
@@ -36,11 +38,6 @@ class TemporaryFolder {
 };
 
 fs::path golden(const char* name) { return fs::path(PARLEARN_GOLDEN_DIR) / "v1" / name; }
-
-std::string contents(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 std::ifstream table_rows(const char* name) {
   std::ifstream table(golden(name));

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "core/large_vector.hpp"
+#include "core/sanitizers.hpp"
 #include "core/system_limits.hpp"
 #include "parlearn/errors.hpp"
 
@@ -73,7 +74,8 @@ std::unique_ptr<void, Release> allocate_zeroed(std::int64_t count, std::size_t e
   if (count < 0) throw std::bad_alloc();
   require_memory(static_cast<double>(count) * static_cast<double>(element_size), "an array");
   const std::size_t bytes = static_cast<std::size_t>(count) * element_size;
-  if (bytes >= kHugePage / 2) {
+  // AddressSanitizer guards only what comes from the heap.
+  if (bytes >= kHugePage / 2 && !kAddressSanitizer) {
     const std::size_t mapped_bytes = round_up(bytes, kHugePage);
     return {map_huge_pages(mapped_bytes), Release{mapped_bytes}};
   }
@@ -81,6 +83,7 @@ std::unique_ptr<void, Release> allocate_zeroed(std::int64_t count, std::size_t e
   void* memory = std::aligned_alloc(kCacheLine, padded_bytes);
   if (memory == nullptr) throw std::bad_alloc();
   std::memset(memory, 0, padded_bytes);
+  forbid_access(static_cast<char*>(memory) + bytes, padded_bytes - bytes);
   return {memory, Release{}};
 }
 

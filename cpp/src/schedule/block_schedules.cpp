@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/backoff.hpp"
+#include "core/sanitizers.hpp"
 #include "schedule/crew.hpp"
 
 namespace parlearn::detail {
@@ -82,6 +83,7 @@ void visit_without_locks(GridShape shape, Random random, Run& run, const VisitBl
   run.for_each(shape.row_bands, [&](std::int64_t sweep, int thread) {
     for (const std::int32_t col_band : Random(seed, Stream::kBlockOrder, sweep).permutation(shape.col_bands)) {
       if (run.stopping(thread)) return;
+      [[maybe_unused]] const DeliberateRaces on_columns;
       visit(row_order[sweep], col_band);
     }
   });
