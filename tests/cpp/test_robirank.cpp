@@ -37,7 +37,7 @@ double plain_transform(kernels::RankTransform transform, double z) {
 }
 
 double plain_anchor_loss(const Rows& users, const Rows& items, const std::vector<Entry>& anchors, const Rivals& rivals,
-                  const kernels::RankObjective& objective = {}) {
+                         const kernels::RankObjective& objective = {}) {
   double loss = 0;
   for (const Entry& anchor : anchors) {
     const auto score = [&](std::int32_t item) {

@@ -204,7 +204,7 @@ template <int Count>
   for (int at = 0; at < Count; ++at) four[at] = fold_to_four(squares[at]);
   const Vec4 low = pick<0, 4, 1, 5>(four[0], four[1]) + pick<2, 6, 3, 7>(four[0], four[1]);
   const Vec4 high = pick<0, 4, 1, 5>(four[2], four[3]) + pick<2, 6, 3, 7>(four[2], four[3]);
-  *reinterpret_cast<UnalignedVec4*>(out) = square_root(pick<0, 1, 4, 5>(low, high) + pick<2, 3, 6, 7>(low, high));
+  store_four(out, square_root(pick<0, 1, 4, 5>(low, high) + pick<2, 3, 6, 7>(low, high)));
 }
 
 inline void distances(const float* row, const ShiftedCenters& centers, const std::int32_t* places, std::int64_t count,
@@ -220,9 +220,7 @@ inline void distances(const float* row, const ShiftedCenters& centers, const std
 [[gnu::always_inline]] inline void read_spacing(const Spacing* spacing, const std::int32_t* labels, Vec (&fields)[4]) {
   // Each four lanes hold one row's fields, and are then transposed.
   for (int row = 0; row < 4; ++row) {
-    const auto four = [=](int quarter) {
-      return Vec4(*reinterpret_cast<const UnalignedVec4*>(spacing + labels[(4 * quarter) + row]));
-    };
+    const auto four = [=](int quarter) { return load_four(spacing + labels[(4 * quarter) + row]); };
 #ifdef __AVX512F__
     fields[row] = _mm512_insertf32x4(_mm512_zextps128_ps512(four(0)), four(1), 1);
     fields[row] = _mm512_insertf32x4(_mm512_insertf32x4(fields[row], four(2), 2), four(3), 3);

@@ -25,10 +25,9 @@ inline double feature_step(const FeatureStep& step, std::int32_t first_row, std:
       __builtin_prefetch(indices + entry + kResidualsAhead);
       __builtin_prefetch(residuals + entry + kResidualsAhead, 1);
       const auto [change, value] = gather_pairs(partners, indices + entry);
-      auto* place = reinterpret_cast<UnalignedVec4*>(residuals + entry);
-      const Vec4 residual = *place - (moved * change);
-      *place = residual;
-      *reinterpret_cast<UnalignedVec4*>(values + entry) = value;
+      const Vec4 residual = load_four(residuals + entry) - (moved * change);
+      store_four(residuals + entry, residual);
+      store_four(values + entry, value);
       pulls += residual * value;
       squares += value * value;
     }
@@ -52,8 +51,7 @@ inline double feature_step(const FeatureStep& step, std::int32_t first_row, std:
       store(residuals + entry, load(residuals + entry) - (change * load(values + entry)));
     }
     for (; entry + 4 <= count; entry += 4) {
-      *reinterpret_cast<UnalignedVec4*>(residuals + entry) -=
-          change * *reinterpret_cast<UnalignedVec4*>(values + entry);
+      store_four(residuals + entry, load_four(residuals + entry) - (change * load_four(values + entry)));
     }
     for (; entry < count; ++entry) residuals[entry] -= change * values[entry];
   }
@@ -75,16 +73,14 @@ inline void feature_sums(const FeatureSums& step, std::int32_t first_row, std::i
     for (; entry + 4 <= count; entry += 4) {
       __builtin_prefetch(indices + entry + kResidualsAhead);
       __builtin_prefetch(residuals + entry + kResidualsAhead, 1);
-      const auto partner = [&](int lane) {
-        return *reinterpret_cast<const UnalignedVec4*>(partners + indices[entry + lane]);
-      };
+      const auto partner = [&](int lane) { return load_four(partners + indices[entry + lane]); };
       const Vec4 low = pick<0, 4, 1, 5>(partner(0), partner(1));
       const Vec4 high = pick<0, 4, 1, 5>(partner(2), partner(3));
       const Vec4 value =
           pick<0, 1, 4, 5>(pick<2, 6, 3, 7>(partner(0), partner(1)), pick<2, 6, 3, 7>(partner(2), partner(3)));
-      auto* place = reinterpret_cast<UnalignedVec4*>(residuals + entry);
-      const Vec4 residual = *place - (change * pick<2, 3, 6, 7>(low, high)) - (moved * pick<0, 1, 4, 5>(low, high));
-      *place = residual;
+      const Vec4 residual =
+          load_four(residuals + entry) - (change * pick<2, 3, 6, 7>(low, high)) - (moved * pick<0, 1, 4, 5>(low, high));
+      store_four(residuals + entry, residual);
       pulls += residual * value;
       squares += value * value;
     }

@@ -53,7 +53,7 @@ template <class W>
                                                      const float* weights, std::int64_t left, W width) {
   FourPartners four;
   if (left >= 4) {
-    four.weights = *reinterpret_cast<const UnalignedVec4*>(weights);
+    four.weights = load_four(weights);
 #pragma GCC unroll 4
     for (int at = 0; at < 4; ++at) four.rows[at] = factors + (partners[at] * width.floats());
   } else {
@@ -234,8 +234,6 @@ inline void implicit_conjugate_gradient(const ImplicitPartners& side, ImplicitRo
 }
 
 inline void add_outer_products(const double* rows, std::int64_t count, std::int64_t stride, double* sums) {
-  using Doubles [[gnu::aligned(8)]] = double __attribute__((vector_size(4 * kLanes)));
-  constexpr std::int64_t kHalf = kLanes / 2;
   constexpr std::int64_t kRows = kRegisters / 4;  // of a register tile that is two vectors wide
   for (std::int64_t top = 0; top < stride; top += kRows) {
     for (std::int64_t left = 0; left < top + kRows; left += kLanes) {
@@ -243,12 +241,13 @@ inline void add_outer_products(const double* rows, std::int64_t count, std::int6
       for (const double* row = rows; row < rows + (count * stride); row += stride) {
 #pragma GCC unroll 16
         for (std::int64_t at = 0; at < 2 * kRows; ++at) {
-          tile[at] += row[top + (at / 2)] * *reinterpret_cast<const Doubles*>(row + left + (at % 2 * kHalf));
+          tile[at] += row[top + (at / 2)] * load(row + left + (at % 2 * kDoubleLanes));
         }
       }
 #pragma GCC unroll 16
       for (std::int64_t at = 0; at < 2 * kRows; ++at) {
-        *reinterpret_cast<Doubles*>(sums + ((top + (at / 2)) * stride) + left + (at % 2 * kHalf)) += tile[at];
+        double* place = sums + ((top + (at / 2)) * stride) + left + (at % 2 * kDoubleLanes);
+        store(place, load(place) + tile[at]);
       }
     }
   }

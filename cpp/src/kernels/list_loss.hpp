@@ -11,7 +11,6 @@ inline constexpr int kFractionBits = 52;
 inline constexpr std::uint64_t kBias = 1023;
 
 using DoubleBits = std::uint64_t __attribute__((vector_size(8 * kDoubleLanes)));
-using Narrow [[gnu::aligned(4)]] = float __attribute__((vector_size(4 * kDoubleLanes)));
 
 // Taylor's series for e^x, with |x| at most ln(2) / 2, is exact to rounding at 13 terms.
 inline void powers(double* values, float* narrow, std::int64_t length) {
@@ -29,8 +28,8 @@ inline void powers(double* values, float* narrow, std::int64_t length) {
     }
     const auto power = reinterpret_cast<Doubles>(reinterpret_cast<DoubleBits>(series) +
                                                  (reinterpret_cast<DoubleBits>(shifted) << kFractionBits));
-    *reinterpret_cast<UnalignedDoubles*>(values + at) = power;
-    *reinterpret_cast<Narrow*>(narrow + at) = __builtin_convertvector(power, Narrow);
+    store(values + at, power);
+    store_narrowed(narrow + at, power);
   }
 }
 

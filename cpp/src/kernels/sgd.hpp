@@ -6,19 +6,20 @@ namespace parlearn::kernels {
 namespace {
 
 // An SgdRow as two vectors: (squares, norm, bias), which a step changes, and (shrink), which it does not.
-inline UnalignedVec4* lanes_of(SgdRow& row) { return reinterpret_cast<UnalignedVec4*>(&row); }
+inline Vec4 changing_lanes(const SgdRow& row) { return load_four(&row); }
+inline Vec4 fixed_lanes(const SgdRow& row) { return load_four(reinterpret_cast<const char*>(&row) + sizeof(Vec4)); }
 
 // One step on e^2 / 2 + shrink (|p|^2 + |q|^2) / 2, from the old p and q; returns e^2.
 // The penalty is taken implicitly: p = (p + step e q) / (1 + step shrink) = keep p + pull q.
 // That has the same fixed point as the explicit step, and is stable for the large penalties of rare rows.
 // Under Hogwild other threads may write q and its state meanwhile, and their updates may be lost.
 template <bool Nonnegative, class W>
-[[gnu::always_inline]] inline float sgd_step(float* p, Vec4& user, Vec4 user_shrink, float* q, UnalignedVec4* item,
+[[gnu::always_inline]] inline float sgd_step(float* p, Vec4& user, Vec4 user_shrink, float* q, SgdRow& item,
                                              float rating, Vec4 rates, W width) {
   // Lanes: the user's factors and bias, then the item's.
-  const Vec4 squares = pick<0, 1, 4, 5>(user, item[0]);
-  const Vec4 own = pick<2, 3, 6, 7>(user, item[0]);
-  const Vec4 shrink = pick<0, 1, 4, 5>(user_shrink, item[1]);
+  const Vec4 squares = pick<0, 1, 4, 5>(user, changing_lanes(item));
+  const Vec4 own = pick<2, 3, 6, 7>(user, changing_lanes(item));
+  const Vec4 shrink = pick<0, 1, 4, 5>(user_shrink, fixed_lanes(item));
   const Vec4 other = pick<2, 3, 0, 1>(own, own);
   const Vec4 both = own + other;  // the sum of the norms, then of the biases
 
@@ -49,7 +50,7 @@ template <bool Nonnegative, class W>
   const Vec4 kept = (keep * own) + (pull * ((product * Vec4{2, 0, 2, 0}) + Vec4{0, 1, 0, 1}));
   const Vec4 new_own = pick<0, 5, 2, 7>((keep * kept) + (pull * pull * other), kept);
   user = pick<0, 1, 4, 5>(new_squares, new_own);
-  item[0] = pick<2, 3, 6, 7>(new_squares, new_own);
+  store_four(&item, pick<2, 3, 6, 7>(new_squares, new_own));
   return squared;
 }
 
@@ -66,9 +67,9 @@ double sgd_steps(const SgdBlock block, W width) {
     alignas(64) float local[W::kFixed > 0 ? W::kFixed : 1];
     float* const p = W::kFixed > 0 ? local : stored;
     if (W::kFixed > 0) copy_row(stored, p, width);
-    UnalignedVec4* const state = lanes_of(block.users[row]);
-    Vec4 user = state[0];
-    const Vec4 shrink = state[1];
+    SgdRow& state = block.users[row];
+    Vec4 user = changing_lanes(state);
+    const Vec4 shrink = fixed_lanes(state);
     for (; entry < end && entry->row == row; ++entry) {
       if (end - entry > kAhead) {
         const detail::Entry ahead = entry[kAhead];
@@ -78,9 +79,9 @@ double sgd_steps(const SgdBlock block, W width) {
         __builtin_prefetch(block.items + ahead.col, 1);
       }
       loss += sgd_step<Nonnegative>(p, user, shrink, block.item_factors + (entry->col * width.floats()),
-                                    lanes_of(block.items[entry->col]), entry->value, rates, width);
+                                    block.items[entry->col], entry->value, rates, width);
     }
-    state[0] = user;
+    store_four(&state, user);
     if (W::kFixed > 0) copy_row(p, stored, width);
   }
   return loss;

@@ -28,13 +28,16 @@ inline constexpr std::int64_t kRegisters = 16;
 
 using Vec = float __attribute__((vector_size(4 * kLanes)));
 using Vec4 = float __attribute__((vector_size(16)));
-// The alignment must follow the name: Clang ignores it on the right, and its aligned loads then fault.
+// Unaligned types are for the loads and stores of this file alone, since a compiler that loses the attribute emits
+// aligned moves, which fault. Clang ignores it on the right of an alias, and GCC drops it from a type that it deduces.
 using UnalignedVec4 [[gnu::aligned(4), gnu::may_alias]] = float __attribute__((vector_size(16)));
 using UnalignedVec [[gnu::aligned(4)]] = float __attribute__((vector_size(4 * kLanes)));
 static_assert(alignof(UnalignedVec4) == 4 && alignof(UnalignedVec) == 4);
 
 inline Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 inline void store(float* to, Vec value) { *reinterpret_cast<UnalignedVec*>(to) = value; }
+inline Vec4 load_four(const void* from) { return *static_cast<const UnalignedVec4*>(from); }
+inline void store_four(void* to, Vec4 value) { *static_cast<UnalignedVec4*>(to) = value; }
 /// Keeps the compiler from loading the value again for each use, or turning a copy into a call.
 inline Vec load_once(const float* from) {
   Vec value = load(from);
@@ -184,6 +187,13 @@ inline Doubles load_doubles(const float* from) {
 #else
   return Doubles{from[0], from[1]};
 #endif
+}
+
+/// Rounds to float, and writes kDoubleLanes values.
+inline void store_narrowed(float* to, Doubles value) {
+  using Floats = float __attribute__((vector_size(4 * kDoubleLanes)));
+  const Floats narrow = __builtin_convertvector(value, Floats);
+  __builtin_memcpy(to, &narrow, sizeof narrow);
 }
 
 inline double sum(Doubles value) {

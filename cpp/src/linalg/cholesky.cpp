@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 namespace parlearn::detail {
@@ -12,9 +13,11 @@ constexpr std::int64_t kRowsAtOnce = 4;
 
 // The products of rows from `top` with row `col`, over the columns before `col`.
 std::array<double, kRowsAtOnce> known_parts(MatrixView<double> matrix, std::int64_t top, std::int64_t col) {
-  using Pair [[gnu::aligned(8)]] = double __attribute__((vector_size(16)));
+  using Pair = double __attribute__((vector_size(16)));
   const auto pair_at = [&](std::int64_t row, std::int64_t first) {
-    return *reinterpret_cast<const Pair*>(matrix.row(row) + first);
+    Pair pair;
+    std::memcpy(&pair, matrix.row(row) + first, sizeof pair);
+    return pair;
   };
   Pair pairs[kRowsAtOnce] = {};
   for (std::int64_t first = 0; first + 1 < col; first += 2) {
