@@ -11,6 +11,7 @@
 #include "parlearn/errors.hpp"
 #include "schedule/block_grid.hpp"
 #include "schedule/block_schedules.hpp"
+#include "schedule/packed_grid.hpp"
 #include "schedule/token_queue.hpp"
 
 namespace parlearn::detail {
@@ -94,6 +95,29 @@ TEST(block_grid_holds_each_entry_once_in_disjoint_bands) {
       CHECK(entries == checked_entries(BlockGrid(matrix, col_sizes, 2, shape, 9, parallel), matrix));
       std::sort(entries.begin(), entries.end());
       CHECK(entries == expected);
+    }
+  }
+}
+
+TEST(packed_block_grid_gives_the_entries_of_a_plain_one_in_its_order) {
+  const RunContext context{3, {}, {}};
+  Run run(context);
+  // Bands of no rows, of exactly one word, and of several; rows with no entries, and with many in a block.
+  for (const auto& [rows, cols, size] : {std::array{1, 1, 1}, {64, 50, 2000}, {128, 300, 600}, {900, 400, 30000}}) {
+    const Csr matrix = sort_into_rows(make_ratings(rows, cols, size, 5, context).events(), rows, cols, 0, run);
+    const SparseView view{rows, cols, matrix.offsets, matrix.indices, Span<const float>(matrix.values)};
+    std::vector<std::int32_t> row_sizes(rows);
+    for (int row = 0; row < rows; ++row) row_sizes[row] = static_cast<std::int32_t>(matrix.row_size(row));
+    for (const GridShape shape : {GridShape{1, 1}, {1, 5}, {3, 7}, {200, 40}}) {
+      const std::vector<std::int32_t> bands = deal_columns(column_sizes(matrix, run), shape.col_bands, 9);
+      const PackedGrid packed(view, row_sizes, bands, shape, 9, run);
+      Triples entries;
+      for (std::int32_t block = 0; block < packed.n_blocks(); ++block) {
+        packed.for_each(
+            block / shape.col_bands, block % shape.col_bands,
+            [&](std::int32_t row, std::uint32_t col, float value) { entries.emplace_back(row, col, value); });
+      }
+      CHECK(entries == checked_entries(BlockGrid::with_col_bands(matrix, bands, shape, 9, run), matrix));
     }
   }
 }

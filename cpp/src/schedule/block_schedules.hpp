@@ -5,7 +5,7 @@
 
 #include "core/random.hpp"
 #include "core/run.hpp"
-#include "schedule/block_grid.hpp"
+#include "schedule/block_layout.hpp"
 
 namespace parlearn::detail {
 

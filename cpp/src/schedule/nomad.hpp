@@ -4,7 +4,7 @@
 
 #include "core/random.hpp"
 #include "core/run.hpp"
-#include "schedule/block_grid.hpp"
+#include "schedule/block_layout.hpp"
 #include "schedule/itinerary.hpp"
 #include "schedule/travelling_columns.hpp"
 

@@ -37,13 +37,14 @@ Blocks::Blocks(const FeatureMatrix& features, double constant, std::uint64_t see
   const std::int64_t cols = features.cols();
   const std::int64_t copied = is_sparse_ && rows > 0 ? stored_before(features, rows) : 0;
   // The solver's vectors are counted here too.
-  require_memory((sizeof(Entry) * static_cast<double>(copied)) + (160 * static_cast<double>(rows + cols)), "DSO");
+  require_memory((PackedGrid::kEntryBytes * static_cast<double>(copied)) + (160 * static_cast<double>(rows + cols)),
+                 "DSO");
   count_entries();
   const std::int64_t entries = std::accumulate(row_sizes_.begin(), row_sizes_.end(), std::int64_t{0});
   shape_ = run.ranks().alone() ? choose_grid_shape(rows, cols, entries) : shape_for_ring(rows, cols, entries, run);
   std::vector<std::int32_t> bands = column_bands();
   if (is_sparse_) {
-    grid_ = BlockGrid::of_features(features, row_sizes_, bands, shape_, seed, run);
+    grid_.emplace(features, row_sizes_, bands, shape_, seed, run);
   } else {
     dense_rows_ = Random(seed, Stream::kBands).permutation(static_cast<std::int32_t>(rows));
   }
@@ -123,9 +124,8 @@ void Blocks::visit(std::int32_t row_band, std::int32_t col_band) {
     for (const std::int32_t row : rows_of(row_band)) update(duals[row], weight, constant_);
     weights[features_.cols()] = weight;
   } else if (grid_) {
-    for (const Entry& entry : grid_->block(grid_->index(row_band, col_band))) {
-      update(duals[entry.row], weights[entry.col], entry.value);
-    }
+    grid_->for_each(row_band, col_band,
+                    [=](std::int32_t row, std::uint32_t col, float value) { update(duals[row], weights[col], value); });
   } else if (const auto* floats = std::get_if<MatrixView<const float>>(&features_.view())) {
     visit_dense(*floats, rows_of(row_band), columns_.cols_of(col_band));
   } else {

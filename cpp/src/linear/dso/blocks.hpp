@@ -7,7 +7,7 @@
 #include "core/memory.hpp"
 #include "core/run.hpp"
 #include "parlearn/feature_matrix.hpp"
-#include "schedule/block_grid.hpp"
+#include "schedule/packed_grid.hpp"
 #include "schedule/travelling_columns.hpp"
 
 namespace parlearn::detail::dso {
@@ -61,7 +61,7 @@ class Blocks {
   std::vector<std::int32_t> row_sizes_;
   std::vector<std::int64_t> col_sizes_;
   GridShape shape_;  // less the constant's band
-  std::optional<BlockGrid> grid_;
+  std::optional<PackedGrid> grid_;
   std::vector<std::int32_t> dense_rows_;  // band after band
   Buffer<BoundedMotion> duals_;
   Buffer<Motion> weights_;

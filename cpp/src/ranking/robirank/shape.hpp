@@ -3,7 +3,7 @@
 
 #include "core/ranks.hpp"
 #include "core/sparse.hpp"
-#include "schedule/block_grid.hpp"
+#include "schedule/block_layout.hpp"
 
 namespace parlearn::detail {
 
