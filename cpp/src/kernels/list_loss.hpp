@@ -99,7 +99,7 @@ inline double dot(const float* values, const double* weights, std::int64_t size)
 inline void add_scaled(double* to, double factor, const float* from, std::int64_t size) {
   std::int64_t at = 0;
   for (; at + kDoubleLanes <= size; at += kDoubleLanes) {
-    *reinterpret_cast<UnalignedDoubles*>(to + at) = load_doubles(to + at) + (factor * load_doubles(from + at));
+    store(to + at, load(to + at) + (factor * load_doubles(from + at)));
   }
   for (; at < size; ++at) to[at] += factor * from[at];
 }
