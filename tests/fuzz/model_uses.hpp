@@ -40,9 +40,9 @@ class Queries {
 };
 
 template <class Model>
-void use_lists(const Model& model, bool exclude_seen) {
-  const std::vector<std::int32_t> users{kUnknown, 0, model.user_ids().size() - 1};
-  const std::vector<std::int32_t> items{0, model.item_ids().size() - 1, kUnknown};
+void use_lists(const Model& model, bool exclude_seen, std::int32_t stranger = kUnknown) {
+  const std::vector<std::int32_t> users{stranger, 0, model.user_ids().size() - 1};
+  const std::vector<std::int32_t> items{0, model.item_ids().size() - 1, stranger};
   promise(model.predict(users, items, brief_run()).size() == users.size(), "a prediction for each pair");
   RecommendOptions options;
   options.exclude_seen = exclude_seen;
@@ -64,9 +64,9 @@ inline void use(const Recommender& model) {
 }
 
 inline void use(const BilinearRanker& model) {
-  use_lists(model, false);
+  use_lists(model, false, 0);  // a side with features refuses kUnknown
   (void)model.coefficients(brief_run());
-  use_lists(model, true);
+  use_lists(model, true, 0);
 }
 
 inline void use(const LinearRanker& model) {

@@ -63,14 +63,15 @@ struct SpelledMatrix {
     }
   }
 
-  [[nodiscard]] bool is_valid() const {
+  [[nodiscard]] bool is_valid(bool allows_nan = false) const {
     if (std::min(rows, cols) < 1 || std::max(rows, cols) >= std::numeric_limits<std::int32_t>::max()) return false;
     if (static_cast<std::int64_t>(offsets.size()) != rows + 1 || offsets[0] != 0) return false;
     if (!std::is_sorted(offsets.begin(), offsets.end())) return false;
     const auto stored = static_cast<std::size_t>(offsets.back());
     if (stored > std::min(indices.size(), values.size())) return false;
     for (std::size_t at = 0; at < stored; ++at) {
-      if (indices[at] < 0 || indices[at] >= cols || !(std::abs(values[at]) <= 1e30)) return false;
+      if (indices[at] < 0 || indices[at] >= cols) return false;
+      if (std::isnan(values[at]) ? !allows_nan : std::abs(values[at]) > 1e30) return false;
     }
     return true;
   }
@@ -125,7 +126,10 @@ void fit_recommender(const SparseView& matrix, Speller& speller) {
   use(fit_matrix_factorization(data, small(options), brief_run()));
 }
 
-void fit_estimator(const SparseView& matrix, Speller& speller, bool is_valid) {
+constexpr int kNmf = 4;           // which takes NaN for a missing value
+constexpr int kRecommender = 14;  // which is given only valid matrices
+
+void fit_estimator(const SparseView& matrix, int estimator, Speller& speller) {
   const RunContext context = brief_run();
   std::vector<double> targets(matrix.rows);
   std::vector<std::int64_t> labels(matrix.rows);
@@ -134,7 +138,7 @@ void fit_estimator(const SparseView& matrix, Speller& speller, bool is_valid) {
     labels[row] = row % n_classes;
     targets[row] = static_cast<double>(labels[row]);
   }
-  switch (speller.below(is_valid ? 15 : 14)) {
+  switch (estimator) {
     case 0:
       return use(fit_kmeans(matrix, two_clusters(few_passes<KMeansOptions>(), speller), context));
     case 1:
@@ -143,7 +147,7 @@ void fit_estimator(const SparseView& matrix, Speller& speller, bool is_valid) {
       return use(fit_pca(matrix, {}, context));
     case 3:
       return use(fit_truncated_svd(matrix, {}, context));
-    case 4:
+    case kNmf:
       return use(fit_nmf(matrix, few_passes<NMFOptions>(), context));
     case 5:
       return use(fit_linear_regression(matrix, targets, {}, context));
@@ -187,8 +191,10 @@ Outcome try_matrix(Speller& choices, Speller& entries) {
   promise(accepted == spelled.is_valid(), "the validator accepts exactly the valid matrices");
   if (accepted && matrix.cols > 100) return Outcome::kDeclined;
   if (matrix.rows < 0 || matrix.rows > 100) return Outcome::kRefused;  // each needs a label
-  const Outcome outcome = attempt([&] { fit_estimator(matrix, choices, accepted); });
-  promise(accepted || outcome != Outcome::kUsed, "every estimator refuses what the validator does");
+  const int estimator = choices.below(accepted ? kRecommender + 1 : kRecommender);
+  const Outcome outcome = attempt([&] { fit_estimator(matrix, estimator, choices); });
+  promise(spelled.is_valid(estimator == kNmf) || outcome != Outcome::kUsed,
+          "every estimator refuses what the validator does");
   return accepted ? outcome : Outcome::kRefused;
 }
 
