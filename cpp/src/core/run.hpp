@@ -49,8 +49,10 @@ class Run {
   template <class Task>
   void for_each(std::int64_t count, const Task& task) {
     std::atomic<std::int64_t> next{0};
+    // Relaxed, so that it orders no tasks, and ThreadSanitizer sees a race between any two on different threads.
+    const auto take = [&] { return next.fetch_add(1, std::memory_order_relaxed); };
     team(count, [&](int thread, int /*team_size*/) {
-      for (std::int64_t index = next++; index < count && !stopping(thread); index = next++) task(index, thread);
+      for (std::int64_t index = take(); index < count && !stopping(thread); index = take()) task(index, thread);
     });
   }
 

@@ -44,7 +44,8 @@ PairCounts::PairCounts(const std::vector<std::int64_t>& word_counts, int window,
     double work = band_work;
     for (std::int64_t word = owner; word < n_words(); word += n_ranks_) {
       const double more = 2.0 * window * static_cast<double>(word_counts[word]);
-      if ((work += more) > band_work) {
+      work += more;
+      if (work > band_work) {
         bands_.push_back({owner, row_of(static_cast<std::int32_t>(word)), 0, {}});
         work = more;
       }
