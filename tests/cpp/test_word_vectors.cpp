@@ -7,11 +7,11 @@
 #include <fstream>
 #include <iterator>
 #include <numeric>
-#include <random>
 #include <string>
 #include <vector>
 
 #include "check.hpp"
+#include "core/random.hpp"
 #include "parlearn/errors.hpp"
 #include "text/word_rank_state.hpp"
 #include "topic_corpus.hpp"
@@ -54,15 +54,14 @@ struct ScratchFile {
 TEST(word_vectors_answer_analogies_as_a_plain_scan_does) {
   constexpr int kWords = 300;
   constexpr int kFactors = 21;
-  std::mt19937 random(1);
-  std::normal_distribution<float> normal;
+  detail::Random random(1, detail::Stream::kSynthetic);
   std::vector<std::string> words;
   WordRows rows(kWords, std::vector<float>(kFactors));
   std::vector<std::vector<double>> units;
   for (std::vector<float>& row : rows) {
     words.push_back(std::to_string(words.size()));
-    const float scale = std::exp(3 * normal(random));
-    for (float& value : row) value = scale * normal(random);
+    const double scale = std::exp(3 * random.normal());
+    for (float& value : row) value = static_cast<float>(scale * random.normal());
     const double length = std::sqrt(std::inner_product(row.begin(), row.end(), row.begin(), 0.0));
     for (double& value : units.emplace_back(row.begin(), row.end())) value /= length;
   }
@@ -71,7 +70,7 @@ TEST(word_vectors_answer_analogies_as_a_plain_scan_does) {
 
   std::vector<Analogy> questions(100);
   for (Analogy& question : questions) {
-    for (std::int32_t& word : question) word = static_cast<std::int32_t>(random() % kWords);
+    for (std::int32_t& word : question) word = static_cast<std::int32_t>(random.below(kWords));
   }
   for (const int candidates : {kWords, 70}) {
     const auto lists = model.analogies(questions, {3, candidates}, {3, {}, {}});

@@ -1,13 +1,10 @@
-import os
 import pickle
-import signal
-import threading
-import time
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import scipy.sparse.linalg as sla
+from awkward import check_ctrl_c_stops
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse.csgraph import laplacian
 
@@ -244,13 +241,4 @@ def test_a_basis_too_large_for_memory_is_refused():
 
 def test_ctrl_c_stops_a_long_solve():
     matrix = laplacian(sp.kronsum(path(500), path(500))).tocsr()
-    sent = []
-
-    def interrupt():
-        sent.append(time.process_time())
-        os.kill(os.getpid(), signal.SIGINT)
-
-    threading.Timer(0.4, interrupt).start()
-    with pytest.raises(KeyboardInterrupt):
-        eigsh(matrix, which="SA", n_jobs=1)
-    assert time.process_time() - sent[0] < 0.5
+    check_ctrl_c_stops(lambda: eigsh(matrix, which="SA", n_jobs=1))
