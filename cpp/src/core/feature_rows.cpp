@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <sstream>
 #include <stdexcept>
+#include <type_traits>
 
 #include "core/event_checks.hpp"
 #include "core/feature_gaps.hpp"
@@ -41,15 +43,49 @@ std::string value_fault(double value, std::int64_t row, std::int64_t col) {
               " (counting from 0); features must be finite and within +-", kMaxValue);
 }
 
+// Is any of the items, read as unsigned bits and masked, above `most`? That must be below 2^(bits - 1). With no early
+// exit and no comparison, this compiles to vector code on any processor.
+template <class Bits>
+bool any_above(const void* items, std::int64_t count, Bits mask, Bits most) {
+  Bits signs = 0;
+  for (std::int64_t at = 0; at < count; ++at) {
+    Bits bits = 0;
+    std::memcpy(&bits, static_cast<const Bits*>(items) + at, sizeof bits);
+    signs |= (bits & mask) | (most - (bits & mask));
+  }
+  return signs > ~Bits{0} / 2;
+}
+
+// Less their signs, floats are ordered as their bits are, with NaN last. A doubtful run is then looked at one by one.
+template <class Real>
+bool has_doubtful_value(const Real* values, std::int64_t count) {
+  using Bits = std::conditional_t<std::is_same_v<Real, float>, std::uint32_t, std::uint64_t>;
+  const auto rounded_limit = static_cast<Real>(kMaxValue);
+  Bits limit = 0;
+  std::memcpy(&limit, &rounded_limit, sizeof limit);
+  return any_above<Bits>(values, count, ~Bits{0} / 2, limit - 1);
+}
+
+template <class Index>
+bool has_bad_index(const Index* indices, std::int64_t count, std::int64_t cols) {
+  using Bits = std::make_unsigned_t<Index>;
+  return any_above<Bits>(indices, count, ~Bits{0}, cols - 1);
+}
+
+bool has_doubtful_entry(const SparseView& sparse, std::int64_t first, std::int64_t count) {
+  if (count == 0) return false;
+  const bool bad_index = sparse.indices.int32s() != nullptr
+                             ? has_bad_index(sparse.indices.int32s() + first, count, sparse.cols)
+                             : has_bad_index(sparse.indices.int64s() + first, count, sparse.cols);
+  return bad_index || (sparse.values.holds_floats() ? has_doubtful_value(sparse.values.floats() + first, count)
+                                                    : has_doubtful_value(sparse.values.doubles() + first, count));
+}
+
 template <class Real>
 std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::int64_t end, bool allows_nan) {
   for (std::int64_t row = begin; row < end; ++row) {
-    // Counting has no early exit, so it compiles to vector code.
-    const Real* values = dense.row(row);
-    const auto usable = [](Real value) { return std::abs(value) < static_cast<Real>(kMaxValue); };
-    std::int32_t n_doubtful = 0;
-    for (std::int64_t col = 0; col < dense.cols(); ++col) n_doubtful += usable(values[col]) ? 0 : 1;
-    for (std::int64_t col = 0; n_doubtful > 0 && col < dense.cols(); ++col) {
+    if (!has_doubtful_value(dense.row(row), dense.cols())) continue;
+    for (std::int64_t col = 0; col < dense.cols(); ++col) {
       if (!is_usable(dense(row, col), allows_nan)) return value_fault(dense(row, col), row, col);
     }
   }
@@ -57,6 +93,7 @@ std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::in
 }
 
 std::string rows_fault(const SparseView& sparse, std::int64_t begin, std::int64_t end, bool allows_nan) {
+  if (!has_doubtful_entry(sparse, sparse.offsets[begin], sparse.offsets[end] - sparse.offsets[begin])) return "";
   for (std::int64_t row = begin; row < end; ++row) {
     for (std::int64_t at = sparse.offsets[row]; at < sparse.offsets[row + 1]; ++at) {
       const std::int64_t col = sparse.indices[at];
