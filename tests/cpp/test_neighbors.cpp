@@ -189,6 +189,33 @@ TEST(neighbors_are_projected_only_where_few_directions_matter) {
   CHECK(directions(points).cols() == 0);
 }
 
+TEST(neighbors_directions_are_orthonormal_or_zero_on_data_of_any_rank) {
+  const RunContext context;
+  detail::Run run(context);
+  for (const std::int64_t rank : {1, 20, 70}) {
+    Table points(300, 70, 7);
+    Random random(8, Stream::kSynthetic);
+    for (std::size_t at = 0; at < points.values.size(); ++at) {
+      const auto col = static_cast<std::int64_t>(at % 70);
+      points.values[at] =
+          col < rank ? random.normal() * std::exp(-0.2 * static_cast<double>(col)) : points.values[at - rank];
+    }
+    const detail::Matrix basis = detail::principal_directions(
+        detail::store_points(points.dense(), detail::NeighborMetric::kEuclidean, run), 48, run);
+    std::int64_t n_unit = 0;
+    for (std::int64_t a = 0; a < basis.cols(); ++a) {
+      for (std::int64_t b = 0; b <= a; ++b) {
+        double dot = 0;
+        for (std::int64_t row = 0; row < basis.rows(); ++row) dot += double{basis.row(row)[a]} * basis.row(row)[b];
+        const bool is_unit = a == b && dot != 0;
+        CHECK_NEAR(dot, is_unit ? 1 : 0, 0x1p-23);
+        n_unit += is_unit ? 1 : 0;
+      }
+    }
+    CHECK(n_unit >= std::min<std::int64_t>(rank, 20));
+  }
+}
+
 TEST(neighbors_partitions_select_and_sort) {
   for (const std::int32_t size : {1, 5, 9, 1000}) {
     std::vector<std::int32_t> items = Random(9, Stream::kSynthetic).permutation(size);

@@ -31,6 +31,15 @@ std::string gigabytes(double bytes) {
 
 std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
+// Asks for huge pages wherever whole ones fit in the range.
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) {
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+}
+
 void* map_huge_pages(std::size_t bytes) {
   // Map a page too many and trim it, since only aligned ranges get huge pages.
   void* mapped = mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -46,12 +55,16 @@ void* map_huge_pages(std::size_t bytes) {
 
 }  // namespace
 
-void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) {
-    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-#endif
+std::vector<double> large_zeros(std::int64_t size, Run& run) {
+  constexpr std::int64_t kSmallPage = 4096 / sizeof(double);
+  std::vector<double> zeros;
+  zeros.reserve(size);
+  prefer_huge_pages(zeros.data(), size * sizeof(double));
+  run.for_ranges(size, kHugePage / sizeof(double), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t at = begin; at < end; at += kSmallPage) std::memset(zeros.data() + at, 0, 1);
+  });
+  zeros.resize(size);
+  return zeros;
 }
 
 void require_memory(double bytes, std::string_view what) {

@@ -17,6 +17,7 @@ struct Tridiagonal {
 /// Chases a bulge from `first` to `last`, with Wilkinson's shift.
 template <class Rotate>
 void qr_step(Tridiagonal& matrix, std::int64_t first, std::int64_t last, const Rotate& rotate) {
+  constexpr double kLeastSquare = 1e-300;  // below it, the rotation is the identity
   std::vector<double>& diagonal = matrix.diagonal;
   std::vector<double>& beside = matrix.beside;
   const double gap = (diagonal[last - 1] - diagonal[last]) / 2;
@@ -25,14 +26,23 @@ void qr_step(Tridiagonal& matrix, std::int64_t first, std::int64_t last, const R
       diagonal[first] - diagonal[last] + (corner * corner / (gap + std::copysign(std::hypot(gap, corner), gap)));
   double bulge = beside[first];
   for (std::int64_t at = first; at < last; ++at) {
-    const double length = std::sqrt((kept * kept) + (bulge * bulge));
-    const double cosine = length > 0 ? kept / length : 1;
-    const double sine = length > 0 ? bulge / length : 0;
+    // Each step waits for the last. So the updates use cosine / length and sine / length, which need no square root.
+    double square = (kept * kept) + (bulge * bulge);
+    const double length = std::sqrt(square);
     if (at > first) beside[at - 1] = length;
-    const double mixed = (sine * (diagonal[at + 1] - diagonal[at])) + (2 * cosine * beside[at]);
-    diagonal[at] += sine * mixed;
-    diagonal[at + 1] -= sine * mixed;
-    kept = beside[at] = (cosine * mixed) - beside[at];
+    double root = length;
+    if (square < kLeastSquare) {
+      kept = square = root = 1;
+      bulge = 0;
+    }
+    const double inverse = 1 / square;
+    const double cosine = kept * inverse * root;
+    const double sine = bulge * inverse * root;
+    const double mixed = (bulge * (diagonal[at + 1] - diagonal[at])) + (2 * beside[at] * kept);
+    const double moved = bulge * inverse * mixed;
+    diagonal[at] += moved;
+    diagonal[at + 1] -= moved;
+    kept = beside[at] = (kept * inverse * mixed) - beside[at];
     if (at + 1 < last) {
       bulge = sine * beside[at + 1];
       beside[at + 1] *= cosine;

@@ -212,8 +212,8 @@ void set_coefficients(LinearState& state, MatrixView<const double> coef, Span<co
   set_intercept(state, intercept);
 }
 
-LinearState starting_state(std::int64_t n_outputs, std::int64_t n_features, const LinearExtras& extras) {
-  LinearState state(n_outputs, n_features);
+LinearState starting_state(std::int64_t n_outputs, std::int64_t n_features, const LinearExtras& extras, Run& run) {
+  LinearState state(n_outputs, n_features, run);
   if (extras.coef.rows() > 0) set_coef(state, extras.coef);
   if (!extras.intercept.empty()) set_intercept(state, extras.intercept);
   return state;

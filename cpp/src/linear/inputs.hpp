@@ -49,6 +49,6 @@ LabeledRows checked_labels(Span<const std::int64_t> labels, std::int64_t n_rows,
 void set_coefficients(LinearState& state, MatrixView<const double> coef, Span<const double> intercept);
 
 /// A state with the extras' coefficients and intercepts, or zeros where there are none.
-LinearState starting_state(std::int64_t n_outputs, std::int64_t n_features, const LinearExtras& extras);
+LinearState starting_state(std::int64_t n_outputs, std::int64_t n_features, const LinearExtras& extras, Run& run);
 
 }  // namespace parlearn::detail

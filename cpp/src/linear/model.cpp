@@ -71,9 +71,9 @@ void write_scores(const LinearState& state, const FeatureMatrix& features, Matri
 
 }  // namespace
 
-LinearState::LinearState(std::int64_t n_outputs, std::int64_t n_columns) : n_features(n_columns) {
+LinearState::LinearState(std::int64_t n_outputs, std::int64_t n_columns, Run& run) : n_features(n_columns) {
   require_memory(8.0 * static_cast<double>(n_outputs) * static_cast<double>(n_columns), "the coefficients");
-  coef = large_zeros(n_outputs * n_columns);
+  coef = large_zeros(n_outputs * n_columns, run);
   intercept.resize(n_outputs);
 }
 

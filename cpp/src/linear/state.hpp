@@ -18,7 +18,7 @@ namespace parlearn::detail {
 struct LinearState {
   LinearState() = default;
   /// All zeros. Throws MemoryLimitError.
-  LinearState(std::int64_t n_outputs, std::int64_t n_columns);
+  LinearState(std::int64_t n_outputs, std::int64_t n_columns, Run& run);
 
   std::int64_t n_features = 0;
   std::vector<double> coef;

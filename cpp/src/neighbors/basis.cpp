@@ -1,6 +1,7 @@
 #include "neighbors/basis.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -46,35 +47,54 @@ Matrix product(const Matrix& left, bool transposes, const Matrix& right, Run& ru
   return out;
 }
 
-// Gram-Schmidt on the columns, in float64. Two passes make them orthogonal to working precision.
+// Block Gram-Schmidt on the columns, in float64. Two passes make them orthogonal to working precision.
 void orthonormalize(Matrix& basis, int passes, Run& run) {
+  constexpr std::int64_t kPanel = 16;
+  const kernels::NeighborKernels& table = *kernels::active().neighbors;
   const std::int64_t size = basis.rows();
-  const auto dot = [=](const double* a, const double* b) {
-    return kernels::active().neighbors->dot_doubles(a, b, size, b);
-  };
-  const std::int64_t stride = padded(size);
+  const auto dot = [&](const double* a, const double* b) { return table.dot_doubles(a, b, size, b); };
   static_assert(kernels::kStripeUnit == 2 * kRowPadding);
-  const std::int64_t length = (stride + kRowPadding) / kernels::kStripeUnit * kernels::kStripeUnit;
-  Buffer<double> columns((basis.cols() + 1) * length);
-  double* spare = &columns[basis.cols() * length];
-  std::vector<kernels::WeightedColumn> terms;
-  for (std::int64_t col = 0; col < basis.cols(); ++col) {
-    double* column = &columns[col * length];
-    for (std::int64_t row = 0; row < size; ++row) column[row] = basis.row(row)[col];
-    const double before = dot(column, column);
-    for (int pass = 0; pass < passes; ++pass) {
-      terms.assign(1, {column, 1});
-      for (const double* other = columns.data(); other < column; other += length) {
-        terms.push_back({other, -dot(column, other)});
-      }
-      kernels::active().neighbors->squared.sum_overlaps(terms.data(), col + 1, 0, length, spare);
-      std::copy_n(spare, size, column);
+  const std::int64_t length = (padded(size) + kRowPadding) / kernels::kStripeUnit * kernels::kStripeUnit;
+  Buffer<double> storage((basis.cols() + kPanel) * length);
+  const MatrixView<double> columns(storage.data(), basis.cols() + kPanel, length);
+  const auto remove_parts = [&](std::int64_t col, std::int64_t first_other, std::int64_t end_other) {
+    double* column = columns.row(col);
+    std::vector<kernels::WeightedColumn> terms{{column, 1}};
+    for (std::int64_t other = first_other; other < end_other; ++other) {
+      terms.push_back({columns.row(other), -dot(column, columns.row(other))});
     }
-    const double after = dot(column, column);
-    const double scale = after > 1e-13 * before ? 1 / std::sqrt(after) : 0;
-    for (std::int64_t row = 0; row < size; ++row) basis.row(row)[col] = static_cast<float>(column[row] *= scale);
-    run.check_interrupt();
+    double* spare = columns.row(basis.cols() + (col % kPanel));
+    table.squared.sum_overlaps(terms.data(), 1 + end_other - first_other, 0, length, spare);
+    std::copy_n(spare, size, column);
+  };
+  const auto each_entry = [&](const auto& visit) {
+    run.for_ranges(size, 64, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t col = 0; col < basis.cols(); ++col) {
+        for (std::int64_t row = begin; row < end; ++row) visit(basis.row(row)[col], columns(col, row));
+      }
+    });
+  };
+
+  each_entry([](float narrow, double& wide) { wide = narrow; });
+  for (std::int64_t first = 0; first < basis.cols(); first += kPanel) {
+    const std::int64_t count = std::min(kPanel, basis.cols() - first);
+    for (int pass = 0; pass < passes; ++pass) {
+      std::array<double, kPanel> before{};
+      run.for_each(count, [&](std::int64_t at, int /*thread*/) {
+        before[at] = dot(columns.row(first + at), columns.row(first + at));
+        remove_parts(first + at, 0, first);
+      });
+      for (std::int64_t at = 0; at < count; ++at) {
+        remove_parts(first + at, first, first + at);
+        double* column = columns.row(first + at);
+        const double after = dot(column, column);
+        // After the first pass, a column that loses much more of its length was rounding error.
+        const double scale = after > (pass == 0 ? 1e-13 : 0.25) * before[at] ? 1 / std::sqrt(after) : 0;
+        for (std::int64_t row = 0; row < size; ++row) column[row] *= scale;
+      }
+    }
   }
+  each_entry([](float& narrow, double wide) { narrow = static_cast<float>(wide); });
 }
 
 // About how many directions share the variance: trace(C)^2 / trace(C^2), which is 1 / the mean squared cosine
@@ -111,9 +131,11 @@ std::vector<double> surviving_shares(const Matrix& rows, const Matrix& projected
   }
   const Matrix dots = product(rows, false, queries, run);
   std::vector<float> norms(rows.rows());
-  for (std::int64_t row = 0; row < rows.rows(); ++row) {
-    norms[row] = std::transform_reduce(rows.row(row), rows.row(row) + rows.cols(), rows.row(row), 0.0F);
-  }
+  run.for_ranges(rows.rows(), 64, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      norms[row] = std::transform_reduce(rows.row(row), rows.row(row) + rows.cols(), rows.row(row), 0.0F);
+    }
+  });
   std::vector<std::int32_t> counts(kTrialQueries * n_widths);
   run.for_each(kTrialQueries, [&](std::int64_t query, int /*thread*/) {
     const std::int64_t own = row_of(query);
@@ -145,19 +167,20 @@ std::vector<double> surviving_shares(const Matrix& rows, const Matrix& projected
 
 // Subspace iteration, whose columns come out roughly in order of variance.
 Matrix principal_directions(const StoredPoints& points, std::int64_t count, Run& run) {
-  auto [sample, norms] = sample_of(points, std::min(kSampleRows, points.rows), 0, run);
+  Sketcher::Sketches drawn = sample_of(points, std::min(kSampleRows, points.rows), 0, run);
+  Matrix& sample = drawn.rows;
   Matrix basis(points.cols, count);
-  for (std::int64_t row = 0; row < sample.rows(); ++row) {
-    // At length 1, an outlier counts no more than any other row.
-    const float scale = norms[row] > 0 ? 1 / std::sqrt(norms[row]) : 0;
-    float* values = sample.row(row);
-    for (std::int64_t col = 0; col < points.cols; ++col) values[col] *= scale;
-  }
   Matrix mixes(sample.rows(), count);
-  Random random(0, Stream::kStart);
-  for (std::int64_t row = 0; row < mixes.rows(); ++row) {
-    std::generate_n(mixes.row(row), count, [&] { return static_cast<float>(random.uniform() - 0.5); });
-  }
+  run.for_ranges(sample.rows(), 64, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    Random random(0, Stream::kStart, begin);
+    for (std::int64_t row = begin; row < end; ++row) {
+      // At length 1, an outlier counts no more than any other row.
+      const float scale = drawn.norms[row] > 0 ? 1 / std::sqrt(drawn.norms[row]) : 0;
+      float* values = sample.row(row);
+      for (std::int64_t col = 0; col < points.cols; ++col) values[col] *= scale;
+      std::generate_n(mixes.row(row), count, [&] { return static_cast<float>(random.uniform() - 0.5); });
+    }
+  });
   for (int round = 1;; ++round) {
     basis = product(sample, true, mixes, run);
     orthonormalize(basis, round > kPowerRounds ? 2 : 1, run);

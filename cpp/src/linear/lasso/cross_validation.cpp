@@ -74,7 +74,7 @@ LinearState cross_validate(const FeatureMatrix& features, Targets targets, std::
     grid.alphas.insert(grid.alphas.end(), alphas.begin(), alphas.end());
   }
 
-  LinearState state(1, features.cols());
+  LinearState state(1, features.cols(), run);
   state.solver = kCoordinateDescent;
   state.n_iter.resize(1);
   state.dual_gap.resize(1);

@@ -18,7 +18,7 @@ LinearState fit_targets(const FeatureMatrix& features, Targets targets, const La
   Run run(context);
   LassoProblem problem(features, targets, extras.sample_weight, run);
   const std::int64_t n_targets = targets.cols();
-  LinearState state = starting_state(n_targets, features.cols(), extras);
+  LinearState state = starting_state(n_targets, features.cols(), extras, run);
   state.solver = kCoordinateDescent;
   state.n_iter.resize(n_targets);
   state.dual_gap.resize(n_targets);
@@ -72,7 +72,7 @@ LassoPath enet_path(const FeatureMatrix& features, Targets targets, double l1_ra
   }
   detail::Run run(context);
   detail::LassoProblem problem(features, targets, extras.sample_weight, run);
-  const detail::LinearState start = detail::starting_state(1, features.cols(), extras);
+  const detail::LinearState start = detail::starting_state(1, features.cols(), extras, run);
   const std::int64_t n_alphas = extras.alphas.empty() ? options.n_alphas : extras.alphas.size();
   const auto design = detail::Design::make(problem.store, std::move(problem.weights), false, n_alphas, run);
   std::optional<detail::Descent> descent(std::in_place, *design, targets, Span<const double>(), run);

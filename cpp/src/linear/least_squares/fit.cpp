@@ -85,7 +85,7 @@ LinearState fit(const FeatureMatrix& features, Targets targets, RealSpan sample_
                 const RunContext& context) {
   Run run(context);
   Problem problem(features, targets, sample_weight, std::move(request), run);
-  LinearState state(problem.n_targets(), problem.cols());
+  LinearState state(problem.n_targets(), problem.cols(), run);
   state.n_iter.assign(problem.n_targets(), 1);
   solve(problem, method, state, run);
   if (problem.finds_spectrum) state.findings[kSingularValues].resize(std::min(features.rows(), features.cols()));

@@ -218,7 +218,7 @@ LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& 
     const bool is_warm = extras.coef.rows() > 0 || !extras.intercept.empty();
     ranks.require_same("warm_start", option_text(is_warm));
     const LabeledRows rows = checked_labels(labels, part.rows(), extras, run);
-    state = starting_state(rows.n_outputs(), part.cols(), extras);
+    state = starting_state(rows.n_outputs(), part.cols(), extras, run);
     if (is_warm)
       ranks.require_same("the start", logistic::fingerprint(state.coef) + logistic::fingerprint(state.intercept));
     if (options.multi_class == "auto") {

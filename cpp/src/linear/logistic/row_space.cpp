@@ -98,7 +98,8 @@ class RowSpace final : public Space {
         n_scores_(loss.rows() * width_),
         intercept_square_(design.constant * std::accumulate(design.squares.begin(), design.squares.end() - 1, 0.0) /
                           100),
-        products_(design.matrix, width_, run) {
+        products_(design.matrix, width_, run),
+        row_sums_(width_, loss.rows(), [&](std::int64_t /*row*/) { return 4.0 * static_cast<double>(width_); }) {
     require_memory(kRowVectorsInUse * sizeof(double) * static_cast<double>(n_scores_), "the solver's vectors");
   }
 
@@ -144,7 +145,7 @@ class RowSpace final : public Space {
   Vector weights_at(Vector point) override {
     const std::int64_t n_features = design_.n_features();
     require_memory(static_cast<double>(n_features * width_) * sizeof(double), "the weights");
-    Vector weights = large_zeros((n_features + 1) * width_);
+    Vector weights = large_zeros((n_features + 1) * width_, run_);
     // The centred X'A is the stored X' (I - s 1') A.
     const double* coefficients = coefficients_of(point);
     const Vector totals = totals_of(coefficients);
@@ -164,10 +165,14 @@ class RowSpace final : public Space {
   // The constant times each output's sum over the rows, which are weighted if `weights` is not null.
   [[nodiscard]] Vector totals_of(const double* table, const double* weights = nullptr) const {
     Vector totals(width_);
-    for (std::int64_t row = 0; row < loss_.rows(); ++row) {
-      const double weight = design_.constant * (weights != nullptr ? weights[row] : 1);
-      for (std::int64_t at = 0; at < width_; ++at) totals[at] += weight * table[(row * width_) + at];
-    }
+    const auto add_rows = [&](std::int64_t begin, std::int64_t end, double* sums, int /*thread*/) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        const double weight = design_.constant * (weights != nullptr ? weights[row] : 1);
+        for (std::int64_t at = 0; at < width_; ++at) sums[at] += weight * table[(row * width_) + at];
+      }
+      return 0.0;
+    };
+    row_sums_.add_up(add_rows, totals.data(), run_);
     return totals;
   }
 
@@ -210,6 +215,7 @@ class RowSpace final : public Space {
   std::int64_t n_scores_;
   double intercept_square_;  // steps treat the intercept as a feature of this mean square
   RowProducts products_;
+  PartialSums row_sums_;
 };
 
 }  // namespace

@@ -62,7 +62,7 @@ class Trainer {
         is_l1_(choose("penalty", kIsL1, options.penalty)),
         method_(choose("solver", kMethods, options.solver)),
         constant_(options.fit_intercept ? options.intercept_scaling : 0),
-        state_(rows.n_outputs(), features.cols()) {
+        state_(rows.n_outputs(), features.cols(), run) {
     state_.classes = rows.classes;
   }
 
