@@ -8,6 +8,8 @@ target_compile_definitions(parlearn PRIVATE PARLEARN_VERSION="${PROJECT_VERSION}
 target_include_directories(parlearn PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 target_include_directories(parlearn SYSTEM PRIVATE ${PARLEARN_JSON_INCLUDE_DIR})
 target_link_libraries(parlearn PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+# Clang warns of each `omp simd` loop that stays scalar, as one with a logarithm or a sanitizer's checks does.
+target_compile_options(parlearn PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
 parlearn_compile_together(parlearn)
 parlearn_precompile_standard_headers(parlearn)
 

@@ -9,8 +9,7 @@ parlearn_compile_together(parlearn_tests a-i j-o p-z)
 parlearn_precompile_standard_headers(parlearn_tests)
 target_compile_options(parlearn_tests PRIVATE $<$<CONFIG:Release>:-O1>)  # they take longer to compile than to run
 
-# For scripts/sanitize. Clang warns of each `omp simd` loop that a sanitizer's checks keep it from vectorising.
-target_compile_options(parlearn PRIVATE $<$<AND:$<CONFIG:Sanitized>,$<CXX_COMPILER_ID:Clang>>:-Wno-pass-failed>)
+# For scripts/sanitize.
 add_executable(parlearn_planted_fault EXCLUDE_FROM_ALL planted/fault.cpp)
 target_include_directories(parlearn_planted_fault PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
 target_link_libraries(parlearn_planted_fault PRIVATE parlearn::parlearn)
