@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
+from references import SKLEARN
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
 
@@ -43,6 +44,8 @@ def test_weights_and_the_intercept_mean_what_they_do_in_scikit_learn(name, solve
     settings = {"C": 0.1, "intercept_scaling": 3, "tol": 1e-7, "max_iter": 100_000, "random_state": 0}
     settings |= OBJECTIVES[name] | {"class_weight": {0: 3} if store is np.asarray else "balanced"}
     ours = LinearSVC(solver=solver, **settings).fit(store(X), y, weights)
+    if settings["class_weight"] == "balanced" and SKLEARN < (1, 7):  # which counted rows, not their weights
+        settings["class_weight"] = dict(enumerate(weights.sum() / n_classes / np.bincount(y, weights)))
     theirs = sklearn.svm.LinearSVC(**settings).fit(X, y, weights)
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-3)
     assert_allclose(ours.intercept_, theirs.intercept_, atol=3e-3)
