@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import parlearn
 from parlearn.recommend import ImplicitALS, Interactions, evaluate, read_interactions
 
 SOLVERS = ["cg", "cholesky"]
@@ -137,6 +138,15 @@ def test_degenerate_tables_are_fitted(table, regularization, solver):
         np.testing.assert_allclose(scores(model), table > 0, atol=1e-2)
     assert np.all(scores(model)[table > 0] > 0.05)
     np.testing.assert_allclose(folded_scores(model, table[0]), scores(model)[0], atol=1e-2)
+
+
+@pytest.mark.parametrize("dust", [1e-12, 1e-19, 1e-21, 1e-23, 1e-30, 1e-42])
+def test_a_factor_too_small_to_square_does_not_mislead_a_fold_in(dust, model_parts, tmp_path):
+    fit(np.ones((3, 4)), 2, regularization=0, alpha=1, max_iter=5).save(tmp_path / "model")
+    parts = model_parts(tmp_path / "model")
+    parts.tensors["items.factors"][:] = [[1, 0], [1, dust], [1, 0], [1, 0]]
+    model = parlearn.load(parts.write(tmp_path / "model"))
+    np.testing.assert_allclose(folded_scores(model, np.ones(4)), 1, atol=1e-4)
 
 
 @pytest.mark.parametrize("regularization", [1e6, 1e300])

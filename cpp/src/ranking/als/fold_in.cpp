@@ -1,6 +1,7 @@
 #include "recommend/fold_in.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "ranking/als/basis.hpp"
@@ -14,10 +15,12 @@ Matrix item_gram(const Matrix& items, Run& run) {
   const std::int64_t size = items.cols();
   require_memory(basis_bytes(size, run.threads()) + ExactSolver::bytes(size), "folding in a user");
   const std::vector<double> sums = gram_matrix(items.view(), run);
+  const float most_underflow = static_cast<float>(items.rows()) * std::numeric_limits<float>::min();
   Matrix gram(size, size);
   for (std::int64_t row = 0; row < size; ++row) {
     for (std::int64_t col = 0; col < size; ++col) gram.row(row)[col] = static_cast<float>(sums[(row * size) + col]);
-    gram.row(row)[row] *= 1 + kGramRounding;  // so that a singular matrix is not rounded into an indefinite one
+    // Rounding must not make a singular matrix indefinite, nor underflow leave a tiny factor free of cost.
+    gram.row(row)[row] = (gram.row(row)[row] * (1 + kGramRounding)) + most_underflow;
   }
   return gram;
 }
