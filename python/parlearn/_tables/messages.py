@@ -1,4 +1,4 @@
-"""Errors that know their row, and warnings that point at the user's call."""
+"""Messages that hold the options that they name, and warnings that point at the user's call."""
 
 import contextlib
 import inspect
@@ -6,10 +6,44 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 # contextlib stands between our own frames wherever a generator is a context manager.
 _OWN_CODE = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
 _held: ContextVar[list[str] | None] = ContextVar("held warnings", default=None)
+
+
+class Option(NamedTuple):
+    """An argument that a message names. The command line shows its flag instead."""
+
+    name: str
+    value: object = None  # to pass for it, if the message suggests one
+
+    def __str__(self) -> str:
+        return f"the {self.name} option" if self.value is None else f"{self.name}={self.value!r}"
+
+
+class Message(str):
+    """The text of an error or a warning, in Python's terms, which keeps its ``parts``: text and options."""
+
+    parts: tuple[str | Option, ...]
+
+    def __new__(cls, *parts: str | Option) -> "Message":
+        flat = tuple(
+            each for part in parts for each in (part.parts if isinstance(part, Message) else (part,))
+        )
+        message = super().__new__(cls, "".join(map(str, flat)))
+        message.parts = flat
+        return message
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Message, self.parts
+
+
+def message_of(error: BaseException) -> Message:
+    """Give what an error or a warning says, with any options that it names."""
+    first = error.args[0] if error.args else None
+    return first if isinstance(first, Message) else Message(str(error))
 
 
 class RowError(ValueError):
