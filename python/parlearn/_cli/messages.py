@@ -2,8 +2,6 @@
 
 import re
 import sys
-from collections.abc import Mapping
-from typing import Any
 
 # Quoted text comes first so that an id or a cell is never reworded.
 _QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""
@@ -62,24 +60,6 @@ def printable(text: str) -> str:
     """Fit a user's name or id on one short line, with control characters spelled out."""
     text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[:41])
     return text if len(text) <= 40 else text[:37] + "..."
-
-
-def warn_on_ranking(report: Mapping[str, Any]) -> None:
-    """Point out ranking metrics that are undefined, or below popularity's."""
-    ndcg, popular = report["ndcg"], report["baselines"]["popularity"]["ndcg"]
-    if not report["n_ranked_users"]:
-        show_warning("No test value counts as relevant, so the ranking metrics are undefined.")
-    elif ndcg < popular:
-        cause = (
-            "it is trained to predict ratings, not which items a user will choose. For lists, train with "
-            "--model robirank."
-            if "rmse" in report
-            else "it does worse than listing the most popular items. The data may show too little of each "
-            "user's taste, or the settings may not suit it."
-        )
-        show_warning(
-            f"The model's NDCG@{report['k']} ({ndcg:.4f}) is below popularity's ({popular:.4f}): {cause}"
-        )
 
 
 def show_warning(message: Warning | str, *_source: object, **_target: object) -> None:

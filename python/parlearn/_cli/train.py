@@ -14,8 +14,9 @@ from ..recommend import ImplicitALS, Interactions, MatrixFactorization, RoBiRank
 from ..recommend._base import BaseRecommender
 from .arguments import SOLVERS
 from .checkpoints import Checkpoints
+from .evaluate import warn_on_ranking
 from .files import check_output, reader_options
-from .messages import count, note, warn_on_ranking
+from .messages import count, note
 
 _ESTIMATORS = {"robirank": RoBiRank, "ials": ImplicitALS, "mf": MatrixFactorization}
 
