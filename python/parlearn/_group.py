@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._mpi_support import import_mpi
-from ._tables.messages import held_warnings, warn
+from ._tables.messages import Message, held_warnings, message_of, warn
 
 _T = TypeVar("_T")
 _LEAVING = "the end of the program"
@@ -39,7 +39,7 @@ class _Card(NamedTuple):
 
     call: str
     value: Any = None
-    failure: tuple[type[BaseException], str] | None = None
+    failure: tuple[type[BaseException], Message] | None = None
     is_last: bool = False
 
 
@@ -69,13 +69,13 @@ class Group:
                 raise self._known from None  # as it came, whatever was added on the way here
             if any(card.failure or card.is_last or card.call != call for card in self._cards()):
                 raise  # Ctrl-C during a meeting after which the others left
-            cards = self._show(_Card(call, failure=(_common_type(error), str(error))))
+            cards = self._show(_Card(call, failure=(_common_type(error), message_of(error))))
             # The core passes on a Python exception, such as Ctrl-C, as a RuntimeError, and knows nothing of
             # one that came before its call. The rank that failed knows better.
             for rank, card in enumerate(cards):
                 is_relayed = type(error) is RuntimeError and str(error).startswith(f"rank {rank}: ")
                 if card.failure and _MISSED not in card.failure[1] and (is_relayed or _MISSED in str(error)):
-                    raise card.failure[0](f"rank {rank}: {card.failure[1]}") from None
+                    raise card.failure[0](Message(f"rank {rank}: ", card.failure[1])) from None
             raise
         finally:
             self._call = self._known = None
@@ -127,7 +127,7 @@ class Group:
         cards = self._show(own)
         for rank, card in enumerate(cards):
             if card.failure:
-                self._known = card.failure[0](f"rank {rank}: {card.failure[1]}")
+                self._known = card.failure[0](Message(f"rank {rank}: ", card.failure[1]))
                 raise self._known
         for rank, card in enumerate(cards):
             if card.call != own.call:

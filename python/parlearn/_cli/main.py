@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 
 from .job import Job
 from .messages import describe, show_warning
@@ -20,10 +21,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    job = Job()
+    job, command = Job(), None
     try:
         with job.start(sys.argv[1:] if argv is None else argv) as args, warnings.catch_warnings():
-            warnings.showwarning = show_warning
+            command = args.command
+            warnings.showwarning = partial(show_warning, command=command)
             # Imported only now, so that --help does not wait for pandas and scikit-learn.
             importlib.import_module(f"{__package__}.{args.command.replace('-', '_')}").run(args)
         sys.stdout.flush()
@@ -34,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_unwritable_output()
         return _PIPE_CLOSED
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        job.say_last(f"parlearn: error: {describe(error)}")
+        job.say_last(f"parlearn: error: {describe(error, command)}")
         _drop_unwritable_output()
         return _MISTAKE
     return 0

@@ -3,6 +3,9 @@
 import re
 import sys
 
+from .._tables.messages import Message, message_of
+from .option_flags import in_flags
+
 # Quoted text comes first so that an id or a cell is never reworded.
 _QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""
 _ROLE = "(user|item|value|time|source|target|weight)"
@@ -62,18 +65,26 @@ def printable(text: str) -> str:
     return text if len(text) <= 40 else text[:37] + "..."
 
 
-def show_warning(message: Warning | str, *_source: object, **_target: object) -> None:
+def show_warning(message: Warning | str, *_source: object, command: str | None = None) -> None:
     """Stand in for `warnings.showwarning`, without the file name and source line."""
-    note(f"parlearn: warning: {_reword(str(message))}")
+    text = message_of(message) if isinstance(message, Warning) else Message(message)
+    note(f"parlearn: warning: {_one_line(text, command)}")
 
 
-def describe(error: Exception) -> str:
+def describe(error: Exception, command: str | None) -> str:
     """Name the cause of an error on one line."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
     if isinstance(error, MemoryError) and str(error) in ("", "std::bad_alloc"):
         return "Out of memory."
-    return _reword(str(error))
+    return _one_line(message_of(error), command)
+
+
+def _one_line(message: Message, command: str | None) -> str:
+    text = in_flags(message, command)
+    if all(isinstance(part, str) for part in message.parts):
+        text = _reword(text)
+    return " ".join(text.splitlines())
 
 
 def _reword(text: str) -> str:
@@ -84,4 +95,4 @@ def _reword(text: str) -> str:
             return match[0] if match[0][0] in "'\"" else match.expand(flags)
 
         text = re.sub(f"{_QUOTED}|{pattern}", replace, text)
-    return " ".join(text.splitlines())
+    return text

@@ -18,8 +18,11 @@ class Option(NamedTuple):
 
     name: str
     value: object = None  # to pass for it, if the message suggests one
+    text: str | None = None  # what Python shows, in place of "the sep option" or "sep=';'"
 
     def __str__(self) -> str:
+        if self.text is not None:
+            return self.text
         return f"the {self.name} option" if self.value is None else f"{self.name}={self.value!r}"
 
 
