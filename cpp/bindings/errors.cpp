@@ -4,16 +4,30 @@
 #include <filesystem>
 #include <new>
 #include <string>
+#include <string_view>
 #include <system_error>
 
 #include "bindings.hpp"
 #include "core/memory.hpp"
+#include "core/message.hpp"
 
 namespace parlearn::bindings {
 namespace {
 
 // Messages and names may hold a path that is not UTF-8.
 py::object decode(const char* text) { return py::reinterpret_steal<py::object>(PyUnicode_DecodeFSDefault(text)); }
+
+// The text as a `Message` of the Python package, if it names an option.
+py::object python_message(const std::exception& error) {
+  if (dynamic_cast<const detail::MessageHolder*>(&error) == nullptr) return decode(error.what());
+  const py::module_ messages = py::module_::import("parlearn._tables.messages");
+  py::list parts;
+  for (const detail::Message::Part& part : detail::message_of(error).parts) {
+    const py::object text = decode(part.text.c_str());
+    parts.append(part.option.empty() ? text : messages.attr("Option")(part.option, part.value, text));
+  }
+  return messages.attr("Message")(*parts);
+}
 
 template <class Error>
 void add_error(py::module_& module, const char* name, PyObject* base, const char* doc) {
@@ -24,9 +38,17 @@ void add_error(py::module_& module, const char* name, PyObject* base, const char
     try {
       std::rethrow_exception(std::move(thrown));
     } catch (const Error& error) {
-      py::set_error(type, decode(error.what()));
+      py::set_error(type, python_message(error));
     }
   });
+}
+
+void translate_option_error(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(std::move(thrown));
+  } catch (const detail::OptionError& error) {
+    py::set_error(PyExc_ValueError, python_message(error));
+  }
 }
 
 // OSError picks its subclass from the number.
@@ -59,9 +81,10 @@ void bind_errors(py::module_& module) {
                              "Training blew up. The message says which parameter to change.");
   add_error<ModelFileError>(module, "ModelFileError", PyExc_ValueError,
                             "A model file is truncated, damaged, from a newer release, or not a model file.");
+  py::register_local_exception_translator(translate_option_error);
   py::register_local_exception_translator(translate_system_error);
   py::register_local_exception_translator(translate_bad_alloc);
-  module.def("require_memory", &detail::require_memory);
+  module.def("require_memory", py::overload_cast<double, std::string_view>(&detail::require_memory));
 }
 
 }  // namespace parlearn::bindings

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._mpi_support import import_mpi
-from ._tables.messages import Message, held_warnings, message_of, warn
+from ._tables.messages import Message, Option, held_warnings, message_of, warn
 
 _T = TypeVar("_T")
 _LEAVING = "the end of the program"
@@ -157,8 +157,11 @@ def require_equal(what: str, by_rank: dict[int, Any]) -> None:
     for rank, found in others:
         if found != expected:
             raise ValueError(
-                f"{what} must be the same on every rank, but it is {expected!r} on rank {first} "
-                f"and {found!r} on rank {rank}."
+                Message(
+                    Option.bare(what) if what.isidentifier() else what,
+                    f" must be the same on every rank, but it is {expected!r} on rank {first} "
+                    f"and {found!r} on rank {rank}.",
+                )
             )
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from ._tables.messages import show
+from ._tables.messages import Message, Option, show
 
 INT32_MAX = 2**31 - 1
 INT64_MAX = 2**63 - 1
@@ -29,7 +29,7 @@ def as_integer(value: Any, name: str, lowest: int = 1, highest: int = INT64_MAX)
     number = int(value)
     if not lowest <= number <= highest:
         bound = f"at least {lowest}" if number < lowest else f"at most {highest}"
-        raise ValueError(f"{name} must be {bound}, not {number}.")
+        raise ValueError(Message(Option.bare(name), f" must be {bound}, not {number}."))
     return number
 
 

@@ -16,7 +16,7 @@ from ._estimator import Estimator
 from ._features import column_names, sparse_result, view
 from ._parameters import Converters, as_integer, as_real, as_text, draw_seed, thread_request, unless_open
 from ._progress import OnProgress
-from ._tables.messages import show
+from ._tables.messages import Hint, Message, Option, show
 from .graph import Graph
 
 MATRIX_AFFINITIES = ("precomputed", "precomputed_nearest_neighbors")
@@ -97,8 +97,11 @@ class SpectralEstimator(Estimator):
             warnings.warn(concern, UserWarning, stacklevel=3)
         if not model.converged:
             worst = model.residuals[: model.settings.n_components].max()
-            message = (
-                f"The eigensolver did not converge: a residual is {worst:.2g}. Raise max_iter or eigen_tol."
+            message = Message(
+                f"The eigensolver did not converge: a residual is {worst:.2g}. Raise ",
+                Option.bare("max_iter"),
+                Hint(" or ", Option.bare("eigen_tol")),
+                ".",
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self._adopt(model, column_names(X), dense=dense)
@@ -164,16 +167,22 @@ def small_components(model: Any, fate: str) -> list[str]:
     report, settings = model.report, model.settings
     if report.n_small == 0:
         return []
-    remedy = "Lower min_component_size to keep them."
+    least_size = Option.bare("min_component_size")
+    remedy = Message("Lower ", least_size, " to keep them.")
     if settings.affinity not in MATRIX_AFFINITIES:
         fate = "each follows the nearest point outside them"
-        remedy = f"{wider_graph(settings)}, or lower min_component_size."
+        remedy = Message(wider_graph(settings), ", or lower ", least_size, ".")
     return [
-        f"The graph is not fully connected: {report.n_small:,} small component(s) or isolated node(s), with "
-        f"{report.n_small_nodes:,} of the {model.n_samples:,} nodes, were set aside; {fate}. {remedy}"
+        Message(
+            f"The graph is not fully connected: {report.n_small:,} small component(s) or isolated node(s), "
+            f"with {report.n_small_nodes:,} of the {model.n_samples:,} nodes, were set aside; {fate}. ",
+            remedy,
+        )
     ]
 
 
-def wider_graph(settings: Any) -> str:
+def wider_graph(settings: Any) -> Message:
     """Say how to join more points."""
-    return "Lower gamma" if settings.affinity == "rbf" and settings.gamma is not None else "Raise n_neighbors"
+    if settings.affinity == "rbf" and settings.gamma is not None:
+        return Message("Lower ", Option.bare("gamma"))
+    return Message("Raise ", Option.bare("n_neighbors"))

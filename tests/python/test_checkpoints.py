@@ -258,7 +258,7 @@ def test_the_command_resumes_in_either_fit(capsys):
         with passes_watched(most):
             assert main(command + flags) == 130
         assert main(command) == 2
-        assert "pass --resume" in capsys.readouterr().err
+        assert "set --resume" in capsys.readouterr().err
     for left in (3, 0):
         with passes_watched() as seen:
             assert main([*command, "--resume", "work"]) == 0

@@ -220,7 +220,7 @@ def test_a_tsv_file_gets_tabs(cli, name):
 
 def test_a_model_without_events_names_the_flag(cli):
     parlearn.load("model").save("bare", events=False)
-    assert cli("recommend bare --user 1", status=2).err.endswith("pass --include-seen\n")
+    assert cli("recommend bare --user 1", status=2).err.endswith("ask again with --include-seen\n")
 
 
 def test_info(cli):

@@ -233,7 +233,7 @@ def test_a_mistake_is_one_line(cli, line, cause):
 @pytest.mark.parametrize(
     ("text", "flags", "status", "words"),
     [
-        ("a,b\n1,2\n", "-k auto", 2, "There is 1 row"),
+        ("a,b\n1,2\n", "-k auto", 2, "the data has 1 sample"),
         ("a,b\n1,1\n1,1\n", "-k 2", 0, "the data has too few distinct rows."),
         ("id,a,b\n7,1,1\n8,2,-1e40\n", "-k 2", 2, "'b' is -1e+40 in the row 8"),
         ("id,a,b\n7,1,1\n8,2,-1e40\n", "-k 2 --standardize", 0, "2 clusters"),

@@ -12,6 +12,7 @@
 #include "cluster/seeding.hpp"
 #include "core/agreement.hpp"
 #include "core/feature_rows.hpp"
+#include "core/message.hpp"
 #include "core/pass_log.hpp"
 #include "core/ranks.hpp"
 
@@ -204,7 +205,7 @@ void require_rows(std::int64_t n_rows, std::int64_t n_clusters) {
 void require_center_memory(std::int64_t n_clusters, std::int64_t cols) {
   // The centres, their sums or their table, and the best so far; and for each, its counts and lists.
   require_memory(static_cast<double>(n_clusters) * ((32 * static_cast<double>(cols)) + 512),
-                 "n_clusters=" + std::to_string(n_clusters) + " with " + std::to_string(cols) + " features");
+                 option("n_clusters", std::to_string(n_clusters)) + " with " + std::to_string(cols) + " features");
 }
 
 std::optional<Centers> given_centers(const ClusterExtras& extras, std::int64_t n_clusters, const Points& points) {

@@ -82,7 +82,7 @@ void Points::require_weight(Run& run) const {
   bool any_given = false;
   for (std::int64_t row = 0; row < rows(); ++row) any_given = any_given || given_weight(row) > 0;
   any_given = run.ranks().any(any_given);
-  throw std::invalid_argument(any_given ? "X has only rows of zeros, which give metric 'cosine' no direction"
+  throw std::invalid_argument(any_given ? "the data has only rows of zeros, which give metric 'cosine' no direction"
                                         : "sample_weight is zero for every row; at least one must be above zero");
 }
 

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "core/large_vector.hpp"
+#include "core/message.hpp"
 #include "core/sanitizers.hpp"
 #include "core/system_limits.hpp"
 #include "parlearn/errors.hpp"
@@ -68,11 +69,15 @@ std::vector<double> large_zeros(std::int64_t size, Run& run) {
 }
 
 void require_memory(double bytes, std::string_view what) {
+  if (bytes >= kSmallestChecked) require_memory(bytes, Message() + what);
+}
+
+void require_memory(double bytes, const Message& what) {
   if (bytes < kSmallestChecked) return;
   const double available = available_memory();
   if (bytes <= available) return;
-  throw MemoryLimitError(std::string(what) + " needs " + gigabytes(bytes) + " of memory, but " + gigabytes(available) +
-                         " is available");
+  throw ErrorWith<MemoryLimitError>(what + " needs " + gigabytes(bytes) + " of memory, but " + gigabytes(available) +
+                                    " is available");
 }
 
 void Release::operator()(void* memory) const noexcept {

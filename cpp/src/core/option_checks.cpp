@@ -3,6 +3,8 @@
 #include <limits>
 #include <sstream>
 
+#include "core/message.hpp"
+
 namespace parlearn::detail {
 namespace {
 
@@ -11,8 +13,8 @@ constexpr double kLargest = std::numeric_limits<double>::max();
 void check_range(const char* name, std::optional<double> value, double lowest, double highest, const char* range) {
   if (!value || (*value >= lowest && *value <= highest)) return;
   std::ostringstream message;
-  message << name << " must be " << range << ", got " << *value;
-  throw std::invalid_argument(message.str());
+  message << " must be " << range << ", got " << *value;
+  throw OptionError(option(name) + message.str());
 }
 
 }  // namespace
@@ -30,5 +32,9 @@ void check_positive(const char* name, std::optional<double> value) {
 }
 
 void check_fraction(const char* name, std::optional<double> value) { check_range(name, value, 0, 1, "from 0 to 1"); }
+
+void refuse_choice(const char* name, const std::string& choices, const std::string& given) {
+  throw OptionError(option(name) + " must be one of " + choices + "; got '" + given + "'");
+}
 
 }  // namespace parlearn::detail

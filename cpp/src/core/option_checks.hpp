@@ -25,6 +25,8 @@ struct Choice {
   Value value;
 };
 
+[[noreturn]] void refuse_choice(const char* name, const std::string& choices, const std::string& given);
+
 /// The value that `given` names.
 template <class Value, std::size_t Size>
 Value choose(const char* option, const std::array<Choice<Value>, Size>& choices, const std::string& given) {
@@ -33,7 +35,7 @@ Value choose(const char* option, const std::array<Choice<Value>, Size>& choices,
     if (given == choice.name) return choice.value;
     names += std::string(names.empty() ? "'" : ", '") + choice.name + "'";
   }
-  throw std::invalid_argument(std::string(option) + " must be one of " + names + "; got '" + given + "'");
+  refuse_choice(option, names, given);
 }
 
 /// The first name of a value.

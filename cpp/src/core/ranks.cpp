@@ -6,6 +6,7 @@
 
 #include "core/backoff.hpp"
 #include "core/failure_report.hpp"
+#include "core/message.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -112,8 +113,9 @@ void Ranks::require_same(std::string_view what, std::string_view value) {
   const auto value_of = [&](int other) { return std::string(all.data() + whose.begin(other), whose.size(other)); };
   for (int other = 1; other < size(); ++other) {
     if (value_of(other) == value_of(0)) continue;
-    throw std::invalid_argument(std::string(what) + " must be the same on every rank, but it is " + value_of(0) +
-                                " on rank 0 and " + value_of(other) + " on rank " + std::to_string(other));
+    const bool is_phrase = what.find(' ') != std::string_view::npos;
+    throw OptionError((is_phrase ? Message() + what : option(what)) + " must be the same on every rank, but it is " +
+                      value_of(0) + " on rank 0 and " + value_of(other) + " on rank " + std::to_string(other));
   }
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "core/flush_denormals.hpp"
+#include "core/message.hpp"
 #include "core/ranks.hpp"
 #include "core/system_limits.hpp"
 #include "core/team_clock.hpp"
@@ -42,8 +43,8 @@ constexpr std::chrono::milliseconds kPollInterval{100};
 
 int thread_count(int n_jobs, const Transport* transport) {
   if (n_jobs > kMaxThreads) {
-    throw std::invalid_argument("n_jobs must be at most " + std::to_string(kMaxThreads) + ", got " +
-                                std::to_string(n_jobs));
+    throw OptionError(option("n_jobs") + " must be at most " + std::to_string(kMaxThreads) + ", got " +
+                      std::to_string(n_jobs));
   }
   if (n_jobs > 0) return n_jobs;
   int cores = default_thread_count();

@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "core/message.hpp"
 #include "core/option_checks.hpp"
 #include "core/ranks.hpp"
 #include "io/recommender_codec.hpp"
@@ -70,8 +71,8 @@ void check_fresh_checkpoint(const std::filesystem::path& path) {
     throw std::invalid_argument(std::string(error.what()) +
                                 ", so no checkpoint will replace it; remove it or choose another path");
   }
-  throw std::invalid_argument(path.string() +
-                              " is the checkpoint of an unfinished fit; set resume to go on from it, or remove it");
+  throw OptionError(path.string() + " is the checkpoint of an unfinished fit; set " + option("resume") +
+                    " to go on from it, or remove it");
 }
 
 void add_journal(ContainerWriter& file, const Journal& journal) {

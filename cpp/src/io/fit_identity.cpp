@@ -10,6 +10,7 @@
 
 #include "core/agreement.hpp"
 #include "core/event_checks.hpp"
+#include "core/message.hpp"
 #include "factorization/fields.hpp"
 #include "io/settings_codec.hpp"
 #include "ranking/als/fields.hpp"
@@ -115,7 +116,7 @@ std::vector<FitIdentity::Fact> FitIdentity::facts(const ModelSettings& options) 
   const auto add_options = [&](const auto& given) {
     OptionFields<std::decay_t<decltype(given)>>::for_each([&](const std::string& name, auto field) {
       const std::string value = text_of(given.*field);
-      all.push_back({name, value, "other options: " + name + " was {}, and is now " + value});
+      all.push_back({name, value, " was {}, and is now " + value, true});
     });
   };
   std::visit(add_options, options);
@@ -133,8 +134,9 @@ void FitIdentity::check(const ContainerReader& file, const ModelSettings& option
     if (!file.has_metadata(key) || file.metadata(key) == fact.value) continue;
     const std::size_t blank = fact.difference.find("{}");
     if (blank != std::string::npos) fact.difference.replace(blank, 2, file.metadata(key));
-    throw std::invalid_argument(file.name() + " is a checkpoint of " + fact.difference +
-                                "; to start afresh, remove it or choose another path");
+    const Message subject = fact.is_option ? "other options: " + option(fact.name) : Message();
+    throw OptionError(file.name() + " is a checkpoint of " + subject + fact.difference +
+                      "; to start afresh, remove it or choose another path");
   }
 }
 

@@ -25,6 +25,7 @@ class FitIdentity {
     std::string name;
     std::string value;
     std::string difference;  // "{}" stands for the file's value
+    bool is_option = false;  // then the difference follows its name
   };
 
   [[nodiscard]] std::vector<Fact> facts(const ModelSettings& options) const;

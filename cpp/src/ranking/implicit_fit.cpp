@@ -9,6 +9,7 @@
 #include <utility>
 #include <variant>
 
+#include "core/message.hpp"
 #include "parlearn/errors.hpp"
 #include "recommend/fit_inputs.hpp"
 
@@ -39,7 +40,7 @@ void publish_side(Matrix&& factors, Buffer<std::int32_t>&& counts, ModelSide& si
       if (counts[index] == 0) std::fill_n(factors.row(index), factors.cols(), 0.0F);
     }
     if (!std::all_of(factors.row(begin), factors.row(end), [](float value) { return std::isfinite(value); })) {
-      throw DivergenceError("training diverged: raise regularization");
+      throw ErrorWith<DivergenceError>("training diverged: raise " + option("regularization"));
     }
   });
   side.biases = Buffer<float>(factors.rows());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/message.hpp"
 #include "recommend/scoring.hpp"
 #include "recommend/wide_dot.hpp"
 
@@ -16,8 +17,8 @@ TrainingData::TrainingData(const Interactions& data, Run& run)
 
 void TrainingData::require_room(double bytes, std::int64_t n_factors) const {
   require_memory(bytes, "fitting " + std::to_string(n_events()) + " events of " + std::to_string(n_users) +
-                            " users and " + std::to_string(n_items) +
-                            " items with n_factors=" + std::to_string(n_factors));
+                            " users and " + std::to_string(n_items) + " items with " +
+                            option("n_factors", std::to_string(n_factors)));
 }
 
 void TrainingData::check_validation(const Events& validation, Run& run) const {

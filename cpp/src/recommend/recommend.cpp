@@ -1,5 +1,6 @@
 #include <stdexcept>
 
+#include "core/message.hpp"
 #include "parlearn/recommender.hpp"
 #include "recommend/argument_checks.hpp"
 #include "recommend/likes.hpp"
@@ -15,8 +16,9 @@ Recommendations Recommender::recommend(Span<const std::int32_t> users, const Rec
   detail::check_indices(users, model.users, "users");
   detail::check_options(model, options);
   if (options.exclude_seen && !model.events) {
-    throw std::invalid_argument(
-        "exclude_seen needs the training events, but the model was saved without them; turn exclude_seen off");
+    throw detail::OptionError(
+        "leaving out seen items needs the training events, but the model was saved without them; ask again with " +
+        detail::option("exclude_seen", false, "exclude_seen off"));
   }
   if (model.share) model.share->require_factors(users);
   if (model.share && options.exclude_seen) model.share->require_events(users);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/feature_rows.hpp"
+#include "core/message.hpp"
 #include "linalg/signs.hpp"
 #include "spectral/affinity.hpp"
 #include "spectral/labels.hpp"
@@ -24,7 +25,7 @@ constexpr double kClearRatio = 3;
 void check_input(const SpectralInput& input, SpectralOptions& settings, Run& run) {
   const std::int64_t rows = input.matrix.rows();
   const Affinity affinity = affinity_of(settings);
-  if (rows == 1) throw std::invalid_argument("X has 1 sample, but a graph needs at least 2");
+  if (rows == 1) throw std::invalid_argument("the data has 1 sample, but a graph needs at least 2");
   if (!settings.n_neighbors) {
     settings.n_neighbors = std::clamp<std::int64_t>(rows / 10, std::clamp<std::int64_t>(rows / 2, 2, 10), 100);
   }
@@ -35,8 +36,8 @@ void check_input(const SpectralInput& input, SpectralOptions& settings, Run& run
                                 to_string(rows) + " x " + to_string(input.matrix.cols()));
   }
   if (affinity == Affinity::kNeighbors && *settings.n_neighbors > rows) {
-    throw std::invalid_argument("n_neighbors is " + to_string(*settings.n_neighbors) + ", but X has only " +
-                                to_string(rows) + " samples");
+    throw OptionError(option("n_neighbors") + " is " + to_string(*settings.n_neighbors) + ", but the data has only " +
+                      to_string(rows) + " samples");
   }
   if (input.node_ids && input.node_ids->size() != rows) {
     throw std::invalid_argument("there are " + to_string(input.node_ids->size()) + " node ids, but X has " +
@@ -47,10 +48,10 @@ void check_input(const SpectralInput& input, SpectralOptions& settings, Run& run
 void check_count(const char* name, std::int64_t count, std::int64_t most, std::int64_t rows) {
   constexpr double kCopies = 4;
   require_memory(kCopies * sizeof(double) * static_cast<double>(count) * static_cast<double>(rows),
-                 std::string(name) + "=" + to_string(count) + " on " + to_string(rows) + " samples");
+                 option(name, to_string(count)) + " on " + to_string(rows) + " samples");
   if (count > most) {
-    throw std::invalid_argument(std::string(name) + " is " + to_string(count) + ", but " + to_string(rows) +
-                                " samples allow at most " + to_string(most));
+    throw OptionError(option(name) + " is " + to_string(count) + ", but " + to_string(rows) +
+                      " samples allow at most " + to_string(most));
   }
 }
 
@@ -94,9 +95,9 @@ class Analysis {
     components.n_large = components.count_from(*settings_.min_component_size);
     const std::int64_t count = std::min(components.n_large, n_slots);
     if (components.offsets[count] < n_needed) {
-      throw std::invalid_argument(to_string(n_needed) + " eigenvectors are needed, but the connected components that " +
-                                  "are kept hold only " + to_string(components.offsets[count]) +
-                                  " nodes; ask for fewer, or lower min_component_size");
+      throw OptionError(to_string(n_needed) + " eigenvectors are needed, but the connected components that " +
+                        "are kept hold only " + to_string(components.offsets[count]) +
+                        " nodes; ask for fewer, or lower " + option("min_component_size"));
     }
     GraphReport& report = state_.report;
     report.n_connected = components.count();

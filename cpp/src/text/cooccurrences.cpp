@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "core/agreement.hpp"
+#include "core/message.hpp"
 #include "core/ranks.hpp"
 #include "text/corpus/thinning.hpp"
 #include "text/corpus/tokens.hpp"
@@ -18,7 +19,7 @@ constexpr double kLeastBudget = 1e6;
 
 template <class T>
 void require(bool holds, const char* name, const std::string& range, const T& value) {
-  if (!holds) throw std::invalid_argument(name + (" must be " + range) + ", got " + option_text(value));
+  if (!holds) throw OptionError(option(name) + " must be " + range + ", got " + option_text(value));
 }
 
 Cooccurrences count_together(const Corpus& corpus, const CorpusOptions& options, Run& run) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "core/message.hpp"
 #include "core/option_checks.hpp"
 #include "core/pass_log.hpp"
 #include "kernels/dispatch.hpp"
@@ -117,11 +118,13 @@ void check_options(const WordRankOptions& options) {
   check_positive("alpha", options.alpha);
   check_nonnegative("beta", options.beta);
   if (options.alpha < kLeastOffset || options.alpha > kMostOffset) {
-    throw std::invalid_argument("alpha must be from 0.001 to 1e9");
+    throw OptionError(option("alpha") + " must be from 0.001 to 1e9");
   }
-  if (options.beta > kMostOffset) throw std::invalid_argument("beta must be at most 1e9");
+  if (options.beta > kMostOffset) throw OptionError(option("beta") + " must be at most 1e9");
   if (objective_of(options).transform == RankTransform::kPower && options.beta < kLeastOffset) {
-    throw std::invalid_argument("beta must be at least 0.001 with rank_transform='power', which is infinite at 0");
+    throw OptionError(option("beta") + " must be at least 0.001 with " +
+                      option("rank_transform", std::string("power"), "rank_transform='power'") +
+                      ", which is infinite at 0");
   }
 }
 
@@ -131,7 +134,7 @@ void require_word_rank_memory(double n_words, const WordRankOptions& options, co
   const double whitening = 16 * width * width;
   require_memory((4 * sides * n_words * width) + whitening +
                      TiledSgd::bytes(2 * n_words, 0, kContextDraws, options.n_factors, run.threads()),
-                 "WordRank with n_factors=" + std::to_string(options.n_factors));
+                 "WordRank with " + option("n_factors", std::to_string(options.n_factors)));
 }
 
 Matrix train_word_rank(Csr pairs, WordRankOptions& options, std::vector<Progress>& history, Run& run) {

@@ -3,7 +3,7 @@
 import argparse
 import shlex
 
-from .._tables.messages import Message, Option
+from .._tables.messages import Hint, Message, Option
 from .arguments import make_parser
 
 # Options whose flag is neither --<name> nor --<name>-column, and is not stored under the option's name.
@@ -23,9 +23,14 @@ _NEGATED = {"exclude_seen": "include_seen"}
 def in_flags(message: Message, command: str | None) -> str:
     """Give a message's text. An option for which the command has no flag keeps Python's spelling."""
     actions = _actions_of(command)
-    return "".join(
-        part if isinstance(part, str) else _flag(part, actions) or str(part) for part in message.parts
-    )
+
+    def spell(part: str | Option | Hint) -> str:
+        if isinstance(part, Hint):
+            flag = _flag(part.option, actions)
+            return "" if flag is None else part.lead + flag
+        return part if isinstance(part, str) else _flag(part, actions) or str(part)
+
+    return "".join(map(spell, message.parts))
 
 
 def _actions_of(command: str | None) -> list[argparse.Action]:
@@ -46,7 +51,8 @@ def _flag(option: Option, actions: list[argparse.Action]) -> str | None:
             return flag
         if not isinstance(value, bool):
             if action.nargs != 0:
-                return f"{flag} {shlex.quote(str(value))}"
+                # Standing alone, a value with a leading dash would pass for a flag.
+                return flag + ("=" if str(value).startswith("-") else " ") + shlex.quote(str(value))
         elif isinstance(action, argparse.BooleanOptionalAction):
             return action.option_strings[not value]
         elif action.const is value:

@@ -20,18 +20,33 @@ class Option(NamedTuple):
     value: object = None  # to pass for it, if the message suggests one
     text: str | None = None  # what Python shows, in place of "the sep option" or "sep=';'"
 
+    @classmethod
+    def bare(cls, name: str) -> "Option":
+        """Give an option that Python shows by its name alone."""
+        return cls(name, text=name)
+
     def __str__(self) -> str:
         if self.text is not None:
             return self.text
         return f"the {self.name} option" if self.value is None else f"{self.name}={self.value!r}"
 
 
+class Hint(NamedTuple):
+    """A clause that ends in an option. A command with no flag for the option leaves the clause out."""
+
+    lead: str
+    option: Option
+
+    def __str__(self) -> str:
+        return f"{self.lead}{self.option}"
+
+
 class Message(str):
     """The text of an error or a warning, in Python's terms, which keeps its ``parts``: text and options."""
 
-    parts: tuple[str | Option, ...]
+    parts: tuple[str | Option | Hint, ...]
 
-    def __new__(cls, *parts: str | Option) -> "Message":
+    def __new__(cls, *parts: str | Option | Hint) -> "Message":
         flat = tuple(
             each for part in parts for each in (part.parts if isinstance(part, Message) else (part,))
         )

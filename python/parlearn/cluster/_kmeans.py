@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._parameters import Open, as_flag, as_text
 from .._parts import Parts, fitting
-from .._tables.messages import show
+from .._tables.messages import Hint, Message, Option, show
 from ._kmeans_base import CenterEstimator
 
 _ALGORITHMS = ("lloyd", "elkan", "auto")
@@ -159,5 +159,7 @@ class KMeans(CenterEstimator):
         values = matrix if isinstance(matrix, np.ndarray) else matrix.data
         largest = max(parts.gather(float(max(values.max(initial=0), -values.min(initial=0)))))
         if 0 < largest < _TOO_SMALL.get(self.metric, 0):
-            return f"X's values, at most {largest:.0e}, are too small to tell apart; scale them up"
-        return "X has too few distinct rows with weight"
+            return f"the data's values, at most {largest:.0e}, are too small to tell apart; scale them up"
+        return Message(
+            "the data has too few distinct rows", Hint(" with ", Option("sample_weight", text="weight"))
+        )

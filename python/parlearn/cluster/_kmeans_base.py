@@ -28,6 +28,7 @@ from .._parameters import (
 )
 from .._parts import ALONE, Parts
 from .._progress import progress_bars
+from .._tables.messages import Message, Option
 
 _Options = TypeVar("_Options")
 
@@ -192,9 +193,12 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def _warn_of_unused_clusters(self, labels: NDArray[np.int32], X: Any, parts: Parts = ALONE) -> None:
         used = parts.gather(np.bincount(labels, minlength=self.n_clusters) > 0)
         if (found := np.count_nonzero(np.any(used, axis=0))) < self.n_clusters:
-            message = (
-                f"Number of distinct clusters ({found}) is below n_clusters ({self.n_clusters}), "
-                f"since {self._why_too_few(X, parts)}."
+            message = Message(
+                f"Number of distinct clusters ({found}) is below ",
+                Option.bare("n_clusters"),
+                f" ({self.n_clusters}), since ",
+                self._why_too_few(X, parts),
+                ".",
             )
             if parts.speaks:
                 warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -156,7 +156,7 @@ class MiniBatchKMeans(CenterEstimator):
         return super()._attributes_of(model, notes) | {"n_steps_": model.n_steps}
 
     def _why_too_few(self, X: Any, parts: Parts) -> str:
-        return "X has too few distinct rows with weight, or the batches left a center with none"
+        return "the data has too few distinct rows with weight, or the batches left a center with none"
 
     def _options(self) -> _core.MiniBatchKMeansOptions:
         options = self._shared_options(_core.MiniBatchKMeansOptions())

@@ -16,7 +16,7 @@ from .._memory import require_result
 from .._parameters import Converters, Open, as_flag, as_integer, as_passes, as_real, as_text
 from .._progress import progress_bars
 from .._spectral import OWN_AFFINITIES, SpectralEstimator, open_integer, small_components, wider_graph
-from .._tables.messages import show
+from .._tables.messages import Message, Option, show
 from .._tables.splits import Seed
 
 
@@ -184,9 +184,10 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         with progress_bars(self.verbose) as on_progress:
             model, dense = self._fit(X, self._options_type(), on_progress)
         if (found := model.labels.max() + 1) < model.settings.n_clusters:
-            message = (
-                f"Only {found} distinct clusters were found, not n_clusters={model.settings.n_clusters}. "
-                "There may be too few distinct points or eigenvectors."
+            message = Message(
+                f"Only {found} distinct clusters were found, not ",
+                Option("n_clusters", model.settings.n_clusters),
+                ". There may be too few distinct points or eigenvectors.",
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._publish(X, model, dense, small_components(model, "their label is -1") + _doubts(model))
@@ -281,15 +282,22 @@ def _doubts(model: Any) -> list[str]:
     report, settings = model.report, model.settings
     if report.fragile:
         return [
-            "The points lie along lines or are near-duplicates, and no clear eigengap backs these clusters, "
-            f"so they may have been cut at chance gaps. Raise n_neighbors from {settings.n_neighbors}, "
-            "or use k-means."
+            Message(
+                "The points lie along lines or are near-duplicates, and no clear eigengap backs these "
+                "clusters, so they may have been cut at chance gaps. Raise ",
+                Option.bare("n_neighbors"),
+                f" from {settings.n_neighbors}, or use k-means.",
+            )
         ]
     if report.n_grouped == 0:
         return []
-    remedy = "Ask" if settings.affinity == "precomputed" else f"{wider_graph(settings)}, or ask"
+    remedy = "Ask" if settings.affinity == "precomputed" else Message(wider_graph(settings), ", or ask")
     n_large = report.n_connected - report.n_small
     return [
-        f"The graph is not fully connected: it has {n_large:,} separate components, "
-        f"so {report.n_grouped:,} had to share a cluster with a larger one. {remedy} for more clusters."
+        Message(
+            f"The graph is not fully connected: it has {n_large:,} separate components, "
+            f"so {report.n_grouped:,} had to share a cluster with a larger one. ",
+            remedy,
+            " for more clusters.",
+        )
     ]

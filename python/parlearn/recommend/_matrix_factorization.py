@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._parameters import Converters, Open, as_flag, as_integer, as_passes, as_real, as_text
 from .._tables.interactions import Interactions
-from .._tables.messages import warn
+from .._tables.messages import Message, Option, warn
 from .._tables.splits import Seed
 from ._base import BaseRecommender
 
@@ -160,7 +160,12 @@ class MatrixFactorization(BaseRecommender):
     def _check_values(self, data: Interactions, role: str) -> None:
         if not data._has_values:
             warn(
-                f"The {role} data has no values, so each event counts as a rating of 1. "
-                "MatrixFactorization is for ratings; give them as a column, or as y. "
-                "For clicks, use RoBiRank."
+                Message(
+                    f"The {role} data has no values, so each event counts as a rating of 1. "
+                    "MatrixFactorization is for ratings; give them with ",
+                    Option("value", text="a value column, or as y"),
+                    ". For clicks, use ",
+                    Option("model", "robirank", "RoBiRank"),
+                    ".",
+                )
             )

@@ -3,7 +3,7 @@
 from .. import _core
 from .._group import Gather, alone
 from .._tables.interactions import Interactions
-from .._tables.messages import warn
+from .._tables.messages import Message, Option, warn
 from ._base import BaseRecommender
 from ._scorers import ranking_scorer
 
@@ -22,9 +22,13 @@ class RankingRecommender(BaseRecommender):
             for side in (model.user_factors, model.item_factors)
         )
         if sum(gather(model.n_events)) >= _FEWEST_EVENTS and float(users) * float(items) < _LEAST_SCORE:
+            penalty = f"{self._settings_of(model)['regularization']:.3g}"
             warn(
-                f"regularization={self._settings_of(model)['regularization']:.3g} has shrunk every factor to "
-                "nearly 0, so the lists mean little. Lower it, or give the model more events."
+                Message(
+                    Option("regularization", penalty, f"regularization={penalty}"),
+                    " has shrunk every factor to nearly 0, so the lists mean little. Lower it, or give the "
+                    "model more events.",
+                )
             )
 
     def _score(self, data: Interactions) -> float:

@@ -19,7 +19,7 @@ from .._parameters import (
 )
 from .._parts import fitting
 from .._progress import progress_bars
-from .._tables.messages import warn
+from .._tables.messages import Message, Option, warn
 from ._parts import own_pieces
 from ._vectors import WordVectors
 
@@ -171,13 +171,24 @@ def _warn_of_losses(model: _core.WordRank) -> None:
     settings, kept = model.settings, model.counts.sum() / model.n_tokens
     if kept < 0.5 and settings.max_words != len(model.counts):
         warn(
-            f"{1 - kept:.0%} of the {model.n_tokens:,} tokens are of words that occur fewer than "
-            f"min_count={settings.min_count} times, and were left out. If the text has no spaces between "
-            "words, as in Chinese, Japanese or Thai, segment it first. Else add text, or lower min_count."
+            Message(
+                f"{1 - kept:.0%} of the {model.n_tokens:,} tokens are of words that occur fewer than ",
+                Option("min_count", settings.min_count),
+                " times, and were left out. If the text has no spaces between words, as in Chinese, "
+                "Japanese or Thai, segment it first. Else add text, or lower ",
+                Option.bare("min_count"),
+                ".",
+            )
         )
     if model.n_pairs_kept < model.n_pairs_found:
         warn(
-            f"Only {model.n_pairs_kept:,} of the {model.n_pairs_found:,} pairs of a word and a context fit "
-            f"in memory_budget ({settings.memory_budget:g} bytes), so the rarest were thinned. To keep all, "
-            "raise it, or raise min_count."
+            Message(
+                f"Only {model.n_pairs_kept:,} of the {model.n_pairs_found:,} pairs of a word and a context "
+                "fit in ",
+                Option.bare("memory_budget"),
+                f" ({settings.memory_budget:g} bytes), so the rarest were thinned. To keep all, raise it, "
+                "or raise ",
+                Option.bare("min_count"),
+                ".",
+            )
         )

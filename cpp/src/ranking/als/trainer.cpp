@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/message.hpp"
 #include "core/ranks.hpp"
 #include "parlearn/errors.hpp"
 #include "ranking/als/basis.hpp"
@@ -103,7 +104,9 @@ double AlsTrainer::pass(Factors& factors, int done, int passes) {
   half_pass(users_, factors, effort, {}, true);
   const double loss = run_.ranks().sum(half_pass(items_, factors, effort, {}, true));
   by_item_.gather(factors.items, run_);
-  if (!std::isfinite(loss)) throw DivergenceError("training diverged: raise regularization or lower alpha");
+  if (!std::isfinite(loss)) {
+    throw ErrorWith<DivergenceError>("training diverged: raise " + option("regularization") + " or lower alpha");
+  }
   return std::max(loss, 0.0) / loss_at_zero_;
 }
 

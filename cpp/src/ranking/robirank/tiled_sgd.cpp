@@ -5,6 +5,7 @@
 #include <sstream>
 #include <utility>
 
+#include "core/message.hpp"
 #include "core/ranks.hpp"
 #include "kernels/dispatch.hpp"
 #include "parlearn/errors.hpp"
@@ -105,8 +106,8 @@ double TiledSgd::visit(Span<const Entry> block, std::int32_t group, Random rando
 
 void throw_diverged(double learning_rate, double usual) {
   std::ostringstream message;
-  message << "training diverged: lower learning_rate from " << learning_rate << " (the default is " << usual << ")";
-  throw DivergenceError(message.str());
+  message << " from " << learning_rate << " (the default is " << usual << ")";
+  throw ErrorWith<DivergenceError>("training diverged: lower " + option("learning_rate") + message.str());
 }
 
 }  // namespace parlearn::detail

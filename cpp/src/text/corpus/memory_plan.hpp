@@ -4,6 +4,7 @@
 #include <sstream>
 #include <string>
 
+#include "core/message.hpp"
 #include "core/system_limits.hpp"
 #include "parlearn/errors.hpp"
 
@@ -32,10 +33,11 @@ class MemoryPlan {
     return std::max<std::int64_t>(1, static_cast<std::int64_t>(std::min(workers() / bytes, 1e6)));
   }
 
-  [[noreturn]] void refuse(const std::string& what, const std::string& remedy) const {
-    std::ostringstream message;
-    message << what << " do not fit in a memory_budget of " << budget_ << " bytes; " << remedy;
-    throw MemoryLimitError(message.str());
+  [[noreturn]] void refuse(const std::string& what, const Message& other_remedies = {}) const {
+    std::ostringstream size;
+    size << budget_;
+    throw ErrorWith<MemoryLimitError>(what + " do not fit in a " + option("memory_budget") + " of " + size.str() +
+                                      " bytes; raise it" + other_remedies);
   }
 
  private:

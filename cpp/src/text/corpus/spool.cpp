@@ -16,7 +16,7 @@ Spool::~Spool() {
 
 void Spool::fail(int code) const {
   throw std::system_error(code, std::generic_category(),
-                          "counting outgrew memory_budget, and cannot use a temporary file in " + folder_ +
+                          "counting outgrew its memory budget, and cannot use a temporary file in " + folder_ +
                               " (set TMPDIR to another folder)");
 }
 

@@ -9,6 +9,7 @@
 #include <numeric>
 #include <vector>
 
+#include "core/message.hpp"
 #include "core/random.hpp"
 #include "core/ranks.hpp"
 
@@ -104,7 +105,8 @@ void unpack_pairs(const PairCounts& counts, std::int64_t capacity, Cooccurrences
   }
 
   const Shares ranges(sizes);
-  require_memory(kBytesPerPair * static_cast<double>(ranges.total()), "keeping the pairs that memory_budget allows");
+  require_memory(kBytesPerPair * static_cast<double>(ranges.total()),
+                 "keeping the pairs that " + option("memory_budget") + " allows");
   Csr& pairs = result.pairs = Csr(n_rows, counts.n_words(), ranges.total());
   const float least_count = count_at(lowest);
   counts.for_each_band([&](std::int64_t band, int /*thread*/) {

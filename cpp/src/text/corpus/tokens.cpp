@@ -121,8 +121,7 @@ class TokenSink final : public CorpusSink {
     batch_.clear();
     tokens_.count = count_;
     if (tokens_.dictionary.bytes() > plan_.dictionary()) {
-      plan_.refuse("the distinct words among the corpus's first " + std::to_string(tokens_.count) + " tokens",
-                   "raise it");
+      plan_.refuse("the distinct words among the corpus's first " + std::to_string(tokens_.count) + " tokens");
     }
     if (const int millions = millions_of_tokens(tokens_.count); millions > reported_) {
       reported_ = millions;

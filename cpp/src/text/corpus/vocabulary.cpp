@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "core/message.hpp"
 #include "core/ranks.hpp"
 #include "text/corpus/parcels.hpp"
 
@@ -101,7 +102,8 @@ class Shortlist {
       }
     }
     if (bytes_ <= plan_.vocabulary()) return;
-    plan_.refuse(std::to_string(words_.size()) + " or more words", "raise it or min_count, or lower max_words");
+    plan_.refuse(std::to_string(words_.size()) + " or more words",
+                 " or " + option("min_count") + ", or lower " + option("max_words"));
   }
 
   std::int64_t least_;
@@ -134,15 +136,14 @@ WordTable total_counts(const TokenDictionary& dictionary, std::int64_t begin, st
 
 void check_enough_words(const Vocabulary& vocabulary, std::int64_t highest_count, std::int64_t min_count) {
   if (vocabulary.n_tokens == 0) throw std::invalid_argument("the corpus is empty: it has no words");
-  const std::string reaching = " min_count=" + std::to_string(min_count) + " times or more";
+  const Message reaching = option("min_count", std::to_string(min_count)) + " times or more";
+  const Message remedy = "; lower " + option("min_count") + " or give more text";
   if (vocabulary.words.empty()) {
-    throw std::invalid_argument("no word occurs" + reaching + ": the commonest has a count of " +
-                                std::to_string(highest_count) + ", among " + std::to_string(vocabulary.n_tokens) +
-                                " tokens; lower min_count or give more text");
+    throw OptionError("no word occurs " + reaching + ": the commonest has a count of " + std::to_string(highest_count) +
+                      ", among " + std::to_string(vocabulary.n_tokens) + " tokens" + remedy);
   }
   if (vocabulary.words.size() == 1) {
-    throw std::invalid_argument("only one word occurs" + reaching +
-                                ", and at least two are needed; lower min_count or give more text");
+    throw OptionError("only one word occurs " + reaching + ", and at least two are needed" + remedy);
   }
 }
 
