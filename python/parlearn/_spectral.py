@@ -85,7 +85,8 @@ class SpectralEstimator(Estimator):
             matrix, points = self._training_matrix(self._kernel(rows)), view(rows)
         model = self._model_type.fit(view(matrix), options, node_ids, points, n_jobs, on_progress)
         if options.affinity not in MATRIX_AFFINITIES and _is_symmetric(matrix):
-            message = "X is symmetric, but was read as points. For affinities, pass affinity='precomputed'."
+            advice = Hint("; for affinities, pass ", Option("affinity", "precomputed"))
+            message = Message("The data is symmetric, but was read as points", advice, ".")
             warnings.warn(message, UserWarning, stacklevel=3)
         return model, options.affinity == "precomputed" and not sp.issparse(matrix)
 
