@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/memory.hpp"
 #include "core/transport.hpp"
 #include "parlearn/interactions.hpp"
 #include "parlearn/run_context.hpp"
@@ -69,6 +70,15 @@ Array<T> to_array(std::vector<T> values) {
   const py::capsule owner(kept.get(), [](void* vector) { delete static_cast<std::vector<T>*>(vector); });
   const std::vector<T>* vector = kept.release();
   return Array<T>(static_cast<py::ssize_t>(vector->size()), vector->data(), owner);
+}
+
+/// The same for a buffer.
+template <class T>
+Array<T> to_array(detail::Buffer<T> values) {
+  auto kept = std::make_unique<detail::Buffer<T>>(std::move(values));
+  const py::capsule owner(kept.get(), [](void* buffer) { delete static_cast<detail::Buffer<T>*>(buffer); });
+  const detail::Buffer<T>* buffer = kept.release();
+  return Array<T>(buffer->size(), buffer->data(), owner);
 }
 
 /// Runs `work` while other Python threads run. It must touch no Python object.

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "bindings.hpp"
+#include "recommend/state.hpp"
 
 namespace parlearn::bindings {
 namespace {
@@ -34,6 +35,18 @@ py::list history(const Recommender& model) {
   py::list passes;
   for (const Progress& pass : model.history()) passes.append(to_dict(pass));
   return passes;
+}
+
+TimeKind time_kind(const Recommender& model) {
+  const std::optional<detail::Timeline>& timeline = detail::RecommenderAccess::state(model).timeline;
+  return timeline ? timeline->kind : TimeKind::kNone;
+}
+
+py::object copy_timeline(const Recommender& model) {
+  const std::optional<detail::Timeline>& timeline = detail::RecommenderAccess::state(model).timeline;
+  if (!timeline) return py::none();
+  return py::make_tuple(copy_of_span<std::int64_t>(timeline->offsets), copy_of_span<std::int32_t>(timeline->items),
+                        copy_of_span<double>(timeline->times), copy_of_span<float>(timeline->values));
 }
 
 // The columns of a table with a row for each entry: its list's number, item, score, rank, and whether it is cold.
@@ -104,6 +117,10 @@ void bind_recommender(py::module_& module) {
       .def_property_readonly("global_bias", &Recommender::global_bias)
       .def_property_readonly("n_events", &Recommender::n_events)
       .def_property_readonly("has_events", &Recommender::has_events)
+      .def_property_readonly(
+          "are_counts", [](const Recommender& model) { return detail::RecommenderAccess::state(model).are_counts; })
+      .def_property_readonly("time_kind", &time_kind)
+      .def("timeline", &copy_timeline)
       .def_property_readonly("history", &history)
       .def("predict", &predict)
       .def("recommend", &recommend)

@@ -3,6 +3,7 @@
 
 #include "bindings.hpp"
 #include "checkpoints.hpp"
+#include "core/merged_pairs.hpp"
 #include "factorization/fields.hpp"
 #include "ranking/als/fields.hpp"
 #include "ranking/robirank/fields.hpp"
@@ -40,9 +41,7 @@ void bind_fit(py::module_& module, const char* options_name, Fit<Options> fit,
 // `duplicates` is "last", "sum" or "error".
 Recommender update(const Recommender& model, const HeldInteractions& added, const std::string& duplicates,
                    const std::optional<detail::ModelSettings>& afresh, int n_jobs, const py::object& on_progress) {
-  PartialFitOptions options{Duplicates::kLast};
-  if (duplicates == "sum") options.duplicates = Duplicates::kSum;
-  if (duplicates == "error") options.duplicates = Duplicates::kError;
+  const PartialFitOptions options{detail::duplicates_named(duplicates)};
   const RunContext context = make_context(n_jobs, on_progress);
   return without_gil([&] { return detail::update(model, added.data, options, afresh, context); });
 }

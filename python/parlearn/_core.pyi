@@ -1,11 +1,13 @@
 import os
 from collections.abc import Callable
+from enum import Enum
 from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._core_types.group import *  # noqa: F403
+from ._core_types.group import Group
 from ._core_types.kmeans import *  # noqa: F403
 from ._core_types.lanczos import *  # noqa: F403
 from ._core_types.lasso import *  # noqa: F403
@@ -45,13 +47,44 @@ class IdMap:
     def find(self, ids: NDArray[Any], /) -> _Indices: ...
     def to_array(self) -> NDArray[Any]: ...
 
-class Interactions:
+class TimeKind(Enum):
+    NONE = 0
+    ORDER = 1
+    NUMBERS = 2
+    DATES = 3
+
+# Without values or times, their arrays are empty.
+class Occurrences:
     def __init__(
-        self, users: _Indices, items: _Indices, values: NDArray[Any], user_ids: IdMap, item_ids: IdMap, /
+        self,
+        users: _Indices,
+        items: _Indices,
+        values: NDArray[Any],
+        times: NDArray[Any],
+        kind: TimeKind,
+        ticks_per_second: float,
+        duplicates: str,
+        /,
     ) -> None: ...
 
+class Interactions:
+    def __init__(
+        self,
+        users: _Indices,
+        items: _Indices,
+        values: NDArray[Any],
+        user_ids: IdMap,
+        item_ids: IdMap,
+        occurrences: Occurrences | None = None,
+        are_counts: bool = False,
+    ) -> None: ...
+
+# The pairs' users, items and values, and the first row that repeats one; None if no row does.
+def merge_rows(rows: Occurrences, n_jobs: int, /) -> tuple[_Indices, _Indices, NDArray[Any], int] | None: ...
+def number_pairs(users: _Indices, items: _Indices, n_jobs: int, /) -> NDArray[np.int64]: ...
+def mark_latest(rows: Occurrences, wanted: int, group: Group | None, /) -> NDArray[np.uint8]: ...
+def mark_last_of_users(rows: Occurrences, /) -> NDArray[np.uint8]: ...
 def distinct_rows(words: NDArray[np.uint64], /) -> tuple[_Indices, NDArray[np.int64]]: ...
-def has_repeats(users: _Indices, items: _Indices, /) -> bool: ...
 def make_ratings(
     n_users: int, n_items: int, n_ratings: int, seed: int, n_jobs: int, /
 ) -> tuple[_Indices, _Indices, NDArray[np.float32]]: ...
@@ -75,6 +108,14 @@ class Recommender:
     def n_events(self) -> int: ...
     @property
     def has_events(self) -> bool: ...
+    @property
+    def are_counts(self) -> bool: ...
+    @property
+    def time_kind(self) -> TimeKind: ...
+    # A copy of the offsets by user, the items, the times and the values. The last two may be empty.
+    def timeline(
+        self,
+    ) -> tuple[NDArray[np.int64], _Indices, NDArray[np.float64], NDArray[np.float32]] | None: ...
     @property
     def history(self) -> list[dict[str, Any]]: ...
     def predict(self, users: _Indices, items: _Indices, n_jobs: int, /) -> NDArray[np.float64]: ...

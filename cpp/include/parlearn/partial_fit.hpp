@@ -1,21 +1,13 @@
 #pragma once
-#include <cstdint>
-
 #include "parlearn/interactions.hpp"
 #include "parlearn/recommender.hpp"
 #include "parlearn/run_context.hpp"
 
 namespace parlearn {
 
-/// What becomes of a pair that the model already has an event for.
-enum class Duplicates : std::uint8_t {
-  kAuto,   ///< kSum for a ranking model given events without values, else kLast.
-  kLast,   ///< The new value replaces the old.
-  kSum,    ///< The two add up.
-  kError,  ///< Throws std::invalid_argument.
-};
-
 struct PartialFitOptions {
+  /// For a pair that the model already has. kAuto is kSum for a model of counts, and for a ranking model that is given
+  /// counts or no values; else kLast, by which an event that is older than the model's does not replace it.
   Duplicates duplicates = Duplicates::kAuto;
 };
 
@@ -24,6 +16,8 @@ struct PartialFitOptions {
 /// Under the model's settings, it runs a few passes from the model's factors, or a fresh run if half of the events
 /// are new. They join the history as the stage "update". Throws as the model's fit does, and std::invalid_argument
 /// on a model without its events or on ids of another type than the model's.
+/// A model that keeps occurrences appends the new ones, at its latest time if they have none; dates and plain numbers
+/// do not mix. A model that keeps none ignores the new times.
 /// Settings suit the amount of data that they were chosen on, so fit again once that has doubled.
 [[nodiscard]] Recommender partial_fit(const Recommender& model, const Interactions& data,
                                       const PartialFitOptions& options = {}, const RunContext& context = {});

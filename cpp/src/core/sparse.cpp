@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "core/buckets.hpp"
 #include "core/entry.hpp"
 #include "core/event_checks.hpp"
 #include "core/index_counts.hpp"
@@ -16,10 +17,6 @@ namespace {
 
 // Sorting has two levels, so that no step scatters over more memory than the cache holds: entries go to buckets
 // of consecutive rows, and each bucket is then sorted alone. Both are stable, whatever the number of chunks.
-constexpr std::int64_t kBucketEntries = 1 << 15;
-constexpr std::int64_t kMaxBuckets = 1 << 10;
-constexpr std::int64_t kChunkEntries = 1 << 17;
-constexpr unsigned kMaxBucketShift = 16;  // a row's place in its bucket is 16 bits
 constexpr unsigned kMaxDigitBits = 11;
 
 struct alignas(64) Scratch {
@@ -54,11 +51,11 @@ void sort_by_column(Scratch& scratch, std::int32_t cols) {
 
 class BucketSort {
  public:
-  BucketSort(std::int32_t rows, std::int32_t cols, std::int64_t size) : matrix_(rows, cols, size), local_rows_(size) {
-    const std::int64_t wanted = std::clamp<std::int64_t>(size / kBucketEntries, 1, kMaxBuckets);
-    while (shift_ < kMaxBucketShift && (rows >> shift_) >= wanted) ++shift_;
-    buckets_ = (rows >> shift_) + 1;
-  }
+  BucketSort(std::int32_t rows, std::int32_t cols, std::int64_t size)
+      : matrix_(rows, cols, size),
+        local_rows_(size),
+        shift_(bucket_shift(rows, size)),
+        buckets_((rows >> shift_) + 1) {}
 
   // visit(chunk, emit) calls emit(row, col, value) for each entry of a chunk.
   template <class Visit>
@@ -75,33 +72,21 @@ class BucketSort {
   template <class Visit>
   std::vector<std::int64_t> fill_buckets(std::int64_t chunks, const Visit& visit, Run& run) {
     const unsigned shift = shift_;
-    const std::int64_t stride = (buckets_ + 7) / 8 * 8;
-    Buffer<std::int64_t> cursors(chunks * stride);
-    run.for_each(chunks, [&](std::int64_t chunk, int /*thread*/) {
-      std::int64_t* counts = &cursors[chunk * stride];
-      visit(chunk, [=](std::int32_t row, std::int32_t /*col*/, float /*value*/) { ++counts[row >> shift]; });
-    });
-    std::vector<std::int64_t> bucket_starts(buckets_ + 1);
-    std::int64_t position = 0;
-    for (std::int64_t bucket = 0; bucket < buckets_; ++bucket) {
-      for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
-        position += std::exchange(cursors[(chunk * stride) + bucket], position);
-      }
-      bucket_starts[bucket + 1] = position;
-    }
     std::int32_t* indices = matrix_.indices.data();
     float* values = matrix_.values.data();
     std::uint16_t* local_rows = local_rows_.data();
-    run.for_each(chunks, [&](std::int64_t chunk, int /*thread*/) {
-      std::int64_t* cursor = &cursors[chunk * stride];
+    const auto count = [&](std::int64_t chunk, std::int64_t* counts) {
+      visit(chunk, [=](std::int32_t row, std::int32_t /*col*/, float /*value*/) { ++counts[row >> shift]; });
+    };
+    const auto scatter = [&](std::int64_t chunk, std::int64_t* cursor) {
       visit(chunk, [=](std::int32_t row, std::int32_t col, float value) {
         const std::int64_t place = cursor[row >> shift]++;
         indices[place] = col;
         values[place] = value;
         local_rows[place] = static_cast<std::uint16_t>(row & ((1 << shift) - 1));
       });
-    });
-    return bucket_starts;
+    };
+    return scatter_into_buckets(chunks, buckets_, count, scatter, run);
   }
 
   void sort_bucket(std::int64_t bucket, std::int64_t begin, std::int64_t end, bool columns_ascend, Scratch& scratch) {
@@ -125,8 +110,8 @@ class BucketSort {
 
   Csr matrix_;
   Buffer<std::uint16_t> local_rows_;
-  unsigned shift_ = 0;
-  std::int64_t buckets_ = 0;
+  unsigned shift_;
+  std::int64_t buckets_;
 };
 
 std::optional<Entry> first_repeat(const Csr& matrix, Run& run) {

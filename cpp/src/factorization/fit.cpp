@@ -162,6 +162,7 @@ Recommender fit_recommender(const Interactions& data, const MatrixFactorizationO
   model.items.baseline_biases = std::move(problem.baseline.item_biases);
   model.global_bias = source.global_bias;
   model.events = std::move(problem.ratings);
+  model.timeline = source.timeline(run);
   model.settings = std::move(fit.settings);
   return RecommenderAccess::publish(std::move(model));
 }

@@ -99,6 +99,7 @@ Recommender fit_implicit(const Interactions& data, ImplicitMethod& method, const
   publish_side(std::move(factors.users), row_sizes(events), model.users, run);
   publish_side(std::move(factors.items), total_column_sizes(events, run), model.items, run);
   model.events = std::move(events);
+  model.timeline = checked.timeline(run);
   model.settings = method.settings();
   return RecommenderAccess::publish(std::move(model));
 }

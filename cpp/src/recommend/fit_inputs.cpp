@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "core/message.hpp"
+#include "core/times.hpp"
 #include "recommend/scoring.hpp"
 #include "recommend/wide_dot.hpp"
 
@@ -13,12 +14,22 @@ TrainingData::TrainingData(const Interactions& data, Run& run)
     : source(data),
       summary(check_shared_events(data.events, data.user_ids.size(), data.item_ids.size(), Unknowns::kRefused, run)),
       n_users(std::max(summary.n_users, data.user_ids.size())),
-      n_items(std::max(summary.n_items, data.item_ids.size())) {}
+      n_items(std::max(summary.n_items, data.item_ids.size())) {
+  if (data.occurrences.times.kind == TimeKind::kNone) return;
+  check_shared_events(data.occurrences.events, n_users, n_items, Unknowns::kRefused, run);
+  check_times(data.occurrences);
+}
+
+std::optional<Timeline> TrainingData::timeline(Run& run) const {
+  if (source.occurrences.times.kind == TimeKind::kNone) return std::nullopt;
+  return make_timeline(source.occurrences, n_users, run);
+}
 
 void TrainingData::require_room(double bytes, std::int64_t n_factors) const {
-  require_memory(bytes, "fitting " + std::to_string(n_events()) + " events of " + std::to_string(n_users) +
-                            " users and " + std::to_string(n_items) + " items with " +
-                            option("n_factors", std::to_string(n_factors)));
+  const auto n_occurrences = static_cast<double>(source.occurrences.events.users.size());
+  require_memory(bytes + (Timeline::kBytesEach * n_occurrences),
+                 "fitting " + std::to_string(n_events()) + " events of " + std::to_string(n_users) + " users and " +
+                     std::to_string(n_items) + " items with " + option("n_factors", std::to_string(n_factors)));
 }
 
 void TrainingData::check_validation(const Events& validation, Run& run) const {
@@ -36,6 +47,7 @@ void TrainingData::describe(RecommenderState& model) const {
   model.lowest = summary.lowest;
   model.highest = summary.highest;
   model.n_events = summary.n_events;
+  model.are_counts = source.are_counts;
 }
 
 void check_warm_start(const Recommender& earlier, const Interactions& data, const ModelSettings& settings) {

@@ -2,6 +2,7 @@
 // What the fits of all recommenders do with their arguments.
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "core/event_checks.hpp"
@@ -24,6 +25,8 @@ struct TrainingData {
   void check_validation(const Events& validation, Run& run) const;
   /// Gives a model this data's ids, and the range of its values.
   void describe(RecommenderState& model) const;
+  /// This rank's occurrences by user, if they have times or an order.
+  [[nodiscard]] std::optional<Timeline> timeline(Run& run) const;
 
   const Interactions& source;
   EventSummary summary;

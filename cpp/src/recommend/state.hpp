@@ -14,6 +14,7 @@
 #include "parlearn/recommender.hpp"
 #include "recommend/model_settings.hpp"
 #include "recommend/packed_candidates.hpp"
+#include "recommend/timeline.hpp"
 #include "recommend/user_share.hpp"
 
 namespace parlearn::detail {
@@ -39,7 +40,9 @@ struct RecommenderState {
   double highest = 0;
   double typical_like = 0;  ///< Of a ranking model: the median value above 0.
   std::int64_t n_events = 0;
-  std::optional<Csr> events;  ///< By user, holding rating - global_bias. Absent if they were not saved.
+  std::optional<Csr> events;         ///< By user, holding rating - global_bias. Absent if they were not saved.
+  std::optional<Timeline> timeline;  ///< Absent if `events` is, and for data with neither times nor an order.
+  bool are_counts = false;
   ModelSettings settings;
   std::vector<Progress> history;
   std::optional<UserShare> share;  ///< After a fit on several ranks. Never saved.

@@ -4,7 +4,6 @@ from argparse import Namespace
 from typing import Any
 
 import numpy as np
-from pandas.util import hash_array
 from sklearn.base import clone
 
 from .._group import group_of
@@ -73,16 +72,13 @@ def _split(data: Interactions, args: Namespace) -> tuple[Interactions, Interacti
     """Hold out a random share. Ranks go by a hash of each pair, so any number of them draw the same."""
     if not args.mpi:
         return data.split(args.test_size, random_state=args.seed)
-    users = hash_array(hash_array(data.user_ids) + np.uint64(args.seed))
-    data._times = hash_array(users[data._users] + hash_array(data.item_ids)[data._items]).view(np.int64)
-    train, test = data.split(args.test_size, by="time")
-    data._times = train._times = test._times = None
-    return train, test
+    return data._split_by_hash(args.test_size, args.seed)
 
 
 def _shrink(part: Interactions) -> None:
     """Keep a part small, since a rank holds it beside the events that it is dealt. No value changes."""
-    part._times = None
+    if not part._has_values:
+        return
     with np.errstate(over="ignore"):
         narrow = part._values.astype(np.float32)
     if np.array_equal(narrow, part._values):

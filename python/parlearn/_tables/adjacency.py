@@ -8,9 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .duplicates import Duplicates, check_policy, find_repeats
+from .duplicates import Duplicates, check_policy, merge_repeats
 from .ids import Codes, Encoded, Ids, encode_ids
 from .messages import RowError, show, warn
+from .occurrences import Rows
 
 Reciprocal = Literal["mean", "sum"]
 
@@ -65,10 +66,12 @@ def join_ends(sources: Encoded, targets: Encoded, weights: NDArray[Any] | None) 
 def build_adjacency(edges: Edges, rules: Rules) -> sp.csr_array[Any]:
     """Give a float64 matrix with sorted indices and no stored zero."""
     weights = np.ones(len(edges.sources)) if edges.weights is None else edges.weights
-    rows = _last_rows(edges) if rules.duplicates == "last" else slice(None)
+    rows = Rows(edges.sources, edges.targets, weights)
+    if rules.duplicates == "last" and (repeats := merge_repeats(rows)):
+        rows = repeats.pairs
     # The imaginary part counts the weights in a sum, and keeps SciPy from dropping one that comes to 0.
     matrix = sp.csr_array(
-        (weights[rows].astype(np.complex128) + 1j, (edges.sources[rows], edges.targets[rows])),
+        (np.asarray(rows.values, np.complex128) + 1j, (rows.users, rows.items)),
         shape=(len(edges.node_ids),) * 2,
     )
     if matrix.nnz < len(weights):
@@ -91,17 +94,12 @@ def build_adjacency(edges: Edges, rules: Rules) -> sp.csr_array[Any]:
     return adjacency
 
 
-def _last_rows(edges: Edges) -> NDArray[np.intp] | slice:
-    repeats = find_repeats(edges.sources, edges.targets, len(edges.node_ids))
-    return slice(None) if repeats is None else repeats.last_rows()
-
-
 def _report_repeats(edges: Edges, count: int, duplicates: Duplicates | None) -> None:
     if duplicates != "error" and (duplicates is not None or edges.weights is None):
         return
-    repeats = find_repeats(edges.sources, edges.targets, len(edges.node_ids))
+    repeats = merge_repeats(Rows(edges.sources, edges.targets))
     assert repeats is not None
-    row = repeats.first_repeat()
+    row = repeats.first
     ends = edges.ends(edges.sources[row], edges.targets[row])
     if duplicates == "error":
         raise RowError(f"the edge {ends} occurs again (duplicate rows: {count:,}).", row)

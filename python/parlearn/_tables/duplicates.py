@@ -1,13 +1,14 @@
-"""Finding the rows that repeat a (user, item) pair."""
+"""Merging the rows that repeat a (user, item) pair."""
 
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .ids import Codes
-from .messages import RowError, show, warn
+from .._parameters import thread_request
+from .messages import Message, Option, RowError, show, warn
+from .occurrences import Rows
 
 Duplicates = Literal["last", "sum", "mean", "error"]
 
@@ -19,46 +20,38 @@ def check_policy(duplicates: object) -> None:
 
 
 class Repeats(NamedTuple):
-    """Rows grouped by pair: group g is ``order[starts[g]:ends[g]]``, in the input's order."""
+    """What became of rows in which some pair repeats."""
 
-    order: NDArray[np.intp]
-    starts: NDArray[np.intp]
-    ends: NDArray[np.intp]
+    pairs: Rows  # each where its last row stood
+    n_rows: int  # whose pair has occurred before
+    first: int  # the earliest of those
 
-    @property
-    def n_rows(self) -> int:
-        """The rows whose pair has occurred before."""
-        return len(self.order) - len(self.starts)
 
-    def first_repeat(self) -> int:
-        """Find the earliest row whose pair has occurred before."""
-        return int(self.order[self.starts[self.ends - self.starts > 1] + 1].min())
-
-    def last_rows(self) -> NDArray[np.intp]:
-        """Find each group's last row."""
-        return self.order[self.ends - 1]
+def merge_repeats(
+    rows: Rows, times: NDArray[Any] | None = None, duplicates: Duplicates = "last", n_jobs: int | None = None
+) -> Repeats | None:
+    """Leave one row for each pair; None if no pair repeats."""
+    merged = _core.merge_rows(rows.to_core(times, duplicates=duplicates), thread_request(n_jobs))
+    if merged is None:
+        return None
+    users, items, values, first = merged
+    if not np.isfinite([values.min(), values.max()]).all():
+        raise ValueError("The values of a repeated pair sum to more than float64 holds.")
+    if rows.values is not None and rows.values.dtype == np.float32:
+        with np.errstate(over="ignore"):
+            narrow = values.astype(np.float32)
+        values = narrow if np.array_equal(narrow, values) else values
+    return Repeats(Rows(users, items, values), len(rows.users) - len(users), first)
 
 
 def report_repeats(
-    duplicates: Duplicates | None, has_values: bool, n_rows: int, first: tuple[object, object], row: int
+    duplicates: Duplicates | None, are_counts: bool, n_rows: int, first: tuple[object, object], row: int
 ) -> None:
     """Refuse repeats or warn of them, as the policy says. ``first`` is the pair that recurs at ``row``."""
     pair = f"user {show(first[0])} and item {show(first[1])}"
     if duplicates == "error":
         raise RowError(f"{pair} occur together again (duplicate rows: {n_rows:,}).", row)
-    if duplicates is None and has_values:
-        warn(
-            f"Found {n_rows:,} duplicate {'row' if n_rows == 1 else 'rows'}, the first for {pair}; "
-            "kept the last value of each pair. Set duplicates to 'last', 'sum', 'mean' or 'error'."
-        )
-
-
-def find_repeats(users: Codes, items: Codes, n_items: int) -> Repeats | None:
-    """Group the rows by pair; None if no pair repeats."""
-    if not _core.has_repeats(users, items):
-        return None
-    keys = users.astype(np.int64) * n_items + items
-    order = np.argsort(keys, kind="stable")
-    keys = keys[order]
-    bounds = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1], [True])))
-    return Repeats(order, bounds[:-1], bounds[1:])
+    if duplicates is None and not are_counts:
+        found = f"Found {n_rows:,} duplicate {'row' if n_rows == 1 else 'rows'}, the first for {pair}; "
+        kept = "kept the last value of each pair. Set "
+        warn(Message(found, kept, Option.bare("duplicates"), " to 'last', 'sum', 'mean' or 'error'."))

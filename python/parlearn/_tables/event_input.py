@@ -15,10 +15,17 @@ from .ids import Ids, as_ids
 from .interactions import Interactions, encode_columns
 from .sparse import stored_entries
 
-NO_EVENTS = "X has no events; at least one is needed."
+NO_EVENTS = "There are no events; at least one is needed."
 
 
-def as_interactions(X: Any, y: Any = None, duplicates: Duplicates | None = None) -> Interactions:
+def as_interactions(
+    X: Any,
+    y: Any = None,
+    duplicates: Duplicates | None = None,
+    *,
+    are_counts: bool = False,
+    n_jobs: int | None = None,
+) -> Interactions:
     """Convert the arguments of an estimator's ``fit``.
 
     Parameters
@@ -29,6 +36,10 @@ def as_interactions(X: Any, y: Any = None, duplicates: Duplicates | None = None)
         The values, for a data frame or a dense array.
     duplicates : {"last", "sum", "mean", "error"}, optional
         As for `Interactions`, for a data frame or a dense array.
+    are_counts : bool, default=False
+        The values of a data frame or a dense array are counts, whatever their name.
+    n_jobs : int, optional
+        The threads that merge repeats.
 
     Returns
     -------
@@ -37,7 +48,9 @@ def as_interactions(X: Any, y: Any = None, duplicates: Duplicates | None = None)
     """
     data = as_rows(X, y)
     if data is not X and not sp.issparse(X):
-        data._merge_repeats(duplicates)
+        if are_counts:
+            data._are_counts, data._duplicates = True, "sum"
+        data._merge_repeats(duplicates, n_jobs)
     if not len(data):
         raise ValueError(NO_EVENTS)
     return data

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 from numbers import Integral
+from types import MappingProxyType
 from typing import Any, Literal, cast, overload
 
 import numpy as np
@@ -11,24 +13,32 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .._group import Group
+from .. import _core
+from .._group import Gather, Group, alone
 from .._memory import require_numbering
+from .._parameters import as_flag, thread_request
+from . import splits
 from .columns import Column, Wanted
-from .duplicates import Duplicates, Repeats, check_policy, find_repeats, report_repeats
+from .duplicates import Duplicates, Repeats, check_policy, merge_repeats, report_repeats
 from .frames import frame_columns
 from .ids import Codes, Encoded, Ids, drop_unused, encode_ids
-from .messages import RowError
+from .messages import Hint, Message, Option, RowError
+from .occurrences import Rows, ones, time_kind
+from .parts import deal_by_user
 from .sparse import stored_entries
-from .splits import Seed, held_out
+from .splits import Mask, Seed, Time
 from .times import as_times
 from .values import as_values
 
+_NO_COLUMNS: Mapping[str, str | int] = MappingProxyType({})
+
 
 class Interactions:
-    """Events between users and items, in which no pair occurs twice.
+    """Events between users and items, merged into one for each pair.
 
     Indexing by a slice, positions or a mask gives those events, so scikit-learn's splitters work on it.
-    Indexing by one position gives ``(user, item, value)``.
+    Indexing by one position gives ``(user, item, value)``. With times or ``ordered=True``, every occurrence
+    of a pair is kept too, for splits and for the model.
 
     Parameters
     ----------
@@ -37,10 +47,12 @@ class Interactions:
     values : array-like of shape (n_events,), optional
         Finite ratings, counts or weights. Left out, every value is 1.
     times : array-like of shape (n_events,), optional
-        Numbers or dates, for ``split(by="time")``.
+        Numbers or dates.
     duplicates : {"last", "sum", "mean", "error"}, optional
-        What becomes of a repeated pair. Left out, the last value is kept, with a warning; without
-        ``values``, repeats sum.
+        What becomes of a repeated pair. Left out, the last value is kept, by time if there are times, with a
+        warning; without ``values``, repeats sum.
+    ordered : bool, default=False
+        Without times, each user's rows are in the order in which they happened.
 
     Examples
     --------
@@ -53,9 +65,17 @@ class Interactions:
     _user_ids: Ids
     _item_ids: Ids
     _values: NDArray[Any]
-    _times: NDArray[Any] | None
     _has_values: bool
+    _are_counts: bool  # they add up, to no less than 0
     _matrix_shape: tuple[int, int] | None
+    _times: NDArray[Any] | None  # of the occurrences
+    _ordered = False
+    # The occurrences, unless they are the events themselves. With neither times nor an order: the events with
+    # their totals, if some are below 0.
+    _rows: Rows | None = None
+    _duplicates: Duplicates = "last"  # how the occurrences merge
+    _columns = _NO_COLUMNS
+    _cut: Any = None  # if this is the test side of a split by time, where it starts: a number or a Timestamp
     _group: Group | None = None  # if this is one rank's part, with all the events of its users
 
     def __init__(
@@ -66,8 +86,10 @@ class Interactions:
         times: Any = None,
         *,
         duplicates: Duplicates | None = None,
+        ordered: bool = False,
     ) -> None:
         check_policy(duplicates)
+        self._ordered = as_flag(ordered, "ordered")
         self._adopt(*encode_columns(users, items, values), None if times is None else as_times(times))
         self._merge_repeats(duplicates)
 
@@ -81,6 +103,7 @@ class Interactions:
         value: Column = None,
         time: Column = None,
         duplicates: Duplicates | None = None,
+        ordered: bool = False,
     ) -> Interactions:
         """Take events from a data frame.
 
@@ -93,12 +116,16 @@ class Interactions:
             ``value=False`` and ``time=False`` leave that column out.
         duplicates : {"last", "sum", "mean", "error"}, optional
             As for `Interactions`.
+        ordered : bool, default=False
+            As for `Interactions`.
 
         Returns
         -------
         Interactions
         """
-        return cls(*frame_columns(frame, Wanted(user, item, value, time)), duplicates=duplicates)
+        return cls(
+            *frame_columns(frame, Wanted(user, item, value, time)), duplicates=duplicates, ordered=ordered
+        )
 
     @classmethod
     def from_sparse(cls, matrix: Any) -> Interactions:
@@ -156,6 +183,11 @@ class Interactions:
         return len(self._item_ids)
 
     @property
+    def columns(self) -> dict[str, str | int]:
+        """The column that each role came from: its name, or its position if there was no header."""
+        return dict(self._columns)
+
+    @property
     def shape(self) -> tuple[int]:
         """``(n_events,)``, by which scikit-learn knows to index this like an array."""
         return (len(self),)
@@ -170,23 +202,34 @@ class Interactions:
         """
         return sp.csr_matrix((self._values, (self._users, self._items)), shape=(self.n_users, self.n_items))
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self, merged: bool = True) -> pd.DataFrame:
         """Return the events in order.
+
+        Parameters
+        ----------
+        merged : bool, default=True
+            False gives every occurrence, with its own value and time. It needs times or ``ordered=True``.
 
         Returns
         -------
         pandas.DataFrame
-            Columns ``user``, ``item``, ``value`` and, if there are times, ``time``.
+            Columns ``user``, ``item``, ``value`` and, if there are times, ``time``: a merged pair's latest.
         """
-        users, items = self._pairs()
-        columns = {"user": users, "item": items, "value": self._values}
-        return pd.DataFrame(columns if self._times is None else {**columns, "time": self._times})
+        if as_flag(merged, "merged"):
+            rows, times = self._events, self._latest_times()
+        else:
+            self._require_order("Listing the occurrences")
+            rows, times = self._occurrences, self._times
+        values = ones(len(rows.users)) if rows.values is None else rows.values
+        columns = {"user": self._user_ids[rows.users], "item": self._item_ids[rows.items], "value": values}
+        return pd.DataFrame(columns if times is None else {**columns, "time": times})
 
     def split(
         self,
         test_size: float = 0.2,
         *,
-        by: Literal["random", "user", "time"] = "random",
+        by: Literal["random", "user", "time", "last"] = "random",
+        at: Time | None = None,
         random_state: Seed = None,
     ) -> tuple[Interactions, Interactions]:
         """Hold out some events for testing.
@@ -196,10 +239,15 @@ class Interactions:
         Parameters
         ----------
         test_size : float or int, default=0.2
-            A share of the events, or their number. With ``by="user"`` it applies to each user.
-        by : {"random", "user", "time"}, default="random"
-            ``"user"`` draws from each user's events: at least one, but never the only one left to
-            train on. ``"time"`` holds out the latest events; among equal times, the later rows.
+            A share of the events, or their number. With ``by="user"`` it applies to each user, and with
+            ``by="time"`` it counts occurrences. ``at`` and ``by="last"`` do not use it.
+        by : {"random", "user", "time", "last"}, default="random"
+            ``"user"`` draws from each user's events: at least one, but never the only one left to train on.
+            ``"time"`` holds out the latest occurrences, and ``"last"`` each user's last, unless it is the
+            only one. These two never part equal times, and merge each side afterwards, so a pair may be on
+            both.
+        at : str, date, datetime or number, optional
+            With ``by="time"``, hold out what happened at this time or later. A date with no zone is in UTC.
         random_state : int, Generator or RandomState, optional
             Fixes the draw.
 
@@ -208,14 +256,35 @@ class Interactions:
         train, test : Interactions
             Each keeps the events' order, and only the ids that it uses.
         """
-        with nullcontext() if self._group is None else self._group.together("split"):
-            in_test = held_out(self._users, self._times, test_size, by, random_state, self._group)
-            train, test = self._subset(~in_test), self._subset(in_test)
-        train._group = test._group = self._group
-        return train, test
+        group = self._group
+        with nullcontext() if group is None else group.together("split"):
+            if by not in ("random", "user", "time", "last"):
+                raise ValueError(f"by must be 'random', 'user', 'time' or 'last', not {by!r}.")
+            if at is not None and by != "time":
+                raise ValueError(Message("With ", Option("at"), ", pass ", Option("by", "time"), "."))
+            if group:
+                group.require_same({"test_size": test_size, "by": by, "at": at})
+            if by == "time":
+                return self._split_by_time(test_size, at)
+            if by == "last":
+                return self._split_by_last()
+            if by == "user":
+                hashes = self._pair_hashes(random_state) if group else None
+                in_test = splits.mark_of_each_user(self._users, test_size, random_state, hashes)
+            elif group:
+                return self._split_by_hash(test_size, random_state)
+            else:
+                in_test = splits.mark_random(len(self), test_size, random_state)
+            return self._split_events(in_test, _asked(test_size, by))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_group"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_are_counts" not in state:  # an earlier release's pickle
+            self._are_counts = not state["_has_values"]
+            self._duplicates = "sum" if self._are_counts or state["_matrix_shape"] else "last"
+        vars(self).update(state)
 
     def __len__(self) -> int:
         return len(self._users)
@@ -250,19 +319,62 @@ class Interactions:
             parts.append(f"values {self._values.min():g} to {self._values.max():g}")
         if self._times is not None:
             parts.append("with times")
+        elif self._ordered:
+            parts.append("ordered")
         return f"<Interactions: {', '.join(parts)}>"
 
     @classmethod
-    def _from_encoded(
-        cls, users: Encoded, items: Encoded, values: NDArray[Any] | None, times: NDArray[Any] | None
+    def _from_rows(
+        cls,
+        users: Encoded,
+        items: Encoded,
+        values: NDArray[Any] | None,
+        times: NDArray[Any] | None,
+        *,
+        duplicates: Duplicates | None,
+        are_counts: bool = False,
+        ordered: bool = False,
+        columns: Mapping[str, str | int] = _NO_COLUMNS,
+        n_jobs: int | None = None,
+        group: Group | None = None,
+        n_implied: int = 0,
     ) -> Interactions:
-        """Take over checked arrays. If pairs may repeat, `_merge_repeats` must follow."""
+        """Take over checked arrays, and merge their repeats: with ``group``, once they are dealt by user."""
+        data = cls._from_encoded(
+            users, items, values, times, are_counts=are_counts, ordered=ordered, columns=columns
+        )
+        del users, items, values, times  # so that each column can be freed when it is replaced
+        if group:
+            deal_by_user(data, duplicates, group, n_implied, n_jobs)
+        else:
+            data._merge_repeats(duplicates, n_jobs)
+        return data
+
+    @classmethod
+    def _from_encoded(
+        cls,
+        users: Encoded,
+        items: Encoded,
+        values: NDArray[Any] | None,
+        times: NDArray[Any] | None,
+        *,
+        are_counts: bool = False,
+        ordered: bool = False,
+        columns: Mapping[str, str | int] = _NO_COLUMNS,
+    ) -> Interactions:
+        """Take over checked arrays. For counts, or if pairs may repeat, `_merge_repeats` must follow."""
         data = cls.__new__(cls)
-        data._adopt(users, items, values, times)
+        data._adopt(users, items, values, times, are_counts)
+        data._ordered, data._columns = as_flag(ordered, "ordered"), dict(columns)
         return data
 
     def _adopt(
-        self, users: Encoded, items: Encoded, values: NDArray[Any] | None, times: NDArray[Any] | None
+        self,
+        users: Encoded,
+        items: Encoded,
+        values: NDArray[Any] | None,
+        times: NDArray[Any] | None,
+        are_counts: bool = False,
     ) -> None:
         self._users, self._user_ids = users
         self._items, self._item_ids = items
@@ -271,48 +383,183 @@ class Interactions:
                 raise ValueError(
                     f"The columns differ in length: {len(self):,} users, {len(column):,} {name}."
                 )
-        self._values = np.ones(len(self)) if values is None else values
+        self._values = ones(len(self)) if values is None else values
         self._has_values = values is not None
+        self._are_counts = are_counts or values is None
+        self._duplicates = "sum" if self._are_counts else "last"
         self._times = times
         self._matrix_shape = None
+
+    @property
+    def _events(self) -> Rows:
+        are_ones = not self._has_values and self._values.strides == (0,)
+        return Rows(self._users, self._items, None if are_ones else self._values)
+
+    @property
+    def _occurrences(self) -> Rows:
+        """The rows that `_times` belong to."""
+        return self._rows or self._events
+
+    @property
+    def _n_occurrences(self) -> int:
+        """With neither times nor an order, each event is one."""
+        return len(self._occurrences.users)
+
+    @property
+    def _time_kind(self) -> _core.TimeKind:
+        return time_kind(self._times, self._ordered)
+
+    @property
+    def _has_order(self) -> bool:
+        return self._ordered or self._times is not None
+
+    @property
+    def _gather(self) -> Gather:
+        return self._group.gather if self._group else alone
 
     def _pairs(self) -> tuple[Ids, Ids]:
         return self._user_ids[self._users], self._item_ids[self._items]
 
-    def _merge_repeats(self, duplicates: Duplicates | None) -> None:
+    def _merge_repeats(self, duplicates: Duplicates | None, n_jobs: int | None = None) -> None:
         """Leave one event for each pair, where its last row stood."""
-        repeats = find_repeats(self._users, self._items, self.n_items)
-        if repeats is None:
-            return
-        row = repeats.first_repeat()
-        report_repeats(duplicates, self._has_values, repeats.n_rows, self[row][:2], row)
-        self._combine(repeats, duplicates)
+        repeats = self._find_repeats(duplicates, n_jobs)
+        if repeats:
+            report_repeats(
+                duplicates, self._are_counts, repeats.n_rows, self[repeats.first][:2], repeats.first
+            )
+        self._keep_pairs(repeats)
 
-    def _combine(self, repeats: Repeats, duplicates: Duplicates | None) -> None:
-        last = repeats.last_rows()
-        if duplicates != "last" and not (duplicates is None and self._has_values):
-            totals = np.add.reduceat(self._values[repeats.order], repeats.starts, dtype=np.float64)
-            self._values[last] = totals / (repeats.ends - repeats.starts) if duplicates == "mean" else totals
-            if not np.isfinite(self._values).all():
-                raise ValueError(
-                    f"The values of a repeated pair sum to more than {self._values.dtype} holds."
-                )
-            if self._times is not None:
-                self._times[last] = np.maximum.reduceat(self._times[repeats.order], repeats.starts)
-        last.sort()
-        self._users, self._items, self._values = self._users[last], self._items[last], self._values[last]
-        if self._times is not None:
-            self._times = self._times[last]
+    def _find_repeats(self, duplicates: Duplicates | None, n_jobs: int | None) -> Repeats | None:
+        if duplicates is not None and duplicates != "error":
+            self._duplicates = duplicates
+            self._are_counts &= duplicates == "sum"
+        return merge_repeats(self._events, self._times, self._duplicates, n_jobs)
 
-    def _subset(self, rows: slice | NDArray[Any]) -> Interactions:
-        subset = self._from_encoded(
-            drop_unused(self._users[rows], self._user_ids),
-            drop_unused(self._items[rows], self._item_ids),
-            np.ascontiguousarray(self._values[rows]),
-            None if self._times is None else self._times[rows],
-        )
-        subset._has_values = self._has_values
+    def _keep_pairs(self, repeats: Repeats | None) -> None:
+        if repeats:
+            self._rows = self._events if self._has_order else None
+            self._set_events(repeats.pairs)
+        if self._are_counts and self._has_values and self._values.min(initial=0) < 0:
+            self._rows = self._occurrences
+            self._values = np.maximum(self._values, 0)
+
+    def _set_events(self, events: Rows) -> None:
+        self._users, self._items = events.users, events.items
+        self._values = ones(len(self)) if events.values is None else events.values
+
+    def _event_of_occurrences(self) -> NDArray[np.int64]:
+        """Give the position of each occurrence's pair."""
+        # Pairs are numbered in the order of their last rows, which here are the events.
+        rows = self._occurrences
+        users, items = np.concatenate([rows.users, self._users]), np.concatenate([rows.items, self._items])
+        return _core.number_pairs(users, items, thread_request(None))[: len(rows.users)]
+
+    def _latest_times(self) -> NDArray[Any] | None:
+        if self._times is None or self._rows is None:
+            return self._times
+        events, latest = self._event_of_occurrences(), np.empty(len(self), self._times.dtype)
+        latest[events] = self._times
+        number = np.float64 if latest.dtype.kind == "f" else np.int64
+        np.maximum.at(latest.view(number), events, self._times.view(number))
+        return latest
+
+    def _subset(self, positions: slice | NDArray[Any]) -> Interactions:
+        """Select events, with their occurrences, which keep their order."""
+        events = self._events.take(positions)
+        if isinstance(positions, slice):
+            is_in_order = (positions.step or 1) > 0
+        else:
+            is_in_order = positions.dtype == bool or bool((np.diff(positions % max(len(self), 1)) > 0).all())
+        if self._rows is None and (is_in_order or not self._has_order):
+            return self._with_rows(events, None if self._times is None else self._times[positions])
+        kept = np.zeros(len(self), bool)
+        kept[positions] = True
+        if self._rows is not None:
+            kept = kept[self._event_of_occurrences()]
+        rows = self._occurrences.take(kept)
+        subset = self._with_rows(rows, None if self._times is None else self._times[kept])
+        subset._rows = subset._events
+        users, items = drop_unused(events.users, self._user_ids), drop_unused(events.items, self._item_ids)
+        subset._set_events(Rows(users[0], items[0], events.values))
         return subset
+
+    def _with_rows(self, rows: Rows, times: NDArray[Any] | None) -> Interactions:
+        """Make events of this kind from some of these rows, with only the ids that they use."""
+        users, items = drop_unused(rows.users, self._user_ids), drop_unused(rows.items, self._item_ids)
+        data = self._from_encoded(
+            users, items, rows.values, times, ordered=self._ordered, columns=self._columns
+        )
+        data._has_values, data._are_counts = self._has_values, self._are_counts
+        data._duplicates = self._duplicates
+        return data
+
+    def _as_part(self, side: Interactions) -> Interactions:
+        side._group = self._group
+        return side
+
+    def _split_by_hash(self, test_size: float, random_state: Seed) -> tuple[Interactions, Interactions]:
+        """Split at random, with one result in a single process and on any number of ranks."""
+        with nullcontext() if self._group is None else self._group.together("split"):
+            in_test = splits.mark_latest(
+                self._events, self._pair_hashes(random_state), test_size, self._group
+            )
+            return self._split_events(in_test, _asked(test_size, "random"))
+
+    def _pair_hashes(self, random_state: Seed) -> NDArray[np.int64]:
+        users, items = (self._users, self._user_ids), (self._items, self._item_ids)
+        return splits.hash_pairs(users, items, random_state, self._gather)
+
+    def _split_events(self, in_test: Mask, asked: Message) -> tuple[Interactions, Interactions]:
+        self._require_both_sides(in_test, asked)
+        return self._as_part(self._subset(~in_test)), self._as_part(self._subset(in_test))
+
+    def _split_by_time(self, test_size: float, at: Time | None) -> tuple[Interactions, Interactions]:
+        if self._times is None:
+            lacking = "Splitting by time needs times, and these interactions have none."
+            instead = (" An order says nothing across users; pass ", Option("by", "last"), ".")
+            raise ValueError(Message(lacking, *(instead if self._ordered else ())))
+        first, last = splits.time_range(self._times, self._gather)
+        if at is None:
+            in_test = splits.mark_latest(self._occurrences, self._times, test_size, self._group)
+            cut, asked = splits.time_range(self._times[in_test], self._gather)[0], _asked(test_size, "time")
+        else:
+            in_test, cut = splits.mark_from(self._times, at, self._gather)
+            asked = Message(Option("at", str(at), f"at={at!r}"))
+        self._require_both_sides(in_test, asked, f" The times run from {first} to {last}.")
+        train, test = self._merged_side(~in_test), self._merged_side(in_test)
+        test._cut = cut
+        return train, test
+
+    def _split_by_last(self) -> tuple[Interactions, Interactions]:
+        self._require_order("Holding out each user's last event")
+        in_test = splits.mark_last_of_users(self._occurrences, self._times)
+        cause = " No user has two events" + ("." if self._times is None else " at different times.")
+        self._require_both_sides(in_test, Message(Option("by", "last")), cause)
+        return self._merged_side(~in_test), self._merged_side(in_test)
+
+    def _merged_side(self, kept: Mask) -> Interactions:
+        side = self._with_rows(
+            self._occurrences.take(kept), None if self._times is None else self._times[kept]
+        )
+        side._keep_pairs(side._find_repeats(None, None) if self._n_occurrences > len(self) else None)
+        return self._as_part(side)
+
+    def _require_order(self, action: str) -> None:
+        if not self._has_order:
+            lacking = f"{action} needs times, and these interactions have none. "
+            cure = "If each user's rows are in the order in which they happened, read them with "
+            raise ValueError(Message(lacking, cure, Option("ordered", True), "."))
+
+    def _require_both_sides(self, in_test: Mask, asked: Message, cause: str = "") -> None:
+        n_test, total = np.sum(self._gather([int(np.count_nonzero(in_test)), len(in_test)]), axis=0)
+        if n_test in (0, total):
+            raise ValueError(
+                Message(f"Splitting {total:,} events with ", asked, f" leaves one side empty.{cause}")
+            )
+
+
+def _asked(test_size: float, by: str) -> Message:
+    return Message(Option("test_size", test_size, f"test_size={test_size}"), Hint(" and ", Option("by", by)))
 
 
 def encode_columns(users: Any, items: Any, values: Any) -> tuple[Encoded, Encoded, NDArray[Any] | None]:

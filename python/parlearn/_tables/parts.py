@@ -1,21 +1,29 @@
 """Turning the rows that ranks hold into parts, each with all the events of some users."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from .._group import Group
-from .duplicates import Duplicates, find_repeats, report_repeats
+from .duplicates import Duplicates, report_repeats
 from .ids import Encoded, Ids, cast_ids, drop_unused, look_up, merge_ids
-from .interactions import Interactions
+from .occurrences import Rows, ones
+
+if TYPE_CHECKING:
+    from .interactions import Interactions
 
 
 def agree_on_id_types(data: Interactions, group: Group) -> None:
     """Make ids text on every rank if they are on one."""
     kinds = group.gather([len(ids) and ids.dtype == object for ids in (data._user_ids, data._item_ids)])
     user, item = (str if is_text else int for is_text in np.any(kinds, axis=0))
+    if rows := data._rows:
+        users = cast_ids((rows.users, data._user_ids), user, "user")[0]
+        data._rows = Rows(users, cast_ids((rows.items, data._item_ids), item, "item")[0], rows.values)
     data._users, data._user_ids = cast_ids((data._users, data._user_ids), user, "user")
     data._items, data._item_ids = cast_ids((data._items, data._item_ids), item, "item")
 
@@ -27,7 +35,13 @@ def count_ids(ids: Ids, group: Group) -> int:
     return sum(group.gather(len(pd.unique(np.concatenate(arrived)))))
 
 
-def deal_by_user(data: Interactions, duplicates: Duplicates | None, group: Group, n_implied: int = 0) -> None:
+def deal_by_user(
+    data: Interactions,
+    duplicates: Duplicates | None,
+    group: Group,
+    n_implied: int = 0,
+    n_jobs: int | None = None,
+) -> None:
     """Replace this rank's rows by its part, in which repeats are merged as one process merges them.
 
     Rows keep their order, that of the ranks, but the last ``n_implied`` of each follow all others.
@@ -43,17 +57,13 @@ def deal_by_user(data: Interactions, duplicates: Duplicates | None, group: Group
         n_last = group.exchange_objects(np.bincount(goes_to[n_listed:], minlength=group.size).tolist())
         runs = np.column_stack([np.subtract(counts, n_last), n_last]).ravel()
         arrival = np.argsort(np.repeat(np.tile([False, True], group.size), runs), kind="stable")
-        data._users, data._items, data._values = (
-            data._users[arrival],
-            data._items[arrival],
-            data._values[arrival],
-        )
+        data._set_events(data._events.take(arrival))
 
-    repeats = find_repeats(data._users, data._items, data.n_items)
+    repeats = data._find_repeats(duplicates, n_jobs)
     if n_repeats := sum(group.gather(repeats.n_rows if repeats else 0)):
         found = None
         if repeats:
-            row = repeats.first_repeat()
+            row = repeats.first
             place = row if arrival is None else int(arrival[row])
             sender = int(np.cumsum(counts).searchsorted(place, "right"))
             found = sender, place - sum(counts[:sender]), data[row][:2]
@@ -65,10 +75,9 @@ def deal_by_user(data: Interactions, duplicates: Duplicates | None, group: Group
                 own.append((row >= n_listed, group.rank, row, repeat[2]))
         _, sender, row, pair = min(repeat for each in group.gather(own) for repeat in each)
         if sender == group.rank:
-            report_repeats(duplicates, data._has_values, n_repeats, pair, row)
+            report_repeats(duplicates, data._are_counts, n_repeats, pair, row)
         group.gather(None)  # a refusal comes first
-        if repeats:
-            data._combine(repeats, duplicates)
+    data._keep_pairs(repeats)
     data._group = group
 
 
@@ -100,7 +109,7 @@ def _send_rows(data: Interactions, goes_to: NDArray[Any], group: Group) -> list[
 
     data._users, data._user_ids = send_ids("_users", data._user_ids)
     data._items, data._item_ids = send_ids("_items", data._item_ids)
-    data._values = send_numbers("_values") if data._has_values else np.ones(len(data))
+    data._values = send_numbers("_values") if data._has_values else ones(len(data))
     if data._times is not None:
         data._times = send_numbers("_times")
     return group.exchange_objects(counts)

@@ -1,84 +1,132 @@
 """Choosing the events to hold out."""
 
+import contextlib
+import datetime
+import math
+from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from .. import _core
 from .._group import Gather, Group, alone
 from .._parameters import draw_seed
-from .ids import Codes
+from .ids import Codes, Encoded
+from .messages import Message, Option, show
+from .occurrences import Rows, as_ticks
 
 Seed = int | np.random.Generator | np.random.RandomState | None
+Time = str | float | datetime.date | np.datetime64
+Mask = NDArray[np.bool_]
+
+_EPOCH_SECONDS = 6e8, 3e9  # 1989 to 2065
 
 
-def held_out(
-    users: Codes,
-    times: NDArray[Any] | None,
-    test_size: float,
-    by: str,
-    random_state: Seed,
-    group: Group | None,
-) -> NDArray[np.bool_]:
-    """Mark the test events, as `Interactions.split` describes."""
-    if by not in ("random", "user", "time"):
-        raise ValueError(f"by must be 'random', 'user' or 'time', not {by!r}.")
-    gather: Gather = group.gather if group else alone
-    rank = group.rank if group else 0
-    if group:
-        group.require_same({"test_size": test_size, "by": by})
-    rng = np.random.default_rng([draw_seed(random_state), rank] if rank else draw_seed(random_state))
-    n_events = len(users)
-    sizes = gather(n_events)
-    total = sum(sizes)
+def mark_random(n_events: int, test_size: float, random_state: Seed) -> Mask:
+    """Draw events."""
     in_test = np.zeros(n_events, bool)
-    if by == "user":
-        counts = np.bincount(users)
-        n_test = np.minimum(_test_count(test_size, counts), np.maximum(counts - 1, 0))
-        order = rng.permutation(n_events)
-        order = order[np.argsort(users[order], kind="stable")]
-        runs = np.column_stack([n_test, counts - n_test]).ravel()
-        in_test[order] = np.repeat(np.tile([True, False], len(counts)), runs)
-    else:
-        wanted = min(int(_test_count(test_size, total)), total)
-        if group and by == "time" and times is not None:
-            n_own = _count_latest(np.sort(times), wanted, group)
-        else:
-            n_own = wanted * sum(sizes[: rank + 1]) // max(total, 1) - wanted * sum(sizes[:rank]) // max(
-                total, 1
-            )
-        in_test[n_events - n_own :] = True
-        if by == "random":
-            rng.shuffle(in_test)
-        elif times is None:
-            raise ValueError("Splitting by time needs times, and these interactions have none.")
-        else:
-            in_test[np.argsort(times, kind="stable")] = in_test.copy()
-    if sum(gather(np.count_nonzero(in_test))) in (0, total):
-        raise ValueError(
-            f"Splitting {total:,} events with test_size={test_size} and by={by!r} leaves one side empty."
-        )
+    in_test[n_events - min(int(_test_count(test_size, n_events)), n_events) :] = True
+    np.random.default_rng(draw_seed(random_state)).shuffle(in_test)
     return in_test
 
 
-def _count_latest(times: NDArray[Any], wanted: int, group: Group) -> int:
-    """Count this rank's sorted times that are among the ``wanted`` latest. Later ranks win ties."""
-    low, high = 0, len(times)  # the cut lies between
-    while middles := sorted(
-        middle for own in group.gather(times[low:high][(high - low) // 2 :][:1]) for middle in own
-    ):
-        pivot = middles[len(middles) // 2]
-        first, last = int(times.searchsorted(pivot, "left")), int(times.searchsorted(pivot, "right"))
-        later, equal = np.array(group.gather((len(times) - last, last - first))).T
-        if later.sum() > wanted:
-            low = last
-        elif later.sum() + equal.sum() < wanted:
-            high = first
-        else:
-            n_ties = wanted - later.sum() - equal[group.rank + 1 :].sum()
-            return len(times) - last + int(np.clip(n_ties, 0, last - first))
-    return 0
+def hash_pairs(users: Encoded, items: Encoded, random_state: Seed, gather: Gather) -> NDArray[np.int64]:
+    """Put pairs in a random order that follows from their ids, so it does not matter which rank has them."""
+    seed = gather(draw_seed(random_state))[0]
+    of_users = pd.util.hash_array(pd.util.hash_array(users[1]) + np.uint64(seed))
+    hashes = pd.util.hash_array(of_users[users[0]] + pd.util.hash_array(items[1])[items[0]])
+    return hashes.view(np.int64)
+
+
+def mark_of_each_user(
+    users: Codes, test_size: float, random_state: Seed, hashes: NDArray[Any] | None
+) -> Mask:
+    """Draw from each user's events, but never all: in the order of ``hashes``, if there are any."""
+    counts = np.bincount(users)
+    n_test = np.minimum(_test_count(test_size, counts), np.maximum(counts - 1, 0))
+    if hashes is None:
+        order = np.random.default_rng(draw_seed(random_state)).permutation(len(users))
+    else:
+        order = np.argsort(hashes)
+    order = order[np.argsort(users[order], kind="stable")]
+    runs = np.column_stack([n_test, counts - n_test]).ravel()
+    in_test = np.zeros(len(users), bool)
+    in_test[order] = np.repeat(np.tile([True, False], len(counts)), runs)
+    return in_test
+
+
+def mark_latest(rows: Rows, times: NDArray[Any], test_size: float, group: Group | None) -> Mask:
+    """Mark the latest rows of all ranks, up to the cut between two times that is nearest to ``test_size``."""
+    total = sum((group.gather if group else alone)(len(times)))
+    wanted = int(_test_count(test_size, total))
+    if wanted >= total:
+        return np.ones(len(times), bool)
+    return _core.mark_latest(rows.to_core(times), wanted, group.enter_core() if group else None).view(bool)
+
+
+def mark_last_of_users(rows: Rows, times: NDArray[Any] | None) -> Mask:
+    """Mark each user's last row and those at its time, unless the user has no other."""
+    return _core.mark_last_of_users(rows.to_core(times, ordered=True)).view(bool)
+
+
+def mark_from(times: NDArray[Any], at: Time, gather: Gather) -> tuple[Mask, Any]:
+    """Mark the rows at ``at`` or later, and give it as a number or a ``Timestamp`` in UTC."""
+    ticks, per_second = as_ticks(times)
+    are_dates = times.dtype.kind == "M"
+    cut = _as_number(at) if not are_dates else None
+    if cut is None:
+        cut = _as_date(at, are_dates)
+        if not are_dates:
+            per_second = _epoch_unit(*time_range(ticks, gather), at)
+        nanoseconds = int(cut.floor("us").as_unit("us").asm8.view(np.int64)) * 1000 + cut.nanosecond
+        first = per_second * nanoseconds / 10**9
+    else:
+        first = Fraction(cut)
+    return ticks >= (float(first) if ticks.dtype.kind == "f" else math.ceil(first)), cut
+
+
+def time_range(times: NDArray[Any], gather: Gather) -> tuple[Any, Any]:
+    """Give the earliest and the latest time of all ranks, as numbers or timestamps."""
+    ends = np.concatenate(gather(np.array([times.min(), times.max()]) if len(times) else times))
+    first, last = pd.Series(ends).sort_values().iloc[[0, -1]].tolist() if len(ends) else (0, 0)
+    return first, last
+
+
+def _as_number(at: object) -> float | None:
+    if isinstance(at, str):
+        for parse in (int, float):
+            with contextlib.suppress(ValueError):
+                return _as_number(parse(at))
+    if isinstance(at, bool | np.timedelta64) or not isinstance(at, Real) or not math.isfinite(at):
+        return None
+    return int(at) if isinstance(at, Integral) else float(at)
+
+
+def _as_date(at: object, are_dates: bool) -> Any:
+    if isinstance(at, str | datetime.date | np.datetime64):
+        with contextlib.suppress(ValueError):
+            date = pd.to_datetime(at, format="ISO8601") if isinstance(at, str) else pd.Timestamp(at)
+            if not pd.isna(date):
+                return date if date.tz is None else date.tz_convert(None)
+    expected = "a date" if are_dates else "a number or a date"
+    raise ValueError(
+        Message(
+            "Set ",
+            Option("at"),
+            f" to {expected} such as '2024-03-31' or '2024-03-31 18:00', not {show(at)}.",
+        )
+    )
+
+
+def _epoch_unit(first: float, last: float, at: object) -> Fraction:
+    for per_second in (1, 10**3, 10**6, 10**9):
+        if _EPOCH_SECONDS[0] * per_second <= first and last < _EPOCH_SECONDS[1] * per_second:
+            return Fraction(per_second)
+    numbers = f"The times are numbers from {first} to {last}, which do not look like times since 1970; set "
+    raise ValueError(Message(numbers, Option("at"), f" to such a number, not {show(at)}."))
 
 
 def _test_count(test_size: object, total: Any) -> Any:
@@ -87,4 +135,9 @@ def _test_count(test_size: object, total: Any) -> Any:
             return int(test_size)
     elif isinstance(test_size, Real) and 0 < float(test_size) < 1:
         return np.maximum(np.floor(float(test_size) * total + 0.5), 1).astype(np.int64)
-    raise ValueError(f"test_size must be a share between 0 and 1 or a positive integer, not {test_size!r}.")
+    raise ValueError(
+        Message(
+            Option.bare("test_size"),
+            f" must be a share between 0 and 1 or a positive integer, not {test_size!r}.",
+        )
+    )

@@ -153,7 +153,19 @@ def warn_if_renumbered(users: IdTable, items: IdTable, shape: tuple[int, ...] | 
 
 def to_core(data: Interactions, users: IdTable, items: IdTable) -> _core.Interactions:
     """View events from C++, with no copy. The tables are those of `own_tables`."""
-    return _core.Interactions(data._users, data._items, data._values, users.id_map, items.id_map)
+    log = None
+    if data._rows or data._has_order:
+        log = data._occurrences.to_core(data._times, data._ordered, data._duplicates)
+    values = data._events.values
+    return _core.Interactions(
+        data._users,
+        data._items,
+        np.empty(0) if values is None else values,
+        users.id_map,
+        items.id_map,
+        log,
+        data._are_counts and data._has_values,
+    )
 
 
 def own_tables(data: Interactions) -> tuple[IdTable, IdTable]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any) -> Fitted:
     """Train in this process."""
-    data = as_interactions(X, y)
+    data = as_interactions(X, y, n_jobs=estimator.n_jobs)
     estimator._check_values(data, "training")
     users, items = own_tables(data)
     held_out = None
