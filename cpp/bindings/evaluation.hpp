@@ -4,7 +4,10 @@
 
 namespace parlearn::bindings {
 
-/// The model's metrics, the counts, and each baseline's metrics.
-py::tuple to_tuple(const Evaluation& result, std::int64_t k);
+/// From the tuple of its fields, in order.
+EvaluateOptions to_evaluate_options(const py::tuple& fields);
+
+/// The counts, the recent window, and the figures of all, known and cold users.
+py::dict to_dict(const Evaluation& result);
 
 }  // namespace parlearn::bindings

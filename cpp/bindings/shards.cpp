@@ -26,14 +26,29 @@ py::tuple fit_parts(const Group& group, const HeldInteractions& part, const deta
   return py::make_tuple(fit.model, fit.repeats, fit.validation_repeats);
 }
 
-py::tuple evaluate_parts(const Group& group, const Recommender& model, const HeldInteractions& part, std::int64_t k,
-                         std::optional<double> min_value, const std::string& duplicates, int n_jobs) {
+py::tuple evaluate_parts(const Group& group, const Recommender& model, const HeldInteractions& part,
+                         const py::tuple& fields, const std::string& duplicates, int n_jobs) {
+  const EvaluateOptions options = to_evaluate_options(fields);
   const RunContext context = make_context(n_jobs);
   const detail::PartsEvaluation result = without_gil([&] {
     detail::Run run(context, group.transport.get());
-    return detail::evaluate_parts(model, part.data, {k, min_value}, detail::repeat_policy(duplicates), run);
+    return detail::evaluate_parts(model, part.data, options, detail::repeat_policy(duplicates), run);
   });
-  return py::make_tuple(to_tuple(result.figures, k), result.repeats);
+  return py::make_tuple(to_dict(result.figures), result.repeats);
+}
+
+py::tuple evaluate_list_parts(const Group& group, const HeldInteractions& lists, const HeldInteractions& train,
+                              const HeldInteractions& test, const py::tuple& fields,
+                              const std::string& train_duplicates, const std::string& test_duplicates, int n_jobs) {
+  const EvaluateOptions options = to_evaluate_options(fields);
+  const RunContext context = make_context(n_jobs);
+  const detail::PartsEvaluation result = without_gil([&] {
+    detail::Run run(context, group.transport.get());
+    return detail::evaluate_list_parts(lists.data, train.data, test.data, options,
+                                       detail::repeat_policy(train_duplicates), detail::repeat_policy(test_duplicates),
+                                       run);
+  });
+  return py::make_tuple(to_dict(result.figures), result.repeats);
 }
 
 void save_shares(const Group& group, const Recommender& model, const std::filesystem::path& path, bool events,
@@ -58,6 +73,7 @@ void bind_shards(py::module_& module) {
   module.def("share_of", [](const Recommender& model) { return detail::RecommenderAccess::state(model).share; });
   module.def("fit_parts", &fit_parts);
   module.def("evaluate_parts", &evaluate_parts);
+  module.def("evaluate_list_parts", &evaluate_list_parts);
   module.def("save_shares", &save_shares);
 }
 

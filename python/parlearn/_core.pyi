@@ -221,9 +221,19 @@ def partial_fit(
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,
 ) -> Recommender: ...
+
+# The options are EvaluateOptions' fields, in order. The key "by_user", if asked for, has the means' terms.
 def evaluate(
-    model: Recommender, test: Interactions, k: int, min_value: float | None, n_jobs: int, /
-) -> tuple[dict[str, float], dict[str, int], dict[str, dict[str, float]]]: ...
+    model: Recommender, test: Interactions, options: tuple[Any, ...], by_user: bool, n_jobs: int, /
+) -> dict[str, Any]: ...
+def evaluate_lists(
+    lists: Interactions, train: Interactions, test: Interactions, options: tuple[Any, ...], n_jobs: int, /
+) -> dict[str, Any]: ...
+
+# The mean of users' observations, or its square root, and the standard error clustered by user.
+def mean_over_users(
+    sums: NDArray[np.float64], counts: NDArray[np.float64], takes_root: bool, /
+) -> tuple[float, float]: ...
 
 class ModelFile:
     def __init__(self, path: _Path, /) -> None: ...

@@ -82,7 +82,7 @@ TEST(evaluate_matches_the_definitions_on_any_number_of_threads) {
       users.push_back(user);
       items.push_back(item);
       values.push_back(((user + item) % 5) - 1);
-      if (values.back() > 0) relevant[user].push_back(item);
+      if (values.back() > 0 && !has(seen[user], item)) relevant[user].push_back(item);
       seen_pairs += has(seen[user], item) ? 1 : 0;
     }
   }
@@ -125,10 +125,40 @@ TEST(evaluate_divides_precision_by_k) {
 }
 
 TEST(evaluate_does_not_take_an_empty_slot_for_item_0) {
-  const Evaluation result = evaluate_pairs(RecommenderAccess::publish(blank_state({{0, 1}}, 3, 2)), {0}, {0}, 5);
-  check_figures(figures(result.ranking), {0, 0, 0, 0});
-  check_figures(figures(result.popularity), {0, 0, 0, 0});
-  CHECK(result.seen_pairs == 1);
+  const Recommender model = RecommenderAccess::publish(blank_state({{1}}, 2, 2));
+  const Evaluation result = evaluate_pairs(model, {0}, {0}, 5);
+  check_figures(figures(result.ranking), {0.2, 1, 1, 1});
+  check_figures(figures(result.popularity), {0.2, 1, 1, 1});
+}
+
+TEST(evaluate_counts_a_repeat_only_if_seen_items_are_ranked) {
+  const Recommender model = RecommenderAccess::publish(blank_state({{0, 1}}, 3, 2));
+  const Indices zero{0};
+  const Interactions test{{zero, zero, {}}, {}, {}};
+  const Evaluation result = evaluate(model, test);
+  CHECK(result.seen_pairs == 1 && result.n_ranked_users == 0);
+  CHECK(evaluate(model, test, {5, std::nullopt, false}).known.ranking.recall == 1);
+}
+
+TEST(evaluate_lists_scores_known_and_cold_users_beside_recent_popularity) {
+  // Item 0 sold first, and item 1 since.
+  const Indices users{0, 1, 2, 3, 4, 5, 6, 7, 8};
+  const Indices items{0, 0, 0, 0, 0, 1, 1, 1, 1};
+  const Values times{1, 2, 3, 4, 5, 6, 7, 8, 8};
+  const Events events{users, items, {}};
+  const Interactions train{events, {}, {}, {events, {TimeKind::kNumbers, {}, times}}};
+  const Indices test_users{0, 1, 9};
+  const Indices test_items{1, 1, 1};
+  const Indices listed_users{0, 0, 1, 1};
+  const Indices listed_items{1, 0, 1, 7};
+  const Values ranks{2, 1, 9, 3};
+  const Evaluation result =
+      evaluate_lists({{listed_users, listed_items, ranks}, {}, {}}, train, {{test_users, test_items, {}}, {}, {}});
+  CHECK(result.known.ranking.mrr == 0.75 && result.known.ranking.standard_errors.mrr == 0.25);
+  CHECK(result.ranking.mrr == 0.5 && result.cold.unlisted_users == 1);
+  CHECK(result.cold.popularity.mrr == 0.5);
+  CHECK(result.cold.recent_popularity.value_or(RankingMetrics{}).mrr == 1);
+  CHECK(result.recent_window.value_or(TimeWindow{}).end == 8);
 }
 
 TEST(evaluate_never_lets_a_tie_favour_the_test_item) {

@@ -192,10 +192,12 @@ void check_same_figures(const Evaluation& actual, const Evaluation& expected) {
     CHECK(actual.*count == expected.*count);
   }
   for (const auto metric : {&RankingMetrics::precision, &RankingMetrics::recall, &RankingMetrics::ndcg,
-                            &RankingMetrics::map, &RankingMetrics::coverage}) {
+                            &RankingMetrics::map, &RankingMetrics::coverage, &RankingMetrics::mrr}) {
     CHECK_NEAR(actual.ranking.*metric, expected.ranking.*metric, 1e-12);
     CHECK_NEAR(actual.popularity.*metric, expected.popularity.*metric, 1e-12);
   }
+  CHECK(actual.known.n_ranked_users == expected.known.n_ranked_users);
+  CHECK_NEAR(actual.ranking.standard_errors.ndcg, expected.ranking.standard_errors.ndcg, 1e-12);
   CHECK(actual.ratings.has_value() == expected.ratings.has_value());
   if (!actual.ratings || !expected.ratings) return;
   CHECK_NEAR(actual.ratings->model.rmse, expected.ratings->model.rmse, 1e-12);
@@ -240,6 +242,25 @@ TEST(shards_save_and_evaluate_as_one_process) {
       check_round_trip(job, random_rows(40, 30, 300, size), static_cast<Ids>((size + 1) % 3), false, size % 2 == 1);
     });
   }
+}
+
+TEST(shards_evaluate_lists_as_one_process) {
+  on_comm(job_size(), [](MPI_Comm comm) {
+    const Job job(comm);
+    const EventRows lists = random_rows(45, 35, 400, 1);
+    const EventRows train = random_rows(40, 30, 300, 2);
+    const EventRows test = random_rows(50, 40, 200, 3);
+    for (const Ids ids : {Ids::kNone, Ids::kIntegers, Ids::kText}) {
+      const Evaluation shared = mpi::evaluate_lists(comm, job.part(lists, ids).data(), job.part(train, ids).data(),
+                                                    job.part(test, ids).data());
+      // Dealing renumbers the items, and their numbers break the ties that decide coverage.
+      check_same_figures(shared, mpi::evaluate_lists(MPI_COMM_SELF, Part(lists, ids).data(), Part(train, ids).data(),
+                                                     Part(test, ids).data()));
+      const Evaluation plain = evaluate_lists(Part(lists, ids).data(), Part(train, ids).data(), Part(test, ids).data());
+      CHECK_NEAR(shared.ranking.ndcg, plain.ranking.ndcg, 1e-12);
+      CHECK_NEAR(shared.popularity.ndcg, plain.popularity.ndcg, 1e-12);
+    }
+  });
 }
 
 TEST(shards_outnumber_users_and_items) {

@@ -3,13 +3,23 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+from shop_log import shop_log
+from sklearn.metrics import ndcg_score
 
 import parlearn
 from parlearn.datasets import make_ratings
-from parlearn.recommend import ImplicitALS, Interactions, MatrixFactorization, RoBiRank, evaluate
+from parlearn.recommend import (
+    ImplicitALS,
+    Interactions,
+    MatrixFactorization,
+    RoBiRank,
+    evaluate,
+    ranking_scorer,
+)
 
-RANKING = ("precision", "recall", "ndcg", "map")
+RANKING = ("precision", "recall", "ndcg", "map", "hit_rate", "mrr")
 every_kind = pytest.mark.parametrize("kind", [MatrixFactorization, ImplicitALS, RoBiRank])
 
 
@@ -35,42 +45,208 @@ def model(split):
     return fit(split[0])
 
 
-def reference_ranking(train, test, k, threshold, scores_for):
-    seen = train.to_frame().groupby("user")["item"].agg(set)
-    rows, listed = [], set()
-    for user, relevant in (
-        test.to_frame().query(f"value >= {threshold}").groupby("user")["item"].agg(set).items()
-    ):
-        scores = dict(zip(train.item_ids, scores_for(user), strict=True))
-        candidates = [item for item in scores if item not in seen.get(user, ())]
-        top = sorted(candidates, key=lambda item: (-scores[item], item in relevant))[:k]
-        hits = np.array([item in relevant for item in top], float)
+def sets_of(frame):
+    return frame.groupby("user")["item"].agg(set).to_dict()
+
+
+def reference(train, test, k, list_for, threshold=1e-9, exclude_seen=True):
+    """A row for each ranked user. list_for(user, relevant) gives items, best first, seen ones included."""
+    seen, rows = sets_of(train.to_frame()), {}
+    for user, relevant in sets_of(test.to_frame().query(f"value >= {threshold}")).items():
+        masked = seen.get(user, set()) if exclude_seen else set()
+        if not (relevant := relevant - masked):
+            continue
+        top = [item for item in list_for(user, relevant) if item not in masked][:k]
+        hits = np.array([item in relevant and item not in top[:at] for at, item in enumerate(top)], float)
         ranks, best = np.arange(1, len(top) + 1), min(k, len(relevant))
-        ndcg = (hits / np.log2(ranks + 1)).sum() / (1 / np.log2(np.arange(best) + 2)).sum()
-        rows.append(
-            (hits.sum() / k, hits.sum() / len(relevant), ndcg, (hits * hits.cumsum() / ranks).sum() / best)
-        )
-        listed.update(top)
-    return dict(zip(RANKING, np.mean(rows, axis=0), strict=True)) | {"coverage": len(listed) / train.n_items}
+        rows[user] = {
+            "precision": hits.sum() / k,
+            "recall": hits.sum() / len(relevant),
+            "ndcg": (hits / np.log2(ranks + 1)).sum() / (1 / np.log2(np.arange(best) + 2)).sum(),
+            "map": (hits * hits.cumsum() / ranks).sum() / best,
+            "hit_rate": float(hits.any()),
+            "mrr": (hits / ranks).max(initial=0),
+            "listed": set(top) & set(train.item_ids),
+            "is_cold": user not in seen,
+        }
+    return pd.DataFrame.from_dict(rows, "index")
+
+
+def by_scores(train, scores_for):
+    def list_for(user, relevant):
+        scores = dict(zip(train.item_ids, scores_for(user), strict=True))
+        return sorted(sorted(scores, key=relevant.__contains__), key=scores.get, reverse=True)
+
+    return list_for
+
+
+def by_popularity(train):
+    counts = train.to_csr().getnnz(axis=0)
+    return by_scores(train, lambda user: counts)
+
+
+def by_model(train, model):
+    def scores_for(user):
+        if user not in model.user_ids_:
+            return train.to_csr().getnnz(axis=0)
+        return model.item_biases_ + model.item_factors_ @ model.user_factors_[model.user_ids_ == user][0]
+
+    return by_scores(train, scores_for)
+
+
+def check_figures(result, users, train, baseline=None):
+    for group, rows in (
+        (result, users),
+        (result["known"], users[~users["is_cold"]]),
+        (result["cold"], users[users["is_cold"]]),
+    ):
+        assert group["n_ranked_users"] == len(rows) > 1
+        means = group["baselines"][baseline] if baseline else group
+        errors = group["baseline_standard_errors"][baseline] if baseline else group["standard_errors"]
+        for name in RANKING:
+            assert (means[name], errors[name]) == pytest.approx((rows[name].mean(), rows[name].sem())), name
+        assert means["coverage"] == len(set().union(*rows["listed"])) / train.n_items
+
+
+@pytest.fixture(scope="module")
+def future():
+    return Interactions.from_frame(shop_log()).split(by="time", at="2024-03-25")
 
 
 @pytest.mark.parametrize("k", [1, 10, 500])
 @pytest.mark.parametrize("min_value", [None, 4])
 def test_ranking_metrics_match_their_definitions(model, split, k, min_value):
     train, test = split
-    popularity = train.to_csr().getnnz(axis=0)
-
-    def model_scores(user):
-        if user not in model.user_ids_:
-            return popularity
-        return model.item_biases_ + model.item_factors_ @ model.user_factors_[model.user_ids_ == user][0]
-
     result = evaluate(model, test, k, min_value=min_value)
-    expected = reference_ranking(train, test, k, min_value or 1, model_scores)
-    assert {name: result[name] for name in expected} == pytest.approx(expected)
-    expected = reference_ranking(train, test, k, min_value or 1, lambda user: popularity)
-    assert result["baselines"]["popularity"] == pytest.approx(expected)
-    assert result["n_ranked_users"] == test.to_frame().query(f"value >= {min_value or 1}")["user"].nunique()
+    check_figures(result, reference(train, test, k, by_model(train, model), min_value or 1), train)
+    check_figures(
+        result, reference(train, test, k, by_popularity(train), min_value or 1), train, "popularity"
+    )
+    assert result["recent_window"] is None
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("exclude_seen", [True, False])
+def test_repeats_count_only_if_seen_items_are_ranked(future, exclude_seen):
+    train, test = future
+    model = fit(train, ImplicitALS)
+    result = evaluate(model, test, exclude_seen=exclude_seen)
+    assert result["seen_pairs"] == len(train.to_frame().merge(test.to_frame(), on=["user", "item"])) > 50
+    check_figures(
+        result, reference(train, test, 10, by_model(train, model), exclude_seen=exclude_seen), train
+    )
+    assert ranking_scorer("mrr", exclude_seen=exclude_seen)(model, test) == result["mrr"]
+    assert evaluate(model.set_params(n_jobs=1), test, exclude_seen=exclude_seen) == result
+
+    pairs, window = train.to_frame(), result["recent_window"]
+    assert window["end"] == pairs["time"].max()
+    recent, overall = (
+        rows["item"].value_counts().reindex(train.item_ids, fill_value=0)
+        for rows in (pairs[pairs["time"] >= window["start"]], pairs)
+    )
+    lists = by_scores(train, lambda user: zip(recent, overall, strict=True))
+    check_figures(
+        result, reference(train, test, 10, lists, exclude_seen=exclude_seen), train, "recent_popularity"
+    )
+
+
+def test_the_recent_window_follows_the_training_data_alone(future):
+    train, test = future
+    model = fit(train, ImplicitALS)
+    result = evaluate(model, test)
+    assert result["recent_window"] == evaluate(model, ones((0, 149), (1, 148)), k=10)["recent_window"]
+    assert result["baselines"]["recent_popularity"]["ndcg"] > 3 * result["baselines"]["popularity"]["ndcg"]
+
+    def days_counted(drift):
+        model = fit(Interactions.from_frame(shop_log(drift=drift)), ImplicitALS)
+        window = evaluate(model, ones((-1, 0)))["recent_window"]
+        return (window["end"] - window["start"]).days
+
+    assert days_counted(1) < 10 < days_counted(0)
+
+
+def test_ndcg_is_scikit_learns(model, split):
+    train, test = split
+    test = test[np.isin(test.to_frame()["item"], train.item_ids)]
+    relevant = {user: items for user, items in sets_of(test.to_frame()).items() if user in train.user_ids}
+    rows = np.searchsorted(train.user_ids, list(relevant))
+    scores = model.user_factors_[rows] @ model.item_factors_.T + model.item_biases_
+    scores[train.to_csr()[rows].nonzero()] = -1e9
+    expected = ndcg_score([np.isin(train.item_ids, list(items)) for items in relevant.values()], scores, k=10)
+    assert evaluate(model, test)["known"]["ndcg"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("exclude_seen", [True, False])
+@pytest.mark.parametrize("as_id", [int, str])
+def test_anybodys_lists_match_the_definitions(exclude_seen, as_id):
+    """They have gaps, ties and repeats, seen, new and made-up items, strangers, and users left out."""
+    log = shop_log().astype({"user": as_id, "item": as_id})
+    train, test = Interactions.from_frame(log).split(by="time", at="2024-03-25")
+    random = np.random.default_rng(1)
+    columns = {"user": (5, 220), "item": (70, 160), "rank": (0, 40)}
+    lists = pd.DataFrame({name: random.integers(*ends, 4000) for name, ends in columns.items()})
+    lists = lists.astype({"user": as_id, "item": as_id})
+
+    # Other ties are arbitrary: they go by the order in which the library numbers the items.
+    indices = {item: at for at, item in enumerate(dict.fromkeys([*train.item_ids, *test.item_ids]))}
+
+    def list_for(user, relevant):
+        own = lists[lists["user"] == user]
+        keys = {"hit": own["item"].isin(relevant), "index": own["item"].map(indices).fillna(-1)}
+        return own.assign(**keys).sort_values(["rank", *keys])["item"].tolist()
+
+    result = evaluate(lists, test, 7, train=train, exclude_seen=exclude_seen)
+    expected = reference(train, test, 7, list_for, exclude_seen=exclude_seen)
+    check_figures(result, expected, train)
+    assert result["unlisted_users"] == len(set(expected.index) - set(lists["user"])) > 0
+
+
+def test_a_models_own_lists_score_as_the_model(future):
+    train, test = future
+    model = fit(train, ImplicitALS)
+    lists, expected = model.recommend(test.user_ids), evaluate(model, test)
+    for events in train, train.to_frame(merged=False).drop(columns="value"):
+        result = evaluate(lists, test, train=events)
+        assert (result["known"], result["baselines"]) == (expected["known"], expected["baselines"])
+
+
+def test_bad_lists_are_refused(model, split):
+    train, test = split
+    lists = model.recommend([7, 8])
+    for arguments, error, cause in (
+        ((lists, None), ValueError, "needs train"),
+        ((model, train), ValueError, "train is only for a frame of lists"),
+        ((lists.drop(columns="rank"), train), ValueError, "'rank', but this one has 'user', 'item', 'score'"),
+        (
+            (lists.astype({"item": str}), train),
+            TypeError,
+            "item ids are text in the lists, integers in train",
+        ),
+        ((lists.assign(rank=np.nan), train), ValueError, "position 0"),
+        ((lists[:0], train), ValueError, "in the lists, .*no events"),
+    ):
+        with pytest.raises(error, match=cause):
+            evaluate(arguments[0], test, train=arguments[1])
+
+
+def test_only_overlap_that_flatters_is_warned_of(model, split):
+    train, test = split
+    both = pd.concat([train.to_frame(), test.to_frame()])
+    with pytest.warns(UserWarning, match="may have been trained on. They flatter every figure"):
+        evaluate(model, both, exclude_seen=False)
+    with pytest.warns(UserWarning, match="^5 of .* They flatter the rating errors"):
+        evaluate(model, both[len(train) - 5 :])
+
+
+def test_standard_errors_of_ratings_are_clustered_by_user(model, split):
+    test, result = split[1], evaluate(model, split[1])
+    frame = test.to_frame()
+    errors = (frame["value"] - model.predict(test)).abs()
+    for name, terms, slope in (("mae", errors, 1), ("rmse", errors**2, 0.5 / result["rmse"])):
+        residuals = (terms - terms.mean()).groupby(frame["user"]).sum()
+        expected = slope * residuals.std() * np.sqrt(len(residuals)) / len(frame)
+        assert result["standard_errors"][name] == pytest.approx(expected)
+    assert result["cold"]["mae"] == pytest.approx(errors[~frame["user"].isin(model.user_ids_)].mean())
 
 
 def test_rating_errors_and_counts(model, split):
@@ -98,10 +274,12 @@ def test_precision_divides_by_k(kind):
 
 @every_kind
 def test_an_empty_slot_is_not_item_0(kind):
+    model = fit(ones((0, 0), (1, 1)), kind)
+    result = evaluate(model, ones((0, 2)), k=5)
+    assert [result[name] for name in (*RANKING, "coverage")] == [0] * len(RANKING) + [0.5]
     with pytest.warns(UserWarning, match="1 of 1 test pairs are training pairs"):
-        result = evaluate(fit(ones((0, 0), (1, 1)), kind), ones((0, 0)), k=5)
-    assert [result[name] for name in RANKING] == [0, 0, 0, 0]
-    assert result["seen_pairs"] == 1
+        result = evaluate(model, ones((0, 0)), k=5)
+    assert (result["seen_pairs"], result["n_ranked_users"]) == (1, 0)
 
 
 @every_kind
@@ -113,7 +291,7 @@ def test_ties_never_favour_the_test_item(kind, tmp_path, model_parts):
     tied = parlearn.load(parts.write(tmp_path / "model"))
     for test_item in (lambda user: (user + 1) % 50, lambda user: 0 if user else 1):
         result = evaluate(tied, ones(*((user, test_item(user)) for user in range(50))), k=1)
-        assert [result[name] for name in RANKING] == [0, 0, 0, 0]
+        assert [result[name] for name in RANKING] == [0] * len(RANKING)
         assert result["baselines"]["popularity"]["precision"] == 0
 
 
@@ -125,20 +303,31 @@ def test_no_relevant_item_gives_nan(model, split):
 
 def test_the_result_is_a_read_only_mapping_that_prints_as_a_table(model, split):
     result = evaluate(model, split[1], 5)
-    assert list(result) == [
-        *("rmse", "mae", *RANKING, "coverage"),
-        *("k", "n_events", "n_ranked_users", "unknown_users", "unknown_items", "seen_pairs", "baselines"),
-    ]
+    of_group = {"rmse", "mae", *RANKING, "coverage", "n_ranked_users", "unlisted_users", "baselines"}
+    assert (
+        set(result["known"])
+        == set(result["cold"])
+        == of_group | {"standard_errors", "baseline_standard_errors"}
+    )
+    assert set(result) - set(result["known"]) == {
+        *("known", "cold", "k", "exclude_seen", "recent_window"),
+        *("n_events", "unknown_users", "unknown_items", "seen_pairs"),
+    }
     with pytest.raises(TypeError):
         result["rmse"] = 0
     result["baselines"]["mean"].clear()
     assert pickle.loads(pickle.dumps(result)) == evaluate(model, split[1], 5)
 
-    header, *rows, counts = str(result).splitlines()
-    assert header.split() == ["rmse", "mae", "precision@5", "recall@5", "ndcg@5", "map@5", "coverage@5"]
-    assert [row.split()[0] for row in rows] == ["model", "mean", "biases", "popularity"]
-    assert {len(row) for row in rows} == {len(header)}
-    assert rows[0].split()[1] == f"{result['rmse']:.4f}"
+    *tables, counts = str(result).split("\n\n")
+    groups = {"known": result["known"], "cold": result["cold"], "all": result}
+    for table, (users, group) in zip(tables, groups.items(), strict=True):
+        header, *rows = table.splitlines()
+        titles = ["precision@5", "recall@5", "ndcg@5", "map@5", "coverage@5", "hit_rate@5", "mrr@5"]
+        assert header.split() == [users, "users:", str(group["n_ranked_users"]), "rmse", "mae", *titles]
+        assert [row.split()[0] for row in rows] == ["model", "mean", "biases", "popularity", "model's"]
+        assert {len(row) for row in rows} == {len(header)}
+        assert rows[0].split()[1] == f"{group['rmse']:.4f}"
+        assert rows[-1].split()[3] == f"{group['standard_errors']['rmse']:.4f}"
     assert f"unknown users: {result['unknown_users']}" in counts
 
 

@@ -68,7 +68,7 @@ def test_evaluation_has_popularity_and_no_rating_errors(model, split):
     report = evaluate(model, split[1])
     assert list(report["baselines"]) == ["popularity"]
     assert "rmse" not in report
-    assert [line.split()[0] for line in str(report).splitlines()[1:-1]] == ["model", "popularity"]
+    assert [line.split()[0] for line in str(report).splitlines()[1:-1]] == ["model", "popularity", "model's"]
     assert model.score(split[1]) == report["ndcg"] > 1.2 * report["baselines"]["popularity"]["ndcg"]
     with pytest.raises(ValueError, match="No test value is above 0"):
         model.score(split[1].to_frame().assign(value=0))

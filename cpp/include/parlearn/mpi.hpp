@@ -71,4 +71,9 @@ void save(MPI_Comm comm, const Recommender& model, const std::filesystem::path& 
 [[nodiscard]] Evaluation evaluate(MPI_Comm comm, const Recommender& model, const Interactions& part,
                                   const EvaluateOptions& options = {}, const RunContext& context = {});
 
+/// parlearn::evaluate_lists, where each rank has any part of the lists, of the training data and of the test data.
+[[nodiscard]] Evaluation evaluate_lists(MPI_Comm comm, const Interactions& lists, const Interactions& train,
+                                        const Interactions& test, const EvaluateOptions& options = {},
+                                        const RunContext& context = {});
+
 }  // namespace parlearn::mpi

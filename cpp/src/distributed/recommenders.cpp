@@ -58,4 +58,12 @@ Evaluation evaluate(MPI_Comm comm, const Recommender& model, const Interactions&
   });
 }
 
+Evaluation evaluate_lists(MPI_Comm comm, const Interactions& lists, const Interactions& train, const Interactions& test,
+                          const EvaluateOptions& options, const RunContext& context) {
+  constexpr detail::RepeatPolicy kRefuse = detail::RepeatPolicy::kError;
+  return on_ranks(comm, context, [&](detail::Run& run) {
+    return detail::evaluate_list_parts(lists, train, test, options, kRefuse, kRefuse, run).figures;
+  });
+}
+
 }  // namespace parlearn::mpi

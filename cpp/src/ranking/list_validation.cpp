@@ -133,7 +133,7 @@ double ListValidation::ndcg(const Csr& training, const Factors& factors, Run& ru
     return Query{factors.users.row(users_[query]), row_indices(training, users_[query]), likes_[query]};
   };
   selection.deliver = [&](std::int64_t query, Span<const std::int32_t> list, Span<const float> /*scores*/) {
-    tally.add(query, list, {likes_[query], static_cast<std::int64_t>(likes_[query].size())});
+    tally.add(query, list, likes_[query]);
   };
   // An item with no event may still hold its random start.
   const Buffer<std::int32_t> counts = total_column_sizes(training, run);

@@ -12,10 +12,13 @@ inline bool are_all_likes(const RecommenderState& model) { return static_cast<fl
 /// Sets a ranking model's likes and typical_like from the events of all ranks, if it has its own.
 void describe_likes(RecommenderState& model, Ranks& ranks);
 
-/// A row's likes; for a model of ratings, all its events.
+/// Each row's likes; for a model of ratings, all its events.
+inline Span<const std::int32_t> popularities(const ModelSide& side) {
+  return side.likes.empty() ? side.counts : side.likes;
+}
+
 inline std::int32_t popularity_of(const ModelSide& side, std::int32_t index) {
-  if (index == kUnknown) return 0;
-  return side.likes.empty() ? side.counts[index] : side.likes[index];
+  return index == kUnknown ? 0 : popularities(side)[index];
 }
 
 /// Has the model nothing to go by for this user?

@@ -28,7 +28,7 @@ const std::vector<std::int32_t>& items_by_popularity(const RecommenderState& mod
       [&] { return sort_by_popularity(model, all_ids(model.items.factors.rows()), run); });
 }
 
-std::vector<std::int32_t> most_popular(const RecommenderState& model, Span<const std::int32_t> by_popularity,
+std::vector<std::int32_t> most_popular(Span<const std::int32_t> popularity, Span<const std::int32_t> by_popularity,
                                        std::int64_t n, Span<const std::int32_t> masked,
                                        Span<const std::int32_t> tie_losers) {
   // Once there are n winners, no later item can beat them.
@@ -40,9 +40,7 @@ std::vector<std::int32_t> most_popular(const RecommenderState& model, Span<const
   }
   std::vector<std::int32_t> list(winners.size() + losers.size());
   std::merge(winners.begin(), winners.end(), losers.begin(), losers.end(), list.begin(),
-             [&](std::int32_t left, std::int32_t right) {
-               return popularity_of(model.items, left) > popularity_of(model.items, right);
-             });
+             [&](std::int32_t left, std::int32_t right) { return popularity[left] > popularity[right]; });
   list.resize(std::min(n, static_cast<std::int64_t>(list.size())));
   return list;
 }

@@ -17,8 +17,8 @@ std::vector<std::int32_t> sort_by_popularity(const RecommenderState& model, Span
 const std::vector<std::int32_t>& items_by_popularity(const RecommenderState& model, Run& run);
 
 /// The first n of `by_popularity` that are not `masked`, with `tie_losers` behind all equally popular items.
-/// Both are in ascending order.
-std::vector<std::int32_t> most_popular(const RecommenderState& model, Span<const std::int32_t> by_popularity,
+/// Both are in ascending order. `popularity` has a value for each item.
+std::vector<std::int32_t> most_popular(Span<const std::int32_t> popularity, Span<const std::int32_t> by_popularity,
                                        std::int64_t n, Span<const std::int32_t> masked,
                                        Span<const std::int32_t> tie_losers = {});
 

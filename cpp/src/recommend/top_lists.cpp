@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "recommend/argument_checks.hpp"
+#include "recommend/likes.hpp"
 #include "recommend/popularity.hpp"
 #include "recommend/scoring.hpp"
 #include "recommend/select_best.hpp"
@@ -98,14 +99,15 @@ void fill_cold(const RecommenderState& model, const std::vector<std::int64_t>& l
   // This many leave a full list after any user's own items are taken out.
   std::int64_t length = slots.width();
   for (const std::int64_t list : lists) length = std::max(length, slots.width() + taste_of(list).masked.size());
+  const Span<const std::int32_t> popularity = popularities(model.items);
   const std::vector<std::int32_t> popular =
-      filter.among ? most_popular(model, sort_by_popularity(model, *filter.among, run), length, filter.exclude)
-                   : most_popular(model, items_by_popularity(model, run), length, filter.exclude);
+      filter.among ? most_popular(popularity, sort_by_popularity(model, *filter.among, run), length, filter.exclude)
+                   : most_popular(popularity, items_by_popularity(model, run), length, filter.exclude);
   const std::int64_t grain = 1 + (kStepEntries / (length + 1));
   run.for_ranges(static_cast<std::int64_t>(lists.size()), grain,
                  [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
                    for (std::int64_t index = begin; index < end; ++index) {
-                     const auto items = most_popular(model, popular, slots.width(), taste_of(lists[index]).masked);
+                     const auto items = most_popular(popularity, popular, slots.width(), taste_of(lists[index]).masked);
                      slots.fill(lists[index], items, true,
                                 [&](std::int64_t rank) { return popularity_share(model, items[rank]); });
                    }

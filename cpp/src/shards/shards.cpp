@@ -34,6 +34,14 @@ void require_same_arguments(const ModelSettings& settings, const PartExtras& ext
   if (checkpoint.resume) ranks.require_same("random_state", checkpoint.adopt_seed ? "the checkpoint's" : "given");
 }
 
+void require_same_evaluation(const EvaluateOptions& options, RepeatPolicy repeats, Ranks& ranks) {
+  ranks.require_same("k", option_text(options.k));
+  ranks.require_same("min_value", option_text(options.min_value));
+  ranks.require_same("exclude_seen", option_text(options.exclude_seen));
+  ranks.require_same("baselines", option_text(options.baselines));
+  ranks.require_same("duplicates", name_of(repeats));
+}
+
 void translate(Span<std::int32_t> indices, const IdMap& ids, const IdMap& model_ids, const char* whose, Run& run) {
   const Buffer<std::int32_t> translated = model_indices(ids, ids.size(), model_ids, whose, run);
   run.for_ranges(indices.size(), 1 << 16, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
@@ -135,13 +143,28 @@ PartsEvaluation evaluate_parts(const Recommender& model, const Interactions& par
   const RecommenderState& state = RecommenderAccess::state(model);
   PartsEvaluation result;
   run.ranks().together("evaluate", [&] {
-    run.ranks().require_same("k", option_text(options.k));
-    run.ranks().require_same("min_value", option_text(options.min_value));
-    run.ranks().require_same("duplicates", name_of(repeats));
+    require_same_evaluation(options, repeats, run.ranks());
     require_one_model(state, "the model", false, run.ranks());
     Dealt test = deal(part, state.share ? &state.share->own_ids : nullptr, run);
     result.repeats = merge_repeats(test, repeats, run);
     result.figures = evaluate_share(state, test.view(), options, run);
+  });
+  return result;
+}
+
+PartsEvaluation evaluate_list_parts(const Interactions& lists, const Interactions& train, const Interactions& test,
+                                    const EvaluateOptions& options, RepeatPolicy train_repeats,
+                                    RepeatPolicy test_repeats, Run& run) {
+  PartsEvaluation result;
+  run.ranks().together("evaluate_lists", [&] {
+    require_same_evaluation(options, test_repeats, run.ranks());
+    Dealt own_train = deal(train, nullptr, run);
+    merge_repeats(own_train, train_repeats, run);
+    // Both deals cut the ids where the first did.
+    Dealt own_test = deal(test, &own_train.user_ids, run);
+    const Dealt own_lists = deal(lists, &own_train.user_ids, run);
+    result.repeats = merge_repeats(own_test, test_repeats, run);
+    result.figures = evaluate_lists_share(own_lists.view(), own_train.view(), own_test.view(), options, run);
   });
   return result;
 }

@@ -39,6 +39,11 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
 PartsEvaluation evaluate_parts(const Recommender& model, const Interactions& part, const EvaluateOptions& options,
                                RepeatPolicy repeats, Run& run);
 
+/// The repeats are the test data's.
+PartsEvaluation evaluate_list_parts(const Interactions& lists, const Interactions& train, const Interactions& test,
+                                    const EvaluateOptions& options, RepeatPolicy train_repeats,
+                                    RepeatPolicy test_repeats, Run& run);
+
 /// The annotations are rank 0's.
 void save_shares(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options,
                  const TextMap& annotations, Run& run);

@@ -17,7 +17,7 @@ from .._core import (
 )
 from .group import Group
 
-__all__ = ["Share", "evaluate_parts", "fit_parts", "save_shares", "share_of"]
+__all__ = ["Share", "evaluate_list_parts", "evaluate_parts", "fit_parts", "save_shares", "share_of"]
 
 class Share:
     # The model's users from `first_user` up to `end_user` are this rank's own, and `own_ids` are their ids.
@@ -58,12 +58,22 @@ def evaluate_parts(
     group: Group,
     model: Recommender,
     part: Interactions,
-    k: int,
-    min_value: float | None,
+    options: tuple[Any, ...],
     duplicates: str,
     n_jobs: int,
     /,
-) -> tuple[tuple[dict[str, float], dict[str, int], dict[str, dict[str, float]]], int]: ...
+) -> tuple[dict[str, Any], int]: ...
+def evaluate_list_parts(
+    group: Group,
+    lists: Interactions,
+    train: Interactions,
+    test: Interactions,
+    options: tuple[Any, ...],
+    train_duplicates: str,
+    test_duplicates: str,
+    n_jobs: int,
+    /,
+) -> tuple[dict[str, Any], int]: ...
 
 # Rank 0 writes the file, with its own annotations. All ranks must give the same path.
 def save_shares(

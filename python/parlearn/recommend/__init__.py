@@ -2,6 +2,7 @@
 
 from .._tables.interactions import Interactions
 from .._tables.reader import read_interactions
+from ._comparison import compare
 from ._evaluation import evaluate
 from ._implicit_als import ImplicitALS
 from ._matrix_factorization import MatrixFactorization
@@ -13,6 +14,7 @@ __all__ = [
     "Interactions",
     "MatrixFactorization",
     "RoBiRank",
+    "compare",
     "evaluate",
     "ranking_scorer",
     "read_interactions",

@@ -1,72 +1,58 @@
-"""Scoring a recommender on held-out events."""
+"""Scoring a recommender, or anybody's lists, on held-out events."""
 
-import copy
-from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import _core
-from .._group import Group, group_of
-from .._parameters import as_integer, as_real, thread_request
+from .._group import Group, alone, group_of
+from .._parameters import as_flag, as_integer, as_real, thread_request
 from .._tables.event_input import as_arguments, as_held_out
+from .._tables.frames import is_frame
+from .._tables.interactions import Interactions
 from .._tables.messages import warn
 from ._base import BaseRecommender
+from ._given_lists import measure_lists
 from ._parts import Part
+from ._report import Evaluation
 
-_RATING_METRICS = ("rmse", "mae")
 
+class Settings(NamedTuple):
+    """The fields of C++'s ``EvaluateOptions``, in order."""
 
-class Evaluation(Mapping[str, Any]):
-    """The result of `evaluate`: a read-only mapping that prints as a table."""
-
-    def __init__(
-        self, metrics: dict[str, float], counts: dict[str, int], baselines: dict[str, dict[str, float]]
-    ) -> None:
-        self._rows = {"model": metrics, **baselines}
-        self._entries: dict[str, Any] = {**metrics, **counts, "baselines": baselines}
-
-    def __getitem__(self, key: str) -> Any:
-        return copy.deepcopy(self._entries[key])
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._entries)
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def __repr__(self) -> str:
-        columns = [["", *self._rows]]
-        for metric in self._rows["model"]:
-            title = metric if metric in _RATING_METRICS else f"{metric}@{self['k']}"
-            columns.append([title, *(_cell(row.get(metric)) for row in self._rows.values())])
-        widths = [max(map(len, column)) for column in columns]
-        lines = [
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-            for name, *cells in zip(*columns, strict=True)
-        ]
-        counts = (
-            f"test events: {self['n_events']:,}; ranked users: {self['n_ranked_users']:,}; "
-            f"unknown users: {self['unknown_users']:,}; unknown items: {self['unknown_items']:,}"
-        )
-        seen = f"; training pairs: {self['seen_pairs']:,}" if self["seen_pairs"] else ""
-        return "\n".join([*lines, counts + seen])
+    k: int
+    min_value: float | None
+    exclude_seen: bool
+    baselines: bool = True
 
 
 def evaluate(
-    model: Any, test: Any, k: int = 10, *, min_value: float | None = None, comm: Any = None
+    model: Any,
+    test: Any,
+    k: int = 10,
+    *,
+    exclude_seen: bool = True,
+    train: Any = None,
+    min_value: float | None = None,
+    comm: Any = None,
 ) -> Evaluation:
-    """Measure a model on held-out events, beside simple baselines.
+    """Measure a model, or anybody's lists, on held-out events, beside simple baselines.
 
-    All items are ranked, less the user's training items, and a relevant item loses every tie. Ranking metrics
-    are means over the users with a relevant test item; an unknown user is judged on the popular items.
+    All items are ranked, and a relevant item loses every tie. Ranking metrics are means over the users with a
+    relevant test item; a model's cold users are judged on the popular items.
 
     Parameters
     ----------
-    model : recommender
-        Fitted. Its ``n_jobs`` sets the threads.
+    model : recommender or data frame
+        A fitted model, whose ``n_jobs`` sets the threads. Or lists, in the columns ``user``, ``item`` and
+        ``rank``, where the lowest rank is best.
     test : Interactions, data frame, sparse matrix or a tuple ``(X, y)``
         Events that the model was not trained on.
     k : int, default=10
         The length of the lists.
+    exclude_seen : bool, default=True
+        Lists leave out each user's training items, and a test pair that is a training pair is not
+        relevant. False ranks those items too, and counts such repeats.
+    train : like ``test``, optional
+        For lists only: the events that they were made from.
     min_value : float, optional
         An item is relevant if its value is at least this. Left out, if it is above 0.
     comm : mpi4py communicator, optional
@@ -79,48 +65,75 @@ def evaluate(
 
         - ``rmse``, ``mae``: for models that predict ratings.
         - ``precision`` (hits over ``k``), ``recall`` (over all relevant items, unknown ones too), ``ndcg``
-          (binary gains), ``map`` (over the lesser of ``k`` and the relevant items), and ``coverage`` (the
-          share of items on some list).
-        - ``k``, ``n_events``, ``n_ranked_users``, ``unknown_users``, ``unknown_items``, and ``seen_pairs``,
-          the test pairs that are training pairs too.
-        - ``baselines``: the metrics of ``"popularity"`` and, for ratings, of ``"mean"`` and ``"biases"``.
+          (binary gains), ``map`` (over the lesser of ``k`` and the relevant items), ``hit_rate``, ``mrr``,
+          and ``coverage`` (the share of items on some list).
+        - ``standard_errors``: of each metric but ``coverage``, over users.
+        - ``baselines``: the metrics of ``"popularity"``; with times, of ``"recent_popularity"``; for ratings,
+          of ``"mean"`` and ``"biases"``. ``baseline_standard_errors`` has theirs.
+        - ``n_ranked_users``, and ``unlisted_users``, those of them that the given lists lack.
+        - ``known``, ``cold``: all of the above, for the users with a history and for those without.
+        - ``recent_window``: the ``start`` and ``end`` of what ``"recent_popularity"`` counts, or ``None``.
+        - ``k``, ``exclude_seen``, ``n_events``, ``unknown_users``, ``unknown_items``, and ``seen_pairs``, the
+          test pairs that are training pairs too.
     """
     if comm is None:
-        return _evaluate(as_recommender(model), test, k, min_value, None)
+        return _evaluate(model, test, train, as_settings(k, min_value, exclude_seen), None)
     group = group_of(comm)
     with group.together("evaluate"), group.warning_once():
-        return _evaluate(as_recommender(model), test, k, min_value, group)
+        return _evaluate(model, test, train, as_settings(k, min_value, exclude_seen), group)
 
 
-def _evaluate(
-    model: BaseRecommender, test: Any, k: int, min_value: float | None, group: Group | None
-) -> Evaluation:
-    fitted, n_jobs = model._fitted, thread_request(model.n_jobs)
-    k = as_integer(k, "k")
+def as_settings(k: Any, min_value: Any, exclude_seen: Any) -> Settings:
+    """Convert the arguments that all evaluations take."""
     threshold = None if min_value is None else as_real(min_value, "min_value")
+    return Settings(as_integer(k, "k"), threshold, as_flag(exclude_seen, "exclude_seen"))
+
+
+def _evaluate(model: Any, test: Any, train: Any, settings: Settings, group: Group | None) -> Evaluation:
+    if any((group.gather if group else alone)(is_frame(model))):
+        figures = measure_lists(model, train, test, settings, group)
+    else:
+        model = as_recommender(model)
+        if train is not None:
+            raise ValueError("train is only for a frame of lists; a model holds its own training events.")
+        figures = measure_model(model, test, settings, group)
+    warn_of_training_pairs(figures, test, settings)
+    return Evaluation(figures, settings.k, settings.exclude_seen)
+
+
+def measure_model(
+    model: BaseRecommender, test: Any, settings: Settings, group: Group | None = None, by_user: bool = False
+) -> dict[str, Any]:
+    """Give the figures as C++ has them."""
+    fitted, n_jobs = model._fitted, thread_request(model.n_jobs)
     if group:
         part = Part(*as_arguments(test), group)
         model._check_values(part.data, "test")
         events = fitted.view_foreign(part.data)
         figures, n_repeats = _core.evaluate_parts(
-            group.enter_core(), fitted.model, events, k, threshold, part.duplicates, n_jobs
+            group.enter_core(), fitted.model, events, settings, part.duplicates, n_jobs
         )
         part.warn_of_repeats(n_repeats)
-    else:
-        fitted.require_whole(
-            "ranking its users", "or call evaluate(model, test_part, comm=comm) on every rank"
-        )
-        data = as_held_out(test)
-        model._check_values(data, "test")
-        figures = _core.evaluate(fitted.model, fitted.view_foreign(data), k, threshold, n_jobs)
-    result = Evaluation(*figures)
-    if result["seen_pairs"]:
-        harm = "They flatter the rating errors, and no" if model._predicts_ratings else "No"
-        warn(
-            f"{result['seen_pairs']:,} of {result['n_events']:,} test pairs are training pairs too. "
-            f"{harm} list can hold them; Interactions.split keeps the two apart."
-        )
-    return result
+        return figures
+    fitted.require_whole("ranking its users", "or call evaluate(model, test_part, comm=comm) on every rank")
+    data = as_held_out(test)
+    model._check_values(data, "test")
+    return _core.evaluate(fitted.model, fitted.view_foreign(data), settings, by_user, n_jobs)
+
+
+def warn_of_training_pairs(figures: dict[str, Any], test: Any, settings: Settings) -> None:
+    """Point out test data that the model has seen. Some repeats are normal after a split by time."""
+    n_seen, n_events = figures["seen_pairs"], figures["n_events"]
+    overlap = f"{n_seen:,} of {n_events:,} test pairs are training pairs too"
+    has_ratings = "rmse" in figures["all"]["means"]["model"]
+    if n_seen in (n_events, figures["n_training_pairs"]):
+        harm = "They flatter every figure"
+        if settings.exclude_seen:
+            harm = "They flatter the rating errors, and no" if has_ratings else "No"
+            harm += " list can hold them"
+        warn(f"{overlap}, so the test data may have been trained on. {harm}.")
+    elif n_seen and has_ratings and not (isinstance(test, Interactions) and test._has_order):
+        warn(f"{overlap}. They flatter the rating errors; Interactions.split keeps the two apart.")
 
 
 def as_recommender(model: Any) -> BaseRecommender:
@@ -130,9 +143,3 @@ def as_recommender(model: Any) -> BaseRecommender:
     if not isinstance(model, BaseRecommender):
         raise TypeError(f"model must be one of parlearn's recommenders, not {type(model).__name__}.")
     return model
-
-
-def _cell(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.4f}" if value == 0 or 1e-4 <= value < 1e6 else f"{value:.3e}"

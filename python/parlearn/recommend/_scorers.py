@@ -5,13 +5,12 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from .._parameters import as_integer, as_real
 from .._tables.interactions import Interactions
 from .._tables.messages import show
 from ._base import BaseRecommender
-from ._evaluation import as_recommender, evaluate
+from ._evaluation import Settings, as_recommender, as_settings, measure_model, warn_of_training_pairs
 
-_METRICS = ("ndcg", "recall", "precision", "map", "coverage")
+_METRICS = ("ndcg", "recall", "precision", "map", "hit_rate", "mrr", "coverage")
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,7 @@ class RankingScorer:
     metric: str
     k: int
     min_value: float | None
+    exclude_seen: bool = True
 
     def __call__(self, estimator: Any, X: Any, y: Any = None) -> float:
         """Measure a fitted recommender on held-out events."""
@@ -31,20 +31,27 @@ class RankingScorer:
 
     def measure(self, model: BaseRecommender, test: Interactions) -> float:
         """Give the metric, refusing test events that leave it undefined."""
-        report = evaluate(model, test, self.k, min_value=self.min_value)
-        if not report["n_ranked_users"]:
+        settings = Settings(self.k, self.min_value, self.exclude_seen, baselines=False)
+        figures = measure_model(model, test, settings)
+        warn_of_training_pairs(figures, test, settings)
+        if self.exclude_seen and figures["seen_pairs"] == figures["n_events"]:
+            return 0.0  # a search's training score
+        if not figures["all"]["n_ranked_users"]:
+            new = " of a new pair" if self.exclude_seen and figures["seen_pairs"] else ""
             relevant = "above 0" if self.min_value is None else f"at least {self.min_value:g}"
-            raise ValueError(f"No test value is {relevant}, so there is no relevant item to rank.")
-        return float(report[self.metric])
+            raise ValueError(f"No test value{new} is {relevant}, so there is no relevant item to rank.")
+        return float(figures["all"]["means"]["model"][self.metric])
 
 
-def ranking_scorer(metric: str = "ndcg", k: int = 10, *, min_value: float | None = None) -> RankingScorer:
+def ranking_scorer(
+    metric: str = "ndcg", k: int = 10, *, exclude_seen: bool = True, min_value: float | None = None
+) -> RankingScorer:
     """Make a ``scoring`` argument for ``GridSearchCV``, ``cross_val_score`` and their like.
 
     Parameters
     ----------
-    metric : {"ndcg", "recall", "precision", "map", "coverage"}, default="ndcg"
-    k, min_value
+    metric : {"ndcg", "recall", "precision", "map", "hit_rate", "mrr", "coverage"}, default="ndcg"
+    k, exclude_seen, min_value
         As for `evaluate`.
 
     Returns
@@ -55,9 +62,9 @@ def ranking_scorer(metric: str = "ndcg", k: int = 10, *, min_value: float | None
     Examples
     --------
     >>> ranking_scorer("recall", k=20)
-    RankingScorer(metric='recall', k=20, min_value=None)
+    RankingScorer(metric='recall', k=20, min_value=None, exclude_seen=True)
     """
     if metric not in _METRICS:
         raise ValueError(f"metric must be one of {', '.join(map(repr, _METRICS))}, not {show(metric)}.")
-    threshold = None if min_value is None else as_real(min_value, "min_value")
-    return RankingScorer(metric, as_integer(k, "k"), threshold)
+    settings = as_settings(k, min_value, exclude_seen)
+    return RankingScorer(metric, settings.k, settings.min_value, settings.exclude_seen)

@@ -80,6 +80,16 @@ def check_models_are_saved_and_evaluated_whole():
         assert str(evaluate(whole, TEST_PART, comm=COMM)) == str(expected)
 
 
+def check_anybodys_lists_are_evaluated_whole():
+    lists = als().fit(TRAIN).recommend(n=12, exclude_seen=False)
+    own = None if RANK == 0 else lists[RANK - 1 :: COMM.size - 1]
+    for exclude_seen in True, False:
+        expected = evaluate(lists, TEST, train=TRAIN, exclude_seen=exclude_seen)
+        assert str(evaluate(own, TEST_PART, train=PART, exclude_seen=exclude_seen, comm=COMM)) == str(
+            expected
+        )
+
+
 def check_what_needs_other_ranks_is_refused():
     model = RoBiRank(4, regularization=0.1, max_iter=1, warm_start=True).fit(PART, comm=COMM, gather=False)
     foreign = gather(COMM, model.own_user_ids_[0])[RANK - 1]

@@ -1,0 +1,20 @@
+#pragma once
+// Lists that order the items alike for every user.
+#include <cstdint>
+#include <vector>
+
+#include "core/run.hpp"
+#include "recommend/test_data.hpp"
+
+namespace parlearn::detail {
+
+/// Adds a list for each of the group's users. `order` has the items by falling `scores`.
+void add_popular_lists(Span<const std::int32_t> scores, Span<const std::int32_t> order,
+                       const std::vector<RankedUser>& users, UserGroup group, std::int64_t k, RankingTally& tally,
+                       Run& run);
+
+/// The lists of all users. Each item has a score of at least 0.
+RankingTally tally_popular_lists(Span<const std::int32_t> scores, const std::vector<RankedUser>& users, std::int64_t k,
+                                 Run& run);
+
+}  // namespace parlearn::detail

@@ -1,0 +1,30 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "core/run.hpp"
+#include "parlearn/evaluate.hpp"
+#include "recommend/test_data.hpp"
+#include "recommend/user_means.hpp"
+
+namespace parlearn::detail {
+
+/// One user's errors.
+struct ErrorSums {
+  double squared = 0;
+  double absolute = 0;
+  double count = 0;
+  bool is_cold = false;
+};
+
+/// Takes the model's indices.
+using PredictRating = double (*)(const RecommenderState& model, std::int32_t user, std::int32_t item);
+
+/// For each of the test data's users.
+std::vector<ErrorSums> sum_errors(const RecommenderState& model, PredictRating predict, const Events& events,
+                                  const TestData& data, Run& run);
+
+/// Collective.
+RatingErrors mean_errors(const std::vector<ErrorSums>& users, UserGroup group, Ranks& ranks);
+
+}  // namespace parlearn::detail
