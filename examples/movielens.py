@@ -10,7 +10,8 @@ import sys
 import parlearn
 from parlearn.recommend import RoBiRank, evaluate, read_interactions
 
-train, test = read_interactions(sys.argv[1]).split(test_size=0.2, random_state=0)
+# Most of these users rate in one sitting, so few span a cut in time. Hold out each one's last rating instead.
+train, test = read_interactions(sys.argv[1]).split(by="last")
 model = RoBiRank(random_state=0).fit(train)  # tunes itself on a part of train
 print("Chosen settings:", model.best_params_)
 print(evaluate(model, test, k=10))  # beside a list of the most popular films

@@ -164,7 +164,8 @@ def test_evaluate_as_a_table_and_as_json(cli):
     Path("test.csv").write_text("user,item,rating\n5,9999,4\n9999,1,2\n")
     report = evaluate(parlearn.load("model"), read_interactions("test.csv"), k=3)
     assert cli("evaluate model test.csv -k 3").out == f"{report}\n"
-    assert json.loads(cli("evaluate model test.csv -k 3 --json").out) == dict(report)
+    as_json = json.dumps(dict(report)).replace("NaN", "null")  # one user has no standard error
+    assert json.loads(cli("evaluate model test.csv -k 3 --json").out) == json.loads(as_json)
 
     undefined = json.loads(
         cli("evaluate model test.csv --min-value 9 --json").out, parse_constant=pytest.fail

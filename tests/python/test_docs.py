@@ -21,7 +21,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 PRINTED = {
     "README.md": "popularity",
-    "docs/choosing.md": r"(?s)RoBiRank.*popularity.*ImplicitALS.*popularity",
+    "docs/choosing.md": r"(?s)RoBiRank.*ImplicitALS.*recent_popularity",
+    "docs/evaluation.md": "recent_popularity counts from",
     "docs/ranking-with-features.md": "ann +airplane",
     "docs/recommending.md": "popularity",
     "docs/word-vectors.md": "on 3 of 4 pairs",
@@ -46,6 +47,10 @@ def write_events():
     train, test = (part.to_frame() for part in data.split(test_size=0.2, random_state=0))
     for name in "ratings.csv", "plays.csv":
         data.to_frame().to_csv(name, index=False)
+    hours = np.random.default_rng(0).integers(90 * 24, size=len(data)).astype("m8[h]")
+    data.to_frame().assign(time=np.datetime64("2024-01-01T00:00:00") + hours).to_csv(
+        "events.csv", index=False
+    )
     train.set_axis(["buyer", "sku", "price"], axis=1).to_csv("orders.csv.gz", index=False)
     train.to_csv("ratings.tr", sep=" ", header=False, index=False)
     test.to_csv("ratings.te", sep=" ", header=False, index=False)

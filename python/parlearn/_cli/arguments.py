@@ -11,6 +11,7 @@ SOLVERS = {  # of each --model
     "ials": ("auto", "cg", "cholesky"),
     "mf": ("auto", "sgd", "dsgd", "hogwild", "nomad", "als", "ccd", "ccd++"),
 }
+COMPARED = ("robirank", "ials")  # unless --model names others
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,6 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
         ("recommend", "list the best items for users, as CSV", _add_recommend),
         ("predict", "score user-item pairs, as CSV", _add_predict),
         ("evaluate", "score a model on held-out events", _add_evaluate),
+        ("compare", "measure several models on the same held-out events", _add_compare),
         ("cluster", "group the rows of a table, or the nodes of a graph", _add_cluster),
         ("embed-words", "learn word vectors from a text file", word_flags.add_embed_words),
         ("info", "describe a model, or this installation", _add_info),
@@ -48,7 +50,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA", help="user, item and any value: text, Matrix Market, Parquet, or a folder")
+    _add_events(parser)
     add("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     add("--model", choices=SOLVERS, help="robirank (default) and ials rank items; mf predicts ratings")
     add(
@@ -57,13 +59,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help=f"{', '.join(SOLVERS['mf'])}, which imply --model mf; with --model ials, cg or cholesky",
     )
-    add(
-        "--factors",
-        type=flag_types.integer(1),
-        default=64,
-        metavar="K",
-        help="factors for each user and item (default: 64)",
-    )
+    _add_factors(parser)
     add(
         "--regularization",
         type=flag_types.regularization,
@@ -79,12 +75,6 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     )
     add("--nonnegative", action="store_true", help="keep the factors at or above 0; implies --model mf")
     shared_flags.add_seed(parser, "splits and training")
-    add(
-        "--test-size",
-        type=flag_types.share,
-        metavar="F",
-        help="report metrics on this held-out share, then train on every row",
-    )
     add("--checkpoint", metavar="PATH", help="keep the work so far in this file, for --resume")
     add(
         "--checkpoint-interval",
@@ -103,7 +93,78 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     shared_flags.add_mpi(parser)
     shared_flags.add_quiet(parser)
     shared_flags.add_threads(parser)
+
+    trial = parser.add_argument_group(
+        "a trial", "Report metrics on held-out events. The saved model is then trained on every row."
+    )
+    either = trial.add_mutually_exclusive_group()
+    either.add_argument(
+        "--test-size", type=flag_types.share, metavar="F", help="hold out this share: the latest, given times"
+    )
+    either.add_argument("--split-at", metavar="DATE", help="hold out the events from this date or time on")
+    _add_split(trial)
+    _add_include_seen(trial)
     shared_flags.add_reader(parser, takes_id_type=True)
+
+
+def _add_compare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_events(parser)
+    add("--model", action="append", choices=SOLVERS, help=f"may be repeated (default: {', '.join(COMPARED)})")
+    _add_factors(parser)
+    add(
+        "--splits",
+        dest="n_splits",
+        type=flag_types.integer(1),
+        default=3,
+        metavar="N",
+        help="times that each model is trained and measured (default: 3)",
+    )
+    add("--test-size", type=flag_types.share, metavar="F", help="the share held out each time (default: 0.1)")
+    _add_split(parser)
+    add(
+        "--users",
+        choices=["known", "cold", "all"],
+        default="known",
+        help="measure those with a history (default), those without, or both",
+    )
+    _add_metrics(parser)
+    shared_flags.add_seed(parser, "splits and training")
+    shared_flags.add_quiet(parser)
+    shared_flags.add_threads(parser)
+    shared_flags.add_reader(parser, takes_id_type=True)
+
+
+def _add_events(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", help="user, item and any value: text, Matrix Market, Parquet, or a folder"
+    )
+
+
+def _add_factors(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--factors",
+        type=flag_types.integer(1),
+        default=64,
+        metavar="K",
+        help="factors for each user and item (default: 64)",
+    )
+
+
+def _add_split(flags: argparse._ActionsContainer) -> None:
+    flags.add_argument(
+        "--split",
+        choices=["time", "last", "random"],
+        help="hold out the latest events, each user's last, or any (default: the first that suits the data)",
+    )
+
+
+def _add_include_seen(flags: argparse._ActionsContainer) -> None:
+    flags.add_argument(
+        "--include-seen",
+        action="store_true",
+        help="rank the items that a user has seen too, and count repeats",
+    )
 
 
 def _add_recommend(parser: argparse.ArgumentParser) -> None:
@@ -131,9 +192,15 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_evaluate(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
     shared_flags.add_model(parser)
-    add("test", metavar="TEST", help="a file of events that the model was not trained on")
+    parser.add_argument("test", metavar="TEST", help="a file of events that the model was not trained on")
+    _add_metrics(parser)
+    shared_flags.add_threads(parser)
+    shared_flags.add_reader(parser, takes_id_type=False)
+
+
+def _add_metrics(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "-k", type=flag_types.integer(1), default=10, help="list length for the ranking metrics (default: 10)"
     )
@@ -143,9 +210,8 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
         metavar="V",
         help="the least relevant value (default: any above 0)",
     )
+    _add_include_seen(parser)
     add("--json", action="store_true", help="print JSON in place of a table")
-    shared_flags.add_threads(parser)
-    shared_flags.add_reader(parser, takes_id_type=False)
 
 
 def _add_cluster(parser: argparse.ArgumentParser) -> None:

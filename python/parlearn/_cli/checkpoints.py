@@ -1,4 +1,4 @@
-"""The checkpoints of ``parlearn train``, which with ``--test-size`` runs two fits.
+"""The checkpoints of ``parlearn train``, which runs two fits if it holds events out.
 
 PATH is always that of the fit in hand. The finished trial's moves to PATH.trial, from where a resumed command
 has the trial's model again without training.
@@ -17,7 +17,7 @@ from .files import check_output
 class Checkpoints:
     """Gives each fit its checkpoint parameters. Only the first rank looks at the files."""
 
-    def __init__(self, args: Namespace, comm: Any) -> None:
+    def __init__(self, args: Namespace, comm: Any, has_trial: bool) -> None:
         named = args.resume if isinstance(args.resume, str) else None
         if None not in (named, args.checkpoint) and _place(named) != _place(args.checkpoint):
             raise ValueError(f"--resume {named} and --checkpoint {args.checkpoint} must name the same file.")
@@ -28,7 +28,7 @@ class Checkpoints:
                 f"--{'resume' if self._resume else 'checkpoint-interval'} needs --checkpoint PATH."
             )
         self._path = None if path is None else os.path.expanduser(path)
-        self._trial = None if path is None or args.test_size is None else f"{self._path}.trial"
+        self._trial = None if path is None or not has_trial else f"{self._path}.trial"
         self._comm, self._is_first = comm, comm is None or comm.rank == 0
         self._own_files = [path for path in (self._path, self._trial) if path and self._is_first]
         for path in self._own_files:

@@ -23,6 +23,7 @@ _LAUNCHERS = (
     ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
 )
 _SECONDS_TO_SPEAK = 1.0
+_TRIAL_FLAGS = ("test_size", "split_at", "split")
 
 
 class Job:
@@ -52,7 +53,8 @@ class Job:
             if not getattr(args, "mpi", False):
                 raise ValueError("--mpi is a flag of train and embed-words, and cannot go with --no-mpi.")
             # These decide which calls follow.
-            group.require_same({"The command": args.command, "--test-size": getattr(args, "test_size", None)})
+            trial = {f"--{name.replace('_', '-')}": getattr(args, name, None) for name in _TRIAL_FLAGS}
+            group.require_same({"The command": args.command, **trial})
             yield args
 
     def say_last(self, text: str) -> None:

@@ -1,6 +1,7 @@
 """``parlearn train``: a file of events to a model file."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,18 @@ from sklearn.base import clone
 from .._group import group_of
 from .._mpi_support import import_mpi
 from .._tables.parts import count_ids
-from ..recommend import ImplicitALS, Interactions, MatrixFactorization, RoBiRank, evaluate, read_interactions
+from ..recommend import Interactions, evaluate, read_interactions
 from ..recommend._base import BaseRecommender
+from ..recommend._holdout import Split, choose_split
+from ..recommend._report import format_time
 from .arguments import SOLVERS
 from .checkpoints import Checkpoints
 from .evaluate import warn_on_ranking
 from .files import check_output, reader_options
 from .messages import count, note
+from .models import make_estimator
 
-_ESTIMATORS = {"robirank": RoBiRank, "ials": ImplicitALS, "mf": MatrixFactorization}
+_TEST_SIZE = 0.2  # where --split comes alone
 
 
 def run(args: Namespace) -> None:
@@ -25,24 +29,21 @@ def run(args: Namespace) -> None:
     comm = import_mpi()[0].COMM_WORLD if args.mpi else None
     is_first = comm is None or comm.rank == 0
 
-    def total(events: Interactions) -> int:
-        return len(events) if comm is None else sum(group_of(comm).gather(len(events)))
-
     def say(text: str) -> None:
         if is_first and not args.quiet:
             note(text)
 
-    model = _estimator(args)
+    model, has_trial = _estimator(args), _asks_for_trial(args)
     if is_first:
         check_output(args.output, args.data, may_stream=False)
-    checkpoints = Checkpoints(args, comm)
+    checkpoints = Checkpoints(args, comm, has_trial)
     data = read_interactions(args.data, **reader_options(args), comm=comm)
     if comm is not None:
         _shrink(data)
     n_users, n_items = (
         len(ids) if comm is None else count_ids(ids, group_of(comm)) for ids in (data.user_ids, data.item_ids)
     )
-    events = count(total(data), "rating" if model._predicts_ratings else "event")
+    events = count(sum(data._gather(len(data))), "rating" if model._predicts_ratings else "event")
     ranks = "" if comm is None else f", on {count(comm.size, 'rank')}"
     say(f"Read {events} of {count(n_items, 'item')} by {count(n_users, 'user')}{ranks}.")
     if args.model is None and not model._predicts_ratings:
@@ -50,11 +51,10 @@ def run(args: Namespace) -> None:
         say(f"The model is RoBiRank, which ranks items{likes}. To predict ratings, pass --model mf.")
     checkpoints.clear_finished()
     report = None
-    if args.test_size is not None:
-        train, test = _split(data, args)
-        say(f"Training on {total(train):,}, with {total(test):,} held out.")
-        model.set_params(**checkpoints.of_trial())
-        report = evaluate(model.fit(train, comm=comm, gather=False), test, comm=comm)
+    if has_trial:
+        train, test = _split(data, args, model, say)
+        model.set_params(**checkpoints.of_trial()).fit(train, comm=comm, gather=False)
+        report = evaluate(model, test, exclude_seen=not args.include_seen, comm=comm)
         del train, test
         say("Training on every row with the same settings.")
         model = clone(model).set_params(**model.best_params_)
@@ -65,14 +65,48 @@ def run(args: Namespace) -> None:
     if report is not None and is_first:
         print(report, flush=True)
         warn_on_ranking(report)
-    say(f"Saved the model to {args.output}.")
+    seen = " Unlike the one that was measured, it has seen every row." if has_trial else ""
+    say(f"Saved the model to {args.output}.{seen}")
 
 
-def _split(data: Interactions, args: Namespace) -> tuple[Interactions, Interactions]:
-    """Hold out a random share. Ranks go by a hash of each pair, so any number of them draw the same."""
-    if not args.mpi:
-        return data.split(args.test_size, random_state=args.seed)
-    return data._split_by_hash(args.test_size, args.seed)
+def _asks_for_trial(args: Namespace) -> bool:
+    """Tell whether events are to be held out, and refuse flags that contradict each other."""
+    if args.split_at is not None and args.split not in (None, "time"):
+        raise ValueError(f"--split-at cuts by time, so it cannot go with --split {args.split}.")
+    has_trial = any(flag is not None for flag in (args.test_size, args.split_at, args.split))
+    if args.include_seen and not has_trial:
+        raise ValueError(
+            "--include-seen is about held-out events; it needs --test-size, --split-at or --split."
+        )
+    return has_trial
+
+
+def _split(
+    data: Interactions, args: Namespace, model: BaseRecommender, say: Callable[[str], None]
+) -> tuple[Interactions, Interactions]:
+    """Hold events out, and say which."""
+    test_size = args.test_size or _TEST_SIZE
+    by: Split = args.split or ("random" if args.split_at is None else "time")
+    if args.split is None and args.split_at is None and not model._predicts_ratings:
+        by = choose_split(data, test_size)
+        if by != "time" and data._times is not None:
+            say("Few users have events on both sides of a cut in time. To cut anyway, pass --split time.")
+    if by == "random" and args.mpi:  # any number of ranks, even one, draws the same, and so can resume
+        train, test = data._split_by_hash(test_size, args.seed)
+    else:
+        train, test = data.split(test_size, by=by, at=args.split_at, random_state=args.seed)
+    if by == "random":
+        sizes, which = [len(train), len(test)], "drawn at random"
+    else:
+        sizes = [train._n_occurrences, test._n_occurrences]
+        which = (
+            f"the rows from {format_time(test._cut)} on"
+            if by == "time"
+            else "each user's last event or basket"
+        )
+    n_train, n_test = np.sum(data._gather(sizes), axis=0)
+    say(f"Training on {n_train:,}, with {n_test:,} held out: {which}.")
+    return train, test
 
 
 def _shrink(part: Interactions) -> None:
@@ -98,13 +132,6 @@ def _estimator(args: Namespace) -> BaseRecommender:
         if name != "mf":
             raise ValueError("--nonnegative needs --model mf.")
         own["nonnegative"] = True
-    model: BaseRecommender = _ESTIMATORS[name](
-        args.factors,
-        regularization=args.regularization,
-        max_iter=args.max_iter,
-        random_state=args.seed,
-        n_jobs=args.threads,
-        verbose=not args.quiet,
-        **own,
+    return make_estimator(
+        name, args, regularization=args.regularization, max_iter=args.max_iter, verbose=not args.quiet, **own
     )
-    return model
