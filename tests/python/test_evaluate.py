@@ -165,6 +165,15 @@ def test_the_recent_window_follows_the_training_data_alone(future):
     assert days_counted(1) < 10 < days_counted(0)
 
 
+def test_recent_popularity_counts_only_likes():
+    """Item 1 is the latest, but its raters dislike it."""
+    items = np.repeat([0, 2, 1], [60, 30, 30])
+    train = Interactions(np.arange(120), items, np.where(items == 1, -1, 1), np.arange(120) // 15)
+    lists = pd.DataFrame({"user": [500], "item": [0], "rank": [1]})
+    recent = evaluate(lists, ones((500, 1)), train=train)["baselines"]["recent_popularity"]
+    assert recent["mrr"] == 1 / 3
+
+
 def test_ndcg_is_scikit_learns(model, split):
     train, test = split
     test = test[np.isin(test.to_frame()["item"], train.item_ids)]

@@ -1,12 +1,14 @@
 #include "recommend/recent_popularity.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <limits>
+#include <utility>
 
 #include "core/ranks.hpp"
 #include "recommend/baseline_lists.hpp"
 #include "recommend/descending_order.hpp"
+#include "recommend/likes.hpp"
 #include "recommend/scoring.hpp"
 #include "recommend/test_data.hpp"
 
@@ -51,35 +53,43 @@ class WindowSearch {
   WindowSearch(const RecommenderState& training, const Csr& events, const Timeline& timeline, Run& run)
       : training_(training), events_(events), timeline_(timeline), run_(run) {}
 
-  // Collective. Row w has each item's popularity from starts[w] up to `until`. The starts ascend from kNoTime.
+  // Collective. Row w has each item's popularity from starts[w] up to `until`. The starts ascend.
   [[nodiscard]] Buffer<std::int32_t> count(const std::vector<double>& starts, double until) const {
     const std::int64_t n_items = events_.cols;
     const auto size = static_cast<std::int64_t>(starts.size()) * n_items;
-    require_memory(static_cast<double>(size) * sizeof(std::int32_t), "the recent popularity of the items");
-    Buffer<std::int32_t> counts(size);
-    std::vector<std::vector<double>> scratch(run_.threads());
-    const std::vector<std::int32_t> cuts = balanced_row_cuts(events_, 1 << 16);
-    run_.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t range, int thread) {
-      std::vector<double>& latest = scratch[thread];
-      for (std::int32_t user = cuts[range]; user < cuts[range + 1]; ++user) {
-        find_latest_times(user, until, latest);
-        for (std::int64_t pair = 0; pair < events_.row_size(user); ++pair) {
-          const std::int64_t place = events_.offsets[user] + pair;
-          if (latest[pair] == kNoTime || !is_like(place)) continue;
-          const auto window = std::upper_bound(starts.begin(), starts.end(), latest[pair]) - starts.begin() - 1;
-          __atomic_fetch_add(&counts[(window * n_items) + events_.indices[place]], 1, __ATOMIC_RELAXED);
+    // Each range of users counts into a table of its own. The further tables are no larger than the occurrences.
+    const std::int64_t n_tables = std::min<std::int64_t>(run_.threads(), 1 + (timeline_.size() / (size + 1)));
+    require_memory(static_cast<double>(n_tables * (size + n_items)) * sizeof(std::int32_t),
+                   "the recent popularity of the items");
+    std::vector<Buffer<std::int32_t>> tables(n_tables);
+    run_.for_each(n_tables, [&](std::int64_t table, int /*thread*/) {
+      tables[table] = Buffer<std::int32_t>(size);
+      std::vector<std::int32_t> last_user(n_items, kUnknown);
+      const std::int64_t end = (table + 1) * timeline_.rows() / n_tables;
+      for (auto user = static_cast<std::int32_t>(table * timeline_.rows() / n_tables); user < end; ++user) {
+        // A pair counts once, at its latest time.
+        auto window = static_cast<std::int64_t>(starts.size()) - 1;
+        for (std::int64_t place = timeline_.offsets[user + 1] - 1; place >= timeline_.offsets[user]; --place) {
+          const double time = timeline_.times[place];
+          const std::int32_t item = timeline_.items[place];
+          if (time < starts[0]) break;
+          if (time > until || std::exchange(last_user[item], user) == user || !is_liked(user, item)) continue;
+          while (time < starts[window]) --window;
+          ++tables[table][(window * n_items) + item];
         }
       }
     });
+    Buffer<std::int32_t> counts = std::move(tables[0]);
+    for (std::int64_t table = 1; table < n_tables; ++table) {
+      std::transform(counts.begin(), counts.end(), tables[table].begin(), counts.begin(), std::plus<>());
+    }
     for (std::int64_t place = size - n_items - 1; place >= 0; --place) counts[place] += counts[place + n_items];
     run_.ranks().sum(counts.data(), size);
     return counts;
   }
 
-  // Scores that order the items by one row of count(), and then by its first.
-  [[nodiscard]] std::vector<std::int32_t> scores(const Buffer<std::int32_t>& counts, int window) const {
-    const std::int32_t* overall = counts.data();
-    const std::int32_t* recent = overall + (std::int64_t{window} * events_.cols);
+  // Scores that order the items by `recent`, and then by `overall`.
+  [[nodiscard]] std::vector<std::int32_t> scores(const std::int32_t* recent, const std::int32_t* overall) const {
     std::vector<std::int32_t> order = all_ids(events_.cols);
     std::vector<std::uint32_t> keys(order.size());
     for (const std::int32_t* row : {overall, recent}) {
@@ -119,7 +129,8 @@ class WindowSearch {
     std::vector<RankingMetrics> metrics;
     metrics.reserve(kWindows);
     for (int window = 0; window < kWindows; ++window) {
-      metrics.push_back(tally_popular_lists(scores(counts, window), users, options.k, run_).means(run_.ranks()));
+      const std::int32_t* recent = counts.data() + (std::int64_t{window} * events_.cols);
+      metrics.push_back(tally_popular_lists(scores(recent, counts.data()), users, options.k, run_).means(run_.ranks()));
     }
     const auto is_worse = [](const RankingMetrics& left, const RankingMetrics& right) {
       return left.ndcg < right.ndcg;
@@ -133,19 +144,11 @@ class WindowSearch {
   }
 
  private:
-  [[nodiscard]] bool is_like(std::int64_t place) const {
-    return training_.items.likes.empty() || events_.values[place] > 0;
-  }
-
-  // For each of the user's pairs, its latest time up to `until`, or kNoTime.
-  void find_latest_times(std::int32_t user, double until, std::vector<double>& latest) const {
+  [[nodiscard]] bool is_liked(std::int32_t user, std::int32_t item) const {
+    if (training_.items.likes.empty()) return true;
     const Span<const std::int32_t> items = row_indices(events_, user);
-    latest.assign(items.size(), kNoTime);
-    for (std::int64_t place = timeline_.offsets[user]; place < timeline_.offsets[user + 1]; ++place) {
-      if (timeline_.times[place] > until) break;
-      const std::int32_t* item = std::lower_bound(items.begin(), items.end(), timeline_.items[place]);
-      if (item != items.end()) latest[item - items.begin()] = timeline_.times[place];
-    }
+    const std::int64_t pair = std::lower_bound(items.begin(), items.end(), item) - items.begin();
+    return pair < items.size() && events_.values[events_.offsets[user] + pair] > 0;
   }
 
   // Collective: evenly spaced ones among the users with an occurrence after the cut.
@@ -161,18 +164,20 @@ class WindowSearch {
   // The result views `masked` and `relevant`.
   RankedUser split_user(std::int32_t user, double cut, bool exclude_seen, std::vector<std::int32_t>& masked,
                         std::vector<std::int32_t>& relevant) const {
-    std::vector<double> before;
-    std::vector<double> latest;
-    find_latest_times(user, cut, before);
-    find_latest_times(user, -kNoTime, latest);
-    for (std::int64_t pair = 0; pair < events_.row_size(user); ++pair) {
-      const std::int64_t place = events_.offsets[user] + pair;
-      if (exclude_seen && before[pair] != kNoTime) {
-        masked.push_back(events_.indices[place]);
-      } else if (latest[pair] > cut && is_like(place)) {
-        relevant.push_back(events_.indices[place]);
+    for (std::int64_t place = timeline_.offsets[user]; place < timeline_.offsets[user + 1]; ++place) {
+      const std::int32_t item = timeline_.items[place];
+      if (timeline_.times[place] <= cut) {
+        if (exclude_seen) masked.push_back(item);
+      } else if (is_liked(user, item)) {
+        relevant.push_back(item);
       }
     }
+    for (std::vector<std::int32_t>* items : {&masked, &relevant}) {
+      std::sort(items->begin(), items->end());
+      items->erase(std::unique(items->begin(), items->end()), items->end());
+    }
+    const auto is_masked = [&](std::int32_t item) { return contains(masked, item); };
+    relevant.erase(std::remove_if(relevant.begin(), relevant.end(), is_masked), relevant.end());
     return {user, user, false, masked, relevant};
   }
 
@@ -202,7 +207,8 @@ std::optional<RecentPopularity> choose_recent_popularity(const RecommenderState&
 
   TimeWindow window = whole_span(timeline, run.ranks());
   if (best > 0) window.start = window_start(times, best);
-  return RecentPopularity{window, search.scores(search.count({kNoTime, window.start}, window.end), 1)};
+  const Buffer<std::int32_t> recent = search.count({window.start}, window.end);
+  return RecentPopularity{window, search.scores(recent.data(), popularities(training.items).data())};
 }
 
 }  // namespace parlearn::detail

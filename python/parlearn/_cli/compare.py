@@ -57,7 +57,7 @@ def _as_text(table: pd.DataFrame, args: Namespace) -> str:
         )
     held_out = {
         "time": f"the windows of time from {', '.join(map(format_time, table.attrs['cuts']))}",
-        "last": f"each user's last {count(args.n_splits, 'event')} or baskets, in turn",
+        "last": f"each user's last event or basket, {count(args.n_splits, 'time')}",
         "random": count(args.n_splits, "random share"),
     }[table.attrs["by"]]
     return f"{format_table(lines)}\n{args.users} users: {table['n_users'].iloc[0]:,}; held out: {held_out}"
