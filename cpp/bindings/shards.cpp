@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "checkpoints.hpp"
+#include "core/merged_pairs.hpp"
 #include "evaluation.hpp"
 #include "recommend/state.hpp"
 
@@ -15,7 +16,7 @@ py::tuple fit_parts(const Group& group, const HeldInteractions& part, const deta
                     const HeldInteractions* validation, std::optional<Recommender> warm_start,
                     const py::tuple& checkpoint, const std::string& duplicates, bool gather, int n_jobs,
                     const py::object& on_progress) {
-  detail::PartExtras extras{std::nullopt, std::move(warm_start), gather, detail::repeat_policy(duplicates)};
+  detail::PartExtras extras{std::nullopt, std::move(warm_start), gather, detail::duplicates_named(duplicates)};
   extras.checkpoint = to_checkpoint_options(checkpoint);
   if (validation != nullptr) extras.validation = validation->data;
   const RunContext context = make_context(n_jobs, on_progress);
@@ -32,7 +33,7 @@ py::tuple evaluate_parts(const Group& group, const Recommender& model, const Hel
   const RunContext context = make_context(n_jobs);
   const detail::PartsEvaluation result = without_gil([&] {
     detail::Run run(context, group.transport.get());
-    return detail::evaluate_parts(model, part.data, options, detail::repeat_policy(duplicates), run);
+    return detail::evaluate_parts(model, part.data, options, detail::duplicates_named(duplicates), run);
   });
   return py::make_tuple(to_dict(result.figures), result.repeats);
 }
@@ -45,8 +46,8 @@ py::tuple evaluate_list_parts(const Group& group, const HeldInteractions& lists,
   const detail::PartsEvaluation result = without_gil([&] {
     detail::Run run(context, group.transport.get());
     return detail::evaluate_list_parts(lists.data, train.data, test.data, options,
-                                       detail::repeat_policy(train_duplicates), detail::repeat_policy(test_duplicates),
-                                       run);
+                                       detail::duplicates_named(train_duplicates),
+                                       detail::duplicates_named(test_duplicates), run);
   });
   return py::make_tuple(to_dict(result.figures), result.repeats);
 }

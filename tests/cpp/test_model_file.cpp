@@ -86,9 +86,17 @@ TEST(model_file_from_python_gives_its_stored_answers) {
 // Python's tests load cpp.model, so this shows that they load what C++ writes.
 TEST(model_file_is_saved_again_byte_for_byte) {
   const TemporaryFolder folder;
-  save(load(golden("python.model")), folder.model());
-  CHECK(contents(folder.model()) == contents(golden("cpp.model")));
+  const fs::path current = fs::path(PARLEARN_GOLDEN_DIR) / "v2";
+  save(load(current / "python.model"), folder.model());
+  CHECK(contents(folder.model()) == contents(current / "cpp.model"));
   CHECK(folder.n_files() == 1);
+
+  // A file of version 1 changes only in its version and its checksum.
+  save(load(golden("python.model")), folder.model());
+  std::string expected = contents(golden("cpp.model"));
+  expected[expected.find(R"("1")") + 1] = '2';
+  const std::size_t covered = expected.size() - detail::kChecksumBytes;
+  CHECK(contents(folder.model()).substr(0, covered) == expected.substr(0, covered));
 }
 
 TEST(model_file_opens_the_golden_checkpoints) {

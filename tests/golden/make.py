@@ -9,8 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from parlearn import _core
+from parlearn._tables.event_input import as_interactions
 from parlearn.datasets import make_ratings
-from parlearn.recommend import ImplicitALS, MatrixFactorization, RoBiRank
+from parlearn.recommend import ImplicitALS, Interactions, MatrixFactorization, RoBiRank
 
 version, kind = sys.argv[1:]
 estimator = {model._kind: model for model in (MatrixFactorization, ImplicitALS, RoBiRank)}[kind]
@@ -20,13 +21,23 @@ folder.mkdir()
 ratings = make_ratings(30, 20, 200).to_frame()
 ratings["user"] = "zoë-" + ratings["user"].astype(str)
 ratings["item"] = (ratings["item"] - 3) * 10**12
+ratings = pd.concat([ratings, ratings[:30].assign(value=1.0)], ignore_index=True)
+ratings["time"] = 1.7e9 + 3600 * (ratings.index * 37 % 101)
 model = estimator(5, regularization=0.05, max_iter=4, random_state=0)
 if estimator is MatrixFactorization:
-    model.fit(ratings, validation=ratings[:20])
+    dated = ratings.assign(time=pd.to_datetime(ratings["time"], unit="s"))
+    model.fit(Interactions.from_frame(dated, duplicates="last"), validation=ratings[:20])
     _core.save_recommender(model._fitted.model, folder / "cpp.model", True, {})  # the bytes of parlearn::save
 else:
-    model.fit(ratings.assign(value=ratings["value"] - 2))  # with zeros and dislikes
+    ratings["value"] -= 2  # with zeros, and returns or dislikes
+    if estimator is ImplicitALS:
+        model.fit(as_interactions(ratings, are_counts=True))
+    else:
+        del ratings["time"]
+        model.fit(Interactions.from_frame(ratings, duplicates="last", ordered=True))
 model.save(folder / "python.model")
+timeline = ratings.sort_values("time", kind="stable") if "time" in ratings else ratings
+timeline.to_csv(folder / "timeline.tsv", sep="\t", index=False)
 
 users = [*model.user_ids_[:6], "unknown"]
 pairs = pd.DataFrame([(u, i) for u in users for i in [*model.item_ids_[:4], 1]], columns=["user", "item"])

@@ -1,4 +1,4 @@
-"""Wrote v1/checkpoints, each after 3 passes of 8. A new version of the state gets a new folder."""
+"""Write golden checkpoints, each after 3 passes of 8: ``python make_checkpoints.py v2/checkpoints``."""
 
 import contextlib
 import sys
@@ -16,6 +16,7 @@ def stop(record, _):
 folder = Path(sys.argv[1])
 folder.mkdir()
 events = chosen_ratings(40, 25, 8).to_frame()
+events["time"] = events.index * 37 % 101
 events.assign(user="u" + events.user.astype(str)).to_csv(folder / "events.csv", index=False)
 for kind in (MatrixFactorization, ImplicitALS, RoBiRank):
     kind._progress = lambda _: contextlib.nullcontext(stop)

@@ -10,6 +10,7 @@
 #include "distributed/mpi_transport.hpp"
 #include "io/recommender_codec.hpp"
 #include "job.hpp"
+#include "parlearn/event_log.hpp"
 #include "parlearn/mpi.hpp"
 #include "parlearn/partial_fit.hpp"
 #include "recommend/state.hpp"
@@ -21,7 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using detail::RecommenderAccess;
-using detail::RepeatPolicy;
 using detail::Run;
 using Refused = std::invalid_argument;
 
@@ -228,7 +228,7 @@ void check_round_trip(const Job& job, const EventRows& rows, Ids ids, bool gathe
   const EventRows test = random_rows(50, 40, 120, 9);
   const Evaluation expected = evaluate(loaded, Part(test, ids).data());
   const auto figures = [&](const Recommender& scored) {
-    return detail::evaluate_parts(scored, job.part(test, ids).data(), {}, RepeatPolicy::kError, job.run).figures;
+    return detail::evaluate_parts(scored, job.part(test, ids).data(), {}, Duplicates::kError, job.run).figures;
   };
   check_same_figures(figures(model), expected);
   if (gather) check_same_figures(figures(loaded), expected);
@@ -324,26 +324,46 @@ TEST(shards_settle_repeats_across_ranks) {
   for (const int size : {1, 4}) {
     on_transport(size, [&](detail::Transport& transport) {
       const Part part(rows_of(rows, transport.rank(), size), Ids::kText);
-      const auto fit = [&](RepeatPolicy policy) {
+      const auto fit = [&](Duplicates policy) {
         Run run(two_threads(), &transport);
         return detail::fit_parts(part.data(), quick_als(), {part.data(), {}, false, policy}, run);
       };
-      const auto check = [&](RepeatPolicy policy, double first, double second) {
+      const auto check = [&](Duplicates policy, double first, double second) {
         const detail::PartsFit result = fit(policy);
         CHECK(result.repeats == 3 && result.validation_repeats == 3 && result.model.n_events() == 5);
         const Pairs expected = pairs_of(EventRows{{7, 1, first}, {7, 2, 5}, {9, 1, second}, {8, 2, 3}, {8, 1, 2}});
         for (const auto& [pair, value] : pairs_of(result.model)) CHECK(expected.at(pair) == value);
       };
-      check(RepeatPolicy::kLast, 6, 1);
-      check(RepeatPolicy::kSum, 9, 5);
-      check(RepeatPolicy::kMean, 3, 2.5);
-      CHECK_THROWS(Refused, "in the validation data, the pair", fit(RepeatPolicy::kError));
+      check(Duplicates::kLast, 6, 1);
+      check(Duplicates::kSum, 9, 5);
+      check(Duplicates::kMean, 3, 2.5);
+      CHECK_THROWS(Refused, "in the validation data, the pair", fit(Duplicates::kError));
     });
     on_comm(size, [&](MPI_Comm comm) {
       CHECK_THROWS(Refused, R"(user "7" and item "1" occurs more than once (duplicate rows: 3))",
                    mpi::fit_implicit_als(comm, Job(comm).part(rows, Ids::kText).data(), quick_implicit()));
     });
   }
+}
+
+TEST(shards_merge_the_logs_of_ranks_as_one_log) {
+  // The value is also the time, so the latest is the largest.
+  const EventRows rows{{7, 1, 6}, {7, 2, 5}, {9, 1, 4}, {7, 1, 2}, {8, 2, 3}, {9, 1, 1}, {7, 1, 1}, {8, 1, 2}};
+  on_comm(4, [&](MPI_Comm comm) {
+    const Job job(comm);
+    const Part part(rows_of(rows, job.rank, job.size), Ids::kText);
+    const Interactions& raw = part.data();
+    const Times times{TimeKind::kNumbers, {}, {raw.events.values.doubles(), raw.events.values.size()}};
+    std::optional<EventLog> log;
+    if (!raw.events.users.empty())
+      log.emplace(Occurrences{raw.events, times}, EventLogOptions{raw.user_ids, raw.item_ids});
+    const Recommender model =
+        job.reloaded(mpi::fit_implicit_als(comm, log ? log->interactions() : raw, quick_implicit()));
+    CHECK(pairs_of(model) == pairs_of(EventRows{{7, 1, 6}, {7, 2, 5}, {9, 1, 4}, {8, 2, 3}, {8, 1, 2}}));
+    const std::optional<detail::Timeline>& timeline = RecommenderAccess::state(model).timeline;
+    const std::vector<double> expected{1, 2, 5, 6, 2, 3, 1, 4};
+    CHECK(timeline && std::equal(expected.begin(), expected.end(), timeline->times.begin(), timeline->times.end()));
+  });
 }
 
 TEST(shards_validate_on_ids_that_other_ranks_know) {

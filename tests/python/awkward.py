@@ -67,7 +67,7 @@ def check_ctrl_c_stops(long_call, after=0.3):
 def check_spoiled_files_are_refused(model, path, model_parts):
     model.save(path)
     whole, newer = path.read_bytes(), model_parts(path)
-    newer.metadata["parlearn_format"] = "2"
+    newer.metadata["parlearn_format"] = "3"
     middle = len(whole) // 2
     for cause, content in {
         "is truncated": whole[:middle],

@@ -25,7 +25,7 @@ from parlearn.recommend._base import BaseRecommender
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-GOLDEN = Path(__file__).resolve().parents[1] / "golden" / "v1" / "checkpoints"
+GOLDEN = Path(__file__).resolve().parents[1] / "golden"
 DATA = chosen_ratings(150, 60, 20).to_frame()
 PLAIN = {"regularization": 0.05, "max_iter": 8, "random_state": 1}
 KEPT = {"checkpoint": "work", "checkpoint_interval": 0}
@@ -237,9 +237,11 @@ def test_state_of_an_unknown_version_gives_a_warm_start(kind, model_parts):
 
 @pytest.mark.filterwarnings("ignore:The solver's state")  # which a later release may say
 @pytest.mark.parametrize("kind", KINDS)
-def test_golden_checkpoints_load_and_train_on(kind):
-    data = read_interactions(GOLDEN / "events.csv")
-    shutil.copy(GOLDEN / f"{kind._kind}.checkpoint", "work")
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_golden_checkpoints_load_and_train_on(kind, version):
+    folder = GOLDEN / version / "checkpoints"
+    data = read_interactions(folder / "events.csv")
+    shutil.copy(folder / f"{kind._kind}.checkpoint", "work")
     saved = parlearn.load("work")
     assert (type(saved), len(saved.history_), len(saved.recommend(saved.user_ids_[0], n=3))) == (kind, 3, 3)
     model = kind(4, regularization=0.05, max_iter=8, resume=True, **KEPT).fit(data)

@@ -29,7 +29,8 @@ def ratings(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("script", "ranks", "last_words"), [("reading", 5, "all read alike"), ("fitting", 3, "all fit alike")]
+    ("script", "ranks", "last_words"),
+    [("reading", 5, "all read alike"), ("fitting", 3, "all fit alike"), ("occurrences", 3, "all keep alike")],
 )
 def test_the_library(launch, tmp_path, script, ranks, last_words):
     job = run([*launch(ranks), sys.executable, "-m", "mpi4py", JOBS / f"{script}.py", tmp_path])

@@ -34,8 +34,10 @@ def model():
 @pytest.mark.parametrize(
     "name", ["python.model", "cpp.model", "implicit_als/python.model", "robirank/python.model"]
 )
-def test_version_1_files_give_their_stored_answers(name):
-    model, folder = parlearn.load(GOLDEN / name), (GOLDEN / name).parent
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_files_of_each_version_give_their_stored_answers(name, version):
+    path = GOLDEN.with_name(version) / name
+    model, folder = parlearn.load(path), path.parent
     predictions = pd.read_csv(folder / "predictions.tsv", sep="\t")
     assert_allclose(model.predict(predictions[["user", "item"]]), predictions["score"], atol=1e-5)
     lists = pd.read_csv(folder / "lists.tsv", sep="\t")
@@ -54,7 +56,7 @@ def test_safetensors_and_zlib_agree_with_the_file(path):
     model = MatrixFactorization(37, regularization=0.1, max_iter=1).fit(data)
     model.save(path)
     with safe_open(path, "numpy") as file:
-        assert {"parlearn_format": "1", "kind": "matrix_factorization"}.items() <= file.metadata().items()
+        assert {"parlearn_format": "2", "kind": "matrix_factorization"}.items() <= file.metadata().items()
         assert_array_equal(file.get_tensor("users.factors"), model.user_factors_)
         assert_array_equal(file.get_tensor("items.ids"), model.item_ids_)
         assert_array_equal(file.get_tensor("events.items"), data.to_csr().sorted_indices().indices)

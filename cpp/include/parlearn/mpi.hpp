@@ -36,7 +36,8 @@ struct FitExtras {
   CheckpointOptions checkpoint{};
 };
 
-/// The fits of one process, over the parts of all ranks. A pair may not occur twice, in one part or in two.
+/// The fits of one process, over the parts of all ranks. A pair may not occur twice, in one part or in two, unless the
+/// parts are those of EventLogs: then their occurrences merge as one log's would, in the order of the ranks.
 ///
 /// The model has all the items, but only the events of this rank's users. So it throws std::invalid_argument on
 /// exclude_seen for another rank's user, and without gather on kUnknown, which may be such a user. So do

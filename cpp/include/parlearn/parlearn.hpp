@@ -11,6 +11,7 @@
 #include "parlearn/eigsh.hpp"
 #include "parlearn/errors.hpp"
 #include "parlearn/evaluate.hpp"
+#include "parlearn/event_log.hpp"
 #include "parlearn/feature_matrix.hpp"
 #include "parlearn/fit_extras.hpp"
 #include "parlearn/id_map.hpp"

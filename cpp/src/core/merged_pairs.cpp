@@ -6,6 +6,7 @@
 #include <array>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "core/buckets.hpp"
@@ -67,22 +68,25 @@ class PairBuckets {
   void for_repeats(std::int64_t bucket, int thread, const Visit& visit) {
     const std::int64_t begin = starts_[bucket];
     const std::int64_t end = starts_[bucket + 1];
-    std::uint64_t capacity = 2;
-    while (capacity < 2 * static_cast<std::uint64_t>(end - begin)) capacity *= 2;
     Table& table = tables_[thread];
+    // A bucket that is far above the mean owes it to a few pairs with many rows.
+    const std::int64_t expected = std::min(end - begin, 2 * entries_.size() / size());
+    std::uint64_t capacity = 2;
+    while (capacity < 2 * static_cast<std::uint64_t>(expected)) capacity *= 2;
     table.entries.assign(capacity, 0);
     table.pairs.assign(capacity, -1);
-    std::uint64_t* slots = table.entries.data();
+    std::uint64_t n_filled = 0;
     std::int32_t n_pairs = 0;
     for (std::int64_t place = begin; place < end; ++place) {
       const std::uint64_t entry = entries_[place];
-      std::uint64_t slot = (entry >> kRowBits) & (capacity - 1);
-      while (slots[slot] != 0 && !is_same_pair(slots[slot], entry)) slot = (slot + 1) & (capacity - 1);
-      if (slots[slot] != 0) {
+      const std::uint64_t slot = find(table, entry);
+      const std::uint64_t earlier = std::exchange(table.entries[slot], entry);
+      if (earlier != 0) {
         if (table.pairs[slot] < 0) table.pairs[slot] = n_pairs++;
-        visit(Repeat{row_of_entry(slots[slot]), row_of_entry(entry), table.pairs[slot]});
+        visit(Repeat{row_of_entry(earlier), row_of_entry(entry), table.pairs[slot]});
+      } else if (2 * ++n_filled > table.entries.size()) {
+        table = doubled(table);
       }
-      slots[slot] = entry;
     }
   }
 
@@ -91,6 +95,26 @@ class PairBuckets {
     std::vector<std::uint64_t> entries;  // each pair's last so far
     std::vector<std::int32_t> pairs;
   };
+
+  // The slot of the entry's pair, or an empty one.
+  [[nodiscard]] std::uint64_t find(const Table& table, std::uint64_t entry) const {
+    const std::uint64_t mask = table.entries.size() - 1;
+    std::uint64_t slot = (entry >> kRowBits) & mask;
+    while (table.entries[slot] != 0 && !is_same_pair(table.entries[slot], entry)) slot = (slot + 1) & mask;
+    return slot;
+  }
+
+  [[nodiscard]] Table doubled(const Table& table) const {
+    const std::size_t capacity = table.entries.size();
+    Table larger{std::vector<std::uint64_t>(2 * capacity), std::vector<std::int32_t>(2 * capacity, -1)};
+    for (std::size_t from = 0; from < capacity; ++from) {
+      if (table.entries[from] == 0) continue;
+      const std::uint64_t slot = find(larger, table.entries[from]);
+      larger.entries[slot] = table.entries[from];
+      larger.pairs[slot] = table.pairs[from];
+    }
+    return larger;
+  }
 
   [[nodiscard]] bool is_same_pair(std::uint64_t left, std::uint64_t right) const {
     if ((left ^ right) > kRowMask) return false;
@@ -162,6 +186,7 @@ FoundRepeats find_repeats(const Occurrences& rows, Run& run) {
 
 std::optional<MergedPairs> merge_rows(const Occurrences& rows, Run& run) {
   const std::int64_t size = rows.events.users.size();
+  require_memory(17 * static_cast<double>(size), "merging the repeated pairs of " + std::to_string(size) + " rows");
   const FoundRepeats found = find_repeats(rows, run);
   if (found.first == size) return std::nullopt;
 
@@ -197,6 +222,23 @@ std::optional<MergedPairs> merge_rows(const Occurrences& rows, Run& run) {
     }
   });
   return pairs;
+}
+
+void floor_counts(Span<double> totals) {
+  std::replace_if(totals.begin(), totals.end(), [](double total) { return total < 0; }, 0);
+}
+
+std::string show_pair(const IdMap& user_ids, std::int32_t user, const IdMap& item_ids, std::int32_t item) {
+  const auto show = [](const IdMap& ids, std::int32_t index) {
+    if (ids.size() == 0) return std::to_string(index);
+    return ids.is_text() ? '"' + std::string(ids.text(index)) + '"' : std::to_string(ids.integer(index));
+  };
+  return "user " + show(user_ids, user) + " and item " + show(item_ids, item);
+}
+
+void refuse_repeats(const std::string& first_pair, std::int64_t n_rows) {
+  throw std::invalid_argument("the pair of " + first_pair +
+                              " occurs more than once (duplicate rows: " + std::to_string(n_rows) + ")");
 }
 
 Buffer<std::int64_t> number_pairs(const Events& rows, Run& run) {

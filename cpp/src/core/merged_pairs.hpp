@@ -21,6 +21,14 @@ struct MergedPairs {
 /// Scratch is 9 bytes a row, of which 8 are freed before the result is made.
 std::optional<MergedPairs> merge_rows(const Occurrences& rows, Run& run);
 
+/// A pair whose returns outweigh its purchases is seen, not disliked: its total becomes 0.
+void floor_counts(Span<double> totals);
+
+/// As in: user "ann" and item 7. An empty IdMap means that the indices are the ids.
+std::string show_pair(const IdMap& user_ids, std::int32_t user, const IdMap& item_ids, std::int32_t item);
+/// What Duplicates::kError throws.
+[[noreturn]] void refuse_repeats(const std::string& first_pair, std::int64_t n_rows);
+
 /// The position of each row's pair among those that merge_rows gives.
 Buffer<std::int64_t> number_pairs(const Events& rows, Run& run);
 

@@ -18,12 +18,18 @@ inline double time_of(const Times& times, std::int64_t row) {
 /// Compares exactly as the times do. Without times, it is the row.
 inline std::uint64_t time_key(const Times& times, std::int64_t row) {
   constexpr std::uint64_t kSign = std::uint64_t{1} << 63U;
-  if (times.reals.empty())
+  if (times.reals.empty()) {
     return static_cast<std::uint64_t>(times.integers.empty() ? row : times.integers[row]) ^ kSign;
+  }
   const double time = times.reals[row] == 0 ? 0 : times.reals[row];  // not -0
   std::uint64_t bits = 0;
   std::memcpy(&bits, &time, sizeof(bits));
   return time < 0 ? ~bits : bits | kSign;
+}
+
+/// Whether data comes with the rows that it was merged from, or claims to.
+inline bool has_occurrences(const Interactions& data) {
+  return data.occurrences.times.kind != TimeKind::kNone || !data.occurrences.events.users.empty();
 }
 
 /// Throws std::invalid_argument unless there is one finite time for each row, or none, as their kind says.

@@ -54,15 +54,14 @@ void save(MPI_Comm comm, const Recommender& model, const std::filesystem::path& 
 Evaluation evaluate(MPI_Comm comm, const Recommender& model, const Interactions& part, const EvaluateOptions& options,
                     const RunContext& context) {
   return on_ranks(comm, context, [&](detail::Run& run) {
-    return detail::evaluate_parts(model, part, options, detail::RepeatPolicy::kError, run).figures;
+    return detail::evaluate_parts(model, part, options, Duplicates::kAuto, run).figures;
   });
 }
 
 Evaluation evaluate_lists(MPI_Comm comm, const Interactions& lists, const Interactions& train, const Interactions& test,
                           const EvaluateOptions& options, const RunContext& context) {
-  constexpr detail::RepeatPolicy kRefuse = detail::RepeatPolicy::kError;
   return on_ranks(comm, context, [&](detail::Run& run) {
-    return detail::evaluate_list_parts(lists, train, test, options, kRefuse, kRefuse, run).figures;
+    return detail::evaluate_list_parts(lists, train, test, options, Duplicates::kAuto, Duplicates::kAuto, run).figures;
   });
 }
 

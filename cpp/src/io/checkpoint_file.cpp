@@ -30,6 +30,7 @@ RecommenderState describe(const TrainingData& data, double global_bias, const Mo
   model.items.counts = total_column_sizes(*model.events, run);
   if (!predicts_ratings(settings)) describe_likes(model, run.ranks());
   if (model.n_events > kMostEventsKept) model.events.reset();
+  if (model.events) model.timeline = data.timeline(run);
   return model;
 }
 

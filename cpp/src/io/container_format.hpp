@@ -12,7 +12,7 @@ namespace parlearn::detail {
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are copied as they are, and files are little-endian");
 
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 inline constexpr const char* kMetadataKey = "__metadata__";
 inline constexpr const char* kVersionKey = "parlearn_format";
 inline constexpr const char* kKindKey = "kind";

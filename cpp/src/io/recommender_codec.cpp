@@ -9,6 +9,7 @@
 #include "core/ranks.hpp"
 #include "io/events_codec.hpp"
 #include "io/settings_codec.hpp"
+#include "io/timeline_codec.hpp"
 #include "recommend/likes.hpp"
 #include "recommend/state.hpp"
 
@@ -41,9 +42,19 @@ ContainerWriter encode_without_events(const RecommenderState& state, const TextM
   file.add_scalar("lowest", state.lowest);
   file.add_scalar("highest", state.highest);
   file.add_scalar("n_events", state.n_events);
+  if (state.are_counts) file.add_scalar<std::uint8_t>("are_counts", 1);
   file.add_shares(ranks, [&](ContainerWriter& own) { add_side(own, "users", state.users, state, add_factors); });
   add_side(file, "items", state.items, state, add_factors);
   return file;
+}
+
+// Each of `ranks` has the events of its own users, who are the rows from `first` up to `end`.
+void add_training_data(ContainerWriter& file, const RecommenderState& state, std::int32_t first, std::int32_t end,
+                       Ranks& ranks) {
+  if (!state.events) return;
+  const Csr& events = *state.events;
+  file.add_shares(ranks, [&](ContainerWriter& own) { add_events(own, events, first, end); });
+  if (state.timeline) add_timeline(file, *state.timeline, first, end, ranks);
 }
 
 void check_finite(const ContainerReader& file, const std::string& name, Span<const float> values) {
@@ -132,20 +143,18 @@ ContainerWriter encode_shares(const Recommender& model, const SaveOptions& optio
   Ranks alone(nullptr);
   ContainerWriter file =
       encode_without_events(state, annotations, add_factors, state.share && !state.share->gathered ? ranks : alone);
-  if (!options.events || !state.events) return file;
-  const Csr& events = *state.events;
+  if (!options.events) return file;
   if (state.share) {
-    const UserShare& share = *state.share;
-    file.add_shares(ranks, [&](ContainerWriter& own) { add_events(own, events, share.first(), share.end()); });
+    add_training_data(file, state, state.share->first(), state.share->end(), ranks);
   } else {
-    add_events(file, events);
+    add_training_data(file, state, 0, state.users.ids.size(), alone);
   }
   return file;
 }
 
 ContainerWriter encode_in_training(const RecommenderState& model, const AddFactors& add_factors, Ranks& ranks) {
   ContainerWriter file = encode_without_events(model, {}, add_factors, ranks);
-  if (model.events) file.add_shares(ranks, [&](ContainerWriter& own) { add_events(own, *model.events); });
+  add_training_data(file, model, 0, model.users.ids.size(), ranks);
   return file;
 }
 
@@ -168,7 +177,11 @@ Recommender decode_recommender(const ContainerReader& file) {
   state.users = read_side(file, "users", state);
   state.items = read_side(file, "items", state);
   state.events = read_events(file, state.users.ids.size(), state.items.ids.size());
-  if (state.events) check_agreement(file, *state.events, state);
+  if (state.events) {
+    check_agreement(file, *state.events, state);
+    state.timeline = read_timeline(file, state.users.ids.size(), state.items.ids.size());
+  }
+  state.are_counts = file.has("are_counts") && file.scalar<std::uint8_t>("are_counts") != 0;
   return RecommenderAccess::publish(std::move(state));
 }
 

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "core/event_checks.hpp"
 #include "core/index_counts.hpp"
 #include "core/ranks.hpp"
+#include "core/times.hpp"
 #include "shards/numbering.hpp"
 
 namespace parlearn::detail {
@@ -34,16 +38,41 @@ bool needs_doubles(RealSpan values, Run& run) {
 struct Routes {
   Buffer<Place> users;
   Buffer<std::int32_t> items;
-  Shares incoming;  // events
+  Buffer<std::int32_t> user_counts;  // of events
 };
 
 template <class Real>
+struct UntimedRow {
+  std::int32_t user;
+  std::int32_t item;
+  Real value;
+};
+
+template <class Real>
+struct TimedRow : UntimedRow<Real> {
+  double time;
+};
+
+// Where the rows that arrive go. Values and times are null if they are not kept.
+template <class Real>
+struct Columns {
+  std::int32_t* users;
+  std::int32_t* items;
+  Real* values;
+  double* times;
+};
+
+template <class Real, bool kIsTimed>
 class Courier {
  public:
-  /// `values` is null if they are not kept.
-  Courier(const Events& events, const Routes& routes, Dealt& dealt, Real* values, Run& run)
-      : events_(events), routes_(routes), dealt_(dealt), values_(values), run_(run), n_ranks_(run.ranks().size()) {
-    for (int rank = 0; rank < n_ranks_; ++rank) next_.push_back(routes.incoming.begin(rank));
+  Courier(const Occurrences& rows, const Routes& routes, const Shares& incoming, Columns<Real> columns, Run& run)
+      : events_(rows.events),
+        times_(rows.times),
+        routes_(routes),
+        columns_(columns),
+        run_(run),
+        n_ranks_(run.ranks().size()) {
+    for (int rank = 0; rank < n_ranks_; ++rank) next_.push_back(incoming.begin(rank));
   }
 
   void deliver_all() {
@@ -66,11 +95,7 @@ class Courier {
   }
 
  private:
-  struct Row {
-    std::int32_t user;
-    std::int32_t item;
-    Real value;
-  };
+  using Row = std::conditional_t<kIsTimed, TimedRow<Real>, UntimedRow<Real>>;
 
   // A stable counting sort by owner.
   Shares pack(std::int64_t first, std::int64_t last) {
@@ -98,9 +123,14 @@ class Courier {
         position += std::exchange(cursors[(piece * stride) + rank], position);
       }
     }
-    for_events([=](const Events& events, std::int64_t event, std::int32_t* cursor) {
+    for_events([=, times = times_](const Events& events, std::int64_t event, std::int32_t* cursor) {
       const Place place = places[events.users[event]];
-      sent[cursor[place.rank]++] = {place.row, items[events.items[event]], static_cast<Real>(value_of(events, event))};
+      const UntimedRow<Real> row{place.row, items[events.items[event]], static_cast<Real>(value_of(events, event))};
+      if constexpr (kIsTimed) {
+        sent[cursor[place.rank]++] = {row, time_of(times, event)};
+      } else {
+        sent[cursor[place.rank]++] = row;
+      }
     });
     return Shares(sizes);
   }
@@ -117,19 +147,19 @@ class Courier {
   }
 
   void store(const Row* rows, std::int64_t count, std::int64_t place) {
-    std::int32_t* users = dealt_.users.data();
-    std::int32_t* items = dealt_.items.data();
+    const Columns<Real> to = columns_;
     for (std::int64_t row = 0; row < count; ++row) {
-      users[place + row] = rows[row].user;
-      items[place + row] = rows[row].item;
-      if (values_ != nullptr) values_[place + row] = rows[row].value;
+      to.users[place + row] = rows[row].user;
+      to.items[place + row] = rows[row].item;
+      if (to.values != nullptr) to.values[place + row] = rows[row].value;
+      if constexpr (kIsTimed) to.times[place + row] = rows[row].time;
     }
   }
 
   const Events& events_;
+  const Times& times_;
   const Routes& routes_;
-  Dealt& dealt_;
-  Real* values_;
+  Columns<Real> columns_;
   Run& run_;
   int n_ranks_;
   std::vector<std::int64_t> next_;  // where each rank's next event goes
@@ -161,45 +191,110 @@ Routes agree_on_ids(const Interactions& part, const IdMap* owned, Dealt& dealt, 
   std::transform(items.places.begin(), items.places.end(), routes.items.begin(),
                  [&](Place place) { return static_cast<std::int32_t>(items.owners.begin(place.rank) + place.row); });
 
-  const Buffer<std::int32_t> user_counts =
-      count_indices(events.users, extent(part.user_ids, events.users, own.n_users, ranks), run);
-  Numbering users = number_ids(part.user_ids, user_counts, "user", owned, run);
+  routes.user_counts = count_indices(events.users, extent(part.user_ids, events.users, own.n_users, ranks), run);
+  Numbering users = number_ids(part.user_ids, routes.user_counts, "user", owned, run);
   dealt.user_ids = users.own;
   dealt.owners = users.owners;
   routes.users = std::move(users.places);
+  return routes;
+}
+
+TimeKind agree_on_time_kind(const Interactions& part, Ranks& ranks) {
+  const TimeKind own = part.occurrences.times.kind;
+  const bool has_events = !part.events.users.empty();
+  const TimeKind kind = ranks.max(has_events ? own : TimeKind::kNone);
+  if (ranks.any(has_events && own != kind)) {
+    throw std::invalid_argument("the parts must all have dates, all numbers for times, all an order, or all none");
+  }
+  return kind;
+}
+
+// Checks a part's occurrences, and counts each user's.
+Buffer<std::int32_t> count_occurrences(const Occurrences& rows, const Routes& routes, Run& run) {
+  const auto n_users = static_cast<std::int32_t>(routes.user_counts.size());
+  if (rows.events.users.empty() && rows.times.kind == TimeKind::kNone) return Buffer<std::int32_t>(n_users);
+  check_events(rows.events, n_users, static_cast<std::int32_t>(routes.items.size()), Unknowns::kRefused, run);
+  check_times(rows);
+  Buffer<std::int32_t> counts = count_indices(rows.events.users, n_users, run);
+  for (std::int32_t user = 0; user < n_users; ++user) {
+    if (counts[user] > 0 && routes.user_counts[user] == 0) {
+      throw std::invalid_argument("user index " + std::to_string(user) + " has occurrences, but no event");
+    }
+  }
+  return counts;
+}
+
+bool are_same_arrays(const Events& left, const Events& right) {
+  return left.users.data() == right.users.data() && left.users.size() == right.users.size() &&
+         left.items.data() == right.items.data() && left.items.size() == right.items.size() &&
+         left.values.size() == right.values.size() &&
+         (left.values.empty() ||
+          (left.values.floats() == right.values.floats() && left.values.doubles() == right.values.doubles()));
+}
+
+// `times` is null if they are not sent.
+DealtRows send_rows(const Occurrences& rows, Span<const std::int32_t> user_counts, const Routes& routes,
+                    Buffer<double>* times, Run& run) {
+  Ranks& ranks = run.ranks();
   std::vector<std::int64_t> outgoing(ranks.size());
   for (std::int64_t user = 0; user < user_counts.size(); ++user) outgoing[routes.users[user].rank] += user_counts[user];
-  routes.incoming = ranks.incoming(Shares(outgoing));
-  return routes;
+  const Shares incoming = ranks.incoming(Shares(outgoing));
+  const bool has_values = ranks.any(!rows.events.values.empty());
+  const bool is_wide = ranks.any(needs_doubles(rows.events.values, run));
+  DealtRows dealt;
+  dealt.size = incoming.total();
+  require_memory(static_cast<double>(dealt.size) * ((is_wide ? 16 : 12) + (times != nullptr ? 8 : 0)),
+                 "this rank's share of " + std::to_string(dealt.size) + " events");
+  dealt.users = Buffer<std::int32_t>(dealt.size);
+  dealt.items = Buffer<std::int32_t>(dealt.size);
+  const auto deliver = [&](auto* values) {
+    using Real = std::remove_pointer_t<decltype(values)>;
+    Columns<Real> columns{dealt.users.data(), dealt.items.data(), values, nullptr};
+    if (times == nullptr) {
+      Courier<Real, false>(rows, routes, incoming, columns, run).deliver_all();
+      return;
+    }
+    *times = Buffer<double>(dealt.size);
+    columns.times = times->data();
+    Courier<Real, true>(rows, routes, incoming, columns, run).deliver_all();
+  };
+  if (is_wide) {
+    dealt.doubles = Buffer<double>(dealt.size);
+    deliver(dealt.doubles.data());
+  } else {
+    if (has_values) dealt.floats = Buffer<float>(dealt.size);
+    deliver(dealt.floats.data());
+  }
+  return dealt;
 }
 
 }  // namespace
 
+Events DealtRows::events() const { return {users, items, floats.empty() ? RealSpan(doubles) : RealSpan(floats)}; }
+
 Interactions Dealt::view() const {
-  RealSpan values;
-  if (!floats.empty()) values = {floats.data(), size};
-  if (!doubles.empty()) values = {doubles.data(), size};
-  return {{{users.data(), size}, {items.data(), size}, values}, user_ids, item_ids};
+  Occurrences rows{{}, {time_kind, {}, times}, duplicates};
+  if (occurrences || time_kind != TimeKind::kNone) rows.events = occurrences ? occurrences->events() : events();
+  return {events(), user_ids, item_ids, rows, are_counts};
 }
 
 Dealt deal(const Interactions& part, const IdMap* owned, Run& run) {
   Ranks& ranks = run.ranks();
   Dealt dealt;
   const Routes routes = agree_on_ids(part, owned, dealt, run);
-  const bool has_values = ranks.any(!part.events.values.empty());
-  const bool is_wide = ranks.any(needs_doubles(part.events.values, run));
-  dealt.size = routes.incoming.total();
-  require_memory(static_cast<double>(dealt.size) * (is_wide ? 16 : 12),
-                 "this rank's share of " + std::to_string(dealt.size) + " events");
-  dealt.users = Buffer<std::int32_t>(dealt.size);
-  dealt.items = Buffer<std::int32_t>(dealt.size);
-  if (is_wide) {
-    dealt.doubles = Buffer<double>(dealt.size);
-    Courier<double>(part.events, routes, dealt, dealt.doubles.data(), run).deliver_all();
+  const bool has_own = !part.events.users.empty() && has_occurrences(part);
+  const Occurrences rows = has_own ? part.occurrences : Occurrences{part.events};
+  dealt.are_counts = ranks.any(part.are_counts);
+  dealt.duplicates = ranks.max(rows.duplicates);
+  dealt.time_kind = agree_on_time_kind(part, ranks);
+  Buffer<double>* times = has_times(dealt.time_kind) ? &dealt.times : nullptr;
+  if (ranks.any(!are_same_arrays(rows.events, part.events))) {
+    const Buffer<std::int32_t> counts = count_occurrences(rows, routes, run);
+    dealt.occurrences = send_rows(rows, counts, routes, std::exchange(times, nullptr), run);
   } else {
-    if (has_values) dealt.floats = Buffer<float>(dealt.size);
-    Courier<float>(part.events, routes, dealt, dealt.floats.data(), run).deliver_all();
+    check_times(rows);
   }
+  static_cast<DealtRows&>(dealt) = send_rows({part.events, rows.times}, routes.user_counts, routes, times, run);
   return dealt;
 }
 

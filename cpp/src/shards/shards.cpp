@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "core/agreement.hpp"
+#include "core/merged_pairs.hpp"
 #include "core/repeated_pair.hpp"
 #include "factorization/fields.hpp"
 #include "io/recommender_codec.hpp"
@@ -34,7 +35,7 @@ void require_same_arguments(const ModelSettings& settings, const PartExtras& ext
   if (checkpoint.resume) ranks.require_same("random_state", checkpoint.adopt_seed ? "the checkpoint's" : "given");
 }
 
-void require_same_evaluation(const EvaluateOptions& options, RepeatPolicy repeats, Ranks& ranks) {
+void require_same_evaluation(const EvaluateOptions& options, Duplicates repeats, Ranks& ranks) {
   ranks.require_same("k", option_text(options.k));
   ranks.require_same("min_value", option_text(options.min_value));
   ranks.require_same("exclude_seen", option_text(options.exclude_seen));
@@ -78,7 +79,7 @@ struct FitInputs {
     }
   }
 
-  void deal_validation(const Interactions& part, RepeatPolicy policy, Run& run) {
+  void deal_validation(const Interactions& part, Duplicates policy, Run& run) {
     validation = deal(part, &training.user_ids, run);
     validation_repeats = merge_repeats(validation, policy, run);
     translate({validation.users.data(), validation.size}, validation.user_ids, training.user_ids, "the user", run);
@@ -139,7 +140,7 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
 }
 
 PartsEvaluation evaluate_parts(const Recommender& model, const Interactions& part, const EvaluateOptions& options,
-                               RepeatPolicy repeats, Run& run) {
+                               Duplicates repeats, Run& run) {
   const RecommenderState& state = RecommenderAccess::state(model);
   PartsEvaluation result;
   run.ranks().together("evaluate", [&] {
@@ -153,8 +154,8 @@ PartsEvaluation evaluate_parts(const Recommender& model, const Interactions& par
 }
 
 PartsEvaluation evaluate_list_parts(const Interactions& lists, const Interactions& train, const Interactions& test,
-                                    const EvaluateOptions& options, RepeatPolicy train_repeats,
-                                    RepeatPolicy test_repeats, Run& run) {
+                                    const EvaluateOptions& options, Duplicates train_repeats, Duplicates test_repeats,
+                                    Run& run) {
   PartsEvaluation result;
   run.ranks().together("evaluate_lists", [&] {
     require_same_evaluation(options, test_repeats, run.ranks());

@@ -18,7 +18,7 @@ struct PartExtras {
   std::optional<Interactions> validation;
   std::optional<Recommender> warm_start;
   bool gather = true;
-  RepeatPolicy repeats = RepeatPolicy::kError;
+  Duplicates repeats = Duplicates::kAuto;
   CheckpointOptions checkpoint{};
 };
 
@@ -37,12 +37,12 @@ struct PartsEvaluation {
 PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, const PartExtras& extras, Run& run);
 
 PartsEvaluation evaluate_parts(const Recommender& model, const Interactions& part, const EvaluateOptions& options,
-                               RepeatPolicy repeats, Run& run);
+                               Duplicates repeats, Run& run);
 
 /// The repeats are the test data's.
 PartsEvaluation evaluate_list_parts(const Interactions& lists, const Interactions& train, const Interactions& test,
-                                    const EvaluateOptions& options, RepeatPolicy train_repeats,
-                                    RepeatPolicy test_repeats, Run& run);
+                                    const EvaluateOptions& options, Duplicates train_repeats, Duplicates test_repeats,
+                                    Run& run);
 
 /// The annotations are rank 0's.
 void save_shares(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options,

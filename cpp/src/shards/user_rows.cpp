@@ -45,10 +45,14 @@ void gather_users(RecommenderState& model, Csr& events, const Shares& owners, Ru
   gather_values(users.baseline_biases, owners, ranks);
   if (!model.items.likes.empty()) gather_values(users.likes, owners, ranks);
 
-  Buffer<std::int64_t> offsets(owners.total() + 1);
-  std::fill(std::copy(events.offsets.begin(), events.offsets.end(), offsets.begin() + first), offsets.end(),
-            events.size());
-  events.offsets = std::move(offsets);
+  // The other ranks' rows are empty.
+  const auto pad = [&](Buffer<std::int64_t>& own) {
+    Buffer<std::int64_t> offsets(owners.total() + 1);
+    std::fill(std::copy(own.begin(), own.end(), offsets.begin() + first), offsets.end(), own[own.size() - 1]);
+    own = std::move(offsets);
+  };
+  pad(events.offsets);
+  if (model.timeline) pad(model.timeline->offsets);
   events.rows = users.ids.size();
 }
 

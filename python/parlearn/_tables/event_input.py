@@ -13,7 +13,9 @@ from .duplicates import Duplicates
 from .frames import frame_columns, is_frame
 from .ids import Ids, as_ids
 from .interactions import Interactions, encode_columns
+from .messages import Message, message_of, warn
 from .sparse import stored_entries
+from .times import as_times
 
 NO_EVENTS = "There are no events; at least one is needed."
 
@@ -63,10 +65,24 @@ def as_rows(X: Any, y: Any) -> Interactions:
             raise ValueError(f"y must be left out, since X ({type(X).__name__}) holds its own values.")
         return X if isinstance(X, Interactions) else Interactions.from_sparse(X)
     if is_frame(X):
-        # Fitting has no use for times, so a flaw in them must not stop it.
-        users, items, values, _ = frame_columns(X, Wanted(value=None if y is None else False, time=False))
-        return Interactions._from_encoded(*encode_columns(users, items, values if y is None else y), None)
+        return _frame_rows(X, y)
     return Interactions._from_encoded(*encode_columns(*_dense_columns(X), y), None)
+
+
+def _frame_rows(frame: Any, y: Any) -> Interactions:
+    """Take a frame's rows. A fit can do without times, so a flaw in them does not stop it."""
+    wanted = Wanted(value=None if y is None else False)
+    try:
+        users, items, values, times = frame_columns(frame, wanted)
+        times = None if times is None else as_times(times)
+    except ValueError as flaw:
+        users, items, values, times = frame_columns(frame, wanted._replace(time=False))
+        warn(
+            Message(
+                "Left the frame's times out, since Interactions.from_frame refuses them: ", message_of(flaw)
+            )
+        )
+    return Interactions._from_encoded(*encode_columns(users, items, values if y is None else y), times)
 
 
 def as_arguments(events: Any) -> tuple[Any, Any]:

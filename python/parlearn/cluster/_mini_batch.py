@@ -7,6 +7,7 @@ from typing import Any
 from .. import _core
 from .._estimator import as_sample_weights
 from .._features import view
+from .._locking import training_lock
 from .._parameters import INT32_MAX, Open, as_flag, as_integer, as_real, thread_request
 from .._parts import Parts
 from ._kmeans_base import CenterEstimator
@@ -122,10 +123,11 @@ class MiniBatchKMeans(CenterEstimator):
         -------
         self
         """
-        model, notes = self._train(_core.fit_mini_batch_kmeans, self._options(), X, sample_weight)
-        if self.compute_labels:
-            self._warn_of_unused_clusters(model.labels, X)
-        self._adopt(model, **notes)
+        with training_lock(self):
+            model, notes = self._train(_core.fit_mini_batch_kmeans, self._options(), X, sample_weight)
+            if self.compute_labels:
+                self._warn_of_unused_clusters(model.labels, X)
+            self._adopt(model, **notes)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> MiniBatchKMeans:
@@ -142,14 +144,18 @@ class MiniBatchKMeans(CenterEstimator):
         -------
         self
         """
-        if self.__sklearn_is_fitted__():
-            matrix = self._query_matrix(X)
-            weights = as_sample_weights(sample_weight, matrix.shape[0])
-            model = self._current_model().with_settings(self._options())
-            model, notes = model.partial_fit(view(matrix), weights, thread_request(self.n_jobs)), self._notes
-        else:
-            model, notes = self._train(_core.start_mini_batch_kmeans, self._options(), X, sample_weight)
-        self._adopt(model, **notes)
+        with training_lock(self):
+            if self.__sklearn_is_fitted__():
+                matrix = self._query_matrix(X)
+                weights = as_sample_weights(sample_weight, matrix.shape[0])
+                model = self._current_model().with_settings(self._options())
+                model, notes = (
+                    model.partial_fit(view(matrix), weights, thread_request(self.n_jobs)),
+                    self._notes,
+                )
+            else:
+                model, notes = self._train(_core.start_mini_batch_kmeans, self._options(), X, sample_weight)
+            self._adopt(model, **notes)
         return self
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from sklearn.exceptions import NotFittedError
 from .. import _core
 from .._annotations import annotate, read_count, read_matrix_shape, read_parameters
 from .._group import Gather, alone, group_of
+from .._locking import training_lock
 from .._parameters import (
     Converters,
     Open,
@@ -28,7 +29,7 @@ from .._progress import OnProgress, progress_bars
 from .._tables.event_input import as_interactions, as_pairs
 from .._tables.ids import Ids
 from .._tables.interactions import Interactions
-from .._tables.messages import show, warn
+from .._tables.messages import Message, Option, show, warn
 from .._tables.splits import Seed
 from ._checkpoints import JOB_PARAMETERS
 from ._fitted import Fitted, IdTable, indices_in, warn_if_renumbered
@@ -96,11 +97,12 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         -------
         self
         """
-        if comm is None:
-            as_flag(gather, "gather")
-            self._state = fit_alone(self, X, y, validation)
-        else:
-            self._state = fit_together(self, X, y, validation, group_of(comm), gather)
+        with training_lock(self):
+            if comm is None:
+                as_flag(gather, "gather")
+                self._state = fit_alone(self, X, y, validation)
+            else:
+                self._state = fit_together(self, X, y, validation, group_of(comm), gather)
         return self
 
     def partial_fit(
@@ -110,15 +112,17 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
         It runs a few passes over the old and new events, from the model's factors and under its settings.
         If ``regularization`` is open, it searches and trains afresh each time that the events have doubled.
-        New ids go after the old ones. On an unfitted estimator it is `fit`.
+        New ids go after the old ones. On an unfitted estimator it is `fit`. Calls from several threads take
+        turns.
 
         Parameters
         ----------
         X, y
             As for `fit`.
         duplicates : {"last", "sum", "error"}, optional
-            What becomes of a pair that the model has already, or that repeats in ``X``. Left out, the last
-            value is kept, with a warning; for a ranking model, events without values sum.
+            What becomes of a pair that the model has already, or that repeats in ``X``. Left out, values
+            add up if the model was fitted on counts, or if a ranking model is given counts or no values.
+            Otherwise the last value is kept, by time if both have times, with a warning.
 
         Returns
         -------
@@ -126,14 +130,24 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """
         if duplicates not in (None, "last", "sum", "error"):
             raise ValueError(f"duplicates must be 'last', 'sum' or 'error', not {show(duplicates)}.")
-        data, fitted = as_interactions(X, y, duplicates), self._state
-        if fitted is None:
-            return self.fit(data)
+        with training_lock(self):
+            fitted = self._state
+            are_counts = fitted is not None and fitted.model.are_counts
+            data = as_interactions(X, y, duplicates, are_counts=are_counts, n_jobs=self.n_jobs)
+            if fitted is None:
+                return self.fit(data)
+            self._state = self._updated(fitted, data, duplicates)
+        return self
+
+    def _updated(self, fitted: Fitted, data: Interactions, duplicates: str | None) -> Fitted:
         fitted.require_whole("partial_fit", "or fit again with comm and warm_start=True")
         self._check_objective_is_unchanged(fitted.model)
         self._check_values(data, "new")
         events = fitted.view_foreign(data)
-        policy = duplicates or ("last" if data._has_values or self._predicts_ratings else "sum")
+        adds_up = fitted.model.are_counts or (
+            (data._are_counts or not data._has_values) and not self._predicts_ratings
+        )
+        policy = duplicates or ("sum" if adds_up else "last")
         options = self._options()
         outgrown = options.regularization is None and fitted.model.n_events + len(data) >= 2 * fitted.tuned_on
         afresh, n_jobs = options if outgrown else None, thread_request(self.n_jobs)
@@ -141,13 +155,11 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
             model = _core.partial_fit(fitted.model, events, policy, afresh, n_jobs, on_progress)
         n_repeats = fitted.model.n_events + len(data) - model.n_events
         if n_repeats and duplicates is None and policy == "last":
-            warn(
-                f"The model already had {n_repeats:,} of these {len(data):,} pairs; kept the new value of "
-                "each. Set duplicates to 'last', 'sum' or 'error'."
-            )
+            found = f"The model already had {n_repeats:,} of these {len(data):,} pairs; "
+            kept = "kept the latest value of each. Set "
+            warn(Message(found, kept, Option.bare("duplicates"), " to 'last', 'sum' or 'error'."))
         self._check_model(model)
-        self._state = fitted.updated(model, from_matrix=data._matrix_shape is not None, retuned=outgrown)
-        return self
+        return fitted.updated(model, from_matrix=data._matrix_shape is not None, retuned=outgrown)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Score pairs of a user and an item.

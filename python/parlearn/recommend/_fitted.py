@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -11,10 +12,12 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._group import Group
-from .._tables.ids import Codes, Ids, as_ids
+from .._tables.ids import Codes, Ids, as_ids, is_plain_integer
 from .._tables.interactions import Interactions
 from .._tables.messages import show, warn
 from ._results import as_column
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
 
 class IdTable:
@@ -42,19 +45,39 @@ class IdTable:
             return as_ids(np.atleast_1d(ids), self._what)
         return as_ids(ids if is_sequence(ids) else [ids], self._what)
 
-    def check_type(self, ids: Ids) -> None:
-        """Refuse text where ids are integers, and the reverse, which would otherwise pass as unknown."""
-        if len(ids) and (ids.dtype == object) != self.id_map.is_text:
-            held, given = ("text", "an integer") if self.id_map.is_text else ("integers", "text")
+    @cached_property
+    def _holds_wide_integers(self) -> bool:
+        return _are_wide_integers(self.ids)
+
+    def comparable(self, ids: Ids) -> Ids:
+        """Give converted ids in this table's type.
+
+        Text where ids are integers, and the reverse, is refused, since it would otherwise pass as unknown.
+        The exception is a table that is text only because some of its integers are beyond int64.
+        """
+        if not len(ids) or (ids.dtype == object) == self.id_map.is_text:
+            return ids
+        if self._holds_wide_integers:
+            return ids.astype(str).astype(object)
+        held, given = ("text", "an integer") if self.id_map.is_text else ("integers", "text")
+        if _are_wide_integers(ids):
+            wide = next(each for each in ids if not is_plain_integer(each))
             raise IdTypeError(
-                f"Id type mismatch: the model's {self._what} ids are {held}, "
-                f"but {show(ids.item(0))} is {given}."
+                f"Id type mismatch: the model's {self._what} ids are int64, and {wide} is beyond that. "
+                "Fit again with the ids as text."
             )
+        raise IdTypeError(
+            f"Id type mismatch: the model's {self._what} ids are {held}, but {show(ids.item(0))} is {given}."
+        )
 
     def look_up(self, ids: Ids) -> Codes:
         """Give the indices of converted ids; -1 for an unknown one."""
-        self.check_type(ids)
-        return self.id_map.find(ids)
+        if self.id_map.is_text or not _are_wide_integers(ids):
+            return self.id_map.find(self.comparable(ids))
+        fits = np.fromiter(map(is_plain_integer, ids), bool, len(ids))
+        indices = np.full(len(ids), -1, np.int32)
+        indices[fits] = self.id_map.find(ids[fits].astype(np.int64))
+        return indices
 
     def find(self, ids: Any) -> Codes:
         """Give the indices of one id or several, in any form."""
@@ -72,6 +95,11 @@ class IdTable:
         if (indices < 0).any():
             return indices, as_column(converted).take
         return indices, lambda places: self.column.take(indices[places])
+
+
+def _are_wide_integers(ids: Ids) -> bool:
+    """Tell whether ids are text only because some of the integers are beyond int64."""
+    return ids.dtype == object and all(map(_INTEGER.fullmatch, ids)) and not all(map(is_plain_integer, ids))
 
 
 class IdTypeError(TypeError, ValueError):
@@ -105,11 +133,8 @@ class Fitted:
             )
 
     def view_foreign(self, data: Interactions) -> _core.Interactions:
-        """View from C++ events that keep their own numbering, once their ids prove comparable."""
-        self.users.check_type(data._user_ids)
-        self.items.check_type(data._item_ids)
-        warn_if_renumbered(self.users, self.items, data._matrix_shape)
-        return to_core(data, *own_tables(data))
+        """View from C++ events that are to be matched with this model by id."""
+        return view_beside(self.users, self.items, data)
 
     def updated(self, model: _core.Recommender, from_matrix: bool, retuned: bool) -> Fitted:
         """Wrap what ``partial_fit`` made of this model. It keeps a shape while its ids are a matrix's."""
@@ -168,6 +193,16 @@ def to_core(data: Interactions, users: IdTable, items: IdTable) -> _core.Interac
     )
 
 
-def own_tables(data: Interactions) -> tuple[IdTable, IdTable]:
-    """Index the users and the items of some events."""
-    return IdTable(_core.IdMap(data._user_ids), "user"), IdTable(_core.IdMap(data._item_ids), "item")
+def own_tables(data: Interactions, like: tuple[IdTable, IdTable] | None = None) -> tuple[IdTable, IdTable]:
+    """Index the users and the items of some events: with ``like``, by ids of those tables' types."""
+    users, items = data._user_ids, data._item_ids
+    if like:
+        users, items = like[0].comparable(users), like[1].comparable(items)
+    return IdTable(_core.IdMap(users), "user"), IdTable(_core.IdMap(items), "item")
+
+
+def view_beside(users: IdTable, items: IdTable, data: Interactions) -> _core.Interactions:
+    """View from C++ events that keep their own numbering, to be matched with other tables by id."""
+    tables = own_tables(data, (users, items))
+    warn_if_renumbered(users, items, data._matrix_shape)
+    return to_core(data, *tables)

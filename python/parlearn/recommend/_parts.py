@@ -18,6 +18,8 @@ class Part:
     def __init__(self, X: Any, y: Any, group: Group) -> None:
         is_blank = (X is None and y is None) or getattr(X, "shape", None) == (0, 0)
         data = Interactions([], []) if is_blank else copy.copy(as_rows(X, y))
+        if data._are_counts and data._has_values and not isinstance(X, Interactions):
+            data._merge_repeats(None)  # which floors the totals, whether or not a pair repeats
         forms = group.gather((len(data), data._has_values, data._matrix_shape))
         self.n_rows = sum(n_rows for n_rows, _, _ in forms)
         if not self.n_rows:
@@ -37,8 +39,11 @@ class Part:
                     f"{_describe(shape)}. {_SLICING}; give every rank a matrix of the full shape."
                 )
         agree_on_id_types(data, group)
+        _agree_on_times(data, group)
         self.data = data
-        self.duplicates = "last" if data._has_values and data._matrix_shape is None else "sum"
+        policy, has_order = group.gather((data._duplicates, data._has_order))[first]
+        # Without the occurrences, the parts' means cannot be weighed against each other.
+        self.duplicates = "last" if policy == "mean" and not has_order else policy
 
     def warn_of_repeats(self, n_repeats: int) -> None:
         """Say what became of the rows that repeat a pair, on one rank or across them."""
@@ -50,8 +55,15 @@ class Part:
         elif n_repeats and self.duplicates == "last":
             warn(
                 f"Found {n_repeats:,} duplicate {'row' if n_repeats == 1 else 'rows'} in the ranks' parts; "
-                "kept the last value of each pair, in the order of the ranks."
+                "kept the last value of each pair, by time or else in the order of the ranks."
             )
+
+
+def _agree_on_times(data: Interactions, group: Group) -> None:
+    """Leave times and order out on every rank, unless all that have rows have the same kind."""
+    if len({kind for kind in group.gather(data._time_kind.name if len(data) else None) if kind}) > 1:
+        warn("Left the times out, since the ranks' parts do not all have dates, all numbers or all an order.")
+        data._times, data._ordered, data._rows = None, False, data._rows if data._are_counts else None
 
 
 def _describe(shape: tuple[int, int] | None) -> str:

@@ -9,9 +9,8 @@ from .. import _core
 from .._group import Group
 from .._parameters import as_flag, thread_request
 from .._tables.event_input import as_arguments, as_held_out, as_interactions
-from .._tables.interactions import Interactions
 from ._checkpoints import checkpoint_request
-from ._fitted import Fitted, indices_in, own_tables, to_core, warn_if_renumbered
+from ._fitted import Fitted, indices_in, own_tables, to_core, view_beside
 from ._parts import Part
 
 if TYPE_CHECKING:
@@ -22,14 +21,14 @@ def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any) -> Fi
     """Train in this process."""
     data = as_interactions(X, y, n_jobs=estimator.n_jobs)
     estimator._check_values(data, "training")
-    users, items = own_tables(data)
+    start = _warm_start(estimator)
+    users, items = own_tables(data, (start.users, start.items) if start else None)
     held_out = None
     if validation is not None:
         events = as_held_out(validation)
         estimator._check_values(events, "validation")
         indices = indices_in(users, items, events)
         held_out = _core.Interactions(*indices, events._values, users.id_map, items.id_map)
-    start = _warm_start(estimator, data)
     if start and start.share and not start.share.gathered:
         start.require_whole("a warm start", "or pass comm again")
     with estimator._progress() as on_progress:
@@ -63,16 +62,13 @@ def fit_together(
             options.random_state = first_seed
         part = Part(X, y, group)
         estimator._check_values(part.data, "training")
-        users, items = own_tables(part.data)
+        start = _warm_start(estimator)
+        users, items = own_tables(part.data, (start.users, start.items) if start else None)
         held_part = held_out = None
         if any(group.gather(validation is not None)):
             held_part = Part(*as_arguments(validation), group)
             estimator._check_values(held_part.data, "validation")
-            users.check_type(held_part.data._user_ids)
-            items.check_type(held_part.data._item_ids)
-            warn_if_renumbered(users, items, held_part.data._matrix_shape)
-            held_out = to_core(held_part.data, *own_tables(held_part.data))
-        start = _warm_start(estimator, part.data)
+            held_out = view_beside(users, items, held_part.data)
         events, start_model = to_core(part.data, users, items), None if start is None else start.model
         with estimator._progress(is_shown=group.rank == 0) as on_progress:
             model, n_repeats, n_held_repeats = _core.fit_parts(
@@ -94,9 +90,5 @@ def fit_together(
         return Fitted(model, part.data._matrix_shape, part.n_rows - n_repeats, group)
 
 
-def _warm_start(estimator: BaseRecommender, data: Interactions) -> Fitted | None:
-    start = estimator._state if as_flag(estimator.warm_start, "warm_start") else None
-    if start is not None:
-        start.users.check_type(data._user_ids)
-        start.items.check_type(data._item_ids)
-    return start
+def _warm_start(estimator: BaseRecommender) -> Fitted | None:
+    return estimator._state if as_flag(estimator.warm_start, "warm_start") else None
