@@ -1,6 +1,7 @@
 """Metrics, against their definitions in plain NumPy."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -245,6 +246,9 @@ def test_only_overlap_that_flatters_is_warned_of(model, split):
         evaluate(model, both, exclude_seen=False)
     with pytest.warns(UserWarning, match="^5 of .* They flatter the rating errors"):
         evaluate(model, both[len(train) - 5 :])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert evaluate(model, both[len(train) - 5 :].assign(time=1))["seen_pairs"] == 5
 
 
 def test_standard_errors_of_ratings_are_clustered_by_user(model, split):

@@ -75,6 +75,7 @@ def compare(
         raise ValueError(f"users must be 'known', 'cold' or 'all', not {show(users)}.")
     n_splits = as_integer(n_splits, "n_splits")
     share = _share_of_a_split(n_splits, test_size)
+    # A fit would pass over a flaw in a frame's times, and the splits would then be random.
     data = as_interactions(Interactions.from_frame(data) if is_frame(data) else data)
     if data._group:
         raise ValueError("compare runs in one process, but this is one rank's part; read it without comm.")

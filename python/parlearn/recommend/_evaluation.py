@@ -7,7 +7,6 @@ from .._group import Group, alone, group_of
 from .._parameters import as_flag, as_integer, as_real, thread_request
 from .._tables.event_input import as_arguments, as_held_out
 from .._tables.frames import is_frame
-from .._tables.interactions import Interactions
 from .._tables.messages import warn
 from ._base import BaseRecommender
 from ._given_lists import measure_lists
@@ -97,14 +96,14 @@ def _evaluate(model: Any, test: Any, train: Any, settings: Settings, group: Grou
         if train is not None:
             raise ValueError("train is only for a frame of lists; a model holds its own training events.")
         figures = measure_model(model, test, settings, group)
-    warn_of_training_pairs(figures, test, settings)
+    warn_of_training_pairs(figures, settings)
     return Evaluation(figures, settings.k, settings.exclude_seen)
 
 
 def measure_model(
     model: BaseRecommender, test: Any, settings: Settings, group: Group | None = None, by_user: bool = False
 ) -> dict[str, Any]:
-    """Give the figures as C++ has them."""
+    """Give the figures as C++ has them, and whether the test data has times or an order."""
     fitted, n_jobs = model._fitted, thread_request(model.n_jobs)
     if group:
         part = Part(*as_arguments(test), group)
@@ -114,14 +113,15 @@ def measure_model(
             group.enter_core(), fitted.model, events, settings, part.duplicates, n_jobs
         )
         part.warn_of_repeats(n_repeats)
-        return figures
+        return figures | {"has_order": any(group.gather(part.data._has_order))}
     fitted.require_whole("ranking its users", "or call evaluate(model, test_part, comm=comm) on every rank")
     data = as_held_out(test)
     model._check_values(data, "test")
-    return _core.evaluate(fitted.model, fitted.view_foreign(data), settings, by_user, n_jobs)
+    figures = _core.evaluate(fitted.model, fitted.view_foreign(data), settings, by_user, n_jobs)
+    return figures | {"has_order": data._has_order}
 
 
-def warn_of_training_pairs(figures: dict[str, Any], test: Any, settings: Settings) -> None:
+def warn_of_training_pairs(figures: dict[str, Any], settings: Settings) -> None:
     """Point out test data that the model has seen. Some repeats are normal after a split by time."""
     n_seen, n_events = figures["seen_pairs"], figures["n_events"]
     overlap = f"{n_seen:,} of {n_events:,} test pairs are training pairs too"
@@ -132,7 +132,7 @@ def warn_of_training_pairs(figures: dict[str, Any], test: Any, settings: Setting
             harm = "They flatter the rating errors, and no" if has_ratings else "No"
             harm += " list can hold them"
         warn(f"{overlap}, so the test data may have been trained on. {harm}.")
-    elif n_seen and has_ratings and not (isinstance(test, Interactions) and test._has_order):
+    elif n_seen and has_ratings and not figures["has_order"]:
         warn(f"{overlap}. They flatter the rating errors; Interactions.split keeps the two apart.")
 
 

@@ -29,7 +29,6 @@ def measure_lists(
         )
     rows, n_jobs = _as_rows(lists), thread_request(None)
     if not group:
-        train = Interactions.from_frame(train) if is_frame(train) else train  # with its times
         return _core.evaluate_lists(*_views(rows, as_held_out(train), as_held_out(test)), settings, n_jobs)
     listed, trained, tested = (Part(*as_arguments(events), group) for events in (rows, train, test))
     views = _views(listed.data, trained.data, tested.data)

@@ -33,7 +33,7 @@ class RankingScorer:
         """Give the metric, refusing test events that leave it undefined."""
         settings = Settings(self.k, self.min_value, self.exclude_seen, baselines=False)
         figures = measure_model(model, test, settings)
-        warn_of_training_pairs(figures, test, settings)
+        warn_of_training_pairs(figures, settings)
         if self.exclude_seen and figures["seen_pairs"] == figures["n_events"]:
             return 0.0  # a search's training score
         if not figures["all"]["n_ranked_users"]:

@@ -51,6 +51,16 @@ model = parlearn.load("model")
 assert model._fitted.model.n_events == len(RATINGS)
 assert -model.score(RATINGS) < 0.9 * RATINGS.value.std()
 
+if COMM.rank == 0:
+    RATINGS.sample(frac=1, random_state=0).assign(time=range(len(RATINGS))).to_csv("timed.csv", index=False)
+gather(COMM, None)
+statuses, out, err = train(
+    "timed.csv -o timed --factors 4 --regularization 0.05 --max-iter 2 --test-size 0.2"
+)
+assert statuses == {0}, err
+assert err.count(f"held out: the rows from {len(RATINGS) - round(len(RATINGS) / 5)} on") == 1, err
+assert out.count("recent_popularity counts from") == 1, out
+
 for flags, cause in (
     ("faulty", "rank 1: faulty/b.csv, line 3: the value 'six' is not a finite number."),
     ("absent.csv", "absent.csv: No such file"),

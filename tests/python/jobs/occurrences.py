@@ -13,9 +13,10 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 from safetensors.numpy import load_file
 
+import parlearn
 from parlearn._group import group_of
 from parlearn._tables.ids import encode_ids
-from parlearn.recommend import ImplicitALS, Interactions
+from parlearn.recommend import ImplicitALS, Interactions, evaluate
 
 WORLD = MPI.COMM_WORLD
 FOLDER = Path(sys.argv[1])
@@ -120,6 +121,24 @@ def check_models_keep_one_process_s_events_and_timeline():
         assert_same_training_data(interactions(own_rows(WORLD), "last"), LOG)
         warnings.filterwarnings("ignore", "Left the times out")
         assert_same_training_data(own_rows(WORLD, untimed if WORLD.rank else LOG), untimed)
+
+
+def check_recent_popularity_is_one_process_s():
+    log = LOG.assign(user=np.arange(len(LOG)) % 200, item=LOG.item // 4 + LOG.time.dt.second // 3)
+    cut = {"by": "time", "at": "1970-01-01 00:00:55"}
+    with group_of(WORLD).together("a test"):
+        part = interactions(own_rows(WORLD, log), "counts", group_of(WORLD))
+    (own_train, own_test), (train, test) = part.split(**cut), interactions(log, "counts").split(**cut)
+    model = ImplicitALS(3, regularization=1.0, max_iter=1, random_state=0).fit(own_train, comm=WORLD)
+    model.save(FOLDER / "timed")
+    whole = parlearn.load(FOLDER / "timed")
+    expected = evaluate(whole, test, 3)
+    assert expected["recent_window"]["start"] > log.time.median()
+    lists = whole.recommend(test.user_ids)
+    for scored in model, whole:
+        assert str(evaluate(scored, own_test, 3, comm=WORLD)) == str(expected)
+    given = evaluate(lists[WORLD.rank :: WORLD.size], own_test, 3, train=own_train, comm=WORLD)
+    assert str(given) == str(evaluate(lists, test, 3, train=train))
 
 
 for name, check in list(globals().items()):
