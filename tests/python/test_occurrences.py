@@ -207,3 +207,8 @@ def test_each_users_last_instant_is_held_out(seed):
 def test_a_split_that_cannot_be_made_says_why(times, options, message):
     with pytest.raises(ValueError, match=message):
         Interactions([1, 1, 2], [7, 8, 7], times=times).split(**options)
+
+
+def test_a_slice_with_a_step_keeps_fractions_of_time():
+    data = Interactions(range(8), range(8), times=np.arange(8) / 10)[::2]
+    assert data.split(1, by="time")[1].user_ids.tolist() == [6]
