@@ -20,7 +20,7 @@ _NEED_DATA = (
 )
 _PEERS = {
     "library": ("numpy", "scikit-learn", "libmf", "implicit", "lightfm-next"),
-    "recommending": ("libmf", "implicit", "lightfm-next", "pandas"),
+    "recommending": ("libmf", "implicit", "lightfm-next", "pyarrow"),
     "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "scipy", "pyamg"),
     "linear": ("scikit-learn", "scipy", "skglm"),
     "words": ("gensim",),

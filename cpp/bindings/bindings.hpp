@@ -23,6 +23,7 @@ namespace py = pybind11;
 void bind_errors(py::module_& module);
 void bind_group(py::module_& module);
 void bind_ids(py::module_& module);
+void bind_text_columns(py::module_& module);
 void bind_events(py::module_& module);
 void bind_recommender(py::module_& module);
 void bind_recommender_fits(py::module_& module);

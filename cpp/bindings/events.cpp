@@ -3,7 +3,6 @@
 #include <type_traits>
 
 #include "bindings.hpp"
-#include "core/distinct_rows.hpp"
 #include "core/merged_pairs.hpp"
 #include "core/ranks.hpp"
 #include "parlearn/datasets.hpp"
@@ -87,12 +86,6 @@ py::tuple generate(std::int64_t n_users, std::int64_t n_items, std::int64_t n_ra
                         to_array(std::move(ratings.values)));
 }
 
-py::tuple distinct_rows(const Array<std::uint64_t>& words) {
-  const MatrixView<const std::uint64_t> view(words.data(), words.shape(0), words.shape(1));
-  detail::DistinctRows distinct = without_gil([&] { return detail::distinct_rows(view); });
-  return py::make_tuple(to_array(std::move(distinct.codes)), to_array(std::move(distinct.firsts)));
-}
-
 }  // namespace
 
 void bind_events(py::module_& module) {
@@ -113,7 +106,6 @@ void bind_events(py::module_& module) {
   };
   add_constructor(&hold<double>);
   add_constructor(&hold<float>);
-  module.def("distinct_rows", &distinct_rows);
   module.def("merge_rows", &merge_rows);
   module.def("number_pairs", &number_pairs);
   module.def("mark_latest", &mark_latest);

@@ -3,6 +3,7 @@
 
 #include "bindings.hpp"
 #include "core/ranks.hpp"
+#include "core/run.hpp"
 
 namespace parlearn::bindings {
 namespace {
@@ -48,9 +49,17 @@ py::tuple exchange_runs(const Group& group, const Array<std::uint8_t>& bytes, co
   return py::make_tuple(to_array(std::move(received)), counts);
 }
 
+// Collective, given a group: its ranks divide the cores that they share.
+int threads_for(int n_jobs, const Group* group) {
+  const RunContext context = make_context(n_jobs);
+  return without_gil(
+      [&] { return detail::Run(context, group == nullptr ? nullptr : group->transport.get()).threads(); });
+}
+
 }  // namespace
 
 void bind_group(py::module_& module) {
+  module.def("thread_count", &threads_for);
   py::class_<Group>(module, "Group")
       .def(py::init([](const py::capsule& transport) {
         return Group{*transport.get_pointer<std::shared_ptr<detail::Transport>>()};

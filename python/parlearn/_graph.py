@@ -11,13 +11,14 @@ import scipy.sparse as sp
 
 from ._memory import require_numbering
 from ._tables.adjacency import Edges, Reciprocal, Rules, build_adjacency, join_ends
-from ._tables.columns import Column, Wanted
 from ._tables.duplicates import Duplicates
 from ._tables.edges import listed_edges
-from ._tables.frames import frame_columns
-from ._tables.ids import Ids, as_ids, encode_ids
+from ._tables.events import EventOptions, frame_events
+from ._tables.ids import Ids, OneIdType, as_id_type, as_ids, encode_ids
 from ._tables.messages import RowError, show
-from ._tables.sources import Dialect, OneIdType, as_id_type, open_source
+from ._tables.roles import ColumnKey, Wanted
+from ._tables.scan import Resources
+from ._tables.sources import Dialect, Quoting
 from ._tables.sparse import stored_entries
 from ._tables.values import as_values
 from ._tables.vocabulary import EDGES
@@ -119,9 +120,9 @@ class Graph:
         cls,
         frame: Any,
         *,
-        source: Column = None,
-        target: Column = None,
-        weight: Column = None,
+        source: ColumnKey = None,
+        target: ColumnKey = None,
+        weight: ColumnKey = None,
         directed: bool = False,
         reciprocal: Reciprocal = "mean",
         duplicates: Duplicates | None = None,
@@ -141,8 +142,9 @@ class Graph:
         -------
         Graph
         """
-        columns = frame_columns(frame, Wanted(source, target, weight, False), EDGES)[:3]
-        return cls.from_edges(*columns, directed=directed, reciprocal=reciprocal, duplicates=duplicates)
+        rules = Rules(directed, reciprocal, duplicates).checked()
+        rows = frame_events(frame, Wanted(source, target, weight, False), EventOptions(EDGES))
+        return cls._from_listed(join_ends(rows.users, rows.items, rows.values), rules)
 
     @property
     def adjacency(self) -> sp.csr_array[Any]:
@@ -204,24 +206,27 @@ class Graph:
 def read_edges(
     path: str | os.PathLike[str],
     *,
-    source: Column = None,
-    target: Column = None,
-    weight: Column = None,
+    source: ColumnKey = None,
+    target: ColumnKey = None,
+    weight: ColumnKey = None,
     directed: bool = False,
     reciprocal: Reciprocal = "mean",
     duplicates: Duplicates | None = None,
     id_type: OneIdType = None,
     header: bool | None = None,
     sep: str | None = None,
+    quoting: Quoting | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
+    n_jobs: int | None = None,
+    verbose: bool = False,
 ) -> Graph:
-    """Read a graph from an edge list (delimited text or Parquet), a Matrix Market file or a METIS file.
+    """Read a graph from an edge list (delimited text, JSON lines, Parquet), Matrix Market or METIS.
 
     Parameters
     ----------
     path : str or path-like
-        A local file. ``.gz``, ``.bz2``, ``.xz`` and ``.zip`` are decompressed. A Matrix Market file's ids
+        A local file, which may be compressed, or a folder of edge lists. A Matrix Market file's ids
         count from 0, as SciPy gives them, and a METIS file's from 1, as it writes them.
     source, target, weight : str or int, optional
         A column's name, or its position from 0. Left out, it is found by its usual names, else by order; a
@@ -230,9 +235,7 @@ def read_edges(
         As for `Graph.from_edges`.
     id_type : {int, str, "int", "str"}, optional
         Left out, ids are integers only if all of them, in both columns, are written as a plain int64.
-    header : bool, optional
-        Whether the first full row names the columns. Detected if left out.
-    sep, decimal, encoding : str, optional
+    header, sep, quoting, decimal, encoding, n_jobs, verbose
         As for `parlearn.recommend.read_interactions`.
 
     Returns
@@ -246,9 +249,10 @@ def read_edges(
         If the file is malformed, ambiguous or has no edges. The message gives the line and the cause.
     """
     rules, node_type = Rules(directed, reciprocal, duplicates).checked(), as_id_type(id_type)
-    with (
-        open_source(path, Dialect(sep, decimal, encoding, header)) as file,
-        listed_edges(file, Wanted(source, target, weight, False), node_type) as (edges, is_mirrored),
+    wanted, dialect = Wanted(source, target, weight, False), Dialect(sep, decimal, encoding, header, quoting)
+    with listed_edges(path, wanted, node_type, dialect, Resources(n_jobs, None, verbose)) as (
+        edges,
+        is_mirrored,
     ):
         if not len(edges.sources):
             raise ValueError("The file has no rows of data.")

@@ -279,7 +279,11 @@ def test_a_warning_is_one_line_that_names_the_flag(cli):
         ("train bad.csv -o m", b"", "bad.csv"),
         ("train bad.csv -o m", b"1,1,5\n1,2,4\n2,1,max_iter\n", "line 3: the value 'max_iter'"),
         ("train bad.csv -o m", b"1,1,5\n\xe9,2,4\n", "set --encoding"),
-        ("train bad.csv -o m", b"user,item,a,b\n1,1,5,2\n", "set --value-column, or pass --no-value"),
+        (
+            "train bad.csv -o m",
+            b"1,1,5,2\n1,2,4,3\n",
+            "set --value-column to a name or a position from 0, or pass --no-value",
+        ),
         ("train bad.csv -o m", b"user,item,rating,time\n1,1,5,soon\n", "pass --no-time"),
         ("train bad.csv -o m", b"a!b\nc!d\n", "set --sep"),
         ("train bad.csv -o m -q --test-size 0.5", b"1,1,5\n", "--test-size 0.5"),
@@ -313,11 +317,6 @@ def test_a_pipe_is_refused_as_a_model_before_training(cli):
     os.mkfifo("pipe")
     (line,) = cli("train ratings.csv -o pipe", status=2).err.splitlines()
     assert "regular file" in line
-
-
-def test_missing_pyarrow_is_named(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    assert "pyarrow" in cli("recommend model -o lists.parquet", status=2).err
 
 
 @pytest.mark.parametrize(
@@ -359,7 +358,8 @@ def test_ctrl_c_exits_with_130_and_keeps_the_old_model(cli):
         # A test run in the background inherits an ignored SIGINT.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert process.stderr.readline().startswith("Read")
+        assert process.stderr.readline().startswith("Columns")
+        assert any(line.startswith("Read") for line in process.stderr)
         assert "RoBiRank" in process.stderr.readline()
         process.stderr.readline()  # the progress bar: training has begun
         process.send_signal(signal.SIGINT)

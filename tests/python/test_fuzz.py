@@ -14,6 +14,7 @@ import warnings
 import zipfile
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from parlearn._tables.point_columns import Choice
@@ -38,6 +39,7 @@ TABLES = [
     b"%%MatrixMarket matrix coordinate real symmetric\n% note\n3 3 3\n1 1 2.5\n2 1 -1\n3 2 4\n",
     b"%%MatrixMarket matrix coordinate pattern general\n2 2 2\n1 2\n2 1\n",
 ]
+JSON_LINES = [b'{"user": 1, "item": "a", "event": "view", "ts": "2020-01-02 03:04"}\n' * 3]
 METIS = [b"% note\n4 4\n2 3\n1 3\n1 2 4\n3\n", b"3 2 011 1\n5 2 7\n6 1 7 3 8\n4 2 8\n"]
 POINTS = [b"id,x,y\na,1.5,2\nb,-3,4e2\nc,0,1\n", b"1 2 3\n4 5 6\n7 8 9\n", b"x;y\n1,5;2\n3;4,25\n"]
 LETOR = [b"2 qid:1 1:0.5 3:1 # one\n0 qid:1 2:-1e-3\n1 qid:7 1:1 2:2 3:3\n"]
@@ -131,6 +133,7 @@ def check_corpus(path):
 
 READERS = {
     "events.csv": (check_interactions, TABLES),
+    "events.jsonl": (check_interactions, JSON_LINES),
     "pairs.csv": (check_pairs, TABLES),
     "edges.txt": (check_graph, TABLES + METIS),
     "mesh.graph": (check_graph, METIS),
@@ -144,6 +147,7 @@ PACKERS = {
     ".gz": lambda data: gzip.compress(data, mtime=0),
     ".bz2": bz2.compress,
     ".xz": lzma.compress,
+    ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
     ".zip": zipped,
 }
 

@@ -175,7 +175,8 @@ def test_ids_are_kept_exactly_and_no_row_is_lost(save, text, ids):
         (CLEAN + "cy,dee,1,2\n", "line 5: too many fields.* one edge"),
         ("from,to\nann,bob\nfrom,to\n", "line 3: the header occurs again"),
         ((CLEAN + "Zoë,cy,1\n").encode("cp1252"), "line 5: .* encoding option"),
-        ("from,to,cost,length\n1,2,3,4\n", "line 1: cannot tell .* the weight"),
+        ("from,to,sign,score\n1,2,3,4\n", "line 1: cannot tell .* the weight"),
+        ("% bip unweighted\n1 1\n1 2\n", "bipartite"),
         ("0 1 0 1 1\n" * 5, "line 1: these 5 columns look like a table or a matrix"),
         ("1 2 3\n2 1\n3 1 4 5\n4 3\n", "too (many|few) fields"),
         ("source,target\n", "no rows"),
@@ -236,14 +237,23 @@ def test_matrix_market_agrees_with_scipy_and_keeps_lone_nodes(tmp_path, symmetry
     ],
 )
 def test_metis_files_are_known_by_their_content(save, monkeypatch, name, text, n_nodes, expected):
-    monkeypatch.setattr(blocks, "BLOCK_CHARS", 16)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 16)
     graph = read_edges(save(text, name), reciprocal="sum")
     assert (graph.n_nodes, edges(graph)) == (n_nodes, expected)
 
 
-def test_metis_node_weights_are_not_taken_for_neighbours(save):
+@pytest.mark.parametrize("text", ["2 1 11 2\n9 9 2 4\n8 8 1 4\n", "2 1 11 0\n9 2 4\n8 1 4\n"])
+def test_metis_node_weights_are_not_taken_for_neighbours(save, text):
     with pytest.warns(UserWarning, match="METIS graph gives its nodes"):
-        assert edges(read_edges(save("2 1 11 2\n9 9 2 4\n8 8 1 4\n"))) == [(1, 2, 4)]
+        assert edges(read_edges(save(text))) == [(1, 2, 4)]
+
+
+def test_a_folder_of_edges_and_json_lines(save, tmp_path):
+    save("source,target,weight\nann,bob,1.5\n", "a.csv")
+    save(
+        '{"target": "cy", "source": "bob", "weight": 2}\n{"source": "cy", "target": "ann", "weight": -3}', "b"
+    )
+    assert edges(read_edges(tmp_path)) == EDGES
 
 
 @pytest.mark.parametrize(

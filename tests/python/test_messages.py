@@ -81,7 +81,7 @@ def test_a_suggested_value_comes_back_whole_through_the_shell():
     [
         (f"{TRAIN} --threads 5000", 2, "--threads must be at most 4096"),
         (f"{TRAIN} --factors 2000000000", 2, "with --factors 2000000000 needs"),
-        (f"{TRAIN} --model mf", 0, "with --value-column. For clicks, use --model robirank."),
+        (f"{TRAIN} --model mf", 2, "with --value-column. For clicks, use --model robirank."),
         (f"{WORDS} --min-count 9", 2, "no word occurs --min-count 9 times"),
         (f"{WORDS} --min-count 2", 0, "add text, or lower --min-count."),
         (f"{WORDS} --max-words 1", 2, "--max-words must be at least 2"),
@@ -132,7 +132,7 @@ sys.exit(main(sys.argv[2:] + (sys.argv[1].split() if MPI.COMM_WORLD.rank == 1 el
         (TRAIN, "--threads 5000", "rank 1: --threads must be at most 4096"),
         (TRAIN, "--factors 3", "--factors must be the same on every rank"),
         (WORDS, "--min-count 1", "--min-count must be the same on every rank"),
-        (f"{TRAIN} --model mf", "", "warning: .* use --model robirank"),
+        (f"{TRAIN} --model mf", "", "error: .* use --model robirank"),
     ],
 )
 def test_options_reach_the_other_ranks(launch, line, fault, said):

@@ -12,7 +12,6 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from parlearn._cli.option_flags import in_flags
-from parlearn._tables.ids import encode_ids
 from parlearn._tables.messages import message_of
 from parlearn.recommend import Interactions
 
@@ -29,15 +28,9 @@ def random_log(seed, size=300, n_users=12, n_items=9, n_times=40):
 
 def interactions(log, rule, n_jobs=None):
     """``rule`` is a policy for duplicates, or "counts"."""
-    return Interactions._from_rows(
-        encode_ids(log.user, "user"),
-        encode_ids(log.item, "item"),
-        log.value.to_numpy(),
-        log.time.to_numpy() if "time" in log else None,
-        duplicates=None if rule == "counts" else rule,
-        are_counts=rule == "counts",
-        n_jobs=n_jobs,
-    )
+    if rule == "counts":
+        return Interactions.from_frame(log.rename(columns={"value": "quantity"}), n_jobs=n_jobs)
+    return Interactions.from_frame(log, duplicates=rule, n_jobs=n_jobs)
 
 
 def merged(log, rule):

@@ -187,6 +187,15 @@ def test_which_columns_are_used(read):
         read(text, drop=["z"])
 
 
+def test_small_numbers_are_the_nearest_doubles(read):
+    assert read("x,y\n0.00000000000000001953,1\n0.1,2\n").values[:, 0].tolist() == [1.953e-17, 0.1]
+
+
+def test_json_lines(read):
+    points = read('{"id": "b", "x": 1.5, "y": -2}\n{"id": "a", "x": 3.25, "y": 4.5}\n', "a.jsonl")
+    assert (points.values.tolist(), points.ids.tolist()) == (VALUES[:2], ["b", "a"])
+
+
 def test_the_header_can_be_stated(read):
     assert read("10,20\n" + BARE, dialect={"header": True}).names == ["10", "20"]
     assert len(read("0,1\n0.5,1.5\n", dialect={"header": False}).values) == 2
@@ -207,7 +216,7 @@ def test_doubts_are_voiced(read, text, message):
 
 @pytest.mark.parametrize(("sep", "mark"), [(",", "."), (";", ",")])
 def test_blocks_change_neither_rows_nor_line_numbers(read, monkeypatch, sep, mark):
-    monkeypatch.setattr(blocks, "BLOCK_CHARS", 120)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 120)
     random = np.random.default_rng(0)
     values = random.integers(-4000, 4000, (80, 2)) / 16
     fillers = random.choice(["", "\n", "# note\n"], len(values), p=[0.9, 0.05, 0.05])

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import lzma
-import sys
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
-from parlearn import _core
 from parlearn._tables import blocks
 from parlearn._tables.reader import read_interactions, read_pairs
 
@@ -84,7 +82,7 @@ def test_reads_like_the_clean_file(save, text):
         (CLEAN.encode("utf-16"), "line 1: .* encoding option"),
         ("user,user,item\n1,2,3\n", "line 1: cannot tell .* the user"),
         ("user,country,thing,rating\n1,fr,2,3\n", "line 1: cannot tell .* the item"),
-        ("user,item,age,price\n1,2,3,4\n", "line 1: cannot tell .* the value"),
+        ("user,item,clicks,views\n1,2,3,4\n", "line 1: cannot tell .* the value"),
         ("1;2;5\n1;3;1.234\n", "line 2: .* decimal option"),
         ("1\t2\t5\n1\t3\t1,234\n", "line 2: .* decimal option"),
         ("user,item,date\n1,2,01/02/2024\n", "line 2: .* day or the month"),
@@ -98,7 +96,7 @@ def test_reads_like_the_clean_file(save, text):
 )
 def test_names_the_line_and_the_cause(save, content, message):
     with pytest.raises(ValueError, match=message) as caught:
-        read_interactions(save(content))
+        read_interactions(save(content), missing="error")
     assert "\n" not in str(caught.value)
 
 
@@ -142,7 +140,7 @@ def test_text_rows_without_a_header_are_all_kept(save):
 @pytest.mark.parametrize(
     ("text", "message", "n_rows"),
     [
-        ("who,what,liking\nann,tea,1\n", "line 1 .* header", 1),
+        ("who,what\nu1,i1\n", "line 1 .* header", 1),
         (CLEAN + "#tag,10\n", "line 5 .* comment", 3),
         ("1,2,3\n#1,3,3\n", "Line 2 was read as a row", 2),
         (CLEAN + "u1,10,2\n", "1 duplicate row", 3),
@@ -180,14 +178,11 @@ def test_compressed_files(save, suffix, module):
             read_interactions(save(damaged, f"a.{suffix}"))
 
 
-def test_paths_that_are_no_table(tmp_path, save, monkeypatch):
+def test_paths_that_are_no_table(tmp_path):
     with pytest.raises(ValueError, match=r"directory .* has no files"):
         read_interactions(tmp_path)
     with pytest.raises(FileNotFoundError):
         read_interactions(tmp_path / "absent.csv")
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(ImportError, match=r"parlearn\[parquet\]"):
-        read_interactions(save("", "a.parquet"))
 
 
 @pytest.mark.parametrize("symmetry", ["general", "symmetric"])
@@ -199,7 +194,7 @@ def test_matrix_market_agrees_with_scipy(tmp_path, symmetry):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_blocks_change_neither_rows_nor_line_numbers(save, monkeypatch, seed):
-    monkeypatch.setattr(blocks, "BLOCK_CHARS", 100)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 100)
     rng = np.random.default_rng(seed)
     rows = [("u" * rng.integers(1, 12) ** 2 + "\nx" * (rng.random() < 0.1), i, i / 3) for i in range(80)]
     fillers = rng.choice(["", "\n", "# note\n"], len(rows), p=[0.9, 0.05, 0.05])
@@ -237,7 +232,7 @@ def test_lists_of_items_are_refused(data_dir):
 @pytest.mark.parametrize(
     ("ids", "message"),
     [
-        ([*map(str, range(60)), "NULL"], "Line 62 .* 'NULL'.* others are integers"),
+        ([*map(str, range(60)), "Total"], "Line 62 .* 'Total'.* others are integers"),
         ([*map(str, range(60)), "7\xa0"], "Line 62 .* others are integers"),
         (["1.0", "2.0"], "Line 2 .* without '.0'"),
         (["034545104X", "9.78E+12"], "Line 3 .* rounded"),
@@ -252,9 +247,9 @@ def test_damaged_integer_ids_are_kept_with_a_warning(save, ids, message):
 
 @pytest.mark.parametrize("header", ["", "id,a,b,c\n"])
 @pytest.mark.parametrize("first", [0, 1])
-def test_row_numbers_are_not_taken_for_users_in_silence(save, header, first):
+def test_row_numbers_are_not_taken_for_users(save, header, first):
     path = save(header + "".join(f"{first + row},7,{row + 10},4\n" for row in range(5)))
-    with pytest.warns(UserWarning, match="column 0 .* number the rows"):
+    with pytest.raises(ValueError, match=r"cannot tell .* is the user"):
         read_interactions(path)
     assert read_interactions(path, user=1, item=2, value=3)[0] == (7, 10, 4)
 
@@ -266,16 +261,6 @@ def test_one_rating_for_each_user_is_no_row_number(save):
 def test_pandas_numbered_header_is_not_read_as_a_row_in_silence(save):
     with pytest.warns(UserWarning, match="Line 1 .* pandas"):
         assert len(read_interactions(save(pd.DataFrame([[5, 6, 4]]).to_csv(index=False)))) == 2
-
-
-@pytest.mark.parametrize("width", [1, 3])
-def test_distinct_rows_agree_with_numpy(width):
-    words = np.random.default_rng(width).integers(
-        0, round(30_000 ** (1 / width)), (100_000, width), np.uint64
-    )
-    codes, firsts = _core.distinct_rows(words)
-    np.testing.assert_array_equal(firsts, np.sort(np.unique(words, axis=0, return_index=True)[1]))
-    np.testing.assert_array_equal(words[firsts][codes], words)
 
 
 @pytest.mark.parametrize("other", ["3", "3.1234567891"])

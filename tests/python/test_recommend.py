@@ -314,10 +314,9 @@ def test_score_refuses_row_slices(kind, tmp_path):
         model.score(S[1:])
 
 
-def test_data_without_values_gets_a_warning():
-    with pytest.warns(UserWarning, match="MatrixFactorization is for ratings") as caught:
+def test_data_without_values_is_refused():
+    with pytest.raises(ValueError, match="MatrixFactorization is for ratings"):
         fit([(1, 1), (2, 2)])
-    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize("biases", [True, False])

@@ -32,10 +32,8 @@ def lists(users):
     return pd.DataFrame({"user": users, "item": -5, "score": np.float32(4.2), "rank": 1, "cold": False})
 
 
-@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "csv.bz2", "csv.xz", "csv.zip", "parquet"])
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "csv.bz2", "csv.xz", "csv.zst", "csv.zip", "parquet"])
 def test_round_trip(tmp_path, suffix):
-    if suffix == "parquet":
-        pytest.importorskip("pyarrow")
     path = tmp_path / f"out.{suffix}"
     write_frames(map(lists, ([], IDS[:3], IDS[3:])), path)
     assert list(read_interactions(path)) == [(user, -5, pytest.approx(4.2)) for user in IDS]

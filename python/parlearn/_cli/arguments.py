@@ -287,9 +287,6 @@ def _add_cluster(parser: argparse.ArgumentParser) -> None:
     )
 
     file = parser.add_argument_group("reading the file", "The layout is detected unless given.")
-    file.add_argument(
-        "--header", action=argparse.BooleanOptionalAction, help="the first row names the columns"
-    )
     shared_flags.add_dialect(file, takes_id_type=True)
 
 

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._tables.ids import Ids
+from .._tables.ids import Ids, as_id_type
 from .._tables.point_columns import Choice
 from .._tables.points import read_points
-from .._tables.sources import Dialect, as_id_type
+from .._tables.scan import Resources
+from .._tables.sources import Dialect
 from .._tables.writer import write_frames
 from ..cluster import KMeans, SpectralClustering
 from ..graph import read_edges
@@ -150,7 +151,8 @@ def _cluster_table(args: Namespace, say: Say) -> _Result:
         args.data,
         Choice(args.id, args.columns or (), args.drop or ()),
         as_id_type(args.id_type),
-        Dialect(args.sep, args.decimal, args.encoding, args.header),
+        Dialect(args.sep, args.decimal, args.encoding, args.header, args.quoting),
+        Resources(args.threads, verbose=not args.quiet),
     )
     options = _options(args, len(points.values), "row")
     metric = args.metric or "euclidean"
@@ -195,6 +197,9 @@ def _cluster_graph(args: Namespace, say: Say) -> _Result:
         sep=args.sep,
         decimal=args.decimal,
         encoding=args.encoding,
+        quoting=args.quoting,
+        n_jobs=args.threads,
+        verbose=not args.quiet,
     )
     options = _options(args, graph.n_nodes, "node")
     ties = cluster_summary.ties_of(graph.adjacency)

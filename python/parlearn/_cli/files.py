@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import load
-from .._tables.compression import check_suffix, is_parquet
+from .._tables.compression import check_suffix
 from .._tables.folders import is_hidden
 from .._tables.ids import Ids
 from ..recommend._base import BaseRecommender
@@ -39,18 +39,27 @@ def reader_options(args: Namespace, model: BaseRecommender | None = None) -> dic
         "item": args.item_column,
         "value": args.value_column,
         "time": args.time_column,
+        "event": args.event_column,
+        "event_weights": args.event_weight and dict(args.event_weight),
+        "ordered": args.ordered,
+        "missing": args.missing,
         "duplicates": args.duplicates,
         "id_type": args.id_type if model is None else (id_type(model.user_ids_), id_type(model.item_ids_)),
+        "header": args.header,
         "sep": args.sep,
+        "quoting": args.quoting,
+        "date_order": args.date_order,
         "decimal": args.decimal,
         "encoding": args.encoding,
+        "n_jobs": args.threads,
+        "verbose": not getattr(args, "quiet", True),
     }
 
 
 def check_table_output(output: str | None, *inputs: str) -> None:
     """Refuse what `check_output` does, and a format that cannot be written."""
     check_output(output, *inputs)
-    if output is not None and not is_parquet(Path(output)):
+    if output is not None:
         check_suffix(Path(output))
 
 

@@ -1,6 +1,7 @@
 """Reading the value of a flag, for argparse."""
 
 import argparse
+import contextlib
 import csv
 import math
 from collections.abc import Callable
@@ -67,3 +68,12 @@ def clusters(text: str) -> int | str:
 def regularization(text: str) -> float | str:
     """Read a penalty, or ``auto``."""
     return text if text == "auto" else _penalty(text)
+
+
+def weighted_kind(text: str) -> tuple[str, float]:
+    """Read KIND=VALUE."""
+    kind, _, weight = text.rpartition("=")
+    with contextlib.suppress(ValueError):
+        if kind and math.isfinite(float(weight)):
+            return kind, float(weight)
+    raise argparse.ArgumentTypeError(f"expected a kind of event and a number, as in purchase=5, not {text!r}")

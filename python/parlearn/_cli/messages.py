@@ -1,30 +1,9 @@
 """Notes, warnings and errors: one line each on standard error, in the command line's own terms."""
 
-import re
 import sys
 
 from .._tables.messages import Message, message_of
 from .option_flags import in_flags
-
-# Quoted text comes first so that an id or a cell is never reworded.
-_QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""
-_ROLE = "(user|item|value|time|source|target|weight)"
-_AS_FLAGS = (
-    (
-        rf"set the {_ROLE} option to a name or position, or to False for none",
-        r"set --\1-column, or pass --no-\1",
-    ),
-    (rf"set the {_ROLE} option to False", r"pass --no-\1"),
-    (rf"[Tt]he {_ROLE} and {_ROLE} options", r"--\1-column and --\2-column"),
-    (rf"[Tt]he {_ROLE} option", r"--\1-column"),
-    (r"[Tt]he (sep|decimal|encoding) option", r"--\1"),
-    (r"set header to True", "pass --header"),
-    (r"set header to False", "pass --no-header"),
-    (r"set id_type to str", "pass --id-type str"),
-    (r"Set duplicates", "Set --duplicates"),
-    (r"(?<=: )sep(?= must)|^sep(?= must)", "--sep"),
-    (r"test_size=(\S+) and by='(?:random|time)'", r"--test-size \1"),
-)
 
 
 def note(text: str) -> None:
@@ -59,18 +38,4 @@ def describe(error: Exception, command: str | None) -> str:
 
 
 def _one_line(message: Message, command: str | None) -> str:
-    text = in_flags(message, command)
-    if all(isinstance(part, str) for part in message.parts):
-        text = _reword(text)
-    return " ".join(text.splitlines())
-
-
-def _reword(text: str) -> str:
-    """Name flags where the library names Python options."""
-    for pattern, flags in _AS_FLAGS:
-
-        def replace(match: re.Match[str], flags: str = flags) -> str:
-            return match[0] if match[0][0] in "'\"" else match.expand(flags)
-
-        text = re.sub(f"{_QUOTED}|{pattern}", replace, text)
-    return text
+    return " ".join(in_flags(message, command).splitlines())

@@ -57,10 +57,28 @@ def add_threads(parser: argparse.ArgumentParser) -> None:
 def add_reader(parser: argparse.ArgumentParser, *, takes_id_type: bool) -> None:
     """Take the options of `read_interactions`."""
     group = parser.add_argument_group("reading the file", "Layout and columns are detected unless given.")
-    add_columns(group, ("user", "item"), ("value", "time"))
-    group.add_argument(
-        "--duplicates", choices=DUPLICATES, help="for a repeated pair (default: last, warning)"
+    add_columns(group, ("user", "item"), ("value", "time", "event"))
+    add = group.add_argument
+    add(
+        "--event-weight",
+        type=flag_types.weighted_kind,
+        action="append",
+        metavar="KIND=VALUE",
+        help="the value of a kind of event; may be repeated (default: view=1, cart=3, purchase=5, ...)",
     )
+    add("--ordered", action="store_true", help="with no times, each user's rows are oldest first")
+    add(
+        "--missing",
+        choices=["skip", "error"],
+        default="skip",
+        help="for rows with no user or item (default: skip)",
+    )
+    add(
+        "--duplicates",
+        choices=DUPLICATES,
+        help="for a repeated pair (default: counts sum, ratings keep the last)",
+    )
+    add("--date-order", choices=["ymd", "dmy", "mdy"], help="for dates such as 01/02/2024")
     add_dialect(group, takes_id_type=takes_id_type)
 
 
@@ -81,7 +99,9 @@ def add_columns(group: argparse._ArgumentGroup, needed: Sequence[str], optional:
 def add_dialect(group: argparse._ArgumentGroup, *, takes_id_type: bool) -> None:
     """Take how a text file is written."""
     add = group.add_argument
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--sep", help="the separator; also 'tab' or 'space'")
+    add("--quoting", choices=["double", "backslash", "none"], help="how a quote is written in a quoted field")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
     add("--encoding", default="utf-8-sig", help="default: UTF-8")
     if takes_id_type:  # the other commands take the model's

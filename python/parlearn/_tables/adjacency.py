@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .duplicates import Duplicates, check_policy, merge_repeats
 from .ids import Codes, Encoded, Ids, encode_ids
-from .messages import RowError, show, warn
+from .messages import Message, Option, RowError, show, warn
 from .occurrences import Rows
 
 Reciprocal = Literal["mean", "sum"]
@@ -104,8 +104,12 @@ def _report_repeats(edges: Edges, count: int, duplicates: Duplicates | None) -> 
     if duplicates == "error":
         raise RowError(f"the edge {ends} occurs again (duplicate rows: {count:,}).", row)
     warn(
-        f"Found {count:,} duplicate {'row' if count == 1 else 'rows'}, the first for the edge {ends}; "
-        "added up the weights of each edge. Set duplicates to 'sum', 'last', 'mean' or 'error'."
+        Message(
+            f"Found {count:,} duplicate {'row' if count == 1 else 'rows'}, the first for the edge {ends}; "
+            "added up the weights of each edge. Set ",
+            Option.bare("duplicates"),
+            " to 'sum', 'last', 'mean' or 'error'.",
+        )
     )
 
 

@@ -1,165 +1,239 @@
-"""Which column is the user, the item, the value and the time: one rule for files and frames."""
+"""Collecting a column from blocks of cells, which threads hand in in any order."""
 
+import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from numbers import Integral
-from typing import NamedTuple
+from itertools import combinations
+from typing import Any, NamedTuple
 
-from .messages import show, show_some, warn
-from .times import looks_like_time
-from .values import is_number
-from .vocabulary import EVENTS, ID_NAME, ROW_NUMBER_NAMES, Vocabulary, simplify
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-# A name, a position from 0, None to look for the column, or False for "there is none".
-Column = str | int | None
+from .._group import Gather
+from .messages import Message, RowError, show
 
+Mask = NDArray[np.bool_]
+Explain = Callable[[str, str | None], str]  # words a cell's fault, given any cure that is particular to it
 
-class Wanted(NamedTuple):
-    """What the caller said about each column."""
-
-    user: Column = None
-    item: Column = None
-    value: Column = None
-    time: Column = None
+MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", r"\N")
+_TRIAL_ROWS = 32
 
 
-class Chosen(NamedTuple):
-    """The position of each column."""
-
-    user: int
-    item: int
-    value: int | None
-    time: int | None
+def plainly(fault: str, cure: str | None) -> str:
+    """Word a fault with no mention of its column."""
+    return Message(fault, ".", *((" ", cure) if cure else ()))
 
 
-def choose_columns(
-    names: Sequence[str] | None,
-    width: int,
-    sample: Callable[[int], list[str]],
-    wanted: Wanted,
-    vocabulary: Vocabulary = EVENTS,
-) -> Chosen:
-    """Find each column by the caller's word, else by its usual names, else by order.
+def is_text(kind: Any) -> bool:
+    """Tell whether an Arrow type is one of those for strings."""
+    return str(kind) in ("string", "large_string", "string_view")
 
-    ``names`` is None for a table without a header. ``sample`` gives a column's first cells as text.
+
+def as_arrow(cells: Any) -> Any:
+    """View a column as an Arrow array. Objects of mixed types stay a NumPy array."""
+    if isinstance(cells, pa.Array | pa.ChunkedArray):
+        return cells
+    if isinstance(cells, pd.arrays.NumpyExtensionArray | pd.arrays.SparseArray):
+        cells = np.asarray(cells)
+    try:
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        return np.asarray(cells, object)
+
+
+def as_plain_array(cells: Any) -> Any:
+    """Give one chunk, with no dictionary or extension around it, and text with 32-bit offsets."""
+    if isinstance(cells, np.ndarray):
+        return cells
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    if isinstance(cells, pa.ChunkedArray):
+        cells = pa.concat_arrays(cells.chunks) if cells.num_chunks else pa.array([], cells.type)
+    if isinstance(cells, pa.ExtensionArray):
+        cells = cells.storage
+    if is_text(cells.type):
+        return cells.cast(pa.string())
+    return cells.cast(pa.binary()) if pa.types.is_large_binary(cells.type) else cells
+
+
+def sample_of(cells: Any) -> list[str]:
+    """Write a few cells as text, with truth values as 1 and 0."""
+    if not isinstance(cells, np.ndarray):
+        cells = as_plain_array(cells)
+        is_date = pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
+        cells = (cells.cast(pa.date32(), safe=False).cast(pa.string()) if is_date else cells).to_pylist()
+    return ["" if pd.isna(cell) is True else str(int(cell) if type(cell) is bool else cell) for cell in cells]
+
+
+def buffers_of(texts: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """View the offsets and the bytes of a string array."""
+    _, offsets, data = texts.buffers()
+    return np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset), np.frombuffer(
+        data or b"", np.uint8
+    )
+
+
+def to_numpy(cells: Any) -> NDArray[Any]:
+    """Convert an Arrow array, with a copy if it takes one."""
+    array: NDArray[Any] = cells.to_numpy(zero_copy_only=False)
+    return array
+
+
+def join_pieces(pieces: dict[int, NDArray[Any]]) -> NDArray[Any]:
+    """Put the blocks' pieces end to end. It empties ``pieces``."""
+    ordered = [piece for _, piece in sorted(pieces.items()) if len(piece)]
+    pieces.clear()
+    return np.concatenate(ordered) if ordered else np.empty(0, np.int32)
+
+
+class Column(ABC):
+    """A `RowError` counts rows within the block if `add` raises it, and otherwise within all."""
+
+    def __init__(self, explain: Explain = plainly) -> None:
+        self._explain = explain
+
+    @abstractmethod
+    def add(self, block: int, cells: Any) -> None:
+        """Take a block's cells. Threads may call it at once."""
+
+    def error(self, fault: str, row: int, cure: str | None = None) -> RowError:
+        """Blame a cell."""
+        return RowError(self._explain(fault, cure), row)
+
+
+class Cell(NamedTuple):
+    """A cell that a message may quote."""
+
+    block: int
+    row: int
+    content: Any
+
+
+class ParsedColumn(Column):
+    """A column that may be written in one of several formats, such as with a decimal point or a comma.
+
+    Each format is followed until a cell does not fit it. The one that lasts longest is the column's, and if
+    two that last to the end disagree, the column is ambiguous.
     """
-    nouns = vocabulary.nouns
-    if width < 2:
-        raise ValueError(
-            f"Each row must be {vocabulary.row}, which takes two columns; the table has {width} column."
-        )
-    found: dict[str, int] = {}
-    for role, column in wanted._asdict().items():
-        if column is not None and not (column is False and role in ("value", "time")):
-            position = locate(column, nouns[role], names, width)
-            for other in found:
-                if found[other] == position:
-                    raise ValueError(
-                        f"The {nouns[other]} and {nouns[role]} options give the same column, {show(column)}."
-                    )
-            found[role] = position
 
-    def unclaimed() -> list[int]:
-        return [position for position in range(width) if position not in found.values()]
+    noun: str
+    _formats: Sequence[str]
+    _conventional: str | None = None  # matches the cells for which the earlier of two formats is meant
 
-    if names is not None:
-        for role, column in wanted._asdict().items():
-            matches = (
-                _usual_matches(vocabulary.usual_names[role], names, unclaimed()) if role not in found else []
+    def __init__(self, explain: Explain) -> None:
+        super().__init__(explain)
+        self._pieces: dict[str, dict[int, NDArray[Any]]] = {name: {} for name in self._formats}
+        self._misfits: dict[str, list[Cell]] = {name: [] for name in self._formats}
+        self._disputes: list[tuple[Cell, str, str]] = []
+        self._missing: dict[int, tuple[NDArray[np.intp], Any]] = {}  # rows, and their cells
+
+    @abstractmethod
+    def _parse(self, cells: Any, format: str) -> tuple[NDArray[Any], Mask]:
+        """Give the parsed cells, and which of them are valid."""
+
+    @abstractmethod
+    def _misfit(self, cell: Any, format: str) -> tuple[str, str | None]:
+        """Give the fault and the cure for a cell that does not fit the column's format."""
+
+    @abstractmethod
+    def _ambiguity(self, cell: str, first: str, second: str) -> tuple[str, str]:
+        """Give the fault and the cure for a cell that two formats read differently."""
+
+    def add(self, block: int, cells: Any) -> None:
+        if isinstance(cells, np.ndarray):
+            cells = pa.array(sample_of(cells), pa.string())
+        parsed: dict[str, NDArray[Any]] = {}
+        for name, misfits in self._misfits.items():
+            if any(misfit.block < block for misfit in misfits):
+                continue
+            for part in (cells[:_TRIAL_ROWS], cells)[bool(self._pieces[name]) or len(cells) <= _TRIAL_ROWS :]:
+                parsed[name], is_valid = self._parse(part, name)
+                if is_valid.all():
+                    continue
+                rows = np.flatnonzero(~is_valid)
+                if not (is_missing := _are_missing(invalid := part.take(rows))).all():
+                    at = int(is_missing.argmin())
+                    misfits.append(Cell(block, int(rows[at]), invalid[at].as_py()))
+                    del parsed[name]
+                    break
+                parsed[name] = np.where(is_valid, parsed[name], np.zeros(1, parsed[name].dtype))
+                self._missing[block] = rows, invalid
+        for first, second in combinations(parsed, 2):
+            if parsed[first].dtype != parsed[second].dtype:  # every cell is missing
+                continue
+            differs = parsed[first] != parsed[second]
+            if not differs.any():
+                parsed[second] = parsed[first]
+            elif self._conventional:
+                differs &= ~to_numpy(pc.match_substring_regex(cells, self._conventional).fill_null(True))
+            if differs.any():
+                row = int(differs.argmax())
+                self._disputes.append((Cell(block, row, cells[row].as_py()), first, second))
+        for name, piece in parsed.items():
+            self._pieces[name][block] = piece
+
+    def finish(
+        self, starts: Sequence[int], gather: Gather, skipped: Mask | None = None, fill: float | None = None
+    ) -> NDArray[Any]:
+        """Give every row's entry. Without ``fill``, only a ``skipped`` row may have none.
+
+        ``starts`` holds each block's first row.
+        """
+        firsts = gather({name: min(cells)[:2] for name, cells in self._misfits.items() if cells})
+
+        def first_misfit(name: str) -> tuple[int, ...]:
+            return next(
+                ((rank, *own[name]) for rank, own in enumerate(firsts) if name in own), (len(firsts),)
             )
-            if len(matches) > 1 and column is None:
-                raise _ambiguity(nouns[role], names, matches)
-            if matches:  # claimed even if unwanted, so that it is not taken for an id
-                found[role] = matches[0]
 
-    open_ids = [role for role in ("user", "item") if role not in found]
-    by_order = len(open_ids) == 2 or names is None
-    free = unclaimed()
-    if names is not None:
-        free = [position for position in free if simplify(names[position]) not in ROW_NUMBER_NAMES]
-    if open_ids and names is not None:
-        # Order is trusted for the usual layout, or when no other column could be meant.
-        plausible = [p for p in free[len(open_ids) :] if not _mostly(looks_like_time, sample(p))]
-        spare = plausible[1:] if "value" not in found else plausible
-        if spare and (not by_order or found):
-            raise _ambiguity(nouns[open_ids[0]], names, free)
-    if len(free) < len(open_ids):
-        noun = nouns[open_ids[-1]]
-        raise ValueError(f"No column is left for the {noun}; set the {noun} option.")
-    found.update(zip(open_ids, free, strict=False))
-
-    rest = [position for position in free[len(open_ids) :] if any(sample(position))]
-    times = [position for position in rest if _mostly(looks_like_time, sample(position))]
-    has_spare_column = len(rest) - len(times) == 2  # as in: row number, user, item, value
-    if "user" in open_ids and has_spare_column and counts_rows(sample(found["user"])):
-        warn(
-            f"Took column {found['user']} (counting from 0) for the {nouns['user']}, but it seems to number "
-            f"the rows. Set the {nouns['user']} and {nouns['item']} options to the columns that are meant."
-        )
-    if times and "time" not in found and (names is None or len(times) == 1):
-        found["time"] = times[0]
-    if wanted.value is None and "value" not in found:
-        candidates = [position for position in rest if position not in times]
-        if names is not None:
-            candidates = [
-                position
-                for position in candidates
-                if _mostly(is_number, sample(position))
-                and not (ID_NAME.fullmatch(names[position]) or names[position] == "rank")
-            ]
-            if len(candidates) > 1 and not by_order:
-                raise _ambiguity(nouns["value"], names, candidates)
-        if candidates:
-            found["value"] = candidates[0]
-    return Chosen(
-        found["user"],
-        found["item"],
-        None if wanted.value is False else found.get("value"),
-        None if wanted.time is False else found.get("time"),
-    )
+        chosen = max(self._formats, key=first_misfit)
+        faults = [(starts[block] + row, cell) for block, row, cell in self._misfits[chosen]]
+        missing = {starts[block]: gap for block, gap in self._missing.items()}
+        for start, (rows, cells) in missing.items() if fill is None else ():
+            needed = np.arange(len(rows)) if skipped is None else np.flatnonzero(~skipped[start + rows])
+            faults += [(start + int(rows[at]), cells[at].as_py()) for at in needed[:1]]
+        if faults:
+            row, cell = min(faults, key=lambda fault: fault[0])
+            is_empty = cell is None or cell == ""
+            fault, cure = (f"the {self.noun} is missing", None) if is_empty else self._misfit(cell, chosen)
+            raise self.error(fault, row, cure)
+        gather(None)  # a fault on another rank comes before an ambiguity
+        for (block, row, cell), first, second in sorted(self._disputes):
+            if first == chosen and first_misfit(second) == first_misfit(chosen):
+                fault, cure = self._ambiguity(cell, first, second)
+                raise self.error(fault, starts[block] + row, cure)
+        pieces, self._pieces = self._pieces[chosen], {}
+        column = join_pieces(pieces)
+        for start, (rows, _) in missing.items() if fill is not None else ():
+            column[start + rows] = fill
+        return column
 
 
-def _mostly(test: Callable[[str], bool], cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell]
-    return bool(filled) and 2 * sum(map(test, filled)) >= len(filled)
+class ConstantColumn(Column):
+    """A column that was left out because its first cells are all alike. It must stay so."""
+
+    def __init__(self, content: str, explain: Explain) -> None:
+        super().__init__(explain)
+        self._content = content
+
+    def add(self, block: int, cells: Any) -> None:
+        distinct = cells if isinstance(cells, np.ndarray) else pc.unique(cells)[:2]
+        if set(sample_of(distinct)) - {self._content}:
+            row, cell = next(each for each in enumerate(sample_of(cells)) if each[1] != self._content)
+            raise self.error(f"{show(cell)} follows rows that all have {show(self._content)}", row)
 
 
-def counts_rows(cells: list[str]) -> bool:
-    """Tell whether cells are the numbers of their rows."""
-    return len(cells) > 3 and any(
-        cells == [str(row) for row in range(first, first + len(cells))] for first in (0, 1)
-    )
+def matches(texts: Any, pattern: re.Pattern[str] | str) -> Mask:
+    """Tell which strings match a pattern in full."""
+    whole = f"^(?:{getattr(pattern, 'pattern', pattern)})$"
+    return to_numpy(pc.match_substring_regex(texts, whole).fill_null(False))
 
 
-def _usual_matches(tiers: list[set[str]], names: Sequence[str], positions: list[int]) -> list[int]:
-    for tier in tiers:
-        if matches := [position for position in positions if simplify(names[position]) in tier]:
-            return matches
-    return []
-
-
-def locate(column: object, role: str, names: Sequence[str] | None, width: int) -> int:
-    """Find a column by its name or position. ``role`` is its word in messages."""
-    if isinstance(column, Integral) and not isinstance(column, bool):
-        if not -width <= int(column) < width:
-            raise ValueError(f"The {role} column is {column}, but positions run from 0 to {width - 1}.")
-        return int(column) % width
-    if not isinstance(column, str):
-        raise ValueError(f"The {role} option must be a column's name or position, not {show(column)}.")
-    if names is None:
-        raise ValueError(f"There is no header with the {role} column {column!r}; give a position from 0.")
-    matches = [position for position, name in enumerate(names) if name == column] or [
-        position for position, name in enumerate(names) if simplify(name) == simplify(column)
-    ]
-    if len(matches) > 1:
-        raise _ambiguity(role, names, matches)
-    if not matches:
-        raise ValueError(f"There is no {role} column {column!r}; the columns are {show_some(names)}.")
-    return matches[0]
-
-
-def _ambiguity(role: str, names: Sequence[str], positions: list[int]) -> ValueError:
-    none = ", or to False for none" if role in ("value", "weight", "time") else ""
-    return ValueError(
-        f"Cannot tell which of the columns {show_some([names[position] for position in positions])} is the "
-        f"{role}; set the {role} option to a name or position{none}."
-    )
+def _are_missing(cells: Any) -> Mask:
+    is_missing = pc.is_null(cells, nan_is_null=True)
+    if is_text(cells.type):
+        is_missing = pc.or_(is_missing, pc.is_in(cells, pa.array(["", *MISSING_WORDS])))
+    return to_numpy(is_missing)

@@ -2,33 +2,27 @@
 
 import bz2
 import gzip
-import importlib
+import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, Literal
 
-# What the standard library raises on a truncated or corrupt file; bz2 and gzip use OSError.
+import pyarrow as pa
+
+# What is raised on a truncated or corrupt file; bz2, gzip and zstd use OSError.
 DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
-COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")  # read, but not written
 UNSUPPORTED_SUFFIXES = (
-    *(".zst", ".lz4", ".7z", ".rar", ".tar", ".tgz"),
-    *(".xls", ".xlsx", ".ods", ".json", ".jsonl", ".npy", ".npz", ".gml", ".graphml", ".gexf"),
+    *(".lz4", ".7z", ".rar", ".tar", ".tgz"),
+    *(".xls", ".xlsx", ".ods", ".npy", ".npz", ".gml", ".graphml", ".gexf"),
 )
-
-
-def is_parquet(path: Path) -> bool:
-    """Tell whether the suffix asks for Parquet, and if so that it can be had."""
-    if path.suffix.lower() not in (".parquet", ".pq"):
-        return False
-    try:
-        importlib.import_module("pyarrow.parquet")
-    except ImportError as error:
-        raise ImportError("Parquet files need pyarrow: pip install 'parlearn[parquet]'.") from error
-    return True
+_PACKED_BYTES = 1 << 16
 
 
 def content_suffix(path: Path) -> str:
@@ -36,18 +30,17 @@ def content_suffix(path: Path) -> str:
     return Path(path.stem if path.suffix.lower() in COMPRESSED_SUFFIXES else path).suffix.lower()
 
 
-def check_suffix(path: Path) -> None:
-    """Refuse a format that is neither read nor written."""
-    if (inner := content_suffix(path)) in UNSUPPORTED_SUFFIXES:
-        raise ValueError(
-            f"{inner} files are not supported; use CSV (plain, .gz, .bz2, .xz, .zip) or Parquet."
-        )
+def check_suffix(path: Path, mode: Literal["r", "w"] = "w") -> None:
+    """Refuse a format that cannot be read, or written."""
+    if (inner := content_suffix(path)) in UNSUPPORTED_SUFFIXES + JSON_SUFFIXES * (mode == "w"):
+        forms = ", ".join(COMPRESSED_SUFFIXES)
+        raise ValueError(f"{inner} files are not supported; use CSV (plain, {forms}) or Parquet.")
 
 
 @contextmanager
 def through_compression(file: IO[bytes], path: Path, mode: Literal["r", "w"]) -> Iterator[Any]:
     """Wrap an open file in the compression that the suffix of ``path`` names."""
-    check_suffix(path)
+    check_suffix(path, mode)
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with ExitStack() as stack:
@@ -61,11 +54,45 @@ def through_compression(file: IO[bytes], path: Path, mode: Literal["r", "w"]) ->
     elif suffix == ".gz":
         with gzip.GzipFile(path.name, mode, compresslevel=4, fileobj=file, mtime=0) as stream:
             yield stream
+    elif suffix == ".zst":
+        codec = pa.CompressedInputStream if mode == "r" else pa.CompressedOutputStream
+        with open(file.fileno(), mode + "b", 0, closefd=False) as borrowed, codec(borrowed, "zstd") as stream:
+            yield stream
+    elif suffix in (".bz2", ".xz") and mode == "r":
+        start = bz2.BZ2Decompressor if suffix == ".bz2" else lzma.LZMADecompressor
+        yield io.BufferedReader(_ConcatenatedStreams(file, start))
     elif suffix in (".bz2", ".xz"):
         with bz2.BZ2File(file, mode) if suffix == ".bz2" else lzma.LZMAFile(file, mode) as packed:
             yield packed
     else:
         yield file
+
+
+class _ConcatenatedStreams(io.RawIOBase):
+    """``BZ2File`` and ``LZMAFile`` take a damaged second stream for the end of the file; this raises."""
+
+    def __init__(self, file: IO[bytes], start: Callable[[], Any]) -> None:
+        self._file, self._start, self._stream = file, start, start()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        while not data:
+            packed = b""
+            if self._stream.eof:
+                packed = self._stream.unused_data.lstrip(b"\0")  # padding
+                while not packed and (more := self._file.read(_PACKED_BYTES)):
+                    packed = more.lstrip(b"\0")
+                if not packed:
+                    return 0
+                self._stream = self._start()
+            elif self._stream.needs_input and not (packed := self._file.read(_PACKED_BYTES)):
+                raise EOFError("it ends inside a stream")
+            data = self._stream.decompress(packed, len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def _only_member(archive: zipfile.ZipFile) -> str:

@@ -1,50 +1,69 @@
-"""Edges from each kind of file: delimited text, Matrix Market, METIS and Parquet."""
+"""Edges from each kind of file, and the doubts that a list of them may raise."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from .._memory import require_numbering
 from .adjacency import Edges, join_ends
-from .columns import Wanted
-from .compression import content_suffix
-from .events import TextPairs, parquet_events
+from .columns import matches
+from .events import EventOptions, Events
+from .formats import PairFormat, PairTables
 from .ids import MAX_IDS, cast_ids
-from .matrix_market import Preamble
-from .messages import RowError, show, warn
+from .matrix_market import MatrixTable
+from .messages import Message, Option, warn
 from .metis import read_metis
-from .records import LineError
-from .sources import Source, blaming_lines
-from .text_ids import typed_ids
+from .parquet_table import is_parquet
+from .roles import Wanted
+from .scan import Resources
+from .sources import Dialect, Source, naming_file
+from .tables import Table
+from .text_table import TextTable
 from .values import is_number
 from .vocabulary import EDGES
 
-_MAX_UNNAMED_COLUMNS = 4  # source, target, weight, time
+_BIPARTITE = re.compile(r"%\s*bip\b")
 
 
 @contextmanager
-def listed_edges(source: Source, wanted: Wanted, id_type: type | None) -> Iterator[tuple[Edges, bool]]:
+def listed_edges(
+    path: str | os.PathLike[str], wanted: Wanted, id_type: type | None, dialect: Dialect, resources: Resources
+) -> Iterator[tuple[Edges, bool]]:
     """Give the edges, and whether the format itself put each in both directions.
 
-    A `RowError` raised inside the context is given its line or row.
+    A `RowError` raised inside the context is given its place.
     """
-    if source.is_parquet:
-        with parquet_events(source, wanted, (id_type, id_type), vocabulary=EDGES) as events:
-            yield join_ends(events.users, events.items, events.values), False
-        return
-    with source.text() as text:
-        names_ends = wanted.user is not None or wanted.item is not None
-        found = text if names_ends else read_metis(text, content_suffix(source.path))
-        pairs = found if isinstance(found, Edges) else TextPairs(found, source.dialect, wanted, EDGES)
-    if isinstance(pairs, Edges):
-        yield _cast(pairs._replace(weights=None) if wanted.value is False else pairs, id_type), True
-        return
-    with blaming_lines(pairs.line_of):
-        if pairs.preamble:
-            yield _cast(_matrix_edges(pairs, pairs.preamble), id_type), pairs.preamble.mirror_sign == 1
-        else:
-            yield _row_edges(pairs, wanted, id_type, source.dialect.header), False
+    format = PairFormat(wanted, EDGES, dialect)
+    source = None if Path(path).expanduser().is_dir() else Source(path, dialect)
+    with naming_file(path, dialect.encoding):
+        if source and not is_parquet(source):
+            if _BIPARTITE.match(source.head):
+                raise ValueError(
+                    "KONECT marks this graph as bipartite, so its two columns number different nodes. Read "
+                    "it with read_interactions, or give one column's ids a prefix and remove the first line."
+                )
+            if wanted.user is None and wanted.item is None and (edges := read_metis(source)):
+                yield _cast(edges._replace(weights=None) if wanted.value is False else edges, id_type), True
+                return
+        tables = PairTables(only := format.open_source(source, {}), [only]) if source else format.open(path)
+        table = tables.first.table
+        if isinstance(table, MatrixTable):
+            yield from _matrix_edges(tables, table, id_type, resources)
+            return
+        events = Events(tables, EventOptions(EDGES, (id_type, id_type), dialect), resources)
+        ends = events.users, events.items
+        if ends[0][1].dtype != ends[1][1].dtype and isinstance(table, TextTable):
+            ends = cast_ids(ends[0], str, "node"), cast_ids(ends[1], str, "node")
+        edges = join_ends(*ends, events.values)
+        if isinstance(table, TextTable):
+            _question(edges, events, table, id_type, dialect.header)
+        with events.blaming():
+            yield edges, False
 
 
 def _cast(edges: Edges, id_type: type | None) -> Edges:
@@ -52,56 +71,35 @@ def _cast(edges: Edges, id_type: type | None) -> Edges:
     return Edges(nodes[edges.sources], nodes[edges.targets], edges.weights, ids)
 
 
-def _matrix_edges(pairs: TextPairs, preamble: Preamble) -> Edges:
-    n_rows, n_columns = preamble.shape
+def _matrix_edges(
+    tables: PairTables, matrix: MatrixTable, id_type: type | None, resources: Resources
+) -> Iterator[tuple[Edges, bool]]:
+    n_rows, n_columns = matrix.shape
     if n_rows != n_columns or n_rows > MAX_IDS:
         raise ValueError(
             f"The matrix is {n_rows:,} x {n_columns:,}, but a graph's is square, of up to {MAX_IDS:,} rows."
         )
     require_numbering(n_rows, "nodes")
-    rows, columns, weights = pairs.pop_entries(preamble)
-    return Edges(rows.astype(np.int32), columns.astype(np.int32), weights, np.arange(n_rows, dtype=np.int64))
-
-
-def _row_edges(pairs: TextPairs, wanted: Wanted, id_type: type | None, has_header: bool | None) -> Edges:
-    _question_columns(pairs, wanted)
-    n_rows = len(pairs.table)
-    codes, cells = pairs.table.pop_ids(pairs.chosen.user, pairs.chosen.item)
-    pairs.check_ids((codes[:n_rows], cells), (codes[n_rows:], cells))
-    try:
-        weights = pairs.pop_values()
-    except RowError as error:
-        remedy = "If this column holds no weights, set the weight option to False."
-        raise RowError(f"{error.cause} {remedy}", error.row) from None
-    try:
-        codes, ids = typed_ids((codes, cells), id_type, "node", lambda row: pairs.line_of(row % n_rows))
-    except RowError as error:
-        raise RowError(error.cause, error.row % n_rows) from None
-    edges = Edges(codes[:n_rows], codes[n_rows:], weights, ids)
-    if n_rows > 2 and pairs.layout.header is None and has_header is None:
-        _question_first_row(edges, pairs.line_of(0))
-    if id_type is None and ids.dtype == object:
-        _question_text_ids(edges, pairs)
-    return edges
-
-
-def _question_columns(pairs: TextPairs, wanted: Wanted) -> None:
-    layout, weight = pairs.layout, pairs.chosen.value
-    named = EDGES.named_roles(layout.names or [])
-    if layout.width > _MAX_UNNAMED_COLUMNS and wanted.user is None and not named & {"user", "item"}:
-        raise LineError(
-            f"these {layout.width} columns look like a table or a matrix, not like edges. If two of them are "
-            "the ends of edges, set the source and target options.",
-            (layout.header or layout.rows[0]).line,
-        )
-    if layout.names and weight is not None and wanted.value is None and "value" not in named:
-        warn(
-            f"Took the column {show(layout.names[weight])} for weights, so that a larger number is a closer "
-            "tie. If so, set the weight option to its name; if not, set the weight option to False."
+    events = Events(tables, EventOptions(EDGES, dialect=matrix.source.dialect), resources)
+    rows, columns = (ids.astype(np.int32)[codes] for codes, ids in (events.users, events.items))
+    with events.blaming():
+        yield (
+            _cast(Edges(rows, columns, events.values, np.arange(n_rows, dtype=np.int64)), id_type),
+            matrix.mirror_sign == 1,
         )
 
 
-def _question_first_row(edges: Edges, line: int) -> None:
+def _question(
+    edges: Edges, events: Events, table: Table, id_type: type | None, has_header: bool | None
+) -> None:
+    if len(edges.sources) > 2 and table.names is None and has_header is None:
+        _question_first_row(edges, table.header_line)
+    if id_type is None and edges.node_ids.dtype == object:
+        for doubt in [*_doubts_about_text(edges, events), *events.doubts][:1]:
+            warn(doubt)
+
+
+def _question_first_row(edges: Edges, line: int | None) -> None:
     """Warn if the first edge may be a header of unusual names, or the numbers of nodes and edges."""
     sources, targets, _, ids = edges
     ends = [sources[0], targets[0]]
@@ -119,30 +117,34 @@ def _question_first_row(edges: Edges, line: int) -> None:
         doubt = "these are also the numbers of nodes and edges"
     if is_doubtful:
         warn(
-            f"Line {line} was read as the edge {edges.ends(*ends)}, but {doubt}. If it is no edge, set "
-            "header to True; if it is one, set header to False."
+            Message(
+                f"Line {line} was read as the edge {edges.ends(*ends)}, but {doubt}. If it is no edge, pass ",
+                *(Option("header", True), "; if it is one, pass ", Option("header", False), "."),
+            )
         )
 
 
-def _question_text_ids(edges: Edges, pairs: TextPairs) -> None:
-    """Warn if the ids seem to be measurements, integers spelled in two ways, or the words of a comment."""
-    ids = edges.node_ids
-    odd = [code for code, text in enumerate(ids) if not (text.isascii() and text.removeprefix("-").isdigit())]
-    if len(odd) < len(ids) and 50 * len(odd) <= len(ids):
-        return  # `typed_ids` has warned
-    if all(is_number(ids[code]) or ids[code].isdigit() for code in odd):
-        if len(odd) == len(ids) and all(text.endswith(".0") for text in ids):
-            return  # likewise
-        advice = (
+def _doubts_about_text(edges: Edges, events: Events) -> Iterator[str]:
+    """Tell if the ids seem to be measurements, integers spelled in two ways, or the words of a comment."""
+    ids, texts = edges.node_ids, pa.array(edges.node_ids, pa.large_string())
+    odd = np.flatnonzero(~matches(texts, "-?[0-9]+"))
+    if (
+        all(is_number(ids[code]) or ids[code].isdigit() for code in odd)
+        and not matches(texts, r".*\.0").all()
+    ):
+        advice = Message(
             "Ids are kept as written, so 1 and 1.0 are two nodes. If these are ids, write them as integers "
-            "or set id_type to str; if they are measurements, the file is no list of edges."
+            "or pass ",
+            *(Option("id_type", "str"), "; if they are measurements, the file is no list of edges."),
         )
     elif 2 * len(odd) < len(ids):
-        odd = [code for code in odd if ids[code][0] in "#%" and not ids[code][1:].isdigit()]
-        advice = "A comment needs a space after its mark."
+        odd, advice = (
+            np.flatnonzero(matches(texts, r"[#%].*\D.*")),
+            Message("A comment needs a space after its mark."),
+        )
     else:
         return
     if (is_odd := np.isin(edges.sources, odd) | np.isin(edges.targets, odd)).any():
         row = int(is_odd.argmax())
-        ends = edges.ends(edges.sources[row], edges.targets[row])
-        warn(f"Line {pairs.line_of(row)} was read as the edge {ends}. {advice}")
+        ends, place = edges.ends(edges.sources[row], edges.targets[row]), events.where(row)
+        yield Message(f"{place[0].upper()}{place[1:]} was read as the edge {ends}. ", advice)

@@ -8,14 +8,16 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .columns import Wanted
 from .duplicates import Duplicates
-from .frames import frame_columns, is_frame
+from .events import EventOptions, frame_events
+from .frames import FrameTable, is_frame
 from .ids import Ids, as_ids
 from .interactions import Interactions, encode_columns
-from .messages import Message, message_of, warn
+from .messages import Message, held_warnings, message_of, warn
+from .roles import Wanted, choose_roles
 from .sparse import stored_entries
-from .times import as_times
+from .values import as_values
+from .vocabulary import EVENTS
 
 NO_EVENTS = "There are no events; at least one is needed."
 
@@ -48,7 +50,7 @@ def as_interactions(
     Interactions
         Never empty.
     """
-    data = as_rows(X, y)
+    data = as_rows(X, y, n_jobs)
     if data is not X and not sp.issparse(X):
         if are_counts:
             data._are_counts, data._duplicates = True, "sum"
@@ -58,31 +60,15 @@ def as_interactions(
     return data
 
 
-def as_rows(X: Any, y: Any) -> Interactions:
+def as_rows(X: Any, y: Any, n_jobs: int | None = None) -> Interactions:
     """Convert as `as_interactions` does, but allow no rows, and leave the repeats of a frame or an array."""
     if isinstance(X, Interactions) or sp.issparse(X):
         if y is not None:
             raise ValueError(f"y must be left out, since X ({type(X).__name__}) holds its own values.")
         return X if isinstance(X, Interactions) else Interactions.from_sparse(X)
     if is_frame(X):
-        return _frame_rows(X, y)
+        return _frame_rows(X, y, n_jobs)
     return Interactions._from_encoded(*encode_columns(*_dense_columns(X), y), None)
-
-
-def _frame_rows(frame: Any, y: Any) -> Interactions:
-    """Take a frame's rows. A fit can do without times, so a flaw in them does not stop it."""
-    wanted = Wanted(value=None if y is None else False)
-    try:
-        users, items, values, times = frame_columns(frame, wanted)
-        times = None if times is None else as_times(times)
-    except ValueError as flaw:
-        users, items, values, times = frame_columns(frame, wanted._replace(time=False))
-        warn(
-            Message(
-                "Left the frame's times out, since Interactions.from_frame refuses them: ", message_of(flaw)
-            )
-        )
-    return Interactions._from_encoded(*encode_columns(users, items, values if y is None else y), times)
 
 
 def as_arguments(events: Any) -> tuple[Any, Any]:
@@ -113,10 +99,33 @@ def as_pairs(X: Any) -> tuple[Ids, Ids]:
     if sp.issparse(X):
         users, items, _ = stored_entries(X)
     elif is_frame(X):
-        users, items, _, _ = frame_columns(X, Wanted(value=False, time=False))
+        table = FrameTable(X, EVENTS)
+        positions = choose_roles(table, Wanted(None, None, False, False, False), EVENTS).positions
+        users, items = table.column(positions["user"]), table.column(positions["item"])
     else:
         users, items = _dense_columns(X)
     return as_ids(users, "user"), as_ids(items, "item")
+
+
+def _frame_rows(frame: Any, y: Any, n_jobs: int | None) -> Interactions:
+    """Take a frame's rows. A fit can do without times, so a flaw in them does not stop it."""
+    stated = None if y is None else False
+    wanted, options = Wanted(value=stated, event=stated), EventOptions(missing="skip")
+    try:
+        events = frame_events(frame, wanted, options, n_jobs)
+    except ValueError as flaw:
+        with held_warnings():
+            events = frame_events(frame, wanted._replace(time=False), options, n_jobs)
+        warn(Message("Left the frame's times out, since from_frame refuses them: ", message_of(flaw)))
+    if y is not None:
+        if len(values := as_values(y)) != events.scan.n_rows:
+            raise ValueError(
+                f"The columns differ in length: {events.scan.n_rows:,} users, {len(values):,} values."
+            )
+        events.values = values if events.kept is None else values[events.kept]
+    return Interactions._from_encoded(
+        *events.pop_arrays(), are_counts=events.are_counts, columns=events.columns
+    )
 
 
 def _dense_columns(X: Any) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -1,172 +1,229 @@
-"""Pairs of ids, with any values and times, from delimited text, Matrix Market and Parquet."""
+"""Reading the rows of tables as pairs of ids, with any values and times."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
-from .._group import Gather, Group, alone
-from .blocks import Selection, TextColumns
-from .columns import Chosen, Wanted, choose_columns
-from .frames import choose_frame_columns
+from .._group import Gather
+from .columns import Column, ConstantColumn, Mask
+from .formats import PairTable, PairTables
+from .frames import FrameTable
+from .id_column import IdColumn
 from .ids import Encoded, cast_ids, encode_ids
-from .layout import Layout, detect_layout
-from .matrix_market import Preamble, matrix_entries, read_preamble
-from .messages import RowError
-from .pair_header import PairHeader
-from .portions import own_rows, own_text
-from .records import LineError
-from .sources import Dialect, Source, Text, blaming_lines
-from .text_ids import Written, refuse_missing, typed_ids
-from .times import as_times, parse_times
-from .values import as_values, parse_values
+from .kinds import weights_of
+from .matrix_market import MatrixTable
+from .messages import Hint, Message, Option, RowError, show, warn
+from .roles import Wanted, choose_roles
+from .scan import Resources, Scan, Selection
+from .sources import Dialect
+from .times import TimeColumn
+from .values import ValueColumn
 from .vocabulary import EVENTS, Vocabulary
 
+Missing = Literal["skip", "error"]
 IdTypes = tuple[type | None, type | None]
-_Values = NDArray[Any] | None
+
+_IDS = ("user", "item")
 
 
-class Events(NamedTuple):
-    """A file's rows, in order and with repeats."""
+class EventOptions(NamedTuple):
+    """How cells become events."""
+
+    vocabulary: Vocabulary = EVENTS
+    id_types: IdTypes = (None, None)
+    dialect: Dialect = Dialect()
+    missing: Missing | None = None  # None refuses too, and offers no way past
+    weights: Mapping[str, float] = MappingProxyType({})
+
+
+def checked_missing(missing: Any) -> Missing:
+    """Check a ``missing`` argument."""
+    if missing not in ("skip", "error"):
+        raise ValueError(f"missing must be 'skip' or 'error', not {show(missing)}.")
+    return cast(Missing, missing)
+
+
+def frame_events(frame: Any, wanted: Wanted, options: EventOptions, n_jobs: int | None = None) -> "Events":
+    """Read a data frame."""
+    table = FrameTable(frame, options.vocabulary)
+    only = PairTable(table, choose_roles(table, wanted, options.vocabulary, list(options.weights)))
+    return Events(PairTables(only, [only]), options, Resources(n_jobs))
+
+
+class Events:
+    """The rows that have both ids, in order and with repeats."""
 
     users: Encoded
     items: Encoded
-    values: _Values
-    times: _Values
-    chosen: Chosen | None = None
-    is_named: bool = True  # or else the columns went by their order
-    n_implied: int = 0  # the last rows, which a matrix's symmetry gave
+    values: NDArray[Any] | None = None
+    times: NDArray[Any] | None = None
+    kind_weights: Mapping[str, float] = MappingProxyType({})
+    kept: Mask | None = None  # of the tables' rows, if some were skipped
 
+    def __init__(self, tables: PairTables, options: EventOptions, resources: Resources) -> None:
+        self._first, self._options = tables.first, options
+        table, positions = self._first.table, self._first.roles.positions
+        self.columns = {
+            role: table.label(positions[role]) for role in options.vocabulary.nouns if role in positions
+        }
+        self.are_counts = "event" in positions or options.vocabulary.counts(str(self.columns.get("value")))
+        if options.weights and "event" not in positions:
+            found = "No column of kinds of event was found for ", Option.bare("event_weights")
+            raise ValueError(Message(*found, "; set ", Option("event"), "."))
+        self._make_columns(tables, resources.gather)
+        self.scan = Scan([self._select(each) for each in tables.own], resources, tables.is_shared)
+        self._origins: NDArray[np.intp] | None = None
+        with self.scan.blaming():
+            skipped = self._collect_ids()
+            starts, gather = self.scan.starts, self.scan.gather
+            if self._values:  # beside a kind of event, a missing count is 1
+                self.values = self._values.finish(
+                    starts, gather, skipped, 1 if "event" in positions else None
+                )
+                self.values = self.values.astype(np.result_type(self.values, np.float32), copy=False)
+            if self._times:
+                self.times = self._times.finish(starts, gather, skipped)
+        if skipped is not None:
+            self.kept = ~skipped
+            self.values, self.times = (
+                None if each is None else each[self.kept] for each in (self.values, self.times)
+            )
+        with self.blaming():
+            self.users, self.items = (self._ids[role].typed(self.kept, gather, self.where) for role in _IDS)
+            if "event" in positions:
+                self._weigh_kinds()
+            if isinstance(table, MatrixTable):
+                self._mirror(table)
+        self.doubts = [column.doubt for column in self._ids.values() if column.doubt]
+        self.scan.release_memory()
 
-class TextPairs:
-    """The chosen columns of a text file, still as they are written."""
+    def voice_doubts(self) -> None:
+        """Warn of text ids that seem to be damaged integers."""
+        for doubt in self.doubts:
+            warn(doubt)
 
-    def __init__(self, text: Text, dialect: Dialect, wanted: Wanted, vocabulary: Vocabulary) -> None:
-        self.preamble = read_preamble(text.head)
-        self.layout = (
-            self.preamble.layout
-            if self.preamble
-            else detect_layout(text.head, dialect.sep, PairHeader(wanted, vocabulary), dialect.header)
+    def pop_arrays(self) -> list[Any]:
+        """Hand over the users, items, values and times, so that each can be freed when it is replaced."""
+        return [vars(self).pop(name, None) for name in ("users", "items", "values", "times")]
+
+    def blaming(self) -> AbstractContextManager[None]:
+        """Give a `RowError` about one of these events its place."""
+        return self.scan.blaming(self._origin)
+
+    def where(self, row: int) -> str:
+        """Name an event's place in a warning."""
+        return self.scan.where(self._origin(row))
+
+    def _origin(self, row: int) -> int:
+        row = row if self._origins is None else int(self._origins[row])
+        return row if self.kept is None else int(np.flatnonzero(self.kept)[row])
+
+    def _explain(self, role: str, position: int, fault: str, cure: str | None) -> str:
+        noun = self._options.vocabulary.nouns[role]
+        none = () if role in _IDS else (", or pass ", Option(noun, False), " for none")
+        usual = Message("Mend the cell, or set ", Option(noun), " to another column", *none, ".")
+        return Message(f"{fault}, in {self._first.table.title(position)}. ", cure or usual)
+
+    def _make_columns(self, tables: PairTables, gather: Gather) -> None:
+        options, table = self._options, self._first.table
+        explain = {role: partial(self._explain, role, at) for role, at in self._first.roles.positions.items()}
+        nouns, id_types = [options.vocabulary.nouns[role] for role in _IDS], options.id_types
+        if isinstance(table, MatrixTable):
+            nouns, id_types = ["row", "column"], (int, int)
+        elif options.vocabulary.shares_ids:
+            nouns = ["node", "node"]
+        self._ids = {role: IdColumn(nouns[at], id_types[at], explain[role]) for at, role in enumerate(_IDS)}
+        if "event" in explain:
+            self._ids["event"] = IdColumn("event", str, explain["event"])
+        point_is_usual = all(gather(all(each.table.point_is_usual for each in tables.own)))
+        self._values = (
+            ValueColumn(options.dialect.decimal, point_is_usual, explain["value"])
+            if "value" in explain
+            else None
         )
-        chosen = _choose(self.layout, wanted._replace(time=False) if self.preamble else wanted, vocabulary)
-        if self.preamble and self.layout.width == 3 and wanted.value is None:
-            chosen = chosen._replace(value=2)  # whatever it looks like
-        self.chosen = chosen
-        values, times = ([] if at is None else [at] for at in (chosen.value, chosen.time))
-        self.table: TextColumns = text.columns(
-            self.layout, Selection(chosen[:2], values, times), vocabulary.row
+        self._times = TimeColumn(options.dialect.date_order, explain["time"]) if "time" in explain else None
+
+    def _select(self, opened: PairTable) -> Selection:
+        table, (positions, constants) = opened
+        by_role: dict[str, Any] = {**self._ids, "value": self._values, "time": self._times}
+        columns: dict[int, Column] = {at: by_role[role] for role, at in positions.items()}
+        for role, column in self._ids.items():
+            column.is_stored_as_text |= table.stores_text(positions[role])
+        for at in constants:
+            columns[at] = ConstantColumn(
+                table.sample(at)[0], partial(self._explain_variation, table.title(at))
+            )
+        return Selection(table, columns)
+
+    def _explain_variation(self, title: str, fault: str, _cure: str | None) -> str:
+        noun = self._options.vocabulary.nouns["value"]
+        cure = "set ", Option(noun), " to a position from 0, or pass ", Option(noun, False), "."
+        return Message(f"{fault}, in {title}. So it is not clear which column is the {noun}; ", *cure)
+
+    def _collect_ids(self) -> Mask | None:
+        """Tell which rows lack an id, after a warning; or refuse them."""
+        gather, nouns = self.scan.gather, self._options.vocabulary.nouns
+        gaps = {role: column.collect(self.scan.n_threads, gather) for role, column in self._ids.items()}
+        self._refuse_second_header()
+        skipped = None
+        for role, is_missing in gaps.items():
+            if is_missing is not None and skipped is not None:
+                is_missing &= ~skipped
+            count = 0 if is_missing is None else int(is_missing.sum())
+            first = int(is_missing.argmax()) if is_missing is not None else 0
+            if count and role == "event":
+                raise self._ids[role].error("the kind of event is missing", first)
+            if count and self._options.missing != "skip":
+                offer = [Hint(", or pass ", Option("missing", "skip"))] * (self._options.missing == "error")
+                cure = Message("Mend or remove the row", *offer, ".")
+                raise self._ids[role].error(f"the {nouns[role]} id is missing", first, cure)
+            places = list(filter(None, gather(count and self.scan.where(first))))
+            if total := sum(gather(count)):
+                rows = f"{total:,} {'row' if total == 1 else 'rows'} with no {nouns[role]}"
+                warn(
+                    f"Skipped {rows}{', such as those of guests' * (role == 'user')} (the first: "
+                    f"{places[0]})."
+                )
+            if is_missing is not None:
+                skipped = is_missing if skipped is None else skipped | is_missing
+        return skipped
+
+    def _refuse_second_header(self) -> None:
+        table = self._first.table
+        if table.header_line is not None and table.names:
+            user, item = (table.names[self._first.roles.positions[role]] for role in _IDS)
+            users, items = (
+                self._ids["user"].rows_with(user, "\ufeff" + user),
+                self._ids["item"].rows_with(item, "\ufeff" + item),
+            )
+            if users is not None and items is not None and (repeated := users & items).any():
+                raise RowError("the header occurs again; remove it.", int(repeated.argmax()))
+        self.scan.gather(None)  # this comes before other ranks' faults
+
+    def _weigh_kinds(self) -> None:
+        kinds = self._ids["event"].typed(self.kept, self.scan.gather, self.where)
+        title = self._first.table.title(self._first.roles.positions["event"])
+        weights, by_kind = weights_of(kinds, dict(self._options.weights), title)
+        self.kind_weights = {
+            kind: weight for own in self.scan.gather(by_kind) for kind, weight in own.items()
+        }
+        if self.values is not None:  # a return of -1 units is not negative twice
+            weights *= np.where(weights < 0, np.abs(self.values), self.values)
+        self.values = weights
+
+    def _mirror(self, matrix: MatrixTable) -> None:
+        is_transposed = self._first.roles.positions["user"] == 1
+        rows, columns = (ids[codes] for codes, ids in (self.users, self.items)[:: -1 if is_transposed else 1])
+        rows, columns, self.values, self._origins = matrix.entries(
+            rows, columns, self.values, self.scan.gather
         )
-        self._decimal = dialect.decimal
-        self._nouns = vocabulary.nouns
-        self.gather = text.gather
-
-    def line_of(self, row: int) -> int:
-        """Find a row's line. The entries that symmetry implies have none of their own."""
-        return self.table.line_of(min(row, len(self.table) - 1))
-
-    def check_ids(self, users: Written, items: Written) -> None:
-        """Refuse a missing id, and a header among the rows."""
-        refuse_missing(users, self._nouns["user"])
-        refuse_missing(items, self._nouns["item"])
-        if names := self.layout.names:
-            user_name, item_name = names[self.chosen.user].encode(), names[self.chosen.item].encode()
-            is_user_name = (users[1] == user_name) | (users[1] == "\ufeff".encode() + user_name)
-            if is_user_name.any():
-                repeated = is_user_name[users[0]] & (items[1] == item_name)[items[0]]
-                if repeated.any():
-                    raise RowError("the header occurs again; remove it.", int(repeated.argmax()))
-
-    def pop_values(self) -> _Values:
-        """Hand over the values, as numbers."""
-        if self.chosen.value is None:
-            return None
-        point_is_usual = self.layout.sep != ";"
-        return self.table.pop_parsed(
-            self.chosen.value, lambda cells: parse_values(cells, self._decimal, point_is_usual, self.gather)
+        ends = (columns, rows) if is_transposed else (rows, columns)
+        self.users, self.items = (
+            cast_ids(encode_ids(ids, role), id_type, role)
+            for ids, role, id_type in zip(ends, _IDS, self._options.id_types, strict=True)
         )
-
-    def pop_entries(self, preamble: Preamble) -> tuple[NDArray[Any], NDArray[Any], _Values]:
-        """Hand over a Matrix Market file's rows, columns and values."""
-        (row_codes, rows), (column_codes, columns) = (
-            typed_ids(self.table.pop_ids(position), int, what, self.line_of)
-            for position, what in ((self.chosen.user, "row"), (self.chosen.item, "column"))
-        )
-        return matrix_entries(
-            preamble, rows[row_codes], columns[column_codes], self.pop_values(), self.gather
-        )
-
-
-def _choose(layout: Layout, wanted: Wanted, vocabulary: Vocabulary) -> Chosen:
-    try:
-        return choose_columns(layout.names, layout.width, layout.sample, wanted, vocabulary)
-    except ValueError as error:
-        if layout.header is None:
-            raise
-        raise LineError(str(error)[0].lower() + str(error)[1:], layout.header.line) from None
-
-
-@contextmanager
-def text_events(
-    source: Source, wanted: Wanted, id_types: IdTypes, group: Group | None = None
-) -> Iterator[Events]:
-    """Read a text file, or this rank's portion. A `RowError` inside the context is given its line too."""
-    with source.text() as text:
-        pairs = TextPairs(own_text(source, text, group) if group else text, source.dialect, wanted, EVENTS)
-    with blaming_lines(pairs.line_of):
-        yield _pop_events(pairs, id_types)
-
-
-def _pop_events(pairs: TextPairs, id_types: IdTypes) -> Events:
-    table, chosen, gather = pairs.table, pairs.chosen, pairs.gather
-    if pairs.preamble:
-        rows, columns, values = pairs.pop_entries(pairs.preamble)
-        return Events(
-            *_encoded(rows, columns, id_types, EVENTS), values, None, n_implied=len(rows) - len(table)
-        )
-    users, items = table.pop_ids(chosen.user), table.pop_ids(chosen.item)
-    pairs.check_ids(users, items)
-    values = pairs.pop_values()
-    times = (
-        None if chosen.time is None else table.pop_parsed(chosen.time, partial(parse_times, gather=gather))
-    )
-    users = typed_ids(users, id_types[0], "user", pairs.line_of, gather)
-    items = typed_ids(items, id_types[1], "item", pairs.line_of, gather)
-    return Events(users, items, values, times, chosen, pairs.layout.header is not None)
-
-
-@contextmanager
-def parquet_events(
-    source: Source,
-    wanted: Wanted,
-    id_types: IdTypes,
-    group: Group | None = None,
-    vocabulary: Vocabulary = EVENTS,
-) -> Iterator[Events]:
-    """Read the wanted columns of a Parquet file, or of this rank's portion. Ids keep their stored type."""
-    with source.parquet() as parquet:
-        head = next(parquet.iter_batches(200), None) or parquet.schema_arrow.empty_table()
-        chosen = choose_frame_columns(head.to_pandas(ignore_metadata=True), wanted, vocabulary)
-        names = [None if at is None else head.schema.names[at] for at in chosen]
-        needed = [name for name in names if name is not None]
-        with own_rows(source, parquet, needed, group) as read:
-            yield _table_events(read(), names, id_types, vocabulary, group.gather if group else alone)
-
-
-def _table_events(
-    frame: Any, names: list[str | None], id_types: IdTypes, vocabulary: Vocabulary, gather: Gather
-) -> Events:
-    users, items, values, times = (None if name is None else frame[name] for name in names)
-    return Events(
-        *_encoded(users, items, id_types, vocabulary),
-        None if values is None else as_values(values),
-        None if times is None else as_times(times, gather),
-    )
-
-
-def _encoded(users: Any, items: Any, id_types: IdTypes, vocabulary: Vocabulary) -> tuple[Encoded, Encoded]:
-    user, item = vocabulary.nouns["user"], vocabulary.nouns["item"]
-    return cast_ids(encode_ids(users, user), id_types[0], user), cast_ids(
-        encode_ids(items, item), id_types[1], item
-    )

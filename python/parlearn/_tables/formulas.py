@@ -1,16 +1,17 @@
 """The apostrophe that stops a spreadsheet from running a text id as a formula."""
 
-import numpy as np
+from typing import Any
 
-from .._group import Gather, alone
-from .ids import Ids
+import pyarrow.compute as pc
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from .._group import Gather
+
+_FORMULA_STARTS = "-=+@\t\r"
 
 
 def _needs_guard(text: str) -> bool:
     # An id that already looks guarded needs one more apostrophe, or reading would change it.
-    return text.lstrip("'").startswith(_FORMULA_STARTS)
+    return text.lstrip("'").startswith(tuple(_FORMULA_STARTS))
 
 
 def guard(text: str) -> str:
@@ -18,10 +19,10 @@ def guard(text: str) -> str:
     return "'" + text if _needs_guard(text) else text
 
 
-def unguard(ids: Ids, gather: Gather = alone) -> Ids:
-    """Undo `guard`, unless a bare formula shows that the column was never guarded."""
-    if not any(gather(any(text[:1] == "'" for text in ids))):
-        return ids
-    if any(gather(any(text.startswith(_FORMULA_STARTS) for text in ids))):
-        return ids
-    return np.fromiter((text[1:] if _needs_guard(text) else text for text in ids), object, len(ids))
+def unguard(texts: Any, gather: Gather) -> Any:
+    """Undo `guard` in an Arrow array, unless a bare formula shows that the column was never guarded."""
+    if not any(gather(pc.any(pc.starts_with(texts, "'")).as_py())):
+        return texts
+    if any(gather(pc.any(pc.match_substring_regex(texts, f"^[{_FORMULA_STARTS}]")).as_py())):
+        return texts
+    return pc.replace_substring_regex(texts, f"^'('*[{_FORMULA_STARTS}])", r"\1")

@@ -1,15 +1,20 @@
-"""The columns of a pandas frame, or of any other that narwhals knows."""
+"""A pandas frame, or any other that narwhals knows, as a table."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from .columns import Chosen, Wanted, choose_columns
-from .vocabulary import EVENTS, Vocabulary
+from .._group import Group
+from .columns import as_arrow, as_plain_array, is_text, sample_of
+from .tables import SAMPLE_ROWS, Block, Blocks, Place, Table
+from .vocabulary import Vocabulary
 
-_SAMPLE_ROWS = 200
+_BLOCK_ROWS = 1 << 18
 
 
 def is_frame(table: Any) -> bool:
@@ -19,35 +24,43 @@ def is_frame(table: Any) -> bool:
     return isinstance(nw.from_native(table, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
 
-def sample_cells(frame: pd.DataFrame, position: int) -> list[str]:
-    """List a column's first cells as text, less the missing ones."""
-    column = frame.iloc[:_SAMPLE_ROWS, position].dropna()
-    return [str(int(cell) if isinstance(cell, bool) else cell) for cell in column.tolist()]
+class FrameTable(Table):
+    """Ids in pandas' index, where ``groupby`` leaves them, are columns too."""
+
+    names: list[str]
+
+    def __init__(self, frame: Any, vocabulary: Vocabulary) -> None:
+        if isinstance(frame, pd.DataFrame):
+            in_index = vocabulary.named_roles(list(map(str, frame.index.names))) & {"user", "item"}
+            if in_index - vocabulary.named_roles(list(map(str, frame.columns))):
+                frame = frame.reset_index()
+        elif is_frame(frame):
+            frame = nw.from_native(frame)
+            frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+        else:
+            raise TypeError(f"Expected a data frame, not {type(frame).__name__}.")
+        self._frame, self.names = frame, list(map(str, frame.columns))
+        self.width = len(self.names)
+
+    def column(self, position: int, rows: slice = slice(None)) -> Any:
+        """Give a column as pandas or Arrow holds it."""
+        if isinstance(self._frame, pd.DataFrame):
+            return self._frame.iloc[rows, position].array
+        return as_plain_array(self._frame[rows].select(self._frame.columns[position]).to_arrow().column(0))
+
+    def sample(self, position: int) -> list[str]:
+        return sample_of(as_arrow(self.column(position, slice(SAMPLE_ROWS))))
+
+    def stores_text(self, position: int) -> bool:
+        cells = as_arrow(self.column(position, slice(SAMPLE_ROWS)))
+        return isinstance(cells, np.ndarray) or is_text(cells.type) or pa.types.is_null(cells.type)
+
+    def blocks(self, positions: Sequence[int], group: Group | None) -> Blocks:
+        columns = [as_arrow(self.column(position)) for position in positions]
+        for start in range(0, len(self._frame), _BLOCK_ROWS):
+            rows = [column[start : start + _BLOCK_ROWS] for column in columns]
+            yield Block(rows.copy, partial(_locate, start), 0)
 
 
-def choose_frame_columns(head: pd.DataFrame, wanted: Wanted, vocabulary: Vocabulary) -> Chosen:
-    """Find the columns from a frame's names and first rows."""
-    names = [str(name) for name in head.columns]
-    return choose_columns(names, len(names), partial(sample_cells, head), wanted, vocabulary)
-
-
-def frame_columns(frame: Any, wanted: Wanted, vocabulary: Vocabulary = EVENTS) -> list[Any]:
-    """Return the user, item, value and time columns; the last two may be None."""
-    if isinstance(frame, pd.DataFrame):
-        in_index = vocabulary.named_roles([str(name) for name in frame.index.names]) & {"user", "item"}
-        if in_index - vocabulary.named_roles([str(name) for name in frame.columns]):  # as groupby leaves them
-            frame = frame.reset_index()
-        return [
-            None if at is None else frame.iloc[:, at]
-            for at in choose_frame_columns(frame, wanted, vocabulary)
-        ]
-    if not is_frame(frame):
-        raise TypeError(f"Expected a data frame, not {type(frame).__name__}.")
-    table = nw.from_native(frame)
-    if isinstance(table, nw.LazyFrame):
-        table = table.collect()
-    head = pd.DataFrame(table.head(_SAMPLE_ROWS).to_dict(as_series=False), dtype=object)
-    return [
-        None if at is None else table.get_column(table.columns[at]).to_numpy()
-        for at in choose_frame_columns(head, wanted, vocabulary)
-    ]
+def _locate(start: int, row: int) -> Place:
+    return Place(None, "position", start + row)

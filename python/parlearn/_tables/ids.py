@@ -2,22 +2,34 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from decimal import Decimal
+from typing import Any, Literal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from .columns import as_plain_array
 from .messages import RowError, show
 
 Ids = NDArray[Any]
 Codes = NDArray[np.int32]
 Encoded = tuple[Codes, Ids]
+OneIdType = type[int] | type[str] | Literal["int", "str"] | None
 
 MAX_IDS = 2**31 - 1
 _INT64_LIMIT = 2**63
 _CODES_IN_CACHE = 1 << 15
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+
+
+def as_id_type(id_type: object) -> type | None:
+    """Check an ``id_type`` argument."""
+    if id_type not in (None, int, str, "int", "str"):
+        raise ValueError(f"id_type must be int or str, not {show(id_type)}.")
+    return None if id_type is None else int if id_type in (int, "int") else str
 
 
 def as_ids(values: Any, what: str) -> Ids:
@@ -151,7 +163,9 @@ def cast_ids(encoded: Encoded, id_type: type | None, what: str) -> Encoded:
 
 
 def _as_vector(values: Any, what: str) -> NDArray[Any]:
-    if isinstance(values, np.ma.MaskedArray):
+    if isinstance(values, pa.Array | pa.ChunkedArray):  # NumPy would take a dictionary's null for a code
+        array = np.asarray(as_plain_array(values))
+    elif isinstance(values, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(values), np.array(None), values.data.astype(object))
     elif hasattr(values, "__array__"):
         array = np.asarray(values)
@@ -190,6 +204,10 @@ def _objects_as_ids(array: NDArray[Any], what: str) -> Ids:
 def _as_id(value: Any, what: str, row: int) -> int | str:
     if isinstance(value, str) and value:
         return str.__str__(value)
+    if isinstance(value, UUID):
+        return str(value)
+    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
+        return int(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return int(value)
     if isinstance(value, float | np.floating):

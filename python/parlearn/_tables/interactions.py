@@ -18,13 +18,16 @@ from .._group import Gather, Group, alone
 from .._memory import require_numbering
 from .._parameters import as_flag, thread_request
 from . import splits
-from .columns import Column, Wanted
 from .duplicates import Duplicates, Repeats, check_policy, merge_repeats, report_repeats
-from .frames import frame_columns
+from .events import EventOptions, Events, Missing, checked_missing, frame_events
 from .ids import Codes, Encoded, Ids, drop_unused, encode_ids
+from .kinds import checked_weights
 from .messages import Hint, Message, Option, RowError
 from .occurrences import Rows, ones, time_kind
 from .parts import deal_by_user
+from .roles import ColumnKey, Wanted
+from .scan import Resources
+from .sources import DateOrder, Dialect
 from .sparse import stored_entries
 from .splits import Mask, Seed, Time
 from .times import as_times
@@ -98,12 +101,17 @@ class Interactions:
         cls,
         frame: Any,
         *,
-        user: Column = None,
-        item: Column = None,
-        value: Column = None,
-        time: Column = None,
-        duplicates: Duplicates | None = None,
+        user: ColumnKey = None,
+        item: ColumnKey = None,
+        value: ColumnKey = None,
+        time: ColumnKey = None,
+        event: ColumnKey = None,
+        event_weights: Mapping[Any, float] | None = None,
         ordered: bool = False,
+        missing: Missing = "skip",
+        duplicates: Duplicates | None = None,
+        date_order: DateOrder | None = None,
+        n_jobs: int | None = None,
     ) -> Interactions:
         """Take events from a data frame.
 
@@ -111,21 +119,21 @@ class Interactions:
         ----------
         frame : data frame
             From pandas, Polars, Arrow or another library that narwhals supports.
-        user, item, value, time : str or int, optional
-            A column's name or position. Left out, it is found by its usual names, else by order.
-            ``value=False`` and ``time=False`` leave that column out.
-        duplicates : {"last", "sum", "mean", "error"}, optional
-            As for `Interactions`.
-        ordered : bool, default=False
-            As for `Interactions`.
+        user, item, value, time, event, event_weights, ordered, missing, duplicates, date_order, n_jobs
+            As for `read_interactions`.
 
         Returns
         -------
         Interactions
         """
-        return cls(
-            *frame_columns(frame, Wanted(user, item, value, time)), duplicates=duplicates, ordered=ordered
+        check_policy(duplicates)
+        options = EventOptions(
+            dialect=Dialect(date_order=date_order).checked(),
+            missing=checked_missing(missing),
+            weights=checked_weights(event_weights),
         )
+        events = frame_events(frame, Wanted(user, item, value, time, event), options, n_jobs)
+        return cls._from_events(events, duplicates, ordered, Resources(n_jobs))
 
     @classmethod
     def from_sparse(cls, matrix: Any) -> Interactions:
@@ -324,30 +332,19 @@ class Interactions:
         return f"<Interactions: {', '.join(parts)}>"
 
     @classmethod
-    def _from_rows(
-        cls,
-        users: Encoded,
-        items: Encoded,
-        values: NDArray[Any] | None,
-        times: NDArray[Any] | None,
-        *,
-        duplicates: Duplicates | None,
-        are_counts: bool = False,
-        ordered: bool = False,
-        columns: Mapping[str, str | int] = _NO_COLUMNS,
-        n_jobs: int | None = None,
-        group: Group | None = None,
-        n_implied: int = 0,
+    def _from_events(
+        cls, events: Events, duplicates: Duplicates | None, ordered: bool, resources: Resources
     ) -> Interactions:
-        """Take over checked arrays, and merge their repeats: with ``group``, once they are dealt by user."""
+        """Take over a table's rows, and merge their repeats: with ranks, once they are dealt by user."""
+        events.voice_doubts()
         data = cls._from_encoded(
-            users, items, values, times, are_counts=are_counts, ordered=ordered, columns=columns
+            *events.pop_arrays(), are_counts=events.are_counts, ordered=ordered, columns=events.columns
         )
-        del users, items, values, times  # so that each column can be freed when it is replaced
-        if group:
-            deal_by_user(data, duplicates, group, n_implied, n_jobs)
-        else:
-            data._merge_repeats(duplicates, n_jobs)
+        with events.blaming():
+            if resources.group:
+                deal_by_user(data, duplicates, resources.group, resources.n_jobs)
+            else:
+                data._merge_repeats(duplicates, resources.n_jobs)
         return data
 
     @classmethod

@@ -1,69 +1,71 @@
 """The Matrix Market coordinate format: its preamble, and the meaning of its entries."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._group import Gather, alone
+from .._group import Gather
 from .layout import Layout
-from .messages import RowError
-from .records import WHITESPACE, LineError, split_records
+from .messages import LineError, RowError
+from .records import WHITESPACE, Syntax, split_records
+from .sources import Source
+from .text_table import TextTable
 
 _BANNER = re.compile(
-    r"%%MatrixMarket\s+matrix\s+coordinate\s+(real|double|integer|pattern)\s+(general|symmetric|skew-symmetric)",
+    r"%+MatrixMarket\s+matrix\s+coordinate\s+(real|double|(?:unsigned-)?integer|pattern)\s+"
+    r"(general|symmetric|skew-symmetric)",
     re.I,
 )
 _SIZE = re.compile(r"\d{1,100}")
 _MIRROR_SIGNS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
 
 
-class Preamble(NamedTuple):
-    """What a Matrix Market file says about itself."""
-
-    layout: Layout
-    shape: tuple[int, int]
-    n_entries: int
-    mirror_sign: int  # entry (j, i) is this times entry (i, j); 0 if it is listed in its own right
+def is_matrix_market(source: Source) -> bool:
+    """Go by the first line."""
+    return re.match("%+MatrixMarket", source.head, re.I) is not None
 
 
-def read_preamble(head: str) -> Preamble | None:
-    """Read the banner and the size line; None if this is no Matrix Market file."""
-    if head[:14].lower() != "%%matrixmarket":
-        return None
-    banner = _BANNER.match(head)
-    if banner is None:
-        raise LineError("only real, integer and pattern Matrix Market files in coordinate form are read.", 1)
-    records = (record for record in split_records(head, WHITESPACE) if not record.fields[0].startswith("%"))
-    size, first = next(records, None), next(records, None)
-    if size is None or len(size.fields) != 3 or not all(map(_SIZE.fullmatch, size.fields)):
-        raise LineError("expected the numbers of rows, columns and entries.", size.line if size else 1)
-    n_rows, n_columns, n_entries = map(int, size.fields)
-    layout = Layout(WHITESPACE, 2 if banner[1].lower() == "pattern" else 3, None, [first] if first else [])
-    return Preamble(layout, (n_rows, n_columns), n_entries, _MIRROR_SIGNS[banner[2].lower()])
+class MatrixTable(TextTable):
+    """The listed entries: a row, a column and any value."""
 
+    def __init__(self, source: Source) -> None:
+        banner, syntax = _BANNER.match(source.head), Syntax(WHITESPACE, "none", "%")
+        if banner is None:
+            raise LineError(
+                "only real, integer and pattern Matrix Market files in coordinate form are read.", 1
+            )
+        records = [record for record in split_records(source.head, syntax) if not record.hashed]
+        if not records or len((size := records[0]).fields) != 3 or not all(map(_SIZE.fullmatch, size.fields)):
+            raise LineError("expected the numbers of rows, columns and entries.", size.line if records else 1)
+        *self.shape, self._n_entries = map(int, size.fields)
+        self.mirror_sign = _MIRROR_SIGNS[
+            banner[2].lower()
+        ]  # entry (j, i) is this times (i, j), unless it is 0
+        width = 2 if banner[1].lower() == "pattern" else 3
+        super().__init__(source, Layout(syntax, width, None, records[1:], size.line + 1), "one entry")
 
-def matrix_entries(
-    preamble: Preamble,
-    rows: NDArray[Any],
-    columns: NDArray[Any],
-    values: NDArray[Any] | None,
-    gather: Gather = alone,
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
-    """Check the listed entries, count them from 0 as SciPy does, and add those that symmetry implies."""
-    if (n_listed := sum(gather(len(rows)))) != preamble.n_entries:
-        raise ValueError(
-            f"The size line promises {preamble.n_entries:,} entries, but there are {n_listed:,}."
-        )
-    for what, numbers, size in zip(("row", "column"), (rows, columns), preamble.shape, strict=True):
-        outside = (numbers < 1) | (numbers > size)
-        if outside.any():
-            at = int(outside.argmax())
-            raise RowError(f"the {what} number {numbers[at]} is not between 1 and {size}.", at)
-    if preamble.mirror_sign:
-        off = rows != columns
-        rows, columns = np.concatenate([rows, columns[off]]), np.concatenate([columns, rows[off]])
+    def entries(
+        self, rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any] | None, gather: Gather
+    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None, NDArray[np.intp] | None]:
+        """Check the entries, and count them from 0 as SciPy does. Each is followed by any that it implies.
+
+        The last array gives the listed entry behind each, if some are implied.
+        """
+        if (n_listed := sum(gather(len(rows)))) != self._n_entries:
+            raise ValueError(
+                f"{self.source.name}: The size line promises {self._n_entries:,} entries, but there are "
+                f"{n_listed:,}."
+            )
+        for what, numbers, size in zip(("row", "column"), (rows, columns), self.shape, strict=True):
+            if (outside := (numbers < 1) | (numbers > size)).any():
+                at = int(outside.argmax())
+                raise RowError(f"the {what} number {numbers[at]} is not between 1 and {size}.", at)
+        if not self.mirror_sign:
+            return rows - 1, columns - 1, values, None
+        origins = np.repeat(np.arange(len(rows)), 1 + (rows != columns))
+        is_implied, rows, columns = np.diff(origins, prepend=-1) == 0, rows[origins] - 1, columns[origins] - 1
         if values is not None:
-            values = np.concatenate([values, preamble.mirror_sign * values[off]])
-    return rows - 1, columns - 1, values
+            values = values[origins] * np.where(is_implied, self.mirror_sign, 1)
+        return np.where(is_implied, columns, rows), np.where(is_implied, rows, columns), values, origins

@@ -60,6 +60,8 @@ class Message(str):
 
 def message_of(error: BaseException) -> Message:
     """Give what an error or a warning says, with any options that it names."""
+    if isinstance(error, RowError):
+        return Message(f"At position {error.row}: ", error.cause)
     first = error.args[0] if error.args else None
     return first if isinstance(first, Message) else Message(str(error))
 
@@ -73,7 +75,20 @@ class RowError(ValueError):
         self.row = row
 
     def __str__(self) -> str:
-        return f"At position {self.row}: {self.cause}"
+        return message_of(self)
+
+
+class LineError(ValueError):
+    """A fault on one line of a file."""
+
+    def __init__(self, cause: str, line: int) -> None:
+        super().__init__(cause, line)
+        self.cause = cause
+        self.line = line
+
+
+class EmptyFileError(ValueError):
+    """A file without even a header."""
 
 
 def show(value: object) -> str:

@@ -5,53 +5,56 @@ for one only if all of it bears out its first line, with each edge listed from b
 """
 
 import re
-from itertools import islice
 
 import numpy as np
 
 from .adjacency import Edges
-from .messages import warn
-from .records import WHITESPACE, LineError, count_line_ends, split_records
-from .sources import Text
+from .compression import content_suffix
+from .messages import LineError, Message, warn
+from .records import WHITESPACE, Syntax, split_records
+from .sources import Source, as_text
 
 _SUFFIXES = (".graph", ".metis")
 _FIRST_LINE = re.compile(r"([0-9]{1,10}) ([0-9]{1,18})(?: ([01]{1,3})(?: ([0-9]{1,3}))?)?")
+_PIECE_BYTES = 1 << 20
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
-def read_metis(text: Text, suffix: str) -> Edges | Text:
-    """Read the edges, between nodes numbered from 1; or give the text back, if it is of another kind."""
-    records = (record for record in split_records(text.head, WHITESPACE, comments="%") if not record.hashed)
+def read_metis(source: Source) -> Edges | None:
+    """Read the edges, between nodes numbered from 1; None if the file is of another kind."""
+    records = (
+        record for record in split_records(source.head, Syntax(WHITESPACE, "none", "%")) if not record.hashed
+    )
     first = next(records, None)
     sizes = first and _FIRST_LINE.fullmatch(" ".join(first.fields))
     if not first or not sizes:
-        return text
-    n_nodes = int(sizes[1])
-    is_claimed = suffix in _SUFFIXES and any(
-        len(record.fields) != len(first.fields) for record in islice(records, 200)
+        return None
+    is_claimed = content_suffix(source.path) in _SUFFIXES and any(
+        len(record.fields) != len(first.fields) for record in records
     )
-    if not is_claimed and _least_node_lines(text.head) > n_nodes:
-        return text
-    rest = list(text.rest)
-    blocks = [text.head, *rest]
-    if is_claimed or sum(map(_least_node_lines, blocks)) <= n_nodes <= sum(map(count_line_ends, blocks)):
-        try:
-            return _parse("".join([text.head[first.start :], *rest]), first.line, sizes)
-        except LineError as error:
-            if is_claimed:
-                raise LineError(f"this seems to be a METIS graph, but {error.cause}", error.line) from None
-    return Text(text.head, iter(rest))
-
-
-def _least_node_lines(text: str) -> int:
-    """Bound the lines of neighbours from below, at far less cost than splitting the text."""
-    return count_line_ends(text.strip()) - text.count("%")
+    pieces, n_lines = [], 0
+    with source.open(source.offset_of(first.line)) as stream:
+        while piece := stream.read(_PIECE_BYTES):
+            pieces.append(piece)
+            n_lines += piece.strip().count(b"\n") - piece.count(b"%")  # at least these hold neighbours
+            if n_lines > int(sizes[1]) and not is_claimed:
+                return None
+    try:
+        return _parse(as_text(b"".join(pieces)), first.line, sizes)
+    except LineError as error:
+        if is_claimed:
+            raise LineError(
+                Message("this seems to be a METIS graph, but ", error.cause), error.line
+            ) from None
+        return None
 
 
 def _parse(text: str, first_line: int, sizes: re.Match[str]) -> Edges:
     n_nodes, n_edges = int(sizes[1]), int(sizes[2])
     has_sizes, has_node_weights, has_edge_weights = map(int, (sizes[3] or "").zfill(3))
-    n_leading = has_sizes + has_node_weights * int(sizes[4] or 1)  # numbers before a line's neighbours
+    n_leading = has_sizes + has_node_weights * max(
+        int(sizes[4] or 1), 1
+    )  # numbers before a line's neighbours
     step = 1 + has_edge_weights
 
     lines = _LINE_END.split(text)

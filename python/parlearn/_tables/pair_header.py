@@ -2,10 +2,10 @@
 
 import re
 
-from .columns import Wanted
 from .layout import MAX_TITLE_ROWS, first_full
-from .messages import show, warn
-from .records import LineError, Record
+from .messages import LineError, Message, Option, show, warn
+from .records import Record
+from .roles import Wanted
 from .times import looks_like_time
 from .values import is_missing, is_number
 from .vocabulary import Vocabulary, simplify
@@ -46,9 +46,8 @@ class PairHeader:
             if n_data_rows > 1:
                 break
         if width < 2:
-            raise LineError(
-                "there is only one column; if it holds several, set the sep option.", records[0].line
-            )
+            cause = Message("there is only one column; if it holds several, set ", Option("sep"), ".")
+            raise LineError(cause, records[0].line)
         at = first_full(records, width)
         below = [record.fields for record in records[at + 1 :] if len(record.fields) >= width]
         if self._joins_nodes(records[at], records):
@@ -81,7 +80,7 @@ class PairHeader:
         numeric = [2 * sum(map(_is_datum, column)) > len(column) for column in columns]
         for position, (cell, column) in enumerate(zip(cells, columns, strict=True)):
             if numeric[position]:
-                if position > 0 and (is_missing(cell) or cell[0].isdigit()):
+                if cell and position > 0 and (is_missing(cell) or cell[0].isdigit()):
                     return False  # a bad value
             elif _is_like(
                 cell, columns[0] + columns[1] if self._vocabulary.shares_ids and position < 2 else column
@@ -95,11 +94,16 @@ class PairHeader:
         if not (has_usual_name or any(numeric) or all(lacks_digits[:2])):
             return False
         if not (any(numeric) and (has_usual_name or all(lacks_digits[:2]))):
-            nouns = self._vocabulary.nouns
             warn(
-                f"Took line {record.line} ({show(cells)}) for a header. If it is one, set the "
-                f"{nouns['user']} and {nouns['item']} options to its names to silence this; if it is data, "
-                "add a header above it."
+                Message(
+                    f"Took line {record.line} ({show(cells)}) for a header. If it is one, pass ",
+                    *(
+                        Option("header", True),
+                        " to silence this; if it is data, pass ",
+                        Option("header", False),
+                        ".",
+                    ),
+                )
             )
         return True
 

@@ -39,41 +39,31 @@ def deal_by_user(
     data: Interactions,
     duplicates: Duplicates | None,
     group: Group,
-    n_implied: int = 0,
     n_jobs: int | None = None,
 ) -> None:
     """Replace this rank's rows by its part, in which repeats are merged as one process merges them.
 
-    Rows keep their order, that of the ranks, but the last ``n_implied`` of each follow all others.
-    A `RowError` is raised on the rank that had the row.
+    Rows keep their order, that of the ranks. A `RowError` is raised on the rank that had the row.
     """
     agree_on_id_types(data, group)
     owners = _owners(data._user_ids, group)
     goes_to = look_up(owners, data._users, np.empty(len(data), owners.dtype))
-    n_listed = len(data) - n_implied
     counts = _send_rows(data, goes_to, group)
-    arrival = None  # of each row, if they are not in the order in which they came
-    if any(group.gather(n_implied)):
-        n_last = group.exchange_objects(np.bincount(goes_to[n_listed:], minlength=group.size).tolist())
-        runs = np.column_stack([np.subtract(counts, n_last), n_last]).ravel()
-        arrival = np.argsort(np.repeat(np.tile([False, True], group.size), runs), kind="stable")
-        data._set_events(data._events.take(arrival))
 
     repeats = data._find_repeats(duplicates, n_jobs)
     if n_repeats := sum(group.gather(repeats.n_rows if repeats else 0)):
         found = None
         if repeats:
             row = repeats.first
-            place = row if arrival is None else int(arrival[row])
-            sender = int(np.cumsum(counts).searchsorted(place, "right"))
-            found = sender, place - sum(counts[:sender]), data[row][:2]
+            sender = int(np.cumsum(counts).searchsorted(row, "right"))
+            found = sender, row - sum(counts[:sender]), data[row][:2]
         # Each sender finds the rows that these were.
         own = []
         for receiver, repeat in enumerate(group.gather(found)):
             if repeat and repeat[0] == group.rank:
                 row = int(np.flatnonzero(goes_to == receiver)[repeat[1]])
-                own.append((row >= n_listed, group.rank, row, repeat[2]))
-        _, sender, row, pair = min(repeat for each in group.gather(own) for repeat in each)
+                own.append((group.rank, row, repeat[2]))
+        sender, row, pair = min(repeat for each in group.gather(own) for repeat in each)
         if sender == group.rank:
             report_repeats(duplicates, data._are_counts, n_repeats, pair, row)
         group.gather(None)  # a refusal comes first

@@ -1,17 +1,19 @@
 """The id and the features of a table of points. It serves the command line, so messages name flags."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .columns import counts_rows, locate
 from .ids import Encoded, Ids
-from .messages import RowError, show, show_some, warn
+from .messages import Message, RowError, show, show_some, warn
+from .roles import counts_rows, locate
 from .table_header import holds_numbers, is_id_column
+from .tables import Table
 from .values import is_missing
 from .vocabulary import ROW_NUMBER_NAMES, simplify
 
@@ -40,15 +42,9 @@ class Points(NamedTuple):
 class PointColumns:
     """Which column is the id and which are the features, judged from the names and first cells."""
 
-    def __init__(
-        self,
-        names: list[str] | None,
-        width: int,
-        sample: Callable[[int], list[str]],
-        choice: Choice,
-        index: int | None = None,
-    ) -> None:
-        self.names, self.sample = names, sample
+    def __init__(self, table: Table, choice: Choice, index: int | None = None) -> None:
+        names, width, sample = table.names, table.width, cache(table.sample)
+        self.names, self.sample, self.title = names, sample, table.title
 
         def find(column: str | int, role: str) -> int:
             is_name = names is not None and str(column) in names  # as a year may be
@@ -78,12 +74,6 @@ class PointColumns:
     def name(self, position: int) -> str:
         """Give a column's name in the header, or its position."""
         return (self.names and self.names[position]) or f"column {position}"
-
-    def title(self, position: int) -> str:
-        """Name a column in a message."""
-        if self.names and self.names[position]:
-            return f"the column {show(self.names[position])}"
-        return f"column {position} (counting from 0)"
 
     def drop_flag(self, positions: Sequence[int]) -> str:
         """Write the flag that leaves out some columns, as it is typed."""
@@ -126,10 +116,12 @@ class PointColumns:
             first = min(faults, key=lambda at: faults[at].row)
             others = [self.name(at) for at in faults if at != first]
             also = f" There are also empty or bad cells in {show_some(others)}." if others else ""
-            cause = f"in {self.title(first)}, {faults[first].cause}"
-            if "the decimal option" not in cause:
+            cause = Message(f"in {self.title(first)}, ", faults[first].cause)
+            if all(isinstance(part, str) for part in cause.parts):  # or else it names its own cure
                 drop = self.drop_flag(list(faults))
-                cause += f"{also} Put a number in each such cell, remove those rows, or pass {drop}."
+                cause = Message(
+                    cause, f"{also} Put a number in each such cell, remove those rows, or pass {drop}."
+                )
             raise RowError(cause, faults[first].row)
 
     def points(self, values: NDArray[np.float64], encoded: Encoded | None) -> Points:

@@ -1,115 +1,130 @@
 """Reading a table of numbers, a point on each row."""
 
 import os
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
-from .adjacency import Edges
-from .blocks import Selection, TextColumns
-from .compression import content_suffix
-from .frames import sample_cells
-from .ids import cast_ids, encode_ids
-from .layout import Layout
-from .matrix_market import read_preamble
+from .columns import Column, plainly
+from .formats import is_json
+from .id_column import IdColumn
+from .json_table import JsonTable
+from .matrix_market import is_matrix_market
 from .messages import RowError, warn
 from .metis import read_metis
+from .parquet_table import ParquetTable, is_parquet
 from .point_columns import Choice, PointColumns, Points
-from .records import empty_rows
-from .sources import Dialect, Source, blaming_lines, open_source
+from .scan import Resources, Scan, Selection
+from .sources import Dialect, Source, naming_file
 from .table_header import table_layout
-from .text_ids import refuse_missing, typed_ids
-from .values import as_values, decimal_marks, parse_values
+from .tables import Place, Table
+from .text_table import TextTable
+from .values import ValueColumn, decimal_marks
+
+
+class _RowIdColumn(IdColumn):
+    """Dates may name rows."""
+
+    def add(self, block: int, cells: Any) -> None:
+        if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+            cells = pa.array(cells.to_pandas().astype("string"), pa.string())
+        super().add(block, cells)
 
 
 def read_points(
-    path: str | os.PathLike[str], choice: Choice, id_type: type | None, dialect: Dialect
+    path: str | os.PathLike[str],
+    choice: Choice,
+    id_type: type | None,
+    dialect: Dialect,
+    resources: Resources | None = None,
 ) -> Points:
-    """Read delimited text or Parquet. Every cell of every feature must be a finite number."""
-    with open_source(path, dialect) as source:
-        return (_parquet_points if source.is_parquet else _text_points)(source, choice, id_type)
-
-
-def _text_points(source: Source, choice: Choice, id_type: type | None) -> Points:
-    with source.text() as opened:
-        text = read_metis(opened, content_suffix(source.path))
-        if isinstance(text, Edges) or read_preamble(text.head):
-            kind = "METIS" if isinstance(text, Edges) else "Matrix Market"
-            raise ValueError(f"A {kind} file is read only as a graph; pass --graph.")
-        layout = table_layout(text.head, source.dialect.sep, source.dialect.header)
-        if not layout.rows:
+    """Read delimited text, JSON lines or Parquet. Every cell of every feature must be a finite number."""
+    source = Source(path, dialect)
+    with naming_file(path, dialect.encoding):
+        table = _open_table(source)
+        if not table.sample(0) and not (isinstance(table, TextTable) and table.layout.rows):
             raise ValueError("The file has no rows of data.")
-        whole = [row for row in layout.rows if row.filled <= layout.width <= len(row.fields)]
-        names = layout.names
-        if names and layout.header and layout.header.hashed and names[0] != "#":
-            names = [names[0].lstrip("#"), *names[1:]]
-        columns = PointColumns(names, layout.width, layout._replace(rows=whole).sample, choice)
-        with blaming_lines(lambda row: whole[row].line):
+        columns = PointColumns(table, choice, table.index if isinstance(table, ParquetTable) else None)
+        try:
             columns.refuse_text()
-        decimal = source.dialect.decimal or _decimal_mark(layout, columns.features)
-        # Where the first rows leave the mark open, a point is safe to try, except between semicolons.
-        first_try = decimal or (None if layout.sep == ";" else ".")
-        selection = Selection(
-            [] if columns.id is None else [columns.id],
-            columns.features,
-            decimal=None if first_try == layout.sep else first_try,
-        )
-        table = text.columns(layout, selection, "one point")
-    with blaming_lines(table.line_of):
-        values, faults = table.pop_matrix(lambda cells: parse_values(cells, decimal, layout.sep != ";"))
-        columns.refuse_faults(faults)
-        if columns.id is None:
-            _question_empty_rows(text.head, layout, table)
-            return columns.points(values, None)
-        ids = table.pop_ids(columns.id)
-        refuse_missing(ids, "row")
-        return columns.points(values, typed_ids(ids, id_type, "row", table.line_of))
+        except RowError as error:
+            raise _sample_place(table, source, error.row).error(error.cause) from None
+        decimal = dialect.decimal or _decimal_mark(columns.sample, columns.features)
+        features = {at: ValueColumn(decimal, table.point_is_usual, plainly) for at in columns.features}
+        selected: dict[int, Column] = dict(features)
+        if columns.id is not None:
+            selected[columns.id] = ids = _RowIdColumn("row", id_type, plainly)
+            ids.is_stored_as_text = table.stores_text(columns.id)
+        scan = Scan([Selection(table, selected)], resources or Resources())
+        with scan.blaming():
+            values = np.empty((scan.n_rows, len(features)))
+            faults: dict[int, RowError] = {}
+            for first in range(0, len(features), 8):  # a cache line of each row at a time
+                finished = list(
+                    map(partial(_finish, scan, faults), list(features.items())[first : first + 8])
+                )
+                values[:, first : first + 8] = np.array(finished).T
+            columns.refuse_faults(faults)
+            if columns.id is None:
+                _question_empty_rows(table, scan)
+                return columns.points(values, None)
+            if (is_missing := ids.collect(scan.n_threads, scan.gather)) is not None:
+                raise RowError("the row id is missing.", int(is_missing.argmax()))
+            encoded = ids.typed(None, scan.gather, scan.where)
+            if ids.doubt:
+                warn(ids.doubt)
+            return columns.points(values, encoded)
 
 
-def _question_empty_rows(head: str, layout: Layout, table: TextColumns) -> None:
+def _open_table(source: Source) -> Table:
+    if is_parquet(source):
+        return ParquetTable(source)
+    if is_matrix_market(source) or read_metis(source):
+        kind = "Matrix Market" if is_matrix_market(source) else "METIS"
+        raise ValueError(f"A {kind} file is read only as a graph; pass --graph.")
+    if is_json(source):
+        return JsonTable(source)
+    layout = table_layout(source.head, source.dialect)
+    table = TextTable(source, layout, "one point")
+    if table.names and layout.header and layout.header.hashed and table.names[0] != "#":
+        table.names[0] = table.names[0].lstrip("#")
+    return table
+
+
+def _finish(scan: Scan, faults: dict[int, RowError], feature: tuple[int, ValueColumn]) -> Any:
+    try:
+        return feature[1].finish(scan.starts, scan.gather)
+    except RowError as error:
+        faults[feature[0]] = error
+        return np.zeros(scan.n_rows)
+
+
+def _sample_place(table: Table, source: Source, row: int) -> Place:
+    if isinstance(table, TextTable):
+        return Place(source.name, "line", table.layout.whole_rows[row].line)
+    return Place(source.name, "row", row + 1)
+
+
+def _question_empty_rows(table: Table, scan: Scan) -> None:
     """Warn of rows with no values. Without ids, leaving one out moves the numbers of those below."""
-    lines = [*empty_rows(head[: layout.rows[0].start], layout.sep, layout.width), *table.empty_lines]
-    top, bottom = layout.header.line if layout.header else 0, table.line_of(len(table) - 1)
-    if lines := [line for line in lines if top < line < bottom]:
+    if not isinstance(table, TextTable) or not table.empty_rows or not scan.n_rows:
+        return
+    first, last = table.line_of(*min(table.empty_rows)), scan.place(scan.n_rows - 1).number
+    if first < last:
+        offset = max(table.empty_rows)[0]
+        start = table.line_of(offset, 1)
+        count = sum(at < offset or start + line <= last for at, line in table.empty_rows)
         warn(
-            f"Every cell is empty on line {lines[0]} ({len(lines):,} such in all). Such a line gets no "
-            "label, and does not count when the rows are numbered."
+            f"Every cell is empty on line {first} ({count:,} such in all). Such a line gets no label, and "
+            "does not count when the rows are numbered."
         )
 
 
-def _decimal_mark(layout: Layout, features: list[int]) -> str | None:
+def _decimal_mark(sample: Callable[[int], list[str]], features: list[int]) -> str | None:
     """Find the mark that the first rows show beyond doubt, as ``0,5`` does and ``1,234`` does not."""
-    cells = {cell for at in features for cell in layout.sample(at) if "." in cell or "," in cell}
+    cells = {cell for at in features for cell in sample(at) if "." in cell or "," in cell}
     marks = {found.pop() for found in map(decimal_marks, cells) if len(found) == 1}
     return marks.pop() if len(marks) == 1 else None
-
-
-def _parquet_points(source: Source, choice: Choice, id_type: type | None) -> Points:
-    with source.parquet() as parquet:
-        frame = parquet.read().to_pandas()
-        if not len(frame):
-            raise ValueError("The file has no rows of data.")
-        has_index = frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame)))
-        if has_index:
-            frame = frame.reset_index(allow_duplicates=True)
-        names = [str(name) for name in frame.columns]
-        columns = PointColumns(
-            names, len(names), partial(sample_cells, frame), choice, 0 if has_index else None
-        )
-        columns.refuse_text()
-        values, faults = np.empty((len(frame), len(columns.features))), {}
-        for place, at in enumerate(columns.features):
-            try:
-                values[:, place] = as_values(frame.iloc[:, at])
-            except RowError as error:
-                faults[at] = error
-        columns.refuse_faults(faults)
-        if columns.id is None:
-            return columns.points(values, None)
-        ids: Any = frame.iloc[:, columns.id]
-        is_date = ids.dtype.kind == "M" or pd.api.types.infer_dtype(ids) == "date"
-        return columns.points(
-            values, cast_ids(encode_ids(ids.astype("string") if is_date else ids, "row"), id_type, "row")
-        )

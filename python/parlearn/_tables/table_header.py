@@ -3,11 +3,12 @@
 import re
 from itertools import pairwise
 
-from .columns import counts_rows
 from .layout import MAX_TITLE_ROWS, Layout, detect_layout, first_full
-from .messages import warn
-from .records import LineError, Record
-from .values import is_missing, is_number
+from .messages import LineError, warn
+from .records import Record
+from .roles import counts_rows
+from .sources import Dialect
+from .values import is_missing, is_number, is_quantity
 from .vocabulary import EVENTS, ID_NAME, ROW_NUMBER_NAMES, simplify
 
 _TELLING_ROWS = 12
@@ -44,7 +45,7 @@ class TableHeader:
 
     def is_header_comment(self, record: Record) -> bool:
         """Tell whether a comment is all words, as ``numpy.savetxt`` writes a header."""
-        return not any(map(_is_quantity, record.fields))
+        return not any(map(is_quantity, record.fields))
 
     def find(self, records: list[Record], width: int) -> int | None:
         """Find the header among the first records."""
@@ -55,9 +56,9 @@ class TableHeader:
 
         def is_header(record: Record) -> bool:
             cells = record.fields[:width]
-            n_words = sum(not (_is_quantity(cells[at]) or is_missing(cells[at])) for at in numeric)
+            n_words = sum(not (is_quantity(cells[at]) or is_missing(cells[at])) for at in numeric)
             if not numeric or 2 * n_words > len(numeric):
-                return bool(numeric) or not all(map(_is_quantity, cells))
+                return bool(numeric) or not all(map(is_quantity, cells))
             return _are_numbered_names(cells, columns)
 
         full = [at for at, record in enumerate(records[:MAX_TITLE_ROWS]) if record.filled == width]
@@ -65,18 +66,20 @@ class TableHeader:
         for place, at in enumerate(full[1:4]):
             cells = records[at].fields[:width]
             is_apart = records[at].line > records[full[place]].line + 1
-            if is_apart and numeric and is_header(records[at]) and not any(map(_is_quantity, cells)):
+            if is_apart and numeric and is_header(records[at]) and not any(map(is_quantity, cells)):
                 return at
         return full[0] if full and is_header(records[full[0]]) else None
 
 
-def table_layout(head: str, sep: str | None, has_header: bool | None) -> Layout:
+def table_layout(head: str, dialect: Dialect) -> Layout:
     """Detect the layout. R's header has no cell above the row names, and a header may be all numbers."""
-    bare = detect_layout(head, sep, TableHeader(), False)
-    if has_header is False:
+    bare = detect_layout(head, dialect._replace(header=False), TableHeader())
+    if dialect.header is False:
         return bare
-    layout = _with_short_header(bare) or detect_layout(head, sep or bare.sep, TableHeader(), has_header)
-    if has_header is None and layout.header is None and len(layout.rows) > 1:
+    layout = _with_short_header(bare) or detect_layout(
+        head, dialect._replace(sep=bare.syntax.sep), TableHeader()
+    )
+    if dialect.header is None and layout.header is None and len(layout.rows) > 1:
         first, second = layout.rows[:2]
         if _steps_evenly(first) and not _steps_evenly(second):
             warn(
@@ -89,7 +92,7 @@ def table_layout(head: str, sep: str | None, has_header: bool | None) -> Layout:
 def _with_short_header(layout: Layout) -> Layout | None:
     """Take a first row of words, one cell short, for the header above row names and numbers."""
     top, below = layout.rows[0], layout._replace(rows=layout.rows[1:])
-    if len(top.fields) != layout.width - 1 or any(map(_is_quantity, top.fields)) or not below.rows:
+    if len(top.fields) != layout.width - 1 or any(map(is_quantity, top.fields)) or not below.rows:
         return None
     if (
         not holds_numbers(below.rows[0].fields[1:])
@@ -98,8 +101,8 @@ def _with_short_header(layout: Layout) -> Layout | None:
         return None  # a title
     ids = below.sample(0)
     if counts_rows(ids) or (not holds_numbers(ids) and len(set(ids)) == len(ids)):
-        return below._replace(header=top._replace(fields=["", *top.fields]))
-    if (layout.sep, layout.width) == (",", 2):
+        return below._replace(header=top._replace(fields=["", *top.fields]), first_line=top.end_line + 1)
+    if (layout.syntax.sep, layout.width) == (",", 2):
         raise LineError(
             "this is one name above two columns. If it is a title, remove it; if the commas below are "
             "decimal marks, pass --sep ';'.",
@@ -121,7 +124,7 @@ def holds_numbers(cells: list[str]) -> bool:
     """Tell whether at least half of the known cells are numbers or truth values, and there is one."""
     n_numbers = n_words = 0
     for cell in cells:
-        if _is_quantity(cell):
+        if is_quantity(cell):
             n_numbers += 1
             if 2 * n_numbers >= len(cells):
                 return True
@@ -149,10 +152,6 @@ def is_id_column(name: str, cells: list[str]) -> bool:
 
 def _may_name_ids(cell: str) -> bool:
     return is_id_name(cell) or (cell.isalpha() and cell.lower() in {"name", "sample", "subject", "patient"})
-
-
-def _is_quantity(cell: str) -> bool:
-    return is_number(cell) or cell.lower() in ("true", "false")
 
 
 def _are_numbered_names(cells: list[str], columns: list[list[str]]) -> bool:

@@ -2,113 +2,132 @@
 
 import contextlib
 import re
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pandas.tseries.api import guess_datetime_format
 
+from .. import _core
 from .._group import Gather, alone
-from .messages import RowError, show
-
-_YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(?:\d{4}|\d{2})(?!\d)")
-_YEAR_FIRST = re.compile(r"\d{4}([-/.])\d{1,2}\1\d{1,2}")
-_NAMED_MONTH = re.compile(
-    r"(?=.*\d\D+\d)(?:\w+,? )?(?:\d{1,2}[- ])?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I
+from .columns import (
+    Explain,
+    Mask,
+    ParsedColumn,
+    as_arrow,
+    as_plain_array,
+    buffers_of,
+    is_text,
+    plainly,
+    to_numpy,
 )
+from .messages import Message, Option, RowError, show
+from .values import parse_numbers
+
+_ORDERS = {"dmy": "day first", "ymd": "year first", "mdy": "month first"}
 _EPOCH = re.compile(r"(?:[6-9]\d{8}|[12]\d{9})(?:\d{3}){0,3}(?:[.,]\d*)?")  # 1989 to 2065, s to ns
-_REMEDY = "fix it, or set the time option to False to leave times out."
+_COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
+_MAY_BE_DATE = re.compile(r"(?=.*\d\D+\d).*[-/.a-z].*[-/. ]", re.I)
+
+
+def is_date(text: str) -> bool:
+    """Tell whether a cell is a date, with its parts in any order."""
+    if len(text) > 64 or not text.isascii() or not _MAY_BE_DATE.match(text):
+        return False
+    offsets, data = np.array([0, len(text)], np.int32), np.frombuffer(text.encode(), np.uint8)
+    return any(not np.isnat(_parse_dates(offsets, data, order)[0]) for order in _ORDERS)
 
 
 def looks_like_time(text: str) -> bool:
-    """Tell whether a cell is a date or a recent epoch time."""
-    return _is_date(text) or _EPOCH.fullmatch(text) is not None
+    """Tell whether a cell is a recent epoch time, a number such as 20240131, or a date."""
+    return bool(_EPOCH.fullmatch(text) or _COMPACT_DATE.fullmatch(text)) or is_date(text)
 
 
-def as_times(times: Any, gather: Gather = alone) -> NDArray[Any]:
+def as_times(times: Any) -> NDArray[Any]:
     """Copy times into a vector of int64, float64 or datetime64."""
     is_zoned = isinstance(getattr(times, "dtype", None), pd.DatetimeTZDtype)
     array = np.asarray(pd.DatetimeIndex(times).tz_convert(None) if is_zoned else times)
     if array.ndim != 1:
         raise ValueError(f"The times must be one-dimensional, but have shape {array.shape}.")
-    if array.dtype.kind in "iub":
+    if array.dtype.kind in "iub" or not len(array):
         return array.astype(np.int64)
     if array.dtype.kind not in "fmM":
-        return parse_times(array.astype(str), gather)
+        column = TimeColumn(None, plainly)
+        column.add(0, as_plain_array(as_arrow(array.astype(str) if array.dtype.kind == "S" else array)))
+        return column.finish([0], alone)
     known = np.isfinite(array)
     if not known.all():
-        raise RowError(f"the time is missing; {_REMEDY}", int(known.argmin()))
+        raise RowError("the time is missing.", int(known.argmin()))
     return array.astype(np.float64) if array.dtype.kind == "f" else array.copy()
 
 
-def parse_times(cells: NDArray[Any], gather: Gather = alone) -> NDArray[Any]:
-    """Read a column of ``str`` or UTF-8 cells as numbers, or else as dates."""
-    plain = _as_plain_times(cells)
-    if all(gather(plain is not None)) and plain is not None:
-        return plain
-    codes, distinct = pd.factorize(cells.astype(object))
-    texts = [(cell.decode() if isinstance(cell, bytes) else cell).strip() for cell in distinct]
-    first = next(filter(None, gather(texts[:1])))[0]
-    try:
-        if any(gather(any(map(_is_date, texts)))) and not _EPOCH.fullmatch(first):
-            return _parse_dates(texts, first, gather)[codes]
-        numbers = pd.to_numeric(
-            pd.Series(texts, dtype=object).str.replace(",", "."), errors="coerce"
-        ).to_numpy(float)
-        _require(np.isfinite(numbers), texts, "a number or a date like the others")
-        return numbers[codes]
-    except RowError as error:
-        raise RowError(error.cause, int((codes == error.row).argmax())) from None
+class TimeColumn(ParsedColumn):
+    """Numbers, or dates with their parts in one order. Dotted dates are day first by convention."""
 
+    noun = "time"
+    _conventional = r"^\d+\."
 
-def _as_plain_times(cells: NDArray[Any]) -> NDArray[Any] | None:
-    for dtype in (np.int64, np.float64):
-        with contextlib.suppress(ValueError, OverflowError):
-            return as_times(cells.astype(dtype))
-    return None
+    def __init__(self, date_order: str | None, explain: Explain) -> None:
+        self._formats = ("number", date_order) if date_order else ("number", *_ORDERS)
+        super().__init__(explain)
 
-
-def _is_date(text: str) -> bool:
-    return bool(_YEAR_FIRST.match(text) or _YEAR_LAST.match(text) or _NAMED_MONTH.match(text))
-
-
-def _require(valid: NDArray[np.bool_], texts: Sequence[str], expected: str) -> None:
-    if not valid.all():
-        row = int(valid.argmin())
-        fault = f"{show(texts[row])} is not {expected}" if texts[row] else "is missing"
-        raise RowError(f"the time {fault}; {_REMEDY}", row)
-
-
-def _parse_dates(texts: list[str], first: str, gather: Gather) -> NDArray[Any]:
-    _require(np.fromiter(map(_is_date, texts), bool), texts, "a date")
-    day_first = _is_day_first(texts, gather)
-    column = np.array(texts, object)
-    dates = np.full(len(texts), np.datetime64("NaT", "us"))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # pandas' advice about the order of day and month
-        usual = guess_datetime_format(first, dayfirst=day_first and not _YEAR_FIRST.match(first))
-        for style in ("ISO8601", usual or "ISO8601", "mixed"):  # the last takes one date at a time
-            left = np.isnat(dates)
-            parsed = pd.to_datetime(column[left], format=style, dayfirst=day_first, utc=True, errors="coerce")
-            dates[left] = parsed.tz_convert(None).to_numpy()
-    _require(~np.isnat(dates), texts, "a date")
-    return dates
-
-
-def _is_day_first(texts: list[str], gather: Gather) -> bool:
-    """Settle 01/02/2024 by the rest of the column; dotted dates are day first everywhere."""
-    dates = [(row, match) for row, text in enumerate(texts) if (match := _YEAR_LAST.match(text))]
-    day_first = any(gather(any(int(match[1]) > 12 or match[2] == "." for _, match in dates)))
-    month_first = any(gather(any(int(match[3]) > 12 for _, match in dates)))
-    if day_first == month_first:
-        for row, match in dates:
-            if int(match[1]) != int(match[3]):
-                raise RowError(
-                    f"the dates, such as {show(texts[row])}, do not show whether the day or the month comes "
-                    "first; write them as YYYY-MM-DD, or set the time option to False to leave times out.",
-                    row,
+    def finish(
+        self, starts: Sequence[int], gather: Gather, skipped: Mask | None = None, fill: float | None = None
+    ) -> NDArray[Any]:
+        """A column of only numbers such as 20240131 becomes dates too."""
+        times = super().finish(starts, gather, skipped, fill)
+        days, codes = None, np.empty(0, np.intp)
+        if times.dtype.kind == "i" and all(_COMPACT_DATE.fullmatch(str(time)) for time in times[:1] if time):
+            codes, numbers = pd.factorize(times)
+            if all(_COMPACT_DATE.fullmatch(str(number)) for number in numbers if number):
+                days = pd.to_datetime(
+                    [str(number or 19700101) for number in numbers], format="%Y%m%d", errors="coerce"
                 )
-    return day_first
+        if (
+            all(gather(days is not None and not days.hasnans))
+            and days is not None
+            and any(gather(times.any()))
+        ):
+            return days.to_numpy("datetime64[us]")[codes]
+        return times
+
+    def _parse(self, cells: Any, format: str) -> tuple[NDArray[Any], Mask]:
+        kind = cells.type
+        if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind):
+            times = to_numpy(cells.cast(pa.timestamp("s")) if pa.types.is_date(kind) else cells)
+            return times, ~np.isnat(times) & (pa.types.is_duration(kind) == (format == "number"))
+        if format != "number":
+            texts = cells if is_text(kind) else pa.nulls(len(cells), pa.string())
+            dates = _parse_dates(*buffers_of(texts.fill_null("") if texts.null_count else texts), format)
+            return dates, ~np.isnat(dates)
+        if is_text(kind) or pa.types.is_integer(kind):
+            with contextlib.suppress(pa.ArrowInvalid):
+                return to_numpy(cells.cast(pa.int64()).fill_null(0)), to_numpy(cells.is_valid())
+        numbers = parse_numbers(pc.replace_substring(cells, ",", ".") if is_text(kind) else cells, ".")
+        is_valid = np.isfinite(numbers)
+        if is_text(kind) and not is_valid.all():  # integers around missing cells stay exact
+            with contextlib.suppress(pa.ArrowInvalid):
+                return to_numpy(pc.if_else(is_valid, cells, "0").cast(pa.int64())), is_valid
+        return numbers.astype(np.float64, copy=False), is_valid
+
+    def _misfit(self, cell: Any, format: str) -> tuple[str, str | None]:
+        like = (
+            "a number or a date like the others"
+            if format == "number"
+            else f"a date with the {_ORDERS[format]}"
+        )
+        return f"the time {show(cell)} is not {like}", None
+
+    def _ambiguity(self, cell: str, first: str, second: str) -> tuple[str, str]:
+        parts = " or the ".join(_ORDERS[order].split()[0] for order in (first, second))
+        return (
+            f"the dates, such as {show(cell)}, do not show whether the {parts} comes first",
+            Message("Pass ", Option("date_order", first), " or ", Option("date_order", second), "."),
+        )
+
+
+def _parse_dates(offsets: NDArray[np.int32], data: NDArray[np.uint8], order: str) -> NDArray[np.datetime64]:
+    return _core.parse_dates(offsets, data, getattr(_core.DateOrder, order)).view("datetime64[us]")

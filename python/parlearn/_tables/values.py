@@ -6,27 +6,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .._group import Gather, alone
-from .cells import distinct_cells
-from .ids import first_row
-from .messages import RowError, show
+from .columns import Explain, Mask, ParsedColumn, buffers_of, is_text, matches, to_numpy
+from .messages import Message, Option, RowError, show
 from .vocabulary import simplify
 
-
-def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands} '\u2019\xa0\u202f][0-9]{{3}})+)"
-    return re.compile(rf"[-+\u2212]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?")
-
-
-_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_TO_PYTHON = {
-    ".": str.maketrans("\u2212", "-", ", '\u2019\xa0\u202f"),
-    ",": str.maketrans("\u2212,", "-.", ". '\u2019\xa0\u202f"),
+_GROUPING = {".": "[, '\u2019\xa0\u202f]", ",": "[. '\u2019\xa0\u202f]"}  # of thousands, by decimal mark
+_NUMBER = {
+    mark: re.compile(
+        f"[-+\u2212]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{3}})+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
+        "(?:[eE][-+]?[0-9]+)?"
+    )
+    for mark, grouping in _GROUPING.items()
 }
 _MISSING = {"", "na", "nan", "null", "none", "inf"}
-_TRUTH = {"true": 1.0, "false": 0.0}
+_TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 
 def as_values(values: Any) -> NDArray[Any]:
@@ -43,13 +40,18 @@ def as_values(values: Any) -> NDArray[Any]:
     finite = np.isfinite(numbers)
     if not finite.all():
         row = int(finite.argmin())
-        raise RowError(_complaint(array.item(row)), row)
+        raise RowError(f"{_complaint(array.item(row))}.", row)
     return numbers
 
 
 def is_number(text: str) -> bool:
     """Tell whether ``text`` is a number with either decimal mark."""
     return (_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text)) is not None
+
+
+def is_quantity(text: str) -> bool:
+    """Tell whether ``text`` is a number or a truth value."""
+    return is_number(text) or text.lower() in _TRUTH
 
 
 def decimal_marks(text: str) -> set[str]:
@@ -62,61 +64,62 @@ def is_missing(text: str) -> bool:
     return simplify(text) in _MISSING
 
 
-def parse_values(
-    cells: NDArray[Any], decimal: str | None, point_is_usual: bool, gather: Gather = alone
-) -> NDArray[np.float64]:
-    """Read a column of UTF-8 cells as numbers.
-
-    Without ``decimal``, the mark is the one under which the whole column makes sense. If both do and they
-    disagree (``1,234``), that is an error, unless ``point_is_usual`` settles it (``1.234``).
-    """
-    point_is_safe = decimal == "." or (decimal is None and point_is_usual)
-    if point_is_safe:
-        plain = None
-        with contextlib.suppress(ValueError):
-            plain = _as_plain_numbers(cells)
-        if all(gather(plain is not None)) and plain is not None:
-            return plain
-
-    codes, distinct = distinct_cells(cells)
-    texts = [cell.decode().strip() for cell in distinct]
-    readings = [np.array([_parse(text, mark) for text in texts], np.float64) for mark in decimal or ".,"]
-    n_faults = np.sum(gather([(~np.isfinite(numbers))[codes].sum() for numbers in readings]), axis=0)
-    best: NDArray[np.float64] = readings[n_faults.argmin()]
-    if not np.isfinite(best).all():
-        code = int(np.isfinite(best).argmin())
-        raise RowError(_complaint(texts[code]), first_row(codes, code))
-    for other, is_sound in zip(readings, n_faults == 0, strict=True):
-        if is_sound and (other != best).any():
-            code = int((other != best).argmax())
-            raise RowError(
-                f"the value {show(texts[code])} could be {best[code]:g} or {other[code]:g}; "
-                "set the decimal option to '.' or ','.",
-                first_row(codes, code),
+def parse_numbers(cells: Any, decimal: str) -> NDArray[Any]:
+    """Read an Arrow array as floats, with NaN for a cell that is no number."""
+    if cells.type in (pa.float32(), pa.float64()):
+        return to_numpy(cells)
+    with contextlib.suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        if pa.types.is_decimal(cells.type):  # Arrow's direct cast does not give the nearest float
+            return to_numpy(cells.cast(pa.string()).cast(pa.float64()))
+        if decimal == "." or not is_text(cells.type):
+            return to_numpy(cells.cast(pa.float64(), safe=False))
+        if not (buffers_of(cells)[1] == ord(".")).any():
+            has_commas = (buffers_of(cells)[1] == ord(",")).any()
+            return to_numpy(
+                (pc.replace_substring(cells, ",", ".") if has_commas else cells).cast(pa.float64())
             )
-    return best[codes]
+    if not is_text(cells.type):
+        return np.full(len(cells), np.nan)
+    encoded = cells.dictionary_encode()
+    texts = pc.utf8_trim_whitespace(encoded.dictionary)
+    plain = pc.replace_substring_regex(texts, _GROUPING[decimal] + r"|^\+", "")
+    plain = pc.replace_substring(pc.replace_substring(plain, "\u2212", "-"), ",", ".")
+    truths = pa.array(_TRUTH.values()).take(pc.index_in(pc.ascii_lower(texts), pa.array(_TRUTH.keys())))
+    return to_numpy(
+        pc.if_else(matches(texts, _NUMBER[decimal]), plain, truths).cast(pa.float64()).take(encoded.indices)
+    )
 
 
-def _as_plain_numbers(cells: NDArray[Any]) -> NDArray[Any]:
-    # Long numbers seldom repeat, so factorizing would not pay.
-    codes, cells = (None, cells) if cells.itemsize > 8 else distinct_cells(cells)
-    if b"_" in (b"".join(cells) if cells.dtype == object else cells.tobytes()):
-        raise ValueError("Python would read 4_5 as 45.")
-    numbers = as_values(cells.astype(np.float64))
-    return numbers if codes is None else numbers[codes]
+class ValueColumn(ParsedColumn):
+    """``1,234`` is ambiguous until a cell shows the decimal mark; ``1.234`` only if no point is usual."""
 
+    noun = "value"
 
-def _parse(text: str, decimal: str) -> float:
-    if _NUMBER[decimal].fullmatch(text):
-        return float(text.translate(_TO_PYTHON[decimal]))
-    return _TRUTH.get(text.lower(), np.nan)
+    def __init__(self, decimal: str | None, point_is_usual: bool, explain: Explain) -> None:
+        self._formats = decimal or ".,"
+        self._conventional = "^[^,]*$" if point_is_usual else None
+        super().__init__(explain)
+
+    def _parse(self, cells: Any, format: str) -> tuple[NDArray[Any], Mask]:
+        numbers = parse_numbers(cells, format)
+        return numbers, np.isfinite(numbers)
+
+    def _misfit(self, cell: Any, format: str) -> tuple[str, str | None]:
+        if isinstance(cell, str) and decimal_marks(cell) == {".", ","} - {format}:
+            fault = f"the value {show(cell)} does not use the column's decimal mark"
+            return fault, Message("Mend it, or set ", Option("decimal"), ".")
+        return _complaint(cell), None
+
+    def _ambiguity(self, cell: str, first: str, second: str) -> tuple[str, str]:
+        one, other = (parse_numbers(pa.array([cell]), mark)[0] for mark in (first, second))
+        return f"the value {show(cell)} could be {one:g} or {other:g}", Message(
+            "Set ", Option("decimal"), " to '.' or ','."
+        )
 
 
 def _complaint(value: Any) -> str:
     if value is None or value is pd.NA or value == "":
-        return "the value is missing."
+        return "the value is missing"
     if isinstance(value, float) and np.isnan(value):
-        return "the value is missing (NaN)."
-    if isinstance(value, str) and is_number(value) and "e" not in value.lower():
-        return f"the value {show(value)} does not use the column's decimal mark; see the decimal option."
-    return f"the value {show(value)} is not a finite number."
+        return "the value is missing (NaN)"
+    return f"the value {show(value)} is not a finite number"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_KEYS = "id,ids,idx,key,no,number,code"
+_KEYS = "id,ids,idx,key,no,nr,num,number,nummer,code"
 
 ROW_NUMBER_NAMES = {"", "unnamed0", "index", "indexlevel0"}
 ID_NAME = re.compile(r".*(?:[\W_][iI][dD]|[a-z]I[dD])|[iI][dD]")
@@ -29,10 +29,14 @@ class Vocabulary(NamedTuple):
         keys = set(map(simplify, names))
         return {role for role, tiers in self.usual_names.items() if any(keys & tier for tier in tiers)}
 
+    def counts(self, name: str) -> bool:
+        """Tell whether values under this name add up."""
+        return simplify(name) in _COUNT_NAMES
+
 
 def simplify(name: str) -> str:
-    """Drop a column name's case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", name).casefold()
+    """Drop a column name's case, spaces and punctuation, and a type such as ``:token``."""
+    return re.sub(r":(?:token|float|int|str|string)(?:_seq)?$|[\W_]", "", name).casefold()
 
 
 def _spell(nouns: str, endings: str) -> set[str]:
@@ -40,7 +44,11 @@ def _spell(nouns: str, endings: str) -> set[str]:
 
 
 def _id_names(main: str, others: str) -> list[set[str]]:
-    return [_spell(main, _KEYS), _spell(main, ",s"), _spell(others, _KEYS), _spell(others, ",s")]
+    tiers = (
+        [_spell(nouns, _KEYS) | _spell("id", nouns.replace(" ", ",")), _spell(nouns, ",s")]
+        for nouns in (main, others)
+    )
+    return [tier for pair in tiers for tier in pair]
 
 
 def _end_names(words: str, marks: str) -> list[set[str]]:
@@ -52,30 +60,65 @@ def _end_names(words: str, marks: str) -> list[set[str]]:
     ]
 
 
+# Values under these names add up.
+_COUNT_NAMES = {
+    *_spell("count play click view purchase listen visit stream download order unit hour minute", "s"),
+    *_spell("play click view purchase listen visit stream download order watch event", "count,counts"),
+    *_spell("n num total", "plays,clicks,views,purchases,listens,visits,orders,events"),
+    *_spell("count quantity qty frequency freq playtime watchtime hoursplayed timesplayed", ""),
+    *_spell("click clicked isclick viewed played watched purchased bought", ""),
+    *_spell("menge anzahl quantité quantite cantidad quantidade quantità aantal 数量 количество", ""),
+}
+# Columns with these names are no users or items, unless the caller says so.
+ORDER_NAMES = _spell(
+    "order invoice transaction receipt basket review bestellung commande pedido", "," + _KEYS
+)
+NOT_ID_NAMES = ORDER_NAMES | _spell(
+    "price unitprice amount total revenue cost position rank age year country description", ""
+)
 _EVENT_NAMES = {
     "user": [
         *_id_names(
             "user", "customer cust client visitor member reviewer buyer shopper listener reader player"
         ),
         {"uid", "username", "customername"},
-        {"sessionid", "session", "accountid", "personid", "profileid"},
+        *_id_names(
+            "account person profile subscriber viewer guest student",
+            "kunde kunden benutzer nutzer utilisateur usuario usuário cliente utente klant gebruiker "
+            "用户 ユーザー пользователь",
+        ),
+        {"sessionid", "session"},
     ],
     "item": [
         *_id_names("item", "product movie film book song track article game video anime recipe business"),
         {"iid", "sku", "asin", "isbn", "stockcode", "contentid"},
-        {"artistid", "artist", "albumid", "album"},
-        {"itemname", "productname", "trackname", "artistname", "title"},
+        *_id_names(
+            "artist album", "artikel produkt produit producto produto prodotto artículo articulo 商品 товар"
+        ),
+        {"title", *_spell("item product track artist movie book game", "name,title")},
     ],
     "value": [
         {"rating", "ratings", "value"},
-        {"score", "stars", "overall", "weight", "prediction", "bookrating", "starrating", "userrating"},
-        {"count", "counts", "plays", "playcount", "quantity", "qty", "clicks", "views", "purchases", "hours"},
+        {
+            *_spell("score stars overall weight prediction liking liked like label grade preference", ""),
+            *_spell(
+                "relevance strength confidence bewertung note nota valoración valoracion 评分 оценка", ""
+            ),
+            *_spell("book movie item product review star user my", "rating,score"),
+        },
+        _COUNT_NAMES,
     ],
     "time": [
         {"timestamp", "ts", "unixtime", "epoch", "datetime", "unixreviewtime"},
-        {"date", "createdat", "ratedat", "eventtime", "orderdate", "invoicedate", "purchasedate"},
+        {
+            "date",
+            "createdat",
+            "ratedat",
+            *_spell("event order invoice purchase transaction", "date,time,timestamp"),
+        },
         {"time"},
     ],
+    "event": [_spell("event action behavior behaviour interaction", ",type,name,kind")],
 }
 _EDGE_NAMES = {
     "user": _end_names("source src from u origin sender rater follower", "1,a,from"),

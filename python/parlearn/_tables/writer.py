@@ -11,8 +11,10 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from .compression import content_suffix, is_parquet, through_compression
+from .compression import PARQUET_SUFFIXES, content_suffix, through_compression
 from .formulas import guard
 
 _ROWS_AT_ONCE = 100_000
@@ -30,17 +32,16 @@ def write_frames(frames: Iterable[pd.DataFrame], target: str | os.PathLike[str] 
         Chunks with the same columns. The first, which may be empty, gives the header.
     target : path or text stream
         A path ending in ``.parquet`` or ``.pq`` gets Parquet. Any other gets UTF-8 CSV, compressed if it
-        ends in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``, and with tabs if it is a ``.tsv``. A file is replaced
-        only once the new one is whole. A stream gets CSV, and stays open.
+        ends in ``.gz``, ``.bz2``, ``.xz``, ``.zst`` or ``.zip``, and with tabs if it is a ``.tsv``. A file is
+        replaced only once the new one is whole. A stream gets CSV, and stays open.
     """
     if not isinstance(target, str | os.PathLike):
         for text in _csv_chunks(frames, ","):
             target.write(text)
         return
     path = Path(target).expanduser()
-    as_parquet = is_parquet(path)
     with replacing(path) as file:
-        if as_parquet:
+        if path.suffix.lower() in PARQUET_SUFFIXES:
             _write_parquet(frames, file)
         else:
             sep = "\t" if content_suffix(path) == ".tsv" else ","
@@ -110,9 +111,6 @@ def _csv_cell(cell: object) -> str:
 
 
 def _write_parquet(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
-    import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
-    import pyarrow.parquet as pq  # type: ignore[import-untyped, unused-ignore]
-
     tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in _same_columns(frames))
     first = pa.table({})
     for first in tables:

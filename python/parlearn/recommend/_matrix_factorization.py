@@ -158,14 +158,17 @@ class MatrixFactorization(BaseRecommender):
         return -float(np.sqrt(np.mean(np.square(self.predict(data) - data._values))))
 
     def _check_values(self, data: Interactions, role: str) -> None:
-        if not data._has_values:
-            warn(
-                Message(
-                    f"The {role} data has no values, so each event counts as a rating of 1. "
-                    "MatrixFactorization is for ratings; give them with ",
-                    Option("value", text="a value column, or as y"),
-                    ". For clicks, use ",
-                    Option("model", "robirank", "RoBiRank"),
-                    ".",
-                )
+        if data._has_values:
+            return
+        if role == "test":  # its lists can still be judged
+            warn("The test data has no values, so each event counts as a rating of 1.")
+            return
+        raise ValueError(
+            Message(
+                f"The {role} data has no values, and MatrixFactorization is for ratings; give them with ",
+                Option("value", text="a value column, or as y"),
+                ". For clicks, use ",
+                Option("model", "robirank", "RoBiRank"),
+                ".",
             )
+        )

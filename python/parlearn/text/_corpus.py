@@ -7,13 +7,15 @@ from typing import IO, Any
 
 from .._tables.compression import (
     COMPRESSED_SUFFIXES,
+    JSON_SUFFIXES,
+    PARQUET_SUFFIXES,
     UNSUPPORTED_SUFFIXES,
     content_suffix,
     through_compression,
 )
 from .._tables.messages import show
 from .._tables.records import count_line_ends, to_utf8
-from .._tables.sources import Dialect, decoded, open_source
+from .._tables.sources import Dialect, decoded, local_file, naming_file
 from ._tokenize import only_words, with_ascii_spaces
 
 PIECE_CHARS = 1 << 17  # small enough for the tokenizer's arrays to stay in cache
@@ -46,9 +48,12 @@ def corpus_pieces(
         yield from _sentence_pieces(corpus)
         return
     _check_format(corpus)
+    Dialect(encoding=encoding).checked()
+    path = local_file(corpus)
     with (
-        open_source(corpus, Dialect(encoding=encoding)) as source,
-        through_compression(source.file, source.path, "r") as binary,
+        path.open("rb") as file,
+        naming_file(corpus, encoding),
+        through_compression(file, path, "r") as binary,
         decoded(binary, encoding) as stream,
     ):
         for text in _own_lines(_blocks(stream), rank, n_ranks):
@@ -57,7 +62,7 @@ def corpus_pieces(
 
 def _check_format(path: str | os.PathLike[str]) -> None:
     suffix = content_suffix(Path(path))
-    if suffix in (*UNSUPPORTED_SUFFIXES, ".parquet", ".pq"):
+    if suffix in (*UNSUPPORTED_SUFFIXES, *JSON_SUFFIXES, *PARQUET_SUFFIXES):
         forms = ", ".join(COMPRESSED_SUFFIXES)
         raise ValueError(f"{path}: {suffix} files are not supported; a corpus is text (plain, {forms}).")
 

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from .._tables.messages import show
-from .._tables.records import WHITESPACE, LineError, Record, split_records, to_utf8
-from .._tables.sources import Dialect, open_source
+from .._tables.messages import LineError, show
+from .._tables.records import WHITESPACE, Record, Syntax, split_records
+from .._tables.sources import Dialect, Source, as_text, naming_file
 
 _SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
-_SAMPLE_CHARS = 1 << 14
 _SCORE_TITLE = re.compile("score|sim|mean|average|human|rating|gold", re.IGNORECASE)
 _MISSING = re.compile(r"|-+|\?|#?n/?a|[+-]?(nan|inf)|null|none", re.IGNORECASE)
 _QUESTION_TITLES = re.compile(
@@ -83,11 +82,13 @@ def _records(
     path: str | os.PathLike[str], encoding: str, is_row: Callable[[Record], bool]
 ) -> Iterator[list[Record]]:
     """Split with the separator that gives the most rows. An error in the context gets the file's name."""
-    with open_source(path, Dialect(encoding=encoding)) as source, source.text() as blocks:
-        text = "".join([blocks.head, *blocks.rest])
-        to_utf8(text, 1)
-        sep = max(_SEPARATORS, key=lambda sep: sum(map(is_row, split_records(text[:_SAMPLE_CHARS], sep))))
-        yield [record for record in split_records(text, sep) if not record.hashed]
+    source = Source(path, Dialect(encoding=encoding))
+    with naming_file(path, encoding), source.open() as stream:
+        text = as_text(stream.read(-1)).lstrip("\ufeff")
+        syntax = max(
+            map(Syntax, _SEPARATORS), key=lambda each: sum(map(is_row, split_records(source.head, each)))
+        )
+        yield [record for record in split_records(text, syntax) if not record.hashed]
 
 
 def _is_title(cells: list[str]) -> bool:

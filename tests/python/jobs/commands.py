@@ -62,7 +62,7 @@ assert err.count(f"held out: the rows from {len(RATINGS) - round(len(RATINGS) / 
 assert out.count("recent_popularity counts from") == 1, out
 
 for flags, cause in (
-    ("faulty", "rank 1: faulty/b.csv, line 3: the value 'six' is not a finite number."),
+    ("faulty", "rank 1: faulty/b.csv, line 3: the value 'six' is not a finite number"),
     ("absent.csv", "absent.csv: No such file"),
     ("parts -o absent/model", "Cannot write absent/model"),
     ("parts --factors " + ("many" if COMM.rank else "4"), "rank 1: argument --factors"),

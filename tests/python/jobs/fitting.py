@@ -123,7 +123,7 @@ def check_ranks_agree_on_ids_and_repeats():
         model = als().fit(part, comm=COMM)
     assert model.user_ids_.tolist() == ["007", "7"]
     assert model.global_bias_ == 2.5
-    with warns_once("has no values"):
+    with pytest.raises(ValueError, match="has no values"):
         als().fit([[RANK, 1]], comm=COMM)
     with warns_once("slicing renumbers"):
         als().fit(sp.csr_array(np.ones((6, 2)))[2 * RANK : 2 * RANK + 2], comm=COMM)

@@ -15,7 +15,9 @@ from safetensors.numpy import load_file
 
 import parlearn
 from parlearn._group import group_of
-from parlearn._tables.ids import encode_ids
+from parlearn._tables.events import EventOptions, frame_events
+from parlearn._tables.roles import Wanted
+from parlearn._tables.scan import Resources
 from parlearn.recommend import ImplicitALS, Interactions, evaluate
 
 WORLD = MPI.COMM_WORLD
@@ -35,15 +37,10 @@ def own_rows(comm, log=LOG):
 
 
 def interactions(rows, rule, group=None, ordered=False):
-    return Interactions._from_rows(
-        encode_ids(rows.user, "user"),
-        encode_ids(rows.item, "item"),
-        rows.value.to_numpy(),
-        rows.time.to_numpy() if "time" in rows else None,
-        duplicates=None if rule == "counts" else rule,
-        are_counts=rule == "counts",
-        ordered=ordered,
-        group=group,
+    events = frame_events(rows, Wanted(), EventOptions())
+    events.are_counts = rule == "counts"
+    return Interactions._from_events(
+        events, None if events.are_counts else rule, ordered, Resources(group=group)
     )
 
 

@@ -14,10 +14,11 @@ from mpi4py import MPI
 
 from parlearn._tables import blocks
 from parlearn._tables.reader import read_interactions  # spares each rank the import of scikit-learn
+from parlearn._tables.text_table import TextTable
 
 WORLD = MPI.COMM_WORLD
 FOLDER = Path(sys.argv[1])
-blocks.BLOCK_CHARS = 200  # or rank 0 would read all of these files as their head
+blocks.BLOCK_BYTES = 200
 
 ROWS = [(7 * at % 23, 5 * at % 31, 1 + at % 4) for at in range(150)]
 LINES = [f"{user},{item},{value}\n" for user, item, value in ROWS]
@@ -29,6 +30,7 @@ DATED = "user,item,date\n" + "".join(f"{u},{i},0{v}/0{1 + u % 9}/2024\n" for u, 
 MATRIX = "%%MatrixMarket matrix coordinate real symmetric\n% note\n31 31 {}\n" + "".join(
     f"{user + 1} {item + 1} {at}\n" for at, (user, item, _) in enumerate(ROWS)
 )
+KINDS = [None, "view", "cart", "remove_from_cart", "purchase"]
 FRAME = pd.DataFrame(ROWS, columns=["user", "item", "rating"])
 
 # By name: what is in it, what one process must say of it, and the reader's options.
@@ -42,10 +44,17 @@ CASES = {
     "western.csv": ((CLEAN + "Zoë,1,2\n").encode("cp1252"), None, {"encoding": "cp1252"}),
     "undecodable.csv": ((CLEAN + "Zoë,1,2\n").encode("cp1252"), "line 152: this is not text", {}),
     "quoted.csv": (QUOTED, None, {}),
-    "quoted-fault.csv": (QUOTED + ",1,2\n", "line 602: the user id is missing", {}),
+    "quoted-fault.csv": (QUOTED + ",1,2\n", "line 602: the user id is missing", {"missing": "error"}),
+    "guests.csv": (CLEAN + "NA,1,\n" + ",2,3\n" * 40, "41 rows with no user", {}),
+    "kinds.jsonl": (
+        "".join(f'{{"user": {u}, "item": {i % 3}, "event": "{KINDS[v]}"}}\n' for u, i, v in ROWS),
+        None,
+        {},
+    ),
+    "two-orders.csv": (DATED + "99,1,13/01/2024\n" * 9 + "99,1,01/13/2024\n" * 60, "line 161: the time", {}),
     "inches.csv": (HEADER + "".join(LINES[:40]) + '1,12" disc,3\n' + "".join(LINES[40:]), None, {}),
     "comments.csv": (CLEAN + "".join(f"#a,b\n\n# c\n{at},99,1\n" for at in range(60)), "60 such in all", {}),
-    "bond.csv": (CLEAN + "007,NA,3\n", None, {}),
+    "bond.csv": (CLEAN + "007,N,3\n", None, {}),
     "bond-as-int.csv": (CLEAN + "007,1,3\n", "line 152: the user id '007'", {"id_type": int}),
     "guarded.csv": (HEADER + "-5,1,1\n" + "".join(LINES) + "'-5,1,1\n", None, {}),
     "commas.csv": (CLEAN.replace(",", "\t").replace("\t1\n", "\t1.234\n", 1) + "99\t1\t2,5\n", None, {}),
@@ -136,19 +145,19 @@ def check_case(comm, name, expected, options):
 
 
 def check_each_reads_a_portion(comm):
-    n_parsed, add_block = [], blocks.TextColumns._add_block
+    n_parsed, read = [], TextTable._read
 
-    def counting(self, text, *rest):
-        n_parsed.append(len(text))
-        return add_block(self, text, *rest)
+    def counting(self, block, positions):
+        n_parsed.append(len(block.data))
+        return read(self, block, positions)
 
-    blocks.TextColumns._add_block = counting
+    TextTable._read = counting
     for name in ("long.csv", "long.csv.gz", "long.zip"):
         n_parsed.clear()
         part = read_interactions(FOLDER / name, comm=comm)
         assert sum(gather(comm, len(part))) == 20_000
         assert sum(n_parsed) < 0.6 * (FOLDER / "long.csv").stat().st_size, name
-    blocks.TextColumns._add_block = add_block
+    TextTable._read = read
 
 
 def check_splits(comm):
@@ -185,7 +194,7 @@ for comm, step in ((TWO_OR_THREE, 1), (ONE_OR_FOUR, 4), (WORLD, 5)):
         check_case(comm, name, expected, options)
 check_splits(TWO_OR_THREE)
 check_different_files_are_refused(WORLD)
-blocks.BLOCK_CHARS = 10_000
+blocks.BLOCK_BYTES = 10_000
 check_each_reads_a_portion(WORLD)
 if WORLD.rank == 0:
     print("all read alike")

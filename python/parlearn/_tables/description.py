@@ -1,0 +1,39 @@
+"""What ``verbose=True`` says of a log that was read."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .events import Events
+from .formats import PairTable
+from .messages import show, show_some
+
+_NEGATIVE_COUNTS = "They are taken off their pairs' totals; a pair that ends at 0 or less is seen, not liked."
+_NEGATIVE_RATINGS = (
+    "A ranking model takes them for dislikes, and a rating model for ratings. "
+    "If they stand for 'not rated', remove those rows."
+)
+
+
+def describe(events: Events, first: PairTable, duplicates: str | None) -> Iterator[str]:
+    """Say which column took which role, and what becomes of the values. It is collective."""
+    table, positions = first.table, first.roles.positions
+
+    def describe_role(role: str) -> str:
+        label, cell = events.columns[role], next(filter(None, table.sample(positions[role])), None)
+        where = show(label) if isinstance(label, str) else f"column {label}"
+        return f"{role} {where}" + (f" (such as {show(cell)})" if cell else "")
+
+    yield f"Columns: {', '.join(map(describe_role, events.columns))}."
+    if others := [table.label(at) for at in range(table.width) if at not in positions.values()]:
+        yield f"Left out: {'' if table.names else 'column '}{show_some(others)}."
+    if weights := sorted(events.kind_weights.items(), key=lambda each: each[1])[:12]:
+        yield f"Weights of events: {', '.join(f'{show(kind)} {weight:g}' for kind, weight in weights)}."
+    if events.values is None:
+        yield "There is no value column, so every event counts as 1."
+        return
+    if adds_up := events.are_counts and duplicates in (None, "sum"):
+        yield "The values are counts, so those of a user and an item add up."
+    if count := sum(events.scan.gather(np.count_nonzero(events.values < 0))):
+        meaning = _NEGATIVE_COUNTS if adds_up else _NEGATIVE_RATINGS
+        yield f"{count:,} {'value is' if count == 1 else 'values are'} below 0. {meaning}"

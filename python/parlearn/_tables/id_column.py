@@ -1,0 +1,174 @@
+"""A column of ids. Those of a text file are integers only if every one is written as a plain integer."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .. import _core
+from .._group import Gather
+from .columns import (
+    MISSING_WORDS,
+    Column,
+    Explain,
+    Mask,
+    as_arrow,
+    buffers_of,
+    is_text,
+    join_pieces,
+    matches,
+    to_numpy,
+)
+from .formulas import unguard
+from .ids import Codes, Encoded, as_ids, cast_ids, drop_unused, encode_ids, first_row, sort_ids
+from .messages import Hint, Message, Option, RowError, show
+
+_AS_TEXT = Option("id_type", "str")
+
+
+class IdColumn(Column):
+    """Call `collect`, then `typed`. ``what`` says whose ids these are."""
+
+    def __init__(self, what: str, id_type: type | None, explain: Explain) -> None:
+        super().__init__(explain)
+        self._what, self._id_type = what, id_type
+        self.is_stored_as_text = False  # so that "7" is no integer
+        self.doubt: Message | None = None  # that text ids were meant as such
+        self._dictionary = _core.TextDictionary()
+        self._codes: dict[int, Codes] = {}  # of the blocks of text
+        self._integers: dict[int, Any] = {}
+
+    def add(self, block: int, cells: Any) -> None:
+        if isinstance(cells, np.ndarray) or not (is_text(cells.type) or pa.types.is_integer(cells.type)):
+            cells = self._as_ids(cells)
+        if pa.types.is_integer(cells.type):
+            with contextlib.suppress(pa.ArrowInvalid):  # uint64 beyond int64 is text
+                self._integers[block] = cells.cast(pa.int64())
+                return
+        self._add_text(block, cells)
+
+    def collect(self, n_threads: int, gather: Gather) -> Mask | None:
+        """Number the ids, and tell which rows have none. Among integers, ``NA`` and its like are none."""
+        has_text, self.is_stored_as_text = np.any(gather((bool(self._codes), self.is_stored_as_text)), axis=0)
+        if not has_text:
+            chunks = pa.chunked_array([cells for _, cells in sorted(self._integers.items())], pa.int64())
+            is_missing = chunks.is_null().to_numpy() if chunks.null_count else None
+            integers, self._integers = chunks.fill_null(0) if chunks.null_count else chunks, {}
+            self.codes, ids = encode_ids(integers.to_numpy(), self._what)
+            self._ids = pa.array(ids)
+            return is_missing
+        while self._integers:
+            self._add_text(*self._integers.popitem())
+        self.codes = join_pieces(self._codes)
+        offsets, data = self._dictionary.take_sorted(self.codes, n_threads)
+        self._ids = ids = pa.LargeStringArray.from_buffers(
+            len(offsets) - 1, *map(pa.py_buffer, (offsets, data))
+        )
+        is_missing, is_word = np.diff(offsets) == 0, self._find(MISSING_WORDS)
+        if any(gather(bool(is_word.any()))) and self._id_type is not str:
+            others = matches(ids.filter(~(is_missing | is_word)), r"-?\d+(\.0)?")
+            n_integers, n_others = np.sum(gather((others.sum(), len(others))), axis=0)
+            is_missing |= is_word & (0 < n_integers == n_others)
+        return is_missing[self.codes] if is_missing.any() else None
+
+    def rows_with(self, *texts: str) -> Mask | None:
+        """Tell which rows have one of these ids, if any has."""
+        found = self._find(texts)
+        return found[self.codes] if found.any() else None
+
+    def typed(self, kept: Mask | None, gather: Gather, where: Callable[[int], str]) -> Encoded:
+        """Give the ids of the kept rows, as integers or text. ``where`` names one of those rows."""
+        codes, ids = self.codes, self._ids
+        del self.codes, self._ids
+        if kept is not None:
+            codes, used = drop_unused(codes[kept], np.arange(len(ids)))
+            ids = ids.take(used)
+        try:
+            if pa.types.is_integer(ids.type) or self.is_stored_as_text:
+                return cast_ids((codes, to_numpy(ids)), self._id_type, self._what)
+            integers = None if self._id_type is str else _as_plain_integers(ids)
+            if all(gather(integers is not None)) and integers is not None:
+                return sort_ids(codes, integers)
+            if self._id_type is int:
+                return cast_ids((codes, to_numpy(ids)), int, self._what)
+        except RowError as error:
+            raise self.error(error.cause.rstrip("."), error.row) from None
+        if self._id_type is None:
+            self._question_text(codes, ids, gather, where)
+        bare = unguard(ids, gather)
+        return (codes, to_numpy(ids)) if bare is ids else sort_ids(codes, to_numpy(bare))
+
+    def _add_text(self, block: int, cells: Any) -> None:
+        texts = cells.cast(pa.string())
+        self._codes[block] = self._dictionary.encode(
+            *buffers_of(texts.fill_null("") if texts.null_count else texts)
+        )
+
+    def _as_ids(self, cells: Any) -> Any:
+        """Convert whole floats, decimals and objects, and refuse anything else."""
+        if isinstance(cells, np.ndarray):
+            known = np.flatnonzero(~pd.isna(cells))
+        elif pa.types.is_decimal(cells.type) and cells.type.scale == 0:
+            return cells.cast(pa.string())
+        else:
+            known = np.flatnonzero(~to_numpy(pc.is_null(cells, nan_is_null=True)))
+        try:
+            ids = as_arrow(
+                as_ids(
+                    cells[known] if isinstance(cells, np.ndarray) else to_numpy(cells.take(known)), self._what
+                )
+            )
+        except RowError as error:
+            raise self.error(error.cause.rstrip("."), int(known[error.row])) from None
+        places = np.full(len(cells), -1)
+        places[known] = np.arange(len(known))
+        return ids.take(pa.array(places, mask=places < 0))
+
+    def _find(self, texts: tuple[str, ...]) -> Mask:
+        if not is_text(self._ids.type):
+            return np.zeros(len(self._ids), bool)
+        return to_numpy(pc.is_in(self._ids, pa.array(texts, self._ids.type)))
+
+    def _question_text(self, codes: Codes, ids: Any, gather: Gather, where: Callable[[int], str]) -> None:
+        """Find a sign that the ids were meant as integers."""
+        may_be_number = to_numpy(pc.utf8_is_digit(pc.utf8_slice_codeunits(pc.utf8_ltrim(ids, "#-"), 0, 1)))
+        if not any(gather(bool(may_be_number.any()))):
+            return
+        is_odd = ~matches(ids, "0|-?[1-9][0-9]{0,17}")
+        n_odd, n_ids = np.max(gather((is_odd.sum(), len(ids))), axis=0)
+        odd, doubt = ids.filter(is_odd), None
+        is_rounded = matches(odd, r"\d[.,]\d+E\+\d\d")
+        if len(odd) < len(ids) and matches(odd, r"#\d+").all():
+            advice = Message("A comment needs a space after '#'.")
+        elif is_rounded.any():
+            advice = Message("A spreadsheet seems to have rounded it, which merges ids; export them as text.")
+        elif matches(ids, r"-?\d+\.0").all():
+            advice = Message(
+                "For integers, write them without '.0'", Hint("; for text, pass ", _AS_TEXT), "."
+            )
+        elif 50 * n_odd <= n_ids:
+            advice = Message(
+                "Nearly all the others are integers; mend the line", Hint(", or pass ", _AS_TEXT), "."
+            )
+        else:
+            odd = odd[:0]
+        if len(odd):
+            code = int(np.flatnonzero(is_odd)[is_rounded.argmax()])
+            place = where(first_row(codes, code))
+            found = f"{place[0].upper()}{place[1:]} was read as a row with the {self._what} id"
+            doubt = Message(f"{found} {show(ids[code].as_py())}, which makes these ids text. ", advice)
+        self.doubt = next(filter(None, gather(doubt)), None)
+
+
+def _as_plain_integers(texts: Any) -> Any:
+    """Convert ids that are all exactly how an int64 prints; otherwise give None."""
+    try:
+        texts[:16].cast(pa.int64())  # Arrow goes on through every failure
+        integers = texts.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    return to_numpy(integers) if integers.cast(texts.type).equals(texts) else None

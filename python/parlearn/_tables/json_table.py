@@ -1,0 +1,92 @@
+"""JSON lines: an object on each line, whose keys are the columns."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.json
+
+from .._group import Group
+from .blocks import TextBlock, own_blocks
+from .messages import EmptyFileError, LineError
+from .records import Syntax
+from .sources import Source, as_text
+from .tables import SAMPLE_ROWS, Block, Blocks, Place, Table
+
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+
+
+class JsonTable(Table):
+    """The keys and their types are those of the first lines."""
+
+    source: Source
+    names: list[str]
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        rows = [row for _, row in self._objects(source.head.encode(), 0)]
+        if not rows:
+            raise EmptyFileError("The file has no rows.")
+        self.names = list(dict.fromkeys(key for row in rows for key in row))
+        self.width, self._head = len(self.names), rows[:SAMPLE_ROWS]
+        kinds = [{type(row.get(name)) for row in rows} for name in self.names]
+        self._types = [
+            next((kind for kind in (str, float, int, bool) if kind in seen), None) for seen in kinds
+        ]
+
+    def sample(self, position: int) -> list[str]:
+        return [_as_cell(row.get(self.names[position])) for row in self._head]
+
+    def stores_text(self, position: int) -> bool:
+        return self._types[position] is str
+
+    def blocks(self, positions: Sequence[int], group: Group | None) -> Blocks:
+        start, syntax = self.source.offset_of(1), Syntax(",", "none")
+        return (
+            Block(
+                partial(self._read, block, positions),
+                partial(self._locate, block.offset, len(block.data)),
+                block.n_stored,
+            )
+            for block in own_blocks(self.source, syntax, start, group)
+        )
+
+    def _read(self, block: TextBlock, positions: Sequence[int]) -> list[Any]:
+        fields = [(self.names[at], _ARROW_TYPES[self._types[at] or str]) for at in positions]
+        try:
+            table = pyarrow.json.read_json(
+                pa.BufferReader(block.data),
+                pyarrow.json.ReadOptions(use_threads=False, block_size=len(block.data) + 1),
+                pyarrow.json.ParseOptions(
+                    explicit_schema=pa.schema(fields), unexpected_field_behavior="ignore"
+                ),
+            )
+            table.validate(full=True)
+        except pa.ArrowInvalid:  # a malformed line, which this names, or a change of type, as from 4 to 4.5
+            rows = [row for _, row in self._objects(block.data, block.offset)]
+            return [pa.array([_as_cell(row.get(name)) for row in rows], pa.string()) for name, _ in fields]
+        return list(table.columns)
+
+    def _objects(self, data: bytes, offset: int) -> Iterator[tuple[int, dict[str, Any]]]:
+        for line, text in enumerate(data.splitlines()):
+            try:
+                if text.strip():
+                    if not isinstance(row := json.loads(as_text(text)), dict):
+                        raise ValueError("it is no object")
+                    yield line, row
+            except (ValueError, RecursionError) as error:
+                flaw = getattr(error, "msg", error)
+                cause = f"this is not JSON lines, with one whole object on each line ({flaw})."
+                cause = error.cause if isinstance(error, LineError) else cause
+                raise LineError(cause, self.source.line_at(offset) + line) from None
+
+    def _locate(self, offset: int, size: int, row: int) -> Place:
+        with self.source.open(offset) as stream:
+            lines = [line for line, _ in self._objects(stream.read(size)[:size], offset)]
+        return Place(self.source.name, "line", self.source.line_at(offset) + lines[row])
+
+
+def _as_cell(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
