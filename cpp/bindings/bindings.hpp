@@ -7,14 +7,33 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "core/memory.hpp"
 #include "core/transport.hpp"
+#include "parlearn/half_life.hpp"
 #include "parlearn/interactions.hpp"
 #include "parlearn/run_context.hpp"
 #include "parlearn/views.hpp"
+
+/// In Python a half-life is None, a float or its text.
+template <>
+struct pybind11::detail::type_caster<parlearn::HalfLife> {
+  PYBIND11_TYPE_CASTER(parlearn::HalfLife, const_name("float | str | None"));
+
+  bool load(handle source, bool /*convert*/) {
+    if (isinstance<str>(source)) value = source.cast<std::string>();
+    if (isinstance<float_>(source)) value = source.cast<double>();
+    return source.is_none() || isinstance<str>(source) || isinstance<float_>(source);
+  }
+  static handle cast(const parlearn::HalfLife& half_life, return_value_policy /*policy*/, handle /*parent*/) {
+    if (half_life.is_none()) return none().release();
+    if (half_life.kind() == parlearn::HalfLife::Kind::kNumber) return float_(half_life.length()).release();
+    return str(half_life.text()).release();
+  }
+};
 
 namespace parlearn::bindings {
 

@@ -52,6 +52,7 @@ void bind_recommender_fits(py::module_& module) {
   bind_fit(module, "MatrixFactorizationOptions", &fit_matrix_factorization, &matrix_factorization_settings);
   bind_fit(module, "ImplicitAlsOptions", &fit_implicit_als, &implicit_als_settings);
   bind_fit(module, "RoBiRankOptions", &fit_robirank, &robirank_settings);
+  module.def("parse_half_life", [](const HalfLife& half_life) { return half_life; });
   module.def("partial_fit", &update);
 }
 

@@ -1,6 +1,7 @@
 """Turning parameters into values that C++ can take. What the values mean is checked there."""
 
 import copy
+import datetime
 import json
 import math
 import secrets
@@ -10,6 +11,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from . import _core
 from ._tables.messages import Message, Option, show
 
 INT32_MAX = 2**31 - 1
@@ -19,6 +21,7 @@ _SEED_MAX = 2**64 - 1
 _T = TypeVar("_T")
 
 Open = Literal["auto"] | None  # a parameter that is left to the fit
+HalfLife = datetime.timedelta | np.timedelta64 | str | float | None
 Converters = dict[str, Callable[[Any, str], Any]]  # by the parameter's name
 
 
@@ -61,6 +64,21 @@ def as_text(value: Any, name: str) -> str:
     return value
 
 
+def as_half_life(value: Any, name: str = "half_life") -> str | float | None:
+    """Convert a half-life to the form that C++ gives back: None, "auto", a number, or a text such as "14d"."""
+    if isinstance(value, np.timedelta64):
+        value = f"{float(value.astype('m8[us]') / np.timedelta64(1, 's'))!r}s"
+    elif isinstance(value, datetime.timedelta):
+        value = f"{value.total_seconds()!r}s"
+    elif isinstance(value, Real) and not isinstance(value, bool):
+        value = float(value)
+    elif value is not None and not isinstance(value, str):
+        raise TypeError(
+            f"{name} must be a timedelta, a text such as '14d', a number or None, not {show(value)}."
+        )
+    return _core.parse_half_life(value)
+
+
 def unless_open(convert: Callable[[Any, str], _T], value: Any, name: str) -> _T | None:
     """Convert a parameter that may be left open, as ``None`` or ``"auto"``."""
     if value is None or (isinstance(value, str) and value == "auto"):
@@ -101,6 +119,8 @@ def parameters_to_json(parameters: dict[str, Any]) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, np.random.Generator | np.random.RandomState):
             return draw_seed(copy.deepcopy(value))
+        if isinstance(value, datetime.timedelta | np.timedelta64):
+            return as_half_life(value)
         if isinstance(value, np.bool_ | np.integer | np.ndarray):
             return value.tolist()
         if isinstance(value, Real):

@@ -7,9 +7,9 @@
 #include "core/random.hpp"
 #include "job.hpp"
 #include "parlearn/errors.hpp"
-#include "ranking/list_validation.hpp"
 #include "ranking/robirank/shape.hpp"
 #include "recommend/fits.hpp"
+#include "recommend/tuning/hold_out.hpp"
 
 namespace parlearn::test {
 namespace {
@@ -229,7 +229,7 @@ TEST(robirank_holds_out_the_same_likes_on_any_number_of_ranks) {
     // So many items cap the sample at 3,000 users.
     detail::Csr events = detail::sort_into_rows(clicks.events(), clicks.n_users, 150'000, 0, run);
     const detail::Buffer<std::int32_t> sizes = detail::row_sizes(events);
-    CHECK(detail::ListValidation::hold_out(events, 5, run).has_value());
+    events = detail::hold_out(events, std::nullopt, {detail::Split::kRandom, 5}, run).value().events;
     int sampled = 0;
     for (std::int32_t user = 0; user < events.rows; ++user) sampled += events.row_size(user) < sizes[user] ? 1 : 0;
     CHECK(run.ranks().sum(sampled) == 3000);

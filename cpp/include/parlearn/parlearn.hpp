@@ -14,6 +14,7 @@
 #include "parlearn/event_log.hpp"
 #include "parlearn/feature_matrix.hpp"
 #include "parlearn/fit_extras.hpp"
+#include "parlearn/half_life.hpp"
 #include "parlearn/id_map.hpp"
 #include "parlearn/implicit_als.hpp"
 #include "parlearn/interactions.hpp"

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <limits>
 #include <optional>
-#include <utility>
 
 #include "core/option_checks.hpp"
 #include "factorization/penalty_space.hpp"
 #include "factorization/start.hpp"
+#include "recommend/tuning/tuner.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -66,15 +66,18 @@ class PenaltySearch {
     // small, each trial is then a whole run; elsewhere the search stays near the trunk's penalty.
     const double whole_runs = std::min<double>(kMostTrials, passes_for(kWholeRunVisits) / passes_);
     whole_ = passes_ > pace_.run && whole_runs >= kFewestWholeRuns;
-    budget_ = whole_ ? trainer_.passes_done() + (static_cast<int>(whole_runs) * passes_) : budget(passes_);
+    const int n_trials =
+        whole_ ? static_cast<int>(whole_runs) : (budget(passes_) - trainer_.passes_done()) / pace_.trial;
     if (!whole_) lightest_ = best_[kStrength] - kFarthestWarmStep;
     if (!whole_) trainer_.keep(trunk_);
-    if (affords(2)) {
+    if (n_trials >= 2) {
+      Tuner<Point> tuner(best_, n_trials, [this](const Point& point) { return trial(point); });
       const double step = whole_ ? 1 : 0.4;
-      best_error_ = trial(best_);
-      refine(kStrength, -step);
-      if (!fit_.settings.regularization_exponent) refine(kExponent, -0.25);
-      refine(kStrength, -step / 2);
+      tuner.start();
+      refine(tuner, kStrength, -step);
+      if (!fit_.settings.regularization_exponent) refine(tuner, kExponent, -0.25);
+      refine(tuner, kStrength, -step / 2);
+      best_ = tuner.best();
     }
     if (takes_steps(fit_.method) && !whole_) best_[kStrength] += kShortTrialAllowance;
     MatrixFactorizationOptions settings = space_.settings(best_, growth);
@@ -92,9 +95,6 @@ class PenaltySearch {
     return static_cast<int>(std::min({std::max(kSearchRuns * final_passes, passes_for(kCheapVisits)), most, 1e9}));
   }
 
-  [[nodiscard]] bool affords(int trials) const {
-    return trainer_.passes_done() + (trials * (whole_ ? passes_ : pace_.trial)) <= budget_;
-  }
   [[nodiscard]] Objective objective(const Point& point) const {
     return objective_of(space_.settings(point), fit_.units);
   }
@@ -117,7 +117,9 @@ class PenaltySearch {
     return stops_early(fit_.settings) ? std::min(limit_, std::max(passes, pace_.run)) : limit_;
   }
 
-  double trial(const Point& point) {
+  // Returns minus the error.
+  std::optional<double> trial(const Point& point) {
+    if (point[kExponent] < 0 || point[kExponent] > 1 || point[kStrength] < lightest_) return std::nullopt;
     if (whole_) {
       branch_ = cold_start(problem_, fit_.settings, fit_.method, passes_, fit_.run);
       trainer_.run_eased(branch_, space_.settings(point), passes_);
@@ -126,29 +128,17 @@ class PenaltySearch {
       revive(branch_, problem_, fit_.settings, kMostGuesses, fit_.run);
       trainer_.run_cooled(branch_, objective(point), pace_.trial, kTrialHeat);
     }
-    return trainer_.validation_error();
+    return -trainer_.validation_error();
   }
 
   // Walks along an axis while the error falls, then takes the lowest point of the parabola through the last three.
-  void refine(Axis axis, double step) {
-    std::optional<double> behind;
-    while (affords(1)) {
-      Point next = best_;
-      next[axis] += step;
-      if (next[kExponent] < 0 || next[kExponent] > 1 || next[kStrength] < lightest_) return;
-      const double error = trial(next);
-      if (error < best_error_ * (1 - kRealGain)) {
-        behind = std::exchange(best_error_, error);
-        best_ = next;
-      } else if (!behind) {
-        behind = error;
-        step = -step;
-      } else {
-        const double curvature = *behind + error - (2 * best_error_);
-        if (curvature > 0) best_[axis] += step * std::clamp((*behind - error) / (2 * curvature), -0.5, 0.5);
-        return;
-      }
-    }
+  static void refine(Tuner<Point>& tuner, Axis axis, double step) {
+    const auto moved = [&](double offset) {
+      Point point = tuner.best();
+      point[axis] += offset;
+      return point;
+    };
+    tuner.move_to(moved(tuner.climb(moved, step, kRealGain).offset));
   }
 
   Fit& fit_;
@@ -160,10 +150,8 @@ class PenaltySearch {
   Parameters trunk_;
   Parameters branch_;
   Point best_;
-  double best_error_ = 0;
   double lightest_ = -std::numeric_limits<double>::infinity();
   int passes_ = 0;  // of the final run
-  int budget_ = 0;
   bool whole_ = false;
 };
 

@@ -6,7 +6,6 @@
 #include <sstream>
 #include <utility>
 
-#include "core/pass_log.hpp"
 #include "core/ranks.hpp"
 #include "factorization/penalty_space.hpp"
 #include "parlearn/errors.hpp"
@@ -39,7 +38,7 @@ Trainer::Trainer(Fit& fit, const Problem& problem, const Validation* validation,
       problem_(problem),
       validation_(validation),
       stage_(std::move(stage)),
-      most_passes_(most_passes),
+      log_(stage_, most_passes, fit.history, fit.run),
       solver_(make_solver(fit, problem)) {}
 
 void Trainer::run_cooled(Parameters& parameters, const Objective& objective, int passes, double heat) {
@@ -107,7 +106,7 @@ RunTally& Trainer::begin_run(Parameters& parameters, const Objective& objective,
     solver_->restart();
   } else {
     solver_->resume(parameters, run.passes, fit_.run);
-    passes_done_ += run.passes;
+    log_.skip(run.passes);
     validation_error_ = run.score;
   }
   return run;
@@ -136,22 +135,19 @@ void Trainer::run_planned(Parameters& parameters, const Objective& objective, in
 // Reports each pass, and may validate the last.
 void Trainer::run_stretch(Parameters& parameters, int passes, bool validated,
                           const std::function<PassSettings(int)>& settings) {
-  Progress progress;
+  double loss = 0;
   int left = passes;
   const auto report = [&](double squares) {
     const double error = std::sqrt(squares / static_cast<double>(problem_.n_ratings));
     // The other solvers cannot raise the objective, though a warm start may begin far off.
     if (!std::isfinite(error) || (takes_steps(fit_.method) && error > kDivergedError)) throw_diverged(fit_);
-    ++passes_done_;
-    progress = {stage_, passes_done_, std::max(most_passes_, passes_done_), 0, error * fit_.units.rating, {}};
-    if (--left > 0) log_pass(progress, fit_.history, fit_.run);
+    loss = error * fit_.units.rating;
+    if (--left > 0) log_.add(loss);
   };
   solver_->run_passes(parameters, {passes, settings, report}, fit_.run);
-  if (validated && validation_ != nullptr) {
-    validation_error_ = validation_->error(problem_, parameters, fit_.run);
-    progress.validation = validation_error_ * fit_.units.rating;
-  }
-  log_pass(std::move(progress), fit_.history, fit_.run);
+  if (!validated || validation_ == nullptr) return log_.add(loss);
+  validation_error_ = validation_->error(problem_, parameters, fit_.run);
+  log_.add(loss, validation_error_ * fit_.units.rating);
 }
 
 void throw_diverged(const Fit& fit) {

@@ -10,6 +10,7 @@
 #include "factorization/solver.hpp"
 #include "factorization/validation.hpp"
 #include "parlearn/matrix_factorization.hpp"
+#include "recommend/tuning/tuner.hpp"
 
 namespace parlearn::detail {
 
@@ -48,7 +49,7 @@ class Trainer {
 
   /// After the last pass, in the solvers' units.
   [[nodiscard]] double validation_error() const { return validation_error_; }
-  [[nodiscard]] int passes_done() const { return passes_done_; }
+  [[nodiscard]] int passes_done() const { return log_.steps(); }
 
  private:
   RunTally& begin_run(Parameters& parameters, const Objective& objective, int passes);
@@ -62,10 +63,9 @@ class Trainer {
   const Problem& problem_;
   const Validation* validation_;
   std::string stage_;
-  int most_passes_;
+  StageLog log_;
   std::unique_ptr<Solver> solver_;
   Parameters* trunk_ = nullptr;
-  int passes_done_ = 0;
   double validation_error_ = 0;
 };
 

@@ -9,6 +9,7 @@
 
 #include "factorization/fields.hpp"
 #include "parlearn/errors.hpp"
+#include "parlearn/half_life.hpp"
 #include "ranking/als/fields.hpp"
 #include "ranking/robirank/fields.hpp"
 
@@ -24,6 +25,8 @@ Json encode(const T& value) {
   return value;
 }
 
+[[maybe_unused]] Json encode(const HalfLife& value) { return value.text(); }
+
 template <class T>
 Json encode(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
@@ -38,6 +41,11 @@ bool decode(const Json& value, T& field) {
     }
   }
   field = value.get<T>();
+  return true;
+}
+
+[[maybe_unused]] bool decode(const Json& value, HalfLife& field) {
+  field = value.get<std::string>();
   return true;
 }
 

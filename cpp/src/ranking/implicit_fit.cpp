@@ -72,12 +72,13 @@ Recommender fit_implicit(const Interactions& data, ImplicitMethod& method, const
   method.adopt(start.settings);
   const std::uint64_t seed = std::visit([](const auto& options) { return options.random_state; }, start.settings);
   Csr events = sorted();
-  std::optional<ListValidation> given;
-  if (extras.validation) given = ListValidation::of_events(*extras.validation, events, seed, run);
+  std::optional<HeldOutLikes> given;
+  if (extras.validation) given = HeldOutLikes::of_events(*extras.validation, events, seed, run);
   const bool open = !start.is_settled && method.needs_validation();
-  if (const auto held_out = open && !given ? ListValidation::hold_out(events, seed, run) : std::nullopt) {
-    method.settle({events, &*held_out, model.history, run, *checkpoints});
-    events = {};  // so that only one copy is ever held
+  if (auto split = open && !given ? hold_out(events, std::nullopt, {Split::kRandom, seed}, run) : std::nullopt) {
+    events = {};  // so that only one copy is held while training
+    method.settle({split->events, &split->future, model.history, run, *checkpoints});
+    split.reset();
     events = sorted();
   } else if (!start.is_settled) {
     method.settle({events, open && given ? &*given : nullptr, model.history, run, *checkpoints});

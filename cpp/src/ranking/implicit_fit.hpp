@@ -16,11 +16,13 @@ namespace parlearn::detail {
 
 /// What a stage of a fit trains on, and where it writes down its passes.
 struct ImplicitTask {
-  const Csr& events;                 ///< By user, with the caller's values. Rows and columns may be empty.
-  const ListValidation* validation;  ///< Null if there is none.
+  const Csr& events;               ///< By user, with the caller's values. Rows and columns may be empty.
+  const HeldOutLikes* validation;  ///< Null if there is none.
   std::vector<Progress>& history;
   Run& run;
   Checkpoints& checkpoints;
+
+  [[nodiscard]] double ndcg(const Factors& factors) const { return ndcg_of(factors, events, *validation, run); }
 
   /// Checkpoints::begin_run for a run that trains `factors`.
   [[nodiscard]] RunTally& begin_run(const ModelSettings& settled, Factors& factors, StateTables tables = {}) const {

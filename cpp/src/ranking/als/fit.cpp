@@ -44,7 +44,7 @@ class ImplicitAls final : public ImplicitMethod {
     for (RunTally& run = task.begin_run(options_, factors); run.passes < passes;) {
       const int done = run.passes++;
       Progress progress{"fit", done + 1, passes, 0, trainer.pass(factors, done, passes), std::nullopt};
-      if (task.validation != nullptr) progress.validation = task.validation->ndcg(task.events, factors, task.run);
+      if (task.validation != nullptr) progress.validation = task.ndcg(factors);
       log_pass(progress, task.history, task.run);
       task.checkpoints.offer({});
     }

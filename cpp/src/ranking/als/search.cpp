@@ -5,12 +5,11 @@
 #include <optional>
 #include <utility>
 
-#include "core/pass_log.hpp"
 #include "core/ranks.hpp"
 #include "ranking/als/settings_space.hpp"
 #include "ranking/als/start.hpp"
 #include "ranking/als/trainer.hpp"
-#include "ranking/climb.hpp"
+#include "recommend/tuning/tuner.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -18,7 +17,7 @@ namespace {
 constexpr int kMostPasses = 50;
 constexpr int kPatience = 3;
 constexpr int kTrialPasses = 7;       // the shared ones included
-constexpr double kClearGain = 1.001;  // less is not worth a change of settings, or another pass
+constexpr double kClearGain = 0.001;  // less is not worth a change of settings, or another pass
 constexpr double kCollapse = 0.99;
 
 // Large data gets a search of about four usual runs.
@@ -33,42 +32,51 @@ class Search {
         most_passes_(options.max_iter.value_or(kMostPasses)),
         trial_passes_(std::min(kTrialPasses, most_passes_)),
         shared_passes_((trial_passes_ - 1) / 2),
-        trials_left_(options.regularization ? 0 : most_trials(task)),
-        most_logged_((trials_left_ * trial_passes_) + (stops_early(options) ? std::min(most_passes_, 1 << 30) : 0)) {}
+        most_trials_(options.regularization ? 0 : most_trials(task)),
+        log_("search", (most_trials_ * trial_passes_) + (stops_early(options) ? std::min(most_passes_, 1 << 30) : 0),
+             task.history, task.run) {}
 
   // Every trial goes on from the same few passes at the first guess, so that none gains by having trained longer.
   AlsObjective choose_objective(const AlsSettingsSpace& space) {
-    best_ = space.first_guess();
-    shared_ = start(space.objective(best_));
+    const AlsPoint guess = space.first_guess();
+    shared_ = start(space.objective(guess));
     train(shared_, 0, shared_passes_, trial_passes_);
-    attempt(space, best_);
-    const double guess_ndcg = best_ndcg_;
+    Factors factors;
+    const auto trial = [&](const AlsPoint& point) -> std::optional<double> {
+      if (!space.allows(point)) return std::nullopt;
+      aim_at(space.objective(point));
+      factors = {};
+      factors = copy_factors(shared_, task_.run);
+      return train(factors, shared_passes_, trial_passes_, trial_passes_);
+    };
+    Tuner<AlsPoint> tuner(guess, most_trials_, trial, [&] { best_factors_ = std::move(factors); });
+    tuner.start();
+    const std::optional<double> guess_ndcg = tuner.best_score();
+    if (!guess_ndcg) return space.objective(guess);  // the trainer has refused it already, or will
 
     if (!options_.confidence && space.values_differ()) {
-      const AlsPoint guess = best_;
       for (const Choice<Confidence>& choice : kConfidences) {
-        if (choice.value != guess.confidence) attempt(space, with(&AlsPoint::confidence, choice.value));
+        if (choice.value != guess.confidence)
+          tuner.improves(tuner.with(&AlsPoint::confidence, choice.value), kClearGain);
       }
     }
-    follow(space, &AlsPoint::penalty, std::log(1.6));
-    const AlsPoint before = best_;
-    if (!options_.alpha) follow(space, &AlsPoint::weight, std::log(2.5));
+    follow(tuner, &AlsPoint::penalty, std::log(1.6));
+    const AlsPoint before = tuner.best();
+    if (!options_.alpha) follow(tuner, &AlsPoint::weight, std::log(2.5));
     if (!options_.regularization_exponent) {
       for (const double exponent : {0.5, 0.0}) {
-        attempt(space, with(&AlsPoint::exponent, exponent));
-        if (best_.exponent != exponent) break;
+        if (!tuner.improves(tuner.with(&AlsPoint::exponent, exponent), kClearGain)) break;
       }
     }
-    if (best_.weight != before.weight || best_.exponent != before.exponent) {
-      follow(space, &AlsPoint::penalty, std::log(1.3));
-    }
+    const AlsPoint& best = tuner.best();
+    if (best.weight != before.weight || best.exponent != before.exponent)
+      follow(tuner, &AlsPoint::penalty, std::log(1.3));
+    factors = {};
     // NDCG ignores scale, so a trial that is fading to 0 can score well, though a run from the start would not.
-    const bool may_fade = best_.penalty > space.first_guess().penalty || best_.weight < space.first_guess().weight;
-    if (may_fade && cold_ndcg(space.objective(best_)) < kCollapse * guess_ndcg) {
-      best_ = space.first_guess();
-      best_ndcg_ = -1;
-    }
-    return space.objective(best_);
+    const bool may_fade = best.penalty > guess.penalty || best.weight < guess.weight;
+    if (may_fade && cold_ndcg(space.objective(best)) < kCollapse * *guess_ndcg) return space.objective(guess);
+    best_ndcg_ = tuner.best_score().value_or(-1);
+    return space.objective(best);
   }
 
   // Trains on from the best trial, or else from the start, until the validation data stops gaining.
@@ -84,7 +92,7 @@ class Search {
     if (run.passes == 0) run.best_score = best_ndcg_;
     while (first + run.passes < most_passes_ && run.passes - run.best_pass < kPatience) {
       run.score = pass(best_factors_, first + run.passes++, most_passes_, true);
-      if (run.score > kClearGain * run.best_score) {
+      if (run.score > (1 + kClearGain) * run.best_score) {
         run.best_score = run.score;
         run.best_pass = run.passes;
       }
@@ -110,7 +118,7 @@ class Search {
       tables.push_back({name, false, all_rows(kept->items)});
     }
     RunTally& run = task_.begin_run(settled, factors, std::move(tables));
-    logged_ += run.passes;
+    log_.skip(run.passes);
     return run;
   }
 
@@ -140,42 +148,15 @@ class Search {
 
   // Returns the validation NDCG, or 0 if it is not measured.
   double pass(Factors& factors, int done, int passes, bool measured) {
-    ++logged_;
-    Progress progress{"search",    logged_, std::max(logged_, most_logged_), 0, trainer_.pass(factors, done, passes),
-                      std::nullopt};
-    if (measured) progress.validation = task_.validation->ndcg(task_.events, factors, task_.run);
-    log_pass(progress, task_.history, task_.run);
-    return progress.validation.value_or(0);
+    const double loss = trainer_.pass(factors, done, passes);
+    const std::optional<double> ndcg = measured ? std::optional(task_.ndcg(factors)) : std::nullopt;
+    log_.add(loss, ndcg);
+    return ndcg.value_or(0);
   }
 
-  template <class Value>
-  [[nodiscard]] AlsPoint with(Value AlsPoint::* coordinate, Value value) const {
-    AlsPoint point = best_;
-    point.*coordinate = value;
-    return point;
-  }
-
-  // Returns the point's NDCG if it can be tried, and makes it the best if it is clearly better.
-  std::optional<double> attempt(const AlsSettingsSpace& space, const AlsPoint& point) {
-    if (trials_left_ == 0 || !space.allows(point)) return std::nullopt;
-    --trials_left_;
-    aim_at(space.objective(point));
-    Factors factors = copy_factors(shared_, task_.run);
-    const double ndcg = train(factors, shared_passes_, trial_passes_, trial_passes_);
-    if (ndcg > kClearGain * best_ndcg_) {
-      best_ = point;
-      best_ndcg_ = ndcg;
-      best_factors_ = std::move(factors);
-    }
-    return ndcg;
-  }
-
-  void follow(const AlsSettingsSpace& space, double AlsPoint::* coordinate, double step) {
-    const auto attempt_move = [&](double offset) {
-      return attempt(space, with(coordinate, best_.*coordinate + offset));
-    };
-    const Peak peak = climb(step, best_ndcg_, attempt_move);
-    if (peak.hoped > kClearGain * best_ndcg_) attempt_move(peak.offset);
+  static void follow(Tuner<AlsPoint>& tuner, double AlsPoint::* coordinate, double step) {
+    const Peak peak = tuner.climb(coordinate, step, kClearGain);
+    if (peak.is_gain) tuner.improves(tuner.with(coordinate, tuner.best().*coordinate + peak.offset), kClearGain);
   }
 
   const ImplicitAlsOptions& options_;
@@ -184,13 +165,11 @@ class Search {
   int most_passes_;
   int trial_passes_;
   int shared_passes_;
-  int trials_left_;
-  int most_logged_;
-  int logged_ = 0;
+  int most_trials_;
+  StageLog log_;
   AlsObjective objective_{};
   Factors shared_;
-  AlsPoint best_;
-  double best_ndcg_ = -1;
+  double best_ndcg_ = -1;  // of best_factors_; below 0 if no trial is to be trained on
   Factors best_factors_;
 };
 

@@ -46,7 +46,7 @@ class RoBiRank final : public ImplicitMethod {
       const int done = run.passes++;
       Progress progress{"fit", done + 1, passes, 0, trainer.pass(), std::nullopt};
       if (task.validation != nullptr || done + 1 == passes) trainer.share_items();
-      if (task.validation != nullptr) progress.validation = task.validation->ndcg(task.events, factors, task.run);
+      if (task.validation != nullptr) progress.validation = task.ndcg(factors);
       log_pass(progress, task.history, task.run);
       task.checkpoints.offer([&] { trainer.share_items(); });
     }

@@ -4,20 +4,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 
-#include "core/pass_log.hpp"
 #include "core/ranks.hpp"
-#include "ranking/climb.hpp"
 #include "ranking/robirank/settings.hpp"
 #include "ranking/robirank/trainer.hpp"
+#include "recommend/tuning/tuner.hpp"
 
 namespace parlearn::detail {
 namespace {
 
 constexpr double kGuessedExponent = 0.65;
 constexpr double kPenaltyStep = 1.35;
-constexpr double kClearGain = 1.004;  // less is within the validation data's noise
+constexpr double kClearGain = 0.004;  // less is within the validation data's noise
 
 constexpr int kMostPenaltyTrials = 7;
 
@@ -34,7 +34,7 @@ Budget budget_for(std::int64_t n_events) {
 }
 
 struct Point {
-  double penalty = 1;  // as a multiple of the first guess
+  double penalty = 0;  // the logarithm of its ratio to the first guess
   double exponent = kGuessedExponent;
   int passes = 1;
 };
@@ -46,31 +46,28 @@ class Search {
         task_(task),
         budget_(budget_for(task.run.ranks().sum(task.events.size()))),
         trainer_(task.events, with_fixed_values(options), task.run),
-        count_(trainer_.typical_count()) {
-    best_.exponent = options.regularization_exponent.value_or(kGuessedExponent);
-    best_.passes = options.max_iter.value_or(kUsualRoBiRankPasses);
-  }
+        count_(trainer_.typical_count()),
+        most_passes_(options.max_iter.value_or(budget_.most_passes)),
+        // A penalty that the caller chose may be so light that only a very short run does well.
+        trial_passes_(options.regularization ? 1 : std::min(budget_.trial_passes, most_passes_)),
+        log_("search",
+             ((options.regularization ? 1 : kMostPenaltyTrials + 2) * trial_passes_) +
+                 (2 * std::min(most_passes_, 1 << 29)),
+             task.history, task.run),
+        tuner_({0, options.regularization_exponent.value_or(kGuessedExponent), trial_passes_}, kMostPenaltyTrials,
+               [this](const Point& point) { return trial(point); }) {}
 
   RoBiRankOptions settle() {
-    if (task_.validation == nullptr) return settings_at(best_);
-    const int fixed_passes = best_.passes;
-    const int most_passes = options_.max_iter.value_or(budget_.most_passes);
-    // A penalty that the caller chose may be so light that only a very short run does well.
-    best_.passes = options_.regularization ? 1 : std::min(budget_.trial_passes, most_passes);
-    most_logged_ =
-        ((options_.regularization ? 1 : kMostPenaltyTrials + 2) * best_.passes) + (2 * std::min(most_passes, 1 << 29));
-    best_ndcg_ = trial(best_);
-    if (!options_.regularization) {
-      const double to_peak = choose_penalty();
-      if (!options_.regularization_exponent && budget_.tries_exponents) choose_exponent();
-      best_.penalty *= to_peak;
+    const int fixed_passes = options_.max_iter.value_or(kUsualRoBiRankPasses);
+    if (task_.validation != nullptr) {
+      tuner_.start();
+      const Peak peak = options_.regularization ? Peak{} : tuner_.climb(&Point::penalty, std::log(kPenaltyStep), 0);
+      tuner_.set_trials_left(std::numeric_limits<int>::max());  // the rest ends by itself
+      if (!options_.regularization && !options_.regularization_exponent && budget_.tries_exponents) choose_exponent();
+      tuner_.move_to(tuner_.with(&Point::penalty, tuner_.best().penalty + peak.offset));
+      if (stops_early(options_)) return settings_at(choose_passes());
     }
-    if (stops_early(options_)) {
-      choose_passes(most_passes);
-    } else {
-      best_.passes = fixed_passes;
-    }
-    return settings_at(best_);
+    return settings_at(tuner_.with(&Point::passes, fixed_passes));
   }
 
  private:
@@ -82,7 +79,7 @@ class Search {
     if (!options_.regularization) {
       const double size = std::max(count_, 10.0) / 20;  // below this, the penalty would soon force every factor to 0
       const double length = std::clamp(point.passes, 5, 100) / 20.0;
-      const double shrink = point.penalty * 0.16 * std::pow(size, -0.6) * std::pow(length, 0.1);
+      const double shrink = std::exp(point.penalty) * 0.16 * std::pow(size, -0.6) * std::pow(length, 0.1);
       settled.regularization = shrink * std::pow(count_, 1 - point.exponent);
       settled.regularization_exponent = point.exponent;
       settled.learning_rate = options_.learning_rate.value_or(0.4 * std::pow(size, 0.15) * std::pow(length, -0.25));
@@ -96,63 +93,35 @@ class Search {
     trainer_.start(settled, {}, factors);
     RunTally& run = task_.begin_run(settled, factors, trainer_.tables());
     trainer_.skip(run.passes);
-    logged_ += run.passes;
+    log_.skip(run.passes);
     while (run.passes < point.passes) {
-      ++logged_;
-      Progress progress{"search", logged_, std::max(logged_, most_logged_), 0, trainer_.pass(), std::nullopt};
+      const double loss = trainer_.pass();
+      std::optional<double> ndcg;
       if (++run.passes == point.passes) {
         trainer_.share_items();
-        progress.validation = run.score = task_.validation->ndcg(task_.events, factors, task_.run);
+        ndcg = run.score = task_.ndcg(factors);
       }
-      log_pass(progress, task_.history, task_.run);
+      log_.add(loss, ndcg);
       task_.checkpoints.offer([&] { trainer_.share_items(); });
     }
     return run.score;
   }
 
-  // Returns the point's NDCG, and makes it the best if that is over `gain` times the best so far.
-  double try_point(const Point& point, double gain) {
-    const double ndcg = trial(point);
-    if (ndcg > gain * best_ndcg_) {
-      best_ = point;
-      best_ndcg_ = ndcg;
-    }
-    return ndcg;
-  }
-
-  bool adopt_if_better(const Point& point) {
-    const double before = best_ndcg_;
-    try_point(point, kClearGain);
-    return best_ndcg_ > before;
-  }
-
-  // Returns the factor from the best trial's penalty to the estimated peak.
-  double choose_penalty() {
-    int trials = 1;
-    const auto attempt = [&](double offset) -> std::optional<double> {
-      if (trials++ == kMostPenaltyTrials) return std::nullopt;
-      return try_point({best_.penalty * std::exp(offset), best_.exponent, best_.passes}, 1);
-    };
-    return std::exp(climb(std::log(kPenaltyStep), best_ndcg_, attempt).offset);
-  }
-
   void choose_exponent() {
     for (const double exponent : {0.35, 0.95}) {
-      if (adopt_if_better({best_.penalty, exponent, best_.passes})) return;
+      if (tuner_.improves(tuner_.with(&Point::exponent, exponent), kClearGain)) return;
     }
   }
 
-  void choose_passes(int most_passes) {
-    Point point = best_;
-    for (int doublings = 0, misses = 0; point.passes < most_passes && misses < 2; ++doublings) {
-      point.passes = point.passes > most_passes / 2 ? most_passes : 2 * point.passes;
-      if (point.passes == most_passes && doublings > 0) {
-        // Checking the last doubling would cost as much as the fit, so it follows the one before.
-        if (misses == 0) best_ = point;
-      } else {
-        misses = adopt_if_better(point) ? 0 : misses + 1;
-      }
+  Point choose_passes() {
+    Point point = tuner_.best();
+    for (int doublings = 0, misses = 0; point.passes < most_passes_ && misses < 2; ++doublings) {
+      point.passes = point.passes > most_passes_ / 2 ? most_passes_ : 2 * point.passes;
+      // Checking the last doubling would cost as much as the fit, so it follows the one before.
+      if (point.passes == most_passes_ && doublings > 0) return misses == 0 ? point : tuner_.best();
+      misses = tuner_.improves(point, kClearGain) ? 0 : misses + 1;
     }
+    return tuner_.best();
   }
 
   const RoBiRankOptions& options_;
@@ -160,10 +129,10 @@ class Search {
   Budget budget_;
   RoBiRankTrainer trainer_;
   double count_;
-  Point best_;
-  double best_ndcg_ = 0;
-  int logged_ = 0;
-  int most_logged_ = 0;
+  int most_passes_;
+  int trial_passes_;
+  StageLog log_;
+  Tuner<Point> tuner_;
 };
 
 }  // namespace
