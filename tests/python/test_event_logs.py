@@ -61,6 +61,10 @@ def test_an_unknown_number_is_no_value(read, name):
         ("", "{u},{i},{v},{t},0", RATED),
         ("", '{u},{i},"the item, I rate it well, as a user",{v},{t}', RATED),
         ("", "{u},{i},view", ONES),
+        ("session_id,user_pseudo_id,item_id", "{n},{u},{i}", ONES),
+        ("session,aid,ts,type", "{u},{i},{t},clicks", ONES),
+        ("app_id,helpful,funny,hours,user_id", "{i},0,0,{v},{u}", RATED),
+        ("user,item,event,quantity", "{u},{i},view,0", ONES),
     ],
 )
 def test_roles_that_have_evidence(read, header, row, expected):
@@ -84,6 +88,13 @@ def test_roles_that_have_evidence(read, header, row, expected):
         ("Basket,Soap,Comb,Towel,Razor", "{n},1,0,{v},1", "wide form"),
         ("user_id,1,2,3,4", "{n},,{v},,1", "wide form"),
         ("", "0,{v},0,0,1,0", "wide form"),
+        ("", "{u},2010-10-19T23:55:27Z,30.2{v},-97.7{v},{i}", "is the user and which is the item"),
+        ("", "{u},{i},88000{v},pv,{t}", "kinds of event, pass event=3"),
+        ("user_id,session_id,timestamp", "{u},{n},{t}", "'session_id' .* is the item"),
+        ("product_id,category_id", "{i},{v}", "'category_id' .* is the user"),
+        ("user_id,shop_id,a,b,c", "{u},{i},1,{v},0", "is the item"),
+        ("user,item,quantity,weight", "{u},{i},{v},0.5", "'quantity' .* 'weight' .* is the value"),
+        ("user,item,event,value", "{u},{i},remove_from_cart,{v}", "would be a like.* value=False"),
         ("1:", "{u},{v},2021-09-16", "line 1: .* Netflix"),
     ],
 )
@@ -98,9 +109,54 @@ def test_a_column_that_was_left_out_as_constant_must_stay_so(read):
         read(text)
 
 
-@pytest.mark.parametrize(("yes", "no"), [("True", "False"), ("yes", "no"), ("TRUE", "FALSE")])
+@pytest.mark.parametrize(
+    ("yes", "no"), [("True", "False"), ("yes", "no"), ("TRUE", "FALSE"), ("t", "f"), ("Y", "N")]
+)
 def test_truth_values(read, yes, no):
     assert list(read(f"user,item,clicked\n1,2,{yes}\n1,3,{no}\n")) == [(1, 2, 1), (1, 3, 0)]
+
+
+def test_a_letter_among_numbers_is_no_truth_value(read):
+    with pytest.raises(ValueError, match="line 3: the value 'N'"):
+        read("user,item,rating\n1,2,4\n1,3,N\n")
+
+
+def test_words_under_a_usual_name_are_not_passed_over_in_silence(read):
+    with pytest.warns(UserWarning, match="column 'clicked' for values"):
+        read("user,item,clicked\n1,2,ja\n1,3,nein\n")
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "time"),
+    [
+        ("birth_date", "1980-01-02", None),
+        ("signup_date,seen", "2020-01-02,2024-01-02", "seen"),
+        ("time,seen", "37,2024-01-02", "seen"),
+        ("day,time", "2024-01-02,10:30:00", "day"),
+        ("time", "37", "time"),
+        ("event_date,event_timestamp", "20210131,1612069510766593", "event_timestamp"),
+    ],
+)
+def test_the_time_is_that_of_the_event(read, names, cells, time):
+    assert read(f"user,item,rating,{names}\n1,2,3,{cells}\n").columns.get("time") == time
+
+
+def test_a_warning_says_when_several_columns_could_be_the_time(read):
+    with pytest.warns(UserWarning, match="Read no times.* 'added' .* 'updated' .* time=False"):
+        assert "time" not in read("user,item,added,updated\n1,2,2024-01-02,2024-01-03\n").columns
+
+
+@pytest.mark.parametrize(("orient", "message"), [("columns", "several values"), ("records", "JSON lines")])
+def test_a_whole_table_in_one_json_value_is_refused(read, orient, message):
+    with pytest.raises(ValueError, match=f"line 1: .*{message}"):
+        read(pd.DataFrame(PAIRS, columns=["user", "item"]).to_json(orient=orient))
+
+
+@pytest.mark.parametrize("row", [" {u} ,\t{i},  {v} ", "  {u}  {i}   {v} \r", "{u} :: {i} :: {v}"])
+@pytest.mark.parametrize("indent", ["", "  ", " " * 9])
+def test_padding_hides_no_comment(read, row, indent):
+    comment = indent + "# " + row.format(u=1, i=2, v=3).strip()
+    assert list(read(log("", row))) == list(read(log("", row) + comment + "\n")) == RATED
 
 
 def test_kinds_of_event_add_up_and_a_removal_is_no_like(read):

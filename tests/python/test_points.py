@@ -161,7 +161,7 @@ def test_a_row_of_missing_values_does_not_vanish_in_silence(read, width, row):
 
 def test_evenly_rising_numbers_may_be_a_header(read):
     text = "gene,0,0.1,0.2,0.3\na,5,1,4,2\nb,3,3,9,1\n"
-    with pytest.warns(UserWarning, match="Line 1 .* --header"):
+    with pytest.warns(UserWarning, match="Line 1 .* header=True"):
         read(text)
     assert [len(read(text, dialect={"header": header}).values) for header in (True, False)] == [2, 3]
 

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from .._group import group_of
 from .._mpi_support import import_mpi
 from .._tables.parts import count_ids
+from .._tables.splits import split_by_hash
 from ..recommend import Interactions, evaluate, read_interactions
 from ..recommend._base import BaseRecommender
 from ..recommend._holdout import Split, choose_split
@@ -92,7 +93,7 @@ def _split(
         if by != "time" and data._times is not None:
             say("Few users have events on both sides of a cut in time. To cut anyway, pass --split time.")
     if by == "random" and args.mpi:  # any number of ranks, even one, draws the same, and so can resume
-        train, test = data._split_by_hash(test_size, args.seed)
+        train, test = split_by_hash(data, test_size, args.seed)
     else:
         train, test = data.split(test_size, by=by, at=args.split_at, random_state=args.seed)
     if by == "random":

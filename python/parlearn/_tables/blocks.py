@@ -1,14 +1,17 @@
 """Cutting text into blocks that end where a row does, and sharing them among ranks."""
 
 import re
-from collections.abc import Generator
+from abc import abstractmethod
+from collections.abc import Generator, Sequence
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._group import Group
 from .messages import LineError
 from .records import WHITESPACE, Syntax
 from .sources import MAX_ROW_BYTES, Source
+from .tables import Block, Blocks, Place, Table
 
 BLOCK_BYTES = 1 << 21
 _QUOTE = ord('"')
@@ -20,6 +23,43 @@ class TextBlock(NamedTuple):
     offset: int  # in the file's UTF-8
     data: bytes
     n_stored: int  # of the file's bytes, those that it took up
+
+
+class LineTable(Table):
+    """A table in a text file, whose rows start at ``first_line``."""
+
+    source: Source
+
+    def __init__(self, source: Source, syntax: Syntax, first_line: int) -> None:
+        self.source, self._syntax, self._first_line = source, syntax, first_line
+
+    @abstractmethod
+    def _read(self, block: TextBlock, positions: Sequence[int]) -> list[Any]:
+        """Parse some of a block's columns."""
+
+    @abstractmethod
+    def _lines_of_rows(self, block: TextBlock) -> list[int]:
+        """List the line of the block, from 1, on which each of its rows starts."""
+
+    def blocks(self, positions: Sequence[int], group: Group | None) -> Blocks:
+        start = self.source.offset_of(self._first_line)
+        return (
+            Block(
+                partial(self._read, block, positions),
+                partial(self._locate, block.offset, len(block.data)),
+                block.n_stored,
+            )
+            for block in own_blocks(self.source, self._syntax, start, group, self.width)
+        )
+
+    def line_of(self, offset: int, line: int) -> int:
+        """Turn a line of a block into a line of the file."""
+        return self.source.line_at(offset) + line - 1
+
+    def _locate(self, offset: int, size: int, row: int) -> Place:
+        with self.source.open(offset) as stream:
+            lines = self._lines_of_rows(TextBlock(offset, stream.read(size)[:size], 0))
+        return Place(self.source.name, "line", self.line_of(offset, lines[row]))
 
 
 def own_blocks(

@@ -69,11 +69,11 @@ def sample_of(cells: Any) -> list[str]:
 
 
 def buffers_of(texts: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-    """View the offsets and the bytes of a string array."""
+    """View the offsets and the bytes of a string array, in which a null is empty."""
+    texts = texts.fill_null("") if texts.null_count else texts
     _, offsets, data = texts.buffers()
-    return np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset), np.frombuffer(
-        data or b"", np.uint8
-    )
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    return starts, np.frombuffer(data or b"", np.uint8)
 
 
 def to_numpy(cells: Any) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from .events import EventOptions, Events
 from .formats import PairFormat, PairTables
 from .ids import MAX_IDS, cast_ids
 from .matrix_market import MatrixTable
-from .messages import Message, Option, warn
+from .messages import Message, Option, capitalized, either, warn
 from .metis import read_metis
 from .parquet_table import is_parquet
 from .roles import Wanted
@@ -116,12 +116,8 @@ def _question_first_row(edges: Edges, line: int | None) -> None:
         )
         doubt = "these are also the numbers of nodes and edges"
     if is_doubtful:
-        warn(
-            Message(
-                f"Line {line} was read as the edge {edges.ends(*ends)}, but {doubt}. If it is no edge, pass ",
-                *(Option("header", True), "; if it is one, pass ", Option("header", False), "."),
-            )
-        )
+        found = f"Line {line} was read as the edge {edges.ends(*ends)}, but {doubt}."
+        warn(Message(found, " If it is no edge", either("header", True, "it is one", False)))
 
 
 def _doubts_about_text(edges: Edges, events: Events) -> Iterator[str]:
@@ -138,13 +134,11 @@ def _doubts_about_text(edges: Edges, events: Events) -> Iterator[str]:
             *(Option("id_type", "str"), "; if they are measurements, the file is no list of edges."),
         )
     elif 2 * len(odd) < len(ids):
-        odd, advice = (
-            np.flatnonzero(matches(texts, r"[#%].*\D.*")),
-            Message("A comment needs a space after its mark."),
-        )
+        odd = np.flatnonzero(matches(texts, r"[#%].*\D.*"))
+        advice = Message("A comment needs a space after its mark.")
     else:
         return
     if (is_odd := np.isin(edges.sources, odd) | np.isin(edges.targets, odd)).any():
         row = int(is_odd.argmax())
         ends, place = edges.ends(edges.sources[row], edges.targets[row]), events.where(row)
-        yield Message(f"{place[0].upper()}{place[1:]} was read as the edge {ends}. ", advice)
+        yield Message(f"{capitalized(place)} was read as the edge {ends}. ", advice)

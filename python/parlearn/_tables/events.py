@@ -1,5 +1,6 @@
 """Reading the rows of tables as pairs of ids, with any values and times."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import partial
@@ -64,6 +65,9 @@ class Events:
     times: NDArray[Any] | None = None
     kind_weights: Mapping[str, float] = MappingProxyType({})
     kept: Mask | None = None  # of the tables' rows, if some were skipped
+    _origins: NDArray[np.intp] | None = None  # each event's row, if some were mirrored
+    _values: ValueColumn | None = None
+    _times: TimeColumn | None = None
 
     def __init__(self, tables: PairTables, options: EventOptions, resources: Resources) -> None:
         self._first, self._options = tables.first, options
@@ -77,24 +81,10 @@ class Events:
             raise ValueError(Message(*found, "; set ", Option("event"), "."))
         self._make_columns(tables, resources.gather)
         self.scan = Scan([self._select(each) for each in tables.own], resources, tables.is_shared)
-        self._origins: NDArray[np.intp] | None = None
         with self.scan.blaming():
-            skipped = self._collect_ids()
-            starts, gather = self.scan.starts, self.scan.gather
-            if self._values:  # beside a kind of event, a missing count is 1
-                self.values = self._values.finish(
-                    starts, gather, skipped, 1 if "event" in positions else None
-                )
-                self.values = self.values.astype(np.result_type(self.values, np.float32), copy=False)
-            if self._times:
-                self.times = self._times.finish(starts, gather, skipped)
-        if skipped is not None:
-            self.kept = ~skipped
-            self.values, self.times = (
-                None if each is None else each[self.kept] for each in (self.values, self.times)
-            )
+            self._collect_rows()
         with self.blaming():
-            self.users, self.items = (self._ids[role].typed(self.kept, gather, self.where) for role in _IDS)
+            self.users, self.items = map(self._typed, _IDS)
             if "event" in positions:
                 self._weigh_kinds()
             if isinstance(table, MatrixTable):
@@ -140,13 +130,11 @@ class Events:
         self._ids = {role: IdColumn(nouns[at], id_types[at], explain[role]) for at, role in enumerate(_IDS)}
         if "event" in explain:
             self._ids["event"] = IdColumn("event", str, explain["event"])
-        point_is_usual = all(gather(all(each.table.point_is_usual for each in tables.own)))
-        self._values = (
-            ValueColumn(options.dialect.decimal, point_is_usual, explain["value"])
-            if "value" in explain
-            else None
-        )
-        self._times = TimeColumn(options.dialect.date_order, explain["time"]) if "time" in explain else None
+        if "value" in explain:
+            point_is_usual = all(gather(all(each.table.point_is_usual for each in tables.own)))
+            self._values = ValueColumn(options.dialect.decimal, point_is_usual, explain["value"])
+        if "time" in explain:
+            self._times = TimeColumn(options.dialect.date_order, explain["time"])
 
     def _select(self, opened: PairTable) -> Selection:
         table, (positions, constants) = opened
@@ -155,9 +143,8 @@ class Events:
         for role, column in self._ids.items():
             column.is_stored_as_text |= table.stores_text(positions[role])
         for at in constants:
-            columns[at] = ConstantColumn(
-                table.sample(at)[0], partial(self._explain_variation, table.title(at))
-            )
+            explain = partial(self._explain_variation, table.title(at))
+            columns[at] = ConstantColumn(table.sample(at)[0], explain)
         return Selection(table, columns)
 
     def _explain_variation(self, title: str, fault: str, _cure: str | None) -> str:
@@ -165,65 +152,72 @@ class Events:
         cure = "set ", Option(noun), " to a position from 0, or pass ", Option(noun, False), "."
         return Message(f"{fault}, in {title}. So it is not clear which column is the {noun}; ", *cure)
 
-    def _collect_ids(self) -> Mask | None:
-        """Tell which rows lack an id, after a warning; or refuse them."""
-        gather, nouns = self.scan.gather, self._options.vocabulary.nouns
+    def _collect_rows(self) -> None:
+        """Number the ids, and finish the values and times of the rows that have both."""
+        starts, gather = self.scan.starts, self.scan.gather
         gaps = {role: column.collect(self.scan.n_threads, gather) for role, column in self._ids.items()}
         self._refuse_second_header()
         skipped = None
         for role, is_missing in gaps.items():
             if is_missing is not None and skipped is not None:
                 is_missing &= ~skipped
-            count = 0 if is_missing is None else int(is_missing.sum())
-            first = int(is_missing.argmax()) if is_missing is not None else 0
-            if count and role == "event":
-                raise self._ids[role].error("the kind of event is missing", first)
-            if count and self._options.missing != "skip":
-                offer = [Hint(", or pass ", Option("missing", "skip"))] * (self._options.missing == "error")
-                cure = Message("Mend or remove the row", *offer, ".")
-                raise self._ids[role].error(f"the {nouns[role]} id is missing", first, cure)
-            places = list(filter(None, gather(count and self.scan.where(first))))
-            if total := sum(gather(count)):
-                rows = f"{total:,} {'row' if total == 1 else 'rows'} with no {nouns[role]}"
-                warn(
-                    f"Skipped {rows}{', such as those of guests' * (role == 'user')} (the first: "
-                    f"{places[0]})."
-                )
+            self._report_missing(
+                role, np.empty(0, np.intp) if is_missing is None else np.flatnonzero(is_missing)
+            )
             if is_missing is not None:
                 skipped = is_missing if skipped is None else skipped | is_missing
-        return skipped
+        self.kept = None if skipped is None else ~skipped
+        rows = slice(None) if self.kept is None else self.kept
+        if self._values:  # beside a kind of event, a missing count is 1
+            values = self._values.finish(starts, gather, skipped, 1 if "event" in self._ids else None)[rows]
+            self.values = values.astype(np.result_type(values, np.float32), copy=False)
+        if self._times:
+            self.times = self._times.finish(starts, gather, skipped)[rows]
+
+    def _report_missing(self, role: str, rows: NDArray[np.intp]) -> None:
+        """Warn of the rows that lack an id, or refuse them."""
+        noun, policy, place = self._options.vocabulary.nouns[role], self._options.missing, None
+        if len(rows):
+            if role == "event":
+                raise self._ids[role].error("the kind of event is missing", int(rows[0]))
+            if policy != "skip":
+                offer = Hint(", or pass ", Option("missing", "skip")) if policy else ""
+                cure = Message("Mend or remove the row", offer, ".")
+                raise self._ids[role].error(f"the {noun} id is missing", int(rows[0]), cure)
+            place = self.scan.where(int(rows[0]))
+        places, counts = zip(*self.scan.gather((place, len(rows))), strict=True)
+        if total := sum(counts):
+            which = f"{total:,} {'row' if total == 1 else 'rows'} with no {noun}"
+            guests = ", such as those of guests" if role == "user" else ""
+            warn(f"Skipped {which}{guests} (the first: {next(filter(None, places))}).")
+
+    def _typed(self, role: str) -> Encoded:
+        return self._ids[role].typed(self.kept, self.scan.gather, self.where)
 
     def _refuse_second_header(self) -> None:
         table = self._first.table
         if table.header_line is not None and table.names:
-            user, item = (table.names[self._first.roles.positions[role]] for role in _IDS)
-            users, items = (
-                self._ids["user"].rows_with(user, "\ufeff" + user),
-                self._ids["item"].rows_with(item, "\ufeff" + item),
-            )
+            names = {role: table.names[self._first.roles.positions[role]] for role in _IDS}
+            users, items = (self._ids[role].rows_with(name, "\ufeff" + name) for role, name in names.items())
             if users is not None and items is not None and (repeated := users & items).any():
                 raise RowError("the header occurs again; remove it.", int(repeated.argmax()))
         self.scan.gather(None)  # this comes before other ranks' faults
 
     def _weigh_kinds(self) -> None:
-        kinds = self._ids["event"].typed(self.kept, self.scan.gather, self.where)
         title = self._first.table.title(self._first.roles.positions["event"])
-        weights, by_kind = weights_of(kinds, dict(self._options.weights), title)
-        self.kind_weights = {
-            kind: weight for own in self.scan.gather(by_kind) for kind, weight in own.items()
-        }
-        if self.values is not None:  # a return of -1 units is not negative twice
-            weights *= np.where(weights < 0, np.abs(self.values), self.values)
+        weights, by_kind = weights_of(self._typed("event"), dict(self._options.weights), title)
+        self.kind_weights = dict(sorted(ChainMap(*self.scan.gather(by_kind)).items()))
+        if (counts := self.values) is not None:
+            if self._options.vocabulary.counts(str(self.columns["value"])):
+                counts[counts == 0] = 1  # a view of 0 units is still a view
+            weights *= np.where(weights < 0, np.abs(counts), counts)  # a return of -1 is not negative twice
         self.values = weights
 
     def _mirror(self, matrix: MatrixTable) -> None:
-        is_transposed = self._first.roles.positions["user"] == 1
-        rows, columns = (ids[codes] for codes, ids in (self.users, self.items)[:: -1 if is_transposed else 1])
-        rows, columns, self.values, self._origins = matrix.entries(
-            rows, columns, self.values, self.scan.gather
-        )
-        ends = (columns, rows) if is_transposed else (rows, columns)
+        order = -1 if self._first.roles.positions["user"] == 1 else 1  # -1 if the users are the columns
+        rows, columns = [ids[codes] for codes, ids in (self.users, self.items)][::order]
+        *ends, self.values, self._origins = matrix.entries(rows, columns, self.values, self.scan.gather)
         self.users, self.items = (
             cast_ids(encode_ids(ids, role), id_type, role)
-            for ids, role, id_type in zip(ends, _IDS, self._options.id_types, strict=True)
+            for ids, role, id_type in zip(ends[::order], _IDS, self._options.id_types, strict=True)
         )

@@ -75,11 +75,8 @@ class PartitionedTable(Table):
         keys = {key: value for key, value in keys.items() if key not in (table.names or ())}
         self._table, self._cells = table, list(keys.values())
         self.names, self.width = table.names and [*table.names, *keys], table.width + len(keys)
-        self.source, self.header_line, self.point_is_usual = (
-            table.source,
-            table.header_line,
-            table.point_is_usual,
-        )
+        self.source, self.header_line = table.source, table.header_line
+        self.point_is_usual = table.point_is_usual
 
     def sample(self, position: int) -> list[str]:
         if position < self._table.width:

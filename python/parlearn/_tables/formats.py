@@ -24,6 +24,7 @@ from .text_table import TextTable
 from .vocabulary import Vocabulary, simplify
 
 _MAX_WARNINGS = 5
+_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
 
 
 class PairTable(NamedTuple):
@@ -47,10 +48,7 @@ class PairTables(NamedTuple):
 
 def is_json(source: Source) -> bool:
     """Go by the suffix, or else by the start of an object."""
-    return (
-        content_suffix(source.path) in JSON_SUFFIXES
-        or re.match(r'\s*\{\s*"[^"]*"\s*:', source.head) is not None
-    )
+    return content_suffix(source.path) in JSON_SUFFIXES or _JSON_START.match(source.head) is not None
 
 
 class PairFormat(NamedTuple):

@@ -41,12 +41,19 @@ class FrameTable(Table):
             raise TypeError(f"Expected a data frame, not {type(frame).__name__}.")
         self._frame, self.names = frame, list(map(str, frame.columns))
         self.width = len(self.names)
+        self._columns: dict[int, Any] = {}
 
     def column(self, position: int, rows: slice = slice(None)) -> Any:
         """Give a column as pandas or Arrow holds it."""
-        if isinstance(self._frame, pd.DataFrame):
-            return self._frame.iloc[rows, position].array
-        return as_plain_array(self._frame[rows].select(self._frame.columns[position]).to_arrow().column(0))
+        if not isinstance(self._frame, pd.DataFrame):
+            return as_plain_array(
+                self._frame[rows].select(self._frame.columns[position]).to_arrow().column(0)
+            )
+        if position not in self._columns:  # by name is several times faster, which counts on a small frame
+            frame, name = self._frame, self._frame.columns[position]
+            is_plain = frame.columns.is_unique and isinstance(name, str)
+            self._columns[position] = (frame[name] if is_plain else frame.iloc[:, position]).array
+        return self._columns[position][rows]
 
     def sample(self, position: int) -> list[str]:
         return sample_of(as_arrow(self.column(position, slice(SAMPLE_ROWS))))

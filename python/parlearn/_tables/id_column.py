@@ -25,9 +25,11 @@ from .columns import (
 )
 from .formulas import unguard
 from .ids import Codes, Encoded, as_ids, cast_ids, drop_unused, encode_ids, first_row, sort_ids
-from .messages import Hint, Message, Option, RowError, show
+from .messages import Hint, Message, Option, RowError, capitalized, show
 
 _AS_TEXT = Option("id_type", "str")
+_FEW_ROWS = 10_000  # whose ids are sorted sooner than threads start
+_ROUNDED = r"\d[.,]\d+E\+\d\d"
 
 
 class IdColumn(Column):
@@ -64,10 +66,10 @@ class IdColumn(Column):
         while self._integers:
             self._add_text(*self._integers.popitem())
         self.codes = join_pieces(self._codes)
+        n_threads = n_threads if len(self.codes) > _FEW_ROWS else 1
         offsets, data = self._dictionary.take_sorted(self.codes, n_threads)
-        self._ids = ids = pa.LargeStringArray.from_buffers(
-            len(offsets) - 1, *map(pa.py_buffer, (offsets, data))
-        )
+        buffers = pa.py_buffer(offsets), pa.py_buffer(data)
+        self._ids = ids = pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
         is_missing, is_word = np.diff(offsets) == 0, self._find(MISSING_WORDS)
         if any(gather(bool(is_word.any()))) and self._id_type is not str:
             others = matches(ids.filter(~(is_missing | is_word)), r"-?\d+(\.0)?")
@@ -103,25 +105,20 @@ class IdColumn(Column):
         return (codes, to_numpy(ids)) if bare is ids else sort_ids(codes, to_numpy(bare))
 
     def _add_text(self, block: int, cells: Any) -> None:
-        texts = cells.cast(pa.string())
-        self._codes[block] = self._dictionary.encode(
-            *buffers_of(texts.fill_null("") if texts.null_count else texts)
-        )
+        self._codes[block] = self._dictionary.encode(*buffers_of(cells.cast(pa.string())))
 
     def _as_ids(self, cells: Any) -> Any:
         """Convert whole floats, decimals and objects, and refuse anything else."""
         if isinstance(cells, np.ndarray):
             known = np.flatnonzero(~pd.isna(cells))
+            objects = cells[known]
         elif pa.types.is_decimal(cells.type) and cells.type.scale == 0:
             return cells.cast(pa.string())
         else:
             known = np.flatnonzero(~to_numpy(pc.is_null(cells, nan_is_null=True)))
+            objects = to_numpy(cells.take(known))
         try:
-            ids = as_arrow(
-                as_ids(
-                    cells[known] if isinstance(cells, np.ndarray) else to_numpy(cells.take(known)), self._what
-                )
-            )
+            ids = as_arrow(as_ids(objects, self._what))
         except RowError as error:
             raise self.error(error.cause.rstrip("."), int(known[error.row])) from None
         places = np.full(len(cells), -1)
@@ -140,28 +137,26 @@ class IdColumn(Column):
             return
         is_odd = ~matches(ids, "0|-?[1-9][0-9]{0,17}")
         n_odd, n_ids = np.max(gather((is_odd.sum(), len(ids))), axis=0)
-        odd, doubt = ids.filter(is_odd), None
-        is_rounded = matches(odd, r"\d[.,]\d+E\+\d\d")
-        if len(odd) < len(ids) and matches(odd, r"#\d+").all():
-            advice = Message("A comment needs a space after '#'.")
-        elif is_rounded.any():
-            advice = Message("A spreadsheet seems to have rounded it, which merges ids; export them as text.")
-        elif matches(ids, r"-?\d+\.0").all():
-            advice = Message(
-                "For integers, write them without '.0'", Hint("; for text, pass ", _AS_TEXT), "."
-            )
-        elif 50 * n_odd <= n_ids:
-            advice = Message(
-                "Nearly all the others are integers; mend the line", Hint(", or pass ", _AS_TEXT), "."
-            )
-        else:
-            odd = odd[:0]
-        if len(odd):
-            code = int(np.flatnonzero(is_odd)[is_rounded.argmax()])
-            place = where(first_row(codes, code))
-            found = f"{place[0].upper()}{place[1:]} was read as a row with the {self._what} id"
+        doubt = None
+        if is_odd.any() and (advice := _advice(ids, is_odd, 50 * n_odd <= n_ids)):
+            code = int(np.flatnonzero(is_odd)[matches(ids.filter(is_odd), _ROUNDED).argmax()])
+            found = f"{capitalized(where(first_row(codes, code)))} was read as a row with the {self._what} id"
             doubt = Message(f"{found} {show(ids[code].as_py())}, which makes these ids text. ", advice)
         self.doubt = next(filter(None, gather(doubt)), None)
+
+
+def _advice(ids: Any, is_odd: Mask, are_few: bool) -> str | None:
+    """Say how to mend the ids that are no plain integers, if they seem to be damaged ones."""
+    odd = ids.filter(is_odd)
+    if len(odd) < len(ids) and matches(odd, r"#\d+").all():
+        return "A comment needs a space after '#'."
+    if matches(odd, _ROUNDED).any():
+        return "A spreadsheet seems to have rounded it, which merges ids; export them as text."
+    if matches(ids, r"-?\d+\.0").all():
+        return Message("For integers, write them without '.0'", Hint("; for text, pass ", _AS_TEXT), ".")
+    if are_few:
+        return Message("Nearly all the others are integers; mend the line", Hint(", or pass ", _AS_TEXT), ".")
+    return None
 
 
 def _as_plain_integers(texts: Any) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import nullcontext
 from numbers import Integral
 from types import MappingProxyType
 from typing import Any, Literal, cast, overload
@@ -22,7 +21,7 @@ from .duplicates import Duplicates, Repeats, check_policy, merge_repeats, report
 from .events import EventOptions, Events, Missing, checked_missing, frame_events
 from .ids import Codes, Encoded, Ids, drop_unused, encode_ids
 from .kinds import checked_weights
-from .messages import Hint, Message, Option, RowError
+from .messages import Message, Option, RowError
 from .occurrences import Rows, ones, time_kind
 from .parts import deal_by_user
 from .roles import ColumnKey, Wanted
@@ -264,26 +263,7 @@ class Interactions:
         train, test : Interactions
             Each keeps the events' order, and only the ids that it uses.
         """
-        group = self._group
-        with nullcontext() if group is None else group.together("split"):
-            if by not in ("random", "user", "time", "last"):
-                raise ValueError(f"by must be 'random', 'user', 'time' or 'last', not {by!r}.")
-            if at is not None and by != "time":
-                raise ValueError(Message("With ", Option("at"), ", pass ", Option("by", "time"), "."))
-            if group:
-                group.require_same({"test_size": test_size, "by": by, "at": at})
-            if by == "time":
-                return self._split_by_time(test_size, at)
-            if by == "last":
-                return self._split_by_last()
-            if by == "user":
-                hashes = self._pair_hashes(random_state) if group else None
-                in_test = splits.mark_of_each_user(self._users, test_size, random_state, hashes)
-            elif group:
-                return self._split_by_hash(test_size, random_state)
-            else:
-                in_test = splits.mark_random(len(self), test_size, random_state)
-            return self._split_events(in_test, _asked(test_size, by))
+        return splits.split(self, test_size, by, at, random_state)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_group"}
@@ -494,46 +474,6 @@ class Interactions:
         side._group = self._group
         return side
 
-    def _split_by_hash(self, test_size: float, random_state: Seed) -> tuple[Interactions, Interactions]:
-        """Split at random, with one result in a single process and on any number of ranks."""
-        with nullcontext() if self._group is None else self._group.together("split"):
-            in_test = splits.mark_latest(
-                self._events, self._pair_hashes(random_state), test_size, self._group
-            )
-            return self._split_events(in_test, _asked(test_size, "random"))
-
-    def _pair_hashes(self, random_state: Seed) -> NDArray[np.int64]:
-        users, items = (self._users, self._user_ids), (self._items, self._item_ids)
-        return splits.hash_pairs(users, items, random_state, self._gather)
-
-    def _split_events(self, in_test: Mask, asked: Message) -> tuple[Interactions, Interactions]:
-        self._require_both_sides(in_test, asked)
-        return self._as_part(self._subset(~in_test)), self._as_part(self._subset(in_test))
-
-    def _split_by_time(self, test_size: float, at: Time | None) -> tuple[Interactions, Interactions]:
-        if self._times is None:
-            lacking = "Splitting by time needs times, and these interactions have none."
-            instead = (" An order says nothing across users; pass ", Option("by", "last"), ".")
-            raise ValueError(Message(lacking, *(instead if self._ordered else ())))
-        first, last = splits.time_range(self._times, self._gather)
-        if at is None:
-            in_test = splits.mark_latest(self._occurrences, self._times, test_size, self._group)
-            cut, asked = splits.time_range(self._times[in_test], self._gather)[0], _asked(test_size, "time")
-        else:
-            in_test, cut = splits.mark_from(self._times, at, self._gather)
-            asked = Message(Option("at", str(at), f"at={at!r}"))
-        self._require_both_sides(in_test, asked, f" The times run from {first} to {last}.")
-        train, test = self._merged_side(~in_test), self._merged_side(in_test)
-        test._cut = cut
-        return train, test
-
-    def _split_by_last(self) -> tuple[Interactions, Interactions]:
-        self._require_order("Holding out each user's last event")
-        in_test = splits.mark_last_of_users(self._occurrences, self._times)
-        cause = " No user has two events" + ("." if self._times is None else " at different times.")
-        self._require_both_sides(in_test, Message(Option("by", "last")), cause)
-        return self._merged_side(~in_test), self._merged_side(in_test)
-
     def _merged_side(self, kept: Mask) -> Interactions:
         side = self._with_rows(
             self._occurrences.take(kept), None if self._times is None else self._times[kept]
@@ -546,17 +486,6 @@ class Interactions:
             lacking = f"{action} needs times, and these interactions have none. "
             cure = "If each user's rows are in the order in which they happened, read them with "
             raise ValueError(Message(lacking, cure, Option("ordered", True), "."))
-
-    def _require_both_sides(self, in_test: Mask, asked: Message, cause: str = "") -> None:
-        n_test, total = np.sum(self._gather([int(np.count_nonzero(in_test)), len(in_test)]), axis=0)
-        if n_test in (0, total):
-            raise ValueError(
-                Message(f"Splitting {total:,} events with ", asked, f" leaves one side empty.{cause}")
-            )
-
-
-def _asked(test_size: float, by: str) -> Message:
-    return Message(Option("test_size", test_size, f"test_size={test_size}"), Hint(" and ", Option("by", by)))
 
 
 def encode_columns(users: Any, items: Any, values: Any) -> tuple[Encoded, Encoded, NDArray[Any] | None]:

@@ -2,30 +2,28 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import partial
+from itertools import product
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.json
 
-from .._group import Group
-from .blocks import TextBlock, own_blocks
-from .messages import EmptyFileError, LineError
+from .blocks import LineTable, TextBlock
+from .messages import EmptyFileError, LineError, show
 from .records import Syntax
 from .sources import Source, as_text
-from .tables import SAMPLE_ROWS, Block, Blocks, Place, Table
+from .tables import SAMPLE_ROWS
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
-class JsonTable(Table):
+class JsonTable(LineTable):
     """The keys and their types are those of the first lines."""
 
-    source: Source
     names: list[str]
 
     def __init__(self, source: Source) -> None:
-        self.source = source
+        super().__init__(source, Syntax(",", "none"), 1)
         rows = [row for _, row in self._objects(source.head.encode(), 0)]
         if not rows:
             raise EmptyFileError("The file has no rows.")
@@ -42,17 +40,6 @@ class JsonTable(Table):
     def stores_text(self, position: int) -> bool:
         return self._types[position] is str
 
-    def blocks(self, positions: Sequence[int], group: Group | None) -> Blocks:
-        start, syntax = self.source.offset_of(1), Syntax(",", "none")
-        return (
-            Block(
-                partial(self._read, block, positions),
-                partial(self._locate, block.offset, len(block.data)),
-                block.n_stored,
-            )
-            for block in own_blocks(self.source, syntax, start, group)
-        )
-
     def _read(self, block: TextBlock, positions: Sequence[int]) -> list[Any]:
         fields = [(self.names[at], _ARROW_TYPES[self._types[at] or str]) for at in positions]
         try:
@@ -65,12 +52,19 @@ class JsonTable(Table):
             )
             table.validate(full=True)
         except pa.ArrowInvalid:  # a malformed line, which this names, or a change of type, as from 4 to 4.5
-            rows = [row for _, row in self._objects(block.data, block.offset)]
-            return [pa.array([_as_cell(row.get(name)) for row in rows], pa.string()) for name, _ in fields]
+            return self._read_as_text(block, [name for name, _ in fields])
         return list(table.columns)
 
+    def _read_as_text(self, block: TextBlock, names: list[str]) -> list[Any]:
+        rows = dict(self._objects(block.data, block.offset))
+        for (line, row), name in product(rows.items(), names):
+            if isinstance(row.get(name), list | dict):
+                cause = f"{show(name)} holds several values, but each line must be one row of plain cells."
+                raise LineError(cause, self.line_of(block.offset, line))
+        return [pa.array([_as_cell(row.get(name)) for row in rows.values()], pa.string()) for name in names]
+
     def _objects(self, data: bytes, offset: int) -> Iterator[tuple[int, dict[str, Any]]]:
-        for line, text in enumerate(data.splitlines()):
+        for line, text in enumerate(data.splitlines(), 1):
             try:
                 if text.strip():
                     if not isinstance(row := json.loads(as_text(text)), dict):
@@ -80,12 +74,10 @@ class JsonTable(Table):
                 flaw = getattr(error, "msg", error)
                 cause = f"this is not JSON lines, with one whole object on each line ({flaw})."
                 cause = error.cause if isinstance(error, LineError) else cause
-                raise LineError(cause, self.source.line_at(offset) + line) from None
+                raise LineError(cause, self.line_of(offset, line)) from None
 
-    def _locate(self, offset: int, size: int, row: int) -> Place:
-        with self.source.open(offset) as stream:
-            lines = [line for line, _ in self._objects(stream.read(size)[:size], offset)]
-        return Place(self.source.name, "line", self.source.line_at(offset) + lines[row])
+    def _lines_of_rows(self, block: TextBlock) -> list[int]:
+        return [line for line, _ in self._objects(block.data, block.offset)]
 
 
 def _as_cell(value: Any) -> str:

@@ -24,7 +24,8 @@ _KINDS_OF_WEIGHT = {
     -3: "removefromcart removefrombasket remove",
     -5: "return refund cancel",
 }
-USUAL_WEIGHTS = {kind: weight for weight, kinds in _KINDS_OF_WEIGHT.items() for kind in kinds.split()}
+_WEIGHTS = {kind: weight for weight, kinds in _KINDS_OF_WEIGHT.items() for kind in kinds.split()}
+USUAL_WEIGHTS = _WEIGHTS | {kind + "s": weight for kind, weight in _WEIGHTS.items()}
 
 
 def checked_weights(event_weights: Any) -> dict[str, float]:
@@ -48,17 +49,11 @@ def weights_of(
     weights = np.array([stated.get(name, known.get(simplify(name), np.nan)) for name in names], np.float64)
     if (is_unknown := np.isnan(weights)).any():
         row, unknown = int(is_unknown[codes].argmax()), [names[code] for code in np.flatnonzero(is_unknown)]
-        cause = Message(
-            f"no weight is known for the {'kinds' if unknown[1:] else 'kind'} of event {show_some(unknown)}, "
-            "in ",
-            *(f"{title}. Give each a weight, as in ", _example(names[codes[row]])),
-            *(
-                " (a view weighs 1 and a purchase 5), or pass ",
-                Option("event", False),
-                " to count all alike.",
-            ),
-        )
-        raise RowError(cause, row)
+        which = f"{'kinds' if unknown[1:] else 'kind'} of event {show_some(unknown)}"
+        fault = f"no weight is known for the {which}, in {title}."
+        weigh = Message(" Give each a weight, as in ", _example(names[codes[row]]))
+        ignore = Message(", or pass ", Option("event", False), " to count all alike.")
+        raise RowError(Message(fault, weigh, " (a view weighs 1 and a purchase 5)", ignore), row)
     return weights[codes], dict(zip(names, weights.tolist(), strict=True))
 
 

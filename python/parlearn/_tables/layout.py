@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple, Protocol
 
-from .messages import EmptyFileError, LineError, Message, Option, warn
+from .messages import EmptyFileError, LineError, Message, either, warn
 from .records import WHITESPACE, MaskedRows, Record, Syntax, split_records
 from .sources import Dialect
 from .tables import SAMPLE_ROWS
@@ -85,13 +85,9 @@ def detect_layout(head: str, dialect: Dialect, rule: HeaderRule) -> Layout:
     if at is None:
         first, is_open = records[0], dialect.header is None
         if is_open and syntax.sep == "," and width > 2 and first.fields == list(map(str, range(width))):
-            warn(
-                Message(
-                    f"Line {first.line} was read as a row, but it is also the header that pandas gives "
-                    "unnamed columns. If it is that, pass ",
-                    *(Option("header", True), "; if it is data, pass ", Option("header", False), "."),
-                )
-            )
+            doubt = "was read as a row, but it is also the header that pandas gives unnamed columns."
+            cure = either("header", True, "it is data", False)
+            warn(Message(f"Line {first.line} {doubt} If it is that", cure))
         header = _commented_header(head, syntax, first, width, rule) if is_open else None
         return Layout(syntax, width, header, records, first.line)
     later = {cell for record in records[at + 1 :] for cell in record.fields[:2] if cell}
@@ -176,6 +172,8 @@ def _detect_separator(head: str, syntax: Syntax, rule: HeaderRule) -> str:
 
 def _detect_quoting(head: str, syntax: Syntax) -> str | None:
     """Take the way that leaves fewer stray quotes. A separator in a field shows that quotes enclose."""
+    if '"' not in head:
+        return None
     if '\\"' in head:
         double, backslash = (
             MaskedRows(head, syntax._replace(quoting=way)).rows for way in (None, "backslash")
@@ -183,7 +181,7 @@ def _detect_quoting(head: str, syntax: Syntax) -> str | None:
         if "".join(backslash).count('"') < "".join(double).count('"'):
             return "backslash"
     records = (record for record in _first_records(head, syntax) if record.line == record.end_line)
-    return "double" if '"' in head and any(syntax.sep in "\n".join(each.fields) for each in records) else None
+    return "double" if any(syntax.sep in "\n".join(each.fields) for each in records) else None
 
 
 def _commented_header(

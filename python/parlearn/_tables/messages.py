@@ -97,6 +97,16 @@ def show(value: object) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+def capitalized(text: str) -> str:
+    """Start a sentence, and leave the case of a file's name in it."""
+    return text[0].upper() + text[1:]
+
+
+def either(name: str, value: object, otherwise: str, other: object) -> Message:
+    """End a sentence such as "If it is a header" with what to pass then, and what to pass otherwise."""
+    return Message(", pass ", Option(name, value), f"; if {otherwise}, pass ", Option(name, other), ".")
+
+
 def show_some(values: Sequence[object]) -> str:
     """Quote the first cells of a list."""
     return ", ".join(map(show, values[:12])) + (f" and {len(values) - 12:,} more" if values[12:] else "")

@@ -3,7 +3,7 @@
 import re
 
 from .layout import MAX_TITLE_ROWS, first_full
-from .messages import LineError, Message, Option, show, warn
+from .messages import LineError, Message, Option, either, show, warn
 from .records import Record
 from .roles import Wanted
 from .times import looks_like_time
@@ -35,11 +35,8 @@ class PairHeader:
         for at, record in enumerate(records[:MAX_TITLE_ROWS]):
             has_asked = self._asked and self._asked <= set(map(simplify, record.fields)) and record.filled > 1
             has_usual = self._names_both_ids(record) and not self._joins_nodes(record, records)
-            is_prose = (
-                record.filled > width
-                and at + 1 < len(records)
-                and self.count_usual_names(records[at + 1].fields)
-            )
+            following = records[at + 1].fields if at + 1 < len(records) else []
+            is_prose = record.filled > width and self.count_usual_names(following)
             if (has_asked or has_usual) and not is_prose:
                 return at
             n_data_rows += record.filled >= width and any(map(_is_datum, record.fields))
@@ -79,12 +76,9 @@ class PairHeader:
         columns = [[row[position] for row in below] for position in range(width)]
         numeric = [2 * sum(map(_is_datum, column)) > len(column) for column in columns]
         for position, (cell, column) in enumerate(zip(cells, columns, strict=True)):
-            if numeric[position]:
-                if cell and position > 0 and (is_missing(cell) or cell[0].isdigit()):
-                    return False  # a bad value
-            elif _is_like(
-                cell, columns[0] + columns[1] if self._vocabulary.shares_ids and position < 2 else column
-            ):
+            ids = columns[0] + columns[1] if self._vocabulary.shares_ids and position < 2 else column
+            is_bad_value = cell and position > 0 and (is_missing(cell) or cell[0].isdigit())
+            if is_bad_value if numeric[position] else _is_like(cell, ids):
                 return False
         has_usual_name = self.count_usual_names(cells) > 0
         lacks_digits = [
@@ -94,17 +88,8 @@ class PairHeader:
         if not (has_usual_name or any(numeric) or all(lacks_digits[:2])):
             return False
         if not (any(numeric) and (has_usual_name or all(lacks_digits[:2]))):
-            warn(
-                Message(
-                    f"Took line {record.line} ({show(cells)}) for a header. If it is one, pass ",
-                    *(
-                        Option("header", True),
-                        " to silence this; if it is data, pass ",
-                        Option("header", False),
-                        ".",
-                    ),
-                )
-            )
+            took = f"Took line {record.line} ({show(cells)}) for a header."
+            warn(Message(took, " If it is one", either("header", True, "it is data", False)))
         return True
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from .messages import LineError, Message, Option
+from .messages import LineError, Message, Option, either
 
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
 ENCODING_REMEDY = Message("set ", Option("encoding"), " to the file's own, such as 'cp1252' or 'utf-16'.")
@@ -44,7 +44,10 @@ class Record(NamedTuple):
     @property
     def filled(self) -> int:
         """The number of fields, less empty ones at the end."""
-        return next((count for count in range(len(self.fields), 0, -1) if self.fields[count - 1]), 0)
+        count = len(self.fields)
+        while count and not self.fields[count - 1]:
+            count -= 1
+        return count
 
 
 def count_line_ends(text: str) -> int:
@@ -103,11 +106,11 @@ class MaskedRows:
 
     def record(self, at: int) -> Record:
         """Split one row."""
-        row = self.rows[at]
-        fields = list(map(self._unmask, row.split(self._syntax.delimiter)))
-        return Record(
-            self.lines[at], self.lines[at + 1] - 1, fields, row.startswith(tuple(self._syntax.comments))
-        )
+        row, lines = self.rows[at], self.lines
+        fields = row.split(self._syntax.delimiter)
+        if _MASK in row:
+            fields = list(map(self._unmask, fields))
+        return Record(lines[at], lines[at + 1] - 1, fields, row.startswith(tuple(self._syntax.comments)))
 
     def keep_data(self, width: int, advice: str) -> list[int]:
         """List the rows of data, and trim their trailing separators. Refuse a malformed one."""
@@ -176,14 +179,10 @@ class MaskedRows:
         if merged and all(
             line.count(syntax.sep) == width - 1 for text in texts for line in text.splitlines()
         ):
-            raise LineError(
-                Message(
-                    f"a quote opens here and closes on line {lines[merged[0] + 1] - 1}, but each of these "
-                    "lines looks like a whole row. If the quotes are part of the text, pass ",
-                    *(Option("quoting", "none"), "; if not, pass ", Option("quoting", "double"), "."),
-                ),
-                lines[merged[0]],
-            )
+            first, last = lines[merged[0]], lines[merged[0] + 1] - 1
+            fault = f"a quote opens here and closes on line {last}, but each line looks like a whole row."
+            cure = either("quoting", "none", "not", "double")
+            raise LineError(Message(fault, " If the quotes are part of the text", cure), first)
 
 
 @functools.cache

@@ -153,19 +153,13 @@ class Scan:
                 raise block.locate(error.row).error(error.cause) from None
 
     def _warn_of_skipped_lines(self, tables: list[Table]) -> None:
-        own = [
-            (
-                reason,
-                f"line {line}" + (f" of {table.source.name}" if self._is_folder and table.source else ""),
-                count,
-            )
-            for table in tables
-            for reason, line, count in table.doubts()
-        ]
+        own = []
+        for table in tables:
+            of_file = f" of {table.source.name}" if self._is_folder and table.source else ""
+            own += [(reason, f"line {line}{of_file}", count) for reason, line, count in table.doubts()]
         if doubts := [doubt for each in self.gather(own) for doubt in each]:
-            warn(
-                f"Skipped {doubts[0][1]} ({sum(count for *_, count in doubts):,} such in all) {doubts[0][0]}"
-            )
+            reasons, places, counts = zip(*doubts, strict=True)
+            warn(f"Skipped {places[0]} ({sum(counts):,} such in all) {reasons[0]}")
 
 
 def _in_turn(

@@ -1,11 +1,13 @@
-"""Choosing the events to hold out."""
+"""Holding out events for a test."""
+
+from __future__ import annotations
 
 import contextlib
 import datetime
 import math
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +16,14 @@ from numpy.typing import NDArray
 from .. import _core
 from .._group import Gather, Group, alone
 from .._parameters import draw_seed
-from .ids import Codes, Encoded
-from .messages import Message, Option, show
+from .ids import Codes
+from .messages import Hint, Message, Option, show
 from .occurrences import Rows, as_ticks
+
+if TYPE_CHECKING:
+    from .interactions import Interactions
+
+    Sides = tuple[Interactions, Interactions]
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 Time = str | float | datetime.date | np.datetime64
@@ -25,20 +32,94 @@ Mask = NDArray[np.bool_]
 _EPOCH_SECONDS = 6e8, 3e9  # 1989 to 2065
 
 
+def split(data: Interactions, test_size: float, by: str, at: Time | None, random_state: Seed) -> Sides:
+    """Do what `Interactions.split` says."""
+    group = data._group
+    with group.together("split") if group else contextlib.nullcontext():
+        if by not in ("random", "user", "time", "last"):
+            raise ValueError(f"by must be 'random', 'user', 'time' or 'last', not {by!r}.")
+        if at is not None and by != "time":
+            raise ValueError(Message("With ", Option("at"), ", pass ", Option("by", "time"), "."))
+        if group:
+            group.require_same({"test_size": test_size, "by": by, "at": at})
+        if by == "time":
+            return _split_by_time(data, test_size, at)
+        if by == "last":
+            return _split_by_last(data)
+        if by == "user":
+            hashes = _hash_pairs(data, random_state) if group else None
+            in_test = mark_of_each_user(data._users, test_size, random_state, hashes)
+        elif group:
+            return split_by_hash(data, test_size, random_state)
+        else:
+            in_test = mark_random(len(data), test_size, random_state)
+        return _split_events(data, in_test, _asked(test_size, by))
+
+
+def split_by_hash(data: Interactions, test_size: float, random_state: Seed) -> Sides:
+    """Split at random, with one result in a single process and on any number of ranks."""
+    with data._group.together("split") if data._group else contextlib.nullcontext():
+        in_test = mark_latest(data._events, _hash_pairs(data, random_state), test_size, data._group)
+        return _split_events(data, in_test, _asked(test_size, "random"))
+
+
+def _split_events(data: Interactions, in_test: Mask, asked: Message) -> Sides:
+    _require_both_sides(data, in_test, asked)
+    return data._as_part(data._subset(~in_test)), data._as_part(data._subset(in_test))
+
+
+def _split_by_time(data: Interactions, test_size: float, at: Time | None) -> Sides:
+    times, gather = data._times, data._gather
+    if times is None:
+        lacking = "Splitting by time needs times, and these interactions have none."
+        instead = (" An order says nothing across users; pass ", Option("by", "last"), ".")
+        raise ValueError(Message(lacking, *(instead if data._ordered else ())))
+    first, last = time_range(times, gather)
+    if at is None:
+        in_test = mark_latest(data._occurrences, times, test_size, data._group)
+        cut, asked = time_range(times[in_test], gather)[0], _asked(test_size, "time")
+    else:
+        in_test, cut = mark_from(times, at, gather)
+        asked = Message(Option("at", str(at), f"at={at!r}"))
+    _require_both_sides(data, in_test, asked, f" The times run from {first} to {last}.")
+    train, test = data._merged_side(~in_test), data._merged_side(in_test)
+    test._cut = cut
+    return train, test
+
+
+def _split_by_last(data: Interactions) -> Sides:
+    data._require_order("Holding out each user's last event")
+    in_test = mark_last_of_users(data._occurrences, data._times)
+    cause = " No user has two events" + ("." if data._times is None else " at different times.")
+    _require_both_sides(data, in_test, Message(Option("by", "last")), cause)
+    return data._merged_side(~in_test), data._merged_side(in_test)
+
+
+def _require_both_sides(data: Interactions, in_test: Mask, asked: Message, cause: str = "") -> None:
+    n_test, total = np.sum(data._gather([int(np.count_nonzero(in_test)), len(in_test)]), axis=0)
+    if n_test in (0, total):
+        raise ValueError(
+            Message(f"Splitting {total:,} events with ", asked, f" leaves one side empty.{cause}")
+        )
+
+
+def _asked(test_size: float, by: str) -> Message:
+    return Message(Option("test_size", test_size, f"test_size={test_size}"), Hint(" and ", Option("by", by)))
+
+
+def _hash_pairs(data: Interactions, random_state: Seed) -> NDArray[np.int64]:
+    """Put pairs in a random order that follows from their ids, so it does not matter which rank has them."""
+    seed, hash_array = data._gather(draw_seed(random_state))[0], pd.util.hash_array
+    users, items = hash_array(hash_array(data._user_ids) + np.uint64(seed)), hash_array(data._item_ids)
+    return hash_array(users[data._users] + items[data._items]).view(np.int64)
+
+
 def mark_random(n_events: int, test_size: float, random_state: Seed) -> Mask:
     """Draw events."""
     in_test = np.zeros(n_events, bool)
     in_test[n_events - min(int(_test_count(test_size, n_events)), n_events) :] = True
     np.random.default_rng(draw_seed(random_state)).shuffle(in_test)
     return in_test
-
-
-def hash_pairs(users: Encoded, items: Encoded, random_state: Seed, gather: Gather) -> NDArray[np.int64]:
-    """Put pairs in a random order that follows from their ids, so it does not matter which rank has them."""
-    seed = gather(draw_seed(random_state))[0]
-    of_users = pd.util.hash_array(pd.util.hash_array(users[1]) + np.uint64(seed))
-    hashes = pd.util.hash_array(of_users[users[0]] + pd.util.hash_array(items[1])[items[0]])
-    return hashes.view(np.int64)
 
 
 def mark_of_each_user(
@@ -112,13 +193,8 @@ def _as_date(at: object, are_dates: bool) -> Any:
             if not pd.isna(date):
                 return date if date.tz is None else date.tz_convert(None)
     expected = "a date" if are_dates else "a number or a date"
-    raise ValueError(
-        Message(
-            "Set ",
-            Option("at"),
-            f" to {expected} such as '2024-03-31' or '2024-03-31 18:00', not {show(at)}.",
-        )
-    )
+    like = "such as '2024-03-31' or '2024-03-31 18:00'"
+    raise ValueError(Message("Set ", Option("at"), f" to {expected} {like}, not {show(at)}."))
 
 
 def _epoch_unit(first: float, last: float, at: object) -> Fraction:
@@ -135,9 +211,5 @@ def _test_count(test_size: object, total: Any) -> Any:
             return int(test_size)
     elif isinstance(test_size, Real) and 0 < float(test_size) < 1:
         return np.maximum(np.floor(float(test_size) * total + 0.5), 1).astype(np.int64)
-    raise ValueError(
-        Message(
-            Option.bare("test_size"),
-            f" must be a share between 0 and 1 or a positive integer, not {test_size!r}.",
-        )
-    )
+    rule = f" must be a share between 0 and 1 or a positive integer, not {test_size!r}."
+    raise ValueError(Message(Option.bare("test_size"), rule))

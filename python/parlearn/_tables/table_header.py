@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from .layout import MAX_TITLE_ROWS, Layout, detect_layout, first_full
-from .messages import LineError, warn
+from .messages import LineError, Message, either, warn
 from .records import Record
 from .roles import counts_rows
 from .sources import Dialect
@@ -19,18 +19,7 @@ _NOUNS = (
     *("person", "passenger", "account", "order", "store", "node", "point", "doc", "document", "cell", "cust"),
 )
 _ID_NAMES = {"uuid", "guid", "rownames", "rownumber", *(noun + "id" for noun in _NOUNS)}
-_POSSIBLE_ID_NAMES = {
-    "name",
-    "key",
-    "no",
-    "nr",
-    "number",
-    "code",
-    "idx",
-    "identifier",
-    *_NOUNS,
-    *ROW_NUMBER_NAMES,
-}
+_KEY_NAMES = {"name", "key", "no", "nr", "number", "code", "idx", "identifier", *_NOUNS, *ROW_NUMBER_NAMES}
 
 
 class TableHeader:
@@ -82,10 +71,9 @@ def table_layout(head: str, dialect: Dialect) -> Layout:
     if dialect.header is None and layout.header is None and len(layout.rows) > 1:
         first, second = layout.rows[:2]
         if _steps_evenly(first) and not _steps_evenly(second):
-            warn(
-                f"Line {first.line} was read as a row, but its numbers rise evenly, as names of columns may. "
-                "If it is the header, pass --header; if not, pass --no-header."
-            )
+            doubt = "was read as a row, but its numbers rise evenly, as names of columns may."
+            cure = either("header", True, "not", False)
+            warn(Message(f"Line {first.line} {doubt} If it is the header", cure))
     return layout
 
 
@@ -144,7 +132,7 @@ def is_id_column(name: str, cells: list[str]) -> bool:
     """Tell an id by its name. One named ``key`` or ``index`` also needs distinct cells, and no fractions."""
     if is_id_name(name):
         return True
-    if not (name and (simplify(name) in _POSSIBLE_ID_NAMES or EVENTS.named_roles([name]) & {"user", "item"})):
+    if not (name and (simplify(name) in _KEY_NAMES or EVENTS.named_roles([name]) & {"user", "item"})):
         return False
     has_fractions = any(is_number(cell) and not cell.lstrip("-").isdigit() for cell in cells)
     return not has_fractions and len(set(cells)) == len(cells)

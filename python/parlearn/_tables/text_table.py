@@ -1,31 +1,30 @@
 """Delimited text, parsed by Arrow a block at a time."""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from .._group import Group
-from .blocks import TextBlock, own_blocks
+from .blocks import LineTable, TextBlock
 from .columns import buffers_of
 from .layout import Layout
 from .messages import LineError
 from .records import WHITESPACE, MaskedRows
 from .sources import Source, as_text
-from .tables import Block, Blocks, Place, Table
+
+_MAX_INDENT = 4  # that is looked through for a comment; a block with a longer one is read line by line
 
 
-class TextTable(Table):
+class TextTable(LineTable):
     """``row`` says what a row holds, for the message on a ragged one."""
 
-    source: Source
-
     def __init__(self, source: Source, layout: Layout, row: str) -> None:
-        self.source, self.layout = source, layout
+        super().__init__(source, layout.syntax, layout.first_line)
+        self.layout = layout
         self.names, self.width = layout.names, layout.width
         self.header_line = (layout.header or layout.rows[0]).line if layout.header or layout.rows else None
         self.point_is_usual = layout.syntax.sep != ";"
@@ -34,25 +33,12 @@ class TextTable(Table):
         # Lines that were passed over, as a block's offset and a line in it.
         self._comments: list[tuple[int, int]] = []
         self.empty_rows: list[tuple[int, int]] = []
-        if 2 * len(layout.whole_rows) < len(
-            layout.rows
-        ):  # so name a ragged row, before roles are sought in vain
+        if 2 * len(layout.whole_rows) < len(layout.rows):  # name a ragged row before roles are sought
             for block in islice(self.blocks([0], None), 1):
                 block.read()
 
     def sample(self, position: int) -> list[str]:
         return self.layout.sample(position)
-
-    def blocks(self, positions: Sequence[int], group: Group | None) -> Blocks:
-        start = self.source.offset_of(self.layout.first_line)
-        return (
-            Block(
-                partial(self._read, block, positions),
-                partial(self._locate, block.offset, len(block.data)),
-                block.n_stored,
-            )
-            for block in own_blocks(self.source, self.layout.syntax, start, group, self.width)
-        )
 
     def doubts(self) -> list[tuple[str, int, int]]:
         if not self._comments:
@@ -60,10 +46,6 @@ class TextTable(Table):
         marks = " or ".join(map(repr, self.layout.syntax.comments))
         reason = f"as a comment: it starts with {marks} and does not have {self.width} fields."
         return [(reason, self.line_of(*min(self._comments)), len(self._comments))]
-
-    def line_of(self, offset: int, line: int) -> int:
-        """Turn a line of a block into a line of the file."""
-        return self.source.line_at(offset) + line - 1
 
     def _read(self, block: TextBlock, positions: Sequence[int]) -> list[Any]:
         try:
@@ -77,23 +59,20 @@ class TextTable(Table):
             raise LineError(error.cause, self.line_of(block.offset, error.line)) from None
         self._comments += [(block.offset, rows.lines[at]) for at in rows.doubtful_comments]
         self.empty_rows += [(block.offset, rows.lines[at]) for at in rows.empty_rows]
-        return (
-            self._parse(rows.as_csv(kept), positions)
-            if kept
-            else [pa.array([], pa.string()) for _ in positions]
-        )
+        if not kept:
+            return [pa.array([], pa.string()) for _ in positions]
+        return self._parse(rows.as_csv(kept), positions)
 
     def _parse(self, data: bytes, positions: Sequence[int]) -> list[Any]:
         syntax, names = self.layout.syntax, [str(position) for position in positions]
+        has_mark = data.startswith("\ufeff".encode())  # which Arrow would drop from a first line
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(
-                b"\n" + data if data.startswith("\ufeff".encode()) else data
-            ),  # Arrow drops a mark
+            pa.BufferReader(b"\n" + data if has_mark else data),
             pyarrow.csv.ReadOptions(
                 use_threads=False,
                 block_size=len(data) + 2,
                 column_names=list(map(str, range(self.width))),
-                skip_rows=int(data.startswith("\ufeff".encode())),
+                skip_rows=int(has_mark),
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=syntax.delimiter,
@@ -105,20 +84,20 @@ class TextTable(Table):
                 check_utf8=False, include_columns=names, column_types=dict.fromkeys(names, pa.string())
             ),
         )
-        return [
-            column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
-        ]
+        return [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns]
 
     def _parse_plain(self, data: bytes, positions: Sequence[int]) -> list[Any] | None:
-        """Parse a block as it is; None if it may hold comments, padding, stray quotes or irregular rows."""
+        """Parse a block in one go; None if it may hold comments, stray quotes or irregular rows."""
         syntax = self.layout.syntax
         has_quotes = syntax.quoting != "none" and b'"' in data
         if syntax.sep != syntax.delimiter:
             if has_quotes:
                 return None
             data = data.replace(syntax.sep.encode(), syntax.delimiter.encode())
+        if syntax.sep == WHITESPACE and not has_quotes:
+            data = _single_spaced(data)
         if (
-            any(mark in data and _starts_a_line(mark, data) for mark in syntax.comments.encode())
+            any(mark in data and _may_start_a_line(mark, data) for mark in syntax.comments.encode())
             or (syntax.sep == WHITESPACE and b"\t" in data)
             or (syntax.quoting == "backslash" and b"\\" in data)
             or (has_quotes and not _is_quoted_strictly(data, syntax.delimiter))
@@ -130,14 +109,21 @@ class TextTable(Table):
             return None
         if has_quotes and not syntax.quoting and self._may_hold_merged_lines(data, len(columns[0])):
             return None
+        blanks = [blank for blank in syntax.padding.encode() if blank in data]
+        for at, column in enumerate(columns):
+            if any(_is_padded(*buffers_of(column), blank) for blank in blanks):
+                if has_quotes:  # inside which it is no padding
+                    return None
+                columns[at] = pc.ascii_trim(column, syntax.padding)
         is_blank = np.ones(len(columns[0]), bool)
-        for offsets, text in map(buffers_of, columns):
+        for offsets, _ in map(buffers_of, columns):
             is_empty = offsets[1:] == offsets[:-1]
             is_blank &= is_empty
-            if syntax.sep == WHITESPACE and is_empty.any():
-                return None
-            if any(_is_padded(offsets, text, blank) for blank in syntax.padding.encode() if blank in data):
-                return None
+            if syntax.sep == WHITESPACE:
+                if is_empty.any():
+                    return None
+            elif not is_blank.any():
+                break
         return None if is_blank.any() else columns
 
     def _may_hold_merged_lines(self, data: bytes, n_rows: int) -> bool:
@@ -146,16 +132,30 @@ class TextTable(Table):
         n_separators = np.count_nonzero(text == ord(self.layout.syntax.delimiter))
         return bool(n_lines > n_rows and n_separators == n_lines * (self.width - 1))
 
-    def _locate(self, offset: int, size: int, row: int) -> Place:
-        with self.source.open(offset) as stream:
-            rows = MaskedRows(stream.read(size)[:size].decode(), self.layout.syntax)
-        line = rows.lines[rows.keep_data(self.width, self._advice)[row]]
-        return Place(self.source.name, "line", self.line_of(offset, line))
+    def _lines_of_rows(self, block: TextBlock) -> list[int]:
+        rows = MaskedRows(block.data.decode(), self.layout.syntax)
+        return [rows.lines[at] for at in rows.keep_data(self.width, self._advice)]
 
 
-def _starts_a_line(mark: int, data: bytes) -> bool:
-    text = np.frombuffer(data, np.uint8)
-    return data[0] == mark or bool(np.isin(text[np.flatnonzero(text[1:] == mark)], (10, 13)).any())
+def _single_spaced(data: bytes) -> bytes:
+    """Leave one space between fields, and none at either end of a line."""
+    text = np.frombuffer(b"\n" + data.replace(b"\t", b" ") + b"\n", np.uint8)
+    for own, neighbour in ((np.s_[1:], np.s_[:-1]), (np.s_[:-1], np.s_[1:])):
+        is_space, is_spare = text == ord(" "), np.zeros(len(text), bool)
+        is_spare[own] = is_space[own] & (is_space | (text == 10) | (text == 13))[neighbour]
+        text = text[~is_spare] if is_spare.any() else text
+    return text[1:-1].tobytes()
+
+
+def _may_start_a_line(mark: int, data: bytes) -> bool:
+    """Tell whether a character is the first of a line, or follows what may be padding at its start."""
+    text = np.frombuffer(b"\n" + data, np.uint8)
+    before = np.flatnonzero(text == mark) - 1
+    for _ in range(_MAX_INDENT):
+        if np.isin(text[before], (10, 13)).any():
+            return True
+        before = before[np.isin(text[before], (9, 32))] - 1
+    return len(before) > 0
 
 
 def _is_quoted_strictly(data: bytes, delimiter: str) -> bool:

@@ -79,19 +79,9 @@ class TimeColumn(ParsedColumn):
     ) -> NDArray[Any]:
         """A column of only numbers such as 20240131 becomes dates too."""
         times = super().finish(starts, gather, skipped, fill)
-        days, codes = None, np.empty(0, np.intp)
-        if times.dtype.kind == "i" and all(_COMPACT_DATE.fullmatch(str(time)) for time in times[:1] if time):
-            codes, numbers = pd.factorize(times)
-            if all(_COMPACT_DATE.fullmatch(str(number)) for number in numbers if number):
-                days = pd.to_datetime(
-                    [str(number or 19700101) for number in numbers], format="%Y%m%d", errors="coerce"
-                )
-        if (
-            all(gather(days is not None and not days.hasnans))
-            and days is not None
-            and any(gather(times.any()))
-        ):
-            return days.to_numpy("datetime64[us]")[codes]
+        days = _as_compact_dates(times)
+        if all(gather(days is not None)) and days is not None and any(gather(times.any())):
+            return days
         return times
 
     def _parse(self, cells: Any, format: str) -> tuple[NDArray[Any], Mask]:
@@ -101,7 +91,7 @@ class TimeColumn(ParsedColumn):
             return times, ~np.isnat(times) & (pa.types.is_duration(kind) == (format == "number"))
         if format != "number":
             texts = cells if is_text(kind) else pa.nulls(len(cells), pa.string())
-            dates = _parse_dates(*buffers_of(texts.fill_null("") if texts.null_count else texts), format)
+            dates = _parse_dates(*buffers_of(texts), format)
             return dates, ~np.isnat(dates)
         if is_text(kind) or pa.types.is_integer(kind):
             with contextlib.suppress(pa.ArrowInvalid):
@@ -114,12 +104,9 @@ class TimeColumn(ParsedColumn):
         return numbers.astype(np.float64, copy=False), is_valid
 
     def _misfit(self, cell: Any, format: str) -> tuple[str, str | None]:
-        like = (
-            "a number or a date like the others"
-            if format == "number"
-            else f"a date with the {_ORDERS[format]}"
-        )
-        return f"the time {show(cell)} is not {like}", None
+        if format == "number":
+            return f"the time {show(cell)} is not a number or a date like the others", None
+        return f"the time {show(cell)} is not a date with the {_ORDERS[format]}", None
 
     def _ambiguity(self, cell: str, first: str, second: str) -> tuple[str, str]:
         parts = " or the ".join(_ORDERS[order].split()[0] for order in (first, second))
@@ -127,6 +114,17 @@ class TimeColumn(ParsedColumn):
             f"the dates, such as {show(cell)}, do not show whether the {parts} comes first",
             Message("Pass ", Option("date_order", first), " or ", Option("date_order", second), "."),
         )
+
+
+def _as_compact_dates(times: NDArray[Any]) -> NDArray[Any] | None:
+    """Read numbers such as 20240131, if all are dates or 0, which stands for a missing cell."""
+    if times.dtype.kind != "i" or any(time and not 10**7 < time < 10**8 for time in times[:1]):
+        return None
+    codes, numbers = pd.factorize(times)
+    if not all(_COMPACT_DATE.fullmatch(str(number)) for number in numbers if number):
+        return None
+    days = pd.to_datetime([str(number or 19700101) for number in numbers], format="%Y%m%d", errors="coerce")
+    return None if days.hasnans else days.to_numpy("datetime64[us]")[codes]
 
 
 def _parse_dates(offsets: NDArray[np.int32], data: NDArray[np.uint8], order: str) -> NDArray[np.datetime64]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ _NUMBER = {
 }
 _MISSING = {"", "na", "nan", "null", "none", "inf"}
 _TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_INITIALS = {word[0]: number for word, number in _TRUTH.items()}  # as PostgreSQL writes them
 
 
 def as_values(values: Any) -> NDArray[Any]:
@@ -52,6 +54,11 @@ def is_number(text: str) -> bool:
 def is_quantity(text: str) -> bool:
     """Tell whether ``text`` is a number or a truth value."""
     return is_number(text) or text.lower() in _TRUTH
+
+
+def are_initials(texts: Iterable[str]) -> bool:
+    """Tell whether all cells are truth values of one letter. Among other cells, a letter means nothing."""
+    return {text.lower() for text in texts if not is_missing(text)} <= _INITIALS.keys()
 
 
 def decimal_marks(text: str) -> set[str]:
@@ -84,10 +91,10 @@ def parse_numbers(cells: Any, decimal: str) -> NDArray[Any]:
     texts = pc.utf8_trim_whitespace(encoded.dictionary)
     plain = pc.replace_substring_regex(texts, _GROUPING[decimal] + r"|^\+", "")
     plain = pc.replace_substring(pc.replace_substring(plain, "\u2212", "-"), ",", ".")
-    truths = pa.array(_TRUTH.values()).take(pc.index_in(pc.ascii_lower(texts), pa.array(_TRUTH.keys())))
-    return to_numpy(
-        pc.if_else(matches(texts, _NUMBER[decimal]), plain, truths).cast(pa.float64()).take(encoded.indices)
-    )
+    words = _INITIALS if len(texts) < 10 and are_initials(texts.to_pylist()) else _TRUTH
+    truths = pa.array(words.values()).take(pc.index_in(pc.ascii_lower(texts), pa.array(words.keys())))
+    numbers = pc.if_else(matches(texts, _NUMBER[decimal]), plain, truths).cast(pa.float64())
+    return to_numpy(numbers.take(encoded.indices))
 
 
 class ValueColumn(ParsedColumn):
@@ -112,9 +119,8 @@ class ValueColumn(ParsedColumn):
 
     def _ambiguity(self, cell: str, first: str, second: str) -> tuple[str, str]:
         one, other = (parse_numbers(pa.array([cell]), mark)[0] for mark in (first, second))
-        return f"the value {show(cell)} could be {one:g} or {other:g}", Message(
-            "Set ", Option("decimal"), " to '.' or ','."
-        )
+        cure = Message("Set ", Option("decimal"), " to '.' or ','.")
+        return f"the value {show(cell)} could be {one:g} or {other:g}", cure
 
 
 def _complaint(value: Any) -> str:

@@ -5,6 +5,7 @@ Both are pairs of ids with a value and a time, so the code calls their roles use
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 _KEYS = "id,ids,idx,key,no,nr,num,number,nummer,code"
@@ -17,9 +18,7 @@ class Vocabulary(NamedTuple):
     """How one kind of pair is spoken of."""
 
     nouns: dict[str, str]  # each role's option, and its word in messages
-    usual_names: dict[
-        str, list[set[str]]
-    ]  # for each role, tiers; an earlier one wins: user_id over user_name
+    usual_names: dict[str, list[set[str]]]  # tiers; an earlier one wins, as user_id does over user_name
     row: str  # what a row holds
     comments: str  # the characters that start one
     shares_ids: bool  # both columns draw on one set of ids
@@ -34,6 +33,7 @@ class Vocabulary(NamedTuple):
         return simplify(name) in _COUNT_NAMES
 
 
+@lru_cache(maxsize=1024)
 def simplify(name: str) -> str:
     """Drop a column name's case, spaces and punctuation, and a type such as ``:token``."""
     return re.sub(r":(?:token|float|int|str|string)(?:_seq)?$|[\W_]", "", name).casefold()
@@ -76,6 +76,10 @@ ORDER_NAMES = _spell(
 NOT_ID_NAMES = ORDER_NAMES | _spell(
     "price unitprice amount total revenue cost position rank age year country description", ""
 )
+NOT_ITEM_NAMES = _spell("session", "," + _KEYS)
+NOT_USER_NAMES = _spell("category brand genre department aisle", "," + _KEYS)
+# Dates in the life of a user or an item, which do not say when an event happened.
+NOT_TIME_NAME = re.compile(r"birth|^dob$|sign(?:ed)?up|regist|join(?:ed|date)|release|publi[sc]|expir")
 _EVENT_NAMES = {
     "user": [
         *_id_names(
@@ -87,6 +91,7 @@ _EVENT_NAMES = {
             "kunde kunden benutzer nutzer utilisateur usuario usuário cliente utente klant gebruiker "
             "用户 ユーザー пользователь",
         ),
+        {"householdkey", *_spell("userpseudo fullvisitor anonymous household cookie", "id")},
         {"sessionid", "session"},
     ],
     "item": [
@@ -96,26 +101,23 @@ _EVENT_NAMES = {
             "artist album", "artikel produkt produit producto produto prodotto artículo articulo 商品 товар"
         ),
         {"title", *_spell("item product track artist movie book game", "name,title")},
+        {"aid", "parentasin", *_spell("venue place poi restaurant hotel listing app news course", "id")},
     ],
     "value": [
         {"rating", "ratings", "value"},
         {
-            *_spell("score stars overall weight prediction liking liked like label grade preference", ""),
+            *_spell("score stars overall prediction liking liked like label grade preference", ""),
             *_spell(
                 "relevance strength confidence bewertung note nota valoración valoracion 评分 оценка", ""
             ),
             *_spell("book movie item product review star user my", "rating,score"),
         },
-        _COUNT_NAMES,
+        {"weight", *_COUNT_NAMES},  # beside a quantity, it may be that of a parcel
     ],
     "time": [
         {"timestamp", "ts", "unixtime", "epoch", "datetime", "unixreviewtime"},
-        {
-            "date",
-            "createdat",
-            "ratedat",
-            *_spell("event order invoice purchase transaction", "date,time,timestamp"),
-        },
+        _spell("event order invoice purchase transaction", "timestamp"),
+        {"date", "createdat", "ratedat", *_spell("event order invoice purchase transaction", "date,time")},
         {"time"},
     ],
     "event": [_spell("event action behavior behaviour interaction", ",type,name,kind")],
