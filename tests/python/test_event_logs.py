@@ -95,12 +95,25 @@ def test_roles_that_have_evidence(read, header, row, expected):
         ("user_id,shop_id,a,b,c", "{u},{i},1,{v},0", "is the item"),
         ("user,item,quantity,weight", "{u},{i},{v},0.5", "'quantity' .* 'weight' .* is the value"),
         ("user,item,event,value", "{u},{i},remove_from_cart,{v}", "would be a like.* value=False"),
+        ("userId,10,20", "{n},{v},1", "wide form"),
+        ("user,item,activity", "{u},{i},view\n{u},{i},cart\n{u},{i},zoom", "no weight is known .* 'zoom'"),
+        ("", "{{'user': {u}, 'item': {i}}}", "not JSON lines"),
         ("1:", "{u},{v},2021-09-16", "line 1: .* Netflix"),
     ],
 )
 def test_roles_without_evidence_are_asked_for(read, header, row, message):
     with pytest.raises(ValueError, match=message):
         read(log(header, row))
+
+
+def test_an_unnamed_column_of_text_does_not_number_the_rows(read):
+    with pytest.raises(ValueError, match=r"0 \('u0'\), 'apple' .* is the user"):
+        read(log(",apple,pear", "u{n},{v},1"), header=True)
+
+
+def test_a_date_outside_epoch_times_is_answered_with_dates(read):
+    with pytest.raises(ValueError, match="from 2020-09-13 12:26:40 to 2020-09-13 12:26:51"):
+        read(log("user,item,ts", "{u},{i},{t}000")).split(by="time", at="2021-01-01")
 
 
 def test_a_column_that_was_left_out_as_constant_must_stay_so(read):
@@ -193,7 +206,7 @@ def test_counts_add_up_and_ratings_keep_the_latest(read):
         assert list(read("user,item,rating,date\n1,2,1,2024-01-01\n1,2,5,2020-01-01\n")) == [(1, 2, 1)]
 
 
-@pytest.mark.parametrize("guest", ["", "NA", "NULL", r"\N"])
+@pytest.mark.parametrize("guest", ["", "NA", "NULL", r"\N", "undefined", "Guest", "-"])
 def test_guests_are_skipped_and_counted(read, tmp_path, guest):
     text = "user,item,rating,date\n" + f"{guest},POST,,\n" * 5 + "1,2,3,2024-01-01\n"
     with pytest.warns(UserWarning, match=r"5 rows with no user.*line 2"):

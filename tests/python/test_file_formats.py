@@ -19,6 +19,7 @@ import pytest
 from parlearn._tables import blocks
 from parlearn._tables.reader import read_interactions, read_pairs
 from parlearn._tables.text_table import TextTable
+from parlearn.graph import read_edges
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -217,3 +218,16 @@ def test_a_folders_columns_go_by_name(save, tmp_path, first, second, expected):
 )
 def test_matrix_market_banners(save, banner):
     assert list(read_interactions(save(f"{banner} general\n3 3 1\n2 3 7\n"))) == [(1, 2, 7)]
+
+
+@pytest.mark.parametrize(("pack", "suffix"), [(bz2.compress, ".bz2"), (lzma.compress, ".xz")])
+def test_compressed_data_without_its_suffix_is_named(tmp_path, pack, suffix):
+    (tmp_path / "log").write_bytes(pack(b"1,2\n"))
+    with pytest.raises(ValueError, match=f"compressed.* {suffix}"):
+        read_interactions(tmp_path / "log")
+
+
+def test_a_bipartite_graph_is_refused_in_a_folder_too(tmp_path):
+    (tmp_path / "out.edges").write_text("% bip unweighted\n1 1\n1 2\n2 1\n")
+    with pytest.raises(ValueError, match="bipartite"):
+        read_edges(tmp_path)

@@ -149,18 +149,11 @@ class ParsedColumn(Column):
         for name, misfits in self._misfits.items():
             if any(misfit.block < block for misfit in misfits):
                 continue
-            for part in (cells[:_TRIAL_ROWS], cells)[bool(self._pieces[name]) or len(cells) <= _TRIAL_ROWS :]:
-                parsed[name], is_valid = self._parse(part, name)
-                if is_valid.all():
-                    continue
-                rows = np.flatnonzero(~is_valid)
-                if not (is_missing := _are_missing(invalid := part.take(rows))).all():
-                    at = int(is_missing.argmin())
-                    misfits.append(Cell(block, int(rows[at]), invalid[at].as_py()))
-                    del parsed[name]
-                    break
-                parsed[name] = np.where(is_valid, parsed[name], np.zeros(1, parsed[name].dtype))
-                self._missing[block] = rows, invalid
+            is_untried = not self._pieces[name] and len(cells) > _TRIAL_ROWS
+            if is_untried and self._parse_block(block, cells[:_TRIAL_ROWS], name) is None:
+                continue
+            if (piece := self._parse_block(block, cells, name)) is not None:
+                parsed[name] = piece
         for first, second in combinations(parsed, 2):
             if parsed[first].dtype != parsed[second].dtype:  # every cell is missing
                 continue
@@ -174,6 +167,19 @@ class ParsedColumn(Column):
                 self._disputes.append((Cell(block, row, cells[row].as_py()), first, second))
         for name, piece in parsed.items():
             self._pieces[name][block] = piece
+
+    def _parse_block(self, block: int, cells: Any, format: str) -> NDArray[Any] | None:
+        """Give 0 for a missing cell, and None if some other does not fit; note either."""
+        parsed, is_valid = self._parse(cells, format)
+        if is_valid.all():
+            return parsed
+        rows = np.flatnonzero(~is_valid)
+        if not (is_missing := _are_missing(invalid := cells.take(rows))).all():
+            at = int(is_missing.argmin())
+            self._misfits[format].append(Cell(block, int(rows[at]), invalid[at].as_py()))
+            return None
+        self._missing[block] = rows, invalid
+        return np.where(is_valid, parsed, np.zeros(1, parsed.dtype))
 
     def finish(
         self, starts: Sequence[int], gather: Gather, skipped: Mask | None = None, fill: float | None = None

@@ -23,6 +23,7 @@ UNSUPPORTED_SUFFIXES = (
     *(".xls", ".xlsx", ".ods", ".npy", ".npz", ".gml", ".graphml", ".gexf"),
 )
 _PACKED_BYTES = 1 << 16
+_STARTS = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"(\xb5/\xfd", b"PK\3\4")  # as COMPRESSED_SUFFIXES
 
 
 def content_suffix(path: Path) -> str:
@@ -35,6 +36,13 @@ def check_suffix(path: Path, mode: Literal["r", "w"] = "w") -> None:
     if (inner := content_suffix(path)) in UNSUPPORTED_SUFFIXES + JSON_SUFFIXES * (mode == "w"):
         forms = ", ".join(COMPRESSED_SUFFIXES)
         raise ValueError(f"{inner} files are not supported; use CSV (plain, {forms}) or Parquet.")
+
+
+def refuse_packed(head: bytes) -> None:
+    """Refuse compressed bytes where the name promised text."""
+    for start, suffix in zip(_STARTS, COMPRESSED_SUFFIXES, strict=True):
+        if head.startswith(start):
+            raise ValueError(f"The data is compressed; unpack it, or end the file's name in {suffix}.")
 
 
 @contextmanager

@@ -27,8 +27,6 @@ from .text_table import TextTable
 from .values import is_number
 from .vocabulary import EDGES
 
-_BIPARTITE = re.compile(r"%\s*bip\b")
-
 
 @contextmanager
 def listed_edges(
@@ -42,16 +40,14 @@ def listed_edges(
     source = None if Path(path).expanduser().is_dir() else Source(path, dialect)
     with naming_file(path, dialect.encoding):
         if source and not is_parquet(source):
-            if _BIPARTITE.match(source.head):
-                raise ValueError(
-                    "KONECT marks this graph as bipartite, so its two columns number different nodes. Read "
-                    "it with read_interactions, or give one column's ids a prefix and remove the first line."
-                )
+            _refuse_bipartite(source)
             if wanted.user is None and wanted.item is None and (edges := read_metis(source)):
                 yield _cast(edges._replace(weights=None) if wanted.value is False else edges, id_type), True
                 return
         tables = PairTables(only := format.open_source(source, {}), [only]) if source else format.open(path)
         table = tables.first.table
+        if not source and isinstance(table, TextTable):
+            _refuse_bipartite(table.source)
         if isinstance(table, MatrixTable):
             yield from _matrix_edges(tables, table, id_type, resources)
             return
@@ -64,6 +60,14 @@ def listed_edges(
             _question(edges, events, table, id_type, dialect.header)
         with events.blaming():
             yield edges, False
+
+
+def _refuse_bipartite(source: Source) -> None:
+    if re.match(r"%\s*bip\b", source.head):
+        raise ValueError(
+            "KONECT marks this graph as bipartite, so its two columns number different nodes. Read it with "
+            "read_interactions, or give one column's ids a prefix and remove the first line."
+        )
 
 
 def _cast(edges: Edges, id_type: type | None) -> Edges:

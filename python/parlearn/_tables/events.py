@@ -172,6 +172,7 @@ class Events:
             values = self._values.finish(starts, gather, skipped, 1 if "event" in self._ids else None)[rows]
             self.values = values.astype(np.result_type(values, np.float32), copy=False)
         if self._times:
+            self.scan.release_memory()  # joining the times takes as much again
             self.times = self._times.finish(starts, gather, skipped)[rows]
 
     def _report_missing(self, role: str, rows: NDArray[np.intp]) -> None:

@@ -24,7 +24,7 @@ from .text_table import TextTable
 from .vocabulary import Vocabulary, simplify
 
 _MAX_WARNINGS = 5
-_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
+_JSON_START = re.compile(r"""\s*(?:\[\s*)?\{\s*(?:"[^"]*"|'[^']*')\s*:""")
 
 
 class PairTable(NamedTuple):

@@ -29,6 +29,8 @@ from .messages import Hint, Message, Option, RowError, capitalized, show
 
 _AS_TEXT = Option("id_type", "str")
 _FEW_ROWS = 10_000  # whose ids are sorted sooner than threads start
+_NOBODY = ("null", "none", "nil", "undefined", "unknown", "guest", "anonymous", "-", "?")
+_NO_IDS = (*MISSING_WORDS, *_NOBODY, *map(str.title, _NOBODY), *map(str.upper, _NOBODY))
 _ROUNDED = r"\d[.,]\d+E\+\d\d"
 
 
@@ -70,7 +72,7 @@ class IdColumn(Column):
         offsets, data = self._dictionary.take_sorted(self.codes, n_threads)
         buffers = pa.py_buffer(offsets), pa.py_buffer(data)
         self._ids = ids = pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
-        is_missing, is_word = np.diff(offsets) == 0, self._find(MISSING_WORDS)
+        is_missing, is_word = np.diff(offsets) == 0, self._find(_NO_IDS)
         if any(gather(bool(is_word.any()))) and self._id_type is not str:
             others = matches(ids.filter(~(is_missing | is_word)), r"-?\d+(\.0)?")
             n_integers, n_others = np.sum(gather((others.sum(), len(others))), axis=0)

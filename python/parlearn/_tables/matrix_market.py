@@ -19,7 +19,7 @@ _BANNER = re.compile(
     re.I,
 )
 _SIZE = re.compile(r"\d{1,100}")
-_MIRROR_SIGNS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
+_MIRROR_SIGNS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}  # entry (j, i) over (i, j); 0 for none
 
 
 def is_matrix_market(source: Source) -> bool:
@@ -40,9 +40,7 @@ class MatrixTable(TextTable):
         if not records or len((size := records[0]).fields) != 3 or not all(map(_SIZE.fullmatch, size.fields)):
             raise LineError("expected the numbers of rows, columns and entries.", size.line if records else 1)
         *self.shape, self._n_entries = map(int, size.fields)
-        self.mirror_sign = _MIRROR_SIGNS[
-            banner[2].lower()
-        ]  # entry (j, i) is this times (i, j), unless it is 0
+        self.mirror_sign = _MIRROR_SIGNS[banner[2].lower()]
         width = 2 if banner[1].lower() == "pattern" else 3
         super().__init__(source, Layout(syntax, width, None, records[1:], size.line + 1), "one entry")
 

@@ -5,10 +5,10 @@ import re
 from .layout import MAX_TITLE_ROWS, first_full
 from .messages import LineError, Message, Option, either, show, warn
 from .records import Record
-from .roles import Wanted
+from .roles import Wanted, wide_form
 from .times import looks_like_time
 from .values import is_missing, is_number
-from .vocabulary import Vocabulary, simplify
+from .vocabulary import ID_NAME, Vocabulary, simplify
 
 
 class PairHeader:
@@ -49,7 +49,13 @@ class PairHeader:
         below = [record.fields for record in records[at + 1 :] if len(record.fields) >= width]
         if self._joins_nodes(records[at], records):
             return None
+        corner, *names = records[at].fields[:width]
+        if width > 2 and self._is_user_id_name(corner) and all(map(is_number, names)):
+            raise LineError(f"these {wide_form(width, self._vocabulary)}.", records[at].line)
         return at if self._is_unusual_header(records[at], below, width) else None
+
+    def _is_user_id_name(self, cell: str) -> bool:
+        return "user" in self._vocabulary.named_roles([cell]) and ID_NAME.fullmatch(cell) is not None
 
     def _names_both_ids(self, record: Record) -> bool:
         return self._vocabulary.named_roles(record.fields) >= {"user", "item"}

@@ -36,10 +36,7 @@ def count_ids(ids: Ids, group: Group) -> int:
 
 
 def deal_by_user(
-    data: Interactions,
-    duplicates: Duplicates | None,
-    group: Group,
-    n_jobs: int | None = None,
+    data: Interactions, duplicates: Duplicates | None, group: Group, n_jobs: int | None = None
 ) -> None:
     """Replace this rank's rows by its part, in which repeats are merged as one process merges them.
 

@@ -81,11 +81,8 @@ class PointColumns:
 
         def word(at: int) -> str:
             name = names[at] if names else ""
-            return (
-                name
-                if name.isprintable() and name and "," not in name and names.count(name) == 1
-                else str(at)
-            )
+            is_usable = name and name.isprintable() and "," not in name and names.count(name) == 1
+            return name if is_usable else str(at)
 
         return f"--drop {shlex.quote(','.join(map(word, positions)))}" if len(positions) <= 12 else "--drop"
 
@@ -156,6 +153,5 @@ class PointColumns:
 
     def _demerit(self, position: int) -> tuple[bool, bool]:
         cells = self.sample(position)
-        return len(set(cells)) < len(cells), not self.names or simplify(
-            self.names[position]
-        ) in ROW_NUMBER_NAMES
+        is_unnamed = not self.names or simplify(self.names[position]) in ROW_NUMBER_NAMES
+        return len(set(cells)) < len(cells), is_unnamed

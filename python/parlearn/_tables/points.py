@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -63,9 +62,8 @@ def read_points(
             values = np.empty((scan.n_rows, len(features)))
             faults: dict[int, RowError] = {}
             for first in range(0, len(features), 8):  # a cache line of each row at a time
-                finished = list(
-                    map(partial(_finish, scan, faults), list(features.items())[first : first + 8])
-                )
+                some = list(features.items())[first : first + 8]
+                finished = [_finish(scan, faults, feature) for feature in some]
                 values[:, first : first + 8] = np.array(finished).T
             columns.refuse_faults(faults)
             if columns.id is None:

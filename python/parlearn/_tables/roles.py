@@ -108,10 +108,12 @@ class _Chooser:
         return Message(*[part for role in roles for part in (" and ", Option(self._nouns[role]))][1:])
 
     def _free(self) -> list[int]:
-        positions = [at for at in range(self._table.width) if at not in self._found.values()]
-        if self._table.names is None:
-            return positions
-        return [at for at in positions if self._keys[at] not in ROW_NUMBER_NAMES]
+        taken = self._found.values()
+        return [at for at in range(self._table.width) if at not in taken and not self._numbers_rows(at)]
+
+    def _numbers_rows(self, position: int) -> bool:
+        has_such_name = self._table.names is not None and self._keys[position] in ROW_NUMBER_NAMES
+        return has_such_name and all(map(is_quantity, self._sample(position)[:5]))
 
     def _mostly(self, test: Callable[[str], object], position: int, share: float = 0.5) -> bool:
         cells = self._sample(position)[:40]
@@ -125,9 +127,10 @@ class _Chooser:
         return self._mostly(is_quantity, position) or are_initials(self._sample(position))
 
     def _holds_kinds(self, position: int) -> bool:
-        return "event" in self._wanted and self._mostly(
-            lambda cell: simplify(cell) in self._kinds, position, 1
-        )
+        """Beside two usual kinds there may be unknown ones, whose weights are then asked for."""
+        known = self._kinds.intersection(map(simplify, set(self._sample(position))))
+        share = 0.5 if len(known) > 1 else 1
+        return "event" in self._wanted and self._mostly(lambda cell: simplify(cell) in known, position, share)
 
     def _event_times(self, positions: list[int]) -> list[int]:
         return [at for at in positions if self._is_time(at) and not NOT_TIME_NAME.search(self._keys[at])]
@@ -213,9 +216,8 @@ class _Chooser:
         if sum(ID_NAME.fullmatch(name) is not None for name in names) > 1:
             return
         if all(not self._sample(at) or self._mostly(is_quantity, at) for at in columns[:100]):
-            fault = f"These {self._table.width} columns look like a table or a matrix in wide form"
-            cure = Message("Reshape it, as pandas.melt does, or set ", self._options(_IDS), ".")
-            raise ValueError(Message(f"{fault}, but each row must be {self._vocabulary.row}. ", cure))
+            fault = wide_form(self._table.width, self._vocabulary)
+            raise ValueError(Message(f"These {fault}, or set ", self._options(_IDS), "."))
 
     def _take_time_and_event(self, rest: list[int]) -> list[int]:
         """Give the columns that are left."""
@@ -287,6 +289,12 @@ class _Chooser:
             start = f"Cannot tell whether column {listed} is the {which}"
         cure = Message("set ", self._options(roles), " to a name or a position from 0", *none)
         return ValueError(Message(f"{start}; ", cure, "."))
+
+
+def wide_form(width: int, vocabulary: Vocabulary) -> str:
+    """Word the fault of a table with a column for each item."""
+    fault = f"{width} columns look like a table or a matrix in wide form"
+    return f"{fault}, but each row must be {vocabulary.row}. Reshape it, as pandas.melt does"
 
 
 def _are_like_ids(cells: list[str]) -> bool:

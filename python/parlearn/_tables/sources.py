@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
-from .compression import COMPRESSED_SUFFIXES, DAMAGE, through_compression
+from .compression import COMPRESSED_SUFFIXES, DAMAGE, refuse_packed, through_compression
 from .messages import EmptyFileError, LineError, Message, Option, message_of, show
 from .records import ENCODING_REMEDY, WHITESPACE, to_utf8
 
@@ -116,6 +116,7 @@ class Source:
                 n_telling = sum(line[:1] not in b"#%\r\n" for line in data.splitlines(True))
                 if 8 * n_telling > _HEAD_LINES or len(data) > MAX_ROW_BYTES or b"\0" in data:
                     break
+            refuse_packed(data)
             lines = data.splitlines(True)
             if len(lines) > 1 and stream.read(1):
                 lines.pop()

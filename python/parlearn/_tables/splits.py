@@ -81,6 +81,8 @@ def _split_by_time(data: Interactions, test_size: float, at: Time | None) -> Sid
     else:
         in_test, cut = mark_from(times, at, gather)
         asked = Message(Option("at", str(at), f"at={at!r}"))
+        if isinstance(cut, pd.Timestamp):
+            first, last = as_epoch_date(first), as_epoch_date(last)
     _require_both_sides(data, in_test, asked, f" The times run from {first} to {last}.")
     train, test = data._merged_side(~in_test), data._merged_side(in_test)
     test._cut = cut
@@ -161,7 +163,12 @@ def mark_from(times: NDArray[Any], at: Time, gather: Gather) -> tuple[Mask, Any]
     if cut is None:
         cut = _as_date(at, are_dates)
         if not are_dates:
-            per_second = _epoch_unit(*time_range(ticks, gather), at)
+            start, end = time_range(ticks, gather)
+            if (unit := _epoch_unit(start, end)) is None:
+                fault = f"numbers from {start} to {end}, which do not look like times since 1970"
+                cure = Message("set ", Option("at"), f" to such a number, not {show(at)}.")
+                raise ValueError(Message(f"The times are {fault}; ", cure))
+            per_second = Fraction(unit)
         nanoseconds = int(cut.floor("us").as_unit("us").asm8.view(np.int64)) * 1000 + cut.nanosecond
         first = per_second * nanoseconds / 10**9
     else:
@@ -174,6 +181,12 @@ def time_range(times: NDArray[Any], gather: Gather) -> tuple[Any, Any]:
     ends = np.concatenate(gather(np.array([times.min(), times.max()]) if len(times) else times))
     first, last = pd.Series(ends).sort_values().iloc[[0, -1]].tolist() if len(ends) else (0, 0)
     return first, last
+
+
+def as_epoch_date(time: Any) -> Any:
+    """Give a number that looks like a time since 1970 as a ``Timestamp``, and any other time as it is."""
+    per_second = _epoch_unit(time, time) if isinstance(time, int | float) else None
+    return time if per_second is None else pd.Timestamp(round(time * (10**9 // per_second)))
 
 
 def _as_number(at: object) -> float | None:
@@ -197,12 +210,11 @@ def _as_date(at: object, are_dates: bool) -> Any:
     raise ValueError(Message("Set ", Option("at"), f" to {expected} {like}, not {show(at)}."))
 
 
-def _epoch_unit(first: float, last: float, at: object) -> Fraction:
-    for per_second in (1, 10**3, 10**6, 10**9):
-        if _EPOCH_SECONDS[0] * per_second <= first and last < _EPOCH_SECONDS[1] * per_second:
-            return Fraction(per_second)
-    numbers = f"The times are numbers from {first} to {last}, which do not look like times since 1970; set "
-    raise ValueError(Message(numbers, Option("at"), f" to such a number, not {show(at)}."))
+def _epoch_unit(first: float, last: float) -> int | None:
+    """Find how many of the numbers' units make a second, if they look like times since 1970."""
+    low, high = _EPOCH_SECONDS
+    units = 1, 10**3, 10**6, 10**9
+    return next((unit for unit in units if low * unit <= first and last < high * unit), None)
 
 
 def _test_count(test_size: object, total: Any) -> Any:
