@@ -307,6 +307,7 @@ def test_random_dates_agree_with_the_standard_library(read, form):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
+        (["1700000000", "1700000001000"], "line 3: the time 1700000001000 is in another unit"),
         (["24-01-13"], "line 2: .* whether the day or the year .* date_order='dmy' or date_order='ymd'"),
         (["2024/02/03", "13/01/2024"], "line 3: the time '13/01/2024' is not a date with the year first"),
         (["13/01/2024", "01/13/2024"], "line 3: .* in the column 'date'.* time=False"),

@@ -106,7 +106,7 @@ def _split(
             else "each user's last event or basket"
         )
     n_train, n_test = np.sum(data._gather(sizes), axis=0)
-    say(f"Training on {n_train:,}, with {n_test:,} held out: {which}.")
+    say(f"Training on {n_train:,} rows, with {n_test:,} held out: {which}.")
     return train, test
 
 

@@ -79,10 +79,35 @@ class TimeColumn(ParsedColumn):
     ) -> NDArray[Any]:
         """A column of only numbers such as 20240131 becomes dates too."""
         times = super().finish(starts, gather, skipped, fill)
+        if times.dtype.kind in "if":
+            self._refuse_mixed_units(times, gather)
         days = _as_compact_dates(times)
         if all(gather(days is not None)) and days is not None and any(gather(times.any())):
             return days
         return times
+
+    def _refuse_mixed_units(self, times: NDArray[Any], gather: Gather) -> None:
+        """Epoch times in seconds beside others in milliseconds would be ordered by their unit."""
+        known = times > 0  # a skipped row has 0
+        ends = [
+            end
+            for own in gather(
+                [times.max(), times.min(where=known, initial=times.max())] if known.any() else []
+            )
+            for end in own
+        ]
+        if (
+            not ends
+            or max(ends) < 100 * float(min(ends))
+            or not all(_EPOCH.fullmatch(str(int(end))) for end in ends)
+        ):
+            return
+        is_finer = times > 100 * float(min(ends))
+        n_between = np.count_nonzero(~is_finer & (times > 5 * float(min(ends))))
+        if not any(gather(n_between)) and is_finer.any():
+            row = int(is_finer.argmax())
+            fault = f"the time {times[row]} is in another unit than {min(ends)}"
+            raise self.error(fault, row, "Write all of them in seconds, or all in milliseconds.")
 
     def _parse(self, cells: Any, format: str) -> tuple[NDArray[Any], Mask]:
         kind = cells.type

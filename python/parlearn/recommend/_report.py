@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from .._tables.splits import as_epoch_date
+
 RATING_METRICS = ("rmse", "mae")
 LIST_METRICS = ("precision", "recall", "ndcg", "map", "hit_rate", "mrr")  # means over users, unlike coverage
 METRICS = (*RATING_METRICS, "precision", "recall", "ndcg", "map", "coverage", "hit_rate", "mrr")
@@ -88,7 +90,8 @@ def format_figure(value: float | None) -> str:
 
 
 def format_time(time: Any) -> str:
-    """Write a number, or a date to the second."""
+    """Write a number, or a date to the second. Seconds since 1970 and their like are dates."""
+    time = as_epoch_date(time)
     if isinstance(time, int | float):
         return f"{time:.19g}" if time == int(time) else str(time)
     return str(time.floor("s")).removesuffix(" 00:00:00")
