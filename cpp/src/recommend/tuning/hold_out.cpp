@@ -14,6 +14,7 @@
 #include "core/times.hpp"
 #include "recommend/ranking_metrics.hpp"
 #include "recommend/time_splits.hpp"
+#include "recommend/user_means.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -284,6 +285,7 @@ std::optional<HoldOut> hold_out(const Csr& events, const std::optional<Timeline>
   }
   for (const Split split : {Split::kTime, Split::kLast, Split::kRandom}) {
     if (is_auto ? !allows(timeline, split) : split != options.split) continue;
+    if (is_auto && split == Split::kLast && options.skips_last) continue;
     Splitter splitter(events, timeline, options, split, run);
     if (is_auto && split != Split::kRandom && !splitter.has_enough_users()) continue;
     if (splitter.has_enough_likes()) return std::move(splitter).finish();
@@ -312,7 +314,17 @@ HeldOutLikes HeldOutLikes::of_events(const Events& events, const Csr& training, 
   return sample;
 }
 
+double mean_of_users(const std::vector<double>& scores, Run& run) {
+  const auto of_user = [&](std::int64_t user) { return UserTotal{scores[user], 1}; };
+  const double mean = mean_over_users(static_cast<std::int64_t>(scores.size()), of_user, run.ranks()).mean;
+  return std::isnan(mean) ? 0 : mean;
+}
+
 double HeldOutLikes::ndcg(const std::function<void(const Deliver&)>& make_lists, Run& run) const {
+  return mean_of_users(user_ndcgs(make_lists), run);
+}
+
+std::vector<double> HeldOutLikes::user_ndcgs(const std::function<void(const Deliver&)>& make_lists) const {
   std::vector<std::int64_t> slots(users.size());
   std::int64_t n_counted = 0;
   for (std::size_t query = 0; query < users.size(); ++query)
@@ -321,8 +333,10 @@ double HeldOutLikes::ndcg(const std::function<void(const Deliver&)>& make_lists,
   make_lists([&](std::int64_t query, Span<const std::int32_t> list) {
     if (slots[query] >= 0) tally.add(slots[query], list, users[query].likes);
   });
-  const double mean = run.ranks().mean(tally.means().ndcg, static_cast<double>(n_counted));
-  return std::isnan(mean) ? 0 : mean;
+  std::vector<double> ndcgs(n_counted);
+  std::transform(tally.users().begin(), tally.users().end(), ndcgs.begin(),
+                 [](const ListScores& list) { return list.ndcg; });
+  return ndcgs;
 }
 
 }  // namespace parlearn::detail

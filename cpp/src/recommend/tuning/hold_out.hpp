@@ -35,6 +35,9 @@ struct HeldOutUser {
   std::vector<std::int32_t> repeats{};  ///< Items that are.
 };
 
+/// The mean over the users of all ranks, or 0 if there are none.
+double mean_of_users(const std::vector<double>& scores, Run& run);
+
 /// Held-out likes of a bounded sample of the users, in random order, so that measuring never costs users x items.
 struct HeldOutLikes {
   /// Takes the list of users[query]. Threads may deliver different queries at once.
@@ -47,6 +50,8 @@ struct HeldOutLikes {
   /// The mean NDCG at kValidationLength of the lists that make_lists delivers, one for each query, which leave out
   /// the user's past. Users with only repeats do not count.
   [[nodiscard]] double ndcg(const std::function<void(const Deliver&)>& make_lists, Run& run) const;
+  /// The same for each of this rank's users who count.
+  [[nodiscard]] std::vector<double> user_ndcgs(const std::function<void(const Deliver&)>& make_lists) const;
 
   std::int32_t n_items = 0;
   std::vector<HeldOutUser> users{};
@@ -60,6 +65,7 @@ struct HoldOutOptions {
   double time_share = 0.1;      ///< Of the occurrences, for kTime.
   bool takes_repeats = false;   ///< Sample users who have only repeats, too.
   bool takes_cold = false;      ///< Under kTime, sample users with no like in their past, too.
+  bool skips_last = false;      ///< kAuto passes over kLast, whose one like a user is noisier than kRandom's.
 };
 
 /// The past has the rows and columns of the whole, some of them empty, and nothing of the future.
