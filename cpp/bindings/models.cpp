@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "container/files.hpp"
 #include "core/run.hpp"
-#include "io/files.hpp"
 
 namespace parlearn::bindings {
 namespace {

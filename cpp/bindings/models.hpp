@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "bindings.hpp"
-#include "io/codec.hpp"
+#include "container/codec.hpp"
 #include "parlearn/feature_matrix.hpp"
 
 namespace parlearn::bindings {

@@ -99,6 +99,23 @@ py::tuple recommend_for(const Recommender& model, const Indices& items, const st
   return to_columns(without_gil([&] { return model.recommend_for(span_of(items), ratings, options, context); }));
 }
 
+py::tuple recommend_for_each(const Recommender& model, const Array<std::int64_t>& offsets, const Indices& items,
+                             std::int64_t n, bool exclude_seen, const std::optional<Indices>& among,
+                             const std::optional<Indices>& exclude, int n_jobs) {
+  const RecommendOptions options = make_options(n, exclude_seen, among, exclude);
+  const Histories histories{span_of(offsets), span_of(items)};
+  const RunContext context = make_context(n_jobs);
+  return to_columns(without_gil([&] { return model.recommend_for_each(histories, options, context); }));
+}
+
+py::tuple recommend_for_events(const Recommender& model, const HeldInteractions& histories, std::int64_t n,
+                               bool exclude_seen, const std::optional<Indices>& among,
+                               const std::optional<Indices>& exclude, int n_jobs) {
+  const RecommendOptions options = make_options(n, exclude_seen, among, exclude);
+  const RunContext context = make_context(n_jobs);
+  return to_columns(without_gil([&] { return model.recommend_for_each(histories.data, options, context); }));
+}
+
 py::tuple similar_items(const Recommender& model, std::int32_t item, std::int64_t n, int n_jobs) {
   const RunContext context = make_context(n_jobs);
   return to_columns(without_gil([&] { return model.similar_items(item, n, context); }));
@@ -125,6 +142,8 @@ void bind_recommender(py::module_& module) {
       .def("predict", &predict)
       .def("recommend", &recommend)
       .def("recommend_for", &recommend_for)
+      .def("recommend_for_each", &recommend_for_each)
+      .def("recommend_for_events", &recommend_for_events)
       .def("similar_items", &similar_items);
 }
 

@@ -151,6 +151,27 @@ class Recommender:
         n_jobs: int,
         /,
     ) -> _Columns: ...
+    def recommend_for_each(
+        self,
+        offsets: NDArray[np.int64],
+        items: _Indices,
+        n: int,
+        exclude_seen: bool,
+        among: _Indices | None,
+        exclude: _Indices | None,
+        n_jobs: int,
+        /,
+    ) -> _Columns: ...
+    def recommend_for_events(
+        self,
+        histories: Interactions,
+        n: int,
+        exclude_seen: bool,
+        among: _Indices | None,
+        exclude: _Indices | None,
+        n_jobs: int,
+        /,
+    ) -> _Columns: ...
     def similar_items(self, item: int, n: int, n_jobs: int, /) -> _Columns: ...
 
 class MatrixFactorizationOptions:
@@ -172,7 +193,7 @@ def fit_matrix_factorization(
     options: MatrixFactorizationOptions,
     validation: Interactions | None,
     warm_start: Recommender | None,
-    checkpoint: tuple[Any, ...],
+    checkpoint: tuple[Any, ...] | None,
     n_jobs: int,
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,
@@ -195,7 +216,7 @@ def fit_implicit_als(
     options: ImplicitAlsOptions,
     validation: Interactions | None,
     warm_start: Recommender | None,
-    checkpoint: tuple[Any, ...],
+    checkpoint: tuple[Any, ...] | None,
     n_jobs: int,
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,
@@ -217,18 +238,18 @@ def fit_robirank(
     options: RoBiRankOptions,
     validation: Interactions | None,
     warm_start: Recommender | None,
-    checkpoint: tuple[Any, ...],
+    checkpoint: tuple[Any, ...] | None,
     n_jobs: int,
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,
 ) -> Recommender: ...
 def robirank_settings(model: Recommender, /) -> RoBiRankOptions: ...
 def parse_half_life(half_life: float | str | None, /) -> float | str | None: ...
-def partial_fit(
+def update_robirank(
     model: Recommender,
     added: Interactions,
     duplicates: str,
-    afresh: MatrixFactorizationOptions | ImplicitAlsOptions | RoBiRankOptions | None,
+    afresh: RoBiRankOptions | None,
     n_jobs: int,
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,

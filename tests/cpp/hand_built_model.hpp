@@ -2,10 +2,11 @@
 // Models made without training, and a plain reference for their lists.
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "core/random.hpp"
-#include "recommend/state.hpp"
+#include "factorization/fit.hpp"
 
 namespace parlearn::test {
 
@@ -25,13 +26,13 @@ inline bool has(const Indices& indices, std::int32_t index) {
 inline detail::RecommenderState blank_state(const std::vector<Indices>& histories, std::int32_t n_items,
                                             std::int64_t rank) {
   const auto blank_side = [&](std::int32_t rows) {
-    return detail::ModelSide{IdMap::range(rows), detail::Matrix(rows, rank), detail::Buffer<float>(rows),
-                             detail::Buffer<std::int32_t>(rows), detail::Buffer<float>(rows)};
+    return detail::FactorSide{detail::Matrix(rows, rank), detail::Buffer<float>(rows), detail::Buffer<float>(rows)};
   };
   const auto n_users = static_cast<std::int32_t>(histories.size());
   detail::RecommenderState state;
-  state.users = blank_side(n_users);
-  state.items = blank_side(n_items);
+  state.users = {IdMap::range(n_users), detail::Buffer<std::int32_t>(n_users)};
+  state.items = {IdMap::range(n_items), detail::Buffer<std::int32_t>(n_items)};
+  state.of_ratings = true;
   Indices users;
   Indices items;
   for (std::int32_t user = 0; user < n_users; ++user) {
@@ -49,11 +50,16 @@ inline detail::RecommenderState blank_state(const std::vector<Indices>& historie
   const RunContext context = on_threads(1);
   detail::Run run(context);
   state.events = detail::sort_into_rows({users, items, {}}, n_users, n_items, 0, run);
-  auto& settings = std::get<MatrixFactorizationOptions>(state.settings);
+  MatrixFactorizationOptions settings;
   settings.n_factors = rank;
   settings.regularization = settings.bias_regularization = 0.05;
   settings.regularization_exponent = settings.bias_regularization_exponent = 1;
+  state.scorer = detail::make_scorer(settings, {blank_side(n_users), blank_side(n_items)});
   return state;
+}
+
+inline detail::FactorModel& learned(detail::RecommenderState& state) {
+  return detail::as_factors(*state.scorer).unpublished();
 }
 
 /// Up to 19 items each; some users have none.
@@ -73,9 +79,10 @@ inline detail::RecommenderState random_state(const std::vector<Indices>& histori
   detail::RecommenderState state = blank_state(histories, n_items, rank);
   detail::Random random(1, detail::Stream::kSynthetic);
   const auto draw = [&] { return static_cast<float>(random.below(9) - 4) / 8; };
-  for (detail::ModelSide* side : {&state.users, &state.items}) {
+  for (const auto& [side, rows] :
+       {std::pair(&learned(state).users, &state.users), {&learned(state).items, &state.items}}) {
     for (std::int64_t row = 0; row < side->factors.rows(); ++row) {
-      if (side->counts[row] == 0) continue;
+      if (rows->counts[row] == 0) continue;
       std::generate_n(side->factors.row(row), rank, draw);
       side->biases[row] = draw();
       side->baseline_biases[row] = draw();

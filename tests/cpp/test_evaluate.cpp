@@ -108,8 +108,8 @@ TEST(evaluate_matches_the_definitions_on_any_number_of_threads) {
 
 TEST(evaluate_gives_rating_errors_beside_their_baselines) {
   RecommenderState state = blank_state({{0}, {1}}, 2, 1);
-  state.users.biases[0] = 1;
-  state.users.baseline_biases[0] = 9;
+  learned(state).users.biases[0] = 1;
+  learned(state).users.baseline_biases[0] = 9;
   const Recommender model = RecommenderAccess::publish(std::move(state));
   // The model predicts 4 and 3, the mean 3 and 3, and the biases 5 (clipped) and 3.
   check_figures(figures(evaluate_pairs(model, {0, 7}, {1, 1}, 1, {5, 1})),
@@ -176,7 +176,7 @@ TEST(evaluate_translates_ids_and_counts_unknown_ones) {
   RecommenderState state = blank_state({{0}, {1}, {}}, 3, 1);
   state.users.ids = IdMap(Names{"a", "b", "idle"});
   state.items.ids = IdMap(std::vector<std::int64_t>{10, 20, 30});
-  state.items.biases[1] = 1;
+  learned(state).items.biases[1] = 1;
   const Recommender model = RecommenderAccess::publish(std::move(state));
   const Indices users{3, 3, 0, 2};
   const Indices items{0, 1, 1, 1};

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "check.hpp"
+#include "container/crc32.hpp"
 #include "file_contents.hpp"
-#include "io/crc32.hpp"
 #include "io/recommender_codec.hpp"
 #include "parlearn/parlearn.hpp"
 

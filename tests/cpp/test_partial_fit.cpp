@@ -5,7 +5,9 @@
 
 #include "check.hpp"
 #include "hand_built_model.hpp"
+#include "parlearn/implicit_als.hpp"
 #include "parlearn/partial_fit.hpp"
+#include "parlearn/robirank.hpp"
 
 namespace parlearn::test {
 namespace {

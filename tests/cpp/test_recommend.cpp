@@ -72,7 +72,7 @@ TEST(recommend_matches_a_full_sort_under_every_filter) {
 TEST(recommend_gives_a_user_the_same_bits_alone_or_in_a_batch) {
   RecommenderState state = blank_state(std::vector<Indices>(29, {0}), 777, 45);
   detail::Random random(1, detail::Stream::kSynthetic);
-  for (detail::Matrix* factors : {&state.users.factors, &state.items.factors}) {
+  for (detail::Matrix* factors : {&learned(state).users.factors, &learned(state).items.factors}) {
     for (std::int64_t row = 0; row < factors->rows(); ++row) {
       std::generate_n(factors->row(row), 45, [&] { return static_cast<float>(random.normal()); });
     }
@@ -111,7 +111,7 @@ TEST(recommend_gives_cold_users_popular_items) {
 TEST(recommend_adds_the_global_bias_in_double) {
   RecommenderState state = blank_state({{0}}, 3, 1);
   state.global_bias = 1e9;
-  state.items.biases[2] = 0.25;
+  learned(state).items.biases[2] = 0.25;
   CHECK(RecommenderAccess::publish(std::move(state)).recommend(Indices{0}).scores == Values{1e9 + 0.25, 1e9});
 }
 
@@ -158,11 +158,11 @@ TEST(predict_clips_and_falls_back_on_the_mean_and_biases) {
     RecommenderState state = blank_state({{0, 1}, {0}, {}}, 3, 1);
     state.mean = 4;
     state.global_bias = global_bias;
-    state.users.biases[0] = -0.25;
-    state.items.biases[0] = 0.5;
-    state.users.factors.row(0)[0] = 1;
-    state.items.factors.row(0)[0] = -9;
-    state.items.factors.row(1)[0] = 2;
+    learned(state).users.biases[0] = -0.25;
+    learned(state).items.biases[0] = 0.5;
+    learned(state).users.factors.row(0)[0] = 1;
+    learned(state).items.factors.row(0)[0] = -9;
+    learned(state).items.factors.row(1)[0] = 2;
     const Recommender model = RecommenderAccess::publish(std::move(state));
     CHECK(model.predict(Indices{kUnknown, 2, 0, 0, kUnknown}, Indices{0, 0, kUnknown, 2, kUnknown}) ==
           Values{4.5, 4.5, 3.75, 3.75, 4});
@@ -172,7 +172,7 @@ TEST(predict_clips_and_falls_back_on_the_mean_and_biases) {
 
 TEST(recommend_for_follows_the_history) {
   RecommenderState state = blank_state({{0, 1, 2, 3}}, 5, 1);
-  for (const int item : {0, 1, 2, 3}) state.items.factors.row(item)[0] = item < 2 ? 1 : -1;
+  for (const int item : {0, 1, 2, 3}) learned(state).items.factors.row(item)[0] = item < 2 ? 1 : -1;
   const Recommender model = RecommenderAccess::publish(std::move(state));
   const Recommendations liked = model.recommend_for(Indices{0}, Values{5});
   CHECK(liked.items == Indices{1, 4, 2, 3});
@@ -194,8 +194,8 @@ TEST(similar_items_gives_cosines_at_any_scale) {
     RecommenderState state = blank_state({{0}}, 5, 2);
     const std::vector<std::pair<float, float>> rows{{3, 4}, {-3, -4}, {0, 0}, {6, 8}, {1, 0}};
     for (int item = 0; item < 5; ++item) {
-      state.items.factors.row(item)[0] = scale * rows[item].first;
-      state.items.factors.row(item)[1] = scale * rows[item].second;
+      learned(state).items.factors.row(item)[0] = scale * rows[item].first;
+      learned(state).items.factors.row(item)[1] = scale * rows[item].second;
     }
     const Recommender model = RecommenderAccess::publish(std::move(state));
     const Recommendations similar = model.similar_items(0);

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "container/crc32.hpp"
 #include "io/checkpoint_codec.hpp"
-#include "io/crc32.hpp"
 #include "io/decomposition_codec.hpp"
 #include "io/kmeans_codec.hpp"
 #include "io/lasso_codec.hpp"

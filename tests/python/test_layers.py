@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-LIBRARY_USERS = {"mpi.h": "distributed", "nlohmann/": "io", "omp.h": "core", "pybind11/": None}
+LIBRARY_USERS = {"mpi.h": "distributed", "nlohmann/": "container", "omp.h": "core", "pybind11/": None}
 
 
 def rows_of_folders():
@@ -45,8 +45,8 @@ def test_no_include_runs_against_the_order():
         ("core", '"kernels/dispatch.hpp"'),
         ("recommend", '"ranking/factors.hpp"'),
         ("cluster", '"neighbors/index.hpp"'),
-        ("linalg/lanczos", "<io/files.hpp>"),
-        ("core", '"../io/files.hpp"'),
+        ("linalg/lanczos", "<container/files.hpp>"),
+        ("core", '"../container/files.hpp"'),
         ("shards", "<mpi.h>"),
         ("text", "<nlohmann/json.hpp>"),
     ],

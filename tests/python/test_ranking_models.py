@@ -60,7 +60,10 @@ def test_predictions_are_the_scores_of_the_lists(model):
     assert_allclose(model.predict(lists[["user", "item"]]), lists["score"], atol=1e-4)
     pairs = [(user, item) for user in model.user_ids_ for item in model.item_ids_]
     assert_allclose(model.predict(pairs), (model.user_factors_ @ model.item_factors_.T).ravel(), atol=1e-4)
-    assert model.predict([(0, -1), (-1, -1)]).tolist() == [0, 0]
+    everything = model.predict([(user, item) for user in (*model.user_ids_, -1) for item in model.item_ids_])
+    unknown = model.predict([(0, -1), (-1, -1)])
+    assert np.isfinite(unknown).all()
+    assert unknown.max() < everything.min()
     assert not np.any([model.global_bias_, *model.user_biases_, *model.item_biases_])
 
 

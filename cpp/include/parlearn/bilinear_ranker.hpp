@@ -68,13 +68,27 @@ class BilinearRanker {
   /// Each regularization tried, then each iteration. Losses are per unit of r.
   [[nodiscard]] const std::vector<Progress>& history() const;
 
-  /// A score for each pair. Only differences within a user have a meaning. kUnknown has none of the ids' features.
+  /// A score for each pair. Only differences within a user have a meaning. An unknown user has none of the
+  /// ids' features, and an unknown item scores below every known one.
   [[nodiscard]] std::vector<double> predict(Span<const std::int32_t> users, Span<const std::int32_t> items,
                                             const RunContext& context = {}) const;
 
   /// As Recommender::recommend. Only kUnknown gets the cold list of popular items.
   [[nodiscard]] Recommendations recommend(Span<const std::int32_t> users, const RecommendOptions& options = {},
                                           const RunContext& context = {}) const;
+
+  /// As Recommender's. A history has no features, so its factors are inferred from its items' and the known users'.
+  /// Of a value, only the sign counts.
+  [[nodiscard]] Recommendations recommend_for(Span<const std::int32_t> items, RealSpan values = {},
+                                              const RecommendOptions& options = {},
+                                              const RunContext& context = {}) const;
+  [[nodiscard]] Recommendations recommend_for_each(const Histories& histories, const RecommendOptions& options = {},
+                                                   const RunContext& context = {}) const;
+  [[nodiscard]] Recommendations recommend_for_each(const Interactions& histories, const RecommendOptions& options = {},
+                                                   const RunContext& context = {}) const;
+  /// As Recommender::similar_items.
+  [[nodiscard]] Recommendations similar_items(std::int32_t item, std::int64_t n = 10,
+                                              const RunContext& context = {}) const;
 
   /// A copy that also scores these users and items, with no retraining. New ids come after the others, and a known id
   /// takes its new features. A table without ids must have a row for every known id.

@@ -18,13 +18,26 @@ struct RecommenderAccess;
 
 /// Matrix factorisation predicts ratings. The others are ranking models: they learn from likes, which are the events
 /// above 0, they have no biases, and their scores only order the items for one user.
-enum class RecommenderKind : std::uint8_t { kMatrixFactorization, kImplicitAls, kRoBiRank };
+enum class RecommenderKind : std::uint8_t {
+  kMatrixFactorization,
+  kImplicitAls,
+  kRoBiRank,
+  kBilinearRanker,
+  kPopularity,
+};
 
 struct RecommendOptions {
   std::int64_t n = 10;
   bool exclude_seen = true;                       ///< Leave out each user's training items.
   std::optional<Span<const std::int32_t>> among;  ///< Only these items. kUnknown is ignored.
   Span<const std::int32_t> exclude;               ///< Never these items. kUnknown is ignored.
+};
+
+/// History h is the items at places offsets[h] up to offsets[h + 1], oldest first.
+struct Histories {
+  Span<const std::int64_t> offsets;
+  Span<const std::int32_t> items;
+  RealSpan values{};  ///< One for each item, or none at all.
 };
 
 /// One list a query, best first. List q is positions offsets[q] to offsets[q + 1]; it is short, never padded.
@@ -35,7 +48,8 @@ struct Recommendations {
   std::vector<std::uint8_t> cold;  ///< For each list: 1 if it holds popular items, for want of a history.
 };
 
-/// A trained model: score(u, i) = global_bias + user_biases[u] + item_biases[i] + user_factors[u].item_factors[i].
+/// A trained model. A factor model's score(u, i) is global_bias + user_biases[u] + item_biases[i] +
+/// user_factors[u].item_factors[i]; a model without factors gives empty views of them.
 /// Immutable, cheap to copy, and safe to use from many threads at once. Views last as long as any copy does.
 /// Users and items are indices, which user_ids() and item_ids() translate; kUnknown is allowed wherever one goes in,
 /// except in similar_items. Any other index out of range, or an n below 1, throws std::invalid_argument.
@@ -58,7 +72,8 @@ class Recommender {
 
   /// Predicted ratings, clipped to the training range.
   /// If the user or the item is unknown or has no training event: the mean plus the other's bias.
-  /// A ranking model gives the scores of recommend, which are not clipped, and 0 for an unknown item.
+  /// A ranking model gives the scores of recommend, which are not clipped. An unknown item gets a finite score below
+  /// every known one.
   [[nodiscard]] std::vector<double> predict(Span<const std::int32_t> users, Span<const std::int32_t> items,
                                             const RunContext& context = {}) const;
 
@@ -69,7 +84,7 @@ class Recommender {
   [[nodiscard]] Recommendations recommend(Span<const std::int32_t> users, const RecommendOptions& options = {},
                                           const RunContext& context = {}) const;
 
-  /// One list for a new user who gave `items` these `values`, with no retraining.
+  /// One list for a new user who gave `items`, oldest first, these `values`, with no retraining.
   /// Without values, each item counts as given the highest training rating, or a ranking model's median like.
   /// A repeated item keeps its last value, or without values adds up for a ranking model.
   /// Items that are unknown or have no training event are passed over; if none is left, or for a ranking model no
@@ -77,6 +92,14 @@ class Recommender {
   [[nodiscard]] Recommendations recommend_for(Span<const std::int32_t> items, RealSpan values = {},
                                               const RecommendOptions& options = {},
                                               const RunContext& context = {}) const;
+
+  /// The list of recommend_for for each history, with the same bits, made in parallel.
+  [[nodiscard]] Recommendations recommend_for_each(const Histories& histories, const RecommendOptions& options = {},
+                                                   const RunContext& context = {}) const;
+  /// A list for each of the data's users, from its events alone, in their order and with their times if it has those.
+  /// Its items are matched with the model's by id, and its users are never looked up.
+  [[nodiscard]] Recommendations recommend_for_each(const Interactions& histories, const RecommendOptions& options = {},
+                                                   const RunContext& context = {}) const;
 
   /// One list of the other items, by the cosine of their factors with this known item's. A zero vector's is 0.
   [[nodiscard]] Recommendations similar_items(std::int32_t item, std::int64_t n = 10,

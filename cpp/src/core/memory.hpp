@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -51,5 +52,12 @@ class Buffer {
   std::unique_ptr<void, Release> memory_;
   std::int64_t size_ = 0;
 };
+
+template <class T>
+Buffer<T> copy_of(const Buffer<T>& values) {
+  Buffer<T> copy(values.size());
+  std::copy(values.begin(), values.end(), copy.begin());
+  return copy;
+}
 
 }  // namespace parlearn::detail

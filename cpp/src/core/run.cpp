@@ -100,8 +100,12 @@ bool Run::stopping(int thread) {
 
 void Run::check_interrupt() {
   if ((!context_.should_stop && !ranks_->within_call()) || Clock::now() - last_poll_ < kPollInterval) return;
+  check_interrupt_now();
+}
+
+void Run::check_interrupt_now() {
   if (context_.should_stop && context_.should_stop()) throw Interrupted();
-  ranks_->check_others();
+  if (ranks_->within_call()) ranks_->check_others();
   last_poll_ = Clock::now();
 }
 

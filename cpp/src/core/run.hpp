@@ -44,6 +44,8 @@ class Run {
 
   /// Outside a team: throws if the call has been interrupted, or another rank has failed.
   void check_interrupt();
+  /// The same, however lately it last looked. Call it before a step that cannot be undone.
+  void check_interrupt_now();
 
   /// Runs task(index, thread) for each index below `count`, handed out in order. Keep a task under 50 ms.
   template <class Task>

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -23,6 +24,15 @@ struct Csr {
   Buffer<std::int32_t> indices;
   Buffer<float> values;
 };
+
+/// The columns of one row, in ascending order.
+inline Span<const std::int32_t> row_indices(const Csr& matrix, std::int32_t row) {
+  return {matrix.indices.data() + matrix.offsets[row], matrix.row_size(row)};
+}
+
+inline bool contains(Span<const std::int32_t> ascending, std::int32_t index) {
+  return std::binary_search(ascending.begin(), ascending.end(), index);
+}
 
 /// Sorts checked events into rows by user, storing value - offset. A repeated pair throws std::invalid_argument.
 Csr sort_into_rows(const Events& events, std::int32_t n_users, std::int32_t n_items, double offset, Run& run);

@@ -1,4 +1,6 @@
 // From the caller's events to a finished model: check, sort, settle the settings, train on everything, publish.
+#include "factorization/fit.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -12,7 +14,6 @@
 #include "factorization/trainer.hpp"
 #include "parlearn/matrix_factorization.hpp"
 #include "recommend/fit_inputs.hpp"
-#include "recommend/fits.hpp"
 #include "recommend/state.hpp"
 
 namespace parlearn {
@@ -86,7 +87,7 @@ Problem settle(Fit& fit, const Source& source, const std::optional<Validation>& 
 }
 
 // Moves trained parameters into a model's side, in the caller's units.
-void publish_side(Side& trained, ModelSide& side, const Fit& fit) {
+FactorSide publish_side(Side& trained, Buffer<float>&& baseline_biases, const Fit& fit) {
   const std::int64_t n_factors = trained.factors.cols();
   const auto is_finite = [](float value) { return std::isfinite(value); };
   fit.run.for_ranges(trained.biases.size(), trained.row_grain(),
@@ -99,14 +100,13 @@ void publish_side(Side& trained, ModelSide& side, const Fit& fit) {
                            throw_diverged(fit);
                        }
                      });
-  side.factors = std::move(trained.factors);
-  side.biases = std::move(trained.biases);
+  return {std::move(trained.factors), std::move(trained.biases), std::move(baseline_biases)};
 }
 
 }  // namespace
 
-Recommender fit_recommender(const Interactions& data, const MatrixFactorizationOptions& options,
-                            const FitExtras& extras, Run& run) {
+RecommenderState fit_recommender(const Interactions& data, const MatrixFactorizationOptions& options,
+                                 const FitExtras& extras, Run& run) {
   const Method method = check_options(options);
   if (method == Method::kHogwild && !run.ranks().alone()) {
     throw std::invalid_argument("solver 'hogwild' needs shared memory, so it cannot span ranks; use 'sgd' or 'nomad'");
@@ -140,9 +140,10 @@ Recommender fit_recommender(const Interactions& data, const MatrixFactorizationO
   Parameters parameters = cold_start(problem, fit.settings, method, passes, run);
   // Only the final run starts warm: the earlier model may have seen the ratings that a search holds out.
   if (start.warm_start) {
-    const RecommenderState& earlier = RecommenderAccess::state(*start.warm_start);
-    take_rows(earlier.users, model.users.ids, problem.user_counts, options, fit.units, parameters.users, run);
-    take_rows(earlier.items, model.items.ids, problem.item_counts, options, fit.units, parameters.items, run);
+    take_rows(earlier_side(*start.warm_start, Axis::kUsers), model.users.ids, problem.user_counts, options, fit.units,
+              parameters.users, run);
+    take_rows(earlier_side(*start.warm_start, Axis::kItems), model.items.ids, problem.item_counts, options, fit.units,
+              parameters.items, run);
   }
   {
     Trainer trainer(fit, problem, validation ? &*validation : nullptr, "fit", passes);
@@ -154,17 +155,16 @@ Recommender fit_recommender(const Interactions& data, const MatrixFactorizationO
   }
   checkpoints->finish();
 
-  publish_side(parameters.users, model.users, fit);
-  publish_side(parameters.items, model.items, fit);
+  FactorModel learned{publish_side(parameters.users, std::move(problem.baseline.user_biases), fit),
+                      publish_side(parameters.items, std::move(problem.baseline.item_biases), fit)};
+  model.of_ratings = true;
   model.users.counts = std::move(problem.user_counts);
   model.items.counts = std::move(problem.item_counts);
-  model.users.baseline_biases = std::move(problem.baseline.user_biases);
-  model.items.baseline_biases = std::move(problem.baseline.item_biases);
   model.global_bias = source.global_bias;
   model.events = std::move(problem.ratings);
   model.timeline = source.timeline(run);
-  model.settings = std::move(fit.settings);
-  return RecommenderAccess::publish(std::move(model));
+  model.scorer = make_scorer(fit.settings, std::move(learned));
+  return model;
 }
 
 }  // namespace detail
@@ -172,7 +172,7 @@ Recommender fit_recommender(const Interactions& data, const MatrixFactorizationO
 Recommender fit_matrix_factorization(const Interactions& data, const MatrixFactorizationOptions& options,
                                      const RunContext& context, const FitExtras& extras) {
   detail::Run run(context);
-  return detail::fit_recommender(data, options, extras, run);
+  return detail::finish_fit(detail::fit_recommender(data, options, extras, run), run);
 }
 
 MatrixFactorizationOptions matrix_factorization_settings(const Recommender& model) {

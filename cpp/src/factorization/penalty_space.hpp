@@ -8,7 +8,7 @@
 namespace parlearn::detail {
 
 /// Coordinates for the penalties in which the best value of each hardly depends on the others.
-enum Axis : std::uint8_t {
+enum PenaltyAxis : std::uint8_t {
   kStrength,      ///< log2 of the factor penalty of a row of typical size, over the root of that size.
   kExponent,      ///< Tilts the penalty about that typical row.
   kBiasStrength,  ///< log2 of the bias penalty of a row with few ratings.

@@ -132,7 +132,7 @@ class PenaltySearch {
   }
 
   // Walks along an axis while the error falls, then takes the lowest point of the parabola through the last three.
-  static void refine(Tuner<Point>& tuner, Axis axis, double step) {
+  static void refine(Tuner<Point>& tuner, PenaltyAxis axis, double step) {
     const auto moved = [&](double offset) {
       Point point = tuner.best();
       point[axis] += offset;

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "core/run.hpp"
+#include "factor_models/checkpoints.hpp"
 #include "factorization/problem.hpp"
-#include "recommend/checkpoints.hpp"
 
 namespace parlearn::detail {
 

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "core/random.hpp"
-#include "recommend/fit_inputs.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -75,7 +74,7 @@ void revive(Parameters& parameters, const Problem& problem, const MatrixFactoriz
             options.nonnegative, options.random_state + round, Stream::kRevival, run);
 }
 
-void take_rows(const ModelSide& earlier, const IdMap& ids, Span<const std::int32_t> counts,
+void take_rows(const EarlierSide& earlier, const IdMap& ids, Span<const std::int32_t> counts,
                const MatrixFactorizationOptions& options, Units units, Side& side, Run& run) {
   for_shared_rows(earlier, ids, run, [&](std::int32_t index, std::int32_t old) {
     if (counts[index] == 0) return;

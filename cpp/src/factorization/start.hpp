@@ -3,9 +3,9 @@
 #include <cstdint>
 
 #include "core/run.hpp"
+#include "factor_models/warm_start.hpp"
 #include "factorization/problem.hpp"
 #include "factorization/settings.hpp"
-#include "recommend/state.hpp"
 
 namespace parlearn::detail {
 
@@ -18,7 +18,7 @@ void revive(Parameters& parameters, const Problem& problem, const MatrixFactoriz
             Run& run);
 
 /// Overwrites the rows whose ids `earlier` was trained on with its own.
-void take_rows(const ModelSide& earlier, const IdMap& ids, Span<const std::int32_t> counts,
+void take_rows(const EarlierSide& earlier, const IdMap& ids, Span<const std::int32_t> counts,
                const MatrixFactorizationOptions& options, Units units, Side& side, Run& run);
 
 }  // namespace parlearn::detail

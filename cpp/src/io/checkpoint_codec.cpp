@@ -7,6 +7,7 @@
 #include "core/message.hpp"
 #include "core/option_checks.hpp"
 #include "core/ranks.hpp"
+#include "io/model_settings_codec.hpp"
 #include "io/recommender_codec.hpp"
 #include "parlearn/errors.hpp"
 
@@ -39,7 +40,7 @@ Buffer<float> scaled(Span<const float> values, float unit) {
   return result;
 }
 
-void describe_biases(const RunSide& trained, float unit, ModelSide& side) {
+void describe_biases(const RunSide& trained, float unit, FactorSide& side) {
   side.biases = scaled(trained.biases, unit);
   side.baseline_biases = scaled(trained.baseline_biases, 1);
 }
@@ -110,12 +111,12 @@ Journal read_journal(const ContainerReader& file, std::int64_t n_passes) {
   return journal;
 }
 
-ContainerWriter encode_run(RecommenderState& model, const RunState& state, Ranks& ranks) {
-  model.settings = state.settings;
-  describe_biases(state.users, state.bias_unit, model.users);
-  describe_biases(state.items, state.bias_unit, model.items);
-  const auto add_factors = [&](ContainerWriter& file, const std::string& name, const ModelSide& side) {
-    const MatrixView<float> factors = (&side == &model.users ? state.users : state.items).factors;
+ContainerWriter encode_run(const RecommenderState& model, const RunState& state, FactorModel& biases, Ranks& ranks) {
+  describe_biases(state.users, state.bias_unit, biases.users);
+  describe_biases(state.items, state.bias_unit, biases.items);
+  const auto add_factors = [&](ContainerWriter& file, const std::string& name, Axis axis) {
+    const ModelSide& side = axis == Axis::kUsers ? model.users : model.items;
+    const MatrixView<float> factors = (axis == Axis::kUsers ? state.users : state.items).factors;
     // A row with no event is never trained on, and may still hold its random start.
     const auto make_row = [factors, &side, unit = state.factor_unit](std::int64_t row, float* target) {
       for (std::int64_t col = 0; col < factors.cols(); ++col) {
@@ -124,7 +125,9 @@ ContainerWriter encode_run(RecommenderState& model, const RunState& state, Ranks
     };
     file.add_made_rows(name, factors.rows(), factors.cols(), make_row);
   };
-  ContainerWriter file = encode_in_training(model, add_factors, ranks);
+  ContainerWriter file = encode_in_training(model, kind_of(state.settings), ranks);
+  std::visit([&](const auto& options) { add_options(file, "", options); }, state.settings);
+  add_factor_model(file, biases, model.of_ratings, {"", true, ranks}, add_factors);
   for (const StateTable& table : tables_of(state)) {
     const MatrixView<float> rows = table.rows;
     const auto add = [&](ContainerWriter& target) {

@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "io/container_reader.hpp"
-#include "io/container_writer.hpp"
-#include "recommend/checkpoints.hpp"
+#include "container/container_reader.hpp"
+#include "container/container_writer.hpp"
+#include "factor_models/checkpoints.hpp"
+#include "factor_models/factor_scorer.hpp"
 
 namespace parlearn::detail {
 
@@ -31,9 +32,9 @@ struct Journal {
 void add_journal(ContainerWriter& file, const Journal& journal);
 Journal read_journal(const ContainerReader& file, std::int64_t n_passes);
 
-/// Collective: a model file of the run's factors, and its state. `model` has the rest, and gets the run's settings
-/// and biases. The writer points into both.
-ContainerWriter encode_run(RecommenderState& model, const RunState& state, Ranks& ranks);
+/// Collective: a model file of the run's factors, and its state. `model` has all but the scorer, and `biases` gets the
+/// run's. The writer points into all three.
+ContainerWriter encode_run(const RecommenderState& model, const RunState& state, FactorModel& biases, Ranks& ranks);
 /// Collective: each rank reads its own users' rows, and the items'.
 void restore_run(const ContainerReader& file, const RunState& state, Run& run);
 

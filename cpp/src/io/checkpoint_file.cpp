@@ -4,13 +4,13 @@
 #include <utility>
 #include <variant>
 
+#include "container/settings_codec.hpp"
 #include "core/option_checks.hpp"
 #include "core/ranks.hpp"
 #include "io/checkpoint_codec.hpp"
 #include "io/fit_identity.hpp"
+#include "io/model_settings_codec.hpp"
 #include "io/recommender_codec.hpp"
-#include "io/settings_codec.hpp"
-#include "recommend/likes.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -25,10 +25,9 @@ RecommenderState describe(const TrainingData& data, double global_bias, const Mo
   RecommenderState model;
   data.describe(model);
   model.global_bias = global_bias;
-  model.events = sort_into_rows(data.source.events, data.n_users, data.n_items, global_bias, run);
-  model.users.counts = row_sizes(*model.events);
-  model.items.counts = total_column_sizes(*model.events, run);
-  if (!predicts_ratings(settings)) describe_likes(model, run.ranks());
+  model.of_ratings = predicts_ratings(settings);
+  TrainingData::adopt_events(model, sort_into_rows(data.source.events, data.n_users, data.n_items, global_bias, run),
+                             run);
   if (model.n_events > kMostEventsKept) model.events.reset();
   if (model.events) model.timeline = data.timeline(run);
   return model;
@@ -162,7 +161,8 @@ class CheckpointFile final : public Checkpoints {
 
   void write() {
     model_.history = history_;
-    ContainerWriter file = encode_run(model_, state_, run_.ranks());
+    FactorModel biases;
+    ContainerWriter file = encode_run(model_, state_, biases, run_.ranks());
     identity_.add_to(file, given_);
     add_journal(file, journal_);
     file.save(options_.path, run_);

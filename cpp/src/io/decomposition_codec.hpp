@@ -1,6 +1,6 @@
 #pragma once
+#include "container/codec.hpp"
 #include "decomposition/decomposition.hpp"
-#include "io/codec.hpp"
 
 namespace parlearn::detail {
 

@@ -11,10 +11,7 @@
 #include "core/agreement.hpp"
 #include "core/event_checks.hpp"
 #include "core/message.hpp"
-#include "factorization/fields.hpp"
-#include "io/settings_codec.hpp"
-#include "ranking/als/fields.hpp"
-#include "ranking/robirank/fields.hpp"
+#include "io/model_settings_codec.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -4,8 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "io/container_reader.hpp"
-#include "io/container_writer.hpp"
+#include "container/container_reader.hpp"
+#include "container/container_writer.hpp"
+#include "factor_models/model_settings.hpp"
 #include "parlearn/fit_extras.hpp"
 #include "recommend/state.hpp"
 

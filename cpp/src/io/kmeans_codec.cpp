@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "cluster/centers.hpp"
-#include "io/settings_codec.hpp"
+#include "container/settings_codec.hpp"
 
 namespace parlearn {
 namespace detail {

@@ -1,6 +1,6 @@
 #pragma once
 #include "cluster/kmeans_state.hpp"
-#include "io/codec.hpp"
+#include "container/codec.hpp"
 
 namespace parlearn::detail {
 

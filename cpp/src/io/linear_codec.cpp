@@ -1,6 +1,6 @@
 #include "io/linear_codec.hpp"
 
-#include "io/settings_codec.hpp"
+#include "container/settings_codec.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "io/codec.hpp"
+#include "container/codec.hpp"
 #include "linear/state.hpp"
 
 namespace parlearn::detail {

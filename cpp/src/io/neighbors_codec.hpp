@@ -2,7 +2,7 @@
 #include <memory>
 #include <string>
 
-#include "io/codec.hpp"
+#include "container/codec.hpp"
 #include "neighbors/index.hpp"
 #include "parlearn/neighbors.hpp"
 

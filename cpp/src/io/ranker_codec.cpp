@@ -4,12 +4,12 @@
 #include <string>
 #include <utility>
 
-#include "io/codec.hpp"
-#include "io/events_codec.hpp"
-#include "io/settings_codec.hpp"
+#include "container/codec.hpp"
+#include "container/events_codec.hpp"
+#include "container/settings_codec.hpp"
+#include "factor_models/factor_scorer.hpp"
 #include "ranking/features/fields.hpp"
 #include "ranking/features/state.hpp"
-#include "recommend/state.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -28,10 +28,10 @@ void read_training(const ContainerReader& file, Options& settings, TrainingRecor
   record = {read_history(file), file.scalar<std::uint8_t>("converged") != 0};
 }
 
-void add_projection(ContainerWriter& file, const std::string& name, const Projection& projection,
-                    const ModelSide& side) {
-  file.add_ids(name + ".ids", side.ids);
-  file.add_matrix(name + ".factors", side.factors);
+void add_projection(ContainerWriter& file, const std::string& name, const Projection& projection, const IdMap& ids,
+                    const Matrix& factors) {
+  file.add_ids(name + ".ids", ids);
+  file.add_matrix(name + ".factors", factors);
   file.add_buffer(name + ".projection", projection.weights);
   file.add_scalar<std::uint8_t>(name + ".by_id", projection.by_id ? 1 : 0);
 }
@@ -74,8 +74,9 @@ ContainerWriter encode_ranker(const BilinearRanker& model, const SaveOptions& op
   const BilinearForm& form = *RankerAccess::state(model).form;
   const RecommenderState& known = RecommenderAccess::state(RankerAccess::state(model).lists);
   ContainerWriter file = start_training(form.settings, form.record, annotations);
-  add_projection(file, "users", form.users, known.users);
-  add_projection(file, "items", form.items, known.items);
+  add_projection(file, "users", form.users, known.users.ids, factors_of(known).users.factors);
+  add_projection(file, "items", form.items, known.items.ids, factors_of(known).items.factors);
+  if (form.ranks_unknown_last) file.add_flag("ranks_unknown_last");
   file.add_buffer("items.likes", known.items.counts);
   if (options.events && known.events) add_events(file, *known.events);
   return file;
@@ -84,6 +85,7 @@ ContainerWriter encode_ranker(const BilinearRanker& model, const SaveOptions& op
 BilinearRanker decode_bilinear_ranker(const ContainerReader& file) {
   auto form = std::make_shared<BilinearForm>();
   read_training(file, form->settings, form->record);
+  form->ranks_unknown_last = file.flag("ranks_unknown_last");
   Catalogue known;
   form->users = read_projection(file, "users", kAnyExtent, known.user_ids, known.user_factors);
   form->items = read_projection(file, "items", form->users.width, known.item_ids, known.item_factors);

@@ -1,6 +1,6 @@
 #pragma once
-#include "io/container_reader.hpp"
-#include "io/container_writer.hpp"
+#include "container/container_reader.hpp"
+#include "container/container_writer.hpp"
 #include "parlearn/model_file.hpp"
 
 namespace parlearn::detail {

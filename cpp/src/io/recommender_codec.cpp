@@ -6,9 +6,10 @@
 #include <string>
 #include <utility>
 
+#include "container/events_codec.hpp"
+#include "container/settings_codec.hpp"
 #include "core/ranks.hpp"
-#include "io/events_codec.hpp"
-#include "io/settings_codec.hpp"
+#include "io/scorer_kinds.hpp"
 #include "io/timeline_codec.hpp"
 #include "recommend/likes.hpp"
 #include "recommend/state.hpp"
@@ -16,35 +17,30 @@
 namespace parlearn::detail {
 namespace {
 
-void add_side(ContainerWriter& file, const std::string& name, const ModelSide& side, const RecommenderState& model,
-              const AddFactors& add_factors) {
-  const bool of_ratings = predicts_ratings(model.settings);
+void add_side(ContainerWriter& file, const std::string& name, const ModelSide& side, const RecommenderState& model) {
   file.add_ids(name + ".ids", side.ids);
-  add_factors(file, name + ".factors", side);
-  if (of_ratings) file.add_buffer(name + ".biases", side.biases);
   file.add_buffer(name + ".counts", side.counts);
-  if (of_ratings) file.add_buffer(name + ".baseline_biases", side.baseline_biases);
   if (!model.items.likes.empty()) file.add_buffer(name + ".likes", side.likes);
 }
 
 // Each of `ranks` has its own users.
-ContainerWriter encode_without_events(const RecommenderState& state, const TextMap& annotations,
-                                      const AddFactors& add_factors, Ranks& ranks) {
-  ContainerWriter file(kind_of(state.settings), annotations);
-  add_settings(file, state.settings);
+ContainerWriter encode_without_events(const RecommenderState& state, const char* kind, const TextMap& annotations,
+                                      Ranks& ranks) {
+  ContainerWriter file(kind, annotations);
   add_history(file, state.history);
-  if (predicts_ratings(state.settings)) {
+  if (state.of_ratings) {
     file.add_scalar("global_bias", state.global_bias);
   } else {
     file.add_scalar("typical_like", state.typical_like);
+    if (state.ranks_unknown_last) file.add_flag("ranks_unknown_last");
   }
   file.add_scalar("mean", state.mean);
   file.add_scalar("lowest", state.lowest);
   file.add_scalar("highest", state.highest);
   file.add_scalar("n_events", state.n_events);
-  if (state.are_counts) file.add_scalar<std::uint8_t>("are_counts", 1);
-  file.add_shares(ranks, [&](ContainerWriter& own) { add_side(own, "users", state.users, state, add_factors); });
-  add_side(file, "items", state.items, state, add_factors);
+  if (state.are_counts) file.add_flag("are_counts");
+  file.add_shares(ranks, [&](ContainerWriter& own) { add_side(own, "users", state.users, state); });
+  add_side(file, "items", state.items, state);
   return file;
 }
 
@@ -55,18 +51,6 @@ void add_training_data(ContainerWriter& file, const RecommenderState& state, std
   const Csr& events = *state.events;
   file.add_shares(ranks, [&](ContainerWriter& own) { add_events(own, events, first, end); });
   if (state.timeline) add_timeline(file, *state.timeline, first, end, ranks);
-}
-
-void check_finite(const ContainerReader& file, const std::string& name, Span<const float> values) {
-  if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
-    file.refuse(name + " holds a value that is not finite");
-  }
-}
-
-Buffer<float> read_finite(const ContainerReader& file, const std::string& name, std::int64_t size) {
-  Buffer<float> values = file.buffer<float>(name, size);
-  check_finite(file, name, values);
-  return values;
 }
 
 // Scoring narrows these to float.
@@ -92,11 +76,6 @@ ModelSide read_side(const ContainerReader& file, const std::string& name, const 
   ModelSide side;
   side.ids = file.ids(name + ".ids");
   const std::int64_t rows = side.ids.size();
-  side.factors = file.matrix(name + ".factors", rows, n_factors_of(model.settings));
-  check_finite(file, name + ".factors", {side.factors.row(0), rows * side.factors.stride()});
-  const bool of_ratings = predicts_ratings(model.settings);
-  side.biases = of_ratings ? read_finite(file, name + ".biases", rows) : Buffer<float>(rows);
-  if (of_ratings) side.baseline_biases = read_finite(file, name + ".baseline_biases", rows);
   side.counts = file.buffer<std::int32_t>(name + ".counts", rows);
   std::int64_t total = 0;
   for (const std::int32_t count : side.counts) {
@@ -104,7 +83,7 @@ ModelSide read_side(const ContainerReader& file, const std::string& name, const 
     total += count;
   }
   if (total != model.n_events) file.refuse(name + ".counts do not add up to n_events");
-  if (!of_ratings && !are_all_likes(model)) side.likes = read_likes(file, name + ".likes", side.counts);
+  if (!model.of_ratings && !are_all_likes(model)) side.likes = read_likes(file, name + ".likes", side.counts);
   return side;
 }
 
@@ -118,7 +97,7 @@ void check_agreement(const ContainerReader& file, const Csr& events, const Recom
     file.refuse("items.counts do not match the events");
   }
   const auto is_like = [](float value) { return value > 0; };
-  if (!predicts_ratings(model.settings) && std::none_of(events.values.begin(), events.values.end(), is_like)) {
+  if (!model.of_ratings && std::none_of(events.values.begin(), events.values.end(), is_like)) {
     file.refuse("events.values holds no like");
   }
 }
@@ -137,12 +116,10 @@ ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& 
 ContainerWriter encode_shares(const Recommender& model, const SaveOptions& options, const TextMap& annotations,
                               Ranks& ranks) {
   const RecommenderState& state = RecommenderAccess::state(model);
-  const auto add_factors = [](ContainerWriter& file, const std::string& name, const ModelSide& side) {
-    file.add_matrix(name, side.factors);
-  };
   Ranks alone(nullptr);
-  ContainerWriter file =
-      encode_without_events(state, annotations, add_factors, state.share && !state.share->gathered ? ranks : alone);
+  Ranks& user_ranks = state.share && !state.share->gathered ? ranks : alone;
+  ContainerWriter file = encode_without_events(state, state.scorer->kind().name, annotations, user_ranks);
+  state.scorer->write(state, file, {"", options.events && state.events.has_value(), user_ranks});
   if (!options.events) return file;
   if (state.share) {
     add_training_data(file, state, state.share->first(), state.share->end(), ranks);
@@ -152,21 +129,23 @@ ContainerWriter encode_shares(const Recommender& model, const SaveOptions& optio
   return file;
 }
 
-ContainerWriter encode_in_training(const RecommenderState& model, const AddFactors& add_factors, Ranks& ranks) {
-  ContainerWriter file = encode_without_events(model, {}, add_factors, ranks);
+ContainerWriter encode_in_training(const RecommenderState& model, const char* kind, Ranks& ranks) {
+  ContainerWriter file = encode_without_events(model, kind, {}, ranks);
   add_training_data(file, model, 0, model.users.ids.size(), ranks);
   return file;
 }
 
 Recommender decode_recommender(const ContainerReader& file) {
   RecommenderState state;
-  state.settings = read_settings(file);
+  const ScorerKind& kind = scorer_kind_of(file);
+  state.of_ratings = kind.predicts_ratings;
   state.history = read_history(file);
-  if (predicts_ratings(state.settings)) {
+  if (state.of_ratings) {
     state.global_bias = read_rating(file, "global_bias");
   } else {
     state.typical_like = read_rating(file, "typical_like");
     if (state.typical_like <= 0) file.refuse("typical_like is not above 0");
+    state.ranks_unknown_last = file.flag("ranks_unknown_last");
   }
   state.mean = read_rating(file, "mean");
   state.lowest = read_rating(file, "lowest");
@@ -181,7 +160,10 @@ Recommender decode_recommender(const ContainerReader& file) {
     check_agreement(file, *state.events, state);
     state.timeline = read_timeline(file, state.users.ids.size(), state.items.ids.size());
   }
-  state.are_counts = file.has("are_counts") && file.scalar<std::uint8_t>("are_counts") != 0;
+  state.are_counts = file.flag("are_counts");
+  Ranks alone(nullptr);
+  describe_likes(state, alone);
+  state.scorer = kind.read(file, "", state);
   return RecommenderAccess::publish(std::move(state));
 }
 

@@ -1,5 +1,5 @@
 #pragma once
-#include "io/codec.hpp"
+#include "container/codec.hpp"
 #include "parlearn/spectral.hpp"
 #include "spectral/settings.hpp"
 

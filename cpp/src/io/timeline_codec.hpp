@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <optional>
 
+#include "container/container_reader.hpp"
+#include "container/container_writer.hpp"
 #include "core/ranks.hpp"
-#include "io/container_reader.hpp"
-#include "io/container_writer.hpp"
 #include "recommend/timeline.hpp"
 
 namespace parlearn::detail {

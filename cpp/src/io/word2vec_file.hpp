@@ -1,6 +1,6 @@
 #pragma once
 // word2vec's formats: a line "WORDS FACTORS", and then for each word its text, a space, its vector and a line end.
-#include "io/files.hpp"
+#include "container/files.hpp"
 #include "parlearn/word_rank.hpp"
 
 namespace parlearn::detail {

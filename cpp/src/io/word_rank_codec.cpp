@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "io/settings_codec.hpp"
+#include "container/settings_codec.hpp"
 
 namespace parlearn {
 namespace detail {

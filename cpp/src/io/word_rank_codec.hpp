@@ -1,5 +1,5 @@
 #pragma once
-#include "io/codec.hpp"
+#include "container/codec.hpp"
 #include "text/word_rank_state.hpp"
 
 namespace parlearn::detail {

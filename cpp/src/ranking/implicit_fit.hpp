@@ -1,16 +1,17 @@
 #pragma once
 // What fitting any model of implicit feedback takes: check, sort, settle the settings, train on everything, publish.
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "core/run.hpp"
 #include "core/sparse.hpp"
+#include "factor_models/checkpoints.hpp"
+#include "factor_models/factor_scorer.hpp"
 #include "parlearn/fit_extras.hpp"
 #include "ranking/factors.hpp"
 #include "ranking/list_validation.hpp"
-#include "recommend/checkpoints.hpp"
-#include "recommend/state.hpp"
 
 namespace parlearn::detail {
 
@@ -36,6 +37,7 @@ class ImplicitMethod {
   virtual ~ImplicitMethod() = default;
 
   [[nodiscard]] virtual ModelSettings settings() const = 0;
+  [[nodiscard]] virtual std::shared_ptr<Scorer> scorer(FactorModel&& learned) const = 0;
   /// Takes other settings of its kind, for the same solver.
   virtual void adopt(const ModelSettings& settings) = 0;
   /// Is there anything to choose on validation data?
@@ -49,6 +51,6 @@ class ImplicitMethod {
   virtual void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const = 0;
 };
 
-Recommender fit_implicit(const Interactions& data, ImplicitMethod& method, const FitExtras& extras, Run& run);
+RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, const FitExtras& extras, Run& run);
 
 }  // namespace parlearn::detail

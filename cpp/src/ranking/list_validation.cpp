@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "recommend/scoring.hpp"
+#include "core/sparse.hpp"
 #include "recommend/select_best.hpp"
 
 namespace parlearn::detail {

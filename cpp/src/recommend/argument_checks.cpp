@@ -1,17 +1,27 @@
 #include "recommend/argument_checks.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
 namespace parlearn::detail {
 
 void check_indices(Span<const std::int32_t> indices, const ModelSide& side, std::string_view name) {
-  const std::int64_t rows = side.factors.rows();
+  const std::int64_t rows = side.ids.size();
   for (std::int64_t place = 0; place < indices.size(); ++place) {
     if (indices[place] >= kUnknown && indices[place] < rows) continue;
     throw std::invalid_argument(std::string(name) + "[" + std::to_string(place) + "] is the index " +
                                 std::to_string(indices[place]) + ", outside 0 to " + std::to_string(rows - 1));
   }
+}
+
+void check_users_can_be_scored(const RecommenderState& model, Span<const std::int32_t> users) {
+  if (model.share) model.share->require_factors(users);
+  if (model.events || model.scorer->event_use() != EventUse::kRequired) return;
+  if (std::all_of(users.begin(), users.end(), [](std::int32_t user) { return user == kUnknown; })) return;
+  throw std::invalid_argument(
+      "this model scores a user by the user's history, but it was saved without the training events; pass the "
+      "history to recommend_for");
 }
 
 void check_list_length(std::int64_t length, std::string_view name) {

@@ -10,6 +10,9 @@ namespace parlearn::detail {
 /// Every index must be a row of `side`, or kUnknown.
 void check_indices(Span<const std::int32_t> indices, const ModelSide& side, std::string_view name);
 
+/// These known users' rows must be on this rank, with their events if the scorer needs those.
+void check_users_can_be_scored(const RecommenderState& model, Span<const std::int32_t> users);
+
 void check_list_length(std::int64_t length, std::string_view name);
 
 void check_same_length(std::int64_t first, std::int64_t second, std::string_view names);

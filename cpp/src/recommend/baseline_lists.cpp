@@ -5,24 +5,18 @@
 
 namespace parlearn::detail {
 
-void add_popular_lists(Span<const std::int32_t> scores, Span<const std::int32_t> order,
-                       const std::vector<RankedUser>& users, UserGroup group, std::int64_t k, RankingTally& tally,
-                       Run& run) {
-  const auto n_users = static_cast<std::int64_t>(users.size());
-  run.for_ranges(n_users, 1 + (1024 / k), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t index = begin; index < end; ++index) {
-      const RankedUser& user = users[index];
-      if (!is_in(group, user.is_cold)) continue;
-      tally.add(index, most_popular(scores, order, k, user.masked, user.relevant), user.relevant, user.is_cold);
-    }
-  });
-}
-
 RankingTally tally_popular_lists(Span<const std::int32_t> scores, const std::vector<RankedUser>& users, std::int64_t k,
                                  Run& run) {
   const std::vector<std::uint32_t> keys(scores.begin(), scores.end());
-  RankingTally tally(static_cast<std::int64_t>(users.size()), scores.size(), k);
-  add_popular_lists(scores, descending_order(all_ids(scores.size()), keys, run), users, UserGroup::kAll, k, tally, run);
+  const std::vector<std::int32_t> order = descending_order(all_ids(scores.size()), keys, run);
+  const auto n_users = static_cast<std::int64_t>(users.size());
+  RankingTally tally(n_users, scores.size(), k);
+  run.for_ranges(n_users, 1 + (1024 / k), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t index = begin; index < end; ++index) {
+      const RankedUser& user = users[index];
+      tally.add(index, most_popular(scores, order, k, user.masked, user.relevant), user.relevant, user.is_cold);
+    }
+  });
   return tally;
 }
 

@@ -8,11 +8,6 @@
 
 namespace parlearn::detail {
 
-/// Adds a list for each of the group's users. `order` has the items by falling `scores`.
-void add_popular_lists(Span<const std::int32_t> scores, Span<const std::int32_t> order,
-                       const std::vector<RankedUser>& users, UserGroup group, std::int64_t k, RankingTally& tally,
-                       Run& run);
-
 /// The lists of all users. Each item has a score of at least 0.
 RankingTally tally_popular_lists(Span<const std::int32_t> scores, const std::vector<RankedUser>& users, std::int64_t k,
                                  Run& run);

@@ -7,41 +7,29 @@
 #include "recommend/baseline_lists.hpp"
 #include "recommend/evaluate_share.hpp"
 #include "recommend/likes.hpp"
-#include "recommend/popularity.hpp"
 #include "recommend/recent_popularity.hpp"
-#include "recommend/scoring.hpp"
-#include "recommend/select_best.hpp"
+#include "recommend/top_lists.hpp"
 
 namespace parlearn {
 namespace detail {
 namespace {
 
-// The only step that knows how a model makes its lists.
 RankingTally tally_model_lists(const RecommenderState& model, const std::vector<RankedUser>& users, std::int64_t k,
                                Run& run) {
   const std::int64_t n_items = model.items.counts.size();
   RankingTally tally(static_cast<std::int64_t>(users.size()), n_items, k);
-  std::vector<std::int64_t> known;
-  for (std::size_t index = 0; index < users.size(); ++index) {
-    if (!users[index].is_cold) known.push_back(static_cast<std::int64_t>(index));
-  }
-  if (known.size() < users.size()) {
-    add_popular_lists(popularities(model.items), items_by_popularity(model, run), users, UserGroup::kCold, k, tally,
-                      run);
-  }
-  Selection selection;
-  selection.n_queries = static_cast<std::int64_t>(known.size());
-  selection.n = k;
-  selection.query = [&](std::int64_t query) {
-    const RankedUser& user = users[known[query]];
+  const auto query_at = [&](std::int64_t index) {
+    const RankedUser& user = users[index];
     const std::int32_t* first = user.relevant.begin();
-    const std::int64_t n_scored = std::lower_bound(first, user.relevant.end(), n_items) - first;
-    return Query{model.users.factors.row(user.user), user.masked, {first, n_scored}};
+    UserQuery query = known_user(model, user.user);
+    query.masked = user.masked;
+    query.tie_losers = {first, std::lower_bound(first, user.relevant.end(), n_items) - first};
+    return query;
   };
-  selection.deliver = [&](std::int64_t query, Span<const std::int32_t> list, Span<const float> /*scores*/) {
-    tally.add(known[query], list, users[known[query]].relevant);
+  const auto add = [&](std::int64_t index, Span<const std::int32_t> list, RealSpan /*scores*/) {
+    tally.add(index, list, users[index].relevant, users[index].is_cold);
   };
-  select_best(packed_items(model, run), selection, run);
+  select_lists(model, {{static_cast<std::int64_t>(users.size()), query_at}, std::min(k, n_items), {}, add}, run);
   return tally;
 }
 
@@ -50,18 +38,20 @@ void add_rating_errors(const RecommenderState& model, const Events& events, cons
   RatingEvaluation& all = result.ratings.emplace();
   RatingEvaluation& known = result.known.ratings.emplace();
   RatingEvaluation& cold = result.cold.ratings.emplace();
-  const auto add = [&](const char* name, RatingErrors RatingEvaluation::* row, PredictRating predict) {
+  const auto add = [&](const char* name, RatingErrors RatingEvaluation::* row, const PredictRating& predict) {
     std::vector<ErrorSums> users = sum_errors(model, predict, events, data, run);
     all.*row = mean_errors(users, UserGroup::kAll, run.ranks());
     known.*row = mean_errors(users, UserGroup::kKnown, run.ranks());
     cold.*row = mean_errors(users, UserGroup::kCold, run.ranks());
     if (by_user != nullptr) by_user->errors[name] = std::move(users);
   };
-  add("model", &RatingEvaluation::model, predict_rating);
+  const RatingPredictor& ratings = *model.scorer->ratings();
+  add("model", &RatingEvaluation::model,
+      [&](std::int32_t user, std::int32_t item) { return ratings.rating(model, user, item); });
   if (!options.baselines) return;
-  add("mean", &RatingEvaluation::mean,
-      [](const RecommenderState& state, std::int32_t /*user*/, std::int32_t /*item*/) { return state.mean; });
-  add("biases", &RatingEvaluation::biases, predict_baseline_rating);
+  add("mean", &RatingEvaluation::mean, [&](std::int32_t /*user*/, std::int32_t /*item*/) { return model.mean; });
+  add("biases", &RatingEvaluation::biases,
+      [&](std::int32_t user, std::int32_t item) { return ratings.baseline(model, user, item); });
 }
 
 }  // namespace
@@ -112,7 +102,7 @@ Evaluation evaluate_share(const RecommenderState& model, const Interactions& tes
   const TestData data(model, test, options, run);
   const RankingTally lists = tally_model_lists(model, data.ranked, options.k, run);
   Evaluation result = evaluate_rankings(model, model.share.has_value(), data, lists, options, run, by_user);
-  if (predicts_ratings(model.settings)) add_rating_errors(model, test.events, data, options, result, run, by_user);
+  if (model.of_ratings) add_rating_errors(model, test.events, data, options, result, run, by_user);
   return result;
 }
 

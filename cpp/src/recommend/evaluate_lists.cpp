@@ -6,12 +6,12 @@
 #include <tuple>
 #include <vector>
 
+#include "core/sparse.hpp"
 #include "parlearn/evaluate.hpp"
 #include "recommend/evaluate_share.hpp"
 #include "recommend/fit_inputs.hpp"
 #include "recommend/foreign_ids.hpp"
 #include "recommend/likes.hpp"
-#include "recommend/scoring.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -24,19 +24,6 @@ auto naming_errors(const std::string& what, const Work& work) {
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument("in " + what + ", " + error.what());
   }
-}
-
-// All that a ranking model knows of its training data.
-RecommenderState describe_training(const Interactions& train, Run& run) {
-  const TrainingData data(train, run);
-  RecommenderState state;
-  data.describe(state);
-  const Csr& events = state.events.emplace(sort_into_rows(train.events, data.n_users, data.n_items, 0, run));
-  state.users.counts = row_sizes(events);
-  state.items.counts = total_column_sizes(events, run);
-  state.timeline = data.timeline(run);
-  describe_likes(state, run.ranks());
-  return state;
 }
 
 IdMap ids_or_range(const IdMap& ids, std::int64_t count) {
@@ -110,7 +97,8 @@ class GivenLists {
 
 Evaluation evaluate_lists_share(const Interactions& lists, const Interactions& train, const Interactions& test,
                                 const EvaluateOptions& options, Run& run) {
-  const RecommenderState training = naming_errors("the training data", [&] { return describe_training(train, run); });
+  const RecommenderState training =
+      naming_errors("the training data", [&] { return TrainingData(train, run).ranking_state(run); });
   const TestData data(training, test, options, run);
   const GivenLists given = naming_errors("the lists", [&] { return GivenLists(lists, training, test, data, run); });
   const auto n_users = static_cast<std::int64_t>(data.ranked.size());

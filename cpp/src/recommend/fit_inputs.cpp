@@ -1,12 +1,15 @@
 #include "recommend/fit_inputs.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <stdexcept>
+#include <utility>
 
 #include "core/message.hpp"
+#include "core/sparse.hpp"
 #include "core/times.hpp"
-#include "recommend/scoring.hpp"
-#include "recommend/wide_dot.hpp"
+#include "recommend/likes.hpp"
 
 namespace parlearn::detail {
 
@@ -50,35 +53,42 @@ void TrainingData::describe(RecommenderState& model) const {
   model.are_counts = source.are_counts;
 }
 
-void check_warm_start(const Recommender& earlier, const Interactions& data, const ModelSettings& settings) {
-  const std::optional<UserShare>& share = RecommenderAccess::state(earlier).share;
-  if (share && !share->gathered) {
-    share->refuse("warm_start", "fit on the same ranks, or save the model on all of them and load the file");
-  }
-  if (RecommenderAccess::state(earlier).settings.index() != settings.index()) {
-    throw std::invalid_argument("warm_start needs an earlier model of the same kind");
-  }
-  if (earlier.item_factors().cols() != n_factors_of(settings)) {
-    throw std::invalid_argument("warm_start needs the earlier model's n_factors, " +
-                                std::to_string(earlier.item_factors().cols()) + "; got " +
-                                std::to_string(n_factors_of(settings)));
-  }
-  if (earlier.user_ids().is_text() != data.user_ids.is_text() ||
-      earlier.item_ids().is_text() != data.item_ids.is_text()) {
-    throw std::invalid_argument(
-        "warm_start needs ids of the earlier model's types, but one has text where the other has integers");
-  }
+void TrainingData::adopt_events(RecommenderState& model, Csr&& events, Run& run) {
+  model.users.counts = row_sizes(events);
+  model.items.counts = total_column_sizes(events, run);
+  model.events = std::move(events);
+  describe_likes(model, run.ranks());
 }
 
-void for_shared_rows(const ModelSide& earlier, const IdMap& ids, Run& run,
-                     const std::function<void(std::int32_t, std::int32_t)>& take) {
-  const std::int64_t grain = rows_per_task(earlier.factors.cols());
-  run.for_ranges(ids.size(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (auto index = static_cast<std::int32_t>(begin); index < end; ++index) {
-      const std::int32_t old = ids.is_text() ? earlier.ids.find(ids.text(index)) : earlier.ids.find(ids.integer(index));
-      if (is_trained(earlier, old)) take(index, old);
-    }
-  });
+RecommenderState TrainingData::ranking_state(Run& run) const {
+  RecommenderState model;
+  describe(model);
+  adopt_events(model, sort_into_rows(source.events, n_users, n_items, 0, run), run);
+  model.timeline = timeline(run);
+  return model;
 }
+
+void TrainingData::check_likes() const {
+  // Smaller ones would be stored as likes, and then trained on as zeros.
+  const RealSpan values = source.events.values;
+  for (std::int64_t event = 0; event < values.size(); ++event) {
+    if (values[event] == 0 || std::abs(values[event]) >= std::numeric_limits<float>::min()) continue;
+    throw std::invalid_argument("the value of event " + std::to_string(event) +
+                                " is too near 0 for float32, which ends at 1.2e-38; rescale the values");
+  }
+  if (summary.highest <= 0) throw std::invalid_argument("no value is above 0, so there is no like to learn from");
+}
+
+RecommenderState describe_likes_data(const Interactions& data, Run& run) {
+  const TrainingData checked(data, run);
+  checked.check_likes();
+  constexpr double kSortingBytes = 21;
+  require_memory((kSortingBytes * static_cast<double>(checked.n_events())) +
+                     (Timeline::kBytesEach * static_cast<double>(data.occurrences.events.users.size())),
+                 "sorting " + std::to_string(checked.n_events()) + " events");
+  return checked.ranking_state(run);
+}
+
+Recommender finish_fit(RecommenderState&& model, Run& /*run*/) { return RecommenderAccess::publish(std::move(model)); }
 
 }  // namespace parlearn::detail

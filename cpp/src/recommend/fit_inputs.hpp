@@ -1,7 +1,6 @@
 #pragma once
 // What the fits of all recommenders do with their arguments.
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -25,6 +24,12 @@ struct TrainingData {
   void check_validation(const Events& validation, Run& run) const;
   /// Gives a model this data's ids, and the range of its values.
   void describe(RecommenderState& model) const;
+  /// Collective. Gives a described model the data's sorted events, and what follows from them: counts and likes.
+  static void adopt_events(RecommenderState& model, Csr&& events, Run& run);
+  /// Collective. All that a ranking model knows of this data.
+  [[nodiscard]] RecommenderState ranking_state(Run& run) const;
+  /// Throws std::invalid_argument unless a ranking model can learn from the values.
+  void check_likes() const;
   /// This rank's occurrences by user, if they have times or an order.
   [[nodiscard]] std::optional<Timeline> timeline(Run& run) const;
 
@@ -34,11 +39,10 @@ struct TrainingData {
   std::int32_t n_items;
 };
 
-/// Throws std::invalid_argument unless a fit with these settings can start from `earlier`.
-void check_warm_start(const Recommender& earlier, const Interactions& data, const ModelSettings& settings);
+/// The start of a ranking model's fit: TrainingData::ranking_state, once the data is checked to hold likes.
+RecommenderState describe_likes_data(const Interactions& data, Run& run);
 
-/// Calls take(index, the earlier index), from any thread, for each of `ids` that `earlier` was trained on.
-void for_shared_rows(const ModelSide& earlier, const IdMap& ids, Run& run,
-                     const std::function<void(std::int32_t, std::int32_t)>& take);
+/// The end of every fit, for a state that has its scorer.
+Recommender finish_fit(RecommenderState&& model, Run& run);
 
 }  // namespace parlearn::detail

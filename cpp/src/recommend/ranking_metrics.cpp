@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "recommend/scoring.hpp"
+#include "core/sparse.hpp"
 
 namespace parlearn::detail {
 namespace {

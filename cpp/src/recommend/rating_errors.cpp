@@ -3,20 +3,20 @@
 #include <cmath>
 
 #include "core/event_checks.hpp"
+#include "core/sparse.hpp"
 #include "recommend/likes.hpp"
-#include "recommend/scoring.hpp"
 #include "recommend/wide_dot.hpp"
 
 namespace parlearn::detail {
 
-std::vector<ErrorSums> sum_errors(const RecommenderState& model, PredictRating predict, const Events& events,
+std::vector<ErrorSums> sum_errors(const RecommenderState& model, const PredictRating& predict, const Events& events,
                                   const TestData& data, Run& run) {
   Buffer<double> errors(events.users.size());
-  const std::int64_t grain = rows_per_task(model.items.factors.cols());
+  const std::int64_t grain = rows_per_task(model.scorer->factors().items.cols());
   run.for_ranges(errors.size(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t event = begin; event < end; ++event) {
       errors[event] =
-          value_of(events, event) - predict(model, data.users[events.users[event]], data.items[events.items[event]]);
+          value_of(events, event) - predict(data.users[events.users[event]], data.items[events.items[event]]);
     }
   });
   std::vector<ErrorSums> users(data.users.size());

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "core/run.hpp"
@@ -18,10 +19,10 @@ struct ErrorSums {
 };
 
 /// Takes the model's indices.
-using PredictRating = double (*)(const RecommenderState& model, std::int32_t user, std::int32_t item);
+using PredictRating = std::function<double(std::int32_t user, std::int32_t item)>;
 
 /// For each of the test data's users.
-std::vector<ErrorSums> sum_errors(const RecommenderState& model, PredictRating predict, const Events& events,
+std::vector<ErrorSums> sum_errors(const RecommenderState& model, const PredictRating& predict, const Events& events,
                                   const TestData& data, Run& run);
 
 /// Collective.

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "core/ranks.hpp"
+#include "core/sparse.hpp"
 #include "recommend/baseline_lists.hpp"
 #include "recommend/descending_order.hpp"
 #include "recommend/likes.hpp"
-#include "recommend/scoring.hpp"
 #include "recommend/test_data.hpp"
 
 namespace parlearn::detail {

@@ -1,10 +1,10 @@
+#include <array>
 #include <stdexcept>
 
 #include "core/message.hpp"
 #include "parlearn/recommender.hpp"
 #include "recommend/argument_checks.hpp"
-#include "recommend/likes.hpp"
-#include "recommend/scoring.hpp"
+#include "recommend/given_histories.hpp"
 #include "recommend/top_lists.hpp"
 
 namespace parlearn {
@@ -15,21 +15,35 @@ Recommendations Recommender::recommend(Span<const std::int32_t> users, const Rec
   detail::Run run(context);
   detail::check_indices(users, model.users, "users");
   detail::check_options(model, options);
-  if (options.exclude_seen && !model.events) {
+  detail::check_users_can_be_scored(model, users);
+  if (options.exclude_seen && !model.events && model.scorer->event_use() != detail::EventUse::kRequired) {
     throw detail::OptionError(
         "leaving out seen items needs the training events, but the model was saved without them; ask again with " +
         detail::option("exclude_seen", false, "exclude_seen off"));
   }
-  if (model.share) model.share->require_factors(users);
   if (model.share && options.exclude_seen) model.share->require_events(users);
-  const auto taste_of = [&](std::int64_t list) {
-    const std::int32_t user = users[list];
-    detail::Taste taste;
-    if (!detail::is_cold(model, user)) taste = {model.users.factors.row(user), model.users.biases[user], {}};
-    if (options.exclude_seen && user != kUnknown) taste.masked = detail::row_indices(*model.events, user);
-    return taste;
-  };
-  return detail::top_lists(model, users.size(), taste_of, options, run);
+  const auto query_at = [&](std::int64_t index) { return detail::known_user(model, users[index]); };
+  return detail::top_lists(model, {users.size(), query_at}, options, run);
+}
+
+Recommendations Recommender::recommend_for(Span<const std::int32_t> items, RealSpan values,
+                                           const RecommendOptions& options, const RunContext& context) const {
+  const std::array<std::int64_t, 2> offsets{0, items.size()};
+  return recommend_for_each(Histories{offsets, items, values}, options, context);
+}
+
+Recommendations Recommender::recommend_for_each(const Histories& histories, const RecommendOptions& options,
+                                                const RunContext& context) const {
+  detail::Run run(context);
+  detail::check_options(*state_, options);
+  return detail::top_lists(*state_, detail::GivenHistories(*state_, histories, run).queries(), options, run);
+}
+
+Recommendations Recommender::recommend_for_each(const Interactions& histories, const RecommendOptions& options,
+                                                const RunContext& context) const {
+  detail::Run run(context);
+  detail::check_options(*state_, options);
+  return detail::top_lists(*state_, detail::GivenHistories(*state_, histories, run).queries(), options, run);
 }
 
 }  // namespace parlearn

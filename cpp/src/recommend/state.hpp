@@ -1,40 +1,48 @@
 #pragma once
+#include <any>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <stdexcept>
-#include <variant>
 #include <vector>
 
-#include "core/dense.hpp"
 #include "core/lazy.hpp"
 #include "core/memory.hpp"
 #include "core/run.hpp"
 #include "core/sparse.hpp"
 #include "parlearn/recommender.hpp"
-#include "recommend/model_settings.hpp"
-#include "recommend/packed_candidates.hpp"
+#include "recommend/scorer.hpp"
 #include "recommend/timeline.hpp"
 #include "recommend/user_share.hpp"
 
 namespace parlearn::detail {
 
-/// The users' half of a model, or the items'. A row with no events has zero factors and a zero bias.
+/// A model's users, or its items.
 struct ModelSide {
   IdMap ids;
-  Matrix factors;
-  Buffer<float> biases;           ///< All zero for a model without biases.
-  Buffer<std::int32_t> counts;    ///< Training events in each row.
-  Buffer<float> baseline_biases;  ///< Of the model mean + user bias + item bias, fitted alone.
+  Buffer<std::int32_t> counts;  ///< Training events in each row. A row may have none.
   /// A ranking model's events above 0 in each row. Empty where every event counts; see popularity_of.
   Buffer<std::int32_t> likes{};
+};
+
+/// False for kUnknown, and for a row with no training events.
+inline bool is_trained(const ModelSide& side, std::int32_t index) {
+  return index != kUnknown && side.counts[index] > 0;
+}
+
+/// The order of the items for a user of whom nothing is known.
+struct PopularItems {
+  std::vector<double> shares;       ///< Of each item; they add up to 1.
+  std::vector<std::uint32_t> keys;  ///< They compare as the shares do.
+  std::vector<std::int32_t> order;  ///< By falling share.
 };
 
 /// Everything that a trained recommender is, and that its file holds. Values are in the ratings' units.
 struct RecommenderState {
   ModelSide users;
   ModelSide items;
-  double global_bias = 0;  ///< The mean, or 0 for a model without biases.
+  bool of_ratings = false;  ///< Otherwise it is a ranking model, which learns from likes.
+  double global_bias = 0;   ///< The mean, or 0 for a model without biases.
   double mean = 0;
   double lowest = 0;
   double highest = 0;
@@ -43,32 +51,27 @@ struct RecommenderState {
   std::optional<Csr> events;         ///< By user, holding rating - global_bias. Absent if they were not saved.
   std::optional<Timeline> timeline;  ///< Absent if `events` is, and for data with neither times nor an order.
   bool are_counts = false;
-  ModelSettings settings;
+  bool ranks_unknown_last = true;  ///< False in a file of version 1, whose model scores an unknown item 0.
+  std::shared_ptr<Scorer> scorer;
   std::vector<Progress> history;
   std::optional<UserShare> share;  ///< After a fit on several ranks. Never saved.
 
   // Derived from the above on first use, and never saved.
-  Lazy<PackedCandidates> packed_items;
-  Lazy<Matrix> item_directions;
-  Lazy<PackedCandidates> packed_item_directions;
-  Lazy<std::vector<std::int32_t>> items_by_popularity;
-  Lazy<std::int64_t> total_popularity;
-  Lazy<Matrix> item_gram;  ///< H'H of the item factors H.
+  Lazy<PopularItems> popular_items;
 };
 
 struct RecommenderAccess {
-  /// Makes a finished state into a model. A ranking model's likes and typical_like are taken from its events.
+  /// Makes a state that is complete, such as one from a file, into a model. A fit ends with finish_fit instead.
   static Recommender publish(RecommenderState&& state);
-  /// Takes the state back out of a model that was never copied.
-  static RecommenderState reclaim(Recommender&& model);
   static const RecommenderState& state(const Recommender& model) { return *model.state_; }
 };
 
 template <class Options>
-const Options& settings_of(const Recommender& model) {
-  const Options* settings = std::get_if<Options>(&RecommenderAccess::state(model).settings);
-  if (settings == nullptr) throw std::invalid_argument("the model is of another kind than these settings are for");
-  return *settings;
+Options settings_of(const Recommender& model) {
+  const std::any settings = RecommenderAccess::state(model).scorer->settings();
+  const auto* options = std::any_cast<Options>(&settings);
+  if (options == nullptr) throw std::invalid_argument("the model is of another kind than these settings are for");
+  return *options;
 }
 
 }  // namespace parlearn::detail

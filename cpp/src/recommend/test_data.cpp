@@ -5,10 +5,10 @@
 #include <stdexcept>
 
 #include "core/event_checks.hpp"
+#include "core/sparse.hpp"
 #include "recommend/argument_checks.hpp"
 #include "recommend/foreign_ids.hpp"
 #include "recommend/likes.hpp"
-#include "recommend/scoring.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -6,32 +6,13 @@
 #include <vector>
 
 #include "recommend/argument_checks.hpp"
-#include "recommend/likes.hpp"
 #include "recommend/popularity.hpp"
-#include "recommend/scoring.hpp"
-#include "recommend/select_best.hpp"
 
 namespace parlearn::detail {
 namespace {
 
 constexpr std::int64_t kStepEntries = 1 << 20;  // written between two looks for an interrupt
-
-// In ascending order, without repeats or kUnknown.
-std::vector<std::int32_t> distinct_items(Span<const std::int32_t> items, std::int64_t n_items) {
-  std::vector<std::int32_t> distinct;
-  if (items.empty()) return distinct;
-  constexpr std::int64_t kWordBits = 64;
-  std::vector<std::uint64_t> words((n_items / kWordBits) + 1);
-  for (const std::int32_t item : items) {
-    if (item != kUnknown) words[item / kWordBits] |= std::uint64_t{1} << (item % kWordBits);
-  }
-  std::int64_t first = 0;
-  for (std::uint64_t word : words) {
-    for (; word != 0; word &= word - 1) distinct.push_back(static_cast<std::int32_t>(first + __builtin_ctzll(word)));
-    first += kWordBits;
-  }
-  return distinct;
-}
+constexpr std::int64_t kQueryGrain = 1 << 14;
 
 // Gives every list a slot of full length, which any thread may fill, and closes the gaps at the end.
 class ListSlots {
@@ -49,15 +30,11 @@ class ListSlots {
     }
   }
 
-  [[nodiscard]] std::int64_t width() const { return width_; }
-
-  template <class ScoreAt>
-  void fill(std::int64_t list, Span<const std::int32_t> items, bool cold, const ScoreAt& score_at) {
+  void fill(std::int64_t list, Span<const std::int32_t> items, RealSpan scores) {
     lists_.offsets[list + 1] = items.size();
-    lists_.cold[list] = cold ? 1 : 0;
     for (std::int64_t rank = 0; rank < items.size(); ++rank) {
       lists_.items[(list * width_) + rank] = items[rank];
-      lists_.scores[(list * width_) + rank] = score_at(rank);
+      lists_.scores[(list * width_) + rank] = scores[rank];
     }
   }
 
@@ -88,52 +65,14 @@ class ListSlots {
   Recommendations lists_;
 };
 
-struct ItemFilter {
-  std::optional<std::vector<std::int32_t>> among;
-  std::vector<std::int32_t> exclude;
-};
-
-void fill_cold(const RecommenderState& model, const std::vector<std::int64_t>& lists,
-               const std::function<Taste(std::int64_t)>& taste_of, const ItemFilter& filter, ListSlots& slots,
-               Run& run) {
-  // This many leave a full list after any user's own items are taken out.
-  std::int64_t length = slots.width();
-  for (const std::int64_t list : lists) length = std::max(length, slots.width() + taste_of(list).masked.size());
-  const Span<const std::int32_t> popularity = popularities(model.items);
-  const std::vector<std::int32_t> popular =
-      filter.among ? most_popular(popularity, sort_by_popularity(model, *filter.among, run), length, filter.exclude)
-                   : most_popular(popularity, items_by_popularity(model, run), length, filter.exclude);
-  const std::int64_t grain = 1 + (kStepEntries / (length + 1));
-  run.for_ranges(static_cast<std::int64_t>(lists.size()), grain,
-                 [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-                   for (std::int64_t index = begin; index < end; ++index) {
-                     const auto items = most_popular(popularity, popular, slots.width(), taste_of(lists[index]).masked);
-                     slots.fill(lists[index], items, true,
-                                [&](std::int64_t rank) { return popularity_share(model, items[rank]); });
-                   }
-                 });
-}
-
-void fill_warm(const RecommenderState& model, const std::vector<std::int64_t>& lists,
-               const std::function<Taste(std::int64_t)>& taste_of, const ItemFilter& filter, ListSlots& slots,
-               Run& run) {
-  Selection selection;
-  selection.n_queries = static_cast<std::int64_t>(lists.size());
-  selection.n = slots.width();
-  selection.excluded = filter.exclude;
-  selection.query = [&](std::int64_t index) {
-    const Taste taste = taste_of(lists[index]);
-    return Query{taste.factors, taste.masked, {}};
-  };
-  selection.deliver = [&](std::int64_t index, Span<const std::int32_t> items, Span<const float> scores) {
-    const double base = model.global_bias + taste_of(lists[index]).bias;
-    slots.fill(lists[index], items, false, [&](std::int64_t rank) { return base + scores[rank]; });
-  };
-  if (filter.among) {
-    select_best(pack_items(model, *filter.among, run), selection, run);
-  } else {
-    select_best(packed_items(model, run), selection, run);
-  }
+// The same request for some of its queries.
+ListRequest part_of(const ListRequest& request, const std::vector<std::int64_t>& part) {
+  return {{static_cast<std::int64_t>(part.size()), [&](std::int64_t index) { return request.queries.at(part[index]); }},
+          request.n,
+          request.candidates,
+          [&](std::int64_t index, Span<const std::int32_t> items, RealSpan scores) {
+            request.deliver(part[index], items, scores);
+          }};
 }
 
 }  // namespace
@@ -144,21 +83,51 @@ void check_options(const RecommenderState& model, const RecommendOptions& option
   check_indices(options.exclude, model.items, "exclude");
 }
 
-Recommendations top_lists(const RecommenderState& model, std::int64_t count,
-                          const std::function<Taste(std::int64_t)>& taste_of, const RecommendOptions& options,
-                          Run& run) {
-  const std::int64_t n_items = model.items.factors.rows();
-  ItemFilter filter{std::nullopt, distinct_items(options.exclude, n_items)};
-  if (options.among) filter.among = distinct_items(*options.among, n_items);
-  const std::int64_t n_candidates = filter.among ? static_cast<std::int64_t>(filter.among->size()) : n_items;
-  ListSlots slots(count, std::min(options.n, n_candidates), run);
-
+std::vector<std::uint8_t> select_lists(const RecommenderState& model, const ListRequest& request, Run& run) {
+  std::vector<std::uint8_t> is_cold(request.queries.size);
+  run.for_ranges(request.queries.size, kQueryGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t index = begin; index < end; ++index) {
+      is_cold[index] = model.scorer->is_cold(model, request.queries.at(index)) ? 1 : 0;
+    }
+  });
+  if (request.n == 0) return is_cold;
   std::vector<std::int64_t> cold;
   std::vector<std::int64_t> warm;
-  for (std::int64_t list = 0; list < count; ++list) (taste_of(list).factors == nullptr ? cold : warm).push_back(list);
-  if (!cold.empty()) fill_cold(model, cold, taste_of, filter, slots, run);
-  if (!warm.empty()) fill_warm(model, warm, taste_of, filter, slots, run);
+  for (std::int64_t index = 0; index < request.queries.size; ++index)
+    (is_cold[index] != 0 ? cold : warm).push_back(index);
+  if (!cold.empty()) select_popular(model, part_of(request, cold), run);
+  if (!warm.empty()) model.scorer->select(model, cold.empty() ? request : part_of(request, warm), run);
+  return is_cold;
+}
+
+Recommendations collect_lists(std::int64_t count, std::int64_t width,
+                              const std::function<void(const DeliverList&)>& select, Run& run) {
+  ListSlots slots(count, width, run);
+  select([&](std::int64_t list, Span<const std::int32_t> items, RealSpan scores) { slots.fill(list, items, scores); });
   return std::move(slots).close_gaps(run);
+}
+
+Recommendations top_lists(const RecommenderState& model, const QueryBatch& queries, const RecommendOptions& options,
+                          Run& run) {
+  const std::int64_t n_items = model.items.ids.size();
+  std::optional<ItemFilter> among;
+  std::optional<ItemFilter> excluded;
+  Candidates candidates;
+  if (options.among) candidates.among = &among.emplace(*options.among, n_items, ItemFilter::Role::kShortlist);
+  if (!options.exclude.empty()) candidates.excluded = excluded.emplace(options.exclude, n_items).items();
+  const std::int64_t n = std::min(options.n, among ? among->items().size() : n_items);
+  const QueryBatch masked{queries.size, [&](std::int64_t index) {
+                            UserQuery query = queries.at(index);
+                            if (options.exclude_seen) query.masked = query.events.items;
+                            return query;
+                          }};
+  std::vector<std::uint8_t> cold;
+  const auto select = [&](const DeliverList& deliver) {
+    cold = select_lists(model, {masked, n, candidates, deliver}, run);
+  };
+  Recommendations lists = collect_lists(queries.size, n, select, run);
+  lists.cold = std::move(cold);
+  return lists;
 }
 
 }  // namespace parlearn::detail

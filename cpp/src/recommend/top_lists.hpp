@@ -8,19 +8,18 @@
 
 namespace parlearn::detail {
 
-/// Somebody to make a list for.
-struct Taste {
-  const float* factors = nullptr;  ///< Null for a cold user.
-  float bias = 0;
-  Span<const std::int32_t> masked;  ///< Items to leave out, in ascending order.
-};
-
 /// Throws std::invalid_argument on a bad n, or an index out of range.
 void check_options(const RecommenderState& model, const RecommendOptions& options);
 
-/// A list for each of `count` users, under checked options. Applying exclude_seen is the caller's part.
-Recommendations top_lists(const RecommenderState& model, std::int64_t count,
-                          const std::function<Taste(std::int64_t)>& taste_of, const RecommendOptions& options,
+/// Scorer::select, where queries may be cold too. Those get popular items. Returns 1 for each of them.
+std::vector<std::uint8_t> select_lists(const RecommenderState& model, const ListRequest& request, Run& run);
+
+/// A list for each query, under checked options. With exclude_seen, the items of its events are masked.
+Recommendations top_lists(const RecommenderState& model, const QueryBatch& queries, const RecommendOptions& options,
                           Run& run);
+
+/// Gathers the `count` lists, of at most `width`, that select(deliver) delivers. None is marked cold.
+Recommendations collect_lists(std::int64_t count, std::int64_t width,
+                              const std::function<void(const DeliverList&)>& select, Run& run);
 
 }  // namespace parlearn::detail

@@ -4,7 +4,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "io/crc32.hpp"
+#include "container/crc32.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -15,16 +15,20 @@ bool differs(const T& value, Ranks& ranks) {
   return std::any_of(all.begin(), all.end(), [&](const T& other) { return other != value; });
 }
 
-std::uint32_t checksum(const Matrix& matrix) {
-  return crc32({reinterpret_cast<const char*>(matrix.row(0)), matrix.rows() * matrix.stride() * sizeof(float)});
+// Of the item factors, or of the items' counts for a model that has none.
+std::uint32_t checksum(const RecommenderState& model) {
+  const MatrixView<const float> items = model.scorer->factors().items;
+  const Buffer<std::int32_t>& counts = model.items.counts;
+  if (items.rows() == 0)
+    return crc32({reinterpret_cast<const char*>(counts.data()), counts.size() * sizeof(counts[0])});
+  return crc32({reinterpret_cast<const char*>(items.data()), items.rows() * items.stride() * sizeof(float)});
 }
 
 }  // namespace
 
 void require_one_model(const RecommenderState& model, const std::string& name, bool any_gathered, Ranks& ranks) {
   const std::optional<UserShare>& share = model.share;
-  const std::array<std::int64_t, 3> identity{share ? 1 : 0, share ? share->fit : checksum(model.items.factors),
-                                             model.events ? 1 : 0};
+  const std::array<std::int64_t, 3> identity{share ? 1 : 0, share ? share->fit : checksum(model), model.events ? 1 : 0};
   if (differs(identity, ranks)) {
     throw std::invalid_argument(name + " must come from the same fit or the same file on every rank");
   }

@@ -8,13 +8,12 @@
 #include "core/agreement.hpp"
 #include "core/merged_pairs.hpp"
 #include "core/repeated_pair.hpp"
-#include "factorization/fields.hpp"
+#include "factorization/fit.hpp"
+#include "io/model_settings_codec.hpp"
 #include "io/recommender_codec.hpp"
-#include "io/settings_codec.hpp"
-#include "ranking/als/fields.hpp"
-#include "ranking/robirank/fields.hpp"
+#include "ranking/als/fit.hpp"
+#include "ranking/robirank/fit.hpp"
 #include "recommend/evaluate_share.hpp"
-#include "recommend/fits.hpp"
 #include "recommend/foreign_ids.hpp"
 #include "shards/one_model.hpp"
 #include "shards/user_rows.hpp"
@@ -100,7 +99,7 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
   FitInputs inputs;
   ranks.together("a recommender's fit", [&] { inputs.prepare(part, settings, extras, run); });
 
-  std::optional<Recommender> model;
+  RecommenderState fitted;
   bool met_repeat = false;
   double seconds_idle = 0;
   const auto train = [&] {
@@ -109,7 +108,7 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
       return fit_recommender(inputs.training.view(), options, inputs.extras, run);
     };
     try {
-      model = std::visit(fit, settings);
+      fitted = std::visit(fit, settings);
       seconds_idle = ranks.costs().seconds_waiting - waited;
     } catch (const RepeatedPair&) {
       met_repeat = true;
@@ -134,8 +133,9 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
   const Shares owners = inputs.training.owners;
   const std::int64_t validation_repeats = inputs.validation_repeats;
   inputs = {};
+  std::optional<Recommender> model;
   ranks.together("gathering",
-                 [&] { model = publish_share(std::move(*model), owners, extras.gather, seconds_idle, run); });
+                 [&] { model = publish_share(std::move(fitted), owners, extras.gather, seconds_idle, run); });
   return {*model, repeats, validation_repeats};
 }
 

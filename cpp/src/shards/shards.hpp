@@ -4,12 +4,12 @@
 #include <filesystem>
 #include <optional>
 
+#include "container/container_format.hpp"
 #include "core/run.hpp"
-#include "io/container_format.hpp"
+#include "factor_models/model_settings.hpp"
 #include "parlearn/checkpoint.hpp"
 #include "parlearn/evaluate.hpp"
 #include "parlearn/model_file.hpp"
-#include "recommend/model_settings.hpp"
 #include "shards/repeats.hpp"
 
 namespace parlearn::detail {

@@ -7,7 +7,12 @@
 #include <vector>
 
 #include "core/ranks.hpp"
-#include "recommend/likes.hpp"
+#include "factor_models/solved_scorer.hpp"
+#include "factor_models/warm_start.hpp"
+#include "factorization/fit.hpp"
+#include "ranking/als/fit.hpp"
+#include "ranking/robirank/fit.hpp"
+#include "recommend/fit_inputs.hpp"
 #include "recommend/state.hpp"
 #include "recommend/wide_dot.hpp"
 #include "shards/numbering.hpp"
@@ -31,7 +36,7 @@ void gather_values(Buffer<T>& values, const Shares& owners, Ranks& ranks) {
 
 void gather_users(RecommenderState& model, Csr& events, const Shares& owners, Run& run) {
   Ranks& ranks = run.ranks();
-  ModelSide& users = model.users;
+  FactorSide& users = as_factors(*model.scorer).unpublished().users;
   const std::int64_t first = owners.begin(ranks.rank());
   require_memory(static_cast<double>(owners.total()) * static_cast<double>((4 * users.factors.stride()) + 48),
                  "gathering " + std::to_string(owners.total()) + " users on every rank, unless gather is turned off,");
@@ -39,11 +44,11 @@ void gather_users(RecommenderState& model, Csr& events, const Shares& owners, Ru
   copy_rows(users.factors, factors, first, run);
   users.factors = std::move(factors);
   ranks.gather_in_place(users.factors.row(0), owners, users.factors.stride());
-  users.ids = gather_ids(users.ids, ranks);
+  model.users.ids = gather_ids(model.users.ids, ranks);
   gather_values(users.biases, owners, ranks);
-  gather_values(users.counts, owners, ranks);
-  gather_values(users.baseline_biases, owners, ranks);
-  if (!model.items.likes.empty()) gather_values(users.likes, owners, ranks);
+  gather_values(model.users.counts, owners, ranks);
+  if (model.of_ratings) gather_values(users.baseline_biases, owners, ranks);
+  if (!model.items.likes.empty()) gather_values(model.users.likes, owners, ranks);
 
   // The other ranks' rows are empty.
   const auto pad = [&](Buffer<std::int64_t>& own) {
@@ -53,7 +58,7 @@ void gather_users(RecommenderState& model, Csr& events, const Shares& owners, Ru
   };
   pad(events.offsets);
   if (model.timeline) pad(model.timeline->offsets);
-  events.rows = users.ids.size();
+  events.rows = model.users.ids.size();
 }
 
 // The ranks' clocks differ, and rank 0's counts.
@@ -64,21 +69,12 @@ void share_clock(std::vector<Progress>& history, Ranks& ranks) {
   for (std::size_t pass = 0; pass < history.size(); ++pass) history[pass].seconds = seconds[pass];
 }
 
-template <class T>
-Buffer<T> copy_of(const Buffer<T>& values) {
-  Buffer<T> copy(values.size());
-  std::copy(values.begin(), values.end(), copy.begin());
-  return copy;
-}
-
 }  // namespace
 
-Recommender publish_share(Recommender&& fitted, const Shares& owners, bool gather, double seconds_idle, Run& run) {
+Recommender publish_share(RecommenderState&& model, const Shares& owners, bool gather, double seconds_idle, Run& run) {
   Ranks& ranks = run.ranks();
-  if (ranks.alone()) return std::move(fitted);
-  RecommenderState model = RecommenderAccess::reclaim(std::move(fitted));
+  if (ranks.alone()) return finish_fit(std::move(model), run);
   UserShare share{ranks.rank(), owners, model.users.ids, gather, ranks.each(std::random_device()())[0]};
-  if (!predicts_ratings(model.settings)) describe_likes(model, ranks);
   share_clock(model.history, ranks);
   if (gather && model.events) gather_users(model, *model.events, owners, run);
   share.seconds_waiting = ranks.costs().seconds_waiting;
@@ -92,7 +88,7 @@ Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run
   const RecommenderState& before = RecommenderAccess::state(earlier);
   if (!before.share || before.share->gathered) return earlier;
   Ranks& ranks = run.ranks();
-  const ModelSide& users = before.users;
+  const EarlierSide users = earlier_side(earlier, Axis::kUsers);
   if (users.ids.is_text() != owns.is_text()) {
     throw std::invalid_argument("warm_start needs user ids of the earlier model's type, text or integers");
   }
@@ -104,19 +100,17 @@ Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run
   const Shares incoming = ranks.incoming(outgoing);
   const std::int64_t rows = incoming.total();
 
-  RecommenderState start;
-  start.settings = before.settings;
-  start.global_bias = before.global_bias;
-  start.users = {
-      numbering.own, Matrix(rows, users.factors.cols()), Buffer<float>(rows), Buffer<std::int32_t>(rows), {}};
+  ModelSide own{numbering.own, Buffer<std::int32_t>(rows)};
+  const FactorSide& items = factors_of(before).items;
+  FactorModel start{{Matrix(rows, users.factors.cols()), Buffer<float>(rows)},
+                    {Matrix(items.factors.rows(), items.factors.cols()), copy_of(items.biases)}};
   ranks.exchange(users.factors.row(0), outgoing, start.users.factors.row(0), incoming, users.factors.stride());
   ranks.exchange(users.biases.data(), outgoing, start.users.biases.data(), incoming);
-  ranks.exchange(users.counts.data(), outgoing, start.users.counts.data(), incoming);
-  const ModelSide& items = before.items;
-  start.items = {
-      items.ids, Matrix(items.factors.rows(), items.factors.cols()), copy_of(items.biases), copy_of(items.counts), {}};
+  ranks.exchange(users.counts.data(), outgoing, own.counts.data(), incoming);
   copy_rows(items.factors, start.items.factors, 0, run);
-  return RecommenderAccess::publish(std::move(start));
+  const auto scorer = [&](const auto& settings) { return make_scorer(settings, std::move(start)); };
+  return as_warm_start(own, before.items,
+                       std::visit(scorer, dynamic_cast<const SolvedScorer&>(*before.scorer).model_settings()));
 }
 
 }  // namespace parlearn::detail

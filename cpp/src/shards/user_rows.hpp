@@ -3,11 +3,12 @@
 #include "core/run.hpp"
 #include "core/shares.hpp"
 #include "parlearn/recommender.hpp"
+#include "recommend/state.hpp"
 
 namespace parlearn::detail {
 
 /// Finishes what fit_recommender gave this rank for its range of the `owners`, which must never have been copied.
-Recommender publish_share(Recommender&& fitted, const Shares& owners, bool gather, double seconds_idle, Run& run);
+Recommender publish_share(RecommenderState&& model, const Shares& owners, bool gather, double seconds_idle, Run& run);
 
 /// A model to start from, which has all that `earlier` has, on any rank, for the users that this one now `owns`.
 Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run);

@@ -5,10 +5,9 @@ from __future__ import annotations
 import copy
 import os
 from functools import partial
-from typing import IO, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _core
@@ -16,12 +15,14 @@ from .._annotations import Shape
 from .._features import Names
 from .._parameters import Converters, Open, as_flag, as_integer, as_text, thread_request, unless_open
 from .._tables.event_input import as_held_out, as_interactions, as_pairs
-from .._tables.ids import Codes, Ids
+from .._tables.ids import Codes
 from .._tables.interactions import Interactions
 from .._tables.messages import show
 from .._tables.splits import Seed
-from ..recommend import RoBiRank
 from ..recommend._fitted import Fitted, IdTable, own_tables, to_core
+from ..recommend._lists import ListsMixin
+from ..recommend._scorers import ranking_scorer
+from ..recommend._served import FactorAttributes
 from ._base import BaseRanker, FittedRanker
 from ._sides import as_table
 
@@ -48,7 +49,7 @@ class _FittedBilinear(FittedRanker):
         return rows
 
 
-class BilinearRanker(BaseRanker):
+class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
     """Recommend from the features of users and items, so that brand-new ones get scores.
 
     A pair's score is ``(a @ coef_ + item_coef_) @ b``, plus a constant for each user, where ``a`` is the
@@ -57,6 +58,10 @@ class BilinearRanker(BaseRanker):
 
     There is a weight for every pair of features, and time grows with the narrower side's number of them: it
     suits up to several hundred on one side. With no features at all, use `parlearn.recommend.RoBiRank`.
+
+    It lists items as any recommender does. If users have features, `recommend` refuses an unknown one; if
+    items have features, it refuses an unknown one in ``among``. A history has no features, so `recommend_for`
+    infers factors from those of its items and of the known users.
 
     Parameters
     ----------
@@ -196,7 +201,8 @@ class BilinearRanker(BaseRanker):
         Parameters
         ----------
         X : Interactions, data frame, sparse matrix or array-like of shape (n_pairs, 2)
-            An unknown id is refused on a side that has features, and is an average one on the other.
+            An unknown id is refused on a side that has features. Otherwise an unknown user is an average one,
+            and an unknown item scores below every known one.
 
         Returns
         -------
@@ -208,49 +214,6 @@ class BilinearRanker(BaseRanker):
         users, items = as_pairs(X)
         return model.predict(
             fitted.rows("user", users), fitted.rows("item", items), thread_request(self.n_jobs)
-        )
-
-    def recommend(
-        self,
-        users: Any = None,
-        n: int = 10,
-        *,
-        exclude_seen: bool = True,
-        among: Any = None,
-        exclude: Any = None,
-    ) -> pd.DataFrame:
-        """List the best items for users, among all that have features or events.
-
-        Parameters
-        ----------
-        users, n, exclude_seen, among, exclude
-            As for any recommender. If users have features an unknown one is refused; else it gets popular
-            items, with ``cold=True``. If items have features, an unknown one in ``among`` is refused.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Columns ``user``, ``item``, ``score``, ``rank`` (from 1) and ``cold``.
-        """
-        users, among = self._known("user", users), self._known("item", among)
-        return self._as_recommender().recommend(
-            users, n, exclude_seen=exclude_seen, among=among, exclude=exclude
-        )
-
-    def write_recommendations(
-        self,
-        path: str | os.PathLike[str] | IO[str],
-        users: Any = None,
-        n: int = 10,
-        *,
-        exclude_seen: bool = True,
-        among: Any = None,
-        exclude: Any = None,
-    ) -> None:
-        """Write what `recommend` returns to a file, in bounded memory, as any recommender does."""
-        users, among = self._known("user", users), self._known("item", among)
-        self._as_recommender().write_recommendations(
-            path, users, n, exclude_seen=exclude_seen, among=among, exclude=exclude
         )
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -267,9 +230,9 @@ class BilinearRanker(BaseRanker):
             NDCG@10 with binary gains, each user's training items being masked.
         """
         data = as_interactions(X, y)
-        self._known("user", data._user_ids)
-        self._known("item", data._item_ids)
-        return self._as_recommender().score(data)
+        self._scorable("user", data._user_ids)
+        self._scorable("item", data._item_ids)
+        return ranking_scorer("ndcg", k=10).measure(self, self._fold_of(data, None))
 
     def save(self, path: str | os.PathLike[str], events: bool = True) -> None:
         """Write the estimator to a file that `parlearn.load` and the C++ library read.
@@ -293,26 +256,6 @@ class BilinearRanker(BaseRanker):
         """The weight of each item feature, whoever the user."""
         return np.array(self._coefficients()[0])
 
-    @property
-    def user_ids_(self) -> Ids:
-        """The users that can be scored."""
-        return self._as_recommender().user_ids_
-
-    @property
-    def item_ids_(self) -> Ids:
-        """The items that can be scored."""
-        return self._as_recommender().item_ids_
-
-    @property
-    def user_factors_(self) -> NDArray[np.float32]:
-        """A read-only view with a row for each of ``user_ids_``."""
-        return self._as_recommender().user_factors_
-
-    @property
-    def item_factors_(self) -> NDArray[np.float32]:
-        """A read-only view with a row for each of ``item_ids_``."""
-        return self._as_recommender().item_factors_
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.categorical = True
@@ -323,18 +266,17 @@ class BilinearRanker(BaseRanker):
         n_columns = model.n_item_features or len(self.item_ids_)
         return model.coefficients(thread_request(self.n_jobs)).reshape(-1, n_columns)
 
-    def _known(self, what: str, ids: Any) -> Any:
+    def _scorable(self, what: str, ids: Any) -> Any:
         """Pass ids on, once none lacks the features that it needs."""
         if ids is not None:
             ids = getattr(self._fitted.lists, f"{what}s").convert(ids)
             self._fitted.rows(what, ids)
         return ids
 
-    def _as_recommender(self) -> RoBiRank:
-        """View the users' and items' factors as a recommender, good only for lists and their evaluation."""
-        view = RoBiRank(n_jobs=self.n_jobs)
-        view._state = self._fitted.lists
-        return view
+    @property
+    def _served(self) -> Fitted:
+        lists: Fitted = self._fitted.lists
+        return lists
 
 
 def _view(data: Interactions) -> _core.Interactions:

@@ -15,26 +15,25 @@ from sklearn.exceptions import NotFittedError
 
 from .. import _core
 from .._annotations import annotate, read_count, read_matrix_shape, read_parameters
-from .._group import Gather, alone, group_of
+from .._group import Gather, alone
 from .._locking import training_lock
 from .._parameters import (
     Converters,
-    Open,
     as_flag,
+    as_half_life,
     draw_seed,
     thread_request,
     unless_open,
 )
 from .._progress import OnProgress, progress_bars
 from .._tables.event_input import as_interactions, as_pairs
-from .._tables.ids import Ids
 from .._tables.interactions import Interactions
 from .._tables.messages import Message, Option, show, warn
 from .._tables.splits import Seed
-from ._checkpoints import JOB_PARAMETERS
-from ._fitted import Fitted, IdTable, indices_in, warn_if_renumbered
+from ._checkpoints import JOB_PARAMETERS, Request
+from ._fitted import Fitted, indices_in, warn_if_renumbered
 from ._lists import ListsMixin
-from ._training import fit_alone, fit_together
+from ._training import fit_alone
 
 _Self = TypeVar("_Self", bound="BaseRecommender")
 
@@ -44,22 +43,19 @@ _HOW_TO_SOLVE = ("solver", "learning_rate", "max_iter")  # options that are no p
 class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """The methods and fitted attributes that recommenders share.
 
-    A subclass gives its parameters and how to score. ``_core`` has its ``fit_KIND`` and ``KIND_settings``.
+    A subclass gives its parameters and the class variables. ``_core`` has its ``fit_KIND``, ``update_KIND``
+    and ``KIND_settings``.
     """
 
     _kind: ClassVar[str]  # its name in model files
     _predicts_ratings: ClassVar[bool]
     _options_type: ClassVar[type]
-    # The fields of the options, besides early_stopping and random_state. best_params_ reports the open ones.
-    _fixed_options: ClassVar[Converters]
-    _open_options: ClassVar[Converters]
+    # The fields of the options, besides random_state. best_params_ reports the open ones, and any half_life.
+    _fixed_options: ClassVar[Converters] = {}
+    _open_options: ClassVar[Converters] = {}
+    _other_fields: ClassVar[tuple[str, ...]] = ("random_state",)  # which _options sets by itself
     _state: Fitted | None = None
 
-    early_stopping: bool | Open
-    warm_start: bool
-    checkpoint: str | os.PathLike[str] | None
-    checkpoint_interval: float | Open
-    resume: bool
     n_jobs: int | None
     random_state: Seed
     verbose: bool | int
@@ -68,15 +64,10 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _score(self, data: Interactions) -> float:
         """Measure the model on held-out events; higher is better."""
 
-    def _check_values(self, data: Interactions, role: str) -> None:
-        """Warn if the events are of a kind that this model does not suit."""
-
     def _check_model(self, model: _core.Recommender, gather: Gather = alone) -> None:
         """Warn if training gave a model that is of no use."""
 
-    def fit(
-        self: _Self, X: Any, y: Any = None, *, validation: Any = None, comm: Any = None, gather: bool = True
-    ) -> _Self:
+    def fit(self: _Self, X: Any, y: Any = None, *, validation: Any = None) -> _Self:
         """Train on events. If it fails or is interrupted, the estimator stays as it was.
 
         Parameters
@@ -87,22 +78,13 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
             The values, for a dense array or a data frame.
         validation : like ``X``, or a tuple ``(X, y)``, optional
             Events on which to choose open settings, in place of an internal split. They are not trained on.
-        comm : mpi4py communicator, optional
-            Train one model on all its ranks. Each passes any part of the rows, or ``None``, with global ids:
-            a sparse matrix has the full shape. An error on one rank is raised on all.
-        gather : bool, default=True
-            With ``comm``, False leaves each rank with the factors of only its own users.
 
         Returns
         -------
         self
         """
         with training_lock(self):
-            if comm is None:
-                as_flag(gather, "gather")
-                self._state = fit_alone(self, X, y, validation)
-            else:
-                self._state = fit_together(self, X, y, validation, group_of(comm), gather)
+            self._state = fit_alone(self, X, y, validation)
         return self
 
     def partial_fit(
@@ -110,8 +92,8 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     ) -> _Self:
         """Add events, users and items. If it fails or is interrupted, the estimator stays as it was.
 
-        It runs a few passes over the old and new events, from the model's factors and under its settings.
-        If ``regularization`` is open, it searches and trains afresh each time that the events have doubled.
+        It keeps the model's settings, and a factor model runs a few passes from its factors. If the settings
+        were searched for, it searches and trains afresh each time that the events have doubled.
         New ids go after the old ones. On an unfitted estimator it is `fit`. Calls from several threads take
         turns.
 
@@ -149,10 +131,11 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         )
         policy = duplicates or ("sum" if adds_up else "last")
         options = self._options()
-        outgrown = options.regularization is None and fitted.model.n_events + len(data) >= 2 * fitted.tuned_on
+        outgrown = self._searches(options) and fitted.model.n_events + len(data) >= 2 * fitted.tuned_on
         afresh, n_jobs = options if outgrown else None, thread_request(self.n_jobs)
+        update = getattr(_core, f"update_{self._kind}")
         with self._progress() as on_progress:
-            model = _core.partial_fit(fitted.model, events, policy, afresh, n_jobs, on_progress)
+            model = update(fitted.model, events, policy, afresh, n_jobs, on_progress)
         n_repeats = fitted.model.n_events + len(data) - model.n_events
         if n_repeats and duplicates is None and policy == "last":
             found = f"The model already had {n_repeats:,} of these {len(data):,} pairs; "
@@ -174,7 +157,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         ndarray of shape (n_pairs,)
             Ratings are clipped to the training range, and unknown ids fall back on the biases and the mean.
             A ranking model gives the scores of `recommend`: for a cold user the item's share of the likes,
-            and 0 for an unknown item.
+            and for an unknown item a finite score below every known one's.
         """
         fitted = self._fitted
         if isinstance(X, Interactions):
@@ -211,7 +194,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
             An older file is replaced only once the new one is whole and on disk.
         events : bool, default=True
             False leaves out the training events, and with them the means to mask seen items and to
-            `partial_fit`.
+            `partial_fit`. A model that scores a user by the user's history then needs `recommend_for`.
         """
         fitted = self._state
         group = fitted and fitted.group
@@ -227,65 +210,16 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 _core.save_recommender(fitted.model, path, events, notes)
 
     @property
-    def user_factors_(self) -> NDArray[np.float32]:
-        """A read-only view of shape (n_users, n_factors), in the order of ``user_ids_``."""
-        return self._fitted.model.user_factors
-
-    @property
-    def item_factors_(self) -> NDArray[np.float32]:
-        """A read-only view of shape (n_items, n_factors), in the order of ``item_ids_``."""
-        return self._fitted.model.item_factors
-
-    @property
-    def user_biases_(self) -> NDArray[np.float32]:
-        """A read-only view of shape (n_users,); all zero for a model without biases."""
-        return self._fitted.model.user_biases
-
-    @property
-    def item_biases_(self) -> NDArray[np.float32]:
-        """A read-only view of shape (n_items,); all zero for a model without biases."""
-        return self._fitted.model.item_biases
-
-    @property
-    def global_bias_(self) -> float:
-        """The mean training value, or 0 for a model without biases."""
-        return self._fitted.model.global_bias
-
-    @property
-    def user_ids_(self) -> Ids:
-        """The id of each row of ``user_factors_``."""
-        return self._fitted.users.ids
-
-    @property
-    def own_user_ids_(self) -> Ids:
-        """The users whose training events this process has: all of them, unless ``fit`` had ``comm``."""
-        fitted = self._fitted
-        return (IdTable(fitted.share.own_ids, "user") if fitted.share else fitted.users).ids
-
-    @property
-    def item_ids_(self) -> Ids:
-        """The id of each row of ``item_factors_``."""
-        return self._fitted.items.ids
-
-    @property
     def history_(self) -> list[dict[str, Any]]:
         """For each training pass: ``stage``, ``iteration``, ``seconds``, ``loss`` and ``validation``."""
         return self._fitted.model.history
 
     @property
-    def n_iter_(self) -> int:
-        """The passes that trained the final model."""
-        return int(self._settings_of(self._fitted.model)["max_iter"])
-
-    @property
     def best_params_(self) -> dict[str, Any]:
         """The settings that the model ended with. Passed back, they train it again with no search."""
         settings = self._settings_of(self._fitted.model)
-        return {name: settings[name] for name in self._open_options if settings[name] is not None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # An earlier release's pickle has none of these.
-        super().__setstate__({"checkpoint": None, "checkpoint_interval": None, "resume": False} | state)
+        chosen = {name: settings[name] for name in self._open_options if settings[name] is not None}
+        return chosen | {name: settings[name] for name in settings.keys() & {"half_life"}}
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
@@ -302,31 +236,22 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return self._state
 
-    def _fold_of(self, X: Any, y: Any) -> Interactions:
-        """Convert the test events of a cross-validation, and point out a split that measures nothing."""
-        fitted = self._fitted
-        trained_on = fitted.matrix_shape
-        data = as_interactions(X, y)
-        if trained_on and data._matrix_shape and data._matrix_shape != trained_on:
-            raise ValueError(
-                f"The sparse matrix has shape {data._matrix_shape}, but the training one had {trained_on}. "
-                "Slicing rows renumbers the users; split Interactions.from_sparse(X) instead."
-            )
-        self._check_values(data, "test")
-        if fitted.share and not fitted.share.gathered:
-            return data  # an unknown user may be another rank's, and will be refused
-        for what, table, ids, codes in (
-            ("user", fitted.users, data._user_ids, data._users),
-            ("item", fitted.items, data._item_ids, data._items),
-        ):
-            n_unknown = np.count_nonzero((table.look_up(ids) < 0)[codes])
-            if 2 * n_unknown > len(data):
-                warn(
-                    f"{n_unknown:,} of {len(data):,} test events have an unknown {what}, so the score says "
-                    f"little about the factors. If the rows are sorted by {what}, shuffle the folds: "
-                    "cv=KFold(shuffle=True)."
-                )
-        return data
+    @property
+    def _served(self) -> Fitted:
+        return self._fitted
+
+    def _warm_start(self) -> Fitted | None:
+        """Give the model that a fit starts from."""
+        return None
+
+    def _checkpoint_request(self, is_shown: bool = True) -> Request | None:
+        """Give where a fit keeps its work. ``is_shown`` is for the one rank that speaks."""
+        return None
+
+    def _searches(self, options: Any) -> bool:
+        """Tell whether a fit under these options chooses settings on validation data."""
+        is_open = (getattr(options, name) is None for name in self._open_options)
+        return any(is_open) or getattr(options, "half_life", None) == "auto"
 
     def _progress(self, is_shown: bool = True) -> AbstractContextManager[OnProgress | None]:
         return progress_bars(
@@ -338,7 +263,8 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         settings = self._settings_of(model)
         for name in (*self._fixed_options, *self._open_options):
             value = getattr(self, name)
-            if name not in _HOW_TO_SOLVE and value not in (None, "auto", settings[name]):
+            given = as_half_life(value) if name == "half_life" else value
+            if name not in _HOW_TO_SOLVE and given not in (None, "auto", settings[name]):
                 raise ValueError(
                     f"{name} is {show(value)}, but the model was trained with {settings[name]!r}. "
                     "partial_fit keeps the model's settings; call fit to change them."
@@ -351,15 +277,15 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
             setattr(options, name, convert(getattr(self, name), name))
         for name, convert in self._open_options.items():
             setattr(options, name, unless_open(convert, getattr(self, name), name))
-        options.early_stopping = unless_open(as_flag, self.early_stopping, "early_stopping")
-        options.random_state = draw_seed(self.random_state)
+        if "random_state" in self._other_fields:
+            options.random_state = draw_seed(self.random_state)
         return options
 
     @classmethod
     def _settings_of(cls, model: _core.Recommender) -> dict[str, Any]:
         """Give the parameters that train this very model, with none left open."""
         settings = getattr(_core, f"{cls._kind}_settings")(model)
-        names = (*cls._fixed_options, *cls._open_options, "early_stopping", "random_state")
+        names = (*cls._fixed_options, *cls._open_options, *cls._other_fields)
         return {name: getattr(settings, name) for name in names}
 
     @classmethod

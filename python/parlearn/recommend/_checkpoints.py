@@ -12,7 +12,7 @@ from .._parameters import as_flag, as_real, unless_open
 from .._tables.messages import show, warn_now
 
 if TYPE_CHECKING:
-    from ._base import BaseRecommender
+    from ._factors import FactorRecommender
 
 # They are of one job, not of the model. So no file holds them, and a loaded model never writes by itself.
 JOB_PARAMETERS = ("checkpoint", "checkpoint_interval", "resume")
@@ -28,7 +28,7 @@ class Request(NamedTuple):
     on_resume: Callable[[bool, bytes], None]
 
 
-def checkpoint_request(estimator: BaseRecommender, is_shown: bool = True) -> Request:
+def checkpoint_request(estimator: FactorRecommender, is_shown: bool = True) -> Request:
     """Convert the parameters. ``is_shown`` is for the one rank that speaks."""
 
     def on_resume(is_continued: bool, sentence: bytes) -> None:

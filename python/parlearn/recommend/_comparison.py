@@ -16,10 +16,10 @@ from .._tables.frames import is_frame
 from .._tables.interactions import Interactions
 from .._tables.messages import Message, Option, show
 from .._tables.splits import Seed
-from ._base import BaseRecommender
 from ._evaluation import Settings, as_recommender, as_settings, measure_model
 from ._holdout import Split, choose_split
 from ._report import LIST_METRICS, METRICS, RATING_METRICS
+from ._served import Served
 
 Folds = Iterator[tuple[Interactions, Interactions]]
 
@@ -133,7 +133,7 @@ class _Row:
         return figures
 
 
-def _measure(model: BaseRecommender, test: Interactions, settings: Settings, users: str) -> dict[str, _Terms]:
+def _measure(model: Served, test: Interactions, settings: Settings, users: str) -> dict[str, _Terms]:
     """Give the terms of the model, and of any baselines."""
     figures = measure_model(model, test, settings, by_user=True)
     ranked, lists, errors = figures["by_user"]
@@ -191,7 +191,5 @@ def _check_models(models: Any) -> None:
     if not isinstance(models, Mapping) or not models:
         raise TypeError("models must map names to recommenders, as in {'als': ImplicitALS()}.")
     for name, model in models.items():
-        if isinstance(model, type) or not (
-            isinstance(model, BaseRecommender) or hasattr(model, "_as_recommender")
-        ):
+        if isinstance(model, type) or not (isinstance(model, Served)):
             raise TypeError(f"models[{name!r}] must be one of parlearn's recommenders, not {show(model)}.")

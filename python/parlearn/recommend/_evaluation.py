@@ -8,10 +8,10 @@ from .._parameters import as_flag, as_integer, as_real, thread_request
 from .._tables.event_input import as_arguments, as_held_out
 from .._tables.frames import is_frame
 from .._tables.messages import warn
-from ._base import BaseRecommender
 from ._given_lists import measure_lists
 from ._parts import Part
 from ._report import Evaluation
+from ._served import Served
 
 
 class Settings(NamedTuple):
@@ -101,10 +101,10 @@ def _evaluate(model: Any, test: Any, train: Any, settings: Settings, group: Grou
 
 
 def measure_model(
-    model: BaseRecommender, test: Any, settings: Settings, group: Group | None = None, by_user: bool = False
+    model: Served, test: Any, settings: Settings, group: Group | None = None, by_user: bool = False
 ) -> dict[str, Any]:
     """Give the figures as C++ has them, and whether the test data has times or an order."""
-    fitted, n_jobs = model._fitted, thread_request(model.n_jobs)
+    fitted, n_jobs = model._served, thread_request(model.n_jobs)
     if group:
         part = Part(*as_arguments(test), group)
         model._check_values(part.data, "test")
@@ -136,10 +136,8 @@ def warn_of_training_pairs(figures: dict[str, Any], settings: Settings) -> None:
         warn(f"{overlap}. They flatter the rating errors; Interactions.split keeps the two apart.")
 
 
-def as_recommender(model: Any) -> BaseRecommender:
-    """Give a recommender, or the one through which another estimator serves its lists."""
-    if hasattr(model, "_as_recommender"):
-        model = model._as_recommender()
-    if not isinstance(model, BaseRecommender):
+def as_recommender(model: Any) -> Served:
+    """Refuse an estimator that has no lists."""
+    if not isinstance(model, Served):
         raise TypeError(f"model must be one of parlearn's recommenders, not {type(model).__name__}.")
     return model

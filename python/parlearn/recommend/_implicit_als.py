@@ -6,10 +6,10 @@ from typing import ClassVar
 from .. import _core
 from .._parameters import Converters, Open, as_integer, as_passes, as_real, as_text
 from .._tables.splits import Seed
-from ._ranking import RankingRecommender
+from ._ranking import RankingFactorRecommender
 
 
-class ImplicitALS(RankingRecommender):
+class ImplicitALS(RankingFactorRecommender):
     """Recommend from clicks, plays or purchases, by weighted least squares over all pairs.
 
     It minimises ``sum c_ui (p_ui - w_u . h_i)^2`` plus a penalty on the factors (Hu, Koren and Volinsky,

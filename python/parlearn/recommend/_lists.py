@@ -1,33 +1,32 @@
 """The lists that a trained recommender gives."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
+from .. import _core
 from .._parameters import as_flag, as_integer, thread_request
+from .._tables.event_input import as_interactions
+from .._tables.frames import is_frame
 from .._tables.ids import Codes
-from .._tables.messages import show, warn
+from .._tables.interactions import Interactions
+from .._tables.messages import show
 from .._tables.values import as_values
 from .._tables.writer import write_frames
-from ._fitted import Fitted, is_sequence
+from ._fitted import Fitted, IdTable, is_sequence, to_core
+from ._histories import flatten_histories, warn_of_unknown
 from ._results import as_frame
+from ._served import Served
 
 _ROWS_IN_A_CHUNK = 250_000
 
 
-class ListsMixin(ABC):
-    """Top items for known users, for a new one, and near an item."""
-
-    n_jobs: int | None
-
-    @property
-    @abstractmethod
-    def _fitted(self) -> Fitted:
-        """What ``fit`` learned."""
+class ListsMixin(Served):
+    """Top items for known users, for new ones, and near an item."""
 
     def recommend(
         self,
@@ -99,7 +98,8 @@ class ListsMixin(ABC):
         Parameters
         ----------
         items : id or sequence of ids
-            The user's history. Unknown items are left out, with a warning.
+            The user's history, oldest first. Models that know about order use it. Unknown items are left out,
+            with a warning.
         values : array-like of shape (n_items,), optional
             What the user gave them. Left out, each counts as given the highest training rating, or a
             ranking model's median like.
@@ -112,7 +112,7 @@ class ListsMixin(ABC):
             Columns ``item``, ``score``, ``rank`` and ``cold``. With no known item, or for a ranking
             model no like, the list is cold.
         """
-        fitted = self._fitted
+        fitted = self._served
         if isinstance(items, Mapping):
             raise TypeError("Pass the history as two sequences, items and values, not as a mapping.")
         ids = fitted.items.convert(items)
@@ -120,18 +120,53 @@ class ListsMixin(ABC):
         if ratings is not None and len(ratings) != len(ids):
             raise ValueError(f"There are {len(ids):,} items but {len(ratings):,} values.")
         indices = fitted.items.look_up(ids)
-        unknown = ids[indices < 0]
-        if len(unknown):
-            warn(
-                f"Left out {len(unknown):,} of {len(ids):,} items as unknown to the model, "
-                f"such as {show(unknown.item(0))}."
-            )
+        warn_of_unknown(ids, indices)
         options = self._list_options(fitted, n, exclude_seen, among, exclude)
         _, best, scores, ranks, cold = fitted.model.recommend_for(indices, ratings, *options)
         return as_frame(item=fitted.items.column.take(best), score=scores, rank=ranks, cold=cold)
 
+    def recommend_for_each(
+        self,
+        histories: Any,
+        n: int = 10,
+        *,
+        exclude_seen: bool = True,
+        among: Any = None,
+        exclude: Any = None,
+    ) -> pd.DataFrame:
+        """List the best items for many new users or sessions, as `recommend_for` does for one.
+
+        Parameters
+        ----------
+        histories : sequence of sequences of item ids, Interactions, data frame or sparse matrix
+            Each sequence is a history, oldest first. Events give one for each of their users, with its
+            values, order and times; what the model knows of a user of the same id is not used.
+        n, exclude_seen, among, exclude
+            As for `recommend`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of `recommend`. ``user`` is the position of a sequence, or the events' user id.
+        """
+        fitted = self._served
+        options = self._list_options(fitted, n, exclude_seen, among, exclude)
+        if isinstance(histories, Interactions) or is_frame(histories) or sp.issparse(histories):
+            data = as_interactions(histories, None, are_counts=fitted.model.are_counts, n_jobs=self.n_jobs)
+            users = IdTable(_core.IdMap(data._user_ids), "user")
+            items = IdTable(_core.IdMap(fitted.items.comparable(data._item_ids)), "item")
+            indices = fitted.items.look_up(data._item_ids)
+            if (indices < 0).any():
+                warn_of_unknown(data._item_ids[data._items], indices[data._items])
+            places, *columns = fitted.model.recommend_for_events(to_core(data, users, items), *options)
+            return _as_lists(fitted, users.column.take(places), *columns)
+        offsets, ids = flatten_histories(histories, fitted.items)
+        indices = fitted.items.look_up(ids)
+        warn_of_unknown(ids, indices)
+        return _as_lists(fitted, *fitted.model.recommend_for_each(offsets, indices, *options))
+
     def similar_items(self, item: int | str, n: int = 10) -> pd.DataFrame:
-        """List the items whose factors point most nearly the same way as an item's.
+        """List the items that are most like an item.
 
         Parameters
         ----------
@@ -143,9 +178,10 @@ class ListsMixin(ABC):
         Returns
         -------
         pandas.DataFrame
-            Columns ``item``, ``score`` (the cosine) and ``rank``; never the item itself.
+            Columns ``item``, ``score`` and ``rank``; never the item itself. For a model with factors, the
+            score is the cosine of those.
         """
-        fitted = self._fitted
+        fitted = self._served
         if is_sequence(item):
             raise TypeError(f"item must be one id, not {show(item)}.")
         index = int(fitted.items.find(item)[0])
@@ -161,7 +197,7 @@ class ListsMixin(ABC):
         return (
             as_integer(n, "n"),
             as_flag(exclude_seen, "exclude_seen"),
-            None if among is None else fitted.items.find(among),
+            None if among is None else fitted.items.find(self._scorable("item", among)),
             None if exclude is None else fitted.items.find(exclude),
             thread_request(self.n_jobs),
         )
@@ -170,25 +206,20 @@ class ListsMixin(ABC):
         self, users: Any, n: int, exclude_seen: bool, among: Any, exclude: Any, max_rows: int | None
     ) -> Iterator[pd.DataFrame]:
         """Yield at least one frame; with no ``max_rows``, exactly one."""
-        fitted = self._fitted
+        fitted = self._served
         options = self._list_options(fitted, n, exclude_seen, among, exclude)
         if users is None and fitted.share and (exclude_seen or not fitted.share.gathered):
             raise ValueError(
                 "This model was trained on several ranks, and no rank can list items for every user. Pass "
                 "model.own_user_ids_ on each rank, or save the model and load the file."
             )
-        indices, users_at = fitted.users.select(users)
+        indices, users_at = fitted.users.select(self._scorable("user", users))
         n_users = max(len(indices), 1)
         step = n_users if max_rows is None else max(max_rows // min(n, len(fitted.items.id_map)), 1)
         for first in range(0, n_users, step):
-            queries, best, scores, ranks, cold = fitted.model.recommend(
-                indices[first : first + step], *options
-            )
-            queries += first
-            yield as_frame(
-                user=users_at(queries),
-                item=fitted.items.column.take(best),
-                score=scores,
-                rank=ranks,
-                cold=cold,
-            )
+            queries, *columns = fitted.model.recommend(indices[first : first + step], *options)
+            yield _as_lists(fitted, users_at(queries + first), *columns)
+
+
+def _as_lists(fitted: Fitted, users: Any, items: Any, scores: Any, ranks: Any, cold: Any) -> pd.DataFrame:
+    return as_frame(user=users, item=fitted.items.column.take(items), score=scores, rank=ranks, cold=cold)

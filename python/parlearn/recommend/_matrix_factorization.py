@@ -10,10 +10,10 @@ from .._parameters import Converters, Open, as_flag, as_integer, as_passes, as_r
 from .._tables.interactions import Interactions
 from .._tables.messages import Message, Option, warn
 from .._tables.splits import Seed
-from ._base import BaseRecommender
+from ._factors import FactorRecommender
 
 
-class MatrixFactorization(BaseRecommender):
+class MatrixFactorization(FactorRecommender):
     """Predict ratings, and recommend, from factors and biases of users and items.
 
     Every solver minimises, over the observed ratings, with ``n`` the number of a user's or item's ratings::

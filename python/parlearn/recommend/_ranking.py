@@ -5,6 +5,7 @@ from .._group import Gather, alone
 from .._tables.interactions import Interactions
 from .._tables.messages import Message, Option, warn
 from ._base import BaseRecommender
+from ._factors import FactorRecommender
 from ._scorers import ranking_scorer
 
 _LEAST_SCORE = 1e-4  # a like scores about 1, or more
@@ -15,6 +16,13 @@ class RankingRecommender(BaseRecommender):
     """A model of clicks, plays or purchases, whose scores only order the items for one user."""
 
     _predicts_ratings = False
+
+    def _score(self, data: Interactions) -> float:
+        return ranking_scorer("ndcg", k=10).measure(self, data)
+
+
+class RankingFactorRecommender(RankingRecommender, FactorRecommender):
+    """A ranking model whose factors a solver fits."""
 
     def _check_model(self, model: _core.Recommender, gather: Gather = alone) -> None:
         users, items = (
@@ -30,6 +38,3 @@ class RankingRecommender(BaseRecommender):
                     "model more events.",
                 )
             )
-
-    def _score(self, data: Interactions) -> float:
-        return ranking_scorer("ndcg", k=10).measure(self, data)

@@ -6,10 +6,10 @@ from typing import ClassVar
 from .. import _core
 from .._parameters import Converters, Open, as_integer, as_passes, as_real, as_text
 from .._tables.splits import Seed
-from ._ranking import RankingRecommender
+from ._ranking import RankingFactorRecommender
 
 
-class RoBiRank(RankingRecommender):
+class RoBiRank(RankingFactorRecommender):
     """Recommend from clicks, plays or purchases, with the effort spent on the top of each list.
 
     It minimises the robust ranking loss (Yun, Raman and Vishwanathan, 2014) plus a penalty on the factors.

@@ -7,8 +7,8 @@ from sklearn.pipeline import Pipeline
 
 from .._tables.interactions import Interactions
 from .._tables.messages import show
-from ._base import BaseRecommender
 from ._evaluation import Settings, as_recommender, as_settings, measure_model, warn_of_training_pairs
+from ._served import Served
 
 _METRICS = ("ndcg", "recall", "precision", "map", "hit_rate", "mrr", "coverage")
 
@@ -29,7 +29,7 @@ class RankingScorer:
         model = as_recommender(estimator)
         return self.measure(model, model._fold_of(X, y))
 
-    def measure(self, model: BaseRecommender, test: Interactions) -> float:
+    def measure(self, model: Served, test: Interactions) -> float:
         """Give the metric, refusing test events that leave it undefined."""
         settings = Settings(self.k, self.min_value, self.exclude_seen, baselines=False)
         figures = measure_model(model, test, settings)

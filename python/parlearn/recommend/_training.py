@@ -9,7 +9,6 @@ from .. import _core
 from .._group import Group
 from .._parameters import as_flag, thread_request
 from .._tables.event_input import as_arguments, as_held_out, as_interactions
-from ._checkpoints import checkpoint_request
 from ._fitted import Fitted, indices_in, own_tables, to_core, view_beside
 from ._parts import Part
 
@@ -21,7 +20,7 @@ def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any) -> Fi
     """Train in this process."""
     data = as_interactions(X, y, n_jobs=estimator.n_jobs)
     estimator._check_values(data, "training")
-    start = _warm_start(estimator)
+    start = estimator._warm_start()
     users, items = own_tables(data, (start.users, start.items) if start else None)
     held_out = None
     if validation is not None:
@@ -37,7 +36,7 @@ def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any) -> Fi
             estimator._options(),
             held_out,
             None if start is None else start.model,
-            checkpoint_request(estimator),
+            estimator._checkpoint_request(),
             thread_request(estimator.n_jobs),
             on_progress,
         )
@@ -56,13 +55,13 @@ def fit_together(
             thread_request(estimator.n_jobs),
             estimator._options(),
         )
-        checkpoint = checkpoint_request(estimator, is_shown=group.rank == 0)
+        checkpoint = estimator._checkpoint_request(is_shown=group.rank == 0)
         first_seed = group.gather(options.random_state)[0]
         if not isinstance(estimator.random_state, Integral):
             options.random_state = first_seed
         part = Part(X, y, group)
         estimator._check_values(part.data, "training")
-        start = _warm_start(estimator)
+        start = estimator._warm_start()
         users, items = own_tables(part.data, (start.users, start.items) if start else None)
         held_part = held_out = None
         if any(group.gather(validation is not None)):
@@ -88,7 +87,3 @@ def fit_together(
             held_part.warn_of_repeats(n_held_repeats)
         estimator._check_model(model, group.gather)
         return Fitted(model, part.data._matrix_shape, part.n_rows - n_repeats, group)
-
-
-def _warm_start(estimator: BaseRecommender) -> Fitted | None:
-    return estimator._state if as_flag(estimator.warm_start, "warm_start") else None

@@ -1,4 +1,7 @@
+#include "ranking/als/fit.hpp"
+
 #include <optional>
+#include <utility>
 
 #include "core/pass_log.hpp"
 #include "ranking/als/search.hpp"
@@ -6,7 +9,6 @@
 #include "ranking/als/start.hpp"
 #include "ranking/als/trainer.hpp"
 #include "ranking/implicit_fit.hpp"
-#include "recommend/fits.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -20,6 +22,9 @@ class ImplicitAls final : public ImplicitMethod {
   }
 
   [[nodiscard]] ModelSettings settings() const override { return options_; }
+  [[nodiscard]] std::shared_ptr<Scorer> scorer(FactorModel&& learned) const override {
+    return make_scorer(options_, std::move(learned));
+  }
   void adopt(const ModelSettings& settings) override { options_ = std::get<ImplicitAlsOptions>(settings); }
 
   [[nodiscard]] bool needs_validation() const override { return !options_.regularization || stops_early(options_); }
@@ -58,8 +63,8 @@ class ImplicitAls final : public ImplicitMethod {
 
 }  // namespace
 
-Recommender fit_recommender(const Interactions& data, const ImplicitAlsOptions& options, const FitExtras& extras,
-                            Run& run) {
+RecommenderState fit_recommender(const Interactions& data, const ImplicitAlsOptions& options, const FitExtras& extras,
+                                 Run& run) {
   ImplicitAls method(options, run.threads());
   return fit_implicit(data, method, extras, run);
 }
@@ -69,7 +74,7 @@ Recommender fit_recommender(const Interactions& data, const ImplicitAlsOptions& 
 Recommender fit_implicit_als(const Interactions& data, const ImplicitAlsOptions& options, const RunContext& context,
                              const FitExtras& extras) {
   detail::Run run(context);
-  return detail::fit_recommender(data, options, extras, run);
+  return detail::finish_fit(detail::fit_recommender(data, options, extras, run), run);
 }
 
 ImplicitAlsOptions implicit_als_settings(const Recommender& model) {

@@ -6,41 +6,19 @@
 #include <utility>
 
 #include "core/feature_rows.hpp"
+#include "factor_models/warm_start.hpp"
+#include "ranking/features/bilinear_scorer.hpp"
 #include "ranking/features/side_table.hpp"
 #include "ranking/features/state.hpp"
 #include "recommend/argument_checks.hpp"
 #include "recommend/foreign_ids.hpp"
+#include "recommend/pair_scores.hpp"
 #include "recommend/state.hpp"
 #include "recommend/wide_dot.hpp"
 
 namespace parlearn {
 namespace detail {
 namespace {
-
-ModelSide as_side(IdMap ids, Matrix factors, Buffer<std::int32_t> counts) {
-  ModelSide side;
-  side.biases = Buffer<float>(factors.rows());
-  side.ids = std::move(ids);
-  side.factors = std::move(factors);
-  side.counts = std::move(counts);
-  return side;
-}
-
-Recommender as_recommender(Catalogue&& known) {
-  RecommenderState state;
-  RoBiRankOptions settings;
-  settings.n_factors = known.user_factors.cols();
-  state.settings = settings;
-  // Features give every user a taste, so each counts as having a like, and no likes are to be counted from the events.
-  Buffer<std::int32_t> ones(known.user_factors.rows());
-  std::fill(ones.begin(), ones.end(), 1);
-  state.lowest = state.highest = 1;
-  state.n_events = std::accumulate(known.item_likes.begin(), known.item_likes.end(), std::int64_t{0});
-  state.users = as_side(known.user_ids, std::move(known.user_factors), std::move(ones));
-  state.items = as_side(known.item_ids, std::move(known.item_factors), std::move(known.item_likes));
-  state.events = std::move(known.events);
-  return RecommenderAccess::publish(std::move(state));
-}
 
 void check_rows(Span<const std::int32_t> indices, const ModelSide& side, const Projection& projection,
                 const std::string& name) {
@@ -59,7 +37,7 @@ void copy_rows(const Matrix& from, const Buffer<std::int32_t>* places, Matrix& t
   });
 }
 
-std::pair<IdMap, Matrix> extend(const ModelSide& side, const Projection& projection,
+std::pair<IdMap, Matrix> extend(const EarlierSide& side, const Projection& projection,
                                 const std::optional<FeatureTable>& table, const std::string& name, Run& run) {
   IdMap ids = side.ids;
   Matrix added;
@@ -98,7 +76,7 @@ std::int64_t n_features(const Projection& projection) { return projection.by_id 
 }  // namespace
 
 BilinearRankerState::BilinearRankerState(std::shared_ptr<const BilinearForm> learned, Catalogue&& known)
-    : form(std::move(learned)), lists(as_recommender(std::move(known))) {}
+    : form(std::move(learned)), lists(as_recommender(form, std::move(known))) {}
 
 }  // namespace detail
 
@@ -141,13 +119,22 @@ std::vector<double> BilinearRanker::predict(Span<const std::int32_t> users, Span
   const std::int64_t width = form.users.width;
   const std::vector<float> no_user(form.users.row(0), form.users.row(1));
   const std::vector<float> no_item(form.items.row(0), form.items.row(1));
+  const detail::FactorModel& learned = detail::factors_of(known);
+  std::optional<double> unknown_score;
+  if (form.ranks_unknown_last && std::find(items.begin(), items.end(), kUnknown) != items.end()) {
+    double lowest = known.scorer->lowest_score(known, run);
+    for (std::int64_t item = 0; item < learned.items.factors.rows(); ++item) {
+      lowest = std::min(lowest, detail::wide_dot(no_user.data(), learned.items.factors.row(item), width));
+    }
+    unknown_score = detail::score_below(lowest);
+  }
   detail::require_memory(static_cast<double>(users.size()) * sizeof(double), "the scores");
   std::vector<double> scores(users.size());
   run.for_ranges(users.size(), detail::rows_per_task(width), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t pair = begin; pair < end; ++pair) {
-      const float* user = users[pair] == kUnknown ? no_user.data() : known.users.factors.row(users[pair]);
-      const float* item = items[pair] == kUnknown ? no_item.data() : known.items.factors.row(items[pair]);
-      scores[pair] = detail::wide_dot(user, item, width);
+      const float* user = users[pair] == kUnknown ? no_user.data() : learned.users.factors.row(users[pair]);
+      const float* item = items[pair] == kUnknown ? no_item.data() : learned.items.factors.row(items[pair]);
+      scores[pair] = items[pair] == kUnknown && unknown_score ? *unknown_score : detail::wide_dot(user, item, width);
     }
   });
   return scores;
@@ -159,15 +146,34 @@ Recommendations BilinearRanker::recommend(Span<const std::int32_t> users, const 
   return state_->lists.recommend(users, options, context);
 }
 
+Recommendations BilinearRanker::recommend_for(Span<const std::int32_t> items, RealSpan values,
+                                              const RecommendOptions& options, const RunContext& context) const {
+  return state_->lists.recommend_for(items, values, options, context);
+}
+
+Recommendations BilinearRanker::recommend_for_each(const Histories& histories, const RecommendOptions& options,
+                                                   const RunContext& context) const {
+  return state_->lists.recommend_for_each(histories, options, context);
+}
+
+Recommendations BilinearRanker::recommend_for_each(const Interactions& histories, const RecommendOptions& options,
+                                                   const RunContext& context) const {
+  return state_->lists.recommend_for_each(histories, options, context);
+}
+
+Recommendations BilinearRanker::similar_items(std::int32_t item, std::int64_t n, const RunContext& context) const {
+  return state_->lists.similar_items(item, n, context);
+}
+
 BilinearRanker BilinearRanker::with_features(const SideFeatures& features, const RunContext& context) const {
   detail::Run run(context);
   const detail::BilinearForm& form = *state_->form;
   const detail::RecommenderState& known = detail::RecommenderAccess::state(state_->lists);
   detail::Catalogue all;
   std::tie(all.user_ids, all.user_factors) =
-      detail::extend(known.users, form.users, features.users, "user_features", run);
+      detail::extend({known.users, detail::factors_of(known).users}, form.users, features.users, "user_features", run);
   std::tie(all.item_ids, all.item_factors) =
-      detail::extend(known.items, form.items, features.items, "item_features", run);
+      detail::extend({known.items, detail::factors_of(known).items}, form.items, features.items, "item_features", run);
   all.item_likes = detail::Buffer<std::int32_t>(all.item_ids.size());
   std::copy(known.items.counts.begin(), known.items.counts.end(), all.item_likes.begin());
   if (known.events) all.events = detail::enlarge(*known.events, all.user_ids.size(), all.item_ids.size());

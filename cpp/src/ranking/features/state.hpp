@@ -27,6 +27,7 @@ struct BilinearForm {
   Projection items;
   BilinearRankerOptions settings;
   TrainingRecord record;
+  bool ranks_unknown_last = true;  ///< False in a file of version 1, to whose model an unknown item is an average one.
 };
 
 /// The users and items that a BilinearRanker knows.
@@ -43,8 +44,7 @@ struct BilinearRankerState {
   BilinearRankerState(std::shared_ptr<const BilinearForm> learned, Catalogue&& known);
 
   std::shared_ptr<const BilinearForm> form;
-  /// The catalogue as a recommender, good only for lists and their evaluation. Its items' counts are their likes.
-  Recommender lists;
+  Recommender lists;  ///< Serves and evaluates the catalogue; see as_recommender.
 };
 
 struct RankerAccess {

@@ -1,4 +1,7 @@
+#include "ranking/robirank/fit.hpp"
+
 #include <optional>
+#include <utility>
 
 #include "core/pass_log.hpp"
 #include "core/ranks.hpp"
@@ -6,7 +9,6 @@
 #include "ranking/robirank/search.hpp"
 #include "ranking/robirank/settings.hpp"
 #include "ranking/robirank/trainer.hpp"
-#include "recommend/fits.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -20,6 +22,9 @@ class RoBiRank final : public ImplicitMethod {
   }
 
   [[nodiscard]] ModelSettings settings() const override { return options_; }
+  [[nodiscard]] std::shared_ptr<Scorer> scorer(FactorModel&& learned) const override {
+    return make_scorer(options_, std::move(learned));
+  }
   void adopt(const ModelSettings& settings) override { options_ = std::get<RoBiRankOptions>(settings); }
 
   [[nodiscard]] bool needs_validation() const override { return !options_.regularization || stops_early(options_); }
@@ -60,8 +65,8 @@ class RoBiRank final : public ImplicitMethod {
 
 }  // namespace
 
-Recommender fit_recommender(const Interactions& data, const RoBiRankOptions& options, const FitExtras& extras,
-                            Run& run) {
+RecommenderState fit_recommender(const Interactions& data, const RoBiRankOptions& options, const FitExtras& extras,
+                                 Run& run) {
   RoBiRank method(options, run);
   return fit_implicit(data, method, extras, run);
 }
@@ -71,7 +76,7 @@ Recommender fit_recommender(const Interactions& data, const RoBiRankOptions& opt
 Recommender fit_robirank(const Interactions& data, const RoBiRankOptions& options, const RunContext& context,
                          const FitExtras& extras) {
   detail::Run run(context);
-  return detail::fit_recommender(data, options, extras, run);
+  return detail::finish_fit(detail::fit_recommender(data, options, extras, run), run);
 }
 
 RoBiRankOptions robirank_settings(const Recommender& model) { return detail::settings_of<RoBiRankOptions>(model); }

@@ -4,10 +4,10 @@
 #include "core/memory.hpp"
 #include "core/run.hpp"
 #include "core/sparse.hpp"
+#include "factor_models/checkpoints.hpp"
 #include "parlearn/robirank.hpp"
 #include "ranking/factors.hpp"
 #include "ranking/robirank/tiled_sgd.hpp"
-#include "recommend/checkpoints.hpp"
 
 namespace parlearn::detail {
 

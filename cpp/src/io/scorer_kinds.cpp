@@ -1,0 +1,27 @@
+#include "io/scorer_kinds.hpp"
+
+#include <array>
+
+#include "factorization/fit.hpp"
+#include "parlearn/errors.hpp"
+#include "ranking/als/fit.hpp"
+#include "ranking/robirank/fit.hpp"
+
+namespace parlearn::detail {
+
+const ScorerKind& scorer_kind_of(const ContainerReader& file) {
+  static constexpr std::array kKinds{
+      &kMatrixFactorizationKind,  //
+      &kImplicitAlsKind,          //
+      &kRoBiRankKind,             //
+  };
+  for (const ScorerKind* kind : kKinds) {
+    if (file.kind() != kind->name) continue;
+    if (!file.has_model()) throw ModelFileError(file.name() + " holds an estimator that was not fitted");
+    return *kind;
+  }
+  throw ModelFileError(file.name() + " holds a model of kind \"" + file.kind() +
+                       "\", which is no recommender that this release knows; it may be from a newer release");
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,81 @@
+"""What an estimator with lists knows of its users and items, however it was trained."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._tables.event_input import as_interactions
+from .._tables.ids import Ids
+from .._tables.interactions import Interactions
+from .._tables.messages import warn
+from ._fitted import Fitted
+
+
+class Served(ABC):
+    """An estimator whose lists come from a C++ recommender."""
+
+    n_jobs: int | None
+
+    @property
+    @abstractmethod
+    def _served(self) -> Fitted:
+        """That recommender, with its ids."""
+
+    @property
+    def user_ids_(self) -> Ids:
+        """The users that the model knows, in the order of any factors' rows."""
+        return self._served.users.ids
+
+    @property
+    def item_ids_(self) -> Ids:
+        """The items that the model knows, in the order of any factors' rows."""
+        return self._served.items.ids
+
+    def _scorable(self, what: str, ids: Any) -> Any:
+        """Pass on ids of users or of items, or ``None``, unless the model must refuse one."""
+        return ids
+
+    def _check_values(self, data: Interactions, role: str) -> None:  # noqa: B027
+        """Warn if the events are of a kind that this model does not suit."""
+
+    def _fold_of(self, X: Any, y: Any) -> Interactions:
+        """Convert the test events of a cross-validation, and point out a split that measures nothing."""
+        fitted = self._served
+        trained_on = fitted.matrix_shape
+        data = as_interactions(X, y)
+        if trained_on and data._matrix_shape and data._matrix_shape != trained_on:
+            raise ValueError(
+                f"The sparse matrix has shape {data._matrix_shape}, but the training one had {trained_on}. "
+                "Slicing rows renumbers the users; split Interactions.from_sparse(X) instead."
+            )
+        self._check_values(data, "test")
+        if fitted.share and not fitted.share.gathered:
+            return data  # an unknown user may be another rank's, and will be refused
+        for what, table, ids, codes in (
+            ("user", fitted.users, data._user_ids, data._users),
+            ("item", fitted.items, data._item_ids, data._items),
+        ):
+            n_unknown = np.count_nonzero((table.look_up(ids) < 0)[codes])
+            if 2 * n_unknown > len(data):
+                warn(
+                    f"{n_unknown:,} of {len(data):,} test events have an unknown {what}, so the score says "
+                    f"little about the factors. If the rows are sorted by {what}, shuffle the folds: "
+                    "cv=KFold(shuffle=True)."
+                )
+        return data
+
+
+class FactorAttributes(Served):
+    """The attributes of a model that has factors."""
+
+    @property
+    def user_factors_(self) -> NDArray[np.float32]:
+        """A read-only view of shape (n_users, n_factors), in the order of ``user_ids_``."""
+        return self._served.model.user_factors
+
+    @property
+    def item_factors_(self) -> NDArray[np.float32]:
+        """A read-only view of shape (n_items, n_factors), in the order of ``item_ids_``."""
+        return self._served.model.item_factors
