@@ -6,6 +6,7 @@
 #include "core/merged_pairs.hpp"
 #include "factorization/fields.hpp"
 #include "factorization/fit.hpp"
+#include "popularity/fit.hpp"
 #include "ranking/als/fields.hpp"
 #include "ranking/als/fit.hpp"
 #include "ranking/robirank/fields.hpp"
@@ -64,6 +65,7 @@ void bind_fit(py::module_& module, const char* options_name) {
 
 void bind_recommender_fits(py::module_& module) {
   module.def("parse_half_life", [](const HalfLife& half_life) { return half_life; });
+  bind_fit<PopularityOptions>(module, "PopularityOptions");
   bind_fit<MatrixFactorizationOptions>(module, "MatrixFactorizationOptions");
   bind_fit<ImplicitAlsOptions>(module, "ImplicitAlsOptions");
   bind_fit<RoBiRankOptions>(module, "RoBiRankOptions");

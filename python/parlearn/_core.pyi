@@ -223,6 +223,9 @@ def fit_implicit_als(
 ) -> Recommender: ...
 def implicit_als_settings(model: Recommender, /) -> ImplicitAlsOptions: ...
 
+class PopularityOptions:
+    half_life: float | str | None
+
 class RoBiRankOptions:
     n_factors: int
     regularization: float | None

@@ -11,6 +11,7 @@ _ESTIMATORS = {
     "matrix_factorization": ("parlearn.recommend", "MatrixFactorization"),
     "implicit_als": ("parlearn.recommend", "ImplicitALS"),
     "robirank": ("parlearn.recommend", "RoBiRank"),
+    "popularity": ("parlearn.recommend", "Popularity"),
     "linear_ranker": ("parlearn.ranking", "LinearRanker"),
     "bilinear_ranker": ("parlearn.ranking", "BilinearRanker"),
     "kmeans": ("parlearn.cluster", "KMeans"),

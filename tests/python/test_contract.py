@@ -362,7 +362,7 @@ for module in (parlearn, parlearn.recommend, parlearn.datasets):
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert result.stdout.splitlines() == [
         "DivergenceError MemoryLimitError ModelFileError datasets load recommend show_config",
-        "ImplicitALS Interactions MatrixFactorization RoBiRank compare evaluate "
+        "ImplicitALS Interactions MatrixFactorization Popularity RoBiRank compare evaluate "
         "ranking_scorer read_interactions",
         "make_ratings",
     ]

@@ -6,10 +6,12 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.numpy
 from shop_log import shop_log
 from sklearn.metrics import ndcg_score
 
 import parlearn
+from parlearn import _core
 from parlearn.datasets import make_ratings
 from parlearn.recommend import (
     ImplicitALS,
@@ -86,11 +88,22 @@ def by_popularity(train):
     return by_scores(train, lambda user: counts)
 
 
+def saved_parts(model):
+    """The popularity term of a model of ratings, and the trend, are only in its file."""
+    return safetensors.numpy.load(_core.recommender_to_bytes(model._fitted.model))
+
+
+def item_offsets(model):
+    return model.item_biases_ + saved_parts(model).get("items.prior", 0)
+
+
 def by_model(train, model):
+    parts, offsets = saved_parts(model), item_offsets(model)
+
     def scores_for(user):
         if user not in model.user_ids_:
-            return train.to_csr().getnnz(axis=0)
-        return model.item_biases_ + model.item_factors_ @ model.user_factors_[model.user_ids_ == user][0]
+            return parts.get("items.trend", train.to_csr().getnnz(axis=0))
+        return offsets + model.item_factors_ @ model.user_factors_[model.user_ids_ == user][0]
 
     return by_scores(train, scores_for)
 
@@ -180,7 +193,7 @@ def test_ndcg_is_scikit_learns(model, split):
     test = test[np.isin(test.to_frame()["item"], train.item_ids)]
     relevant = {user: items for user, items in sets_of(test.to_frame()).items() if user in train.user_ids}
     rows = np.searchsorted(train.user_ids, list(relevant))
-    scores = model.user_factors_[rows] @ model.item_factors_.T + model.item_biases_
+    scores = model.user_factors_[rows] @ model.item_factors_.T + item_offsets(model)
     scores[train.to_csr()[rows].nonzero()] = -1e9
     expected = ndcg_score([np.isin(train.item_ids, list(items)) for items in relevant.values()], scores, k=10)
     assert evaluate(model, test)["known"]["ndcg"] == pytest.approx(expected)

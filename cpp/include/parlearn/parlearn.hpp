@@ -32,6 +32,7 @@
 #include "parlearn/nmf.hpp"
 #include "parlearn/partial_fit.hpp"
 #include "parlearn/pca.hpp"
+#include "parlearn/popularity.hpp"
 #include "parlearn/recommender.hpp"
 #include "parlearn/robirank.hpp"
 #include "parlearn/run_context.hpp"

@@ -81,8 +81,8 @@ class Checkpoints {
   /// Call once passes are tallied and logged. If a checkpoint is due, `share` first makes the state current.
   virtual void offer(const std::function<void()>& /*share*/) {}
   virtual void end_search() {}
-  /// Call after the final run, whose tables may be gone.
-  virtual void finish() {}
+  /// Call after the final run, whose tables may be gone, with the model's FactorModel::item_prior.
+  virtual void finish(Span<const float> /*item_prior*/) {}
 
  protected:
   FitStart start_;

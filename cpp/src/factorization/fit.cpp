@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/ranks.hpp"
+#include "factorization/popularity_term.hpp"
 #include "factorization/search.hpp"
 #include "factorization/start.hpp"
 #include "factorization/trainer.hpp"
@@ -153,17 +154,24 @@ RecommenderState fit_recommender(const Interactions& data, const MatrixFactoriza
       trainer.run_eased(parameters, fit.settings, passes);
     }
   }
-  checkpoints->finish();
-
-  FactorModel learned{publish_side(parameters.users, std::move(problem.baseline.user_biases), fit),
-                      publish_side(parameters.items, std::move(problem.baseline.item_biases), fit)};
   model.of_ratings = true;
+  model.global_bias = source.global_bias;
   model.users.counts = std::move(problem.user_counts);
   model.items.counts = std::move(problem.item_counts);
-  model.global_bias = source.global_bias;
   model.events = std::move(problem.ratings);
-  model.timeline = source.timeline(run);
+  // The last checkpoint needs the popularity term, and the parameters in the solver's units. So the items are copied.
+  Side items(source.n_items, options.n_factors);
+  std::copy(parameters.items.factors.row(0), parameters.items.factors.row(source.n_items), items.factors.row(0));
+  items.biases = copy_of(parameters.items.biases);
+  FactorModel learned;
+  learned.items = publish_side(items, std::move(problem.baseline.item_biases), fit);
   model.scorer = make_scorer(fit.settings, std::move(learned));
+  FactorScorer& scorer = as_factors(*model.scorer);
+  Buffer<float> term = choose_popularity_term(model, scorer, source.summary.deviation, fit.settings.random_state, run);
+  checkpoints->finish(term);
+  scorer.unpublished().item_prior = std::move(term);
+  scorer.unpublished().users = publish_side(parameters.users, std::move(problem.baseline.user_biases), fit);
+  model.timeline = source.timeline(run);
   return model;
 }
 

@@ -11,6 +11,7 @@
 #include "io/fit_identity.hpp"
 #include "io/model_settings_codec.hpp"
 #include "io/recommender_codec.hpp"
+#include "recommend/trend.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -28,8 +29,12 @@ RecommenderState describe(const TrainingData& data, double global_bias, const Mo
   model.of_ratings = predicts_ratings(settings);
   TrainingData::adopt_events(model, sort_into_rows(data.source.events, data.n_users, data.n_items, global_bias, run),
                              run);
-  if (model.n_events > kMostEventsKept) model.events.reset();
-  if (model.events) model.timeline = data.timeline(run);
+  model.timeline = data.timeline(run);
+  model.trend = choose_trend(model, run);
+  if (model.n_events > kMostEventsKept) {
+    model.events.reset();
+    model.timeline.reset();
+  }
   return model;
 }
 
@@ -97,10 +102,10 @@ class CheckpointFile final : public Checkpoints {
     earlier_.reset();
   }
 
-  void finish() override {
+  void finish(Span<const float> item_prior) override {
     if (std::exchange(journal_.stage, CheckpointStage::kFinished) == CheckpointStage::kFinished) return;
     state_.tables.clear();
-    write();
+    write(item_prior);
   }
 
  private:
@@ -159,9 +164,11 @@ class CheckpointFile final : public Checkpoints {
     if (options_.on_resume) options_.on_resume(how, sentence);
   }
 
-  void write() {
+  void write(Span<const float> item_prior = {}) {
     model_.history = history_;
     FactorModel biases;
+    biases.item_prior = Buffer<float>(item_prior.size());
+    std::copy(item_prior.begin(), item_prior.end(), biases.item_prior.begin());
     ContainerWriter file = encode_run(model_, state_, biases, run_.ranks());
     identity_.add_to(file, given_);
     add_journal(file, journal_);

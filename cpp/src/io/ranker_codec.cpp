@@ -8,6 +8,7 @@
 #include "container/events_codec.hpp"
 #include "container/settings_codec.hpp"
 #include "factor_models/factor_scorer.hpp"
+#include "io/trend_codec.hpp"
 #include "ranking/features/fields.hpp"
 #include "ranking/features/state.hpp"
 
@@ -78,6 +79,7 @@ ContainerWriter encode_ranker(const BilinearRanker& model, const SaveOptions& op
   add_projection(file, "items", form.items, known.items.ids, factors_of(known).items.factors);
   if (form.ranks_unknown_last) file.add_flag("ranks_unknown_last");
   file.add_buffer("items.likes", known.items.counts);
+  add_trend(file, known.trend);
   if (options.events && known.events) add_events(file, *known.events);
   return file;
 }
@@ -92,6 +94,7 @@ BilinearRanker decode_bilinear_ranker(const ContainerReader& file) {
   known.item_likes = file.buffer<std::int32_t>("items.likes", known.item_ids.size());
   const auto [fewest, most] = std::minmax_element(known.item_likes.begin(), known.item_likes.end());
   if (*fewest < 0 || *most == 0) file.refuse("items.likes are out of range");
+  known.trend = read_trend(file, known.item_ids.size());
   known.events = read_events(file, known.user_ids.size(), known.item_ids.size());
   return RankerAccess::publish(std::move(form), std::move(known));
 }

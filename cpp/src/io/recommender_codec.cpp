@@ -11,6 +11,7 @@
 #include "core/ranks.hpp"
 #include "io/scorer_kinds.hpp"
 #include "io/timeline_codec.hpp"
+#include "io/trend_codec.hpp"
 #include "recommend/likes.hpp"
 #include "recommend/state.hpp"
 
@@ -41,6 +42,7 @@ ContainerWriter encode_without_events(const RecommenderState& state, const char*
   if (state.are_counts) file.add_flag("are_counts");
   file.add_shares(ranks, [&](ContainerWriter& own) { add_side(own, "users", state.users, state); });
   add_side(file, "items", state.items, state);
+  add_trend(file, state.trend);
   return file;
 }
 
@@ -160,6 +162,7 @@ Recommender decode_recommender(const ContainerReader& file) {
     check_agreement(file, *state.events, state);
     state.timeline = read_timeline(file, state.users.ids.size(), state.items.ids.size());
   }
+  state.trend = read_trend(file, state.items.ids.size());
   state.are_counts = file.flag("are_counts");
   Ranks alone(nullptr);
   describe_likes(state, alone);

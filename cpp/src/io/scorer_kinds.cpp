@@ -4,6 +4,7 @@
 
 #include "factorization/fit.hpp"
 #include "parlearn/errors.hpp"
+#include "popularity/fit.hpp"
 #include "ranking/als/fit.hpp"
 #include "ranking/robirank/fit.hpp"
 
@@ -13,6 +14,7 @@ const ScorerKind& scorer_kind_of(const ContainerReader& file) {
   static constexpr std::array kKinds{
       &kMatrixFactorizationKind,  //
       &kImplicitAlsKind,          //
+      &kPopularityKind,           //
       &kRoBiRankKind,             //
   };
   for (const ScorerKind* kind : kKinds) {

@@ -79,7 +79,7 @@ RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, 
             take_rows(earlier_side(*start.warm_start, Axis::kItems), model.items.ids, factors.items, run)};
   }
   method.train(task, warm, factors);
-  checkpoints->finish();
+  checkpoints->finish({});
 
   TrainingData::adopt_events(model, std::move(events), run);
   model.timeline = checked.timeline(run);

@@ -10,6 +10,7 @@
 #include "core/sparse.hpp"
 #include "core/times.hpp"
 #include "recommend/likes.hpp"
+#include "recommend/trend.hpp"
 
 namespace parlearn::detail {
 
@@ -89,6 +90,10 @@ RecommenderState describe_likes_data(const Interactions& data, Run& run) {
   return checked.ranking_state(run);
 }
 
-Recommender finish_fit(RecommenderState&& model, Run& /*run*/) { return RecommenderAccess::publish(std::move(model)); }
+Recommender finish_fit(RecommenderState&& model, Run& run) {
+  if (!model.trend) model.trend = choose_trend(model, run);
+  model.popular_items = {};  // which the fit may have asked for without the trend
+  return RecommenderAccess::publish(std::move(model));
+}
 
 }  // namespace parlearn::detail

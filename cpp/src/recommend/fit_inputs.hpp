@@ -42,7 +42,7 @@ struct TrainingData {
 /// The start of a ranking model's fit: TrainingData::ranking_state, once the data is checked to hold likes.
 RecommenderState describe_likes_data(const Interactions& data, Run& run);
 
-/// The end of every fit, for a state that has its scorer.
+/// The end of every fit, for a state that has its scorer. It chooses a trend, unless the fit has.
 Recommender finish_fit(RecommenderState&& model, Run& run);
 
 }  // namespace parlearn::detail

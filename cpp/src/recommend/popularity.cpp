@@ -33,6 +33,11 @@ const PopularItems& popular_items(const RecommenderState& model, Run& run) {
     PopularItems popular{{likes.begin(), likes.end()}, {likes.begin(), likes.end()}, {}};
     const double total = std::accumulate(popular.shares.begin(), popular.shares.end(), 0.0);
     for (double& share : popular.shares) share /= total;
+    if (model.trend && !model.trend->shares.empty()) {
+      const Buffer<float>& shares = model.trend->shares;
+      popular.shares.assign(shares.begin(), shares.end());
+      std::transform(shares.begin(), shares.end(), popular.keys.begin(), ordered_bits);
+    }
     popular.order = descending_order(all_ids(likes.size()), popular.keys, run);
     return popular;
   });

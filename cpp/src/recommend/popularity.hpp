@@ -12,7 +12,7 @@ namespace parlearn::detail {
 /// All items by falling popularity_of, which takes no account of time. Equally popular ones stay in order.
 std::vector<std::int32_t> items_by_likes(const RecommenderState& model, Run& run);
 
-/// Kept in the model.
+/// By the trend if there is one, and otherwise by popularity_of. It is kept in the model.
 const PopularItems& popular_items(const RecommenderState& model, Run& run);
 
 /// As Scorer::select, by the items' shares. It reads only the queries' masks and tie losers.

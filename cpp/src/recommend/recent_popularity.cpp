@@ -9,29 +9,16 @@
 #include "core/sparse.hpp"
 #include "recommend/baseline_lists.hpp"
 #include "recommend/descending_order.hpp"
+#include "recommend/inner_future.hpp"
 #include "recommend/likes.hpp"
-#include "recommend/test_data.hpp"
 
 namespace parlearn::detail {
 namespace {
 
 // Window w holds the latest 2^-w of the occurrences. Unlike a duration, a share needs no unit and ignores stray dates.
 constexpr int kWindows = 11;
-constexpr std::int64_t kFutureDivisor = 10;  // the latest tenth of the occurrences validates the windows
-constexpr std::int64_t kTimeSample = 1 << 16;
 constexpr std::int64_t kMostValidationUsers = 20000;
 constexpr double kNoTime = -std::numeric_limits<double>::infinity();
-
-// Collective: this rank's part of at most `most` evenly spaced ones among the values of all ranks.
-template <class T>
-std::vector<T> evenly_spaced(Span<const T> values, std::int64_t most, Ranks& ranks) {
-  const Shares places = ranks.shares(values.size());
-  const std::int64_t stride = 1 + (places.total() / most);
-  const std::int64_t first = (stride - (places.begin(ranks.rank()) % stride)) % stride;
-  std::vector<T> sample;
-  for (std::int64_t place = first; place < values.size(); place += stride) sample.push_back(values[place]);
-  return sample;
-}
 
 // Collective: from the first occurrence to the last.
 TimeWindow whole_span(const Timeline& timeline, Ranks& ranks) {
@@ -67,16 +54,11 @@ class WindowSearch {
       std::vector<std::int32_t> last_user(n_items, kUnknown);
       const std::int64_t end = (table + 1) * timeline_.rows() / n_tables;
       for (auto user = static_cast<std::int32_t>(table * timeline_.rows() / n_tables); user < end; ++user) {
-        // A pair counts once, at its latest time.
         auto window = static_cast<std::int64_t>(starts.size()) - 1;
-        for (std::int64_t place = timeline_.offsets[user + 1] - 1; place >= timeline_.offsets[user]; --place) {
-          const double time = timeline_.times[place];
-          const std::int32_t item = timeline_.items[place];
-          if (time < starts[0]) break;
-          if (time > until || std::exchange(last_user[item], user) == user || !is_liked(user, item)) continue;
+        for_latest_likes(training_, user, starts[0], until, last_user, [&](std::int32_t item, double time) {
           while (time < starts[window]) --window;
           ++tables[table][(window * n_items) + item];
-        }
+        });
       }
     });
     Buffer<std::int32_t> counts = std::move(tables[0]);
@@ -113,24 +95,13 @@ class WindowSearch {
     for (int window = 1; window < kWindows; ++window) starts.push_back(window_start(past, window));
     const Buffer<std::int32_t> counts = count(starts, cut);
 
-    const std::vector<std::int32_t> sample = users_after(cut);
-    std::vector<std::vector<std::int32_t>> storage(2 * sample.size());
-    std::vector<RankedUser> users(sample.size());
-    run_.for_ranges(
-        static_cast<std::int64_t>(sample.size()), 64, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-          for (std::int64_t index = begin; index < end; ++index) {
-            users[index] =
-                split_user(sample[index], cut, options.exclude_seen, storage[2 * index], storage[(2 * index) + 1]);
-          }
-        });
-    const auto has_none = [](const RankedUser& user) { return user.relevant.empty(); };
-    users.erase(std::remove_if(users.begin(), users.end(), has_none), users.end());
-
+    const UsersAfter future(training_, cut, options.exclude_seen, kMostValidationUsers, run_);
     std::vector<RankingMetrics> metrics;
     metrics.reserve(kWindows);
     for (int window = 0; window < kWindows; ++window) {
       const std::int32_t* recent = counts.data() + (std::int64_t{window} * events_.cols);
-      metrics.push_back(tally_popular_lists(scores(recent, counts.data()), users, options.k, run_).means(run_.ranks()));
+      metrics.push_back(
+          tally_popular_lists(scores(recent, counts.data()), future.users, options.k, run_).means(run_.ranks()));
     }
     const auto is_worse = [](const RankingMetrics& left, const RankingMetrics& right) {
       return left.ndcg < right.ndcg;
@@ -144,43 +115,6 @@ class WindowSearch {
   }
 
  private:
-  [[nodiscard]] bool is_liked(std::int32_t user, std::int32_t item) const {
-    if (training_.items.likes.empty()) return true;
-    const Span<const std::int32_t> items = row_indices(events_, user);
-    const std::int64_t pair = std::lower_bound(items.begin(), items.end(), item) - items.begin();
-    return pair < items.size() && events_.values[events_.offsets[user] + pair] > 0;
-  }
-
-  // Collective: evenly spaced ones among the users with an occurrence after the cut.
-  [[nodiscard]] std::vector<std::int32_t> users_after(double cut) const {
-    std::vector<std::int32_t> users;
-    for (std::int32_t user = 0; user < timeline_.rows(); ++user) {
-      const std::int64_t end = timeline_.offsets[user + 1];
-      if (end > timeline_.offsets[user] && timeline_.times[end - 1] > cut) users.push_back(user);
-    }
-    return evenly_spaced<std::int32_t>(users, kMostValidationUsers, run_.ranks());
-  }
-
-  // The result views `masked` and `relevant`.
-  RankedUser split_user(std::int32_t user, double cut, bool exclude_seen, std::vector<std::int32_t>& masked,
-                        std::vector<std::int32_t>& relevant) const {
-    for (std::int64_t place = timeline_.offsets[user]; place < timeline_.offsets[user + 1]; ++place) {
-      const std::int32_t item = timeline_.items[place];
-      if (timeline_.times[place] <= cut) {
-        if (exclude_seen) masked.push_back(item);
-      } else if (is_liked(user, item)) {
-        relevant.push_back(item);
-      }
-    }
-    for (std::vector<std::int32_t>* items : {&masked, &relevant}) {
-      std::sort(items->begin(), items->end());
-      items->erase(std::unique(items->begin(), items->end()), items->end());
-    }
-    const auto is_masked = [&](std::int32_t item) { return contains(masked, item); };
-    relevant.erase(std::remove_if(relevant.begin(), relevant.end(), is_masked), relevant.end());
-    return {user, user, false, masked, relevant};
-  }
-
   const RecommenderState& training_;
   const Csr& events_;
   const Timeline& timeline_;
@@ -193,15 +127,9 @@ std::optional<RecentPopularity> choose_recent_popularity(const RecommenderState&
                                                          const EvaluateOptions& options, Run& run) {
   if (!training.events || !training.timeline || training.timeline->kind == TimeKind::kOrder) return std::nullopt;
   const Timeline& timeline = *training.timeline;
-  std::vector<double> times =
-      run.ranks().gather<double>(evenly_spaced<double>(timeline.times, kTimeSample, run.ranks()));
+  const std::vector<double> times = sample_of_times(timeline, run.ranks());
   if (times.empty()) return std::nullopt;
-  std::sort(times.begin(), times.end());
-
-  // The validation events are those from this time on. If that is all of them, nothing can be told from times.
-  const auto size = static_cast<std::int64_t>(times.size());
-  const double future = times[size - 1 - (size / kFutureDivisor)];
-  const Span<const double> past{times.data(), std::lower_bound(times.begin(), times.end(), future) - times.begin()};
+  const Span<const double> past = before_latest_tenth(times);
   const WindowSearch search(training, *training.events, timeline, run);
   const int best = past.empty() ? 0 : search.best_window(past, options);
 

@@ -10,6 +10,7 @@
 #include "core/memory.hpp"
 #include "core/run.hpp"
 #include "core/sparse.hpp"
+#include "parlearn/half_life.hpp"
 #include "parlearn/recommender.hpp"
 #include "recommend/scorer.hpp"
 #include "recommend/timeline.hpp"
@@ -29,6 +30,12 @@ struct ModelSide {
 inline bool is_trained(const ModelSide& side, std::int32_t index) {
   return index != kUnknown && side.counts[index] > 0;
 }
+
+/// What is popular lately: each like counts by the age of its pair's latest occurrence.
+struct Trend {
+  HalfLife half_life;      ///< Never "auto".
+  Buffer<float> shares{};  ///< Of each item. Empty with no half-life.
+};
 
 /// The order of the items for a user of whom nothing is known.
 struct PopularItems {
@@ -52,6 +59,7 @@ struct RecommenderState {
   std::optional<Timeline> timeline;  ///< Absent if `events` is, and for data with neither times nor an order.
   bool are_counts = false;
   bool ranks_unknown_last = true;  ///< False in a file of version 1, whose model scores an unknown item 0.
+  std::optional<Trend> trend;      ///< Absent until a fit ends, and in a file of version 1.
   std::shared_ptr<Scorer> scorer;
   std::vector<Progress> history;
   std::optional<UserShare> share;  ///< After a fit on several ranks. Never saved.

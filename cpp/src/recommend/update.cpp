@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "recommend/fit_inputs.hpp"
+#include "recommend/trend.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -35,6 +36,7 @@ Recommender update(const Recommender& model, const Interactions& data, const Par
   Run run(relabelled);
   const Update change(model, data, options.duplicates, run);
   RecommenderState updated = afresh ? afresh(change.all(), run) : earlier.scorer->update(change, run);
+  if (!updated.trend && !afresh) updated.trend = update_trend(earlier, updated, run);
   updated.history = std::move(history);
   return finish_fit(std::move(updated), run);
 }

@@ -14,6 +14,7 @@
 #include "ranking/robirank/fit.hpp"
 #include "recommend/fit_inputs.hpp"
 #include "recommend/state.hpp"
+#include "recommend/trend.hpp"
 #include "recommend/wide_dot.hpp"
 #include "shards/numbering.hpp"
 
@@ -75,6 +76,7 @@ Recommender publish_share(RecommenderState&& model, const Shares& owners, bool g
   Ranks& ranks = run.ranks();
   if (ranks.alone()) return finish_fit(std::move(model), run);
   UserShare share{ranks.rank(), owners, model.users.ids, gather, ranks.each(std::random_device()())[0]};
+  model.trend = choose_trend(model, run);
   share_clock(model.history, ranks);
   if (gather && model.events) gather_users(model, *model.events, owners, run);
   share.seconds_waiting = ranks.costs().seconds_waiting;

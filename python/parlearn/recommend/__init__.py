@@ -6,6 +6,7 @@ from ._comparison import compare
 from ._evaluation import evaluate
 from ._implicit_als import ImplicitALS
 from ._matrix_factorization import MatrixFactorization
+from ._popularity import Popularity
 from ._robirank import RoBiRank
 from ._scorers import ranking_scorer
 
@@ -13,6 +14,7 @@ __all__ = [
     "ImplicitALS",
     "Interactions",
     "MatrixFactorization",
+    "Popularity",
     "RoBiRank",
     "compare",
     "evaluate",

@@ -6,12 +6,16 @@
 
 #include "core/event_checks.hpp"
 #include "core/random.hpp"
+#include "core/times.hpp"
 #include "ranking/confidence.hpp"
 #include "ranking/features/bilinear_loss.hpp"
 #include "ranking/features/fields.hpp"
 #include "ranking/features/gains.hpp"
 #include "ranking/features/side_table.hpp"
 #include "ranking/features/state.hpp"
+#include "recommend/fit_inputs.hpp"
+#include "recommend/foreign_ids.hpp"
+#include "recommend/trend.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -114,7 +118,8 @@ std::vector<std::int32_t> rows_above_zero(const Buffer<std::int32_t>& counts) {
 class BilinearFit {
  public:
   BilinearFit(const Interactions& data, const SideFeatures& features, const BilinearRankerOptions& options, Run& run)
-      : run_(run),
+      : data_(data),
+        run_(run),
         options_(options),
         gain_(check_options(options)),
         summary_(summarize(data, run)),
@@ -148,8 +153,9 @@ class BilinearFit {
     Buffer<std::int32_t> likes(events_.cols);
     for (std::int64_t at = 0; at < events_.size(); ++at) likes[events_.indices[at]] += events_.values[at] > 0 ? 1 : 0;
     return RankerAccess::publish(
-        form, {users_.ids(), items_.ids(), project(form->users, users_.features(), users_.name(), run_),
-               project(form->items, items_.features(), items_.name(), run_), std::move(likes), std::move(events_)});
+        form,
+        {users_.ids(), items_.ids(), project(form->users, users_.features(), users_.name(), run_),
+         project(form->items, items_.features(), items_.name(), run_), std::move(likes), std::move(events_), trend()});
   }
 
  private:
@@ -207,6 +213,21 @@ class BilinearFit {
     throw std::invalid_argument(std::string("in the validation data, ") + error.what());
   }
 
+  // Of the data's times, in the table's order of items.
+  [[nodiscard]] std::optional<Trend> trend() const {
+    if (!has_times(data_.occurrences.times.kind)) return std::nullopt;
+    const Trend own = choose_trend(TrainingData(data_, run_).ranking_state(run_), run_);
+    if (own.shares.empty()) return std::nullopt;
+    const Buffer<std::int32_t> rows =
+        model_indices(data_.item_ids, static_cast<std::int32_t>(own.shares.size()), items_.ids(), "the item", run_);
+    Trend trend{own.half_life, Buffer<float>(items_.ids().size())};
+    for (std::int64_t item = 0; item < rows.size(); ++item) {
+      if (rows[item] != kUnknown) trend.shares[rows[item]] = own.shares[item];
+    }
+    return trend;
+  }
+
+  const Interactions& data_;
   Run& run_;
   BilinearRankerOptions options_;
   Gain gain_;

@@ -176,6 +176,10 @@ BilinearRanker BilinearRanker::with_features(const SideFeatures& features, const
       detail::extend({known.items, detail::factors_of(known).items}, form.items, features.items, "item_features", run);
   all.item_likes = detail::Buffer<std::int32_t>(all.item_ids.size());
   std::copy(known.items.counts.begin(), known.items.counts.end(), all.item_likes.begin());
+  if (known.trend && !known.trend->shares.empty()) {
+    all.trend = {known.trend->half_life, detail::Buffer<float>(all.item_ids.size())};
+    std::copy(known.trend->shares.begin(), known.trend->shares.end(), all.trend->shares.begin());
+  }
   if (known.events) all.events = detail::enlarge(*known.events, all.user_ids.size(), all.item_ids.size());
   return detail::RankerAccess::publish(state_->form, std::move(all));
 }

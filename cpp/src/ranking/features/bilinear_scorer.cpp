@@ -162,6 +162,7 @@ Recommender as_recommender(std::shared_ptr<const BilinearForm> form, Catalogue&&
   state.users = {known.user_ids, Buffer<std::int32_t>(known.user_ids.size())};
   std::fill(state.users.counts.begin(), state.users.counts.end(), 1);
   state.items = {known.item_ids, std::move(known.item_likes)};
+  state.trend = std::move(known.trend);
   state.events = std::move(known.events);
   state.scorer = std::make_shared<BilinearScorer>(
       std::move(form), FactorModel{{std::move(known.user_factors)}, {std::move(known.item_factors)}});

@@ -12,6 +12,7 @@
 #include "parlearn/linear_ranker.hpp"
 #include "ranking/features/penalized_fit.hpp"
 #include "ranking/features/projection.hpp"
+#include "recommend/state.hpp"
 
 namespace parlearn::detail {
 
@@ -38,6 +39,7 @@ struct Catalogue {
   Matrix item_factors;
   Buffer<std::int32_t> item_likes;  ///< Not all 0.
   std::optional<Csr> events;
+  std::optional<Trend> trend{};
 };
 
 struct BilinearRankerState {
