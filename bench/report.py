@@ -13,14 +13,14 @@ from peers import require
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 _NEED_DATA = (
     *("serial-share", "small-data"),
-    *("gowalla", "recall", "warp", "letor", "accuracy"),
+    *("gowalla", "recall", "warp", "item-tables", "letor", "accuracy"),
     *("true-clusters", "sparse-kmeans", "lanczos", "networks"),
     *("nmf", "truncated-svd", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic", "tall-svc"),
     *("dso", "linear-memory", "word-rank", "ranks-accuracy", "ranks-recall"),
 )
 _PEERS = {
     "library": ("numpy", "scikit-learn", "libmf", "implicit", "lightfm-next"),
-    "recommending": ("libmf", "implicit", "lightfm-next", "pyarrow"),
+    "recommending": ("libmf", "implicit", "irspack", "lightfm-next", "pyarrow"),
     "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "scipy", "pyamg"),
     "linear": ("scikit-learn", "scipy", "skglm"),
     "words": ("gensim",),

@@ -9,7 +9,7 @@ from pathlib import Path
 FAMILIES = {
     "library": ("machine-limits", "serial-share", "small-data"),
     "recommending": (
-        *("gowalla", "recall", "warp", "implicit-als", "million-song", "letor", "latency"),
+        *("gowalla", "recall", "warp", "implicit-als", "item-tables", "million-song", "letor", "latency"),
         *("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy"),
     ),
     "clustering": (

@@ -6,6 +6,7 @@
 #include "core/merged_pairs.hpp"
 #include "factorization/fields.hpp"
 #include "factorization/fit.hpp"
+#include "item_models/fit.hpp"
 #include "popularity/fit.hpp"
 #include "ranking/als/fields.hpp"
 #include "ranking/als/fit.hpp"
@@ -69,6 +70,8 @@ void bind_recommender_fits(py::module_& module) {
   bind_fit<MatrixFactorizationOptions>(module, "MatrixFactorizationOptions");
   bind_fit<ImplicitAlsOptions>(module, "ImplicitAlsOptions");
   bind_fit<RoBiRankOptions>(module, "RoBiRankOptions");
+  bind_fit<ItemKnnOptions>(module, "ItemKnnOptions");
+  bind_fit<EaseOptions>(module, "EaseOptions");
 }
 
 }  // namespace parlearn::bindings

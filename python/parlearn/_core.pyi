@@ -226,6 +226,22 @@ def implicit_als_settings(model: Recommender, /) -> ImplicitAlsOptions: ...
 class PopularityOptions:
     half_life: float | str | None
 
+class ItemKnnOptions:
+    n_neighbors: int
+    half_life: str | float | None
+    source_exponent: float | None
+    user_exponent: float | None
+    target_exponent: float | None
+    popularity_weight: float | None
+    random_state: int
+
+class EaseOptions:
+    regularization: float | None
+    half_life: str | float | None
+    solver: str
+    popularity_weight: float | None
+    random_state: int
+
 class RoBiRankOptions:
     n_factors: int
     regularization: float | None

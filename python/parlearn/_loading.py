@@ -12,6 +12,8 @@ _ESTIMATORS = {
     "implicit_als": ("parlearn.recommend", "ImplicitALS"),
     "robirank": ("parlearn.recommend", "RoBiRank"),
     "popularity": ("parlearn.recommend", "Popularity"),
+    "item_knn": ("parlearn.recommend", "ItemKNN"),
+    "ease": ("parlearn.recommend", "EASE"),
     "linear_ranker": ("parlearn.ranking", "LinearRanker"),
     "bilinear_ranker": ("parlearn.ranking", "BilinearRanker"),
     "kmeans": ("parlearn.cluster", "KMeans"),

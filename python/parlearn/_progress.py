@@ -27,9 +27,8 @@ class _StageBars:
         self._stage = ""
 
     def update(self, record: dict[str, Any], max_iterations: int) -> None:
-        losses = f"loss {record['loss']:.4g}"
-        if record["validation"] is not None:
-            losses += f", {self._measure} {record['validation']:.4g}"
+        figures = {"loss": record["loss"] or None, self._measure: record["validation"]}  # a table has no loss
+        losses = ", ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None)
         if self._bar is None or record["stage"] != self._stage:
             self.finish()
             self._stage = record["stage"]

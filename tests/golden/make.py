@@ -11,10 +11,27 @@ import pandas as pd
 from parlearn import _core
 from parlearn._tables.event_input import as_interactions
 from parlearn.datasets import make_ratings
-from parlearn.recommend import ImplicitALS, Interactions, MatrixFactorization, RoBiRank
+from parlearn.recommend import (
+    EASE,
+    ImplicitALS,
+    Interactions,
+    ItemKNN,
+    MatrixFactorization,
+    Popularity,
+    RoBiRank,
+)
 
 version, kind = sys.argv[1:]
-estimator = {model._kind: model for model in (MatrixFactorization, ImplicitALS, RoBiRank)}[kind]
+in_passes = {"regularization": 0.05, "max_iter": 4, "random_state": 0}
+model = {
+    "matrix_factorization": MatrixFactorization(5, **in_passes),
+    "implicit_als": ImplicitALS(5, **in_passes),
+    "robirank": RoBiRank(5, **in_passes),
+    "popularity": Popularity("1d"),
+    "item_knn": ItemKNN(4, half_life="1d", popularity_weight=0.2, random_state=0),
+    "ease": EASE(2.0, half_life=5, popularity_weight=0.2, random_state=0),
+}[kind]
+estimator = type(model)
 folder = Path(__file__).parent / version / ("" if estimator is MatrixFactorization else kind)
 folder.mkdir()
 
@@ -23,21 +40,21 @@ ratings["user"] = "zoë-" + ratings["user"].astype(str)
 ratings["item"] = (ratings["item"] - 3) * 10**12
 ratings = pd.concat([ratings, ratings[:30].assign(value=1.0)], ignore_index=True)
 ratings["time"] = 1.7e9 + 3600 * (ratings.index * 37 % 101)
-model = estimator(5, regularization=0.05, max_iter=4, random_state=0)
 if estimator is MatrixFactorization:
     dated = ratings.assign(time=pd.to_datetime(ratings["time"], unit="s"))
     model.fit(Interactions.from_frame(dated, duplicates="last"), validation=ratings[:20])
     _core.save_recommender(model._fitted.model, folder / "cpp.model", True, {})  # the bytes of parlearn::save
 else:
     ratings["value"] -= 2  # with zeros, and returns or dislikes
-    if estimator is ImplicitALS:
+    if estimator in (ImplicitALS, Popularity, ItemKNN):
         model.fit(as_interactions(ratings, are_counts=True))
     else:
         del ratings["time"]
         model.fit(Interactions.from_frame(ratings, duplicates="last", ordered=True))
 model.save(folder / "python.model")
 timeline = ratings.sort_values("time", kind="stable") if "time" in ratings else ratings
-timeline.to_csv(folder / "timeline.tsv", sep="\t", index=False)
+if "max_iter" in model.get_params():
+    timeline.to_csv(folder / "timeline.tsv", sep="\t", index=False)
 
 users = [*model.user_ids_[:6], "unknown"]
 pairs = pd.DataFrame([(u, i) for u in users for i in [*model.item_ids_[:4], 1]], columns=["user", "item"])

@@ -28,24 +28,37 @@ from sklearn.preprocessing import FunctionTransformer
 
 import parlearn
 from parlearn.datasets import make_ratings
-from parlearn.recommend import ImplicitALS, Interactions, MatrixFactorization, RoBiRank
+from parlearn.recommend import (
+    EASE,
+    ImplicitALS,
+    Interactions,
+    ItemKNN,
+    MatrixFactorization,
+    Popularity,
+    RoBiRank,
+)
 
 # A new recommender joins these lists: with its defaults, and with one plain run of each solver.
 DEFAULT = [kind(8, random_state=0) for kind in (MatrixFactorization, ImplicitALS, RoBiRank)]
+DEFAULT += [kind(random_state=0) for kind in (Popularity, ItemKNN, EASE)]
 REPEATABLE = DEFAULT + [
     kind(8, solver=solver, regularization=0.1, max_iter=5, random_state=0)
     for kind, solvers in ((MatrixFactorization, ("sgd", "als", "ccd", "ccd++")), (ImplicitALS, ("cholesky",)))
     for solver in solvers
 ]
+REPEATABLE.append(EASE(20.0, solver="sparse", popularity_weight=0.1, random_state=0))
 RACING = [
     MatrixFactorization(8, solver=solver, regularization=0.1, max_iter=5, random_state=0)
     for solver in ("hogwild", "nomad")
 ]
 
 
-def estimator_fixture(estimators):
+def estimator_fixture(estimators, having="n_jobs"):
+    """Give a fresh copy of each estimator that has this parameter."""
+
     @pytest.fixture(
-        params=estimators, ids=lambda model: f"{type(model).__name__}-{getattr(model, 'solver', 'auto')}"
+        params=[model for model in estimators if having in model.get_params()],
+        ids=lambda model: f"{type(model).__name__}-{getattr(model, 'solver', 'auto')}",
     )
     def fresh(request):
         return clone(request.param)
@@ -56,6 +69,10 @@ def estimator_fixture(estimators):
 estimator = estimator_fixture(DEFAULT)
 repeatable = estimator_fixture(REPEATABLE)
 any_solver = estimator_fixture(REPEATABLE + RACING)
+in_passes = estimator_fixture(DEFAULT, "max_iter")
+any_solver_in_passes = estimator_fixture(REPEATABLE + RACING, "max_iter")
+of_factors = estimator_fixture(DEFAULT, "n_factors")
+any_solver_of_factors = estimator_fixture(REPEATABLE + RACING, "n_factors")
 of_ratings = estimator_fixture([model for model in REPEATABLE if isinstance(model, MatrixFactorization)])
 
 
@@ -75,15 +92,23 @@ def dense(data):
     return np.ascontiguousarray(frame[["user", "item"]]), frame["value"].to_numpy(np.float64)
 
 
+def set_any(model, **parameters):
+    """Set those of the parameters that the model has."""
+    return model.set_params(**{name: parameters[name] for name in parameters.keys() & model.get_params()})
+
+
 def enough_for_threads(model, large):
     """A ranking model's search makes many runs and lists, so it gets few passes and few users."""
     if isinstance(model, MatrixFactorization):
         return large[:120_000]
-    model.set_params(max_iter=2)
+    set_any(model, max_iter=2)
     return large[large.to_frame()["user"].to_numpy() < 400]
 
 
 def learned(model):
+    """Give the factors, or for a model with none the scores of its first users."""
+    if "n_factors" not in model.get_params():
+        return (model.recommend(model.user_ids_[:200], len(model.item_ids_), exclude_seen=False)["score"],)
     return model.user_factors_, model.item_factors_, model.user_biases_, model.item_biases_
 
 
@@ -105,7 +130,7 @@ def test_the_first_bad_value_is_named(estimator, dense, bad):
     y[[17, 40]] = bad
     with pytest.raises(ValueError, match=r"\b17\b"):
         estimator.fit(X, y)
-    assert not hasattr(estimator, "user_factors_")
+    assert not hasattr(estimator, "user_ids_")
 
 
 def test_a_bad_sparse_entry_is_named(estimator):
@@ -126,7 +151,8 @@ def test_no_rows_are_refused(estimator, empty):
 )
 def test_small_matrices_fit_with_a_rank_above_their_size(any_solver, matrix):
     assert_finite(any_solver.fit(sp.csr_array(matrix)))
-    assert any_solver.user_factors_.shape == (len(matrix), any_solver.n_factors)
+    if "n_factors" in any_solver.get_params():
+        assert any_solver.user_factors_.shape == (len(matrix), any_solver.n_factors)
 
 
 @pytest.mark.parametrize("convert", SPARSE_FORMATS)
@@ -169,7 +195,7 @@ def test_any_memory_layout_is_accepted(estimator, dense, layout, tmp_path):
 def test_fit_makes_no_copy_of_the_events(estimator, large, dtype):
     frame = large.to_frame()
     events = Interactions(frame["user"], frame["item"], frame["value"].astype(dtype))
-    estimator.set_params(regularization=0.1, max_iter=1)
+    set_any(estimator, regularization=0.1, max_iter=1)
     tracemalloc.start()
     try:
         estimator.fit(events)
@@ -195,20 +221,20 @@ def test_the_same_seed_gives_the_same_bits_on_any_threads(repeatable, large):
         assert_frame_equal(repeatable.recommend(), lists, check_exact=True)
 
 
-def test_seeds(estimator, data):
+def test_seeds(of_factors, data):
     def factors(random_state):
-        return estimator.set_params(random_state=random_state).fit(data).user_factors_.tobytes()
+        return of_factors.set_params(random_state=random_state).fit(data).user_factors_.tobytes()
 
     assert len({factors(1), factors(2), factors(None), factors(None)}) == 4
     for generator in (np.random.default_rng, np.random.RandomState):
         assert factors(generator(1)) == factors(generator(1)) != factors(generator(2))
 
 
-def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(any_solver, data, large):
-    before = any_solver.fit(data).recommend()
-    any_solver.set_params(n_factors=128, max_iter=10**6, early_stopping=False)
-    check_ctrl_c_stops(lambda: any_solver.fit(large))
-    assert_frame_equal(any_solver.recommend(), before)
+def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(any_solver_in_passes, data, large):
+    before = any_solver_in_passes.fit(data).recommend()
+    any_solver_in_passes.set_params(n_factors=128, max_iter=10**6, early_stopping=False)
+    check_ctrl_c_stops(lambda: any_solver_in_passes.fit(large))
+    assert_frame_equal(any_solver_in_passes.recommend(), before)
 
 
 def test_a_forked_child_can_fit(any_solver, large):
@@ -219,7 +245,8 @@ def test_a_forked_child_can_fit(any_solver, large):
 
 def test_four_threads_get_the_serial_answers(estimator, data):
     def answers(model):
-        return model.predict(data), model.recommend([-1, *model.user_ids_]), model.similar_items(3)
+        by_item = model.recommend_for([3]) if isinstance(model, Popularity) else model.similar_items(3)
+        return model.predict(data), model.recommend([-1, *model.user_ids_]), by_item
 
     serial = answers(clone(estimator).fit(data))
     with ThreadPoolExecutor(4) as pool:
@@ -240,8 +267,9 @@ def test_a_second_fit_starts_afresh(repeatable, data, sizes):
 
 def test_a_failed_fit_keeps_the_earlier_model(estimator, data):
     before = estimator.fit(data).predict(data)
-    with pytest.raises(ValueError, match="regularization"):
-        estimator.set_params(regularization=-1).fit(data[:100])
+    name = "regularization" if "regularization" in estimator.get_params() else "half_life"
+    with pytest.raises(ValueError, match=name):
+        estimator.set_params(**{name: -1}).fit(data[:100])
     assert_array_equal(estimator.predict(data), before)
 
 
@@ -272,37 +300,39 @@ def test_spoiled_files_are_refused_with_the_cause(estimator, data, tmp_path, mod
 
 
 @pytest.mark.parametrize("rank", [10**8, 2**63 - 1])
-def test_a_huge_rank_is_refused_at_once(any_solver, large, rank):
+def test_a_huge_rank_is_refused_at_once(any_solver_of_factors, large, rank):
     start = time.monotonic()
     with pytest.raises(parlearn.MemoryLimitError, match=r"needs [\d.e+]+ GB"):
-        any_solver.set_params(n_factors=rank).fit(large)
+        any_solver_of_factors.set_params(n_factors=rank).fit(large)
     assert time.monotonic() - start < 2
 
 
-def test_pipeline_and_grid_search(estimator, data, dense):
+def test_pipeline(estimator, data, dense):
     X, y = dense
     pipeline = Pipeline([("copy", FunctionTransformer(np.copy)), ("model", estimator)]).fit(X[200:], y[200:])
     reference = clone(estimator).fit(X[200:], y[200:])
     assert_array_equal(pipeline.predict(X), reference.predict(X))
     assert pipeline.score(X[:200], y[:200]) == reference.score(X[:200], y[:200])
 
+
+def test_grid_search(in_passes, data, dense):
     grid, folds = {"regularization": [1e-6, 0.3]}, KFold(2, shuffle=True, random_state=0)
-    estimator.set_params(max_iter=30)
-    searches = [GridSearchCV(estimator, grid, cv=folds).fit(*arguments) for arguments in (dense, (data,))]
+    in_passes.set_params(max_iter=30)
+    searches = [GridSearchCV(in_passes, grid, cv=folds).fit(*arguments) for arguments in (dense, (data,))]
     assert searches[0].best_params_ == searches[1].best_params_ == {"regularization": 0.3}
     assert searches[0].best_score_ == pytest.approx(searches[1].best_score_)
 
 
-def test_fitted_attributes_are_read_only_views_that_outlive_the_model(estimator, data):
-    views = learned(estimator.fit(data))
-    assert all(map(np.shares_memory, views, learned(estimator)))
+def test_fitted_attributes_are_read_only_views_that_outlive_the_model(of_factors, data):
+    views = learned(of_factors.fit(data))
+    assert all(map(np.shares_memory, views, learned(of_factors)))
     copies = [view.copy() for view in views]
-    estimator.fit(data[:100])
+    of_factors.fit(data[:100])
     for view, copy in zip(views, copies, strict=True):
         assert_array_equal(view, copy)
         with pytest.raises(ValueError, match="WRITEABLE"):
             view.flags.writeable = True
-    assert not estimator.user_ids_.flags.writeable
+    assert not of_factors.user_ids_.flags.writeable
 
 
 @pytest.mark.parametrize(
@@ -329,10 +359,14 @@ def test_fitted_attributes_are_read_only_views_that_outlive_the_model(estimator,
         ("verbose", "yes", TypeError),
     ],
 )
-def test_a_bad_parameter_is_named_at_fit(estimator, data, name, value, error):
-    estimator.set_params(**{name: value})
-    with pytest.raises(error, match=name):
-        estimator.fit(data)
+def test_a_bad_parameter_is_named_at_fit(data, name, value, error):
+    estimators = [model for model in DEFAULT if name in model.get_params()]
+    assert estimators
+    for estimator in estimators:
+        if name == "random_state" and isinstance(estimator, Popularity):  # which never reads it
+            continue
+        with pytest.raises(error, match=name):
+            clone(estimator).set_params(**{name: value}).fit(data)
 
 
 def test_only_verbose_fits_print(estimator, data, capfd):
@@ -341,9 +375,9 @@ def test_only_verbose_fits_print(estimator, data, capfd):
     estimator.set_params(verbose=True).fit(data)
     out, err = capfd.readouterr()
     assert out == ""
-    assert all(
-        part in err for part in ("search", "fit", "100%", f"loss {estimator.history_[-1]['loss']:.4g}")
-    )
+    loss = estimator.history_[-1]["loss"]
+    assert all(part in err for part in ("fit", "100%", f"loss {loss:.4g}" if loss else ""))
+    assert "search" in err or isinstance(estimator, Popularity)
 
 
 def test_frames_are_left_unchanged(estimator, data):
@@ -362,7 +396,7 @@ for module in (parlearn, parlearn.recommend, parlearn.datasets):
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert result.stdout.splitlines() == [
         "DivergenceError MemoryLimitError ModelFileError datasets load recommend show_config",
-        "ImplicitALS Interactions MatrixFactorization Popularity RoBiRank compare evaluate "
+        "EASE ImplicitALS Interactions ItemKNN MatrixFactorization Popularity RoBiRank compare evaluate "
         "ranking_scorer read_interactions",
         "make_ratings",
     ]

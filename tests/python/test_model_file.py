@@ -44,6 +44,11 @@ def test_files_of_each_version_give_their_stored_answers(name, version):
     assert_frame_equal(model.recommend(lists["user"].unique(), 3), lists, atol=1e-5)
 
 
+@pytest.mark.parametrize("kind", ["popularity", "item_knn", "ease"])
+def test_kinds_that_began_in_version_2_give_their_stored_answers(kind):
+    test_files_of_each_version_give_their_stored_answers(f"{kind}/python.model", "v2")
+
+
 def test_a_file_from_cpp_takes_its_parameters_from_its_settings(model):
     from_cpp = parlearn.load(GOLDEN / "cpp.model")
     expected = {"n_factors": 5, "solver": model.solver_, "random_state": 0, **model.best_params_}

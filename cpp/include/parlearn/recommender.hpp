@@ -24,6 +24,8 @@ enum class RecommenderKind : std::uint8_t {
   kRoBiRank,
   kBilinearRanker,
   kPopularity,
+  kItemKnn,
+  kEase,
 };
 
 struct RecommendOptions {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "factorization/fit.hpp"
+#include "item_models/table_scorer.hpp"
 #include "parlearn/errors.hpp"
 #include "popularity/fit.hpp"
 #include "ranking/als/fit.hpp"
@@ -16,6 +17,8 @@ const ScorerKind& scorer_kind_of(const ContainerReader& file) {
       &kImplicitAlsKind,          //
       &kPopularityKind,           //
       &kRoBiRankKind,             //
+      &kItemKnnKind,              //
+      &kEaseKind,                 //
   };
   for (const ScorerKind* kind : kKinds) {
     if (file.kind() != kind->name) continue;

@@ -18,6 +18,7 @@ namespace parlearn::detail {
 namespace {
 
 constexpr std::int64_t kSharedGramItems = 4096;
+constexpr std::int64_t kRankedNeighbors = 64;  // of each item, from which blocks are filled
 // Terms of items outside the block go to this many spare sums, so that one addition need not wait for the last.
 constexpr std::int32_t kSpareSums = 64;
 
@@ -142,9 +143,9 @@ Csr sparse_ease(const Csr& weights, double regularization, const SparseEaseSetti
   {
     CappedHistories histories(weights, run);
     const std::vector<std::int32_t> old_numbers = renumber_by_popularity(histories, run);
-    const std::vector<NeighborBlock> blocks =
-        neighbor_blocks(correlated_items(histories, regularization, 4 * settings.own_neighbors, run),
-                        settings.block_size, settings.own_neighbors, run);
+    const std::vector<NeighborBlock> blocks = neighbor_blocks(
+        correlated_items(histories, regularization, std::max(kRankedNeighbors, settings.own_neighbors), run),
+        settings.block_size, settings.own_neighbors, run);
     Buffer<double> values(shared_items * shared_items);
     const MatrixView<double> shared_gram(values.data(), shared_items, shared_items);
     lower_gram(histories.by_item, histories.by_user, shared_gram, run);

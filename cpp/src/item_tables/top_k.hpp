@@ -11,7 +11,8 @@
 
 namespace parlearn::detail {
 
-/// A score and an id in one word, which is greater for the higher score, and then for the lower id.
+/// A score and an id in one word, which is greater for the higher score, and then for the lower id, with
+/// negative ids after all others.
 class ScoredId {
  public:
   ScoredId() = default;
@@ -61,18 +62,24 @@ class TopK {
     if (static_cast<std::int64_t>(kept_.size()) / 2 >= k_) shrink();
   }
 
-  /// Offers scores[i] as id first + i wherever allowed(id), for i below `count`. It reads whole cache lines.
-  template <class Allowed>
-  void offer_all(std::int64_t first, const float* scores, std::int64_t count, const Allowed& allowed) {
+  /// Calls visit(i) for every i below `count` whose score may join the list. It reads whole cache lines.
+  template <class Visit>
+  void scan(const float* scores, std::int64_t count, const Visit& visit) const {
     std::array<std::int32_t, kernels::kMostFound> found;  // NOLINT(*-member-init)
     for (std::int64_t done = 0; done < count;) {
       const kernels::Found step = kernels_->find_at_least(scores, done, count, threshold_, found.data());
-      for (std::int64_t at = 0; at < step.count; ++at) {
-        const auto id = static_cast<std::int32_t>(first + found[at]);
-        if (found[at] < count && allowed(id)) offer(id, scores[found[at]]);
-      }
+      for (std::int64_t at = 0; at < step.count && found[at] < count; ++at) visit(found[at]);
       done = step.end;
     }
+  }
+
+  /// Offers scores[i] as id first + i wherever allowed(id), for i below `count`. It reads whole cache lines.
+  template <class Allowed>
+  void offer_all(std::int64_t first, const float* scores, std::int64_t count, const Allowed& allowed) {
+    scan(scores, count, [&](std::int32_t place) {
+      const auto id = static_cast<std::int32_t>(first + place);
+      if (allowed(id)) offer(id, scores[place]);
+    });
   }
 
   /// Each of these ends the list, which lasts until the next reset.

@@ -8,9 +8,9 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <type_traits>
 
 #include "core/dense.hpp"
+#include "core/flush_denormals.hpp"
 #include "core/prefetch.hpp"
 #include "kernels/dispatch.hpp"
 #include "kernels/krylov_api.hpp"
@@ -151,6 +151,7 @@ void SymmetricInverse<Real>::mirror(std::int64_t tile_row, std::int64_t tile_col
 template <class Real>
 double SymmetricInverse<Real>::invert(MatrixView<Real> matrix, Run& run) {
   constexpr double kFailure = std::numeric_limits<double>::infinity();
+  const FlushDenormals flush;
   matrix_ = matrix;
   const std::int64_t n_tiles = (matrix.rows() + kSweepTile - 1) / kSweepTile;
   const auto reserve = [](Buffer<Real>& buffer, std::int64_t size) {

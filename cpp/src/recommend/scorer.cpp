@@ -63,12 +63,14 @@ void explain_by_leaving_out(const Scorer& scorer, const RecommenderState& model,
 }  // namespace
 
 UserQuery known_user(const RecommenderState& model, std::int32_t user) {
+  return user == kUnknown || !model.events ? UserQuery{user} : user_of(*model.events, model.timeline, user);
+}
+
+UserQuery user_of(const Csr& events, const std::optional<Timeline>& occurrences, std::int32_t user) {
   UserQuery query{user};
-  if (user == kUnknown || !model.events) return query;
-  const Csr& events = *model.events;
   query.events = {row_indices(events, user), {events.values.data() + events.offsets[user], events.row_size(user)}};
-  if (!model.timeline) return query;
-  const Timeline& timeline = *model.timeline;
+  if (!occurrences) return query;
+  const Timeline& timeline = *occurrences;
   const std::int64_t first = timeline.offsets[user];
   const std::int64_t size = timeline.offsets[user + 1] - first;
   query.history.items = {timeline.items.data() + first, size};

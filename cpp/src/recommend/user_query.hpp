@@ -1,13 +1,16 @@
 #pragma once
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "parlearn/id_map.hpp"
 #include "parlearn/views.hpp"
 
 namespace parlearn::detail {
 
+struct Csr;
 struct RecommenderState;
+struct Timeline;
 
 /// One event for each of a user's items, as in a row of the model's events.
 struct EventRow {
@@ -42,5 +45,7 @@ struct QueryBatch {
 
 /// A user of the model, with the events and the history that it holds, and nothing masked. Empty for kUnknown.
 UserQuery known_user(const RecommenderState& model, std::int32_t user);
+/// The same from any events, such as the past of a hold-out.
+UserQuery user_of(const Csr& events, const std::optional<Timeline>& occurrences, std::int32_t user);
 
 }  // namespace parlearn::detail

@@ -3,16 +3,20 @@
 from .._tables.interactions import Interactions
 from .._tables.reader import read_interactions
 from ._comparison import compare
+from ._ease import EASE
 from ._evaluation import evaluate
 from ._implicit_als import ImplicitALS
+from ._item_knn import ItemKNN
 from ._matrix_factorization import MatrixFactorization
 from ._popularity import Popularity
 from ._robirank import RoBiRank
 from ._scorers import ranking_scorer
 
 __all__ = [
+    "EASE",
     "ImplicitALS",
     "Interactions",
+    "ItemKNN",
     "MatrixFactorization",
     "Popularity",
     "RoBiRank",
