@@ -209,6 +209,8 @@ class ImplicitAlsOptions:
     confidence: str | None
     max_iter: int | None
     early_stopping: bool | None
+    half_life: float | str | None
+    popularity_weight: float | None
     random_state: int
 
 def fit_implicit_als(
@@ -250,6 +252,8 @@ class RoBiRankOptions:
     learning_rate: float | None
     max_iter: int | None
     early_stopping: bool | None
+    half_life: float | str | None
+    popularity_weight: float | None
     random_state: int
 
 def fit_robirank(

@@ -213,11 +213,11 @@ TEST(anchor_weights_average_one_in_any_unit) {
   for (const float unit : {1.0F, 1e-20F, 1e20F}) {
     const std::vector<float> values{unit, 0, 4 * unit, -16 * unit};
     std::vector<float> weights(4);
-    detail::weigh_anchors(values, detail::Confidence::kLinear, weights.data());
+    detail::weigh_anchors(values, {}, detail::Confidence::kLinear, weights.data());
     for (int at = 0; at < 4; ++at) CHECK_NEAR(weights[at], values[at] / unit / 7, 1e-5);
-    detail::weigh_anchors(values, detail::Confidence::kLog, weights.data());
+    detail::weigh_anchors(values, {}, detail::Confidence::kLog, weights.data());
     CHECK_NEAR(weights[2], 3 * std::log(2) / std::log(1.25 * 2 * 5), 1e-5);
-    detail::weigh_anchors(values, detail::Confidence::kBinary, weights.data());
+    detail::weigh_anchors(values, {}, detail::Confidence::kBinary, weights.data());
     CHECK(weights == std::vector<float>{1, 0, 1, -1});
   }
 }

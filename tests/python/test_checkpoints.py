@@ -1,6 +1,7 @@
 """Checkpoints: a fit that is cut short goes on to the bits of an unbroken one, and nothing is overwritten."""
 
 import contextlib
+import json
 import pickle
 import resource
 import shlex
@@ -247,6 +248,23 @@ def test_golden_checkpoints_load_and_train_on(kind, version):
     model = kind(4, regularization=0.05, max_iter=8, resume=True, **KEPT).fit(data)
     assert model.history_[-1]["iteration"] == 8
     assert model.history_[-1]["loss"] < saved.history_[-1]["loss"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_search_of_the_first_release_goes_on_as_it_began(kind):
+    """That release held out likes at random, though these have times. It chose the settings in the folder."""
+    folder = GOLDEN / "v1" / "searches"
+    data = read_interactions(folder / "events.csv.gz")
+    shutil.copy(folder / f"{kind._kind}.checkpoint", "work")
+    before = parlearn.load("work").history_
+    cut_short(kind(4, random_state=0, resume=True, **KEPT), 3, data)
+    model = kind(4, random_state=0, resume=True, checkpoint="work").fit(data)
+    assert model.history_[: len(before)] == before
+    chosen = json.loads((folder / "settings.json").read_text())[kind._kind]
+    for name, value in chosen.items():
+        assert model.best_params_[name] == (
+            value if isinstance(value, str) else pytest.approx(value, rel=0.05)
+        )
 
 
 def test_the_command_resumes_in_either_fit(capsys):

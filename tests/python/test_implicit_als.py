@@ -96,6 +96,8 @@ def test_a_number_for_regularization_fixes_the_open_options():
         "alpha": 1,
         "confidence": "linear",
         "max_iter": 4,
+        "half_life": None,
+        "popularity_weight": 0,
     }
     assert [entry["stage"] for entry in model.history_] == ["fit"] * 4
 

@@ -3,10 +3,12 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import parlearn
-from parlearn.recommend import ImplicitALS, Interactions, RoBiRank
+from parlearn._cli.demo_data import chosen_ratings
+from parlearn.recommend import ImplicitALS, Interactions, RoBiRank, evaluate
 
 both_models = pytest.mark.parametrize("estimator", [ImplicitALS, RoBiRank])
 
@@ -60,3 +62,61 @@ def test_repeats_in_a_history_add_up_as_in_training(estimator, camps):
     repeated = model.recommend_for([1] * 20 + [30])
     assert repeated.equals(model.recommend_for([1, 30], values=[20, 1]))
     assert not repeated.equals(model.recommend_for([1, 30]))
+
+
+@pytest.fixture(scope="module")
+def movielens(data_dir):
+    return pd.read_csv(data_dir / "ml-100k" / "u.data.xz", sep="\t", names=["user", "item", "rating", "time"])
+
+
+def few_events(ratings, rng):
+    users = rng.choice(ratings["user"].unique(), 300, replace=False)
+    return ratings[ratings["user"].isin(users)].sample(3000, random_state=rng)
+
+
+def mostly_one_event(ratings, rng):
+    shuffled = ratings.sample(frac=1, random_state=rng)
+    regulars = rng.choice(ratings["user"].unique(), 47, replace=False)
+    return shuffled[shuffled.groupby("user").cumcount() < np.where(shuffled["user"].isin(regulars), 30, 1)]
+
+
+@both_models
+@pytest.mark.parametrize("thin_out", [few_events, mostly_one_event])
+def test_sparse_data_ranks_no_worse_than_popularity(estimator, thin_out, movielens):
+    for seed in range(3):
+        train = thin_out(movielens, np.random.default_rng(seed))
+        test = movielens.drop(train.index)
+        model = estimator(random_state=seed).fit(train)
+        report = evaluate(model, test[test["user"].isin(train["user"])])
+        assert report["ndcg"] >= report["baselines"]["popularity"]["ndcg"]
+    again = estimator(**model.best_params_, random_state=seed).fit(train)
+    assert again.recommend().equals(model.recommend())
+
+
+@both_models
+def test_factors_that_beat_popularity_are_left_alone(estimator, camps):
+    assert estimator(8, random_state=0).fit(camps[0]).best_params_["popularity_weight"] == 0
+
+
+@both_models
+def test_pack_sizes_do_not_pass_for_liking(estimator):
+    log = chosen_ratings(600, 200, 20).to_frame()[["user", "item"]]
+    packs = np.random.default_rng(0).choice([1, 12, 144], 200)
+    scores = []
+    for frame in log, log.assign(quantity=packs[log["item"]]):
+        train, test = Interactions.from_frame(frame).split(0.2, random_state=0)
+        scores.append(estimator(16, random_state=0).fit(train).score(test))
+    assert scores[1] > 0.97 * scores[0]
+
+
+@both_models
+def test_one_star_is_no_like_in_a_new_history(estimator, camps):
+    stars = np.random.default_rng(0).choice([1, 2, 3, 4, 4, 5, 5], len(camps[0]))
+    model = estimator(8, random_state=0).fit(camps[0], stars)
+    items = list(range(8))
+    assert set(model.recommend_for(items, [5] * 8, n=5)["item"] // 20) == {0}
+    hated = model.recommend_for(items, [1] * 8, n=5)
+    assert hated["item"].tolist() == model.recommend_for([], n=5, exclude=items)["item"].tolist()
+    assert set(model.recommend_for([*items, 20], [1] * 8 + [4], n=5)["item"] // 20) == {1}
+    counted = estimator(8, random_state=0).fit(camps[0], np.random.default_rng(0).geometric(0.5, len(stars)))
+    assert set(counted.recommend_for(items, [1] * 8, n=5)["item"] // 20) == {0}

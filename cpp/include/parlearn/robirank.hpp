@@ -4,6 +4,7 @@
 #include <string>
 
 #include "parlearn/fit_extras.hpp"
+#include "parlearn/half_life.hpp"
 #include "parlearn/interactions.hpp"
 #include "parlearn/recommender.hpp"
 #include "parlearn/run_context.hpp"
@@ -28,6 +29,12 @@ struct RoBiRankOptions {
   /// Choose the number of passes on validation data. Left empty: only if max_iter is empty.
   std::optional<bool> early_stopping;
   std::uint64_t random_state = 0;
+  /// Multiplies each r by 2^(-age / half_life), with the age of the pair's latest occurrence. It needs times or an
+  /// order, and cannot be "auto".
+  HalfLife half_life{};
+  /// How far scores lean to popular items: the most that popularity adds, in units of a typical like's score.
+  /// Left empty, it is chosen on validation data if regularization is, and is otherwise 0.
+  std::optional<double> popularity_weight{};
 };
 
 /// Fits clicks, plays or purchases. A value below 0 is a dislike, and a value of 0 only marks the item as seen.

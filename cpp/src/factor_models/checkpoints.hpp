@@ -14,12 +14,15 @@
 #include "core/matrix_rows.hpp"
 #include "factor_models/model_settings.hpp"
 #include "parlearn/fit_extras.hpp"
+#include "recommend/decay.hpp"
 #include "recommend/fit_inputs.hpp"
 
 namespace parlearn::detail {
 
-/// Raise it with any change to the solvers' tables, or to the order of a search's runs.
+/// Raise it with any change to the solvers' tables.
 inline constexpr int kCheckpointVersion = 1;
+/// Raise it with any change to a search's hold-out or the order of its runs. A resumed search keeps its own.
+inline constexpr int kSearchVersion = 2;
 
 /// How far a run has come. Scores are on validation data.
 struct RunTally {
@@ -62,6 +65,7 @@ struct FitStart {
   bool is_settled = false;  ///< The search is over, and `settings` are its result.
   std::optional<Recommender> warm_start{};
   bool is_warm = false;  ///< The final run has, or had, a warm start.
+  int search_version = kSearchVersion;
 };
 
 /// This class keeps nothing, for a fit without checkpoints. Every function is collective.
@@ -81,11 +85,14 @@ class Checkpoints {
   /// Call once passes are tallied and logged. If a checkpoint is due, `share` first makes the state current.
   virtual void offer(const std::function<void()>& /*share*/) {}
   virtual void end_search() {}
+  /// For the model in a checkpoint: its FactorModel::time_axis.
+  void keep_time_axis(const TimeAxis& axis) { time_axis_ = axis; }
   /// Call after the final run, whose tables may be gone, with the model's FactorModel::item_prior.
   virtual void finish(Span<const float> /*item_prior*/) {}
 
  protected:
   FitStart start_;
+  TimeAxis time_axis_;
 
  private:
   RunTally tally_;

@@ -16,6 +16,10 @@ void add_factor_model(ContainerWriter& file, const FactorModel& learned, bool of
                   [&](ContainerWriter& own) { add_side(own, options.prefix + "users", learned.users, Axis::kUsers); });
   add_side(file, options.prefix + "items", learned.items, Axis::kItems);
   if (!learned.item_prior.empty()) file.add_buffer(options.prefix + "items.prior", learned.item_prior);
+  const TimeAxis& axis = learned.time_axis;
+  if (axis.kind == TimeKind::kNone) return;
+  file.add_vector<double>(options.prefix + "time_axis",
+                          {static_cast<double>(axis.kind), axis.now, axis.span, axis.ticks_per_second});
 }
 
 FactorModel read_factor_model(const ContainerReader& file, const std::string& prefix, const RecommenderState& model,
@@ -31,6 +35,12 @@ FactorModel read_factor_model(const ContainerReader& file, const std::string& pr
   const std::int64_t n_items = model.items.ids.size();
   FactorModel learned{read_side(prefix + "users", model.users.ids.size()), read_side(prefix + "items", n_items)};
   if (file.has(prefix + "items.prior")) learned.item_prior = read_finite(file, prefix + "items.prior", n_items);
+  if (file.has(prefix + "time_axis")) {
+    const auto axis = file.buffer<double>(prefix + "time_axis", 4);
+    check_sizes<double>(file, "time_axis", axis);
+    if ((axis[0] != 1 && axis[0] != 2 && axis[0] != 3) || axis[3] < 0) file.refuse("time_axis is out of range");
+    learned.time_axis = {static_cast<TimeKind>(static_cast<int>(axis[0])), axis[1], axis[2], axis[3]};
+  }
   return learned;
 }
 

@@ -36,7 +36,7 @@ class QueryFactors {
                    "the new users' factors");
     folded_ = {Matrix(count, known_.factors.cols()), Buffer<float>(count)};
     const auto fold = [&](std::int64_t row, Run& fold_run) {
-      const FoldedUser user = scorer.fold_in(model, queries.at(histories[row]).events, fold_run);
+      const FoldedUser user = scorer.fold_in(model, queries.at(histories[row]), fold_run);
       if (!std::isfinite(user.bias + wide_norm(user.factors.row(0), user.factors.cols()))) {
         throw std::invalid_argument("the values are too far outside the range of the training values");
       }

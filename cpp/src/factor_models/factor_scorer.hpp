@@ -3,6 +3,7 @@
 
 #include "core/dense.hpp"
 #include "core/lazy.hpp"
+#include "recommend/decay.hpp"
 #include "recommend/packed_candidates.hpp"
 #include "recommend/state.hpp"
 
@@ -22,6 +23,7 @@ struct FactorModel {
   /// A term for each item that is the same for every user, such as its popularity; empty for none. For a model of
   /// ratings it only orders the lists, and not those of a shortlist: a score is the rating without it.
   Buffer<float> item_prior{};
+  TimeAxis time_axis{};  ///< Of the training data, if the model has a half-life.
 };
 
 struct FoldedUser {
@@ -38,8 +40,8 @@ class FactorScorer : public Scorer {
   /// For the last steps of a fit, before the scorer has served anything.
   [[nodiscard]] FactorModel& unpublished() { return learned_; }
 
-  /// The factors of a user with these events, with the items frozen.
-  [[nodiscard]] virtual FoldedUser fold_in(const RecommenderState& model, EventRow events, Run& run) const = 0;
+  /// The factors of the query's user, with the items frozen.
+  [[nodiscard]] virtual FoldedUser fold_in(const RecommenderState& model, const UserQuery& query, Run& run) const = 0;
 
   [[nodiscard]] EventUse event_use() const override { return EventUse::kNone; }
   [[nodiscard]] FactorViews factors() const override;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <vector>
 
 #include "factor_models/warm_start.hpp"
+#include "recommend/fit_inputs.hpp"
 #include "recommend/update.hpp"
 #include "recommend/wide_dot.hpp"
 
@@ -43,9 +45,36 @@ void hold_back(const EarlierSide& earlier, Span<const std::int32_t> counts, Span
   run.for_ranges(earlier.ids.size(), rows_per_task(n_factors), hold_rows);
 }
 
+// The weight of each of the events, by its latest occurrence. Empty if the history does not show their ages.
+std::vector<float> recency_in(const History& history, EventRow events, const HalfLife& half_life,
+                              const TimeAxis& axis) {
+  const bool by_order = axis.kind == TimeKind::kOrder;
+  const std::int64_t size = history.items.size();
+  if (half_life.is_none() || size == 0 || (!by_order && history.times.empty())) return {};
+  const Decay decay(half_life, axis);
+  const double now = by_order ? 0 : std::max(axis.now, history.times[size - 1]);
+  std::vector<float> recency(events.items.size(), decay.at_age(std::numeric_limits<double>::infinity()));
+  for (std::int64_t place = 0; place < size; ++place) {
+    const std::int64_t pair =
+        std::lower_bound(events.items.begin(), events.items.end(), history.items[place]) - events.items.begin();
+    if (pair == events.items.size() || events.items[pair] != history.items[place]) continue;
+    if (history.value(place) <= 0 && events.values[pair] > 0) continue;  // a return
+    recency[pair] = decay.at_age(by_order ? static_cast<double>(size - 1 - place) : now - history.times[place]);
+  }
+  return recency;
+}
+
 }  // namespace
 
-FoldedUser SolvedScorer::fold_in(const RecommenderState& model, EventRow events, Run& run) const {
+HalfLife SolvedScorer::half_life() const {
+  if (learned().time_axis.kind == TimeKind::kNone) return {};
+  if (const auto* options = std::get_if<RoBiRankOptions>(&settings_)) return options->half_life;
+  if (const auto* options = std::get_if<ImplicitAlsOptions>(&settings_)) return options->half_life;
+  return {};
+}
+
+FoldedUser SolvedScorer::fold_in(const RecommenderState& model, const UserQuery& query, Run& run) const {
+  const EventRow& events = query.events;
   std::vector<std::int32_t> items;
   std::vector<float> values;
   for (std::int64_t place = 0; place < events.items.size(); ++place) {
@@ -54,12 +83,21 @@ FoldedUser SolvedScorer::fold_in(const RecommenderState& model, EventRow events,
     values.push_back(events.values[place]);
   }
   if (items.empty()) return {Matrix(1, learned().items.factors.cols())};
-  return solve_user(model, {items, values}, run);
+  const EventRow trained{items, values};
+  return solve_user(model, trained, recency_in(query.history, trained, half_life(), learned().time_axis), run);
 }
 
 RecommenderState SolvedScorer::update(const Update& update, Run& run) const {
   const RecommenderState& earlier = RecommenderAccess::state(update.earlier());
-  const std::optional<int> passes = warm_passes(settings_, update.new_share());
+  double new_share = update.new_share();
+  if (!half_life().is_none()) {
+    // The earlier events have faded in the meantime.
+    const TimeAxis& before = learned().time_axis;
+    const double elapsed = time_axis_of(TrainingData(update.all(), run).timeline(run), run).now - before.now;
+    const double faded = (1 - new_share) * Decay(half_life(), before).at_age(elapsed);
+    new_share /= new_share + faded;
+  }
+  const std::optional<int> passes = warm_passes(settings_, new_share);
   if (!passes) return refit(update.all(), settings_, {}, run);
 
   ModelSettings short_run = settings_;
@@ -78,10 +116,10 @@ RecommenderState SolvedScorer::update(const Update& update, Run& run) const {
   // ImplicitALS runs to convergence, and rotates its factors, so old and new ones do not mix.
   if (kind().id == RecommenderKind::kImplicitAls) return updated;
   const double bias_shift = (earlier.global_bias - updated.global_bias) / 2;
-  hold_back({earlier.users, learned().users}, updated.users.counts, update.new_by_user(), update.new_share(),
-            bias_shift, scorer.unpublished().users, run);
-  hold_back({earlier.items, learned().items}, updated.items.counts, update.new_by_item(), update.new_share(),
-            bias_shift, scorer.unpublished().items, run);
+  hold_back({earlier.users, learned().users}, updated.users.counts, update.new_by_user(), new_share, bias_shift,
+            scorer.unpublished().users, run);
+  hold_back({earlier.items, learned().items}, updated.items.counts, update.new_by_item(), new_share, bias_shift,
+            scorer.unpublished().items, run);
   return updated;
 }
 

@@ -21,22 +21,26 @@ class SolvedScorer : public FactorScorer, public std::enable_shared_from_this<So
   [[nodiscard]] const ModelSettings& model_settings() const { return settings_; }
 
   /// Those that minimise the model's own objective. Items with no training event are passed over.
-  [[nodiscard]] FoldedUser fold_in(const RecommenderState& model, EventRow events, Run& run) const final;
+  [[nodiscard]] FoldedUser fold_in(const RecommenderState& model, const UserQuery& query, Run& run) const final;
   /// The model's own fit on all the events, started from these factors and cut short.
   [[nodiscard]] RecommenderState update(const Update& update, Run& run) const final;
 
  private:
-  /// The items are trained, and there is at least one.
-  [[nodiscard]] virtual FoldedUser solve_user(const RecommenderState& model, EventRow events, Run& run) const = 0;
+  /// The items are trained, and there is at least one. `recency` is empty, or has their weights under the half-life.
+  [[nodiscard]] virtual FoldedUser solve_user(const RecommenderState& model, EventRow events, Span<const float> recency,
+                                              Run& run) const = 0;
   [[nodiscard]] virtual RecommenderState refit(const Interactions& data, const ModelSettings& settings,
                                                const FitExtras& extras, Run& run) const = 0;
+
+  [[nodiscard]] HalfLife half_life() const;
 
   ModelSettings settings_;
 };
 
 template <class Options>
 Options read_solved_settings(const ContainerReader& file, const std::string& prefix) {
-  return read_settled<Options>(file, prefix, {{"half_life", HalfLife().text()}});  // which version 1 lacks
+  return read_settled<Options>(file, prefix,
+                               {{"half_life", HalfLife().text()}, {"popularity_weight", {}}});  // which version 1 lacks
 }
 
 /// What follows from the type of the options, given its OptionFields, fit_recommender and make_scorer.

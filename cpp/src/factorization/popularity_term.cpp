@@ -48,7 +48,7 @@ HeldOutRater hold_out_rater(const RecommenderState& model, const FactorScorer& s
       values.push_back(events.values[place]);
     }
   }
-  if (!rater.rated.empty()) rater.factors = scorer.fold_in(model, {items, values}, run).factors;
+  if (!rater.rated.empty()) rater.factors = scorer.fold_in(model, {kUnknown, {items, values}}, run).factors;
   return rater;
 }
 

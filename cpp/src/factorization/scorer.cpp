@@ -43,10 +43,12 @@ class RatingScorer final : public SolvedScorerOf<MatrixFactorizationOptions>, pu
   }
 
  private:
-  [[nodiscard]] FoldedUser solve_user(const RecommenderState& model, EventRow history, Run& run) const override;
+  [[nodiscard]] FoldedUser solve_user(const RecommenderState& model, EventRow history, Span<const float> /*recency*/,
+                                      Run& run) const override;
 };
 
-FoldedUser RatingScorer::solve_user(const RecommenderState& model, EventRow history, Run& run) const {
+FoldedUser RatingScorer::solve_user(const RecommenderState& model, EventRow history, Span<const float> /*recency*/,
+                                    Run& run) const {
   const MatrixFactorizationOptions& settings = options();
   const Span<const std::int32_t> items = history.items;
   // The history's items are copied in the solvers' units, so that no square leaves float32's range.

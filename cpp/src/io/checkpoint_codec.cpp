@@ -15,9 +15,14 @@ namespace parlearn::detail {
 namespace {
 
 constexpr const char* kStageKey = "checkpoint.stage";
+constexpr const char* kSearchVersionKey = "checkpoint.search_version";
 constexpr const char* kStateVersionKey = "checkpoint.version";
 constexpr std::array<Choice<CheckpointStage>, 3> kStages{
     {{"search", CheckpointStage::kSearch}, {"fit", CheckpointStage::kFit}, {"finished", CheckpointStage::kFinished}}};
+
+int search_version_of(const ContainerReader& file) {
+  return file.has(kSearchVersionKey) ? file.scalar<std::int32_t>(kSearchVersionKey) : 1;
+}
 
 std::string tensor_name(const StateTable& table) {
   return (table.of_users ? "checkpoint.users." : "checkpoint.items.") + table.name;
@@ -61,7 +66,8 @@ CheckpointStage read_stage(const ContainerReader& file) {
 }
 
 bool has_known_state(const ContainerReader& file) {
-  return file.metadata(kStateVersionKey) == std::to_string(kCheckpointVersion);
+  return file.metadata(kStateVersionKey) == std::to_string(kCheckpointVersion) &&
+         search_version_of(file) <= kSearchVersion;
 }
 
 void check_fresh_checkpoint(const std::filesystem::path& path) {
@@ -80,6 +86,7 @@ void add_journal(ContainerWriter& file, const Journal& journal) {
   file.add_metadata(kStateVersionKey, std::to_string(kCheckpointVersion));
   file.add_metadata(kStageKey, name_in(kStages, journal.stage));
   file.add_scalar<std::uint8_t>("checkpoint.warm", journal.is_warm ? 1 : 0);
+  file.add_scalar<std::int32_t>(kSearchVersionKey, journal.search_version);
   const auto add_column = [&](const std::string& name, auto field) {
     std::vector<std::decay_t<decltype(RunTally{}.*field)>> column;
     column.reserve(journal.runs.size());
@@ -94,6 +101,7 @@ void add_journal(ContainerWriter& file, const Journal& journal) {
 
 Journal read_journal(const ContainerReader& file, std::int64_t n_passes) {
   Journal journal{read_stage(file), file.scalar<std::uint8_t>("checkpoint.warm") != 0, {}};
+  journal.search_version = search_version_of(file);
   const auto passes = file.buffer<std::int32_t>("checkpoint.runs.passes");
   const auto scores = file.buffer<double>("checkpoint.runs.score", passes.size());
   const auto best_passes = file.buffer<std::int32_t>("checkpoint.runs.best_pass", passes.size());

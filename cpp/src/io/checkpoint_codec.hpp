@@ -27,6 +27,7 @@ struct Journal {
   CheckpointStage stage = CheckpointStage::kSearch;
   bool is_warm = false;
   std::vector<RunTally> runs;  ///< Of the stage. The last is the one that the state is of.
+  int search_version = kSearchVersion;
 };
 
 void add_journal(ContainerWriter& file, const Journal& journal);

@@ -53,7 +53,7 @@ class CheckpointFile final : public Checkpoints {
         given_(start_.settings),
         earlier_(open_earlier()),
         model_(describe(data, global_bias, given_, run)),
-        identity_(model_, data.source.events, extras, run),
+        identity_(model_, data.source, extras, run),
         next_write_(run.seconds() + options_.interval.value_or(kUsualInterval)) {
     journal_.is_warm = start_.is_warm;
     if (earlier_) {
@@ -152,6 +152,7 @@ class CheckpointFile final : public Checkpoints {
     }
     history_ = read_history(file);
     journal_ = read_journal(file, static_cast<std::int64_t>(history_.size()));
+    start_.search_version = journal_.search_version;
     if (start_.is_settled) start_.is_warm = journal_.is_warm;
     journal_.is_warm = start_.is_warm;
     const std::string pass = std::to_string(history_.size());
@@ -166,8 +167,7 @@ class CheckpointFile final : public Checkpoints {
 
   void write(Span<const float> item_prior = {}) {
     model_.history = history_;
-    FactorModel biases;
-    biases.item_prior = Buffer<float>(item_prior.size());
+    FactorModel biases{{}, {}, Buffer<float>(item_prior.size()), time_axis_};
     std::copy(item_prior.begin(), item_prior.end(), biases.item_prior.begin());
     ContainerWriter file = encode_run(model_, state_, biases, run_.ranks());
     identity_.add_to(file, given_);

@@ -11,6 +11,7 @@
 #include "core/agreement.hpp"
 #include "core/event_checks.hpp"
 #include "core/message.hpp"
+#include "core/times.hpp"
 #include "io/model_settings_codec.hpp"
 
 namespace parlearn::detail {
@@ -66,6 +67,21 @@ std::uint64_t hash_items(const Recommender& model, Run& run) {
   });
 }
 
+// Of each occurrence with its time, or else with its place among its user's.
+std::uint64_t hash_times(const Occurrences& rows, Span<const std::uint64_t> users, Span<const std::uint64_t> items,
+                         Run& run) {
+  if (rows.times.kind == TimeKind::kNone) return 0;
+  const Events& events = rows.events;
+  Buffer<std::int32_t> places(has_times(rows.times.kind) ? 0 : events.users.size());
+  Buffer<std::int32_t> counts(users.size());
+  for (std::int64_t row = 0; row < places.size(); ++row) places[row] = counts[events.users[row]]++;
+  return hash_sum(events.users.size(), run, [&](std::int64_t row) {
+    const double time = places.empty() ? time_of(rows.times, row) : places[row];
+    return mix(mix(users[events.users[row]], items[events.items[row]]),
+               time_key({TimeKind::kNumbers, {}, {&time, 1}}, 0));
+  });
+}
+
 template <class T>
 std::string text_of(const T& value) {
   return option_text(value);
@@ -80,7 +96,7 @@ std::string text_of(const std::optional<double>& value) {
 
 }  // namespace
 
-FitIdentity::FitIdentity(const RecommenderState& model, const Events& events, const FitExtras& extras, Run& run) {
+FitIdentity::FitIdentity(const RecommenderState& model, const Interactions& data, const FitExtras& extras, Run& run) {
   Ranks& ranks = run.ranks();
   const Buffer<std::uint64_t> users = hash_ids(model.users.ids, run);
   const Buffer<std::uint64_t> items = hash_ids(model.items.ids, run);
@@ -98,7 +114,9 @@ FitIdentity::FitIdentity(const RecommenderState& model, const Events& events, co
   const std::string n_events = std::to_string(model.n_events);
   of_data_ = {
       {"n_events", n_events, "other data: it had {} events, and this has " + n_events},
-      {"events", hash_events(events), "other data: as many events, but with other ids or values"},
+      {"events", hash_events(data.events), "other data: as many events, but with other ids or values"},
+      {"times", std::to_string(ranks.sum(hash_times(data.occurrences, users, items, run))),
+       "other data: the same events, but with other times or in another order"},
       {"ids", std::to_string(mix(user_order, hash_order(items, 0))),
        "other data: the same events, but with the ids in another order, or other ids that have no event"},
       {"validation", extras.validation ? hash_events(*extras.validation) : "none", "a fit with other validation data"},
@@ -125,12 +143,17 @@ void FitIdentity::add_to(ContainerWriter& file, const ModelSettings& options) co
 }
 
 void FitIdentity::check(const ContainerReader& file, const ModelSettings& options) const {
+  const auto default_options = [](const auto& given) { return ModelSettings(std::decay_t<decltype(given)>()); };
+  const std::vector<Fact> defaults = facts(std::visit(default_options, options));
+  auto by_default = defaults.begin();
   for (Fact& fact : facts(options)) {
     const std::string key = kPrefix + fact.name;
-    // An option may be newer than the file.
-    if (!file.has_metadata(key) || file.metadata(key) == fact.value) continue;
+    // An option that is newer than the file had its default, and a newer fact of the data did not matter.
+    const std::string& unless_saved = (by_default++)->value;
+    const std::string saved = file.has_metadata(key) ? file.metadata(key) : unless_saved;
+    if (saved == fact.value) continue;
     const std::size_t blank = fact.difference.find("{}");
-    if (blank != std::string::npos) fact.difference.replace(blank, 2, file.metadata(key));
+    if (blank != std::string::npos) fact.difference.replace(blank, 2, saved);
     const Message subject = fact.is_option ? "other options: " + option(fact.name) : Message();
     throw OptionError(file.name() + " is a checkpoint of " + subject + fact.difference +
                       "; to start afresh, remove it or choose another path");

@@ -14,8 +14,8 @@ namespace parlearn::detail {
 
 class FitIdentity {
  public:
-  /// Collective. `model` has the ids of `events`, and their number on all ranks.
-  FitIdentity(const RecommenderState& model, const Events& events, const FitExtras& extras, Run& run);
+  /// Collective. `model` has the ids of `data`, and the number of events on all ranks.
+  FitIdentity(const RecommenderState& model, const Interactions& data, const FitExtras& extras, Run& run);
 
   void add_to(ContainerWriter& file, const ModelSettings& options) const;
   /// Throws std::invalid_argument, naming the first difference, unless the file is of this fit.

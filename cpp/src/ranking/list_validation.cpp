@@ -5,16 +5,24 @@
 
 #include "core/sparse.hpp"
 #include "recommend/select_best.hpp"
+#include "recommend/wide_dot.hpp"
 
 namespace parlearn::detail {
 
-double ndcg_of(const Factors& factors, const Csr& training, const HeldOutLikes& held_out, Run& run) {
+std::vector<double> user_ndcgs(const Factors& factors, Span<const float> prior, const Csr& training,
+                               const HeldOutLikes& held_out, Run& run) {
   // An item with no event may still hold its random start.
   const Buffer<std::int32_t> counts = total_column_sizes(training, run);
   std::vector<std::int32_t> items;
   for (std::int32_t item = 0; item < training.cols; ++item) {
     if (counts[item] > 0) items.push_back(item);
   }
+  double typical_length = 0;
+  for (const HeldOutUser& held : held_out.users) {
+    typical_length +=
+        wide_norm(factors.users.row(held.user), factors.users.cols()) / static_cast<double>(held_out.users.size());
+  }
+  if (prior.empty()) typical_length = 1;  // candidates are then ordered by their own length alone
   const auto make_lists = [&](const HeldOutLikes::Deliver& deliver) {
     Selection selection;
     selection.n_queries = static_cast<std::int64_t>(held_out.users.size());
@@ -26,10 +34,10 @@ double ndcg_of(const Factors& factors, const Csr& training, const HeldOutLikes& 
     selection.deliver = [&](std::int64_t query, Span<const std::int32_t> list, Span<const float> /*scores*/) {
       deliver(query, list);
     };
-    // With no biases, candidates are ordered by their length alone, whatever the queries' length.
-    select_best(PackedCandidates(factors.items.view(), {}, items, 1, run), selection, run);
+    select_best(PackedCandidates(factors.items.view(), prior, items, static_cast<float>(typical_length), run),
+                selection, run);
   };
-  return held_out.ndcg(make_lists, run);
+  return held_out.user_ndcgs(make_lists);
 }
 
 }  // namespace parlearn::detail

@@ -85,11 +85,14 @@ HalfLife half_life_at(double share, const TimeAxis& axis) {
   return std::chrono::duration<double>(to_two_digits(seconds));
 }
 
+void refuse_auto(const HalfLife& half_life) {
+  if (!half_life.is_auto()) return;
+  throw OptionError("this model does not choose its own " + option("half_life") + "; give one, such as '90d'");
+}
+
 Decay::Decay(const HalfLife& half_life, const TimeAxis& axis) : now_(axis.now) {
   if (half_life.is_none()) return;
-  if (half_life.is_auto()) {
-    throw OptionError("this model does not choose its own " + option("half_life") + "; give one, such as '90d'");
-  }
+  refuse_auto(half_life);
   if (axis.kind == TimeKind::kNone) {
     throw OptionError(option("half_life") + " needs events with times, or with an order, and these have neither");
   }

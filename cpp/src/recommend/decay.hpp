@@ -28,6 +28,9 @@ TimeAxis time_axis_of(const std::optional<Timeline>& timeline, Run& run);
 /// None for a share above 1, and for an axis with no span. It is what a search for "auto" tries.
 HalfLife half_life_at(double share, const TimeAxis& axis);
 
+/// Throws OptionError on "auto", for a model that does not search for its half-life.
+void refuse_auto(const HalfLife& half_life);
+
 /// A half-life on one axis.
 class Decay {
  public:

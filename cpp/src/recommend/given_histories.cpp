@@ -11,6 +11,7 @@
 #include "recommend/argument_checks.hpp"
 #include "recommend/fit_inputs.hpp"
 #include "recommend/foreign_ids.hpp"
+#include "recommend/likes.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -37,6 +38,13 @@ void check_histories(const RecommenderState& model, const Histories& histories) 
 // What an event holds for an item that occurs `count` times with no value.
 float bare_value(const RecommenderState& model, double count) {
   return static_cast<float>(model.of_ratings ? model.highest - model.global_bias : count * model.typical_like);
+}
+
+// Training takes one star for a weak like, since it still shows what a user picks. A list for somebody who asks with
+// that rating should not be more of the same, so here it only marks the item as seen.
+float given_value(const RecommenderState& model, double value) {
+  const bool is_low_rating = !model.of_ratings && value > 0 && value < top_of_low_values(model) && are_ratings(model);
+  return is_low_rating ? 0 : static_cast<float>(value);
 }
 
 }  // namespace
@@ -66,7 +74,7 @@ void GivenHistories::merge_row(const RecommenderState& model, const Histories& h
   for (std::int64_t place = histories.offsets[row]; place < histories.offsets[row + 1]; ++place) {
     if (items[place] == kUnknown) continue;
     places.push_back(place);
-    if (!values.empty()) occurrences_.values[occurrences_.ends[row]] = static_cast<float>(values[place]);
+    if (!values.empty()) occurrences_.values[occurrences_.ends[row]] = given_value(model, values[place]);
     occurrences_.items[occurrences_.ends[row]++] = items[place];
   }
   std::sort(places.begin(), places.end(), [&](std::int64_t left, std::int64_t right) {
@@ -78,7 +86,7 @@ void GivenHistories::merge_row(const RecommenderState& model, const Histories& h
     ++count;
     if (at + 1 < places.size() && items[places[at + 1]] == items[place]) continue;
     events_.values[events_.ends[row]] =
-        values.empty() ? bare_value(model, count) : static_cast<float>(values[place] - model.global_bias);
+        values.empty() ? bare_value(model, count) : given_value(model, values[place] - model.global_bias);
     events_.items[events_.ends[row]++] = items[place];
     count = 0;
   }
@@ -113,7 +121,7 @@ void GivenHistories::take_events(const RecommenderState& model, const Interactio
       }
       std::sort(events.begin(), events.end());
       for (const auto& [item, value] : events) {
-        events_.values[events_.ends[row]] = are_bare ? bare_value(model, value) : value;
+        events_.values[events_.ends[row]] = are_bare ? bare_value(model, value) : given_value(model, value);
         events_.items[events_.ends[row]++] = item;
       }
     }
@@ -136,7 +144,7 @@ void GivenHistories::take_timeline(const RecommenderState& model, const Timeline
         if (item_at[timeline.items[place]] == kUnknown) continue;
         const std::int64_t to = rows.ends[row]++;
         rows.items[to] = item_at[timeline.items[place]];
-        if (!rows.values.empty()) rows.values[to] = timeline.values[place];
+        if (!rows.values.empty()) rows.values[to] = given_value(model, timeline.values[place]);
         if (!rows.times.empty()) rows.times[to] = timeline.times[place];
       }
     }

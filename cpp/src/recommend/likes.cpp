@@ -24,7 +24,8 @@ std::int64_t count_likes(const Csr& events, ModelSide& users, ModelSide& items, 
   return ranks.sum(total);
 }
 
-// Of the likes among evenly spaced events, which are all of them unless there are many likes.
+}  // namespace
+
 double median_like(const Csr& events, std::int64_t n_likes, double otherwise, Ranks& ranks) {
   constexpr std::int64_t kSample = 1 << 16;
   std::vector<float> likes;
@@ -39,8 +40,6 @@ double median_like(const Csr& events, std::int64_t n_likes, double otherwise, Ra
   std::nth_element(likes.begin(), middle, likes.end());
   return *middle;
 }
-
-}  // namespace
 
 void describe_likes(RecommenderState& model, Ranks& ranks) {
   if (model.of_ratings || !model.events) return;

@@ -91,7 +91,10 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An earlier release's pickle has none of these.
-        super().__setstate__({"checkpoint": None, "checkpoint_interval": None, "resume": False} | state)
+        added = {"checkpoint": None, "checkpoint_interval": None, "resume": False}
+        if not self._predicts_ratings:
+            added |= {"half_life": None, "popularity_weight": None}
+        super().__setstate__(added | state)
 
     def _warm_start(self) -> Fitted | None:
         return self._state if as_flag(self.warm_start, "warm_start") else None

@@ -4,7 +4,7 @@ import os
 from typing import ClassVar
 
 from .. import _core
-from .._parameters import Converters, Open, as_integer, as_passes, as_real, as_text
+from .._parameters import Converters, HalfLife, Open, as_half_life, as_integer, as_passes, as_real, as_text
 from .._tables.splits import Seed
 from ._ranking import RankingFactorRecommender
 
@@ -36,6 +36,12 @@ class ImplicitALS(RankingFactorRecommender):
         raised to this power. Without a search, 0.
     confidence : {"linear", "log", "binary"}, optional
         The strength of a value ``v``: ``v``, ``ln(1 + v)`` or 1. Without a search, ``"linear"``.
+    half_life : timedelta, str or float, optional
+        The age at which an event counts half, such as ``"90d"``. A number is in the times' own unit, or
+        counts the user's later events if there is only an order. Left out, age does not matter.
+    popularity_weight : float, optional
+        From 0 to 1000: how far the scores lean to popular items, which helps where events are few. Without
+        a search, 0.
     early_stopping : bool, optional
         Choose the number of passes on validation data. Left open, only if ``max_iter`` is open too.
     warm_start : bool, default=False
@@ -79,13 +85,18 @@ class ImplicitALS(RankingFactorRecommender):
 
     _kind = "implicit_als"
     _options_type = _core.ImplicitAlsOptions
-    _fixed_options: ClassVar[Converters] = {"n_factors": as_integer, "solver": as_text}
+    _fixed_options: ClassVar[Converters] = {
+        "n_factors": as_integer,
+        "half_life": as_half_life,
+        "solver": as_text,
+    }
     _open_options: ClassVar[Converters] = {
         "regularization": as_real,
         "regularization_exponent": as_real,
         "alpha": as_real,
         "confidence": as_text,
         "max_iter": as_passes,
+        "popularity_weight": as_real,
     }
 
     def __init__(
@@ -98,6 +109,8 @@ class ImplicitALS(RankingFactorRecommender):
         solver: str = "auto",
         regularization_exponent: float | Open = None,
         confidence: str | None = None,
+        half_life: HalfLife = None,
+        popularity_weight: float | Open = None,
         early_stopping: bool | Open = None,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
@@ -114,6 +127,8 @@ class ImplicitALS(RankingFactorRecommender):
         self.solver = solver
         self.regularization_exponent = regularization_exponent
         self.confidence = confidence
+        self.half_life = half_life
+        self.popularity_weight = popularity_weight
         self.early_stopping = early_stopping
         self.warm_start = warm_start
         self.checkpoint = checkpoint

@@ -18,7 +18,7 @@ from parlearn._group import group_of
 from parlearn._tables.events import EventOptions, frame_events
 from parlearn._tables.roles import Wanted
 from parlearn._tables.scan import Resources
-from parlearn.recommend import ImplicitALS, Interactions, evaluate
+from parlearn.recommend import ImplicitALS, Interactions, RoBiRank, evaluate
 
 WORLD = MPI.COMM_WORLD
 FOLDER = Path(sys.argv[1])
@@ -136,6 +136,21 @@ def check_recent_popularity_is_one_process_s():
         assert str(evaluate(scored, own_test, 3, comm=WORLD)) == str(expected)
     given = evaluate(lists[WORLD.rank :: WORLD.size], own_test, 3, train=own_train, comm=WORLD)
     assert str(given) == str(evaluate(lists, test, 3, train=train))
+
+
+def check_half_lives_and_the_inner_future_are_one_process_s():
+    log = pd.DataFrame({"user": np.arange(9000) // 20, "day": np.random.default_rng(0).uniform(0, 100, 9000)})
+    items = np.random.default_rng(1).geometric(0.1, 9000) + log.user % 3 * 20 + log.day.astype(int) // 4
+    log = pd.DataFrame({"user": log.user, "item": items, "time": 1.7e9 + 86_400 * log.day})
+    pairs = log[["user", "item"]][::40]
+    together = ImplicitALS(4, half_life="10d", random_state=0).fit(own_rows(WORLD, log), comm=WORLD)
+    alone = ImplicitALS(4, half_life="10d", random_state=0).fit(log)
+    assert together.history_[6]["validation"] == pytest.approx(alone.history_[6]["validation"], rel=0.03)
+    for kind in ImplicitALS, RoBiRank:
+        settings = {"regularization": 0.1, "max_iter": 15, "popularity_weight": 0.2, "random_state": 0}
+        scores = kind(4, half_life="10d", **settings).fit(own_rows(WORLD, log), comm=WORLD).predict(pairs)
+        aged, ageless = (kind(4, half_life=h, **settings).fit(log).predict(pairs) for h in ("10d", None))
+        assert np.abs(scores - aged).mean() < 0.5 * np.abs(scores - ageless).mean()
 
 
 for name, check in list(globals().items()):

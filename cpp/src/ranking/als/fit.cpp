@@ -27,7 +27,10 @@ class ImplicitAls final : public ImplicitMethod {
   }
   void adopt(const ModelSettings& settings) override { options_ = std::get<ImplicitAlsOptions>(settings); }
 
-  [[nodiscard]] bool needs_validation() const override { return !options_.regularization || stops_early(options_); }
+  [[nodiscard]] const HalfLife& half_life() const override { return options_.half_life; }
+  [[nodiscard]] std::optional<double>& popularity_weight() override { return options_.popularity_weight; }
+  [[nodiscard]] bool searches() const override { return !options_.regularization; }
+  [[nodiscard]] bool needs_validation() const override { return searches() || stops_early(options_); }
 
   [[nodiscard]] double bytes(double n_users, double n_items, double n_events) const override {
     const double model = 4 * (n_users + n_items) * (static_cast<double>(options_.n_factors) + kRowPadding);
@@ -35,14 +38,14 @@ class ImplicitAls final : public ImplicitMethod {
            AlsTrainer::bytes(n_users + n_items, n_events, options_.n_factors, method_, threads_);
   }
 
-  void settle(const ImplicitTask& task) override { options_ = settle_options(options_, task); }
+  Factors settle(const ImplicitTask& task) override { return settle_options(options_, task); }
 
   [[nodiscard]] Factors cold_start(const ImplicitTask& task) const override {
     return random_start(task.events, options_, task.run);
   }
 
   void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const override {
-    AlsTrainer trainer(task.events, options_, task.run);
+    AlsTrainer trainer(task.events, task.recency, options_, task.run);
     trainer.set_objective(objective_of(options_));
     trainer.start(factors, warm);
     const int passes = options_.max_iter.value_or(kUsualAlsPasses);

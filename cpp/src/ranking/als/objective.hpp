@@ -14,8 +14,8 @@ inline constexpr double kMostConfidence = 1e10;
 /// sum over all pairs of c (p - w.h)^2 + sum over users and items of penalty * |factors|^2
 struct AlsObjective {
   /// An event as the kernels take it: for a like c, otherwise 1 - c.
-  [[nodiscard]] float weight(float value) const {
-    const double extra = alpha * strength(confidence, value);
+  [[nodiscard]] float weight(float value, float recency) const {
+    const double extra = alpha * strength(confidence, value) * recency;
     return static_cast<float>(value > 0 ? 1 + extra : -extra);
   }
 

@@ -34,19 +34,21 @@ class ImplicitAlsScorer final : public SolvedScorerOf<ImplicitAlsOptions> {
   [[nodiscard]] const ScorerKind& kind() const override { return kImplicitAlsKind; }
 
  private:
-  [[nodiscard]] FoldedUser solve_user(const RecommenderState& model, EventRow history, Run& run) const override;
+  [[nodiscard]] FoldedUser solve_user(const RecommenderState& model, EventRow history, Span<const float> recency,
+                                      Run& run) const override;
 
   Lazy<Matrix> item_gram_;  // H'H of the item factors H
 };
 
-FoldedUser ImplicitAlsScorer::solve_user(const RecommenderState& model, EventRow history, Run& run) const {
+FoldedUser ImplicitAlsScorer::solve_user(const RecommenderState& model, EventRow history, Span<const float> recency,
+                                         Run& run) const {
   const ImplicitAlsOptions& settings = options();
   const AlsObjective objective = objective_of(settings);
   std::vector<float> weights;
   double total_confidence = objective.exponent > 0 ? static_cast<double>(count_trained(model.items.counts)) : 0;
-  for (const float value : history.values) {
-    objective.check_value(value);
-    weights.push_back(objective.weight(value));
+  for (std::int64_t place = 0; place < history.values.size(); ++place) {
+    objective.check_value(history.values[place]);
+    weights.push_back(objective.weight(history.values[place], recency.empty() ? 1 : recency[place]));
     total_confidence += extra_confidence(weights.back());
   }
 

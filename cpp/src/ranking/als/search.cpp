@@ -28,7 +28,7 @@ class Search {
   Search(const ImplicitAlsOptions& options, const ImplicitTask& task)
       : options_(options),
         task_(task),
-        trainer_(task.events, options, task.run),
+        trainer_(task.events, task.recency, options, task.run),
         most_passes_(options.max_iter.value_or(kMostPasses)),
         trial_passes_(std::min(kTrialPasses, most_passes_)),
         shared_passes_((trial_passes_ - 1) / 2),
@@ -100,6 +100,8 @@ class Search {
     }
     return first + run.best_pass;
   }
+
+  Factors take_trial() { return std::move(best_factors_); }
 
  private:
   void aim_at(const AlsObjective& objective) {
@@ -175,12 +177,12 @@ class Search {
 
 }  // namespace
 
-ImplicitAlsOptions settle_options(const ImplicitAlsOptions& options, const ImplicitTask& task) {
+Factors settle_options(ImplicitAlsOptions& options, const ImplicitTask& task) {
   std::optional<Search> search;
   if (task.validation != nullptr) search.emplace(options, task);
   AlsObjective objective = objective_of(options);
   if (!options.regularization) {
-    const AlsSettingsSpace space(options, task.events, task.run);
+    const AlsSettingsSpace space(options, task.events, task.recency, task.run);
     objective = search ? search->choose_objective(space) : space.objective(space.first_guess());
   }
   ImplicitAlsOptions settled = options;
@@ -188,7 +190,8 @@ ImplicitAlsOptions settle_options(const ImplicitAlsOptions& options, const Impli
   settled.max_iter =
       search && stops_early(options) ? search->choose_passes(objective) : options.max_iter.value_or(kUsualAlsPasses);
   settled.early_stopping = false;
-  return settled;
+  options = std::move(settled);
+  return search ? search->take_trial() : Factors();
 }
 
 }  // namespace parlearn::detail

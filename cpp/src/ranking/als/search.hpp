@@ -4,7 +4,7 @@
 
 namespace parlearn::detail {
 
-/// Fills in every open one of these checked options: on the task's validation data if it has any, else by rule.
-ImplicitAlsOptions settle_options(const ImplicitAlsOptions& options, const ImplicitTask& task);
+/// ImplicitMethod::settle.
+Factors settle_options(ImplicitAlsOptions& options, const ImplicitTask& task);
 
 }  // namespace parlearn::detail

@@ -5,6 +5,8 @@
 
 #include "core/option_checks.hpp"
 #include "ranking/als/fields.hpp"
+#include "ranking/popularity_prior.hpp"
+#include "recommend/decay.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -21,6 +23,8 @@ RowMethod check_options(const ImplicitAlsOptions& options) {
   check_nonnegative("regularization", options.regularization);
   check_fraction("regularization_exponent", options.regularization_exponent);
   check_nonnegative("alpha", options.alpha);
+  check_popularity_weight(options.popularity_weight);
+  refuse_auto(options.half_life);
   if (options.confidence) choose("confidence", kConfidences, *options.confidence);
   return choose("solver", kRowMethods, options.solver);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/ranks.hpp"
+#include "ranking/recency.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -48,7 +49,8 @@ SizeSums sum_sizes(const Buffer<float>& values, Run& run) {
 
 }  // namespace
 
-AlsSettingsSpace::AlsSettingsSpace(const ImplicitAlsOptions& options, const Csr& events, Run& run)
+AlsSettingsSpace::AlsSettingsSpace(const ImplicitAlsOptions& options, const Csr& events, Span<const float> recency,
+                                   Run& run)
     : options_(options),
       n_users_(static_cast<double>(run.ranks().sum(count_trained(row_sizes(events))))),
       n_items_(static_cast<double>(count_trained(total_column_sizes(events, run)))) {
@@ -58,7 +60,8 @@ AlsSettingsSpace::AlsSettingsSpace(const ImplicitAlsOptions& options, const Csr&
   smallest_ = sums.smallest;
   largest_ = sums.largest;
   heavy_tailed_ = sums.squares * sums.count > 2 * sums.sizes * sums.sizes;  // the deviation is above the mean
-  mean_strengths_ = {sums.sizes / sums.count, sums.logarithms / sums.count, 1};
+  const double fading = mean_recency(recency, run);
+  mean_strengths_ = {fading * sums.sizes / sums.count, fading * sums.logarithms / sums.count, fading};
 }
 
 AlsPoint AlsSettingsSpace::first_guess() const {

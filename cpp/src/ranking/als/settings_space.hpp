@@ -18,7 +18,7 @@ struct AlsPoint {
 /// The objectives that a search may choose from. What the options fix stays fixed, wherever the point is.
 class AlsSettingsSpace {
  public:
-  AlsSettingsSpace(const ImplicitAlsOptions& options, const Csr& events, Run& run);
+  AlsSettingsSpace(const ImplicitAlsOptions& options, const Csr& events, Span<const float> recency, Run& run);
 
   [[nodiscard]] AlsPoint first_guess() const;
   [[nodiscard]] AlsObjective objective(const AlsPoint& point) const;

@@ -24,22 +24,39 @@ using kernels::ImplicitEffort;
 constexpr int kMostSteps = 8;
 constexpr float kTolerance = 0.1F;
 
+// A number for each event, in the order of the entries of the events' ItemShare.
+Buffer<float> in_item_order(const Csr& events, Span<const float> numbers, std::int64_t row_cost, Run& run) {
+  if (!run.ranks().any(!numbers.empty())) return {};
+  Csr by_user(events.rows, events.cols, events.size());
+  std::copy(events.offsets.begin(), events.offsets.end(), by_user.offsets.begin());
+  std::copy(events.indices.begin(), events.indices.end(), by_user.indices.begin());
+  std::copy(numbers.begin(), numbers.end(), by_user.values.begin());
+  const ItemShare by_item(by_user, row_cost, run);
+  by_user = {};
+  Buffer<float> ordered(by_item.entries().size());
+  std::copy(by_item.entries().values.begin(), by_item.entries().values.end(), ordered.begin());
+  return ordered;
+}
+
 }  // namespace
 
-AlsTrainer::Side::Side(const Csr& rows, const Csr& columns, std::int64_t n_factors, RowMethod method, Run& run)
+AlsTrainer::Side::Side(const Csr& rows, Span<const float> rows_recency, const Csr& columns, std::int64_t n_factors,
+                       RowMethod method, Run& run)
     : events(rows),
+      recency(rows_recency),
       n_partners(static_cast<double>(run.ranks().sum(count_trained(row_sizes(columns))))),
       tasks(rows, padded(n_factors), method, run.threads()),
       weights(rows.size()),
       frequencies(rows.rows) {}
 
-AlsTrainer::AlsTrainer(const Csr& events, const ImplicitAlsOptions& options, Run& run)
+AlsTrainer::AlsTrainer(const Csr& events, Span<const float> recency, const ImplicitAlsOptions& options, Run& run)
     : run_(run),
       method_(check_options(options)),
       seed_(options.random_state),
       by_item_(events, RowTasks::row_cost(padded(options.n_factors), method_), run),
-      users_(events, by_item_.entries(), options.n_factors, method_, run),
-      items_(by_item_.entries(), events, options.n_factors, method_, run) {}
+      recency_by_item_(in_item_order(events, recency, RowTasks::row_cost(padded(options.n_factors), method_), run)),
+      users_(events, recency, by_item_.entries(), options.n_factors, method_, run),
+      items_(by_item_.entries(), recency_by_item_, events, options.n_factors, method_, run) {}
 
 void AlsTrainer::set_objective(const AlsObjective& objective) {
   objective_ = objective;
@@ -59,7 +76,7 @@ double AlsTrainer::weigh(Side& side) const {
     for (std::int32_t index = cuts[task]; index < cuts[task + 1]; ++index) {
       double total_confidence = side.n_partners;
       for (std::int64_t place = events.offsets[index]; place < events.offsets[index + 1]; ++place) {
-        const float weight = objective.weight(events.values[place]);
+        const float weight = objective.weight(events.values[place], side.recency.empty() ? 1 : side.recency[place]);
         side.weights[place] = weight;
         total_confidence += extra_confidence(weight);
         likes += std::max(weight, 0.0F);

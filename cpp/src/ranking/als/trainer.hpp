@@ -16,7 +16,8 @@ namespace parlearn::detail {
 /// It is collective. A rank solves its own users and a range of the items, and every call leaves it all the items.
 class AlsTrainer {
  public:
-  AlsTrainer(const Csr& events, const ImplicitAlsOptions& options, Run& run);
+  /// `recency` is as in ImplicitTask. It and the events must outlive the trainer.
+  AlsTrainer(const Csr& events, Span<const float> recency, const ImplicitAlsOptions& options, Run& run);
 
   /// Must come before the first pass. Throws std::invalid_argument if float32 cannot hold the confidences.
   void set_objective(const AlsObjective& objective);
@@ -33,9 +34,11 @@ class AlsTrainer {
  private:
   /// The events of this rank's users, or of its items.
   struct Side {
-    Side(const Csr& rows, const Csr& columns, std::int64_t n_factors, RowMethod method, Run& run);
+    Side(const Csr& rows, Span<const float> rows_recency, const Csr& columns, std::int64_t n_factors, RowMethod method,
+         Run& run);
 
     const Csr& events;
+    Span<const float> recency;
     double n_partners;
     RowTasks tasks;
     Buffer<float> weights;      ///< Of each event, from AlsObjective::weight.
@@ -50,6 +53,7 @@ class AlsTrainer {
   RowMethod method_;
   std::uint64_t seed_;
   ItemShare by_item_;
+  Buffer<float> recency_by_item_;
   Side users_;
   Side items_;
   AlsObjective objective_{};

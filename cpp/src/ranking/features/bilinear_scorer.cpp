@@ -114,7 +114,8 @@ class BilinearScorer final : public FactorScorer {
     return query.user == kUnknown && std::none_of(values.begin(), values.end(), [](float value) { return value > 0; });
   }
 
-  [[nodiscard]] FoldedUser fold_in(const RecommenderState& model, EventRow events, Run& run) const override {
+  [[nodiscard]] FoldedUser fold_in(const RecommenderState& model, const UserQuery& query, Run& run) const override {
+    const EventRow& events = query.events;
     const UserPosterior& posterior = posterior_.get([&] { return UserPosterior(learned(), model, run); });
     const Matrix& items = learned().items.factors;
     const std::int64_t size = items.cols();

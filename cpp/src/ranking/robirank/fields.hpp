@@ -19,6 +19,8 @@ struct OptionFields<RoBiRankOptions> {
     visit("max_iter", &Options::max_iter);
     visit("early_stopping", &Options::early_stopping);
     visit("random_state", &Options::random_state);
+    visit("half_life", &Options::half_life);
+    visit("popularity_weight", &Options::popularity_weight);
   }
 
   static void check_settled(const Options& options);

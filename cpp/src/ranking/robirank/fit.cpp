@@ -27,7 +27,10 @@ class RoBiRank final : public ImplicitMethod {
   }
   void adopt(const ModelSettings& settings) override { options_ = std::get<RoBiRankOptions>(settings); }
 
-  [[nodiscard]] bool needs_validation() const override { return !options_.regularization || stops_early(options_); }
+  [[nodiscard]] const HalfLife& half_life() const override { return options_.half_life; }
+  [[nodiscard]] std::optional<double>& popularity_weight() override { return options_.popularity_weight; }
+  [[nodiscard]] bool searches() const override { return !options_.regularization; }
+  [[nodiscard]] bool needs_validation() const override { return searches() || stops_early(options_); }
 
   [[nodiscard]] double bytes(double n_users, double n_items, double n_events) const override {
     const double in_transit = ranks_ > 1 ? 3 * n_items / ranks_ : 0;  // leaving, arriving, and in spare letters
@@ -35,14 +38,14 @@ class RoBiRank final : public ImplicitMethod {
     return model + RoBiRankTrainer::bytes(n_users + n_items, n_events, options_.n_factors, threads_);
   }
 
-  void settle(const ImplicitTask& task) override { options_ = settle_options(options_, task); }
+  Factors settle(const ImplicitTask& task) override { return settle_options(options_, task); }
 
   [[nodiscard]] Factors cold_start(const ImplicitTask& task) const override {
     return robirank_start(task.events, options_, task.run);
   }
 
   void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const override {
-    RoBiRankTrainer trainer(task.events, options_, task.run);
+    RoBiRankTrainer trainer(task.events, options_, task.run, task.recency);
     trainer.start(options_, warm, factors);
     const int passes = options_.max_iter.value();
     RunTally& run = task.begin_run(options_, factors, trainer.tables());

@@ -101,16 +101,18 @@ class RoBiRankScorer final : public SolvedScorerOf<RoBiRankOptions> {
   [[nodiscard]] const ScorerKind& kind() const override { return kRoBiRankKind; }
 
  private:
-  [[nodiscard]] FoldedUser solve_user(const RecommenderState& model, EventRow history, Run& run) const override;
+  [[nodiscard]] FoldedUser solve_user(const RecommenderState& model, EventRow history, Span<const float> recency,
+                                      Run& run) const override;
 
   Lazy<Weighted> sample_;
 };
 
-FoldedUser RoBiRankScorer::solve_user(const RecommenderState& model, EventRow history, Run& run) const {
+FoldedUser RoBiRankScorer::solve_user(const RecommenderState& model, EventRow history, Span<const float> recency,
+                                      Run& run) const {
   const RoBiRankOptions& settings = options();
   const Matrix& items = learned().items.factors;
   std::vector<float> weights(history.values.size());
-  weigh_anchors(history.values, confidence_of(settings), weights.data());
+  weigh_anchors(history.values, recency, confidence_of(settings), weights.data());
   const std::int64_t n_anchors = history.values.size() - std::count(weights.begin(), weights.end(), 0.0F);
   const double shrink = shrink_of(settings, n_anchors);
   const double penalty = shrink * static_cast<double>(n_anchors);

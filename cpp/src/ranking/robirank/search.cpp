@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "core/ranks.hpp"
 #include "ranking/robirank/settings.hpp"
@@ -37,6 +38,7 @@ struct Point {
   double penalty = 0;  // the logarithm of its ratio to the first guess
   double exponent = kGuessedExponent;
   int passes = 1;
+  bool is_binary = false;
 };
 
 class Search {
@@ -45,13 +47,13 @@ class Search {
       : options_(options),
         task_(task),
         budget_(budget_for(task.run.ranks().sum(task.events.size()))),
-        trainer_(task.events, with_fixed_values(options), task.run),
+        trainer_(task.events, with_fixed_values(options), task.run, task.recency),
         count_(trainer_.typical_count()),
         most_passes_(options.max_iter.value_or(budget_.most_passes)),
         // A penalty that the caller chose may be so light that only a very short run does well.
         trial_passes_(options.regularization ? 1 : std::min(budget_.trial_passes, most_passes_)),
         log_("search",
-             ((options.regularization ? 1 : kMostPenaltyTrials + 2) * trial_passes_) +
+             ((options.regularization ? 1 : kMostPenaltyTrials + 3) * trial_passes_) +
                  (2 * std::min(most_passes_, 1 << 29)),
              task.history, task.run),
         tuner_({0, options.regularization_exponent.value_or(kGuessedExponent), trial_passes_}, kMostPenaltyTrials,
@@ -61,6 +63,11 @@ class Search {
     const int fixed_passes = options_.max_iter.value_or(kUsualRoBiRankPasses);
     if (task_.validation != nullptr) {
       tuner_.start();
+      // Amounts may tell of the item and not of liking: candles sell by the dozen, and lamps singly.
+      if (!options_.regularization && !options_.confidence && task_.doubts_values) {
+        tuner_.set_trials_left(tuner_.trials_left() + 1);
+        tuner_.improves(tuner_.with(&Point::is_binary, true), kClearGain);
+      }
       const Peak peak = options_.regularization ? Peak{} : tuner_.climb(&Point::penalty, std::log(kPenaltyStep), 0);
       tuner_.set_trials_left(std::numeric_limits<int>::max());  // the rest ends by itself
       if (!options_.regularization && !options_.regularization_exponent && budget_.tries_exponents) choose_exponent();
@@ -70,12 +77,16 @@ class Search {
     return settings_at(tuner_.with(&Point::passes, fixed_passes));
   }
 
+  // Of all trials, only the last is sure to have its factors in a resumed fit.
+  Factors take_last_trial() { return std::move(last_trial_); }
+
  private:
   // The best penalty for an anchor falls with the rows' size, from data as sparse as check-ins to as dense as film
   // ratings, and the best step grows with it. A longer run has more time to fit noise, and needs a shorter step.
   [[nodiscard]] RoBiRankOptions settings_at(const Point& point) const {
     RoBiRankOptions settled = options_;
     settled.max_iter = point.passes;
+    if (point.is_binary) settled.confidence = "binary";
     if (!options_.regularization) {
       const double size = std::max(count_, 10.0) / 20;  // below this, the penalty would soon force every factor to 0
       const double length = std::clamp(point.passes, 5, 100) / 20.0;
@@ -89,7 +100,8 @@ class Search {
 
   double trial(const Point& point) {
     const RoBiRankOptions settled = settings_at(point);
-    Factors factors = robirank_start(task_.events, settled, task_.run);
+    Factors& factors = last_trial_ = {};
+    factors = robirank_start(task_.events, settled, task_.run);
     trainer_.start(settled, {}, factors);
     RunTally& run = task_.begin_run(settled, factors, trainer_.tables());
     trainer_.skip(run.passes);
@@ -133,13 +145,19 @@ class Search {
   int trial_passes_;
   StageLog log_;
   Tuner<Point> tuner_;
+  Factors last_trial_;
 };
 
 }  // namespace
 
-RoBiRankOptions settle_options(const RoBiRankOptions& options, const ImplicitTask& task) {
-  if (options.regularization && task.validation == nullptr) return with_fixed_values(options);
-  return Search(options, task).settle();
+Factors settle_options(RoBiRankOptions& options, const ImplicitTask& task) {
+  if (options.regularization && task.validation == nullptr) {
+    options = with_fixed_values(options);
+    return {};
+  }
+  Search search(options, task);
+  options = search.settle();
+  return search.take_last_trial();
 }
 
 }  // namespace parlearn::detail

@@ -3,7 +3,9 @@
 #include <stdexcept>
 
 #include "core/option_checks.hpp"
+#include "ranking/popularity_prior.hpp"
 #include "ranking/robirank/fields.hpp"
+#include "recommend/decay.hpp"
 
 namespace parlearn::detail {
 
@@ -13,6 +15,8 @@ void check_options(const RoBiRankOptions& options) {
   check_nonnegative("regularization", options.regularization);
   check_fraction("regularization_exponent", options.regularization_exponent);
   check_positive("learning_rate", options.learning_rate);
+  check_popularity_weight(options.popularity_weight);
+  refuse_auto(options.half_life);
   if (options.confidence) choose("confidence", kConfidences, *options.confidence);
 }
 

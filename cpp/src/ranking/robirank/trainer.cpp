@@ -50,9 +50,13 @@ Factors robirank_start(const Csr& events, const RoBiRankOptions& options, Run& r
   return random_factors(events, options.n_factors, kStartDeviation, options.random_state, run);
 }
 
-RoBiRankTrainer::RoBiRankTrainer(const Csr& events, const RoBiRankOptions& settled, Run& run)
+RoBiRankTrainer::RoBiRankTrainer(const Csr& events, const RoBiRankOptions& settled, Run& run, Span<const float> recency)
     : run_(run),
-      anchors_(anchors_of(events, confidence_of(settled), run)),
+      events_(events),
+      recency_(recency),
+      user_scales_(user_scales_of(events, recency, run)),
+      confidence_(confidence_of(settled)),
+      anchors_(anchors_of(events, recency, user_scales_, confidence_, run)),
       user_counts_(row_sizes(anchors_)),
       item_counts_(total_column_sizes(anchors_, run)),
       n_anchors_(static_cast<double>(run.ranks().sum(anchors_.size()))),
@@ -70,7 +74,16 @@ double RoBiRankTrainer::typical_count() const {
 void RoBiRankTrainer::start(const RoBiRankOptions& settled, const WarmRows& warm, Factors& factors) {
   settled_ = settled;
   passes_done_ = 0;
+  if (std::exchange(confidence_, confidence_of(settled)) != confidence_of(settled)) {
+    anchors_ = {};
+    anchors_ = anchors_of(events_, recency_, user_scales_, confidence_, run_);
+  }
   start_rows(user_counts_, warm.users, settled, sgd_.user_states(), run_);
+  for (std::size_t user = 0; user < user_scales_.size(); ++user) {
+    kernels::RankRow& row = sgd_.user_states()[static_cast<std::int64_t>(user)];
+    row.squares *= user_scales_[user] * user_scales_[user];
+    row.shrink *= user_scales_[user];
+  }
   start_rows(item_counts_, warm.items, settled, sgd_.item_states(), run_);
   sgd_.start(factors);
 }

@@ -1,11 +1,13 @@
 #pragma once
 #include <cstdint>
+#include <vector>
 
 #include "core/memory.hpp"
 #include "core/run.hpp"
 #include "core/sparse.hpp"
 #include "factor_models/checkpoints.hpp"
 #include "parlearn/robirank.hpp"
+#include "ranking/confidence.hpp"
 #include "ranking/factors.hpp"
 #include "ranking/robirank/tiled_sgd.hpp"
 
@@ -16,8 +18,9 @@ Factors robirank_start(const Csr& events, const RoBiRankOptions& options, Run& r
 /// Runs of TiledSgd on a recommender's events. All but bytes and typical_count is collective.
 class RoBiRankTrainer {
  public:
-  /// Of the settled options, it takes those that stay the same in every run: n_factors, confidence and the seed.
-  RoBiRankTrainer(const Csr& events, const RoBiRankOptions& settled, Run& run);
+  /// Of the settled options, it takes those that stay the same in every run: n_factors and the seed.
+  /// `recency` is as in ImplicitTask. It and the events must outlive the trainer.
+  RoBiRankTrainer(const Csr& events, const RoBiRankOptions& settled, Run& run, Span<const float> recency = {});
 
   /// The most memory that it takes.
   static double bytes(double n_rows, double n_events, std::int64_t n_factors, int threads);
@@ -45,6 +48,10 @@ class RoBiRankTrainer {
   void check_loss(double loss) const;
 
   Run& run_;
+  const Csr& events_;
+  Span<const float> recency_;
+  std::vector<float> user_scales_;
+  Confidence confidence_;  // of the anchors' weights
   Csr anchors_;
   Buffer<std::int32_t> user_counts_;
   Buffer<std::int32_t> item_counts_;  // these three over all ranks

@@ -34,11 +34,15 @@ HeldOutLikes proxies_for_single_users(const Csr& events, const HeldOutLikes& hel
 }  // namespace
 
 bool are_mostly_single(const Csr& events, Ranks& ranks) {
-  std::int64_t surplus = 0;
+  constexpr std::int64_t kFewestUsers = 100;  // among fewer, popularity says no more than the model does
+  std::int64_t n_users = 0;
+  std::int64_t n_single = 0;
   for (std::int32_t user = 0; user < events.rows; ++user) {
-    if (events.row_size(user) > 0) surplus += events.row_size(user) == 1 ? 1 : -1;
+    n_users += events.row_size(user) > 0 ? 1 : 0;
+    n_single += events.row_size(user) == 1 ? 1 : 0;
   }
-  return ranks.sum(surplus) > 0;
+  n_users = ranks.sum(n_users);
+  return 2 * ranks.sum(n_single) > n_users && n_users >= kFewestUsers;
 }
 
 double choose_shrinkage(Span<const double> weights, const std::function<std::vector<double>(double)>& user_ndcgs,

@@ -11,7 +11,7 @@
 
 namespace parlearn::detail {
 
-/// Have most users only one event?
+/// Have most of 100 users or more only one event?
 bool are_mostly_single(const Csr& events, Ranks& ranks);
 
 /// The weight for one set of users, whose HeldOutLikes::user_ndcgs at a weight the function gives.
