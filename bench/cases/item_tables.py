@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from clicks import Clicks, load
+from clicks import Clicks, hold_out, load
 from measure import THREADS, Row, Settings, alternate, ratio_row
 from parlearn.recommend import EASE, ItemKNN
 from peers import require
@@ -16,7 +16,8 @@ from peers import require
 LEAST_SPEED = 2
 LENGTH = 10
 NEIGHBORS = 100
-BETA = 0.5
+BETAS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+VALIDATION_USERS = 3000
 BATCH = 512  # users whose scores irspack holds at once
 # irspack's EASE needs several dense tables, so it gets only Gowalla's most popular items.
 EASE_WORK = (("ml-1m", None, 500.0), ("gowalla", 12_000, 60.0))
@@ -36,17 +37,33 @@ def run(settings: Settings) -> list[Row]:
             ours = EASE(penalty, half_life=None, solver=solver, n_jobs=THREADS)
             rows.append(_compare(f'`EASE(solver="{solver}")`', "EASE", name, data, ours, peer, settings))
     for name in KNN_WORK:
-        peer = partial(irspack.RP3betaRecommender, alpha=1, beta=BETA, top_k=NEIGHBORS, n_threads=THREADS)
-        knn = ItemKNN(
+        data = _load(settings, name, None)
+        rows.append(_compare("`ItemKNN`", "RP3beta", name, data, *_tuned_walks(data.train), settings))
+    return rows
+
+
+def _tuned_walks(train: Any) -> tuple[ItemKNN, Callable[[Any], Any]]:
+    """Give each library's RP3beta its best beta on a validation split, since they prune differently."""
+    past, future = hold_out(train)
+    n_users = min(VALIDATION_USERS, train.shape[0])
+
+    def ours(beta: float) -> ItemKNN:
+        return ItemKNN(
             NEIGHBORS,
             half_life=None,
             source_exponent=1,
             user_exponent=1,
-            target_exponent=BETA,
+            target_exponent=beta,
             n_jobs=THREADS,
         )
-        rows.append(_compare("`ItemKNN`", "RP3beta", name, _load(settings, name, None), knn, peer, settings))
-    return rows
+
+    def peer(beta: float) -> Callable[[Any], Any]:
+        return partial(require("irspack").RP3betaRecommender, beta=beta, top_k=NEIGHBORS, n_threads=THREADS)
+
+    def best(make: Callable[[float], Any], lists: Callable[[Any, Any, int], Lists]) -> Any:
+        return make(max(BETAS, key=lambda beta: _recall(lists(make(beta), past, n_users), future[:n_users])))
+
+    return best(ours, _lists), best(peer, _peer_lists)
 
 
 def _load(settings: Settings, name: str, most_items: int | None) -> Clicks:
@@ -66,26 +83,26 @@ def _compare(
     make_peer: Callable[[Any], Any],
     settings: Settings,
 ) -> Row:
+    n_users, n_items = data.train.shape
     contenders = {
-        "irspack": partial(_peer_lists, make_peer, data.train),
-        "ours": partial(_lists, model, data.train),
+        "irspack": partial(_peer_lists, make_peer, data.train, n_users),
+        "ours": partial(_lists, model, data.train, n_users),
     }
     peer, ours = alternate(contenders, settings.rounds).values()
-    n_users, n_items = data.train.shape
     detail = (
         f"{n_users:,} users, {n_items:,} items: {ours} against {peer}; "
-        f"Recall@{LENGTH} {_recall(ours.result, data):.4f} against {_recall(peer.result, data):.4f}"
+        f"Recall@{LENGTH} {_recall(ours.result, data.test):.4f} against {_recall(peer.result, data.test):.4f}"
     )
     return ratio_row(
         f"{title} on {name}: speed over irspack's {peer_title}", peer, ours, detail, least=LEAST_SPEED
     )
 
 
-def _lists(model: Any, train: Any) -> Lists:
-    return np.asarray(model.fit(train).recommend(n=LENGTH)[["user", "item"]])
+def _lists(model: Any, train: Any, n_users: int) -> Lists:
+    return np.asarray(model.fit(train).recommend(np.arange(n_users), LENGTH)[["user", "item"]])
 
 
-def _peer_lists(make_peer: Callable[[Any], Any], train: Any) -> Lists:
+def _peer_lists(make_peer: Callable[[Any], Any], train: Any, n_users: int) -> Lists:
     best_of = require("irspack.utils.id_mapping").retrieve_recommend_from_score
     with require("threadpoolctl").threadpool_limits(THREADS):
         peer = make_peer(train).learn()
@@ -95,14 +112,14 @@ def _peer_lists(make_peer: Callable[[Any], Any], train: Any) -> Lists:
         else:
             peer._W = peer.W.tocsr()
         pairs: list[tuple[int, int]] = []
-        for first in range(0, train.shape[0], BATCH):
-            scores = peer.get_score_remove_seen_block(first, min(first + BATCH, train.shape[0]))
+        for first in range(0, n_users, BATCH):
+            scores = peer.get_score_remove_seen_block(first, min(first + BATCH, n_users))
             for user, best in enumerate(best_of(scores, [], LENGTH, THREADS), first):
                 pairs += ((user, item) for item, _ in best)
     return np.array(pairs)
 
 
-def _recall(lists: Lists, data: Clicks) -> float:
-    listed = sp.csr_matrix((np.ones(len(lists)), tuple(lists.T)), shape=data.test.shape)
-    hits, relevant = np.ravel(listed.multiply(data.test).sum(axis=1)), data.test.getnnz(axis=1)
+def _recall(lists: Lists, test: Any) -> float:
+    listed = sp.csr_matrix((np.ones(len(lists)), tuple(lists.T)), shape=test.shape)
+    hits, relevant = np.ravel(listed.multiply(test).sum(axis=1)), test.getnnz(axis=1)
     return float(np.mean(hits[relevant > 0] / relevant[relevant > 0]))

@@ -122,11 +122,20 @@ def test_items_that_the_table_leaves_out_follow_by_popularity(settled):
     assert list(model.recommend("b")["item"]) == ["y", "hit", "rare"]
 
 
-def test_quantities_count_as_one_like(settled):
+@pytest.mark.parametrize("column", ["quantity", "value"])
+def test_quantities_count_as_one_like(settled, column):
     users, items = clicks(80, 40, 0.1).nonzero()
     frame = pd.DataFrame({"user": users, "item": items})
-    bought = frame.assign(quantity=np.ceil(np.random.default_rng(0).lognormal(1, 2, len(frame))))
+    bought = frame.assign(**{column: np.ceil(np.random.default_rng(0).lognormal(1, 2, len(frame)))})
     assert_frame_equal(settled.fit(bought).recommend(), clone(settled).fit(frame).recommend())
+
+
+def test_a_rating_below_the_median_counts_for_less():
+    X = clicks(80, 20, 0.2)
+    stars = X * np.random.default_rng(0).choice([1, 2, 4, 4, 5], X.shape)
+    weights = np.sqrt(np.minimum(stars / 4, 1))
+    table = ease_table(weights / np.sqrt((weights**2).sum() / X.sum()), 3.0)
+    assert_allclose(all_scores(EASE(3.0).fit(sp.csr_array(stars)), X.shape), weights @ table, atol=1e-4)
 
 
 def test_a_dislike_lowers_what_goes_with_it(settled):
@@ -175,6 +184,19 @@ def test_lists_are_not_below_popularity_where_pairs_are_noise(kind, seed):
     popular = evaluate(Popularity().fit(train), test)["ndcg"]
     assert evaluate(kind(popularity_weight=0, random_state=0).fit(train), test)["ndcg"] < 0.95 * popular
     assert evaluate(kind(random_state=0).fit(train), test)["ndcg"] > 0.97 * popular
+
+
+@both
+@pytest.mark.parametrize(("n_events", "n_users"), [(400, 100), (3000, 300)])
+def test_lists_are_not_below_popularity_on_small_samples(kind, n_events, n_users, data_dir):
+    frame = read_interactions(data_dir / "ml-100k" / "u.data.xz").to_frame()[["user", "item"]]
+    frame = frame[frame["user"] <= n_users]
+    train = frame.sample(n_events, random_state=0)
+    ours, popular = (
+        evaluate(model.fit(train), frame.drop(train.index))["known"]["ndcg"]
+        for model in (kind(random_state=0), Popularity())
+    )
+    assert ours >= popular
 
 
 def test_sparse_ease_is_close_to_dense_ease_on_real_data(data_dir):

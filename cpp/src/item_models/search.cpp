@@ -35,6 +35,15 @@ std::vector<double> past_shares(const Csr& events, const std::optional<Timeline>
   return shares;
 }
 
+// For events too few to hold any out. The weight was the best on samples of 60 to 450 events of MovieLens 100K.
+// Among a handful, popularity says no more than the table does.
+double unvalidated_shrinkage(const Csr& events, Run& run) {
+  constexpr double kSmallDataWeight = 3;
+  constexpr std::int64_t kHandful = 50;
+  if (events.size() < kHandful) return 0;
+  return std::max(kSmallDataWeight, choose_shrinkage(kTableShrinkages, events, nullptr, {}, run));
+}
+
 // Tables of a past, measured on its future.
 template <class Options>
 class TableTrials {
@@ -157,8 +166,7 @@ Options settle_table_options(const Options& options, const std::optional<Events>
   } else {
     split = hold_out(events, model.timeline, {Split::kAuto, options.random_state, model.are_counts}, run);
     if (!split) {
-      if (!options.popularity_weight)
-        first.popularity_weight = choose_shrinkage(kTableShrinkages, events, nullptr, {}, run);
+      if (!options.popularity_weight) first.popularity_weight = unvalidated_shrinkage(events, run);
       return first;
     }
   }

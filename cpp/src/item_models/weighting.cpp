@@ -8,19 +8,25 @@
 #include "core/times.hpp"
 
 namespace parlearn::detail {
+namespace {
+
+// Values that reach beyond this many times their median are quantities, whatever their column is called.
+constexpr double kWidestRatingScale = 5;
+
+}  // namespace
 
 EventWeighting::EventWeighting(const RecommenderState& model, const HalfLife& half_life, const TimeAxis& axis)
     : typical_like_(static_cast<float>(model.typical_like)),
-      are_counts_(model.are_counts),
+      are_ratings_(!model.are_counts && model.highest <= kWidestRatingScale * model.typical_like),
       axis_(axis),
       decay_(half_life, axis) {}
 
 // On Online Retail, Last.fm and MovieLens 100K, weights that grow with large values did worse than none, by up to a
-// fifth. So only a value below the median like counts for less, and a count never does.
+// fifth. So only a rating below the median like counts for less.
 float EventWeighting::of_value(float value) const {
   constexpr float kLeastShare = 1e-4F;
   if (value == 0) return 0;
-  const float share = are_counts_ ? 1 : std::clamp(std::abs(value) / typical_like_, kLeastShare, 1.0F);
+  const float share = are_ratings_ ? std::clamp(std::abs(value) / typical_like_, kLeastShare, 1.0F) : 1;
   return std::copysign(std::sqrt(share), value);
 }
 

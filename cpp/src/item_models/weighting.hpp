@@ -39,7 +39,7 @@ class EventWeighting {
   [[nodiscard]] float of_value(float value) const;
 
   float typical_like_;
-  bool are_counts_;
+  bool are_ratings_;
   TimeAxis axis_;
   Decay decay_;
 };
