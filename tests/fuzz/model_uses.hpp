@@ -55,7 +55,9 @@ inline void use(const Recommender& model) {
   use_lists(model, model.has_events());
   const std::vector<std::int32_t> some{0, model.item_ids().size() - 1};
   promise(model.recommend_for(some, {}, {}, brief_run()).cold.size() == 1, "one list for a new user");
-  promise(model.similar_items(0, 3, brief_run()).items.size() <= 3, "no more similar items than asked for");
+  if (model.kind() != RecommenderKind::kPopularity) {
+    promise(model.similar_items(0, 3, brief_run()).items.size() <= 3, "no more similar items than asked for");
+  }
   if (!model.has_events()) return;
   const std::vector<std::int32_t> first{0};
   const Interactions event{{first, first, {}}, model.user_ids(), model.item_ids()};

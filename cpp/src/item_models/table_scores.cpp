@@ -71,7 +71,7 @@ constexpr std::int64_t kWidestSum = 1024;
 
 // Many queries take a narrow band of columns together, so that it is read from memory once.
 void select_dense(const TableScores& parts, const ListRequest& request, Run& run) {
-  constexpr std::int64_t kMostQueries = 256;
+  constexpr std::int64_t kMostQueries = 4096;
   constexpr std::int64_t kMostListed = 1 << 18;
   constexpr std::int64_t kBand = 128;
   const Matrix& table = parts.table.dense;
