@@ -12,8 +12,8 @@ from peers import require
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 _NEED_DATA = (
-    *("serial-share", "small-data"),
     *("gowalla", "recall", "warp", "item-tables", "letor", "accuracy"),
+    *("serial-share", "small-data", "blend-accuracy"),
     *("true-clusters", "sparse-kmeans", "lanczos", "networks"),
     *("nmf", "truncated-svd", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic", "tall-svc"),
     *("dso", "linear-memory", "word-rank", "ranks-accuracy", "ranks-recall"),

@@ -18,14 +18,16 @@ CALLS = 1000
 
 def run(settings: Settings) -> list[Row]:
     """Time both on the same factors. Ours takes and returns text ids, and implicit row numbers."""
-    data = _clicks(settings.scale)
+    data = clicks(settings.scale)
     rows = []
     for model in (ImplicitALS(FACTORS), RoBiRank(FACTORS, regularization=0.15, max_iter=20)):
         rows += compare(model.set_params(n_jobs=THREADS, random_state=0).fit(data), data, settings.rounds)
     return rows
 
 
-def compare(model: ImplicitALS | RoBiRank, data: Interactions, rounds: int) -> list[Row]:
+def compare(
+    model: Any, data: Interactions, rounds: int, *, least: float = 1, peer_folds_in: bool = True
+) -> list[Row]:
     """Make a row for `recommend`, and one for `recommend_for`."""
     pools = require("threadpoolctl").ThreadpoolController()
     with pools.limit(limits=1, user_api="blas"):  # or it warns
@@ -42,7 +44,7 @@ def compare(model: ImplicitALS | RoBiRank, data: Interactions, rounds: int) -> l
         "recommend_for": (
             model.recommend_for,
             [data.item_ids[row.indices].tolist() for _, row in histories],
-            True,
+            peer_folds_in,
         ),
     }
 
@@ -64,7 +66,7 @@ def compare(model: ImplicitALS | RoBiRank, data: Interactions, rounds: int) -> l
         threads, theirs = min(timings.items(), key=lambda entry: entry[1].median)
         detail = f"{show(ours)} against {show(theirs)} a call (BLAS threads: {threads})"
         work = f"One `{name}` of {type(model).__name__}: speed over implicit's"
-        rows.append(ratio_row(work, theirs, ours, detail, least=1))
+        rows.append(ratio_row(work, theirs, ours, detail, least=least))
     return rows
 
 
@@ -73,7 +75,7 @@ def _call_each(call: Callable[[Any], object], arguments: Sequence[Any]) -> None:
         call(argument)
 
 
-def _clicks(scale: float) -> Interactions:
+def clicks(scale: float) -> Interactions:
     """Generate clicks, with one more for each item, so that none is missing or left with zero factors."""
     n_users, n_items, n_events = (max(round(size * scale), 200) for size in SHAPE)
     frame = make_ratings(n_users, n_items, n_events).to_frame()

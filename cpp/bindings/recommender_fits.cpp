@@ -2,6 +2,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "blend/fit.hpp"
 #include "checkpoints.hpp"
 #include "core/merged_pairs.hpp"
 #include "factorization/fields.hpp"
@@ -62,11 +63,22 @@ void bind_fit(py::module_& module, const char* options_name) {
   module.def(("update_" + kind).c_str(), &update_kind<Options>);
 }
 
+py::tuple report_of_blend(const Recommender& model) {
+  const BlendReport report = blend_report(model);
+  py::list rows;
+  for (const SignalReport& row : report.signals) {
+    rows.append(py::make_tuple(row.name, row.used, row.ndcg, row.ndcg_with_repeats, row.part));
+  }
+  return py::make_tuple(rows, py::make_tuple(report.ndcg, report.ndcg_with_repeats, report.standard_error));
+}
+
 }  // namespace
 
 void bind_recommender_fits(py::module_& module) {
   module.def("parse_half_life", [](const HalfLife& half_life) { return half_life; });
   bind_fit<PopularityOptions>(module, "PopularityOptions");
+  bind_fit<AutoRecommenderOptions>(module, "AutoRecommenderOptions");
+  module.def("blend_report", &report_of_blend);
   bind_fit<MatrixFactorizationOptions>(module, "MatrixFactorizationOptions");
   bind_fit<ImplicitAlsOptions>(module, "ImplicitAlsOptions");
   bind_fit<RoBiRankOptions>(module, "RoBiRankOptions");

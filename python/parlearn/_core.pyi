@@ -244,6 +244,36 @@ class EaseOptions:
     popularity_weight: float | None
     random_state: int
 
+class AutoRecommenderOptions:
+    n_factors: int
+    validation_split: str | None
+    signals: str | None
+    random_state: int
+
+def fit_auto_recommender(
+    training: Interactions,
+    options: AutoRecommenderOptions,
+    validation: Interactions | None,
+    warm_start: Recommender | None,
+    checkpoint: tuple[Any, ...] | None,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    /,
+) -> Recommender: ...
+def update_auto_recommender(
+    model: Recommender,
+    added: Interactions,
+    duplicates: str,
+    afresh: AutoRecommenderOptions | None,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    /,
+) -> Recommender: ...
+def auto_recommender_settings(model: Recommender, /) -> AutoRecommenderOptions: ...
+def blend_report(
+    model: Recommender, /
+) -> tuple[list[tuple[str, bool, float, float, float]], tuple[float, float, float]]: ...
+
 class RoBiRankOptions:
     n_factors: int
     regularization: float | None

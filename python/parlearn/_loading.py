@@ -8,6 +8,7 @@ from . import _core
 
 # By the file's kind. A file never names code to import.
 _ESTIMATORS = {
+    "auto_recommender": ("parlearn.recommend", "AutoRecommender"),
     "matrix_factorization": ("parlearn.recommend", "MatrixFactorization"),
     "implicit_als": ("parlearn.recommend", "ImplicitALS"),
     "robirank": ("parlearn.recommend", "RoBiRank"),

@@ -135,8 +135,8 @@ Outcome try_any_kind(const std::string& bytes) {
     const BilinearRanker model = detail::decode_bilinear_ranker(file);
     return use_and_save(model, detail::encode_ranker(model, {}, {}));
   }
-  if (kind == "matrix_factorization" || kind == "implicit_als" || kind == "robirank" || kind == "item_knn" ||
-      kind == "ease" || kind == "popularity") {
+  if (kind == "auto_recommender" || kind == "matrix_factorization" || kind == "implicit_als" || kind == "robirank" ||
+      kind == "item_knn" || kind == "ease" || kind == "popularity") {
     const Recommender model = detail::decode_recommender(file);
     if (detail::checkpoint_stage_name(file)) return attempt([&] { use_lists(resume(bytes, model.kind()), true); });
     return use_and_save(model, detail::encode_recommender(model, {}, {}));

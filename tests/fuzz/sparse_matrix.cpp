@@ -118,7 +118,8 @@ void fit_recommender(const SparseView& matrix, Speller& speller) {
     options.max_iter = 2;
     return options;
   };
-  const int way = speller.below(8);
+  const int way = speller.below(9);
+  if (way == 8) return use(fit_auto_recommender(data, {3, {}, {}}, brief_run()));
   if (way == 5) return use(fit_item_knn(data, {}, brief_run()));
   if (way > 5) return use(fit_ease(data, {0.1, {}, way == 6 ? "dense" : "sparse", 0.5}, brief_run()));
   if (way == 3) return use(fit_implicit_als(data, small(ImplicitAlsOptions{}), brief_run()));

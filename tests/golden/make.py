@@ -13,6 +13,7 @@ from parlearn._tables.event_input import as_interactions
 from parlearn.datasets import make_ratings
 from parlearn.recommend import (
     EASE,
+    AutoRecommender,
     ImplicitALS,
     Interactions,
     ItemKNN,
@@ -30,6 +31,7 @@ model = {
     "popularity": Popularity("1d"),
     "item_knn": ItemKNN(4, half_life="1d", popularity_weight=0.2, random_state=0),
     "ease": EASE(2.0, half_life=5, popularity_weight=0.2, random_state=0),
+    "auto_recommender": AutoRecommender(5, validation_split="time", random_state=0),
 }[kind]
 estimator = type(model)
 folder = Path(__file__).parent / version / ("" if estimator is MatrixFactorization else kind)
@@ -46,7 +48,7 @@ if estimator is MatrixFactorization:
     _core.save_recommender(model._fitted.model, folder / "cpp.model", True, {})  # the bytes of parlearn::save
 else:
     ratings["value"] -= 2  # with zeros, and returns or dislikes
-    if estimator in (ImplicitALS, Popularity, ItemKNN):
+    if estimator in (ImplicitALS, Popularity, ItemKNN, AutoRecommender):
         model.fit(as_interactions(ratings, are_counts=True))
     else:
         del ratings["time"]

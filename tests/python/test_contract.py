@@ -30,6 +30,7 @@ import parlearn
 from parlearn.datasets import make_ratings
 from parlearn.recommend import (
     EASE,
+    AutoRecommender,
     ImplicitALS,
     Interactions,
     ItemKNN,
@@ -39,7 +40,7 @@ from parlearn.recommend import (
 )
 
 # A new recommender joins these lists: with its defaults, and with one plain run of each solver.
-DEFAULT = [kind(8, random_state=0) for kind in (MatrixFactorization, ImplicitALS, RoBiRank)]
+DEFAULT = [kind(8, random_state=0) for kind in (MatrixFactorization, ImplicitALS, RoBiRank, AutoRecommender)]
 DEFAULT += [kind(random_state=0) for kind in (Popularity, ItemKNN, EASE)]
 REPEATABLE = DEFAULT + [
     kind(8, solver=solver, regularization=0.1, max_iter=5, random_state=0)
@@ -109,6 +110,8 @@ def learned(model):
     """Give the factors, or for a model with none the scores of its first users."""
     if "n_factors" not in model.get_params():
         return (model.recommend(model.user_ids_[:200], len(model.item_ids_), exclude_seen=False)["score"],)
+    if isinstance(model, AutoRecommender):
+        return model.user_factors_, model.item_factors_
     return model.user_factors_, model.item_factors_, model.user_biases_, model.item_biases_
 
 

@@ -44,7 +44,7 @@ def test_files_of_each_version_give_their_stored_answers(name, version):
     assert_frame_equal(model.recommend(lists["user"].unique(), 3), lists, atol=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["popularity", "item_knn", "ease"])
+@pytest.mark.parametrize("kind", ["popularity", "item_knn", "ease", "auto_recommender"])
 def test_kinds_that_began_in_version_2_give_their_stored_answers(kind):
     test_files_of_each_version_give_their_stored_answers(f"{kind}/python.model", "v2")
 

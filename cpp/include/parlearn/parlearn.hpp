@@ -2,6 +2,7 @@
 // The whole public interface, less what needs MPI.
 
 // IWYU pragma: begin_exports
+#include "parlearn/auto_recommender.hpp"
 #include "parlearn/bilinear_ranker.hpp"
 #include "parlearn/checkpoint.hpp"
 #include "parlearn/component_model.hpp"

@@ -26,6 +26,7 @@ enum class RecommenderKind : std::uint8_t {
   kPopularity,
   kItemKnn,
   kEase,
+  kAutoRecommender,
 };
 
 struct RecommendOptions {

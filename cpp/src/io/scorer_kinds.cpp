@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "blend/fit.hpp"
 #include "factorization/fit.hpp"
 #include "item_models/table_scorer.hpp"
 #include "parlearn/errors.hpp"
@@ -13,6 +14,7 @@ namespace parlearn::detail {
 
 const ScorerKind& scorer_kind_of(const ContainerReader& file) {
   static constexpr std::array kKinds{
+      &kAutoRecommenderKind,      //
       &kMatrixFactorizationKind,  //
       &kImplicitAlsKind,          //
       &kPopularityKind,           //

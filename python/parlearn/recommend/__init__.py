@@ -2,6 +2,7 @@
 
 from .._tables.interactions import Interactions
 from .._tables.reader import read_interactions
+from ._auto import AutoRecommender
 from ._comparison import compare
 from ._ease import EASE
 from ._evaluation import evaluate
@@ -14,6 +15,7 @@ from ._scorers import ranking_scorer
 
 __all__ = [
     "EASE",
+    "AutoRecommender",
     "ImplicitALS",
     "Interactions",
     "ItemKNN",
