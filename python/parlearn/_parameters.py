@@ -65,7 +65,7 @@ def as_text(value: Any, name: str) -> str:
 
 
 def as_half_life(value: Any, name: str = "half_life") -> str | float | None:
-    """Convert a half-life to the form that C++ gives back: None, "auto", a number, or a text such as "14d"."""
+    """Convert a half-life to the form that C++ gives: None, "auto", a number, or a text such as "14d"."""
     if isinstance(value, np.timedelta64):
         value = f"{float(value.astype('m8[us]') / np.timedelta64(1, 's'))!r}s"
     elif isinstance(value, datetime.timedelta):

@@ -12,12 +12,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from shop_log import shop_log
 
 import parlearn
 from parlearn._cli.demo_data import chosen_ratings
 from parlearn._cli.main import main
 from parlearn.datasets import make_ratings
-from parlearn.recommend import ImplicitALS, MatrixFactorization, RoBiRank, evaluate, read_interactions
+from parlearn.recommend import (
+    EASE,
+    AutoRecommender,
+    ImplicitALS,
+    ItemKNN,
+    MatrixFactorization,
+    Popularity,
+    RoBiRank,
+    evaluate,
+    read_interactions,
+)
 
 COMMAND = [sys.executable, "-m", "parlearn"]
 QUICK = "--factors 4 --regularization 0.05 --max-iter 3 --quiet"
@@ -72,8 +83,32 @@ def test_train_reports_held_out_figures_then_saves_a_model_of_every_row(cli, nam
 
 def test_the_default_model_ranks_and_says_so(cli):
     err = cli("train ratings.csv -o model --factors 4").err
-    assert all(part in err for part in ("RoBiRank", "counts as a like", "--model mf", "NDCG@50"))
+    assert all(part in err for part in ("AutoRecommender", "counts as a like", "--model mf"))
+    model = parlearn.load("model")
+    assert type(model) is AutoRecommender
+    for text in err, cli("info model").out:
+        rows = {line.split()[0]: line.split()[1:] for line in text.splitlines() if line.strip()}
+        signal = model.signals_.loc["factors"]
+        assert rows["factors"] == [f"{signal['ndcg']:.4f}", f"{signal['part']:.0%}"]
+
+
+@pytest.mark.parametrize(
+    "flags", ["--regularization 0.1", "--max-iter 1", "--checkpoint work", "--half-life 9"]
+)
+def test_a_flag_for_factor_models_implies_robirank_and_says_so(cli, flags):
+    err = cli(f"train words.csv -o model --factors 2 --ordered {flags}").err
+    assert f"RoBiRank, since {flags.split()[0]} " in err
     assert type(parlearn.load("model")) is RoBiRank
+
+
+@pytest.mark.parametrize(("name", "kind"), [("ease", EASE), ("knn", ItemKNN), ("popular", Popularity)])
+def test_the_models_without_factors_train_and_serve(cli, name, kind):
+    shop_log(size=1500).to_csv("log.csv", index=False)
+    assert "recent_popularity" in cli(f"train log.csv -o m --model {name} --half-life 2w --test-size 0.2").out
+    model = parlearn.load("m")
+    facts = dict(line.split(maxsplit=1) for line in cli("info m").out.splitlines())
+    assert (type(model), facts["model"], facts["half_life"]) == (kind, kind.__name__, "14d")
+    assert table(cli("recommend m --user 1").out)["item"].tolist() == model.recommend(1)["item"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -183,7 +218,7 @@ def write_tastes(popular_rating):
 
 def test_a_warning_says_when_popularity_ranks_better(cli):
     train, test = write_tastes(popular_rating=1)
-    model = MatrixFactorization(4, random_state=0).fit(train)
+    model = ImplicitALS(16, regularization=0.001, max_iter=2, random_state=0).fit(train)
     model.save("trial")
     test.to_frame().to_csv("test.csv", index=False)
     report = evaluate(model, test)
@@ -193,7 +228,8 @@ def test_a_warning_says_when_popularity_ranks_better(cli):
     for line in ("evaluate trial test.csv", "evaluate trial test.csv --json"):
         out, err = cli(line)
         assert (err.count("\n"), expected in err, "below" in out) == (1, True, False)
-    line = "train tastes.csv -o m --model mf --factors 4 --test-size 0.2 -q"
+    line = "train tastes.csv -o m --model ials --factors 16 --regularization 0.001 --max-iter 2 -q"
+    line += " --test-size 0.2"
     assert cli(line).err.startswith(f"parlearn: warning: The model's NDCG@10 {expected}")
     assert "undefined" in cli("evaluate trial test.csv --min-value 9").err
 
@@ -237,7 +273,7 @@ def test_demo_says_its_data_is_generated_and_leaves_nothing(cli, tmp_path, monke
     before = set(tmp_path.iterdir())
     out, err = cli("demo")
     assert "generated" in err
-    assert "RoBiRank" in err
+    assert "AutoRecommender" in err
     ndcg = {line.split()[0]: float(line.split()[3]) for line in out.splitlines()[1:3]}
     assert ndcg["model"] > 1.5 * ndcg["popularity"]
     assert list(table(out[out.index("user,item") :])["rank"]) == list(range(1, 11))
@@ -266,6 +302,10 @@ def test_a_warning_is_one_line_that_names_the_flag(cli):
         ("train ratings.csv -o m --model robirank --solver als", b"", "--solver als needs --model mf"),
         ("train ratings.csv -o m --solver cg", b"", "--solver cg needs --model ials"),
         ("train ratings.csv -o m --model ials --nonnegative", b"", "--nonnegative needs --model mf"),
+        ("train ratings.csv -o m --model auto --max-iter 3", b"", "needs --model robirank, ials or mf"),
+        ("train ratings.csv -o m --model knn --factors 3", b"", "--factors needs --model auto, robirank"),
+        ("train ratings.csv -o m --half-life 3m", b"", "--half-life must be a number, or a duration"),
+        ("train ratings.csv -o m -q --half-life 3d", b"", "--half-life needs events with times"),
         ("train bad.csv -o m -q", b"1,1,0\n2,2,-1\n", "no value is above 0"),
         ("train ratings.csv -o m --factors 0", b"", "--factors"),
         ("train ratings.csv -o m --threads x", b"", "--threads"),

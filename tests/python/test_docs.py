@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 PRINTED = {
     "README.md": "popularity",
-    "docs/choosing.md": r"(?s)RoBiRank.*ImplicitALS.*recent_popularity",
+    "docs/choosing.md": r"(?s)AutoRecommender.*EASE.*RoBiRank.*recent_popularity",
     "docs/evaluation.md": "recent_popularity counts from",
     "docs/ranking-with-features.md": "ann +airplane",
     "docs/recommending.md": "popularity",

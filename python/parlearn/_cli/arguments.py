@@ -6,12 +6,14 @@ from typing import NoReturn
 
 from . import flag_types, shared_flags, word_flags
 
-SOLVERS = {  # of each --model
-    "robirank": (),
-    "ials": ("auto", "cg", "cholesky"),
+MODELS = ("auto", "robirank", "ials", "ease", "knn", "popular", "mf")
+SOLVERS = {  # of each --model that has any
     "mf": ("auto", "sgd", "dsgd", "hogwild", "nomad", "als", "ccd", "ccd++"),
+    "ials": ("auto", "cg", "cholesky"),
+    "ease": ("auto", "dense", "sparse"),
 }
-COMPARED = ("robirank", "ials")  # unless --model names others
+USUAL_FACTORS = 64
+COMPARED = ("auto", "robirank", "ials", "ease", "knn")  # unless --model names others
 
 
 class _Parser(argparse.ArgumentParser):
@@ -52,12 +54,17 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _add_events(parser)
     add("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
-    add("--model", choices=SOLVERS, help="robirank (default) and ials rank items; mf predicts ratings")
+    add(
+        "--model",
+        choices=MODELS,
+        help="auto (default) blends many signals; mf predicts ratings; all others rank",
+    )
     add(
         "--solver",
-        choices=dict.fromkeys(SOLVERS["mf"] + SOLVERS["ials"]),
+        choices=dict.fromkeys(solver for solvers in SOLVERS.values() for solver in solvers),
         metavar="S",
-        help=f"{', '.join(SOLVERS['mf'])}, which imply --model mf; with --model ials, cg or cholesky",
+        help=f"{', '.join(SOLVERS['mf'])}, which imply --model mf; "
+        "for ials, cg or cholesky; for ease, dense or sparse",
     )
     _add_factors(parser)
     add(
@@ -65,13 +72,18 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         type=flag_types.regularization,
         default="auto",
         metavar="L",
-        help="lambda, or auto to search (default)",
+        help="lambda, or auto to search (default); a number implies --model robirank",
+    )
+    add(
+        "--half-life",
+        metavar="AGE",
+        help="when an event counts half, as in 14d, or none; these imply --model robirank (default: auto)",
     )
     add(
         "--max-iter",
         type=flag_types.integer(1),
         metavar="N",
-        help="passes over the data (default: chosen by validation)",
+        help="passes over the data (default: chosen by validation); implies --model robirank",
     )
     add("--nonnegative", action="store_true", help="keep the factors at or above 0; implies --model mf")
     shared_flags.add_seed(parser, "splits and training")
@@ -110,7 +122,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
 def _add_compare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _add_events(parser)
-    add("--model", action="append", choices=SOLVERS, help=f"may be repeated (default: {', '.join(COMPARED)})")
+    add("--model", action="append", choices=MODELS, help=f"may be repeated (default: {', '.join(COMPARED)})")
     _add_factors(parser)
     add(
         "--splits",
@@ -145,7 +157,7 @@ def _add_factors(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--factors",
         type=flag_types.integer(1),
-        default=64,
+        default=USUAL_FACTORS,
         metavar="K",
         help="factors for each user and item (default: 64)",
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from .._tables.writer import write_frames
 from . import recommend, train
 from .arguments import parse
-from .demo_data import chosen_ratings
+from .demo_data import chosen_ratings, with_times
 from .messages import note
 
 
@@ -18,7 +18,7 @@ def run(args: Namespace) -> None:
     threads = [] if args.threads is None else ["--threads", str(args.threads)]
     with tempfile.TemporaryDirectory(prefix="parlearn-demo-") as folder:
         paths = {name: str(Path(folder, name)) for name in ("ratings.csv", "ratings.model")}
-        write_frames([data.to_frame().rename(columns={"value": "rating"})], paths["ratings.csv"])
+        write_frames([with_times(data).rename(columns={"value": "rating"})], paths["ratings.csv"])
         for command, line in (
             (train, "train ratings.csv -o ratings.model --test-size 0.2"),
             (recommend, f"recommend ratings.model --user {data.user_ids[0]}"),

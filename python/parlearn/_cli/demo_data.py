@@ -1,6 +1,7 @@
 """Generated ratings for the demo. Those of ``make_ratings`` fall on items regardless of taste."""
 
 import numpy as np
+import pandas as pd
 
 from .._tables.interactions import Interactions
 
@@ -18,3 +19,13 @@ def chosen_ratings(n_users: int, n_items: int, typical_count: int) -> Interactio
     items = np.argsort(-appeal)[users, places]
     ratings = np.rint(2.5 + 0.8 * taste[users, items] + random.normal(scale=0.6, size=len(users)))
     return Interactions(users, items, ratings.clip(1, 5).astype(np.float32))
+
+
+def with_times(ratings: Interactions) -> pd.DataFrame:
+    """Date the ratings within a year. Each item has a season, around which its ratings fall."""
+    random = np.random.default_rng(1)
+    frame = ratings.to_frame()
+    seasons = random.uniform(0, 365, frame["item"].max() + 1)
+    days = (seasons[frame["item"]] + random.laplace(scale=45, size=len(frame))) % 365
+    frame["time"] = np.datetime64("2024-01-01T00:00:00") + (days * 24).astype("m8[h]")
+    return frame.sort_values("time", kind="stable")

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _core, load, show_config
 from .._tables.messages import show_some
 from ..linear_model._base import LinearEstimator
+from ..recommend._report import format_figure, format_table
 from .cluster_summary import by_size
 from .files import id_type
 
@@ -44,10 +45,16 @@ def run(args: Namespace) -> None:
     if hasattr(model, "user_ids_"):
         for name, ids in (("users", model.user_ids_), ("items", model.item_ids_)):
             facts[name] = f"{len(ids):,} ({'integer' if id_type(ids) is int else 'text'} ids)"
-        facts["n_factors"] = model.item_factors_.shape[1]
+        if hasattr(model, "item_factors_"):
+            facts["n_factors"] = model.item_factors_.shape[1]
+        if hasattr(model, "n_neighbors"):
+            facts["n_neighbors"] = model.n_neighbors
         if hasattr(model, "solver_"):
             facts["solver"] = model.solver_
-        facts |= model.best_params_
+        facts |= {
+            name: ", ".join(value) or "none" if isinstance(value, list) else value
+            for name, value in model.best_params_.items()
+        }
         if stage := _core.ModelFile(os.path.expanduser(args.model)).checkpoint_stage:
             facts["checkpoint"] = _progress(stage, model.history_)
     else:
@@ -55,6 +62,21 @@ def run(args: Namespace) -> None:
     width = max(map(len, facts))
     for name, value in facts.items():
         print(f"{name:{width}}  {_as_text(value)}")
+    if signals := describe_signals(model):
+        print(f"\n{signals}")
+
+
+def describe_signals(model: Any) -> str:
+    """Tabulate what each signal of a blend does. It is empty for other models, and if none was measured."""
+    signals = getattr(model, "signals_", None)
+    if signals is None or signals["ndcg"].isna().all():
+        return ""
+    lines = [["signal", "inner ndcg@10", "part in the blend"]]
+    for name, row in signals.sort_values("part", ascending=False, kind="stable").iterrows():
+        part = f"{row['part']:.0%}" if row["used"] else "left out"
+        lines.append([name, format_figure(row.dropna().get("ndcg")), part])
+    lines.append(["blend", format_figure(signals.attrs["blend"]["ndcg"]), ""])
+    return format_table(lines)
 
 
 def _progress(stage: str, history: list[dict[str, Any]]) -> str:

@@ -1,23 +1,91 @@
-"""The recommenders that ``train`` and ``compare`` know by name."""
+"""The recommenders that ``train`` and ``compare`` know by name, and the flags that each can honour."""
 
 from argparse import Namespace
 from typing import Any
 
-from ..recommend import ImplicitALS, MatrixFactorization, RoBiRank
+from .._parameters import as_half_life
+from ..recommend import (
+    EASE,
+    AutoRecommender,
+    ImplicitALS,
+    ItemKNN,
+    MatrixFactorization,
+    Popularity,
+    RoBiRank,
+)
 from ..recommend._base import BaseRecommender
+from .arguments import MODELS, SOLVERS, USUAL_FACTORS
 
-# A new model needs a line here, and one in `arguments.SOLVERS`.
+# A new model needs a line here, and its name in `arguments.MODELS`.
 _ESTIMATORS: dict[str, type[BaseRecommender]] = {
+    "auto": AutoRecommender,
     "robirank": RoBiRank,
     "ials": ImplicitALS,
+    "ease": EASE,
+    "knn": ItemKNN,
+    "popular": Popularity,
     "mf": MatrixFactorization,
 }
+# The flags of `train` that only some models honour, and the parameter that those have.
+_PARAMETERS = {
+    "--nonnegative": "nonnegative",
+    "--solver": "solver",
+    "--factors": "n_factors",
+    "--regularization": "regularization",
+    "--half-life": "half_life",
+    "--max-iter": "max_iter",
+    "--checkpoint": "checkpoint",
+    "--checkpoint-interval": "checkpoint",
+    "--resume": "checkpoint",
+    "--mpi": "checkpoint",  # the models that train in passes can do both
+}
+_DEFAULTS = {"--factors": USUAL_FACTORS, "--regularization": "auto"}
 
 
-def make_estimator(name: str, args: Namespace, **own: Any) -> BaseRecommender:
-    """Make a model with the parameters ``own``, and with those of the common flags that it takes."""
-    model = _ESTIMATORS[name]()
-    common = {"n_factors": args.factors, "random_state": args.seed, "n_jobs": args.threads}
-    taken = {parameter: value for parameter, value in common.items() if parameter in model.get_params()}
-    model.set_params(**taken, **own)
+def make_estimator(name: str, args: Namespace) -> BaseRecommender:
+    """Make a model with those of the common flags that it takes."""
+    return with_parameters(
+        _ESTIMATORS[name](), n_factors=args.factors, random_state=args.seed, n_jobs=args.threads
+    )
+
+
+def estimator_to_train(args: Namespace) -> tuple[BaseRecommender, str | None]:
+    """Choose and set up the model of ``train``. Also give the flag that chose it, if that was not --model."""
+    values = {flag: getattr(args, flag[2:].replace("-", "_")) for flag in _PARAMETERS}
+    given = {
+        flag: value
+        for flag, value in values.items()
+        if value is not None and value is not False and value != _DEFAULTS.get(flag)
+    }
+    if "--half-life" in given:
+        given["--half-life"] = as_half_life(args.half_life)
+        if (
+            given["--half-life"] == "auto"
+            and args.model in (None, "auto")
+            and not given.keys() - {"--half-life", "--factors"}
+        ):
+            del given["--half-life"]  # which is what the blend does
+    cause = None if args.model else next((flag for flag in given if not _honours("auto", flag)), None)
+    name = args.model or ("auto" if cause is None else "robirank" if _honours("robirank", cause) else "mf")
+    if args.solver and args.solver not in SOLVERS.get(name, ()):
+        owner = next(owner for owner, solvers in SOLVERS.items() if args.solver in solvers)
+        raise ValueError(f"--solver {args.solver} needs --model {owner}.")
+    model = make_estimator(name, args)
+    for flag, value in given.items():
+        if not _honours(name, flag):
+            *others, last = (other for other in MODELS if _honours(other, flag))
+            raise ValueError(f"{flag} needs --model {', '.join(others)}{' or ' if others else ''}{last}.")
+        if _PARAMETERS[flag] != "checkpoint":
+            model.set_params(**{_PARAMETERS[flag]: value})
+    return with_parameters(model, verbose=not args.quiet), cause
+
+
+def with_parameters(model: BaseRecommender, **parameters: Any) -> BaseRecommender:
+    """Set those of the parameters that the model has."""
+    takes = model.get_params()
+    model.set_params(**{name: value for name, value in parameters.items() if name in takes})
     return model
+
+
+def _honours(name: str, flag: str) -> bool:
+    return _PARAMETERS[flag] in _ESTIMATORS[name]._get_param_names()

@@ -15,12 +15,12 @@ from ..recommend import Interactions, evaluate, read_interactions
 from ..recommend._base import BaseRecommender
 from ..recommend._holdout import Split, choose_split
 from ..recommend._report import format_time
-from .arguments import SOLVERS
 from .checkpoints import Checkpoints
 from .evaluate import warn_on_ranking
 from .files import check_output, reader_options
+from .info import describe_signals
 from .messages import count, note
-from .models import make_estimator
+from .models import estimator_to_train, with_parameters
 
 _TEST_SIZE = 0.2  # where --split comes alone
 
@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
         if is_first and not args.quiet:
             note(text)
 
-    model, has_trial = _estimator(args), _asks_for_trial(args)
+    (model, cause), has_trial = estimator_to_train(args), _asks_for_trial(args)
     if is_first:
         check_output(args.output, args.data, may_stream=False)
     checkpoints = Checkpoints(args, comm, has_trial)
@@ -48,20 +48,29 @@ def run(args: Namespace) -> None:
     ranks = "" if comm is None else f", on {count(comm.size, 'rank')}"
     say(f"Read {events} of {count(n_items, 'item')} by {count(n_users, 'user')}{ranks}.")
     if args.model is None and not model._predicts_ratings:
+        why = "" if cause is None else f", since {cause} is for a factor model. It"
         likes = "; each value above 0 counts as a like" if data._has_values else ""
-        say(f"The model is RoBiRank, which ranks items{likes}. To predict ratings, pass --model mf.")
+        say(
+            f"The model is {type(model).__name__}{why or ', which'} ranks items{likes}. "
+            "To predict ratings, pass --model mf."
+        )
     checkpoints.clear_finished()
+    on_ranks: dict[str, Any] = {} if comm is None else {"comm": comm, "gather": False}
     report = None
     if has_trial:
         train, test = _split(data, args, model, say)
-        model.set_params(**checkpoints.of_trial()).fit(train, comm=comm, gather=False)
+        if args.split in ("last", "random"):  # the blend learns the question that it is tested on
+            with_parameters(model, validation_split=args.split)
+        with_parameters(model, **checkpoints.of_trial()).fit(train, **on_ranks)
         report = evaluate(model, test, exclude_seen=not args.include_seen, comm=comm)
         del train, test
         say("Training on every row with the same settings.")
         model = clone(model).set_params(**model.best_params_)
-    model.set_params(**checkpoints.of_final_fit()).fit(data, comm=comm, gather=False)
+    with_parameters(model, **checkpoints.of_final_fit()).fit(data, **on_ranks)
     del data
     model.save(args.output)
+    if signals := describe_signals(model):
+        say(signals)
     # Only now, so that a closed pipe cannot cost the model.
     if report is not None and is_first:
         print(report, flush=True)
@@ -118,21 +127,3 @@ def _shrink(part: Interactions) -> None:
         narrow = part._values.astype(np.float32)
     if np.array_equal(narrow, part._values):
         part._values = narrow
-
-
-def _estimator(args: Namespace) -> BaseRecommender:
-    """Choose the model, and refuse the flags that it cannot honour."""
-    name = args.model or ("mf" if args.solver or args.nonnegative else "robirank")
-    own: dict[str, Any] = {}
-    if args.solver:
-        if args.solver not in SOLVERS[name]:
-            owner = "mf" if args.solver in SOLVERS["mf"] else "ials"
-            raise ValueError(f"--solver {args.solver} needs --model {owner}.")
-        own["solver"] = args.solver
-    if args.nonnegative:
-        if name != "mf":
-            raise ValueError("--nonnegative needs --model mf.")
-        own["nonnegative"] = True
-    return make_estimator(
-        name, args, regularization=args.regularization, max_iter=args.max_iter, verbose=not args.quiet, **own
-    )
