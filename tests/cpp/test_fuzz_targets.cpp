@@ -28,6 +28,8 @@ TEST(fuzz_target_uses_every_golden_model_and_resumes_every_checkpoint) {
   int used = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator(PARLEARN_GOLDEN_DIR)) {
     if (file.path().extension() != ".model" && file.path().extension() != ".checkpoint") continue;
+    // Those are of other events than the target resumes on; test_checkpoints.py resumes them.
+    if (file.path().parent_path().filename() == "searches") continue;
     const std::string bytes = test::contents(file.path());
     if (model_file(bytes) != Outcome::kUsed) test::fail(__FILE__, __LINE__, file.path().string() + " was not used");
     CHECK(model_file(bytes.substr(0, bytes.size() - 1)) == Outcome::kRefused);

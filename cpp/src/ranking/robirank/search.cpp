@@ -19,6 +19,9 @@ namespace {
 constexpr double kGuessedExponent = 0.65;
 constexpr double kPenaltyStep = 1.35;
 constexpr double kClearGain = 0.004;  // less is within the validation data's noise
+// A short trial flatters equal weights, by up to 2% on Last.fm, whose counts help a whole run. On Online Retail,
+// whose counts mislead, they gain 12% or more.
+constexpr double kGainWithoutValues = 0.05;
 
 constexpr int kMostPenaltyTrials = 7;
 
@@ -66,7 +69,7 @@ class Search {
       // Amounts may tell of the item and not of liking: candles sell by the dozen, and lamps singly.
       if (!options_.regularization && !options_.confidence && task_.doubts_values) {
         tuner_.set_trials_left(tuner_.trials_left() + 1);
-        tuner_.improves(tuner_.with(&Point::is_binary, true), kClearGain);
+        tuner_.improves(tuner_.with(&Point::is_binary, true), kGainWithoutValues);
       }
       const Peak peak = options_.regularization ? Peak{} : tuner_.climb(&Point::penalty, std::log(kPenaltyStep), 0);
       tuner_.set_trials_left(std::numeric_limits<int>::max());  // the rest ends by itself
