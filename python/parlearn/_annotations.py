@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _core
 from ._parameters import parameters_to_json
+from ._scaling import Scaling
 
 Shape = tuple[int, ...] | None
 
@@ -39,6 +40,13 @@ def read_matrix_shape(file: _core.ModelFile, path: str) -> Shape:
     """Read the shape of the training data, if it was a sparse matrix."""
     with _refusing_malformed(path):
         return tuple(json.loads(file.annotations.get(_PREFIX + "matrix_shape", "null")) or ()) or None
+
+
+def read_scaling(file: _core.ModelFile, path: str, n_features: int) -> Scaling | None:
+    """Read the scaling of the columns, if the model has one."""
+    with _refusing_malformed(path):
+        text = file.annotations.get(_PREFIX + "scaling")
+        return None if text is None else Scaling.from_json(json.loads(text), n_features)
 
 
 def read_parameters(file: _core.ModelFile, path: str, cls: Any, model: Any) -> dict[str, Any]:

@@ -11,10 +11,11 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from . import _core
-from ._annotations import annotate, read_mapping, read_parameters
+from ._annotations import annotate, read_mapping, read_parameters, read_scaling
 from ._features import Names, as_matrix, check_names
 from ._group import Group
 from ._parts import has_no_rows, save_once
+from ._scaling import Scaling
 
 _Self = TypeVar("_Self", bound="Estimator")
 
@@ -54,7 +55,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _write(self, path: str) -> None:
         if self.__sklearn_is_fitted__():
-            self._fitted.save(path, annotate(self, fitted=self._notes))
+            notes = dict(self._notes)
+            # A note of its own, by which C++ knows to refuse the file.
+            apart = {"scaling": notes.pop("scaling").to_json()} if "scaling" in notes else {}
+            self._fitted.save(path, annotate(self, (), fitted=notes, **apart))
         else:
             _core.save_unfitted(self._kind, path, annotate(self))
 
@@ -74,6 +78,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return self._model
+
+    @property
+    def _scaling(self) -> Scaling | None:
+        """What ``parlearn cluster`` did to the training rows, and so what is done to every query."""
+        scaling: Scaling | None = self._notes.get("scaling")
+        return scaling
 
     def _adopt(self, model: Any, feature_names: Names, **notes: Any) -> None:
         """Replace the whole fitted state in one step. ``notes`` are saved with the model, as JSON."""
@@ -110,14 +120,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting {expected} "
                 "features as input."
             )
-        return matrix
+        return matrix if self._scaling is None else self._scaling.transform(matrix)
 
     @classmethod
     def _from_file(cls: type[_Self], file: _core.ModelFile, path: str) -> _Self:
         model = cls._model_type.read(file) if file.has_model else None
         estimator = cls(**read_parameters(file, path, cls, model))
         if model is not None:
-            estimator._adopt(model, **({"feature_names": None} | read_mapping(file, path, "fitted")))
+            notes = {"feature_names": None} | read_mapping(file, path, "fitted")
+            if (scaling := read_scaling(file, path, model.n_features)) is not None:
+                notes["scaling"] = scaling
+            estimator._adopt(model, **notes)
         return estimator
 
 

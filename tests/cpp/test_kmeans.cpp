@@ -12,6 +12,7 @@
 #include "cluster/cluster_sums.hpp"
 #include "cluster/rounded_list.hpp"
 #include "core/random.hpp"
+#include "io/kmeans_codec.hpp"
 #include "parlearn/errors.hpp"
 #include "parlearn/kmeans.hpp"
 #include "parlearn/mini_batch_kmeans.hpp"
@@ -237,6 +238,8 @@ TEST(kmeans_models_come_back_from_files_and_go_on_learning) {
   const Labels labels = load<KMeans>(path).predict(table.view());
   CHECK(std::equal(labels.begin(), labels.end(), model.labels().begin()));
   CHECK_THROWS(ModelFileError, "kind", load<MiniBatchKMeans>(path));
+  detail::Codec<KMeans>::encode(model, {{"python.scaling", "{}"}}).save(path);
+  CHECK_THROWS(ModelFileError, "scaling of its columns", load<KMeans>(path));
 
   const MiniBatchKMeans stream = start_mini_batch_kmeans(table.head(3));
   save(stream, path);

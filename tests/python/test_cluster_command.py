@@ -96,15 +96,6 @@ def test_the_command_is_the_estimator(cli, metric):
         assert (center, overall) == (f"{largest[name].mean():.1f}", f"{frame[name].mean():.1f}")
 
 
-def test_a_swamping_scale_is_named_and_standardize_cures_it(cli):
-    random, truth = np.random.default_rng(0), np.arange(200) % 2
-    frame = pd.DataFrame(truth[:, np.newaxis] + random.normal(0, 0.1, (200, 2)), columns=["a", "b"])
-    frame.assign(income=random.normal(5e4, 1e4, 200), fixed=0.1).to_csv("people.csv")
-    assert "scale of 'income' swamps" in cli("cluster people.csv -k 2 -q").err
-    out, err = cli("cluster people.csv -k 2 -q --standardize")
-    assert (adjusted_rand_score(truth, table(out)["cluster"]), err) == (1, "")
-
-
 def test_pixels_swamp_nothing_but_known_classes_are_questioned(cli):
     load_digits(as_frame=True).frame[:200].to_csv("digits.csv")
     assert "Clustering on 'target' too" in cli("cluster digits.csv -k 3 -q").err
@@ -175,7 +166,7 @@ def test_a_picture_shows_both_clusters(cli, line):
     Path("solid.csv").write_text("1,0,0\n9,1,0\n0,1,5\n0,1,7\n")
     assert cli(f"cluster {line} -k 2 -q --plot p.png").err == ""
     image = imread("p.png")[..., :3]
-    left = image[:, : int(0.74 * image.shape[1])]  # without the bars
+    left = image[: int(0.7 * len(image)), : int(0.74 * image.shape[1])]  # without the bars and the profiles
     for color in ([0.12, 0.47, 0.71], [1, 0.5, 0.05]):
         assert (np.abs(left - color).max(axis=2) < 0.2).sum() > 30
 
@@ -203,7 +194,6 @@ def test_names_stay_text(cli):
         ("shops.csv -k 2 --method kmeans --laplacian signed", "--laplacian needs --method spectral"),
         ("shops.csv -k auto --metric cosine", "for k-means"),
         ("shops.csv -k 2 --standardize --metric kl", "negative numbers"),
-        ("shops.csv -k 2 --standardize --save-model m", "cannot hold the scaling"),
         ("foes.csv -k 2 --columns weight --no-id --metric kl", "'weight' is -1 in row 111"),
         ("friends.csv -k 2", "'to' holds text.* pass --graph"),
         ("foes.csv -k 2 --graph --laplacian normalized", "120 negative weights.* --laplacian signed"),
@@ -235,7 +225,7 @@ def test_a_mistake_is_one_line(cli, line, cause):
     [
         ("a,b\n1,2\n", "-k auto", 2, "the data has 1 sample"),
         ("a,b\n1,1\n1,1\n", "-k 2", 0, "the data has too few distinct rows."),
-        ("id,a,b\n7,1,1\n8,2,-1e40\n", "-k 2", 2, "'b' is -1e+40 in the row 8"),
+        ("id,a,b\n7,1,1\n8,2,-1e40\n", "-k 2 --no-standardize", 2, "'b' is -1e+40 in the row 8"),
         ("id,a,b\n7,1,1\n8,2,-1e40\n", "-k 2 --standardize", 0, "2 clusters"),
         ("a b 1e40\nb c 1\n", "-k 2 --graph", 2, "Weights are at most 1e+30"),
     ],
@@ -275,7 +265,8 @@ def test_info_describes_each_model_and_recommenders_refuse_it(cli, model, expect
     facts = dict(re.split(r"\s{2,}", line, maxsplit=1) for line in cli("info m").out.splitlines())
     common = {"model": type(model).__name__, "trained": "True", "rows": "30", "feature names": "'x', 'y'"}
     assert facts.items() >= (common | expected).items()
-    for line in ("recommend m", "predict m shops.csv", "evaluate m shops.csv"):
+    others = [] if hasattr(model, "labels_") else ["predict m shops.csv"]
+    for line in ("recommend m", "evaluate m shops.csv", *others):
         assert f"{type(model).__name__}, which is not a recommender" in cli(line, status=2).err
 
 

@@ -5,6 +5,7 @@
 
 #include "cluster/centers.hpp"
 #include "container/settings_codec.hpp"
+#include "io/scaled_rows.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -97,7 +98,7 @@ void save(const MiniBatchKMeans& model, const std::filesystem::path& path) {
 
 template <>
 KMeans load<KMeans>(const std::filesystem::path& path) {
-  return detail::Codec<KMeans>::decode(detail::ContainerReader(detail::open_file(path)));
+  return detail::Codec<KMeans>::decode(detail::open_unscaled(path));
 }
 
 template <>

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "io/neighbors_codec.hpp"
+#include "io/scaled_rows.hpp"
 #include "spectral/labels.hpp"
 
 namespace parlearn::detail {
@@ -148,7 +149,7 @@ SpectralEmbedding load<SpectralEmbedding>(const std::filesystem::path& path) {
 
 template <>
 SpectralClustering load<SpectralClustering>(const std::filesystem::path& path) {
-  return detail::Codec<SpectralClustering>::decode(detail::ContainerReader(detail::open_file(path)));
+  return detail::Codec<SpectralClustering>::decode(detail::open_unscaled(path));
 }
 
 }  // namespace parlearn

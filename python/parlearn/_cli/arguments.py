@@ -38,7 +38,11 @@ def make_parser() -> argparse.ArgumentParser:
         ("demo", "train and recommend on generated ratings", shared_flags.add_threads),
         ("train", "train a model on a file of clicks, plays or ratings", _add_train),
         ("recommend", "list the best items for users, as CSV", _add_recommend),
-        ("predict", "score user-item pairs, as CSV", _add_predict),
+        (
+            "predict",
+            "score user-item pairs, or label a table's rows with their clusters, as CSV",
+            _add_predict,
+        ),
         ("evaluate", "score a model on held-out events", _add_evaluate),
         ("compare", "measure several models on the same held-out events", _add_compare),
         ("cluster", "group the rows of a table, or the nodes of a graph", _add_cluster),
@@ -197,7 +201,9 @@ def _add_recommend(parser: argparse.ArgumentParser) -> None:
 
 def _add_predict(parser: argparse.ArgumentParser) -> None:
     shared_flags.add_model(parser)
-    parser.add_argument("pairs", metavar="PAIRS", help="a file with a user and an item on each row")
+    parser.add_argument(
+        "pairs", metavar="PAIRS", help="a file with a user and an item on each row; for clusters, a table"
+    )
     shared_flags.add_table_output(parser)
     shared_flags.add_threads(parser)
     shared_flags.add_reader(parser, takes_id_type=False)
@@ -241,7 +247,7 @@ def _add_cluster(parser: argparse.ArgumentParser) -> None:
     add("--graph", action="store_true", help="DATA holds edges: source, target and any weight")
     shared_flags.add_table_output(parser)
     add("--plot", metavar="FILE", help="draw the clusters, as .png, .svg, .pdf or .jpg")
-    add("--save-model", metavar="MODEL", help="write a model file, for parlearn.load")
+    add("--save-model", metavar="MODEL", help="write a model file, for parlearn predict and parlearn.load")
     add("--method", choices=["kmeans", "spectral"], help="default: kmeans for a table, spectral for a graph")
     add(
         "--laplacian",
@@ -280,7 +286,11 @@ def _add_cluster(parser: argparse.ArgumentParser) -> None:
         "--drop", type=flag_types.columns, action="extend", metavar="COLS", help="leave these out"
     )
     add = table.add_argument
-    add("--standardize", action="store_const", const=True, help="scale each column to mean 0 and variance 1")
+    add(
+        "--standardize",
+        action=argparse.BooleanOptionalAction,
+        help="compress heavy tails, and scale each column to variance 1 (default: where the table needs it)",
+    )
     add(
         "--metric",
         choices=["euclidean", "cosine", "manhattan", "kl", "itakura_saito"],

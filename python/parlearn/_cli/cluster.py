@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from .._tables.ids import Ids, as_id_type
+from .._tables.messages import capitalized, warn
 from .._tables.point_columns import Choice
 from .._tables.points import read_points
 from .._tables.scan import Resources
@@ -19,7 +19,7 @@ from .._tables.sources import Dialect
 from .._tables.writer import write_frames
 from ..cluster import KMeans, SpectralClustering
 from ..graph import read_edges
-from . import cluster_input, cluster_plot, cluster_summary
+from . import cluster_input, cluster_plot, cluster_scaling, cluster_summary
 from .files import check_output, check_table_output
 from .messages import count, note
 
@@ -31,7 +31,7 @@ _TABLE_FLAGS = {
     "drop": "--drop",
     "metric": "--metric",
     "neighbors": "--neighbors",
-    "standardize": "--standardize",
+    "standardize": "--standardize and --no-standardize",
 }
 _GRAPH_FLAGS = {
     "source_column": "--source-column",
@@ -69,8 +69,7 @@ def run(args: Namespace) -> None:
         result.model.save(args.save_model)
         say(f"Saved the model to {args.save_model}.")
     if args.plot is not None:
-        placed = result.model.labels_[result.model.labels_ >= 0]
-        cluster_plot.save(args.plot, Path(args.data).name, placed, result.draw)
+        cluster_plot.save(args.plot, Path(args.data).name, result.model.labels_, result.draw)
         say(f"Drew the clusters in {args.plot}.")
     summary = "\n".join([*result.summary, *cluster_summary.eigengap_hint(result.model)])
     if has_label_file:
@@ -95,11 +94,6 @@ def _check_flags(args: Namespace) -> None:
             raise ValueError(f"--metric {args.metric} is for k-means, so it cannot go with {reason}.")
     if args.standardize and args.metric in ("kl", "itakura_saito"):
         raise ValueError(f"--standardize makes negative numbers, which --metric {args.metric} cannot take.")
-    if args.standardize and args.save_model is not None:
-        raise ValueError(
-            "A model file cannot hold the scaling of --standardize, so it would mislabel new rows. Leave out "
-            "--save-model, or scale the columns beforehand."
-        )
 
 
 def _check_outputs(args: Namespace) -> None:
@@ -156,32 +150,39 @@ def _cluster_table(args: Namespace, say: Say) -> _Result:
     )
     options = _options(args, len(points.values), "row")
     metric = args.metric or "euclidean"
-    cluster_input.check_domain(points, metric, is_scaled=bool(args.standardize))
+    mean, spread = cluster_input.moments(points.values)
+    found = cluster_scaling.diagnose(points.values, spread, None if args.k == "auto" else args.k)
+    # Centring would change what an angle or a divergence means, so those are scaled only on request.
+    is_distance = metric in ("euclidean", "manhattan")
+    is_scaled = is_distance and found.needs_scaling if args.standardize is None else args.standardize
+    cluster_input.check_domain(points, metric, is_scaled=is_scaled)
     for line in cluster_input.describe_table(points):
         say(line)
     cluster_input.question_columns(points, is_chosen=args.columns is not None)
-    mean, spread = cluster_input.moments(points.values)
-    shift: NDArray[np.float64] | float = 0.0
-    scale: NDArray[np.float64] | float = 1.0
     values = points.values
-    if args.standardize:
-        shift, scale = mean, np.where(spread > 0, spread, 1)
-        values = values - shift
-        values /= scale
-    elif metric not in ("kl", "itakura_saito"):
-        cluster_input.question_scales(points.names, spread)
+    notes: dict[str, Any] = {}
+    if is_scaled:
+        for line in cluster_scaling.describe(points.names, found, was_asked=bool(args.standardize)):
+            say(line)
+        notes["scaling"] = cluster_scaling.fit_scaling(values, found)
+        values = notes["scaling"].transform(values)
+    elif metric == "cosine" and args.standardize is None and found.swamping:
+        swamping = capitalized(cluster_scaling.describe_swamping(points.names, found))
+        warn(f"{swamping}. To weigh all columns alike, pass --standardize.")
 
     model = SpectralClustering(**options) if _reason_for_spectral(args) else KMeans(metric=metric, **options)
     model.fit(pd.DataFrame(values, columns=points.names, copy=False) if points.has_header else values)
+    table: dict[str, Any] = {"id": points.choice.id, "columns": points.choice.columns}
+    if any(isinstance(column, int) for column in points.choice.columns):
+        table["width"] = points.width
+    model._adopt(model._fitted, **model._notes, **notes, table=table)
 
-    medians = model.cluster_centers_ * scale + shift if metric == "manhattan" else None
-    summary = cluster_summary.of_table(points, model.labels_, mean, spread, medians)
-    ids = np.arange(len(values)) if points.ids is None else points.ids
-    id_name = (
-        "row" if points.ids is None else points.id_name if points.id_name not in ("", "cluster") else "id"
-    )
-    draw = partial(cluster_plot.draw_points, points, values, metric == "cosine")
-    return _Result(model, id_name, ids, summary, draw)
+    medians = model.cluster_centers_ if metric == "manhattan" else None
+    summary = cluster_summary.of_table(points, model.labels_, mean, spread, medians, values)
+    if not is_scaled and is_distance and found.tails_matter:  # for the picture's sake only
+        values = cluster_scaling.fit_scaling(values, found).transform(values)
+    draw = partial(cluster_plot.draw_table, points, values, found, metric == "cosine")
+    return _Result(model, *cluster_input.row_ids(points), summary, draw)
 
 
 def _cluster_graph(args: Namespace, say: Say) -> _Result:

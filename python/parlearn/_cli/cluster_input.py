@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._tables.ids import Ids
 from .._tables.messages import show, show_some, warn
 from .._tables.point_columns import Points
 from .._tables.vocabulary import EDGES, simplify
@@ -12,8 +13,6 @@ from .messages import count
 
 MAX_VALUE = 1e30  # as in the estimators
 _LABEL_NAMES = {"label", "labels", "class", "target", "cluster"}
-_SWAMPING_SHARE = 0.95  # of the variance
-_SWAMPING_RATIO = 10  # of standard deviations
 _CELLS_AT_ONCE = 1 << 18
 
 
@@ -34,9 +33,18 @@ def describe_table(points: Points) -> list[str]:
         lines.append(
             f"Also left out as ids: {show_some(points.other_ids)}. To use one, list it in --columns."
         )
+    if points.free_text:
+        lines.append(f"Left out as free text: {show_some(points.free_text)}.")
     if _resembles_edges(points):
         lines.append("If each row is an edge between two nodes, pass --graph.")
     return lines
+
+
+def row_ids(points: Points) -> tuple[str, Ids]:
+    """Give the name and the cells of the column that goes beside the labels."""
+    if points.ids is None:
+        return "row", np.arange(len(points.values))
+    return points.id_name if points.id_name not in ("", "cluster") else "id", points.ids
 
 
 def describe_graph(graph: Graph) -> str:
@@ -92,24 +100,6 @@ def question_columns(points: Points, *, is_chosen: bool) -> None:
         return
     if labels := [name for name in points.names if simplify(name) in _LABEL_NAMES]:
         warn(f"Clustering on {show_some(labels)} too. If that holds known classes, leave it out with --drop.")
-
-
-def question_scales(names: list[str], spread: NDArray[np.float64]) -> None:
-    """Warn if a few columns vary so much more than the rest that they alone decide the clusters."""
-    order = np.argsort(-spread)[: np.count_nonzero(spread)]
-    if len(order) < 2:
-        return
-    totals = np.cumsum(np.square(spread[order] / spread[order[0]]))
-    n_leading = int(np.searchsorted(totals, _SWAMPING_SHARE * totals[-1])) + 1
-    if n_leading > min(max(3, len(order) // 4), len(order) - 1):
-        return
-    ratio = spread[order[n_leading - 1]] / np.median(spread[order[n_leading:]])
-    if ratio >= _SWAMPING_RATIO:
-        leading = show_some([names[at] for at in order[:n_leading]])
-        warn(
-            f"The scale of {leading} swamps the other columns: the spread is {np.rint(ratio):.6g} times "
-            "theirs, so they hardly affect the clusters. To weigh all columns alike, pass --standardize."
-        )
 
 
 def _resembles_edges(points: Points) -> bool:

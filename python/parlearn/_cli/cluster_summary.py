@@ -48,8 +48,12 @@ def of_table(
     mean: NDArray[np.float64],
     spread: NDArray[np.float64],
     medians: NDArray[np.float64] | None,
+    clustered: NDArray[np.float64],
 ) -> list[str]:
-    """Give each cluster's centre in the table's own units: its mean, unless ``medians`` are given."""
+    """Give each cluster's centre in the table's own units: its mean, unless ``medians`` are given.
+
+    What sets it apart is judged in the rows as they were ``clustered``, where no tail inflates a spread.
+    """
     order, sizes = by_size(labels)
     members = sp.csc_array(
         (np.ones(len(labels)), labels, np.arange(len(labels) + 1)), (len(sizes), len(labels))
@@ -59,8 +63,12 @@ def of_table(
     shown = range(len(points.names) if is_narrow else 0)
     names = [printable(name) for name in points.names]
 
-    def traits(center: NDArray[np.float64]) -> str:
-        scores = (center - mean) / np.where(spread > 0, spread, np.inf)
+    if clustered is points.values:
+        deviations = (centers - mean) / np.where(spread > 0, spread, np.inf)
+    else:
+        deviations = members @ clustered / np.maximum(sizes, 1)[:, np.newaxis]
+
+    def traits(center: NDArray[np.float64], scores: NDArray[np.float64]) -> str:
         words = [
             f"{'high' if scores[at] > 0 else 'low'} {names[at]}"
             + (
@@ -77,7 +85,11 @@ def of_table(
     for cluster in order[:MAX_LISTED]:
         center = centers[cluster]
         rows.append(
-            [*_size_cells(cluster, sizes), *(_number(center[at], spread[at]) for at in shown), traits(center)]
+            [
+                *_size_cells(cluster, sizes),
+                *(_number(center[at], spread[at]) for at in shown),
+                traits(center, deviations[cluster]),
+            ]
         )
     if is_narrow and medians is None:
         rows.append(

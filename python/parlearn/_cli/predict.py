@@ -1,19 +1,27 @@
-"""``parlearn predict``: a rating, or a ranking model's score, for each row of a file."""
+"""``parlearn predict``: a rating, a ranking model's score or a cluster for each row of a file."""
 
+import os
 import sys
 from argparse import Namespace
 
 import pandas as pd
 
+from .. import _core, load
 from .._tables.reader import read_pairs
 from .._tables.writer import write_frames
+from . import cluster_predict
 from .files import check_table_output, load_model, reader_options
 from .messages import count, note
+
+_CLUSTERINGS = ("kmeans", "mini_batch_kmeans", "spectral_clustering")
 
 
 def run(args: Namespace) -> None:
     """Write every pair, in the file's order, with its prediction."""
     check_table_output(args.output, args.model, args.pairs)
+    if _core.ModelFile(os.path.expanduser(args.model)).kind in _CLUSTERINGS:
+        cluster_predict.run(args, load(args.model))
+        return
     model = load_model(args.model, args.threads)
     users, items = read_pairs(args.pairs, **reader_options(args, model))
     pairs = pd.DataFrame({"user": users, "item": items})

@@ -18,6 +18,7 @@ from .values import is_missing
 from .vocabulary import ROW_NUMBER_NAMES, simplify
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+_REMARK_WORDS = ("remark", "note", "comment", "description", "feedback", "review", "message", "memo", "text")
 
 
 class Choice(NamedTuple):
@@ -26,6 +27,7 @@ class Choice(NamedTuple):
     id: str | int | None = None  # False for none
     columns: Sequence[str | int] = ()  # the features; empty for all that are left
     drop: Sequence[str | int] = ()
+    is_id_optional: bool = False  # if the header lacks that name, look for another id
 
 
 class Points(NamedTuple):
@@ -37,6 +39,9 @@ class Points(NamedTuple):
     ids: Ids | None
     id_name: str  # empty if the header gives none
     other_ids: list[str]  # the columns that were left out unasked
+    free_text: list[str]  # likewise
+    choice: Choice  # finds the same columns in another table: by name, where the name is clear
+    width: int  # of the whole table
 
 
 class PointColumns:
@@ -44,12 +49,14 @@ class PointColumns:
 
     def __init__(self, table: Table, choice: Choice, index: int | None = None) -> None:
         names, width, sample = table.names, table.width, cache(table.sample)
-        self.names, self.sample, self.title = names, sample, table.title
+        self.names, self.sample, self.title, self.width = names, sample, table.title, width
 
         def find(column: str | int, role: str) -> int:
             is_name = names is not None and str(column) in names  # as a year may be
             return locate(str(column) if is_name else column, role, names, width)
 
+        if choice.is_id_optional and isinstance(choice.id, str) and choice.id not in (names or ()):
+            choice = choice._replace(id=None)
         asked = [find(column, "chosen") for column in choice.columns]
         dropped = [find(column, "dropped") for column in choice.drop]
         self.id = None if choice.id is None or choice.id is False else find(choice.id, "id")
@@ -59,16 +66,18 @@ class PointColumns:
         if index is None and names and width > 1 and names[0] in ("", "#", "Unnamed: 0") and any(sample(0)):
             index = 0
         id_like = [at for at in free if at == index or (names and is_id_column(names[at], sample(at)))]
+        remarks = [at for at in free if at not in id_like and self._is_free_text(at)]
         self.is_guess = False  # the id is taken only because it is text in the first column
         if choice.id is None and id_like:
             self.id = min(id_like, key=self._demerit)
         elif choice.id is None and 0 in free and self._is_text(0):
             cells = sample(0)
-            if not asked or len(set(cells)) == len(cells):
+            if len(set(cells)) == len(cells) or not (asked or 0 in remarks):
                 self.id, self.is_guess = 0, True
         self.other_ids = [] if asked else [at for at in id_like if at != self.id]
+        self.free_text = [] if asked else [at for at in remarks if at != self.id]
         self.features = list(dict.fromkeys(asked)) or [
-            at for at in free if at != self.id and at not in id_like
+            at for at in free if at != self.id and at not in id_like and at not in remarks
         ]
 
     def name(self, position: int) -> str:
@@ -144,8 +153,31 @@ class PointColumns:
                 f"Clustering on {self.title(0)}, though it seems to number the rows. If it does, pass --id 0."
             )
         id_name = self.names[self.id] if self.names and self.id is not None else ""
-        names, other_ids = ([self.name(at) for at in part] for part in (self.features, self.other_ids))
-        return Points(values, names, self.names is not None, ids, id_name, other_ids)
+        names, other_ids, free_text = (
+            [self.name(at) for at in part] for part in (self.features, self.other_ids, self.free_text)
+        )
+        # In a table with a header, an id with no name is found again as it was this time.
+        id_key = None if self.id is None or (self.names and not id_name) else self._key(self.id)
+        choice = Choice(id_key, [self._key(at) for at in self.features])
+        return Points(
+            values, names, self.names is not None, ids, id_name, other_ids, free_text, choice, self.width
+        )
+
+    def _key(self, position: int) -> str | int:
+        name = self.names[position] if self.names else ""
+        return name if name and self.names and self.names.count(name) == 1 else position
+
+    def _is_free_text(self, position: int) -> bool:
+        """Tell remarks from a category or a damaged number, about which the user is asked."""
+        cells = self.sample(position)
+        if holds_numbers(cells):
+            return False
+        if self.names and simplify(self.names[position]).removesuffix("s").endswith(_REMARK_WORDS):
+            return True
+        known = [cell for cell in cells if not is_missing(cell)]
+        n_words = [sum(word[:1].isalpha() for word in cell.split()) for cell in set(known)]
+        are_phrases = 2 * len(n_words) > len(known) and 2 * sum(n >= 2 for n in n_words) > len(n_words)
+        return are_phrases or 3 * sum(n >= 3 for n in n_words) >= max(len(n_words), 1)
 
     def _is_text(self, position: int) -> bool:
         cells = self.sample(position)

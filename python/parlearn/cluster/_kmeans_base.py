@@ -144,9 +144,14 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def _center_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
         return np.float32 if notes.get("float32") else np.float64
 
+    def _published_centers(self, model: Any, notes: dict[str, Any]) -> NDArray[Any]:
+        """Give the centres in the units and the type of the training rows."""
+        centers = notes["scaling"].inverse_transform(model.centers) if "scaling" in notes else model.centers
+        return np.asarray(centers, self._center_type(notes))
+
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         attributes = {
-            "cluster_centers_": model.centers.astype(self._center_type(notes)),
+            "cluster_centers_": self._published_centers(model, notes).copy(),
             "inertia_": model.inertia,
             "n_iter_": model.n_iter,
             "solver_": model.solver,
@@ -158,10 +163,10 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def _current_model(self) -> Any:
         """Give the model, or if ``cluster_centers_`` has been changed, one with those centres."""
         model = self._fitted
-        published = model.centers.astype(self._center_type(self._notes), copy=False)
-        if np.array_equal(self.cluster_centers_, published):
+        if np.array_equal(self.cluster_centers_, self._published_centers(model, self._notes)):
             return model
-        return model.with_centers(_as_centers(self.cluster_centers_, "cluster_centers_"))
+        centers = _as_centers(self.cluster_centers_, "cluster_centers_")
+        return model.with_centers(centers if self._scaling is None else self._scaling.transform(centers))
 
     def _shared_options(self, options: _Options) -> _Options:
         values = {
