@@ -96,8 +96,11 @@ class Splitter {
   Splitter(const Csr& events, const std::optional<Timeline>& timeline, const HoldOutOptions& options, Split split,
            Run& run)
       : events_(events), timeline_(timeline ? &*timeline : nullptr), options_(options), split_(split), run_(run) {
-    if (split != Split::kRandom) cuts_.assign(timeline_->offsets.begin() + 1, timeline_->offsets.end());
-    if (split == Split::kTime) cut_by_time();
+    if (split != Split::kRandom) {
+      if (timeline_ == nullptr) throw std::logic_error("this split needs a timeline");
+      cuts_.assign(timeline_->offsets.begin() + 1, timeline_->offsets.end());
+      if (split == Split::kTime) cut_by_time();
+    }
     const std::int64_t most = options.most_users > 0 ? options.most_users : usual_sample_size(events.cols);
     future_ = sample_users(events, most, options.seed, run.ranks(), [&](std::int32_t user, std::int64_t number) {
       if (split != Split::kRandom) return future_from(user, split == Split::kTime ? cuts_[user] : last_instant(user));
@@ -162,7 +165,8 @@ class Splitter {
     const std::int64_t end = timeline_->offsets[user + 1];
     bool is_known = false;
     for (std::int64_t place = begin; place < cut && !is_known; ++place) is_known = timeline_->value(place) > 0;
-    if (cut == end || !(is_known || (options_.takes_cold && split_ == Split::kTime))) return future;
+    const bool takes_cold = options_.takes_cold && split_ == Split::kTime;
+    if (cut == end || (!is_known && !takes_cold)) return future;
     Items past(timeline_->items.data() + begin, timeline_->items.data() + cut);
     sort_distinct(past);
     for (std::int64_t place = cut; place < end; ++place) {
