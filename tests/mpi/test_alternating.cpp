@@ -19,7 +19,7 @@ template <class Options>
 Recommender check_share(const UserRange& all, const Options& options, const Recommender& expected, Run& run,
                         const FitExtras& extras = {}) {
   const UserRange own = all.share(run.ranks());
-  Recommender model = detail::fit_recommender(own.data(), options, extras, run);
+  Recommender model = fit_on_ranks(own.data(), options, extras, run);
   CHECK(model.history().size() == expected.history().size());
   for (std::size_t pass = 0; pass < model.history().size(); ++pass) {
     CHECK_NEAR(model.history()[pass].loss, expected.history()[pass].loss, 1e-4);
@@ -124,7 +124,7 @@ TEST(alternating_bits_do_not_depend_on_threads) {
     std::vector<std::vector<float>> results;
     for (const int threads : {1, 3}) {
       on_ranks(2, threads, [&](Run& run) {
-        const Recommender model = detail::fit_recommender(all.share(run.ranks()).data(), options, {}, run);
+        const Recommender model = fit_on_ranks(all.share(run.ranks()).data(), options, {}, run);
         results.push_back(numbers_of(model.user_factors(), model.user_biases()));
         results.push_back(numbers_of(model.item_factors(), model.item_biases()));
         if (threads > 1) CHECK(results[0] == results[2] && results[1] == results[3]);
@@ -183,7 +183,7 @@ TEST(alternating_bad_value_reaches_every_rank) {
     Run run(context, &transport);
     UserRange own = all.share(run.ranks());
     if (transport.rank() == 2) own.ratings.values[0] = 1e12F;
-    const auto fit = [&] { detail::fit_recommender(own.data(), for_clicks("cg"), {}, run); };
+    const auto fit = [&] { fit_on_ranks(own.data(), for_clicks("cg"), {}, run); };
     CHECK_THROWS(std::invalid_argument, "a value of 1e+12", run.ranks().together("fit", fit));
   });
 }

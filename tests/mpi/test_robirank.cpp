@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "core/random.hpp"
+#include "fit_on_ranks.hpp"
 #include "job.hpp"
 #include "parlearn/errors.hpp"
 #include "ranking/robirank/shape.hpp"
-#include "recommend/fits.hpp"
 #include "recommend/tuning/hold_out.hpp"
 
 namespace parlearn::test {
@@ -62,7 +62,7 @@ RoBiRankOptions plain_run(int passes) {
 }
 
 Recommender fit(const Clicks& clicks, const RoBiRankOptions& options, Run& run, const FitExtras& extras = {}) {
-  return detail::fit_recommender(clicks.data(), options, extras, run);
+  return fit_on_ranks(clicks.data(), options, extras, run);
 }
 
 std::vector<float> bits_of(MatrixView<const float> factors) { return {factors.row(0), factors.row(factors.rows())}; }

@@ -45,7 +45,7 @@ double mean_square(const Recommender& model, const Ratings& ratings) {
 // Fits this rank's share, and checks that all ranks have the same items and losses, and `expected` as the test RMSE.
 Recommender check_fit(const UserRange& train, const UserRange& test, const MatrixFactorizationOptions& options,
                       double expected, double tolerance, Run& run, const FitExtras& extras = {}) {
-  Recommender model = detail::fit_recommender(train.share(run.ranks()).data(), options, extras, run);
+  Recommender model = fit_on_ranks(train.share(run.ranks()).data(), options, extras, run);
   const Ratings own = test.share(run.ranks()).ratings;
   const double squares = own.users.empty() ? 0 : mean_square(model, own);
   CHECK_NEAR(std::sqrt(run.ranks().mean(squares, static_cast<double>(own.users.size()))), expected, tolerance);
@@ -89,7 +89,7 @@ TEST(dsgd_gives_the_same_bits_at_any_thread_counts_with_or_without_validation) {
       const UserRange own = all.share(run.ranks());
       FitExtras extras;
       if (threads == 3) extras.validation = own.ratings.events();
-      const Recommender model = detail::fit_recommender(own.data(), fixed_options("dsgd", 3), extras, run);
+      const Recommender model = fit_on_ranks(own.data(), fixed_options("dsgd", 3), extras, run);
       std::vector<float> numbers = numbers_of(model.item_factors(), model.item_biases());
       for (const float number : numbers_of(model.user_factors(), model.user_biases())) numbers.push_back(number);
       if (threads == 1) expected = numbers;
@@ -118,7 +118,7 @@ TEST(nomad_on_ranks_reports_every_lap_and_validates_a_few) {
   on_ranks(2, 1, [&](Run& run) {
     const UserRange own = all.share(run.ranks());
     const Recommender model =
-        detail::fit_recommender(own.data(), fixed_options("nomad", 7), {own.ratings.events(), std::nullopt}, run);
+        fit_on_ranks(own.data(), fixed_options("nomad", 7), {own.ratings.events(), std::nullopt}, run);
     CHECK(model.history().size() == 7);
     for (const Progress& pass : model.history()) {
       CHECK(pass.validation.has_value() == (pass.iteration == 5 || pass.iteration == 7));
@@ -138,7 +138,7 @@ TEST(sgd_raises_divergence_and_refuses_hogwild_on_all_ranks) {
     const auto fit = [&](const char* solver) {
       MatrixFactorizationOptions options = fixed_options(solver, 1000);
       options.learning_rate = 1000;
-      run.ranks().together("test", [&] { detail::fit_recommender(all.share(run.ranks()).data(), options, {}, run); });
+      run.ranks().together("test", [&] { fit_on_ranks(all.share(run.ranks()).data(), options, {}, run); });
     };
     CHECK_THROWS(DivergenceError, "lower learning_rate", fit("dsgd"));
     CHECK_THROWS(DivergenceError, "lower learning_rate", fit("nomad"));

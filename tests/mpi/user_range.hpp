@@ -5,8 +5,8 @@
 
 #include "core/ranks.hpp"
 #include "core/sparse.hpp"
+#include "fit_on_ranks.hpp"
 #include "parlearn/datasets.hpp"
-#include "recommend/fits.hpp"
 
 namespace parlearn::test {
 
@@ -57,7 +57,7 @@ template <class Options>
 Recommender fit_alone(const UserRange& all, const Options& options, const FitExtras& extras = {}) {
   const RunContext context = one_thread();
   detail::Run run(context);
-  return detail::fit_recommender(all.data(), options, extras, run);
+  return fit_on_ranks(all.data(), options, extras, run);
 }
 
 inline double score(const Recommender& model, std::int64_t user, std::int64_t item) {
