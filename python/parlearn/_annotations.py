@@ -42,11 +42,11 @@ def read_matrix_shape(file: _core.ModelFile, path: str) -> Shape:
         return tuple(json.loads(file.annotations.get(_PREFIX + "matrix_shape", "null")) or ()) or None
 
 
-def read_scaling(file: _core.ModelFile, path: str, n_features: int) -> Scaling | None:
+def read_scaling(file: _core.ModelFile, path: str, model: Any) -> Scaling | None:
     """Read the scaling of the columns, if the model has one."""
     with _refusing_malformed(path):
         text = file.annotations.get(_PREFIX + "scaling")
-        return None if text is None else Scaling.from_json(json.loads(text), n_features)
+        return None if text is None else Scaling.from_json(json.loads(text), getattr(model, "n_features", 0))
 
 
 def read_parameters(file: _core.ModelFile, path: str, cls: Any, model: Any) -> dict[str, Any]:

@@ -128,7 +128,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         estimator = cls(**read_parameters(file, path, cls, model))
         if model is not None:
             notes = {"feature_names": None} | read_mapping(file, path, "fitted")
-            if (scaling := read_scaling(file, path, model.n_features)) is not None:
+            if (scaling := read_scaling(file, path, model)) is not None:
                 notes["scaling"] = scaling
             estimator._adopt(model, **notes)
         return estimator
