@@ -81,9 +81,10 @@ class Recommender {
                                             const RunContext& context = {}) const;
 
   /// The best items for each user, by unclipped score; the same bits alone or in a batch, on any number of threads.
-  /// A user with no history gets the most popular items, each scored by its share of the training events.
-  /// A ranking model counts only likes, both as a history and as popularity.
-  /// exclude_seen throws std::invalid_argument unless has_events().
+  /// A user with no history gets the most popular items, each scored by its share of the training events, which are
+  /// decayed as by fit_popularity if they have times. A model of ratings adds a popularity term to the order, though
+  /// not to the scores, unless `among` is given. A ranking model counts only likes, both as a history and as
+  /// popularity. exclude_seen throws std::invalid_argument unless has_events().
   [[nodiscard]] Recommendations recommend(Span<const std::int32_t> users, const RecommendOptions& options = {},
                                           const RunContext& context = {}) const;
 
@@ -104,7 +105,8 @@ class Recommender {
   [[nodiscard]] Recommendations recommend_for_each(const Interactions& histories, const RecommendOptions& options = {},
                                                    const RunContext& context = {}) const;
 
-  /// One list of the other items, by the cosine of their factors with this known item's. A zero vector's is 0.
+  /// One list of the other items, the most like this known item first. With factors, that is by their cosine, and a
+  /// zero vector's is 0. A model with no such measure throws std::invalid_argument.
   [[nodiscard]] Recommendations similar_items(std::int32_t item, std::int64_t n = 10,
                                               const RunContext& context = {}) const;
 

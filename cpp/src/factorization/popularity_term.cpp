@@ -13,19 +13,33 @@
 #include "recommend/descending_order.hpp"
 #include "recommend/inner_future.hpp"
 #include "recommend/select_best.hpp"
-#include "recommend/user_means.hpp"
+#include "recommend/tuning/tuner.hpp"
 
 namespace parlearn::detail {
 namespace {
 
-// In spreads of the ratings.
-constexpr std::array kTermWeights{0.0, 0.5, 1.5, 4.0, 8.0, 16.0};
+// In spreads of the ratings. At the first, ratings only reorder items of like popularity.
+constexpr std::array kTermWeights{8.0, 4.0, 1.5, 0.5, 0.0};
+// A lighter weight must win by this share, which is about the noise of this many users on MovieLens.
+constexpr double kTermMargin = 0.03;
 constexpr std::int64_t kTermListLength = 20;
-constexpr double kTermErrors = 3;  // standard errors by which a term must beat none
 constexpr std::int64_t kMostTermUsers = 400;
 constexpr std::int64_t kFewestTermUsers = 50;
 constexpr double kHeldOutShare = 0.2;
 constexpr double kMostFoldedRatings = 50;  // a fit's time grows with their square
+
+// If users chose items at random, the variance of the counts would be their mean, and any gain from them luck.
+bool are_overdispersed(Span<const std::int32_t> counts) {
+  double n_rated = 0;
+  double sum = 0;
+  double squares = 0;
+  for (const double count : counts) {
+    n_rated += count > 0 ? 1 : 0;
+    sum += count;
+    squares += count * count;
+  }
+  return (squares / sum) - (sum / n_rated) > 2;
+}
 
 struct HeldOutRater {
   std::vector<std::int32_t> seen;
@@ -70,8 +84,8 @@ std::vector<HeldOutRater> sample_raters(const RecommenderState& model, const Fac
   return raters;
 }
 
-std::vector<double> rater_ndcgs(const std::vector<HeldOutRater>& raters, const Matrix& items, Span<const float> offsets,
-                                double unit, Run& run) {
+double rater_ndcg(const std::vector<HeldOutRater>& raters, const Matrix& items, Span<const float> offsets, double unit,
+                  Run& run) {
   const auto size = static_cast<std::int64_t>(raters.size());
   RankingTally rated(size, items.rows(), kTermListLength);
   Selection selection;
@@ -84,38 +98,40 @@ std::vector<double> rater_ndcgs(const std::vector<HeldOutRater>& raters, const M
     rated.add(index, list, raters[index].rated);
   };
   select_best(PackedCandidates(items.view(), offsets, all_ids(items.rows()), std::sqrt(unit), run), selection, run);
-  std::vector<double> scores(size);
-  for (std::int64_t index = 0; index < size; ++index) scores[index] = rated.users()[index].ndcg;
-  return scores;
+  return rated.means(run.ranks()).ndcg;
 }
 
 }  // namespace
 
 Buffer<float> choose_popularity_term(const RecommenderState& model, const FactorScorer& items, double unit,
                                      std::uint64_t seed, Run& run) {
+  if (!are_overdispersed(model.items.counts)) return {};
   const std::vector<HeldOutRater> raters = sample_raters(model, items, seed, run);
   if (run.ranks().sum(static_cast<std::int64_t>(raters.size())) < kFewestTermUsers) return {};
   const FactorSide& side = items.learned().items;
-  const auto term_at = [&](double weight) {
-    Buffer<float> term(side.biases.size());
-    std::transform(model.items.counts.begin(), model.items.counts.end(), term.begin(),
+  const auto term_at = [&](double weight, Span<const std::int32_t> counts) {
+    Buffer<float> term(counts.size());
+    std::transform(counts.begin(), counts.end(), term.begin(),
                    [&](std::int32_t count) { return static_cast<float>(weight * unit * std::log1p(count)); });
     return term;
   };
-  std::vector<std::vector<double>> ndcgs;
-  std::size_t best = 0;
-  const auto gain_over = [&](std::size_t from, std::size_t to) {
-    const auto of_user = [&](std::int64_t user) { return UserTotal{ndcgs[to][user] - ndcgs[from][user], 1}; };
-    return mean_over_users(static_cast<std::int64_t>(raters.size()), of_user, run.ranks());
-  };
-  for (const double weight : kTermWeights) {
-    Buffer<float> offsets = term_at(weight);
-    for (std::int64_t item = 0; item < offsets.size(); ++item) offsets[item] += side.biases[item];
-    ndcgs.push_back(rater_ndcgs(raters, side.factors, offsets, unit, run));
-    if (gain_over(best, ndcgs.size() - 1).mean > 0) best = ndcgs.size() - 1;
+  std::vector<std::int32_t> past_counts(side.biases.size());
+  for (const HeldOutRater& rater : raters) {
+    for (const std::int32_t item : rater.rated) --past_counts[item];
   }
-  const Estimate gain = gain_over(0, best);
-  return gain.mean > kTermErrors * gain.standard_error ? term_at(kTermWeights[best]) : Buffer<float>();
+  run.ranks().sum(past_counts.data(), side.biases.size());
+  for (std::int64_t item = 0; item < side.biases.size(); ++item) past_counts[item] += model.items.counts[item];
+
+  struct Point {
+    double weight;
+  };
+  Tuner<Point> tuner({0}, kTermWeights.size(), [&](const Point& point) {
+    Buffer<float> offsets = term_at(point.weight, past_counts);
+    for (std::int64_t item = 0; item < offsets.size(); ++item) offsets[item] += side.biases[item];
+    return rater_ndcg(raters, side.factors, offsets, unit, run);
+  });
+  for (const double weight : kTermWeights) tuner.improves({weight}, kTermMargin);
+  return tuner.best().weight > 0 ? term_at(tuner.best().weight, model.items.counts) : Buffer<float>();
 }
 
 }  // namespace parlearn::detail

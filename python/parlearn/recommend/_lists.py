@@ -54,7 +54,8 @@ class ListsMixin(Served):
         -------
         pandas.DataFrame
             Columns ``user``, ``item``, ``score`` (not clipped), ``rank`` (from 1) and ``cold``. A user with
-            no history gets popular items, with ``cold=True``.
+            no history gets trending items, with ``cold=True``. A model of ratings orders items by the score
+            plus a popularity term, unless ``among`` is given.
         """
         return next(self._recommend_in_chunks(users, n, exclude_seen, among, exclude, None))
 
