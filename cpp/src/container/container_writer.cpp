@@ -116,6 +116,16 @@ void ContainerWriter::add_shares(Ranks& ranks, const std::function<void(Containe
   }
 }
 
+void ContainerWriter::arrange(const std::vector<std::string>& names) {
+  const auto is_named = [&](const Tensor& tensor) { return std::count(names.begin(), names.end(), tensor.name) > 0; };
+  auto next = tensors_.begin();
+  for (const std::string& name : names) {
+    next = std::find_if(next, tensors_.end(), is_named);
+    const auto found = std::find_if(next, tensors_.end(), [&](const Tensor& tensor) { return tensor.name == name; });
+    if (found != tensors_.end()) std::iter_swap(next++, found);
+  }
+}
+
 void ContainerWriter::add_ids(const std::string& name, const IdMap& ids) {
   if (ids.is_text()) {
     std::vector<std::string_view> texts(ids.size());

@@ -57,6 +57,9 @@ class ContainerWriter {
   }
   void add_flag(const std::string& name) { add_scalar<std::uint8_t>(name, 1); }
 
+  /// Puts those of these tensors that it has in this order, in the places that they take up. All have one element size.
+  void arrange(const std::vector<std::string>& names);
+
   /// The number of bytes that write() gives.
   [[nodiscard]] std::int64_t size() const;
   void write(const ByteSink& sink) const;

@@ -122,6 +122,9 @@ ContainerWriter encode_shares(const Recommender& model, const SaveOptions& optio
   Ranks& user_ranks = state.share && !state.share->gathered ? ranks : alone;
   ContainerWriter file = encode_without_events(state, state.scorer->kind().name, annotations, user_ranks);
   state.scorer->write(state, file, {"", options.events && state.events.has_value(), user_ranks});
+  // As in the files of version 1, so that saving one again moves no byte.
+  file.arrange({"users.factors", "users.biases", "users.counts", "users.baseline_biases", "users.likes",
+                "items.factors", "items.biases", "items.counts", "items.baseline_biases", "items.likes"});
   if (!options.events) return file;
   if (state.share) {
     add_training_data(file, state, state.share->first(), state.share->end(), ranks);

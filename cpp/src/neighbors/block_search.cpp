@@ -37,7 +37,7 @@ Plan plan_for(const Blocks& blocks, std::int64_t n_queries, std::int64_t threads
 
 // As Run::for_each, for long tasks: the calling thread, which alone hears an interrupt, listens until all are done.
 template <class Task>
-void for_each_walk(const Blocks& blocks, const QueryBatch& batch, std::int64_t count, Run& run, const Task& task) {
+void for_each_walk(const Blocks& blocks, const QueryPoints& batch, std::int64_t count, Run& run, const Task& task) {
   std::atomic<std::int64_t> next{0};
   std::atomic<std::int64_t> done{0};
   run.team(count, [&](int thread, int /*team_size*/) {
@@ -59,7 +59,7 @@ void deliver_merged(const Request& request, std::int32_t query, Span<const std::
 }
 
 // Adds the queries that ran out of patience to `given_up`.
-void search_batch(const Blocks& blocks, QueryBatch batch, Ids& given_up, Run& run) {
+void search_batch(const Blocks& blocks, QueryPoints batch, Ids& given_up, Run& run) {
   const std::int64_t size = batch.ids.size();
   run.for_ranges(size, 4096, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t at = begin; at < end; ++at) batch.homes[at] = blocks.order.home_of(batch.sketches.rows.row(at));

@@ -28,7 +28,7 @@ std::int32_t row_of(std::uint64_t ticket) { return static_cast<std::int32_t>(~ti
 
 }  // namespace
 
-BlockWalk::BlockWalk(const Blocks& blocks, const QueryBatch& batch, Run& run, int thread)
+BlockWalk::BlockWalk(const Blocks& blocks, const QueryPoints& batch, Run& run, int thread)
     : blocks_(blocks),
       batch_(batch),
       kernels_(blocks.points.metric == NeighborMetric::kManhattan ? kernels::active().neighbors->absolute

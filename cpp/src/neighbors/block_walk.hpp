@@ -10,7 +10,7 @@
 namespace parlearn::detail {
 
 /// Queries, sketched.
-struct QueryBatch {
+struct QueryPoints {
   const Request& request;
   Span<const std::int32_t> ids;
   Sketcher::Sketches sketches;
@@ -23,7 +23,7 @@ struct QueryBatch {
 /// the rest wait for their float64 keys, the most promising first. Each thread needs its own.
 class BlockWalk {
  public:
-  BlockWalk(const Blocks& blocks, const QueryBatch& batch, Run& run, int thread);
+  BlockWalk(const Blocks& blocks, const QueryPoints& batch, Run& run, int thread);
 
   /// `group` holds places in the batch, sorted by home. Of the other leaves, it takes every `n_parts`th from `part` on.
   /// Returns false if the run is stopping.
@@ -53,7 +53,7 @@ class BlockWalk {
   [[nodiscard]] bool is_settled_before(std::int32_t slot, std::int32_t row) const;
 
   const Blocks& blocks_;
-  const QueryBatch& batch_;
+  const QueryPoints& batch_;
   const kernels::NormKernels& kernels_;
   StopPoll poll_;
   bool stopped_ = false;

@@ -14,6 +14,7 @@ from ._parts import Part
 
 if TYPE_CHECKING:
     from ._base import BaseRecommender
+    from ._factors import FactorRecommender
 
 
 def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any) -> Fitted:
@@ -45,7 +46,7 @@ def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any) -> Fi
 
 
 def fit_together(
-    estimator: BaseRecommender, X: Any, y: Any, validation: Any, group: Group, gather: bool
+    estimator: FactorRecommender, X: Any, y: Any, validation: Any, group: Group, gather: bool
 ) -> Fitted:
     """Train one model on the parts of all ranks."""
     with group.together("fit"), group.warning_once():
