@@ -146,6 +146,15 @@ def test_an_unknown_item_scores_below_every_known_one(tmp_path):
         assert -np.inf < copy.predict([(0, -1)])[0] < known.min()
 
 
+def test_a_bilinear_ranker_can_be_compared():
+    class WithFeatures(BilinearRanker):
+        def fit(self, X):
+            return super().fit(X, item_features=np.random.default_rng(0).normal(size=(150, 6)))
+
+    table = recommend.compare({"features": WithFeatures(regularization=0.1)}, shop_log(), n_splits=1)
+    assert 0 <= table.loc["features", "ndcg"] <= 1
+
+
 def test_a_bilinear_ranker_infers_a_taste_from_a_history():
     """A user of one of four tastes likes items with that feature."""
     random = np.random.default_rng(0)

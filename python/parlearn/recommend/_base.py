@@ -48,7 +48,6 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """
 
     _kind: ClassVar[str]  # its name in model files
-    _predicts_ratings: ClassVar[bool]
     _options_type: ClassVar[type]
     # The fields of the options, besides random_state. best_params_ reports the open ones, and any half_life.
     _fixed_options: ClassVar[Converters] = {}

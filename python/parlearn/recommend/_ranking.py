@@ -15,8 +15,6 @@ _FEWEST_EVENTS = 20  # a handful may hold no order to learn at any penalty
 class RankingRecommender(BaseRecommender):
     """A model of clicks, plays or purchases, whose scores only order the items for one user."""
 
-    _predicts_ratings = False
-
     def _score(self, data: Interactions) -> float:
         return ranking_scorer("ndcg", k=10).measure(self, data)
 

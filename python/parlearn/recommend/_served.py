@@ -1,7 +1,7 @@
 """What an estimator with lists knows of its users and items, however it was trained."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from ._fitted import Fitted
 class Served(ABC):
     """An estimator whose lists come from a C++ recommender."""
 
+    _predicts_ratings: ClassVar[bool] = False
     n_jobs: int | None
 
     @property
