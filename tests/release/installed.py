@@ -36,7 +36,8 @@ def check_the_main_job(folder):
     rows = (f"user{user},{song}\n" for user, songs in played.items() for song in sorted(songs))
     (folder / "plays.csv").write_text("user,item\n" + "".join(rows))
 
-    command("train", folder / "plays.csv", "-o", folder / "model")
+    command("train", folder / "plays.csv", "-o", folder / "model", "--report", folder / "report.html")
+    assert "Models beside baselines" in (folder / "report.html").read_text(encoding="utf-8")
     listed = csv.DictReader(command("recommend", folder / "model", "--user", "user7").splitlines())
     songs = [row["item"] for row in listed]
     assert len(songs) == 10, songs

@@ -120,6 +120,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     either.add_argument("--split-at", metavar="DATE", help="hold out the events from this date or time on")
     _add_split(trial)
     _add_include_seen(trial)
+    _add_report(trial)
     shared_flags.add_reader(parser, takes_id_type=True)
 
 
@@ -145,6 +146,7 @@ def _add_compare(parser: argparse.ArgumentParser) -> None:
         help="measure those with a history (default), those without, or both",
     )
     _add_metrics(parser)
+    _add_report(parser)
     shared_flags.add_seed(parser, "splits and training")
     shared_flags.add_quiet(parser)
     shared_flags.add_threads(parser)
@@ -172,6 +174,14 @@ def _add_split(flags: argparse._ActionsContainer) -> None:
         "--split",
         choices=["time", "last", "random"],
         help="hold out the latest events, each user's last, or any (default: the first that suits the data)",
+    )
+
+
+def _add_report(flags: argparse._ActionsContainer) -> None:
+    flags.add_argument(
+        "--report",
+        metavar="FILE.html",
+        help="write a page about the data and the held-out results; it shows a few users' histories",
     )
 
 

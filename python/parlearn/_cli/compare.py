@@ -3,6 +3,7 @@
 import json
 import math
 from argparse import Namespace
+from contextlib import nullcontext
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from ..recommend._report import METRICS, format_figure, format_table, format_tim
 from .arguments import COMPARED
 from .evaluate import as_json
 from .files import reader_options
+from .html_report.page import Report
 from .messages import count, note, show_warning
 from .models import make_estimator
 
@@ -23,9 +25,12 @@ def run(args: Namespace) -> None:
             note(f"Split {split + 1} of {args.n_splits}: training {name}.")
 
     models = {name: make_estimator(name, args) for name in args.model or COMPARED}
+    page = None if args.report is None else Report(args)
+    with page.reading() if page else nullcontext():
+        data = read_interactions(args.data, **reader_options(args))
     table = compare(
         models,
-        read_interactions(args.data, **reader_options(args)),
+        data,
         k=args.k,
         n_splits=args.n_splits,
         test_size=args.test_size,
@@ -35,7 +40,12 @@ def run(args: Namespace) -> None:
         min_value=args.min_value,
         random_state=args.seed,
         on_fit=announce,
+        on_fitted=page.on_fitted if page else None,
     ).sort_values("ndcg", ascending=False, kind="stable")
+    if page:
+        written = page.write(data, table.attrs["by"], table.attrs["cuts"], None, table)
+        if not args.quiet:
+            note(written)
     if args.json:
         figures = {**table.attrs, "k": args.k, "users": args.users, "models": table.to_dict("index")}
         print(json.dumps(as_json(figures), indent=2, allow_nan=False), flush=True)

@@ -24,8 +24,12 @@ def printable(text: str) -> str:
 
 def show_warning(message: Warning | str, *_source: object, command: str | None = None) -> None:
     """Stand in for `warnings.showwarning`, without the file name and source line."""
-    text = message_of(message) if isinstance(message, Warning) else Message(message)
-    note(f"parlearn: warning: {_one_line(text, command)}")
+    note(f"parlearn: warning: {warning_text(message, command)}")
+
+
+def warning_text(message: Warning | str, command: str | None) -> str:
+    """Put a warning on one line."""
+    return _one_line(message_of(message) if isinstance(message, Warning) else Message(message), command)
 
 
 def describe(error: Exception, command: str | None) -> str:

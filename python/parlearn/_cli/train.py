@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,12 @@ from ..recommend._report import format_time
 from .checkpoints import Checkpoints
 from .evaluate import warn_on_ranking
 from .files import check_output, reader_options
+from .html_report.page import Report
 from .info import describe_signals
 from .messages import count, note
 from .models import estimator_to_train, with_parameters
 
-_TEST_SIZE = 0.2  # where --split comes alone
+_TEST_SIZE = 0.2  # where --split or --report comes alone
 
 
 def run(args: Namespace) -> None:
@@ -37,8 +39,10 @@ def run(args: Namespace) -> None:
     (model, cause), has_trial = estimator_to_train(args), _asks_for_trial(args)
     if is_first:
         check_output(args.output, args.data, may_stream=False)
+    page = None if args.report is None else Report(args)
     checkpoints = Checkpoints(args, comm, has_trial)
-    data = read_interactions(args.data, **reader_options(args), comm=comm)
+    with page.reading() if page else nullcontext():
+        data = read_interactions(args.data, **reader_options(args), comm=comm)
     if comm is not None:
         _shrink(data)
     n_users, n_items = (
@@ -58,11 +62,15 @@ def run(args: Namespace) -> None:
     on_ranks: dict[str, Any] = {} if comm is None else {"comm": comm, "gather": False}
     report = None
     if has_trial:
-        train, test = _split(data, args, model, say)
+        train, test, by = _split(data, args, model, say)
         if args.split in ("last", "random"):  # the blend learns the question that it is tested on
             with_parameters(model, validation_split=args.split)
         with_parameters(model, **checkpoints.of_trial()).fit(train, **on_ranks)
         report = evaluate(model, test, exclude_seen=not args.include_seen, comm=comm)
+        if page:
+            page.add_split(train, test)
+            page.add_model(type(model).__name__, model, report)
+            say(page.write(data, by, [test._cut] if by == "time" else [], None))
         del train, test
         say("Training on every row with the same settings.")
         model = clone(model).set_params(**model.best_params_)
@@ -83,7 +91,7 @@ def _asks_for_trial(args: Namespace) -> bool:
     """Tell whether events are to be held out, and refuse flags that contradict each other."""
     if args.split_at is not None and args.split not in (None, "time"):
         raise ValueError(f"--split-at cuts by time, so it cannot go with --split {args.split}.")
-    has_trial = any(flag is not None for flag in (args.test_size, args.split_at, args.split))
+    has_trial = any(flag is not None for flag in (args.test_size, args.split_at, args.split, args.report))
     if args.include_seen and not has_trial:
         raise ValueError(
             "--include-seen is about held-out events; it needs --test-size, --split-at or --split."
@@ -93,7 +101,7 @@ def _asks_for_trial(args: Namespace) -> bool:
 
 def _split(
     data: Interactions, args: Namespace, model: BaseRecommender, say: Callable[[str], None]
-) -> tuple[Interactions, Interactions]:
+) -> tuple[Interactions, Interactions, Split]:
     """Hold events out, and say which."""
     test_size = args.test_size or _TEST_SIZE
     by: Split = args.split or ("random" if args.split_at is None else "time")
@@ -116,7 +124,7 @@ def _split(
         )
     n_train, n_test = np.sum(data._gather(sizes), axis=0)
     say(f"Training on {n_train:,} rows, with {n_test:,} held out: {which}.")
-    return train, test
+    return train, test, by
 
 
 def _shrink(part: Interactions) -> None:

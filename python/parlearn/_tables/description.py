@@ -1,6 +1,8 @@
 """What ``verbose=True`` says of a log that was read."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -13,6 +15,23 @@ _NEGATIVE_RATINGS = (
     "A ranking model takes them for dislikes, and a rating model for ratings. "
     "If they stand for 'not rated', remove those rows."
 )
+_record: ContextVar[list[str] | None] = ContextVar("record", default=None)
+
+
+@contextmanager
+def recording(lines: list[str]) -> Iterator[None]:
+    """Add to ``lines`` the description of each log that this process reads alone, verbose or not."""
+    token = _record.set(lines)
+    try:
+        yield
+    finally:
+        _record.reset(token)
+
+
+def record(events: Events, first: PairTable, duplicates: str | None) -> None:
+    """Describe a log to `recording`, if that is in force."""
+    if (lines := _record.get()) is not None:
+        lines.extend(describe(events, first, duplicates))
 
 
 def describe(events: Events, first: PairTable, duplicates: str | None) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._group import group_of
 from .._parameters import as_flag
-from .description import describe
+from .description import describe, record
 from .duplicates import Duplicates, check_policy
 from .events import EventOptions, Events, IdTypes, Missing, checked_missing
 from .formats import PairFormat
@@ -120,6 +120,7 @@ def read_interactions(
             raise ValueError(f"{path}: The file has no rows of data.")
         if any(resources.gather(resources.verbose)):
             resources.say("\n".join(describe(events, tables.first, duplicates)))
+        record(events, tables.first, duplicates)
         data = Interactions._from_events(events, duplicates, ordered, resources)
         data._group = group  # a lone rank splits as several do
         return data

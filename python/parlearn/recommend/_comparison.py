@@ -37,6 +37,7 @@ def compare(
     min_value: float | None = None,
     random_state: Seed = 0,
     on_fit: Callable[[str, int], object] | None = None,
+    on_fitted: Callable[[str, int, Any, Interactions, Interactions], object] | None = None,
 ) -> pd.DataFrame:
     """Train each model on several splits, and measure it beside the baselines of `evaluate`.
 
@@ -61,6 +62,8 @@ def compare(
         Fixes random splits.
     on_fit : callable, optional
         Called before each fit, with the model's name and the split's number, from 0.
+    on_fitted : callable, optional
+        Called after each fit, with those two, the fitted model, and the split's training and test events.
 
     Returns
     -------
@@ -92,6 +95,8 @@ def compare(
             start = time.perf_counter()
             model = as_recommender(clone(estimator).fit(train))
             rows[name].seconds.append(time.perf_counter() - start)
+            if on_fitted:
+                on_fitted(name, split, model, train, test)
             # The first model brings the baselines of lists, and the first model of ratings those of errors.
             lacks_some = ("mean" if model._predicts_ratings else "popularity") not in baselines
             terms = _measure(model, test, settings._replace(baselines=lacks_some), users)

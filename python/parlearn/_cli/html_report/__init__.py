@@ -1,0 +1,1 @@
+"""``--report``: one self-contained HTML page about the events, and about how models did on them."""
