@@ -75,9 +75,9 @@ def _call_each(call: Callable[[Any], object], arguments: Sequence[Any]) -> None:
         call(argument)
 
 
-def clicks(scale: float) -> Interactions:
+def clicks(scale: float, shape: tuple[int, int, int] = SHAPE) -> Interactions:
     """Generate clicks, with one more for each item, so that none is missing or left with zero factors."""
-    n_users, n_items, n_events = (max(round(size * scale), 200) for size in SHAPE)
+    n_users, n_items, n_events = (max(round(size * scale), 200) for size in shape)
     frame = make_ratings(n_users, n_items, n_events).to_frame()
     users = np.concatenate([frame["user"], np.arange(n_items) % n_users])
     items = np.concatenate([frame["item"], np.arange(n_items)])

@@ -44,6 +44,7 @@ void bind_group(py::module_& module);
 void bind_ids(py::module_& module);
 void bind_text_columns(py::module_& module);
 void bind_events(py::module_& module);
+void bind_catalog(py::module_& module);
 void bind_recommender(py::module_& module);
 void bind_recommender_fits(py::module_& module);
 void bind_evaluation(py::module_& module);

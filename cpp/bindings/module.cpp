@@ -18,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_ids(module);
   bindings::bind_text_columns(module);
   bindings::bind_events(module);
+  bindings::bind_catalog(module);
   bindings::bind_recommender(module);
   bindings::bind_recommender_fits(module);
   bindings::bind_evaluation(module);

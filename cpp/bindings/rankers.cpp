@@ -96,6 +96,11 @@ void bind_rankers(py::module_& module) {
       .def_property_readonly("n_item_features", &BilinearRanker::n_item_features)
       .def("coefficients", &bilinear_coefficients)
       .def("predict", &predict_pairs)
+      .def("with_catalog",
+           [](const BilinearRanker& model, const Catalog& catalog, int n_jobs) {
+             const RunContext context = make_context(n_jobs);
+             return without_gil([&] { return model.with_catalog(catalog, context); });
+           })
       .def("with_features", &with_features);
   module.def("fit_bilinear_ranker", &fit_bilinear);
 }

@@ -1,8 +1,9 @@
 #include "parlearn/recommender.hpp"
 
 #include <optional>
+#include <tuple>
 
-#include "bindings.hpp"
+#include "models.hpp"
 #include "recommend/state.hpp"
 
 namespace parlearn::bindings {
@@ -49,7 +50,8 @@ py::object copy_timeline(const Recommender& model) {
                         copy_of_span<double>(timeline->times), copy_of_span<float>(timeline->values));
 }
 
-// The columns of a table with a row for each entry: its list's number, item, score, rank, and whether it is cold.
+// The columns of a table with a row for each entry: its list's number, item, score, rank, and whether it is cold;
+// then the reasons, `because` and the places, each of which may be empty.
 py::tuple to_columns(Recommendations lists) {
   const auto rows = static_cast<py::ssize_t>(lists.items.size());
   Array<std::int64_t> queries(rows);
@@ -65,17 +67,26 @@ py::tuple to_columns(Recommendations lists) {
       cold_column[row] = lists.cold[query] != 0;
     }
   }
-  return py::make_tuple(queries, to_array(std::move(lists.items)), to_array(std::move(lists.scores)), ranks, cold);
+  Array<std::uint8_t> reasons(static_cast<py::ssize_t>(lists.reasons.size()));
+  std::transform(lists.reasons.begin(), lists.reasons.end(), reasons.mutable_data(),
+                 [](Reason reason) { return static_cast<std::uint8_t>(reason); });
+  return py::make_tuple(queries, to_array(std::move(lists.items)), to_array(std::move(lists.scores)), ranks, cold,
+                        reasons, copy_of_span<std::int32_t>(lists.because), copy_of_span<std::int64_t>(lists.places));
 }
 
-RecommendOptions make_options(std::int64_t n, bool exclude_seen, const std::optional<Indices>& among,
-                              const std::optional<Indices>& exclude) {
-  RecommendOptions options;
-  options.n = n;
-  options.exclude_seen = exclude_seen;
+// n, exclude_seen, among, exclude, filter, max_per and explain.
+using Request = std::tuple<std::int64_t, bool, std::optional<Indices>, std::optional<Indices>,
+                           std::optional<PreparedFilter>, std::vector<MaxPer>, bool>;
+
+// The columns of list(options, context).
+template <class List>
+py::tuple serve(const Request& request, int n_jobs, const List& list) {
+  const auto& [n, exclude_seen, among, exclude, filter, max_per, explain] = request;
+  RecommendOptions options{n, exclude_seen, std::nullopt, {}, {}, filter, max_per, explain};
   if (among) options.among = span_of(*among);
   if (exclude) options.exclude = span_of(*exclude);
-  return options;
+  const RunContext context = make_context(n_jobs);
+  return to_columns(without_gil([&] { return list(options, context); }));
 }
 
 Array<double> predict(const Recommender& model, const Indices& users, const Indices& items, int n_jobs) {
@@ -83,47 +94,68 @@ Array<double> predict(const Recommender& model, const Indices& users, const Indi
   return to_array(without_gil([&] { return model.predict(span_of(users), span_of(items), context); }));
 }
 
-py::tuple recommend(const Recommender& model, const Indices& users, std::int64_t n, bool exclude_seen,
-                    const std::optional<Indices>& among, const std::optional<Indices>& exclude, int n_jobs) {
-  const RecommendOptions options = make_options(n, exclude_seen, among, exclude);
-  const RunContext context = make_context(n_jobs);
-  return to_columns(without_gil([&] { return model.recommend(span_of(users), options, context); }));
+py::tuple recommend(const Recommender& model, const Indices& users, const Request& request, int n_jobs) {
+  return serve(request, n_jobs, [&](const auto&... how) { return model.recommend(span_of(users), how...); });
 }
 
 py::tuple recommend_for(const Recommender& model, const Indices& items, const std::optional<Array<double>>& values,
-                        std::int64_t n, bool exclude_seen, const std::optional<Indices>& among,
-                        const std::optional<Indices>& exclude, int n_jobs) {
-  const RecommendOptions options = make_options(n, exclude_seen, among, exclude);
+                        const Request& request, int n_jobs) {
   const RealSpan ratings = values ? RealSpan(span_of(*values)) : RealSpan();
-  const RunContext context = make_context(n_jobs);
-  return to_columns(without_gil([&] { return model.recommend_for(span_of(items), ratings, options, context); }));
+  return serve(request, n_jobs,
+               [&](const auto&... how) { return model.recommend_for(span_of(items), ratings, how...); });
 }
 
 py::tuple recommend_for_each(const Recommender& model, const Array<std::int64_t>& offsets, const Indices& items,
-                             std::int64_t n, bool exclude_seen, const std::optional<Indices>& among,
-                             const std::optional<Indices>& exclude, int n_jobs) {
-  const RecommendOptions options = make_options(n, exclude_seen, among, exclude);
+                             const Request& request, int n_jobs) {
   const Histories histories{span_of(offsets), span_of(items)};
-  const RunContext context = make_context(n_jobs);
-  return to_columns(without_gil([&] { return model.recommend_for_each(histories, options, context); }));
+  return serve(request, n_jobs, [&](const auto&... how) { return model.recommend_for_each(histories, how...); });
 }
 
-py::tuple recommend_for_events(const Recommender& model, const HeldInteractions& histories, std::int64_t n,
-                               bool exclude_seen, const std::optional<Indices>& among,
-                               const std::optional<Indices>& exclude, int n_jobs) {
-  const RecommendOptions options = make_options(n, exclude_seen, among, exclude);
-  const RunContext context = make_context(n_jobs);
-  return to_columns(without_gil([&] { return model.recommend_for_each(histories.data, options, context); }));
+py::tuple recommend_for_events(const Recommender& model, const HeldInteractions& histories, const Request& request,
+                               int n_jobs) {
+  return serve(request, n_jobs, [&](const auto&... how) { return model.recommend_for_each(histories.data, how...); });
 }
 
-py::tuple similar_items(const Recommender& model, std::int32_t item, std::int64_t n, int n_jobs) {
+py::tuple similar_items(const Recommender& model, const Indices& items, const Request& request, int n_jobs) {
+  return serve(request, n_jobs, [&](const auto&... how) { return model.similar_items(span_of(items), how...); });
+}
+
+py::tuple similar_users(const Recommender& model, const Indices& users, std::int64_t n, int n_jobs) {
   const RunContext context = make_context(n_jobs);
-  return to_columns(without_gil([&] { return model.similar_items(item, n, context); }));
+  return to_columns(without_gil([&] { return model.similar_users(span_of(users), n, context); }));
+}
+
+py::tuple rerank(const Recommender& model, const Indices& users, const Array<std::int64_t>& offsets,
+                 const Indices& items, std::optional<std::int64_t> n, int n_jobs) {
+  const RunContext context = make_context(n_jobs);
+  return to_columns(
+      without_gil([&] { return model.rerank(span_of(users), span_of(offsets), span_of(items), n, context); }));
+}
+
+PreparedFilter item_filter(const Recommender& model, const std::optional<Indices>& among,
+                           const std::optional<Indices>& exclude, std::vector<Condition> where,
+                           std::optional<PreparedFilter> filter, int n_jobs) {
+  FilterOptions options{std::nullopt, {}, std::move(where), std::move(filter)};
+  if (among) options.among = span_of(*among);
+  if (exclude) options.exclude = span_of(*exclude);
+  const RunContext context = make_context(n_jobs);
+  return without_gil([&] { return model.item_filter(options, context); });
+}
+
+Recommender with_catalog(const Recommender& model, const Catalog& catalog, const HeldFeatures* features, int n_jobs) {
+  const auto matrix = features != nullptr ? std::optional(features->matrix) : std::nullopt;
+  const RunContext context = make_context(n_jobs);
+  return without_gil([&] { return model.with_catalog(catalog, matrix, context); });
+}
+
+std::optional<Catalog> copy_catalog(const Recommender& model) {
+  return model.catalog() != nullptr ? std::optional(*model.catalog()) : std::nullopt;
 }
 
 }  // namespace
 
 void bind_recommender(py::module_& module) {
+  py::class_<PreparedFilter>(module, "PreparedFilter").def("__len__", &PreparedFilter::size);
   py::class_<Recommender>(module, "Recommender")
       .def_property_readonly("user_ids", &Recommender::user_ids)
       .def_property_readonly("item_ids", &Recommender::item_ids)
@@ -144,7 +176,15 @@ void bind_recommender(py::module_& module) {
       .def("recommend_for", &recommend_for)
       .def("recommend_for_each", &recommend_for_each)
       .def("recommend_for_events", &recommend_for_events)
-      .def("similar_items", &similar_items);
+      .def("similar_items", &similar_items)
+      .def("similar_users", &similar_users)
+      .def("rerank", &rerank)
+      .def("item_filter", &item_filter)
+      .def("with_catalog", &with_catalog)
+      .def_property_readonly("catalog", &copy_catalog)
+      .def_property_readonly("n_scored_items", [](const Recommender& model) {
+        return detail::RecommenderAccess::state(model).items.ids.size();
+      });
 }
 
 }  // namespace parlearn::bindings

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from ._core_types.catalog import *  # noqa: F403
+from ._core_types.catalog import Catalog, Condition, MaxPer, PreparedFilter
 from ._core_types.group import *  # noqa: F403
 from ._core_types.group import Group
 from ._core_types.kmeans import *  # noqa: F403
@@ -23,9 +25,21 @@ from ._core_types.word_rank import *  # noqa: F403
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Indices: TypeAlias = NDArray[np.int32]
-# For each entry of each list: the list's number, the item, its score, its rank, and whether the list is cold.
+# For each entry of each list: the list's number, the item, its score, its rank, and whether the list is cold;
+# then the reason, `because` and the place among rerank's items, each of which may be empty.
 _Columns: TypeAlias = tuple[
-    NDArray[np.int64], _Indices, NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]
+    NDArray[np.int64],
+    _Indices,
+    NDArray[np.float64],
+    NDArray[np.int64],
+    NDArray[np.bool_],
+    NDArray[np.uint8],
+    _Indices,
+    NDArray[np.int64],
+]
+# n, exclude_seen, among, exclude, the filter, max_per and explain.
+_Request: TypeAlias = tuple[
+    int, bool, _Indices | None, _Indices | None, PreparedFilter | None, list[MaxPer], bool
 ]
 
 class MemoryLimitError(MemoryError): ...
@@ -130,49 +144,36 @@ class Recommender:
     @property
     def history(self) -> list[dict[str, Any]]: ...
     def predict(self, users: _Indices, items: _Indices, n_jobs: int, /) -> NDArray[np.float64]: ...
-    def recommend(
-        self,
-        users: _Indices,
-        n: int,
-        exclude_seen: bool,
-        among: _Indices | None,
-        exclude: _Indices | None,
-        n_jobs: int,
-        /,
-    ) -> _Columns: ...
+    def recommend(self, users: _Indices, request: _Request, n_jobs: int, /) -> _Columns: ...
     def recommend_for(
-        self,
-        items: _Indices,
-        values: NDArray[Any] | None,
-        n: int,
-        exclude_seen: bool,
-        among: _Indices | None,
-        exclude: _Indices | None,
-        n_jobs: int,
-        /,
+        self, items: _Indices, values: NDArray[Any] | None, request: _Request, n_jobs: int, /
     ) -> _Columns: ...
     def recommend_for_each(
-        self,
-        offsets: NDArray[np.int64],
-        items: _Indices,
-        n: int,
-        exclude_seen: bool,
-        among: _Indices | None,
-        exclude: _Indices | None,
-        n_jobs: int,
-        /,
+        self, offsets: NDArray[np.int64], items: _Indices, request: _Request, n_jobs: int, /
     ) -> _Columns: ...
     def recommend_for_events(
+        self, histories: Interactions, request: _Request, n_jobs: int, /
+    ) -> _Columns: ...
+    def similar_items(self, items: _Indices, request: _Request, n_jobs: int, /) -> _Columns: ...
+    def similar_users(self, users: _Indices, n: int, n_jobs: int, /) -> _Columns: ...
+    def rerank(
+        self, users: _Indices, offsets: NDArray[np.int64], items: _Indices, n: int | None, n_jobs: int, /
+    ) -> _Columns: ...
+    def item_filter(
         self,
-        histories: Interactions,
-        n: int,
-        exclude_seen: bool,
         among: _Indices | None,
         exclude: _Indices | None,
+        where: list[Condition],
+        within: PreparedFilter | None,
         n_jobs: int,
         /,
-    ) -> _Columns: ...
-    def similar_items(self, item: int, n: int, n_jobs: int, /) -> _Columns: ...
+    ) -> PreparedFilter: ...
+    def with_catalog(self, catalog: Catalog, features: Features | None, n_jobs: int, /) -> Recommender: ...
+    @property
+    def catalog(self) -> Catalog | None: ...
+    # Those of item_ids that the scorer knows, which come first.
+    @property
+    def n_scored_items(self) -> int: ...
 
 class MatrixFactorizationOptions:
     n_factors: int
@@ -409,6 +410,7 @@ class BilinearRanker:
     def n_item_features(self) -> int: ...
     def coefficients(self, n_jobs: int, /) -> NDArray[np.float64]: ...
     def predict(self, users: _Indices, items: _Indices, n_jobs: int, /) -> NDArray[np.float64]: ...
+    def with_catalog(self, catalog: Catalog, n_jobs: int, /) -> BilinearRanker: ...
     def with_features(self, users: _Table, items: _Table, n_jobs: int, /) -> BilinearRanker: ...
 
 def fit_bilinear_ranker(

@@ -399,8 +399,8 @@ for module in (parlearn, parlearn.recommend, parlearn.datasets):
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert result.stdout.splitlines() == [
         "DivergenceError MemoryLimitError ModelFileError datasets load recommend show_config",
-        "EASE ImplicitALS Interactions ItemKNN MatrixFactorization Popularity RoBiRank compare evaluate "
-        "ranking_scorer read_interactions",
+        "AutoRecommender EASE ImplicitALS Interactions ItemFilter ItemKNN MatrixFactorization Popularity "
+        "RoBiRank compare evaluate ranking_scorer read_catalog read_interactions",
         "make_ratings",
     ]
 

@@ -280,7 +280,7 @@ def test_similar_items_are_by_cosine(text_model):
     ("call", "error", "message"),
     [
         (lambda model: model.similar_items(999), ValueError, "item 999 is unknown"),
-        (lambda model: model.similar_items([1, 2]), TypeError, "one id"),
+        (lambda model: model.similar_items([1, 999]), ValueError, "item 999 is unknown"),
         (lambda model: model.recommend(1, n=0), ValueError, "n must be at least 1"),
         (lambda model: model.recommend(1, n=2.5), TypeError, "n must be an integer"),
         (lambda model: model.recommend(1.5), ValueError, "not a whole number"),

@@ -89,6 +89,17 @@ class BilinearRanker {
   /// As Recommender::similar_items.
   [[nodiscard]] Recommendations similar_items(std::int32_t item, std::int64_t n = 10,
                                               const RunContext& context = {}) const;
+  [[nodiscard]] Recommendations similar_items(Span<const std::int32_t> items, const RecommendOptions& options = {},
+                                              const RunContext& context = {}) const;
+  // These too are as Recommender's. An item of the catalogue is scored once with_features has brought its features.
+  [[nodiscard]] Recommendations similar_users(Span<const std::int32_t> users, std::int64_t n = 10,
+                                              const RunContext& context = {}) const;
+  [[nodiscard]] Recommendations rerank(Span<const std::int32_t> users, Span<const std::int64_t> offsets,
+                                       Span<const std::int32_t> items, std::optional<std::int64_t> n = std::nullopt,
+                                       const RunContext& context = {}) const;
+  [[nodiscard]] const Catalog* catalog() const;
+  [[nodiscard]] BilinearRanker with_catalog(const Catalog& catalog, const RunContext& context = {}) const;
+  [[nodiscard]] PreparedFilter item_filter(const FilterOptions& options, const RunContext& context = {}) const;
 
   /// A copy that also scores these users and items, with no retraining. New ids come after the others, and a known id
   /// takes its new features. A table without ids must have a row for every known id.

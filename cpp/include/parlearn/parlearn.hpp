@@ -4,6 +4,7 @@
 // IWYU pragma: begin_exports
 #include "parlearn/auto_recommender.hpp"
 #include "parlearn/bilinear_ranker.hpp"
+#include "parlearn/catalog.hpp"
 #include "parlearn/checkpoint.hpp"
 #include "parlearn/component_model.hpp"
 #include "parlearn/config.hpp"

@@ -2,8 +2,11 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "parlearn/catalog.hpp"
+#include "parlearn/feature_matrix.hpp"
 #include "parlearn/id_map.hpp"
 #include "parlearn/interactions.hpp"
 #include "parlearn/run_context.hpp"
@@ -12,6 +15,8 @@
 namespace parlearn {
 
 namespace detail {
+struct FilterState;
+struct ModelCatalog;
 struct RecommenderState;
 struct RecommenderAccess;
 }  // namespace detail
@@ -29,12 +34,39 @@ enum class RecommenderKind : std::uint8_t {
   kAutoRecommender,
 };
 
+/// A set of one model's items, from Recommender::item_filter. It keeps that model alive, and any thread may use it.
+class PreparedFilter {
+ public:
+  [[nodiscard]] std::int64_t size() const;
+
+ private:
+  friend class Recommender;
+  friend struct detail::RecommenderAccess;
+  explicit PreparedFilter(std::shared_ptr<const detail::FilterState> state) : state_(std::move(state)) {}
+  std::shared_ptr<const detail::FilterState> state_;
+};
+
+/// The items that meet all of these, as in RecommendOptions.
+struct FilterOptions {
+  std::optional<Span<const std::int32_t>> among{};
+  Span<const std::int32_t> exclude{};
+  std::vector<Condition> where{};
+  std::optional<PreparedFilter> filter{};
+};
+
 struct RecommendOptions {
   std::int64_t n = 10;
   bool exclude_seen = true;                       ///< Leave out each user's training items.
   std::optional<Span<const std::int32_t>> among;  ///< Only these items. kUnknown is ignored.
   Span<const std::int32_t> exclude;               ///< Never these items. kUnknown is ignored.
+  std::vector<Condition> where{};                 ///< Only items that meet them all. Each call reads the catalogue.
+  std::optional<PreparedFilter> filter{};         ///< Only its items. By itself it costs next to nothing.
+  std::vector<MaxPer> max_per{};
+  bool explain = false;
 };
+
+/// Why an item is listed. kNone is for a new item of the catalogue that only fills a list up.
+enum class Reason : std::uint8_t { kTaste, kSimilar, kNext, kAgain, kTrending, kContent, kNone };
 
 /// History h is the items at places offsets[h] up to offsets[h + 1], oldest first.
 struct Histories {
@@ -49,6 +81,10 @@ struct Recommendations {
   std::vector<std::int32_t> items;
   std::vector<double> scores;
   std::vector<std::uint8_t> cold;  ///< For each list: 1 if it holds popular items, for want of a history.
+  // With `explain`, for each entry.
+  std::vector<Reason> reasons{};
+  std::vector<std::int32_t> because{};  ///< The item of the history that adds most to the score, or kUnknown.
+  std::vector<std::int64_t> places{};   ///< From rerank: where each entry was among the given items.
 };
 
 /// A trained model. A factor model's score(u, i) is global_bias + user_biases[u] + item_biases[i] +
@@ -109,11 +145,35 @@ class Recommender {
   /// zero vector's is 0. A model with no such measure throws std::invalid_argument.
   [[nodiscard]] Recommendations similar_items(std::int32_t item, std::int64_t n = 10,
                                               const RunContext& context = {}) const;
+  /// The same for each of these items, under the options' n, filters and max_per.
+  [[nodiscard]] Recommendations similar_items(Span<const std::int32_t> items, const RecommendOptions& options = {},
+                                              const RunContext& context = {}) const;
+  /// For each of these known users, the others by the cosine of their factors. The lists' `items` are users.
+  [[nodiscard]] Recommendations similar_users(Span<const std::int32_t> users, std::int64_t n = 10,
+                                              const RunContext& context = {}) const;
+
+  /// For each user q, the first n of its candidates, which are the items at places offsets[q] up to offsets[q + 1].
+  /// A model of ratings orders them by the rating alone. Unknown items come last, and ties stay in the given order.
+  [[nodiscard]] Recommendations rerank(Span<const std::int32_t> users, Span<const std::int64_t> offsets,
+                                       Span<const std::int32_t> items, std::optional<std::int64_t> n = std::nullopt,
+                                       const RunContext& context = {}) const;
+
+  /// Null if it has none.
+  [[nodiscard]] const Catalog* catalog() const;
+  /// A copy with this catalogue in place of any other. It shares all that was learned. New ids join item_ids(), after
+  /// the others. `features` has a row for each of the catalogue's, for a model that places items by their content.
+  /// Any other model lists new items last, finds none similar to them, and predicts for them as for kUnknown.
+  [[nodiscard]] Recommender with_catalog(const Catalog& catalog,
+                                         const std::optional<FeatureMatrix>& features = std::nullopt,
+                                         const RunContext& context = {}) const;
+  /// A filter for any number of this model's requests.
+  [[nodiscard]] PreparedFilter item_filter(const FilterOptions& options, const RunContext& context = {}) const;
 
  private:
   friend struct detail::RecommenderAccess;
   explicit Recommender(std::shared_ptr<const detail::RecommenderState> state);
   std::shared_ptr<const detail::RecommenderState> state_;
+  std::shared_ptr<const detail::ModelCatalog> catalog_;
 };
 
 }  // namespace parlearn

@@ -8,6 +8,7 @@
 #include "container/events_codec.hpp"
 #include "container/settings_codec.hpp"
 #include "factor_models/factor_scorer.hpp"
+#include "io/catalog_codec.hpp"
 #include "io/trend_codec.hpp"
 #include "ranking/features/fields.hpp"
 #include "ranking/features/state.hpp"
@@ -80,6 +81,7 @@ ContainerWriter encode_ranker(const BilinearRanker& model, const SaveOptions& op
   if (form.ranks_unknown_last) file.add_flag("ranks_unknown_last");
   file.add_buffer("items.likes", known.items.counts);
   add_trend(file, known.trend);
+  add_catalog(file, model.catalog());
   if (options.events && known.events) add_events(file, *known.events);
   return file;
 }
@@ -88,7 +90,7 @@ BilinearRanker decode_bilinear_ranker(const ContainerReader& file) {
   auto form = std::make_shared<BilinearForm>();
   read_training(file, form->settings, form->record);
   form->ranks_unknown_last = file.flag("ranks_unknown_last");
-  Catalogue known;
+  KnownRows known;
   form->users = read_projection(file, "users", kAnyExtent, known.user_ids, known.user_factors);
   form->items = read_projection(file, "items", form->users.width, known.item_ids, known.item_factors);
   known.item_likes = file.buffer<std::int32_t>("items.likes", known.item_ids.size());
@@ -96,7 +98,8 @@ BilinearRanker decode_bilinear_ranker(const ContainerReader& file) {
   if (*fewest < 0 || *most == 0) file.refuse("items.likes are out of range");
   known.trend = read_trend(file, known.item_ids.size());
   known.events = read_events(file, known.user_ids.size(), known.item_ids.size());
-  return RankerAccess::publish(std::move(form), std::move(known));
+  const BilinearRanker model = RankerAccess::publish(std::move(form), std::move(known));
+  return RankerAccess::with(model, read_catalog(file, RankerAccess::state(model).lists));
 }
 
 }  // namespace parlearn::detail

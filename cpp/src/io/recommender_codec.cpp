@@ -9,6 +9,7 @@
 #include "container/events_codec.hpp"
 #include "container/settings_codec.hpp"
 #include "core/ranks.hpp"
+#include "io/catalog_codec.hpp"
 #include "io/scorer_kinds.hpp"
 #include "io/timeline_codec.hpp"
 #include "io/trend_codec.hpp"
@@ -125,6 +126,7 @@ ContainerWriter encode_shares(const Recommender& model, const SaveOptions& optio
   // As in the files of version 1, so that saving one again moves no byte.
   file.arrange({"users.factors", "users.biases", "users.counts", "users.baseline_biases", "users.likes",
                 "items.factors", "items.biases", "items.counts", "items.baseline_biases", "items.likes"});
+  add_catalog(file, model.catalog());
   if (!options.events) return file;
   if (state.share) {
     add_training_data(file, state, state.share->first(), state.share->end(), ranks);
@@ -170,7 +172,7 @@ Recommender decode_recommender(const ContainerReader& file) {
   Ranks alone(nullptr);
   describe_likes(state, alone);
   state.scorer = kind.read(file, "", state);
-  return RecommenderAccess::publish(std::move(state));
+  return read_catalog(file, RecommenderAccess::publish(std::move(state)));
 }
 
 }  // namespace parlearn::detail

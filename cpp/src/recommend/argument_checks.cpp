@@ -6,12 +6,20 @@
 
 namespace parlearn::detail {
 
-void check_indices(Span<const std::int32_t> indices, const ModelSide& side, std::string_view name) {
-  const std::int64_t rows = side.ids.size();
+void check_indices(Span<const std::int32_t> indices, const IdMap& ids, std::string_view name) {
+  const std::int64_t rows = ids.size();
   for (std::int64_t place = 0; place < indices.size(); ++place) {
     if (indices[place] >= kUnknown && indices[place] < rows) continue;
     throw std::invalid_argument(std::string(name) + "[" + std::to_string(place) + "] is the index " +
                                 std::to_string(indices[place]) + ", outside 0 to " + std::to_string(rows - 1));
+  }
+}
+
+void check_offsets(Span<const std::int64_t> offsets, std::int64_t size, std::string_view whose) {
+  if (offsets.empty() || offsets[0] != 0 || offsets[offsets.size() - 1] != size ||
+      !std::is_sorted(offsets.begin(), offsets.end())) {
+    throw std::invalid_argument(std::string(whose) +
+                                " offsets must start at 0, never fall, and end at the number of items");
   }
 }
 

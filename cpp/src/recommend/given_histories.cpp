@@ -19,14 +19,11 @@ namespace {
 constexpr std::int64_t kHistoryGrain = 1 << 10;
 constexpr double kBytesPerOccurrence = 24;
 
-void check_histories(const RecommenderState& model, const Histories& histories) {
+void check_histories(const IdMap& item_ids, const Histories& histories) {
   const auto& [offsets, items, values] = histories;
-  if (offsets.empty() || offsets[0] != 0 || offsets[offsets.size() - 1] != items.size() ||
-      !std::is_sorted(offsets.begin(), offsets.end())) {
-    throw std::invalid_argument("the histories' offsets must start at 0, never fall, and end at the number of items");
-  }
+  check_offsets(offsets, items.size(), "the histories'");
   if (!values.empty()) check_same_length(items.size(), values.size(), "items and values");
-  check_indices(items, model.items, "items");
+  check_indices(items, item_ids, "items");
   for (std::int64_t place = 0; place < values.size(); ++place) {
     if (std::abs(values[place]) <= kMaxValue) continue;
     std::ostringstream message;
@@ -49,8 +46,9 @@ float given_value(const RecommenderState& model, double value) {
 
 }  // namespace
 
-GivenHistories::GivenHistories(const RecommenderState& model, const Histories& histories, Run& run) {
-  check_histories(model, histories);
+GivenHistories::GivenHistories(const RecommenderState& model, const IdMap& items, const Histories& histories, Run& run)
+    : n_scored_(model.items.ids.size()) {
+  check_histories(items, histories);
   require_memory(kBytesPerOccurrence * static_cast<double>(histories.items.size()), "the histories");
   for (Rows* rows : {&events_, &occurrences_}) {
     rows->offsets.assign(histories.offsets.begin(), histories.offsets.end() - 1);
@@ -74,6 +72,7 @@ void GivenHistories::merge_row(const RecommenderState& model, const Histories& h
   for (std::int64_t place = histories.offsets[row]; place < histories.offsets[row + 1]; ++place) {
     if (items[place] == kUnknown) continue;
     places.push_back(place);
+    if (items[place] >= n_scored_) continue;
     if (!values.empty()) occurrences_.values[occurrences_.ends[row]] = given_value(model, values[place]);
     occurrences_.items[occurrences_.ends[row]++] = items[place];
   }
@@ -92,12 +91,12 @@ void GivenHistories::merge_row(const RecommenderState& model, const Histories& h
   }
 }
 
-GivenHistories::GivenHistories(const RecommenderState& model, const Interactions& data, Run& run) {
+GivenHistories::GivenHistories(const RecommenderState& model, const IdMap& items, const Interactions& data, Run& run)
+    : n_scored_(model.items.ids.size()) {
   const TrainingData checked(data, run);
   const std::int64_t size = std::max(data.events.users.size(), data.occurrences.events.users.size());
   require_memory(2 * kBytesPerOccurrence * static_cast<double>(size), "the histories");
-  const Buffer<std::int32_t> item_at =
-      model_indices(data.item_ids, checked.n_items, model.items.ids, "the histories' item", run);
+  const Buffer<std::int32_t> item_at = model_indices(data.item_ids, checked.n_items, items, "the histories' item", run);
   take_events(model, data, checked.n_users, item_at, run);
   if (const std::optional<Timeline> timeline = checked.timeline(run)) take_timeline(model, *timeline, item_at, run);
 }
@@ -141,7 +140,7 @@ void GivenHistories::take_timeline(const RecommenderState& model, const Timeline
   run.for_ranges(timeline.rows(), kHistoryGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       for (std::int64_t place = timeline.offsets[row]; place < timeline.offsets[row + 1]; ++place) {
-        if (item_at[timeline.items[place]] == kUnknown) continue;
+        if (item_at[timeline.items[place]] == kUnknown || item_at[timeline.items[place]] >= n_scored_) continue;
         const std::int64_t to = rows.ends[row]++;
         rows.items[to] = item_at[timeline.items[place]];
         if (!rows.values.empty()) rows.values[to] = given_value(model, timeline.values[place]);
@@ -159,9 +158,12 @@ QueryBatch GivenHistories::queries() const {
                                     : View(column.data() + rows.offsets[row], rows.ends[row] - rows.offsets[row]);
             };
             const Rows& seen = occurrences_;
+            const Span<const std::int32_t> items = part(events_, events_.items);
+            const std::int64_t size = std::lower_bound(items.begin(), items.end(), n_scored_) - items.begin();
             return UserQuery{kUnknown,
-                             {part(events_, events_.items), part(events_, events_.values)},
-                             {part(seen, seen.items), part(seen, seen.values), part(seen, seen.times)}};
+                             {{items.data(), size}, {part(events_, events_.values).data(), size}},
+                             {part(seen, seen.items), part(seen, seen.values), part(seen, seen.times)},
+                             {items.data() + size, items.size() - size}};
           }};
 }
 

@@ -8,13 +8,14 @@
 namespace parlearn::detail {
 
 /// Histories that a caller gave, as queries of a model. Unknown items are left out.
+/// `items` are the model's ids and then any unscored ones, which a query holds only in `masked`.
 class GivenHistories {
  public:
   /// A repeated item keeps its last value. Without values, each occurrence counts as a ranking model's typical like,
   /// and repeats add up; or as the highest rating. Throws std::invalid_argument on bad histories.
-  GivenHistories(const RecommenderState& model, const Histories& histories, Run& run);
+  GivenHistories(const RecommenderState& model, const IdMap& items, const Histories& histories, Run& run);
   /// A query for each user of `data`, whose items are matched with the model's by id.
-  GivenHistories(const RecommenderState& model, const Interactions& data, Run& run);
+  GivenHistories(const RecommenderState& model, const IdMap& items, const Interactions& data, Run& run);
 
   [[nodiscard]] QueryBatch queries() const;
 
@@ -35,6 +36,7 @@ class GivenHistories {
   void take_timeline(const RecommenderState& model, const Timeline& timeline, Span<const std::int32_t> item_at,
                      Run& run);
 
+  std::int32_t n_scored_;
   Rows events_;
   Rows occurrences_;  // has no row if there is no order
 };

@@ -6,6 +6,7 @@
 #include "parlearn/recommender.hpp"
 #include "recommend/argument_checks.hpp"
 #include "recommend/descending_order.hpp"
+#include "recommend/model_catalog.hpp"
 #include "recommend/pair_scores.hpp"
 
 namespace parlearn {
@@ -70,8 +71,10 @@ std::vector<double> Recommender::predict(Span<const std::int32_t> users, Span<co
   const detail::RecommenderState& model = *state_;
   detail::Run run(context);
   detail::check_same_length(users.size(), items.size(), "users and items");
-  detail::check_indices(users, model.users, "users");
-  detail::check_indices(items, model.items, "items");
+  detail::check_indices(users, model.users.ids, "users");
+  detail::check_indices(items, item_ids(), "items");
+  std::vector<std::int32_t> scored;
+  if (item_ids().size() > model.items.ids.size()) items = scored = detail::scored_items(*this, items, "items");
   detail::check_users_can_be_scored(model, users);
   detail::require_memory(static_cast<double>(users.size()) * sizeof(double), "the predictions");
   std::vector<double> predictions(users.size());

@@ -13,17 +13,16 @@ Recommendations Recommender::recommend(Span<const std::int32_t> users, const Rec
                                        const RunContext& context) const {
   const detail::RecommenderState& model = *state_;
   detail::Run run(context);
-  detail::check_indices(users, model.users, "users");
-  detail::check_options(model, options);
+  detail::check_indices(users, model.users.ids, "users");
   detail::check_users_can_be_scored(model, users);
   if (options.exclude_seen && !model.events && model.scorer->event_use() != detail::EventUse::kRequired) {
     throw detail::OptionError(
         "leaving out seen items needs the training events, but the model was saved without them; ask again with " +
         detail::option("exclude_seen", false, "exclude_seen off"));
   }
-  if (model.share && options.exclude_seen) model.share->require_events(users);
+  if (model.share && (options.exclude_seen || options.explain)) model.share->require_events(users);
   const auto query_at = [&](std::int64_t index) { return detail::known_user(model, users[index]); };
-  return detail::top_lists(model, {users.size(), query_at}, options, run);
+  return detail::top_lists(*this, {users.size(), query_at}, options, run);
 }
 
 Recommendations Recommender::recommend_for(Span<const std::int32_t> items, RealSpan values,
@@ -35,15 +34,13 @@ Recommendations Recommender::recommend_for(Span<const std::int32_t> items, RealS
 Recommendations Recommender::recommend_for_each(const Histories& histories, const RecommendOptions& options,
                                                 const RunContext& context) const {
   detail::Run run(context);
-  detail::check_options(*state_, options);
-  return detail::top_lists(*state_, detail::GivenHistories(*state_, histories, run).queries(), options, run);
+  return detail::top_lists(*this, detail::GivenHistories(*state_, item_ids(), histories, run).queries(), options, run);
 }
 
 Recommendations Recommender::recommend_for_each(const Interactions& histories, const RecommendOptions& options,
                                                 const RunContext& context) const {
   detail::Run run(context);
-  detail::check_options(*state_, options);
-  return detail::top_lists(*state_, detail::GivenHistories(*state_, histories, run).queries(), options, run);
+  return detail::top_lists(*this, detail::GivenHistories(*state_, item_ids(), histories, run).queries(), options, run);
 }
 
 }  // namespace parlearn

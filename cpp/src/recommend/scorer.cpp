@@ -1,67 +1,11 @@
 #include "recommend/scorer.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 
-#include "core/serial_run.hpp"
 #include "recommend/likes.hpp"
-#include "recommend/pair_scores.hpp"
 #include "recommend/state.hpp"
 
 namespace parlearn::detail {
-namespace {
-
-// A query as a history of its own, without the occurrences of one item.
-class QueryWithout {
- public:
-  QueryWithout(const UserQuery& query, std::int32_t left_out) {
-    for (std::int64_t place = 0; place < query.events.items.size(); ++place) {
-      if (query.events.items[place] == left_out) continue;
-      event_items_.push_back(query.events.items[place]);
-      event_values_.push_back(query.events.values[place]);
-    }
-    const History& history = query.history;
-    for (std::int64_t place = 0; place < history.items.size(); ++place) {
-      if (history.items[place] == left_out) continue;
-      items_.push_back(history.items[place]);
-      values_.push_back(history.value(place));
-      if (!history.times.empty()) times_.push_back(history.times[place]);
-    }
-  }
-
-  [[nodiscard]] UserQuery view() const { return {kUnknown, {event_items_, event_values_}, {items_, values_, times_}}; }
-
- private:
-  std::vector<std::int32_t> event_items_;
-  std::vector<float> event_values_;
-  std::vector<std::int32_t> items_;
-  std::vector<float> values_;
-  std::vector<double> times_;
-};
-
-void explain_by_leaving_out(const Scorer& scorer, const RecommenderState& model, const UserQuery& query,
-                            Span<const std::int32_t> items, Explanation* explanations, Run& run) {
-  const auto scores_without = [&](std::int32_t left_out) {
-    const QueryWithout rest(query, left_out);
-    const std::vector<std::int64_t> offsets{0, items.size()};
-    std::vector<double> scores(items.size());
-    score_pairs(scorer, model, {{1, [&](std::int64_t /*index*/) { return rest.view(); }}, offsets, items}, scores, run);
-    return scores;
-  };
-  std::fill_n(explanations, items.size(), Explanation{});
-  std::vector<double> lowest = scores_without(kUnknown);
-  for (const std::int32_t left_out : query.events.items) {
-    const std::vector<double> scores = scores_without(left_out);
-    for (std::int64_t place = 0; place < items.size(); ++place) {
-      if (scores[place] >= lowest[place]) continue;
-      lowest[place] = scores[place];
-      explanations[place].because = left_out;
-    }
-  }
-}
-
-}  // namespace
-
 UserQuery known_user(const RecommenderState& model, std::int32_t user) {
   return user == kUnknown || !model.events ? UserQuery{user} : user_of(*model.events, model.timeline, user);
 }
@@ -99,15 +43,9 @@ void Scorer::select_similar(const RecommenderState& /*model*/, const SimilarRequ
                               (request.axis == Axis::kItems ? "items" : "users") + " are; fit one with factors");
 }
 
-void Scorer::explain(const RecommenderState& model, const PairRequest& request, Span<Explanation> explanations,
-                     Run& run) const {
-  run.for_each(request.queries.size, [&](std::int64_t index, int thread) {
-    const std::int64_t first = request.offsets[index];
-    SerialRun serial(run, thread);
-    explain_by_leaving_out(*this, model, request.queries.at(index),
-                           {request.items.data() + first, request.offsets[index + 1] - first},
-                           explanations.data() + first, serial.run());
-  });
+std::shared_ptr<const RecommenderState> Scorer::with_items(const RecommenderState& /*model*/,
+                                                           const CatalogItems& /*items*/, Run& /*run*/) const {
+  return nullptr;
 }
 
 }  // namespace parlearn::detail

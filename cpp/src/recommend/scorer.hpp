@@ -68,11 +68,16 @@ struct SimilarRequest {
   DeliverList deliver;
 };
 
-enum class Reason : std::uint8_t { kTaste, kSimilar, kNext, kAgain, kTrending, kContent };
-
 struct Explanation {
   Reason reason = Reason::kTaste;
   std::int32_t because = kUnknown;  ///< The query's item that adds most to the score, if any adds to it.
+};
+
+/// What a scorer is told of a catalogue.
+struct CatalogItems {
+  const IdMap& ids;               ///< The model's items, and then the catalogue's new ones.
+  Span<const std::int32_t> rows;  ///< Each item's row of the features, or kUnknown if the catalogue lacks the item.
+  const FeatureMatrix* features;  ///< Unchecked but for the number of rows. Null if the caller made none.
 };
 
 struct WriteOptions {
@@ -133,9 +138,14 @@ class Scorer {
   /// By default it throws std::invalid_argument, saying that the model has no such measure.
   virtual void select_similar(const RecommenderState& model, const SimilarRequest& request, Run& run) const;
   /// By default the reason is kTaste, and `because` is found by scoring the events again with each item left out.
+  /// Of a long history it tries only the items whose factors are nearest to a listed item's.
   virtual void explain(const RecommenderState& model, const PairRequest& request, Span<Explanation> explanations,
                        Run& run) const;
 
+  /// The model with exactly the items `items.ids`, if this scorer can place items by their features. The default is
+  /// null: the model stays as it is, and the recommender lists the new items last.
+  [[nodiscard]] virtual std::shared_ptr<const RecommenderState> with_items(const RecommenderState& model,
+                                                                           const CatalogItems& items, Run& run) const;
   /// The model after partial_fit: usually update.state(), with a new scorer under this one's settings.
   [[nodiscard]] virtual RecommenderState update(const Update& update, Run& run) const = 0;
   /// Adds the settings and all that was learned. The writer may point into the scorer and the model.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "core/lazy.hpp"
@@ -72,6 +73,13 @@ struct RecommenderAccess {
   /// Makes a state that is complete, such as one from a file, into a model. A fit ends with finish_fit instead.
   static Recommender publish(RecommenderState&& state);
   static const RecommenderState& state(const Recommender& model) { return *model.state_; }
+  static const std::shared_ptr<const FilterState>& state(const PreparedFilter& filter) { return filter.state_; }
+  /// Null if it has none. See model_catalog.hpp.
+  static const ModelCatalog* catalog(const Recommender& model) { return model.catalog_.get(); }
+  static Recommender with(Recommender model, std::shared_ptr<const ModelCatalog> catalog) {
+    model.catalog_ = std::move(catalog);
+    return model;
+  }
 };
 
 template <class Options>

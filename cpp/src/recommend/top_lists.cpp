@@ -5,65 +5,14 @@
 #include <utility>
 #include <vector>
 
-#include "recommend/argument_checks.hpp"
+#include "recommend/filtered_lists.hpp"
+#include "recommend/pair_scores.hpp"
 #include "recommend/popularity.hpp"
 
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kStepEntries = 1 << 20;  // written between two looks for an interrupt
 constexpr std::int64_t kQueryGrain = 1 << 14;
-
-// Gives every list a slot of full length, which any thread may fill, and closes the gaps at the end.
-class ListSlots {
- public:
-  ListSlots(std::int64_t count, std::int64_t width, Run& run) : count_(count), width_(width) {
-    constexpr double kEntryBytes = sizeof(std::int32_t) + sizeof(double);
-    require_memory(static_cast<double>(count) * static_cast<double>(width + 2) * kEntryBytes, "the recommendations");
-    lists_.offsets.resize(count + 1);
-    lists_.cold.resize(count);
-    lists_.items.reserve(count * width);
-    lists_.scores.reserve(count * width);
-    for (std::int64_t size = 0; size < count * width; size += kStepEntries) {
-      run.check_interrupt();
-      resize(std::min(count * width, size + kStepEntries));
-    }
-  }
-
-  void fill(std::int64_t list, Span<const std::int32_t> items, RealSpan scores) {
-    lists_.offsets[list + 1] = items.size();
-    for (std::int64_t rank = 0; rank < items.size(); ++rank) {
-      lists_.items[(list * width_) + rank] = items[rank];
-      lists_.scores[(list * width_) + rank] = scores[rank];
-    }
-  }
-
-  Recommendations close_gaps(Run& run) && {
-    const std::int64_t step = 1 + (kStepEntries / (width_ + 1));
-    for (std::int64_t list = 0; list < count_; ++list) {
-      const std::int64_t from = list * width_;
-      const std::int64_t to = lists_.offsets[list];
-      const std::int64_t length = lists_.offsets[list + 1];
-      lists_.offsets[list + 1] += to;
-      if (from == to) continue;
-      if (list % step == 0) run.check_interrupt();
-      std::copy(lists_.items.data() + from, lists_.items.data() + from + length, lists_.items.data() + to);
-      std::copy(lists_.scores.data() + from, lists_.scores.data() + from + length, lists_.scores.data() + to);
-    }
-    resize(lists_.offsets.back());
-    return std::move(lists_);
-  }
-
- private:
-  void resize(std::int64_t entries) {
-    lists_.items.resize(entries);
-    lists_.scores.resize(entries);
-  }
-
-  std::int64_t count_;
-  std::int64_t width_;
-  Recommendations lists_;
-};
 
 // The same request for some of its queries.
 ListRequest part_of(const ListRequest& request, const std::vector<std::int64_t>& part) {
@@ -75,13 +24,40 @@ ListRequest part_of(const ListRequest& request, const std::vector<std::int64_t>&
           }};
 }
 
-}  // namespace
-
-void check_options(const RecommenderState& model, const RecommendOptions& options) {
-  check_list_length(options.n, "n");
-  if (options.among) check_indices(*options.among, model.items, "among");
-  check_indices(options.exclude, model.items, "exclude");
+// Cold lists are trending. The scorer explains its own items in the others.
+void explain_lists(const RecommenderState& model, const QueryBatch& queries, Recommendations& lists, Run& run) {
+  lists.reasons.assign(lists.items.size(), Reason::kNone);
+  lists.because.assign(lists.items.size(), kUnknown);
+  std::vector<std::int64_t> warm;
+  std::vector<std::int64_t> offsets{0};
+  std::vector<std::int32_t> items;
+  for (std::int64_t list = 0; list < queries.size; ++list) {
+    for (std::int64_t place = lists.offsets[list]; place < lists.offsets[list + 1]; ++place) {
+      if (lists.items[place] >= model.items.ids.size()) break;
+      lists.reasons[place] = Reason::kTrending;
+      if (lists.cold[list] == 0) items.push_back(lists.items[place]);
+    }
+    if (static_cast<std::int64_t>(items.size()) == offsets.back()) continue;
+    warm.push_back(list);
+    offsets.push_back(static_cast<std::int64_t>(items.size()));
+  }
+  if (warm.empty()) return;
+  const QueryBatch asked{static_cast<std::int64_t>(warm.size()), [&](std::int64_t index) {
+                           UserQuery query = queries.at(warm[index]);
+                           query.masked = {};
+                           return query;
+                         }};
+  std::vector<Explanation> explanations(items.size());
+  model.scorer->explain(model, {asked, offsets, items}, explanations, run);
+  for (std::int64_t index = 0; index < asked.size; ++index) {
+    for (std::int64_t at = offsets[index], place = lists.offsets[warm[index]]; at < offsets[index + 1]; ++at, ++place) {
+      lists.reasons[place] = explanations[at].reason;
+      lists.because[place] = explanations[at].because;
+    }
+  }
 }
+
+}  // namespace
 
 std::vector<std::uint8_t> select_lists(const RecommenderState& model, const ListRequest& request, Run& run) {
   std::vector<std::uint8_t> is_cold(request.queries.size);
@@ -100,33 +76,33 @@ std::vector<std::uint8_t> select_lists(const RecommenderState& model, const List
   return is_cold;
 }
 
-Recommendations collect_lists(std::int64_t count, std::int64_t width,
-                              const std::function<void(const DeliverList&)>& select, Run& run) {
-  ListSlots slots(count, width, run);
-  select([&](std::int64_t list, Span<const std::int32_t> items, RealSpan scores) { slots.fill(list, items, scores); });
-  return std::move(slots).close_gaps(run);
+double unknown_item_score(const RecommenderState& model, const UserQuery& query, Run& run) {
+  const RatingPredictor* ratings = model.scorer->ratings();
+  if (ratings == nullptr) return score_below(model.scorer->lowest_score(model, run));
+  return model.scorer->is_cold(model, query) ? 0 : ratings->rating(model, query.user, kUnknown);
 }
 
-Recommendations top_lists(const RecommenderState& model, const QueryBatch& queries, const RecommendOptions& options,
+Recommendations top_lists(const Recommender& model, const QueryBatch& queries, const RecommendOptions& options,
                           Run& run) {
-  const std::int64_t n_items = model.items.ids.size();
-  std::optional<ItemFilter> among;
-  std::optional<ItemFilter> excluded;
-  Candidates candidates;
-  if (options.among) candidates.among = &among.emplace(*options.among, n_items, ItemFilter::Role::kShortlist);
-  if (!options.exclude.empty()) candidates.excluded = excluded.emplace(options.exclude, n_items).items();
-  const std::int64_t n = std::min(options.n, among ? among->items().size() : n_items);
-  const QueryBatch masked{queries.size, [&](std::int64_t index) {
-                            UserQuery query = queries.at(index);
-                            if (options.exclude_seen) query.masked = query.events.items;
-                            return query;
-                          }};
-  std::vector<std::uint8_t> cold;
-  const auto select = [&](const DeliverList& deliver) {
-    cold = select_lists(model, {masked, n, candidates, deliver}, run);
+  const RecommenderState& state = RecommenderAccess::state(model);
+  std::vector<std::uint8_t> cold(queries.size);
+  const auto select = [&](const ListRange& range, Run& range_run) {
+    const QueryBatch masked{range.size, [&](std::int64_t index) {
+                              UserQuery query = queries.at(range.first + index);
+                              query.masked = options.exclude_seen ? query.events.items : Span<const std::int32_t>();
+                              return query;
+                            }};
+    const auto are_cold = select_lists(state, {masked, range.n, range.candidates, range.deliver}, range_run);
+    std::copy(are_cold.begin(), are_cold.end(), cold.begin() + range.first);
   };
-  Recommendations lists = collect_lists(queries.size, n, select, run);
+  const auto unscored = [&](std::int64_t list, std::int32_t item, Run& list_run) -> std::optional<double> {
+    const UserQuery query = queries.at(list);
+    if (options.exclude_seen && contains(query.masked, item)) return std::nullopt;
+    return unknown_item_score(state, query, list_run);
+  };
+  Recommendations lists = filtered_lists(model, {queries.size, select, unscored}, options, run);
   lists.cold = std::move(cold);
+  if (options.explain) explain_lists(state, queries, lists, run);
   return lists;
 }
 

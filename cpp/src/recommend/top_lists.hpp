@@ -1,6 +1,6 @@
 #pragma once
 #include <cstdint>
-#include <functional>
+#include <vector>
 
 #include "core/run.hpp"
 #include "parlearn/recommender.hpp"
@@ -8,18 +8,15 @@
 
 namespace parlearn::detail {
 
-/// Throws std::invalid_argument on a bad n, or an index out of range.
-void check_options(const RecommenderState& model, const RecommendOptions& options);
-
 /// Scorer::select, where queries may be cold too. Those get popular items. Returns 1 for each of them.
 std::vector<std::uint8_t> select_lists(const RecommenderState& model, const ListRequest& request, Run& run);
 
-/// A list for each query, under checked options. With exclude_seen, the items of its events are masked.
-Recommendations top_lists(const RecommenderState& model, const QueryBatch& queries, const RecommendOptions& options,
+/// A list for each query. With exclude_seen, the items of its events are masked, as are any unscored items that it
+/// comes with in `masked`. Throws std::invalid_argument on bad options.
+Recommendations top_lists(const Recommender& model, const QueryBatch& queries, const RecommendOptions& options,
                           Run& run);
 
-/// Gathers the `count` lists, of at most `width`, that select(deliver) delivers. None is marked cold.
-Recommendations collect_lists(std::int64_t count, std::int64_t width,
-                              const std::function<void(const DeliverList&)>& select, Run& run);
+/// The score in a list of an item that the scorer does not know.
+double unknown_item_score(const RecommenderState& model, const UserQuery& query, Run& run);
 
 }  // namespace parlearn::detail

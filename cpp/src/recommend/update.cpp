@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "recommend/fit_inputs.hpp"
+#include "recommend/model_catalog.hpp"
 #include "recommend/trend.hpp"
 
 namespace parlearn {
@@ -38,7 +39,7 @@ Recommender update(const Recommender& model, const Interactions& data, const Par
   RecommenderState updated = afresh ? afresh(change.all(), run) : earlier.scorer->update(change, run);
   if (!updated.trend && !afresh) updated.trend = update_trend(earlier, updated, run);
   updated.history = std::move(history);
-  return finish_fit(std::move(updated), run);
+  return keep_catalog(finish_fit(std::move(updated), run), model, run);
 }
 
 }  // namespace detail

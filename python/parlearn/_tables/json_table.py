@@ -18,11 +18,12 @@ _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa
 
 
 class JsonTable(LineTable):
-    """The keys and their types are those of the first lines."""
+    """The keys and their types are those of the first lines. ``joins_lists`` writes a list as ``a|b``."""
 
     names: list[str]
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, joins_lists: bool = False) -> None:
+        self._joins_lists = joins_lists
         super().__init__(source, Syntax(",", "none"), 1)
         rows = [row for _, row in self._objects(source.head.encode(), 0)]
         if not rows:
@@ -69,6 +70,8 @@ class JsonTable(LineTable):
                 if text.strip():
                     if not isinstance(row := json.loads(as_text(text)), dict):
                         raise ValueError("it is no object")
+                    if self._joins_lists:
+                        row = {key: _joined(value) for key, value in row.items()}
                     yield line, row
             except (ValueError, RecursionError) as error:
                 flaw = getattr(error, "msg", error)
@@ -82,3 +85,9 @@ class JsonTable(LineTable):
 
 def _as_cell(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+def _joined(value: Any) -> Any:
+    if isinstance(value, list):
+        return "|".join(map(_as_cell, value))
+    return _as_cell(value) if isinstance(value, dict) else value

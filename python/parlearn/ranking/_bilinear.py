@@ -19,6 +19,7 @@ from .._tables.ids import Codes
 from .._tables.interactions import Interactions
 from .._tables.messages import show
 from .._tables.splits import Seed
+from ..recommend._catalog_codec import encode_catalog
 from ..recommend._fitted import Fitted, IdTable, own_tables, to_core
 from ..recommend._lists import ListsMixin
 from ..recommend._scorers import ranking_scorer
@@ -145,6 +146,7 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
         user_features: Any = None,
         item_features: Any = None,
         validation: Any = None,
+        catalog: Any = None,
     ) -> BilinearRanker:
         """Train on events. If it fails or is interrupted, the estimator stays as it was.
 
@@ -157,6 +159,8 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
             event's id needs a row. Other rows take no part in training, but are scored and recommended.
         validation : like ``X``, or a tuple ``(X, y)``, optional
             Events on which to choose the regularization, in place of internal folds. They are not trained on.
+        catalog : data frame, optional
+            Facts about the items, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps it.
 
         Returns
         -------
@@ -167,10 +171,13 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
         users, user_names = as_table(user_features, "user")
         items, item_names = as_table(item_features, "item")
         options, n_jobs = self._fill(_core.BilinearRankerOptions()), thread_request(self.n_jobs)
+        tables = own_tables(data)
+        table = None if catalog is None else encode_catalog(catalog, tables[1].id_map)
         with self._progress() as on_progress:
             model = _core.fit_bilinear_ranker(
-                _view(data), users, items, options, held_out, n_jobs, on_progress
+                to_core(data, *tables), users, items, options, held_out, n_jobs, on_progress
             )
+        model = model if table is None else model.with_catalog(table, n_jobs)
         self._adopt(model, {"user_features": user_names, "item_features": item_names}, data._matrix_shape)
         return self
 
@@ -263,8 +270,13 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
 
     def _coefficients(self) -> NDArray[np.float64]:
         model: _core.BilinearRanker = self._fitted.model
-        n_columns = model.n_item_features or len(self.item_ids_)
+        n_columns = model.n_item_features or model.lists.n_scored_items
         return model.coefficients(thread_request(self.n_jobs)).reshape(-1, n_columns)
+
+    def _adopt_catalog(self, catalog: _core.Catalog) -> None:
+        fitted = self._fitted
+        model = fitted.model.with_catalog(catalog, thread_request(self.n_jobs))
+        self._state = _FittedBilinear(model, fitted.names, fitted.matrix_shape)
 
     def _scorable(self, what: str, ids: Any) -> Any:
         """Pass ids on, once none lacks the features that it needs."""

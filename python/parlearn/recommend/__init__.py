@@ -1,11 +1,13 @@
 """Recommenders, the data that they learn from, and their evaluation."""
 
+from .._tables.catalog import read_catalog
 from .._tables.interactions import Interactions
 from .._tables.reader import read_interactions
 from ._auto import AutoRecommender
 from ._comparison import compare
 from ._ease import EASE
 from ._evaluation import evaluate
+from ._filters import ItemFilter
 from ._implicit_als import ImplicitALS
 from ._item_knn import ItemKNN
 from ._matrix_factorization import MatrixFactorization
@@ -18,6 +20,7 @@ __all__ = [
     "AutoRecommender",
     "ImplicitALS",
     "Interactions",
+    "ItemFilter",
     "ItemKNN",
     "MatrixFactorization",
     "Popularity",
@@ -25,5 +28,6 @@ __all__ = [
     "compare",
     "evaluate",
     "ranking_scorer",
+    "read_catalog",
     "read_interactions",
 ]

@@ -66,7 +66,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _check_model(self, model: _core.Recommender, gather: Gather = alone) -> None:
         """Warn if training gave a model that is of no use."""
 
-    def fit(self: _Self, X: Any, y: Any = None, *, validation: Any = None) -> _Self:
+    def fit(self: _Self, X: Any, y: Any = None, *, validation: Any = None, catalog: Any = None) -> _Self:
         """Train on events. If it fails or is interrupted, the estimator stays as it was.
 
         Parameters
@@ -77,13 +77,15 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
             The values, for a dense array or a data frame.
         validation : like ``X``, or a tuple ``(X, y)``, optional
             Events on which to choose open settings, in place of an internal split. They are not trained on.
+        catalog : data frame, optional
+            Facts about the items, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps it.
 
         Returns
         -------
         self
         """
         with training_lock(self):
-            self._state = fit_alone(self, X, y, validation)
+            self._state = fit_alone(self, X, y, validation, catalog)
         return self
 
     def partial_fit(
@@ -238,6 +240,17 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     @property
     def _served(self) -> Fitted:
         return self._fitted
+
+    def _item_features(self, catalog: _core.Catalog) -> _core.Features | None:
+        """Make a row of features for each of a catalogue's, if the scorer places items by their content."""
+        return None
+
+    def _with_catalog(self, fitted: Fitted, catalog: _core.Catalog) -> Fitted:
+        model = fitted.model.with_catalog(catalog, self._item_features(catalog), thread_request(self.n_jobs))
+        return Fitted(model, fitted.matrix_shape, fitted.tuned_on, fitted.group)
+
+    def _adopt_catalog(self, catalog: _core.Catalog) -> None:
+        self._state = self._with_catalog(self._fitted, catalog)
 
     def _warm_start(self) -> Fitted | None:
         """Give the model that a fit starts from."""

@@ -33,7 +33,14 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
     resume: bool
 
     def fit(
-        self: _Self, X: Any, y: Any = None, *, validation: Any = None, comm: Any = None, gather: bool = True
+        self: _Self,
+        X: Any,
+        y: Any = None,
+        *,
+        validation: Any = None,
+        catalog: Any = None,
+        comm: Any = None,
+        gather: bool = True,
     ) -> _Self:
         """Train on events. If it fails or is interrupted, the estimator stays as it was.
 
@@ -45,6 +52,8 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
             The values, for a dense array or a data frame.
         validation : like ``X``, or a tuple ``(X, y)``, optional
             Events on which to choose open settings, in place of an internal split. They are not trained on.
+        catalog : data frame, optional
+            Facts about the items, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps it.
         comm : mpi4py communicator, optional
             Train one model on all its ranks. Each passes any part of the rows, or ``None``, with global ids:
             a sparse matrix has the full shape. An error on one rank is raised on all.
@@ -58,9 +67,9 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
         with training_lock(self):
             if comm is None:
                 as_flag(gather, "gather")
-                self._state = fit_alone(self, X, y, validation)
+                self._state = fit_alone(self, X, y, validation, catalog)
             else:
-                self._state = fit_together(self, X, y, validation, group_of(comm), gather)
+                self._state = fit_together(self, X, y, validation, catalog, group_of(comm), gather)
         return self
 
     @property

@@ -14,7 +14,9 @@ from .. import _core
 from .._group import Group
 from .._tables.ids import Codes, Ids, as_ids, is_plain_integer
 from .._tables.interactions import Interactions
-from .._tables.messages import show, warn
+from .._tables.messages import Message, Option, show, warn
+from ._catalog import Catalog, Condition
+from ._filters import recent_filters
 from ._results import as_column
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
@@ -23,8 +25,9 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 class IdTable:
     """The ids of a model's users, or of its items."""
 
-    def __init__(self, id_map: _core.IdMap, what: str) -> None:
+    def __init__(self, id_map: _core.IdMap, what: str, n_scored: int | None = None) -> None:
         self.id_map = id_map
+        self.n_scored = n_scored  # the ids after so many come only from a catalogue
         self._what = what
 
     @cached_property
@@ -122,7 +125,25 @@ class Fitted:
         self.tuned_on = tuned_on or model.n_events  # the events that there were when its settings were chosen
         self.matrix_shape = matrix_shape  # of the training data, if it was a sparse matrix
         self.users = IdTable(model.user_ids, "user")
-        self.items = IdTable(model.item_ids, "item")
+        self.items = IdTable(model.item_ids, "item", model.n_scored_items)
+        self.narrow = recent_filters(model)
+        self._catalog = None if model.catalog is None else Catalog(model.catalog, model.item_ids)
+
+    def catalog(self, argument: str) -> Catalog:
+        """Give the catalogue, which this argument needs."""
+        if self._catalog is None:
+            cure = Message(
+                "Give it one with ", Option("catalog", text="fit(X, catalog=...) or with_catalog"), "."
+            )
+            raise ValueError(
+                Message(Option.bare(argument), " needs a catalogue, and the model has none. ", cure)
+            )
+        return self._catalog
+
+    def conditions(self, where: Any) -> tuple[Condition, ...]:
+        """Check the argument ``where``."""
+        is_empty = where is None or (isinstance(where, dict) and not where)
+        return () if is_empty else self.catalog("where").conditions(where)
 
     def require_whole(self, action: str, otherwise: str) -> None:
         """Refuse what needs the events or the factors that other ranks hold."""
@@ -138,7 +159,7 @@ class Fitted:
 
     def updated(self, model: _core.Recommender, from_matrix: bool, retuned: bool) -> Fitted:
         """Wrap what ``partial_fit`` made of this model. It keeps a shape while its ids are a matrix's."""
-        shape = len(model.user_ids), len(model.item_ids)
+        shape = len(model.user_ids), model.n_scored_items
         is_matrix = self.matrix_shape is not None and (from_matrix or shape == self.matrix_shape)
         return Fitted(model, shape if is_matrix else None, 0 if retuned else self.tuned_on)
 
@@ -168,10 +189,11 @@ def warn_if_renumbered(users: IdTable, items: IdTable, shape: tuple[int, ...] | 
     if shape is None or users.id_map.is_text or items.id_map.is_text:
         return
     last_user = users.ids.max(initial=0)  # a rank may have none
-    if last_user >= shape[0] or items.ids.max() >= shape[1]:
+    last_item = items.ids[: items.n_scored].max()
+    if last_user >= shape[0] or last_item >= shape[1]:
         warn(
             f"The sparse matrix has shape {shape}, but the model's ids run to user {last_user} and "
-            f"item {items.ids.max()}. Its row and column numbers are taken as ids, and slicing or "
+            f"item {last_item}. Its row and column numbers are taken as ids, and slicing or "
             "to_csr() renumbers them; pass Interactions, or a matrix of the full shape."
         )
 

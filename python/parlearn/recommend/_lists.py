@@ -1,32 +1,36 @@
 """The lists that a trained recommender gives."""
 
+import copy
 import os
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from .. import _core
-from .._parameters import as_flag, as_integer, thread_request
+from .._parameters import thread_request
 from .._tables.event_input import as_interactions
 from .._tables.frames import is_frame
-from .._tables.ids import Codes
 from .._tables.interactions import Interactions
-from .._tables.messages import show
 from .._tables.values import as_values
 from .._tables.writer import write_frames
-from ._fitted import Fitted, IdTable, is_sequence, to_core
+from ._batches import BatchesMixin
+from ._catalog_codec import encode_catalog
+from ._filters import ItemFilter
+from ._fitted import IdTable, to_core
 from ._histories import flatten_histories, warn_of_unknown
-from ._results import as_frame
-from ._served import Served
+from ._request import ListRequest
 
 _ROWS_IN_A_CHUNK = 250_000
 
+_Self = TypeVar("_Self", bound="ListsMixin")
 
-class ListsMixin(Served):
-    """Top items for known users, for new ones, and near an item."""
+
+class ListsMixin(BatchesMixin):
+    """Top items for known users and for new ones, under any filter."""
 
     def recommend(
         self,
@@ -36,6 +40,10 @@ class ListsMixin(Served):
         exclude_seen: bool = True,
         among: Any = None,
         exclude: Any = None,
+        where: Any = None,
+        max_per: Any = None,
+        show: Any = None,
+        explain: bool = False,
     ) -> pd.DataFrame:
         """List the best items for users.
 
@@ -48,7 +56,17 @@ class ListsMixin(Served):
         exclude_seen : bool, default=True
             Leave out each user's training items.
         among, exclude : sequence of item ids, optional
-            Only these items, and never these. Unknown ones are ignored.
+            Only these items, and never these. Unknown ones are ignored. ``among`` may be an `item_filter`.
+        where : mapping, optional
+            Only items whose catalogue columns hold these values, as in ``{"category": ["mugs", "cups"],
+            "in_stock": True, "price": slice(5, 20)}``. A slice includes both ends, and ``None`` matches an
+            empty cell. A cell with several values, as a list or as ``Action|Comedy``, needs one to match.
+        max_per : mapping, optional
+            The most items in a list that share a value of a catalogue column, as in ``{"brand": 2}``.
+        show : str or sequence of str, optional
+            Catalogue columns to add to the result.
+        explain : bool, default=False
+            Add the columns ``reason`` and ``because``, the item of the history that adds most to the score.
 
         Returns
         -------
@@ -57,7 +75,8 @@ class ListsMixin(Served):
             no history gets trending items, with ``cold=True``. A model of ratings orders items by the score
             plus a popularity term, unless ``among`` is given.
         """
-        return next(self._recommend_in_chunks(users, n, exclude_seen, among, exclude, None))
+        request = self._request(n, exclude_seen, among, exclude, where, max_per, show, explain)
+        return next(self._recommend_in_chunks(users, request, exclude_seen, None))
 
     def write_recommendations(
         self,
@@ -68,6 +87,10 @@ class ListsMixin(Served):
         exclude_seen: bool = True,
         among: Any = None,
         exclude: Any = None,
+        where: Any = None,
+        max_per: Any = None,
+        show: Any = None,
+        explain: bool = False,
     ) -> None:
         """Write what `recommend` returns to a file, in bounded memory.
 
@@ -77,12 +100,11 @@ class ListsMixin(Served):
             Parquet if it ends in ``.parquet``; else CSV, compressed if it ends in ``.gz``, ``.bz2``, ``.xz``
             or ``.zip``, and with tabs if it is a ``.tsv``. An older file is replaced only once the new one is
             whole.
-        users, n, exclude_seen, among, exclude
+        users, n, exclude_seen, among, exclude, where, max_per, show, explain
             As for `recommend`.
         """
-        write_frames(
-            self._recommend_in_chunks(users, n, exclude_seen, among, exclude, _ROWS_IN_A_CHUNK), path
-        )
+        request = self._request(n, exclude_seen, among, exclude, where, max_per, show, explain)
+        write_frames(self._recommend_in_chunks(users, request, exclude_seen, _ROWS_IN_A_CHUNK), path)
 
     def recommend_for(
         self,
@@ -93,6 +115,10 @@ class ListsMixin(Served):
         exclude_seen: bool = True,
         among: Any = None,
         exclude: Any = None,
+        where: Any = None,
+        max_per: Any = None,
+        show: Any = None,
+        explain: bool = False,
     ) -> pd.DataFrame:
         """List the best items for a new user, without retraining.
 
@@ -104,7 +130,7 @@ class ListsMixin(Served):
         values : array-like of shape (n_items,), optional
             What the user gave them. Left out, each counts as given the highest training rating, or a
             ranking model's median like.
-        n, exclude_seen, among, exclude
+        n, exclude_seen, among, exclude, where, max_per, show, explain
             As for `recommend`.
 
         Returns
@@ -113,7 +139,8 @@ class ListsMixin(Served):
             Columns ``item``, ``score``, ``rank`` and ``cold``. With no known item, or for a ranking
             model no like, the list is cold.
         """
-        fitted = self._served
+        request = self._request(n, exclude_seen, among, exclude, where, max_per, show, explain)
+        fitted = request.fitted
         if isinstance(items, Mapping):
             raise TypeError("Pass the history as two sequences, items and values, not as a mapping.")
         ids = fitted.items.convert(items)
@@ -122,9 +149,7 @@ class ListsMixin(Served):
             raise ValueError(f"There are {len(ids):,} items but {len(ratings):,} values.")
         indices = fitted.items.look_up(ids)
         warn_of_unknown(ids, indices)
-        options = self._list_options(fitted, n, exclude_seen, among, exclude)
-        _, best, scores, ranks, cold = fitted.model.recommend_for(indices, ratings, *options)
-        return as_frame(item=fitted.items.column.take(best), score=scores, rank=ranks, cold=cold)
+        return request.frame(fitted.model.recommend_for(indices, ratings, *request.arguments))
 
     def recommend_for_each(
         self,
@@ -134,6 +159,10 @@ class ListsMixin(Served):
         exclude_seen: bool = True,
         among: Any = None,
         exclude: Any = None,
+        where: Any = None,
+        max_per: Any = None,
+        show: Any = None,
+        explain: bool = False,
     ) -> pd.DataFrame:
         """List the best items for many new users or sessions, as `recommend_for` does for one.
 
@@ -142,7 +171,7 @@ class ListsMixin(Served):
         histories : sequence of sequences of item ids, Interactions, data frame or sparse matrix
             Each sequence is a history, oldest first. Events give one for each of their users, with its
             values, order and times; what the model knows of a user of the same id is not used.
-        n, exclude_seen, among, exclude
+        n, exclude_seen, among, exclude, where, max_per, show, explain
             As for `recommend`.
 
         Returns
@@ -150,8 +179,8 @@ class ListsMixin(Served):
         pandas.DataFrame
             The columns of `recommend`. ``user`` is the position of a sequence, or the events' user id.
         """
-        fitted = self._served
-        options = self._list_options(fitted, n, exclude_seen, among, exclude)
+        request = self._request(n, exclude_seen, among, exclude, where, max_per, show, explain)
+        fitted = request.fitted
         if isinstance(histories, Interactions) or is_frame(histories) or sp.issparse(histories):
             data = as_interactions(histories, None, are_counts=fitted.model.are_counts, n_jobs=self.n_jobs)
             users = IdTable(_core.IdMap(data._user_ids), "user")
@@ -159,56 +188,59 @@ class ListsMixin(Served):
             indices = fitted.items.look_up(data._item_ids)
             if (indices < 0).any():
                 warn_of_unknown(data._item_ids[data._items], indices[data._items])
-            places, *columns = fitted.model.recommend_for_events(to_core(data, users, items), *options)
-            return _as_lists(fitted, users.column.take(places), *columns)
+            found = fitted.model.recommend_for_events(to_core(data, users, items), *request.arguments)
+            return request.frame(found, user=users.column.take(found[0]))
         offsets, ids = flatten_histories(histories, fitted.items)
         indices = fitted.items.look_up(ids)
         warn_of_unknown(ids, indices)
-        return _as_lists(fitted, *fitted.model.recommend_for_each(offsets, indices, *options))
+        found = fitted.model.recommend_for_each(offsets, indices, *request.arguments)
+        return request.frame(found, user=found[0])
 
-    def similar_items(self, item: int | str, n: int = 10) -> pd.DataFrame:
-        """List the items that are most like an item.
+    def item_filter(self, among: Any = None, exclude: Any = None, where: Any = None) -> ItemFilter:
+        """Prepare a filter once, so that requests with it are about as fast as those with none.
 
         Parameters
         ----------
-        item : id
-            An item of the training data.
-        n : int, default=10
-            The most items to list.
+        among, exclude, where
+            As for `recommend`. An item must pass all three.
 
         Returns
         -------
-        pandas.DataFrame
-            Columns ``item``, ``score`` and ``rank``; never the item itself. For a model with factors, the
-            score is the cosine of those.
+        ItemFilter
+            To pass as ``among``, from any thread.
         """
-        fitted = self._served
-        if is_sequence(item):
-            raise TypeError(f"item must be one id, not {show(item)}.")
-        index = int(fitted.items.find(item)[0])
-        if index < 0:
-            raise ValueError(f"The item {show(item)} is unknown to the model.")
-        n_jobs = thread_request(self.n_jobs)
-        _, best, scores, ranks, _ = fitted.model.similar_items(index, as_integer(n, "n"), n_jobs)
-        return as_frame(item=fitted.items.column.take(best), score=scores, rank=ranks)
+        return ItemFilter(self._served, among, exclude, where, thread_request(self.n_jobs))
 
-    def _list_options(
-        self, fitted: Fitted, n: int, exclude_seen: bool, among: Any, exclude: Any
-    ) -> tuple[int, bool, Codes | None, Codes | None, int]:
-        return (
-            as_integer(n, "n"),
-            as_flag(exclude_seen, "exclude_seen"),
-            None if among is None else fitted.items.find(self._scorable("item", among)),
-            None if exclude is None else fitted.items.find(exclude),
-            thread_request(self.n_jobs),
-        )
+    def with_catalog(self: _Self, catalog: Any) -> _Self:
+        """Make a copy that has this catalogue in place of any other, without retraining.
+
+        Parameters
+        ----------
+        catalog : data frame
+            Indexed by item id, as from `read_catalog`. Ids that the model lacks join ``item_ids_``.
+
+        Returns
+        -------
+        estimator
+            It shares what this one has learned, which stays as it is.
+        """
+        other = copy.copy(self)
+        other._adopt_catalog(encode_catalog(catalog, self._served.items.id_map))
+        return other
+
+    @abstractmethod
+    def _adopt_catalog(self, catalog: _core.Catalog) -> None:
+        """Replace the fitted state by one with this catalogue."""
+
+    def _request(self, n: int, exclude_seen: bool, among: Any, *others: Any) -> ListRequest:
+        among = among if isinstance(among, ItemFilter) else self._scorable("item", among)
+        return ListRequest(self._served, thread_request(self.n_jobs), n, exclude_seen, among, *others)
 
     def _recommend_in_chunks(
-        self, users: Any, n: int, exclude_seen: bool, among: Any, exclude: Any, max_rows: int | None
+        self, users: Any, request: ListRequest, exclude_seen: bool, max_rows: int | None
     ) -> Iterator[pd.DataFrame]:
         """Yield at least one frame; with no ``max_rows``, exactly one."""
-        fitted = self._served
-        options = self._list_options(fitted, n, exclude_seen, among, exclude)
+        fitted = request.fitted
         if users is None and fitted.share and (exclude_seen or not fitted.share.gathered):
             raise ValueError(
                 "This model was trained on several ranks, and no rank can list items for every user. Pass "
@@ -216,11 +248,7 @@ class ListsMixin(Served):
             )
         indices, users_at = fitted.users.select(self._scorable("user", users))
         n_users = max(len(indices), 1)
-        step = n_users if max_rows is None else max(max_rows // min(n, len(fitted.items.id_map)), 1)
+        step = n_users if max_rows is None else max(max_rows // min(request.n, len(fitted.items.id_map)), 1)
         for first in range(0, n_users, step):
-            queries, *columns = fitted.model.recommend(indices[first : first + step], *options)
-            yield _as_lists(fitted, users_at(queries + first), *columns)
-
-
-def _as_lists(fitted: Fitted, users: Any, items: Any, scores: Any, ranks: Any, cold: Any) -> pd.DataFrame:
-    return as_frame(user=users, item=fitted.items.column.take(items), score=scores, rank=ranks, cold=cold)
+            found = fitted.model.recommend(indices[first : first + step], *request.arguments)
+            yield request.frame(found, user=users_at(found[0] + first))

@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from .._tables.event_input import as_interactions
 from .._tables.ids import Ids
 from .._tables.interactions import Interactions
 from .._tables.messages import warn
+from ._catalog import catalog_frame
 from ._fitted import Fitted
 
 
@@ -33,6 +35,12 @@ class Served(ABC):
     def item_ids_(self) -> Ids:
         """The items that the model knows, in the order of any factors' rows."""
         return self._served.items.ids
+
+    @property
+    def catalog_(self) -> pd.DataFrame | None:
+        """A copy of the model's catalogue, indexed by item id; ``None`` if it has none."""
+        catalog = self._served.model.catalog
+        return None if catalog is None else catalog_frame(catalog)
 
     def _scorable(self, what: str, ids: Any) -> Any:
         """Pass on ids of users or of items, or ``None``, unless the model must refuse one."""

@@ -9,6 +9,7 @@ from .. import _core
 from .._group import Group
 from .._parameters import as_flag, thread_request
 from .._tables.event_input import as_arguments, as_held_out, as_interactions
+from ._catalog_codec import encode_catalog
 from ._fitted import Fitted, indices_in, own_tables, to_core, view_beside
 from ._parts import Part
 
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
     from ._factors import FactorRecommender
 
 
-def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any) -> Fitted:
+def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any, catalog: Any) -> Fitted:
     """Train in this process."""
     data = as_interactions(X, y, n_jobs=estimator.n_jobs)
     estimator._check_values(data, "training")
     start = estimator._warm_start()
     users, items = own_tables(data, (start.users, start.items) if start else None)
+    table = None if catalog is None else encode_catalog(catalog, items.id_map)
     held_out = None
     if validation is not None:
         events = as_held_out(validation)
@@ -42,15 +44,18 @@ def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any) -> Fi
             on_progress,
         )
     estimator._check_model(model)
-    return Fitted(model, data._matrix_shape)
+    fitted = Fitted(model, data._matrix_shape)
+    return fitted if table is None else estimator._with_catalog(fitted, table)
 
 
 def fit_together(
-    estimator: FactorRecommender, X: Any, y: Any, validation: Any, group: Group, gather: bool
+    estimator: FactorRecommender, X: Any, y: Any, validation: Any, catalog: Any, group: Group, gather: bool
 ) -> Fitted:
     """Train one model on the parts of all ranks."""
     with group.together("fit"), group.warning_once():
-        group.require_same({"The estimator": type(estimator).__name__})
+        group.require_same(
+            {"The estimator": type(estimator).__name__, "Having a catalog": catalog is not None}
+        )
         gather, n_jobs, options = (
             as_flag(gather, "gather"),
             thread_request(estimator.n_jobs),
@@ -87,4 +92,7 @@ def fit_together(
         if held_part:
             held_part.warn_of_repeats(n_held_repeats)
         estimator._check_model(model, group.gather)
-        return Fitted(model, part.data._matrix_shape, part.n_rows - n_repeats, group)
+        fitted = Fitted(model, part.data._matrix_shape, part.n_rows - n_repeats, group)
+        if catalog is None:
+            return fitted
+        return estimator._with_catalog(fitted, encode_catalog(catalog, model.item_ids))

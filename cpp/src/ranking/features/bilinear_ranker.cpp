@@ -12,6 +12,7 @@
 #include "ranking/features/state.hpp"
 #include "recommend/argument_checks.hpp"
 #include "recommend/foreign_ids.hpp"
+#include "recommend/model_catalog.hpp"
 #include "recommend/pair_scores.hpp"
 #include "recommend/state.hpp"
 #include "recommend/wide_dot.hpp"
@@ -22,7 +23,7 @@ namespace {
 
 void check_rows(Span<const std::int32_t> indices, const ModelSide& side, const Projection& projection,
                 const std::string& name) {
-  check_indices(indices, side, name);
+  check_indices(indices, side.ids, name);
   const auto* unknown = std::find(indices.begin(), indices.end(), kUnknown);
   if (projection.by_id || unknown == indices.end()) return;
   throw std::invalid_argument(name + "[" + std::to_string(unknown - indices.begin()) +
@@ -75,7 +76,7 @@ std::int64_t n_features(const Projection& projection) { return projection.by_id 
 
 }  // namespace
 
-BilinearRankerState::BilinearRankerState(std::shared_ptr<const BilinearForm> learned, Catalogue&& known)
+BilinearRankerState::BilinearRankerState(std::shared_ptr<const BilinearForm> learned, KnownRows&& known)
     : form(std::move(learned)), lists(as_recommender(form, std::move(known))) {}
 
 }  // namespace detail
@@ -115,6 +116,8 @@ std::vector<double> BilinearRanker::predict(Span<const std::int32_t> users, Span
   const detail::RecommenderState& known = detail::RecommenderAccess::state(state_->lists);
   detail::check_same_length(users.size(), items.size(), "users and items");
   detail::check_rows(users, known.users, form.users, "users");
+  const std::vector<std::int32_t> scored = detail::scored_items(state_->lists, items, "items");
+  items = scored;
   detail::check_rows(items, known.items, form.items, "items");
   const std::int64_t width = form.users.width;
   const std::vector<float> no_user(form.users.row(0), form.users.row(1));
@@ -165,11 +168,38 @@ Recommendations BilinearRanker::similar_items(std::int32_t item, std::int64_t n,
   return state_->lists.similar_items(item, n, context);
 }
 
+Recommendations BilinearRanker::similar_items(Span<const std::int32_t> items, const RecommendOptions& options,
+                                              const RunContext& context) const {
+  return state_->lists.similar_items(items, options, context);
+}
+
+Recommendations BilinearRanker::similar_users(Span<const std::int32_t> users, std::int64_t n,
+                                              const RunContext& context) const {
+  return state_->lists.similar_users(users, n, context);
+}
+
+Recommendations BilinearRanker::rerank(Span<const std::int32_t> users, Span<const std::int64_t> offsets,
+                                       Span<const std::int32_t> items, std::optional<std::int64_t> n,
+                                       const RunContext& context) const {
+  detail::check_rows(users, detail::RecommenderAccess::state(state_->lists).users, state_->form->users, "users");
+  return state_->lists.rerank(users, offsets, items, n, context);
+}
+
+const Catalog* BilinearRanker::catalog() const { return state_->lists.catalog(); }
+
+BilinearRanker BilinearRanker::with_catalog(const Catalog& catalog, const RunContext& context) const {
+  return detail::RankerAccess::with(*this, state_->lists.with_catalog(catalog, std::nullopt, context));
+}
+
+PreparedFilter BilinearRanker::item_filter(const FilterOptions& options, const RunContext& context) const {
+  return state_->lists.item_filter(options, context);
+}
+
 BilinearRanker BilinearRanker::with_features(const SideFeatures& features, const RunContext& context) const {
   detail::Run run(context);
   const detail::BilinearForm& form = *state_->form;
   const detail::RecommenderState& known = detail::RecommenderAccess::state(state_->lists);
-  detail::Catalogue all;
+  detail::KnownRows all;
   std::tie(all.user_ids, all.user_factors) =
       detail::extend({known.users, detail::factors_of(known).users}, form.users, features.users, "user_features", run);
   std::tie(all.item_ids, all.item_factors) =
@@ -181,7 +211,8 @@ BilinearRanker BilinearRanker::with_features(const SideFeatures& features, const
     std::copy(known.trend->shares.begin(), known.trend->shares.end(), all.trend->shares.begin());
   }
   if (known.events) all.events = detail::enlarge(*known.events, all.user_ids.size(), all.item_ids.size());
-  return detail::RankerAccess::publish(state_->form, std::move(all));
+  const BilinearRanker extended = detail::RankerAccess::publish(state_->form, std::move(all));
+  return detail::RankerAccess::with(extended, detail::keep_catalog(extended.state_->lists, state_->lists, run));
 }
 
 Evaluation evaluate(const BilinearRanker& model, const Interactions& test, const EvaluateOptions& options,

@@ -156,7 +156,7 @@ class BilinearScorer final : public FactorScorer {
 
 }  // namespace
 
-Recommender as_recommender(std::shared_ptr<const BilinearForm> form, Catalogue&& known) {
+Recommender as_recommender(std::shared_ptr<const BilinearForm> form, KnownRows&& known) {
   RecommenderState state;
   state.lowest = state.highest = state.typical_like = 1;
   state.n_events = std::accumulate(known.item_likes.begin(), known.item_likes.end(), std::int64_t{0});

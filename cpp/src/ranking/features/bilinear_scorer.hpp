@@ -5,7 +5,7 @@
 
 namespace parlearn::detail {
 
-/// The catalogue as a recommender. Its items' counts are their likes, and a user's features count as one like.
-Recommender as_recommender(std::shared_ptr<const BilinearForm> form, Catalogue&& known);
+/// The known rows as a recommender. Its items' counts are their likes, and a user's features count as one like.
+Recommender as_recommender(std::shared_ptr<const BilinearForm> form, KnownRows&& known);
 
 }  // namespace parlearn::detail

@@ -32,7 +32,7 @@ struct BilinearForm {
 };
 
 /// The users and items that a BilinearRanker knows.
-struct Catalogue {
+struct KnownRows {
   IdMap user_ids;
   IdMap item_ids;
   Matrix user_factors;
@@ -43,18 +43,24 @@ struct Catalogue {
 };
 
 struct BilinearRankerState {
-  BilinearRankerState(std::shared_ptr<const BilinearForm> learned, Catalogue&& known);
+  BilinearRankerState(std::shared_ptr<const BilinearForm> learned, KnownRows&& known);
+  BilinearRankerState(std::shared_ptr<const BilinearForm> learned, Recommender served)
+      : form(std::move(learned)), lists(std::move(served)) {}
 
   std::shared_ptr<const BilinearForm> form;
-  Recommender lists;  ///< Serves and evaluates the catalogue; see as_recommender.
+  Recommender lists;  ///< Serves and evaluates the known rows; see as_recommender.
 };
 
 struct RankerAccess {
   static LinearRanker publish(LinearRankerState&& state) {
     return LinearRanker(std::make_shared<const LinearRankerState>(std::move(state)));
   }
-  static BilinearRanker publish(std::shared_ptr<const BilinearForm> form, Catalogue&& catalogue) {
-    return BilinearRanker(std::make_shared<const BilinearRankerState>(std::move(form), std::move(catalogue)));
+  static BilinearRanker publish(std::shared_ptr<const BilinearForm> form, KnownRows&& known) {
+    return BilinearRanker(std::make_shared<const BilinearRankerState>(std::move(form), std::move(known)));
+  }
+  /// The model, served by a copy of its lists that has another catalogue.
+  static BilinearRanker with(const BilinearRanker& model, Recommender lists) {
+    return BilinearRanker(std::make_shared<const BilinearRankerState>(model.state_->form, std::move(lists)));
   }
   static const LinearRankerState& state(const LinearRanker& model) { return *model.state_; }
   static const BilinearRankerState& state(const BilinearRanker& model) { return *model.state_; }
