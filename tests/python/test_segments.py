@@ -94,6 +94,11 @@ def test_heavy_tails_get_no_segment_of_their_own(cli, flags):
     assert summary_rows(out)[0][4] == f"{segments['spend'].mean()[segments.size().idxmax()]:,.0f}"
 
 
+def test_a_tail_among_zeros_is_compressed_too(cli):
+    refunds = np.where(np.arange(2000) % 40, 0, np.exp(5 + 2 * NOISE[:, 0]))
+    assert cluster(cli, np.column_stack([BLOBS, refunds]), 5)[0].value_counts().min() > 20
+
+
 def test_online_retails_customers(cli, data_dir):
     columns = ["InvoiceNo", "Quantity", "InvoiceDate", "UnitPrice", "CustomerID"]
     log = pd.read_csv(

@@ -1,6 +1,7 @@
 """The picture of ``parlearn cluster``. matplotlib is optional, so it is imported only when it is used."""
 
 import importlib
+import textwrap
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -155,7 +156,7 @@ def _draw_profiles(points: Points, found: Diagnosis, figure: Any, labels: Labels
         axes.scatter(median, places, s=22, c="white", edgecolors=colors[listed], zorder=3)
         axes.set_yticks(places, listed)
         axes.set(ylim=(len(listed) - 0.4, -0.6), ylabel="cluster" if at == shown[0] else "")
-        axes.set_title(printable(points.names[at]), fontsize=9)
+        axes.set_title(textwrap.fill(printable(points.names[at]), 130 // len(shown)), fontsize=9)
         axes.tick_params(labelsize=7)
         axes.grid(axis="x", alpha=0.3)
     title = "profiles: the median, the middle half and the middle 80% of each cluster"

@@ -94,11 +94,11 @@ def _heavy_tail(column: Floats, spread: float) -> tuple[float, float, float]:
     if share < _TAIL_SHARE:
         return 0, 0, 0
     low, first, median, third, high = np.quantile(column, [0.04, 0.25, 0.5, 0.75, 0.96])
-    if high - low <= _TAIL_WIDTH * (third - first):
+    if 0 < high - low <= _TAIL_WIDTH * (third - first):
         # Too few to be a cluster, they are outliers. The transform then leaves the other rows nearly linear.
         n_furthest = max(len(column) // 1000, min(3, n_far))
         are_outliers = np.partition(squares, -n_furthest)[-n_furthest:].sum() > _TAIL_SHARE * squares.sum()
-        return (median, high - low, share) if are_outliers and high > low else (0, 0, 0)
+        return (median, high - low, share) if are_outliers else (0, 0, 0)
     # The transform is steepest at its origin, which so belongs where the rows are densest.
     origin = (
         low if high - median > 2 * (median - low) else high if median - low > 2 * (high - median) else median
