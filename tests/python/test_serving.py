@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from shop_log import shop_log
+from sklearn.base import clone
 
 import parlearn
 from parlearn import recommend
@@ -126,6 +127,10 @@ def test_cold_users_get_what_is_trending(model):
 
 
 def test_a_file_without_events_still_serves_cold_users_and_histories(model, tmp_path, model_parts):
+    if signals := model.best_params_.get("signals"):
+        # That one signal is the other users' events, so no file without them can keep it.
+        model = clone(model).set_params(signals=[name for name in signals if name != "user_neighbors"])
+        model.fit(shop_log())
     model.save(tmp_path / "model", events=False)
     assert not any(
         name.startswith(("events.", "timeline.")) for name in model_parts(tmp_path / "model").tensors
