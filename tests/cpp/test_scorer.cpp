@@ -2,10 +2,12 @@
 #include <array>
 #include <cmath>
 #include <thread>
+#include <utility>
 
 #include "check.hpp"
 #include "hand_built_model.hpp"
 #include "parlearn/popularity.hpp"
+#include "recommend/list_slots.hpp"
 #include "recommend/top_lists.hpp"
 
 namespace parlearn::test {
@@ -20,6 +22,15 @@ detail::RecommenderState state_with_prior(bool of_ratings) {
   detail::Buffer<float>& prior = learned(state).item_prior = detail::Buffer<float>(kScorerItems);
   for (std::int32_t item = 0; item < kScorerItems; ++item) prior[item] = static_cast<float>(item % 7) / 4;
   return state;
+}
+
+template <class Select>
+Recommendations delivered_lists(std::int64_t count, std::int64_t width, const Select& select, detail::Run& run) {
+  detail::ListSlots slots(count, width, run);
+  select([&](std::int64_t list, Span<const std::int32_t> ids, RealSpan scores) {
+    for (std::int64_t rank = 0; rank < ids.size(); ++rank) slots.append(list, ids[rank], scores[rank]);
+  });
+  return std::move(slots).close_gaps(run);
 }
 
 Indices list_of(const Recommendations& lists, std::int64_t query) {
@@ -43,7 +54,7 @@ TEST(scorer_orders_by_the_prior_except_on_a_shortlist_of_ratings) {
       const auto select = [&](const detail::DeliverList& deliver) {
         detail::select_lists(state, {users, 6, {&filter}, deliver}, run);
       };
-      const Recommendations lists = detail::collect_lists(kScorerUsers, 6, select, run);
+      const Recommendations lists = delivered_lists(kScorerUsers, 6, select, run);
       for (std::int32_t user = 0; user < kScorerUsers; ++user) {
         if (state.users.counts[user] == 0) continue;
         const auto with_prior = [&](std::int32_t item) { return plain_score(model, user, item) + ((item % 7) / 4.0); };
@@ -88,7 +99,7 @@ TEST(scorer_gives_batches_of_similar_users_and_items) {
     const auto select = [&](const detail::DeliverList& deliver) {
       state.scorer->select_similar(state, {axis, sources, 4, {nullptr, excluded}, deliver}, run);
     };
-    const Recommendations lists = detail::collect_lists(3, 4, select, run);
+    const Recommendations lists = delivered_lists(3, 4, select, run);
     for (std::int64_t query = 0; query < 3; ++query) {
       const auto dot = [&](std::int32_t left, std::int32_t right) {
         return plain_dot(rows.row(left), rows.row(right), rows.cols());
