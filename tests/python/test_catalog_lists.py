@@ -3,6 +3,7 @@
 import pickle
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,18 @@ def make_catalog():
 
 
 CATALOG = make_catalog()
+GOLDEN = Path(__file__).parents[1] / "golden" / "v2" / "catalog"
+GOLDEN_CATALOG = pd.DataFrame(
+    {
+        "title": ["Tasse à café", None],
+        "tags": [["a", "b"], ["b"]],
+        "stock": pd.array([3, None], "Int64"),
+        "on_sale": [True, False],
+        "price": [4.5, None],
+        "launched": pd.to_datetime(["2020-01-02 03:04:05.678", None]).as_unit("us"),
+    },
+    pd.Index(["mug", "new"], name="item"),
+)
 
 
 def fit(kind, **options):
@@ -311,6 +324,50 @@ def test_removing_the_because_item_lowers_the_score(model, length):
         assert drops[row.because] > 0
         if length < 10 and not isinstance(model, EASE | ItemKNN):
             assert drops[row.because] == pytest.approx(drops.max(), abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", [ItemKNN, EASE])
+def test_a_cause_holds_although_its_removal_makes_earlier_items_younger(kind):
+    ordered = Interactions(LOG["user"], LOG["item"], ordered=True)
+    model = kind(half_life=1, random_state=0).fit(ordered)
+    histories = np.random.default_rng(0).choice(model.item_ids_, (100, 6)).tolist()
+    lists = model.recommend_for_each(histories, 5, explain=True).dropna()
+    assert len(lists) > 400
+    for row in lists.itertuples():
+        rest = [item for item in histories[row.user] if item != row.because]
+        assert model.recommend_for(rest, among=[row.item])["score"].item() < row.score
+
+
+@pytest.mark.parametrize("name", ["lists.csv", "lists.parquet"])
+def test_written_lists_hold_every_column(als, tmp_path, name):
+    options = {"show": ["sizes", "price", "in_stock", "launched"], "explain": True, "n": 999}
+    als.write_recommendations(tmp_path / name, USERS, **options)
+    lists = als.recommend(USERS, **options)
+    if name.endswith("csv"):
+        written = pd.read_csv(tmp_path / name, keep_default_na=False, na_values="", dtype={"sizes": str})
+        sizes = written["sizes"].fillna("").map(lambda cell: [int(part) for part in cell.split("|") if part])
+    else:
+        written = pd.read_parquet(tmp_path / name)
+        sizes = written["sizes"].map(lambda cell: [] if cell is None else list(cell))
+    assert sizes.tolist() == [cell or [] for cell in lists["sizes"]]
+    for column in ("item", "price", "because"):
+        assert_array_equal(written[column].astype(float), lists[column].astype(float))
+
+
+def test_a_file_of_version_2_opens_with_its_catalogue():
+    model = parlearn.load(GOLDEN / "python.model")
+    assert_frame_equal(model.catalog_, GOLDEN_CATALOG)
+    assert model.recommend("cy", where={"tags": "b"})["item"].tolist() == ["mug", "new"]
+
+
+@pytest.mark.parametrize(
+    "name", ["catalog.types", "catalog.1.offsets", "catalog.2.numbers", "catalog.3.numbers"]
+)
+def test_a_damaged_catalogue_is_refused(model_parts, tmp_path, name):
+    parts = model_parts(GOLDEN / "python.model")
+    parts.tensors[name][0] = 9.5
+    with pytest.raises(parlearn.ModelFileError, match="is damaged: the catalogue's column"):
+        parlearn.load(parts.write(tmp_path / "model"))
 
 
 def test_known_users_are_explained_by_their_own_items(model):

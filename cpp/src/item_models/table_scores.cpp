@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <iterator>
+#include <numeric>
 #include <vector>
 
 #include "core/memory.hpp"
@@ -10,6 +12,7 @@
 #include "item_tables/top_k.hpp"
 #include "kernels/dense_api.hpp"
 #include "kernels/dispatch.hpp"
+#include "recommend/query_without.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -164,6 +167,36 @@ void for_each_profile(const PairRequest& request, const EventWeighting& weightin
   });
 }
 
+std::vector<double> terms_of(const ItemTable& table, const Profile& profile, std::int32_t item) {
+  std::vector<double> terms(profile.weights.begin(), profile.weights.end());
+  for (std::int64_t at = 0; at < profile.items.size(); ++at) terms[at] *= table.at(profile.items[at], item);
+  return terms;
+}
+
+// Under a half-life, taking an item out makes earlier ones younger, which may add more than it did. So `because` has
+// the largest term of those without which the score falls.
+Explanation explain_item(const TableScores& parts, const UserQuery& query, const Profile& profile, std::int32_t item) {
+  constexpr int kMostTried = 8;
+  constexpr double kRounding = 1e-6;  // a smaller part of a score is lost in float32
+  std::vector<double> terms = terms_of(parts.table, profile, item);
+  const double total = std::accumulate(terms.begin(), terms.end(), 0.0);
+  const double gain = parts.popularity.values[item];
+  const double least_fall = kRounding * (std::abs(total) + gain);
+  const Reason reason = total > gain ? Reason::kSimilar : Reason::kTrending;
+  Profile rest;
+  for (int tried = 0; tried < kMostTried; ++tried) {
+    const auto largest = std::max_element(terms.begin(), terms.end());
+    if (largest == terms.end() || *largest <= least_fall) break;
+    *largest = 0;
+    const std::int32_t cause = profile.items[largest - terms.begin()];
+    const QueryWithout without(query, cause);
+    parts.weighting.weigh(without.view(), rest);
+    const std::vector<double> others = terms_of(parts.table, rest, item);
+    if (std::accumulate(others.begin(), others.end(), 0.0) < total - least_fall) return {reason, cause};
+  }
+  return {reason, kUnknown};
+}
+
 }  // namespace
 
 void TableScores::select(const ListRequest& request, Run& run) const {
@@ -195,19 +228,14 @@ void TableScores::score(const PairRequest& request, Span<double> scores, Run& ru
 }
 
 void TableScores::explain(const PairRequest& request, Span<Explanation> explanations, Run& run) const {
-  for_each_profile(request, weighting, run, [&](const WeightedRows& rows, std::int64_t begin, std::int64_t end, int) {
-    for (std::int64_t place = begin; place < end; ++place) {
-      Explanation& explanation = explanations[place] = {Reason::kTrending, kUnknown};
-      float largest = 0;
-      float total = 0;
-      for (std::int64_t at = 0; at < rows.count; ++at) {
-        const float term = rows.weights[at] * table.at(rows.rows[at], request.items[place]);
-        total += term;
-        if (term <= largest) continue;
-        largest = term;
-        explanation.because = rows.rows[at];
+  run.for_ranges(request.queries.size, 16, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    Profile profile;
+    for (std::int64_t index = begin; index < end; ++index) {
+      const UserQuery query = request.queries.at(index);
+      weighting.weigh(query, profile);
+      for (std::int64_t place = request.offsets[index]; place < request.offsets[index + 1]; ++place) {
+        explanations[place] = explain_item(*this, query, profile, request.items[place]);
       }
-      if (total > popularity.values[request.items[place]]) explanation.reason = Reason::kSimilar;
     }
   });
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/serial_run.hpp"
+#include "recommend/query_without.hpp"
 #include "recommend/state.hpp"
 #include "recommend/wide_dot.hpp"
 
@@ -14,34 +15,6 @@ namespace {
 // Each item tried costs a fold-in. These many are tried for a listed item, unless the whole history is no more work.
 constexpr std::int64_t kTriedForEach = 4;
 constexpr std::int64_t kAlwaysTried = 40;
-
-// A query as a history of its own, without the occurrences of one item.
-class QueryWithout {
- public:
-  QueryWithout(const UserQuery& query, std::int32_t left_out) {
-    for (std::int64_t place = 0; place < query.events.items.size(); ++place) {
-      if (query.events.items[place] == left_out) continue;
-      event_items_.push_back(query.events.items[place]);
-      event_values_.push_back(query.events.values[place]);
-    }
-    const History& history = query.history;
-    for (std::int64_t place = 0; place < history.items.size(); ++place) {
-      if (history.items[place] == left_out) continue;
-      items_.push_back(history.items[place]);
-      values_.push_back(history.value(place));
-      if (!history.times.empty()) times_.push_back(history.times[place]);
-    }
-  }
-
-  [[nodiscard]] UserQuery view() const { return {kUnknown, {event_items_, event_values_}, {items_, values_, times_}}; }
-
- private:
-  std::vector<std::int32_t> event_items_;
-  std::vector<float> event_values_;
-  std::vector<std::int32_t> items_;
-  std::vector<float> values_;
-  std::vector<double> times_;
-};
 
 // The history's items to try. Those of a long one have the largest cosine with a listed item.
 std::vector<std::int32_t> likely_causes(MatrixView<const float> factors, EventRow events,

@@ -95,10 +95,14 @@ def _csv_chunks(frames: Iterable[pd.DataFrame], sep: str) -> Iterator[str]:
 
 
 def _csv_column(column: "pd.Series[Any]") -> Any:
+    if column.dtype.kind == "f" and (is_missing := column.isna().to_numpy()).any():
+        return np.where(is_missing, "", list(_csv_column(column.fillna(0)))).tolist()
     if column.dtype == np.float64:
         return map(repr, column.tolist())
     if column.dtype == np.float32:  # its own shortest form: 4.2, not 4.199999809265137
         return map(str, column.to_numpy())
+    if column.dtype == object and list in set(map(type, column)):
+        column = column.map(lambda cell: "|".join(map(str, cell)) if type(cell) is list else cell)
     codes, distinct = pd.factorize(column)
     return np.array([*map(_csv_cell, distinct.tolist()), ""], object)[codes].tolist()  # code -1 is missing
 

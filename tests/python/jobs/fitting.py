@@ -56,6 +56,17 @@ def check_every_form_gives_one_process_its_model():
         np.testing.assert_allclose(model.predict(TEST), expected, atol=1e-3)
 
 
+def check_a_catalogue_is_kept_and_saved():
+    catalog = pd.DataFrame({"brand": np.arange(60) % 4}).rename_axis("item")
+    model = als().fit(PART, catalog=catalog, comm=COMM, gather=False)
+    model.save(FOLDER / "with-catalog")
+    options = {"where": {"brand": [0, 1]}, "max_per": {"brand": 3}, "show": "brand", "explain": True}
+    pd.testing.assert_frame_equal(
+        model.recommend(model.own_user_ids_, **options),
+        parlearn.load(FOLDER / "with-catalog").recommend(model.own_user_ids_, **options),
+    )
+
+
 def check_models_are_saved_and_evaluated_whole():
     for model, gathered in (
         (MatrixFactorization(4, max_iter=2), True),
