@@ -107,7 +107,7 @@ def test_the_figures_are_those_of_the_trial(cli):
         )
         bar, line = (shown["ItemKNN"][0].find(f".//{tag}") for tag in ("rect", "line"))
         assert percent(line, "x2") / percent(bar, "width") == pytest.approx(1 + margin / group["ndcg"], 0.01)
-    assert re.search(f"For {expected['known']['hit_rate']:.0%} of .*clearly better", text(page))
+    assert re.search(f"{expected['known']['hit_rate']:.0%} of ItemKNN's .*clearly better", text(page))
 
     log = make_log()
     late = log["time"] >= CUT
@@ -135,7 +135,13 @@ def test_the_figures_are_those_of_the_trial(cli):
         history, listed, held_out = (
             [int(text(item)) for item in column.findall(".//li/bdi")] for column in article.find("div")
         )
-        assert listed == model.recommend(user)["item"].tolist()
+        lists = model.recommend(user, explain=True)
+        assert listed == lists["item"].tolist()
+        reasons = [text(reason) for reason in article.findall(".//small[@class='reason']")]
+        assert reasons == [
+            f"goes with {because}" if reason == "similar" else reason
+            for reason, because in zip(lists["reason"], lists["because"], strict=True)
+        ]
         assert set(history) <= past[user]
         assert history[0] == log[~late & (log["user"] == user)].sort_values("time")["item"].iloc[-1]
         assert set(held_out) == future[user]
@@ -156,6 +162,20 @@ def test_a_comparison_shows_its_table_and_every_cut(cli):
     assert len(page.findall(".//line[@class='cut']")) == 2
     assert "lists from knn" in text(section(page, "examples"))
     assert "users' ids and histories" in err
+
+
+@pytest.mark.parametrize("column", ["Product Name", "Bezeichnung"])
+def test_items_go_by_title(cli, column):
+    titles = {"item": range(1, 120), "brand_name": "Acme", column: [f"Mug {at}" for at in range(1, 120)]}
+    pd.DataFrame(titles).to_csv("items.csv", index=False)
+    line = "compare log.csv --model knn --splits 1 --report r.html"
+    cli(line)
+    ids = [text(each) for each in parse().findall(".//li//bdi")]
+    cli(f"{line} --catalog items.csv")
+    assert "0" in ids
+    assert [text(each) for each in parse().findall(".//li//bdi")] == [
+        at if at == "0" else f"Mug {at}" for at in ids
+    ]
 
 
 def test_a_model_below_its_baseline_is_called_worse(cli):
@@ -203,6 +223,7 @@ def test_any_log_gets_a_page(cli, change, flags, words):
     [
         ("train absent.csv -o m --report r.pdf", "must end in .html"),
         ("compare absent.csv --report nowhere/r.html", "Cannot write nowhere/r.html"),
+        ("compare absent.csv --catalog items.csv", "needs --report"),
         ("train absent.csv -o r.html --report ./r.html", "different files"),
     ],
 )
@@ -225,7 +246,10 @@ def test_markup_stays_text_in_chromium(cli, tmp_path):
     name, log = "<img src=x>&lt;.csv", make_log()
     log = log.assign(user=MARKUP + log["user"].astype(str), item=MARKUP + log["item"].astype(str))
     log.assign(**{"<iframe>": 0}).rename(columns={"user": "<u>who"}).to_csv(name, index=False)
-    cli("train -o m --factors 8 --report r.html -q --user-column <u>who", name)
+    titled = log["item"].unique()[::2]
+    pd.DataFrame({"item": titled, "title": titled + "00", "<u>kind": 1}).to_csv("items.csv", index=False)
+    flags = "--model auto --factors 8 --splits 1 --catalog items.csv --user-column <u>who"
+    cli(f"compare --report r.html -q {flags}", name)
     # Without its policy, so that only the escaping protects the page.
     html, n_policies = re.subn("<meta http-equiv=.*", "", Path("r.html").read_text(encoding="utf-8"))
     Path("bare.html").write_text(html, encoding="utf-8")
@@ -244,7 +268,8 @@ def test_markup_stays_text_in_chromium(cli, tmp_path):
     assert text(page.find("head/title")) == text(page.find(".//h1")) == f"Recommendations from {name}"
     assert re.search("user '<u>who'.*Left out: '<iframe>'", text(section(page, "data")))
     shown = [text(each) for each in section(page, "examples").iter("bdi")]
-    assert len(shown) > 50
+    assert set(shown) & set(titled + "00")
+    assert set(shown) & set(log["item"])
     assert all(re.fullmatch(re.escape(MARKUP) + r"\d+", each) for each in shown)
     parts = [text(cells[1]) for cells in rows(section(page, "signals")).values()]
     assert sum(float(part[:-1]) for part in parts if part.endswith("%")) == pytest.approx(100, abs=3)

@@ -147,6 +147,7 @@ def _add_compare(parser: argparse.ArgumentParser) -> None:
     )
     _add_metrics(parser)
     _add_report(parser)
+    add("--catalog", metavar="FILE", help="a table of items, for the titles in the report")
     shared_flags.add_seed(parser, "splits and training")
     shared_flags.add_quiet(parser)
     shared_flags.add_threads(parser)

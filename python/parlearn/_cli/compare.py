@@ -7,11 +7,11 @@ from contextlib import nullcontext
 
 import pandas as pd
 
-from ..recommend import compare, read_interactions
+from ..recommend import compare, read_catalog, read_interactions
 from ..recommend._report import METRICS, format_figure, format_table, format_time, metric_title
 from .arguments import COMPARED
 from .evaluate import as_json
-from .files import reader_options
+from .files import id_type, reader_options
 from .html_report.page import Report
 from .messages import count, note, show_warning
 from .models import make_estimator
@@ -25,9 +25,12 @@ def run(args: Namespace) -> None:
             note(f"Split {split + 1} of {args.n_splits}: training {name}.")
 
     models = {name: make_estimator(name, args) for name in args.model or COMPARED}
+    if args.catalog is not None and args.report is None:
+        raise ValueError("--catalog gives the titles in a report, so it needs --report.")
     page = None if args.report is None else Report(args)
     with page.reading() if page else nullcontext():
         data = read_interactions(args.data, **reader_options(args))
+    catalog = None if args.catalog is None else read_catalog(args.catalog, id_type=id_type(data.item_ids))
     table = compare(
         models,
         data,
@@ -43,7 +46,7 @@ def run(args: Namespace) -> None:
         on_fitted=page.on_fitted if page else None,
     ).sort_values("ndcg", ascending=False, kind="stable")
     if page:
-        written = page.write(data, table.attrs["by"], table.attrs["cuts"], None, table)
+        written = page.write(data, table.attrs["by"], table.attrs["cuts"], catalog, table)
         if not args.quiet:
             note(written)
     if args.json:

@@ -77,7 +77,7 @@ class Sample:
         past = self._train[self._train._users == row].to_frame()
         past = (past.sort_values("time", kind="stable") if "time" in past else past)[::-1]
         future = self._future[self._future["user"] == user]
-        lists = model.recommend(user, k, exclude_seen=self._exclude_seen)
+        lists = model.recommend(user, k, exclude_seen=self._exclude_seen, explain=True)
         hits = set(future["item"]) & set(lists["item"])
 
         def events(frame: pd.DataFrame, marked: set[Any]) -> list[Item]:
@@ -88,7 +88,7 @@ class Sample:
             ]
 
         listed = [
-            Item(line["item"], None, line["item"] in hits, line.get("reason"), line.get("because"))
+            Item(line["item"], None, line["item"] in hits, line["reason"], line["because"])
             for line in lists.astype(object).where(lists.notna(), None).to_dict("records")
         ]
         hits_first = future.iloc[np.argsort(~future["item"].isin(hits).to_numpy(), kind="stable")]
