@@ -1,6 +1,7 @@
 """The published ways to split and score each data set, for any recommender."""
 
 import lzma
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -81,7 +82,9 @@ def yoochoose(settings: Settings) -> Protocol:
 
 def _next_item(cases: Sequences, k: int, exclude_seen: bool, model: Any) -> dict[str, float]:
     """Score the last item of each case, given those before it."""
-    lists = model.recommend_for_each([items[:-1] for items in cases], n=k, exclude_seen=exclude_seen)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Left out .* unknown to the model")
+        lists = model.recommend_for_each([items[:-1] for items in cases], n=k, exclude_seen=exclude_seen)
     targets = np.array([items[-1] for items in cases])
     ranks = lists["rank"].to_numpy()[lists["item"].to_numpy() == targets[lists["user"].to_numpy()]]
     gains = {"HR": np.ones(len(ranks)), "NDCG": 1 / np.log2(1 + ranks), "MRR": 1 / ranks}

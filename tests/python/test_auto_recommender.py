@@ -168,6 +168,21 @@ def test_mostly_single_events_do_not_fall_below_popularity():
     assert result["ndcg"] > result["baselines"]["popularity"]["ndcg"] - result["standard_errors"]["ndcg"]
 
 
+@pytest.mark.parametrize("with_times", [False, True])
+def test_three_thousand_events_do_not_fall_below_popularity(with_times):
+    gaps = []
+    for seed in range(3):
+        users, rng = np.arange(9000) % 300, np.random.default_rng(seed)
+        items = (1200 * rng.random(len(users)) ** 2).astype(int)
+        times = users[:3000] + rng.random(3000) if with_times else None
+        model = fit(Interactions(users[:3000], items[:3000], times=times))
+        result = evaluate(model, Interactions(users[3000:], items[3000:]))
+        gaps.append(
+            (result["ndcg"] - result["baselines"]["popularity"]["ndcg"]) / result["standard_errors"]["ndcg"]
+        )
+    assert np.mean(gaps) > -1
+
+
 def test_files_and_pickles_keep_the_lists_and_the_report(shop, tmp_path):
     _, model = shop
     model.save(tmp_path / "whole")

@@ -47,6 +47,16 @@ SignalSet paying_signals(const HeldOutTask& task, SignalScores& primary_scores, 
   return kept;
 }
 
+// A ranker that learned from few targets leans on popularity, unless it is three standard errors ahead of it.
+float extra_popularity_weight(const SignalScores& scores, double n_targets) {
+  const ListScore& popularity = scores.alone[kPopularitySignal];
+  const double lead =
+      std::max(scores.blend.new_items - popularity.new_items, scores.blend.with_repeats - popularity.with_repeats);
+  const double doubt = std::clamp(3 - (lead / std::max(scores.blend.standard_error, 1e-9)), 0.0, 1.0);
+  const double weight = 4 * doubt * std::pow(1000 / std::max(n_targets, 1000.0), 2);
+  return weight > 0.1 ? static_cast<float>(weight) : 0;
+}
+
 class BlendTrainer {
  public:
   BlendTrainer(const SignalData& all, bool are_counts, const BlendSettings& settings, std::vector<Progress>& history,
@@ -114,8 +124,13 @@ class BlendTrainer {
     }
     add_ranked_lists(task, lists_, run_);
     if (round > 0) return;
+    double n_targets = 0;
+    for (const RankedList& list : lists_) n_targets += static_cast<double>(list.n_targets);
     train_ranker();
     measure(task);
+    const float weight = extra_popularity_weight(scores_, n_targets);
+    for (RankerNetwork& member : members_) member.layers.row(kItemColumns + ItemCounts::kUsers)[0] += weight;
+    if (weight > 0) measure(task);
   }
 
   void train_ranker() {
