@@ -20,7 +20,7 @@ struct SignalIndex {
 
   [[nodiscard]] std::int32_t n_items() const { return static_cast<std::int32_t>(factors.rows()); }
   [[nodiscard]] int n_dense() const { return signals.sequence.empty() ? 1 : 2; }
-  [[nodiscard]] PackedCandidates pack(int dense, Span<const std::int32_t> items, Run& run) const;
+  [[nodiscard]] PackedCandidates pack(int dense, Span<const std::int32_t> ids, Run& run) const;
 
   /// A history's stand-in for a user's own factors, as a padded row: its items' mean, at an item's usual length.
   void fold_in(const BlendHistory& history, float* user) const;
