@@ -1,6 +1,6 @@
 """Filters, batches of similar items, and requests from two Python threads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -88,7 +88,7 @@ def _similar_items(model: Any, rounds: int) -> Row:
 
 def _threads(model: Any, users: Sequence[str], rounds: int) -> Row:
     with ThreadPoolExecutor(2) as pool:
-        contenders = {
+        contenders: dict[str, Callable[[], object]] = {
             "one": partial(_serve, model, users),
             "two": lambda: list(pool.map(partial(_serve, model), (users[::2], users[1::2]))),
         }

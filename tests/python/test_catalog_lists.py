@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from shop_log import shop_log
@@ -262,6 +263,8 @@ def test_threads_share_filters(als):
         ({"where": {"price": True}}, TypeError, "'price' holds numbers"),
         ({"where": {"brand": ["acme", 3]}}, TypeError, "asks for 3, but .* holds text"),
         ({"where": {"brand": slice("a", "b")}}, TypeError, "A slice is for numbers"),
+        ({"where": {"price": slice(np.nan, 5)}}, TypeError, "For an open end"),
+        ({"where": {"price": {"min": 5}}}, TypeError, "holds numbers"),
         ({"where": {"launched": "soon"}}, TypeError, "holds dates"),
         ({"where": "in_stock"}, TypeError, "where must be a mapping"),
         ({"max_per": 2}, TypeError, "max_per must be a mapping"),
@@ -295,6 +298,10 @@ def test_frames_are_matched_with_the_models_ids():
         assert numbers.with_catalog(pd.DataFrame({"a": [1, 2]}, index=[7, 7])).catalog_["a"].tolist() == [2]
     with pytest.raises(ValueError, match="none of the model's items"):
         numbers.with_catalog(pd.DataFrame({"a": [1, 2]}))
+    films, table = Popularity().fit([[1, 1], [1, 2]]), pd.DataFrame({"ref": [1, 2, 3], "title": list("abc")})
+    with pytest.raises(ValueError, match=r"set_index\('ref'\)"):
+        films.with_catalog(table)
+    assert films.with_catalog(table.rename_axis("item")).recommend(9, 1, show="title")["title"].item() == "b"
     with pytest.raises(TypeError, match="read_catalog"):
         Popularity().fit([[1, 7]], catalog="items.csv")
 
@@ -397,6 +404,26 @@ def test_similar_items_come_in_batches_under_filters(model):
     assert (everything["source"] != everything["item"]).all()
     with pytest.raises(ValueError, match="The item 5000 is unknown"):
         model.similar_items([5, 5000])
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_similar_items_are_exact_where_directions_crowd_together(model_parts, tmp_path, step):
+    ImplicitALS(16, regularization=1.0, max_iter=1).fit(sp.eye_array(1203)).save(tmp_path / "model")
+    parts, rng = model_parts(tmp_path / "model"), np.random.default_rng(0)
+    sizes = rng.choice([-1, 0, 1, 5], (1203, 1), p=[0.05, 0.05, 0.6, 0.3])
+    sizes[-1] = 0
+    parts.tensors["items.factors"][:] = sizes * (1 + 0.05 * rng.normal(size=(1203, 16)))
+    model = parlearn.load(parts.write(tmp_path / "crowded"))
+    norms = np.linalg.norm(model.item_factors_.astype(float), axis=1, keepdims=True)
+    rows = model.item_factors_ / np.where(norms > 0, norms, 1)
+    cosines = rows @ rows.T - 9 * np.eye(len(rows))
+    allowed = np.arange(0, len(rows), step)
+    lists = model.similar_items(n=5, among=allowed, exclude=[0])
+    assert_allclose(lists["score"], -np.sort(-cosines[:, allowed[1:]], axis=1)[:, :5].ravel(), atol=2e-6)
+    assert_allclose(lists["score"], cosines[lists["source"], lists["item"]], atol=2e-6)
+    assert_array_equal(lists["item"][-5:], allowed[1:6])
+    few = model.similar_items(range(20), 5, among=allowed, exclude=[0])
+    assert_frame_equal(few, lists[:100], check_exact=True)
 
 
 def test_similar_users_have_the_largest_cosines(model):

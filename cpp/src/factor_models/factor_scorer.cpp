@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -102,6 +103,62 @@ const PackedCandidates& packed_once(const Lazy<PackedCandidates>& all, const Ite
   return among->derived(&all, [&] { return pack(among->items()); });
 }
 
+// Each row's direction less a centre m, and then m itself as one more row. For directions a and b,
+//   a . b = (a - m) . (b - m) + m . (b - m) + m . a,
+// and a sketch's error grows with the lengths in the product. So where directions crowd together, as RoBiRank's do,
+// only centred sketches can tell them apart. Elsewhere m is 0.
+Matrix centred_directions(const Matrix& factors, Run& run) {
+  constexpr std::int64_t kFewRows = 1024;  // which are soon scored in full
+  constexpr double kCrowded = 0.5;         // the length of the mean direction
+  const std::int64_t rows = factors.rows();
+  const std::int64_t cols = factors.cols();
+  Matrix directions(rows + 1, cols);
+  const auto for_each_direction = [&](const auto& visit) {
+    run.for_ranges(rows, rows_per_task(cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t row = begin; row < end; ++row) visit(row, directions.row(row));
+    });
+  };
+  for_each_direction([&](std::int64_t row, float* direction) { write_direction(factors, row, direction); });
+  if (rows < kFewRows) return directions;
+  std::vector<float> sum(cols);  // of evenly spaced rows
+  for (std::int64_t at = 0; at < kFewRows; ++at) {
+    std::transform(sum.begin(), sum.end(), directions.row(at * rows / kFewRows), sum.begin(), std::plus<>());
+  }
+  if (wide_norm(sum.data(), cols) < kCrowded * kFewRows) return directions;
+  float* centre = directions.row(rows);
+  std::copy(sum.begin(), sum.end(), centre);
+  write_direction(directions, rows, centre);
+  for_each_direction([&](std::int64_t /*row*/, float* direction) {
+    std::transform(direction, direction + cols, centre, direction, std::minus<>());
+  });
+  return directions;
+}
+
+// For each query, the last score of its list among evenly spaced candidates, which is a floor for its list among all.
+template <class Pack>
+std::vector<float> sampled_floors(Selection selection, Span<const std::int32_t> candidates, const Pack& pack,
+                                  Run& run) {
+  constexpr std::int64_t kSpacing = 24;
+  std::vector<std::int32_t> sample;
+  for (std::int64_t at = 0; at < candidates.size(); at += kSpacing) sample.push_back(candidates[at]);
+  std::vector<float> floors(selection.n_queries, Query().floor);
+  selection.deliver = [&](std::int64_t index, Span<const std::int32_t> /*ids*/, Span<const float> scores) {
+    if (scores.size() == selection.n) floors[index] = scores[selection.n - 1];
+  };
+  if (static_cast<std::int64_t>(sample.size()) > selection.n) select_best(pack(sample), selection, run);
+  return floors;
+}
+
+// The list of a zero vector, whose cosines all tie.
+void deliver_first_rows(const SimilarRequest& request, std::int64_t index, std::int64_t rows) {
+  std::vector<std::int32_t> ids;
+  for (std::int32_t id = 0; id < rows && static_cast<std::int64_t>(ids.size()) < request.n; ++id) {
+    if (id != request.sources[index] && request.candidates.allows(id)) ids.push_back(id);
+  }
+  const std::vector<double> zeros(ids.size());
+  request.deliver(index, ids, zeros);
+}
+
 }  // namespace
 
 FactorScorer::FactorScorer(FactorModel&& learned) : learned_(std::move(learned)) {
@@ -187,23 +244,50 @@ void FactorScorer::select_similar(const RecommenderState& /*model*/, const Simil
   const bool of_items = request.axis == Axis::kItems;
   const Matrix& factors = (of_items ? learned_.items : learned_.users).factors;
   const Directions& kept = of_items ? item_directions_ : user_directions_;
-  const Matrix& directions = kept.rows.get([&] { return unit_rows(factors, run); });
+  const Matrix& directions = kept.rows.get([&] { return centred_directions(factors, run); });
+  const std::int64_t cols = factors.cols();
+  const float* centre = directions.row(factors.rows());
+  const double centre_square = wide_dot(centre, centre, cols);
+  const auto is_zero = [&](std::int32_t row) {
+    return std::all_of(factors.row(row), factors.row(row) + cols, [](float value) { return value == 0; });
+  };
+  std::vector<float> floors;
   Selection selection;
   selection.n_queries = request.sources.size();
   selection.n = request.n;
   selection.excluded = request.candidates.excluded;
   selection.query = [&](std::int64_t index) {
-    return Query{directions.row(request.sources[index]), {&request.sources[index], 1}, {}};
+    Query query{directions.row(request.sources[index]), {&request.sources[index], 1}, {}};
+    if (!floors.empty()) query.floor = floors[index];
+    if (is_zero(request.sources[index])) query.floor = std::numeric_limits<float>::max();
+    return query;
   };
   selection.deliver = [&](std::int64_t index, Span<const std::int32_t> ids, Span<const float> products) {
-    std::vector<float> cosines(products.begin(), products.end());
-    for (float& cosine : cosines) cosine = std::clamp(cosine, -1.0F, 1.0F);
+    const std::int32_t source = request.sources[index];
+    if (is_zero(source)) {
+      deliver_first_rows(request, index, factors.rows());
+      return;
+    }
+    const double base = wide_dot(centre, directions.row(source), cols) + centre_square;
+    std::vector<double> cosines(ids.size());
+    for (std::int64_t rank = 0; rank < ids.size(); ++rank) {
+      cosines[rank] = is_zero(ids[rank]) ? 0 : std::clamp(base + products[rank], -1.0, 1.0);
+    }
     request.deliver(index, ids, cosines);
   };
   const auto pack = [&](Span<const std::int32_t> ids) {
-    return PackedCandidates(directions.view(), {}, ids, 1.0, run);
+    std::vector<float> offsets(directions.rows());
+    for (const std::int32_t id : ids) offsets[id] = static_cast<float>(wide_dot(centre, directions.row(id), cols));
+    return PackedCandidates(directions.view(), offsets, ids, centre_square > 0 ? 0.0 : 1.0, run);
   };
-  select_best(packed_once(kept.packed, request.candidates.among, factors.rows(), pack), selection, run);
+  // Centred candidates are met from the centre outwards, so each would enter the list of a source that lies further
+  // out.
+  const ItemFilter* among = request.candidates.among;
+  if (centre_square > 0 && selection.n_queries >= kernels::kMaxSelectQueries) {
+    const std::vector<std::int32_t> all = all_ids(factors.rows());
+    floors = sampled_floors(selection, among != nullptr ? among->items() : all, pack, run);
+  }
+  select_best(packed_once(kept.packed, among, factors.rows(), pack), selection, run);
 }
 
 }  // namespace parlearn::detail

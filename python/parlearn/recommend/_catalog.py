@@ -16,7 +16,7 @@ from .. import _core
 from .._parameters import as_integer
 from .._tables.cell_types import as_pandas
 from .._tables.messages import Message, Option, show
-from ._catalog_codec import ColumnType, as_seconds, decode_column
+from ._catalog_codec import ColumnType, as_seconds, decode_column, holds_several
 
 _NOUNS = ("text", "numbers", "numbers", "truth values", "dates")  # by ColumnType
 
@@ -78,8 +78,10 @@ class Catalog:
                 raise self._refusal(name, wanted, " A slice is for numbers and dates, and has no step.")
             low = -math.inf if wanted.start is None else self._value(name, wanted.start)
             high = math.inf if wanted.stop is None else self._value(name, wanted.stop)
+            if math.isnan(low) or math.isnan(high):
+                raise self._refusal(name, wanted, " For an open end, write None.")
             return Condition(name, range=(low, high))
-        given = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
+        given = list(wanted) if holds_several(wanted) else [wanted]
         values = tuple(self._value(name, each) for each in given if pd.isna(each) is not True)
         texts, numbers = (values, ()) if is_text else ((), values)
         return Condition(name, texts, numbers, None, len(values) < len(given))

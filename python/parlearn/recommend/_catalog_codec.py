@@ -1,5 +1,6 @@
 """Converting a catalogue between a data frame and the columns that C++ holds."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any
 
@@ -28,7 +29,7 @@ class ColumnType(IntEnum):
 
 def encode_catalog(frame: Any, known: _core.IdMap) -> _core.Catalog:
     """Check a frame, and give it ids of the type of a model's items, which are ``known``."""
-    frame = _indexed(frame)
+    frame = _indexed(frame, known)
     codes, distinct = encode_ids(frame.index, "item")
     columns = [_as_cells(frame.iloc[:, at]) for at in range(frame.shape[1])]
     rows = last_rows(codes, distinct, columns)
@@ -79,6 +80,11 @@ def as_seconds(dates: Any) -> Any:
     return to_numpy(ticks.cast(pa.float64(), safe=False)) / _MICROSECONDS
 
 
+def holds_several(cell: object) -> bool:
+    """Tell a list, a set or an array from one value."""
+    return pd.api.types.is_list_like(cell) and not isinstance(cell, Mapping)
+
+
 def _mismatch(ids: Ids, known: _core.IdMap) -> ValueError:
     return ValueError(
         f"The catalogue has none of the model's items: it has ids such as {show(ids.item(0))}, and the model "
@@ -86,7 +92,7 @@ def _mismatch(ids: Ids, known: _core.IdMap) -> ValueError:
     )
 
 
-def _indexed(frame: Any) -> pd.DataFrame:
+def _indexed(frame: Any, known: _core.IdMap) -> pd.DataFrame:
     """Unless the index has a name or is text, a column with a usual name for item ids takes its place."""
     if not is_frame(frame):
         raise TypeError(
@@ -100,7 +106,23 @@ def _indexed(frame: Any) -> pd.DataFrame:
         at = usual_id_column(list(map(str, table.columns)))
         if at is not None:
             return table.set_index(table.columns[at])
+        _check_row_numbers(table, known)
     return table
+
+
+def _check_row_numbers(table: pd.DataFrame, known: _core.IdMap) -> None:
+    """Refuse to take a frame's row numbers for ids if its first column fits the model's items as well."""
+    if not table.shape[1] or not table.index.equals(pd.RangeIndex(len(table))):
+        return
+    first, items = pd.Index(table.iloc[:, 0]), pd.Index(known.to_array()).astype(str)
+    if first.dtype.kind != "i" or not first.is_unique or first.equals(table.index):
+        return
+    if items.isin(first.astype(str)).sum() >= max(1, items.isin(table.index.astype(str)).sum()):
+        name = show(table.columns[0])
+        raise ValueError(
+            f"The catalogue is indexed by row number, but its column {name} may hold the item ids. If so, "
+            f"pass catalog.set_index({name}); if the row numbers are the ids, catalog.rename_axis('item')."
+        )
 
 
 def _as_cells(column: Any) -> Any:
@@ -109,9 +131,9 @@ def _as_cells(column: Any) -> Any:
     if not isinstance(cells, np.ndarray) and _type_of(_values_of(cells)) is not None:
         return cells
     objects = cells.tolist()
-    if any(map(pd.api.types.is_list_like, objects)):
-        lists = (each if pd.api.types.is_list_like(each) else [each] for each in objects)
-        return pa.array([[_as_text(part) for part in each] for each in lists], pa.list_(pa.string()))
+    if any(map(holds_several, objects)):
+        lists = (map(_as_text, each if holds_several(each) else [each]) for each in objects)
+        return pa.array([list(filter(None, each)) for each in lists], pa.list_(pa.string()))
     return pa.array(list(map(_as_text, objects)), pa.string())
 
 
