@@ -315,11 +315,10 @@ def test_removing_the_because_item_lowers_the_score(model, length):
         assert (lists["reason"] == "trending").all()
         assert lists["because"].isna().all()
         return
+    reasons = {"similar", "trending"} if isinstance(model, EASE | ItemKNN) else {"taste"}
     if isinstance(model, AutoRecommender):
-        return  # its own tests hold its explanations to this
-    assert set(lists["reason"]) <= (
-        {"similar", "trending"} if isinstance(model, EASE | ItemKNN) else {"taste"}
-    )
+        reasons |= {"similar", "next", "trending", "content"}
+    assert set(lists["reason"]) <= reasons
     assert lists["because"].notna().sum() >= 3
     if length == 1:
         assert set(lists["because"].dropna()) == set(history)

@@ -4,38 +4,21 @@
 #include <tuple>
 #include <vector>
 
+#include "blend/item_scores.hpp"
+
 namespace parlearn::detail {
 namespace {
-
-constexpr float kLowestScore = -1000;  // scores are logarithms of chances, up to a constant, so none comes near
-constexpr std::int64_t kScoredAtOnce = 512;
-
-// A batch is all known users, or all histories.
-bool lacks_histories(const RecommenderState& model, const QueryBatch& queries) {
-  return !model.events && queries.size > 0 && queries.at(0).user != kUnknown;
-}
 
 bool masks_its_own_items(const UserQuery& query) {
   return std::equal(query.masked.begin(), query.masked.end(), query.events.items.begin(), query.events.items.end());
 }
 
-class ItemScores {
- public:
-  template <class Take>
-  void for_items(const RankerNetwork& ranker, QuerySignals& signals, Span<const std::int32_t> items, const Take& take) {
-    for (std::int64_t first = 0; first < items.size(); first += kScoredAtOnce) {
-      const std::int64_t count = std::min(kScoredAtOnce, items.size() - first);
-      ranker.score(signals.features({items.data() + first, count}), hidden_, scores_);
-      for (std::int64_t at = 0; at < count; ++at) {
-        take(first + at, scores_[at] > kLowestScore ? std::min(scores_[at], -kLowestScore) : kLowestScore);
-      }
-    }
-  }
-
- private:
-  std::vector<float> hidden_;
-  std::vector<float> scores_;
-};
+std::vector<ItemScores> scores_by_thread(const BlendModel& blend, const NewItems* new_items, Run& run) {
+  std::vector<ItemScores> workers;
+  workers.reserve(run.threads());
+  for (int thread = 0; thread < run.threads(); ++thread) workers.emplace_back(blend, new_items);
+  return workers;
+}
 
 }  // namespace
 
@@ -49,11 +32,29 @@ BlendHistory blend_history(const UserQuery& query, const TimeAxis& axis) {
 
 const SignalIndex& BlendScorer::index(const RecommenderState& model, Run& run) const {
   return index_.get([&] {
-    if (!model.events) return SignalIndex(blend_.signals, factors().items, nullptr, run);
+    const NewItems* fresh = new_items(model, run);
+    const Span<const std::int32_t> left_out = fresh != nullptr ? fresh->items : Span<const std::int32_t>();
+    if (!model.events) return SignalIndex(blend_.signals, factors().items, nullptr, run, left_out);
     const Timeline none;
     const SignalData data{*model.events, model.timeline ? *model.timeline : none, blend_.signals.counts.axis};
-    return SignalIndex(blend_.signals, factors().items, &data, run);
+    return SignalIndex(blend_.signals, factors().items, &data, run, left_out);
   });
+}
+
+const NewItems* BlendScorer::new_items(const RecommenderState& model, Run& run) const {
+  if (!blend_.content) return nullptr;
+  const NewItems& fresh = new_items_.get([&] { return NewItems(*blend_.content, model, factors().items, run); });
+  return fresh.items.empty() ? nullptr : &fresh;
+}
+
+bool BlendScorer::is_cold(const RecommenderState& model, const UserQuery& query) const {
+  if (!Scorer::is_cold(model, query)) return false;
+  for (std::int64_t place = 0; blend_.content && place < query.events.items.size(); ++place) {
+    const std::int32_t item = query.events.items[place];
+    const bool is_placed = !is_trained(model.items, item) && blend_.content->space(factors().items).has_features(item);
+    if (is_placed && query.events.values[place] > 0) return false;
+  }
+  return true;
 }
 
 BlendBatch BlendScorer::batch_of(const QueryBatch& queries) const {
@@ -90,7 +91,8 @@ void BlendScorer::select(const RecommenderState& model, const ListRequest& reque
     batch.masked = [&](std::int64_t other) { return queries.at(other).masked; };
   }
 
-  std::vector<ItemScores> workers(run.threads());
+  const NewItems* fresh = new_items(model, run);
+  std::vector<ItemScores> workers = scores_by_thread(blend_, fresh, run);
   for_each_query(signals_index, batch, run, [&](std::int64_t at, QuerySignals& signals, int thread) {
     const UserQuery query = queries.at(at);
     CandidateRules rules{request.n, !masks_its_own_items(query), {}};
@@ -100,10 +102,26 @@ void BlendScorer::select(const RecommenderState& model, const ListRequest& reque
       };
     }
     const std::vector<std::int32_t>& candidates = signals.candidates(rules);
-    std::vector<std::tuple<float, bool, std::int32_t>> order(candidates.size());
-    workers[thread].for_items(*blend_.ranker, signals, candidates, [&](std::int64_t place, float score) {
-      order[place] = {-score, contains(query.tie_losers, candidates[place]), candidates[place]};
-    });
+    std::vector<std::tuple<float, bool, std::int32_t>> order;
+    order.reserve(candidates.size());
+    const auto add = [&](std::int32_t item, float score) {
+      order.emplace_back(-score, contains(query.tie_losers, item), item);
+    };
+    const std::vector<float>& known_scores = workers[thread].of_known(signals, candidates);
+    for (std::size_t place = 0; place < candidates.size(); ++place) {
+      if (!contains(signals_index.left_out, candidates[place])) add(candidates[place], known_scores[place]);
+    }
+    if (fresh != nullptr) {
+      const std::vector<float>& new_scores = workers[thread].of_new(signals);
+      TopK best;
+      best.reset(request.n + query.tie_losers.size(), TopK::kAnyFinite);
+      for (std::size_t place = 0; place < new_scores.size(); ++place) {
+        const std::int32_t item = fresh->items[place];
+        if (new_scores[place] < best.threshold() || contains(query.masked, item)) continue;
+        if (request.candidates.allows(item)) best.offer(item, new_scores[place]);
+      }
+      for (const ScoredId entry : best.unordered()) add(entry.id(), entry.score());
+    }
     std::vector<std::int32_t> items(std::min<std::size_t>(request.n, order.size()));
     std::vector<float> scores(items.size());
     std::partial_sort(order.begin(), order.begin() + static_cast<std::int64_t>(items.size()), order.end());
@@ -121,18 +139,26 @@ void BlendScorer::score(const RecommenderState& model, const PairRequest& reques
     blend_.factors->score(model, request, scores, run);
     return;
   }
-  std::vector<ItemScores> workers(run.threads());
+  const NewItems* fresh = new_items(model, run);
+  std::vector<ItemScores> workers = scores_by_thread(blend_, fresh, run);
   for_each_query(index(model, run), batch_of(request.queries), run,
                  [&](std::int64_t at, QuerySignals& signals, int thread) {
                    const std::int64_t first = request.offsets[at];
-                   workers[thread].for_items(*blend_.ranker, signals,
-                                             {request.items.data() + first, request.offsets[at + 1] - first},
-                                             [&](std::int64_t place, float score) { scores[first + place] = score; });
+                   const Span<const std::int32_t> items(request.items.data() + first, request.offsets[at + 1] - first);
+                   const std::vector<float>& known_scores = workers[thread].of_known(signals, items);
+                   std::copy(known_scores.begin(), known_scores.end(), scores.data() + first);
+                   const std::vector<float>* new_scores = nullptr;
+                   for (std::int64_t pair = 0; fresh != nullptr && pair < items.size(); ++pair) {
+                     const std::int32_t place = fresh->place_of(items[pair]);
+                     if (place == kUnknown) continue;
+                     if (new_scores == nullptr) new_scores = &workers[thread].of_new(signals);
+                     scores[first + pair] = (*new_scores)[place];
+                   }
                  });
 }
 
 double BlendScorer::lowest_score(const RecommenderState& model, Run& run) const {
-  return model.events ? kLowestScore : blend_.factors->lowest_score(model, run);
+  return model.events ? kLowestBlendScore : blend_.factors->lowest_score(model, run);
 }
 
 }  // namespace parlearn::detail

@@ -2,6 +2,7 @@
 #include "container/codec.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "blend/blend_scorer.hpp"
@@ -70,6 +71,47 @@ RankerNetwork read_ranker_network(const ContainerReader& file, const std::string
   return {read_bounded(file, prefix + "layers", n_features + 2, n_members * kMemberUnits)};
 }
 
+void add_content(ContainerWriter& file, const std::string& prefix, const ContentSignal& content) {
+  file.add_scalar<std::int64_t>(prefix + "n_items", content.features->rows);
+  file.add_scalar<std::int64_t>(prefix + "n_features", content.features->cols);
+  add_csr(file, prefix + "features", *content.features);
+  file.add_matrix(prefix + "centre", content.centre);
+  file.add_vector(prefix + "mix", std::vector<float>(content.mix.begin(), content.mix.end()));
+  file.add_vector(prefix + "items", std::vector<std::int32_t>(content.items));
+  file.add_matrix(prefix + "vectors", content.vectors);
+  file.add_buffer(prefix + "biases", content.biases);
+}
+
+std::shared_ptr<const ContentSignal> read_content(const ContainerReader& file, const std::string& prefix,
+                                                  std::int64_t most_items, std::int64_t n_factors) {
+  if (!file.has(prefix + "n_items")) return nullptr;
+  const auto n_items = file.scalar<std::int64_t>(prefix + "n_items");
+  const auto n_features = file.scalar<std::int64_t>(prefix + "n_features");
+  if (n_items < 1 || n_items > most_items || n_features < 1 || n_features > std::numeric_limits<std::int32_t>::max()) {
+    file.refuse(prefix + "features has a shape that is out of range");
+  }
+  auto content = std::make_shared<ContentSignal>();
+  content->features = std::make_shared<Csr>(
+      read_csr(file, prefix + "features", static_cast<std::int32_t>(n_items), static_cast<std::int32_t>(n_features)));
+  if (n_features > content->features->size()) file.refuse(prefix + "features has columns that no item uses");
+  check_sizes<float>(file, prefix + "features", content->features->values, 2);
+  content->centre = read_bounded(file, prefix + "centre", 1, n_factors);
+  const Buffer<float> mix = file.buffer<float>(prefix + "mix", kContentTerms);
+  check_sizes<float>(file, prefix + "mix", mix, kLargestWeight);
+  std::copy(mix.begin(), mix.end(), content->mix.begin());
+  const Buffer<std::int32_t> items = file.buffer<std::int32_t>(prefix + "items");
+  for (const std::int32_t item : items) {
+    if (item <= (content->items.empty() ? -1 : content->items.back()) || item >= n_items) {
+      file.refuse(prefix + "items is out of range or out of order");
+    }
+    content->items.push_back(item);
+  }
+  content->vectors = read_bounded(file, prefix + "vectors", items.size(), n_factors);
+  content->biases = file.buffer<float>(prefix + "biases", items.size());
+  check_sizes<float>(file, prefix + "biases", content->biases, kLargestWeight);
+  return content;
+}
+
 }  // namespace
 
 void BlendScorer::write(const RecommenderState& model, ContainerWriter& file, const WriteOptions& options) const {
@@ -102,6 +144,7 @@ void BlendScorer::write(const RecommenderState& model, ContainerWriter& file, co
   file.add_scalar(prefix + "ranker.n_features", blend_.ranker->n_features());
   file.add_scalar(prefix + "ranker.n_members", blend_.ranker->layers.cols() / kMemberUnits);
   file.add_matrix(prefix + "ranker.layers", blend_.ranker->layers);
+  if (blend_.content) add_content(file, prefix + "content.", *blend_.content);
 }
 
 std::shared_ptr<Scorer> BlendScorer::read(const ContainerReader& file, const std::string& prefix,
@@ -135,6 +178,7 @@ std::shared_ptr<Scorer> BlendScorer::read(const ContainerReader& file, const std
     signals.sequence = read_sequence_model(file, prefix + "sequence.", n_items, blend.settings.n_factors);
   }
   blend.ranker = std::make_shared<RankerNetwork>(read_ranker_network(file, prefix + "ranker."));
+  blend.content = read_content(file, prefix + "content.", n_items, blend.settings.n_factors);
   return std::make_shared<BlendScorer>(std::move(blend));
 }
 

@@ -51,6 +51,7 @@ class QueryBlockSignals {
     selection.deliver = [&](std::int64_t at, Span<const std::int32_t> items, Span<const float> scores) {
       DenseResult& result = results[at][dense];
       result.candidates.assign(items.begin(), items.end());
+      result.leaders.assign(items.begin(), items.begin() + std::min(kAnchorRank, items.size()));
       result.best = scores.empty() ? 0 : scores[0];
       result.anchor = scores.empty() ? 0 : scores[std::min(kAnchorRank, scores.size()) - 1];
     };

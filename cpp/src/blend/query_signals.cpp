@@ -16,6 +16,7 @@ constexpr std::int64_t kHopSources = 16;
 constexpr std::int64_t kPopularCandidates = 15;
 constexpr std::int64_t kPopularReach = 2000;  // so that a narrow filter does not cost a scan of all items
 constexpr std::int64_t kSeenCandidates = 100;
+constexpr std::int64_t kMixedLeaders = 20;
 constexpr std::int64_t kProbes = 32;
 enum Probe : std::uint8_t { kUserProbe, kAllProbe, kRecentProbe, kFirstItemProbe };
 
@@ -276,6 +277,23 @@ const std::vector<std::int32_t>& QuerySignals::candidates(const CandidateRules& 
   std::sort(candidates_.begin(), candidates_.end());
   candidates_.erase(std::unique(candidates_.begin(), candidates_.end()), candidates_.end());
   return candidates_;
+}
+
+std::vector<std::int32_t> QuerySignals::leaders() {
+  std::vector<std::int32_t> leaders;
+  best_.reset(kMixedLeaders, TopK::kAnyFinite);
+  for (std::size_t at = seen_.size(); at < mix_.size(); ++at) best_.offer(items_[at], mix_[at]);
+  for (const ScoredId entry : best_.unordered()) leaders.push_back(entry.id());
+  for (const DenseResult& dense : *dense_) leaders.insert(leaders.end(), dense.leaders.begin(), dense.leaders.end());
+  for (const std::vector<std::int32_t>* order : {&index_.items.popular, &index_.items.trending}) {
+    for (std::size_t rank = 0; rank < std::min<std::size_t>(kPopularCandidates, order->size()); ++rank) {
+      const std::int32_t item = (*order)[rank];
+      if (!is_seen(item) && !contains(index_.left_out, item)) leaders.push_back(item);
+    }
+  }
+  std::sort(leaders.begin(), leaders.end());
+  leaders.erase(std::unique(leaders.begin(), leaders.end()), leaders.end());
+  return leaders;
 }
 
 void QuerySignals::describe_seen(const Seen& seen, float* row) const {

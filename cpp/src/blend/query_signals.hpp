@@ -17,6 +17,7 @@ struct DenseResult {
   float anchor = 0;                      ///< The score of the 20th best unseen item.
   float best = 0;                        ///< That of the best.
   std::vector<std::int32_t> candidates;  ///< Unseen and allowed.
+  std::vector<std::int32_t> leaders;     ///< The 20 best unseen items, allowed or not.
 };
 
 using DenseResults = std::array<DenseResult, kDenseSignals>;
@@ -39,6 +40,10 @@ class QuerySignals {
   [[nodiscard]] bool is_seen(std::int32_t item) const { return slot_of_[item] > 0 && slot_of_[item] <= n_seen(); }
   /// Distinct items: the best of a fixed mix of the channels, of each dense signal, of the trends, and of those seen.
   const std::vector<std::int32_t>& candidates(const CandidateRules& rules);
+  /// Some of the best unseen items by each means, which no filter changes.
+  std::vector<std::int32_t> leaders();
+  /// The history's liked items, with their weights.
+  [[nodiscard]] Span<const ScoredId> profile() const { return profile_; }
   /// A row for each item, which lasts until the next call.
   MatrixView<const float> features(Span<const std::int32_t> items);
 

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "blend/vector_math.hpp"
 
 namespace parlearn::detail {
 
-SignalIndex::SignalIndex(const Signals& fitted, MatrixView<const float> item_factors, const SignalData* data, Run& run)
-    : signals(fitted), factors(item_factors), inverse_norms(factors.rows()), items(fitted.counts) {
+SignalIndex::SignalIndex(const Signals& fitted, MatrixView<const float> item_factors, const SignalData* data, Run& run,
+                         Span<const std::int32_t> new_items)
+    : signals(fitted), factors(item_factors), left_out(new_items), inverse_norms(factors.rows()), items(fitted.counts) {
   double norms = 0;
   double likes = 0;
   for (std::int32_t item = 0; item < n_items(); ++item) {
@@ -22,7 +24,10 @@ SignalIndex::SignalIndex(const Signals& fitted, MatrixView<const float> item_fac
   if (data != nullptr && fitted.used[kUserNeighborSignal]) neighbors.emplace(weigh_likes(*data, run), run);
 }
 
-PackedCandidates SignalIndex::pack(int dense, Span<const std::int32_t> ids, Run& run) const {
+PackedCandidates SignalIndex::pack(int dense, Span<const std::int32_t> among, Run& run) const {
+  std::vector<std::int32_t> ids;
+  std::copy_if(among.begin(), among.end(), std::back_inserter(ids),
+               [&](std::int32_t item) { return !contains(left_out, item); });
   if (dense == kFactorProducts) return {factors, {}, ids, typical_norm, run};
   return {signals.sequence.outputs.view(), signals.sequence.biases, ids, 1, run};
 }

@@ -16,17 +16,19 @@ enum DenseSignal : std::uint8_t { kFactorProducts, kSequenceProducts, kDenseSign
 /// Signals with all that is derived from them to answer queries. They and the factors must outlive it.
 struct SignalIndex {
   /// Without `data`, there are no user neighbours.
-  SignalIndex(const Signals& fitted, MatrixView<const float> item_factors, const SignalData* data, Run& run);
+  SignalIndex(const Signals& fitted, MatrixView<const float> item_factors, const SignalData* data, Run& run,
+              Span<const std::int32_t> new_items = {});
 
   [[nodiscard]] std::int32_t n_items() const { return static_cast<std::int32_t>(factors.rows()); }
   [[nodiscard]] int n_dense() const { return signals.sequence.empty() ? 1 : 2; }
-  [[nodiscard]] PackedCandidates pack(int dense, Span<const std::int32_t> ids, Run& run) const;
+  [[nodiscard]] PackedCandidates pack(int dense, Span<const std::int32_t> among, Run& run) const;
 
   /// A history's stand-in for a user's own factors, as a padded row: its items' mean, at an item's usual length.
   void fold_in(const BlendHistory& history, float* user) const;
 
   const Signals& signals;
   MatrixView<const float> factors;
+  Span<const std::int32_t> left_out;  ///< The new items, ascending, which no dense signal proposes.
   std::vector<float> inverse_norms;
   float typical_norm = 0;
   ItemFeatures items;

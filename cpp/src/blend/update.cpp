@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "blend/blend_scorer.hpp"
+#include "blend/growth.hpp"
 #include "blend/vector_math.hpp"
 #include "core/serial_run.hpp"
 #include "item_tables/sparse_product.hpp"
@@ -20,20 +21,6 @@ namespace {
 
 constexpr double kRefitGrowth = 1.1;
 constexpr std::int64_t kMostCompanions = 64;
-
-Matrix grown(MatrixView<const float> rows, std::int64_t n_rows) {
-  Matrix matrix(n_rows, rows.cols());
-  std::copy_n(rows.data(), rows.rows() * rows.stride(), matrix.row(0));
-  return matrix;
-}
-
-SequenceModel grown(const SequenceModel& model, std::int64_t n_items) {
-  if (model.empty()) return {};
-  SequenceModel larger{grown(model.inputs.view(), n_items), grown(model.outputs.view(), n_items),
-                       Buffer<float>(n_items), grown(model.gates.view(), model.gates.rows())};
-  std::copy(model.biases.begin(), model.biases.end(), larger.biases.begin());
-  return larger;
-}
 
 class BlendUpdate {
  public:
@@ -81,11 +68,18 @@ class BlendUpdate {
     SignalFitter fitter(
         earlier_.settings.n_factors, split, earlier_.settings.random_state + data.log.size(),
         [&](double loss) { log->add(loss); }, run_);
+    for (std::int32_t item = 0; content_ && item < n_items_; ++item) {
+      if (!is_trained(model_.items, item)) std::fill_n(factors_.items.row(item), factors_.items.stride(), 0);
+    }
     fitter.resume(std::move(factors_), std::move(signals_.sequence));
     log.emplace("fit", fitter.n_steps(data, signals_.used), history, run_);
     fitter.fit(data, signals_.used);
     signals_ = std::move(fitter.signals);
     factors_ = std::move(fitter.factors);
+    if (content_) {
+      content_ =
+          fit_content(content_->features, model_, content_->mix, earlier_.settings.random_state, factors_.items, run_);
+    }
     return finish(fitter.factor_settings, data.log.size());
   }
 
@@ -148,6 +142,7 @@ class BlendUpdate {
       float total = 0;
       for (const auto& [other, weight] : companions) total += is_new(other) ? 0 : weight;
       if (!sequence.empty()) sequence.biases[item] = 0;
+      if (total > 0) std::fill_n(factors_.items.row(item), factors_.items.stride(), 0);  // an estimate from content
       for (const auto& [other, weight] : companions) {
         if (is_new(other)) continue;
         for (Matrix* rows : {&factors_.items, &sequence.inputs, &sequence.outputs}) {
@@ -193,7 +188,8 @@ class BlendUpdate {
             earlier_.ranker,
             earlier_.measured,
             earlier_.scores,
-            n_fitted};
+            n_fitted,
+            content_};
   }
 
   const BlendModel& earlier_;
@@ -203,6 +199,7 @@ class BlendUpdate {
   std::int32_t n_items_;
   Signals signals_;
   Factors factors_;
+  std::shared_ptr<const ContentSignal> content_ = earlier_.content;
   std::vector<std::int32_t> touched_;
   std::map<std::int32_t, std::map<std::int32_t, float>> companions_;
 };

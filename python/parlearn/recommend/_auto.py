@@ -10,6 +10,7 @@ from .. import _core
 from .._parameters import Converters, Open, as_integer, as_text, unless_open
 from .._tables.messages import show
 from .._tables.splits import Seed
+from ._content import content_features
 from ._ranking import RankingRecommender
 from ._served import FactorAttributes
 
@@ -29,6 +30,7 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
     Factors, item and user neighbours, EASE, transitions, sequence factors, trends and each user's repeats
     propose candidates, and a small network orders them. It learns from an inner future that those signals
     have not seen; they are then fitted on all the data. Times and order are used where the data has them.
+    Items with no event are placed by the titles, tags and categories of a catalogue.
 
     Parameters
     ----------
@@ -110,6 +112,9 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
         """The settings that the model ended with. Passed back, they train it again with no search."""
         chosen = super().best_params_
         return chosen | {"signals": [name for name in chosen["signals"].split(",") if name]}
+
+    def _item_features(self, catalog: _core.Catalog) -> _core.Features | None:
+        return content_features(catalog)
 
     def _check_objective_is_unchanged(self, model: _core.Recommender) -> None:
         joined = copy(self)

@@ -143,7 +143,11 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
             kept = "kept the latest value of each. Set "
             warn(Message(found, kept, Option.bare("duplicates"), " to 'last', 'sum' or 'error'."))
         self._check_model(model)
-        return fitted.updated(model, from_matrix=data._matrix_shape is not None, retuned=outgrown)
+        updated = fitted.updated(model, from_matrix=data._matrix_shape is not None, retuned=outgrown)
+        # A model that was trained afresh has yet to learn from its catalogue.
+        return (
+            updated if not outgrown or model.catalog is None else self._with_catalog(updated, model.catalog)
+        )
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Score pairs of a user and an item.
