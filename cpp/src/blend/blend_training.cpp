@@ -16,7 +16,8 @@ constexpr int kMostRounds = 3;
 std::int64_t queries_for(const Timeline& log, Split split) {
   const auto size = static_cast<double>(log.size());
   const double occurrences_each = split == Split::kLast ? 8 : split == Split::kTime ? 90 : 60;
-  const double wanted = std::min(size / occurrences_each, split == Split::kLast ? 30000.0 : 12000.0);
+  const double most = split == Split::kLast ? std::min(30000.0, 1.5 * log.rows()) : 12000;
+  const double wanted = std::min(size / occurrences_each, most);
   return static_cast<std::int64_t>(std::max(wanted, 1500.0));
 }
 

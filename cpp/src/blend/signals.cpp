@@ -170,7 +170,7 @@ int SignalFitter::factor_steps(const Csr& events) const {
 
 double SignalFitter::sequence_passes(const Timeline& log) const {
   return (signals.sequence.empty() ? 1 : 0.5) *
-         passes_on(static_cast<double>(log.size()) / 2e6, split_ == Split::kLast ? 4 : 1);
+         passes_on(static_cast<double>(log.size()) / 4e5, split_ == Split::kLast ? 4 : 1);
 }
 
 int SignalFitter::n_steps(const SignalData& data, SignalSet used) const {
