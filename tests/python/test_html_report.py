@@ -271,6 +271,9 @@ def test_markup_stays_text_in_chromium(cli, tmp_path):
     assert set(shown) & set(titled + "00")
     assert set(shown) & set(log["item"])
     assert all(re.fullmatch(re.escape(MARKUP) + r"\d+", each) for each in shown)
+    reasons = {text(each) for each in page.findall(".//small[@class='reason']")}
+    assert reasons
+    assert not reasons & {"goes with", "often follows", "described like"}  # each needs an object
     parts = [text(cells[1]) for cells in rows(section(page, "signals")).values()]
     assert sum(float(part[:-1]) for part in parts if part.endswith("%")) == pytest.approx(100, abs=3)
 
