@@ -88,6 +88,7 @@ FoldedUser SolvedScorer::fold_in(const RecommenderState& model, const UserQuery&
 }
 
 RecommenderState SolvedScorer::update(const Update& update, Run& run) const {
+  if (update.is_small()) return update_rows(update, run);
   const RecommenderState& earlier = RecommenderAccess::state(update.earlier());
   double new_share = update.new_share();
   if (!half_life().is_none()) {

@@ -22,7 +22,8 @@ class SolvedScorer : public FactorScorer, public std::enable_shared_from_this<So
 
   /// Those that minimise the model's own objective. Items with no training event are passed over.
   [[nodiscard]] FoldedUser fold_in(const RecommenderState& model, const UserQuery& query, Run& run) const final;
-  /// The model's own fit on all the events, started from these factors and cut short.
+  /// The model's own fit on all the events, started from these factors and cut short. A small update only
+  /// folds its users in, and places new items.
   [[nodiscard]] RecommenderState update(const Update& update, Run& run) const final;
 
  private:
@@ -31,7 +32,9 @@ class SolvedScorer : public FactorScorer, public std::enable_shared_from_this<So
                                               Run& run) const = 0;
   [[nodiscard]] virtual RecommenderState refit(const Interactions& data, const ModelSettings& settings,
                                                const FitExtras& extras, Run& run) const = 0;
+  [[nodiscard]] virtual std::shared_ptr<Scorer> with_factors(FactorModel&& learned) const = 0;
 
+  [[nodiscard]] RecommenderState update_rows(const Update& update, Run& run) const;
   [[nodiscard]] HalfLife half_life() const;
 
   ModelSettings settings_;
@@ -68,6 +71,9 @@ class SolvedScorerOf : public SolvedScorer {
   [[nodiscard]] RecommenderState refit(const Interactions& data, const ModelSettings& settings, const FitExtras& extras,
                                        Run& run) const final {
     return fit_recommender(data, std::get<Options>(settings), extras, run);
+  }
+  [[nodiscard]] std::shared_ptr<Scorer> with_factors(FactorModel&& learned) const final {
+    return make_scorer(options(), std::move(learned));
   }
 };
 

@@ -17,16 +17,35 @@
 #include "item_models/methods.hpp"
 #include "item_models/table_scores.hpp"
 #include "recommend/popularity.hpp"
+#include "recommend/spliced_rows.hpp"
 #include "recommend/update.hpp"
 
 namespace parlearn::detail {
 namespace {
 
+ItemTable with_empty_items(const ItemTable& table, std::int32_t n_items) {
+  ItemTable larger;
+  if (table.is_dense()) {
+    require_memory(sizeof(float) * static_cast<double>(n_items) * n_items, "adding items to the table");
+    larger.dense = Matrix(n_items, n_items);
+    for (std::int64_t row = 0; row < table.n_items(); ++row) {
+      std::copy_n(table.dense.row(row), table.n_items(), larger.dense.row(row));
+    }
+    return larger;
+  }
+  Csr& rows = larger.sparse;
+  rows.rows = rows.cols = n_items;
+  rows.offsets = grown(table.sparse.offsets, std::int64_t{n_items} + 1, table.sparse.size());
+  rows.indices = copy_of(table.sparse.indices);
+  rows.values = copy_of(table.sparse.values);
+  return larger;
+}
+
 template <class Options>
 class TableScorer final : public Scorer {
  public:
-  TableScorer(Options options, const EventWeighting& weighting, ItemTable table)
-      : options_(std::move(options)), weighting_(weighting), table_(std::move(table)) {}
+  TableScorer(Options options, const EventWeighting& weighting, std::shared_ptr<const ItemTable> table)
+      : options_(std::move(options)), weighting_(weighting), shared_table_(std::move(table)), table_(*shared_table_) {}
 
   [[nodiscard]] const ScorerKind& kind() const override {
     return std::is_same_v<Options, EaseOptions> ? kEaseKind : kItemKnnKind;
@@ -71,7 +90,14 @@ class TableScorer final : public Scorer {
 
   [[nodiscard]] RecommenderState update(const Update& update, Run& run) const override {
     RecommenderState model = update.state(run);
-    learn_table_scorer(options_, model, run);
+    if (update.is_small()) {  // a query reads the user's history, so new events count at once
+      const auto n_items = static_cast<std::int32_t>(model.items.counts.size());
+      model.scorer = std::make_shared<TableScorer>(
+          options_, EventWeighting(model, options_.half_life, weighting_.axis()),
+          n_items == table_.n_items() ? shared_table_ : std::make_shared<ItemTable>(with_empty_items(table_, n_items)));
+    } else {
+      learn_table_scorer(options_, model, run);
+    }
     return model;
   }
 
@@ -99,7 +125,8 @@ class TableScorer final : public Scorer {
 
   Options options_;
   EventWeighting weighting_;
-  ItemTable table_;
+  std::shared_ptr<const ItemTable> shared_table_;
+  const ItemTable& table_;
   Lazy<PopularityTerm> popularity_;
   Lazy<PopularityTerm> tie_breaker_;
   Lazy<double> lowest_;
@@ -136,8 +163,9 @@ std::shared_ptr<Scorer> read_table_scorer(const ContainerReader& file, const std
     file.refuse("time_axis does not suit the half-life");
   }
   const auto n_items = static_cast<std::int32_t>(model.items.counts.size());
-  return std::make_shared<TableScorer<Options>>(options, EventWeighting(model, options.half_life, axis),
-                                                read_item_table(file, prefix + "table", n_items));
+  return std::make_shared<TableScorer<Options>>(
+      options, EventWeighting(model, options.half_life, axis),
+      std::make_shared<ItemTable>(read_item_table(file, prefix + "table", n_items)));
 }
 
 }  // namespace
@@ -150,7 +178,8 @@ template <class Options>
 void learn_table_scorer(const Options& options, RecommenderState& model, Run& run) {
   const EventWeighting weighting(model, options.half_life, time_axis_of(model.timeline, run));
   ItemTable table = learn_table(weighting.training_matrix(*model.events, model.timeline, run), options, run);
-  model.scorer = std::make_shared<TableScorer<Options>>(options, weighting, std::move(table));
+  model.scorer =
+      std::make_shared<TableScorer<Options>>(options, weighting, std::make_shared<ItemTable>(std::move(table)));
   log_pass({"fit", 1, 1, 0, 0, std::nullopt}, model.history, run);
 }
 

@@ -42,7 +42,10 @@ class PopularityScorer final : public Scorer {
   }
 
   [[nodiscard]] RecommenderState update(const Update& update, Run& run) const override {
-    return count_likes(update.state(run), settings_, run);
+    RecommenderState model = update.state(run);
+    if (!update.is_small()) return count_likes(std::move(model), settings_, run);
+    model.scorer = std::make_shared<PopularityScorer>(settings_);
+    return model;
   }
   void write(const RecommenderState& /*model*/, ContainerWriter& file, const WriteOptions& options) const override {
     add_options(file, options.prefix, settings_);

@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "parlearn/partial_fit.hpp"
 #include "recommend/merged_events.hpp"
@@ -12,22 +13,26 @@ namespace parlearn::detail {
 class Update {
  public:
   /// The model must hold its events. Throws std::invalid_argument on bad `data`.
-  Update(const Recommender& model, const Interactions& data, Duplicates duplicates, Run& run);
+  Update(const Recommender& model, const Interactions& data, Duplicates duplicates, bool is_small, Run& run);
 
   [[nodiscard]] const Recommender& earlier() const { return earlier_; }
+  /// Whether the new events, with those of the small updates just before, are too few to be worth a pass over all
+  /// events. A scorer then changes only the rows concerned.
+  [[nodiscard]] bool is_small() const { return concerned_.has_value(); }
   /// The number of new events in each row, repeated pairs included. Rows with 0 have the events that they had.
   [[nodiscard]] Span<const std::int32_t> new_by_user() const { return merged_.new_by_user(); }
   [[nodiscard]] Span<const std::int32_t> new_by_item() const { return merged_.new_by_item(); }
   /// The new events over all events.
   [[nodiscard]] double new_share() const { return new_share_; }
 
-  /// A ranking model of the old and new events, complete but for its scorer.
+  /// A model of the old and new events, complete but for its scorer. Only a small update gives one of ratings.
   [[nodiscard]] RecommenderState state(Run& run) const;
-  /// The same events as training data, for a scorer that runs its fit again.
+  /// The same events as training data, for a scorer that runs its fit again. Not for a small update.
   [[nodiscard]] Interactions all() const { return merged_.view(); }
 
  private:
   const Recommender& earlier_;
+  std::optional<RecommenderState> concerned_;  // of a small update: the rows of its users, which alone are merged
   MergedEvents merged_;
   double new_share_;
 };
