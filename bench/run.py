@@ -10,7 +10,7 @@ FAMILIES = {
     "library": ("machine-limits", "serial-share", "small-data"),
     "recommending": (
         *("gowalla", "recall", "warp", "implicit-als", "item-tables", "million-song", "letor", "latency"),
-        *("blend-accuracy", "blend-latency", "blend-scale", "new-items", "serving"),
+        *("blend-accuracy", "blend-latency", "blend-scale", "new-items", "serving", "small-update"),
         *("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy"),
     ),
     "clustering": (

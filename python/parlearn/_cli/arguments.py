@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
-from . import flag_types, shared_flags, word_flags
+from . import flag_types, serving_flags, shared_flags, word_flags
 
 MODELS = ("auto", "robirank", "ials", "ease", "knn", "popular", "mf")
 SOLVERS = {  # of each --model that has any
@@ -37,7 +37,10 @@ def make_parser() -> argparse.ArgumentParser:
     for name, summary, add_arguments in (
         ("demo", "train and recommend on generated ratings", shared_flags.add_threads),
         ("train", "train a model on a file of clicks, plays or ratings", _add_train),
-        ("recommend", "list the best items for users, as CSV", _add_recommend),
+        ("update", "add new events, or today's catalogue, to a model", serving_flags.add_update),
+        ("recommend", "list the best items for users or for a history, as CSV", serving_flags.add_recommend),
+        ("similar", "list the items that are most like each item, as CSV", serving_flags.add_similar),
+        ("export", "write a model's factors, for a vector store", serving_flags.add_export),
         (
             "predict",
             "score user-item pairs, or label a table's rows with their clusters, as CSV",
@@ -64,6 +67,13 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         help="auto (default) blends many signals; mf predicts ratings; all others rank",
     )
     add(
+        "--like",
+        metavar="MODEL",
+        help="reuse every setting of this model, with no search; other flags override",
+    )
+    add("--catalog", metavar="FILE", help="a table of items, for filters, titles and new items")
+    add("--no-events", action="store_true", help="leave the users' histories out of the model file")
+    add(
         "--solver",
         choices=dict.fromkeys(solver for solvers in SOLVERS.values() for solver in solvers),
         metavar="S",
@@ -73,6 +83,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     _add_factors(parser)
     add(
         "--regularization",
+        action=shared_flags.StoreGiven,
         type=flag_types.regularization,
         default="auto",
         metavar="L",
@@ -163,6 +174,7 @@ def _add_events(parser: argparse.ArgumentParser) -> None:
 def _add_factors(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--factors",
+        action=shared_flags.StoreGiven,
         type=flag_types.integer(1),
         default=USUAL_FACTORS,
         metavar="K",
@@ -192,22 +204,6 @@ def _add_include_seen(flags: argparse._ActionsContainer) -> None:
         action="store_true",
         help="rank the items that a user has seen too, and count repeats",
     )
-
-
-def _add_recommend(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    shared_flags.add_model(parser)
-    add(
-        "--user",
-        action="append",
-        type=flag_types.nonempty_id,
-        metavar="ID",
-        help="may be repeated (default: every user)",
-    )
-    add("-n", type=flag_types.integer(1), default=10, help="items for each user (default: 10)")
-    add("--include-seen", action="store_true", help="also list items that the user has seen")
-    shared_flags.add_table_output(parser)
-    shared_flags.add_threads(parser)
 
 
 def _add_predict(parser: argparse.ArgumentParser) -> None:

@@ -7,11 +7,11 @@ from contextlib import nullcontext
 
 import pandas as pd
 
-from ..recommend import compare, read_catalog, read_interactions
+from ..recommend import compare, read_interactions
 from ..recommend._report import METRICS, format_figure, format_table, format_time, metric_title
 from .arguments import COMPARED
 from .evaluate import as_json
-from .files import id_type, reader_options
+from .files import load_catalog, reader_options
 from .html_report.page import Report
 from .messages import count, note, show_warning
 from .models import make_estimator
@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
     page = None if args.report is None else Report(args)
     with page.reading() if page else nullcontext():
         data = read_interactions(args.data, **reader_options(args))
-    catalog = None if args.catalog is None else read_catalog(args.catalog, id_type=id_type(data.item_ids))
+    catalog = load_catalog(args.catalog, data.item_ids)
     table = compare(
         models,
         data,

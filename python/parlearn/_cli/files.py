@@ -6,10 +6,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from .. import load
 from .._tables.compression import check_suffix
 from .._tables.folders import is_hidden
 from .._tables.ids import Ids
+from ..recommend import read_catalog
 from ..recommend._base import BaseRecommender
 
 
@@ -25,6 +28,11 @@ def load_model(path: str, threads: int | None) -> BaseRecommender:
         raise ValueError(f"{path} holds a model that has not been trained.")
     model.set_params(n_jobs=threads)
     return model
+
+
+def load_catalog(path: str | None, item_ids: Ids) -> pd.DataFrame | None:
+    """Read the file of --catalog, if there is one. Text ids stay text, even where they look like numbers."""
+    return None if path is None else read_catalog(path, id_type=str if id_type(item_ids) is str else None)
 
 
 def id_type(ids: Ids) -> type[int] | type[str]:
@@ -63,7 +71,7 @@ def check_table_output(output: str | None, *inputs: str) -> None:
         check_suffix(Path(output))
 
 
-def check_output(output: str | None, *inputs: str, may_stream: bool = True) -> None:
+def check_output(output: str | None, *inputs: str | None, may_stream: bool = True) -> None:
     """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
     if output is None:
         return
@@ -74,7 +82,7 @@ def check_output(output: str | None, *inputs: str, may_stream: bool = True) -> N
         if may_stream:
             return
         raise ValueError(f"The output {output} is a device or a pipe, but it must be a regular file.")
-    for name in inputs:
+    for name in filter(None, inputs):
         source = Path(name).expanduser()
         if path.exists() and source.exists() and path.samefile(source):
             raise ValueError(f"The output {output} would overwrite the input {name}; choose another name.")

@@ -21,12 +21,33 @@ def column(text: str) -> int | str:
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
+def names(text: str) -> list[str]:
+    """Read names with commas between. One that holds a comma is in double quotes."""
+    parts = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
+    if not parts or not all(parts):
+        raise argparse.ArgumentTypeError(f"expected a list with commas between, not {text!r}")
+    return parts
+
+
 def columns(text: str) -> list[int | str]:
     """Read names or positions, with commas between."""
-    names = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
-    if not names or not all(names):
-        raise argparse.ArgumentTypeError(f"expected names or positions with commas between, not {text!r}")
-    return [column(name) for name in names]
+    return [column(name) for name in names(text)]
+
+
+def condition(text: str) -> tuple[str, str]:
+    """Read COL=VALUE."""
+    name, sign, value = text.partition("=")
+    if not name or not sign:
+        raise argparse.ArgumentTypeError(f"expected a column and a value, as in brand=Acme, not {text!r}")
+    return name, value
+
+
+def limit(text: str) -> tuple[str, int]:
+    """Read COL=N."""
+    name, _, most = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"expected a column and a count, as in brand=2, not {text!r}")
+    return name, integer(1)(most)
 
 
 def integer(least: int, most: int = _INT32_MAX) -> Callable[[str], int]:

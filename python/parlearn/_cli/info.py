@@ -45,6 +45,12 @@ def run(args: Namespace) -> None:
     if hasattr(model, "user_ids_"):
         for name, ids in (("users", model.user_ids_), ("items", model.item_ids_)):
             facts[name] = f"{len(ids):,} ({'integer' if id_type(ids) is int else 'text'} ids)"
+        held = model._served.model
+        facts["histories"] = (
+            f"the file holds each user's items ({held.n_events:,} events)" if held.has_events else "left out"
+        )
+        if held.catalog is not None:
+            facts["catalogue"] = f"{len(held.catalog.ids):,} items; {show_some(list(held.catalog.types))}"
         if hasattr(model, "item_factors_"):
             facts["n_factors"] = model.item_factors_.shape[1]
         if hasattr(model, "n_neighbors"):
@@ -61,7 +67,7 @@ def run(args: Namespace) -> None:
         facts |= {"trained": _is_fitted(model), **_findings(model), **model.get_params()}
     width = max(map(len, facts))
     for name, value in facts.items():
-        print(f"{name:{width}}  {_as_text(value)}")
+        print(f"{name:{width}}  {as_text(value)}")
     if signals := describe_signals(model):
         print(f"\n{signals}")
 
@@ -113,7 +119,8 @@ def _findings(model: Any) -> dict[str, object]:
     return facts
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
+    """Write a setting or a finding briefly."""
     if isinstance(value, float | np.floating):
         return f"{value:.4g}"
     if not isinstance(value, list | np.ndarray):

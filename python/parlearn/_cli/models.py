@@ -3,6 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
+from sklearn.base import clone
+
 from .._parameters import as_half_life
 from ..recommend import (
     EASE,
@@ -15,6 +17,7 @@ from ..recommend import (
 )
 from ..recommend._base import BaseRecommender
 from .arguments import MODELS, SOLVERS, USUAL_FACTORS
+from .files import load_model
 
 # A new model needs a line here, and its name in `arguments.MODELS`.
 _ESTIMATORS: dict[str, type[BaseRecommender]] = {
@@ -52,25 +55,35 @@ def make_estimator(name: str, args: Namespace) -> BaseRecommender:
 def estimator_to_train(args: Namespace) -> tuple[BaseRecommender, str | None]:
     """Choose and set up the model of ``train``. Also give the flag that chose it, if that was not --model."""
     values = {flag: getattr(args, flag[2:].replace("-", "_")) for flag in _PARAMETERS}
+    like = None if args.like is None else load_model(args.like, args.threads)
+    typed = getattr(args, "given", ()) if like else ()
     given = {
         flag: value
         for flag, value in values.items()
-        if value is not None and value is not False and value != _DEFAULTS.get(flag)
+        if value is not None and value is not False and (flag in typed or value != _DEFAULTS.get(flag))
     }
+    named = args.model if like is None else _name_of(like, args)
     if "--half-life" in given:
         given["--half-life"] = as_half_life(args.half_life)
         if (
             given["--half-life"] == "auto"
-            and args.model in (None, "auto")
+            and named in (None, "auto")
             and not given.keys() - {"--half-life", "--factors"}
         ):
             del given["--half-life"]  # which is what the blend does
-    cause = None if args.model else next((flag for flag in given if not _honours("auto", flag)), None)
-    name = args.model or ("auto" if cause is None else "robirank" if _honours("robirank", cause) else "mf")
+    cause = None if named else next((flag for flag in given if not _honours("auto", flag)), None)
+    name = named or ("auto" if cause is None else "robirank" if _honours("robirank", cause) else "mf")
     if args.solver and args.solver not in SOLVERS.get(name, ()):
         owner = next(owner for owner, solvers in SOLVERS.items() if args.solver in solvers)
         raise ValueError(f"--solver {args.solver} needs --model {owner}.")
-    model = make_estimator(name, args)
+    if like is None:
+        model = make_estimator(name, args)
+    else:
+        model = with_parameters(clone(like).set_params(**like.best_params_), warm_start=False)
+        if "--seed" in typed:
+            with_parameters(model, random_state=args.seed)
+        if args.solver and name == "mf" and args.solver != like.get_params()["solver"]:
+            model.set_params(learning_rate=None)  # a step belongs to its solver
     for flag, value in given.items():
         if not _honours(name, flag):
             *others, last = (other for other in MODELS if _honours(other, flag))
@@ -85,6 +98,15 @@ def with_parameters(model: BaseRecommender, **parameters: Any) -> BaseRecommende
     takes = model.get_params()
     model.set_params(**{name: value for name, value in parameters.items() if name in takes})
     return model
+
+
+def _name_of(like: BaseRecommender, args: Namespace) -> str:
+    name = next(name for name, kind in _ESTIMATORS.items() if type(like) is kind)
+    if args.model not in (None, name):
+        raise ValueError(
+            f"--like {args.like} is a model of kind {name}, so it cannot go with --model {args.model}."
+        )
+    return name
 
 
 def _honours(name: str, flag: str) -> bool:

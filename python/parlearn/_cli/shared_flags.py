@@ -2,10 +2,22 @@
 
 import argparse
 from collections.abc import Sequence
+from typing import Any
 
 from . import flag_types
 
 DUPLICATES = ("last", "sum", "mean", "error")
+
+
+class StoreGiven(argparse.Action):
+    """Stores a value, and adds the flag to ``given``, since a value that equals the default may be meant."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        """Take the flag."""
+        setattr(args, self.dest, value)
+        args.given = {*getattr(args, "given", ()), flag}
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +36,7 @@ def add_seed(parser: argparse.ArgumentParser, purpose: str) -> None:
     """Take a seed."""
     parser.add_argument(
         "--seed",
+        action=StoreGiven,
         type=flag_types.integer(0, 2**32 - 1),
         default=0,
         metavar="N",

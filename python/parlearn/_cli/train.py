@@ -14,17 +14,20 @@ from .._tables.parts import count_ids
 from .._tables.splits import split_by_hash
 from ..recommend import Interactions, evaluate, read_interactions
 from ..recommend._base import BaseRecommender
+from ..recommend._factors import FactorRecommender
 from ..recommend._holdout import Split, choose_split
 from ..recommend._report import format_time
 from .checkpoints import Checkpoints
 from .evaluate import warn_on_ranking
-from .files import check_output, reader_options
+from .files import check_output, load_catalog, reader_options
 from .html_report.page import Report
-from .info import describe_signals
+from .info import as_text, describe_signals
 from .messages import count, note
 from .models import estimator_to_train, with_parameters
+from .sources import Sources
 
 _TEST_SIZE = 0.2  # where --split or --report comes alone
+_NEAR_TUNED = 2  # a ratio; searches on like data end a step or two of 1.35 apart
 
 
 def run(args: Namespace) -> None:
@@ -38,12 +41,19 @@ def run(args: Namespace) -> None:
 
     (model, cause), has_trial = estimator_to_train(args), _asks_for_trial(args)
     if is_first:
-        check_output(args.output, args.data, may_stream=False)
+        check_output(args.output, args.data, args.catalog, may_stream=False)
+    sources = Sources()
+    if args.like is not None:
+        Sources(args.like).lend_flags(args)
+    sources.keep_flags(args)
     page = None if args.report is None else Report(args)
     checkpoints = Checkpoints(args, comm, has_trial)
     with page.reading() if page else nullcontext():
         data = read_interactions(args.data, **reader_options(args), comm=comm)
-    if comm is not None:
+    catalog = load_catalog(args.catalog, data.item_ids)
+    if comm is None:
+        sources.add(data)
+    else:
         _shrink(data)
     n_users, n_items = (
         len(ids) if comm is None else count_ids(ids, group_of(comm)) for ids in (data.user_ids, data.item_ids)
@@ -51,7 +61,9 @@ def run(args: Namespace) -> None:
     events = count(sum(data._gather(len(data))), "rating" if model._predicts_ratings else "event")
     ranks = "" if comm is None else f", on {count(comm.size, 'rank')}"
     say(f"Read {events} of {count(n_items, 'item')} by {count(n_users, 'user')}{ranks}.")
-    if args.model is None and not model._predicts_ratings:
+    if args.like is not None:
+        say(f"The model is {type(model).__name__}, with the settings of {args.like}.")
+    elif args.model is None and not model._predicts_ratings:
         why = "" if cause is None else f", since {cause} is for a factor model. It"
         likes = "; each value above 0 counts as a like" if data._has_values else ""
         say(
@@ -65,18 +77,21 @@ def run(args: Namespace) -> None:
         train, test, by = _split(data, args, model, say)
         if args.split in ("last", "random"):  # the blend learns the question that it is tested on
             with_parameters(model, validation_split=args.split)
-        with_parameters(model, **checkpoints.of_trial()).fit(train, **on_ranks)
+        _complete_regularization(model, train, args, on_ranks, say)
+        with_parameters(model, **checkpoints.of_trial()).fit(train, catalog=catalog, **on_ranks)
         report = evaluate(model, test, exclude_seen=not args.include_seen, comm=comm)
         if page:
             page.add_split(train, test)
             page.add_model(type(model).__name__, model, report)
-            say(page.write(data, by, [test._cut] if by == "time" else [], None))
+            say(page.write(data, by, [test._cut] if by == "time" else [], catalog))
         del train, test
         say("Training on every row with the same settings.")
         model = clone(model).set_params(**model.best_params_)
-    with_parameters(model, **checkpoints.of_final_fit()).fit(data, **on_ranks)
+    else:
+        _complete_regularization(model, data, args, on_ranks, say)
+    with_parameters(model, **checkpoints.of_final_fit()).fit(data, catalog=catalog, **on_ranks)
     del data
-    model.save(args.output)
+    sources.save(model, args.output, events=not args.no_events)
     if signals := describe_signals(model):
         say(signals)
     # Only now, so that a closed pipe cannot cost the model.
@@ -84,7 +99,43 @@ def run(args: Namespace) -> None:
         print(report, flush=True)
         warn_on_ranking(report)
     seen = " Unlike the one that was measured, it has seen every row." if has_trial else ""
+    if not args.no_events:
+        say(
+            "The model file holds each user's history, so keep it as private as the log, or pass --no-events."
+        )
     say(f"Saved the model to {args.output}.{seen}")
+
+
+def _complete_regularization(
+    model: BaseRecommender,
+    data: Interactions,
+    args: Namespace,
+    on_ranks: dict[str, Any],
+    say: Callable[[str], None],
+) -> None:
+    """Give a tuned --regularization the exponent and the other settings that it was tuned with.
+
+    At another exponent the same number is another penalty, by orders of magnitude.
+    """
+    value = args.regularization
+    if value == "auto" or args.like is not None or not isinstance(model, FactorRecommender):
+        return
+    is_plain_run = (
+        args.max_iter is not None and float(f"{value:.2g}") == value
+    )  # no search gives a round number
+    if not is_plain_run:
+        say("Searching for the settings that go with this --regularization. --like MODEL needs no search.")
+        searched = clone(model).set_params(regularization="auto", max_iter=None).fit(data, **on_ranks)
+        found = searched.best_params_["regularization"]
+        if found / _NEAR_TUNED <= value <= found * _NEAR_TUNED:
+            model.set_params(**found.companions)
+            listed = ", ".join(f"{name} {as_text(each)}" for name, each in found.companions.items())
+            say(f"It is near the tuned {found:.4g}, so it takes that one's settings: {listed}.")
+            return
+    say(
+        f"--regularization {value:g} is taken at the fixed exponent, with the other settings at their fixed "
+        "values. To reuse a model's tuned settings, pass --like MODEL."
+    )
 
 
 def _asks_for_trial(args: Namespace) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from typing import Any, ClassVar, Literal, TypeVar, cast
 
 import numpy as np
@@ -34,6 +35,7 @@ from ._checkpoints import JOB_PARAMETERS, Request
 from ._fitted import Fitted, indices_in, warn_if_renumbered
 from ._lists import ListsMixin
 from ._training import fit_alone
+from ._tuned import TunedRegularization, tuned
 
 _Self = TypeVar("_Self", bound="BaseRecommender")
 
@@ -201,14 +203,23 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
             False leaves out the training events, and with them the means to mask seen items and to
             `partial_fit`. A model that scores a user by the user's history then needs `recommend_for`.
         """
-        fitted = self._state
+        self._save(path, events)
+
+    def _save(self, path: str | os.PathLike[str], events: bool, **more_notes: Any) -> None:
+        fitted, estimator = self._state, self._completed()
         group = fitted and fitted.group
         with group.together("save") if group else nullcontext():
             path, events = os.path.expanduser(path), as_flag(events, "events")
             if fitted is None:
-                _core.save_unfitted(self._kind, path, annotate(self, JOB_PARAMETERS))
+                _core.save_unfitted(self._kind, path, annotate(estimator, JOB_PARAMETERS))
                 return
-            notes = annotate(self, JOB_PARAMETERS, matrix_shape=fitted.matrix_shape, tuned_on=fitted.tuned_on)
+            notes = annotate(
+                estimator,
+                JOB_PARAMETERS,
+                matrix_shape=fitted.matrix_shape,
+                tuned_on=fitted.tuned_on,
+                **more_notes,
+            )
             if group:
                 _core.save_shares(group.enter_core(), fitted.model, path, events, notes)
             else:
@@ -224,6 +235,11 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """The settings that the model ended with. Passed back, they train it again with no search."""
         settings = self._settings_of(self._fitted.model)
         chosen = {name: settings[name] for name in self._open_options if settings[name] is not None}
+        if "regularization" in chosen:
+            companions = {
+                name: chosen[name] for name in chosen if name not in ("regularization", *_HOW_TO_SOLVE)
+            }
+            chosen["regularization"] = tuned(chosen["regularization"], self._kind, companions)
         return chosen | {name: settings[name] for name in settings.keys() & {"half_life"}}
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -286,13 +302,25 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
                     "partial_fit keeps the model's settings; call fit to change them."
                 )
 
+    def _completed(self: _Self) -> _Self:
+        """Give the estimator, or a copy whose open settings are those that its penalty was tuned with."""
+        penalty = getattr(self, "regularization", None)
+        if not isinstance(penalty, TunedRegularization) or penalty.owner != self._kind:
+            return self
+        completed = copy(self)
+        for name, value in penalty.companions.items():
+            is_moot = name.startswith("bias_") and not getattr(self, "biases", True)
+            if getattr(self, name) in (None, "auto") and not is_moot:
+                setattr(completed, name, value)
+        return completed
+
     def _options(self) -> Any:
         """Convert the parameters for the fit, which checks what they mean."""
-        options = self._options_type()
+        options, completed = self._options_type(), self._completed()
         for name, convert in self._fixed_options.items():
             setattr(options, name, convert(getattr(self, name), name))
         for name, convert in self._open_options.items():
-            setattr(options, name, unless_open(convert, getattr(self, name), name))
+            setattr(options, name, unless_open(convert, getattr(completed, name), name))
         if "random_state" in self._other_fields:
             options.random_state = draw_seed(self.random_state)
         return options
