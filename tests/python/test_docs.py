@@ -1,6 +1,7 @@
 """The manual's Python examples and commands run, in order, as a reader would paste them."""
 
 import gzip
+import lzma
 import re
 import runpy
 import shlex
@@ -25,6 +26,7 @@ PRINTED = {
     "docs/evaluation.md": "recent_popularity counts from",
     "docs/ranking-with-features.md": "ann +airplane",
     "docs/recommending.md": "popularity",
+    "docs/shop.md": r"(?s)title +price +reason +because(.*?PRODUCT \d+){5}",
     "docs/word-vectors.md": "on 3 of 4 pairs",
 }
 
@@ -58,6 +60,26 @@ def write_events():
     test.assign(user=test["user"] + 1000).to_csv("test.csv", index=False)
 
 
+def write_shop():
+    events = pd.read_csv("events.csv", parse_dates=["time"])
+    events[::40].assign(user=events["user"] + 500, time=np.datetime64("2024-04-01")).to_csv(
+        "today.csv", index=False
+    )
+    items = np.unique(events["item"])
+    products = {"item": items, "title": "Mug", "brand": items % 7, "in_stock": items % 4 > 0}
+    pd.DataFrame(products).to_csv("products.csv", index=False)
+    retail = {
+        "InvoiceNo": events.index,
+        "StockCode": events["item"].astype(str).replace({"1": "85123A", "2": "71053"}),
+        "Description": "PRODUCT " + events["item"].astype(str),
+        "Quantity": np.where(events.index % 50, 6, -6),
+        "InvoiceDate": events["time"],
+        "UnitPrice": events["item"] % 12,
+        "CustomerID": (events["user"] + 17800).where(events.index % 9 > 0),
+    }
+    pd.DataFrame(retail).to_csv("online-retail.csv", index=False)
+
+
 def write_points_and_graphs():
     X, _ = make_blobs(200, 3, centers=5, random_state=0)
     for name in "table.csv", "customers.csv":
@@ -85,6 +107,7 @@ def readers_files(tmp_path, monkeypatch):
     """A working folder with the files that the manual supposes its reader to have."""
     monkeypatch.chdir(tmp_path)
     write_events()
+    write_shop()
     write_points_and_graphs()
     write_texts()
 
@@ -145,3 +168,17 @@ def test_the_worked_example_beats_popularity(data_dir, tmp_path, monkeypatch, ca
     model, popularity = (float(line.split()[3]) for line in out.splitlines()[2:4])
     assert model > 1.2 * popularity
     assert "1196" in out  # The Empire Strikes Back, for whoever liked Star Wars
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_the_shop_example_runs_on_the_real_file(data_dir, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with lzma.open(data_dir / "online-retail" / "online-retail.csv.xz") as file:
+        Path("online-retail.csv").write_bytes(b"".join(file.readlines(5_000_000)))  # the first weeks
+    assert len(blocks("docs/shop.md", "python")[0].splitlines()) < 15
+    names = {}
+    exec(script("docs/shop.md"), names)
+    lists = names["lists"]
+    assert (len(lists), lists["cold"].any()) == (5, False)
+    assert lists["price"].between(2, 10).all()
+    assert lists[["title", "reason"]].notna().all(axis=None)

@@ -185,6 +185,8 @@ def test_a_tuned_regularization_brings_its_exponent_in_python(kind, tmp_path):
     again.save(tmp_path / "model")
     for model in clone(again), pickle.loads(pickle.dumps(again)), parlearn.load(tmp_path / "model"):
         assert companions(model.fit(data)) == companions(first)
-    assert again.set_params(regularization_exponent=0.1).fit(data).best_params_["regularization_exponent"] == 0.1
+    assert (
+        again.set_params(regularization_exponent=0.1).fit(data).best_params_["regularization_exponent"] == 0.1
+    )
     plain = kind(4, regularization=float(again.regularization), max_iter=2).fit(data)
     assert companions(plain) != companions(first)

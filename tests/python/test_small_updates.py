@@ -77,7 +77,9 @@ def test_it_keeps_the_events_of_a_fit_on_all_rows(models):
 
 def test_it_is_the_same_after_a_save_and_on_one_thread(models):
     before, after = models
-    alone = pickle.loads(pickle.dumps(before)).set_params(n_jobs=1).partial_fit(events(NEW), duplicates="last")
+    alone = (
+        pickle.loads(pickle.dumps(before)).set_params(n_jobs=1).partial_fit(events(NEW), duplicates="last")
+    )
     users = [*NEW["user"].unique(), -1]
     for other in alone, pickle.loads(pickle.dumps(after)):
         pd.testing.assert_frame_equal(other.recommend(users), after.recommend(users))

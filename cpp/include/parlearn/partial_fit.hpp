@@ -16,6 +16,7 @@ struct PartialFitOptions {
 /// Under the model's settings, it runs a few passes from the model's factors, or a fresh run if half of the events
 /// are new. They join the history as the stage "update". Throws as the model's fit does, and std::invalid_argument
 /// on a model without its events or on ids of another type than the model's.
+/// A few events in a long log change only the rows concerned; the history then ends with the stage "deferred".
 /// A model that keeps occurrences appends the new ones, at its latest time if they have none; dates and plain numbers
 /// do not mix. A model that keeps none ignores the new times.
 /// Settings suit the amount of data that they were chosen on, so fit again once that has doubled.

@@ -25,14 +25,14 @@ def run(args: Namespace) -> None:
         raise ValueError(
             f"{name} has no factors to export. For each item's neighbours, use parlearn similar."
         )
-    factors = model.user_factors_ if args.users else model.item_factors_
+    factors = model.user_factors_ if args.users else model.item_factors_[: model._fitted.items.n_scored]
     ids = model.user_ids_ if args.users else model.item_ids_
     table = pd.DataFrame({"user" if args.users else "item": ids[: len(factors)]})
     if not isinstance(model, FactorRecommender):
         note(f"These factors are one of {name}'s signals, so their products do not give its lists.")
         table["bias"] = np.float32(0)
     else:
-        table["bias"] = model.user_biases_ if args.users else _item_offsets(model)
+        table["bias"] = model.user_biases_ if args.users else _item_offsets(model)[: len(factors)]
     if args.output is not None and Path(args.output).suffix.lower() in PARQUET_SUFFIXES:
         table["vector"] = list(factors)
     else:

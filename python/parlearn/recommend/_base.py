@@ -95,8 +95,9 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     ) -> _Self:
         """Add events, users and items. If it fails or is interrupted, the estimator stays as it was.
 
-        It keeps the model's settings, and a factor model runs a few passes from its factors. If the settings
-        were searched for, it searches and trains afresh each time that the events have doubled.
+        It keeps the model's settings, and a factor model runs a few passes from its factors; a few events
+        in a long log change only the rows concerned. If the settings were searched for, it searches and
+        trains afresh each time that the events have doubled.
         New ids go after the old ones. On an unfitted estimator it is `fit`. Calls from several threads take
         turns.
 
