@@ -88,7 +88,7 @@ def test_columns_that_describe_nothing_change_nothing(plain, model):
 def test_known_items_keep_their_scores_and_new_ones_take_some_places(plain, model):
     assert_frame_equal(model.recommend(USERS, exclude=NEW), plain.recommend(USERS), check_exact=True)
     assert_frame_equal(model.similar_items(USERS, exclude=NEW), plain.similar_items(USERS), check_exact=True)
-    lists = model.recommend(USERS, 30)
+    lists = model.recommend(USERS, 40)  # a user has about 32 known items of the topic left
     listed = lists[lists["item"].isin(NEW)]
     assert share_on_topic(listed) == 1
     assert 0.05 < len(listed) / len(lists) < 0.5

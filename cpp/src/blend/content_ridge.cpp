@@ -11,7 +11,7 @@
 namespace parlearn::detail {
 namespace {
 
-// For rows of length 1. On validation cuts of Online Retail and citeulike-t, 1 did better than 3.
+// For rows of length 1 and a mean weight of 1. On validation cuts of Online Retail and citeulike-t, 1 and 3 did alike.
 constexpr float kPenalty = 1;
 constexpr int kSteps = 10;
 constexpr std::int64_t kLanes = 16;  // regressions that share a pass over the features
@@ -26,9 +26,9 @@ Lanes predict(WeightedRows features, const Weights& weights) {
   return sums;
 }
 
-void add_outer_product(WeightedRows features, Lanes values, Weights& sums) {
+void add_outer_product(WeightedRows features, float scale, Lanes values, Weights& sums) {
   for (std::int64_t at = 0; at < features.count; ++at) {
-    add_scaled(sums[features.rows[at]].data(), features.weights[at], values.data(), kLanes);
+    add_scaled(sums[features.rows[at]].data(), scale * features.weights[at], values.data(), kLanes);
   }
 }
 
@@ -45,8 +45,9 @@ Lanes ratios(Lanes above, const Lanes& below) {
   return above;
 }
 
-// Conjugate gradients on (F'F + kPenalty I) W = right side, in every lane at once.
-Weights solve_ridge(const Csr& features, Span<const std::int32_t> known, Weights residual, Run& run) {
+// Conjugate gradients on (F' D F + kPenalty I) W = right side, in every lane at once. D holds the `trust`.
+Weights solve_ridge(const Csr& features, Span<const std::int32_t> known, Span<const float> trust, Weights residual,
+                    Run& run) {
   Weights solution(residual.size());
   Weights direction = residual;
   Weights product(residual.size());
@@ -56,8 +57,9 @@ Weights solve_ridge(const Csr& features, Span<const std::int32_t> known, Weights
     for (std::size_t row = 0; row < product.size(); ++row) {
       for (std::int64_t lane = 0; lane < kLanes; ++lane) product[row][lane] = kPenalty * direction[row][lane];
     }
-    for (const std::int32_t item : known) {
-      add_outer_product(entries_of(features, item), predict(entries_of(features, item), direction), product);
+    for (std::int64_t row = 0; row < known.size(); ++row) {
+      const WeightedRows entries = entries_of(features, known[row]);
+      add_outer_product(entries, trust[row], predict(entries, direction), product);
     }
     const Lanes length = ratios(square, dots(direction, product));
     for (std::size_t row = 0; row < product.size(); ++row) {
@@ -78,8 +80,8 @@ Weights solve_ridge(const Csr& features, Span<const std::int32_t> known, Weights
   return solution;
 }
 
-// Each column of `targets`, which has a row for each known item, is regressed about its mean.
-Matrix regress(const Csr& features, Span<const std::int32_t> known, const Matrix& targets,
+// Each column of `targets`, which has a row for each known item, is regressed about its weighted mean.
+Matrix regress(const Csr& features, Span<const std::int32_t> known, Span<const float> trust, const Matrix& targets,
                Span<const std::int32_t> others, Run& run) {
   Matrix estimates(others.size(), targets.cols());
   run.for_each((targets.cols() + kLanes - 1) / kLanes, [&](std::int64_t block, int thread) {
@@ -87,15 +89,15 @@ Matrix regress(const Csr& features, Span<const std::int32_t> known, const Matrix
     const std::int64_t width = std::min(kLanes, targets.cols() - first);
     Lanes mean{};
     for (std::int64_t row = 0; row < known.size(); ++row) {
-      add_scaled(mean.data(), 1 / static_cast<float>(known.size()), targets.row(row) + first, width);
+      add_scaled(mean.data(), trust[row] / static_cast<float>(known.size()), targets.row(row) + first, width);
     }
     Weights right_side(features.cols);
     for (std::int64_t row = 0; row < known.size(); ++row) {
       Lanes centred{};
       for (std::int64_t lane = 0; lane < width; ++lane) centred[lane] = targets.row(row)[first + lane] - mean[lane];
-      add_outer_product(entries_of(features, known[row]), centred, right_side);
+      add_outer_product(entries_of(features, known[row]), trust[row], centred, right_side);
     }
-    const Weights weights = solve_ridge(features, known, std::move(right_side), SerialRun(run, thread).run());
+    const Weights weights = solve_ridge(features, known, trust, std::move(right_side), SerialRun(run, thread).run());
     for (std::int64_t row = 0; row < others.size(); ++row) {
       const Lanes estimate = predict(entries_of(features, others[row]), weights);
       for (std::int64_t lane = 0; lane < width; ++lane) estimates.row(row)[first + lane] = mean[lane] + estimate[lane];
@@ -127,14 +129,19 @@ ContentEstimates estimate_from_content(const ContentSpace& space, Span<const std
   const std::int64_t width = space.factors.cols();
   double mean_likes = 0;
   for (const std::int32_t item : known) mean_likes += likes[item] / static_cast<double>(known.size());
+  // Factors are surer with more likes. Of 1, r and r^2, a weight of r did best over both validation cuts.
+  std::vector<float> trust(known.size());
+  float mean_trust = 0;
   Matrix targets(known.size(), (2 * width) + 1);
   for (std::int64_t row = 0; row < known.size(); ++row) {
     float* target = targets.row(row);
     space.add_direction(known[row], 1, target);
-    target[2 * width] = static_cast<float>(std::sqrt(likes[known[row]] / mean_likes));
+    trust[row] = target[2 * width] = static_cast<float>(std::sqrt(likes[known[row]] / mean_likes));
+    mean_trust += trust[row] / static_cast<float>(known.size());
     add_scaled(target + width, target[2 * width], target, width);
   }
-  const Matrix all = regress(space.features, known, targets, others, run);
+  for (float& weight : trust) weight /= mean_trust;
+  const Matrix all = regress(space.features, known, trust, targets, others, run);
   ContentEstimates estimates{
       {others.size(), width}, {others.size(), width}, {}, commonness_of(space.features, known, others)};
   for (std::int64_t row = 0; row < others.size(); ++row) {

@@ -8,6 +8,9 @@ namespace {
 
 constexpr std::int64_t kScoredAtOnce = 512;
 constexpr std::int64_t kLeading = 10;
+// New items may be stock that nobody wants. On validation cuts of Online Retail and citeulike-t, this discount of their
+// odds keeps most of the gain where they are wanted, and costs about 2% of NDCG where none is.
+constexpr double kNewItemDiscount = 0.6;
 constexpr double kLeastLeadingChance = 0.05;
 constexpr double kUnmeasuredLeadingChance = 0.5;
 
@@ -40,8 +43,8 @@ const std::vector<float>& ItemScores::of_known(QuerySignals& signals, Span<const
 
 // A new item is the next like with the chance exp(affinity) / n_items. One of the ten best known items is, with a
 // chance near the blend's NDCG@10 on the inner future. With q the ratio of the two, the item's score is
-// ln(the sum of exp(score) over those ten) + ln(q / (1 + the sum of the ten largest q)). The divisor keeps the ten
-// best new items from ever outweighing the ten best known ones.
+// ln(the sum of exp(score) over those ten) + ln(kNewItemDiscount q / (1 + the sum of the ten largest q)).
+// The divisor keeps the ten best new items from ever outweighing the ten best known ones.
 const std::vector<float>& ItemScores::of_new(QuerySignals& signals) {
   if (!profile_) profile_.emplace(new_items_->space);
   new_items_->affinities(signals.profile(), *profile_, new_);
@@ -50,7 +53,8 @@ const std::vector<float>& ItemScores::of_new(QuerySignals& signals) {
   const double even_odds = std::log(leading_chance * static_cast<double>(new_items_->space.factors.rows()));
   const double leading_new = leading_log_sum(new_, best_);
   const double divisor = std::max(even_odds, leading_new) + std::log1p(std::exp(-std::abs(even_odds - leading_new)));
-  const auto shift = static_cast<float>(leading_log_sum(of_known(signals, signals.leaders()), best_) - divisor);
+  const auto shift = static_cast<float>(leading_log_sum(of_known(signals, signals.leaders()), best_) +
+                                        std::log(kNewItemDiscount) - divisor);
   for (float& score : new_) score = bounded(score + shift);
   return new_;
 }
