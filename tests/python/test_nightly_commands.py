@@ -107,6 +107,13 @@ def test_no_events_leaves_histories_out_and_still_takes_a_catalogue(cli):
     assert len(table(cli("recommend bare --history 1,2 --show title").out)) == 10
 
 
+def test_the_encoding_covers_the_catalogue(cli):
+    Path("latin.csv").write_text("item,title\n3,Café\n", encoding="cp1252")
+    assert "--encoding" in cli("update model --catalog latin.csv", 2).err
+    cli("update model --catalog latin.csv --encoding cp1252")
+    assert parlearn.load("model").catalog_["title"].tolist() == ["Café"]
+
+
 def test_lists_take_filters_limits_titles_and_reasons(cli):
     model = parlearn.load("model")
     flags = "--where in_stock=true --where price=2..30 --where brand=b=1 --where brand=b=2 --max-per brand=2"

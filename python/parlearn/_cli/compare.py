@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
     page = None if args.report is None else Report(args)
     with page.reading() if page else nullcontext():
         data = read_interactions(args.data, **reader_options(args))
-    catalog = load_catalog(args.catalog, data.item_ids)
+    catalog = load_catalog(args, data.item_ids)
     table = compare(
         models,
         data,

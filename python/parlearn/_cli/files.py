@@ -30,9 +30,12 @@ def load_model(path: str, threads: int | None) -> BaseRecommender:
     return model
 
 
-def load_catalog(path: str | None, item_ids: Ids) -> pd.DataFrame | None:
+def load_catalog(args: Namespace, item_ids: Ids) -> pd.DataFrame | None:
     """Read the file of --catalog, if there is one. Text ids stay text, even where they look like numbers."""
-    return None if path is None else read_catalog(path, id_type=str if id_type(item_ids) is str else None)
+    if args.catalog is None:
+        return None
+    ids = str if id_type(item_ids) is str else None
+    return read_catalog(args.catalog, id_type=ids, encoding=args.encoding, n_jobs=args.threads)
 
 
 def id_type(ids: Ids) -> type[int] | type[str]:

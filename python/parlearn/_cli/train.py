@@ -50,7 +50,7 @@ def run(args: Namespace) -> None:
     checkpoints = Checkpoints(args, comm, has_trial)
     with page.reading() if page else nullcontext():
         data = read_interactions(args.data, **reader_options(args), comm=comm)
-    catalog = load_catalog(args.catalog, data.item_ids)
+    catalog = load_catalog(args, data.item_ids)
     if comm is None:
         sources.add(data)
     else:
@@ -75,8 +75,6 @@ def run(args: Namespace) -> None:
     report = None
     if has_trial:
         train, test, by = _split(data, args, model, say)
-        if args.split in ("last", "random"):  # the blend learns the question that it is tested on
-            with_parameters(model, validation_split=args.split)
         _complete_regularization(model, train, args, on_ranks, say)
         with_parameters(model, **checkpoints.of_trial()).fit(train, catalog=catalog, **on_ranks)
         report = evaluate(model, test, exclude_seen=not args.include_seen, comm=comm)

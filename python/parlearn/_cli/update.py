@@ -23,7 +23,7 @@ def run(args: Namespace) -> None:
     check_output(output, args.data, args.catalog, may_stream=False)
     version = _version(args.model)
     model, sources = load_model(args.model, args.threads), Sources(args.model)
-    catalog = load_catalog(args.catalog, model.item_ids_)
+    catalog = load_catalog(args, model.item_ids_)
     data = None if args.data is None else _new_events(args, model, sources)
     in_place = _version(output) == version
     if data is None and catalog is None and in_place:
