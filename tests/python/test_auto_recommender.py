@@ -249,3 +249,14 @@ def test_degenerate_logs_give_full_finite_lists(users, items, times):
 def test_bad_settings_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         fit(make_ratings(30, 20, 200), **parameters)
+
+
+@pytest.mark.parametrize(
+    ("by", "inner"), [("random", "random"), ("user", "random"), ("last", "last"), ("time", "time")]
+)
+def test_the_inner_future_follows_the_split(by, inner):
+    users, rng = rows(200, 12)
+    data = Interactions(users, rng.integers(60, size=len(users)), times=rng.random(len(users)))
+    train, _ = data.split(by=by, random_state=0)
+    assert fit(train).best_params_["validation_split"] == inner
+    assert fit(train, validation_split="last").best_params_["validation_split"] == "last"

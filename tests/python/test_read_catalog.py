@@ -87,12 +87,11 @@ def test_columns_can_be_chosen_and_named(read):
     }
 
 
-def test_latin_1_is_read_with_a_warning(read):
+def test_another_encoding_is_asked_for(read):
     content = "1|Misérables, Les|0\n2|Heat|1\n".encode("latin-1")
-    with pytest.warns(UserWarning, match="read as Latin-1"):
-        assert read(content)["1"][1] == "Misérables, Les"
-    with pytest.raises(ValueError, match="encoding"):
-        read(content, encoding="utf-8")
+    assert read(content, encoding="latin-1")["1"][1] == "Misérables, Les"
+    with pytest.raises(ValueError, match=r"line 1: .* encoding option"):
+        read(content)
 
 
 def test_repeated_and_missing_ids(read):

@@ -1,6 +1,5 @@
 """Reading a table of facts about items."""
 
-import codecs
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,7 +17,7 @@ from .id_column import IdColumn
 from .ids import Codes, Ids, OneIdType, as_id_type
 from .json_table import JsonTable
 from .layout import detect_layout, first_full
-from .messages import Message, Option, show, warn
+from .messages import show, warn
 from .parquet_table import ParquetTable, is_parquet
 from .records import Record
 from .scan import Resources, Scan, Selection
@@ -46,7 +45,7 @@ def read_catalog(
     sep: str | None = None,
     quoting: Quoting | None = None,
     decimal: str | None = None,
-    encoding: str | None = None,
+    encoding: str = "utf-8-sig",
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Read a table with a row for each item, from delimited text, JSON lines or Parquet.
@@ -60,10 +59,8 @@ def read_catalog(
         or else is the first.
     names : sequence of str, optional
         Names for the first columns. Without these or a header, a column's name is its position, as text.
-    id_type, header, sep, quoting, decimal, n_jobs
+    id_type, header, sep, quoting, decimal, encoding, n_jobs
         As for `read_interactions`.
-    encoding : str, optional
-        Left out, it is UTF-8. A file that is not is read as Latin-1, with a warning.
 
     Returns
     -------
@@ -73,9 +70,9 @@ def read_catalog(
         warning if they differ.
     """
     local = Path(path).expanduser()
-    dialect = Dialect(sep, decimal, encoding or "utf-8-sig", header, quoting)
+    dialect = Dialect(sep, decimal, encoding, header, quoting)
     parts = list_parts(local) if local.is_dir() else [Part(Path(path), {})]
-    tables = [_open(part, dialect, id, guesses_encoding=encoding is None) for part in parts]
+    tables = [_open(part, dialect, id) for part in parts]
     first = tables[0]
     with first.naming():
         labels = _labels(first, names)
@@ -146,35 +143,18 @@ class _CatalogHeader(TableHeader):
         return at if self.count_usual_names(cells) else super().find(records, width)
 
 
-def _open(part: Part, dialect: Dialect, id_name: object, guesses_encoding: bool) -> Table:
+def _open(part: Part, dialect: Dialect, id_name: object) -> Table:
     source = Source(part.path, dialect)
     table: Table
     with naming_file(source.name, dialect.encoding):
         if is_parquet(source):
             table = ParquetTable(source)
+        elif is_json(source):
+            table = JsonTable(source, joins_lists=True)
         else:
-            if guesses_encoding and source.stored == source.path and _may_be_latin_1(source):
-                cure = Message("If letters look wrong, set ", Option.bare("encoding"), ".")
-                warn(Message(f"{source.name} is not UTF-8, so it was read as Latin-1. ", cure))
-                source = Source(part.path, dialect._replace(encoding="latin-1"))
-            if is_json(source):
-                table = JsonTable(source, joins_lists=True)
-            else:
-                layout = detect_layout(source.head, source.dialect, _CatalogHeader(id_name))
-                table = TextTable(source, layout, "one item")
+            layout = detect_layout(source.head, source.dialect, _CatalogHeader(id_name))
+            table = TextTable(source, layout, "one item")
     return PartitionedTable(table, part.keys) if part.keys else table
-
-
-def _may_be_latin_1(source: Source) -> bool:
-    """Tell whether the file has bytes that UTF-8 lacks, and no character that only UTF-8 would give."""
-    decoder, is_broken = codecs.getincrementaldecoder("utf-8")("surrogateescape"), False
-    with source.open() as stream:
-        while data := stream.read(1 << 20):
-            text = decoder.decode(data)
-            is_broken = is_broken or not text.isascii()
-            if b"\0" in data or not text.encode(errors="ignore").isascii():
-                return False
-    return is_broken
 
 
 def _labels(table: Table, names: Sequence[str] | None) -> list[str]:

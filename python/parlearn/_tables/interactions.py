@@ -77,6 +77,8 @@ class Interactions:
     _rows: Rows | None = None
     _duplicates: Duplicates = "last"  # how the occurrences merge
     _columns = _NO_COLUMNS
+    # If this is the training side of a split that was not by time, what the other side holds.
+    _held_out: Literal["random", "last"] | None = None
     _cut: Any = None  # if this is the test side of a split by time, where it starts: a number or a Timestamp
     _group: Group | None = None  # if this is one rank's part, with all the events of its users
 

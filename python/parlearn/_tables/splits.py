@@ -53,19 +53,26 @@ def split(data: Interactions, test_size: float, by: str, at: Time | None, random
             return split_by_hash(data, test_size, random_state)
         else:
             in_test = mark_random(len(data), test_size, random_state)
-        return _split_events(data, in_test, _asked(test_size, by))
+        return _checked_sides(data, in_test, _asked(test_size, by))
 
 
 def split_by_hash(data: Interactions, test_size: float, random_state: Seed) -> Sides:
     """Split at random, with one result in a single process and on any number of ranks."""
     with data._group.together("split") if data._group else contextlib.nullcontext():
         in_test = mark_latest(data._events, _hash_pairs(data, random_state), test_size, data._group)
-        return _split_events(data, in_test, _asked(test_size, "random"))
+        return _checked_sides(data, in_test, _asked(test_size, "random"))
 
 
-def _split_events(data: Interactions, in_test: Mask, asked: Message) -> Sides:
+def _checked_sides(data: Interactions, in_test: Mask, asked: Message) -> Sides:
     _require_both_sides(data, in_test, asked)
-    return data._as_part(data._subset(~in_test)), data._as_part(data._subset(in_test))
+    return split_events(data, in_test)
+
+
+def split_events(data: Interactions, in_test: Mask) -> Sides:
+    """Hold out events that were drawn at random."""
+    train, test = data._as_part(data._subset(~in_test)), data._as_part(data._subset(in_test))
+    train._held_out = "random"
+    return train, test
 
 
 def _split_by_time(data: Interactions, test_size: float, at: Time | None) -> Sides:
@@ -94,7 +101,9 @@ def _split_by_last(data: Interactions) -> Sides:
     in_test = mark_last_of_users(data._occurrences, data._times)
     cause = " No user has two events" + ("." if data._times is None else " at different times.")
     _require_both_sides(data, in_test, Message(Option("by", "last")), cause)
-    return data._merged_side(~in_test), data._merged_side(in_test)
+    train, test = data._merged_side(~in_test), data._merged_side(in_test)
+    train._held_out = "last"
+    return train, test
 
 
 def _require_both_sides(data: Interactions, in_test: Mask, asked: Message, cause: str = "") -> None:

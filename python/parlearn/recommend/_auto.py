@@ -8,6 +8,7 @@ import pandas as pd
 
 from .. import _core
 from .._parameters import Converters, Open, as_integer, as_text, unless_open
+from .._tables.interactions import Interactions
 from .._tables.messages import show
 from .._tables.splits import Seed
 from ._content import content_features
@@ -38,7 +39,8 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
         The length of each factor vector.
     validation_split : {"auto", "time", "last", "random"}, default="auto"
         The inner future, and so the question that `recommend` answers: what a user likes in the coming
-        weeks, next, or at any time. "auto" is the first that gives enough queries with a history.
+        weeks, next, or at any time. "auto" follows a `split` at random or by last event that gave the data,
+        and is otherwise the first that gives enough queries with a history.
     signals : list of str or "auto", default="auto"
         Which of "item_neighbors", "user_neighbors", "ease", "transitions" and "sequence" to use if the data
         allows. "auto" leaves out those that are far behind the best. The other signals are always used.
@@ -112,6 +114,11 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
         """The settings that the model ended with. Passed back, they train it again with no search."""
         chosen = super().best_params_
         return chosen | {"signals": [name for name in chosen["signals"].split(",") if name]}
+
+    def _options_for(self, data: Interactions) -> Any:
+        options = self._options()
+        options.validation_split = options.validation_split or data._held_out
+        return options
 
     def _item_features(self, catalog: _core.Catalog) -> _core.Features | None:
         return content_features(catalog)

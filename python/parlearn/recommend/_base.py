@@ -326,6 +326,10 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
             options.random_state = draw_seed(self.random_state)
         return options
 
+    def _options_for(self, data: Interactions) -> Any:
+        """Give the options for a fit to ``data``."""
+        return self._options()
+
     @classmethod
     def _settings_of(cls, model: _core.Recommender) -> dict[str, Any]:
         """Give the parameters that train this very model, with none left open."""

@@ -15,7 +15,7 @@ from .._tables.event_input import as_interactions
 from .._tables.frames import is_frame
 from .._tables.interactions import Interactions
 from .._tables.messages import Message, Option, show
-from .._tables.splits import Seed
+from .._tables.splits import Seed, split_events
 from ._evaluation import Settings, as_recommender, as_settings, measure_model
 from ._holdout import Split, choose_split
 from ._report import LIST_METRICS, METRICS, RATING_METRICS
@@ -167,7 +167,7 @@ def _folds(data: Interactions, by: Split, n_splits: int, share: float, random_st
         if len(data) <= n_splits * size:
             raise ValueError(f"{len(data):,} events are too few for {n_splits:,} splits.")
         folds = np.random.default_rng(draw_seed(random_state)).permutation(len(data)) // size
-        yield from ((data[folds != fold], data[folds == fold]) for fold in range(n_splits))
+        yield from (split_events(data, folds == fold) for fold in range(n_splits))
         return
     for split in range(n_splits):
         try:

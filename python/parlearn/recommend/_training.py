@@ -36,7 +36,7 @@ def fit_alone(estimator: BaseRecommender, X: Any, y: Any, validation: Any, catal
     with estimator._progress() as on_progress:
         model = getattr(_core, f"fit_{estimator._kind}")(
             to_core(data, users, items),
-            estimator._options(),
+            estimator._options_for(data),
             held_out,
             None if start is None else start.model,
             estimator._checkpoint_request(),
