@@ -61,6 +61,7 @@ def test_an_unknown_number_is_no_value(read, name):
         ("", "{u},{i},{v},{t},0", RATED),
         ("", '{u},{i},"the item, I rate it well, as a user",{v},{t}', RATED),
         ("", "{u},{i},view", ONES),
+        ("", '{u},{i},"a; 1; 2; 3; b; c",{v}', RATED),
         ("session_id,user_pseudo_id,item_id", "{n},{u},{i}", ONES),
         ("session,aid,ts,type", "{u},{i},{t},clicks", ONES),
         ("app_id,helpful,funny,hours,user_id", "{i},0,0,{v},{u}", RATED),

@@ -23,7 +23,15 @@ from parlearn.linear_model import LassoCV, LogisticRegression, Ridge, lasso_path
 from parlearn.manifold import SpectralEmbedding, spectral_embedding
 from parlearn.neighbors import KNeighborsClassifier, NearestNeighbors, kneighbors_graph
 from parlearn.ranking import BilinearRanker, LinearRanker
-from parlearn.recommend import ImplicitALS, MatrixFactorization, RoBiRank
+from parlearn.recommend import (
+    EASE,
+    AutoRecommender,
+    ImplicitALS,
+    ItemKNN,
+    MatrixFactorization,
+    Popularity,
+    RoBiRank,
+)
 from parlearn.svm import LinearSVC
 from parlearn.text import WordRank
 
@@ -34,8 +42,9 @@ GOLDEN = Path(__file__).resolve().parents[1] / "golden"
 MOST = 2**31 - 2
 NEEDS = r".* needs [\d.e+]+ GB"
 RECOMMENDERS = [MatrixFactorization, ImplicitALS, RoBiRank]
+OTHER_RECOMMENDERS = [AutoRecommender, EASE, ItemKNN, Popularity]
 EVERY_KIND = [getattr(getattr(parlearn, module.split(".")[1]), name) for module, name in _ESTIMATORS.values()]
-OF_FEATURES = [kind for kind in EVERY_KIND if kind not in (*RECOMMENDERS, WordRank)]
+OF_FEATURES = [kind for kind in EVERY_KIND if kind not in (*RECOMMENDERS, *OTHER_RECOMMENDERS, WordRank)]
 # These keep sparse rows as they are, so empty columns cost them nothing.
 OF_ANY_WIDTH = [kind for kind in OF_FEATURES if "n_neighbors" in kind().get_params()]
 
@@ -98,13 +107,14 @@ def test_a_huge_sparse_shape(kind):
             check_refused(lambda: fit(model, widened(n_columns)), f"(features|n_components){NEEDS}")  # noqa: B023
 
 
-@pytest.mark.parametrize("kind", RECOMMENDERS)
+@pytest.mark.parametrize("kind", RECOMMENDERS + OTHER_RECOMMENDERS)
 def test_a_recommenders_sizes(kind):
-    model = kind(2, regularization=0.1, max_iter=1)
+    model = kind(2, regularization=0.1, max_iter=1) if kind in RECOMMENDERS else kind()
     check_refused(lambda: model.fit(nearly_empty(2**31, 5)), "at most 2,147,483,647")
     check_refused(lambda: model.fit(nearly_empty(MOST, 5)), f"users and items{NEEDS}")
     check_refused(lambda: model.fit(nearly_empty(5, 50_000_000)), f"users and items{NEEDS}")
-    check_refused(lambda: clone(model).set_params(n_factors=10**8).fit(IDENTITY), f"n_factors{NEEDS}")
+    if "n_factors" in model.get_params():
+        check_refused(lambda: clone(model).set_params(n_factors=10**8).fit(IDENTITY), f"n_factors{NEEDS}")
     few = sp.eye_array(20_000)
     check_refused(lambda: model.fit(few).recommend(n=10**9), f"recommendations{NEEDS}")
 

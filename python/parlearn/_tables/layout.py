@@ -131,10 +131,10 @@ def _detect_separator(head: str, syntax: Syntax, rule: HeaderRule) -> str:
     candidates = [sep for sep in _SEPARATORS if sep in head]
     split = {sep: _first_records(head, syntax._replace(sep=sep)) for sep in (*candidates, WHITESPACE)}
 
-    def merit(sep: str) -> tuple[int, bool, int, bool, int]:
+    def merit(sep: str) -> tuple[int, bool, bool, int, bool, int]:
         records = [record for record in split[sep] if not record.hashed] or split[sep]
         if not records:
-            return 0, False, 0, False, 0
+            return 0, False, False, 0, False, 0
         titles = [record.fields for record in records[:MAX_TITLE_ROWS]]
         splits = 2 * sum(len(record.fields) > 1 for record in records) >= len(records)
         if sep == WHITESPACE:  # ids, dates and prose hold spaces too, so only a bare header speaks for it
@@ -142,14 +142,17 @@ def _detect_separator(head: str, syntax: Syntax, rule: HeaderRule) -> str:
                 cells for cells in titles if not any(other in cell for cell in cells for other in candidates)
             ]
             n_names = max(map(rule.count_usual_names, bare), default=0)
-            return n_names if n_names > 1 and splits else 0, False, 0, False, 0
+            return n_names if n_names > 1 and splits else 0, False, False, 0, False, 0
         n_names = max(map(rule.count_usual_names, titles))
         counts = [sum(map(is_number, record.fields)) for record in records]
         # 1,5;2,5 holds two numbers at either separator, but at the semicolon it holds nothing else.
         n_pure = sum(count == record.filled for count, record in zip(counts, records, strict=True))
+        # A separator that stands only inside quoted fields cuts them in two.
+        n_cut = sum(any(cell.count('"') % 2 for cell in record.fields) for record in records)
         return (
             n_names if n_names > 1 else 0,
             splits,
+            2 * n_cut < len(records),
             sum(counts),
             2 * n_pure > len(records),
             _usual_width(records),
