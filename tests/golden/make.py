@@ -28,6 +28,8 @@ model = {
     "matrix_factorization": MatrixFactorization(5, **in_passes),
     "implicit_als": ImplicitALS(5, **in_passes),
     "robirank": RoBiRank(5, **in_passes),
+    "half_life": ImplicitALS(5, half_life="1d", popularity_weight=0.2, **in_passes),
+    "new_items": AutoRecommender(5, validation_split="time", random_state=0),
     "popularity": Popularity("1d"),
     "item_knn": ItemKNN(4, half_life="1d", popularity_weight=0.2, random_state=0),
     "ease": EASE(2.0, half_life=5, popularity_weight=0.2, random_state=0),
@@ -53,9 +55,13 @@ else:
     else:
         del ratings["time"]
         model.fit(Interactions.from_frame(ratings, duplicates="last", ordered=True))
+if kind == "new_items":
+    ids = [*model.item_ids_, 1, 2]
+    titles = [["tea cup", "garden spade", "wool scarf"][at % 3] for at in range(len(ids))]
+    model = model.with_catalog(pd.DataFrame({"title": titles}, index=ids))
 model.save(folder / "python.model")
 timeline = ratings.sort_values("time", kind="stable") if "time" in ratings else ratings
-if "max_iter" in model.get_params():
+if kind in ("matrix_factorization", "implicit_als", "robirank"):
     timeline.to_csv(folder / "timeline.tsv", sep="\t", index=False)
 
 users = [*model.user_ids_[:6], "unknown"]

@@ -44,7 +44,9 @@ def test_files_of_each_version_give_their_stored_answers(name, version):
     assert_frame_equal(model.recommend(lists["user"].unique(), 3), lists, atol=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["popularity", "item_knn", "ease", "auto_recommender"])
+@pytest.mark.parametrize(
+    "kind", ["popularity", "item_knn", "ease", "auto_recommender", "half_life", "new_items"]
+)
 def test_kinds_that_began_in_version_2_give_their_stored_answers(kind):
     test_files_of_each_version_give_their_stored_answers(f"{kind}/python.model", "v2")
 

@@ -150,6 +150,13 @@ def test_a_saved_model_labels_new_rows_by_name(cli, flags):
     assert "column 'spend'" in cli("predict m short.csv", status=2).err
 
 
+def test_a_scaled_model_of_version_2_gives_its_stored_labels():
+    folder = Path(__file__).resolve().parents[1] / "golden" / "v2" / "segments"
+    rows = pd.read_csv(folder / "rows.csv")
+    model = parlearn.load(folder / "python.scaled")  # not named .model, since C++ refuses it
+    np.testing.assert_array_equal(model.predict(rows.drop(columns="cluster")), rows["cluster"])
+
+
 def test_centres_are_in_the_tables_units(cli):
     wine = datasets.load_wine().data
     labels = cluster(cli, wine, 3, "--save-model m")[0]
