@@ -225,6 +225,13 @@ def test_guests_are_skipped_and_counted(read, tmp_path, guest):
         read(text + "1,2,3,2024-01-01\n", duplicates="error")
 
 
+def test_integers_that_pandas_saved_as_floats_because_of_guests(read):
+    frame = pd.DataFrame({"user": [17850, None, 9], "item": 1})
+    with pytest.warns(UserWarning, match="1 row with no user"):
+        assert list(read(frame.to_csv(index=False))) == [(17850, 1, 1), (9, 1, 1)]
+    assert read(frame.dropna().to_csv(index=False), id_type=int).user_ids.tolist() == [9, 17850]
+
+
 def test_among_text_ids_na_is_a_name(read):
     assert read("user,item\nNA,1\nann,1\n").user_ids.tolist() == ["NA", "ann"]
 

@@ -77,6 +77,7 @@ class IdColumn(Column):
             others = matches(ids.filter(~(is_missing | is_word)), r"-?\d+(\.0)?")
             n_integers, n_others = np.sum(gather((others.sum(), len(others))), axis=0)
             is_missing |= is_word & (0 < n_integers == n_others)
+        self._has_gaps = any(gather(bool(is_missing.any())))
         return is_missing[self.codes] if is_missing.any() else None
 
     def rows_with(self, *texts: str) -> Mask | None:
@@ -94,6 +95,8 @@ class IdColumn(Column):
         try:
             if pa.types.is_integer(ids.type) or self.is_stored_as_text:
                 return cast_ids((codes, to_numpy(ids)), self._id_type, self._what)
+            if self._id_type is int or (self._id_type is None and self._has_gaps):
+                ids = _without_zero_fractions(ids, gather)
             integers = None if self._id_type is str else _as_plain_integers(ids)
             if all(gather(integers is not None)) and integers is not None:
                 return sort_ids(codes, integers)
@@ -159,6 +162,13 @@ def _advice(ids: Any, is_odd: Mask, are_few: bool) -> str | None:
     if are_few:
         return Message("Nearly all the others are integers; mend the line", Hint(", or pass ", _AS_TEXT), ".")
     return None
+
+
+def _without_zero_fractions(texts: Any, gather: Gather) -> Any:
+    """Undo what pandas writes for integers with gaps: 17850.0 for all. Floats are exact to 15 digits."""
+    pattern = r"(0|-?[1-9]\d{0,14})\.0"
+    are_whole = matches(texts[:1], pattern).all() and matches(texts, pattern).all()
+    return pc.utf8_slice_codeunits(texts, 0, -2) if all(gather(bool(are_whole))) else texts
 
 
 def _as_plain_integers(texts: Any) -> Any:
