@@ -56,7 +56,7 @@ class DateParser {
     const Number year = parts_[places[0]], month = parts_[places[1]], day = parts_[places[2]];
     const bool is_named = month.digits == 0;
     // 01-Feb-24 is never year first.
-    const bool is_short = year.digits == 2 && !(is_named && order == DateOrder::kYearMonthDay);
+    const bool is_short = year.digits == 2 && (!is_named || order != DateOrder::kYearMonthDay);
     if ((year.digits != 4 && !is_short) || month.digits > 2 || day.digits < 1 || day.digits > 2) return std::nullopt;
     const int full_year = year.value + (is_short ? (year.value < 69 ? 2000 : 1900) : 0);
     if (full_year < 1 || month.value < 1 || month.value > 12 || day.value < 1) return std::nullopt;
