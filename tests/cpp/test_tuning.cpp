@@ -144,7 +144,8 @@ TEST(an_inner_past_holds_nothing_of_its_future) {
     CHECK(held.events.size() == static_cast<std::int64_t>(totals.size()));
     std::int64_t place = 0;
     for (const auto& [pair, total] : totals) {
-      CHECK(held.events.indices[place] == pair.second && held.events.values[place++] == total);
+      CHECK(held.events.indices[place] == pair.second && held.events.values[place] == total);
+      ++place;
     }
     CHECK(held.future.users.size() > 200);
     for (const detail::HeldOutUser& user : held.future.users) {

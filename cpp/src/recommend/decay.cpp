@@ -76,7 +76,8 @@ TimeAxis time_axis_of(const std::optional<Timeline>& timeline, Run& run) {
 
 HalfLife half_life_at(double share, const TimeAxis& axis) {
   const double length = share * axis.span;
-  if (share > 1 || !(length > 1e-300 && length < 1e300)) return {};
+  const bool is_usable = length > 1e-300 && length < 1e300;
+  if (share > 1 || !is_usable) return {};
   if (axis.ticks_per_second == 0) return to_two_digits(length);
   const double seconds = length / axis.ticks_per_second;
   for (const double unit : {86400.0, 3600.0, 60.0}) {
