@@ -1,17 +1,27 @@
 // Times whole default fits of AutoRecommender on a generated log with times, and then its lists.
 #include "parlearn/auto_recommender.hpp"
 
-#include <sys/resource.h>
-
+#include <fstream>
 #include <numeric>
 #include <optional>
 #include <random>
+#include <string>
 
 #include "harness.hpp"
 #include "parlearn/event_log.hpp"
 
 namespace parlearn::bench {
 namespace {
+
+// Of this program alone; getrusage would count the process that started it too. It is 0 outside Linux.
+double peak_gigabytes() {
+  std::ifstream status("/proc/self/status");
+  double kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return kilobytes * 1024 / 1e9;
+}
 
 // Users stay within a neighbourhood of the catalogue, come back to items, and often step to the next one.
 // The last user has `longest` more events.
@@ -72,10 +82,8 @@ void time_auto_recommender(const Flags& flags) {
   const double alone = microseconds_each(count, [&] {
     for (const std::int32_t& user : users) list({&user, 1});
   });
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  std::cout << "median " << seconds << " s, peak " << static_cast<double>(usage.ru_maxrss) * 1024 / 1e9 << " GB, "
-            << alone << " us a list alone, " << together << " in a batch\n";
+  std::cout << "median " << seconds << " s, peak " << peak_gigabytes() << " GB, " << alone << " us a list alone, "
+            << together << " in a batch\n";
   const BlendReport report = blend_report(*model);
   for (const SignalReport& signal : report.signals) {
     std::cout << signal.name << ": NDCG@10 " << signal.ndcg << ", part " << signal.part << '\n';

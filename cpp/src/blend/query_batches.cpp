@@ -1,6 +1,6 @@
 // The dense signals of a block of queries go through select_best together. The rest is done query by query.
 #include <algorithm>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "blend/query_signals.hpp"
@@ -86,16 +86,18 @@ class QueryBlockSignals {
 void for_each_query(const SignalIndex& index, const BlendBatch& batch, Run& run,
                     const std::function<void(std::int64_t, QuerySignals&, int)>& visit) {
   const std::int64_t block_size = 1 + (std::int64_t{run.threads()} << 16) / std::max(kDenseCandidates, batch.n);
-  std::vector<std::optional<QuerySignals>> workers(run.threads());
+  std::vector<std::shared_ptr<QuerySignals>> workers(run.threads());
+  workers[0] = std::atomic_exchange(&index.spare, {});
   for (std::int64_t begin = 0; begin < batch.size; begin += block_size) {
     const std::int64_t size = std::min(block_size, batch.size - begin);
     const QueryBlockSignals block(index, batch, begin, size, run);
     run.for_each(size, [&](std::int64_t at, int thread) {
-      if (!workers[thread]) workers[thread].emplace(index);
+      if (!workers[thread]) workers[thread] = std::make_shared<QuerySignals>(index);
       workers[thread]->load(block.queries[at], block.results[at]);
       visit(begin + at, *workers[thread], thread);
     });
   }
+  std::atomic_store(&index.spare, workers[0]);
 }
 
 }  // namespace parlearn::detail

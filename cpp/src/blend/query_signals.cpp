@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "blend/vector_math.hpp"
+#include "core/prefetch.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -29,6 +30,14 @@ float rough_log(float value) {
   std::memcpy(&bits, &value, sizeof bits);
   const float rest = static_cast<float>(bits & 0x7FFFFF) * 0x1p-23F;
   return 0.6931472F * ((static_cast<float>(bits - 0x3F800000) * 0x1p-23F) + (0.3466F * rest * (1 - rest)));
+}
+
+// A query reads hundreds of short rows from all over large tables, so it would otherwise wait for each.
+void prefetch_row(const Csr* table, std::int32_t row) {
+  if (table == nullptr || row >= table->rows) return;
+  const std::int64_t first = table->offsets[row], size = table->row_size(row);
+  prefetch_bytes(table->indices.data() + first, size * std::int64_t{sizeof(std::int32_t)});
+  prefetch_bytes(table->values.data() + first, size * std::int64_t{sizeof(float)});
 }
 
 float normalize(std::vector<float>& vector) {
@@ -132,6 +141,9 @@ void QuerySignals::apply_tables() {
     const std::int32_t item = items_[at];
     const bool is_dislike = seen.times == 0 && ++n_dislikes <= kProfileLength;
     if (seen.in_all == 0 && !is_dislike) continue;
+    if (at < n_seen()) {
+      for (const auto table : {kNeighborTable, kEaseTable}) prefetch_row(tables[table].get(), items_[at + 1]);
+    }
     const float by_level = is_dislike ? seen.level : seen.in_all * std::clamp(seen.level, -2.0F, 2.0F);
     spread<4>(tables[kNeighborTable].get(), item, kSimilarToAll, {seen.in_all, seen.in_recent, seen.in_last, by_level});
     spread<1>(tables[kEaseTable].get(), item, kEaseOfAll, {seen.in_all});
@@ -158,7 +170,10 @@ void QuerySignals::apply_user_neighbors() {
               [&](ScoredId left, ScoredId right) { return worth(left) > worth(right); });
   }
   const std::vector<ScoredId>& nearest = search_.nearest(neighbors, profile, query_->user);
-  for (const ScoredId user : nearest) {
+  for (const ScoredId user : nearest) __builtin_prefetch(neighbors.items_of.offsets.data() + user.id());
+  for (std::size_t rank = 0; rank < nearest.size(); ++rank) {
+    if (rank + 2 < nearest.size()) prefetch_row(&neighbors.items_of, nearest[rank + 2].id());
+    const ScoredId user = nearest[rank];
     const float share = user.score() / nearest[0].score();
     spread<2>(&neighbors.items_of, user.id(), kOfNeighbors, {user.score(), share * share * share});
   }
@@ -193,7 +208,12 @@ void QuerySignals::apply_second_hop() {
   const BlendTables& tables = index_.signals.tables;
   best_.reset(kHopSources, TopK::kPositive);
   for (std::size_t at = seen_.size(); at < mix_.size(); ++at) best_.offer(items_[at], mix_[at]);
-  for (const ScoredId source : best_.best_first()) {
+  const std::vector<ScoredId>& sources = best_.best_first();
+  for (const ScoredId source : sources) {
+    for (const auto table : {kNeighborTable, kNextTable, kPreviousTable})
+      prefetch_row(tables[table].get(), source.id());
+  }
+  for (const ScoredId source : sources) {
     spread<1>(tables[kNeighborTable].get(), source.id(), kTwoHops, {source.score()});
     spread<1>(tables[kNextTable].get(), source.id(), kTwoHops, {2 * source.score()});
     spread<1>(tables[kPreviousTable].get(), source.id(), kTwoHops, {source.score()});

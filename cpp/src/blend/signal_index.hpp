@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -12,6 +13,8 @@ namespace parlearn::detail {
 
 /// The signals that score every item by a dot product.
 enum DenseSignal : std::uint8_t { kFactorProducts, kSequenceProducts, kDenseSignals };
+
+class QuerySignals;
 
 /// Signals with all that is derived from them to answer queries. They and the factors must outlive it.
 struct SignalIndex {
@@ -34,6 +37,8 @@ struct SignalIndex {
   ItemFeatures items;
   std::vector<PackedCandidates> packed;  ///< All items, for each dense signal.
   std::optional<UserNeighborIndex> neighbors;
+  /// Memory that one call leaves for the next, which would otherwise fault its pages in again. Access is atomic.
+  mutable std::shared_ptr<QuerySignals> spare;
 };
 
 /// A history is summed up by this many of its likes: the latest, or with no order an even sample.

@@ -42,24 +42,28 @@ const std::vector<ScoredId>& UserNeighborSearch::nearest(const UserNeighborIndex
   unsigned bits = 4;
   while ((std::int64_t{1} << bits) < 3 * n_postings) ++bits;
   slots_.resize(std::max(slots_.size(), std::size_t{1} << bits));
+  filled_.resize(n_postings);
+  std::size_t n_filled = 0;
   for (const ScoredId item : Span(profile.data(), n_items)) {
     const float weight = item.score();
     for (std::int64_t at = users_of.offsets[item.id()]; at < users_of.offsets[item.id() + 1]; ++at) {
       const std::int32_t key = users_of.indices[at] + 1;
       std::uint32_t place = (static_cast<std::uint32_t>(key) * 0x9E3779B1U) >> (32 - bits);
-      while (slots_[place].user_from_one != key && slots_[place].user_from_one != 0) {
+      // The product is 0 if the slot is this user's or is empty: one branch, which is seldom taken.
+      while (std::int64_t{slots_[place].user_from_one ^ key} * slots_[place].user_from_one != 0) {
         place = (place + 1) & ((1U << bits) - 1);
       }
-      if (slots_[place].user_from_one == 0) filled_.push_back(place);
+      filled_[n_filled] = place;
+      n_filled += static_cast<std::size_t>(slots_[place].user_from_one == 0);
       slots_[place] = {key, slots_[place].similarity + (weight * users_of.values[at])};
     }
   }
+  filled_.resize(n_filled);
   best_.reset(kNearestUsers, TopK::kPositive);
   for (const std::uint32_t place : filled_) {
     const Slot slot = std::exchange(slots_[place], {});
     if (slot.user_from_one - 1 != except) best_.offer(slot.user_from_one - 1, slot.similarity);
   }
-  filled_.clear();
   return best_.best_first();
 }
 

@@ -23,11 +23,19 @@ class RankingFactorRecommender(RankingRecommender, FactorRecommender):
     """A ranking model whose factors a solver fits."""
 
     def _check_model(self, model: _core.Recommender, gather: Gather = alone) -> None:
-        users, items = (
-            max(gather(max(side.max(initial=0), -side.min(initial=0))))
-            for side in (model.user_factors, model.item_factors)
-        )
-        if sum(gather(model.n_events)) >= _FEWEST_EVENTS and float(users) * float(items) < _LEAST_SCORE:
+        def are_shrunk(rows: slice) -> bool:
+            users, items = (
+                max(gather(max(side[rows].max(initial=0), -side[rows].min(initial=0))))
+                for side in (model.user_factors, model.item_factors)
+            )
+            return float(users) * float(items) < _LEAST_SCORE
+
+        # The first rows nearly always settle it, which spares a small update a pass over the factors.
+        if (
+            sum(gather(model.n_events)) >= _FEWEST_EVENTS
+            and are_shrunk(slice(1000))
+            and are_shrunk(slice(None))
+        ):
             penalty = f"{self._settings_of(model)['regularization']:.3g}"
             warn(
                 Message(
