@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "parlearn/fold.hpp"
 #include "parlearn/linear_model.hpp"
 #include "parlearn/model_file.hpp"
 
@@ -85,12 +86,6 @@ struct LassoCVOptions : LassoPathOptions {
 
 struct ElasticNetCVOptions : LassoCVOptions {
   double l1_ratio = 0.5;  ///< Unless several are given.
-};
-
-/// Row numbers, which may repeat.
-struct Fold {
-  IndexSpan train;
-  IndexSpan test;
 };
 
 struct LassoCVExtras : LassoPathExtras {

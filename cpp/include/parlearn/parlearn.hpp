@@ -16,6 +16,7 @@
 #include "parlearn/evaluate.hpp"
 #include "parlearn/event_log.hpp"
 #include "parlearn/feature_matrix.hpp"
+#include "parlearn/fold.hpp"
 #include "parlearn/fit_extras.hpp"
 #include "parlearn/half_life.hpp"
 #include "parlearn/id_map.hpp"

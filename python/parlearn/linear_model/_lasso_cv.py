@@ -16,6 +16,7 @@ from .. import _core
 from .._parameters import INT32_MAX, as_integer
 from .._parts import Parts
 from ._descent import as_numbers, descent_options, read_alphas
+from ._folds import read_folds, saved_cv
 from ._lasso import DescentRegressor
 from ._outcomes import Outcomes, read_targets
 from ._paths import enet_path, lasso_path
@@ -84,9 +85,9 @@ class _PenaltySearch(DescentRegressor):
             options.cv = as_integer(self.cv, "cv", 2, INT32_MAX)
 
         def fit(features: _core.Features, targets: NDArray[np.float64], *rest: Any) -> Any:
-            folds = (
-                [] if is_plain else _folds(check_cv(self.cv).split(X, targets[:, 0], **params), len(targets))
-            )
+            folds = []
+            if not is_plain:
+                folds = read_folds(check_cv(self.cv).split(X, targets[:, 0], **params), len(targets))
             return search(features, targets, *rest, alphas, folds, ratios)
 
         model, notes = self._train(fit, options, X, y, sample_weight)
@@ -134,10 +135,7 @@ class _PenaltySearch(DescentRegressor):
         for name in ("alphas", "l1_ratio"):  # they may be a range or a series
             if np.ndim(getattr(self, name, 0)):
                 setattr(saved, name, np.asarray(getattr(self, name)))
-        if isinstance(self.cv, list | tuple):
-            saved.cv = [[np.asarray(rows) for rows in fold] for fold in self.cv]
-        elif not isinstance(self.cv, Integral | None):
-            saved.cv = repr(self.cv)  # a file holds no code; fitting again asks for a real one
+        saved.cv = saved_cv(self.cv)
         return saved
 
 
@@ -246,15 +244,3 @@ class ElasticNetCV(_PenaltySearch):
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         return super()._attributes_of(model, notes) | {"l1_ratio_": model.finding("l1_ratio")[0]}
-
-
-def _folds(splits: Any, n_rows: int) -> list[tuple[NDArray[np.int64], NDArray[np.int64]]]:
-    """Give each side as row numbers, whether it came as those, as a mask or as a slice."""
-    rows = np.arange(n_rows, dtype=np.int64)
-    try:
-        folds = [(rows[train].ravel(), rows[test].ravel()) for train, test in splits]
-    except IndexError as error:
-        raise ValueError(f"cv gave something other than rows of X: {error}") from None
-    if not folds:
-        raise ValueError("cv gave no folds. A generator of them can be used only once.")
-    return folds

@@ -65,7 +65,7 @@ LinearState cross_validate(const FeatureMatrix& features, Targets targets, std::
   if (targets.cols() > 1) throw std::invalid_argument("y has several columns, but cross-validation takes one target");
   Run run(context);
   LassoProblem problem(features, targets, extras.sample_weight, run);
-  const FoldWeights folds(extras.folds, options.cv, problem);
+  const FoldWeights folds(extras.folds, options.cv, targets.rows(), problem.weights);
   const auto design = Design::make(problem.store, problem.weights, options.fit_intercept, 1, run);
   Descent descent(*design, targets, {}, run);
   PenaltyGrid grid{std::move(l1_ratios), {}};

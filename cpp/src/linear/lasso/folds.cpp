@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <stdexcept>
-#include <string>
 #include <utility>
 
 #include "core/feature_rows.hpp"
@@ -11,36 +9,6 @@
 #include "kernels/dispatch.hpp"
 
 namespace parlearn::detail {
-
-FoldWeights::FoldWeights(const std::vector<Fold>& given, int n_runs, const LassoProblem& problem)
-    : given_(given), problem_(problem), size_(given.empty() ? n_runs : static_cast<std::int64_t>(given.size())) {
-  if (given.empty() && n_runs > problem.targets.rows()) {
-    throw std::invalid_argument("cv=" + std::to_string(n_runs) + " needs as many samples, but X has n_samples=" +
-                                std::to_string(problem.targets.rows()));
-  }
-}
-
-std::vector<double> FoldWeights::side(std::int64_t fold, bool is_test) const {
-  const std::int64_t n_rows = problem_.targets.rows();
-  const auto refuse = [&](const std::string& fault) {
-    throw std::invalid_argument(std::string("the ") + (is_test ? "test" : "training") + " rows of fold " +
-                                std::to_string(fold) + " of cv (counting from 0) " + fault);
-  };
-  std::vector<double> weights(n_rows, given_.empty() && !is_test ? 1 : 0);
-  if (given_.empty()) {
-    const auto start = [&](std::int64_t run) { return (run * (n_rows / size_)) + std::min(run, n_rows % size_); };
-    std::fill(weights.begin() + start(fold), weights.begin() + start(fold + 1), is_test ? 1 : 0);
-  } else {
-    const IndexSpan rows = is_test ? given_[fold].test : given_[fold].train;
-    for (std::int64_t i = 0; i < rows.size(); ++i) {
-      if (rows[i] < 0 || rows[i] >= n_rows) refuse("include " + std::to_string(rows[i]) + ", which is out of range");
-      ++weights[rows[i]];
-    }
-  }
-  for (std::size_t row = 0; row < problem_.weights.size(); ++row) weights[row] *= problem_.weights[row];
-  if (*std::max_element(weights.begin(), weights.end()) == 0) refuse("are none, or all have a sample_weight of zero");
-  return weights;
-}
 
 std::vector<double> path_errors(const LassoPath& path, const Descent& descent, MatrixView<const double> targets,
                                 const std::vector<double>& weights) {
