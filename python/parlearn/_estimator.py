@@ -30,6 +30,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _kind: ClassVar[str]  # its name in model files
     _model_type: ClassVar[Any]  # the class in _core, with ``save``, ``read``, ``settings`` and ``n_features``
     _group: Group | None = None  # the ranks that fitted it; copies and pickles have none
+    _fitted_names: tuple[str, ...] = ()  # what the last fit set; a subclass's own attributes outlast the next
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         """Give the fitted attributes by name, less those that describe the features."""
@@ -88,13 +89,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _adopt(self, model: Any, feature_names: Names, **notes: Any) -> None:
         """Replace the whole fitted state in one step. ``notes`` are saved with the model, as JSON."""
         notes["feature_names"] = feature_names
-        state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
-        state.pop("_group", None)
-        state |= self._attributes_of(model, notes)
-        state |= {"_model": model, "_notes": notes, "n_features_in_": model.n_features}
+        fitted = self._attributes_of(model, notes) | {"n_features_in_": model.n_features}
         if feature_names is not None:
-            state["feature_names_in_"] = np.array(feature_names, dtype=object)
-        self.__dict__ = state
+            fitted["feature_names_in_"] = np.array(feature_names, dtype=object)
+        stale = {"_group", *self._fitted_names}
+        kept = {name: value for name, value in vars(self).items() if name not in stale}
+        self.__dict__ = kept | fitted | {"_model": model, "_notes": notes, "_fitted_names": tuple(fitted)}
 
     def _training_matrix(self, X: Any) -> Any:
         matrix = as_matrix(X, "X")

@@ -1,6 +1,9 @@
 """Viewing an array, a sparse matrix or a data frame from C++, which checks the values."""
 
-from typing import Any, cast
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -86,16 +89,35 @@ def sparse_result(parts: Any, shape: tuple[int, int]) -> Any:
 
 
 def _frame_values(frame: pd.DataFrame, name: str) -> Any:
-    for column, dtype in frame.dtypes.items():
-        if dtype.kind not in "biuf":
-            raise ValueError(
-                f"The column {show(column)} of {name} holds {dtype}, not numbers. "
-                "Drop it, or encode it, as pandas.get_dummies does."
-            )
-    if frame.shape[1] and all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in frame.dtypes):
-        return cast(Any, frame.sparse).to_coo()
-    narrow = all(dtype == np.float32 for dtype in frame.dtypes)
+    dtypes = list(frame.dtypes)
+    if others := [place for place, dtype in enumerate(dtypes) if dtype.kind not in "biuf"]:
+        frame = frame.copy(deep=False)
+        for place in others:
+            frame.isetitem(place, _as_numbers(frame.iloc[:, place], name))
+    elif dtypes and all(isinstance(t, pd.SparseDtype) and _fills_with_zero(t) for t in dtypes):
+        columns: list[Any] = [column.array for _, column in frame.items()]
+        values = np.concatenate([column.sp_values for column in columns])
+        rows = np.concatenate([column.sp_index.indices for column in columns])
+        offsets = np.cumsum([0, *(column.npoints for column in columns)])
+        return sp.csc_array((values, rows, offsets), shape=frame.shape)
+    narrow = all(dtype == np.float32 for dtype in dtypes)
     return frame.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan)
+
+
+def _fills_with_zero(dtype: pd.SparseDtype) -> bool:
+    # NaN is the default for floats, which from_spmatrix keeps in some releases of pandas.
+    return bool(pd.isna(dtype.fill_value) or dtype.fill_value == 0)
+
+
+def _as_numbers(column: pd.Series[Any], name: str) -> Any:
+    """Convert categories and objects that are numbers."""
+    if column.dtype.kind == "O":
+        with suppress(TypeError, ValueError):
+            return column.astype(object).to_numpy(np.float64, na_value=np.nan)
+    raise ValueError(
+        f"The column {show(column.name)} of {name} holds {column.dtype}, not numbers. "
+        "Drop it, or encode it, as pandas.get_dummies does."
+    )
 
 
 def _as_csr(matrix: Any, name: str) -> Any:

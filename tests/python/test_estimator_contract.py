@@ -225,6 +225,28 @@ def test_a_text_column_is_named(estimator, X):
         fit(estimator, pd.DataFrame(X).rename(columns=str).assign(colour="red"))
 
 
+def test_categories_and_objects_that_are_numbers_are_read(estimator, X):
+    X[:, 0] = X[:, 0].round()
+    frame = pd.DataFrame(X).astype({0: "category", 1: object})
+    assert_same(answers(fit(clone(estimator), frame), frame), answers(fit(estimator, X), X))
+    assert frame[0].dtype == "category"
+
+
+@pytest.mark.parametrize("fill", [0.0, np.nan])
+def test_what_a_sparse_frame_leaves_out_is_zero(estimator, X, fill):
+    X[::3, 1] = 0
+    frame = pd.DataFrame(np.where(X == 0, fill, X)).astype(pd.SparseDtype(float, fill))
+    rows = sp.csr_array(X)
+    assert_same(answers(fit(clone(estimator), frame), frame), answers(fit(estimator, rows), rows))
+
+
+def test_a_fit_keeps_attributes_that_it_did_not_set(estimator, X):
+    estimator.offset_ = 3
+    assert hasattr(fit(estimator, pd.DataFrame(X).rename(columns=str)), "feature_names_in_")
+    assert not hasattr(fit(estimator, X), "feature_names_in_")
+    assert estimator.offset_ == 3
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("zeros", [np.s_[:20], np.s_[:, 2], np.s_[:]], ids=["rows", "a column", "everything"])
 def test_zeros_give_a_finite_fit(estimator, X, zeros):
