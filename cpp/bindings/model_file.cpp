@@ -71,6 +71,12 @@ void bind_model_file(py::module_& module) {
       .def_property_readonly("has_model", &ContainerReader::has_model)
       .def_property_readonly("checkpoint_stage", &detail::checkpoint_stage_name)
       .def("read_recommender", &detail::decode_recommender, WithoutGil());
+  py::class_<detail::FileReplacement>(module, "FileReplacement")
+      .def(py::init<const std::filesystem::path&>())
+      .def_property_readonly("descriptor", &detail::FileReplacement::descriptor)
+      .def(
+          "commit", [](detail::FileReplacement& file) { file.commit(); }, WithoutGil())
+      .def("discard", &detail::FileReplacement::discard);
   module.def("save_recommender", &save_recommender, WithoutGil());
   module.def("check_fresh_checkpoint", &detail::check_fresh_checkpoint, WithoutGil());
   module.def("save_unfitted", &save_unfitted, WithoutGil());

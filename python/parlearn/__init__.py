@@ -10,6 +10,7 @@ generates data.
 import importlib as _importlib
 import typing as _typing
 
+from . import _affinity as _affinity  # first, since it must act before an OpenMP runtime loads
 from . import _core
 from ._config import show_config
 from ._core import DivergenceError, MemoryLimitError, ModelFileError

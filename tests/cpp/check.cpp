@@ -39,6 +39,7 @@ std::string run_test(void (*body)()) {
 }  // namespace
 
 int run_tests(const std::string& filter, bool stop_at_failure) {
+  setenv("PARLEARN_OVERSUBSCRIBE", "1", 1);
   std::string level;
   try {
     level = instruction_set();

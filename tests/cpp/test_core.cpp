@@ -226,6 +226,10 @@ TEST(cgroup_v2_limits_are_the_least_of_all_ancestors) {
   CHECK(root.allows(1.5, 7e9));
   root.write("/sys/fs/cgroup/memory.max", "3000000000\n");
   CHECK(root.allows(1.5, 3e9));
+  root.write("/sys/fs/cgroup/pod/job/memory.high", "3500000000\n");
+  CHECK(root.allows(1.5, 2.5e9));
+  root.write("/sys/fs/cgroup/pod/job/memory.stat", "anon 1000000000\nshmem_thp 9\nshmem 2000000000\n");
+  CHECK(root.allows(1.5, 0.5e9));
 }
 
 TEST(cgroup_v1_limits_are_read_for_each_controller) {
@@ -239,6 +243,8 @@ TEST(cgroup_v1_limits_are_read_for_each_controller) {
   root.write("/sys/fs/cgroup/memory/memory.limit_in_bytes", "4000000000\n");
   root.write("/sys/fs/cgroup/memory/memory.stat", "rss 7\ntotal_cache 2000000000\ntotal_rss 1000000000\n");
   CHECK(root.allows(0.5, 3e9));
+  root.write("/sys/fs/cgroup/memory/memory.stat", "total_rss 1000000000\ntotal_shmem 2000000000\n");
+  CHECK(root.allows(0.5, 1e9));
 }
 
 EventSummary summary_of(const Ratings& ratings, std::int32_t user_bound = 0, std::int32_t item_bound = 0,

@@ -11,6 +11,8 @@ import pytest
 
 from parlearn._mpi_support import is_built
 
+os.environ["PARLEARN_OVERSUBSCRIBE"] = "1"  # Tests try more threads than there are cores.
+
 _DTYPES = {"F64": "<f8", "I64": "<i8", "F32": "<f4", "I32": "<i4", "U8": "u1"}
 
 

@@ -113,3 +113,10 @@ def test_threads_do_not_change_the_bits(sparse):
 def test_medians_are_refused_by_name():
     with pytest.raises(ValueError, match=r"manhattan.*use KMeans"):
         MiniBatchKMeans(2, metric="manhattan").fit(np.eye(3))
+
+
+def test_weights_of_one_are_no_weights():
+    X = np.random.default_rng(0).random((5000, 3))
+    model = MiniBatchKMeans(4, batch_size=100, random_state=0)
+    plain = model.fit(X).cluster_centers_
+    assert np.array_equal(model.fit(X, sample_weight=np.ones(len(X))).cluster_centers_, plain)

@@ -1,5 +1,6 @@
 """Reading, fitting and the train command under a real mpiexec. Starting Python is slow, so jobs are few."""
 
+import os
 import re
 import subprocess
 import sys
@@ -66,6 +67,38 @@ def test_a_launcher_without_the_flag_is_refused(ratings, monkeypatch, capsys):
     assert main(command) == 2
     assert "started 4 processes" in capsys.readouterr().err
     assert main([*command, "--no-mpi"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("more", "status"),
+    [
+        ({}, 0),
+        ({"PMI_SIZE": "4", "PMI_RANK": "0"}, 0),
+        ({"PMI_SIZE": "4", "PMI_RANK": "0", "MPI_LOCALNRANKS": "4"}, 2),
+        ({"OMPI_COMM_WORLD_SIZE": "4", "OMPI_COMM_WORLD_RANK": "0"}, 2),
+        ({"SLURM_TASK_PID": "own"}, 2),
+    ],
+    ids=["alone", "srun's PMI", "MPICH's mpiexec", "Open MPI's", "a further srun"],
+)
+def test_a_shell_from_srun_is_no_launcher(ratings, monkeypatch, more, status):
+    shell = {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0", "SLURM_PTY_PORT": "4000", "SLURM_TASK_PID": "0"}
+    for name, value in (shell | more).items():
+        monkeypatch.setenv(name, str(os.getpid()) if value == "own" else value)
+    assert main(["train", "ratings.csv", "-o", "model", "--model", "popular"]) == status
+
+
+def test_mpi_without_thread_support_takes_one_thread(launch):
+    script = """
+import mpi4py, numpy as np, pytest
+mpi4py.rc.threads = False
+from mpi4py.MPI import COMM_WORLD
+from parlearn.cluster import KMeans
+with pytest.raises(ValueError, match="without thread support"):
+    KMeans(2, n_jobs=2).fit(np.eye(3), comm=COMM_WORLD)
+assert len(KMeans(2, n_jobs=1).fit(np.eye(3), comm=COMM_WORLD).labels_) == 3
+"""
+    job = run([*launch(2), sys.executable, "-c", script])
+    assert job.returncode == 0, job.stderr
 
 
 @pytest.mark.usefixtures("launch")

@@ -18,7 +18,7 @@ struct Progress {
 
 /// How a call runs. The callbacks are called on the calling thread, and what they throw reaches the caller.
 struct RunContext {
-  /// Threads to use. 0 or -1: every core that the process may use; -2: all but one, and so on.
+  /// The most threads to use; never more than the cores. 0 or -1: every usable core; -2: all but one, and so on.
   int n_jobs = 0;
   /// Polled about every 100 ms. Returning true makes the call throw Interrupted.
   std::function<bool()> should_stop;

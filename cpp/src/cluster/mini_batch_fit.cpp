@@ -44,7 +44,10 @@ Options settled_batches(Options options, const ClusterExtras& extras) {
 Points checked_points(const FeatureMatrix& rows, const Options& options, RealSpan weights, Run& run) {
   require_center_memory(options.n_clusters, rows.cols());
   check_features(rows, "X", run);
-  return {rows, center_metric(options.metric), weights, run};
+  // Weighted rows are drawn in another way, so weights of 1 must count as none.
+  const bool is_unit = weights.size() == rows.rows() &&
+                       std::all_of(weights.begin(), weights.end(), [](double weight) { return weight == 1; });
+  return {rows, center_metric(options.metric), is_unit ? RealSpan() : weights, run};
 }
 
 // The best of the starts on a sample. They are compared as they are, or if `refine`, after k-means.

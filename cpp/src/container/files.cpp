@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <ctime>
 #include <memory>
 #include <random>
 #include <stdexcept>
@@ -22,21 +23,6 @@ namespace fs = std::filesystem;
 [[noreturn]] void fail(const fs::path& path, int code = errno) {
   throw fs::filesystem_error("cannot use the model file", path, std::error_code(code, std::generic_category()));
 }
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  [[nodiscard]] int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 // The system would stop at the null, and use another file than the one named.
 void check_name(const fs::path& path) {
@@ -64,55 +50,42 @@ fs::path follow_links(const fs::path& path) {
   fail(path, ELOOP);
 }
 
-void write_all(const Descriptor& file, std::string_view bytes, const fs::path& path) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(file.number(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail(path);
-    if (written > 0) bytes.remove_prefix(written);
-  }
-}
-
 // Makes a rename last. Some folders cannot be opened or synced; the file is in place all the same.
 void sync_folder(const fs::path& folder, const fs::path& path) {
   const Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (opened.number() >= 0 && fsync(opened.number()) != 0 && errno != EINVAL && errno != ENOTSUP) fail(path);
 }
 
-// Where a file is to be replaced.
-struct Target {
-  explicit Target(const fs::path& path) {
-    check_name(path);
-    struct stat older{};
-    exists = stat(path.c_str(), &older) == 0;
-    if (!exists && errno != ENOENT) fail(path);
-    if (exists) check_regular(older, path);
-    if (exists) permissions = older.st_mode & 0777U;
-    file = follow_links(path);
-    folder = file.has_parent_path() ? file.parent_path() : ".";
-    prefix = ".parlearn-" + std::to_string(crc32(file.filename().native())) + "-";
-  }
-
-  [[nodiscard]] fs::path temporary_name() const {
-    std::random_device entropy;
-    return folder / (prefix + std::to_string(entropy()) + std::to_string(entropy()) + ".tmp");
-  }
-
-  bool exists = false;
-  mode_t permissions = 0666U;
-  fs::path file;
-  fs::path folder;
-  std::string prefix;  // of its temporary files
-};
-
-// A writer holds a lock on its temporary file, which ends with the process. Some file systems have no locks.
-void remove_abandoned(const Target& target) {
+// A writer holds a lock on its temporary file, which ends with the process. Where the file system has no locks, a
+// file is abandoned once nothing has been written to it for an hour.
+void remove_abandoned(const fs::path& folder, const std::string& prefix) {
+  constexpr std::time_t kIdleSeconds = 3600;
   std::error_code unreadable;
-  for (const fs::directory_entry& entry : fs::directory_iterator(target.folder, unreadable)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
     const fs::path& name = entry.path();
-    if (name.filename().native().rfind(target.prefix, 0) != 0 || name.extension() != ".tmp") continue;
+    if (name.filename().native().rfind(prefix, 0) != 0 || name.extension() != ".tmp") continue;
     const Descriptor file(open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    if (flock(file.number(), LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK) unlink(name.c_str());
+    struct stat status{};
+    if (flock(file.number(), LOCK_SH | LOCK_NB) == 0 || (errno != EWOULDBLOCK && stat(name.c_str(), &status) == 0 &&
+                                                         std::time(nullptr) - status.st_mtime > kIdleSeconds)) {
+      unlink(name.c_str());
+    }
   }
+}
+
+// Has another writer's remove_abandoned taken the new file before this lock did?
+bool is_lost_on_locking(const Descriptor& file) {
+  struct stat status{};
+  if (flock(file.number(), LOCK_EX | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+  return fstat(file.number(), &status) == 0 && status.st_nlink == 0;
+}
+
+// Only root may give a file away, but its owner may choose the group. A refusal does no harm.
+void copy_ownership(const struct stat& older, const Descriptor& file) {
+  for (const uid_t owner : {older.st_uid, static_cast<uid_t>(-1)}) {
+    if (fchown(file.number(), owner, older.st_gid) == 0) break;
+  }
+  fchmod(file.number(), older.st_mode & 0777U);
 }
 
 }  // namespace
@@ -141,35 +114,56 @@ ByteSource open_bytes(std::string_view bytes) {
           [bytes](std::int64_t offset, std::int64_t count, char* target) { bytes.copy(target, count, offset); }};
 }
 
-void replace_file(const fs::path& path, const std::function<void(const ByteSink&)>& produce,
-                  const std::function<void()>& before_rename) {
-  const Target target(path);
-  const fs::path temporary = target.temporary_name();
-  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, target.permissions));
-  if (file.number() < 0) fail(path);
-  flock(file.number(), LOCK_EX | LOCK_NB);
-  try {
-    // Restores what the umask took. File systems without permissions refuse, which does no harm.
-    if (target.exists) fchmod(file.number(), target.permissions);
-    produce([&](std::string_view bytes) { write_all(file, bytes, path); });
-    if (fsync(file.number()) != 0) fail(path);
-    if (before_rename) before_rename();
-    if (rename(temporary.c_str(), target.file.c_str()) != 0) fail(path);
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
-  }
-  sync_folder(target.folder, path);
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
 }
 
-bool prepare_to_replace(const fs::path& path) {
-  const Target target(path);
-  remove_abandoned(target);
-  const fs::path temporary = target.temporary_name();
-  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, target.permissions));
-  if (file.number() < 0) fail(path);
-  unlink(temporary.c_str());
-  return target.exists;
+FileReplacement::FileReplacement(const fs::path& path) : path_(path) {
+  check_name(path);
+  struct stat older{};
+  has_older_ = stat(path.c_str(), &older) == 0;
+  if (!has_older_ && errno != ENOENT) fail(path);
+  if (has_older_) check_regular(older, path);
+  target_ = follow_links(path);
+  folder_ = target_.has_parent_path() ? target_.parent_path() : ".";
+  const std::string prefix = ".parlearn-" + std::to_string(crc32(target_.filename().native())) + "-";
+  remove_abandoned(folder_, prefix);
+  std::random_device entropy;
+  do {
+    temporary_ = folder_ / (prefix + std::to_string(entropy()) + std::to_string(entropy()) + ".tmp");
+    file_ = std::make_unique<Descriptor>(
+        open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, has_older_ ? 0600U : 0666U));
+    if (file_->number() < 0) fail(path);
+  } while (is_lost_on_locking(*file_));
+  if (has_older_) copy_ownership(older, *file_);
+}
+
+void FileReplacement::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail(path_);
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void FileReplacement::commit(const std::function<void()>& before_rename) {
+  if (fsync(descriptor()) != 0) fail(path_);
+  if (before_rename) before_rename();
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail(path_);
+  file_.reset();
+  sync_folder(folder_, path_);
+}
+
+void FileReplacement::discard() {
+  if (file_) unlink(temporary_.c_str());
+  file_.reset();
+}
+
+void replace_file(const fs::path& path, const std::function<void(const ByteSink&)>& produce,
+                  const std::function<void()>& before_rename) {
+  FileReplacement file(path);
+  produce([&](std::string_view bytes) { file.write(bytes); });
+  file.commit(before_rename);
 }
 
 }  // namespace parlearn::detail

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -25,13 +26,48 @@ ByteSource open_file(const std::filesystem::path& path);
 /// The bytes must outlive the source.
 ByteSource open_bytes(std::string_view bytes);
 
-/// Puts what `produce` writes at `path`, all or nothing: temporary file, fsync, rename, fsync of the folder.
-/// It writes through a symbolic link, and keeps an older file's permissions. `before_rename` may still throw.
+/// Owns an open file, or a negative number.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  ~Descriptor();
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  [[nodiscard]] int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// A temporary file that takes the place of `path`, all or nothing. It writes through a symbolic link, keeps an older
+/// file's owner, group and permissions, and first removes what killed writes to the same path have left.
+class FileReplacement {
+ public:
+  explicit FileReplacement(const std::filesystem::path& path);
+  ~FileReplacement() { discard(); }
+  FileReplacement(const FileReplacement&) = delete;
+  FileReplacement& operator=(const FileReplacement&) = delete;
+
+  [[nodiscard]] bool has_older_file() const { return has_older_; }
+  [[nodiscard]] int descriptor() const { return file_ ? file_->number() : -1; }
+  void write(std::string_view bytes) const;
+  /// Syncs the file, renames it and syncs the folder. `before_rename` may still throw.
+  void commit(const std::function<void()>& before_rename = {});
+  /// Removes the temporary file, unless it has been committed.
+  void discard();
+
+ private:
+  std::filesystem::path path_;    // as given, for messages
+  std::filesystem::path target_;  // after any links
+  std::filesystem::path folder_;
+  std::filesystem::path temporary_;
+  bool has_older_ = false;
+  std::unique_ptr<Descriptor> file_;
+};
+
+/// Puts what `produce` writes at `path`, by a FileReplacement.
 void replace_file(const std::filesystem::path& path, const std::function<void(const ByteSink&)>& produce,
                   const std::function<void()>& before_rename = {});
-
-/// Throws now what replace_file would for a path that cannot be written, and removes the temporary files of killed
-/// writes to it. Returns whether there is a file.
-bool prepare_to_replace(const std::filesystem::path& path);
 
 }  // namespace parlearn::detail

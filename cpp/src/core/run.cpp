@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <mutex>
 #include <stdexcept>
 #include <string>
@@ -24,6 +25,17 @@ int within_quota(int cores) {
   return static_cast<int>(std::min<double>(cores, quota));
 }
 
+// The size of the calling thread's OpenMP pool, itself included.
+int& pool_size() {
+  thread_local int size = 1;
+  return size;
+}
+
+void dismiss_workers() {
+  omp_pause_resource_all(omp_pause_soft);
+  pool_size() = 1;
+}
+
 }  // namespace
 
 int default_thread_count() { return within_quota(omp_get_max_threads()); }
@@ -32,7 +44,7 @@ void enable_fork_safety() {
   // A child inherits libgomp's record of its workers but not the workers, and waits for them for ever.
   // Dismissing them before the fork makes both processes start new ones.
   static std::once_flag registered;
-  std::call_once(registered, [] { pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr); });
+  std::call_once(registered, [] { pthread_atfork(dismiss_workers, nullptr, nullptr); });
 }
 
 namespace detail {
@@ -41,12 +53,19 @@ namespace {
 constexpr int kMaxThreads = 4096;
 constexpr std::chrono::milliseconds kPollInterval{100};
 
+// Threads beyond the cores only wait for each other. Tests lift the cap, to try many threads on few cores.
+int at_most_the_cores(int threads) {
+  static const bool oversubscribe = std::getenv("PARLEARN_OVERSUBSCRIBE") != nullptr;
+  if (oversubscribe || threads <= default_thread_count()) return threads;
+  return std::min(threads, std::max(default_thread_count(), within_quota(omp_get_num_procs())));
+}
+
 int thread_count(int n_jobs, const Transport* transport) {
   if (n_jobs > kMaxThreads) {
     throw OptionError(option("n_jobs") + " must be at most " + std::to_string(kMaxThreads) + ", got " +
                       std::to_string(n_jobs));
   }
-  if (n_jobs > 0) return n_jobs;
+  if (n_jobs > 0) return at_most_the_cores(n_jobs);
   int cores = default_thread_count();
   if (transport != nullptr) {
     cores = std::min(cores, within_quota(omp_get_num_procs()) / transport->ranks_on_these_cores());
@@ -59,7 +78,10 @@ int thread_count(int n_jobs, const Transport* transport) {
 Run::Run(const RunContext& context, Transport* transport)
     : context_(context), threads_(1), ranks_(std::make_unique<Ranks>(transport)) {
   // One rank's refusal of n_jobs must reach the others.
-  ranks_->together("the start of a call", [&] { threads_ = thread_count(context.n_jobs, transport); });
+  ranks_->together("the start of a call", [&] {
+    threads_ = thread_count(context.n_jobs, transport);
+    if (transport != nullptr) transport->require_thread_support(threads_);
+  });
 }
 
 Run::~Run() = default;
@@ -81,13 +103,20 @@ void Run::team(std::int64_t max_threads, const std::function<void(int, int)>& bo
       if (!failed_.exchange(true)) first_error = std::current_exception();
     }
   };
-  const int wanted = static_cast<int>(std::min<std::int64_t>(threads_, max_threads));
+  int wanted = static_cast<int>(std::min<std::int64_t>({threads_, startable_, max_threads}));
+  if (wanted > pool_size()) {
+    // OpenMP ends the process if it cannot start a thread. Half of those that can be leaves memory for the work.
+    const int granted = pool_size() + (startable_threads(2 * (wanted - pool_size())) / 2);
+    if (granted < wanted) wanted = startable_ = granted;
+  }
   if (wanted <= 1) {
     member(0, 1);
   } else {
     const double start = seconds();
-#pragma omp parallel num_threads(wanted)
-    member(omp_get_thread_num(), omp_get_num_threads());
+    // libgomp ends the threads that a region leaves out, so the whole pool attends, and the spare ones do nothing.
+    pool_size() = std::clamp(pool_size(), wanted, threads_);
+#pragma omp parallel num_threads(pool_size())
+    if (omp_get_thread_num() < wanted) member(omp_get_thread_num(), std::min(wanted, omp_get_num_threads()));
     seconds_in_teams() += seconds() - start;
   }
   if (first_error) std::rethrow_exception(first_error);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <numeric>
 #include <vector>
@@ -79,6 +80,7 @@ class Run {
 
   const RunContext& context_;
   int threads_;
+  int startable_ = std::numeric_limits<int>::max();  // lower once the system has refused a thread
   std::unique_ptr<Ranks> ranks_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_poll_ = start_;

@@ -1,5 +1,6 @@
 #include "core/system_limits.hpp"
 
+#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -7,7 +8,9 @@
 #include <cstdint>
 #include <fstream>
 #include <limits>
+#include <mutex>
 #include <optional>
+#include <vector>
 
 namespace parlearn::detail {
 namespace {
@@ -38,15 +41,17 @@ void apply_folder(const std::string& folder, CgroupLimits& limits) {
   limit_cores(first_number(folder + "/cpu.max"), number_after(folder + "/cpu.max", ""));
   limit_cores(first_number(folder + "/cpu.cfs_quota_us"), first_number(folder + "/cpu.cfs_period_us"));
 
-  // Usage counts the page cache, which the kernel gives back on demand: count only anonymous memory.
-  const auto limit_memory = [&](const char* limit_file, const char* used_key) {
+  // Usage counts the page cache, which the kernel gives back on demand: count only anonymous and shared memory.
+  const auto limit_memory = [&](const char* limit_file, const char* anonymous_key, const char* shared_key) {
     if (const auto limit = first_number(folder + limit_file)) {
-      const double used = number_after(folder + "/memory.stat", used_key).value_or(0);
+      const auto usage = [&](const char* key) { return number_after(folder + "/memory.stat", key).value_or(0); };
+      const double used = usage(anonymous_key) + usage(shared_key);
       limits.free_bytes = std::min(limits.free_bytes, *limit - used);
     }
   };
-  limit_memory("/memory.max", "anon");
-  limit_memory("/memory.limit_in_bytes", "total_rss");
+  limit_memory("/memory.max", "anon", "shmem");
+  limit_memory("/memory.high", "anon", "shmem");  // past it, the kernel all but stops the process
+  limit_memory("/memory.limit_in_bytes", "total_rss", "total_shmem");
 }
 
 }  // namespace
@@ -68,6 +73,23 @@ CgroupLimits read_cgroup_limits(const std::string& root) {
     }
   }
   return limits;
+}
+
+int startable_threads(int count) {
+  // Not std::thread, whose threads call the allocator, which would reserve an arena for each.
+  const auto wait_for_all = [](void* gate) -> void* {
+    const std::scoped_lock passed(*static_cast<std::mutex*>(gate));
+    return nullptr;
+  };
+  std::vector<pthread_t> threads(count);
+  std::mutex gate;
+  int started = 0;
+  {
+    const std::scoped_lock closed(gate);
+    while (started < count && pthread_create(&threads[started], nullptr, wait_for_all, &gate) == 0) ++started;
+  }
+  for (int thread = 0; thread < started; ++thread) pthread_join(threads[thread], nullptr);
+  return started;
 }
 
 double available_memory() {

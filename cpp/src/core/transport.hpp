@@ -29,6 +29,8 @@ class Transport {
   [[nodiscard]] virtual int size() const = 0;
   /// The ranks that may run on this one's cores, itself included.
   [[nodiscard]] virtual int ranks_on_these_cores() const = 0;
+  /// Throws std::invalid_argument unless the calling thread may communicate while this many threads work.
+  virtual void require_thread_support(int /*threads*/) const {}
 
   // Every rank starts the same collective, and then asks finished() until it is.
   virtual void start_sum(void* values, std::int64_t count, NumberType type) = 0;

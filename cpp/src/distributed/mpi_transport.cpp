@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/backoff.hpp"
+#include "core/message.hpp"
 #include "core/refit.hpp"
 
 namespace parlearn::detail {
@@ -24,6 +25,12 @@ bool is_done(MPI_Request& request) {
   int done = 0;
   MPI_Test(&request, &done, MPI_STATUS_IGNORE);
   return done != 0;
+}
+
+int thread_level() {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  return level;
 }
 
 MPI_Comm duplicate(MPI_Comm comm) {
@@ -127,6 +134,14 @@ class MpiTransport final : public Transport {
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
   [[nodiscard]] int ranks_on_these_cores() const override { return sharing_; }
+
+  void require_thread_support(int threads) const override {
+    if (threads == 1 || thread_level() >= MPI_THREAD_FUNNELED) return;
+    throw OptionError(
+        "MPI was started without thread support: call MPI_Init_thread with MPI_THREAD_FUNNELED or above (for mpi4py, "
+        "leave rc.threads on), or set " +
+        option("n_jobs") + " to 1");
+  }
 
   void start_sum(void* values, std::int64_t count, NumberType type) override {
     const std::array<MPI_Datatype, 4> types{MPI_FLOAT, MPI_DOUBLE, MPI_INT32_T, MPI_INT64_T};
@@ -290,6 +305,13 @@ std::unique_ptr<Transport> make_mpi_transport(MPI_Comm comm, std::int64_t piece)
   MPI_Finalized(&finalized);
   if (initialized == 0 || finalized != 0) {
     throw std::invalid_argument("MPI is not running: call MPI_Init_thread first, with MPI_THREAD_FUNNELED or above");
+  }
+  int is_main = 0;
+  MPI_Is_thread_main(&is_main);
+  if (is_main == 0 && thread_level() < MPI_THREAD_SERIALIZED) {
+    throw std::invalid_argument(
+        "only the thread that started MPI may call it: call from that one, or ask MPI_Init_thread for "
+        "MPI_THREAD_SERIALIZED or above");
   }
   if (comm == MPI_COMM_NULL) throw std::invalid_argument("comm is MPI_COMM_NULL");
   int is_inter = 0;

@@ -71,7 +71,7 @@ bool has_known_state(const ContainerReader& file) {
 }
 
 void check_fresh_checkpoint(const std::filesystem::path& path) {
-  if (!prepare_to_replace(path)) return;
+  if (!FileReplacement(path).has_older_file()) return;
   try {
     if (read_stage(ContainerReader(open_file(path))) == CheckpointStage::kFinished) return;
   } catch (const ModelFileError& error) {

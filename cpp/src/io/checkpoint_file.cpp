@@ -121,7 +121,7 @@ class CheckpointFile final : public Checkpoints {
     if (ranks.rank() == 0) {
       if (!options_.resume) {
         check_fresh_checkpoint(options_.path);
-      } else if (prepare_to_replace(options_.path)) {
+      } else if (FileReplacement(options_.path).has_older_file()) {
         file.emplace(open_file(options_.path));
         read_stage(*file);
       }

@@ -88,9 +88,19 @@ class Job:
         return group
 
 
+def _is_in_slurm_shell() -> bool:
+    """Tell whether a shell from ``srun --pty`` started this process. No other task then runs the command."""
+    return "SLURM_PTY_PORT" in os.environ and os.environ.get("SLURM_TASK_PID") != str(os.getpid())
+
+
 def _launched() -> tuple[int, int]:
     """Give the number of processes that a launcher started, and this one's place among them."""
-    for names in _LAUNCHERS:
+    # srun may set PMI's variables too; MPICH's mpiexec adds one of its own.
+    if _is_in_slurm_shell() and "MPI_LOCALNRANKS" not in os.environ:
+        launchers = [names for names in _LAUNCHERS if not names[0].startswith(("PMI", "SLURM"))]
+    else:
+        launchers = list(_LAUNCHERS)
+    for names in launchers:
         size, rank = (os.environ.get(name, "") for name in names)
         if size.isdecimal() and rank.isdecimal():
             return int(size), int(rank)

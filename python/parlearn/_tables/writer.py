@@ -2,8 +2,6 @@
 
 import os
 import re
-import secrets
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from .._core import FileReplacement
 from .compression import PARQUET_SUFFIXES, content_suffix, through_compression
 from .formulas import guard
 
@@ -57,23 +56,13 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         with path.open("ab") as file:
             yield file
         return
-    final = path.resolve()  # write through a symbolic link
-    temporary = final.with_name(f".parlearn-{secrets.token_hex(6)}.tmp")
+    replacement = FileReplacement(path)
     try:
-        with temporary.open("xb") as file:
-            if final.exists():
-                shutil.copymode(final, temporary)
+        with open(replacement.descriptor, "wb", closefd=False) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(final)
-    except OSError as error:
-        if error.filename == str(temporary):
-            error.filename = str(path)
-        raise
+        replacement.commit()
     finally:
-        if temporary.exists():
-            temporary.unlink()
+        replacement.discard()
 
 
 def _same_columns(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
