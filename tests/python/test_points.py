@@ -201,16 +201,25 @@ def test_the_header_can_be_stated(read):
     assert len(read("0,1\n0.5,1.5\n", dialect={"header": False}).values) == 2
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (CLEAN + "a,1,2\n", "id 'a' repeats"),
-        (CLEAN + "Total,5.25,1002.5\n", "last row, 'Total'"),
-        ("".join(f"{row},{row % 3}.5\n" for row in range(1, 30)), "seems to number the rows"),
-    ],
-)
-def test_doubts_are_voiced(read, text, message):
-    with pytest.warns(UserWarning, match=message):
+def test_a_first_column_that_numbers_the_rows_is_the_id(read):
+    text = "".join(f"{row},{row % 3}.5\n" for row in range(1, 30))
+    assert read(text).ids.tolist() == list(range(1, 30))
+    assert read(text).values.shape == (29, 1)
+    assert read(text, columns=[0, 1]).values.shape == (29, 2)
+
+
+def test_a_row_of_totals_is_skipped_and_a_point_of_that_name_is_kept(read):
+    rows = "firm,x,y\na,1,10\nb,2,30\nc,4,21\n"
+    for last in ("Total,7,61", "Average,2.33,20.3", "Total,7,20.3"):
+        with pytest.warns(UserWarning, match="Skipped the last row"):
+            points = read(f"{rows}{last}\n")
+        assert (points.ids.tolist(), len(points.values)) == (["a", "b", "c"], 3)
+    assert len(read(f"{rows}Total,3,12\n").values) == 4
+
+
+def test_a_repeated_id_is_pointed_out(read):
+    text = CLEAN + "a,1,2\n"
+    with pytest.warns(UserWarning, match="id 'a' repeats"):
         read(text)
 
 

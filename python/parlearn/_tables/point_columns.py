@@ -74,6 +74,8 @@ class PointColumns:
             cells = sample(0)
             if len(set(cells)) == len(cells) or not (asked or 0 in remarks):
                 self.id, self.is_guess = 0, True
+        elif choice.id is None and 0 in free and width > 1 and len(sample(0)) > 20 and counts_rows(sample(0)):
+            self.id = 0
         self.other_ids = [] if asked else [at for at in id_like if at != self.id]
         self.free_text = [] if asked else [at for at in remarks if at != self.id]
         self.features = list(dict.fromkeys(asked)) or [
@@ -146,12 +148,9 @@ class PointColumns:
                     f"The id {show(ids.item(row))} repeats in {self.title(self.id)} (repeats in all: "
                     f"{n_repeats:,}). Each row gets a label of its own, in the file's order."
                 )
-            if simplify(str(ids[-1])) in _TOTALS:
-                warn(f"The last row, {show(ids[-1])}, is clustered too. If it sums up the others, remove it.")
-        elif self.features[0] == 0 and len(values) > 20 and counts_rows(self.sample(0)):
-            warn(
-                f"Clustering on {self.title(0)}, though it seems to number the rows. If it does, pass --id 0."
-            )
+            if simplify(str(ids[-1])) in _TOTALS and _sums_up(values[-1], values[:-1]):
+                warn(f"Skipped the last row, {show(ids[-1])}, which sums up the others.")
+                ids, values = ids[:-1], values[:-1]
         id_name = self.names[self.id] if self.names and self.id is not None else ""
         names, other_ids, free_text = (
             [self.name(at) for at in part] for part in (self.features, self.other_ids, self.free_text)
@@ -187,3 +186,10 @@ class PointColumns:
         cells = self.sample(position)
         is_unnamed = not self.names or simplify(self.names[position]) in ROW_NUMBER_NAMES
         return len(set(cells)) < len(cells), is_unnamed
+
+
+def _sums_up(row: NDArray[np.float64], others: NDArray[np.float64]) -> bool:
+    """Tell a row of totals from a point of that name: half its cells are a rounded mean, or reach the sum."""
+    sums = others.sum(axis=0)
+    is_mean = np.isclose(row * len(others), sums, rtol=0.01, atol=0)
+    return len(others) > 1 and bool(np.mean(is_mean | (np.abs(row) >= 0.99 * np.abs(sums))) >= 0.5)
