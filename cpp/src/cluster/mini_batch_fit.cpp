@@ -45,8 +45,8 @@ Points checked_points(const FeatureMatrix& rows, const Options& options, RealSpa
   require_center_memory(options.n_clusters, rows.cols());
   check_features(rows, "X", run);
   // Weighted rows are drawn in another way, so weights of 1 must count as none.
-  const bool is_unit = weights.size() == rows.rows() &&
-                       std::all_of(weights.begin(), weights.end(), [](double weight) { return weight == 1; });
+  bool is_unit = weights.size() == rows.rows();
+  for (std::int64_t row = 0; is_unit && row < weights.size(); ++row) is_unit = weights[row] == 1;
   return {rows, center_metric(options.metric), is_unit ? RealSpan() : weights, run};
 }
 
