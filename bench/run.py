@@ -15,7 +15,7 @@ FAMILIES = {
     ),
     "clustering": (
         *("lloyd", "kmeans", "true-clusters", "sparse-kmeans", "kmeans-memory", "neighbors"),
-        *("lanczos", "spectral", "networks", "spectral-memory"),
+        *("neighbor-metrics", "lanczos", "spectral", "networks", "spectral-memory"),
     ),
     "linear": (
         *("nmf", "truncated-svd", "pca", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic"),

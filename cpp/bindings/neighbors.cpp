@@ -28,13 +28,25 @@ Neighbors nearest(const NearestNeighbors& model, const HeldFeatures* queries, st
   });
 }
 
-py::tuple within(const NearestNeighbors& model, const HeldFeatures* queries, double radius, int n_jobs) {
+py::tuple within(const NearestNeighbors& model, const HeldFeatures* queries, const Array<double>& radii, int n_jobs) {
+  const Span<const double> radius = span_of(radii);
   RadiusNeighbors found = in_threads(n_jobs, [&](const RunContext& context) {
     return queries != nullptr ? model.radius_neighbors(queries->matrix, radius, context)
                               : model.radius_neighbors_of_points(radius, context);
   });
   return py::make_tuple(to_array(std::move(found.distances)), to_array(std::move(found.indices)),
                         to_array(std::move(found.offsets)));
+}
+
+// An array, or the parts of a sparse matrix in the order that SciPy takes them.
+py::object points_of(const NearestNeighbors& model) {
+  const detail::StoredPoints& points = detail::NeighborsAccess::index(model).points();
+  if (points.is_sparse()) {
+    return py::make_tuple(copy_of_span<double>(points.doubles), copy_of_span<std::int32_t>(points.indices),
+                          copy_of_span<std::int64_t>(points.offsets));
+  }
+  if (points.floats.empty()) return Array<double>({points.rows, points.cols}, points.doubles.data());
+  return Array<float>({points.rows, points.cols}, points.floats.data());
 }
 
 Array<double> weights_of(const Neighbors& found, const std::string& weights, int n_jobs) {
@@ -67,6 +79,18 @@ NearestNeighbors fit_search(const HeldFeatures& points, const NearestNeighborsOp
                     [&](const auto& context) { return fit_nearest_neighbors(points.matrix, options, context); });
 }
 
+KNeighborsTransformer fit_transformer(const HeldFeatures& points, const KNeighborsTransformerOptions& options,
+                                      int n_jobs) {
+  return in_threads(n_jobs,
+                    [&](const auto& context) { return fit_kneighbors_transformer(points.matrix, options, context); });
+}
+
+template <class Options>
+void bind_search_options(py::module_& module, const char* name) {
+  bind_options<Options>(module, name);
+  py::class_<Options>(module.attr(name)).def_readwrite("p", &Options::p).def_readwrite("w", &Options::w);
+}
+
 template <class Model, class Options, class Value>
 void bind_fit(py::module_& module, const char* name,
               Model (*fit)(const FeatureMatrix&, MatrixView<const Value>, const Options&, const RunContext&)) {
@@ -94,22 +118,29 @@ void bind_neighbors(py::module_& module) {
       .def_property_readonly("distances", neighbors::shared_list(&Neighbors::distances))
       .def("weights", &neighbors::weights_of);
 
-  bind_options<NearestNeighborsOptions>(module, "NearestNeighborsOptions");
+  neighbors::bind_search_options<NearestNeighborsOptions>(module, "NearestNeighborsOptions");
   bind_model<NearestNeighbors>(module, "NearestNeighbors")
       .def_property_readonly("n_samples", &NearestNeighbors::n_samples)
       .def_property_readonly("n_features", &NearestNeighbors::n_features)
       .def_property_readonly("solver", &NearestNeighbors::solver)
+      .def("points", &neighbors::points_of)
       .def("nearest", &neighbors::nearest)
       .def("within", &neighbors::within);
   module.def("fit_nearest_neighbors", &neighbors::fit_search);
 
-  bind_options<KNeighborsClassifierOptions>(module, "KNeighborsClassifierOptions");
+  neighbors::bind_search_options<KNeighborsTransformerOptions>(module, "KNeighborsTransformerOptions");
+  bind_model<KNeighborsTransformer>(module, "KNeighborsTransformer")
+      .def_property_readonly("search", &KNeighborsTransformer::search)
+      .def_property_readonly("n_features", &KNeighborsTransformer::n_features);
+  module.def("fit_kneighbors_transformer", &neighbors::fit_transformer);
+
+  neighbors::bind_search_options<KNeighborsClassifierOptions>(module, "KNeighborsClassifierOptions");
   neighbors::bind_predictor<KNeighborsClassifier>(module, "KNeighborsClassifier")
       .def("classes", &neighbors::classes)
       .def("predict_proba", &neighbors::predict_proba);
   neighbors::bind_fit(module, "fit_kneighbors_classifier", &fit_kneighbors_classifier);
 
-  bind_options<KNeighborsRegressorOptions>(module, "KNeighborsRegressorOptions");
+  neighbors::bind_search_options<KNeighborsRegressorOptions>(module, "KNeighborsRegressorOptions");
   neighbors::bind_predictor<KNeighborsRegressor>(module, "KNeighborsRegressor");
   neighbors::bind_fit(module, "fit_kneighbors_regressor", &fit_kneighbors_regressor);
 }

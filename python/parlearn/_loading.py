@@ -22,6 +22,7 @@ _ESTIMATORS = {
     "spectral_clustering": ("parlearn.cluster", "SpectralClustering"),
     "spectral_embedding": ("parlearn.manifold", "SpectralEmbedding"),
     "nearest_neighbors": ("parlearn.neighbors", "NearestNeighbors"),
+    "kneighbors_transformer": ("parlearn.neighbors", "KNeighborsTransformer"),
     "kneighbors_classifier": ("parlearn.neighbors", "KNeighborsClassifier"),
     "kneighbors_regressor": ("parlearn.neighbors", "KNeighborsRegressor"),
     "pca": ("parlearn.decomposition", "PCA"),

@@ -252,7 +252,27 @@ TEST(neighbors_vote_and_average_also_once_reloaded) {
   const std::vector<double> weight{1};
   CHECK_THROWS(std::invalid_argument, "not a row", regressor.predict(Neighbors{1, 1, {4}, {0}}, weight));
   CHECK_THROWS(std::invalid_argument, "weights must have", regressor.predict(Neighbors{2, 1, {0, 0}, {0, 0}}, weight));
-  CHECK_THROWS(std::invalid_argument, "'hamming'", fit_nearest_neighbors(points, options_for("hamming")));
+  CHECK_THROWS(std::invalid_argument, "'dice'", fit_nearest_neighbors(points, options_for("dice")));
+}
+
+TEST(neighbors_keep_weighted_powers_and_take_a_radius_for_each_query) {
+  const std::vector<double> places{0, 0, 1, 0, 0, 3};
+  const MatrixView<const double> points(places.data(), 3, 2);
+  KNeighborsTransformerOptions options;
+  options.n_neighbors = 1;
+  options.metric = "minkowski";
+  options.p = 3;
+  options.w = {64, 1};
+  const auto model = reloaded(fit_kneighbors_transformer(points, options));
+  CHECK(model.settings().p == 3 && model.settings().w == options.w);
+  const Neighbors links = model.transform(points);
+  CHECK(links.indices == std::vector<std::int64_t>{0, 2, 1, 0, 2, 0});
+  CHECK_NEAR(links.distances.at(3), 4, 1e-14);
+  const std::vector<double> radii{3.5, 1, 10};
+  CHECK(model.search().radius_neighbors_of_points(radii).indices == std::vector<std::int64_t>{2, 0, 1});
+
+  options.mode = "connectivity";
+  CHECK(fit_kneighbors_transformer(points, options).transform(points).distances == std::vector<double>{1, 1, 1});
 }
 
 TEST(neighbors_files_with_bad_tensors_are_refused) {

@@ -143,7 +143,8 @@ Outcome try_any_kind(const std::string& bytes) {
   }
   return try_estimators<KMeans, MiniBatchKMeans, PCA, TruncatedSVD, NMF, LinearRegression, Ridge, Lasso, ElasticNet,
                         LassoCV, ElasticNetCV, LogisticRegression, LinearSVC, NearestNeighbors, KNeighborsClassifier,
-                        KNeighborsRegressor, SpectralEmbedding, SpectralClustering, WordRank>(file);
+                        KNeighborsRegressor, KNeighborsTransformer, SpectralEmbedding, SpectralClustering, WordRank>(
+      file);
 }
 
 }  // namespace

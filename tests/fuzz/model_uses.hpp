@@ -145,6 +145,10 @@ inline void use(const NearestNeighbors& model) {
   (void)model.kneighbors_of_points(1, brief_run());
 }
 
+inline void use(const KNeighborsTransformer& model) {
+  (void)model.transform(Queries(model.n_features()).dense(), brief_run());
+}
+
 inline void use(const KNeighborsClassifier& model) {
   const Queries queries(model.n_features());
   (void)model.predict(queries.dense(), brief_run());

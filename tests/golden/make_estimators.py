@@ -25,7 +25,12 @@ from parlearn.linear_model import (
     Ridge,
 )
 from parlearn.manifold import SpectralEmbedding
-from parlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from parlearn.neighbors import (
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    KNeighborsTransformer,
+    NearestNeighbors,
+)
 from parlearn.svm import LinearSVC
 from parlearn.text import WordRank
 
@@ -44,6 +49,11 @@ MODELS = {
     "kmeans_cosine": (KMeans(3, metric="cosine", random_state=0).fit(sparse), "transform", rows),
     "mini_batch_kmeans": (MiniBatchKMeans(3, random_state=0).partial_fit(X), "transform", rows),
     "nearest_neighbors": (NearestNeighbors(n_neighbors=2, metric="cosine").fit(sparse), "kneighbors", rows),
+    "kneighbors_transformer": (
+        KNeighborsTransformer(n_neighbors=2, p=3, metric_params={"w": [1, 0.5, 2]}).fit(X),
+        "kneighbors",
+        rows,
+    ),
     "kneighbors_classifier": (
         KNeighborsClassifier().fit(X, names),
         "predict",

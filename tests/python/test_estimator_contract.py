@@ -42,7 +42,12 @@ from parlearn.linear_model import (
     Ridge,
 )
 from parlearn.manifold import SpectralEmbedding
-from parlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from parlearn.neighbors import (
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    KNeighborsTransformer,
+    NearestNeighbors,
+)
 from parlearn.svm import LinearSVC
 
 # A new estimator joins this list.
@@ -54,6 +59,7 @@ ESTIMATORS = [
     NearestNeighbors(),
     KNeighborsClassifier(),
     KNeighborsRegressor(),
+    KNeighborsTransformer(),
     PCA(3, random_state=0),
     TruncatedSVD(3, random_state=0),
     NMF(3, random_state=0),
@@ -114,6 +120,8 @@ def answers(model, X):
     """Everything that a fitted model says of these rows, and of its training ones."""
     methods = ("predict", "predict_proba", "decision_function", "transform")
     found = [getattr(model, name)(X) for name in methods if hasattr(model, name)]
+    if isinstance(model, KNeighborsTransformer):
+        found = [found[0].data, found[0].indices]
     found += model.kneighbors(X) if hasattr(model, "kneighbors") else ()
     return found + [getattr(model, name) for name in ("labels_", "embedding_") if hasattr(model, name)]
 
@@ -171,6 +179,9 @@ def test_one_row_fits_or_the_minimum_is_stated(estimator, X):
     if minimum := next((text for kinds, text in minimums.items() if isinstance(estimator, kinds)), None):
         with pytest.raises(ValueError, match=minimum):
             fit(estimator, X[:1])
+    elif isinstance(estimator, KNeighborsTransformer):
+        with pytest.raises(ValueError, match="needs at least 2"):
+            fit(estimator, X[:1]).transform(X)
     else:
         assert all(np.isfinite(part).all() for part in answers(fit(estimator, X[:1]), X))
 

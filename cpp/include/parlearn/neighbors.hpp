@@ -37,13 +37,19 @@ struct RadiusNeighbors {
   std::vector<double> distances;
 };
 
-/// What all three models take.
+/// What all the models take.
 struct NeighborSearchOptions {
   std::int64_t n_neighbors = 5;
-  /// "euclidean" (or "l2"), "manhattan" ("l1", "cityblock") or "cosine", which puts a row of zeros at 1 from any other.
+  /// "euclidean" (or "l2"), "manhattan" ("l1", "cityblock"), "chebyshev", "minkowski", "hamming", "jaccard",
+  /// "haversine", of latitudes and longitudes in radians, or "cosine", which puts a row of zeros at 1 from any other.
+  /// With "precomputed", points and queries are rows of distances to the points; only stored entries count, zeros too.
+  /// "external" takes such queries too, but keeps the points themselves, for the caller to measure from.
   std::string metric = "euclidean";
   /// A hint: "auto", "brute", "kd_tree" or "ball_tree".
   std::string algorithm = "auto";
+  /// "minkowski" is (sum w_j |a_j - b_j|^p)^(1 / p), for p > 0. No weights mean ones, and only then may p be infinite.
+  double p = 2;
+  std::vector<double> w;
 };
 
 struct NearestNeighborsOptions : NeighborSearchOptions {
@@ -58,13 +64,19 @@ struct KNeighborsRegressorOptions : NeighborSearchOptions {
   std::string weights = "uniform";  ///< As for neighbor_weights.
 };
 
+struct KNeighborsTransformerOptions : NeighborSearchOptions {
+  std::string mode = "distance";  ///< Or "connectivity".
+};
+
 class NearestNeighbors {
  public:
   [[nodiscard]] const NearestNeighborsOptions& settings() const { return settings_; }
   [[nodiscard]] std::int64_t n_samples() const;
   [[nodiscard]] std::int64_t n_features() const;
-  /// How it searches: "kd_tree", "brute" or "inverted_index".
+  /// How it searches: "kd_tree", "brute", "inverted_index", "bit_scan" or "selection".
   [[nodiscard]] std::string solver() const;
+  /// The fitted points. The view lasts as long as any copy of the model does.
+  [[nodiscard]] FeatureMatrix points() const;
 
   /// Queries may be dense or sparse, whatever the fitted points are. Left at 0, `n_neighbors` is the settings'.
   [[nodiscard]] Neighbors kneighbors(const FeatureMatrix& queries, std::int64_t n_neighbors = 0,
@@ -76,12 +88,34 @@ class NearestNeighbors {
   [[nodiscard]] RadiusNeighbors radius_neighbors(const FeatureMatrix& queries, double radius,
                                                  const RunContext& context = {}) const;
   [[nodiscard]] RadiusNeighbors radius_neighbors_of_points(double radius, const RunContext& context = {}) const;
+  /// The same, with a radius for each query, or one for all.
+  [[nodiscard]] RadiusNeighbors radius_neighbors(const FeatureMatrix& queries, Span<const double> radii,
+                                                 const RunContext& context = {}) const;
+  [[nodiscard]] RadiusNeighbors radius_neighbors_of_points(Span<const double> radii,
+                                                           const RunContext& context = {}) const;
 
  private:
   friend struct detail::NeighborsAccess;
   NearestNeighbors(NearestNeighborsOptions settings, std::shared_ptr<const detail::NeighborIndex> index);
   NearestNeighborsOptions settings_;
   std::shared_ptr<const detail::NeighborIndex> index_;
+};
+
+/// Turns rows into their links to the nearest points.
+class KNeighborsTransformer {
+ public:
+  [[nodiscard]] const KNeighborsTransformerOptions& settings() const { return settings_; }
+  [[nodiscard]] const NearestNeighbors& search() const { return search_; }
+  [[nodiscard]] std::int64_t n_features() const { return search_.n_features(); }
+
+  /// "distance" gives n_neighbors + 1 links, since a fitted point finds itself. "connectivity" gives n_neighbors, of 1.
+  [[nodiscard]] Neighbors transform(const FeatureMatrix& queries, const RunContext& context = {}) const;
+
+ private:
+  friend struct detail::NeighborsAccess;
+  KNeighborsTransformer(KNeighborsTransformerOptions settings, NearestNeighbors search);
+  KNeighborsTransformerOptions settings_;
+  NearestNeighbors search_;
 };
 
 /// A weight for each neighbour. "uniform" gives 1. "distance" gives the nearest's distance over the neighbour's own,
@@ -146,6 +180,9 @@ class KNeighborsRegressor {
 [[nodiscard]] NearestNeighbors fit_nearest_neighbors(const FeatureMatrix& points,
                                                      const NearestNeighborsOptions& options = {},
                                                      const RunContext& context = {});
+[[nodiscard]] KNeighborsTransformer fit_kneighbors_transformer(const FeatureMatrix& points,
+                                                               const KNeighborsTransformerOptions& options = {},
+                                                               const RunContext& context = {});
 
 /// `labels` and `targets` have a row for each point, and a column for each output.
 [[nodiscard]] KNeighborsClassifier fit_kneighbors_classifier(const FeatureMatrix& points,
@@ -159,11 +196,14 @@ class KNeighborsRegressor {
 
 /// A file holds the points alone: a loaded model arranges them for searching when it is first asked.
 void save(const NearestNeighbors& model, const std::filesystem::path& path);
+void save(const KNeighborsTransformer& model, const std::filesystem::path& path);
 void save(const KNeighborsClassifier& model, const std::filesystem::path& path);
 void save(const KNeighborsRegressor& model, const std::filesystem::path& path);
 
 template <>
 [[nodiscard]] NearestNeighbors load<NearestNeighbors>(const std::filesystem::path& path);
+template <>
+[[nodiscard]] KNeighborsTransformer load<KNeighborsTransformer>(const std::filesystem::path& path);
 template <>
 [[nodiscard]] KNeighborsClassifier load<KNeighborsClassifier>(const std::filesystem::path& path);
 template <>

@@ -24,10 +24,46 @@ void read_sparse(const ContainerReader& file, const std::string& name, StoredPoi
   points.doubles = file.buffer<double>(name + ".float64", points.indices.size());
   points.offsets = file.offsets(name + ".offsets", points.indices.size());
   if (points.offsets.size() != points.rows + 1) file.refuse(name + ".offsets has the wrong shape");
+  if (points.metric == NeighborMetric::kPrecomputed) {
+    const auto is_point = [&](std::int32_t col) { return col >= 0 && col < points.cols; };
+    if (!std::all_of(points.indices.begin(), points.indices.end(), is_point))
+      file.refuse(name + ".indices are out of range");
+    return;
+  }
   if (!std::all_of(points.doubles.begin(), points.doubles.end(), [](double value) { return std::isnormal(value); })) {
     file.refuse(name + ".float64 holds a value that is zero or not finite");
   }
   check_columns(file, name + ".indices", points.offsets, points.indices, points.cols);
+}
+
+void check_metric(const ContainerReader& file, const std::string& name, const StoredPoints& points) {
+  try {
+    check_minkowski(points.p, points.w);
+    check_layout(points.metric, points.w, points.view());
+    if (takes_distances(points.metric)) {
+      NeighborSearchOptions options;
+      options.metric = name_of(points.metric);
+      const RunContext context;
+      Run run(context);
+      check_points(points.view(), options, run);
+    }
+  } catch (const std::invalid_argument& error) {
+    file.refuse(name + " do not suit their metric: " + error.what());
+  }
+}
+
+// Gives the settings, with the Minkowski distance's parameters, and the index.
+template <class Options>
+std::pair<Options, NeighborsAccess::Index> read_search(const ContainerReader& file) {
+  auto settings = read_options<Options>(file);
+  auto index = read_neighbor_index(file, kPoints);
+  if (settings.metric == name_of(NeighborMetric::kMinkowski)) {
+    const StoredPoints& points = index->points();
+    settings.p = points.metric == NeighborMetric::kManhattan ? 1 : points.p;
+    if (points.metric == NeighborMetric::kChebyshev) settings.p = HUGE_VAL;
+    settings.w = points.w;
+  }
+  return {std::move(settings), std::move(index)};
 }
 
 template <class Model>
@@ -43,6 +79,10 @@ void add_neighbor_index(ContainerWriter& file, const std::string& name, const Ne
   const StoredPoints& points = index.points();
   file.add_metadata(name + ".metric", name_of(points.metric));
   file.add_scalar<std::uint8_t>(name + ".tree", index.uses_tree() ? 1 : 0);
+  if (points.metric == NeighborMetric::kMinkowski) {
+    file.add_scalar(name + ".p", points.p);
+    file.add_vector(name + ".w", points.w);
+  }
   file.add_scalar(name + ".rows", points.rows);
   file.add_scalar(name + ".cols", points.cols);
   points.floats.empty() ? file.add_buffer(name + ".float64", points.doubles)
@@ -59,6 +99,11 @@ std::shared_ptr<const NeighborIndex> read_neighbor_index(const ContainerReader& 
   } catch (const std::invalid_argument&) {
     file.refuse(name + ".metric is unknown");
   }
+  if (points.metric == NeighborMetric::kMinkowski) {
+    points.p = file.scalar<double>(name + ".p");
+    const Buffer<double> w = file.buffer<double>(name + ".w");
+    points.w.assign(w.begin(), w.end());
+  }
   points.rows = read_extent(file, name + ".rows");
   points.cols = read_extent(file, name + ".cols");
   if (file.has(name + ".offsets")) {
@@ -68,9 +113,12 @@ std::shared_ptr<const NeighborIndex> read_neighbor_index(const ContainerReader& 
   } else {
     points.doubles = file.buffer<double>(name + ".float64", points.rows * points.cols);
   }
-  check_sizes<float>(file, name + ".float32", points.floats, kMaxValue);
-  // Repeated entries of a sparse row were added up.
-  check_sizes<double>(file, name + ".float64", points.doubles, points.is_sparse() ? 1e10 * kMaxValue : kMaxValue);
+  check_metric(file, name, points);
+  if (!takes_distances(points.metric)) {
+    check_sizes<float>(file, name + ".float32", points.floats, kMaxValue);
+    // Repeated entries of a sparse row were added up.
+    check_sizes<double>(file, name + ".float64", points.doubles, points.is_sparse() ? 1e10 * kMaxValue : kMaxValue);
+  }
   const bool uses_tree = file.scalar<std::uint8_t>(name + ".tree") != 0;
   return std::make_shared<NeighborIndex>(std::move(points), uses_tree ? "kd_tree" : "brute");
 }
@@ -80,8 +128,17 @@ ContainerWriter Codec<NearestNeighbors>::encode(const NearestNeighbors& model, c
 }
 
 NearestNeighbors Codec<NearestNeighbors>::decode(const ContainerReader& file) {
-  const auto settings = read_options<NearestNeighborsOptions>(file);
-  return NeighborsAccess::publish(settings, read_neighbor_index(file, kPoints));
+  auto [settings, index] = read_search<NearestNeighborsOptions>(file);
+  return NeighborsAccess::publish(settings, std::move(index));
+}
+
+ContainerWriter Codec<KNeighborsTransformer>::encode(const KNeighborsTransformer& model, const TextMap& annotations) {
+  return start_model(model, model.search(), annotations);
+}
+
+KNeighborsTransformer Codec<KNeighborsTransformer>::decode(const ContainerReader& file) {
+  auto [settings, index] = read_search<KNeighborsTransformerOptions>(file);
+  return NeighborsAccess::publish(settings, std::move(index));
 }
 
 ContainerWriter Codec<KNeighborsClassifier>::encode(const KNeighborsClassifier& model, const TextMap& annotations) {
@@ -94,8 +151,7 @@ ContainerWriter Codec<KNeighborsClassifier>::encode(const KNeighborsClassifier& 
 }
 
 KNeighborsClassifier Codec<KNeighborsClassifier>::decode(const ContainerReader& file) {
-  const auto settings = read_options<KNeighborsClassifierOptions>(file);
-  auto index = read_neighbor_index(file, kPoints);
+  auto [settings, index] = read_search<KNeighborsClassifierOptions>(file);
   NeighborLabels labels;
   labels.classes = file.buffer<std::int64_t>("classes.values");
   labels.offsets = file.offsets("classes.offsets", labels.classes.size());
@@ -119,8 +175,7 @@ ContainerWriter Codec<KNeighborsRegressor>::encode(const KNeighborsRegressor& mo
 }
 
 KNeighborsRegressor Codec<KNeighborsRegressor>::decode(const ContainerReader& file) {
-  const auto settings = read_options<KNeighborsRegressorOptions>(file);
-  auto index = read_neighbor_index(file, kPoints);
+  auto [settings, index] = read_search<KNeighborsRegressorOptions>(file);
   NeighborTargets targets{file.buffer<double>("targets")};
   if (targets.values.empty() || targets.values.size() % index->rows() != 0) file.refuse("targets has the wrong shape");
   check_sizes<double>(file, "targets", targets.values, kMaxValue);
@@ -131,6 +186,10 @@ KNeighborsRegressor Codec<KNeighborsRegressor>::decode(const ContainerReader& fi
 
 void save(const NearestNeighbors& model, const std::filesystem::path& path) {
   detail::Codec<NearestNeighbors>::encode(model, {}).save(path);
+}
+
+void save(const KNeighborsTransformer& model, const std::filesystem::path& path) {
+  detail::Codec<KNeighborsTransformer>::encode(model, {}).save(path);
 }
 
 void save(const KNeighborsClassifier& model, const std::filesystem::path& path) {
@@ -144,6 +203,11 @@ void save(const KNeighborsRegressor& model, const std::filesystem::path& path) {
 template <>
 NearestNeighbors load<NearestNeighbors>(const std::filesystem::path& path) {
   return detail::Codec<NearestNeighbors>::decode(detail::ContainerReader(detail::open_file(path)));
+}
+
+template <>
+KNeighborsTransformer load<KNeighborsTransformer>(const std::filesystem::path& path) {
+  return detail::Codec<KNeighborsTransformer>::decode(detail::ContainerReader(detail::open_file(path)));
 }
 
 template <>

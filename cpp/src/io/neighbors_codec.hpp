@@ -20,6 +20,12 @@ struct Codec<NearestNeighbors> {
 };
 
 template <>
+struct Codec<KNeighborsTransformer> {
+  static ContainerWriter encode(const KNeighborsTransformer& model, const TextMap& annotations);
+  static KNeighborsTransformer decode(const ContainerReader& file);
+};
+
+template <>
 struct Codec<KNeighborsClassifier> {
   static ContainerWriter encode(const KNeighborsClassifier& model, const TextMap& annotations);
   static KNeighborsClassifier decode(const ContainerReader& file);

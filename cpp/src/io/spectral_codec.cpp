@@ -83,6 +83,7 @@ SpectralState decode_shared(const ContainerReader& file, const SpectralOptions& 
   }
   if (state.takes_points || file.scalar<std::uint8_t>("has_points") != 0) {
     state.points = read_neighbor_index(file, "points");
+    if (state.points->points().metric > NeighborMetric::kCosine) file.refuse("points.metric is unknown");
     if (state.points->rows() != nodes) file.refuse("points has the wrong shape");
   }
   if (file.scalar<std::uint8_t>("has_node_ids") != 0) {

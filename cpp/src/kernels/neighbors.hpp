@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/neighbors_api.hpp"
+#include "kernels/neighbors_metrics.hpp"
 #include "kernels/neighbors_scan.hpp"
 #include "kernels/simd.hpp"
 
@@ -44,6 +45,12 @@ struct Absolute {
   static Doubles add_overlap(Doubles sum, double weight, Doubles value) {
     const Doubles same_side = weight < 0 ? -value : value;
     return sum + larger(smaller(same_side, __builtin_fabs(weight) - Doubles{}), Doubles{});
+  }
+};
+struct LargestGap {
+  template <class V>
+  static V add(V most, V a, V b) {
+    return larger(most, larger(a - b, b - a));
   }
 };
 struct Dot {
@@ -96,7 +103,7 @@ inline int find_least(const double* keys, double limit) {
   return __builtin_ffs(static_cast<int>(places)) - 1;
 }
 
-template <class Term, class Real>
+template <class Term, class Real, bool IsLargest = false>
 double sum_row(const double* point, const Real* row, std::int64_t cols, const Real* next) {
   constexpr std::int64_t kStep = 4 * kDoubleLanes;
   Doubles chains[4] = {};
@@ -115,6 +122,12 @@ double sum_row(const double* point, const Real* row, std::int64_t cols, const Re
     chains[0] = Term::add(chains[0], load(point + col), load_doubles(row + col));
   }
   for (; col < cols; ++col) chains[1] = Term::add(chains[1], Doubles{point[col]}, Doubles{row[col]});
+  if constexpr (IsLargest) {
+    const Doubles lanes = larger(larger(chains[0], chains[1]), larger(chains[2], chains[3]));
+    double most = 0;
+    for (int lane = 0; lane < kDoubleLanes; ++lane) most = larger(most, lanes[lane]);
+    return most;
+  }
   return sum((chains[0] + chains[1]) + (chains[2] + chains[3]));
 }
 
@@ -149,17 +162,28 @@ inline std::int64_t next_near(const double* bases, const double* overlaps, std::
   return count;
 }
 
-template <class Norm, bool IsSquared>
+template <class Norm, KeyKind Kind>
 inline constexpr NormKernels kNormKernels{box_keys<Norm, double>, box_keys<Norm, float>, tree_leaf<Norm>,
-                                          scan_leaf<IsSquared>,   sum_row<Norm, float>,  sum_row<Norm, double>,
+                                          scan_leaf<Kind>,        sum_row<Norm, float>,  sum_row<Norm, double>,
                                           sum_overlaps<Norm>};
 
-inline constexpr NeighborKernels kKernels{kNormKernels<Squared, true>,
-                                          kNormKernels<Absolute, false>,
+inline constexpr NormKernels kLargestGapKernels{box_keys<LargestGap, double>,
+                                                box_keys<LargestGap, float>,
+                                                tree_leaf<LargestGap>,
+                                                scan_leaf<KeyKind::kLargest>,
+                                                sum_row<LargestGap, float, true>,
+                                                sum_row<LargestGap, double, true>,
+                                                nullptr};
+
+inline constexpr NeighborKernels kKernels{kNormKernels<Squared, KeyKind::kSquares>,
+                                          kNormKernels<Absolute, KeyKind::kAbsolutes>,
+                                          kLargestGapKernels,
                                           sum_row<Dot, float>,
                                           sum_row<Dot, double>,
                                           find_least,
-                                          next_near};
+                                          next_near,
+                                          minkowski_bounds,
+                                          next_bit_block};
 
 }  // namespace neighbors
 

@@ -35,7 +35,42 @@ struct WeightedColumn {
   double weight;
 };
 
-/// A key is the sum over the axes of the differences' squares, or of their absolute values.
+/// Boxes, or points if the highs are the lows. Each axis has `count` values, and starts `stride` after the last.
+struct Intervals {
+  const double* lows;
+  const double* highs;
+  std::int64_t count;  ///< A multiple of kFanOut.
+  std::int64_t stride;
+};
+
+struct MinkowskiNorm {
+  const double* scales;  ///< Of each axis.
+  std::int64_t cols;
+  float p;
+  double shrink;  ///< Allows for the error of float32 powers.
+};
+
+/// The rows whose bits are stored together, word by word.
+inline constexpr std::int64_t kBitBlock = 64;
+
+/// A query against coded rows (neighbors/bit_scan.cpp). A row is near if at most base + slope * size columns differ.
+struct BitScan {
+  const std::uint32_t* query;
+  const std::uint32_t* unseen;  ///< Columns that differ from every row.
+  const std::uint32_t* codes;
+  const std::int32_t* sizes;
+  std::int64_t n_words;
+  std::int64_t n_planes;
+  float base;
+  float slope;
+};
+
+struct BitHits {
+  std::uint64_t near;  ///< A bit for each row of a block.
+  std::uint32_t counts[kBitBlock];
+};
+
+/// A key is the sum over the axes of the differences' squares, or the sum or the largest of their absolute values.
 struct NormKernels {
   /// Write the least key to each of a node's boxes.
   void (*tree_boxes)(const double* point, const double* boxes, std::int64_t cols, double* keys);
@@ -55,6 +90,7 @@ struct NormKernels {
 struct NeighborKernels {
   NormKernels squared;
   NormKernels absolute;
+  NormKernels largest;  ///< Has no sum_overlaps.
   double (*dot_floats)(const double* point, const float* row, std::int64_t cols, const float* next);
   double (*dot_doubles)(const double* point, const double* row, std::int64_t cols, const double* next);
   /// The place of the first least of kFanOut keys, or -1 if that is above `limit`.
@@ -62,6 +98,10 @@ struct NeighborKernels {
   /// The first place from `from` on where shrink * base - 2 * overlap <= limit, or else `count`.
   std::int64_t (*next_near)(const double* bases, const double* overlaps, std::int64_t from, std::int64_t count,
                             double shrink, double limit);
+  /// Writes a lower bound on the distance to each box, which is infinite only for a missing one.
+  void (*minkowski_bounds)(const double* point, const Intervals& boxes, const MinkowskiNorm& norm, double* bounds);
+  /// The first block from `block` on that has near rows, or else `end`.
+  std::int64_t (*next_bit_block)(const BitScan& scan, std::int64_t block, std::int64_t end, BitHits& hits);
 };
 
 }  // namespace parlearn::kernels

@@ -15,9 +15,17 @@ inline Vec absolute(Vec value) {
   return reinterpret_cast<Vec>(reinterpret_cast<Bits>(value) & 0x7FFFFFFF);
 }
 
-/// As distance_tile, with minus half the Manhattan distances for sums.
-[[gnu::always_inline]] inline void manhattan_tile(const float* lanes, const float* rows, std::int64_t stride,
-                                                  std::int64_t cols, TileSums& sums) {
+enum class KeyKind : std::uint8_t { kSquares, kAbsolutes, kLargest };
+
+template <KeyKind Kind>
+[[gnu::always_inline]] inline Vec with_difference(Vec key, Vec difference) {
+  return Kind == KeyKind::kLargest ? larger(key, absolute(difference)) : key + absolute(difference);
+}
+
+/// As distance_tile, with minus half the Manhattan or Chebyshev distances for sums.
+template <KeyKind Kind>
+[[gnu::always_inline]] inline void difference_tile(const float* lanes, const float* rows, std::int64_t stride,
+                                                   std::int64_t cols, TileSums& sums) {
 #pragma GCC unroll 4
   for (std::int64_t vector = 0; vector < kTileVectors; ++vector) {
     const float* column = tile_lanes(lanes, vector * kLanes, cols);
@@ -25,7 +33,9 @@ inline Vec absolute(Vec value) {
     for (std::int64_t col = 0; col < cols; ++col) {
       const Vec packed = load_once(column + (col * kPanelRows));
 #pragma GCC unroll 8
-      for (std::int64_t row = 0; row < kTileRows; ++row) parts[row] += absolute(packed - rows[(row * stride) + col]);
+      for (std::int64_t row = 0; row < kTileRows; ++row) {
+        parts[row] = with_difference<Kind>(parts[row], packed - rows[(row * stride) + col]);
+      }
     }
 #pragma GCC unroll 8
     for (std::int64_t row = 0; row < kTileRows; ++row) sums[row][vector] = -0.5F * parts[row];
@@ -48,34 +58,36 @@ template <std::int64_t Count>
 }
 
 /// One query's row of the tile, with the same sums. It is for queries that would leave most of a tile empty.
-template <bool IsSquared>
+template <KeyKind Kind>
 Hit* scan_alone(const LeafScan& scan, std::int64_t query, Hit* hit) {
+  constexpr bool kIsSquared = Kind == KeyKind::kSquares;
   constexpr std::int64_t kVectors = kLanes > 4 ? kBlockRows / kLanes : 8;
   const float* values = scan.queries + (query * scan.stride);
   for (std::int64_t first = 0; first < scan.n_points; first += kVectors * kLanes) {
     const float* lanes = tile_lanes(scan.panels, first, scan.cols);
     Vec sums[kVectors];
 #pragma GCC unroll 8
-    for (Vec& sum : sums) sum = broadcast(IsSquared ? scan.starts[query] : 0);
+    for (Vec& sum : sums) sum = broadcast(kIsSquared ? scan.starts[query] : 0);
     for (std::int64_t col = 0; col < scan.cols; ++col, lanes += kPanelRows) {
       const Vec value = broadcast(values[col]);
 #pragma GCC unroll 8
       for (std::int64_t vector = 0; vector < kVectors; ++vector) {
         const Vec packed = load(tile_lanes(lanes, vector * kLanes, scan.cols));
-        sums[vector] = IsSquared ? multiply_add(value, packed, sums[vector]) : sums[vector] + absolute(packed - value);
+        sums[vector] = kIsSquared ? multiply_add(value, packed, sums[vector])
+                                  : with_difference<Kind>(sums[vector], packed - value);
       }
     }
     alignas(64) float scores[kVectors * kLanes];
 #pragma GCC unroll 8
     for (std::int64_t lane = 0; lane < kVectors * kLanes; lane += kLanes) {
-      store(scores + lane, ((IsSquared ? 1 : -0.5F) * sums[lane / kLanes]) - load(scan.half_norms + first + lane));
+      store(scores + lane, ((kIsSquared ? 1 : -0.5F) * sums[lane / kLanes]) - load(scan.half_norms + first + lane));
     }
     hit = add_hits(scores, scan.floors[query], query, first, hit);
   }
   return hit;
 }
 
-template <bool IsSquared>
+template <KeyKind Kind>
 std::int64_t scan_leaf(const LeafScan& given, Hit* hits) {
   const LeafScan scan = given;  // a copy cannot alias the hits
   const std::int64_t left_over = scan.n_queries % kTileRows;
@@ -86,10 +98,10 @@ std::int64_t scan_leaf(const LeafScan& given, Hit* hits) {
     for (std::int64_t top = 0; top < n_tiled; top += kTileRows) {
       const float* rows = scan.queries + (top * scan.stride);
       TileSums sums;
-      if constexpr (IsSquared) {
+      if constexpr (Kind == KeyKind::kSquares) {
         distance_tile(lanes, rows, scan.stride, scan.cols, scan.starts + top, sums);
       } else {
-        manhattan_tile(lanes, rows, scan.stride, scan.cols, sums);
+        difference_tile<Kind>(lanes, rows, scan.stride, scan.cols, sums);
       }
       // Only plain unrolled loops may touch the sums, or the compiler keeps them in memory throughout.
       alignas(64) float scores[kTileRows][kTileColumns];
@@ -111,7 +123,7 @@ std::int64_t scan_leaf(const LeafScan& given, Hit* hits) {
       }
     }
   }
-  for (std::int64_t query = n_tiled; query < scan.n_queries; ++query) hit = scan_alone<IsSquared>(scan, query, hit);
+  for (std::int64_t query = n_tiled; query < scan.n_queries; ++query) hit = scan_alone<Kind>(scan, query, hit);
   return hit - hits;
 }
 

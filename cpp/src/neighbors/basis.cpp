@@ -191,8 +191,7 @@ Matrix principal_directions(const StoredPoints& points, std::int64_t count, Run&
 
 Matrix useful_directions(const StoredPoints& points, Run& run) {
   // Few points are searched before a basis could be found, and very wide ones round too much when projected.
-  if (points.metric == NeighborMetric::kManhattan || points.rows < 2 * kSampleRows || points.cols < 48 ||
-      points.cols > 16384) {
+  if (uses_differences(points.metric) || points.rows < 2 * kSampleRows || points.cols < 48 || points.cols > 16384) {
     return {};
   }
   const std::int64_t most = std::min(kMostDirections, points.cols / 2 / kRowPadding * kRowPadding);

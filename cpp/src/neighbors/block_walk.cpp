@@ -31,8 +31,7 @@ std::int32_t row_of(std::uint64_t ticket) { return static_cast<std::int32_t>(~ti
 BlockWalk::BlockWalk(const Blocks& blocks, const QueryPoints& batch, Run& run, int thread)
     : blocks_(blocks),
       batch_(batch),
-      kernels_(blocks.points.metric == NeighborMetric::kManhattan ? kernels::active().neighbors->absolute
-                                                                  : kernels::active().neighbors->squared),
+      kernels_(norm_kernels(blocks.points.metric)),
       poll_(run, thread),
       exact_(blocks.points, blocks.lengths, batch.request.queries),
       levels_(blocks.tree.top() + 1),

@@ -63,13 +63,13 @@ Blocks::Blocks(const StoredPoints& stored, Matrix basis, Run& run)
 }
 
 void Blocks::pack(std::int64_t leaf, const kernels::DenseRows& rows, const kernels::RowList& list, float* scratch) {
-  // Manhattan distances come from differences, which need no centre.
-  const bool is_manhattan = points.metric == NeighborMetric::kManhattan;
-  if (!is_manhattan) find_center(rows, list, centers.row(leaf));
+  // Manhattan and Chebyshev distances come from differences, which need no centre.
+  const bool by_differences = uses_differences(points.metric);
+  if (!by_differences) find_center(rows, list, centers.row(leaf));
   float* halves = &half_norms[leaf * kLeafSize];
   kernels::active().distance->pack_rows(rows, list, shift_of(leaf), scratch, &panels[leaf * kLeafSize * width()],
                                         halves);
-  for (std::int64_t at = 0; at < list.count; ++at) halves[at] = is_manhattan ? 0 : errors.half_norm(halves[at]);
+  for (std::int64_t at = 0; at < list.count; ++at) halves[at] = by_differences ? 0 : errors.half_norm(halves[at]);
   std::fill(halves + list.count, halves + kLeafSize, std::numeric_limits<float>::infinity());
 }
 

@@ -55,7 +55,7 @@ double ExactKeys::key_to(std::int32_t row, std::int32_t next) {
                : to_floats(values_.data(), &points_.floats[row * cols], cols, &points_.floats[next * cols]);
   };
   if (points_.metric == NeighborMetric::kCosine) return cosine_key(apply(kernels.dot_floats, kernels.dot_doubles), row);
-  const kernels::NormKernels& norm = points_.metric == NeighborMetric::kManhattan ? kernels.absolute : kernels.squared;
+  const kernels::NormKernels& norm = norm_kernels(points_.metric);
   return apply(norm.key_to_floats, norm.key_to_doubles);
 }
 

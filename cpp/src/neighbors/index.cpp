@@ -11,32 +11,27 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::array<Choice<NeighborMetric>, 6> kMetrics{{{"euclidean", NeighborMetric::kEuclidean},
-                                                          {"l2", NeighborMetric::kEuclidean},
-                                                          {"manhattan", NeighborMetric::kManhattan},
-                                                          {"l1", NeighborMetric::kManhattan},
-                                                          {"cityblock", NeighborMetric::kManhattan},
-                                                          {"cosine", NeighborMetric::kCosine}}};
-
 // With the most features for which each takes the tree.
 constexpr std::array<Choice<std::int64_t>, 4> kAlgorithms{
-    {{"auto", 7}, {"brute", 0}, {"kd_tree", kMaxTreeFeatures}, {"ball_tree", kMaxTreeFeatures}}};
+    {{"auto", 7}, {"brute", 0}, {"kd_tree", 32}, {"ball_tree", 32}}};
 
 constexpr double kMatchBytes = sizeof(std::int64_t) + sizeof(double);
 
-double distance_of(double key, NeighborMetric metric) {
-  return metric == NeighborMetric::kEuclidean ? std::sqrt(key) : key;
+bool takes_tree(const StoredPoints& points, const std::string& algorithm) {
+  const bool is_narrow = points.cols <= choose("algorithm", kAlgorithms, algorithm);
+  if (points.metric == NeighborMetric::kMinkowski || points.metric == NeighborMetric::kHaversine) return true;
+  return is_narrow && !points.is_sparse() &&
+         (points.metric == NeighborMetric::kEuclidean || uses_differences(points.metric));
 }
 
-// The largest key whose distance, once rounded, is within the radius.
-double largest_key(double radius, NeighborMetric metric) {
-  constexpr double kBeyondAll = 1e100;
-  if (metric != NeighborMetric::kEuclidean || radius >= kBeyondAll) return std::min(radius, kBeyondAll);
-  double key = radius * radius;
-  if (key < 1e-300) return key;
-  while (std::sqrt(key) <= radius) key = std::nextafter(key, HUGE_VAL);
-  while (std::sqrt(key) > radius) key = std::nextafter(key, 0);
-  return key;
+bool counts_bits(NeighborMetric metric) {
+  return metric == NeighborMetric::kHamming || metric == NeighborMetric::kJaccard;
+}
+
+StoredPoints with_weights(StoredPoints points, const NeighborSearchOptions& options) {
+  points.p = options.p;
+  points.w = options.w;
+  return points;
 }
 
 void allocate_matches(std::int64_t size, std::vector<std::int64_t>& indices, std::vector<double>& distances, Run& run) {
@@ -70,30 +65,34 @@ Request request_for(const FeatureMatrix& queries, bool of_points, std::int64_t k
 
 }  // namespace
 
-NeighborMetric neighbor_metric(const std::string& name) { return choose("metric", kMetrics, name); }
-
-const char* name_of(NeighborMetric metric) { return name_in(kMetrics, metric); }
-
 void check_search_options(const NeighborSearchOptions& options) {
   check_at_least_one("n_neighbors", options.n_neighbors);
-  neighbor_metric(options.metric);
+  neighbor_metric(options);
   choose("algorithm", kAlgorithms, options.algorithm);
 }
 
 NeighborIndex::NeighborIndex(const FeatureMatrix& points, const NeighborSearchOptions& options, Run& run)
-    : NeighborIndex(store_points(points, neighbor_metric(options.metric), run), options.algorithm) {
+    : NeighborIndex(with_weights(store_points(points, neighbor_metric(options), run), options), options.algorithm) {
   searcher(run);
 }
 
 NeighborIndex::NeighborIndex(StoredPoints points, const std::string& algorithm)
-    : points_(std::move(points)),
-      uses_tree_(points_.cols <= choose("algorithm", kAlgorithms, algorithm) && !points_.is_sparse() &&
-                 points_.metric != NeighborMetric::kCosine) {}
+    : points_(std::move(points)), uses_tree_(takes_tree(points_, algorithm)) {}
 
 NeighborIndex::~NeighborIndex() = default;
 
+const char* NeighborIndex::solver() const {
+  if (takes_distances(points_.metric)) return "selection";
+  if (counts_bits(points_.metric)) return "bit_scan";
+  if (points_.is_sparse()) return "inverted_index";
+  return uses_tree_ ? "kd_tree" : "brute";
+}
+
 const Searcher& NeighborIndex::searcher(Run& run) const {
   return *searcher_.get([&] {
+    if (takes_distances(points_.metric)) return make_selection();
+    if (counts_bits(points_.metric)) return make_bit_scan(points_, run);
+    if (points_.metric == NeighborMetric::kHaversine) return make_sphere_search(points_, run);
     if (points_.is_sparse()) return make_inverted_index(points_, run);
     return uses_tree_ ? make_kd_tree(points_, run) : make_block_search(points_, useful_directions(points_, run), run);
   });
@@ -107,12 +106,12 @@ Neighbors NeighborIndex::nearest_others(std::int64_t k, Run& run) const {
   return find_nearest(request_for(points_.view(), true, k), run);
 }
 
-RadiusNeighbors NeighborIndex::within(const FeatureMatrix& queries, double radius, Run& run) const {
-  return find_within(request_for(queries, false, 0), radius, run);
+RadiusNeighbors NeighborIndex::within(const FeatureMatrix& queries, Span<const double> radii, Run& run) const {
+  return find_within(request_for(queries, false, 0), radii, run);
 }
 
-RadiusNeighbors NeighborIndex::others_within(double radius, Run& run) const {
-  return find_within(request_for(points_.view(), true, 0), radius, run);
+RadiusNeighbors NeighborIndex::others_within(Span<const double> radii, Run& run) const {
+  return find_within(request_for(points_.view(), true, 0), radii, run);
 }
 
 Neighbors NeighborIndex::find_nearest(Request request, Run& run) const {
@@ -126,11 +125,14 @@ Neighbors NeighborIndex::find_nearest(Request request, Run& run) const {
   return found;
 }
 
-RadiusNeighbors NeighborIndex::find_within(Request request, double radius, Run& run) const {
+RadiusNeighbors NeighborIndex::find_within(Request request, Span<const double> radii, Run& run) const {
   const std::int64_t n_queries = request.queries.rows();
   std::vector<std::vector<Match>> lists(n_queries);
   std::atomic<std::int64_t> gathered{0};
-  request.largest_key = largest_key(radius, points_.metric);
+  request.largest_keys.resize(radii.size());
+  run.for_ranges(radii.size(), 1024, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t at = begin; at < end; ++at) request.largest_keys[at] = largest_key(radii[at], points_.metric);
+  });
   request.on_growth = [&](std::int64_t count) {
     // The size is not known beforehand. At each step, there must be room for the next, and for the final arrays.
     constexpr std::int64_t kStep = 1 << 22;

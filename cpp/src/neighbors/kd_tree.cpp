@@ -1,6 +1,8 @@
 // A kd-tree for few features. Keys are float64 throughout, and a box's is rounded just as a point's is, so that it
-// never exceeds the key of a point inside: there is no error to allow for.
+// never exceeds the key of a point inside: there is no error to allow for. A general Minkowski distance is
+// costly, so boxes and points get lower bounds first.
 #include <array>
+#include <optional>
 
 #include "core/feature_rows.hpp"
 #include "core/partial_sums.hpp"
@@ -13,18 +15,17 @@ namespace {
 
 using kernels::kFanOut;
 using kernels::kTreeLeaf;
-using Point = std::array<double, kMaxTreeFeatures>;
 
 class KdTree final : public Searcher {
  public:
   template <class Real>
-  KdTree(MatrixView<const Real> points, NeighborMetric metric, Run& run)
-      : kernels_(metric == NeighborMetric::kManhattan ? kernels::active().neighbors->absolute
-                                                      : kernels::active().neighbors->squared),
+  KdTree(MatrixView<const Real> points, const StoredPoints& stored, Run& run)
+      : kernels_(norm_kernels(stored.metric)),
         cols_(points.cols()),
         order_(points, kTreeLeaf, run),
         tree_(points, order_, run),
         leaves_(order_.n_leaves() * kTreeLeaf * cols_) {
+    if (stored.metric == NeighborMetric::kMinkowski) minkowski_.emplace(stored.p, stored.w, cols_);
     run.for_ranges(order_.n_leaves(), 512, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (std::int64_t leaf = begin; leaf < end; ++leaf) {
         double* values = &leaves_[leaf * kTreeLeaf * cols_];
@@ -72,7 +73,8 @@ class KdTree final : public Searcher {
   // The leaves that a query reads roughly double with each feature. A radius may take in any number of points.
   [[nodiscard]] std::int64_t grain_for(const Request& request) const {
     const std::int64_t listed = std::min(order_.rows().size(), request.k > 0 ? request.k : 4096);
-    const std::int64_t cost = std::min(leaves_.size(), std::int64_t{128} << cols_) + (64 * listed);
+    const std::int64_t cost =
+        std::min(leaves_.size(), std::int64_t{128} << std::min<std::int64_t>(cols_, 32)) + (64 * listed);
     return std::clamp<std::int64_t>((1 << 22) / cost, 1, 256);
   }
 
@@ -80,8 +82,9 @@ class KdTree final : public Searcher {
     Buffer<std::int32_t> homes(queries.rows());
     run.for_ranges(queries.rows(), 4096, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       RowReader reader(queries);
+      std::vector<double> point;
       for (std::int64_t query = begin; query < end; ++query) {
-        Point point{};
+        point.assign(cols_, 0);
         reader.for_each(query, [&](std::int64_t col, double value) { point[col] = value; });
         homes[query] = order_.home_of(point.data());
       }
@@ -92,7 +95,13 @@ class KdTree final : public Searcher {
   // Visits the children nearest first.
   void visit(int level, std::int64_t node, Walk& walk) const {
     alignas(64) std::array<double, kFanOut> keys;
-    kernels_.tree_boxes(walk.point, tree_.boxes(level, node), cols_, keys.data());
+    const double* boxes = tree_.boxes(level, node);
+    if (minkowski_) {
+      kernels::active().neighbors->minkowski_bounds(walk.point, {boxes, boxes + kFanOut, kFanOut, 2 * kFanOut},
+                                                    minkowski_->norm(), keys.data());
+    } else {
+      kernels_.tree_boxes(walk.point, boxes, cols_, keys.data());
+    }
     while (true) {
       const int slot = kernels::active().neighbors->find_least(keys.data(), walk.best.cutoff().key);
       if (slot < 0) return;
@@ -103,7 +112,28 @@ class KdTree final : public Searcher {
     }
   }
 
+  // Works out the distances in order of their bounds, until these rule out the rest.
+  void scan_by_bounds(std::int64_t leaf, const MinkowskiDistance& distance, Walk& walk) const {
+    const kernels::NeighborKernels& kernels = *kernels::active().neighbors;
+    alignas(64) std::array<double, kTreeLeaf> bounds;
+    const std::int32_t* rows = order_.rows_of(leaf).data();
+    const double* values = &leaves_[leaf * kTreeLeaf * cols_];
+    kernels.minkowski_bounds(walk.point, {values, values, kTreeLeaf, kTreeLeaf}, distance.norm(), bounds.data());
+    for (std::int64_t first = 0; first < kTreeLeaf;) {
+      const int least = kernels.find_least(&bounds[first], walk.best.cutoff().key);
+      if (least < 0) {
+        first += kFanOut;
+        continue;
+      }
+      const std::int64_t slot = first + least;
+      bounds[slot] = std::numeric_limits<double>::infinity();
+      walk.best.offer({distance(walk.point, values + slot, kTreeLeaf), rows[slot]});
+    }
+  }
+
   void scan(std::int64_t leaf, Walk& walk) const {
+    ++walk.n_leaves;
+    if (minkowski_) return scan_by_bounds(leaf, *minkowski_, walk);
     alignas(64) std::array<double, kTreeLeaf> keys;
     const std::int32_t* rows = order_.rows_of(leaf).data();
     std::uint32_t near =
@@ -112,10 +142,10 @@ class KdTree final : public Searcher {
       const int slot = __builtin_ctz(near);
       walk.best.offer({keys[slot], rows[slot]});
     }
-    ++walk.n_leaves;
   }
 
   const kernels::NormKernels& kernels_;
+  std::optional<MinkowskiDistance> minkowski_;
   std::int64_t cols_;
   KdOrder order_;
   BoxTree<double> tree_;
@@ -128,9 +158,9 @@ std::unique_ptr<const Searcher> make_kd_tree(const StoredPoints& points, Run& ru
   require_memory(static_cast<double>(points.rows) * static_cast<double>((9 * points.cols) + 20), "a kd-tree");
   const FeatureMatrix matrix = points.view();
   if (const auto* floats = std::get_if<MatrixView<const float>>(&matrix.view())) {
-    return std::make_unique<KdTree>(*floats, points.metric, run);
+    return std::make_unique<KdTree>(*floats, points, run);
   }
-  return std::make_unique<KdTree>(std::get<MatrixView<const double>>(matrix.view()), points.metric, run);
+  return std::make_unique<KdTree>(std::get<MatrixView<const double>>(matrix.view()), points, run);
 }
 
 }  // namespace parlearn::detail

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <stdexcept>
+#include <string>
 #include <utility>
 
+#include "core/feature_gaps.hpp"
 #include "core/feature_rows.hpp"
 #include "core/sparse_rows.hpp"
 
@@ -48,7 +51,24 @@ void store(MatrixView<const Real> dense, StoredPoints& stored, Run& run) {
   }
 }
 
+// A graph's zeros are distances, and its rows often come nearest first, so it is kept as it is.
+void store_graph(const SparseView& graph, StoredPoints& stored, Run& run) {
+  const std::int64_t size = graph.offsets[graph.rows];
+  require_memory(12 * static_cast<double>(size), kCopy);
+  stored.offsets = Buffer<std::int64_t>(graph.rows + 1);
+  stored.indices = Buffer<std::int32_t>(size);
+  stored.doubles = Buffer<double>(size);
+  for (std::int64_t row = 0; row <= graph.rows; ++row) stored.offsets[row] = graph.offsets[row];
+  run.for_ranges(size, 1 << 19, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t at = begin; at < end; ++at) {
+      stored.indices[at] = static_cast<std::int32_t>(graph.indices[at]);
+      stored.doubles[at] = graph.values[at];
+    }
+  });
+}
+
 void store(const SparseView& sparse, StoredPoints& stored, Run& run) {
+  if (stored.metric == NeighborMetric::kPrecomputed) return store_graph(sparse, stored, run);
   const FeatureMatrix matrix(sparse);
   const auto list = [reader = RowReader(matrix)](std::int64_t row, const auto& emit) mutable {
     reader.for_each(row, [&](std::int64_t col, double value) {
@@ -61,7 +81,69 @@ void store(const SparseView& sparse, StoredPoints& stored, Run& run) {
   stored.doubles = std::move(rows.values);
 }
 
+// Checks the table as check_features does, and that no distance is negative.
+void check_distances(const FeatureMatrix& table, Run& run) {
+  check_features(table, "X", run);
+  const auto has_negative = [](const auto* values, std::int64_t count) {
+    return std::any_of(values, values + count, [](auto value) { return value < 0; });
+  };
+  run.for_ranges(table.rows(), feature_grain(table), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      const auto is_bad = [&](const auto& view) {
+        if constexpr (std::is_same_v<decltype(view), const SparseView&>) {
+          const std::int64_t first = view.offsets[row];
+          const std::int64_t count = view.offsets[row + 1] - first;
+          return view.values.holds_floats() ? has_negative(view.values.floats() + first, count)
+                                            : has_negative(view.values.doubles() + first, count);
+        } else {
+          return has_negative(view.row(row), view.cols());
+        }
+      };
+      if (std::visit(is_bad, table.view())) {
+        throw std::invalid_argument(
+            "Negative values in data: with metric='precomputed', X must hold distances, but row " +
+            std::to_string(row) + " (counting from 0) has one below 0");
+      }
+    }
+  });
+}
+
 }  // namespace
+
+void check_layout(NeighborMetric metric, const std::vector<double>& w, const FeatureMatrix& points) {
+  const std::string subject = std::string("metric='") + name_of(metric) + "' ";
+  const std::string found = ", but X has " + std::to_string(points.cols()) + " columns";
+  const bool needs_dense = metric == NeighborMetric::kChebyshev || metric == NeighborMetric::kMinkowski ||
+                           metric == NeighborMetric::kHaversine || metric == NeighborMetric::kHamming;
+  if (needs_dense && std::holds_alternative<SparseView>(points.view())) {
+    const char* unless = metric == NeighborMetric::kMinkowski ? " unless p is 1 or 2, with no weights" : "";
+    throw std::invalid_argument(subject + "needs dense points" + unless + "; X.toarray() gives them");
+  }
+  if (metric == NeighborMetric::kHaversine && points.cols() != 2) {
+    throw std::invalid_argument(subject + "needs a latitude and a longitude, in radians" + found);
+  }
+  if (metric == NeighborMetric::kPrecomputed && points.cols() != points.rows()) {
+    throw std::invalid_argument(subject + "needs a square matrix of distances" + found + " and " +
+                                std::to_string(points.rows()) + " rows");
+  }
+  if (!w.empty() && static_cast<std::int64_t>(w.size()) != points.cols()) {
+    throw std::invalid_argument("w has " + std::to_string(w.size()) + " weights" + found);
+  }
+}
+
+void check_points(const FeatureMatrix& points, const NeighborSearchOptions& options, Run& run) {
+  const NeighborMetric metric = neighbor_metric(options);
+  check_layout(metric, options.w, points);
+  if (metric == NeighborMetric::kPrecomputed) return check_distances(points, run);
+  const bool allows_nan = metric == NeighborMetric::kExternal && !std::holds_alternative<SparseView>(points.view());
+  allows_nan ? check_features_with_gaps(points, "X", run) : check_features(points, "X", run);
+}
+
+void check_queries(const FeatureMatrix& queries, const StoredPoints& points, Run& run) {
+  const std::int64_t width = takes_distances(points.metric) ? points.rows : points.cols;
+  if (points.metric == NeighborMetric::kPrecomputed && queries.cols() == width) return check_distances(queries, run);
+  check_features(queries, width, "X", run);
+}
 
 FeatureMatrix StoredPoints::view() const {
   if (is_sparse()) return SparseView{rows, cols, offsets, indices, doubles};

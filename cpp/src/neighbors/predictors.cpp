@@ -189,7 +189,7 @@ KNeighborsClassifier fit_kneighbors_classifier(const FeatureMatrix& points, Matr
                                                const KNeighborsClassifierOptions& options, const RunContext& context) {
   Run run(context);
   detail::OptionFields<KNeighborsClassifierOptions>::check_settled(options);
-  detail::check_features(points, "X", run);
+  detail::check_points(points, options, run);
   check_outputs(points, labels);
   return detail::NeighborsAccess::publish(options, std::make_shared<detail::NeighborIndex>(points, options, run),
                                           encode(labels, run));
@@ -231,7 +231,7 @@ KNeighborsRegressor fit_kneighbors_regressor(const FeatureMatrix& points, Matrix
                                              const KNeighborsRegressorOptions& options, const RunContext& context) {
   Run run(context);
   detail::OptionFields<KNeighborsRegressorOptions>::check_settled(options);
-  detail::check_features(points, "X", run);
+  detail::check_points(points, options, run);
   check_outputs(points, targets);
   detail::check_features(targets, "y", run);
   detail::NeighborTargets kept{Buffer<double>(targets.rows() * targets.cols())};

@@ -1,5 +1,5 @@
 #pragma once
-// What every way of searching shares. Searches rank by a key: the square of a Euclidean distance, or another distance.
+// What every way of searching shares. Keys are those of neighbors/metric.hpp.
 #include <algorithm>
 #include <cstdint>
 #include <functional>
@@ -26,10 +26,14 @@ struct Match {
 inline constexpr std::int64_t kGrowthStep = 1024;
 
 struct Request {
+  [[nodiscard]] double largest_key(std::int64_t query) const {
+    return largest_keys[largest_keys.size() > 1 ? query : 0];
+  }
+
   FeatureMatrix queries;
   bool of_points = false;  ///< Query i is point i, which does not count as its own neighbour.
-  std::int64_t k = 0;      ///< 0 asks for every point up to `largest_key`.
-  double largest_key = std::numeric_limits<double>::max();
+  std::int64_t k = 0;      ///< 0 asks for every point up to the query's largest key.
+  std::vector<double> largest_keys{std::numeric_limits<double>::max()};  ///< One for all the queries, or one for each.
   /// Takes a query's matches, in order. Called once for each query, from any thread.
   std::function<void(std::int64_t query, Span<const Match> matches)> deliver;
   /// Without a `k`: told of each kGrowthStep matches that a query gathers, so that it can throw before memory runs out.
@@ -44,7 +48,7 @@ class Shortlist {
     request_ = &request;
     k_ = request.k;
     own_row_ = request.of_points ? query : -1;
-    cutoff_ = {request.largest_key, std::numeric_limits<std::int32_t>::max()};
+    cutoff_ = {request.largest_key(query), std::numeric_limits<std::int32_t>::max()};
   }
 
   /// Only what comes before this can still enter.
@@ -101,14 +105,17 @@ class Searcher {
   virtual void search(const Request& request, Run& run) const = 0;
 };
 
-/// The most features that a kd-tree takes.
-inline constexpr std::int64_t kMaxTreeFeatures = 32;
-
-/// For dense points, and not for the cosine.
+/// For dense points, and the Minkowski distances.
 std::unique_ptr<const Searcher> make_kd_tree(const StoredPoints& points, Run& run);
 /// For dense points. Bounds come from a projection on the columns of `basis`, which are orthonormal, if it has any.
 std::unique_ptr<const Searcher> make_block_search(const StoredPoints& points, Matrix basis, Run& run);
 /// For sparse points.
 std::unique_ptr<const Searcher> make_inverted_index(const StoredPoints& points, Run& run);
+/// For the haversine.
+std::unique_ptr<const Searcher> make_sphere_search(const StoredPoints& points, Run& run);
+/// For the Hamming and Jaccard distances.
+std::unique_ptr<const Searcher> make_bit_scan(const StoredPoints& points, Run& run);
+/// For queries that are distances. Throws std::invalid_argument if a sparse one stores fewer than k.
+std::unique_ptr<const Searcher> make_selection();
 
 }  // namespace parlearn::detail

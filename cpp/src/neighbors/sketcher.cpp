@@ -88,12 +88,12 @@ Sketcher::Sketches Sketcher::sketch(const FeatureMatrix& matrix, Span<const std:
 float Sketcher::limit(double key, float norm) const {
   constexpr float kLargest = std::numeric_limits<float>::max();
   if (key >= 1e100) return kLargest;
-  const bool is_manhattan = metric_ == NeighborMetric::kManhattan;
+  const bool by_differences = uses_differences(metric_);
   const double squared = metric_ == NeighborMetric::kCosine ? 2 * key : key;
-  const double distance = frame_.scale() * (is_manhattan ? key : std::sqrt(squared));
+  const double distance = frame_.scale() * (by_differences ? key : std::sqrt(squared));
   // The point is no longer than the query plus the distance.
   const double reach = distance + (2 * error_ * (distance + std::sqrt(norm * sum_error_))) + least_error_;
-  return static_cast<float>(std::min<double>((is_manhattan ? reach : reach * reach) * sum_error_, kLargest));
+  return static_cast<float>(std::min<double>((by_differences ? reach : reach * reach) * sum_error_, kLargest));
 }
 
 }  // namespace parlearn::detail

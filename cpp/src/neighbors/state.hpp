@@ -35,6 +35,9 @@ struct NeighborsAccess {
   static NearestNeighbors publish(const NearestNeighborsOptions& settings, Index index) {
     return {settings, std::move(index)};
   }
+  static KNeighborsTransformer publish(const KNeighborsTransformerOptions& settings, Index index) {
+    return {settings, publish(NearestNeighborsOptions{settings}, std::move(index))};
+  }
   static KNeighborsClassifier publish(const KNeighborsClassifierOptions& settings, Index index, NeighborLabels labels) {
     return {settings, publish(NearestNeighborsOptions{settings}, std::move(index)),
             std::make_shared<NeighborLabels>(std::move(labels))};
@@ -48,7 +51,9 @@ struct NeighborsAccess {
 /// Each throws std::invalid_argument.
 void check_radius(double radius);
 void check_weights_option(const std::string& weights);
+bool keeps_distances(const std::string& mode);
 
+/// `p` and `w` are not among these: a file keeps them with its points.
 template <class Options>
 struct SearchFields {
   template <class Visit>
@@ -83,6 +88,20 @@ struct OptionFields<NearestNeighborsOptions> {
   static void check_settled(const NearestNeighborsOptions& options) {
     check_search_options(options);
     check_radius(options.radius);
+  }
+};
+
+template <>
+struct OptionFields<KNeighborsTransformerOptions> {
+  static constexpr const char* kKind = "kneighbors_transformer";
+  template <class Visit>
+  static void for_each(const Visit& visit) {
+    SearchFields<KNeighborsTransformerOptions>::for_each(visit);
+    visit("mode", &KNeighborsTransformerOptions::mode);
+  }
+  static void check_settled(const KNeighborsTransformerOptions& options) {
+    check_search_options(options);
+    keeps_distances(options.mode);
   }
 };
 

@@ -18,9 +18,14 @@ class _SearchOptions:
     n_neighbors: int
     metric: str
     algorithm: str
+    p: float
+    w: list[float]
 
 class NearestNeighborsOptions(_SearchOptions):
     radius: float
+
+class KNeighborsTransformerOptions(_SearchOptions):
+    mode: str
 
 class KNeighborsClassifierOptions(_SearchOptions):
     weights: str
@@ -42,10 +47,15 @@ class NearestNeighbors(_NeighborsModel):
     def n_samples(self) -> int: ...
     @property
     def solver(self) -> str: ...
+    def points(self) -> NDArray[Any] | tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64]]: ...
     def nearest(self, queries: Features | None, k: int, n_jobs: int, /) -> Neighbors: ...
     def within(
-        self, queries: Features | None, radius: float, n_jobs: int, /
+        self, queries: Features | None, radii: NDArray[np.float64], n_jobs: int, /
     ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]: ...
+
+class KNeighborsTransformer(_NeighborsModel):
+    @property
+    def search(self) -> NearestNeighbors: ...
 
 class _NeighborsPredictor(_NeighborsModel):
     @property
@@ -65,6 +75,9 @@ class KNeighborsRegressor(_NeighborsPredictor): ...
 def fit_nearest_neighbors(
     points: Features, options: NearestNeighborsOptions, n_jobs: int, /
 ) -> NearestNeighbors: ...
+def fit_kneighbors_transformer(
+    points: Features, options: KNeighborsTransformerOptions, n_jobs: int, /
+) -> KNeighborsTransformer: ...
 def fit_kneighbors_classifier(
     points: Features, labels: NDArray[np.int64], options: KNeighborsClassifierOptions, n_jobs: int, /
 ) -> KNeighborsClassifier: ...

@@ -1,48 +1,30 @@
-"""What the three estimators share: their parameters, and the search for the k nearest."""
+"""What the estimators share: their parameters, and the search for the k nearest."""
 
 from __future__ import annotations
 
+import json
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.base import MultiOutputMixin
+from sklearn.utils import assert_all_finite
 
 from .. import _core
 from .._estimator import Estimator
-from .._features import sparse_result, view
-from .._parameters import as_flag, as_integer, as_real, as_text, thread_request
+from .._features import column_names, sparse_result, view
+from .._parameters import as_flag, as_integer, as_text, parameters_to_json, thread_request
 from .._tables.messages import show
+from ._metrics import Metric, MetricArgument
 
 _Options = TypeVar(
     "_Options",
     _core.NearestNeighborsOptions,
+    _core.KNeighborsTransformerOptions,
     _core.KNeighborsClassifierOptions,
     _core.KNeighborsRegressorOptions,
 )
-
-_METRICS = ("minkowski", "euclidean", "l2", "manhattan", "l1", "cityblock", "cosine")
-
-
-def effective_metric(metric: Any, p: Any, metric_params: Any) -> str:
-    """Give the name that C++ knows a metric by, or refuse it."""
-    if not isinstance(metric, str) or metric not in _METRICS:
-        raise ValueError(
-            f"metric={show(metric)} is not supported; use one of {', '.join(map(repr, _METRICS))}."
-        )
-    if not isinstance(metric_params, dict | None):
-        raise TypeError(f"metric_params must be a dict or None, not {show(metric_params)}.")
-    given = {name: value for name, value in (metric_params or {}).items() if value is not None}
-    p = given.pop("p", p) if metric == "minkowski" else p
-    if given:
-        raise ValueError(
-            f"metric_params has {show(next(iter(given)))}, which metric={metric!r} does not support."
-        )
-    if metric != "minkowski":
-        return metric
-    if p not in (1, 2):
-        raise ValueError(f"metric='minkowski' is supported with p=1 or p=2, not with p={show(p)}.")
-    return "manhattan" if as_real(p, "p") == 1 else "euclidean"
 
 
 def keeps_distances(mode: Any) -> bool:
@@ -71,7 +53,7 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
     n_neighbors: int | None
     algorithm: str
     leaf_size: int
-    metric: str
+    metric: MetricArgument
     p: float | None
     metric_params: dict[str, Any] | None
     n_jobs: int | None
@@ -131,27 +113,102 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
     def _search(self) -> _core.NearestNeighbors:
         return self._search_of(self._fitted)
 
-    def _queries(self, X: Any) -> _core.Features | None:
-        return None if X is None else view(self._query_matrix(X))
+    @property
+    def _metric(self) -> Metric:
+        return Metric(self.effective_metric_, self.effective_metric_params_)
+
+    def _points(self) -> Any:
+        search = self._search
+        points = search.points()
+        if isinstance(points, tuple):
+            return sp.csr_array(points, shape=(search.n_samples, search.n_features))
+        return points.astype(np.float64, copy=False)
+
+    def _queries(self, X: Any, **reach: Any) -> _core.Features | None:
+        """Give what C++ searches for. With a metric that it lacks, that is a graph of candidates."""
+        queries = None if X is None else self._query_matrix(X)
+        self._metric.check_format(X)
+        if not self._metric.is_built_in:
+            if queries is not None:
+                self._check_finite(queries, self._metric)
+                queries = queries.astype(np.float64, copy=False)
+            queries = self._metric.candidates(queries, self._points(), **reach)
+        return None if queries is None else view(queries)
 
     def _nearest(self, X: Any, n_neighbors: int | None = None) -> _core.Neighbors:
         search = self._search
         count = as_integer(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors")
-        return search.nearest(self._queries(X), count, thread_request(self.n_jobs))
+        if not self._metric.is_built_in:
+            as_integer(count, "n_neighbors", highest=search.n_samples - (X is None))
+        return search.nearest(self._queries(X, count=count), count, thread_request(self.n_jobs))
+
+    def _asked_metric(self) -> Metric:
+        return Metric.read(self.metric, self.p, self.metric_params)
+
+    @staticmethod
+    def _check_finite(rows: Any, metric: Metric) -> None:
+        assert_all_finite(rows, allow_nan=metric.name == "nan_euclidean", input_name="X")
+
+    def _points_in(self, X: Any) -> Any:
+        """Read the points to fit, which may be those of a fitted estimator or of scikit-learn's trees."""
+        if isinstance(X, NeighborsEstimator):
+            X = X._points()
+        elif hasattr(X, "get_arrays"):
+            X = np.asarray(X.data)
+        points, metric = self._training_matrix(X), self._asked_metric()
+        metric.check_format(X)
+        if not metric.is_built_in:
+            self._check_finite(points, metric)
+        return points
 
     def _with_search_options(self, options: _Options) -> _Options:
         if self.n_neighbors is not None:
             options.n_neighbors = as_integer(self.n_neighbors, "n_neighbors")
-        options.metric = effective_metric(self.metric, self.p, self.metric_params)
+        metric = self._asked_metric()
+        options.metric = metric.name if metric.is_built_in else "external"
+        if metric.name == "minkowski":
+            options.p = metric.params["p"]
+            options.w = [] if metric.params["w"] is None else metric.params["w"].tolist()
         options.algorithm = as_text(self.algorithm, "algorithm")
         as_integer(self.leaf_size, "leaf_size")
         return options
 
+    def _adopt_search(self, model: Any, X: Any, **notes: Any) -> None:
+        if not (metric := self._asked_metric()).is_built_in:
+            params = json.loads(parameters_to_json(metric.params)) if _is_named(metric) else metric.params
+            notes |= {"metric": metric.name, "metric_params": params}
+        self._adopt(model, column_names(X), **notes)
+
+    def _write(self, path: str) -> None:
+        if self.__sklearn_is_fitted__() and not _is_named(self._metric):
+            raise TypeError("A model file holds no code, so it cannot keep this metric; use pickle instead.")
+        super()._write(path)
+
+    @classmethod
+    def _settings_of(cls, model: Any) -> dict[str, Any]:
+        w = model.settings.w
+        return super()._settings_of(model) | {"metric_params": {"w": w} if w else None}
+
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
-        search = self._search_of(model)
+        search, settings = self._search_of(model), model.settings
+        if settings.metric != "external":
+            metric = Metric.read(settings.metric, settings.p, {"w": settings.w or None})
+        elif _is_named(metric := Metric(notes.get("metric", "external"), notes.get("metric_params", {}))):
+            arrays = {key: np.array(value) for key, value in metric.params.items() if isinstance(value, list)}
+            metric = Metric(metric.name, metric.params | arrays)
         return {
-            "effective_metric_": model.settings.metric,
-            "effective_metric_params_": {},
+            "effective_metric_": metric.name,
+            "effective_metric_params_": metric.params,
             "n_samples_fit_": search.n_samples,
             "solver_": search.solver,
         }
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
+        return tags
+
+
+def _is_named(metric: Metric) -> bool:
+    return isinstance(metric.name, str) and metric.name != "pyfunc"

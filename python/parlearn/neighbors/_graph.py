@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from .._parameters import as_flag, as_integer
-from ._base import NeighborsEstimator, as_graph, effective_metric, keeps_distances
+from ._base import NeighborsEstimator, as_graph, keeps_distances
+from ._metrics import Metric, MetricArgument
 from ._nearest import NearestNeighbors
 
 
@@ -14,7 +16,7 @@ def kneighbors_graph(
     n_neighbors: int,
     *,
     mode: str = "connectivity",
-    metric: str = "minkowski",
+    metric: MetricArgument = "minkowski",
     p: float | None = 2,
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
@@ -59,7 +61,7 @@ def radius_neighbors_graph(
     radius: float,
     *,
     mode: str = "connectivity",
-    metric: str = "minkowski",
+    metric: MetricArgument = "minkowski",
     p: float | None = 2,
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
@@ -100,10 +102,13 @@ def _includes_self(include_self: Any, mode: str) -> bool:
     return as_flag(include_self, "include_self")
 
 
-def _fitted(X: Any, accepted: type[Any], metric: str, p: Any, metric_params: Any, n_jobs: int | None) -> Any:
+def _fitted(
+    X: Any, accepted: type[Any], metric: MetricArgument, p: Any, metric_params: Any, n_jobs: int | None
+) -> Any:
     if not isinstance(X, accepted):
         return NearestNeighbors(metric=metric, p=p, metric_params=metric_params, n_jobs=n_jobs).fit(X)
-    wanted, found = effective_metric(metric, p, metric_params), X._search.settings.metric
-    if wanted != found:
-        raise ValueError(f"The metric asked for is {wanted!r}, but the estimator was fitted with {found!r}.")
+    check_is_fitted(X)
+    wanted, found = Metric.read(metric, p, metric_params), X._metric
+    if not wanted.equals(found):
+        raise ValueError(f"The metric asked for is {wanted}, but the estimator was fitted with {found}.")
     return X

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from itertools import pairwise
 from typing import Any
 
@@ -10,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._features import column_names, view
-from .._parameters import as_flag, as_real, thread_request
+from .._features import view
+from .._parameters import as_flag, thread_request
 from ._base import NeighborsEstimator, as_graph, keeps_distances
+from ._metrics import MetricArgument, as_real_or_infinity
 
 
 class NearestNeighbors(NeighborsEstimator):
@@ -28,23 +28,25 @@ class NearestNeighbors(NeighborsEstimator):
         A hint. ``solver_`` says what runs.
     leaf_size : int, default=30
         A hint with no effect: leaves are sized for the processor's vectors.
-    metric : str, default="minkowski"
-        ``"euclidean"`` (or ``"l2"``), ``"manhattan"`` (``"l1"``, ``"cityblock"``), ``"cosine"``, or
-        ``"minkowski"`` with ``p``.
-    p : {1, 2}, default=2
-        Makes ``"minkowski"`` the Manhattan or the Euclidean distance.
+    metric : str, callable or DistanceMetric, default="minkowski"
+        ``"euclidean"`` (or ``"l2"``), ``"manhattan"`` (``"l1"``, ``"cityblock"``), ``"chebyshev"``,
+        ``"minkowski"`` with ``p``, ``"cosine"``, ``"haversine"``, ``"hamming"``, ``"jaccard"`` or
+        ``"precomputed"``. scikit-learn works out any other, more slowly.
+    p : float, default=2
+        The power of ``"minkowski"``: above 0, and possibly infinite.
     metric_params : dict, optional
-        May hold ``p``, which then takes precedence.
+        The metric's arguments. ``"minkowski"`` takes ``w``, a weight for each feature, and ``p``, which
+        then takes precedence.
     n_jobs : int, optional
         Threads. ``None`` and -1 mean every usable core.
 
     Attributes
     ----------
-    effective_metric_ : str
+    effective_metric_ : str, callable or DistanceMetric
         ``metric``, with ``"minkowski"`` resolved.
     effective_metric_params_ : dict
-        Empty.
-    solver_ : {"kd_tree", "brute", "inverted_index"}
+        Its arguments.
+    solver_ : {"kd_tree", "brute", "inverted_index", "bit_scan", "selection"}
         How the points are searched.
     n_samples_fit_, n_features_in_ : int
         The shape of the fitted points.
@@ -62,7 +64,7 @@ class NearestNeighbors(NeighborsEstimator):
         radius: float | None = 1.0,
         algorithm: str = "auto",
         leaf_size: int = 30,
-        metric: str = "minkowski",
+        metric: MetricArgument = "minkowski",
         p: float | None = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
@@ -91,18 +93,16 @@ class NearestNeighbors(NeighborsEstimator):
         self
         """
         options = self._with_search_options(_core.NearestNeighborsOptions())
-        if self.radius is not None:
-            options.radius = _as_radius(self.radius)
-        points = view(self._training_matrix(X))
-        self._adopt(
-            _core.fit_nearest_neighbors(points, options, thread_request(self.n_jobs)), column_names(X)
-        )
+        if self.radius is not None and np.ndim(self.radius) == 0:
+            options.radius = as_real_or_infinity(self.radius, "radius")
+        points = view(self._points_in(X))
+        self._adopt_search(_core.fit_nearest_neighbors(points, options, thread_request(self.n_jobs)), X)
         return self
 
     def radius_neighbors(
         self,
         X: Any = None,
-        radius: float | None = None,
+        radius: Any = None,
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
@@ -112,8 +112,8 @@ class NearestNeighbors(NeighborsEstimator):
         ----------
         X : array-like or sparse matrix of shape (n_queries, n_features), optional
             Left out, the queries are the fitted points, and none is its own neighbour.
-        radius : float, optional
-            Left out, the estimator's.
+        radius : float or array-like of shape (n_queries,), optional
+            One for all the rows, or one for each. Left out, the estimator's.
         return_distance : bool, default=True
             False returns the indices alone.
         sort_results : bool, default=False
@@ -132,7 +132,7 @@ class NearestNeighbors(NeighborsEstimator):
     def radius_neighbors_graph(
         self,
         X: Any = None,
-        radius: float | None = None,
+        radius: Any = None,
         mode: str = "connectivity",
         sort_results: bool = False,
     ) -> Any:
@@ -155,16 +155,26 @@ class NearestNeighbors(NeighborsEstimator):
         return as_graph(distances if with_distances else None, indices, offsets, self._search.n_samples)
 
     def _within(
-        self, X: Any, radius: float | None, sort_results: bool
+        self, X: Any, radius: Any, sort_results: bool
     ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]:
         search = self._search
         as_flag(sort_results, "sort_results")
-        reach = _as_radius(self.radius if radius is None else radius)
-        return search.within(self._queries(X), reach, thread_request(self.n_jobs))
+        reach = self.radius if radius is None else radius
+        n_queries = search.n_samples if X is None or np.ndim(reach) == 0 else np.shape(X)[0]
+        radii = _as_radii(reach, n_queries)
+        return search.within(self._queries(X, radii=radii), radii, thread_request(self.n_jobs))
 
 
-def _as_radius(radius: Any) -> float:
-    return math.inf if np.isscalar(radius) and radius == math.inf else as_real(radius, "radius")
+def _as_radii(radius: Any, n_queries: int) -> NDArray[np.float64]:
+    if np.ndim(radius) == 0:
+        return np.array([as_real_or_infinity(np.asarray(radius).item(), "radius")])
+    radii = np.ascontiguousarray(radius, dtype=np.float64)
+    if radii.shape not in ((1,), (n_queries,), (n_queries, 1)):
+        raise ValueError(
+            f"radius has shape {radii.shape}, but there are {n_queries} queries; "
+            "pass one for each, or one for all."
+        )
+    return radii.ravel()
 
 
 def _ragged(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.object_]:

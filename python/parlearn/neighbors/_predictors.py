@@ -14,10 +14,11 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
 from .. import _core
-from .._features import column_names, view
+from .._features import view
 from .._parameters import as_text, thread_request
 from ._base import NeighborsEstimator
 from ._labels import decode_classes, encode_labels
+from ._metrics import MetricArgument
 
 Weights = str | Callable[[NDArray[np.float64]], Any] | None
 
@@ -31,7 +32,7 @@ class _Predictor(NeighborsEstimator):
         algorithm: str = "auto",
         leaf_size: int = 30,
         p: float | None = 2,
-        metric: str = "minkowski",
+        metric: MetricArgument = "minkowski",
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -114,7 +115,7 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         """
         options = self._with_search_options(_core.KNeighborsClassifierOptions())
         options.weights = self._weights_name()
-        points, outputs = view(self._training_matrix(X)), self._outputs(y)
+        points, outputs = view(self._points_in(X)), self._outputs(y)
         if outputs.shape[1:] == (1,):
             warnings.warn(
                 "A column-vector y was passed when a 1d array was expected; y.ravel() gives one.",
@@ -123,7 +124,7 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
             )
         labels, notes = encode_labels(outputs.reshape(len(outputs), -1))
         model = _core.fit_kneighbors_classifier(points, labels, options, thread_request(self.n_jobs))
-        self._adopt(model, column_names(X), **notes)
+        self._adopt_search(model, X, **notes)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -206,10 +207,10 @@ class KNeighborsRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
         """
         options = self._with_search_options(_core.KNeighborsRegressorOptions())
         options.weights = self._weights_name()
-        points, outputs = view(self._training_matrix(X)), self._outputs(y)
+        points, outputs = view(self._points_in(X)), self._outputs(y)
         targets = np.ascontiguousarray(outputs, dtype=np.float64).reshape(len(outputs), -1)
         model = _core.fit_kneighbors_regressor(points, targets, options, thread_request(self.n_jobs))
-        self._adopt(model, column_names(X), has_columns=outputs.ndim == 2)
+        self._adopt_search(model, X, has_columns=outputs.ndim == 2)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
