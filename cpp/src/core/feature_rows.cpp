@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include "core/distance_checks.hpp"
 #include "core/event_checks.hpp"
 #include "core/feature_gaps.hpp"
 
@@ -20,6 +21,8 @@ std::string join(const Parts&... parts) {
   (text << ... << parts);
   return text.str();
 }
+
+enum class AllowedValues : std::uint8_t { kFinite, kFiniteOrNan, kDistances };
 
 // Each of these describes the first fault, or is empty.
 
@@ -34,13 +37,16 @@ std::string offsets_fault(const SparseView& sparse) {
   return fits ? "" : "has offsets (indptr) that run past its stored entries";
 }
 
-bool is_usable(double value, bool allows_nan) {
-  return std::abs(value) <= kMaxValue || (allows_nan && std::isnan(value));
+bool is_usable(double value, AllowedValues allowed) {
+  if (value < 0 && allowed == AllowedValues::kDistances) return false;
+  return std::abs(value) <= kMaxValue || (allowed == AllowedValues::kFiniteOrNan && std::isnan(value));
 }
 
 std::string value_fault(double value, std::int64_t row, std::int64_t col) {
-  return join("has ", std::isnan(value) ? "NaN" : join(value), " in row ", row, ", column ", col,
-              " (counting from 0); features must be finite and within +-", kMaxValue);
+  const std::string fault =
+      join("has ", std::isnan(value) ? "NaN" : join(value), " in row ", row, ", column ", col, " (counting from 0)");
+  if (std::abs(value) <= kMaxValue) return fault + ". Negative values in data cannot be distances";
+  return join(fault, "; features must be finite and within +-", kMaxValue);
 }
 
 // Is any of the items, read as unsigned bits and masked, above `most`? That must be below 2^(bits - 1). With no early
@@ -58,12 +64,12 @@ bool any_above(const void* items, std::int64_t count, Bits mask, Bits most) {
 
 // Less their signs, floats are ordered as their bits are, with NaN last. A doubtful run is then looked at one by one.
 template <class Real>
-bool has_doubtful_value(const Real* values, std::int64_t count) {
+bool has_doubtful_value(const Real* values, std::int64_t count, AllowedValues allowed) {
   using Bits = std::conditional_t<std::is_same_v<Real, float>, std::uint32_t, std::uint64_t>;
   const auto rounded_limit = static_cast<Real>(kMaxValue);
   Bits limit = 0;
   std::memcpy(&limit, &rounded_limit, sizeof limit);
-  return any_above<Bits>(values, count, ~Bits{0} / 2, limit - 1);
+  return any_above<Bits>(values, count, allowed == AllowedValues::kDistances ? ~Bits{0} : ~Bits{0} / 2, limit - 1);
 }
 
 template <class Index>
@@ -72,41 +78,43 @@ bool has_bad_index(const Index* indices, std::int64_t count, std::int64_t cols) 
   return any_above<Bits>(indices, count, ~Bits{0}, cols - 1);
 }
 
-bool has_doubtful_entry(const SparseView& sparse, std::int64_t first, std::int64_t count) {
+bool has_doubtful_entry(const SparseView& sparse, std::int64_t first, std::int64_t count, AllowedValues allowed) {
   if (count == 0) return false;
   const bool bad_index = sparse.indices.int32s() != nullptr
                              ? has_bad_index(sparse.indices.int32s() + first, count, sparse.cols)
                              : has_bad_index(sparse.indices.int64s() + first, count, sparse.cols);
-  return bad_index || (sparse.values.holds_floats() ? has_doubtful_value(sparse.values.floats() + first, count)
-                                                    : has_doubtful_value(sparse.values.doubles() + first, count));
+  return bad_index ||
+         (sparse.values.holds_floats() ? has_doubtful_value(sparse.values.floats() + first, count, allowed)
+                                       : has_doubtful_value(sparse.values.doubles() + first, count, allowed));
 }
 
 template <class Real>
-std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::int64_t end, bool allows_nan) {
+std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::int64_t end, AllowedValues allowed) {
   for (std::int64_t row = begin; row < end; ++row) {
-    if (!has_doubtful_value(dense.row(row), dense.cols())) continue;
+    if (!has_doubtful_value(dense.row(row), dense.cols(), allowed)) continue;
     for (std::int64_t col = 0; col < dense.cols(); ++col) {
-      if (!is_usable(dense(row, col), allows_nan)) return value_fault(dense(row, col), row, col);
+      if (!is_usable(dense(row, col), allowed)) return value_fault(dense(row, col), row, col);
     }
   }
   return "";
 }
 
-std::string rows_fault(const SparseView& sparse, std::int64_t begin, std::int64_t end, bool allows_nan) {
-  if (!has_doubtful_entry(sparse, sparse.offsets[begin], sparse.offsets[end] - sparse.offsets[begin])) return "";
+std::string rows_fault(const SparseView& sparse, std::int64_t begin, std::int64_t end, AllowedValues allowed) {
+  if (!has_doubtful_entry(sparse, sparse.offsets[begin], sparse.offsets[end] - sparse.offsets[begin], allowed))
+    return "";
   for (std::int64_t row = begin; row < end; ++row) {
     for (std::int64_t at = sparse.offsets[row]; at < sparse.offsets[row + 1]; ++at) {
       const std::int64_t col = sparse.indices[at];
       if (col < 0 || col >= sparse.cols) {
         return join("has the column index ", col, " in row ", row, ", out of range (0 to ", sparse.cols - 1, ")");
       }
-      if (!is_usable(sparse.values[at], allows_nan)) return value_fault(sparse.values[at], row, col);
+      if (!is_usable(sparse.values[at], allowed)) return value_fault(sparse.values[at], row, col);
     }
   }
   return "";
 }
 
-std::string first_fault(const FeatureMatrix& matrix, bool allows_nan, Run& run) {
+std::string first_fault(const FeatureMatrix& matrix, AllowedValues allowed, Run& run) {
   constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max() - 1;
   if (std::min(matrix.rows(), matrix.cols()) < 1 || std::max(matrix.rows(), matrix.cols()) > kMost) {
     return join("has ", matrix.rows(), " rows and ", matrix.cols(), " columns; it needs from 1 to ", kMost, " of each");
@@ -118,7 +126,7 @@ std::string first_fault(const FeatureMatrix& matrix, bool allows_nan, Run& run) 
   std::vector<std::string> faults((matrix.rows() / grain) + 1);
   run.for_ranges(matrix.rows(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     faults[begin / grain] =
-        std::visit([&](const auto& view) { return rows_fault(view, begin, end, allows_nan); }, matrix.view());
+        std::visit([&](const auto& view) { return rows_fault(view, begin, end, allowed); }, matrix.view());
   });
   const auto found = std::find_if(faults.begin(), faults.end(), [](const auto& fault) { return !fault.empty(); });
   return found == faults.end() ? "" : *found;
@@ -127,12 +135,17 @@ std::string first_fault(const FeatureMatrix& matrix, bool allows_nan, Run& run) 
 }  // namespace
 
 void check_features(const FeatureMatrix& matrix, const std::string& name, Run& run) {
-  const std::string fault = first_fault(matrix, false, run);
+  const std::string fault = first_fault(matrix, AllowedValues::kFinite, run);
   if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
 }
 
 void check_features_with_gaps(const FeatureMatrix& matrix, const std::string& name, Run& run) {
-  const std::string fault = first_fault(matrix, true, run);
+  const std::string fault = first_fault(matrix, AllowedValues::kFiniteOrNan, run);
+  if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
+}
+
+void check_distances(const FeatureMatrix& matrix, const std::string& name, Run& run) {
+  const std::string fault = first_fault(matrix, AllowedValues::kDistances, run);
   if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
 }
 

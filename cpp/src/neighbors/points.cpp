@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "core/distance_checks.hpp"
 #include "core/feature_gaps.hpp"
 #include "core/feature_rows.hpp"
 #include "core/sparse_rows.hpp"
@@ -60,10 +61,8 @@ void store_graph(const SparseView& graph, StoredPoints& stored, Run& run) {
   stored.doubles = Buffer<double>(size);
   for (std::int64_t row = 0; row <= graph.rows; ++row) stored.offsets[row] = graph.offsets[row];
   run.for_ranges(size, 1 << 19, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t at = begin; at < end; ++at) {
-      stored.indices[at] = static_cast<std::int32_t>(graph.indices[at]);
-      stored.doubles[at] = graph.values[at];
-    }
+    for (std::int64_t at = begin; at < end; ++at) stored.indices[at] = static_cast<std::int32_t>(graph.indices[at]);
+    for (std::int64_t at = begin; at < end; ++at) stored.doubles[at] = graph.values[at];
   });
 }
 
@@ -79,33 +78,6 @@ void store(const SparseView& sparse, StoredPoints& stored, Run& run) {
   stored.offsets = std::move(rows.offsets);
   stored.indices = std::move(rows.indices);
   stored.doubles = std::move(rows.values);
-}
-
-// Checks the table as check_features does, and that no distance is negative.
-void check_distances(const FeatureMatrix& table, Run& run) {
-  check_features(table, "X", run);
-  const auto has_negative = [](const auto* values, std::int64_t count) {
-    return std::any_of(values, values + count, [](auto value) { return value < 0; });
-  };
-  run.for_ranges(table.rows(), feature_grain(table), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      const auto is_bad = [&](const auto& view) {
-        if constexpr (std::is_same_v<decltype(view), const SparseView&>) {
-          const std::int64_t first = view.offsets[row];
-          const std::int64_t count = view.offsets[row + 1] - first;
-          return view.values.holds_floats() ? has_negative(view.values.floats() + first, count)
-                                            : has_negative(view.values.doubles() + first, count);
-        } else {
-          return has_negative(view.row(row), view.cols());
-        }
-      };
-      if (std::visit(is_bad, table.view())) {
-        throw std::invalid_argument(
-            "Negative values in data: with metric='precomputed', X must hold distances, but row " +
-            std::to_string(row) + " (counting from 0) has one below 0");
-      }
-    }
-  });
 }
 
 }  // namespace
@@ -134,14 +106,15 @@ void check_layout(NeighborMetric metric, const std::vector<double>& w, const Fea
 void check_points(const FeatureMatrix& points, const NeighborSearchOptions& options, Run& run) {
   const NeighborMetric metric = neighbor_metric(options);
   check_layout(metric, options.w, points);
-  if (metric == NeighborMetric::kPrecomputed) return check_distances(points, run);
+  if (metric == NeighborMetric::kPrecomputed) return check_distances(points, "X", run);
   const bool allows_nan = metric == NeighborMetric::kExternal && !std::holds_alternative<SparseView>(points.view());
   allows_nan ? check_features_with_gaps(points, "X", run) : check_features(points, "X", run);
 }
 
 void check_queries(const FeatureMatrix& queries, const StoredPoints& points, Run& run) {
   const std::int64_t width = takes_distances(points.metric) ? points.rows : points.cols;
-  if (points.metric == NeighborMetric::kPrecomputed && queries.cols() == width) return check_distances(queries, run);
+  if (points.metric == NeighborMetric::kPrecomputed && queries.cols() == width)
+    return check_distances(queries, "X", run);
   check_features(queries, width, "X", run);
 }
 
