@@ -186,6 +186,14 @@ def test_other_metrics_are_scikit_learns(metric, params, monkeypatch, tmp_path):
         model.kneighbors(Q * np.nan)
 
 
+def test_weights_by_distance_refuse_negative_ones_beyond_rounding():
+    X, y = normal(30, 4), np.arange(30.0)
+    model = KNeighborsRegressor(weights="distance", metric=lambda a, b: np.abs(a - b).sum() - 1e-9)
+    assert_array_equal(model.fit(X, y).predict(X), y)
+    with pytest.raises(ValueError, match="negative distances"):
+        model.set_params(metric=negative_dot).fit(X, y).predict(X)
+
+
 def test_missing_values_are_for_nan_euclidean():
     X, y = np.where(normal(40, 6, 1) > 1.5, np.nan, normal(40, 6)), np.arange(40.0)
     mine, peer = (

@@ -102,7 +102,12 @@ std::vector<double> neighbor_weights(const Neighbors& neighbors, const std::stri
   run.for_ranges(neighbors.n_queries, grain_for(k), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t first = begin * k; first < end * k; first += k) {
       const double* distances = &neighbors.distances[first];
-      for (std::int64_t at = 0; at < k; ++at) values[first + at] = distances[at] > 0 ? distances[0] / distances[at] : 1;
+      // A caller's metric may round a 0 to just below it, as 1 - cosine does in float32.
+      if (distances[0] < -1e-6) {
+        throw std::invalid_argument("the metric gives negative distances, so use weights='uniform' or a callable");
+      }
+      const double nearest = std::max(distances[0], 0.0);
+      for (std::int64_t at = 0; at < k; ++at) values[first + at] = distances[at] > 0 ? nearest / distances[at] : 1;
     }
   });
   return values;

@@ -78,7 +78,7 @@ class Metric:
         """Refuse distances in a sparse format that adds zeros or drops them: a stored zero is a neighbour."""
         if self.name == "precomputed" and sp.issparse(X) and X.format in ("bsr", "dia", "dok"):
             raise TypeError(
-                f"The {X.format.upper()} format cannot tell a distance of 0 from a missing one; "
+                f"The sparse format {X.format.upper()} cannot tell a distance of 0 from a missing one; "
                 "build the precomputed distances as CSR, CSC or COO."
             )
 
