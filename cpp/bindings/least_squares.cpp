@@ -1,7 +1,9 @@
 #include <map>
+#include <numeric>
 
 #include "io/least_squares_codec.hpp"
 #include "linear.hpp"
+#include "linear/inputs.hpp"
 
 namespace parlearn::bindings {
 namespace {
@@ -43,8 +45,51 @@ void scores(const LinearModel& model, const HeldFeatures& features, Array<Real>&
   without_gil([&] { model.decision_function(features.matrix, view, context); });
 }
 
+RidgeClassifier classify(const HeldFeatures& features, const Array<std::int64_t>& y,
+                         const RidgeClassifierOptions& options, const HeldLinearExtras& held, int n_jobs,
+                         const py::object& on_progress) {
+  const LabelTable labels = matrix_of(y);
+  const RunContext context = make_context(n_jobs, on_progress);
+  return without_gil([&] { return fit_ridge_classifier(features.matrix, labels, options, context, held.extras); });
+}
+
+template <auto Fit, class Outcome, class Options>
+auto search(const HeldFeatures& features, const Array<Outcome>& y, const Options& options, const HeldLinearExtras& held,
+            int n_jobs, const py::object& on_progress, const Array<double>& alphas, const py::object& score_predictions,
+            const py::object& score_alphas) {
+  const MatrixView<const Outcome> outcomes = matrix_of(y);
+  RidgeCVExtras extras{held.extras, span_of(alphas), {}, {}};
+  if (!score_predictions.is_none()) {
+    extras.score_predictions = [&](MatrixView<const double> table) {
+      const py::gil_scoped_acquire gil;
+      return score_predictions(Array<double>({table.rows(), table.cols()}, table.data()))
+          .template cast<std::vector<double>>();
+    };
+  }
+  if (!score_alphas.is_none()) {
+    extras.score_alphas = [&](const std::vector<double>& tried) {
+      const py::gil_scoped_acquire gil;
+      return score_alphas(tried).template cast<std::vector<double>>();
+    };
+  }
+  const RunContext context = make_context(n_jobs, on_progress);
+  return without_gil([&] { return Fit(features.matrix, outcomes, options, context, extras); });
+}
+
 }  // namespace linear_base
 }  // namespace
+
+detail::LinearState state_of(const Array<double>& coef, const Array<double>& intercept, bool has_classes) {
+  const MatrixView<const double> rows = matrix_of(coef);
+  detail::LinearState state;
+  state.n_features = rows.cols();
+  state.coef.resize(rows.rows() * rows.cols());
+  state.intercept.resize(rows.rows());
+  detail::set_coefficients(state, rows, span_of(intercept));
+  if (has_classes) state.classes.resize(std::max<std::int64_t>(rows.rows(), 2));
+  std::iota(state.classes.begin(), state.classes.end(), 0);
+  return state;
+}
 
 void bind_linear_model(py::module_& module) {
   using detail::LinearState;
@@ -77,6 +122,17 @@ void bind_least_squares(py::module_& module) {
   bind_linear<Ridge>(module, "Ridge", "RidgeOptions");
   py::class_<RidgeOptions>(module.attr("RidgeOptions")).def_readwrite("target_alphas", &RidgeOptions::target_alphas);
   bind_linear_fit(module, "fit_ridge", &fit_ridge);
+
+  bind_linear<RidgeClassifier>(module, "RidgeClassifier", "RidgeClassifierOptions");
+  py::class_<RidgeClassifierOptions>(module.attr("RidgeClassifierOptions"))
+      .def_readwrite("target_alphas", &RidgeOptions::target_alphas);
+  module.def("fit_ridge_classifier", &linear_base::classify);
+
+  bind_linear<RidgeCV>(module, "RidgeCV", "RidgeCVOptions");
+  module.def("fit_ridge_cv", &linear_base::search<&fit_ridge_cv, double, RidgeCVOptions>);
+  bind_linear<RidgeClassifierCV>(module, "RidgeClassifierCV", "RidgeClassifierCVOptions");
+  module.def("fit_ridge_classifier_cv",
+             &linear_base::search<&fit_ridge_classifier_cv, std::int64_t, RidgeClassifierCVOptions>);
 }
 
 }  // namespace parlearn::bindings

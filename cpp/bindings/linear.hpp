@@ -16,11 +16,23 @@ struct HeldLinearExtras {
 /// Binds the base class, which must come before the others.
 void bind_linear_model(py::module_& module);
 
+/// A state with only these coefficients, and classes numbered from 0.
+detail::LinearState state_of(const Array<double>& coef, const Array<double>& intercept, bool has_classes);
+
 /// Binds a model as `name`, and its options as `options_name`.
 template <class Model>
 py::class_<Model, LinearModel> bind_linear(py::module_& module, const char* name, const char* options_name) {
-  bind_options<typename detail::LinearCodec<Model>::Options>(module, options_name);
+  using Options = typename detail::LinearCodec<Model>::Options;
+  bind_options<Options>(module, options_name);
   return bind_model<Model, LinearModel>(module, name)
+      .def_static("from_coefficients",
+                  [](const Array<double>& coef, const Array<double>& intercept, const py::dict& settings) {
+                    constexpr bool kHasClasses = std::is_base_of_v<LinearClassifier<Options>, Model>;
+                    const py::object options = py::cast(Options());
+                    for (const auto& field : settings) py::setattr(options, field.first, field.second);
+                    return detail::LinearAccess::publish<Model>(state_of(coef, intercept, kHasClasses),
+                                                                options.cast<Options>());
+                  })
       .def("with_coefficients", [](const Model& model, const Array<double>& coef, const Array<double>& intercept) {
         return with_coefficients(model, matrix_of(coef), span_of(intercept));
       });

@@ -91,6 +91,34 @@ TEST(least_squares_solvers_reach_a_stationary_point) {
   }
 }
 
+TEST(least_squares_leave_one_out_matches_a_fit_without_the_row) {
+  for (const Regression& features : {Regression(30, 7), Regression(12, 40)}) {
+    const Regression targets(features.rows, 1);
+    const std::vector<double> alphas{1};
+    RidgeCVOptions options;
+    options.store_cv_results = true;
+    RidgeCVExtras extras;
+    extras.alphas = alphas;
+    const RidgeCV model = round_trip(fit_ridge_cv(features.view(), targets.view(), options, {}, extras));
+    const std::int64_t last = features.rows - 1;
+    const Ridge rest = fit_ridge(MatrixView<const double>(features.values.data(), last, features.cols),
+                                 MatrixView<const double>(targets.values.data(), last, 1));
+    const double error = targets.values[last] - rest.predict(features.view())[last];
+    CHECK_NEAR(model.search().cv_results[last], error * error, 1e-10);
+  }
+}
+
+TEST(least_squares_classifiers_separate_wide_rows) {
+  const Regression features(6, 200);
+  const std::vector<std::int64_t> labels{7, -2, 7, 3, 3, -2};
+  CHECK(round_trip(fit_ridge_classifier(features.view(), labels)).predict(features.view()) == labels);
+  const std::vector<double> alphas{0.1, 1};
+  RidgeCVExtras extras;
+  extras.alphas = alphas;
+  CHECK(round_trip(fit_ridge_classifier_cv(features.view(), labels, {}, {}, extras)).predict(features.view()) ==
+        labels);
+}
+
 TEST(least_squares_scores_match_a_plain_sum) {
   const Regression features(11, 21);
   const Regression coef(5, 21);

@@ -141,10 +141,10 @@ Outcome try_any_kind(const std::string& bytes) {
     if (detail::checkpoint_stage_name(file)) return attempt([&] { use_lists(resume(bytes, model.kind()), true); });
     return use_and_save(model, detail::encode_recommender(model, {}, {}));
   }
-  return try_estimators<KMeans, MiniBatchKMeans, PCA, TruncatedSVD, NMF, LinearRegression, Ridge, Lasso, ElasticNet,
-                        LassoCV, ElasticNetCV, LogisticRegression, LinearSVC, NearestNeighbors, KNeighborsClassifier,
-                        KNeighborsRegressor, KNeighborsTransformer, SpectralEmbedding, SpectralClustering, WordRank>(
-      file);
+  return try_estimators<KMeans, MiniBatchKMeans, PCA, TruncatedSVD, NMF, LinearRegression, Ridge, RidgeCV,
+                        RidgeClassifier, RidgeClassifierCV, Lasso, ElasticNet, LassoCV, ElasticNetCV,
+                        LogisticRegression, LinearSVC, NearestNeighbors, KNeighborsClassifier, KNeighborsRegressor,
+                        KNeighborsTransformer, SpectralEmbedding, SpectralClustering, WordRank>(file);
 }
 
 }  // namespace

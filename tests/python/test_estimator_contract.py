@@ -40,6 +40,9 @@ from parlearn.linear_model import (
     LinearRegression,
     LogisticRegression,
     Ridge,
+    RidgeClassifier,
+    RidgeClassifierCV,
+    RidgeCV,
 )
 from parlearn.manifold import SpectralEmbedding
 from parlearn.neighbors import (
@@ -65,6 +68,9 @@ ESTIMATORS = [
     NMF(3, random_state=0),
     LinearRegression(),
     Ridge(),
+    RidgeCV(),
+    RidgeClassifier(),
+    RidgeClassifierCV(),
     Lasso(0.01),
     ElasticNet(0.01),
     LassoCV(alphas=5, cv=3),
@@ -173,6 +179,8 @@ def test_one_row_fits_or_the_minimum_is_stated(estimator, X):
         estimator.set_params(**{size: 1})
     minimums = {
         (SpectralClustering, SpectralEmbedding): "needs at least 2",
+        (RidgeCV,): "needs at least 2 samples",
+        (RidgeClassifier, RidgeClassifierCV): "at least 2 classes",
         (LassoCV, ElasticNetCV): "cv=3 needs as many samples",
         (LogisticRegression, LinearSVC): "at least 2 classes",
     }
@@ -256,6 +264,19 @@ def test_a_fit_keeps_attributes_that_it_did_not_set(estimator, X):
     assert hasattr(fit(estimator, pd.DataFrame(X).rename(columns=str)), "feature_names_in_")
     assert not hasattr(fit(estimator, X), "feature_names_in_")
     assert estimator.offset_ == 3
+
+
+@only(lambda model: "fit_intercept" in model.get_params())
+def test_coefficients_assigned_to_an_unfitted_model_predict(estimator, X, tmp_path):
+    fitted = fit(clone(estimator), X)
+    for name in {"coef_", "intercept_", "classes_"} & vars(fitted).keys():
+        setattr(estimator, name, getattr(fitted, name))
+    assert_same(answers(pickle.loads(pickle.dumps(estimator)), X), answers(fitted, X))
+    with pytest.raises(ValueError, match="expecting 6 features"):
+        estimator.predict(X[:, :5])
+    with pytest.raises(ValueError, match="only assigned"):
+        estimator.save(tmp_path / "model")
+    assert_same(answers(fit(estimator, X), X), answers(fitted, X))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -277,3 +277,27 @@ def test_ctrl_c_stops_a_hard_fit(model):
     random = np.random.default_rng(0)
     X = random.random((2500, 4000), np.float32)
     check_ctrl_c_stops(lambda: model.fit(X, random.random(2500)))
+
+
+@pytest.mark.parametrize("kind", [LassoCV, ElasticNetCV])
+@pytest.mark.parametrize(
+    "spreads", [np.geomspace(0.1, 3e4, 6), [3e4, *[0.1] * 5], [1e4, 1e4, 1, 1, 1e-4, 1e-4]]
+)
+@STORAGE
+def test_a_default_grid_reaches_columns_in_small_units(kind, spreads, storage):
+    random = np.random.default_rng(0)
+    Z = random.normal(size=(500, 6))
+    X, y = storage(Z * spreads), Z.sum(axis=1) + 0.3 * random.normal(size=500)
+    model = kind().fit(X, y)
+    assert model.score(X, y) > 0.97
+    assert model.mse_path_.shape == (100, 5)
+    pinned = kind(eps=1e-2).fit(X, y)
+    assert pinned.alphas_[-1] == pytest.approx(1e-2 * pinned.alphas_[0])
+    assert len(kind(alphas=model.alphas_[:3]).fit(X, y).alphas_) == 3
+
+
+def test_a_default_grid_that_is_long_enough_stays():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 30))
+    alphas = LassoCV().fit(X, X[:, :4].sum(axis=1) + random.normal(size=200)).alphas_
+    assert alphas[-1] == pytest.approx(1e-3 * alphas[0])

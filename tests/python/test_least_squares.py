@@ -240,3 +240,14 @@ def test_info_describes_a_model(tmp_path, capsys):
     main(["info", str(tmp_path / "model")])
     facts = dict(map(str.strip, line.split("  ", 1)) for line in capsys.readouterr().out.splitlines())
     assert (facts["coefficients"], facts["rank"], facts["intercept"]) == ("2 (1 not zero)", "1", "1")
+
+
+def test_ransac_needs_no_min_samples():
+    X, y, _ = problem(100, 3, 1)
+    y[:10] += 100
+    ours, theirs = (
+        sklearn.linear_model.RANSACRegressor(kind(), random_state=0).fit(X, y)
+        for kind in (LinearRegression, sklearn.linear_model.LinearRegression)
+    )
+    assert not ours.inlier_mask_[:10].any()
+    assert_allclose(ours.predict(X), theirs.predict(X))

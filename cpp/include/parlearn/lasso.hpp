@@ -118,6 +118,7 @@ class ElasticNetCV : public LinearRegressor<ElasticNetCVOptions> {
 };
 
 /// Runs a path on each fold, and fits all rows with the penalty whose mean test error is least. There is one target.
+/// With the default eps and no listed alphas, the grid is stretched to smaller alphas for as long as that helps.
 [[nodiscard]] LassoCV fit_lasso_cv(const FeatureMatrix& features, Targets targets, const LassoCVOptions& options = {},
                                    const RunContext& context = {}, const LassoCVExtras& extras = {});
 [[nodiscard]] ElasticNetCV fit_elastic_net_cv(const FeatureMatrix& features, Targets targets,

@@ -35,6 +35,17 @@ struct RidgeOptions {
   double tol = 1e-4;            ///< They stop once the gradient is within a tenth of this share of its first size.
 };
 
+struct RidgeClassifierOptions : RidgeOptions {};
+
+/// One column with each row's class; or several of 0 and 1, for labels of which a row may have many.
+class LabelTable : public MatrixView<const std::int64_t> {
+ public:
+  LabelTable(MatrixView<const std::int64_t> values) : MatrixView(values) {}
+  /// One column, from a std::vector, a std::array or a Span.
+  template <class Container, class = decltype(std::declval<const Container&>().size())>
+  LabelTable(const Container& values) : MatrixView(values.data(), static_cast<std::int64_t>(values.size()), 1) {}
+};
+
 class LinearRegression : public LinearRegressor<LinearRegressionOptions> {
  public:
   using LinearRegressor::LinearRegressor;
@@ -50,19 +61,33 @@ class Ridge : public LinearRegressor<RidgeOptions> {
   using LinearRegressor::LinearRegressor;
 };
 
-/// Neither needs a start, so of the extras they read only the sample weights.
+/// Ridge regression on targets of 1 for a row's class, and -1 for the others. After a fit to several columns of labels,
+/// classes() is empty and predict() throws: a row has the labels for which decision_function() is above 0.
+class RidgeClassifier : public LinearClassifier<RidgeClassifierOptions> {
+ public:
+  using LinearClassifier::LinearClassifier;
+};
+
+/// None needs a start, so of the extras they read only the weights.
 [[nodiscard]] LinearRegression fit_linear_regression(const FeatureMatrix& features, Targets targets,
                                                      const LinearRegressionOptions& options = {},
                                                      const RunContext& context = {}, const LinearExtras& extras = {});
 [[nodiscard]] Ridge fit_ridge(const FeatureMatrix& features, Targets targets, const RidgeOptions& options = {},
                               const RunContext& context = {}, const LinearExtras& extras = {});
+[[nodiscard]] RidgeClassifier fit_ridge_classifier(const FeatureMatrix& features, LabelTable labels,
+                                                   const RidgeClassifierOptions& options = {},
+                                                   const RunContext& context = {},
+                                                   const LinearClassifierExtras& extras = {});
 
 void save(const LinearRegression& model, const std::filesystem::path& path);
 void save(const Ridge& model, const std::filesystem::path& path);
+void save(const RidgeClassifier& model, const std::filesystem::path& path);
 
 template <>
 [[nodiscard]] LinearRegression load<LinearRegression>(const std::filesystem::path& path);
 template <>
 [[nodiscard]] Ridge load<Ridge>(const std::filesystem::path& path);
+template <>
+[[nodiscard]] RidgeClassifier load<RidgeClassifier>(const std::filesystem::path& path);
 
 }  // namespace parlearn

@@ -144,6 +144,7 @@ void LinearModel::decision_function(const FeatureMatrix& features, MatrixView<fl
 }
 
 std::vector<std::int64_t> LinearModel::best_labels(const FeatureMatrix& features, const RunContext& context) const {
+  if (state_->classes.empty()) throw std::invalid_argument("a row may have many labels; call decision_function");
   detail::Run run(context);
   std::vector<std::int64_t> labels(std::max<std::int64_t>(features.rows(), 0));
   detail::score_blocks(*state_, features, run, [&](std::int64_t first, MatrixView<double> scores) {

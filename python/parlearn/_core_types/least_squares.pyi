@@ -47,6 +47,10 @@ class LinearModel:
     @property
     def settings(self) -> Any: ...
     def with_coefficients(self, coef: NDArray[np.float64], intercept: NDArray[np.float64], /) -> Self: ...
+    @classmethod
+    def from_coefficients(
+        cls, coef: NDArray[np.float64], intercept: NDArray[np.float64], settings: dict[str, Any], /
+    ) -> Self: ...
     def save(self, path: str | os.PathLike[str], annotations: dict[str, str], /) -> None: ...
     @classmethod
     def read(cls, file: ModelFile, /) -> Self: ...
@@ -65,6 +69,15 @@ class RidgeOptions:
     max_iter: int | None
     tol: float
 
+class RidgeClassifierOptions(RidgeOptions): ...
+
+class RidgeCVOptions:
+    fit_intercept: bool
+    alpha_per_target: bool
+    store_cv_results: bool
+
+class RidgeClassifierCVOptions(RidgeCVOptions): ...
+
 class LinearRegression(LinearModel):
     @property
     def rank(self) -> int | None: ...
@@ -72,6 +85,9 @@ class LinearRegression(LinearModel):
     def singular_values(self) -> NDArray[np.float64]: ...
 
 class Ridge(LinearModel): ...
+class RidgeCV(LinearModel): ...
+class RidgeClassifier(LinearModel): ...
+class RidgeClassifierCV(LinearModel): ...
 
 def fit_linear_regression(
     features: Features,
@@ -91,3 +107,36 @@ def fit_ridge(
     on_progress: Callable[[dict[str, Any], int], None] | None,
     /,
 ) -> Ridge: ...
+def fit_ridge_classifier(
+    features: Features,
+    labels: NDArray[np.int64],
+    options: RidgeClassifierOptions,
+    extras: LinearExtras,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    /,
+) -> RidgeClassifier: ...
+def fit_ridge_cv(
+    features: Features,
+    targets: NDArray[np.float64],
+    options: RidgeCVOptions,
+    extras: LinearExtras,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    alphas: NDArray[np.float64],
+    score_predictions: Callable[[NDArray[np.float64]], list[float]] | None,
+    score_alphas: Callable[[list[float]], list[float]] | None,
+    /,
+) -> RidgeCV: ...
+def fit_ridge_classifier_cv(
+    features: Features,
+    labels: NDArray[np.int64],
+    options: RidgeClassifierCVOptions,
+    extras: LinearExtras,
+    n_jobs: int,
+    on_progress: Callable[[dict[str, Any], int], None] | None,
+    alphas: NDArray[np.float64],
+    score_predictions: Callable[[NDArray[np.float64]], list[float]] | None,
+    score_alphas: Callable[[list[float]], list[float]] | None,
+    /,
+) -> RidgeClassifierCV: ...

@@ -5,6 +5,8 @@ from ._lasso_cv import ElasticNetCV, LassoCV
 from ._least_squares import LinearRegression, Ridge
 from ._logistic import LogisticRegression
 from ._paths import enet_path, lasso_path
+from ._ridge_classifier import RidgeClassifier
+from ._ridge_cv import RidgeClassifierCV, RidgeCV
 
 __all__ = [
     "ElasticNet",
@@ -14,6 +16,9 @@ __all__ = [
     "LinearRegression",
     "LogisticRegression",
     "Ridge",
+    "RidgeCV",
+    "RidgeClassifier",
+    "RidgeClassifierCV",
     "enet_path",
     "lasso_path",
 ]

@@ -37,6 +37,36 @@ class LinearEstimator(Estimator):
     _keeps_float32: ClassVar[bool] = True  # float32 rows give float32 coefficients
     _progress_measure: ClassVar[str] = "gap"  # what the history's "validation" holds
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return super().__sklearn_is_fitted__() or self._is_assigned
+
+    @property
+    def _is_assigned(self) -> bool:
+        """Whether ``coef_`` was assigned with no fit. The model and notes then come from attributes."""
+        return "coef_" in vars(self) and "_model" not in vars(self)
+
+    @property
+    def _fitted(self) -> Any:
+        if self._is_assigned:
+            coef, intercept = self._coefficients()
+            return self._model_type.from_coefficients(coef, intercept, self._assigned_settings(len(coef)))
+        return super()._fitted
+
+    def _assigned_settings(self, n_outputs: int) -> dict[str, Any]:
+        """Give the C++ options that predictions from assigned coefficients depend on."""
+        return {}
+
+    @property
+    def _notes(self) -> Any:
+        if not self._is_assigned:
+            return vars(self).get("_notes", {})
+        names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+        return {"feature_names": names, "float32": getattr(self.coef_, "dtype", None) == np.float32}
+
+    @_notes.setter
+    def _notes(self, notes: dict[str, Any]) -> None:
+        self.__dict__["_notes"] = notes
+
     def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
         raise NotImplementedError
 
@@ -102,7 +132,7 @@ class LinearEstimator(Estimator):
         intercept = _as_floats(getattr(self, "intercept_", 0.0), "intercept_", 1)
         if intercept.size == 1:
             intercept = np.repeat(intercept, len(coef))
-        if not self.__sklearn_is_fitted__():
+        if self._is_assigned:
             return coef, intercept
         dtype = _coefficient_type(self._notes)
         return _refined(coef, self._model.coef, dtype), _refined(intercept, self._model.intercept, dtype)
@@ -110,6 +140,8 @@ class LinearEstimator(Estimator):
     def _current_model(self) -> Any:
         """Give the model, or if ``coef_`` or ``intercept_`` has been changed, one with those."""
         model, dtype = self._fitted, _coefficient_type(self._notes)
+        if self._is_assigned:
+            return model
         if _shows(self.coef_, model.coef, dtype) and _shows(self.intercept_, model.intercept, dtype):
             return model
         return model.with_coefficients(*self._coefficients())
@@ -126,6 +158,10 @@ class LinearEstimator(Estimator):
 
     def _for_saving(self: _Self) -> _Self:
         """Give a copy whose parameters JSON can hold, and whose model has any edits."""
+        if self._is_assigned:
+            raise ValueError(
+                "A model file needs a fit, but coef_ was only assigned; fit first, or use pickle."
+            )
         saved = copy.copy(self)
         if self.__sklearn_is_fitted__():
             saved._model = self._current_model()
@@ -208,12 +244,16 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         """
         scores = self._scores(X, np.float64)
         places = (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
+        if len(self.classes_) != max(scores.shape[1], 2):
+            raise ValueError(
+                f"classes_ has {len(self.classes_)} classes, but coef_ has {scores.shape[1]} row(s)."
+            )
         return np.asarray(self.classes_).take(places)
 
     def sparsify(self: _Self) -> _Self:
         """Make ``coef_`` a CSR matrix, and return the estimator."""
         check_is_fitted(self)
-        rows = sp.csr_array(self.coef_)
+        rows = sp.csr_array(np.atleast_2d(_dense(self.coef_)))
         self.coef_ = sparse_result((rows.data, rows.indices, rows.indptr), rows.shape)
         return self
 
@@ -233,7 +273,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         saved: _Self = super()._for_saving()
         if isinstance(self.class_weight, dict):  # JSON would turn its keys into text
             saved.class_weight = list(self.class_weight.items())
-        if self.__sklearn_is_fitted__():
+        if self.__sklearn_is_fitted__() and len(self._model.classes):
             saved._notes = self._notes | renamed_classes(self.classes_, self._model.classes, self._notes)
         return saved
 

@@ -145,7 +145,8 @@ class LassoCV(_PenaltySearch):
     Parameters
     ----------
     eps : float, default=1e-3
-        The last alpha over the first, which is the least at which every coefficient is 0.
+        The last alpha over the first, which is the least at which every coefficient is 0. Left at
+        the default, it is lowered for as long as that lowers the error.
     n_alphas : int, optional
         The older name for a number of ``alphas``.
     alphas : int or array, default=100

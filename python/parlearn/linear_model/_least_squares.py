@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import sklearn.linear_model
 
 from .. import _core
 from .._parameters import as_flag, as_passes, as_real, as_text, draw_seed, unless_open
-from ._base import LinearRegressor
+from ._base import LinearEstimator, LinearRegressor
 
 _Self = TypeVar("_Self", bound="_LeastSquares")
 
 
-class _LeastSquares(LinearRegressor):
+class _LeastSquares(LinearEstimator):
     _fit_function: ClassVar[Any]
 
     def fit(self: _Self, X: Any, y: Any, sample_weight: Any = None) -> _Self:
@@ -42,7 +43,7 @@ class _LeastSquares(LinearRegressor):
         raise NotImplementedError
 
 
-class LinearRegression(_LeastSquares):
+class LinearRegression(LinearRegressor, _LeastSquares):
     """Ordinary least squares. Of many equally good fits, it gives the one with the shortest ``coef_``.
 
     Parameters
@@ -112,7 +113,65 @@ class LinearRegression(_LeastSquares):
         return attributes | {"rank_": model.rank, "singular_": singular}
 
 
-class Ridge(_LeastSquares):
+# RANSACRegressor knows how many rows a fit needs only for an instance of this class.
+sklearn.linear_model.LinearRegression.register(LinearRegression)
+
+
+class BaseRidge(_LeastSquares):
+    """The parameters that ``Ridge`` and ``RidgeClassifier`` share."""
+
+    _options_type: ClassVar[type[_core.RidgeOptions]]
+
+    def __init__(
+        self,
+        alpha: Any = 1.0,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        max_iter: int | None = None,
+        tol: float = 1e-4,
+        solver: str = "auto",
+        positive: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.max_iter = max_iter
+        self.tol = tol
+        self.solver = solver
+        self.positive = positive
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _options(self) -> _core.RidgeOptions:
+        options = self._options_type()
+        alphas = [as_real(alpha, "alpha") for alpha in np.ravel(self.alpha).tolist()]
+        if not alphas:
+            raise ValueError("alpha is empty; pass a number, or one for each target.")
+        if len(alphas) == 1:
+            options.alpha = alphas[0]
+        else:
+            options.target_alphas = alphas
+        options.solver = as_text(self.solver, "solver")
+        options.max_iter = unless_open(as_passes, self.max_iter, "max_iter")
+        options.tol = as_real(self.tol, "tol")
+        if not isinstance(self.random_state, np.random.Generator | np.random.RandomState):
+            draw_seed(self.random_state)  # only to check it
+        return options
+
+    def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
+        return super()._attributes_of(model, notes) | {"n_iter_": model.n_iter}
+
+    @classmethod
+    def _settings_of(cls, model: Any) -> dict[str, Any]:
+        return super()._settings_of(model) | {"alpha": model.settings.target_alphas or model.settings.alpha}
+
+
+class Ridge(LinearRegressor, BaseRidge):
     """Least squares with a penalty: it minimises ``|y - X coef - intercept|^2 + alpha |coef|^2``.
 
     Parameters
@@ -156,51 +215,4 @@ class Ridge(_LeastSquares):
     _kind = "ridge"
     _model_type = _core.Ridge
     _fit_function = _core.fit_ridge
-
-    def __init__(
-        self,
-        alpha: Any = 1.0,
-        *,
-        fit_intercept: bool = True,
-        copy_X: bool = True,
-        max_iter: int | None = None,
-        tol: float = 1e-4,
-        solver: str = "auto",
-        positive: bool = False,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.copy_X = copy_X
-        self.max_iter = max_iter
-        self.tol = tol
-        self.solver = solver
-        self.positive = positive
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def _options(self) -> _core.RidgeOptions:
-        options = _core.RidgeOptions()
-        alphas = [as_real(alpha, "alpha") for alpha in np.ravel(self.alpha).tolist()]
-        if not alphas:
-            raise ValueError("alpha is empty; pass a number, or one for each target.")
-        if len(alphas) == 1:
-            options.alpha = alphas[0]
-        else:
-            options.target_alphas = alphas
-        options.solver = as_text(self.solver, "solver")
-        options.max_iter = unless_open(as_passes, self.max_iter, "max_iter")
-        options.tol = as_real(self.tol, "tol")
-        if not isinstance(self.random_state, np.random.Generator | np.random.RandomState):
-            draw_seed(self.random_state)  # only to check it
-        return options
-
-    def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
-        return super()._attributes_of(model, notes) | {"n_iter_": model.n_iter}
-
-    @classmethod
-    def _settings_of(cls, model: Any) -> dict[str, Any]:
-        return super()._settings_of(model) | {"alpha": model.settings.target_alphas or model.settings.alpha}
+    _options_type = _core.RidgeOptions

@@ -176,6 +176,12 @@ class LogisticRegression(LinearClassifier):
         """
         return self._probabilities(X, as_logarithms=True)
 
+    def _assigned_settings(self, n_outputs: int) -> dict[str, Any]:
+        scheme = getattr(self, "multi_class", "auto")
+        if scheme not in ("ovr", "multinomial"):
+            scheme = "ovr" if n_outputs == 1 or self.solver in ("liblinear", "dso") else "multinomial"
+        return {"multi_class": scheme}
+
     def _probabilities(self, X: Any, *, as_logarithms: bool) -> NDArray[Any]:
         matrix = self._query_matrix(X)
         model = self._current_model()

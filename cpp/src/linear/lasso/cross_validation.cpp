@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -51,45 +53,96 @@ std::vector<double> search_folds(LassoProblem& problem, const PenaltyGrid& grid,
   return errors;
 }
 
-// Of equals, the first.
-std::int64_t best_row(const std::vector<double>& errors, std::int64_t n_folds) {
-  std::vector<double> totals;
-  for (auto row = errors.begin(); row != errors.end(); row += n_folds)
-    totals.push_back(std::accumulate(row, row + n_folds, 0.0));
-  return std::min_element(totals.begin(), totals.end()) - totals.begin();
-}
+// A gain that counts, as a share of the error. Less is within the noise of most test folds.
+constexpr double kLeastGain = 0.01;
 
-LinearState cross_validate(const FeatureMatrix& features, Targets targets, std::vector<double> l1_ratios,
-                           const LassoCVOptions& options, const RunContext& context, const LassoCVExtras& extras) {
+// Cross-validation on one grid, and the fit to all rows at its best penalty.
+class GridSearch {
+ public:
+  GridSearch(LassoProblem& problem, const Design& design, const FoldWeights& folds, std::vector<double> l1_ratios,
+             const LassoCVOptions& options, Span<const double> listed, Run& run)
+      : options_(options),
+        descent_(design, problem.targets, {}, run),
+        grid_{std::move(l1_ratios), {}},
+        state_(1, design.cols(), run) {
+    for (const double ratio : grid_.l1_ratios) {
+      const std::vector<double> alphas = alphas_for(descent_, ratio, options, listed);
+      grid_.alphas.insert(grid_.alphas.end(), alphas.begin(), alphas.end());
+    }
+    state_.solver = kCoordinateDescent;
+    state_.n_iter.resize(1);
+    state_.dual_gap.resize(1);
+    std::vector<double> errors = search_folds(problem, grid_, folds, options, state_, run);
+    for (auto row = errors.begin(); row != errors.end(); row += folds.size()) {
+      mean_errors_.push_back(std::accumulate(row, row + folds.size(), 0.0) / static_cast<double>(folds.size()));
+    }
+    best_ = std::min_element(mean_errors_.begin(), mean_errors_.end()) - mean_errors_.begin();
+    const double ratio = grid_.l1_ratios[best_ / grid_.n_alphas()];
+    const ElasticPenalty penalty = penalty_of(grid_.alphas[best_], ratio, options.positive, design);
+    state_.converged = solve_output(descent_, penalty, options, 0, true, state_).converged && state_.converged;
+    state_.findings["alpha"] = {grid_.alphas[best_]};
+    state_.findings["l1_ratio"] = {ratio};
+    state_.findings["l1_ratios"] = grid_.l1_ratios;
+    state_.findings["alphas"] = grid_.alphas;
+    state_.findings["mse_path"] = std::move(errors);
+  }
+
+  [[nodiscard]] double error() const { return mean_errors_[best_]; }
+  LinearState take_state() { return std::move(state_); }
+
+  /// Is the last alpha the best, with an error that fell over the grid's last tenth and is still above tol?
+  [[nodiscard]] bool is_falling() const {
+    const std::int64_t n_alphas = grid_.n_alphas();
+    return best_ % n_alphas == n_alphas - 1 &&
+           error() < (1 - kLeastGain) * mean_errors_[best_ - ((n_alphas + 8) / 10)] &&
+           error() * descent_.design().total_weight() > options_.tol * descent_.squares().targets;
+  }
+
+  /// Does even the last alpha hold back a useful feature? One in small units can enter after decades of flat errors.
+  [[nodiscard]] bool suppresses_feature() const {
+    const Design& design = descent_.design();
+    const std::int64_t ratio = best_ / grid_.n_alphas();
+    const double last = grid_.alphas[((ratio + 1) * grid_.n_alphas()) - 1];
+    const double cap = 10 * penalty_of(last, grid_.l1_ratios[ratio], options_.positive, design).l1;
+    // The best of p useless features gains about 2 log(p) / n of the residuals' squares.
+    const double chance = 2 * (std::log(static_cast<double>(design.cols())) + 2) / static_cast<double>(design.rows());
+    const SquareSums& squares = descent_.squares();
+    return descent_.largest_gain(options_.positive, cap) >
+           std::max(std::max(kLeastGain, chance) * squares.residuals, options_.tol * squares.targets);
+  }
+
+ private:
+  LassoCVOptions options_;
+  Descent descent_;
+  PenaltyGrid grid_;
+  LinearState state_;
+  std::vector<double> mean_errors_;
+  std::int64_t best_ = 0;  // of equals, the first
+};
+
+LinearState cross_validate(const FeatureMatrix& features, Targets targets, const std::vector<double>& l1_ratios,
+                           LassoCVOptions options, const RunContext& context, const LassoCVExtras& extras) {
+  constexpr int kMostGrids = 6;
   for (const double ratio : l1_ratios) check_fraction("l1_ratio", ratio);
   if (targets.cols() > 1) throw std::invalid_argument("y has several columns, but cross-validation takes one target");
   Run run(context);
   LassoProblem problem(features, targets, extras.sample_weight, run);
   const FoldWeights folds(extras.folds, options.cv, targets.rows(), problem.weights);
   const auto design = Design::make(problem.store, problem.weights, options.fit_intercept, 1, run);
-  Descent descent(*design, targets, {}, run);
-  PenaltyGrid grid{std::move(l1_ratios), {}};
-  for (const double ratio : grid.l1_ratios) {
-    const std::vector<double> alphas = alphas_for(descent, ratio, options, extras.alphas);
-    grid.alphas.insert(grid.alphas.end(), alphas.begin(), alphas.end());
+  const double default_eps = LassoCVOptions().eps;
+  const bool may_extend = extras.alphas.empty() && options.eps == default_eps && options.n_alphas > 1;
+  std::optional<LinearState> best;
+  double least_error = 0;
+  for (int attempt = 0; attempt < kMostGrids; ++attempt, options.eps *= default_eps) {
+    GridSearch search(problem, *design, folds, l1_ratios, options, extras.alphas, run);
+    const bool gains = !best || search.error() < (1 - kLeastGain) * least_error;
+    if (gains) {
+      least_error = search.error();
+      best = search.take_state();
+    }
+    if (!may_extend || !((gains && search.is_falling()) || search.suppresses_feature())) break;
   }
-
-  LinearState state(1, features.cols(), run);
-  state.solver = kCoordinateDescent;
-  state.n_iter.resize(1);
-  state.dual_gap.resize(1);
-  std::vector<double> errors = search_folds(problem, grid, folds, options, state, run);
-  const std::int64_t best = best_row(errors, folds.size());
-  const double alpha = grid.alphas[best];
-  const double ratio = grid.l1_ratios[best / grid.n_alphas()];
-  const ElasticPenalty penalty = penalty_of(alpha, ratio, options.positive, *design);
-  state.converged = solve_output(descent, penalty, options, 0, true, state).converged && state.converged;
-  state.findings["alpha"] = {alpha};
-  state.findings["l1_ratio"] = {ratio};
-  state.findings["l1_ratios"] = std::move(grid.l1_ratios);
-  state.findings["alphas"] = std::move(grid.alphas);
-  state.findings["mse_path"] = std::move(errors);
-  return state;
+  return std::move(*best);
 }
 
 PenaltySearch search_of(const LinearModel& model) {
@@ -123,7 +176,7 @@ ElasticNetCV fit_elastic_net_cv(const FeatureMatrix& features, Targets targets, 
   std::vector<double> ratios(extras.l1_ratios.begin(), extras.l1_ratios.end());
   if (ratios.empty()) ratios.push_back(options.l1_ratio);
   return detail::LinearAccess::publish<ElasticNetCV>(
-      detail::cross_validate(features, targets, std::move(ratios), options, context, extras), options);
+      detail::cross_validate(features, targets, ratios, options, context, extras), options);
 }
 
 }  // namespace parlearn

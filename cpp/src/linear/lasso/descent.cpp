@@ -110,6 +110,16 @@ double Descent::largest_pull(bool positive) const {
   return largest;
 }
 
+double Descent::largest_gain(bool positive, double cap) const {
+  const ElasticPenalty penalty{0, 0, positive};
+  double largest = 0;
+  for (std::int64_t feature = 0; feature < design_.cols(); ++feature) {
+    const double pull = std::min(penalty.pull(correlations_[feature]), cap);
+    if (pull > 0 && design_.norm(feature) > 0) largest = std::max(largest, pull / design_.norm(feature) * pull);
+  }
+  return largest;
+}
+
 double Descent::intercept() const {
   double intercept = target_mean_;
   for (const std::int32_t feature : support_) intercept -= design_.mean(feature) * coef_[feature];

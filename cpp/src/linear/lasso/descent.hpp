@@ -41,6 +41,9 @@ class Descent {
 
   /// Before any solve from zeros: the least l1 at which they are optimal.
   [[nodiscard]] double largest_pull(bool positive) const;
+  /// The most that one feature's least-squares step would take off the residuals' squares, with pulls cut to `cap`.
+  [[nodiscard]] double largest_gain(bool positive, double cap) const;
+  [[nodiscard]] const SquareSums& squares() const { return squares_; }
   [[nodiscard]] const std::vector<double>& coef() const { return coef_; }
   /// The features whose coefficients are not 0, ascending.
   [[nodiscard]] const std::vector<std::int32_t>& support() const { return support_; }

@@ -18,6 +18,8 @@ using orthogonal::dot;
 constexpr int kMostSolves = 8;
 constexpr std::int64_t kLeastFloatSize = 192;  // below this, a pass to refine costs more than float saves
 
+bool is_dual(const Problem& problem) { return problem.is_wide() && !problem.positive; }
+
 bool suits_float(const Problem& problem) {
   if (!problem.data.holds_floats() || problem.data.is_sparse() || problem.positive) return false;
   if (std::min(problem.rows(), problem.cols()) < kLeastFloatSize + (4 * problem.n_targets())) return false;
@@ -45,12 +47,12 @@ double inverse_norm(const Cholesky& factor, const std::vector<double>& scales) {
 // Tall: (X'S^2 X + alpha) w = X'S^2 y. Wide: (S X X'S + alpha) a = S y, and w = X'S a.
 class NormalEquations {
  public:
-  NormalEquations(const Problem& problem, GramPrecision precision, Run& run)
+  NormalEquations(const Problem& problem, const NormalMatrices& matrices, GramPrecision precision, Run& run)
       : problem_(problem),
         run_(run),
-        is_dual_(problem.is_wide() && !problem.positive),
+        is_dual_(is_dual(problem)),
         rounding_(precision == GramPrecision::kFloat ? 4e-7 : 2e-15),
-        matrices_(is_dual_ ? rows_gram(problem, precision, run) : columns_gram(problem, precision, run)),
+        matrices_(matrices),
         size_(matrices_.size) {}
 
   bool solve(const TargetGroup& group, LinearState& state) {
@@ -176,23 +178,28 @@ class NormalEquations {
   Run& run_;
   bool is_dual_;
   double rounding_;  // of the Gram matrix, scaled to a unit diagonal
-  NormalMatrices matrices_;
+  const NormalMatrices& matrices_;
   std::int64_t size_;
 };
 
-bool solve_with(GramPrecision precision, const Problem& problem, LinearState& state, Run& run) {
-  NormalEquations equations(problem, precision, run);
+bool solve_with(const NormalMatrices& matrices, GramPrecision precision, const Problem& problem, LinearState& state,
+                Run& run) {
+  NormalEquations equations(problem, matrices, precision, run);
   return std::all_of(problem.groups.begin(), problem.groups.end(),
                      [&](const TargetGroup& group) { return equations.solve(group, state); });
 }
 
 }  // namespace
 
-bool solve_by_cholesky(const Problem& problem, LinearState& state, Run& run) {
+bool solve_by_cholesky(const Problem& problem, const NormalMatrices* known, LinearState& state, Run& run) {
   state.solver = problem.positive ? "nnls" : "cholesky";
   if (problem.positive && problem.is_wide() && problem.groups[0].alpha == 0) return false;
-  return (suits_float(problem) && solve_with(GramPrecision::kFloat, problem, state, run)) ||
-         solve_with(GramPrecision::kDouble, problem, state, run);
+  if (known != nullptr) return solve_with(*known, GramPrecision::kDouble, problem, state, run);
+  const auto solve_in = [&](GramPrecision precision) {
+    return solve_with((is_dual(problem) ? rows_gram : columns_gram)(problem, precision, run), precision, problem, state,
+                      run);
+  };
+  return (suits_float(problem) && solve_in(GramPrecision::kFloat)) || solve_in(GramPrecision::kDouble);
 }
 
 }  // namespace parlearn::detail::least_squares

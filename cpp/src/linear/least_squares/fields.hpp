@@ -1,6 +1,6 @@
 #pragma once
 #include "core/option_fields.hpp"
-#include "parlearn/least_squares.hpp"
+#include "parlearn/ridge_cv.hpp"
 
 namespace parlearn::detail {
 
@@ -8,6 +8,10 @@ namespace least_squares {
 // The names of findings.
 inline constexpr const char* kSingularValues = "singular_values";
 inline constexpr const char* kRank = "rank";
+inline constexpr const char* kAlpha = "alpha";
+inline constexpr const char* kBestScore = "best_score";
+inline constexpr const char* kAlphas = "alphas";
+inline constexpr const char* kCvResults = "cv_results";
 }  // namespace least_squares
 
 template <>
@@ -42,6 +46,31 @@ struct OptionFields<RidgeOptions> {
   }
 
   static void check_settled(const Options& options);
+};
+
+template <>
+struct OptionFields<RidgeClassifierOptions> : OptionFields<RidgeOptions> {
+  static constexpr const char* kKind = "ridge_classifier";
+};
+
+template <>
+struct OptionFields<RidgeCVOptions> {
+  using Options = RidgeCVOptions;
+  static constexpr const char* kKind = "ridge_cv";
+
+  template <class Visit>
+  static void for_each(const Visit& visit) {
+    visit("fit_intercept", &Options::fit_intercept);
+    visit("alpha_per_target", &Options::alpha_per_target);
+    visit("store_cv_results", &Options::store_cv_results);
+  }
+
+  static void check_settled(const Options& /*options*/) {}
+};
+
+template <>
+struct OptionFields<RidgeClassifierCVOptions> : OptionFields<RidgeCVOptions> {
+  static constexpr const char* kKind = "ridge_classifier_cv";
 };
 
 }  // namespace parlearn::detail

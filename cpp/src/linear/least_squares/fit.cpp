@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "core/option_checks.hpp"
+#include "linear/least_squares/class_targets.hpp"
 #include "linear/least_squares/fields.hpp"
 #include "linear/least_squares/problem.hpp"
 
@@ -12,8 +13,6 @@ namespace parlearn {
 namespace detail {
 namespace least_squares {
 namespace {
-
-enum class Method : std::uint8_t { kAuto, kCholesky, kQr, kIterative };
 
 constexpr std::array<Choice<Method>, 8> kSolvers{{{"auto", Method::kAuto},
                                                   {"cholesky", Method::kCholesky},
@@ -66,29 +65,48 @@ class Costs {
   double length_;
 };
 
-void solve(Problem& problem, Method method, LinearState& state, Run& run) {
+void find_coefficients(Problem& problem, Method method, const NormalMatrices* known, LinearState& state, Run& run) {
   if (std::all_of(problem.squares.begin(), problem.squares.end(), [](double square) { return square == 0; })) {
     state.solver = "cholesky";  // of nothing: no column varies
     if (problem.finds_spectrum) state.findings[kRank] = {0};
     return;
   }
   const Costs costs(problem);
-  const bool tries_cholesky = method == Method::kCholesky || (method == Method::kAuto && costs.favor_cholesky());
-  if (tries_cholesky && solve_by_cholesky(problem, state, run)) return;
+  const bool tries_cholesky =
+      known != nullptr || method == Method::kCholesky || (method == Method::kAuto && costs.favor_cholesky());
+  if (tries_cholesky && solve_by_cholesky(problem, known, state, run)) return;
   if (method == Method::kQr || (tries_cholesky && costs.favor_qr())) return solve_by_qr(problem, state, run);
   // One target's products are over too soon to repay a copy.
   if (problem.n_targets() > 1) problem.data.keep_columns(run);
   solve_by_conjugate_gradients(problem, state, run);
 }
 
-LinearState fit(const FeatureMatrix& features, Targets targets, RealSpan sample_weight, Request request, Method method,
-                const RunContext& context) {
-  Run run(context);
+LinearState fit_penalized(const FeatureMatrix& features, Targets targets, RealSpan sample_weight,
+                          const RidgeOptions& options, Run& run) {
+  OptionFields<RidgeOptions>::check_settled(options);
+  Request request;
+  request.alphas = options.target_alphas;
+  if (request.alphas.empty()) request.alphas.assign(std::max<std::int64_t>(targets.cols(), 0), options.alpha);
+  if (static_cast<std::int64_t>(request.alphas.size()) != targets.cols()) {
+    throw std::invalid_argument("alpha has " + std::to_string(request.alphas.size()) + " values, but y has " +
+                                std::to_string(targets.cols()) + " target(s)");
+  }
+  request.fit_intercept = options.fit_intercept;
+  request.positive = options.positive;
+  request.tol = options.tol;
+  request.max_iter = options.max_iter;
   Problem problem(features, targets, sample_weight, std::move(request), run);
+  return solve(problem, choose("solver", kSolvers, options.solver), nullptr, run);
+}
+
+}  // namespace
+
+LinearState solve(Problem& problem, Method method, const NormalMatrices* known, Run& run) {
   LinearState state(problem.n_targets(), problem.cols(), run);
   state.n_iter.assign(problem.n_targets(), 1);
-  solve(problem, method, state, run);
-  if (problem.finds_spectrum) state.findings[kSingularValues].resize(std::min(features.rows(), features.cols()));
+  find_coefficients(problem, method, known, state, run);
+  if (problem.finds_spectrum)
+    state.findings[kSingularValues].resize(std::min(problem.data.features().rows(), problem.cols()));
   for (std::int64_t target = 0; target < problem.n_targets() && problem.fit_intercept; ++target) {
     const double* coef = state.coef_rows().row(target);
     state.intercept[target] =
@@ -97,7 +115,6 @@ LinearState fit(const FeatureMatrix& features, Targets targets, RealSpan sample_
   return state;
 }
 
-}  // namespace
 }  // namespace least_squares
 
 void OptionFields<LinearRegressionOptions>::check_settled(const Options& options) {
@@ -135,29 +152,28 @@ LinearRegression fit_linear_regression(const FeatureMatrix& features, Targets ta
   request.finds_spectrum = !options.positive && !std::holds_alternative<SparseView>(features.view());
   request.cutoff = options.tol;
   request.tol = options.tol.value_or(1e-6);
-  return detail::LinearAccess::publish<LinearRegression>(
-      squares::fit(features, targets, extras.sample_weight, std::move(request), squares::Method::kAuto, context),
-      options);
+  detail::Run run(context);
+  squares::Problem problem(features, targets, extras.sample_weight, std::move(request), run);
+  return detail::LinearAccess::publish<LinearRegression>(squares::solve(problem, squares::Method::kAuto, nullptr, run),
+                                                         options);
 }
 
 Ridge fit_ridge(const FeatureMatrix& features, Targets targets, const RidgeOptions& options, const RunContext& context,
                 const LinearExtras& extras) {
-  namespace squares = detail::least_squares;
-  detail::OptionFields<RidgeOptions>::check_settled(options);
-  squares::Request request;
-  request.alphas = options.target_alphas;
-  if (request.alphas.empty()) request.alphas.assign(std::max<std::int64_t>(targets.cols(), 0), options.alpha);
-  if (static_cast<std::int64_t>(request.alphas.size()) != targets.cols()) {
-    throw std::invalid_argument("alpha has " + std::to_string(request.alphas.size()) + " values, but y has " +
-                                std::to_string(targets.cols()) + " target(s)");
-  }
-  request.fit_intercept = options.fit_intercept;
-  request.positive = options.positive;
-  request.tol = options.tol;
-  request.max_iter = options.max_iter;
-  const squares::Method method = detail::choose("solver", squares::kSolvers, options.solver);
+  detail::Run run(context);
   return detail::LinearAccess::publish<Ridge>(
-      squares::fit(features, targets, extras.sample_weight, std::move(request), method, context), options);
+      detail::least_squares::fit_penalized(features, targets, extras.sample_weight, options, run), options);
+}
+
+RidgeClassifier fit_ridge_classifier(const FeatureMatrix& features, LabelTable labels,
+                                     const RidgeClassifierOptions& options, const RunContext& context,
+                                     const LinearClassifierExtras& extras) {
+  detail::Run run(context);
+  const detail::least_squares::ClassTargets coded(labels, features.rows(), extras, run);
+  detail::LinearState state =
+      detail::least_squares::fit_penalized(features, coded.targets(), coded.weights, options, run);
+  state.classes = coded.classes;
+  return detail::LinearAccess::publish<RidgeClassifier>(std::move(state), options);
 }
 
 }  // namespace parlearn

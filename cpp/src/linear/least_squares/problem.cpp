@@ -66,6 +66,11 @@ Problem::Problem(const FeatureMatrix& features, MatrixView<const double> given, 
   measure_targets(run);
 }
 
+void Problem::set_alphas(std::vector<double> for_each_target) {
+  alphas = std::move(for_each_target);
+  groups = groups_of(alphas);
+}
+
 void Problem::measure_targets(Run& run) {
   DataMatrix all{FeatureMatrix(targets_)};
   if (data.row_numbers() != nullptr) all = all.subset({data.row_numbers(), data.row_numbers() + rows()});

@@ -50,9 +50,14 @@ struct Problem : Request {
   [[nodiscard]] double total_weight() const { return total_weight_; }
   [[nodiscard]] double weight(std::int64_t row) const { return weights.empty() ? 1 : weights[row]; }
   [[nodiscard]] double root_weight(std::int64_t row) const { return weights.empty() ? 1 : std::sqrt(weights[row]); }
+  [[nodiscard]] std::int64_t stored_row(std::int64_t row) const {
+    return data.row_numbers() != nullptr ? data.row_numbers()[row] : row;
+  }
   [[nodiscard]] double target(std::int64_t row, std::int64_t which) const {
     return targets_(stored_row(row), which) - target_means[which];
   }
+
+  void set_alphas(std::vector<double> for_each_target);
 
   /// How far each column of S X may be from its true value, by the rounding of sums in float64. Without a penalty
   /// that of the stored values counts too, since nothing else would stop a fit from feeding on it.
@@ -66,19 +71,23 @@ struct Problem : Request {
   double descent(const TargetGroup& group, MatrixView<const double> coef, MatrixView<double> out, Run& run) const;
 
  private:
-  [[nodiscard]] std::int64_t stored_row(std::int64_t row) const {
-    return data.row_numbers() != nullptr ? data.row_numbers()[row] : row;
-  }
   void measure_targets(Run& run);
 
   MatrixView<const double> targets_;
   double total_weight_ = 0;
 };
 
+struct NormalMatrices;
+
+enum class Method : std::uint8_t { kAuto, kCholesky, kQr, kIterative };
+
+/// Chooses a solver, and fits. `known` is the Gram matrix of the shorter side in float64, or null.
+LinearState solve(Problem& problem, Method method, const NormalMatrices* known, Run& run);
+
 // Each solver fills in the coefficients, and the record of how it found them.
 
 /// Cholesky's factor of the Gram matrix of the columns, or if wide of the rows. False if that cannot be trusted.
-bool solve_by_cholesky(const Problem& problem, LinearState& state, Run& run);
+bool solve_by_cholesky(const Problem& problem, const NormalMatrices* known, LinearState& state, Run& run);
 /// Householder's QR factorisation of the data, which is good for any condition.
 void solve_by_qr(const Problem& problem, LinearState& state, Run& run);
 void solve_by_conjugate_gradients(const Problem& problem, LinearState& state, Run& run);
