@@ -5,18 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.metrics import DistanceMetric, pairwise_distances
 
-from .._memory import require_memory
+from .. import _core
 from .._parameters import as_real
 from .._tables.messages import show
 
-MetricArgument = str | Callable[..., float] | DistanceMetric
+MetricArgument: TypeAlias = str | Callable[..., float] | DistanceMetric
 
 _BUILT_IN = (
     *("minkowski", "euclidean", "l2", "manhattan", "l1", "cityblock", "chebyshev"),
@@ -76,9 +76,10 @@ class Metric:
 
     def check_format(self, X: Any) -> None:
         """Refuse distances in a sparse format that adds zeros or drops them: a stored zero is a neighbour."""
-        if self.name == "precomputed" and sp.issparse(X) and X.format in ("bsr", "dia", "dok"):
+        storage = cast(Any, X).format if sp.issparse(X) else ""
+        if self.name == "precomputed" and storage in ("bsr", "dia", "dok"):
             raise TypeError(
-                f"The sparse format {X.format.upper()} cannot tell a distance of 0 from a missing one; "
+                f"The sparse format {storage.upper()} cannot tell a distance of 0 from a missing one; "
                 "build the precomputed distances as CSR, CSC or COO."
             )
 
@@ -124,8 +125,8 @@ class Metric:
                     f"(counting from 0), which leaves it fewer than {count} neighbours."
                 )
             near = table <= limits[:, None]
-            n_links += np.count_nonzero(near)
-            require_memory(40 * n_links, "the list of neighbours")
+            n_links += int(np.count_nonzero(near))
+            _core.require_memory(40 * n_links, "the list of neighbours")
             offsets = np.concatenate([[0], near.sum(axis=1).cumsum()])
             parts.append(sp.csr_array((table[near], near.nonzero()[1], offsets), shape=table.shape))
         return sp.vstack(parts, format="csr")

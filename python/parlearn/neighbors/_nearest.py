@@ -159,7 +159,7 @@ class NearestNeighbors(NeighborsEstimator):
     ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]:
         search = self._search
         as_flag(sort_results, "sort_results")
-        reach = self.radius if radius is None else radius
+        reach: Any = self.radius if radius is None else radius
         n_queries = search.n_samples if X is None or np.ndim(reach) == 0 else np.shape(X)[0]
         radii = _as_radii(reach, n_queries)
         return search.within(self._queries(X, radii=radii), radii, thread_request(self.n_jobs))
