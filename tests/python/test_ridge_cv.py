@@ -43,7 +43,9 @@ def left_out_errors(X, y, weights, alpha, fit_intercept):
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("fit_intercept", [True, False])
-@pytest.mark.parametrize(("shape", "spread"), [((60, 8), 0), ((20, 50), 0), ((21, 20), 0), ((60, 8), 6)])
+@pytest.mark.parametrize(
+    ("shape", "spread"), [((60, 8), 0), ((20, 50), 0), ((21, 20), 0), ((70, 90), 0), ((60, 8), 6)]
+)
 def test_errors_are_those_of_leaving_each_row_out(shape, spread, fit_intercept, storage):
     X, y, weights = problem(*shape)
     X *= np.logspace(-spread / 2, spread, shape[1])
@@ -78,6 +80,14 @@ def test_folds_of_one_row_are_scored_by_their_squared_error():
     assert RidgeCV(ALPHAS, cv=20).fit(X, y).best_score_ == pytest.approx(
         RidgeCV(ALPHAS).fit(X, y).best_score_
     )
+
+
+def test_wide_data_with_repeated_rows_survives_a_vanishing_alpha():
+    X, y, _ = problem(20, 50)
+    X, y = np.tile(X, (2, 1)), np.tile(y, (2, 1))
+    model = RidgeCV([1e-30, 1e-6, 1e3], store_cv_results=True).fit(X, y)
+    assert model.cv_results_[..., :2].max() < 1e-6  # a row's twin gives its target
+    assert_allclose(model.predict(X), y, atol=1e-4)
 
 
 def test_groups_reach_the_splitter():

@@ -3,6 +3,7 @@
 #include "linear/least_squares/leave_one_out.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -28,16 +29,62 @@ DataMatrix as_data(MatrixView<double> block) { return DataMatrix(FeatureMatrix(a
 struct LeaveOneOut::Filters {
   std::vector<std::int64_t> places;
   std::vector<double> alphas;
-  BlockOf<double> inverses;   // 1 / (offset + alpha slope), with a column for each alpha
-  BlockOf<double> solutions;  // in the basis, with a column for each alpha and target
+  // The middle matrix is L D L'. These have a column for each alpha.
+  BlockOf<double> inverses;     // of D
+  BlockOf<double> multipliers;  // the entry of L before each row's diagonal
+  BlockOf<double> solutions;    // in the basis, with a column for each alpha and target
+
+  // Writes z' (L D L')^-1 z for each row z of the strip, which may be overwritten, and each alpha.
+  void quadratic_forms(MatrixView<double> strip, bool is_diagonal, MatrixView<double> out) const {
+    if (is_diagonal) {
+      for (std::int64_t row = 0; row < strip.rows(); ++row) {
+        std::transform(strip.row(row), strip.row(row) + strip.cols(), strip.row(row), [](double z) { return z * z; });
+      }
+      return lanczos::multiply<double, double>(strip, inverses, out);
+    }
+    constexpr std::int64_t kTogether = 8;  // alphas; a block's rows are padded with zeros to a multiple of this
+    for (std::int64_t first = 0; first < out.cols(); first += kTogether) {
+      for (std::int64_t row = 0; row < strip.rows(); ++row) {
+        std::array<double, kTogether> solved{};
+        std::array<double, kTogether> sums{};
+        for (std::int64_t col = 0; col < strip.cols(); ++col) {
+          for (std::int64_t at = 0; at < kTogether; ++at) {
+            solved[at] = strip(row, col) - (multipliers.row(col)[first + at] * solved[at]);
+            sums[at] += solved[at] * solved[at] * inverses.row(col)[first + at];
+          }
+        }
+        std::copy_n(sums.begin(), std::min(kTogether, out.cols() - first), out.row(row) + first);
+      }
+    }
+  }
 };
 
+// A = B T B'. Making T diagonal too would take longer than all the rest.
 void LeaveOneOut::decompose_rows() {
   const std::int64_t size = matrices_.size;
-  const DenseSpectrum spectrum({matrices_.gram.data(), size, size, matrices_.gram.stride()}, run_);
-  basis_ = spectrum.leading_vectors(size, run_);
-  for (const double value : spectrum.values()) offsets_.push_back(std::max(value, 0.0));
+  require_memory(16.0 * static_cast<double>(size) * static_cast<double>(size), "leave-one-out");
+  double largest = 1e-300;
+  for (std::int64_t row = 0; row < size; ++row) largest = std::max(largest, matrices_.gram(row, row));
+  const double unit = std::exp2(std::logb(largest));
+  const std::int64_t width = lanczos::whole_lines<double>(size);
+  BlockOf<double> scaled(width, width | kernels::kEigenLine);
+  for (std::int64_t row = 0; row < size; ++row) {
+    std::transform(matrices_.gram.row(row), matrices_.gram.row(row) + size, scaled.row(row),
+                   [scale = 1 / unit](double entry) { return scale * entry; });
+  }
+  const HouseholderReduction reduction(std::move(scaled), size, run_);
+  for (const double entry : reduction.tridiagonal().diagonal) offsets_.push_back(unit * entry);
+  for (const double entry : reduction.tridiagonal().beside) subdiagonal_.push_back(unit * entry);
   slopes_.assign(size, 1);
+  least_alpha_ = 8 * std::sqrt(static_cast<double>(size)) * std::numeric_limits<double>::epsilon() *
+                 *std::max_element(offsets_.begin(), offsets_.end());
+  basis_ = BlockOf<double>(size, size);
+  run_.for_ranges(size, kernels::kEigenStrip, [&](std::int64_t begin, std::int64_t end, int thread) {
+    const BlockOf<double> strip(size, end - begin);
+    for (std::int64_t col = begin; col < end; ++col) strip(col, col - begin) = 1;
+    reduction.apply(strip, run_, thread);
+    lanczos::copy_block<double, double>(strip, lanczos::columns_of<double>(basis_, begin, end - begin));
+  });
   BlockOf<double> sides(size, problem_.n_targets());
   for (std::int64_t row = 0; row < size; ++row) {
     for (std::int64_t at = 0; at < sides.cols(); ++at)
@@ -81,16 +128,31 @@ LeaveOneOut::Filters LeaveOneOut::filters_for(const std::vector<double>& alphas,
   const auto count = static_cast<std::int64_t>(places.size());
   const std::int64_t n_targets = problem_.n_targets();
   require_memory(8.0 * static_cast<double>(matrices_.size + (4 * lanczos::kStripRows * run_.threads())) *
-                     static_cast<double>(count) * static_cast<double>(n_targets + 1),
+                     static_cast<double>(count) * static_cast<double>(n_targets + 2),
                  "leave-one-out for so many alphas");
-  Filters filters{places, {}, {matrices_.size, count}, {matrices_.size, count * n_targets}};
-  for (const std::int64_t place : places) filters.alphas.push_back(alphas[place]);
-  for (std::int64_t row = 0; row < matrices_.size; ++row) {
+  const std::int64_t size = matrices_.size;
+  Filters filters{places, {}, {size, count}, {size, count}, {size, count * n_targets}};
+  for (const std::int64_t place : places) filters.alphas.push_back(std::max(alphas[place], least_alpha_));
+  for (std::int64_t row = 0; row < size; ++row) {
+    const std::int64_t above = std::max<std::int64_t>(row - 1, 0);
+    const double link = row > 0 && !subdiagonal_.empty() ? subdiagonal_[above] : 0;
     for (std::int64_t at = 0; at < count; ++at) {
-      const double inverse = filters.inverses(row, at) = 1 / (offsets_[row] + (filters.alphas[at] * slopes_[row]));
+      const double multiplier = filters.multipliers(row, at) = link * filters.inverses(above, at);
+      // A is semidefinite, so only rounding takes the first term below 0.
+      filters.inverses(row, at) =
+          1 / (std::max(offsets_[row] - (multiplier * link), 0.0) + (filters.alphas[at] * slopes_[row]));
       for (std::int64_t target = 0; target < n_targets; ++target) {
-        filters.solutions(row, (at * n_targets) + target) = inverse * projections_(row, target);
+        const std::int64_t col = (at * n_targets) + target;
+        filters.solutions(row, col) = projections_(row, target) - (multiplier * filters.solutions(above, col));
       }
+    }
+  }
+  for (std::int64_t row = size - 1; row >= 0; --row) {
+    for (std::int64_t col = 0; col < count * n_targets; ++col) {
+      const std::int64_t at = col / n_targets;
+      filters.solutions(row, col) *= filters.inverses(row, at);
+      if (row + 1 < size)
+        filters.solutions(row, col) -= filters.multipliers(row + 1, at) * filters.solutions(row + 1, col);
     }
   }
   return filters;
@@ -102,10 +164,7 @@ void LeaveOneOut::score_strip(const Filters& filters, std::int64_t first, Matrix
   const BlockOf<double> fitted(strip.rows(), filters.solutions.cols());
   const BlockOf<double> diagonals(strip.rows(), filters.inverses.cols());
   lanczos::multiply<double, double>(strip, filters.solutions, fitted);
-  for (std::int64_t row = 0; row < strip.rows(); ++row) {
-    std::transform(strip.row(row), strip.row(row) + strip.cols(), strip.row(row), [](double z) { return z * z; });
-  }
-  lanczos::multiply<double, double>(strip, filters.inverses, diagonals);
+  filters.quadratic_forms(strip, subdiagonal_.empty(), diagonals);
   const bool is_wide = problem_.is_wide();
   const std::int64_t n_targets = problem_.n_targets();
   std::fill_n(sums.data(), sums.cols(), 0.0);

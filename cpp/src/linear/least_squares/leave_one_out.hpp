@@ -8,7 +8,8 @@
 namespace parlearn::detail::least_squares {
 
 /// Each row's error under the ridge fit to all other rows (Rifkin and Lippert, Notes on Regularized Least Squares,
-/// 2007). With A the Gram matrix of the shorter side, (A + alpha I)^-1 = B diag(1 / (offsets + alpha slopes)) B'.
+/// 2007). With A the Gram matrix of the shorter side, (A + alpha I)^-1 = B M^-1 B'. M has the diagonal offsets + alpha
+/// slopes, and for wide data is tridiagonal.
 class LeaveOneOut {
  public:
   /// Takes a row's error, target less prediction, for an alpha's place in the list. It is called from many threads.
@@ -37,6 +38,8 @@ class LeaveOneOut {
   BlockOf<double> basis_;
   std::vector<double> offsets_;
   std::vector<double> slopes_;
+  std::vector<double> subdiagonal_;
+  double least_alpha_ = 0;       // a smaller one is lost in the rounding of M
   BlockOf<double> projections_;  // B' times the right-hand sides
 };
 
