@@ -95,6 +95,7 @@ void bind_spectral(py::module_& module) {
                                                                      "SpectralClusteringOptions")
       .def_property_readonly("labels", [](const SpectralClustering& model) { return copy_of_span(model.labels()); })
       .def_property_readonly("suggested_n_clusters", &SpectralClustering::suggested_n_clusters)
+      .def_property_readonly("weight_scale", &SpectralClustering::weight_scale)
       .def("predict", &label_spectral_rows);
 }
 

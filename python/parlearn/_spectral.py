@@ -31,6 +31,7 @@ class SpectralEstimator(Estimator):
     """A subclass gives its parameters, and how to compute an affinity that C++ does not know."""
 
     _options_type: ClassVar[Any]
+    _keeps_float32: ClassVar[bool] = False  # from a kernel or a matrix, as in scikit-learn
     _converters: ClassVar[Converters] = {
         "gamma": open_real,
         "n_neighbors": open_integer,
@@ -54,6 +55,7 @@ class SpectralEstimator(Estimator):
         model = self._fitted
         matrix = sparse_result(model.graph, shape=(model.n_samples, model.n_samples))
         joins_all = model.settings.affinity == "rbf" and model.settings.gamma is not None
+        matrix = matrix.astype(_real_type(self._notes), copy=False)
         return matrix.toarray() if joins_all or self._notes.get("dense") else matrix
 
     def __sklearn_tags__(self) -> Any:
@@ -67,8 +69,8 @@ class SpectralEstimator(Estimator):
         """Compute the affinities of ``rows`` to the training ``points``, or to each other."""
         raise NotImplementedError
 
-    def _fit(self, X: Any, options: Any, on_progress: OnProgress | None = None) -> tuple[Any, bool]:
-        """Give the model, and whether its affinities were dense."""
+    def _fit(self, X: Any, options: Any, on_progress: OnProgress | None = None) -> tuple[Any, dict[str, Any]]:
+        """Give the model, and notes on the form of its input."""
         if self.eigen_solver not in _SOLVER_HINTS:
             raise ValueError(f"eigen_solver must be one of {_SOLVER_HINTS}, not {show(self.eigen_solver)}.")
         for name, convert in self._converters.items():
@@ -88,9 +90,13 @@ class SpectralEstimator(Estimator):
             advice = Hint("; for affinities, pass ", Option("affinity", "precomputed"))
             message = Message("The data is symmetric, but was read as points", advice, ".")
             warnings.warn(message, UserWarning, stacklevel=3)
-        return model, options.affinity == "precomputed" and not sp.issparse(matrix)
+        dense = options.affinity == "precomputed" and not sp.issparse(matrix)
+        notes = {"dense": dense}
+        if self._keeps_float32 and matrix.dtype == np.float32 and not isinstance(X, Graph):
+            notes["float32"] = not options.affinity.endswith("nearest_neighbors")
+        return model, notes
 
-    def _publish(self, X: Any, model: Any, dense: bool, concerns: list[str]) -> None:
+    def _publish(self, X: Any, model: Any, notes: dict[str, Any], concerns: list[str]) -> None:
         """End a fit. The warnings come first, since they may be raised as errors."""
         if model.report.symmetrized:
             concerns = ["The affinity is not symmetric; it was averaged with its transpose.", *concerns]
@@ -105,7 +111,7 @@ class SpectralEstimator(Estimator):
                 ".",
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        self._adopt(model, column_names(X), dense=dense)
+        self._adopt(model, column_names(X), **notes)
 
     def _check_takes_graph(self) -> None:
         if self.affinity not in ("precomputed", self._options_type().affinity) or self.gamma is not None:
@@ -115,7 +121,7 @@ class SpectralEstimator(Estimator):
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         ids = model.node_ids
         return {
-            "embedding_": model.embedding,
+            "embedding_": model.embedding.astype(_real_type(notes), copy=False),
             "eigenvalues_": model.eigenvalues,
             "residuals_": model.residuals,
             "node_ids_": np.arange(model.n_samples) if ids is None else ids.to_array(),
@@ -139,6 +145,8 @@ class SpectralEstimator(Estimator):
                     points = sp.csr_matrix(points, shape=(model.n_samples, model.n_features))
                 rows = self._training_matrix(self._kernel(rows, points))
         results: NDArray[Any] = method(view(rows), n_jobs).reshape(-1, *known.shape[1:])
+        if known.dtype.kind == "i" or rows.dtype == np.float32:
+            results = results.astype(known.dtype, copy=False)
         if places is not None:
             results[places >= 0] = known[places[places >= 0]]
         return results
@@ -155,6 +163,11 @@ class SpectralEstimator(Estimator):
         kept = places[edges.col] >= 0
         entries = edges.data[kept], (edges.row[kept], places[edges.col[kept]])
         return self._training_matrix(sp.csr_array(entries, shape=(graph.n_nodes, model.n_samples))), places
+
+
+def _real_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
+    """Give the type of a model's results. It computes in float64 either way."""
+    return np.float32 if notes.get("float32") else np.float64
 
 
 def _is_symmetric(matrix: Any) -> bool:

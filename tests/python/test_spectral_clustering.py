@@ -60,7 +60,9 @@ def test_sipu(data_dir, name):
 def test_the_textbook_settings_agree_with_scikit_learn(method):
     options = {"gamma": 0.4, "assign_labels": method, "random_state": 0}
     theirs = sklearn.cluster.SpectralClustering(4, **options).fit(BLOBS[0])
-    assert ari(fit(BLOBS[0], 4, normalize_rows=False, **options).labels_, theirs.labels_) == 1
+    ours = fit(BLOBS[0], 4, normalize_rows=False, **options)
+    assert ari(ours.labels_, theirs.labels_) == 1
+    assert ours.labels_.dtype == ours.predict(BLOBS[0]).dtype == theirs.labels_.dtype
 
 
 def test_geometry_is_not_regularized_when_it_comes_as_a_matrix():

@@ -166,3 +166,14 @@ def test_files_keep_the_model_and_its_ids(tmp_path):
             assert_array_equal(copy.transform(new), model.transform(new))
             assert (copy.affinity_matrix_ != model.affinity_matrix_).nnz == 0
     assert list(model.get_feature_names_out()) == ["spectralembedding0", "spectralembedding1"]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("affinity", ["nearest_neighbors", "rbf", "precomputed"])
+def test_dtypes_are_scikit_learns(tmp_path, affinity, dtype):
+    X = (rbf_kernel(POINTS, gamma=0.2) if affinity == "precomputed" else POINTS).astype(dtype)
+    expected = sklearn.manifold.SpectralEmbedding(affinity=affinity).fit_transform(X).dtype
+    SpectralEmbedding(affinity=affinity).fit(X).save(tmp_path / "model")
+    model = parlearn.load(tmp_path / "model")
+    assert model.embedding_.dtype == model.transform(X).dtype == expected
+    assert_array_equal(model.transform(X), model.embedding_)

@@ -40,9 +40,10 @@ struct SpectralOptions {
   /// 2010). "signed" is the latter if regularization is 0, as in an embedding by default, and otherwise the former.
   std::string laplacian = "normalized";
   /// tau, as a share of the mean degree. 0 gives the textbook operator. Left empty, it is 0 unless a precomputed graph
-  /// has hubs, or its eigenvectors cling to dangling nodes.
+  /// has hubs, or its eigenvectors cling to dangling nodes; a clustering may then also compress heavy-tailed weights.
   std::optional<double> regularization;
   /// Connected components with fewer nodes are set aside. Left empty, it follows from the graph's size.
+  /// If regularization is empty too, a clustering may solve without stray groups or sparse points, then attach them.
   std::optional<std::int64_t> min_component_size;
   /// The largest residual, as a share of the Laplacian's norm. Left empty, 1e-5, or 1e-10 up to 2,000 nodes.
   std::optional<double> eigen_tol;
@@ -64,7 +65,9 @@ struct SpectralClusteringOptions : SpectralOptions {
   /// Left empty ("auto" in Python), it is what the eigengap suggests, from 2 to max_clusters.
   std::optional<std::int64_t> n_clusters = 8;
   std::int64_t max_clusters = 20;
-  std::optional<std::int64_t> n_components;  ///< How many eigenvectors to cluster. Left empty, one for each cluster.
+  /// How many eigenvectors to cluster. Left empty, one for each cluster; so too if it is fewer, and leaves a connected
+  /// component only its constant vector.
+  std::optional<std::int64_t> n_components;
   /// "kmeans", "cluster_qr" (Damle, Minden and Ying, 2019) or "discretize" (Yu and Shi, 2003).
   std::string assign_labels = "kmeans";
   int n_init = 10;             ///< Starts of k-means.
@@ -133,6 +136,8 @@ class SpectralClustering : public SpectralModel {
   [[nodiscard]] Span<const std::int32_t> labels() const;
   /// The number of clusters that the widest gap in eigenvalues() points to.
   [[nodiscard]] std::int64_t suggested_n_clusters() const;
+  /// If above 0, the weights had a heavy tail, and were clustered as log(1 + weight / weight_scale).
+  [[nodiscard]] double weight_scale() const;
   /// Labels new rows. A training row gets its own label.
   [[nodiscard]] std::vector<std::int32_t> predict(const FeatureMatrix& rows, const RunContext& context = {}) const;
 

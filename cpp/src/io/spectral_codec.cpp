@@ -108,6 +108,7 @@ ContainerWriter Codec<SpectralClustering>::encode(const SpectralClustering& mode
   ContainerWriter file = encode_shared(model, annotations);
   file.add_buffer("labels", SpectralAccess::state(model).labels);
   add_setting(file, "by_shares", SpectralAccess::state(model).by_shares);
+  if (const double scale = SpectralAccess::state(model).weight_scale; scale > 0) file.add_scalar("weight_scale", scale);
   file.add_scalar("suggested_n_clusters", model.suggested_n_clusters());
   return file;
 }
@@ -118,6 +119,8 @@ SpectralClustering Codec<SpectralClustering>::decode(const ContainerReader& file
   const std::int64_t nodes = state.graph.nodes();
   state.labels = file.buffer<std::int32_t>("labels", nodes);
   read_setting(file, "by_shares", state.by_shares);
+  if (file.has("weight_scale")) state.weight_scale = file.scalar<double>("weight_scale");
+  if (!std::isfinite(state.weight_scale) || state.weight_scale < 0) file.refuse("weight_scale is out of range");
   state.suggested_n_clusters = file.scalar<std::int64_t>("suggested_n_clusters");
   const std::int32_t highest = *std::max_element(state.labels.begin(), state.labels.end());
   bool in_range = highest >= 0 && highest < std::min(*settings.n_clusters, nodes);

@@ -103,6 +103,12 @@ bool is_thin(const Neighbors& lists) {
   return growth > 0.8 * on_a_line * count;
 }
 
+void measure_lists(const Neighbors& lists, SpectralState& state) {
+  state.is_thin = is_thin(lists);
+  state.spacings.resize(lists.n_queries);
+  for (std::int64_t node = 0; node < lists.n_queries; ++node) state.spacings[node] = width_of(lists, node);
+}
+
 // Each point's nearest among the distinct points, less its own first twin. With one distinct point, that is all.
 Neighbors nearest_distinct(const StoredPoints& points, const Nodes& twins, std::int64_t length, Run& run) {
   Nodes distinct;
@@ -128,9 +134,9 @@ void build_local_gaussian(Neighbors lists, const Nodes& twins, SpectralState& st
   const bool skips_twins = is_crowded_by_twins(lists);
   if (skips_twins) lists = nearest_distinct(state.points->points(), twins, lists.n_neighbors, run);
   const std::int64_t length = lists.n_neighbors;
-  state.is_thin = is_thin(lists);
+  measure_lists(lists, state);
   state.widths = Buffer<double>(lists.n_queries);
-  for (std::int64_t node = 0; node < lists.n_queries; ++node) state.widths[node] = width_of(lists, node);
+  std::copy(state.spacings.begin(), state.spacings.end(), state.widths.begin());
   const auto list = [&](std::int64_t node, Row& row) {
     row.emplace_back(node, 1);
     if (skips_twins && twins[node] != node) row.emplace_back(twins[node], 1);
@@ -207,7 +213,7 @@ std::vector<std::int32_t> build_graph(const FeatureMatrix& input, const Spectral
   Neighbors lists = state.points->nearest_others(search.n_neighbors, run);
   Nodes twins = first_twins(lists);
   if (affinity == Affinity::kNeighbors) {
-    state.is_thin = is_thin(lists);
+    measure_lists(lists, state);
     state.graph = connectivity(lists, n_neighbors - 1, true, run);
   } else {
     build_local_gaussian(std::move(lists), twins, state, run);

@@ -17,8 +17,10 @@ std::int64_t Components::count_from(std::int64_t least_size) const {
   return found;
 }
 
-Components find_components(const Weights& graph, const std::vector<double>& degrees, Run& run) {
+Components find_components(const Weights& graph, const std::vector<double>& degrees, const NodeMask& left_out,
+                           Run& run) {
   const auto counts = [&](std::int64_t node, std::int32_t other, double weight) {
+    if (!left_out.empty() && left_out[node] + left_out[other] > 0) return false;
     return std::abs(weight) > kNegligibleShare * std::min(degrees[node], degrees[other]);
   };
   const std::vector<std::int32_t> roots = component_roots(graph, counts, run);

@@ -61,8 +61,10 @@ struct Components {
   std::int64_t n_large = 0;
 };
 
-/// An edge that is lost in the rounding of both its ends' degrees connects nothing.
-Components find_components(const Weights& graph, const std::vector<double>& degrees, Run& run);
+/// An edge that is lost in the rounding of both its ends' degrees connects nothing, nor does one of a node
+/// that is left out.
+Components find_components(const Weights& graph, const std::vector<double>& degrees, const NodeMask& left_out,
+                           Run& run);
 
 /// The size below which a component should not use up one of `n_vectors`.
 /// A neighbour graph falls apart only between real clusters, but a network has strays of a size that grows with its

@@ -108,6 +108,7 @@ void attach_rows(const FeatureMatrix& rows, const SpectralState& state, const Sp
     std::vector<Tie>& ties = attachment.ties;
     const auto is_set_aside = [&](const Tie& tie) { return state.placed[tie.node] == 0; };
     ties.erase(std::remove_if(ties.begin(), ties.end(), is_set_aside), ties.end());
+    for (Tie& tie : ties) tie.weight = compress_weight(tie.weight, state.weight_scale);
     take(row, attachment);
   };
   if (affinity == Affinity::kPrecomputed) {

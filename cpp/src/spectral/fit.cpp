@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "spectral/affinity.hpp"
 #include "spectral/labels.hpp"
 #include "spectral/placement.hpp"
+#include "spectral/trimming.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -59,16 +61,30 @@ std::int64_t most_clusters_of(const SpectralClusteringOptions& settings, std::in
   return settings.n_clusters.value_or(std::min(settings.max_clusters, rows));
 }
 
+// How the graph that is solved differs from the one that the model keeps.
+struct Revision {
+  [[nodiscard]] bool is_empty() const { return weight_scale == 0 && left_out.empty(); }
+
+  double weight_scale = 0;
+  NodeMask left_out;
+};
+
 // The steps that both models take.
 class Analysis {
  public:
-  Analysis(const SpectralInput& input, SpectralOptions& settings, SpectralState& state, Run& run)
+  Analysis(const SpectralInput& input, SpectralOptions& settings, const Revision& revision, SpectralState& state,
+           Run& run)
       : settings_(settings),
         state_(state),
         run_(run),
         twins_(build_graph(input.matrix, settings, state, run)),
-        network_{state.graph, laplacian_of(settings), degrees_of(state.graph, run), {}} {
-    network_.components = find_components(state.graph, network_.degrees, run);
+        revised_(revision.is_empty() ? std::optional<Weights>()
+                                     : revised_graph(state.graph, revision.weight_scale, revision.left_out, run)),
+        network_{revised_ ? *revised_ : state.graph, laplacian_of(settings), {}, {}} {
+    network_.degrees = degrees_of(network_.graph, run);
+    network_.components = find_components(network_.graph, network_.degrees, {}, run);
+    if (!revision.left_out.empty()) untrimmed_ = find_components(state.graph, degrees_of(state.graph, run), {}, run);
+    state.weight_scale = revision.weight_scale;
     state.node_ids = input.node_ids;
     if (input.kernel_points) {
       check_features(*input.kernel_points, "X", run);
@@ -85,13 +101,15 @@ class Analysis {
     return count;
   }
 
+  // How many components are not too small for one of `n_vectors`.
+  [[nodiscard]] std::int64_t count_large(std::int64_t n_vectors) const {
+    return network_.components.count_from(least_size(n_vectors));
+  }
+
   // Sets small components aside, and returns how many of the others fit in `n_slots`. They hold `n_needed` nodes.
   std::int64_t choose_components(std::int64_t n_slots, std::int64_t n_needed) {
     Components& components = network_.components;
-    if (!settings_.min_component_size) {
-      const bool is_network = affinity_of(settings_) == Affinity::kPrecomputed;
-      settings_.min_component_size = least_component_size(components, std::max(n_slots, n_needed), is_network);
-    }
+    settings_.min_component_size = least_size(std::max(n_slots, n_needed));
     components.n_large = components.count_from(*settings_.min_component_size);
     const std::int64_t count = std::min(components.n_large, n_slots);
     if (components.offsets[count] < n_needed) {
@@ -100,9 +118,10 @@ class Analysis {
                         " nodes; ask for fewer, or lower " + option("min_component_size"));
     }
     GraphReport& report = state_.report;
-    report.n_connected = components.count();
-    report.n_small = components.count() - components.n_large;
-    report.n_small_nodes = components.nodes_in(components.n_large, components.count()).size();
+    const std::int64_t n_large = whole().count_from(*settings_.min_component_size);
+    report.n_connected = whole().count();
+    report.n_small = whole().count() - n_large;
+    report.n_small_nodes = whole().nodes_in(n_large, whole().count()).size();
     return count;
   }
 
@@ -113,17 +132,27 @@ class Analysis {
     state_.report.n_grouped = network_.components.n_large - n_placed;
     const NeighborIndex* points = state_.takes_points ? state_.points.get() : nullptr;
     std::vector<std::int32_t> sources = find_sources(network_.components, n_placed, twins_, points, run_);
+    if (untrimmed_ && points == nullptr) attach_by_edges(state_.graph, sources, run_);
     copy_from_sources(sources, state_);
     make_largest_entries_positive({state_.vectors.row(0), state_.vectors.rows, state_.vectors.cols}, 0, run_);
     return sources;
   }
 
  private:
+  [[nodiscard]] const Components& whole() const { return untrimmed_ ? *untrimmed_ : network_.components; }
+
+  [[nodiscard]] std::int64_t least_size(std::int64_t n_vectors) const {
+    const bool is_network = affinity_of(settings_) == Affinity::kPrecomputed;
+    return settings_.min_component_size.value_or(least_component_size(whole(), n_vectors, is_network));
+  }
+
   SpectralOptions& settings_;
   SpectralState& state_;
   Run& run_;
   std::vector<std::int32_t> twins_;
+  std::optional<Weights> revised_;
   Network network_;
+  std::optional<Components> untrimmed_;
 };
 
 void drop_first_column(SpectralState& state, Run& run) {
@@ -138,10 +167,15 @@ void drop_first_column(SpectralState& state, Run& run) {
 
 // A clustering, as far as its spectrum. It settles its own copy of the options.
 struct Attempt {
-  Attempt(const SpectralInput& input, SpectralClusteringOptions options, Run& run)
-      : settings(std::move(options)), analysis(input, settings, state, run) {
+  Attempt(const SpectralInput& input, SpectralClusteringOptions options, Revision changes, Run& run)
+      : settings(std::move(options)), revision(std::move(changes)), analysis(input, settings, revision, state, run) {
     const Network& network = analysis.network();
     const std::int64_t most_clusters = most_clusters_of(settings, input.matrix.rows());
+    // A component's first vector is constant, and cannot split it.
+    if (settings.n_components && settings.n_components < settings.n_clusters && !network.laplacian.is_signed &&
+        *settings.n_components < 2 * analysis.count_large(most_clusters)) {
+      settings.n_components = settings.n_clusters;
+    }
     const std::int64_t most_vectors = settings.n_components.value_or(most_clusters);
     const std::int64_t n_needed = std::max(settings.n_clusters.value_or(1), settings.n_components.value_or(1));
     n_placed = analysis.choose_components(std::min(most_clusters, most_vectors), n_needed);
@@ -163,6 +197,23 @@ struct Attempt {
 
   [[nodiscard]] const Components& components() const { return analysis.network().components; }
 
+  [[nodiscard]] bool has_clear_gap() const { return gap_stands_out(spectrum, *settings.n_clusters); }
+
+  [[nodiscard]] std::int64_t n_localized() const {
+    const std::int64_t n_used = *settings.n_components;
+    return std::count_if(spectrum.modes.begin(), spectrum.modes.begin() + n_used,
+                         [&](const Mode& mode) { return is_localized(analysis.network(), spectrum, mode, n_used); });
+  }
+
+  // Ends the fit, and frees the spectrum.
+  void label(Run& run) {
+    const Network& network = analysis.network();
+    state.report.fragile = state.is_thin && settings.n_clusters > 1 && ratio > 0 && ratio < kClearRatio;
+    const std::vector<Mode> modes = spectrum.arranged(*settings.n_components);
+    place_modes(network, std::exchange(spectrum, {}), modes, *settings.n_components, state, run);
+    assign_labels(network, modes, analysis.finish(n_placed), settings, state, run);
+  }
+
   // Is the graph in more pieces than there are clusters, of a size that more neighbours could bridge?
   [[nodiscard]] bool is_shattered() const {
     return components().count() > *settings.n_clusters &&
@@ -170,6 +221,7 @@ struct Attempt {
   }
 
   SpectralClusteringOptions settings;
+  Revision revision;
   SpectralState state;
   Analysis analysis;
   std::int64_t n_placed = 0;
@@ -189,7 +241,7 @@ void widen(const SpectralInput& input, SpectralClusteringOptions options, std::u
       std::min({kMostNeighbors, kMostEdges / rows, 2 * rows / 3 / options.n_clusters.value_or(2)});
   for (std::int64_t count = kFirstNeighbors; 2 * count <= most;) {
     options.n_neighbors = count = std::min(3 * count, most);
-    auto wider = std::make_unique<Attempt>(input, options, run);
+    auto wider = std::make_unique<Attempt>(input, options, Revision{}, run);
     const bool wins = wider->ratio + best->ratio > 0 ? near_tie * wider->ratio >= best->ratio
                                                      : 2 * wider->components().count() <= best->components().count();
     if (wins) best = std::move(wider);
@@ -197,16 +249,83 @@ void widen(const SpectralInput& input, SpectralClusteringOptions options, std::u
   }
 }
 
-// A component under half of an even share is a stray too, if the rest clearly holds all the clusters without it.
-void drop_middling_strays(const SpectralInput& input, SpectralClusteringOptions options, std::unique_ptr<Attempt>& best,
-                          Run& run) {
+// A few heavy edges hold eigenvectors of their own, or drown the others. Their logarithms keep the order.
+// Where the weights themselves tell the clusters, a larger scale keeps more of that, and shows a wider eigengap.
+void compress_heavy_tail(const SpectralInput& input, const SpectralClusteringOptions& options,
+                         std::unique_ptr<Attempt>& best, Run& run) {
+  constexpr double kMilder = 8;  // chosen on the weighted families of tests/python/spectral_sweep.py
+  const double scale = heavy_tail_scale(best->state.graph, run);
+  if (scale == 0) return;
+  const bool is_localized = best->n_localized() > 0;
+  if (!is_localized && best->has_clear_gap()) return;
+  auto compressed = std::make_unique<Attempt>(input, options, Revision{scale, {}}, run);
+  if (!is_localized && !compressed->has_clear_gap()) return;
+  best = std::move(compressed);
+  if (best->n_localized() > 0) return;
+  auto milder = std::make_unique<Attempt>(input, options, Revision{kMilder * scale, {}}, run);
+  if (milder->ratio > best->ratio && milder->n_localized() == 0) best = std::move(milder);
+}
+
+// Solves again without the strays of under `least_size` nodes, and again for those that they hid. Null if none show.
+std::unique_ptr<Attempt> without_strays(const SpectralInput& input, const SpectralClusteringOptions& options,
+                                        const Attempt& first, std::int64_t least_size, bool in_spares, Run& run) {
+  constexpr int kMostRounds = 4;
+  std::unique_ptr<Attempt> last;
+  for (int round = 0; round < kMostRounds && least_size > 2; ++round) {
+    const Attempt& known = last ? *last : first;
+    NodeMask strays = find_strays(known.analysis.network(), known.spectrum, *known.settings.n_components, least_size,
+                                  in_spares || (last && !last->has_clear_gap()), run);
+    if (strays.empty()) break;
+    last.reset();
+    last = std::make_unique<Attempt>(input, options, Revision{first.revision.weight_scale, std::move(strays)}, run);
+  }
+  return last;
+}
+
+// A group that hangs loosely is held to the size that a component must have. A smaller one keeps its cluster only if
+// the eigengap backs it, and the rest of the graph cannot fill the clusters: it shows several but fewer, or is random.
+void drop_small_strays(const SpectralInput& input, const SpectralClusteringOptions& options,
+                       std::unique_ptr<Attempt>& best, Run& run) {
+  auto without = without_strays(input, options, *best, *best->settings.min_component_size, false, run);
+  if (!without) return;
+  const std::int64_t n_clusters = *without->settings.n_clusters;
+  const std::int64_t n_broad = n_clusters - best->n_localized();
+  const bool are_clusters = options.n_clusters && best->has_clear_gap() && !without->has_clear_gap() &&
+                            (reaches_bulk(without->spectrum, n_clusters) || n_broad > 1);
+  if (!are_clusters) best = std::move(without);
+}
+
+// A component or loose group under half of an even share is a stray too, if the rest clearly holds all the clusters.
+void drop_middling_strays(const SpectralInput& input, SpectralClusteringOptions options, bool may_trim,
+                          std::unique_ptr<Attempt>& best, Run& run) {
   const Components& components = best->components();
   const std::int64_t n_clusters = *options.n_clusters;
-  options.min_component_size = input.matrix.rows() / (2 * n_clusters);
-  const std::int64_t n_kept = components.count_from(*options.min_component_size);
-  if (n_kept >= best->n_placed || components.offsets[n_kept] < n_clusters + kSpareModes) return;
-  auto without = std::make_unique<Attempt>(input, options, run);
-  if (gap_stands_out(without->spectrum, n_clusters)) best = std::move(without);
+  const std::int64_t least_size = input.matrix.rows() / (2 * n_clusters);
+  if (least_size <= *best->settings.min_component_size) return;
+  options.min_component_size = least_size;
+  const std::int64_t n_kept = components.count_from(least_size);
+  if (components.offsets[n_kept] < n_clusters + kSpareModes) return;
+  std::unique_ptr<Attempt> without;
+  if (n_kept < best->n_placed) without = std::make_unique<Attempt>(input, options, best->revision, run);
+  if (may_trim && !(without && without->has_clear_gap())) {
+    auto trimmed = without_strays(input, options, without ? *without : *best, least_size, without != nullptr, run);
+    if (trimmed) without = std::move(trimmed);
+  }
+  if (without && without->has_clear_gap()) best = std::move(without);
+}
+
+// A few points between two long shapes tie them more firmly than an eigenvector can bear, which then runs along one.
+void drop_sparse_points(const SpectralInput& input, std::unique_ptr<Attempt>& best, Run& run) {
+  const SpectralClusteringOptions& settings = best->settings;
+  if (best->state.is_thin || best->ratio >= kClearRatio || best->n_placed == settings.n_clusters ||
+      settings.min_component_size < 2) {
+    return;
+  }
+  NodeMask sparse = find_sparse_points(best->analysis.network(), best->state, *settings.n_clusters,
+                                       *settings.min_component_size, run);
+  if (sparse.empty()) return;
+  best = std::make_unique<Attempt>(input, settings, Revision{0, std::move(sparse)}, run);
+  best->label(run);
 }
 
 }  // namespace
@@ -220,7 +339,7 @@ SpectralEmbedding fit_spectral(const SpectralInput& input, SpectralEmbeddingOpti
   const std::int64_t n_used = settings.n_components + n_dropped;
 
   SpectralState state;
-  Analysis analysis(input, settings, state, run);
+  Analysis analysis(input, settings, {}, state, run);
   const Network& network = analysis.network();
   std::int64_t n_placed = analysis.choose_components(n_used, n_used);
   {
@@ -251,21 +370,23 @@ SpectralClustering fit_spectral(const SpectralInput& input, SpectralClusteringOp
   check_count(settings.n_clusters ? "n_clusters" : "max_clusters", most_clusters, rows, rows);
   check_count("n_components", settings.n_components.value_or(most_clusters), rows, rows);
 
-  auto best = std::make_unique<Attempt>(input, settings, run);
+  auto best = std::make_unique<Attempt>(input, settings, Revision{}, run);
   if (may_widen && settings.n_clusters != 1) widen(input, settings, best, run);
-  if (affinity == Affinity::kPrecomputed && settings.n_clusters > 1 && !settings.n_components &&
-      !settings.min_component_size) {
-    drop_middling_strays(input, settings, best, run);
+  const Laplacian laplacian = laplacian_of(settings);
+  const bool may_revise =
+      !settings.regularization && laplacian.normalized && !laplacian.is_signed && settings.n_clusters != 1;
+  const bool may_drop = !settings.n_components && !settings.min_component_size;
+  if (affinity == Affinity::kPrecomputed) {
+    if (may_revise) compress_heavy_tail(input, settings, best, run);
+    if (may_revise && may_drop) drop_small_strays(input, settings, best, run);
+    if (may_drop && settings.n_clusters > 1) drop_middling_strays(input, settings, may_revise, best, run);
   }
-  settings = best->settings;
-  SpectralState& state = best->state;
-  const Network& network = best->analysis.network();
-  state.report.fragile = state.is_thin && settings.n_clusters > 1 && best->ratio > 0 && best->ratio < kClearRatio;
-  const std::vector<Mode> modes = best->spectrum.arranged(*settings.n_components);
-  place_modes(network, std::exchange(best->spectrum, {}), modes, *settings.n_components, state, run);
-  assign_labels(network, modes, best->analysis.finish(best->n_placed), settings, state, run);
-  describe_clusters(settings, state, run);
-  return SpectralAccess::publish(std::move(state), std::move(settings));
+  best->label(run);
+  if (!best->state.spacings.empty() && may_revise && may_drop && settings.n_clusters) {
+    drop_sparse_points(input, best, run);
+  }
+  describe_clusters(best->settings, best->state, run);
+  return SpectralAccess::publish(std::move(best->state), std::move(best->settings));
 }
 
 }  // namespace parlearn::detail

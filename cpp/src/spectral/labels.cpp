@@ -151,19 +151,20 @@ Coordinates cluster_means(const Coordinates& points, Span<const std::int32_t> la
 // A small cluster has long rows, so at length 1 it draws in the fringe of a large one. Write each row instead as a mix
 // of the clusters' means, and take the largest share, for as long as that clearly lowers the normalised cut.
 // No cluster may lose half its nodes, since the cut is lower still round a few that hang by a thread.
-bool relabel_by_shares(const SpectralState& state, std::int64_t n_clusters, Labels& labels, Run& run) {
+bool relabel_by_shares(const Weights& graph, const SpectralState& state, std::int64_t n_clusters, Labels& labels,
+                       Run& run) {
   constexpr int kMaxRounds = 4;
   constexpr double kFirstGain = 0.03;  // less is within the noise of clusters that overlap
   constexpr double kLaterGain = 0.005;
   const std::vector<std::int64_t> sizes = cluster_sizes(labels, n_clusters);
   const auto keeps_half = [](std::int64_t before, std::int64_t after) { return 2 * after >= before; };
-  double cut = balance_normalized_cut(state.graph, n_clusters, labels, run);
+  double cut = balance_normalized_cut(graph, n_clusters, labels, run);
   for (int round = 0; round < kMaxRounds; ++round) {
     Labels next = label_by_axes(state.vectors, dual_basis(cluster_means(state.vectors, labels), run), run);
     for (std::size_t node = 0; node < next.size(); ++node)
       next[node] = labels[node] == kNoCluster ? kNoCluster : next[node];
     if (!std::equal(sizes.begin(), sizes.end(), cluster_sizes(next, n_clusters).begin(), keeps_half)) return round > 0;
-    const double next_cut = balance_normalized_cut(state.graph, n_clusters, next, run);
+    const double next_cut = balance_normalized_cut(graph, n_clusters, next, run);
     if (next_cut >= (1 - (round == 0 ? kFirstGain : kLaterGain)) * cut) return round > 0;
     labels = std::move(next);
     cut = next_cut;
@@ -199,7 +200,7 @@ void assign_labels(const Network& network, const std::vector<Mode>& modes, const
     labels = label_each_component(network.components, count, modes, settings, state, run);
     state.by_shares = settings.normalize_rows && network.laplacian.normalized && count < *settings.n_clusters &&
                       assignment_of(settings) == Assignment::kKMeans &&
-                      relabel_by_shares(state, *settings.n_clusters, labels, run);
+                      relabel_by_shares(network.graph, state, *settings.n_clusters, labels, run);
   } else {
     labels = label_together(nodes, state.vectors.cols, settings, state, run);
   }

@@ -64,6 +64,8 @@ std::int64_t SpectralClustering::suggested_n_clusters() const {
   return detail::SpectralAccess::state(*this).suggested_n_clusters;
 }
 
+double SpectralClustering::weight_scale() const { return detail::SpectralAccess::state(*this).weight_scale; }
+
 std::vector<std::int32_t> SpectralClustering::predict(const FeatureMatrix& rows, const RunContext& context) const {
   detail::Run run(context);
   const detail::SpectralState& state = detail::SpectralAccess::state(*this);

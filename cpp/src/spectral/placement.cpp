@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <queue>
+#include <tuple>
 
 #include "spectral/extension.hpp"
 #include "spectral/neighbor_lists.hpp"
@@ -170,6 +171,28 @@ std::vector<std::int32_t> find_sources(const Components& components, std::int64_
     }
   }
   return sources;
+}
+
+void attach_by_edges(const Weights& graph, std::vector<std::int32_t>& sources, Run& run) {
+  // Prim's algorithm. Of equal edges the latest is taken, so that a clique stays whole.
+  std::priority_queue<std::tuple<double, std::int64_t, std::int32_t, std::int32_t>> edges;
+  std::int64_t n_seen = 0;
+  const auto reach_from = [&](std::int32_t node) {
+    graph.for_each_edge(node, [&](std::int32_t other, double weight) {
+      if (sources[other] == kNoCluster) edges.emplace(weight, n_seen++, other, sources[node]);
+    });
+  };
+  for (std::int32_t node = 0; node < graph.nodes(); ++node) {
+    if (sources[node] != kNoCluster) reach_from(node);
+  }
+  while (!edges.empty()) {
+    const auto [weight, order, node, source] = edges.top();
+    edges.pop();
+    if (sources[node] != kNoCluster) continue;
+    sources[node] = source;
+    reach_from(node);
+    run.check_interrupt();
+  }
 }
 
 void copy_from_sources(const std::vector<std::int32_t>& sources, SpectralState& state) {

@@ -22,6 +22,9 @@ void spread_components(const Network& network, Coordinates& vectors);
 std::vector<std::int32_t> find_sources(const Components& components, std::int64_t n_placed,
                                        const std::vector<std::int32_t>& twins, const NeighborIndex* points, Run& run);
 
+/// A node with no source takes that of the node to which the strongest path of edges leads, if there is any.
+void attach_by_edges(const Weights& graph, std::vector<std::int32_t>& sources, Run& run);
+
 /// Copies each node's row from its source, and sets state.placed.
 void copy_from_sources(const std::vector<std::int32_t>& sources, SpectralState& state);
 

@@ -76,32 +76,27 @@ bool has_hubs(const Weights& graph, const std::vector<double>& counts, Run& run)
          kEven * std::accumulate(counts.begin(), counts.end(), 0.0);
 }
 
-// Calls visit(node, entry) along a mode's unit vector.
-template <class Visit>
-void for_each_entry(const Network& network, const Spectrum& spectrum, const Mode& mode, const Visit& visit) {
-  const Eigenpairs& pairs = spectrum.components[mode.component];
-  const Span<const std::int32_t> nodes = network.components.nodes_in(mode.component);
-  for (std::int64_t row = 0; row < nodes.size(); ++row) {
-    visit(nodes[row], pairs.vectors[(row * pairs.values.size()) + mode.column]);
-  }
+// How many nodes a mode lives on.
+double support_of(const Network& network, const Spectrum& spectrum, const Mode& mode) {
+  double fourth_powers = 0;
+  for_each_entry(network, spectrum, mode,
+                 [&](std::int32_t /*node*/, double entry) { fourth_powers += entry * entry * entry * entry; });
+  return 1 / fourth_powers;
 }
 
 // Does a mode live on a handful of nodes, on chains and trees, or on a few nodes with few neighbours?
 bool dangles(const Network& network, const Spectrum& spectrum, const Mode& mode, const std::vector<double>& counts,
              std::int64_t n_used) {
-  double fourth_powers = 0;
   double own_count = 0;
   double total_count = 0;
   for_each_entry(network, spectrum, mode, [&](std::int32_t node, double entry) {
-    fourth_powers += entry * entry * entry * entry;
     own_count += entry * entry * counts[node];
     total_count += counts[node];
   });
   const auto size = static_cast<double>(network.components.size(mode.component));
-  const double support = 1 / fourth_powers;
-  const bool is_narrow = support < 0.1 * size / static_cast<double>(n_used);
   const bool is_thin = own_count < 0.75 * total_count / size;
-  return is_narrow ? is_thin || support < 10 : is_thin && own_count < 3;
+  return is_localized(network, spectrum, mode, n_used) ? is_thin || support_of(network, spectrum, mode) < 10
+                                                       : is_thin && own_count < 3;
 }
 
 // How much of the constant vector lies along a mode.
@@ -190,6 +185,16 @@ double gap_ratio(const Network& network, const Spectrum& spectrum, std::int64_t 
   const double last = modes[std::min(size, count + kSpareModes) - 1].value;
   const double floor = (0.03 * last) + std::numeric_limits<double>::min();
   return (modes[count].value + floor) / (modes[count - 1].value + floor);
+}
+
+bool is_localized(const Network& network, const Spectrum& spectrum, const Mode& mode, std::int64_t n_used) {
+  const auto size = static_cast<double>(network.components.size(mode.component));
+  return support_of(network, spectrum, mode) < 0.1 * size / static_cast<double>(n_used);
+}
+
+bool reaches_bulk(const Spectrum& spectrum, std::int64_t count) {
+  const std::vector<Mode> modes = spectrum.arranged(spectrum.modes.size());
+  return modes[count - 1].value > 0.95 * modes.back().value;
 }
 
 bool gap_stands_out(const Spectrum& spectrum, std::int64_t count) {

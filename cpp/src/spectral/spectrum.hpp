@@ -27,6 +27,16 @@ struct Spectrum {
   std::vector<Mode> modes;
 };
 
+/// Calls visit(node, entry) along a mode's unit vector.
+template <class Visit>
+void for_each_entry(const Network& network, const Spectrum& spectrum, const Mode& mode, const Visit& visit) {
+  const Eigenpairs& pairs = spectrum.components[mode.component];
+  const Span<const std::int32_t> nodes = network.components.nodes_in(mode.component);
+  for (std::int64_t row = 0; row < nodes.size(); ++row) {
+    visit(nodes[row], pairs.vectors[(row * pairs.values.size()) + mode.column]);
+  }
+}
+
 struct SpectrumRequest {
   std::int64_t n_components;  ///< How many connected components, from the largest.
   std::int64_t n_modes;       ///< At least as many. Fewer are found if there are fewer nodes.
@@ -44,7 +54,14 @@ std::int64_t suggest_n_clusters(const Network& network, const Spectrum& spectrum
 /// The ratio across the gap that follows `count` modes: about 1 if there is none, and 0 if there are more components.
 double gap_ratio(const Network& network, const Spectrum& spectrum, std::int64_t count);
 
-/// Is that gap far wider than the spread of the modes beyond it? So it is after communities, but not in a mesh.
+/// Does a mode live on under a tenth of an even share of its component, where `n_used` modes share it?
+bool is_localized(const Network& network, const Spectrum& spectrum, const Mode& mode, std::int64_t n_used);
+
+/// Is the last of `count` modes level with the spare ones, as those of a random graph are?
+bool reaches_bulk(const Spectrum& spectrum, std::int64_t count);
+
+/// Is the gap after `count` modes far wider than the spread of the modes beyond it? So it is after communities, but not
+/// in a mesh.
 bool gap_stands_out(const Spectrum& spectrum, std::int64_t count);
 
 }  // namespace parlearn::detail

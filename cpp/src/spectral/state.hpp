@@ -33,14 +33,16 @@ struct SpectralState {
   bool takes_points = false;  ///< Else new rows have a column for each node.
   /// The points. Beside a precomputed matrix, they are only kept for a caller that computes its own kernel.
   std::shared_ptr<const NeighborIndex> points;
-  Buffer<double> widths;  ///< Of each point's Gaussian, where they adapt.
-  bool is_thin = false;   ///< Neighbours lie along lines, or are near-duplicates. Only a fit needs it.
+  Buffer<double> widths;         ///< Of each point's Gaussian, where they adapt.
+  bool is_thin = false;          ///< Neighbours lie along lines, or are near-duplicates. Only a fit needs it.
+  std::vector<double> spacings;  ///< Each point's mean distance to its neighbours, if listed. Only a fit needs them.
   std::optional<IdMap> node_ids;
   GraphReport report;
 
   Coordinates vectors;          ///< A column for each eigenvector, divided by sqrt(degree + tau) if normalized.
   Buffer<std::uint8_t> placed;  ///< 0 for a node that was set aside, and has zeros for a row.
   double tau = 0;
+  double weight_scale = 0;  ///< For compress_weight. `graph` holds the weights as they were given.
   std::vector<double> eigenvalues;
   std::vector<double> residuals;
   bool converged = true;

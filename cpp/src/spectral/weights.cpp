@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
@@ -125,6 +126,47 @@ std::vector<double> degrees_of(const Weights& graph, Run& run) {
     degrees[node] = sum;
   });
   return degrees;
+}
+
+double heavy_tail_scale(const Weights& graph, Run& run) {
+  // A kernel's weights also span many orders, but downwards: most nodes have an edge that is near the heaviest.
+  constexpr double kHeavy = 5;
+  // In a dense matrix most weights are faint, so the typical one is taken among each node's strongest.
+  constexpr std::size_t kLastRank = 10;
+  std::vector<double> largest(graph.nodes());
+  graph.for_each_node(run, [&](std::int64_t node) {
+    double most = 0;
+    graph.for_each_edge(node, [&](std::int32_t /*other*/, double weight) { most = std::max(most, weight); });
+    largest[node] = most;
+  });
+  const auto median = [](std::vector<double> values) {
+    values.erase(std::remove(values.begin(), values.end(), 0.0), values.end());
+    const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+    std::nth_element(values.begin(), middle, values.end());
+    return values.empty() ? 0 : *middle;
+  };
+  const double heaviest = *std::max_element(largest.begin(), largest.end());
+  if (heaviest <= kHeavy * median(largest)) return 0;
+  std::vector<double> typical(graph.nodes());
+  graph.for_each_node(run, [&](std::int64_t node) {
+    std::vector<double> row;
+    graph.for_each_edge(node, [&](std::int32_t /*other*/, double weight) { row.push_back(weight); });
+    if (row.empty()) return;
+    const auto place = row.begin() + static_cast<std::ptrdiff_t>(std::min(kLastRank, row.size() / 2));
+    std::nth_element(row.begin(), place, row.end(), std::greater<>());
+    typical[node] = *place;
+  });
+  constexpr double kWidestRange = 1e100;  // keeps weight / scale finite
+  return std::max(median(std::move(typical)), heaviest / kWidestRange);
+}
+
+Weights revised_graph(const Weights& graph, double weight_scale, const NodeMask& left_out, Run& run) {
+  const auto list = [&](std::int64_t node, const auto& emit) {
+    graph.for_each_edge(node, [&](std::int32_t other, double weight) {
+      if (left_out.empty() || left_out[node] + left_out[other] == 0) emit(other, compress_weight(weight, weight_scale));
+    });
+  };
+  return collect_weights(graph.nodes(), graph.grain(), list, run);
 }
 
 }  // namespace parlearn::detail

@@ -1,5 +1,6 @@
 #pragma once
 // A weighted graph. Weights are doubles, since those of a narrow kernel span hundreds of orders of magnitude.
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -9,6 +10,9 @@
 #include "parlearn/feature_matrix.hpp"
 
 namespace parlearn::detail {
+
+/// A flag for each node. An empty mask flags none.
+using NodeMask = std::vector<std::uint8_t>;
 
 /// A square matrix as compressed sparse rows, with ascending columns and no zeros.
 struct Weights : SparseRows<double> {
@@ -58,5 +62,14 @@ bool symmetrize(Weights& graph, Run& run);
 
 /// For each node, the sum of its edges' absolute weights.
 std::vector<double> degrees_of(const Weights& graph, Run& run);
+
+/// log(1 + weight / scale), or with a scale of 0 the weight itself.
+inline double compress_weight(double weight, double scale) { return scale > 0 ? std::log1p(weight / scale) : weight; }
+
+/// If positive weights have a heavy tail, a typical one, as the scale at which to compress them. Otherwise 0.
+double heavy_tail_scale(const Weights& graph, Run& run);
+
+/// The graph with its weights compressed, and without the edges of the nodes that are left out.
+Weights revised_graph(const Weights& graph, double weight_scale, const NodeMask& left_out, Run& run);
 
 }  // namespace parlearn::detail

@@ -74,4 +74,5 @@ class SpectralEmbedding(_SpectralModel[SpectralEmbeddingOptions, SpectralEmbeddi
 class SpectralClustering(_SpectralModel[SpectralClusteringOptions, SpectralClustering]):
     labels: NDArray[np.int32]
     suggested_n_clusters: int
+    weight_scale: float
     def predict(self, rows: Features, n_jobs: int, /) -> NDArray[np.int32]: ...

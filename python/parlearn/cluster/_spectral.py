@@ -31,6 +31,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         A hint only: ``solver_`` says what ran.
     n_components : int, optional
         Eigenvectors to cluster; one for each cluster if left out. Only ``"kmeans"`` takes another number.
+        Too few to split every connected component are raised to ``n_clusters``.
     random_state : int, Generator or RandomState, optional
     n_init : int, default=10
         Starts of k-means. The best is then refined.
@@ -58,12 +59,14 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         latter, which is the textbook ``|D| - W``.
     regularization : float or "auto", default="auto"
         Added to every degree, as a share of the mean degree; 0 is the textbook operator. ``"auto"`` is 0
-        unless a graph or matrix has hubs, or its eigenvectors cling to dangling nodes.
+        unless a graph or matrix has hubs, or its eigenvectors cling to dangling nodes. It also lets the
+        fit compress heavy-tailed weights.
     normalize_rows : bool, default=True
         Scale the embedding's rows to length 1.
     min_component_size : int or "auto", default="auto"
         Smaller connected components are set aside, with a warning. Their nodes have the label -1, or if they
-        are points, that of the nearest point that was kept.
+        are points, that of the nearest point that was kept. If this and ``regularization`` are ``"auto"``,
+        the fit may also solve without stray groups of nodes or the sparsest points, and then attach them.
     max_clusters : int, default=20
         The most that ``n_clusters="auto"`` may choose.
     max_iter : int, optional
@@ -86,6 +89,8 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         What the clearest gap in ``eigenvalues_`` points to.
     n_clusters_ : int
         The clusters that were found.
+    weight_scale_ : float or None
+        If the weights had a heavy tail, they were clustered as ``log1p(weight / weight_scale_)``.
     affinity_matrix_ : ndarray or CSR matrix of shape (n_samples, n_samples)
     node_ids_ : ndarray of shape (n_samples,)
         A `Graph`'s ids, else the row numbers.
@@ -112,7 +117,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         "normalize_rows": as_flag,
     }
 
-    labels_: NDArray[np.int32]
+    labels_: NDArray[np.integer[Any]]
     embedding_: NDArray[np.float64]
 
     def __init__(
@@ -182,7 +187,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
                 "kernel_params is for a callable affinity; pass gamma, degree and coef0 by name."
             )
         with progress_bars(self.verbose) as on_progress:
-            model, dense = self._fit(X, self._options_type(), on_progress)
+            model, notes = self._fit(X, self._options_type(), on_progress)
         if (found := model.labels.max() + 1) < model.settings.n_clusters:
             message = Message(
                 f"Only {found} distinct clusters were found, not ",
@@ -190,10 +195,10 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
                 ". There may be too few distinct points or eigenvectors.",
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self._publish(X, model, dense, small_components(model, "their label is -1") + _doubts(model))
+        self._publish(X, model, notes, small_components(model, "their label is -1") + _doubts(model))
         return self
 
-    def predict(self, X: Any) -> NDArray[np.int32]:
+    def predict(self, X: Any) -> NDArray[np.integer[Any]]:
         """Label new rows by Nystrom's extension, or in a signed graph by their edges to each camp.
 
         Parameters
@@ -226,10 +231,11 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         )
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
-        labels = model.labels
+        labels = model.labels.astype(np.int32 if model.settings.assign_labels == "kmeans" else np.int64)
         return super()._attributes_of(model, notes) | {
             "labels_": labels,
             "n_neighbors_": model.settings.n_neighbors,
+            "weight_scale_": model.weight_scale or None,
             "n_clusters_": int(labels.max()) + 1,
             "suggested_n_clusters_": model.suggested_n_clusters,
         }
@@ -247,7 +253,7 @@ def spectral_clustering(
     assign_labels: str = "kmeans",
     verbose: bool | int = False,
     **options: Any,
-) -> NDArray[np.int32]:
+) -> NDArray[np.integer[Any]]:
     """Cluster the nodes of a graph.
 
     Parameters

@@ -53,6 +53,7 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
     Attributes
     ----------
     embedding_ : ndarray of shape (n_samples, n_components)
+        It is float32 if the input is, unless only nearest neighbours are joined, with no kernel.
     eigenvalues_, residuals_ : ndarray of shape (n_components,)
         For each column, the Laplacian's eigenvalue, and the norm of ``L v - eigenvalue * v``.
     affinity_matrix_ : ndarray or CSR matrix of shape (n_samples, n_samples)
@@ -72,9 +73,10 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
     _kind = "spectral_embedding"
     _model_type = _core.SpectralEmbedding
     _options_type = _core.SpectralEmbeddingOptions
+    _keeps_float32 = True
     _converters: ClassVar[Converters] = SpectralEstimator._converters | {"n_components": as_integer}
 
-    embedding_: NDArray[np.float64]
+    embedding_: NDArray[np.floating[Any]]
 
     def __init__(
         self,
@@ -118,15 +120,15 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
         -------
         self
         """
-        model, dense = self._fit(X, self._options_type())
-        self._publish(X, model, dense, _concerns(model))
+        model, notes = self._fit(X, self._options_type())
+        self._publish(X, model, notes, _concerns(model))
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
+    def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.floating[Any]]:
         """Embed the rows, and return ``embedding_``. The arguments are those of ``fit``."""
         return self.fit(X).embedding_
 
-    def transform(self, X: Any) -> NDArray[np.float64]:
+    def transform(self, X: Any) -> NDArray[np.floating[Any]]:
         """Place new rows by Nystrom's extension. A training row gets its own place.
 
         Parameters
@@ -138,7 +140,8 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
         Returns
         -------
         ndarray of shape (n_rows, n_components)
-            A node with no edge to the embedding lies at the origin.
+            A node with no edge to the embedding lies at the origin. It is float32 if ``X`` and
+            ``embedding_`` are.
         """
         return self._extend(self._fitted.transform, X, self.embedding_)
 
@@ -174,7 +177,7 @@ def spectral_embedding(
     drop_first: bool = True,
     signed: bool = False,
     n_jobs: int | None = None,
-) -> NDArray[np.float64]:
+) -> NDArray[np.floating[Any]]:
     """Give the lowest eigenvectors of a graph's textbook Laplacian, with no regularization.
 
     Parameters
@@ -208,8 +211,8 @@ def spectral_embedding(
     )
     options = _core.SpectralEmbeddingOptions()
     options.drop_first = as_flag(drop_first, "drop_first")
-    model, dense = estimator._fit(adjacency, options)
-    estimator._publish(adjacency, model, dense, _concerns(model))
+    model, notes = estimator._fit(adjacency, options)
+    estimator._publish(adjacency, model, notes, _concerns(model))
     return estimator.embedding_
 
 
