@@ -18,7 +18,7 @@ _SLOW_SECONDS = 30
 _BLOCK_ROWS = 10_000
 
 
-def objective(model: Any, X: Any, y: NDArray[Any]) -> float:
+def objective(model: Any, X: Any, y: NDArray[Any], C: float) -> float:
     """Give the mean log loss plus the L2 penalty, in float64."""
     coef = model.coef_.astype(np.float64)
     blocks = [X[first : first + _BLOCK_ROWS] @ coef.T for first in range(0, len(y), _BLOCK_ROWS)]
@@ -26,7 +26,7 @@ def objective(model: Any, X: Any, y: NDArray[Any]) -> float:
     if scores.shape[1] == 1:
         scores = np.hstack([np.zeros_like(scores), scores])
     losses = logsumexp(scores, axis=1) - scores[np.arange(len(y)), np.searchsorted(model.classes_, y)]
-    return float(losses.sum() + (coef**2).sum() / (2 * model.C)) / len(y)
+    return float(losses.sum() + (coef**2).sum() / (2 * C)) / len(y)
 
 
 def compare(work: str, X: Any, y: NDArray[Any], *, C: float, least: float, rounds: int) -> list[Row]:
@@ -40,7 +40,7 @@ def compare(work: str, X: Any, y: NDArray[Any], *, C: float, least: float, round
             peer.seconds += peer.seconds[-1:] if is_slow else timed(partial(theirs.fit, X, y)).seconds
             is_slow = peer.seconds[0] > _SLOW_SECONDS
             ours.seconds += timed(partial(model.fit, X, y)).seconds
-    found, expected = objective(model, X, y), objective(theirs, X, y)
+    found, expected = objective(model, X, y, C), objective(theirs, X, y, C)
     times = f"{ours.median:.3g} s against {peer.median:.3g} s{', timed once' if is_slow else ''}"
     state = "unconverged after" if theirs.n_iter_[0] >= theirs.max_iter else "after"
     return [

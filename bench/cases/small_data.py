@@ -41,6 +41,7 @@ _ON_DIGITS: dict[str, dict[str, Any]] = {
     "linear_model.LassoCV": {},
     "linear_model.ElasticNetCV": {},
     "linear_model.LogisticRegression": {},
+    "linear_model.LogisticRegressionCV": {},
     "svm.LinearSVC": {},
 }
 

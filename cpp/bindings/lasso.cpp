@@ -1,11 +1,10 @@
+#include "folds.hpp"
 #include "io/lasso_codec.hpp"
 #include "linear.hpp"
 
 namespace parlearn::bindings {
 namespace {
 namespace lasso {
-
-using FoldArrays = std::vector<std::pair<Array<std::int64_t>, Array<std::int64_t>>>;
 
 py::tuple path(const HeldFeatures& features, const Array<double>& y, const LassoPathOptions& options,
                const HeldLinearExtras& held, int n_jobs, const py::object& on_progress, const Array<double>& alphas,
@@ -25,8 +24,7 @@ auto search(const HeldFeatures& features, const Array<double>& y, const Options&
             int n_jobs, const py::object& on_progress, const Array<double>& alphas, const FoldArrays& folds,
             const Array<double>& l1_ratios) {
   const Targets targets = outcomes_of(y);
-  ElasticNetCVExtras extras{{{held.extras, span_of(alphas)}, {}}, span_of(l1_ratios)};
-  for (const auto& [train, test] : folds) extras.folds.push_back({span_of(train), span_of(test)});
+  ElasticNetCVExtras extras{{{held.extras, span_of(alphas)}, folds_of(folds)}, span_of(l1_ratios)};
   const RunContext context = make_context(n_jobs, on_progress);
   return without_gil([&] { return Fit(features.matrix, targets, options, context, extras); });
 }

@@ -38,6 +38,7 @@ _ESTIMATORS = {
     "lasso_cv": ("parlearn.linear_model", "LassoCV"),
     "elastic_net_cv": ("parlearn.linear_model", "ElasticNetCV"),
     "logistic_regression": ("parlearn.linear_model", "LogisticRegression"),
+    "logistic_regression_cv": ("parlearn.linear_model", "LogisticRegressionCV"),
     "linear_svc": ("parlearn.svm", "LinearSVC"),
     "word_rank": ("parlearn.text", "WordRank"),
 }

@@ -8,6 +8,7 @@
 #include "kernels/dispatch.hpp"
 #include "kernels/logistic_api.hpp"
 #include "logistic_rows.hpp"
+#include "parlearn/logistic_regression_cv.hpp"
 
 namespace parlearn::test {
 namespace {
@@ -39,6 +40,19 @@ double violation(const LogisticRegression& model, const LogisticRows& rows) {
     }
   }
   return worst / static_cast<double>(rows.count);
+}
+
+TEST(logistic_search_ends_with_the_fit_at_its_choice) {
+  const LogisticRows rows(300, 20, 5, 3);
+  LogisticRegressionCVOptions options;
+  options.Cs = 4;
+  options.cv = 3;
+  const LogisticRegressionCV model = fit_logistic_regression_cv(rows.sparse(), rows.labels, options);
+  const LogisticSearch search = model.search();
+  CHECK(search.scores.size() == 12);
+  CHECK(std::count(search.Cs.begin(), search.Cs.end(), model.settings().C) == 1);
+  const LogisticRegression plain = fit_logistic_regression(rows.sparse(), rows.labels, model.settings());
+  CHECK(plain.predict(rows.sparse()) == model.predict(rows.sparse()));
 }
 
 TEST(logistic_row_products_match_plain_sums) {

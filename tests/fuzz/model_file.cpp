@@ -143,8 +143,9 @@ Outcome try_any_kind(const std::string& bytes) {
   }
   return try_estimators<KMeans, MiniBatchKMeans, PCA, TruncatedSVD, NMF, LinearRegression, Ridge, RidgeCV,
                         RidgeClassifier, RidgeClassifierCV, Lasso, ElasticNet, LassoCV, ElasticNetCV,
-                        LogisticRegression, LinearSVC, NearestNeighbors, KNeighborsClassifier, KNeighborsRegressor,
-                        KNeighborsTransformer, SpectralEmbedding, SpectralClustering, WordRank>(file);
+                        LogisticRegression, LogisticRegressionCV, LinearSVC, NearestNeighbors, KNeighborsClassifier,
+                        KNeighborsRegressor, KNeighborsTransformer, SpectralEmbedding, SpectralClustering, WordRank>(
+      file);
 }
 
 }  // namespace

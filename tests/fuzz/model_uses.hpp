@@ -134,6 +134,12 @@ inline void use(const LogisticRegression& model) {
   (void)model.predict_proba(Queries(model.n_features()).dense(), brief_run());
 }
 
+inline void use(const LogisticRegressionCV& model) {
+  use<LogisticRegressionCVOptions>(model);
+  (void)model.predict_proba(Queries(model.n_features()).dense(), brief_run());
+  promise(!model.search().scores.empty(), "a search has scores");
+}
+
 inline void use(const NearestNeighbors& model) {
   const Queries queries(model.n_features());
   for (const FeatureMatrix& rows : {queries.dense(), queries.sparse()}) {

@@ -22,6 +22,7 @@ from parlearn.linear_model import (
     LassoCV,
     LinearRegression,
     LogisticRegression,
+    LogisticRegressionCV,
     Ridge,
 )
 from parlearn.manifold import SpectralEmbedding
@@ -84,6 +85,7 @@ MODELS = {
         "predict",
         rows,
     ),
+    "logistic_regression_cv": (LogisticRegressionCV(Cs=3, cv=2).fit(X, names), "predict_proba", rows),
     "logistic_regression": (LogisticRegression().fit(X, names), "predict_proba", rows),
     "linear_svc": (LinearSVC(random_state=0).fit(sparse, names == "é"), "decision_function", rows),
     "word_rank": (

@@ -167,3 +167,20 @@ def test_token_lists_are_kept_exactly(monkeypatch):
 def test_what_is_no_token_list_is_named(corpus, error, cause):
     with pytest.raises(error, match=cause):
         sentences(corpus)
+
+
+def test_the_dotted_capital_is_a_plain_i(saved):
+    assert sentences(saved("İyi I\u0307yi iyi İYİ")) == [["iyi"] * 4]
+
+
+@pytest.mark.parametrize("n_plain_lines", [0, 50_000])
+def test_one_bad_byte_is_damage_and_can_be_replaced(saved, n_plain_lines):
+    path = saved("thé vert\n".encode() + b"plain\n" * n_plain_lines + b"caf\xc3s\n")
+    with pytest.raises(ValueError, match=f"line {n_plain_lines + 2}: .*0xc3.*errors='replace'") as refusal:
+        sentences(path)
+    assert "encoding" not in str(refusal.value)
+    assert sentences(path, errors="replace")[-1] == ["caf", "s"]
+    assert sentences(path, tokenize=False, errors="replace")[-1] == ["caf\ufffds"]
+    assert sentences(path, errors="ignore")[-1] == ["cafs"]
+    with pytest.raises(ValueError, match="errors must be"):
+        sentences(path, errors="skip")

@@ -39,6 +39,7 @@ from parlearn.linear_model import (
     LassoCV,
     LinearRegression,
     LogisticRegression,
+    LogisticRegressionCV,
     Ridge,
     RidgeClassifier,
     RidgeClassifierCV,
@@ -76,6 +77,7 @@ ESTIMATORS = [
     LassoCV(alphas=5, cv=3),
     ElasticNetCV(alphas=5, cv=3),
     LogisticRegression(tol=1e-10),
+    LogisticRegressionCV(Cs=[0.1, 1], cv=3, tol=1e-10),
     LinearSVC(tol=1e-10, random_state=0),
 ]
 # These do not centre the rows, or penalise their intercept.

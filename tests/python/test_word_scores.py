@@ -132,3 +132,14 @@ def test_a_faulty_file_gets_its_cause(model, write, method, text, cause):
 def test_another_encoding_is_named(model, write):
     with pytest.raises(ValueError, match=r"line 3: .*encoding option"):
         model.evaluate_word_pairs(write(PAIRS, encoding="cp1252"))
+
+
+def test_words_that_are_alike_only_in_capitals_stay_apart(write):
+    names = {"a1": "maße", "b1": "masse", "c1": "iyi", "d1": "straße"}
+    model = WordRank(12, random_state=0).fit(
+        [[names.get(word, word) for word in s] for s in topic_sentences()]
+    )
+    asked = {"Maße": "maße", "maße": "maße", "MASSE": "masse", "İyi": "iyi", "STRASSE": "straße"}
+    lines = [f"{given}\ta2\t{model.similarity(meant, 'a2')}\n" for given, meant in asked.items()]
+    scores = model.evaluate_word_pairs(write("".join(lines)))
+    assert (scores.n_skipped, scores.pearson) == (0, pytest.approx(1))

@@ -261,6 +261,17 @@ def test_the_command_writes_what_python_learns(corpus, capsys):
     assert (facts["model"], facts["words"], facts["window"]) == ("WordRank", "60", "3")
 
 
+def test_the_command_names_the_flag_that_replaces_a_bad_byte(corpus, capsys):
+    corpus.write_bytes("thé vert\n".encode() * 5 + b"th\xc3 vert\n")
+    command = ["embed-words", "corpus.txt", "-o", "v.txt", "-q", "--max-iter", "1"]
+    assert main(command) == 2
+    message = capsys.readouterr().err
+    assert "--errors replace" in message
+    assert "--encoding" not in message
+    assert main([*command, "--errors", "replace"]) == 0
+    assert KeyedVectors.load_word2vec_format("v.txt").index_to_key == ["vert", "thé"]
+
+
 def test_the_command_can_keep_case_and_read_another_encoding(corpus, capsys):
     write_sentences(corpus, [["Zoë", "said:"]] * 5, "cp1252")
     flags = "-o v.txt -q --max-iter 1 --no-tokenize --encoding cp1252"

@@ -30,6 +30,7 @@
 #include "parlearn/linear_ranker.hpp"
 #include "parlearn/linear_svc.hpp"
 #include "parlearn/logistic_regression.hpp"
+#include "parlearn/logistic_regression_cv.hpp"
 #include "parlearn/matrix_factorization.hpp"
 #include "parlearn/mini_batch_kmeans.hpp"
 #include "parlearn/model_file.hpp"

@@ -7,4 +7,9 @@ namespace parlearn::detail {
 template <>
 struct Codec<LogisticRegression> : LinearCodec<LogisticRegression> {};
 
+template <>
+struct Codec<LogisticRegressionCV> : LinearCodec<LogisticRegressionCV> {
+  static LogisticRegressionCV decode(const ContainerReader& file);
+};
+
 }  // namespace parlearn::detail

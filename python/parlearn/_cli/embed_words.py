@@ -24,6 +24,7 @@ def run(args: Namespace) -> None:
         **{name: getattr(args, name) for name in SETTINGS},
         tokenize=args.tokenize,
         encoding=args.encoding,
+        errors=args.errors,
         random_state=args.seed,
         n_jobs=args.threads,
         verbose=not args.quiet,

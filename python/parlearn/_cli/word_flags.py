@@ -47,6 +47,12 @@ def add_embed_words(parser: argparse.ArgumentParser) -> None:
         help="split at white space only, keeping case and punctuation",
     )
     add("--encoding", default="utf-8", help="of CORPUS (default: UTF-8)")
+    add(
+        "--errors",
+        choices=("strict", "replace", "ignore"),
+        default="strict",
+        help="refuse, replace or drop bytes that are not of that encoding (default: strict)",
+    )
     shared_flags.add_seed(parser, "training")
     shared_flags.add_mpi(parser)
     shared_flags.add_quiet(parser)

@@ -150,9 +150,9 @@ def local_file(path: str | os.PathLike[str]) -> Path:
     return local
 
 
-def decoded(binary: Any, encoding: str) -> IO[str]:
-    """Read bytes as text. Line ends are kept, and so are bad bytes, until their line is known."""
-    return io.TextIOWrapper(binary, encoding, errors="surrogateescape", newline="")
+def decoded(binary: Any, encoding: str, errors: str = "surrogateescape") -> IO[str]:
+    """Read bytes as text. Line ends are kept, and by default so are bad bytes, until their line is known."""
+    return io.TextIOWrapper(binary, encoding, errors=errors, newline="")
 
 
 def as_text(data: bytes) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,9 @@ from .._parts import Parts, fitting
 from .._tables.messages import show
 from ._base import LinearClassifier
 
-_UNSET = "deprecated"  # scikit-learn's mark for an argument that was left out
+UNSET = "deprecated"  # scikit-learn's mark for an argument that was left out
+
+_Options = TypeVar("_Options", _core.LogisticRegressionOptions, _core.LogisticRegressionCVOptions)
 
 
 class LogisticRegression(LinearClassifier):
@@ -81,11 +83,11 @@ class LogisticRegression(LinearClassifier):
     """
 
     _kind = "logistic_regression"
-    _model_type = _core.LogisticRegression
+    _model_type: ClassVar[Any] = _core.LogisticRegression
 
     def __init__(
         self,
-        penalty: str | None = _UNSET,
+        penalty: str | None = UNSET,
         *,
         C: float = 1.0,
         l1_ratio: float | None = 0.0,
@@ -143,6 +145,7 @@ class LogisticRegression(LinearClassifier):
                     "the default softmax. Pass multi_class='ovr' if that is what you want.",
                     stacklevel=2,
                 )
+        notes["float32"] &= self.solver != "liblinear"  # as in scikit-learn
         self._adopt(model, **notes)
         if parts.group is not None:
             self._group = parts.group
@@ -192,16 +195,20 @@ class LogisticRegression(LinearClassifier):
         return table.reshape(-1, len(model.classes)).astype(dtype, copy=False)
 
     def _options(self, parts: Parts) -> _core.LogisticRegressionOptions:
-        as_flag(self.dual, "dual")
-        options = _core.LogisticRegressionOptions()
+        options = self._solver_options(_core.LogisticRegressionOptions(), parts)
         options.C, options.l1_ratio = self._penalty(parts)
+        multi_class = as_text(self.multi_class, "multi_class")
+        options.multi_class = "auto" if multi_class == UNSET else multi_class
+        return options
+
+    def _solver_options(self, options: _Options, parts: Parts) -> _Options:
+        """Fill in what a search for the penalty takes too."""
+        as_flag(self.dual, "dual")
         options.tol = as_real(self.tol, "tol")
         options.fit_intercept = as_flag(self.fit_intercept, "fit_intercept")
         options.intercept_scaling = as_real(self.intercept_scaling, "intercept_scaling")
         options.solver = as_text(self.solver, "solver")
         options.max_iter = as_integer(self.max_iter, "max_iter", 0, INT32_MAX)
-        multi_class = as_text(self.multi_class, "multi_class")
-        options.multi_class = "auto" if multi_class == _UNSET else multi_class
         seed = parts.seed(self.random_state)
         options.random_state = seed if self.solver == "dso" else 0
         return options
@@ -210,11 +217,11 @@ class LogisticRegression(LinearClassifier):
         """Give ``C`` and ``l1_ratio`` as ``penalty`` leaves them, and warn of any that it overrides."""
         C = math.inf if isinstance(self.C, Real) and math.inf == self.C else as_real(self.C, "C")
         ratio = 0.0 if self.l1_ratio is None else as_real(self.l1_ratio, "l1_ratio")
-        if self.penalty not in (_UNSET, "elasticnet", "l1", "l2", None):
+        if self.penalty not in (UNSET, "elasticnet", "l1", "l2", None):
             raise ValueError(f"penalty must be 'l2', 'l1', 'elasticnet' or None, not {show(self.penalty)}.")
         if self.penalty == "elasticnet" and self.l1_ratio is None:
             raise ValueError("penalty='elasticnet' needs an l1_ratio.")
-        if self.penalty in (_UNSET, "elasticnet") or C <= 0 or not 0 <= ratio <= 1:
+        if self.penalty in (UNSET, "elasticnet") or C <= 0 or not 0 <= ratio <= 1:
             return C, ratio  # C++ refuses what is out of range
         used_C, used_ratio = math.inf if self.penalty is None else C, float(self.penalty == "l1")
         for name, given, default, used in (("C", C, 1, used_C), ("l1_ratio", ratio, 0, used_ratio)):

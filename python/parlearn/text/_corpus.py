@@ -1,6 +1,8 @@
 """A file or an iterable of token lists, as the pieces that C++ counts."""
 
+import codecs
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 from typing import IO, Any
@@ -13,18 +15,20 @@ from .._tables.compression import (
     content_suffix,
     through_compression,
 )
-from .._tables.messages import show
-from .._tables.records import count_line_ends, to_utf8
+from .._tables.messages import LineError, Message, Option, show
+from .._tables.records import ENCODING_REMEDY, count_line_ends, to_utf8
 from .._tables.sources import Dialect, decoded, local_file, naming_file
 from ._tokenize import only_words, with_ascii_spaces
 
 PIECE_CHARS = 1 << 17  # small enough for the tokenizer's arrays to stay in cache
 
+_ERROR_HANDLERS = {"strict": "surrogateescape", "replace": "replace", "ignore": "ignore"}
+_BAD_BYTE = re.compile("[\udc80-\udcff]")  # as surrogateescape keeps it
 _CORPUS_FORMS = "the path of a text file, or an iterable of token lists such as [['a', 'b'], ['c', 'd']]"
 
 
 def corpus_pieces(
-    corpus: Any, *, tokenize: bool, encoding: str, rank: int = 0, n_ranks: int = 1
+    corpus: Any, *, tokenize: bool, encoding: str, errors: str = "strict", rank: int = 0, n_ranks: int = 1
 ) -> Iterator[bytes | list[str]]:
     """Go through a corpus once. Nothing is read or checked until the first piece is asked for.
 
@@ -36,6 +40,8 @@ def corpus_pieces(
         Find lower-case words among punctuation. Otherwise split at white space.
     encoding : str
         That of the file.
+    errors : {"strict", "replace", "ignore"}
+        What becomes of bytes that are not of that encoding.
     rank, n_ranks : int
         Keep only this rank's share of the lines of a file that all ranks name.
 
@@ -49,14 +55,16 @@ def corpus_pieces(
         return
     _check_format(corpus)
     Dialect(encoding=encoding).checked()
+    if errors not in _ERROR_HANDLERS:
+        raise ValueError(f"errors must be 'strict', 'replace' or 'ignore', not {show(errors)}.")
     path = local_file(corpus)
     with (
         path.open("rb") as file,
         naming_file(corpus, encoding),
         through_compression(file, path, "r") as binary,
-        decoded(binary, encoding) as stream,
+        decoded(binary, encoding, _ERROR_HANDLERS[errors]) as stream,
     ):
-        for text in _own_lines(_blocks(stream), rank, n_ranks):
+        for text in _own_lines(_blocks(stream, encoding), rank, n_ranks):
             yield (only_words(text) if tokenize else with_ascii_spaces(text)).encode()
 
 
@@ -67,15 +75,33 @@ def _check_format(path: str | os.PathLike[str]) -> None:
         raise ValueError(f"{path}: {suffix} files are not supported; a corpus is text (plain, {forms}).")
 
 
-def _blocks(stream: IO[str]) -> Iterator[str]:
+def _blocks(stream: IO[str], encoding: str) -> Iterator[str]:
     """Cut text between words, since one line may be the whole file. Lines end in line feeds."""
     line, rest = 1, stream.read(1).lstrip("\ufeff")
+    was_ascii = True
     while block := rest + (fresh := stream.read(PIECE_CHARS)):
         cut = max(map(block.rfind, " \t\n")) + 1 if fresh else 0
         block, rest = (block[:cut], block[cut:]) if cut else (block, "")
-        to_utf8(block, line)
+        try:
+            to_utf8(block, line)
+        except LineError as error:
+            if "\0" in block or not _BAD_BYTE.search(block):
+                raise
+            raise LineError(_bad_byte_message(block, encoding, was_ascii), error.line) from None
+        was_ascii &= block.isascii()
         line += count_line_ends(block)
         yield block.replace("\r", "\n")
+
+
+def _bad_byte_message(block: str, encoding: str, was_ascii: bool) -> Message:
+    """Tell damage from another encoding, whose accents would seldom happen to be valid UTF-8."""
+    bad = _BAD_BYTE.findall(block)
+    n_valid = sum(not character.isascii() for character in block) - len(bad)
+    fact = f"the byte {ord(bad[0]) & 0xFF:#x} is not valid {encoding}"
+    remedy = Message("pass ", Option("errors", "replace"), " to replace bad bytes")
+    if codecs.lookup(encoding).name.startswith("utf-8") and (n_valid >= len(bad) or not was_ascii):
+        return Message(f"{fact}, though the text around it is; ", remedy, ".")
+    return Message(f"{fact}; ", remedy, ", or ", ENCODING_REMEDY)
 
 
 def _own_lines(blocks: Iterable[str], rank: int, n_ranks: int) -> Iterator[str]:

@@ -8,15 +8,19 @@ from .._parts import Parts
 from ._corpus import corpus_pieces
 
 
-def own_pieces(corpus: Any, parts: Parts, *, tokenize: bool, encoding: str) -> Iterator[bytes | list[str]]:
+def own_pieces(
+    corpus: Any, parts: Parts, *, tokenize: bool, encoding: str, errors: str
+) -> Iterator[bytes | list[str]]:
     """Give this rank's pieces. Ranks that name the same file divide its lines; all else is a rank's own."""
     if parts.group is None:
-        return corpus_pieces(corpus, tokenize=tokenize, encoding=encoding)
+        return corpus_pieces(corpus, tokenize=tokenize, encoding=encoding, errors=errors)
     own = _file_identity(corpus)
     sharers = [rank for rank, other in enumerate(parts.gather(own)) if other == own]
     rank, n_ranks = (0, 1) if own is None else (sharers.index(parts.group.rank), len(sharers))
     part = () if corpus is None else corpus
-    return corpus_pieces(part, tokenize=tokenize, encoding=encoding, rank=rank, n_ranks=n_ranks)
+    return corpus_pieces(
+        part, tokenize=tokenize, encoding=encoding, errors=errors, rank=rank, n_ranks=n_ranks
+    )
 
 
 def _file_identity(corpus: Any) -> tuple[str, int] | None:

@@ -13,6 +13,7 @@ from scipy import stats
 from .. import _core
 from .._tables.messages import show_some, warn
 from ._test_files import Question, WordPair
+from ._tokenize import lower_case
 
 _GUESSES = 5  # so that one is left once other spellings of a question's own words are passed over
 
@@ -90,13 +91,18 @@ class AnalogyScores:
 
 
 class Scorer:
-    """Matches a file's words with a model's commonest. Of words that match alike, the commonest is taken."""
+    """Matches a file's words with a model's commonest.
+
+    A word with the same letters comes before one that is only the same in capitals, as "masse" and "maße"
+    are. Of words that match alike, the commonest is taken.
+    """
 
     def __init__(self, model: _core.WordRank, words: Sequence[str], ignore_case: bool) -> None:
         self._model = model
         self._words = words
-        self._ignore_case = ignore_case
-        self._rows = {self._key(words[row]): row for row in reversed(range(len(words)))}
+        self._key = _lowered if ignore_case else str
+        keys = (_lowered, _folded) if ignore_case else (str,)
+        self._lookups = [(key, {key(words[row]): row for row in reversed(range(len(words)))}) for key in keys]
 
     def word_pairs(self, pairs: list[WordPair]) -> WordPairScores:
         """Correlate cosines with ratings."""
@@ -118,13 +124,14 @@ class Scorer:
         known = [(section, rows) for section, words in questions if (rows := self._find(words))]
         unknown = self._unknown(word for question in questions for word in question.words)
         _check_coverage(len(known), len(questions), "questions", unknown, needed=1)
-        n_guesses = 1 if len(self._rows) == len(self._words) else _GUESSES
+        n_guesses = 1 if len(self._lookups[-1][1]) == len(self._words) else _GUESSES
         guesses = self._model.analogies([rows[:3] for _, rows in known], n_guesses, len(self._words), n_jobs)
         asked, correct = Counter[str](), Counter[str]()
         for (section, rows), own in zip(known, guesses, strict=True):
-            answers = (self._rows[self._key(self._words[row])] for row, _ in own)
+            *given, expected = (self._key(self._words[row]) for row in rows)
+            answers = (self._key(self._words[row]) for row, _ in own)
             asked[section] += 1
-            correct[section] += next((row for row in answers if row not in rows[:3]), None) == rows[3]
+            correct[section] += next((word for word in answers if word not in given), None) == expected
         words_under: dict[str, list[str]] = {}
         for section, words in questions:
             words_under.setdefault(section, []).extend(words)
@@ -136,15 +143,24 @@ class Scorer:
         }
         return AnalogyScores(correct.total(), len(known), len(questions) - len(known), unknown, sections)
 
-    def _key(self, word: str) -> str:
-        return unicodedata.normalize("NFC", word.upper()) if self._ignore_case else word
+    def _row(self, word: str) -> int:
+        """Give -1 for an unknown word."""
+        return next((rows[key(word)] for key, rows in self._lookups if key(word) in rows), -1)
 
     def _find(self, words: Iterable[str]) -> list[int] | None:
-        rows = [self._rows.get(self._key(word), -1) for word in words]
+        rows = [self._row(word) for word in words]
         return None if -1 in rows else rows
 
     def _unknown(self, words: Iterable[str]) -> tuple[str, ...]:
-        return tuple(word for word in dict.fromkeys(words) if self._key(word) not in self._rows)
+        return tuple(word for word in dict.fromkeys(words) if self._row(word) < 0)
+
+
+def _lowered(word: str) -> str:
+    return unicodedata.normalize("NFC", lower_case(word))
+
+
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFC", lower_case(word).upper())
 
 
 def _check_coverage(scored: int, total: int, noun: str, unknown: Sequence[str], needed: int) -> None:

@@ -28,13 +28,18 @@ def with_ascii_spaces(text: str) -> str:
     return text
 
 
+def lower_case(text: str) -> str:
+    """Lower text. Turkish's dotted capital becomes a plain i, where Unicode would give it a second dot."""
+    return text.lower().replace("i\u0307", "i")
+
+
 def only_words(text: str) -> str:
     """Put text in lower case and NFC, and turn what is neither in a word nor a line feed into spaces."""
     if text.isascii():
         text, codec, code_type = text.lower(), "ascii", "u1"
     else:
         # Both calls are far quicker on the lines that are ASCII, or already composed.
-        text = "\n".join(map(partial(unicodedata.normalize, "NFC"), map(str.lower, text.split("\n"))))
+        text = "\n".join(map(partial(unicodedata.normalize, "NFC"), map(lower_case, text.split("\n"))))
         codec, code_type = "utf-32-le", "<u4"
     codes = np.frombuffer(f" {text} ".encode(codec), code_type)
     kinds = _kinds_of(codes)

@@ -18,7 +18,7 @@ from .._parts import save_once
 from .._tables.messages import show, show_some
 from ._scores import AnalogyScores, Scorer, WordPairScores
 from ._test_files import read_questions, read_word_pairs
-from ._tokenize import only_words
+from ._tokenize import lower_case, only_words
 from ._word2vec import write_word2vec
 
 Words = str | Iterable[str]
@@ -227,7 +227,9 @@ class WordVectors(Estimator):
             cause = f"the corpus has it fewer than min_count={settings.min_count} times, if at all"
         if settings.max_words == len(self._words):
             cause = f"it is not among the max_words={settings.max_words} commonest words"
-        others = [other for other in (word.lower(), word.capitalize(), word.upper()) if other in self._rows]
+        others = [
+            other for other in (lower_case(word), word.capitalize(), word.upper()) if other in self._rows
+        ]
         return f"{cause}. Case matters, and {show(others[0])} has one" if others else cause
 
 

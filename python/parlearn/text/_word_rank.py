@@ -57,6 +57,8 @@ class WordRank(WordVectors):
         Read a file as lower-case words among punctuation. False splits it at white space only.
     encoding : str, default="utf-8"
         That of a file.
+    errors : {"strict", "replace", "ignore"}, default="strict"
+        Refuse a file with bytes that are not of that encoding, read each as U+FFFD, or drop them.
     random_state : int, Generator or RandomState, optional
         The same seed gives the same bits on any number of threads.
     n_jobs : int, optional
@@ -94,6 +96,7 @@ class WordRank(WordVectors):
         memory_budget: float = _DEFAULTS.memory_budget,
         tokenize: bool = True,
         encoding: str = "utf-8",
+        errors: str = "strict",
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
@@ -111,6 +114,7 @@ class WordRank(WordVectors):
         self.memory_budget = memory_budget
         self.tokenize = tokenize
         self.encoding = encoding
+        self.errors = errors
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -140,7 +144,9 @@ class WordRank(WordVectors):
             options.random_state = parts.seed(self.random_state)
             tokenize, encoding = as_flag(self.tokenize, "tokenize"), as_text(self.encoding, "encoding")
             tokenized = tokenize and all(parts.gather(isinstance(corpus, str | os.PathLike | None)))
-            pieces = own_pieces(corpus, parts, tokenize=tokenize, encoding=encoding)
+            pieces = own_pieces(
+                corpus, parts, tokenize=tokenize, encoding=encoding, errors=as_text(self.errors, "errors")
+            )
             with progress_bars(self.verbose if parts.speaks else False) as on_progress:
                 train = parts.in_core(_core.fit_word_rank)
                 model = train(pieces, options, thread_request(self.n_jobs), on_progress)

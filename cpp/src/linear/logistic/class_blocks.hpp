@@ -23,6 +23,8 @@ class ClassBlocks {
   [[nodiscard]] std::optional<double> cost() const;
   /// At the loss's latest scores. Weights outside the face are taken to be independent. False if rounding forbids it.
   bool factor(const Face& face, Run& run);
+  /// For the next factors.
+  void set_l2(double l2) { l2_ = l2; }
   [[nodiscard]] bool empty() const { return factors_.empty(); }
   void solve(const Vector& in, Vector& out, Run& run) const;
 

@@ -11,12 +11,14 @@ struct Accuracy {
   double negligible = 0;  ///< A decrease that is only rounding.
   int free_products = 0;  ///< So many cost too little to be worth saving.
   int most_products = 250;
+  /// A decrease that nobody needs. If it is above 0, the Hessian of tall data may be estimated from a sample of rows.
+  double needless_gain = 0;
 };
 
 struct Step {
   Vector change;
-  double gain = 0;  ///< The decrease that the model predicts.
-  int products = 0;
+  double gain = 0;      ///< The decrease that the model predicts.
+  int products = 0;     ///< With all rows, or their worth.
   bool solved = false;  ///< To the accuracy asked for.
 };
 

@@ -8,6 +8,10 @@ namespace {
 constexpr double kLeastFloatCost = 1e6;
 constexpr double kLeastSampledCost = 1e7;
 constexpr double kLeastDrawsPerWeight = 8;
+// A sample of m draws misses about weights / m of a step's gain, so its solve need be little better than that.
+constexpr double kRoughDrawsPerWeight = 30;
+constexpr double kRoughForcing = 0.1;
+constexpr double kLeastRoughShare = 0.03;  // fewer rows would cost less than drawing them does
 constexpr int kLeastProducts = 10;
 constexpr int kQuickProducts = 4;  // no preconditioner would shorten such a solve by much
 constexpr double kDamping = 1e-9;  // of the diagonal; it bounds steps where the Hessian may be singular
@@ -34,6 +38,11 @@ Curvature::Curvature(const Design& design, const Loss& loss, double l2, bool all
     float_in_ = BlockOf<float>(design.n_features() + 1, width_);
     float_out_ = BlockOf<float>(design.n_features() + 1, width_);
   }
+}
+
+void Curvature::set_l2(double l2) {
+  l2_ = l2;
+  blocks_.set_l2(l2);
 }
 
 void Curvature::multiply(const Vector& in, Vector& out) {
@@ -85,9 +94,7 @@ void Curvature::estimate_diagonal() {
 }
 
 // Rows that are classified with confidence add next to nothing to the Hessian, and a few of them can stand for all.
-void Curvature::sample_rows() {
-  const double draws =
-      std::max(design_.total_rows, kLeastDrawsPerWeight * static_cast<double>(size_of(squares_) * width_));
+void Curvature::sample_rows(double draws) {
   sample_ = sampler_.draw(loss_.curvatures(std::nullopt, run_), draws, run_);
   sampled_ = design_;
   sampled_->matrix = design_.matrix.subset(sample_.rows);
@@ -118,9 +125,16 @@ Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accurac
     accuracy.most_products = std::max(kLeastProducts, static_cast<int>(due));
   }
   estimate_diagonal();
-  if (float_in_.rows() > 0 && !blocks_.empty() && !design_.matrix.is_sparse() && face.empty() &&
-      design_.product_cost(width_) > kLeastSampledCost)
-    sample_rows();
+  const auto n_weights = static_cast<double>(size_of(squares_) * width_);
+  const double rough_draws = std::max(kRoughDrawsPerWeight * n_weights, kLeastRoughShare * design_.total_rows);
+  const bool is_rough = accuracy.needless_gain > 0 && face.empty() && 2 * rough_draws < design_.total_rows;
+  if (is_rough) {
+    sample_rows(rough_draws);
+    accuracy.forcing = std::min(accuracy.forcing, kRoughForcing);
+  } else if (float_in_.rows() > 0 && !blocks_.empty() && !design_.matrix.is_sparse() && face.empty() &&
+             design_.product_cost(width_) > kLeastSampledCost) {
+    sample_rows(std::max(design_.total_rows, kLeastDrawsPerWeight * n_weights));
+  }
 
   const auto hessian = [&](const Vector& in, Vector& out) {
     multiply(in, out);
@@ -145,6 +159,7 @@ Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accurac
   };
   Step step = minimize_quadratic(hessian, precondition, gradient, accuracy, run_);
   sampled_.reset();
+  if (is_rough) step.products = static_cast<int>(std::ceil(step.products * rough_draws / design_.total_rows));
   if (step.products > kQuickProducts) spent_ += step.products;
   return step;
 }

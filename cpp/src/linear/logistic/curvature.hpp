@@ -9,6 +9,8 @@ class Curvature {
  public:
   Curvature(const Design& design, const Loss& loss, double l2, bool allows_floats, Run& run);
 
+  /// Keeps the preconditioner, until it proves slow.
+  void set_l2(double l2);
   void multiply(const Vector& in, Vector& out);
   /// The exact diagonal, kept above 0.
   [[nodiscard]] Vector diagonal() const;
@@ -21,7 +23,7 @@ class Curvature {
 
  private:
   void estimate_diagonal();
-  void sample_rows();
+  void sample_rows(double draws);
   void confine(Vector& vector, const Face& face) const;
 
   const Design& design_;

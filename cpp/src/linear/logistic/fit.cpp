@@ -1,198 +1,22 @@
 #include "linear/logistic/fit.hpp"
 
-#include <cmath>
 #include <stdexcept>
 #include <string_view>
 
 #include "core/agreement.hpp"
 #include "core/option_checks.hpp"
-#include "core/pass_log.hpp"
-#include "linear/dso.hpp"
-#include "linear/inputs.hpp"
-#include "linear/logistic/newton.hpp"
+#include "linear/logistic/trainer.hpp"
 
 namespace parlearn {
 namespace detail {
 namespace logistic {
 namespace {
 
-using Options = LogisticRegressionOptions;
-
-enum class Method : std::uint8_t { kNewton, kLiblinear, kDso };
-enum class Scheme : std::uint8_t { kAuto, kOneVsRest, kMultinomial };
-
-constexpr std::array<Choice<Method>, 8> kMethods{{{"auto", Method::kNewton},
-                                                  {"lbfgs", Method::kNewton},
-                                                  {"newton-cg", Method::kNewton},
-                                                  {"newton-cholesky", Method::kNewton},
-                                                  {"sag", Method::kNewton},
-                                                  {"saga", Method::kNewton},
-                                                  {"liblinear", Method::kLiblinear},
-                                                  {"dso", Method::kDso}}};
-constexpr std::array<Choice<Scheme>, 3> kSchemes{
-    {{"auto", Scheme::kAuto}, {"ovr", Scheme::kOneVsRest}, {"multinomial", Scheme::kMultinomial}}};
-constexpr double kStrongestPenalty = 1e200;  // it leaves every weight at 0 or next to it, and nothing overflows
-
-Method method_of(const Options& options) { return choose("solver", kMethods, options.solver); }
-
-void check_options(const Options& options) {
-  if (!(options.C > 0)) throw std::invalid_argument("C must be above 0; got " + option_text(options.C));
-  if (!(options.l1_ratio >= 0) || options.l1_ratio > 1) {
-    throw std::invalid_argument("l1_ratio must be from 0 to 1; got " + option_text(options.l1_ratio));
-  }
-  check_nonnegative("tol", options.tol);
-  check_nonnegative("max_iter", options.max_iter);
-  if (!(options.intercept_scaling >= 1e-30) || options.intercept_scaling > 1e30) {
-    throw std::invalid_argument("intercept_scaling must be from 1e-30 to 1e30; got " +
-                                option_text(options.intercept_scaling));
-  }
-  const Method method = method_of(options);
-  if (choose("multi_class", kSchemes, options.multi_class) == Scheme::kMultinomial && method != Method::kNewton) {
-    throw std::invalid_argument("solver '" + options.solver +
-                                "' fits each class against the rest, so multi_class cannot be 'multinomial'");
-  }
-  if (method == Method::kDso && (options.l1_ratio > 0 || std::isinf(options.C))) {
-    throw std::invalid_argument("solver 'dso' needs an L2 penalty: l1_ratio = 0 and a finite C");
-  }
-}
-
 template <class Values>
 std::string fingerprint(const Values& values) {
   const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
   return "fingerprint " + std::to_string(std::hash<std::string_view>()(bytes));
 }
-
-class Trainer {
- public:
-  Trainer(const FeatureMatrix& features, const LabeledRows& rows, const Options& options, bool is_warm,
-          LinearState& state, Run& run)
-      : features_(features), rows_(rows), options_(options), is_warm_(is_warm), state_(state), run_(run) {}
-
-  void fit() {
-    state_.classes = rows_.classes;
-    if (method_of(options_) == Method::kDso) return fit_saddle_point();
-    if (options_.multi_class == "multinomial" || rows_.n_classes() == 2) {
-      return fit_outputs(0, rows_.codes, rows_.n_classes(), weights_of([&](auto row) { return rows_.weights[row]; }));
-    }
-    for (std::int64_t output = 0; output < rows_.n_classes(); ++output) {
-      std::vector<std::int32_t> labels(rows_.codes.size());
-      for (std::size_t row = 0; row < labels.size(); ++row) labels[row] = rows_.codes[row] == output ? 1 : 0;
-      // liblinear weights a class only in its own problem.
-      const bool weights_all = method_of(options_) != Method::kLiblinear;
-      Vector weights = weights_of(
-          [&](auto row) { return (weights_all || labels[row] ? rows_.weights : rows_.sample_weights)[row]; });
-      fit_outputs(output, std::move(labels), 2, std::move(weights));
-    }
-  }
-
- private:
-  template <class Weight>
-  [[nodiscard]] Vector weights_of(const Weight& weight) const {
-    Vector weights(features_.rows());
-    for (std::int64_t row = 0; row < features_.rows(); ++row) weights[row] = weight(row);
-    return weights;
-  }
-
-  void fit_outputs(std::int64_t first, std::vector<std::int32_t> labels, std::int64_t n_classes, Vector weights) {
-    const double total = run_.ranks().sum(std::accumulate(weights.begin(), weights.end(), 0.0));
-    for (double& weight : weights) weight /= total;
-    Loss loss(std::move(labels), n_classes, std::move(weights), run_);
-    const bool is_liblinear = method_of(options_) == Method::kLiblinear;
-    const double scaling = is_liblinear ? options_.intercept_scaling : 1;
-    const Design design(features_, loss.weights(), options_.fit_intercept ? scaling : 0,
-                        options_.fit_intercept && !is_liblinear, run_);
-
-    // A softmax of two classes has the weights -w and w, and the log odds 2 w.
-    const double to_odds = n_classes == 2 && options_.multi_class == "multinomial" ? 2 : 1;
-    const double strength = std::min(1 / (options_.C * total), kStrongestPenalty);
-    const auto on_iteration = [&](int iteration, double objective, std::optional<double> gap) {
-      const std::string stage = loss.width() == state_.n_outputs() ? "fit" : "class " + std::to_string(first);
-      log_pass({stage, iteration, options_.max_iter, 0, objective, gap}, state_.history, run_);
-    };
-    const NewtonOptions settings{{strength * options_.l1_ratio, strength * (1 - options_.l1_ratio) / to_odds},
-                                 options_.max_iter,
-                                 options_.tol,
-                                 on_iteration};
-    Vector start = is_warm_ ? starting_weights(design, first, loss.width(), settings.penalty, to_odds) : Vector();
-    const NewtonFit fit = minimize_newton(design, loss, std::move(start), settings, run_);
-    keep_weights(design, fit.weights, first, loss.width(), to_odds);
-    state_.n_iter.push_back(fit.n_iter);
-    if (fit.gap) state_.dual_gap.push_back(*fit.gap);
-    state_.converged &= fit.converged;
-    state_.solver = fit.solver;
-  }
-
-  [[nodiscard]] double score_of_center(const Design& design, std::int64_t output) const {
-    const double* center = design.matrix.center();
-    const double* coef = state_.coef_rows().row(output);
-    return center == nullptr ? 0 : std::inner_product(coef, coef + state_.n_features, center, 0.0);
-  }
-
-  [[nodiscard]] Vector starting_weights(const Design& design, std::int64_t first, std::int64_t width, Penalty penalty,
-                                        double to_odds) const {
-    const std::int64_t n_features = state_.n_features;
-    Vector weights((n_features + 1) * width);
-    for (std::int64_t at = 0; at < width; ++at) {
-      for (std::int64_t col = 0; col < n_features; ++col) {
-        weights[(col * width) + at] = to_odds * state_.coef_rows()(first + at, col);
-      }
-      const double intercept = state_.intercept[first + at] + score_of_center(design, first + at);
-      if (design.constant > 0) weights[(n_features * width) + at] = to_odds * intercept / design.constant;
-    }
-    for (std::int64_t col = penalty.l1 > 0 ? n_features : 0; width > 1 && col <= n_features; ++col) {
-      balance(&weights[col * width], width);
-    }
-    return weights;
-  }
-
-  void keep_weights(const Design& design, const Vector& weights, std::int64_t first, std::int64_t width,
-                    double to_odds) {
-    const auto keep_feature = [&](std::int64_t col) {
-      for (std::int64_t at = 0; at < width; ++at) {
-        state_.coef_rows()(first + at, col) = weights[(col * width) + at] / to_odds;
-      }
-    };
-    visit_all(state_.n_features, run_, keep_feature, 4 * width);
-    const auto keep_intercept = [&](std::int64_t at) {
-      state_.intercept[first + at] =
-          (design.constant * weights[(state_.n_features * width) + at] / to_odds) - score_of_center(design, first + at);
-    };
-    visit_all(width, run_, keep_intercept, state_.n_features);
-    if (width > 1) balance(state_.intercept.data(), width);
-  }
-
-  void fit_saddle_point() {
-    if (is_warm_) throw std::invalid_argument("solver 'dso' cannot start from given coefficients; turn warm_start off");
-    MarginProblems problems;
-    problems.loss = MarginLoss::kLogistic;
-    problems.count = static_cast<int>(rows_.n_outputs());
-    problems.signed_cost = [&](int problem, std::int64_t row) {
-      const bool is_positive = rows_.codes[row] == (rows_.n_classes() == 2 ? 1 : problem);
-      return (is_positive ? options_.C : -options_.C) * rows_.weights[row];
-    };
-    problems.intercept_scaling = options_.fit_intercept ? 1 : 0;
-    problems.max_iter = options_.max_iter;
-    problems.tol = options_.tol;
-    problems.seed = options_.random_state;
-    problems.unit = options_.C * rows_.weights.total;
-    MarginFit fit = fit_dso(features_, problems, run_);
-
-    state_.coef = std::move(fit.coef);
-    state_.intercept = std::move(fit.intercept);
-    state_.history = std::move(fit.history);
-    state_.n_iter = {fit.n_iter};
-    state_.dual_gap = {fit.dual_gap};
-    state_.converged = fit.converged;
-    state_.solver = "dso";
-  }
-
-  const FeatureMatrix& features_;
-  const LabeledRows& rows_;
-  const Options& options_;
-  bool is_warm_;
-  LinearState& state_;
-  Run& run_;
-};
 
 }  // namespace
 }  // namespace logistic
@@ -221,11 +45,8 @@ LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& 
     state = starting_state(rows.n_outputs(), part.cols(), extras, run);
     if (is_warm)
       ranks.require_same("the start", logistic::fingerprint(state.coef) + logistic::fingerprint(state.intercept));
-    if (options.multi_class == "auto") {
-      const bool is_joint = rows.n_classes() > 2 && logistic::method_of(options) == logistic::Method::kNewton;
-      settings.multi_class = is_joint ? "multinomial" : "ovr";
-    }
-    logistic::Trainer(part, rows, settings, is_warm, state, run).fit();
+    settings.multi_class = logistic::settled_multi_class(options, rows.n_classes());
+    logistic::train(part, rows, settings, is_warm, state, run);
   });
   return LinearAccess::publish<LogisticRegression>(std::move(state), std::move(settings));
 }

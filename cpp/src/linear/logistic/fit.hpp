@@ -1,7 +1,7 @@
 #pragma once
 #include "core/option_fields.hpp"
 #include "core/transport.hpp"
-#include "parlearn/logistic_regression.hpp"
+#include "parlearn/logistic_regression_cv.hpp"
 
 namespace parlearn::detail {
 
@@ -24,6 +24,30 @@ struct OptionFields<LogisticRegressionOptions> {
   }
 
   static void check_settled(const Options& options);
+};
+
+template <>
+struct OptionFields<LogisticRegressionCVOptions> {
+  using Options = LogisticRegressionCVOptions;
+  static constexpr const char* kKind = "logistic_regression_cv";
+
+  template <class Visit>
+  static void for_each(const Visit& visit) {
+    OptionFields<LogisticRegressionOptions>::for_each(
+        [&](const char* name, auto member) { visit(name, inherited(member)); });
+    visit("Cs", &Options::Cs);
+    visit("cv", &Options::cv);
+    visit("scoring", &Options::scoring);
+    visit("refit", &Options::refit);
+  }
+
+  static void check_settled(const Options& options);
+
+ private:
+  template <class Value>
+  static Value Options::* inherited(Value LogisticRegressionOptions::* member) {
+    return member;
+  }
 };
 
 /// fit_logistic_regression on this rank's part of the rows. A null transport stands for a single process.

@@ -14,6 +14,8 @@ constexpr double kLeastDecrease = 0.1;
 constexpr double kOvershotShare = 0.3;
 constexpr double kLongestStep = 1.6;
 constexpr double kFarGain = 0.01;
+constexpr double kNeedlessShare = 0.01;  // of tol
+constexpr double kLeastProductsPerFit = 4;
 constexpr int kMostHalvings = 50;
 // Work, in processor cycles, that nobody notices: in a step, and in a fit.
 constexpr double kFreeStepCost = 1e6;
@@ -24,11 +26,15 @@ constexpr double kPolishingProducts = 100;
 constexpr double kTallProductsPerIteration = 2.5;
 constexpr double kWideProductsPerIteration = 10;
 constexpr double kOtherProductsPerIteration = 25;
+constexpr double kBriefProductsPerIteration = 0.4;
 constexpr double kLeastCostPerIteration = 2e8;
 constexpr int kLeastAllowedIterations = 100;
 
-double allowed_products(const Design& design, std::int64_t width, const NewtonOptions& options) {
-  const bool is_dense = !design.matrix.is_sparse() && options.penalty.l1 == 0;
+double allowed_products(const Design& design, std::int64_t width, Penalty penalty, const NewtonOptions& options) {
+  if (options.effort == Effort::kBrief) {
+    return std::max(kBriefProductsPerIteration * options.max_iter, kFreeFitCost / design.product_cost(width));
+  }
+  const bool is_dense = !design.matrix.is_sparse() && penalty.l1 == 0;
   const double dense =
       ClassBlocks::fit_in_memory(design, width) ? kTallProductsPerIteration : kWideProductsPerIteration;
   return std::max(options.max_iter, kLeastAllowedIterations) *
@@ -37,14 +43,15 @@ double allowed_products(const Design& design, std::int64_t width, const NewtonOp
 
 class Newton {
  public:
-  Newton(Space& space, const Design& design, Loss& loss, const NewtonOptions& options, Run& run)
+  Newton(Space& space, const Design& design, Loss& loss, Penalty penalty, const NewtonOptions& options, Run& run)
       : space_(space),
         loss_(loss),
+        penalty_(penalty),
         options_(options),
         run_(run),
         has_free_intercept_(design.has_free_intercept),
         product_cost_(design.product_cost(loss.width())),
-        allowed_products_(allowed_products(design, loss.width(), options)),
+        allowed_products_(allowed_products(design, loss.width(), penalty, options)),
         gradient_(space.size()),
         trial_(space.size()) {}
 
@@ -60,7 +67,19 @@ class Newton {
     value_ = space_.evaluate(point_, gradient_);
   }
 
-  NewtonFit minimize() {
+  // Goes on under another penalty, with no pass over the rows. False if the space cannot.
+  bool weaken(Penalty penalty) {
+    const double loss = value_ - space_.penalty(point_);
+    if (!space_.weaken(penalty, point_, gradient_)) return false;
+    penalty_ = penalty;
+    value_ = loss + space_.penalty(point_);
+    gain_ = HUGE_VAL;
+    next_length_ = 1;
+    products_ = 0;
+    return true;
+  }
+
+  NewtonFit minimize(bool keeps_point) {
     NewtonFit fit;
     bool is_last = options_.max_iter == 0;
     if (is_last) fit.converged = is_done(true);
@@ -72,14 +91,18 @@ class Newton {
       options_.on_iteration(fit.n_iter, value_, gap_);
     }
     fit.gap = gap_;
-    fit.weights = space_.weights_at(std::move(point_));
+    fit.weights = space_.weights_at(keeps_point ? Vector(point_) : std::move(point_));
     return fit;
   }
 
  private:
   // What tolerances are shares of. Without a penalty the objective may fall towards 0 for ever.
   [[nodiscard]] double scale() const {
-    return value_ + (options_.penalty.exists() ? 1e-10 : 1e-8 + (loss_.prior_value() / 100));
+    return value_ + (penalty_.exists() ? 1e-10 : 1e-8 + (loss_.prior_value() / 100));
+  }
+
+  [[nodiscard]] bool is_rough() const {
+    return options_.effort != Effort::kCertified && (products_ + kLeastProductsPerFit) * product_cost_ > kFreeStepCost;
   }
 
   void shift_intercepts(const Vector& shift) {
@@ -108,7 +131,7 @@ class Newton {
     return best_length;
   }
 
-  // False if the objective did not fall.
+  // False if the objective should have fallen, and did not.
   bool step() {
     Accuracy accuracy;
     accuracy.forcing = std::clamp(std::sqrt(gain_ / scale()), 0.01, 0.5);
@@ -116,6 +139,7 @@ class Newton {
     accuracy.free_products = static_cast<int>(kFreeStepCost / product_cost_);
     accuracy.most_products =
         static_cast<int>(std::clamp<double>(allowed_products_ - products_, 1, accuracy.most_products));
+    if (is_rough()) accuracy.needless_gain = kNeedlessShare * options_.tol * scale();
     // The rows that spoiled the last step had too little curvature to hold it back.
     const bool is_exact = overshot_.empty();
     loss_.blend(std::exchange(overshot_, {}), kOvershotShare, run_);
@@ -123,9 +147,10 @@ class Newton {
     products_ += step.products + 2;
     gain_ = step.gain;
     is_solved_ = step.solved && is_exact;
+    if (is_solved_ && step.gain < accuracy.needless_gain) return true;
 
     loss_.start_line();
-    const bool is_far = options_.penalty.l1 == 0 && step.gain > kFarGain * scale();
+    const bool is_far = penalty_.l1 == 0 && step.gain > kFarGain * scale();
     const double full_length = is_far ? next_length_ : 1;
     visit_all(size_of(point_), run_, [&](std::int64_t at) { step.change[at] *= full_length; });
     place_trial(step, 1);
@@ -167,7 +192,8 @@ class Newton {
     const double fine = std::max(tol * std::min(tol, 1.0), kRounding);
     const bool is_content = is_last || products_ > std::max(kPolishingProducts, kFreeFitCost / product_cost_);
     const auto gained_under = [&](double share) { return is_solved_ && gain_ <= share * scale(); };
-    if (!options_.penalty.exists()) return gained_under(is_content ? tol : fine);
+    if (options_.effort != Effort::kCertified) return gained_under(is_last || is_rough() ? tol : fine);
+    if (!penalty_.exists()) return gained_under(is_content ? tol : fine);
 
     // Under a very weak penalty, rounding can hold the gap far above the error.
     const bool is_at_floor = gained_under(is_last ? fine : kRounding);
@@ -179,6 +205,7 @@ class Newton {
 
   Space& space_;
   Loss& loss_;
+  Penalty penalty_;
   const NewtonOptions& options_;
   Run& run_;
   bool has_free_intercept_;
@@ -198,16 +225,25 @@ class Newton {
 
 }  // namespace
 
-NewtonFit minimize_newton(const Design& design, Loss& loss, Vector start, const NewtonOptions& options, Run& run) {
-  const bool in_rows = start.empty() && suits_row_space(design, loss, options.penalty, run);
-  const std::unique_ptr<Space> space =
-      in_rows ? row_space(design, loss, options.penalty.l2, run) : feature_space(design, loss, options.penalty, run);
-  Newton newton(*space, design, loss, options, run);
-  newton.start_from(std::move(start));
-  NewtonFit fit = newton.minimize();
-  fit.solver = options.penalty.l1 > 0 ? "proximal-newton" : "newton-cg";
-  if (in_rows) fit.solver = "newton-cg-rows";
-  return fit;
+void minimize_newton(const Design& design, Loss& loss, Vector start, const NewtonOptions& options, Run& run,
+                     const std::function<void(const NewtonFit&)>& take) {
+  std::unique_ptr<Space> space;
+  std::optional<Newton> newton;
+  NewtonFit fit;
+  fit.weights = std::move(start);
+  for (const Penalty& penalty : options.penalties) {
+    const bool in_rows = fit.weights.empty() && suits_row_space(design, loss, penalty, run);
+    if (!newton || !newton->weaken(penalty)) {
+      newton.reset();
+      space.reset();
+      space = in_rows ? row_space(design, loss, penalty.l2, run) : feature_space(design, loss, penalty, run);
+      newton.emplace(*space, design, loss, penalty, options, run).start_from(std::move(fit.weights));
+    }
+    fit = newton->minimize(&penalty != &options.penalties.back());
+    fit.solver = penalty.l1 > 0 ? "proximal-newton" : "newton-cg";
+    if (in_rows) fit.solver = "newton-cg-rows";
+    take(fit);
+  }
 }
 
 }  // namespace parlearn::detail::logistic

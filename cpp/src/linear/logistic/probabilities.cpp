@@ -1,9 +1,11 @@
+#include "linear/logistic/probabilities.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 #include "core/memory.hpp"
 #include "linear/state.hpp"
-#include "parlearn/logistic_regression.hpp"
+#include "parlearn/logistic_regression_cv.hpp"
 
 namespace parlearn {
 namespace {
@@ -22,8 +24,9 @@ void normalize(double* scores, std::int64_t count, bool as_logarithms) {
   for (std::int64_t at = 0; at < count; ++at) scores[at] = as_logarithms ? scores[at] - total : scores[at] / total;
 }
 
-std::vector<double> probabilities(const LogisticRegression& model, const FeatureMatrix& features,
-                                  const RunContext& context, bool as_logarithms) {
+template <class Model>
+std::vector<double> probabilities(const Model& model, const FeatureMatrix& features, const RunContext& context,
+                                  bool as_logarithms) {
   const std::int64_t n_classes = model.classes().size();
   const bool is_softmax = model.settings().multi_class == "multinomial";
   detail::require_memory(static_cast<double>(features.rows()) * static_cast<double>(n_classes) * sizeof(double),
@@ -32,13 +35,8 @@ std::vector<double> probabilities(const LogisticRegression& model, const Feature
   detail::Run run(context);
   const auto take = [&](std::int64_t first, MatrixView<double> scores) {
     for (std::int64_t row = 0; row < scores.rows(); ++row) {
-      double* own = &table[(first + row) * n_classes];
-      std::copy_n(scores.row(row), scores.cols(), own + (n_classes - scores.cols()));
-      if (n_classes == 2 && is_softmax) own[0] = -own[1];
-      for (std::int64_t at = 0; n_classes > 2 && !is_softmax && at < n_classes; ++at) {
-        own[at] = std::min(own[at], 0.0) - std::log1p(std::exp(-std::abs(own[at])));  // the log of the sigmoid
-      }
-      normalize(own, n_classes, as_logarithms);
+      detail::logistic::row_probabilities(scores.row(row), n_classes, is_softmax, as_logarithms,
+                                          &table[(first + row) * n_classes]);
     }
   };
   detail::score_blocks(detail::LinearAccess::state(model), features, run, take);
@@ -47,12 +45,35 @@ std::vector<double> probabilities(const LogisticRegression& model, const Feature
 
 }  // namespace
 
+void detail::logistic::row_probabilities(const double* scores, std::int64_t n_classes, bool is_softmax,
+                                         bool as_logarithms, double* out) {
+  if (n_classes == 2) {
+    out[0] = is_softmax ? -scores[0] : 0;
+    out[1] = scores[0];
+  }
+  for (std::int64_t at = 0; n_classes > 2 && at < n_classes; ++at) {
+    // Against the rest, it is the log of the sigmoid.
+    out[at] = is_softmax ? scores[at] : std::min(scores[at], 0.0) - std::log1p(std::exp(-std::abs(scores[at])));
+  }
+  normalize(out, n_classes, as_logarithms);
+}
+
 std::vector<double> LogisticRegression::predict_proba(const FeatureMatrix& features, const RunContext& context) const {
   return probabilities(*this, features, context, false);
 }
 
 std::vector<double> LogisticRegression::predict_log_proba(const FeatureMatrix& features,
                                                           const RunContext& context) const {
+  return probabilities(*this, features, context, true);
+}
+
+std::vector<double> LogisticRegressionCV::predict_proba(const FeatureMatrix& features,
+                                                        const RunContext& context) const {
+  return probabilities(*this, features, context, false);
+}
+
+std::vector<double> LogisticRegressionCV::predict_log_proba(const FeatureMatrix& features,
+                                                            const RunContext& context) const {
   return probabilities(*this, features, context, true);
 }
 

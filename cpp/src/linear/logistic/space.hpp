@@ -25,6 +25,9 @@ class Space {
   virtual Step newton_step(const Vector& point, const Vector& gradient, const Accuracy& accuracy) = 0;
   virtual double gap(const Vector& point, const Vector& gradient) = 0;
 
+  /// Changes the penalty, and the gradient of the point that was last evaluated. False if it cannot.
+  virtual bool weaken(Penalty /*penalty*/, const Vector& /*point*/, Vector& /*gradient*/) { return false; }
+
   /// Makes later steps use double precision. False if that has been asked for before, or changes nothing.
   virtual bool sharpen() = 0;
   /// The Design's weights.
