@@ -16,7 +16,7 @@ _NEED_DATA = (
     *("serial-share", "small-data", "blend-accuracy"),
     *("true-clusters", "sparse-kmeans", "lanczos", "networks"),
     *("nmf", "truncated-svd", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic", "tall-svc"),
-    *("ridge-cv", "logistic-cv"),
+    *("ridge-cv", "logistic-cv", "nmf-losses"),
     *("dso", "linear-memory", "word-rank", "ranks-accuracy", "ranks-recall", "new-items"),
 )
 _PEERS = {

@@ -19,7 +19,7 @@ FAMILIES = {
     ),
     "linear": (
         *("nmf", "truncated-svd", "pca", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic"),
-        *("tall-svc", "ridge-cv", "logistic-cv", "dso", "linear-memory"),
+        *("tall-svc", "ridge-cv", "logistic-cv", "dso", "linear-memory", "nmf-losses"),
     ),
     "words": ("word-rank",),
     "many-machines": (

@@ -53,6 +53,7 @@ void bind_nmf(py::module_& module) {
       .def_property_readonly("n_features", &NMF::n_features)
       .def_property_readonly("reconstruction_err", &NMF::reconstruction_err)
       .def_property_readonly("n_iter", &NMF::n_iter)
+      .def_property_readonly("has_prior", &NMF::has_prior)
       .def_property_readonly("converged", &NMF::converged)
       .def_property_readonly("solver", &NMF::solver)
       .def_property_readonly("history", [](const NMF& fitted) { return to_list(fitted.history()); })

@@ -39,14 +39,13 @@ void transform(const ComponentModel& model, const HeldFeatures& rows, Array<Real
 }
 
 // The model with other values for its attributes, by their names.
-template <class Model>
-Model edited(const Model& model, const py::dict& parts) {
+template <class Model, class Options>
+Model with_parts(const py::dict& parts, const detail::Decomposition& old, const Options& settings) {
   constexpr bool kHasMean = std::is_same_v<Model, PCA>;
   const auto values = [&](const char* name) {
     const auto array = parts[name].cast<Array<double>>();
     return std::vector<double>(array.data(), array.data() + array.size());
   };
-  const detail::Decomposition& old = Access::state(model);
   detail::Decomposition state;
   state.singular_values = values("singular_values_");
   state.explained_variance = values("explained_variance_");
@@ -61,7 +60,22 @@ Model edited(const Model& model, const py::dict& parts) {
   state.history = old.history;
   const auto rows = parts["components_"].cast<Array<double>>();
   detail::complete_decomposition(state, matrix_of(rows), kHasMean);
-  return Access::publish(std::move(state), model.settings());
+  return Access::publish(std::move(state), settings);
+}
+
+template <class Model>
+Model edited(const Model& model, const py::dict& parts) {
+  return with_parts<Model>(parts, Access::state(model), model.settings());
+}
+
+// A model that no fit made.
+template <class Model, class Options>
+Model assigned(const py::dict& parts) {
+  detail::Decomposition record;
+  record.n_samples = 1;
+  record.solver = "assigned";
+  record.converged = true;
+  return with_parts<Model>(parts, record, Options{});
 }
 
 void covariance(const PCA& model, Array<double>& out, bool inverts, int n_jobs) {
@@ -112,13 +126,16 @@ void bind_pca(py::module_& module) {
       .def_property_readonly("noise_variance", &PCA::noise_variance)
       .def_property_readonly("n_samples", &PCA::n_samples)
       .def("edited", &pca::edited<PCA>)
+      .def_static("assigned", &pca::assigned<PCA, PCAOptions>)
       .def("with_whiten", &pca::Access::with_whiten)
       .def("covariance", &pca::covariance, py::arg().noconvert(), py::arg(), py::arg())
       .def("score_samples", &pca::score_samples);
   module.def("fit_pca", &pca::fit_part);
 
   bind_options<TruncatedSVDOptions>(module, "TruncatedSVDOptions");
-  bind_model<TruncatedSVD, Base>(module, "TruncatedSVD").def("edited", &pca::edited<TruncatedSVD>);
+  bind_model<TruncatedSVD, Base>(module, "TruncatedSVD")
+      .def("edited", &pca::edited<TruncatedSVD>)
+      .def_static("assigned", &pca::assigned<TruncatedSVD, TruncatedSVDOptions>);
   module.def("fit_truncated_svd", &pca::fit_svd);
 }
 

@@ -91,6 +91,45 @@ TEST(nmf_sweeps_match_plain_coordinate_descent) {
   }
 }
 
+template <class Real>
+void check_terms(const kernels::DivergenceKernels<Real>& kernel, double beta, double tolerance) {
+  constexpr std::int64_t kCount = 64;
+  detail::Random random(3, detail::Stream::kSynthetic);
+  std::vector<Real> entries(kCount), estimates(kCount), negative(kCount), positive(kCount);
+  for (std::int64_t at = 0; at < kCount; ++at) {
+    entries[at] = static_cast<Real>(std::exp(2 * random.normal()));
+    estimates[at] = static_cast<Real>(std::exp(2 * random.normal()));
+  }
+  entries[0] = std::numeric_limits<Real>::quiet_NaN();
+  if (beta > 0) entries[1] = 0;
+  const double loss = kernel.terms({beta, std::numeric_limits<Real>::min(), kCount, entries.data(), estimates.data(),
+                                    negative.data(), positive.data(), true});
+  CHECK(negative[0] == 0 && positive[0] == 0);
+  double expected = 0;
+  for (std::int64_t at = 1; at < kCount; ++at) {
+    const double x = entries[at];
+    const double y = estimates[at];
+    const double power = std::pow(y, beta - 1);
+    CHECK_NEAR(positive[at], power, tolerance * power);
+    CHECK_NEAR(negative[at], x / y * power, tolerance * x / y * power);
+    if (beta == 0) {
+      expected += (x / y) - std::log(x / y) - 1;
+    } else if (beta == 1) {
+      expected += (x > 0 ? x * std::log(x / y) : 0) - x + y;
+    } else {
+      expected += (std::pow(x, beta) + ((beta - 1) * y * power) - (beta * x * power)) / (beta * (beta - 1));
+    }
+  }
+  CHECK_NEAR(loss, expected, tolerance * expected);
+}
+
+TEST(nmf_divergence_terms_match_their_formulas) {
+  for (const double beta : {-1.0, 0.0, 0.5, 1.0, 3.0}) {
+    check_terms(kernels::active().hals->float_divergence, beta, 1e-5);
+    check_terms(kernels::active().hals->double_divergence, beta, 1e-13);
+  }
+}
+
 TEST(nmf_fills_in_a_matrix_of_rank_two_and_round_trips) {
   constexpr std::int64_t kRows = 60;
   constexpr std::int64_t kCols = 30;

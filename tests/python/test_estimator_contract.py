@@ -67,6 +67,7 @@ ESTIMATORS = [
     PCA(3, random_state=0),
     TruncatedSVD(3, random_state=0),
     NMF(3, random_state=0),
+    NMF(3, beta_loss="kullback-leibler", random_state=0),
     LinearRegression(),
     Ridge(),
     RidgeCV(),

@@ -149,15 +149,40 @@ def test_held_out_entries_are_filled_in_at_default_arguments(k, missing, noise, 
     assert_array_equal(W, model.transform(X))
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
-def test_gaps_that_the_fit_was_not_prepared_for_give_a_warning(storage):
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("beta_loss", ["frobenius", "kullback-leibler"])
+@pytest.mark.parametrize("missing", [0.5, 0.9])
+def test_a_fit_to_whole_rows_fills_gaps_better_than_column_means(digits, missing, beta_loss, tmp_path):
+    train, test = digits[:1400], digits[1400:]
+    X = hide(test, missing)
+    model = NMF(16, beta_loss=beta_loss, random_state=0).fit(train)
+    W = model.transform(X)
+    found, baseline = (
+        np.sqrt(np.mean((filled - test)[np.isnan(X)] ** 2))
+        for filled in (model.inverse_transform(W), train.mean(axis=0))
+    )
+    assert found < baseline
+    assert_allclose(model.transform(sp.csr_array(X)), W, atol=1e-6)
+    beside_gaps = model.transform(np.vstack([test[:5], X[:5]]))
+    assert_allclose(beside_gaps, np.vstack([model.transform(test[:5]), W[:5]]), atol=1e-9)
+    model.save(tmp_path / "model")
+    assert_array_equal(parlearn.load(tmp_path / "model").transform(X), W)
+
+
+@pytest.mark.parametrize("beta_loss", [2, 1])
+def test_components_may_be_assigned_with_no_fit(beta_loss, tmp_path):
     X = planted(noise=0.1)
-    model = NMF(3, random_state=0).fit(X)
-    model.transform(storage(X))
+    fitted, model = NMF(3, beta_loss=beta_loss, random_state=0), NMF(beta_loss=beta_loss)
+    W = fitted.fit_transform(X)
+    model.components_ = fitted.components_
+    model.save(tmp_path / "model")
+    for each in (model, parlearn.load(tmp_path / "model")):
+        assert_array_equal(each.transform(X), W)
+        assert_allclose(each.inverse_transform(W), W @ fitted.components_)
+        assert len(each.get_feature_names_out()) == 3
     with pytest.warns(UserWarning, match="no penalty"):
-        model.transform(storage(hide(X, 0.5)))
-    NMF(3, alpha_W=0, random_state=0).fit(X).transform(storage(hide(X, 0.5)))
+        model.transform(hide(X, 0.5))
+    assert model.set_params(n_components=2).fit(X).transform(X).shape == (120, 2)
 
 
 def test_sparse_zeros_are_observed_and_stored_nan_is_not():
@@ -228,8 +253,10 @@ def test_the_first_bad_value_is_named(storage, bad):
 @pytest.mark.parametrize(
     ("options", "start", "message"),
     [
-        ({"beta_loss": "kullback-leibler", "solver": "mu"}, {}, "beta_loss='kullback-leibler'"),
-        ({"beta_loss": 1}, {}, "beta_loss=1"),
+        ({"beta_loss": "poisson"}, {}, "beta_loss must be a number or one of"),
+        ({"beta_loss": 11}, {}, "beta_loss must be from"),
+        ({"beta_loss": "itakura-saito"}, {}, "X contains zeros"),
+        ({"beta_loss": 1, "refine": True}, {}, "refine needs"),
         ({"init": "svd"}, {}, "init must be"),
         ({"init": "nndsvd", "n_components": 41}, {}, "n_components <= min"),
         ({"alpha_H": -1}, {}, "alpha_H"),

@@ -14,6 +14,7 @@ from awkward import check_ctrl_c_stops
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn.datasets import load_digits
+from sklearn.exceptions import NotFittedError
 from test_docs import ROOT
 from threadpoolctl import threadpool_limits
 
@@ -296,3 +297,49 @@ def test_the_example_runs(tmp_path, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples" / "digits_pca.py"))
     assert f"{peer.PCA(0.9).fit(load_digits().data).n_components_} of the 64" in capsys.readouterr().out
     assert (tmp_path / "digits_pca.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("name", "options", "arrays"),
+    [
+        ("TruncatedSVD", {}, ["components_"]),
+        ("PCA", {}, ["components_", "mean_"]),
+        ("PCA", {"whiten": True}, ["components_", "mean_", "explained_variance_"]),
+    ],
+)
+def test_arrays_may_be_assigned_with_no_fit(name, options, arrays, dtype):
+    X = correlated(80, 6).astype(dtype)
+    expected = getattr(peer, name)(3, **options).fit(X)
+    expected.components_ *= 2  # they need not be orthonormal
+    model = getattr(parlearn.decomposition, name)(**options)
+    for array in arrays:
+        with pytest.raises(NotFittedError):
+            model.transform(X)
+        setattr(model, array, getattr(expected, array))
+    coordinates = model.transform(X)
+    assert coordinates.dtype == dtype
+    assert_allclose(coordinates, expected.transform(X), atol=1e-3)
+    assert_allclose(model.inverse_transform(coordinates), expected.inverse_transform(coordinates), atol=1e-3)
+
+
+def test_assigned_arrays_are_saved_once_all_are_there(tmp_path):
+    X = correlated(80, 6)
+    expected, model = peer.PCA(3).fit(X), PCA()
+    for array in (*ATTRIBUTES, "mean_"):
+        setattr(model, array, getattr(expected, array))
+    with pytest.raises(NotFittedError, match="noise_variance_"):
+        model.save(tmp_path / "model")
+    model.noise_variance_ = expected.noise_variance_
+    model.save(tmp_path / "model")
+    assert parlearn.load(tmp_path / "model").score(X) == pytest.approx(expected.score(X))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
+@pytest.mark.parametrize("name", ["PCA", "TruncatedSVD", "NMF"])
+def test_fitted_arrays_have_scikit_learns_dtypes(name, dtype):
+    X = load_digits().data[:50, :8].astype(dtype)
+    found, expected = (getattr(module, name)(1).fit(X) for module in (parlearn.decomposition, peer))
+    for attribute, value in vars(expected).items():
+        if isinstance(value, np.ndarray):
+            assert getattr(found, attribute).dtype == value.dtype

@@ -1,5 +1,6 @@
 #pragma once
 // HALS (Cichocki and Phan, 2009) on tiles of rows, transposed so that each lane follows a row of its own.
+#include "kernels/divergence.hpp"
 #include "kernels/hals_api.hpp"
 #include "kernels/simd.hpp"
 
@@ -106,7 +107,9 @@ HalsSums hals_sweeps(const HalsRows<Real>& rows, std::int64_t begin, std::int64_
   return sums;
 }
 
-inline constexpr HalsKernels kHalsKernels{hals_sweeps<float>, hals_sweeps<double>};
+inline constexpr HalsKernels kHalsKernels{hals_sweeps<float>, hals_sweeps<double>,
+                                          divergence::kDivergenceKernels<float>,
+                                          divergence::kDivergenceKernels<double>};
 
 }  // namespace
 }  // namespace parlearn::kernels

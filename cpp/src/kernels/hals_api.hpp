@@ -1,6 +1,8 @@
 #pragma once
 #include <cstdint>
 
+#include "kernels/divergence_api.hpp"
+
 namespace parlearn::kernels {
 
 /// The most bytes that one coordinate of a tile of rows takes, on any instruction set.
@@ -39,6 +41,8 @@ using HalsSweeps = HalsSums (*)(const HalsRows<Real>& rows, std::int64_t begin, 
 struct HalsKernels {
   HalsSweeps<float> floats;
   HalsSweeps<double> doubles;
+  DivergenceKernels<float> float_divergence;  ///< For NMF's other losses.
+  DivergenceKernels<double> double_divergence;
 };
 
 }  // namespace parlearn::kernels

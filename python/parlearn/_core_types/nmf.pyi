@@ -12,6 +12,7 @@ _Factor: TypeAlias = NDArray[np.float64]
 class NMFOptions:
     n_components: int | None
     init: str | None
+    beta_loss: float
     tol: float
     max_iter: int
     alpha_W: float | None
@@ -31,6 +32,8 @@ class NMF:
     def reconstruction_err(self) -> float: ...
     @property
     def n_iter(self) -> int: ...
+    @property
+    def has_prior(self) -> bool: ...
     @property
     def converged(self) -> bool: ...
     @property

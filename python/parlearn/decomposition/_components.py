@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-import copy
 import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from .._estimator import Estimator
 from .._features import as_matrix, view
 from .._memory import new_result
 from .._parameters import as_integer, as_real, as_text, thread_request
 from .._parts import ALONE, Parts
 from .._progress import progress_bars
 from .._tables.messages import show
+from ._base import Decomposition
 
 _NORMALIZERS = ("auto", "QR", "LU", "none")
 
 
-class ComponentEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
+class ComponentEstimator(Decomposition):
     """A projection on orthonormal components."""
 
     # The attributes that a user may change, each named as the model's property is, with an underscore.
@@ -61,19 +59,6 @@ class ComponentEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         """
         return self._map(self._current_model(), as_matrix(X, "X"), inverts=True)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
-
-    @staticmethod
-    def _real_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
-        return np.float32 if notes.get("float32") else np.float64
-
     def _result_type(self, matrix: Any) -> np.dtype[Any]:
         return np.promote_types(matrix.dtype, self._real_type(self._notes))
 
@@ -90,9 +75,29 @@ class ComponentEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         values = {name: value if value.ndim else value[()] for name, value in values.items()}
         return values | {"solver_": model.solver, "history_": model.history}
 
-    def _current_model(self) -> Any:
-        """Give the model, or if attributes have been changed, one with their new values."""
-        model, dtype = self._fitted, self._real_type(self._notes)
+    def _require(self, *names: str) -> None:
+        """Check that an estimator with assigned arrays has these."""
+        if self._is_assigned and (missing := [name for name in names if name not in vars(self)]):
+            raise NotFittedError(
+                f"This {type(self).__name__} was given components_ but not {', '.join(missing)}; "
+                "assign what is missing, or call fit."
+            )
+
+    def _assigned_model(self) -> Any:
+        # Each method requires the arrays that it reads, so these zeros are never used.
+        shape = np.shape(self.components_)
+        if len(shape) != 2:
+            raise ValueError(f"components_ must have shape (n_components, n_features), not {shape}.")
+        zeros = dict.fromkeys(self._editable, np.zeros(shape[0])) | {"noise_variance_": np.zeros(())}
+        parts = {name: np.asarray(vars(self).get(name, zeros[name]), np.float64) for name in self._editable}
+        return self._model_type.assigned(parts)
+
+    def _write(self, path: str) -> None:
+        self._require(*self._editable)
+        super()._write(path)
+
+    def _edited_model(self, model: Any) -> Any:
+        dtype = self._real_type(self._notes)
         parts = {name: np.asarray(getattr(model, name[:-1])) for name in self._editable}
         changed = {
             name: np.asarray(getattr(self, name), np.float64)
@@ -108,12 +113,6 @@ class ComponentEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
                 f"not shape {parts['components_'].shape}."
             )
         return model.edited(parts)
-
-    def _write(self, path: str) -> None:
-        saved = copy.copy(self)
-        if self.__sklearn_is_fitted__():
-            saved._model = self._current_model()
-        Estimator._write(saved, path)
 
     def _train(
         self, fit: Callable[..., Any], options: Any, X: Any, parts: Parts = ALONE

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import copy
 import warnings
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
-from .._estimator import Estimator
 from .._features import as_matrix, column_names, view
 from .._memory import new_result
 from .._parameters import (
@@ -30,12 +26,15 @@ from .._parameters import (
 )
 from .._progress import progress_bars
 from .._tables.messages import show
+from ._base import Decomposition
+
+_BETAS = {"frobenius": 2.0, "kullback-leibler": 1.0, "itakura-saito": 0.0}
 
 
-class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
+class NMF(Decomposition):
     """Factorise a non-negative matrix X as W H, with W and H non-negative, in parallel.
 
-    It minimises ``|X - W H|^2 / 2 + n_features alpha_W penalty(W) + n_samples alpha_H penalty(H)``, where
+    It minimises ``loss(X, W H) + n_features alpha_W penalty(W) + n_samples alpha_H penalty(H)``, where
     ``penalty(A) = l1_ratio sum(A) + (1 - l1_ratio) |A|^2 / 2``. An entry that is NaN was not observed, and is
     left out; one that a sparse matrix does not store is an observed 0.
 
@@ -48,11 +47,13 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         small random values; random factors; or the ``W`` and ``H`` given to ``fit``. The default is "nndsvd",
         or "random" for more components than rows or columns.
     solver : {"cd", "mu"}, default="cd"
-        A hint. Coordinate descent always runs.
-    beta_loss : "frobenius" or 2, default="frobenius"
-        Other losses are refused.
+        A hint. The loss decides the solver.
+    beta_loss : {"frobenius", "kullback-leibler", "itakura-saito"} or float, default="frobenius"
+        The beta-divergence; the names stand for 2, 1 and 0. "frobenius" is ``|X - W H|^2 / 2``. At 0 and
+        below, X may have no zeros.
     tol : float, default=1e-4
-        The fit ends once ten iterations together lower the objective by less than ``tol / 10`` of itself.
+        The fit ends once ten iterations together lower the objective by less than ``tol / 10`` of itself;
+        or with a loss other than "frobenius", by less than ``10 tol``.
     max_iter : int, default=200
         The most iterations after the search.
     random_state : int, Generator or RandomState, optional
@@ -67,7 +68,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         A hint. Coordinates are always taken in order.
     refine : bool or "auto", default="auto"
         Search for a better local minimum, by adding components and dropping those that are missed least.
-        "auto" does so unless the start is custom or X has NaN.
+        "auto" does so unless the start is custom or X has NaN. It needs the Frobenius loss.
     n_jobs : int, optional
         Threads; by default, every usable core.
 
@@ -77,12 +78,12 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         H. It is float32 if X was. Transforms and saving follow any change to it.
     n_components_ : int
     reconstruction_err_ : float
-        The Frobenius norm of ``X - W H`` over the observed entries.
+        ``sqrt(2 loss)`` over the observed entries: by default, the Frobenius norm of ``X - W H``.
     alpha_W_, alpha_H_ : float
         The penalties that were used.
     n_iter_ : int
     solver_ : str
-        "hals", or "ccd" if X had NaN.
+        "hals", or "ccd" if X had NaN; "mu" with a loss other than "frobenius".
     history_ : list of dict
         The objective after each round of the search, and then after each iteration.
     n_features_in_ : int
@@ -152,6 +153,8 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
     def transform(self, X: Any) -> NDArray[Any]:
         """Give the W that minimises the objective for these rows, with the fitted components and penalty.
 
+        After a fit to whole rows with ``alpha_W="auto"``, a row with NaN leans on the training rows' W.
+
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
@@ -165,10 +168,11 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         matrix = self._query_matrix(X)
         model = self._current_model()
         weights = _project(model, matrix, self.n_jobs)
-        if self.alpha_W in ("auto", None) and model.settings.alpha_W == 0 and _has_gaps(matrix):
+        is_unbounded = model.settings.alpha_W == 0 and not model.has_prior
+        if self.alpha_W in ("auto", None) and is_unbounded and _has_gaps(matrix):
             warnings.warn(
-                "X has NaN, but the model was fitted with no penalty, so it may fill the gaps in wildly. "
-                "Fit it on rows with gaps like these, or give alpha_W a number (0 keeps this answer).",
+                "X has NaN, but these components_ come with no penalty and no record of their training rows, "
+                "so they may fill the gaps in wildly. Fit to whole rows, or give alpha_W a number.",
                 UserWarning,
                 stacklevel=3,
             )
@@ -190,7 +194,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
             row: NDArray[Any] = self.inverse_transform(np.asarray(X)[None])[0]
             return row
         weights = as_matrix(X, "X")
-        dtype = np.promote_types(weights.dtype, _component_type(self._notes))
+        dtype = np.promote_types(weights.dtype, self._real_type(self._notes))
         rows = new_result((weights.shape[0], model.n_features), dtype)
         if len(rows):
             model.inverse_transform(view(weights), rows, thread_request(self.n_jobs))
@@ -200,22 +204,16 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         tags.input_tags.allow_nan = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
-
-    def _options(self) -> _core.NMFOptions:
+    def _options(self, random_state: Any) -> _core.NMFOptions:
         if as_text(self.solver, "solver") not in ("cd", "mu"):
             raise ValueError(f"solver must be 'cd' or 'mu', not {show(self.solver)}.")
-        if not isinstance(self.beta_loss, str | Real) or self.beta_loss not in ("frobenius", 2):
-            raise ValueError(f"beta_loss={show(self.beta_loss)} is not supported; only 'frobenius' is.")
         as_flag(self.shuffle, "shuffle")
         options = _core.NMFOptions()
         options.n_components = unless_open(_as_size, self.n_components, "n_components")
         options.init = None if self.init is None else as_text(self.init, "init")
+        options.beta_loss = _as_beta(self.beta_loss)
         options.tol = as_real(self.tol, "tol")
         options.max_iter = as_passes(self.max_iter, "max_iter")
         options.alpha_W = unless_open(as_real, self.alpha_W, "alpha_W")
@@ -223,11 +221,11 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         options.alpha_H = None if is_same else as_real(self.alpha_H, "alpha_H")
         options.l1_ratio = as_real(self.l1_ratio, "l1_ratio")
         options.refine = unless_open(as_flag, self.refine, "refine")
-        options.random_state = draw_seed(self.random_state)
+        options.random_state = draw_seed(random_state)
         return options
 
     def _fit(self, X: Any, W: Any, H: Any) -> NDArray[Any]:
-        options = self._options()
+        options = self._options(self.random_state)
         matrix = self._training_matrix(X)
         if self.init != "custom" and (W is not None or H is not None):
             warnings.warn("W and H are ignored, since init is not 'custom'.", RuntimeWarning, stacklevel=3)
@@ -246,7 +244,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         return {
-            "components_": model.components.astype(_component_type(notes), order="C"),
+            "components_": model.components.astype(self._real_type(notes), order="C"),
             "n_components_": len(model.components),
             "reconstruction_err_": model.reconstruction_err,
             "alpha_W_": model.settings.alpha_W,
@@ -256,18 +254,15 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
             "history_": model.history,
         }
 
-    def _current_model(self) -> Any:
-        """Give the model, or if ``components_`` has been changed, one with those components."""
-        model = self._fitted
+    def _assigned_model(self) -> Any:
+        options = self._options(random_state=0)
+        options.n_components = None
+        return _core.nmf_from_components(_as_factor(self.components_, "components_"), options)
+
+    def _edited_model(self, model: Any) -> Any:
         if np.array_equal(self.components_, model.components):
             return model
         return model.with_components(_as_factor(self.components_, "components_"))
-
-    def _write(self, path: str) -> None:
-        saved = copy.copy(self)
-        if self.__sklearn_is_fitted__():
-            saved._model = self._current_model()
-        Estimator._write(saved, path)
 
 
 def non_negative_factorization(
@@ -305,7 +300,7 @@ def non_negative_factorization(
         raise ValueError("update_H=False needs H.")
     if W is not None:
         warnings.warn("W is not used, since update_H is false.", RuntimeWarning, stacklevel=2)
-    model = _core.nmf_from_components(_as_factor(H, "H"), estimator._options())
+    model = _core.nmf_from_components(_as_factor(H, "H"), estimator._options(random_state=0))
     matrix = estimator._training_matrix(X)
     return _project(model, matrix, estimator.n_jobs), model.components.astype(matrix.dtype), 1
 
@@ -321,8 +316,12 @@ def _has_gaps(matrix: Any) -> bool:
     return bool(np.isnan(values.max(initial=0)))
 
 
-def _component_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
-    return np.float32 if notes.get("float32") else np.float64
+def _as_beta(loss: Any) -> float:
+    if not isinstance(loss, str):
+        return as_real(loss, "beta_loss")
+    if loss not in _BETAS:
+        raise ValueError(f"beta_loss must be a number or one of {tuple(_BETAS)}, not {show(loss)}.")
+    return _BETAS[loss]
 
 
 def _as_size(value: Any, name: str) -> int:

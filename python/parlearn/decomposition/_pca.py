@@ -142,6 +142,7 @@ class PCA(ComponentEstimator):
         ValueError
             If the model leaves some direction no variance, so that it has no density.
         """
+        self._require("explained_variance_", "noise_variance_")
         matrix = self._query_matrix(X)
         scores: NDArray[Any] = np.empty(0)
         if matrix.shape[0]:
@@ -166,6 +167,7 @@ class PCA(ComponentEstimator):
         return self._covariance(inverts=True)
 
     def _covariance(self, *, inverts: bool) -> NDArray[Any]:
+        self._require("explained_variance_", "noise_variance_")
         model = self._current_model()
         matrix = new_result((model.n_features, model.n_features))
         model.covariance(matrix, inverts, thread_request(self.n_jobs))
@@ -204,6 +206,10 @@ class PCA(ComponentEstimator):
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         counts = {"n_components_": model.n_components, "n_samples_": model.n_samples}
         return super()._attributes_of(model, notes) | counts
+
+    def _assigned_model(self) -> Any:
+        self._require("mean_", *(["explained_variance_"] if self.whiten else []))
+        return super()._assigned_model()
 
     def _current_model(self) -> Any:
         return super()._current_model().with_whiten(as_flag(self.whiten, "whiten"))

@@ -11,9 +11,6 @@
 namespace parlearn::detail::nmf {
 namespace {
 
-constexpr int kWindow = 10;  // iterations whose gain decides on stopping
-constexpr int kBalanceInterval = 4;
-
 // Extrapolation with restarts (Ang and Gillis, 2019): each side is fitted to a point ahead of the other's last result.
 // The iterate is W's point ahead with H's result, since the objective of that pair comes free.
 template <class Real>

@@ -7,6 +7,9 @@
 
 namespace parlearn::detail::nmf {
 
+inline constexpr int kWindow = 10;  ///< Iterations whose gain decides on stopping.
+inline constexpr int kBalanceInterval = 4;
+
 struct Limits {
   int max_iter;
   double tol;

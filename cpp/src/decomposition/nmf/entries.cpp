@@ -39,6 +39,7 @@ RangeTotals add_up_rows(const FeatureMatrix& matrix, std::int64_t begin, std::in
     double squares = 0;
     double least = 0;
     double largest = 0;
+    double least_positive = range.totals.least;
     reader.for_each(row, [&](std::int64_t /*col*/, double value) {
       if (std::isnan(value)) {
         ++missing;
@@ -49,12 +50,14 @@ RangeTotals add_up_rows(const FeatureMatrix& matrix, std::int64_t begin, std::in
       squares += value * value;
       least = std::min(least, value);
       largest = std::max(largest, value);
+      least_positive = std::min(least_positive, value > 0 ? value : least_positive);
     });
     if (least < 0) range.fault = negative_fault(matrix, row);
     range.missing += static_cast<double>(missing);
     range.totals.nonzeros += static_cast<double>(nonzeros);
     range.totals.sum += sum;
     range.totals.squares += squares;
+    range.totals.least = least_positive;
     range.totals.largest = std::max(range.totals.largest, largest);
   }
   return range;
@@ -99,6 +102,7 @@ Totals check_entries(const FeatureMatrix& matrix, Run& run) {
     totals.sum += range.totals.sum;
     totals.squares += range.totals.squares;
     totals.largest = std::max(totals.largest, range.totals.largest);
+    totals.least = std::min(totals.least, range.totals.least);
     totals.has_gaps = totals.has_gaps || range.missing > 0;
   }
   return totals;

@@ -2,6 +2,7 @@
 // The matrix that is factorised: its checks, and the entries that it lacks.
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "core/memory.hpp"
@@ -19,6 +20,7 @@ struct Totals {
   double sum = 0;
   double squares = 0;
   double largest = 0;
+  double least = std::numeric_limits<double>::infinity();  ///< Of those above 0.
   bool has_gaps = false;
 
   [[nodiscard]] double mean() const { return observed > 0 ? sum / observed : 0; }

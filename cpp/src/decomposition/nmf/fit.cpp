@@ -7,6 +7,7 @@
 #include "core/partial_sums.hpp"
 #include "core/pass_log.hpp"
 #include "decomposition/nmf/descent.hpp"
+#include "decomposition/nmf/divergence.hpp"
 #include "decomposition/nmf/exchange.hpp"
 #include "decomposition/nmf/half_step.hpp"
 #include "decomposition/nmf/penalty_path.hpp"
@@ -26,7 +27,7 @@ NMFOptions settle(NMFOptions options, const FeatureMatrix& matrix, const Totals&
   const char* own_start = size <= most_rank ? "nndsvd" : "random";
   options.n_components = size;
   options.init = options.init.value_or(has_start ? "custom" : own_start);
-  options.refine = options.refine.value_or(!has_start && !totals.has_gaps);
+  options.refine = options.refine.value_or(!has_start && !totals.has_gaps && options.beta_loss == 2);
   const Init init = choose("init", kInits, *options.init);
   if (init == Init::kCustom) {
     if (extras.W.data() == nullptr || extras.H.data() == nullptr) {
@@ -86,11 +87,12 @@ class Fit {
       : matrix_(matrix),
         extras_(extras),
         run_(run),
-        totals_(check_entries(matrix, run)),
+        totals_(check_for_loss(matrix, options.beta_loss, run)),
         settings_(settle(options, matrix, totals_, extras)),
         size_(*settings_.n_components),
         init_(choose("init", kInits, *settings_.init)),
         random_(options.random_state, Stream::kRevival),
+        is_penalty_open_(!options.alpha_W),
         must_search_(*settings_.refine && size_ < std::min(matrix.rows(), matrix.cols())) {
     const double width = (1.5 * static_cast<double>(size_)) + 16;
     const auto lines = static_cast<double>(matrix.rows() + matrix.cols());
@@ -100,11 +102,18 @@ class Fit {
 
   NMF finish() {
     Factors<double> factors = settle_penalties();
+    const Penalty on_h = Penalty::mixed(static_cast<double>(matrix_.rows()) * *settings_.alpha_H, settings_.l1_ratio);
+    const std::array penalties{penalty_on_w(settings_, matrix_.cols()), on_h};
+    return settings_.beta_loss == 2 ? fit_squares(penalties, std::move(factors))
+                                    : fit_divergence(penalties, std::move(factors));
+  }
+
+ private:
+  NMF fit_squares(const std::array<Penalty, 2>& penalties, Factors<double> factors) {
     Entries entries(matrix_, totals_, run_);
     entries.index_columns(run_);
     if (factors[kW].rows() == 0) factors = start(entries);
-    const Penalty on_h = Penalty::mixed(static_cast<double>(matrix_.rows()) * *settings_.alpha_H, settings_.l1_ratio);
-    const Problem problem{entries, {penalty_on_w(settings_, matrix_.cols()), on_h}};
+    const Problem problem{entries, penalties};
 
     constexpr double kLeastFloatWork = 1e5;  // below it, double costs next to nothing
     bool is_done = false;
@@ -115,11 +124,33 @@ class Fit {
       factors = copy_as<double>(narrow, run_);
     }
     if (!is_done) advance(problem, factors);
-    if (!problem.penalties[kW].acts() && !on_h.acts() && init_ != Init::kCustom) equalize_norms(factors, run_);
-    return publish(problem, std::move(factors));
+
+    const Block h = final_components(std::move(factors), penalties);
+    const Projection best = project(entries, h, gram_of(h, run_), penalties[kW], nullptr, run_);
+    Block components = turned(as_input(h), run_);
+    const bool cancels = best.squared_error < 1e-6 * totals_.squares;
+    record_.solver = totals_.has_gaps ? "ccd" : "hals";
+    const double error = cancels ? squared_residuals(matrix_, best.w, components, run_) : best.squared_error;
+    return publish(best.w, std::move(components), error);
   }
 
- private:
+  NMF fit_divergence(const std::array<Penalty, 2>& penalties, Factors<double> factors) {
+    if (factors[kW].rows() == 0) {
+      Entries entries(matrix_, totals_, run_);
+      entries.index_columns(run_);
+      factors = start(entries);
+    }
+    if (init_ != Init::kCustom) lift_small_values(factors, settings_.random_state, run_);
+    const bool has_converged = descend_divergence(
+        {matrix_, totals_, settings_.beta_loss, penalties}, factors, settings_.max_iter, settings_.tol,
+        [&](double objective) { log_iteration(objective); }, run_);
+    record_.converged = has_converged || settings_.tol == 0;
+    record_.solver = "mu";
+    const Block h = final_components(std::move(factors), penalties);
+    const DivergenceProjection best = project_divergence(matrix_, settings_.beta_loss, h, penalties[kW], nullptr, run_);
+    return publish(best.w, turned(as_input(h), run_), 2 * std::max(best.divergence, 0.0));
+  }
+
   Factors<double> start(Entries& entries) {
     if (init_ != Init::kCustom) return make_start(entries, init_, size_, settings_.random_state, run_);
     return {copy_as<double>(extras_.W, run_), turned(extras_.H, run_)};
@@ -138,7 +169,10 @@ class Fit {
     training.index_columns(run_);
     Factors<double> factors = start(training);
     const auto on_step = [&](Progress step) { log_search(std::move(step)); };
-    const double strength = choose_penalty(training, held, settings_.l1_ratio, factors, random_, on_step, run_);
+    // The path is that of the squared error. Near an entry x, another divergence is x^(beta - 2) times that.
+    const double curvature = totals_.largest > 0 ? std::pow(totals_.mean(), settings_.beta_loss - 2) : 1;
+    const double strength =
+        curvature * choose_penalty(training, held, settings_.l1_ratio, factors, random_, on_step, run_);
     settings_.alpha_W = strength / static_cast<double>(matrix_.cols());
     settings_.alpha_H = strength / static_cast<double>(matrix_.rows());
     return init_ == Init::kCustom ? Factors<double>() : std::move(factors);
@@ -150,15 +184,17 @@ class Fit {
     log_pass(std::move(step), record_.history, run_);
   }
 
+  void log_iteration(double objective) {
+    log_pass({"fit", ++record_.n_iter, settings_.max_iter, 0, objective, {}}, record_.history, run_);
+  }
+
   // Goes on with the search and then the iterations. Returns false if the rest needs double.
   template <class Real>
   bool advance(const Problem& problem, Factors<Real>& factors) {
     const auto on_round = [&](double objective, int rounds) { log_search({"search", 0, rounds, 0, objective, {}}); };
     if (must_search_ && !refine(problem, factors, random_, on_round, run_)) return false;
     must_search_ = false;
-    const auto on_iteration = [&](double objective) {
-      log_pass({"fit", ++record_.n_iter, settings_.max_iter, 0, objective, {}}, record_.history, run_);
-    };
+    const auto on_iteration = [&](double objective) { log_iteration(objective); };
     Workspace<Real> workspace;
     while (record_.n_iter < settings_.max_iter) {
       const Limits limits{settings_.max_iter - record_.n_iter, settings_.tol, revivals_ > 0, on_iteration};
@@ -180,25 +216,35 @@ class Fit {
     if (descend(problem, trial, {3, 0}, workspace, run_).objective < objective) factors = std::move(trial);
   }
 
-  // W is found afresh, so that it is what transform() gives.
-  NMF publish(const Problem& problem, Factors<double> factors) {
-    factors[kW] = {};
-    if (problem.entries.matrix().holds_floats()) copy_rows(copy_as<float>(factors[kH], run_), factors[kH], run_);
-    const Projection best =
-        project(problem.entries, factors[kH], gram_of(factors[kH], run_), problem.penalties[kW], run_);
-    Block components = turned(as_input(factors[kH]), run_);
-    const bool cancels = best.squared_error < 1e-6 * totals_.squares;
-    record_.reconstruction_err =
-        std::sqrt(cancels ? squared_residuals(matrix_, best.w, components, run_) : best.squared_error);
+  // H' as the caller will hold it. W is then found afresh, so that it is what transform() gives.
+  Block final_components(Factors<double> factors, const std::array<Penalty, 2>& penalties) {
+    if (!penalties[kW].acts() && !penalties[kH].acts() && init_ != Init::kCustom) equalize_norms(factors, run_);
+    if (DataMatrix(matrix_).holds_floats()) copy_rows(copy_as<float>(factors[kH], run_), factors[kH], run_);
+    return std::move(factors[kH]);
+  }
+
+  // The deviance, twice the divergence, for each entry that the factors' free values leave over. It stays above 0, so
+  // that a prior settles what a row's entries do not.
+  [[nodiscard]] double dispersion(double deviance) const {
+    const auto fitted = static_cast<double>(size_ * (matrix_.rows() + matrix_.cols() - size_));
+    const double left_over = std::clamp(totals_.observed - fitted, totals_.observed / 10, totals_.observed);
+    return (deviance / left_over) + (1e-8 * std::pow(totals_.mean(), settings_.beta_loss));
+  }
+
+  NMF publish(const Block& w, Block components, double deviance) {
+    record_.reconstruction_err = std::sqrt(deviance);
     if (!std::isfinite(record_.reconstruction_err)) {
       throw DivergenceError("NMF's factors overflowed; bring X, any start and the penalties closer to 1");
     }
-    record_.solver = totals_.has_gaps ? "ccd" : "hals";
     if (extras_.transformed != nullptr) {
       extras_.transformed->resize(matrix_.rows() * size_);
-      copy_rows(best.w, MatrixView(extras_.transformed->data(), matrix_.rows(), size_), run_);
+      copy_rows(w, MatrixView(extras_.transformed->data(), matrix_.rows(), size_), run_);
     }
-    return NMFAccess::publish({settings_, std::move(record_), std::move(components), {}});
+    std::vector<double> moments;
+    if (is_penalty_open_ && !totals_.has_gaps && totals_.largest > 0) {
+      moments = weight_moments(w, dispersion(deviance), run_);
+    }
+    return NMFAccess::publish({settings_, std::move(record_), std::move(components), std::move(moments), {}, {}});
   }
 
   const FeatureMatrix& matrix_;
@@ -209,6 +255,7 @@ class Fit {
   std::int64_t size_;
   Init init_;
   Random random_;
+  bool is_penalty_open_;
   bool must_search_;
   int revivals_ = 5;
   NMFRecord record_;

@@ -131,7 +131,8 @@ MoveSums move_observed(const Problem& problem, Side side, const Move<double>& mo
   return {objective, std::accumulate(ahead_sums.begin(), ahead_sums.end(), 0.0)};
 }
 
-Projection project(const Entries& entries, const Block& components, const Block& gram, Penalty penalty, Run& run) {
+Projection project(const Entries& entries, const Block& components, const Block& gram, Penalty penalty,
+                   const Prior* prior, Run& run) {
   const std::int64_t size = gram.rows();
   require_memory(2.0 * static_cast<double>(entries.lines(kW) * components.stride()) * sizeof(double), "W");
   const Block pulls(entries.lines(kW), size);
@@ -147,6 +148,10 @@ Projection project(const Entries& entries, const Block& components, const Block&
   const auto solve_line = [&](std::int64_t line, RowProgram& program) {
     const bool has_gaps = !gaps.empty() && gaps[line].count() > 0;
     if (has_gaps) std::fill_n(w.row(line), size, 0);
+    if (has_gaps && prior != nullptr) {
+      program.add_to_gram(prior->precision);
+      for (std::int64_t at = 0; at < size; ++at) pulls(line, at) += prior->pull[at];
+    }
     program.start(pulls.row(line), w.row(line));
     if (has_gaps) program.descend(sweeps, 1e-6);
     program.solve();

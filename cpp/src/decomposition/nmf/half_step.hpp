@@ -1,6 +1,6 @@
 #pragma once
 // Improving one factor while the other stands still. Rows are then independent.
-#include "decomposition/nmf/factors.hpp"
+#include "decomposition/nmf/prior.hpp"
 
 namespace parlearn::detail::nmf {
 
@@ -36,6 +36,8 @@ struct Projection {
 };
 
 /// The best W for these components, H'. A row's answer does not depend on the other rows.
-Projection project(const Entries& entries, const Block& components, const Block& gram, Penalty penalty, Run& run);
+/// Rows with gaps take the prior, if there is one, and the error is then not valid.
+Projection project(const Entries& entries, const Block& components, const Block& gram, Penalty penalty,
+                   const Prior* prior, Run& run);
 
 }  // namespace parlearn::detail::nmf

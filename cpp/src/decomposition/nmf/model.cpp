@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <cmath>
 #include <sstream>
 #include <stdexcept>
 
 #include "core/feature_rows.hpp"
 #include "core/option_checks.hpp"
+#include "decomposition/nmf/divergence.hpp"
 #include "decomposition/nmf/half_step.hpp"
 #include "decomposition/nmf/start.hpp"
 #include "decomposition/nmf/state.hpp"
@@ -33,7 +35,8 @@ void transform(const NMFState& state, const FeatureMatrix& matrix, MatrixView<Re
   }
   check_shape(out, matrix.rows(), state.components.rows(), "out");
   Run run(context);
-  const Entries entries(matrix, check_entries(matrix, run), run);
+  const double beta = state.settings.beta_loss;
+  const Totals totals = check_for_loss(matrix, beta, run);
   const NMFState::Basis& basis = state.basis.get([&] {
     const auto size = static_cast<double>(state.components.rows());
     require_memory((size + 8) * (static_cast<double>(n_features) + (4 * size)) * sizeof(double), "this n_components");
@@ -41,7 +44,14 @@ void transform(const NMFState& state, const FeatureMatrix& matrix, MatrixView<Re
     built.gram = gram_of(built.turned, run);
     return built;
   });
-  copy_rows(project(entries, basis.turned, basis.gram, penalty_on_w(state.settings, n_features), run).w, out, run);
+  const Prior* prior = nullptr;
+  if (totals.has_gaps && !state.moments.empty()) {
+    prior = &state.prior.get([&] { return prior_from(state.moments, state.components.rows(), run); });
+  }
+  const Penalty penalty = penalty_on_w(state.settings, n_features);
+  copy_rows(beta == 2 ? project(Entries(matrix, totals, run), basis.turned, basis.gram, penalty, prior, run).w
+                      : project_divergence(matrix, beta, basis.turned, penalty, prior, run).w,
+            out, run);
 }
 
 template <class Real>
@@ -61,6 +71,10 @@ void reconstruct(const Block& components, const FeatureMatrix& w, MatrixView<Rea
 void check_options(const NMFOptions& options) {
   if (options.n_components) check_at_least_one("n_components", static_cast<double>(*options.n_components));
   if (options.init) choose("init", kInits, *options.init);
+  if (!(std::abs(options.beta_loss) <= 10)) throw std::invalid_argument("beta_loss must be from -10 to 10");
+  if (options.beta_loss != 2 && options.refine.value_or(false)) {
+    throw std::invalid_argument("refine needs the Frobenius loss; leave it out, or change beta_loss");
+  }
   check_nonnegative("tol", options.tol);
   check_at_least_one("max_iter", options.max_iter);
   for (const auto& [name, alpha] : {std::pair("alpha_W", options.alpha_W), std::pair("alpha_H", options.alpha_H)}) {
@@ -85,11 +99,31 @@ void check_factor(MatrixView<const double> factor, std::int64_t rows, std::int64
   }
 }
 
-NMF assemble(MatrixView<const double> components, std::int64_t n_features, NMFOptions settings, NMFRecord record) {
+NMF assemble(MatrixView<const double> components, std::int64_t n_features, NMFOptions settings, NMFRecord record,
+             std::vector<double> moments) {
   check_factor(components, *settings.n_components, n_features, "components (H)");
-  NMFState state{std::move(settings), std::move(record), Block(components.rows(), n_features), {}};
+  const bool is_whole = static_cast<std::int64_t>(moments.size()) == (1 + components.rows()) * components.rows() &&
+                        std::all_of(moments.begin(), moments.end(), [](double value) { return std::isfinite(value); });
+  if (!moments.empty() && !is_whole) throw std::invalid_argument("moments has the wrong size, or is not finite");
+  NMFState state{
+      std::move(settings), std::move(record), Block(components.rows(), n_features), std::move(moments), {}, {}};
   lanczos::copy_block(components, state.components);
   return NMFAccess::publish(std::move(state));
+}
+
+Totals check_for_loss(const FeatureMatrix& matrix, double beta, Run& run) {
+  const Totals totals = check_entries(matrix, run);
+  if (beta <= 0 && totals.nonzeros < totals.observed) {
+    throw std::invalid_argument(
+        "When beta_loss <= 0 and X contains zeros, the divergence is infinite; add a small value to X, or raise "
+        "beta_loss above 0");
+  }
+  if (beta == 2 || totals.largest == 0) return totals;
+  const double least = beta <= 0 ? totals.least : totals.largest;
+  if (std::max(std::log10(totals.largest), -std::log10(least)) * (std::abs(beta - 1) + 1) > 200) {
+    throw std::invalid_argument("X has values too far from 1 for the powers that this beta_loss takes; rescale it");
+  }
+  return totals;
 }
 
 Penalty penalty_on_w(const NMFOptions& settings, std::int64_t n_features) {
@@ -115,6 +149,7 @@ std::int64_t NMF::n_components() const { return state_->components.rows(); }
 std::int64_t NMF::n_features() const { return state_->components.cols(); }
 double NMF::reconstruction_err() const { return state_->record.reconstruction_err; }
 int NMF::n_iter() const { return state_->record.n_iter; }
+bool NMF::has_prior() const { return !state_->moments.empty(); }
 bool NMF::converged() const { return state_->record.converged; }
 const std::string& NMF::solver() const { return state_->record.solver; }
 const std::vector<Progress>& NMF::history() const { return state_->record.history; }

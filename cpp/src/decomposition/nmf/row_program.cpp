@@ -52,6 +52,10 @@ void RowProgram::leave_out(const Gaps& gaps, MatrixView<double> partners) {
   }
 }
 
+void RowProgram::add_to_gram(const Block& extra) {
+  for (std::int64_t at = 0; at < size_ * extra.stride(); ++at) own_gram_.data()[at] += extra.data()[at];
+}
+
 void RowProgram::start(const double* pull, double* row) {
   pull_ = pull;
   row_ = row;

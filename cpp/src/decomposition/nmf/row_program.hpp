@@ -17,6 +17,8 @@ class RowProgram {
 
   /// From now on, G is without the partners in `gaps`.
   void leave_out(const Gaps& gaps, MatrixView<double> partners);
+  /// Adds to G, after a leave_out that left some out.
+  void add_to_gram(const Block& extra);
   /// Takes up a row, which the methods below improve in place.
   void start(const double* pull, double* row);
 

@@ -91,4 +91,14 @@ Factors<double> make_start(Entries& entries, Init init, std::int64_t size, std::
   return factors;
 }
 
+void lift_small_values(Factors<double>& factors, std::uint64_t seed, Run& run) {
+  for (const Side side : {kW, kH}) {
+    const std::vector<double> sums = column_sums(factors[side], run);
+    const auto rows = static_cast<double>(factors[side].rows());
+    rewrite(factors[side], side, seed, run, [&](std::int64_t col, double value, Random& random) {
+      return std::max(value, (0.25 + (1.5 * random.uniform())) * sums[col] / rows);
+    });
+  }
+}
+
 }  // namespace parlearn::detail::nmf

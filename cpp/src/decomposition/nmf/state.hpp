@@ -7,7 +7,7 @@
 
 #include "core/lazy.hpp"
 #include "core/option_fields.hpp"
-#include "decomposition/nmf/factors.hpp"
+#include "decomposition/nmf/prior.hpp"
 #include "parlearn/nmf.hpp"
 
 namespace parlearn::detail {
@@ -30,7 +30,9 @@ struct NMFState {
   NMFOptions settings;
   NMFRecord record;
   nmf::Block components;
+  std::vector<double> moments;  ///< Of the training rows' W (prior.hpp), or empty.
   Lazy<Basis> basis;
+  Lazy<nmf::Prior> prior;
 };
 
 struct NMFAccess {
@@ -47,7 +49,11 @@ void check_options(const NMFOptions& options);
 void check_factor(MatrixView<const double> factor, std::int64_t rows, std::int64_t cols, const std::string& name);
 
 /// A model with a copy of these components, which are checked.
-NMF assemble(MatrixView<const double> components, std::int64_t n_features, NMFOptions settings, NMFRecord record);
+NMF assemble(MatrixView<const double> components, std::int64_t n_features, NMFOptions settings, NMFRecord record,
+             std::vector<double> moments = {});
+
+/// check_entries, and that the divergence is defined for them.
+Totals check_for_loss(const FeatureMatrix& matrix, double beta, Run& run);
 
 /// The penalty on W, from settled options.
 Penalty penalty_on_w(const NMFOptions& settings, std::int64_t n_features);
@@ -62,6 +68,7 @@ struct OptionFields<NMFOptions> {
   static void for_each(const Visit& visit) {
     visit("n_components", &NMFOptions::n_components);
     visit("init", &NMFOptions::init);
+    visit("beta_loss", &NMFOptions::beta_loss);
     visit("tol", &NMFOptions::tol);
     visit("max_iter", &NMFOptions::max_iter);
     visit("alpha_W", &NMFOptions::alpha_W);

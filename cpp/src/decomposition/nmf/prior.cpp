@@ -1,0 +1,59 @@
+#include "decomposition/nmf/prior.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace parlearn::detail::nmf {
+
+double Prior::cost(const double* w) const {
+  double total = 0;
+  for (std::int64_t at = 0; at < precision.rows(); ++at) {
+    total += w[at] * ((std::inner_product(w, w + precision.cols(), precision.row(at), 0.0) / 2) - pull[at]);
+  }
+  return total;
+}
+
+// The correlations shrink as if there were as many more rows as components, with none. So the matrix has an inverse.
+std::vector<double> weight_moments(const Block& w, double dispersion, Run& run) {
+  const std::int64_t size = w.cols();
+  const auto rows = static_cast<double>(w.rows());
+  const Block gram = gram_of(w, run);
+  std::vector<double> moments = column_sums(w, run);
+  moments.resize((1 + size) * size);
+  for (std::int64_t at = 0; at < size; ++at) moments[at] /= rows;
+  const double kept = rows / (rows + static_cast<double>(size));
+  for (std::int64_t at = 0; at < size; ++at) {
+    double* row = moments.data() + ((1 + at) * size);
+    for (std::int64_t other = 0; other < size; ++other) {
+      row[other] = ((gram(at, other) / rows) - (moments[at] * moments[other])) / dispersion * (other == at ? 1 : kept);
+    }
+    row[at] += 1e-9 * gram(at, at) / rows / dispersion;  // above the rounding of that difference
+  }
+  return moments;
+}
+
+// Gauss-Jordan inversion in place. A component that no row used has no variance, and is left free.
+Prior prior_from(const std::vector<double>& moments, std::int64_t size, Run& run) {
+  Block inverse = copy_as<double>(MatrixView<const double>(moments.data() + size, size, size), run);
+  for (std::int64_t pivot = 0; pivot < size; ++pivot) {
+    double* own = inverse.row(pivot);
+    const double variance = std::exchange(own[pivot], 1);
+    const double scale = variance > 0 ? 1 / variance : 0;
+    for (std::int64_t col = 0; col < size; ++col) own[col] *= scale;
+    run.for_ranges(size, grain_for(size), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        if (row == pivot) continue;
+        const double share = std::exchange(inverse(row, pivot), 0);
+        for (std::int64_t col = 0; col < size; ++col) inverse(row, col) -= share * own[col];
+      }
+    });
+  }
+  std::vector<double> pull(size);
+  for (std::int64_t at = 0; at < size; ++at) {
+    pull[at] = std::inner_product(inverse.row(at), inverse.row(at) + size, moments.begin(), 0.0);
+  }
+  return {std::move(inverse), std::move(pull)};
+}
+
+}  // namespace parlearn::detail::nmf

@@ -1,0 +1,23 @@
+#pragma once
+// What the training rows say about a row with gaps, whose entries alone may leave its weights all but free.
+#include <vector>
+
+#include "decomposition/nmf/factors.hpp"
+
+namespace parlearn::detail::nmf {
+
+/// A Gaussian over a row of W, in the units of the objective: it costs w' precision w / 2 - pull' w.
+struct Prior {
+  Block precision;
+  std::vector<double> pull;
+
+  [[nodiscard]] double cost(const double* w) const;
+};
+
+/// The mean of W's rows, then their covariance divided by the dispersion: (1 + components) x components, row by row.
+/// The dispersion is twice the divergence that an entry can expect; for the squared error, the variance of the noise.
+std::vector<double> weight_moments(const Block& w, double dispersion, Run& run);
+
+Prior prior_from(const std::vector<double>& moments, std::int64_t size, Run& run);
+
+}  // namespace parlearn::detail::nmf
