@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, StratifiedKFold
 
@@ -100,6 +101,12 @@ def test_a_class_with_one_row_spoils_nothing():
     search = LogisticRegressionCV(scoring="neg_log_loss").fit(X, y)
     assert np.isfinite(search.scores_["a"]).all()
     assert np.mean(search.predict(X) == y) > LogisticRegression().fit(X, y).score(X, y) - 0.03
+
+
+@pytest.mark.parametrize("refit", [True, False])
+def test_an_unconverged_choice_warns(refit):
+    with pytest.warns(ConvergenceWarning, match="max_iter=1 at the chosen C=100,"):
+        LogisticRegressionCV(Cs=[100], max_iter=1, refit=refit).fit(*problem(3))
 
 
 def test_threads_and_files_keep_the_bits(tmp_path):

@@ -198,6 +198,12 @@ class LogisticRegressionCV(LogisticRegression):
             .add(scorer=get_scorer(self._scoring()), method_mapping=to_scorer)
         )
 
+    def _shortfall(self, model: Any) -> str:
+        return (
+            f"{type(self).__name__} did not converge within max_iter={self.max_iter} at the chosen "
+            f"C={model.settings.C:.3g}, on a fold or in the last fit. Raise max_iter or tol."
+        )
+
     def _scoring(self) -> Any:
         return "accuracy" if self.scoring in (None, _LEFT_OUT) else self.scoring
 
