@@ -31,7 +31,7 @@ def run(settings: Settings) -> list[Row]:
 
 
 def _compare(work: str, X: Any, y: NDArray[Any], rounds: int) -> list[Row]:
-    shared = {"Cs": 10, "scoring": "neg_log_loss", "n_jobs": THREADS}
+    shared: dict[str, Any] = {"Cs": 10, "scoring": "neg_log_loss", "n_jobs": THREADS}
     theirs, model = sklearn.linear_model.LogisticRegressionCV(**shared), LogisticRegressionCV(**shared)
     peer, ours = Timing(), Timing()
     with warnings.catch_warnings():
