@@ -42,7 +42,7 @@ class BitSearch final : public Searcher {
     const std::int64_t stripe = 1 + (128 / width());
     const std::int64_t count = request.queries.rows();
     const std::int64_t batch =
-        std::max(1 + ((1 << 16) / codes_.size()), std::min<std::int64_t>(32, count / run.threads() / 2));
+        std::max(1 + ((1 << 19) / codes_.size()), std::min<std::int64_t>(32, count / run.threads() / 2));
     run.for_ranges(count, batch, [&](std::int64_t begin, std::int64_t end, int thread) {
       RowReader reader(request.queries);
       std::vector<Coded> queries(end - begin);
@@ -79,16 +79,16 @@ class BitSearch final : public Searcher {
   }
 
   void list_values(const StoredPoints& points, Run& run) {
-    constexpr std::int64_t kColumns = 16;  // a cache line's worth
+    const std::int64_t grain = std::max<std::int64_t>(16, (1 << 17) / rows_);  // at least a cache line's worth
     values_.resize(cols_);
-    run.for_ranges(cols_, kColumns, [&](std::int64_t begin, std::int64_t end, int thread) {
-      std::array<std::size_t, kColumns> n_sorted{};
+    run.for_ranges(cols_, grain, [&](std::int64_t begin, std::int64_t end, int thread) {
+      std::vector<std::size_t> n_sorted(end - begin);
       for (std::int64_t row = 0; row < rows_ && (row % 4096 != 0 || !run.stopping(thread)); ++row) {
         for (std::int64_t col = begin; col < end; ++col) {
           const std::int64_t at = (row * cols_) + col;
           const double value = points.floats.empty() ? points.doubles[at] : points.floats[at];
           std::vector<double>& seen = values_[col];
-          std::size_t& sorted = n_sorted[col % kColumns];
+          std::size_t& sorted = n_sorted[col - begin];
           if (sorted == 0 || seen[place_among(seen.data(), sorted, value)] != value) seen.push_back(value);
           // Repeats are dropped whenever the list has doubled, so that a few values cost one pass.
           if (seen.size() <= 2 * sorted && row + 1 < rows_) continue;
