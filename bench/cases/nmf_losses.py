@@ -25,7 +25,7 @@ def divergence(X: Any, W: NDArray[Any], H: NDArray[Any], beta: float) -> float:
     """Give the loss in float64. For a sparse X, beta must be 1."""
     W, H = W.astype(float), H.astype(float)
     if sp.issparse(X):
-        X = X.tocoo()
+        X = sp.coo_array(X)
         stored = sum(w[X.row] * h[X.col] for w, h in zip(W.T, H, strict=True))
         return float(np.sum(kl_div(X.data, stored) - stored) + W.sum(axis=0) @ H.sum(axis=1))
     X, Y = X.astype(float), W @ H

@@ -62,5 +62,5 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
     def _write(self, path: str) -> None:
         saved = copy.copy(self)
         if self.__sklearn_is_fitted__():
-            vars(saved).update(_model=self._current_model(), _notes=self._notes)
+            saved.__dict__.update(_model=self._current_model(), _notes=self._notes)
         Estimator._write(saved, path)
