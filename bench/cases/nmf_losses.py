@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 import sklearn.decomposition
 from numpy.typing import NDArray
 from scipy.special import kl_div
@@ -24,8 +23,8 @@ _COMPONENTS = 20
 def divergence(X: Any, W: NDArray[Any], H: NDArray[Any], beta: float) -> float:
     """Give the loss in float64. For a sparse X, beta must be 1."""
     W, H = W.astype(float), H.astype(float)
-    if sp.issparse(X):
-        X = sp.coo_array(X)
+    if not isinstance(X, np.ndarray):
+        X = X.tocoo()
         stored = sum(w[X.row] * h[X.col] for w, h in zip(W.T, H, strict=True))
         return float(np.sum(kl_div(X.data, stored) - stored) + W.sum(axis=0) @ H.sum(axis=1))
     X, Y = X.astype(float), W @ H
