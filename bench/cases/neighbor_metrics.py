@@ -15,6 +15,7 @@ from peers import require
 K = 10
 SMALL_POINTS, SMALL_QUERIES = 500, 100
 TRIAL_SHARE = 10  # each algorithm is tried on one query in this many
+SMALL_TRIALS = 5  # one trial of a millisecond is too noisy to choose by
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def _fastest_options(peer: Any, problem: Problem, is_small: bool) -> dict[str, A
     metric, n_queries = problem.options.get("metric", "minkowski"), problem.queries.shape[0]
     trial = problem.queries[: n_queries if is_small else min(n_queries // TRIAL_SHARE, 300)]
     costs = []
-    for algorithm, metrics in peer.VALID_METRICS.items():
+    for algorithm, metrics in list(peer.VALID_METRICS.items()) * (SMALL_TRIALS if is_small else 1):
         if metric not in metrics or (algorithm == "kd_tree" and "metric_params" in problem.options):
             continue
         options = {"algorithm": algorithm, "n_jobs": None if is_small else THREADS}
