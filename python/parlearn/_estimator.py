@@ -29,12 +29,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     _kind: ClassVar[str]  # its name in model files
     _model_type: ClassVar[Any]  # the class in _core, with ``save``, ``read``, ``settings`` and ``n_features``
+    _assignable: ClassVar[str] = ""  # the fitted array that makes a model if it is assigned with no fit
     _group: Group | None = None  # the ranks that fitted it; copies and pickles have none
     _fitted_names: tuple[str, ...] = ()  # what the last fit set; a subclass's own attributes outlast the next
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         """Give the fitted attributes by name, less those that describe the features."""
         raise NotImplementedError
+
+    def _assigned_model(self) -> Any:
+        """Give a model of the arrays that were assigned to an estimator that was never fitted."""
+        raise NotImplementedError
+
+    def _edited_model(self, model: Any) -> Any:
+        """Give the fit's model, or if attributes have been changed, one with their new values."""
+        return model
 
     @classmethod
     def _settings_of(cls, model: Any) -> dict[str, Any]:
@@ -63,11 +72,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         else:
             _core.save_unfitted(self._kind, path, annotate(self))
 
+    def _require_fit_to_save(self) -> None:
+        if self._is_assigned:
+            raise ValueError(
+                f"{self._assignable} was only assigned, and a model file needs a fit; fit, or use pickle."
+            )
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_group"}
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self)
+        return "_model" in vars(self) or self._is_assigned
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -75,10 +90,33 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     @property
+    def _is_assigned(self) -> bool:
+        return self._assignable in vars(self) and "_model" not in vars(self)
+
+    @property
     def _fitted(self) -> Any:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
-        return self._model
+        return self._assigned_model() if self._is_assigned else self._model
+
+    def _current_model(self) -> Any:
+        return self._fitted if self._is_assigned else self._edited_model(self._fitted)
+
+    @property
+    def _notes(self) -> dict[str, Any]:
+        """What is saved beside the C++ model, as JSON. For assigned arrays it is read off the attributes."""
+        if not self._is_assigned:
+            notes: dict[str, Any] = vars(self).get("_notes", {})
+            return notes
+        names = vars(self).get("feature_names_in_")
+        return {
+            "feature_names": None if names is None else [str(name) for name in names],
+            "float32": getattr(vars(self)[self._assignable], "dtype", None) == np.float32,
+        }
+
+    @_notes.setter
+    def _notes(self, notes: dict[str, Any]) -> None:
+        self.__dict__["_notes"] = notes
 
     @property
     def _scaling(self) -> Scaling | None:
@@ -132,6 +170,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 notes["scaling"] = scaling
             estimator._adopt(model, **notes)
         return estimator
+
+
+def real_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
+    """Give the type of a model's fitted arrays."""
+    return np.float32 if notes.get("float32") else np.float64
 
 
 def as_sample_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:

@@ -55,7 +55,7 @@ class SpectralEstimator(Estimator):
         model = self._fitted
         matrix = sparse_result(model.graph, shape=(model.n_samples, model.n_samples))
         joins_all = model.settings.affinity == "rbf" and model.settings.gamma is not None
-        matrix = matrix.astype(_real_type(self._notes), copy=False)
+        matrix = matrix.astype(real_type(self._notes), copy=False)
         return matrix.toarray() if joins_all or self._notes.get("dense") else matrix
 
     def __sklearn_tags__(self) -> Any:
@@ -121,7 +121,7 @@ class SpectralEstimator(Estimator):
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         ids = model.node_ids
         return {
-            "embedding_": model.embedding.astype(_real_type(notes), copy=False),
+            "embedding_": model.embedding.astype(real_type(notes), copy=False),
             "eigenvalues_": model.eigenvalues,
             "residuals_": model.residuals,
             "node_ids_": np.arange(model.n_samples) if ids is None else ids.to_array(),
@@ -165,7 +165,7 @@ class SpectralEstimator(Estimator):
         return self._training_matrix(sp.csr_array(entries, shape=(graph.n_nodes, model.n_samples))), places
 
 
-def _real_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
+def real_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
     """Give the type of a model's results. It computes in float64 either way."""
     return np.float32 if notes.get("float32") else np.float64
 

@@ -24,6 +24,9 @@ from parlearn.linear_model import (
     LogisticRegression,
     LogisticRegressionCV,
     Ridge,
+    RidgeClassifier,
+    RidgeClassifierCV,
+    RidgeCV,
 )
 from parlearn.manifold import SpectralEmbedding
 from parlearn.neighbors import (
@@ -77,6 +80,9 @@ MODELS = {
     "nmf": (NMF(2, random_state=0).fit(sparse), "transform", np.abs(rows).tolist()),
     "linear_regression": (LinearRegression().fit(X, targets), "predict", rows),
     "ridge": (Ridge([0.5, 2]).fit(np.float32(X), targets), "predict", rows),
+    "ridge_cv": (RidgeCV().fit(X, targets), "predict", rows),
+    "ridge_classifier": (RidgeClassifier().fit(X, names), "decision_function", rows),
+    "ridge_classifier_cv": (RidgeClassifierCV().fit(X, names), "predict", rows),
     "lasso": (Lasso(0.1).fit(sparse, targets[:, 0]), "predict", rows),
     "elastic_net": (ElasticNet(0.1).fit(X, targets), "predict", rows),
     "lasso_cv": (LassoCV(alphas=4, cv=3).fit(X, targets[:, 0]), "predict", rows),

@@ -10,7 +10,7 @@ from scipy.special import kl_div
 from sklearn.exceptions import ConvergenceWarning
 
 import parlearn
-from parlearn.cluster import KMeans, k_means, kmeans_plusplus
+from parlearn.cluster import KMeans, MiniBatchKMeans, k_means, kmeans_plusplus
 
 METRICS = ["euclidean", "cosine", "manhattan", "kl", "itakura_saito"]
 
@@ -285,3 +285,14 @@ def test_the_functions():
     _, labels, inertia, n_iter = k_means(X, 5, init=centers, return_n_iter=True)
     np.testing.assert_array_equal(labels, cdist(X, centers).argmin(axis=1))
     assert (inertia, n_iter) == (pytest.approx(2 * len(X), rel=0.02), 1)
+
+
+@pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans])
+def test_centres_assigned_to_an_unfitted_model_are_used(kind, tmp_path):
+    model = kind(3)
+    model.cluster_centers_ = np.float32([[0, 0], [4, 0], [0, 0]])
+    rows = np.float32([[1, 0], [4, 3]])
+    assert model.predict(rows).tolist() == [0, 1]
+    np.testing.assert_allclose(model.transform(rows), np.float32([[1, 3, 1], [5, 3, 5]]), strict=True)
+    with pytest.raises(ValueError, match="only assigned"):
+        model.save(tmp_path / "model")

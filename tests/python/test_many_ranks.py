@@ -81,7 +81,12 @@ def test_a_launcher_without_the_flag_is_refused(ratings, monkeypatch, capsys):
     ids=["alone", "srun's PMI", "MPICH's mpiexec", "Open MPI's", "a further srun"],
 )
 def test_a_shell_from_srun_is_no_launcher(ratings, monkeypatch, more, status):
-    shell = {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0", "SLURM_PTY_PORT": "4000", "SLURM_TASK_PID": "0"}
+    shell = {
+        "SLURM_STEP_NUM_TASKS": "4",
+        "SLURM_PROCID": "0",
+        "SLURM_PTY_PORT": "4000",
+        "SLURM_TASK_PID": "0",
+    }
     for name, value in (shell | more).items():
         monkeypatch.setenv(name, str(os.getpid()) if value == "own" else value)
     assert main(["train", "ratings.csv", "-o", "model", "--model", "popular"]) == status

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from .._estimator import Estimator, as_sample_weights
+from .. import _core
+from .._estimator import Estimator, as_sample_weights, real_type
 from .._features import as_matrix, view
 from .._memory import new_result
 from .._parameters import (
@@ -36,6 +37,7 @@ _Options = TypeVar("_Options")
 class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):  # type: ignore[misc]
     """A clustering by nearest centre."""
 
+    _assignable = "cluster_centers_"
     _callable_starts: ClassVar[int]  # what ``n_init="auto"`` means for a callable ``init``
 
     def predict(self, X: Any) -> NDArray[np.int32]:
@@ -68,7 +70,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             Euclidean distances are not squared. It is float32 if ``X`` and the centres are.
         """
         matrix = self._query_matrix(X)
-        dtype = np.promote_types(matrix.dtype, self._center_type(self._notes))
+        dtype = np.promote_types(matrix.dtype, real_type(self._notes))
         distances = new_result((matrix.shape[0], self._n_features_out), dtype)
         if len(distances):
             self._current_model().transform(view(matrix), distances, thread_request(self.n_jobs))
@@ -119,6 +121,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         super().save(path)
 
     def _write(self, path: str) -> None:
+        self._require_fit_to_save()
         saved = copy.copy(self)
         if not isinstance(self.init, str) and not callable(self.init):
             saved.init = _as_centers(self.init, "init")
@@ -140,14 +143,10 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def _n_features_out(self) -> int:
         return len(self._fitted.centers)
 
-    @staticmethod
-    def _center_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
-        return np.float32 if notes.get("float32") else np.float64
-
     def _published_centers(self, model: Any, notes: dict[str, Any]) -> NDArray[Any]:
         """Give the centres in the units and the type of the training rows."""
         centers = notes["scaling"].inverse_transform(model.centers) if "scaling" in notes else model.centers
-        return np.asarray(centers, self._center_type(notes))
+        return np.asarray(centers, real_type(notes))
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         attributes = {
@@ -160,9 +159,13 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         labels = model.labels
         return attributes | {"labels_": labels} if len(labels) else attributes
 
-    def _current_model(self) -> Any:
-        """Give the model, or if ``cluster_centers_`` has been changed, one with those centres."""
-        model = self._fitted
+    def _assigned_model(self) -> Any:
+        centers = _as_centers(self.cluster_centers_, "cluster_centers_")
+        options = _core.KMeansOptions()
+        options.n_clusters, options.metric, options.max_iter = len(centers), self.metric, 1
+        return _core.fit_kmeans(view(centers), options, None, centers, 1, None, None).with_centers(centers)
+
+    def _edited_model(self, model: Any) -> Any:
         if np.array_equal(self.cluster_centers_, self._published_centers(model, self._notes)):
             return model
         centers = _as_centers(self.cluster_centers_, "cluster_centers_")

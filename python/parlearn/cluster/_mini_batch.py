@@ -145,7 +145,7 @@ class MiniBatchKMeans(CenterEstimator):
         self
         """
         with training_lock(self):
-            if self.__sklearn_is_fitted__():
+            if self.__sklearn_is_fitted__() and not self._is_assigned:
                 matrix = self._query_matrix(X)
                 weights = as_sample_weights(sample_weight, matrix.shape[0])
                 model = self._current_model().with_settings(self._options())

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
+from .._estimator import real_type
 from .._features import as_matrix, view
 from .._memory import new_result
 from .._parameters import as_integer, as_real, as_text, thread_request
@@ -60,7 +61,7 @@ class ComponentEstimator(Decomposition):
         return self._map(self._current_model(), as_matrix(X, "X"), inverts=True)
 
     def _result_type(self, matrix: Any) -> np.dtype[Any]:
-        return np.promote_types(matrix.dtype, self._real_type(self._notes))
+        return np.promote_types(matrix.dtype, real_type(self._notes))
 
     def _map(self, model: Any, matrix: Any, *, inverts: bool) -> NDArray[Any]:
         width = model.n_features if inverts else model.n_components
@@ -70,7 +71,7 @@ class ComponentEstimator(Decomposition):
         return result
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
-        dtype = self._real_type(notes)
+        dtype = real_type(notes)
         values = {name: np.array(getattr(model, name[:-1]), dtype) for name in self._editable}
         values = {name: value if value.ndim else value[()] for name, value in values.items()}
         return values | {"solver_": model.solver, "history_": model.history}
@@ -97,7 +98,7 @@ class ComponentEstimator(Decomposition):
         super()._write(path)
 
     def _edited_model(self, model: Any) -> Any:
-        dtype = self._real_type(self._notes)
+        dtype = real_type(self._notes)
         parts = {name: np.asarray(getattr(model, name[:-1])) for name in self._editable}
         changed = {
             name: np.asarray(getattr(self, name), np.float64)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
+from .._estimator import real_type
 from .._features import as_matrix, column_names, view
 from .._memory import new_result
 from .._parameters import (
@@ -194,7 +195,7 @@ class NMF(Decomposition):
             row: NDArray[Any] = self.inverse_transform(np.asarray(X)[None])[0]
             return row
         weights = as_matrix(X, "X")
-        dtype = np.promote_types(weights.dtype, self._real_type(self._notes))
+        dtype = np.promote_types(weights.dtype, real_type(self._notes))
         rows = new_result((weights.shape[0], model.n_features), dtype)
         if len(rows):
             model.inverse_transform(view(weights), rows, thread_request(self.n_jobs))
@@ -244,7 +245,7 @@ class NMF(Decomposition):
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         return {
-            "components_": model.components.astype(self._real_type(notes), order="C"),
+            "components_": model.components.astype(real_type(notes), order="C"),
             "n_components_": len(model.components),
             "reconstruction_err_": model.reconstruction_err,
             "alpha_W_": model.settings.alpha_W,

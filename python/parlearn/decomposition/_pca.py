@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._estimator import real_type
 from .._features import view
 from .._memory import new_result
 from .._parameters import INT32_MAX, Open, as_flag, as_integer, as_text, thread_request, unless_open
@@ -171,7 +172,7 @@ class PCA(ComponentEstimator):
         model = self._current_model()
         matrix = new_result((model.n_features, model.n_features))
         model.covariance(matrix, inverts, thread_request(self.n_jobs))
-        return matrix.astype(self._real_type(self._notes), copy=False)
+        return matrix.astype(real_type(self._notes), copy=False)
 
     def _fit(self, X: Any, comm: Any) -> Any:
         with fitting(self, comm) as parts:

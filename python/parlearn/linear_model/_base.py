@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._estimator import Estimator, as_sample_weights
+from .._estimator import Estimator, as_sample_weights, real_type
 from .._features import sparse_result, view
 from .._memory import new_result
 from .._parameters import as_flag, thread_request
@@ -36,36 +36,15 @@ class LinearEstimator(Estimator):
 
     _keeps_float32: ClassVar[bool] = True  # float32 rows give float32 coefficients
     _progress_measure: ClassVar[str] = "gap"  # what the history's "validation" holds
+    _assignable = "coef_"
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return super().__sklearn_is_fitted__() or self._is_assigned
-
-    @property
-    def _is_assigned(self) -> bool:
-        """Whether ``coef_`` was assigned with no fit. The model and notes then come from attributes."""
-        return "coef_" in vars(self) and "_model" not in vars(self)
-
-    @property
-    def _fitted(self) -> Any:
-        if self._is_assigned:
-            coef, intercept = self._coefficients()
-            return self._model_type.from_coefficients(coef, intercept, self._assigned_settings(len(coef)))
-        return super()._fitted
+    def _assigned_model(self) -> Any:
+        coef, intercept = self._coefficients()
+        return self._model_type.from_coefficients(coef, intercept, self._assigned_settings(len(coef)))
 
     def _assigned_settings(self, n_outputs: int) -> dict[str, Any]:
         """Give the C++ options that predictions from assigned coefficients depend on."""
         return {}
-
-    @property
-    def _notes(self) -> Any:
-        if not self._is_assigned:
-            return vars(self).get("_notes", {})
-        names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-        return {"feature_names": names, "float32": getattr(self.coef_, "dtype", None) == np.float32}
-
-    @_notes.setter
-    def _notes(self, notes: dict[str, Any]) -> None:
-        self.__dict__["_notes"] = notes
 
     def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
         raise NotImplementedError
@@ -118,7 +97,7 @@ class LinearEstimator(Estimator):
         return coef, intercept if self.fit_intercept else None
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
-        dtype = _coefficient_type(notes)
+        dtype = real_type(notes)
         attributes = {
             "coef_": model.coef.astype(dtype),
             "intercept_": model.intercept.astype(dtype),
@@ -134,14 +113,11 @@ class LinearEstimator(Estimator):
             intercept = np.repeat(intercept, len(coef))
         if self._is_assigned:
             return coef, intercept
-        dtype = _coefficient_type(self._notes)
+        dtype = real_type(self._notes)
         return _refined(coef, self._model.coef, dtype), _refined(intercept, self._model.intercept, dtype)
 
-    def _current_model(self) -> Any:
-        """Give the model, or if ``coef_`` or ``intercept_`` has been changed, one with those."""
-        model, dtype = self._fitted, _coefficient_type(self._notes)
-        if self._is_assigned:
-            return model
+    def _edited_model(self, model: Any) -> Any:
+        dtype = real_type(self._notes)
         if _shows(self.coef_, model.coef, dtype) and _shows(self.intercept_, model.intercept, dtype):
             return model
         return model.with_coefficients(*self._coefficients())
@@ -150,7 +126,7 @@ class LinearEstimator(Estimator):
         """Give a column for each output; by default float32 if ``X`` and the coefficients are."""
         matrix = self._query_matrix(X)
         model = self._current_model()
-        dtype = dtype or np.promote_types(matrix.dtype, _coefficient_type(self._notes))
+        dtype = dtype or np.promote_types(matrix.dtype, real_type(self._notes))
         scores = new_result((matrix.shape[0], model.n_outputs), dtype)
         if len(scores):
             model.scores(view(matrix), scores, thread_request(self.n_jobs))
@@ -158,10 +134,7 @@ class LinearEstimator(Estimator):
 
     def _for_saving(self: _Self) -> _Self:
         """Give a copy whose parameters JSON can hold, and whose model has any edits."""
-        if self._is_assigned:
-            raise ValueError(
-                "A model file needs a fit, but coef_ was only assigned; fit first, or use pickle."
-            )
+        self._require_fit_to_save()
         saved = copy.copy(self)
         if self.__sklearn_is_fitted__():
             saved._model = self._current_model()
@@ -283,10 +256,6 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         if isinstance(estimator.class_weight, list):
             estimator.class_weight = dict(estimator.class_weight)
         return estimator
-
-
-def _coefficient_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
-    return np.float32 if notes.get("float32") else np.float64
 
 
 def _dense(values: Any) -> Any:
