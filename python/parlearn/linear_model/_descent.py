@@ -45,7 +45,8 @@ def as_numbers(values: Any, name: str) -> NDArray[np.float64]:
     """Check for a list of one or more numbers."""
     array = np.asarray(values)
     if array.dtype.kind not in "iuf" or array.ndim != 1 or not array.size:
-        raise ValueError(f"{name} must be a list of one or more numbers, not {show(values)}.")
+        error = ValueError if array.dtype.kind in "iuf" else TypeError
+        raise error(f"{name} must be a list of one or more numbers, not {show(values)}.")
     return np.ascontiguousarray(array, np.float64)
 
 

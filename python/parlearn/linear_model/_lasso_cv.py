@@ -80,7 +80,7 @@ class _PenaltySearch(DescentRegressor):
             params = process_routing(self, "fit", sample_weight=sample_weight, **params).splitter.split
         is_plain = self.cv is None or isinstance(self.cv, Integral)
         if is_plain and params:
-            raise TypeError(f"fit got {min(params)}, which only a splitter as cv could use.")
+            raise ValueError(f"fit got {min(params)}, which only a splitter as cv could use.")
         if is_plain and self.cv is not None:
             options.cv = as_integer(self.cv, "cv", 2, INT32_MAX)
 

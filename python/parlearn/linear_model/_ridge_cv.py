@@ -63,7 +63,7 @@ class _RidgeSearch(LinearEstimator):
             routed = process_routing(self, "fit", **given, **params)
             params = {} if self.cv is None else routed.splitter.split
         elif params and self.cv is None:
-            raise TypeError(f"fit got {min(params)}, which only a splitter as cv could use.")
+            raise ValueError(f"fit got {min(params)}, which only a splitter as cv could use.")
 
         def fit(features: _core.Features, outcomes: NDArray[Any], *rest: Any) -> Any:
             search = partial(type(self)._fit_function, features, outcomes, *rest, alphas)

@@ -6,6 +6,7 @@
 #include "core/feature_rows.hpp"
 #include "core/partial_sums.hpp"
 #include "core/pass_log.hpp"
+#include "core/sparse_rows.hpp"
 #include "decomposition/nmf/descent.hpp"
 #include "decomposition/nmf/divergence.hpp"
 #include "decomposition/nmf/exchange.hpp"
@@ -81,6 +82,16 @@ double squared_residuals(const FeatureMatrix& matrix, const Block& w, const Bloc
   });
 }
 
+template <class Real>
+SparseRows<Real> nonzeros_of(MatrixView<const Real> dense, Run& run) {
+  const auto list = [dense](std::int64_t row, const auto& emit) {
+    for (std::int64_t col = 0; col < dense.cols(); ++col) {
+      if (dense(row, col) != 0) emit(col, dense(row, col));
+    }
+  };
+  return collect_rows<Real>(dense.rows(), grain_for(dense.cols()), "the nonzeros of X", list, run);
+}
+
 class Fit {
  public:
   Fit(const FeatureMatrix& matrix, const NMFOptions& options, const NMFExtras& extras, Run& run)
@@ -109,8 +120,22 @@ class Fit {
   }
 
  private:
+  // Products skip the zeros of a dense X where that pays: on random 4,000 x 1,000 matrices, with 5 and 40 components,
+  // up to a density of a half in float64, and a third in float32.
   NMF fit_squares(const std::array<Penalty, 2>& penalties, Factors<double> factors) {
-    Entries entries(matrix_, totals_, run_);
+    const double density = totals_.has_gaps ? 1 : totals_.nonzeros / totals_.observed;
+    const auto fit_nonzeros = [&](auto dense) {
+      return fit_squares(nonzeros_of(dense, run_).view(dense.cols()), penalties, std::move(factors));
+    };
+    const auto* floats = std::get_if<MatrixView<const float>>(&matrix_.view());
+    const auto* doubles = std::get_if<MatrixView<const double>>(&matrix_.view());
+    if (floats != nullptr && 3 * density <= 1) return fit_nonzeros(*floats);
+    if (doubles != nullptr && 2 * density <= 1) return fit_nonzeros(*doubles);
+    return fit_squares(matrix_, penalties, std::move(factors));
+  }
+
+  NMF fit_squares(const FeatureMatrix& matrix, const std::array<Penalty, 2>& penalties, Factors<double> factors) {
+    Entries entries(matrix, totals_, run_);
     entries.index_columns(run_);
     if (factors[kW].rows() == 0) factors = start(entries);
     const Problem problem{entries, penalties};
