@@ -13,7 +13,7 @@ if(PARLEARN_MPI)
   # It only hands a transport to _core. It keeps no path to the build's MPI, which may be gone or another than
   # mpi4py's: by the time that it is imported, mpi4py has loaded the library.
   pybind11_add_module(_mpi NO_EXTRAS mpi/module.cpp ${PROJECT_SOURCE_DIR}/cpp/src/distributed/mpi_transport.cpp
-                      ${PROJECT_SOURCE_DIR}/cpp/src/core/message.cpp)
+                      ${PROJECT_SOURCE_DIR}/cpp/src/support/message.cpp)
   target_include_directories(_mpi PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src ${PROJECT_SOURCE_DIR}/cpp/include)
   target_include_directories(_mpi SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
   target_compile_definitions(_mpi PRIVATE ${MPI_CXX_COMPILE_DEFINITIONS})

@@ -12,11 +12,11 @@
 #include <vector>
 
 #include "core/memory.hpp"
-#include "core/transport.hpp"
 #include "parlearn/half_life.hpp"
 #include "parlearn/interactions.hpp"
 #include "parlearn/run_context.hpp"
 #include "parlearn/views.hpp"
+#include "ranks/transport.hpp"
 
 /// In Python a half-life is None, a float or its text.
 template <>

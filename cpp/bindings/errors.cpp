@@ -9,7 +9,7 @@
 
 #include "bindings.hpp"
 #include "core/memory.hpp"
-#include "core/message.hpp"
+#include "support/message.hpp"
 
 namespace parlearn::bindings {
 namespace {

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "recommend/argument_checks.hpp"
-#include "recommend/evaluate_share.hpp"
+#include "recommenders/base/argument_checks.hpp"
+#include "recommenders/base/evaluate_share.hpp"
 
 namespace parlearn::bindings {
 namespace {

@@ -3,10 +3,10 @@
 #include <type_traits>
 
 #include "bindings.hpp"
-#include "core/merged_pairs.hpp"
-#include "core/ranks.hpp"
+#include "events/merged_pairs.hpp"
 #include "parlearn/datasets.hpp"
-#include "recommend/time_splits.hpp"
+#include "ranks/ranks.hpp"
+#include "recommenders/base/time_splits.hpp"
 
 namespace parlearn::bindings {
 namespace {
@@ -69,7 +69,7 @@ Array<std::int64_t> number_pairs(const Indices& users, const Indices& items, int
 Array<std::uint8_t> mark_latest(const HeldOccurrences& log, std::int64_t wanted, const Group* group) {
   const auto mark = [&](detail::Run& run) {
     detail::Buffer<std::uint8_t> marks;
-    run.ranks().together("split", [&] { marks = detail::mark_latest(log.rows.times, wanted, run); });
+    run.ranks().collective_scope("split", [&] { marks = detail::mark_latest(log.rows.times, wanted, run); });
     return marks;
   };
   return to_array(on_threads(1, mark, group));

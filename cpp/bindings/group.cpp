@@ -2,21 +2,21 @@
 #include <string_view>
 
 #include "bindings.hpp"
-#include "core/ranks.hpp"
 #include "core/run.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::bindings {
 namespace {
 
 // Fills `heard` with every rank's message. A result could be lost to Ctrl-C, which Python raises as this returns.
 void gather_messages(const Group& group, std::string_view own, py::list heard) {
-  detail::Shares whose;
+  detail::RankRanges whose;
   const std::vector<char> all = without_gil([&] {
     detail::Ranks ranks(group.transport.get());
     while (true) {
       try {
         std::vector<char> gathered;
-        ranks.together("a Python call", [&] { gathered = ranks.gather<char>(own, &whose); });
+        ranks.collective_scope("a Python call", [&] { gathered = ranks.gather<char>(own, &whose); });
         return gathered;
       } catch (const std::invalid_argument&) {
         continue;  // this rank failed on its way into a call of the core, which the others now leave to come here
@@ -35,12 +35,12 @@ py::tuple exchange_runs(const Group& group, const Array<std::uint8_t>& bytes, co
   {
     const py::gil_scoped_release released;
     detail::Ranks ranks(group.transport.get());
-    ranks.together("an exchange", [&] {
-      const detail::Shares outgoing(sizes);
+    ranks.collective_scope("an exchange", [&] {
+      const detail::RankRanges outgoing(sizes);
       if (static_cast<int>(sizes.size()) != ranks.size() || outgoing.total() != bytes.size()) {
         throw std::invalid_argument("the sizes do not divide the bytes among the ranks");
       }
-      const detail::Shares incoming = ranks.incoming(outgoing);
+      const detail::RankRanges incoming = ranks.incoming(outgoing);
       received.resize(incoming.total());
       ranks.exchange(bytes.data(), outgoing, received.data(), incoming);
       for (int rank = 0; rank < ranks.size(); ++rank) counts.push_back(incoming.size(rank));

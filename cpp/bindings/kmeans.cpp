@@ -1,6 +1,6 @@
 #include <optional>
 
-#include "io/kmeans_codec.hpp"
+#include "codecs/kmeans_codec.hpp"
 #include "models.hpp"
 
 namespace parlearn::bindings {

@@ -1,5 +1,5 @@
+#include "codecs/lasso_codec.hpp"
 #include "folds.hpp"
-#include "io/lasso_codec.hpp"
 #include "linear.hpp"
 
 namespace parlearn::bindings {

@@ -1,7 +1,7 @@
 #include <map>
 #include <numeric>
 
-#include "io/least_squares_codec.hpp"
+#include "codecs/least_squares_codec.hpp"
 #include "linear.hpp"
 #include "linear/inputs.hpp"
 

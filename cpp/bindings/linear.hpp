@@ -2,7 +2,7 @@
 // What the bindings of linear models share.
 #include <optional>
 
-#include "io/linear_codec.hpp"
+#include "codecs/linear_codec.hpp"
 #include "models.hpp"
 
 namespace parlearn::bindings {

@@ -1,5 +1,5 @@
+#include "codecs/logistic_codec.hpp"
 #include "folds.hpp"
-#include "io/logistic_codec.hpp"
 #include "linear.hpp"
 
 namespace parlearn::bindings {

@@ -2,11 +2,11 @@
 #include <optional>
 #include <string>
 
-#include "io/checkpoint_codec.hpp"
-#include "io/ranker_codec.hpp"
-#include "io/recommender_codec.hpp"
 #include "models.hpp"
-#include "ranking/features/fields.hpp"
+#include "recommenders/checkpoints/checkpoint_codec.hpp"
+#include "recommenders/codecs/ranker_codec.hpp"
+#include "recommenders/codecs/recommender_codec.hpp"
+#include "recommenders/feature_rankers/fields.hpp"
 
 namespace parlearn::bindings {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/neighbors_codec.hpp"
+#include "codecs/neighbors_codec.hpp"
 #include "models.hpp"
 #include "neighbors/state.hpp"
 

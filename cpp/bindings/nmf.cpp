@@ -1,6 +1,6 @@
 #include <optional>
 
-#include "io/nmf_codec.hpp"
+#include "codecs/nmf_codec.hpp"
 #include "models.hpp"
 
 namespace parlearn::bindings {

@@ -1,7 +1,7 @@
 #include <optional>
 #include <type_traits>
 
-#include "io/decomposition_codec.hpp"
+#include "codecs/decomposition_codec.hpp"
 #include "models.hpp"
 
 namespace parlearn::bindings {

@@ -2,8 +2,8 @@
 #include <string>
 
 #include "models.hpp"
-#include "ranking/features/fields.hpp"
-#include "ranking/features/state.hpp"
+#include "recommenders/feature_rankers/fields.hpp"
+#include "recommenders/feature_rankers/state.hpp"
 
 namespace parlearn::bindings {
 namespace {

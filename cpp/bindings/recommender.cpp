@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "models.hpp"
-#include "recommend/state.hpp"
+#include "recommenders/base/state.hpp"
 
 namespace parlearn::bindings {
 namespace {

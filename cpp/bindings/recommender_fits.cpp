@@ -2,19 +2,19 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "blend/fit.hpp"
 #include "checkpoints.hpp"
-#include "core/merged_pairs.hpp"
-#include "factorization/fields.hpp"
-#include "factorization/fit.hpp"
-#include "item_models/fit.hpp"
-#include "popularity/fit.hpp"
-#include "ranking/als/fields.hpp"
-#include "ranking/als/fit.hpp"
-#include "ranking/robirank/fields.hpp"
-#include "ranking/robirank/fit.hpp"
-#include "recommend/fit_inputs.hpp"
-#include "recommend/update.hpp"
+#include "events/merged_pairs.hpp"
+#include "recommenders/base/fit_inputs.hpp"
+#include "recommenders/base/update.hpp"
+#include "recommenders/blend/fit.hpp"
+#include "recommenders/factorization/fields.hpp"
+#include "recommenders/factorization/fit.hpp"
+#include "recommenders/implicit_als/fields.hpp"
+#include "recommenders/implicit_als/fit.hpp"
+#include "recommenders/item_models/fit.hpp"
+#include "recommenders/popularity/fit.hpp"
+#include "recommenders/robirank/fields.hpp"
+#include "recommenders/robirank/fit.hpp"
 
 namespace parlearn::bindings {
 namespace {

@@ -1,13 +1,13 @@
-#include "shards/shards.hpp"
+#include "recommenders/shards/shards.hpp"
 
 #include <optional>
 #include <string>
 
 #include "bindings.hpp"
 #include "checkpoints.hpp"
-#include "core/merged_pairs.hpp"
 #include "evaluation.hpp"
-#include "recommend/state.hpp"
+#include "events/merged_pairs.hpp"
+#include "recommenders/base/state.hpp"
 
 namespace parlearn::bindings {
 namespace {

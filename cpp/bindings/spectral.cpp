@@ -1,6 +1,6 @@
 #include <optional>
 
-#include "io/spectral_codec.hpp"
+#include "codecs/spectral_codec.hpp"
 #include "models.hpp"
 #include "spectral/fit.hpp"
 #include "spectral/state.hpp"

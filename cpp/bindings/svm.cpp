@@ -1,4 +1,4 @@
-#include "io/svm_codec.hpp"
+#include "codecs/svm_codec.hpp"
 #include "linear.hpp"
 
 namespace parlearn::bindings {

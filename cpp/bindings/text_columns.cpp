@@ -2,8 +2,8 @@
 #include <limits>
 
 #include "bindings.hpp"
-#include "core/dates.hpp"
-#include "core/text_dictionary.hpp"
+#include "events/dates.hpp"
+#include "events/text_dictionary.hpp"
 
 namespace parlearn::bindings {
 namespace {

@@ -2,9 +2,9 @@
 #include <utility>
 #include <vector>
 
+#include "codecs/word2vec_file.hpp"
+#include "codecs/word_rank_codec.hpp"
 #include "corpus.hpp"
-#include "io/word2vec_file.hpp"
-#include "io/word_rank_codec.hpp"
 #include "models.hpp"
 
 namespace parlearn::bindings {

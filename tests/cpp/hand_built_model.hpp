@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/random.hpp"
-#include "factorization/fit.hpp"
+#include "recommenders/factorization/fit.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 

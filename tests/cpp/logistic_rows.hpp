@@ -1,8 +1,8 @@
 #pragma once
 #include <vector>
 
-#include "core/random.hpp"
 #include "parlearn/logistic_regression.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 

@@ -4,14 +4,14 @@
 #include <utility>
 #include <vector>
 
-#include "blend/inner_future.hpp"
-#include "blend/list_ranker.hpp"
-#include "blend/sequence_model.hpp"
-#include "blend/transitions.hpp"
 #include "check.hpp"
-#include "core/random.hpp"
 #include "parlearn/auto_recommender.hpp"
 #include "parlearn/event_log.hpp"
+#include "recommenders/blend/inner_future.hpp"
+#include "recommenders/blend/list_ranker.hpp"
+#include "recommenders/blend/sequence_model.hpp"
+#include "recommenders/blend/transitions.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

@@ -11,15 +11,15 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/event_checks.hpp"
 #include "core/memory.hpp"
-#include "core/random.hpp"
 #include "core/run.hpp"
-#include "core/sparse.hpp"
-#include "core/system_limits.hpp"
+#include "events/csr.hpp"
+#include "events/event_checks.hpp"
 #include "linalg/cholesky.hpp"
 #include "parlearn/datasets.hpp"
 #include "parlearn/errors.hpp"
+#include "support/random.hpp"
+#include "support/system_limits.hpp"
 
 namespace parlearn::detail {
 namespace {

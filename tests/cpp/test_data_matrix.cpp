@@ -5,8 +5,8 @@
 
 #include "check.hpp"
 #include "core/feature_rows.hpp"
-#include "core/random.hpp"
 #include "linalg/data_matrix.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

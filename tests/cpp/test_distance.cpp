@@ -3,9 +3,9 @@
 
 #include "check.hpp"
 #include "core/dense.hpp"
-#include "core/random.hpp"
 #include "distance/frame.hpp"
 #include "kernels/dispatch.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "check.hpp"
 #include "parlearn/parlearn.hpp"
-#include "recommend/state.hpp"
+#include "recommenders/base/state.hpp"
 
 namespace parlearn {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "check.hpp"
 #include "core/dense.hpp"
-#include "core/random.hpp"
 #include "kernels/dispatch.hpp"
 #include "linalg/cholesky.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::kernels {
 namespace {

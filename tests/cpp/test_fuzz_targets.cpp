@@ -5,8 +5,8 @@
 
 #include "../fuzz/targets.hpp"
 #include "check.hpp"
-#include "core/random.hpp"
 #include "file_contents.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::fuzz {
 namespace {

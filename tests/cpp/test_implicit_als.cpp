@@ -6,13 +6,13 @@
 
 #include "check.hpp"
 #include "core/dense.hpp"
-#include "core/random.hpp"
 #include "kernels/dispatch.hpp"
 #include "linalg/cholesky.hpp"
 #include "linalg/symmetric_eigen.hpp"
 #include "parlearn/implicit_als.hpp"
-#include "ranking/als/basis.hpp"
-#include "ranking/als/exact_solver.hpp"
+#include "recommenders/implicit_als/basis.hpp"
+#include "recommenders/implicit_als/exact_solver.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
-#include "item_tables/ease.hpp"
-#include "item_tables/item_neighbors.hpp"
-#include "item_tables/sparse_product.hpp"
-#include "item_tables/top_k.hpp"
 #include "linalg/blocked_cholesky.hpp"
+#include "recommenders/item_tables/ease.hpp"
+#include "recommenders/item_tables/item_neighbors.hpp"
+#include "recommenders/item_tables/sparse_product.hpp"
+#include "recommenders/item_tables/top_k.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

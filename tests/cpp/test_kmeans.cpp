@@ -11,11 +11,11 @@
 #include "cluster/bounds.hpp"
 #include "cluster/cluster_sums.hpp"
 #include "cluster/rounded_list.hpp"
-#include "core/random.hpp"
-#include "io/kmeans_codec.hpp"
+#include "codecs/kmeans_codec.hpp"
 #include "parlearn/errors.hpp"
 #include "parlearn/kmeans.hpp"
 #include "parlearn/mini_batch_kmeans.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

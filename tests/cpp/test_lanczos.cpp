@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
 #include "linalg/eigensolver.hpp"
 #include "linalg/lanczos/filter.hpp"
 #include "linalg/symmetric_eigen.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
 #include "kernels/coordinate_api.hpp"
 #include "kernels/dispatch.hpp"
 #include "linear/lasso/support_factor.hpp"
 #include "parlearn/lasso.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

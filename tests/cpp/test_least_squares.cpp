@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
-#include "io/least_squares_codec.hpp"
+#include "codecs/least_squares_codec.hpp"
 #include "linalg/blocked_cholesky.hpp"
 #include "linear/inputs.hpp"
 #include "parlearn/least_squares.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

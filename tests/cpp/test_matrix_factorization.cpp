@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
-#include "factorization/validation.hpp"
 #include "parlearn/datasets.hpp"
 #include "parlearn/errors.hpp"
 #include "parlearn/matrix_factorization.hpp"
+#include "recommenders/factorization/validation.hpp"
+#include "support/random.hpp"
 
 namespace parlearn {
 namespace {

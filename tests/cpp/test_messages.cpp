@@ -1,9 +1,9 @@
 #include <string>
 
 #include "check.hpp"
-#include "core/failure_report.hpp"
-#include "core/message.hpp"
 #include "parlearn/errors.hpp"
+#include "ranks/failure_report.hpp"
+#include "support/message.hpp"
 
 namespace parlearn::detail {
 namespace {

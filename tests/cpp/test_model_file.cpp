@@ -11,8 +11,8 @@
 #include "check.hpp"
 #include "container/crc32.hpp"
 #include "file_contents.hpp"
-#include "io/recommender_codec.hpp"
 #include "parlearn/parlearn.hpp"
+#include "recommenders/codecs/recommender_codec.hpp"
 
 namespace parlearn {
 namespace {

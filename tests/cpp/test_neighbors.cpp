@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
-#include "io/neighbors_codec.hpp"
+#include "codecs/neighbors_codec.hpp"
 #include "neighbors/basis.hpp"
 #include "neighbors/partition.hpp"
 #include "neighbors/searcher.hpp"
 #include "parlearn/errors.hpp"
 #include "parlearn/neighbors.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

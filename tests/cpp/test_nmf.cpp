@@ -9,10 +9,10 @@
 
 #include "check.hpp"
 #include "core/dense.hpp"
-#include "core/random.hpp"
 #include "kernels/dispatch.hpp"
 #include "kernels/hals_api.hpp"
 #include "parlearn/nmf.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
 #include "linalg/dense_spectrum.hpp"
 #include "linalg/symmetric_eigen.hpp"
 #include "parlearn/pca.hpp"
 #include "parlearn/truncated_svd.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

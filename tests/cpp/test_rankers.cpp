@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
 #include "linalg/lbfgs.hpp"
 #include "parlearn/errors.hpp"
 #include "parlearn/model_file.hpp"
-#include "ranking/features/bilinear_loss.hpp"
-#include "ranking/features/graded_queries.hpp"
-#include "recommend/descending_order.hpp"
+#include "recommenders/base/descending_order.hpp"
+#include "recommenders/feature_rankers/bilinear_loss.hpp"
+#include "recommenders/feature_rankers/graded_queries.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 namespace {

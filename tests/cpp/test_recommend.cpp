@@ -8,7 +8,7 @@
 #include "check.hpp"
 #include "hand_built_model.hpp"
 #include "parlearn/errors.hpp"
-#include "recommend/descending_order.hpp"
+#include "recommenders/base/descending_order.hpp"
 
 namespace parlearn::test {
 namespace {

@@ -9,10 +9,10 @@
 #include "hand_built_model.hpp"
 #include "kernels/dispatch.hpp"
 #include "parlearn/robirank.hpp"
-#include "ranking/factors.hpp"
-#include "ranking/robirank/anchors.hpp"
-#include "ranking/robirank/strata.hpp"
-#include "ranking/robirank/user_loss.hpp"
+#include "recommenders/implicit_feedback/factors.hpp"
+#include "recommenders/robirank/anchors.hpp"
+#include "recommenders/robirank/strata.hpp"
+#include "recommenders/robirank/user_loss.hpp"
 
 namespace parlearn::test {
 namespace {

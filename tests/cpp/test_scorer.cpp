@@ -7,8 +7,8 @@
 #include "check.hpp"
 #include "hand_built_model.hpp"
 #include "parlearn/popularity.hpp"
-#include "recommend/list_slots.hpp"
-#include "recommend/top_lists.hpp"
+#include "recommenders/base/list_slots.hpp"
+#include "recommenders/base/top_lists.hpp"
 
 namespace parlearn::test {
 namespace {

@@ -6,8 +6,8 @@
 #include "check.hpp"
 #include "hand_built_model.hpp"
 #include "parlearn/errors.hpp"
-#include "recommend/descending_order.hpp"
-#include "recommend/select_best.hpp"
+#include "recommenders/base/descending_order.hpp"
+#include "recommenders/base/select_best.hpp"
 
 namespace parlearn::test {
 namespace {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
 #include "parlearn/errors.hpp"
 #include "parlearn/spectral.hpp"
+#include "support/random.hpp"
 
 namespace parlearn {
 namespace {

@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
 #include "parlearn/event_log.hpp"
-#include "recommend/decay.hpp"
-#include "recommend/tuning/hold_out.hpp"
-#include "recommend/tuning/tuner.hpp"
+#include "recommenders/base/decay.hpp"
+#include "recommenders/base/tuning/hold_out.hpp"
+#include "recommenders/base/tuning/tuner.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {

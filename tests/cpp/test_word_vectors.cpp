@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
 #include "parlearn/errors.hpp"
+#include "support/random.hpp"
 #include "text/word_rank_state.hpp"
 #include "topic_corpus.hpp"
 

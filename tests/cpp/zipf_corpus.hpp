@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "check.hpp"
-#include "core/random.hpp"
+#include "support/random.hpp"
 #include "text/cooccurrences.hpp"
 
 namespace parlearn::test {

@@ -1,8 +1,8 @@
 #pragma once
-#include "factorization/fit.hpp"
-#include "ranking/als/fit.hpp"
-#include "ranking/robirank/fit.hpp"
-#include "recommend/fit_inputs.hpp"
+#include "recommenders/base/fit_inputs.hpp"
+#include "recommenders/factorization/fit.hpp"
+#include "recommenders/implicit_als/fit.hpp"
+#include "recommenders/robirank/fit.hpp"
 
 namespace parlearn::test {
 

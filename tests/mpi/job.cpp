@@ -57,7 +57,7 @@ void on_ranks(int size, int threads, const std::function<void(detail::Run&)>& bo
     RunContext context;
     context.n_jobs = threads;
     detail::Run run(context, &transport);
-    run.ranks().together("test", [&] { body(run); });
+    run.ranks().collective_scope("test", [&] { body(run); });
   });
 }
 

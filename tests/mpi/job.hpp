@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "check.hpp"
-#include "core/ranks.hpp"
 #include "core/run.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::test {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "core/item_share.hpp"
+#include "events/item_share.hpp"
 #include "job.hpp"
 #include "user_range.hpp"
 
@@ -184,7 +184,7 @@ TEST(alternating_bad_value_reaches_every_rank) {
     UserRange own = all.share(run.ranks());
     if (transport.rank() == 2) own.ratings.values[0] = 1e12F;
     const auto fit = [&] { fit_on_ranks(own.data(), for_clicks("cg"), {}, run); };
-    CHECK_THROWS(std::invalid_argument, "a value of 1e+12", run.ranks().together("fit", fit));
+    CHECK_THROWS(std::invalid_argument, "a value of 1e+12", run.ranks().collective_scope("fit", fit));
   });
 }
 

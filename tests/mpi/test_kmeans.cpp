@@ -6,9 +6,9 @@
 #include <set>
 
 #include "cluster/kmeans_fit.hpp"
-#include "core/random.hpp"
 #include "job.hpp"
 #include "parlearn/mpi_kmeans.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {
@@ -80,12 +80,12 @@ struct Problem {
     std::vector<double> first = found.centers;
     run.ranks().broadcast(first.data(), first.size());
     CHECK(first == found.centers);
-    CHECK(run.ranks().each(found.inertia)[0] == found.inertia);
+    CHECK(run.ranks().allgather(found.inertia)[0] == found.inertia);
     return found;
   }
 
   void check_equals_one_process(Run& run, double tolerance) const {
-    const Clustering expected = run.ranks().apart([&] { return fit(run); });
+    const Clustering expected = run.ranks().local_scope([&] { return fit(run); });
     const Clustering found = fit(run);
     CHECK(found.labels == expected.labels);
     CHECK(found.n_iter == expected.n_iter);

@@ -14,9 +14,9 @@
 namespace parlearn::test {
 namespace {
 
+using detail::RankRanges;
 using detail::Ranks;
 using detail::Run;
-using detail::Shares;
 
 // Sizes differ between ranks, and rank 0's are empty.
 void check_collectives(Ranks& ranks) {
@@ -31,7 +31,7 @@ void check_collectives(Ranks& ranks) {
   ranks.sum(terms.data(), 101);
   CHECK(terms == std::vector<double>(101, 0.5 * size * (size + 1)));
 
-  Shares whose;
+  RankRanges whose;
   const std::vector<int> own(37 * rank, rank);
   const std::vector<int> all = ranks.gather<int>(own, &whose);
   CHECK(whose.total() == 37 * size * (size - 1) / 2);
@@ -47,9 +47,9 @@ void check_collectives(Ranks& ranks) {
     sizes.push_back(11 * rank * (to + 1));
     sent.insert(sent.end(), sizes.back(), (100 * rank) + to);
   }
-  const Shares incoming = ranks.incoming(Shares(sizes));
+  const RankRanges incoming = ranks.incoming(RankRanges(sizes));
   std::vector<int> received(incoming.total());
-  ranks.exchange(sent.data(), Shares(sizes), received.data(), incoming);
+  ranks.exchange(sent.data(), RankRanges(sizes), received.data(), incoming);
   for (int from = 0; from < size; ++from) CHECK(incoming.size(from) == 11 * from * (rank + 1));
   for (std::int64_t at = 0; at < incoming.total(); ++at) CHECK(received[at] == (100 * incoming.owner(at)) + rank);
 }
@@ -85,7 +85,7 @@ TEST(transfers_longer_than_a_piece_arrive_whole) {
     const auto transport = detail::make_mpi_transport(comm, 56);
     const RunContext context;
     Run run(context, transport.get());
-    run.ranks().together("test", [&] {
+    run.ranks().collective_scope("test", [&] {
       check_collectives(run.ranks());
       check_letters(run);
     });
@@ -146,8 +146,9 @@ TEST(one_ranks_exception_reaches_ranks_that_meet_wait_or_work) {
         while (!run.stopping(thread)) std::this_thread::yield();
       });
     };
-    CHECK_THROWS(DivergenceError, ranks.rank() == 2 ? "too steep" : "rank 2: too steep", ranks.together("test", work));
-    ranks.together("test", [&] {
+    CHECK_THROWS(DivergenceError, ranks.rank() == 2 ? "too steep" : "rank 2: too steep",
+                 ranks.collective_scope("test", work));
+    ranks.collective_scope("test", [&] {
       check_letters(run);
       check_collectives(ranks);
     });
@@ -158,8 +159,8 @@ TEST(ranks_that_make_different_calls_are_told_so) {
   on_transport(3, [](detail::Transport& transport) {
     Ranks ranks(&transport);
     CHECK_THROWS(std::invalid_argument, "fit on rank 0 and save on rank 2",
-                 ranks.together(ranks.rank() == 2 ? "save" : "fit", [] {}));
-    CHECK_THROWS(std::runtime_error, "out of step", ranks.together("fit", [&] {
+                 ranks.collective_scope(ranks.rank() == 2 ? "save" : "fit", [] {}));
+    CHECK_THROWS(std::runtime_error, "out of step", ranks.collective_scope("fit", [&] {
       if (ranks.rank() == 1) ranks.sum(1.0);
     }));
   });

@@ -4,12 +4,12 @@
 #include <numeric>
 #include <vector>
 
-#include "core/random.hpp"
 #include "fit_on_ranks.hpp"
 #include "job.hpp"
 #include "parlearn/errors.hpp"
-#include "ranking/robirank/shape.hpp"
-#include "recommend/tuning/hold_out.hpp"
+#include "recommenders/base/tuning/hold_out.hpp"
+#include "recommenders/robirank/shape.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::test {
 namespace {
@@ -100,7 +100,7 @@ TEST(robirank_reaches_one_process_loss_with_the_same_items_on_every_rank) {
     const Recommender model = fit(clicks, plain_run(10), run);
     CHECK(ranks_agree(model, run));
     const double loss = exact_loss(model, clicks, run);
-    if (run.ranks().alone()) alone = loss;
+    if (run.ranks().is_single()) alone = loss;
     run.ranks().broadcast(&alone, 1);
     CHECK(alone < std::log2(400) - 1.5);
     CHECK_NEAR(loss, alone, 0.02 * alone);
@@ -116,7 +116,7 @@ TEST(robirank_has_the_same_bits_whatever_threads_each_rank_has) {
       RunContext context;
       context.n_jobs = threads == 2 ? 1 + transport.rank() : threads;
       Run run(context, &transport);
-      run.ranks().together("test", [&] {
+      run.ranks().collective_scope("test", [&] {
         const Recommender model = fit(share_of_camps(1200, 800, run), plain_run(2), run);
         results.push_back(bits_of(model.item_factors()));
         const std::vector<float> users = bits_of(model.user_factors());
@@ -202,7 +202,7 @@ TEST(robirank_diverges_on_every_rank) {
     options.regularization = 0;
     options.learning_rate = 1e9;
     CHECK_THROWS(DivergenceError, "lower learning_rate",
-                 run.ranks().together("test", [&] { fit(share_of_camps(180, 240, run), options, run); }));
+                 run.ranks().collective_scope("test", [&] { fit(share_of_camps(180, 240, run), options, run); }));
   });
 }
 
@@ -234,7 +234,7 @@ TEST(robirank_holds_out_the_same_likes_on_any_number_of_ranks) {
     for (std::int32_t user = 0; user < events.rows; ++user) sampled += events.row_size(user) < sizes[user] ? 1 : 0;
     CHECK(run.ranks().sum(sampled) == 3000);
     const std::vector<std::int32_t> left = run.ranks().gather<std::int32_t>(events.indices);
-    if (run.ranks().alone()) alone = left;
+    if (run.ranks().is_single()) alone = left;
     CHECK(run.ranks().rank() != 0 || left == alone);
   });
 }

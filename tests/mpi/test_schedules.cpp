@@ -233,7 +233,7 @@ TEST(an_exception_ends_the_schedules_on_all_ranks) {
         if (!by_tokens) return detail::visit_round_ring(training.columns(), kRowBands, order, run, visit);
         detail::visit_by_roaming_tokens(training.columns(), kRowBands, order, run, {3, visit, [](auto /*lap*/) {}});
       };
-      CHECK_THROWS(std::runtime_error, "a bad block", run.ranks().together("test", train));
+      CHECK_THROWS(std::runtime_error, "a bad block", run.ranks().collective_scope("test", train));
     });
   }
 }

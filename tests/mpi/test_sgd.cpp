@@ -138,7 +138,7 @@ TEST(sgd_raises_divergence_and_refuses_hogwild_on_all_ranks) {
     const auto fit = [&](const char* solver) {
       MatrixFactorizationOptions options = fixed_options(solver, 1000);
       options.learning_rate = 1000;
-      run.ranks().together("test", [&] { fit_on_ranks(all.share(run.ranks()).data(), options, {}, run); });
+      run.ranks().collective_scope("test", [&] { fit_on_ranks(all.share(run.ranks()).data(), options, {}, run); });
     };
     CHECK_THROWS(DivergenceError, "lower learning_rate", fit("dsgd"));
     CHECK_THROWS(DivergenceError, "lower learning_rate", fit("nomad"));

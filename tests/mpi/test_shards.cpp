@@ -8,14 +8,14 @@
 #include <set>
 
 #include "distributed/mpi_transport.hpp"
-#include "io/recommender_codec.hpp"
 #include "job.hpp"
 #include "parlearn/event_log.hpp"
 #include "parlearn/mpi.hpp"
 #include "parlearn/partial_fit.hpp"
-#include "recommend/state.hpp"
-#include "shards/deal.hpp"
-#include "shards/shards.hpp"
+#include "recommenders/base/state.hpp"
+#include "recommenders/codecs/recommender_codec.hpp"
+#include "recommenders/shards/deal.hpp"
+#include "recommenders/shards/shards.hpp"
 
 namespace parlearn::test {
 namespace {
@@ -137,7 +137,7 @@ const RunContext& two_threads() {
 struct Job {
   explicit Job(MPI_Comm ranks) : transport(detail::make_mpi_transport(ranks)) {
     int process = getpid();
-    run.ranks().together("naming", [&] { run.ranks().broadcast(&process, 1); });
+    run.ranks().collective_scope("naming", [&] { run.ranks().broadcast(&process, 1); });
     path = fs::temp_directory_path() / ("parlearn-shards-" + std::to_string(process));
   }
   Job(const Job&) = delete;
@@ -156,7 +156,7 @@ struct Job {
     std::ifstream file(path, std::ios::binary);
     const std::string saved(std::istreambuf_iterator<char>(file), {});
     const Recommender loaded = load(path);
-    run.ranks().together("loaded", [] {});
+    run.ranks().collective_scope("loaded", [] {});
     CHECK(saved == bytes_of(loaded));
     return loaded;
   }
@@ -308,7 +308,7 @@ TEST(shards_stream_large_tensors_into_one_file) {
     };
     Run& run = job.run;
     const detail::Matrix own = filled(std::int64_t{12'000} * job.rank, 12'000);
-    run.ranks().together("save", [&] {
+    run.ranks().collective_scope("save", [&] {
       detail::ContainerWriter file("test");
       file.add_shares(run.ranks(), [&](detail::ContainerWriter& share) { share.add_matrix("rows", own); });
       file.save(job.path, run);

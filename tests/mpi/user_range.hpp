@@ -3,10 +3,10 @@
 #include <numeric>
 #include <vector>
 
-#include "core/ranks.hpp"
-#include "core/sparse.hpp"
+#include "events/csr.hpp"
 #include "fit_on_ranks.hpp"
 #include "parlearn/datasets.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::test {
 

@@ -12,19 +12,24 @@ LIBRARY_USERS = {"mpi.h": "distributed", "nlohmann/": "container", "omp.h": "cor
 def rows_of_folders():
     lines = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8").splitlines()
     cells = [line.split("|")[1] for line in lines if line.startswith("| `cpp/src/")]
-    return {name: row for row, cell in enumerate(cells) for name in re.findall(r"`cpp/src/(\w+)/`", cell)}
+    return {name: row for row, cell in enumerate(cells) for name in re.findall(r"`cpp/src/([\w/]+)/`", cell)}
 
 
 def includes(source):
     return re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', source.read_text(encoding="utf-8"), re.MULTILINE)
 
 
+def folder_of(path):
+    parts = Path(path).parts
+    return "/".join(parts[: 2 if parts[0] == "recommenders" else 1])
+
+
 def faults(cpp):
     rows = rows_of_folders()
     for source in sorted((cpp / "src").rglob("*.[ch]pp")):
-        folder = source.relative_to(cpp / "src").parts[0]
+        folder = folder_of(source.relative_to(cpp / "src"))
         for header in includes(source):
-            other = header.split("/")[0]
+            other = folder_of(header)
             climbs = other == ".." or (other != folder and other in rows and rows[other] <= rows[folder])
             borrows = any(header.startswith(name) and user != folder for name, user in LIBRARY_USERS.items())
             if climbs or borrows:
@@ -32,7 +37,8 @@ def faults(cpp):
 
 
 def test_the_table_has_every_folder():
-    assert set(rows_of_folders()) == {path.name for path in (ROOT / "cpp" / "src").iterdir() if path.is_dir()}
+    sources = ROOT / "cpp" / "src"
+    assert set(rows_of_folders()) == {folder_of(path.relative_to(sources)) for path in sources.rglob("*.?pp")}
 
 
 def test_no_include_runs_against_the_order():
@@ -43,11 +49,11 @@ def test_no_include_runs_against_the_order():
     ("folder", "header"),
     [
         ("core", '"kernels/dispatch.hpp"'),
-        ("recommend", '"ranking/factors.hpp"'),
+        ("recommenders/base", '"recommenders/implicit_feedback/factors.hpp"'),
         ("cluster", '"neighbors/index.hpp"'),
         ("linalg/lanczos", "<container/files.hpp>"),
         ("core", '"../container/files.hpp"'),
-        ("shards", "<mpi.h>"),
+        ("recommenders/shards", "<mpi.h>"),
         ("text", "<nlohmann/json.hpp>"),
     ],
 )

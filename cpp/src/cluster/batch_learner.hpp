@@ -4,7 +4,7 @@
 
 #include "cluster/kmeans_state.hpp"
 #include "cluster/nearest.hpp"
-#include "core/random.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 

@@ -7,8 +7,8 @@
 #include "cluster/lloyd.hpp"
 #include "cluster/members.hpp"
 #include "cluster/nearest.hpp"
-#include "core/random.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -40,7 +40,7 @@ std::vector<std::int32_t> draw_members(const Partition& partition, const std::ve
   std::vector<std::int64_t> sizes(ranks.size());
   for (std::size_t at = 0; at < slots.size(); ++at) {
     for (int other = 0; other < ranks.size(); ++other) sizes[other] = counts[(other * slots.size()) + at];
-    const Shares whose(sizes);
+    const RankRanges whose(sizes);
     const std::int64_t drawn = random.below(whose.total());
     if (whose.owner(drawn) == ranks.rank()) rows[at] = members.of(slots[at]).ids[drawn - whose.begin(ranks.rank())];
   }

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "core/event_checks.hpp"
 #include "core/memory.hpp"
 #include "kernels/centers_api.hpp"
 #include "kernels/dispatch.hpp"
+#include "support/value_limits.hpp"
 
 namespace parlearn::detail {
 

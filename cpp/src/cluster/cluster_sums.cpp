@@ -4,9 +4,9 @@
 #include <array>
 
 #include "cluster/centers.hpp"
-#include "core/ranks.hpp"
 #include "kernels/centers_api.hpp"
 #include "kernels/dispatch.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -48,7 +48,7 @@ std::int32_t heaviest(const Points& points, const RowList& rows) {
 
 ClusterSums::ClusterSums(const Points& points, std::int64_t n_clusters, Run& run)
     : points_(points), run_(run), counted_(points.rows()), own_(n_clusters, points.cols()) {
-  if (!run.ranks().alone()) pooled_.emplace(n_clusters, points.cols());
+  if (!run.ranks().is_single()) pooled_.emplace(n_clusters, points.cols());
 }
 
 void ClusterSums::update(const std::vector<std::int32_t>& labels) {

@@ -12,9 +12,9 @@
 #include "cluster/seeding.hpp"
 #include "core/agreement.hpp"
 #include "core/feature_rows.hpp"
-#include "core/message.hpp"
 #include "core/pass_log.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
+#include "support/message.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -231,7 +231,7 @@ Clustering cluster_rows(const FeatureMatrix& rows, const KMeansOptions& options,
   const Points points(part, center_metric(settings.metric), extras.sample_weight, run);
   points.require_weight(run);
   std::optional<Centers> given = given_centers(extras, settings.n_clusters, points);
-  if (!run.ranks().alone()) require_one_fit(settings, given, run.ranks());
+  if (!run.ranks().is_single()) require_one_fit(settings, given, run.ranks());
   return solve_kmeans(points, settings, std::move(given), run, reports);
 }
 
@@ -240,7 +240,7 @@ KMeans fit_kmeans_part(Transport* transport, const FeatureMatrix& part, const KM
   Run run(context, transport);
   KMeansOptions settings;
   Clustering found;
-  run.ranks().together("fit_kmeans", [&] {
+  run.ranks().collective_scope("fit_kmeans", [&] {
     settings = settled(options, has_centers(extras), kRandomStarts);
     found = cluster_rows(part, settings, extras, run, true);
   });

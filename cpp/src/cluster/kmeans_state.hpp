@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "cluster/kmeans_fit.hpp"
-#include "core/option_fields.hpp"
 #include "parlearn/mini_batch_kmeans.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "cluster/members.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {

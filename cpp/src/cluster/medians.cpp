@@ -6,7 +6,7 @@
 
 #include "core/feature_rows.hpp"
 #include "core/partial_sums.hpp"
-#include "core/random.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 namespace {

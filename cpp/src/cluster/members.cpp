@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/feature_rows.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -16,7 +16,7 @@ using Ranked = std::pair<double, std::int32_t>;  // minus the key, and the row
 std::vector<std::int32_t> merge_ranks(const std::vector<Ranked>& own, std::int64_t count, Ranks& ranks) {
   std::vector<double> keys(own.size());
   std::transform(own.begin(), own.end(), keys.begin(), [](const Ranked& ranked) { return ranked.first; });
-  Shares whose;
+  RankRanges whose;
   keys = ranks.gather<double>(keys, &whose);
   std::vector<std::int64_t> order(keys.size());
   std::iota(order.begin(), order.end(), 0);

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/option_checks.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn::detail {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -35,7 +35,7 @@ class Candidates {
     for (std::int64_t first = 0; first < arrived.points().rows(); first += batch_) {
       std::vector<std::int32_t> batch(std::min(batch_, arrived.points().rows() - first));
       std::iota(batch.begin(), batch.end(), first);
-      attract(run_.ranks().apart([&] { return centers_at(arrived.points(), batch, run_); }));
+      attract(run_.ranks().local_scope([&] { return centers_at(arrived.points(), batch, run_); }));
     }
     clusters_ = weigh_clusters(points_, labels_.data(), costs_.data(), size_, run_);
   }

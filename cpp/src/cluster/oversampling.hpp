@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "cluster/sample.hpp"
-#include "core/random.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 

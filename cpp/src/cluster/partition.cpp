@@ -8,8 +8,8 @@
 #include "cluster/medians.hpp"
 #include "cluster/nearest.hpp"
 #include "core/partial_sums.hpp"
-#include "core/ranks.hpp"
 #include "kernels/dispatch.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -204,7 +204,7 @@ double fit_centers(const Points& points, const std::vector<std::int32_t>& labels
   const auto own_sum = [&](std::int64_t slot, double* sums, int thread) {
     return members.of(slot).count == 0 ? 0 : sum_rows(points, members.of(slot), sums, {run, thread});
   };
-  if (run.ranks().alone()) return move_to_means(cost, own_sum);
+  if (run.ranks().is_single()) return move_to_means(cost, own_sum);
 
   Buffer<double> totals(centers.slots() * (cols + 1));  // each cluster's sums, and then its weight
   run.for_ranges(centers.slots(), grain_for(cost), [&](std::int64_t begin, std::int64_t end, int thread) {

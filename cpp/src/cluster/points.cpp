@@ -5,11 +5,11 @@
 #include <string>
 
 #include "cluster/centers.hpp"
-#include "core/event_checks.hpp"
 #include "core/feature_rows.hpp"
-#include "core/ranks.hpp"
 #include "distance/frame.hpp"
 #include "kernels/dispatch.hpp"
+#include "ranks/ranks.hpp"
+#include "support/value_limits.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "cluster/nearest.hpp"
 #include "core/partial_sums.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -15,7 +15,7 @@ constexpr std::int64_t kRange = 1 << 14;
 template <class Real>
 FeatureMatrix copy_dense(MatrixView<const Real> source, const std::vector<std::int32_t>& rows, Buffer<Real>& values,
                          Run& run) {
-  const Shares whose = run.ranks().shares(rows.size());
+  const RankRanges whose = run.ranks().ranges(rows.size());
   const std::int64_t cols = source.cols();
   values = Buffer<Real>(whose.total() * cols);
   Real* own = values.data() + (whose.begin(run.ranks().rank()) * cols);
@@ -62,7 +62,7 @@ Sample::Sample(const Points& source, std::vector<std::int32_t> rows, std::vector
     weights_ = run.ranks().gather<double>(weights_);
     points_.emplace(copy_rows(source, run), source.metric(), weights_, run);
   };
-  holding == Holding::kAllRows ? gather() : run.ranks().apart(gather);
+  holding == Holding::kAllRows ? gather() : run.ranks().local_scope(gather);
 }
 
 FeatureMatrix Sample::copy_rows(const Points& source, Run& run) {
@@ -75,13 +75,13 @@ FeatureMatrix Sample::copy_rows(const Points& source, Run& run) {
 FeatureMatrix Sample::copy_sparse(const SparseView& source, Run& run) {
   Ranks& ranks = run.ranks();
   const auto count = static_cast<std::int64_t>(rows_.size());
-  const Shares whose = ranks.shares(count);
+  const RankRanges whose = ranks.ranges(count);
   offsets_ = Buffer<std::int64_t>(whose.total() + 1);
   std::int64_t* own = &offsets_[whose.begin(ranks.rank())];
   for (std::int64_t at = 0; at < count; ++at) own[at + 1] = source.offsets[rows_[at] + 1] - source.offsets[rows_[at]];
   ranks.gather_in_place(offsets_.data() + 1, whose);
   std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
-  const Shares stored = ranks.shares(own[count] - own[0]);
+  const RankRanges stored = ranks.ranges(own[count] - own[0]);
   indices_ = Buffer<std::int32_t>(stored.total());
   doubles_ = Buffer<double>(stored.total());
   const std::int64_t row_size = 1 + (stored.total() / (whose.total() + 1));

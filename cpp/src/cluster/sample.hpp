@@ -6,8 +6,8 @@
 
 #include "cluster/centers.hpp"
 #include "cluster/points.hpp"
-#include "core/random.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 

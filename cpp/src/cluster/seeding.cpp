@@ -7,7 +7,7 @@
 #include "cluster/cost_table.hpp"
 #include "cluster/oversampling.hpp"
 #include "cluster/partition.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -132,9 +132,9 @@ Centers random_partition(const Points& points, std::int64_t count, std::uint64_t
 Centers plus_plus_centers(const Sample& sample, std::int64_t count, std::optional<int> n_trials, Random& random,
                           Run& run) {
   Ranks& ranks = run.ranks();
-  auto rows = ranks.apart([&] { return plus_plus_rows(sample.points(), count, n_trials, random, run); });
+  auto rows = ranks.local_scope([&] { return plus_plus_rows(sample.points(), count, n_trials, random, run); });
   ranks.broadcast(rows.data(), count);
-  return ranks.apart([&] { return centers_at(sample.points(), rows, run); });
+  return ranks.local_scope([&] { return centers_at(sample.points(), rows, run); });
 }
 
 // The work of k-means++ grows as rows times clusters, so many clusters get fewer rows each.
@@ -179,7 +179,7 @@ Starts::Starts(const Points& points, std::int64_t count, std::uint64_t seed, Run
 Centers Starts::next(Seeding seeding) {
   if (seeding == Seeding::kRandomPartition) return random_partition(points_, count_, random_.next(), run_);
   if (seeding == Seeding::kRandom) return centers_at(points_, random_rows(points_, count_, random_.next(), run_), run_);
-  if (run_.ranks().alone()) return centers_at(points_, plus_plus(), run_);
+  if (run_.ranks().is_single()) return centers_at(points_, plus_plus(), run_);
   const std::unique_ptr<Sample> drawn = sample(2 * rows_for_seeding(count_));
   const std::unique_ptr<Sample> candidates = oversample(drawn ? drawn->points() : points_, count_, random_, run_);
   return plus_plus_centers(*candidates, count_, std::nullopt, random_, run_);

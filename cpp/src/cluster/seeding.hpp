@@ -6,7 +6,7 @@
 
 #include "cluster/members.hpp"
 #include "cluster/sample.hpp"
-#include "core/random.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 

@@ -12,8 +12,8 @@
 
 #include "container/container_reader.hpp"
 #include "container/container_writer.hpp"
-#include "core/option_fields.hpp"
 #include "parlearn/errors.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "container/crc32.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -92,7 +92,7 @@ void ContainerWriter::add_offsets(const std::string& name, Span<const std::int64
 }
 
 void ContainerWriter::add_shares(Ranks& ranks, const std::function<void(ContainerWriter&)>& add_own) {
-  if (ranks.alone()) {
+  if (ranks.is_single()) {
     add_own(*this);
     return;
   }
@@ -111,7 +111,7 @@ void ContainerWriter::add_shares(Ranks& ranks, const std::function<void(Containe
       tensor.owner = shifted;
     }
     tensor.shape[0] = ranks.sum(tensor.shape[0]);
-    tensor.shares = ranks.shares(tensor.own_bytes());
+    tensor.shares = ranks.ranges(tensor.own_bytes());
     insert(std::move(tensor));
   }
 }

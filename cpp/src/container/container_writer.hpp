@@ -13,8 +13,8 @@
 #include "core/dense.hpp"
 #include "core/memory.hpp"
 #include "core/run.hpp"
-#include "core/shares.hpp"
 #include "parlearn/id_map.hpp"
+#include "ranks/rank_ranges.hpp"
 
 namespace parlearn::detail {
 
@@ -76,7 +76,7 @@ class ContainerWriter {
     ByteRows bytes;
     std::shared_ptr<const void> owner;
     bool is_offsets = false;
-    std::optional<Shares> shares{};  ///< Each rank's bytes, if several have some.
+    std::optional<RankRanges> shares{};  ///< Each rank's bytes, if several have some.
 
     [[nodiscard]] std::int64_t own_bytes() const { return bytes.count * bytes.bytes_each; }
     [[nodiscard]] std::int64_t all_bytes() const { return shares ? shares->total() : own_bytes(); }

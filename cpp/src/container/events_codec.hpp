@@ -6,7 +6,7 @@
 
 #include "container/container_reader.hpp"
 #include "container/container_writer.hpp"
-#include "core/sparse.hpp"
+#include "events/csr.hpp"
 
 namespace parlearn::detail {
 

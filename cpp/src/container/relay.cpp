@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/memory.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -23,7 +23,7 @@ void copy_range(const ByteRows& rows, std::int64_t begin, std::int64_t end, char
 
 }  // namespace
 
-void relay(const ByteRows& own, const Shares& shares, const ByteSink& sink, Run& run) {
+void relay(const ByteRows& own, const RankRanges& shares, const ByteSink& sink, Run& run) {
   Ranks& ranks = run.ranks();
   const int rank = ranks.rank();
   Buffer<char> chunk(std::min(kRelayBytes, rank == 0 ? shares.total() - shares.end(0) : shares.size(rank)));
@@ -42,7 +42,7 @@ void relay(const ByteRows& own, const Shares& shares, const ByteSink& sink, Run&
       const std::int64_t first = std::max<std::int64_t>(0, begin - shares.begin(rank));
       copy_range(own, first, first + outgoing[0], chunk.data());
     }
-    ranks.exchange(chunk.data(), Shares(outgoing), chunk.data(), Shares(incoming));
+    ranks.exchange(chunk.data(), RankRanges(outgoing), chunk.data(), RankRanges(incoming));
     if (rank == 0) sink({chunk.data(), static_cast<std::size_t>(end - begin)});
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 #include "container/files.hpp"
 #include "core/run.hpp"
-#include "core/shares.hpp"
+#include "ranks/rank_ranges.hpp"
 
 namespace parlearn::detail {
 
@@ -14,6 +14,6 @@ struct ByteRows {
 
 /// Collective: rank 0's `sink` gets the rows of rank 1, then those of rank 2 and so on, a few megabytes at a time.
 /// `shares` counts each rank's bytes.
-void relay(const ByteRows& own, const Shares& shares, const ByteSink& sink, Run& run);
+void relay(const ByteRows& own, const RankRanges& shares, const ByteSink& sink, Run& run);
 
 }  // namespace parlearn::detail

@@ -12,9 +12,9 @@
 
 #include "container/container_reader.hpp"
 #include "container/container_writer.hpp"
-#include "core/option_fields.hpp"
 #include "parlearn/half_life.hpp"
 #include "parlearn/run_context.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

@@ -34,12 +34,12 @@ FeatureMatrix no_rows(const Layout& layout) {
 
 FeatureMatrix checked_part(const FeatureMatrix& part, const std::string& name, Run& run) {
   Ranks& ranks = run.ranks();
-  if (ranks.alone()) {
+  if (ranks.is_single()) {
     check_features(part, name, run);
     return part;
   }
   if (part.rows() != 0) check_features(part, name + " on rank " + std::to_string(ranks.rank()), run);
-  const std::vector<Layout> layouts = ranks.each(Layout{part.rows(), part.cols(), part.view().index()});
+  const std::vector<Layout> layouts = ranks.allgather(Layout{part.rows(), part.cols(), part.view().index()});
   int first = 0;
   while (first < ranks.size() && layouts[first].rows == 0) ++first;
   if (first == ranks.size()) throw std::invalid_argument(name + " has no rows on any rank");

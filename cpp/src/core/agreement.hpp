@@ -10,10 +10,10 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/option_fields.hpp"
-#include "core/ranks.hpp"
 #include "core/run.hpp"
 #include "parlearn/feature_matrix.hpp"
+#include "ranks/ranks.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 
@@ -44,7 +44,7 @@ void require_same_fields(const Options& options, Ranks& ranks) {
   std::string all;
   OptionFields<Options>::for_each([&](const char* /*name*/, auto field) { all += option_text(options.*field) + '\n'; });
   const std::size_t hash = std::hash<std::string>()(all);
-  const std::vector<std::size_t> hashes = ranks.each(hash);
+  const std::vector<std::size_t> hashes = ranks.allgather(hash);
   if (std::count(hashes.begin(), hashes.end(), hash) == ranks.size()) return;
   OptionFields<Options>::for_each(
       [&](const char* name, auto field) { ranks.require_same(name, option_text(options.*field)); });

@@ -9,8 +9,8 @@
 #include <type_traits>
 
 #include "core/distance_checks.hpp"
-#include "core/event_checks.hpp"
 #include "core/feature_gaps.hpp"
+#include "support/value_limits.hpp"
 
 namespace parlearn::detail {
 namespace {

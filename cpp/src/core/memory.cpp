@@ -11,10 +11,10 @@
 #include <string>
 
 #include "core/large_vector.hpp"
-#include "core/message.hpp"
-#include "core/sanitizers.hpp"
-#include "core/system_limits.hpp"
 #include "parlearn/errors.hpp"
+#include "support/message.hpp"
+#include "support/sanitizers.hpp"
+#include "support/system_limits.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -9,13 +9,13 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/flush_denormals.hpp"
-#include "core/message.hpp"
-#include "core/ranks.hpp"
-#include "core/system_limits.hpp"
 #include "core/team_clock.hpp"
 #include "parlearn/config.hpp"
 #include "parlearn/errors.hpp"
+#include "ranks/ranks.hpp"
+#include "support/flush_denormals.hpp"
+#include "support/message.hpp"
+#include "support/system_limits.hpp"
 
 namespace parlearn {
 namespace {
@@ -78,7 +78,7 @@ int thread_count(int n_jobs, const Transport* transport) {
 Run::Run(const RunContext& context, Transport* transport)
     : context_(context), threads_(1), ranks_(std::make_unique<Ranks>(transport)) {
   // One rank's refusal of n_jobs must reach the others.
-  ranks_->together("the start of a call", [&] {
+  ranks_->collective_scope("the start of a call", [&] {
     threads_ = thread_count(context.n_jobs, transport);
     if (transport != nullptr) transport->require_thread_support(threads_);
   });
@@ -128,13 +128,13 @@ bool Run::stopping(int thread) {
 }
 
 void Run::check_interrupt() {
-  if ((!context_.should_stop && !ranks_->within_call()) || Clock::now() - last_poll_ < kPollInterval) return;
+  if ((!context_.should_stop && !ranks_->in_collective_scope()) || Clock::now() - last_poll_ < kPollInterval) return;
   check_interrupt_now();
 }
 
 void Run::check_interrupt_now() {
   if (context_.should_stop && context_.should_stop()) throw Interrupted();
-  if (ranks_->within_call()) ranks_->check_others();
+  if (ranks_->in_collective_scope()) ranks_->check_remote_failure();
   last_poll_ = Clock::now();
 }
 

@@ -6,10 +6,10 @@
 #include <string>
 
 #include "core/memory.hpp"
-#include "core/random.hpp"
 #include "core/run.hpp"
 #include "datasets/sampling.hpp"
 #include "parlearn/datasets.hpp"
+#include "support/random.hpp"
 
 namespace parlearn {
 namespace {

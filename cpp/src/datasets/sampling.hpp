@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/random.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 

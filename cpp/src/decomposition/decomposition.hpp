@@ -5,11 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/lazy.hpp"
-#include "core/option_fields.hpp"
 #include "linalg/data_matrix.hpp"
 #include "parlearn/pca.hpp"
 #include "parlearn/truncated_svd.hpp"
+#include "support/lazy.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

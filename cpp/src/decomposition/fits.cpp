@@ -5,13 +5,13 @@
 #include <stdexcept>
 
 #include "core/agreement.hpp"
-#include "core/event_checks.hpp"
 #include "core/feature_rows.hpp"
-#include "core/option_checks.hpp"
 #include "decomposition/centered_rows.hpp"
 #include "decomposition/decomposition.hpp"
 #include "decomposition/minka.hpp"
 #include "decomposition/svd/singular_vectors.hpp"
+#include "support/option_checks.hpp"
+#include "support/value_limits.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -109,8 +109,8 @@ bool prove_values_usable(const ColumnMoments& moments) {
 
 Decomposition principal_components(const FeatureMatrix& part, const PCAOptions& options, Run& run) {
   OptionFields<PCAOptions>::check_settled(options);
-  if (!run.ranks().alone()) require_same_fields(options, run.ranks());
-  const bool checks_later = run.ranks().alone() && is_plainly_dense(part);
+  if (!run.ranks().is_single()) require_same_fields(options, run.ranks());
+  const bool checks_later = run.ranks().is_single() && is_plainly_dense(part);
   const DataMatrix matrix(checks_later ? part : checked_part(part, "X", run));
   svd::SvdRequest request = request_for(options, choose("svd_solver", kPcaSolvers, options.svd_solver),
                                         options.iterated_power.value_or(kUsualPowerSteps));
@@ -184,7 +184,7 @@ PCA fit_pca_part(Transport* transport, const FeatureMatrix& part, const PCAOptio
                  const RunContext& context) {
   Run run(context, transport);
   Decomposition state;
-  run.ranks().together("fit_pca", [&] { state = principal_components(part, options, run); });
+  run.ranks().collective_scope("fit_pca", [&] { state = principal_components(part, options, run); });
   return DecompositionAccess::publish(std::move(state), options);
 }
 

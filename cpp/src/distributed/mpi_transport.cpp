@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/backoff.hpp"
-#include "core/message.hpp"
-#include "core/refit.hpp"
+#include "support/backoff.hpp"
+#include "support/message.hpp"
+#include "support/refit.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/transport.hpp"
+#include "ranks/transport.hpp"
 
 namespace parlearn::detail {
 

@@ -1,7 +1,7 @@
 #include "distributed/mpi_transport.hpp"
 #include "parlearn/mpi.hpp"
-#include "recommend/state.hpp"
-#include "shards/shards.hpp"
+#include "recommenders/base/state.hpp"
+#include "recommenders/shards/shards.hpp"
 
 namespace parlearn::mpi {
 namespace {

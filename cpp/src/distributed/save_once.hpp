@@ -2,8 +2,8 @@
 #include <filesystem>
 #include <functional>
 
-#include "core/ranks.hpp"
 #include "distributed/mpi_transport.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 
@@ -11,7 +11,7 @@ namespace parlearn::detail {
 inline void save_once(MPI_Comm comm, const std::filesystem::path& path, const std::function<void()>& write) {
   const std::unique_ptr<Transport> transport = make_mpi_transport(comm);
   Ranks ranks(transport.get());
-  ranks.together("save", [&] {
+  ranks.collective_scope("save", [&] {
     ranks.require_same("the path", path.native());
     if (ranks.rank() == 0) write();
   });

@@ -2,7 +2,7 @@
 // What the matrix factorisation kernels take. Factor rows are `stride` floats, a multiple of 16, padded with zeros.
 #include <cstdint>
 
-#include "core/entry.hpp"
+#include "support/entry.hpp"
 
 namespace parlearn::kernels {
 

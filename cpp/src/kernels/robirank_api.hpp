@@ -4,7 +4,7 @@
 // with the scores negated for a dislike. A rival's weight is the number of items that it stands for.
 #include <cstdint>
 
-#include "core/entry.hpp"
+#include "support/entry.hpp"
 
 namespace parlearn::kernels {
 

@@ -1,7 +1,8 @@
 #pragma once
 // Fused score-and-select: for each query, the n candidates with the highest offset + query.candidate.
 // A candidate must pass two upper bounds on its score before it is scored in float: Cauchy-Schwarz, then the product
-// of 8-bit sketches (recommend/sketch.hpp), at four times the lanes. Neither can drop one that belongs on the list.
+// of 8-bit sketches (recommenders/base/sketch.hpp), at four times the lanes. Neither can drop one that belongs on the
+// list.
 #include <cstdint>
 
 namespace parlearn::kernels {

@@ -9,9 +9,9 @@
 #include <string>
 
 #include "core/feature_rows.hpp"
-#include "core/option_checks.hpp"
 #include "linalg/eigensolver.hpp"
 #include "linalg/symmetry.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace detail {

@@ -10,10 +10,10 @@
 #include <limits>
 
 #include "core/dense.hpp"
-#include "core/flush_denormals.hpp"
-#include "core/prefetch.hpp"
 #include "kernels/dispatch.hpp"
 #include "kernels/krylov_api.hpp"
+#include "support/flush_denormals.hpp"
+#include "support/prefetch.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -37,7 +37,7 @@ struct MarginFit {
   bool converged = false;
 };
 
-/// Collective, inside Ranks::together. `features` is this rank's checked part, and may have no rows.
+/// Collective, inside Ranks::collective_scope. `features` is this rank's checked part, and may have no rows.
 /// Every rank gets the same result, whose bits do not depend on the threads.
 MarginFit fit_dso(const FeatureMatrix& features, const MarginProblems& problems, Run& run);
 

@@ -7,10 +7,10 @@
 #include <unordered_map>
 
 #include "core/agreement.hpp"
-#include "core/event_checks.hpp"
 #include "core/feature_rows.hpp"
 #include "core/memory.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
+#include "support/value_limits.hpp"
 
 namespace parlearn::detail {
 namespace {

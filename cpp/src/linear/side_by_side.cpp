@@ -3,7 +3,7 @@
 #include <atomic>
 #include <vector>
 
-#include "core/backoff.hpp"
+#include "support/backoff.hpp"
 
 namespace parlearn::detail {
 

@@ -6,10 +6,10 @@
 #include <numeric>
 #include <vector>
 
-#include "core/random.hpp"
 #include "kernels/dispatch.hpp"
 #include "kernels/neighbors_api.hpp"
 #include "neighbors/sketcher.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 namespace {

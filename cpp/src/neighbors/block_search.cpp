@@ -3,9 +3,9 @@
 #include <numeric>
 #include <utility>
 
-#include "core/backoff.hpp"
-#include "core/lazy.hpp"
 #include "neighbors/block_walk.hpp"
+#include "support/backoff.hpp"
+#include "support/lazy.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "core/option_checks.hpp"
 #include "neighbors/basis.hpp"
 #include "neighbors/searcher.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "core/lazy.hpp"
 #include "core/run.hpp"
 #include "neighbors/points.hpp"
 #include "parlearn/neighbors.hpp"
+#include "support/lazy.hpp"
 
 namespace parlearn::detail {
 

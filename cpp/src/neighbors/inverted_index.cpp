@@ -6,7 +6,7 @@
 
 #include "core/feature_rows.hpp"
 #include "core/partial_sums.hpp"
-#include "core/sparse.hpp"
+#include "events/csr.hpp"
 #include "kernels/dispatch.hpp"
 #include "kernels/neighbors_api.hpp"
 #include "neighbors/searcher.hpp"

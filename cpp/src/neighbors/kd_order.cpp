@@ -3,7 +3,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/sparse.hpp"
+#include "events/csr.hpp"
 #include "neighbors/searcher.hpp"
 
 namespace parlearn::detail {

@@ -6,9 +6,9 @@
 #include <limits>
 #include <utility>
 
-#include "core/event_checks.hpp"
-#include "core/option_checks.hpp"
 #include "kernels/dispatch.hpp"
+#include "support/option_checks.hpp"
+#include "support/value_limits.hpp"
 
 namespace parlearn::detail {
 namespace {

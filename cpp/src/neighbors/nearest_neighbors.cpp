@@ -2,8 +2,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/option_checks.hpp"
 #include "neighbors/state.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace {

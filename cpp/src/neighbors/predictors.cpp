@@ -6,8 +6,8 @@
 #include <string>
 
 #include "core/feature_rows.hpp"
-#include "core/option_checks.hpp"
 #include "neighbors/state.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/memory.hpp"
-#include "core/option_fields.hpp"
 #include "neighbors/index.hpp"
 #include "parlearn/neighbors.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

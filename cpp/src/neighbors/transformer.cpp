@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/option_checks.hpp"
 #include "neighbors/state.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 

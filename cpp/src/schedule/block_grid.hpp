@@ -1,9 +1,9 @@
 #pragma once
 #include <cstdint>
 
-#include "core/entry.hpp"
 #include "core/memory.hpp"
 #include "schedule/block_layout.hpp"
+#include "support/entry.hpp"
 
 namespace parlearn::detail {
 

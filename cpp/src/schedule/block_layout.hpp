@@ -5,11 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/entry.hpp"
-#include "core/random.hpp"
 #include "core/run.hpp"
-#include "core/sparse.hpp"
+#include "events/csr.hpp"
 #include "parlearn/views.hpp"
+#include "support/entry.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 

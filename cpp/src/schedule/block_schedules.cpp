@@ -6,9 +6,9 @@
 #include <numeric>
 #include <vector>
 
-#include "core/backoff.hpp"
-#include "core/sanitizers.hpp"
 #include "schedule/crew.hpp"
+#include "support/backoff.hpp"
+#include "support/sanitizers.hpp"
 
 namespace parlearn::detail {
 namespace {

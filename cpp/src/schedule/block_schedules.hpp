@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <functional>
 
-#include "core/random.hpp"
 #include "core/run.hpp"
 #include "schedule/block_layout.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 

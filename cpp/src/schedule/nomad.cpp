@@ -43,7 +43,7 @@ class Station {
         shift_(run, columns.post(), [this](int from, Packet packet) { deliver(from, std::move(packet)); }),
         tokens_(columns.n_bands()),
         crowded_(run.ranks().size()) {
-    const std::vector<std::int32_t> all_row_bands = run.ranks().each(row_bands);
+    const std::vector<std::int32_t> all_row_bands = run.ranks().allgather(row_bands);
     for (int rank = 0; rank < run.ranks().size(); ++rank) {
       if (all_row_bands[rank] == 0) continue;
       if (rank == run.ranks().rank()) here_ = static_cast<int>(ring_.size());

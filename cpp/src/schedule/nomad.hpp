@@ -2,11 +2,11 @@
 #include <cstdint>
 #include <functional>
 
-#include "core/random.hpp"
 #include "core/run.hpp"
 #include "schedule/block_layout.hpp"
 #include "schedule/itinerary.hpp"
 #include "schedule/travelling_columns.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/refit.hpp"
+#include "support/refit.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -43,7 +43,7 @@ void Post::recycle(Packet packet) {
 
 void Post::pump(const Deliver& deliver) {
   flush(deliver);
-  if (ranks_.alone()) return;
+  if (ranks_.is_single()) return;
   while (std::optional<Letter> letter = ranks_.receive()) open(std::move(*letter), deliver);
   pumped_ = std::chrono::steady_clock::now();
 }

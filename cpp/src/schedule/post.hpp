@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 

@@ -2,10 +2,10 @@
 #include <cstdint>
 #include <functional>
 
-#include "core/random.hpp"
 #include "core/run.hpp"
 #include "schedule/block_layout.hpp"
 #include "schedule/travelling_columns.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <utility>
 
-#include "core/backoff.hpp"
 #include "core/run.hpp"
 #include "schedule/post.hpp"
+#include "support/backoff.hpp"
 
 namespace parlearn::detail {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/memory.hpp"
-#include "core/prefetch.hpp"
+#include "support/prefetch.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -18,13 +18,13 @@ constexpr std::int64_t kMostRoundBytes = 1 << 26;  // from all ranks
 
 using Lists = std::vector<std::vector<std::int32_t>>;
 
-Shares flatten(const Lists& lists, std::vector<std::int32_t>& all) {
+RankRanges flatten(const Lists& lists, std::vector<std::int32_t>& all) {
   std::vector<std::int64_t> sizes;
   for (const std::vector<std::int32_t>& list : lists) {
     sizes.push_back(static_cast<std::int64_t>(list.size()));
     all.insert(all.end(), list.begin(), list.end());
   }
-  return Shares(sizes);
+  return RankRanges(sizes);
 }
 
 }  // namespace
@@ -70,8 +70,8 @@ void TravellingColumns::move_to_new_holders(Span<const std::int32_t> band_of_col
   }
   std::vector<std::int32_t> sent_cols;
   std::vector<std::int32_t> received_cols;
-  const Shares outgoing = flatten(leaving, sent_cols);
-  const Shares incoming = flatten(coming, received_cols);
+  const RankRanges outgoing = flatten(leaving, sent_cols);
+  const RankRanges incoming = flatten(coming, received_cols);
   Buffer<char> sent(outgoing.total() * col_bytes_);
   Buffer<char> received(incoming.total() * col_bytes_);
   copy_on_threads(Way::kOut, sent_cols, sent.data());
@@ -96,7 +96,7 @@ void TravellingColumns::share() {
     for (int rank = 0; rank < ranks.size(); ++rank) {
       sizes[rank] = std::clamp<std::int64_t>(static_cast<std::int64_t>(held[rank].size()) - first, 0, step);
     }
-    const Shares shares(sizes);
+    const RankRanges shares(sizes);
     const auto copy_share = [&](Way way, int rank) {
       if (sizes[rank] == 0) return;
       copy_on_threads(way, {held[rank].data() + first, sizes[rank]}, packed.data() + (shares.begin(rank) * col_bytes_));
@@ -122,14 +122,14 @@ void TravellingColumns::unpack(Packet packet, std::int64_t note_bytes) {
 }
 
 void TravellingColumns::record_holders(const std::vector<std::int32_t>& held_here) {
-  Shares whose;
+  RankRanges whose;
   const std::vector<std::int32_t> held = run_.ranks().gather<std::int32_t>(held_here, &whose);
   std::fill(holders_.begin(), holders_.end(), -1);
   for (std::int64_t at = 0; at < whose.total(); ++at) holders_[held[at]] = whose.owner(at);
   if (whose.total() != n_bands() || std::count(holders_.begin(), holders_.end(), -1) > 0) {
     throw std::logic_error("a band of columns was lost or doubled between the ranks");
   }
-  shared_ = run_.ranks().alone();
+  shared_ = run_.ranks().is_single();
 }
 
 void TravellingColumns::copy(Way way, Span<const std::int32_t> cols, char* packed) const {

@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "core/feature_rows.hpp"
-#include "core/message.hpp"
 #include "linalg/signs.hpp"
 #include "spectral/affinity.hpp"
 #include "spectral/labels.hpp"
 #include "spectral/placement.hpp"
 #include "spectral/trimming.hpp"
+#include "support/message.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "core/partial_sums.hpp"
-#include "core/random.hpp"
 #include "linalg/orthogonal/gram_schmidt.hpp"
 #include "linalg/symmetric_eigen.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "core/option_checks.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn::detail {
 namespace {

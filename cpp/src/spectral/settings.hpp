@@ -1,8 +1,8 @@
 #pragma once
 #include <cstdint>
 
-#include "core/option_fields.hpp"
 #include "parlearn/spectral.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

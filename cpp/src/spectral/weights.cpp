@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/feature_rows.hpp"
-#include "core/sparse.hpp"
+#include "events/csr.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <stdexcept>
 
 #include "core/agreement.hpp"
-#include "core/message.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
+#include "support/message.hpp"
 #include "text/corpus/thinning.hpp"
 #include "text/corpus/tokens.hpp"
 #include "text/corpus/vocabulary.hpp"
@@ -65,7 +65,7 @@ void check_options(const CorpusOptions& options) {
 
 Cooccurrences count_cooccurrences(const Corpus& corpus, const CorpusOptions& options, Run& run) {
   Cooccurrences result;
-  run.ranks().together("counting co-occurrences", [&] { result = count_together(corpus, options, run); });
+  run.ranks().collective_scope("counting co-occurrences", [&] { result = count_together(corpus, options, run); });
   return result;
 }
 

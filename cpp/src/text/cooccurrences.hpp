@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/run.hpp"
-#include "core/sparse.hpp"
+#include "events/csr.hpp"
 #include "parlearn/corpus.hpp"
 
 namespace parlearn::detail {

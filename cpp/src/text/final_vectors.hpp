@@ -3,7 +3,7 @@
 
 #include "core/dense.hpp"
 #include "core/run.hpp"
-#include "ranking/factors.hpp"
+#include "recommenders/implicit_feedback/factors.hpp"
 
 namespace parlearn::detail {
 

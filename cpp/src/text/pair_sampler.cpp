@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/random.hpp"
+#include "support/random.hpp"
 #include "text/pair_weights.hpp"
 
 namespace parlearn::detail {

@@ -3,7 +3,7 @@
 
 #include "core/memory.hpp"
 #include "core/run.hpp"
-#include "core/sparse.hpp"
+#include "events/csr.hpp"
 
 namespace parlearn::detail {
 

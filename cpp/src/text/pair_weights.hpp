@@ -2,9 +2,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/ranks.hpp"
 #include "core/run.hpp"
-#include "core/sparse.hpp"
+#include "events/csr.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "core/option_checks.hpp"
-#include "recommend/descending_order.hpp"
-#include "recommend/directions.hpp"
-#include "recommend/select_best.hpp"
-#include "recommend/wide_dot.hpp"
+#include "recommenders/base/descending_order.hpp"
+#include "recommenders/base/directions.hpp"
+#include "recommenders/base/select_best.hpp"
+#include "recommenders/base/wide_dot.hpp"
+#include "support/option_checks.hpp"
 #include "text/word_rank_state.hpp"
 
 namespace parlearn {

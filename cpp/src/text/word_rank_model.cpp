@@ -42,7 +42,7 @@ WordRank fit_word_rank_part(Transport* transport, const Corpus& part, const Word
                             const RunContext& context) {
   Run run(context, transport);
   WordRankState state;
-  run.ranks().together("fit_word_rank", [&] { state = learn_words(part, options, run); });
+  run.ranks().collective_scope("fit_word_rank", [&] { state = learn_words(part, options, run); });
   return WordRankAccess::publish(std::move(state));
 }
 

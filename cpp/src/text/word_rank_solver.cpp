@@ -8,12 +8,12 @@
 #include <string>
 #include <utility>
 
-#include "core/message.hpp"
-#include "core/option_checks.hpp"
 #include "core/pass_log.hpp"
 #include "kernels/dispatch.hpp"
-#include "ranking/robirank/shape.hpp"
-#include "ranking/robirank/tiled_sgd.hpp"
+#include "recommenders/robirank/shape.hpp"
+#include "recommenders/robirank/tiled_sgd.hpp"
+#include "support/message.hpp"
+#include "support/option_checks.hpp"
 #include "text/cooccurrences.hpp"
 #include "text/final_vectors.hpp"
 #include "text/pair_sampler.hpp"
@@ -130,7 +130,7 @@ void check_options(const WordRankOptions& options) {
 
 void require_word_rank_memory(double n_words, const WordRankOptions& options, const Run& run) {
   const double width = static_cast<double>(options.n_factors) + kRowPadding;
-  const double sides = 2 + (run.ranks().alone() ? 0 : 3.0 / run.ranks().size());  // with those in transit
+  const double sides = 2 + (run.ranks().is_single() ? 0 : 3.0 / run.ranks().size());  // with those in transit
   const double whitening = 16 * width * width;
   require_memory((4 * sides * n_words * width) + whitening +
                      TiledSgd::bytes(2 * n_words, 0, kContextDraws, options.n_factors, run.threads()),

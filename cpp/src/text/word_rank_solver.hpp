@@ -3,7 +3,7 @@
 
 #include "core/dense.hpp"
 #include "core/run.hpp"
-#include "core/sparse.hpp"
+#include "events/csr.hpp"
 #include "parlearn/word_rank.hpp"
 
 namespace parlearn::detail {

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "core/dense.hpp"
-#include "core/lazy.hpp"
-#include "core/option_fields.hpp"
 #include "parlearn/word_rank.hpp"
-#include "recommend/packed_candidates.hpp"
+#include "recommenders/base/packed_candidates.hpp"
+#include "support/lazy.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

@@ -8,7 +8,7 @@
 
 #include "core/feature_gaps.hpp"
 #include "core/feature_rows.hpp"
-#include "core/random.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::nmf {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <functional>
 
-#include "core/random.hpp"
 #include "decomposition/nmf/factors.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::nmf {
 

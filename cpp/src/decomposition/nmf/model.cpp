@@ -4,11 +4,11 @@
 #include <stdexcept>
 
 #include "core/feature_rows.hpp"
-#include "core/option_checks.hpp"
 #include "decomposition/nmf/divergence.hpp"
 #include "decomposition/nmf/half_step.hpp"
 #include "decomposition/nmf/start.hpp"
 #include "decomposition/nmf/state.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace detail {

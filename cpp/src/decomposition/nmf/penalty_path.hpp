@@ -1,9 +1,9 @@
 #pragma once
 #include <functional>
 
-#include "core/random.hpp"
 #include "decomposition/nmf/factors.hpp"
 #include "parlearn/run_context.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::nmf {
 

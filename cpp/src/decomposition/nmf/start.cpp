@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/random.hpp"
 #include "decomposition/svd/singular_vectors.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::nmf {
 namespace {

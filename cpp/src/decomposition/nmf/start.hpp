@@ -2,8 +2,8 @@
 #include <array>
 #include <cstdint>
 
-#include "core/option_checks.hpp"
 #include "decomposition/nmf/factors.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn::detail::nmf {
 

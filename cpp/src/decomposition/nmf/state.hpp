@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/lazy.hpp"
-#include "core/option_fields.hpp"
 #include "decomposition/nmf/prior.hpp"
 #include "parlearn/nmf.hpp"
+#include "support/lazy.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

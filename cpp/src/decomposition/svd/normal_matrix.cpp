@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail::svd {
 
@@ -20,14 +20,14 @@ void NormalMatrix::lead(const std::function<void()>& solve) {
 
 void NormalMatrix::announce(Order order, View block) {
   Ranks& ranks = run_.ranks();
-  if (ranks.alone() || ranks.rank() > 0) return;
-  ranks.each(order);
+  if (ranks.is_single() || ranks.rank() > 0) return;
+  ranks.allgather(order);
   if (order.cols > 0) ranks.broadcast(block.data(), size() * block.stride());
 }
 
 void NormalMatrix::serve() {
   for (;;) {
-    const Order order = run_.ranks().each(Order{})[0];
+    const Order order = run_.ranks().allgather(Order{})[0];
     if (order.job == Job::kStop) return;
     const Block in(size(), order.cols);
     if (order.cols > 0) run_.ranks().broadcast(in.data(), size() * in.stride());

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/partial_sums.hpp"
-#include "core/random.hpp"
 #include "kernels/data_api.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::svd {
 namespace {

@@ -6,9 +6,9 @@
 #include <numeric>
 #include <utility>
 
-#include "core/ranks.hpp"
 #include "decomposition/svd/method.hpp"
 #include "linalg/signs.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail::svd {
 namespace {
@@ -156,9 +156,9 @@ void share_result(SingularVectors& result, Method& method, std::int64_t cols, Ra
     Method method;
     bool converged;
   };
-  if (ranks.alone()) return;
-  const Summary summary = ranks.each(Summary{result.axes.cols(), static_cast<std::int64_t>(result.history.size()),
-                                             result.rest, method, result.converged})[0];
+  if (ranks.is_single()) return;
+  const Summary summary = ranks.allgather(Summary{result.axes.cols(), static_cast<std::int64_t>(result.history.size()),
+                                                  result.rest, method, result.converged})[0];
   if (ranks.rank() > 0) result.axes = Block(cols, summary.k);
   result.squares.resize(summary.k);
   result.history.resize(summary.n_looks);
@@ -168,7 +168,7 @@ void share_result(SingularVectors& result, Method& method, std::int64_t cols, Ra
   ranks.broadcast(result.axes.data(), cols * result.axes.stride());
   ranks.broadcast(result.squares.data(), summary.k);
   for (Progress& look : result.history) {
-    const auto own = ranks.each(std::array<double, 4>{
+    const auto own = ranks.allgather(std::array<double, 4>{
         static_cast<double>(look.iteration), static_cast<double>(look.max_iterations), look.seconds, look.loss})[0];
     look = {"fit", static_cast<int>(own[0]), static_cast<int>(own[1]), own[2], own[3], {}};
   }
@@ -178,7 +178,7 @@ void share_result(SingularVectors& result, Method& method, std::int64_t cols, Ra
 
 SingularVectors find_singular_vectors(const DataMatrix& matrix, const SvdRequest& request, Run& run) {
   Ranks& ranks = run.ranks();
-  const bool of_rows = ranks.alone() && matrix.rows() < matrix.cols();
+  const bool of_rows = ranks.is_single() && matrix.rows() < matrix.cols();
   const DataShape shape{of_rows ? matrix.rows() : matrix.cols(), of_rows ? matrix.cols() : request.all_rows,
                         static_cast<double>(ranks.sum(matrix.stored())), matrix.is_sparse(),
                         !ranks.any(matrix.stored() > 0 && !matrix.holds_floats())};

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/ranks.hpp"
 #include "linalg/data/access.hpp"
 #include "linalg/data/sparse_entries.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -82,9 +82,9 @@ ColumnMoments DataMatrix::moments(Span<const double> weights, Run& run) const {
 
 ColumnMoments pool_moments(ColumnMoments own, Run& run) {
   Ranks& ranks = run.ranks();
-  if (ranks.alone()) return own;
+  if (ranks.is_single()) return own;
   const auto cols = static_cast<std::int64_t>(own.means.size());
-  const std::vector<double> weights = ranks.each(own.weight);
+  const std::vector<double> weights = ranks.allgather(own.weight);
   ColumnMoments all{std::accumulate(weights.begin(), weights.end(), 0.0), own.means, std::vector<double>(cols)};
   if (all.weight == 0) return all;
   ranks.broadcast(all.means.data(), cols,

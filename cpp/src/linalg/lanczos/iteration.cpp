@@ -8,10 +8,10 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "core/random.hpp"
 #include "linalg/lanczos/basis.hpp"
 #include "linalg/lanczos/missed_values.hpp"
 #include "linalg/lanczos/ritz.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::lanczos {
 namespace {

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/random.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::lanczos {
 namespace {

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <utility>
 
-#include "core/random.hpp"
 #include "linalg/lanczos/iteration.hpp"
 #include "linalg/lanczos/ritz.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::lanczos {
 namespace {

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/random.hpp"
 #include "linalg/lanczos/block.hpp"
 #include "linalg/symmetric_eigen.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::lanczos {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "core/feature_rows.hpp"
 #include "core/partial_sums.hpp"
-#include "core/random.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 #include "schedule/block_schedules.hpp"
 #include "schedule/ring.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::dso {
 namespace {
@@ -41,7 +41,7 @@ Blocks::Blocks(const FeatureMatrix& features, double constant, std::uint64_t see
                  "DSO");
   count_entries();
   const std::int64_t entries = std::accumulate(row_sizes_.begin(), row_sizes_.end(), std::int64_t{0});
-  shape_ = run.ranks().alone() ? choose_grid_shape(rows, cols, entries) : shape_for_ring(rows, cols, entries, run);
+  shape_ = run.ranks().is_single() ? choose_grid_shape(rows, cols, entries) : shape_for_ring(rows, cols, entries, run);
   std::vector<std::int32_t> bands = column_bands();
   if (is_sparse_) {
     grid_.emplace(features, row_sizes_, bands, shape_, seed, run);
@@ -135,7 +135,7 @@ void Blocks::visit(std::int32_t row_band, std::int32_t col_band) {
 
 void Blocks::sweep(std::int64_t epoch) {
   const Random random(seed_, Stream::kBlockOrder, epoch);
-  if (run_.ranks().alone()) {
+  if (run_.ranks().is_single()) {
     return visit_in_order({shape_.row_bands, columns_.n_bands()}, random, run_,
                           [&](std::int32_t row_band, std::int32_t col_band) { visit(row_band, col_band); });
   }

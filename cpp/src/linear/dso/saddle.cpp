@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/random.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::dso {
 namespace {

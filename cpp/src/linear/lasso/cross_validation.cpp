@@ -5,10 +5,10 @@
 #include <stdexcept>
 #include <utility>
 
-#include "core/option_checks.hpp"
 #include "core/pass_log.hpp"
 #include "linear/lasso/folds.hpp"
 #include "linear/side_by_side.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace detail {

@@ -2,11 +2,11 @@
 #include <stdexcept>
 #include <utility>
 
-#include "core/option_checks.hpp"
 #include "core/pass_log.hpp"
 #include "linear/inputs.hpp"
 #include "linear/lasso/problem.hpp"
 #include "linear/side_by_side.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace detail {

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "core/feature_rows.hpp"
-#include "core/option_checks.hpp"
 #include "core/pass_log.hpp"
 #include "linear/inputs.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn::detail {
 namespace {

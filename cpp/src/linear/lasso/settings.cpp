@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/option_checks.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn::detail {
 namespace {

@@ -2,9 +2,9 @@
 // The options of the lasso and its relatives: their fields, their checks, and what they mean to Descent.
 #include <type_traits>
 
-#include "core/option_fields.hpp"
 #include "linear/lasso/descent.hpp"
 #include "parlearn/lasso.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

@@ -2,10 +2,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/random.hpp"
 #include "linear/lasso/column_space.hpp"
 #include "linear/lasso/optimality.hpp"
 #include "linear/lasso/support_factor.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 

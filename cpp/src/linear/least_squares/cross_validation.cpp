@@ -8,10 +8,10 @@
 #include <stdexcept>
 #include <utility>
 
-#include "core/option_checks.hpp"
 #include "linear/least_squares/class_targets.hpp"
 #include "linear/least_squares/fields.hpp"
 #include "linear/least_squares/leave_one_out.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace detail::least_squares {

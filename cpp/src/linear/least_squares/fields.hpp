@@ -1,6 +1,6 @@
 #pragma once
-#include "core/option_fields.hpp"
 #include "parlearn/ridge_cv.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

@@ -4,10 +4,10 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "core/option_checks.hpp"
 #include "linear/least_squares/class_targets.hpp"
 #include "linear/least_squares/fields.hpp"
 #include "linear/least_squares/problem.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace detail {

@@ -5,8 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "core/event_checks.hpp"
 #include "core/feature_rows.hpp"
+#include "support/value_limits.hpp"
 
 namespace parlearn::detail::least_squares {
 namespace {

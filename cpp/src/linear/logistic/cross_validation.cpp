@@ -6,7 +6,6 @@
 
 #include "core/agreement.hpp"
 #include "core/memory.hpp"
-#include "core/option_checks.hpp"
 #include "core/pass_log.hpp"
 #include "linear/fold_weights.hpp"
 #include "linear/logistic/fit.hpp"
@@ -14,6 +13,7 @@
 #include "linear/logistic/trainer.hpp"
 #include "linear/logistic/vectors.hpp"
 #include "linear/side_by_side.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace detail {

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <vector>
 
-#include "core/ranks.hpp"
 #include "linalg/data_matrix.hpp"
 #include "linear/logistic/vectors.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail::logistic {
 

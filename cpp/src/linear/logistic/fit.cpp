@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "core/agreement.hpp"
-#include "core/option_checks.hpp"
 #include "linear/logistic/trainer.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -33,7 +33,7 @@ LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& 
   Ranks& ranks = run.ranks();
   LogisticRegressionOptions settings = options;
   LinearState state;
-  ranks.together("fit_logistic_regression", [&] {
+  ranks.collective_scope("fit_logistic_regression", [&] {
     logistic::check_options(options);
     require_same_fields(options, ranks);
     const FeatureMatrix part = checked_part(features, "X", run);

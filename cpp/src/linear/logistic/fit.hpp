@@ -1,7 +1,7 @@
 #pragma once
-#include "core/option_fields.hpp"
-#include "core/transport.hpp"
 #include "parlearn/logistic_regression_cv.hpp"
+#include "ranks/transport.hpp"
+#include "support/option_fields.hpp"
 
 namespace parlearn::detail {
 

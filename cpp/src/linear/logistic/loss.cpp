@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/memory.hpp"
-#include "core/ranks.hpp"
 #include "linear/logistic/conjugate_gradients.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail::logistic {
 namespace {

@@ -221,7 +221,8 @@ class RowSpace final : public Space {
 }  // namespace
 
 bool suits_row_space(const Design& design, const Loss& loss, Penalty penalty, Run& run) {
-  if (!run.ranks().alone() || !design.matrix.is_sparse() || loss.width() == 1 || penalty.l1 > 0 || penalty.l2 == 0) {
+  if (!run.ranks().is_single() || !design.matrix.is_sparse() || loss.width() == 1 || penalty.l1 > 0 ||
+      penalty.l2 == 0) {
     return false;
   }
   // Features cannot be rescaled in the span, so none may outweigh the others, or be far from 0.

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "core/option_checks.hpp"
 #include "core/pass_log.hpp"
 #include "linear/dso.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn::detail::logistic {
 namespace {

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "core/random.hpp"
 #include "linear/svm/lane_weights.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail::svm {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "core/agreement.hpp"
 #include "core/memory.hpp"
-#include "core/option_checks.hpp"
 #include "linear/dso.hpp"
 #include "linear/inputs.hpp"
 #include "linear/side_by_side.hpp"
@@ -16,6 +15,7 @@
 #include "linear/svm/newton.hpp"
 #include "linear/svm/newton_system.hpp"
 #include "linear/svm/sparse_weights.hpp"
+#include "support/option_checks.hpp"
 
 namespace parlearn {
 namespace detail {
@@ -205,7 +205,7 @@ LinearSVC fit_linear_svc_part(Transport* transport, const FeatureMatrix& feature
   Run run(context, transport);
   Ranks& ranks = run.ranks();
   LinearState state;
-  ranks.together("fit_linear_svc", [&] {
+  ranks.collective_scope("fit_linear_svc", [&] {
     svm::check_options(options);
     require_same_fields(options, ranks);
     const bool is_dso = options.solver == "dso" || (transport != nullptr && options.solver == "auto");

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "core/feature_rows.hpp"
-#include "core/prefetch.hpp"
 #include "kernels/coordinate_api.hpp"
 #include "kernels/dispatch.hpp"
+#include "support/prefetch.hpp"
 
 namespace parlearn::detail::svm {
 namespace {

@@ -4,9 +4,9 @@
 #include <sstream>
 #include <string>
 
-#include "core/message.hpp"
-#include "core/system_limits.hpp"
 #include "parlearn/errors.hpp"
+#include "support/message.hpp"
+#include "support/system_limits.hpp"
 
 namespace parlearn::detail {
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 #include "text/corpus/parcels.hpp"
 
 namespace parlearn::detail {

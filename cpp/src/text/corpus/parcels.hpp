@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
 
@@ -12,14 +12,14 @@ inline Bytes exchange_parcels(std::vector<Bytes> parcels, Ranks& ranks) {
   std::vector<std::int64_t> sizes;
   sizes.reserve(parcels.size());
   for (const Bytes& parcel : parcels) sizes.push_back(static_cast<std::int64_t>(parcel.size()));
-  const Shares outgoing(sizes);
+  const RankRanges outgoing(sizes);
   Bytes sent;
   sent.reserve(outgoing.total());
   for (Bytes& parcel : parcels) {
     sent.insert(sent.end(), parcel.begin(), parcel.end());
     parcel = Bytes();
   }
-  const Shares incoming = ranks.incoming(outgoing);
+  const RankRanges incoming = ranks.incoming(outgoing);
   Bytes received(incoming.total());
   ranks.exchange(sent.data(), outgoing, received.data(), incoming);
   return received;

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "core/transport.hpp"
+#include "ranks/transport.hpp"
 
 namespace parlearn::detail {
 

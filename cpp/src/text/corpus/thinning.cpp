@@ -9,9 +9,9 @@
 #include <numeric>
 #include <vector>
 
-#include "core/message.hpp"
-#include "core/random.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
+#include "support/message.hpp"
+#include "support/random.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -104,7 +104,7 @@ void unpack_pairs(const PairCounts& counts, std::int64_t capacity, Cooccurrences
     });
   }
 
-  const Shares ranges(sizes);
+  const RankRanges ranges(sizes);
   require_memory(kBytesPerPair * static_cast<double>(ranges.total()),
                  "keeping the pairs that " + option("memory_budget") + " allows");
   Csr& pairs = result.pairs = Csr(n_rows, counts.n_words(), ranges.total());

@@ -8,8 +8,8 @@
 #include <string>
 #include <utility>
 
-#include "core/message.hpp"
-#include "core/ranks.hpp"
+#include "ranks/ranks.hpp"
+#include "support/message.hpp"
 #include "text/corpus/parcels.hpp"
 
 namespace parlearn::detail {
@@ -152,7 +152,7 @@ void check_enough_words(const Vocabulary& vocabulary, std::int64_t highest_count
 Vocabulary choose_vocabulary(const Tokens& tokens, const CorpusOptions& options, const MemoryPlan& plan, Run& run) {
   Ranks& ranks = run.ranks();
   Shortlist list(options, plan, run);
-  if (ranks.alone()) {
+  if (ranks.is_single()) {
     for (const WordTable& table : tokens.dictionary.tables) list.offer(table);
   } else {
     // A few tables at a time, since a word is held about three more times on its way.

@@ -1,0 +1,41 @@
+#include "codecs/lasso_codec.hpp"
+
+namespace parlearn {
+
+void detail::check_penalty_search(const ContainerReader& file, const LinearState& state) {
+  const auto size = [&](const char* name) { return state.finding(name).size(); };
+  const auto is_multiple = [](std::int64_t whole, std::int64_t part) {
+    return whole > 0 && part > 0 && whole % part == 0;
+  };
+  if (state.n_outputs() != 1 || size("alpha") != 1 || size("l1_ratio") != 1 ||
+      !is_multiple(size("alphas"), size("l1_ratios")) || !is_multiple(size("mse_path"), size("alphas"))) {
+    file.refuse("its record of cross-validation has the wrong size");
+  }
+}
+
+void save(const Lasso& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
+void save(const ElasticNet& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
+void save(const LassoCV& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
+void save(const ElasticNetCV& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
+
+template <>
+Lasso load<Lasso>(const std::filesystem::path& path) {
+  return detail::load_linear<Lasso>(path);
+}
+
+template <>
+ElasticNet load<ElasticNet>(const std::filesystem::path& path) {
+  return detail::load_linear<ElasticNet>(path);
+}
+
+template <>
+LassoCV load<LassoCV>(const std::filesystem::path& path) {
+  return detail::load_linear<LassoCV>(path);
+}
+
+template <>
+ElasticNetCV load<ElasticNetCV>(const std::filesystem::path& path) {
+  return detail::load_linear<ElasticNetCV>(path);
+}
+
+}  // namespace parlearn

@@ -1,0 +1,81 @@
+// The explanations of a scorer that has none of its own.
+#include <algorithm>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "core/serial_run.hpp"
+#include "recommenders/base/query_without.hpp"
+#include "recommenders/base/state.hpp"
+#include "recommenders/base/wide_dot.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+// Each item tried costs a fold-in. These many are tried for a listed item, unless the whole history is no more work.
+constexpr std::int64_t kTriedForEach = 4;
+constexpr std::int64_t kAlwaysTried = 40;
+
+// The history's items to try. Those of a long one have the largest cosine with a listed item.
+std::vector<std::int32_t> likely_causes(MatrixView<const float> factors, EventRow events,
+                                        Span<const std::int32_t> listed) {
+  const Span<const std::int32_t> own = events.items;
+  if (factors.rows() == 0 || own.size() <= std::max(kAlwaysTried, kTriedForEach * listed.size())) {
+    return {own.begin(), own.end()};
+  }
+  std::vector<std::int32_t> causes;
+  std::vector<std::pair<double, std::int32_t>> nearest(own.size());
+  for (const std::int32_t item : listed) {
+    for (std::int64_t at = 0; at < own.size(); ++at) {
+      const float* row = factors.row(own[at]);
+      const double norm = wide_norm(row, factors.cols());
+      const double product = norm > 0 ? wide_dot(row, factors.row(item), factors.cols()) / norm : 0;
+      nearest[at] = {events.values[at] > 0 ? -product : 0, own[at]};
+    }
+    std::partial_sort(nearest.begin(), nearest.begin() + kTriedForEach, nearest.end());
+    for (std::int64_t rank = 0; rank < kTriedForEach; ++rank) causes.push_back(nearest[rank].second);
+  }
+  std::sort(causes.begin(), causes.end());
+  causes.erase(std::unique(causes.begin(), causes.end()), causes.end());
+  return causes;
+}
+
+void explain_by_leaving_out(const Scorer& scorer, const RecommenderState& model, const UserQuery& query,
+                            Span<const std::int32_t> items, Explanation* explanations, Run& run) {
+  const auto scores_without = [&](std::int32_t left_out) {
+    const QueryWithout rest(query, left_out);
+    const std::vector<std::int64_t> offsets{0, items.size()};
+    // If nothing is left to go by, the item left out was the cause of every score.
+    std::vector<double> scores(items.size(), -std::numeric_limits<double>::infinity());
+    if (!scorer.is_cold(model, rest.view())) {
+      scorer.score(model, {{1, [&](std::int64_t /*index*/) { return rest.view(); }}, offsets, items}, scores, run);
+    }
+    return scores;
+  };
+  std::fill_n(explanations, items.size(), Explanation{});
+  std::vector<double> lowest = scores_without(kUnknown);
+  for (const std::int32_t left_out : likely_causes(scorer.factors().items, query.events, items)) {
+    run.check_interrupt();
+    const std::vector<double> scores = scores_without(left_out);
+    for (std::int64_t place = 0; place < items.size(); ++place) {
+      if (scores[place] >= lowest[place]) continue;
+      lowest[place] = scores[place];
+      explanations[place].because = left_out;
+    }
+  }
+}
+
+}  // namespace
+
+void Scorer::explain(const RecommenderState& model, const PairRequest& request, Span<Explanation> explanations,
+                     Run& run) const {
+  run.for_each(request.queries.size, [&](std::int64_t index, int thread) {
+    const std::int64_t first = request.offsets[index];
+    SerialRun serial(run, thread);
+    explain_by_leaving_out(*this, model, request.queries.at(index),
+                           {request.items.data() + first, request.offsets[index + 1] - first},
+                           explanations.data() + first, serial.run());
+  });
+}
+
+}  // namespace parlearn::detail

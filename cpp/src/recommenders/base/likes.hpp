@@ -1,0 +1,40 @@
+#pragma once
+// A ranking model learns from its events above 0. The others only say that an item was seen, or disliked.
+#include <cstdint>
+
+#include "recommenders/base/state.hpp"
+
+namespace parlearn::detail {
+
+/// If so, the likes are not counted apart from the events.
+inline bool are_all_likes(const RecommenderState& model) { return static_cast<float>(model.lowest) > 0; }
+
+/// Collective: the median of the likes among evenly spaced events, which are all of them unless there are many likes.
+double median_like(const Csr& events, std::int64_t n_likes, double otherwise, Ranks& ranks);
+
+/// Where the lowest third of the training values' range ends.
+inline double top_of_low_values(const RecommenderState& model) {
+  return model.lowest + ((model.highest - model.lowest) / 3);
+}
+
+/// Are a ranking model's values marks on a scale? Most of those are high, whereas most amounts are low.
+inline bool are_ratings(const RecommenderState& model) {
+  return !model.are_counts && model.highest > model.lowest && model.typical_like > top_of_low_values(model);
+}
+
+/// Sets a ranking model's likes and typical_like from the events of all ranks, if it has its own.
+void describe_likes(RecommenderState& model, Ranks& ranks);
+
+/// Each row's likes; for a model of ratings, all its events.
+inline Span<const std::int32_t> popularities(const ModelSide& side) {
+  return side.likes.empty() ? side.counts : side.likes;
+}
+
+inline std::int32_t popularity_of(const ModelSide& side, std::int32_t index) {
+  return index == kUnknown ? 0 : popularities(side)[index];
+}
+
+/// Has the model nothing to go by for this user?
+inline bool is_cold(const RecommenderState& model, std::int32_t user) { return popularity_of(model.users, user) == 0; }
+
+}  // namespace parlearn::detail

@@ -1,0 +1,32 @@
+#pragma once
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "recommenders/base/model_catalog.hpp"
+
+namespace parlearn::detail {
+
+/// Counts one list's items under max_per. A copy counts on by itself.
+class ListCaps {
+ public:
+  /// Throws std::invalid_argument on an unknown column, or a limit below 1.
+  ListCaps(const Recommender& model, const std::vector<MaxPer>& limits);
+
+  [[nodiscard]] bool empty() const { return caps_.empty(); }
+  /// Counts the item in, unless a value of its own has reached its limit.
+  bool admit(std::int32_t item);
+  /// Sets is_barred[item] to 1 for the items, below its size, that admit() would refuse.
+  void mark_barred(std::vector<std::uint8_t>& is_barred) const;
+
+ private:
+  struct Cap {
+    const ValueGroups* groups;
+    std::int64_t most;
+    std::unordered_map<std::int32_t, std::int64_t> counts{};
+  };
+
+  std::vector<Cap> caps_;
+};
+
+}  // namespace parlearn::detail

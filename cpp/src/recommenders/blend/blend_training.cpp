@@ -1,0 +1,176 @@
+// The constants here were chosen on validation splits of the data sets in docs/benchmarks-recommending.md.
+#include "recommenders/blend/blend_training.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "recommenders/base/tuning/tuner.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr std::size_t kFewestQueries = 20;
+constexpr int kMostRounds = 3;
+
+// Queries cost about what the signals do, until more of them would teach the ranker little.
+std::int64_t queries_for(const Timeline& log, Split split) {
+  const auto size = static_cast<double>(log.size());
+  const double occurrences_each = split == Split::kLast ? 8 : split == Split::kTime ? 90 : 60;
+  const double most = split == Split::kLast ? std::min(30000.0, 1.5 * log.rows()) : 12000;
+  const double wanted = std::min(size / occurrences_each, most);
+  return static_cast<std::int64_t>(std::max(wanted, 1500.0));
+}
+
+// Small data gives few queries and is quick to fit, so it is split several times.
+int rounds_for(const Timeline& log, Split split) {
+  const double affordable = (split == Split::kTime ? 1000000 : 50000) / static_cast<double>(log.size());
+  return static_cast<int>(std::clamp(std::round(affordable), 1.0, double{kMostRounds}));
+}
+
+// A costly signal stays unless it is clearly far behind the best one, on both kinds of query.
+SignalSet paying_signals(const HeldOutTask& task, SignalScores& primary_scores, Run& run) {
+  const SignalSet tried = task.index.signals.used;
+  const auto most = static_cast<std::int64_t>(100 + (task.future.queries.size() / 20));
+  SignalSet kept = tried;
+  for (const Signal signal : kCostlySignals) kept[signal] = false;
+  for (const bool primary : {true, false}) {
+    if (!primary && (task.split == Split::kLast || kept == tried)) break;
+    const SignalScores scores = score_signals(task, primary, most, {}, run);
+    if (primary) primary_scores = scores;
+    double best = 0;
+    for (const ListScore& score : scores.alone) best = std::max(best, score.new_items);
+    for (const Signal signal : kCostlySignals) {
+      const ListScore& score = scores.alone[signal];
+      const bool is_near_best = score.new_items + (2 * score.standard_error) >= best / 2;
+      if (tried[signal] && is_near_best && (primary || best > 0)) kept[signal] = true;
+    }
+  }
+  return kept;
+}
+
+// A ranker that learned from few targets leans on popularity, unless it is three standard errors ahead of it.
+float extra_popularity_weight(const SignalScores& scores, double n_targets) {
+  const ListScore& popularity = scores.alone[kPopularitySignal];
+  const double lead =
+      std::max(scores.blend.new_items - popularity.new_items, scores.blend.with_repeats - popularity.with_repeats);
+  const double doubt = std::clamp(3 - (lead / std::max(scores.blend.standard_error, 1e-9)), 0.0, 1.0);
+  const double weight = 4 * doubt * std::pow(1000 / std::max(n_targets, 1000.0), 2);
+  return weight > 0.1 ? static_cast<float>(weight) : 0;
+}
+
+class BlendTrainer {
+ public:
+  BlendTrainer(const SignalData& all, bool are_counts, const BlendSettings& settings, std::vector<Progress>& history,
+               Run& run)
+      : all_(all),
+        are_counts_(are_counts),
+        settings_(settings),
+        history_(history),
+        run_(run),
+        split_(choose_split(settings.split, all.log, all.axis)),
+        used_(possible_signals(all.events, all.axis, run)),
+        fitter_(
+            settings.n_factors, split_, settings.seed, [this](double loss) { stage_->add(loss); }, run),
+        is_choosing_(!settings.signals) {
+    SignalSet costly;
+    for (const Signal signal : kCostlySignals) costly.set(signal);
+    if (settings.signals) used_ &= *settings.signals | ~costly;
+  }
+
+  TrainedBlend train() {
+    if (settings_.validation) {
+      learn_from(
+          given_future(all_.log, all_.axis, *settings_.validation, queries_for(all_.log, split_), settings_.seed, run_),
+          0);
+    }
+    for (int round = settings_.validation ? -1 : rounds_for(all_.log, split_) - 1; round >= 0; --round) {
+      const std::int64_t n_queries = queries_for(all_.log, split_);
+      learn_from(hold_out_future(all_.log, all_.axis, split_, round, n_queries, settings_.seed, run_), round);
+    }
+    if (members_.empty()) train_ranker();
+    fit_signals("fit", all_);
+    return {split_,
+            std::move(fitter_.signals),
+            std::move(fitter_.factors),
+            fitter_.factor_settings,
+            join_members(members_),
+            measured_,
+            scores_};
+  }
+
+ private:
+  void begin_stage(const char* name, int n_steps) { stage_.emplace(name, n_steps, history_, run_); }
+
+  void fit_signals(const char* stage, const SignalData& data) {
+    begin_stage(stage, fitter_.n_steps(data, used_));
+    fitter_.fit(data, used_);
+  }
+
+  void learn_from(const InnerFuture& future, int round) {
+    if (future.queries.size() < kFewestQueries) return;
+    const Csr events = merged_pairs_of(future.past, all_.events.cols, are_counts_, run_);
+    if (std::none_of(events.values.begin(), events.values.end(), [](float value) { return value > 0; })) return;
+    const SignalData past{events, future.past, future.axis};
+    if (split_ != Split::kTime) fitter_.forget();  // only an earlier window's past holds nothing of this future
+    fit_signals("inner", past);
+    SignalIndex index(fitter_.signals, fitter_.factors.items.view(), &past, run_);
+    const HeldOutTask task{all_.log, future, split_, index, fitter_.factors.users, settings_.seed + round};
+    if (std::exchange(is_choosing_, false)) {
+      measured_ = used_;
+      used_ = paying_signals(task, scores_, run_);
+      fitter_.keep_only(used_);
+      if (!used_[kUserNeighborSignal]) index.neighbors.reset();
+      begin_stage("search", 1);
+      stage_->add(0);
+    }
+    add_ranked_lists(task, lists_, run_);
+    if (round > 0) return;
+    double n_targets = 0;
+    for (const RankedList& list : lists_) n_targets += static_cast<double>(list.n_targets);
+    train_ranker();
+    measure(task);
+    const float weight = extra_popularity_weight(scores_, n_targets);
+    for (RankerNetwork& member : members_) member.layers.row(kItemColumns + ItemCounts::kUsers)[0] += weight;
+    if (weight > 0) measure(task);
+  }
+
+  void train_ranker() {
+    begin_stage("ranker", kRankerPasses);
+    members_ = train_members(lists_, fixed_blend(), settings_.seed, run_, [&](double loss) { stage_->add(loss); });
+    lists_ = {};
+  }
+
+  void measure(const HeldOutTask& task) {
+    const auto most = static_cast<std::int64_t>(300 + (task.future.queries.size() / 20));
+    const SignalScores earlier = std::exchange(scores_, score_signals(task, true, most, members_, run_));
+    for (int signal = 0; signal < kSignals; ++signal) {
+      if (!used_[signal]) scores_.alone[signal] = earlier.alone[signal];
+    }
+    measured_ |= used_;
+  }
+
+  const SignalData& all_;
+  bool are_counts_;
+  const BlendSettings& settings_;
+  std::vector<Progress>& history_;
+  Run& run_;
+  Split split_;
+  SignalSet used_;
+  std::optional<StageLog> stage_;
+  SignalFitter fitter_;
+  bool is_choosing_;
+  std::vector<RankedList> lists_;
+  std::vector<RankerNetwork> members_;
+  SignalSet measured_;
+  SignalScores scores_;
+};
+
+}  // namespace
+
+TrainedBlend train_blend(const Csr& events, const Timeline& log, const TimeAxis& axis, bool are_counts,
+                         const BlendSettings& settings, std::vector<Progress>& history, Run& run) {
+  const SignalData all{events, log, axis};
+  return BlendTrainer(all, are_counts, settings, history, run).train();
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,53 @@
+#pragma once
+// The blend reads all data as a Timeline. One of kind kNone lists merged events, in no meaningful order.
+#include <cstdint>
+
+#include "core/run.hpp"
+#include "events/csr.hpp"
+#include "parlearn/id_map.hpp"
+#include "recommenders/base/timeline.hpp"
+
+namespace parlearn::detail {
+
+/// One user's occurrences, oldest first.
+struct BlendHistory {
+  [[nodiscard]] std::int64_t size() const { return items.size(); }
+  [[nodiscard]] float value(std::int64_t place) const { return values.empty() ? 1 : values[place]; }
+  [[nodiscard]] bool is_like(std::int64_t place) const { return value(place) > 0; }
+
+  Span<const std::int32_t> items;
+  Span<const double> times;  ///< May be empty.
+  Span<const float> values;  ///< Empty if all are 1.
+};
+
+/// The places from `begin` up to `end`.
+inline BlendHistory history_between(const Timeline& log, std::int64_t begin, std::int64_t end) {
+  const auto part = [&](const auto& array) {
+    return Span(array.empty() ? array.data() : array.data() + begin, array.empty() ? 0 : end - begin);
+  };
+  return {part(log.items), part(log.times), part(log.values)};
+}
+
+inline BlendHistory history_in(const Timeline& log, std::int32_t user) {
+  return history_between(log, log.offsets[user], log.offsets[user + 1]);
+}
+
+struct BlendQuery {
+  BlendHistory history;
+  std::int32_t user = kUnknown;    ///< Set if the signals were fitted on this history.
+  const float* factors = nullptr;  ///< The user's own, for "what in the coming weeks". Null asks "what next".
+  bool skips_neighbors = false;    ///< As a model that was saved without its events must.
+};
+
+Timeline unordered_log(const Csr& events);
+
+/// The occurrences that are not marked.
+Timeline unmarked_part(const Timeline& log, Span<const std::uint8_t> marks, Run& run);
+
+/// One event for each pair: the sum of its values if they are counts, else its latest value.
+Csr merged_pairs_of(const Timeline& log, std::int32_t n_items, bool are_counts, Run& run);
+
+/// Ranges of users with about `grain` occurrences each, as balanced_row_cuts gives them.
+std::vector<std::int32_t> balanced_user_cuts(const Timeline& log, std::int64_t grain);
+
+}  // namespace parlearn::detail

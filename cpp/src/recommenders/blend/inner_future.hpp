@@ -1,0 +1,39 @@
+#pragma once
+// The events that the ranker learns from, which the signals must never have seen, and the queries that they answer.
+#include <cstdint>
+#include <vector>
+
+#include "recommenders/base/decay.hpp"
+#include "recommenders/base/tuning/hold_out.hpp"
+#include "recommenders/blend/history.hpp"
+
+namespace parlearn::detail {
+
+struct HeldOutQuery {
+  std::int32_t user = 0;
+  /// For a known user, the history is the user's row of the past. Otherwise it is these places of the whole log,
+  /// or that row too if there are none.
+  bool is_known = false;
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  std::vector<std::int32_t> targets{};  ///< Distinct likes, in ascending order.
+};
+
+struct InnerFuture {
+  Timeline past;
+  TimeAxis axis;                      ///< As it was when the past ended.
+  std::vector<HeldOutQuery> queries;  ///< In random order.
+};
+
+/// Resolves kAuto. Throws OptionError if the log lacks the times or the order for the split.
+Split choose_split(Split asked, const Timeline& log, const TimeAxis& axis);
+
+/// At most about `n_queries` queries. Each round holds out other events: for kTime, the window before the last round's.
+InnerFuture hold_out_future(const Timeline& log, const TimeAxis& axis, Split split, int round, std::int64_t n_queries,
+                            std::uint64_t seed, Run& run);
+
+/// The whole log as the past, and the caller's own checked events as its future.
+InnerFuture given_future(const Timeline& log, const TimeAxis& axis, const Events& events, std::int64_t n_queries,
+                         std::uint64_t seed, Run& run);
+
+}  // namespace parlearn::detail

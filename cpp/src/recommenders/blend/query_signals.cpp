@@ -1,0 +1,383 @@
+#include "recommenders/blend/query_signals.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "recommenders/blend/vector_math.hpp"
+#include "support/prefetch.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr float kStepDecay = 0.65F;
+constexpr std::int64_t kMixedCandidates = 100;
+constexpr std::int64_t kCountedOccurrences = 4096;  // earlier ones only mark their items as seen
+constexpr float kFaintWeight = 0.02F;
+constexpr std::int64_t kHopSources = 16;
+constexpr std::int64_t kPopularCandidates = 15;
+constexpr std::int64_t kPopularReach = 2000;  // so that a narrow filter does not cost a scan of all items
+constexpr std::int64_t kSeenCandidates = 100;
+constexpr std::int64_t kMixedLeaders = 20;
+constexpr std::int64_t kProbes = 32;
+enum Probe : std::uint8_t { kUserProbe, kAllProbe, kRecentProbe, kFirstItemProbe };
+
+// How much each channel counts in the choice of candidates.
+constexpr std::array<float, kChannels> kMixWeights{1, 0.5F, 0.3F, 0, 1, 0.5F, 0.5F, 0.2F, 1, 0, 1, 0.5F};
+
+// ln(value) within 0.004, for a normal value above 0. Unlike std::log, it vectorises.
+float rough_log(float value) {
+  std::int32_t bits = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  const float rest = static_cast<float>(bits & 0x7FFFFF) * 0x1p-23F;
+  return 0.6931472F * ((static_cast<float>(bits - 0x3F800000) * 0x1p-23F) + (0.3466F * rest * (1 - rest)));
+}
+
+// A query reads hundreds of short rows from all over large tables, so it would otherwise wait for each.
+void prefetch_row(const Csr* table, std::int32_t row) {
+  if (table == nullptr || row >= table->rows) return;
+  const std::int64_t first = table->offsets[row], size = table->row_size(row);
+  prefetch_bytes(table->indices.data() + first, size * std::int64_t{sizeof(std::int32_t)});
+  prefetch_bytes(table->values.data() + first, size * std::int64_t{sizeof(float)});
+}
+
+float normalize(std::vector<float>& vector) {
+  const float norm = std::sqrt(padded_dot(vector.data(), vector.data(), static_cast<std::int64_t>(vector.size())));
+  for (float& entry : vector) entry = norm > 1e-6F ? entry / norm : 0;
+  return norm;
+}
+
+}  // namespace
+
+QuerySignals::QuerySignals(const SignalIndex& index)
+    : index_(index), slot_of_(index.n_items()), items_(1), probes_(index.factors.cols(), kProbes) {}
+
+inline std::int32_t QuerySignals::slot(std::int32_t item) {
+  if (slot_of_[item] == 0) {
+    slot_of_[item] = static_cast<std::int32_t>(items_.size());
+    items_.push_back(item);
+    channels_.emplace_back();
+  }
+  return slot_of_[item];
+}
+
+template <std::size_t Size>
+void QuerySignals::spread(const Csr* rows, std::int32_t row, Channel first, const std::array<float, Size>& weights) {
+  if (rows == nullptr || row >= rows->rows) return;
+  const Csr& table = *rows;
+  const std::array<float, Size> own = weights;
+  const std::int32_t* indices = table.indices.data();
+  const float* values = table.values.data();
+  for (std::int64_t at = table.offsets[row], end = table.offsets[row + 1]; at < end; ++at) {
+    const std::int32_t place = slot(indices[at]);
+    const float value = values[at];
+    float* sums = channels_[place].data() + first;
+    for (std::size_t lane = 0; lane < Size; ++lane) sums[lane] += own[lane] * value;
+  }
+}
+
+void QuerySignals::load(const BlendQuery& query, const DenseResults& dense) {
+  query_ = &query;
+  dense_ = &dense;
+  for (const std::int32_t item : items_) slot_of_[item] = 0;
+  items_.resize(1);
+  channels_.assign(1, {});
+  read_history();
+  apply_tables();
+  apply_user_neighbors();
+  scale_channels();
+  apply_second_hop();
+  describe_query();
+}
+
+void QuerySignals::read_history() {
+  const BlendHistory& history = query_->history;
+  const TimeAxis& axis = index_.signals.counts.axis;
+  const bool is_ordered = axis.kind != TimeKind::kNone;
+  const bool is_timed = !history.times.empty() && axis.span > 0;
+  const std::int64_t stride = profile_stride(axis, history);
+  seen_.assign(1, {});
+  profile_.clear();
+  float recency = 1;
+  std::int64_t instants = 0;  // since the last like
+  std::int64_t later = -1;    // the place of the like before, going back
+  for (std::int64_t steps = 0; steps < history.size(); ++steps) {
+    const std::int64_t place = history.size() - 1 - steps;
+    const std::int32_t at = slot(history.items[place]);
+    const bool is_latest = at > n_seen();
+    if (!is_latest && steps >= kCountedOccurrences) continue;
+    const double age = is_timed ? std::clamp((axis.now - history.times[place]) / axis.span, 0.0, 4.0) : 0;
+    if (is_latest) {
+      const float level = history.values.empty()   ? 0
+                          : history.is_like(place) ? level_of(history.value(place)) - index_.items.mean_level
+                                                   : -1;
+      seen_.push_back({0, 0, static_cast<float>(steps), static_cast<float>(age), std::round(64 * level) / 64});
+    }
+    Seen& seen = seen_[at];
+    if (!history.is_like(place)) continue;
+    if (later >= 0) {
+      const bool is_same_instant = is_timed && history.times[place] == history.times[later];
+      instants += is_same_instant ? 0 : 1;
+      recency *= is_same_instant ? 0.95F : kStepDecay;
+    }
+    later = place;
+    seen.times += 1;
+    seen.lately += is_timed ? static_cast<float>(std::exp2(-age / 0.15)) : is_ordered ? recency : 0;
+    if (is_ordered && recency > kFaintWeight) {
+      seen.in_recent += recency;
+      seen.in_last = instants == 0 ? 1 : seen.in_last;
+    }
+    const bool has_room = !is_ordered || static_cast<std::int64_t>(profile_.size()) < kProfileLength;
+    if (seen.in_all == 0 && has_room && steps % stride == 0) {
+      seen.in_all = profile_weight(axis, history, steps);
+      profile_.emplace_back(history.items[place], seen.in_all);
+    }
+  }
+}
+
+void QuerySignals::apply_tables() {
+  const BlendTables& tables = index_.signals.tables;
+  for (std::int32_t at = 1, n_dislikes = 0; at <= n_seen(); ++at) {
+    const Seen seen = seen_[at];
+    const std::int32_t item = items_[at];
+    const bool is_dislike = seen.times == 0 && ++n_dislikes <= kProfileLength;
+    if (seen.in_all == 0 && !is_dislike) continue;
+    if (at < n_seen()) {
+      for (const auto table : {kNeighborTable, kEaseTable}) prefetch_row(tables[table].get(), items_[at + 1]);
+    }
+    const float by_level = is_dislike ? seen.level : seen.in_all * std::clamp(seen.level, -2.0F, 2.0F);
+    spread<4>(tables[kNeighborTable].get(), item, kSimilarToAll, {seen.in_all, seen.in_recent, seen.in_last, by_level});
+    spread<1>(tables[kEaseTable].get(), item, kEaseOfAll, {seen.in_all});
+    if (seen.in_recent == 0) continue;
+    spread<2>(tables[kNextTable].get(), item, kAfterRecent, {seen.in_recent, seen.in_last});
+    spread<2>(tables[kPreviousTable].get(), item, kBeforeRecent, {seen.in_recent, seen.in_last});
+  }
+}
+
+void QuerySignals::apply_user_neighbors() {
+  if (!index_.neighbors || query_->skips_neighbors) return;
+  // For "what next" the latest items tell most, and otherwise the rare ones, which are also the cheapest.
+  std::vector<ScoredId> profile = profile_;
+  const UserNeighborIndex& neighbors = *index_.neighbors;
+  if (query_->factors == nullptr && index_.signals.counts.axis.kind != TimeKind::kNone) {
+    for (ScoredId& item : profile) {
+      item = {item.id(), (0.5F * item.score()) + seen_[slot_of_[item.id()]].in_recent};
+    }
+  } else {
+    const auto worth = [&](ScoredId item) {
+      return ScoredId(item.id(), item.score() / (1 + index_.signals.counts.sums.row(item.id())[ItemCounts::kUsers]));
+    };
+    std::sort(profile.begin(), profile.end(),
+              [&](ScoredId left, ScoredId right) { return worth(left) > worth(right); });
+  }
+  const std::vector<ScoredId>& nearest = search_.nearest(neighbors, profile, query_->user);
+  for (const ScoredId user : nearest) __builtin_prefetch(neighbors.items_of.offsets.data() + user.id());
+  for (std::size_t rank = 0; rank < nearest.size(); ++rank) {
+    if (rank + 2 < nearest.size()) prefetch_row(&neighbors.items_of, nearest[rank + 2].id());
+    const ScoredId user = nearest[rank];
+    const float share = user.score() / nearest[0].score();
+    spread<2>(&neighbors.items_of, user.id(), kOfNeighbors, {user.score(), share * share * share});
+  }
+}
+
+void QuerySignals::scale_channels() {
+  Channels bests{};
+  for (std::size_t at = seen_.size(); at < channels_.size(); ++at) {
+    for (std::size_t channel = 0; channel < kChannels; ++channel) {
+      bests[channel] = std::max(bests[channel], channels_[at][channel]);
+    }
+  }
+  bests_ = bests;
+  bests[kSimilarToBest] = bests[kSimilarToAll];
+  Channels weights{};
+  for (std::size_t channel = 0; channel < kChannels; ++channel) {
+    scales_[channel] = bests[channel] > 1e-20F ? 1 / bests[channel] : 0;
+    weights[channel] = scales_[channel] * kMixWeights[channel];
+  }
+  mix_.resize(channels_.size());
+  for (std::size_t at = 0; at < channels_.size(); ++at) {
+    std::array<float, 4> sums{};
+    for (std::size_t channel = 0; channel < kChannels; ++channel) {
+      sums[channel % 4] += weights[channel] * channels_[at][channel];
+    }
+    mix_[at] = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+  }
+}
+
+// The neighbours of the best unseen items, which reach further than a short history's own.
+void QuerySignals::apply_second_hop() {
+  const BlendTables& tables = index_.signals.tables;
+  best_.reset(kHopSources, TopK::kPositive);
+  for (std::size_t at = seen_.size(); at < mix_.size(); ++at) best_.offer(items_[at], mix_[at]);
+  const std::vector<ScoredId>& sources = best_.best_first();
+  for (const ScoredId source : sources) {
+    for (const auto table : {kNeighborTable, kNextTable, kPreviousTable})
+      prefetch_row(tables[table].get(), source.id());
+  }
+  for (const ScoredId source : sources) {
+    spread<1>(tables[kNeighborTable].get(), source.id(), kTwoHops, {source.score()});
+    spread<1>(tables[kNextTable].get(), source.id(), kTwoHops, {2 * source.score()});
+    spread<1>(tables[kPreviousTable].get(), source.id(), kTwoHops, {source.score()});
+  }
+  float best = 0;
+  for (std::size_t at = seen_.size(); at < channels_.size(); ++at) best = std::max(best, channels_[at][kTwoHops]);
+  scales_[kTwoHops] = best > 1e-20F ? 1 / best : 0;
+  mix_.resize(channels_.size());
+  for (std::size_t at = 0; at < mix_.size(); ++at) mix_[at] += 0.5F * scales_[kTwoHops] * channels_[at][kTwoHops];
+}
+
+void QuerySignals::describe_query() {
+  const MatrixView<const float> factors = index_.factors;
+  const auto set_probe = [&](std::int64_t probe, const float* vector, float scale) {
+    for (std::int64_t col = 0; col < factors.cols(); ++col) probes_.row(col)[probe] = scale * vector[col];
+  };
+  std::vector<float> all(factors.stride());
+  std::vector<float> recent(factors.stride());
+  float total = 1e-6F;
+  float popularity = 0;
+  float likes = 1e-6F;
+  n_probed_ = 0;
+  for (const ScoredId entry : profile_) {
+    const std::int32_t item = entry.id();
+    const Seen& seen = seen_[slot_of_[item]];
+    const float scale = index_.inverse_norms[item];
+    add_scaled(all.data(), seen.in_all * scale, factors.row(item), factors.stride());
+    if (seen.in_recent > 0) add_scaled(recent.data(), seen.in_recent * scale, factors.row(item), factors.stride());
+    if (kFirstItemProbe + n_probed_ < kProbes) set_probe(kFirstItemProbe + n_probed_++, factors.row(item), scale);
+    total += seen.in_all;
+    likes += seen.times;
+    popularity += seen.in_all * index_.items.rows.row(item)[ItemCounts::kUsers];
+  }
+  shared_.fill(0);
+  shared_[kHistoryCoherence] = normalize(all) / total;
+  normalize(recent);
+  set_probe(kUserProbe, (*dense_)[kFactorProducts].vector, 1);
+  set_probe(kAllProbe, all.data(), 1);
+  set_probe(kRecentProbe, recent.data(), 1);
+
+  for (std::size_t gauge = 0; gauge < kGaugedChannels.size(); ++gauge) {
+    shared_[kBests + gauge] = std::log1p(100 * bests_[kGaugedChannels[gauge]]);
+  }
+  shared_[kFactorLead] = (*dense_)[kFactorProducts].best - (*dense_)[kFactorProducts].anchor;
+  shared_[kSequenceLead] = (*dense_)[kSequenceProducts].best - (*dense_)[kSequenceProducts].anchor;
+  shared_[kHistoryLength] = std::log1p(static_cast<float>(std::min(query_->history.size(), kCountedOccurrences)));
+  shared_[kHistoryRepeats] = std::round(64 * std::max(0.0F, 1 - (static_cast<float>(profile_.size()) / likes))) / 64;
+  shared_[kHistoryPopularity] = popularity / total;
+  shared_[kIdleTime] = n_seen() > 0 ? std::log1p(100 * seen_[1].age) : 0;
+  shared_[kAsksNext] = query_->factors == nullptr ? 1 : 0;
+  shared_[kIsKnownUser] = query_->user != kUnknown ? 1 : 0;
+}
+
+const std::vector<std::int32_t>& QuerySignals::candidates(const CandidateRules& rules) {
+  const auto allows = [&](std::int32_t item) { return !rules.allows || rules.allows(item); };
+  candidates_.clear();
+  const auto take_best = [&](std::int64_t count, std::size_t begin, std::size_t end, const auto& worth) {
+    best_.reset(std::max(count, rules.n), TopK::kAnyFinite);
+    for (std::size_t at = begin; at < end; ++at) {
+      if (worth(at) >= best_.threshold() && allows(items_[at])) best_.offer(items_[at], worth(at));
+    }
+    for (const ScoredId entry : best_.unordered()) candidates_.push_back(entry.id());
+  };
+  take_best(kMixedCandidates, seen_.size(), mix_.size(), [&](std::size_t at) { return mix_[at]; });
+  if (rules.takes_seen) {
+    take_best(kSeenCandidates, 1, seen_.size(),
+              [&](std::size_t at) { return seen_[at].lately + (0.1F * seen_[at].times) + (0.01F * mix_[at]); });
+  }
+  for (const DenseResult& dense : *dense_) {
+    candidates_.insert(candidates_.end(), dense.candidates.begin(), dense.candidates.end());
+  }
+  for (const std::vector<std::int32_t>* order : {&index_.items.popular, &index_.items.trending}) {
+    std::int64_t wanted = order == &index_.items.popular ? kPopularCandidates : 2 * kPopularCandidates;
+    const auto end = order->begin() + std::min(kPopularReach, static_cast<std::int64_t>(order->size()));
+    for (auto item = order->begin(); item != end && wanted > 0; ++item) {
+      if (is_seen(*item) || !allows(*item)) continue;
+      candidates_.push_back(*item);
+      --wanted;
+    }
+  }
+  std::sort(candidates_.begin(), candidates_.end());
+  candidates_.erase(std::unique(candidates_.begin(), candidates_.end()), candidates_.end());
+  return candidates_;
+}
+
+std::vector<std::int32_t> QuerySignals::leaders() {
+  std::vector<std::int32_t> leaders;
+  best_.reset(kMixedLeaders, TopK::kAnyFinite);
+  for (std::size_t at = seen_.size(); at < mix_.size(); ++at) best_.offer(items_[at], mix_[at]);
+  for (const ScoredId entry : best_.unordered()) leaders.push_back(entry.id());
+  for (const DenseResult& dense : *dense_) leaders.insert(leaders.end(), dense.leaders.begin(), dense.leaders.end());
+  for (const std::vector<std::int32_t>* order : {&index_.items.popular, &index_.items.trending}) {
+    for (std::size_t rank = 0; rank < std::min<std::size_t>(kPopularCandidates, order->size()); ++rank) {
+      const std::int32_t item = (*order)[rank];
+      if (!is_seen(item) && !contains(index_.left_out, item)) leaders.push_back(item);
+    }
+  }
+  std::sort(leaders.begin(), leaders.end());
+  leaders.erase(std::unique(leaders.begin(), leaders.end()), leaders.end());
+  return leaders;
+}
+
+void QuerySignals::describe_seen(const Seen& seen, float* row) const {
+  row[kIsSeen] = 1;
+  row[kTimesSeen] = rough_log(1 + seen.times);
+  row[kIsLast] = seen.in_last;
+  row[kTimeSinceSeen] = rough_log(1 + (100 * seen.age));
+  row[kLatelySeen] = std::sqrt(std::min(seen.lately, 100.0F));
+  row[kSeenLevel] = std::clamp(seen.level, -4.0F, 4.0F);
+  if (index_.signals.counts.axis.kind != TimeKind::kNone) row[kStepsSinceSeen] = rough_log(1 + seen.steps);
+}
+
+MatrixView<const float> QuerySignals::features(Span<const std::int32_t> items) {
+  const MatrixView<const float> factors = index_.factors;
+  const SequenceModel& sequence = index_.signals.sequence;
+  gathered_.resize(items.size() * factors.stride());
+  products_.resize(items.size() * kProbes);
+  features_.resize(items.size() * kFeatures);
+  for (std::int64_t at = 0; at < items.size(); ++at) {
+    std::copy_n(factors.row(items[at]), factors.stride(), gathered_.data() + (at * factors.stride()));
+  }
+  multiply_into({gathered_.data(), items.size(), factors.cols(), factors.stride()}, probes_.view(), products_.data());
+  const bool is_ordered = index_.signals.counts.axis.kind != TimeKind::kNone;
+  for (std::int64_t at = 0; at < items.size(); ++at) {
+    const std::int32_t item = items[at];
+    const std::int32_t place = slot_of_[item];
+    float* row = features_.data() + (at * kFeatures);
+    std::copy(shared_.begin(), shared_.end(), row);
+    Channels shares{};
+    for (std::size_t channel = 0; channel < kChannels; ++channel) {
+      shares[channel] = std::min(std::max(channels_[place][channel] * scales_[channel], -8.0F), 8.0F);
+      row[kLogarithms + channel] = std::copysign(rough_log(1 + (100 * std::abs(shares[channel]))), shares[channel]);
+    }
+    for (std::size_t channel = 0; channel < kChannels; ++channel) {
+      row[kRoots + channel] = std::copysign(std::sqrt(std::abs(shares[channel])), shares[channel]);
+    }
+
+    const float* products = products_.data() + (at * kProbes);
+    const float scale = index_.inverse_norms[item];
+    row[kFactorMargin] = products[kUserProbe] - (*dense_)[kFactorProducts].anchor;
+    row[kFactorNorm] = scale > 0 ? 1 / scale : 0;
+    row[kCosineToAll] = scale * products[kAllProbe];
+    row[kCosineToRecent] = scale * products[kRecentProbe];
+    row[kCosineToLast] = is_ordered && n_probed_ > 0 ? scale * products[kFirstItemProbe] : 0;
+    float largest = 0;
+    float close = 0;
+#pragma omp simd reduction(max : largest) reduction(+ : close)
+    for (std::int64_t probe = 0; probe < n_probed_; ++probe) {
+      const float cosine = std::max(scale * products[kFirstItemProbe + probe], 0.0F);
+      largest = std::max(largest, cosine);
+      close += (cosine * cosine) * (cosine * cosine);
+    }
+    row[kLargestCosine] = largest;
+    row[kCloseItems] = rough_log(1 + (10 * close));
+    if (!sequence.empty()) {
+      const DenseResult& dense = (*dense_)[kSequenceProducts];
+      row[kSequenceMargin] = padded_dot(dense.vector, sequence.outputs.row(item), sequence.outputs.stride()) +
+                             sequence.biases[item] - dense.anchor;
+    }
+    std::copy_n(index_.items.rows.row(item), ItemCounts::kColumns, row + kItemColumns);
+    row[kPopularityGap] = std::abs(row[kItemColumns + ItemCounts::kUsers] - row[kHistoryPopularity]);
+    if (is_seen(item)) describe_seen(seen_[place], row);
+  }
+  return {features_.data(), items.size(), kFeatures};
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,211 @@
+// When a fit's checkpoint is written, and how a fit takes one up.
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+#include <variant>
+
+#include "container/settings_codec.hpp"
+#include "ranks/ranks.hpp"
+#include "recommenders/base/trend.hpp"
+#include "recommenders/checkpoints/checkpoint_codec.hpp"
+#include "recommenders/checkpoints/fit_identity.hpp"
+#include "recommenders/checkpoints/model_settings_codec.hpp"
+#include "recommenders/codecs/recommender_codec.hpp"
+#include "support/option_checks.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr double kUsualInterval = 60;
+constexpr double kTrainingPerWrite = 30;
+// Events let the model mask seen items. More of them would need much memory, and be most of every write.
+constexpr std::int64_t kMostEventsKept = 5'000'000;
+
+// All of a model but what training changes.
+RecommenderState describe(const TrainingData& data, double global_bias, const ModelSettings& settings, Run& run) {
+  RecommenderState model;
+  data.describe(model);
+  model.global_bias = global_bias;
+  model.of_ratings = predicts_ratings(settings);
+  TrainingData::adopt_events(model, sort_into_rows(data.source.events, data.n_users, data.n_items, global_bias, run),
+                             run);
+  model.timeline = data.timeline(run);
+  model.trend = choose_trend(model, run);
+  if (model.n_events > kMostEventsKept) {
+    model.events.reset();
+    model.timeline.reset();
+  }
+  return model;
+}
+
+std::uint64_t& seed_in(ModelSettings& settings) {
+  return std::visit([](auto& options) -> std::uint64_t& { return options.random_state; }, settings);
+}
+
+class CheckpointFile final : public Checkpoints {
+ public:
+  CheckpointFile(FitStart start, const TrainingData& data, double global_bias, const FitExtras& extras,
+                 std::vector<Progress>& history, Run& run)
+      : Checkpoints(std::move(start)),
+        options_(extras.checkpoint),
+        history_(history),
+        run_(run),
+        given_(start_.settings),
+        earlier_(open_earlier()),
+        model_(describe(data, global_bias, given_, run)),
+        identity_(model_, data.source, extras, run),
+        next_write_(run.seconds() + options_.interval.value_or(kUsualInterval)) {
+    journal_.is_warm = start_.is_warm;
+    if (earlier_) {
+      resume(*earlier_);
+    } else if (options_.resume) {
+      tell(Resumption::kAfresh,
+           "There is no checkpoint at " + options_.path.string() + " yet, so training starts afresh.");
+    }
+  }
+
+  RunTally& begin_run(const RunState& state) override {
+    state_ = state;
+    if (journal_.stage == CheckpointStage::kFinished) state_.tables.clear();
+    if (++runs_begun_ > journal_.runs.size()) journal_.runs.emplace_back();
+    if (earlier_ && runs_begun_ == journal_.runs.size()) {
+      restore_run(*earlier_, state_, run_);
+      earlier_.reset();
+    }
+    last_offer_ = {run_.seconds(), history_.size()};
+    return journal_.runs[runs_begun_ - 1];
+  }
+
+  [[nodiscard]] int stretch() const override { return stretch_; }
+
+  void offer(const std::function<void()>& share) override {
+    const double now = run_.seconds();
+    const double pass_seconds = (now - last_offer_.seconds) / static_cast<double>(history_.size() - last_offer_.passes);
+    // The ranks' clocks differ, so the first one's decides.
+    const double passes_left = run_.ranks().allgather((next_write_ - now) / std::max(pass_seconds, 1e-9))[0];
+    // Only half of them, since later passes may be slower.
+    stretch_ = static_cast<int>(std::clamp(passes_left / 2, 1.0, 1e6));
+    if (passes_left <= 0 && !earlier_) {
+      if (share) share();
+      write();
+      const double end = run_.seconds();
+      next_write_ = end + options_.interval.value_or(std::max(kUsualInterval, kTrainingPerWrite * (end - now)));
+    }
+    last_offer_ = {run_.seconds(), history_.size()};
+  }
+
+  void end_search() override {
+    if (journal_.stage != CheckpointStage::kSearch) return;
+    journal_ = {CheckpointStage::kFit, journal_.is_warm, {}};
+    runs_begun_ = 0;
+    stretch_ = 1;
+    earlier_.reset();
+  }
+
+  void finish(Span<const float> item_prior) override {
+    if (std::exchange(journal_.stage, CheckpointStage::kFinished) == CheckpointStage::kFinished) return;
+    state_.tables.clear();
+    write(item_prior);
+  }
+
+ private:
+  struct Moment {
+    double seconds = 0;
+    std::size_t passes = 0;
+  };
+
+  // Only the first rank reads the whole file, to verify it.
+  std::optional<ContainerReader> open_earlier() {
+    Ranks& ranks = run_.ranks();
+    std::optional<ContainerReader> file;
+    if (ranks.rank() == 0) {
+      if (!options_.resume) {
+        check_fresh_checkpoint(options_.path);
+      } else if (FileReplacement(options_.path).has_older_file()) {
+        file.emplace(open_file(options_.path));
+        read_stage(*file);
+      }
+    }
+    if (!ranks.any(file.has_value())) return file;
+    const std::uint32_t checksum = ranks.allgather(file ? file->checksum() : 0)[0];
+    if (!file) file.emplace(open_file(options_.path), checksum);
+    return file;
+  }
+
+  void resume(const ContainerReader& file) {
+    const CheckpointStage stage = read_stage(file);
+    ModelSettings saved = read_settings(file);
+    if (options_.adopt_seed) seed_in(given_) = seed_in(saved);
+    identity_.check(file, given_);
+    if (saved.index() != given_.index() || n_factors_of(saved) != n_factors_of(given_)) {
+      file.refuse("its settings do not match its options");
+    }
+    start_.is_settled = stage != CheckpointStage::kSearch;
+    start_.settings = start_.is_settled ? saved : given_;
+    if (!has_known_state(file)) {
+      start_.warm_start = decode_recommender(file);
+      start_.is_warm = journal_.is_warm = true;
+      tell(Resumption::kWarmStart, "The solver's state in " + file.name() +
+                                       " is from another release, so training makes a warm start from its model.");
+      earlier_.reset();
+      return;
+    }
+    history_ = read_history(file);
+    journal_ = read_journal(file, static_cast<std::int64_t>(history_.size()));
+    start_.search_version = journal_.search_version;
+    if (start_.is_settled) start_.is_warm = journal_.is_warm;
+    journal_.is_warm = start_.is_warm;
+    const std::string pass = std::to_string(history_.size());
+    tell(Resumption::kContinued,
+         "Resuming from " + file.name() +
+             (stage == CheckpointStage::kFinished ? ", which is finished." : ", after pass " + pass + "."));
+  }
+
+  void tell(Resumption how, const std::string& sentence) const {
+    if (options_.on_resume) options_.on_resume(how, sentence);
+  }
+
+  void write(Span<const float> item_prior = {}) {
+    model_.history = history_;
+    FactorModel biases{{}, {}, Buffer<float>(item_prior.size()), time_axis_};
+    std::copy(item_prior.begin(), item_prior.end(), biases.item_prior.begin());
+    ContainerWriter file = encode_run(model_, state_, biases, run_.ranks());
+    identity_.add_to(file, given_);
+    add_journal(file, journal_);
+    file.save(options_.path, run_);
+  }
+
+  const CheckpointOptions& options_;
+  std::vector<Progress>& history_;
+  Run& run_;
+  ModelSettings given_;
+  std::optional<ContainerReader> earlier_;  // until its state is restored
+  RecommenderState model_;
+  FitIdentity identity_;
+  double next_write_;
+  Journal journal_;
+  std::size_t runs_begun_ = 0;
+  RunState state_;
+  Moment last_offer_;
+  int stretch_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Checkpoints> open_checkpoints(const TrainingData& data, double global_bias,
+                                              const ModelSettings& settings, const FitExtras& extras,
+                                              std::vector<Progress>& history, Run& run) {
+  const CheckpointOptions& options = extras.checkpoint;
+  check_nonnegative("checkpoint_interval", options.interval);
+  FitStart start{settings, false, extras.warm_start, extras.warm_start.has_value()};
+  if (!options.path.empty()) {
+    return std::make_unique<CheckpointFile>(std::move(start), data, global_bias, extras, history, run);
+  }
+  if (options.resume || options.interval) {
+    throw std::invalid_argument(std::string(options.resume ? "resume" : "checkpoint_interval") +
+                                " needs the path of a checkpoint");
+  }
+  return std::make_unique<Checkpoints>(std::move(start));
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,23 @@
+#include "recommenders/implicit_als/objective.hpp"
+
+#include <algorithm>
+#include <sstream>
+#include <stdexcept>
+
+namespace parlearn::detail {
+
+void AlsObjective::check_value(float value) const {
+  const double extra = alpha * strength(confidence, value);
+  if (extra <= kMostConfidence) return;
+  std::ostringstream message;
+  message << "a value of " << value << " with alpha " << alpha << " has a confidence of " << extra
+          << ", and float32 factors can honour at most " << kMostConfidence << ": lower alpha";
+  if (confidence == Confidence::kLinear) message << ", scale the values down, or use confidence 'log'";
+  throw std::invalid_argument(message.str());
+}
+
+std::int64_t count_trained(const Buffer<std::int32_t>& counts) {
+  return counts.size() - std::count(counts.begin(), counts.end(), 0);
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,10 @@
+#pragma once
+#include "parlearn/implicit_als.hpp"
+#include "recommenders/implicit_feedback/implicit_fit.hpp"
+
+namespace parlearn::detail {
+
+/// ImplicitMethod::settle.
+Factors settle_options(ImplicitAlsOptions& options, const ImplicitTask& task);
+
+}  // namespace parlearn::detail

@@ -1,0 +1,55 @@
+#include "recommenders/implicit_als/start.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "ranks/ranks.hpp"
+#include "recommenders/implicit_als/basis.hpp"
+#include "support/random.hpp"
+
+namespace parlearn::detail {
+
+Factors random_start(const Csr& events, const ImplicitAlsOptions& options, Run& run) {
+  constexpr double kDeviation = 0.03;
+  return random_factors(events, options.n_factors, kDeviation, options.random_state, run);
+}
+
+void shrink_new_rows(const Csr& events, Span<const std::uint8_t> taken, float scale, MatrixView<float> factors,
+                     Run& run) {
+  run.for_ranges(factors.rows(), grain_for(factors.stride()),
+                 [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                   for (std::int64_t index = begin; index < end; ++index) {
+                     float* row = factors.row(index);
+                     if (events.row_size(index) == 0) {
+                       std::fill_n(row, factors.cols(), 0.0F);
+                     } else if (taken.empty() || taken[index] == 0) {
+                       std::transform(row, row + factors.cols(), row, [=](float value) { return scale * value; });
+                     }
+                   }
+                 });
+}
+
+void revive_components(MatrixView<float> users, MatrixView<float> items, std::uint64_t seed, Run& run) {
+  const std::int64_t size = items.cols();
+  const std::vector<double> squares = to_eigenbasis(items, users, std::vector<double>(size, 1), run);
+  const double mean = std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(size);
+  const double faint = 0.01 * std::max(mean, 0.01);
+  for (const MatrixView<float>* side : {&users, &items}) {
+    const RankRanges rows = run.ranks().ranges(side->rows());
+    const std::int64_t first = rows.begin(run.ranks().rank());
+    const double half_range = std::sqrt(3 * faint / static_cast<double>(rows.total()));
+    run.for_ranges(side->rows(), grain_for(side->stride()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        Random random(seed, Stream::kRevival, (2 * (first + row)) + (side == &items ? 1 : 0));
+        for (std::int64_t col = 0; col < size; ++col) {
+          if (squares[col] < faint)
+            side->row(row)[col] += static_cast<float>(half_range * ((2 * random.uniform()) - 1));
+        }
+      }
+    });
+  }
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,187 @@
+#include "recommenders/implicit_als/trainer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+#include "parlearn/errors.hpp"
+#include "ranks/ranks.hpp"
+#include "recommenders/implicit_als/basis.hpp"
+#include "recommenders/implicit_als/row_improver.hpp"
+#include "recommenders/implicit_als/start.hpp"
+#include "support/message.hpp"
+
+namespace parlearn::detail {
+
+namespace {
+
+using kernels::ImplicitEffort;
+
+// Each pass starts from the last one's rows, so most rows need one or two steps. Uneven confidences need more.
+constexpr int kMostSteps = 8;
+constexpr float kTolerance = 0.1F;
+
+// A number for each event, in the order of the entries of the events' ItemShare.
+Buffer<float> in_item_order(const Csr& events, Span<const float> numbers, std::int64_t row_cost, Run& run) {
+  if (!run.ranks().any(!numbers.empty())) return {};
+  Csr by_user(events.rows, events.cols, events.size());
+  std::copy(events.offsets.begin(), events.offsets.end(), by_user.offsets.begin());
+  std::copy(events.indices.begin(), events.indices.end(), by_user.indices.begin());
+  std::copy(numbers.begin(), numbers.end(), by_user.values.begin());
+  const ItemShare by_item(by_user, row_cost, run);
+  by_user = {};
+  Buffer<float> ordered(by_item.entries().size());
+  std::copy(by_item.entries().values.begin(), by_item.entries().values.end(), ordered.begin());
+  return ordered;
+}
+
+}  // namespace
+
+AlsTrainer::Side::Side(const Csr& rows, Span<const float> rows_recency, const Csr& columns, std::int64_t n_factors,
+                       RowMethod method, Run& run)
+    : events(rows),
+      recency(rows_recency),
+      n_partners(static_cast<double>(run.ranks().sum(count_trained(row_sizes(columns))))),
+      tasks(rows, padded(n_factors), method, run.threads()),
+      weights(rows.size()),
+      frequencies(rows.rows) {}
+
+AlsTrainer::AlsTrainer(const Csr& events, Span<const float> recency, const ImplicitAlsOptions& options, Run& run)
+    : run_(run),
+      method_(check_options(options)),
+      seed_(options.random_state),
+      by_item_(events, RowTasks::row_cost(padded(options.n_factors), method_), run),
+      recency_by_item_(in_item_order(events, recency, RowTasks::row_cost(padded(options.n_factors), method_), run)),
+      users_(events, recency, by_item_.entries(), options.n_factors, method_, run),
+      items_(by_item_.entries(), recency_by_item_, events, options.n_factors, method_, run) {}
+
+void AlsTrainer::set_objective(const AlsObjective& objective) {
+  objective_ = objective;
+  loss_at_zero_ = run_.ranks().sum(weigh(users_));
+  if (loss_at_zero_ == 0) throw std::invalid_argument("every value above 0 is too small for float32: scale them up");
+  weigh(items_);
+}
+
+// Returns the sum of c over the likes.
+double AlsTrainer::weigh(Side& side) const {
+  const Csr& events = side.events;
+  const std::vector<std::int32_t> cuts = balanced_row_cuts(events, 1 << 16);
+  return run_.sum(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
+    const AlsObjective objective = objective_;
+    double likes = 0;
+    float largest = 0;
+    for (std::int32_t index = cuts[task]; index < cuts[task + 1]; ++index) {
+      double total_confidence = side.n_partners;
+      for (std::int64_t place = events.offsets[index]; place < events.offsets[index + 1]; ++place) {
+        const float weight = objective.weight(events.values[place], side.recency.empty() ? 1 : side.recency[place]);
+        side.weights[place] = weight;
+        total_confidence += extra_confidence(weight);
+        likes += std::max(weight, 0.0F);
+        largest = std::max(largest, std::abs(events.values[place]));
+      }
+      side.frequencies[index] = static_cast<float>(objective.frequency(total_confidence));
+    }
+    objective.check_value(largest);
+    return likes;
+  });
+}
+
+void AlsTrainer::start(Factors& factors, const WarmRows& warm) {
+  const MatrixView<float> users = all_rows(factors.users);
+  const MatrixView<float> items = by_item_.own_rows(factors.items);
+  const Span<const std::uint8_t> warm_items =
+      warm.empty() ? Span<const std::uint8_t>() : Span(warm.items.data() + by_item_.first(), items.rows());
+  const auto any = [&](Span<const std::uint8_t> taken, std::uint8_t flag) {
+    return run_.ranks().any(std::find(taken.begin(), taken.end(), flag) != taken.end());
+  };
+  if (!any(warm.users, 1) && !any(warm_items, 1)) {
+    shrink_new_rows(users_.events, {}, 0, users, run_);
+    shrink_new_rows(items_.events, {}, 1, items, run_);
+  } else {
+    // New rows start too short to disturb the others, but not at 0, where those with only new partners would stay.
+    constexpr float kFaint = 1e-3F;
+    shrink_new_rows(users_.events, warm.users, kFaint, users, run_);
+    shrink_new_rows(items_.events, warm_items, kFaint, items, run_);
+    revive_components(users, items, seed_, run_);
+    constexpr ImplicitEffort kThorough{32, 1e-4F, 1};
+    if (any(warm.users, 0)) half_pass(users_, factors, kThorough, warm.users, false);
+    if (any(warm_items, 0)) half_pass(items_, factors, kThorough, warm_items, false);
+  }
+  by_item_.gather(factors.items, run_);
+}
+
+double AlsTrainer::pass(Factors& factors, int done, int passes) {
+  // Moving past a row's minimum anticipates the other side's reply, and saves about a pass in three.
+  // The first pass has no trend to follow, and the last gets no reply.
+  const float relaxation = done == 0 || done + 1 == passes ? 1 : 1.4F;
+  const ImplicitEffort effort{kMostSteps, kTolerance, relaxation};
+  half_pass(users_, factors, effort, {}, true);
+  const double loss = run_.ranks().sum(half_pass(items_, factors, effort, {}, true));
+  by_item_.gather(factors.items, run_);
+  if (!std::isfinite(loss)) {
+    throw ErrorWith<DivergenceError>("training diverged: raise " + option("regularization") + " or lower alpha");
+  }
+  return std::max(loss, 0.0) / loss_at_zero_;
+}
+
+// Moves the rows of `side` that are not `skipped`. If none is, returns this rank's part of the objective afterwards.
+double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitEffort effort,
+                             Span<const std::uint8_t> skipped, bool rescale) {
+  const bool moves_users = &side == &users_;
+  const Side& other = moves_users ? items_ : users_;
+  MatrixView<float> moving = all_rows(factors.users);
+  MatrixView<float> fixed = by_item_.own_rows(factors.items);
+  if (!moves_users) std::swap(moving, fixed);
+
+  // Stretching a column of one side and shrinking the other's keeps the scores, and the penalty is least when both
+  // pay the same. Row solves alone take many passes to get there.
+  const std::vector<double> moving_squares = column_squares(moving, side.frequencies, run_);
+  const std::vector<double> fixed_squares = column_squares(fixed, other.frequencies, run_);
+  std::vector<double> scales(fixed.cols(), 1);
+  double fixed_penalty = 0;
+  for (std::int64_t col = 0; col < fixed.cols(); ++col) {
+    if (rescale && moving_squares[col] > 0 && fixed_squares[col] > 0) {
+      scales[col] = std::clamp(std::pow(moving_squares[col] / fixed_squares[col], 0.25), 1e-3, 1e3);
+    }
+    fixed_penalty += objective_.regularization * fixed_squares[col] * scales[col] * scales[col];
+  }
+  const std::vector<double> spectrum = to_eigenbasis(fixed, moving, scales, run_);
+  std::vector<float> eigenvalues(spectrum.begin(), spectrum.end());
+  eigenvalues.resize(fixed.stride());
+  if (moves_users) by_item_.gather(factors.items, run_);
+  const Matrix& partners = moves_users ? factors.items : by_item_.partner_rows(factors.users, run_);
+
+  std::vector<std::optional<RowImprover>> improvers(run_.threads());
+  Buffer<double> losses(moving.rows());
+  const Csr& events = side.events;
+  run_.for_each(side.tasks.size(), [&](std::int64_t task, int thread) {
+    std::optional<RowImprover>& improver = improvers[thread];
+    if (!improver) improver.emplace(partners, eigenvalues, method_, effort);
+    for (const std::int32_t index : side.tasks.rows(task)) {
+      if (!skipped.empty() && skipped[index] != 0) continue;
+      const std::int64_t first = events.offsets[index];
+      improver->add(
+          {events.indices.data() + first, side.weights.data() + first, events.row_size(index), events.size() - first,
+           static_cast<float>(objective_.penalty(side.frequencies[index])), moving.row(index)},
+          losses[index]);
+      if (!side.tasks.together(task)) improver->flush();
+    }
+    improver->flush();
+  });
+  return std::accumulate(losses.begin(), losses.end(), run_.ranks().rank() == 0 ? fixed_penalty : 0);
+}
+
+double AlsTrainer::bytes(double n_rows, double n_events, std::int64_t n_factors, RowMethod method, int threads) {
+  constexpr double kEventBytes = 16;  // the events by item, and both sides' weights
+  constexpr double kRowBytes = 32;
+  const double scratch = method == RowMethod::kCholesky
+                             ? ExactSolver::bytes(n_factors)
+                             : 4.0 * kernels::kImplicitScratchRows * RowTasks::kMostTogether *
+                                   (static_cast<double>(n_factors) + kRowPadding);
+  return (kEventBytes * n_events) + (kRowBytes * n_rows) + basis_bytes(n_factors, threads) + (threads * scratch);
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,29 @@
+#pragma once
+#include "parlearn/robirank.hpp"
+#include "support/option_fields.hpp"
+
+namespace parlearn::detail {
+
+template <>
+struct OptionFields<RoBiRankOptions> {
+  using Options = RoBiRankOptions;
+  static constexpr const char* kKind = "robirank";
+
+  template <class Visit>
+  static void for_each(const Visit& visit) {
+    visit("n_factors", &Options::n_factors);
+    visit("regularization", &Options::regularization);
+    visit("regularization_exponent", &Options::regularization_exponent);
+    visit("confidence", &Options::confidence);
+    visit("learning_rate", &Options::learning_rate);
+    visit("max_iter", &Options::max_iter);
+    visit("early_stopping", &Options::early_stopping);
+    visit("random_state", &Options::random_state);
+    visit("half_life", &Options::half_life);
+    visit("popularity_weight", &Options::popularity_weight);
+  }
+
+  static void check_settled(const Options& options);
+};
+
+}  // namespace parlearn::detail

@@ -1,0 +1,166 @@
+// Steps cool over a whole run, so a run cut short says little about a finished one. Each trial is therefore a
+// finished run from the same start: short ones choose the penalty, and then the length doubles while that pays.
+#include "recommenders/robirank/search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "ranks/ranks.hpp"
+#include "recommenders/base/tuning/tuner.hpp"
+#include "recommenders/robirank/settings.hpp"
+#include "recommenders/robirank/trainer.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+constexpr double kGuessedExponent = 0.65;
+constexpr double kPenaltyStep = 1.35;
+constexpr double kClearGain = 0.004;  // less is within the validation data's noise
+// A short trial flatters equal weights, by up to 2% on Last.fm, whose counts help a whole run. On Online Retail,
+// whose counts mislead, they gain 12% or more.
+constexpr double kGainWithoutValues = 0.05;
+
+constexpr int kMostPenaltyTrials = 7;
+
+struct Budget {
+  int trial_passes;
+  int most_passes;
+  bool tries_exponents;
+};
+
+// Trials are cheap on small data, and large data needs fewer passes.
+Budget budget_for(std::int64_t n_events) {
+  if (n_events < 250'000) return {20, 40, true};
+  return n_events < 4'000'000 ? Budget{15, 60, false} : Budget{8, 32, false};
+}
+
+struct Point {
+  double penalty = 0;  // the logarithm of its ratio to the first guess
+  double exponent = kGuessedExponent;
+  int passes = 1;
+  bool is_binary = false;
+};
+
+class Search {
+ public:
+  Search(const RoBiRankOptions& options, const ImplicitTask& task)
+      : options_(options),
+        task_(task),
+        budget_(budget_for(task.run.ranks().sum(task.events.size()))),
+        trainer_(task.events, with_fixed_values(options), task.run, task.recency),
+        count_(trainer_.typical_count()),
+        most_passes_(options.max_iter.value_or(budget_.most_passes)),
+        // A penalty that the caller chose may be so light that only a very short run does well.
+        trial_passes_(options.regularization ? 1 : std::min(budget_.trial_passes, most_passes_)),
+        log_("search",
+             ((options.regularization ? 1 : kMostPenaltyTrials + 3) * trial_passes_) +
+                 (2 * std::min(most_passes_, 1 << 29)),
+             task.history, task.run),
+        tuner_({0, options.regularization_exponent.value_or(kGuessedExponent), trial_passes_}, kMostPenaltyTrials,
+               [this](const Point& point) { return trial(point); }) {}
+
+  RoBiRankOptions settle() {
+    const int fixed_passes = options_.max_iter.value_or(kUsualRoBiRankPasses);
+    if (task_.validation != nullptr) {
+      tuner_.start();
+      // Amounts may tell of the item and not of liking: candles sell by the dozen, and lamps singly.
+      if (!options_.regularization && !options_.confidence && task_.doubts_values) {
+        tuner_.set_trials_left(tuner_.trials_left() + 1);
+        tuner_.improves(tuner_.with(&Point::is_binary, true), kGainWithoutValues);
+      }
+      const Peak peak = options_.regularization ? Peak{} : tuner_.climb(&Point::penalty, std::log(kPenaltyStep), 0);
+      tuner_.set_trials_left(std::numeric_limits<int>::max());  // the rest ends by itself
+      if (!options_.regularization && !options_.regularization_exponent && budget_.tries_exponents) choose_exponent();
+      tuner_.move_to(tuner_.with(&Point::penalty, tuner_.best().penalty + peak.offset));
+      if (stops_early(options_)) return settings_at(choose_passes());
+    }
+    return settings_at(tuner_.with(&Point::passes, fixed_passes));
+  }
+
+  // Of all trials, only the last is sure to have its factors in a resumed fit.
+  Factors take_last_trial() { return std::move(last_trial_); }
+
+ private:
+  // The best penalty for an anchor falls with the rows' size, from data as sparse as check-ins to as dense as film
+  // ratings, and the best step grows with it. A longer run has more time to fit noise, and needs a shorter step.
+  [[nodiscard]] RoBiRankOptions settings_at(const Point& point) const {
+    RoBiRankOptions settled = options_;
+    settled.max_iter = point.passes;
+    if (point.is_binary) settled.confidence = "binary";
+    if (!options_.regularization) {
+      const double size = std::max(count_, 10.0) / 20;  // below this, the penalty would soon force every factor to 0
+      const double length = std::clamp(point.passes, 5, 100) / 20.0;
+      const double shrink = std::exp(point.penalty) * 0.16 * std::pow(size, -0.6) * std::pow(length, 0.1);
+      settled.regularization = shrink * std::pow(count_, 1 - point.exponent);
+      settled.regularization_exponent = point.exponent;
+      settled.learning_rate = options_.learning_rate.value_or(0.4 * std::pow(size, 0.15) * std::pow(length, -0.25));
+    }
+    return with_fixed_values(settled);
+  }
+
+  double trial(const Point& point) {
+    const RoBiRankOptions settled = settings_at(point);
+    Factors& factors = last_trial_ = {};
+    factors = robirank_start(task_.events, settled, task_.run);
+    trainer_.start(settled, {}, factors);
+    RunTally& run = task_.begin_run(settled, factors, trainer_.tables());
+    trainer_.skip(run.passes);
+    log_.skip(run.passes);
+    while (run.passes < point.passes) {
+      const double loss = trainer_.pass();
+      std::optional<double> ndcg;
+      if (++run.passes == point.passes) {
+        trainer_.share_items();
+        ndcg = run.score = task_.ndcg(factors);
+      }
+      log_.add(loss, ndcg);
+      task_.checkpoints.offer([&] { trainer_.share_items(); });
+    }
+    return run.score;
+  }
+
+  void choose_exponent() {
+    for (const double exponent : {0.35, 0.95}) {
+      if (tuner_.improves(tuner_.with(&Point::exponent, exponent), kClearGain)) return;
+    }
+  }
+
+  Point choose_passes() {
+    Point point = tuner_.best();
+    for (int doublings = 0, misses = 0; point.passes < most_passes_ && misses < 2; ++doublings) {
+      point.passes = point.passes > most_passes_ / 2 ? most_passes_ : 2 * point.passes;
+      // Checking the last doubling would cost as much as the fit, so it follows the one before.
+      if (point.passes == most_passes_ && doublings > 0) return misses == 0 ? point : tuner_.best();
+      misses = tuner_.improves(point, kClearGain) ? 0 : misses + 1;
+    }
+    return tuner_.best();
+  }
+
+  const RoBiRankOptions& options_;
+  const ImplicitTask& task_;
+  Budget budget_;
+  RoBiRankTrainer trainer_;
+  double count_;
+  int most_passes_;
+  int trial_passes_;
+  StageLog log_;
+  Tuner<Point> tuner_;
+  Factors last_trial_;
+};
+
+}  // namespace
+
+Factors settle_options(RoBiRankOptions& options, const ImplicitTask& task) {
+  if (options.regularization && task.validation == nullptr) {
+    options = with_fixed_values(options);
+    return {};
+  }
+  Search search(options, task);
+  options = search.settle();
+  return search.take_last_trial();
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,301 @@
+#include "recommenders/shards/deal.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "events/event_checks.hpp"
+#include "events/index_counts.hpp"
+#include "events/times.hpp"
+#include "ranks/ranks.hpp"
+#include "recommenders/shards/numbering.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+// Events go in rounds of some pieces, each of which is a thread's task. So buffers are small, and touched only once.
+constexpr std::int64_t kPiece = 1 << 15;
+constexpr std::int64_t kPiecesPerThread = 8;
+constexpr std::int64_t kMostPieces = 128;
+
+bool needs_doubles(RealSpan values, Run& run) {
+  if (values.holds_floats()) return false;
+  const auto count_inexact = [&](std::int64_t piece, int /*thread*/) {
+    const std::int64_t end = std::min(values.size(), (piece + 1) * kPiece);
+    for (std::int64_t event = piece * kPiece; event < end; ++event) {
+      if (values[event] != static_cast<float>(values[event])) return 1.0;
+    }
+    return 0.0;
+  };
+  return run.sum((values.size() + kPiece - 1) / kPiece, count_inexact) > 0;
+}
+
+// Where a part's indices lead.
+struct Routes {
+  Buffer<Place> users;
+  Buffer<std::int32_t> items;
+  Buffer<std::int32_t> user_counts;  // of events
+};
+
+template <class Real>
+struct UntimedRow {
+  std::int32_t user;
+  std::int32_t item;
+  Real value;
+};
+
+template <class Real>
+struct TimedRow : UntimedRow<Real> {
+  double time;
+};
+
+// Where the rows that arrive go. Values and times are null if they are not kept.
+template <class Real>
+struct Columns {
+  std::int32_t* users;
+  std::int32_t* items;
+  Real* values;
+  double* times;
+};
+
+template <class Real, bool kIsTimed>
+class Courier {
+ public:
+  Courier(const Occurrences& rows, const Routes& routes, const RankRanges& incoming, Columns<Real> columns, Run& run)
+      : events_(rows.events),
+        times_(rows.times),
+        routes_(routes),
+        columns_(columns),
+        run_(run),
+        n_ranks_(run.ranks().size()) {
+    for (int rank = 0; rank < n_ranks_; ++rank) next_.push_back(incoming.begin(rank));
+  }
+
+  void deliver_all() {
+    Ranks& ranks = run_.ranks();
+    const std::int64_t size = events_.users.size();
+    const std::int64_t round = kPiece * std::min(kPiecesPerThread * ranks.max(run_.threads()), kMostPieces);
+    sent_ = Buffer<Row>(std::min(round, size));
+    const std::int64_t longest = ranks.max(size);
+    for (std::int64_t begin = 0; begin < longest; begin += round) {
+      run_.check_interrupt();
+      const RankRanges outgoing = pack(std::min(begin, size), std::min(begin + round, size));
+      const RankRanges incoming = ranks.incoming(outgoing);
+      if (incoming.total() > received_.size()) {
+        received_ = {};
+        received_ = Buffer<Row>(incoming.total() + (incoming.total() / 4));
+      }
+      ranks.exchange(sent_.data(), outgoing, received_.data(), incoming);
+      unpack(incoming);
+    }
+  }
+
+ private:
+  using Row = std::conditional_t<kIsTimed, TimedRow<Real>, UntimedRow<Real>>;
+
+  // A stable counting sort by owner.
+  RankRanges pack(std::int64_t first, std::int64_t last) {
+    const std::int64_t pieces = (last - first + kPiece - 1) / kPiece;
+    const std::int64_t stride = std::int64_t{n_ranks_ + 15} / 16 * 16;
+    Buffer<std::int32_t> cursors(pieces * stride);
+    const Place* places = routes_.users.data();
+    const std::int32_t* items = routes_.items.data();
+    Row* sent = sent_.data();
+    const auto for_events = [&](const auto& visit) {
+      run_.for_ranges(last - first, kPiece, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+        const Events local = events_;  // a copy cannot alias what is written, so its pointers stay in registers
+        std::int32_t* cursor = &cursors[begin / kPiece * stride];
+        for (std::int64_t event = first + begin; event < first + end; ++event) visit(local, event, cursor);
+      });
+    };
+    for_events([=](const Events& events, std::int64_t event, std::int32_t* counts) {
+      ++counts[places[events.users[event]].rank];
+    });
+    std::vector<std::int64_t> sizes(n_ranks_);
+    std::int32_t position = 0;
+    for (int rank = 0; rank < n_ranks_; ++rank) {
+      for (std::int64_t piece = 0; piece < pieces; ++piece) {
+        sizes[rank] += cursors[(piece * stride) + rank];
+        position += std::exchange(cursors[(piece * stride) + rank], position);
+      }
+    }
+    for_events([=, times = times_](const Events& events, std::int64_t event, std::int32_t* cursor) {
+      const Place place = places[events.users[event]];
+      const UntimedRow<Real> row{place.row, items[events.items[event]], static_cast<Real>(value_of(events, event))};
+      if constexpr (kIsTimed) {
+        sent[cursor[place.rank]++] = {row, time_of(times, event)};
+      } else {
+        sent[cursor[place.rank]++] = row;
+      }
+    });
+    return RankRanges(sizes);
+  }
+
+  void unpack(const RankRanges& incoming) {
+    run_.for_ranges(incoming.total(), kPiece, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (int rank = incoming.owner(begin); begin < end; ++rank) {
+        const std::int64_t count = std::min(end, incoming.end(rank)) - begin;
+        store(received_.data() + begin, count, next_[rank] + begin - incoming.begin(rank));
+        begin += count;
+      }
+    });
+    for (int rank = 0; rank < n_ranks_; ++rank) next_[rank] += incoming.size(rank);
+  }
+
+  void store(const Row* rows, std::int64_t count, std::int64_t place) {
+    const Columns<Real> to = columns_;
+    for (std::int64_t row = 0; row < count; ++row) {
+      to.users[place + row] = rows[row].user;
+      to.items[place + row] = rows[row].item;
+      if (to.values != nullptr) to.values[place + row] = rows[row].value;
+      if constexpr (kIsTimed) to.times[place + row] = rows[row].time;
+    }
+  }
+
+  const Events& events_;
+  const Times& times_;
+  const Routes& routes_;
+  Columns<Real> columns_;
+  Run& run_;
+  int n_ranks_;
+  std::vector<std::int64_t> next_;  // where each rank's next event goes
+  Buffer<Row> sent_;
+  Buffer<Row> received_;
+};
+
+// The number of a part's indices. Where they are the ids, it is the same on all such ranks.
+std::int64_t extent(const IdMap& ids, Span<const std::int32_t> indices, std::int32_t used, Ranks& ranks) {
+  const std::int32_t without_ids = ranks.max(ids.size() == 0 && !indices.empty() ? used : 0);
+  return ids.size() > 0 ? ids.size() : without_ids;
+}
+
+Routes agree_on_ids(const Interactions& part, const IdMap* owned, Dealt& dealt, Run& run) {
+  Ranks& ranks = run.ranks();
+  const Events& events = part.events;
+  const bool has_events = !events.users.empty() || !events.items.empty() || !events.values.empty();
+  const bool leaves_to_others = ranks.any(has_events) && !has_events;
+  const EventSummary own =
+      leaves_to_others ? EventSummary{}
+                       : check_events(events, part.user_ids.size(), part.item_ids.size(), Unknowns::kRefused, run);
+  Routes routes;
+
+  const Buffer<std::int32_t> item_counts =
+      count_indices(events.items, extent(part.item_ids, events.items, own.n_items, ranks), run);
+  const Numbering items = number_ids(part.item_ids, item_counts, "item", nullptr, run);
+  dealt.item_ids = gather_ids(items.own, ranks);
+  routes.items = Buffer<std::int32_t>(items.places.size());
+  std::transform(items.places.begin(), items.places.end(), routes.items.begin(),
+                 [&](Place place) { return static_cast<std::int32_t>(items.owners.begin(place.rank) + place.row); });
+
+  routes.user_counts = count_indices(events.users, extent(part.user_ids, events.users, own.n_users, ranks), run);
+  Numbering users = number_ids(part.user_ids, routes.user_counts, "user", owned, run);
+  dealt.user_ids = users.own;
+  dealt.owners = users.owners;
+  routes.users = std::move(users.places);
+  return routes;
+}
+
+TimeKind agree_on_time_kind(const Interactions& part, Ranks& ranks) {
+  const TimeKind own = part.occurrences.times.kind;
+  const bool has_events = !part.events.users.empty();
+  const TimeKind kind = ranks.max(has_events ? own : TimeKind::kNone);
+  if (ranks.any(has_events && own != kind)) {
+    throw std::invalid_argument("the parts must all have dates, all numbers for times, all an order, or all none");
+  }
+  return kind;
+}
+
+// Checks a part's occurrences, and counts each user's.
+Buffer<std::int32_t> count_occurrences(const Occurrences& rows, const Routes& routes, Run& run) {
+  const auto n_users = static_cast<std::int32_t>(routes.user_counts.size());
+  if (rows.events.users.empty() && rows.times.kind == TimeKind::kNone) return Buffer<std::int32_t>(n_users);
+  check_events(rows.events, n_users, static_cast<std::int32_t>(routes.items.size()), Unknowns::kRefused, run);
+  check_times(rows);
+  Buffer<std::int32_t> counts = count_indices(rows.events.users, n_users, run);
+  for (std::int32_t user = 0; user < n_users; ++user) {
+    if (counts[user] > 0 && routes.user_counts[user] == 0) {
+      throw std::invalid_argument("user index " + std::to_string(user) + " has occurrences, but no event");
+    }
+  }
+  return counts;
+}
+
+bool are_same_arrays(const Events& left, const Events& right) {
+  return left.users.data() == right.users.data() && left.users.size() == right.users.size() &&
+         left.items.data() == right.items.data() && left.items.size() == right.items.size() &&
+         left.values.size() == right.values.size() &&
+         (left.values.empty() ||
+          (left.values.floats() == right.values.floats() && left.values.doubles() == right.values.doubles()));
+}
+
+// `times` is null if they are not sent.
+DealtRows send_rows(const Occurrences& rows, Span<const std::int32_t> user_counts, const Routes& routes,
+                    Buffer<double>* times, Run& run) {
+  Ranks& ranks = run.ranks();
+  std::vector<std::int64_t> outgoing(ranks.size());
+  for (std::int64_t user = 0; user < user_counts.size(); ++user) outgoing[routes.users[user].rank] += user_counts[user];
+  const RankRanges incoming = ranks.incoming(RankRanges(outgoing));
+  const bool has_values = ranks.any(!rows.events.values.empty());
+  const bool is_wide = ranks.any(needs_doubles(rows.events.values, run));
+  DealtRows dealt;
+  dealt.size = incoming.total();
+  require_memory(static_cast<double>(dealt.size) * ((is_wide ? 16 : 12) + (times != nullptr ? 8 : 0)),
+                 "this rank's share of " + std::to_string(dealt.size) + " events");
+  dealt.users = Buffer<std::int32_t>(dealt.size);
+  dealt.items = Buffer<std::int32_t>(dealt.size);
+  const auto deliver = [&](auto* values) {
+    using Real = std::remove_pointer_t<decltype(values)>;
+    Columns<Real> columns{dealt.users.data(), dealt.items.data(), values, nullptr};
+    if (times == nullptr) {
+      Courier<Real, false>(rows, routes, incoming, columns, run).deliver_all();
+      return;
+    }
+    *times = Buffer<double>(dealt.size);
+    columns.times = times->data();
+    Courier<Real, true>(rows, routes, incoming, columns, run).deliver_all();
+  };
+  if (is_wide) {
+    dealt.doubles = Buffer<double>(dealt.size);
+    deliver(dealt.doubles.data());
+  } else {
+    if (has_values) dealt.floats = Buffer<float>(dealt.size);
+    deliver(dealt.floats.data());
+  }
+  return dealt;
+}
+
+}  // namespace
+
+Events DealtRows::events() const { return {users, items, floats.empty() ? RealSpan(doubles) : RealSpan(floats)}; }
+
+Interactions Dealt::view() const {
+  Occurrences rows{{}, {time_kind, {}, times}, duplicates};
+  if (occurrences || time_kind != TimeKind::kNone) rows.events = occurrences ? occurrences->events() : events();
+  return {events(), user_ids, item_ids, rows, are_counts};
+}
+
+Dealt deal(const Interactions& part, const IdMap* owned, Run& run) {
+  Ranks& ranks = run.ranks();
+  Dealt dealt;
+  const Routes routes = agree_on_ids(part, owned, dealt, run);
+  const bool has_own = !part.events.users.empty() && has_occurrences(part);
+  const Occurrences rows = has_own ? part.occurrences : Occurrences{part.events};
+  dealt.are_counts = ranks.any(part.are_counts);
+  dealt.duplicates = ranks.max(rows.duplicates);
+  dealt.time_kind = agree_on_time_kind(part, ranks);
+  Buffer<double>* times = has_times(dealt.time_kind) ? &dealt.times : nullptr;
+  if (ranks.any(!are_same_arrays(rows.events, part.events))) {
+    const Buffer<std::int32_t> counts = count_occurrences(rows, routes, run);
+    dealt.occurrences = send_rows(rows, counts, routes, std::exchange(times, nullptr), run);
+  } else {
+    check_times(rows);
+  }
+  static_cast<DealtRows&>(dealt) = send_rows({part.events, rows.times}, routes.user_counts, routes, times, run);
+  return dealt;
+}
+
+}  // namespace parlearn::detail

@@ -1,0 +1,43 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+
+#include "core/memory.hpp"
+#include "core/run.hpp"
+#include "parlearn/interactions.hpp"
+#include "ranks/rank_ranges.hpp"
+
+namespace parlearn::detail {
+
+/// Rows that have reached their users' owner, in the order of the ranks that gave them.
+struct DealtRows {
+  [[nodiscard]] Events events() const;
+
+  std::int64_t size = 0;
+  Buffer<std::int32_t> users;
+  Buffer<std::int32_t> items;
+  /// The values are here if that loses nothing, else in `doubles`, or nowhere if none was given.
+  Buffer<float> floats;
+  Buffer<double> doubles;
+};
+
+/// A rank's own users, with all their events, and all the items.
+struct Dealt : DealtRows {
+  [[nodiscard]] Interactions view() const;
+
+  IdMap user_ids;
+  IdMap item_ids;
+  RankRanges owners;  ///< Of all the users.
+  bool are_counts = false;
+
+  std::optional<DealtRows> occurrences;  ///< Unless they are the events themselves.
+  TimeKind time_kind = TimeKind::kNone;
+  Buffer<double> times;                       ///< Of the occurrences. Dates are in seconds.
+  Duplicates duplicates = Duplicates::kAuto;  ///< By which the parts merged their occurrences, if they say so.
+};
+
+/// Collective: checks any part of the events, and sends each to its user's owner. Given the users that this rank
+/// `owned` in an earlier deal, they stay with it.
+Dealt deal(const Interactions& part, const IdMap* owned, Run& run);
+
+}  // namespace parlearn::detail

@@ -1,0 +1,119 @@
+#include "recommenders/shards/user_rows.hpp"
+
+#include <algorithm>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ranks/ranks.hpp"
+#include "recommenders/base/fit_inputs.hpp"
+#include "recommenders/base/state.hpp"
+#include "recommenders/base/trend.hpp"
+#include "recommenders/base/wide_dot.hpp"
+#include "recommenders/factor_models/solved_scorer.hpp"
+#include "recommenders/factor_models/warm_start.hpp"
+#include "recommenders/factorization/fit.hpp"
+#include "recommenders/implicit_als/fit.hpp"
+#include "recommenders/robirank/fit.hpp"
+#include "recommenders/shards/numbering.hpp"
+
+namespace parlearn::detail {
+namespace {
+
+void copy_rows(const Matrix& from, Matrix& to, std::int64_t first, Run& run) {
+  run.for_ranges(from.rows(), rows_per_task(from.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    std::copy(from.row(begin), from.row(end), to.row(first + begin));
+  });
+}
+
+template <class T>
+void gather_values(Buffer<T>& values, const RankRanges& owners, Ranks& ranks) {
+  Buffer<T> all(owners.total());
+  std::copy(values.begin(), values.end(), all.begin() + owners.begin(ranks.rank()));
+  ranks.gather_in_place(all.data(), owners);
+  values = std::move(all);
+}
+
+void gather_users(RecommenderState& model, Csr& events, const RankRanges& owners, Run& run) {
+  Ranks& ranks = run.ranks();
+  FactorSide& users = as_factors(*model.scorer).unpublished().users;
+  const std::int64_t first = owners.begin(ranks.rank());
+  require_memory(static_cast<double>(owners.total()) * static_cast<double>((4 * users.factors.stride()) + 48),
+                 "gathering " + std::to_string(owners.total()) + " users on every rank, unless gather is turned off,");
+  Matrix factors(owners.total(), users.factors.cols());
+  copy_rows(users.factors, factors, first, run);
+  users.factors = std::move(factors);
+  ranks.gather_in_place(users.factors.row(0), owners, users.factors.stride());
+  model.users.ids = gather_ids(model.users.ids, ranks);
+  gather_values(users.biases, owners, ranks);
+  gather_values(model.users.counts, owners, ranks);
+  if (model.of_ratings) gather_values(users.baseline_biases, owners, ranks);
+  if (!model.items.likes.empty()) gather_values(model.users.likes, owners, ranks);
+
+  // The other ranks' rows are empty.
+  const auto pad = [&](Buffer<std::int64_t>& own) {
+    Buffer<std::int64_t> offsets(owners.total() + 1);
+    std::fill(std::copy(own.begin(), own.end(), offsets.begin() + first), offsets.end(), own[own.size() - 1]);
+    own = std::move(offsets);
+  };
+  pad(events.offsets);
+  if (model.timeline) pad(model.timeline->offsets);
+  events.rows = model.users.ids.size();
+}
+
+// The ranks' clocks differ, and rank 0's counts.
+void share_clock(std::vector<Progress>& history, Ranks& ranks) {
+  std::vector<double> seconds(history.size());
+  std::transform(history.begin(), history.end(), seconds.begin(), [](const Progress& pass) { return pass.seconds; });
+  ranks.broadcast(seconds.data(), static_cast<std::int64_t>(seconds.size()));
+  for (std::size_t pass = 0; pass < history.size(); ++pass) history[pass].seconds = seconds[pass];
+}
+
+}  // namespace
+
+Recommender publish_share(RecommenderState&& model, const RankRanges& owners, bool gather, double seconds_idle,
+                          Run& run) {
+  Ranks& ranks = run.ranks();
+  if (ranks.is_single()) return finish_fit(std::move(model), run);
+  UserShare share{ranks.rank(), owners, model.users.ids, gather, ranks.allgather(std::random_device()())[0]};
+  model.trend = choose_trend(model, run);
+  share_clock(model.history, ranks);
+  if (gather && model.events) gather_users(model, *model.events, owners, run);
+  share.seconds_waiting = ranks.costs().seconds_waiting;
+  share.bytes_sent = ranks.costs().bytes_sent;
+  share.seconds_idle = seconds_idle;
+  model.share = std::move(share);
+  return RecommenderAccess::publish(std::move(model));
+}
+
+Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run) {
+  const RecommenderState& before = RecommenderAccess::state(earlier);
+  if (!before.share || before.share->gathered) return earlier;
+  Ranks& ranks = run.ranks();
+  const EarlierSide users = earlier_side(earlier, Axis::kUsers);
+  if (users.ids.is_text() != owns.is_text()) {
+    throw std::invalid_argument("warm_start needs user ids of the earlier model's type, text or integers");
+  }
+  // Both numberings follow the ids, so each new owner gets consecutive rows, and gets them in order.
+  const Numbering numbering = number_ids(users.ids, users.counts, "user", &owns, run);
+  std::vector<std::int64_t> sizes(ranks.size());
+  for (const Place place : numbering.places) ++sizes[place.rank];
+  const RankRanges outgoing(sizes);
+  const RankRanges incoming = ranks.incoming(outgoing);
+  const std::int64_t rows = incoming.total();
+
+  ModelSide own{numbering.own, Buffer<std::int32_t>(rows)};
+  const FactorSide& items = factors_of(before).items;
+  FactorModel start{{Matrix(rows, users.factors.cols()), Buffer<float>(rows)},
+                    {Matrix(items.factors.rows(), items.factors.cols()), copy_of(items.biases)}};
+  ranks.exchange(users.factors.row(0), outgoing, start.users.factors.row(0), incoming, users.factors.stride());
+  ranks.exchange(users.biases.data(), outgoing, start.users.biases.data(), incoming);
+  ranks.exchange(users.counts.data(), outgoing, own.counts.data(), incoming);
+  copy_rows(items.factors, start.items.factors, 0, run);
+  const auto scorer = [&](const auto& settings) { return make_scorer(settings, std::move(start)); };
+  return as_warm_start(own, before.items,
+                       std::visit(scorer, dynamic_cast<const SolvedScorer&>(*before.scorer).model_settings()));
+}
+
+}  // namespace parlearn::detail

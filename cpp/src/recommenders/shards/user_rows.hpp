@@ -1,0 +1,17 @@
+#pragma once
+// A model's rows of users, between ranks. Both functions are collective.
+#include "core/run.hpp"
+#include "parlearn/recommender.hpp"
+#include "ranks/rank_ranges.hpp"
+#include "recommenders/base/state.hpp"
+
+namespace parlearn::detail {
+
+/// Finishes what fit_recommender gave this rank for its range of the `owners`, which must never have been copied.
+Recommender publish_share(RecommenderState&& model, const RankRanges& owners, bool gather, double seconds_idle,
+                          Run& run);
+
+/// A model to start from, which has all that `earlier` has, on any rank, for the users that this one now `owns`.
+Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run);
+
+}  // namespace parlearn::detail
