@@ -1,4 +1,8 @@
-"""Measure parlearn against its targets and its peers, and write the figures into docs/."""
+"""Measure parlearn against its targets and its peers, and write the figures into docs/.
+
+Each family is a folder. Each benchmark is a module in it, with its targets and a ``run(settings)`` that
+returns the rows of its table.
+"""
 
 import argparse
 import importlib
@@ -49,15 +53,15 @@ def main() -> None:
     # These can hold a peer's BLAS to slow kernels, and it reads them when NumPy is first imported.
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(variable, None)
-    from measure import Settings, SkipError
-    from report import publish, table
+    from common.measure import Settings, SkipError
+    from common.report import publish, table
 
     settings = Settings(args.rounds, args.scale, args.data, args.build)
     for name in args.only:
         print(f"\n## {name}\n", flush=True)
         start = time.perf_counter()
         try:
-            rows = importlib.import_module(f"cases.{name.replace('-', '_')}").run(settings)
+            rows = importlib.import_module(f"{NAMES[name]}.{name}".replace("-", "_")).run(settings)
         except SkipError as reason:
             print(f"Skipped: {reason}")
             continue

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "../../bench/published_robirank.hpp"
+#include "../../bench/recommending/published_robirank.hpp"
 #include "check.hpp"
 #include "hand_built_model.hpp"
 #include "kernels/dispatch.hpp"

@@ -1,0 +1,1 @@
+"""Benchmarks of clustering, nearest neighbours and the eigensolver."""

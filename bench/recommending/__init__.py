@@ -1,0 +1,1 @@
+"""Benchmarks of the recommenders and rankers."""

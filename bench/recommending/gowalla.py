@@ -1,0 +1,40 @@
+"""Recall@20 on Gowalla's published split, and the time of one run at the settings that were chosen."""
+
+from collections.abc import Callable
+from functools import partial
+
+from common.clicks import IMPLICIT_ITERATIONS, factors_of, implicit_als, load, recall
+from common.measure import THREADS, Row, Settings, alternate, ratio_row, timed
+from parlearn.recommend import RoBiRank
+
+LEAST_RECALL = 0.178
+MOST_TIME = 12
+
+
+def run(settings: Settings) -> list[Row]:
+    """Fit with default settings, which sees nothing of the test set, and then time a plain run."""
+    data = load(settings, "gowalla")
+    default = timed(partial(RoBiRank(n_jobs=THREADS, random_state=0).fit, data.train))
+    chosen = default.result.best_params_
+    contenders: dict[str, Callable[[], object]] = {
+        "ours": partial(RoBiRank(n_jobs=THREADS, random_state=0, **chosen).fit, data.train),
+        "peer": partial(implicit_als, data.train),
+    }
+    ours, peer = alternate(contenders, settings.rounds).values()
+    reached = recall(factors_of(default.result), data)
+    return [
+        Row(
+            "`RoBiRank`, default settings: Recall@20",
+            f"{reached:.4f}",
+            f"{default}, search included; implicit's ALS by default {recall(peer.result, data):.4f}",
+            f"at least {LEAST_RECALL}",
+            reached >= LEAST_RECALL,
+        ),
+        ratio_row(
+            f"One run: time over implicit's {IMPLICIT_ITERATIONS} iterations",
+            ours,
+            peer,
+            f"{ours} against {peer}; `max_iter={chosen['max_iter']}`",
+            most=MOST_TIME,
+        ),
+    ]
