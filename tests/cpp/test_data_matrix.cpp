@@ -105,7 +105,7 @@ void check_products(const DataMatrix& matrix, std::int64_t width, double toleran
   const Numbers scores = plain_product(values, {in.begin(), in.end()}, matrix.cols());
   const Numbers back = plain_product(transposed(values, matrix.cols()), scores, matrix.rows());
 
-  const detail::BlockOf<Real> middle(matrix.rows(), width);
+  const detail::DenseMatrix<Real> middle(matrix.rows(), width);
   matrix.multiply<Real>({in.data(), matrix.cols(), width}, middle, run);
   check_close<Real>(middle, scores, tolerance);
   std::vector<Real> out(in.size(), 7);
@@ -189,7 +189,7 @@ TEST(data_matrix_gives_the_same_bits_on_any_threads) {
         const RunContext context{n_jobs, {}, {}};
         Run run(context);
         const DataMatrix matrix = centered(DataMatrix(features), {}, run);
-        const detail::BlockOf<double> gram = matrix.gram({}, GramPrecision::kFloat, run);
+        const detail::DenseMatrix<double> gram = matrix.gram({}, GramPrecision::kFloat, run);
         const auto leave = [](std::int64_t, std::int64_t, MatrixView<double>, int) { return 0.0; };
         Numbers all(matrix.cols() * 5);
         matrix.round_trip<double>({gram.data(), matrix.cols(), 5, gram.stride()}, leave, {all.data(), matrix.cols(), 5},

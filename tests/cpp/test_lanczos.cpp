@@ -155,15 +155,15 @@ void check_chebyshev_step(double tolerance) {
   const auto shifts = draw(kWidth), gains = draw(kWidth), momenta = draw(kWidth);
   std::vector<Real> after = before;
   std::vector<Real> squares(kWidth);
-  lanczos::kernels_for<Real>().chebyshev_step({{offsets.data(), indices.data(), values.data(), diagonal.data()},
-                                               scales.data(),
-                                               residual.data(),
-                                               current.data(),
-                                               after.data(),
-                                               shifts.data(),
-                                               gains.data(),
-                                               momenta.data()},
-                                              0, kSize, squares.data());
+  detail::dense_kernels<Real>().chebyshev_step({{offsets.data(), indices.data(), values.data(), diagonal.data()},
+                                                scales.data(),
+                                                residual.data(),
+                                                current.data(),
+                                                after.data(),
+                                                shifts.data(),
+                                                gains.data(),
+                                                momenta.data()},
+                                               0, kSize, squares.data());
   for (std::int64_t col = 0; col < kWidth; ++col) {
     double square = 0;
     for (std::int64_t row = 0; row < kSize; ++row) {

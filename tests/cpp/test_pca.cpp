@@ -29,7 +29,7 @@ TEST(dense_spectrum_matches_the_plain_solver) {
       }
     }
     const detail::DenseSpectrum spectrum(matrix, run);
-    const detail::lanczos::Block vectors = spectrum.leading_vectors(size, run);
+    const detail::DenseMatrix<double> vectors = spectrum.leading_vectors(size, run);
     std::vector<double> copy = entries;
     std::vector<double> expected = detail::diagonalize({copy.data(), size, size}, run);
     std::sort(expected.rbegin(), expected.rend());

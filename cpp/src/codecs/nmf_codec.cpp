@@ -24,7 +24,7 @@ struct OptionFields<FrobeniusOptions> : OptionFields<NMFOptions> {
 ContainerWriter Codec<NMF>::encode(const NMF& model, const TextMap& annotations) {
   ContainerWriter file = start_file(model.settings(), annotations);
   std::vector<double> components(model.n_components() * model.n_features());
-  lanczos::copy_block(model.components(), MatrixView(components.data(), model.n_components(), model.n_features()));
+  copy_matrix(model.components(), MatrixView(components.data(), model.n_components(), model.n_features()));
   file.add_vector("components", std::move(components));
   if (model.has_prior()) file.add_vector("moments", std::vector(NMFAccess::state(model).moments));
   file.add_scalar("n_features", model.n_features());

@@ -67,11 +67,11 @@ void to_coordinates(const Decomposition& state, bool whitens, const FeatureMatri
     matrix.multiply(as_input<double>(state.axes), out, run);
     if (whitens) change_entries(out, out, run, scaled);
   } else if (matrix.is_sparse()) {  // its centring would cancel in float
-    const BlockOf<double> wide(out.rows(), out.cols());
+    const DenseMatrix<double> wide(out.rows(), out.cols());
     matrix.multiply<double>(as_input<double>(state.axes), wide, run);
     change_entries<double>(wide, out, run, scaled);
   } else {
-    const BlockOf<float> axes(state.axes.rows(), state.axes.cols());
+    const DenseMatrix<float> axes(state.axes.rows(), state.axes.cols());
     change_entries<double, float>(state.axes, axes, run, scaled);
     matrix.multiply(as_input<float>(axes), out, run);
   }
@@ -89,7 +89,7 @@ void from_coordinates(const Decomposition& state, bool whitens, const FeatureMat
   check_result_shape(out, coordinates.rows(), state.axes.rows());
   if (count > 0) {
     check_features(coordinates, "X", run);
-    const BlockOf<Real> components(count, out.cols());
+    const DenseMatrix<Real> components(count, out.cols());
     transpose_scaled<Real>(as_input<double>(state.axes), components,
                            [&](std::int64_t col) { return whitens ? std::sqrt(state.explained_variance[col]) : 1; });
     DataMatrix(coordinates).multiply(as_input<Real>(components), out, run);
@@ -128,7 +128,7 @@ void complete_decomposition(Decomposition& state, MatrixView<const double> compo
   check_part("explained_variance_ratio_", state.explained_variance_ratio, count, "rows", 0);
   check_part("singular_values_", state.singular_values, count, "rows", 0);
   check_part("noise_variance_", {&state.noise_variance, 1}, 1, "", 0);
-  state.axes = BlockOf<double>(width, count);
+  state.axes = DenseMatrix<double>(width, count);
   transpose_scaled<double>(components, state.axes, unscaled);
 }
 

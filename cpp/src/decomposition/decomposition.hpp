@@ -14,7 +14,7 @@
 namespace parlearn::detail {
 
 struct Decomposition {
-  BlockOf<double> axes;      ///< The components, as columns.
+  DenseMatrix<double> axes;  ///< The components, as columns.
   std::vector<double> mean;  ///< Empty for a TruncatedSVD.
   std::vector<double> singular_values;
   std::vector<double> explained_variance;

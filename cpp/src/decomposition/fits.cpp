@@ -150,9 +150,8 @@ std::vector<double> variances_along(const DataMatrix& matrix, const std::vector<
     if (variances[col] < least_share * mean_square) n_measured = std::max(n_measured, col + 1);
   }
   if (n_measured == 0) return variances;
-  const BlockOf<double> coordinates(matrix.rows(), n_measured);
-  matrix.centered(means).multiply<double>(as_input(lanczos::columns_of<double>(found.axes, 0, n_measured)), coordinates,
-                                          run);
+  const DenseMatrix<double> coordinates(matrix.rows(), n_measured);
+  matrix.centered(means).multiply<double>(as_input(columns_of<double>(found.axes, 0, n_measured)), coordinates, run);
   const std::vector<double> measured = DataMatrix(MatrixView<double>(coordinates)).moments({}, run).variances;
   std::copy(measured.begin(), measured.end(), variances.begin());
   return variances;

@@ -18,7 +18,7 @@ std::vector<double> component_variances(const Decomposition& state) {
 }
 
 bool has_orthonormal_axes(const Decomposition& state, Run& run) {
-  const BlockOf<double> gram = DataMatrix(MatrixView<double>(state.axes)).gram({}, GramPrecision::kDouble, run);
+  const DenseMatrix<double> gram = DataMatrix(MatrixView<double>(state.axes)).gram({}, GramPrecision::kDouble, run);
   for (std::int64_t row = 0; row < gram.rows(); ++row) {
     gram(row, row) -= 1;
     if (std::any_of(gram.row(row), gram.row(row) + row + 1, [](double error) { return std::abs(error) > 1e-3; })) {
@@ -51,7 +51,7 @@ void write_low_rank(const Decomposition& state, const std::vector<double>& weigh
   check_result_shape(out, size, size);
   const std::vector<double> rows = component_rows(state);
   const DataMatrix components(MatrixView<const double>(rows.data(), state.axes.cols(), size));
-  const BlockOf<double> gram = components.gram(weights, GramPrecision::kDouble, run);
+  const DenseMatrix<double> gram = components.gram(weights, GramPrecision::kDouble, run);
   run.for_ranges(size, grain_for(size), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       std::transform(gram.row(row), gram.row(row) + size, out.row(row), [sign](double entry) { return sign * entry; });
@@ -126,7 +126,7 @@ std::vector<double> PCA::score_samples(const FeatureMatrix& rows, const RunConte
   for (const double variance : variances) constant += std::log(variance);
 
   std::vector<double> scores = detail::squared_distances(state, rows, run);
-  const detail::BlockOf<double> coordinates(rows.rows(), n_components());
+  const detail::DenseMatrix<double> coordinates(rows.rows(), n_components());
   detail::DataMatrix(rows)
       .centered(state.mean)
       .multiply<double>(detail::as_input<double>(state.axes), coordinates, run);

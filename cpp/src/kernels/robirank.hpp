@@ -176,13 +176,13 @@ template <class W>
 double step_tile_of(const RankTile& tile, W width) {
   const std::int64_t stride = tile.stride;
   const std::int64_t n_rivals = tile.n_rivals;
-  const std::int64_t whole_lines = (tile.n_lanes + kLineFloats - 1) / kLineFloats * kLineFloats;
+  const std::int64_t padded_cols = (tile.n_lanes + kLineFloats - 1) / kLineFloats * kLineFloats;
   const Workspace work(tile.scratch, n_rivals, stride);
   gather(tile, work, width);
   for (std::int64_t at = 0; at < stride; ++at) {
-    for (std::int64_t lane = tile.n_lanes; lane < whole_lines; ++lane) work.users_across[(at * kTileLanes) + lane] = 0;
+    for (std::int64_t lane = tile.n_lanes; lane < padded_cols; ++lane) work.users_across[(at * kTileLanes) + lane] = 0;
   }
-  multiply({work.rivals, stride, 1, work.users_across, kTileLanes, work.slopes, kTileLanes, n_rivals, whole_lines,
+  multiply({work.rivals, stride, 1, work.users_across, kTileLanes, work.slopes, kTileLanes, n_rivals, padded_cols,
             tile.n_factors, false});
   double loss = 0;
   for (std::int64_t first = 0; first < tile.n_lanes; first += kLanes) {

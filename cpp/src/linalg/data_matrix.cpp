@@ -22,7 +22,7 @@ class Operand : public MatrixView<const Real> {
     copy_ = Buffer<Real>(given.rows() * width);
     const MatrixView<Real> copy(copy_.data(), given.rows(), given.cols(), width);
     run.for_ranges(given.rows(), grain_for(width), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      lanczos::copy_block(lanczos::rows_of(given, begin, end), lanczos::rows_of(copy, begin, end));
+      copy_matrix(rows_of(given, begin, end), rows_of(copy, begin, end));
     });
     MatrixView<const Real>::operator=(as_input(copy));
   }
@@ -135,7 +135,7 @@ double DataMatrix::round_trip(MatrixView<const Real> in, const ScoreStep<Real>& 
   const std::int64_t grain = grain_for(16 * in.cols());
   const double scalar = run.sum(data::pieces_of(rows(), grain), [&](std::int64_t range, int thread) {
     const std::int64_t end = std::min(rows(), (range + 1) * grain);
-    return step(range * grain, end, lanczos::rows_of(scores, range * grain, end), thread);
+    return step(range * grain, end, rows_of(scores, range * grain, end), thread);
   });
   multiply_transposed(as_input(scores), out, run);
   return scalar;

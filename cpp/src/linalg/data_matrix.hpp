@@ -6,18 +6,12 @@
 #include <vector>
 
 #include "core/run.hpp"
-#include "linalg/lanczos/block.hpp"
+#include "linalg/dense_matrix.hpp"
 #include "parlearn/feature_matrix.hpp"
 
 namespace parlearn::detail {
 
-/// BlockOf<Real>(rows, cols) is a zeroed MatrixView<Real> that owns its rows, each of whole cache lines.
-using lanczos::BlockOf;
-
-template <class Real>
-MatrixView<const Real> as_input(MatrixView<Real> block) {
-  return {block.data(), block.rows(), block.cols(), block.stride()};
-}
+/// DenseMatrix<Real>(rows, cols) is a zeroed MatrixView<Real> that owns its rows, each of whole cache lines.
 
 struct ColumnMoments {
   double weight = 0;              ///< Of all the rows.
@@ -84,7 +78,7 @@ class DataMatrix {
   void multiply_transposed(const double* in, double* out, Run& run) const;
 
   /// The same for blocks of any width, multiplied in Real: float or double, whatever X holds. Any strides will do, and
-  /// nothing is written beyond out.cols(). A BlockOf, or a core Matrix, saves a padded copy of `in`.
+  /// nothing is written beyond out.cols(). A DenseMatrix, or a core Matrix, saves a padded copy of `in`.
   template <class Real>
   void multiply(MatrixView<const Real> in, MatrixView<Real> out, Run& run) const;
   template <class Real>
@@ -99,9 +93,9 @@ class DataMatrix {
   [[nodiscard]] ColumnMoments moments(Span<const double> weights, Run& run) const;
 
   /// X' diag(weights) X, for weights that are not negative. One triangle is computed, and both are filled.
-  [[nodiscard]] BlockOf<double> gram(Span<const double> weights, GramPrecision precision, Run& run) const;
+  [[nodiscard]] DenseMatrix<double> gram(Span<const double> weights, GramPrecision precision, Run& run) const;
   /// X X', likewise. Sparse data is transposed meanwhile, unless its columns are kept.
-  [[nodiscard]] BlockOf<double> row_gram(GramPrecision precision, Run& run) const;
+  [[nodiscard]] DenseMatrix<double> row_gram(GramPrecision precision, Run& run) const;
 
  private:
   FeatureMatrix features_;

@@ -26,8 +26,8 @@ DenseSpectrum::DenseSpectrum(MatrixView<double> matrix, Run& run) {
   });
   const double unit = std::exp2(std::logb(std::max(1e-300, *std::max_element(largest.begin(), largest.end()))));
   // An odd number of cache lines in a row keeps a column from falling into a few cache sets.
-  const std::int64_t width = lanczos::whole_lines<double>(size);
-  lanczos::Block scaled(width, width | kernels::kEigenLine);
+  const std::int64_t width = padded_cols<double>(size);
+  DenseMatrix<double> scaled(width, width | kernels::kEigenLine);
   run.for_ranges(size, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       std::transform(matrix.row(row), matrix.row(row) + size, scaled.row(row),
@@ -73,15 +73,15 @@ void DenseSpectrum::undo_sweeps(double* strip, Run& run, int thread) const {
   }
 }
 
-lanczos::Block DenseSpectrum::leading_vectors(std::int64_t count, Run& run) const {
+DenseMatrix<double> DenseSpectrum::leading_vectors(std::int64_t count, Run& run) const {
   const auto size = static_cast<std::int64_t>(values_.size());
-  lanczos::Block vectors(size, count);
+  DenseMatrix<double> vectors(size, count);
   run.for_ranges(count, kEigenStrip, [&](std::int64_t begin, std::int64_t end, int thread) {
-    const lanczos::Block strip(size, kEigenStrip);
+    const DenseMatrix<double> strip(size, kEigenStrip);
     for (std::int64_t col = begin; col < end; ++col) strip(places_[col], col - begin) = 1;
     undo_sweeps(strip.data(), run, thread);
-    reduction_->apply(lanczos::columns_of<double>(strip, 0, end - begin), run, thread);
-    lanczos::copy_block<double, double>(strip, lanczos::columns_of<double>(vectors, begin, end - begin));
+    reduction_->apply(columns_of<double>(strip, 0, end - begin), run, thread);
+    copy_matrix<double, double>(strip, columns_of<double>(vectors, begin, end - begin));
   });
   return vectors;
 }

@@ -5,8 +5,8 @@
 
 #include "core/run.hpp"
 #include "kernels/data_api.hpp"
+#include "linalg/dense_matrix.hpp"
 #include "linalg/householder.hpp"
-#include "linalg/lanczos/block.hpp"
 
 namespace parlearn::detail {
 
@@ -20,7 +20,7 @@ class DenseSpectrum {
   /// Falling.
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
   /// The unit eigenvectors of the first `count` values, as columns.
-  [[nodiscard]] lanczos::Block leading_vectors(std::int64_t count, Run& run) const;
+  [[nodiscard]] DenseMatrix<double> leading_vectors(std::int64_t count, Run& run) const;
 
  private:
   /// Consecutive rotations, of rows `first` to `last`.

@@ -33,7 +33,7 @@ Eigenpairs in_order(const Eigenpairs& found, const std::int32_t* row_order, Run&
     pairs.values.push_back(found.values[from]);
     pairs.residuals.push_back(found.residuals[from]);
   }
-  const View vectors(pairs.vectors.data(), size, k);
+  const MatrixView<double> vectors(pairs.vectors.data(), size, k);
   for_strips(size, 2 * k, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       double* to = vectors.row(row_order != nullptr ? row_order[row] : row);
@@ -48,8 +48,8 @@ double known_norm(const EigenRequest& request) {
   return std::max({request.norm, std::abs(request.lower.value_or(0)), std::abs(request.upper.value_or(0))});
 }
 
-Block renumbered(MatrixView<const double> vectors, const SparseOperator& matrix, Run& run) {
-  Block result(vectors.rows(), vectors.cols());
+DenseMatrix<double> renumbered(MatrixView<const double> vectors, const SparseOperator& matrix, Run& run) {
+  DenseMatrix<double> result(vectors.rows(), vectors.cols());
   for_strips(vectors.rows(), vectors.cols(), run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       std::copy_n(vectors.row(matrix.order()[row]), vectors.cols(), result.row(row));
@@ -60,8 +60,8 @@ Block renumbered(MatrixView<const double> vectors, const SparseOperator& matrix,
 
 Eigenpairs solve_sparse(const FeatureMatrix& given, EigenRequest request, Run& run) {
   const SparseOperator matrix(given, run);
-  const Block locked = renumbered(request.locked, matrix, run);
-  request.locked = read_only(locked);
+  const DenseMatrix<double> locked = renumbered(request.locked, matrix, run);
+  request.locked = as_input(locked);
   std::vector<double> start(request.start.size());
   for (std::size_t row = 0; row < start.size(); ++row) start[row] = request.start[matrix.order()[row]];
   request.start = start;
@@ -76,7 +76,7 @@ Eigenpairs solve_sparse(const FeatureMatrix& given, EigenRequest request, Run& r
   const auto solve_end = [&](const EigenRequest& end) {
     Filter filter(matrix, spectrum, end.wanted, run);
     NarrowInverse inverse(matrix, spectrum, end.wanted, run);
-    const auto correct = [&](const Estimates& estimates, View residuals) {
+    const auto correct = [&](const Estimates& estimates, MatrixView<double> residuals) {
       return inverse.correct(estimates, residuals) ? 0 : filter.correct(estimates, residuals);
     };
     return iterate(matrix, end, correct, run);

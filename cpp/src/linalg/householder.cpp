@@ -15,8 +15,6 @@ namespace parlearn::detail {
 namespace {
 
 using kernels::kEigenLine;
-using lanczos::Block;
-using lanczos::View;
 
 constexpr std::int64_t kPanelSteps = 32;
 constexpr std::int64_t kMostParts = 32;
@@ -36,17 +34,17 @@ struct HouseholderReduction::Panel {
         partners(2 * kPanelSteps, width + kEigenLine),
         parts(std::min(kMostParts, 1 + (width / 64)), width) {}
 
-  [[nodiscard]] kernels::DenseData rows(View of, std::int64_t first) const {
+  [[nodiscard]] kernels::DenseData rows(MatrixView<double> of, std::int64_t first) const {
     return {nullptr, of.data() + first, of.stride(), parts.cols() - first, nullptr, {nullptr, 0, 2 * n_steps}};
   }
 
-  Block pairs;     // v and w, for each step
-  Block partners;  // -w and -v
-  Block parts;     // of a product
+  DenseMatrix<double> pairs;     // v and w, for each step
+  DenseMatrix<double> partners;  // -w and -v
+  DenseMatrix<double> parts;     // of a product
   std::int64_t n_steps = 0;
 };
 
-HouseholderReduction::HouseholderReduction(Block matrix, std::int64_t size, Run& run)
+HouseholderReduction::HouseholderReduction(DenseMatrix<double> matrix, std::int64_t size, Run& run)
     : size_(size),
       matrix_(std::move(matrix)),
       overlaps_(size, kPanelSteps),
@@ -124,25 +122,24 @@ void HouseholderReduction::update_rest(std::int64_t from, const Panel& panel, Ru
   const std::int64_t width = matrix_.rows();
   run.for_ranges(width - from, width - from > 192 ? 48 : 192, [&](std::int64_t begin, std::int64_t end, int) {
     const std::int64_t top = from + begin;
-    lanczos::kernels_for<double>().multiply({panel.partners.data() + top, 1, panel.partners.stride(),
-                                             panel.pairs.data() + top, panel.pairs.stride(), &matrix_(top, top),
-                                             matrix_.stride(), end - begin, width - top, 2 * kPanelSteps, true});
+    dense_kernels<double>().multiply({panel.partners.data() + top, 1, panel.partners.stride(), panel.pairs.data() + top,
+                                      panel.pairs.stride(), &matrix_(top, top), matrix_.stride(), end - begin,
+                                      width - top, 2 * kPanelSteps, true});
   });
 }
 
 // A panel's reflections take strip -= V'Y, where row j of Y is v_j'strip as the later reflections leave the strip.
-void HouseholderReduction::apply(View strip, Run& run, int thread) const {
-  const Block weights(kPanelSteps, strip.cols());
+void HouseholderReduction::apply(MatrixView<double> strip, Run& run, int thread) const {
+  const DenseMatrix<double> weights(kPanelSteps, strip.cols());
   for (std::int64_t start = (size_ - 1) / kPanelSteps * kPanelSteps; start >= 0 && !run.stopping(thread);
        start -= kPanelSteps) {
     const std::int64_t count = std::min(kPanelSteps, size_ - start);
-    const View mirrors(&matrix_(start, start), count, size_ - start, matrix_.stride());
-    const View rest = lanczos::rows_of(strip, start, size_);
+    const MatrixView<double> mirrors(&matrix_(start, start), count, size_ - start, matrix_.stride());
+    const MatrixView<double> rest = rows_of(strip, start, size_);
     constexpr std::int64_t kDepth = 96;
     for (std::int64_t at = 0; at < rest.rows(); at += kDepth) {
       const std::int64_t depth = std::min(kDepth, rest.rows() - at);
-      lanczos::multiply<double, double>(lanczos::columns_of(mirrors, at, depth), lanczos::rows_of(rest, at, at + depth),
-                                        weights, at > 0);
+      multiply<double, double>(columns_of(mirrors, at, depth), rows_of(rest, at, at + depth), weights, at > 0);
     }
     for (std::int64_t later = count - 1; later >= 0; --later) {
       double* own = weights.row(later);
@@ -152,9 +149,9 @@ void HouseholderReduction::apply(View strip, Run& run, int thread) const {
         for (std::int64_t col = 0; col < strip.cols(); ++col) weights(earlier, col) += overlap * own[col];
       }
     }
-    lanczos::kernels_for<double>().multiply({mirrors.data(), 1, mirrors.stride(), weights.data(), weights.stride(),
-                                             rest.data(), rest.stride(), rest.rows(),
-                                             lanczos::whole_lines<double>(strip.cols()), count, true});
+    dense_kernels<double>().multiply({mirrors.data(), 1, mirrors.stride(), weights.data(), weights.stride(),
+                                      rest.data(), rest.stride(), rest.rows(), padded_cols<double>(strip.cols()), count,
+                                      true});
   }
 }
 

@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "core/run.hpp"
-#include "linalg/lanczos/block.hpp"
+#include "linalg/dense_matrix.hpp"
 #include "linalg/tridiagonal.hpp"
 
 namespace parlearn::detail {
@@ -13,12 +13,12 @@ class HouseholderReduction {
  public:
   /// The matrix has both triangles, entries of about 1 at most, and rows and columns of zeros up to a multiple of 8
   /// beyond `size`. Its storage is kept, for the reflections.
-  HouseholderReduction(lanczos::Block matrix, std::int64_t size, Run& run);
+  HouseholderReduction(DenseMatrix<double> matrix, std::int64_t size, Run& run);
 
   [[nodiscard]] const Tridiagonal& tridiagonal() const { return reduced_; }
 
   /// Replaces the columns of `strip` by Q times them. It runs on one thread of a team, and returns early if that stops.
-  void apply(lanczos::View strip, Run& run, int thread) const;
+  void apply(MatrixView<double> strip, Run& run, int thread) const;
 
  private:
   struct Panel;
@@ -28,8 +28,8 @@ class HouseholderReduction {
   void update_rest(std::int64_t from, const Panel& panel, Run& run) const;
 
   std::int64_t size_;
-  lanczos::Block matrix_;    ///< Step i reflects by I - v v', and leaves v in row i.
-  lanczos::Block overlaps_;  ///< Row i: that v's inner products with the earlier ones of its panel.
+  DenseMatrix<double> matrix_;    ///< Step i reflects by I - v v', and leaves v in row i.
+  DenseMatrix<double> overlaps_;  ///< Row i: that v's inner products with the earlier ones of its panel.
   Tridiagonal reduced_;
 };
 

@@ -44,13 +44,13 @@ Matrix final_vectors(Factors factors, const std::vector<double>& totals, Run& ru
   const ColumnMoments moments = stored.moments(weights, run);
   const DataMatrix centered = stored.centered(moments.means);
 
-  BlockOf<double> axes = centered.gram(weights, GramPrecision::kFloat, run);
+  DenseMatrix<double> axes = centered.gram(weights, GramPrecision::kFloat, run);
   const std::vector<double> squares = diagonalize(axes, run);
   const double added =
       kAddedVariance * std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(size);
   double length_square = 0;
   for (const double square : squares) length_square += square / std::sqrt(square + added) / moments.weight;
-  BlockOf<float> transform(size, size);
+  DenseMatrix<float> transform(size, size);
   for (std::int64_t axis = 0; axis < size; ++axis) {
     const double scale = 1 / std::sqrt(std::sqrt(squares[axis] + added) * length_square);
     for (std::int64_t at = 0; at < size; ++at) transform.row(at)[axis] = static_cast<float>(scale * axes.row(axis)[at]);

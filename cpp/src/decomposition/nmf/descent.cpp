@@ -104,7 +104,7 @@ class Descent {
   Factors<Real>& iterate_;
   Factors<Real>& other_;  // W's result, and H's point ahead
   Factors<Real>& spare_;
-  std::array<Block, 2> grams_;  // of the points ahead
+  std::array<DenseMatrix<double>, 2> grams_;  // of the points ahead
   double objective_ = std::numeric_limits<double>::infinity();
   double momentum_ = 0.5;
   double most_momentum_ = 1;

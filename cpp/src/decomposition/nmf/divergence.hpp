@@ -36,13 +36,14 @@ bool descend_divergence(const DivergenceProblem& problem, Factors<double>& facto
                         const std::function<void(double)>& on_iteration, Run& run);
 
 struct DivergenceProjection {
-  Block w;
+  DenseMatrix<double> w;
   double divergence;  ///< Over the observed entries.
 };
 
 /// The best W for these components, H': a local minimum, unless beta is from 1 to 2. A row's answer does not depend on
 /// the other rows. Rows with NaN take the prior, if there is one.
-DivergenceProjection project_divergence(const FeatureMatrix& checked, double beta, const Block& components,
-                                        Penalty penalty, const Prior* prior, Run& run);
+DivergenceProjection project_divergence(const FeatureMatrix& checked, double beta,
+                                        const DenseMatrix<double>& components, Penalty penalty, const Prior* prior,
+                                        Run& run);
 
 }  // namespace parlearn::detail::nmf

@@ -34,7 +34,7 @@ class MultiplicativeDescent {
         iterate_(copy_as<Real>(start, run)),
         floors_(iterate_[kW].stride()) {
     std::fill_n(floors_.begin(), iterate_[kW].cols(), static_cast<Real>(floor_of(problem)));
-    for (const BlockOf<Real>& factor : iterate_) {
+    for (const DenseMatrix<Real>& factor : iterate_) {
       for (std::int64_t row = 0; row < factor.rows(); ++row) {
         for (std::int64_t at = 0; at < factor.cols(); ++at) factor(row, at) = std::max(factor(row, at), floors_[at]);
       }
@@ -154,7 +154,7 @@ bool powers_suit_float(const DivergenceProblem& problem, std::int64_t size) {
 }
 
 // What rests on the floor is 0. But a column with a nonzero keeps an estimate, without which it may cost infinity.
-void clear_floor(const DivergenceProblem& problem, const Block& h) {
+void clear_floor(const DivergenceProblem& problem, const DenseMatrix<double>& h) {
   const auto rests = [bound = 2 * floor_of(problem)](double value) { return value <= bound; };
   std::vector<char> needs_estimate(h.rows());
   RowReader reader(problem.matrix);
@@ -174,10 +174,10 @@ bool descend_divergence(const DivergenceProblem& problem, Factors<double>& facto
                         const std::function<void(double)>& on_iteration, Run& run) {
   const std::int64_t size = factors[kW].cols();
   if (problem.totals.largest == 0) {
-    factors[kH] = Block(factors[kH].rows(), size);
+    factors[kH] = DenseMatrix<double>(factors[kH].rows(), size);
     return true;
   }
-  const auto fits_float = [&](const Block& factor) {
+  const auto fits_float = [&](const DenseMatrix<double>& factor) {
     const std::vector<double> sums = column_sums<double>(factor, run);
     return *std::max_element(sums.begin(), sums.end()) < 1e20;
   };

@@ -87,11 +87,11 @@ const Real* DivergenceGradient<Real>::tile_entries(Side side, std::int64_t tile,
 template <class Real>
 double DivergenceGradient<Real>::add_tile(Side side, const Factors<Real>& factors, std::int64_t tile,
                                           std::int64_t begin, std::int64_t end, Real* sums, Real* scratch) const {
-  const BlockOf<Real>& partners = factors[partner_of(side)];
+  const DenseMatrix<Real>& partners = factors[partner_of(side)];
   const std::int64_t size = partners.cols();
   const std::int64_t stride = partners.stride();
   const std::int64_t lines = std::min(kTile, factors[side].rows() - (tile * kTile));
-  const std::int64_t width = lanczos::whole_lines<Real>(lines);
+  const std::int64_t width = padded_cols<Real>(lines);
   Real* negative = scratch;
   Real* positive = negative + (kBatch * kTile);
   Real* room = positive + (kBatch * kTile);
@@ -100,7 +100,7 @@ double DivergenceGradient<Real>::add_tile(Side side, const Factors<Real>& factor
   for (std::int64_t line = 0; line < lines; ++line) {
     for (std::int64_t at = 0; at < size; ++at) own[(at * kTile) + line] = factors[side]((tile * kTile) + line, at);
   }
-  const auto multiply = lanczos::kernels_for<Real>().multiply;
+  const auto multiply = dense_kernels<Real>().multiply;
   double loss = 0;
   for (std::int64_t first = begin; first < end; first += kBatch) {
     const std::int64_t count = std::min(kBatch, end - first);
@@ -169,7 +169,7 @@ double DivergenceGradient<Real>::over_nonzeros(Side side, const Factors<Real>& f
                                                const Visit& visit) {
   constexpr std::int64_t kPiece = 128;  // entries whose partners stay in the cache between two readings
   const SparseView& lines = lines_[side];
-  const BlockOf<Real>& partners = factors[partner_of(side)];
+  const DenseMatrix<Real>& partners = factors[partner_of(side)];
   const std::int64_t stride = partners.stride();
   const kernels::DivergenceKernels<Real>& kernel = divergence_kernels<Real>();
   const std::int64_t grain = 4 * grain_for(stride * (1 + (rows_.values.size() / lines.rows)));
@@ -185,7 +185,7 @@ double DivergenceGradient<Real>::over_nonzeros(Side side, const Factors<Real>& f
       std::fill(negative.begin(), negative.end(), 0);
       for (std::int64_t first = lines.offsets[line]; first < lines.offsets[line + 1]; first += kPiece) {
         const std::int64_t count = std::min(kPiece, lines.offsets[line + 1] - first);
-        const std::int64_t padded = lanczos::whole_lines<Real>(count);
+        const std::int64_t padded = padded_cols<Real>(count);
         const kernels::ChosenRows<Real> chosen{partners.data(), stride, lines.indices.int32s() + first, count};
         for (std::int64_t at = 0; at < count; ++at) entries[at] = static_cast<Real>(lines.values[first + at]);
         std::fill(entries.data() + count, entries.data() + padded, kMissing<Real>);

@@ -14,8 +14,8 @@ namespace {
 // which is a quadratic programme. It owns scratch, so each task makes its own.
 class RowSolver {
  public:
-  RowSolver(double beta, const Block& components, const std::vector<double>& sums, Penalty penalty, Run& run,
-            int thread)
+  RowSolver(double beta, const DenseMatrix<double>& components, const std::vector<double>& sums, Penalty penalty,
+            Run& run, int thread)
       : beta_(beta),
         components_(components),
         sums_(sums),
@@ -81,7 +81,7 @@ class RowSolver {
     }
     count_ = static_cast<std::int64_t>(indices_.size());
     gathers_ = count_ < components_.rows();
-    entries_.resize(lanczos::whole_lines<double>(count_), std::numeric_limits<double>::quiet_NaN());
+    entries_.resize(padded_cols<double>(count_), std::numeric_limits<double>::quiet_NaN());
     for (auto* values : {&estimates_, &targets_, &trials_, &negative_, &positive_}) values->resize(entries_.size());
     return has_gaps;
   }
@@ -157,9 +157,8 @@ class RowSolver {
       }
       const double* partners = gathers_ ? gathered_.data() : components_.row(first);
       for (std::int64_t top = 0; top < size; top += kBand) {
-        lanczos::kernels_for<double>().multiply({partners + top, 1, stride_, weighted_.data(), stride_,
-                                                 hessian_.row(top), stride_, std::min(kBand, size - top), top + kBand,
-                                                 count, first > 0});
+        dense_kernels<double>().multiply({partners + top, 1, stride_, weighted_.data(), stride_, hessian_.row(top),
+                                          stride_, std::min(kBand, size - top), top + kBand, count, first > 0});
       }
     }
     stopped_ = stopped_ || poll_.after(count_ * size * size / 8);
@@ -228,14 +227,14 @@ class RowSolver {
 
   const kernels::DivergenceKernels<double>& kernel_ = divergence_kernels<double>();
   double beta_;
-  const Block& components_;
+  const DenseMatrix<double>& components_;
   const std::vector<double>& sums_;  // of each component
   Penalty penalty_;
   std::int64_t size_;
   std::int64_t stride_;
-  Block hessian_;
-  Block gathered_;
-  Block weighted_;
+  DenseMatrix<double> hessian_;
+  DenseMatrix<double> gathered_;
+  DenseMatrix<double> weighted_;
   RowProgram program_;
   StopPoll poll_;
   bool stopped_ = false;
@@ -257,12 +256,13 @@ class RowSolver {
 
 }  // namespace
 
-DivergenceProjection project_divergence(const FeatureMatrix& checked, double beta, const Block& components,
-                                        Penalty penalty, const Prior* prior, Run& run) {
+DivergenceProjection project_divergence(const FeatureMatrix& checked, double beta,
+                                        const DenseMatrix<double>& components, Penalty penalty, const Prior* prior,
+                                        Run& run) {
   const std::int64_t rows = checked.rows();
   const std::int64_t size = components.cols();
   require_memory(static_cast<double>(rows * components.stride()) * sizeof(double), "W");
-  Block w(rows, size);
+  DenseMatrix<double> w(rows, size);
   const std::vector<double> sums = column_sums<double>(components, run);
   const std::int64_t terms = beta == 1 ? stored_before(checked, rows) / rows : checked.cols();
   const std::int64_t grain = 4 * grain_for((terms + size) * (size + 16) * size / 16 + 1);

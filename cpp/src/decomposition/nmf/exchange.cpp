@@ -30,11 +30,11 @@ void select_components(const Factors<Real>& from, const std::vector<std::int64_t
 
 // A column for each of `count` random rows: the positive part of its residual.
 template <class Real>
-BlockOf<Real> shortfalls(const Entries& entries, const Factors<Real>& factors, std::int64_t count, Random& random,
-                         Run& run) {
+DenseMatrix<Real> shortfalls(const Entries& entries, const Factors<Real>& factors, std::int64_t count, Random& random,
+                             Run& run) {
   const std::int64_t size = factors[kW].cols();
-  BlockOf<Real> residuals(entries.lines(kH), count);
-  const BlockOf<Real> weights(size, count);
+  DenseMatrix<Real> residuals(entries.lines(kH), count);
+  const DenseMatrix<Real> weights(size, count);
   RowReader reader(entries.matrix().features());
   for (std::int64_t at = 0; at < count; ++at) {
     const std::int64_t row = random.below(entries.lines(kW));
@@ -43,7 +43,7 @@ BlockOf<Real> shortfalls(const Entries& entries, const Factors<Real>& factors, s
       weights(component, at) = -factors[kW](row, component);
     }
   }
-  lanczos::add_product<Real>(factors[kH], weights, residuals, run);
+  add_product<Real>(factors[kH], weights, residuals, run);
   run.for_ranges(residuals.rows(), grain_for(count), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     std::for_each(residuals.row(begin), residuals.row(end), [](Real& value) { value = std::max<Real>(value, 0); });
   });
@@ -55,7 +55,7 @@ BlockOf<Real> shortfalls(const Entries& entries, const Factors<Real>& factors, s
 // The same holds with the sides exchanged.
 class Pruning {
  public:
-  explicit Pruning(std::array<Block, 2> grams) : grams_(std::move(grams)), is_gone_(grams_[kW].rows()) {}
+  explicit Pruning(std::array<DenseMatrix<double>, 2> grams) : grams_(std::move(grams)), is_gone_(grams_[kW].rows()) {}
 
   std::vector<std::int64_t> keep(std::int64_t count, Run& run) {
     const std::int64_t size = grams_[kW].rows();
@@ -97,7 +97,7 @@ class Pruning {
     fixed[component] = true;
     Removal best;
     for (const Side grown : {kW, kH}) {
-      const Block& gram = grams_[grown == kW ? kH : kW];
+      const DenseMatrix<double>& gram = grams_[grown == kW ? kH : kW];
       std::vector<double> shares(gram.rows());
       RowProgram program(gram, {}, run, thread);
       program.start(gram.row(component), shares.data());
@@ -110,7 +110,7 @@ class Pruning {
 
   void remove(std::int64_t component, const Removal& removal) {
     is_gone_[component] = true;
-    const Block& gram = grams_[removal.grown];
+    const DenseMatrix<double>& gram = grams_[removal.grown];
     const std::vector<double>& shares = removal.shares;
     const double* gone = gram.row(component);
     for (std::size_t row = 0; row < shares.size(); ++row) {
@@ -120,7 +120,7 @@ class Pruning {
     }
   }
 
-  std::array<Block, 2> grams_;
+  std::array<DenseMatrix<double>, 2> grams_;
   std::vector<bool> is_gone_;
 };
 
@@ -128,11 +128,11 @@ class Pruning {
 
 template <class Real>
 void revive(const Problem& problem, Factors<Real>& factors, double objective, Random& random, Run& run) {
-  const Block gram_h = gram_of(factors[kH], run);
+  const DenseMatrix<double> gram_h = gram_of(factors[kH], run);
   const std::vector<std::int64_t> dead = dead_components(gram_of(factors[kW], run), gram_h, objective);
   const auto count = static_cast<std::int64_t>(dead.size());
   if (count == 0) return;
-  const BlockOf<Real> seeds = shortfalls(problem.entries, factors, count, random, run);
+  const DenseMatrix<Real> seeds = shortfalls(problem.entries, factors, count, random, run);
   const std::vector<double> sums = column_sums<Real>(seeds, run);
   const double* squares = sums.data() + seeds.cols();
   // A seed is as long as the average row of H, so that the penalty on W treats it alike.

@@ -30,9 +30,9 @@ std::vector<double> column_sums(MatrixView<Real> factor, Run& run) {
   });
 }
 
-Block turned(MatrixView<const double> matrix, Run& run) {
+DenseMatrix<double> turned(MatrixView<const double> matrix, Run& run) {
   constexpr std::int64_t kLine = 8;
-  Block out(matrix.cols(), matrix.rows());
+  DenseMatrix<double> out(matrix.cols(), matrix.rows());
   run.for_ranges(out.rows(), kLine * grain_for(kLine * out.cols()), [&](std::int64_t begin, std::int64_t end, int) {
     for (std::int64_t col = 0; col < out.cols(); ++col) {
       for (std::int64_t row = begin; row < end; ++row) out(row, col) = matrix.row(col)[row];
@@ -80,7 +80,8 @@ void equalize_norms(Factors<double>& factors, Run& run) {
   for (const Side side : {kW, kH}) balance.apply(side, factors[side], run);
 }
 
-std::vector<std::int64_t> dead_components(const Block& gram_w, const Block& gram_h, double objective) {
+std::vector<std::int64_t> dead_components(const DenseMatrix<double>& gram_w, const DenseMatrix<double>& gram_h,
+                                          double objective) {
   std::vector<std::int64_t> dead;
   for (std::int64_t at = 0; at < gram_w.rows(); ++at) {
     if (gram_w(at, at) * gram_h(at, at) <= 1e-10 * objective) dead.push_back(at);

@@ -10,8 +10,6 @@
 
 namespace parlearn::detail::nmf {
 
-using Block = BlockOf<double>;
-
 /// l1 sum(A) + l2 |A|^2 / 2.
 struct Penalty {
   double l1 = 0;
@@ -29,23 +27,23 @@ struct Problem {
 
 /// W and H', by Side: a column for each component.
 template <class Real>
-using Factors = std::array<BlockOf<Real>, 2>;
+using Factors = std::array<DenseMatrix<Real>, 2>;
 
 template <class Real>
 Factors<Real> zero_factors(const Entries& entries, std::int64_t size) {
-  return {BlockOf<Real>(entries.lines(kW), size), BlockOf<Real>(entries.lines(kH), size)};
+  return {DenseMatrix<Real>(entries.lines(kW), size), DenseMatrix<Real>(entries.lines(kH), size)};
 }
 
 template <class To, class From>
 void copy_rows(MatrixView<From> from, MatrixView<To> to, Run& run) {
   run.for_ranges(to.rows(), grain_for(to.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    lanczos::copy_block(lanczos::rows_of(from, begin, end), lanczos::rows_of(to, begin, end));
+    copy_matrix(rows_of(from, begin, end), rows_of(to, begin, end));
   });
 }
 
 template <class To, class From>
-BlockOf<To> copy_as(MatrixView<From> from, Run& run) {
-  BlockOf<To> to(from.rows(), from.cols());
+DenseMatrix<To> copy_as(MatrixView<From> from, Run& run) {
+  DenseMatrix<To> to(from.rows(), from.cols());
   copy_rows(from, to, run);
   return to;
 }
@@ -56,8 +54,8 @@ Factors<To> copy_as(const Factors<From>& from, Run& run) {
 }
 
 template <class Real>
-Block gram_of(MatrixView<Real> factor, Run& run) {
-  return lanczos::inner_products<Real>(factor, factor, run);
+DenseMatrix<double> gram_of(MatrixView<Real> factor, Run& run) {
+  return inner_products<Real>(factor, factor, run);
 }
 
 /// The `size` sums that add_row(row, sums) adds to.
@@ -69,7 +67,7 @@ template <class Real>
 std::vector<double> column_sums(MatrixView<Real> factor, Run& run);
 
 /// The transpose.
-Block turned(MatrixView<const double> matrix, Run& run);
+DenseMatrix<double> turned(MatrixView<const double> matrix, Run& run);
 
 /// For each component, what to multiply its column of W by, and to divide its row of H by, for the least penalty.
 struct Balance {
@@ -88,6 +86,7 @@ Balance find_balance(MatrixView<Real> w, MatrixView<Real> h, const std::array<Pe
 void equalize_norms(Factors<double>& factors, Run& run);
 
 /// The components whose part in W H is as good as nothing, from the sides' Gram matrices.
-std::vector<std::int64_t> dead_components(const Block& gram_w, const Block& gram_h, double objective);
+std::vector<std::int64_t> dead_components(const DenseMatrix<double>& gram_w, const DenseMatrix<double>& gram_h,
+                                          double objective);
 
 }  // namespace parlearn::detail::nmf

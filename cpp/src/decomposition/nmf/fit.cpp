@@ -61,7 +61,8 @@ bool suits_float(const Problem& problem, const Factors<double>& start, Run& run)
 }
 
 // Entry by entry, for a fit so close that |X|^2 - 2 <X, W H> + |W H|^2 cancels.
-double squared_residuals(const FeatureMatrix& matrix, const Block& w, const Block& components, Run& run) {
+double squared_residuals(const FeatureMatrix& matrix, const DenseMatrix<double>& w,
+                         const DenseMatrix<double>& components, Run& run) {
   const std::int64_t grain = grain_for(matrix.cols() * w.cols() / 8 + 1);
   return run.sum((matrix.rows() + grain - 1) / grain, [&](std::int64_t range, int /*thread*/) {
     RowReader reader(matrix);
@@ -150,9 +151,9 @@ class Fit {
     }
     if (!is_done) advance(problem, factors);
 
-    const Block h = final_components(std::move(factors), penalties);
+    const DenseMatrix<double> h = final_components(std::move(factors), penalties);
     const Projection best = project(entries, h, gram_of(h, run_), penalties[kW], nullptr, run_);
-    Block components = turned(as_input(h), run_);
+    DenseMatrix<double> components = turned(as_input(h), run_);
     const bool cancels = best.squared_error < 1e-6 * totals_.squares;
     record_.solver = totals_.has_gaps ? "ccd" : "hals";
     const double error = cancels ? squared_residuals(matrix_, best.w, components, run_) : best.squared_error;
@@ -171,7 +172,7 @@ class Fit {
         [&](double objective) { log_iteration(objective); }, run_);
     record_.converged = has_converged || settings_.tol == 0;
     record_.solver = "mu";
-    const Block h = final_components(std::move(factors), penalties);
+    const DenseMatrix<double> h = final_components(std::move(factors), penalties);
     const DivergenceProjection best = project_divergence(matrix_, settings_.beta_loss, h, penalties[kW], nullptr, run_);
     return publish(best.w, turned(as_input(h), run_), 2 * std::max(best.divergence, 0.0));
   }
@@ -242,7 +243,7 @@ class Fit {
   }
 
   // H' as the caller will hold it. W is then found afresh, so that it is what transform() gives.
-  Block final_components(Factors<double> factors, const std::array<Penalty, 2>& penalties) {
+  DenseMatrix<double> final_components(Factors<double> factors, const std::array<Penalty, 2>& penalties) {
     if (!penalties[kW].acts() && !penalties[kH].acts() && init_ != Init::kCustom) equalize_norms(factors, run_);
     if (DataMatrix(matrix_).holds_floats()) copy_rows(copy_as<float>(factors[kH], run_), factors[kH], run_);
     return std::move(factors[kH]);
@@ -256,7 +257,7 @@ class Fit {
     return (deviance / left_over) + (1e-8 * std::pow(totals_.mean(), settings_.beta_loss));
   }
 
-  NMF publish(const Block& w, Block components, double deviance) {
+  NMF publish(const DenseMatrix<double>& w, DenseMatrix<double> components, double deviance) {
     record_.reconstruction_err = std::sqrt(deviance);
     if (!std::isfinite(record_.reconstruction_err)) {
       throw DivergenceError("NMF's factors overflowed; bring X, any start and the penalties closer to 1");

@@ -16,8 +16,8 @@ constexpr double kEnoughGain = 0.02;
 
 // Runs the kernel on every row.
 template <class Real>
-kernels::HalsSums sweep_rows(const Move<Real>& move, const Block& gram, Penalty penalty, int max_sweeps, double enough,
-                             Run& run) {
+kernels::HalsSums sweep_rows(const Move<Real>& move, const DenseMatrix<double>& gram, Penalty penalty, int max_sweeps,
+                             double enough, Run& run) {
   const std::int64_t size = gram.rows();
   std::vector<Real> couplings(size * size);
   std::vector<Real> diagonal(size);
@@ -70,7 +70,7 @@ kernels::HalsSums sweep_rows(const Move<Real>& move, const Block& gram, Penalty 
 
 // Calls visit(line, its program) on each line, and returns the sum of what that does.
 template <class Visit>
-double sum_over_lines(const Entries& entries, Side side, MatrixView<double> partners, const Block& gram,
+double sum_over_lines(const Entries& entries, Side side, MatrixView<double> partners, const DenseMatrix<double>& gram,
                       Penalty penalty, Run& run, const Visit& visit) {
   const std::int64_t lines = entries.lines(side);
   const std::vector<Gaps>& gaps = entries.gaps(side);
@@ -91,8 +91,8 @@ double sum_over_lines(const Entries& entries, Side side, MatrixView<double> part
 }  // namespace
 
 template <class Real>
-MoveSums move_full(const Problem& problem, Side side, const Move<Real>& move, const Block& own_gram,
-                   const Block& partner_gram, Run& run) {
+MoveSums move_full(const Problem& problem, Side side, const Move<Real>& move, const DenseMatrix<double>& own_gram,
+                   const DenseMatrix<double>& partner_gram, Run& run) {
   const Penalty penalty = problem.penalties[side];
   const std::int64_t size = own_gram.rows();
   // The product costs as much as this many sweeps.
@@ -107,11 +107,13 @@ MoveSums move_full(const Problem& problem, Side side, const Move<Real>& move, co
   return {(quadratic / 2) - sums.linear - sums.gain, sums.ahead};
 }
 
-template MoveSums move_full(const Problem&, Side, const Move<float>&, const Block&, const Block&, Run&);
-template MoveSums move_full(const Problem&, Side, const Move<double>&, const Block&, const Block&, Run&);
+template MoveSums move_full(const Problem&, Side, const Move<float>&, const DenseMatrix<double>&,
+                            const DenseMatrix<double>&, Run&);
+template MoveSums move_full(const Problem&, Side, const Move<double>&, const DenseMatrix<double>&,
+                            const DenseMatrix<double>&, Run&);
 
 MoveSums move_observed(const Problem& problem, Side side, const Move<double>& move, MatrixView<double> partners,
-                       const Block& partner_gram, Run& run) {
+                       const DenseMatrix<double>& partner_gram, Run& run) {
   std::vector<double> ahead_sums(move.pulls.rows());
   const auto move_line = [&](std::int64_t line, RowProgram& program) {
     std::vector<double> row(move.starts.row(line), move.starts.row(line) + move.starts.cols());
@@ -131,12 +133,12 @@ MoveSums move_observed(const Problem& problem, Side side, const Move<double>& mo
   return {objective, std::accumulate(ahead_sums.begin(), ahead_sums.end(), 0.0)};
 }
 
-Projection project(const Entries& entries, const Block& components, const Block& gram, Penalty penalty,
-                   const Prior* prior, Run& run) {
+Projection project(const Entries& entries, const DenseMatrix<double>& components, const DenseMatrix<double>& gram,
+                   Penalty penalty, const Prior* prior, Run& run) {
   const std::int64_t size = gram.rows();
   require_memory(2.0 * static_cast<double>(entries.lines(kW) * components.stride()) * sizeof(double), "W");
-  const Block pulls(entries.lines(kW), size);
-  Block w(entries.lines(kW), size);
+  const DenseMatrix<double> pulls(entries.lines(kW), size);
+  DenseMatrix<double> w(entries.lines(kW), size);
   entries.matrix().multiply<double>(as_input(components), pulls, run);
   // Sweeps are cheap, and find nearly all the zeros. Many components take several calls, so that tasks stay short.
   const auto sweeps = static_cast<int>(std::clamp<std::int64_t>(size, 10, 200));

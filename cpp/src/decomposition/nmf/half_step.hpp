@@ -23,21 +23,21 @@ struct MoveSums {
 /// For a full matrix: HALS, with several sweeps for one product (Gillis and Glineur, 2012).
 /// `own_gram` is that of the starts.
 template <class Real>
-MoveSums move_full(const Problem& problem, Side side, const Move<Real>& move, const Block& own_gram,
-                   const Block& partner_gram, Run& run);
+MoveSums move_full(const Problem& problem, Side side, const Move<Real>& move, const DenseMatrix<double>& own_gram,
+                   const DenseMatrix<double>& partner_gram, Run& run);
 
 /// For a matrix with gaps: the same moves, with a Gram matrix for each line.
 MoveSums move_observed(const Problem& problem, Side side, const Move<double>& move, MatrixView<double> partners,
-                       const Block& partner_gram, Run& run);
+                       const DenseMatrix<double>& partner_gram, Run& run);
 
 struct Projection {
-  Block w;
+  DenseMatrix<double> w;
   double squared_error;  ///< Over the observed entries; good to about 1e-14 |X|^2.
 };
 
 /// The best W for these components, H'. A row's answer does not depend on the other rows.
 /// Rows with gaps take the prior, if there is one, and the error is then not valid.
-Projection project(const Entries& entries, const Block& components, const Block& gram, Penalty penalty,
-                   const Prior* prior, Run& run);
+Projection project(const Entries& entries, const DenseMatrix<double>& components, const DenseMatrix<double>& gram,
+                   Penalty penalty, const Prior* prior, Run& run);
 
 }  // namespace parlearn::detail::nmf

@@ -55,7 +55,8 @@ void transform(const NMFState& state, const FeatureMatrix& matrix, MatrixView<Re
 }
 
 template <class Real>
-void reconstruct(const Block& components, const FeatureMatrix& w, MatrixView<Real> out, const RunContext& context) {
+void reconstruct(const DenseMatrix<double>& components, const FeatureMatrix& w, MatrixView<Real> out,
+                 const RunContext& context) {
   Run run(context);
   check_features(w, "W", run);
   if (w.cols() != components.rows()) {
@@ -105,9 +106,13 @@ NMF assemble(MatrixView<const double> components, std::int64_t n_features, NMFOp
   const bool is_whole = static_cast<std::int64_t>(moments.size()) == (1 + components.rows()) * components.rows() &&
                         std::all_of(moments.begin(), moments.end(), [](double value) { return std::isfinite(value); });
   if (!moments.empty() && !is_whole) throw std::invalid_argument("moments has the wrong size, or is not finite");
-  NMFState state{
-      std::move(settings), std::move(record), Block(components.rows(), n_features), std::move(moments), {}, {}};
-  lanczos::copy_block(components, state.components);
+  NMFState state{std::move(settings),
+                 std::move(record),
+                 DenseMatrix<double>(components.rows(), n_features),
+                 std::move(moments),
+                 {},
+                 {}};
+  copy_matrix(components, state.components);
   return NMFAccess::publish(std::move(state));
 }
 

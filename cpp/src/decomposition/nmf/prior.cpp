@@ -15,10 +15,10 @@ double Prior::cost(const double* w) const {
 }
 
 // The correlations shrink as if there were as many more rows as components, with none. So the matrix has an inverse.
-std::vector<double> weight_moments(const Block& w, double dispersion, Run& run) {
+std::vector<double> weight_moments(const DenseMatrix<double>& w, double dispersion, Run& run) {
   const std::int64_t size = w.cols();
   const auto rows = static_cast<double>(w.rows());
-  const Block gram = gram_of(w, run);
+  const DenseMatrix<double> gram = gram_of(w, run);
   std::vector<double> moments = column_sums(w, run);
   moments.resize((1 + size) * size);
   for (std::int64_t at = 0; at < size; ++at) moments[at] /= rows;
@@ -35,7 +35,7 @@ std::vector<double> weight_moments(const Block& w, double dispersion, Run& run) 
 
 // Gauss-Jordan inversion in place. A component that no row used has no variance, and is left free.
 Prior prior_from(const std::vector<double>& moments, std::int64_t size, Run& run) {
-  Block inverse = copy_as<double>(MatrixView<const double>(moments.data() + size, size, size), run);
+  DenseMatrix<double> inverse = copy_as<double>(MatrixView<const double>(moments.data() + size, size, size), run);
   for (std::int64_t pivot = 0; pivot < size; ++pivot) {
     double* own = inverse.row(pivot);
     const double variance = std::exchange(own[pivot], 1);

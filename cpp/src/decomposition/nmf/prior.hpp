@@ -8,7 +8,7 @@ namespace parlearn::detail::nmf {
 
 /// A Gaussian over a row of W, in the units of the objective: it costs w' precision w / 2 - pull' w.
 struct Prior {
-  Block precision;
+  DenseMatrix<double> precision;
   std::vector<double> pull;
 
   [[nodiscard]] double cost(const double* w) const;
@@ -16,7 +16,7 @@ struct Prior {
 
 /// The mean of W's rows, then their covariance divided by the dispersion: (1 + components) x components, row by row.
 /// The dispersion is twice the divergence that an entry can expect; for the squared error, the variance of the noise.
-std::vector<double> weight_moments(const Block& w, double dispersion, Run& run);
+std::vector<double> weight_moments(const DenseMatrix<double>& w, double dispersion, Run& run);
 
 Prior prior_from(const std::vector<double>& moments, std::int64_t size, Run& run);
 

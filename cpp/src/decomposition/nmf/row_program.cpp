@@ -8,7 +8,7 @@
 
 namespace parlearn::detail::nmf {
 
-RowProgram::RowProgram(const Block& gram, Penalty penalty, Run& run, int thread)
+RowProgram::RowProgram(const DenseMatrix<double>& gram, Penalty penalty, Run& run, int thread)
     : whole_gram_(gram), penalty_(penalty), size_(gram.rows()), gram_(gram), slopes_(size_), poll_(run, thread) {}
 
 // It adds up the observed partners or takes away the missing ones, whichever are fewer.
@@ -17,15 +17,15 @@ void RowProgram::leave_out(const Gaps& gaps, MatrixView<double> partners) {
   gram_ = whole_gram_;
   if (gaps.count() == 0) return;
   if (own_gram_.rows() == 0) {
-    own_gram_ = Block(size_, size_);
-    gathered_ = Block(kBatch, size_);
+    own_gram_ = DenseMatrix<double>(size_, size_);
+    gathered_ = DenseMatrix<double>(kBatch, size_);
   }
   gram_ = own_gram_;
   const std::int64_t stride = gram_.stride();
   std::int64_t waiting = 0;
   bool adds = false;
   const auto flush = [&] {
-    lanczos::kernels_for<double>().multiply(
+    dense_kernels<double>().multiply(
         {gathered_.data(), 1, stride, gathered_.data(), stride, gram_.data(), stride, size_, stride, waiting, adds});
     count(waiting * size_ * size_ / 8);
     waiting = 0;
@@ -52,7 +52,7 @@ void RowProgram::leave_out(const Gaps& gaps, MatrixView<double> partners) {
   }
 }
 
-void RowProgram::add_to_gram(const Block& extra) {
+void RowProgram::add_to_gram(const DenseMatrix<double>& extra) {
   for (std::int64_t at = 0; at < size_ * extra.stride(); ++at) own_gram_.data()[at] += extra.data()[at];
 }
 

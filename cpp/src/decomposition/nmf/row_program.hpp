@@ -13,12 +13,12 @@ namespace parlearn::detail::nmf {
 class RowProgram {
  public:
   /// `gram` is that of all partners.
-  RowProgram(const Block& gram, Penalty penalty, Run& run, int thread);
+  RowProgram(const DenseMatrix<double>& gram, Penalty penalty, Run& run, int thread);
 
   /// From now on, G is without the partners in `gaps`.
   void leave_out(const Gaps& gaps, MatrixView<double> partners);
   /// Adds to G, after a leave_out that left some out.
-  void add_to_gram(const Block& extra);
+  void add_to_gram(const DenseMatrix<double>& extra);
   /// Takes up a row, which the methods below improve in place.
   void start(const double* pull, double* row);
 
@@ -41,12 +41,12 @@ class RowProgram {
   bool newton_step();
   void count(std::int64_t operations) { stopped_ = stopped_ || poll_.after(operations); }
 
-  const Block& whole_gram_;
+  const DenseMatrix<double>& whole_gram_;
   Penalty penalty_;
   std::int64_t size_;
   MatrixView<double> gram_;
-  Block own_gram_;
-  Block gathered_;
+  DenseMatrix<double> own_gram_;
+  DenseMatrix<double> gathered_;
   const double* pull_ = nullptr;
   double* row_ = nullptr;
   std::vector<double> slopes_;  // G w - pull

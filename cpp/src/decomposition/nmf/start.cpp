@@ -11,7 +11,7 @@ namespace {
 
 // Sets each entry to make(its column, its value, its row's stream).
 template <class Make>
-void rewrite(const Block& factor, Side side, std::uint64_t seed, Run& run, const Make& make) {
+void rewrite(const DenseMatrix<double>& factor, Side side, std::uint64_t seed, Run& run, const Make& make) {
   run.for_ranges(factor.rows(), grain_for(8 * factor.cols()), [&](std::int64_t begin, std::int64_t end, int) {
     for (std::int64_t row = begin; row < end; ++row) {
       Random random(seed, Stream::kStart, (2 * row) + side);
@@ -21,7 +21,7 @@ void rewrite(const Block& factor, Side side, std::uint64_t seed, Run& run, const
 }
 
 // The squared norm of each column's positive part, then of each one's negative part.
-std::vector<double> signed_squares(const Block& vectors, Run& run) {
+std::vector<double> signed_squares(const DenseMatrix<double>& vectors, Run& run) {
   const std::int64_t size = vectors.cols();
   return sum_rows(vectors.rows(), 2 * size, run, [&](std::int64_t row, double* sums) {
     for (std::int64_t col = 0; col < size; ++col) {
@@ -50,7 +50,8 @@ Factors<double> leading_terms(const Entries& entries, std::int64_t size, std::ui
   };
   const RunContext silent{run.threads(), pass_on_interrupt, {}};
   Run svd_run(silent);
-  Factors<double> terms{Block(matrix.rows(), size), svd::find_singular_vectors(matrix, request, svd_run).axes};
+  Factors<double> terms{DenseMatrix<double>(matrix.rows(), size),
+                        svd::find_singular_vectors(matrix, request, svd_run).axes};
   matrix.multiply<double>(as_input(terms[kH]), terms[kW], run);
   return terms;
 }

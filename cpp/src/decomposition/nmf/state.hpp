@@ -23,13 +23,13 @@ struct NMFRecord {
 struct NMFState {
   /// What transform() multiplies by.
   struct Basis {
-    nmf::Block turned;  ///< H'.
-    nmf::Block gram;
+    DenseMatrix<double> turned;  ///< H'.
+    DenseMatrix<double> gram;
   };
 
   NMFOptions settings;
   NMFRecord record;
-  nmf::Block components;
+  DenseMatrix<double> components;
   std::vector<double> moments;  ///< Of the training rows' W (prior.hpp), or empty.
   Lazy<Basis> basis;
   Lazy<nmf::Prior> prior;

@@ -14,9 +14,6 @@
 namespace parlearn::detail::svd {
 namespace {
 
-using lanczos::columns_of;
-using lanczos::whole_lines;
-
 constexpr double kLeastResidual = 2e-15;  // as a share of the largest value
 
 // One run resolves values down to this share of its largest. The rest wait for a run without those.
@@ -30,12 +27,12 @@ class LanczosRun {
         history_(history),
         run_(run),
         precision_(plan.precision),
-        basis_(matrix.size(), plan.capacity + whole_lines<double>(plan.k), run),
+        basis_(matrix.size(), plan.capacity + padded_cols<double>(plan.k), run),
         block_(matrix.size(), plan.block),
         image_(matrix.size(), plan.block) {}
 
   Pairs solve() {
-    Pairs pairs{{}, Block(matrix_.size(), plan_.k)};
+    Pairs pairs{{}, DenseMatrix<double>(matrix_.size(), plan_.k)};
     for (std::int64_t found = 0; found < plan_.k;) {
       const Ritz ritz = converge(plan_.k - found);
       if (precision_ == GramPrecision::kFloat && ritz.n_resolved < plan_.k) {
@@ -53,7 +50,7 @@ class LanczosRun {
       found += ritz.n_resolved;
       if (found == plan_.k) break;
       basis_.put(0, columns_of<double>(pairs.vectors, 0, found));
-      n_locked_ = whole_lines<double>(found);
+      n_locked_ = padded_cols<double>(found);
       null_level_ = kNullShare * pairs.values[0] / plan_.trace;
     }
     return pairs;
@@ -62,14 +59,14 @@ class LanczosRun {
  private:
   struct Ritz {
     std::vector<double> values;
-    Block weights;
+    DenseMatrix<double> weights;
     std::int64_t n_resolved = 0;
     double worst = 0;      // of those pairs' residuals, each over its goal
     bool will_do = false;  // whatever the residuals
   };
 
   Remainder orthonormalize_block() {
-    const Project project = [&](View block) { return basis_.project(0, n_locked_ + size_, block); };
+    const Project project = [&](MatrixView<double> block) { return basis_.project(0, n_locked_ + size_, block); };
     return orthonormalize(block_, project, plan_.seed, ++n_blocks_ * plan_.block, run_);
   }
 
@@ -79,11 +76,11 @@ class LanczosRun {
     const std::int64_t first = std::exchange(size_, size_ + plan_.block);
     basis_.put(n_locked_ + first, block_);
     matrix_.multiply(block_, image_, precision_);
-    lanczos::for_strips(matrix_.size(), plan_.block, run_, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for_strips(matrix_.size(), plan_.block, run_, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       std::transform(image_.row(begin), image_.row(end), block_.row(begin),
                      [scale = 1 / plan_.trace](double entry) { return scale * entry; });
     });
-    const Block near = basis_.project(n_locked_ + coupled, n_locked_ + size_, block_);
+    const DenseMatrix<double> near = basis_.project(n_locked_ + coupled, n_locked_ + size_, block_);
     Remainder remainder = orthonormalize_block();
     for (std::int64_t row = 0; row < size_; ++row) {
       for (std::int64_t col = 0; col < plan_.block; ++col) {
@@ -94,8 +91,8 @@ class LanczosRun {
     next_gram_ = std::move(remainder.gram);
   }
 
-  [[nodiscard]] double residual_of(View weights, std::int64_t pair) const {
-    const View last = lanczos::rows_of(weights, size_ - plan_.block, size_);
+  [[nodiscard]] double residual_of(MatrixView<double> weights, std::int64_t pair) const {
+    const MatrixView<double> last = rows_of(weights, size_ - plan_.block, size_);
     double square = 0;
     for (std::int64_t row = 0; row < plan_.block; ++row) {
       for (std::int64_t col = 0; col < plan_.block; ++col) {
@@ -128,7 +125,7 @@ class LanczosRun {
 
   Ritz converge(std::int64_t k) {
     size_ = 0;
-    projection_ = Block(plan_.capacity, plan_.capacity);
+    projection_ = DenseMatrix<double>(plan_.capacity, plan_.capacity);
     fill_randomly(block_, plan_.seed, ++n_blocks_, run_);
     orthonormalize_block();
     const std::int64_t enough = n_steps_ + plan_.enough_steps.value_or(plan_.max_steps + 1);
@@ -142,13 +139,13 @@ class LanczosRun {
       const bool is_due = ++unseen * plan_.block * matrix_.size() > 10 * size_ * (size_ + 200) || n_steps_ == enough;
       if (size_ < std::max(k, 2 * plan_.block) || !(is_full || is_late || is_due)) continue;
       unseen = 0;
-      const std::int64_t kept = std::min(whole_lines<double>(k + ((size_ - k) * 2 / 5)), size_ - plan_.block);
+      const std::int64_t kept = std::min(padded_cols<double>(k + ((size_ - k) * 2 / 5)), size_ - plan_.block);
       Ritz ritz = look(k, is_full ? std::max(k, kept) : k);
       ritz.will_do = plan_.enough_steps && n_steps_ >= enough && ritz.n_resolved == k;
       if (ritz.worst <= 1 || ritz.will_do || is_late) return ritz;
       if (!is_full) continue;
       basis_.rotate(n_locked_, columns_of<double>(ritz.weights, 0, kept));
-      projection_ = Block(plan_.capacity, plan_.capacity);
+      projection_ = DenseMatrix<double>(plan_.capacity, plan_.capacity);
       for (std::int64_t at = 0; at < kept; ++at) projection_(at, at) = ritz.values[at];
       size_ = kept;
       coupled = 0;
@@ -161,10 +158,10 @@ class LanczosRun {
   Run& run_;
   GramPrecision precision_;
   PanelBasis basis_;  // the locked vectors, and then Q
-  Block block_;
-  Block image_;
-  Block projection_;  // T, for the matrix over its trace
-  Block next_gram_;   // W'W
+  DenseMatrix<double> block_;
+  DenseMatrix<double> image_;
+  DenseMatrix<double> projection_;  // T, for the matrix over its trace
+  DenseMatrix<double> next_gram_;   // W'W
   std::int64_t n_locked_ = 0;
   std::int64_t size_ = 0;
   std::int64_t n_steps_ = 0;

@@ -11,8 +11,6 @@
 namespace parlearn::detail::svd {
 namespace {
 
-using lanczos::columns_of;
-
 constexpr double kDoubleRange = 1e-7;  // a value this far below the largest still has about 9 digits
 constexpr double kFloatRange = 1e-3;   // and one this far below its own columns' squares, about 5
 
@@ -40,13 +38,13 @@ std::int64_t first_lost_to_float(const Pairs& pairs, const std::vector<double>& 
 void refine(NormalMatrix& matrix, Pairs& pairs, std::int64_t first, std::int64_t count, Run& run) {
   const std::int64_t size = matrix.size();
   while (first < count) {
-    const View own = columns_of<double>(pairs.vectors, first, size - first);
-    const Block trailing(size, own.cols());
-    lanczos::copy_block<double, double>(own, trailing);
+    const MatrixView<double> own = columns_of<double>(pairs.vectors, first, size - first);
+    const DenseMatrix<double> trailing(size, own.cols());
+    copy_matrix<double, double>(own, trailing);
     const DenseSpectrum spectrum(matrix.restricted(trailing), run);
     std::copy(spectrum.values().begin(), spectrum.values().end(), pairs.values.begin() + first);
     if (kNullShare * pairs.values[0] >= spectrum.values()[0]) break;
-    lanczos::copy_block<double, double>(long_product(trailing, spectrum.leading_vectors(own.cols(), run), run), own);
+    copy_matrix<double, double>(long_product(trailing, spectrum.leading_vectors(own.cols(), run), run), own);
     if (kNullShare * pairs.values[0] >= kDoubleRange * spectrum.values()[0]) break;
     first += first_below_range(spectrum.values());
   }
@@ -59,7 +57,7 @@ void refine(NormalMatrix& matrix, Pairs& pairs, std::int64_t first, std::int64_t
 Pairs solve_directly(NormalMatrix& matrix, const CountRule& count_of, bool needs_all, GramPrecision precision,
                      Run& run) {
   const std::int64_t size = matrix.size();
-  Block gram = matrix.whole(precision);
+  DenseMatrix<double> gram = matrix.whole(precision);
   std::vector<double> diagonal(size);
   for (std::int64_t at = 0; at < size; ++at) diagonal[at] = gram(at, at);
   std::optional<DenseSpectrum> spectrum(std::in_place, gram, run);
@@ -76,8 +74,8 @@ Pairs solve_directly(NormalMatrix& matrix, const CountRule& count_of, bool needs
   }
   const std::int64_t count = needs_all ? count_of(pairs.values) : needed;
   if (count < pairs.vectors.cols()) {
-    Block kept(size, count);
-    lanczos::copy_block<double, double>(pairs.vectors, kept);
+    DenseMatrix<double> kept(size, count);
+    copy_matrix<double, double>(pairs.vectors, kept);
     pairs.vectors = std::move(kept);
   }
   return pairs;

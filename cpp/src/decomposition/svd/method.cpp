@@ -6,8 +6,6 @@
 namespace parlearn::detail::svd {
 namespace {
 
-using lanczos::whole_lines;
-
 constexpr double kQuickCycles = 2e7;  // below this, the most exact method is not worth avoiding
 constexpr double kExactCycles = 5e8;  // nor, below this, an exact one
 constexpr double kSmallBytes = 128e6;
@@ -63,9 +61,9 @@ KrylovPlan Planner::plan_for(std::int64_t k, std::int64_t block, std::int64_t ca
 std::optional<KrylovPlan> Planner::lanczos(std::int64_t k, std::int64_t least_block) const {
   const std::int64_t dense_block = k < 48 ? 16 : 32;
   const std::int64_t sparse_block = k < 256 ? 8 : 16;
-  const std::int64_t block = std::max(whole_lines<double>(least_block), shape_.is_sparse ? sparse_block : dense_block);
+  const std::int64_t block = std::max(padded_cols<double>(least_block), shape_.is_sparse ? sparse_block : dense_block);
   const std::int64_t room = std::max(3 * k / 2, least_block > 0 ? 4 * block : 12 * block);
-  KrylovPlan plan = plan_for(k, block, whole_lines<double>(k + room));
+  KrylovPlan plan = plan_for(k, block, padded_cols<double>(k + room));
   const double likely_steps = 16 + (4 * static_cast<double>(k) / static_cast<double>(block));
   if (!beats_direct(plan, likely_steps)) return std::nullopt;
   // Once it has cost twice as much as the direct method would, that takes over.
@@ -81,7 +79,7 @@ std::optional<KrylovPlan> Planner::lanczos(std::int64_t k, std::int64_t least_bl
 // Keeping every power of the random block (Musco and Musco, 2015) is at least as accurate as keeping the last.
 std::optional<KrylovPlan> Planner::randomized(std::int64_t k) const {
   if (!request_.power_steps) return std::nullopt;
-  const std::int64_t block = whole_lines<double>(k + std::min(request_.n_oversamples, shape_.size));
+  const std::int64_t block = padded_cols<double>(k + std::min(request_.n_oversamples, shape_.size));
   const std::int64_t n_steps = *request_.power_steps + 2;
   KrylovPlan plan = plan_for(k, block, block * std::clamp<std::int64_t>(n_steps, 3, 5));
   plan.max_steps = n_steps;

@@ -18,7 +18,7 @@ void NormalMatrix::lead(const std::function<void()>& solve) {
   announce({Job::kStop, GramPrecision::kDouble, 0}, {});
 }
 
-void NormalMatrix::announce(Order order, View block) {
+void NormalMatrix::announce(Order order, MatrixView<double> block) {
   Ranks& ranks = run_.ranks();
   if (ranks.is_single() || ranks.rank() > 0) return;
   ranks.allgather(order);
@@ -29,32 +29,32 @@ void NormalMatrix::serve() {
   for (;;) {
     const Order order = run_.ranks().allgather(Order{})[0];
     if (order.job == Job::kStop) return;
-    const Block in(size(), order.cols);
+    const DenseMatrix<double> in(size(), order.cols);
     if (order.cols > 0) run_.ranks().broadcast(in.data(), size() * in.stride());
     if (order.job == Job::kWhole) (void)whole(order.precision);
-    if (order.job == Job::kMultiply) multiply(in, Block(size(), order.cols), order.precision);
+    if (order.job == Job::kMultiply) multiply(in, DenseMatrix<double>(size(), order.cols), order.precision);
     if (order.job == Job::kRestrict) (void)restricted(in);
   }
 }
 
-void NormalMatrix::add_up(View block) { run_.ranks().sum(block.data(), block.rows() * block.stride()); }
+void NormalMatrix::add_up(MatrixView<double> block) { run_.ranks().sum(block.data(), block.rows() * block.stride()); }
 
-Block NormalMatrix::whole(GramPrecision precision) {
+DenseMatrix<double> NormalMatrix::whole(GramPrecision precision) {
   announce({Job::kWhole, precision, 0}, {});
-  Block gram = of_rows_ ? matrix_.row_gram(precision, run_) : matrix_.gram({}, precision, run_);
+  DenseMatrix<double> gram = of_rows_ ? matrix_.row_gram(precision, run_) : matrix_.gram({}, precision, run_);
   add_up(gram);
   return gram;
 }
 
 template <class Real>
-void NormalMatrix::multiply_own(MatrixView<Real> in, MatrixView<Real> out, BlockOf<Real>& middle) {
+void NormalMatrix::multiply_own(MatrixView<Real> in, MatrixView<Real> out, DenseMatrix<Real>& middle) {
   if (!of_rows_ && !matrix_.is_sparse()) {
     const auto leave = [](std::int64_t, std::int64_t, MatrixView<Real>, int) { return 0.0; };
     matrix_.round_trip<Real>(as_input(in), leave, out, run_);
     return;
   }
   matrix_.keep_columns(run_);
-  if (middle.cols() != in.cols()) middle = BlockOf<Real>(of_rows_ ? matrix_.cols() : matrix_.rows(), in.cols());
+  if (middle.cols() != in.cols()) middle = DenseMatrix<Real>(of_rows_ ? matrix_.cols() : matrix_.rows(), in.cols());
   if (of_rows_) {
     matrix_.multiply_transposed<Real>(as_input(in), middle, run_);
     matrix_.multiply(as_input<Real>(middle), out, run_);
@@ -64,43 +64,45 @@ void NormalMatrix::multiply_own(MatrixView<Real> in, MatrixView<Real> out, Block
   }
 }
 
-void NormalMatrix::multiply(View in, View out, GramPrecision precision) {
+void NormalMatrix::multiply(MatrixView<double> in, MatrixView<double> out, GramPrecision precision) {
   announce({Job::kMultiply, precision, in.cols()}, in);
   if (precision == GramPrecision::kDouble) {
     multiply_own(in, out, middle_);
   } else {
-    const BlockOf<float> narrow_in(in.rows(), in.cols());
-    const BlockOf<float> narrow_out(in.rows(), in.cols());
-    lanczos::copy_block<double, float>(in, narrow_in);
+    const DenseMatrix<float> narrow_in(in.rows(), in.cols());
+    const DenseMatrix<float> narrow_out(in.rows(), in.cols());
+    copy_matrix<double, float>(in, narrow_in);
     multiply_own<float>(narrow_in, narrow_out, float_middle_);
-    lanczos::copy_block<float, double>(narrow_out, out);
+    copy_matrix<float, double>(narrow_out, out);
   }
   add_up(out);
 }
 
-Block NormalMatrix::across(View vectors) {
-  Block result(matrix_.cols(), vectors.cols());
+DenseMatrix<double> NormalMatrix::across(MatrixView<double> vectors) {
+  DenseMatrix<double> result(matrix_.cols(), vectors.cols());
   matrix_.keep_columns(run_);
   matrix_.multiply_transposed<double>(as_input(vectors), result, run_);
   return result;
 }
 
-Block NormalMatrix::restricted(View vectors) {
+DenseMatrix<double> NormalMatrix::restricted(MatrixView<double> vectors) {
   announce({Job::kRestrict, GramPrecision::kDouble, vectors.cols()}, vectors);
-  const auto gram_of = [&](View image) { return DataMatrix(image).gram({}, GramPrecision::kDouble, run_); };
+  const auto gram_of = [&](MatrixView<double> image) {
+    return DataMatrix(image).gram({}, GramPrecision::kDouble, run_);
+  };
   if (of_rows_) return gram_of(across(vectors));
 
   const std::int64_t count = vectors.cols();
   const std::int64_t chunk = std::min(matrix_.rows(), std::max<std::int64_t>(2048, (1 << 21) / vectors.stride()));
-  const Block image(chunk, count);
-  Block total(count, count);
+  const DenseMatrix<double> image(chunk, count);
+  DenseMatrix<double> total(count, count);
   for (std::int64_t begin = 0; begin < matrix_.rows(); begin += chunk) {
     std::vector<std::int32_t> rows(std::min(chunk, matrix_.rows() - begin));
     std::iota(rows.begin(), rows.end(), static_cast<std::int32_t>(begin));
     const DataMatrix part = matrix_.subset(std::move(rows));
-    const View own = lanczos::rows_of<double>(image, 0, part.rows());
+    const MatrixView<double> own = rows_of<double>(image, 0, part.rows());
     part.multiply(as_input(vectors), own, run_);
-    const Block term = gram_of(own);
+    const DenseMatrix<double> term = gram_of(own);
     std::transform(total.data(), total.row(count), term.data(), total.data(), std::plus<>());
   }
   add_up(total);

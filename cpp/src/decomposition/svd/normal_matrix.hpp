@@ -21,14 +21,14 @@ class NormalMatrix {
 
   [[nodiscard]] std::int64_t size() const { return of_rows_ ? matrix_.rows() : matrix_.cols(); }
 
-  [[nodiscard]] Block whole(GramPrecision precision);
+  [[nodiscard]] DenseMatrix<double> whole(GramPrecision precision);
   /// out = A in, for blocks with the same stride.
-  void multiply(View in, View out, GramPrecision precision);
+  void multiply(MatrixView<double> in, MatrixView<double> out, GramPrecision precision);
   /// (Y V)'(Y V). Its rounding errors scale with its own entries, where those of V'A V would scale with A's.
-  [[nodiscard]] Block restricted(View vectors);
+  [[nodiscard]] DenseMatrix<double> restricted(MatrixView<double> vectors);
 
   /// X' vectors: the right singular vectors, times their values, from the left ones. Only for one process.
-  [[nodiscard]] Block across(View vectors);
+  [[nodiscard]] DenseMatrix<double> across(MatrixView<double> vectors);
 
  private:
   enum class Job : std::uint8_t { kStop, kWhole, kMultiply, kRestrict };
@@ -38,17 +38,17 @@ class NormalMatrix {
     std::int64_t cols;
   };
 
-  void announce(Order order, View block);
+  void announce(Order order, MatrixView<double> block);
   void serve();
   template <class Real>
-  void multiply_own(MatrixView<Real> in, MatrixView<Real> out, BlockOf<Real>& middle);
-  void add_up(View block);
+  void multiply_own(MatrixView<Real> in, MatrixView<Real> out, DenseMatrix<Real>& middle);
+  void add_up(MatrixView<double> block);
 
   DataMatrix matrix_;
   bool of_rows_;
   Run& run_;
-  Block middle_;  ///< Y in, kept from one product to the next.
-  BlockOf<float> float_middle_;
+  DenseMatrix<double> middle_;  ///< Y in, kept from one product to the next.
+  DenseMatrix<float> float_middle_;
 };
 
 }  // namespace parlearn::detail::svd

@@ -64,7 +64,7 @@ class Search {
  private:
   [[nodiscard]] Solution trivial() const {
     const std::int64_t k = request_.share || request_.rule ? 1 : request_.k;
-    Solution solution{{std::vector<double>(k), Block(matrix_.size(), k)}, kCovariance};
+    Solution solution{{std::vector<double>(k), DenseMatrix<double>(matrix_.size(), k)}, kCovariance};
     for (std::int64_t at = 0; at < k; ++at) solution.pairs.vectors(at, at) = 1;
     return solution;
   }
@@ -107,8 +107,8 @@ class Search {
       if (!solution) break;
       Pairs& pairs = solution->pairs;
       if (const std::int64_t count = count_beyond(pairs.values, wanted); count <= k) {
-        Block kept(matrix_.size(), count);
-        lanczos::copy_block<double, double>(pairs.vectors, kept);
+        DenseMatrix<double> kept(matrix_.size(), count);
+        copy_matrix<double, double>(pairs.vectors, kept);
         pairs.vectors = std::move(kept);
         return solution;
       }
@@ -127,8 +127,8 @@ class Search {
   std::int64_t most_;
 };
 
-void scale_columns(View vectors, const std::vector<double>& scales, Run& run) {
-  lanczos::for_strips(vectors.rows(), vectors.cols(), run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+void scale_columns(MatrixView<double> vectors, const std::vector<double>& scales, Run& run) {
+  for_strips(vectors.rows(), vectors.cols(), run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       std::transform(scales.begin(), scales.end(), vectors.row(row), vectors.row(row), std::multiplies<>());
     }
@@ -136,12 +136,12 @@ void scale_columns(View vectors, const std::vector<double>& scales, Run& run) {
 }
 
 // v = X'u / sigma. Rounding in u grows in v by the ratio of the values, mostly along the earlier vectors.
-Block right_vectors(NormalMatrix& matrix, const Solution& solution, const std::vector<double>& squares,
-                    std::uint64_t seed, Run& run) {
+DenseMatrix<double> right_vectors(NormalMatrix& matrix, const Solution& solution, const std::vector<double>& squares,
+                                  std::uint64_t seed, Run& run) {
   std::vector<double> scales = squares;
   for (double& scale : scales) scale = scale > 0 ? 1 / std::sqrt(scale) : 0;
   scale_columns(solution.pairs.vectors, scales, run);
-  Block axes = matrix.across(solution.pairs.vectors);
+  DenseMatrix<double> axes = matrix.across(solution.pairs.vectors);
   const double least = (solution.used_floats ? 0.1 : 1e-4) * squares[0];
   const auto doubtful = std::find_if(squares.begin(), squares.end(), [&](double square) { return square <= least; });
   orthonormalize_from(axes, doubtful - squares.begin(), seed, run);
@@ -159,7 +159,7 @@ void share_result(SingularVectors& result, Method& method, std::int64_t cols, Ra
   if (ranks.is_single()) return;
   const Summary summary = ranks.allgather(Summary{result.axes.cols(), static_cast<std::int64_t>(result.history.size()),
                                                   result.rest, method, result.converged})[0];
-  if (ranks.rank() > 0) result.axes = Block(cols, summary.k);
+  if (ranks.rank() > 0) result.axes = DenseMatrix<double>(cols, summary.k);
   result.squares.resize(summary.k);
   result.history.resize(summary.n_looks);
   result.rest = summary.rest;
@@ -203,8 +203,8 @@ SingularVectors find_singular_vectors(const DataMatrix& matrix, const SvdRequest
     result.converged = solution.pairs.converged;
     method = solution.method == kCovariance && of_rows ? kGram : solution.method;
     if (of_rows) {
-      result.axes =
-          k > 0 ? right_vectors(normal, solution, result.squares, request.seed, run) : Block(matrix.cols(), 0);
+      result.axes = k > 0 ? right_vectors(normal, solution, result.squares, request.seed, run)
+                          : DenseMatrix<double>(matrix.cols(), 0);
     } else {
       result.axes = std::move(solution.pairs.vectors);
     }

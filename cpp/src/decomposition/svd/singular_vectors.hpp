@@ -27,7 +27,7 @@ struct SvdRequest {
 struct SingularVectors {
   std::vector<double> squares;  ///< The squared singular values, falling.
   double rest = 0;              ///< The sum of the others.
-  Block axes;                   ///< The right singular vectors, as columns, each with its largest entry positive.
+  DenseMatrix<double> axes;     ///< The right singular vectors, as columns, each with its largest entry positive.
   std::string solver;           ///< "covariance", "gram", "lanczos" or "randomized".
   bool converged = true;
   std::vector<Progress> history;

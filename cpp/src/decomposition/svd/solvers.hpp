@@ -13,8 +13,8 @@ namespace parlearn::detail::svd {
 inline constexpr double kNullShare = 1e-26;
 
 struct Pairs {
-  std::vector<double> values;  ///< Falling, and at least as many as the vectors.
-  Block vectors;               ///< As columns.
+  std::vector<double> values;   ///< Falling, and at least as many as the vectors.
+  DenseMatrix<double> vectors;  ///< As columns.
   bool converged = true;
   bool is_rough = false;  ///< Lanczos stopped at plan.enough_steps.
 };

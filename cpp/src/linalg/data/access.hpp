@@ -63,7 +63,7 @@ bool suits_one_pass(const DataMatrix& matrix, std::int64_t block_cols);
 /// The functions above take `in` as one contiguous vector of doubles, or with rows of this many readable values.
 template <class Real>
 std::int64_t working_width(std::int64_t cols) {
-  return cols == 1 && std::is_same_v<Real, double> ? 1 : lanczos::whole_lines<Real>(cols);
+  return cols == 1 && std::is_same_v<Real, double> ? 1 : padded_cols<Real>(cols);
 }
 
 }  // namespace parlearn::detail::data

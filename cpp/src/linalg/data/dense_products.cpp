@@ -8,8 +8,6 @@
 namespace parlearn::detail::data {
 namespace {
 
-using lanczos::kStripRows;
-
 constexpr std::int64_t kWidestChunk = 512;
 constexpr std::int64_t kWidestOnePass = 4096;
 constexpr std::int64_t kOnePassRows = 48;
@@ -48,7 +46,7 @@ class Strip {
     }
     // An odd number of cache lines keeps a column from falling into a few cache sets.
     constexpr std::int64_t kLine = kernels::kLineValues<Real>;
-    if (packed_.data() == nullptr) packed_ = BlockOf<Real>(most_rows_, (pieces_of(most_cols_, kLine) | 1) * kLine);
+    if (packed_.data() == nullptr) packed_ = DenseMatrix<Real>(most_rows_, (pieces_of(most_cols_, kLine) | 1) * kLine);
     block_kernels<Real>().pack(data_, nullptr, packed_.data(), packed_.stride());
     values_ = {packed_.data(), end - begin, count, packed_.stride()};
   }
@@ -58,8 +56,8 @@ class Strip {
     if constexpr (std::is_same_v<Real, double>) {
       if (width_ == 1) return kernels::active().data->dense_dots(data_, in, scores_.data());
     }
-    lanczos::kernels_for<Real>().multiply({values_.data(), values_.stride(), 1, in, in_stride, scores_.data(), width_,
-                                           values_.rows(), width_, values_.cols(), adds});
+    dense_kernels<Real>().multiply({values_.data(), values_.stride(), 1, in, in_stride, scores_.data(), width_,
+                                    values_.rows(), width_, values_.cols(), adds});
   }
 
   /// sums += strip' in.
@@ -67,8 +65,8 @@ class Strip {
     if constexpr (std::is_same_v<Real, double>) {
       if (width_ == 1) return kernels::active().data->add_dense_rows(data_, in, sums);
     }
-    lanczos::kernels_for<Real>().multiply({values_.data(), 1, values_.stride(), in, in_stride, sums, width_,
-                                           values_.cols(), width_, values_.rows(), true});
+    dense_kernels<Real>().multiply({values_.data(), 1, values_.stride(), in, in_stride, sums, width_, values_.cols(),
+                                    width_, values_.rows(), true});
   }
 
   MatrixView<Real> scores(std::int64_t cols) {
@@ -82,7 +80,7 @@ class Strip {
   std::int64_t width_;
   kernels::DenseData data_{};
   MatrixView<const Real> values_;
-  BlockOf<Real> packed_;
+  DenseMatrix<Real> packed_;
   Buffer<Real> scores_;
 };
 
@@ -113,7 +111,7 @@ void multiply_dense(const DataMatrix& matrix, MatrixView<const Real> in, MatrixV
         strip.read(begin, end, first, std::min(chunk, cols - first), false);
         strip.score(in.row(first), in.stride(), first > 0);
       }
-      lanczos::copy_block(strip.scores(out.cols()), lanczos::rows_of(out, begin, end));
+      copy_matrix(strip.scores(out.cols()), rows_of(out, begin, end));
     }
   });
 }
@@ -131,7 +129,7 @@ double accumulate_dense(const DataMatrix& matrix, MatrixView<const Real> in, con
   const std::int64_t chunk = step ? cols : even_chunk(cols, widest);
   const std::int64_t n_chunks = pieces_of(cols, chunk);
   const std::int64_t strip_rows = step && cols > kWidestChunk ? kOnePassRows : kStripRows;
-  const std::int64_t part_size = lanczos::whole_lines<double>(cols * in.cols());
+  const std::int64_t part_size = padded_cols<double>(cols * in.cols());
   Buffer<double> sums(n_parts * part_size);
 
   std::vector<std::optional<Strip<Real>>> strips(run.threads());
@@ -171,7 +169,7 @@ double accumulate_dense(const DataMatrix& matrix, MatrixView<const Real> in, con
       std::transform(total.data(), total.row(total.rows()), total.data() + (part * part_size), total.data(),
                      std::plus<>());
     }
-    lanczos::copy_block(total, lanczos::rows_of(out, begin, end));
+    copy_matrix(total, rows_of(out, begin, end));
   });
   return scalar;
 }

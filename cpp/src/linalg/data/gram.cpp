@@ -34,7 +34,7 @@ class LayerPacker {
  private:
   const WriteTerms<Real>& write_terms_;
   std::int64_t size_;
-  BlockOf<Real> piece_;
+  DenseMatrix<Real> piece_;
 };
 
 // A small matrix: each part of the terms has a sum of its own.
@@ -116,7 +116,7 @@ void add_dense_row_gram(const DataMatrix& matrix, MatrixView<double> out, Run& r
   add_outer_products(matrix.cols(), write_columns, out, run);
 }
 
-BlockOf<double> zeroed_gram(std::int64_t size) {
+DenseMatrix<double> zeroed_gram(std::int64_t size) {
   require_memory(static_cast<double>(size) * static_cast<double>(size) * sizeof(double), "the Gram matrix");
   return {size, size};
 }
@@ -144,8 +144,8 @@ template void add_outer_products(std::int64_t, const WriteTerms<double>&, Matrix
 
 }  // namespace data
 
-BlockOf<double> DataMatrix::gram(Span<const double> weights, GramPrecision precision, Run& run) const {
-  BlockOf<double> result = data::zeroed_gram(cols());
+DenseMatrix<double> DataMatrix::gram(Span<const double> weights, GramPrecision precision, Run& run) const {
+  DenseMatrix<double> result = data::zeroed_gram(cols());
   if (rows() == 0) return result;
   if (is_sparse()) {
     data::add_sparse_gram(*this, weights, result, run);
@@ -158,8 +158,8 @@ BlockOf<double> DataMatrix::gram(Span<const double> weights, GramPrecision preci
   return result;
 }
 
-BlockOf<double> DataMatrix::row_gram(GramPrecision precision, Run& run) const {
-  BlockOf<double> result = data::zeroed_gram(rows());
+DenseMatrix<double> DataMatrix::row_gram(GramPrecision precision, Run& run) const {
+  DenseMatrix<double> result = data::zeroed_gram(rows());
   if (rows() == 0) return result;
   if (is_sparse()) {
     data::add_sparse_row_gram(*this, result, run);

@@ -34,10 +34,10 @@ void multiply_sparse(const DataMatrix& matrix, MatrixView<const Real> in, Matrix
   const bool writes_in_place = out.cols() == width && out.stride() == width;
   std::vector<Buffer<Real>> strips(run.threads());
   run.for_each(n_tasks, [&](std::int64_t task, int thread) {
-    if (!writes_in_place && strips[thread].empty()) strips[thread] = Buffer<Real>(lanczos::kStripRows * width);
+    if (!writes_in_place && strips[thread].empty()) strips[thread] = Buffer<Real>(kStripRows * width);
     const std::int64_t last = first_row_of(matrix, task + 1, n_tasks);
-    for (std::int64_t begin = first_row_of(matrix, task, n_tasks); begin < last; begin += lanczos::kStripRows) {
-      const std::int64_t end = std::min(last, begin + lanczos::kStripRows);
+    for (std::int64_t begin = first_row_of(matrix, task, n_tasks); begin < last; begin += kStripRows) {
+      const std::int64_t end = std::min(last, begin + kStripRows);
       Real* to = writes_in_place ? out.row(begin) : strips[thread].data();
       if (width > 1) {
         block_kernels<Real>().gather(sparse_rows(matrix, begin, end), in.data(), in.stride(), width, to);
@@ -45,7 +45,7 @@ void multiply_sparse(const DataMatrix& matrix, MatrixView<const Real> in, Matrix
         kernels::active().data->sparse_dots(sparse_rows(matrix, begin, end), in.data(), to);
       }
       if (!writes_in_place) {
-        lanczos::copy_block(MatrixView<Real>(to, end - begin, width), lanczos::rows_of(out, begin, end));
+        copy_matrix(MatrixView<Real>(to, end - begin, width), rows_of(out, begin, end));
       }
     }
   });
@@ -53,7 +53,7 @@ void multiply_sparse(const DataMatrix& matrix, MatrixView<const Real> in, Matrix
 
 template <class Real>
 void scatter_sparse(const DataMatrix& matrix, MatrixView<const Real> in, MatrixView<Real> out, Run& run) {
-  const std::int64_t width = working_width<Real>(in.cols()) == 1 ? 1 : lanczos::whole_lines<double>(in.cols());
+  const std::int64_t width = working_width<Real>(in.cols()) == 1 ? 1 : padded_cols<double>(in.cols());
   const AddRows add_rows = [&](std::int64_t begin, std::int64_t end, double* sums) {
     if (width > 1) {
       block_kernels<Real>().scatter(sparse_rows(matrix, begin, end), in.row(begin), in.stride(), width, sums);
@@ -66,8 +66,7 @@ void scatter_sparse(const DataMatrix& matrix, MatrixView<const Real> in, MatrixV
   sum_over_rows(matrix.rows(), (row_size + kRowCost) * (3 + (static_cast<double>(width) / 2)),
                 2 * static_cast<double>(total.size()) / row_size, add_rows, total.data(), total.size(), run);
   run.for_ranges(matrix.cols(), grain_for(width), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    lanczos::copy_block(MatrixView<double>(total.data() + (begin * width), end - begin, width),
-                        lanczos::rows_of(out, begin, end));
+    copy_matrix(MatrixView<double>(total.data() + (begin * width), end - begin, width), rows_of(out, begin, end));
   });
 }
 

@@ -13,18 +13,18 @@ constexpr int kShiftedRounds = 2;
 constexpr int kMostRounds = 5;
 
 struct Orthonormalizer {
-  Block weights;      // [V W] times these is orthonormal, and orthogonal to V
-  double growth = 0;  // of rounding errors, in the result's inner products
+  DenseMatrix<double> weights;  // [V W] times these is orthonormal, and orthogonal to V
+  double growth = 0;            // of rounding errors, in the result's inner products
 };
 
 // One round of Cholesky QR, from products = [V W]'W. By Pythagoras, what W has outside V has the Gram matrix
 // W'W - C'C, where C = V'W. If that is nearly singular, a shift (Fukaya et al., 2020) leaves the rest to a later round;
 // without one, the dependent vectors are dropped.
-Orthonormalizer plan_round(View products, bool may_shift, Run& run) {
+Orthonormalizer plan_round(MatrixView<double> products, bool may_shift, Run& run) {
   const std::int64_t count = products.cols();
   const std::int64_t known = products.rows() - count;
-  const View overlap = rows_of(products, 0, known);
-  const Block gram = inner_products(overlap, overlap, run);
+  const MatrixView<double> overlap = rows_of(products, 0, known);
+  const DenseMatrix<double> gram = inner_products(overlap, overlap, run);
   std::vector<double> scales(count);
   for (std::int64_t col = 0; col < count; ++col) {
     const double square = products(known + col, col);
@@ -34,7 +34,7 @@ Orthonormalizer plan_round(View products, bool may_shift, Run& run) {
     }
   }
   std::vector<std::int64_t> kept;
-  Block inverse;
+  DenseMatrix<double> inverse;
   const auto factorize = [&](double shift, double least_pivot) {
     inverse = inverse_cholesky(gram, shift, least_pivot, run);
     kept.clear();
@@ -46,8 +46,8 @@ Orthonormalizer plan_round(View products, bool may_shift, Run& run) {
   std::int64_t n_kept = factorize(0, may_shift ? 1e-10 : 1e-6);
   if (n_kept < count && may_shift) n_kept = factorize(1e-11, 1e-12);
 
-  Orthonormalizer plan{Block(known + count, n_kept)};
-  const View own = rows_of(plan.weights, known, known + count);
+  Orthonormalizer plan{DenseMatrix<double>(known + count, n_kept)};
+  const MatrixView<double> own = rows_of(plan.weights, known, known + count);
   for (std::int64_t out = 0; out < n_kept; ++out) {
     const double* row = inverse.row(kept[out]);
     plan.growth = std::max(plan.growth, std::inner_product(row, row + count, row, 0.0));
@@ -67,32 +67,32 @@ Basis::Basis(const SymmetricOperator& matrix, MatrixView<const double> locked, s
   const std::int64_t cols = n_locked_ + capacity + kernels::kLineValues<double> - 1;
   const double per_column = (2.0 * static_cast<double>(matrix.size())) + (6.0 * static_cast<double>(capacity));
   require_memory(per_column * static_cast<double>(cols) * sizeof(double), "the eigensolver's basis");
-  vectors_ = Block(matrix.size(), cols);
-  images_ = Block(matrix.size(), cols);
-  projection_ = Block(capacity, capacity);
+  vectors_ = DenseMatrix<double>(matrix.size(), cols);
+  images_ = DenseMatrix<double>(matrix.size(), cols);
+  projection_ = DenseMatrix<double>(capacity, capacity);
   if (n_locked_ == 0) return;
   for_strips(matrix.size(), n_locked_, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    copy_block(rows_of(locked, begin, end), rows_of(locked_and_leading(0), begin, end));
+    copy_matrix(rows_of(locked, begin, end), rows_of(locked_and_leading(0), begin, end));
   });
 }
 
-View Basis::scratch(int thread, std::int64_t rows, std::int64_t cols) {
-  Block& block = scratch_[thread];
-  if (block.cols() < cols) block = Block(kStripRows, cols);
-  return {block.data(), rows, cols, whole_lines<double>(cols)};
+MatrixView<double> Basis::scratch(int thread, std::int64_t rows, std::int64_t cols) {
+  DenseMatrix<double>& block = scratch_[thread];
+  if (block.cols() < cols) block = DenseMatrix<double>(kStripRows, cols);
+  return {block.data(), rows, cols, padded_cols<double>(cols)};
 }
 
 std::int64_t Basis::orthonormalize_spare(std::int64_t count) {
   const double most_growth = std::max(16.0, slack_ / std::numeric_limits<double>::epsilon());
-  Block products = inner_products(locked_and_leading(size_ + count), spare(count), run_);
+  DenseMatrix<double> products = inner_products(locked_and_leading(size_ + count), spare(count), run_);
   for (int round = 1;; ++round) {
     const Orthonormalizer plan = plan_round(products, round <= kShiftedRounds, run_);
-    const View all = locked_and_leading(size_ + count);
+    const MatrixView<double> all = locked_and_leading(size_ + count);
     count = plan.weights.cols();
     const auto combine = [&](std::int64_t begin, std::int64_t end, int thread) {
-      const View strip = scratch(thread, end - begin, count);
+      const MatrixView<double> strip = scratch(thread, end - begin, count);
       multiply<double, double>(rows_of(all, begin, end), plan.weights, strip);
-      copy_block(strip, rows_of(spare(count), begin, end));
+      copy_matrix(strip, rows_of(spare(count), begin, end));
       return strip;
     };
     const std::int64_t row_cost = all.cols() * count / 4;
@@ -100,9 +100,9 @@ std::int64_t Basis::orthonormalize_spare(std::int64_t count) {
       for_strips(all.rows(), row_cost, run_, combine);
       return count;
     }
-    const View left = locked_and_leading(size_ + count);
+    const MatrixView<double> left = locked_and_leading(size_ + count);
     products = sum_strips<double>(all.rows(), 2 * row_cost, left.cols(), count, run_,
-                                  [&](std::int64_t begin, std::int64_t end, int thread, View term) {
+                                  [&](std::int64_t begin, std::int64_t end, int thread, MatrixView<double> term) {
                                     multiply_transposed(rows_of(left, begin, end), combine(begin, end, thread), term);
                                   });
   }
@@ -111,9 +111,9 @@ std::int64_t Basis::orthonormalize_spare(std::int64_t count) {
 std::int64_t Basis::extend(std::int64_t count) {
   count = orthonormalize_spare(count);
   if (count == 0) return 0;
-  const View images = columns_of(images_, n_locked_ + size_, count);
-  matrix_.apply(read_only(spare(count)), images, run_);
-  const Block products = inner_products(locked_and_leading(size_ + count), images, run_);
+  const MatrixView<double> images = columns_of(images_, n_locked_ + size_, count);
+  matrix_.apply(as_input(spare(count)), images, run_);
+  const DenseMatrix<double> products = inner_products(locked_and_leading(size_ + count), images, run_);
   for (std::int64_t row = 0; row < size_ + count; ++row) {
     for (std::int64_t col = 0; col < count; ++col) {
       const double entry = products(n_locked_ + row, col);
@@ -131,16 +131,16 @@ std::int64_t Basis::extend(std::int64_t count) {
 
 std::vector<double> Basis::restart(const Restart& change, std::int64_t n_ritz) {
   const std::int64_t old_size = std::exchange(size_, change.weights.cols());
-  copy_block<double, double>(change.projection, projection());
+  copy_matrix<double, double>(change.projection, projection());
   std::vector<double> values(n_ritz);
   for (std::int64_t col = 0; col < n_ritz; ++col) values[col] = projection_(col, col);
 
-  const auto rotate = [&](std::int64_t begin, std::int64_t end, int thread, View squares) {
-    const View strip = scratch(thread, end - begin, size_);
-    for (const View block : {View(vectors_), View(images_)}) {
-      const View old = rows_of(columns_of(block, n_locked_, old_size), begin, end);
+  const auto rotate = [&](std::int64_t begin, std::int64_t end, int thread, MatrixView<double> squares) {
+    const MatrixView<double> strip = scratch(thread, end - begin, size_);
+    for (const MatrixView<double> block : {MatrixView<double>(vectors_), MatrixView<double>(images_)}) {
+      const MatrixView<double> old = rows_of(columns_of(block, n_locked_, old_size), begin, end);
       multiply<double, double>(old, change.weights, strip);
-      copy_block(strip, columns_of(old, 0, size_));
+      copy_matrix(strip, columns_of(old, 0, size_));
     }
     double* sums = squares.data();
     std::fill_n(sums, n_ritz, 0.0);
@@ -155,7 +155,8 @@ std::vector<double> Basis::restart(const Restart& change, std::int64_t n_ritz) {
       }
     }
   };
-  const Block squares = sum_strips<double>(vectors_.rows(), old_size * size_ / 2, 1, n_ritz, run_, rotate);
+  const DenseMatrix<double> squares =
+      sum_strips<double>(vectors_.rows(), old_size * size_ / 2, 1, n_ritz, run_, rotate);
   std::vector<double> norms(n_ritz);
   for (std::int64_t col = 0; col < n_ritz; ++col) norms[col] = std::sqrt(squares(0, col));
   return norms;

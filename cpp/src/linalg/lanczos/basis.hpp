@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "linalg/lanczos/block.hpp"
+#include "linalg/dense_matrix.hpp"
 #include "linalg/symmetric_operator.hpp"
 #include "parlearn/eigsh.hpp"
 
@@ -10,8 +10,8 @@ namespace parlearn::detail::lanczos {
 
 /// A smaller basis for part of a Basis's span, whose leading vectors are Ritz vectors.
 struct Restart {
-  Block weights;     ///< Old size x new size, with orthonormal columns.
-  Block projection;  ///< The operator in the new basis.
+  DenseMatrix<double> weights;     ///< Old size x new size, with orthonormal columns.
+  DenseMatrix<double> projection;  ///< The operator in the new basis.
 };
 
 /// Orthonormal vectors V, with their images A V and the projection V'A V. Locked vectors are projected out of both.
@@ -23,10 +23,16 @@ class Basis {
         Run& run);
 
   [[nodiscard]] std::int64_t size() const { return size_; }
-  [[nodiscard]] View projection() const { return {projection_.data(), size_, size_, projection_.stride()}; }
-  [[nodiscard]] View leading(std::int64_t count) const { return columns_of(vectors_, n_locked_, count); }
-  [[nodiscard]] View locked_and_leading(std::int64_t count) const { return columns_of(vectors_, 0, n_locked_ + count); }
-  [[nodiscard]] View spare(std::int64_t count) const { return columns_of(vectors_, n_locked_ + size_, count); }
+  [[nodiscard]] MatrixView<double> projection() const {
+    return {projection_.data(), size_, size_, projection_.stride()};
+  }
+  [[nodiscard]] MatrixView<double> leading(std::int64_t count) const { return columns_of(vectors_, n_locked_, count); }
+  [[nodiscard]] MatrixView<double> locked_and_leading(std::int64_t count) const {
+    return columns_of(vectors_, 0, n_locked_ + count);
+  }
+  [[nodiscard]] MatrixView<double> spare(std::int64_t count) const {
+    return columns_of(vectors_, n_locked_ + size_, count);
+  }
 
   /// Takes in what is new in the first `count` spare columns. Returns how many vectors that makes.
   std::int64_t extend(std::int64_t count);
@@ -47,17 +53,17 @@ class Basis {
 
  private:
   std::int64_t orthonormalize_spare(std::int64_t count);
-  View scratch(int thread, std::int64_t rows, std::int64_t cols);
+  MatrixView<double> scratch(int thread, std::int64_t rows, std::int64_t cols);
 
   const SymmetricOperator& matrix_;
   Run& run_;
   double slack_;
   std::int64_t n_locked_;
   std::int64_t size_ = 0;
-  Block vectors_;
-  Block images_;
-  Block projection_;
-  std::vector<Block> scratch_;
+  DenseMatrix<double> vectors_;
+  DenseMatrix<double> images_;
+  DenseMatrix<double> projection_;
+  std::vector<DenseMatrix<double>> scratch_;
 };
 
 }  // namespace parlearn::detail::lanczos

@@ -44,8 +44,8 @@ template <class Real>
 void ChebyshevIteration<Real>::prepare(const ChebyshevPlan& plan) {
   const std::int64_t count = plan.deflated.cols();
   if (deflated_.cols() != count) {
-    deflated_ = BlockOf<Real>(matrix_.size(), count);
-    removed_ = BlockOf<Real>(matrix_.size(), count);
+    deflated_ = DenseMatrix<Real>(matrix_.size(), count);
+    removed_ = DenseMatrix<Real>(matrix_.size(), count);
   }
   const double* diagonal = matrix_.rows().diagonal;
   for_strips(matrix_.size(), 2 * count, run_, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
@@ -61,32 +61,33 @@ void ChebyshevIteration<Real>::prepare(const ChebyshevPlan& plan) {
   if (count == 0 || plan.row_scales.empty()) return;
 
   // X'S X = L L', so the two halves of the inverse go one to each side.
-  const Block gram = inner_products<Real>(deflated_, removed_, run_);
+  const DenseMatrix<double> gram = inner_products<Real>(deflated_, removed_, run_);
   std::transform(gram.data(), gram.row(count), gram.data(), std::negate<>());
-  const Block inverse = inverse_cholesky(gram, 0, 1e-6, run_);
-  const BlockOf<Real> weights(count, count);
+  const DenseMatrix<double> inverse = inverse_cholesky(gram, 0, 1e-6, run_);
+  const DenseMatrix<Real> weights(count, count);
   for (std::int64_t row = 0; row < count; ++row) {
     for (std::int64_t col = 0; col < count; ++col) weights(row, col) = inverse(col, row);
   }
   for_strips(matrix_.size(), count * count / 2, run_, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    const BlockOf<Real> strip(end - begin, count);
+    const DenseMatrix<Real> strip(end - begin, count);
     for (const MatrixView<Real> side : {rows_of(deflated_, begin, end), rows_of(removed_, begin, end)}) {
       multiply<Real, Real>(side, weights, strip);
-      copy_block<Real, Real>(strip, side);
+      copy_matrix<Real, Real>(strip, side);
     }
   });
 }
 
 template <class Real>
 void ChebyshevIteration<Real>::deflate(MatrixView<Real> panel) {
-  const Block overlap = inner_products<Real>(deflated_, panel, run_);
-  const BlockOf<Real> weights(overlap.rows(), overlap.cols());
-  copy_block<double, Real>(overlap, weights);
+  const DenseMatrix<double> overlap = inner_products<Real>(deflated_, panel, run_);
+  const DenseMatrix<Real> weights(overlap.rows(), overlap.cols());
+  copy_matrix<double, Real>(overlap, weights);
   add_product<Real>(removed_, weights, panel, run_);
 }
 
 template <class Real>
-std::int64_t ChebyshevIteration<Real>::solve_panel(const ChebyshevPlan& plan, std::int64_t first, View residuals) {
+std::int64_t ChebyshevIteration<Real>::solve_panel(const ChebyshevPlan& plan, std::int64_t first,
+                                                   MatrixView<double> residuals) {
   constexpr std::int64_t kWidth = kernels::kLineValues<Real>;
   const std::int64_t count = residuals.cols();
   const bool is_scaled = !plan.row_scales.empty();
@@ -132,7 +133,7 @@ std::int64_t ChebyshevIteration<Real>::solve_panel(const ChebyshevPlan& plan, st
                                             gains.data(),
                                             momenta.data()};
     matrix_.for_parts(run_, [&](std::int64_t part, std::int64_t begin, std::int64_t end) {
-      kernels_for<Real>().chebyshev_step(step, begin, end, squares_.row(part));
+      dense_kernels<Real>().chebyshev_step(step, begin, end, squares_.row(part));
     });
     std::swap(current_, other_);
     ++degree;
@@ -149,13 +150,13 @@ std::int64_t ChebyshevIteration<Real>::solve_panel(const ChebyshevPlan& plan, st
     }
   }
   matrix_.for_parts(run_, [&](std::int64_t /*part*/, std::int64_t begin, std::int64_t end) {
-    copy_block(rows_of(current_, begin, end), rows_of(residuals, begin, end));
+    copy_matrix(rows_of(current_, begin, end), rows_of(residuals, begin, end));
   });
   return degree;
 }
 
 template <class Real>
-std::int64_t ChebyshevIteration<Real>::solve(const ChebyshevPlan& plan, View residuals) {
+std::int64_t ChebyshevIteration<Real>::solve(const ChebyshevPlan& plan, MatrixView<double> residuals) {
   prepare(plan);
   std::int64_t lowest = plan.degree;
   for (std::int64_t first = 0; first < residuals.cols(); first += kernels::kLineValues<Real>) {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "linalg/lanczos/block.hpp"
+#include "linalg/dense_matrix.hpp"
 #include "linalg/lanczos/sparse_operator.hpp"
 #include "linalg/lanczos/spectrum.hpp"
 
@@ -24,7 +24,7 @@ struct ChebyshevPlan {
   std::vector<double> lengths;  ///< Of the columns.
   std::int64_t degree = 0;
   Span<const double> row_scales;  ///< Empty if all are 1.
-  View deflated;                  ///< Vectors to project out, lest they swamp the rest,
+  MatrixView<double> deflated;    ///< Vectors to project out, lest they swamp the rest,
   std::int64_t period = 1;        ///< once in this many steps.
 };
 
@@ -36,11 +36,11 @@ class ChebyshevIteration {
 
   /// Overwrites each residual with a multiple of its z. It stops short of the degree where z grows so much that
   /// precision would be lost, and returns the lowest degree reached.
-  std::int64_t solve(const ChebyshevPlan& plan, View residuals);
+  std::int64_t solve(const ChebyshevPlan& plan, MatrixView<double> residuals);
 
  private:
   void prepare(const ChebyshevPlan& plan);
-  std::int64_t solve_panel(const ChebyshevPlan& plan, std::int64_t first, View residuals);
+  std::int64_t solve_panel(const ChebyshevPlan& plan, std::int64_t first, MatrixView<double> residuals);
   void deflate(MatrixView<Real> panel);
 
   const SparseOperator& matrix_;
@@ -49,13 +49,13 @@ class ChebyshevIteration {
   Buffer<Real> values_;
   Buffer<Real> diagonal_;
   Buffer<Real> row_scales_;
-  BlockOf<Real> residual_;
-  BlockOf<Real> current_;
-  BlockOf<Real> other_;
-  BlockOf<Real> squares_;  // a row for each part of the matrix
+  DenseMatrix<Real> residual_;
+  DenseMatrix<Real> current_;
+  DenseMatrix<Real> other_;
+  DenseMatrix<Real> squares_;  // a row for each part of the matrix
   // Deflation subtracts removed_ (deflated_' z).
-  BlockOf<Real> deflated_;
-  BlockOf<Real> removed_;
+  DenseMatrix<Real> deflated_;
+  DenseMatrix<Real> removed_;
 };
 
 }  // namespace parlearn::detail::lanczos

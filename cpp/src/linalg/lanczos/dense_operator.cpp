@@ -4,7 +4,7 @@
 #include <functional>
 #include <type_traits>
 
-#include "linalg/lanczos/block.hpp"
+#include "linalg/dense_matrix.hpp"
 
 namespace parlearn::detail::lanczos {
 namespace {
@@ -19,14 +19,14 @@ constexpr std::int64_t kTaskEntries = 1 << 17;
 template <class Stored, class Work>
 void DenseOperator<Stored, Work>::apply(MatrixView<const double> in, MatrixView<double> out, Run& run) const {
   constexpr bool kConverts = !std::is_same_v<Stored, Work>;
-  const BlockOf<Work> packed(size(), in.cols());
+  const DenseMatrix<Work> packed(size(), in.cols());
   for_strips(size(), in.cols(), run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    copy_block(rows_of(in, begin, end), rows_of(packed, begin, end));
+    copy_matrix(rows_of(in, begin, end), rows_of(packed, begin, end));
   });
   const std::int64_t grain = kTileRows * (1 + (kTaskEntries / kTileRows / size()));
   run.for_ranges(size(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
-    const BlockOf<Work> converted(kConverts ? kTileRows : 0, std::min(size(), kTileCols));
-    const BlockOf<Work> term(kTileRows, in.cols());
+    const DenseMatrix<Work> converted(kConverts ? kTileRows : 0, std::min(size(), kTileCols));
+    const DenseMatrix<Work> term(kTileRows, in.cols());
     for (std::int64_t top = begin; top < end && !run.stopping(thread); top += kTileRows) {
       const std::int64_t bottom = std::min(end, top + kTileRows);
       for (std::int64_t first = 0; first < size(); first += kTileCols) {
@@ -34,7 +34,7 @@ void DenseOperator<Stored, Work>::apply(MatrixView<const double> in, MatrixView<
         const MatrixView<Work> right = rows_of(packed, first, first + tile.cols());
         if constexpr (kConverts) {
           const MatrixView<Work> left(converted.data(), tile.rows(), tile.cols(), converted.stride());
-          copy_block(tile, left);
+          copy_matrix(tile, left);
           multiply(left, right, term);
         } else {
           multiply(tile, right, term);

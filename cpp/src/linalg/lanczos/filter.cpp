@@ -125,7 +125,7 @@ void Filter::plan_deflation(const Estimates& estimates, double cut, ChebyshevPla
   plan.period = std::max<std::int64_t>(1, static_cast<std::int64_t>(kPeriodGrowth / fastest));
 }
 
-double Filter::correct(const Estimates& estimates, View residuals) {
+double Filter::correct(const Estimates& estimates, MatrixView<double> residuals) {
   widen_bounds(estimates);
   const double width = spectrum_.likely.width();
   if (far_key() - key(estimates, estimates.k - 1) <= 1e-9 * width || width <= 0) return 0;  // nothing to damp

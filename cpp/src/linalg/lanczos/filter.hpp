@@ -12,7 +12,7 @@ class Filter {
  public:
   Filter(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run);
 
-  double correct(const Estimates& estimates, View residuals);
+  double correct(const Estimates& estimates, MatrixView<double> residuals);
 
  private:
   [[nodiscard]] double key(const Estimates& estimates, std::int64_t pair) const;

@@ -29,8 +29,8 @@ struct Shape {
 
 // A corrector works on 16 floats at a time, and makes up for a shallow basis.
 Shape shape_for(const EigenRequest& request, bool corrected) {
-  const std::int64_t block = corrected ? whole_lines<float>(request.k + std::max<std::int64_t>(4, request.k / 3))
-                                       : whole_lines<double>(request.k + std::max<std::int64_t>(2, request.k / 8));
+  const std::int64_t block = corrected ? padded_cols<float>(request.k + std::max<std::int64_t>(4, request.k / 3))
+                                       : padded_cols<double>(request.k + std::max<std::int64_t>(2, request.k / 8));
   const std::int64_t usual = corrected ? 2 * block : std::max<std::int64_t>(48, 4 * block);
   return {block, std::clamp(request.basis_size.value_or(usual), (corrected ? 2 : 3) * block, 10 * block)};
 }
@@ -39,7 +39,7 @@ Shape shape_for(const EigenRequest& request, bool corrected) {
 double usual_floor(const SymmetricOperator& matrix) { return matrix.rounds_to_float() ? 1e-6 : 1e-14; }
 double sure_floor(const SymmetricOperator& matrix) { return matrix.rounds_to_float() ? 4e-6 : 1e-12; }
 
-void fill_start(View start, const EigenRequest& request, Run& run) {
+void fill_start(MatrixView<double> start, const EigenRequest& request, Run& run) {
   // A given vector is mixed with noise of its own length. Alone, an unwanted eigenvector would pass for an answer.
   double largest = 0;
   for (const double entry : request.start) largest = std::max(largest, std::abs(entry));

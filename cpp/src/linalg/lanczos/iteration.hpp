@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
+#include "linalg/dense_matrix.hpp"
 #include "linalg/eigensolver.hpp"
-#include "linalg/lanczos/block.hpp"
 #include "linalg/symmetric_operator.hpp"
 
 namespace parlearn::detail::lanczos {
@@ -15,7 +15,7 @@ namespace parlearn::detail::lanczos {
 struct Estimates {
   std::int64_t k = 0;
   std::int64_t n_locked = 0;
-  View vectors;  ///< The locked vectors, and then the block's.
+  MatrixView<double> vectors;  ///< The locked vectors, and then the block's.
   std::vector<double> values;
   std::vector<double> residuals;
   std::vector<double> goals;         ///< The residual that each pair aims for.
@@ -28,7 +28,7 @@ struct Estimates {
 
 /// Replaces the residuals of the active pairs by better directions in which to search, and returns its work as a
 /// multiple of the rest of an iteration's. It affects only the speed, never what is found.
-using Corrector = std::function<double(const Estimates& estimates, View residuals)>;
+using Corrector = std::function<double(const Estimates& estimates, MatrixView<double> residuals)>;
 
 /// Would a basis for this request fill so much of the space that a dense solve is quicker?
 bool suits_dense_solve(std::int64_t size, const EigenRequest& request);

@@ -38,8 +38,8 @@ class Probe {
 };
 
 // Takes `found` out of the vector, and gives it unit length. Returns the length that was left.
-double normalize_outside(View found, View vector, Run& run) {
-  const Block overlap = inner_products<double>(found, vector, run);
+double normalize_outside(MatrixView<double> found, MatrixView<double> vector, Run& run) {
+  const DenseMatrix<double> overlap = inner_products<double>(found, vector, run);
   for (std::int64_t at = 0; at < overlap.rows(); ++at) overlap(at, 0) = -overlap(at, 0);
   add_product<double>(found, overlap, vector, run);
   const double length = std::sqrt(inner_products<double>(vector, vector, run)(0, 0));
@@ -51,11 +51,12 @@ double normalize_outside(View found, View vector, Run& run) {
 
 }  // namespace
 
-bool misses_larger_value(const SymmetricOperator& matrix, View found, double level, std::uint64_t seed, Run& run) {
+bool misses_larger_value(const SymmetricOperator& matrix, MatrixView<double> found, double level, std::uint64_t seed,
+                         Run& run) {
   const std::int64_t size = matrix.size();
-  Block previous(size, 1);
-  Block current(size, 1);
-  const Block image(size, 1);
+  DenseMatrix<double> previous(size, 1);
+  DenseMatrix<double> current(size, 1);
+  const DenseMatrix<double> image(size, 1);
   for_strips(size, 8, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     Random random(~seed, Stream::kKrylov, begin);
     for (std::int64_t row = begin; row < end; ++row) current(row, 0) = random.uniform() - 0.5;
@@ -69,7 +70,7 @@ bool misses_larger_value(const SymmetricOperator& matrix, View found, double lev
   double before = 0;
   for (std::int64_t step = 0; step < 4 * size; ++step) {
     run.check_interrupt();
-    matrix.apply(read_only(current), image, run);
+    matrix.apply(as_input(current), image, run);
     const double diagonal = inner_products<double>(current, image, run)(0, 0);
     for_strips(size, 8, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (std::int64_t row = begin; row < end; ++row) {

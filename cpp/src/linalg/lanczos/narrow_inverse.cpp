@@ -83,7 +83,7 @@ bool NarrowInverse::move_shift(double first, double residual) {
   return factorize(below_ - distance_);
 }
 
-void NarrowInverse::solve(View panel, int thread) {
+void NarrowInverse::solve(MatrixView<double> panel, int thread) {
   StopPoll poll(run_, thread);
   std::array<double, kPanel> line{};
   for (std::int64_t row = 0; row < matrix_.size(); ++row) {
@@ -107,7 +107,7 @@ void NarrowInverse::solve(View panel, int thread) {
   }
 }
 
-bool NarrowInverse::correct(const Estimates& estimates, View residuals) {
+bool NarrowInverse::correct(const Estimates& estimates, MatrixView<double> residuals) {
   if (!fits()) return false;
   const double first = sign_ * estimates.values[0];
   const double spread = sign_ * (estimates.values.back() - estimates.values[0]);

@@ -20,12 +20,12 @@ class NarrowInverse {
 
   /// Multiplies the residuals by the inverse of A less a shift just outside the spectrum, if that suits the matrix
   /// and the estimates. Returns whether it did.
-  bool correct(const Estimates& estimates, View residuals);
+  bool correct(const Estimates& estimates, MatrixView<double> residuals);
 
  private:
   bool factorize(double shift);
   bool move_shift(double first, double residual);
-  void solve(View panel, int thread);
+  void solve(MatrixView<double> panel, int thread);
   [[nodiscard]] std::int64_t first_column(std::int64_t row) const {
     return row + 1 - (starts_[row + 1] - starts_[row]);
   }

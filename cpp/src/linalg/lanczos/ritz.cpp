@@ -12,7 +12,7 @@ namespace parlearn::detail::lanczos {
 namespace {
 
 // Makes a row a unit vector orthogonal to those before it. Returns false if it adds nothing to them.
-bool extend_orthonormal(View rows, std::int64_t index) {
+bool extend_orthonormal(MatrixView<double> rows, std::int64_t index) {
   double* row = rows.row(index);
   const double before = orthogonal::dot(row, row, rows.cols());
   const double after = orthogonal::remove_earlier_rows(rows, index);
@@ -36,9 +36,9 @@ double rank_key(double value, Wanted wanted) {
   }
 }
 
-RitzPairs::RitzPairs(View projection, Wanted wanted, Run& run, const Handicap& handicap)
+RitzPairs::RitzPairs(MatrixView<double> projection, Wanted wanted, Run& run, const Handicap& handicap)
     : projection_(projection), vectors_(projection.rows(), projection.rows()), order_(projection.rows()) {
-  copy_block<double, double>(projection, vectors_);
+  copy_matrix<double, double>(projection, vectors_);
   for (std::int64_t row = handicap.first; row < vectors_.rows(); ++row) {
     for (std::int64_t col = handicap.first; col < vectors_.rows(); ++col) vectors_(row, col) *= handicap.scale;
     vectors_(row, row) += handicap.shift;
@@ -68,7 +68,7 @@ Restart RitzPairs::restart(std::int64_t room, std::int64_t n_leading, const std:
 
   // Written in terms of the other Ritz vectors, the directions are orthogonal to the kept ones by construction.
   const std::int64_t n_offered = n_rest > 0 ? std::max<std::int64_t>(0, room - n_ritz) : 0;
-  const Block directions(n_offered, n_rest);
+  const DenseMatrix<double> directions(n_offered, n_rest);
   std::int64_t n_directions = 0;
   for (std::int64_t index = 0; index < n_offered; ++index) {
     for (std::int64_t at = 0; at < n_rest; ++at)
@@ -77,7 +77,7 @@ Restart RitzPairs::restart(std::int64_t room, std::int64_t n_leading, const std:
   }
 
   const std::int64_t n_kept = n_ritz + n_directions;
-  Restart result{Block(size, n_kept), {}};
+  Restart result{DenseMatrix<double>(size, n_kept), {}};
   for (std::int64_t col = 0; col < n_ritz; ++col) {
     for (std::int64_t row = 0; row < size; ++row) result.weights(row, col) = vectors_(order_[col], row);
   }
@@ -90,7 +90,7 @@ Restart RitzPairs::restart(std::int64_t room, std::int64_t n_leading, const std:
     }
     for (std::int64_t row = 0; row < size; ++row) result.weights(row, col) = column[row];
   }
-  const Block half(size, n_kept);
+  const DenseMatrix<double> half(size, n_kept);
   add_product<double>(projection_, result.weights, half, run);
   result.projection = inner_products<double>(result.weights, half, run);
   for (std::int64_t row = 0; row < n_kept; ++row) {

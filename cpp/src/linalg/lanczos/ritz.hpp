@@ -22,7 +22,7 @@ struct Handicap {
 class RitzPairs {
  public:
   /// The pairs, the most wanted first. `projection` must outlive them.
-  RitzPairs(View projection, Wanted wanted, Run& run, const Handicap& handicap = {});
+  RitzPairs(MatrixView<double> projection, Wanted wanted, Run& run, const Handicap& handicap = {});
 
   [[nodiscard]] double lowest() const;
   [[nodiscard]] double highest() const;
@@ -36,8 +36,8 @@ class RitzPairs {
                                 Run& run) const;
 
  private:
-  View projection_;
-  Block vectors_;  // one in each row
+  MatrixView<double> projection_;
+  DenseMatrix<double> vectors_;  // one in each row
   std::vector<double> values_;
   std::vector<std::int64_t> order_;
 };

@@ -23,37 +23,37 @@ class SquaredOperator : public SymmetricOperator {
   [[nodiscard]] std::int64_t size() const override { return matrix_.size(); }
   [[nodiscard]] bool rounds_to_float() const override { return matrix_.rounds_to_float(); }
   void apply(MatrixView<const double> in, MatrixView<double> out, Run& run) const override {
-    const Block once(size(), in.cols());
+    const DenseMatrix<double> once(size(), in.cols());
     matrix_.apply(in, once, run);
-    matrix_.apply(read_only(once), out, run);
+    matrix_.apply(as_input(once), out, run);
   }
 
  private:
   const SymmetricOperator& matrix_;
 };
 
-View vectors_of(Eigenpairs& pairs, std::int64_t size) {
+MatrixView<double> vectors_of(Eigenpairs& pairs, std::int64_t size) {
   return {pairs.vectors.data(), size, static_cast<std::int64_t>(pairs.values.size())};
 }
 
 // Sets the vectors side by side.
-std::vector<double> join_columns(MatrixView<const double> left, View right, Run& run) {
+std::vector<double> join_columns(MatrixView<const double> left, MatrixView<double> right, Run& run) {
   std::vector<double> joined(right.rows() * (left.cols() + right.cols()));
-  const View both(joined.data(), right.rows(), left.cols() + right.cols());
+  const MatrixView<double> both(joined.data(), right.rows(), left.cols() + right.cols());
   for_strips(both.rows(), both.cols(), run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    copy_block(rows_of(left, begin, end), rows_of(columns_of(both, 0, left.cols()), begin, end));
-    copy_block(rows_of(right, begin, end), rows_of(columns_of(both, left.cols(), right.cols()), begin, end));
+    copy_matrix(rows_of(left, begin, end), rows_of(columns_of(both, 0, left.cols()), begin, end));
+    copy_matrix(rows_of(right, begin, end), rows_of(columns_of(both, left.cols(), right.cols()), begin, end));
   });
   return joined;
 }
 
 // Takes the k best Ritz pairs in the span of the vectors X that were found and, for interior values, of A X. Their
 // residuals are measured against the matrix itself, whatever was locked or squared to find X.
-Eigenpairs refine(const SymmetricOperator& matrix, const EigenRequest& request, View found, double tolerance,
-                  Run& run) {
+Eigenpairs refine(const SymmetricOperator& matrix, const EigenRequest& request, MatrixView<double> found,
+                  double tolerance, Run& run) {
   const bool is_interior = request.wanted == Wanted::kSmallestMagnitude;
   Basis basis(matrix, request.locked, (is_interior ? 4 : 2) * found.cols(), 0, run);
-  copy_block(found, basis.spare(found.cols()));
+  copy_matrix(found, basis.spare(found.cols()));
   basis.extend(found.cols());
   const auto diagonalize_basis = [&] {
     const RitzPairs ritz(basis.projection(), Wanted::kSmallest, run);
@@ -93,7 +93,7 @@ Eigenpairs both_ends(const SymmetricOperator& matrix, const EigenRequest& reques
   half.norm = high.norm;
   Eigenpairs low = solve_end(half);
 
-  std::vector<double> both = join_columns(read_only(vectors_of(low, size)), vectors_of(high, size), run);
+  std::vector<double> both = join_columns(as_input(vectors_of(low, size)), vectors_of(high, size), run);
   const double tolerance = std::max(low.tolerance, request.tol * low.norm);
   Eigenpairs pairs = refine(matrix, request, {both.data(), size, count}, tolerance, run);
   pairs.converged = pairs.converged && (request.k == count || (low.converged && high.converged));
@@ -121,11 +121,11 @@ Eigenpairs interior(const SymmetricOperator& matrix, const EigenRequest& request
 
 // The sign of a random vector's Rayleigh quotient.
 double likely_sign(const SymmetricOperator& matrix, std::uint64_t seed, Run& run) {
-  const Block vector(matrix.size(), 1);
-  const Block image(matrix.size(), 1);
+  const DenseMatrix<double> vector(matrix.size(), 1);
+  const DenseMatrix<double> image(matrix.size(), 1);
   Random random(seed, Stream::kKrylov);
   for (std::int64_t row = 0; row < matrix.size(); ++row) vector(row, 0) = random.uniform() - 0.5;
-  matrix.apply(read_only(vector), image, run);
+  matrix.apply(as_input(vector), image, run);
   return inner_products<double>(vector, image, run)(0, 0) < 0 ? -1 : 1;
 }
 

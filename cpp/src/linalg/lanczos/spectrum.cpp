@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "linalg/lanczos/block.hpp"
+#include "linalg/dense_matrix.hpp"
 #include "linalg/symmetric_eigen.hpp"
 #include "support/random.hpp"
 
@@ -81,7 +81,7 @@ SpectrumBounds estimate_spectrum(const SparseOperator& matrix, std::uint64_t see
   const Interval certain = gershgorin_interval(matrix);
   const Recurrence recurrence = run_recurrence(matrix, seed, 1e-12 * std::max(-certain.low, certain.high), run);
   const auto size = static_cast<std::int64_t>(recurrence.diagonal.size());
-  const Block vectors(size, size);
+  const DenseMatrix<double> vectors(size, size);
   for (std::int64_t at = 0; at < size; ++at) {
     vectors(at, at) = recurrence.diagonal[at];
     if (at > 0) vectors(at, at - 1) = vectors(at - 1, at) = recurrence.beside[at - 1];

@@ -49,8 +49,8 @@ class Decomposition {
   void reduce(Run& run) {
     const std::int64_t cols = work_.cols();
     const std::int64_t grain = std::max<std::int64_t>(64, size_ / 64);
-    BlockOf<double> shares((size_ / grain) + 1, cols);
-    const BlockOf<double> vectors(2, cols);
+    DenseMatrix<double> shares((size_ / grain) + 1, cols);
+    const DenseMatrix<double> vectors(2, cols);
     double* sums = vectors.row(0);
     double* mirror = vectors.row(1);
     for (std::int64_t row = 1; row < size_; ++row) add_multiple(sums, work_(row, 0), work_.row(row), cols);
@@ -168,8 +168,8 @@ class Decomposition {
 
   std::int64_t size_;
   double unit_ = 1e-300;
-  BlockOf<double> work_;
-  BlockOf<double> turns_;  // V' is these rotations, after the reflections
+  DenseMatrix<double> work_;
+  DenseMatrix<double> turns_;  // V' is these rotations, after the reflections
   std::vector<double> diagonal_;
   std::vector<double> beside_;  // entry i joins i and i + 1
   std::vector<Reflection> reflections_;

@@ -90,7 +90,7 @@ void Design::extend(GramSpace& gram, const std::vector<std::int32_t>& features, 
 }
 
 void Design::form_whole_gram(Run& run) {
-  const BlockOf<double> product = counted_.centered(means_).gram(counted_weights_, GramPrecision::kDouble, run);
+  const DenseMatrix<double> product = counted_.centered(means_).gram(counted_weights_, GramPrecision::kDouble, run);
   std::vector<std::int32_t> features(cols());
   std::iota(features.begin(), features.end(), 0);
   const MatrixView<double> values = gram_.emplace(cols()).admit(features);

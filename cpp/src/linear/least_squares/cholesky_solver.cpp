@@ -66,7 +66,7 @@ class NormalEquations {
     // No residual corrects the factor itself, nor what rounding adds to X'S a outside the rows' span.
     const bool uses_factor = problem_.positive || problem_.finds_spectrum;
     if (!(roughness < (uses_factor ? 1e-7 : 2e-2)) || (is_dual_ && condition > 1e10)) return false;
-    BlockOf<double> coef(problem_.cols(), group.size());
+    DenseMatrix<double> coef(problem_.cols(), group.size());
     const int n_solves = refine(group, *factor, scales, roughness, coef);
     if (n_solves == 0 || (problem_.finds_spectrum && !find_spectrum(*factor, state))) return false;
     for (std::int64_t at = 0; at < group.size(); ++at) {
@@ -83,8 +83,8 @@ class NormalEquations {
   int refine(const TargetGroup& group, const Cholesky& factor, const std::vector<double>& scales, double roughness,
              MatrixView<double> coef) const {
     const double goal = problem_.data.holds_floats() ? 1e-7 : 1e-12;
-    BlockOf<double> unknowns(group.size(), size_);
-    BlockOf<double> steps(group.size(), size_);
+    DenseMatrix<double> unknowns(group.size(), size_);
+    DenseMatrix<double> steps(group.size(), size_);
     double last_change = 1;
     for (int n_solves = 1; n_solves <= kMostSolves; ++n_solves) {
       write_residuals(group, n_solves == 1, as_input(coef), as_input(unknowns), steps);
@@ -111,7 +111,7 @@ class NormalEquations {
 
   void write_residuals(const TargetGroup& group, bool is_first, MatrixView<const double> coef,
                        MatrixView<const double> unknowns, MatrixView<double> out) const {
-    BlockOf<double> products(size_, group.size());
+    DenseMatrix<double> products(size_, group.size());
     if (!is_first && is_dual_) problem_.data.multiply<double>(coef, products, run_);
     if (!is_first && !is_dual_) problem_.descent(group, coef, products, run_);
     for (std::int64_t at = 0; at < group.size(); ++at) {
@@ -128,12 +128,12 @@ class NormalEquations {
   }
 
   void move(MatrixView<const double> steps, MatrixView<double> coef) const {
-    BlockOf<double> change(size_, steps.rows());
+    DenseMatrix<double> change(size_, steps.rows());
     for (std::int64_t row = 0; row < size_; ++row) {
       const double scale = is_dual_ ? problem_.root_weight(row) : 1;
       for (std::int64_t at = 0; at < steps.rows(); ++at) change(row, at) = scale * steps(at, row);
     }
-    BlockOf<double> image(is_dual_ ? coef.rows() : 0, steps.rows());
+    DenseMatrix<double> image(is_dual_ ? coef.rows() : 0, steps.rows());
     if (is_dual_) problem_.data.multiply_transposed<double>(as_input(change), image, run_);
     const MatrixView<double>& added = is_dual_ ? image : change;
     for (std::int64_t col = 0; col < coef.rows(); ++col) {
@@ -143,7 +143,7 @@ class NormalEquations {
 
   // The factor has the data's singular values, but for those that were planted. False if the cutoff takes some.
   bool find_spectrum(const Cholesky& factor, LinearState& state) const {
-    BlockOf<double> upper(size_, size_);
+    DenseMatrix<double> upper(size_, size_);
     std::int64_t rank = 0;
     for (std::int64_t row = 0; row < size_; ++row) {
       if (!is_dual_ && problem_.squares[row] == 0) continue;
@@ -165,7 +165,7 @@ class NormalEquations {
 
   // Apart from a constant, the objective is |U (w - the free minimiser)|^2.
   bool constrain(const Cholesky& factor, double* coef) const {
-    BlockOf<double> columns(size_ + 1, size_);
+    DenseMatrix<double> columns(size_ + 1, size_);
     const MatrixView<const double> upper = factor.upper();
     for (std::int64_t row = 0; row < size_; ++row) {
       for (std::int64_t col = row; col < size_; ++col) columns(col, row) = upper(row, col);

@@ -64,7 +64,7 @@ class AlphaScores {
         record(alphas[at], extras_.score_predictions({own, targets_.rows(), targets_.cols()}));
       }
     } else {
-      const BlockOf<double> sums = errors_->squared_errors(alphas, {});
+      const DenseMatrix<double> sums = errors_->squared_errors(alphas, {});
       const double share = static_cast<double>(n_choices_) / static_cast<double>(targets_.rows() * targets_.cols());
       for (std::int64_t at = 0; at < count; ++at) {
         std::vector<double> scores(n_choices_);

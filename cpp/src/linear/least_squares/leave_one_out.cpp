@@ -17,8 +17,6 @@
 namespace parlearn::detail::least_squares {
 namespace {
 
-using lanczos::rows_of;
-
 // An alpha that is r times the shift, or 1 / r times, is good to r roundings. So this span costs 1e-9 at its ends.
 constexpr double kWidestSpan = 1e14;
 
@@ -30,9 +28,9 @@ struct LeaveOneOut::Filters {
   std::vector<std::int64_t> places;
   std::vector<double> alphas;
   // The middle matrix is L D L'. These have a column for each alpha.
-  BlockOf<double> inverses;     // of D
-  BlockOf<double> multipliers;  // the entry of L before each row's diagonal
-  BlockOf<double> solutions;    // in the basis, with a column for each alpha and target
+  DenseMatrix<double> inverses;     // of D
+  DenseMatrix<double> multipliers;  // the entry of L before each row's diagonal
+  DenseMatrix<double> solutions;    // in the basis, with a column for each alpha and target
 
   // Writes z' (L D L')^-1 z for each row z of the strip, which may be overwritten, and each alpha.
   void quadratic_forms(MatrixView<double> strip, bool is_diagonal, MatrixView<double> out) const {
@@ -40,7 +38,7 @@ struct LeaveOneOut::Filters {
       for (std::int64_t row = 0; row < strip.rows(); ++row) {
         std::transform(strip.row(row), strip.row(row) + strip.cols(), strip.row(row), [](double z) { return z * z; });
       }
-      return lanczos::multiply<double, double>(strip, inverses, out);
+      return multiply<double, double>(strip, inverses, out);
     }
     constexpr std::int64_t kTogether = 8;  // alphas; a block's rows are padded with zeros to a multiple of this
     for (std::int64_t first = 0; first < out.cols(); first += kTogether) {
@@ -66,8 +64,8 @@ void LeaveOneOut::decompose_rows() {
   double largest = 1e-300;
   for (std::int64_t row = 0; row < size; ++row) largest = std::max(largest, matrices_.gram(row, row));
   const double unit = std::exp2(std::logb(largest));
-  const std::int64_t width = lanczos::whole_lines<double>(size);
-  BlockOf<double> scaled(width, width | kernels::kEigenLine);
+  const std::int64_t width = padded_cols<double>(size);
+  DenseMatrix<double> scaled(width, width | kernels::kEigenLine);
   for (std::int64_t row = 0; row < size; ++row) {
     std::transform(matrices_.gram.row(row), matrices_.gram.row(row) + size, scaled.row(row),
                    [scale = 1 / unit](double entry) { return scale * entry; });
@@ -78,19 +76,19 @@ void LeaveOneOut::decompose_rows() {
   slopes_.assign(size, 1);
   least_alpha_ = 8 * std::sqrt(static_cast<double>(size)) * std::numeric_limits<double>::epsilon() *
                  *std::max_element(offsets_.begin(), offsets_.end());
-  basis_ = BlockOf<double>(size, size);
+  basis_ = DenseMatrix<double>(size, size);
   run_.for_ranges(size, kernels::kEigenStrip, [&](std::int64_t begin, std::int64_t end, int thread) {
-    const BlockOf<double> strip(size, end - begin);
+    const DenseMatrix<double> strip(size, end - begin);
     for (std::int64_t col = begin; col < end; ++col) strip(col, col - begin) = 1;
     reduction.apply(strip, run_, thread);
-    lanczos::copy_block<double, double>(strip, lanczos::columns_of<double>(basis_, begin, end - begin));
+    copy_matrix<double, double>(strip, columns_of<double>(basis_, begin, end - begin));
   });
-  BlockOf<double> sides(size, problem_.n_targets());
+  DenseMatrix<double> sides(size, problem_.n_targets());
   for (std::int64_t row = 0; row < size; ++row) {
     for (std::int64_t at = 0; at < sides.cols(); ++at)
       sides(row, at) = problem_.root_weight(row) * problem_.target(row, at);
   }
-  projections_ = BlockOf<double>(size, sides.cols());
+  projections_ = DenseMatrix<double>(size, sides.cols());
   as_data(basis_).multiply_transposed<double>(as_input(sides), projections_, run_);
 }
 
@@ -107,11 +105,11 @@ void LeaveOneOut::decompose_columns(double shift) {
     if (!std::isfinite(shift)) throw std::invalid_argument("the Gram matrix of X overflowed; scale X down");
     factor = Cholesky::of(gram, shift, kLeastPivot, run_);
   }
-  BlockOf<double> inverse(size, size);  // U^-T = U (U'U)^-1
-  lanczos::copy_block<const double, double>(factor->upper(), inverse);
+  DenseMatrix<double> inverse(size, size);  // U^-T = U (U'U)^-1
+  copy_matrix<const double, double>(factor->upper(), inverse);
   factor->solve(inverse, run_);
   const DenseSpectrum spectrum(as_data(inverse).row_gram(GramPrecision::kDouble, run_), run_);
-  basis_ = BlockOf<double>(size, size);
+  basis_ = DenseMatrix<double>(size, size);
   as_data(inverse).multiply_transposed<double>(as_input(spectrum.leading_vectors(size, run_)), basis_, run_);
   offsets_.clear();
   slopes_.clear();
@@ -119,7 +117,7 @@ void LeaveOneOut::decompose_columns(double shift) {
     offsets_.push_back(std::max(1 - (shift * value), 0.0));
     slopes_.push_back(std::max(value, 0.0));
   }
-  projections_ = BlockOf<double>(size, problem_.n_targets());
+  projections_ = DenseMatrix<double>(size, problem_.n_targets());
   as_data(basis_).multiply_transposed<double>(as_input(matrices_.correlations), projections_, run_);
 }
 
@@ -127,7 +125,7 @@ LeaveOneOut::Filters LeaveOneOut::filters_for(const std::vector<double>& alphas,
                                               const std::vector<std::int64_t>& places) const {
   const auto count = static_cast<std::int64_t>(places.size());
   const std::int64_t n_targets = problem_.n_targets();
-  require_memory(8.0 * static_cast<double>(matrices_.size + (4 * lanczos::kStripRows * run_.threads())) *
+  require_memory(8.0 * static_cast<double>(matrices_.size + (4 * kStripRows * run_.threads())) *
                      static_cast<double>(count) * static_cast<double>(n_targets + 2),
                  "leave-one-out for so many alphas");
   const std::int64_t size = matrices_.size;
@@ -161,9 +159,9 @@ LeaveOneOut::Filters LeaveOneOut::filters_for(const std::vector<double>& alphas,
 // `strip` has rows of X B, or if wide of B, from `first` on. It is overwritten.
 void LeaveOneOut::score_strip(const Filters& filters, std::int64_t first, MatrixView<double> strip,
                               const TakeError& take, MatrixView<double> sums) const {
-  const BlockOf<double> fitted(strip.rows(), filters.solutions.cols());
-  const BlockOf<double> diagonals(strip.rows(), filters.inverses.cols());
-  lanczos::multiply<double, double>(strip, filters.solutions, fitted);
+  const DenseMatrix<double> fitted(strip.rows(), filters.solutions.cols());
+  const DenseMatrix<double> diagonals(strip.rows(), filters.inverses.cols());
+  multiply<double, double>(strip, filters.solutions, fitted);
   filters.quadratic_forms(strip, subdiagonal_.empty(), diagonals);
   const bool is_wide = problem_.is_wide();
   const std::int64_t n_targets = problem_.n_targets();
@@ -190,32 +188,32 @@ void LeaveOneOut::add_errors(const Filters& filters, const TakeError& take, Matr
   const std::int64_t size = matrices_.size;
   const std::int64_t width = filters.solutions.cols();
   const std::int64_t batch = std::min(problem_.rows(), std::clamp<std::int64_t>((1 << 20) / size, 1536, 1 << 15));
-  const BlockOf<double> storage(batch, size);
+  const DenseMatrix<double> storage(batch, size);
   for (std::int64_t first = 0; first < problem_.rows(); first += batch) {
     const auto rows = rows_of<double>(storage, 0, std::min(batch, problem_.rows() - first));
     if (problem_.is_wide()) {
-      lanczos::copy_block<double, double>(rows_of<double>(basis_, first, first + rows.rows()), rows);
+      copy_matrix<double, double>(rows_of<double>(basis_, first, first + rows.rows()), rows);
     } else {
       std::vector<std::int32_t> numbers(rows.rows());
       std::iota(numbers.begin(), numbers.end(), static_cast<std::int32_t>(first));
       problem_.data.subset(std::move(numbers)).multiply<double>(as_input(basis_), rows, run_);
     }
-    const BlockOf<double> sums =
-        lanczos::sum_strips<double>(rows.rows(), (size + 16) * (width + 16) / 4, 1, width, run_,
-                                    [&](std::int64_t begin, std::int64_t end, int /*thread*/, MatrixView<double> term) {
-                                      score_strip(filters, first + begin, rows_of(rows, begin, end), take, term);
-                                    });
+    const DenseMatrix<double> sums =
+        sum_strips<double>(rows.rows(), (size + 16) * (width + 16) / 4, 1, width, run_,
+                           [&](std::int64_t begin, std::int64_t end, int /*thread*/, MatrixView<double> term) {
+                             score_strip(filters, first + begin, rows_of(rows, begin, end), take, term);
+                           });
     for (std::int64_t col = 0; col < width; ++col) {
       totals(filters.places[col / totals.cols()], col % totals.cols()) += sums(0, col);
     }
   }
 }
 
-BlockOf<double> LeaveOneOut::squared_errors(const std::vector<double>& alphas, const TakeError& take) {
+DenseMatrix<double> LeaveOneOut::squared_errors(const std::vector<double>& alphas, const TakeError& take) {
   std::vector<std::int64_t> order(alphas.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) { return alphas[a] < alphas[b]; });
-  BlockOf<double> totals(static_cast<std::int64_t>(alphas.size()), problem_.n_targets());
+  DenseMatrix<double> totals(static_cast<std::int64_t>(alphas.size()), problem_.n_targets());
   if (problem_.is_wide() && offsets_.empty()) decompose_rows();
   for (auto begin = order.begin(); begin != order.end();) {
     const double least = alphas[*begin];

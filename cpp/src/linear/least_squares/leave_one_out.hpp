@@ -20,7 +20,7 @@ class LeaveOneOut {
       : problem_(problem), matrices_(matrices), run_(run) {}
 
   /// The weighted sums of squared errors, alphas x targets. The alphas are above 0, and `take` may be empty.
-  BlockOf<double> squared_errors(const std::vector<double>& alphas, const TakeError& take);
+  DenseMatrix<double> squared_errors(const std::vector<double>& alphas, const TakeError& take);
 
  private:
   struct Filters;
@@ -35,12 +35,12 @@ class LeaveOneOut {
   const Problem& problem_;
   const NormalMatrices& matrices_;
   Run& run_;
-  BlockOf<double> basis_;
+  DenseMatrix<double> basis_;
   std::vector<double> offsets_;
   std::vector<double> slopes_;
   std::vector<double> subdiagonal_;
-  double least_alpha_ = 0;       // a smaller one is lost in the rounding of M
-  BlockOf<double> projections_;  // B' times the right-hand sides
+  double least_alpha_ = 0;           // a smaller one is lost in the rounding of M
+  DenseMatrix<double> projections_;  // B' times the right-hand sides
 };
 
 }  // namespace parlearn::detail::least_squares

@@ -17,7 +17,7 @@ void multiply_with_targets(const Problem& problem, NormalMatrices& out, Run& run
   const std::int64_t size = problem.cols();
   const std::int64_t all = size + problem.n_targets();
   require_memory(8.0 * static_cast<double>(all) * static_cast<double>(all), "the Gram matrix");
-  out.gram = BlockOf<double>(all, all);
+  out.gram = DenseMatrix<double>(all, all);
   std::vector<double> units(problem.n_targets());
   for (std::size_t at = 0; at < units.size(); ++at) {
     const double length = problem.target_sizes[at] * std::sqrt(problem.total_weight());

@@ -4,10 +4,10 @@
 namespace parlearn::detail::least_squares {
 
 struct NormalMatrices {
-  BlockOf<double> gram;  ///< In its top left corner, which is `size` square.
+  DenseMatrix<double> gram;  ///< In its top left corner, which is `size` square.
   std::int64_t size = 0;
-  BlockOf<double> correlations;  ///< X'S^2 y, with a column for each target. Empty for the rows' Gram matrix.
-  double planted = 0;            ///< See rows_gram.
+  DenseMatrix<double> correlations;  ///< X'S^2 y, with a column for each target. Empty for the rows' Gram matrix.
+  double planted = 0;                ///< See rows_gram.
 };
 
 /// X'S^2 X. A constant column gets an equation of its own, which gives it a coefficient of 0.

@@ -43,9 +43,9 @@ StackedQr with_penalty(const StackedQr& square, const TargetGroup& group, Run& r
 }
 
 // The triangle's columns, then `count` of its targets from `first`.
-BlockOf<double> columns_of(const StackedQr& square, std::int64_t first, std::int64_t count) {
+DenseMatrix<double> columns_of(const StackedQr& square, std::int64_t first, std::int64_t count) {
   const std::int64_t size = square.size();
-  BlockOf<double> columns(size + count, size);
+  DenseMatrix<double> columns(size + count, size);
   for (std::int64_t row = 0; row < size; ++row) {
     for (std::int64_t col = row; col < size; ++col) columns(col, row) = square.rows()(row, col);
     for (std::int64_t at = 0; at < count; ++at) columns(size + at, row) = square.rows()(row, size + first + at);
@@ -70,10 +70,10 @@ void apply_cutoff(const Problem& problem, const StackedQr& square, std::int64_t 
 }
 
 // A row for each of the group's targets.
-BlockOf<double> solve_square(const Problem& problem, const StackedQr& square, const TargetGroup& group,
-                             const std::vector<double>& noise, LinearState& state, Run& run) {
+DenseMatrix<double> solve_square(const Problem& problem, const StackedQr& square, const TargetGroup& group,
+                                 const std::vector<double>& noise, LinearState& state, Run& run) {
   const StackedQr own = with_penalty(square, group, run);
-  BlockOf<double> solutions(group.size(), own.size());
+  DenseMatrix<double> solutions(group.size(), own.size());
   if (problem.positive) {
     for (std::int64_t at = 0; at < group.size(); ++at) {
       state.converged &= orthogonal::solve_nonnegative(columns_of(own, at, 1), noise, solutions.row(at), run);
@@ -92,7 +92,8 @@ void solve_tall(const Problem& problem, LinearState& state, Run& run) {
   };
   const StackedQr square = StackedQr::of(problem.rows(), problem.cols(), problem.n_targets(), write, run);
   for (const TargetGroup& group : problem.groups) {
-    const BlockOf<double> solutions = solve_square(problem, square, group, problem.noise(group.alpha == 0), state, run);
+    const DenseMatrix<double> solutions =
+        solve_square(problem, square, group, problem.noise(group.alpha == 0), state, run);
     for (std::int64_t at = 0; at < group.size(); ++at) {
       std::copy_n(solutions.row(at), problem.cols(), state.coef_rows().row(group.targets[at]));
     }
@@ -128,7 +129,7 @@ void solve_wide(const Problem& problem, LinearState& state, Run& run) {
   const StackedQr square = StackedQr::of(size, size, problem.n_targets(), write, run);
   for (const TargetGroup& group : problem.groups) {
     const std::vector<double> noise(size, mixed_noise(problem, group.alpha == 0));
-    const BlockOf<double> solutions = solve_square(problem, square, group, noise, state, run);
+    const DenseMatrix<double> solutions = solve_square(problem, square, group, noise, state, run);
     run.for_each(group.size(), [&](std::int64_t at, int /*thread*/) {
       StackedQr::multiply_by_q(as_input(columns), weights, solutions.row(at), state.coef_rows().row(group.targets[at]));
     });
@@ -138,7 +139,7 @@ void solve_wide(const Problem& problem, LinearState& state, Run& run) {
 // Q would mix the bounds too, so this works on the columns themselves.
 void solve_wide_nonnegative(const Problem& problem, LinearState& state, Run& run) {
   require_memory(8.0 * static_cast<double>(problem.cols()) * static_cast<double>(problem.rows()), "a copy of X");
-  BlockOf<double> columns(problem.cols() + 1, problem.rows());
+  DenseMatrix<double> columns(problem.cols() + 1, problem.rows());
   for (std::int64_t target = 0; target < problem.n_targets(); ++target) {
     write_columns(problem, columns, run);
     for (std::int64_t row = 0; row < problem.rows(); ++row) {

@@ -41,16 +41,16 @@ std::optional<double> ClassBlocks::cost() const {
   return outputs * ((sample_size() * row_cost()) + (10 * design_.total_rows) + (size * size * (20 + (size / 40))));
 }
 
-BlockOf<double> ClassBlocks::block_of(std::int64_t output, GramPrecision precision, Run& run) const {
+DenseMatrix<double> ClassBlocks::block_of(std::int64_t output, GramPrecision precision, Run& run) const {
   const std::int64_t count = design_.n_features();
-  BlockOf<double> block(count + 1, count + 1);
+  DenseMatrix<double> block(count + 1, count + 1);
   const Vector curvatures = loss_.curvatures(output, run);
   RowSample drawn = sampler_.draw(curvatures, sample_size() < design_.total_rows ? sample_size() : HUGE_VAL, run);
   if (!drawn.rows.empty()) {
     Vector& weights = drawn.factors;
     for (std::size_t at = 0; at < weights.size(); ++at) weights[at] *= curvatures[drawn.rows[at]];
     const DataMatrix sample = design_.matrix.subset(std::move(drawn.rows));
-    const BlockOf<double> gram = sample.gram(weights, precision, run);
+    const DenseMatrix<double> gram = sample.gram(weights, precision, run);
     Vector sums(count);
     sample.multiply_transposed(weights.data(), sums.data(), run);
     const auto copy_row = [&](std::int64_t col) {
@@ -71,7 +71,7 @@ bool ClassBlocks::factor(const Face& face, Run& run) {
   const double rounding = in_floats ? 1e-5 : 1e-10;
   factors_.clear();
   for (std::int64_t output = 0; output < width; ++output) {
-    const BlockOf<double> block = block_of(output, in_floats ? GramPrecision::kFloat : GramPrecision::kDouble, run);
+    const DenseMatrix<double> block = block_of(output, in_floats ? GramPrecision::kFloat : GramPrecision::kDouble, run);
     const auto is_free = [&](std::int64_t col) { return face.empty() || face[(col * width) + output] != 0; };
     for (std::int64_t row = 0; row < size; ++row) {
       for (std::int64_t col = row + 1; !face.empty() && col < size; ++col) {

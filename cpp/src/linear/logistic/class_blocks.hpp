@@ -31,7 +31,7 @@ class ClassBlocks {
  private:
   [[nodiscard]] double row_cost() const;
   [[nodiscard]] double sample_size() const;
-  [[nodiscard]] BlockOf<double> block_of(std::int64_t output, GramPrecision precision, Run& run) const;
+  [[nodiscard]] DenseMatrix<double> block_of(std::int64_t output, GramPrecision precision, Run& run) const;
 
   const Design& design_;
   const Loss& loss_;

@@ -35,8 +35,8 @@ Curvature::Curvature(const Design& design, const Loss& loss, double l2, bool all
       squares_(design.squares) {
   if (block_price_) *block_price_ /= design.product_cost(width_);
   if (allows_floats && design.suits_floats && width_ > 1 && design.product_cost(width_) > kLeastFloatCost) {
-    float_in_ = BlockOf<float>(design.n_features() + 1, width_);
-    float_out_ = BlockOf<float>(design.n_features() + 1, width_);
+    float_in_ = DenseMatrix<float>(design.n_features() + 1, width_);
+    float_out_ = DenseMatrix<float>(design.n_features() + 1, width_);
   }
 }
 

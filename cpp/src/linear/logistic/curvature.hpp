@@ -32,8 +32,8 @@ class Curvature {
   Run& run_;
   std::int64_t width_;
   std::int64_t n_penalized_;
-  BlockOf<float> float_in_;  ///< Empty if products are in double.
-  BlockOf<float> float_out_;
+  DenseMatrix<float> float_in_;  ///< Empty if products are in double.
+  DenseMatrix<float> float_out_;
 
   RowSampler sampler_;
   RowSample sample_;

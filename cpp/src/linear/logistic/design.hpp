@@ -48,8 +48,8 @@ struct Design {
       block_sums[begin] = std::move(sums);
       return total;
     };
-    const double total = matrix.round_trip<Real>(lanczos::rows_of(in, 0, n_features()), block_step,
-                                                 lanczos::rows_of(out, 0, n_features()), run);
+    const double total =
+        matrix.round_trip<Real>(rows_of(in, 0, n_features()), block_step, rows_of(out, 0, n_features()), run);
     Vector sums(width);
     for (const auto& block : block_sums) {
       for (std::int64_t at = 0; at < width; ++at) sums[at] += block.second[at];

@@ -69,7 +69,7 @@ TestRows::TestRows(const FeatureMatrix& features, const LabeledRows& rows, const
 
 TestScores TestRows::score(const LinearState& model, bool is_softmax, Run& run) const {
   const std::int64_t width = model.n_outputs();
-  const BlockOf<double> coef(model.n_features, width);
+  const DenseMatrix<double> coef(model.n_features, width);
   for (std::int64_t col = 0; col < model.n_features; ++col) {
     for (std::int64_t at = 0; at < width; ++at) coef(col, at) = model.coef_rows()(at, col);
   }

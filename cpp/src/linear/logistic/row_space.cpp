@@ -29,8 +29,8 @@ class RowProducts {
         run_(run) {
     require_memory(static_cast<double>(n_slices_ * (n_parts_ + 1) * rows_) * kSliceOutputs * sizeof(double),
                    "the threads' partial sums");
-    in_ = BlockOf<double>(n_slices_ * rows_, kSliceOutputs);
-    sums_ = BlockOf<double>(n_slices_ * n_parts_ * rows_, kSliceOutputs);
+    in_ = DenseMatrix<double>(n_slices_ * rows_, kSliceOutputs);
+    sums_ = DenseMatrix<double>(n_slices_ * n_parts_ * rows_, kSliceOutputs);
   }
 
   [[nodiscard]] const DataMatrix& transposed() const { return storage_; }
@@ -83,8 +83,8 @@ class RowProducts {
   std::int64_t n_slices_;
   std::int64_t n_parts_;
   Run& run_;
-  BlockOf<double> in_;
-  BlockOf<double> sums_;
+  DenseMatrix<double> in_;
+  DenseMatrix<double> sums_;
 };
 
 class RowSpace final : public Space {

@@ -100,7 +100,7 @@ void NewtonSystem::add_to_gram(const std::vector<std::int32_t>& rows, double sig
   const std::int64_t size = part.n_weights();
   Vector costs(part.n_rows());
   for (std::int64_t row = 0; row < part.n_rows(); ++row) costs[row] = part.cost(row);
-  const BlockOf<double> gram = part.rows.gram(costs, GramPrecision::kDouble, run_);
+  const DenseMatrix<double> gram = part.rows.gram(costs, GramPrecision::kDouble, run_);
   Vector sums(size);
   if (part.constant > 0) part.combine(costs, sums, run_);
   run_.for_ranges(size, grain_for(size), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
@@ -144,7 +144,7 @@ Vector NewtonSystem::solve_by_columns(const std::vector<std::int32_t>& curved, d
 
 // (I + X'SX)^-1 = I - X' (S^-1 + XX')^-1 X.
 Vector NewtonSystem::solve_by_rows(const MarginProblem& part, double scale, Vector descent) {
-  const BlockOf<double> matrix = part.rows.row_gram(GramPrecision::kDouble, run_);
+  const DenseMatrix<double> matrix = part.rows.row_gram(GramPrecision::kDouble, run_);
   for (std::int64_t row = 0; row < part.n_rows(); ++row) {
     for (std::int64_t col = row; col < part.n_rows(); ++col) matrix(row, col) += part.constant * part.constant;
     matrix(row, row) += 1 / (scale * part.cost(row));

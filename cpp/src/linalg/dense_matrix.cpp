@@ -1,11 +1,11 @@
-#include "linalg/lanczos/block.hpp"
+#include "linalg/dense_matrix.hpp"
 
 #include <cmath>
 #include <numeric>
 
 #include "core/partial_sums.hpp"
 
-namespace parlearn::detail::lanczos {
+namespace parlearn::detail {
 namespace {
 
 constexpr std::int64_t kTaskCycles = 200'000;
@@ -22,14 +22,15 @@ void for_strips(std::int64_t size, std::int64_t row_cost, Run& run,
 }
 
 template <class Real>
-Block sum_strips(std::int64_t size, std::int64_t row_cost, std::int64_t rows, std::int64_t cols, Run& run,
-                 const std::function<void(std::int64_t, std::int64_t, int, MatrixView<Real>)>& write_term) {
-  Block total(rows, cols);
+DenseMatrix<double> sum_strips(
+    std::int64_t size, std::int64_t row_cost, std::int64_t rows, std::int64_t cols, Run& run,
+    const std::function<void(std::int64_t, std::int64_t, int, MatrixView<Real>)>& write_term) {
+  DenseMatrix<double> total(rows, cols);
   const std::int64_t strip_cost = kStripRows * (row_cost + kLeastRowCost);
   const PartialSums parts(rows * total.stride(), (size + kStripRows - 1) / kStripRows,
                           [&](std::int64_t /*strip*/) { return static_cast<double>(strip_cost); });
   const auto add_part = [&](std::int64_t first, std::int64_t last, double* sums, int thread) {
-    const BlockOf<Real> term(rows, cols);
+    const DenseMatrix<Real> term(rows, cols);
     StopPoll poll(run, thread);
     for (std::int64_t strip = first; strip < last && !poll.after(strip_cost); ++strip) {
       write_term(strip * kStripRows, std::min(size, (strip + 1) * kStripRows), thread, term);
@@ -44,15 +45,16 @@ Block sum_strips(std::int64_t size, std::int64_t row_cost, std::int64_t rows, st
   return total;
 }
 
-template Block sum_strips(std::int64_t, std::int64_t, std::int64_t, std::int64_t, Run&,
-                          const std::function<void(std::int64_t, std::int64_t, int, MatrixView<float>)>&);
-template Block sum_strips(std::int64_t, std::int64_t, std::int64_t, std::int64_t, Run&,
-                          const std::function<void(std::int64_t, std::int64_t, int, MatrixView<double>)>&);
+template DenseMatrix<double> sum_strips(std::int64_t, std::int64_t, std::int64_t, std::int64_t, Run&,
+                                        const std::function<void(std::int64_t, std::int64_t, int, MatrixView<float>)>&);
+template DenseMatrix<double> sum_strips(
+    std::int64_t, std::int64_t, std::int64_t, std::int64_t, Run&,
+    const std::function<void(std::int64_t, std::int64_t, int, MatrixView<double>)>&);
 
-Block inverse_cholesky(View gram, double shift, double least_pivot, Run& run) {
+DenseMatrix<double> inverse_cholesky(MatrixView<double> gram, double shift, double least_pivot, Run& run) {
   const std::int64_t size = gram.rows();
-  const Block factor(size, size);
-  Block inverse(size, size);
+  const DenseMatrix<double> factor(size, size);
+  DenseMatrix<double> inverse(size, size);
   for (std::int64_t row = 0; row < size; ++row) {
     run.check_interrupt();
     double* entries = factor.row(row);
@@ -72,4 +74,4 @@ Block inverse_cholesky(View gram, double shift, double least_pivot, Run& run) {
   return inverse;
 }
 
-}  // namespace parlearn::detail::lanczos
+}  // namespace parlearn::detail

@@ -1,5 +1,5 @@
 #pragma once
-// Blocks of vectors, a vector to a column, and their products.
+// The general dense matrix of float or double, views of its parts, and its products.
 #include <algorithm>
 #include <cstdint>
 #include <functional>
@@ -11,28 +11,25 @@
 #include "kernels/krylov_api.hpp"
 #include "parlearn/views.hpp"
 
-namespace parlearn::detail::lanczos {
+namespace parlearn::detail {
 
 template <class Real>
-constexpr std::int64_t whole_lines(std::int64_t cols) {
+constexpr std::int64_t padded_cols(std::int64_t cols) {
   return (cols + kernels::kLineValues<Real> - 1) / kernels::kLineValues<Real> * kernels::kLineValues<Real>;
 }
 
 /// A zeroed matrix whose rows are whole cache lines.
 template <class Real>
-class BlockOf : public MatrixView<Real> {
+class DenseMatrix : public MatrixView<Real> {
  public:
-  BlockOf() = default;
-  BlockOf(std::int64_t rows, std::int64_t cols) : storage_(rows * whole_lines<Real>(cols)) {
-    MatrixView<Real>::operator=({storage_.data(), rows, cols, whole_lines<Real>(cols)});
+  DenseMatrix() = default;
+  DenseMatrix(std::int64_t rows, std::int64_t cols) : storage_(rows * padded_cols<Real>(cols)) {
+    MatrixView<Real>::operator=({storage_.data(), rows, cols, padded_cols<Real>(cols)});
   }
 
  private:
   Buffer<Real> storage_;
 };
-
-using Block = BlockOf<double>;
-using View = MatrixView<double>;
 
 template <class Real>
 MatrixView<Real> rows_of(MatrixView<Real> matrix, std::int64_t begin, std::int64_t end) {
@@ -44,18 +41,19 @@ MatrixView<Real> columns_of(MatrixView<Real> matrix, std::int64_t first, std::in
   return {matrix.data() + first, matrix.rows(), count, matrix.stride()};
 }
 
-inline MatrixView<const double> read_only(View matrix) {
+template <class Real>
+MatrixView<const Real> as_input(MatrixView<Real> matrix) {
   return {matrix.data(), matrix.rows(), matrix.cols(), matrix.stride()};
 }
 
 /// Fills `to` from the top left of `from`.
 template <class From, class To>
-void copy_block(MatrixView<From> from, MatrixView<To> to) {
+void copy_matrix(MatrixView<From> from, MatrixView<To> to) {
   for (std::int64_t row = 0; row < to.rows(); ++row) std::copy_n(from.row(row), to.cols(), to.row(row));
 }
 
 template <class Real>
-const kernels::ChebyshevKernels<Real>& kernels_for() {
+const kernels::ChebyshevKernels<Real>& dense_kernels() {
   if constexpr (std::is_same_v<Real, float>) {
     return kernels::active().krylov->floats;
   } else {
@@ -66,15 +64,15 @@ const kernels::ChebyshevKernels<Real>& kernels_for() {
 /// out = left right, or out += that. Here and below, `right` and `out` are used to the end of a cache line's worth.
 template <class Left, class Real>
 void multiply(MatrixView<Left> left, MatrixView<Real> right, MatrixView<Real> out, bool adds = false) {
-  kernels_for<Real>().multiply({left.data(), left.stride(), 1, right.data(), right.stride(), out.data(), out.stride(),
-                                left.rows(), whole_lines<Real>(right.cols()), left.cols(), adds});
+  dense_kernels<Real>().multiply({left.data(), left.stride(), 1, right.data(), right.stride(), out.data(), out.stride(),
+                                  left.rows(), padded_cols<Real>(right.cols()), left.cols(), adds});
 }
 
 /// out = left' right.
 template <class Real>
 void multiply_transposed(MatrixView<Real> left, MatrixView<Real> right, MatrixView<Real> out) {
-  kernels_for<Real>().multiply({left.data(), 1, left.stride(), right.data(), right.stride(), out.data(), out.stride(),
-                                left.cols(), whole_lines<Real>(right.cols()), left.rows(), false});
+  dense_kernels<Real>().multiply({left.data(), 1, left.stride(), right.data(), right.stride(), out.data(), out.stride(),
+                                  left.cols(), padded_cols<Real>(right.cols()), left.rows(), false});
 }
 
 /// Long blocks are worked on in strips of this many rows, which stay in the cache from one product to the next.
@@ -86,12 +84,13 @@ void for_strips(std::int64_t size, std::int64_t row_cost, Run& run,
 
 /// Adds up the rows x cols matrices that write_term(begin, end, thread, term) gives for the strips.
 template <class Real>
-Block sum_strips(std::int64_t size, std::int64_t row_cost, std::int64_t rows, std::int64_t cols, Run& run,
-                 const std::function<void(std::int64_t, std::int64_t, int, MatrixView<Real>)>& write_term);
+DenseMatrix<double> sum_strips(
+    std::int64_t size, std::int64_t row_cost, std::int64_t rows, std::int64_t cols, Run& run,
+    const std::function<void(std::int64_t, std::int64_t, int, MatrixView<Real>)>& write_term);
 
 /// left' right, for long blocks.
 template <class Real>
-Block inner_products(MatrixView<Real> left, MatrixView<Real> right, Run& run) {
+DenseMatrix<double> inner_products(MatrixView<Real> left, MatrixView<Real> right, Run& run) {
   return sum_strips<Real>(left.rows(), left.cols() * right.cols() / 4, left.cols(), right.cols(), run,
                           [&](std::int64_t begin, std::int64_t end, int /*thread*/, MatrixView<Real> term) {
                             multiply_transposed(rows_of(left, begin, end), rows_of(right, begin, end), term);
@@ -108,6 +107,6 @@ void add_product(MatrixView<Real> left, MatrixView<Real> right, MatrixView<Real>
 
 /// The inverse of L, where L L' = gram + shift I: its rows combine vectors into orthonormal ones. A vector whose pivot
 /// is below `least_pivot` depends on the earlier ones, and gets a row and column of zeros.
-Block inverse_cholesky(View gram, double shift, double least_pivot, Run& run);
+DenseMatrix<double> inverse_cholesky(MatrixView<double> gram, double shift, double least_pivot, Run& run);
 
-}  // namespace parlearn::detail::lanczos
+}  // namespace parlearn::detail
