@@ -65,7 +65,9 @@ def main() -> None:
         except SkipError as reason:
             print(f"Skipped: {reason}")
             continue
-        print(f"{table(rows)}\n\nTook {time.perf_counter() - start:.0f} s.", flush=True)
+        print(
+            f"{table(name, rows, with_targets=True)}\n\nTook {time.perf_counter() - start:.0f} s.", flush=True
+        )
         if settings.publishes:
             publish(NAMES[name], name, rows, settings)
 

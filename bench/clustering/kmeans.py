@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 import parlearn.cluster
 from clustering.kmeans_problems import dense_problems, inertia
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.peers import require
 
 LEAST_SPEEDS = {"KMeans": 3, "MiniBatchKMeans": None}
@@ -33,11 +33,11 @@ def _compare(name: str, work: str, X: NDArray[Any], n_clusters: int, rounds: int
     found, expected = (inertia(X, timing.result.cluster_centers_) for timing in (ours, peer))
     least = LEAST_SPEEDS[name]
     return [
-        ratio_row(f"{work}: speed over scikit-learn's", peer, ours, f"{ours} against {peer}", least=least),
+        ratio_row(f"{work}: speed over scikit-learn's", peer, ours, Comparison(ours, peer), least=least),
         Row(
             f"{work}: inertia beside scikit-learn's",
             f"{found / expected - 1:+.2%}",
-            f"{found:,.0f} against {expected:,.0f}",
+            Comparison(f"{found:,.0f}", f"{expected:,.0f}"),
             "no higher" if least else "",
             found <= expected if least else None,
         ),

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 import scipy.sparse.linalg as sla
 
-from common.measure import THREADS, Row, Settings, Timing, alternate, ratio_row, timed
+from common.measure import THREADS, Comparison, Row, Settings, Timing, alternate, ratio_row, timed
 from common.peers import require
 from parlearn.graph import read_edges
 from parlearn.linalg import eigsh
@@ -74,7 +74,7 @@ def compare(name: str, laplacian: Any, null: Any, settings: Settings) -> list[Ro
         return np.linalg.norm(images - timing.result * values, axis=0).max(), values.max()
 
     def describe(timing: Timing) -> str:
-        return "{}, residual {:.1e}, last value {:.6f}".format(timing, *quality(timing))
+        return "residual {:.1e}, last value {:.6f}".format(*quality(timing))
 
     residual, last = quality(own)
     # Ritz values lie above the eigenvalues, so a peer's lower one would show that ours had missed some.
@@ -83,7 +83,7 @@ def compare(name: str, laplacian: Any, null: Any, settings: Settings) -> list[Ro
         Row(
             f"{name}: largest residual",
             f"{residual:.1e}",
-            describe(own),
+            Comparison(note=describe(own)),
             f"at most {RESIDUAL:g}, with no value missed",
             residual <= RESIDUAL and is_lowest,
         ),
@@ -91,11 +91,15 @@ def compare(name: str, laplacian: Any, null: Any, settings: Settings) -> list[Ro
             f"{name}: speed over ARPACK's",
             plain,
             own,
-            f"{describe(plain)}; `ncv={ncv}`",
+            Comparison(own, plain, f"the peer's {describe(plain)}; `ncv={ncv}`"),
             least=LEAST_SPEED_OVER_ARPACK,
         ),
         ratio_row(
-            f"{name}: speed over LOBPCG's", multigrid, own, describe(multigrid), least=LEAST_SPEED_OVER_LOBPCG
+            f"{name}: speed over LOBPCG's",
+            multigrid,
+            own,
+            Comparison(own, multigrid, f"the peer's {describe(multigrid)}"),
+            least=LEAST_SPEED_OVER_LOBPCG,
         ),
     ]
 

@@ -8,7 +8,7 @@ import sklearn.cluster
 from numpy.typing import NDArray
 
 from clustering.kmeans_problems import dense_problems, inertia, random_rows
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.peers import require
 from parlearn.cluster import KMeans
 
@@ -34,13 +34,13 @@ def run(settings: Settings) -> list[Row]:
                 f"{name}: speed over the fastest peer's",
                 fastest,
                 ours,
-                f"{ours} against {times}",
+                Comparison(ours, times),
                 least=LEAST_SPEED,
             ),
             Row(
                 f"{name}: inertia beside scikit-learn's",
                 f"{difference:+.1e}",
-                f"{found:,.0f} against {expected:,.0f}",
+                Comparison(f"{found:,.0f}", f"{expected:,.0f}"),
                 f"within {MOST_DIFFERENCE:.0e}",
                 abs(difference) <= MOST_DIFFERENCE,
             ),

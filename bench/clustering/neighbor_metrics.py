@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.peers import require
 from parlearn import neighbors
 
@@ -104,5 +104,7 @@ def _compare(problem: Problem, rounds: int, least: float) -> Row:
     ours, theirs = alternate(dict(calls), rounds).values()
     np.testing.assert_allclose(ours.result, theirs.result, rtol=1e-9, atol=1e-12)
     sizes = f"{problem.queries.shape[0]:,} queries on {problem.points.shape[0]:,} points"
-    facts = f"{ours} against {theirs} ({options['algorithm']}), fit included; the distances agree"
+    facts = Comparison(
+        ours, theirs, f"the peer uses `{options['algorithm']}`; fit included; the distances agree"
+    )
     return ratio_row(f"{problem.name}, {sizes}: speed over scikit-learn's", theirs, ours, facts, least=least)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from common.measure import THREADS, Row, Settings, Timing, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, Timing, alternate, ratio_row
 from common.peers import require
 from common.points import blobs, fashion_mnist
 from parlearn.neighbors import NearestNeighbors
@@ -110,10 +110,14 @@ def _rows(
     for name, theirs in timings.items():
         # The peers' lists may hold a point itself first, and their rounding may swap neighbours.
         shared = (ours.result[:, :, None] == theirs.result[:, None, -K:]).any(axis=2).mean()
-        facts = [f"{show(ours)} against {show(theirs)}", sizes, f"{shared:.2%} of the neighbours agree"]
+        facts = [sizes, f"{shared:.2%} of the neighbours agree"]
         target = LEAST_OVER_FAISS if name == "faiss" else least
         yield ratio_row(
-            f"{work}: speed over {name}'s", theirs, ours, "; ".join(filter(None, facts)), least=target
+            f"{work}: speed over {name}'s",
+            theirs,
+            ours,
+            Comparison(show(ours), show(theirs), "; ".join(filter(None, facts))),
+            least=target,
         )
 
 

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import sklearn.cluster
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
-from common.measure import THREADS, Row, Settings, alternate, timed
+from common.measure import THREADS, Comparison, Row, Settings, alternate, timed
 from parlearn.cluster import SpectralClustering
 from parlearn.graph import Graph, read_edges
 
@@ -38,8 +38,9 @@ def _email(settings: Settings) -> Row:
     score = partial(normalized_mutual_info_score, departments[np.argsort(ids)])
     scores = [score(_labels(graph, 42, seed, "normalized")) for seed in range(_SEEDS)]
     peer = sklearn.cluster.spectral_clustering(graph.adjacency.toarray(), n_clusters=42, random_state=0)
-    detail = (
-        f"the lowest of {_SEEDS} seeds, whose highest is {max(scores):.3f}; scikit-learn {score(peer):.3f}"
+    detail = Comparison(
+        peer=f"scikit-learn {score(peer):.3f}",
+        note=f"the lowest of {_SEEDS} seeds, whose highest is {max(scores):.3f}",
     )
     work = "email-Eu-core, 42 clusters: NMI"
     return Row(work, f"{min(scores):.3f}", detail, f"at least {LEAST_NMI}", min(scores) >= LEAST_NMI)
@@ -49,7 +50,11 @@ def _tribes(settings: Settings) -> Row:
     graph = read_edges(settings.find("small-signed/highlandtribes.txt*"))
     score = min(adjusted_rand_score(_ALLIANCES, _labels(graph, 3, seed)) for seed in range(_SEEDS))
     return Row(
-        "Highland tribes, 3 camps: ARI", f"{score:.3f}", f"the lowest of {_SEEDS} seeds", "1", score == 1
+        "Highland tribes, 3 camps: ARI",
+        f"{score:.3f}",
+        Comparison(note=f"the lowest of {_SEEDS} seeds"),
+        "1",
+        score == 1,
     )
 
 
@@ -65,7 +70,7 @@ def _planted(settings: Settings, shares: tuple[int, ...]) -> Row:
     score = adjusted_rand_score(camps, fit.result)
     work = f"Planted camps in the ratio {':'.join(map(str, shares))}: ARI"
     detail = f"{fit}; {n_nodes:,} nodes, {10 * k} edges each, a tenth of the signs flipped"
-    return Row(work, f"{score:.3f}", detail, f"at least {LEAST_ARI}", score >= LEAST_ARI)
+    return Row(work, f"{score:.3f}", Comparison(note=detail), f"at least {LEAST_ARI}", score >= LEAST_ARI)
 
 
 def _epinions(settings: Settings) -> Row:
@@ -75,7 +80,7 @@ def _epinions(settings: Settings) -> Row:
     within, hostile = labels[edges.row] == labels[edges.col], edges.data < 0
     frustrated = float(np.mean(within == hostile))
     sizes = " and ".join(f"{size:,}" for size in np.bincount(labels[labels >= 0]))
-    detail = f"{fit}; camps of {sizes} nodes; the target is the share with everybody in one camp"
+    detail = Comparison(peer=f"one camp for all {hostile.mean():.1%}", note=f"{fit}; camps of {sizes} nodes")
     work = "Epinions, 2 camps: edges that go against them"
     return Row(
         work, f"{frustrated:.1%}", detail, f"below {hostile.mean():.1%}", bool(frustrated < hostile.mean())

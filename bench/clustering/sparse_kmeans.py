@@ -6,7 +6,7 @@ import sklearn.cluster
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from clustering.kmeans_problems import inertia, random_rows
-from common.measure import THREADS, Row, Settings, Timing, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, Timing, alternate, ratio_row
 from common.newsgroups import documents
 from common.peers import require
 from parlearn.cluster import KMeans
@@ -29,9 +29,10 @@ def run(settings: Settings) -> list[Row]:
         Timing([1e3 * seconds / fit.result.n_iter_ for seconds in fit.seconds]) for fit in fits.values()
     )
     expected, found = (inertia(X, model.cluster_centers_) for model in models.values())
-    detail = (
-        f"{ours.median:.1f} against {peer.median:.1f} ms on {X.shape[0]:,} x {X.shape[1]:,}; "
-        f"inertia {found:,.1f} against {expected:,.1f}"
+    detail = Comparison(
+        f"{ours.median:.1f} ms",
+        f"{peer.median:.1f} ms",
+        f"{X.shape[0]:,} x {X.shape[1]:,}; inertia {found:,.1f} against {expected:,.1f}",
     )
     return [
         ratio_row(

@@ -7,7 +7,7 @@ from typing import Any
 import sklearn.cluster
 from sklearn.metrics import normalized_mutual_info_score
 
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.peers import require
 from common.points import fashion_mnist
 from parlearn.cluster import SpectralClustering
@@ -42,9 +42,17 @@ def run(settings: Settings) -> list[Row]:
     rows = []
     for name in ours:
         work = f"{n_rows:,} images, {name}"
-        detail = f"{fits[name]}; scikit-learn: {times}"
+        detail = Comparison(fits[name], times)
         rows.append(ratio_row(f"{work}: speed", fits[fastest], fits[name], detail, least=LEAST_SPEEDUP))
         target = f"at least {scores[fastest]:.3f}"
         met = scores[name] >= scores[fastest]
-        rows.append(Row(f"{work}: NMI", f"{scores[name]:.3f}", f"the target is {fastest}'s", target, met))
+        rows.append(
+            Row(
+                f"{work}: NMI",
+                f"{scores[name]:.3f}",
+                Comparison(peer=f"{fastest} {scores[fastest]:.3f}"),
+                target,
+                met,
+            )
+        )
     return rows

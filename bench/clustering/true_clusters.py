@@ -7,7 +7,7 @@ import sklearn.cluster
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from common.measure import Row, Settings
+from common.measure import Comparison, Row, Settings
 from parlearn.cluster import KMeans
 
 LEAST_FOUND = 47
@@ -34,11 +34,10 @@ def run(settings: Settings) -> list[Row]:
         Row(
             "Runs that find every cluster",
             f"{ours} of {runs}",
-            our_detail,
+            Comparison(peer=f"{theirs} of {runs}", note=f"ours: {our_detail}; theirs: {their_detail}"),
             f"at least {LEAST_FOUND}",
             ours >= LEAST_FOUND,
         ),
-        Row("The same for scikit-learn", f"{theirs} of {runs}", their_detail),
     ]
 
 

@@ -45,12 +45,21 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class Comparison:
+    """Our figure beside the peer's. Where ours is left out, it is the row's ``measured``."""
+
+    ours: object = ""
+    peer: object = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Row:
-    """One line of a table. A row without a target is there for scale."""
+    """One line of a table. The target, if there is one, is shown on the console and not in the docs."""
 
     work: str
     measured: str
-    detail: str
+    detail: str | Comparison
     target: str = ""
     met: bool | None = None
 
@@ -68,7 +77,7 @@ class Timing:
         return statistics.median(self.seconds)
 
     def __str__(self) -> str:
-        return f"{self.median:.2f} s"
+        return f"{self.median:.2f} s" if self.median >= 0.1 else f"{1e3 * self.median:.3g} ms"
 
 
 def timed(call: Callable[[], object]) -> Timing:
@@ -96,7 +105,7 @@ def ratio_row(
     work: str,
     top: Timing,
     bottom: Timing,
-    detail: str,
+    detail: str | Comparison,
     *,
     least: float | None = None,
     most: float | None = None,

@@ -27,14 +27,53 @@ _PEERS = {
     "words": ("gensim",),
     "many-machines": ("mpich", "mpi4py"),
 }
+# The headings of the two sides, for the tables that have one peer or compare parlearn with itself.
+_CONTENDERS = {
+    **dict.fromkeys(
+        (
+            *("kmeans", "true-clusters", "sparse-kmeans", "neighbor-metrics", "spectral", "nmf"),
+            *("nmf-losses", "truncated-svd", "pca", "linear-svc", "logistic", "tall-ridge"),
+            *("tall-logistic", "tall-svc", "ridge-cv", "logistic-cv"),
+        ),
+        ("parlearn", "scikit-learn"),
+    ),
+    **dict.fromkeys(
+        ("gowalla", "recall", "implicit-als", "latency", "blend-latency", "top-n"), ("parlearn", "implicit")
+    ),
+    **dict.fromkeys(("fit", "accuracy"), ("parlearn", "LIBMF")),
+    **dict.fromkeys(("blend-accuracy", "new-items", "networks"), ("parlearn", "Compared with")),
+    **dict.fromkeys(("blend-scale", "serving", "small-update"), ("This case", "Compared with")),
+    **dict.fromkeys(("million-song", "netflix"), ("Full size", "Smaller problem")),
+    **dict.fromkeys(("ranks-accuracy", "ranks-recall", "ranks-memory"), ("Four ranks", "One process")),
+    **dict.fromkeys(("ranks-speed", "ranks-wide"), ("Two ranks", "One thread")),
+    "auto": ("Default fit", "Given settings"),
+    "csv": ("parlearn", "Arrow"),
+    "dso": ("DSO", "Exact solution"),
+    "item-tables": ("parlearn", "irspack"),
+    "threads": ("Two threads", "One thread"),
+    "warp": ("parlearn", "LightFM"),
+    "word-rank": ("parlearn", "gensim"),
+}
 _VERDICTS = {None: "", True: "yes", False: "**no**"}
 
 
-def table(rows: Sequence[Row]) -> str:
-    """Lay rows out in Markdown."""
-    lines = [("Work", "Measured", "Target", "Met", "Detail"), ("---",) * 5]
-    lines += [(row.work, row.measured, row.target, _VERDICTS[row.met], row.detail) for row in rows]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+def table(name: str, rows: Sequence[Row], *, with_targets: bool = False) -> str:
+    """Lay a benchmark's rows out in Markdown, without the columns that are empty."""
+    header = ["Work", "parlearn", "Peer", "Result", "Notes", "Target", "Met"]
+    header[1:3] = _CONTENDERS.get(name, header[1:3])
+    lines = [[*_cells(row), row.target, _VERDICTS[row.met]] for row in rows]
+    shown = [column for column in range(7 if with_targets else 5) if any(line[column] for line in lines)]
+    return "\n".join(
+        f"| {' | '.join(line[column] for column in shown)} |" for line in (header, ["---"] * 7, *lines)
+    )
+
+
+def _cells(row: Row) -> list[str]:
+    detail = row.detail
+    if isinstance(detail, str):
+        return [row.work, "", "", row.measured, detail]
+    ours, result = (str(detail.ours), row.measured) if detail.ours else (row.measured, "")
+    return [row.work, ours, str(detail.peer), result, detail.note]
 
 
 def publish(family: str, name: str, rows: Sequence[Row], settings: Settings) -> None:
@@ -46,7 +85,7 @@ def publish(family: str, name: str, rows: Sequence[Row], settings: Settings) -> 
     rounds = "" if settings.rounds == 3 else f" --rounds {settings.rounds}"
     data = " --data DIR" if name in _NEED_DATA else ""
     source = f"`python bench/run.py --only {name}{data}{rounds}` on {_machine(_PEERS[family])}."
-    page.write_text(f"{before}{opening}\n{table(rows)}\n\n{source}\n{closing}{after}", encoding="utf-8")
+    page.write_text(f"{before}{opening}\n{table(name, rows)}\n\n{source}\n{closing}{after}", encoding="utf-8")
 
 
 def plot_errors(

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 from common.clicks import FACTORS, IMPLICIT_ITERATIONS, implicit_als
-from common.measure import THREADS, Row, Settings, Timing, ratio_row, timed
+from common.measure import THREADS, Comparison, Row, Settings, Timing, ratio_row, timed
 from common.peers import LIBMF_EPOCHS, Libmf, require
 from common.problems import LAMBDA
 from parlearn.recommend import ImplicitALS, MatrixFactorization, RoBiRank, read_interactions
@@ -56,7 +56,7 @@ def run(settings: Settings) -> list[Row]:
             for _ in range(settings.rounds):
                 ours.seconds.append(_mean_seconds(own_fit))
                 peer.seconds.append(_mean_seconds(peer_fit))
-            detail = f"{1e3 * ours.median:.3g} ms against {1e3 * peer.median:.4g} ms"
+            detail = Comparison(f"{1e3 * ours.median:.3g} ms", f"{1e3 * peer.median:.4g} ms")
             rows.append(ratio_row(name, peer, ours, detail, least=1))
     return rows
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import SGDClassifier
 
-from common.measure import Row, Settings, timed
+from common.measure import Comparison, Row, Settings, timed
 from common.peers import require
 from common.report import DOCS
 from linear import dso_fits
@@ -40,9 +40,13 @@ def run(settings: Settings) -> list[Row]:
         for name, curve in curves.items():
             difference = jobs[name][loss]["accuracy"] - accuracy
             seconds, objective = curve[-1]
-            detail = f"the optimum has {accuracy:.4f}; {len(curve)} epochs in {seconds:.2f} s, "
-            detail += f"to an objective {objective / least - 1:.0e} above it"
-            cells = (f"{TITLES[loss]}, {name}: test accuracy", f"{accuracy + difference:.4f}", detail)
+            note = f"{len(curve)} epochs in {seconds:.2f} s, "
+            note += f"to an objective {objective / least - 1:.0e} above it"
+            cells = (
+                f"{TITLES[loss]}, {name}: test accuracy",
+                f"{accuracy + difference:.4f}",
+                Comparison(peer=f"{accuracy:.4f}", note=note),
+            )
             rows.append(Row(*cells, f"within {MOST_DIFFERENCE}", abs(difference) <= MOST_DIFFERENCE))
         if settings.publishes:
             curves |= {"Plain SGD": _sgd_curve(loss, X, y), "Newton's method": curve_of(exact, len(y))}

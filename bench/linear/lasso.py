@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 
-from common.measure import THREADS, Row, Settings, Timing, alternate, ratio_row, timed
+from common.measure import THREADS, Comparison, Row, Settings, Timing, alternate, ratio_row, timed
 from common.newsgroups import bigrams
 from common.peers import require
 from parlearn.linear_model import lasso_path
@@ -61,9 +61,11 @@ def _dense(settings: Settings) -> Iterator[Row]:
 
 def _row(work: str, X: Any, y: NDArray[Any], peer: Timing, ours: Timing, least: float) -> Row:
     ratios = _objectives(X, y, ours.result) / _objectives(X, y, peer.result)
-    detail = (
-        f"{ours.median:.3g} against {peer.median:.3g} s on {X.shape[0]:,} x {X.shape[1]:,}; "
-        f"objectives from {ratios.min():.7f} to {ratios.max():.7f} of the peer's"
+    detail = Comparison(
+        f"{ours.median:.3g} s",
+        f"{peer.median:.3g} s",
+        f"{X.shape[0]:,} x {X.shape[1]:,}; "
+        f"objectives from {ratios.min():.7f} to {ratios.max():.7f} of the peer's",
     )
     row = ratio_row(work, peer, ours, detail, least=least)
     is_no_worse = bool(ratios.max() <= 1 + _ROUNDING)

@@ -9,7 +9,7 @@ import sklearn.linear_model
 from numpy.typing import NDArray
 from sklearn.datasets import make_classification
 
-from common.measure import THREADS, Row, Settings, Timing, ratio_row, timed
+from common.measure import THREADS, Comparison, Row, Settings, Timing, ratio_row, timed
 from common.points import fashion_mnist
 from linear.adult import a9a
 from linear.logistic_fits import objective
@@ -43,13 +43,13 @@ def _compare(work: str, X: Any, y: NDArray[Any], rounds: int) -> list[Row]:
     if not np.isclose(C, model.C_[0]):  # objectives compare only under one penalty
         model.set_params(Cs=[C]).fit(X, y)
     found, expected = objective(model, X, y, C), objective(theirs, X, y, C)
-    times = f"{ours.median:.3g} s against {peer.median:.3g} s"
+    times = Comparison(f"{ours.median:.3g} s", f"{peer.median:.3g} s")
     return [
         ratio_row(f"{work}: speed over scikit-learn's", peer, ours, times, least=LEAST_SPEED),
         Row(
             f"{work}: objective beside scikit-learn's, at its C",
             f"{found / expected - 1:+.3%}",
-            f"{found:.6f} against {expected:.6f}",
+            Comparison(f"{found:.6f}", f"{expected:.6f}"),
             "no higher",
             found <= expected,
         ),

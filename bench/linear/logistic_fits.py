@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
 
-from common.measure import THREADS, Row, Timing, ratio_row, timed
+from common.measure import THREADS, Comparison, Row, Timing, ratio_row, timed
 from common.peers import require
 from parlearn.linear_model import LogisticRegression
 
@@ -41,15 +41,19 @@ def compare(work: str, X: Any, y: NDArray[Any], *, C: float, least: float, round
             is_slow = peer.seconds[0] > _SLOW_SECONDS
             ours.seconds += timed(partial(model.fit, X, y)).seconds
     found, expected = objective(model, X, y, C), objective(theirs, X, y, C)
-    times = f"{ours.median:.3g} s against {peer.median:.3g} s{', timed once' if is_slow else ''}"
+    times = Comparison(f"{ours.median:.3g} s", f"{peer.median:.3g} s", "timed once" if is_slow else "")
     state = "unconverged after" if theirs.n_iter_[0] >= theirs.max_iter else "after"
     return [
         ratio_row(f"{work}: speed over scikit-learn's", peer, ours, times, least=least),
         Row(
             f"{work}: objective beside scikit-learn's",
             f"{found / expected - 1:+.3%}",
-            f"{found:.6f} with a gap of {model.dual_gap_:.0e}, against {expected:.6f} "
-            f"{state} {theirs.n_iter_[0]} iterations",
+            Comparison(
+                f"{found:.6f}",
+                f"{expected:.6f}",
+                f"our duality gap is {model.dual_gap_:.0e}; "
+                f"the peer ends {state} {theirs.n_iter_[0]} iterations",
+            ),
             "no higher",
             found <= expected,
         ),

@@ -9,7 +9,7 @@ import sklearn.decomposition
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.newsgroups import words
 from common.peers import require
 from parlearn.decomposition import NMF
@@ -37,14 +37,14 @@ def run(settings: Settings) -> list[Row]:
     expected, found = (objective(X, fits[name].result, model.components_) for name, model in models.items())
     peer, ours = fits.values()
     work = f"NMF of 20 newsgroups, k = {_COMPONENTS}"
-    detail = f"{ours} against {peer} on {X.shape[0]:,} x {X.shape[1]:,}"
+    detail = Comparison(ours, peer, f"{X.shape[0]:,} x {X.shape[1]:,}")
     iterations = f"after {models['ours'].n_iter_} and {models['peer'].n_iter_} iterations"
     return [
         ratio_row(f"{work}: speed over scikit-learn's", peer, ours, detail, least=LEAST_SPEED),
         Row(
             f"{work}: objective",
             f"{found:,.2f}",
-            f"scikit-learn's is {expected:,.2f}; {iterations}",
+            Comparison(peer=f"{expected:,.2f}", note=iterations),
             "no higher than scikit-learn's",
             found <= expected,
         ),

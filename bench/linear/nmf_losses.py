@@ -11,7 +11,7 @@ from scipy.special import kl_div
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.newsgroups import words
 from common.peers import require
 from parlearn.decomposition import NMF
@@ -67,13 +67,13 @@ def _compare(name: str, X: Any, beta: float, least: float, settings: Settings) -
     expected, found = (divergence(X, fits[side].result, models[side].components_, beta) for side in models)
     peer, ours = fits.values()
     work = f"NMF of {name}, beta = {beta}"
-    detail = f"{ours} against {peer} on {X.shape[0]:,} x {X.shape[1]:,}"
+    detail = Comparison(ours, peer, f"{X.shape[0]:,} x {X.shape[1]:,}")
     return [
         ratio_row(f"{work}: speed over scikit-learn's", peer, ours, detail, least=least),
         Row(
             f"{work}: objective",
             f"{found:,.1f}",
-            f"scikit-learn's is {expected:,.1f}",
+            Comparison(peer=f"{expected:,.1f}"),
             "no higher than scikit-learn's",
             found <= expected,
         ),

@@ -7,7 +7,7 @@ import numpy as np
 import sklearn.decomposition
 from numpy.typing import NDArray
 
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.peers import require
 from common.points import fashion_mnist
 from parlearn.decomposition import PCA
@@ -42,7 +42,7 @@ def _speed(X: NDArray[Any], n_components: int | None, rounds: int, least: float 
     fits = {name: partial(model.fit, X) for name, model in _models(n_components).items()}
     peer, ours = alternate(fits, rounds).values()
     work = f"`PCA`, Fashion-MNIST, {X.dtype}, {n_components or 'all'} components: speed over scikit-learn's"
-    return ratio_row(work, peer, ours, f"{ours} against {peer}", least=least)
+    return ratio_row(work, peer, ours, Comparison(ours, peer), least=least)
 
 
 def _accuracy(X: NDArray[Any], title: str) -> Row:
@@ -54,7 +54,7 @@ def _accuracy(X: NDArray[Any], title: str) -> Row:
     return Row(
         f"`PCA`, Fashion-MNIST {title}, float32: largest relative error in a variance",
         f"{ours:.1e}",
-        f"scikit-learn's is {peer:.1e}",
+        Comparison(peer=f"{peer:.1e}"),
         f"at most {MOST_ERROR:.0e}",
         ours <= MOST_ERROR,
     )

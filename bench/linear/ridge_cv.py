@@ -9,7 +9,7 @@ import sklearn.linear_model
 from numpy.typing import NDArray
 
 import parlearn.linear_model
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.peers import require
 from common.points import fashion_mnist
 from linear.adult import a9a
@@ -34,13 +34,11 @@ def run(settings: Settings) -> list[Row]:
             found, expected = (_objective(timing.result, X, y) for timing in (ours, peer))
             work = f"`{name}`, {data}"
             rows += [
-                ratio_row(
-                    f"{work}: speed over scikit-learn's", peer, ours, f"{ours} against {peer}", least=3
-                ),
+                ratio_row(f"{work}: speed over scikit-learn's", peer, ours, Comparison(ours, peer), least=3),
                 Row(
                     f"{work}: objective beside scikit-learn's",
                     f"{found / expected - 1:+.1e}",
-                    f"{found:.8g} against {expected:.8g}",
+                    Comparison(f"{found:.8g}", f"{expected:.8g}"),
                     "no higher",
                     found <= expected * (1 + ROUNDING),
                 ),

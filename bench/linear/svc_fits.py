@@ -9,7 +9,7 @@ import sklearn.svm
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from common.measure import THREADS, Row, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, alternate, ratio_row
 from parlearn.svm import LinearSVC
 
 _ROUNDING = 1e-9
@@ -29,9 +29,11 @@ def compare(work: str, X: Any, y: NDArray[Any], *, least: float, rounds: int) ->
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         times = alternate({"theirs": partial(theirs.fit, X, y), "ours": partial(ours.fit, X, y)}, rounds)
-    detail = f"{times['ours'].median:.3g} s by {ours.solver_} against {times['theirs'].median:.3g} s"
+    detail = Comparison(
+        f"{times['ours'].median:.3g} s", f"{times['theirs'].median:.3g} s", f"our solver is `{ours.solver_}`"
+    )
     found, expected = objective(ours, X, y), objective(theirs, X, y)
-    figures = f"{found:.10g} with a gap of {ours.dual_gap_:.0e}, against {expected:.10g}"
+    figures = Comparison(f"{found:.10g}", f"{expected:.10g}", f"our duality gap is {ours.dual_gap_:.0e}")
     excess = found / expected - 1
     return [
         ratio_row(f"{work}: speed over scikit-learn's", times["theirs"], times["ours"], detail, least=least),

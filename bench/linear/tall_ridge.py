@@ -8,7 +8,7 @@ import numpy as np
 import sklearn.linear_model
 from numpy.typing import NDArray
 
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.peers import require
 from common.points import fashion_mnist
 from linear.adult import a9a
@@ -28,11 +28,11 @@ def run(settings: Settings) -> list[Row]:
         found, expected = (_objective(timing.result, X, y) for timing in (ours, peer))
         work = f"`Ridge`, {name}"
         rows += [
-            ratio_row(f"{work}: speed over scikit-learn's", peer, ours, f"{ours} against {peer}", least=1),
+            ratio_row(f"{work}: speed over scikit-learn's", peer, ours, Comparison(ours, peer), least=1),
             Row(
                 f"{work}: objective beside scikit-learn's",
                 f"{found / expected - 1:+.1e}",
-                f"{found:,.4f} against {expected:,.4f}",
+                Comparison(f"{found:,.4f}", f"{expected:,.4f}"),
                 "no higher",
                 found <= expected * (1 + ROUNDING),
             ),

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import sklearn.decomposition
 
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.newsgroups import words
 from common.peers import require
 from parlearn.decomposition import TruncatedSVD
@@ -33,16 +33,14 @@ def run(settings: Settings) -> list[Row]:
     )
     work = f"`TruncatedSVD`, 20 newsgroups, {X.shape[0]:,} x {X.shape[1]:,}, k = {N_COMPONENTS}"
     return [
+        ratio_row(f"{work}: speed over ARPACK's", arpack, ours, Comparison(ours, arpack), least=LEAST_SPEED),
         ratio_row(
-            f"{work}: speed over ARPACK's", arpack, ours, f"{ours} against {arpack}", least=LEAST_SPEED
-        ),
-        ratio_row(
-            f"{work}: speed over the randomised default", randomized, ours, f"{ours} against {randomized}"
+            f"{work}: speed over the randomised default", randomized, ours, Comparison(ours, randomized)
         ),
         Row(
             f"{work}: largest relative difference from ARPACK's singular values",
             f"{error:.1e}",
-            f"the randomised default's is {rough:.1e}",
+            Comparison(peer=f"{rough:.1e}", note="the peer is the randomised default"),
             f"at most {MOST_ERROR:.0e}",
             error <= MOST_ERROR,
         ),

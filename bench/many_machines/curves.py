@@ -41,7 +41,7 @@ def idle_rows(fits: Sequence[Fit]) -> list[Row]:
         shares = [fit.idle for fit in same]
         spread = f" ({min(shares):.1%} to {max(shares):.1%})" if len(same) > 1 else ""
         detail = f"{timing_of(same)} for {same[0].passes:.0f} passes, held-out RMSE {_error(same):.4f}"
-        detail += f"; {statistics.median(fit.waiting for fit in same):.1%} with dealing and gathering"
+        detail += f"; {statistics.median(fit.waiting for fit in same):.1%} with distributing and gathering"
         cells = (f"{SOLVER_NAMES[solver]}: workers' idle share", f"{idle[solver]:.1%}{spread}", detail)
         judged = solver == "nomad"
         rows.append(Row(*cells, "less than DSGD's", idle["nomad"] < idle["sgd"]) if judged else Row(*cells))

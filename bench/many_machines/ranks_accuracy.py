@@ -1,6 +1,6 @@
 """Test RMSE on ml-1m, on four ranks and in one process, with default settings."""
 
-from common.measure import THREADS, Row, Settings, rmse
+from common.measure import THREADS, Comparison, Row, Settings, rmse
 from many_machines.jobs import SOLVER_NAMES
 from many_machines.rank_fits import fit_on_ranks, require_mpi
 from parlearn.recommend import MatrixFactorization, read_interactions
@@ -22,7 +22,7 @@ def run(settings: Settings) -> list[Row]:
             Row(
                 f"{name}: RMSE on {RANKS} ranks, less one process's",
                 f"{spread - alone:+.4f}",
-                f"{spread:.4f} against {alone:.4f}",
+                Comparison(f"{spread:.4f}", f"{alone:.4f}"),
                 f"within {MOST_APART}",
                 abs(spread - alone) <= MOST_APART,
             )

@@ -1,6 +1,6 @@
 """Peak memory of a rank on the Netflix shape."""
 
-from common.measure import THREADS, Row, Settings
+from common.measure import THREADS, Comparison, Row, Settings
 from common.problems import NETFLIX, scaled
 from many_machines.jobs import on_loopback, run_fits
 
@@ -18,7 +18,7 @@ def run(settings: Settings) -> list[Row]:
         Row(
             f"DSGD: the largest of {RANKS} ranks, over one process",
             f"{share:.1%}",
-            f"{spread.peak_bytes / 1e9:.2f} GB against {alone.peak_bytes / 1e9:.2f} GB",
+            Comparison(f"{spread.peak_bytes / 1e9:.2f} GB", f"{alone.peak_bytes / 1e9:.2f} GB"),
             f"at most {MOST_SHARE:.0%}",
             share <= MOST_SHARE,
         )

@@ -3,7 +3,7 @@
 import scipy.sparse as sp
 
 from common.clicks import factors_of, load, recall
-from common.measure import THREADS, Row, Settings
+from common.measure import THREADS, Comparison, Row, Settings
 from many_machines.rank_fits import fit_on_ranks, require_mpi
 from parlearn.recommend import RoBiRank
 
@@ -25,7 +25,7 @@ def run(settings: Settings) -> list[Row]:
         Row(
             f"`RoBiRank`: Recall@20 on {RANKS} ranks, against one process's",
             f"{spread / alone - 1:+.1%}",
-            f"{spread:.4f} against {alone:.4f}",
+            Comparison(f"{spread:.4f}", f"{alone:.4f}"),
             f"within {MOST_APART:.0%}",
             abs(spread / alone - 1) <= MOST_APART,
         )

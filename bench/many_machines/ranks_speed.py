@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from clustering.kmeans_problems import BLOBS
-from common.measure import Row, Settings, ratio_row
+from common.measure import Comparison, Row, Settings, ratio_row
 from common.problems import TEN_MILLION, scaled
 from many_machines.jobs import PASSES, SOLVER_NAMES, on_loopback, run_job, take_turns, timing_of
 
@@ -22,7 +22,7 @@ def run(settings: Settings) -> list[Row]:
         one, ranks, threads = map(timing_of, layouts)
         errors = [f"{rounds[-1].test_rmse:.4f}" for rounds in layouts]
         name = SOLVER_NAMES[solver]
-        detail = f"{ranks} against {one} for {PASSES} passes; held-out RMSE {errors[1]} against {errors[0]}"
+        detail = Comparison(ranks, one, f"{PASSES} passes; held-out RMSE {errors[1]} against {errors[0]}")
         rows.append(ratio_row(f"{name}: 2 ranks", one, ranks, detail, least=LEAST_SPEEDUP))
         rows.append(ratio_row(f"{name}: 2 threads", one, threads, f"{threads}; held-out RMSE {errors[2]}"))
 
@@ -35,7 +35,7 @@ def run(settings: Settings) -> list[Row]:
 
 
 def _once(name: str, alone: float, spread: float, work: str) -> Row:
-    detail = f"{spread:.2f} s against {alone:.2f} s for {work}; one round"
+    detail = Comparison(f"{spread:.2f} s", f"{alone:.2f} s", f"{work}; one round")
     return Row(f"{name}: 2 ranks", f"{alone / spread:.2f}x", detail)
 
 

@@ -2,7 +2,7 @@
 
 import statistics
 
-from common.measure import Row, Settings, ratio_row
+from common.measure import Comparison, Row, Settings, ratio_row
 from common.problems import TEN_MILLION, scaled
 from many_machines.jobs import PASSES, SOLVER_NAMES, take_turns, timing_of
 
@@ -17,11 +17,13 @@ def run(settings: Settings) -> list[Row]:
     fits = take_turns(settings, [(1, 1), (2, 1)], shape, ["sgd", "nomad"], PASSES)
     for solver, (alone, spread) in fits.items():
         one, two = timing_of(alone), timing_of(spread)
-        detail = (
-            f"{two} against {one} for {PASSES} passes; a rank waits for "
-            f"{statistics.median(fit.waiting for fit in spread):.0%} of the time, and sends "
-            f"{statistics.median(fit.bytes_sent for fit in spread) / 1e9:.2f} GB; "
-            f"held-out RMSE {spread[-1].test_rmse:.4f} against {alone[-1].test_rmse:.4f}"
+        detail = Comparison(
+            two,
+            one,
+            f"{PASSES} passes; "
+            f"a rank waits for {statistics.median(fit.waiting for fit in spread):.0%} of the time, "
+            f"and sends {statistics.median(fit.bytes_sent for fit in spread) / 1e9:.2f} GB; "
+            f"held-out RMSE {spread[-1].test_rmse:.4f} against {alone[-1].test_rmse:.4f}",
         )
         rows.append(ratio_row(f"{SOLVER_NAMES[solver]}: 2 ranks", one, two, detail))
     return rows

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from common.measure import THREADS, Row, Settings, rmse, timed
+from common.measure import THREADS, Comparison, Row, Settings, rmse, timed
 from common.peers import Libmf
 from parlearn.recommend import Interactions, MatrixFactorization, read_interactions
 
@@ -33,7 +33,7 @@ def _compare(name: str, train: Interactions, test: Interactions, most: float | N
         Row(
             f"{name}: default settings",
             f"{errors['auto']:.4f}",
-            f"`{fits['auto'].result.solver_}`, {fits['auto']}; LIBMF {peer:.4f}",
+            Comparison(peer=f"{peer:.4f}", note=f"`{fits['auto'].result.solver_}`, {fits['auto']}"),
             f"at most {most:.4f}",
             errors["auto"] <= most,
         ),

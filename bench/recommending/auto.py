@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from common.measure import THREADS, Row, Settings, alternate, ratio_row, rmse
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row, rmse
 from common.problems import ten_million
 from parlearn.recommend import MatrixFactorization
 
@@ -23,8 +23,10 @@ def run(settings: Settings) -> list[Row]:
         return MatrixFactorization(n_jobs=THREADS, random_state=0, **chosen).fit(train)
 
     auto, plain = alternate({"auto": search, "plain": replay}, settings.rounds).values()
-    detail = (
-        f"{auto} against {plain} for {plain.result.n_iter_} passes of `{plain.result.solver_}`; "
-        f"test RMSE {rmse(auto.result, test):.4f} and {rmse(plain.result, test):.4f}"
+    detail = Comparison(
+        auto,
+        plain,
+        f"{plain.result.n_iter_} passes of `{plain.result.solver_}`; "
+        f"test RMSE {rmse(auto.result, test):.4f} and {rmse(plain.result, test):.4f}",
     )
     return [ratio_row("Default fit: time over a plain run's", auto, plain, detail, most=MOST_PLAIN_RUNS)]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from common.measure import THREADS, Row, Settings, timed
+from common.measure import THREADS, Comparison, Row, Settings, timed
 from parlearn.recommend import AutoRecommender, RoBiRank
 from recommending import protocols
 
@@ -79,7 +79,9 @@ def _measure(work: Work, protocol: protocols.Protocol) -> list[Row]:
     rows = []
     for metric, (least, other) in work.metrics.items():
         target, met = ("", None) if least is None else (f"at least {least}", figures[metric] >= least)
-        rows.append(Row(f"{work.name}: {metric}", f"{figures[metric]:.4f}", other, target, met))
+        rows.append(
+            Row(f"{work.name}: {metric}", f"{figures[metric]:.4f}", Comparison(peer=other), target, met)
+        )
     signals = ours.result.signals_
     blend, best = signals.attrs["blend"], signals["ndcg"].idxmax()
     lead = (blend["ndcg"] - signals["ndcg"][best]) / blend["standard_error"]
@@ -87,16 +89,20 @@ def _measure(work: Work, protocol: protocols.Protocol) -> list[Row]:
     return [
         *rows,
         Row(
-            f"{work.name}: lead over the best signal on the inner future, in standard errors",
+            f"{work.name}: lead over the best signal on validation data, in standard errors",
             f"{lead:+.1f}",
-            f"NDCG@10 {blend['ndcg']:.3f} against {signals['ndcg'][best]:.3f} of `{best}`",
+            Comparison(
+                f"{blend['ndcg']:.3f}",
+                f"{signals['ndcg'][best]:.3f}",
+                f"NDCG@10; the best signal is `{best}`",
+            ),
             "at least -1",
             lead >= -1,
         ),
         Row(
             f"{work.name}: time over default `RoBiRank`'s",
             f"{ratio:.2f}x",
-            f"{ours} against {factors}",
+            Comparison(ours, factors),
             "at most 1x",
             ratio <= 1,
         ),

@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from common.measure import THREADS, Row, Settings, SkipError
+from common.measure import THREADS, Comparison, Row, Settings, SkipError
 
 N_ITEMS = 400_000
 SIZES = (5_000_000, 50_000_000)
@@ -26,7 +26,7 @@ def run(settings: Settings) -> list[Row]:
         Row(
             work,
             f"{top / bottom:.1f}x",
-            f"{top:.1f} {unit} against {bottom:.1f} {unit}",
+            Comparison(f"{top:.1f} {unit}", f"{bottom:.1f} {unit}"),
             f"at most {most}x",
             top / bottom <= most,
         )

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from common.measure import THREADS, Row, Settings, Timing, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, Timing, alternate, ratio_row
 from common.memory import in_fresh_process, peak_bytes, reset_peak
 from parlearn.recommend import read_interactions
 
@@ -43,7 +43,7 @@ def run(settings: Settings) -> list[Row]:
             )
             ours, arrow = timings.values()
             work = f"{size:,} rows: time over `read_csv` and `dictionary_encode`"
-            rows.append(ratio_row(work, ours, arrow, f"{ours} against {arrow}", most=MOST_TIME))
+            rows.append(ratio_row(work, ours, arrow, Comparison(ours, arrow), most=MOST_TIME))
         timings = alternate({style: partial(_read, path) for style, path in paths.items()}, settings.rounds)
         plain, *others = (
             Timing([each / paths[style].stat().st_size for each in timings[style].seconds]) for style in paths

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from common.measure import Predictor, Row, Settings, alternate, ratio_row, rmse, timed
+from common.measure import Comparison, Predictor, Row, Settings, alternate, ratio_row, rmse, timed
 from common.peers import LIBMF_EPOCHS, Libmf, require
 from common.problems import FACTORS, plain_fit, ten_million
 from common.report import DOCS, plot_errors
@@ -44,10 +44,16 @@ def run(settings: Settings) -> list[Row]:
     fits = {solver: partial(plain_fit, train, solver, passes) for solver, passes in chosen.items()}
     timings = alternate({"LIBMF": libmf.fit, **fits}, settings.rounds)
     peer = timings["LIBMF"]
-    rows = [Row(f"LIBMF, {LIBMF_EPOCHS} epochs", str(peer), f"test RMSE {rmse(peer.result, test):.4f}")]
+    rows = [
+        Row(
+            f"LIBMF, {LIBMF_EPOCHS} epochs",
+            "",
+            Comparison(peer=peer, note=f"test RMSE {rmse(peer.result, test):.4f}"),
+        )
+    ]
     for solver, passes in chosen.items():
         ours = timings[solver]
-        detail = f"{ours}, `max_iter={passes}`, test RMSE {rmse(ours.result, test):.4f}"
+        detail = Comparison(ours, note=f"`max_iter={passes}`, test RMSE {rmse(ours.result, test):.4f}")
         row = ratio_row(f"`{solver}`: speed over LIBMF's", peer, ours, detail, least=TARGETS[solver])
         reached = trials[solver][passes].error <= goal
         rows.append(row if reached else Row(row.work, "error not reached", detail, row.target, met=False))

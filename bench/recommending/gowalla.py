@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from common.clicks import IMPLICIT_ITERATIONS, factors_of, implicit_als, load, recall
-from common.measure import THREADS, Row, Settings, alternate, ratio_row, timed
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row, timed
 from parlearn.recommend import RoBiRank
 
 LEAST_RECALL = 0.178
@@ -26,7 +26,10 @@ def run(settings: Settings) -> list[Row]:
         Row(
             "`RoBiRank`, default settings: Recall@20",
             f"{reached:.4f}",
-            f"{default}, search included; implicit's ALS by default {recall(peer.result, data):.4f}",
+            Comparison(
+                peer=f"{recall(peer.result, data):.4f}",
+                note=f"{default}, search included; implicit's ALS is at its defaults",
+            ),
             f"at least {LEAST_RECALL}",
             reached >= LEAST_RECALL,
         ),
@@ -34,7 +37,7 @@ def run(settings: Settings) -> list[Row]:
             f"One run: time over implicit's {IMPLICIT_ITERATIONS} iterations",
             ours,
             peer,
-            f"{ours} against {peer}; `max_iter={chosen['max_iter']}`",
+            Comparison(ours, peer, f"`max_iter={chosen['max_iter']}`"),
             most=MOST_TIME,
         ),
     ]

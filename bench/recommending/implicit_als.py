@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from common.clicks import FACTORS, implicit_als
 from common.clicks import IMPLICIT_ITERATIONS as PASSES
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.problems import ten_million
 from parlearn.recommend import ImplicitALS, Interactions
 
@@ -28,7 +28,7 @@ def run(settings: Settings) -> list[Row]:
 
     peer_loss = _loss(confidences, *peer.result)
     our_loss = _loss(confidences, ours.result.user_factors_, ours.result.item_factors_)
-    detail = f"{ours} against {peer} for {PASSES} passes; loss {our_loss:.5f} against {peer_loss:.5f}"
+    detail = Comparison(ours, peer, f"{PASSES} passes; loss {our_loss:.5f} against {peer_loss:.5f}")
     row = ratio_row("`ImplicitALS`: speed over implicit's", peer, ours, detail, least=LEAST_SPEED)
     return [
         row if our_loss <= peer_loss else Row(row.work, "loss not reached", detail, row.target, met=False)

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from common.clicks import Clicks, hold_out, load
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.peers import require
 from parlearn.recommend import EASE, ItemKNN
 
@@ -89,9 +89,12 @@ def _compare(
         "ours": partial(_lists, model, data.train, n_users),
     }
     peer, ours = alternate(contenders, settings.rounds).values()
-    detail = (
-        f"{n_users:,} users, {n_items:,} items: {ours} against {peer}; "
-        f"Recall@{LENGTH} {_recall(ours.result, data.test):.4f} against {_recall(peer.result, data.test):.4f}"
+    detail = Comparison(
+        ours,
+        peer,
+        f"{n_users:,} users, {n_items:,} items; "
+        f"Recall@{LENGTH} {_recall(ours.result, data.test):.4f} "
+        f"against {_recall(peer.result, data.test):.4f}",
     )
     return ratio_row(
         f"{title} on {name}: speed over irspack's {peer_title}", peer, ours, detail, least=LEAST_SPEED

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from common.measure import THREADS, Row, Settings, Timing, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, Timing, alternate, ratio_row
 from common.peers import require
 from parlearn.datasets import make_ratings
 from parlearn.recommend import ImplicitALS, Interactions, RoBiRank
@@ -64,7 +64,7 @@ def compare(
         timings = alternate(contenders, rounds)
         ours = timings.pop("ours")
         threads, theirs = min(timings.items(), key=lambda entry: entry[1].median)
-        detail = f"{show(ours)} against {show(theirs)} a call (BLAS threads: {threads})"
+        detail = Comparison(show(ours), show(theirs), f"BLAS threads: {threads}")
         work = f"One `{name}` of {type(model).__name__}: speed over implicit's"
         rows.append(ratio_row(work, theirs, ours, detail, least=least))
     return rows

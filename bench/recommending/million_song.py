@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from common.measure import THREADS, Row, Settings, Timing, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, Timing, alternate, ratio_row
 from common.memory import in_fresh_process, peak_bytes, reset_peak
 from common.problems import generate
 from parlearn.recommend import Interactions, RoBiRank
@@ -27,7 +27,9 @@ def _measure(settings: Settings) -> list[Row]:
     full, tenth = alternate(contenders, settings.rounds).values()
     peak = peak_bytes() / 1e9
     slow, fast = _per_pair(full, large), _per_pair(tenth, small)
-    detail = f"{slow.median:.0f} against {fast.median:.0f} ns a pair; {full} for a fit of one pass"
+    detail = Comparison(
+        f"{slow.median:.0f} ns", f"{fast.median:.0f} ns", f"for a pair; {full} for a fit of one pass"
+    )
     return [
         ratio_row("Time a pair, over that at a tenth of the size", slow, fast, detail, most=MOST_TIME),
         Row(

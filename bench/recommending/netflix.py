@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from common.measure import Row, Settings, Timing, alternate, ratio_row
+from common.measure import Comparison, Row, Settings, Timing, alternate, ratio_row
 from common.memory import in_fresh_process, peak_bytes, reset_peak
 from common.problems import NETFLIX, TEN_MILLION, generate, plain_fit
 from parlearn.recommend import Interactions, MatrixFactorization
@@ -32,9 +32,10 @@ def _measure(settings: Settings) -> list[Row]:
     netflix, base = alternate({"large": fit_large, "small": fit_small}, settings.rounds).values()
     slow, fast = _per_update(netflix, large), _per_update(base, small)
     losses = " and ".join(f"{timing.result.history_[-1]['loss']:.4f}" for timing in (netflix, base))
-    detail = (
-        f"{slow.median:.1f} against {fast.median:.1f} ns a rating and pass; "
-        f"{netflix} for {_PASSES} passes; training RMSE {losses}"
+    detail = Comparison(
+        f"{slow.median:.1f} ns",
+        f"{fast.median:.1f} ns",
+        f"for a rating and pass; {netflix} for {_PASSES} passes; training RMSE {losses}",
     )
     peak = max(peaks)
     return [

@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
 from common.clicks import implicit_als
-from common.measure import THREADS, Row, Settings
+from common.measure import THREADS, Comparison, Row, Settings
 from parlearn.recommend import AutoRecommender, Interactions
 
 LEAST_GAIN = 1.05
@@ -79,7 +79,7 @@ def measure(name: str, launch: Launch) -> Row:
     return Row(
         f"{name}: NDCG@{LENGTH} over the better baseline's",
         f"{gain:.3f}",
-        f"{ours:.4f}; TF-IDF cosine {cosine:.4f}, ridge to ALS factors {ridge:.4f}",
+        Comparison(f"{ours:.4f}", f"TF-IDF cosine {cosine:.4f}, ridge to ALS factors {ridge:.4f}"),
         f"at least {LEAST_GAIN}",
         gain >= LEAST_GAIN,
     )

@@ -4,7 +4,7 @@ from functools import partial
 from itertools import product
 
 from common.clicks import Clicks, factors_of, hold_out, implicit_als, load, recall
-from common.measure import THREADS, Row, Settings, timed
+from common.measure import THREADS, Comparison, Row, Settings, timed
 from parlearn.recommend import ImplicitALS, RoBiRank
 
 LEAST_SHARES = ((RoBiRank, 1), (ImplicitALS, 0.97))
@@ -24,12 +24,19 @@ def _compare(name: str, data: Clicks) -> list[Row]:
     trials = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     best = max(trials, key=lambda options: recall(implicit_als(inner.train, **options), inner))
     peer = recall(implicit_als(data.train, **best), data)
-    rows = [Row(f"{name}: implicit, tuned", f"{peer:.4f}", ", ".join(f"{k} {v}" for k, v in best.items()))]
+    chosen = ", ".join(f"{k} {v}" for k, v in best.items())
+    rows = []
     for estimator, share in LEAST_SHARES:
         fit = timed(partial(estimator(n_jobs=THREADS, random_state=0).fit, data.train))
         ours, least = recall(factors_of(fit.result), data), share * peer
         work = f"{name}: `{estimator.__name__}`"
         rows.append(
-            Row(work, f"{ours:.4f}", f"{fit}, search included", f"at least {least:.4f}", ours >= least)
+            Row(
+                work,
+                f"{ours:.4f}",
+                Comparison(peer=f"{peer:.4f}", note=f"{fit}, search included; implicit has {chosen}"),
+                f"at least {least:.4f}",
+                ours >= least,
+            )
         )
     return rows

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from common.measure import THREADS, Row, Settings, Timing, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, Timing, alternate, ratio_row
 from common.peers import require
 from parlearn.recommend import RoBiRank
 from recommending.latency import FACTORS, clicks
@@ -57,7 +57,7 @@ def _filters(model: Any, users: Sequence[str], rounds: int) -> list[Row]:
             f"One request with {name}, {in_stock.sum():,} of {len(in_stock):,} items: speed over no filter",
             plain,
             timing,
-            f"{_each(timing)} against {_each(plain)}",
+            Comparison(_each(timing), _each(plain)),
             least=1 / MOST_TIME,
         )
         for name, timing in timings.items()
@@ -83,7 +83,9 @@ def _similar_items(model: Any, rounds: int) -> Row:
     ours = timings.pop("ours")
     theirs = min(timings.values(), key=lambda timing: timing.median)
     work = f"10 similar items for all of {len(items):,}: speed over implicit's batch call"
-    return ratio_row(work, theirs, ours, f"{ours.median:.3f} s against {theirs.median:.3f} s", least=5)
+    return ratio_row(
+        work, theirs, ours, Comparison(f"{ours.median:.3f} s", f"{theirs.median:.3f} s"), least=5
+    )
 
 
 def _threads(model: Any, users: Sequence[str], rounds: int) -> Row:
@@ -95,4 +97,4 @@ def _threads(model: Any, users: Sequence[str], rounds: int) -> Row:
         alternate(contenders, 1)
         one, two = alternate(contenders, rounds).values()
     work = f"Two Python threads serving requests, {len(model.item_ids_):,} items: rate over one thread's"
-    return ratio_row(work, one, two, f"{_each(two)} against {_each(one)} a request", least=1.5)
+    return ratio_row(work, one, two, Comparison(_each(two), _each(one), "for each request"), least=1.5)

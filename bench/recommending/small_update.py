@@ -5,7 +5,7 @@ import statistics
 
 import numpy as np
 
-from common.measure import THREADS, Row, Settings, Timing, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, Timing, alternate, ratio_row
 from parlearn.datasets import make_ratings
 from parlearn.recommend import ImplicitALS, Interactions
 
@@ -28,6 +28,6 @@ def run(settings: Settings) -> list[Row]:
     items[-5:] += n_items
     new = Interactions(users, items)
     ours = alternate({"update": lambda: copy.copy(model).partial_fit(new)}, settings.rounds)["update"]
-    detail = f"{1e3 * ours.median:.0f} ms against {1e3 * one_pass:.0f} ms"
+    detail = Comparison(f"{1e3 * ours.median:.0f} ms", f"{1e3 * one_pass:.0f} ms")
     work = f"`partial_fit` of {NEW_EVENTS} events: time over one training pass"
     return [ratio_row(work, ours, Timing([one_pass] * len(ours.seconds)), detail, most=MOST_TIME)]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from common.measure import THREADS, Row, Settings, alternate, ratio_row, rmse
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row, rmse
 from common.problems import list_model, plain_fit, ten_million
 
 LEAST_SPEED = 1.8
@@ -25,7 +25,7 @@ def run(settings: Settings) -> list[Row]:
         }
         one, two, apart = alternate(contenders, settings.rounds).values()
         ceiling = statistics.median(THREADS * a / b for a, b in zip(one.seconds, apart.seconds, strict=True))
-        detail = f"{two} against {one}; {quality(two.result, one.result)}; the machine gives {ceiling:.2f}x"
+        detail = Comparison(two, one, f"{quality(two.result, one.result)}; the machine gives {ceiling:.2f}x")
         return ratio_row(f"{work}: speed over one thread's", one, two, detail, least=LEAST_SPEED)
 
     fits = [

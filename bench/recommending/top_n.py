@@ -4,7 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from common.measure import Row, Settings, alternate, ratio_row
+from common.measure import Comparison, Row, Settings, alternate, ratio_row
 from common.peers import ImplicitLists
 from common.problems import list_model, ten_million
 
@@ -20,5 +20,5 @@ def run(settings: Settings) -> list[Row]:
     peer, ours = alternate({"implicit": implicit.recommend, "ours": by_rating}, settings.rounds).values()
     theirs = pd.DataFrame({"user": train.user_ids.repeat(10), "item": train.item_ids[peer.result.ravel()]})
     shared = len(ours.result.merge(theirs.drop_duplicates())) / len(ours.result)
-    detail = f"{ours} against {peer} (BLAS threads: {implicit.blas_threads}); {shared:.2%} of the items agree"
+    detail = Comparison(ours, peer, f"BLAS threads: {implicit.blas_threads}; {shared:.2%} of the items agree")
     return [ratio_row("Top 10: speed over implicit's", peer, ours, detail, least=LEAST_SPEED)]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from common.clicks import FACTORS, Clicks, Factors, factors_of, load, recall
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.peers import require
 from parlearn.recommend import RoBiRank
 
@@ -48,7 +48,11 @@ def _compare(name: str, data: Clicks, settings: Settings) -> Row:
         "ours": lambda: fit(passes),
     }
     peer, ours = alternate(contenders, settings.rounds).values()
-    detail = f"{score(ours.result):.4f} in {ours} ({passes} passes), against {goal:.4f} in {peer} ({epochs})"
+    detail = Comparison(
+        ours,
+        peer,
+        f"Recall@20 {score(ours.result):.4f} after {passes} passes, against {goal:.4f} after {epochs}",
+    )
     return ratio_row(work, peer, ours, detail, least=LEAST_SPEED)
 
 

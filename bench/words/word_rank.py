@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from common.measure import THREADS, Row, Settings, alternate, ratio_row
+from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row
 from common.memory import in_fresh_process, peak_bytes, reset_peak
 from common.peers import require
 from parlearn.text import WordRank
@@ -49,14 +49,20 @@ def _measure(settings: Settings) -> list[Row]:
         times = alternate({"parlearn": word_rank, "gensim": skip_gram}, settings.rounds)
         own, peer = ([_scores(vectors, pairs, halves) for vectors in side] for side in (ours, theirs))
 
-    detail = ", ".join(f"{name} {timing}" for name, timing in times.items())
+    detail = Comparison(times["parlearn"], times["gensim"])
     return [
         _score_row("WordSim-353, Spearman", "similarity", own, peer, ".3f", 0.70),
         _score_row("Google analogies", "all", own, peer, ".1%", 0.35),
         _score_row("The half of them that chose the settings", "even", own, peer, ".1%"),
         _score_row("The other half", "odd", own, peer, ".1%", 0.35),
         ratio_row("Whole run, in gensim's time", times["parlearn"], times["gensim"], detail, most=0.5),
-        Row("Peak memory", f"{max(peaks) / 1e9:.2f} GB", "The whole process", "under 3 GB", max(peaks) < 3e9),
+        Row(
+            "Peak memory",
+            f"{max(peaks) / 1e9:.2f} GB",
+            Comparison(note="the whole process"),
+            "under 3 GB",
+            max(peaks) < 3e9,
+        ),
     ]
 
 
@@ -106,7 +112,7 @@ def _score_row(
         return mean, f"{mean:{style}} ({min(values):{style}} to {max(values):{style}})"
 
     mean, measured = summary(own)
-    detail = f"gensim {summary(peer)[1]}"
+    detail = Comparison(peer=summary(peer)[1])
     if least is None:
         return Row(work, measured, detail)
     return Row(work, measured, detail, f"at least {least:{style}}", mean >= least)
