@@ -34,9 +34,11 @@ def speed_ratio(table: str, words: str) -> float:
     """Read our speed over the peer's from a row of a benchmark's table."""
     pages = "".join(page.read_text(encoding="utf-8") for page in DOCS.glob("benchmarks*.md"))
     lines = pages.split(f"<!-- {table} -->")[1].split("<!--")[0].splitlines()
-    work, *cells = next(line for line in lines if words in line).split("|")[1:5]
-    ours, peer, ratio = (float(re.search(r"\d[\d.]*", cell)[0]) for cell in cells)
-    return ratio if "speed" in work else peer / ours  # the other rows give a ratio of times
+    work, ours, peer, ratio = next(line for line in lines if words in line).split("|")[1:5]
+    number = r"\d[\d.]*"
+    if "speed" in work:
+        return float(re.search(number, ratio)[0])
+    return float(re.search(number, peer)[0]) / float(re.search(number, ours)[0])
 
 
 def speed(axes: Axes) -> None:
