@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "recommenders/base/argument_checks.hpp"
-#include "recommenders/base/evaluate_share.hpp"
+#include "recommenders/base/evaluate_shard.hpp"
 
 namespace parlearn::bindings {
 namespace {
@@ -54,16 +54,16 @@ Array<double> column_of(const std::vector<User>& users, Field User::* field) {
   return to_array(std::move(column));
 }
 
-py::tuple user_columns(detail::UserFigures&& figures) {
+py::tuple user_columns(detail::PerUserMetrics&& figures) {
   using detail::ErrorSums;
-  using detail::ListScores;
+  using detail::ListMetrics;
   const py::dict lists;
   for (const auto& [row, users] : figures.lists) {
     lists[row.c_str()] =
-        py::dict("precision"_a = column_of(users, &ListScores::precision),
-                 "recall"_a = column_of(users, &ListScores::recall), "ndcg"_a = column_of(users, &ListScores::ndcg),
-                 "map"_a = column_of(users, &ListScores::map), "hit_rate"_a = column_of(users, &ListScores::hit_rate),
-                 "mrr"_a = column_of(users, &ListScores::mrr), "is_cold"_a = column_of(users, &ListScores::is_cold));
+        py::dict("precision"_a = column_of(users, &ListMetrics::precision),
+                 "recall"_a = column_of(users, &ListMetrics::recall), "ndcg"_a = column_of(users, &ListMetrics::ndcg),
+                 "map"_a = column_of(users, &ListMetrics::map), "hit_rate"_a = column_of(users, &ListMetrics::hit_rate),
+                 "mrr"_a = column_of(users, &ListMetrics::mrr), "is_cold"_a = column_of(users, &ListMetrics::is_cold));
   }
   const py::dict errors;
   for (const auto& [row, users] : figures.errors) {
@@ -78,11 +78,11 @@ py::dict score(const Recommender& model, const HeldInteractions& test, const py:
                int n_jobs) {
   const EvaluateOptions options = to_evaluate_options(fields);
   const RunContext context = make_context(n_jobs);
-  detail::UserFigures users;
+  detail::PerUserMetrics users;
   py::dict figures = to_dict(without_gil([&] {
     if (!by_user) return evaluate(model, test.data, options, context);
     detail::Run run(context);
-    return detail::evaluate_share(detail::RecommenderAccess::state(model), test.data, options, run, &users);
+    return detail::evaluate_shard(detail::RecommenderAccess::state(model), test.data, options, run, &users);
   }));
   if (by_user) figures["by_user"] = user_columns(std::move(users));
   return figures;
@@ -102,7 +102,7 @@ py::tuple pooled_mean(const Array<double>& sums, const Array<double>& counts, bo
   detail::Ranks alone(nullptr);
   detail::Estimate estimate = detail::mean_over_users(
       sum.size(), [&](std::int64_t user) { return detail::UserTotal{sum[user], count[user]}; }, alone);
-  if (takes_root) estimate = detail::root_of(estimate);
+  if (takes_root) estimate = detail::sqrt_estimate(estimate);
   return py::make_tuple(estimate.mean, estimate.standard_error);
 }
 

@@ -64,14 +64,14 @@ void save_shares(const Group& group, const Recommender& model, const std::filesy
 }  // namespace
 
 void bind_shards(py::module_& module) {
-  using detail::UserShare;
-  py::class_<UserShare>(module, "Share")
-      .def_property_readonly("first_user", &UserShare::first)
-      .def_property_readonly("end_user", &UserShare::end)
-      .def_property_readonly("total_users", [](const UserShare& share) { return share.owners.total(); })
-      .def_readonly("own_ids", &UserShare::own_ids)
-      .def_readonly("gathered", &UserShare::gathered);
-  module.def("share_of", [](const Recommender& model) { return detail::RecommenderAccess::state(model).share; });
+  using detail::UserShard;
+  py::class_<UserShard>(module, "Share")
+      .def_property_readonly("first_user", &UserShard::first)
+      .def_property_readonly("end_user", &UserShard::end)
+      .def_property_readonly("total_users", [](const UserShard& share) { return share.owners.total(); })
+      .def_readonly("own_ids", &UserShard::own_ids)
+      .def_readonly("gathered", &UserShard::gathered);
+  module.def("share_of", [](const Recommender& model) { return detail::RecommenderAccess::state(model).shard; });
   module.def("fit_parts", &fit_parts);
   module.def("evaluate_parts", &evaluate_parts);
   module.def("evaluate_list_parts", &evaluate_list_parts);

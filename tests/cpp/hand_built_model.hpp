@@ -32,7 +32,7 @@ inline detail::RecommenderState blank_state(const std::vector<Indices>& historie
   detail::RecommenderState state;
   state.users = {IdMap::range(n_users), detail::Buffer<std::int32_t>(n_users)};
   state.items = {IdMap::range(n_items), detail::Buffer<std::int32_t>(n_items)};
-  state.of_ratings = true;
+  state.predicts_ratings = true;
   Indices users;
   Indices items;
   for (std::int32_t user = 0; user < n_users; ++user) {

@@ -55,8 +55,8 @@ TEST(partial_fit_sums_only_clicks_unless_told) {
   const Interactions click{{first, first, {}}, IdMap(Texts{"bob"}), {}};
   const Interactions valued{{first, first, one}, IdMap(Texts{"bob"}), {}};
   for (const Recommender& model : one_of_each_kind()) {
-    const bool of_ratings = model.kind() == RecommenderKind::kMatrixFactorization;
-    CHECK(stored_values(partial_fit(model, click)) == RatingValues{5, 3, of_ratings ? 1.0F : 5.0F});
+    const bool predicts_ratings = model.kind() == RecommenderKind::kMatrixFactorization;
+    CHECK(stored_values(partial_fit(model, click)) == RatingValues{5, 3, predicts_ratings ? 1.0F : 5.0F});
     CHECK(stored_values(partial_fit(model, valued)) == RatingValues{5, 3, 1});
     CHECK(stored_values(partial_fit(model, click, {Duplicates::kLast})) == RatingValues{5, 3, 1});
     CHECK(stored_values(partial_fit(model, valued, {Duplicates::kSum})) == RatingValues{5, 3, 5});

@@ -16,9 +16,9 @@ namespace {
 constexpr std::int32_t kScorerUsers = 40;
 constexpr std::int32_t kScorerItems = 90;
 
-detail::RecommenderState state_with_prior(bool of_ratings) {
+detail::RecommenderState state_with_prior(bool predicts_ratings) {
   detail::RecommenderState state = random_state(random_histories(kScorerUsers, kScorerItems, 2), kScorerItems, 5);
-  state.of_ratings = of_ratings;
+  state.predicts_ratings = predicts_ratings;
   detail::Buffer<float>& prior = learned(state).item_prior = detail::Buffer<float>(kScorerItems);
   for (std::int32_t item = 0; item < kScorerItems; ++item) prior[item] = static_cast<float>(item % 7) / 4;
   return state;
@@ -44,8 +44,8 @@ TEST(scorer_orders_by_the_prior_except_on_a_shortlist_of_ratings) {
   Indices allowed;
   Indices others;
   for (std::int32_t item = 0; item < kScorerItems; ++item) (item % 3 == 0 ? others : allowed).push_back(item);
-  for (const bool of_ratings : {true, false}) {
-    const Recommender model = detail::RecommenderAccess::publish(state_with_prior(of_ratings));
+  for (const bool predicts_ratings : {true, false}) {
+    const Recommender model = detail::RecommenderAccess::publish(state_with_prior(predicts_ratings));
     const detail::RecommenderState& state = detail::RecommenderAccess::state(model);
     const detail::QueryBatch users{
         kScorerUsers, [&](std::int64_t user) { return detail::known_user(state, static_cast<std::int32_t>(user)); }};
@@ -60,9 +60,9 @@ TEST(scorer_orders_by_the_prior_except_on_a_shortlist_of_ratings) {
         const auto with_prior = [&](std::int32_t item) { return plain_score(model, user, item) + ((item % 7) / 4.0); };
         const auto without = [&](std::int32_t item) { return plain_score(model, user, item); };
         const Indices list = list_of(lists, user);
-        CHECK(list == (of_ratings && role == Role::kShortlist ? plain_best(kScorerItems, 6, without, others)
-                                                              : plain_best(kScorerItems, 6, with_prior, others)));
-        CHECK(lists.scores[lists.offsets[user]] == (of_ratings ? without(list[0]) : with_prior(list[0])));
+        CHECK(list == (predicts_ratings && role == Role::kShortlist ? plain_best(kScorerItems, 6, without, others)
+                                                                    : plain_best(kScorerItems, 6, with_prior, others)));
+        CHECK(lists.scores[lists.offsets[user]] == (predicts_ratings ? without(list[0]) : with_prior(list[0])));
       }
     }
   }

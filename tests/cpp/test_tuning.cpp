@@ -183,13 +183,13 @@ TEST(the_tuner_finds_a_parabolas_peak_within_its_budget) {
   };
   detail::Tuner<Setting> tuner({}, 20, trial);
   tuner.start();
-  const detail::Peak peak = tuner.climb(&Setting::x, 1, 0.01);
+  const detail::LineSearchResult peak = tuner.line_search(&Setting::x, 1, 0.01);
   CHECK_NEAR(tuner.best().x + peak.offset, -3.3, 1e-9);
-  CHECK(peak.is_gain && trials == 6);
+  CHECK(peak.is_improvement && trials == 6);
 
   detail::Tuner<Setting> poor({}, 3, trial);
   poor.start();
-  CHECK(poor.climb(&Setting::x, 1, 0).offset == 0 && poor.best().x == -1 && trials == 9);
+  CHECK(poor.line_search(&Setting::x, 1, 0).offset == 0 && poor.best().x == -1 && trials == 9);
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ Recommender fit_robirank(MPI_Comm comm, const Interactions& part, const RoBiRank
 }
 
 Share share_of(const Recommender& model) {
-  const std::optional<detail::UserShare>& share = detail::RecommenderAccess::state(model).share;
+  const std::optional<detail::UserShard>& share = detail::RecommenderAccess::state(model).shard;
   if (!share) return {0, model.user_ids().size(), model.user_ids().size()};
   return {share->first(),         share->end(),      static_cast<std::int32_t>(share->owners.total()),
           share->seconds_waiting, share->bytes_sent, share->seconds_idle};

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "recommenders/base/descending_order.hpp"
-#include "recommenders/base/directions.hpp"
 #include "recommenders/base/select_best.hpp"
+#include "recommenders/base/unit_rows.hpp"
 #include "recommenders/base/wide_dot.hpp"
 #include "support/option_checks.hpp"
 #include "text/word_rank_state.hpp"
@@ -70,7 +70,7 @@ WordLists nearest_words(const WordRankState& model, const std::vector<WordSum>& 
   selection.n = options.n;
   selection.query = [&](std::int64_t index) {
     add_directions(sums[index], directions, targets.row(index));
-    write_direction(targets, index, targets.row(index));
+    write_unit_row(targets, index, targets.row(index));
     return Query{targets.row(index), sums[index].words, {}};
   };
   selection.deliver = [&](std::int64_t index, Span<const std::int32_t> words, Span<const float> cosines) {

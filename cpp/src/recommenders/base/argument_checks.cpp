@@ -24,7 +24,7 @@ void check_offsets(Span<const std::int64_t> offsets, std::int64_t size, std::str
 }
 
 void check_users_can_be_scored(const RecommenderState& model, Span<const std::int32_t> users) {
-  if (model.share) model.share->require_factors(users);
+  if (model.shard) model.shard->require_factors(users);
   if (model.events || model.scorer->event_use() != EventUse::kRequired) return;
   if (std::all_of(users.begin(), users.end(), [](std::int32_t user) { return user == kUnknown; })) return;
   throw std::invalid_argument(

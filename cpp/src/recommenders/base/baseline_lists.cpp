@@ -5,12 +5,12 @@
 
 namespace parlearn::detail {
 
-RankingTally tally_popular_lists(Span<const std::int32_t> scores, const std::vector<RankedUser>& users, std::int64_t k,
-                                 Run& run) {
+RankingAccumulator tally_popular_lists(Span<const std::int32_t> scores, const std::vector<RankedUser>& users,
+                                       std::int64_t k, Run& run) {
   const std::vector<std::uint32_t> keys(scores.begin(), scores.end());
   const std::vector<std::int32_t> order = descending_order(all_ids(scores.size()), keys, run);
   const auto n_users = static_cast<std::int64_t>(users.size());
-  RankingTally tally(n_users, scores.size(), k);
+  RankingAccumulator tally(n_users, scores.size(), k);
   run.for_ranges(n_users, 1 + (1024 / k), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t index = begin; index < end; ++index) {
       const RankedUser& user = users[index];

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "recommenders/base/baseline_lists.hpp"
-#include "recommenders/base/evaluate_share.hpp"
+#include "recommenders/base/evaluate_shard.hpp"
 #include "recommenders/base/likes.hpp"
 #include "recommenders/base/recent_popularity.hpp"
 #include "recommenders/base/top_lists.hpp"
@@ -14,10 +14,10 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-RankingTally tally_model_lists(const RecommenderState& model, const std::vector<RankedUser>& users, std::int64_t k,
-                               Run& run) {
+RankingAccumulator tally_model_lists(const RecommenderState& model, const std::vector<RankedUser>& users,
+                                     std::int64_t k, Run& run) {
   const std::int64_t n_items = model.items.counts.size();
-  RankingTally tally(static_cast<std::int64_t>(users.size()), n_items, k);
+  RankingAccumulator tally(static_cast<std::int64_t>(users.size()), n_items, k);
   const auto query_at = [&](std::int64_t index) {
     const RankedUser& user = users[index];
     const std::int32_t* first = user.relevant.begin();
@@ -34,7 +34,7 @@ RankingTally tally_model_lists(const RecommenderState& model, const std::vector<
 }
 
 void add_rating_errors(const RecommenderState& model, const Events& events, const TestData& data,
-                       const EvaluateOptions& options, Evaluation& result, Run& run, UserFigures* by_user) {
+                       const EvaluateOptions& options, Evaluation& result, Run& run, PerUserMetrics* by_user) {
   RatingEvaluation& all = result.ratings.emplace();
   RatingEvaluation& known = result.known.ratings.emplace();
   RatingEvaluation& cold = result.cold.ratings.emplace();
@@ -57,8 +57,8 @@ void add_rating_errors(const RecommenderState& model, const Events& events, cons
 }  // namespace
 
 Evaluation evaluate_rankings(const RecommenderState& training, bool is_share, const TestData& data,
-                             const RankingTally& lists, const EvaluateOptions& options, Run& run,
-                             UserFigures* by_user) {
+                             const RankingAccumulator& lists, const EvaluateOptions& options, Run& run,
+                             PerUserMetrics* by_user) {
   Ranks& ranks = run.ranks();
   const auto n_users = static_cast<std::int64_t>(data.ranked.size());
   const std::int64_t n_cold =
@@ -74,7 +74,7 @@ Evaluation evaluate_rankings(const RecommenderState& training, bool is_share, co
   result.cold.n_ranked_users = ranks.sum(n_cold);
   result.known.n_ranked_users = result.n_ranked_users - result.cold.n_ranked_users;
 
-  const auto summarize = [&](const char* name, const RankingTally& tally, auto& all, auto& known, auto& cold) {
+  const auto summarize = [&](const char* name, const RankingAccumulator& tally, auto& all, auto& known, auto& cold) {
     all = tally.means(ranks);
     known = tally.means(ranks, UserGroup::kKnown);
     cold = tally.means(ranks, UserGroup::kCold);
@@ -97,12 +97,12 @@ Evaluation evaluate_rankings(const RecommenderState& training, bool is_share, co
   return result;
 }
 
-Evaluation evaluate_share(const RecommenderState& model, const Interactions& test, const EvaluateOptions& options,
-                          Run& run, UserFigures* by_user) {
+Evaluation evaluate_shard(const RecommenderState& model, const Interactions& test, const EvaluateOptions& options,
+                          Run& run, PerUserMetrics* by_user) {
   const TestData data(model, test, options, run);
-  const RankingTally lists = tally_model_lists(model, data.ranked, options.k, run);
-  Evaluation result = evaluate_rankings(model, model.share.has_value(), data, lists, options, run, by_user);
-  if (model.of_ratings) add_rating_errors(model, test.events, data, options, result, run, by_user);
+  const RankingAccumulator lists = tally_model_lists(model, data.ranked, options.k, run);
+  Evaluation result = evaluate_rankings(model, model.shard.has_value(), data, lists, options, run, by_user);
+  if (model.predicts_ratings) add_rating_errors(model, test.events, data, options, result, run, by_user);
   return result;
 }
 
@@ -111,9 +111,9 @@ Evaluation evaluate_share(const RecommenderState& model, const Interactions& tes
 Evaluation evaluate(const Recommender& model, const Interactions& test, const EvaluateOptions& options,
                     const RunContext& context) {
   const detail::RecommenderState& state = detail::RecommenderAccess::state(model);
-  if (state.share) state.share->refuse("evaluate", "evaluate on all ranks together, with the communicator");
+  if (state.shard) state.shard->refuse("evaluate", "evaluate on all ranks together, with the communicator");
   detail::Run run(context);
-  return detail::evaluate_share(state, test, options, run);
+  return detail::evaluate_shard(state, test, options, run);
 }
 
 }  // namespace parlearn

@@ -8,7 +8,7 @@
 
 #include "events/csr.hpp"
 #include "parlearn/evaluate.hpp"
-#include "recommenders/base/evaluate_share.hpp"
+#include "recommenders/base/evaluate_shard.hpp"
 #include "recommenders/base/fit_inputs.hpp"
 #include "recommenders/base/foreign_ids.hpp"
 #include "recommenders/base/likes.hpp"
@@ -95,14 +95,14 @@ class GivenLists {
 
 }  // namespace
 
-Evaluation evaluate_lists_share(const Interactions& lists, const Interactions& train, const Interactions& test,
+Evaluation evaluate_lists_shard(const Interactions& lists, const Interactions& train, const Interactions& test,
                                 const EvaluateOptions& options, Run& run) {
   const RecommenderState training =
       naming_errors("the training data", [&] { return TrainingData(train, run).ranking_state(run); });
   const TestData data(training, test, options, run);
   const GivenLists given = naming_errors("the lists", [&] { return GivenLists(lists, training, test, data, run); });
   const auto n_users = static_cast<std::int64_t>(data.ranked.size());
-  RankingTally tally(n_users, training.items.counts.size(), options.k);
+  RankingAccumulator tally(n_users, training.items.counts.size(), options.k);
   run.for_ranges(n_users, 1 + (1024 / options.k), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t index = begin; index < end; ++index) {
       const RankedUser& user = data.ranked[index];
@@ -124,7 +124,7 @@ Evaluation evaluate_lists_share(const Interactions& lists, const Interactions& t
 Evaluation evaluate_lists(const Interactions& lists, const Interactions& train, const Interactions& test,
                           const EvaluateOptions& options, const RunContext& context) {
   detail::Run run(context);
-  return detail::evaluate_lists_share(lists, train, test, options, run);
+  return detail::evaluate_lists_shard(lists, train, test, options, run);
 }
 
 }  // namespace parlearn

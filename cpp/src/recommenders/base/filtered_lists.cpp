@@ -65,7 +65,7 @@ class ListFiller {
       has_more_[list] = 0;
       source_.select({list, 1, depth_, {filter_.candidates().among, barred}, deliver}, run);
       // A scorer that gathers candidates may find a better one late. Ratings do not order a list by themselves.
-      if (!state_.of_ratings) slots_.sort(list);
+      if (!state_.predicts_ratings) slots_.sort(list);
     }
     for (std::int64_t place = 0; place < n_unscored_ && !slots_.is_full(list); ++place) {
       const std::int32_t item = filter_.unscored(place);

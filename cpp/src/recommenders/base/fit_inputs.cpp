@@ -29,7 +29,7 @@ std::optional<Timeline> TrainingData::timeline(Run& run) const {
   return make_timeline(source.occurrences, n_users, run);
 }
 
-void TrainingData::require_room(double bytes, std::int64_t n_factors) const {
+void TrainingData::require_fit_memory(double bytes, std::int64_t n_factors) const {
   const auto n_occurrences = static_cast<double>(source.occurrences.events.users.size());
   require_memory(bytes + (Timeline::kBytesEach * n_occurrences),
                  "fitting " + std::to_string(n_events()) + " events of " + std::to_string(n_users) + " users and " +
@@ -54,7 +54,7 @@ void TrainingData::describe(RecommenderState& model) const {
   model.are_counts = source.are_counts;
 }
 
-void TrainingData::adopt_events(RecommenderState& model, Csr&& events, Run& run) {
+void TrainingData::set_events(RecommenderState& model, Csr&& events, Run& run) {
   model.users.counts = row_sizes(events);
   model.items.counts = total_column_sizes(events, run);
   model.events = std::move(events);
@@ -64,7 +64,7 @@ void TrainingData::adopt_events(RecommenderState& model, Csr&& events, Run& run)
 RecommenderState TrainingData::ranking_state(Run& run) const {
   RecommenderState model;
   describe(model);
-  adopt_events(model, sort_into_rows(source.events, n_users, n_items, 0, run), run);
+  set_events(model, sort_into_rows(source.events, n_users, n_items, 0, run), run);
   model.timeline = timeline(run);
   return model;
 }

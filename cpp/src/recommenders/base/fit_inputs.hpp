@@ -19,13 +19,13 @@ struct TrainingData {
   /// On this rank.
   [[nodiscard]] std::int64_t n_events() const { return source.events.users.size(); }
   /// Throws MemoryLimitError unless there are `bytes` to fit this data with.
-  void require_room(double bytes, std::int64_t n_factors) const;
+  void require_fit_memory(double bytes, std::int64_t n_factors) const;
   /// Throws std::invalid_argument unless these are valid validation events for this data.
   void check_validation(const Events& validation, Run& run) const;
   /// Gives a model this data's ids, and the range of its values.
   void describe(RecommenderState& model) const;
   /// Collective. Gives a described model the data's sorted events, and what follows from them: counts and likes.
-  static void adopt_events(RecommenderState& model, Csr&& events, Run& run);
+  static void set_events(RecommenderState& model, Csr&& events, Run& run);
   /// Collective. All that a ranking model knows of this data.
   [[nodiscard]] RecommenderState ranking_state(Run& run) const;
   /// Throws std::invalid_argument unless a ranking model can learn from the values.

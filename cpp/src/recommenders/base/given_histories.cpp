@@ -34,13 +34,14 @@ void check_histories(const IdMap& item_ids, const Histories& histories) {
 
 // What an event holds for an item that occurs `count` times with no value.
 float bare_value(const RecommenderState& model, double count) {
-  return static_cast<float>(model.of_ratings ? model.highest - model.global_bias : count * model.typical_like);
+  return static_cast<float>(model.predicts_ratings ? model.highest - model.global_bias : count * model.typical_like);
 }
 
 // Training takes one star for a weak like, since it still shows what a user picks. A list for somebody who asks with
 // that rating should not be more of the same, so here it only marks the item as seen.
 float given_value(const RecommenderState& model, double value) {
-  const bool is_low_rating = !model.of_ratings && value > 0 && value < top_of_low_values(model) && are_ratings(model);
+  const bool is_low_rating =
+      !model.predicts_ratings && value > 0 && value < top_of_low_values(model) && are_ratings(model);
   return is_low_rating ? 0 : static_cast<float>(value);
 }
 

@@ -42,7 +42,7 @@ double median_like(const Csr& events, std::int64_t n_likes, double otherwise, Ra
 }
 
 void describe_likes(RecommenderState& model, Ranks& ranks) {
-  if (model.of_ratings || !model.events) return;
+  if (model.predicts_ratings || !model.events) return;
   const std::int64_t n_likes =
       are_all_likes(model) ? model.n_events : count_likes(*model.events, model.users, model.items, ranks);
   model.typical_like = median_like(*model.events, n_likes, model.highest, ranks);

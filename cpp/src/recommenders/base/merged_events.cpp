@@ -39,7 +39,7 @@ bool adds_up(const RecommenderState& model, const Interactions& data, Duplicates
   if (duplicates == Duplicates::kMean) throw std::invalid_argument("partial_fit cannot average duplicates");
   if (duplicates != Duplicates::kAuto) return duplicates == Duplicates::kSum;
   const bool are_clicks = (has_occurrences(data) ? data.occurrences.events : data.events).values.empty();
-  return model.are_counts || (!model.of_ratings && (data.are_counts || are_clicks));
+  return model.are_counts || (!model.predicts_ratings && (data.are_counts || are_clicks));
 }
 
 bool both_have_times(const RecommenderState& model, const Interactions& data) {

@@ -13,12 +13,12 @@ double discount(std::int64_t rank) { return 1 / std::log2(static_cast<double>(ra
 
 }  // namespace
 
-RankingTally::RankingTally(std::int64_t n_users, std::int64_t n_items, std::int64_t k)
+RankingAccumulator::RankingAccumulator(std::int64_t n_users, std::int64_t n_items, std::int64_t k)
     : k_(k), users_(n_users), listed_for_known_(n_items), listed_for_cold_(n_items) {}
 
-void RankingTally::add(std::int64_t user, Span<const std::int32_t> list, RelevantItems relevant, bool is_cold) {
+void RankingAccumulator::add(std::int64_t user, Span<const std::int32_t> list, RelevantItems relevant, bool is_cold) {
   std::vector<std::atomic<bool>>& listed = is_cold ? listed_for_cold_ : listed_for_known_;
-  ListScores scores;
+  ListMetrics scores;
   double hits = 0;
   for (std::int64_t rank = 0; rank < list.size(); ++rank) {
     const std::int32_t item = list[rank];
@@ -46,7 +46,7 @@ void RankingTally::add(std::int64_t user, Span<const std::int32_t> list, Relevan
   users_[user] = scores;
 }
 
-double RankingTally::coverage(Ranks& ranks, UserGroup group) const {
+double RankingAccumulator::coverage(Ranks& ranks, UserGroup group) const {
   std::vector<std::int32_t> listers(listed_for_known_.size());
   for (std::size_t item = 0; item < listers.size(); ++item) {
     const bool is_listed =
@@ -58,8 +58,8 @@ double RankingTally::coverage(Ranks& ranks, UserGroup group) const {
   return static_cast<double>(n_listed) / static_cast<double>(listers.size());
 }
 
-RankingMetrics RankingTally::means(Ranks& ranks, UserGroup group) const {
-  const auto estimate = [&](double ListScores::* metric, double& mean, double& standard_error) {
+RankingMetrics RankingAccumulator::means(Ranks& ranks, UserGroup group) const {
+  const auto estimate = [&](double ListMetrics::* metric, double& mean, double& standard_error) {
     const auto total_of = [&](std::int64_t user) {
       return is_in(group, users_[user].is_cold) ? UserTotal{users_[user].*metric, 1} : UserTotal{};
     };
@@ -69,12 +69,12 @@ RankingMetrics RankingTally::means(Ranks& ranks, UserGroup group) const {
   };
   RankingMetrics metrics;
   RankingStandardErrors& errors = metrics.standard_errors;
-  estimate(&ListScores::precision, metrics.precision, errors.precision);
-  estimate(&ListScores::recall, metrics.recall, errors.recall);
-  estimate(&ListScores::ndcg, metrics.ndcg, errors.ndcg);
-  estimate(&ListScores::map, metrics.map, errors.map);
-  estimate(&ListScores::hit_rate, metrics.hit_rate, errors.hit_rate);
-  estimate(&ListScores::mrr, metrics.mrr, errors.mrr);
+  estimate(&ListMetrics::precision, metrics.precision, errors.precision);
+  estimate(&ListMetrics::recall, metrics.recall, errors.recall);
+  estimate(&ListMetrics::ndcg, metrics.ndcg, errors.ndcg);
+  estimate(&ListMetrics::map, metrics.map, errors.map);
+  estimate(&ListMetrics::hit_rate, metrics.hit_rate, errors.hit_rate);
+  estimate(&ListMetrics::mrr, metrics.mrr, errors.mrr);
   metrics.coverage = std::isnan(metrics.ndcg) ? metrics.ndcg : coverage(ranks, group);
   return metrics;
 }

@@ -15,7 +15,7 @@ namespace parlearn::detail {
 using RelevantItems = Span<const std::int32_t>;
 
 /// The metrics of one list.
-struct ListScores {
+struct ListMetrics {
   double precision = 0;
   double recall = 0;
   double ndcg = 0;
@@ -26,9 +26,9 @@ struct ListScores {
 };
 
 /// Averages the metrics of one list a user. The result does not depend on the order in which they are added.
-class RankingTally {
+class RankingAccumulator {
  public:
-  RankingTally(std::int64_t n_users, std::int64_t n_items, std::int64_t k);
+  RankingAccumulator(std::int64_t n_users, std::int64_t n_items, std::int64_t k);
 
   /// Threads may add different users at once. The list may hold kUnknown, and indices from n_items up.
   void add(std::int64_t user, Span<const std::int32_t> list, RelevantItems relevant, bool is_cold = false);
@@ -41,13 +41,13 @@ class RankingTally {
     return means(alone);
   }
 
-  [[nodiscard]] const std::vector<ListScores>& users() const { return users_; }
+  [[nodiscard]] const std::vector<ListMetrics>& users() const { return users_; }
 
  private:
   [[nodiscard]] double coverage(Ranks& ranks, UserGroup group) const;
 
   std::int64_t k_;
-  std::vector<ListScores> users_;
+  std::vector<ListMetrics> users_;
   std::vector<std::atomic<bool>> listed_for_known_;
   std::vector<std::atomic<bool>> listed_for_cold_;
 };

@@ -37,7 +37,7 @@ RatingErrors mean_errors(const std::vector<ErrorSums>& users, UserGroup group, R
     };
     return mean_over_users(static_cast<std::int64_t>(users.size()), total_of, ranks);
   };
-  const Estimate rmse = root_of(estimate(&ErrorSums::squared));
+  const Estimate rmse = sqrt_estimate(estimate(&ErrorSums::squared));
   const Estimate mae = estimate(&ErrorSums::absolute);
   return {rmse.mean, mae.mean, rmse.standard_error, mae.standard_error};
 }

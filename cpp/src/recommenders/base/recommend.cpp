@@ -20,7 +20,7 @@ Recommendations Recommender::recommend(Span<const std::int32_t> users, const Rec
         "leaving out seen items needs the training events, but the model was saved without them; ask again with " +
         detail::option("exclude_seen", false, "exclude_seen off"));
   }
-  if (model.share && (options.exclude_seen || options.explain)) model.share->require_events(users);
+  if (model.shard && (options.exclude_seen || options.explain)) model.shard->require_events(users);
   const auto query_at = [&](std::int64_t index) { return detail::known_user(model, users[index]); };
   return detail::top_lists(*this, {users.size(), query_at}, options, run);
 }

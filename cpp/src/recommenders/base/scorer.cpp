@@ -31,7 +31,7 @@ bool Scorer::is_cold(const RecommenderState& model, const UserQuery& query) cons
   if (query.user != kUnknown) return detail::is_cold(model, query.user);
   const EventRow& events = query.events;
   for (std::int64_t place = 0; place < events.items.size(); ++place) {
-    if (popularity_of(model.items, events.items[place]) > 0 && (model.of_ratings || events.values[place] > 0)) {
+    if (popularity_of(model.items, events.items[place]) > 0 && (model.predicts_ratings || events.values[place] > 0)) {
       return false;
     }
   }

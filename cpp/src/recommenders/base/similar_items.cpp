@@ -53,7 +53,7 @@ Recommendations Recommender::similar_users(Span<const std::int32_t> users, std::
   detail::Run run(context);
   detail::check_list_length(n, "n");
   check_sources(users, user_ids(), "user");
-  if (state_->share && !state_->share->gathered) state_->share->refuse("similar_users", "fit with gather on");
+  if (state_->shard && !state_->shard->gathered) state_->shard->refuse("similar_users", "fit with gather on");
   const std::int64_t width = std::min<std::int64_t>(n, user_ids().size());
   detail::ListSlots slots(users.size(), width, run);
   const auto deliver = [&](std::int64_t list, Span<const std::int32_t> similar, RealSpan scores) {

@@ -95,8 +95,8 @@ double count_row(const Csr& events, std::int32_t user, std::int32_t sign, Recomm
 }
 
 ModelSide grown_side(const ModelSide& side, const IdMap& ids, bool counts_likes) {
-  ModelSide larger{ids, grown(side.counts, ids.size())};
-  if (counts_likes) larger.likes = grown(side.likes.empty() ? side.counts : side.likes, ids.size());
+  ModelSide larger{ids, resized(side.counts, ids.size())};
+  if (counts_likes) larger.likes = resized(side.likes.empty() ? side.counts : side.likes, ids.size());
   return larger;
 }
 
@@ -117,7 +117,7 @@ RecommenderState rows_concerned(const RecommenderState& model, const Interaction
   RecommenderState part;
   part.users.ids = model.users.ids;
   part.items.ids = model.items.ids;
-  part.of_ratings = model.of_ratings;
+  part.predicts_ratings = model.predicts_ratings;
   part.are_counts = model.are_counts;
   part.global_bias = model.global_bias;
   part.lowest = model.lowest;
@@ -132,7 +132,7 @@ RecommenderState rows_concerned(const RecommenderState& model, const Interaction
 
 RecommenderState splice_rows(const RecommenderState& model, const Interactions& rows, Run& run) {
   const TrainingData checked(rows, run);
-  if (!model.of_ratings && checked.summary.highest > 0) checked.check_likes();
+  if (!model.predicts_ratings && checked.summary.highest > 0) checked.check_likes();
   const Csr& earlier = *model.events;
   const Csr events = sort_into_rows(rows.events, checked.n_users, checked.n_items, model.global_bias, run);
   const std::int64_t n_occurrences = model.timeline ? model.timeline->size() : 0;
@@ -140,12 +140,12 @@ RecommenderState splice_rows(const RecommenderState& model, const Interactions& 
                  "adding the new events to the model's");
 
   RecommenderState updated;
-  updated.of_ratings = model.of_ratings;
+  updated.predicts_ratings = model.predicts_ratings;
   updated.are_counts = model.are_counts;
   updated.global_bias = model.global_bias;
   updated.lowest = std::min(model.lowest, checked.summary.lowest);
   updated.highest = std::max(model.highest, checked.summary.highest);
-  const bool counts_likes = !updated.of_ratings && !are_all_likes(updated);
+  const bool counts_likes = !updated.predicts_ratings && !are_all_likes(updated);
   updated.users = grown_side(model.users, rows.user_ids, counts_likes);
   updated.items = grown_side(model.items, rows.item_ids, counts_likes);
 
@@ -163,7 +163,7 @@ RecommenderState splice_rows(const RecommenderState& model, const Interactions& 
   }
   updated.n_events = updated.events->size();
   updated.mean = model.mean;  // which a model of ratings has fitted its biases to
-  if (!updated.of_ratings) {
+  if (!updated.predicts_ratings) {
     updated.mean = std::clamp(sum / static_cast<double>(updated.n_events), updated.lowest, updated.highest);
     const Span<const std::int32_t> likes = popularities(updated.items);
     const std::int64_t n_likes = std::accumulate(likes.begin(), likes.end(), std::int64_t{0});
@@ -171,7 +171,7 @@ RecommenderState splice_rows(const RecommenderState& model, const Interactions& 
   }
   if (model.trend) {
     const Buffer<float>& shares = model.trend->shares;
-    updated.trend = Trend{model.trend->half_life, grown(shares, shares.empty() ? 0 : checked.n_items)};
+    updated.trend = Trend{model.trend->half_life, resized(shares, shares.empty() ? 0 : checked.n_items)};
   }
   return updated;
 }

@@ -9,7 +9,7 @@ namespace parlearn::detail {
 
 /// A longer copy.
 template <class T>
-Buffer<T> grown(const Buffer<T>& values, std::int64_t size, T fill = {}) {
+Buffer<T> resized(const Buffer<T>& values, std::int64_t size, T fill = {}) {
   Buffer<T> copy(size);
   std::fill(std::copy(values.begin(), values.end(), copy.begin()), copy.end(), fill);
   return copy;

@@ -14,7 +14,7 @@
 #include "parlearn/recommender.hpp"
 #include "recommenders/base/scorer.hpp"
 #include "recommenders/base/timeline.hpp"
-#include "recommenders/base/user_share.hpp"
+#include "recommenders/base/user_shard.hpp"
 #include "support/lazy.hpp"
 
 namespace parlearn::detail {
@@ -49,8 +49,8 @@ struct PopularItems {
 struct RecommenderState {
   ModelSide users;
   ModelSide items;
-  bool of_ratings = false;  ///< Otherwise it is a ranking model, which learns from likes.
-  double global_bias = 0;   ///< The mean, or 0 for a model without biases.
+  bool predicts_ratings = false;  ///< Otherwise it is a ranking model, which learns from likes.
+  double global_bias = 0;         ///< The mean, or 0 for a model without biases.
   double mean = 0;
   double lowest = 0;
   double highest = 0;
@@ -63,7 +63,7 @@ struct RecommenderState {
   std::optional<Trend> trend;      ///< Absent until a fit ends, and in a file of version 1.
   std::shared_ptr<Scorer> scorer;
   std::vector<Progress> history;
-  std::optional<UserShare> share;  ///< After a fit on several ranks. Never saved.
+  std::optional<UserShard> shard;  ///< After a fit on several ranks. Never saved.
 
   // Derived from the above on first use, and never saved.
   Lazy<PopularItems> popular_items;

@@ -52,7 +52,7 @@ TestData::TestData(const RecommenderState& model, const Interactions& test, cons
 }
 
 void TestData::find_ranked_users(const RecommenderState& model, const Csr& relevance, bool exclude_seen, Run& run) {
-  constexpr double kBytesPerUser = sizeof(RankedUser) + (2 * sizeof(ListScores));
+  constexpr double kBytesPerUser = sizeof(RankedUser) + (2 * sizeof(ListMetrics));
   require_memory(kBytesPerUser * relevance.rows, "evaluating the test data's users");
   relevant_items_ = Buffer<std::int32_t>(relevance.size());
   ranked.resize(relevance.rows);

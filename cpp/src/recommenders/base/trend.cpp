@@ -66,10 +66,10 @@ std::vector<double> trial_ndcgs(const Buffer<std::int64_t>& counts, int trial, c
     const float count = static_cast<float>(row[trial]) + (static_cast<float>(row[0]) * 0x1p-40F);
     keys[item] = static_cast<std::int32_t>(ordered_bits(count) - ordered_bits(0));
   }
-  const RankingTally tally = tally_popular_lists(keys, future.users, kValidationLength, run);
+  const RankingAccumulator tally = tally_popular_lists(keys, future.users, kValidationLength, run);
   std::vector<double> ndcgs(future.users.size());
   std::transform(tally.users().begin(), tally.users().end(), ndcgs.begin(),
-                 [](const ListScores& list) { return list.ndcg; });
+                 [](const ListMetrics& list) { return list.ndcg; });
   return ndcgs;
 }
 
@@ -120,7 +120,7 @@ Trend make_trend(const RecommenderState& model, const HalfLife& half_life, Run& 
       pair_weights(events, model.timeline, Decay(half_life, time_axis_of(model.timeline, run)), AgeFrom::kNow, run);
   std::vector<double> totals(events.cols);
   for (std::int64_t place = 0; place < events.size(); ++place) {
-    if (model.of_ratings || events.values[place] > 0) totals[events.indices[place]] += weights[place];
+    if (model.predicts_ratings || events.values[place] > 0) totals[events.indices[place]] += weights[place];
   }
   run.ranks().sum(totals.data(), events.cols);
   const double total = std::accumulate(totals.begin(), totals.end(), 0.0);

@@ -57,8 +57,8 @@ RecommenderState Update::state(Run& run) const {
 Recommender update(const Recommender& model, const Interactions& data, const PartialFitOptions& options,
                    const Refit& afresh, const RunContext& context) {
   const RecommenderState& earlier = RecommenderAccess::state(model);
-  if (earlier.share) {
-    earlier.share->refuse("partial_fit", "fit again with warm_start, or save the model on all ranks and load the file");
+  if (earlier.shard) {
+    earlier.shard->refuse("partial_fit", "fit again with warm_start, or save the model on all ranks and load the file");
   }
   if (!earlier.events) {
     throw std::invalid_argument("partial_fit needs the training events, but the model was saved without them");

@@ -52,7 +52,7 @@ Estimate mean_over_users(std::int64_t n_users, const TotalOf& total_of, Ranks& r
 }
 
 /// The square root of a mean, with its standard error by the delta method.
-inline Estimate root_of(const Estimate& square) {
+inline Estimate sqrt_estimate(const Estimate& square) {
   const double root = std::sqrt(square.mean);
   return {root, root > 0 ? square.standard_error / (2 * root) : square.standard_error};
 }

@@ -57,7 +57,7 @@ RecommenderState fit_recommender(const Interactions& data, const AutoRecommender
   BlendSettings settings = checked_settings(options);
   const TrainingData checked(data, run);
   checked.check_likes();
-  checked.require_room(blend_bytes(checked, options.n_factors), options.n_factors);
+  checked.require_fit_memory(blend_bytes(checked, options.n_factors), options.n_factors);
   if (extras.validation) checked.check_validation(*extras.validation, run);
   settings.validation = extras.validation;
   RecommenderState model = checked.ranking_state(run);

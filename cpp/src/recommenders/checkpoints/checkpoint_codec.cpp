@@ -135,7 +135,7 @@ ContainerWriter encode_run(const RecommenderState& model, const RunState& state,
   };
   ContainerWriter file = encode_in_training(model, kind_of(state.settings), ranks);
   std::visit([&](const auto& options) { add_options(file, "", options); }, state.settings);
-  add_factor_model(file, biases, model.of_ratings, {"", true, ranks}, add_factors);
+  add_factor_model(file, biases, model.predicts_ratings, {"", true, ranks}, add_factors);
   for (const StateTable& table : tables_of(state)) {
     const MatrixView<float> rows = table.rows;
     const auto add = [&](ContainerWriter& target) {

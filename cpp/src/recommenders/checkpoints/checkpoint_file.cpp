@@ -26,9 +26,9 @@ RecommenderState describe(const TrainingData& data, double global_bias, const Mo
   RecommenderState model;
   data.describe(model);
   model.global_bias = global_bias;
-  model.of_ratings = predicts_ratings(settings);
-  TrainingData::adopt_events(model, sort_into_rows(data.source.events, data.n_users, data.n_items, global_bias, run),
-                             run);
+  model.predicts_ratings = predicts_ratings(settings);
+  TrainingData::set_events(model, sort_into_rows(data.source.events, data.n_users, data.n_items, global_bias, run),
+                           run);
   model.timeline = data.timeline(run);
   model.trend = choose_trend(model, run);
   if (model.n_events > kMostEventsKept) {

@@ -30,7 +30,7 @@ ContainerWriter encode_without_events(const RecommenderState& state, const char*
                                       Ranks& ranks) {
   ContainerWriter file(kind, annotations);
   add_history(file, state.history);
-  if (state.of_ratings) {
+  if (state.predicts_ratings) {
     file.add_scalar("global_bias", state.global_bias);
   } else {
     file.add_scalar("typical_like", state.typical_like);
@@ -86,7 +86,7 @@ ModelSide read_side(const ContainerReader& file, const std::string& name, const 
     total += count;
   }
   if (total != model.n_events) file.refuse(name + ".counts do not add up to n_events");
-  if (!model.of_ratings && !are_all_likes(model)) side.likes = read_likes(file, name + ".likes", side.counts);
+  if (!model.predicts_ratings && !are_all_likes(model)) side.likes = read_likes(file, name + ".likes", side.counts);
   return side;
 }
 
@@ -100,7 +100,7 @@ void check_agreement(const ContainerReader& file, const Csr& events, const Recom
     file.refuse("items.counts do not match the events");
   }
   const auto is_like = [](float value) { return value > 0; };
-  if (!model.of_ratings && std::none_of(events.values.begin(), events.values.end(), is_like)) {
+  if (!model.predicts_ratings && std::none_of(events.values.begin(), events.values.end(), is_like)) {
     file.refuse("events.values holds no like");
   }
 }
@@ -108,19 +108,19 @@ void check_agreement(const ContainerReader& file, const Csr& events, const Recom
 }  // namespace
 
 ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& options, const TextMap& annotations) {
-  const std::optional<UserShare>& share = RecommenderAccess::state(model).share;
+  const std::optional<UserShard>& share = RecommenderAccess::state(model).shard;
   if (share && (options.events || !share->gathered)) {
     share->refuse("saving or pickling", "save on all ranks together, with the communicator");
   }
   Ranks alone(nullptr);
-  return encode_shares(model, options, annotations, alone);
+  return encode_shards(model, options, annotations, alone);
 }
 
-ContainerWriter encode_shares(const Recommender& model, const SaveOptions& options, const TextMap& annotations,
+ContainerWriter encode_shards(const Recommender& model, const SaveOptions& options, const TextMap& annotations,
                               Ranks& ranks) {
   const RecommenderState& state = RecommenderAccess::state(model);
   Ranks alone(nullptr);
-  Ranks& user_ranks = state.share && !state.share->gathered ? ranks : alone;
+  Ranks& user_ranks = state.shard && !state.shard->gathered ? ranks : alone;
   ContainerWriter file = encode_without_events(state, state.scorer->kind().name, annotations, user_ranks);
   state.scorer->write(state, file, {"", options.events && state.events.has_value(), user_ranks});
   // As in the files of version 1, so that saving one again moves no byte.
@@ -128,8 +128,8 @@ ContainerWriter encode_shares(const Recommender& model, const SaveOptions& optio
                 "items.factors", "items.biases", "items.counts", "items.baseline_biases", "items.likes"});
   add_catalog(file, model.catalog());
   if (!options.events) return file;
-  if (state.share) {
-    add_training_data(file, state, state.share->first(), state.share->end(), ranks);
+  if (state.shard) {
+    add_training_data(file, state, state.shard->first(), state.shard->end(), ranks);
   } else {
     add_training_data(file, state, 0, state.users.ids.size(), alone);
   }
@@ -145,9 +145,9 @@ ContainerWriter encode_in_training(const RecommenderState& model, const char* ki
 Recommender decode_recommender(const ContainerReader& file) {
   RecommenderState state;
   const ScorerKind& kind = scorer_kind_of(file);
-  state.of_ratings = kind.predicts_ratings;
+  state.predicts_ratings = kind.predicts_ratings;
   state.history = read_history(file);
-  if (state.of_ratings) {
+  if (state.predicts_ratings) {
     state.global_bias = read_rating(file, "global_bias");
   } else {
     state.typical_like = read_rating(file, "typical_like");

@@ -12,7 +12,7 @@ struct RecommenderState;
 ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& options, const TextMap& annotations);
 
 /// Collective: the same for the ranks' shares of one fit, or for an ordinary model that all have.
-ContainerWriter encode_shares(const Recommender& model, const SaveOptions& options, const TextMap& annotations,
+ContainerWriter encode_shards(const Recommender& model, const SaveOptions& options, const TextMap& annotations,
                               Ranks& ranks);
 
 /// Collective: all but the scorer, which is of this kind, for a model in training. Each rank has only its own users.

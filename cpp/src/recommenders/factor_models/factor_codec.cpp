@@ -4,11 +4,11 @@
 
 namespace parlearn::detail {
 
-void add_factor_model(ContainerWriter& file, const FactorModel& learned, bool of_ratings, const WriteOptions& options,
-                      const AddFactors& add_factors) {
+void add_factor_model(ContainerWriter& file, const FactorModel& learned, bool predicts_ratings,
+                      const WriteOptions& options, const AddFactors& add_factors) {
   const auto add_side = [&](ContainerWriter& target, const std::string& name, const FactorSide& side, Axis axis) {
     add_factors ? add_factors(target, name + ".factors", axis) : target.add_matrix(name + ".factors", side.factors);
-    if (!of_ratings) return;
+    if (!predicts_ratings) return;
     target.add_buffer(name + ".biases", side.biases);
     target.add_buffer(name + ".baseline_biases", side.baseline_biases);
   };
@@ -27,7 +27,7 @@ FactorModel read_factor_model(const ContainerReader& file, const std::string& pr
   const auto read_side = [&](const std::string& name, std::int64_t rows) {
     FactorSide side{file.matrix(name + ".factors", rows, n_factors)};
     check_finite(file, name + ".factors", {side.factors.row(0), rows * side.factors.stride()});
-    if (!model.of_ratings) return side;
+    if (!model.predicts_ratings) return side;
     side.biases = read_finite(file, name + ".biases", rows);
     side.baseline_biases = read_finite(file, name + ".baseline_biases", rows);
     return side;

@@ -10,8 +10,8 @@
 
 #include "core/serial_run.hpp"
 #include "recommenders/base/descending_order.hpp"
-#include "recommenders/base/directions.hpp"
 #include "recommenders/base/select_best.hpp"
+#include "recommenders/base/unit_rows.hpp"
 #include "recommenders/base/wide_dot.hpp"
 
 namespace parlearn::detail {
@@ -118,7 +118,7 @@ Matrix centred_directions(const Matrix& factors, Run& run) {
       for (std::int64_t row = begin; row < end; ++row) visit(row, directions.row(row));
     });
   };
-  for_each_direction([&](std::int64_t row, float* direction) { write_direction(factors, row, direction); });
+  for_each_direction([&](std::int64_t row, float* direction) { write_unit_row(factors, row, direction); });
   if (rows < kFewRows) return directions;
   std::vector<float> sum(cols);  // of evenly spaced rows
   for (std::int64_t at = 0; at < kFewRows; ++at) {
@@ -127,7 +127,7 @@ Matrix centred_directions(const Matrix& factors, Run& run) {
   if (wide_norm(sum.data(), cols) < kCrowded * kFewRows) return directions;
   float* centre = directions.row(rows);
   std::copy(sum.begin(), sum.end(), centre);
-  write_direction(directions, rows, centre);
+  write_unit_row(directions, rows, centre);
   for_each_direction([&](std::int64_t /*row*/, float* direction) {
     std::transform(direction, direction + cols, centre, direction, std::minus<>());
   });
@@ -190,8 +190,8 @@ const PackedCandidates& FactorScorer::packed_items(const RecommenderState& model
 void FactorScorer::select(const RecommenderState& model, const ListRequest& request, Run& run) const {
   const QueryFactors users(*this, model, request.queries, run);
   const ItemFilter* among = request.candidates.among;
-  const bool hides_prior = model.of_ratings && !learned_.item_prior.empty();
-  const bool with_prior = !model.of_ratings || among == nullptr || !among->is_shortlist();
+  const bool hides_prior = model.predicts_ratings && !learned_.item_prior.empty();
+  const bool with_prior = !model.predicts_ratings || among == nullptr || !among->is_shortlist();
   Selection selection;
   selection.n_queries = request.queries.size;
   selection.n = request.n;
@@ -218,7 +218,7 @@ void FactorScorer::select(const RecommenderState& model, const ListRequest& requ
 void FactorScorer::score(const RecommenderState& model, const PairRequest& request, Span<double> scores,
                          Run& run) const {
   const QueryFactors users(*this, model, request.queries, run);
-  const bool adds_prior = !model.of_ratings && !learned_.item_prior.empty();
+  const bool adds_prior = !model.predicts_ratings && !learned_.item_prior.empty();
   const Span<const std::int64_t> offsets = request.offsets;
   const std::int64_t grain = rows_per_task(learned_.items.factors.cols());
   run.for_ranges(request.items.size(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
@@ -235,7 +235,7 @@ void FactorScorer::score(const RecommenderState& model, const PairRequest& reque
 double FactorScorer::lowest_score(const RecommenderState& model, Run& run) const {
   return lowest_score_.get([&] {
     return model.global_bias + lowest_of(learned_.users.biases) + lowest_of(learned_.items.biases) +
-           (model.of_ratings ? 0 : lowest_of(learned_.item_prior)) -
+           (model.predicts_ratings ? 0 : lowest_of(learned_.item_prior)) -
            (largest_norm(learned_.users.factors, run) * largest_norm(learned_.items.factors, run));
   });
 }

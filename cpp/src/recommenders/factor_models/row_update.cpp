@@ -16,11 +16,11 @@ namespace parlearn::detail {
 namespace {
 
 Buffer<float> grown_unless_empty(const Buffer<float>& values, std::int64_t size) {
-  return grown(values, values.empty() ? 0 : size);
+  return resized(values, values.empty() ? 0 : size);
 }
 
 FactorSide grown_factors(const FactorSide& side, std::int64_t n_rows, Run& run) {
-  FactorSide larger{Matrix(n_rows, side.factors.cols()), grown(side.biases, n_rows),
+  FactorSide larger{Matrix(n_rows, side.factors.cols()), resized(side.biases, n_rows),
                     grown_unless_empty(side.baseline_biases, n_rows)};
   run.for_ranges(side.factors.rows(), 1 << 12, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     std::copy(side.factors.row(begin), side.factors.row(end), larger.factors.row(begin));
@@ -127,7 +127,7 @@ RecommenderState SolvedScorer::update_rows(const Update& update, Run& run) const
   const std::vector<std::int32_t> users = rows_with_events(update.new_by_user());
   model.scorer = with_factors(std::move(larger));
   fold_in_users(model, users, as_factors(*model.scorer), run);
-  if (model.of_ratings || new_items.empty()) return model;
+  if (model.predicts_ratings || new_items.empty()) return model;
   FactorModel turned = std::move(as_factors(*model.scorer).unpublished());
   turn_new_items(new_items, *model.events, users, turned);
   model.scorer = with_factors(std::move(turned));  // the first has derived tables from the items as they were

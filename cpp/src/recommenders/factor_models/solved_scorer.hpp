@@ -55,7 +55,7 @@ class SolvedScorerOf : public SolvedScorer {
   [[nodiscard]] std::any settings() const final { return options(); }
   void write(const RecommenderState& model, ContainerWriter& file, const WriteOptions& how) const final {
     add_options(file, how.prefix, options());
-    add_factor_model(file, learned(), model.of_ratings, how);
+    add_factor_model(file, learned(), model.predicts_ratings, how);
   }
 
   static std::shared_ptr<Scorer> read(const ContainerReader& file, const std::string& prefix,

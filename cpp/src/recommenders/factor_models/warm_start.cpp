@@ -24,7 +24,7 @@ Recommender as_warm_start(const ModelSide& users, const ModelSide& items, std::s
 }
 
 void check_warm_start(const Recommender& earlier, const Interactions& data, const ModelSettings& settings) {
-  const std::optional<UserShare>& share = RecommenderAccess::state(earlier).share;
+  const std::optional<UserShard>& share = RecommenderAccess::state(earlier).shard;
   if (share && !share->gathered) {
     share->refuse("warm_start", "fit on the same ranks, or save the model on all of them and load the file");
   }

@@ -54,8 +54,8 @@ void require_room(const Source& source, const MatrixFactorizationOptions& option
   // Across ranks, up to twice a rank's share of the items is in letters.
   const int ranks = run.ranks().size();
   const double letter_bytes = ranks > 1 ? 2 * factor_bytes * source.n_items / ranks : 0;
-  source.require_room((rows * row_bytes) + letter_bytes + (static_cast<double>(size) * (by_feature ? 25 : 21)),
-                      options.n_factors);
+  source.require_fit_memory((rows * row_bytes) + letter_bytes + (static_cast<double>(size) * (by_feature ? 25 : 21)),
+                            options.n_factors);
 }
 
 std::optional<Validation> callers_validation(const FitExtras& extras, const Source& source, Run& run) {
@@ -154,7 +154,7 @@ RecommenderState fit_recommender(const Interactions& data, const MatrixFactoriza
       trainer.run_eased(parameters, fit.settings, passes);
     }
   }
-  model.of_ratings = true;
+  model.predicts_ratings = true;
   model.global_bias = source.global_bias;
   model.users.counts = std::move(problem.user_counts);
   model.items.counts = std::move(problem.item_counts);

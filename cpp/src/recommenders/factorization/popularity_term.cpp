@@ -87,7 +87,7 @@ std::vector<HeldOutRater> sample_raters(const RecommenderState& model, const Fac
 double rater_ndcg(const std::vector<HeldOutRater>& raters, const Matrix& items, Span<const float> offsets, double unit,
                   Run& run) {
   const auto size = static_cast<std::int64_t>(raters.size());
-  RankingTally rated(size, items.rows(), kTermListLength);
+  RankingAccumulator rated(size, items.rows(), kTermListLength);
   Selection selection;
   selection.n_queries = size;
   selection.n = kTermListLength;

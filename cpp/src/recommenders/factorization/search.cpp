@@ -138,7 +138,7 @@ class PenaltySearch {
       point[axis] += offset;
       return point;
     };
-    tuner.move_to(moved(tuner.climb(moved, step, kRealGain).offset));
+    tuner.move_to(moved(tuner.line_search(moved, step, kRealGain).offset));
   }
 
   Fit& fit_;

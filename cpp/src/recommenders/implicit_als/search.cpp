@@ -157,8 +157,8 @@ class Search {
   }
 
   static void follow(Tuner<AlsPoint>& tuner, double AlsPoint::* coordinate, double step) {
-    const Peak peak = tuner.climb(coordinate, step, kClearGain);
-    if (peak.is_gain) tuner.improves(tuner.with(coordinate, tuner.best().*coordinate + peak.offset), kClearGain);
+    const LineSearchResult peak = tuner.line_search(coordinate, step, kClearGain);
+    if (peak.is_improvement) tuner.improves(tuner.with(coordinate, tuner.best().*coordinate + peak.offset), kClearGain);
   }
 
   const ImplicitAlsOptions& options_;

@@ -58,7 +58,7 @@ RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, 
   const auto n_events = static_cast<double>(checked.n_events());
   constexpr double kSortingBytes = 21;  // an event, which a split and the sorted events themselves stay within
   const double aging_bytes = method.half_life().is_none() ? 0 : 24;  // its weight, in two orders, and their sorting
-  checked.require_room(
+  checked.require_fit_memory(
       method.bytes(checked.n_users, checked.n_items, n_events) + ((kSortingBytes + aging_bytes) * n_events),
       n_factors_of(method.settings()));
   const auto sorted = [&] { return sort_into_rows(data.events, checked.n_users, checked.n_items, 0, run); };
@@ -116,7 +116,7 @@ RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, 
   Buffer<float> prior = popularity_prior(method.popularity_weight().value_or(0), factors, task);
   checkpoints->finish(prior);
 
-  TrainingData::adopt_events(model, std::move(events), run);
+  TrainingData::set_events(model, std::move(events), run);
   model.timeline = checked.timeline(run);
   model.scorer =
       method.scorer({publish_side(std::move(factors.users), model.users.counts, run),

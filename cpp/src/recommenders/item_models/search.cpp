@@ -121,8 +121,8 @@ void search_half_life(Tuner<TablePoint<Options>>& tuner, const TimeAxis& axis) {
     if (!tuner.improves(at_share(share), kTableMargin) && share != kHalfLifeShares[0]) break;
   }
   if (tuner.best().half_life_share == 0) return;
-  tuner.climb([&](double offset) { return at_share(tuner.best().half_life_share * std::exp2(offset)); }, -1,
-              kTableMargin);
+  tuner.line_search([&](double offset) { return at_share(tuner.best().half_life_share * std::exp2(offset)); }, -1,
+                    kTableMargin);
 }
 
 template <class Options>
@@ -136,8 +136,8 @@ void search_range(Tuner<TablePoint<Options>>& tuner, const SearchRange<Options>&
     point.is_in_range = std::abs(value.value_or(from) - from) > 0.01;
     return point;
   };
-  const Peak peak = tuner.climb(moved, 1, kTableMargin);
-  if (peak.is_gain) tuner.move_to({moved(peak.offset).options, tuner.best().half_life_share});
+  const LineSearchResult peak = tuner.line_search(moved, 1, kTableMargin);
+  if (peak.is_improvement) tuner.move_to({moved(peak.offset).options, tuner.best().half_life_share});
 }
 
 }  // namespace

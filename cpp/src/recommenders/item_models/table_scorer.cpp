@@ -35,7 +35,7 @@ ItemTable with_empty_items(const ItemTable& table, std::int32_t n_items) {
   }
   Csr& rows = larger.sparse;
   rows.rows = rows.cols = n_items;
-  rows.offsets = grown(table.sparse.offsets, std::int64_t{n_items} + 1, table.sparse.size());
+  rows.offsets = resized(table.sparse.offsets, std::int64_t{n_items} + 1, table.sparse.size());
   rows.indices = copy_of(table.sparse.indices);
   rows.values = copy_of(table.sparse.values);
   return larger;

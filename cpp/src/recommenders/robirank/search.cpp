@@ -71,7 +71,8 @@ class Search {
         tuner_.set_trials_left(tuner_.trials_left() + 1);
         tuner_.improves(tuner_.with(&Point::is_binary, true), kGainWithoutValues);
       }
-      const Peak peak = options_.regularization ? Peak{} : tuner_.climb(&Point::penalty, std::log(kPenaltyStep), 0);
+      const LineSearchResult peak =
+          options_.regularization ? LineSearchResult{} : tuner_.line_search(&Point::penalty, std::log(kPenaltyStep), 0);
       tuner_.set_trials_left(std::numeric_limits<int>::max());  // the rest ends by itself
       if (!options_.regularization && !options_.regularization_exponent && budget_.tries_exponents) choose_exponent();
       tuner_.move_to(tuner_.with(&Point::penalty, tuner_.best().penalty + peak.offset));

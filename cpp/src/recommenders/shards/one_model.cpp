@@ -27,7 +27,7 @@ std::uint32_t checksum(const RecommenderState& model) {
 }  // namespace
 
 void require_one_model(const RecommenderState& model, const std::string& name, bool any_gathered, Ranks& ranks) {
-  const std::optional<UserShare>& share = model.share;
+  const std::optional<UserShard>& share = model.shard;
   const std::array<std::int64_t, 3> identity{share ? 1 : 0, share ? share->fit : checksum(model), model.events ? 1 : 0};
   if (differs(identity, ranks)) {
     throw std::invalid_argument(name + " must come from the same fit or the same file on every rank");

@@ -8,7 +8,7 @@
 #include "core/agreement.hpp"
 #include "events/merged_pairs.hpp"
 #include "events/repeated_pair.hpp"
-#include "recommenders/base/evaluate_share.hpp"
+#include "recommenders/base/evaluate_shard.hpp"
 #include "recommenders/base/foreign_ids.hpp"
 #include "recommenders/checkpoints/model_settings_codec.hpp"
 #include "recommenders/codecs/recommender_codec.hpp"
@@ -146,9 +146,9 @@ PartsEvaluation evaluate_parts(const Recommender& model, const Interactions& par
   run.ranks().collective_scope("evaluate", [&] {
     require_same_evaluation(options, repeats, run.ranks());
     require_one_model(state, "the model", false, run.ranks());
-    Dealt test = deal(part, state.share ? &state.share->own_ids : nullptr, run);
+    Dealt test = deal(part, state.shard ? &state.shard->own_ids : nullptr, run);
     result.repeats = merge_repeats(test, repeats, run);
-    result.figures = evaluate_share(state, test.view(), options, run);
+    result.figures = evaluate_shard(state, test.view(), options, run);
   });
   return result;
 }
@@ -165,7 +165,7 @@ PartsEvaluation evaluate_list_parts(const Interactions& lists, const Interaction
     Dealt own_test = deal(test, &own_train.user_ids, run);
     const Dealt own_lists = deal(lists, &own_train.user_ids, run);
     result.repeats = merge_repeats(own_test, test_repeats, run);
-    result.figures = evaluate_lists_share(own_lists.view(), own_train.view(), own_test.view(), options, run);
+    result.figures = evaluate_lists_shard(own_lists.view(), own_train.view(), own_test.view(), options, run);
   });
   return result;
 }
@@ -177,7 +177,7 @@ void save_shares(const Recommender& model, const std::filesystem::path& path, co
     ranks.require_same("the path", path.native());
     ranks.require_same("events", option_text(options.events));
     require_one_model(RecommenderAccess::state(model), "the model", false, ranks);
-    encode_shares(model, options, annotations, ranks).save(path, run);
+    encode_shards(model, options, annotations, ranks).save(path, run);
   });
 }
 

@@ -48,7 +48,7 @@ void gather_users(RecommenderState& model, Csr& events, const RankRanges& owners
   model.users.ids = gather_ids(model.users.ids, ranks);
   gather_values(users.biases, owners, ranks);
   gather_values(model.users.counts, owners, ranks);
-  if (model.of_ratings) gather_values(users.baseline_biases, owners, ranks);
+  if (model.predicts_ratings) gather_values(users.baseline_biases, owners, ranks);
   if (!model.items.likes.empty()) gather_values(model.users.likes, owners, ranks);
 
   // The other ranks' rows are empty.
@@ -76,20 +76,20 @@ Recommender publish_share(RecommenderState&& model, const RankRanges& owners, bo
                           Run& run) {
   Ranks& ranks = run.ranks();
   if (ranks.is_single()) return finish_fit(std::move(model), run);
-  UserShare share{ranks.rank(), owners, model.users.ids, gather, ranks.allgather(std::random_device()())[0]};
+  UserShard share{ranks.rank(), owners, model.users.ids, gather, ranks.allgather(std::random_device()())[0]};
   model.trend = choose_trend(model, run);
   share_clock(model.history, ranks);
   if (gather && model.events) gather_users(model, *model.events, owners, run);
   share.seconds_waiting = ranks.costs().seconds_waiting;
   share.bytes_sent = ranks.costs().bytes_sent;
   share.seconds_idle = seconds_idle;
-  model.share = std::move(share);
+  model.shard = std::move(share);
   return RecommenderAccess::publish(std::move(model));
 }
 
 Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run) {
   const RecommenderState& before = RecommenderAccess::state(earlier);
-  if (!before.share || before.share->gathered) return earlier;
+  if (!before.shard || before.shard->gathered) return earlier;
   Ranks& ranks = run.ranks();
   const EarlierSide users = earlier_side(earlier, Axis::kUsers);
   if (users.ids.is_text() != owns.is_text()) {

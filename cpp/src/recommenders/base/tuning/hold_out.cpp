@@ -333,13 +333,13 @@ std::vector<double> HeldOutLikes::user_ndcgs(const std::function<void(const Deli
   std::int64_t n_counted = 0;
   for (std::size_t query = 0; query < users.size(); ++query)
     slots[query] = users[query].likes.empty() ? -1 : n_counted++;
-  RankingTally tally(n_counted, n_items, kValidationLength);
+  RankingAccumulator tally(n_counted, n_items, kValidationLength);
   make_lists([&](std::int64_t query, Span<const std::int32_t> list) {
     if (slots[query] >= 0) tally.add(slots[query], list, users[query].likes);
   });
   std::vector<double> ndcgs(n_counted);
   std::transform(tally.users().begin(), tally.users().end(), ndcgs.begin(),
-                 [](const ListScores& list) { return list.ndcg; });
+                 [](const ListMetrics& list) { return list.ndcg; });
   return ndcgs;
 }
 

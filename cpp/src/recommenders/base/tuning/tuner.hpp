@@ -37,9 +37,9 @@ class StageLog {
 };
 
 /// Where a parabola through a line search's last three trials peaks.
-struct Peak {
-  double offset = 0;     ///< From the best point that was tried.
-  bool is_gain = false;  ///< Would the score expected there be adopted?
+struct LineSearchResult {
+  double offset = 0;            ///< From the best point that was tried.
+  bool is_improvement = false;  ///< Would the score expected there be adopted?
 };
 
 /// A coordinate search over points of any copyable type. Higher scores are better. Which trial comes next depends only
@@ -84,7 +84,7 @@ class Tuner {
 
   /// A line search, after start(): steps while that helps, in the other direction if the first step does not.
   /// moved(offset) is the best point moved by `offset`. The peak is at 0 if the budget or the range ended first.
-  Peak climb(const std::function<Point(double)>& moved, double step, double margin) {
+  LineSearchResult line_search(const std::function<Point(double)>& moved, double step, double margin) {
     std::optional<double> behind;
     while (true) {
       const double here = best_score_.value_or(0);
@@ -104,8 +104,8 @@ class Tuner {
   }
 
   /// The same along one member, such as the logarithm of a penalty.
-  Peak climb(double Point::* member, double step, double margin) {
-    return climb([&](double offset) { return with(member, best_.*member + offset); }, step, margin);
+  LineSearchResult line_search(double Point::* member, double step, double margin) {
+    return line_search([&](double offset) { return with(member, best_.*member + offset); }, step, margin);
   }
 
  private:

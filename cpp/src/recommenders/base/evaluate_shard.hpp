@@ -15,22 +15,22 @@
 namespace parlearn::detail {
 
 /// The terms of an Evaluation's means, for pooling several. The keys are "model" and the baselines' names.
-struct UserFigures {
-  std::vector<std::int32_t> ranked_rows;                 ///< The test data's index of each ranked user.
-  std::map<std::string, std::vector<ListScores>> lists;  ///< For each ranked user.
-  std::map<std::string, std::vector<ErrorSums>> errors;  ///< For each of the test data's users.
+struct PerUserMetrics {
+  std::vector<std::int32_t> ranked_rows;                  ///< The test data's index of each ranked user.
+  std::map<std::string, std::vector<ListMetrics>> lists;  ///< For each ranked user.
+  std::map<std::string, std::vector<ErrorSums>> errors;   ///< For each of the test data's users.
 };
 
-Evaluation evaluate_share(const RecommenderState& model, const Interactions& test, const EvaluateOptions& options,
-                          Run& run, UserFigures* by_user = nullptr);
+Evaluation evaluate_shard(const RecommenderState& model, const Interactions& test, const EvaluateOptions& options,
+                          Run& run, PerUserMetrics* by_user = nullptr);
 
-Evaluation evaluate_lists_share(const Interactions& lists, const Interactions& train, const Interactions& test,
+Evaluation evaluate_lists_shard(const Interactions& lists, const Interactions& train, const Interactions& test,
                                 const EvaluateOptions& options, Run& run);
 
 /// What the two have in common: the counts, and the ranking figures of `lists`, which has a list for each ranked user,
 /// beside the baselines'. It needs no factors. `is_share` says that other ranks have the rest of the training events.
 Evaluation evaluate_rankings(const RecommenderState& training, bool is_share, const TestData& data,
-                             const RankingTally& lists, const EvaluateOptions& options, Run& run,
-                             UserFigures* by_user = nullptr);
+                             const RankingAccumulator& lists, const EvaluateOptions& options, Run& run,
+                             PerUserMetrics* by_user = nullptr);
 
 }  // namespace parlearn::detail

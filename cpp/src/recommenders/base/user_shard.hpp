@@ -9,7 +9,7 @@
 
 namespace parlearn::detail {
 
-struct UserShare {
+struct UserShard {
   /// The model's indices from first() up to end() are this rank's own users.
   [[nodiscard]] std::int32_t first() const { return gathered ? static_cast<std::int32_t>(owners.begin(rank)) : 0; }
   [[nodiscard]] std::int32_t end() const { return first() + own_ids.size(); }

@@ -1,11 +1,11 @@
-#include "recommenders/base/user_share.hpp"
+#include "recommenders/base/user_shard.hpp"
 
 #include <stdexcept>
 #include <string>
 
 namespace parlearn::detail {
 
-void UserShare::require_factors(Span<const std::int32_t> users) const {
+void UserShard::require_factors(Span<const std::int32_t> users) const {
   const std::int32_t* unknown = gathered ? users.end() : std::find(users.begin(), users.end(), kUnknown);
   if (unknown == users.end()) return;
   throw std::invalid_argument("users[" + std::to_string(unknown - users.begin()) + "] is not one of rank " +
@@ -14,7 +14,7 @@ void UserShare::require_factors(Span<const std::int32_t> users) const {
                               "users, or save the model on all ranks and load the file");
 }
 
-void UserShare::require_events(Span<const std::int32_t> users) const {
+void UserShard::require_events(Span<const std::int32_t> users) const {
   for (std::int64_t place = 0; place < users.size(); ++place) {
     if (users[place] == kUnknown || (users[place] >= first() && users[place] < end())) continue;
     throw std::invalid_argument("exclude_seen needs the training events of users[" + std::to_string(place) +
@@ -24,7 +24,7 @@ void UserShare::require_events(Span<const std::int32_t> users) const {
   }
 }
 
-void UserShare::refuse(std::string_view call, std::string_view remedy) const {
+void UserShard::refuse(std::string_view call, std::string_view remedy) const {
   throw std::invalid_argument(std::string(call) + " needs the whole model, but this one was fitted on several ranks, " +
                               "and has only rank " + std::to_string(rank) + "'s " +
                               (gathered ? "training events: " : "users: ") + std::string(remedy));
