@@ -7,10 +7,10 @@
 #include "check.hpp"
 #include "parlearn/auto_recommender.hpp"
 #include "parlearn/event_log.hpp"
-#include "recommenders/blend/inner_future.hpp"
 #include "recommenders/blend/list_ranker.hpp"
 #include "recommenders/blend/sequence_model.hpp"
 #include "recommenders/blend/transitions.hpp"
+#include "recommenders/blend/validation_split.hpp"
 #include "support/random.hpp"
 
 namespace parlearn::test {
@@ -105,7 +105,7 @@ TEST(blend_joined_members_give_their_mean_score) {
     members.emplace_back(random_network(5, random)).score(list.rows(), hidden, scores);
     for (std::int64_t row = 0; row < list.size(); ++row) means[row] += scores[row] / 3;
   }
-  detail::join_members(members).score(list.rows(), hidden, scores);
+  detail::average_members(members).score(list.rows(), hidden, scores);
   for (std::int64_t row = 0; row < list.size(); ++row) CHECK_NEAR(scores[row], means[row], 1e-5);
 }
 
@@ -147,7 +147,7 @@ TEST(blend_sequence_model_learns_the_next_item) {
   detail::Random random(2, detail::Stream::kSynthetic);
   detail::Matrix start(Walks::kItems, 16);
   std::generate(start.row(0), start.row(Walks::kItems), [&] { return static_cast<float>(random.normal()); });
-  detail::SequenceModel model = detail::start_sequence_model(start, log);
+  detail::SequenceModel model = detail::initial_sequence_model(start, log);
   std::vector<double> losses;
   detail::train_sequence_model(log, 10, 1, 0, model, run, [&](double loss) { losses.push_back(loss); });
   CHECK(losses.size() == 10 && losses.back() < losses.front() - 0.5);
@@ -179,7 +179,7 @@ TEST(blend_inner_past_lacks_every_target) {
   const detail::TimeAxis axis = detail::time_axis_of(log, run);
   for (const detail::Split split : {detail::Split::kTime, detail::Split::kLast, detail::Split::kRandom}) {
     for (const int round : {0, 2}) {
-      const detail::InnerFuture future = detail::hold_out_future(*log, axis, split, round, 300, 5, run);
+      const detail::ValidationSplit future = detail::make_validation_split(*log, axis, split, round, 300, 5, run);
       CHECK(future.queries.size() > 50);
       for (const detail::HeldOutQuery& query : future.queries) {
         const std::multiset<std::int32_t> past = liked_in(future.past, query.user);

@@ -11,14 +11,14 @@
 namespace parlearn {
 
 /// A blend of signals: factors, item and user neighbours, EASE, transitions, sequence factors, trends, popularity and
-/// repeats. A small network orders their candidates. It learns from an inner future that the signals have not seen.
+/// repeats. A small network orders their candidates. It learns from a validation set that the signals have not seen.
 struct AutoRecommenderOptions {
   std::int64_t n_factors = 64;
-  /// The inner future: "time" (the latest events), "last" (users' last events) or "random".
+  /// The validation set: "time" (the latest events), "last" (users' last events) or "random".
   /// Left empty ("auto" in Python), it is the first of these that gives enough queries with a history.
   std::optional<std::string> validation_split;
   /// Which of "item_neighbors", "user_neighbors", "ease", "transitions" and "sequence" to use if the data allows, with
-  /// commas between. The other signals are always used. Left empty, those that pay on the inner future.
+  /// commas between. The other signals are always used. Left empty, they are selected on the validation set.
   std::optional<std::string> signals;
   std::uint64_t random_state = 0;
 };
@@ -29,11 +29,11 @@ struct AutoRecommenderOptions {
 [[nodiscard]] Recommender fit_auto_recommender(const Interactions& data, const AutoRecommenderOptions& options = {},
                                                const RunContext& context = {});
 
-/// The settings that the model ended with, none left open. Passed back, they train the same model with no search.
+/// The settings that the model ended with, none left unset. Passed back, they train the same model with no search.
 /// Throws std::invalid_argument on a model of another kind.
 [[nodiscard]] AutoRecommenderOptions auto_recommender_settings(const Recommender& model);
 
-/// Scores are NDCG@10 among the blend's candidates, on a sample of the inner future. They are NaN if there was none.
+/// Scores are NDCG@10 among the blend's candidates, on a sample of the validation set. They are NaN if there was none.
 struct SignalReport {
   std::string name;
   bool used = false;

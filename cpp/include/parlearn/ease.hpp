@@ -29,7 +29,7 @@ struct EaseOptions {
 [[nodiscard]] Recommender fit_ease(const Interactions& data, const EaseOptions& options = {},
                                    const RunContext& context = {}, const FitExtras& extras = {});
 
-/// The settings that the model ended with, none left open. Passed back, they train the same model with no search.
+/// The settings that the model ended with, none left unset. Passed back, they train the same model with no search.
 /// Throws std::invalid_argument on a model of another kind.
 [[nodiscard]] EaseOptions ease_settings(const Recommender& model);
 

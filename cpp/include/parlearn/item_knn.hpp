@@ -32,7 +32,7 @@ struct ItemKnnOptions {
 [[nodiscard]] Recommender fit_item_knn(const Interactions& data, const ItemKnnOptions& options = {},
                                        const RunContext& context = {}, const FitExtras& extras = {});
 
-/// The settings that the model ended with, none left open. Passed back, they train the same model with no search.
+/// The settings that the model ended with, none left unset. Passed back, they train the same model with no search.
 /// Throws std::invalid_argument on a model of another kind.
 [[nodiscard]] ItemKnnOptions item_knn_settings(const Recommender& model);
 

@@ -8,7 +8,7 @@ namespace parlearn {
 
 /// An item's score is its share of all likes, where a like counts 2^(-age / half_life) at its pair's latest occurrence.
 struct PopularityOptions {
-  /// "auto" takes the one that best foretells the latest tenth of the data: none if there are no times, or no drift.
+  /// "auto" takes the one that best predicts the latest tenth of the data: none if there are no times, or no drift.
   HalfLife half_life = "auto";
 };
 

@@ -9,7 +9,7 @@
 namespace parlearn::detail {
 
 /// The lists of all users. Each item has a score of at least 0.
-RankingAccumulator tally_popular_lists(Span<const std::int32_t> scores, const std::vector<RankedUser>& users,
-                                       std::int64_t k, Run& run);
+RankingAccumulator evaluate_popular_lists(Span<const std::int32_t> scores, const std::vector<EvaluationUser>& users,
+                                          std::int64_t k, Run& run);
 
 }  // namespace parlearn::detail

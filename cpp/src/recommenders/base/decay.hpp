@@ -1,5 +1,6 @@
 #pragma once
-// From a half-life and a timeline to weights. Functions that take a Run are collective.
+// Exponential time decay: turns a half-life and a timeline into event weights. Functions that take a Run are
+// collective.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -14,7 +15,8 @@
 
 namespace parlearn::detail {
 
-/// What a log's times are like. An age is a difference of times; with only an order, the user's later occurrences.
+/// The scale of a log's times. An age is a difference of times or, for a log with only an order, the number of the
+/// user's later occurrences.
 struct TimeAxis {
   TimeKind kind = TimeKind::kNone;
   double now = 0;               ///< The latest time, stray ones far beyond the rest aside.
@@ -35,7 +37,7 @@ void refuse_auto(const HalfLife& half_life);
 class Decay {
  public:
   /// Older events all have this weight, so that a like never rounds to 0, and a product of three stays normal.
-  static constexpr double kMostHalvings = 40;
+  static constexpr double kMaxHalvings = 40;
 
   Decay() = default;
   /// Throws OptionError on "auto", and on a half-life that means nothing on this axis.
@@ -43,7 +45,7 @@ class Decay {
 
   [[nodiscard]] bool is_none() const { return rate_ == 0; }
   [[nodiscard]] float at_age(double age) const {
-    return is_none() ? 1 : static_cast<float>(std::exp2(-std::clamp(age * rate_, 0.0, kMostHalvings)));
+    return is_none() ? 1 : static_cast<float>(std::exp2(-std::clamp(age * rate_, 0.0, kMaxHalvings)));
   }
   /// The weight of the occurrence at `place`, which is in the user's row.
   [[nodiscard]] float at(const Timeline& timeline, std::int32_t user, std::int64_t place) const {

@@ -10,7 +10,7 @@
 #include "parlearn/evaluate.hpp"
 #include "recommenders/base/evaluate_shard.hpp"
 #include "recommenders/base/fit_inputs.hpp"
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 #include "recommenders/base/likes.hpp"
 
 namespace parlearn {
@@ -18,7 +18,7 @@ namespace detail {
 namespace {
 
 template <class Work>
-auto naming_errors(const std::string& what, const Work& work) {
+auto with_error_context(const std::string& what, const Work& work) {
   try {
     return work();
   } catch (const std::invalid_argument& error) {
@@ -62,10 +62,10 @@ class GivenLists {
     }
   }
 
-  [[nodiscard]] bool has(const RankedUser& user) const { return offsets_[user.row] < offsets_[user.row + 1]; }
+  [[nodiscard]] bool has(const EvaluationUser& user) const { return offsets_[user.row] < offsets_[user.row + 1]; }
 
   // The first k items that are not masked. A relevant item loses ties, and a repeat becomes kUnknown.
-  [[nodiscard]] std::vector<std::int32_t> top(const RankedUser& user, std::int64_t k) const {
+  [[nodiscard]] std::vector<std::int32_t> top(const EvaluationUser& user, std::int64_t k) const {
     std::vector<std::tuple<double, bool, std::int32_t>> entries;
     for (std::int64_t place = offsets_[user.row]; place < offsets_[user.row + 1]; ++place) {
       const std::int32_t item = items_[rows_.items[order_[place]]];
@@ -98,19 +98,20 @@ class GivenLists {
 Evaluation evaluate_lists_shard(const Interactions& lists, const Interactions& train, const Interactions& test,
                                 const EvaluateOptions& options, Run& run) {
   const RecommenderState training =
-      naming_errors("the training data", [&] { return TrainingData(train, run).ranking_state(run); });
+      with_error_context("the training data", [&] { return TrainingData(train, run).ranking_state(run); });
   const TestData data(training, test, options, run);
-  const GivenLists given = naming_errors("the lists", [&] { return GivenLists(lists, training, test, data, run); });
+  const GivenLists given =
+      with_error_context("the lists", [&] { return GivenLists(lists, training, test, data, run); });
   const auto n_users = static_cast<std::int64_t>(data.ranked.size());
-  RankingAccumulator tally(n_users, training.items.counts.size(), options.k);
+  RankingAccumulator accumulator(n_users, training.items.counts.size(), options.k);
   run.for_ranges(n_users, 1 + (1024 / options.k), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t index = begin; index < end; ++index) {
-      const RankedUser& user = data.ranked[index];
-      tally.add(index, given.top(user, options.k), user.relevant, user.is_cold);
+      const EvaluationUser& user = data.ranked[index];
+      accumulator.add(index, given.top(user, options.k), user.relevant, user.is_cold);
     }
   });
-  Evaluation result = evaluate_rankings(training, true, data, tally, options, run);
-  for (const RankedUser& user : data.ranked) {
+  Evaluation result = evaluate_rankings(training, true, data, accumulator, options, run);
+  for (const EvaluationUser& user : data.ranked) {
     if (!given.has(user)) ++(user.is_cold ? result.cold : result.known).unlisted_users;
   }
   result.known.unlisted_users = run.ranks().sum(result.known.unlisted_users);

@@ -28,8 +28,8 @@ Evaluation evaluate_lists_shard(const Interactions& lists, const Interactions& t
                                 const EvaluateOptions& options, Run& run);
 
 /// What the two have in common: the counts, and the ranking figures of `lists`, which has a list for each ranked user,
-/// beside the baselines'. It needs no factors. `is_share` says that other ranks have the rest of the training events.
-Evaluation evaluate_rankings(const RecommenderState& training, bool is_share, const TestData& data,
+/// beside the baselines'. It needs no factors. `is_shard` says that other ranks have the rest of the training events.
+Evaluation evaluate_rankings(const RecommenderState& training, bool is_shard, const TestData& data,
                              const RankingAccumulator& lists, const EvaluateOptions& options, Run& run,
                              PerUserMetrics* by_user = nullptr);
 

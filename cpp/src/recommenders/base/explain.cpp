@@ -1,4 +1,5 @@
-// The explanations of a scorer that has none of its own.
+// The default explanation, by leave-one-out ablation: the cause of a score is the item of the history whose removal
+// lowers it most.
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -12,15 +13,16 @@
 namespace parlearn::detail {
 namespace {
 
-// Each item tried costs a fold-in. These many are tried for a listed item, unless the whole history is no more work.
-constexpr std::int64_t kTriedForEach = 4;
-constexpr std::int64_t kAlwaysTried = 40;
+// Each ablation costs a fold-in, so a long history tries only this many items for each listed one. The limits bound the
+// work, and are not tuned.
+constexpr std::int64_t kAblationsPerItem = 4;
+constexpr std::int64_t kMinAblations = 40;
 
 // The history's items to try. Those of a long one have the largest cosine with a listed item.
-std::vector<std::int32_t> likely_causes(MatrixView<const float> factors, EventRow events,
-                                        Span<const std::int32_t> listed) {
+std::vector<std::int32_t> ablation_candidates(MatrixView<const float> factors, EventRow events,
+                                              Span<const std::int32_t> listed) {
   const Span<const std::int32_t> own = events.items;
-  if (factors.rows() == 0 || own.size() <= std::max(kAlwaysTried, kTriedForEach * listed.size())) {
+  if (factors.rows() == 0 || own.size() <= std::max(kMinAblations, kAblationsPerItem * listed.size())) {
     return {own.begin(), own.end()};
   }
   std::vector<std::int32_t> causes;
@@ -32,16 +34,16 @@ std::vector<std::int32_t> likely_causes(MatrixView<const float> factors, EventRo
       const double product = norm > 0 ? wide_dot(row, factors.row(item), factors.cols()) / norm : 0;
       nearest[at] = {events.values[at] > 0 ? -product : 0, own[at]};
     }
-    std::partial_sort(nearest.begin(), nearest.begin() + kTriedForEach, nearest.end());
-    for (std::int64_t rank = 0; rank < kTriedForEach; ++rank) causes.push_back(nearest[rank].second);
+    std::partial_sort(nearest.begin(), nearest.begin() + kAblationsPerItem, nearest.end());
+    for (std::int64_t rank = 0; rank < kAblationsPerItem; ++rank) causes.push_back(nearest[rank].second);
   }
   std::sort(causes.begin(), causes.end());
   causes.erase(std::unique(causes.begin(), causes.end()), causes.end());
   return causes;
 }
 
-void explain_by_leaving_out(const Scorer& scorer, const RecommenderState& model, const UserQuery& query,
-                            Span<const std::int32_t> items, Explanation* explanations, Run& run) {
+void explain_by_ablation(const Scorer& scorer, const RecommenderState& model, const UserQuery& query,
+                         Span<const std::int32_t> items, Explanation* explanations, Run& run) {
   const auto scores_without = [&](std::int32_t left_out) {
     const QueryWithout rest(query, left_out);
     const std::vector<std::int64_t> offsets{0, items.size()};
@@ -54,7 +56,7 @@ void explain_by_leaving_out(const Scorer& scorer, const RecommenderState& model,
   };
   std::fill_n(explanations, items.size(), Explanation{});
   std::vector<double> lowest = scores_without(kUnknown);
-  for (const std::int32_t left_out : likely_causes(scorer.factors().items, query.events, items)) {
+  for (const std::int32_t left_out : ablation_candidates(scorer.factors().items, query.events, items)) {
     run.check_interrupt();
     const std::vector<double> scores = scores_without(left_out);
     for (std::int64_t place = 0; place < items.size(); ++place) {
@@ -72,9 +74,9 @@ void Scorer::explain(const RecommenderState& model, const PairRequest& request, 
   run.for_each(request.queries.size, [&](std::int64_t index, int thread) {
     const std::int64_t first = request.offsets[index];
     SerialRun serial(run, thread);
-    explain_by_leaving_out(*this, model, request.queries.at(index),
-                           {request.items.data() + first, request.offsets[index + 1] - first},
-                           explanations.data() + first, serial.run());
+    explain_by_ablation(*this, model, request.queries.at(index),
+                        {request.items.data() + first, request.offsets[index + 1] - first}, explanations.data() + first,
+                        serial.run());
   });
 }
 

@@ -1,5 +1,5 @@
-// Under max_per a list takes the best item that its limits allow, again and again. The source is first asked for a
-// longer list than needed. A list that this leaves short is asked for again, without the items that it now bars.
+// Builds lists under filters and max_per. A list greedily takes the best item that its limits allow. The source is
+// first asked for more items than needed; if the list is still short, it is asked again without the blocked items.
 #include "recommenders/base/filtered_lists.hpp"
 
 #include <algorithm>
@@ -15,7 +15,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kDepthUnderCaps = 4;  // times the list's length
+constexpr std::int64_t kOverfetchFactor = 4;  // times the list's length; affects only speed, not tuned
 
 class ListFiller {
  public:
@@ -23,16 +23,16 @@ class ListFiller {
       : state_(RecommenderAccess::state(model)),
         source_(source),
         filter_(model, options, run),
-        no_items_(model, options.max_per),
+        empty_caps_(model, options.max_per),
         n_unscored_(source.unscored ? filter_.n_unscored() : 0),
         width_(std::min(options.n, filter_.n_scored() + n_unscored_)),
-        depth_(std::min(width_ * (no_items_.empty() ? 1 : kDepthUnderCaps), filter_.n_scored())),
+        depth_(std::min(width_ * (empty_caps_.empty() ? 1 : kOverfetchFactor), filter_.n_scored())),
         slots_(source.count, width_, run),
         has_more_(source.count) {}
 
   Recommendations fill(Run& run) && {
     const auto deliver = [&](std::int64_t list, Span<const std::int32_t> items, RealSpan scores) {
-      ListCaps caps = no_items_;
+      ListCaps caps = empty_caps_;
       take(list, items, scores, caps);
     };
     source_.select({0, source_.count, depth_, filter_.candidates(), deliver}, run);
@@ -48,49 +48,49 @@ class ListFiller {
  private:
   void take(std::int64_t list, Span<const std::int32_t> items, RealSpan scores, ListCaps& caps) {
     for (std::int64_t rank = 0; rank < items.size() && !slots_.is_full(list); ++rank) {
-      if (caps.empty() || caps.admit(items[rank])) slots_.append(list, items[rank], scores[rank]);
+      if (caps.empty() || caps.try_add(items[rank])) slots_.append(list, items[rank], scores[rank]);
     }
     has_more_[list] = items.size() == depth_ && depth_ < filter_.n_scored() ? 1 : 0;
   }
 
   void complete(std::int64_t list, Run& run) {
-    ListCaps caps = no_items_;
-    for (const std::int32_t item : slots_.items(list)) caps.admit(item);
+    ListCaps caps = empty_caps_;
+    for (const std::int32_t item : slots_.items(list)) caps.try_add(item);
     while (has_more_[list] != 0 && !slots_.is_full(list)) {
       run.check_interrupt();
-      const std::vector<std::int32_t> barred = barred_items(list, caps);
+      const std::vector<std::int32_t> blocked = blocked_items(list, caps);
       const auto deliver = [&](std::int64_t /*index*/, Span<const std::int32_t> items, RealSpan scores) {
         take(list, items, scores, caps);
       };
       has_more_[list] = 0;
-      source_.select({list, 1, depth_, {filter_.candidates().among, barred}, deliver}, run);
+      source_.select({list, 1, depth_, {filter_.candidates().among, blocked}, deliver}, run);
       // A scorer that gathers candidates may find a better one late. Ratings do not order a list by themselves.
       if (!state_.predicts_ratings) slots_.sort(list);
     }
     for (std::int64_t place = 0; place < n_unscored_ && !slots_.is_full(list); ++place) {
       const std::int32_t item = filter_.unscored(place);
       const std::optional<double> score = item == kUnknown ? std::nullopt : source_.unscored(list, item, run);
-      if (score && caps.admit(item)) slots_.append(list, item, *score);
+      if (score && caps.try_add(item)) slots_.append(list, item, *score);
     }
   }
 
-  [[nodiscard]] std::vector<std::int32_t> barred_items(std::int64_t list, const ListCaps& caps) const {
+  [[nodiscard]] std::vector<std::int32_t> blocked_items(std::int64_t list, const ListCaps& caps) const {
     const std::int32_t n_scored = state_.items.ids.size();
-    std::vector<std::uint8_t> is_barred(n_scored);
-    caps.mark_barred(is_barred);
-    for (const std::int32_t item : filter_.candidates().excluded) is_barred[item] = 1;
-    for (const std::int32_t item : slots_.items(list)) is_barred[item] = 1;
-    std::vector<std::int32_t> barred;
+    std::vector<std::uint8_t> is_blocked(n_scored);
+    caps.mark_blocked(is_blocked);
+    for (const std::int32_t item : filter_.candidates().excluded) is_blocked[item] = 1;
+    for (const std::int32_t item : slots_.items(list)) is_blocked[item] = 1;
+    std::vector<std::int32_t> blocked;
     for (std::int32_t item = 0; item < n_scored; ++item) {
-      if (is_barred[item] != 0) barred.push_back(item);
+      if (is_blocked[item] != 0) blocked.push_back(item);
     }
-    return barred;
+    return blocked;
   }
 
   const RecommenderState& state_;
   const ListSource& source_;
   ListFilter filter_;
-  ListCaps no_items_;
+  ListCaps empty_caps_;
   std::int64_t n_unscored_;
   std::int64_t width_;
   std::int64_t depth_;

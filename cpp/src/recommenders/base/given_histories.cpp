@@ -10,7 +10,7 @@
 #include "events/times.hpp"
 #include "recommenders/base/argument_checks.hpp"
 #include "recommenders/base/fit_inputs.hpp"
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 #include "recommenders/base/likes.hpp"
 
 namespace parlearn::detail {
@@ -33,7 +33,7 @@ void check_histories(const IdMap& item_ids, const Histories& histories) {
 }
 
 // What an event holds for an item that occurs `count` times with no value.
-float bare_value(const RecommenderState& model, double count) {
+float implicit_value(const RecommenderState& model, double count) {
   return static_cast<float>(model.predicts_ratings ? model.highest - model.global_bias : count * model.typical_like);
 }
 
@@ -86,7 +86,7 @@ void GivenHistories::merge_row(const RecommenderState& model, const Histories& h
     ++count;
     if (at + 1 < places.size() && items[places[at + 1]] == items[place]) continue;
     events_.values[events_.ends[row]] =
-        values.empty() ? bare_value(model, count) : given_value(model, values[place] - model.global_bias);
+        values.empty() ? implicit_value(model, count) : given_value(model, values[place] - model.global_bias);
     events_.items[events_.ends[row]++] = items[place];
     count = 0;
   }
@@ -104,9 +104,9 @@ GivenHistories::GivenHistories(const RecommenderState& model, const IdMap& items
 
 void GivenHistories::take_events(const RecommenderState& model, const Interactions& data, std::int32_t n_users,
                                  Span<const std::int32_t> item_at, Run& run) {
-  const bool are_bare = (has_occurrences(data) ? data.occurrences.events : data.events).values.empty();
+  const bool lack_values = (has_occurrences(data) ? data.occurrences.events : data.events).values.empty();
   const Csr given = sort_into_rows(data.events, n_users, static_cast<std::int32_t>(item_at.size()),
-                                   are_bare ? 0 : model.global_bias, run);
+                                   lack_values ? 0 : model.global_bias, run);
   events_.offsets.assign(given.offsets.begin(), given.offsets.end() - 1);
   events_.ends = events_.offsets;
   events_.items.resize(given.size());
@@ -121,7 +121,7 @@ void GivenHistories::take_events(const RecommenderState& model, const Interactio
       }
       std::sort(events.begin(), events.end());
       for (const auto& [item, value] : events) {
-        events_.values[events_.ends[row]] = are_bare ? bare_value(model, value) : given_value(model, value);
+        events_.values[events_.ends[row]] = lack_values ? implicit_value(model, value) : given_value(model, value);
         events_.items[events_.ends[row]++] = item;
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
-// A ranking model learns from its events above 0. The others only say that an item was seen, or disliked.
+// A "like" is an event with a value above 0, that is, positive implicit feedback. A ranking model learns from likes;
+// the other events only say that an item was seen, or disliked.
 #include <cstdint>
 
 #include "recommenders/base/state.hpp"
@@ -17,7 +18,8 @@ inline double top_of_low_values(const RecommenderState& model) {
   return model.lowest + ((model.highest - model.lowest) / 3);
 }
 
-/// Are a ranking model's values marks on a scale? Most of those are high, whereas most amounts are low.
+/// Whether a ranking model's values look like ratings, which are mostly high, and not like quantities, which are mostly
+/// low.
 inline bool are_ratings(const RecommenderState& model) {
   return !model.are_counts && model.highest > model.lowest && model.typical_like > top_of_low_values(model);
 }
@@ -34,7 +36,7 @@ inline std::int32_t popularity_of(const ModelSide& side, std::int32_t index) {
   return index == kUnknown ? 0 : popularities(side)[index];
 }
 
-/// Has the model nothing to go by for this user?
+/// Whether the user is cold: unknown, or without a like (for a model of ratings, without an event).
 inline bool is_cold(const RecommenderState& model, std::int32_t user) { return popularity_of(model.users, user) == 0; }
 
 }  // namespace parlearn::detail

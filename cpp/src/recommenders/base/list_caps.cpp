@@ -12,7 +12,7 @@ ListCaps::ListCaps(const Recommender& model, const std::vector<MaxPer>& limits) 
   }
 }
 
-bool ListCaps::admit(std::int32_t item) {
+bool ListCaps::try_add(std::int32_t item) {
   for (const Cap& cap : caps_) {
     for (const std::int32_t group : cap.groups->of(item)) {
       const auto count = cap.counts.find(group);
@@ -25,13 +25,13 @@ bool ListCaps::admit(std::int32_t item) {
   return true;
 }
 
-void ListCaps::mark_barred(std::vector<std::uint8_t>& is_barred) const {
-  const auto n_items = static_cast<std::int32_t>(is_barred.size());
+void ListCaps::mark_blocked(std::vector<std::uint8_t>& is_blocked) const {
+  const auto n_items = static_cast<std::int32_t>(is_blocked.size());
   for (const Cap& cap : caps_) {
     std::vector<std::uint8_t> is_full(cap.groups->size());
     for (const auto& [group, count] : cap.counts) is_full[group] = count == cap.most ? 1 : 0;
     for (std::int32_t item = 0; item < n_items; ++item) {
-      for (const std::int32_t group : cap.groups->of(item)) is_barred[item] |= is_full[group];
+      for (const std::int32_t group : cap.groups->of(item)) is_blocked[item] |= is_full[group];
     }
   }
 }

@@ -15,9 +15,9 @@ class ListCaps {
 
   [[nodiscard]] bool empty() const { return caps_.empty(); }
   /// Counts the item in, unless a value of its own has reached its limit.
-  bool admit(std::int32_t item);
-  /// Sets is_barred[item] to 1 for the items, below its size, that admit() would refuse.
-  void mark_barred(std::vector<std::uint8_t>& is_barred) const;
+  bool try_add(std::int32_t item);
+  /// Sets is_blocked[item] to 1 for the items, below its size, that admit() would refuse.
+  void mark_blocked(std::vector<std::uint8_t>& is_blocked) const;
 
  private:
   struct Cap {

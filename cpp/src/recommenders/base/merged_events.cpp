@@ -11,7 +11,7 @@
 #include "events/event_checks.hpp"
 #include "events/merged_pairs.hpp"
 #include "events/times.hpp"
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 
 namespace parlearn::detail {
 namespace {

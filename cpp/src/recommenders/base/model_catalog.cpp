@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "recommenders/base/argument_checks.hpp"
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 #include "support/message.hpp"
 
 namespace parlearn {

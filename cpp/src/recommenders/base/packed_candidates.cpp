@@ -29,18 +29,18 @@ PackedCandidates::PackedCandidates(MatrixView<const float> rows, Span<const floa
       rounding_(rounding_margin(rank())),
       headers_((size_ + kPanelWidth - 1) / kPanelWidth),
       sketches_(headers_.size() * sketch_rows(rank()) * kPanelWidth),
-      places_from_one_(rows.rows()) {
+      places_plus_one_(rows.rows()) {
   const auto offset = [&](std::int32_t id) { return offsets.empty() ? 0.0F : offsets[id]; };
   const std::int64_t grain = (1 + (rows_per_task(rank()) / kPanelWidth)) * kPanelWidth;
 
-  std::vector<std::uint32_t> promises(size_);
+  std::vector<std::uint32_t> priorities(size_);
   run.for_ranges(size_, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t index = begin; index < end; ++index) {
       const double reach = typical_query_norm * wide_norm(rows.row(ids[index]), rank());
-      promises[index] = ordered_bits(to_float(offset(ids[index]) + reach));
+      priorities[index] = ordered_bits(to_float(offset(ids[index]) + reach));
     }
   });
-  const std::vector<std::int32_t> order = descending_order(ids, promises, run);
+  const std::vector<std::int32_t> order = descending_order(ids, priorities, run);
   run.for_ranges(size_, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t place = begin; place < end; ++place) {
       pack(place, order[place], offset(order[place]));
@@ -64,7 +64,7 @@ void PackedCandidates::pack(std::int64_t place, std::int32_t id, float offset) {
   header.ids[column] = id;
   std::uint16_t* sketch = sketches_.data() + (panel * sketch_rows(rank()) * kPanelWidth) + column;
   header.scales[column] = sketch_candidate(rows_.row(id), rank(), sketch);
-  places_from_one_[id] = static_cast<std::int32_t>(place + 1);
+  places_plus_one_[id] = static_cast<std::int32_t>(place + 1);
 }
 
 float PackedCandidates::norm_bound(const float* vector) const {
@@ -73,9 +73,9 @@ float PackedCandidates::norm_bound(const float* vector) const {
 }
 
 void PackedCandidates::mask(Span<const std::int32_t> ids, std::uint64_t* masks) const {
-  const std::int32_t* places_from_one = places_from_one_.data();
+  const std::int32_t* places_plus_one = places_plus_one_.data();
   for (const std::int32_t id : ids) {
-    const std::int64_t place = places_from_one[id] - 1;
+    const std::int64_t place = places_plus_one[id] - 1;
     if (place >= 0) masks[place / kPanelWidth] |= std::uint64_t{1} << (place % kPanelWidth);
   }
 }

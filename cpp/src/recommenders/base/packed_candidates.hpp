@@ -8,13 +8,12 @@
 
 namespace parlearn::detail {
 
-/// Rows of a matrix, sketched into the select kernel's panels. The most promising come first, so that thresholds rise
-/// early and later panels are skipped. The order changes the time taken, never the result.
+/// Rows of a matrix, quantised into the select kernel's panels. Rows that are likely to score high come first, so that
+/// thresholds rise early and later panels are skipped. The order changes the time taken, never the result.
 class PackedCandidates {
  public:
-  /// Packs the distinct rows `ids` of a finite matrix, which must outlive this.
-  /// `offsets` has one for every row of the matrix, or is empty for zeros.
-  /// A row's promise is its offset + typical_query_norm * its norm.
+  /// Packs the distinct rows `ids` of a finite matrix, which must outlive this. `offsets` has one entry for every row,
+  /// or is empty for zeros. Rows are ordered by offset + typical_query_norm * norm.
   PackedCandidates(MatrixView<const float> rows, Span<const float> offsets, Span<const std::int32_t> ids,
                    double typical_query_norm, Run& run);
 
@@ -37,7 +36,7 @@ class PackedCandidates {
   double rounding_;
   Buffer<kernels::PanelHeader> headers_;
   Buffer<std::uint16_t> sketches_;
-  Buffer<std::int32_t> places_from_one_;  ///< For each row of the matrix; 0 if it is not packed.
+  Buffer<std::int32_t> places_plus_one_;  ///< For each row of the matrix; 0 if it is not packed.
 };
 
 }  // namespace parlearn::detail

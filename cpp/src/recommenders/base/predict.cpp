@@ -14,7 +14,7 @@ namespace detail {
 namespace {
 
 constexpr std::int64_t kPairGrain = 1 << 12;
-constexpr std::int64_t kMostGroupedPairs = 1 << 22;
+constexpr std::int64_t kMaxGroupedPairs = 1 << 22;
 
 // Scores the pairs with a known item. A scorer that reads a user's events gets all of that user's pairs as one query.
 void predict_scores(const RecommenderState& model, Span<const std::int32_t> users, Span<const std::int32_t> items,
@@ -58,8 +58,8 @@ void predict_rankings(const RecommenderState& model, Span<const std::int32_t> us
     });
     return;
   }
-  for (std::int64_t begin = 0; begin < users.size(); begin += kMostGroupedPairs) {
-    predict_range(begin, std::min(users.size(), begin + kMostGroupedPairs), run);
+  for (std::int64_t begin = 0; begin < users.size(); begin += kMaxGroupedPairs) {
+    predict_range(begin, std::min(users.size(), begin + kMaxGroupedPairs), run);
   }
 }
 

@@ -9,15 +9,15 @@
 #include "ranks/ranks.hpp"
 #include "recommenders/base/baseline_lists.hpp"
 #include "recommenders/base/descending_order.hpp"
-#include "recommenders/base/inner_future.hpp"
 #include "recommenders/base/likes.hpp"
+#include "recommenders/base/temporal_validation.hpp"
 
 namespace parlearn::detail {
 namespace {
 
 // Window w holds the latest 2^-w of the occurrences. Unlike a duration, a share needs no unit and ignores stray dates.
 constexpr int kWindows = 11;
-constexpr std::int64_t kMostValidationUsers = 20000;
+constexpr std::int64_t kMaxValidationUsers = 20000;
 constexpr double kNoTime = -std::numeric_limits<double>::infinity();
 
 // Collective: from the first occurrence to the last.
@@ -87,21 +87,21 @@ class WindowSearch {
     return scores;
   }
 
-  // Collective: the longest window whose NDCG, on what follows the times in `past`, is within a standard error of the
-  // best. Short windows hold few events, so the best alone is often one that was lucky.
+  // Collective: the one-standard-error rule. Takes the longest window whose NDCG, on what follows the times in `past`,
+  // is within a standard error of the best, since short windows hold few events and often win by noise.
   [[nodiscard]] int best_window(Span<const double> past, const EvaluateOptions& options) const {
     const double cut = past[past.size() - 1];
     std::vector<double> starts{kNoTime};
     for (int window = 1; window < kWindows; ++window) starts.push_back(window_start(past, window));
     const Buffer<std::int32_t> counts = count(starts, cut);
 
-    const UsersAfter future(training_, cut, options.exclude_seen, kMostValidationUsers, run_);
+    const ValidationUsers future(training_, cut, options.exclude_seen, kMaxValidationUsers, run_);
     std::vector<RankingMetrics> metrics;
     metrics.reserve(kWindows);
     for (int window = 0; window < kWindows; ++window) {
       const std::int32_t* recent = counts.data() + (std::int64_t{window} * events_.cols);
       metrics.push_back(
-          tally_popular_lists(scores(recent, counts.data()), future.users, options.k, run_).means(run_.ranks()));
+          evaluate_popular_lists(scores(recent, counts.data()), future.users, options.k, run_).means(run_.ranks()));
     }
     const auto is_worse = [](const RankingMetrics& left, const RankingMetrics& right) {
       return left.ndcg < right.ndcg;
@@ -129,7 +129,7 @@ std::optional<RecentPopularity> choose_recent_popularity(const RecommenderState&
   const Timeline& timeline = *training.timeline;
   const std::vector<double> times = sample_of_times(timeline, run.ranks());
   if (times.empty()) return std::nullopt;
-  const Span<const double> past = before_latest_tenth(times);
+  const Span<const double> past = training_period(times);
   const WindowSearch search(training, *training.events, timeline, run);
   const int best = past.empty() ? 0 : search.best_window(past, options);
 

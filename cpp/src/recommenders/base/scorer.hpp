@@ -118,15 +118,16 @@ class Scorer {
   virtual ~Scorer() = default;
 
   [[nodiscard]] virtual const ScorerKind& kind() const = 0;
-  /// The kind's options struct, with none left open.
+  /// The kind's options struct, with every tuned option set to the value that was chosen.
   [[nodiscard]] virtual std::any settings() const = 0;
   [[nodiscard]] virtual EventUse event_use() const = 0;
   [[nodiscard]] virtual FactorViews factors() const { return {}; }
   /// Not null if the kind predicts ratings.
   [[nodiscard]] virtual const RatingPredictor* ratings() const { return nullptr; }
 
-  /// Is there nothing to go by? The recommender then lists popular items itself. By default that is so for a known
-  /// user with no like, and for a history with no like of an item that somebody else liked.
+  /// Whether the query has no usable history (a cold start), so that the recommender lists popular items itself. By
+  /// default that holds for a known user with no like, and for a history with no like of an item that somebody else
+  /// liked.
   [[nodiscard]] virtual bool is_cold(const RecommenderState& model, const UserQuery& query) const;
 
   virtual void select(const RecommenderState& model, const ListRequest& request, Run& run) const = 0;

@@ -1,4 +1,5 @@
 #pragma once
+// Exact top-n maximum inner product search, pruned by the upper bounds of sketch.hpp.
 #include <cstdint>
 #include <functional>
 

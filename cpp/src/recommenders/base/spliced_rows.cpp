@@ -6,7 +6,7 @@
 
 #include "events/event_checks.hpp"
 #include "recommenders/base/fit_inputs.hpp"
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 #include "recommenders/base/likes.hpp"
 
 namespace parlearn::detail {
@@ -94,7 +94,7 @@ double count_row(const Csr& events, std::int32_t user, std::int32_t sign, Recomm
   return sign * sum;
 }
 
-ModelSide grown_side(const ModelSide& side, const IdMap& ids, bool counts_likes) {
+ModelSide resized_side(const ModelSide& side, const IdMap& ids, bool counts_likes) {
   ModelSide larger{ids, resized(side.counts, ids.size())};
   if (counts_likes) larger.likes = resized(side.likes.empty() ? side.counts : side.likes, ids.size());
   return larger;
@@ -102,7 +102,7 @@ ModelSide grown_side(const ModelSide& side, const IdMap& ids, bool counts_likes)
 
 }  // namespace
 
-RecommenderState rows_concerned(const RecommenderState& model, const Interactions& data, Run& run) {
+RecommenderState affected_rows(const RecommenderState& model, const Interactions& data, Run& run) {
   const EventSummary summary =
       check_events(data.events, data.user_ids.size(), data.item_ids.size(), Unknowns::kRefused, run);
   const Buffer<std::int32_t> user_at = model_indices(data.user_ids, std::max(summary.n_users, data.user_ids.size()),
@@ -146,8 +146,8 @@ RecommenderState splice_rows(const RecommenderState& model, const Interactions& 
   updated.lowest = std::min(model.lowest, checked.summary.lowest);
   updated.highest = std::max(model.highest, checked.summary.highest);
   const bool counts_likes = !updated.predicts_ratings && !are_all_likes(updated);
-  updated.users = grown_side(model.users, rows.user_ids, counts_likes);
-  updated.items = grown_side(model.items, rows.item_ids, counts_likes);
+  updated.users = resized_side(model.users, rows.user_ids, counts_likes);
+  updated.items = resized_side(model.items, rows.item_ids, counts_likes);
 
   std::vector<RowCopy::Source> sources(checked.n_users, RowCopy::kFirst);
   double sum = model.mean * static_cast<double>(model.n_events);

@@ -16,7 +16,7 @@ Buffer<T> resized(const Buffer<T>& values, std::int64_t size, T fill = {}) {
 }
 
 /// What MergedEvents needs of a model, with empty rows for all users but those with events in `data`.
-RecommenderState rows_concerned(const RecommenderState& model, const Interactions& data, Run& run);
+RecommenderState affected_rows(const RecommenderState& model, const Interactions& data, Run& run);
 
 /// The model without its scorer, and with the rows of the users who have events in `rows` replaced by those. Its ids
 /// keep their indices there. The trend and the global bias stay, and the range of the values can only widen.

@@ -32,7 +32,7 @@ inline bool is_trained(const ModelSide& side, std::int32_t index) {
   return index != kUnknown && side.counts[index] > 0;
 }
 
-/// What is popular lately: each like counts by the age of its pair's latest occurrence.
+/// Time-decayed popularity: each like is weighted by the age of its pair's latest occurrence.
 struct Trend {
   HalfLife half_life;      ///< Never "auto".
   Buffer<float> shares{};  ///< Of each item. Empty with no half-life.
@@ -45,7 +45,7 @@ struct PopularItems {
   std::vector<std::int32_t> order;  ///< By falling share.
 };
 
-/// Everything that a trained recommender is, and that its file holds. Values are in the ratings' units.
+/// The whole state of a trained recommender, as its file stores it. Values are in the ratings' units.
 struct RecommenderState {
   ModelSide users;
   ModelSide items;

@@ -7,7 +7,7 @@
 #include "events/csr.hpp"
 #include "events/event_checks.hpp"
 #include "recommenders/base/argument_checks.hpp"
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 #include "recommenders/base/likes.hpp"
 
 namespace parlearn::detail {
@@ -52,7 +52,7 @@ TestData::TestData(const RecommenderState& model, const Interactions& test, cons
 }
 
 void TestData::find_ranked_users(const RecommenderState& model, const Csr& relevance, bool exclude_seen, Run& run) {
-  constexpr double kBytesPerUser = sizeof(RankedUser) + (2 * sizeof(ListMetrics));
+  constexpr double kBytesPerUser = sizeof(EvaluationUser) + (2 * sizeof(ListMetrics));
   require_memory(kBytesPerUser * relevance.rows, "evaluating the test data's users");
   relevant_items_ = Buffer<std::int32_t>(relevance.size());
   ranked.resize(relevance.rows);
@@ -77,7 +77,7 @@ void TestData::find_ranked_users(const RecommenderState& model, const Csr& relev
     return n_seen_in_range;
   });
   seen_pairs = run.ranks().sum(static_cast<std::int64_t>(n_seen));
-  const auto has_none = [](const RankedUser& user) { return user.relevant.empty(); };
+  const auto has_none = [](const EvaluationUser& user) { return user.relevant.empty(); };
   ranked.erase(std::remove_if(ranked.begin(), ranked.end(), has_none), ranked.end());
 }
 

@@ -11,7 +11,7 @@
 namespace parlearn::detail {
 
 /// A user with a relevant item.
-struct RankedUser {
+struct EvaluationUser {
   std::int32_t row = 0;          ///< The test data's index.
   std::int32_t user = kUnknown;  ///< The model's.
   bool is_cold = false;
@@ -25,7 +25,7 @@ struct TestData {
 
   Buffer<std::int32_t> users;  ///< The model's index for each of the test data's, or kUnknown.
   Buffer<std::int32_t> items;
-  std::vector<RankedUser> ranked;
+  std::vector<EvaluationUser> ranked;
   // Over all ranks.
   std::int64_t n_events = 0;
   std::int64_t unknown_users = 0;

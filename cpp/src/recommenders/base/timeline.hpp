@@ -7,8 +7,9 @@
 
 namespace parlearn::detail {
 
-/// Every occurrence that a model was trained on, in rows by user. A row is oldest first, and equal times keep the
-/// order in which they were given. After a fit on several ranks, it has the same rows as the model's events.
+/// The raw log that a model was trained on, in rows by user. An "occurrence" is one row of the log, whereas an "event"
+/// is the merged value of a user-item pair. A row is oldest first, and equal times keep the order in which they were
+/// given. After a fit on several ranks, it has the same rows as the model's events.
 struct Timeline {
   static constexpr double kBytesEach = 18;  ///< The most for an occurrence, while it is being sorted.
 

@@ -11,7 +11,7 @@
 #include "recommenders/base/baseline_lists.hpp"
 #include "recommenders/base/decay.hpp"
 #include "recommenders/base/descending_order.hpp"
-#include "recommenders/base/inner_future.hpp"
+#include "recommenders/base/temporal_validation.hpp"
 #include "recommenders/base/tuning/hold_out.hpp"
 #include "recommenders/base/tuning/tuner.hpp"
 
@@ -20,8 +20,8 @@ namespace {
 
 // Trial 0 has no half-life, and trial t has 2^-t of the log's span.
 constexpr int kTrendTrials = 11;
-constexpr std::int64_t kMostTrendUsers = 3000;
-constexpr double kClearErrors = 2;
+constexpr std::int64_t kMaxTrendUsers = 3000;
+constexpr double kSignificanceErrors = 2;
 constexpr double kFixedPointOne = 0x1p32;
 
 // Collective. Row i has item i's decayed likes up to `cut` under each trial. Whole numbers add up the same in any
@@ -58,7 +58,8 @@ Buffer<std::int64_t> count_trials(const RecommenderState& model, double cut, dou
 }
 
 // Of each user's list under one trial.
-std::vector<double> trial_ndcgs(const Buffer<std::int64_t>& counts, int trial, const UsersAfter& future, Run& run) {
+std::vector<double> trial_ndcgs(const Buffer<std::int64_t>& counts, int trial, const ValidationUsers& future,
+                                Run& run) {
   std::vector<std::int32_t> keys(counts.size() / kTrendTrials);
   for (std::size_t item = 0; item < keys.size(); ++item) {
     const std::int64_t* row = counts.data() + (item * kTrendTrials);
@@ -66,9 +67,9 @@ std::vector<double> trial_ndcgs(const Buffer<std::int64_t>& counts, int trial, c
     const float count = static_cast<float>(row[trial]) + (static_cast<float>(row[0]) * 0x1p-40F);
     keys[item] = static_cast<std::int32_t>(ordered_bits(count) - ordered_bits(0));
   }
-  const RankingAccumulator tally = tally_popular_lists(keys, future.users, kValidationLength, run);
+  const RankingAccumulator accumulator = evaluate_popular_lists(keys, future.users, kValidationLength, run);
   std::vector<double> ndcgs(future.users.size());
-  std::transform(tally.users().begin(), tally.users().end(), ndcgs.begin(),
+  std::transform(accumulator.users().begin(), accumulator.users().end(), ndcgs.begin(),
                  [](const ListMetrics& list) { return list.ndcg; });
   return ndcgs;
 }
@@ -79,11 +80,11 @@ HalfLife choose_half_life(const RecommenderState& model, Run& run, std::vector<P
   if (!model.timeline || !has_times(model.timeline->kind)) return {};
   const TimeAxis axis = time_axis_of(model.timeline, run);
   const std::vector<double> times = sample_of_times(*model.timeline, run.ranks());
-  const Span<const double> past = before_latest_tenth(times);
+  const Span<const double> past = training_period(times);
   if (past.empty() || half_life_at(std::ldexp(1, -kTrendTrials), axis).is_none()) return {};
   const double cut = past[past.size() - 1];
   const Buffer<std::int64_t> counts = count_trials(model, cut, axis.span, run);
-  const UsersAfter future(model, cut, true, kMostTrendUsers, run);
+  const ValidationUsers future(model, cut, true, kMaxTrendUsers, run);
 
   std::optional<StageLog> log;
   if (history != nullptr) log.emplace("search", kTrendTrials, *history, run);
@@ -99,17 +100,17 @@ HalfLife choose_half_life(const RecommenderState& model, Run& run, std::vector<P
     return ndcg;
   });
   for (int trial = 0; trial < kTrendTrials; ++trial) tuner.improves({trial}, 0);
-  // A short half-life rests on few events, so the best trial is often one that was lucky.
-  const auto is_clearly_worse = [&](int trial) {
+  // A short half-life rests on few events and often wins by noise, so trials are compared by a paired test.
+  const auto is_significantly_worse = [&](int trial) {
     const auto loss_of = [&](std::int64_t user) {
       return UserTotal{ndcgs[tuner.best().trial][user] - ndcgs[trial][user], 1};
     };
     const Estimate loss = mean_over_users(static_cast<std::int64_t>(future.users.size()), loss_of, run.ranks());
-    return loss.mean > kClearErrors * loss.standard_error;
+    return loss.mean > kSignificanceErrors * loss.standard_error;
   };
-  if (!is_clearly_worse(0)) return {};
+  if (!is_significantly_worse(0)) return {};
   int longest = 1;
-  while (is_clearly_worse(longest)) ++longest;
+  while (is_significantly_worse(longest)) ++longest;
   return half_life_at(std::ldexp(1, -longest), axis);
 }
 

@@ -7,7 +7,7 @@
 
 namespace parlearn::detail {
 
-/// The longest half-life whose lists are not clearly worse than the best at foretelling the end of the training data
+/// The longest half-life whose lists are not clearly worse than the best at predicting the end of the training data
 /// from what came before. None without times. Its trials join `history`, if that is given, as the stage "search".
 HalfLife choose_half_life(const RecommenderState& model, Run& run, std::vector<Progress>* history = nullptr);
 

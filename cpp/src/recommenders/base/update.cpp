@@ -16,11 +16,12 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-// Updates are small while they add up to less than this share of the log. A short log gets a pass each time, which
-// takes milliseconds; and beyond the most events, folding users in one by one costs more than passes do.
+// An update is small, and skips the pass over all events, while the deferred events total less than 1 /
+// kEventsForEachDeferred of the log. A short log always gets a pass, which takes milliseconds. Beyond
+// kMaxSmallUpdateEvents, folding users in one by one costs more than passes do. These are round figures, not tuned.
 constexpr std::int64_t kEventsForEachDeferred = 1000;
-constexpr std::int64_t kShortLog = 1 << 17;
-constexpr std::int64_t kMostEventsOfSmallUpdate = 2000;
+constexpr std::int64_t kMinLogForSmallUpdate = 1 << 17;
+constexpr std::int64_t kMaxSmallUpdateEvents = 2000;
 // The last record of the history after a small update. Its iteration counts the events that no pass has seen.
 constexpr const char* kDeferredStage = "deferred";
 
@@ -34,7 +35,7 @@ std::int64_t take_deferred(std::vector<Progress>& history) {
 
 bool is_small_update(const RecommenderState& model, std::int64_t n_new, std::int64_t n_deferred) {
   const std::int64_t size = model.timeline ? model.timeline->size() : model.n_events;
-  return size >= kShortLog && n_new > 0 && n_new <= kMostEventsOfSmallUpdate &&
+  return size >= kMinLogForSmallUpdate && n_new > 0 && n_new <= kMaxSmallUpdateEvents &&
          (n_deferred + n_new) * kEventsForEachDeferred < size;
 }
 
@@ -42,20 +43,20 @@ bool is_small_update(const RecommenderState& model, std::int64_t n_new, std::int
 
 Update::Update(const Recommender& model, const Interactions& data, Duplicates duplicates, bool is_small, Run& run)
     : earlier_(model),
-      concerned_(is_small ? std::optional(rows_concerned(RecommenderAccess::state(model), data, run)) : std::nullopt),
-      merged_(concerned_ ? *concerned_ : RecommenderAccess::state(model), data, duplicates, run),
+      affected_(is_small ? std::optional(affected_rows(RecommenderAccess::state(model), data, run)) : std::nullopt),
+      merged_(affected_ ? *affected_ : RecommenderAccess::state(model), data, duplicates, run),
       new_share_(
           static_cast<double>(data.events.users.size()) /
           static_cast<double>(all().events.users.size() +
-                              (concerned_ ? RecommenderAccess::state(model).n_events - concerned_->n_events : 0))) {}
+                              (affected_ ? RecommenderAccess::state(model).n_events - affected_->n_events : 0))) {}
 
 RecommenderState Update::state(Run& run) const {
-  if (!concerned_) return describe_likes_data(all(), run);
+  if (!affected_) return describe_likes_data(all(), run);
   return splice_rows(RecommenderAccess::state(earlier_), all(), run);
 }
 
 Recommender update(const Recommender& model, const Interactions& data, const PartialFitOptions& options,
-                   const Refit& afresh, const RunContext& context) {
+                   const Refit& refit, const RunContext& context) {
   const RecommenderState& earlier = RecommenderAccess::state(model);
   if (earlier.shard) {
     earlier.shard->refuse("partial_fit", "fit again with warm_start, or save the model on all ranks and load the file");
@@ -73,9 +74,9 @@ Recommender update(const Recommender& model, const Interactions& data, const Par
     if (context.on_progress) context.on_progress(history.back());
   };
   Run run(relabelled);
-  const Update change(model, data, options.duplicates, !afresh && is_small_update(earlier, n_new, n_deferred), run);
-  RecommenderState updated = afresh ? afresh(change.all(), run) : earlier.scorer->update(change, run);
-  if (!updated.trend && !afresh) updated.trend = update_trend(earlier, updated, run);
+  const Update change(model, data, options.duplicates, !refit && is_small_update(earlier, n_new, n_deferred), run);
+  RecommenderState updated = refit ? refit(change.all(), run) : earlier.scorer->update(change, run);
+  if (!updated.trend && !refit) updated.trend = update_trend(earlier, updated, run);
   if (change.is_small()) {
     const auto count = static_cast<int>(n_deferred + n_new);
     history.push_back({kDeferredStage, count, count, 0, 0, std::nullopt});

@@ -18,7 +18,7 @@ class Update {
   [[nodiscard]] const Recommender& earlier() const { return earlier_; }
   /// Whether the new events, with those of the small updates just before, are too few to be worth a pass over all
   /// events. A scorer then changes only the rows concerned.
-  [[nodiscard]] bool is_small() const { return concerned_.has_value(); }
+  [[nodiscard]] bool is_small() const { return affected_.has_value(); }
   /// The number of new events in each row, repeated pairs included. Rows with 0 have the events that they had.
   [[nodiscard]] Span<const std::int32_t> new_by_user() const { return merged_.new_by_user(); }
   [[nodiscard]] Span<const std::int32_t> new_by_item() const { return merged_.new_by_item(); }
@@ -32,7 +32,7 @@ class Update {
 
  private:
   const Recommender& earlier_;
-  std::optional<RecommenderState> concerned_;  // of a small update: the rows of its users, which alone are merged
+  std::optional<RecommenderState> affected_;  // of a small update: the rows of its users, which alone are merged
   MergedEvents merged_;
   double new_share_;
 };
@@ -40,8 +40,8 @@ class Update {
 /// Trains from the start, under options of its own.
 using Refit = std::function<RecommenderState(const Interactions& all, Run& run)>;
 
-/// partial_fit, by `afresh` if that is not empty. Passes that the run reports join the history as the stage "update".
+/// partial_fit, by `refit` if that is not empty. Passes that the run reports join the history as the stage "update".
 Recommender update(const Recommender& model, const Interactions& data, const PartialFitOptions& options,
-                   const Refit& afresh, const RunContext& context);
+                   const Refit& refit, const RunContext& context);
 
 }  // namespace parlearn::detail

@@ -32,8 +32,8 @@ BlendHistory blend_history(const UserQuery& query, const TimeAxis& axis) {
 
 const SignalIndex& BlendScorer::index(const RecommenderState& model, Run& run) const {
   return index_.get([&] {
-    const NewItems* fresh = new_items(model, run);
-    const Span<const std::int32_t> left_out = fresh != nullptr ? fresh->items : Span<const std::int32_t>();
+    const NewItems* cold_items = new_items(model, run);
+    const Span<const std::int32_t> left_out = cold_items != nullptr ? cold_items->items : Span<const std::int32_t>();
     if (!model.events) return SignalIndex(blend_.signals, factors().items, nullptr, run, left_out);
     const Timeline none;
     const SignalData data{*model.events, model.timeline ? *model.timeline : none, blend_.signals.counts.axis};
@@ -43,8 +43,8 @@ const SignalIndex& BlendScorer::index(const RecommenderState& model, Run& run) c
 
 const NewItems* BlendScorer::new_items(const RecommenderState& model, Run& run) const {
   if (!blend_.content) return nullptr;
-  const NewItems& fresh = new_items_.get([&] { return NewItems(*blend_.content, model, factors().items, run); });
-  return fresh.items.empty() ? nullptr : &fresh;
+  const NewItems& cold_items = new_items_.get([&] { return NewItems(*blend_.content, model, factors().items, run); });
+  return cold_items.items.empty() ? nullptr : &cold_items;
 }
 
 bool BlendScorer::is_cold(const RecommenderState& model, const UserQuery& query) const {
@@ -91,8 +91,8 @@ void BlendScorer::select(const RecommenderState& model, const ListRequest& reque
     batch.masked = [&](std::int64_t other) { return queries.at(other).masked; };
   }
 
-  const NewItems* fresh = new_items(model, run);
-  std::vector<ItemScores> workers = scores_by_thread(blend_, fresh, run);
+  const NewItems* cold_items = new_items(model, run);
+  std::vector<ItemScores> workers = scores_by_thread(blend_, cold_items, run);
   for_each_query(signals_index, batch, run, [&](std::int64_t at, QuerySignals& signals, int thread) {
     const UserQuery query = queries.at(at);
     CandidateRules rules{request.n, !masks_its_own_items(query), {}};
@@ -111,12 +111,12 @@ void BlendScorer::select(const RecommenderState& model, const ListRequest& reque
     for (std::size_t place = 0; place < candidates.size(); ++place) {
       if (!contains(signals_index.left_out, candidates[place])) add(candidates[place], known_scores[place]);
     }
-    if (fresh != nullptr) {
+    if (cold_items != nullptr) {
       const std::vector<float>& new_scores = workers[thread].of_new(signals);
       TopK best;
       best.reset(request.n + query.tie_losers.size(), TopK::kAnyFinite);
       for (std::size_t place = 0; place < new_scores.size(); ++place) {
-        const std::int32_t item = fresh->items[place];
+        const std::int32_t item = cold_items->items[place];
         if (new_scores[place] < best.threshold() || contains(query.masked, item)) continue;
         if (request.candidates.allows(item)) best.offer(item, new_scores[place]);
       }
@@ -139,8 +139,8 @@ void BlendScorer::score(const RecommenderState& model, const PairRequest& reques
     blend_.factors->score(model, request, scores, run);
     return;
   }
-  const NewItems* fresh = new_items(model, run);
-  std::vector<ItemScores> workers = scores_by_thread(blend_, fresh, run);
+  const NewItems* cold_items = new_items(model, run);
+  std::vector<ItemScores> workers = scores_by_thread(blend_, cold_items, run);
   for_each_query(index(model, run), batch_of(request.queries), run,
                  [&](std::int64_t at, QuerySignals& signals, int thread) {
                    const std::int64_t first = request.offsets[at];
@@ -148,8 +148,8 @@ void BlendScorer::score(const RecommenderState& model, const PairRequest& reques
                    const std::vector<float>& known_scores = workers[thread].of_known(signals, items);
                    std::copy(known_scores.begin(), known_scores.end(), scores.data() + first);
                    const std::vector<float>* new_scores = nullptr;
-                   for (std::int64_t pair = 0; fresh != nullptr && pair < items.size(); ++pair) {
-                     const std::int32_t place = fresh->place_of(items[pair]);
+                   for (std::int64_t pair = 0; cold_items != nullptr && pair < items.size(); ++pair) {
+                     const std::int32_t place = cold_items->place_of(items[pair]);
                      if (place == kUnknown) continue;
                      if (new_scores == nullptr) new_scores = &workers[thread].of_new(signals);
                      scores[first + pair] = (*new_scores)[place];

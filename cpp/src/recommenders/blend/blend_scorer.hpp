@@ -1,4 +1,6 @@
 #pragma once
+// AutoRecommender is a two-stage recommender. Several base models, the "signals", generate candidates, and a small
+// neural network ranks them by features from all the signals. blend_training.hpp is where a fit starts.
 #include <memory>
 #include <string>
 #include <utility>

@@ -9,10 +9,11 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::size_t kFewestQueries = 20;
-constexpr int kMostRounds = 3;
+constexpr std::size_t kMinQueries = 20;
+constexpr int kMaxRounds = 3;
 
-// Queries cost about what the signals do, until more of them would teach the ranker little.
+// The number of validation queries. It grows with the log, so that they cost about as much as fitting the signals, up
+// to a cap beyond which the ranker gains little.
 std::int64_t queries_for(const Timeline& log, Split split) {
   const auto size = static_cast<double>(log.size());
   const double occurrences_each = split == Split::kLast ? 8 : split == Split::kTime ? 90 : 60;
@@ -24,22 +25,23 @@ std::int64_t queries_for(const Timeline& log, Split split) {
 // Small data gives few queries and is quick to fit, so it is split several times.
 int rounds_for(const Timeline& log, Split split) {
   const double affordable = (split == Split::kTime ? 1000000 : 50000) / static_cast<double>(log.size());
-  return static_cast<int>(std::clamp(std::round(affordable), 1.0, double{kMostRounds}));
+  return static_cast<int>(std::clamp(std::round(affordable), 1.0, double{kMaxRounds}));
 }
 
-// A costly signal stays unless it is clearly far behind the best one, on both kinds of query.
-SignalSet paying_signals(const HeldOutTask& task, SignalScores& primary_scores, Run& run) {
+// Keeps an optional signal unless its NDCG plus two standard errors is below half of the best signal's, on both kinds
+// of query.
+SignalSet select_signals(const ValidationTask& task, SignalScores& primary_scores, Run& run) {
   const SignalSet tried = task.index.signals.used;
   const auto most = static_cast<std::int64_t>(100 + (task.future.queries.size() / 20));
   SignalSet kept = tried;
-  for (const Signal signal : kCostlySignals) kept[signal] = false;
+  for (const Signal signal : kOptionalSignals) kept[signal] = false;
   for (const bool primary : {true, false}) {
     if (!primary && (task.split == Split::kLast || kept == tried)) break;
     const SignalScores scores = score_signals(task, primary, most, {}, run);
     if (primary) primary_scores = scores;
     double best = 0;
     for (const ListScore& score : scores.alone) best = std::max(best, score.new_items);
-    for (const Signal signal : kCostlySignals) {
+    for (const Signal signal : kOptionalSignals) {
       const ListScore& score = scores.alone[signal];
       const bool is_near_best = score.new_items + (2 * score.standard_error) >= best / 2;
       if (tried[signal] && is_near_best && (primary || best > 0)) kept[signal] = true;
@@ -48,13 +50,14 @@ SignalSet paying_signals(const HeldOutTask& task, SignalScores& primary_scores, 
   return kept;
 }
 
-// A ranker that learned from few targets leans on popularity, unless it is three standard errors ahead of it.
+// Extra weight on popularity for a ranker that learned from few targets. It is 0 once the ranker beats popularity by
+// three standard errors.
 float extra_popularity_weight(const SignalScores& scores, double n_targets) {
   const ListScore& popularity = scores.alone[kPopularitySignal];
   const double lead =
       std::max(scores.blend.new_items - popularity.new_items, scores.blend.with_repeats - popularity.with_repeats);
-  const double doubt = std::clamp(3 - (lead / std::max(scores.blend.standard_error, 1e-9)), 0.0, 1.0);
-  const double weight = 4 * doubt * std::pow(1000 / std::max(n_targets, 1000.0), 2);
+  const double uncertainty = std::clamp(3 - (lead / std::max(scores.blend.standard_error, 1e-9)), 0.0, 1.0);
+  const double weight = 4 * uncertainty * std::pow(1000 / std::max(n_targets, 1000.0), 2);
   return weight > 0.1 ? static_cast<float>(weight) : 0;
 }
 
@@ -73,19 +76,19 @@ class BlendTrainer {
             settings.n_factors, split_, settings.seed, [this](double loss) { stage_->add(loss); }, run),
         is_choosing_(!settings.signals) {
     SignalSet costly;
-    for (const Signal signal : kCostlySignals) costly.set(signal);
+    for (const Signal signal : kOptionalSignals) costly.set(signal);
     if (settings.signals) used_ &= *settings.signals | ~costly;
   }
 
   TrainedBlend train() {
     if (settings_.validation) {
-      learn_from(
-          given_future(all_.log, all_.axis, *settings_.validation, queries_for(all_.log, split_), settings_.seed, run_),
-          0);
+      learn_from(split_from_validation_events(all_.log, all_.axis, *settings_.validation, queries_for(all_.log, split_),
+                                              settings_.seed, run_),
+                 0);
     }
     for (int round = settings_.validation ? -1 : rounds_for(all_.log, split_) - 1; round >= 0; --round) {
       const std::int64_t n_queries = queries_for(all_.log, split_);
-      learn_from(hold_out_future(all_.log, all_.axis, split_, round, n_queries, settings_.seed, run_), round);
+      learn_from(make_validation_split(all_.log, all_.axis, split_, round, n_queries, settings_.seed, run_), round);
     }
     if (members_.empty()) train_ranker();
     fit_signals("fit", all_);
@@ -93,7 +96,7 @@ class BlendTrainer {
             std::move(fitter_.signals),
             std::move(fitter_.factors),
             fitter_.factor_settings,
-            join_members(members_),
+            average_members(members_),
             measured_,
             scores_};
   }
@@ -106,18 +109,19 @@ class BlendTrainer {
     fitter_.fit(data, used_);
   }
 
-  void learn_from(const InnerFuture& future, int round) {
-    if (future.queries.size() < kFewestQueries) return;
+  void learn_from(const ValidationSplit& future, int round) {
+    if (future.queries.size() < kMinQueries) return;
     const Csr events = merged_pairs_of(future.past, all_.events.cols, are_counts_, run_);
     if (std::none_of(events.values.begin(), events.values.end(), [](float value) { return value > 0; })) return;
     const SignalData past{events, future.past, future.axis};
-    if (split_ != Split::kTime) fitter_.forget();  // only an earlier window's past holds nothing of this future
+    // Only a temporal split can warm-start without leaking its targets.
+    if (split_ != Split::kTime) fitter_.reset();
     fit_signals("inner", past);
     SignalIndex index(fitter_.signals, fitter_.factors.items.view(), &past, run_);
-    const HeldOutTask task{all_.log, future, split_, index, fitter_.factors.users, settings_.seed + round};
+    const ValidationTask task{all_.log, future, split_, index, fitter_.factors.users, settings_.seed + round};
     if (std::exchange(is_choosing_, false)) {
       measured_ = used_;
-      used_ = paying_signals(task, scores_, run_);
+      used_ = select_signals(task, scores_, run_);
       fitter_.keep_only(used_);
       if (!used_[kUserNeighborSignal]) index.neighbors.reset();
       begin_stage("search", 1);
@@ -140,7 +144,7 @@ class BlendTrainer {
     lists_ = {};
   }
 
-  void measure(const HeldOutTask& task) {
+  void measure(const ValidationTask& task) {
     const auto most = static_cast<std::int64_t>(300 + (task.future.queries.size() / 20));
     const SignalScores earlier = std::exchange(scores_, score_signals(task, true, most, members_, run_));
     for (int signal = 0; signal < kSignals; ++signal) {

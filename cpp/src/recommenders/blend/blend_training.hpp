@@ -1,19 +1,20 @@
 #pragma once
-// Fits the signals on an inner past, the ranker on its future, and then the signals on everything.
+// Trains the blend by stacking: fits the signals on a training split, the ranker on the held-out events, and then the
+// signals again on all the data.
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "recommenders/blend/held_out_lists.hpp"
+#include "recommenders/blend/training_lists.hpp"
 
 namespace parlearn::detail {
 
 struct BlendSettings {
   std::int64_t n_factors = 64;
   Split split = Split::kAuto;
-  std::optional<SignalSet> signals;  ///< Left empty, those that pay on the inner future.
+  std::optional<SignalSet> signals;  ///< Left empty, they are selected on the validation set.
   std::uint64_t seed = 0;
-  std::optional<Events> validation{};  ///< Checked events, which then stand for the inner future.
+  std::optional<Events> validation{};  ///< Checked events, which then stand for the validation set.
 };
 
 struct TrainedBlend {

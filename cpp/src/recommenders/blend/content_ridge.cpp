@@ -45,9 +45,9 @@ Lanes ratios(Lanes above, const Lanes& below) {
   return above;
 }
 
-// Conjugate gradients on (F' D F + kPenalty I) W = right side, in every lane at once. D holds the `trust`.
-Weights solve_ridge(const Csr& features, Span<const std::int32_t> known, Span<const float> trust, Weights residual,
-                    Run& run) {
+// Conjugate gradients on (F' D F + kPenalty I) W = right side, in every lane at once. D holds the `sample_weights`.
+Weights solve_ridge(const Csr& features, Span<const std::int32_t> known, Span<const float> sample_weights,
+                    Weights residual, Run& run) {
   Weights solution(residual.size());
   Weights direction = residual;
   Weights product(residual.size());
@@ -59,7 +59,7 @@ Weights solve_ridge(const Csr& features, Span<const std::int32_t> known, Span<co
     }
     for (std::int64_t row = 0; row < known.size(); ++row) {
       const WeightedRows entries = entries_of(features, known[row]);
-      add_outer_product(entries, trust[row], predict(entries, direction), product);
+      add_outer_product(entries, sample_weights[row], predict(entries, direction), product);
     }
     const Lanes length = ratios(square, dots(direction, product));
     for (std::size_t row = 0; row < product.size(); ++row) {
@@ -81,23 +81,24 @@ Weights solve_ridge(const Csr& features, Span<const std::int32_t> known, Span<co
 }
 
 // Each column of `targets`, which has a row for each known item, is regressed about its weighted mean.
-Matrix regress(const Csr& features, Span<const std::int32_t> known, Span<const float> trust, const Matrix& targets,
-               Span<const std::int32_t> others, Run& run) {
+Matrix regress(const Csr& features, Span<const std::int32_t> known, Span<const float> sample_weights,
+               const Matrix& targets, Span<const std::int32_t> others, Run& run) {
   Matrix estimates(others.size(), targets.cols());
   run.for_each((targets.cols() + kLanes - 1) / kLanes, [&](std::int64_t block, int thread) {
     const std::int64_t first = block * kLanes;
     const std::int64_t width = std::min(kLanes, targets.cols() - first);
     Lanes mean{};
     for (std::int64_t row = 0; row < known.size(); ++row) {
-      add_scaled(mean.data(), trust[row] / static_cast<float>(known.size()), targets.row(row) + first, width);
+      add_scaled(mean.data(), sample_weights[row] / static_cast<float>(known.size()), targets.row(row) + first, width);
     }
     Weights right_side(features.cols);
     for (std::int64_t row = 0; row < known.size(); ++row) {
       Lanes centred{};
       for (std::int64_t lane = 0; lane < width; ++lane) centred[lane] = targets.row(row)[first + lane] - mean[lane];
-      add_outer_product(entries_of(features, known[row]), trust[row], centred, right_side);
+      add_outer_product(entries_of(features, known[row]), sample_weights[row], centred, right_side);
     }
-    const Weights weights = solve_ridge(features, known, trust, std::move(right_side), SerialRun(run, thread).run());
+    const Weights weights =
+        solve_ridge(features, known, sample_weights, std::move(right_side), SerialRun(run, thread).run());
     for (std::int64_t row = 0; row < others.size(); ++row) {
       const Lanes estimate = predict(entries_of(features, others[row]), weights);
       for (std::int64_t lane = 0; lane < width; ++lane) estimates.row(row)[first + lane] = mean[lane] + estimate[lane];
@@ -106,20 +107,20 @@ Matrix regress(const Csr& features, Span<const std::int32_t> known, Span<const f
   return estimates;
 }
 
-std::vector<float> commonness_of(const Csr& features, Span<const std::int32_t> known, Span<const std::int32_t> others) {
+std::vector<float> typicality_of(const Csr& features, Span<const std::int32_t> known, Span<const std::int32_t> others) {
   std::vector<float> mean(features.cols);
   const std::vector<float> shares(known.size(), 1 / static_cast<float>(std::max<std::int64_t>(known.size(), 1)));
   add_sparse_rows(features, {known.data(), shares.data(), known.size()}, mean.data());
   float usual = 1e-6F;
   for (const float entry : mean) usual += entry * entry;
-  std::vector<float> commonness(others.size());
+  std::vector<float> typicality(others.size());
   for (std::int64_t row = 0; row < others.size(); ++row) {
     const WeightedRows entries = entries_of(features, others[row]);
     for (std::int64_t at = 0; at < entries.count; ++at) {
-      commonness[row] += entries.weights[at] * mean[entries.rows[at]] / usual;
+      typicality[row] += entries.weights[at] * mean[entries.rows[at]] / usual;
     }
   }
-  return commonness;
+  return typicality;
 }
 
 }  // namespace
@@ -130,23 +131,23 @@ ContentEstimates estimate_from_content(const ContentSpace& space, Span<const std
   double mean_likes = 0;
   for (const std::int32_t item : known) mean_likes += likes[item] / static_cast<double>(known.size());
   // Factors are surer with more likes. Of 1, r and r^2, a weight of r did best over both validation cuts.
-  std::vector<float> trust(known.size());
-  float mean_trust = 0;
+  std::vector<float> sample_weights(known.size());
+  float mean_weight = 0;
   Matrix targets(known.size(), (2 * width) + 1);
   for (std::int64_t row = 0; row < known.size(); ++row) {
     float* target = targets.row(row);
     space.add_direction(known[row], 1, target);
-    trust[row] = target[2 * width] = static_cast<float>(std::sqrt(likes[known[row]] / mean_likes));
-    mean_trust += trust[row] / static_cast<float>(known.size());
+    sample_weights[row] = target[2 * width] = static_cast<float>(std::sqrt(likes[known[row]] / mean_likes));
+    mean_weight += sample_weights[row] / static_cast<float>(known.size());
     add_scaled(target + width, target[2 * width], target, width);
   }
-  for (float& weight : trust) weight /= mean_trust;
-  const Matrix all = regress(space.features, known, trust, targets, others, run);
+  for (float& weight : sample_weights) weight /= mean_weight;
+  const Matrix all = regress(space.features, known, sample_weights, targets, others, run);
   ContentEstimates estimates{
-      {others.size(), width}, {others.size(), width}, {}, commonness_of(space.features, known, others)};
+      {others.size(), width}, {others.size(), width}, {}, typicality_of(space.features, known, others)};
   for (std::int64_t row = 0; row < others.size(); ++row) {
     std::copy_n(all.row(row), width, estimates.directions.row(row));
-    std::copy_n(all.row(row) + width, width, estimates.appeals.row(row));
+    std::copy_n(all.row(row) + width, width, estimates.weighted_directions.row(row));
     estimates.popularities.push_back(all.row(row)[2 * width]);
   }
   return estimates;

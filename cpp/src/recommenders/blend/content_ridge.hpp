@@ -10,10 +10,10 @@ namespace parlearn::detail {
 /// With z = v / |v| - centre for an item's factors v, and r = sqrt(its likes / the mean likes). A row is an item.
 struct ContentEstimates {
   Matrix directions;                ///< z
-  Matrix appeals;                   ///< r z
+  Matrix weighted_directions;       ///< r z
   std::vector<float> popularities;  ///< r
   /// Not a regression: the item's mean cosine with the known items, over that of a known item.
-  std::vector<float> commonness;
+  std::vector<float> typicality;
 };
 
 /// Learns from the items `known`, which have likes, and estimates `others`. The bits do not depend on the threads.

@@ -13,8 +13,8 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::size_t kMostKnownItems = 200'000;  // which the regressions learn from
-constexpr float kFeaturelessBias = -100;          // such an item comes last
+constexpr std::size_t kMaxKnownItems = 200'000;  // which the regressions learn from
+constexpr float kFeaturelessBias = -100;         // such an item comes last
 
 }  // namespace
 
@@ -58,7 +58,7 @@ Csr shared_features(const CatalogItems& items, Run& run) {
 }
 
 std::shared_ptr<const ContentSignal> fit_content(std::shared_ptr<const Csr> features, const RecommenderState& model,
-                                                 const ContentMix& earlier, std::uint64_t seed, Matrix& factors,
+                                                 const ContentWeights& earlier, std::uint64_t seed, Matrix& factors,
                                                  Run& run) {
   auto content = std::make_shared<ContentSignal>();
   content->features = std::move(features);
@@ -73,18 +73,18 @@ std::shared_ptr<const ContentSignal> fit_content(std::shared_ptr<const Csr> feat
   }
   if (content->items.empty()) return nullptr;
   Random(seed, Stream::kHoldOut).shuffle(known);
-  known.resize(std::min(known.size(), kMostKnownItems));
+  known.resize(std::min(known.size(), kMaxKnownItems));
   Matrix centre(1, factors.cols());
-  float usual_norm = 0;
+  float mean_norm = 0;
   for (const std::int32_t item : known) {
     const float share = 1 / static_cast<float>(known.size());
     space.add_direction(item, share, centre.row(0));
-    usual_norm += share * std::sqrt(padded_dot(factors.row(item), factors.row(item), stride));
+    mean_norm += share * std::sqrt(padded_dot(factors.row(item), factors.row(item), stride));
   }
   std::copy_n(centre.row(0), stride, content->centre.row(0));
 
-  content->mix = model.events ? choose_content_mix(space, *model.events, likes, known, seed, run) : earlier;
-  const ContentMix& mix = content->mix;
+  content->mix = model.events ? fit_content_weights(space, *model.events, likes, known, seed, run) : earlier;
+  const ContentWeights& mix = content->mix;
   ContentEstimates estimates = estimate_from_content(space, likes, known, content->items, run);
   content->vectors = Matrix(estimates.directions.rows(), factors.cols());
   content->biases = Buffer<float>(estimates.directions.rows());
@@ -96,13 +96,13 @@ std::shared_ptr<const ContentSignal> fit_content(std::shared_ptr<const Csr> feat
       continue;
     }
     float* direction = estimates.directions.row(row);
-    add_scaled(own, usual_norm, direction, stride);
-    add_scaled(own, usual_norm, space.centre, stride);
+    add_scaled(own, mean_norm, direction, stride);
+    add_scaled(own, mean_norm, space.centre, stride);
     scale_to_unit(direction, stride);
     add_scaled(content->vectors.row(row), mix[kDirectionTerm], direction, stride);
-    add_scaled(content->vectors.row(row), mix[kAppealTerm], estimates.appeals.row(row), stride);
+    add_scaled(content->vectors.row(row), mix[kWeightedDirectionTerm], estimates.weighted_directions.row(row), stride);
     content->biases[row] = (mix[kPopularityTerm] * estimates.popularities[row]) +
-                           (mix[kCommonnessTerm] * estimates.commonness[row]) + mix[kConstantTerm];
+                           (mix[kTypicalityTerm] * estimates.typicality[row]) + mix[kConstantTerm];
   }
   return content;
 }

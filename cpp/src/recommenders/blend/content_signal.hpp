@@ -1,11 +1,11 @@
 #pragma once
-// What places the items that have no event: their features, and what those say about their factors.
+// Item cold start: scores the items that have no event by their features, and by factors regressed on those.
 #include <cstdint>
 #include <memory>
 #include <vector>
 
 #include "recommenders/base/state.hpp"
-#include "recommenders/blend/content_mix.hpp"
+#include "recommenders/blend/content_weights.hpp"
 
 namespace parlearn::detail {
 
@@ -16,7 +16,7 @@ struct ContentSignal {
 
   std::shared_ptr<const Csr> features;
   Matrix centre;
-  ContentMix mix = kUsualContentMix;
+  ContentWeights mix = kDefaultContentWeights;
   std::vector<std::int32_t> items;  ///< Those that had no event, in ascending order.
   // For each of them, the mix of the terms that multiply a profile's direction, and of those that need no profile.
   Matrix vectors;
@@ -29,7 +29,7 @@ Csr shared_features(const CatalogItems& items, Run& run);
 
 /// Also gives the new items their estimated `factors`. A model without its events keeps the `earlier` mix.
 std::shared_ptr<const ContentSignal> fit_content(std::shared_ptr<const Csr> features, const RecommenderState& model,
-                                                 const ContentMix& earlier, std::uint64_t seed, Matrix& factors,
+                                                 const ContentWeights& earlier, std::uint64_t seed, Matrix& factors,
                                                  Run& run);
 
 /// The signal's items that still have no event, ready for queries. The signal and the factors must outlive it.

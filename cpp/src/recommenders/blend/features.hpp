@@ -1,5 +1,6 @@
 #pragma once
-// The ranker's inputs. Their order is part of the model file: add new ones at the end.
+// The ranker's input features. Their order is part of the model file, so add new ones at the end. A "channel" is one
+// sparse score: an item-item table times a weighting of the history.
 #include <array>
 #include <cstdint>
 
@@ -30,15 +31,15 @@ inline constexpr std::array<Signal, kChannels> kSignalOfChannel{
     kEaseSignal,         kItemNeighborSignal, kUserNeighborSignal, kUserNeighborSignal};
 
 /// The channels whose best value is a feature too, as a measure of the evidence.
-inline constexpr std::array<Channel, 5> kGaugedChannels{kSimilarToAll, kSimilarToLast, kAfterLast, kEaseOfAll,
-                                                        kOfNeighbors};
+inline constexpr std::array<Channel, 5> kChannelsWithMaximum{kSimilarToAll, kSimilarToLast, kAfterLast, kEaseOfAll,
+                                                             kOfNeighbors};
 
 enum Feature : std::uint8_t {
-  kRoots = 0,  ///< Of each channel, as a share of the query's best over unseen items.
-  kLogarithms = kRoots + kChannels,
-  kBests = kLogarithms + kChannels,
-  kFactorMargin = kBests + kGaugedChannels.size(),  ///< Over the query's 20th best unseen item.
-  kFactorLead,                                      ///< The best one's margin.
+  kSqrtScores = 0,  ///< Of each channel, as a share of the query's best over unseen items.
+  kLogScores = kSqrtScores + kChannels,
+  kChannelMaxima = kLogScores + kChannels,
+  kFactorMargin = kChannelMaxima + kChannelsWithMaximum.size(),  ///< Over the query's 20th best unseen item.
+  kFactorTopMargin,                                              ///< The best one's margin.
   kFactorNorm,
   kCosineToAll,
   kCosineToRecent,
@@ -46,30 +47,30 @@ enum Feature : std::uint8_t {
   kLargestCosine,
   kCloseItems,  ///< A soft count of the history's items with a high cosine.
   kSequenceMargin,
-  kSequenceLead,
+  kSequenceTopMargin,
   kItemColumns,
   kPopularityGap = kItemColumns + ItemCounts::kColumns,  ///< From the history's mean.
   kIsSeen,
-  kTimesSeen,
+  kSeenCount,
   kStepsSinceSeen,
   kIsLast,
   kTimeSinceSeen,
-  kLatelySeen,
-  kSeenLevel,
+  kDecayedCount,
+  kSeenLogValue,
   kHistoryLength,
   kHistoryRepeats,
   kHistoryPopularity,
   kHistoryCoherence,
   kIdleTime,
-  kAsksNext,
+  kIsNextItemQuery,
   kIsKnownUser,
   kFeatures
 };
 
 /// kSignals for one that describes the query alone.
 constexpr Signal signal_of_feature(std::int64_t feature) {
-  if (feature < kBests) return kSignalOfChannel[feature % kChannels];
-  if (feature < kFactorMargin) return kSignalOfChannel[kGaugedChannels[feature - kBests]];
+  if (feature < kChannelMaxima) return kSignalOfChannel[feature % kChannels];
+  if (feature < kFactorMargin) return kSignalOfChannel[kChannelsWithMaximum[feature - kChannelMaxima]];
   if (feature < kSequenceMargin) return kFactorSignal;
   if (feature < kItemColumns) return kSequenceSignal;
   if (feature == kItemColumns + ItemCounts::kRepeats) return kRepeatSignal;
@@ -80,32 +81,32 @@ constexpr Signal signal_of_feature(std::int64_t feature) {
 
 /// The features by which each signal can rank on its own.
 inline constexpr std::array<std::int64_t, 15> kStandaloneFeatures{kFactorMargin,
-                                                                  kRoots + kSimilarToAll,
-                                                                  kRoots + kSimilarToRecent,
-                                                                  kRoots + kOfNeighbors,
-                                                                  kRoots + kOfNearestNeighbors,
-                                                                  kRoots + kEaseOfAll,
-                                                                  kRoots + kAfterRecent,
-                                                                  kRoots + kAfterLast,
+                                                                  kSqrtScores + kSimilarToAll,
+                                                                  kSqrtScores + kSimilarToRecent,
+                                                                  kSqrtScores + kOfNeighbors,
+                                                                  kSqrtScores + kOfNearestNeighbors,
+                                                                  kSqrtScores + kEaseOfAll,
+                                                                  kSqrtScores + kAfterRecent,
+                                                                  kSqrtScores + kAfterLast,
                                                                   kSequenceMargin,
                                                                   kItemColumns + ItemCounts::kTrends + 1,
                                                                   kItemColumns + ItemCounts::kTrends + 2,
                                                                   kItemColumns + ItemCounts::kTrends + 3,
                                                                   kItemColumns + ItemCounts::kUsers,
-                                                                  kTimesSeen,
-                                                                  kLatelySeen};
+                                                                  kSeenCount,
+                                                                  kDecayedCount};
 
 /// A linear blend that is sound on most data. Training starts from it, and with no held-out events it is the ranker.
 constexpr std::array<float, kFeatures> fixed_blend() {
   std::array<float, kFeatures> weights{};
-  weights[kRoots + kSimilarToAll] = 0.5F;
-  weights[kRoots + kSimilarToRecent] = 0.3F;
-  weights[kRoots + kSimilarToBest] = 0.1F;
-  weights[kRoots + kAfterRecent] = 0.5F;
-  weights[kRoots + kAfterLast] = 0.3F;
-  weights[kRoots + kBeforeRecent] = 0.2F;
-  weights[kRoots + kEaseOfAll] = 0.3F;
-  weights[kRoots + kOfNeighbors] = 0.5F;
+  weights[kSqrtScores + kSimilarToAll] = 0.5F;
+  weights[kSqrtScores + kSimilarToRecent] = 0.3F;
+  weights[kSqrtScores + kSimilarToBest] = 0.1F;
+  weights[kSqrtScores + kAfterRecent] = 0.5F;
+  weights[kSqrtScores + kAfterLast] = 0.3F;
+  weights[kSqrtScores + kBeforeRecent] = 0.2F;
+  weights[kSqrtScores + kEaseOfAll] = 0.3F;
+  weights[kSqrtScores + kOfNeighbors] = 0.5F;
   weights[kFactorMargin] = 0.2F;
   weights[kSequenceMargin] = 0.2F;
   weights[kItemColumns + ItemCounts::kUsers] = 0.2F;

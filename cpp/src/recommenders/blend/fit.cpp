@@ -22,9 +22,9 @@ SignalSet signals_named(const std::string& list) {
   return signals;
 }
 
-std::string names_of_costly(SignalSet signals) {
+std::string names_of_optional(SignalSet signals) {
   std::string list;
-  for (const Signal signal : kCostlySignals) {
+  for (const Signal signal : kOptionalSignals) {
     if (signals[signal]) list.append(list.empty() ? "" : ",").append(kSignalNames[signal]);
   }
   return list;
@@ -74,7 +74,7 @@ RecommenderState fit_recommender(const Interactions& data, const AutoRecommender
       trained.scores,
       model.timeline ? model.timeline->size() : model.n_events};
   blend.settings.validation_split = name_in(kSplits, trained.split);
-  if (!options.signals) blend.settings.signals = names_of_costly(blend.signals.used);
+  if (!options.signals) blend.settings.signals = names_of_optional(blend.signals.used);
   model.scorer = std::make_shared<BlendScorer>(std::move(blend));
   return model;
 }

@@ -35,7 +35,7 @@ inline BlendHistory history_in(const Timeline& log, std::int32_t user) {
 struct BlendQuery {
   BlendHistory history;
   std::int32_t user = kUnknown;    ///< Set if the signals were fitted on this history.
-  const float* factors = nullptr;  ///< The user's own, for "what in the coming weeks". Null asks "what next".
+  const float* factors = nullptr;  ///< The user's own. Null for a next-item query.
   bool skips_neighbors = false;    ///< As a model that was saved without its events must.
 };
 

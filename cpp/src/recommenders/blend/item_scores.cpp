@@ -7,26 +7,26 @@ namespace parlearn::detail {
 namespace {
 
 constexpr std::int64_t kScoredAtOnce = 512;
-constexpr std::int64_t kLeading = 10;
+constexpr std::int64_t kTopItems = 10;
 // New items may be stock that nobody wants. On validation cuts of Online Retail and citeulike-t, this discount of their
 // odds keeps most of the gain where they are wanted, and costs about 2% of NDCG where none is.
 constexpr double kNewItemDiscount = 0.6;
-constexpr double kLeastLeadingChance = 0.05;
-constexpr double kUnmeasuredLeadingChance = 0.5;
+constexpr double kMinTopProbability = 0.05;
+constexpr double kDefaultTopProbability = 0.5;
 
 float bounded(float score) {
   return score > kLowestBlendScore ? std::min(score, -kLowestBlendScore) : kLowestBlendScore;
 }
 
-// ln(the sum of exp(score) over the kLeading best), or 0 if there is none.
-double leading_log_sum(const std::vector<float>& scores, TopK& best) {
-  best.reset(kLeading, TopK::kAnyFinite);
+// ln(the sum of exp(score) over the kTopItems best), or 0 if there is none.
+double top_log_sum_exp(const std::vector<float>& scores, TopK& best) {
+  best.reset(kTopItems, TopK::kAnyFinite);
   for (std::size_t at = 0; at < scores.size(); ++at) best.offer(static_cast<std::int32_t>(at), scores[at]);
-  const std::vector<ScoredId>& leading = best.best_first();
-  if (leading.empty()) return 0;
+  const std::vector<ScoredId>& top = best.best_first();
+  if (top.empty()) return 0;
   double sum = 0;
-  for (const ScoredId entry : leading) sum += std::exp(entry.score() - leading[0].score());
-  return leading[0].score() + std::log(sum);
+  for (const ScoredId entry : top) sum += std::exp(entry.score() - top[0].score());
+  return top[0].score() + std::log(sum);
 }
 
 }  // namespace
@@ -41,19 +41,20 @@ const std::vector<float>& ItemScores::of_known(QuerySignals& signals, Span<const
   return known_;
 }
 
-// A new item is the next like with the chance exp(affinity) / n_items. One of the ten best known items is, with a
-// chance near the blend's NDCG@10 on the inner future. With q the ratio of the two, the item's score is
+// A new item is the next like with the probability exp(affinity) / n_items. One of the ten best known items is, with a
+// probability near the blend's NDCG@10 on the validation set. With q the ratio of the two, the item's score is
 // ln(the sum of exp(score) over those ten) + ln(kNewItemDiscount q / (1 + the sum of the ten largest q)).
 // The divisor keeps the ten best new items from ever outweighing the ten best known ones.
 const std::vector<float>& ItemScores::of_new(QuerySignals& signals) {
   if (!profile_) profile_.emplace(new_items_->space);
   new_items_->affinities(signals.profile(), *profile_, new_);
-  const double leading_chance =
-      blend_.measured.any() ? std::max(kLeastLeadingChance, blend_.scores.blend.new_items) : kUnmeasuredLeadingChance;
-  const double even_odds = std::log(leading_chance * static_cast<double>(new_items_->space.factors.rows()));
-  const double leading_new = leading_log_sum(new_, best_);
-  const double divisor = std::max(even_odds, leading_new) + std::log1p(std::exp(-std::abs(even_odds - leading_new)));
-  const auto shift = static_cast<float>(leading_log_sum(of_known(signals, signals.leaders()), best_) +
+  const double top_probability =
+      blend_.measured.any() ? std::max(kMinTopProbability, blend_.scores.blend.new_items) : kDefaultTopProbability;
+  const double known_log_mass = std::log(top_probability * static_cast<double>(new_items_->space.factors.rows()));
+  const double new_log_mass = top_log_sum_exp(new_, best_);
+  const double divisor =
+      std::max(known_log_mass, new_log_mass) + std::log1p(std::exp(-std::abs(known_log_mass - new_log_mass)));
+  const auto shift = static_cast<float>(top_log_sum_exp(of_known(signals, signals.top_unseen()), best_) +
                                         std::log(kNewItemDiscount) - divisor);
   for (float& score : new_) score = bounded(score + shift);
   return new_;

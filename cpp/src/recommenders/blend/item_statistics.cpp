@@ -10,10 +10,10 @@ namespace parlearn::detail {
 namespace {
 
 // A longer history shares the weight of this many occurrences, so that one robot cannot set the trends.
-constexpr float kMostTrendVotes = 2000;
+constexpr float kMaxTrendWeight = 2000;
 
 float trend_weight(const TimeAxis& axis, double age, double half_life) {
-  return static_cast<float>(std::exp2(-std::clamp(age / (axis.span * half_life), 0.0, Decay::kMostHalvings)));
+  return static_cast<float>(std::exp2(-std::clamp(age / (axis.span * half_life), 0.0, Decay::kMaxHalvings)));
 }
 
 bool has_trends(const TimeAxis& axis) { return has_times(axis.kind) && axis.span > 0; }
@@ -31,25 +31,26 @@ std::vector<std::int32_t> items_by_column(const Matrix& sums, std::int64_t colum
 
 void ItemCounts::add(const BlendHistory& history, float sign, std::vector<std::uint8_t>& marks) {
   const auto size = static_cast<float>(history.size());
-  const float vote = sign * std::min(1.0F, kMostTrendVotes / (size + 1));
+  const float user_weight = sign * std::min(1.0F, kMaxTrendWeight / (size + 1));
   for (std::int64_t place = 0; place < history.size(); ++place) {
     if (!history.is_like(place)) continue;
     std::uint8_t& earlier = marks[history.items[place]];
     float* row = sums.row(history.items[place]);
     const auto count = [&](std::size_t column, float amount) { row[column] = std::max(row[column] + amount, 0.0F); };
-    if (earlier == 0) count(kLevels, sign * level_of(history.value(place)));
+    if (earlier == 0) count(kLogValues, sign * log_value(history.value(place)));
     if (earlier < 2) count(earlier++ == 0 ? kUsers : kRepeats, sign);
     if (has_trends(axis)) {
       for (std::size_t trend = 0; trend < kTrendHalfLives.size(); ++trend) {
-        count(kTrends + trend, vote * trend_weight(axis, axis.now - history.times[place], kTrendHalfLives[trend]));
+        count(kTrends + trend,
+              user_weight * trend_weight(axis, axis.now - history.times[place], kTrendHalfLives[trend]));
       }
     } else if (axis.kind != TimeKind::kNone) {
       // With only an order, an item that comes late in histories is likely to be a recent one.
       const float steps = size - 1 - static_cast<float>(place);
-      count(kTrends, steps == 0 ? vote : 0);
-      count(kTrends + 1, vote * std::exp2(-std::min(steps / 2, 40.0F)));
-      count(kTrends + 2, vote * (size - steps) / size);
-      count(kTrends + 3, place == 0 ? vote : 0);
+      count(kTrends, steps == 0 ? user_weight : 0);
+      count(kTrends + 1, user_weight * std::exp2(-std::min(steps / 2, 40.0F)));
+      count(kTrends + 2, user_weight * (size - steps) / size);
+      count(kTrends + 3, place == 0 ? user_weight : 0);
     }
   }
   for (const std::int32_t item : history.items) marks[item] = 0;
@@ -95,7 +96,7 @@ ItemFeatures::ItemFeatures(const ItemCounts& counts)
     n_liked += counts.sums.row(item)[ItemCounts::kUsers] > 0 ? 1 : 0;
   }
   const double n_likes = std::max(totals[ItemCounts::kUsers], 1.0);
-  mean_level = static_cast<float>(totals[ItemCounts::kLevels] / n_likes);
+  mean_log_value = static_cast<float>(totals[ItemCounts::kLogValues] / n_likes);
   const auto repeat_share = static_cast<float>(totals[ItemCounts::kRepeats] / n_likes);
   constexpr float kPriorUsers = 5;
   for (std::int64_t item = 0; item < rows.rows(); ++item) {
@@ -106,8 +107,8 @@ ItemFeatures::ItemFeatures(const ItemCounts& counts)
     row[ItemCounts::kRepeats] =
         std::sqrt((sums[ItemCounts::kRepeats] + (kPriorUsers * repeat_share)) / (users + kPriorUsers));
     // Equal values must give exactly 0, and not their sum's rounding.
-    row[ItemCounts::kLevels] =
-        std::round(256 * (sums[ItemCounts::kLevels] - (users * mean_level)) / (users + kPriorUsers)) / 256;
+    row[ItemCounts::kLogValues] =
+        std::round(256 * (sums[ItemCounts::kLogValues] - (users * mean_log_value)) / (users + kPriorUsers)) / 256;
     for (std::size_t column = ItemCounts::kTrends; column < totals.size() && totals[column] > 0; ++column) {
       // As a multiple of the mean item's, so that a quiet week looks like a busy one.
       row[column] = std::log(0.05F + static_cast<float>(sums[column] * n_liked / totals[column]));

@@ -17,7 +17,7 @@ inline constexpr std::array<double, 4> kTrendHalfLives{0.004, 0.016, 0.06, 0.25}
 
 /// Sums over likes, to which more can be added at any time.
 struct ItemCounts {
-  enum Column : std::uint8_t { kUsers, kRepeats, kLevels, kTrends, kColumns = kTrends + kTrendHalfLives.size() };
+  enum Column : std::uint8_t { kUsers, kRepeats, kLogValues, kTrends, kColumns = kTrends + kTrendHalfLives.size() };
 
   ItemCounts() = default;
   ItemCounts(std::int32_t n_items, const TimeAxis& time_axis) : axis(time_axis), sums(n_items, kColumns) {}
@@ -35,13 +35,13 @@ struct ItemCounts {
 ItemCounts count_items(const Timeline& log, std::int32_t n_items, const TimeAxis& axis, Run& run);
 
 /// A like's value on a scale where ratings and heavy-tailed counts both spread evenly.
-inline float level_of(float value) { return std::log1p(std::max(value, 0.0F)); }
+inline float log_value(float value) { return std::log1p(std::max(value, 0.0F)); }
 
 /// The counts as the ranker takes them.
 struct ItemFeatures {
   explicit ItemFeatures(const ItemCounts& counts);
 
-  float mean_level = 0;
+  float mean_log_value = 0;
   Matrix rows;                         ///< With the columns of ItemCounts.
   std::vector<std::int32_t> popular;   ///< All items, by their users.
   std::vector<std::int32_t> trending;  ///< The same by a short half-life. Empty without times.

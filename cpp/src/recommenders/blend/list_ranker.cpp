@@ -1,4 +1,5 @@
-// The members train apart, each by Adam on one thread, so the bits do not depend on the threads.
+// The members of the ensemble train independently, each by Adam with decoupled weight decay on one thread, so the bits
+// do not depend on the threads. The moment decays, 0.9 and 0.99, are customary values.
 #include "recommenders/blend/list_ranker.hpp"
 
 #include <algorithm>
@@ -12,7 +13,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kListsInStep = 16;
+constexpr std::int64_t kBatchSize = 16;
 constexpr std::int64_t kStepsInTask = 100;
 
 // An activation is max(input, floor).
@@ -71,16 +72,16 @@ struct Standardizer {
   std::vector<float> scales;
 };
 
-class Member {
+class MemberTrainer {
  public:
-  Member(const std::vector<RankedList>& lists, int fold, Span<const float> start, std::uint64_t seed)
+  MemberTrainer(const std::vector<RankedList>& lists, int fold, Span<const float> start, std::uint64_t seed)
       : lists_(lists),
         fold_(fold),
         random_(seed, Stream::kStart, fold),
         network_(RankerNetwork::linear(start)),
         gradient_(start.size() + 2, kMemberUnits),
-        means_(start.size() + 2, kMemberUnits),
-        squares_(start.size() + 2, kMemberUnits) {
+        first_moments_(start.size() + 2, kMemberUnits),
+        second_moments_(start.size() + 2, kMemberUnits) {
     for (std::int64_t row = 0; row <= start.size(); ++row) {
       for (std::int64_t unit = 1; unit < kMemberUnits; ++unit) {
         network_.layers.row(row)[unit] = static_cast<float>(0.1 * random_.normal());
@@ -94,7 +95,7 @@ class Member {
 
   void step(float rate, float decay) {
     if (order_.empty()) return;
-    for (std::int64_t taken = 0; taken < kListsInStep; ++taken) {
+    for (std::int64_t taken = 0; taken < kBatchSize; ++taken) {
       if (place_ == order_.size()) {
         random_.shuffle(order_);
         place_ = 0;
@@ -105,8 +106,8 @@ class Member {
     const auto length = static_cast<float>(rate * std::sqrt(1 - std::pow(0.99, steps_)) / (1 - std::pow(0.9, steps_)));
     float* weights = network_.layers.row(0);
     float* gradient = gradient_.row(0);
-    float* means = means_.row(0);
-    float* squares = squares_.row(0);
+    float* means = first_moments_.row(0);
+    float* squares = second_moments_.row(0);
     for (std::int64_t at = 0; at < gradient_.rows() * kMemberUnits; ++at) {
       means[at] += 0.1F * (gradient[at] - means[at]);
       squares[at] += 0.01F * ((gradient[at] * gradient[at]) - squares[at]);
@@ -136,8 +137,8 @@ class Member {
   Random random_;
   RankerNetwork network_;
   Matrix gradient_;
-  Matrix means_;
-  Matrix squares_;
+  Matrix first_moments_;
+  Matrix second_moments_;
   std::vector<const RankedList*> order_;
   std::size_t place_ = 0;
   int steps_ = 0;
@@ -178,21 +179,21 @@ double NetworkLoss::operator()(const RankerNetwork& network, const RankedList& l
   network.score(list.rows(), hidden_, scores_);
   add_scaled(scores_.data(), 1, list.offsets.data(), list.size());
   const float highest = *std::max_element(scores_.begin() + list.n_targets, scores_.end());
-  float rivals = 0;
+  float negatives = 0;
   for (std::int64_t row = list.n_targets; row < list.size(); ++row) {
-    rivals += scores_[row] = std::exp(scores_[row] - highest);
+    negatives += scores_[row] = std::exp(scores_[row] - highest);
   }
   // The scores become the loss's derivatives by them.
   double loss = 0;
-  float pull = 0;
+  float target_slope_sum = 0;
   for (std::int64_t row = 0; row < list.n_targets; ++row) {
-    const float lag = highest + std::log(rivals) - scores_[row];
-    loss += std::max(lag, 0.0F) + std::log1p(std::exp(-std::abs(lag)));
-    scores_[row] = -list.weight / (1 + std::exp(std::min(-lag, 80.0F)));
-    pull -= scores_[row];
+    const float log_odds = highest + std::log(negatives) - scores_[row];
+    loss += std::max(log_odds, 0.0F) + std::log1p(std::exp(-std::abs(log_odds)));
+    scores_[row] = -list.weight / (1 + std::exp(std::min(-log_odds, 80.0F)));
+    target_slope_sum -= scores_[row];
   }
   if (gradient == nullptr) return list.weight * loss;
-  for (std::int64_t row = list.n_targets; row < list.size(); ++row) scores_[row] *= pull / rivals;
+  for (std::int64_t row = list.n_targets; row < list.size(); ++row) scores_[row] *= target_slope_sum / negatives;
 
   float* of_biases = gradient->row(network.n_features());
   float* of_outputs = gradient->row(network.n_features() + 1);
@@ -224,12 +225,12 @@ std::vector<RankerNetwork> train_members(std::vector<RankedList>& lists, Span<co
   for (std::int64_t feature = 0; feature < start.size(); ++feature) {
     scaled[feature] = standardizer.scales[feature] > 0 ? start[feature] / standardizer.scales[feature] : 0;
   }
-  std::vector<Member> members;
+  std::vector<MemberTrainer> members;
   members.reserve(kMembers);
   for (int fold = 0; fold < kMembers; ++fold) members.emplace_back(lists, fold, scaled, seed);
 
   const auto n_lists = static_cast<double>(lists.size());
-  const auto steps = static_cast<std::int64_t>(std::max(0.75 * n_lists / kListsInStep, 20.0));
+  const auto steps = static_cast<std::int64_t>(std::max(0.75 * n_lists / kBatchSize, 20.0));
   const double targets = std::accumulate(lists.begin(), lists.end(), 0.0, [](double sum, const RankedList& list) {
     return sum + (list.weight * static_cast<double>(list.n_targets));
   });
@@ -249,11 +250,11 @@ std::vector<RankerNetwork> train_members(std::vector<RankedList>& lists, Span<co
     }
     on_pass(validate() / targets);
   }
-  for (Member& member : members) standardizer.undo(networks.emplace_back(std::move(member.best)), start);
+  for (MemberTrainer& member : members) standardizer.undo(networks.emplace_back(std::move(member.best)), start);
   return networks;
 }
 
-RankerNetwork join_members(const std::vector<RankerNetwork>& members) {
+RankerNetwork average_members(const std::vector<RankerNetwork>& members) {
   const std::int64_t rows = members[0].layers.rows();
   const auto size = static_cast<std::int64_t>(members.size());
   RankerNetwork joined{Matrix(rows, size * kMemberUnits)};

@@ -36,13 +36,13 @@ struct RankedList {
   }
 
   std::vector<float> features;  ///< The targets' rows come first.
-  std::vector<float> offsets;   ///< Minus the logarithm of each row's chance of being sampled as a rival.
+  std::vector<float> offsets;   ///< Minus the logarithm of each row's probability of being sampled as a negative.
   std::int64_t n_targets = 0;
   float weight = 1;  ///< Of each target.
   int fold = 0;      ///< The member that never trains on it.
 };
 
-/// weight * sum over targets t of ln(1 + sum over rivals j of exp(s_j - s_t)), with s = f + offset.
+/// weight * sum over targets t of ln(1 + sum over negatives j of exp(s_j - s_t)), with s = f + offset.
 /// If `gradient` is not null, this adds the gradient to it, in the shape of the layers.
 class NetworkLoss {
  public:
@@ -59,6 +59,6 @@ std::vector<RankerNetwork> train_members(std::vector<RankedList>& lists, Span<co
                                          Run& run, const std::function<void(double)>& on_pass);
 
 /// One network whose score is the members' mean.
-RankerNetwork join_members(const std::vector<RankerNetwork>& members);
+RankerNetwork average_members(const std::vector<RankerNetwork>& members);
 
 }  // namespace parlearn::detail

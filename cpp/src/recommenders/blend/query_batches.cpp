@@ -9,7 +9,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kAnchorRank = 20;
+constexpr std::int64_t kReferenceRank = 20;
 constexpr std::int64_t kDenseCandidates = 40;
 
 class QueryBlockSignals {
@@ -46,14 +46,14 @@ class QueryBlockSignals {
     const std::int64_t n_candidates = batch_.n == 0 ? 0 : std::max(kDenseCandidates, batch_.n);
     Selection selection;
     selection.n_queries = static_cast<std::int64_t>(queries.size());
-    selection.n = std::max(kAnchorRank, is_filtered ? 0 : n_candidates);
+    selection.n = std::max(kReferenceRank, is_filtered ? 0 : n_candidates);
     selection.query = [&](std::int64_t at) { return Query{results[at][dense].vector, queries[at].history.items, {}}; };
     selection.deliver = [&](std::int64_t at, Span<const std::int32_t> items, Span<const float> scores) {
       DenseResult& result = results[at][dense];
       result.candidates.assign(items.begin(), items.end());
-      result.leaders.assign(items.begin(), items.begin() + std::min(kAnchorRank, items.size()));
+      result.top_unseen.assign(items.begin(), items.begin() + std::min(kReferenceRank, items.size()));
       result.best = scores.empty() ? 0 : scores[0];
-      result.anchor = scores.empty() ? 0 : scores[std::min(kAnchorRank, scores.size()) - 1];
+      result.reference_score = scores.empty() ? 0 : scores[std::min(kReferenceRank, scores.size()) - 1];
     };
     select_best(index_.packed[dense], selection, run);
     if (!is_filtered) return;

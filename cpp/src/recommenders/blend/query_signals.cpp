@@ -9,15 +9,17 @@
 namespace parlearn::detail {
 namespace {
 
+// The recency weight falls by this factor with each earlier like. The counts below bound the work for one query. No
+// separate tuning of these constants is recorded.
 constexpr float kStepDecay = 0.65F;
 constexpr std::int64_t kMixedCandidates = 100;
 constexpr std::int64_t kCountedOccurrences = 4096;  // earlier ones only mark their items as seen
-constexpr float kFaintWeight = 0.02F;
+constexpr float kMinRecencyWeight = 0.02F;
 constexpr std::int64_t kHopSources = 16;
 constexpr std::int64_t kPopularCandidates = 15;
-constexpr std::int64_t kPopularReach = 2000;  // so that a narrow filter does not cost a scan of all items
+constexpr std::int64_t kMaxPopularScan = 2000;  // so that a narrow filter does not cost a scan of all items
 constexpr std::int64_t kSeenCandidates = 100;
-constexpr std::int64_t kMixedLeaders = 20;
+constexpr std::int64_t kTopMixedItems = 20;
 constexpr std::int64_t kProbes = 32;
 enum Probe : std::uint8_t { kUserProbe, kAllProbe, kRecentProbe, kFirstItemProbe };
 
@@ -25,7 +27,7 @@ enum Probe : std::uint8_t { kUserProbe, kAllProbe, kRecentProbe, kFirstItemProbe
 constexpr std::array<float, kChannels> kMixWeights{1, 0.5F, 0.3F, 0, 1, 0.5F, 0.5F, 0.2F, 1, 0, 1, 0.5F};
 
 // ln(value) within 0.004, for a normal value above 0. Unlike std::log, it vectorises.
-float rough_log(float value) {
+float fast_log(float value) {
   std::int32_t bits = 0;
   std::memcpy(&bits, &value, sizeof bits);
   const float rest = static_cast<float>(bits & 0x7FFFFF) * 0x1p-23F;
@@ -61,7 +63,8 @@ inline std::int32_t QuerySignals::slot(std::int32_t item) {
 }
 
 template <std::size_t Size>
-void QuerySignals::spread(const Csr* rows, std::int32_t row, Channel first, const std::array<float, Size>& weights) {
+void QuerySignals::accumulate_row(const Csr* rows, std::int32_t row, Channel first,
+                                  const std::array<float, Size>& weights) {
   if (rows == nullptr || row >= rows->rows) return;
   const Csr& table = *rows;
   const std::array<float, Size> own = weights;
@@ -108,7 +111,7 @@ void QuerySignals::read_history() {
     const double age = is_timed ? std::clamp((axis.now - history.times[place]) / axis.span, 0.0, 4.0) : 0;
     if (is_latest) {
       const float level = history.values.empty()   ? 0
-                          : history.is_like(place) ? level_of(history.value(place)) - index_.items.mean_level
+                          : history.is_like(place) ? log_value(history.value(place)) - index_.items.mean_log_value
                                                    : -1;
       seen_.push_back({0, 0, static_cast<float>(steps), static_cast<float>(age), std::round(64 * level) / 64});
     }
@@ -121,8 +124,8 @@ void QuerySignals::read_history() {
     }
     later = place;
     seen.times += 1;
-    seen.lately += is_timed ? static_cast<float>(std::exp2(-age / 0.15)) : is_ordered ? recency : 0;
-    if (is_ordered && recency > kFaintWeight) {
+    seen.decayed_count += is_timed ? static_cast<float>(std::exp2(-age / 0.15)) : is_ordered ? recency : 0;
+    if (is_ordered && recency > kMinRecencyWeight) {
       seen.in_recent += recency;
       seen.in_last = instants == 0 ? 1 : seen.in_last;
     }
@@ -145,17 +148,18 @@ void QuerySignals::apply_tables() {
       for (const auto table : {kNeighborTable, kEaseTable}) prefetch_row(tables[table].get(), items_[at + 1]);
     }
     const float by_level = is_dislike ? seen.level : seen.in_all * std::clamp(seen.level, -2.0F, 2.0F);
-    spread<4>(tables[kNeighborTable].get(), item, kSimilarToAll, {seen.in_all, seen.in_recent, seen.in_last, by_level});
-    spread<1>(tables[kEaseTable].get(), item, kEaseOfAll, {seen.in_all});
+    accumulate_row<4>(tables[kNeighborTable].get(), item, kSimilarToAll,
+                      {seen.in_all, seen.in_recent, seen.in_last, by_level});
+    accumulate_row<1>(tables[kEaseTable].get(), item, kEaseOfAll, {seen.in_all});
     if (seen.in_recent == 0) continue;
-    spread<2>(tables[kNextTable].get(), item, kAfterRecent, {seen.in_recent, seen.in_last});
-    spread<2>(tables[kPreviousTable].get(), item, kBeforeRecent, {seen.in_recent, seen.in_last});
+    accumulate_row<2>(tables[kNextTable].get(), item, kAfterRecent, {seen.in_recent, seen.in_last});
+    accumulate_row<2>(tables[kPreviousTable].get(), item, kBeforeRecent, {seen.in_recent, seen.in_last});
   }
 }
 
 void QuerySignals::apply_user_neighbors() {
   if (!index_.neighbors || query_->skips_neighbors) return;
-  // For "what next" the latest items tell most, and otherwise the rare ones, which are also the cheapest.
+  // A next-item query is matched on its latest items. Others use their rarest, which also have the shortest postings.
   std::vector<ScoredId> profile = profile_;
   const UserNeighborIndex& neighbors = *index_.neighbors;
   if (query_->factors == nullptr && index_.signals.counts.axis.kind != TimeKind::kNone) {
@@ -163,11 +167,11 @@ void QuerySignals::apply_user_neighbors() {
       item = {item.id(), (0.5F * item.score()) + seen_[slot_of_[item.id()]].in_recent};
     }
   } else {
-    const auto worth = [&](ScoredId item) {
+    const auto priority = [&](ScoredId item) {
       return ScoredId(item.id(), item.score() / (1 + index_.signals.counts.sums.row(item.id())[ItemCounts::kUsers]));
     };
     std::sort(profile.begin(), profile.end(),
-              [&](ScoredId left, ScoredId right) { return worth(left) > worth(right); });
+              [&](ScoredId left, ScoredId right) { return priority(left) > priority(right); });
   }
   const std::vector<ScoredId>& nearest = search_.nearest(neighbors, profile, query_->user);
   for (const ScoredId user : nearest) __builtin_prefetch(neighbors.items_of.offsets.data() + user.id());
@@ -175,7 +179,7 @@ void QuerySignals::apply_user_neighbors() {
     if (rank + 2 < nearest.size()) prefetch_row(&neighbors.items_of, nearest[rank + 2].id());
     const ScoredId user = nearest[rank];
     const float share = user.score() / nearest[0].score();
-    spread<2>(&neighbors.items_of, user.id(), kOfNeighbors, {user.score(), share * share * share});
+    accumulate_row<2>(&neighbors.items_of, user.id(), kOfNeighbors, {user.score(), share * share * share});
   }
 }
 
@@ -214,9 +218,9 @@ void QuerySignals::apply_second_hop() {
       prefetch_row(tables[table].get(), source.id());
   }
   for (const ScoredId source : sources) {
-    spread<1>(tables[kNeighborTable].get(), source.id(), kTwoHops, {source.score()});
-    spread<1>(tables[kNextTable].get(), source.id(), kTwoHops, {2 * source.score()});
-    spread<1>(tables[kPreviousTable].get(), source.id(), kTwoHops, {source.score()});
+    accumulate_row<1>(tables[kNeighborTable].get(), source.id(), kTwoHops, {source.score()});
+    accumulate_row<1>(tables[kNextTable].get(), source.id(), kTwoHops, {2 * source.score()});
+    accumulate_row<1>(tables[kPreviousTable].get(), source.id(), kTwoHops, {source.score()});
   }
   float best = 0;
   for (std::size_t at = seen_.size(); at < channels_.size(); ++at) best = std::max(best, channels_[at][kTwoHops]);
@@ -254,40 +258,40 @@ void QuerySignals::describe_query() {
   set_probe(kAllProbe, all.data(), 1);
   set_probe(kRecentProbe, recent.data(), 1);
 
-  for (std::size_t gauge = 0; gauge < kGaugedChannels.size(); ++gauge) {
-    shared_[kBests + gauge] = std::log1p(100 * bests_[kGaugedChannels[gauge]]);
+  for (std::size_t entry = 0; entry < kChannelsWithMaximum.size(); ++entry) {
+    shared_[kChannelMaxima + entry] = std::log1p(100 * bests_[kChannelsWithMaximum[entry]]);
   }
-  shared_[kFactorLead] = (*dense_)[kFactorProducts].best - (*dense_)[kFactorProducts].anchor;
-  shared_[kSequenceLead] = (*dense_)[kSequenceProducts].best - (*dense_)[kSequenceProducts].anchor;
+  shared_[kFactorTopMargin] = (*dense_)[kFactorProducts].best - (*dense_)[kFactorProducts].reference_score;
+  shared_[kSequenceTopMargin] = (*dense_)[kSequenceProducts].best - (*dense_)[kSequenceProducts].reference_score;
   shared_[kHistoryLength] = std::log1p(static_cast<float>(std::min(query_->history.size(), kCountedOccurrences)));
   shared_[kHistoryRepeats] = std::round(64 * std::max(0.0F, 1 - (static_cast<float>(profile_.size()) / likes))) / 64;
   shared_[kHistoryPopularity] = popularity / total;
   shared_[kIdleTime] = n_seen() > 0 ? std::log1p(100 * seen_[1].age) : 0;
-  shared_[kAsksNext] = query_->factors == nullptr ? 1 : 0;
+  shared_[kIsNextItemQuery] = query_->factors == nullptr ? 1 : 0;
   shared_[kIsKnownUser] = query_->user != kUnknown ? 1 : 0;
 }
 
 const std::vector<std::int32_t>& QuerySignals::candidates(const CandidateRules& rules) {
   const auto allows = [&](std::int32_t item) { return !rules.allows || rules.allows(item); };
   candidates_.clear();
-  const auto take_best = [&](std::int64_t count, std::size_t begin, std::size_t end, const auto& worth) {
+  const auto take_best = [&](std::int64_t count, std::size_t begin, std::size_t end, const auto& priority) {
     best_.reset(std::max(count, rules.n), TopK::kAnyFinite);
     for (std::size_t at = begin; at < end; ++at) {
-      if (worth(at) >= best_.threshold() && allows(items_[at])) best_.offer(items_[at], worth(at));
+      if (priority(at) >= best_.threshold() && allows(items_[at])) best_.offer(items_[at], priority(at));
     }
     for (const ScoredId entry : best_.unordered()) candidates_.push_back(entry.id());
   };
   take_best(kMixedCandidates, seen_.size(), mix_.size(), [&](std::size_t at) { return mix_[at]; });
   if (rules.takes_seen) {
     take_best(kSeenCandidates, 1, seen_.size(),
-              [&](std::size_t at) { return seen_[at].lately + (0.1F * seen_[at].times) + (0.01F * mix_[at]); });
+              [&](std::size_t at) { return seen_[at].decayed_count + (0.1F * seen_[at].times) + (0.01F * mix_[at]); });
   }
   for (const DenseResult& dense : *dense_) {
     candidates_.insert(candidates_.end(), dense.candidates.begin(), dense.candidates.end());
   }
   for (const std::vector<std::int32_t>* order : {&index_.items.popular, &index_.items.trending}) {
     std::int64_t wanted = order == &index_.items.popular ? kPopularCandidates : 2 * kPopularCandidates;
-    const auto end = order->begin() + std::min(kPopularReach, static_cast<std::int64_t>(order->size()));
+    const auto end = order->begin() + std::min(kMaxPopularScan, static_cast<std::int64_t>(order->size()));
     for (auto item = order->begin(); item != end && wanted > 0; ++item) {
       if (is_seen(*item) || !allows(*item)) continue;
       candidates_.push_back(*item);
@@ -299,31 +303,32 @@ const std::vector<std::int32_t>& QuerySignals::candidates(const CandidateRules& 
   return candidates_;
 }
 
-std::vector<std::int32_t> QuerySignals::leaders() {
-  std::vector<std::int32_t> leaders;
-  best_.reset(kMixedLeaders, TopK::kAnyFinite);
+std::vector<std::int32_t> QuerySignals::top_unseen() {
+  std::vector<std::int32_t> top_unseen;
+  best_.reset(kTopMixedItems, TopK::kAnyFinite);
   for (std::size_t at = seen_.size(); at < mix_.size(); ++at) best_.offer(items_[at], mix_[at]);
-  for (const ScoredId entry : best_.unordered()) leaders.push_back(entry.id());
-  for (const DenseResult& dense : *dense_) leaders.insert(leaders.end(), dense.leaders.begin(), dense.leaders.end());
+  for (const ScoredId entry : best_.unordered()) top_unseen.push_back(entry.id());
+  for (const DenseResult& dense : *dense_)
+    top_unseen.insert(top_unseen.end(), dense.top_unseen.begin(), dense.top_unseen.end());
   for (const std::vector<std::int32_t>* order : {&index_.items.popular, &index_.items.trending}) {
     for (std::size_t rank = 0; rank < std::min<std::size_t>(kPopularCandidates, order->size()); ++rank) {
       const std::int32_t item = (*order)[rank];
-      if (!is_seen(item) && !contains(index_.left_out, item)) leaders.push_back(item);
+      if (!is_seen(item) && !contains(index_.left_out, item)) top_unseen.push_back(item);
     }
   }
-  std::sort(leaders.begin(), leaders.end());
-  leaders.erase(std::unique(leaders.begin(), leaders.end()), leaders.end());
-  return leaders;
+  std::sort(top_unseen.begin(), top_unseen.end());
+  top_unseen.erase(std::unique(top_unseen.begin(), top_unseen.end()), top_unseen.end());
+  return top_unseen;
 }
 
 void QuerySignals::describe_seen(const Seen& seen, float* row) const {
   row[kIsSeen] = 1;
-  row[kTimesSeen] = rough_log(1 + seen.times);
+  row[kSeenCount] = fast_log(1 + seen.times);
   row[kIsLast] = seen.in_last;
-  row[kTimeSinceSeen] = rough_log(1 + (100 * seen.age));
-  row[kLatelySeen] = std::sqrt(std::min(seen.lately, 100.0F));
-  row[kSeenLevel] = std::clamp(seen.level, -4.0F, 4.0F);
-  if (index_.signals.counts.axis.kind != TimeKind::kNone) row[kStepsSinceSeen] = rough_log(1 + seen.steps);
+  row[kTimeSinceSeen] = fast_log(1 + (100 * seen.age));
+  row[kDecayedCount] = std::sqrt(std::min(seen.decayed_count, 100.0F));
+  row[kSeenLogValue] = std::clamp(seen.level, -4.0F, 4.0F);
+  if (index_.signals.counts.axis.kind != TimeKind::kNone) row[kStepsSinceSeen] = fast_log(1 + seen.steps);
 }
 
 MatrixView<const float> QuerySignals::features(Span<const std::int32_t> items) {
@@ -345,15 +350,15 @@ MatrixView<const float> QuerySignals::features(Span<const std::int32_t> items) {
     Channels shares{};
     for (std::size_t channel = 0; channel < kChannels; ++channel) {
       shares[channel] = std::min(std::max(channels_[place][channel] * scales_[channel], -8.0F), 8.0F);
-      row[kLogarithms + channel] = std::copysign(rough_log(1 + (100 * std::abs(shares[channel]))), shares[channel]);
+      row[kLogScores + channel] = std::copysign(fast_log(1 + (100 * std::abs(shares[channel]))), shares[channel]);
     }
     for (std::size_t channel = 0; channel < kChannels; ++channel) {
-      row[kRoots + channel] = std::copysign(std::sqrt(std::abs(shares[channel])), shares[channel]);
+      row[kSqrtScores + channel] = std::copysign(std::sqrt(std::abs(shares[channel])), shares[channel]);
     }
 
     const float* products = products_.data() + (at * kProbes);
     const float scale = index_.inverse_norms[item];
-    row[kFactorMargin] = products[kUserProbe] - (*dense_)[kFactorProducts].anchor;
+    row[kFactorMargin] = products[kUserProbe] - (*dense_)[kFactorProducts].reference_score;
     row[kFactorNorm] = scale > 0 ? 1 / scale : 0;
     row[kCosineToAll] = scale * products[kAllProbe];
     row[kCosineToRecent] = scale * products[kRecentProbe];
@@ -367,11 +372,11 @@ MatrixView<const float> QuerySignals::features(Span<const std::int32_t> items) {
       close += (cosine * cosine) * (cosine * cosine);
     }
     row[kLargestCosine] = largest;
-    row[kCloseItems] = rough_log(1 + (10 * close));
+    row[kCloseItems] = fast_log(1 + (10 * close));
     if (!sequence.empty()) {
       const DenseResult& dense = (*dense_)[kSequenceProducts];
       row[kSequenceMargin] = padded_dot(dense.vector, sequence.outputs.row(item), sequence.outputs.stride()) +
-                             sequence.biases[item] - dense.anchor;
+                             sequence.biases[item] - dense.reference_score;
     }
     std::copy_n(index_.items.rows.row(item), ItemCounts::kColumns, row + kItemColumns);
     row[kPopularityGap] = std::abs(row[kItemColumns + ItemCounts::kUsers] - row[kHistoryPopularity]);

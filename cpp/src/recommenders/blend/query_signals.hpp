@@ -14,10 +14,10 @@ namespace parlearn::detail {
 /// What select_best found for one query and one dense signal.
 struct DenseResult {
   const float* vector = nullptr;
-  float anchor = 0;                      ///< The score of the 20th best unseen item.
+  float reference_score = 0;             ///< The score of the 20th best unseen item.
   float best = 0;                        ///< That of the best.
   std::vector<std::int32_t> candidates;  ///< Unseen and allowed.
-  std::vector<std::int32_t> leaders;     ///< The 20 best unseen items, allowed or not.
+  std::vector<std::int32_t> top_unseen;  ///< The 20 best unseen items, allowed or not.
 };
 
 using DenseResults = std::array<DenseResult, kDenseSignals>;
@@ -41,7 +41,7 @@ class QuerySignals {
   /// Distinct items: the best of a fixed mix of the channels, of each dense signal, of the trends, and of those seen.
   const std::vector<std::int32_t>& candidates(const CandidateRules& rules);
   /// Some of the best unseen items by each means, which no filter changes.
-  std::vector<std::int32_t> leaders();
+  std::vector<std::int32_t> top_unseen();
   /// The history's liked items, with their weights.
   [[nodiscard]] Span<const ScoredId> profile() const { return profile_; }
   /// A row for each item, which lasts until the next call.
@@ -53,9 +53,9 @@ class QuerySignals {
   /// What the history says of one of its items.
   struct Seen {
     float times = 0;
-    float lately = 0;  ///< The times, decayed.
-    float steps = 0;   ///< Since the latest.
-    float age = 0;     ///< Of the latest, as a share of the log's span.
+    float decayed_count = 0;  ///< The times, decayed.
+    float steps = 0;          ///< Since the latest.
+    float age = 0;            ///< Of the latest, as a share of the log's span.
     float level = 0;
     float in_all = 0;  ///< Its weights in the profiles.
     float in_recent = 0;
@@ -65,7 +65,7 @@ class QuerySignals {
   [[nodiscard]] std::int32_t n_seen() const { return static_cast<std::int32_t>(seen_.size()) - 1; }
   std::int32_t slot(std::int32_t item);
   template <std::size_t Size>
-  void spread(const Csr* rows, std::int32_t row, Channel first, const std::array<float, Size>& weights);
+  void accumulate_row(const Csr* rows, std::int32_t row, Channel first, const std::array<float, Size>& weights);
   void read_history();
   void apply_tables();
   void apply_user_neighbors();

@@ -1,5 +1,5 @@
 // A step takes a fixed number of chunks of the log. Each chunk finds its gradients against the frozen model, with
-// its own sample of rivals; then each row takes its gradients in the chunks' order, by AdaGrad.
+// its own sample of negatives; then each row takes its gradients in the chunks' order, by AdaGrad.
 #include "recommenders/blend/sequence_model.hpp"
 
 #include <algorithm>
@@ -13,14 +13,15 @@
 namespace parlearn::detail {
 namespace {
 
+// The sizes bound the work of a step. No separate tuning of these constants is recorded.
 constexpr std::int64_t kContextLength = 48;
 constexpr std::int64_t kChunkPlaces = 256;
-constexpr std::int64_t kSequenceRivals = 192;
+constexpr std::int64_t kSequenceNegatives = 192;
 constexpr std::int64_t kRowOwners = 8;
-constexpr float kStartNorm = 3;
-constexpr float kStartSquares = 10;
-constexpr float kSequenceShrink = 0.03F;
-constexpr float kSharedStep = 0.3F;  // of biases and gates, as a share of the factors'
+constexpr float kInitialNorm = 3;
+constexpr float kInitialAccumulator = 10;
+constexpr float kSequenceWeightDecay = 0.03F;
+constexpr float kBiasRateScale = 0.3F;  // of biases and gates, as a share of the factors'
 constexpr auto kDecays = static_cast<std::int64_t>(kSequenceDecays.size());
 
 struct Segment {
@@ -50,31 +51,32 @@ std::vector<float> count_likes_in(const Timeline& log, std::int64_t n_items) {
 }
 
 // Draws items in proportion to the root of their likes.
-class RivalSampler {
+class NegativeSampler {
  public:
-  explicit RivalSampler(const std::vector<float>& likes) : cumulative_(likes.size()), log_chances_(likes.size()) {
+  explicit NegativeSampler(const std::vector<float>& likes)
+      : cumulative_(likes.size()), log_probabilities_(likes.size()) {
     double total = 0;
     for (std::size_t item = 0; item < likes.size(); ++item) cumulative_[item] = total += std::sqrt(likes[item] + 0.1);
     for (std::size_t item = 0; item < likes.size(); ++item) {
-      log_chances_[item] = static_cast<float>(std::log(std::sqrt(likes[item] + 0.1) / total));
+      log_probabilities_[item] = static_cast<float>(std::log(std::sqrt(likes[item] + 0.1) / total));
     }
   }
 
-  /// One from the `stratum`-th of kSequenceRivals equal parts.
+  /// One from the `stratum`-th of kSequenceNegatives equal parts.
   [[nodiscard]] std::int32_t draw(std::int64_t stratum, Random& random) const {
-    const double point = (static_cast<double>(stratum) + random.uniform()) / kSequenceRivals * cumulative_.back();
+    const double point = (static_cast<double>(stratum) + random.uniform()) / kSequenceNegatives * cumulative_.back();
     return static_cast<std::int32_t>(std::lower_bound(cumulative_.begin(), cumulative_.end() - 1, point) -
                                      cumulative_.begin());
   }
-  [[nodiscard]] float log_chance(std::int32_t item) const { return log_chances_[item]; }
+  [[nodiscard]] float log_probability(std::int32_t item) const { return log_probabilities_[item]; }
 
  private:
   std::vector<double> cumulative_;
-  std::vector<float> log_chances_;
+  std::vector<float> log_probabilities_;
 };
 
 // e^x within 2% for |x| <= 8, as (1 + y + y^2/2)^64 with y = x/64. It is never 0, and the loop vectorises.
-float rough_exp(float power) {
+float fast_exp(float power) {
   const float part = std::min(std::max(power, -30.0F), 30.0F) / 64;
   float value = 1 + (part * (1 + (part / 2)));
   for (int squaring = 0; squaring < 6; ++squaring) value *= value;
@@ -85,20 +87,20 @@ class SequenceChunk {
  public:
   explicit SequenceChunk(std::int64_t rank)
       : input_gradients(kChunkPlaces, rank),
-        output_gradients(kChunkPlaces + kSequenceRivals, rank),
-        bias_gradients(kChunkPlaces + kSequenceRivals),
+        output_gradients(kChunkPlaces + kSequenceNegatives, rank),
+        bias_gradients(kChunkPlaces + kSequenceNegatives),
         gate_gradients(kDecays, rank),
         means_(kChunkPlaces * kDecays, rank),
         queries_(kChunkPlaces, rank),
         query_gradients_(kChunkPlaces, rank),
-        rivals_(kSequenceRivals, rank),
-        rivals_transposed_(rank, kSequenceRivals),
-        scores_(kChunkPlaces, kSequenceRivals),
-        carried_(kDecays, rank) {}
+        negatives_(kSequenceNegatives, rank),
+        negatives_transposed_(rank, kSequenceNegatives),
+        scores_(kChunkPlaces, kSequenceNegatives),
+        mean_gradients_(kDecays, rank) {}
 
   /// Returns the sum of the losses.
   double differentiate(const Timeline& log, Span<const Segment> segments, const SequenceModel& model,
-                       const RivalSampler& sampler, Random random) {
+                       const NegativeSampler& sampler, Random random) {
     read(log, segments);
     forward(model);
     const double loss = softmax(model, sampler, random);
@@ -107,7 +109,7 @@ class SequenceChunk {
   }
 
   std::vector<std::int32_t> inputs;
-  std::vector<std::int32_t> outputs;  ///< Each input's target, and then the rivals.
+  std::vector<std::int32_t> outputs;  ///< Each input's target, and then the negatives.
   Matrix input_gradients;
   Matrix output_gradients;
   std::vector<float> bias_gradients;
@@ -154,81 +156,82 @@ class SequenceChunk {
       float* query = queries_.row(at);
       std::fill_n(query, stride, 0);
       for (std::int64_t decay = 0; decay < kDecays; ++decay) {
-        const float fresh = share(decay, depths_[at]);
+        const float input_weight = share(decay, depths_[at]);
         const float* earlier = depths_[at] == 0 ? input : means_.row(((at - 1) * kDecays) + decay);
         const float* gate = model.gates.row(decay);
         float* mean = means_.row((at * kDecays) + decay);
 #pragma omp simd
         for (std::int64_t col = 0; col < stride; ++col) {
-          mean[col] = earlier[col] + (fresh * (input[col] - earlier[col]));
+          mean[col] = earlier[col] + (input_weight * (input[col] - earlier[col]));
           query[col] += gate[col] * mean[col];
         }
       }
     }
   }
 
-  double softmax(const SequenceModel& model, const RivalSampler& sampler, Random& random) {
+  double softmax(const SequenceModel& model, const NegativeSampler& sampler, Random& random) {
     const std::int64_t stride = queries_.stride();
-    std::array<float, kSequenceRivals> offsets{};
-    for (std::int64_t rival = 0; rival < kSequenceRivals; ++rival) {
-      const std::int32_t item = outputs.emplace_back(sampler.draw(rival, random));
-      offsets[rival] = model.biases[item] - sampler.log_chance(item);
-      std::copy_n(model.outputs.row(item), stride, rivals_.row(rival));
-      for (std::int64_t col = 0; col < rivals_.cols(); ++col) {
-        rivals_transposed_.row(col)[rival] = rivals_.row(rival)[col];
+    std::array<float, kSequenceNegatives> offsets{};
+    for (std::int64_t negative = 0; negative < kSequenceNegatives; ++negative) {
+      const std::int32_t item = outputs.emplace_back(sampler.draw(negative, random));
+      offsets[negative] = model.biases[item] - sampler.log_probability(item);
+      std::copy_n(model.outputs.row(item), stride, negatives_.row(negative));
+      for (std::int64_t col = 0; col < negatives_.cols(); ++col) {
+        negatives_transposed_.row(col)[negative] = negatives_.row(negative)[col];
       }
     }
     const MatrixView<const float> queries(queries_.row(0), size(), queries_.cols(), stride);
-    multiply_into(queries, rivals_transposed_.view(), scores_.row(0));
-    float* rival_biases = bias_gradients.data() + size();
-    std::fill_n(rival_biases, kSequenceRivals, 0);
+    multiply_into(queries, negatives_transposed_.view(), scores_.row(0));
+    float* negative_biases = bias_gradients.data() + size();
+    std::fill_n(negative_biases, kSequenceNegatives, 0);
     double loss = 0;
     for (std::int64_t at = 0; at < size(); ++at) {
       const std::int32_t target = outputs[at];
       const float own = padded_dot(queries_.row(at), model.outputs.row(target), stride) + model.biases[target] -
-                        sampler.log_chance(target);
+                        sampler.log_probability(target);
       float* row = scores_.row(at);
       float others = 0;
 #pragma omp simd reduction(+ : others)
-      for (std::int64_t rival = 0; rival < kSequenceRivals; ++rival) {
-        row[rival] = rough_exp(row[rival] + offsets[rival] - own);
-        others += row[rival];
+      for (std::int64_t negative = 0; negative < kSequenceNegatives; ++negative) {
+        row[negative] = fast_exp(row[negative] + offsets[negative] - own);
+        others += row[negative];
       }
-      const float chance = 1 / (1 + others);
+      const float probability = 1 / (1 + others);
 #pragma omp simd
-      for (std::int64_t rival = 0; rival < kSequenceRivals; ++rival) rival_biases[rival] += row[rival] *= chance;
-      bias_gradients[at] = chance - 1;
-      loss -= std::log(chance);
+      for (std::int64_t negative = 0; negative < kSequenceNegatives; ++negative)
+        negative_biases[negative] += row[negative] *= probability;
+      bias_gradients[at] = probability - 1;
+      loss -= std::log(probability);
     }
-    const MatrixView<const float> chances(scores_.row(0), size(), kSequenceRivals);
-    multiply_into(chances, rivals_.view(), query_gradients_.row(0));
-    multiply_transposed_into(chances, queries, output_gradients.row(size()), false);
+    const MatrixView<const float> probabilities(scores_.row(0), size(), kSequenceNegatives);
+    multiply_into(probabilities, negatives_.view(), query_gradients_.row(0));
+    multiply_transposed_into(probabilities, queries, output_gradients.row(size()), false);
     return loss;
   }
 
   void backward(const SequenceModel& model) {
     const std::int64_t stride = queries_.stride();
     std::fill_n(gate_gradients.row(0), kDecays * stride, 0);
-    std::fill_n(carried_.row(0), kDecays * stride, 0);
+    std::fill_n(mean_gradients_.row(0), kDecays * stride, 0);
     for (std::int64_t at = size() - 1; at >= 0; --at) {
-      float* pull = query_gradients_.row(at);
-      add_scaled(pull, bias_gradients[at], model.outputs.row(outputs[at]), stride);
+      float* query_gradient = query_gradients_.row(at);
+      add_scaled(query_gradient, bias_gradients[at], model.outputs.row(outputs[at]), stride);
       std::transform(queries_.row(at), queries_.row(at + 1), output_gradients.row(at),
                      [weight = bias_gradients[at]](float value) { return weight * value; });
       float* input = input_gradients.row(at);
       std::fill_n(input, stride, 0);
       for (std::int64_t decay = 0; decay < kDecays; ++decay) {
-        const float fresh = share(decay, depths_[at]);  // 1 at a segment's start, which leaves nothing to carry
+        const float input_weight = share(decay, depths_[at]);  // 1 at a segment's start, which leaves nothing to carry
         const float* gate = model.gates.row(decay);
         const float* mean = means_.row((at * kDecays) + decay);
         float* gate_gradient = gate_gradients.row(decay);
-        float* carried = carried_.row(decay);
+        float* mean_gradient = mean_gradients_.row(decay);
 #pragma omp simd
         for (std::int64_t col = 0; col < stride; ++col) {
-          const float of_mean = carried[col] + (gate[col] * pull[col]);
-          gate_gradient[col] += mean[col] * pull[col];
-          input[col] += fresh * of_mean;
-          carried[col] = (1 - fresh) * of_mean;
+          const float of_mean = mean_gradient[col] + (gate[col] * query_gradient[col]);
+          gate_gradient[col] += mean[col] * query_gradient[col];
+          input[col] += input_weight * of_mean;
+          mean_gradient[col] = (1 - input_weight) * of_mean;
         }
       }
     }
@@ -238,17 +241,18 @@ class SequenceChunk {
   Matrix means_;
   Matrix queries_;
   Matrix query_gradients_;
-  Matrix rivals_;
-  Matrix rivals_transposed_;
+  Matrix negatives_;
+  Matrix negatives_transposed_;
   Matrix scores_;
-  Matrix carried_;
+  Matrix mean_gradients_;
 };
 
 // AdaGrad with one sum of squares for a row. Returns the step's length.
-float step_row(float* row, const float* gradient, std::int64_t stride, float rate, float shrink, float& squares) {
+float adagrad_step(float* row, const float* gradient, std::int64_t stride, float rate, float weight_decay,
+                   float& squares) {
   squares += padded_dot(gradient, gradient, stride);
   const float length = rate / std::sqrt(squares);
-  const float kept = 1 - (length * shrink);
+  const float kept = 1 - (length * weight_decay);
   for (std::int64_t col = 0; col < stride; ++col) row[col] = (kept * row[col]) - (length * gradient[col]);
   return length;
 }
@@ -275,14 +279,14 @@ void SequenceModel::encode(const BlendHistory& history, float* query) const {
   }
 }
 
-SequenceModel start_sequence_model(const Matrix& item_factors, const Timeline& log) {
+SequenceModel initial_sequence_model(const Matrix& item_factors, const Timeline& log) {
   const std::int64_t n_items = item_factors.rows();
   const std::int64_t rank = item_factors.cols();
   SequenceModel model{Matrix(n_items, rank), Matrix(n_items, rank), Buffer<float>(n_items), Matrix(kDecays, rank)};
   const std::vector<float> likes = count_likes_in(log, n_items);
   for (std::int64_t item = 0; item < n_items; ++item) {
     const float* row = item_factors.row(item);
-    const float scale = kStartNorm / std::sqrt(padded_dot(row, row, item_factors.stride()) + 1e-2F);
+    const float scale = kInitialNorm / std::sqrt(padded_dot(row, row, item_factors.stride()) + 1e-2F);
     add_scaled(model.inputs.row(item), scale, row, rank);
     add_scaled(model.outputs.row(item), scale, row, rank);
     model.biases[item] = 0.5F * std::log(likes[item] + 0.1F);
@@ -295,13 +299,13 @@ void train_sequence_model(const Timeline& log, double length, float rate, std::u
                           Run& run, const std::function<void(double)>& on_pass) {
   const std::int64_t n_items = model.inputs.rows();
   const std::int64_t stride = model.inputs.stride();
-  const RivalSampler sampler(count_likes_in(log, n_items));
+  const NegativeSampler sampler(count_likes_in(log, n_items));
   // More chunks to a step keep more threads busy, but a row must not take many stale gradients at once.
   const std::int64_t n_chunks = std::clamp<std::int64_t>(log.size() >> 16, 2, 16);
   std::vector<SequenceChunk> chunks;
   while (static_cast<std::int64_t>(chunks.size()) < n_chunks) chunks.emplace_back(model.inputs.cols());
-  std::vector<float> input_squares(n_items, kStartSquares);
-  std::vector<float> output_squares(n_items, kStartSquares);
+  std::vector<float> input_squares(n_items, kInitialAccumulator);
+  std::vector<float> output_squares(n_items, kInitialAccumulator);
   std::vector<float> gate_squares(kDecays, 1);
 
   const auto passes = static_cast<int>(std::ceil(length));
@@ -334,17 +338,17 @@ void train_sequence_model(const Timeline& log, double length, float rate, std::u
           for (std::size_t at = 0; at < chunk.outputs.size(); ++at) {
             const bool is_target = at < chunk.inputs.size();
             if (const std::int32_t item = chunk.outputs[at]; owns(item)) {
-              model.biases[item] -= kSharedStep * chunk.bias_gradients[at] *
-                                    step_row(model.outputs.row(item), chunk.output_gradients.row(at), stride, step,
-                                             is_target ? kSequenceShrink : 0, output_squares[item]);
+              model.biases[item] -= kBiasRateScale * chunk.bias_gradients[at] *
+                                    adagrad_step(model.outputs.row(item), chunk.output_gradients.row(at), stride, step,
+                                                 is_target ? kSequenceWeightDecay : 0, output_squares[item]);
             }
             if (!is_target || !owns(chunk.inputs[at])) continue;
-            step_row(model.inputs.row(chunk.inputs[at]), chunk.input_gradients.row(at), stride, step, kSequenceShrink,
-                     input_squares[chunk.inputs[at]]);
+            adagrad_step(model.inputs.row(chunk.inputs[at]), chunk.input_gradients.row(at), stride, step,
+                         kSequenceWeightDecay, input_squares[chunk.inputs[at]]);
           }
           if (owner >= kDecays) continue;
-          step_row(model.gates.row(owner), chunk.gate_gradients.row(owner), stride, kSharedStep * step, 0,
-                   gate_squares[owner]);
+          adagrad_step(model.gates.row(owner), chunk.gate_gradients.row(owner), stride, kBiasRateScale * step, 0,
+                       gate_squares[owner]);
         }
       });
     }

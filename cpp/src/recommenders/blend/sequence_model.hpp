@@ -24,7 +24,7 @@ struct SequenceModel {
 };
 
 /// Both tables start as these factors, which already know which items go together.
-SequenceModel start_sequence_model(const Matrix& item_factors, const Timeline& log);
+SequenceModel initial_sequence_model(const Matrix& item_factors, const Timeline& log);
 
 /// Makes `length` passes over the log, which need not be a whole number, while steps fall from `rate` to 0.
 /// on_pass gets the mean loss. The bits do not depend on the threads.

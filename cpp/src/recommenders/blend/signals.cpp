@@ -149,7 +149,7 @@ void SignalFitter::keep_only(SignalSet used) {
   if (!used[kSequenceSignal]) signals.sequence = {};
 }
 
-void SignalFitter::forget() {
+void SignalFitter::reset() {
   trained_ = {};
   signals = {};
 }
@@ -210,7 +210,7 @@ void SignalFitter::fit_factors(const Csr& events) {
 void SignalFitter::fit_sequence(const Timeline& log) {
   const bool is_warm = !signals.sequence.empty();
   const double passes = sequence_passes(log);
-  if (!is_warm) signals.sequence = start_sequence_model(factors.items, log);
+  if (!is_warm) signals.sequence = initial_sequence_model(factors.items, log);
   train_sequence_model(log, passes, is_warm ? 0.35F : 0.7F, seed_ + (is_warm ? 1000 : 0), signals.sequence, run_,
                        on_step_);
 }

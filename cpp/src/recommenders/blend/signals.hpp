@@ -1,5 +1,5 @@
 #pragma once
-// What the blend learns from events before any ranker: tables of items, factors and counts.
+// The blend's base models, which are fitted before the ranker: item-item tables, factors and counts.
 #include <array>
 #include <bitset>
 #include <cstdint>
@@ -35,8 +35,8 @@ inline constexpr std::array<const char*, kSignals> kSignalNames{"factors",  "ite
                                                                 "trending", "popularity",     "repeats"};
 
 /// The signals that may be left out. The others are the factors, and counts that come free.
-inline constexpr std::array<Signal, 5> kCostlySignals{kItemNeighborSignal, kUserNeighborSignal, kEaseSignal,
-                                                      kTransitionSignal, kSequenceSignal};
+inline constexpr std::array<Signal, 5> kOptionalSignals{kItemNeighborSignal, kUserNeighborSignal, kEaseSignal,
+                                                        kTransitionSignal, kSequenceSignal};
 
 using SignalSet = std::bitset<kSignals>;
 
@@ -94,7 +94,7 @@ class SignalFitter {
   /// Leaves the signals as a fit with only these would have.
   void keep_only(SignalSet used);
   /// The next fit starts afresh, and may so be on any events.
-  void forget();
+  void reset();
 
   Signals signals;
   Factors factors;

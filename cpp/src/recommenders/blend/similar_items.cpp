@@ -49,8 +49,8 @@ struct ContentSearch {
 }  // namespace
 
 void BlendScorer::select_similar(const RecommenderState& model, const SimilarRequest& request, Run& run) const {
-  const NewItems* fresh = request.axis == Axis::kItems ? new_items(model, run) : nullptr;
-  if (fresh == nullptr) {
+  const NewItems* cold_items = request.axis == Axis::kItems ? new_items(model, run) : nullptr;
+  if (cold_items == nullptr) {
     blend_.factors->select_similar(model, request, run);
     return;
   }
@@ -58,15 +58,15 @@ void BlendScorer::select_similar(const RecommenderState& model, const SimilarReq
   std::vector<std::int64_t> known_lists;
   std::vector<std::int64_t> new_lists;
   for (std::int64_t list = 0; list < request.sources.size(); ++list) {
-    const bool is_known = fresh->place_of(request.sources[list]) == kUnknown;
+    const bool is_known = cold_items->place_of(request.sources[list]) == kUnknown;
     (is_known ? known_lists : new_lists).push_back(list);
     if (is_known) known_sources.push_back(request.sources[list]);
   }
   const std::vector<float>& inverse_norms = index(model, run).inverse_norms;
   if (!known_lists.empty()) {
-    const ContentSearch search{request, fresh->space, inverse_norms, fresh->items, fresh->inverted};
+    const ContentSearch search{request, cold_items->space, inverse_norms, cold_items->items, cold_items->inverted};
     std::vector<std::int32_t> excluded;
-    std::set_union(fresh->items.begin(), fresh->items.end(), request.candidates.excluded.begin(),
+    std::set_union(cold_items->items.begin(), cold_items->items.end(), request.candidates.excluded.begin(),
                    request.candidates.excluded.end(), std::back_inserter(excluded));
     const auto deliver = [&](std::int64_t at, Span<const std::int32_t> items, RealSpan scores) {
       search.deliver(known_lists[at], items, scores);
@@ -77,8 +77,8 @@ void BlendScorer::select_similar(const RecommenderState& model, const SimilarReq
   if (new_lists.empty()) return;
   std::vector<std::int32_t> all(inverse_norms.size());
   std::iota(all.begin(), all.end(), 0);
-  const Csr& inverted = items_by_feature_.get([&] { return transpose(fresh->space.features, run); });
-  const ContentSearch search{request, fresh->space, inverse_norms, all, inverted};
+  const Csr& inverted = items_by_feature_.get([&] { return transpose(cold_items->space.features, run); });
+  const ContentSearch search{request, cold_items->space, inverse_norms, all, inverted};
   run.for_each(static_cast<std::int64_t>(new_lists.size()),
                [&](std::int64_t at, int /*thread*/) { search.deliver(new_lists[at], {}, {}); });
 }

@@ -10,7 +10,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kMostSteps = 8;
+constexpr std::int64_t kMaxDistance = 8;
 constexpr std::int64_t kKeptTransitions = 100;
 
 // A like's place in the log, and how many of the user's occurrences are within reach on each side.
@@ -20,8 +20,8 @@ struct Visit {
   std::int64_t after : 8;
 };
 
-struct VisitsByItem {
-  VisitsByItem(const Timeline& log, std::int32_t n_items, Run& run) : offsets(std::int64_t{n_items} + 1) {
+struct OccurrencesByItem {
+  OccurrencesByItem(const Timeline& log, std::int32_t n_items, Run& run) : offsets(std::int64_t{n_items} + 1) {
     for (std::int64_t place = 0; place < log.size(); ++place) offsets[log.items[place] + 1] += log.value(place) > 0;
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     visits = Buffer<Visit>(offsets.back());
@@ -32,8 +32,8 @@ struct VisitsByItem {
       const std::int64_t end = log.offsets[user + 1];
       for (std::int64_t place = begin; place < end; ++place) {
         if (log.value(place) <= 0) continue;
-        visits[cursors[log.items[place]]++] = {place, std::min(kMostSteps, place - begin),
-                                               std::min(kMostSteps, end - 1 - place)};
+        visits[cursors[log.items[place]]++] = {place, std::min(kMaxDistance, place - begin),
+                                               std::min(kMaxDistance, end - 1 - place)};
       }
     }
   }
@@ -51,7 +51,7 @@ struct TransitionRow {
 }  // namespace
 
 Transitions count_transitions(const Timeline& log, std::int32_t n_items, Span<const float> weights, Run& run) {
-  const VisitsByItem index(log, n_items, run);
+  const OccurrencesByItem index(log, n_items, run);
   const auto weight = [&](std::int64_t place) { return weights.empty() ? 1 : weights[place]; };
   std::vector<std::int32_t> cuts{0};
   for (std::int32_t item = 1; item <= n_items; ++item) {

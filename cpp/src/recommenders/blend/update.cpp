@@ -1,6 +1,6 @@
-// An update keeps the ranker. It reads only the histories of the users with new events: it counts them again, places
-// new items among the items that they came with, and folds those users in. Once the log has grown by a tenth, the
-// signals are fitted again from where they are, so that the work stays in proportion to the new events.
+// partial_fit keeps the ranker, and reads only the histories of the users with new events. It recounts those,
+// initialises each new item from the items that it co-occurs with, and folds the users in. Once the log has grown by a
+// tenth, the signals are refitted from a warm start, so that the amortised work is proportional to the new events.
 #include "recommenders/base/update.hpp"
 
 #include <algorithm>
@@ -11,8 +11,8 @@
 #include "core/serial_run.hpp"
 #include "recommenders/base/tuning/tuner.hpp"
 #include "recommenders/blend/blend_scorer.hpp"
-#include "recommenders/blend/growth.hpp"
 #include "recommenders/blend/vector_math.hpp"
+#include "recommenders/blend/zero_extended.hpp"
 #include "recommenders/item_tables/sparse_product.hpp"
 #include "recommenders/robirank/fit.hpp"
 
@@ -20,7 +20,7 @@ namespace parlearn::detail {
 namespace {
 
 constexpr double kRefitGrowth = 1.1;
-constexpr std::int64_t kMostCompanions = 64;
+constexpr std::int64_t kCooccurrenceWindow = 64;
 
 class BlendUpdate {
  public:
@@ -30,15 +30,15 @@ class BlendUpdate {
         model_(model),
         run_(run),
         n_items_(static_cast<std::int32_t>(model.items.ids.size())),
-        signals_{earlier.signals.used, {}, earlier.signals.tables, grown(earlier.signals.sequence, n_items_)},
-        factors_{grown(earlier.factors->factors().users, model.users.ids.size()),
-                 grown(earlier.factors->factors().items, n_items_)} {
+        signals_{earlier.signals.used, {}, earlier.signals.tables, zero_extended(earlier.signals.sequence, n_items_)},
+        factors_{zero_extended(earlier.factors->factors().users, model.users.ids.size()),
+                 zero_extended(earlier.factors->factors().items, n_items_)} {
     for (std::int32_t user = 0; user < update.new_by_user().size(); ++user) {
       if (update.new_by_user()[user] > 0) touched_.push_back(user);
     }
-    count_again();
-    find_companions();
-    place_new_items();
+    recount_items();
+    count_cooccurrences();
+    initialize_new_items();
   }
 
   /// Each of these two ends the update.
@@ -94,7 +94,7 @@ class BlendUpdate {
     return item >= sums.rows() || sums.row(item)[ItemCounts::kUsers] == 0;
   }
 
-  void count_again() {
+  void recount_items() {
     const TimeAxis& axis = earlier_.signals.counts.axis;
     double now = axis.now;
     for (const std::int32_t user : touched_) {
@@ -111,12 +111,12 @@ class BlendUpdate {
   }
 
   // X' D_u^-0.5 X for the pairs with a new item, from each user's latest likes.
-  void find_companions() {
+  void count_cooccurrences() {
     for (const std::int32_t user : touched_) {
       run_.check_interrupt();
       const BlendHistory history = history_of(model_, user);
       std::vector<std::int32_t> items;
-      for (std::int64_t place = std::max<std::int64_t>(0, history.size() - kMostCompanions); place < history.size();
+      for (std::int64_t place = std::max<std::int64_t>(0, history.size() - kCooccurrenceWindow); place < history.size();
            ++place) {
         if (history.is_like(place)) items.push_back(history.items[place]);
       }
@@ -127,23 +127,23 @@ class BlendUpdate {
         if (!is_new(item)) continue;
         for (const std::int32_t other : items) {
           if (other == item) continue;
-          companions_[item][other] += weight;
-          if (!is_new(other)) companions_[other][item] += weight;
+          cooccurrences_[item][other] += weight;
+          if (!is_new(other)) cooccurrences_[other][item] += weight;
         }
       }
     }
   }
 
-  // A new item starts at the mean of its earlier companions.
-  void place_new_items() {
+  // A new item starts at the weighted mean of the known items that it co-occurs with.
+  void initialize_new_items() {
     SequenceModel& sequence = signals_.sequence;
-    for (const auto& [item, companions] : companions_) {
+    for (const auto& [item, cooccurring] : cooccurrences_) {
       if (!is_new(item)) continue;
       float total = 0;
-      for (const auto& [other, weight] : companions) total += is_new(other) ? 0 : weight;
+      for (const auto& [other, weight] : cooccurring) total += is_new(other) ? 0 : weight;
       if (!sequence.empty()) sequence.biases[item] = 0;
       if (total > 0) std::fill_n(factors_.items.row(item), factors_.items.stride(), 0);  // an estimate from content
-      for (const auto& [other, weight] : companions) {
+      for (const auto& [other, weight] : cooccurring) {
         if (is_new(other)) continue;
         for (Matrix* rows : {&factors_.items, &sequence.inputs, &sequence.outputs}) {
           if (rows->rows() > 0) add_scaled(rows->row(item), weight / total, rows->row(other), rows->stride());
@@ -155,7 +155,7 @@ class BlendUpdate {
 
   void add_new_neighbors() {
     const std::shared_ptr<const Csr> table = signals_.tables[kNeighborTable];
-    if (!table || companions_.empty()) return;
+    if (!table || cooccurrences_.empty()) return;
     const auto scale = [&](std::int32_t item, double exponent) {
       return static_cast<float>(
           std::pow(std::max(1.0F, signals_.counts.sums.row(item)[ItemCounts::kUsers]), -exponent));
@@ -164,13 +164,13 @@ class BlendUpdate {
     const auto row_of = [&](std::int32_t item, int thread) -> const std::vector<ScoredId>& {
       TopK& best = rows[thread];
       best.reset(kBlendNeighbors.n_neighbors, TopK::kPositive);
-      const auto added = companions_.find(item);
+      const auto added = cooccurrences_.find(item);
       for (std::int64_t at = 0; item < table->rows && at < table->row_size(item); ++at) {
         const std::int32_t other = table->indices[table->offsets[item] + at];
-        if (added != companions_.end() && added->second.count(other) > 0) continue;
+        if (added != cooccurrences_.end() && added->second.count(other) > 0) continue;
         best.offer(other, table->values[table->offsets[item] + at]);
       }
-      if (added == companions_.end()) return best.by_id();
+      if (added == cooccurrences_.end()) return best.by_id();
       for (const auto& [other, weight] : added->second) {
         best.offer(other, weight * scale(item, kBlendNeighbors.source_exponent) *
                               scale(other, kBlendNeighbors.target_exponent));
@@ -201,7 +201,7 @@ class BlendUpdate {
   Factors factors_;
   std::shared_ptr<const ContentSignal> content_ = earlier_.content;
   std::vector<std::int32_t> touched_;
-  std::map<std::int32_t, std::map<std::int32_t, float>> companions_;
+  std::map<std::int32_t, std::map<std::int32_t, float>> cooccurrences_;
 };
 
 }  // namespace

@@ -26,7 +26,7 @@ class UserNeighborSearch {
 
  private:
   struct Slot {
-    std::int32_t user_from_one = 0;
+    std::int32_t user_plus_one = 0;
     float similarity = 0;
   };
 

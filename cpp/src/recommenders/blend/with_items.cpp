@@ -4,17 +4,18 @@
 #include <utility>
 
 #include "recommenders/blend/blend_scorer.hpp"
-#include "recommenders/blend/growth.hpp"
+#include "recommenders/blend/zero_extended.hpp"
 #include "recommenders/robirank/fit.hpp"
 
 namespace parlearn::detail {
 namespace {
 
 // All but the scorer.
-std::shared_ptr<RecommenderState> grown_state(const RecommenderState& model, const IdMap& items) {
+std::shared_ptr<RecommenderState> extended_state(const RecommenderState& model, const IdMap& items) {
   auto state = std::make_shared<RecommenderState>();
   state->users = {model.users.ids, copy_of(model.users.counts), copy_of(model.users.likes)};
-  state->items = {items, grown(model.items.counts, items.size()), grown(model.items.likes, items.size())};
+  state->items = {items, zero_extended(model.items.counts, items.size()),
+                  zero_extended(model.items.likes, items.size())};
   state->mean = model.mean;
   state->lowest = model.lowest;
   state->highest = model.highest;
@@ -22,7 +23,7 @@ std::shared_ptr<RecommenderState> grown_state(const RecommenderState& model, con
   state->n_events = model.n_events;
   state->are_counts = model.are_counts;
   state->history = model.history;
-  if (model.trend) state->trend = {model.trend->half_life, grown(model.trend->shares, items.size())};
+  if (model.trend) state->trend = {model.trend->half_life, zero_extended(model.trend->shares, items.size())};
   if (const auto& log = model.timeline) {
     state->timeline = {log->kind, copy_of(log->offsets), copy_of(log->items), copy_of(log->times),
                        copy_of(log->values)};
@@ -49,17 +50,17 @@ std::shared_ptr<const RecommenderState> BlendScorer::with_items(const Recommende
   auto features = std::make_shared<Csr>(shared_features(items, run));
   if (features->size() == 0) return nullptr;
 
-  std::shared_ptr<RecommenderState> state = grown_state(model, items.ids);
-  Matrix item_factors = grown(factors().items, n_items);
-  auto content = fit_content(std::move(features), *state, blend_.content ? blend_.content->mix : kUsualContentMix,
+  std::shared_ptr<RecommenderState> state = extended_state(model, items.ids);
+  Matrix item_factors = zero_extended(factors().items, n_items);
+  auto content = fit_content(std::move(features), *state, blend_.content ? blend_.content->mix : kDefaultContentWeights,
                              blend_.settings.random_state, item_factors, run);
   const Signals& signals = blend_.signals;
   state->scorer = std::make_shared<BlendScorer>(
       BlendModel{blend_.settings,
                  {signals.used, signals.counts.advanced(n_items, signals.counts.axis.now), signals.tables,
-                  grown(signals.sequence, n_items)},
+                  zero_extended(signals.sequence, n_items)},
                  make_scorer(std::any_cast<RoBiRankOptions>(blend_.factors->settings()),
-                             {{grown(factors().users, model.users.ids.size())}, {std::move(item_factors)}}),
+                             {{zero_extended(factors().users, model.users.ids.size())}, {std::move(item_factors)}}),
                  blend_.ranker,
                  blend_.measured,
                  blend_.scores,

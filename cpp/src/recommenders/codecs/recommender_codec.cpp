@@ -108,9 +108,9 @@ void check_agreement(const ContainerReader& file, const Csr& events, const Recom
 }  // namespace
 
 ContainerWriter encode_recommender(const Recommender& model, const SaveOptions& options, const TextMap& annotations) {
-  const std::optional<UserShard>& share = RecommenderAccess::state(model).shard;
-  if (share && (options.events || !share->gathered)) {
-    share->refuse("saving or pickling", "save on all ranks together, with the communicator");
+  const std::optional<UserShard>& shard = RecommenderAccess::state(model).shard;
+  if (shard && (options.events || !shard->gathered)) {
+    shard->refuse("saving or pickling", "save on all ranks together, with the communicator");
   }
   Ranks alone(nullptr);
   return encode_shards(model, options, annotations, alone);

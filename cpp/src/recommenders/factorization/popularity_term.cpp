@@ -10,8 +10,8 @@
 
 #include "core/serial_run.hpp"
 #include "recommenders/base/descending_order.hpp"
-#include "recommenders/base/inner_future.hpp"
 #include "recommenders/base/select_best.hpp"
+#include "recommenders/base/temporal_validation.hpp"
 #include "recommenders/base/tuning/tuner.hpp"
 #include "support/random.hpp"
 

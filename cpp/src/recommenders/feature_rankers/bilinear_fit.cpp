@@ -7,7 +7,7 @@
 #include "events/event_checks.hpp"
 #include "events/times.hpp"
 #include "recommenders/base/fit_inputs.hpp"
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 #include "recommenders/base/trend.hpp"
 #include "recommenders/feature_rankers/bilinear_loss.hpp"
 #include "recommenders/feature_rankers/fields.hpp"

@@ -7,7 +7,7 @@
 
 #include "core/feature_rows.hpp"
 #include "recommenders/base/argument_checks.hpp"
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 #include "recommenders/base/model_catalog.hpp"
 #include "recommenders/base/pair_scores.hpp"
 #include "recommenders/base/state.hpp"

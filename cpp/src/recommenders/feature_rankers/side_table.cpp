@@ -6,7 +6,7 @@
 #include "core/feature_rows.hpp"
 #include "recommenders/base/argument_checks.hpp"
 #include "recommenders/base/descending_order.hpp"
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 
 namespace parlearn::detail {
 namespace {

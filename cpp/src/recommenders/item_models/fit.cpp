@@ -18,7 +18,7 @@ RecommenderState fit_table(const Interactions& data, const Options& options, con
   }
   RecommenderState model = describe_likes_data(data, run);
   if (extras.validation) TrainingData(data, run).check_validation(*extras.validation, run);
-  learn_table_scorer(settle_table_options(options, extras.validation, model, run), model, run);
+  learn_table_scorer(tune_table_options(options, extras.validation, model, run), model, run);
   return model;
 }
 

@@ -32,14 +32,14 @@ std::vector<float> ItemTable::largest_entries(Run& run) const {
 
 PopularityTerm::PopularityTerm(const ItemTable& table, Span<const double> shares, double weight, Run& run)
     : values(padded(shares.size())), order(shares.size()) {
-  constexpr double kLeastGain = 1e-20;
+  constexpr double kMinGain = 1e-20;
   double gain = 0;
   if (weight > 0) {
     const std::vector<float> largest = table.largest_entries(run);
     gain = weight * std::inner_product(shares.begin(), shares.end(), largest.begin(), 0.0);
   }
   const double most = *std::max_element(shares.begin(), shares.end());
-  const double scale = most > 0 ? std::max(gain, kLeastGain) / most : 0;
+  const double scale = most > 0 ? std::max(gain, kMinGain) / most : 0;
   for (std::int64_t item = 0; item < shares.size(); ++item) {
     const auto value = static_cast<float>(scale * shares[item]);
     values[item] = std::isnormal(value) ? value : 0;

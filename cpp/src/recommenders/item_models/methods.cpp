@@ -18,9 +18,9 @@ constexpr std::array<Choice<EaseSolver>, 3> kEaseSolvers{
     {{"auto", EaseSolver::kAuto}, {"dense", EaseSolver::kDense}, {"sparse", EaseSolver::kSparse}}};
 
 void check_popularity_weight(std::optional<double> weight) {
-  constexpr double kMost = 1e6;
+  constexpr double kMax = 1e6;
   check_nonnegative("popularity_weight", weight);
-  if (weight > kMost) throw OptionError(option("popularity_weight") + " must be at most 1e6");
+  if (weight > kMax) throw OptionError(option("popularity_weight") + " must be at most 1e6");
 }
 
 void require_settled(bool is_settled) {
@@ -54,9 +54,9 @@ void OptionFields<ItemKnnOptions>::check_settled(const Options& options) {
 }
 
 void OptionFields<EaseOptions>::check(const Options& options) {
-  constexpr double kMost = 1e12;
+  constexpr double kMax = 1e12;
   check_positive("regularization", options.regularization);
-  if (options.regularization > kMost) throw OptionError(option("regularization") + " must be at most 1e12");
+  if (options.regularization > kMax) throw OptionError(option("regularization") + " must be at most 1e12");
   choose("solver", kEaseSolvers, options.solver);
   check_popularity_weight(options.popularity_weight);
 }
@@ -81,15 +81,15 @@ std::vector<SearchRange<EaseOptions>> search_ranges(const EaseOptions& /*options
 }
 
 // Where items have few events, as on Amazon Beauty, the sparse table is as accurate. On MovieLens it loses 3 to 6%. So
-// past a size that takes a moment, the dense one must be paid for by the events.
+// beyond kAlwaysDense items, the dense solver is used only if its n^3 operations are few for the number of events.
 void choose_solver(EaseOptions& options, const RecommenderState& model) {
   constexpr double kAlwaysDense = 4096;
-  constexpr double kMostDense = 23170;  // 2 GiB
+  constexpr double kMaxDenseItems = 23170;  // 2 GiB
   constexpr double kOperationsPerEvent = 1e6;
   if (options.solver != "auto") return;
   const auto items = static_cast<double>(model.items.counts.size());
-  const bool pays = items * items * items <= kOperationsPerEvent * static_cast<double>(model.n_events);
-  options.solver = items <= kAlwaysDense || (items <= kMostDense && pays) ? "dense" : "sparse";
+  const bool is_affordable = items * items * items <= kOperationsPerEvent * static_cast<double>(model.n_events);
+  options.solver = items <= kAlwaysDense || (items <= kMaxDenseItems && is_affordable) ? "dense" : "sparse";
 }
 
 ItemTable learn_table(const Csr& weights, const ItemKnnOptions& options, Run& run) {

@@ -30,7 +30,7 @@ std::vector<SearchRange<EaseOptions>> search_ranges(const EaseOptions& options, 
 inline void choose_solver(ItemKnnOptions& /*options*/, const RecommenderState& /*model*/) {}
 void choose_solver(EaseOptions& options, const RecommenderState& model);
 
-/// No option is open.
+/// Every option must be set.
 ItemTable learn_table(const Csr& weights, const ItemKnnOptions& options, Run& run);
 ItemTable learn_table(const Csr& weights, const EaseOptions& options, Run& run);
 

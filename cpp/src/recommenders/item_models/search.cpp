@@ -19,11 +19,11 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr int kMostTableTrials = 20;
+constexpr int kMaxTableTrials = 20;
 constexpr double kTableMargin = 0.003;
 // Shares of the log's span, or of a mean history.
 constexpr std::array<double, 3> kHalfLifeShares{0.4, 0.1, 0.025};
-constexpr double kLeastHalfLifeShare = 1e-3;
+constexpr double kMinHalfLifeShare = 1e-3;
 // At the last, the table only orders items that are about equally popular.
 constexpr std::array<double, 9> kTableShrinkages{0, 0.03, 0.1, 0.3, 1, 3, 10, 100, 1e4};
 
@@ -39,12 +39,12 @@ std::vector<double> past_shares(const Csr& events, const std::optional<Timeline>
 // Among a handful, popularity says no more than the table does.
 double unvalidated_shrinkage(const Csr& events, Run& run) {
   constexpr double kSmallDataWeight = 3;
-  constexpr std::int64_t kHandful = 50;
-  if (events.size() < kHandful) return 0;
+  constexpr std::int64_t kMinEvents = 50;
+  if (events.size() < kMinEvents) return 0;
   return std::max(kSmallDataWeight, choose_shrinkage(kTableShrinkages, events, nullptr, {}, run));
 }
 
-// Tables of a past, measured on its future.
+// Fits tables on the training split, and measures them on the held-out likes.
 template <class Options>
 class TableTrials {
  public:
@@ -114,7 +114,7 @@ void search_half_life(Tuner<TablePoint<Options>>& tuner, const TimeAxis& axis) {
     TablePoint<Options> point = tuner.best();
     point.options.half_life = half_life_at(share, axis);
     point.half_life_share = share;
-    point.is_in_range = share >= kLeastHalfLifeShare && !point.options.half_life.is_none();
+    point.is_in_range = share >= kMinHalfLifeShare && !point.options.half_life.is_none();
     return point;
   };
   for (const double share : kHalfLifeShares) {
@@ -143,8 +143,8 @@ void search_range(Tuner<TablePoint<Options>>& tuner, const SearchRange<Options>&
 }  // namespace
 
 template <class Options>
-Options settle_table_options(const Options& options, const std::optional<Events>& validation, RecommenderState& model,
-                             Run& run) {
+Options tune_table_options(const Options& options, const std::optional<Events>& validation, RecommenderState& model,
+                           Run& run) {
   const Csr& events = *model.events;
   Options first = options;
   choose_solver(first, model);
@@ -174,13 +174,13 @@ Options settle_table_options(const Options& options, const std::optional<Events>
   const Csr& past = split ? split->events : events;
   const HeldOutLikes& future = split ? split->future : given;
   TableTrials<Options> trials(model, past, split ? split->timeline : model.timeline, run);
-  StageLog log("search", kMostTableTrials + static_cast<int>(kTableShrinkages.size()), model.history, run);
+  StageLog log("search", kMaxTableTrials + static_cast<int>(kTableShrinkages.size()), model.history, run);
   const auto measure = [&](const Options& tried, const HeldOutLikes& users) {
     std::vector<double> ndcgs = trials.ndcgs(tried, users);
     log.add(0, mean_of_users(ndcgs, run));
     return ndcgs;
   };
-  Tuner<TablePoint<Options>> tuner({first}, kMostTableTrials, [&](const TablePoint<Options>& point) {
+  Tuner<TablePoint<Options>> tuner({first}, kMaxTableTrials, [&](const TablePoint<Options>& point) {
     return point.is_in_range ? std::optional(mean_of_users(measure(point.options, future), run)) : std::nullopt;
   });
   tuner.start();
@@ -198,8 +198,8 @@ Options settle_table_options(const Options& options, const std::optional<Events>
   return best;
 }
 
-template ItemKnnOptions settle_table_options(const ItemKnnOptions&, const std::optional<Events>&, RecommenderState&,
-                                             Run&);
-template EaseOptions settle_table_options(const EaseOptions&, const std::optional<Events>&, RecommenderState&, Run&);
+template ItemKnnOptions tune_table_options(const ItemKnnOptions&, const std::optional<Events>&, RecommenderState&,
+                                           Run&);
+template EaseOptions tune_table_options(const EaseOptions&, const std::optional<Events>&, RecommenderState&, Run&);
 
 }  // namespace parlearn::detail

@@ -7,10 +7,10 @@
 
 namespace parlearn::detail {
 
-/// Checked options with every open one settled: on `validation` if that is given, and otherwise on a part of the
-/// model's events. Each trial joins the model's history.
+/// Tunes the options that were left unset: on `validation` if that is given, and otherwise on a held-out part of the
+/// model's events. Each trial is added to the model's history.
 template <class Options>  // ItemKnnOptions or EaseOptions
-Options settle_table_options(const Options& options, const std::optional<Events>& validation, RecommenderState& model,
-                             Run& run);
+Options tune_table_options(const Options& options, const std::optional<Events>& validation, RecommenderState& model,
+                           Run& run);
 
 }  // namespace parlearn::detail

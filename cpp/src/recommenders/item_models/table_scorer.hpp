@@ -9,7 +9,7 @@ namespace parlearn::detail {
 extern const ScorerKind kItemKnnKind;
 extern const ScorerKind kEaseKind;
 
-/// Gives the model a scorer with a table of its events. No option is open.
+/// Gives the model a scorer with a table of its events. Every option must be set.
 template <class Options>  // ItemKnnOptions or EaseOptions
 void learn_table_scorer(const Options& options, RecommenderState& model, Run& run);
 

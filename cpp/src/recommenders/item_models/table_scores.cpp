@@ -18,7 +18,7 @@ namespace parlearn::detail {
 namespace {
 
 // One query's list while it is being chosen.
-class Shortlist {
+class TopListBuilder {
  public:
   void start(const ListRequest& request, std::int64_t index, const EventWeighting& weighting) {
     request_ = &request;
@@ -70,34 +70,34 @@ class Shortlist {
   std::vector<float> scores_;
 };
 
-constexpr std::int64_t kWidestSum = 1024;
+constexpr std::int64_t kMaxBandWidth = 1024;
 
 // Many queries take a narrow band of columns together, so that it is read from memory once.
 void select_dense(const TableScores& parts, const ListRequest& request, Run& run) {
-  constexpr std::int64_t kMostQueries = 4096;
-  constexpr std::int64_t kMostListed = 1 << 18;
+  constexpr std::int64_t kMaxQueries = 4096;
+  constexpr std::int64_t kMaxListed = 1 << 18;
   constexpr std::int64_t kBand = 128;
   const Matrix& table = parts.table.dense;
   const std::int64_t grain = std::max<std::int64_t>(
-      1, std::min({request.queries.size / (2 * std::int64_t{run.threads()}), kMostQueries, kMostListed / request.n}));
-  const std::int64_t width = grain >= 16 ? kBand : kWidestSum;
-  std::vector<std::vector<Shortlist>> scratch(run.threads());
+      1, std::min({request.queries.size / (2 * std::int64_t{run.threads()}), kMaxQueries, kMaxListed / request.n}));
+  const std::int64_t width = grain >= 16 ? kBand : kMaxBandWidth;
+  std::vector<std::vector<TopListBuilder>> scratch(run.threads());
   run.for_ranges(request.queries.size, grain, [&](std::int64_t begin, std::int64_t end, int thread) {
-    std::vector<Shortlist>& lists = scratch[thread];
+    std::vector<TopListBuilder>& lists = scratch[thread];
     lists.resize(end - begin);
     for (std::int64_t index = begin; index < end; ++index) lists[index - begin].start(request, index, parts.weighting);
-    alignas(64) std::array<float, kWidestSum> sums;  // NOLINT(*-member-init)
+    alignas(64) std::array<float, kMaxBandWidth> sums;  // NOLINT(*-member-init)
     for (std::int64_t first = 0; first < table.cols(); first += width) {
       if (run.stopping(thread)) return;
       const std::int64_t count = std::min(width, table.cols() - first);
-      for (Shortlist& list : lists) {
+      for (TopListBuilder& list : lists) {
         const WeightedRows rows = list.profile();
         list.offer_sum({table.row(0) + first, table.stride(), padded(count), rows.rows, rows.weights, rows.count,
                         &parts.popularity.values[first], sums.data()},
                        first, count);
       }
     }
-    for (Shortlist& list : lists) list.deliver();
+    for (TopListBuilder& list : lists) list.deliver();
   });
 }
 
@@ -125,15 +125,15 @@ void select_sparse(const TableScores& parts, const ListRequest& request, Run& ru
   const std::int64_t grain = std::clamp<std::int64_t>(request.queries.size / (4 * std::int64_t{run.threads()}), 1, 64);
   run.for_ranges(request.queries.size, grain, [&](std::int64_t begin, std::int64_t end, int thread) {
     float* sums = sums_of(scratch[thread], table);
-    Shortlist list;
+    TopListBuilder list;
     for (std::int64_t index = begin; index < end; ++index) {
       list.start(request, index, parts.weighting);
-      if (scan_is_quicker(add_sparse_rows(table, list.profile(), sums), table.cols)) {
+      if (dense_scan_is_faster(add_sparse_rows(table, list.profile(), sums), table.cols)) {
         constexpr std::int32_t kOnlyRow = 0;
         constexpr float kOne = 1;
-        alignas(64) std::array<float, kWidestSum> totals;  // NOLINT(*-member-init)
-        for (std::int64_t first = 0; first < table.cols; first += kWidestSum) {
-          const std::int64_t count = std::min(kWidestSum, table.cols - first);
+        alignas(64) std::array<float, kMaxBandWidth> totals;  // NOLINT(*-member-init)
+        for (std::int64_t first = 0; first < table.cols; first += kMaxBandWidth) {
+          const std::int64_t count = std::min(kMaxBandWidth, table.cols - first);
           list.offer_sum({sums + first, 0, padded(count), &kOnlyRow, &kOne, 1, gains + first, totals.data()}, first,
                          count);
           std::fill_n(sums + first, count, 0);
@@ -145,7 +145,7 @@ void select_sparse(const TableScores& parts, const ListRequest& request, Run& ru
           if (gains[item] < list.threshold()) break;
           if (sums[item] == 0 && list.offer(item, gains[item])) ++offered;
         }
-        drain_sparse_rows(table, list.profile(), sums, [&](std::int32_t item, float sum) {
+        gather_and_clear(table, list.profile(), sums, [&](std::int32_t item, float sum) {
           const float score = sum + gains[item];
           if (score >= list.threshold() && sum != 0) list.offer(item, score);
         });
@@ -176,23 +176,23 @@ std::vector<double> terms_of(const ItemTable& table, const Profile& profile, std
 // Under a half-life, taking an item out makes earlier ones younger, which may add more than it did. So `because` has
 // the largest term of those without which the score falls.
 Explanation explain_item(const TableScores& parts, const UserQuery& query, const Profile& profile, std::int32_t item) {
-  constexpr int kMostTried = 8;
+  constexpr int kMaxAblations = 8;
   constexpr double kRounding = 1e-6;  // a smaller part of a score is lost in float32
   std::vector<double> terms = terms_of(parts.table, profile, item);
   const double total = std::accumulate(terms.begin(), terms.end(), 0.0);
   const double gain = parts.popularity.values[item];
-  const double least_fall = kRounding * (std::abs(total) + gain);
+  const double min_decrease = kRounding * (std::abs(total) + gain);
   const Reason reason = total > gain ? Reason::kSimilar : Reason::kTrending;
   Profile rest;
-  for (int tried = 0; tried < kMostTried; ++tried) {
+  for (int tried = 0; tried < kMaxAblations; ++tried) {
     const auto largest = std::max_element(terms.begin(), terms.end());
-    if (largest == terms.end() || *largest <= least_fall) break;
+    if (largest == terms.end() || *largest <= min_decrease) break;
     *largest = 0;
     const std::int32_t cause = profile.items[largest - terms.begin()];
     const QueryWithout without(query, cause);
     parts.weighting.weigh(without.view(), rest);
     const std::vector<double> others = terms_of(parts.table, rest, item);
-    if (std::accumulate(others.begin(), others.end(), 0.0) < total - least_fall) return {reason, cause};
+    if (std::accumulate(others.begin(), others.end(), 0.0) < total - min_decrease) return {reason, cause};
   }
   return {reason, kUnknown};
 }
@@ -223,7 +223,7 @@ void TableScores::score(const PairRequest& request, Span<double> scores, Run& ru
                      for (std::int64_t place = begin; place < end; ++place) {
                        scores[place] = sums[request.items[place]] + popularity.values[request.items[place]];
                      }
-                     drain_sparse_rows(table.sparse, rows, sums, [](std::int32_t /*item*/, float /*sum*/) {});
+                     gather_and_clear(table.sparse, rows, sums, [](std::int32_t /*item*/, float /*sum*/) {});
                    });
 }
 

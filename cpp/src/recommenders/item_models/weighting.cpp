@@ -24,9 +24,9 @@ EventWeighting::EventWeighting(const RecommenderState& model, const HalfLife& ha
 // On Online Retail, Last.fm and MovieLens 100K, weights that grow with large values did worse than none, by up to a
 // fifth. So only a rating below the median like counts for less.
 float EventWeighting::of_value(float value) const {
-  constexpr float kLeastShare = 1e-4F;
+  constexpr float kMinShare = 1e-4F;
   if (value == 0) return 0;
-  const float share = are_ratings_ ? std::clamp(std::abs(value) / typical_like_, kLeastShare, 1.0F) : 1;
+  const float share = are_ratings_ ? std::clamp(std::abs(value) / typical_like_, kMinShare, 1.0F) : 1;
   return std::copysign(std::sqrt(share), value);
 }
 

@@ -19,7 +19,7 @@ void invert_gram(const Csr& matrix, const Csr& transposed, double shift, Matrix&
 }
 
 // A sparse term costs about as much as this many of the inverse's operations, as measured with AVX-512.
-bool dual_is_quicker(const Csr& weights) {
+bool dual_is_faster(const Csr& weights) {
   constexpr double kTermCost = 16;
   const double users = weights.rows;
   const double items = weights.cols;
@@ -75,7 +75,7 @@ void inverse_to_weights(Matrix& table, Run& run) {
 Matrix dense_ease(const Csr& weights, double regularization, Run& run) {
   const std::int64_t items = weights.cols;
   if (items == 0) return {};
-  const bool dual = dual_is_quicker(weights);
+  const bool dual = dual_is_faster(weights);
   const auto bytes_of = [](std::int64_t size) {
     return 4 * static_cast<double>(size) * static_cast<double>(size + 400);
   };

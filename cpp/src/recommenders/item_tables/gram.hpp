@@ -13,15 +13,16 @@ namespace parlearn::detail {
 /// Calls add(j, A_row,m A_j,m) for each term of (A A')_row,j with j <= row. `transposed` is A'.
 template <class Add>
 void for_lower_gram_terms(const Csr& matrix, const Csr& transposed, std::int32_t row, const Add& add) {
-  constexpr std::int64_t kAhead = 4;
+  constexpr std::int64_t kPrefetchDistance = 4;
   const std::int32_t* cols = transposed.indices.data();
   const float* values = transposed.values.data();
   const std::int64_t end = matrix.offsets[row + 1];
   for (std::int64_t place = matrix.offsets[row]; place < end; ++place) {
-    if (place + (2 * kAhead) < end) __builtin_prefetch(&transposed.offsets[matrix.indices[place + (2 * kAhead)]]);
-    if (place + kAhead < end) {
-      __builtin_prefetch(cols + transposed.offsets[matrix.indices[place + kAhead]]);
-      __builtin_prefetch(values + transposed.offsets[matrix.indices[place + kAhead]]);
+    if (place + (2 * kPrefetchDistance) < end)
+      __builtin_prefetch(&transposed.offsets[matrix.indices[place + (2 * kPrefetchDistance)]]);
+    if (place + kPrefetchDistance < end) {
+      __builtin_prefetch(cols + transposed.offsets[matrix.indices[place + kPrefetchDistance]]);
+      __builtin_prefetch(values + transposed.offsets[matrix.indices[place + kPrefetchDistance]]);
     }
     const double weight = matrix.values[place];
     for (std::int64_t at = transposed.offsets[matrix.indices[place]]; cols[at] != row; ++at) {

@@ -76,7 +76,7 @@ std::vector<NeighborBlock> neighbor_blocks(const Csr& neighbors, std::int64_t bl
       for (const std::int32_t member : block.members) sums[member] = 0;
       TopK best;
       best.reset(room, TopK::kPositive);
-      drain_sparse_rows(neighbors, targets, sums, [&](std::int32_t item, float sum) { best.offer(item, sum); });
+      gather_and_clear(neighbors, targets, sums, [&](std::int32_t item, float sum) { best.offer(item, sum); });
       for (const ScoredId entry : best.unordered()) block.members.push_back(entry.id());
     }
     std::sort(block.members.begin(), block.members.end());

@@ -20,7 +20,7 @@ namespace {
 constexpr std::int64_t kSharedGramItems = 4096;
 constexpr std::int64_t kRankedNeighbors = 64;  // of each item, from which blocks are filled
 // Terms of items outside the block go to this many spare sums, so that one addition need not wait for the last.
-constexpr std::int32_t kSpareSums = 64;
+constexpr std::int32_t kDummySums = 64;
 
 // Returns the old number of each item.
 std::vector<std::int32_t> renumber_by_popularity(CappedHistories& histories, Run& run) {
@@ -64,10 +64,10 @@ class BlockSolver {
         shared_gram_(shared_gram),
         inverse_(block_size, block_size + kRowPadding),
         places_(histories.by_item.rows),
-        sums_(kSpareSums + block_size),
+        sums_(kDummySums + block_size),
         run_(run),
         thread_(thread) {
-    for (std::int32_t item = 0; item < places_.size(); ++item) places_[item] = item % kSpareSums;
+    for (std::int32_t item = 0; item < places_.size(); ++item) places_[item] = item % kDummySums;
   }
 
   // Calls take(target, its column of B by old numbers).
@@ -75,13 +75,13 @@ class BlockSolver {
   void solve(const NeighborBlock& block, const std::vector<std::int32_t>& old_numbers, double regularization,
              std::int64_t keep, const Take& take) {
     const auto size = static_cast<std::int32_t>(block.members.size());
-    for (std::int32_t place = 0; place < size; ++place) places_[block.members[place]] = kSpareSums + place;
+    for (std::int32_t place = 0; place < size; ++place) places_[block.members[place]] = kDummySums + place;
     std::fill_n(inverse_.row(0), size * inverse_.stride(), 0);
     const auto gram = [&](auto lower) { fill_gram(block.members, lower); };
-    solver_.invert({gram, gram}, regularization, {inverse_.row(0), size, size, inverse_.stride()}, alone_);
+    solver_.invert({gram, gram}, regularization, {inverse_.row(0), size, size, inverse_.stride()}, serial_run_);
     std::vector<float> sizes(padded(size));
     for (const std::int32_t target : block.targets) {
-      const std::int32_t own = places_[target] - kSpareSums;
+      const std::int32_t own = places_[target] - kDummySums;
       const float* row = inverse_.row(own);
       std::transform(row, row + size, sizes.begin(), [](float value) { return std::abs(value); });
       sizes[own] = 0;
@@ -95,7 +95,7 @@ class BlockSolver {
       std::sort(column.begin(), column.end(), [](ScoredId one, ScoredId other) { return one.id() < other.id(); });
       take(target, std::move(column));
     }
-    for (const std::int32_t member : block.members) places_[member] = member % kSpareSums;
+    for (const std::int32_t member : block.members) places_[member] = member % kDummySums;
   }
 
  private:
@@ -105,13 +105,13 @@ class BlockSolver {
     const std::int32_t* places = places_.data();
     for (std::int64_t row = 0; row < lower.rows() && !run_.stopping(thread_); ++row) {
       if (members[row] < shared_gram_.rows()) {
-        for (std::int64_t col = 0; col <= row; ++col) sums[kSpareSums + col] = shared_gram_(members[row], members[col]);
+        for (std::int64_t col = 0; col <= row; ++col) sums[kDummySums + col] = shared_gram_(members[row], members[col]);
       } else {
         for_lower_gram_terms(histories_.by_item, histories_.by_user, members[row],
                              [=](std::int32_t item, double term) { sums[places[item]] += term; });
       }
       for (std::int64_t col = 0; col <= row; ++col) {
-        lower(row, col) = static_cast<Real>(std::exchange(sums[kSpareSums + col], 0));
+        lower(row, col) = static_cast<Real>(std::exchange(sums[kDummySums + col], 0));
       }
     }
   }
@@ -126,7 +126,7 @@ class BlockSolver {
   Run& run_;
   int thread_;
   RunContext one_thread_{1, {}, {}};
-  Run alone_{one_thread_};
+  Run serial_run_{one_thread_};
 };
 
 }  // namespace

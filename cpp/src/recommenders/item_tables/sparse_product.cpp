@@ -53,15 +53,16 @@ std::vector<std::int32_t> cuts_by_terms(const std::vector<std::int64_t>& terms) 
 }  // namespace
 
 std::int64_t add_sparse_rows(const Csr& table, const WeightedRows& rows, float* sums, const float* values) {
-  constexpr std::int64_t kAhead = 4;
+  constexpr std::int64_t kPrefetchDistance = 4;
   if (values == nullptr) values = table.values.data();
   const std::int32_t* cols = table.indices.data();
   std::int64_t terms = 0;
   for (std::int64_t at = 0; at < rows.count; ++at) {
-    if (at + (2 * kAhead) < rows.count) __builtin_prefetch(&table.offsets[rows.rows[at + (2 * kAhead)]]);
-    if (at + kAhead < rows.count) {
-      __builtin_prefetch(cols + table.offsets[rows.rows[at + kAhead]]);
-      __builtin_prefetch(values + table.offsets[rows.rows[at + kAhead]]);
+    if (at + (2 * kPrefetchDistance) < rows.count)
+      __builtin_prefetch(&table.offsets[rows.rows[at + (2 * kPrefetchDistance)]]);
+    if (at + kPrefetchDistance < rows.count) {
+      __builtin_prefetch(cols + table.offsets[rows.rows[at + kPrefetchDistance]]);
+      __builtin_prefetch(values + table.offsets[rows.rows[at + kPrefetchDistance]]);
     }
     const float weight = rows.weights[at];
     const std::int64_t begin = table.offsets[rows.rows[at]];
@@ -124,12 +125,12 @@ Csr pruned_product(const Csr& left, const Csr& right, const ProductScales& scale
     add_sparse_rows(right, entries_of(left, row), sums, values.empty() ? nullptr : values.data());
     if (diagonal == Diagonal::kZero && row < right.cols) sums[row] = 0;
     scratch.best.reset(keep, TopK::kPositive);
-    if (scan_is_quicker(terms[row], right.cols)) {
+    if (dense_scan_is_faster(terms[row], right.cols)) {
       scratch.best.offer_all(0, sums, right.cols, [](std::int32_t /*col*/) { return true; });
       std::fill_n(sums, right.cols, 0);
     } else {
-      drain_sparse_rows(right, entries_of(left, row), sums,
-                        [&](std::int32_t col, float sum) { scratch.best.offer(col, sum); });
+      gather_and_clear(right, entries_of(left, row), sums,
+                       [&](std::int32_t col, float sum) { scratch.best.offer(col, sum); });
     }
     scratch.row.clear();
     for (const ScoredId entry : scratch.best.by_id()) {

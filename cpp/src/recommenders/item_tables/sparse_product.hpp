@@ -53,7 +53,7 @@ std::int64_t add_sparse_rows(const Csr& table, const WeightedRows& rows, float* 
 
 /// Calls take(column, sum) for each term of those rows, and sets the sum to 0, which a later term of its column gets.
 template <class Take>
-void drain_sparse_rows(const Csr& table, const WeightedRows& rows, float* sums, const Take& take) {
+void gather_and_clear(const Csr& table, const WeightedRows& rows, float* sums, const Take& take) {
   for (std::int64_t at = 0; at < rows.count; ++at) {
     const std::int32_t* end = table.indices.data() + table.offsets[rows.rows[at] + 1];
     for (const std::int32_t* col = table.indices.data() + table.offsets[rows.rows[at]]; col < end; ++col) {
@@ -62,7 +62,8 @@ void drain_sparse_rows(const Csr& table, const WeightedRows& rows, float* sums, 
   }
 }
 
-/// Is it quicker to scan all `cols` sums than to drain this many terms?
-inline bool scan_is_quicker(std::int64_t terms, std::int64_t cols) { return terms * 8 > cols; }
+/// Whether a scan of all `cols` sums is faster than gather_and_clear on this many terms. The factor is a rough cost
+/// ratio of the two.
+inline bool dense_scan_is_faster(std::int64_t terms, std::int64_t cols) { return terms * 8 > cols; }
 
 }  // namespace parlearn::detail

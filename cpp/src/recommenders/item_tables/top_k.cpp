@@ -8,8 +8,8 @@ namespace {
 
 // std::nth_element for distinct keys in falling order. Its partition has no branch, which makes it thrice as fast.
 void select_nth(ScoredId* begin, ScoredId* nth, ScoredId* end) {
-  constexpr int kMostRounds = 48;
-  for (int round = 0; end - begin > 3 && round < kMostRounds; ++round) {
+  constexpr int kMaxRounds = 48;
+  for (int round = 0; end - begin > 3 && round < kMaxRounds; ++round) {
     ScoredId* middle = begin + ((end - begin) / 2);
     ScoredId* last = end - 1;
     const bool first_over_middle = *begin > *middle;

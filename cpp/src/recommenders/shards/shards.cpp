@@ -9,7 +9,7 @@
 #include "events/merged_pairs.hpp"
 #include "events/repeated_pair.hpp"
 #include "recommenders/base/evaluate_shard.hpp"
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 #include "recommenders/checkpoints/model_settings_codec.hpp"
 #include "recommenders/codecs/recommender_codec.hpp"
 #include "recommenders/factorization/fit.hpp"

@@ -19,19 +19,20 @@
 namespace parlearn::detail {
 namespace {
 
+constexpr double kTimeShare = 0.1;
 constexpr double kRandomShare = 0.2;
-constexpr std::int64_t kFewestLikes = 100;
-// What kAuto asks of a split that respects time.
-constexpr std::int64_t kEnoughUsers = 200;
+constexpr std::int64_t kMinHeldOutLikes = 100;
+// The fewest validation users for which kAuto accepts a split by time. These thresholds are round figures, not tuned.
+constexpr std::int64_t kMinValidationUsers = 200;
 // Of the users after a cut. Where fewer have a past, as among sessions, those are not the ones that lists are for.
-constexpr double kEnoughKnownShare = 0.1;
+constexpr double kMinReturningShare = 0.1;
 
 using Items = std::vector<std::int32_t>;
 
 // Two settings are compared on the same users, and this many tell their NDCG apart to about 1%.
-std::int64_t usual_sample_size(std::int32_t n_items) {
-  constexpr double kMostScores = 4e8;
-  return static_cast<std::int64_t>(std::clamp(kMostScores / n_items, 3000.0, 10000.0));
+std::int64_t validation_sample_size(std::int32_t n_items) {
+  constexpr double kMaxScores = 4e8;
+  return static_cast<std::int64_t>(std::clamp(kMaxScores / n_items, 3000.0, 10000.0));
 }
 
 void sort_distinct(Items& items) {
@@ -58,19 +59,20 @@ HeldOutLikes sample_users(const Csr& events, std::int64_t most, std::uint64_t se
   const RankRanges users = ranks.ranges(events.rows);
   const Items order = Random(seed, Stream::kHoldOut).permutation(static_cast<std::int32_t>(users.total()));
   HeldOutLikes sample{events.cols};
-  std::vector<std::int64_t> turns;
-  for (std::int64_t turn = 0; turn < users.total() && static_cast<std::int64_t>(turns.size()) < most; ++turn) {
-    const auto user = static_cast<std::int32_t>(order[turn] - users.begin(ranks.rank()));
+  std::vector<std::int64_t> positions;
+  for (std::int64_t position = 0; position < users.total() && static_cast<std::int64_t>(positions.size()) < most;
+       ++position) {
+    const auto user = static_cast<std::int32_t>(order[position] - users.begin(ranks.rank()));
     if (user < 0 || user >= events.rows) continue;
-    HeldOutUser future = future_of(user, order[turn]);
-    if (future.likes.empty() && future.repeats.empty()) continue;
-    turns.push_back(turn);
+    HeldOutUser future = future_of(user, order[position]);
+    if (future.likes.empty()) continue;
+    positions.push_back(position);
     sample.users.push_back(std::move(future));
   }
-  std::vector<std::int64_t> all_turns = ranks.gather<std::int64_t>(turns);
-  if (static_cast<std::int64_t>(all_turns.size()) > most) {
-    std::nth_element(all_turns.begin(), all_turns.begin() + most, all_turns.end());
-    sample.users.resize(std::lower_bound(turns.begin(), turns.end(), all_turns[most]) - turns.begin());
+  std::vector<std::int64_t> all_positions = ranks.gather<std::int64_t>(positions);
+  if (static_cast<std::int64_t>(all_positions.size()) > most) {
+    std::nth_element(all_positions.begin(), all_positions.begin() + most, all_positions.end());
+    sample.users.resize(std::lower_bound(positions.begin(), positions.end(), all_positions[most]) - positions.begin());
   }
   return sample;
 }
@@ -101,7 +103,7 @@ class Splitter {
       cuts_.assign(timeline_->offsets.begin() + 1, timeline_->offsets.end());
       if (split == Split::kTime) cut_by_time();
     }
-    const std::int64_t most = options.most_users > 0 ? options.most_users : usual_sample_size(events.cols);
+    const std::int64_t most = validation_sample_size(events.cols);
     future_ = sample_users(events, most, options.seed, run.ranks(), [&](std::int32_t user, std::int64_t number) {
       if (split != Split::kRandom) return future_from(user, split == Split::kTime ? cuts_[user] : last_instant(user));
       return HeldOutUser{user, draw_likes(events, user, Random(options.seed, Stream::kHoldOut, number + 1))};
@@ -118,13 +120,12 @@ class Splitter {
     for (const HeldOutUser& held : future_.users) {
       n_likes += static_cast<std::int64_t>(held.likes.size() + held.repeats.size());
     }
-    return run_.ranks().sum(n_likes) >= kFewestLikes;
+    return run_.ranks().sum(n_likes) >= kMinHeldOutLikes;
   }
 
   [[nodiscard]] bool has_enough_users() const {
     const std::int64_t n_users = run_.ranks().sum(static_cast<std::int64_t>(future_.users.size()));
-    const std::int64_t enough = options_.most_users > 0 ? std::min(options_.most_users, kEnoughUsers) : kEnoughUsers;
-    return n_users >= enough && (options_.takes_cold || known_share_ >= kEnoughKnownShare);
+    return n_users >= kMinValidationUsers && known_share_ >= kMinReturningShare;
   }
 
   HoldOut finish() && {
@@ -136,7 +137,7 @@ class Splitter {
 
  private:
   void cut_by_time() {
-    const auto wanted = std::llround(options_.time_share * static_cast<double>(run_.ranks().sum(timeline_->size())));
+    const auto wanted = std::llround(kTimeShare * static_cast<double>(run_.ranks().sum(timeline_->size())));
     const Buffer<std::uint8_t> is_late = mark_latest({TimeKind::kNumbers, {}, timeline_->times}, wanted, run_);
     std::int64_t n_active = 0;
     std::int64_t n_known = 0;
@@ -165,8 +166,7 @@ class Splitter {
     const std::int64_t end = timeline_->offsets[user + 1];
     bool is_known = false;
     for (std::int64_t place = begin; place < cut && !is_known; ++place) is_known = timeline_->value(place) > 0;
-    const bool takes_cold = options_.takes_cold && split_ == Split::kTime;
-    if (cut == end || (!is_known && !takes_cold)) return future;
+    if (cut == end || !is_known) return future;
     Items past(timeline_->items.data() + begin, timeline_->items.data() + cut);
     sort_distinct(past);
     for (std::int64_t place = cut; place < end; ++place) {
@@ -177,7 +177,6 @@ class Splitter {
     }
     sort_distinct(future.likes);
     sort_distinct(future.repeats);
-    if (future.likes.empty() && !options_.takes_repeats) future.repeats.clear();
     return future;
   }
 
@@ -305,7 +304,7 @@ HeldOutLikes HeldOutLikes::of_events(const Events& events, const Csr& training, 
     if (user == kUnknown || item == kUnknown || value_of(events, event) <= 0) continue;
     if (training.row_size(user) > 0 && place_of(training, user, item) < 0) likes[user].push_back(item);
   }
-  HeldOutLikes sample = sample_users(training, usual_sample_size(training.cols), seed, run.ranks(),
+  HeldOutLikes sample = sample_users(training, validation_sample_size(training.cols), seed, run.ranks(),
                                      [&](std::int32_t user, std::int64_t /*number*/) {
                                        sort_distinct(likes[user]);
                                        return HeldOutUser{user, std::move(likes[user])};
@@ -333,12 +332,12 @@ std::vector<double> HeldOutLikes::user_ndcgs(const std::function<void(const Deli
   std::int64_t n_counted = 0;
   for (std::size_t query = 0; query < users.size(); ++query)
     slots[query] = users[query].likes.empty() ? -1 : n_counted++;
-  RankingAccumulator tally(n_counted, n_items, kValidationLength);
+  RankingAccumulator accumulator(n_counted, n_items, kValidationLength);
   make_lists([&](std::int64_t query, Span<const std::int32_t> list) {
-    if (slots[query] >= 0) tally.add(slots[query], list, users[query].likes);
+    if (slots[query] >= 0) accumulator.add(slots[query], list, users[query].likes);
   });
   std::vector<double> ndcgs(n_counted);
-  std::transform(tally.users().begin(), tally.users().end(), ndcgs.begin(),
+  std::transform(accumulator.users().begin(), accumulator.users().end(), ndcgs.begin(),
                  [](const ListMetrics& list) { return list.ndcg; });
   return ndcgs;
 }

@@ -1,6 +1,7 @@
 #pragma once
-// The inner split on which a model of likes chooses its settings. Every function that takes a Run is collective: a rank
-// keeps its own users, and the split is the same on any number of ranks.
+// The validation split on which a ranking model tunes its settings. The training part is called the past, and the
+// held-out part the future. Every function that takes a Run is collective: a rank keeps its own users, and the split is
+// the same on any number of ranks.
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -60,12 +61,8 @@ struct HeldOutLikes {
 struct HoldOutOptions {
   Split split = Split::kAuto;
   std::uint64_t seed = 0;
-  bool are_counts = false;      ///< A pair's past value is the sum of its past occurrences, and not the latest.
-  std::int64_t most_users = 0;  ///< 0: from 3,000 to 10,000, the fewer the more items there are.
-  double time_share = 0.1;      ///< Of the occurrences, for kTime.
-  bool takes_repeats = false;   ///< Sample users who have only repeats, too.
-  bool takes_cold = false;      ///< Under kTime, sample users with no like in their past, too.
-  bool skips_last = false;      ///< kAuto passes over kLast, whose one like a user is noisier than kRandom's.
+  bool are_counts = false;  ///< A pair's past value is the sum of its past occurrences, and not the latest.
+  bool skips_last = false;  ///< kAuto passes over kLast, whose one like a user is noisier than kRandom's.
 };
 
 /// The past has the rows and columns of the whole, some of them empty, and nothing of the future.

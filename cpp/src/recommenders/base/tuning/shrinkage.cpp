@@ -19,9 +19,9 @@ HeldOutLikes proxies_for_single_users(const Csr& events, const HeldOutLikes& hel
   HeldOutLikes proxies{events.cols};
   for (const HeldOutUser& held : held_out.users) {
     const std::int64_t size = held.likes.empty() ? 0 : events.row_size(held.user);
-    for (std::int64_t turn = 0; turn < size; ++turn) {
+    for (std::int64_t position = 0; position < size; ++position) {
       // Not from the row's start, where the earliest or most popular items tend to be.
-      const std::int64_t place = events.offsets[held.user] + ((held.likes[0] + turn) % size);
+      const std::int64_t place = events.offsets[held.user] + ((held.likes[0] + position) % size);
       const std::int32_t single = single_user_of[events.indices[place]];
       if (single == kUnknown || events.values[place] <= 0) continue;
       proxies.users.push_back({single, held.likes});
@@ -34,7 +34,7 @@ HeldOutLikes proxies_for_single_users(const Csr& events, const HeldOutLikes& hel
 }  // namespace
 
 bool are_mostly_single(const Csr& events, Ranks& ranks) {
-  constexpr std::int64_t kFewestUsers = 100;  // among fewer, popularity says no more than the model does
+  constexpr std::int64_t kMinUsers = 100;  // among fewer, popularity says no more than the model does
   std::int64_t n_users = 0;
   std::int64_t n_single = 0;
   for (std::int32_t user = 0; user < events.rows; ++user) {
@@ -42,7 +42,7 @@ bool are_mostly_single(const Csr& events, Ranks& ranks) {
     n_single += events.row_size(user) == 1 ? 1 : 0;
   }
   n_users = ranks.sum(n_users);
-  return 2 * ranks.sum(n_single) > n_users && n_users >= kFewestUsers;
+  return 2 * ranks.sum(n_single) > n_users && n_users >= kMinUsers;
 }
 
 double choose_shrinkage(Span<const double> weights, const std::function<std::vector<double>(double)>& user_ndcgs,
@@ -63,9 +63,9 @@ double choose_shrinkage(Span<const double> weights, const std::function<std::vec
     // More popularity can only be worse still, so the rest are not worth their time.
     if (ranks.sum(static_cast<std::int64_t>(ndcgs[0].size())) >= kManyUsers && is_gain(place, best, 3)) break;
   }
-  // A model that stands on its own stays as it is.
+  // The model is significantly better than popularity, so it is shrunk only for a significant gain.
   if (is_gain(static_cast<std::int64_t>(ndcgs.size()) - 1, best, 3)) return weights[is_gain(0, best, 2) ? best : 0];
-  // This one has not proved itself: take the heaviest weight that is not clearly worse than the best.
+  // Otherwise take the largest weight that is not significantly worse than the best.
   std::int64_t heaviest = weights.size() - 1;
   while (is_gain(heaviest, best, 2)) --heaviest;
   return weights[heaviest];
@@ -73,13 +73,13 @@ double choose_shrinkage(Span<const double> weights, const std::function<std::vec
 
 double choose_shrinkage(Span<const double> weights, const Csr& events, const HeldOutLikes* held_out,
                         const std::function<std::vector<double>(const HeldOutLikes&, double)>& user_ndcgs, Run& run) {
-  constexpr std::size_t kFewestProxies = 100;  // on samples of MovieLens, fewer passed for proof by luck
+  constexpr std::size_t kMinProxies = 100;  // on samples of MovieLens, fewer gave false positives
   const auto weight_for = [&](const HeldOutLikes& users) {
     return choose_shrinkage(weights, [&](double weight) { return user_ndcgs(users, weight); }, run);
   };
   if (!are_mostly_single(events, run.ranks())) return held_out == nullptr ? 0 : weight_for(*held_out);
   const HeldOutLikes proxies = held_out == nullptr ? HeldOutLikes() : proxies_for_single_users(events, *held_out);
-  if (held_out == nullptr || run.ranks().sum(proxies.users.size()) < kFewestProxies) return weights[weights.size() - 1];
+  if (held_out == nullptr || run.ranks().sum(proxies.users.size()) < kMinProxies) return weights[weights.size() - 1];
   const double weight = weight_for(*held_out);
   return std::max(weight, weight_for(proxies));
 }

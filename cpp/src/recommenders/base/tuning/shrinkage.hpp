@@ -11,7 +11,7 @@
 
 namespace parlearn::detail {
 
-/// Have most of 100 users or more only one event?
+/// Whether there are at least 100 users, and most of them have only one event.
 bool are_mostly_single(const Csr& events, Ranks& ranks);
 
 /// The weight for one set of users, whose HeldOutLikes::user_ndcgs at a weight the function gives.

@@ -36,7 +36,7 @@ class StageLog {
   Run& run_;
 };
 
-/// Where a parabola through a line search's last three trials peaks.
+/// The maximum of the parabola through a line search's last three trials.
 struct LineSearchResult {
   double offset = 0;            ///< From the best point that was tried.
   bool is_improvement = false;  ///< Would the score expected there be adopted?
@@ -96,9 +96,9 @@ class Tuner {
         behind = ahead;
         step = -step;
       } else {
-        const double bend = (2 * here) - *ahead - *behind;
-        const double shift = bend > 0 ? std::clamp((*ahead - *behind) / (2 * bend), -0.5, 0.5) : 0;
-        return {shift * step, beats_best(here + (bend * shift * shift / 2), margin)};
+        const double curvature = (2 * here) - *ahead - *behind;
+        const double shift = curvature > 0 ? std::clamp((*ahead - *behind) / (2 * curvature), -0.5, 0.5) : 0;
+        return {shift * step, beats_best(here + (curvature * shift * shift / 2), margin)};
       }
     }
   }

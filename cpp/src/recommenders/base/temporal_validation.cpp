@@ -1,16 +1,16 @@
-#include "recommenders/base/inner_future.hpp"
+#include "recommenders/base/temporal_validation.hpp"
 
 #include <algorithm>
 
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kFutureDivisor = 10;
+constexpr std::int64_t kValidationDivisor = 10;
 constexpr std::int64_t kTimeSample = 1 << 16;
 
 // The result views `masked` and `relevant`.
-RankedUser split_user(const RecommenderState& model, std::int32_t user, double cut, bool exclude_seen,
-                      std::vector<std::int32_t>& masked, std::vector<std::int32_t>& relevant) {
+EvaluationUser split_user(const RecommenderState& model, std::int32_t user, double cut, bool exclude_seen,
+                          std::vector<std::int32_t>& masked, std::vector<std::int32_t>& relevant) {
   const History history = known_user(model, user).history;
   for (std::int64_t place = 0; place < history.items.size(); ++place) {
     const std::int32_t item = history.items[place];
@@ -37,9 +37,9 @@ std::vector<double> sample_of_times(const Timeline& timeline, Ranks& ranks) {
   return times;
 }
 
-Span<const double> before_latest_tenth(Span<const double> times) {
+Span<const double> training_period(Span<const double> times) {
   if (times.empty()) return {};
-  const double future = times[times.size() - 1 - (times.size() / kFutureDivisor)];
+  const double future = times[times.size() - 1 - (times.size() / kValidationDivisor)];
   return {times.data(), std::lower_bound(times.begin(), times.end(), future) - times.begin()};
 }
 
@@ -50,7 +50,8 @@ bool is_liked(const RecommenderState& model, std::int32_t user, std::int32_t ite
   return pair < events.items.size() && events.values[pair] > 0;
 }
 
-UsersAfter::UsersAfter(const RecommenderState& model, double cut, bool exclude_seen, std::int64_t most, Run& run) {
+ValidationUsers::ValidationUsers(const RecommenderState& model, double cut, bool exclude_seen, std::int64_t most,
+                                 Run& run) {
   std::vector<std::int32_t> active;
   for (std::int32_t user = 0; user < model.users.counts.size(); ++user) {
     const Span<const double> times = known_user(model, user).history.times;
@@ -66,7 +67,7 @@ UsersAfter::UsersAfter(const RecommenderState& model, double cut, bool exclude_s
               split_user(model, sample[index], cut, exclude_seen, storage_[2 * index], storage_[(2 * index) + 1]);
         }
       });
-  const auto has_none = [](const RankedUser& user) { return user.relevant.empty(); };
+  const auto has_none = [](const EvaluationUser& user) { return user.relevant.empty(); };
   users.erase(std::remove_if(users.begin(), users.end(), has_none), users.end());
 }
 

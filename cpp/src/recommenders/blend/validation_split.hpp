@@ -1,5 +1,6 @@
 #pragma once
-// The events that the ranker learns from, which the signals must never have seen, and the queries that they answer.
+// Splits the log into a training part, the past, on which the signals are fitted, and held-out queries, on which the
+// ranker is trained. The signals never see a query's targets.
 #include <cstdint>
 #include <vector>
 
@@ -19,7 +20,7 @@ struct HeldOutQuery {
   std::vector<std::int32_t> targets{};  ///< Distinct likes, in ascending order.
 };
 
-struct InnerFuture {
+struct ValidationSplit {
   Timeline past;
   TimeAxis axis;                      ///< As it was when the past ended.
   std::vector<HeldOutQuery> queries;  ///< In random order.
@@ -29,11 +30,11 @@ struct InnerFuture {
 Split choose_split(Split asked, const Timeline& log, const TimeAxis& axis);
 
 /// At most about `n_queries` queries. Each round holds out other events: for kTime, the window before the last round's.
-InnerFuture hold_out_future(const Timeline& log, const TimeAxis& axis, Split split, int round, std::int64_t n_queries,
-                            std::uint64_t seed, Run& run);
+ValidationSplit make_validation_split(const Timeline& log, const TimeAxis& axis, Split split, int round,
+                                      std::int64_t n_queries, std::uint64_t seed, Run& run);
 
 /// The whole log as the past, and the caller's own checked events as its future.
-InnerFuture given_future(const Timeline& log, const TimeAxis& axis, const Events& events, std::int64_t n_queries,
-                         std::uint64_t seed, Run& run);
+ValidationSplit split_from_validation_events(const Timeline& log, const TimeAxis& axis, const Events& events,
+                                             std::int64_t n_queries, std::uint64_t seed, Run& run);
 
 }  // namespace parlearn::detail

@@ -4,21 +4,23 @@
 #include <cstdint>
 #include <vector>
 
-#include "recommenders/blend/inner_future.hpp"
 #include "recommenders/blend/list_ranker.hpp"
 #include "recommenders/blend/query_signals.hpp"
+#include "recommenders/blend/validation_split.hpp"
 
 namespace parlearn::detail {
 
-/// An inner future, with the signals that were fitted on its past.
-struct HeldOutTask {
-  /// Is it asked "what next", and not "what in the coming weeks"?
-  [[nodiscard]] bool asks_next(const HeldOutQuery& query) const { return !query.is_known || split == Split::kLast; }
-  /// Does it stand for the questions that the split is about?
+/// A validation set, with the signals that were fitted on its past.
+struct ValidationTask {
+  /// Whether the query asks for the next item, and not for the likes of a whole later period.
+  [[nodiscard]] bool is_next_item_query(const HeldOutQuery& query) const {
+    return !query.is_known || split == Split::kLast;
+  }
+  /// Whether the query is of the kind that the split is meant to measure.
   [[nodiscard]] bool is_primary(const HeldOutQuery& query) const { return query.is_known || split == Split::kLast; }
 
   const Timeline& log;
-  const InnerFuture& future;
+  const ValidationSplit& future;
   Split split;
   const SignalIndex& index;
   const Matrix& user_factors;
@@ -26,7 +28,7 @@ struct HeldOutTask {
 };
 
 /// Adds the lists of all the task's queries, in their order.
-void add_ranked_lists(const HeldOutTask& task, std::vector<RankedList>& lists, Run& run);
+void add_ranked_lists(const ValidationTask& task, std::vector<RankedList>& lists, Run& run);
 
 /// NDCG@10 among a query's candidates, averaged over the queries that have a target.
 struct ListScore {
@@ -44,7 +46,7 @@ struct SignalScores {
 
 /// On up to `most` primary queries, or others. A query is scored by the one of `members` that never trained on its
 /// user; with no members, only `alone` is set.
-SignalScores score_signals(const HeldOutTask& task, bool primary, std::int64_t most,
+SignalScores score_signals(const ValidationTask& task, bool primary, std::int64_t most,
                            const std::vector<RankerNetwork>& members, Run& run);
 
 }  // namespace parlearn::detail

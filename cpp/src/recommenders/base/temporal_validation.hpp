@@ -1,6 +1,6 @@
 #pragma once
-// The latest tenth of a model's occurrences, on which measures of popularity are judged. Unlike hold_out, it copies no
-// event. The model must have its events, and times.
+// A temporal validation split for measures of popularity: the latest tenth of a model's occurrences is held out. Unlike
+// hold_out, it copies no event. The model must have its events, and times.
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -25,7 +25,7 @@ std::vector<T> evenly_spaced(Span<const T> values, std::int64_t most, Ranks& ran
 std::vector<double> sample_of_times(const Timeline& timeline, Ranks& ranks);
 
 /// Those of the ascending times that come before the latest tenth. None if nothing can be told from times.
-Span<const double> before_latest_tenth(Span<const double> times);
+Span<const double> training_period(Span<const double> times);
 
 /// Does the pair count towards the item's popularity?
 bool is_liked(const RecommenderState& model, std::int32_t user, std::int32_t item);
@@ -46,12 +46,12 @@ void for_latest_likes(const RecommenderState& model, std::int32_t user, double f
 }
 
 /// Evenly spaced ones among the users with a like after a time.
-class UsersAfter {
+class ValidationUsers {
  public:
   /// Collective.
-  UsersAfter(const RecommenderState& model, double cut, bool exclude_seen, std::int64_t most, Run& run);
+  ValidationUsers(const RecommenderState& model, double cut, bool exclude_seen, std::int64_t most, Run& run);
 
-  std::vector<RankedUser> users;
+  std::vector<EvaluationUser> users;
 
  private:
   std::vector<std::vector<std::int32_t>> storage_;

@@ -1,4 +1,4 @@
-#include "recommenders/blend/held_out_lists.hpp"
+#include "recommenders/blend/training_lists.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,18 +9,19 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kTailRivals = 10;
+// These sample sizes bound the work, and are not tuned.
+constexpr std::int64_t kTailNegatives = 10;
 constexpr std::int64_t kScoredLength = 10;
-constexpr std::int64_t kQueriesForParts = 100;
+constexpr std::int64_t kImportanceQueries = 100;
 
 int fold_of_user(std::int32_t user) { return static_cast<int>(Random(0, Stream::kParts, user).below(kMembers)); }
 
-BlendQuery query_of(const HeldOutTask& task, const HeldOutQuery& held) {
+BlendQuery query_of(const ValidationTask& task, const HeldOutQuery& held) {
   const bool is_whole_past = held.begin == held.end;
   BlendQuery query{is_whole_past ? history_in(task.future.past, held.user)
                                  : history_between(task.log, held.begin, held.end)};
   if (is_whole_past) query.user = held.is_known ? held.user : kUnknown;
-  if (task.asks_next(held)) {
+  if (task.is_next_item_query(held)) {
     query.history.times = {};
   } else {
     query.factors = task.user_factors.row(held.user);
@@ -37,14 +38,14 @@ void append_row(MatrixView<const float> features, std::int64_t row, float offset
   list.offsets.push_back(offset);
 }
 
-class ListMaker {
+class TrainingListSampler {
  public:
-  ListMaker(const HeldOutTask& task, const HeldOutQuery& query, QuerySignals& signals, Random random)
+  TrainingListSampler(const ValidationTask& task, const HeldOutQuery& query, QuerySignals& signals, Random random)
       : task_(task), query_(query), signals_(signals), random_(random), candidates_(signals.candidates({})) {}
 
   // The targets among the candidates, against a sample that favours those which the fixed blend puts first.
   // Two items from outside keep the rest of the catalogue below them.
-  RankedList head() {
+  RankedList candidate_list() {
     std::vector<std::int32_t> items;
     std::copy_if(candidates_.begin(), candidates_.end(), std::back_inserter(items),
                  [&](std::int32_t item) { return is_target_of(query_, item) && was_liked(item); });
@@ -53,28 +54,29 @@ class ListMaker {
     std::copy_if(candidates_.begin(), candidates_.end(), std::back_inserter(items),
                  [&](std::int32_t item) { return !is_target_of(query_, item); });
     const auto n_inside = static_cast<std::int64_t>(items.size());
-    add_outsiders(2, items);
+    add_random_non_candidates(2, items);
     const MatrixView<const float> features = signals_.features(items);
     const std::vector<float> ranks = ranks_by_fixed_blend(features, items);
-    const float sure = 6 + (2 * static_cast<float>(list.n_targets));
-    list.features.reserve(static_cast<std::size_t>(5 * sure) * kFeatures);
+    const float sampling_scale = 6 + (2 * static_cast<float>(list.n_targets));
+    list.features.reserve(static_cast<std::size_t>(5 * sampling_scale) * kFeatures);
     for (std::int64_t row = 0; row < features.rows(); ++row) {
-      const float chance = row < n_inside ? sure / (sure + ranks[row]) : 1;
-      if (row < list.n_targets || random_.uniform() < chance) append_row(features, row, -std::log(chance), list);
+      const float probability = row < n_inside ? sampling_scale / (sampling_scale + ranks[row]) : 1;
+      if (row < list.n_targets || random_.uniform() < probability)
+        append_row(features, row, -std::log(probability), list);
     }
     return list;
   }
 
   // The other targets against random items, which teaches the order that a filter or a given pair needs.
-  RankedList tail() {
+  RankedList non_candidate_list() {
     std::vector<std::int32_t> items;
     std::copy_if(query_.targets.begin(), query_.targets.end(), std::back_inserter(items),
-                 [&](std::int32_t item) { return is_outside(item); });
+                 [&](std::int32_t item) { return is_non_candidate(item); });
     random_.shuffle(items);
     items.resize(std::min<std::size_t>(items.size(), 2));
     RankedList list = start(items, 0.5F);
     if (list.n_targets == 0) return list;
-    add_outsiders(kTailRivals, items);
+    add_random_non_candidates(kTailNegatives, items);
     const MatrixView<const float> features = signals_.features(items);
     for (std::int64_t row = 0; row < features.rows(); ++row) append_row(features, row, 0, list);
     return list;
@@ -86,19 +88,19 @@ class ListMaker {
     return {{}, {}, static_cast<std::int64_t>(targets.size()), weight, fold_of_user(query_.user)};
   }
 
-  // Items that only the future has would teach that an item with no events is a good bet.
+  // Items that occur only in the held-out events would leak: the ranker would learn to favour items with no events.
   [[nodiscard]] bool was_liked(std::int32_t item) const {
     return task_.index.signals.counts.sums.row(item)[ItemCounts::kUsers] > 0;
   }
 
-  [[nodiscard]] bool is_outside(std::int32_t item) const {
+  [[nodiscard]] bool is_non_candidate(std::int32_t item) const {
     return was_liked(item) && !std::binary_search(candidates_.begin(), candidates_.end(), item);
   }
 
-  void add_outsiders(std::int64_t draws, std::vector<std::int32_t>& items) {
+  void add_random_non_candidates(std::int64_t draws, std::vector<std::int32_t>& items) {
     for (; draws > 0; --draws) {
       const auto item = static_cast<std::int32_t>(random_.below(task_.index.n_items()));
-      if (is_outside(item) && !is_target_of(query_, item)) items.push_back(item);
+      if (is_non_candidate(item) && !is_target_of(query_, item)) items.push_back(item);
     }
   }
 
@@ -111,7 +113,7 @@ class ListMaker {
       float score = 0;
 #pragma omp simd reduction(+ : score)
       for (std::int64_t col = 0; col < kFeatures; ++col) score += kWeights[col] * features(row, col);
-      order.emplace_back(row, score + features(row, kLatelySeen));
+      order.emplace_back(row, score + features(row, kDecayedCount));
     }
     std::sort(order.begin(), order.end(), std::greater<>());
     std::vector<float> ranks(order.size());
@@ -124,7 +126,7 @@ class ListMaker {
     return ranks;
   }
 
-  const HeldOutTask& task_;
+  const ValidationTask& task_;
   const HeldOutQuery& query_;
   QuerySignals& signals_;
   Random random_;
@@ -148,9 +150,9 @@ class QueryScorer {
     for (const std::int32_t item : query.targets) n_targets_[0] += signals.is_seen(item) ? 0 : 1;
   }
 
-  QueryScores operator()(const RankerNetwork* ranker, bool finds_parts) {
+  QueryScores operator()(const RankerNetwork* ranker, bool finds_importance) {
     QueryScores result{n_targets_[0] > 0};
-    if (std::find(is_target_.begin(), is_target_.end(), true) == is_target_.end() && !finds_parts) return result;
+    if (std::find(is_target_.begin(), is_target_.end(), true) == is_target_.end() && !finds_importance) return result;
     for (std::size_t at = 0; at < kStandaloneFeatures.size(); ++at) {
       for (std::int64_t row = 0; row < features_.rows(); ++row) scores_[row] = features_(row, kStandaloneFeatures[at]);
       const bool is_of_repeats = signal_of_feature(kStandaloneFeatures[at]) == kRepeatSignal;
@@ -159,7 +161,8 @@ class QueryScorer {
     if (ranker == nullptr) return result;
     ranker->score(features_, hidden_, scores_);
     result.ndcg[QueryScores::kBlend] = {ndcg(false), ndcg(true)};
-    for (int signal = 0; finds_parts && signal < kSignals; ++signal) result.parts[signal] = part_of(signal, *ranker);
+    for (int signal = 0; finds_importance && signal < kSignals; ++signal)
+      result.parts[signal] = importance_of(signal, *ranker);
     return result;
   }
 
@@ -181,26 +184,26 @@ class QueryScorer {
   }
 
   // The deviation of the change in the scores when the signal's features all take their means over the candidates,
-  // with each candidate weighted by its chance under the ranker.
-  double part_of(int signal, const RankerNetwork& ranker) {
+  // with each candidate weighted by its probability under the ranker.
+  double importance_of(int signal, const RankerNetwork& ranker) {
     const std::int64_t size = features_.rows();
     if (size == 0) return 0;
-    std::vector<double> chances(size);
+    std::vector<double> probabilities(size);
     const float highest = *std::max_element(scores_.begin(), scores_.end());
-    for (std::int64_t row = 0; row < size; ++row) chances[row] = std::exp(scores_[row] - highest);
-    const auto mean = [&, total = std::accumulate(chances.begin(), chances.end(), 0.0)](const auto& term) {
+    for (std::int64_t row = 0; row < size; ++row) probabilities[row] = std::exp(scores_[row] - highest);
+    const auto mean = [&, total = std::accumulate(probabilities.begin(), probabilities.end(), 0.0)](const auto& term) {
       double sum = 0;
-      for (std::int64_t row = 0; row < size; ++row) sum += chances[row] * term(row);
+      for (std::int64_t row = 0; row < size; ++row) sum += probabilities[row] * term(row);
       return sum / total;
     };
-    std::vector<float> levelled(features_.data(), features_.row(size));
+    std::vector<float> ablated(features_.data(), features_.row(size));
     for (std::int64_t col = 0; col < kFeatures; ++col) {
       if (signal_of_feature(col) != signal) continue;
       const auto level = static_cast<float>(mean([&](std::int64_t row) { return features_(row, col); }));
-      for (std::int64_t row = 0; row < size; ++row) levelled[(row * kFeatures) + col] = level;
+      for (std::int64_t row = 0; row < size; ++row) ablated[(row * kFeatures) + col] = level;
     }
     std::vector<float> without;
-    ranker.score({levelled.data(), size, kFeatures}, hidden_, without);
+    ranker.score({ablated.data(), size, kFeatures}, hidden_, without);
     const double shift = mean([&](std::int64_t row) { return scores_[row] - without[row]; });
     return std::sqrt(mean([&](std::int64_t row) { return std::pow(scores_[row] - without[row] - shift, 2); }));
   }
@@ -232,7 +235,7 @@ ListScore mean_score(const std::vector<QueryScores>& queries, std::size_t rankin
 
 }  // namespace
 
-void add_ranked_lists(const HeldOutTask& task, std::vector<RankedList>& lists, Run& run) {
+void add_ranked_lists(const ValidationTask& task, std::vector<RankedList>& lists, Run& run) {
   const std::vector<HeldOutQuery>& queries = task.future.queries;
   std::vector<RankedList> made(2 * queries.size());
   const BlendBatch batch{static_cast<std::int64_t>(queries.size()),
@@ -243,16 +246,16 @@ void add_ranked_lists(const HeldOutTask& task, std::vector<RankedList>& lists, R
                          },
                          kScoredLength};
   for_each_query(task.index, batch, run, [&](std::int64_t at, QuerySignals& signals, int /*thread*/) {
-    ListMaker maker(task, queries[at], signals, Random(task.seed, Stream::kRivals, at));
-    made[2 * at] = maker.head();
-    if (at % 4 == 0) made[(2 * at) + 1] = maker.tail();
+    TrainingListSampler maker(task, queries[at], signals, Random(task.seed, Stream::kRivals, at));
+    made[2 * at] = maker.candidate_list();
+    if (at % 4 == 0) made[(2 * at) + 1] = maker.non_candidate_list();
   });
   for (RankedList& list : made) {
     if (list.size() > list.n_targets) lists.push_back(std::move(list));
   }
 }
 
-SignalScores score_signals(const HeldOutTask& task, bool primary, std::int64_t most,
+SignalScores score_signals(const ValidationTask& task, bool primary, std::int64_t most,
                            const std::vector<RankerNetwork>& members, Run& run) {
   std::vector<const HeldOutQuery*> queries;
   for (const HeldOutQuery& query : task.future.queries) {
@@ -264,7 +267,7 @@ SignalScores score_signals(const HeldOutTask& task, bool primary, std::int64_t m
                          [&](std::int64_t at) { return query_of(task, *queries[at]); }, kScoredLength};
   for_each_query(task.index, batch, run, [&](std::int64_t at, QuerySignals& signals, int /*thread*/) {
     const RankerNetwork* ranker = members.empty() ? nullptr : &members[fold_of_user(queries[at]->user)];
-    results[at] = QueryScorer(*queries[at], signals)(ranker, ranker != nullptr && at < kQueriesForParts);
+    results[at] = QueryScorer(*queries[at], signals)(ranker, ranker != nullptr && at < kImportanceQueries);
   });
 
   SignalScores scores{{}, mean_score(results, QueryScores::kBlend)};

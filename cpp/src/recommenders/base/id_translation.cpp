@@ -1,4 +1,4 @@
-#include "recommenders/base/foreign_ids.hpp"
+#include "recommenders/base/id_translation.hpp"
 
 #include <algorithm>
 #include <stdexcept>

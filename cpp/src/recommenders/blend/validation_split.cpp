@@ -1,4 +1,4 @@
-#include "recommenders/blend/inner_future.hpp"
+#include "recommenders/blend/validation_split.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -15,9 +15,9 @@ namespace parlearn::detail {
 namespace {
 
 constexpr double kWindowShare = 0.1;  // of the occurrences
-constexpr double kMostHeldShare = 0.15;
+constexpr double kMaxHeldOutShare = 0.15;
 constexpr std::int64_t kLongestSession = 20;
-constexpr std::int64_t kMostTargets = 200;
+constexpr std::int64_t kMaxTargets = 200;
 
 // The time from which about this share of the occurrences date.
 double time_with_share_after(const Timeline& log, double share) {
@@ -54,12 +54,13 @@ struct LastWindow {
   std::int64_t n_returning = 0;
 };
 
-class FutureBuilder {
+class SplitBuilder {
  public:
-  FutureBuilder(const Timeline& log, std::int64_t n_queries, Random random)
+  SplitBuilder(const Timeline& log, std::int64_t n_queries, Random random)
       : marks(log.size()), log_(log), wanted_(n_queries), random_(random), users_(random_.permutation(log.rows())) {}
 
-  /// Known users answer for the whole window, and histories without times for what came next in it.
+  /// The split by time. A known user's targets are the likes in the whole window; a next-item query's are the likes
+  /// that follow its history.
   void by_time(double from, double until) {
     std::int64_t n_known = 0;
     std::vector<std::pair<std::int32_t, std::int64_t>> steps;
@@ -82,8 +83,8 @@ class FutureBuilder {
     }
   }
 
-  /// Each held-out occurrence answers the history before it, whose own held-out part the signals have not seen
-  /// either, as with a live session.
+  /// Leave-last-out. Each held-out occurrence is the target of the history before it, whose own held-out part the
+  /// signals have not seen either, as in a live session.
   void by_last(int round) {
     if (!log_.times.empty()) {  // the latest users are the most like those to come
       const auto last_time = [&](std::int32_t user) {
@@ -96,7 +97,7 @@ class FutureBuilder {
     const std::int64_t depth = 1 + (wanted_ / std::max<std::int64_t>(1, n_eligible + (n_eligible / 4)));
     // A session that the tables have seen lifts its own items, so repeats are learned from whole unseen sessions.
     const bool takes_whole = has_repeats();
-    auto room = static_cast<std::int64_t>(std::ceil(kMostHeldShare * static_cast<double>(log_.size())));
+    auto room = static_cast<std::int64_t>(std::ceil(kMaxHeldOutShare * static_cast<double>(log_.size())));
     for (const std::int32_t user : users_) {
       if (room <= 0 || static_cast<std::int64_t>(queries.size()) >= wanted_) break;
       if (length_of(user) < 2 || (round > 0 && random_.below(2) == 0)) continue;
@@ -115,9 +116,9 @@ class FutureBuilder {
     }
   }
 
-  /// Some users answer again as strangers, with a part of their past.
+  /// The random split. A fifth of the queries are repeated as anonymous histories, with a part of the user's past.
   void at_random() {
-    auto room = static_cast<std::int64_t>(std::ceil(kMostHeldShare * static_cast<double>(log_.size())));
+    auto room = static_cast<std::int64_t>(std::ceil(kMaxHeldOutShare * static_cast<double>(log_.size())));
     for (const std::int32_t user : users_) {
       if (room <= 0 || static_cast<std::int64_t>(queries.size()) >= wanted_) break;
       const std::vector<std::int32_t> items = mark_random_items(user, Random(random_.next(), Stream::kPairs));
@@ -125,7 +126,7 @@ class FutureBuilder {
       room -= static_cast<std::int64_t>(items.size());
       queries.push_back({user, true, 0, 0, items});
       if (random_.below(5) > 0) continue;
-      // The stranger's history is a stretch between held-out places, or with an empty stretch the whole past.
+      // The anonymous history is a run between held-out positions or, if that run is empty, the whole past.
       std::int64_t begin = log_.offsets[user] + random_.below(length_of(user));
       std::int64_t end = begin;
       for (const bool is_short = random_.below(2) == 0; is_short && end < log_.offsets[user + 1] && marks[end] == 0;)
@@ -144,7 +145,7 @@ class FutureBuilder {
   }
   [[nodiscard]] std::int64_t instant_end(std::int64_t place, std::int64_t end) const {
     std::int64_t after = place + 1;
-    while (after < end && after - place < kMostTargets && is_same_instant(place, after)) ++after;
+    while (after < end && after - place < kMaxTargets && is_same_instant(place, after)) ++after;
     return after;
   }
 
@@ -152,9 +153,9 @@ class FutureBuilder {
     std::int64_t n_likes = 0;
     std::int64_t n_distinct = 0;
     for (auto user = users_.begin(); user != users_.end() && n_likes < (1 << 16); ++user) {
-      const std::int64_t end = std::min(log_.offsets[*user + 1], log_.offsets[*user] + kMostTargets);
+      const std::int64_t end = std::min(log_.offsets[*user + 1], log_.offsets[*user] + kMaxTargets);
       for (std::int64_t place = log_.offsets[*user]; place < end; ++place) n_likes += log_.value(place) > 0 ? 1 : 0;
-      n_distinct += static_cast<std::int64_t>(likes_between(log_.offsets[*user], end, kMostTargets).size());
+      n_distinct += static_cast<std::int64_t>(likes_between(log_.offsets[*user], end, kMaxTargets).size());
     }
     return 50 * (n_likes - n_distinct) > n_likes;
   }
@@ -175,7 +176,7 @@ class FutureBuilder {
   std::vector<std::int32_t> mark_random_items(std::int32_t user, Random random) {
     std::vector<std::int32_t> items = likes_between(log_.offsets[user], log_.offsets[user + 1], length_of(user));
     random.shuffle(items);
-    items.resize(std::min<std::size_t>((items.size() + 3) / 5, kMostTargets));
+    items.resize(std::min<std::size_t>((items.size() + 3) / 5, kMaxTargets));
     std::sort(items.begin(), items.end());
     for (std::int64_t place = log_.offsets[user]; place < log_.offsets[user + 1]; ++place) {
       if (std::binary_search(items.begin(), items.end(), log_.items[place])) marks[place] = 1;
@@ -184,7 +185,7 @@ class FutureBuilder {
   }
 
   int add(HeldOutQuery query, std::int64_t begin, std::int64_t end) {
-    query.targets = likes_between(begin, end, kMostTargets);
+    query.targets = likes_between(begin, end, kMaxTargets);
     if (query.targets.empty()) return 0;
     queries.push_back(std::move(query));
     return 1;
@@ -217,9 +218,9 @@ Split choose_split(Split asked, const Timeline& log, const TimeAxis& axis) {
   return window.n_returning >= 40 && 10 * window.n_returning >= window.n_active ? Split::kTime : Split::kLast;
 }
 
-InnerFuture hold_out_future(const Timeline& log, const TimeAxis& axis, Split split, int round, std::int64_t n_queries,
-                            std::uint64_t seed, Run& run) {
-  FutureBuilder builder(log, n_queries, Random(seed, Stream::kHoldOut, round));
+ValidationSplit make_validation_split(const Timeline& log, const TimeAxis& axis, Split split, int round,
+                                      std::int64_t n_queries, std::uint64_t seed, Run& run) {
+  SplitBuilder builder(log, n_queries, Random(seed, Stream::kHoldOut, round));
   TimeAxis then = axis;
   if (split == Split::kTime) {
     const double from = time_with_share_after(log, (round + 1) * kWindowShare);
@@ -235,13 +236,13 @@ InnerFuture hold_out_future(const Timeline& log, const TimeAxis& axis, Split spl
   return {unmarked_part(log, builder.marks, run), then, std::move(builder.queries)};
 }
 
-InnerFuture given_future(const Timeline& log, const TimeAxis& axis, const Events& events, std::int64_t n_queries,
-                         std::uint64_t seed, Run& run) {
+ValidationSplit split_from_validation_events(const Timeline& log, const TimeAxis& axis, const Events& events,
+                                             std::int64_t n_queries, std::uint64_t seed, Run& run) {
   std::map<std::int32_t, std::set<std::int32_t>> likes;
   for (std::int64_t row = 0; row < events.users.size(); ++row) {
     if (events.users[row] == kUnknown || events.items[row] == kUnknown || value_of(events, row) <= 0) continue;
     std::set<std::int32_t>& items = likes[events.users[row]];
-    if (items.size() < kMostTargets) items.insert(events.items[row]);
+    if (items.size() < kMaxTargets) items.insert(events.items[row]);
   }
   std::vector<HeldOutQuery> queries;
   for (const auto& [user, items] : likes) {

@@ -52,12 +52,12 @@ Reason strongest_reason(const RankerNetwork& ranker, const float* own, const Fea
 void BlendScorer::explain(const RecommenderState& model, const PairRequest& request, Span<Explanation> explanations,
                           Run& run) const {
   const SignalIndex& signals_index = index(model, run);  // on all threads, before the tasks that need it
-  const NewItems* fresh = new_items(model, run);
+  const NewItems* cold_items = new_items(model, run);
   Scorer::explain(model, request, explanations, run);
   if (!lacks_histories(model, request.queries)) {
     for_each_query(
         signals_index, batch_of(request.queries), run, [&](std::int64_t query, QuerySignals& signals, int /*thread*/) {
-          const FeatureRow usual = mean_row(signals.features(signals.leaders()));
+          const FeatureRow usual = mean_row(signals.features(signals.top_unseen()));
           for (std::int64_t at = request.offsets[query]; at < request.offsets[query + 1]; ++at) {
             const float* own = signals.features({&request.items[at], 1}).row(0);
             explanations[at].reason =
@@ -65,9 +65,9 @@ void BlendScorer::explain(const RecommenderState& model, const PairRequest& requ
           }
         });
   }
-  for (std::int64_t at = 0; fresh != nullptr && at < request.items.size(); ++at) {
-    if (fresh->place_of(request.items[at]) == kUnknown) continue;
-    const bool has_features = fresh->space.has_features(request.items[at]);
+  for (std::int64_t at = 0; cold_items != nullptr && at < request.items.size(); ++at) {
+    if (cold_items->place_of(request.items[at]) == kUnknown) continue;
+    const bool has_features = cold_items->space.has_features(request.items[at]);
     explanations[at] =
         has_features ? Explanation{Reason::kContent, explanations[at].because} : Explanation{Reason::kNone};
   }

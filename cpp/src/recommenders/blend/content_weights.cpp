@@ -1,4 +1,4 @@
-#include "recommenders/blend/content_mix.hpp"
+#include "recommenders/blend/content_weights.hpp"
 
 #include <limits>
 #include <optional>
@@ -13,10 +13,10 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kMostHeldOutItems = 1500;
-constexpr std::size_t kMostUsers = 1000;
+constexpr std::int64_t kMaxHeldOutItems = 1500;
+constexpr std::size_t kMaxUsers = 1000;
 constexpr int kNewtonSteps = 12;
-constexpr double kPull = 0.1;                    // towards the usual mix, against a loss that sums over users
+constexpr double kPriorPrecision = 0.1;          // of the prior on the weights; weak beside a sum over users
 constexpr std::int64_t kFitted = kConstantTerm;  // a softmax does not see the constant
 using Terms = std::array<float, kFitted>;
 using Vector = std::array<double, kFitted>;
@@ -43,7 +43,7 @@ std::vector<ContentExample> sample_users(const Csr& events, Span<const std::int3
       }
     }
     if (!user.profile.empty() && !user.targets.empty()) users.push_back(std::move(user));
-    if (users.size() == kMostUsers) break;
+    if (users.size() == kMaxUsers) break;
   }
   return users;
 }
@@ -72,13 +72,13 @@ SoftmaxLoss loss_of(const ContentExample& user, const Vector& weights) {
   SoftmaxLoss loss;
   double total = 0;
   for (std::size_t item = 0; item < affinities.size(); ++item) {
-    const double chance = std::exp(affinities[item] - largest);
+    const double probability = std::exp(affinities[item] - largest);
     const Terms& terms = user.terms[item];
-    total += chance;
+    total += probability;
     for (std::int64_t row = 0; row < kFitted; ++row) {
-      loss.gradient[row] += chance * terms[row];
+      loss.gradient[row] += probability * terms[row];
       for (std::int64_t col = 0; col <= row; ++col) {
-        loss.hessian[(row * kFitted) + col] += chance * terms[row] * terms[col];
+        loss.hessian[(row * kFitted) + col] += probability * terms[row] * terms[col];
       }
     }
   }
@@ -100,8 +100,8 @@ SoftmaxLoss loss_of(const ContentExample& user, const Vector& weights) {
 }
 
 // Newton's method, which halves a step that raised the loss. The constant makes the mean of exp(affinity) about 1.
-ContentMix minimize_loss(const std::vector<ContentExample>& users, Run& run) {
-  ContentMix best = kUsualContentMix;
+ContentWeights minimize_loss(const std::vector<ContentExample>& users, Run& run) {
+  ContentWeights best = kDefaultContentWeights;
   double lowest = std::numeric_limits<double>::infinity();
   Vector weights{};
   std::copy_n(best.begin(), kFitted, weights.begin());
@@ -112,10 +112,10 @@ ContentMix minimize_loss(const std::vector<ContentExample>& users, Run& run) {
     SoftmaxLoss sum;
     for (const SoftmaxLoss& loss : losses) sum.add(loss);
     for (std::int64_t term = 0; term < kFitted; ++term) {
-      const double gap = weights[term] - kUsualContentMix[term];
-      sum.value += kPull * gap * gap / 2;
-      sum.gradient[term] += kPull * gap;
-      sum.hessian[term * (kFitted + 1)] += kPull;
+      const double gap = weights[term] - kDefaultContentWeights[term];
+      sum.value += kPriorPrecision * gap * gap / 2;
+      sum.gradient[term] += kPriorPrecision * gap;
+      sum.hessian[term * (kFitted + 1)] += kPriorPrecision;
     }
     if (!(sum.value < lowest)) {
       for (std::int64_t term = 0; term < kFitted; ++term) weights[term] = (weights[term] + best[term]) / 2;
@@ -133,11 +133,11 @@ ContentMix minimize_loss(const std::vector<ContentExample>& users, Run& run) {
 
 }  // namespace
 
-ContentMix choose_content_mix(const ContentSpace& space, const Csr& events, Span<const std::int32_t> likes,
-                              Span<const std::int32_t> known, std::uint64_t seed, Run& run) {
-  const Span<const std::int32_t> held_out(known.data(), std::min(known.size() / 5, kMostHeldOutItems));
+ContentWeights fit_content_weights(const ContentSpace& space, const Csr& events, Span<const std::int32_t> likes,
+                                   Span<const std::int32_t> known, std::uint64_t seed, Run& run) {
+  const Span<const std::int32_t> held_out(known.data(), std::min(known.size() / 5, kMaxHeldOutItems));
   std::vector<ContentExample> users = sample_users(events, held_out, seed);
-  if (users.empty()) return kUsualContentMix;
+  if (users.empty()) return kDefaultContentWeights;
   ContentEstimates estimates =
       estimate_from_content(space, likes, {held_out.end(), known.size() - held_out.size()}, held_out, run);
   const std::int64_t stride = space.factors.stride();
@@ -152,9 +152,9 @@ ContentMix choose_content_mix(const ContentSpace& space, const Csr& events, Span
       users[at].terms[item] = {profile.cosines[item],
                                root_cosine(profile.cosines[item]),
                                padded_dot(profile.direction.data(), estimates.directions.row(item), stride),
-                               padded_dot(profile.direction.data(), estimates.appeals.row(item), stride),
+                               padded_dot(profile.direction.data(), estimates.weighted_directions.row(item), stride),
                                estimates.popularities[item],
-                               estimates.commonness[item]};
+                               estimates.typicality[item]};
     }
   });
   return minimize_loss(users, run);
