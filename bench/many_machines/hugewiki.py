@@ -78,7 +78,7 @@ def _measure(settings: Settings, users: int, solvers: list[str]) -> dict[str, _C
 
 
 def _dsgd(cost: _Costs, ranks: int, counts: NDArray[np.float64]) -> _Epoch:
-    """Follow ``shape_for_ring``: a rank works on half of the column bands that it holds, a thread to each."""
+    """Follow ``shape_for_dsgd_ring``: a rank works on half of the column bands that it holds, a thread to each."""
     side = int(min(128, math.sqrt(RATINGS / ranks**2 / max(128, 4096 / ranks))))
     threads = min(CORES, side // 2)
     sent = cost.bytes_sent * 2 * (ranks - 1) / ranks
@@ -89,7 +89,7 @@ def _dsgd(cost: _Costs, ranks: int, counts: NDArray[np.float64]) -> _Epoch:
 
 
 def _nomad(cost: _Costs, ranks: int, counts: NDArray[np.float64]) -> _Epoch:
-    """Follow ``shape_for_roaming_tokens``: 8 tokens a worker, each carrying 8 bytes for every rank."""
+    """Follow ``shape_for_distributed_nomad``: 8 tokens a worker, each carrying 8 bytes for every rank."""
     tokens = min(8 * CORES * ranks, ITEMS)
     sent = cost.bytes_sent + tokens * 8 * ranks
     return _Epoch(CORES, sent, _sgd_limits(cost, ranks, CORES, sent, counts.max()))

@@ -16,7 +16,7 @@ void gather_messages(const Group& group, std::string_view own, py::list heard) {
     while (true) {
       try {
         std::vector<char> gathered;
-        ranks.collective_scope("a Python call", [&] { gathered = ranks.gather<char>(own, &whose); });
+        ranks.collective_scope("a Python call", [&] { gathered = ranks.allgatherv<char>(own, &whose); });
         return gathered;
       } catch (const std::invalid_argument&) {
         continue;  // this rank failed on its way into a call of the core, which the others now leave to come here
@@ -40,9 +40,9 @@ py::tuple exchange_runs(const Group& group, const Array<std::uint8_t>& bytes, co
       if (static_cast<int>(sizes.size()) != ranks.size() || outgoing.total() != bytes.size()) {
         throw std::invalid_argument("the sizes do not divide the bytes among the ranks");
       }
-      const detail::RankRanges incoming = ranks.incoming(outgoing);
+      const detail::RankRanges incoming = ranks.receive_ranges(outgoing);
       received.resize(incoming.total());
-      ranks.exchange(bytes.data(), outgoing, received.data(), incoming);
+      ranks.alltoallv(bytes.data(), outgoing, received.data(), incoming);
       for (int rank = 0; rank < ranks.size(); ++rank) counts.push_back(incoming.size(rank));
     });
   }

@@ -1,5 +1,5 @@
 #include "bindings.hpp"
-#include "core/team_clock.hpp"
+#include "core/run.hpp"
 #include "parlearn/config.hpp"
 
 PYBIND11_MODULE(_core, module) {

@@ -129,7 +129,7 @@ TEST(random_streams_repeat_and_do_not_overlap) {
   std::set<std::uint64_t> seen;
   std::size_t draws = 0;
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
-    for (const Stream purpose : {Stream::kStart, Stream::kRevival, Stream::kBands}) {
+    for (const Stream purpose : {Stream::kStart, Stream::kReinitialization, Stream::kBands}) {
       for (std::uint64_t key = 0; key < 8; ++key) {
         Random stream(seed, purpose, key);
         Random again(seed, purpose, key);

@@ -21,7 +21,7 @@ using Schedule = void (*)(GridShape, Random, Run&, const VisitBlock&);
 using Block = std::pair<std::int32_t, std::int32_t>;
 
 constexpr std::array<int, 5> kThreadCounts{1, 2, 3, 16, 64};
-constexpr std::array<Schedule, 3> kSchedules{visit_in_order, visit_without_locks, visit_by_tokens};
+constexpr std::array<Schedule, 3> kSchedules{visit_wavefront, visit_hogwild, visit_nomad};
 
 void visit_on(int threads, Schedule schedule, GridShape shape, const VisitBlock& visit, std::uint64_t seed = 1) {
   const RunContext context{threads, {}, {}};
@@ -44,7 +44,7 @@ struct BandHashes {
     const std::uint64_t col = cols[col_band];
     delay(row_band, col_band);
     rows[row_band] = Random(row + col_band, Stream::kStart, col).next();
-    cols[col_band] = Random(col + row_band, Stream::kRevival, row).next();
+    cols[col_band] = Random(col + row_band, Stream::kReinitialization, row).next();
   }
   bool operator==(const BandHashes& other) const { return rows == other.rows && cols == other.cols; }
 
@@ -87,7 +87,7 @@ TEST(block_grid_holds_each_entry_once_in_disjoint_bands) {
     std::sort(expected.begin(), expected.end());
     const Csr matrix = sort_into_rows(ratings.events(), rows, cols, 0, serial);
     const Buffer<std::int32_t> col_sizes = column_sizes(matrix, serial);
-    const GridShape for_tokens = shape_for_tokens(matrix, 3);
+    const GridShape for_tokens = shape_for_nomad(matrix, 3);
     const int workers = std::min(3, choose_grid_shape(matrix).row_bands);
     CHECK(for_tokens.row_bands % workers == 0 && for_tokens.col_bands <= cols);
     for (const GridShape shape : {choose_grid_shape(matrix), for_tokens, GridShape{1, 1}, GridShape{64, 7}}) {
@@ -109,7 +109,7 @@ TEST(packed_block_grid_gives_the_entries_of_a_plain_one_in_its_order) {
     std::vector<std::int32_t> row_sizes(rows);
     for (int row = 0; row < rows; ++row) row_sizes[row] = static_cast<std::int32_t>(matrix.row_size(row));
     for (const GridShape shape : {GridShape{1, 1}, {1, 5}, {3, 7}, {200, 40}}) {
-      const std::vector<std::int32_t> bands = deal_columns(column_sizes(matrix, run), shape.col_bands, 9);
+      const std::vector<std::int32_t> bands = partition_columns(column_sizes(matrix, run), shape.col_bands, 9);
       const PackedGrid packed(view, row_sizes, bands, shape, 9, run);
       Triples entries;
       for (std::int32_t block = 0; block < packed.n_blocks(); ++block) {
@@ -160,7 +160,7 @@ TEST(schedules_never_run_two_blocks_of_a_band_at_once) {
         const int row_visitors = ++in_row[row_band];
         const int col_visitors = ++in_col[col_band];
         CHECK(row_visitors == 1);
-        if (schedule != visit_without_locks) CHECK(col_visitors == 1);
+        if (schedule != visit_hogwild) CHECK(col_visitors == 1);
         delay(row_band, col_band);
         --in_row[row_band];
         --in_col[col_band];
@@ -169,12 +169,12 @@ TEST(schedules_never_run_two_blocks_of_a_band_at_once) {
   }
 }
 
-TEST(visit_in_order_gives_every_band_the_serial_order) {
+TEST(visit_wavefront_gives_every_band_the_serial_order) {
   constexpr GridShape kShape{30, 11};
   const auto hashes_on = [&](int threads, std::uint64_t seed) {
     BandHashes hashes(kShape);
     visit_on(
-        threads, visit_in_order, kShape, [&](std::int32_t row, std::int32_t col) { hashes.visit(row, col); }, seed);
+        threads, visit_wavefront, kShape, [&](std::int32_t row, std::int32_t col) { hashes.visit(row, col); }, seed);
     return hashes;
   };
   const BandHashes serial = hashes_on(1, 1);
@@ -182,13 +182,13 @@ TEST(visit_in_order_gives_every_band_the_serial_order) {
   CHECK(!(hashes_on(1, 2) == serial));
 }
 
-TEST(visit_by_tokens_equals_a_serial_replay_of_its_log) {
+TEST(visit_nomad_equals_a_serial_replay_of_its_log) {
   for (const GridShape shape : {GridShape{20, 13}, {64, 2}}) {
     for (const int threads : kThreadCounts) {
       BandHashes hashes(shape);
       std::vector<Block> log(shape.row_bands * shape.col_bands);
       std::atomic<int> logged{0};
-      visit_on(threads, visit_by_tokens, shape, [&](std::int32_t row_band, std::int32_t col_band) {
+      visit_on(threads, visit_nomad, shape, [&](std::int32_t row_band, std::int32_t col_band) {
         // Relaxed, so that only the schedule orders the updates.
         log.at(logged.fetch_add(1, std::memory_order_relaxed)) = {row_band, col_band};
         hashes.visit(row_band, col_band);

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "events/item_share.hpp"
+#include "events/distributed_transpose.hpp"
 #include "job.hpp"
 #include "user_range.hpp"
 
@@ -69,7 +69,7 @@ TEST(alternating_item_share_is_a_range_of_the_transpose) {
     for (const int size : {2, 5}) {
       on_ranks(size, 2, [&](Run& run) {
         const UserRange own = all.share(run.ranks());
-        detail::ItemShare share(own.sorted(run), 0, run);
+        detail::DistributedTranspose share(own.sorted(run), 0, run);
         detail::Matrix numbers(own.n_users, 2);
         for (std::int32_t user = 0; user < own.n_users; ++user)
           numbers.row(user)[1] = static_cast<float>(own.first + user);
@@ -78,7 +78,8 @@ TEST(alternating_item_share_is_a_range_of_the_transpose) {
         const Csr expected = detail::transpose(all.sorted(run), run);
         const Csr& entries = share.entries();
         const std::int64_t first = expected.offsets[share.first()];
-        CHECK(run.ranks().before(entries.rows) == share.first() && run.ranks().sum(entries.rows) == all.n_items);
+        CHECK(run.ranks().exclusive_scan(entries.rows) == share.first() &&
+              run.ranks().sum(entries.rows) == all.n_items);
         for (std::int32_t row = 0; row < entries.rows; ++row) {
           CHECK(entries.row_size(row) == expected.row_size(share.first() + row));
         }

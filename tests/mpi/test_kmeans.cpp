@@ -76,7 +76,7 @@ struct Problem {
     if (!weights.empty()) extras.sample_weight = {weights.data() + begin, end - begin};
     Clustering found = detail::cluster_rows(rows.range(begin, end, storage), options, extras, run);
     CHECK(static_cast<std::int64_t>(found.labels.size()) == end - begin);
-    found.labels = run.ranks().gather<std::int32_t>(found.labels);
+    found.labels = run.ranks().allgatherv<std::int32_t>(found.labels);
     std::vector<double> first = found.centers;
     run.ranks().broadcast(first.data(), first.size());
     CHECK(first == found.centers);

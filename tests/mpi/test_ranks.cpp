@@ -24,18 +24,18 @@ void check_collectives(Ranks& ranks) {
   const int size = ranks.size();
   CHECK(ranks.sum(rank + 1) == size * (size + 1) / 2);
   CHECK(ranks.max(-rank) == 0);
-  CHECK(ranks.before(3) == 3 * rank);
+  CHECK(ranks.exclusive_scan(3) == 3 * rank);
   CHECK(ranks.mean(rank == size - 1 ? 7 : NAN, rank == size - 1 ? 2 : 0) == 7);
 
   std::vector<double> terms(101, rank + 1);
   ranks.sum(terms.data(), 101);
   CHECK(terms == std::vector<double>(101, 0.5 * size * (size + 1)));
 
-  RankRanges whose;
+  RankRanges owners;
   const std::vector<int> own(37 * rank, rank);
-  const std::vector<int> all = ranks.gather<int>(own, &whose);
-  CHECK(whose.total() == 37 * size * (size - 1) / 2);
-  for (std::int64_t at = 0; at < whose.total(); ++at) CHECK(all[at] == whose.owner(at));
+  const std::vector<int> all = ranks.allgatherv<int>(own, &owners);
+  CHECK(owners.total() == 37 * size * (size - 1) / 2);
+  for (std::int64_t at = 0; at < owners.total(); ++at) CHECK(all[at] == owners.owner(at));
 
   std::vector<int> announced(50, rank);
   ranks.broadcast(announced.data(), 50, size - 1);
@@ -47,30 +47,30 @@ void check_collectives(Ranks& ranks) {
     sizes.push_back(11 * rank * (to + 1));
     sent.insert(sent.end(), sizes.back(), (100 * rank) + to);
   }
-  const RankRanges incoming = ranks.incoming(RankRanges(sizes));
+  const RankRanges incoming = ranks.receive_ranges(RankRanges(sizes));
   std::vector<int> received(incoming.total());
-  ranks.exchange(sent.data(), RankRanges(sizes), received.data(), incoming);
+  ranks.alltoallv(sent.data(), RankRanges(sizes), received.data(), incoming);
   for (int from = 0; from < size; ++from) CHECK(incoming.size(from) == 11 * from * (rank + 1));
   for (std::int64_t at = 0; at < incoming.total(); ++at) CHECK(received[at] == (100 * incoming.owner(at)) + rank);
 }
 
-detail::Letter next_letter(Run& run) {
+detail::RankMessage next_message(Run& run) {
   for (;; std::this_thread::yield()) {
-    if (std::optional<detail::Letter> letter = run.ranks().receive()) return std::move(*letter);
+    if (std::optional<detail::RankMessage> message = run.ranks().receive()) return std::move(*message);
     run.check_interrupt();
   }
 }
 
-void check_letters(Run& run) {
+void check_messages(Run& run) {
   Ranks& ranks = run.ranks();
   const std::vector<std::size_t> lengths{300'000, 0, 1, 70'000, 5};
   for (const std::size_t length : lengths) {
     ranks.send((ranks.rank() + 1) % ranks.size(), detail::Bytes(length, static_cast<char>(ranks.rank())));
   }
   for (const std::size_t length : lengths) {
-    const detail::Letter letter = next_letter(run);
-    CHECK(letter.from == (ranks.rank() + ranks.size() - 1) % ranks.size());
-    CHECK(letter.bytes == detail::Bytes(length, static_cast<char>(letter.from)));
+    const detail::RankMessage message = next_message(run);
+    CHECK(message.from == (ranks.rank() + ranks.size() - 1) % ranks.size());
+    CHECK(message.bytes == detail::Bytes(length, static_cast<char>(message.from)));
   }
 }
 
@@ -78,7 +78,7 @@ TEST(collectives_give_every_rank_the_same) {
   on_every_size(1, [](Run& run) { check_collectives(run.ranks()); });
 }
 
-TEST(letters_arrive_whole_and_in_order) { on_ranks(3, 1, check_letters); }
+TEST(messages_arrive_whole_and_in_order) { on_ranks(3, 1, check_messages); }
 
 TEST(transfers_longer_than_a_piece_arrive_whole) {
   on_comm(3, [](MPI_Comm comm) {
@@ -87,7 +87,7 @@ TEST(transfers_longer_than_a_piece_arrive_whole) {
     Run run(context, transport.get());
     run.ranks().collective_scope("test", [&] {
       check_collectives(run.ranks());
-      check_letters(run);
+      check_messages(run);
     });
   });
 }
@@ -132,7 +132,7 @@ TEST(options_that_differ_are_shown_as_they_were_typed) {
   CHECK(detail::option_text(std::nextafter(0.1, 1.0)) != "0.1");
 }
 
-TEST(one_ranks_exception_reaches_ranks_that_meet_wait_or_work) {
+TEST(one_ranks_exception_reaches_ranks_that_synchronize_wait_or_work) {
   on_transport(4, [](detail::Transport& transport) {
     const RunContext context;
     Run run(context, &transport);
@@ -140,7 +140,7 @@ TEST(one_ranks_exception_reaches_ranks_that_meet_wait_or_work) {
     const auto work = [&] {
       ranks.send((ranks.rank() + 1) % 4, detail::Bytes(1 << 20));  // mostly never read
       if (ranks.rank() == 0) ranks.sum(1);
-      while (ranks.rank() == 1) next_letter(run);
+      while (ranks.rank() == 1) next_message(run);
       if (ranks.rank() == 2) throw DivergenceError("too steep");
       run.team(2, [&](int thread, int /*team_size*/) {
         while (!run.stopping(thread)) std::this_thread::yield();
@@ -149,7 +149,7 @@ TEST(one_ranks_exception_reaches_ranks_that_meet_wait_or_work) {
     CHECK_THROWS(DivergenceError, ranks.rank() == 2 ? "too steep" : "rank 2: too steep",
                  ranks.collective_scope("test", work));
     ranks.collective_scope("test", [&] {
-      check_letters(run);
+      check_messages(run);
       check_collectives(ranks);
     });
   });

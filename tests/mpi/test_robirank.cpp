@@ -32,8 +32,9 @@ struct Clicks {
   std::vector<float> values;
 };
 
-// Users `first` to `end`, numbered from 0. Each likes a third of the items of its camp, and dislikes a few of the next.
-Clicks camps(std::int32_t first, std::int32_t end, std::int32_t n_items, std::uint64_t seed = 0) {
+// Users `first` to `end`, numbered from 0. Each likes a third of the items of its cluster, and dislikes a few of the
+// next.
+Clicks clusters(std::int32_t first, std::int32_t end, std::int32_t n_items, std::uint64_t seed = 0) {
   Clicks clicks;
   clicks.n_users = end - first;
   clicks.n_items = n_items;
@@ -50,7 +51,7 @@ Clicks camps(std::int32_t first, std::int32_t end, std::int32_t n_items, std::ui
 Clicks share_of_camps(std::int32_t n_users, std::int32_t n_items, Run& run) {
   const int rank = run.ranks().rank();
   const int size = run.ranks().size();
-  return camps(n_users * rank / size, n_users * (rank + 1) / size, n_items);
+  return clusters(n_users * rank / size, n_users * (rank + 1) / size, n_items);
 }
 
 RoBiRankOptions plain_run(int passes) {
@@ -143,7 +144,7 @@ TEST(robirank_fits_with_more_ranks_than_items) {
 TEST(robirank_searches_with_ranks_that_have_no_rows_or_only_zeros) {
   on_ranks(4, 1, [](Run& run) {
     const int rank = run.ranks().rank();
-    Clicks clicks = camps(40 * rank, 40 * (rank == 0 ? 0 : rank + 1), 240);
+    Clicks clicks = clusters(40 * rank, 40 * (rank == 0 ? 0 : rank + 1), 240);
     if (rank == 2) std::fill(clicks.values.begin(), clicks.values.end(), 0.0F);
     RoBiRankOptions options;
     options.n_factors = 10;
@@ -174,7 +175,7 @@ TEST(robirank_takes_its_first_guess_of_the_penalty_from_all_ranks_rows) {
 
 TEST(robirank_stops_early_on_validation_data_that_one_rank_has) {
   on_ranks(3, 1, [](Run& run) {
-    const Clicks validation = run.ranks().rank() == 1 ? camps(60, 120, 240, 1) : Clicks{};
+    const Clicks validation = run.ranks().rank() == 1 ? clusters(60, 120, 240, 1) : Clicks{};
     RoBiRankOptions options = plain_run(8);
     options.early_stopping = true;
     const Recommender model = fit(share_of_camps(180, 240, run), options, run, {validation.events(), {}});
@@ -233,7 +234,7 @@ TEST(robirank_holds_out_the_same_likes_on_any_number_of_ranks) {
     int sampled = 0;
     for (std::int32_t user = 0; user < events.rows; ++user) sampled += events.row_size(user) < sizes[user] ? 1 : 0;
     CHECK(run.ranks().sum(sampled) == 3000);
-    const std::vector<std::int32_t> left = run.ranks().gather<std::int32_t>(events.indices);
+    const std::vector<std::int32_t> left = run.ranks().allgatherv<std::int32_t>(events.indices);
     if (run.ranks().is_single()) alone = left;
     CHECK(run.ranks().rank() != 0 || left == alone);
   });

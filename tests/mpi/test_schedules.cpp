@@ -11,8 +11,8 @@
 #include "core/dense.hpp"
 #include "job.hpp"
 #include "kernels/dispatch.hpp"
-#include "schedule/crew.hpp"
 #include "schedule/nomad.hpp"
+#include "schedule/nomad_workers.hpp"
 #include "schedule/ring.hpp"
 
 namespace parlearn::test {
@@ -53,7 +53,7 @@ class Training {
     std::int64_t time;
     std::int32_t row_band;  // counted through all ranks
     std::int32_t col_band;
-    std::int32_t deal;
+    std::int32_t partition;
     float weight;
   };
 
@@ -68,11 +68,11 @@ class Training {
                     {col_times_.data(), 8, 8}});
   }
 
-  [[nodiscard]] detail::TravellingColumns& columns() { return columns_; }
+  [[nodiscard]] detail::DistributedColumns& columns() { return columns_; }
 
-  void deal(std::int32_t number) {
-    deal_ = number;
-    columns_.deal(bands_in(number), n_bands_);
+  void partition(std::int32_t number) {
+    partition_ = number;
+    columns_.assign_bands(bands_in(number), n_bands_);
   }
 
   void visit(std::int32_t row_band, std::int32_t col_band, double weight = 1) {
@@ -80,7 +80,8 @@ class Training {
     for (const std::int32_t col : columns_.cols_of(col_band)) time = std::max(time, col_times_[col]);
     row_times_[row_band] = ++time;
     for (const std::int32_t col : columns_.cols_of(col_band)) col_times_[col] = time;
-    const Visit visit{time, (run_.ranks().rank() * kRowBands) + row_band, col_band, deal_, static_cast<float>(weight)};
+    const Visit visit{time, (run_.ranks().rank() * kRowBands) + row_band, col_band, partition_,
+                      static_cast<float>(weight)};
     step(visit);
     const std::scoped_lock lock(mutex_);
     log_.push_back(visit);
@@ -88,8 +89,8 @@ class Training {
 
   // Returns all ranks' visits.
   std::vector<Visit> check_against_replay() {
-    columns_.share();
-    std::vector<Visit> visits = run_.ranks().gather<Visit>(log_);
+    columns_.allgather();
+    std::vector<Visit> visits = run_.ranks().allgatherv<Visit>(log_);
     std::sort(visits.begin(), visits.end(),
               [](const Visit& left, const Visit& right) { return left.time < right.time; });
     Training serial(n_bands_, run_);
@@ -106,14 +107,14 @@ class Training {
   }
 
  private:
-  [[nodiscard]] std::vector<std::int32_t> bands_in(std::int32_t deal) const {
-    std::vector<std::int32_t> bands = Random(deal, Stream::kBands).permutation(kCols);
+  [[nodiscard]] std::vector<std::int32_t> bands_in(std::int32_t partition) const {
+    std::vector<std::int32_t> bands = Random(partition, Stream::kBands).permutation(kCols);
     for (std::int32_t& band : bands) band %= n_bands_;
     return bands;
   }
 
   void step(const Visit& visit) {
-    const std::vector<std::int32_t> bands = bands_in(visit.deal);
+    const std::vector<std::int32_t> bands = bands_in(visit.partition);
     std::vector<detail::Entry> block;
     for (std::int32_t row = visit.row_band * kBandRows; row < (visit.row_band + 1) * kBandRows; ++row) {
       for (std::int32_t col = 0; col < kCols; ++col) {
@@ -131,28 +132,28 @@ class Training {
   Rows items_;
   std::array<std::int64_t, kRowBands> row_times_{};
   std::array<std::int64_t, kCols> col_times_{};
-  detail::TravellingColumns columns_;
-  std::int32_t deal_ = 0;
+  detail::DistributedColumns columns_;
+  std::int32_t partition_ = 0;
   std::mutex mutex_;
   std::vector<Visit> log_;
 };
 
 // Now and then, and differently in each run.
-void dawdle() {
+void random_delay() {
   if (std::chrono::steady_clock::now().time_since_epoch().count() / 64 % 16 != 0) return;
   std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
-// Two passes on one deal, and one on another.
-std::array<std::vector<float>, 2> train_round_ring(std::int32_t n_bands, Run& run) {
+// Two passes on one partition, and one on another.
+std::array<std::vector<float>, 2> train_dsgd(std::int32_t n_bands, Run& run) {
   Training training(n_bands, run);
   for (int pass = 0; pass < 3; ++pass) {
-    if (pass != 1) training.deal(pass);
-    detail::visit_round_ring(training.columns(), kRowBands, Random(pass, Stream::kBlockOrder), run,
-                             [&](std::int32_t row_band, std::int32_t col_band, int /*thread*/) {
-                               dawdle();
-                               training.visit(row_band, col_band);
-                             });
+    if (pass != 1) training.partition(pass);
+    detail::visit_dsgd_ring(training.columns(), kRowBands, Random(pass, Stream::kBlockOrder), run,
+                            [&](std::int32_t row_band, std::int32_t col_band, int /*thread*/) {
+                              random_delay();
+                              training.visit(row_band, col_band);
+                            });
   }
   std::vector<int> visits(run.ranks().size() * kRowBands * n_bands);
   for (const auto& visit : training.check_against_replay()) ++visits[(visit.row_band * n_bands) + visit.col_band];
@@ -164,34 +165,34 @@ TEST(the_ring_equals_one_serial_order_at_any_thread_counts) {
   for (int size = 1; size <= job_size(); ++size) {
     const std::int32_t n_bands = size == 4 ? 2 : 13;
     std::array<std::vector<float>, 2> expected;
-    on_ranks(size, 1, [&](Run& run) { expected = train_round_ring(n_bands, run); });
-    on_ranks(size, 3, [&](Run& run) { CHECK(train_round_ring(n_bands, run) == expected); });
+    on_ranks(size, 1, [&](Run& run) { expected = train_dsgd(n_bands, run); });
+    on_ranks(size, 3, [&](Run& run) { CHECK(train_dsgd(n_bands, run) == expected); });
   }
 }
 
 // Returns how many visits each rank made. Rank 2 has no rows.
-std::vector<int> check_laps(std::int32_t n_bands, int laps, int slow_rank, Run& run) {
+std::vector<int> check_epochs(std::int32_t n_bands, int epochs, int slow_rank, Run& run) {
   const int rank = run.ranks().rank();
   const int size = run.ranks().size();
-  const int stations = size > 2 ? size - 1 : size;
+  const int nodes = size > 2 ? size - 1 : size;
   Training training(n_bands, run);
-  training.deal(0);
-  std::atomic<int> laps_opened{0};
+  training.partition(0);
+  std::atomic<int> epochs_started{0};
   const auto visit = [&](const detail::TokenVisit& at) {
-    dawdle();
+    random_delay();
     if (rank == slow_rank) std::this_thread::sleep_for(std::chrono::microseconds(300));
     CHECK(at.weight > 0 && at.weight <= 2);
-    laps_opened += at.opens_lap ? 1 : 0;
+    epochs_started += at.starts_epoch ? 1 : 0;
     training.visit(at.row_band, at.col_band, at.weight);
-    return detail::Tally{static_cast<double>(at.lap), 1};
+    return detail::EpochTotals{static_cast<double>(at.epoch), 1};
   };
   int reports = 0;
-  const auto report = [&](const detail::Tally& lap) {
-    CHECK(lap.count == n_bands * stations * kRowBands && lap.sum == lap.count * reports++);
+  const auto report = [&](const detail::EpochTotals& epoch) {
+    CHECK(epoch.count == n_bands * nodes * kRowBands && epoch.sum == epoch.count * reports++);
   };
-  detail::visit_by_roaming_tokens(training.columns(), rank == 2 ? 0 : kRowBands, Random(0, Stream::kBlockOrder), run,
-                                  {laps, visit, report});
-  CHECK(reports == laps && run.ranks().sum(laps_opened.load()) == laps * n_bands);
+  detail::visit_distributed_nomad(training.columns(), rank == 2 ? 0 : kRowBands, Random(0, Stream::kBlockOrder), run,
+                                  {epochs, visit, report});
+  CHECK(reports == epochs && run.ranks().sum(epochs_started.load()) == epochs * n_bands);
 
   std::vector<int> visits(size);
   std::vector<double> weights(size * kRowBands * n_bands);
@@ -200,18 +201,18 @@ std::vector<int> check_laps(std::int32_t n_bands, int laps, int slow_rank, Run& 
     weights[(made.row_band * n_bands) + made.col_band] += made.weight;
   }
   for (std::size_t block = 0; block < weights.size(); ++block) {
-    CHECK_NEAR(weights[block], block / n_bands / kRowBands == 2 ? 0 : laps, 1.001 - (1.0 / stations));
+    CHECK_NEAR(weights[block], block / n_bands / kRowBands == 2 ? 0 : epochs, 1.001 - (1.0 / nodes));
   }
   return visits;
 }
 
-TEST(roaming_tokens_are_all_counted_and_equal_a_serial_replay) {
-  on_every_size(2, [](Run& run) { check_laps(run.ranks().size() == 4 ? 2 : 17, 4, -1, run); });
+TEST(distributed_nomad_counts_every_token_and_equals_a_serial_replay) {
+  on_every_size(2, [](Run& run) { check_epochs(run.ranks().size() == 4 ? 2 : 17, 4, -1, run); });
 }
 
-TEST(roaming_tokens_pass_a_slow_rank_by_and_keep_its_weight) {
+TEST(distributed_nomad_skips_a_slow_rank_and_keeps_its_weight) {
   on_ranks(2, 1, [](Run& run) {
-    const std::vector<int> visits = check_laps(8, 12, 1, run);
+    const std::vector<int> visits = check_epochs(8, 12, 1, run);
     CHECK(visits[0] > visits[1]);
   });
 }
@@ -224,37 +225,37 @@ TEST(an_exception_ends_the_schedules_on_all_ranks) {
       Run run(context, &transport);
       const auto visit = [&](auto... /*block*/) {
         if (transport.rank() == 1) throw std::runtime_error("a bad block");
-        return detail::Tally{};
+        return detail::EpochTotals{};
       };
       const auto train = [&] {
         Training training(6, run);
-        training.deal(0);
+        training.partition(0);
         const Random order(0, Stream::kBlockOrder);
-        if (!by_tokens) return detail::visit_round_ring(training.columns(), kRowBands, order, run, visit);
-        detail::visit_by_roaming_tokens(training.columns(), kRowBands, order, run, {3, visit, [](auto /*lap*/) {}});
+        if (!by_tokens) return detail::visit_dsgd_ring(training.columns(), kRowBands, order, run, visit);
+        detail::visit_distributed_nomad(training.columns(), kRowBands, order, run, {3, visit, [](auto /*epoch*/) {}});
       };
       CHECK_THROWS(std::runtime_error, "a bad block", run.ranks().collective_scope("test", train));
     });
   }
 }
 
-TEST(a_worker_takes_tokens_by_turn_and_counts_those_that_wait) {
-  detail::Crew crew(2);
+TEST(a_worker_takes_tokens_by_priority_and_counts_those_that_wait) {
+  detail::NomadWorkers pool(2);
   std::vector<detail::BandToken> tokens(4);
-  const auto hand = [&](int token, std::uint64_t turn, std::vector<std::int32_t> workers) {
-    tokens[token].turn = turn;
+  const auto hand = [&](int token, std::uint64_t priority, std::vector<std::int32_t> workers) {
+    tokens[token].priority = priority;
     tokens[token].unvisited = std::move(workers);
-    crew.forward(tokens[token]);
+    pool.forward(tokens[token]);
   };
   hand(0, 9, {0});
   hand(1, 5, {0});
-  CHECK(crew.take_by_turn(0) == &tokens[1]);
+  CHECK(pool.take_by_priority(0) == &tokens[1]);
   hand(2, 1, {0, 1});
   hand(3, 7, {0});
-  CHECK(crew.take_by_turn(1) == &tokens[2]);
-  CHECK(crew.take_by_turn(0) == &tokens[3]);
-  CHECK(crew.take_by_turn(0) == tokens.data());
-  CHECK(crew.take_by_turn(0) == nullptr);
+  CHECK(pool.take_by_priority(1) == &tokens[2]);
+  CHECK(pool.take_by_priority(0) == &tokens[3]);
+  CHECK(pool.take_by_priority(0) == tokens.data());
+  CHECK(pool.take_by_priority(0) == nullptr);
 }
 
 }  // namespace

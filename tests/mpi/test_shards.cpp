@@ -14,7 +14,7 @@
 #include "parlearn/partial_fit.hpp"
 #include "recommenders/base/state.hpp"
 #include "recommenders/codecs/recommender_codec.hpp"
-#include "recommenders/shards/deal.hpp"
+#include "recommenders/shards/distribute.hpp"
 #include "recommenders/shards/shards.hpp"
 
 namespace parlearn::test {
@@ -253,7 +253,7 @@ TEST(shards_evaluate_lists_as_one_process) {
     for (const Ids ids : {Ids::kNone, Ids::kIntegers, Ids::kText}) {
       const Evaluation shared = mpi::evaluate_lists(comm, job.part(lists, ids).data(), job.part(train, ids).data(),
                                                     job.part(test, ids).data());
-      // Dealing renumbers the items, and their numbers break the ties that decide coverage.
+      // Distributing renumbers the items, and their numbers break the ties that decide coverage.
       check_same_figures(shared, mpi::evaluate_lists(MPI_COMM_SELF, Part(lists, ids).data(), Part(train, ids).data(),
                                                      Part(test, ids).data()));
       const Evaluation plain = evaluate_lists(Part(lists, ids).data(), Part(train, ids).data(), Part(test, ids).data());
@@ -272,8 +272,8 @@ TEST(shards_outnumber_users_and_items) {
   });
 }
 
-// Enough for several rounds of dealing, and of merging ids.
-TEST(shards_deal_many_events_evenly_and_in_order) {
+// Enough for several rounds of distributing, and of merging ids.
+TEST(shards_distribute_many_events_evenly_and_in_order) {
   constexpr std::int32_t kSize = 600'000;
   on_ranks(3, 1, [](Run& run) {
     const int rank = run.ranks().rank();
@@ -285,14 +285,15 @@ TEST(shards_deal_many_events_evenly_and_in_order) {
       users[at] = static_cast<std::int32_t>(at % 39'000);
       values[at] = (rank * 1e6) + static_cast<double>(at) + 0.1;
     }
-    const detail::Dealt dealt = detail::deal({{users, users, values}, IdMap(ids), IdMap(ids)}, nullptr, run);
-    CHECK(dealt.owners.total() == 40'000);
-    CHECK(run.ranks().sum(dealt.size) == kSize * 3 / 2);
-    CHECK(std::abs(dealt.size - (kSize / 2)) < 30);
-    CHECK(std::is_sorted(dealt.doubles.begin(), dealt.doubles.end()));
-    for (std::int64_t at = 0; at < dealt.size; ++at) {
-      const std::int64_t id = ids[static_cast<std::int64_t>(dealt.doubles[at]) % 1'000'000 % 39'000];
-      CHECK(dealt.user_ids.integer(dealt.users[at]) == id && dealt.item_ids.integer(dealt.items[at]) == id);
+    const detail::LocalEvents local =
+        detail::distribute_events({{users, users, values}, IdMap(ids), IdMap(ids)}, nullptr, run);
+    CHECK(local.owners.total() == 40'000);
+    CHECK(run.ranks().sum(local.size) == kSize * 3 / 2);
+    CHECK(std::abs(local.size - (kSize / 2)) < 30);
+    CHECK(std::is_sorted(local.doubles.begin(), local.doubles.end()));
+    for (std::int64_t at = 0; at < local.size; ++at) {
+      const std::int64_t id = ids[static_cast<std::int64_t>(local.doubles[at]) % 1'000'000 % 39'000];
+      CHECK(local.user_ids.integer(local.users[at]) == id && local.item_ids.integer(local.items[at]) == id);
     }
   });
 }
@@ -319,7 +320,7 @@ TEST(shards_stream_large_tensors_into_one_file) {
   });
 }
 
-TEST(shards_settle_repeats_across_ranks) {
+TEST(shards_merge_repeats_across_ranks) {
   const EventRows rows{{7, 1, 1}, {7, 2, 5}, {9, 1, 4}, {7, 1, 2}, {8, 2, 3}, {9, 1, 1}, {7, 1, 6}, {8, 1, 2}};
   for (const int size : {1, 4}) {
     on_transport(size, [&](detail::Transport& transport) {

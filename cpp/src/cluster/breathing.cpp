@@ -35,7 +35,7 @@ std::vector<std::int32_t> draw_members(const Partition& partition, const std::ve
   const Members members = members_of(partition.points, partition.labels, partition.centers.slots(), partition.run);
   std::vector<std::int64_t> counts(slots.size());
   for (std::size_t at = 0; at < slots.size(); ++at) counts[at] = members.of(slots[at]).count;
-  counts = ranks.gather<std::int64_t>(counts);
+  counts = ranks.allgatherv<std::int64_t>(counts);
   std::vector<std::int32_t> rows(slots.size(), kElsewhere);
   std::vector<std::int64_t> sizes(ranks.size());
   for (std::size_t at = 0; at < slots.size(); ++at) {

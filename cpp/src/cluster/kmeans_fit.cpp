@@ -180,14 +180,14 @@ void require_one_fit(const KMeansOptions& settings, const std::optional<Centers>
 }  // namespace
 
 KMeansOptions settled(KMeansOptions options, bool has_centers, int random_starts) {
-  OptionFields<KMeansOptions>::check_settled(options);
+  OptionFields<KMeansOptions>::check_resolved(options);
   const bool is_greedy = choose("init", kSeedings, options.init) == Seeding::kPlusPlus;
   options.n_init = has_centers ? 1 : options.n_init.value_or(is_greedy ? 1 : random_starts);
   options.refine = options.refine.value_or(!has_centers);
   return options;
 }
 
-void OptionFields<KMeansOptions>::check_settled(const KMeansOptions& options) {
+void OptionFields<KMeansOptions>::check_resolved(const KMeansOptions& options) {
   check_at_least_one("n_clusters", static_cast<double>(options.n_clusters));
   center_metric(options.metric);
   choose("init", kSeedings, options.init);
@@ -226,7 +226,7 @@ Clustering cluster_rows(const FeatureMatrix& rows, const KMeansOptions& options,
                         bool reports) {
   const KMeansOptions settings = settled(options, has_centers(extras), kRandomStarts);
   require_center_memory(settings.n_clusters, rows.cols());
-  const FeatureMatrix part = checked_part(rows, "X", run);
+  const FeatureMatrix part = check_local_rows(rows, "X", run);
   require_rows(run.ranks().sum(part.rows()), settings.n_clusters);
   const Points points(part, center_metric(settings.metric), extras.sample_weight, run);
   points.require_weight(run);

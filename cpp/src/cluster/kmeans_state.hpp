@@ -62,7 +62,7 @@ struct OptionFields<KMeansOptions> {
     for_shared_kmeans_fields<KMeansOptions>(visit);
   }
 
-  static void check_settled(const KMeansOptions& options);
+  static void check_resolved(const KMeansOptions& options);
 };
 
 template <>
@@ -80,7 +80,7 @@ struct OptionFields<MiniBatchKMeansOptions> {
     visit("reassignment_ratio", &Options::reassignment_ratio);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 }  // namespace parlearn::detail

@@ -36,7 +36,7 @@ Vacancies find_vacancies(const Partition& partition) {
 double mean_variance(const Points& points, Run& run) {
   const auto row = static_cast<std::int32_t>(points.first_with_weight());
   const bool has_weight = row < points.rows();
-  const bool leads = run.ranks().before(has_weight ? 1 : 0) == 0 && has_weight;
+  const bool leads = run.ranks().exclusive_scan(has_weight ? 1 : 0) == 0 && has_weight;
   const std::unique_ptr<Partition> whole =
       make_partition(points, centers_at(points, {leads ? row : kElsewhere}, run), run);
   whole->assign();

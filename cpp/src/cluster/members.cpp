@@ -17,7 +17,7 @@ std::vector<std::int32_t> merge_ranks(const std::vector<Ranked>& own, std::int64
   std::vector<double> keys(own.size());
   std::transform(own.begin(), own.end(), keys.begin(), [](const Ranked& ranked) { return ranked.first; });
   RankRanges whose;
-  keys = ranks.gather<double>(keys, &whose);
+  keys = ranks.allgatherv<double>(keys, &whose);
   std::vector<std::int64_t> order(keys.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](auto left, auto right) { return keys[left] < keys[right]; });

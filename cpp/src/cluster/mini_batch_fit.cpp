@@ -34,7 +34,7 @@ KMeansOptions start_options(const Options& options) {
 }
 
 Options settled_batches(Options options, const ClusterExtras& extras) {
-  OptionFields<Options>::check_settled(options);
+  OptionFields<Options>::check_resolved(options);
   const KMeansOptions start = settled(start_options(options), has_centers(extras), kRandomBatchStarts);
   options.n_init = start.n_init;
   options.refine = start.refine;
@@ -174,8 +174,8 @@ MiniBatchKMeans learn_from(const Points& points, const Options& options, Centers
 
 }  // namespace
 
-void OptionFields<MiniBatchKMeansOptions>::check_settled(const Options& options) {
-  OptionFields<KMeansOptions>::check_settled(start_options(options));
+void OptionFields<MiniBatchKMeansOptions>::check_resolved(const Options& options) {
+  OptionFields<KMeansOptions>::check_resolved(start_options(options));
   if (center_metric(options.metric) == CenterMetric::kManhattan) {
     throw std::invalid_argument("metric 'manhattan' needs medians, which batches cannot keep up; use KMeans");
   }
@@ -188,7 +188,7 @@ void OptionFields<MiniBatchKMeansOptions>::check_settled(const Options& options)
 }
 
 MiniBatchKMeans ClusteringAccess::with_settings(MiniBatchKMeans model, const Options& options) {
-  OptionFields<Options>::check_settled(options);
+  OptionFields<Options>::check_resolved(options);
   Options& settings = model.settings_;
   if (options.n_clusters != settings.n_clusters || options.metric != settings.metric) {
     throw std::invalid_argument("n_clusters and metric cannot change between calls of partial_fit; fit starts afresh");

@@ -90,7 +90,7 @@ void Moments::pool(const Moments& own, Run& run) {
   // A worn cluster takes the anchor of the rank that has most of its weight.
   Ranks& ranks = run.ranks();
   const auto n_worn = static_cast<std::int64_t>(worn.size());
-  weights = ranks.gather<double>(weights);
+  weights = ranks.allgatherv<double>(weights);
   Buffer<double> fresh(n_worn * stride_);
   for (std::int64_t at = 0; at < n_worn; ++at) {
     int heaviest = 0;

@@ -27,7 +27,7 @@ class Candidates {
 
   // Each rank brings some of its own rows.
   void add(const std::vector<std::int32_t>& rows) {
-    const std::int64_t own_first = size_ + run_.ranks().before(rows.size());
+    const std::int64_t own_first = size_ + run_.ranks().exclusive_scan(rows.size());
     for (std::size_t at = 0; at < rows.size(); ++at) own_numbers_.push_back(own_first + at);
     own_rows_.insert(own_rows_.end(), rows.begin(), rows.end());
     const Sample arrived(points_, rows, {}, run_, Holding::kAllRows);

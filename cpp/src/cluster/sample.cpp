@@ -22,7 +22,7 @@ FeatureMatrix copy_dense(MatrixView<const Real> source, const std::vector<std::i
   run.for_ranges(rows.size(), grain_for(cols + 16), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t at = begin; at < end; ++at) std::copy_n(source.row(rows[at]), cols, own + (at * cols));
   });
-  run.ranks().gather_in_place(values.data(), whose, cols);
+  run.ranks().allgatherv_in_place(values.data(), whose, cols);
   return MatrixView<const Real>(values.data(), whose.total(), cols);
 }
 
@@ -59,7 +59,7 @@ Sample::Sample(const Points& source, std::vector<std::int32_t> rows, std::vector
                Holding holding)
     : rows_(std::move(rows)), weights_(std::move(weights)) {
   const auto gather = [&] {
-    weights_ = run.ranks().gather<double>(weights_);
+    weights_ = run.ranks().allgatherv<double>(weights_);
     points_.emplace(copy_rows(source, run), source.metric(), weights_, run);
   };
   holding == Holding::kAllRows ? gather() : run.ranks().local_scope(gather);
@@ -79,7 +79,7 @@ FeatureMatrix Sample::copy_sparse(const SparseView& source, Run& run) {
   offsets_ = Buffer<std::int64_t>(whose.total() + 1);
   std::int64_t* own = &offsets_[whose.begin(ranks.rank())];
   for (std::int64_t at = 0; at < count; ++at) own[at + 1] = source.offsets[rows_[at] + 1] - source.offsets[rows_[at]];
-  ranks.gather_in_place(offsets_.data() + 1, whose);
+  ranks.allgatherv_in_place(offsets_.data() + 1, whose);
   std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
   const RankRanges stored = ranks.ranges(own[count] - own[0]);
   indices_ = Buffer<std::int32_t>(stored.total());
@@ -94,8 +94,8 @@ FeatureMatrix Sample::copy_sparse(const SparseView& source, Run& run) {
       }
     }
   });
-  ranks.gather_in_place(indices_.data(), stored);
-  ranks.gather_in_place(doubles_.data(), stored);
+  ranks.allgatherv_in_place(indices_.data(), stored);
+  ranks.allgatherv_in_place(doubles_.data(), stored);
   return SparseView{whose.total(), source.cols, offsets_, indices_, doubles_};
 }
 

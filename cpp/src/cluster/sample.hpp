@@ -24,7 +24,7 @@ ClusterWeights weigh_clusters(const Points& points, const std::int32_t* labels, 
 template <class Chance>
 std::vector<std::int32_t> draw_rows(const Points& points, std::uint64_t seed, Run& run, const Chance& chance_of) {
   constexpr std::int64_t kGrain = 1 << 14;
-  const std::int64_t first_row = run.ranks().before(points.rows());
+  const std::int64_t first_row = run.ranks().exclusive_scan(points.rows());
   std::vector<std::vector<std::int32_t>> drawn((points.rows() / kGrain) + 1);
   run.for_ranges(points.rows(), kGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     Random random(seed, Stream::kSeeding, first_row + begin + 1);

@@ -119,7 +119,7 @@ Centers random_partition(const Points& points, std::int64_t count, std::uint64_t
   // A cluster that draws no row keeps a random one as its centre.
   Centers centers = centers_at(points, random_rows(points, count, seed, run), run);
   std::vector<std::int32_t> labels(points.rows());
-  const std::int64_t first_row = run.ranks().before(points.rows());
+  const std::int64_t first_row = run.ranks().exclusive_scan(points.rows());
   run.for_ranges(points.rows(), 1 << 16, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     Random random(~seed, Stream::kSeeding, first_row + begin);
     for (std::int64_t row = begin; row < end; ++row) labels[row] = static_cast<std::int32_t>(random.below(count));
@@ -157,7 +157,7 @@ std::vector<std::int32_t> plus_plus_rows(const Points& points, std::int64_t coun
 
 std::vector<std::int32_t> random_rows(const Points& points, std::int64_t count, std::uint64_t seed, Run& run) {
   // The rows with the highest ln(u) / weight are such a draw (Efraimidis and Spirakis, 2006).
-  const std::int64_t first_row = run.ranks().before(points.rows());
+  const std::int64_t first_row = run.ranks().exclusive_scan(points.rows());
   const bool is_weighted = run.ranks().any(points.is_weighted());
   const auto keys_of = [&](const RowList& range, double* keys, int /*thread*/) {
     Random random(seed, Stream::kSeeding, first_row + range.first);

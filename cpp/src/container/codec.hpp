@@ -78,7 +78,7 @@ Options read_options(const ContainerReader& file) {
   Fields::for_each(
       [&](const char* name, auto field) { read_setting(file, std::string("settings.") + name, settings.*field); });
   try {
-    Fields::check_settled(settings);
+    Fields::check_resolved(settings);
   } catch (const std::invalid_argument& error) {
     file.refuse(std::string("its settings are out of range: ") + error.what());
   }

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "container/container_integrity.hpp"
-#include "core/matrix_rows.hpp"
+#include "core/dense.hpp"
 #include "parlearn/errors.hpp"
 
 namespace parlearn::detail {

@@ -13,7 +13,7 @@
 
 namespace parlearn::detail {
 
-/// In an expected shape: any extent will do.
+/// In an expected shape, matches any extent.
 inline constexpr std::int64_t kAnyExtent = -1;
 
 /// Reads a model's parts straight into their final storage. A part that is missing, or of another type or shape

@@ -63,8 +63,8 @@ void ContainerWriter::add_rows(const std::string& name, MatrixView<const float> 
   add(name, {rows.rows(), rows.cols()}, rows, nullptr);
 }
 
-void ContainerWriter::add_made_rows(const std::string& name, std::int64_t rows, std::int64_t cols,
-                                    std::function<void(std::int64_t, float*)> make) {
+void ContainerWriter::add_generated_rows(const std::string& name, std::int64_t rows, std::int64_t cols,
+                                         std::function<void(std::int64_t, float*)> make) {
   const auto made = std::make_shared<std::vector<float>>(cols);
   add(name, {rows, cols}, MatrixView<const float>(nullptr, rows, cols), made).bytes.row =
       [target = made->data(), make = std::move(make)](std::int64_t row) {
@@ -102,7 +102,7 @@ void ContainerWriter::add_shares(Ranks& ranks, const std::function<void(Containe
     if (tensor.is_offsets) {
       // A rank's first offset is the last of the rank before.
       const auto* offsets = reinterpret_cast<const std::int64_t*>(tensor.bytes.row(0));
-      const std::int64_t before = ranks.before(offsets[tensor.shape[0] - 1]);
+      const std::int64_t before = ranks.exclusive_scan(offsets[tensor.shape[0] - 1]);
       const auto shifted =
           std::make_shared<std::vector<std::int64_t>>(offsets + (ranks.rank() > 0 ? 1 : 0), offsets + tensor.shape[0]);
       for (std::int64_t& offset : *shifted) offset += before;

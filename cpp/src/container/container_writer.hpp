@@ -28,8 +28,8 @@ class ContainerWriter {
   void add_matrix(const std::string& name, const Matrix& matrix);
   void add_rows(const std::string& name, MatrixView<const float> rows);
   /// A matrix that is never held whole: make(row, target) fills each row as it is written.
-  void add_made_rows(const std::string& name, std::int64_t rows, std::int64_t cols,
-                     std::function<void(std::int64_t, float*)> make);
+  void add_generated_rows(const std::string& name, std::int64_t rows, std::int64_t cols,
+                          std::function<void(std::int64_t, float*)> make);
   void add_texts(const std::string& name, const std::vector<std::string_view>& texts);
   void add_ids(const std::string& name, const IdMap& ids);
 
@@ -57,7 +57,7 @@ class ContainerWriter {
   }
   void add_flag(const std::string& name) { add_scalar<std::uint8_t>(name, 1); }
 
-  /// Puts those of these tensors that it has in this order, in the places that they take up. All have one element size.
+  /// Reorders the named tensors among the positions that they occupy, skipping absent ones. All have one element size.
   void arrange(const std::vector<std::string>& names);
 
   /// The number of bytes that write() gives.

@@ -50,7 +50,7 @@ fs::path follow_links(const fs::path& path) {
   fail(path, ELOOP);
 }
 
-// Makes a rename last. Some folders cannot be opened or synced; the file is in place all the same.
+// Makes a rename durable. Some folders cannot be opened or synced; the file is in place all the same.
 void sync_folder(const fs::path& folder, const fs::path& path) {
   const Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (opened.number() >= 0 && fsync(opened.number()) != 0 && errno != EINVAL && errno != ENOTSUP) fail(path);

@@ -42,7 +42,7 @@ void relay(const ByteRows& own, const RankRanges& shares, const ByteSink& sink, 
       const std::int64_t first = std::max<std::int64_t>(0, begin - shares.begin(rank));
       copy_range(own, first, first + outgoing[0], chunk.data());
     }
-    ranks.exchange(chunk.data(), RankRanges(outgoing), chunk.data(), RankRanges(incoming));
+    ranks.alltoallv(chunk.data(), RankRanges(outgoing), chunk.data(), RankRanges(incoming));
     if (rank == 0) sink({chunk.data(), static_cast<std::size_t>(end - begin)});
   }
 }

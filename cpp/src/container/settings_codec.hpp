@@ -87,7 +87,7 @@ Options read_settled(const ContainerReader& file, const std::string& prefix, con
         file.refuse(std::string("its setting ") + name + " is out of range");
       }
     });
-    OptionFields<Options>::check_settled(options);  // Folding in a new user solves with these.
+    OptionFields<Options>::check_resolved(options);  // Folding in a new user solves with these.
   } catch (const std::bad_variant_access&) {
     file.refuse("its settings are malformed");
   } catch (const std::invalid_argument& error) {

@@ -32,7 +32,7 @@ FeatureMatrix no_rows(const Layout& layout) {
 
 }  // namespace
 
-FeatureMatrix checked_part(const FeatureMatrix& part, const std::string& name, Run& run) {
+FeatureMatrix check_local_rows(const FeatureMatrix& part, const std::string& name, Run& run) {
   Ranks& ranks = run.ranks();
   if (ranks.is_single()) {
     check_features(part, name, run);

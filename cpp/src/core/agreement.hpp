@@ -19,7 +19,7 @@ namespace parlearn::detail {
 
 /// check_features for this rank's part of the rows, which must be as wide as the others' and stored as they are.
 /// A part with no rows may have any shape, and comes back with theirs.
-FeatureMatrix checked_part(const FeatureMatrix& part, const std::string& name, Run& run);
+FeatureMatrix check_local_rows(const FeatureMatrix& part, const std::string& name, Run& run);
 
 template <class T>
 std::string option_text(const T& value) {

@@ -17,7 +17,7 @@ inline std::int64_t chunk_end(std::int64_t chunk, std::int64_t size) {
   return std::min(size, (chunk + 1) * kChunkEntries);
 }
 
-/// How many buckets suit `size` entries.
+/// About 2^15 entries a bucket, to fit a core's cache, and at most 2^10 buckets, so that the scatter's cursors do too.
 inline std::int64_t bucket_count(std::int64_t size) { return std::clamp<std::int64_t>(size >> 15U, 1, 1 << 10); }
 
 /// For buckets of consecutive rows: row r is in bucket r >> shift, and its place there fits 16 bits.

@@ -30,4 +30,8 @@ class Matrix {
   std::int64_t cols_ = 0;
 };
 
+inline MatrixView<float> all_rows(Matrix& matrix) {
+  return {matrix.row(0), matrix.rows(), matrix.cols(), matrix.stride()};
+}
+
 }  // namespace parlearn::detail

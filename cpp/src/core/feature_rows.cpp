@@ -8,8 +8,6 @@
 #include <stdexcept>
 #include <type_traits>
 
-#include "core/distance_checks.hpp"
-#include "core/feature_gaps.hpp"
 #include "support/value_limits.hpp"
 
 namespace parlearn::detail {
@@ -62,9 +60,10 @@ bool any_above(const void* items, std::int64_t count, Bits mask, Bits most) {
   return signs > ~Bits{0} / 2;
 }
 
-// Less their signs, floats are ordered as their bits are, with NaN last. A doubtful run is then looked at one by one.
+// Without the sign bit, floats are ordered as their bits are, with NaN last. This is a fast screen: the caller then
+// checks the values one by one.
 template <class Real>
-bool has_doubtful_value(const Real* values, std::int64_t count, AllowedValues allowed) {
+bool may_have_bad_value(const Real* values, std::int64_t count, AllowedValues allowed) {
   using Bits = std::conditional_t<std::is_same_v<Real, float>, std::uint32_t, std::uint64_t>;
   const auto rounded_limit = static_cast<Real>(kMaxValue);
   Bits limit = 0;
@@ -78,20 +77,20 @@ bool has_bad_index(const Index* indices, std::int64_t count, std::int64_t cols) 
   return any_above<Bits>(indices, count, ~Bits{0}, cols - 1);
 }
 
-bool has_doubtful_entry(const SparseView& sparse, std::int64_t first, std::int64_t count, AllowedValues allowed) {
+bool may_have_bad_entry(const SparseView& sparse, std::int64_t first, std::int64_t count, AllowedValues allowed) {
   if (count == 0) return false;
   const bool bad_index = sparse.indices.int32s() != nullptr
                              ? has_bad_index(sparse.indices.int32s() + first, count, sparse.cols)
                              : has_bad_index(sparse.indices.int64s() + first, count, sparse.cols);
   return bad_index ||
-         (sparse.values.holds_floats() ? has_doubtful_value(sparse.values.floats() + first, count, allowed)
-                                       : has_doubtful_value(sparse.values.doubles() + first, count, allowed));
+         (sparse.values.holds_floats() ? may_have_bad_value(sparse.values.floats() + first, count, allowed)
+                                       : may_have_bad_value(sparse.values.doubles() + first, count, allowed));
 }
 
 template <class Real>
 std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::int64_t end, AllowedValues allowed) {
   for (std::int64_t row = begin; row < end; ++row) {
-    if (!has_doubtful_value(dense.row(row), dense.cols(), allowed)) continue;
+    if (!may_have_bad_value(dense.row(row), dense.cols(), allowed)) continue;
     for (std::int64_t col = 0; col < dense.cols(); ++col) {
       if (!is_usable(dense(row, col), allowed)) return value_fault(dense(row, col), row, col);
     }
@@ -100,7 +99,7 @@ std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::in
 }
 
 std::string rows_fault(const SparseView& sparse, std::int64_t begin, std::int64_t end, AllowedValues allowed) {
-  if (!has_doubtful_entry(sparse, sparse.offsets[begin], sparse.offsets[end] - sparse.offsets[begin], allowed))
+  if (!may_have_bad_entry(sparse, sparse.offsets[begin], sparse.offsets[end] - sparse.offsets[begin], allowed))
     return "";
   for (std::int64_t row = begin; row < end; ++row) {
     for (std::int64_t at = sparse.offsets[row]; at < sparse.offsets[row + 1]; ++at) {
@@ -139,7 +138,7 @@ void check_features(const FeatureMatrix& matrix, const std::string& name, Run& r
   if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
 }
 
-void check_features_with_gaps(const FeatureMatrix& matrix, const std::string& name, Run& run) {
+void check_features_allowing_nan(const FeatureMatrix& matrix, const std::string& name, Run& run) {
   const std::string fault = first_fault(matrix, AllowedValues::kFiniteOrNan, run);
   if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
 }

@@ -47,4 +47,10 @@ class RowReader {
   std::vector<std::pair<std::int64_t, double>> entries_;
 };
 
+/// As check_features, but lets NaN pass.
+void check_features_allowing_nan(const FeatureMatrix& matrix, const std::string& name, Run& run);
+
+/// As check_features, but no value may be negative.
+void check_distances(const FeatureMatrix& matrix, const std::string& name, Run& run);
+
 }  // namespace parlearn::detail

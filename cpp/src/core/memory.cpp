@@ -10,7 +10,6 @@
 #include <new>
 #include <string>
 
-#include "core/large_vector.hpp"
 #include "parlearn/errors.hpp"
 #include "support/message.hpp"
 #include "support/sanitizers.hpp"

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace parlearn::detail {
 
@@ -59,5 +60,10 @@ Buffer<T> copy_of(const Buffer<T>& values) {
   std::copy(values.begin(), values.end(), copy.begin());
   return copy;
 }
+
+class Run;
+
+/// A vector of zeros whose pages are first touched by all threads, since serial page faults would dominate a large one.
+std::vector<double> large_zeros(std::int64_t size, Run& run);
 
 }  // namespace parlearn::detail

@@ -8,6 +8,7 @@
 namespace parlearn::detail {
 namespace {
 
+// Not tuned: enough parts for many threads, each worth a task (in cycles), within 512 MB of partial sums.
 constexpr double kMostParts = 256;
 constexpr double kLeastPartCost = 1e5;
 constexpr double kCostPerSum = 32;  // so that clearing and merging a part's vector is a small share of its time

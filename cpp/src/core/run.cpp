@@ -9,7 +9,6 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/team_clock.hpp"
 #include "parlearn/config.hpp"
 #include "parlearn/errors.hpp"
 #include "ranks/ranks.hpp"
@@ -31,7 +30,7 @@ int& pool_size() {
   return size;
 }
 
-void dismiss_workers() {
+void release_thread_pool() {
   omp_pause_resource_all(omp_pause_soft);
   pool_size() = 1;
 }
@@ -44,7 +43,7 @@ void enable_fork_safety() {
   // A child inherits libgomp's record of its workers but not the workers, and waits for them for ever.
   // Dismissing them before the fork makes both processes start new ones.
   static std::once_flag registered;
-  std::call_once(registered, [] { pthread_atfork(dismiss_workers, nullptr, nullptr); });
+  std::call_once(registered, [] { pthread_atfork(release_thread_pool, nullptr, nullptr); });
 }
 
 namespace detail {
@@ -54,7 +53,7 @@ constexpr int kMaxThreads = 4096;
 constexpr std::chrono::milliseconds kPollInterval{100};
 
 // Threads beyond the cores only wait for each other. Tests lift the cap, to try many threads on few cores.
-int at_most_the_cores(int threads) {
+int cap_at_core_count(int threads) {
   static const bool oversubscribe = std::getenv("PARLEARN_OVERSUBSCRIBE") != nullptr;
   if (oversubscribe || threads <= default_thread_count()) return threads;
   return std::min(threads, std::max(default_thread_count(), within_quota(omp_get_num_procs())));
@@ -65,7 +64,7 @@ int thread_count(int n_jobs, const Transport* transport) {
     throw OptionError(option("n_jobs") + " must be at most " + std::to_string(kMaxThreads) + ", got " +
                       std::to_string(n_jobs));
   }
-  if (n_jobs > 0) return at_most_the_cores(n_jobs);
+  if (n_jobs > 0) return cap_at_core_count(n_jobs);
   int cores = default_thread_count();
   if (transport != nullptr) {
     cores = std::min(cores, within_quota(omp_get_num_procs()) / transport->ranks_on_these_cores());
@@ -113,7 +112,7 @@ void Run::team(std::int64_t max_threads, const std::function<void(int, int)>& bo
     member(0, 1);
   } else {
     const double start = seconds();
-    // libgomp ends the threads that a region leaves out, so the whole pool attends, and the spare ones do nothing.
+    // libgomp ends the threads that a region leaves out, so the whole pool enters it, and spare threads do nothing.
     pool_size() = std::clamp(pool_size(), wanted, threads_);
 #pragma omp parallel num_threads(pool_size())
     if (omp_get_thread_num() < wanted) member(omp_get_thread_num(), std::min(wanted, omp_get_num_threads()));

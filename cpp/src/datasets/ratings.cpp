@@ -34,16 +34,16 @@ std::vector<double> log_normal(std::int64_t count, double sigma, Random random) 
 using Factors = std::array<float, kRank>;
 
 // A user's or an item's hidden parameters.
-struct Taste {
+struct LatentParameters {
   double bias = 0;
   Factors factors{};
 };
 
-Taste draw_taste(double bias_deviation, const Factors& deviations, Random& random) {
-  Taste taste;
-  taste.bias = bias_deviation * random.normal();
-  for (int t = 0; t < kRank; ++t) taste.factors[t] = static_cast<float>(deviations[t] * random.normal());
-  return taste;
+LatentParameters draw_parameters(double bias_deviation, const Factors& deviations, Random& random) {
+  LatentParameters latent;
+  latent.bias = bias_deviation * random.normal();
+  for (int t = 0; t < kRank; ++t) latent.factors[t] = static_cast<float>(deviations[t] * random.normal());
+  return latent;
 }
 
 // Users and items share these, so that component t of the signal has deviation 0.6 / sqrt(t H), H = sum 1 / t.
@@ -55,7 +55,7 @@ Factors factor_deviations() {
   return deviations;
 }
 
-float draw_rating(const Taste& user, const Taste& item, Random& random) {
+float draw_rating(const LatentParameters& user, const LatentParameters& item, Random& random) {
   const float signal = std::inner_product(user.factors.begin(), user.factors.end(), item.factors.begin(), 0.0F);
   const double rating = 3.55 + user.bias + item.bias + signal + (0.7 * random.normal());
   return static_cast<float>(std::clamp(std::round(rating), 1.0, 5.0));
@@ -88,19 +88,19 @@ Ratings make_ratings_part(std::int64_t n_users, std::int64_t n_items, std::int64
   }
   const std::int64_t size = (n_ratings - part + n_parts - 1) / n_parts;
   detail::Run run(context);
-  const double item_bytes = sizeof(Taste) + 28.0 + (20.0 * run.threads());
+  const double item_bytes = sizeof(LatentParameters) + 28.0 + (20.0 * run.threads());
   detail::require_memory((12.0 * size) + (24.0 * n_users) + (item_bytes * n_items), "Generating the ratings");
 
   const Factors deviations = factor_deviations();
-  std::vector<Taste> items(n_items);
+  std::vector<LatentParameters> items(n_items);
   run.for_ranges(n_items, 1024, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t item = begin; item < end; ++item) {
       Random random = stream(random_state, Part::kItem, item);
-      items[item] = draw_taste(0.45, deviations, random);
+      items[item] = draw_parameters(0.45, deviations, random);
     }
   });
   const std::vector<std::int64_t> offsets =
-      detail::share_offsets(log_normal(n_users, 1.1, stream(random_state, Part::kUserActivity)), n_ratings, n_items);
+      detail::apportion(log_normal(n_users, 1.1, stream(random_state, Part::kUserActivity)), n_ratings, n_items);
   const detail::DistinctSampler sampler(log_normal(n_items, 1.7, stream(random_state, Part::kItemActivity)));
   const detail::Shuffle shuffle(n_ratings, stream(random_state, Part::kOrder));
 
@@ -110,12 +110,12 @@ Ratings make_ratings_part(std::int64_t n_users, std::int64_t n_items, std::int64
   run.for_ranges(n_users, users_per_task, [&](std::int64_t begin, std::int64_t end, int thread) {
     for (std::int64_t user = begin; user < end; ++user) {
       Random random = stream(random_state, Part::kUser, user);
-      const Taste taste = draw_taste(0.4, deviations, random);
+      const LatentParameters latent = draw_parameters(0.4, deviations, random);
       sampler.draw(offsets[user + 1] - offsets[user], random, scratch[thread]);
       std::int64_t event = offsets[user];
       for (const std::int32_t item : scratch[thread].drawn) {
         const std::int64_t place = shuffle(event++);
-        const float value = draw_rating(taste, items[item], random);
+        const float value = draw_rating(latent, items[item], random);
         if (place % n_parts != part) continue;
         const std::int64_t position = place / n_parts;
         ratings.users[position] = static_cast<std::int32_t>(user);

@@ -6,7 +6,7 @@
 
 namespace parlearn::detail {
 
-std::vector<std::int64_t> share_offsets(const std::vector<double>& weights, std::int64_t total, std::int64_t cap) {
+std::vector<std::int64_t> apportion(const std::vector<double>& weights, std::int64_t total, std::int64_t cap) {
   const auto size = static_cast<std::int64_t>(weights.size());
   std::vector<std::int32_t> heaviest(size);
   std::iota(heaviest.begin(), heaviest.end(), 0);
@@ -65,7 +65,8 @@ void DistinctSampler::draw(std::int64_t count, Random& random, Scratch& scratch)
     --count;
   }
   if (count > 0) {
-    // Rejection stalls once the heavy indices are gone. The earliest exponential arrivals follow the same law.
+    // Rejection sampling stalls once the heavy indices are taken. Taking the smallest keys Exp(1) / weight gives the
+    // same distribution (Efraimidis and Spirakis, 2006).
     arrivals.clear();
     for (std::int32_t index = 0; index < size; ++index) {
       if (!taken[index]) arrivals.emplace_back(-std::log(1 - random.uniform()) / weights_[index], index);
@@ -81,7 +82,8 @@ Shuffle::Shuffle(std::int64_t size, Random random) : size_(size) {
   for (std::uint64_t& key : keys_) key = random.next();
 }
 
-// Each round is a bijection on numbers of bits_ bits. Repeating it until the result is in range keeps it one.
+// Each round is a bijection on numbers of bits_ bits. Cycle walking, or repeating until the result is in range,
+// restricts it to a bijection on [0, size).
 std::int64_t Shuffle::operator()(std::int64_t index) const {
   const std::uint64_t mask = (std::uint64_t{1} << bits_) - 1;
   auto position = static_cast<std::uint64_t>(index);

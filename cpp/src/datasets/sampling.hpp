@@ -9,7 +9,7 @@
 namespace parlearn::detail {
 
 /// Splits `total` in proportion to positive `weights`, no share above `cap`. Share i is offsets i to i + 1.
-std::vector<std::int64_t> share_offsets(const std::vector<double>& weights, std::int64_t total, std::int64_t cap);
+std::vector<std::int64_t> apportion(const std::vector<double>& weights, std::int64_t total, std::int64_t cap);
 
 /// Draws indices without replacement, each in proportion to its weight among those left.
 class DistinctSampler {

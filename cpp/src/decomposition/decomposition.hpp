@@ -71,7 +71,7 @@ struct OptionFields<PCAOptions> {
     visit("n_oversamples", &PCAOptions::n_oversamples);
     visit("random_state", &PCAOptions::random_state);
   }
-  static void check_settled(const PCAOptions& options);
+  static void check_resolved(const PCAOptions& options);
 };
 
 template <>
@@ -86,7 +86,7 @@ struct OptionFields<TruncatedSVDOptions> {
     visit("tol", &TruncatedSVDOptions::tol);
     visit("random_state", &TruncatedSVDOptions::random_state);
   }
-  static void check_settled(const TruncatedSVDOptions& options);
+  static void check_resolved(const TruncatedSVDOptions& options);
 };
 
 }  // namespace parlearn::detail

@@ -108,10 +108,10 @@ bool prove_values_usable(const ColumnMoments& moments) {
 }
 
 Decomposition principal_components(const FeatureMatrix& part, const PCAOptions& options, Run& run) {
-  OptionFields<PCAOptions>::check_settled(options);
+  OptionFields<PCAOptions>::check_resolved(options);
   if (!run.ranks().is_single()) require_same_fields(options, run.ranks());
   const bool checks_later = run.ranks().is_single() && is_plainly_dense(part);
-  const DataMatrix matrix(checks_later ? part : checked_part(part, "X", run));
+  const DataMatrix matrix(checks_later ? part : check_local_rows(part, "X", run));
   svd::SvdRequest request = request_for(options, choose("svd_solver", kPcaSolvers, options.svd_solver),
                                         options.iterated_power.value_or(kUsualPowerSteps));
   request.all_rows = run.ranks().sum(matrix.rows());
@@ -159,7 +159,7 @@ std::vector<double> variances_along(const DataMatrix& matrix, const std::vector<
 
 }  // namespace
 
-void OptionFields<PCAOptions>::check_settled(const PCAOptions& options) {
+void OptionFields<PCAOptions>::check_resolved(const PCAOptions& options) {
   if (int{options.n_components.has_value()} + int{options.variance_share.has_value()} + int{options.mle} > 1) {
     throw std::invalid_argument("set at most one of n_components, variance_share and mle");
   }
@@ -171,7 +171,7 @@ void OptionFields<PCAOptions>::check_settled(const PCAOptions& options) {
   check_at_least_one("n_oversamples", options.n_oversamples);
 }
 
-void OptionFields<TruncatedSVDOptions>::check_settled(const TruncatedSVDOptions& options) {
+void OptionFields<TruncatedSVDOptions>::check_resolved(const TruncatedSVDOptions& options) {
   check_at_least_one("n_components", options.n_components);
   choose("algorithm", kSvdAlgorithms, options.algorithm);
   check_nonnegative("n_iter", options.n_iter);
@@ -206,7 +206,7 @@ TruncatedSVD::TruncatedSVD(std::shared_ptr<const detail::Decomposition> state, T
 TruncatedSVD fit_truncated_svd(const FeatureMatrix& rows, const TruncatedSVDOptions& options,
                                const RunContext& context) {
   using namespace detail;
-  OptionFields<TruncatedSVDOptions>::check_settled(options);
+  OptionFields<TruncatedSVDOptions>::check_resolved(options);
   Run run(context);
   check_features(rows, "X", run);
   if (options.n_components > rows.cols()) {

@@ -10,14 +10,15 @@
 #include <utility>
 #include <vector>
 
+#include "ranks/transport.hpp"
 #include "support/backoff.hpp"
 #include "support/message.hpp"
-#include "support/refit.hpp"
 
 namespace parlearn::detail {
 namespace {
 
-// A large letter that has left lends its memory to one that comes, since fresh pages cost more than the transfer.
+// The buffers of large sent messages are reused for received ones, since page faults on fresh memory cost more than the
+// transfer. The two limits only bound the memory kept, and are not tuned.
 constexpr std::size_t kReusedBytes = 1 << 15;
 constexpr std::size_t kMostSpares = 128;
 
@@ -64,7 +65,7 @@ int count_ranks_on_these_cores(MPI_Comm comm) {
 }
 
 // Counting takes blocking calls, so the caller's communicator keeps the answer. `copy` is its duplicate.
-int remembered_ranks_on_these_cores(MPI_Comm comm, MPI_Comm copy) {
+int cached_ranks_on_these_cores(MPI_Comm comm, MPI_Comm copy) {
   static const int key = [] {
     const auto forget = [](MPI_Comm /*comm*/, int /*key*/, void* count, void* /*state*/) {
       delete static_cast<int*>(count);
@@ -84,10 +85,10 @@ int remembered_ranks_on_these_cores(MPI_Comm comm, MPI_Comm copy) {
   return *count;
 }
 
-// Any number of bytes, as a count and a type: beyond a piece, one element made of whole pieces and a rest.
-class ByteRun {
+// Describes any number of bytes despite MPI's int counts: above `piece`, as one element of a derived datatype.
+class LargeCount {
  public:
-  ByteRun(std::int64_t bytes, std::int64_t piece) : count_(bytes <= piece ? static_cast<int>(bytes) : 1) {
+  LargeCount(std::int64_t bytes, std::int64_t piece) : count_(bytes <= piece ? static_cast<int>(bytes) : 1) {
     if (bytes <= piece) return;
     std::array<MPI_Datatype, 2> types{MPI_BYTE, MPI_BYTE};
     MPI_Type_contiguous(static_cast<int>(piece), MPI_BYTE, types.data());
@@ -97,9 +98,9 @@ class ByteRun {
     MPI_Type_commit(&type_);
     MPI_Type_free(types.data());
   }
-  ByteRun(const ByteRun&) = delete;
-  ByteRun& operator=(const ByteRun&) = delete;
-  ~ByteRun() {  // a transfer that has started keeps the type alive
+  LargeCount(const LargeCount&) = delete;
+  LargeCount& operator=(const LargeCount&) = delete;
+  ~LargeCount() {  // a transfer that has started keeps the type alive
     if (type_ != MPI_BYTE) MPI_Type_free(&type_);
   }
 
@@ -115,9 +116,9 @@ class MpiTransport final : public Transport {
  public:
   MpiTransport(MPI_Comm comm, std::int64_t piece)
       : comm_(duplicate(comm)),
-        post_(duplicate(comm)),
+        point_to_point_(duplicate(comm)),
         piece_(piece),
-        sharing_(remembered_ranks_on_these_cores(comm, comm_)) {
+        sharing_(cached_ranks_on_these_cores(comm, comm_)) {
     MPI_Comm_rank(comm_, &rank_);
     MPI_Comm_size(comm_, &size_);
     sent_.resize(size_);
@@ -127,7 +128,7 @@ class MpiTransport final : public Transport {
     int finalized = 0;
     MPI_Finalized(&finalized);
     if (finalized != 0) return;
-    MPI_Comm_free(&post_);
+    MPI_Comm_free(&point_to_point_);
     MPI_Comm_free(&comm_);
   }
 
@@ -143,7 +144,7 @@ class MpiTransport final : public Transport {
         option("n_jobs") + " to 1");
   }
 
-  void start_sum(void* values, std::int64_t count, NumberType type) override {
+  void start_allreduce(void* values, std::int64_t count, NumberType type) override {
     const std::array<MPI_Datatype, 4> types{MPI_FLOAT, MPI_DOUBLE, MPI_INT32_T, MPI_INT64_T};
     MPI_Datatype number = types[static_cast<std::size_t>(type)];
     int bytes_each = 0;
@@ -155,7 +156,7 @@ class MpiTransport final : public Transport {
     }
   }
 
-  void start_gather(char* bytes, const std::vector<std::int64_t>& cuts) override {
+  void start_allgatherv(char* bytes, const std::vector<std::int64_t>& cuts) override {
     if (cuts.back() > piece_) {
       std::vector<Span<char>> incoming(size_);
       std::vector<Span<const char>> outgoing(size_);
@@ -164,7 +165,7 @@ class MpiTransport final : public Transport {
         incoming[other] = {bytes + cuts[other], cuts[other + 1] - cuts[other]};
         outgoing[other] = {bytes + cuts[rank_], cuts[rank_ + 1] - cuts[rank_]};
       }
-      return start_exchange(outgoing, incoming);
+      return start_alltoallv(outgoing, incoming);
     }
     if (cuts.back() == 0) return;
     starts_.assign(cuts.begin(), cuts.end());
@@ -173,17 +174,18 @@ class MpiTransport final : public Transport {
     MPI_Iallgatherv(MPI_IN_PLACE, 0, MPI_BYTE, bytes, counts_.data(), starts_.data(), MPI_BYTE, comm_, next_request());
   }
 
-  void start_exchange(const std::vector<Span<const char>>& outgoing, const std::vector<Span<char>>& incoming) override {
-    // Each rank starts with another partner, so that not all send to one at once.
+  void start_alltoallv(const std::vector<Span<const char>>& outgoing,
+                       const std::vector<Span<char>>& incoming) override {
+    // Each rank starts with another peer, so that not all send to one at once.
     for (int shift = 0; shift < size_; ++shift) {
       const int from = (rank_ + size_ - shift) % size_;
       const int to = (rank_ + shift) % size_;
       if (!incoming[from].empty()) {
-        const ByteRun run(incoming[from].size(), piece_);
+        const LargeCount run(incoming[from].size(), piece_);
         MPI_Irecv(incoming[from].data(), run.count(), run.type(), from, 0, comm_, next_request());
       }
       if (!outgoing[to].empty()) {
-        const ByteRun run(outgoing[to].size(), piece_);
+        const LargeCount run(outgoing[to].size(), piece_);
         MPI_Isend(outgoing[to].data(), run.count(), run.type(), to, 0, comm_, next_request());
       }
     }
@@ -197,56 +199,56 @@ class MpiTransport final : public Transport {
   }
 
   void send(int to, int tag, Bytes bytes) override {
-    Transfer& transfer = leaving_.emplace_back(Transfer{to, tag, std::move(bytes), MPI_REQUEST_NULL});
-    const ByteRun run(static_cast<std::int64_t>(transfer.bytes.size()), piece_);
-    MPI_Isend(transfer.bytes.data(), run.count(), run.type(), to, tag, post_, &transfer.request);
+    Transfer& transfer = sends_.emplace_back(Transfer{to, tag, std::move(bytes), MPI_REQUEST_NULL});
+    const LargeCount run(static_cast<std::int64_t>(transfer.bytes.size()), piece_);
+    MPI_Isend(transfer.bytes.data(), run.count(), run.type(), to, tag, point_to_point_, &transfer.request);
     ++sent_[to];
   }
 
-  std::optional<Letter> receive(int tag) override {
-    leaving_.remove_if([&](Transfer& transfer) {
+  std::optional<RankMessage> receive(int tag) override {
+    sends_.remove_if([&](Transfer& transfer) {
       if (!is_done(transfer.request)) return false;
       if (transfer.bytes.size() >= kReusedBytes && spare_.size() < kMostSpares) {
         spare_.push_back(std::move(transfer.bytes));
       }
       return true;
     });
-    while (accept(MPI_ANY_SOURCE)) {
+    while (post_receive(MPI_ANY_SOURCE)) {
     }
-    std::vector<int> unfinished;  // senders whose earlier letter must come first
-    for (auto transfer = arriving_.begin(); transfer != arriving_.end(); ++transfer) {
-      if (transfer->tag != tag || std::count(unfinished.begin(), unfinished.end(), transfer->partner) > 0) continue;
+    std::vector<int> unfinished;  // senders whose earlier message must come first
+    for (auto transfer = receives_.begin(); transfer != receives_.end(); ++transfer) {
+      if (transfer->tag != tag || std::count(unfinished.begin(), unfinished.end(), transfer->peer) > 0) continue;
       if (is_done(transfer->request)) {
-        Letter letter{transfer->partner, std::move(transfer->bytes)};
-        arriving_.erase(transfer);
-        return letter;
+        RankMessage message{transfer->peer, std::move(transfer->bytes)};
+        receives_.erase(transfer);
+        return message;
       }
-      unfinished.push_back(transfer->partner);
+      unfinished.push_back(transfer->peer);
     }
     return std::nullopt;
   }
 
-  void clear_letters() override {
+  void drain_messages() override {
     std::vector<std::int64_t> due(size_);
     MPI_Ialltoall(sent_.data(), 1, MPI_INT64_T, due.data(), 1, MPI_INT64_T, comm_, next_request());
     for (Backoff backoff; !finished();) backoff.wait();
     for (int other = 0; other < size_; ++other) {
       for (Backoff backoff; received_[other] < due[other];) {
-        if (!accept(other)) backoff.wait();
+        if (!post_receive(other)) backoff.wait();
       }
     }
-    for (std::list<Transfer>* transfers : {&arriving_, &leaving_}) {
+    for (std::list<Transfer>* transfers : {&receives_, &sends_}) {
       for (Transfer& transfer : *transfers) *next_request() = transfer.request;
     }
     for (Backoff backoff; !finished();) backoff.wait();
-    arriving_.clear();
-    leaving_.clear();
+    receives_.clear();
+    sends_.clear();
     spare_.clear();
   }
 
  private:
   struct Transfer {
-    int partner;
+    int peer;
     int tag;
     Bytes bytes;
     MPI_Request request;
@@ -254,34 +256,35 @@ class MpiTransport final : public Transport {
 
   MPI_Request* next_request() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
 
-  Bytes room_for(std::size_t bytes) {
-    Bytes room;
+  Bytes buffer_for(std::size_t bytes) {
+    Bytes buffer;
     if (bytes >= kReusedBytes && !spare_.empty()) {
-      room = std::move(spare_.back());
+      buffer = std::move(spare_.back());
       spare_.pop_back();
     }
-    refit(room, bytes);
-    return room;
+    resize_for_overwrite(buffer, bytes);
+    return buffer;
   }
 
-  // Starts to take in a letter, if one has been announced. Room is made first: if there is none, the letter stays.
-  bool accept(int from) {
+  // Posts the receive of a pending message, if any. It allocates first, so the message stays pending if that fails.
+  bool post_receive(int from) {
     int found = 0;
     MPI_Status status;
-    MPI_Iprobe(from, MPI_ANY_TAG, post_, &found, &status);
+    MPI_Iprobe(from, MPI_ANY_TAG, point_to_point_, &found, &status);
     if (found == 0) return false;
     MPI_Count bytes = 0;
     MPI_Get_elements_x(&status, MPI_BYTE, &bytes);
     Transfer& transfer =
-        arriving_.emplace_back(Transfer{status.MPI_SOURCE, status.MPI_TAG, room_for(bytes), MPI_REQUEST_NULL});
-    const ByteRun run(bytes, piece_);
-    MPI_Irecv(transfer.bytes.data(), run.count(), run.type(), transfer.partner, transfer.tag, post_, &transfer.request);
-    ++received_[transfer.partner];
+        receives_.emplace_back(Transfer{status.MPI_SOURCE, status.MPI_TAG, buffer_for(bytes), MPI_REQUEST_NULL});
+    const LargeCount run(bytes, piece_);
+    MPI_Irecv(transfer.bytes.data(), run.count(), run.type(), transfer.peer, transfer.tag, point_to_point_,
+              &transfer.request);
+    ++received_[transfer.peer];
     return true;
   }
 
   MPI_Comm comm_;
-  MPI_Comm post_;  // for letters, which are taken from any sender
+  MPI_Comm point_to_point_;  // for messages, which are taken from any sender
   std::int64_t piece_;
   int sharing_;
   int rank_ = 0;
@@ -289,10 +292,10 @@ class MpiTransport final : public Transport {
   std::vector<MPI_Request> requests_;
   std::vector<int> counts_;  // MPI may read these until a gather ends
   std::vector<int> starts_;
-  std::list<Transfer> leaving_;
-  std::list<Transfer> arriving_;
+  std::list<Transfer> sends_;
+  std::list<Transfer> receives_;
   std::vector<Bytes> spare_;
-  std::vector<std::int64_t> sent_;  // letters, to and from each rank
+  std::vector<std::int64_t> sent_;  // messages, to and from each rank
   std::vector<std::int64_t> received_;
 };
 

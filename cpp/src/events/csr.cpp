@@ -7,8 +7,6 @@
 
 #include "core/buckets.hpp"
 #include "events/event_checks.hpp"
-#include "events/index_counts.hpp"
-#include "events/repeated_pair.hpp"
 #include "ranks/ranks.hpp"
 #include "support/entry.hpp"
 

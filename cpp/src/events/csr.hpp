@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
+#include <stdexcept>
 #include <vector>
 
 #include "core/memory.hpp"
@@ -60,5 +61,14 @@ void for_each_row(const Csr& matrix, Run& run, const Visit& visit) {
     for (std::int32_t row = cuts[part]; row < cuts[part + 1]; ++row) visit(row);
   });
 }
+
+/// How often each index from 0 up to `bound` occurs. There may be no other.
+Buffer<std::int32_t> count_indices(Span<const std::int32_t> indices, std::int64_t bound, Run& run);
+
+/// What sort_into_rows throws.
+class RepeatedPair : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
 
 }  // namespace parlearn::detail

@@ -224,7 +224,7 @@ std::optional<MergedPairs> merge_rows(const Occurrences& rows, Run& run) {
   return pairs;
 }
 
-void floor_counts(Span<double> totals) {
+void clip_negative_counts(Span<double> totals) {
   std::replace_if(totals.begin(), totals.end(), [](double total) { return total < 0; }, 0);
 }
 

@@ -21,8 +21,8 @@ struct MergedPairs {
 /// Scratch is 9 bytes a row, of which 8 are freed before the result is made.
 std::optional<MergedPairs> merge_rows(const Occurrences& rows, Run& run);
 
-/// A pair whose returns outweigh its purchases is seen, not disliked: its total becomes 0.
-void floor_counts(Span<double> totals);
+/// Raises negative totals to 0: a pair with more returns than purchases counts as seen, not as disliked.
+void clip_negative_counts(Span<double> totals);
 
 /// As in: user "ann" and item 7. An empty IdMap means that the indices are the ids.
 std::string show_pair(const IdMap& user_ids, std::int32_t user, const IdMap& item_ids, std::int32_t item);

@@ -61,7 +61,7 @@ void number_classes(Span<const std::int64_t> labels, LabeledRows& rows, Run& run
     rows.codes[row] = found->second;
   }
   std::vector<std::int64_t>& classes = rows.classes;
-  classes = run.ranks().gather<std::int64_t>(own);
+  classes = run.ranks().allgatherv<std::int64_t>(own);
   std::sort(classes.begin(), classes.end());
   classes.erase(std::unique(classes.begin(), classes.end()), classes.end());
   for (std::int64_t& label : own) label = std::lower_bound(classes.begin(), classes.end(), label) - classes.begin();

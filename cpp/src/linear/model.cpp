@@ -3,7 +3,6 @@
 #include <stdexcept>
 
 #include "core/feature_rows.hpp"
-#include "core/large_vector.hpp"
 #include "core/memory.hpp"
 #include "kernels/dense_api.hpp"
 #include "kernels/dispatch.hpp"

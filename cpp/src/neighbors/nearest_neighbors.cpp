@@ -90,7 +90,7 @@ RadiusNeighbors NearestNeighbors::radius_neighbors_of_points(Span<const double> 
 NearestNeighbors fit_nearest_neighbors(const FeatureMatrix& points, const NearestNeighborsOptions& options,
                                        const RunContext& context) {
   detail::Run run(context);
-  detail::OptionFields<NearestNeighborsOptions>::check_settled(options);
+  detail::OptionFields<NearestNeighborsOptions>::check_resolved(options);
   detail::check_points(points, options, run);
   return detail::NeighborsAccess::publish(options, std::make_shared<detail::NeighborIndex>(points, options, run));
 }

@@ -6,8 +6,6 @@
 #include <string>
 #include <utility>
 
-#include "core/distance_checks.hpp"
-#include "core/feature_gaps.hpp"
 #include "core/feature_rows.hpp"
 #include "core/sparse_rows.hpp"
 
@@ -108,7 +106,7 @@ void check_points(const FeatureMatrix& points, const NeighborSearchOptions& opti
   check_layout(metric, options.w, points);
   if (metric == NeighborMetric::kPrecomputed) return check_distances(points, "X", run);
   const bool allows_nan = metric == NeighborMetric::kExternal && !std::holds_alternative<SparseView>(points.view());
-  allows_nan ? check_features_with_gaps(points, "X", run) : check_features(points, "X", run);
+  allows_nan ? check_features_allowing_nan(points, "X", run) : check_features(points, "X", run);
 }
 
 void check_queries(const FeatureMatrix& queries, const StoredPoints& points, Run& run) {

@@ -193,7 +193,7 @@ std::vector<std::vector<double>> KNeighborsClassifier::predict_proba(const Neigh
 KNeighborsClassifier fit_kneighbors_classifier(const FeatureMatrix& points, MatrixView<const std::int64_t> labels,
                                                const KNeighborsClassifierOptions& options, const RunContext& context) {
   Run run(context);
-  detail::OptionFields<KNeighborsClassifierOptions>::check_settled(options);
+  detail::OptionFields<KNeighborsClassifierOptions>::check_resolved(options);
   detail::check_points(points, options, run);
   check_outputs(points, labels);
   return detail::NeighborsAccess::publish(options, std::make_shared<detail::NeighborIndex>(points, options, run),
@@ -235,7 +235,7 @@ std::vector<double> KNeighborsRegressor::predict(const Neighbors& neighbors, Spa
 KNeighborsRegressor fit_kneighbors_regressor(const FeatureMatrix& points, MatrixView<const double> targets,
                                              const KNeighborsRegressorOptions& options, const RunContext& context) {
   Run run(context);
-  detail::OptionFields<KNeighborsRegressorOptions>::check_settled(options);
+  detail::OptionFields<KNeighborsRegressorOptions>::check_resolved(options);
   detail::check_points(points, options, run);
   check_outputs(points, targets);
   detail::check_features(targets, "y", run);

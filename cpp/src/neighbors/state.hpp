@@ -71,7 +71,7 @@ struct WeightedSearchFields {
     SearchFields<Options>::for_each(visit);
     visit("weights", &Options::weights);
   }
-  static void check_settled(const Options& options) {
+  static void check_resolved(const Options& options) {
     check_search_options(options);
     check_weights_option(options.weights);
   }
@@ -85,7 +85,7 @@ struct OptionFields<NearestNeighborsOptions> {
     SearchFields<NearestNeighborsOptions>::for_each(visit);
     visit("radius", &NearestNeighborsOptions::radius);
   }
-  static void check_settled(const NearestNeighborsOptions& options) {
+  static void check_resolved(const NearestNeighborsOptions& options) {
     check_search_options(options);
     check_radius(options.radius);
   }
@@ -99,7 +99,7 @@ struct OptionFields<KNeighborsTransformerOptions> {
     SearchFields<KNeighborsTransformerOptions>::for_each(visit);
     visit("mode", &KNeighborsTransformerOptions::mode);
   }
-  static void check_settled(const KNeighborsTransformerOptions& options) {
+  static void check_resolved(const KNeighborsTransformerOptions& options) {
     check_search_options(options);
     keeps_distances(options.mode);
   }

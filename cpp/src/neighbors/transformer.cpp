@@ -26,7 +26,7 @@ KNeighborsTransformer fit_kneighbors_transformer(const FeatureMatrix& points,
                                                  const KNeighborsTransformerOptions& options,
                                                  const RunContext& context) {
   detail::Run run(context);
-  detail::OptionFields<KNeighborsTransformerOptions>::check_settled(options);
+  detail::OptionFields<KNeighborsTransformerOptions>::check_resolved(options);
   detail::check_points(points, options, run);
   return detail::NeighborsAccess::publish(options, std::make_shared<detail::NeighborIndex>(points, options, run));
 }

@@ -1,5 +1,5 @@
 #pragma once
-// An exception, in a form that can travel to another rank.
+// Serialises an exception, so that another rank can rethrow it.
 #include <exception>
 #include <string>
 #include <string_view>

@@ -11,8 +11,8 @@
 namespace parlearn::detail {
 namespace {
 
-// Unwinds a rank that is well, up to collective_scope().
-struct AnotherFailed : std::exception {};
+// Unwinds a rank to collective_scope() when another rank has failed.
+struct RemoteFailure : std::exception {};
 
 std::vector<std::int64_t> byte_cuts(const RankRanges& shares, int ranks, std::int64_t row_bytes) {
   std::vector<std::int64_t> cuts(ranks + 1);
@@ -25,70 +25,73 @@ std::vector<std::int64_t> byte_cuts(const RankRanges& shares, int ranks, std::in
 void Ranks::collective_scope(std::string_view name, const std::function<void()>& work) {
   if (is_single() || in_collective_scope_) return work();
   in_collective_scope_ = true;
-  cards_.assign(size(), {});
+  statuses_.assign(size(), {});
   std::exception_ptr own;
   try {
     require_same("the collective call", name);
     work();
-    meet(kEnd, 0);
-  } catch (const AnotherFailed&) {
-    if (!cards_show_failure()) show_cards(kStopped, 0, nullptr, 0);
+    synchronize(kEnd, 0);
+  } catch (const RemoteFailure&) {
+    if (!any_rank_failed()) allgather_status(kStopped, 0, nullptr, 0);
   } catch (...) {
     own = std::current_exception();
-    // The others may be far from a meeting, or waiting for a letter.
+    // The others may be far from their next collective, or waiting for a message.
     for (int other = 0; other < size(); ++other) {
-      if (other != rank()) transport_->send(other, kAlarm, {});
+      if (other != rank()) transport_->send(other, kFailureTag, {});
     }
-    show_cards(kFailed, static_cast<std::int64_t>(report_of(own).size()), nullptr, 0);
+    allgather_status(kFailed, static_cast<std::int64_t>(report_of(own).size()), nullptr, 0);
   }
   in_collective_scope_ = false;
-  transport_->clear_letters();
-  if (cards_show_failure()) share_failure(own);
+  transport_->drain_messages();
+  if (any_rank_failed()) propagate_failure(own);
 }
 
-void Ranks::share_failure(const std::exception_ptr& own) {
-  const auto has_failed = [](const Card& card) { return card.purpose == kFailed; };
-  const auto first = static_cast<int>(std::find_if(cards_.begin(), cards_.end(), has_failed) - cards_.begin());
+void Ranks::propagate_failure(const std::exception_ptr& own) {
+  const auto has_failed = [](const RankStatus& status) { return status.operation == kFailed; };
+  const auto first = static_cast<int>(std::find_if(statuses_.begin(), statuses_.end(), has_failed) - statuses_.begin());
   std::string report = first == rank() ? report_of(own) : std::string();
-  report.resize(cards_[first].extent);
+  report.resize(statuses_[first].extent);
   std::vector<std::int64_t> cuts(size() + 1);
   std::fill(cuts.begin() + first + 1, cuts.end(), report.size());
-  transport_->start_gather(report.data(), cuts);
-  await();
+  transport_->start_allgatherv(report.data(), cuts);
+  wait_for_transfer();
   if (own) std::rethrow_exception(own);
   throw_reported(report, first);
 }
 
 void Ranks::check_remote_failure() {
-  if (in_collective_scope_ && transport_->receive(kAlarm)) throw AnotherFailed();
+  if (in_collective_scope_ && transport_->receive(kFailureTag)) throw RemoteFailure();
 }
 
-void Ranks::show_cards(Purpose purpose, std::int64_t extent, const void* note, std::size_t note_bytes) {
-  Card& card = cards_[rank()];
-  card = {purpose, extent, {}};
-  if (note != nullptr) std::memcpy(card.note.data(), note, note_bytes);
+void Ranks::allgather_status(Operation operation, std::int64_t extent, const void* payload, std::size_t payload_bytes) {
+  RankStatus& status = statuses_[rank()];
+  status = {operation, extent, {}};
+  if (payload != nullptr) std::memcpy(status.payload.data(), payload, payload_bytes);
   std::vector<std::int64_t> cuts(size() + 1);
-  for (int other = 0; other <= size(); ++other) cuts[other] = other * std::int64_t{sizeof(Card)};
-  transport_->start_gather(reinterpret_cast<char*>(cards_.data()), cuts);
-  await();
+  for (int other = 0; other <= size(); ++other) cuts[other] = other * std::int64_t{sizeof(RankStatus)};
+  transport_->start_allgatherv(reinterpret_cast<char*>(statuses_.data()), cuts);
+  wait_for_transfer();
 }
 
-bool Ranks::cards_show_failure() const {
-  return std::any_of(cards_.begin(), cards_.end(), [](const Card& card) { return card.purpose == kFailed; });
+bool Ranks::any_rank_failed() const {
+  return std::any_of(statuses_.begin(), statuses_.end(),
+                     [](const RankStatus& status) { return status.operation == kFailed; });
 }
 
-// Nothing may throw between a meeting and the transfer that it announces.
-void Ranks::meet(Purpose purpose, std::int64_t extent, const void* note) {
+// Nothing may throw between this exchange of statuses and the transfer that it announces.
+void Ranks::synchronize(Operation operation, std::int64_t extent, const void* payload) {
   if (!in_collective_scope_) throw std::logic_error("a collective was called outside Ranks::collective_scope");
-  show_cards(purpose, extent, note, extent);
-  if (cards_show_failure()) throw AnotherFailed();
-  const auto agrees = [&](const Card& card) { return card.purpose == purpose && card.extent == extent; };
-  if (!std::all_of(cards_.begin(), cards_.end(), agrees)) {
+  allgather_status(operation, extent, payload, extent);
+  if (any_rank_failed()) throw RemoteFailure();
+  const auto agrees = [&](const RankStatus& status) {
+    return status.operation == operation && status.extent == extent;
+  };
+  if (!std::all_of(statuses_.begin(), statuses_.end(), agrees)) {
     throw std::runtime_error("the ranks are out of step: all must run one release, and make the same calls");
   }
 }
 
-void Ranks::await() {
+void Ranks::wait_for_transfer() {
   const auto start = std::chrono::steady_clock::now();
   for (Backoff backoff; !transport_->finished();) backoff.wait();
   costs_.seconds_waiting += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -108,9 +111,9 @@ double Ranks::mean(double value, double weight) {
 void Ranks::require_same(std::string_view what, std::string_view value) {
   const std::vector<std::size_t> hashes = allgather(std::hash<std::string_view>()(value));
   if (std::count(hashes.begin(), hashes.end(), hashes[0]) == size()) return;
-  RankRanges whose;
-  const std::vector<char> all = gather<char>(value, &whose);
-  const auto value_of = [&](int other) { return std::string(all.data() + whose.begin(other), whose.size(other)); };
+  RankRanges owners;
+  const std::vector<char> all = allgatherv<char>(value, &owners);
+  const auto value_of = [&](int other) { return std::string(all.data() + owners.begin(other), owners.size(other)); };
   for (int other = 1; other < size(); ++other) {
     if (value_of(other) == value_of(0)) continue;
     const bool is_phrase = what.find(' ') != std::string_view::npos;
@@ -119,32 +122,32 @@ void Ranks::require_same(std::string_view what, std::string_view value) {
   }
 }
 
-void Ranks::sum_numbers(void* values, std::int64_t count, std::int64_t bytes_each, NumberType type) {
-  meet(kSum, count * bytes_each);
-  transport_->start_sum(values, count, type);
-  await();
+void Ranks::allreduce(void* values, std::int64_t count, std::int64_t bytes_each, NumberType type) {
+  synchronize(kAllreduce, count * bytes_each);
+  transport_->start_allreduce(values, count, type);
+  wait_for_transfer();
   costs_.bytes_sent += 2 * count * bytes_each * (size() - 1) / size();  // a scattered sum, then a gather
 }
 
-void Ranks::gather_bytes(char* rows, const RankRanges& shares, std::int64_t row_bytes) {
+void Ranks::allgatherv_bytes(char* rows, const RankRanges& shares, std::int64_t row_bytes) {
   const std::vector<std::int64_t> cuts = byte_cuts(shares, size(), row_bytes);
-  meet(kGather, cuts.back());
-  transport_->start_gather(rows, cuts);
-  await();
+  synchronize(kAllgatherv, cuts.back());
+  transport_->start_allgatherv(rows, cuts);
+  wait_for_transfer();
   costs_.bytes_sent += shares.size(rank()) * row_bytes * (size() - 1);
 }
 
-RankRanges Ranks::incoming(const RankRanges& outgoing) {
+RankRanges Ranks::receive_ranges(const RankRanges& outgoing) {
   std::vector<std::int64_t> sent(size());
   for (int other = 0; other < size(); ++other) sent[other] = outgoing.size(other);
   std::vector<std::int64_t> received(size());
   const RankRanges one_each(std::vector<std::int64_t>(size(), 1));
-  exchange(sent.data(), one_each, received.data(), one_each);
+  alltoallv(sent.data(), one_each, received.data(), one_each);
   return RankRanges(received);
 }
 
-void Ranks::exchange_bytes(const char* from, const RankRanges& outgoing, char* to, const RankRanges& incoming,
-                           std::int64_t row_bytes) {
+void Ranks::alltoallv_bytes(const char* from, const RankRanges& outgoing, char* to, const RankRanges& incoming,
+                            std::int64_t row_bytes) {
   if (is_single()) {
     std::copy_n(from, outgoing.total() * row_bytes, to);
     return;
@@ -155,15 +158,15 @@ void Ranks::exchange_bytes(const char* from, const RankRanges& outgoing, char* t
     sent.emplace_back(from + (outgoing.begin(other) * row_bytes), outgoing.size(other) * row_bytes);
     received.emplace_back(to + (incoming.begin(other) * row_bytes), incoming.size(other) * row_bytes);
   }
-  meet(kExchange, row_bytes);
-  transport_->start_exchange(sent, received);
-  await();
+  synchronize(kAlltoallv, row_bytes);
+  transport_->start_alltoallv(sent, received);
+  wait_for_transfer();
   costs_.bytes_sent += (outgoing.total() - outgoing.size(rank())) * row_bytes;
 }
 
 void Ranks::send(int to, Bytes bytes) {
   costs_.bytes_sent += static_cast<std::int64_t>(bytes.size());
-  transport_->send(to, kPost, std::move(bytes));
+  transport_->send(to, kDataTag, std::move(bytes));
 }
 
 }  // namespace parlearn::detail

@@ -10,7 +10,7 @@ namespace parlearn::detail {
 
 using Bytes = std::vector<char>;
 
-struct Letter {
+struct RankMessage {
   int from = 0;
   Bytes bytes;
 };
@@ -33,19 +33,28 @@ class Transport {
   virtual void require_thread_support(int /*threads*/) const {}
 
   // Every rank starts the same collective, and then asks finished() until it is.
-  virtual void start_sum(void* values, std::int64_t count, NumberType type) = 0;
+  virtual void start_allreduce(void* values, std::int64_t count, NumberType type) = 0;
   /// Rank r has bytes cuts[r] to cuts[r + 1], and every rank gets them all.
-  virtual void start_gather(char* bytes, const std::vector<std::int64_t>& cuts) = 0;
+  virtual void start_allgatherv(char* bytes, const std::vector<std::int64_t>& cuts) = 0;
   /// Rank r gets outgoing[r], and what it sends fills incoming[r].
-  virtual void start_exchange(const std::vector<Span<const char>>& outgoing,
-                              const std::vector<Span<char>>& incoming) = 0;
+  virtual void start_alltoallv(const std::vector<Span<const char>>& outgoing,
+                               const std::vector<Span<char>>& incoming) = 0;
   [[nodiscard]] virtual bool finished() = 0;
 
-  // Letters never block, and move on during any call. Those with one sender and one tag arrive in order.
+  // Point-to-point messages never block, and progress during any call. Those with one sender and tag arrive in order.
   virtual void send(int to, int tag, Bytes bytes) = 0;
-  [[nodiscard]] virtual std::optional<Letter> receive(int tag) = 0;
-  /// Collective: sees all letters through, and drops those that nobody took.
-  virtual void clear_letters() = 0;
+  [[nodiscard]] virtual std::optional<RankMessage> receive(int tag) = 0;
+  /// Collective: completes all pending messages, and drops those that were never received.
+  virtual void drain_messages() = 0;
 };
+
+/// Resizes a buffer whose contents no longer matter. If it must grow, it leaves room for slightly larger uses.
+inline void resize_for_overwrite(std::vector<char>& buffer, std::size_t size) {
+  if (size > buffer.capacity()) {
+    buffer = std::vector<char>();
+    buffer.reserve(size + (size / 4));
+  }
+  buffer.resize(size);
+}
 
 }  // namespace parlearn::detail

@@ -13,7 +13,8 @@ class BlockGrid : public BlockLayout {
   /// Stores each value times `scale`.
   BlockGrid(const Csr& matrix, Span<const std::int32_t> col_sizes, float scale, GridShape shape, std::uint64_t seed,
             Run& run)
-      : BlockGrid(with_col_bands(matrix, deal_columns(col_sizes, shape.col_bands, seed), shape, seed, run, scale)) {}
+      : BlockGrid(
+            with_col_bands(matrix, partition_columns(col_sizes, shape.col_bands, seed), shape, seed, run, scale)) {}
 
   /// With the caller's own band for each column.
   static BlockGrid with_col_bands(const Csr& matrix, Span<const std::int32_t> band_of_col, GridShape shape,

@@ -6,7 +6,8 @@
 namespace parlearn::detail {
 namespace {
 
-// Below this many entries a block, fetching its columns from another core outweighs the work on them.
+// Below this many entries in a block, fetching its columns from another core outweighs the work on them. The other two
+// bound the number of blocks, and keep a row band's factors in a core's cache. None is tuned on a data set.
 constexpr std::int64_t kBlockEntries = 2048;
 constexpr std::int64_t kMaxColBands = 256;
 constexpr std::int64_t kRowsInCache = 1024;
@@ -22,8 +23,9 @@ GridShape choose_grid_shape(std::int64_t rows, std::int64_t cols, std::int64_t e
   return {static_cast<std::int32_t>(row_bands), static_cast<std::int32_t>(col_bands)};
 }
 
-std::vector<std::int32_t> deal_columns(Span<const std::int32_t> col_sizes, std::int32_t n_bands, std::uint64_t seed) {
-  const Bands cols = deal_bands(
+std::vector<std::int32_t> partition_columns(Span<const std::int32_t> col_sizes, std::int32_t n_bands,
+                                            std::uint64_t seed) {
+  const Bands cols = partition_into_bands(
       static_cast<std::int32_t>(col_sizes.size()), n_bands,
       std::accumulate(col_sizes.begin(), col_sizes.end(), std::int64_t{0}),
       [&](std::int32_t col) { return col_sizes[col]; }, Random(seed, Stream::kBands, 1));

@@ -1,5 +1,6 @@
 #pragma once
-// How a matrix is cut into blocks, whatever form its entries are then stored in.
+// How a matrix is partitioned into a grid of blocks, whatever form its entries are stored in. A band is a random subset
+// of the rows or of the columns, and a block is the intersection of a row band and a column band.
 #include <algorithm>
 #include <cstdint>
 #include <utility>
@@ -31,29 +32,31 @@ struct Bands {
   std::vector<std::int64_t> entries_before{0};
 };
 
-/// Deals `count` rows or columns at random into bands with similar shares of their `total` entries.
+/// Partitions `count` rows or columns at random into bands with similar shares of their `total` entries.
 template <class SizeOf>
-Bands deal_bands(std::int32_t count, std::int32_t n_bands, std::int64_t total, const SizeOf& size_of, Random random) {
+Bands partition_into_bands(std::int32_t count, std::int32_t n_bands, std::int64_t total, const SizeOf& size_of,
+                           Random random) {
   Bands bands;
   bands.order = random.permutation(count);
   std::int64_t position = 0;
-  std::int64_t dealt = 0;
+  std::int64_t assigned = 0;
   for (std::int32_t left = n_bands; left > 0; --left) {
-    const std::int64_t goal = dealt + ((total - dealt) / left);
+    const std::int64_t goal = assigned + ((total - assigned) / left);
     const std::int64_t first = position;
     for (; position < count; ++position) {
       const std::int64_t size = size_of(bands.order[position]);
-      if (left > 1 && position > first && dealt + (size / 2) >= goal) break;
-      dealt += size;
+      if (left > 1 && position > first && assigned + (size / 2) >= goal) break;
+      assigned += size;
     }
     bands.cuts.push_back(position);
-    bands.entries_before.push_back(dealt);
+    bands.entries_before.push_back(assigned);
   }
   return bands;
 }
 
-/// Each column's band, by deal_bands. An empty column gets -1.
-std::vector<std::int32_t> deal_columns(Span<const std::int32_t> col_sizes, std::int32_t n_bands, std::uint64_t seed);
+/// Each column's band, by partition_into_bands. An empty column gets -1.
+std::vector<std::int32_t> partition_columns(Span<const std::int32_t> col_sizes, std::int32_t n_bands,
+                                            std::uint64_t seed);
 
 /// Blocks that share neither band share no parameter. Within a block, a row's entries are consecutive, and rows come
 /// in the order of rows_of().
@@ -72,7 +75,7 @@ class BlockLayout {
   template <class SizeOf>
   BlockLayout(GridShape shape, std::int32_t n_rows, std::int64_t n_entries, const SizeOf& size_of, std::uint64_t seed)
       : shape_(shape),
-        rows_(deal_bands(n_rows, shape.row_bands, n_entries, size_of, Random(seed, Stream::kBands, 0))),
+        rows_(partition_into_bands(n_rows, shape.row_bands, n_entries, size_of, Random(seed, Stream::kBands, 0))),
         starts_(n_blocks() + 1, n_entries) {}
 
   [[nodiscard]] std::int64_t rows_before(std::int32_t row_band) const { return rows_.cuts[row_band]; }

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "schedule/crew.hpp"
+#include "schedule/nomad_workers.hpp"
 #include "support/backoff.hpp"
 #include "support/sanitizers.hpp"
 
@@ -17,11 +17,11 @@ struct alignas(64) Counter {
   std::atomic<std::int64_t> value{0};
 };
 
-// One lap of every token. It ends when all have retired: empty queues alone do not mean that none is in hand.
-class Lap {
+// One epoch of every token. It ends when all have finished: empty queues alone do not mean that none is in hand.
+class Epoch {
  public:
   void start(GridShape shape, Random& random, int workers) {
-    crew_ = Crew(workers);
+    workers_ = NomadWorkers(workers);
     tokens_.resize(shape.col_bands);
     const std::vector<std::int32_t> col_order = random.permutation(shape.col_bands);
     for (std::int32_t place = 0; place < shape.col_bands; ++place) {
@@ -31,16 +31,16 @@ class Lap {
     }
   }
 
-  [[nodiscard]] bool finished() const { return retired_.load() == tokens_.size(); }
-  BandToken* take(int worker) { return crew_.take(worker); }
+  [[nodiscard]] bool finished() const { return finished_tokens_.load() == tokens_.size(); }
+  BandToken* take(int worker) { return workers_.take(worker); }
   void forward(BandToken& token) {
-    if (!crew_.forward(token)) ++retired_;
+    if (!workers_.forward(token)) ++finished_tokens_;
   }
 
  private:
-  Crew crew_;
+  NomadWorkers workers_;
   std::vector<BandToken> tokens_;
-  std::atomic<std::size_t> retired_{0};
+  std::atomic<std::size_t> finished_tokens_{0};
 };
 
 // Each sweep starts `stagger` column bands later than the last.
@@ -66,18 +66,18 @@ void sweep_in_order(GridShape shape, Random random, std::int64_t stagger, Run& r
 
 }  // namespace
 
-void visit_in_order(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
+void visit_wavefront(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
   // Without the stagger, some columns would always meet rows that have yet to be updated.
   sweep_in_order(shape, random, 1, run,
                  [&](std::int32_t row_band, std::int32_t col_band, int /*thread*/) { visit(row_band, col_band); });
 }
 
-void visit_in_file(GridShape shape, Random random, Run& run,
-                   const std::function<void(std::int32_t, std::int32_t, int)>& visit) {
+void visit_pipelined(GridShape shape, Random random, Run& run,
+                     const std::function<void(std::int32_t, std::int32_t, int)>& visit) {
   sweep_in_order(shape, random, 0, run, visit);
 }
 
-void visit_without_locks(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
+void visit_hogwild(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
   const std::vector<std::int32_t> row_order = random.permutation(shape.row_bands);
   const std::uint64_t seed = random.next();
   run.for_each(shape.row_bands, [&](std::int64_t sweep, int thread) {
@@ -89,15 +89,15 @@ void visit_without_locks(GridShape shape, Random random, Run& run, const VisitBl
   });
 }
 
-void visit_by_tokens(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
+void visit_nomad(GridShape shape, Random random, Run& run, const VisitBlock& visit) {
   const std::vector<std::int32_t> row_order = random.permutation(shape.row_bands);
-  Lap lap;
+  Epoch epoch;
   std::once_flag started;  // OpenMP may grant fewer threads than were asked for
   run.team(shape.row_bands, [&](int worker, int workers) {
-    std::call_once(started, [&] { lap.start(shape, random, workers); });
+    std::call_once(started, [&] { epoch.start(shape, random, workers); });
     Backoff backoff;
-    while (!lap.finished() && !run.stopping(worker)) {
-      BandToken* token = lap.take(worker);
+    while (!epoch.finished() && !run.stopping(worker)) {
+      BandToken* token = epoch.take(worker);
       if (token == nullptr) {
         backoff.wait();
         continue;
@@ -107,17 +107,17 @@ void visit_by_tokens(GridShape shape, Random random, Run& run, const VisitBlock&
         if (run.stopping(worker)) return;
         visit(row_band, token->col_band);
       }
-      lap.forward(*token);
+      epoch.forward(*token);
       backoff = {};
     }
   });
 }
 
-GridShape shape_for_tokens(const Csr& matrix, int workers) {
+GridShape shape_for_nomad(const Csr& matrix, int workers) {
   const GridShape shape = choose_grid_shape(matrix);
   // Workers beyond the data's own row bands would only pass tokens on.
   workers = std::min(workers, shape.row_bands);
-  const std::int64_t wanted = std::max<std::int64_t>(shape.col_bands, Crew::kTokensPerWorker * workers);
+  const std::int64_t wanted = std::max<std::int64_t>(shape.col_bands, NomadWorkers::kTokensPerWorker * workers);
   return {(shape.row_bands + workers - 1) / workers * workers,
           static_cast<std::int32_t>(std::min<std::int64_t>(wanted, matrix.cols))};
 }

@@ -11,26 +11,26 @@ namespace parlearn::detail {
 
 using VisitBlock = std::function<void(std::int32_t row_band, std::int32_t col_band)>;
 
-/// Equal to one serial order on any number of threads: the row bands in random order, each sweeping the column
-/// bands round one random cycle. A block starts once its predecessors in both bands are done, so threads follow each
-/// other across the grid with no barrier, and each keeps its row band in cache for a whole sweep.
-void visit_in_order(GridShape shape, Random random, Run& run, const VisitBlock& visit);
+/// A wavefront, equal to one serial order on any number of threads: the row bands in random order, each sweeping the
+/// column bands in one random cycle. A block starts once its predecessors in both bands are done, so there is no
+/// barrier, and each thread keeps its row band in cache for a whole sweep.
+void visit_wavefront(GridShape shape, Random random, Run& run, const VisitBlock& visit);
 
 /// The same, but every sweep starts at the same column band, so each column band can keep a thread busy.
-/// It suits bands that are dealt afresh for each pass. `thread` is below the number of row bands.
-void visit_in_file(GridShape shape, Random random, Run& run,
-                   const std::function<void(std::int32_t row_band, std::int32_t col_band, int thread)>& visit);
+/// It suits bands that are assigned afresh for each pass. `thread` is below the number of row bands.
+void visit_pipelined(GridShape shape, Random random, Run& run,
+                     const std::function<void(std::int32_t row_band, std::int32_t col_band, int thread)>& visit);
 
 /// Hogwild (Niu, Recht, Re and Wright, 2011): nobody waits, so two threads may be in one column band at once.
-void visit_without_locks(GridShape shape, Random random, Run& run, const VisitBlock& visit);
+void visit_hogwild(GridShape shape, Random random, Run& run, const VisitBlock& visit);
 
 /// NOMAD (Yun, Yu, Hsieh, Vishwanathan and Dhillon, 2014): workers keep their row bands, and each column band is
-/// a token that makes one lap of the workers. Only its holder visits a column band, so a run equals some serial
+/// a token that makes one epoch of the workers. Only its owner visits a column band, so a run equals some serial
 /// order, though which one depends on timing.
-void visit_by_tokens(GridShape shape, Random random, Run& run, const VisitBlock& visit);
+void visit_nomad(GridShape shape, Random random, Run& run, const VisitBlock& visit);
 
 /// A grid that gives each of NOMAD's workers an equal share of row bands, and enough tokens to stay busy.
 /// Small data uses fewer workers: no more than choose_grid_shape's row bands.
-GridShape shape_for_tokens(const Csr& matrix, int workers);
+GridShape shape_for_nomad(const Csr& matrix, int workers);
 
 }  // namespace parlearn::detail

@@ -85,12 +85,12 @@ void check_options(const SpectralClusteringOptions& options) {
   }
 }
 
-void OptionFields<SpectralEmbeddingOptions>::check_settled(const Options& options) {
+void OptionFields<SpectralEmbeddingOptions>::check_resolved(const Options& options) {
   check_options(options);
   check_chosen(options);
 }
 
-void OptionFields<SpectralClusteringOptions>::check_settled(const Options& options) {
+void OptionFields<SpectralClusteringOptions>::check_resolved(const Options& options) {
   check_options(options);
   check_chosen(options);
   if (!options.n_clusters || !options.n_components) {

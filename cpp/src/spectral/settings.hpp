@@ -54,7 +54,7 @@ struct OptionFields<SpectralEmbeddingOptions> {
     visit("drop_first", &Options::drop_first);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 template <>
@@ -73,7 +73,7 @@ struct OptionFields<SpectralClusteringOptions> {
     visit("normalize_rows", &Options::normalize_rows);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 }  // namespace parlearn::detail

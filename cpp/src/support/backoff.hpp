@@ -17,6 +17,7 @@ class Backoff {
   }
 
  private:
+  // Not tuned: enough that a wait for a running thread seldom reaches the sleep.
   static constexpr long kSpins = 200;
   static constexpr long kYields = 400;
   long waits_ = 0;

@@ -1,5 +1,5 @@
 #pragma once
-// Checks of options. Each throws std::invalid_argument, naming the option, and lets an open one pass.
+// Checks of options. Each throws std::invalid_argument, naming the option, and accepts an unset one.
 #include <array>
 #include <cstddef>
 #include <optional>
@@ -13,7 +13,7 @@ void check_nonnegative(const char* name, std::optional<double> value);
 void check_positive(const char* name, std::optional<double> value);
 void check_fraction(const char* name, std::optional<double> value);
 
-/// Left open, early stopping is on only if max_iter is open too.
+/// If early_stopping is unset, it is on only when max_iter is unset too.
 template <class Options>
 bool stops_early(const Options& options) {
   return options.early_stopping.value_or(!options.max_iter);

@@ -10,13 +10,13 @@ namespace parlearn::detail {
 /// What a stream is for. The numbers are part of every seeded result: add new ones at the end.
 enum class Stream : std::uint8_t {
   kStart,
-  kRevival,
+  kReinitialization,
   kBands,
   kBlockOrder,
   kHoldOut,
   kSynthetic,
   kStrata,
-  kRivals,
+  kNegatives,
   kSeeding,
   kRefinement,
   kBatches,

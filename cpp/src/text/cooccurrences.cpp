@@ -22,7 +22,7 @@ void require(bool holds, const char* name, const std::string& range, const T& va
   if (!holds) throw OptionError(option(name) + " must be " + range + ", got " + option_text(value));
 }
 
-Cooccurrences count_together(const Corpus& corpus, const CorpusOptions& options, Run& run) {
+Cooccurrences count_on_ranks(const Corpus& corpus, const CorpusOptions& options, Run& run) {
   check_options(options);
   run.ranks().require_same("window", option_text(options.window));
   run.ranks().require_same("min_count", option_text(options.min_count));
@@ -65,7 +65,7 @@ void check_options(const CorpusOptions& options) {
 
 Cooccurrences count_cooccurrences(const Corpus& corpus, const CorpusOptions& options, Run& run) {
   Cooccurrences result;
-  run.ranks().collective_scope("counting co-occurrences", [&] { result = count_together(corpus, options, run); });
+  run.ranks().collective_scope("counting co-occurrences", [&] { result = count_on_ranks(corpus, options, run); });
   return result;
 }
 

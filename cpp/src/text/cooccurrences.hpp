@@ -12,11 +12,12 @@
 namespace parlearn::detail {
 
 /// The count from which a pair has full weight.
-inline constexpr float kFullCount = 100;
+inline constexpr float kSaturationCount = 100;
 
-/// min(1, (X / 100)^0.75), in operations that round alike everywhere. Thinning keeps its expectation.
+/// GloVe's weight min(1, (X / 100)^0.75) (Pennington, Socher and Manning, 2014), by square roots, which round alike on
+/// every platform. Thinning preserves its expectation.
 inline float pair_weight(float count) {
-  const float share = std::min(count / kFullCount, 1.0F);
+  const float share = std::min(count / kSaturationCount, 1.0F);
   return std::sqrt(share * std::sqrt(share));
 }
 
@@ -29,7 +30,7 @@ struct Vocabulary {
 
 struct Cooccurrences {
   Vocabulary vocabulary;
-  /// X, with a column for each word. Words are dealt round the ranks: row i is that of word i * ranks + rank.
+  /// X, with a column for each word. Rows are distributed cyclically: row i is that of word i * ranks + rank.
   Csr pairs;
   /// Over all ranks. Fewer are kept than found if memory_budget made it thin the lightest, which deserves a warning.
   std::int64_t n_pairs_found = 0;

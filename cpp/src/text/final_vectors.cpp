@@ -13,8 +13,9 @@
 namespace parlearn::detail {
 namespace {
 
-// Of the mean variance. It keeps directions that hold only what is left of the random start from being blown up.
-constexpr double kAddedVariance = 0.1;
+// The ridge of the whitening, as a fraction of the mean variance. It keeps directions that hold only initialisation
+// noise from being amplified. It is empirical, and the corpus that it was chosen on is not recorded.
+constexpr double kWhiteningRidge = 0.1;
 
 Matrix sum_of_sides(Factors factors, Run& run) {
   Matrix& sums = factors.items;
@@ -47,7 +48,7 @@ Matrix final_vectors(Factors factors, const std::vector<double>& totals, Run& ru
   DenseMatrix<double> axes = centered.gram(weights, GramPrecision::kFloat, run);
   const std::vector<double> squares = diagonalize(axes, run);
   const double added =
-      kAddedVariance * std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(size);
+      kWhiteningRidge * std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(size);
   double length_square = 0;
   for (const double square : squares) length_square += square / std::sqrt(square + added) / moments.weight;
   DenseMatrix<float> transform(size, size);
@@ -57,7 +58,7 @@ Matrix final_vectors(Factors factors, const std::vector<double>& totals, Run& ru
   }
   Matrix vectors(sums.rows(), size);
   centered.multiply<float>(as_input<float>(transform), {vectors.row(0), vectors.rows(), size, vectors.stride()}, run);
-  // Ranks on other processors round otherwise.
+  // Ranks on different processors may round differently, so all take rank 0's result.
   run.ranks().broadcast(vectors.row(0), vectors.rows() * vectors.stride());
   return vectors;
 }

@@ -9,32 +9,35 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kCertain = 1 << 24;
-constexpr std::int64_t kGoldenTurn = 10368889;  // kCertain / the golden ratio
+constexpr std::int64_t kProbabilityOne = 1 << 24;
+constexpr std::int64_t kGoldenRatioStep = 10368889;  // kProbabilityOne / the golden ratio
 
-std::int64_t chance_of(float weight) { return static_cast<std::int32_t>(std::min(weight, 1.0F) * kCertain); }
+std::int64_t fixed_probability(float weight) {
+  return static_cast<std::int32_t>(std::min(weight, 1.0F) * kProbabilityOne);
+}
 
 }  // namespace
 
 PairSampler::PairSampler(Csr weights, double unit, std::uint64_t seed, Run& run)
-    : run_(run), pairs_(std::move(weights)), chances_(pairs_.rows), seed_(seed) {
+    : run_(run), pairs_(std::move(weights)), probability_sums_(pairs_.rows), seed_(seed) {
   for_each_row(pairs_, run, [&](std::int32_t row) {
     for (std::int64_t at = pairs_.offsets[row]; at < pairs_.offsets[row + 1]; ++at) {
       pairs_.values[at] = static_cast<float>(pairs_.values[at] / unit);
-      chances_[row] += chance_of(pairs_.values[at]);
+      probability_sums_[row] += fixed_probability(pairs_.values[at]);
     }
   });
 }
 
-// Systematic sampling: a row's chances lie end to end, and a comb with teeth one apart picks from them.
+// Systematic sampling: a pair is picked when the row's cumulative probability, plus a phase, crosses an integer. The
+// phase advances by the golden ratio in each pass, which is a low-discrepancy sequence.
 Csr PairSampler::sample(int pass) const {
   const auto phase_of = [&](std::int64_t row) {
-    const std::int64_t first = Random(seed_, Stream::kPairs, word_of_row(row, run_)).below(kCertain);
-    return (first + (pass * kGoldenTurn)) % kCertain;
+    const std::int64_t first = Random(seed_, Stream::kPairs, word_of_row(row, run_)).below(kProbabilityOne);
+    return (first + (pass * kGoldenRatioStep)) % kProbabilityOne;
   };
   Buffer<std::int64_t> offsets(std::int64_t{pairs_.rows} + 1);
   for (std::int32_t row = 0; row < pairs_.rows; ++row) {
-    offsets[row + 1] = offsets[row] + ((phase_of(row) + chances_[row]) / kCertain);
+    offsets[row + 1] = offsets[row] + ((phase_of(row) + probability_sums_[row]) / kProbabilityOne);
   }
   Csr anchors(pairs_.rows, pairs_.cols, offsets[pairs_.rows]);
   anchors.offsets = std::move(offsets);
@@ -44,11 +47,11 @@ Csr PairSampler::sample(int pass) const {
     std::int32_t* cols = anchors.indices.data() + anchors.offsets[row];
     float* weights = anchors.values.data() + anchors.offsets[row];
     // With no branch on a pair: one that is not picked is overwritten by the next.
-    for (std::int64_t at = pairs_.offsets[row]; reached / kCertain < size; ++at) {
+    for (std::int64_t at = pairs_.offsets[row]; reached / kProbabilityOne < size; ++at) {
       const float weight = pairs_.values[at];
-      cols[reached / kCertain] = pairs_.indices[at];
-      weights[reached / kCertain] = std::max(1.0F, weight);
-      reached += chance_of(weight);
+      cols[reached / kProbabilityOne] = pairs_.indices[at];
+      weights[reached / kProbabilityOne] = std::max(1.0F, weight);
+      reached += fixed_probability(weight);
     }
   });
   return anchors;

@@ -18,8 +18,8 @@ class PairSampler {
 
  private:
   Run& run_;
-  Csr pairs_;                     // r / unit
-  Buffer<std::int64_t> chances_;  // each row's sum, in fixed point
+  Csr pairs_;                              // r / unit
+  Buffer<std::int64_t> probability_sums_;  // each row's sum, in fixed point
   std::uint64_t seed_;
 };
 

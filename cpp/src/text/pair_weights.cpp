@@ -9,11 +9,12 @@
 namespace parlearn::detail {
 namespace {
 
-// Ranked by raw counts, "the" heads every word's list. So a pair counts only for what it has beyond this many times
-// the count of unrelated words, and words commoner than this share are damped, as by word2vec's subsampling.
-constexpr double kTimesChance = 1.5;
-constexpr double kCommonShare = 2e-5;
-// Of its count, so that text with no pattern still has an objective.
+// By raw counts, "the" would be every word's top context. So a pair counts only its excess over kExpectedCountFactor
+// times the count expected under independence, and words with a frequency above kSubsamplingThreshold are damped, as by
+// word2vec's subsampling. Both are empirical, and the corpus that they were chosen on is not recorded.
+constexpr double kExpectedCountFactor = 1.5;
+constexpr double kSubsamplingThreshold = 2e-5;
+// The least fraction of its count that a pair keeps, so that text with no pattern still has an objective.
 constexpr float kLeastKept = 1e-4F;
 
 }  // namespace
@@ -36,18 +37,18 @@ void weigh_pairs(Csr& pairs, const std::vector<double>& totals, Run& run) {
   const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
   std::vector<Word> words(totals.size());
   std::transform(totals.begin(), totals.end(), words.begin(), [&](double own) {
-    const double damping = std::sqrt(kCommonShare / std::max(kCommonShare, own / total));
+    const double damping = std::sqrt(kSubsamplingThreshold / std::max(kSubsamplingThreshold, own / total));
     return Word{static_cast<float>(own / total), static_cast<float>(damping)};
   });
   for_each_row(pairs, run, [&](std::int32_t row) {
     const std::int64_t word = word_of_row(row, run);
-    const auto by_chance = static_cast<float>(kTimesChance * totals[word]);
+    const auto expected_scale = static_cast<float>(kExpectedCountFactor * totals[word]);
     const float damping = words[word].damping;
     for (std::int64_t at = pairs.offsets[row]; at < pairs.offsets[row + 1]; ++at) {
       const Word context = words[pairs.indices[at]];
       const float count = pairs.values[at];
       // That a word recurs near itself says nothing of its meaning.
-      const float excess = pairs.indices[at] == word ? 0 : count - (by_chance * context.share);
+      const float excess = pairs.indices[at] == word ? 0 : count - (expected_scale * context.share);
       pairs.values[at] = pair_weight(std::max(excess, kLeastKept * count) * damping * context.damping);
     }
   });

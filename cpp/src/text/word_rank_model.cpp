@@ -36,7 +36,7 @@ WordRankState learn_words(const Corpus& part, const WordRankOptions& options, Ru
 
 }  // namespace
 
-void OptionFields<WordRankOptions>::check_settled(const WordRankOptions& options) { check_options(options); }
+void OptionFields<WordRankOptions>::check_resolved(const WordRankOptions& options) { check_options(options); }
 
 WordRank fit_word_rank_part(Transport* transport, const Corpus& part, const WordRankOptions& options,
                             const RunContext& context) {

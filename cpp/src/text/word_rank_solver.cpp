@@ -33,19 +33,23 @@ constexpr std::array<Choice<RankTransform>, 3> kRankTransforms{
 constexpr double kLeastOffset = 1e-3;
 constexpr double kMostOffset = 1e9;
 
-constexpr std::int64_t kContextDraws = 128;
-constexpr double kContextTicketExponent = 0.5;
+// The constants from here on, with the default learning rates and passes, are empirical. The corpus that they were
+// chosen on is not recorded.
+constexpr std::int64_t kNegativeContexts = 128;
+constexpr double kContextSamplingExponent = 0.5;
 constexpr double kWordDeviation = 0.005;
-// These two are for gradients of size 1.
-constexpr double kWordShrink = 0.0155;
-constexpr double kWordFirstSquares = 6e-4;
+// The L2 penalty and AdaGrad's initial accumulator, for gradients of size 1.
+constexpr double kWordPenalty = 0.0155;
+constexpr double kWordInitialAccumulator = 6e-4;
 
 kernels::RankObjective objective_of(const WordRankOptions& options) {
   return {choose("loss", kPairLosses, options.loss), choose("rank_transform", kRankTransforms, options.rank_transform),
           static_cast<float>(options.alpha), static_cast<float>(options.beta)};
 }
 
-double usual_rate(const WordRankOptions& options) { return objective_of(options).loss == PairLoss::kHinge ? 0.4 : 0.8; }
+double default_learning_rate(const WordRankOptions& options) {
+  return objective_of(options).loss == PairLoss::kHinge ? 0.4 : 0.8;
+}
 
 // The weight that a pass takes in all, as anchors of weight 1. Looking over the pairs then costs about a tenth of it.
 double weight_of_a_pass(double n_pairs) { return std::max(n_pairs / 7, std::min(n_pairs, 0x1p18)); }
@@ -80,18 +84,18 @@ Factors rank_contexts(Csr pairs, WordRankOptions& options, std::vector<Progress>
   const std::vector<double> weights = totals_by_word(pairs, run);
   const double pass_weight = weight_of_a_pass(static_cast<double>(run.ranks().sum(pairs.size())));
   const int passes = options.max_iter.emplace(options.max_iter.value_or(choose_word_passes(pass_weight)));
-  const double rate = options.learning_rate.emplace(options.learning_rate.value_or(usual_rate(options)));
+  const double rate = options.learning_rate.emplace(options.learning_rate.value_or(default_learning_rate(options)));
   const double own_weight = 1.25 * pass_weight / run.ranks().size();
   require_memory((8 * own_weight) + TiledSgd::bytes(0, own_weight, 0, 0, 0), "a pass of WordRank");
 
   Factors factors = random_factors(pairs, options.n_factors, kWordDeviation, options.random_state, run);
   const double unit = std::accumulate(weights.begin(), weights.end(), 0.0) / pass_weight;
   const PairSampler sampler(std::move(pairs), unit, options.random_state, run);
-  TiledSgd sgd(n_rows, Strata(popularity_of(weights), kContextTicketExponent),
-               {objective, shape_for_words(sampler.sample(0), run.ranks()), kContextDraws, options.n_factors}, run);
+  TiledSgd sgd(n_rows, Strata(popularity_of(weights), kContextSamplingExponent),
+               {objective, shape_for_words(sampler.sample(0), run.ranks()), kNegativeContexts, options.n_factors}, run);
   const double size = gradient_size(objective, n_words);
-  const kernels::RankRow first_state{static_cast<float>(kWordFirstSquares * size * size),
-                                     static_cast<float>(kWordShrink * size), 0};
+  const kernels::RankRow first_state{static_cast<float>(kWordInitialAccumulator * size * size),
+                                     static_cast<float>(kWordPenalty * size), 0};
   std::fill(sgd.user_states().begin(), sgd.user_states().end(), first_state);
   std::fill(sgd.item_states().begin(), sgd.item_states().end(), first_state);
   sgd.start(factors);
@@ -99,9 +103,10 @@ Factors rank_contexts(Csr pairs, WordRankOptions& options, std::vector<Progress>
   const double equal_scores = kernels::active().robirank.transform(objective, static_cast<float>(n_words - 1)).value;
   for (int done = 0; done < passes; ++done) {
     const double loss = sgd.pass(sampler.sample(done), options.random_state, rate, done, passes) / pass_weight;
-    // Usual steps may leave a handful of words no better off than equal scores would.
-    const bool ends_badly = done + 1 == passes && loss > equal_scores && rate > 4 * usual_rate(options);
-    if (!std::isfinite(loss) || ends_badly) throw_diverged(rate, usual_rate(options));
+    // On a tiny vocabulary even the default rate may not beat equal scores, so only a much larger rate counts as
+    // diverged.
+    const bool ends_badly = done + 1 == passes && loss > equal_scores && rate > 4 * default_learning_rate(options);
+    if (!std::isfinite(loss) || ends_badly) throw_diverged(rate, default_learning_rate(options));
     log_pass({"fit", done + 1, passes, 0, loss, std::nullopt}, history, run);
   }
   sgd.share_items();
@@ -133,7 +138,7 @@ void require_word_rank_memory(double n_words, const WordRankOptions& options, co
   const double sides = 2 + (run.ranks().is_single() ? 0 : 3.0 / run.ranks().size());  // with those in transit
   const double whitening = 16 * width * width;
   require_memory((4 * sides * n_words * width) + whitening +
-                     TiledSgd::bytes(2 * n_words, 0, kContextDraws, options.n_factors, run.threads()),
+                     TiledSgd::bytes(2 * n_words, 0, kNegativeContexts, options.n_factors, run.threads()),
                  "WordRank with " + option("n_factors", std::to_string(options.n_factors)));
 }
 

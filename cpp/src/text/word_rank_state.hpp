@@ -49,7 +49,7 @@ struct OptionFields<WordRankOptions> {
     visit("memory_budget", &WordRankOptions::memory_budget);
     visit("random_state", &WordRankOptions::random_state);
   }
-  static void check_settled(const WordRankOptions& options);
+  static void check_resolved(const WordRankOptions& options);
 };
 
 /// fit_word_rank, across the ranks of the transport if there is one.

@@ -19,9 +19,9 @@ int race() {
   const RunContext context{2, {}, {}};
   Run run(context);
   const Random order(1, Stream::kBlockOrder);
-  visit_without_locks({8, 8}, order, run, [](std::int32_t, std::int32_t) {});
+  visit_hogwild({8, 8}, order, run, [](std::int32_t, std::int32_t) {});
   int shared = 0;
-  visit_in_order({2, 4}, order, run, [&](std::int32_t row_band, std::int32_t /*col_band*/) {
+  visit_wavefront({2, 4}, order, run, [&](std::int32_t row_band, std::int32_t /*col_band*/) {
     shared += row_band + 1;
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   });

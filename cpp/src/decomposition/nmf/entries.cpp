@@ -6,7 +6,6 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/feature_gaps.hpp"
 #include "core/feature_rows.hpp"
 #include "support/random.hpp"
 
@@ -87,7 +86,7 @@ Gaps gaps_of_row(std::int64_t row, RowReader& reader, const std::vector<HeldEntr
 }  // namespace
 
 Totals check_entries(const FeatureMatrix& matrix, Run& run) {
-  check_features_with_gaps(matrix, "X", run);
+  check_features_allowing_nan(matrix, "X", run);
   const std::int64_t grain = feature_grain(matrix);
   std::vector<RangeTotals> ranges((matrix.rows() / grain) + 1);
   run.for_ranges(matrix.rows(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {

@@ -103,7 +103,7 @@ class Fit {
         settings_(settle(options, matrix, totals_, extras)),
         size_(*settings_.n_components),
         init_(choose("init", kInits, *settings_.init)),
-        random_(options.random_state, Stream::kRevival),
+        random_(options.random_state, Stream::kReinitialization),
         is_penalty_open_(!options.alpha_W),
         must_search_(*settings_.refine && size_ < std::min(matrix.rows(), matrix.cols())) {
     const double width = (1.5 * static_cast<double>(size_)) + 16;

@@ -78,7 +78,7 @@ struct OptionFields<NMFOptions> {
     visit("random_state", &NMFOptions::random_state);
   }
 
-  static void check_settled(const NMFOptions& options);
+  static void check_resolved(const NMFOptions& options);
 };
 
 }  // namespace parlearn::detail

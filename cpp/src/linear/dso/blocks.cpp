@@ -41,7 +41,8 @@ Blocks::Blocks(const FeatureMatrix& features, double constant, std::uint64_t see
                  "DSO");
   count_entries();
   const std::int64_t entries = std::accumulate(row_sizes_.begin(), row_sizes_.end(), std::int64_t{0});
-  shape_ = run.ranks().is_single() ? choose_grid_shape(rows, cols, entries) : shape_for_ring(rows, cols, entries, run);
+  shape_ =
+      run.ranks().is_single() ? choose_grid_shape(rows, cols, entries) : shape_for_dsgd_ring(rows, cols, entries, run);
   std::vector<std::int32_t> bands = column_bands();
   if (is_sparse_) {
     grid_.emplace(features, row_sizes_, bands, shape_, seed, run);
@@ -51,7 +52,7 @@ Blocks::Blocks(const FeatureMatrix& features, double constant, std::uint64_t see
   duals_ = Buffer<BoundedMotion>(rows);
   weights_ = Buffer<Motion>(cols + 1);
   bands.push_back(constant > 0 ? shape_.col_bands : -1);
-  columns_.deal(bands, shape_.col_bands + (constant > 0 ? 1 : 0));
+  columns_.assign_bands(bands, shape_.col_bands + (constant > 0 ? 1 : 0));
   columns_.start({{&weights_[0].change, sizeof(Motion), sizeof(double)}});
 }
 
@@ -91,7 +92,7 @@ std::vector<std::int32_t> Blocks::column_bands() const {
     values[col] =
         static_cast<std::int32_t>(is_sparse_ ? std::min(col_sizes_[col], kLargest) : col * shape_.col_bands / cols);
   }
-  return is_sparse_ ? deal_columns(values, shape_.col_bands, seed_) : values;
+  return is_sparse_ ? partition_columns(values, shape_.col_bands, seed_) : values;
 }
 
 Span<const std::int32_t> Blocks::rows_of(std::int32_t row_band) const {
@@ -136,12 +137,12 @@ void Blocks::visit(std::int32_t row_band, std::int32_t col_band) {
 void Blocks::sweep(std::int64_t epoch) {
   const Random random(seed_, Stream::kBlockOrder, epoch);
   if (run_.ranks().is_single()) {
-    return visit_in_order({shape_.row_bands, columns_.n_bands()}, random, run_,
-                          [&](std::int32_t row_band, std::int32_t col_band) { visit(row_band, col_band); });
+    return visit_wavefront({shape_.row_bands, columns_.n_bands()}, random, run_,
+                           [&](std::int32_t row_band, std::int32_t col_band) { visit(row_band, col_band); });
   }
-  visit_round_ring(columns_, shape_.row_bands, random, run_,
-                   [&](std::int32_t row_band, std::int32_t col_band, int /*thread*/) { visit(row_band, col_band); });
-  columns_.share();
+  visit_dsgd_ring(columns_, shape_.row_bands, random, run_,
+                  [&](std::int32_t row_band, std::int32_t col_band, int /*thread*/) { visit(row_band, col_band); });
+  columns_.allgather();
 }
 
 }  // namespace parlearn::detail::dso

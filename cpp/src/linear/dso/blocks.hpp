@@ -7,8 +7,8 @@
 #include "core/memory.hpp"
 #include "core/run.hpp"
 #include "parlearn/feature_matrix.hpp"
+#include "schedule/distributed_columns.hpp"
 #include "schedule/packed_grid.hpp"
-#include "schedule/travelling_columns.hpp"
 
 namespace parlearn::detail::dso {
 
@@ -65,7 +65,7 @@ class Blocks {
   std::vector<std::int32_t> dense_rows_;  // band after band
   Buffer<BoundedMotion> duals_;
   Buffer<Motion> weights_;
-  TravellingColumns columns_;
+  DistributedColumns columns_;
 };
 
 }  // namespace parlearn::detail::dso

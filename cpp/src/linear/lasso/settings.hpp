@@ -42,7 +42,7 @@ struct LassoFields {
       visit("l1_ratio", &Options::l1_ratio);
     }
   }
-  static void check_settled(const Options& options) { check_lasso_options(options); }
+  static void check_resolved(const Options& options) { check_lasso_options(options); }
 };
 
 template <>

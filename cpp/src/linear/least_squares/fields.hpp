@@ -26,7 +26,7 @@ struct OptionFields<LinearRegressionOptions> {
     visit("tol", &Options::tol);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 /// target_alphas is no scalar, so files and bindings see to it apart.
@@ -45,7 +45,7 @@ struct OptionFields<RidgeOptions> {
     visit("tol", &Options::tol);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 template <>
@@ -65,7 +65,7 @@ struct OptionFields<RidgeCVOptions> {
     visit("store_cv_results", &Options::store_cv_results);
   }
 
-  static void check_settled(const Options& /*options*/) {}
+  static void check_resolved(const Options& /*options*/) {}
 };
 
 template <>

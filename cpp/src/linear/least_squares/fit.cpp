@@ -83,7 +83,7 @@ void find_coefficients(Problem& problem, Method method, const NormalMatrices* kn
 
 LinearState fit_penalized(const FeatureMatrix& features, Targets targets, RealSpan sample_weight,
                           const RidgeOptions& options, Run& run) {
-  OptionFields<RidgeOptions>::check_settled(options);
+  OptionFields<RidgeOptions>::check_resolved(options);
   Request request;
   request.alphas = options.target_alphas;
   if (request.alphas.empty()) request.alphas.assign(std::max<std::int64_t>(targets.cols(), 0), options.alpha);
@@ -117,11 +117,11 @@ LinearState solve(Problem& problem, Method method, const NormalMatrices* known, 
 
 }  // namespace least_squares
 
-void OptionFields<LinearRegressionOptions>::check_settled(const Options& options) {
+void OptionFields<LinearRegressionOptions>::check_resolved(const Options& options) {
   check_nonnegative("tol", options.tol);
 }
 
-void OptionFields<RidgeOptions>::check_settled(const Options& options) {
+void OptionFields<RidgeOptions>::check_resolved(const Options& options) {
   check_nonnegative("alpha", options.alpha);
   for (const double alpha : options.target_alphas) check_nonnegative("alpha", alpha);
   choose("solver", least_squares::kSolvers, options.solver);
@@ -144,7 +144,7 @@ LinearRegression fit_linear_regression(const FeatureMatrix& features, Targets ta
                                        const LinearRegressionOptions& options, const RunContext& context,
                                        const LinearExtras& extras) {
   namespace squares = detail::least_squares;
-  detail::OptionFields<LinearRegressionOptions>::check_settled(options);
+  detail::OptionFields<LinearRegressionOptions>::check_resolved(options);
   squares::Request request;
   request.alphas.resize(std::max<std::int64_t>(targets.cols(), 0));
   request.fit_intercept = options.fit_intercept;

@@ -319,8 +319,8 @@ class Search {
 }  // namespace
 }  // namespace logistic
 
-void OptionFields<LogisticRegressionCVOptions>::check_settled(const Options& options) {
-  OptionFields<LogisticRegressionOptions>::check_settled(options);
+void OptionFields<LogisticRegressionCVOptions>::check_resolved(const Options& options) {
+  OptionFields<LogisticRegressionOptions>::check_resolved(options);
   logistic::check_search(options);
 }
 
@@ -341,7 +341,7 @@ LogisticRegressionCV fit_logistic_regression_cv(const FeatureMatrix& features, S
     throw std::invalid_argument("cross-validation takes no starting coefficients");
   }
   detail::Run run(context);
-  const FeatureMatrix checked = detail::checked_part(features, "X", run);
+  const FeatureMatrix checked = detail::check_local_rows(features, "X", run);
   detail::require_vectors(checked, 10);
   detail::check_not_vanishing(checked, run);
   const detail::LabeledRows rows = detail::checked_labels(labels, checked.rows(), extras, run);

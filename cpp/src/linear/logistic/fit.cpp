@@ -21,7 +21,7 @@ std::string fingerprint(const Values& values) {
 }  // namespace
 }  // namespace logistic
 
-void OptionFields<LogisticRegressionOptions>::check_settled(const Options& options) {
+void OptionFields<LogisticRegressionOptions>::check_resolved(const Options& options) {
   logistic::check_options(options);
   if (options.multi_class == "auto") throw std::invalid_argument("multi_class has not been chosen");
 }
@@ -36,7 +36,7 @@ LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& 
   ranks.collective_scope("fit_logistic_regression", [&] {
     logistic::check_options(options);
     require_same_fields(options, ranks);
-    const FeatureMatrix part = checked_part(features, "X", run);
+    const FeatureMatrix part = check_local_rows(features, "X", run);
     require_vectors(part, 6);
     check_not_vanishing(part, run);
     const bool is_warm = extras.coef.rows() > 0 || !extras.intercept.empty();

@@ -23,7 +23,7 @@ struct OptionFields<LogisticRegressionOptions> {
     visit("random_state", &Options::random_state);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 template <>
@@ -41,7 +41,7 @@ struct OptionFields<LogisticRegressionCVOptions> {
     visit("refit", &Options::refit);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 
  private:
   template <class Value>

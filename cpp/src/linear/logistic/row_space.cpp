@@ -1,6 +1,6 @@
 // With weights X'A and G = X X', a point is [G A; intercepts; A], and a gradient X'R is [R; the intercepts'; 0].
 // Their plain dot product is then that of the weights, and conjugate gradients take the steps that they would there.
-#include "core/large_vector.hpp"
+#include "core/memory.hpp"
 #include "core/partial_sums.hpp"
 #include "kernels/dispatch.hpp"
 #include "kernels/logistic_api.hpp"

@@ -197,7 +197,7 @@ class Trainer {
 }  // namespace
 }  // namespace svm
 
-void OptionFields<LinearSVCOptions>::check_settled(const Options& options) { svm::check_options(options); }
+void OptionFields<LinearSVCOptions>::check_resolved(const Options& options) { svm::check_options(options); }
 
 LinearSVC fit_linear_svc_part(Transport* transport, const FeatureMatrix& features, Span<const std::int64_t> labels,
                               const LinearSVCOptions& options, const RunContext& context,
@@ -215,7 +215,7 @@ LinearSVC fit_linear_svc_part(Transport* transport, const FeatureMatrix& feature
     if (extras.coef.rows() > 0 || !extras.intercept.empty()) {
       throw std::invalid_argument("LinearSVC cannot start from given coefficients");
     }
-    const FeatureMatrix part = checked_part(features, "X", run);
+    const FeatureMatrix part = check_local_rows(features, "X", run);
     require_vectors(part, 6);
     check_not_vanishing(part, run);
     const LabeledRows rows = checked_labels(labels, part.rows(), extras, run);

@@ -23,7 +23,7 @@ struct OptionFields<LinearSVCOptions> {
     visit("solver", &Options::solver);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 /// fit_linear_svc on this rank's part of the rows. A null transport stands for a single process.

@@ -22,7 +22,7 @@ std::vector<double> sample_times(const Timeline& timeline, Ranks& ranks) {
        place += stride) {
     sample.push_back(timeline.times[place]);
   }
-  sample = ranks.gather<double>(sample);
+  sample = ranks.allgatherv<double>(sample);
   std::sort(sample.begin(), sample.end());
   return sample;
 }

@@ -71,7 +71,7 @@ struct EventLog::State {
       for (std::int64_t row = 0; row < rows.values.size(); ++row) pairs.values[row] = rows.values[row];
       data.events.values = pairs.values;
     }
-    if (data.are_counts) detail::floor_counts(pairs.values);
+    if (data.are_counts) detail::clip_negative_counts(pairs.values);
   }
 
   Interactions data;

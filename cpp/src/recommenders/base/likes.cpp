@@ -30,11 +30,11 @@ double median_like(const Csr& events, std::int64_t n_likes, double otherwise, Ra
   constexpr std::int64_t kSample = 1 << 16;
   std::vector<float> likes;
   const std::int64_t stride = 1 + (n_likes / kSample);
-  const std::int64_t first = (stride - (ranks.before(events.size()) % stride)) % stride;
+  const std::int64_t first = (stride - (ranks.exclusive_scan(events.size()) % stride)) % stride;
   for (std::int64_t place = first; place < events.size(); place += stride) {
     if (events.values[place] > 0) likes.push_back(events.values[place]);
   }
-  likes = ranks.gather<float>(likes);
+  likes = ranks.allgatherv<float>(likes);
   if (likes.empty()) return otherwise;
   const auto middle = likes.begin() + static_cast<std::int64_t>(likes.size() / 2);
   std::nth_element(likes.begin(), middle, likes.end());

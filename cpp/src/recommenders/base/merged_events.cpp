@@ -160,7 +160,7 @@ void MergedEvents::add_up(const Interactions& data, Span<const std::int64_t> pla
   for (std::int64_t event = 0; event < places.size(); ++event) {
     double& total = values_[places[event]];
     if (rows.users.empty() || places[event] >= n_earlier) total += value_of(data.events, event);
-    if (model_.are_counts || data.are_counts) floor_counts({&total, 1});
+    if (model_.are_counts || data.are_counts) clip_negative_counts({&total, 1});
     if (std::abs(total) > kMaxValue) {
       throw std::invalid_argument("the values of " + show_pair_at(places[event]) + " sum to more than 1e30");
     }

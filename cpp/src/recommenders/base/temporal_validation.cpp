@@ -32,7 +32,7 @@ EvaluationUser split_user(const RecommenderState& model, std::int32_t user, doub
 }  // namespace
 
 std::vector<double> sample_of_times(const Timeline& timeline, Ranks& ranks) {
-  std::vector<double> times = ranks.gather<double>(evenly_spaced<double>(timeline.times, kTimeSample, ranks));
+  std::vector<double> times = ranks.allgatherv<double>(evenly_spaced<double>(timeline.times, kTimeSample, ranks));
   std::sort(times.begin(), times.end());
   return times;
 }

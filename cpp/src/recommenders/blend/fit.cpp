@@ -46,7 +46,7 @@ double blend_bytes(const TrainingData& data, std::int64_t n_factors) {
 
 }  // namespace
 
-void OptionFields<AutoRecommenderOptions>::check_settled(const Options& options) {
+void OptionFields<AutoRecommenderOptions>::check_resolved(const Options& options) {
   if (checked_settings(options).split == Split::kAuto || !options.signals) {
     throw std::invalid_argument("a setting is open");
   }

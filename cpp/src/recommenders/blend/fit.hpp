@@ -19,7 +19,7 @@ struct OptionFields<AutoRecommenderOptions> {
     visit("random_state", &Options::random_state);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 extern const ScorerKind kAutoRecommenderKind;

@@ -329,7 +329,7 @@ void train_sequence_model(const Timeline& log, double length, float rate, std::u
       loss += run.sum(count, [&](std::int64_t chunk, int /*thread*/) {
         const std::int64_t cut = first + chunk;
         return chunks[chunk].differentiate(log, {segments.data() + cuts[cut], cuts[cut + 1] - cuts[cut]}, model,
-                                           sampler, Random(seed + pass, Stream::kRivals, cut));
+                                           sampler, Random(seed + pass, Stream::kNegatives, cut));
       });
       const float step = rate * (1 - ((pass + (static_cast<float>(first) / n_cuts)) / passes));
       run.for_each(kRowOwners, [&](std::int64_t owner, int /*thread*/) {

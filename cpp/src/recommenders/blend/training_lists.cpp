@@ -246,7 +246,7 @@ void add_ranked_lists(const ValidationTask& task, std::vector<RankedList>& lists
                          },
                          kScoredLength};
   for_each_query(task.index, batch, run, [&](std::int64_t at, QuerySignals& signals, int /*thread*/) {
-    TrainingListSampler maker(task, queries[at], signals, Random(task.seed, Stream::kRivals, at));
+    TrainingListSampler maker(task, queries[at], signals, Random(task.seed, Stream::kNegatives, at));
     made[2 * at] = maker.candidate_list();
     if (at % 4 == 0) made[(2 * at) + 1] = maker.non_candidate_list();
   });

@@ -131,7 +131,7 @@ ContainerWriter encode_run(const RecommenderState& model, const RunState& state,
         target[col] = side.counts[row] > 0 ? factors(row, col) * unit : 0;
       }
     };
-    file.add_made_rows(name, factors.rows(), factors.cols(), make_row);
+    file.add_generated_rows(name, factors.rows(), factors.cols(), make_row);
   };
   ContainerWriter file = encode_in_training(model, kind_of(state.settings), ranks);
   std::visit([&](const auto& options) { add_options(file, "", options); }, state.settings);

@@ -110,7 +110,7 @@ FitIdentity::FitIdentity(const RecommenderState& model, const Interactions& data
   const auto hash_order = [&](const Buffer<std::uint64_t>& ids, std::int64_t first) {
     return hash_sum(ids.size(), run, [&](std::int64_t index) { return mix(ids[index], first + index); });
   };
-  const std::uint64_t user_order = ranks.sum(hash_order(users, ranks.before(users.size())));
+  const std::uint64_t user_order = ranks.sum(hash_order(users, ranks.exclusive_scan(users.size())));
   const std::string n_events = std::to_string(model.n_events);
   of_data_ = {
       {"n_events", n_events, "other data: it had {} events, and this has " + n_events},

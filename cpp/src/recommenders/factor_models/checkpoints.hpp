@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/matrix_rows.hpp"
+#include "core/dense.hpp"
 #include "parlearn/fit_extras.hpp"
 #include "recommenders/base/decay.hpp"
 #include "recommenders/base/fit_inputs.hpp"

@@ -2,7 +2,7 @@
 // They differ only in how a row is improved. A rank solves its own users, and then its range of the items.
 #include <vector>
 
-#include "events/item_share.hpp"
+#include "events/distributed_transpose.hpp"
 #include "recommenders/factorization/row_solver.hpp"
 #include "recommenders/factorization/solver.hpp"
 
@@ -61,7 +61,7 @@ class Alternating final : public Solver {
   }
 
   const Problem& problem_;
-  ItemShare by_item_;
+  DistributedTranspose by_item_;
   Method method_;
 };
 

@@ -25,7 +25,7 @@ struct OptionFields<MatrixFactorizationOptions> {
     visit("random_state", &Options::random_state);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 }  // namespace parlearn::detail

@@ -73,7 +73,7 @@ std::vector<HeldOutRater> sample_raters(const RecommenderState& model, const Fac
     if (model.users.counts[user] > 1) users.push_back(user);
   }
   users = evenly_spaced<std::int32_t>(users, kMostTermUsers, run.ranks());
-  const std::int64_t first_user = run.ranks().before(model.users.counts.size());
+  const std::int64_t first_user = run.ranks().exclusive_scan(model.users.counts.size());
   std::vector<HeldOutRater> raters(users.size());
   run.for_each(static_cast<std::int64_t>(users.size()), [&](std::int64_t index, int thread) {
     const Random random(seed, Stream::kHoldOut, first_user + users[index] + 1);

@@ -49,7 +49,7 @@ Method check_options(const MatrixFactorizationOptions& options) {
   return method;
 }
 
-void OptionFields<MatrixFactorizationOptions>::check_settled(const Options& options) {
+void OptionFields<MatrixFactorizationOptions>::check_resolved(const Options& options) {
   check_options(options);
   if (!options.regularization || !options.regularization_exponent || !options.bias_regularization ||
       !options.bias_regularization_exponent || !options.max_iter) {

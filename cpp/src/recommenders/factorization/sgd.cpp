@@ -24,15 +24,15 @@ constexpr double kBiasRateShare = 0.2;
 using Schedule = void (*)(GridShape, Random, Run&, const VisitBlock&);
 
 Schedule schedule_of(Method method) {
-  if (method == Method::kHogwild) return visit_without_locks;
-  return method == Method::kNomad ? visit_by_tokens : visit_in_order;
+  if (method == Method::kHogwild) return visit_hogwild;
+  return method == Method::kNomad ? visit_nomad : visit_wavefront;
 }
 
 GridShape shape_of(Method method, const Csr& ratings, Run& run) {
   if (run.ranks().is_single()) {
-    return method == Method::kNomad ? shape_for_tokens(ratings, run.threads()) : choose_grid_shape(ratings);
+    return method == Method::kNomad ? shape_for_nomad(ratings, run.threads()) : choose_grid_shape(ratings);
   }
-  return method == Method::kNomad ? shape_for_roaming_tokens(ratings, run) : shape_for_ring(ratings, run);
+  return method == Method::kNomad ? shape_for_distributed_nomad(ratings, run) : shape_for_dsgd_ring(ratings, run);
 }
 
 // What SGD keeps for the rows of one side. Their biases live here during passes.
@@ -124,7 +124,7 @@ class Sgd final : public Solver {
     } else {
       Solver::run_passes(parameters, passes, run);
     }
-    columns_.share();
+    columns_.allgather();
     users_.publish_biases(parameters.users, run);
     items_.publish_biases(parameters.items, run);
   }
@@ -132,8 +132,8 @@ class Sgd final : public Solver {
  private:
   BlockGrid cut_into_blocks(std::uint64_t seed, Run& run) {
     const GridShape shape = shape_of(method_, problem_.ratings, run);
-    const std::vector<std::int32_t> band_of_item = deal_columns(problem_.item_counts, shape.col_bands, seed);
-    if (!run.ranks().is_single()) columns_.deal(band_of_item, shape.col_bands);
+    const std::vector<std::int32_t> band_of_item = partition_columns(problem_.item_counts, shape.col_bands, seed);
+    if (!run.ranks().is_single()) columns_.assign_bands(band_of_item, shape.col_bands);
     return BlockGrid::with_col_bands(problem_.ratings, band_of_item, shape, seed, run, problem_.to_unit);
   }
 
@@ -163,31 +163,32 @@ class Sgd final : public Solver {
     } else {
       run.for_each(columns_.n_bands(), [&](std::int64_t index, int /*thread*/) {
         const auto band = static_cast<std::int32_t>(index);
-        if (columns_.holder(band) != run.ranks().rank()) return;
+        if (columns_.owner(band) != run.ranks().rank()) return;
         items_.prepare(parameters.items, objective, columns_.cols_of(band));
       });
-      visit_round_ring(columns_, grid_.shape().row_bands, order, run, visit);
+      visit_dsgd_ring(columns_, grid_.shape().row_bands, order, run, visit);
     }
     return std::accumulate(losses.begin(), losses.end(), 0.0);
   }
 
   // Passes overlap, so a row band is readied for a pass by the first token that brings it.
   void run_laps(Parameters& parameters, const Passes& passes, Run& run) {
-    std::vector<int> laps_begun(grid_.shape().row_bands);
+    std::vector<int> epochs_begun(grid_.shape().row_bands);
     const auto visit = [&](const TokenVisit& at) {
-      const auto [objective, cooling] = passes.settings(at.lap);
-      if (at.opens_lap) items_.prepare(parameters.items, objective, columns_.cols_of(at.col_band));
-      if (at.lap >= laps_begun[at.row_band]) {
-        laps_begun[at.row_band] = at.lap + 1;
+      const auto [objective, cooling] = passes.settings(at.epoch);
+      if (at.starts_epoch) items_.prepare(parameters.items, objective, columns_.cols_of(at.col_band));
+      if (at.epoch >= epochs_begun[at.row_band]) {
+        epochs_begun[at.row_band] = at.epoch + 1;
         users_.prepare(parameters.users, objective, grid_.rows_of(at.row_band));
       }
       const Span<const Entry> block = grid_.block(grid_.index(at.row_band, at.col_band));
-      return Tally{step_through(block, parameters, objective, cooling * at.weight), static_cast<double>(block.size())};
+      return EpochTotals{step_through(block, parameters, objective, cooling * at.weight),
+                         static_cast<double>(block.size())};
     };
-    const auto report = [&](const Tally& lap) {
-      passes.report(lap.sum * static_cast<double>(problem_.n_ratings) / std::max(1.0, lap.count));
+    const auto report = [&](const EpochTotals& epoch) {
+      passes.report(epoch.sum * static_cast<double>(problem_.n_ratings) / std::max(1.0, epoch.count));
     };
-    visit_by_roaming_tokens(columns_, problem_.ratings.size() > 0 ? grid_.shape().row_bands : 0,
+    visit_distributed_nomad(columns_, problem_.ratings.size() > 0 ? grid_.shape().row_bands : 0,
                             Random(seed_, Stream::kBlockOrder, passes_), run, {passes.count, visit, report});
     passes_ += passes.count;
   }
@@ -201,7 +202,7 @@ class Sgd final : public Solver {
 
   const Problem& problem_;
   Method method_;
-  TravellingColumns columns_;
+  DistributedColumns columns_;
   BlockGrid grid_;
   StepStates users_;
   StepStates items_;

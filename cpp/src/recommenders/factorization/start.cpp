@@ -71,7 +71,7 @@ Parameters cold_start(const Problem& problem, const MatrixFactorizationOptions& 
 void revive(Parameters& parameters, const Problem& problem, const MatrixFactorizationOptions& options, int round,
             Run& run) {
   add_noise(parameters.items, problem.item_counts, deviations(options.n_factors, kRevivalLength, 0),
-            options.nonnegative, options.random_state + round, Stream::kRevival, run);
+            options.nonnegative, options.random_state + round, Stream::kReinitialization, run);
 }
 
 void take_rows(const EarlierSide& earlier, const IdMap& ids, Span<const std::int32_t> counts,

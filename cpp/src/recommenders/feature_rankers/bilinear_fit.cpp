@@ -242,7 +242,7 @@ class BilinearFit {
 
 }  // namespace
 
-void OptionFields<BilinearRankerOptions>::check_settled(const Options& options) { (void)check_options(options); }
+void OptionFields<BilinearRankerOptions>::check_resolved(const Options& options) { (void)check_options(options); }
 
 }  // namespace detail
 

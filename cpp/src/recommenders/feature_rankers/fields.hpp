@@ -19,7 +19,7 @@ struct OptionFields<LinearRankerOptions> {
     visit("random_state", &Options::random_state);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 template <>
@@ -37,7 +37,7 @@ struct OptionFields<BilinearRankerOptions> {
     visit("random_state", &Options::random_state);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 template <class Options>

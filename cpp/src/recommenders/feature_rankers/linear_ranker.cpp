@@ -41,7 +41,7 @@ GradedQueries read_validation(const QueryDocuments& validation, const ColumnScal
 
 }  // namespace
 
-void OptionFields<LinearRankerOptions>::check_settled(const Options& options) {
+void OptionFields<LinearRankerOptions>::check_resolved(const Options& options) {
   check_penalty_settings(penalty_settings(options));
 }
 

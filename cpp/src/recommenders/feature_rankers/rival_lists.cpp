@@ -149,7 +149,7 @@ RivalLists::RivalLists(Csr weights, const std::vector<std::int32_t>& items, std:
   run.for_ranges(n_blocks_, 1 + ((1 << 15) / n_rivals_), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     std::vector<bool> taken(n_items_);
     for (std::int64_t block = begin; block < end; ++block) {
-      draw_sample(items, Random(seed, Stream::kRivals, block), taken, {&rivals_[block * n_rivals_], n_rivals_});
+      draw_sample(items, Random(seed, Stream::kNegatives, block), taken, {&rivals_[block * n_rivals_], n_rivals_});
     }
   });
 }

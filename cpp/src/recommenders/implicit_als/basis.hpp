@@ -3,7 +3,7 @@
 // The views are of rows of a Matrix, with its padding.
 #include <vector>
 
-#include "core/matrix_rows.hpp"
+#include "core/dense.hpp"
 #include "core/run.hpp"
 
 namespace parlearn::detail {

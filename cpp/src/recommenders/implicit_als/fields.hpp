@@ -24,7 +24,7 @@ struct OptionFields<ImplicitAlsOptions> {
     visit("popularity_weight", &Options::popularity_weight);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 }  // namespace parlearn::detail

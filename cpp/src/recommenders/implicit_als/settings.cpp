@@ -29,7 +29,7 @@ RowMethod check_options(const ImplicitAlsOptions& options) {
   return choose("solver", kRowMethods, options.solver);
 }
 
-void OptionFields<ImplicitAlsOptions>::check_settled(const Options& options) {
+void OptionFields<ImplicitAlsOptions>::check_resolved(const Options& options) {
   check_options(options);
   if (!options.regularization || !options.regularization_exponent || !options.alpha || !options.confidence ||
       !options.max_iter) {

@@ -42,7 +42,7 @@ void revive_components(MatrixView<float> users, MatrixView<float> items, std::ui
     const double half_range = std::sqrt(3 * faint / static_cast<double>(rows.total()));
     run.for_ranges(side->rows(), grain_for(side->stride()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (std::int64_t row = begin; row < end; ++row) {
-        Random random(seed, Stream::kRevival, (2 * (first + row)) + (side == &items ? 1 : 0));
+        Random random(seed, Stream::kReinitialization, (2 * (first + row)) + (side == &items ? 1 : 0));
         for (std::int64_t col = 0; col < size; ++col) {
           if (squares[col] < faint)
             side->row(row)[col] += static_cast<float>(half_range * ((2 * random.uniform()) - 1));

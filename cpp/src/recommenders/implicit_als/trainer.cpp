@@ -24,14 +24,14 @@ using kernels::ImplicitEffort;
 constexpr int kMostSteps = 8;
 constexpr float kTolerance = 0.1F;
 
-// A number for each event, in the order of the entries of the events' ItemShare.
+// A number for each event, in the order of the entries of the events' DistributedTranspose.
 Buffer<float> in_item_order(const Csr& events, Span<const float> numbers, std::int64_t row_cost, Run& run) {
   if (!run.ranks().any(!numbers.empty())) return {};
   Csr by_user(events.rows, events.cols, events.size());
   std::copy(events.offsets.begin(), events.offsets.end(), by_user.offsets.begin());
   std::copy(events.indices.begin(), events.indices.end(), by_user.indices.begin());
   std::copy(numbers.begin(), numbers.end(), by_user.values.begin());
-  const ItemShare by_item(by_user, row_cost, run);
+  const DistributedTranspose by_item(by_user, row_cost, run);
   by_user = {};
   Buffer<float> ordered(by_item.entries().size());
   std::copy(by_item.entries().values.begin(), by_item.entries().values.end(), ordered.begin());

@@ -4,7 +4,7 @@
 
 #include "core/run.hpp"
 #include "events/csr.hpp"
-#include "events/item_share.hpp"
+#include "events/distributed_transpose.hpp"
 #include "kernels/implicit_als_api.hpp"
 #include "recommenders/implicit_als/row_tasks.hpp"
 #include "recommenders/implicit_als/settings.hpp"
@@ -52,7 +52,7 @@ class AlsTrainer {
   Run& run_;
   RowMethod method_;
   std::uint64_t seed_;
-  ItemShare by_item_;
+  DistributedTranspose by_item_;
   Buffer<float> recency_by_item_;
   Side users_;
   Side items_;

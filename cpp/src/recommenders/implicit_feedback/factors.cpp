@@ -34,7 +34,7 @@ Matrix copy_rows(const Matrix& from, Run& run) {
 }  // namespace
 
 Factors random_factors(const Csr& events, std::int64_t n_factors, double deviation, std::uint64_t seed, Run& run) {
-  return {random_rows(events.rows, n_factors, deviation, seed, 2 * run.ranks().before(events.rows), run),
+  return {random_rows(events.rows, n_factors, deviation, seed, 2 * run.ranks().exclusive_scan(events.rows), run),
           random_rows(events.cols, n_factors, deviation, seed, 1, run)};
 }
 

@@ -22,7 +22,7 @@ struct OptionFields<ItemKnnOptions> {
   }
 
   static void check(const Options& options);
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 template <>
@@ -40,7 +40,7 @@ struct OptionFields<EaseOptions> {
   }
 
   static void check(const Options& options);
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 }  // namespace parlearn::detail

@@ -47,7 +47,7 @@ void OptionFields<ItemKnnOptions>::check(const Options& options) {
   check_popularity_weight(options.popularity_weight);
 }
 
-void OptionFields<ItemKnnOptions>::check_settled(const Options& options) {
+void OptionFields<ItemKnnOptions>::check_resolved(const Options& options) {
   check(options);
   require_settled(options.source_exponent && options.user_exponent && options.target_exponent &&
                   options.popularity_weight && !options.half_life.is_auto());
@@ -61,7 +61,7 @@ void OptionFields<EaseOptions>::check(const Options& options) {
   check_popularity_weight(options.popularity_weight);
 }
 
-void OptionFields<EaseOptions>::check_settled(const Options& options) {
+void OptionFields<EaseOptions>::check_resolved(const Options& options) {
   check(options);
   require_settled(options.regularization && options.popularity_weight && options.solver != "auto" &&
                   !options.half_life.is_auto());

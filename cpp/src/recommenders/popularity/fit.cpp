@@ -71,7 +71,7 @@ RecommenderState count_likes(RecommenderState&& model, const PopularityOptions& 
 const ScorerKind kPopularityKind{RecommenderKind::kPopularity, OptionFields<PopularityOptions>::kKind,
                                  &PopularityScorer::read};
 
-void OptionFields<PopularityOptions>::check_settled(const PopularityOptions& options) {
+void OptionFields<PopularityOptions>::check_resolved(const PopularityOptions& options) {
   if (options.half_life.is_auto()) throw std::invalid_argument("half_life is still open");
 }
 

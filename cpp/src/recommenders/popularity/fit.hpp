@@ -15,7 +15,7 @@ struct OptionFields<PopularityOptions> {
     visit("half_life", &PopularityOptions::half_life);
   }
 
-  static void check_settled(const PopularityOptions& options);
+  static void check_resolved(const PopularityOptions& options);
 };
 
 extern const ScorerKind kPopularityKind;

@@ -23,7 +23,7 @@ struct OptionFields<RoBiRankOptions> {
     visit("popularity_weight", &Options::popularity_weight);
   }
 
-  static void check_settled(const Options& options);
+  static void check_resolved(const Options& options);
 };
 
 }  // namespace parlearn::detail

@@ -20,7 +20,7 @@ void check_options(const RoBiRankOptions& options) {
   if (options.confidence) choose("confidence", kConfidences, *options.confidence);
 }
 
-void OptionFields<RoBiRankOptions>::check_settled(const Options& options) {
+void OptionFields<RoBiRankOptions>::check_resolved(const Options& options) {
   check_options(options);
   if (!options.regularization || !options.regularization_exponent || !options.confidence || !options.learning_rate ||
       !options.max_iter) {

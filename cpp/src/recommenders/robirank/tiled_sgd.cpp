@@ -39,7 +39,7 @@ TiledSgd::TiledSgd(std::int32_t n_users, Strata strata, const Plan& plan, Run& r
       plan_(plan),
       users_(n_users),
       items_(strata_.group_of_item().size()),
-      travelling_(run),
+      item_columns_(run),
       workers_(std::min(run.threads(), plan.shape.row_bands)) {
   const std::int64_t floats = kernels::active().robirank.tile_scratch_floats(plan.draws, padded(plan.n_factors));
   for (Worker& worker : workers_) worker.scratch = Buffer<float>(floats);
@@ -55,12 +55,12 @@ double TiledSgd::bytes(double n_rows, double n_anchors, std::int64_t draws, std:
 void TiledSgd::start(Factors& factors) {
   factors_ = &factors;
   constexpr std::int64_t kFloatBytes = sizeof(float);
-  travelling_.start({{factors.items.row(0), kFloatBytes * factors.items.stride(), kFloatBytes * factors.items.cols()},
-                     {&items_[0].squares, sizeof(kernels::RankRow), kFloatBytes}});
+  item_columns_.start({{factors.items.row(0), kFloatBytes * factors.items.stride(), kFloatBytes * factors.items.cols()},
+                       {&items_[0].squares, sizeof(kernels::RankRow), kFloatBytes}});
 }
 
 double TiledSgd::pass(const Csr& anchors, std::uint64_t run_seed, double learning_rate, int passes_done, int n_passes) {
-  const std::uint64_t seed = Random(run_seed, Stream::kRivals, passes_done).next();
+  const std::uint64_t seed = Random(run_seed, Stream::kNegatives, passes_done).next();
   const double cooling = 1 - (static_cast<double>(passes_done) / n_passes);
   const auto rate = static_cast<float>(cooling * std::min(kLongestStep, learning_rate));
   strata_.deal(plan_.shape.col_bands, seed, run_);
@@ -68,14 +68,14 @@ double TiledSgd::pass(const Csr& anchors, std::uint64_t run_seed, double learnin
   std::vector<double> losses(grid.n_blocks());
   const auto visit_block = [&](std::int32_t band, std::int32_t group, int thread) {
     const std::int64_t block = grid.index(band, group);
-    losses[block] = visit(grid.block(block), group, Random(seed, Stream::kRivals, block), rate, thread);
+    losses[block] = visit(grid.block(block), group, Random(seed, Stream::kNegatives, block), rate, thread);
   };
   const Random order(seed, Stream::kBlockOrder);
   if (run_.ranks().is_single()) {
-    visit_in_file(plan_.shape, order, run_, visit_block);
+    visit_pipelined(plan_.shape, order, run_, visit_block);
   } else {
-    travelling_.deal(strata_.group_of_item(), plan_.shape.col_bands);
-    visit_round_ring(travelling_, plan_.shape.row_bands, order, run_, visit_block);
+    item_columns_.assign_bands(strata_.group_of_item(), plan_.shape.col_bands);
+    visit_dsgd_ring(item_columns_, plan_.shape.row_bands, order, run_, visit_block);
   }
   return run_.ranks().sum(std::accumulate(losses.begin(), losses.end(), 0.0));
 }

@@ -9,7 +9,7 @@
 #include "recommenders/implicit_feedback/factors.hpp"
 #include "recommenders/robirank/strata.hpp"
 #include "schedule/block_grid.hpp"
-#include "schedule/travelling_columns.hpp"
+#include "schedule/distributed_columns.hpp"
 
 namespace parlearn::detail {
 
@@ -45,7 +45,7 @@ class TiledSgd {
   double pass(const Csr& anchors, std::uint64_t run_seed, double learning_rate, int passes_done, int n_passes);
 
   /// Call before reading the items' factors: after a pass, each is current on one rank only.
-  void share_items() { travelling_.share(); }
+  void share_items() { item_columns_.allgather(); }
 
  private:
   struct alignas(64) Worker {
@@ -61,7 +61,7 @@ class TiledSgd {
   Plan plan_;
   Buffer<kernels::RankRow> users_;
   Buffer<kernels::RankRow> items_;
-  TravellingColumns travelling_;
+  DistributedColumns item_columns_;
   std::vector<Worker> workers_;
   Factors* factors_ = nullptr;
 };

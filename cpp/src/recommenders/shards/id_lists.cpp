@@ -43,7 +43,7 @@ RankRanges character_shares(const std::vector<std::int64_t>& lengths, const Rank
 std::vector<std::int64_t> exchange_list(const std::vector<std::int64_t>& ids, const RankRanges& outgoing,
                                         const RankRanges& incoming, Ranks& ranks) {
   std::vector<std::int64_t> received(incoming.total());
-  ranks.exchange(ids.data(), outgoing, received.data(), incoming);
+  ranks.alltoallv(ids.data(), outgoing, received.data(), incoming);
   return received;
 }
 
@@ -53,18 +53,18 @@ std::vector<std::string> exchange_list(const std::vector<std::string>& ids, cons
   PackedTexts received{exchange_list(sent.lengths, outgoing, incoming, ranks), {}};
   const RankRanges characters = character_shares(received.lengths, incoming, ranks.size());
   received.characters.resize(characters.total());
-  ranks.exchange(sent.characters.data(), character_shares(sent.lengths, outgoing, ranks.size()),
-                 received.characters.data(), characters);
+  ranks.alltoallv(sent.characters.data(), character_shares(sent.lengths, outgoing, ranks.size()),
+                  received.characters.data(), characters);
   return unpack(received);
 }
 
 std::vector<std::int64_t> gather_list(const std::vector<std::int64_t>& ids, Ranks& ranks) {
-  return ranks.gather<std::int64_t>(ids);
+  return ranks.allgatherv<std::int64_t>(ids);
 }
 
 std::vector<std::string> gather_list(const std::vector<std::string>& ids, Ranks& ranks) {
   const PackedTexts own = pack(ids);
-  return unpack({ranks.gather<std::int64_t>(own.lengths), ranks.gather<char>(own.characters)});
+  return unpack({ranks.allgatherv<std::int64_t>(own.lengths), ranks.allgatherv<char>(own.characters)});
 }
 
 }  // namespace parlearn::detail

@@ -19,13 +19,13 @@ Id id_at(const IdMap& ids, std::int32_t index) {
   }
 }
 
-/// As Ranks::exchange.
+/// As Ranks::alltoallv.
 std::vector<std::int64_t> exchange_list(const std::vector<std::int64_t>& ids, const RankRanges& outgoing,
                                         const RankRanges& incoming, Ranks& ranks);
 std::vector<std::string> exchange_list(const std::vector<std::string>& ids, const RankRanges& outgoing,
                                        const RankRanges& incoming, Ranks& ranks);
 
-/// As Ranks::gather.
+/// As Ranks::allgatherv.
 std::vector<std::int64_t> gather_list(const std::vector<std::int64_t>& ids, Ranks& ranks);
 std::vector<std::string> gather_list(const std::vector<std::string>& ids, Ranks& ranks);
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::int64_t kSortGrain = 1 << 14;
 constexpr std::int64_t kSamplesPerRank = 32;
-// In events. Whatever its events, a row of factors is stored, readied and solved for.
+// The fixed cost of an id, counted in events, for storing and solving its row of factors. It is not tuned.
 constexpr std::int64_t kCostOfId = 8;
 
 std::int64_t length(const std::vector<std::int64_t>& values) { return static_cast<std::int64_t>(values.size()); }
@@ -43,38 +43,38 @@ std::vector<std::int64_t> sorted_order(const std::vector<Id>& ids, Run& run) {
 
 // A part's ids in ascending order, each with its index in the part.
 template <class Id>
-struct Listed {
+struct SortedIds {
   std::vector<Id> ids;
   std::vector<std::int32_t> indices;
 };
 
 template <class Id>
-Listed<Id> list_ids(const IdMap& ids, Run& run) {
+SortedIds<Id> list_ids(const IdMap& ids, Run& run) {
   std::vector<Id> unsorted(ids.size());
   for (std::int32_t index = 0; index < ids.size(); ++index) unsorted[index] = id_at<Id>(ids, index);
-  Listed<Id> listed;
-  listed.ids.reserve(ids.size());
-  listed.indices.reserve(ids.size());
+  SortedIds<Id> sorted_ids;
+  sorted_ids.ids.reserve(ids.size());
+  sorted_ids.indices.reserve(ids.size());
   for (const std::int64_t index : sorted_order(unsorted, run)) {
-    listed.ids.push_back(std::move(unsorted[index]));
-    listed.indices.push_back(static_cast<std::int32_t>(index));
+    sorted_ids.ids.push_back(std::move(unsorted[index]));
+    sorted_ids.indices.push_back(static_cast<std::int32_t>(index));
   }
-  return listed;
+  return sorted_ids;
 }
 
-// Ranks whose indices are their ids list those that they use, and divide the duty of listing the rest.
-Listed<std::int64_t> list_integers(const IdMap& ids, Span<const std::int32_t> counts, Run& run) {
+// A rank whose indices are its ids lists those that it uses. The unused ids are divided among such ranks.
+SortedIds<std::int64_t> list_integers(const IdMap& ids, Span<const std::int32_t> counts, Run& run) {
   const RankRanges listers = run.ranks().ranges(ids.size() == 0 ? 1 : 0);
   if (ids.size() > 0) return list_ids<std::int64_t>(ids, run);
   const std::int64_t begin = counts.size() * listers.begin(run.ranks().rank()) / listers.total();
   const std::int64_t end = counts.size() * listers.end(run.ranks().rank()) / listers.total();
-  Listed<std::int64_t> listed;
+  SortedIds<std::int64_t> sorted_ids;
   for (std::int32_t index = 0; index < counts.size(); ++index) {
     if (counts[index] == 0 && (index < begin || index >= end)) continue;
-    listed.ids.push_back(index);
-    listed.indices.push_back(index);
+    sorted_ids.ids.push_back(index);
+    sorted_ids.indices.push_back(index);
   }
-  return listed;
+  return sorted_ids;
 }
 
 // Where each rank's range starts, for the ranks that have one.
@@ -158,17 +158,17 @@ Distinct<Id> merge(std::vector<Id> ids, const std::vector<std::int64_t>& events,
 }
 
 template <class Id>
-Numbering number_listed(Listed<Id> listed, Span<const std::int32_t> counts, const IdMap* owned, Run& run) {
+Numbering number_sorted_ids(SortedIds<Id> sorted_ids, Span<const std::int32_t> counts, const IdMap* owned, Run& run) {
   Ranks& ranks = run.ranks();
   const Splitters<Id> splitters =
-      owned != nullptr ? kept_splitters<Id>(*owned, ranks) : sampled_splitters(listed.ids, ranks);
-  const RankRanges outgoing = splitters.route(listed.ids, ranks.size());
-  const RankRanges incoming = ranks.incoming(outgoing);
-  std::vector<std::int64_t> events(listed.indices.size());
-  for (std::int64_t at = 0; at < length(events); ++at) events[at] = counts[listed.indices[at]];
+      owned != nullptr ? kept_splitters<Id>(*owned, ranks) : sampled_splitters(sorted_ids.ids, ranks);
+  const RankRanges outgoing = splitters.route(sorted_ids.ids, ranks.size());
+  const RankRanges incoming = ranks.receive_ranges(outgoing);
+  std::vector<std::int64_t> events(sorted_ids.indices.size());
+  for (std::int64_t at = 0; at < length(events); ++at) events[at] = counts[sorted_ids.indices[at]];
   events = exchange_list(events, outgoing, incoming, ranks);
-  listed.ids = exchange_list(listed.ids, outgoing, incoming, ranks);
-  Distinct<Id> distinct = merge(std::move(listed.ids), events, run);
+  sorted_ids.ids = exchange_list(sorted_ids.ids, outgoing, incoming, ranks);
+  Distinct<Id> distinct = merge(std::move(sorted_ids.ids), events, run);
 
   const RankRanges sorters = ranks.ranges(length(distinct.events));
   if (sorters.total() > std::numeric_limits<std::int32_t>::max()) {
@@ -179,7 +179,7 @@ Numbering number_listed(Listed<Id> listed, Span<const std::int32_t> counts, cons
   const std::vector<std::int64_t> numbers = exchange_list(distinct.positions, incoming, outgoing, ranks);
   if (owned == nullptr) {
     const RankRanges to_owners = balance(distinct.events, ranks);
-    distinct.ids = exchange_list(distinct.ids, to_owners, ranks.incoming(to_owners), ranks);
+    distinct.ids = exchange_list(distinct.ids, to_owners, ranks.receive_ranges(to_owners), ranks);
   }
 
   Numbering numbering{Buffer<Place>(counts.size()), ranks.ranges(static_cast<std::int64_t>(distinct.ids.size())), {}};
@@ -187,13 +187,13 @@ Numbering number_listed(Listed<Id> listed, Span<const std::int32_t> counts, cons
   std::int32_t owner = 0;
   for (std::int64_t at = 0; at < length(numbers); ++at) {
     while (numbers[at] >= numbering.owners.end(owner)) ++owner;
-    numbering.places[listed.indices[at]] = {owner,
-                                            static_cast<std::int32_t>(numbers[at] - numbering.owners.begin(owner))};
+    numbering.places[sorted_ids.indices[at]] = {owner,
+                                                static_cast<std::int32_t>(numbers[at] - numbering.owners.begin(owner))};
   }
   return numbering;
 }
 
-// A rank with no ids and no events has no say.
+// Whether the ids are text. Ranks with no ids and no events are ignored.
 bool agree_on_text(const IdMap& ids, Span<const std::int32_t> counts, const std::string& side, Ranks& ranks) {
   enum class Type : std::uint8_t { kNone, kIntegers, kText };
   Type own = Type::kNone;
@@ -230,8 +230,8 @@ Numbering number_ids(const IdMap& ids, Span<const std::int32_t> counts, const ch
         std::string("the ") + side + " ids are " +
         (is_text ? "text, but the model's are integers" : "integers, but the model's are text"));
   }
-  return is_text ? number_listed(list_ids<std::string>(ids, run), counts, owned, run)
-                 : number_listed(list_integers(ids, counts, run), counts, owned, run);
+  return is_text ? number_sorted_ids(list_ids<std::string>(ids, run), counts, owned, run)
+                 : number_sorted_ids(list_integers(ids, counts, run), counts, owned, run);
 }
 
 IdMap gather_ids(const IdMap& own, Ranks& ranks) {

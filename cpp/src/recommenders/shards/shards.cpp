@@ -6,8 +6,8 @@
 #include <variant>
 
 #include "core/agreement.hpp"
+#include "events/csr.hpp"
 #include "events/merged_pairs.hpp"
-#include "events/repeated_pair.hpp"
 #include "recommenders/base/evaluate_shard.hpp"
 #include "recommenders/base/id_translation.hpp"
 #include "recommenders/checkpoints/model_settings_codec.hpp"
@@ -15,7 +15,7 @@
 #include "recommenders/factorization/fit.hpp"
 #include "recommenders/implicit_als/fit.hpp"
 #include "recommenders/robirank/fit.hpp"
-#include "recommenders/shards/one_model.hpp"
+#include "recommenders/shards/same_model.hpp"
 #include "recommenders/shards/user_rows.hpp"
 
 namespace parlearn::detail {
@@ -64,30 +64,30 @@ struct FitInputs {
   void prepare(const Interactions& part, const ModelSettings& settings, const PartExtras& given, Run& run) {
     require_same_arguments(settings, given, run.ranks());
     extras.checkpoint = given.checkpoint;
-    training = deal(part, nullptr, run);
+    training = distribute_events(part, nullptr, run);
     if (run.ranks().any(given.validation.has_value())) {
       try {
-        deal_validation(given.validation.value_or(Interactions{}), given.repeats, run);
+        distribute_validation(given.validation.value_or(Interactions{}), given.repeats, run);
       } catch (const std::invalid_argument& error) {
         throw std::invalid_argument(std::string("in the validation data, ") + error.what());
       }
     }
     if (given.warm_start) {
-      require_one_model(RecommenderAccess::state(*given.warm_start), "warm_start", true, run.ranks());
-      extras.warm_start = follow_users(*given.warm_start, training.user_ids, run);
+      require_same_model(RecommenderAccess::state(*given.warm_start), "warm_start", true, run.ranks());
+      extras.warm_start = redistribute_warm_start(*given.warm_start, training.user_ids, run);
     }
   }
 
-  void deal_validation(const Interactions& part, Duplicates policy, Run& run) {
-    validation = deal(part, &training.user_ids, run);
+  void distribute_validation(const Interactions& part, Duplicates policy, Run& run) {
+    validation = distribute_events(part, &training.user_ids, run);
     validation_repeats = merge_repeats(validation, policy, run);
     translate({validation.users.data(), validation.size}, validation.user_ids, training.user_ids, "the user", run);
     translate({validation.items.data(), validation.size}, validation.item_ids, training.item_ids, "the item", run);
     extras.validation = validation.view().events;
   }
 
-  Dealt training;
-  Dealt validation;
+  LocalEvents training;
+  LocalEvents validation;
   FitExtras extras;
   std::int64_t validation_repeats = 0;
 };
@@ -145,8 +145,8 @@ PartsEvaluation evaluate_parts(const Recommender& model, const Interactions& par
   PartsEvaluation result;
   run.ranks().collective_scope("evaluate", [&] {
     require_same_evaluation(options, repeats, run.ranks());
-    require_one_model(state, "the model", false, run.ranks());
-    Dealt test = deal(part, state.shard ? &state.shard->own_ids : nullptr, run);
+    require_same_model(state, "the model", false, run.ranks());
+    LocalEvents test = distribute_events(part, state.shard ? &state.shard->own_ids : nullptr, run);
     result.repeats = merge_repeats(test, repeats, run);
     result.figures = evaluate_shard(state, test.view(), options, run);
   });
@@ -159,11 +159,11 @@ PartsEvaluation evaluate_list_parts(const Interactions& lists, const Interaction
   PartsEvaluation result;
   run.ranks().collective_scope("evaluate_lists", [&] {
     require_same_evaluation(options, test_repeats, run.ranks());
-    Dealt own_train = deal(train, nullptr, run);
+    LocalEvents own_train = distribute_events(train, nullptr, run);
     merge_repeats(own_train, train_repeats, run);
-    // Both deals cut the ids where the first did.
-    Dealt own_test = deal(test, &own_train.user_ids, run);
-    const Dealt own_lists = deal(lists, &own_train.user_ids, run);
+    // Test events and lists go to the ranks that own their users' training events.
+    LocalEvents own_test = distribute_events(test, &own_train.user_ids, run);
+    const LocalEvents own_lists = distribute_events(lists, &own_train.user_ids, run);
     result.repeats = merge_repeats(own_test, test_repeats, run);
     result.figures = evaluate_lists_shard(own_lists.view(), own_train.view(), own_test.view(), options, run);
   });
@@ -176,7 +176,7 @@ void save_shares(const Recommender& model, const std::filesystem::path& path, co
   ranks.collective_scope("save", [&] {
     ranks.require_same("the path", path.native());
     ranks.require_same("events", option_text(options.events));
-    require_one_model(RecommenderAccess::state(model), "the model", false, ranks);
+    require_same_model(RecommenderAccess::state(model), "the model", false, ranks);
     encode_shards(model, options, annotations, ranks).save(path, run);
   });
 }

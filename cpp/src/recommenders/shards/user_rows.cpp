@@ -31,7 +31,7 @@ template <class T>
 void gather_values(Buffer<T>& values, const RankRanges& owners, Ranks& ranks) {
   Buffer<T> all(owners.total());
   std::copy(values.begin(), values.end(), all.begin() + owners.begin(ranks.rank()));
-  ranks.gather_in_place(all.data(), owners);
+  ranks.allgatherv_in_place(all.data(), owners);
   values = std::move(all);
 }
 
@@ -44,7 +44,7 @@ void gather_users(RecommenderState& model, Csr& events, const RankRanges& owners
   Matrix factors(owners.total(), users.factors.cols());
   copy_rows(users.factors, factors, first, run);
   users.factors = std::move(factors);
-  ranks.gather_in_place(users.factors.row(0), owners, users.factors.stride());
+  ranks.allgatherv_in_place(users.factors.row(0), owners, users.factors.stride());
   model.users.ids = gather_ids(model.users.ids, ranks);
   gather_values(users.biases, owners, ranks);
   gather_values(model.users.counts, owners, ranks);
@@ -63,7 +63,7 @@ void gather_users(RecommenderState& model, Csr& events, const RankRanges& owners
 }
 
 // The ranks' clocks differ, and rank 0's counts.
-void share_clock(std::vector<Progress>& history, Ranks& ranks) {
+void broadcast_times(std::vector<Progress>& history, Ranks& ranks) {
   std::vector<double> seconds(history.size());
   std::transform(history.begin(), history.end(), seconds.begin(), [](const Progress& pass) { return pass.seconds; });
   ranks.broadcast(seconds.data(), static_cast<std::int64_t>(seconds.size()));
@@ -78,7 +78,7 @@ Recommender publish_share(RecommenderState&& model, const RankRanges& owners, bo
   if (ranks.is_single()) return finish_fit(std::move(model), run);
   UserShard share{ranks.rank(), owners, model.users.ids, gather, ranks.allgather(std::random_device()())[0]};
   model.trend = choose_trend(model, run);
-  share_clock(model.history, ranks);
+  broadcast_times(model.history, ranks);
   if (gather && model.events) gather_users(model, *model.events, owners, run);
   share.seconds_waiting = ranks.costs().seconds_waiting;
   share.bytes_sent = ranks.costs().bytes_sent;
@@ -87,7 +87,7 @@ Recommender publish_share(RecommenderState&& model, const RankRanges& owners, bo
   return RecommenderAccess::publish(std::move(model));
 }
 
-Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run) {
+Recommender redistribute_warm_start(const Recommender& earlier, const IdMap& owns, Run& run) {
   const RecommenderState& before = RecommenderAccess::state(earlier);
   if (!before.shard || before.shard->gathered) return earlier;
   Ranks& ranks = run.ranks();
@@ -100,16 +100,16 @@ Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run
   std::vector<std::int64_t> sizes(ranks.size());
   for (const Place place : numbering.places) ++sizes[place.rank];
   const RankRanges outgoing(sizes);
-  const RankRanges incoming = ranks.incoming(outgoing);
+  const RankRanges incoming = ranks.receive_ranges(outgoing);
   const std::int64_t rows = incoming.total();
 
   ModelSide own{numbering.own, Buffer<std::int32_t>(rows)};
   const FactorSide& items = factors_of(before).items;
   FactorModel start{{Matrix(rows, users.factors.cols()), Buffer<float>(rows)},
                     {Matrix(items.factors.rows(), items.factors.cols()), copy_of(items.biases)}};
-  ranks.exchange(users.factors.row(0), outgoing, start.users.factors.row(0), incoming, users.factors.stride());
-  ranks.exchange(users.biases.data(), outgoing, start.users.biases.data(), incoming);
-  ranks.exchange(users.counts.data(), outgoing, own.counts.data(), incoming);
+  ranks.alltoallv(users.factors.row(0), outgoing, start.users.factors.row(0), incoming, users.factors.stride());
+  ranks.alltoallv(users.biases.data(), outgoing, start.users.biases.data(), incoming);
+  ranks.alltoallv(users.counts.data(), outgoing, own.counts.data(), incoming);
   copy_rows(items.factors, start.items.factors, 0, run);
   const auto scorer = [&](const auto& settings) { return make_scorer(settings, std::move(start)); };
   return as_warm_start(own, before.items,

@@ -11,7 +11,7 @@ namespace parlearn::detail {
 Recommender publish_share(RecommenderState&& model, const RankRanges& owners, bool gather, double seconds_idle,
                           Run& run);
 
-/// A model to start from, which has all that `earlier` has, on any rank, for the users that this one now `owns`.
-Recommender follow_users(const Recommender& earlier, const IdMap& owns, Run& run);
+/// The warm start for this rank: `earlier`'s rows of the users that it now `owns`, fetched from their former owners.
+Recommender redistribute_warm_start(const Recommender& earlier, const IdMap& owns, Run& run);
 
 }  // namespace parlearn::detail

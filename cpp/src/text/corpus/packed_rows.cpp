@@ -5,7 +5,7 @@ namespace {
 
 constexpr std::int64_t kMostBytesOfPair = 15;
 
-char* pack_number(std::uint64_t number, char* next) {
+char* write_varint(std::uint64_t number, char* next) {
   for (; number >= 0x80U; number >>= 7U) *next++ = static_cast<char>(number | 0x80U);
   *next++ = static_cast<char>(number);
   return next;
@@ -30,14 +30,14 @@ void RowPacker::end_row(Row row) {
     marks[place / 64] |= std::uint64_t{1} << (place % 64);
     summary[place / 4096] |= std::uint64_t{1} << (place / 64 % 64);
   }
-  char* next = pack_number(size, bytes_.data() + used_);
+  char* next = write_varint(size, bytes_.data() + used_);
   std::int64_t previous = 0;
   for (std::int64_t group = 0; size > 0 && group < summary_.size(); ++group) {
     drain_bits(summary[group], 64 * group, [&](std::int64_t word) {
       drain_bits(marks[word], 64 * word, [&](std::int64_t column) {
-        next = pack_number(column - previous, next);
+        next = write_varint(column - previous, next);
         previous = column;
-        next = pack_number(std::exchange(row.sums[column], 0), next);
+        next = write_varint(std::exchange(row.sums[column], 0), next);
       });
     });
   }

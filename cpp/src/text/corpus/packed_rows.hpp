@@ -1,6 +1,6 @@
 #pragma once
-// Sparse rows of integers, in about four bytes a pair: a row is its size, then for each pair the gap from the column
-// before, and the value. Each number takes seven bits a byte, the top bit saying that more follow.
+// Sparse rows of integers, in about four bytes a pair: a row is its size, then for each pair the gap from the previous
+// column, and the value. Each number is a varint (unsigned LEB128).
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -15,7 +15,7 @@ struct PackedRows {
   std::int64_t n_pairs = 0;
 };
 
-inline std::uint64_t unpack_number(const char*& next) {
+inline std::uint64_t read_varint(const char*& next) {
   std::uint64_t number = 0;
   for (unsigned shift = 0;; shift += 7) {
     const auto byte = static_cast<std::uint8_t>(*next++);
@@ -28,14 +28,14 @@ inline std::uint64_t unpack_number(const char*& next) {
 template <class Visit>
 const char* unpack_row(const char* next, const Visit& visit) {
   std::int32_t column = 0;
-  for (std::uint64_t left = unpack_number(next); left > 0; --left) {
-    column += static_cast<std::int32_t>(unpack_number(next));
-    visit(column, static_cast<std::int64_t>(unpack_number(next)));
+  for (std::uint64_t left = read_varint(next); left > 0; --left) {
+    column += static_cast<std::int32_t>(read_varint(next));
+    visit(column, static_cast<std::int64_t>(read_varint(next)));
   }
   return next;
 }
 
-/// Adds up one row at a time in a dense array, and packs it.
+/// A sparse accumulator: adds up one row at a time in a dense array, and packs it.
 class alignas(64) RowPacker {
  public:
   static constexpr double kBytesPerColumn = 24;

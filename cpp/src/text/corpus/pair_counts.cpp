@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "ranks/ranks.hpp"
-#include "text/corpus/parcels.hpp"
+#include "text/corpus/alltoall_bytes.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -105,31 +105,31 @@ void PairCounts::merge_parts(std::size_t more_than) {
 // A part travels as its band, its number of pairs, its size and its bytes.
 void PairCounts::send_to_owners() {
   Ranks& ranks = run_.ranks();
-  using Label = std::array<std::int64_t, 3>;
-  // Parcels are held three times over: packed, joined and received.
-  const double parcel_bytes = -ranks.max(-std::min(plan_.workers() / 3, 32e6)) / n_ranks_;
+  using Header = std::array<std::int64_t, 3>;
+  // The data in transit is held three times: packed, concatenated and received.
+  const double buffer_bytes = -ranks.max(-std::min(plan_.workers() / 3, 32e6)) / n_ranks_;
   const auto is_foreign = [&](const WordBand& band) { return band.owner != ranks.rank() && !band.parts.empty(); };
   while (ranks.any(std::any_of(bands_.begin(), bands_.end(), is_foreign))) {
-    std::vector<Bytes> parcels(n_ranks_);
+    std::vector<Bytes> send_buffers(n_ranks_);
     for (std::size_t index = 0; index < bands_.size(); ++index) {
       WordBand& band = bands_[index];
-      Bytes& parcel = parcels[band.owner];
-      for (; is_foreign(band) && static_cast<double>(parcel.size()) < parcel_bytes; band.parts.pop_back()) {
+      Bytes& buffer = send_buffers[band.owner];
+      for (; is_foreign(band) && static_cast<double>(buffer.size()) < buffer_bytes; band.parts.pop_back()) {
         PackedRows& part = band.parts.back();
-        const Label label{static_cast<std::int64_t>(index), part.n_pairs, part.bytes.size};
-        const char* first = reinterpret_cast<const char*>(label.data());
-        parcel.insert(parcel.end(), first, first + sizeof(label));
+        const Header header{static_cast<std::int64_t>(index), part.n_pairs, part.bytes.size};
+        const char* first = reinterpret_cast<const char*>(header.data());
+        buffer.insert(buffer.end(), first, first + sizeof(header));
         const Bytes bytes = spool_.take(part.bytes);
-        parcel.insert(parcel.end(), bytes.begin(), bytes.end());
+        buffer.insert(buffer.end(), bytes.begin(), bytes.end());
       }
     }
-    const Bytes received = exchange_parcels(std::move(parcels), ranks);
+    const Bytes received = alltoall_bytes(std::move(send_buffers), ranks);
     for (std::size_t at = 0; at < received.size();) {
-      Label label{};
-      std::memcpy(label.data(), &received[at], sizeof(label));
-      const auto [index, n_pairs, size] = label;
-      bands_[index].parts.push_back({spool_.put(&received[at + sizeof(label)], size), n_pairs});
-      at += sizeof(label) + size;
+      Header header{};
+      std::memcpy(header.data(), &received[at], sizeof(header));
+      const auto [index, n_pairs, size] = header;
+      bands_[index].parts.push_back({spool_.put(&received[at + sizeof(header)], size), n_pairs});
+      at += sizeof(header) + size;
     }
     run_.check_interrupt();
   }

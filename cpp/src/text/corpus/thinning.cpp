@@ -35,7 +35,7 @@ float count_at(std::int64_t level) {
   const auto bits = static_cast<std::uint32_t>(level) << kDroppedBits;
   float threshold = 0;
   std::memcpy(&threshold, &bits, sizeof(bits));
-  return static_cast<float>(kFullCount * std::pow(std::min<double>(threshold, 1), 4.0 / 3));
+  return static_cast<float>(kSaturationCount * std::pow(std::min<double>(threshold, 1), 4.0 / 3));
 }
 
 // Calls visit(word, context, count) for the pairs of a band, and end_row(row) after each row.
@@ -60,9 +60,9 @@ void ignore_row(std::int32_t /*row*/) {}
 
 // The lowest level from which this rank has no more than `capacity` pairs.
 std::int64_t lowest_level(const PairCounts& counts, std::int64_t capacity, Run& run) {
-  std::vector<std::vector<std::int64_t>> tallies(run.threads());
+  std::vector<std::vector<std::int64_t>> histograms(run.threads());
   counts.for_each_band([&](std::int64_t band, int thread) {
-    std::vector<std::int64_t>& own = tallies[thread];
+    std::vector<std::int64_t>& own = histograms[thread];
     own.resize(kLevels);
     const auto tally = [&](std::int32_t word, std::int32_t context, float count) {
       ++own[level_of(word, context, count)];
@@ -71,7 +71,7 @@ std::int64_t lowest_level(const PairCounts& counts, std::int64_t capacity, Run& 
   });
   std::int64_t level = kLevels;
   for (; level > 0; --level) {
-    for (const std::vector<std::int64_t>& own : tallies) capacity -= own.empty() ? 0 : own[level - 1];
+    for (const std::vector<std::int64_t>& own : histograms) capacity -= own.empty() ? 0 : own[level - 1];
     if (capacity < 0) break;
   }
   return level;

@@ -10,7 +10,7 @@
 
 #include "ranks/ranks.hpp"
 #include "support/message.hpp"
-#include "text/corpus/parcels.hpp"
+#include "text/corpus/alltoall_bytes.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -37,9 +37,9 @@ void unpack_words(const Bytes& bytes, Run& run, const Visit& visit) {
 }
 
 // The words that may be kept, of those offered so far with their full counts.
-class Shortlist {
+class VocabularyCandidates {
  public:
-  Shortlist(const CorpusOptions& options, const MemoryPlan& plan, Run& run)
+  VocabularyCandidates(const CorpusOptions& options, const MemoryPlan& plan, Run& run)
       : least_(options.min_count), most_(options.max_words.value_or(INT32_MAX)), plan_(plan), run_(run) {}
 
   [[nodiscard]] std::int64_t highest_count() const { return highest_; }
@@ -62,19 +62,19 @@ class Shortlist {
   void pool() {
     trim();
     Bytes own;
-    for (const Counted& entry : std::exchange(words_, {})) pack_word(entry.word, entry.count, own);
+    for (const WordCount& entry : std::exchange(words_, {})) pack_word(entry.word, entry.count, own);
     bytes_ = 0;
-    unpack_words(run_.ranks().gather<char>(own), run_,
+    unpack_words(run_.ranks().allgatherv<char>(own), run_,
                  [&](std::string_view word, std::int64_t count) { offer(word, count); });
   }
 
   Vocabulary sorted() {
     trim();
-    std::sort(words_.begin(), words_.end(), Commoner{*this});
+    std::sort(words_.begin(), words_.end(), MoreFrequent{*this});
     Vocabulary vocabulary;
     vocabulary.words.reserve(words_.size());
     vocabulary.counts.reserve(words_.size());
-    for (Counted& entry : words_) {
+    for (WordCount& entry : words_) {
       vocabulary.words.push_back(std::move(entry.word));
       vocabulary.counts.push_back(entry.count);
     }
@@ -82,21 +82,21 @@ class Shortlist {
   }
 
  private:
-  struct Counted {
+  struct WordCount {
     std::string word;
     std::int64_t count;
   };
-  struct Commoner {
-    bool operator()(const Counted& left, const Counted& right) const {
+  struct MoreFrequent {
+    bool operator()(const WordCount& left, const WordCount& right) const {
       if (++list.comparisons_ % (1U << 16U) == 0) list.run_.check_interrupt();
       return left.count != right.count ? left.count > right.count : left.word < right.word;
     }
-    Shortlist& list;
+    VocabularyCandidates& list;
   };
 
   void trim() {
     if (static_cast<std::int64_t>(words_.size()) > most_) {
-      std::nth_element(words_.begin(), words_.begin() + most_, words_.end(), Commoner{*this});
+      std::nth_element(words_.begin(), words_.begin() + most_, words_.end(), MoreFrequent{*this});
       for (; static_cast<std::int64_t>(words_.size()) > most_; words_.pop_back()) {
         bytes_ -= kBytesPerWord + static_cast<double>(words_.back().word.size());
       }
@@ -110,7 +110,7 @@ class Shortlist {
   std::int64_t most_;
   const MemoryPlan& plan_;
   Run& run_;
-  std::vector<Counted> words_;
+  std::vector<WordCount> words_;
   double bytes_ = 0;
   std::int64_t highest_ = 0;
   std::uint32_t comparisons_ = 0;
@@ -119,17 +119,17 @@ class Shortlist {
 // Collective. Each word of the tables from `begin` to `end` goes to the rank that its hash names, to be added up.
 WordTable total_counts(const TokenDictionary& dictionary, std::int64_t begin, std::int64_t end, Run& run) {
   Ranks& ranks = run.ranks();
-  std::vector<Bytes> parcels(ranks.size());
+  std::vector<Bytes> send_buffers(ranks.size());
   for (std::int64_t at = begin; at < end; ++at) {
     const WordTable& table = dictionary.tables[at];
     for (std::int32_t index = 0; index < table.size(); ++index) {
-      const std::uint64_t owner = (hash_of_word(table.word(index)) >> 32U) % parcels.size();
-      pack_word(table.word(index), table.count(index), parcels[owner]);
+      const std::uint64_t owner = (hash_of_word(table.word(index)) >> 32U) % send_buffers.size();
+      pack_word(table.word(index), table.count(index), send_buffers[owner]);
     }
     run.check_interrupt();
   }
   WordTable totals;
-  unpack_words(exchange_parcels(std::move(parcels), ranks), run,
+  unpack_words(alltoall_bytes(std::move(send_buffers), ranks), run,
                [&](std::string_view word, std::int64_t count) { totals.add(word, hash_of_word(word), count); });
   return totals;
 }
@@ -151,7 +151,7 @@ void check_enough_words(const Vocabulary& vocabulary, std::int64_t highest_count
 
 Vocabulary choose_vocabulary(const Tokens& tokens, const CorpusOptions& options, const MemoryPlan& plan, Run& run) {
   Ranks& ranks = run.ranks();
-  Shortlist list(options, plan, run);
+  VocabularyCandidates list(options, plan, run);
   if (ranks.is_single()) {
     for (const WordTable& table : tokens.dictionary.tables) list.offer(table);
   } else {

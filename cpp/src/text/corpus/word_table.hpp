@@ -20,10 +20,10 @@ class WordTable {
   [[nodiscard]] std::int64_t count(std::int32_t index) const { return entries_[index].count; }
   [[nodiscard]] std::string_view word(std::int32_t index) const {
     const std::size_t begin = index == 0 ? 0 : entries_[index - 1].end;
-    return {letters_.data() + begin, entries_[index].end - begin};
+    return {characters_.data() + begin, entries_[index].end - begin};
   }
   /// About what it takes, with its room to grow.
-  [[nodiscard]] std::size_t bytes() const { return (56 * entries_.size()) + (2 * letters_.size()); }
+  [[nodiscard]] std::size_t bytes() const { return (56 * entries_.size()) + (2 * characters_.size()); }
 
   [[nodiscard]] std::int32_t find(std::string_view word, std::uint64_t hash) const {
     return slots_.empty() ? kAbsent : slots_[position(word, hash)].index;
@@ -34,8 +34,8 @@ class WordTable {
     if (2 * entries_.size() >= slots_.size()) grow();
     Slot& slot = slots_[position(word, hash)];
     if (slot.index == kAbsent) {
-      letters_ += word;
-      entries_.push_back({letters_.size(), 0});
+      characters_ += word;
+      entries_.push_back({characters_.size(), 0});
       slot = {static_cast<std::uint32_t>(hash), size() - 1};
     }
     entries_[slot.index].count += count;
@@ -46,7 +46,7 @@ class WordTable {
   void clear() {
     std::fill(slots_.begin(), slots_.end(), Slot());
     entries_.clear();
-    letters_.clear();
+    characters_.clear();
   }
 
  private:
@@ -54,8 +54,8 @@ class WordTable {
     std::uint32_t hash = 0;
     std::int32_t index = kAbsent;
   };
-  struct Tally {
-    std::size_t end;  // in letters_
+  struct WordEntry {
+    std::size_t end;  // in characters_
     std::int64_t count;
   };
 
@@ -82,8 +82,8 @@ class WordTable {
   }
 
   std::vector<Slot> slots_;
-  std::vector<Tally> entries_;
-  std::string letters_;
+  std::vector<WordEntry> entries_;
+  std::string characters_;
 };
 
 }  // namespace parlearn::detail

@@ -69,7 +69,7 @@ HeldOutLikes sample_users(const Csr& events, std::int64_t most, std::uint64_t se
     positions.push_back(position);
     sample.users.push_back(std::move(future));
   }
-  std::vector<std::int64_t> all_positions = ranks.gather<std::int64_t>(positions);
+  std::vector<std::int64_t> all_positions = ranks.allgatherv<std::int64_t>(positions);
   if (static_cast<std::int64_t>(all_positions.size()) > most) {
     std::nth_element(all_positions.begin(), all_positions.begin() + most, all_positions.end());
     sample.users.resize(std::lower_bound(positions.begin(), positions.end(), all_positions[most]) - positions.begin());

@@ -1,4 +1,4 @@
-#include "schedule/travelling_columns.hpp"
+#include "schedule/distributed_columns.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -12,7 +12,7 @@
 namespace parlearn::detail {
 namespace {
 
-// What a rank gives to one round of sharing, for each of its threads, so that the rounds' buffer stays in cache.
+// What a rank sends in one round of allgather(), per thread. It keeps the buffer in cache, and is not tuned.
 constexpr std::int64_t kRoundBytes = 1 << 20;
 constexpr std::int64_t kMostRoundBytes = 1 << 26;  // from all ranks
 
@@ -29,18 +29,18 @@ RankRanges flatten(const Lists& lists, std::vector<std::int32_t>& all) {
 
 }  // namespace
 
-void TravellingColumns::start(std::vector<ColumnField> fields, std::int64_t rounds) {
+void DistributedColumns::start(std::vector<ColumnField> fields, std::int64_t rounds) {
   fields_ = std::move(fields);
   col_bytes_ = 0;
   for (const ColumnField& field : fields_) col_bytes_ += field.bytes;
   const int size = run_.ranks().size();
   for (std::int32_t band = 0; band < n_bands(); ++band)
-    holders_[band] = static_cast<int>((band + (rounds * (size - 1))) % size);
-  shared_ = true;
+    owners_[band] = static_cast<int>((band + (rounds * (size - 1))) % size);
+  replicated_ = true;
 }
 
-void TravellingColumns::deal(Span<const std::int32_t> band_of_col, std::int32_t n_bands) {
-  if (!shared_) move_to_new_holders(band_of_col);
+void DistributedColumns::assign_bands(Span<const std::int32_t> band_of_col, std::int32_t n_bands) {
+  if (!replicated_) move_to_new_owners(band_of_col);
   starts_.assign(n_bands + 1, 0);
   for (const std::int32_t band : band_of_col) {
     if (band >= 0) ++starts_[band + 1];
@@ -51,16 +51,16 @@ void TravellingColumns::deal(Span<const std::int32_t> band_of_col, std::int32_t 
   for (std::int32_t col = 0; col < band_of_col.size(); ++col) {
     if (band_of_col[col] >= 0) cols_[cursors[band_of_col[col]]++] = col;
   }
-  holders_.resize(n_bands);
-  for (std::int32_t band = 0; band < n_bands; ++band) holders_[band] = band % run_.ranks().size();
+  owners_.resize(n_bands);
+  for (std::int32_t band = 0; band < n_bands; ++band) owners_[band] = band % run_.ranks().size();
 }
 
-void TravellingColumns::move_to_new_holders(Span<const std::int32_t> band_of_col) {
+void DistributedColumns::move_to_new_owners(Span<const std::int32_t> band_of_col) {
   Ranks& ranks = run_.ranks();
   Lists leaving(ranks.size());
   Lists coming(ranks.size());
   for (std::int32_t band = 0; band < n_bands(); ++band) {
-    const int from = holders_[band];
+    const int from = owners_[band];
     for (const std::int32_t col : cols_of(band)) {
       if (band_of_col[col] < 0) throw std::logic_error("a column that has travelled must stay in a band");
       const int to = band_of_col[col] % ranks.size();
@@ -74,17 +74,17 @@ void TravellingColumns::move_to_new_holders(Span<const std::int32_t> band_of_col
   const RankRanges incoming = flatten(coming, received_cols);
   Buffer<char> sent(outgoing.total() * col_bytes_);
   Buffer<char> received(incoming.total() * col_bytes_);
-  copy_on_threads(Way::kOut, sent_cols, sent.data());
-  ranks.exchange(sent.data(), outgoing, received.data(), incoming, col_bytes_);
-  copy_on_threads(Way::kIn, received_cols, received.data());
+  copy_on_threads(Direction::kPack, sent_cols, sent.data());
+  ranks.alltoallv(sent.data(), outgoing, received.data(), incoming, col_bytes_);
+  copy_on_threads(Direction::kUnpack, received_cols, received.data());
 }
 
-void TravellingColumns::share() {
-  if (shared_) return;
+void DistributedColumns::allgather() {
+  if (replicated_) return;
   Ranks& ranks = run_.ranks();
   Lists held(ranks.size());
   for (std::int32_t band = 0; band < n_bands(); ++band) {
-    held[holders_[band]].insert(held[holders_[band]].end(), cols_of(band).begin(), cols_of(band).end());
+    held[owners_[band]].insert(held[owners_[band]].end(), cols_of(band).begin(), cols_of(band).end());
   }
   std::int64_t most = 0;
   for (const auto& cols : held) most = std::max(most, static_cast<std::int64_t>(cols.size()));
@@ -97,42 +97,43 @@ void TravellingColumns::share() {
       sizes[rank] = std::clamp<std::int64_t>(static_cast<std::int64_t>(held[rank].size()) - first, 0, step);
     }
     const RankRanges shares(sizes);
-    const auto copy_share = [&](Way way, int rank) {
+    const auto copy_share = [&](Direction direction, int rank) {
       if (sizes[rank] == 0) return;
-      copy_on_threads(way, {held[rank].data() + first, sizes[rank]}, packed.data() + (shares.begin(rank) * col_bytes_));
+      copy_on_threads(direction, {held[rank].data() + first, sizes[rank]},
+                      packed.data() + (shares.begin(rank) * col_bytes_));
     };
-    copy_share(Way::kOut, ranks.rank());
-    ranks.gather_in_place(packed.data(), shares, col_bytes_);
+    copy_share(Direction::kPack, ranks.rank());
+    ranks.allgatherv_in_place(packed.data(), shares, col_bytes_);
     for (int rank = 0; rank < ranks.size(); ++rank) {
-      if (rank != ranks.rank()) copy_share(Way::kIn, rank);
+      if (rank != ranks.rank()) copy_share(Direction::kUnpack, rank);
     }
   }
-  shared_ = true;
+  replicated_ = true;
 }
 
-Packet TravellingColumns::pack(std::int32_t band, std::int32_t kind, std::int64_t note_bytes) {
-  Packet packet = post_.blank(kind, band, note_bytes + (cols_of(band).size() * col_bytes_));
-  copy(Way::kOut, cols_of(band), packet.body() + note_bytes);
-  return packet;
+TaggedMessage DistributedColumns::pack(std::int32_t band, std::int32_t kind, std::int64_t prefix_bytes) {
+  TaggedMessage message = queue_.allocate(kind, band, prefix_bytes + (cols_of(band).size() * col_bytes_));
+  copy(Direction::kPack, cols_of(band), message.body() + prefix_bytes);
+  return message;
 }
 
-void TravellingColumns::unpack(Packet packet, std::int64_t note_bytes) {
-  copy(Way::kIn, cols_of(packet.label().number), packet.body() + note_bytes);
-  post_.recycle(std::move(packet));
+void DistributedColumns::unpack(TaggedMessage message, std::int64_t prefix_bytes) {
+  copy(Direction::kUnpack, cols_of(message.header().number), message.body() + prefix_bytes);
+  queue_.recycle(std::move(message));
 }
 
-void TravellingColumns::record_holders(const std::vector<std::int32_t>& held_here) {
-  RankRanges whose;
-  const std::vector<std::int32_t> held = run_.ranks().gather<std::int32_t>(held_here, &whose);
-  std::fill(holders_.begin(), holders_.end(), -1);
-  for (std::int64_t at = 0; at < whose.total(); ++at) holders_[held[at]] = whose.owner(at);
-  if (whose.total() != n_bands() || std::count(holders_.begin(), holders_.end(), -1) > 0) {
+void DistributedColumns::record_owners(const std::vector<std::int32_t>& held_here) {
+  RankRanges owners;
+  const std::vector<std::int32_t> held = run_.ranks().allgatherv<std::int32_t>(held_here, &owners);
+  std::fill(owners_.begin(), owners_.end(), -1);
+  for (std::int64_t at = 0; at < owners.total(); ++at) owners_[held[at]] = owners.owner(at);
+  if (owners.total() != n_bands() || std::count(owners_.begin(), owners_.end(), -1) > 0) {
     throw std::logic_error("a band of columns was lost or doubled between the ranks");
   }
-  shared_ = run_.ranks().is_single();
+  replicated_ = run_.ranks().is_single();
 }
 
-void TravellingColumns::copy(Way way, Span<const std::int32_t> cols, char* packed) const {
+void DistributedColumns::copy(Direction direction, Span<const std::int32_t> cols, char* packed) const {
   constexpr std::int64_t kAhead = 6;
   for (std::int64_t at = 0; at < cols.size(); ++at) {
     const std::int32_t later = cols[std::min(at + kAhead, cols.size() - 1)];
@@ -140,16 +141,17 @@ void TravellingColumns::copy(Way way, Span<const std::int32_t> cols, char* packe
       char* const first = static_cast<char*>(field.first);
       prefetch_bytes(first + (later * field.stride), field.bytes);
       char* const own = first + (cols[at] * field.stride);
-      std::memcpy(way == Way::kOut ? packed : own, way == Way::kOut ? own : packed, field.bytes);
+      std::memcpy(direction == Direction::kPack ? packed : own, direction == Direction::kPack ? own : packed,
+                  field.bytes);
       packed += field.bytes;
     }
   }
 }
 
-void TravellingColumns::copy_on_threads(Way way, Span<const std::int32_t> cols, char* packed) const {
+void DistributedColumns::copy_on_threads(Direction direction, Span<const std::int32_t> cols, char* packed) const {
   run_.for_ranges(cols.size(), grain_for(1 + (col_bytes_ / 4)),
                   [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-                    copy(way, {cols.data() + begin, end - begin}, packed + (begin * col_bytes_));
+                    copy(direction, {cols.data() + begin, end - begin}, packed + (begin * col_bytes_));
                   });
 }
 

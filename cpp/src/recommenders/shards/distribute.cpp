@@ -1,4 +1,4 @@
-#include "recommenders/shards/deal.hpp"
+#include "recommenders/shards/distribute.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "events/csr.hpp"
 #include "events/event_checks.hpp"
-#include "events/index_counts.hpp"
 #include "events/times.hpp"
 #include "ranks/ranks.hpp"
 #include "recommenders/shards/numbering.hpp"
@@ -17,7 +17,7 @@
 namespace parlearn::detail {
 namespace {
 
-// Events go in rounds of some pieces, each of which is a thread's task. So buffers are small, and touched only once.
+// Events are sent in rounds of several pieces, each a thread's task, so that the buffers stay small and are reused.
 constexpr std::int64_t kPiece = 1 << 15;
 constexpr std::int64_t kPiecesPerThread = 8;
 constexpr std::int64_t kMostPieces = 128;
@@ -34,7 +34,7 @@ bool needs_doubles(RealSpan values, Run& run) {
   return run.sum((values.size() + kPiece - 1) / kPiece, count_inexact) > 0;
 }
 
-// Where a part's indices lead.
+// Maps a part's local indices to each user's owner and row, and to global item indices.
 struct Routes {
   Buffer<Place> users;
   Buffer<std::int32_t> items;
@@ -63,9 +63,10 @@ struct Columns {
 };
 
 template <class Real, bool kIsTimed>
-class Courier {
+class EventExchange {
  public:
-  Courier(const Occurrences& rows, const Routes& routes, const RankRanges& incoming, Columns<Real> columns, Run& run)
+  EventExchange(const Occurrences& rows, const Routes& routes, const RankRanges& incoming, Columns<Real> columns,
+                Run& run)
       : events_(rows.events),
         times_(rows.times),
         routes_(routes),
@@ -75,7 +76,7 @@ class Courier {
     for (int rank = 0; rank < n_ranks_; ++rank) next_.push_back(incoming.begin(rank));
   }
 
-  void deliver_all() {
+  void exchange_all() {
     Ranks& ranks = run_.ranks();
     const std::int64_t size = events_.users.size();
     const std::int64_t round = kPiece * std::min(kPiecesPerThread * ranks.max(run_.threads()), kMostPieces);
@@ -84,12 +85,12 @@ class Courier {
     for (std::int64_t begin = 0; begin < longest; begin += round) {
       run_.check_interrupt();
       const RankRanges outgoing = pack(std::min(begin, size), std::min(begin + round, size));
-      const RankRanges incoming = ranks.incoming(outgoing);
+      const RankRanges incoming = ranks.receive_ranges(outgoing);
       if (incoming.total() > received_.size()) {
         received_ = {};
         received_ = Buffer<Row>(incoming.total() + (incoming.total() / 4));
       }
-      ranks.exchange(sent_.data(), outgoing, received_.data(), incoming);
+      ranks.alltoallv(sent_.data(), outgoing, received_.data(), incoming);
       unpack(incoming);
     }
   }
@@ -173,7 +174,7 @@ std::int64_t extent(const IdMap& ids, Span<const std::int32_t> indices, std::int
   return ids.size() > 0 ? ids.size() : without_ids;
 }
 
-Routes agree_on_ids(const Interactions& part, const IdMap* owned, Dealt& dealt, Run& run) {
+Routes agree_on_ids(const Interactions& part, const IdMap* owned, LocalEvents& local, Run& run) {
   Ranks& ranks = run.ranks();
   const Events& events = part.events;
   const bool has_events = !events.users.empty() || !events.items.empty() || !events.values.empty();
@@ -186,15 +187,15 @@ Routes agree_on_ids(const Interactions& part, const IdMap* owned, Dealt& dealt, 
   const Buffer<std::int32_t> item_counts =
       count_indices(events.items, extent(part.item_ids, events.items, own.n_items, ranks), run);
   const Numbering items = number_ids(part.item_ids, item_counts, "item", nullptr, run);
-  dealt.item_ids = gather_ids(items.own, ranks);
+  local.item_ids = gather_ids(items.own, ranks);
   routes.items = Buffer<std::int32_t>(items.places.size());
   std::transform(items.places.begin(), items.places.end(), routes.items.begin(),
                  [&](Place place) { return static_cast<std::int32_t>(items.owners.begin(place.rank) + place.row); });
 
   routes.user_counts = count_indices(events.users, extent(part.user_ids, events.users, own.n_users, ranks), run);
   Numbering users = number_ids(part.user_ids, routes.user_counts, "user", owned, run);
-  dealt.user_ids = users.own;
-  dealt.owners = users.owners;
+  local.user_ids = users.own;
+  local.owners = users.owners;
   routes.users = std::move(users.places);
   return routes;
 }
@@ -233,69 +234,69 @@ bool are_same_arrays(const Events& left, const Events& right) {
 }
 
 // `times` is null if they are not sent.
-DealtRows send_rows(const Occurrences& rows, Span<const std::int32_t> user_counts, const Routes& routes,
-                    Buffer<double>* times, Run& run) {
+ReceivedRows send_rows(const Occurrences& rows, Span<const std::int32_t> user_counts, const Routes& routes,
+                       Buffer<double>* times, Run& run) {
   Ranks& ranks = run.ranks();
   std::vector<std::int64_t> outgoing(ranks.size());
   for (std::int64_t user = 0; user < user_counts.size(); ++user) outgoing[routes.users[user].rank] += user_counts[user];
-  const RankRanges incoming = ranks.incoming(RankRanges(outgoing));
+  const RankRanges incoming = ranks.receive_ranges(RankRanges(outgoing));
   const bool has_values = ranks.any(!rows.events.values.empty());
   const bool is_wide = ranks.any(needs_doubles(rows.events.values, run));
-  DealtRows dealt;
-  dealt.size = incoming.total();
-  require_memory(static_cast<double>(dealt.size) * ((is_wide ? 16 : 12) + (times != nullptr ? 8 : 0)),
-                 "this rank's share of " + std::to_string(dealt.size) + " events");
-  dealt.users = Buffer<std::int32_t>(dealt.size);
-  dealt.items = Buffer<std::int32_t>(dealt.size);
+  ReceivedRows local;
+  local.size = incoming.total();
+  require_memory(static_cast<double>(local.size) * ((is_wide ? 16 : 12) + (times != nullptr ? 8 : 0)),
+                 "this rank's share of " + std::to_string(local.size) + " events");
+  local.users = Buffer<std::int32_t>(local.size);
+  local.items = Buffer<std::int32_t>(local.size);
   const auto deliver = [&](auto* values) {
     using Real = std::remove_pointer_t<decltype(values)>;
-    Columns<Real> columns{dealt.users.data(), dealt.items.data(), values, nullptr};
+    Columns<Real> columns{local.users.data(), local.items.data(), values, nullptr};
     if (times == nullptr) {
-      Courier<Real, false>(rows, routes, incoming, columns, run).deliver_all();
+      EventExchange<Real, false>(rows, routes, incoming, columns, run).exchange_all();
       return;
     }
-    *times = Buffer<double>(dealt.size);
+    *times = Buffer<double>(local.size);
     columns.times = times->data();
-    Courier<Real, true>(rows, routes, incoming, columns, run).deliver_all();
+    EventExchange<Real, true>(rows, routes, incoming, columns, run).exchange_all();
   };
   if (is_wide) {
-    dealt.doubles = Buffer<double>(dealt.size);
-    deliver(dealt.doubles.data());
+    local.doubles = Buffer<double>(local.size);
+    deliver(local.doubles.data());
   } else {
-    if (has_values) dealt.floats = Buffer<float>(dealt.size);
-    deliver(dealt.floats.data());
+    if (has_values) local.floats = Buffer<float>(local.size);
+    deliver(local.floats.data());
   }
-  return dealt;
+  return local;
 }
 
 }  // namespace
 
-Events DealtRows::events() const { return {users, items, floats.empty() ? RealSpan(doubles) : RealSpan(floats)}; }
+Events ReceivedRows::events() const { return {users, items, floats.empty() ? RealSpan(doubles) : RealSpan(floats)}; }
 
-Interactions Dealt::view() const {
+Interactions LocalEvents::view() const {
   Occurrences rows{{}, {time_kind, {}, times}, duplicates};
   if (occurrences || time_kind != TimeKind::kNone) rows.events = occurrences ? occurrences->events() : events();
   return {events(), user_ids, item_ids, rows, are_counts};
 }
 
-Dealt deal(const Interactions& part, const IdMap* owned, Run& run) {
+LocalEvents distribute_events(const Interactions& part, const IdMap* owned, Run& run) {
   Ranks& ranks = run.ranks();
-  Dealt dealt;
-  const Routes routes = agree_on_ids(part, owned, dealt, run);
+  LocalEvents local;
+  const Routes routes = agree_on_ids(part, owned, local, run);
   const bool has_own = !part.events.users.empty() && has_occurrences(part);
   const Occurrences rows = has_own ? part.occurrences : Occurrences{part.events};
-  dealt.are_counts = ranks.any(part.are_counts);
-  dealt.duplicates = ranks.max(rows.duplicates);
-  dealt.time_kind = agree_on_time_kind(part, ranks);
-  Buffer<double>* times = has_times(dealt.time_kind) ? &dealt.times : nullptr;
+  local.are_counts = ranks.any(part.are_counts);
+  local.duplicates = ranks.max(rows.duplicates);
+  local.time_kind = agree_on_time_kind(part, ranks);
+  Buffer<double>* times = has_times(local.time_kind) ? &local.times : nullptr;
   if (ranks.any(!are_same_arrays(rows.events, part.events))) {
     const Buffer<std::int32_t> counts = count_occurrences(rows, routes, run);
-    dealt.occurrences = send_rows(rows, counts, routes, std::exchange(times, nullptr), run);
+    local.occurrences = send_rows(rows, counts, routes, std::exchange(times, nullptr), run);
   } else {
     check_times(rows);
   }
-  static_cast<DealtRows&>(dealt) = send_rows({part.events, rows.times}, routes.user_counts, routes, times, run);
-  return dealt;
+  static_cast<ReceivedRows&>(local) = send_rows({part.events, rows.times}, routes.user_counts, routes, times, run);
+  return local;
 }
 
 }  // namespace parlearn::detail

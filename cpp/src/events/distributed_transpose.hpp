@@ -12,12 +12,13 @@ namespace parlearn::detail {
 /// The transpose of a matrix whose users are spread over the ranks. A rank gets a range of the items with all their
 /// entries, and so can solve their rows whole. With one process, it is the plain transpose.
 /// The constructor, and the functions that take a Run, are collective.
-class ItemShare {
+class DistributedTranspose {
  public:
   /// The ranges are balanced by entries, an item that has any counting as `row_cost` more.
-  ItemShare(const Csr& by_user, std::int64_t row_cost, Run& run);
+  DistributedTranspose(const Csr& by_user, std::int64_t row_cost, Run& run);
 
-  /// Rows are this rank's items. Columns are its partners: the users of any rank that have one of them, in order.
+  /// Rows are this rank's items. Columns are its partners (the halo, or ghost rows, of a distributed sparse product):
+  /// the users of any rank that have one of these items, in order.
   [[nodiscard]] const Csr& entries() const { return entries_; }
   /// The item of row 0.
   [[nodiscard]] std::int64_t first() const { return first_; }
@@ -39,16 +40,16 @@ class ItemShare {
 
  private:
   void send_slab(const Csr& by_user, std::int32_t begin, std::int32_t end, Buffer<std::int64_t>& cursors, Run& run);
-  void fetch(const float* users, std::int64_t width, float* partners, Run& run);
+  void halo_exchange(const float* users, std::int64_t width, float* partners, Run& run);
 
   RankRanges items_;
   std::int64_t first_ = 0;
   Csr entries_;
-  Csr wanted_;           ///< For each rank, the users of this one that are its partners.
+  Csr send_lists_;       ///< For each rank, the users of this one that are its partners.
   RankRanges partners_;  ///< By the rank that has them.
   Matrix partner_rows_;
   Buffer<float> partner_values_;
-  Buffer<float> parcel_;
+  Buffer<float> send_buffer_;
 };
 
 }  // namespace parlearn::detail

@@ -10,24 +10,24 @@ namespace parlearn::detail {
 /// The right to visit a column band.
 struct alignas(64) BandToken : QueueLink {
   std::int32_t col_band = 0;
-  std::uint64_t turn = 0;               ///< For take_by_turn.
+  std::uint64_t priority = 0;           ///< For take_by_priority.
   std::vector<std::int32_t> unvisited;  ///< Workers of this process.
 };
 
 /// NOMAD's workers in one process, each with a queue of tokens.
-class Crew {
+class NomadWorkers {
  public:
   static constexpr std::int64_t kTokensPerWorker = 8;
 
-  explicit Crew(int workers = 0) : queues_(workers) {}
+  explicit NomadWorkers(int workers = 0) : queues_(workers) {}
 
   [[nodiscard]] int size() const { return static_cast<int>(queues_.size()); }
   /// The worker's oldest token, or null.
   BandToken* take(int worker) { return static_cast<BandToken*>(queues_[worker].pop()); }
-  /// In place of take(): its token with the least turn, or null.
-  BandToken* take_by_turn(int worker) {
+  /// In place of take(): its token with the least priority, or null.
+  BandToken* take_by_priority(int worker) {
     return static_cast<BandToken*>(queues_[worker].pop_first([](const QueueLink* left, const QueueLink* right) {
-      return static_cast<const BandToken*>(left)->turn > static_cast<const BandToken*>(right)->turn;
+      return static_cast<const BandToken*>(left)->priority > static_cast<const BandToken*>(right)->priority;
     }));
   }
 

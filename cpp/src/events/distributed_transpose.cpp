@@ -1,4 +1,4 @@
-#include "events/item_share.hpp"
+#include "events/distributed_transpose.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -13,8 +13,8 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kShareGrain = 1 << 16;
-// Entries travel a slab of users at a time, so that the copies in transit are small beside the result.
+constexpr std::int64_t kTransposeGrain = 1 << 16;
+// Entries are sent for one slab of consecutive users at a time, so that the buffers are small beside the result.
 constexpr std::int64_t kMostSlabs = 16;
 constexpr double kTransitBytes = 18;  // an entry of a slab, at the sender or the receiver
 
@@ -41,7 +41,7 @@ RankRanges balance(const Buffer<std::int32_t>& counts, std::int64_t row_cost, in
 
 // For each user, the ranks that have any of its items.
 Csr ranks_by_user(const Csr& by_user, const RankRanges& items, Run& run) {
-  const std::vector<std::int32_t> cuts = balanced_row_cuts(by_user, kShareGrain);
+  const std::vector<std::int32_t> cuts = balanced_row_cuts(by_user, kTransposeGrain);
   const auto visit = [&](const auto& emit) {
     run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
       for (std::int32_t user = cuts[task]; user < cuts[task + 1]; ++user) {
@@ -68,7 +68,7 @@ Csr slice_rows(const Csr& matrix, std::int32_t begin, std::int32_t end, Run& run
   const std::int64_t first = matrix.offsets[begin];
   Csr slice(end - begin, matrix.cols, matrix.offsets[end] - first);
   for (std::int32_t row = begin; row < end; ++row) slice.offsets[row - begin + 1] = matrix.offsets[row + 1] - first;
-  run.for_ranges(slice.size(), kShareGrain, [&](std::int64_t from, std::int64_t to, int /*thread*/) {
+  run.for_ranges(slice.size(), kTransposeGrain, [&](std::int64_t from, std::int64_t to, int /*thread*/) {
     std::copy_n(matrix.indices.data() + first + from, to - from, slice.indices.data() + from);
     std::copy_n(matrix.values.data() + first + from, to - from, slice.values.data() + from);
   });
@@ -79,13 +79,13 @@ Csr slice_rows(const Csr& matrix, std::int32_t begin, std::int32_t end, Run& run
 Buffer<std::int32_t> exchange_counts(const Buffer<std::int32_t>& counts, const RankRanges& items, Ranks& ranks) {
   const RankRanges incoming = shares_of(ranks.size(), [&](int /*rank*/) { return items.size(ranks.rank()); });
   Buffer<std::int32_t> received(incoming.total());
-  ranks.exchange(counts.data(), items, received.data(), incoming);
+  ranks.alltoallv(counts.data(), items, received.data(), incoming);
   return received;
 }
 
 }  // namespace
 
-ItemShare::ItemShare(const Csr& by_user, std::int64_t row_cost, Run& run) {
+DistributedTranspose::DistributedTranspose(const Csr& by_user, std::int64_t row_cost, Run& run) {
   Ranks& ranks = run.ranks();
   if (ranks.is_single()) {
     entries_ = transpose(by_user, run);
@@ -93,9 +93,9 @@ ItemShare::ItemShare(const Csr& by_user, std::int64_t row_cost, Run& run) {
   }
   items_ = balance(total_column_sizes(by_user, run), row_cost, ranks.size());
   first_ = items_.begin(ranks.rank());
-  wanted_ = transpose(ranks_by_user(by_user, items_, run), run);
-  wanted_.values = {};
-  partners_ = ranks.incoming(shares_of(ranks.size(), [&](int rank) { return wanted_.row_size(rank); }));
+  send_lists_ = transpose(ranks_by_user(by_user, items_, run), run);
+  send_lists_.values = {};
+  partners_ = ranks.receive_ranges(shares_of(ranks.size(), [&](int rank) { return send_lists_.row_size(rank); }));
 
   // An item's entries from one rank follow those from the rank before, which keeps its partners in order.
   const std::int64_t rows = items_.size(ranks.rank());
@@ -105,7 +105,7 @@ ItemShare::ItemShare(const Csr& by_user, std::int64_t row_cost, Run& run) {
   }
   const Buffer<std::int32_t> counts = exchange_counts(column_sizes(by_user, run), items_, ranks);
   const std::int64_t size = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
-  const std::int64_t slab_size = std::max(kShareGrain, by_user.size() / kMostSlabs);
+  const std::int64_t slab_size = std::max(kTransposeGrain, by_user.size() / kMostSlabs);
   require_memory((8 * static_cast<double>(size + counts.size())) + (kTransitBytes * static_cast<double>(slab_size)),
                  "the " + std::to_string(size) + " events of this rank's items");
   entries_ = Csr(static_cast<std::int32_t>(rows), static_cast<std::int32_t>(partners_.total()), size);
@@ -121,8 +121,8 @@ ItemShare::ItemShare(const Csr& by_user, std::int64_t row_cost, Run& run) {
 }
 
 // Sends the entries of users [begin, end) to their items' ranks, and puts those that arrive at the cursors.
-void ItemShare::send_slab(const Csr& by_user, std::int32_t begin, std::int32_t end, Buffer<std::int64_t>& cursors,
-                          Run& run) {
+void DistributedTranspose::send_slab(const Csr& by_user, std::int32_t begin, std::int32_t end,
+                                     Buffer<std::int64_t>& cursors, Run& run) {
   Ranks& ranks = run.ranks();
   Csr slab = transpose(slice_rows(by_user, begin, end, run), run);
   const RankRanges outgoing = shares_of(
@@ -130,25 +130,25 @@ void ItemShare::send_slab(const Csr& by_user, std::int32_t begin, std::int32_t e
   // A user travels as its place among those that the receiver wants.
   Buffer<std::int32_t> places(end - begin);
   for (int rank = 0; rank < ranks.size(); ++rank) {
-    const std::int32_t* wanted = wanted_.indices.data() + wanted_.offsets[rank];
-    const std::int32_t* last = wanted + wanted_.row_size(rank);
+    const std::int32_t* wanted = send_lists_.indices.data() + send_lists_.offsets[rank];
+    const std::int32_t* last = wanted + send_lists_.row_size(rank);
     for (const std::int32_t* user = std::lower_bound(wanted, last, begin); user < last && *user < end; ++user) {
       places[*user - begin] = static_cast<std::int32_t>(user - wanted);
     }
     std::int32_t* users = slab.indices.data() + outgoing.begin(rank);
-    run.for_ranges(outgoing.size(rank), kShareGrain, [&](std::int64_t from, std::int64_t to, int /*thread*/) {
+    run.for_ranges(outgoing.size(rank), kTransposeGrain, [&](std::int64_t from, std::int64_t to, int /*thread*/) {
       std::transform(users + from, users + to, users + from, [&](std::int32_t user) { return places[user]; });
     });
   }
 
   const Buffer<std::int32_t> counts = exchange_counts(row_sizes(slab), items_, ranks);
-  const RankRanges incoming = ranks.incoming(outgoing);
+  const RankRanges incoming = ranks.receive_ranges(outgoing);
   Csr arrived(static_cast<std::int32_t>(counts.size()), 0, incoming.total());
-  ranks.exchange(slab.indices.data(), outgoing, arrived.indices.data(), incoming);
-  ranks.exchange(slab.values.data(), outgoing, arrived.values.data(), incoming);
+  ranks.alltoallv(slab.indices.data(), outgoing, arrived.indices.data(), incoming);
+  ranks.alltoallv(slab.values.data(), outgoing, arrived.values.data(), incoming);
   for (std::int64_t at = 0; at < counts.size(); ++at) arrived.offsets[at + 1] = arrived.offsets[at] + counts[at];
 
-  const std::vector<std::int32_t> cuts = balanced_row_cuts(arrived, kShareGrain);
+  const std::vector<std::int32_t> cuts = balanced_row_cuts(arrived, kTransposeGrain);
   run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
     for (std::int32_t at = cuts[task]; at < cuts[task + 1]; ++at) {
       const auto first_partner = static_cast<std::int32_t>(partners_.begin(at / entries_.rows));
@@ -162,33 +162,34 @@ void ItemShare::send_slab(const Csr& by_user, std::int32_t begin, std::int32_t e
   });
 }
 
-const Matrix& ItemShare::partner_rows(const Matrix& users, Run& run) {
+const Matrix& DistributedTranspose::partner_rows(const Matrix& users, Run& run) {
   if (run.ranks().is_single()) return users;
   if (partner_rows_.cols() != users.cols()) {
     require_memory(4 * static_cast<double>(entries_.cols + users.rows()) * static_cast<double>(users.stride()),
                    "the factors of the " + std::to_string(entries_.cols) + " users of this rank's items");
     partner_rows_ = Matrix(entries_.cols, users.cols());
   }
-  fetch(users.row(0), users.stride(), partner_rows_.row(0), run);
+  halo_exchange(users.row(0), users.stride(), partner_rows_.row(0), run);
   return partner_rows_;
 }
 
-const Buffer<float>& ItemShare::partner_values(const Buffer<float>& users, Run& run) {
+const Buffer<float>& DistributedTranspose::partner_values(const Buffer<float>& users, Run& run) {
   if (run.ranks().is_single()) return users;
   if (partner_values_.empty()) partner_values_ = Buffer<float>(entries_.cols);
-  fetch(users.data(), 1, partner_values_.data(), run);
+  halo_exchange(users.data(), 1, partner_values_.data(), run);
   return partner_values_;
 }
 
-// A rank sends to one other at a time, so a parcel is never larger than its own users' rows.
-void ItemShare::fetch(const float* users, std::int64_t width, float* partners, Run& run) {
+// A rank sends to one other at a time, so a message is never larger than its own users' rows.
+void DistributedTranspose::halo_exchange(const float* users, std::int64_t width, float* partners, Run& run) {
   Ranks& ranks = run.ranks();
   const auto pack = [&](int to, float* rows) {
-    const std::int32_t* wanted = wanted_.indices.data() + wanted_.offsets[to];
-    run.for_ranges(wanted_.row_size(to), grain_for(width), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t at = begin; at < end; ++at)
-        std::copy_n(users + (wanted[at] * width), width, rows + (at * width));
-    });
+    const std::int32_t* wanted = send_lists_.indices.data() + send_lists_.offsets[to];
+    run.for_ranges(send_lists_.row_size(to), grain_for(width),
+                   [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+                     for (std::int64_t at = begin; at < end; ++at)
+                       std::copy_n(users + (wanted[at] * width), width, rows + (at * width));
+                   });
   };
   const auto only = [&](int rank, std::int64_t count) {
     return shares_of(ranks.size(), [=](int other) { return other == rank ? count : 0; });
@@ -197,21 +198,23 @@ void ItemShare::fetch(const float* users, std::int64_t width, float* partners, R
   for (int shift = 1; shift < ranks.size(); ++shift) {
     const int to = (ranks.rank() + shift) % ranks.size();
     const int from = (ranks.rank() + ranks.size() - shift) % ranks.size();
-    const std::int64_t count = wanted_.row_size(to);
-    const bool wants_all = count == wanted_.cols;
+    const std::int64_t count = send_lists_.row_size(to);
+    const bool wants_all = count == send_lists_.cols;
     if (!wants_all) {
-      if (parcel_.size() < count * width) parcel_ = Buffer<float>(wanted_.cols * width);
-      pack(to, parcel_.data());
+      if (send_buffer_.size() < count * width) send_buffer_ = Buffer<float>(send_lists_.cols * width);
+      pack(to, send_buffer_.data());
     }
-    ranks.exchange(wants_all ? users : parcel_.data(), only(to, count), partners + (partners_.begin(from) * width),
-                   only(from, partners_.size(from)), width);
+    ranks.alltoallv(wants_all ? users : send_buffer_.data(), only(to, count),
+                    partners + (partners_.begin(from) * width), only(from, partners_.size(from)), width);
   }
 }
 
-void ItemShare::gather(Matrix& items, Run& run) const {
-  run.ranks().gather_in_place(items.row(0), items_, items.stride());
+void DistributedTranspose::gather(Matrix& items, Run& run) const {
+  run.ranks().allgatherv_in_place(items.row(0), items_, items.stride());
 }
 
-void ItemShare::gather(Buffer<float>& items, Run& run) const { run.ranks().gather_in_place(items.data(), items_); }
+void DistributedTranspose::gather(Buffer<float>& items, Run& run) const {
+  run.ranks().allgatherv_in_place(items.data(), items_);
+}
 
 }  // namespace parlearn::detail

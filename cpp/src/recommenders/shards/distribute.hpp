@@ -10,7 +10,7 @@
 namespace parlearn::detail {
 
 /// Rows that have reached their users' owner, in the order of the ranks that gave them.
-struct DealtRows {
+struct ReceivedRows {
   [[nodiscard]] Events events() const;
 
   std::int64_t size = 0;
@@ -22,7 +22,7 @@ struct DealtRows {
 };
 
 /// A rank's own users, with all their events, and all the items.
-struct Dealt : DealtRows {
+struct LocalEvents : ReceivedRows {
   [[nodiscard]] Interactions view() const;
 
   IdMap user_ids;
@@ -30,14 +30,14 @@ struct Dealt : DealtRows {
   RankRanges owners;  ///< Of all the users.
   bool are_counts = false;
 
-  std::optional<DealtRows> occurrences;  ///< Unless they are the events themselves.
+  std::optional<ReceivedRows> occurrences;  ///< Unless they are the events themselves.
   TimeKind time_kind = TimeKind::kNone;
   Buffer<double> times;                       ///< Of the occurrences. Dates are in seconds.
   Duplicates duplicates = Duplicates::kAuto;  ///< By which the parts merged their occurrences, if they say so.
 };
 
-/// Collective: checks any part of the events, and sends each to its user's owner. Given the users that this rank
-/// `owned` in an earlier deal, they stay with it.
-Dealt deal(const Interactions& part, const IdMap* owned, Run& run);
+/// Collective: checks this rank's part of the events, and sends each event to the rank that owns its user. If `owned`
+/// gives this rank's users from an earlier call, they keep their owner.
+LocalEvents distribute_events(const Interactions& part, const IdMap* owned, Run& run);
 
 }  // namespace parlearn::detail

@@ -1,4 +1,4 @@
-#include "recommenders/shards/one_model.hpp"
+#include "recommenders/shards/same_model.hpp"
 
 #include <algorithm>
 #include <array>
@@ -26,7 +26,7 @@ std::uint32_t checksum(const RecommenderState& model) {
 
 }  // namespace
 
-void require_one_model(const RecommenderState& model, const std::string& name, bool any_gathered, Ranks& ranks) {
+void require_same_model(const RecommenderState& model, const std::string& name, bool any_gathered, Ranks& ranks) {
   const std::optional<UserShard>& share = model.shard;
   const std::array<std::int64_t, 3> identity{share ? 1 : 0, share ? share->fit : checksum(model), model.events ? 1 : 0};
   if (differs(identity, ranks)) {

@@ -5,16 +5,17 @@
 #include <utility>
 
 #include "core/run.hpp"
-#include "schedule/post.hpp"
+#include "schedule/message_queue.hpp"
 #include "support/backoff.hpp"
 
 namespace parlearn::detail {
 
-/// A team's spell of work under a schedule that crosses ranks. Thread 0 works like the others, and moves the post
-/// between blocks and while it waits. The workers' mean idle time goes to the rank's costs.
+/// The threads of one rank under a distributed schedule. Thread 0 works like the others, and also polls the message
+/// queue between blocks and while it waits. The workers' mean idle time is added to the rank's costs.
 class Shift {
  public:
-  Shift(Run& run, Post& post, Post::Deliver deliver) : run_(run), post_(post), deliver_(std::move(deliver)) {}
+  Shift(Run& run, MessageQueue& queue, MessageQueue::Deliver deliver)
+      : run_(run), queue_(queue), deliver_(std::move(deliver)) {}
 
   /// As Run::team.
   template <class Body>
@@ -30,12 +31,12 @@ class Shift {
   /// Call before each block. Returns once ready() holds, or with false if the team must stop.
   template <class Ready>
   [[nodiscard]] bool wait_until(int thread, const Ready& ready) {
-    if (thread == 0) post_.pump_if_due(deliver_);
+    if (thread == 0) queue_.poll_if_due(deliver_);
     if (run_.stopping(thread)) return false;
     if (ready()) return true;
     const auto start = std::chrono::steady_clock::now();
     for (Backoff backoff;; backoff.wait()) {
-      if (thread == 0) post_.pump(deliver_);
+      if (thread == 0) queue_.poll(deliver_);
       if (run_.stopping(thread)) return false;
       if (ready()) break;
     }
@@ -44,12 +45,12 @@ class Shift {
   }
 
   /// For thread 0: sends what is waiting.
-  void pump() { post_.pump(deliver_); }
+  void poll() { queue_.poll(deliver_); }
 
  private:
   Run& run_;
-  Post& post_;
-  Post::Deliver deliver_;
+  MessageQueue& queue_;
+  MessageQueue::Deliver deliver_;
   std::atomic<std::int64_t> idle_nanoseconds_{0};
 };
 
