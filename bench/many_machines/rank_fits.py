@@ -10,7 +10,7 @@ from typing import Any
 import parlearn
 from common.measure import SkipError
 from many_machines.jobs import on_loopback, output_of
-from parlearn._mpi_support import describe_mpi, import_mpi, is_built
+from parlearn._ranks.mpi import describe_mpi, import_mpi, is_built
 
 
 def require_mpi() -> None:

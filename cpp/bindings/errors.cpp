@@ -20,7 +20,7 @@ py::object decode(const char* text) { return py::reinterpret_steal<py::object>(P
 // The text as a `Message` of the Python package, if it names an option.
 py::object python_message(const std::exception& error) {
   if (dynamic_cast<const detail::MessageHolder*>(&error) == nullptr) return decode(error.what());
-  const py::module_ messages = py::module_::import("parlearn._tables.messages");
+  const py::module_ messages = py::module_::import("parlearn._support.messages");
   py::list parts;
   for (const detail::Message::Part& part : detail::message_of(error).parts) {
     const py::object text = decode(part.text.c_str());

@@ -10,7 +10,9 @@ generates data.
 import importlib as _importlib
 import typing as _typing
 
-from . import _affinity as _affinity  # first, since it must act before an OpenMP runtime loads
+from ._support import affinity as _affinity  # noqa: F401 (it must act before an OpenMP runtime loads)
+
+# isort: split
 from . import _core
 from ._config import show_config
 from ._core import DivergenceError, MemoryLimitError, ModelFileError

@@ -1,7 +1,7 @@
 """What this installation can do."""
 
 from . import _core
-from ._mpi_support import describe_mpi
+from ._ranks.mpi import describe_mpi
 
 
 def show_config() -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from parlearn import _core
-from parlearn._tables.event_input import as_interactions
+from parlearn._events.conversion import as_interactions
 from parlearn.datasets import make_ratings
 from parlearn.recommend import (
     EASE,

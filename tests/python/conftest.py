@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from parlearn._mpi_support import is_built
+from parlearn._ranks.mpi import is_built
 
 os.environ["PARLEARN_OVERSUBSCRIBE"] = "1"  # Tests try more threads than there are cores.
 

@@ -22,7 +22,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 
 import parlearn
-from parlearn._group import group_of
+from parlearn._ranks.group import group_of
 from parlearn.cluster import KMeans
 
 COMM = MPI.COMM_WORLD

@@ -8,8 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from parlearn._events.reader import read_pairs
 from parlearn._tables import blocks
-from parlearn._tables.reader import read_pairs
 from parlearn.recommend import ImplicitALS, Interactions, MatrixFactorization, read_interactions
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from parlearn._events.reader import read_interactions, read_pairs
 from parlearn._tables import blocks
-from parlearn._tables.reader import read_interactions, read_pairs
 from parlearn._tables.text_table import TextTable
 from parlearn.graph import read_edges
 

@@ -17,9 +17,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from parlearn._events.reader import read_pairs
 from parlearn._tables.point_columns import Choice
 from parlearn._tables.points import read_points
-from parlearn._tables.reader import read_pairs
 from parlearn._tables.sources import Dialect
 from parlearn.graph import read_edges
 from parlearn.ranking import read_letor

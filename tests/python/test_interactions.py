@@ -9,9 +9,9 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
 
-from parlearn._tables.event_input import as_interactions, as_pairs
-from parlearn._tables.ids import as_ids, encode_ids
-from parlearn._tables.interactions import Interactions
+from parlearn._arrays.ids import as_ids, encode_ids
+from parlearn._events.conversion import as_interactions, as_pairs
+from parlearn._events.interactions import Interactions
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from parlearn import _mpi_support
+from parlearn._ranks import mpi as mpi_loader
 from parlearn.cluster import KMeans
 
 
@@ -20,7 +20,7 @@ def test_three_ranks(launch, tmp_path):
 
 
 def test_without_mpi_the_error_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr(_mpi_support, "is_built", lambda: False)
-    _mpi_support.import_mpi.cache_clear()
+    monkeypatch.setattr(mpi_loader, "is_built", lambda: False)
+    mpi_loader.import_mpi.cache_clear()
     with pytest.raises(ImportError, match="PARLEARN_MPI=ON"):
         KMeans(2).fit(np.eye(3), comm=object())

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import parlearn
-from parlearn import _mpi_support
 from parlearn._cli.demo_data import chosen_ratings
 from parlearn._cli.main import main
+from parlearn._ranks import mpi as mpi_loader
 from parlearn.recommend import RoBiRank, read_interactions
 
 JOBS = Path(__file__).parent / "jobs"
@@ -49,7 +49,7 @@ def test_the_command_up_to_a_rank_that_is_killed_in_mid_fit(launch, ratings):
 def test_an_exception_on_one_rank_ends_a_job_that_waits_elsewhere(launch):
     script = """
 from mpi4py import MPI
-from parlearn._group import group_of
+from parlearn._ranks.group import group_of
 group_of(MPI.COMM_WORLD)
 if MPI.COMM_WORLD.rank == 0:
     raise RuntimeError("the user's own mistake")
@@ -124,8 +124,8 @@ def test_show_config_names_the_library_without_starting_it(capsys):
 
 
 def test_without_mpi_the_remedy_comes_before_any_reading(monkeypatch, capsys):
-    monkeypatch.setattr(_mpi_support, "is_built", lambda: False)
-    _mpi_support.import_mpi.cache_clear()
+    monkeypatch.setattr(mpi_loader, "is_built", lambda: False)
+    mpi_loader.import_mpi.cache_clear()
     for call in (
         lambda: read_interactions("absent.csv", comm=object()),
         lambda: RoBiRank().fit("?", comm=object()),

@@ -14,7 +14,7 @@ import pytest
 from parlearn._cli.arguments import parse
 from parlearn._cli.main import main
 from parlearn._cli.option_flags import in_flags
-from parlearn._tables.messages import Hint, Message, Option, message_of
+from parlearn._support.messages import Hint, Message, Option, message_of
 from parlearn.cluster import SpectralClustering
 
 TRAIN = "train events.csv -o model -q --max-iter 1 --regularization 0.1 --threads 1"

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from parlearn._cli.option_flags import in_flags
-from parlearn._tables.messages import message_of
+from parlearn._support.messages import message_of
 from parlearn.recommend import Interactions
 
 PAIR = ["user", "item"]

@@ -10,8 +10,8 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
+from parlearn._events.reader import read_interactions, read_pairs
 from parlearn._tables import blocks
-from parlearn._tables.reader import read_interactions, read_pairs
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from parlearn._tables.reader import read_interactions, read_pairs
+from parlearn._events.reader import read_interactions, read_pairs
 from parlearn._tables.writer import write_frames
 
 IDS = [

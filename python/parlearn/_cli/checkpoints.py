@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _core
-from .._group import group_of
+from .._ranks.group import group_of
 from .files import check_output
 
 

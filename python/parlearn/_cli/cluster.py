@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._tables.ids import Ids, as_id_type
-from .._tables.messages import capitalized, warn
+from .._arrays.ids import Ids, as_id_type
+from .._support.messages import capitalized, warn
 from .._tables.point_columns import Choice
 from .._tables.points import read_points
 from .._tables.scan import Resources

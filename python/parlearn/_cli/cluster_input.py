@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._tables.ids import Ids
-from .._tables.messages import show, show_some, warn
+from .._arrays.ids import Ids
+from .._support.messages import show, show_some, warn
 from .._tables.point_columns import Points
 from .._tables.vocabulary import EDGES, simplify
 from ..graph import Graph

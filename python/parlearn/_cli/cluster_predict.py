@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._tables.messages import warn
+from .._support.messages import warn
 from .._tables.point_columns import Choice
 from .._tables.points import read_points
 from .._tables.scan import Resources

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._scaling import Floats, Scaling
-from .._tables.messages import show_some
+from .._estimators.scaling import Floats, Scaling
+from .._support.messages import show_some
 from ..cluster import KMeans
 from .cluster_input import moments
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .._tables.ids import Ids
+from .._arrays.ids import Ids
 from .._tables.point_columns import Points
 from .messages import count, printable
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .._tables.interactions import Interactions
+from .._events.interactions import Interactions
 
 _RANK = 8
 

@@ -4,7 +4,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from .._mpi_support import import_mpi
+from .._ranks.mpi import import_mpi
 from .._tables.compression import content_suffix
 from ..text import WordRank
 from ..text._word2vec import check_word2vec_suffix, write_word2vec

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from .. import load
+from .._arrays.ids import Ids
 from .._tables.compression import check_suffix
 from .._tables.folders import is_hidden
-from .._tables.ids import Ids
 from ..recommend import read_catalog
 from ..recommend._base import BaseRecommender
 

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core, load, show_config
-from .._tables.messages import show_some
+from .._support.messages import show_some
 from ..linear_model._base import LinearEstimator
 from ..recommend._report import format_figure, format_table
 from .cluster_summary import by_size

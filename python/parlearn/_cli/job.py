@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from .._mpi_support import describe_mpi, import_mpi, is_built
+from .._ranks.mpi import describe_mpi, import_mpi, is_built
 from .arguments import parse
 from .messages import note
 
 if TYPE_CHECKING:
-    from .._group import Group
+    from .._ranks.group import Group
 
 # How launchers give the size and the rank. Slurm is last: it may have started only another's daemons.
 _LAUNCHERS = (
@@ -72,7 +72,7 @@ class Job:
         # Until the ranks have met, only death by a signal is sure to make the launcher end the rest.
         handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
         try:
-            from .._group import group_of
+            from .._ranks.group import group_of
 
             mpi, _ = import_mpi()
             if mpi.COMM_WORLD.size == 1 and size > 1:

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from .._tables.ids import Ids, is_plain_integer
-from .._tables.messages import show
+from .._arrays.ids import Ids, is_plain_integer
+from .._support.messages import show
 from ..recommend._base import BaseRecommender
 from ..recommend._catalog_codec import ColumnType
 from .files import id_type

@@ -2,7 +2,7 @@
 
 import sys
 
-from .._tables.messages import Message, message_of
+from .._support.messages import Message, message_of
 from .option_flags import in_flags
 
 

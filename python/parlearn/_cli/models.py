@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from .._parameters import as_half_life
+from .._support.parameters import as_half_life
 from ..recommend import (
     EASE,
     AutoRecommender,

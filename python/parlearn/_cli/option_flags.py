@@ -3,7 +3,7 @@
 import argparse
 import shlex
 
-from .._tables.messages import Hint, Message, Option
+from .._support.messages import Hint, Message, Option
 from .arguments import make_parser
 
 # Options whose flag is neither --<name> nor --<name>-column, and is not stored under the option's name.

@@ -7,7 +7,7 @@ from argparse import Namespace
 import pandas as pd
 
 from .. import _core, load
-from .._tables.reader import read_pairs
+from .._events.reader import read_pairs
 from .._tables.writer import write_frames
 from . import cluster_predict
 from .files import check_table_output, load_model, reader_options

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from .._tables.messages import show
+from .._support.messages import show
 from .._tables.writer import write_frames
 from .files import check_table_output, load_model
 from .list_flags import catalog_options, typed_ids

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _core
-from .._annotations import read_mapping
-from .._tables.occurrences import as_ticks
+from .._arrays.occurrences import as_ticks
+from .._estimators.annotations import read_mapping
 from ..recommend import Interactions
 from ..recommend._base import BaseRecommender
 from ..recommend._fitted import Fitted

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._group import group_of
-from .._mpi_support import import_mpi
-from .._tables.parts import count_ids
-from .._tables.splits import split_by_hash
+from .._events.splits import split_by_hash
+from .._events.user_partition import count_ids
+from .._ranks.group import group_of
+from .._ranks.mpi import import_mpi
 from ..recommend import Interactions, evaluate, read_interactions
 from ..recommend._base import BaseRecommender
 from ..recommend._factors import FactorRecommender

@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .duplicates import Duplicates, check_policy, merge_repeats
-from .ids import Codes, Encoded, Ids, encode_ids
-from .messages import Message, Option, RowError, show, warn
-from .occurrences import Rows
+from .._arrays.duplicates import Duplicates, check_policy, merge_repeats
+from .._arrays.ids import Codes, Encoded, Ids, encode_ids
+from .._arrays.occurrences import Rows
+from .._support.messages import Message, Option, RowError, show, warn
 
 Reciprocal = Literal["mean", "sum"]
 

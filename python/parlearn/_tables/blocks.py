@@ -7,8 +7,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from .._group import Group
-from .messages import LineError
+from .._ranks.group import Group
+from .._support.messages import LineError
 from .records import WHITESPACE, Syntax
 from .sources import MAX_ROW_BYTES, Source
 from .tables import Block, Blocks, Place, Table

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._arrays.ids import Codes, Ids, OneIdType, as_id_type
+from .._support.messages import show, warn
 from .cell_types import CellColumn, as_pandas
 from .columns import Column, plainly
 from .folders import Part, PartitionedTable, list_parts
 from .formats import is_json
 from .id_column import IdColumn
-from .ids import Codes, Ids, OneIdType, as_id_type
 from .json_table import JsonTable
 from .layout import detect_layout, first_full
-from .messages import show, warn
 from .parquet_table import ParquetTable, is_parquet
 from .records import Record
 from .scan import Resources, Scan, Selection

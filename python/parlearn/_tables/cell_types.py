@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._group import alone
-from .columns import MISSING_WORDS, Column, is_text, matches, plainly, to_numpy
+from .._arrays.arrow import is_text, matches, to_numpy
+from .._ranks.group import alone
+from .columns import MISSING_WORDS, Column, plainly
 from .values import ValueColumn, parse_numbers
 
 _TRUTHS = [({"true", "yes"}, {"false", "no"}), ({"t"}, {"f"}), ({"y"}, {"n"})]

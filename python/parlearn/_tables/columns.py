@@ -1,6 +1,5 @@
 """Collecting a column from blocks of cells, which threads hand in in any order."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import combinations
@@ -12,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .._group import Gather
-from .messages import Message, RowError, show
+from .._arrays.arrow import Mask, as_plain_array, is_text, to_numpy
+from .._ranks.group import Gather
+from .._support.messages import Message, RowError, show
 
-Mask = NDArray[np.bool_]
 Explain = Callable[[str, str | None], str]  # words a cell's fault, given any cure that is particular to it
 
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", r"\N")
@@ -27,38 +26,6 @@ def plainly(fault: str, cure: str | None) -> str:
     return Message(fault, ".", *((" ", cure) if cure else ()))
 
 
-def is_text(kind: Any) -> bool:
-    """Tell whether an Arrow type is one of those for strings."""
-    return str(kind) in ("string", "large_string", "string_view")
-
-
-def as_arrow(cells: Any) -> Any:
-    """View a column as an Arrow array. Objects of mixed types stay a NumPy array."""
-    if isinstance(cells, pa.Array | pa.ChunkedArray):
-        return cells
-    if isinstance(cells, pd.arrays.NumpyExtensionArray | pd.arrays.SparseArray):
-        cells = np.asarray(cells)
-    try:
-        return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
-        return np.asarray(cells, object)
-
-
-def as_plain_array(cells: Any) -> Any:
-    """Give one chunk, with no dictionary or extension around it, and text with 32-bit offsets."""
-    if isinstance(cells, np.ndarray):
-        return cells
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
-    if isinstance(cells, pa.ChunkedArray):
-        cells = pa.concat_arrays(cells.chunks) if cells.num_chunks else pa.array([], cells.type)
-    if isinstance(cells, pa.ExtensionArray):
-        cells = cells.storage
-    if is_text(cells.type):
-        return cells.cast(pa.string())
-    return cells.cast(pa.binary()) if pa.types.is_large_binary(cells.type) else cells
-
-
 def sample_of(cells: Any) -> list[str]:
     """Write a few cells as text, with truth values as 1 and 0."""
     if not isinstance(cells, np.ndarray):
@@ -66,20 +33,6 @@ def sample_of(cells: Any) -> list[str]:
         is_date = pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
         cells = (cells.cast(pa.date32(), safe=False).cast(pa.string()) if is_date else cells).to_pylist()
     return ["" if pd.isna(cell) is True else str(int(cell) if type(cell) is bool else cell) for cell in cells]
-
-
-def buffers_of(texts: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-    """View the offsets and the bytes of a string array, in which a null is empty."""
-    texts = texts.fill_null("") if texts.null_count else texts
-    _, offsets, data = texts.buffers()
-    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
-    return starts, np.frombuffer(data or b"", np.uint8)
-
-
-def to_numpy(cells: Any) -> NDArray[Any]:
-    """Convert an Arrow array, with a copy if it takes one."""
-    array: NDArray[Any] = cells.to_numpy(zero_copy_only=False)
-    return array
 
 
 def join_pieces(pieces: dict[int, NDArray[Any]]) -> NDArray[Any]:
@@ -230,12 +183,6 @@ class ConstantColumn(Column):
         if set(sample_of(distinct)) - {self._content}:
             row, cell = next(each for each in enumerate(sample_of(cells)) if each[1] != self._content)
             raise self.error(f"{show(cell)} follows rows that all have {show(self._content)}", row)
-
-
-def matches(texts: Any, pattern: re.Pattern[str] | str) -> Mask:
-    """Tell which strings match a pattern in full."""
-    whole = f"^(?:{getattr(pattern, 'pattern', pattern)})$"
-    return to_numpy(pc.match_substring_regex(texts, whole).fill_null(False))
 
 
 def _are_missing(cells: Any) -> Mask:

@@ -6,9 +6,9 @@ from contextvars import ContextVar
 
 import numpy as np
 
+from .._support.messages import show, show_some
 from .events import Events
 from .formats import PairTable
-from .messages import show, show_some
 
 _NEGATIVE_COUNTS = "They are taken off their pairs' totals; a pair that ends at 0 or less is seen, not liked."
 _NEGATIVE_RATINGS = (

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from .._memory import require_numbering
+from .._arrays.arrow import matches
+from .._arrays.ids import MAX_IDS, cast_ids
+from .._support.memory import require_numbering
+from .._support.messages import Message, Option, capitalized, either, warn
 from .adjacency import Edges, join_ends
-from .columns import matches
 from .events import EventOptions, Events
 from .formats import PairFormat, PairTables
-from .ids import MAX_IDS, cast_ids
 from .matrix_market import MatrixTable
-from .messages import Message, Option, capitalized, either, warn
 from .metis import read_metis
 from .parquet_table import is_parquet
 from .roles import Wanted

@@ -10,15 +10,16 @@ from typing import Any, Literal, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from .._group import Gather
-from .columns import Column, ConstantColumn, Mask
+from .._arrays.arrow import Mask
+from .._arrays.ids import Encoded, cast_ids, encode_ids
+from .._ranks.group import Gather
+from .._support.messages import Hint, Message, Option, RowError, show, warn
+from .columns import Column, ConstantColumn
 from .formats import PairTable, PairTables
 from .frames import FrameTable
 from .id_column import IdColumn
-from .ids import Encoded, cast_ids, encode_ids
 from .kinds import weights_of
 from .matrix_market import MatrixTable
-from .messages import Hint, Message, Option, RowError, show, warn
 from .roles import Wanted, choose_roles
 from .scan import Resources, Scan, Selection
 from .sources import Dialect

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from .._group import Group
+from .._ranks.group import Group
 from .tables import Block, Blocks, Table
 
 _HIDDEN_STARTS = (".", "_", "~$")  # as in .DS_Store, Spark's _SUCCESS and Excel's locks

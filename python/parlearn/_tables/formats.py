@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from .._group import Group
+from .._ranks.group import Group
+from .._support.messages import EmptyFileError, Message, held_warnings, warn
 from .compression import JSON_SUFFIXES, content_suffix
 from .folders import Part, PartitionedTable, list_parts, own_parts
 from .json_table import JsonTable
 from .layout import detect_layout
 from .matrix_market import MatrixTable, is_matrix_market
-from .messages import EmptyFileError, Message, held_warnings, warn
 from .pair_header import PairHeader
 from .parquet_table import ParquetTable, is_parquet
 from .roles import Roles, Wanted, choose_roles

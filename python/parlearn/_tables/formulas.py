@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from .._group import Gather
+from .._ranks.group import Gather
 
 _FORMULA_STARTS = "-=+@\t\r"
 

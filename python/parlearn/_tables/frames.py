@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._group import Group
-from .columns import as_arrow, as_plain_array, is_text, sample_of
+from .._arrays.arrow import as_arrow, as_plain_array, is_text
+from .._ranks.group import Group
+from .columns import sample_of
 from .tables import SAMPLE_ROWS, Block, Blocks, Place, Table
 from .vocabulary import Vocabulary
 

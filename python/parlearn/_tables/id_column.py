@@ -10,22 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .. import _core
-from .._group import Gather
-from .columns import (
-    MISSING_WORDS,
-    Column,
-    Explain,
-    Mask,
-    as_arrow,
-    buffers_of,
-    is_text,
-    join_pieces,
-    matches,
-    to_numpy,
-)
+from .._arrays.arrow import Mask, as_arrow, buffers_of, is_text, matches, to_numpy
+from .._arrays.ids import Codes, Encoded, as_ids, cast_ids, drop_unused, encode_ids, first_row, sort_ids
+from .._ranks.group import Gather
+from .._support.messages import Hint, Message, Option, RowError, capitalized, show
+from .columns import MISSING_WORDS, Column, Explain, join_pieces
 from .formulas import unguard
-from .ids import Codes, Encoded, as_ids, cast_ids, drop_unused, encode_ids, first_row, sort_ids
-from .messages import Hint, Message, Option, RowError, capitalized, show
 
 _AS_TEXT = Option("id_type", "str")
 _FEW_ROWS = 10_000  # whose ids are sorted sooner than threads start

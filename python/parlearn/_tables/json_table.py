@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.json
 
+from .._support.messages import EmptyFileError, LineError, show
 from .blocks import LineTable, TextBlock
-from .messages import EmptyFileError, LineError, show
 from .records import Syntax
 from .sources import Source, as_text
 from .tables import SAMPLE_ROWS

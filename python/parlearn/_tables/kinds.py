@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .ids import Encoded
-from .messages import Message, Option, RowError, show, show_some
+from .._arrays.ids import Encoded
+from .._support.messages import Message, Option, RowError, show, show_some
 from .vocabulary import simplify
 
 # Round numbers that rise with the effort that an event takes; they were not fitted. A removal cancels.

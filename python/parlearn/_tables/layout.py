@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple, Protocol
 
-from .messages import EmptyFileError, LineError, Message, either, warn
+from .._support.messages import EmptyFileError, LineError, Message, either, warn
 from .records import WHITESPACE, MaskedRows, Record, Syntax, split_records
 from .sources import Dialect
 from .tables import SAMPLE_ROWS

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._group import Gather
+from .._ranks.group import Gather
+from .._support.messages import LineError, RowError
 from .layout import Layout
-from .messages import LineError, RowError
 from .records import WHITESPACE, Syntax, split_records
 from .sources import Source
 from .text_table import TextTable

@@ -8,9 +8,9 @@ import re
 
 import numpy as np
 
+from .._support.messages import LineError, Message, warn
 from .adjacency import Edges
 from .compression import content_suffix
-from .messages import LineError, Message, warn
 from .records import WHITESPACE, Syntax, split_records
 from .sources import Source, as_text
 

@@ -2,8 +2,8 @@
 
 import re
 
+from .._support.messages import LineError, Message, Option, either, show, warn
 from .layout import MAX_TITLE_ROWS, first_full
-from .messages import LineError, Message, Option, either, show, warn
 from .records import Record
 from .roles import Wanted, wide_form
 from .times import looks_like_time

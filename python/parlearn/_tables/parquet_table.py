@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from .._group import Group
-from .columns import as_plain_array, is_text, sample_of
+from .._arrays.arrow import as_plain_array, is_text
+from .._ranks.group import Group
+from .columns import sample_of
 from .compression import PARQUET_SUFFIXES
 from .sources import Source
 from .tables import SAMPLE_ROWS, Block, Blocks, Place, Table

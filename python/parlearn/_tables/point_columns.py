@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .ids import Encoded, Ids
-from .messages import Message, RowError, show, show_some, warn
+from .._arrays.ids import Encoded, Ids
+from .._support.messages import Message, RowError, show, show_some, warn
 from .roles import counts_rows, locate
 from .table_header import holds_numbers, is_id_column
 from .tables import Table

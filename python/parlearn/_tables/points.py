@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .._support.messages import RowError, warn
 from .columns import Column, plainly
 from .formats import is_json
 from .id_column import IdColumn
 from .json_table import JsonTable
 from .matrix_market import is_matrix_market
-from .messages import RowError, warn
 from .metis import read_metis
 from .parquet_table import ParquetTable, is_parquet
 from .point_columns import Choice, PointColumns, Points

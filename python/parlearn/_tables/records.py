@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from .messages import LineError, Message, Option, either
+from .._support.messages import LineError, Message, Option, either
 
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
 ENCODING_REMEDY = Message("set ", Option("encoding"), " to the file's own, such as 'cp1252' or 'utf-16'.")

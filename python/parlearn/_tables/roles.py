@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import NamedTuple
 
+from .._support.messages import LineError, Message, Option, either, message_of, show, show_some, warn
 from .kinds import USUAL_WEIGHTS
-from .messages import LineError, Message, Option, either, message_of, show, show_some, warn
 from .tables import Table
 from .times import is_date, looks_like_time
 from .values import are_initials, is_missing, is_quantity

@@ -13,10 +13,11 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from .. import _core
-from .._group import Gather, Group, alone
-from .._parameters import thread_request
-from .columns import Column, as_plain_array
-from .messages import RowError, warn
+from .._arrays.arrow import as_plain_array
+from .._ranks.group import Gather, Group, alone
+from .._support.messages import RowError, warn
+from .._support.parameters import thread_request
+from .columns import Column
 from .tables import Block, Blocks, Place, Table
 
 _PROGRESS_DELAY_SECONDS = 1

@@ -12,8 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
+from .._support.messages import EmptyFileError, LineError, Message, Option, message_of, show
 from .compression import COMPRESSED_SUFFIXES, DAMAGE, refuse_packed, through_compression
-from .messages import EmptyFileError, LineError, Message, Option, message_of, show
 from .records import ENCODING_REMEDY, WHITESPACE, to_utf8
 
 Quoting = Literal["double", "backslash", "none"]

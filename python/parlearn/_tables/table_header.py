@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
+from .._support.messages import LineError, Message, either, warn
 from .layout import MAX_TITLE_ROWS, Layout, detect_layout, first_full
-from .messages import LineError, Message, either, warn
 from .records import Record
 from .roles import counts_rows
 from .sources import Dialect

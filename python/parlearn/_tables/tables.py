@@ -5,8 +5,8 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
-from .._group import Group
-from .messages import Message, RowError, show
+from .._ranks.group import Group
+from .._support.messages import Message, RowError, show
 from .sources import Source, naming_file
 
 SAMPLE_ROWS = 200

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from .._arrays.arrow import buffers_of
+from .._support.messages import LineError
 from .blocks import LineTable, TextBlock
-from .columns import buffers_of
 from .layout import Layout
-from .messages import LineError
 from .records import WHITESPACE, MaskedRows
 from .sources import Source, as_text
 

@@ -12,19 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .. import _core
-from .._group import Gather, alone
-from .columns import (
-    Explain,
-    Mask,
-    ParsedColumn,
-    as_arrow,
-    as_plain_array,
-    buffers_of,
-    is_text,
-    plainly,
-    to_numpy,
-)
-from .messages import Message, Option, RowError, show
+from .._arrays.arrow import Mask, as_arrow, as_plain_array, buffers_of, is_text, to_numpy
+from .._ranks.group import Gather, alone
+from .._support.messages import Message, Option, RowError, show
+from .columns import Explain, ParsedColumn, plainly
 from .values import parse_numbers
 
 _ORDERS = {"dmy": "day first", "ymd": "year first", "mdy": "month first"}

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .columns import Explain, Mask, ParsedColumn, buffers_of, is_text, matches, to_numpy
-from .messages import Message, Option, RowError, show
+from .._arrays.arrow import Mask, buffers_of, is_text, matches, to_numpy
+from .._support.messages import Message, Option, RowError, show
+from .columns import Explain, ParsedColumn
 from .vocabulary import simplify
 
 _GROUPING = {".": "[, '\u2019\xa0\u202f]", ",": "[. '\u2019\xa0\u202f]"}  # of thousands, by decimal mark

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._parameters import Open, as_flag, as_text
-from .._parts import Parts, fitting
-from .._tables.messages import Hint, Message, Option, show
+from .._estimators.row_partition import Parts, fitting
+from .._support.messages import Hint, Message, Option, show
+from .._support.parameters import Open, as_flag, as_text
 from ._kmeans_base import CenterEstimator
 
 _ALGORITHMS = ("lloyd", "elkan", "auto")

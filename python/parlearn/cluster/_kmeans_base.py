@@ -14,10 +14,12 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
-from .._estimator import Estimator, as_sample_weights, real_type
-from .._features import as_matrix, view
-from .._memory import new_result
-from .._parameters import (
+from .._estimators.base import Estimator, as_sample_weights, real_type
+from .._estimators.features import as_matrix, view
+from .._estimators.row_partition import ALONE, Parts
+from .._support.memory import new_result
+from .._support.messages import Message, Option
+from .._support.parameters import (
     INT32_MAX,
     as_flag,
     as_integer,
@@ -27,9 +29,7 @@ from .._parameters import (
     thread_request,
     unless_open,
 )
-from .._parts import ALONE, Parts
-from .._progress import progress_bars
-from .._tables.messages import Message, Option
+from .._support.progress import progress_bars
 
 _Options = TypeVar("_Options")
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._estimator import as_sample_weights
-from .._features import as_matrix, view
-from .._parameters import as_integer, as_passes, draw_seed, thread_request
+from .._estimators.base import as_sample_weights
+from .._estimators.features import as_matrix, view
+from .._support.parameters import as_integer, as_passes, draw_seed, thread_request
 from ._kmeans import KMeans
 
 

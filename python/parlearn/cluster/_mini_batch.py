@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _core
-from .._estimator import as_sample_weights
-from .._features import view
-from .._locking import training_lock
-from .._parameters import INT32_MAX, Open, as_flag, as_integer, as_real, thread_request
-from .._parts import Parts
+from .._estimators.base import as_sample_weights
+from .._estimators.features import view
+from .._estimators.row_partition import Parts
+from .._support.locking import training_lock
+from .._support.parameters import INT32_MAX, Open, as_flag, as_integer, as_real, thread_request
 from ._kmeans_base import CenterEstimator
 
 

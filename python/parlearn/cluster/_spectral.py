@@ -12,12 +12,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 
 from .. import _core
-from .._memory import require_result
-from .._parameters import Converters, Open, as_flag, as_integer, as_passes, as_real, as_text
-from .._progress import progress_bars
-from .._spectral import OWN_AFFINITIES, SpectralEstimator, open_integer, small_components, wider_graph
-from .._tables.messages import Message, Option, show
-from .._tables.splits import Seed
+from .._estimators.spectral import (
+    OWN_AFFINITIES,
+    SpectralEstimator,
+    open_integer,
+    small_components,
+    wider_graph,
+)
+from .._support.memory import require_result
+from .._support.messages import Message, Option, show
+from .._support.parameters import Converters, Open, Seed, as_flag, as_integer, as_passes, as_real, as_text
+from .._support.progress import progress_bars
 
 
 class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]

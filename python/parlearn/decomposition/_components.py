@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from .._estimator import real_type
-from .._features import as_matrix, view
-from .._memory import new_result
-from .._parameters import as_integer, as_real, as_text, thread_request
-from .._parts import ALONE, Parts
-from .._progress import progress_bars
-from .._tables.messages import show
+from .._estimators.base import real_type
+from .._estimators.features import as_matrix, view
+from .._estimators.row_partition import ALONE, Parts
+from .._support.memory import new_result
+from .._support.messages import show
+from .._support.parameters import as_integer, as_real, as_text, thread_request
+from .._support.progress import progress_bars
 from ._base import Decomposition
 
 _NORMALIZERS = ("auto", "QR", "LU", "none")

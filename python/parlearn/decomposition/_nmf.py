@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
-from .._estimator import real_type
-from .._features import as_matrix, column_names, view
-from .._memory import new_result
-from .._parameters import (
+from .._estimators.base import real_type
+from .._estimators.features import as_matrix, column_names, view
+from .._support.memory import new_result
+from .._support.messages import show
+from .._support.parameters import (
     INT32_MAX,
     Open,
     as_flag,
@@ -25,8 +26,7 @@ from .._parameters import (
     thread_request,
     unless_open,
 )
-from .._progress import progress_bars
-from .._tables.messages import show
+from .._support.progress import progress_bars
 from ._base import Decomposition
 
 _BETAS = {"frobenius": 2.0, "kullback-leibler": 1.0, "itakura-saito": 0.0}

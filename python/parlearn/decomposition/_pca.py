@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._estimator import real_type
-from .._features import view
-from .._memory import new_result
-from .._parameters import INT32_MAX, Open, as_flag, as_integer, as_text, thread_request, unless_open
-from .._parts import fitting
-from .._tables.messages import show
+from .._estimators.base import real_type
+from .._estimators.features import view
+from .._estimators.row_partition import fitting
+from .._support.memory import new_result
+from .._support.messages import show
+from .._support.parameters import INT32_MAX, Open, as_flag, as_integer, as_text, thread_request, unless_open
 from ._components import ComponentEstimator
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .. import _core
-from .._parameters import INT32_MAX, as_integer, as_text
+from .._support.parameters import INT32_MAX, as_integer, as_text
 from ._components import ComponentEstimator
 
 

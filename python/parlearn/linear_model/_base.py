@@ -15,12 +15,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._estimator import Estimator, as_sample_weights, real_type
-from .._features import sparse_result, view
-from .._memory import new_result
-from .._parameters import as_flag, thread_request
-from .._parts import ALONE, Parts
-from .._progress import progress_bars
+from .._estimators.base import Estimator, as_sample_weights, real_type
+from .._estimators.features import sparse_result, view
+from .._estimators.row_partition import ALONE, Parts
+from .._support.memory import new_result
+from .._support.parameters import as_flag, thread_request
+from .._support.progress import progress_bars
 from ._outcomes import Outcomes, classes_of, read_labels, read_targets, renamed_classes
 
 _Self = TypeVar("_Self", bound="LinearEstimator")

@@ -7,8 +7,17 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._parameters import INT32_MAX, Converters, as_flag, as_integer, as_passes, as_real, as_text, draw_seed
-from .._tables.messages import show
+from .._support.messages import show
+from .._support.parameters import (
+    INT32_MAX,
+    Converters,
+    as_flag,
+    as_integer,
+    as_passes,
+    as_real,
+    as_text,
+    draw_seed,
+)
 
 _Options = TypeVar("_Options")
 

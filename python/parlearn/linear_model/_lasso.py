@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from sklearn.utils.metadata_routing import UNUSED
 
 from .. import _core
-from .._features import sparse_result
-from .._parameters import as_real
+from .._estimators.features import sparse_result
+from .._support.parameters import as_real
 from ._base import LinearRegressor
 from ._descent import descent_options
 from ._paths import enet_path

@@ -13,8 +13,8 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from .. import _core
-from .._parameters import INT32_MAX, as_integer
-from .._parts import Parts
+from .._estimators.row_partition import Parts
+from .._support.parameters import INT32_MAX, as_integer
 from ._descent import as_numbers, descent_options, read_alphas
 from ._folds import read_folds, saved_cv
 from ._lasso import DescentRegressor

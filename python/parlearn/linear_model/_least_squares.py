@@ -8,7 +8,7 @@ import numpy as np
 import sklearn.linear_model
 
 from .. import _core
-from .._parameters import as_flag, as_passes, as_real, as_text, draw_seed, unless_open
+from .._support.parameters import as_flag, as_passes, as_real, as_text, draw_seed, unless_open
 from ._base import LinearEstimator, LinearRegressor
 
 _Self = TypeVar("_Self", bound="_LeastSquares")

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._features import view
-from .._parameters import INT32_MAX, as_flag, as_integer, as_real, as_text, thread_request
-from .._parts import Parts, fitting
-from .._tables.messages import show
+from .._estimators.features import view
+from .._estimators.row_partition import Parts, fitting
+from .._support.messages import show
+from .._support.parameters import INT32_MAX, as_flag, as_integer, as_real, as_text, thread_request
 from ._base import LinearClassifier
 
 UNSET = "deprecated"  # scikit-learn's mark for an argument that was left out

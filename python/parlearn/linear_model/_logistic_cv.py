@@ -17,9 +17,9 @@ from sklearn.utils import _safe_indexing, column_or_1d
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
 from .. import _core
-from .._parameters import INT32_MAX, as_flag, as_integer
-from .._parts import ALONE
-from .._tables.messages import show, warn
+from .._estimators.row_partition import ALONE
+from .._support.messages import show, warn
+from .._support.parameters import INT32_MAX, as_flag, as_integer
 from ._descent import as_numbers
 from ._folds import read_folds, saved_cv
 from ._logistic import UNSET, LogisticRegression

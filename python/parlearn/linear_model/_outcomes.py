@@ -9,9 +9,9 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
-from .._parameters import as_real
-from .._parts import Parts
-from .._tables.messages import show
+from .._estimators.row_partition import Parts
+from .._support.messages import show
+from .._support.parameters import as_real
 from ..neighbors._labels import encode_labels
 
 

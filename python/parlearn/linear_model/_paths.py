@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
-from .._estimator import as_sample_weights
-from .._features import as_matrix, view
-from .._parameters import as_flag, as_real, thread_request
-from .._progress import progress_bars
+from .._estimators.base import as_sample_weights
+from .._estimators.features import as_matrix, view
+from .._support.parameters import as_flag, as_real, thread_request
+from .._support.progress import progress_bars
 from ._descent import descent_options, read_alphas
 from ._outcomes import read_targets
 

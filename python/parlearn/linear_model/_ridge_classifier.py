@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .. import _core
-from .._parts import Parts
+from .._estimators.row_partition import Parts
 from ._base import LinearClassifier
 from ._least_squares import BaseRidge
 from ._outcomes import Outcomes, read_targets

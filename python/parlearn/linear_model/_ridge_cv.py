@@ -14,10 +14,10 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from .. import _core
-from .._estimator import as_sample_weights
-from .._parameters import as_flag
-from .._parts import ALONE
-from .._tables.messages import show
+from .._estimators.base import as_sample_weights
+from .._estimators.row_partition import ALONE
+from .._support.messages import show
+from .._support.parameters import as_flag
 from ._base import LinearEstimator, LinearRegressor
 from ._descent import as_numbers
 from ._folds import read_folds, saved_cv

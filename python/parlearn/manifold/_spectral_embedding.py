@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .. import _core
-from .._parameters import Converters, Open, as_flag, as_integer
-from .._spectral import OWN_AFFINITIES, SpectralEstimator, small_components
-from .._tables.messages import show
-from .._tables.splits import Seed
+from .._estimators.spectral import OWN_AFFINITIES, SpectralEstimator, small_components
+from .._support.messages import show
+from .._support.parameters import Converters, Open, Seed, as_flag, as_integer
 
 
 class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SpectralEstimator):  # type: ignore[misc]

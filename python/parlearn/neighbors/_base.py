@@ -12,10 +12,10 @@ from sklearn.base import MultiOutputMixin
 from sklearn.utils import assert_all_finite
 
 from .. import _core
-from .._estimator import Estimator
-from .._features import column_names, sparse_result, view
-from .._parameters import as_flag, as_integer, as_text, parameters_to_json, thread_request
-from .._tables.messages import show
+from .._estimators.base import Estimator
+from .._estimators.features import column_names, sparse_result, view
+from .._support.messages import show
+from .._support.parameters import as_flag, as_integer, as_text, parameters_to_json, thread_request
 from ._metrics import Metric, MetricArgument
 
 _Options = TypeVar(

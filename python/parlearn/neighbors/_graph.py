@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._parameters import as_flag, as_integer
+from .._support.parameters import as_flag, as_integer
 from ._base import NeighborsEstimator, as_graph, keeps_distances
 from ._metrics import Metric, MetricArgument
 from ._nearest import NearestNeighbors

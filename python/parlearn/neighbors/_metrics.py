@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from sklearn.metrics import DistanceMetric, pairwise_distances
 
 from .. import _core
-from .._parameters import as_real
-from .._tables.messages import show
+from .._support.messages import show
+from .._support.parameters import as_real
 
 MetricArgument: TypeAlias = str | Callable[..., float] | DistanceMetric
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._features import view
-from .._parameters import as_flag, thread_request
+from .._estimators.features import view
+from .._support.parameters import as_flag, thread_request
 from ._base import NeighborsEstimator, as_graph, keeps_distances
 from ._metrics import MetricArgument, as_real_or_infinity
 

@@ -14,8 +14,8 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
 from .. import _core
-from .._features import view
-from .._parameters import as_text, thread_request
+from .._estimators.features import view
+from .._support.parameters import as_text, thread_request
 from ._base import NeighborsEstimator
 from ._labels import decode_classes, encode_labels
 from ._metrics import MetricArgument

@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .. import _core
-from .._features import view
-from .._parameters import as_integer, as_text, thread_request
+from .._estimators.features import view
+from .._support.parameters import as_integer, as_text, thread_request
 from ._base import NeighborsEstimator, keeps_distances
 from ._metrics import MetricArgument
 

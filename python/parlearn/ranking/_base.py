@@ -11,17 +11,17 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from .. import _core
-from .._annotations import Shape, annotate, read_mapping, read_matrix_shape, read_parameters
-from .._features import Names
-from .._parameters import (
+from .._estimators.annotations import Shape, annotate, read_mapping, read_matrix_shape, read_parameters
+from .._estimators.features import Names
+from .._support.parameters import (
     Converters,
+    Seed,
     as_passes,
     as_real,
     draw_seed,
     unless_open,
 )
-from .._progress import progress_bars
-from .._tables.splits import Seed
+from .._support.progress import progress_bars
 
 _Self = TypeVar("_Self", bound="BaseRanker")
 

@@ -11,14 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._annotations import Shape
-from .._features import Names
-from .._parameters import Converters, Open, as_flag, as_integer, as_text, thread_request, unless_open
-from .._tables.event_input import as_held_out, as_interactions, as_pairs
-from .._tables.ids import Codes
-from .._tables.interactions import Interactions
-from .._tables.messages import show
-from .._tables.splits import Seed
+from .._arrays.ids import Codes
+from .._estimators.annotations import Shape
+from .._estimators.features import Names
+from .._events.conversion import as_held_out, as_interactions, as_pairs
+from .._events.interactions import Interactions
+from .._support.messages import show
+from .._support.parameters import (
+    Converters,
+    Open,
+    Seed,
+    as_flag,
+    as_integer,
+    as_text,
+    thread_request,
+    unless_open,
+)
 from ..recommend._catalog_codec import encode_catalog
 from ..recommend._fitted import Fitted, IdTable, own_tables, to_core
 from ..recommend._lists import ListsMixin

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.datasets import load_svmlight_file
 
-from .._parameters import as_flag, as_integer
+from .._support.parameters import as_flag, as_integer
 from .._tables.compression import COMPRESSED_SUFFIXES, DAMAGE, through_compression
 
 _FORM = "a line is 'GRADE qid:INTEGER INDEX:VALUE ...'"

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._features import Names, as_features, check_names, column_names
-from .._parameters import Open, thread_request
-from .._tables.splits import Seed
+from .._estimators.features import Names, as_features, check_names, column_names
+from .._support.parameters import Open, Seed, thread_request
 from ._base import BaseRanker
 from ._queries import as_numbers, as_queries, ndcg_score, split_qid
 

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _core
-from .._parameters import as_integer, thread_request
+from .._arrays.ids import encode_ids
+from .._support.parameters import as_integer, thread_request
 from .._tables.frames import is_frame
-from .._tables.ids import encode_ids
 from .._tables.values import as_values
 
 _QID = "qid"

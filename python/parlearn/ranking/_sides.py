@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from .. import _core
-from .._features import Names, as_features, check_names, column_names
-from .._tables.ids import as_ids
-from .._tables.messages import show
+from .._arrays.ids import as_ids
+from .._estimators.features import Names, as_features, check_names, column_names
+from .._support.messages import show
 from .._tables.vocabulary import EVENTS
 
 Table = tuple[_core.Features, _core.IdMap]

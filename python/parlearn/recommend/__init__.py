@@ -1,8 +1,8 @@
 """Recommenders, the data that they learn from, and their evaluation."""
 
+from .._events.interactions import Interactions
+from .._events.reader import read_interactions
 from .._tables.catalog import read_catalog
-from .._tables.interactions import Interactions
-from .._tables.reader import read_interactions
 from ._auto import AutoRecommender
 from ._comparison import compare
 from ._ease import EASE

@@ -7,10 +7,9 @@ from typing import Any, ClassVar, Literal
 import pandas as pd
 
 from .. import _core
-from .._parameters import Converters, Open, as_integer, as_text, unless_open
-from .._tables.interactions import Interactions
-from .._tables.messages import show
-from .._tables.splits import Seed
+from .._events.interactions import Interactions
+from .._support.messages import show
+from .._support.parameters import Converters, Open, Seed, as_integer, as_text, unless_open
 from ._content import content_features
 from ._ranking import RankingRecommender
 from ._served import FactorAttributes

@@ -15,26 +15,26 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from .. import _core
-from .._annotations import annotate, read_count, read_matrix_shape, read_parameters
-from .._group import Gather, alone
-from .._locking import training_lock
-from .._parameters import (
+from .._estimators.annotations import annotate, read_count, read_matrix_shape, read_parameters
+from .._events.conversion import as_held_out, as_interactions, as_pairs
+from .._events.interactions import Interactions
+from .._ranks.group import Gather, alone
+from .._support.locking import training_lock
+from .._support.messages import Message, Option, show, warn
+from .._support.parameters import (
     Converters,
+    Seed,
     as_flag,
     as_half_life,
     draw_seed,
     thread_request,
     unless_open,
 )
-from .._progress import OnProgress, progress_bars
-from .._tables.event_input import as_interactions, as_pairs
-from .._tables.interactions import Interactions
-from .._tables.messages import Message, Option, show, warn
-from .._tables.splits import Seed
+from .._support.progress import OnProgress, progress_bars
+from ._catalog_codec import encode_catalog
 from ._checkpoints import JOB_PARAMETERS, Request
-from ._fitted import Fitted, indices_in, warn_if_renumbered
+from ._fitted import Fitted, indices_in, own_tables, to_core, warn_if_renumbered
 from ._lists import ListsMixin
-from ._training import fit_alone
 from ._tuned import TunedRegularization, tuned
 
 _Self = TypeVar("_Self", bound="BaseRecommender")
@@ -87,8 +87,37 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self
         """
         with training_lock(self):
-            self._state = fit_alone(self, X, y, validation, catalog)
+            self._state = self._fit_local(X, y, validation, catalog)
         return self
+
+    def _fit_local(self, X: Any, y: Any, validation: Any, catalog: Any) -> Fitted:
+        """Train in this process."""
+        data = as_interactions(X, y, n_jobs=self.n_jobs)
+        self._check_values(data, "training")
+        start = self._warm_start()
+        users, items = own_tables(data, (start.users, start.items) if start else None)
+        table = None if catalog is None else encode_catalog(catalog, items.id_map)
+        held_out = None
+        if validation is not None:
+            events = as_held_out(validation)
+            self._check_values(events, "validation")
+            indices = indices_in(users, items, events)
+            held_out = _core.Interactions(*indices, events._values, users.id_map, items.id_map)
+        if start and start.share and not start.share.gathered:
+            start.require_whole("a warm start", "or pass comm again")
+        with self._progress() as on_progress:
+            model = getattr(_core, f"fit_{self._kind}")(
+                to_core(data, users, items),
+                self._options_for(data),
+                held_out,
+                None if start is None else start.model,
+                self._checkpoint_request(),
+                thread_request(self.n_jobs),
+                on_progress,
+            )
+        self._check_model(model)
+        fitted = Fitted(model, data._matrix_shape)
+        return fitted if table is None else self._with_catalog(fitted, table)
 
     def partial_fit(
         self: _Self, X: Any, y: Any = None, *, duplicates: Literal["last", "sum", "error"] | None = None

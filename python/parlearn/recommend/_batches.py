@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._parameters import as_integer, thread_request
-from .._tables import messages
-from .._tables.event_input import as_pairs
-from .._tables.ids import Codes
-from .._tables.interactions import Interactions
+from .._arrays.ids import Codes
+from .._events.conversion import as_pairs
+from .._events.interactions import Interactions
+from .._support import messages
+from .._support.parameters import as_integer, thread_request
 from ._fitted import IdTable, is_sequence
 from ._request import ListRequest
 from ._results import as_column, as_frame

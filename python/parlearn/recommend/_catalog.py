@@ -13,9 +13,9 @@ import pandas as pd
 import pyarrow as pa
 
 from .. import _core
-from .._parameters import as_integer
+from .._support.messages import Message, Option, show
+from .._support.parameters import as_integer
 from .._tables.cell_types import as_pandas
-from .._tables.messages import Message, Option, show
 from ._catalog_codec import ColumnType, as_seconds, decode_column, holds_several
 
 _NOUNS = ("text", "numbers", "numbers", "truth values", "dates")  # by ColumnType

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .. import _core
+from .._arrays.arrow import as_arrow, as_plain_array, buffers_of, is_text, to_numpy
+from .._arrays.ids import Ids, encode_ids, is_plain_integer
+from .._support.messages import show, warn
 from .._tables.catalog import last_rows, usual_id_column
-from .._tables.columns import as_arrow, as_plain_array, buffers_of, is_text, to_numpy
 from .._tables.frames import is_frame
-from .._tables.ids import Ids, encode_ids, is_plain_integer
-from .._tables.messages import show, warn
 
 _LARGEST_EXACT = 2**53  # of the integers that a float64 holds
 _MICROSECONDS = 1e6

@@ -6,13 +6,10 @@ import os
 import sys
 from collections.abc import Callable
 from numbers import Integral
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from .._parameters import as_flag, as_real, unless_open
-from .._tables.messages import show, warn_now
-
-if TYPE_CHECKING:
-    from ._factors import FactorRecommender
+from .._support.messages import show, warn_now
+from .._support.parameters import Open, Seed, as_flag, as_real, unless_open
 
 # They are of one job, not of the model. So no file holds them, and a loaded model never writes by itself.
 JOB_PARAMETERS = ("checkpoint", "checkpoint_interval", "resume")
@@ -28,24 +25,30 @@ class Request(NamedTuple):
     on_resume: Callable[[bool, bytes], None]
 
 
-def checkpoint_request(estimator: FactorRecommender, is_shown: bool = True) -> Request:
+def checkpoint_request(
+    path: str | os.PathLike[str] | None,
+    interval: float | Open,
+    resume: bool,
+    random_state: Seed,
+    verbose: bool | int,
+    is_shown: bool,
+) -> Request:
     """Convert the parameters. ``is_shown`` is for the one rank that speaks."""
 
     def on_resume(is_continued: bool, sentence: bytes) -> None:
         if is_shown and not is_continued:
             warn_now(os.fsdecode(sentence))
-        elif is_shown and estimator.verbose:
+        elif is_shown and verbose:
             print(os.fsdecode(sentence), file=sys.stderr, flush=True)
 
-    path = estimator.checkpoint
     if path is not None and not isinstance(path, str | os.PathLike):
         raise TypeError(f"checkpoint must be a path or None, not {show(path)}.")
     if path == "":
         raise ValueError("checkpoint must be a path or None, not ''.")
     return Request(
         None if path is None else os.path.expanduser(path),
-        unless_open(as_real, estimator.checkpoint_interval, "checkpoint_interval"),
-        as_flag(estimator.resume, "resume"),
-        not isinstance(estimator.random_state, Integral),
+        unless_open(as_real, interval, "checkpoint_interval"),
+        as_flag(resume, "resume"),
+        not isinstance(random_state, Integral),
         on_resume,
     )

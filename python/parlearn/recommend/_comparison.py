@@ -10,12 +10,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from .. import _core
-from .._parameters import as_integer, as_real, draw_seed
-from .._tables.event_input import as_interactions
+from .._events.conversion import as_interactions
+from .._events.interactions import Interactions
+from .._events.splits import split_events
+from .._support.messages import Message, Option, show
+from .._support.parameters import Seed, as_integer, as_real, draw_seed
 from .._tables.frames import is_frame
-from .._tables.interactions import Interactions
-from .._tables.messages import Message, Option, show
-from .._tables.splits import Seed, split_events
 from ._evaluation import Settings, as_recommender, as_settings, measure_model
 from ._holdout import Split, choose_split
 from ._report import LIST_METRICS, METRICS, RATING_METRICS

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from .. import _core
-from .._features import view
+from .._estimators.features import view
 from ._catalog_codec import ColumnType, decode_column
 
 # Thai, Lao, Myanmar, Khmer, kana and Chinese have no spaces between words, and Korean joins endings on.

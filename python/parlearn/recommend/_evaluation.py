@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from .. import _core
-from .._group import Group, alone, group_of
-from .._parameters import as_flag, as_integer, as_real, thread_request
-from .._tables.event_input import as_arguments, as_held_out
+from .._events.conversion import as_arguments, as_held_out
+from .._ranks.group import Group, alone, group_of
+from .._support.messages import warn
+from .._support.parameters import as_flag, as_integer, as_real, thread_request
 from .._tables.frames import is_frame
-from .._tables.messages import warn
 from ._given_lists import measure_lists
 from ._parts import Part
 from ._report import Evaluation

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import os
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._group import group_of
-from .._locking import training_lock
-from .._parameters import Open, as_flag, unless_open
-from .._tables.ids import Ids
+from .. import _core
+from .._arrays.ids import Ids
+from .._events.conversion import as_arguments
+from .._ranks.group import Group, group_of
+from .._support.locking import training_lock
+from .._support.parameters import Open, as_flag, thread_request, unless_open
 from ._base import BaseRecommender
+from ._catalog_codec import encode_catalog
 from ._checkpoints import Request, checkpoint_request
-from ._fitted import Fitted, IdTable
+from ._fitted import Fitted, IdTable, own_tables, to_core, view_beside
+from ._parts import Part
 from ._served import FactorAttributes
-from ._training import fit_alone, fit_together
 
 _Self = TypeVar("_Self", bound="FactorRecommender")
 
@@ -67,10 +71,59 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
         with training_lock(self):
             if comm is None:
                 as_flag(gather, "gather")
-                self._state = fit_alone(self, X, y, validation, catalog)
+                self._state = self._fit_local(X, y, validation, catalog)
             else:
-                self._state = fit_together(self, X, y, validation, catalog, group_of(comm), gather)
+                self._state = self._fit_distributed(X, y, validation, catalog, group_of(comm), gather)
         return self
+
+    def _fit_distributed(
+        self, X: Any, y: Any, validation: Any, catalog: Any, group: Group, gather: bool
+    ) -> Fitted:
+        """Train one model on the parts of all ranks."""
+        with group.together("fit"), group.warning_once():
+            group.require_same(
+                {"The estimator": type(self).__name__, "Having a catalog": catalog is not None}
+            )
+            gather, n_jobs, options = (
+                as_flag(gather, "gather"),
+                thread_request(self.n_jobs),
+                self._options(),
+            )
+            checkpoint = self._checkpoint_request(is_shown=group.rank == 0)
+            first_seed = group.gather(options.random_state)[0]
+            if not isinstance(self.random_state, Integral):
+                options.random_state = first_seed
+            part = Part(X, y, group)
+            self._check_values(part.data, "training")
+            start = self._warm_start()
+            users, items = own_tables(part.data, (start.users, start.items) if start else None)
+            held_part = held_out = None
+            if any(group.gather(validation is not None)):
+                held_part = Part(*as_arguments(validation), group)
+                self._check_values(held_part.data, "validation")
+                held_out = view_beside(users, items, held_part.data)
+            events, start_model = to_core(part.data, users, items), None if start is None else start.model
+            with self._progress(is_shown=group.rank == 0) as on_progress:
+                model, n_repeats, n_held_repeats = _core.fit_parts(
+                    group.enter_core(),
+                    events,
+                    options,
+                    held_out,
+                    start_model,
+                    checkpoint,
+                    part.duplicates,
+                    gather,
+                    n_jobs,
+                    on_progress,
+                )
+            part.warn_of_repeats(n_repeats)
+            if held_part:
+                held_part.warn_of_repeats(n_held_repeats)
+            self._check_model(model, group.gather)
+            fitted = Fitted(model, part.data._matrix_shape, part.n_rows - n_repeats, group)
+            if catalog is None:
+                return fitted
+            return self._with_catalog(fitted, encode_catalog(catalog, model.item_ids))
 
     @property
     def user_biases_(self) -> NDArray[np.float32]:
@@ -109,7 +162,9 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
         return self._state if as_flag(self.warm_start, "warm_start") else None
 
     def _checkpoint_request(self, is_shown: bool = True) -> Request:
-        return checkpoint_request(self, is_shown)
+        return checkpoint_request(
+            self.checkpoint, self.checkpoint_interval, self.resume, self.random_state, self.verbose, is_shown
+        )
 
     def _searches(self, options: Any) -> bool:
         return options.regularization is None

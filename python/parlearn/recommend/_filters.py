@@ -3,31 +3,10 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import _core
-from ._catalog import Condition
-
-if TYPE_CHECKING:
-    from ._fitted import Fitted
-
-_KEPT_FILTERS = 32  # each holds up to about 100 bytes an item
-
-Narrow = Callable[[tuple[Condition, ...], "_core.PreparedFilter | None", int], _core.PreparedFilter]
-
-
-def recent_filters(model: _core.Recommender) -> Narrow:
-    """Make the function that narrows a filter, or all items, by conditions. It keeps its latest results."""
-
-    @lru_cache(_KEPT_FILTERS)
-    def narrow(
-        where: tuple[Condition, ...], within: _core.PreparedFilter | None, n_jobs: int
-    ) -> _core.PreparedFilter:
-        return model.item_filter(None, None, [_core.Condition(*each) for each in where], within, n_jobs)
-
-    return narrow
+from ._fitted import Fitted
 
 
 class ItemFilter:

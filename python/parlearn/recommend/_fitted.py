@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._group import Group
-from .._tables.ids import Codes, Ids, as_ids, is_plain_integer
-from .._tables.interactions import Interactions
-from .._tables.messages import Message, Option, show, warn
+from .._arrays.ids import Codes, Ids, as_ids, is_plain_integer
+from .._events.interactions import Interactions
+from .._ranks.group import Group
+from .._support.messages import Message, Option, show, warn
 from ._catalog import Catalog, Condition
-from ._filters import recent_filters
 from ._results import as_column
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
@@ -107,6 +106,23 @@ def _are_wide_integers(ids: Ids) -> bool:
 
 class IdTypeError(TypeError, ValueError):
     """Ids of the wrong type. It is both kinds of error, since ids are data as much as arguments."""
+
+
+_KEPT_FILTERS = 32  # each holds up to about 100 bytes an item
+
+Narrow = Callable[[tuple[Condition, ...], "_core.PreparedFilter | None", int], _core.PreparedFilter]
+
+
+def recent_filters(model: _core.Recommender) -> Narrow:
+    """Make the function that narrows a filter, or all items, by conditions. It keeps its latest results."""
+
+    @lru_cache(_KEPT_FILTERS)
+    def narrow(
+        where: tuple[Condition, ...], within: _core.PreparedFilter | None, n_jobs: int
+    ) -> _core.PreparedFilter:
+        return model.item_filter(None, None, [_core.Condition(*each) for each in where], within, n_jobs)
+
+    return narrow
 
 
 class Fitted:

@@ -6,12 +6,12 @@ import narwhals as nw
 import pandas as pd
 
 from .. import _core
-from .._group import Group, alone
-from .._parameters import thread_request
-from .._tables.event_input import as_arguments, as_held_out
+from .._events.conversion import as_arguments, as_held_out
+from .._events.interactions import Interactions, encode_columns
+from .._ranks.group import Group, alone
+from .._support.messages import show_some
+from .._support.parameters import thread_request
 from .._tables.frames import is_frame
-from .._tables.interactions import Interactions, encode_columns
-from .._tables.messages import show_some
 from ._fitted import IdTypeError, own_tables, to_core
 from ._parts import Part
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._tables.ids import Codes, Ids
-from .._tables.messages import show, warn
+from .._arrays.ids import Codes, Ids
+from .._support.messages import show, warn
 from ._fitted import IdTable, is_sequence
 
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from .._tables import splits
-from .._tables.interactions import Interactions
+from .._events import splits
+from .._events.interactions import Interactions
 
 Split = Literal["time", "last", "random"]
 

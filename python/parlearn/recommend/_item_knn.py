@@ -3,8 +3,7 @@
 from typing import ClassVar
 
 from .. import _core
-from .._parameters import Converters, HalfLife, Open, as_half_life, as_integer, as_real
-from .._tables.splits import Seed
+from .._support.parameters import Converters, HalfLife, Open, Seed, as_half_life, as_integer, as_real
 from ._ranking import RankingRecommender
 
 

@@ -11,10 +11,10 @@ import pandas as pd
 import scipy.sparse as sp
 
 from .. import _core
-from .._parameters import thread_request
-from .._tables.event_input import as_interactions
+from .._events.conversion import as_interactions
+from .._events.interactions import Interactions
+from .._support.parameters import thread_request
 from .._tables.frames import is_frame
-from .._tables.interactions import Interactions
 from .._tables.values import as_values
 from .._tables.writer import write_frames
 from ._batches import BatchesMixin

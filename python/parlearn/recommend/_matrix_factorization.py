@@ -6,10 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from .. import _core
-from .._parameters import Converters, Open, as_flag, as_integer, as_passes, as_real, as_text
-from .._tables.interactions import Interactions
-from .._tables.messages import Message, Option, warn
-from .._tables.splits import Seed
+from .._events.interactions import Interactions
+from .._support.messages import Message, Option, warn
+from .._support.parameters import Converters, Open, Seed, as_flag, as_integer, as_passes, as_real, as_text
 from ._factors import FactorRecommender
 
 

@@ -3,11 +3,11 @@
 import copy
 from typing import Any
 
-from .._group import Group
-from .._tables.event_input import NO_EVENTS, as_rows
-from .._tables.interactions import Interactions
-from .._tables.messages import warn
-from .._tables.parts import agree_on_id_types
+from .._events.conversion import NO_EVENTS, as_rows
+from .._events.interactions import Interactions
+from .._events.user_partition import agree_on_id_types
+from .._ranks.group import Group
+from .._support.messages import warn
 
 _SLICING = "Row numbers are the users' ids, and slicing renumbers them"
 

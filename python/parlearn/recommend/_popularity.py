@@ -4,8 +4,7 @@ from datetime import timedelta
 from typing import ClassVar
 
 from .. import _core
-from .._parameters import Converters, as_half_life
-from .._tables.splits import Seed
+from .._support.parameters import Converters, Seed, as_half_life
 from ._ranking import RankingRecommender
 
 

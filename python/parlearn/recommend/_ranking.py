@@ -1,9 +1,9 @@
 """What the recommenders that learn from likes share."""
 
 from .. import _core
-from .._group import Gather, alone
-from .._tables.interactions import Interactions
-from .._tables.messages import Message, Option, warn
+from .._events.interactions import Interactions
+from .._ranks.group import Gather, alone
+from .._support.messages import Message, Option, warn
 from ._base import BaseRecommender
 from ._factors import FactorRecommender
 from ._scorers import ranking_scorer

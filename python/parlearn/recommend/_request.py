@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._parameters import as_flag, as_integer
+from .._support.parameters import as_flag, as_integer
 from ._filters import ItemFilter
 from ._fitted import Fitted, is_sequence
 from ._results import as_column, as_frame

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._tables.ids import Ids
+from .._arrays.ids import Ids
 
 _from_blocks: Callable[..., pd.DataFrame] | None
 try:

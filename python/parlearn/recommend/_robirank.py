@@ -4,8 +4,17 @@ import os
 from typing import ClassVar
 
 from .. import _core
-from .._parameters import Converters, HalfLife, Open, as_half_life, as_integer, as_passes, as_real, as_text
-from .._tables.splits import Seed
+from .._support.parameters import (
+    Converters,
+    HalfLife,
+    Open,
+    Seed,
+    as_half_life,
+    as_integer,
+    as_passes,
+    as_real,
+    as_text,
+)
 from ._ranking import RankingFactorRecommender
 
 

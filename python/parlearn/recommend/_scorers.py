@@ -5,8 +5,8 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from .._tables.interactions import Interactions
-from .._tables.messages import show
+from .._events.interactions import Interactions
+from .._support.messages import show
 from ._evaluation import Settings, as_recommender, as_settings, measure_model, warn_of_training_pairs
 from ._served import Served
 

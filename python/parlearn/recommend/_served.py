@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._tables.event_input import as_interactions
-from .._tables.ids import Ids
-from .._tables.interactions import Interactions
-from .._tables.messages import warn
+from .._arrays.ids import Ids
+from .._events.conversion import as_interactions
+from .._events.interactions import Interactions
+from .._support.messages import warn
 from ._catalog import catalog_frame
 from ._fitted import Fitted
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _core
-from .._parameters import INT32_MAX, as_flag, as_integer, as_real, as_text
-from .._parts import Parts, fitting
-from .._tables.messages import show
+from .._estimators.row_partition import Parts, fitting
+from .._support.messages import show
+from .._support.parameters import INT32_MAX, as_flag, as_integer, as_real, as_text
 from ..linear_model._base import LinearClassifier
 
 

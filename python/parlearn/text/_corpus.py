@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 from typing import IO, Any
 
+from .._support.messages import LineError, Message, Option, show
 from .._tables.compression import (
     COMPRESSED_SUFFIXES,
     JSON_SUFFIXES,
@@ -15,7 +16,6 @@ from .._tables.compression import (
     content_suffix,
     through_compression,
 )
-from .._tables.messages import LineError, Message, Option, show
 from .._tables.records import ENCODING_REMEDY, count_line_ends, to_utf8
 from .._tables.sources import Dialect, decoded, local_file, naming_file
 from ._tokenize import only_words, with_ascii_spaces

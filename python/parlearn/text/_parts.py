@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from .._parts import Parts
+from .._estimators.row_partition import Parts
 from ._corpus import corpus_pieces
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from scipy import stats
 
 from .. import _core
-from .._tables.messages import show_some, warn
+from .._support.messages import show_some, warn
 from ._test_files import Question, WordPair
 from ._tokenize import lower_case
 

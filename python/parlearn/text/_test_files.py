@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from .._tables.messages import LineError, show
+from .._support.messages import LineError, show
 from .._tables.records import WHITESPACE, Record, Syntax, split_records
 from .._tables.sources import Dialect, Source, as_text, naming_file
 

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._estimator import Estimator
-from .._features import Names
-from .._parameters import as_flag, as_integer, as_text, thread_request
-from .._parts import save_once
-from .._tables.messages import show, show_some
+from .._estimators.base import Estimator
+from .._estimators.features import Names
+from .._estimators.row_partition import save_once
+from .._support.messages import show, show_some
+from .._support.parameters import as_flag, as_integer, as_text, thread_request
 from ._scores import AnalogyScores, Scorer, WordPairScores
 from ._test_files import read_questions, read_word_pairs
 from ._tokenize import lower_case, only_words

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from .. import _core
-from .._parameters import thread_request
+from .._support.parameters import thread_request
 from .._tables.compression import COMPRESSED_SUFFIXES, check_suffix, content_suffix, through_compression
 from .._tables.writer import replacing
 

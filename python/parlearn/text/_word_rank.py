@@ -6,7 +6,9 @@ import os
 from typing import Any
 
 from .. import _core
-from .._parameters import (
+from .._estimators.row_partition import fitting
+from .._support.messages import Message, Option, warn
+from .._support.parameters import (
     INT32_MAX,
     Open,
     as_flag,
@@ -17,9 +19,7 @@ from .._parameters import (
     thread_request,
     unless_open,
 )
-from .._parts import fitting
-from .._progress import progress_bars
-from .._tables.messages import Message, Option, warn
+from .._support.progress import progress_bars
 from ._parts import own_pieces
 from ._vectors import WordVectors
 

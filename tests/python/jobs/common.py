@@ -1,6 +1,6 @@
 """What the MPI jobs of test_many_ranks.py share."""
 
-from parlearn._group import group_of
+from parlearn._ranks.group import group_of
 
 
 def gather(comm, value):

@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 from safetensors.numpy import load_file
 
 import parlearn
-from parlearn._group import group_of
+from parlearn._ranks.group import group_of
 from parlearn._tables.events import EventOptions, frame_events
 from parlearn._tables.roles import Wanted
 from parlearn._tables.scan import Resources

@@ -12,8 +12,8 @@ import pandas as pd
 from common import gather
 from mpi4py import MPI
 
+from parlearn._events.reader import read_interactions  # spares each rank the import of scikit-learn
 from parlearn._tables import blocks
-from parlearn._tables.reader import read_interactions  # spares each rank the import of scikit-learn
 from parlearn._tables.text_table import TextTable
 
 WORLD = MPI.COMM_WORLD

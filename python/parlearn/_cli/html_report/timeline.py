@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..._tables.splits import as_epoch_date
+from ..._events.splits import as_epoch_date
 from ...recommend._report import format_time
 
 Times = NDArray[Any]

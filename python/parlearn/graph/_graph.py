@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from ._memory import require_numbering
-from ._tables.adjacency import Edges, Reciprocal, Rules, build_adjacency, join_ends
-from ._tables.duplicates import Duplicates
-from ._tables.edges import listed_edges
-from ._tables.events import EventOptions, frame_events
-from ._tables.ids import Ids, OneIdType, as_id_type, as_ids, encode_ids
-from ._tables.messages import RowError, show
-from ._tables.roles import ColumnKey, Wanted
-from ._tables.scan import Resources
-from ._tables.sources import Dialect, Quoting
-from ._tables.sparse import stored_entries
-from ._tables.values import as_values
-from ._tables.vocabulary import EDGES
+from .._arrays.duplicates import Duplicates
+from .._arrays.ids import Ids, OneIdType, as_id_type, as_ids, encode_ids
+from .._arrays.sparse import stored_entries
+from .._support.memory import require_numbering
+from .._support.messages import RowError, show
+from .._tables.adjacency import Edges, Reciprocal, Rules, build_adjacency, join_ends
+from .._tables.edges import listed_edges
+from .._tables.events import EventOptions, frame_events
+from .._tables.roles import ColumnKey, Wanted
+from .._tables.scan import Resources
+from .._tables.sources import Dialect, Quoting
+from .._tables.values import as_values
+from .._tables.vocabulary import EDGES
 
 
 class Graph:

@@ -8,9 +8,9 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse.linalg import ArpackNoConvergence, aslinearoperator
 
-from . import _core
-from ._features import as_matrix, view
-from ._parameters import as_flag, as_integer, as_real, as_text, draw_seed, thread_request
+from .. import _core
+from .._estimators.features import as_matrix, view
+from .._support.parameters import as_flag, as_integer, as_real, as_text, draw_seed, thread_request
 
 _Doubles = NDArray[np.float64]
 

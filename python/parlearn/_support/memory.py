@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._core import require_memory
+from .._core import require_memory
 
 
 def new_result(shape: tuple[int, int], dtype: Any = np.float64) -> NDArray[Any]:

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from ._features import Names, column_names
-from ._group import Group, group_of, require_equal
-from ._parameters import draw_seed
+from .._ranks.group import Group, group_of, require_equal
+from .._support.parameters import draw_seed
+from .features import Names, column_names
 
 _T = TypeVar("_T")
 _OWN_PARAMETERS = ("n_jobs", "verbose")  # they change no result

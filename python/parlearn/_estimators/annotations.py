@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from . import _core
-from ._parameters import parameters_to_json
-from ._scaling import Scaling
+from .. import _core
+from .._support.parameters import parameters_to_json
+from .scaling import Scaling
 
 Shape = tuple[int, ...] | None
 

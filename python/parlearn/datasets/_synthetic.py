@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from . import _core
-from ._parameters import as_integer, draw_seed, thread_request
-from ._tables.ids import drop_unused
-from ._tables.interactions import Interactions
-from ._tables.splits import Seed
+from .. import _core
+from .._arrays.ids import drop_unused
+from .._events.interactions import Interactions
+from .._support.parameters import Seed, as_integer, draw_seed, thread_request
 
 
 def make_ratings(

@@ -11,13 +11,21 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from . import _core
-from ._estimator import Estimator
-from ._features import column_names, sparse_result, view
-from ._parameters import Converters, as_integer, as_real, as_text, draw_seed, thread_request, unless_open
-from ._progress import OnProgress
-from ._tables.messages import Hint, Message, Option, show
-from .graph import Graph
+from .. import _core
+from .._support.messages import Hint, Message, Option, show
+from .._support.parameters import (
+    Converters,
+    as_integer,
+    as_real,
+    as_text,
+    draw_seed,
+    thread_request,
+    unless_open,
+)
+from .._support.progress import OnProgress
+from ..graph import Graph
+from .base import Estimator
+from .features import column_names, sparse_result, view
 
 MATRIX_AFFINITIES = ("precomputed", "precomputed_nearest_neighbors")
 OWN_AFFINITIES = ("rbf", "nearest_neighbors", *MATRIX_AFFINITIES)

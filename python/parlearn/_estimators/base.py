@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from . import _core
-from ._annotations import annotate, read_mapping, read_parameters, read_scaling
-from ._features import Names, as_matrix, check_names
-from ._group import Group
-from ._parts import has_no_rows, save_once
-from ._scaling import Scaling
+from .. import _core
+from .._ranks.group import Group
+from .annotations import annotate, read_mapping, read_parameters, read_scaling
+from .features import Names, as_matrix, check_names
+from .row_partition import has_no_rows, save_once
+from .scaling import Scaling
 
 _Self = TypeVar("_Self", bound="Estimator")
 

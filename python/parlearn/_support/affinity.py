@@ -28,6 +28,6 @@ def _unpin_calling_thread() -> None:
 
 if hasattr(os, "sched_setaffinity") and any(name in os.environ for name in _BINDING_VARIABLES):
     _unpin_calling_thread()
-    for _module in (f"{__package__}._core", "sklearn"):
+    for _module in ("parlearn._core", "sklearn"):
         importlib.import_module(_module)
         _unpin_calling_thread()

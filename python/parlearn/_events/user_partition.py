@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._group import Group
-from .duplicates import Duplicates, report_repeats
-from .ids import Encoded, Ids, cast_ids, drop_unused, look_up, merge_ids
-from .occurrences import Rows, ones
-
-if TYPE_CHECKING:
-    from .interactions import Interactions
+from .._arrays.duplicates import Duplicates, report_repeats
+from .._arrays.ids import Encoded, Ids, cast_ids, drop_unused, look_up, merge_ids
+from .._arrays.occurrences import Rows, ones
+from .._ranks.group import Group
+from .store import EventStore
 
 
-def agree_on_id_types(data: Interactions, group: Group) -> None:
+def agree_on_id_types(data: EventStore, group: Group) -> None:
     """Make ids text on every rank if they are on one."""
     kinds = group.gather([len(ids) and ids.dtype == object for ids in (data._user_ids, data._item_ids)])
     user, item = (str if is_text else int for is_text in np.any(kinds, axis=0))
@@ -36,7 +34,7 @@ def count_ids(ids: Ids, group: Group) -> int:
 
 
 def deal_by_user(
-    data: Interactions, duplicates: Duplicates | None, group: Group, n_jobs: int | None = None
+    data: EventStore, duplicates: Duplicates | None, group: Group, n_jobs: int | None = None
 ) -> None:
     """Replace this rank's rows by its part, in which repeats are merged as one process merges them.
 
@@ -53,7 +51,7 @@ def deal_by_user(
         if repeats:
             row = repeats.first
             sender = int(np.cumsum(counts).searchsorted(row, "right"))
-            found = sender, row - sum(counts[:sender]), data[row][:2]
+            found = sender, row - sum(counts[:sender]), data._pair_at(row)
         # Each sender finds the rows that these were.
         own = []
         for receiver, repeat in enumerate(group.gather(found)):
@@ -73,7 +71,7 @@ def _owners(ids: Ids, group: Group) -> NDArray[Any]:
     return (hashes % group.size).astype(np.min_scalar_type(group.size))
 
 
-def _send_rows(data: Interactions, goes_to: NDArray[Any], group: Group) -> list[int]:
+def _send_rows(data: EventStore, goes_to: NDArray[Any], group: Group) -> list[int]:
     """Exchange a column at a time, to need little room. Give the number of rows from each rank."""
     order = np.argsort(goes_to, kind="stable").astype(np.min_scalar_type(len(data)))
     counts = np.bincount(goes_to, minlength=group.size).tolist()

@@ -8,16 +8,16 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .duplicates import Duplicates
-from .events import EventOptions, frame_events
-from .frames import FrameTable, is_frame
-from .ids import Ids, as_ids
+from .._arrays.duplicates import Duplicates
+from .._arrays.ids import Ids, as_ids
+from .._arrays.sparse import stored_entries
+from .._support.messages import Message, held_warnings, message_of, warn
+from .._tables.events import EventOptions, frame_events
+from .._tables.frames import FrameTable, is_frame
+from .._tables.roles import Wanted, choose_roles
+from .._tables.values import as_values
+from .._tables.vocabulary import EVENTS
 from .interactions import Interactions, encode_columns
-from .messages import Message, held_warnings, message_of, warn
-from .roles import Wanted, choose_roles
-from .sparse import stored_entries
-from .values import as_values
-from .vocabulary import EVENTS
 
 NO_EVENTS = "There are no events; at least one is needed."
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._parameters import thread_request
-from .messages import Message, Option, RowError, show, warn
+from .._support.messages import Message, Option, RowError, show, warn
+from .._support.parameters import thread_request
 from .occurrences import Rows
 
 Duplicates = Literal["last", "sum", "mean", "error"]

@@ -5,19 +5,19 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
-from .._group import group_of
-from .._parameters import as_flag
-from .description import describe, record
-from .duplicates import Duplicates, check_policy
-from .events import EventOptions, Events, IdTypes, Missing, checked_missing
-from .formats import PairFormat
-from .ids import Ids, OneIdType, as_id_type
+from .._arrays.duplicates import Duplicates, check_policy
+from .._arrays.ids import Ids, OneIdType, as_id_type
+from .._ranks.group import group_of
+from .._support.parameters import as_flag
+from .._tables.description import describe, record
+from .._tables.events import EventOptions, Events, IdTypes, Missing, checked_missing
+from .._tables.formats import PairFormat
+from .._tables.kinds import checked_weights
+from .._tables.roles import ColumnKey, Wanted
+from .._tables.scan import Resources
+from .._tables.sources import DateOrder, Dialect, Quoting
+from .._tables.vocabulary import EVENTS
 from .interactions import Interactions
-from .kinds import checked_weights
-from .roles import ColumnKey, Wanted
-from .scan import Resources
-from .sources import DateOrder, Dialect, Quoting
-from .vocabulary import EVENTS
 
 IdType = OneIdType | tuple[OneIdType, OneIdType]
 

@@ -11,8 +11,8 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from . import _core
-from ._tables.messages import Message, Option, show
+from .. import _core
+from .messages import Message, Option, show
 
 INT32_MAX = 2**31 - 1
 INT64_MAX = 2**63 - 1
@@ -20,6 +20,7 @@ _SEED_MAX = 2**64 - 1
 
 _T = TypeVar("_T")
 
+Seed = int | np.random.Generator | np.random.RandomState | None
 Open = Literal["auto"] | None  # a parameter that is left to the fit
 HalfLife = datetime.timedelta | np.timedelta64 | str | float | None
 Converters = dict[str, Callable[[Any, str], Any]]  # by the parameter's name

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .columns import as_plain_array
-from .messages import RowError, show
+from .._support.messages import RowError, show
+from .arrow import as_plain_array
 
 Ids = NDArray[Any]
 Codes = NDArray[np.int32]

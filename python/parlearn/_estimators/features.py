@@ -12,11 +12,11 @@ import scipy.sparse as sp
 from sklearn import get_config
 from sklearn.utils import check_array
 
-from . import _core
-from ._memory import require_numbering
-from ._tables.frames import is_frame
-from ._tables.messages import show
-from ._tables.sparse import stored_entries
+from .. import _core
+from .._arrays.sparse import stored_entries
+from .._support.memory import require_numbering
+from .._support.messages import show
+from .._tables.frames import is_frame
 
 Names = list[str] | None
 

@@ -7,32 +7,30 @@ import datetime
 import math
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _core
-from .._group import Gather, Group, alone
-from .._parameters import draw_seed
-from .ids import Codes
-from .messages import Hint, Message, Option, show
-from .occurrences import Rows, as_ticks
+from .._arrays.arrow import Mask
+from .._arrays.ids import Codes
+from .._arrays.occurrences import Rows, as_ticks
+from .._ranks.group import Gather, Group, alone
+from .._support.messages import Hint, Message, Option, show
+from .._support.parameters import Seed, draw_seed
+from .store import EventStore
 
-if TYPE_CHECKING:
-    from .interactions import Interactions
-
-    Sides = tuple[Interactions, Interactions]
-
-Seed = int | np.random.Generator | np.random.RandomState | None
+_Events = TypeVar("_Events", bound=EventStore)
 Time = str | float | datetime.date | np.datetime64
-Mask = NDArray[np.bool_]
 
 _EPOCH_SECONDS = 6e8, 3e9  # 1989 to 2065
 
 
-def split(data: Interactions, test_size: float, by: str, at: Time | None, random_state: Seed) -> Sides:
+def split(
+    data: _Events, test_size: float, by: str, at: Time | None, random_state: Seed
+) -> tuple[_Events, _Events]:
     """Do what `Interactions.split` says."""
     group = data._group
     with group.together("split") if group else contextlib.nullcontext():
@@ -56,26 +54,26 @@ def split(data: Interactions, test_size: float, by: str, at: Time | None, random
         return _checked_sides(data, in_test, _asked(test_size, by))
 
 
-def split_by_hash(data: Interactions, test_size: float, random_state: Seed) -> Sides:
+def split_by_hash(data: _Events, test_size: float, random_state: Seed) -> tuple[_Events, _Events]:
     """Split at random, with one result in a single process and on any number of ranks."""
     with data._group.together("split") if data._group else contextlib.nullcontext():
         in_test = mark_latest(data._events, _hash_pairs(data, random_state), test_size, data._group)
         return _checked_sides(data, in_test, _asked(test_size, "random"))
 
 
-def _checked_sides(data: Interactions, in_test: Mask, asked: Message) -> Sides:
+def _checked_sides(data: _Events, in_test: Mask, asked: Message) -> tuple[_Events, _Events]:
     _require_both_sides(data, in_test, asked)
     return split_events(data, in_test)
 
 
-def split_events(data: Interactions, in_test: Mask) -> Sides:
+def split_events(data: _Events, in_test: Mask) -> tuple[_Events, _Events]:
     """Hold out events that were drawn at random."""
     train, test = data._as_part(data._subset(~in_test)), data._as_part(data._subset(in_test))
     train._held_out = "random"
     return train, test
 
 
-def _split_by_time(data: Interactions, test_size: float, at: Time | None) -> Sides:
+def _split_by_time(data: _Events, test_size: float, at: Time | None) -> tuple[_Events, _Events]:
     times, gather = data._times, data._gather
     if times is None:
         lacking = "Splitting by time needs times, and these interactions have none."
@@ -96,7 +94,7 @@ def _split_by_time(data: Interactions, test_size: float, at: Time | None) -> Sid
     return train, test
 
 
-def _split_by_last(data: Interactions) -> Sides:
+def _split_by_last(data: _Events) -> tuple[_Events, _Events]:
     data._require_order("Holding out each user's last event")
     in_test = mark_last_of_users(data._occurrences, data._times)
     cause = " No user has two events" + ("." if data._times is None else " at different times.")
@@ -106,7 +104,7 @@ def _split_by_last(data: Interactions) -> Sides:
     return train, test
 
 
-def _require_both_sides(data: Interactions, in_test: Mask, asked: Message, cause: str = "") -> None:
+def _require_both_sides(data: EventStore, in_test: Mask, asked: Message, cause: str = "") -> None:
     n_test, total = np.sum(data._gather([int(np.count_nonzero(in_test)), len(in_test)]), axis=0)
     if n_test in (0, total):
         raise ValueError(
@@ -118,7 +116,7 @@ def _asked(test_size: float, by: str) -> Message:
     return Message(Option("test_size", test_size, f"test_size={test_size}"), Hint(" and ", Option("by", by)))
 
 
-def _hash_pairs(data: Interactions, random_state: Seed) -> NDArray[np.int64]:
+def _hash_pairs(data: EventStore, random_state: Seed) -> NDArray[np.int64]:
     """Put pairs in a random order that follows from their ids, so it does not matter which rank has them."""
     seed, hash_array = data._gather(draw_seed(random_state))[0], pd.util.hash_array
     users, items = hash_array(hash_array(data._user_ids) + np.uint64(seed)), hash_array(data._item_ids)

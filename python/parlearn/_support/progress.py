@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ._parameters import as_flag
+from .parameters import as_flag
 
 OnProgress = Callable[[dict[str, Any], int], None]
 

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
-from ._mpi_support import import_mpi
-from ._tables.messages import Message, Option, held_warnings, message_of, warn
+from .. import _core
+from .._support.messages import Message, Option, held_warnings, message_of, warn
+from .mpi import import_mpi
 
 _T = TypeVar("_T")
 _LEAVING = "the end of the program"

@@ -17,7 +17,7 @@ _HOW_TO_BUILD = (
 
 def is_built() -> bool:
     """Tell whether this installation was built with MPI."""
-    return importlib.util.find_spec(f"{__package__}._mpi") is not None
+    return importlib.util.find_spec("parlearn._mpi") is not None
 
 
 def describe_mpi() -> str:
@@ -32,12 +32,12 @@ def describe_mpi() -> str:
         except ImportError as error:
             return str(error)
     # Elsewhere, since loading our module before mpi4py would fix the library that a later fit uses.
-    script = "import mpi4py; mpi4py.rc.initialize = False; import mpi4py.MPI, parlearn._mpi_support as s; "
+    script = "import mpi4py; mpi4py.rc.initialize = False; import mpi4py.MPI, parlearn._ranks.mpi as s; "
     answer = subprocess.run(
         [sys.executable, "-c", script + "print(s.describe_mpi())"],
         capture_output=True,
         text=True,
-        cwd=Path(__file__).parents[1],
+        cwd=Path(__file__).parents[2],
     )
     return answer.stdout.strip() or "built, but mpi4py finds no MPI library"
 
@@ -58,7 +58,7 @@ def import_mpi() -> tuple[ModuleType, ModuleType]:
     theirs = library_name(mpi.Get_library_version())
     mend = "Build parlearn again with the mpicxx of mpi4py's MPI first on the PATH."
     try:
-        ours = importlib.import_module(f"{__package__}._mpi")
+        ours = importlib.import_module("parlearn._mpi")
     except ImportError as error:
         raise ImportError(f"parlearn was built for another MPI than {theirs} ({error}). {mend}") from None
     if (name := library_name(ours.library_version())) != theirs:

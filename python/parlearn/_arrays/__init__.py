@@ -1,0 +1,1 @@
+"""Arrays of ids, Arrow arrays, sparse entries, and rows of (user, item) pairs."""

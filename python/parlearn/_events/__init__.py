@@ -1,0 +1,1 @@
+"""The ``Interactions`` container: building it, splitting it and distributing it to ranks."""

@@ -1,0 +1,1 @@
+"""Loading MPI, and collective calls between the ranks of a communicator."""

@@ -1,0 +1,1 @@
+"""Messages, checks of parameters, memory limits, locks and progress bars."""
