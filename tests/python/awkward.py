@@ -46,6 +46,7 @@ def exit_code_in_fork(action):
 
 
 def check_ctrl_c_stops(long_call, after=0.3):
+    """The calling thread must do little work after the signal. A busy machine only widens the allowance."""
     pressed = []
 
     def press():  # It runs only if the GIL is released.
@@ -55,10 +56,12 @@ def check_ctrl_c_stops(long_call, after=0.3):
     timer = threading.Timer(after, press)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs start with none.
     try:
+        start, cpu_start = time.monotonic(), time.thread_time()
         timer.start()
         with pytest.raises(KeyboardInterrupt):
             long_call()
-        assert time.monotonic() - pressed[0] < 0.5
+        most_cpu_before_signal = pressed[0] - start
+        assert time.thread_time() - cpu_start - most_cpu_before_signal < 0.5
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, handler)

@@ -131,7 +131,7 @@ def check_a_failure_on_the_way_into_the_core_reaches_every_rank():
     with pytest.raises(ValueError, match="n_jobs must be at most"):
         KMeans(2, n_jobs=5000 if RANK == 1 else 1).fit(PART, comm=COMM)
     group = group_of(COMM)
-    with pytest.raises(TypeError, match="incompatible function arguments"), group.together("test"):
+    with pytest.raises(TypeError, match="incompatible function arguments"), group.collective_scope("test"):
         group.enter_core().exchange(np.zeros(0, np.uint8), "no sizes" if RANK == 1 else [0, 0, 0])
 
 
@@ -143,7 +143,7 @@ def check_ctrl_c_on_one_rank():
         KMeans(50, n_init=10**6).fit(rows, comm=COMM)
     # While it waits at a call's last meeting, the others finish, and their next call must not hear of it.
     with pytest.raises(KeyboardInterrupt) if RANK == 1 else contextlib.nullcontext():
-        with group_of(COMM).together("test"):
+        with group_of(COMM).collective_scope("test"):
             COMM.Barrier()
             if RANK == 1:
                 signal.setitimer(signal.ITIMER_REAL, 0.2)

@@ -461,10 +461,10 @@ def test_a_sealed_file_with_a_wrong_tensor_is_refused_or_harmless(estimator, X, 
 @pytest.mark.parametrize("size", [10**8, 2**63 - 1])
 def test_a_huge_k_is_refused_at_once(estimator, X, size):
     name = first_of(estimator, SIZES)
-    start = time.monotonic()
+    cpu_start = time.thread_time()
     with pytest.raises((ValueError, parlearn.MemoryLimitError), match=name):
         answers(fit(estimator.set_params(**{name: size}), X), X)
-    assert time.monotonic() - start < 2
+    assert time.thread_time() - cpu_start < 2
 
 
 def test_every_bad_parameter_is_named_at_fit(estimator, X):

@@ -18,14 +18,14 @@ import pyarrow as pa
 import pytest
 
 from parlearn._events.reader import read_pairs
-from parlearn._tables.point_columns import Choice
+from parlearn._tables.point_columns import ColumnChoice
 from parlearn._tables.points import read_points
 from parlearn._tables.sources import Dialect
 from parlearn.graph import read_edges
 from parlearn.ranking import read_letor
 from parlearn.recommend import read_interactions
 from parlearn.text._corpus import corpus_pieces
-from parlearn.text._test_files import read_questions, read_word_pairs
+from parlearn.text._evaluation_files import read_questions, read_word_pairs
 
 N_CASES = int(os.environ.get("PARLEARN_FUZZ_CASES", "90"))
 SEED = os.environ.get("PARLEARN_FUZZ_SEED", "0")
@@ -103,7 +103,7 @@ def check_graph(path):
 
 
 def check_points(path):
-    points = read_points(path, Choice(), None, Dialect())
+    points = read_points(path, ColumnChoice(), None, Dialect())
     assert points.values.size
     assert np.isfinite(points.values).all()
     assert points.ids is None or len(points.ids) == len(points.values)

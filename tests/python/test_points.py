@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from parlearn._tables import blocks
-from parlearn._tables.point_columns import Choice
+from parlearn._tables.point_columns import ColumnChoice
 from parlearn._tables.points import read_points
 from parlearn._tables.sources import Dialect
 
@@ -24,7 +24,7 @@ def read(tmp_path):
     def read(content, name="table.csv", dialect=None, **choice):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_points(tmp_path / name, Choice(**choice), None, Dialect(**dialect or {}))
+        return read_points(tmp_path / name, ColumnChoice(**choice), None, Dialect(**dialect or {}))
 
     return read
 
@@ -243,6 +243,6 @@ def test_blocks_change_neither_rows_nor_line_numbers(read, monkeypatch, sep, mar
 @pytest.mark.parametrize(("name", "n_rows"), [("s1", 5000), ("birch1", 100_000), ("jain", 373)])
 def test_published_files(data_dir, name, n_rows):
     path = data_dir / "sipu" / f"{name}.data.gz"
-    points = read_points(path, Choice(), None, Dialect())
+    points = read_points(path, ColumnChoice(), None, Dialect())
     assert points.values.shape == (n_rows, 2)
     np.testing.assert_allclose(points.values, np.loadtxt(path), rtol=1e-15)

@@ -21,7 +21,7 @@ OneIdType = type[int] | type[str] | Literal["int", "str"] | None
 
 MAX_IDS = 2**31 - 1
 _INT64_LIMIT = 2**63
-_CODES_IN_CACHE = 1 << 15
+_CODES_IN_CACHE = 1 << 15  # 256 KB once widened to int64, about the size of an L2 cache
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
@@ -57,10 +57,10 @@ def as_ids(values: Any, what: str) -> Ids:
         exact = (np.abs(array) < _exact_limit(array.dtype)) & (array == np.rint(array))
         if not exact.all():
             row = int(exact.argmin())
-            raise _refusal(array[row], what, row)
+            raise _type_error(array[row], what, row)
         return array.astype(np.int64)
     if kind in "mM":
-        raise _refusal(array[0], what, 0)
+        raise _type_error(array[0], what, 0)
     return _objects_as_ids(array.astype(object, copy=False), what)
 
 
@@ -214,7 +214,7 @@ def _as_id(value: Any, what: str, row: int) -> int | str:
         number = float(value)
         if number.is_integer() and abs(number) < _exact_limit(np.result_type(value)):
             return int(value)
-    raise _refusal(value, what, row)
+    raise _type_error(value, what, row)
 
 
 def _exact_limit(dtype: np.dtype[Any]) -> float:
@@ -222,7 +222,7 @@ def _exact_limit(dtype: np.dtype[Any]) -> float:
     return 2.0 ** min(np.finfo(dtype).nmant + 1, 63)
 
 
-def _refusal(value: Any, what: str, row: int) -> RowError:
+def _type_error(value: Any, what: str, row: int) -> RowError:
     if pd.isna(value) is True or (isinstance(value, str) and not value):
         return RowError(f"the {what} id is missing.", row)
     if not isinstance(value, float | np.floating):

@@ -12,7 +12,7 @@ SOLVERS = {  # of each --model that has any
     "ials": ("auto", "cg", "cholesky"),
     "ease": ("auto", "dense", "sparse"),
 }
-USUAL_FACTORS = 64
+DEFAULT_FACTORS = 64
 COMPARED = ("auto", "robirank", "ials", "ease", "knn")  # unless --model names others
 
 
@@ -176,7 +176,7 @@ def _add_factors(parser: argparse.ArgumentParser) -> None:
         "--factors",
         action=shared_flags.StoreGiven,
         type=flag_types.integer(1),
-        default=USUAL_FACTORS,
+        default=DEFAULT_FACTORS,
         metavar="K",
         help="factors for each user and item (default: 64)",
     )

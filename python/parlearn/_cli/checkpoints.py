@@ -29,8 +29,8 @@ class Checkpoints:
             )
         self._path = None if path is None else os.path.expanduser(path)
         self._trial = None if path is None or not has_trial else f"{self._path}.trial"
-        self._comm, self._is_first = comm, comm is None or comm.rank == 0
-        self._own_files = [path for path in (self._path, self._trial) if path and self._is_first]
+        self._comm, self._is_root = comm, comm is None or comm.rank == 0
+        self._own_files = [path for path in (self._path, self._trial) if path and self._is_root]
         for path in self._own_files:
             if _place(path) == _place(args.output):
                 raise ValueError(f"The model and the checkpoint cannot both be {path}; choose another name.")
@@ -51,7 +51,7 @@ class Checkpoints:
 
     def of_final_fit(self) -> dict[str, Any]:
         """Give the parameters for the fit on every row. Any trial must be over."""
-        if self._is_first and self._path and self._trial and not self._has_trial:
+        if self._is_root and self._path and self._trial and not self._has_trial:
             os.replace(os.path.realpath(self._path), self._trial)
         exists = self._exists(self._path)
         return self._parameters(self._path, self._resume and (exists or self._trial is None))
@@ -60,8 +60,8 @@ class Checkpoints:
         return {"checkpoint": path, "checkpoint_interval": self._interval, "resume": resume}
 
     def _exists(self, path: str | None) -> bool:
-        found = self._is_first and path is not None and os.path.exists(path)
-        return found if self._comm is None else group_of(self._comm).gather(found)[0]
+        found = self._is_root and path is not None and os.path.exists(path)
+        return found if self._comm is None else group_of(self._comm).allgather(found)[0]
 
 
 def _place(path: Any) -> Path:

@@ -12,9 +12,9 @@ import pandas as pd
 
 from .._arrays.ids import Ids, as_id_type
 from .._support.messages import capitalized, warn
-from .._tables.point_columns import Choice
+from .._tables.point_columns import ColumnChoice
 from .._tables.points import read_points
-from .._tables.scan import Resources
+from .._tables.scan import ReadContext
 from .._tables.sources import Dialect
 from .._tables.writer import write_frames
 from ..cluster import KMeans, SpectralClustering
@@ -143,10 +143,10 @@ def _options(args: Namespace, n_members: int, noun: str) -> dict[str, Any]:
 def _cluster_table(args: Namespace, say: Say) -> _Result:
     points = read_points(
         args.data,
-        Choice(args.id, args.columns or (), args.drop or ()),
+        ColumnChoice(args.id, args.columns or (), args.drop or ()),
         as_id_type(args.id_type),
         Dialect(args.sep, args.decimal, args.encoding, args.header, args.quoting),
-        Resources(args.threads, verbose=not args.quiet),
+        ReadContext(args.threads, verbose=not args.quiet),
     )
     options = _options(args, len(points.values), "row")
     metric = args.metric or "euclidean"
@@ -158,7 +158,7 @@ def _cluster_table(args: Namespace, say: Say) -> _Result:
     cluster_input.check_domain(points, metric, is_scaled=is_scaled)
     for line in cluster_input.describe_table(points):
         say(line)
-    cluster_input.question_columns(points, is_chosen=args.columns is not None)
+    cluster_input.warn_of_label_columns(points, is_chosen=args.columns is not None)
     values = points.values
     notes: dict[str, Any] = {}
     if is_scaled:
@@ -166,16 +166,16 @@ def _cluster_table(args: Namespace, say: Say) -> _Result:
             say(line)
         notes["scaling"] = cluster_scaling.fit_scaling(values, found)
         values = notes["scaling"].transform(values)
-    elif metric == "cosine" and args.standardize is None and found.swamping:
-        swamping = capitalized(cluster_scaling.describe_swamping(points.names, found))
-        warn(f"{swamping}. To weigh all columns alike, pass --standardize.")
+    elif metric == "cosine" and args.standardize is None and found.dominant:
+        dominant = capitalized(cluster_scaling.describe_dominant(points.names, found))
+        warn(f"{dominant}. To weigh all columns alike, pass --standardize.")
 
     model = SpectralClustering(**options) if _reason_for_spectral(args) else KMeans(metric=metric, **options)
     model.fit(pd.DataFrame(values, columns=points.names, copy=False) if points.has_header else values)
     table: dict[str, Any] = {"id": points.choice.id, "columns": points.choice.columns}
     if any(isinstance(column, int) for column in points.choice.columns):
         table["width"] = points.width
-    model._adopt(model._fitted, **model._notes, **notes, table=table)
+    model._set_state(model._fitted, **model._notes, **notes, table=table)
 
     medians = model.cluster_centers_ if metric == "manhattan" else None
     summary = cluster_summary.of_table(points, model.labels_, mean, spread, medians, values)
@@ -203,14 +203,14 @@ def _cluster_graph(args: Namespace, say: Say) -> _Result:
         verbose=not args.quiet,
     )
     options = _options(args, graph.n_nodes, "node")
-    ties = cluster_summary.ties_of(graph.adjacency)
-    if not len(ties.weights):
+    edge_list = cluster_summary.edge_list_of(graph.adjacency)
+    if not len(edge_list.weights):
         raise ValueError(f"{args.data} has no edge between two different nodes.")
     if (largest := np.abs(graph.adjacency.data).max()) > cluster_input.MAX_VALUE:
         raise ValueError(
             f"Weights are at most {cluster_input.MAX_VALUE:g} in size, but {args.data} has {largest:g}."
         )
-    n_negative = int(np.count_nonzero(ties.weights < 0))
+    n_negative = int(np.count_nonzero(edge_list.weights < 0))
     if n_negative and args.laplacian in ("normalized", "unnormalized"):
         raise ValueError(
             f"--laplacian {args.laplacian} cannot take the {count(n_negative, 'negative weight')} of "
@@ -223,8 +223,8 @@ def _cluster_graph(args: Namespace, say: Say) -> _Result:
     model = SpectralClustering(affinity="precomputed", **options).fit(graph)
     placed = np.flatnonzero(model.labels_ >= 0)
     if len(placed) < graph.n_nodes:
-        ties = cluster_summary.ties_of(graph.adjacency[placed][:, placed])
-    summary = cluster_summary.of_graph(ties, graph.node_ids[placed], model.labels_[placed])
+        edge_list = cluster_summary.edge_list_of(graph.adjacency[placed][:, placed])
+    summary = cluster_summary.of_graph(edge_list, graph.node_ids[placed], model.labels_[placed])
     if n_aside := graph.n_nodes - len(placed):
         summary.append(f"Labelled -1: {count(n_aside, 'node')} set aside, and not counted above.")
-    return _Result(model, "node", graph.node_ids, summary, partial(cluster_plot.draw_graph, ties))
+    return _Result(model, "node", graph.node_ids, summary, partial(cluster_plot.draw_graph, edge_list))

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 from .._arrays.ids import Ids
 from .._support.messages import show, show_some, warn
 from .._tables.point_columns import Points
-from .._tables.vocabulary import EDGES, simplify
+from .._tables.vocabulary import EDGES, normalize_name
 from ..graph import Graph
 from .messages import count
 
 MAX_VALUE = 1e30  # as in the estimators
 _LABEL_NAMES = {"label", "labels", "class", "target", "cluster"}
-_CELLS_AT_ONCE = 1 << 18
+_CHUNK_CELLS = 1 << 18
 
 
 def describe_table(points: Points) -> list[str]:
@@ -61,7 +61,7 @@ def moments(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[n
     lowest, highest = values.min(axis=0), values.max(axis=0)
     unit = np.where(lowest < highest, np.maximum(-lowest, highest), 1)  # keeps the squares finite
     mean = np.where(lowest < highest, values.mean(axis=0), lowest)
-    step = 1 + _CELLS_AT_ONCE // values.shape[1]
+    step = 1 + _CHUNK_CELLS // values.shape[1]
     squares = sum(
         np.square((values[start : start + step] - mean) / unit).sum(axis=0)
         for start in range(0, len(values), step)
@@ -94,11 +94,11 @@ def check_domain(points: Points, metric: str, *, is_scaled: bool) -> None:
         )
 
 
-def question_columns(points: Points, *, is_chosen: bool) -> None:
+def warn_of_label_columns(points: Points, *, is_chosen: bool) -> None:
     """Warn of features that are named like known classes, unless the user listed them."""
     if is_chosen or _resembles_edges(points):
         return
-    if labels := [name for name in points.names if simplify(name) in _LABEL_NAMES]:
+    if labels := [name for name in points.names if normalize_name(name) in _LABEL_NAMES]:
         warn(f"Clustering on {show_some(labels)} too. If that holds known classes, leave it out with --drop.")
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .._tables.point_columns import Points
 from .._tables.writer import replacing
 from .cluster_scaling import Diagnosis
-from .cluster_summary import MAX_LISTED, Labels, Ties, by_size
+from .cluster_summary import MAX_LISTED, EdgeList, Labels, by_size
 from .messages import count, printable
 
 Colors = NDArray[np.float64]  # a row of red, green and blue for each cluster
@@ -191,7 +191,7 @@ def _compress_axis(axes: Any, axis: str, origin: float, unit: float, shown: NDAr
     getattr(axes, f"set_{axis}ticks")(ticks, [f"{tick:,.10g}" for tick in ticks])
 
 
-def draw_graph(ties: Ties, figure: Any, labels: Labels, colors: Colors) -> None:
+def draw_graph(edge_list: EdgeList, figure: Any, labels: Labels, colors: Colors) -> None:
     """Plot the adjacency matrix with each cluster's nodes together: a good cluster is a dense square."""
     from matplotlib.patches import Rectangle
 
@@ -202,10 +202,14 @@ def draw_graph(ties: Ties, figure: Any, labels: Labels, colors: Colors) -> None:
     n_nodes, n_cells = len(labels), min(len(labels), _MAX_CELLS)
     starts = np.zeros(len(sizes), np.int64)
     starts[order] = np.cumsum(sizes[order]) - sizes[order]
-    degrees = np.bincount(ties.first, minlength=n_nodes) + np.bincount(ties.second, minlength=n_nodes)
+    degrees = np.bincount(edge_list.first, minlength=n_nodes) + np.bincount(
+        edge_list.second, minlength=n_nodes
+    )
     cell = np.empty(n_nodes, np.int64)
     cell[np.lexsort((-degrees, starts[labels]))] = np.arange(n_nodes) * n_cells // n_nodes
-    net = np.bincount(cell[ties.first] * n_cells + cell[ties.second], np.sign(ties.weights), n_cells**2)
+    net = np.bincount(
+        cell[edge_list.first] * n_cells + cell[edge_list.second], np.sign(edge_list.weights), n_cells**2
+    )
     net = net.reshape(n_cells, n_cells) + net.reshape(n_cells, n_cells).T
     depth = np.log1p(np.abs(net))
     shade = np.sign(net) * (0.2 + 0.7 * depth / (depth.max() or 1))  # a lone edge stays visible
@@ -229,7 +233,7 @@ def draw_graph(ties: Ties, figure: Any, labels: Labels, colors: Colors) -> None:
             _number(axes, (start + size, start), cluster, colors)
     key = (
         "blue where edges are mostly positive, red where negative"
-        if (ties.weights < 0).any()
+        if (edge_list.weights < 0).any()
         else "darker where there are more edges"
     )
     side = "nodes, by cluster and then by degree"

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from .._support.messages import warn
-from .._tables.point_columns import Choice
+from .._tables.point_columns import ColumnChoice
 from .._tables.points import read_points
-from .._tables.scan import Resources
+from .._tables.scan import ReadContext
 from .._tables.sources import Dialect
 from .._tables.writer import write_frames
 from . import cluster_input
@@ -35,10 +35,10 @@ def run(args: Namespace, model: Any) -> None:
     table = model._notes.get("table") or {"id": None, "columns": model._notes["feature_names"] or ()}
     points = read_points(
         args.pairs,
-        Choice(table["id"], table["columns"], is_id_optional=True),
+        ColumnChoice(table["id"], table["columns"], is_id_optional=True),
         None,
         Dialect(args.sep, args.decimal, args.encoding, args.header, args.quoting),
-        Resources(args.threads),
+        ReadContext(args.threads),
     )
     if len(points.names) != model.n_features_in_:
         raise ValueError(

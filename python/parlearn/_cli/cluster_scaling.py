@@ -10,23 +10,23 @@ from .._support.messages import show_some
 from ..cluster import KMeans
 from .cluster_input import moments
 
-_SWAMPING_SHARE = 0.95  # of the variance
-_SWAMPING_RATIO = 10  # of standard deviations
+_DOMINANT_SHARE = 0.95  # of the variance
+_DOMINANT_RATIO = 10  # of standard deviations
 _SAMPLE_ROWS = 20_000
-_FEWEST_ROWS = 50  # from which a tail can be judged
+_MIN_ROWS = 50  # from which a tail can be judged
 # The share of a column's variance in its furthest 1% of rows is 0.08 if it is normal, 0.21 if exponential,
 # and 0.45 if log-normal with sigma 1.
 _TAIL_SHARE = 0.3
 # The range of the middle 92% over that of the middle half is 2.6, 2.9 and 3.9 for those. A small, distant
 # cluster does not widen it.
 _TAIL_WIDTH = 3.1
-_TAILS_MATTER = 0.1  # their share of the table's variance, which rarely inked pixels do not reach
+_MIN_TAIL_VARIANCE = 0.1  # their share of the table's variance, which rarely inked pixels do not reach
 
 
 class Diagnosis(NamedTuple):
     """What would distort the clusters of a table as it stands."""
 
-    swamping: list[int]  # the columns whose spread hides the others'
+    dominant: list[int]  # the columns whose spread hides the others'
     origin: Floats  # of each heavy-tailed column's transform
     unit: Floats  # 0 for the other columns
     tails_matter: bool
@@ -34,7 +34,7 @@ class Diagnosis(NamedTuple):
     @property
     def needs_scaling(self) -> bool:
         """Whether the table is scaled by default."""
-        return bool(self.swamping) or self.tails_matter
+        return bool(self.dominant) or self.tails_matter
 
 
 def diagnose(values: Floats, spread: Floats, n_clusters: int | None) -> Diagnosis:
@@ -42,20 +42,20 @@ def diagnose(values: Floats, spread: Floats, n_clusters: int | None) -> Diagnosi
     if len(values) > _SAMPLE_ROWS:
         values = values[np.random.default_rng(0).choice(len(values), _SAMPLE_ROWS, replace=False)]
     origin, unit, tail_share = np.zeros((3, len(spread)))
-    if len(values) >= _FEWEST_ROWS:
+    if len(values) >= _MIN_ROWS:
         for at in np.flatnonzero(spread):
             origin[at], unit[at], tail_share[at] = _heavy_tail(values[:, at], spread[at])
     variance = np.square(spread / (spread.max() or 1))
-    tails_matter = bool(tail_share @ variance > _TAILS_MATTER * variance.sum())
-    swamping = _swamping(spread)
+    tails_matter = bool(tail_share @ variance > _MIN_TAIL_VARIANCE * variance.sum())
+    dominant = _dominant_columns(spread)
     if (
-        swamping
+        dominant
         and n_clusters
         and not tails_matter
-        and _are_far_clusters(values, spread, swamping, n_clusters)
+        and _are_far_clusters(values, spread, dominant, n_clusters)
     ):
-        swamping = []
-    return Diagnosis(swamping, origin, unit, tails_matter)
+        dominant = []
+    return Diagnosis(dominant, origin, unit, tails_matter)
 
 
 def fit_scaling(values: Floats, found: Diagnosis) -> Scaling:
@@ -73,7 +73,7 @@ def describe(names: list[str], found: Diagnosis, *, was_asked: bool) -> list[str
             f"Taking {show_some(heavy)} on a log-like scale, since a few rows are far beyond the rest."
         )
     if not was_asked:
-        why = f", since {describe_swamping(names, found)}" if found.swamping else ""
+        why = f", since {describe_dominant(names, found)}" if found.dominant else ""
         lines.append(
             f"Scaling each column to variance 1{why}. "
             "To cluster the numbers as they are, pass --no-standardize."
@@ -81,9 +81,9 @@ def describe(names: list[str], found: Diagnosis, *, was_asked: bool) -> list[str
     return lines
 
 
-def describe_swamping(names: list[str], found: Diagnosis) -> str:
+def describe_dominant(names: list[str], found: Diagnosis) -> str:
     """Name the columns that would decide the clusters alone."""
-    return f"the scale of {show_some([names[at] for at in found.swamping])} swamps the other columns"
+    return f"the scale of {show_some([names[at] for at in found.dominant])} swamps the other columns"
 
 
 def _heavy_tail(column: Floats, spread: float) -> tuple[float, float, float]:
@@ -109,19 +109,19 @@ def _heavy_tail(column: Floats, spread: float) -> tuple[float, float, float]:
     return (origin, unit, share) if distances.max() > 10 * unit else (0, 0, 0)
 
 
-def _swamping(spread: Floats) -> list[int]:
+def _dominant_columns(spread: Floats) -> list[int]:
     """Find a few columns with nearly all the variance, or more that are an order above all the others."""
     order = np.argsort(-spread, kind="stable")[: np.count_nonzero(spread)]
     if len(order) < 2:
         return []
     falling = spread[order] / spread[order[0]]
     totals = np.cumsum(np.square(falling))
-    n_leading = int(np.searchsorted(totals, _SWAMPING_SHARE * totals[-1])) + 1
+    n_leading = int(np.searchsorted(totals, _DOMINANT_SHARE * totals[-1])) + 1
     are_few = n_leading <= min(max(3, len(order) // 4), len(order) - 1)
-    if are_few and falling[n_leading - 1] >= _SWAMPING_RATIO * np.median(falling[n_leading:]):
+    if are_few and falling[n_leading - 1] >= _DOMINANT_RATIO * np.median(falling[n_leading:]):
         return [*order[:n_leading].tolist()]
     most = max(3, 2 * len(order) // 3)
-    gaps = np.flatnonzero(falling[:-1] >= _SWAMPING_RATIO * falling[1:])
+    gaps = np.flatnonzero(falling[:-1] >= _DOMINANT_RATIO * falling[1:])
     return [*order[: gaps[0] + 1].tolist()] if len(gaps) and gaps[0] < most else []
 
 
@@ -134,4 +134,4 @@ def _are_far_clusters(values: Floats, spread: Floats, leading: list[int], n_clus
     # Cutting a uniform cloud into k parts leaves k^(-1/d) of its spread, and a normal one more.
     is_tight = within < 0.5 * np.sqrt(rows.var(axis=0).mean()) * n_clusters ** (-1 / len(leading))
     others = np.delete(spread, leading)
-    return bool(is_tight and within * spread.max() < _SWAMPING_RATIO * np.median(others[others > 0]))
+    return bool(is_tight and within * spread.max() < _DOMINANT_RATIO * np.median(others[others > 0]))

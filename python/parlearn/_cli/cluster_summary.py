@@ -17,12 +17,12 @@ Labels = NDArray[np.integer[Any]]
 MAX_LISTED = 50
 _MAX_CENTER_COLUMNS = 8
 _N_TRAITS = 3
-_N_LEADERS = 4
+_N_TOP_MEMBERS = 4
 _N_EIGENVALUES = 10
-_LEAST_TRAIT = 0.25  # standard deviations from the overall mean
+_MIN_TRAIT_Z_SCORE = 0.25  # standard deviations from the overall mean
 
 
-class Ties(NamedTuple):
+class EdgeList(NamedTuple):
     """A graph's edges between different nodes, each once."""
 
     first: NDArray[np.integer[Any]]
@@ -30,10 +30,10 @@ class Ties(NamedTuple):
     weights: NDArray[np.float64]
 
 
-def ties_of(adjacency: Any) -> Ties:
+def edge_list_of(adjacency: Any) -> EdgeList:
     """List the entries above the diagonal."""
     upper = sp.triu(adjacency, 1, format="coo")
-    return Ties(upper.row, upper.col, upper.data)
+    return EdgeList(upper.row, upper.col, upper.data)
 
 
 def by_size(labels: Labels) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -77,7 +77,7 @@ def of_table(
                 else f" ({_number(center[at], spread[at])} vs {_number(mean[at], spread[at])})"
             )
             for at in np.argsort(-np.abs(scores), kind="stable")[:_N_TRAITS]
-            if abs(scores[at]) >= _LEAST_TRAIT
+            if abs(scores[at]) >= _MIN_TRAIT_Z_SCORE
         ]
         return ", ".join(words) or "near the mean"
 
@@ -103,11 +103,11 @@ def of_table(
     ]
 
 
-def of_graph(ties: Ties, ids: Ids, labels: Labels) -> list[str]:
+def of_graph(edge_list: EdgeList, ids: Ids, labels: Labels) -> list[str]:
     """Give each cluster's internal and cut edges, and the members with the most weight inside it."""
     order, sizes = by_size(labels)
-    first, second = labels[ties.first], labels[ties.second]
-    is_inside, is_negative = first == second, ties.weights < 0
+    first, second = labels[edge_list.first], labels[edge_list.second]
+    is_inside, is_negative = first == second, edge_list.weights < 0
     kinds = (
         {"": ~is_negative} if not is_negative.any() else {"positive ": ~is_negative, "negative ": is_negative}
     )
@@ -118,16 +118,16 @@ def of_graph(ties: Ties, ids: Ids, labels: Labels) -> list[str]:
         counts[f"{kind}cut"] = np.bincount(np.concatenate([first[cut], second[cut]]), minlength=len(sizes))
         if total := int(is_kind.sum()):
             shares.append(f"{inside.sum() / total:.1%} of the {count(total, kind + 'edge')}")
-    inner = np.where(is_inside, ties.weights, 0)
-    strength = np.bincount(ties.first, inner, len(ids)) + np.bincount(ties.second, inner, len(ids))
+    inner = np.where(is_inside, edge_list.weights, 0)
+    strength = np.bincount(edge_list.first, inner, len(ids)) + np.bincount(edge_list.second, inner, len(ids))
 
     rows = [["cluster", "nodes", "share", *counts, "leading members"]]
     for cluster in order[:MAX_LISTED]:
         members = np.flatnonzero(labels == cluster)
-        leaders = ids[members[np.argsort(-strength[members], kind="stable")[:_N_LEADERS]]]
+        top_members = ids[members[np.argsort(-strength[members], kind="stable")[:_N_TOP_MEMBERS]]]
         edges = (f"{column[cluster]:,}" for column in counts.values())
         rows.append(
-            [*_size_cells(cluster, sizes), *edges, ", ".join(printable(str(node)) for node in leaders)]
+            [*_size_cells(cluster, sizes), *edges, ", ".join(printable(str(node)) for node in top_members)]
         )
     title = f"{count(len(order), 'cluster')}, largest first. Internal to a cluster: {' and '.join(shares)}."
     return [title, *_table(rows, order, sizes)]

@@ -16,8 +16,8 @@ from .word_flags import SETTINGS
 def run(args: Namespace) -> None:
     """Train, and write the vectors. Under MPI the first rank writes, since each has the whole model."""
     comm = import_mpi()[0].COMM_WORLD if args.mpi else None
-    is_first = comm is None or comm.rank == 0
-    if is_first:
+    is_root = comm is None or comm.rank == 0
+    if is_root:
         _check_outputs(args)
     start = time.monotonic()
     model = WordRank(
@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
         verbose=not args.quiet,
     ).fit(args.corpus, comm=comm)
     seconds = time.monotonic() - start
-    if not is_first:
+    if not is_root:
         return
     if args.save_model is not None:  # first, so that a closed pipe cannot cost the model
         model._write(str(Path(args.save_model).expanduser()))

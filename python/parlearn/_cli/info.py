@@ -15,7 +15,7 @@ from ..recommend._report import format_figure, format_table
 from .cluster_summary import by_size
 from .files import id_type
 
-_FINDINGS = {
+_FITTED_ATTRIBUTES = {
     "features": "n_features_in_",
     "feature names": "feature_names_in_",
     "node ids": "node_ids_",
@@ -64,7 +64,7 @@ def run(args: Namespace) -> None:
         if stage := _core.ModelFile(os.path.expanduser(args.model)).checkpoint_stage:
             facts["checkpoint"] = _progress(stage, model.history_)
     else:
-        facts |= {"trained": _is_fitted(model), **_findings(model), **model.get_params()}
+        facts |= {"trained": _is_fitted(model), **_fitted_facts(model), **model.get_params()}
     width = max(map(len, facts))
     for name, value in facts.items():
         print(f"{name:{width}}  {as_text(value)}")
@@ -91,7 +91,7 @@ def _progress(stage: str, history: list[dict[str, Any]]) -> str:
     return f"unfinished, after pass {sum(record['stage'] == stage for record in history):,} of the {stage}"
 
 
-def _findings(model: Any) -> dict[str, object]:
+def _fitted_facts(model: Any) -> dict[str, object]:
     """Describe the training data of a model under scikit-learn's names, and what was found in it."""
     facts: dict[str, object] = {}
     if hasattr(model, "labels_"):
@@ -113,7 +113,7 @@ def _findings(model: Any) -> dict[str, object]:
         facts["variance explained"] = f"{model.explained_variance_ratio_.sum():.1%}"
     if isinstance(model, LinearEstimator) and _is_fitted(model):
         facts["coefficients"] = f"{model.coef_.size:,} ({np.count_nonzero(model.coef_):,} not zero)"
-    for name, attribute in _FINDINGS.items():
+    for name, attribute in _FITTED_ATTRIBUTES.items():
         if (value := getattr(model, attribute, None)) is not None:
             facts[name] = value
     return facts

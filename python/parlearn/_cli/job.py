@@ -22,16 +22,16 @@ _LAUNCHERS = (
     ("PMI_SIZE", "PMI_RANK"),
     ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
 )
-_SECONDS_TO_SPEAK = 1.0
+_REPORT_DELAY_SECONDS = 1.0
 _TRIAL_FLAGS = ("test_size", "split_at", "split")
 
 
 class Job:
-    """The processes that run a command. When all meet one failure, only the first reports it."""
+    """The processes that run a command. When all share one failure, only the first reports it."""
 
     def __init__(self) -> None:
-        self._is_spokesman = True
-        self._has_met = False
+        self._reports_errors = True
+        self._is_connected = False
 
     @contextmanager
     def start(self, argv: Sequence[str]) -> Iterator[Namespace]:
@@ -40,15 +40,15 @@ class Job:
             args = parse(argv)
             size, rank = _launched()
             if "mpi" in args and args.mpi is None and size > 1:
-                self._is_spokesman = rank == 0
+                self._reports_errors = rank == 0
                 raise ValueError(
                     f"A launcher started {size} processes, and each would train a model of its own. "
                     "Pass --mpi to train one together, or --no-mpi if that is meant."
                 )
             yield args
             return
-        group = self._meet()
-        with group.together("the parlearn command"):
+        group = self._connect()
+        with group.collective_scope("the parlearn command"):
             args = parse(argv)
             if not getattr(args, "mpi", False):
                 raise ValueError("--mpi is a flag of train and embed-words, and cannot go with --no-mpi.")
@@ -57,26 +57,27 @@ class Job:
             group.require_same({"The command": args.command, **trial})
             yield args
 
-    def say_last(self, text: str) -> None:
+    def report_failure(self, text: str) -> None:
         """Report the failure that ends the command."""
-        if self._is_spokesman:
+        if self._reports_errors:
             note(text)
-        elif (
-            not self._has_met
-        ):  # some launchers end all as soon as one fails; ranks that have met leave together
-            time.sleep(_SECONDS_TO_SPEAK)
+        elif not self._is_connected:
+            # Some launchers kill every process as soon as one fails, so wait for the first to print.
+            time.sleep(_REPORT_DELAY_SECONDS)
 
-    def _meet(self) -> "Group":
+    def _connect(self) -> "Group":
         size, rank = _launched()
-        self._is_spokesman = rank == 0 or is_built()  # a library that fails to load may do so on one machine
-        # Until the ranks have met, only death by a signal is sure to make the launcher end the rest.
+        self._reports_errors = (
+            rank == 0 or is_built()
+        )  # a library that fails to load may do so on one machine
+        # Until the ranks are connected, only death by a signal is sure to make the launcher end the rest.
         handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
         try:
             from .._ranks.group import group_of
 
             mpi, _ = import_mpi()
             if mpi.COMM_WORLD.size == 1 and size > 1:
-                self._is_spokesman = rank == 0
+                self._reports_errors = rank == 0
                 raise ValueError(
                     f"A launcher started {size} processes, but MPI finds each alone, so the launcher is not "
                     f"that of {describe_mpi()}. Use that MPI's own mpiexec, or build parlearn for this one."
@@ -84,7 +85,7 @@ class Job:
             group = group_of(mpi.COMM_WORLD)
         finally:
             signal.signal(signal.SIGINT, handler)
-        self._is_spokesman, self._has_met = group.rank == 0, True
+        self._reports_errors, self._is_connected = group.rank == 0, True
         return group
 
 

@@ -11,7 +11,7 @@ from functools import partial
 from .job import Job
 from .messages import describe, show_warning
 
-_MISTAKE = 2
+_USAGE_ERROR = 2
 # As a shell reports SIGINT and SIGPIPE.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -30,15 +30,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             importlib.import_module(f"{__package__}.{args.command.replace('-', '_')}").run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        job.say_last("parlearn: interrupted")
+        job.report_failure("parlearn: interrupted")
         return _INTERRUPTED
     except BrokenPipeError:
         _drop_unwritable_output()
         return _PIPE_CLOSED
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        job.say_last(f"parlearn: error: {describe(error, command)}")
+        job.report_failure(f"parlearn: error: {describe(error, command)}")
         _drop_unwritable_output()
-        return _MISTAKE
+        return _USAGE_ERROR
     return 0
 
 

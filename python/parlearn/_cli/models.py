@@ -16,7 +16,7 @@ from ..recommend import (
     RoBiRank,
 )
 from ..recommend._base import BaseRecommender
-from .arguments import MODELS, SOLVERS, USUAL_FACTORS
+from .arguments import DEFAULT_FACTORS, MODELS, SOLVERS
 from .files import load_model
 
 # A new model needs a line here, and its name in `arguments.MODELS`.
@@ -42,7 +42,7 @@ _PARAMETERS = {
     "--resume": "checkpoint",
     "--mpi": "checkpoint",  # the models that train in passes can do both
 }
-_DEFAULTS = {"--factors": USUAL_FACTORS, "--regularization": "auto"}
+_DEFAULTS = {"--factors": DEFAULT_FACTORS, "--regularization": "auto"}
 
 
 def make_estimator(name: str, args: Namespace) -> BaseRecommender:
@@ -71,8 +71,8 @@ def estimator_to_train(args: Namespace) -> tuple[BaseRecommender, str | None]:
             and not given.keys() - {"--half-life", "--factors"}
         ):
             del given["--half-life"]  # which is what the blend does
-    cause = None if named else next((flag for flag in given if not _honours("auto", flag)), None)
-    name = named or ("auto" if cause is None else "robirank" if _honours("robirank", cause) else "mf")
+    cause = None if named else next((flag for flag in given if not _supports("auto", flag)), None)
+    name = named or ("auto" if cause is None else "robirank" if _supports("robirank", cause) else "mf")
     if args.solver and args.solver not in SOLVERS.get(name, ()):
         owner = next(owner for owner, solvers in SOLVERS.items() if args.solver in solvers)
         raise ValueError(f"--solver {args.solver} needs --model {owner}.")
@@ -85,8 +85,8 @@ def estimator_to_train(args: Namespace) -> tuple[BaseRecommender, str | None]:
         if args.solver and name == "mf" and args.solver != like.get_params()["solver"]:
             model.set_params(learning_rate=None)  # a step belongs to its solver
     for flag, value in given.items():
-        if not _honours(name, flag):
-            *others, last = (other for other in MODELS if _honours(other, flag))
+        if not _supports(name, flag):
+            *others, last = (other for other in MODELS if _supports(other, flag))
             raise ValueError(f"{flag} needs --model {', '.join(others)}{' or ' if others else ''}{last}.")
         if _PARAMETERS[flag] != "checkpoint":
             model.set_params(**{_PARAMETERS[flag]: value})
@@ -109,5 +109,5 @@ def _name_of(like: BaseRecommender, args: Namespace) -> str:
     return name
 
 
-def _honours(name: str, flag: str) -> bool:
+def _supports(name: str, flag: str) -> bool:
     return _PARAMETERS[flag] in _ESTIMATORS[name]._get_param_names()

@@ -17,11 +17,11 @@ from ..recommend._base import BaseRecommender
 from ..recommend._fitted import Fitted
 
 # The flags that say what a log means, and not merely how a file is written.
-_MEANING = (
+_SEMANTIC_FLAGS = (
     *(f"{role}_column" for role in ("user", "item", "value", "time", "event")),
     *("event_weight", "ordered", "duplicates", "date_order"),
 )
-_MOST_DIGESTS = 1000
+_MAX_DIGESTS = 1000
 
 
 class Sources:
@@ -35,15 +35,17 @@ class Sources:
         if not isinstance(self._flags, dict) or not isinstance(self._digests, list):
             raise _core.ModelFileError(f"{model_path} is damaged: its notes on its sources are malformed")
 
-    def lend_flags(self, args: Namespace) -> None:
+    def apply_saved_flags(self, args: Namespace) -> None:
         """Fill in the reader's flags that were left out."""
-        for name in self._flags.keys() & _MEANING:
+        for name in self._flags.keys() & _SEMANTIC_FLAGS:
             if getattr(args, name) is None or (name == "ordered" and not args.ordered):
                 setattr(args, name, self._flags[name])
 
-    def keep_flags(self, args: Namespace) -> None:
+    def record_flags(self, args: Namespace) -> None:
         """Note the reader's flags."""
-        self._flags = {name: getattr(args, name) for name in _MEANING if getattr(args, name) is not None}
+        self._flags = {
+            name: getattr(args, name) for name in _SEMANTIC_FLAGS if getattr(args, name) is not None
+        }
 
     def add(self, data: Interactions) -> bool:
         """Note a file's events. Tell whether no earlier file had just these."""
@@ -57,7 +59,7 @@ class Sources:
         text = digest.hexdigest()[:32]
         if text in self._digests:
             return False
-        self._digests = [*self._digests, text][-_MOST_DIGESTS:]
+        self._digests = [*self._digests, text][-_MAX_DIGESTS:]
         return True
 
     def save(self, model: BaseRecommender, path: str, events: bool = True) -> None:

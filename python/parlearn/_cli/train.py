@@ -33,19 +33,19 @@ _NEAR_TUNED = 2  # a ratio; searches on like data end a step or two of 1.35 apar
 def run(args: Namespace) -> None:
     """Train on every row and save, after a held-out trial if one is asked for."""
     comm = import_mpi()[0].COMM_WORLD if args.mpi else None
-    is_first = comm is None or comm.rank == 0
+    is_root = comm is None or comm.rank == 0
 
     def say(text: str) -> None:
-        if is_first and not args.quiet:
+        if is_root and not args.quiet:
             note(text)
 
     (model, cause), has_trial = estimator_to_train(args), _asks_for_trial(args)
-    if is_first:
+    if is_root:
         check_output(args.output, args.data, args.catalog, may_stream=False)
     sources = Sources()
     if args.like is not None:
-        Sources(args.like).lend_flags(args)
-    sources.keep_flags(args)
+        Sources(args.like).apply_saved_flags(args)
+    sources.record_flags(args)
     page = None if args.report is None else Report(args)
     checkpoints = Checkpoints(args, comm, has_trial)
     with page.reading() if page else nullcontext():
@@ -54,11 +54,11 @@ def run(args: Namespace) -> None:
     if comm is None:
         sources.add(data)
     else:
-        _shrink(data)
+        _downcast_values(data)
     n_users, n_items = (
         len(ids) if comm is None else count_ids(ids, group_of(comm)) for ids in (data.user_ids, data.item_ids)
     )
-    events = count(sum(data._gather(len(data))), "rating" if model._predicts_ratings else "event")
+    events = count(sum(data._allgather(len(data))), "rating" if model._predicts_ratings else "event")
     ranks = "" if comm is None else f", on {count(comm.size, 'rank')}"
     say(f"Read {events} of {count(n_items, 'item')} by {count(n_users, 'user')}{ranks}.")
     if args.like is not None:
@@ -93,7 +93,7 @@ def run(args: Namespace) -> None:
     if signals := describe_signals(model):
         say(signals)
     # Only now, so that a closed pipe cannot cost the model.
-    if report is not None and is_first:
+    if report is not None and is_root:
         print(report, flush=True)
         warn_on_ranking(report)
     seen = " Unlike the one that was measured, it has seen every row." if has_trial else ""
@@ -171,13 +171,13 @@ def _split(
             if by == "time"
             else "each user's last event or basket"
         )
-    n_train, n_test = np.sum(data._gather(sizes), axis=0)
+    n_train, n_test = np.sum(data._allgather(sizes), axis=0)
     say(f"Training on {n_train:,} rows, with {n_test:,} held out: {which}.")
     return train, test, by
 
 
-def _shrink(part: Interactions) -> None:
-    """Keep a part small, since a rank holds it beside the events that it is dealt. No value changes."""
+def _downcast_values(part: Interactions) -> None:
+    """Keep a part small, since a rank holds it beside the events that it receives. No value changes."""
     if not part._has_values:
         return
     with np.errstate(over="ignore"):

@@ -54,7 +54,7 @@ def _new_events(args: Namespace, model: BaseRecommender, sources: Sources) -> In
             f"{args.model} was saved without its events, so it cannot take new ones. "
             "Update a model that was trained without --no-events."
         )
-    sources.lend_flags(args)
+    sources.apply_saved_flags(args)
     data = read_interactions(args.data, **reader_options(args, model))
     is_new_file = sources.add(data)
     if args.add_known:

@@ -23,8 +23,8 @@ _Self = TypeVar("_Self", bound="Estimator")
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """A facade over an immutable C++ model, from which every fitted attribute is derived.
 
-    A subclass's ``fit`` reads ``_training_matrix``, calls C++, gives any warnings, and ends with ``_adopt``.
-    One that takes ``comm`` does so within ``_parts.fitting``, and afterwards sets ``_group``.
+    A subclass's ``fit`` reads ``_training_matrix``, calls C++, warns, and ends with ``_set_state``.
+    One that takes ``comm`` does so within ``fit_scope``, and afterwards sets ``_group``.
     """
 
     _kind: ClassVar[str]  # its name in model files
@@ -124,7 +124,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         scaling: Scaling | None = self._notes.get("scaling")
         return scaling
 
-    def _adopt(self, model: Any, feature_names: Names, **notes: Any) -> None:
+    def _set_state(self, model: Any, feature_names: Names, **notes: Any) -> None:
         """Replace the whole fitted state in one step. ``notes`` are saved with the model, as JSON."""
         notes["feature_names"] = feature_names
         fitted = self._attributes_of(model, notes) | {"n_features_in_": model.n_features}
@@ -168,11 +168,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             notes = {"feature_names": None} | read_mapping(file, path, "fitted")
             if (scaling := read_scaling(file, path, model)) is not None:
                 notes["scaling"] = scaling
-            estimator._adopt(model, **notes)
+            estimator._set_state(model, **notes)
         return estimator
 
 
-def real_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
+def float_dtype(notes: dict[str, Any]) -> type[np.floating[Any]]:
     """Give the type of a model's fitted arrays."""
     return np.float32 if notes.get("float32") else np.float64
 

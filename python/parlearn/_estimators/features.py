@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 
 from .. import _core
 from .._arrays.sparse import stored_entries
-from .._support.memory import require_numbering
+from .._support.memory import require_index_memory
 from .._support.messages import show
 from .._tables.frames import is_frame
 
@@ -127,5 +127,5 @@ def _as_csr(matrix: Any, name: str) -> Any:
     if matrix.format == "csr" and matrix.ndim == 2 and matrix.dtype == dtype:
         return matrix
     rows, columns, values = stored_entries(matrix)
-    require_numbering(matrix.shape[0], f"rows of {name}")
+    require_index_memory(matrix.shape[0], f"rows of {name}")
     return sp.csr_array((values, (rows, columns)), shape=matrix.shape).astype(dtype, copy=False)

@@ -16,7 +16,7 @@ from .._support.parameters import draw_seed
 from .features import Names, column_names
 
 _T = TypeVar("_T")
-_OWN_PARAMETERS = ("n_jobs", "verbose")  # they change no result
+_PER_RANK_PARAMETERS = ("n_jobs", "verbose")  # they change no result
 
 
 class _Layout(NamedTuple):
@@ -31,27 +31,27 @@ class _Layout(NamedTuple):
 _LAYOUT_TITLES = ("The number of features in X", "The dtype of X", "The storage of X")
 
 
-class Parts:
+class RowPartition:
     """The ranks of a fit, each of which has a part of the rows. With no group, one process has them all.
 
-    Every method but ``speaks`` is collective.
+    Every method but ``is_root`` is collective.
     """
 
     def __init__(self, group: Group | None = None) -> None:
         self.group = group
 
     @property
-    def speaks(self) -> bool:
-        """Tell whether this rank is the one that shows progress and warns."""
+    def is_root(self) -> bool:
+        """Tell whether this is rank 0, which shows progress and warns."""
         return self.group is None or self.group.rank == 0
 
-    def gather(self, value: _T) -> list[_T]:
+    def allgather(self, value: _T) -> list[_T]:
         """Give every rank's small value."""
-        return [value] if self.group is None else self.group.gather(value)
+        return [value] if self.group is None else self.group.allgather(value)
 
     def seed(self, random_state: Any) -> int:
         """Give rank 0's seed."""
-        return self.gather(draw_seed(random_state))[0]
+        return self.allgather(draw_seed(random_state))[0]
 
     def rows(self, X: Any, read: Callable[[Any], Any]) -> tuple[Any, Names]:
         """Give ``read(X)`` and the feature names. A part with no rows gets the others' columns."""
@@ -62,7 +62,7 @@ class Parts:
         if matrix is not None:
             storage = "sparse" if sp.issparse(matrix) else "dense"
             own = _Layout(matrix.shape[1], matrix.dtype.name, storage, column_names(X))
-        layouts = {rank: layout for rank, layout in enumerate(self.gather(own)) if layout is not None}
+        layouts = {rank: layout for rank, layout in enumerate(self.allgather(own)) if layout is not None}
         if not layouts:
             raise ValueError("X has no rows on any rank.")
         layout = _common_layout(layouts)
@@ -76,24 +76,26 @@ class Parts:
         return lambda *given: function(*given, None if self.group is None else self.group.enter_core())
 
 
-ALONE = Parts()
+SINGLE_PROCESS = RowPartition()
 
 
 @contextmanager
-def fitting(estimator: Any, comm: Any) -> Iterator[Parts]:
+def fit_scope(estimator: Any, comm: Any) -> Iterator[RowPartition]:
     """Run a fit, on all of ``comm`` if it is given. What fails on one rank is then raised on all.
 
     The ranks' parameters must agree. Arrays among them are for C++ to compare.
     """
     if comm is None:
-        yield ALONE
+        yield SINGLE_PROCESS
         return
     group = group_of(comm)
-    with group.together(f"{type(estimator).__name__}.fit"):
+    with group.collective_scope(f"{type(estimator).__name__}.fit"):
         parameters = estimator.get_params(deep=False)
-        own = {name: _comparable(value) for name, value in parameters.items() if name not in _OWN_PARAMETERS}
+        own = {
+            name: _comparable(value) for name, value in parameters.items() if name not in _PER_RANK_PARAMETERS
+        }
         group.require_same(own)
-        yield Parts(group)
+        yield RowPartition(group)
 
 
 def save_once(group: Group | None, path: str | os.PathLike[str], write: Callable[[str], None]) -> None:
@@ -101,7 +103,7 @@ def save_once(group: Group | None, path: str | os.PathLike[str], write: Callable
     if group is None:
         write(os.path.expanduser(path))
         return
-    with group.together("save"):
+    with group.collective_scope("save"):
         group.require_same({"The path": os.fspath(path)})
         if group.rank == 0:
             write(os.path.expanduser(path))

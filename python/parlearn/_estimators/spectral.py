@@ -20,19 +20,19 @@ from .._support.parameters import (
     as_text,
     draw_seed,
     thread_request,
-    unless_open,
+    unless_auto,
 )
 from .._support.progress import OnProgress
 from ..graph import Graph
-from .base import Estimator
+from .base import Estimator, float_dtype
 from .features import column_names, sparse_result, view
 
 MATRIX_AFFINITIES = ("precomputed", "precomputed_nearest_neighbors")
 OWN_AFFINITIES = ("rbf", "nearest_neighbors", *MATRIX_AFFINITIES)
 _SOLVER_HINTS = (None, "lanczos", "arpack", "lobpcg", "amg")
 
-open_integer = partial(unless_open, as_integer)
-open_real = partial(unless_open, as_real)
+integer_or_auto = partial(unless_auto, as_integer)
+real_or_auto = partial(unless_auto, as_real)
 
 
 class SpectralEstimator(Estimator):
@@ -41,13 +41,13 @@ class SpectralEstimator(Estimator):
     _options_type: ClassVar[Any]
     _keeps_float32: ClassVar[bool] = False  # from a kernel or a matrix, as in scikit-learn
     _converters: ClassVar[Converters] = {
-        "gamma": open_real,
-        "n_neighbors": open_integer,
+        "gamma": real_or_auto,
+        "n_neighbors": integer_or_auto,
         "laplacian": as_text,
-        "regularization": open_real,
-        "min_component_size": open_integer,
-        "eigen_tol": open_real,
-        "max_iter": open_integer,
+        "regularization": real_or_auto,
+        "min_component_size": integer_or_auto,
+        "eigen_tol": real_or_auto,
+        "max_iter": integer_or_auto,
         "random_state": lambda value, _: draw_seed(value),
     }
 
@@ -63,7 +63,7 @@ class SpectralEstimator(Estimator):
         model = self._fitted
         matrix = sparse_result(model.graph, shape=(model.n_samples, model.n_samples))
         joins_all = model.settings.affinity == "rbf" and model.settings.gamma is not None
-        matrix = matrix.astype(real_type(self._notes), copy=False)
+        matrix = matrix.astype(float_dtype(self._notes), copy=False)
         return matrix.toarray() if joins_all or self._notes.get("dense") else matrix
 
     def __sklearn_tags__(self) -> Any:
@@ -104,12 +104,12 @@ class SpectralEstimator(Estimator):
             notes["float32"] = not options.affinity.endswith("nearest_neighbors")
         return model, notes
 
-    def _publish(self, X: Any, model: Any, notes: dict[str, Any], concerns: list[str]) -> None:
+    def _finish_fit(self, X: Any, model: Any, notes: dict[str, Any], messages: list[str]) -> None:
         """End a fit. The warnings come first, since they may be raised as errors."""
         if model.report.symmetrized:
-            concerns = ["The affinity is not symmetric; it was averaged with its transpose.", *concerns]
-        for concern in concerns:
-            warnings.warn(concern, UserWarning, stacklevel=3)
+            messages = ["The affinity is not symmetric; it was averaged with its transpose.", *messages]
+        for message in messages:
+            warnings.warn(message, UserWarning, stacklevel=3)
         if not model.converged:
             worst = model.residuals[: model.settings.n_components].max()
             message = Message(
@@ -119,7 +119,7 @@ class SpectralEstimator(Estimator):
                 ".",
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        self._adopt(model, column_names(X), **notes)
+        self._set_state(model, column_names(X), **notes)
 
     def _check_takes_graph(self) -> None:
         if self.affinity not in ("precomputed", self._options_type().affinity) or self.gamma is not None:
@@ -129,7 +129,7 @@ class SpectralEstimator(Estimator):
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         ids = model.node_ids
         return {
-            "embedding_": model.embedding.astype(real_type(notes), copy=False),
+            "embedding_": model.embedding.astype(float_dtype(notes), copy=False),
             "eigenvalues_": model.eigenvalues,
             "residuals_": model.residuals,
             "node_ids_": np.arange(model.n_samples) if ids is None else ids.to_array(),
@@ -173,18 +173,13 @@ class SpectralEstimator(Estimator):
         return self._training_matrix(sp.csr_array(entries, shape=(graph.n_nodes, model.n_samples))), places
 
 
-def real_type(notes: dict[str, Any]) -> type[np.floating[Any]]:
-    """Give the type of a model's results. It computes in float64 either way."""
-    return np.float32 if notes.get("float32") else np.float64
-
-
 def _is_symmetric(matrix: Any) -> bool:
     if matrix.shape[0] != matrix.shape[1]:
         return False
     return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix + matrix.T).max())
 
 
-def small_components(model: Any, fate: str) -> list[str]:
+def small_components(model: Any, outcome: str) -> list[str]:
     """Word the warning about components that were set aside. ``fate`` is that of their nodes in a graph."""
     report, settings = model.report, model.settings
     if report.n_small == 0:
@@ -192,12 +187,12 @@ def small_components(model: Any, fate: str) -> list[str]:
     least_size = Option.bare("min_component_size")
     remedy = Message("Lower ", least_size, " to keep them.")
     if settings.affinity not in MATRIX_AFFINITIES:
-        fate = "each follows the nearest point outside them"
+        outcome = "each follows the nearest point outside them"
         remedy = Message(wider_graph(settings), ", or lower ", least_size, ".")
     return [
         Message(
             f"The graph is not fully connected: {report.n_small:,} small component(s) or isolated node(s), "
-            f"with {report.n_small_nodes:,} of the {model.n_samples:,} nodes, were set aside; {fate}. ",
+            f"with {report.n_small_nodes:,} of the {model.n_samples:,} nodes, were set aside; {outcome}. ",
             remedy,
         )
     ]

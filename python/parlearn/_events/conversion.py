@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from .._arrays.duplicates import Duplicates
 from .._arrays.ids import Ids, as_ids
 from .._arrays.sparse import stored_entries
-from .._support.messages import Message, held_warnings, message_of, warn
 from .._tables.events import EventOptions, frame_events
 from .._tables.frames import FrameTable, is_frame
-from .._tables.roles import Wanted, choose_roles
+from .._tables.roles import ColumnSpec, choose_roles
 from .._tables.values import as_values
 from .._tables.vocabulary import EVENTS
 from .interactions import Interactions, encode_columns
@@ -100,7 +99,7 @@ def as_pairs(X: Any) -> tuple[Ids, Ids]:
         users, items, _ = stored_entries(X)
     elif is_frame(X):
         table = FrameTable(X, EVENTS)
-        positions = choose_roles(table, Wanted(None, None, False, False, False), EVENTS).positions
+        positions = choose_roles(table, ColumnSpec(None, None, False, False, False), EVENTS).positions
         users, items = table.column(positions["user"]), table.column(positions["item"])
     else:
         users, items = _dense_columns(X)
@@ -110,13 +109,8 @@ def as_pairs(X: Any) -> tuple[Ids, Ids]:
 def _frame_rows(frame: Any, y: Any, n_jobs: int | None) -> Interactions:
     """Take a frame's rows. A fit can do without times, so a flaw in them does not stop it."""
     stated = None if y is None else False
-    wanted, options = Wanted(value=stated, event=stated), EventOptions(missing="skip")
-    try:
-        events = frame_events(frame, wanted, options, n_jobs)
-    except ValueError as flaw:
-        with held_warnings():
-            events = frame_events(frame, wanted._replace(time=False), options, n_jobs)
-        warn(Message("Left the frame's times out, since from_frame refuses them: ", message_of(flaw)))
+    options = EventOptions(missing="skip", drops_bad_times=True)
+    events = frame_events(frame, ColumnSpec(value=stated, event=stated), options, n_jobs)
     if y is not None:
         if len(values := as_values(y)) != events.scan.n_rows:
             raise ValueError(

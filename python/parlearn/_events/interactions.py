@@ -15,20 +15,20 @@ from .._arrays.duplicates import Duplicates, check_policy
 from .._arrays.ids import Encoded, Ids, encode_ids
 from .._arrays.occurrences import ones
 from .._arrays.sparse import stored_entries
-from .._support.memory import require_numbering
+from .._support.memory import require_index_memory
 from .._support.messages import RowError
 from .._support.parameters import Seed, as_flag
+from .._tables.event_weights import checked_weights
 from .._tables.events import EventOptions, Events, Missing, checked_missing, frame_events
-from .._tables.kinds import checked_weights
-from .._tables.roles import ColumnKey, Wanted
-from .._tables.scan import Resources
+from .._tables.roles import ColumnKey, ColumnSpec
+from .._tables.scan import ReadContext
 from .._tables.sources import DateOrder, Dialect
 from .._tables.times import as_times
 from .._tables.values import as_values
 from . import splits
 from .splits import Time
 from .store import EventStore
-from .user_partition import deal_by_user
+from .user_partition import partition_by_user
 
 
 class Interactions(EventStore):
@@ -70,7 +70,7 @@ class Interactions(EventStore):
     ) -> None:
         check_policy(duplicates)
         self._ordered = as_flag(ordered, "ordered")
-        self._adopt(*encode_columns(users, items, values), None if times is None else as_times(times))
+        self._set_state(*encode_columns(users, items, values), None if times is None else as_times(times))
         self._merge_repeats(duplicates)
 
     @classmethod
@@ -109,8 +109,8 @@ class Interactions(EventStore):
             missing=checked_missing(missing),
             weights=checked_weights(event_weights),
         )
-        events = frame_events(frame, Wanted(user, item, value, time, event), options, n_jobs)
-        return cls._from_events(events, duplicates, ordered, Resources(n_jobs))
+        events = frame_events(frame, ColumnSpec(user, item, value, time, event), options, n_jobs)
+        return cls._from_events(events, duplicates, ordered, ReadContext(n_jobs))
 
     @classmethod
     def from_sparse(cls, matrix: Any) -> Interactions:
@@ -135,7 +135,7 @@ class Interactions(EventStore):
                 f"At row {rows[error.row]}, column {columns[error.row]}: {error.cause}"
             ) from None
         n_rows, n_columns = map(int, cast(Any, matrix).shape)
-        require_numbering(n_rows + n_columns, "users and items")
+        require_index_memory(n_rows + n_columns, "users and items")
         users, items = (
             (rows, np.arange(n_rows, dtype=np.int64)),
             (columns, np.arange(n_columns, dtype=np.int64)),
@@ -287,16 +287,16 @@ class Interactions(EventStore):
 
     @classmethod
     def _from_events(
-        cls, events: Events, duplicates: Duplicates | None, ordered: bool, resources: Resources
+        cls, events: Events, duplicates: Duplicates | None, ordered: bool, resources: ReadContext
     ) -> Interactions:
-        """Take over a table's rows, and merge their repeats: with ranks, once they are dealt by user."""
-        events.voice_doubts()
+        """Take over a table's rows, and merge their repeats: with ranks, after partitioning by user."""
+        events.emit_warnings()
         data = cls._from_encoded(
             *events.pop_arrays(), are_counts=events.are_counts, ordered=ordered, columns=events.columns
         )
-        with events.blaming():
+        with events.locating_errors():
             if resources.group:
-                deal_by_user(data, duplicates, resources.group, resources.n_jobs)
+                partition_by_user(data, duplicates, resources.group, resources.n_jobs)
             else:
                 data._merge_repeats(duplicates, resources.n_jobs)
         return data

@@ -10,11 +10,11 @@ from .._arrays.ids import Ids, OneIdType, as_id_type
 from .._ranks.group import group_of
 from .._support.parameters import as_flag
 from .._tables.description import describe, record
+from .._tables.event_weights import checked_weights
 from .._tables.events import EventOptions, Events, IdTypes, Missing, checked_missing
 from .._tables.formats import PairFormat
-from .._tables.kinds import checked_weights
-from .._tables.roles import ColumnKey, Wanted
-from .._tables.scan import Resources
+from .._tables.roles import ColumnKey, ColumnSpec
+from .._tables.scan import ReadContext
 from .._tables.sources import DateOrder, Dialect, Quoting
 from .._tables.vocabulary import EVENTS
 from .interactions import Interactions
@@ -80,7 +80,7 @@ def read_interactions(
     encoding : str, default="utf-8-sig"
         The text encoding. The default is UTF-8 with or without a byte-order mark.
     n_jobs : int, optional
-        The number of threads. Left out, every usable core.
+        The number of threads. The default is every usable core.
     verbose : bool, default=False
         Say on standard error which column took which role, and show the progress of a long read.
     comm : mpi4py communicator, optional
@@ -96,12 +96,12 @@ def read_interactions(
     ValueError
         If the file is malformed, ambiguous or has no rows. The message gives the line, cause and cure.
     """
-    wanted = Wanted(user, item, value, time, event)
+    wanted = ColumnSpec(user, item, value, time, event)
     dialect = Dialect(sep, decimal, encoding, header, quoting, date_order)
     with ExitStack() as stack:
         if group := None if comm is None else group_of(comm):
-            stack.enter_context(group.together("read_interactions"))
-            stack.enter_context(group.warning_once())
+            stack.enter_context(group.collective_scope("read_interactions"))
+            stack.enter_context(group.merging_warnings())
         check_policy(duplicates)
         options = EventOptions(
             EVENTS, _id_types(id_type), dialect, checked_missing(missing), checked_weights(event_weights)
@@ -111,14 +111,14 @@ def read_interactions(
             group.require_same(
                 stated | {"ordered": ordered, "missing": missing} | wanted._asdict() | dialect._asdict()
             )
-        resources = Resources(
+        resources = ReadContext(
             n_jobs, group if group and group.size > 1 else None, as_flag(verbose, "verbose")
         )
         tables = PairFormat(wanted, EVENTS, dialect, list(options.weights)).open(path, resources.group)
         events = Events(tables, options, resources)
-        if not any(resources.gather(len(events.users[0]))):
+        if not any(resources.allgather(len(events.users[0]))):
             raise ValueError(f"{path}: The file has no rows of data.")
-        if any(resources.gather(resources.verbose)):
+        if any(resources.allgather(resources.verbose)):
             resources.say("\n".join(describe(events, tables.first, duplicates)))
         record(events, tables.first, duplicates)
         data = Interactions._from_events(events, duplicates, ordered, resources)
@@ -145,9 +145,9 @@ def read_pairs(
     with no user or item is an error, since skipping it would shift the others.
     """
     dialect = Dialect(sep, None, encoding, header, quoting)
-    tables = PairFormat(Wanted(user, item, False, False, False), EVENTS, dialect).open(path)
-    events = Events(tables, EventOptions(EVENTS, _id_types(id_type), dialect), Resources(n_jobs))
-    events.voice_doubts()
+    tables = PairFormat(ColumnSpec(user, item, False, False, False), EVENTS, dialect).open(path)
+    events = Events(tables, EventOptions(EVENTS, _id_types(id_type), dialect), ReadContext(n_jobs))
+    events.emit_warnings()
     (users, user_ids), (items, item_ids) = events.users, events.items
     return user_ids[users], item_ids[items]
 

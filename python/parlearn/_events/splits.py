@@ -17,15 +17,14 @@ from .. import _core
 from .._arrays.arrow import Mask
 from .._arrays.ids import Codes
 from .._arrays.occurrences import Rows, as_ticks
-from .._ranks.group import Gather, Group, alone
+from .._ranks.group import Allgather, Group, allgather_local
 from .._support.messages import Hint, Message, Option, show
 from .._support.parameters import Seed, draw_seed
+from .._tables.times import as_epoch_date, epoch_unit
 from .store import EventStore
 
 _Events = TypeVar("_Events", bound=EventStore)
 Time = str | float | datetime.date | np.datetime64
-
-_EPOCH_SECONDS = 6e8, 3e9  # 1989 to 2065
 
 
 def split(
@@ -33,7 +32,7 @@ def split(
 ) -> tuple[_Events, _Events]:
     """Do what `Interactions.split` says."""
     group = data._group
-    with group.together("split") if group else contextlib.nullcontext():
+    with group.collective_scope("split") if group else contextlib.nullcontext():
         if by not in ("random", "user", "time", "last"):
             raise ValueError(f"by must be 'random', 'user', 'time' or 'last', not {by!r}.")
         if at is not None and by != "time":
@@ -56,7 +55,7 @@ def split(
 
 def split_by_hash(data: _Events, test_size: float, random_state: Seed) -> tuple[_Events, _Events]:
     """Split at random, with one result in a single process and on any number of ranks."""
-    with data._group.together("split") if data._group else contextlib.nullcontext():
+    with data._group.collective_scope("split") if data._group else contextlib.nullcontext():
         in_test = mark_latest(data._events, _hash_pairs(data, random_state), test_size, data._group)
         return _checked_sides(data, in_test, _asked(test_size, "random"))
 
@@ -74,17 +73,17 @@ def split_events(data: _Events, in_test: Mask) -> tuple[_Events, _Events]:
 
 
 def _split_by_time(data: _Events, test_size: float, at: Time | None) -> tuple[_Events, _Events]:
-    times, gather = data._times, data._gather
+    times, allgather = data._times, data._allgather
     if times is None:
         lacking = "Splitting by time needs times, and these interactions have none."
         instead = (" An order says nothing across users; pass ", Option("by", "last"), ".")
         raise ValueError(Message(lacking, *(instead if data._ordered else ())))
-    first, last = time_range(times, gather)
+    first, last = time_range(times, allgather)
     if at is None:
         in_test = mark_latest(data._occurrences, times, test_size, data._group)
-        cut, asked = time_range(times[in_test], gather)[0], _asked(test_size, "time")
+        cut, asked = time_range(times[in_test], allgather)[0], _asked(test_size, "time")
     else:
-        in_test, cut = mark_from(times, at, gather)
+        in_test, cut = mark_from(times, at, allgather)
         asked = Message(Option("at", str(at), f"at={at!r}"))
         if isinstance(cut, pd.Timestamp):
             first, last = as_epoch_date(first), as_epoch_date(last)
@@ -105,7 +104,7 @@ def _split_by_last(data: _Events) -> tuple[_Events, _Events]:
 
 
 def _require_both_sides(data: EventStore, in_test: Mask, asked: Message, cause: str = "") -> None:
-    n_test, total = np.sum(data._gather([int(np.count_nonzero(in_test)), len(in_test)]), axis=0)
+    n_test, total = np.sum(data._allgather([int(np.count_nonzero(in_test)), len(in_test)]), axis=0)
     if n_test in (0, total):
         raise ValueError(
             Message(f"Splitting {total:,} events with ", asked, f" leaves one side empty.{cause}")
@@ -118,7 +117,7 @@ def _asked(test_size: float, by: str) -> Message:
 
 def _hash_pairs(data: EventStore, random_state: Seed) -> NDArray[np.int64]:
     """Put pairs in a random order that follows from their ids, so it does not matter which rank has them."""
-    seed, hash_array = data._gather(draw_seed(random_state))[0], pd.util.hash_array
+    seed, hash_array = data._allgather(draw_seed(random_state))[0], pd.util.hash_array
     users, items = hash_array(hash_array(data._user_ids) + np.uint64(seed)), hash_array(data._item_ids)
     return hash_array(users[data._users] + items[data._items]).view(np.int64)
 
@@ -150,7 +149,7 @@ def mark_of_each_user(
 
 def mark_latest(rows: Rows, times: NDArray[Any], test_size: float, group: Group | None) -> Mask:
     """Mark the latest rows of all ranks, up to the cut between two times that is nearest to ``test_size``."""
-    total = sum((group.gather if group else alone)(len(times)))
+    total = sum((group.allgather if group else allgather_local)(len(times)))
     wanted = int(_test_count(test_size, total))
     if wanted >= total:
         return np.ones(len(times), bool)
@@ -162,7 +161,7 @@ def mark_last_of_users(rows: Rows, times: NDArray[Any] | None) -> Mask:
     return _core.mark_last_of_users(rows.to_core(times, ordered=True)).view(bool)
 
 
-def mark_from(times: NDArray[Any], at: Time, gather: Gather) -> tuple[Mask, Any]:
+def mark_from(times: NDArray[Any], at: Time, allgather: Allgather) -> tuple[Mask, Any]:
     """Mark the rows at ``at`` or later, and give it as a number or a ``Timestamp`` in UTC."""
     ticks, per_second = as_ticks(times)
     are_dates = times.dtype.kind == "M"
@@ -170,8 +169,8 @@ def mark_from(times: NDArray[Any], at: Time, gather: Gather) -> tuple[Mask, Any]
     if cut is None:
         cut = _as_date(at, are_dates)
         if not are_dates:
-            start, end = time_range(ticks, gather)
-            if (unit := _epoch_unit(start, end)) is None:
+            start, end = time_range(ticks, allgather)
+            if (unit := epoch_unit(start, end)) is None:
                 fault = f"numbers from {start} to {end}, which do not look like times since 1970"
                 cure = Message("set ", Option("at"), f" to such a number, not {show(at)}.")
                 raise ValueError(Message(f"The times are {fault}; ", cure))
@@ -183,17 +182,11 @@ def mark_from(times: NDArray[Any], at: Time, gather: Gather) -> tuple[Mask, Any]
     return ticks >= (float(first) if ticks.dtype.kind == "f" else math.ceil(first)), cut
 
 
-def time_range(times: NDArray[Any], gather: Gather) -> tuple[Any, Any]:
+def time_range(times: NDArray[Any], allgather: Allgather) -> tuple[Any, Any]:
     """Give the earliest and the latest time of all ranks, as numbers or timestamps."""
-    ends = np.concatenate(gather(np.array([times.min(), times.max()]) if len(times) else times))
+    ends = np.concatenate(allgather(np.array([times.min(), times.max()]) if len(times) else times))
     first, last = pd.Series(ends).sort_values().iloc[[0, -1]].tolist() if len(ends) else (0, 0)
     return first, last
-
-
-def as_epoch_date(time: Any) -> Any:
-    """Give a number that looks like a time since 1970 as a ``Timestamp``, and any other time as it is."""
-    per_second = _epoch_unit(time, time) if isinstance(time, int | float) else None
-    return time if per_second is None else pd.Timestamp(round(time * (10**9 // per_second)))
 
 
 def _as_number(at: object) -> float | None:
@@ -215,13 +208,6 @@ def _as_date(at: object, are_dates: bool) -> Any:
     expected = "a date" if are_dates else "a number or a date"
     like = "such as '2024-03-31' or '2024-03-31 18:00'"
     raise ValueError(Message("Set ", Option("at"), f" to {expected} {like}, not {show(at)}."))
-
-
-def _epoch_unit(first: float, last: float) -> int | None:
-    """Find how many of the numbers' units make a second, if they look like times since 1970."""
-    low, high = _EPOCH_SECONDS
-    units = 1, 10**3, 10**6, 10**9
-    return next((unit for unit in units if low * unit <= first and last < high * unit), None)
 
 
 def _test_count(test_size: object, total: Any) -> Any:

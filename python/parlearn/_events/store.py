@@ -14,7 +14,7 @@ from .._arrays.arrow import Mask
 from .._arrays.duplicates import Duplicates, Repeats, merge_repeats, report_repeats
 from .._arrays.ids import Codes, Encoded, Ids, drop_unused
 from .._arrays.occurrences import Rows, ones, time_kind
-from .._ranks.group import Gather, Group, alone
+from .._ranks.group import Allgather, Group, allgather_local
 from .._support.messages import Message, Option
 from .._support.parameters import as_flag, thread_request
 
@@ -62,11 +62,11 @@ class EventStore:
     ) -> _Self:
         """Take over checked arrays. For counts, or if pairs may repeat, `_merge_repeats` must follow."""
         data = cls.__new__(cls)
-        data._adopt(users, items, values, times, are_counts)
+        data._set_state(users, items, values, times, are_counts)
         data._ordered, data._columns = as_flag(ordered, "ordered"), dict(columns)
         return data
 
-    def _adopt(
+    def _set_state(
         self,
         users: Encoded,
         items: Encoded,
@@ -112,8 +112,8 @@ class EventStore:
         return self._ordered or self._times is not None
 
     @property
-    def _gather(self) -> Gather:
-        return self._group.gather if self._group else alone
+    def _allgather(self) -> Allgather:
+        return self._group.allgather if self._group else allgather_local
 
     def _pairs(self) -> tuple[Ids, Ids]:
         return self._user_ids[self._users], self._item_ids[self._items]

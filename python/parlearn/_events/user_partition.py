@@ -17,7 +17,7 @@ from .store import EventStore
 
 def agree_on_id_types(data: EventStore, group: Group) -> None:
     """Make ids text on every rank if they are on one."""
-    kinds = group.gather([len(ids) and ids.dtype == object for ids in (data._user_ids, data._item_ids)])
+    kinds = group.allgather([len(ids) and ids.dtype == object for ids in (data._user_ids, data._item_ids)])
     user, item = (str if is_text else int for is_text in np.any(kinds, axis=0))
     if rows := data._rows:
         users = cast_ids((rows.users, data._user_ids), user, "user")[0]
@@ -29,11 +29,11 @@ def agree_on_id_types(data: EventStore, group: Group) -> None:
 def count_ids(ids: Ids, group: Group) -> int:
     """Count the distinct ids of all ranks, without gathering them."""
     owners = _owners(ids, group)
-    arrived = group.exchange_objects([ids[owners == rank] for rank in range(group.size)])
-    return sum(group.gather(len(pd.unique(np.concatenate(arrived)))))
+    arrived = group.alltoall_objects([ids[owners == rank] for rank in range(group.size)])
+    return sum(group.allgather(len(pd.unique(np.concatenate(arrived)))))
 
 
-def deal_by_user(
+def partition_by_user(
     data: EventStore, duplicates: Duplicates | None, group: Group, n_jobs: int | None = None
 ) -> None:
     """Replace this rank's rows by its part, in which repeats are merged as one process merges them.
@@ -46,7 +46,7 @@ def deal_by_user(
     counts = _send_rows(data, goes_to, group)
 
     repeats = data._find_repeats(duplicates, n_jobs)
-    if n_repeats := sum(group.gather(repeats.n_rows if repeats else 0)):
+    if n_repeats := sum(group.allgather(repeats.n_rows if repeats else 0)):
         found = None
         if repeats:
             row = repeats.first
@@ -54,14 +54,14 @@ def deal_by_user(
             found = sender, row - sum(counts[:sender]), data._pair_at(row)
         # Each sender finds the rows that these were.
         own = []
-        for receiver, repeat in enumerate(group.gather(found)):
+        for receiver, repeat in enumerate(group.allgather(found)):
             if repeat and repeat[0] == group.rank:
                 row = int(np.flatnonzero(goes_to == receiver)[repeat[1]])
                 own.append((group.rank, row, repeat[2]))
-        sender, row, pair = min(repeat for each in group.gather(own) for repeat in each)
+        sender, row, pair = min(repeat for each in group.allgather(own) for repeat in each)
         if sender == group.rank:
             report_repeats(duplicates, data._are_counts, n_repeats, pair, row)
-        group.gather(None)  # a refusal comes first
+        group.allgather(None)  # a refusal comes first
     data._keep_pairs(repeats)
     data._group = group
 
@@ -85,16 +85,16 @@ def _send_rows(data: EventStore, goes_to: NDArray[Any], group: Group) -> list[in
         for run in np.split(codes, np.cumsum(counts)[:-1]):
             run[:], table = drop_unused(run, ids)
             tables.append(table)
-        return merge_ids(*group.exchange(codes, counts), group.exchange_objects(tables))
+        return merge_ids(*group.alltoallv(codes, counts), group.alltoall_objects(tables))
 
     def send_numbers(name: str) -> NDArray[Any]:
-        dtypes = group.gather(getattr(data, name).dtype if len(order) else None)
+        dtypes = group.allgather(getattr(data, name).dtype if len(order) else None)
         dtype = np.result_type(*(dtype for dtype in dtypes if dtype is not None))
-        return group.exchange(pop_sorted(name).astype(dtype, copy=False), counts)[0]
+        return group.alltoallv(pop_sorted(name).astype(dtype, copy=False), counts)[0]
 
     data._users, data._user_ids = send_ids("_users", data._user_ids)
     data._items, data._item_ids = send_ids("_items", data._item_ids)
     data._values = send_numbers("_values") if data._has_values else ones(len(data))
     if data._times is not None:
         data._times = send_numbers("_times")
-    return group.exchange_objects(counts)
+    return group.alltoall_objects(counts)

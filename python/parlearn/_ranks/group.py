@@ -15,27 +15,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._support.messages import Message, Option, held_warnings, message_of, warn
+from .._support.messages import Message, Option, deferred_warnings, message_of, warn
 from .mpi import import_mpi
 
 _T = TypeVar("_T")
-_LEAVING = "the end of the program"
-_MISSED = "the collective call must be the same"  # what the core says when a rank did not get into a call
+_AT_EXIT = "the end of the program"
+_CALL_MISMATCH = (
+    "the collective call must be the same"  # what the core says when a rank did not get into a call
+)
 
 
-class Gather(Protocol):
-    """`Group.gather`, or `alone`: what lets one piece of code judge a column that ranks may share."""
+class Allgather(Protocol):
+    """`Group.allgather`, or `allgather_local`: the same code then serves one process or several ranks."""
 
     def __call__(self, value: _T, /) -> list[_T]: ...
 
 
-def alone(value: _T) -> list[_T]:
-    """Gather from a single process."""
+def allgather_local(value: _T) -> list[_T]:
+    """Stand in for an allgather when there is one process."""
     return [value]
 
 
-class _Card(NamedTuple):
-    """What a rank brings to a meeting."""
+class _RankStatus(NamedTuple):
+    """What each rank contributes to a synchronisation: the call that it is in, and a value or a failure."""
 
     call: str
     value: Any = None
@@ -44,111 +46,119 @@ class _Card(NamedTuple):
 
 
 class Group:
-    """The ranks meet at every step, so that one rank's failure is raised on all and none is left waiting."""
+    """A communicator whose collectives exchange each rank's status, so that a failure is raised on all."""
 
     def __init__(self, core: _core.Group) -> None:
         self._core = core
         self.rank = core.rank
         self.size = core.size
         self._call: str | None = None
-        self._known: BaseException | None = None  # a failure in this call, of which all ranks know
-        self._heard: list[bytes] = []  # the cards of this call's latest meeting
+        self._shared_failure: BaseException | None = None  # a failure in this call, of which all ranks know
+        self._received: list[bytes] = []  # the pickled statuses of this call's latest synchronisation
 
     @contextmanager
-    def together(self, call: str) -> Iterator[None]:
+    def collective_scope(self, call: str) -> Iterator[None]:
         """Run a block on every rank. If it raises on one, it raises on all, with that rank's message."""
         if self._call is not None:
             yield
             return
-        self._call, self._heard = call, []
+        self._call, self._received = call, []
         try:
             yield
-            self._meet(_Card(call, is_last=True))
+            self._synchronize(_RankStatus(call, is_last=True))
         except BaseException as error:
-            if self._known is not None:
-                raise self._known from None  # as it came, whatever was added on the way here
-            if any(card.failure or card.is_last or card.call != call for card in self._cards()):
-                raise  # Ctrl-C during a meeting after which the others left
-            cards = self._show(_Card(call, failure=(_common_type(error), message_of(error))))
+            if self._shared_failure is not None:
+                raise self._shared_failure from None  # as it came, whatever was added on the way here
+            if any(
+                status.failure or status.is_last or status.call != call for status in self._last_statuses()
+            ):
+                raise  # Ctrl-C during a synchronisation after which the others left
+            statuses = self._allgather_status(
+                _RankStatus(call, failure=(_common_type(error), message_of(error)))
+            )
             # The core passes on a Python exception, such as Ctrl-C, as a RuntimeError, and knows nothing of
             # one that came before its call. The rank that failed knows better.
-            for rank, card in enumerate(cards):
+            for rank, status in enumerate(statuses):
                 is_relayed = type(error) is RuntimeError and str(error).startswith(f"rank {rank}: ")
-                if card.failure and _MISSED not in card.failure[1] and (is_relayed or _MISSED in str(error)):
-                    raise card.failure[0](Message(f"rank {rank}: ", card.failure[1])) from None
+                if (
+                    status.failure
+                    and _CALL_MISMATCH not in status.failure[1]
+                    and (is_relayed or _CALL_MISMATCH in str(error))
+                ):
+                    raise status.failure[0](Message(f"rank {rank}: ", status.failure[1])) from None
             raise
         finally:
-            self._call = self._known = None
+            self._call = self._shared_failure = None
 
-    def gather(self, value: _T) -> list[_T]:
-        """Give every rank's small value. Call it within `together`."""
+    def allgather(self, value: _T) -> list[_T]:
+        """Give every rank's small value. Call it within `collective_scope`."""
         assert self._call is not None
-        return [card.value for card in self._meet(_Card(self._call, value))]
+        return [status.value for status in self._synchronize(_RankStatus(self._call, value))]
 
     def require_same(self, values: dict[str, Any]) -> None:
         """Refuse, by its name, an argument that differs between ranks."""
-        everyone = self.gather(values)
+        everyone = self.allgather(values)
         for name in everyone[0]:
             require_equal(name, {rank: theirs.get(name) for rank, theirs in enumerate(everyone)})
 
-    def exchange(self, values: NDArray[Any], counts: Sequence[int]) -> tuple[NDArray[Any], list[int]]:
+    def alltoallv(self, values: NDArray[Any], counts: Sequence[int]) -> tuple[NDArray[Any], list[int]]:
         """Send each rank its count of a vector. Give what arrives, and how much is from each rank."""
         data, sizes = values.view(np.uint8), [count * values.itemsize for count in counts]
         data, sizes = self.enter_core().exchange(data, sizes)
         return data.view(values.dtype), [size // values.itemsize for size in sizes]
 
-    def exchange_objects(self, values: Sequence[_T]) -> list[_T]:
+    def alltoall_objects(self, values: Sequence[_T]) -> list[_T]:
         """Send each rank its own value, and give those that arrive."""
         pickles = [pickle.dumps(value) for value in values]
-        data, sizes = self.exchange(np.frombuffer(b"".join(pickles), np.uint8), list(map(len, pickles)))
+        data, sizes = self.alltoallv(np.frombuffer(b"".join(pickles), np.uint8), list(map(len, pickles)))
         return [pickle.loads(part.data) for part in np.split(data, np.cumsum(sizes)[:-1])]
 
     @contextmanager
-    def warning_once(self) -> Iterator[None]:
-        """Have rank 0 give the warnings of all ranks, each once. Use it within `together`."""
-        with held_warnings() as held:
+    def merging_warnings(self) -> Iterator[None]:
+        """Have rank 0 give the warnings of all ranks, each once. Use it within `collective_scope`."""
+        with deferred_warnings() as held:
             yield
-        messages = dict.fromkeys(message for own in self.gather(held) for message in own)
+        messages = dict.fromkeys(message for own in self.allgather(held) for message in own)
         for message in messages if self.rank == 0 else ():
             warn(message)
 
     def enter_core(self) -> _core.Group:
         """Give the argument for one collective call of ``_core``, once all ranks are known to make it."""
-        self.gather(None)
+        self.allgather(None)
         return self._core
 
-    def leave(self) -> None:
-        """Answer the others' calls with a refusal, until all are leaving too."""
-        while any(card.call != _LEAVING for card in self._show(_Card(_LEAVING))):
+    def finalize(self) -> None:
+        """At exit, fail the other ranks' collective calls until they are exiting too."""
+        while any(status.call != _AT_EXIT for status in self._allgather_status(_RankStatus(_AT_EXIT))):
             pass
 
-    def _meet(self, own: _Card) -> list[_Card]:
-        """Give every rank's card, or raise what one of them shows."""
-        cards = self._show(own)
-        for rank, card in enumerate(cards):
-            if card.failure:
-                self._known = card.failure[0](Message(f"rank {rank}: ", card.failure[1]))
-                raise self._known
-        for rank, card in enumerate(cards):
-            if card.call != own.call:
-                self._known = RuntimeError(
-                    f"Every rank must call {own.call}, but rank {rank} is at {card.call}."
+    def _synchronize(self, own: _RankStatus) -> list[_RankStatus]:
+        """Allgather the statuses. Raise if a rank has failed, or is in another call."""
+        statuses = self._allgather_status(own)
+        for rank, status in enumerate(statuses):
+            if status.failure:
+                self._shared_failure = status.failure[0](Message(f"rank {rank}: ", status.failure[1]))
+                raise self._shared_failure
+        for rank, status in enumerate(statuses):
+            if status.call != own.call:
+                self._shared_failure = RuntimeError(
+                    f"Every rank must call {own.call}, but rank {rank} is at {status.call}."
                 )
-                raise self._known
-        if any(card.is_last != own.is_last for card in cards):
-            self._known = RuntimeError(
+                raise self._shared_failure
+        if any(status.is_last != own.is_last for status in statuses):
+            self._shared_failure = RuntimeError(
                 f"The ranks are out of step in {own.call}: give all the same arguments."
             )
-            raise self._known
-        return cards
+            raise self._shared_failure
+        return statuses
 
-    def _show(self, card: _Card) -> list[_Card]:
-        self._heard = []
-        self._core.gather(pickle.dumps(card), self._heard)
-        return self._cards()
+    def _allgather_status(self, status: _RankStatus) -> list[_RankStatus]:
+        self._received = []
+        self._core.gather(pickle.dumps(status), self._received)
+        return self._last_statuses()
 
-    def _cards(self) -> list[_Card]:
-        return [pickle.loads(card) for card in self._heard]
+    def _last_statuses(self) -> list[_RankStatus]:
+        return [pickle.loads(status) for status in self._received]
 
 
 def require_equal(what: str, by_rank: dict[int, Any]) -> None:
@@ -186,13 +196,13 @@ def _attribute_key() -> Any:
     process = os.getpid()
 
     @atexit.register
-    def leave_all() -> None:
+    def finalize_all() -> None:
         # After an uncaught exception, `-m mpi4py` aborts the job, but only once this has returned. Leaving
         # would wait for ever on a rank that is blocked in another communicator.
         will_abort = "mpi4py.run" in sys.modules and hasattr(sys, "last_value")
         if os.getpid() == process and not mpi.Is_finalized() and not will_abort:
             for group in _groups:
-                group.leave()
+                group.finalize()
 
     return mpi.Comm.Create_keyval(delete_fn=lambda _comm, _key, group: _groups.remove(group))
 

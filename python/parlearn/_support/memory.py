@@ -20,6 +20,6 @@ def require_result(shape: tuple[int, int], dtype: Any = np.float64) -> None:
     require_memory(math.prod(shape) * np.dtype(dtype).itemsize, f"a result of {shape[0]} x {shape[1]}")
 
 
-def require_numbering(count: int, what: str) -> None:
-    """The same for an id and an offset of every row or column that a sparse shape declares, used or not."""
+def require_index_memory(count: int, what: str) -> None:
+    """Raise ``MemoryLimitError`` unless an id and an offset would fit for each of ``count`` indices."""
     require_memory(16 * count, f"numbering {count} {what}")

@@ -113,7 +113,7 @@ def show_some(values: Sequence[object]) -> str:
 
 
 @contextlib.contextmanager
-def held_warnings() -> Iterator[list[str]]:
+def deferred_warnings() -> Iterator[list[str]]:
     """Collect what this thread gives to `warn`, in place of showing it."""
     messages: list[str] = []
     token = _held.set(messages)
@@ -124,7 +124,7 @@ def held_warnings() -> Iterator[list[str]]:
 
 
 def warn(message: str) -> None:
-    """Warn, blaming the nearest caller outside this library."""
+    """Warn, pointing at the nearest caller outside this library."""
     if (held := _held.get()) is not None:
         held.append(message)
     else:

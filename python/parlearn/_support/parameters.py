@@ -21,7 +21,7 @@ _SEED_MAX = 2**64 - 1
 _T = TypeVar("_T")
 
 Seed = int | np.random.Generator | np.random.RandomState | None
-Open = Literal["auto"] | None  # a parameter that is left to the fit
+Auto = Literal["auto"] | None  # a parameter whose value the fit chooses
 HalfLife = datetime.timedelta | np.timedelta64 | str | float | None
 Converters = dict[str, Callable[[Any, str], Any]]  # by the parameter's name
 
@@ -80,8 +80,8 @@ def as_half_life(value: Any, name: str = "half_life") -> str | float | None:
     return _core.parse_half_life(value)
 
 
-def unless_open(convert: Callable[[Any, str], _T], value: Any, name: str) -> _T | None:
-    """Convert a parameter that may be left open, as ``None`` or ``"auto"``."""
+def unless_auto(convert: Callable[[Any, str], _T], value: Any, name: str) -> _T | None:
+    """Convert a parameter unless it is ``None`` or ``"auto"``, for which the result is ``None``."""
     if value is None or (isinstance(value, str) and value == "auto"):
         return None
     try:

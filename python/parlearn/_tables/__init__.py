@@ -1,1 +1,1 @@
-"""Tables of events: ids, the ``Interactions`` container, and reading and writing files."""
+"""Reading tables from files and data frames, and writing them."""

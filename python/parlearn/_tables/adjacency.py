@@ -29,14 +29,14 @@ class Edges(NamedTuple):
         return f"from {show(self.node_ids.item(source))} to {show(self.node_ids.item(target))}"
 
 
-class Rules(NamedTuple):
+class EdgeRules(NamedTuple):
     """What the caller said about edges that join the same nodes."""
 
     directed: bool
     reciprocal: Reciprocal
     duplicates: Duplicates | None
 
-    def checked(self) -> Rules:
+    def checked(self) -> EdgeRules:
         """Refuse an unknown argument."""
         check_policy(self.duplicates)
         if not isinstance(self.directed, bool | np.bool_):
@@ -63,7 +63,7 @@ def join_ends(sources: Encoded, targets: Encoded, weights: NDArray[Any] | None) 
     return Edges(nodes[source_codes], nodes[len(source_ids) :][target_codes], weights, node_ids)
 
 
-def build_adjacency(edges: Edges, rules: Rules) -> sp.csr_array[Any]:
+def build_adjacency(edges: Edges, rules: EdgeRules) -> sp.csr_array[Any]:
     """Give a float64 matrix with sorted indices and no stored zero."""
     weights = np.ones(len(edges.sources)) if edges.weights is None else edges.weights
     rows = Rows(edges.sources, edges.targets, weights)
@@ -116,11 +116,11 @@ def _report_repeats(edges: Edges, count: int, duplicates: Duplicates | None) -> 
 def _warn_on_opposite_signs(matrix: sp.csr_array[Any], edges: Edges, reciprocal: Reciprocal) -> None:
     if not (matrix.data.real < 0).any():
         return
-    friendly, hostile = (
+    positive, negative = (
         sp.csr_array((sign * matrix.data.real > 0, matrix.indices, matrix.indptr), shape=matrix.shape)
         for sign in (1, -1)
     )
-    sources, targets = hostile.multiply(friendly.T).nonzero()
+    sources, targets = negative.multiply(positive.T).nonzero()
     if len(sources):
         warn(
             f"{len(sources):,} {'edge is' if len(sources) == 1 else 'edges are'} negative one way and "

@@ -11,9 +11,9 @@ from .._ranks.group import Group
 from .._support.messages import LineError
 from .records import WHITESPACE, Syntax
 from .sources import MAX_ROW_BYTES, Source
-from .tables import Block, Blocks, Place, Table
+from .table import Block, Blocks, Place, Table
 
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 21  # large enough to amortise the Python calls for a block; not tuned
 _QUOTE = ord('"')
 
 
@@ -49,7 +49,7 @@ class LineTable(Table):
                 partial(self._locate, block.offset, len(block.data)),
                 block.n_stored,
             )
-            for block in own_blocks(self.source, self._syntax, start, group, self.width)
+            for block in local_blocks(self.source, self._syntax, start, group, self.width)
         )
 
     def line_of(self, offset: int, line: int) -> int:
@@ -62,7 +62,7 @@ class LineTable(Table):
         return Place(self.source.name, "line", self.line_of(offset, lines[row]))
 
 
-def own_blocks(
+def local_blocks(
     source: Source, syntax: Syntax, start: int, group: Group | None, width: int = 1
 ) -> Generator[TextBlock, None, None]:
     """Give the rows from byte ``start`` on, or this rank's consecutive share. It is collective, once."""
@@ -76,7 +76,7 @@ def own_blocks(
     blocks, n_passed, n_stored = _read_blocks(source, syntax, start, size), 0, 0
     while n_stored * group.size < source.size * group.rank and (block := next(blocks, None)):
         n_passed, n_stored = n_passed + 1, n_stored + block.n_stored
-    firsts = group.gather(n_passed)
+    firsts = group.allgather(n_passed)
     if firsts != sorted(firsts):
         raise ValueError("The ranks unpack it differently; give all the same Python, or a plain UTF-8 file.")
     count = firsts[group.rank + 1] - n_passed if group.rank + 1 < group.size else None

@@ -12,7 +12,7 @@ import pandas as pd
 from .._arrays.ids import Codes, Ids, OneIdType, as_id_type
 from .._support.messages import show, warn
 from .cell_types import CellColumn, as_pandas
-from .columns import Column, plainly
+from .columns import Column, without_column
 from .folders import Part, PartitionedTable, list_parts
 from .formats import is_json
 from .id_column import IdColumn
@@ -20,12 +20,12 @@ from .json_table import JsonTable
 from .layout import detect_layout, first_full
 from .parquet_table import ParquetTable, is_parquet
 from .records import Record
-from .scan import Resources, Scan, Selection
-from .sources import Dialect, Quoting, Source, naming_file
+from .scan import ReadContext, Scan, Selection
+from .sources import Dialect, Quoting, Source, errors_in_file
+from .table import Table
 from .table_header import TableHeader
-from .tables import Table
 from .text_table import TextTable
-from .vocabulary import EVENTS, simplify
+from .vocabulary import EVENTS, normalize_name
 
 _ITEM_NAMES = EVENTS.usual_names["item"]
 # A bare "id" yields to "item_id" and "product_id", but not to "sku" or "item".
@@ -80,24 +80,24 @@ def read_catalog(
     for table in tables[1:]:
         if (table.names, table.width) != (first.names, first.width):
             raise ValueError(f"The files of {path} must hold the same columns, in the same order.")
-    ids = IdColumn("item", as_id_type(id_type), plainly)
+    ids = IdColumn("item", as_id_type(id_type), without_column)
     ids.is_stored_as_text = first.stores_text(position)
     cells = {at: CellColumn(first.stores_text(at)) for at in range(first.width) if at != position}
     columns: dict[int, Column] = {position: ids, **cells}
-    scan = Scan([Selection(table, columns) for table in tables], Resources(n_jobs))
-    lacks_id = ids.collect(scan.n_threads, scan.gather)
+    scan = Scan([Selection(table, columns) for table in tables], ReadContext(n_jobs))
+    lacks_id = ids.collect(scan.n_threads, scan.allgather)
     kept = np.arange(scan.n_rows) if lacks_id is None else np.flatnonzero(~lacks_id)
     if not len(kept):
         raise ValueError(f"{path}: The file has no rows with an item id.")
     if lacks_id is not None:
         where = scan.where(int(lacks_id.argmax()))
         warn(f"Skipped {where} ({lacks_id.sum():,} such in all), which has no item id.")
-    with scan.blaming(lambda row: int(kept[row])):
+    with scan.locating_errors(lambda row: int(kept[row])):
         codes, distinct = ids.typed(
-            None if lacks_id is None else ~lacks_id, scan.gather, lambda row: scan.where(int(kept[row]))
+            None if lacks_id is None else ~lacks_id, scan.allgather, lambda row: scan.where(int(kept[row]))
         )
-        if ids.doubt:
-            warn(ids.doubt)
+        if ids.warning:
+            warn(ids.warning)
         typed = {labels[at]: each.typed(kept, decimal, first.point_is_usual) for at, each in cells.items()}
     rows = last_rows(codes, distinct, list(typed.values()))
     index = pd.Index(distinct[codes[rows]], name=labels[position])
@@ -122,7 +122,7 @@ def last_rows(codes: Codes, ids: Ids, columns: list[Any]) -> Any:
 
 def usual_id_column(names: Sequence[str]) -> int | None:
     """Find the column whose name best suits item ids."""
-    keys = list(map(simplify, names))
+    keys = list(map(normalize_name, names))
     return next((at for tier in _ID_TIERS for at, key in enumerate(keys) if key in tier), None)
 
 
@@ -130,15 +130,15 @@ class _CatalogHeader(TableHeader):
     """A header has a usual name, or words above numbers. Unlike most ids, its first cell has no digit."""
 
     def __init__(self, id_name: object) -> None:
-        self._names = _USUAL_NAMES | ({simplify(id_name)} if isinstance(id_name, str) else set())
+        self._names = _USUAL_NAMES | ({normalize_name(id_name)} if isinstance(id_name, str) else set())
 
     def count_usual_names(self, cells: list[str]) -> int:
-        return len(self._names.intersection(map(simplify, cells)))
+        return len(self._names.intersection(map(normalize_name, cells)))
 
     def find(self, records: list[Record], width: int) -> int | None:
         at = first_full(records, width)
         cells = records[at].fields
-        if any(map(str.isdigit, cells[0])) and simplify(cells[0]) not in self._names:
+        if any(map(str.isdigit, cells[0])) and normalize_name(cells[0]) not in self._names:
             return None
         return at if self.count_usual_names(cells) else super().find(records, width)
 
@@ -146,7 +146,7 @@ class _CatalogHeader(TableHeader):
 def _open(part: Part, dialect: Dialect, id_name: object) -> Table:
     source = Source(part.path, dialect)
     table: Table
-    with naming_file(source.name, dialect.encoding):
+    with errors_in_file(source.name, dialect.encoding):
         if is_parquet(source):
             table = ParquetTable(source)
         elif is_json(source):
@@ -172,7 +172,7 @@ def _labels(table: Table, names: Sequence[str] | None) -> list[str]:
 def _id_position(table: Table, labels: list[str], key: object) -> int:
     if key is None:
         index = table.index if isinstance(table, ParquetTable) else None
-        if index is not None and simplify(labels[index]) != "indexlevel0":
+        if index is not None and normalize_name(labels[index]) != "indexlevel0":
             return index
         return next(at for at in (usual_id_column(labels), index, 0) if at is not None)
     if type(key) is int and 0 <= key < table.width:

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._arrays.arrow import is_text, matches, to_numpy
-from .._ranks.group import alone
-from .columns import MISSING_WORDS, Column, plainly
+from .._ranks.group import allgather_local
+from .columns import MISSING_WORDS, Column, without_column
 from .values import ValueColumn, parse_numbers
 
 _TRUTHS = [({"true", "yes"}, {"false", "no"}), ({"t"}, {"f"}), ({"y"}, {"n"})]
@@ -77,6 +77,8 @@ def _parsed(cells: Any, decimal: str | None, point_is_usual: bool) -> Any:
         return cells.cast(pa.int64())
     if not any(np.isfinite(parse_numbers(distinct, mark)).all() for mark in decimal or ".,"):
         return None
-    numbers = ValueColumn(decimal, point_is_usual, plainly)
+    numbers = ValueColumn(decimal, point_is_usual, without_column)
     numbers.add(0, cells)
-    return pa.array(numbers.finish([0], alone, fill=np.nan), pa.float64(), mask=to_numpy(cells.is_null()))
+    return pa.array(
+        numbers.finish([0], allgather_local, fill=np.nan), pa.float64(), mask=to_numpy(cells.is_null())
+    )

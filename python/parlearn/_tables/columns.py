@@ -12,16 +12,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .._arrays.arrow import Mask, as_plain_array, is_text, to_numpy
-from .._ranks.group import Gather
+from .._ranks.group import Allgather
 from .._support.messages import Message, RowError, show
 
 Explain = Callable[[str, str | None], str]  # words a cell's fault, given any cure that is particular to it
 
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", r"\N")
-_TRIAL_ROWS = 32
+_PROBE_ROWS = 32  # parsed first, so that a wrong format fails cheaply; not tuned
 
 
-def plainly(fault: str, cure: str | None) -> str:
+def without_column(fault: str, cure: str | None) -> str:
     """Word a fault with no mention of its column."""
     return Message(fault, ".", *((" ", cure) if cure else ()))
 
@@ -45,7 +45,7 @@ def join_pieces(pieces: dict[int, NDArray[Any]]) -> NDArray[Any]:
 class Column(ABC):
     """A `RowError` counts rows within the block if `add` raises it, and otherwise within all."""
 
-    def __init__(self, explain: Explain = plainly) -> None:
+    def __init__(self, explain: Explain = without_column) -> None:
         self._explain = explain
 
     @abstractmethod
@@ -53,7 +53,7 @@ class Column(ABC):
         """Take a block's cells. Threads may call it at once."""
 
     def error(self, fault: str, row: int, cure: str | None = None) -> RowError:
-        """Blame a cell."""
+        """Make the error for a cell."""
         return RowError(self._explain(fault, cure), row)
 
 
@@ -79,8 +79,8 @@ class ParsedColumn(Column):
     def __init__(self, explain: Explain) -> None:
         super().__init__(explain)
         self._pieces: dict[str, dict[int, NDArray[Any]]] = {name: {} for name in self._formats}
-        self._misfits: dict[str, list[Cell]] = {name: [] for name in self._formats}
-        self._disputes: list[tuple[Cell, str, str]] = []
+        self._parse_failures: dict[str, list[Cell]] = {name: [] for name in self._formats}
+        self._ambiguities: list[tuple[Cell, str, str]] = []
         self._missing: dict[int, tuple[NDArray[np.intp], Any]] = {}  # rows, and their cells
 
     @abstractmethod
@@ -88,7 +88,7 @@ class ParsedColumn(Column):
         """Give the parsed cells, and which of them are valid."""
 
     @abstractmethod
-    def _misfit(self, cell: Any, format: str) -> tuple[str, str | None]:
+    def _parse_error(self, cell: Any, format: str) -> tuple[str, str | None]:
         """Give the fault and the cure for a cell that does not fit the column's format."""
 
     @abstractmethod
@@ -99,11 +99,11 @@ class ParsedColumn(Column):
         if isinstance(cells, np.ndarray):
             cells = pa.array(sample_of(cells), pa.string())
         parsed: dict[str, NDArray[Any]] = {}
-        for name, misfits in self._misfits.items():
-            if any(misfit.block < block for misfit in misfits):
+        for name, failures in self._parse_failures.items():
+            if any(failure.block < block for failure in failures):
                 continue
-            is_untried = not self._pieces[name] and len(cells) > _TRIAL_ROWS
-            if is_untried and self._parse_block(block, cells[:_TRIAL_ROWS], name) is None:
+            is_untried = not self._pieces[name] and len(cells) > _PROBE_ROWS
+            if is_untried and self._parse_block(block, cells[:_PROBE_ROWS], name) is None:
                 continue
             if (piece := self._parse_block(block, cells, name)) is not None:
                 parsed[name] = piece
@@ -117,7 +117,7 @@ class ParsedColumn(Column):
                 differs &= ~to_numpy(pc.match_substring_regex(cells, self._conventional).fill_null(True))
             if differs.any():
                 row = int(differs.argmax())
-                self._disputes.append((Cell(block, row, cells[row].as_py()), first, second))
+                self._ambiguities.append((Cell(block, row, cells[row].as_py()), first, second))
         for name, piece in parsed.items():
             self._pieces[name][block] = piece
 
@@ -129,27 +129,31 @@ class ParsedColumn(Column):
         rows = np.flatnonzero(~is_valid)
         if not (is_missing := _are_missing(invalid := cells.take(rows))).all():
             at = int(is_missing.argmin())
-            self._misfits[format].append(Cell(block, int(rows[at]), invalid[at].as_py()))
+            self._parse_failures[format].append(Cell(block, int(rows[at]), invalid[at].as_py()))
             return None
         self._missing[block] = rows, invalid
         return np.where(is_valid, parsed, np.zeros(1, parsed.dtype))
 
     def finish(
-        self, starts: Sequence[int], gather: Gather, skipped: Mask | None = None, fill: float | None = None
+        self,
+        starts: Sequence[int],
+        allgather: Allgather,
+        skipped: Mask | None = None,
+        fill: float | None = None,
     ) -> NDArray[Any]:
         """Give every row's entry. Without ``fill``, only a ``skipped`` row may have none.
 
         ``starts`` holds each block's first row.
         """
-        firsts = gather({name: min(cells)[:2] for name, cells in self._misfits.items() if cells})
+        firsts = allgather({name: min(cells)[:2] for name, cells in self._parse_failures.items() if cells})
 
-        def first_misfit(name: str) -> tuple[int, ...]:
+        def first_failure(name: str) -> tuple[int, ...]:
             return next(
                 ((rank, *own[name]) for rank, own in enumerate(firsts) if name in own), (len(firsts),)
             )
 
-        chosen = max(self._formats, key=first_misfit)
-        faults = [(starts[block] + row, cell) for block, row, cell in self._misfits[chosen]]
+        chosen = max(self._formats, key=first_failure)
+        faults = [(starts[block] + row, cell) for block, row, cell in self._parse_failures[chosen]]
         missing = {starts[block]: gap for block, gap in self._missing.items()}
         for start, (rows, cells) in missing.items() if fill is None else ():
             needed = np.arange(len(rows)) if skipped is None else np.flatnonzero(~skipped[start + rows])
@@ -157,11 +161,13 @@ class ParsedColumn(Column):
         if faults:
             row, cell = min(faults, key=lambda fault: fault[0])
             is_empty = cell is None or cell == ""
-            fault, cure = (f"the {self.noun} is missing", None) if is_empty else self._misfit(cell, chosen)
+            fault, cure = (
+                (f"the {self.noun} is missing", None) if is_empty else self._parse_error(cell, chosen)
+            )
             raise self.error(fault, row, cure)
-        gather(None)  # a fault on another rank comes before an ambiguity
-        for (block, row, cell), first, second in sorted(self._disputes):
-            if first == chosen and first_misfit(second) == first_misfit(chosen):
+        allgather(None)  # a fault on another rank comes before an ambiguity
+        for (block, row, cell), first, second in sorted(self._ambiguities):
+            if first == chosen and first_failure(second) == first_failure(chosen):
                 fault, cure = self._ambiguity(cell, first, second)
                 raise self.error(fault, starts[block] + row, cure)
         pieces, self._pieces = self._pieces[chosen], {}

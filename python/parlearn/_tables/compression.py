@@ -14,7 +14,7 @@ from typing import IO, Any, Literal
 import pyarrow as pa
 
 # What is raised on a truncated or corrupt file; bz2, gzip and zstd use OSError.
-DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+DECOMPRESSION_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")  # read, but not written
@@ -22,8 +22,8 @@ UNSUPPORTED_SUFFIXES = (
     *(".lz4", ".7z", ".rar", ".tar", ".tgz"),
     *(".xls", ".xlsx", ".ods", ".npy", ".npz", ".gml", ".graphml", ".gexf"),
 )
-_PACKED_BYTES = 1 << 16
-_STARTS = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"(\xb5/\xfd", b"PK\3\4")  # as COMPRESSED_SUFFIXES
+_COMPRESSED_CHUNK_BYTES = 1 << 16
+_MAGIC_NUMBERS = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"(\xb5/\xfd", b"PK\3\4")  # as COMPRESSED_SUFFIXES
 
 
 def content_suffix(path: Path) -> str:
@@ -38,9 +38,9 @@ def check_suffix(path: Path, mode: Literal["r", "w"] = "w") -> None:
         raise ValueError(f"{inner} files are not supported; use CSV (plain, {forms}) or Parquet.")
 
 
-def refuse_packed(head: bytes) -> None:
+def refuse_compressed(head: bytes) -> None:
     """Refuse compressed bytes where the name promised text."""
-    for start, suffix in zip(_STARTS, COMPRESSED_SUFFIXES, strict=True):
+    for start, suffix in zip(_MAGIC_NUMBERS, COMPRESSED_SUFFIXES, strict=True):
         if head.startswith(start):
             raise ValueError(f"The data is compressed; unpack it, or end the file's name in {suffix}.")
 
@@ -91,12 +91,12 @@ class _ConcatenatedStreams(io.RawIOBase):
             packed = b""
             if self._stream.eof:
                 packed = self._stream.unused_data.lstrip(b"\0")  # padding
-                while not packed and (more := self._file.read(_PACKED_BYTES)):
+                while not packed and (more := self._file.read(_COMPRESSED_CHUNK_BYTES)):
                     packed = more.lstrip(b"\0")
                 if not packed:
                     return 0
                 self._stream = self._start()
-            elif self._stream.needs_input and not (packed := self._file.read(_PACKED_BYTES)):
+            elif self._stream.needs_input and not (packed := self._file.read(_COMPRESSED_CHUNK_BYTES)):
                 raise EOFError("it ends inside a stream")
             data = self._stream.decompress(packed, len(buffer))
         buffer[: len(data)] = data

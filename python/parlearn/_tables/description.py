@@ -53,6 +53,6 @@ def describe(events: Events, first: PairTable, duplicates: str | None) -> Iterat
         return
     if adds_up := events.are_counts and duplicates in (None, "sum"):
         yield "The values are counts, so those of a user and an item add up."
-    if count := sum(events.scan.gather(np.count_nonzero(events.values < 0))):
+    if count := sum(events.scan.allgather(np.count_nonzero(events.values < 0))):
         meaning = _NEGATIVE_COUNTS if adds_up else _NEGATIVE_RATINGS
         yield f"{count:,} {'value is' if count == 1 else 'values are'} below 0. {meaning}"

@@ -1,4 +1,4 @@
-"""Edges from each kind of file, and the doubts that a list of them may raise."""
+"""Edges from each kind of file, with warnings for a file that may have been misread."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from .._arrays.arrow import matches
 from .._arrays.ids import MAX_IDS, cast_ids
-from .._support.memory import require_numbering
+from .._support.memory import require_index_memory
 from .._support.messages import Message, Option, capitalized, either, warn
 from .adjacency import Edges, join_ends
 from .events import EventOptions, Events
@@ -19,10 +19,10 @@ from .formats import PairFormat, PairTables
 from .matrix_market import MatrixTable
 from .metis import read_metis
 from .parquet_table import is_parquet
-from .roles import Wanted
-from .scan import Resources
-from .sources import Dialect, Source, naming_file
-from .tables import Table
+from .roles import ColumnSpec
+from .scan import ReadContext
+from .sources import Dialect, Source, errors_in_file
+from .table import Table
 from .text_table import TextTable
 from .values import is_number
 from .vocabulary import EDGES
@@ -30,7 +30,11 @@ from .vocabulary import EDGES
 
 @contextmanager
 def listed_edges(
-    path: str | os.PathLike[str], wanted: Wanted, id_type: type | None, dialect: Dialect, resources: Resources
+    path: str | os.PathLike[str],
+    wanted: ColumnSpec,
+    id_type: type | None,
+    dialect: Dialect,
+    resources: ReadContext,
 ) -> Iterator[tuple[Edges, bool]]:
     """Give the edges, and whether the format itself put each in both directions.
 
@@ -38,7 +42,7 @@ def listed_edges(
     """
     format = PairFormat(wanted, EDGES, dialect)
     source = None if Path(path).expanduser().is_dir() else Source(path, dialect)
-    with naming_file(path, dialect.encoding):
+    with errors_in_file(path, dialect.encoding):
         if source and not is_parquet(source):
             _refuse_bipartite(source)
             if wanted.user is None and wanted.item is None and (edges := read_metis(source)):
@@ -57,8 +61,8 @@ def listed_edges(
             ends = cast_ids(ends[0], str, "node"), cast_ids(ends[1], str, "node")
         edges = join_ends(*ends, events.values)
         if isinstance(table, TextTable):
-            _question(edges, events, table, id_type, dialect.header)
-        with events.blaming():
+            _warn_if_misread(edges, events, table, id_type, dialect.header)
+        with events.locating_errors():
             yield edges, False
 
 
@@ -76,34 +80,34 @@ def _cast(edges: Edges, id_type: type | None) -> Edges:
 
 
 def _matrix_edges(
-    tables: PairTables, matrix: MatrixTable, id_type: type | None, resources: Resources
+    tables: PairTables, matrix: MatrixTable, id_type: type | None, resources: ReadContext
 ) -> Iterator[tuple[Edges, bool]]:
     n_rows, n_columns = matrix.shape
     if n_rows != n_columns or n_rows > MAX_IDS:
         raise ValueError(
             f"The matrix is {n_rows:,} x {n_columns:,}, but a graph's is square, of up to {MAX_IDS:,} rows."
         )
-    require_numbering(n_rows, "nodes")
+    require_index_memory(n_rows, "nodes")
     events = Events(tables, EventOptions(EDGES, dialect=matrix.source.dialect), resources)
     rows, columns = (ids.astype(np.int32)[codes] for codes, ids in (events.users, events.items))
-    with events.blaming():
+    with events.locating_errors():
         yield (
             _cast(Edges(rows, columns, events.values, np.arange(n_rows, dtype=np.int64)), id_type),
             matrix.mirror_sign == 1,
         )
 
 
-def _question(
+def _warn_if_misread(
     edges: Edges, events: Events, table: Table, id_type: type | None, has_header: bool | None
 ) -> None:
     if len(edges.sources) > 2 and table.names is None and has_header is None:
-        _question_first_row(edges, table.header_line)
+        _warn_if_first_row_is_header(edges, table.header_line)
     if id_type is None and edges.node_ids.dtype == object:
-        for doubt in [*_doubts_about_text(edges, events), *events.doubts][:1]:
-            warn(doubt)
+        for warning in [*_text_id_warnings(edges, events), *events.pending_warnings][:1]:
+            warn(warning)
 
 
-def _question_first_row(edges: Edges, line: int | None) -> None:
+def _warn_if_first_row_is_header(edges: Edges, line: int | None) -> None:
     """Warn if the first edge may be a header of unusual names, or the numbers of nodes and edges."""
     sources, targets, _, ids = edges
     ends = [sources[0], targets[0]]
@@ -113,18 +117,18 @@ def _question_first_row(edges: Edges, line: int | None) -> None:
         is_doubtful = is_doubtful and not (
             np.isin(sources[1:], ends).any() or np.isin(targets[1:], ends).any()
         )
-        doubt = "its ids occur nowhere else"
+        warning = "its ids occur nowhere else"
     else:
         is_doubtful = (
             second == len(sources) - 1 and 0 <= first - ids[max(sources[1:].max(), targets[1:].max())] <= 1
         )
-        doubt = "these are also the numbers of nodes and edges"
+        warning = "these are also the numbers of nodes and edges"
     if is_doubtful:
-        found = f"Line {line} was read as the edge {edges.ends(*ends)}, but {doubt}."
+        found = f"Line {line} was read as the edge {edges.ends(*ends)}, but {warning}."
         warn(Message(found, " If it is no edge", either("header", True, "it is one", False)))
 
 
-def _doubts_about_text(edges: Edges, events: Events) -> Iterator[str]:
+def _text_id_warnings(edges: Edges, events: Events) -> Iterator[str]:
     """Tell if the ids seem to be measurements, integers spelled in two ways, or the words of a comment."""
     ids, texts = edges.node_ids, pa.array(edges.node_ids, pa.large_string())
     odd = np.flatnonzero(~matches(texts, "-?[0-9]+"))

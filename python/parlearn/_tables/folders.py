@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._ranks.group import Group
-from .tables import Block, Blocks, Table
+from .table import Block, Blocks, Table
 
 _HIDDEN_STARTS = (".", "_", "~$")  # as in .DS_Store, Spark's _SUCCESS and Excel's locks
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
@@ -61,7 +61,7 @@ def list_parts(folder: Path, keys: dict[str, str] | None = None) -> list[Part]:
     return parts
 
 
-def own_parts(parts: list[Part], group: Group) -> list[Part]:
+def local_parts(parts: list[Part], group: Group) -> list[Part]:
     """Give each file to the rank whose share of the bytes holds its middle. That keeps the rows' order."""
     sizes = np.array([part.path.stat().st_size + 1 for part in parts])
     owners = (np.cumsum(sizes) - sizes / 2) * group.size // sizes.sum()
@@ -86,8 +86,8 @@ class PartitionedTable(Table):
     def stores_text(self, position: int) -> bool:
         return position < self._table.width and self._table.stores_text(position)
 
-    def doubts(self) -> list[tuple[str, int, int]]:
-        return self._table.doubts()
+    def skipped_lines(self) -> list[tuple[str, int, int]]:
+        return self._table.skipped_lines()
 
     def blocks(self, positions: Sequence[int], group: Group | None) -> Blocks:
         stored = [at for at in positions if at < self._table.width] or [0]

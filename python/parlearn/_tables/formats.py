@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._ranks.group import Group
-from .._support.messages import EmptyFileError, Message, held_warnings, warn
+from .._support.messages import EmptyFileError, Message, deferred_warnings, warn
 from .compression import JSON_SUFFIXES, content_suffix
-from .folders import Part, PartitionedTable, list_parts, own_parts
+from .folders import Part, PartitionedTable, list_parts, local_parts
 from .json_table import JsonTable
 from .layout import detect_layout
 from .matrix_market import MatrixTable, is_matrix_market
 from .pair_header import PairHeader
 from .parquet_table import ParquetTable, is_parquet
-from .roles import Roles, Wanted, choose_roles
-from .sources import Dialect, Source, naming_file
-from .tables import Table
+from .roles import ColumnSpec, Roles, choose_roles
+from .sources import Dialect, Source, errors_in_file
+from .table import Table
 from .text_table import TextTable
-from .vocabulary import Vocabulary, simplify
+from .vocabulary import Vocabulary, normalize_name
 
 _MAX_WARNINGS = 5
 _JSON_START = re.compile(r"""\s*(?:\[\s*)?\{\s*(?:"[^"]*"|'[^']*')\s*:""")
@@ -54,7 +54,7 @@ def is_json(source: Source) -> bool:
 class PairFormat(NamedTuple):
     """What the caller said about files of pairs."""
 
-    wanted: Wanted
+    wanted: ColumnSpec
     vocabulary: Vocabulary
     dialect: Dialect
     kinds: Sequence[str] = ()
@@ -72,21 +72,25 @@ class PairFormat(NamedTuple):
                 Source(parts[0].path if parts else path, self.dialect), parts[0].keys if parts else {}
             )
             return PairTables(only, [only])
-        with held_warnings():
+        with deferred_warnings():
             first = next(filter(None, map(self._open_part, parts)), None)
         if first is None:
             raise ValueError(f"The files in {local} have no rows of data.")
-        tables, doubts = [], []
-        for part in own_parts(parts, group) if group else parts:
-            with held_warnings() as held:
+        tables, pending_warnings = [], []
+        for part in local_parts(parts, group) if group else parts:
+            with deferred_warnings() as held:
                 tables.append(self._open_part(part, first))
-            doubts += [(message, part.path) for message in held]
-        _warn_once_each([doubt for own in group.gather(doubts) for doubt in own] if group else doubts)
+            pending_warnings += [(message, part.path) for message in held]
+        _warn_once_each(
+            [warning for own in group.allgather(pending_warnings) for warning in own]
+            if group
+            else pending_warnings
+        )
         return PairTables(first, list(filter(None, tables)), is_shared=False)
 
     def open_source(self, source: Source, keys: dict[str, str], first: PairTable | None = None) -> PairTable:
         """Open one file. Where it has the names of the ``first`` file's columns, they keep their roles."""
-        with naming_file(source.name, self.dialect.encoding):
+        with errors_in_file(source.name, self.dialect.encoding):
             table: Table
             if is_parquet(source):
                 table = ParquetTable(source)
@@ -108,7 +112,9 @@ class PairFormat(NamedTuple):
         table = MatrixTable(source)
         user, item = (at if key is None else key for at, key in enumerate(self.wanted[:2]))
         value = 2 if table.width == 3 and self.wanted.value is None else self.wanted.value
-        return PairTable(table, choose_roles(table, Wanted(user, item, value, False, False), self.vocabulary))
+        return PairTable(
+            table, choose_roles(table, ColumnSpec(user, item, value, False, False), self.vocabulary)
+        )
 
     def _open_part(self, part: Part, first: PairTable | None = None) -> PairTable | None:
         """Give None for a file without rows."""
@@ -129,7 +135,9 @@ class PairFormat(NamedTuple):
                 is_alike = names[0] == names[1]
             elif isinstance(names[0], str) and isinstance(names[1], str):
                 are_usual = all(role in self.vocabulary.named_roles([str(name)]) for name in names)
-                is_alike = simplify(names[0]) == simplify(names[1]) or (are_usual and role != "value")
+                is_alike = normalize_name(names[0]) == normalize_name(names[1]) or (
+                    are_usual and role != "value"
+                )
             elif first.roles.positions[role] != other.roles.positions[role]:
                 bare, named = paths if other.table.names else paths[::-1]
                 raise ValueError(
@@ -154,7 +162,7 @@ def _fingerprint(path: Path) -> tuple[int, int]:
 
 
 def _require_same_data(fingerprint: object, group: Group) -> None:
-    first, *others = group.gather(fingerprint)
+    first, *others = group.allgather(fingerprint)
     for rank in (rank for rank, other in enumerate(others, 1) if other != first):
         raise ValueError(
             f"Ranks 0 and {rank} see different data. With comm, all must name the same file or folder; "
@@ -162,9 +170,9 @@ def _require_same_data(fingerprint: object, group: Group) -> None:
         )
 
 
-def _warn_once_each(doubts: list[tuple[str, Path]]) -> None:
+def _warn_once_each(pending_warnings: list[tuple[str, Path]]) -> None:
     paths_of: dict[str, list[Path]] = {}
-    for message, path in doubts:
+    for message, path in pending_warnings:
         paths_of.setdefault(message, []).append(path)
     for message, (path, *others) in list(paths_of.items())[:_MAX_WARNINGS]:
         warn(Message(f"{path}{f' and {len(others):,} more' if others else ''}: ", message))

@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from .._ranks.group import Gather
+from .._ranks.group import Allgather
 
 _FORMULA_STARTS = "-=+@\t\r"
 
@@ -19,10 +19,10 @@ def guard(text: str) -> str:
     return "'" + text if _needs_guard(text) else text
 
 
-def unguard(texts: Any, gather: Gather) -> Any:
+def unguard(texts: Any, allgather: Allgather) -> Any:
     """Undo `guard` in an Arrow array, unless a bare formula shows that the column was never guarded."""
-    if not any(gather(pc.any(pc.starts_with(texts, "'")).as_py())):
+    if not any(allgather(pc.any(pc.starts_with(texts, "'")).as_py())):
         return texts
-    if any(gather(pc.any(pc.match_substring_regex(texts, f"^[{_FORMULA_STARTS}]")).as_py())):
+    if any(allgather(pc.any(pc.match_substring_regex(texts, f"^[{_FORMULA_STARTS}]")).as_py())):
         return texts
     return pc.replace_substring_regex(texts, f"^'('*[{_FORMULA_STARTS}])", r"\1")

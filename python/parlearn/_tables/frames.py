@@ -12,10 +12,10 @@ import pyarrow as pa
 from .._arrays.arrow import as_arrow, as_plain_array, is_text
 from .._ranks.group import Group
 from .columns import sample_of
-from .tables import SAMPLE_ROWS, Block, Blocks, Place, Table
+from .table import SAMPLE_ROWS, Block, Blocks, Place, Table
 from .vocabulary import Vocabulary
 
-_BLOCK_ROWS = 1 << 18
+_BLOCK_ROWS = 1 << 18  # large enough to amortise the Python calls for a block; not tuned
 
 
 def is_frame(table: Any) -> bool:

@@ -12,15 +12,20 @@ import pyarrow.compute as pc
 from .. import _core
 from .._arrays.arrow import Mask, as_arrow, buffers_of, is_text, matches, to_numpy
 from .._arrays.ids import Codes, Encoded, as_ids, cast_ids, drop_unused, encode_ids, first_row, sort_ids
-from .._ranks.group import Gather
+from .._ranks.group import Allgather
 from .._support.messages import Hint, Message, Option, RowError, capitalized, show
 from .columns import MISSING_WORDS, Column, Explain, join_pieces
 from .formulas import unguard
 
 _AS_TEXT = Option("id_type", "str")
-_FEW_ROWS = 10_000  # whose ids are sorted sooner than threads start
-_NOBODY = ("null", "none", "nil", "undefined", "unknown", "guest", "anonymous", "-", "?")
-_NO_IDS = (*MISSING_WORDS, *_NOBODY, *map(str.title, _NOBODY), *map(str.upper, _NOBODY))
+_MIN_PARALLEL_ROWS = 10_000  # fewer ids sort faster than threads start; not tuned
+_ANONYMOUS_WORDS = ("null", "none", "nil", "undefined", "unknown", "guest", "anonymous", "-", "?")
+_MISSING_IDS = (
+    *MISSING_WORDS,
+    *_ANONYMOUS_WORDS,
+    *map(str.title, _ANONYMOUS_WORDS),
+    *map(str.upper, _ANONYMOUS_WORDS),
+)
 _ROUNDED = r"\d[.,]\d+E\+\d\d"
 
 
@@ -31,7 +36,7 @@ class IdColumn(Column):
         super().__init__(explain)
         self._what, self._id_type = what, id_type
         self.is_stored_as_text = False  # so that "7" is no integer
-        self.doubt: Message | None = None  # that text ids were meant as such
+        self.warning: Message | None = None  # set if text ids look like damaged integers
         self._dictionary = _core.TextDictionary()
         self._codes: dict[int, Codes] = {}  # of the blocks of text
         self._integers: dict[int, Any] = {}
@@ -45,9 +50,11 @@ class IdColumn(Column):
                 return
         self._add_text(block, cells)
 
-    def collect(self, n_threads: int, gather: Gather) -> Mask | None:
+    def collect(self, n_threads: int, allgather: Allgather) -> Mask | None:
         """Number the ids, and tell which rows have none. Among integers, ``NA`` and its like are none."""
-        has_text, self.is_stored_as_text = np.any(gather((bool(self._codes), self.is_stored_as_text)), axis=0)
+        has_text, self.is_stored_as_text = np.any(
+            allgather((bool(self._codes), self.is_stored_as_text)), axis=0
+        )
         if not has_text:
             chunks = pa.chunked_array([cells for _, cells in sorted(self._integers.items())], pa.int64())
             is_missing = chunks.is_null().to_numpy() if chunks.null_count else None
@@ -58,16 +65,16 @@ class IdColumn(Column):
         while self._integers:
             self._add_text(*self._integers.popitem())
         self.codes = join_pieces(self._codes)
-        n_threads = n_threads if len(self.codes) > _FEW_ROWS else 1
+        n_threads = n_threads if len(self.codes) > _MIN_PARALLEL_ROWS else 1
         offsets, data = self._dictionary.take_sorted(self.codes, n_threads)
         buffers = pa.py_buffer(offsets), pa.py_buffer(data)
         self._ids = ids = pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
-        is_missing, is_word = np.diff(offsets) == 0, self._find(_NO_IDS)
-        if any(gather(bool(is_word.any()))) and self._id_type is not str:
+        is_missing, is_word = np.diff(offsets) == 0, self._find(_MISSING_IDS)
+        if any(allgather(bool(is_word.any()))) and self._id_type is not str:
             others = matches(ids.filter(~(is_missing | is_word)), r"-?\d+(\.0)?")
-            n_integers, n_others = np.sum(gather((others.sum(), len(others))), axis=0)
+            n_integers, n_others = np.sum(allgather((others.sum(), len(others))), axis=0)
             is_missing |= is_word & (0 < n_integers == n_others)
-        self._has_gaps = any(gather(bool(is_missing.any())))
+        self._has_gaps = any(allgather(bool(is_missing.any())))
         return is_missing[self.codes] if is_missing.any() else None
 
     def rows_with(self, *texts: str) -> Mask | None:
@@ -75,7 +82,7 @@ class IdColumn(Column):
         found = self._find(texts)
         return found[self.codes] if found.any() else None
 
-    def typed(self, kept: Mask | None, gather: Gather, where: Callable[[int], str]) -> Encoded:
+    def typed(self, kept: Mask | None, allgather: Allgather, where: Callable[[int], str]) -> Encoded:
         """Give the ids of the kept rows, as integers or text. ``where`` names one of those rows."""
         codes, ids = self.codes, self._ids
         del self.codes, self._ids
@@ -86,17 +93,17 @@ class IdColumn(Column):
             if pa.types.is_integer(ids.type) or self.is_stored_as_text:
                 return cast_ids((codes, to_numpy(ids)), self._id_type, self._what)
             if self._id_type is int or (self._id_type is None and self._has_gaps):
-                ids = _without_zero_fractions(ids, gather)
+                ids = _without_zero_fractions(ids, allgather)
             integers = None if self._id_type is str else _as_plain_integers(ids)
-            if all(gather(integers is not None)) and integers is not None:
+            if all(allgather(integers is not None)) and integers is not None:
                 return sort_ids(codes, integers)
             if self._id_type is int:
                 return cast_ids((codes, to_numpy(ids)), int, self._what)
         except RowError as error:
             raise self.error(error.cause.rstrip("."), error.row) from None
         if self._id_type is None:
-            self._question_text(codes, ids, gather, where)
-        bare = unguard(ids, gather)
+            self._check_text_ids(codes, ids, allgather, where)
+        bare = unguard(ids, allgather)
         return (codes, to_numpy(ids)) if bare is ids else sort_ids(codes, to_numpy(bare))
 
     def _add_text(self, block: int, cells: Any) -> None:
@@ -125,19 +132,21 @@ class IdColumn(Column):
             return np.zeros(len(self._ids), bool)
         return to_numpy(pc.is_in(self._ids, pa.array(texts, self._ids.type)))
 
-    def _question_text(self, codes: Codes, ids: Any, gather: Gather, where: Callable[[int], str]) -> None:
+    def _check_text_ids(
+        self, codes: Codes, ids: Any, allgather: Allgather, where: Callable[[int], str]
+    ) -> None:
         """Find a sign that the ids were meant as integers."""
         may_be_number = to_numpy(pc.utf8_is_digit(pc.utf8_slice_codeunits(pc.utf8_ltrim(ids, "#-"), 0, 1)))
-        if not any(gather(bool(may_be_number.any()))):
+        if not any(allgather(bool(may_be_number.any()))):
             return
         is_odd = ~matches(ids, "0|-?[1-9][0-9]{0,17}")
-        n_odd, n_ids = np.max(gather((is_odd.sum(), len(ids))), axis=0)
-        doubt = None
+        n_odd, n_ids = np.max(allgather((is_odd.sum(), len(ids))), axis=0)
+        warning = None
         if is_odd.any() and (advice := _advice(ids, is_odd, 50 * n_odd <= n_ids)):
             code = int(np.flatnonzero(is_odd)[matches(ids.filter(is_odd), _ROUNDED).argmax()])
             found = f"{capitalized(where(first_row(codes, code)))} was read as a row with the {self._what} id"
-            doubt = Message(f"{found} {show(ids[code].as_py())}, which makes these ids text. ", advice)
-        self.doubt = next(filter(None, gather(doubt)), None)
+            warning = Message(f"{found} {show(ids[code].as_py())}, which makes these ids text. ", advice)
+        self.warning = next(filter(None, allgather(warning)), None)
 
 
 def _advice(ids: Any, is_odd: Mask, are_few: bool) -> str | None:
@@ -154,11 +163,11 @@ def _advice(ids: Any, is_odd: Mask, are_few: bool) -> str | None:
     return None
 
 
-def _without_zero_fractions(texts: Any, gather: Gather) -> Any:
+def _without_zero_fractions(texts: Any, allgather: Allgather) -> Any:
     """Undo what pandas writes for integers with gaps: 17850.0 for all. Floats are exact to 15 digits."""
     pattern = r"(0|-?[1-9]\d{0,14})\.0"
     are_whole = matches(texts[:1], pattern).all() and matches(texts, pattern).all()
-    return pc.utf8_slice_codeunits(texts, 0, -2) if all(gather(bool(are_whole))) else texts
+    return pc.utf8_slice_codeunits(texts, 0, -2) if all(allgather(bool(are_whole))) else texts
 
 
 def _as_plain_integers(texts: Any) -> Any:

@@ -12,7 +12,7 @@ from .._support.messages import EmptyFileError, LineError, show
 from .blocks import LineTable, TextBlock
 from .records import Syntax
 from .sources import Source, as_text
-from .tables import SAMPLE_ROWS
+from .table import SAMPLE_ROWS
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 

@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 from .._support.messages import EmptyFileError, LineError, Message, either, warn
 from .records import WHITESPACE, MaskedRows, Record, Syntax, split_records
 from .sources import Dialect
-from .tables import SAMPLE_ROWS
+from .table import SAMPLE_ROWS
 from .values import is_number
 
-MAX_TITLE_ROWS = 30
+MAX_TITLE_ROWS = 30  # the most rows that are searched for a header; not tuned
 
 _SAMPLE_CELLS = 20_000  # of wide rows, fewer will do
 _SEPARATORS = ("::", "\t", ";", ",", "|")  # the earlier wins a tie
@@ -74,8 +74,8 @@ def detect_layout(head: str, dialect: Dialect, rule: HeaderRule) -> Layout:
             "Write the item on each row instead.",
             records[0].line,
         )
-    width = _usual_width([record for record in records if not record.hashed] or records)
-    while len(records) > 1 and records[0].hashed and records[0].filled != width:
+    width = _usual_width([record for record in records if not record.is_commented] or records)
+    while len(records) > 1 and records[0].is_commented and records[0].filled != width:
         del records[0]
 
     if dialect.header is None:
@@ -85,9 +85,9 @@ def detect_layout(head: str, dialect: Dialect, rule: HeaderRule) -> Layout:
     if at is None:
         first, is_open = records[0], dialect.header is None
         if is_open and syntax.sep == "," and width > 2 and first.fields == list(map(str, range(width))):
-            doubt = "was read as a row, but it is also the header that pandas gives unnamed columns."
+            warning = "was read as a row, but it is also the header that pandas gives unnamed columns."
             cure = either("header", True, "it is data", False)
-            warn(Message(f"Line {first.line} {doubt} If it is that", cure))
+            warn(Message(f"Line {first.line} {warning} If it is that", cure))
         header = _commented_header(head, syntax, first, width, rule) if is_open else None
         return Layout(syntax, width, header, records, first.line)
     later = {cell for record in records[at + 1 :] for cell in record.fields[:2] if cell}
@@ -131,8 +131,8 @@ def _detect_separator(head: str, syntax: Syntax, rule: HeaderRule) -> str:
     candidates = [sep for sep in _SEPARATORS if sep in head]
     split = {sep: _first_records(head, syntax._replace(sep=sep)) for sep in (*candidates, WHITESPACE)}
 
-    def merit(sep: str) -> tuple[int, bool, bool, int, bool, int]:
-        records = [record for record in split[sep] if not record.hashed] or split[sep]
+    def separator_score(sep: str) -> tuple[int, bool, bool, int, bool, int]:
+        records = [record for record in split[sep] if not record.is_commented] or split[sep]
         if not records:
             return 0, False, False, 0, False, 0
         titles = [record.fields for record in records[:MAX_TITLE_ROWS]]
@@ -158,9 +158,9 @@ def _detect_separator(head: str, syntax: Syntax, rule: HeaderRule) -> str:
             _usual_width(records),
         )
 
-    merits = {sep: merit(sep) for sep in split}
-    best = max(merits, key=merits.__getitem__)
-    n_names, splits, *_ = merits[best]
+    scores = {sep: separator_score(sep) for sep in split}
+    best = max(scores, key=scores.__getitem__)
+    n_names, splits, *_ = scores[best]
     if n_names:
         return best
     if best == ",":

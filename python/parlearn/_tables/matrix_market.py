@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ranks.group import Gather
+from .._ranks.group import Allgather
 from .._support.messages import LineError, RowError
 from .layout import Layout
 from .records import WHITESPACE, Syntax, split_records
@@ -36,7 +36,7 @@ class MatrixTable(TextTable):
             raise LineError(
                 "only real, integer and pattern Matrix Market files in coordinate form are read.", 1
             )
-        records = [record for record in split_records(source.head, syntax) if not record.hashed]
+        records = [record for record in split_records(source.head, syntax) if not record.is_commented]
         if not records or len((size := records[0]).fields) != 3 or not all(map(_SIZE.fullmatch, size.fields)):
             raise LineError("expected the numbers of rows, columns and entries.", size.line if records else 1)
         *self.shape, self._n_entries = map(int, size.fields)
@@ -45,13 +45,13 @@ class MatrixTable(TextTable):
         super().__init__(source, Layout(syntax, width, None, records[1:], size.line + 1), "one entry")
 
     def entries(
-        self, rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any] | None, gather: Gather
+        self, rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any] | None, allgather: Allgather
     ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None, NDArray[np.intp] | None]:
         """Check the entries, and count them from 0 as SciPy does. Each is followed by any that it implies.
 
         The last array gives the listed entry behind each, if some are implied.
         """
-        if (n_listed := sum(gather(len(rows)))) != self._n_entries:
+        if (n_listed := sum(allgather(len(rows)))) != self._n_entries:
             raise ValueError(
                 f"{self.source.name}: The size line promises {self._n_entries:,} entries, but there are "
                 f"{n_listed:,}."

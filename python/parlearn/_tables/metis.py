@@ -23,13 +23,15 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 def read_metis(source: Source) -> Edges | None:
     """Read the edges, between nodes numbered from 1; None if the file is of another kind."""
     records = (
-        record for record in split_records(source.head, Syntax(WHITESPACE, "none", "%")) if not record.hashed
+        record
+        for record in split_records(source.head, Syntax(WHITESPACE, "none", "%"))
+        if not record.is_commented
     )
     first = next(records, None)
     sizes = first and _FIRST_LINE.fullmatch(" ".join(first.fields))
     if not first or not sizes:
         return None
-    is_claimed = content_suffix(source.path) in _SUFFIXES and any(
+    has_metis_suffix = content_suffix(source.path) in _SUFFIXES and any(
         len(record.fields) != len(first.fields) for record in records
     )
     pieces, n_lines = [], 0
@@ -37,12 +39,12 @@ def read_metis(source: Source) -> Edges | None:
         while piece := stream.read(_PIECE_BYTES):
             pieces.append(piece)
             n_lines += piece.strip().count(b"\n") - piece.count(b"%")  # at least these hold neighbours
-            if n_lines > int(sizes[1]) and not is_claimed:
+            if n_lines > int(sizes[1]) and not has_metis_suffix:
                 return None
     try:
         return _parse(as_text(b"".join(pieces)), first.line, sizes)
     except LineError as error:
-        if is_claimed:
+        if has_metis_suffix:
             raise LineError(
                 Message("this seems to be a METIS graph, but ", error.cause), error.line
             ) from None

@@ -5,10 +5,10 @@ import re
 from .._support.messages import LineError, Message, Option, either, show, warn
 from .layout import MAX_TITLE_ROWS, first_full
 from .records import Record
-from .roles import Wanted, wide_form
+from .roles import ColumnSpec, wide_form
 from .times import looks_like_time
 from .values import is_missing, is_number
-from .vocabulary import ID_NAME, Vocabulary, simplify
+from .vocabulary import ID_NAME, Vocabulary, normalize_name
 
 
 class PairHeader:
@@ -16,9 +16,9 @@ class PairHeader:
 
     spaced_decimal_commas = re.compile(r"\s*[^,\s]+ +[^,\s]+ +-?\d+,\d+(?:\s|$)")
 
-    def __init__(self, wanted: Wanted, vocabulary: Vocabulary) -> None:
+    def __init__(self, wanted: ColumnSpec, vocabulary: Vocabulary) -> None:
         self.comments = vocabulary.comments
-        self._asked = {simplify(column) for column in wanted if isinstance(column, str)}
+        self._asked = {normalize_name(column) for column in wanted if isinstance(column, str)}
         self._vocabulary = vocabulary
 
     def count_usual_names(self, cells: list[str]) -> int:
@@ -33,7 +33,9 @@ class PairHeader:
         """Find the header among the first records."""
         n_data_rows = 0
         for at, record in enumerate(records[:MAX_TITLE_ROWS]):
-            has_asked = self._asked and self._asked <= set(map(simplify, record.fields)) and record.filled > 1
+            has_asked = (
+                self._asked and self._asked <= set(map(normalize_name, record.fields)) and record.filled > 1
+            )
             has_usual = self._names_both_ids(record) and not self._joins_nodes(record, records)
             following = records[at + 1].fields if at + 1 < len(records) else []
             is_prose = record.filled > width and self.count_usual_names(following)
@@ -68,7 +70,7 @@ class PairHeader:
         others = [
             other.fields[:2]
             for other in records
-            if simplify(other.fields[0]) != simplify(ends[0]) or other.fields[1:2] != ends[1:]
+            if normalize_name(other.fields[0]) != normalize_name(ends[0]) or other.fields[1:2] != ends[1:]
         ]
         ids = [cell for cells in others for cell in cells]
         are_letters = all(len(cell) == 1 and cell.isalpha() for cell in (*ends, *ids))

@@ -17,7 +17,7 @@ from .._ranks.group import Group
 from .columns import sample_of
 from .compression import PARQUET_SUFFIXES
 from .sources import Source
-from .tables import SAMPLE_ROWS, Block, Blocks, Place, Table
+from .table import SAMPLE_ROWS, Block, Blocks, Place, Table
 
 _MAGIC = b"PAR1"
 
@@ -52,7 +52,7 @@ class ParquetTable(Table):
                 self._range, self.index = numbers, len(self.names)
                 self.names.append(str(index["name"] or "index"))
         self.width = len(self.names)
-        self._spellings = [_spelling_of(as_plain_array(column)) for column in self._head.columns]
+        self._formatters = [_bytes_formatter(as_plain_array(column)) for column in self._head.columns]
 
     def sample(self, position: int) -> list[str]:
         return sample_of(self._column(self._head, position, 0, len(self._head)))
@@ -81,18 +81,18 @@ class ParquetTable(Table):
     def _read(
         self, row_group: int, positions: Sequence[int], skipped: int, start: int, stop: int
     ) -> list[Any]:
-        names = [self.names[at] for at in positions if at < len(self._spellings)]
+        names = [self.names[at] for at in positions if at < len(self._formatters)]
         with self._open() as file:
             rows = file.read_row_group(row_group, names, use_threads=False).slice(skipped, stop - start)
             return [self._column(rows, at, start, stop) for at in positions]
 
     def _column(self, rows: Any, position: int, start: int, stop: int) -> Any:
-        if position == len(self._spellings) and self._range is not None:
+        if position == len(self._formatters) and self._range is not None:
             return pa.array(self._range.start + self._range.step * np.arange(start, stop))
         if rows.schema.names.count(self.names[position]) > 1:
             raise ValueError(f"Several columns are named {self.names[position]!r}; rename them.")
         cells = as_plain_array(rows.column(self.names[position])[: stop - start])
-        if (spell := self._spellings[position]) is None:
+        if (spell := self._formatters[position]) is None:
             return cells.cast(pa.string()) if pa.types.is_binary(cells.type) else cells
         distinct = pc.unique(cells)
         texts = pa.array([cell and spell(cell) for cell in distinct.to_pylist()], pa.string())
@@ -116,7 +116,7 @@ class ParquetTable(Table):
                 ) from None
 
 
-def _spelling_of(cells: Any) -> Any:
+def _bytes_formatter(cells: Any) -> Any:
     """Choose how bytes become text: 16 are a UUID, and others are hexadecimal unless they are UTF-8."""
     if pa.types.is_fixed_size_binary(cells.type):
         return (lambda cell: str(uuid.UUID(bytes=cell))) if cells.type.byte_width == 16 else bytes.hex

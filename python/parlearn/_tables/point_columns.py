@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 from .._arrays.ids import Encoded, Ids
 from .._support.messages import Message, RowError, show, show_some, warn
 from .roles import counts_rows, locate
+from .table import Table
 from .table_header import holds_numbers, is_id_column
-from .tables import Table
 from .values import is_missing
-from .vocabulary import ROW_NUMBER_NAMES, simplify
+from .vocabulary import ROW_NUMBER_NAMES, normalize_name
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 _REMARK_WORDS = ("remark", "note", "comment", "description", "feedback", "review", "message", "memo", "text")
 
 
-class Choice(NamedTuple):
+class ColumnChoice(NamedTuple):
     """What the caller said about the columns, each of which is a name or a position from 0."""
 
     id: str | int | None = None  # False for none
@@ -40,14 +40,14 @@ class Points(NamedTuple):
     id_name: str  # empty if the header gives none
     other_ids: list[str]  # the columns that were left out unasked
     free_text: list[str]  # likewise
-    choice: Choice  # finds the same columns in another table: by name, where the name is clear
+    choice: ColumnChoice  # finds the same columns in another table: by name, where the name is clear
     width: int  # of the whole table
 
 
 class PointColumns:
     """Which column is the id and which are the features, judged from the names and first cells."""
 
-    def __init__(self, table: Table, choice: Choice, index: int | None = None) -> None:
+    def __init__(self, table: Table, choice: ColumnChoice, index: int | None = None) -> None:
         names, width, sample = table.names, table.width, cache(table.sample)
         self.names, self.sample, self.title, self.width = names, sample, table.title, width
 
@@ -69,7 +69,7 @@ class PointColumns:
         remarks = [at for at in free if at not in id_like and self._is_free_text(at)]
         self.is_guess = False  # the id is taken only because it is text in the first column
         if choice.id is None and id_like:
-            self.id = min(id_like, key=self._demerit)
+            self.id = min(id_like, key=self._id_sort_key)
         elif choice.id is None and 0 in free and self._is_text(0):
             cells = sample(0)
             if len(set(cells)) == len(cells) or not (asked or 0 in remarks):
@@ -148,7 +148,7 @@ class PointColumns:
                     f"The id {show(ids.item(row))} repeats in {self.title(self.id)} (repeats in all: "
                     f"{n_repeats:,}). Each row gets a label of its own, in the file's order."
                 )
-            if simplify(str(ids[-1])) in _TOTALS and _sums_up(values[-1], values[:-1]):
+            if normalize_name(str(ids[-1])) in _TOTALS and _is_total_row(values[-1], values[:-1]):
                 warn(f"Skipped the last row, {show(ids[-1])}, which sums up the others.")
                 ids, values = ids[:-1], values[:-1]
         id_name = self.names[self.id] if self.names and self.id is not None else ""
@@ -157,7 +157,7 @@ class PointColumns:
         )
         # In a table with a header, an id with no name is found again as it was this time.
         id_key = None if self.id is None or (self.names and not id_name) else self._key(self.id)
-        choice = Choice(id_key, [self._key(at) for at in self.features])
+        choice = ColumnChoice(id_key, [self._key(at) for at in self.features])
         return Points(
             values, names, self.names is not None, ids, id_name, other_ids, free_text, choice, self.width
         )
@@ -171,7 +171,7 @@ class PointColumns:
         cells = self.sample(position)
         if holds_numbers(cells):
             return False
-        if self.names and simplify(self.names[position]).removesuffix("s").endswith(_REMARK_WORDS):
+        if self.names and normalize_name(self.names[position]).removesuffix("s").endswith(_REMARK_WORDS):
             return True
         known = [cell for cell in cells if not is_missing(cell)]
         n_words = [sum(word[:1].isalpha() for word in cell.split()) for cell in set(known)]
@@ -182,13 +182,13 @@ class PointColumns:
         cells = self.sample(position)
         return not holds_numbers(cells[:5]) and not holds_numbers(cells) and not all(map(is_missing, cells))
 
-    def _demerit(self, position: int) -> tuple[bool, bool]:
+    def _id_sort_key(self, position: int) -> tuple[bool, bool]:
         cells = self.sample(position)
-        is_unnamed = not self.names or simplify(self.names[position]) in ROW_NUMBER_NAMES
+        is_unnamed = not self.names or normalize_name(self.names[position]) in ROW_NUMBER_NAMES
         return len(set(cells)) < len(cells), is_unnamed
 
 
-def _sums_up(row: NDArray[np.float64], others: NDArray[np.float64]) -> bool:
+def _is_total_row(row: NDArray[np.float64], others: NDArray[np.float64]) -> bool:
     """Tell a row of totals from a point of that name: half its cells are a rounded mean, or reach the sum."""
     sums = others.sum(axis=0)
     is_mean = np.isclose(row * len(others), sums, rtol=0.01, atol=0)

@@ -8,18 +8,18 @@ import numpy as np
 import pyarrow as pa
 
 from .._support.messages import RowError, warn
-from .columns import Column, plainly
+from .columns import Column, without_column
 from .formats import is_json
 from .id_column import IdColumn
 from .json_table import JsonTable
 from .matrix_market import is_matrix_market
 from .metis import read_metis
 from .parquet_table import ParquetTable, is_parquet
-from .point_columns import Choice, PointColumns, Points
-from .scan import Resources, Scan, Selection
-from .sources import Dialect, Source, naming_file
+from .point_columns import ColumnChoice, PointColumns, Points
+from .scan import ReadContext, Scan, Selection
+from .sources import Dialect, Source, errors_in_file
+from .table import Place, Table
 from .table_header import table_layout
-from .tables import Place, Table
 from .text_table import TextTable
 from .values import ValueColumn, decimal_marks
 
@@ -35,14 +35,14 @@ class _RowIdColumn(IdColumn):
 
 def read_points(
     path: str | os.PathLike[str],
-    choice: Choice,
+    choice: ColumnChoice,
     id_type: type | None,
     dialect: Dialect,
-    resources: Resources | None = None,
+    resources: ReadContext | None = None,
 ) -> Points:
     """Read delimited text, JSON lines or Parquet. Every cell of every feature must be a finite number."""
     source = Source(path, dialect)
-    with naming_file(path, dialect.encoding):
+    with errors_in_file(path, dialect.encoding):
         table = _open_table(source)
         if not table.sample(0) and not (isinstance(table, TextTable) and table.layout.rows):
             raise ValueError("The file has no rows of data.")
@@ -52,13 +52,13 @@ def read_points(
         except RowError as error:
             raise _sample_place(table, source, error.row).error(error.cause) from None
         decimal = dialect.decimal or _decimal_mark(columns.sample, columns.features)
-        features = {at: ValueColumn(decimal, table.point_is_usual, plainly) for at in columns.features}
+        features = {at: ValueColumn(decimal, table.point_is_usual, without_column) for at in columns.features}
         selected: dict[int, Column] = dict(features)
         if columns.id is not None:
-            selected[columns.id] = ids = _RowIdColumn("row", id_type, plainly)
+            selected[columns.id] = ids = _RowIdColumn("row", id_type, without_column)
             ids.is_stored_as_text = table.stores_text(columns.id)
-        scan = Scan([Selection(table, selected)], resources or Resources())
-        with scan.blaming():
+        scan = Scan([Selection(table, selected)], resources or ReadContext())
+        with scan.locating_errors():
             values = np.empty((scan.n_rows, len(features)))
             faults: dict[int, RowError] = {}
             for first in range(0, len(features), 8):  # a cache line of each row at a time
@@ -67,13 +67,13 @@ def read_points(
                 values[:, first : first + 8] = np.array(finished).T
             columns.refuse_faults(faults)
             if columns.id is None:
-                _question_empty_rows(table, scan)
+                _warn_of_empty_rows(table, scan)
                 return columns.points(values, None)
-            if (is_missing := ids.collect(scan.n_threads, scan.gather)) is not None:
+            if (is_missing := ids.collect(scan.n_threads, scan.allgather)) is not None:
                 raise RowError("the row id is missing.", int(is_missing.argmax()))
-            encoded = ids.typed(None, scan.gather, scan.where)
-            if ids.doubt:
-                warn(ids.doubt)
+            encoded = ids.typed(None, scan.allgather, scan.where)
+            if ids.warning:
+                warn(ids.warning)
             return columns.points(values, encoded)
 
 
@@ -87,14 +87,14 @@ def _open_table(source: Source) -> Table:
         return JsonTable(source)
     layout = table_layout(source.head, source.dialect)
     table = TextTable(source, layout, "one point")
-    if table.names and layout.header and layout.header.hashed and table.names[0] != "#":
+    if table.names and layout.header and layout.header.is_commented and table.names[0] != "#":
         table.names[0] = table.names[0].lstrip("#")
     return table
 
 
 def _finish(scan: Scan, faults: dict[int, RowError], feature: tuple[int, ValueColumn]) -> Any:
     try:
-        return feature[1].finish(scan.starts, scan.gather)
+        return feature[1].finish(scan.starts, scan.allgather)
     except RowError as error:
         faults[feature[0]] = error
         return np.zeros(scan.n_rows)
@@ -106,7 +106,7 @@ def _sample_place(table: Table, source: Source, row: int) -> Place:
     return Place(source.name, "row", row + 1)
 
 
-def _question_empty_rows(table: Table, scan: Scan) -> None:
+def _warn_of_empty_rows(table: Table, scan: Scan) -> None:
     """Warn of rows with no values. Without ids, leaving one out moves the numbers of those below."""
     if not isinstance(table, TextTable) or not table.empty_rows or not scan.n_rows:
         return

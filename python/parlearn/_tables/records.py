@@ -39,7 +39,7 @@ class Record(NamedTuple):
     line: int
     end_line: int
     fields: list[str]
-    hashed: bool  # starts with an unquoted comment mark: a comment, or an id such as #tag
+    is_commented: bool  # starts with an unquoted comment mark: a comment, or an id such as #tag
 
     @property
     def filled(self) -> int:
@@ -128,7 +128,7 @@ class MaskedRows:
                 is_data[at] = False
                 self.doubtful_comments += [at] * any(fields[1:])
             elif self._syntax.quoting != "none" and any(field[:1] == '"' for field in fields):
-                raise LineError(_quote_complaint(row), self.lines[at])
+                raise LineError(_quote_error(row), self.lines[at])
             elif fits:
                 rows[at] = delimiter.join(fields[:width])
             else:
@@ -198,7 +198,7 @@ def _quoted_fields(syntax: Syntax) -> re.Pattern[str]:
     return re.compile(rf"{comment}|(?P<start>[\r\n]|{sep}){pad}(?:{field})")
 
 
-def _quote_complaint(row: str) -> Message:
+def _quote_error(row: str) -> Message:
     if '\\"' in row:
         return Message("a quote is escaped with a backslash; pass ", Option("quoting", "backslash"), ".")
     cure = "If quotes are part of the text, pass ", Option("quoting", "none"), "."

@@ -9,8 +9,8 @@ from numbers import Integral
 from typing import NamedTuple
 
 from .._support.messages import LineError, Message, Option, either, message_of, show, show_some, warn
-from .kinds import USUAL_WEIGHTS
-from .tables import Table
+from .event_weights import DEFAULT_WEIGHTS
+from .table import Table
 from .times import is_date, looks_like_time
 from .values import are_initials, is_missing, is_quantity
 from .vocabulary import (
@@ -22,7 +22,7 @@ from .vocabulary import (
     ORDER_NAMES,
     ROW_NUMBER_NAMES,
     Vocabulary,
-    simplify,
+    normalize_name,
 )
 
 # A name, a position from 0, None to look for the column, or False for "there is none".
@@ -37,8 +37,8 @@ _REMARK_NAMES = ("note", "nota", "label")
 _RATING = re.compile(r"-?(?:\d|10|\d*[.,]\d+)")
 
 
-class Wanted(NamedTuple):
-    """What the caller said about each column."""
+class ColumnSpec(NamedTuple):
+    """The caller's choice of column for each role."""
 
     user: ColumnKey = None
     item: ColumnKey = None
@@ -54,7 +54,9 @@ class Roles(NamedTuple):
     constants: list[int]  # left out because their first cells are all alike
 
 
-def choose_roles(table: Table, wanted: Wanted, vocabulary: Vocabulary, kinds: Sequence[str] = ()) -> Roles:
+def choose_roles(
+    table: Table, wanted: ColumnSpec, vocabulary: Vocabulary, kinds: Sequence[str] = ()
+) -> Roles:
     """Find the columns, or ask for them. ``kinds`` are the kinds of event that the caller has weighed."""
     try:
         return _Chooser(table, wanted, vocabulary, kinds).choose()
@@ -67,12 +69,14 @@ def choose_roles(table: Table, wanted: Wanted, vocabulary: Vocabulary, kinds: Se
 
 
 class _Chooser:
-    def __init__(self, table: Table, wanted: Wanted, vocabulary: Vocabulary, kinds: Sequence[str]) -> None:
+    def __init__(
+        self, table: Table, wanted: ColumnSpec, vocabulary: Vocabulary, kinds: Sequence[str]
+    ) -> None:
         self._table, self._vocabulary, self._nouns = table, vocabulary, vocabulary.nouns
         self._wanted = {role: key for role, key in wanted._asdict().items() if role in self._nouns}
-        self._kinds = {*USUAL_WEIGHTS, *map(simplify, kinds)}
+        self._kinds = {*DEFAULT_WEIGHTS, *map(normalize_name, kinds)}
         self._samples: dict[int, list[str]] = {}
-        self._keys = [simplify(name) for name in table.names or [""] * table.width]
+        self._keys = [normalize_name(name) for name in table.names or [""] * table.width]
         names = [key for key in self._keys if key not in ROW_NUMBER_NAMES]
         self._is_named = not all(map(_PLACEHOLDER.fullmatch, names))  # a,b,c says no more than no header
         self._found: dict[str, int] = {}
@@ -90,7 +94,7 @@ class _Chooser:
         rest = self._take_time_and_event(self._free())
         if self._wanted["value"] is None and not self._found.keys() & {"value", "event"}:
             if self._is_named:
-                self._question_values(rest)
+                self._warn_of_unused_values(rest)
             else:
                 self._take_value_by_order(rest)
         positions = {role: at for role, at in self._found.items() if self._wanted[role] is not False}
@@ -128,9 +132,11 @@ class _Chooser:
 
     def _holds_kinds(self, position: int) -> bool:
         """Beside two usual kinds there may be unknown ones, whose weights are then asked for."""
-        known = self._kinds.intersection(map(simplify, set(self._sample(position))))
+        known = self._kinds.intersection(map(normalize_name, set(self._sample(position))))
         share = 0.5 if len(known) > 1 else 1
-        return "event" in self._wanted and self._mostly(lambda cell: simplify(cell) in known, position, share)
+        return "event" in self._wanted and self._mostly(
+            lambda cell: normalize_name(cell) in known, position, share
+        )
 
     def _event_times(self, positions: list[int]) -> list[int]:
         return [at for at in positions if self._is_time(at) and not NOT_TIME_NAME.search(self._keys[at])]
@@ -241,7 +247,7 @@ class _Chooser:
             return
         value, kinds = self._table.label(self._found["value"]), self._table.label(position)
         for cell in self._sample(position):
-            if USUAL_WEIGHTS.get(simplify(cell), 0) < 0:
+            if DEFAULT_WEIGHTS.get(normalize_name(cell), 0) < 0:
                 fault = f"With the values in {show(value)}, {show(cell)} in {show(kinds)} would be a like."
                 weigh = Message(" To weigh the kinds of event instead, pass ", Option("value", False))
                 raise ValueError(Message(fault, weigh, "; if not, pass ", Option("value", value), "."))
@@ -258,7 +264,7 @@ class _Chooser:
         if rest:
             self._found["value"] = rest[0]
 
-    def _question_values(self, rest: list[int]) -> None:
+    def _warn_of_unused_values(self, rest: list[int]) -> None:
         """Warn of numbers under an unusual name, and of words under a usual one."""
         names, noun, passed = self._table.names or [], self._nouns["value"], []
         for at in rest:
@@ -322,7 +328,7 @@ def locate(key: object, noun: str, names: Sequence[str] | None, width: int) -> i
     if names is None:
         raise ValueError(f"There is no header with the {noun} column {key!r}; give a position from 0.")
     found = [at for at, name in enumerate(names) if name == key] or [
-        at for at, name in enumerate(names) if simplify(name) == simplify(key)
+        at for at, name in enumerate(names) if normalize_name(name) == normalize_name(key)
     ]
     if len(found) > 1:
         raise ValueError(f"Cannot tell which column {key!r} is the {noun} column; give a position from 0.")

@@ -14,26 +14,26 @@ from tqdm import tqdm
 
 from .. import _core
 from .._arrays.arrow import as_plain_array
-from .._ranks.group import Gather, Group, alone
+from .._ranks.group import Allgather, Group, allgather_local
 from .._support.messages import RowError, warn
 from .._support.parameters import thread_request
 from .columns import Column
-from .tables import Block, Blocks, Place, Table
+from .table import Block, Blocks, Place, Table
 
 _PROGRESS_DELAY_SECONDS = 1
-_MANY_ROWS = 1_000_000
+_MIN_ROWS_TO_TRIM = 1_000_000  # smaller tables free too little to be worth a trim; not tuned
 
 
-class Resources(NamedTuple):
-    """Who reads."""
+class ReadContext(NamedTuple):
+    """The threads and ranks that read a table, and whether they report progress."""
 
     n_jobs: int | None = None
     group: Group | None = None
     verbose: bool = False
 
     @property
-    def gather(self) -> Gather:
-        return self.group.gather if self.group else alone
+    def allgather(self) -> Allgather:
+        return self.group.allgather if self.group else allgather_local
 
     def say(self, text: str) -> None:
         """Print a note, once for all ranks."""
@@ -51,9 +51,11 @@ class Selection(NamedTuple):
 class Scan:
     """Hands each block's cells to their columns. With ``is_shared``, the ranks divide the one table."""
 
-    def __init__(self, selections: Sequence[Selection], resources: Resources, is_shared: bool = True) -> None:
+    def __init__(
+        self, selections: Sequence[Selection], resources: ReadContext, is_shared: bool = True
+    ) -> None:
         group = resources.group
-        self.gather = resources.gather
+        self.allgather = resources.allgather
         self.n_threads = _core.thread_count(
             thread_request(resources.n_jobs), group.enter_core() if group else None
         )
@@ -68,7 +70,7 @@ class Scan:
             with table.naming():
                 streams.append(table.blocks(list(columns), group if is_shared else None))
         with (
-            closing(_in_turn(selections, streams)) as self._blocks,
+            closing(_chain_blocks(selections, streams)) as self._blocks,
             tqdm(
                 desc="read",
                 total=n_bytes // (group.size if group and is_shared else 1),
@@ -96,8 +98,8 @@ class Scan:
         return f"{unit} {number}" + (f" of {file}" if self._is_folder else "")
 
     @contextmanager
-    def blaming(self, origin: Callable[[int], int] = int) -> Iterator[None]:
-        """Give a `RowError` its place. ``origin`` turns its row into one of those that were scanned."""
+    def locating_errors(self, origin: Callable[[int], int] = int) -> Iterator[None]:
+        """Add the file and line to a `RowError`. ``origin`` turns its row into one of those that were scanned."""
         try:
             yield
         except RowError as error:
@@ -105,7 +107,7 @@ class Scan:
 
     def release_memory(self) -> None:
         """Allocators keep the room of freed blocks, as much as the rows take, from any other use."""
-        if self.n_rows >= _MANY_ROWS:
+        if self.n_rows >= _MIN_ROWS_TO_TRIM:
             pa.default_memory_pool().release_unused()
             if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
                 trim(ctypes.c_size_t(0))
@@ -157,13 +159,13 @@ class Scan:
         own = []
         for table in tables:
             of_file = f" of {table.source.name}" if self._is_folder and table.source else ""
-            own += [(reason, f"line {line}{of_file}", count) for reason, line, count in table.doubts()]
-        if doubts := [doubt for each in self.gather(own) for doubt in each]:
-            reasons, places, counts = zip(*doubts, strict=True)
+            own += [(reason, f"line {line}{of_file}", count) for reason, line, count in table.skipped_lines()]
+        if pending_warnings := [warning for each in self.allgather(own) for warning in each]:
+            reasons, places, counts = zip(*pending_warnings, strict=True)
             warn(f"Skipped {places[0]} ({sum(counts):,} such in all) {reasons[0]}")
 
 
-def _in_turn(
+def _chain_blocks(
     selections: Sequence[Selection], streams: list[Blocks]
 ) -> Generator[tuple[Selection, Block], None, None]:
     for selection, blocks in zip(selections, streams, strict=True):

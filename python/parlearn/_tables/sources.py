@@ -1,4 +1,4 @@
-"""A user's file as a stream of UTF-8, and its name on any complaint about it."""
+"""A user's file as a stream of UTF-8, and errors that name the file."""
 
 import codecs
 import io
@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
 from .._support.messages import EmptyFileError, LineError, Message, Option, message_of, show
-from .compression import COMPRESSED_SUFFIXES, DAMAGE, refuse_packed, through_compression
+from .compression import COMPRESSED_SUFFIXES, DECOMPRESSION_ERRORS, refuse_compressed, through_compression
 from .records import ENCODING_REMEDY, WHITESPACE, to_utf8
 
 Quoting = Literal["double", "backslash", "none"]
 DateOrder = Literal["ymd", "dmy", "mdy"]
 
-MAX_ROW_BYTES = 1 << 26
+MAX_ROW_BYTES = 1 << 26  # bounds the memory that an unclosed quote can take
 _HEAD_BYTES = 1 << 18
 _HEAD_LINES = 300  # besides comments; of long lines, an eighth will do
 _SEPARATOR_SPELLINGS = {r"\t": "\t", "tab": "\t", r"\s+": WHITESPACE, "space": WHITESPACE}
@@ -32,7 +32,7 @@ _CHOICES = {
 
 
 class Dialect(NamedTuple):
-    """What the caller said about how a text file is written."""
+    """The caller's options for parsing a text file."""
 
     sep: str | None = None
     decimal: str | None = None
@@ -110,17 +110,17 @@ class Source:
     def head_lines(self) -> list[bytes]:
         """The first whole lines, with their ends."""
         with self.open() as stream:
-            data, n_telling = b"", 0
+            data, n_data_lines = b"", 0
             while more := stream.read(max(len(data), _HEAD_BYTES)):
                 data += more
-                n_telling = sum(line[:1] not in b"#%\r\n" for line in data.splitlines(True))
-                if 8 * n_telling > _HEAD_LINES or len(data) > MAX_ROW_BYTES or b"\0" in data:
+                n_data_lines = sum(line[:1] not in b"#%\r\n" for line in data.splitlines(True))
+                if 8 * n_data_lines > _HEAD_LINES or len(data) > MAX_ROW_BYTES or b"\0" in data:
                     break
-            refuse_packed(data)
+            refuse_compressed(data)
             lines = data.splitlines(True)
             if len(lines) > 1 and stream.read(1):
                 lines.pop()
-        return lines[: len(lines) - n_telling + _HEAD_LINES] if n_telling > _HEAD_LINES else lines
+        return lines[: len(lines) - n_data_lines + _HEAD_LINES] if n_data_lines > _HEAD_LINES else lines
 
     @cached_property
     def head(self) -> str:
@@ -163,8 +163,8 @@ def as_text(data: bytes) -> str:
 
 
 @contextmanager
-def naming_file(path: str | os.PathLike[str], encoding: str) -> Iterator[None]:
-    """Put a file's name on any complaint raised inside the context."""
+def errors_in_file(path: str | os.PathLike[str], encoding: str) -> Iterator[None]:
+    """Add a file's name to any error raised inside the context."""
     try:
         yield
     except LineError as error:
@@ -176,7 +176,7 @@ def naming_file(path: str | os.PathLike[str], encoding: str) -> Iterator[None]:
             raise
         kind = EmptyFileError if isinstance(error, EmptyFileError) else ValueError
         raise kind(Message(f"{path}: ", message_of(error))) from None
-    except DAMAGE as error:
+    except DECOMPRESSION_ERRORS as error:
         suffix = Path(path).suffix
         if suffix.lower() not in COMPRESSED_SUFFIXES or isinstance(
             error, FileNotFoundError | PermissionError

@@ -9,9 +9,9 @@ from .records import Record
 from .roles import counts_rows
 from .sources import Dialect
 from .values import is_missing, is_number, is_quantity
-from .vocabulary import EVENTS, ID_NAME, ROW_NUMBER_NAMES, simplify
+from .vocabulary import EVENTS, ID_NAME, ROW_NUMBER_NAMES, normalize_name
 
-_TELLING_ROWS = 12
+_HEADER_SAMPLE_ROWS = 12
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _WORD = r"(?:[^,\s]+|[-+]?\d+,\d+(?:[eE][-+]?\d+)?)"
 _NOUNS = (
@@ -40,7 +40,7 @@ class TableHeader:
         """Find the header among the first records."""
         at = first_full(records, width)
         rows = [record.fields for record in records[at + 1 :] if len(record.fields) >= width]
-        columns = [[row[position] for row in rows[-_TELLING_ROWS:]] for position in range(width)]
+        columns = [[row[position] for row in rows[-_HEADER_SAMPLE_ROWS:]] for position in range(width)]
         numeric = [position for position, column in enumerate(columns) if holds_numbers(column)]
 
         def is_header(record: Record) -> bool:
@@ -71,9 +71,9 @@ def table_layout(head: str, dialect: Dialect) -> Layout:
     if dialect.header is None and layout.header is None and len(layout.rows) > 1:
         first, second = layout.rows[:2]
         if _steps_evenly(first) and not _steps_evenly(second):
-            doubt = "was read as a row, but its numbers rise evenly, as names of columns may."
+            warning = "was read as a row, but its numbers rise evenly, as names of columns may."
             cure = either("header", True, "not", False)
-            warn(Message(f"Line {first.line} {doubt} If it is the header", cure))
+            warn(Message(f"Line {first.line} {warning} If it is the header", cure))
     return layout
 
 
@@ -123,7 +123,7 @@ def holds_numbers(cells: list[str]) -> bool:
 
 def is_id_name(name: str) -> bool:
     """Tell whether a column of this name is an id, whatever it holds."""
-    key = simplify(name)
+    key = normalize_name(name)
     is_usual = key in _ID_NAMES or bool(EVENTS.named_roles([name]) & {"user", "item"} and key.endswith("id"))
     return is_usual or ID_NAME.fullmatch(name) is not None or re.match(r"id[\W_]", name, re.I) is not None
 
@@ -132,7 +132,7 @@ def is_id_column(name: str, cells: list[str]) -> bool:
     """Tell an id by its name. One named ``key`` or ``index`` also needs distinct cells, and no fractions."""
     if is_id_name(name):
         return True
-    if not (name and (simplify(name) in _KEY_NAMES or EVENTS.named_roles([name]) & {"user", "item"})):
+    if not (name and (normalize_name(name) in _KEY_NAMES or EVENTS.named_roles([name]) & {"user", "item"})):
         return False
     has_fractions = any(is_number(cell) and not cell.lstrip("-").isdigit() for cell in cells)
     return not has_fractions and len(set(cells)) == len(cells)

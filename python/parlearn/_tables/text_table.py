@@ -40,7 +40,7 @@ class TextTable(LineTable):
     def sample(self, position: int) -> list[str]:
         return self.layout.sample(position)
 
-    def doubts(self) -> list[tuple[str, int, int]]:
+    def skipped_lines(self) -> list[tuple[str, int, int]]:
         if not self._comments:
             return []
         marks = " or ".join(map(repr, self.layout.syntax.comments))

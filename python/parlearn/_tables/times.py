@@ -13,15 +13,30 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._arrays.arrow import Mask, as_arrow, as_plain_array, buffers_of, is_text, to_numpy
-from .._ranks.group import Gather, alone
+from .._ranks.group import Allgather, allgather_local
 from .._support.messages import Message, Option, RowError, show
-from .columns import Explain, ParsedColumn, plainly
+from .columns import Explain, ParsedColumn, without_column
 from .values import parse_numbers
 
 _ORDERS = {"dmy": "day first", "ymd": "year first", "mdy": "month first"}
-_EPOCH = re.compile(r"(?:[6-9]\d{8}|[12]\d{9})(?:\d{3}){0,3}(?:[.,]\d*)?")  # 1989 to 2065, s to ns
+# Numbers count as Unix times if they fall between 1989 and 2065, in seconds or in ms, us or ns.
+_EPOCH_SECONDS = 600_000_000, 3_000_000_000
+_LONG_NUMBER = re.compile(r"([1-9][0-9]{8,18})(?:[.,][0-9]*)?")
 _COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 _MAY_BE_DATE = re.compile(r"(?=.*\d\D+\d).*[-/.a-z].*[-/. ]", re.I)
+
+
+def epoch_unit(first: float, last: float) -> int | None:
+    """Return the ticks per second under which both numbers are plausible Unix times, or None."""
+    low, high = _EPOCH_SECONDS
+    units = 1, 10**3, 10**6, 10**9
+    return next((unit for unit in units if low * unit <= first and last < high * unit), None)
+
+
+def as_epoch_date(time: Any) -> Any:
+    """Convert a number that looks like a Unix time to a ``Timestamp``. Any other time is unchanged."""
+    per_second = epoch_unit(time, time) if isinstance(time, int | float) else None
+    return time if per_second is None else pd.Timestamp(round(time * (10**9 // per_second)))
 
 
 def is_date(text: str) -> bool:
@@ -34,7 +49,8 @@ def is_date(text: str) -> bool:
 
 def looks_like_time(text: str) -> bool:
     """Tell whether a cell is a recent epoch time, a number such as 20240131, or a date."""
-    return bool(_EPOCH.fullmatch(text) or _COMPACT_DATE.fullmatch(text)) or is_date(text)
+    number = int(match[1]) if (match := _LONG_NUMBER.fullmatch(text)) else 0
+    return bool(epoch_unit(number, number) or _COMPACT_DATE.fullmatch(text)) or is_date(text)
 
 
 def as_times(times: Any) -> NDArray[Any]:
@@ -46,9 +62,9 @@ def as_times(times: Any) -> NDArray[Any]:
     if array.dtype.kind in "iub" or not len(array):
         return array.astype(np.int64)
     if array.dtype.kind not in "fmM":
-        column = TimeColumn(None, plainly)
+        column = TimeColumn(None, without_column)
         column.add(0, as_plain_array(as_arrow(array.astype(str) if array.dtype.kind == "S" else array)))
-        return column.finish([0], alone)
+        return column.finish([0], allgather_local)
     known = np.isfinite(array)
     if not known.all():
         raise RowError("the time is missing.", int(known.argmin()))
@@ -66,23 +82,27 @@ class TimeColumn(ParsedColumn):
         super().__init__(explain)
 
     def finish(
-        self, starts: Sequence[int], gather: Gather, skipped: Mask | None = None, fill: float | None = None
+        self,
+        starts: Sequence[int],
+        allgather: Allgather,
+        skipped: Mask | None = None,
+        fill: float | None = None,
     ) -> NDArray[Any]:
         """A column of only numbers such as 20240131 becomes dates too."""
-        times = super().finish(starts, gather, skipped, fill)
+        times = super().finish(starts, allgather, skipped, fill)
         if times.dtype.kind in "if":
-            self._refuse_mixed_units(times, gather)
+            self._refuse_mixed_units(times, allgather)
         days = _as_compact_dates(times)
-        if all(gather(days is not None)) and days is not None and any(gather(times.any())):
+        if all(allgather(days is not None)) and days is not None and any(allgather(times.any())):
             return days
         return times
 
-    def _refuse_mixed_units(self, times: NDArray[Any], gather: Gather) -> None:
+    def _refuse_mixed_units(self, times: NDArray[Any], allgather: Allgather) -> None:
         """Epoch times in seconds beside others in milliseconds would be ordered by their unit."""
         known = times > 0  # a skipped row has 0
         ends = [
             end
-            for own in gather(
+            for own in allgather(
                 [times.max(), times.min(where=known, initial=times.max())] if known.any() else []
             )
             for end in own
@@ -90,12 +110,12 @@ class TimeColumn(ParsedColumn):
         if (
             not ends
             or max(ends) < 100 * float(min(ends))
-            or not all(_EPOCH.fullmatch(str(int(end))) for end in ends)
+            or not all(epoch_unit(int(end), int(end)) for end in ends)
         ):
             return
         is_finer = times > 100 * float(min(ends))
         n_between = np.count_nonzero(~is_finer & (times > 5 * float(min(ends))))
-        if not any(gather(n_between)) and is_finer.any():
+        if not any(allgather(n_between)) and is_finer.any():
             row = int(is_finer.argmax())
             fault = f"the time {times[row]} is in another unit than {min(ends)}"
             raise self.error(fault, row, "Write all of them in seconds, or all in milliseconds.")
@@ -119,7 +139,7 @@ class TimeColumn(ParsedColumn):
                 return to_numpy(pc.if_else(is_valid, cells, "0").cast(pa.int64())), is_valid
         return numbers.astype(np.float64, copy=False), is_valid
 
-    def _misfit(self, cell: Any, format: str) -> tuple[str, str | None]:
+    def _parse_error(self, cell: Any, format: str) -> tuple[str, str | None]:
         if format == "number":
             return f"the time {show(cell)} is not a number or a date like the others", None
         return f"the time {show(cell)} is not a date with the {_ORDERS[format]}", None

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .._arrays.arrow import Mask, buffers_of, is_text, matches, to_numpy
 from .._support.messages import Message, Option, RowError, show
 from .columns import Explain, ParsedColumn
-from .vocabulary import simplify
+from .vocabulary import normalize_name
 
 _GROUPING = {".": "[, '\u2019\xa0\u202f]", ",": "[. '\u2019\xa0\u202f]"}  # of thousands, by decimal mark
 _NUMBER = {
@@ -43,7 +43,7 @@ def as_values(values: Any) -> NDArray[Any]:
     finite = np.isfinite(numbers)
     if not finite.all():
         row = int(finite.argmin())
-        raise RowError(f"{_complaint(array.item(row))}.", row)
+        raise RowError(f"{_value_error(array.item(row))}.", row)
     return numbers
 
 
@@ -69,7 +69,7 @@ def decimal_marks(text: str) -> set[str]:
 
 def is_missing(text: str) -> bool:
     """Tell whether ``text`` is empty, or a usual stand-in for a number that is not known."""
-    return simplify(text) in _MISSING
+    return normalize_name(text) in _MISSING
 
 
 def parse_numbers(cells: Any, decimal: str) -> NDArray[Any]:
@@ -112,11 +112,11 @@ class ValueColumn(ParsedColumn):
         numbers = parse_numbers(cells, format)
         return numbers, np.isfinite(numbers)
 
-    def _misfit(self, cell: Any, format: str) -> tuple[str, str | None]:
+    def _parse_error(self, cell: Any, format: str) -> tuple[str, str | None]:
         if isinstance(cell, str) and decimal_marks(cell) == {".", ","} - {format}:
             fault = f"the value {show(cell)} does not use the column's decimal mark"
             return fault, Message("Mend it, or set ", Option("decimal"), ".")
-        return _complaint(cell), None
+        return _value_error(cell), None
 
     def _ambiguity(self, cell: str, first: str, second: str) -> tuple[str, str]:
         one, other = (parse_numbers(pa.array([cell]), mark)[0] for mark in (first, second))
@@ -124,7 +124,7 @@ class ValueColumn(ParsedColumn):
         return f"the value {show(cell)} could be {one:g} or {other:g}", cure
 
 
-def _complaint(value: Any) -> str:
+def _value_error(value: Any) -> str:
     if value is None or value is pd.NA or value == "":
         return "the value is missing"
     if isinstance(value, float) and np.isnan(value):

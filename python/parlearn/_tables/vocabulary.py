@@ -15,7 +15,7 @@ ID_NAME = re.compile(r".*(?:[\W_][iI][dD]|[a-z]I[dD])|[iI][dD]")
 
 
 class Vocabulary(NamedTuple):
-    """How one kind of pair is spoken of."""
+    """The option names, column names and wording for one kind of pair: events or edges."""
 
     nouns: dict[str, str]  # each role's option, and its word in messages
     usual_names: dict[str, list[set[str]]]  # tiers; an earlier one wins, as user_id does over user_name
@@ -25,16 +25,16 @@ class Vocabulary(NamedTuple):
 
     def named_roles(self, names: Sequence[str]) -> set[str]:
         """List the roles for which ``names`` hold a usual name."""
-        keys = set(map(simplify, names))
+        keys = set(map(normalize_name, names))
         return {role for role, tiers in self.usual_names.items() if any(keys & tier for tier in tiers)}
 
     def counts(self, name: str) -> bool:
         """Tell whether values under this name add up."""
-        return simplify(name) in _COUNT_NAMES
+        return normalize_name(name) in _COUNT_NAMES
 
 
 @lru_cache(maxsize=1024)
-def simplify(name: str) -> str:
+def normalize_name(name: str) -> str:
     """Drop a column name's case, spaces and punctuation, and a type such as ``:token``."""
     return re.sub(r":(?:token|float|int|str|string)(?:_seq)?$|[\W_]", "", name).casefold()
 

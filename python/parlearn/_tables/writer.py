@@ -16,7 +16,7 @@ from .._core import FileReplacement
 from .compression import PARQUET_SUFFIXES, content_suffix, through_compression
 from .formulas import guard
 
-_ROWS_AT_ONCE = 100_000
+_CHUNK_ROWS = 100_000  # bounds the text that is held in memory; not tuned
 # Beyond CSV's own needs: what a reader could take for padding, a comment or another separator.
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^[ #]| $')
 _OPEN_DESCRIPTOR = re.compile(r"/dev/(?:std(?:out|err)|fd/\d+)|/proc/\w+/fd/\d+")
@@ -78,8 +78,8 @@ def _csv_chunks(frames: Iterable[pd.DataFrame], sep: str) -> Iterator[str]:
     for number, frame in enumerate(_same_columns(frames)):
         if number == 0:
             yield sep.join(map(_csv_cell, frame.columns)) + "\n"
-        for start in range(0, len(frame), _ROWS_AT_ONCE):
-            columns = [_csv_column(column) for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
+        for start in range(0, len(frame), _CHUNK_ROWS):
+            columns = [_csv_column(column) for _, column in frame.iloc[start : start + _CHUNK_ROWS].items()]
             yield "\n".join(map(sep.join, zip(*columns, strict=True))) + "\n"
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._estimators.row_partition import Parts, fitting
+from .._estimators.row_partition import RowPartition, fit_scope
 from .._support.messages import Hint, Message, Option, show
-from .._support.parameters import Open, as_flag, as_text
+from .._support.parameters import Auto, as_flag, as_text
 from ._kmeans_base import CenterEstimator
 
 _ALGORITHMS = ("lloyd", "elkan", "auto")
@@ -50,7 +50,7 @@ class KMeans(CenterEstimator):
         Improve on Lloyd's result by breathing (Fritzke, 2020), which moves centres from where they are
         least needed to where they are most. "auto" does so unless ``init`` is an array or a callable.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core.
+        The number of threads. ``None`` and -1 mean every usable core.
 
     Attributes
     ----------
@@ -64,7 +64,7 @@ class KMeans(CenterEstimator):
     solver_ : {"hamerly", "yinyang", "elkan", "lloyd"}
         The bounds that ran; "lloyd" has none.
     history_ : list of dict
-        The inertia, as ``loss``, after each breath and after each iteration of the last run.
+        The inertia, as ``loss``, after each breathing cycle and after each iteration of the last run.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only if ``X`` was a data frame with text for column names.
@@ -79,7 +79,7 @@ class KMeans(CenterEstimator):
         n_clusters: int = 8,
         *,
         init: Any = "k-means++",
-        n_init: int | Open = "auto",
+        n_init: int | Auto = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
         verbose: bool | int = 0,
@@ -87,7 +87,7 @@ class KMeans(CenterEstimator):
         copy_x: bool = True,
         algorithm: str = "lloyd",
         metric: str = "euclidean",
-        refine: bool | Open = "auto",
+        refine: bool | Auto = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -111,7 +111,7 @@ class KMeans(CenterEstimator):
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
         y : ignored
         sample_weight : array of shape (n_samples,), optional
-            At least 0. A row of weight 0 gets a label, and has no say in the centres.
+            At least 0. A row of weight 0 gets a label, and does not affect the centres.
         comm : mpi4py communicator, optional
             Fit the rows of all its ranks. Each passes any part of them, which may be empty or ``None``,
             and gets the same centres and inertia. "k-means++" then means k-means||.
@@ -120,12 +120,12 @@ class KMeans(CenterEstimator):
         -------
         self
         """
-        with fitting(self, comm) as parts:
+        with fit_scope(self, comm) as parts:
             options = self._options(parts)
             model, notes = self._train(parts.in_core(_core.fit_kmeans), options, X, sample_weight, parts)
             labels = model.labels
             self._warn_of_unused_clusters(labels, X, parts)
-        self._adopt(model, **notes)
+        self._set_state(model, **notes)
         if parts.group is not None:
             self._group, self.labels_ = parts.group, labels  # even if there are none
         return self
@@ -143,7 +143,7 @@ class KMeans(CenterEstimator):
         """Fit, and give each row's distance to each centre. The arguments are those of ``fit``."""
         return self.fit(X, sample_weight=sample_weight, comm=comm).transform(X)
 
-    def _options(self, parts: Parts) -> _core.KMeansOptions:
+    def _options(self, parts: RowPartition) -> _core.KMeansOptions:
         as_flag(self.copy_x, "copy_x")
         if as_text(self.algorithm, "algorithm") not in _ALGORITHMS:
             raise ValueError(f"algorithm must be one of {_ALGORITHMS}, not {show(self.algorithm)}.")
@@ -154,10 +154,10 @@ class KMeans(CenterEstimator):
             )
         return self._shared_options(_core.KMeansOptions())
 
-    def _why_too_few(self, X: Any, parts: Parts) -> str:
+    def _empty_cluster_cause(self, X: Any, parts: RowPartition) -> str:
         matrix, _ = parts.rows(X, self._training_matrix)
         values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-        largest = max(parts.gather(float(max(values.max(initial=0), -values.min(initial=0)))))
+        largest = max(parts.allgather(float(max(values.max(initial=0), -values.min(initial=0)))))
         if 0 < largest < _TOO_SMALL.get(self.metric, 0):
             return f"the data's values, at most {largest:.0e}, are too small to tell apart; scale them up"
         return Message(

@@ -14,9 +14,9 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
-from .._estimators.base import Estimator, as_sample_weights, real_type
+from .._estimators.base import Estimator, as_sample_weights, float_dtype
 from .._estimators.features import as_matrix, view
-from .._estimators.row_partition import ALONE, Parts
+from .._estimators.row_partition import SINGLE_PROCESS, RowPartition
 from .._support.memory import new_result
 from .._support.messages import Message, Option
 from .._support.parameters import (
@@ -27,7 +27,7 @@ from .._support.parameters import (
     as_real,
     as_text,
     thread_request,
-    unless_open,
+    unless_auto,
 )
 from .._support.progress import progress_bars
 
@@ -70,7 +70,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             Euclidean distances are not squared. It is float32 if ``X`` and the centres are.
         """
         matrix = self._query_matrix(X)
-        dtype = np.promote_types(matrix.dtype, real_type(self._notes))
+        dtype = np.promote_types(matrix.dtype, float_dtype(self._notes))
         distances = new_result((matrix.shape[0], self._n_features_out), dtype)
         if len(distances):
             self._current_model().transform(view(matrix), distances, thread_request(self.n_jobs))
@@ -146,7 +146,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def _published_centers(self, model: Any, notes: dict[str, Any]) -> NDArray[Any]:
         """Give the centres in the units and the type of the training rows."""
         centers = notes["scaling"].inverse_transform(model.centers) if "scaling" in notes else model.centers
-        return np.asarray(centers, real_type(notes))
+        return np.asarray(centers, float_dtype(notes))
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         attributes = {
@@ -175,46 +175,55 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         values = {
             "n_clusters": as_integer(self.n_clusters, "n_clusters", highest=INT32_MAX),
             "metric": as_text(self.metric, "metric"),
-            "n_init": unless_open(as_passes, self.n_init, "n_init"),
+            "n_init": unless_auto(as_passes, self.n_init, "n_init"),
             "max_iter": as_passes(self.max_iter, "max_iter"),
             "tol": as_real(self.tol, "tol"),
-            "refine": unless_open(as_flag, self.refine, "refine"),
+            "refine": unless_auto(as_flag, self.refine, "refine"),
         }
         for name, value in (values | ({"init": self.init} if isinstance(self.init, str) else {})).items():
             setattr(options, name, value)
         return options
 
     def _train(
-        self, fit: Callable[..., Any], options: Any, X: Any, sample_weight: Any, parts: Parts = ALONE
+        self,
+        fit: Callable[..., Any],
+        options: Any,
+        X: Any,
+        sample_weight: Any,
+        parts: RowPartition = SINGLE_PROCESS,
     ) -> tuple[Any, Any]:
-        """Run ``fit`` from each start. Give the best model, and the other arguments of ``_adopt``."""
+        """Run ``fit`` from each start. Give the best model, and the other arguments of ``_set_state``."""
         matrix, names = parts.rows(X, self._training_matrix)
         rows, weights = view(matrix), as_sample_weights(sample_weight, matrix.shape[0])
         options.random_state = parts.seed(self.random_state)
         n_jobs = thread_request(self.n_jobs)
-        with progress_bars(parts.speaks and self.verbose) as on_progress:
+        with progress_bars(parts.is_root and self.verbose) as on_progress:
             starts = self._given_starts(matrix, options, parts)
             models = (fit(rows, options, weights, centers, n_jobs, on_progress) for centers in starts)
             best = min(models, key=lambda model: model.inertia)
         return best, {"feature_names": names, "float32": matrix.dtype == np.float32}
 
-    def _warn_of_unused_clusters(self, labels: NDArray[np.int32], X: Any, parts: Parts = ALONE) -> None:
-        used = parts.gather(np.bincount(labels, minlength=self.n_clusters) > 0)
+    def _warn_of_unused_clusters(
+        self, labels: NDArray[np.int32], X: Any, parts: RowPartition = SINGLE_PROCESS
+    ) -> None:
+        used = parts.allgather(np.bincount(labels, minlength=self.n_clusters) > 0)
         if (found := np.count_nonzero(np.any(used, axis=0))) < self.n_clusters:
             message = Message(
                 f"Number of distinct clusters ({found}) is below ",
                 Option.bare("n_clusters"),
                 f" ({self.n_clusters}), since ",
-                self._why_too_few(X, parts),
+                self._empty_cluster_cause(X, parts),
                 ".",
             )
-            if parts.speaks:
+            if parts.is_root:
                 warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def _why_too_few(self, X: Any, parts: Parts) -> str:
+    def _empty_cluster_cause(self, X: Any, parts: RowPartition) -> str:
         raise NotImplementedError
 
-    def _given_starts(self, matrix: Any, options: Any, parts: Parts) -> Iterator[NDArray[np.float64] | None]:
+    def _given_starts(
+        self, matrix: Any, options: Any, parts: RowPartition
+    ) -> Iterator[NDArray[np.float64] | None]:
         if isinstance(self.init, str):
             yield None
         elif callable(self.init):
@@ -223,7 +232,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             for _ in range(options.n_init or self._callable_starts):
                 yield _as_centers(self.init(matrix, options.n_clusters, random_state=generator), "init")
         else:
-            if options.n_init not in (None, 1) and parts.speaks:
+            if options.n_init not in (None, 1) and parts.is_root:
                 message = (
                     f"init gives the centers, so there is one start rather than n_init={options.n_init}."
                 )

@@ -59,7 +59,7 @@ def kmeans_plusplus(
     n_local_trials : int, optional
         Rows tried for each centre; by default 2 + ln(n_clusters). 1 is plain k-means++.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core.
+        The number of threads. ``None`` and -1 mean every usable core.
 
     Returns
     -------

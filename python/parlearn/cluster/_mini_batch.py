@@ -7,9 +7,9 @@ from typing import Any
 from .. import _core
 from .._estimators.base import as_sample_weights
 from .._estimators.features import view
-from .._estimators.row_partition import Parts
+from .._estimators.row_partition import RowPartition
 from .._support.locking import training_lock
-from .._support.parameters import INT32_MAX, Open, as_flag, as_integer, as_real, thread_request
+from .._support.parameters import INT32_MAX, Auto, as_flag, as_integer, as_real, thread_request
 from ._kmeans_base import CenterEstimator
 
 
@@ -48,7 +48,7 @@ class MiniBatchKMeans(CenterEstimator):
         Start from a refined k-means of the ``init_size`` rows. "auto" does so unless ``init`` is an array
         or a callable.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core.
+        The number of threads. ``None`` and -1 mean every usable core.
 
     Attributes
     ----------
@@ -87,10 +87,10 @@ class MiniBatchKMeans(CenterEstimator):
         tol: float = 0.0,
         max_no_improvement: int | None = 10,
         init_size: int | None = None,
-        n_init: int | Open = "auto",
+        n_init: int | Auto = "auto",
         reassignment_ratio: float = 0.01,
         metric: str = "euclidean",
-        refine: bool | Open = "auto",
+        refine: bool | Auto = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -127,7 +127,7 @@ class MiniBatchKMeans(CenterEstimator):
             model, notes = self._train(_core.fit_mini_batch_kmeans, self._options(), X, sample_weight)
             if self.compute_labels:
                 self._warn_of_unused_clusters(model.labels, X)
-            self._adopt(model, **notes)
+            self._set_state(model, **notes)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> MiniBatchKMeans:
@@ -155,13 +155,13 @@ class MiniBatchKMeans(CenterEstimator):
                 )
             else:
                 model, notes = self._train(_core.start_mini_batch_kmeans, self._options(), X, sample_weight)
-            self._adopt(model, **notes)
+            self._set_state(model, **notes)
         return self
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         return super()._attributes_of(model, notes) | {"n_steps_": model.n_steps}
 
-    def _why_too_few(self, X: Any, parts: Parts) -> str:
+    def _empty_cluster_cause(self, X: Any, parts: RowPartition) -> str:
         return "the data has too few distinct rows with weight, or the batches left a center with none"
 
     def _options(self) -> _core.MiniBatchKMeansOptions:

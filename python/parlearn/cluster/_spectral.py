@@ -15,13 +15,13 @@ from .. import _core
 from .._estimators.spectral import (
     OWN_AFFINITIES,
     SpectralEstimator,
-    open_integer,
+    integer_or_auto,
     small_components,
     wider_graph,
 )
 from .._support.memory import require_result
 from .._support.messages import Message, Option, show
-from .._support.parameters import Converters, Open, Seed, as_flag, as_integer, as_passes, as_real, as_text
+from .._support.parameters import Auto, Converters, Seed, as_flag, as_integer, as_passes, as_real, as_text
 from .._support.progress import progress_bars
 
 
@@ -59,12 +59,13 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         Arguments of a callable ``affinity``.
     laplacian : str, default="normalized"
         ``"normalized"`` and ``"unnormalized"`` relax the normalised cut and the ratio cut.
-        ``"signed_normalized"`` and ``"signed_unnormalized"`` take negative affinities, and find camps that
-        are friendly within and hostile across. ``"signed"`` is the former, or with ``regularization=0`` the
+        ``"signed_normalized"`` and ``"signed_unnormalized"`` take negative affinities, and find clusters with
+        positive edges inside and negative ones between. ``"signed"``
+        is the former, or with ``regularization=0`` the
         latter, which is the textbook ``|D| - W``.
     regularization : float or "auto", default="auto"
         Added to every degree, as a share of the mean degree; 0 is the textbook operator. ``"auto"`` is 0
-        unless a graph or matrix has hubs, or its eigenvectors cling to dangling nodes. It also lets the
+        unless a graph or matrix has hubs, or its eigenvectors localise on dangling nodes. It also lets the
         fit compress heavy-tailed weights.
     normalize_rows : bool, default=True
         Scale the embedding's rows to length 1.
@@ -77,7 +78,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
     max_iter : int, optional
         The most times that the eigensolver extends its basis.
     n_jobs : int, optional
-        Threads; every usable core if left out. The result does not depend on it.
+        The number of threads. The default is every usable core. The result does not depend on it.
     verbose : bool, default=False
         Show progress on standard error.
 
@@ -114,9 +115,9 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
     _model_type = _core.SpectralClustering
     _options_type = _core.SpectralClusteringOptions
     _converters: ClassVar[Converters] = SpectralEstimator._converters | {
-        "n_clusters": open_integer,
+        "n_clusters": integer_or_auto,
         "max_clusters": as_integer,
-        "n_components": open_integer,
+        "n_components": integer_or_auto,
         "assign_labels": as_text,
         "n_init": as_passes,
         "normalize_rows": as_flag,
@@ -127,7 +128,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        n_clusters: int | Open = 8,
+        n_clusters: int | Auto = 8,
         *,
         eigen_solver: str | None = None,
         n_components: int | None = None,
@@ -135,16 +136,16 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         n_init: int = 10,
         gamma: float | None = None,
         affinity: Any = "rbf",
-        n_neighbors: int | Open = "auto",
-        eigen_tol: float | Open = "auto",
+        n_neighbors: int | Auto = "auto",
+        eigen_tol: float | Auto = "auto",
         assign_labels: str = "kmeans",
         degree: float = 3,
         coef0: float = 1,
         kernel_params: dict[str, Any] | None = None,
         laplacian: str = "normalized",
-        regularization: float | Open = "auto",
+        regularization: float | Auto = "auto",
         normalize_rows: bool = True,
-        min_component_size: int | Open = "auto",
+        min_component_size: int | Auto = "auto",
         max_clusters: int = 20,
         max_iter: int | None = None,
         n_jobs: int | None = None,
@@ -200,11 +201,11 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
                 ". There may be too few distinct points or eigenvectors.",
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self._publish(X, model, notes, small_components(model, "their label is -1") + _doubts(model))
+        self._finish_fit(X, model, notes, small_components(model, "their label is -1") + _fit_warnings(model))
         return self
 
     def predict(self, X: Any) -> NDArray[np.integer[Any]]:
-        """Label new rows by Nystrom's extension, or in a signed graph by their edges to each camp.
+        """Label new rows by Nystrom's extension, or in a signed graph by their edges to each cluster.
 
         Parameters
         ----------
@@ -249,12 +250,12 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
 def spectral_clustering(
     affinity: Any,
     *,
-    n_clusters: int | Open = 8,
+    n_clusters: int | Auto = 8,
     n_components: int | None = None,
     eigen_solver: str | None = None,
     random_state: Seed = None,
     n_init: int = 10,
-    eigen_tol: float | Open = "auto",
+    eigen_tol: float | Auto = "auto",
     assign_labels: str = "kmeans",
     verbose: bool | int = False,
     **options: Any,
@@ -289,7 +290,7 @@ def spectral_clustering(
     return estimator.fit(affinity).labels_
 
 
-def _doubts(model: Any) -> list[str]:
+def _fit_warnings(model: Any) -> list[str]:
     report, settings = model.report, model.settings
     if report.fragile:
         return [

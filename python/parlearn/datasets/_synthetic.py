@@ -25,7 +25,7 @@ def make_ratings(
     random_state : int, Generator, RandomState or None, default=0
         The same seed gives the same ratings on any number of threads.
     n_jobs : int, optional
-        Threads. Left out, every usable core.
+        The number of threads. The default is every usable core.
 
     Returns
     -------

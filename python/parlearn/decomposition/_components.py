@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from .._estimators.base import real_type
+from .._estimators.base import float_dtype
 from .._estimators.features import as_matrix, view
-from .._estimators.row_partition import ALONE, Parts
+from .._estimators.row_partition import SINGLE_PROCESS, RowPartition
 from .._support.memory import new_result
 from .._support.messages import show
 from .._support.parameters import as_integer, as_real, as_text, thread_request
@@ -61,7 +61,7 @@ class ComponentEstimator(Decomposition):
         return self._map(self._current_model(), as_matrix(X, "X"), inverts=True)
 
     def _result_type(self, matrix: Any) -> np.dtype[Any]:
-        return np.promote_types(matrix.dtype, real_type(self._notes))
+        return np.promote_types(matrix.dtype, float_dtype(self._notes))
 
     def _map(self, model: Any, matrix: Any, *, inverts: bool) -> NDArray[Any]:
         width = model.n_features if inverts else model.n_components
@@ -71,7 +71,7 @@ class ComponentEstimator(Decomposition):
         return result
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
-        dtype = real_type(notes)
+        dtype = float_dtype(notes)
         values = {name: np.array(getattr(model, name[:-1]), dtype) for name in self._editable}
         values = {name: value if value.ndim else value[()] for name, value in values.items()}
         return values | {"solver_": model.solver, "history_": model.history}
@@ -98,7 +98,7 @@ class ComponentEstimator(Decomposition):
         super()._write(path)
 
     def _edited_model(self, model: Any) -> Any:
-        dtype = real_type(self._notes)
+        dtype = float_dtype(self._notes)
         parts = {name: np.asarray(getattr(model, name[:-1])) for name in self._editable}
         changed = {
             name: np.asarray(getattr(self, name), np.float64)
@@ -116,9 +116,9 @@ class ComponentEstimator(Decomposition):
         return model.edited(parts)
 
     def _train(
-        self, fit: Callable[..., Any], options: Any, X: Any, parts: Parts = ALONE
+        self, fit: Callable[..., Any], options: Any, X: Any, parts: RowPartition = SINGLE_PROCESS
     ) -> tuple[Any, Any, dict[str, Any]]:
-        """Add the shared options and run ``fit``. Give the matrix, the model and notes for ``_adopt``."""
+        """Add the shared options and run ``fit``. Give the matrix, the model and notes for ``_set_state``."""
         if as_text(self.power_iteration_normalizer, "power_iteration_normalizer") not in _NORMALIZERS:
             raise ValueError(
                 f"power_iteration_normalizer must be one of {_NORMALIZERS}, "
@@ -128,9 +128,9 @@ class ComponentEstimator(Decomposition):
         options.n_oversamples = as_integer(self.n_oversamples, "n_oversamples")
         options.random_state = parts.seed(self.random_state)
         matrix, names = parts.rows(X, self._training_matrix)
-        with progress_bars(parts.speaks and self.verbose) as on_progress:
+        with progress_bars(parts.is_root and self.verbose) as on_progress:
             model = fit(view(matrix), options, thread_request(self.n_jobs), on_progress)
-        if not model.converged and parts.speaks:
+        if not model.converged and parts.is_root:
             last = model.history[-1]
             message = (
                 f"Lanczos did not converge in {last['iteration']} steps: the largest relative residual is "

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
-from .._estimators.base import real_type
+from .._estimators.base import float_dtype
 from .._estimators.features import as_matrix, column_names, view
 from .._support.memory import new_result
 from .._support.messages import show
 from .._support.parameters import (
     INT32_MAX,
-    Open,
+    Auto,
     as_flag,
     as_integer,
     as_passes,
@@ -24,7 +24,7 @@ from .._support.parameters import (
     as_text,
     draw_seed,
     thread_request,
-    unless_open,
+    unless_auto,
 )
 from .._support.progress import progress_bars
 from ._base import Decomposition
@@ -42,7 +42,7 @@ class NMF(Decomposition):
     Parameters
     ----------
     n_components : int, "auto" or None, default="auto"
-        Left open, that of a custom start, or else the number of features.
+        By default it is that of a custom start, or else the number of features.
     init : {"nndsvd", "nndsvda", "nndsvdar", "random", "custom"}, optional
         The start: the non-negative parts of an SVD, with its zeros kept, set to the mean of X, or set to
         small random values; random factors; or the ``W`` and ``H`` given to ``fit``. The default is "nndsvd",
@@ -71,7 +71,7 @@ class NMF(Decomposition):
         Search for a better local minimum, by adding components and dropping those that are missed least.
         "auto" does so unless the start is custom or X has NaN. It needs the Frobenius loss.
     n_jobs : int, optional
-        Threads; by default, every usable core.
+        The number of threads. The default is every usable core.
 
     Attributes
     ----------
@@ -97,7 +97,7 @@ class NMF(Decomposition):
 
     def __init__(
         self,
-        n_components: int | Open = "auto",
+        n_components: int | Auto = "auto",
         *,
         init: str | None = None,
         solver: str = "cd",
@@ -105,12 +105,12 @@ class NMF(Decomposition):
         tol: float = 1e-4,
         max_iter: int = 200,
         random_state: Any = None,
-        alpha_W: float | Open = "auto",
+        alpha_W: float | Auto = "auto",
         alpha_H: float | Literal["same"] = "same",
         l1_ratio: float = 0.0,
         verbose: bool | int = 0,
         shuffle: bool = False,
-        refine: bool | Open = "auto",
+        refine: bool | Auto = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -195,7 +195,7 @@ class NMF(Decomposition):
             row: NDArray[Any] = self.inverse_transform(np.asarray(X)[None])[0]
             return row
         weights = as_matrix(X, "X")
-        dtype = np.promote_types(weights.dtype, real_type(self._notes))
+        dtype = np.promote_types(weights.dtype, float_dtype(self._notes))
         rows = new_result((weights.shape[0], model.n_features), dtype)
         if len(rows):
             model.inverse_transform(view(weights), rows, thread_request(self.n_jobs))
@@ -212,16 +212,16 @@ class NMF(Decomposition):
             raise ValueError(f"solver must be 'cd' or 'mu', not {show(self.solver)}.")
         as_flag(self.shuffle, "shuffle")
         options = _core.NMFOptions()
-        options.n_components = unless_open(_as_size, self.n_components, "n_components")
+        options.n_components = unless_auto(_as_size, self.n_components, "n_components")
         options.init = None if self.init is None else as_text(self.init, "init")
         options.beta_loss = _as_beta(self.beta_loss)
         options.tol = as_real(self.tol, "tol")
         options.max_iter = as_passes(self.max_iter, "max_iter")
-        options.alpha_W = unless_open(as_real, self.alpha_W, "alpha_W")
+        options.alpha_W = unless_auto(as_real, self.alpha_W, "alpha_W")
         is_same = isinstance(self.alpha_H, str) and self.alpha_H == "same"
         options.alpha_H = None if is_same else as_real(self.alpha_H, "alpha_H")
         options.l1_ratio = as_real(self.l1_ratio, "l1_ratio")
-        options.refine = unless_open(as_flag, self.refine, "refine")
+        options.refine = unless_auto(as_flag, self.refine, "refine")
         options.random_state = draw_seed(random_state)
         return options
 
@@ -240,12 +240,12 @@ class NMF(Decomposition):
         if not model.converged:
             message = f"Maximum number of iterations {self.max_iter} reached; raise max_iter, or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        self._adopt(model, column_names(X), float32=matrix.dtype == np.float32)
+        self._set_state(model, column_names(X), float32=matrix.dtype == np.float32)
         return weights.reshape(matrix.shape[0], -1).astype(matrix.dtype, copy=False)
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         return {
-            "components_": model.components.astype(real_type(notes), order="C"),
+            "components_": model.components.astype(float_dtype(notes), order="C"),
             "n_components_": len(model.components),
             "reconstruction_err_": model.reconstruction_err,
             "alpha_W_": model.settings.alpha_W,
@@ -270,7 +270,7 @@ def non_negative_factorization(
     X: Any,
     W: Any = None,
     H: Any = None,
-    n_components: int | Open = "auto",
+    n_components: int | Auto = "auto",
     *,
     update_H: bool = True,
     **options: Any,

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._estimators.base import real_type
+from .._estimators.base import float_dtype
 from .._estimators.features import view
-from .._estimators.row_partition import fitting
+from .._estimators.row_partition import fit_scope
 from .._support.memory import new_result
 from .._support.messages import show
-from .._support.parameters import INT32_MAX, Open, as_flag, as_integer, as_text, thread_request, unless_open
+from .._support.parameters import INT32_MAX, Auto, as_flag, as_integer, as_text, thread_request, unless_auto
 from ._components import ComponentEstimator
 
 
@@ -47,7 +47,7 @@ class PCA(ComponentEstimator):
     random_state : int, Generator or RandomState, optional
         The same seed gives the same bits on any number of threads.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core.
+        The number of threads. ``None`` and -1 mean every usable core.
     verbose : bool or int, default=0
         Show the progress of an iterative method on standard error.
 
@@ -85,7 +85,7 @@ class PCA(ComponentEstimator):
         whiten: bool = False,
         svd_solver: str = "auto",
         tol: float = 0.0,
-        iterated_power: int | Open = "auto",
+        iterated_power: int | Auto = "auto",
         n_oversamples: int = 10,
         power_iteration_normalizer: str = "auto",
         random_state: Any = None,
@@ -172,12 +172,12 @@ class PCA(ComponentEstimator):
         model = self._current_model()
         matrix = new_result((model.n_features, model.n_features))
         model.covariance(matrix, inverts, thread_request(self.n_jobs))
-        return matrix.astype(real_type(self._notes), copy=False)
+        return matrix.astype(float_dtype(self._notes), copy=False)
 
     def _fit(self, X: Any, comm: Any) -> Any:
-        with fitting(self, comm) as parts:
+        with fit_scope(self, comm) as parts:
             matrix, model, notes = self._train(parts.in_core(_core.fit_pca), self._options(), X, parts)
-        self._adopt(model, **notes)
+        self._set_state(model, **notes)
         if parts.group is not None:
             self._group = parts.group
         return matrix
@@ -187,7 +187,7 @@ class PCA(ComponentEstimator):
         options = _core.PCAOptions()
         options.whiten = as_flag(self.whiten, "whiten")
         options.svd_solver = as_text(self.svd_solver, "svd_solver")
-        options.iterated_power = unless_open(
+        options.iterated_power = unless_auto(
             lambda value, name: as_integer(value, name, 0, INT32_MAX), self.iterated_power, "iterated_power"
         )
         wanted: Any = self.n_components

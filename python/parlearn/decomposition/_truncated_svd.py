@@ -32,7 +32,7 @@ class TruncatedSVD(ComponentEstimator):
     tol : float, default=0.0
         Lanczos aims for relative residuals of ``tol ** 2``, or with 0, for full accuracy.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core.
+        The number of threads. ``None`` and -1 mean every usable core.
     verbose : bool or int, default=0
         Show the progress of an iterative method on standard error.
 
@@ -105,5 +105,5 @@ class TruncatedSVD(ComponentEstimator):
         options.algorithm = as_text(self.algorithm, "algorithm")
         options.n_iter = as_integer(self.n_iter, "n_iter", 0, INT32_MAX)
         matrix, model, notes = self._train(_core.fit_truncated_svd, options, X)
-        self._adopt(model, **notes)
+        self._set_state(model, **notes)
         return matrix

@@ -12,20 +12,20 @@ import scipy.sparse as sp
 from .._arrays.duplicates import Duplicates
 from .._arrays.ids import Ids, OneIdType, as_id_type, as_ids, encode_ids
 from .._arrays.sparse import stored_entries
-from .._support.memory import require_numbering
+from .._support.memory import require_index_memory
 from .._support.messages import RowError, show
-from .._tables.adjacency import Edges, Reciprocal, Rules, build_adjacency, join_ends
+from .._tables.adjacency import EdgeRules, Edges, Reciprocal, build_adjacency, join_ends
 from .._tables.edges import listed_edges
 from .._tables.events import EventOptions, frame_events
-from .._tables.roles import ColumnKey, Wanted
-from .._tables.scan import Resources
+from .._tables.roles import ColumnKey, ColumnSpec
+from .._tables.scan import ReadContext
 from .._tables.sources import Dialect, Quoting
 from .._tables.values import as_values
 from .._tables.vocabulary import EDGES
 
 
 class Graph:
-    """Weighted edges between nodes with ids. A larger weight is a closer tie, and a negative one is hostile.
+    """Weighted edges between nodes with ids. A larger weight means more similar; a negative one, opposed.
 
     An edge that is listed in one direction holds in both. Self-loops stay on the diagonal. A weight of 0 is
     no edge, but its nodes are kept.
@@ -57,7 +57,7 @@ class Graph:
     def __init__(
         self, adjacency: Any, node_ids: Any = None, *, directed: bool = False, reciprocal: Reciprocal = "mean"
     ) -> None:
-        rules = Rules(directed, reciprocal, "sum").checked()
+        rules = EdgeRules(directed, reciprocal, "sum").checked()
         matrix: Any = adjacency if sp.issparse(adjacency) else np.asarray(adjacency)
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise ValueError(
@@ -79,7 +79,7 @@ class Graph:
         if node_ids is None and isinstance(adjacency, pd.DataFrame):
             node_ids = _labels_of(adjacency)
         ids = _own_ids(node_ids, matrix.shape[0])
-        self._adopt(Edges(rows[listed], columns[listed], weights[listed], ids), rules)
+        self._set_state(Edges(rows[listed], columns[listed], weights[listed], ids), rules)
 
     @classmethod
     def from_edges(
@@ -111,7 +111,7 @@ class Graph:
         Graph
             Its nodes are in the order of their ids.
         """
-        rules = Rules(directed, reciprocal, duplicates).checked()
+        rules = EdgeRules(directed, reciprocal, duplicates).checked()
         ends = encode_ids(sources, "source"), encode_ids(targets, "target")
         return cls._from_listed(join_ends(*ends, None if weights is None else as_values(weights)), rules)
 
@@ -142,8 +142,8 @@ class Graph:
         -------
         Graph
         """
-        rules = Rules(directed, reciprocal, duplicates).checked()
-        rows = frame_events(frame, Wanted(source, target, weight, False), EventOptions(EDGES))
+        rules = EdgeRules(directed, reciprocal, duplicates).checked()
+        rows = frame_events(frame, ColumnSpec(source, target, weight, False), EventOptions(EDGES))
         return cls._from_listed(join_ends(rows.users, rows.items, rows.values), rules)
 
     @property
@@ -192,12 +192,12 @@ class Graph:
         return f"<Graph: {', '.join(parts)}>"
 
     @classmethod
-    def _from_listed(cls, edges: Edges, rules: Rules) -> Graph:
+    def _from_listed(cls, edges: Edges, rules: EdgeRules) -> Graph:
         graph = cls.__new__(cls)
-        graph._adopt(edges, rules)
+        graph._set_state(edges, rules)
         return graph
 
-    def _adopt(self, edges: Edges, rules: Rules) -> None:
+    def _set_state(self, edges: Edges, rules: EdgeRules) -> None:
         self._adjacency = build_adjacency(edges, rules)
         self._node_ids = edges.node_ids
         self._directed = bool(rules.directed)
@@ -248,9 +248,12 @@ def read_edges(
     ValueError
         If the file is malformed, ambiguous or has no edges. The message gives the line and the cause.
     """
-    rules, node_type = Rules(directed, reciprocal, duplicates).checked(), as_id_type(id_type)
-    wanted, dialect = Wanted(source, target, weight, False), Dialect(sep, decimal, encoding, header, quoting)
-    with listed_edges(path, wanted, node_type, dialect, Resources(n_jobs, None, verbose)) as (
+    rules, node_type = EdgeRules(directed, reciprocal, duplicates).checked(), as_id_type(id_type)
+    wanted, dialect = (
+        ColumnSpec(source, target, weight, False),
+        Dialect(sep, decimal, encoding, header, quoting),
+    )
+    with listed_edges(path, wanted, node_type, dialect, ReadContext(n_jobs, None, verbose)) as (
         edges,
         is_mirrored,
     ):
@@ -277,7 +280,7 @@ def _labels_of(frame: pd.DataFrame) -> pd.Index[Any]:
 
 def _own_ids(node_ids: Any, n_nodes: int) -> Ids:
     if node_ids is None:
-        require_numbering(n_nodes, "nodes")
+        require_index_memory(n_nodes, "nodes")
         return np.arange(n_nodes, dtype=np.int64)
     ids = as_ids(node_ids, "node").copy()
     if len(ids) != n_nodes:

@@ -87,7 +87,7 @@ def eigsh(
     return_residuals : bool, default=False
         Return each pair's residual last. They are measured before any rounding to float32.
     n_jobs : int, optional
-        Threads; ``None`` or -1 means every usable core. The result does not depend on it.
+        The number of threads. ``None`` and -1 mean every usable core. The result does not depend on it.
     random_state : int, Generator, RandomState or None, default=0
         Drives the start, so by default a call gives the same bits each time.
 

@@ -15,9 +15,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._estimators.base import Estimator, as_sample_weights, real_type
+from .._estimators.base import Estimator, as_sample_weights, float_dtype
 from .._estimators.features import sparse_result, view
-from .._estimators.row_partition import ALONE, Parts
+from .._estimators.row_partition import SINGLE_PROCESS, RowPartition
 from .._support.memory import new_result
 from .._support.parameters import as_flag, thread_request
 from .._support.progress import progress_bars
@@ -29,7 +29,7 @@ _Self = TypeVar("_Self", bound="LinearEstimator")
 class LinearEstimator(Estimator):
     """A model that scores a row as ``coef_ @ x + intercept_``.
 
-    A subclass's ``fit`` is ``model, notes = self._train(...)``, then ``self._adopt(model, **notes)``. It
+    A subclass's ``fit`` is ``model, notes = self._train(...)``, then ``self._set_state(model, **notes)``. It
     extends ``_attributes_of`` with such attributes as ``n_iter_``. The parameters ``verbose``,
     ``warm_start`` and ``class_weight`` are honoured here, if it has them.
     """
@@ -46,7 +46,7 @@ class LinearEstimator(Estimator):
         """Give the C++ options that predictions from assigned coefficients depend on."""
         return {}
 
-    def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
+    def _outcomes(self, y: Any, parts: RowPartition) -> Outcomes:
         raise NotImplementedError
 
     def _train(
@@ -56,11 +56,11 @@ class LinearEstimator(Estimator):
         X: Any,
         y: Any,
         sample_weight: Any,
-        parts: Parts = ALONE,
+        parts: RowPartition = SINGLE_PROCESS,
     ) -> tuple[Any, dict[str, Any]]:
         """Call ``fit(features, y, options, extras, n_jobs, on_progress)``, and warn if it stops short.
 
-        Give the model, and the other arguments of ``_adopt``.
+        Give the model, and the other arguments of ``_set_state``.
         """
         matrix, names = parts.rows(X, self._training_matrix)
         if y is None and matrix.shape[0]:
@@ -70,14 +70,14 @@ class LinearEstimator(Estimator):
         start = self._start(outcomes, matrix.shape[1])
         extras = _core.LinearExtras(weights, *start, outcomes.balanced, outcomes.class_weight)
         n_jobs = thread_request(self.n_jobs)
-        with progress_bars(parts.speaks and getattr(self, "verbose", 0), self._progress_measure) as report:
+        with progress_bars(parts.is_root and getattr(self, "verbose", 0), self._progress_measure) as report:
             model = fit(view(matrix), outcomes.values, options, extras, n_jobs, report)
-        if not model.converged and parts.speaks:
-            warnings.warn(self._shortfall(model), ConvergenceWarning, stacklevel=3)
+        if not model.converged and parts.is_root:
+            warnings.warn(self._convergence_warning(model), ConvergenceWarning, stacklevel=3)
         float32 = self._keeps_float32 and matrix.dtype == np.float32
         return model, {"feature_names": names, "float32": float32, **outcomes.notes}
 
-    def _shortfall(self, model: Any) -> str:
+    def _convergence_warning(self, model: Any) -> str:
         gap = f", with a duality gap of {model.dual_gap.max():.3g}" if len(model.dual_gap) else ""
         return (
             f"{type(self).__name__} did not converge: {model.solver} stopped after "
@@ -97,7 +97,7 @@ class LinearEstimator(Estimator):
         return coef, intercept if self.fit_intercept else None
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
-        dtype = real_type(notes)
+        dtype = float_dtype(notes)
         attributes = {
             "coef_": model.coef.astype(dtype),
             "intercept_": model.intercept.astype(dtype),
@@ -113,11 +113,11 @@ class LinearEstimator(Estimator):
             intercept = np.repeat(intercept, len(coef))
         if self._is_assigned:
             return coef, intercept
-        dtype = real_type(self._notes)
+        dtype = float_dtype(self._notes)
         return _refined(coef, self._model.coef, dtype), _refined(intercept, self._model.intercept, dtype)
 
     def _edited_model(self, model: Any) -> Any:
-        dtype = real_type(self._notes)
+        dtype = float_dtype(self._notes)
         if _shows(self.coef_, model.coef, dtype) and _shows(self.intercept_, model.intercept, dtype):
             return model
         return model.with_coefficients(*self._coefficients())
@@ -126,7 +126,7 @@ class LinearEstimator(Estimator):
         """Give a column for each output; by default float32 if ``X`` and the coefficients are."""
         matrix = self._query_matrix(X)
         model = self._current_model()
-        dtype = dtype or np.promote_types(matrix.dtype, real_type(self._notes))
+        dtype = dtype or np.promote_types(matrix.dtype, float_dtype(self._notes))
         scores = new_result((matrix.shape[0], model.n_outputs), dtype)
         if len(scores):
             model.scores(view(matrix), scores, thread_request(self.n_jobs))
@@ -169,7 +169,7 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
         tags.target_tags.multi_output = True
         return tags
 
-    def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
+    def _outcomes(self, y: Any, parts: RowPartition) -> Outcomes:
         return read_targets(y)
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
@@ -236,7 +236,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         self.coef_ = _dense(self.coef_)
         return self
 
-    def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
+    def _outcomes(self, y: Any, parts: RowPartition) -> Outcomes:
         return read_labels(y, self.class_weight, parts)
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:

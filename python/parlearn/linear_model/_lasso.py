@@ -70,7 +70,7 @@ class ElasticNet(DescentRegressor):
     verbose : bool or int, default=False
         Show a progress bar.
     n_jobs : int, optional
-        Threads; by default, every usable core.
+        The number of threads. The default is every usable core.
 
     Attributes
     ----------
@@ -142,7 +142,7 @@ class ElasticNet(DescentRegressor):
         """
         solve, options = self._solver()
         model, notes = self._train(solve, options, X, y, sample_weight)
-        self._adopt(model, **notes)
+        self._set_state(model, **notes)
         return self
 
     @property

@@ -13,7 +13,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from .. import _core
-from .._estimators.row_partition import Parts
+from .._estimators.row_partition import RowPartition
 from .._support.parameters import INT32_MAX, as_integer
 from ._descent import as_numbers, descent_options, read_alphas
 from ._folds import read_folds, saved_cv
@@ -91,7 +91,7 @@ class _PenaltySearch(DescentRegressor):
             return search(features, targets, *rest, alphas, folds, ratios)
 
         model, notes = self._train(fit, options, X, y, sample_weight)
-        self._adopt(model, **notes, listed_alphas=bool(len(alphas)))
+        self._set_state(model, **notes, listed_alphas=bool(len(alphas)))
         return self
 
     def get_metadata_routing(self) -> Any:
@@ -110,13 +110,13 @@ class _PenaltySearch(DescentRegressor):
         """Give the C++ function, its options, and the values of ``l1_ratio``."""
         raise NotImplementedError
 
-    def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
+    def _outcomes(self, y: Any, parts: RowPartition) -> Outcomes:
         outcomes = read_targets(y)
         if outcomes.notes["y_ndim"] == 2 and outcomes.values.shape[1] == 1:
             return read_targets(column_or_1d(outcomes.values, warn=True))
         return outcomes
 
-    def _shortfall(self, model: Any) -> str:
+    def _convergence_warning(self, model: Any) -> str:
         return (
             f"{type(self).__name__} did not converge within max_iter={self.max_iter}, on a fold or in "
             "the last fit. Raise max_iter, tol or eps, or scale the features."

@@ -8,7 +8,7 @@ import numpy as np
 import sklearn.linear_model
 
 from .. import _core
-from .._support.parameters import as_flag, as_passes, as_real, as_text, draw_seed, unless_open
+from .._support.parameters import as_flag, as_passes, as_real, as_text, draw_seed, unless_auto
 from ._base import LinearEstimator, LinearRegressor
 
 _Self = TypeVar("_Self", bound="_LeastSquares")
@@ -36,7 +36,7 @@ class _LeastSquares(LinearEstimator):
         options.positive = as_flag(self.positive, "positive")
         as_flag(self.copy_X, "copy_X")
         model, notes = self._train(type(self)._fit_function, options, X, y, sample_weight)
-        self._adopt(model, **notes)
+        self._set_state(model, **notes)
         return self
 
     def _options(self) -> Any:
@@ -96,10 +96,10 @@ class LinearRegression(LinearRegressor, _LeastSquares):
 
     def _options(self) -> _core.LinearRegressionOptions:
         options = _core.LinearRegressionOptions()
-        options.tol = unless_open(as_real, self.tol, "tol")
+        options.tol = unless_auto(as_real, self.tol, "tol")
         return options
 
-    def _shortfall(self, model: Any) -> str:
+    def _convergence_warning(self, model: Any) -> str:
         return (
             f"LinearRegression did not converge: {model.solver} stopped short, since X is ill-conditioned. "
             "Raise tol, scale the features, or use Ridge."
@@ -157,7 +157,7 @@ class BaseRidge(_LeastSquares):
         else:
             options.target_alphas = alphas
         options.solver = as_text(self.solver, "solver")
-        options.max_iter = unless_open(as_passes, self.max_iter, "max_iter")
+        options.max_iter = unless_auto(as_passes, self.max_iter, "max_iter")
         options.tol = as_real(self.tol, "tol")
         if not isinstance(self.random_state, np.random.Generator | np.random.RandomState):
             draw_seed(self.random_state)  # only to check it

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._estimators.features import view
-from .._estimators.row_partition import Parts, fitting
+from .._estimators.row_partition import RowPartition, fit_scope
 from .._support.messages import show
 from .._support.parameters import INT32_MAX, as_flag, as_integer, as_real, as_text, thread_request
 from ._base import LinearClassifier
@@ -135,18 +135,18 @@ class LogisticRegression(LinearClassifier):
         -------
         self
         """
-        with fitting(self, comm) as parts:
+        with fit_scope(self, comm) as parts:
             fit = parts.in_core(_core.fit_logistic_regression)
             model, notes = self._train(fit, self._options(parts), X, y, sample_weight, parts)
             is_unasked = model.solver == "dso" and len(model.classes) > 2 and self.multi_class != "ovr"
-            if is_unasked and parts.speaks:
+            if is_unasked and parts.is_root:
                 warnings.warn(
                     "solver='dso' fits each class against the rest, so its probabilities are not those of "
                     "the default softmax. Pass multi_class='ovr' if that is what you want.",
                     stacklevel=2,
                 )
         notes["float32"] &= self.solver != "liblinear"  # as in scikit-learn
-        self._adopt(model, **notes)
+        self._set_state(model, **notes)
         if parts.group is not None:
             self._group = parts.group
         return self
@@ -194,14 +194,14 @@ class LogisticRegression(LinearClassifier):
         dtype = matrix.dtype if self._notes.get("float32") else np.float64
         return table.reshape(-1, len(model.classes)).astype(dtype, copy=False)
 
-    def _options(self, parts: Parts) -> _core.LogisticRegressionOptions:
+    def _options(self, parts: RowPartition) -> _core.LogisticRegressionOptions:
         options = self._solver_options(_core.LogisticRegressionOptions(), parts)
         options.C, options.l1_ratio = self._penalty(parts)
         multi_class = as_text(self.multi_class, "multi_class")
         options.multi_class = "auto" if multi_class == UNSET else multi_class
         return options
 
-    def _solver_options(self, options: _Options, parts: Parts) -> _Options:
+    def _solver_options(self, options: _Options, parts: RowPartition) -> _Options:
         """Fill in what a search for the penalty takes too."""
         as_flag(self.dual, "dual")
         options.tol = as_real(self.tol, "tol")
@@ -213,7 +213,7 @@ class LogisticRegression(LinearClassifier):
         options.random_state = seed if self.solver == "dso" else 0
         return options
 
-    def _penalty(self, parts: Parts) -> tuple[float, float]:
+    def _penalty(self, parts: RowPartition) -> tuple[float, float]:
         """Give ``C`` and ``l1_ratio`` as ``penalty`` leaves them, and warn of any that it overrides."""
         C = math.inf if isinstance(self.C, Real) and math.inf == self.C else as_real(self.C, "C")
         ratio = 0.0 if self.l1_ratio is None else as_real(self.l1_ratio, "l1_ratio")
@@ -225,7 +225,7 @@ class LogisticRegression(LinearClassifier):
             return C, ratio  # C++ refuses what is out of range
         used_C, used_ratio = math.inf if self.penalty is None else C, float(self.penalty == "l1")
         for name, given, default, used in (("C", C, 1, used_C), ("l1_ratio", ratio, 0, used_ratio)):
-            if given not in (default, used) and parts.speaks:
+            if given not in (default, used) and parts.is_root:
                 warnings.warn(f"penalty={self.penalty!r} overrides {name}={given}.", stacklevel=4)
         return used_C, used_ratio
 

@@ -17,7 +17,7 @@ from sklearn.utils import _safe_indexing, column_or_1d
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
 from .. import _core
-from .._estimators.row_partition import ALONE
+from .._estimators.row_partition import SINGLE_PROCESS
 from .._support.messages import show, warn
 from .._support.parameters import INT32_MAX, as_flag, as_integer
 from ._descent import as_numbers
@@ -161,7 +161,7 @@ class LogisticRegressionCV(LogisticRegression):
         model, notes = self._train(fit, options, X, y, sample_weight)
         if np.isnan(model.finding("scores")).any():
             warn("scoring gave NaN on some folds. Where it did so for every C, the log loss chose instead.")
-        self._adopt(model, **notes, is_legacy=is_legacy, has_ratio_axis=has_ratio_axis)
+        self._set_state(model, **notes, is_legacy=is_legacy, has_ratio_axis=has_ratio_axis)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
@@ -198,7 +198,7 @@ class LogisticRegressionCV(LogisticRegression):
             .add(scorer=get_scorer(self._scoring()), method_mapping=to_scorer)
         )
 
-    def _shortfall(self, model: Any) -> str:
+    def _convergence_warning(self, model: Any) -> str:
         return (
             f"{type(self).__name__} did not converge within max_iter={self.max_iter} at the chosen "
             f"C={model.settings.C:.3g}, on a fold or in the last fit. Raise max_iter or tol."
@@ -209,7 +209,7 @@ class LogisticRegressionCV(LogisticRegression):
 
     def _search_options(self) -> tuple[_core.LogisticRegressionCVOptions, NDArray[np.float64]]:
         """Give the options, and any values of ``C`` that were listed."""
-        options = self._solver_options(_core.LogisticRegressionCVOptions(), ALONE)
+        options = self._solver_options(_core.LogisticRegressionCVOptions(), SINGLE_PROCESS)
         options.refit = as_flag(self.refit, "refit")
         if isinstance(self.cv, Integral):
             options.cv = as_integer(self.cv, "cv", 2, INT32_MAX)
@@ -238,12 +238,12 @@ class LogisticRegressionCV(LogisticRegression):
         self, X: Any, y: NDArray[Any], tests: list[NDArray[np.int64]], params: dict[str, Any]
     ) -> Callable[[_core.LogisticRegression, int], float]:
         """Give the function by which C++ has ``scoring`` judge a fold's model."""
-        matrix, notes = self._training_matrix(X), read_labels(y, None, ALONE).notes
+        matrix, notes = self._training_matrix(X), read_labels(y, None, SINGLE_PROCESS).notes
         scorer = _knowing_classes(get_scorer(self._scoring()), np.unique(y))
 
         def score(model: _core.LogisticRegression, fold: int) -> float:
             estimator = LogisticRegression(**LogisticRegression._settings_of(model), n_jobs=self.n_jobs)
-            estimator._adopt(model, None, **notes)
+            estimator._set_state(model, None, **notes)
             rows = tests[fold]
             own = {
                 name: _safe_indexing(value, rows) if np.shape(value)[:1] == y.shape else value

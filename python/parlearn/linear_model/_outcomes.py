@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
-from .._estimators.row_partition import Parts
+from .._estimators.row_partition import RowPartition
 from .._support.messages import show
 from .._support.parameters import as_real
 from ..neighbors._labels import encode_labels
@@ -45,7 +45,7 @@ def read_targets(y: Any) -> Outcomes:
     return Outcomes(table, {"y_ndim": values.ndim})
 
 
-def read_labels(y: Any, class_weight: Any, parts: Parts) -> Outcomes:
+def read_labels(y: Any, class_weight: Any, parts: RowPartition) -> Outcomes:
     """Read a label of any type for each row. Ranks agree on the integers that stand for them."""
     column = column_or_1d(y, warn=True)
     labels = np.empty(0, np.int64)
@@ -59,7 +59,7 @@ def read_labels(y: Any, class_weight: Any, parts: Parts) -> Outcomes:
         return Outcomes(labels, notes, balanced=class_weight is not None)
     if not isinstance(class_weight, dict):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {show(class_weight)}.")
-    present = np.unique(np.concatenate(parts.gather(pd.unique(labels))))
+    present = np.unique(np.concatenate(parts.allgather(pd.unique(labels))))
     return Outcomes(labels, notes, class_weight=_by_label(class_weight, present, classes_of(present, notes)))
 
 
@@ -80,11 +80,11 @@ def renamed_classes(classes: Any, labels: NDArray[np.int64], notes: dict[str, An
 
 
 def _agree(
-    labels: NDArray[np.int64], notes: dict[str, Any], parts: Parts
+    labels: NDArray[np.int64], notes: dict[str, Any], parts: RowPartition
 ) -> tuple[NDArray[np.int64], dict[str, Any]]:
     present, places = np.unique(labels, return_inverse=True)
     own = classes_of(present, notes)
-    lists = [classes for classes in parts.gather(own) if len(classes)]
+    lists = [classes for classes in parts.allgather(own) if len(classes)]
     if not lists:
         return labels, notes
     if len({isinstance(classes[0], str) for classes in lists}) > 1:

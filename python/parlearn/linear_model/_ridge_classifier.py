@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .. import _core
-from .._estimators.row_partition import Parts
+from .._estimators.row_partition import RowPartition
 from ._base import LinearClassifier
 from ._least_squares import BaseRidge
 from ._outcomes import Outcomes, read_targets
@@ -39,7 +39,7 @@ class LeastSquaresClassifier(LinearClassifier):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _outcomes(self, y: Any, parts: Parts) -> Outcomes:
+    def _outcomes(self, y: Any, parts: RowPartition) -> Outcomes:
         y = cast(Any, y).toarray() if sp.issparse(y) else y
         shape = np.asarray(y).shape
         if len(shape) != 2 or shape[1] == 1:

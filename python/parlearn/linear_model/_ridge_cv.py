@@ -15,7 +15,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from .. import _core
 from .._estimators.base import as_sample_weights
-from .._estimators.row_partition import ALONE
+from .._estimators.row_partition import SINGLE_PROCESS
 from .._support.messages import show
 from .._support.parameters import as_flag
 from ._base import LinearEstimator, LinearRegressor
@@ -85,7 +85,7 @@ class _RidgeSearch(LinearEstimator):
             return search(None, partial(scoring.of_folds, model, X, folds))
 
         model, notes = self._train(fit, options, X, y, sample_weight)
-        self._adopt(model, **notes)
+        self._set_state(model, **notes)
         return self
 
     def get_metadata_routing(self) -> Any:
@@ -112,7 +112,7 @@ class _RidgeSearch(LinearEstimator):
         """Give ``y`` for a scorer, the rows' whole weights, and a stand-in for the model."""
         raise NotImplementedError
 
-    def _shortfall(self, model: Any) -> str:
+    def _convergence_warning(self, model: Any) -> str:
         return f"{type(self).__name__} did not converge in the last fit. Scale the features, or raise alphas."
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
@@ -206,7 +206,7 @@ class RidgeCV(_RidgeSearch, LinearRegressor):
         return options
 
     def _truth(self, y: Any, weights: NDArray[np.float64] | None) -> tuple[NDArray[Any], Any, Any]:
-        outcomes = self._outcomes(y, ALONE)
+        outcomes = self._outcomes(y, SINGLE_PROCESS)
         truth = outcomes.values[:, 0] if outcomes.notes["y_ndim"] == 1 else outcomes.values
         return truth, weights, GivenPredictions()
 
@@ -260,7 +260,7 @@ class RidgeClassifierCV(_RidgeSearch, LeastSquaresClassifier):
         self.n_jobs = n_jobs
 
     def _truth(self, y: Any, weights: NDArray[np.float64] | None) -> tuple[NDArray[Any], Any, Any]:
-        outcomes = self._outcomes(y, ALONE)
+        outcomes = self._outcomes(y, SINGLE_PROCESS)
         if (n_labels := outcomes.values.shape[1]) > 1:
             return outcomes.values, weights, GivenScores(np.arange(n_labels), multilabel=True)
         labels, codes = np.unique(outcomes.values[:, 0], return_inverse=True)

@@ -11,7 +11,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from .. import _core
 from .._estimators.spectral import OWN_AFFINITIES, SpectralEstimator, small_components
 from .._support.messages import show
-from .._support.parameters import Converters, Open, Seed, as_flag, as_integer
+from .._support.parameters import Auto, Converters, Seed, as_flag, as_integer
 
 
 class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SpectralEstimator):  # type: ignore[misc]
@@ -47,7 +47,7 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
     max_iter : int, optional
         The most times that the eigensolver extends its basis.
     n_jobs : int, optional
-        Threads; every usable core if left out. The result does not depend on it.
+        The number of threads. The default is every usable core. The result does not depend on it.
 
     Attributes
     ----------
@@ -85,11 +85,11 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
         gamma: float | None = None,
         random_state: Seed = None,
         eigen_solver: str | None = None,
-        eigen_tol: float | Open = "auto",
+        eigen_tol: float | Auto = "auto",
         n_neighbors: int | None = None,
         laplacian: str = "normalized",
-        regularization: float | Open = 0,
-        min_component_size: int | Open = "auto",
+        regularization: float | Auto = 0,
+        min_component_size: int | Auto = "auto",
         max_iter: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -120,7 +120,7 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
         self
         """
         model, notes = self._fit(X, self._options_type())
-        self._publish(X, model, notes, _concerns(model))
+        self._finish_fit(X, model, notes, _fit_warnings(model))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.floating[Any]]:
@@ -171,7 +171,7 @@ def spectral_embedding(
     n_components: int = 8,
     eigen_solver: str | None = None,
     random_state: Seed = None,
-    eigen_tol: float | Open = "auto",
+    eigen_tol: float | Auto = "auto",
     norm_laplacian: bool = True,
     drop_first: bool = True,
     signed: bool = False,
@@ -211,11 +211,11 @@ def spectral_embedding(
     options = _core.SpectralEmbeddingOptions()
     options.drop_first = as_flag(drop_first, "drop_first")
     model, notes = estimator._fit(adjacency, options)
-    estimator._publish(adjacency, model, notes, _concerns(model))
+    estimator._finish_fit(adjacency, model, notes, _fit_warnings(model))
     return estimator.embedding_
 
 
-def _concerns(model: Any) -> list[str]:
+def _fit_warnings(model: Any) -> list[str]:
     concerns = small_components(model, "they lie at the origin")
     if (n_large := model.report.n_connected - model.report.n_small) > 1:
         concerns.append(

@@ -142,7 +142,7 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
             as_integer(count, "n_neighbors", highest=search.n_samples - (X is None))
         return search.nearest(self._queries(X, count=count), count, thread_request(self.n_jobs))
 
-    def _asked_metric(self) -> Metric:
+    def _requested_metric(self) -> Metric:
         return Metric.read(self.metric, self.p, self.metric_params)
 
     @staticmethod
@@ -155,7 +155,7 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
             X = X._points()
         elif hasattr(X, "get_arrays"):
             X = np.asarray(X.data)
-        points, metric = self._training_matrix(X), self._asked_metric()
+        points, metric = self._training_matrix(X), self._requested_metric()
         metric.check_format(X)
         if not metric.is_built_in:
             self._check_finite(points, metric)
@@ -164,7 +164,7 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
     def _with_search_options(self, options: _Options) -> _Options:
         if self.n_neighbors is not None:
             options.n_neighbors = as_integer(self.n_neighbors, "n_neighbors")
-        metric = self._asked_metric()
+        metric = self._requested_metric()
         options.metric = metric.name if metric.is_built_in else "external"
         if metric.name == "minkowski":
             options.p = metric.params["p"]
@@ -173,11 +173,11 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
         as_integer(self.leaf_size, "leaf_size")
         return options
 
-    def _adopt_search(self, model: Any, X: Any, **notes: Any) -> None:
-        if not (metric := self._asked_metric()).is_built_in:
+    def _set_search(self, model: Any, X: Any, **notes: Any) -> None:
+        if not (metric := self._requested_metric()).is_built_in:
             params = json.loads(parameters_to_json(metric.params)) if _is_named(metric) else metric.params
             notes |= {"metric": metric.name, "metric_params": params}
-        self._adopt(model, column_names(X), **notes)
+        self._set_state(model, column_names(X), **notes)
 
     def _write(self, path: str) -> None:
         if self.__sklearn_is_fitted__() and not _is_named(self._metric):

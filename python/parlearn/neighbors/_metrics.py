@@ -25,7 +25,7 @@ _BUILT_IN = (
 _ALIASES = {"p": "minkowski", "infinity": "chebyshev"}
 _POWERS = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
 _TAKE_WEIGHTS = ("minkowski", "chebyshev", "hamming", "jaccard")
-_CHUNK_VALUES = 1 << 23
+_CHUNK_VALUES = 1 << 23  # 64 MB of float64 distances at a time; not tuned
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class NearestNeighbors(NeighborsEstimator):
         The metric's arguments. ``"minkowski"`` takes ``w``, a weight for each feature, and ``p``, which
         then takes precedence.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core.
+        The number of threads. ``None`` and -1 mean every usable core.
 
     Attributes
     ----------
@@ -96,7 +96,7 @@ class NearestNeighbors(NeighborsEstimator):
         if self.radius is not None and np.ndim(self.radius) == 0:
             options.radius = as_real_or_infinity(self.radius, "radius")
         points = view(self._points_in(X))
-        self._adopt_search(_core.fit_nearest_neighbors(points, options, thread_request(self.n_jobs)), X)
+        self._set_search(_core.fit_nearest_neighbors(points, options, thread_request(self.n_jobs)), X)
         return self
 
     def radius_neighbors(

@@ -124,7 +124,7 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
             )
         labels, notes = encode_labels(outputs.reshape(len(outputs), -1))
         model = _core.fit_kneighbors_classifier(points, labels, options, thread_request(self.n_jobs))
-        self._adopt_search(model, X, **notes)
+        self._set_search(model, X, **notes)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -210,7 +210,7 @@ class KNeighborsRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
         points, outputs = view(self._points_in(X)), self._outputs(y)
         targets = np.ascontiguousarray(outputs, dtype=np.float64).reshape(len(outputs), -1)
         model = _core.fit_kneighbors_regressor(points, targets, options, thread_request(self.n_jobs))
-        self._adopt_search(model, X, has_columns=outputs.ndim == 2)
+        self._set_search(model, X, has_columns=outputs.ndim == 2)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:

@@ -67,7 +67,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, N
         options = self._with_search_options(_core.KNeighborsTransformerOptions())
         options.mode = as_text(self.mode, "mode")
         points = view(self._points_in(X))
-        self._adopt_search(_core.fit_kneighbors_transformer(points, options, thread_request(self.n_jobs)), X)
+        self._set_search(_core.fit_kneighbors_transformer(points, options, thread_request(self.n_jobs)), X)
         return self
 
     def transform(self, X: Any) -> Any:

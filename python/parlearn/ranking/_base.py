@@ -19,7 +19,7 @@ from .._support.parameters import (
     as_passes,
     as_real,
     draw_seed,
-    unless_open,
+    unless_auto,
 )
 from .._support.progress import progress_bars
 
@@ -48,7 +48,7 @@ class BaseRanker(BaseEstimator):  # type: ignore[misc]
     _kind: ClassVar[str]  # its name in model files
     _fitted_type: ClassVar[type[FittedRanker]] = FittedRanker
     _converters: ClassVar[Converters] = {
-        "regularization": partial(unless_open, as_real),
+        "regularization": partial(unless_auto, as_real),
         "max_iter": as_passes,
         "tol": as_real,
         "random_state": lambda value, _: draw_seed(value),
@@ -97,7 +97,7 @@ class BaseRanker(BaseEstimator):  # type: ignore[misc]
     def _progress(self) -> Any:
         return progress_bars(self.verbose)
 
-    def _adopt(self, model: Any, names: dict[str, Names], matrix_shape: Shape = None) -> None:
+    def _set_state(self, model: Any, names: dict[str, Names], matrix_shape: Shape = None) -> None:
         """End a fit. The warning comes first, since it may be raised as an error."""
         if not model.converged:
             n_iter = sum(step["stage"] == "fit" for step in model.history)

@@ -18,22 +18,22 @@ from .._events.conversion import as_held_out, as_interactions, as_pairs
 from .._events.interactions import Interactions
 from .._support.messages import show
 from .._support.parameters import (
+    Auto,
     Converters,
-    Open,
     Seed,
     as_flag,
     as_integer,
     as_text,
     thread_request,
-    unless_open,
+    unless_auto,
 )
 from ..recommend._catalog_codec import encode_catalog
-from ..recommend._fitted import Fitted, IdTable, own_tables, to_core
+from ..recommend._fitted import Fitted, IdTable, id_tables_of, to_core
 from ..recommend._lists import ListsMixin
 from ..recommend._scorers import ranking_scorer
-from ..recommend._served import FactorAttributes
+from ..recommend._serving import FactorAttributes
 from ._base import BaseRanker, FittedRanker
-from ._sides import as_table
+from ._feature_tables import as_table
 
 
 class _FittedBilinear(FittedRanker):
@@ -87,7 +87,7 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
     tol : float, default=1e-3
         On the gradient's norm, scaled to be roughly the change in scores that remains.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core, -2 all but one. The result does not depend on it.
+        The number of threads. ``None`` and -1 mean every usable core. The result does not depend on it.
     random_state : int, Generator or RandomState, optional
         Fixes the rivals and the internal folds.
     verbose : bool, default=False
@@ -121,16 +121,16 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
     _converters: ClassVar[Converters] = {
         **BaseRanker._converters,
         "confidence": as_text,
-        "n_rivals": partial(unless_open, partial(as_integer, lowest=2)),
+        "n_rivals": partial(unless_auto, partial(as_integer, lowest=2)),
     }
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"user_features": True, "item_features": True}
 
     def __init__(
         self,
         *,
-        regularization: float | Open = "auto",
+        regularization: float | Auto = "auto",
         confidence: str = "log",
-        n_rivals: int | Open = "auto",
+        n_rivals: int | Auto = "auto",
         max_iter: int = 500,
         tol: float = 1e-3,
         n_jobs: int | None = None,
@@ -179,14 +179,14 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
         users, user_names = as_table(user_features, "user")
         items, item_names = as_table(item_features, "item")
         options, n_jobs = self._fill(_core.BilinearRankerOptions()), thread_request(self.n_jobs)
-        tables = own_tables(data)
+        tables = id_tables_of(data)
         table = None if catalog is None else encode_catalog(catalog, tables[1].id_map)
         with self._progress() as on_progress:
             model = _core.fit_bilinear_ranker(
                 to_core(data, *tables), users, items, options, held_out, n_jobs, on_progress
             )
         model = model if table is None else model.with_catalog(table, n_jobs)
-        self._adopt(model, {"user_features": user_names, "item_features": item_names}, data._matrix_shape)
+        self._set_state(model, {"user_features": user_names, "item_features": item_names}, data._matrix_shape)
         return self
 
     def with_features(self, *, user_features: Any = None, item_features: Any = None) -> BilinearRanker:
@@ -247,7 +247,7 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
         data = as_interactions(X, y)
         self._scorable("user", data._user_ids)
         self._scorable("item", data._item_ids)
-        return ranking_scorer("ndcg", k=10).measure(self, self._fold_of(data, None))
+        return ranking_scorer("ndcg", k=10).measure(self, self._as_test_fold(data, None))
 
     def save(self, path: str | os.PathLike[str], events: bool = True) -> None:
         """Write the estimator to a file that `parlearn.load` and the C++ library read.
@@ -281,7 +281,7 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
         n_columns = model.n_item_features or model.lists.n_scored_items
         return model.coefficients(thread_request(self.n_jobs)).reshape(-1, n_columns)
 
-    def _adopt_catalog(self, catalog: _core.Catalog) -> None:
+    def _set_catalog(self, catalog: _core.Catalog) -> None:
         fitted = self._fitted
         model = fitted.model.with_catalog(catalog, thread_request(self.n_jobs))
         self._state = _FittedBilinear(model, fitted.names, fitted.matrix_shape)
@@ -300,4 +300,4 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
 
 
 def _view(data: Interactions) -> _core.Interactions:
-    return to_core(data, *own_tables(data))
+    return to_core(data, *id_tables_of(data))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.datasets import load_svmlight_file
 
 from .._support.parameters import as_flag, as_integer
-from .._tables.compression import COMPRESSED_SUFFIXES, DAMAGE, through_compression
+from .._tables.compression import COMPRESSED_SUFFIXES, DECOMPRESSION_ERRORS, through_compression
 
 _FORM = "a line is 'GRADE qid:INTEGER INDEX:VALUE ...'"
 
@@ -83,7 +83,7 @@ def read_letor(
             cause = str(error).rstrip(".")
             advice = "if indices start at 0, pass zero_based=True" if "index 0 " in cause else _FORM
             raise ValueError(f"{path}, line {lines.current}: {cause}; {advice}.") from None
-        except DAMAGE as error:
+        except DECOMPRESSION_ERRORS as error:
             if local.suffix.lower() not in COMPRESSED_SUFFIXES:
                 raise
             raise ValueError(f"{path} is truncated, corrupt or not a {local.suffix} file: {error}") from None

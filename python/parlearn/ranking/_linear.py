@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._estimators.features import Names, as_features, check_names, column_names
-from .._support.parameters import Open, Seed, thread_request
+from .._support.parameters import Auto, Seed, thread_request
 from ._base import BaseRanker
 from ._queries import as_numbers, as_queries, ndcg_score, split_qid
 
@@ -37,7 +37,7 @@ class LinearRanker(BaseRanker):
     tol : float, default=1e-4
         On the gradient's norm, scaled to be roughly the change in scores that remains.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core, -2 all but one. The result does not depend on it.
+        The number of threads. ``None`` and -1 mean every usable core. The result does not depend on it.
     random_state : int, Generator or RandomState, optional
         Fixes the internal folds.
     verbose : bool, default=False
@@ -70,7 +70,7 @@ class LinearRanker(BaseRanker):
     def __init__(
         self,
         *,
-        regularization: float | Open = "auto",
+        regularization: float | Auto = "auto",
         max_iter: int = 500,
         tol: float = 1e-4,
         n_jobs: int | None = None,
@@ -110,7 +110,7 @@ class LinearRanker(BaseRanker):
             model = _core.fit_linear_ranker(
                 training, options, held_out, thread_request(self.n_jobs), on_progress
             )
-        self._adopt(model, {"X": names})
+        self._set_state(model, {"X": names})
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:

@@ -30,7 +30,7 @@ def ndcg_score(y: Any, scores: Any, *, qid: Any, k: int = 10, n_jobs: int | None
     k : int, default=10
         The length of the lists.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core.
+        The number of threads. ``None`` and -1 mean every usable core.
 
     Returns
     -------

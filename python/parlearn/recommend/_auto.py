@@ -9,10 +9,10 @@ import pandas as pd
 from .. import _core
 from .._events.interactions import Interactions
 from .._support.messages import show
-from .._support.parameters import Converters, Open, Seed, as_integer, as_text, unless_open
+from .._support.parameters import Auto, Converters, Seed, as_integer, as_text, unless_auto
 from ._content import content_features
 from ._ranking import RankingRecommender
-from ._served import FactorAttributes
+from ._serving import FactorAttributes
 
 
 def _as_names(value: Any, name: str) -> str:
@@ -28,8 +28,8 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
     """Recommend from any log with no tuning: for known users, for anonymous sessions, and to buy again.
 
     Factors, item and user neighbours, EASE, transitions, sequence factors, trends and each user's repeats
-    propose candidates, and a small network orders them. It learns from an inner future that those signals
-    have not seen; they are then fitted on all the data. Times and order are used where the data has them.
+    propose candidates, and a small network orders them. The network learns from validation events that those
+    signals have not seen. They are then fitted on all the data. Times and order are used if present.
     Items with no event are placed by the titles, tags and categories of a catalogue.
 
     Parameters
@@ -37,14 +37,14 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
     n_factors : int, default=64
         The length of each factor vector.
     validation_split : {"auto", "time", "last", "random"}, default="auto"
-        The inner future, and so the question that `recommend` answers: what a user likes in the coming
+        The validation split, and so the question that `recommend` answers: what a user likes in the coming
         weeks, next, or at any time. "auto" follows a `split` at random or by last event that gave the data,
         and is otherwise the first that gives enough queries with a history.
     signals : list of str or "auto", default="auto"
         Which of "item_neighbors", "user_neighbors", "ease", "transitions" and "sequence" to use if the data
         allows. "auto" leaves out those that are far behind the best. The other signals are always used.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core, -2 all but one.
+        The number of threads. ``None`` and -1 mean every usable core, and -2 means all but one.
     random_state : int, Generator or RandomState, optional
         Fixes the result, on any number of threads.
     verbose : bool, default=False
@@ -57,12 +57,12 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
     user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
         The id of each row above.
     signals_ : pandas.DataFrame
-        Each signal's own score on the inner future, and its part in the blend.
+        Each signal's own score on the validation events, and its part in the blend.
     history_ : list of dict
         For each step: ``stage`` ("inner", "search", "ranker", "fit" or "update"), ``iteration``,
         ``seconds``, ``loss`` and ``validation``.
     best_params_ : dict
-        The open parameters, as the model ended with them.
+        The final values of the parameters that the fit can tune.
 
     Examples
     --------
@@ -75,14 +75,14 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
     _kind = "auto_recommender"
     _options_type = _core.AutoRecommenderOptions
     _fixed_options: ClassVar[Converters] = {"n_factors": as_integer}
-    _open_options: ClassVar[Converters] = {"validation_split": as_text, "signals": _as_names}
+    _tunable_options: ClassVar[Converters] = {"validation_split": as_text, "signals": _as_names}
 
     def __init__(
         self,
         n_factors: int = 64,
         *,
-        validation_split: Literal["time", "last", "random"] | Open = "auto",
-        signals: Sequence[str] | Open = "auto",
+        validation_split: Literal["time", "last", "random"] | Auto = "auto",
+        signals: Sequence[str] | Auto = "auto",
         n_jobs: int | None = None,
         random_state: Seed = None,
         verbose: bool | int = False,
@@ -98,8 +98,8 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
     def signals_(self) -> pd.DataFrame:
         """A row for each signal that was tried, by name.
 
-        ``ndcg`` is its own NDCG@10 for new items among the blend's candidates, on a sample of the inner
-        future, and ``ndcg_with_repeats`` counts seen items too. ``part`` is its share in the variation of the
+        ``ndcg`` is its own NDCG@10 for new items among the blend's candidates, on a sample of the validation
+        events, and ``ndcg_with_repeats`` counts seen items too. ``part`` is its share in the variation of the
         blend's scores, and ``used`` is False if it was left out. ``attrs["blend"]`` has the blend's own two
         scores, and the ``standard_error`` of the first. With too few events to hold out, scores are NaN.
         """
@@ -124,5 +124,5 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
 
     def _check_objective_is_unchanged(self, model: _core.Recommender) -> None:
         joined = copy(self)
-        joined.signals = unless_open(_as_names, self.signals, "signals")
+        joined.signals = unless_auto(_as_names, self.signals, "signals")
         RankingRecommender._check_objective_is_unchanged(joined, model)

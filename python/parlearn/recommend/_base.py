@@ -18,7 +18,7 @@ from .. import _core
 from .._estimators.annotations import annotate, read_count, read_matrix_shape, read_parameters
 from .._events.conversion import as_held_out, as_interactions, as_pairs
 from .._events.interactions import Interactions
-from .._ranks.group import Gather, alone
+from .._ranks.group import Allgather, allgather_local
 from .._support.locking import training_lock
 from .._support.messages import Message, Option, show, warn
 from .._support.parameters import (
@@ -28,18 +28,18 @@ from .._support.parameters import (
     as_half_life,
     draw_seed,
     thread_request,
-    unless_open,
+    unless_auto,
 )
 from .._support.progress import OnProgress, progress_bars
 from ._catalog_codec import encode_catalog
-from ._checkpoints import JOB_PARAMETERS, Request
-from ._fitted import Fitted, indices_in, own_tables, to_core, warn_if_renumbered
+from ._checkpoints import JOB_PARAMETERS, CheckpointRequest
+from ._fitted import Fitted, id_tables_of, indices_in, to_core, warn_if_renumbered
 from ._lists import ListsMixin
 from ._tuned import TunedRegularization, tuned
 
 _Self = TypeVar("_Self", bound="BaseRecommender")
 
-_HOW_TO_SOLVE = ("solver", "learning_rate", "max_iter")  # options that are no part of the objective
+_SOLVER_OPTIONS = ("solver", "learning_rate", "max_iter")  # options that are no part of the objective
 
 
 class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -51,9 +51,9 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     _kind: ClassVar[str]  # its name in model files
     _options_type: ClassVar[type]
-    # The fields of the options, besides random_state. best_params_ reports the open ones, and any half_life.
+    # The fields of the options, besides random_state. best_params_ has the tunable ones and half_life.
     _fixed_options: ClassVar[Converters] = {}
-    _open_options: ClassVar[Converters] = {}
+    _tunable_options: ClassVar[Converters] = {}
     _other_fields: ClassVar[tuple[str, ...]] = ("random_state",)  # which _options sets by itself
     _state: Fitted | None = None
 
@@ -65,7 +65,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _score(self, data: Interactions) -> float:
         """Measure the model on held-out events; higher is better."""
 
-    def _check_model(self, model: _core.Recommender, gather: Gather = alone) -> None:
+    def _check_model(self, model: _core.Recommender, allgather: Allgather = allgather_local) -> None:
         """Warn if training gave a model that is of no use."""
 
     def fit(self: _Self, X: Any, y: Any = None, *, validation: Any = None, catalog: Any = None) -> _Self:
@@ -78,7 +78,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         y : array-like of shape (n_events,), optional
             The values, for a dense array or a data frame.
         validation : like ``X``, or a tuple ``(X, y)``, optional
-            Events on which to choose open settings, in place of an internal split. They are not trained on.
+            Events on which to tune the settings, in place of an internal split. They are not trained on.
         catalog : data frame, optional
             Facts about the items, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps it.
 
@@ -95,7 +95,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         data = as_interactions(X, y, n_jobs=self.n_jobs)
         self._check_values(data, "training")
         start = self._warm_start()
-        users, items = own_tables(data, (start.users, start.items) if start else None)
+        users, items = id_tables_of(data, (start.users, start.items) if start else None)
         table = None if catalog is None else encode_catalog(catalog, items.id_map)
         held_out = None
         if validation is not None:
@@ -104,7 +104,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
             indices = indices_in(users, items, events)
             held_out = _core.Interactions(*indices, events._values, users.id_map, items.id_map)
         if start and start.share and not start.share.gathered:
-            start.require_whole("a warm start", "or pass comm again")
+            start.require_all_shards("a warm start", "or pass comm again")
         with self._progress() as on_progress:
             model = getattr(_core, f"fit_{self._kind}")(
                 to_core(data, users, items),
@@ -155,10 +155,10 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return self
 
     def _updated(self, fitted: Fitted, data: Interactions, duplicates: str | None) -> Fitted:
-        fitted.require_whole("partial_fit", "or fit again with comm and warm_start=True")
+        fitted.require_all_shards("partial_fit", "or fit again with comm and warm_start=True")
         self._check_objective_is_unchanged(fitted.model)
         self._check_values(data, "new")
-        events = fitted.view_foreign(data)
+        events = fitted.view_for_lookup(data)
         adds_up = fitted.model.are_counts or (
             (data._are_counts or not data._has_values) and not self._predicts_ratings
         )
@@ -218,7 +218,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         float
             Higher is better: for ratings, minus the RMSE; for a ranking model, NDCG@10.
         """
-        return self._score(self._fold_of(X, y))
+        return self._score(self._as_test_fold(X, y))
 
     def save(self, path: str | os.PathLike[str], events: bool = True) -> None:
         """Write the estimator to a file that `parlearn.load` and the C++ library read.
@@ -238,7 +238,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _save(self, path: str | os.PathLike[str], events: bool, **more_notes: Any) -> None:
         fitted, estimator = self._state, self._completed()
         group = fitted and fitted.group
-        with group.together("save") if group else nullcontext():
+        with group.collective_scope("save") if group else nullcontext():
             path, events = os.path.expanduser(path), as_flag(events, "events")
             if fitted is None:
                 _core.save_unfitted(self._kind, path, annotate(estimator, JOB_PARAMETERS))
@@ -264,10 +264,10 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def best_params_(self) -> dict[str, Any]:
         """The settings that the model ended with. Passed back, they train it again with no search."""
         settings = self._settings_of(self._fitted.model)
-        chosen = {name: settings[name] for name in self._open_options if settings[name] is not None}
+        chosen = {name: settings[name] for name in self._tunable_options if settings[name] is not None}
         if "regularization" in chosen:
             companions = {
-                name: chosen[name] for name in chosen if name not in ("regularization", *_HOW_TO_SOLVE)
+                name: chosen[name] for name in chosen if name not in ("regularization", *_SOLVER_OPTIONS)
             }
             chosen["regularization"] = tuned(chosen["regularization"], self._kind, companions)
         return chosen | {name: settings[name] for name in settings.keys() & {"half_life"}}
@@ -299,20 +299,20 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         model = fitted.model.with_catalog(catalog, self._item_features(catalog), thread_request(self.n_jobs))
         return Fitted(model, fitted.matrix_shape, fitted.tuned_on, fitted.group)
 
-    def _adopt_catalog(self, catalog: _core.Catalog) -> None:
+    def _set_catalog(self, catalog: _core.Catalog) -> None:
         self._state = self._with_catalog(self._fitted, catalog)
 
     def _warm_start(self) -> Fitted | None:
         """Give the model that a fit starts from."""
         return None
 
-    def _checkpoint_request(self, is_shown: bool = True) -> Request | None:
-        """Give where a fit keeps its work. ``is_shown`` is for the one rank that speaks."""
+    def _checkpoint_request(self, is_shown: bool = True) -> CheckpointRequest | None:
+        """Give where a fit keeps its work. ``is_shown`` is true on the rank that prints."""
         return None
 
     def _searches(self, options: Any) -> bool:
         """Tell whether a fit under these options chooses settings on validation data."""
-        is_open = (getattr(options, name) is None for name in self._open_options)
+        is_open = (getattr(options, name) is None for name in self._tunable_options)
         return any(is_open) or getattr(options, "half_life", None) == "auto"
 
     def _progress(self, is_shown: bool = True) -> AbstractContextManager[OnProgress | None]:
@@ -323,24 +323,24 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _check_objective_is_unchanged(self, model: _core.Recommender) -> None:
         """Refuse a parameter that was set after the fit, which an update would otherwise ignore."""
         settings = self._settings_of(model)
-        for name in (*self._fixed_options, *self._open_options):
+        for name in (*self._fixed_options, *self._tunable_options):
             value = getattr(self, name)
             given = as_half_life(value) if name == "half_life" else value
-            if name not in _HOW_TO_SOLVE and given not in (None, "auto", settings[name]):
+            if name not in _SOLVER_OPTIONS and given not in (None, "auto", settings[name]):
                 raise ValueError(
                     f"{name} is {show(value)}, but the model was trained with {settings[name]!r}. "
                     "partial_fit keeps the model's settings; call fit to change them."
                 )
 
     def _completed(self: _Self) -> _Self:
-        """Give the estimator, or a copy whose open settings are those that its penalty was tuned with."""
+        """Give the estimator, or a copy whose automatic settings are those tuned with its penalty."""
         penalty = getattr(self, "regularization", None)
         if not isinstance(penalty, TunedRegularization) or penalty.owner != self._kind:
             return self
         completed = copy(self)
         for name, value in penalty.companions.items():
-            is_moot = name.startswith("bias_") and not getattr(self, "biases", True)
-            if getattr(self, name) in (None, "auto") and not is_moot:
+            is_unused = name.startswith("bias_") and not getattr(self, "biases", True)
+            if getattr(self, name) in (None, "auto") and not is_unused:
                 setattr(completed, name, value)
         return completed
 
@@ -349,8 +349,8 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         options, completed = self._options_type(), self._completed()
         for name, convert in self._fixed_options.items():
             setattr(options, name, convert(getattr(self, name), name))
-        for name, convert in self._open_options.items():
-            setattr(options, name, unless_open(convert, getattr(completed, name), name))
+        for name, convert in self._tunable_options.items():
+            setattr(options, name, unless_auto(convert, getattr(completed, name), name))
         if "random_state" in self._other_fields:
             options.random_state = draw_seed(self.random_state)
         return options
@@ -361,9 +361,9 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @classmethod
     def _settings_of(cls, model: _core.Recommender) -> dict[str, Any]:
-        """Give the parameters that train this very model, with none left open."""
+        """Give the parameters that train this very model, with none left automatic."""
         settings = getattr(_core, f"{cls._kind}_settings")(model)
-        names = (*cls._fixed_options, *cls._open_options, *cls._other_fields)
+        names = (*cls._fixed_options, *cls._tunable_options, *cls._other_fields)
         return {name: getattr(settings, name) for name in names}
 
     @classmethod

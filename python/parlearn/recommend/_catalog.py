@@ -75,11 +75,11 @@ class Catalog:
         is_text = self._types[name] == ColumnType.TEXT
         if isinstance(wanted, slice):
             if is_text or wanted.step is not None:
-                raise self._refusal(name, wanted, " A slice is for numbers and dates, and has no step.")
+                raise self._type_error(name, wanted, " A slice is for numbers and dates, and has no step.")
             low = -math.inf if wanted.start is None else self._value(name, wanted.start)
             high = math.inf if wanted.stop is None else self._value(name, wanted.stop)
             if math.isnan(low) or math.isnan(high):
-                raise self._refusal(name, wanted, " For an open end, write None.")
+                raise self._type_error(name, wanted, " For an open end, write None.")
             return Condition(name, range=(low, high))
         given = list(wanted) if holds_several(wanted) else [wanted]
         values = tuple(self._value(name, each) for each in given if pd.isna(each) is not True)
@@ -102,14 +102,14 @@ class Catalog:
                 return float(value)
         elif isinstance(value, Real | Decimal) and (kind != ColumnType.FLAG or value in (0, 1)):
             return float(str(value) if isinstance(value, np.float32) else value)
-        raise self._refusal(name, value)
+        raise self._type_error(name, value)
 
     @cached_property
     def _zero_one_columns(self) -> set[str]:
         numeric = (name for name, kind in self._types.items() if kind != ColumnType.TEXT)
         return {name for name in numeric if np.isin(np.nan_to_num(self._core.column(name)[4]), (0, 1)).all()}
 
-    def _refusal(self, name: str, value: object, advice: str = "") -> TypeError:
+    def _type_error(self, name: str, value: object, advice: str = "") -> TypeError:
         held = f"the catalogue's column {show(name)} holds {_NOUNS[self._types[name]]}."
         return ConditionTypeError(
             Message(Option.bare("where"), f" asks for {show(value)}, but {held}{advice}")

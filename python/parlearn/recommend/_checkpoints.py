@@ -9,13 +9,13 @@ from numbers import Integral
 from typing import NamedTuple
 
 from .._support.messages import show, warn_now
-from .._support.parameters import Open, Seed, as_flag, as_real, unless_open
+from .._support.parameters import Auto, Seed, as_flag, as_real, unless_auto
 
 # They are of one job, not of the model. So no file holds them, and a loaded model never writes by itself.
 JOB_PARAMETERS = ("checkpoint", "checkpoint_interval", "resume")
 
 
-class Request(NamedTuple):
+class CheckpointRequest(NamedTuple):
     """The fields of C++'s ``CheckpointOptions``, in order."""
 
     path: str | None
@@ -27,13 +27,13 @@ class Request(NamedTuple):
 
 def checkpoint_request(
     path: str | os.PathLike[str] | None,
-    interval: float | Open,
+    interval: float | Auto,
     resume: bool,
     random_state: Seed,
     verbose: bool | int,
     is_shown: bool,
-) -> Request:
-    """Convert the parameters. ``is_shown`` is for the one rank that speaks."""
+) -> CheckpointRequest:
+    """Convert the parameters. ``is_shown`` is true on the rank that prints."""
 
     def on_resume(is_continued: bool, sentence: bytes) -> None:
         if is_shown and not is_continued:
@@ -45,9 +45,9 @@ def checkpoint_request(
         raise TypeError(f"checkpoint must be a path or None, not {show(path)}.")
     if path == "":
         raise ValueError("checkpoint must be a path or None, not ''.")
-    return Request(
+    return CheckpointRequest(
         None if path is None else os.path.expanduser(path),
-        unless_open(as_real, interval, "checkpoint_interval"),
+        unless_auto(as_real, interval, "checkpoint_interval"),
         as_flag(resume, "resume"),
         not isinstance(random_state, Integral),
         on_resume,

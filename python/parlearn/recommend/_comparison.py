@@ -19,7 +19,7 @@ from .._tables.frames import is_frame
 from ._evaluation import Settings, as_recommender, as_settings, measure_model
 from ._holdout import Split, choose_split
 from ._report import LIST_METRICS, METRICS, RATING_METRICS
-from ._served import Served
+from ._serving import ServingMixin
 
 Folds = Iterator[tuple[Interactions, Interactions]]
 
@@ -138,7 +138,7 @@ class _Row:
         return figures
 
 
-def _measure(model: Served, test: Interactions, settings: Settings, users: str) -> dict[str, _Terms]:
+def _measure(model: ServingMixin, test: Interactions, settings: Settings, users: str) -> dict[str, _Terms]:
     """Give the terms of the model, and of any baselines."""
     figures = measure_model(model, test, settings, by_user=True)
     ranked, lists, errors = figures["by_user"]
@@ -181,8 +181,6 @@ def _folds(data: Interactions, by: Split, n_splits: int, share: float, random_st
 
 
 def _share_of_a_split(n_splits: int, test_size: float | None) -> float:
-    if n_splits < 1:
-        raise ValueError(f"n_splits must be at least 1, not {n_splits}.")
     share = min(0.1, 0.5 / n_splits) if test_size is None else as_real(test_size, "test_size")
     if not 0 < share * n_splits < 1:
         limit = (
@@ -196,5 +194,5 @@ def _check_models(models: Any) -> None:
     if not isinstance(models, Mapping) or not models:
         raise TypeError("models must map names to recommenders, as in {'als': ImplicitALS()}.")
     for name, model in models.items():
-        if isinstance(model, type) or not (isinstance(model, Served)):
+        if isinstance(model, type) or not (isinstance(model, ServingMixin)):
             raise TypeError(f"models[{name!r}] must be one of parlearn's recommenders, not {show(model)}.")

@@ -17,7 +17,7 @@ _UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+)"
 )
 # Pairs of words gained 3% on a validation cut of Online Retail's titles. Long texts have too many.
-_MOST_PAIRED_WORDS = 16
+_MAX_WORDS_FOR_BIGRAMS = 16
 _STATE_NAME = re.compile(r"stock(?!ing)|availab|inventory|price|status", re.IGNORECASE)
 # An address, a file, a truth value, a date, an amount with perhaps its currency, or a hexadecimal code.
 _NO_DESCRIPTION = (
@@ -58,7 +58,7 @@ def _terms(text: str) -> list[str]:
     """Give words and a short text's pairs of them; in a script without spaces, characters and pairs."""
     parts = [text] if text.isascii() else _UNSPACED.split(text)
     words = " ".join(parts[::2]).split()
-    terms = [*words, *map(" ".join, pairwise(words))] if len(words) <= _MOST_PAIRED_WORDS else words
+    terms = [*words, *map(" ".join, pairwise(words))] if len(words) <= _MAX_WORDS_FOR_BIGRAMS else words
     for run in parts[1::2]:
         terms += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
     return terms

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from .. import _core
-from .._support.parameters import Converters, HalfLife, Open, Seed, as_half_life, as_real, as_text
+from .._support.parameters import Auto, Converters, HalfLife, Seed, as_half_life, as_real, as_text
 from ._ranking import RankingRecommender
 
 
@@ -30,7 +30,7 @@ class EASE(RankingRecommender):
         What the most popular item gains, in units of a typical item's largest entry. Left as ``None``, it is
         chosen if anything else is, and is otherwise 0.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core, -2 all but one.
+        The number of threads. ``None`` and -1 mean every usable core, and -2 means all but one.
     random_state : int, Generator or RandomState, optional
         Picks the validation data, and so fixes the result on any number of threads.
     verbose : bool, default=False
@@ -57,18 +57,18 @@ class EASE(RankingRecommender):
     _kind = "ease"
     _options_type = _core.EaseOptions
     _fixed_options: ClassVar[Converters] = {"half_life": as_half_life, "solver": as_text}
-    _open_options: ClassVar[Converters] = {
+    _tunable_options: ClassVar[Converters] = {
         "regularization": as_real,
         "popularity_weight": as_real,
     }
 
     def __init__(
         self,
-        regularization: float | Open = "auto",
+        regularization: float | Auto = "auto",
         *,
         half_life: HalfLife = "auto",
         solver: str = "auto",
-        popularity_weight: float | Open = None,
+        popularity_weight: float | Auto = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
         verbose: bool | int = False,

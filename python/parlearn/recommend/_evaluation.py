@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 from .. import _core
 from .._events.conversion import as_arguments, as_held_out
-from .._ranks.group import Group, alone, group_of
+from .._ranks.group import Group, allgather_local, group_of
 from .._support.messages import warn
 from .._support.parameters import as_flag, as_integer, as_real, thread_request
 from .._tables.frames import is_frame
 from ._given_lists import measure_lists
-from ._parts import Part
+from ._rank_events import RankEvents
 from ._report import Evaluation
-from ._served import Served
+from ._serving import ServingMixin
 
 
 class Settings(NamedTuple):
@@ -78,7 +78,7 @@ def evaluate(
     if comm is None:
         return _evaluate(model, test, train, as_settings(k, min_value, exclude_seen), None)
     group = group_of(comm)
-    with group.together("evaluate"), group.warning_once():
+    with group.collective_scope("evaluate"), group.merging_warnings():
         return _evaluate(model, test, train, as_settings(k, min_value, exclude_seen), group)
 
 
@@ -89,7 +89,7 @@ def as_settings(k: Any, min_value: Any, exclude_seen: Any) -> Settings:
 
 
 def _evaluate(model: Any, test: Any, train: Any, settings: Settings, group: Group | None) -> Evaluation:
-    if any((group.gather if group else alone)(is_frame(model))):
+    if any((group.allgather if group else allgather_local)(is_frame(model))):
         figures = measure_lists(model, train, test, settings, group)
     else:
         model = as_recommender(model)
@@ -101,23 +101,25 @@ def _evaluate(model: Any, test: Any, train: Any, settings: Settings, group: Grou
 
 
 def measure_model(
-    model: Served, test: Any, settings: Settings, group: Group | None = None, by_user: bool = False
+    model: ServingMixin, test: Any, settings: Settings, group: Group | None = None, by_user: bool = False
 ) -> dict[str, Any]:
     """Give the figures as C++ has them, and whether the test data has times or an order."""
     fitted, n_jobs = model._served, thread_request(model.n_jobs)
     if group:
-        part = Part(*as_arguments(test), group)
+        part = RankEvents(*as_arguments(test), group)
         model._check_values(part.data, "test")
-        events = fitted.view_foreign(part.data)
+        events = fitted.view_for_lookup(part.data)
         figures, n_repeats = _core.evaluate_parts(
             group.enter_core(), fitted.model, events, settings, part.duplicates, n_jobs
         )
         part.warn_of_repeats(n_repeats)
-        return figures | {"has_order": any(group.gather(part.data._has_order))}
-    fitted.require_whole("ranking its users", "or call evaluate(model, test_part, comm=comm) on every rank")
+        return figures | {"has_order": any(group.allgather(part.data._has_order))}
+    fitted.require_all_shards(
+        "ranking its users", "or call evaluate(model, test_part, comm=comm) on every rank"
+    )
     data = as_held_out(test)
     model._check_values(data, "test")
-    figures = _core.evaluate(fitted.model, fitted.view_foreign(data), settings, by_user, n_jobs)
+    figures = _core.evaluate(fitted.model, fitted.view_for_lookup(data), settings, by_user, n_jobs)
     return figures | {"has_order": data._has_order}
 
 
@@ -136,8 +138,8 @@ def warn_of_training_pairs(figures: dict[str, Any], settings: Settings) -> None:
         warn(f"{overlap}. They flatter the rating errors; Interactions.split keeps the two apart.")
 
 
-def as_recommender(model: Any) -> Served:
+def as_recommender(model: Any) -> ServingMixin:
     """Refuse an estimator that has no lists."""
-    if not isinstance(model, Served):
+    if not isinstance(model, ServingMixin):
         raise TypeError(f"model must be one of parlearn's recommenders, not {type(model).__name__}.")
     return model

@@ -14,13 +14,13 @@ from .._arrays.ids import Ids
 from .._events.conversion import as_arguments
 from .._ranks.group import Group, group_of
 from .._support.locking import training_lock
-from .._support.parameters import Open, as_flag, thread_request, unless_open
+from .._support.parameters import Auto, as_flag, thread_request, unless_auto
 from ._base import BaseRecommender
 from ._catalog_codec import encode_catalog
-from ._checkpoints import Request, checkpoint_request
-from ._fitted import Fitted, IdTable, own_tables, to_core, view_beside
-from ._parts import Part
-from ._served import FactorAttributes
+from ._checkpoints import CheckpointRequest, checkpoint_request
+from ._fitted import Fitted, IdTable, id_tables_of, to_core, view_with_own_ids
+from ._rank_events import RankEvents
+from ._serving import FactorAttributes
 
 _Self = TypeVar("_Self", bound="FactorRecommender")
 
@@ -30,10 +30,10 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
 
     _other_fields = ("early_stopping", "random_state")
 
-    early_stopping: bool | Open
+    early_stopping: bool | Auto
     warm_start: bool
     checkpoint: str | os.PathLike[str] | None
-    checkpoint_interval: float | Open
+    checkpoint_interval: float | Auto
     resume: bool
 
     def fit(
@@ -55,7 +55,7 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
         y : array-like of shape (n_events,), optional
             The values, for a dense array or a data frame.
         validation : like ``X``, or a tuple ``(X, y)``, optional
-            Events on which to choose open settings, in place of an internal split. They are not trained on.
+            Events on which to tune the settings, in place of an internal split. They are not trained on.
         catalog : data frame, optional
             Facts about the items, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps it.
         comm : mpi4py communicator, optional
@@ -80,7 +80,7 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
         self, X: Any, y: Any, validation: Any, catalog: Any, group: Group, gather: bool
     ) -> Fitted:
         """Train one model on the parts of all ranks."""
-        with group.together("fit"), group.warning_once():
+        with group.collective_scope("fit"), group.merging_warnings():
             group.require_same(
                 {"The estimator": type(self).__name__, "Having a catalog": catalog is not None}
             )
@@ -90,18 +90,18 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
                 self._options(),
             )
             checkpoint = self._checkpoint_request(is_shown=group.rank == 0)
-            first_seed = group.gather(options.random_state)[0]
+            first_seed = group.allgather(options.random_state)[0]
             if not isinstance(self.random_state, Integral):
                 options.random_state = first_seed
-            part = Part(X, y, group)
+            part = RankEvents(X, y, group)
             self._check_values(part.data, "training")
             start = self._warm_start()
-            users, items = own_tables(part.data, (start.users, start.items) if start else None)
+            users, items = id_tables_of(part.data, (start.users, start.items) if start else None)
             held_part = held_out = None
-            if any(group.gather(validation is not None)):
-                held_part = Part(*as_arguments(validation), group)
+            if any(group.allgather(validation is not None)):
+                held_part = RankEvents(*as_arguments(validation), group)
                 self._check_values(held_part.data, "validation")
-                held_out = view_beside(users, items, held_part.data)
+                held_out = view_with_own_ids(users, items, held_part.data)
             events, start_model = to_core(part.data, users, items), None if start is None else start.model
             with self._progress(is_shown=group.rank == 0) as on_progress:
                 model, n_repeats, n_held_repeats = _core.fit_parts(
@@ -119,7 +119,7 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
             part.warn_of_repeats(n_repeats)
             if held_part:
                 held_part.warn_of_repeats(n_held_repeats)
-            self._check_model(model, group.gather)
+            self._check_model(model, group.allgather)
             fitted = Fitted(model, part.data._matrix_shape, part.n_rows - n_repeats, group)
             if catalog is None:
                 return fitted
@@ -161,7 +161,7 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
     def _warm_start(self) -> Fitted | None:
         return self._state if as_flag(self.warm_start, "warm_start") else None
 
-    def _checkpoint_request(self, is_shown: bool = True) -> Request:
+    def _checkpoint_request(self, is_shown: bool = True) -> CheckpointRequest:
         return checkpoint_request(
             self.checkpoint, self.checkpoint_interval, self.resume, self.random_state, self.verbose, is_shown
         )
@@ -171,5 +171,5 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
 
     def _options(self) -> Any:
         options = super()._options()
-        options.early_stopping = unless_open(as_flag, self.early_stopping, "early_stopping")
+        options.early_stopping = unless_auto(as_flag, self.early_stopping, "early_stopping")
         return options

@@ -108,15 +108,15 @@ class IdTypeError(TypeError, ValueError):
     """Ids of the wrong type. It is both kinds of error, since ids are data as much as arguments."""
 
 
-_KEPT_FILTERS = 32  # each holds up to about 100 bytes an item
+_FILTER_CACHE_SIZE = 32  # each holds up to about 100 bytes an item
 
-Narrow = Callable[[tuple[Condition, ...], "_core.PreparedFilter | None", int], _core.PreparedFilter]
+FilterCache = Callable[[tuple[Condition, ...], "_core.PreparedFilter | None", int], _core.PreparedFilter]
 
 
-def recent_filters(model: _core.Recommender) -> Narrow:
+def cached_filters(model: _core.Recommender) -> FilterCache:
     """Make the function that narrows a filter, or all items, by conditions. It keeps its latest results."""
 
-    @lru_cache(_KEPT_FILTERS)
+    @lru_cache(_FILTER_CACHE_SIZE)
     def narrow(
         where: tuple[Condition, ...], within: _core.PreparedFilter | None, n_jobs: int
     ) -> _core.PreparedFilter:
@@ -142,7 +142,7 @@ class Fitted:
         self.matrix_shape = matrix_shape  # of the training data, if it was a sparse matrix
         self.users = IdTable(model.user_ids, "user")
         self.items = IdTable(model.item_ids, "item", model.n_scored_items)
-        self.narrow = recent_filters(model)
+        self.narrow = cached_filters(model)
         self._catalog = None if model.catalog is None else Catalog(model.catalog, model.item_ids)
 
     def catalog(self, argument: str) -> Catalog:
@@ -161,7 +161,7 @@ class Fitted:
         is_empty = where is None or (isinstance(where, dict) and not where)
         return () if is_empty else self.catalog("where").conditions(where)
 
-    def require_whole(self, action: str, otherwise: str) -> None:
+    def require_all_shards(self, action: str, otherwise: str) -> None:
         """Refuse what needs the events or the factors that other ranks hold."""
         if self.share:
             raise ValueError(
@@ -169,9 +169,9 @@ class Fitted:
                 f"Save it and load the file, {otherwise}."
             )
 
-    def view_foreign(self, data: Interactions) -> _core.Interactions:
+    def view_for_lookup(self, data: Interactions) -> _core.Interactions:
         """View from C++ events that are to be matched with this model by id."""
-        return view_beside(self.users, self.items, data)
+        return view_with_own_ids(self.users, self.items, data)
 
     def updated(self, model: _core.Recommender, from_matrix: bool, retuned: bool) -> Fitted:
         """Wrap what ``partial_fit`` made of this model. It keeps a shape while its ids are a matrix's."""
@@ -180,7 +180,7 @@ class Fitted:
         return Fitted(model, shape if is_matrix else None, 0 if retuned else self.tuned_on)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        self.require_whole("pickling or copying", "or copy only its parameters with sklearn.base.clone")
+        self.require_all_shards("pickling or copying", "or copy only its parameters with sklearn.base.clone")
         return _unpickle, (_core.recommender_to_bytes(self.model), self.matrix_shape, self.tuned_on)
 
 
@@ -215,7 +215,7 @@ def warn_if_renumbered(users: IdTable, items: IdTable, shape: tuple[int, ...] | 
 
 
 def to_core(data: Interactions, users: IdTable, items: IdTable) -> _core.Interactions:
-    """View events from C++, with no copy. The tables are those of `own_tables`."""
+    """View events from C++, with no copy. The tables are those of `id_tables_of`."""
     log = None
     if data._rows or data._has_order:
         log = data._occurrences.to_core(data._times, data._ordered, data._duplicates)
@@ -231,7 +231,7 @@ def to_core(data: Interactions, users: IdTable, items: IdTable) -> _core.Interac
     )
 
 
-def own_tables(data: Interactions, like: tuple[IdTable, IdTable] | None = None) -> tuple[IdTable, IdTable]:
+def id_tables_of(data: Interactions, like: tuple[IdTable, IdTable] | None = None) -> tuple[IdTable, IdTable]:
     """Index the users and the items of some events: with ``like``, by ids of those tables' types."""
     users, items = data._user_ids, data._item_ids
     if like:
@@ -239,8 +239,8 @@ def own_tables(data: Interactions, like: tuple[IdTable, IdTable] | None = None) 
     return IdTable(_core.IdMap(users), "user"), IdTable(_core.IdMap(items), "item")
 
 
-def view_beside(users: IdTable, items: IdTable, data: Interactions) -> _core.Interactions:
+def view_with_own_ids(users: IdTable, items: IdTable, data: Interactions) -> _core.Interactions:
     """View from C++ events that keep their own numbering, to be matched with other tables by id."""
-    tables = own_tables(data, (users, items))
+    tables = id_tables_of(data, (users, items))
     warn_if_renumbered(users, items, data._matrix_shape)
     return to_core(data, *tables)

@@ -8,12 +8,12 @@ import pandas as pd
 from .. import _core
 from .._events.conversion import as_arguments, as_held_out
 from .._events.interactions import Interactions, encode_columns
-from .._ranks.group import Group, alone
+from .._ranks.group import Group, allgather_local
 from .._support.messages import show_some
 from .._support.parameters import thread_request
 from .._tables.frames import is_frame
-from ._fitted import IdTypeError, own_tables, to_core
-from ._parts import Part
+from ._fitted import IdTypeError, id_tables_of, to_core
+from ._rank_events import RankEvents
 
 _COLUMNS = ("user", "item", "rank")
 
@@ -22,7 +22,7 @@ def measure_lists(
     lists: Any, train: Any, test: Any, settings: tuple[Any, ...], group: Group | None
 ) -> dict[str, Any]:
     """Give the figures as C++ has them. With ``group``, a rank may pass ``None`` for any of the three."""
-    if not any((group.gather if group else alone)(train is not None)):
+    if not any((group.allgather if group else allgather_local)(train is not None)):
         raise ValueError(
             "A frame of lists needs train, the events that they were made from: they decide which items a "
             "user has seen, which users are cold, and the baselines."
@@ -30,7 +30,7 @@ def measure_lists(
     rows, n_jobs = _as_rows(lists), thread_request(None)
     if not group:
         return _core.evaluate_lists(*_views(rows, as_held_out(train), as_held_out(test)), settings, n_jobs)
-    listed, trained, tested = (Part(*as_arguments(events), group) for events in (rows, train, test))
+    listed, trained, tested = (RankEvents(*as_arguments(events), group) for events in (rows, train, test))
     views = _views(listed.data, trained.data, tested.data)
     figures, n_repeats = _core.evaluate_list_parts(
         group.enter_core(), *views, settings, trained.duplicates, tested.duplicates, n_jobs
@@ -69,5 +69,5 @@ def _views(
         if len(set(kinds.values())) > 1:
             found = ", ".join(f"{kind} in {whose}" for whose, kind in kinds.items())
             raise IdTypeError(f"Id type mismatch: the {what} ids are {found}.")
-    first, second, third = (to_core(data, *own_tables(data)) for data in (lists, train, test))
+    first, second, third = (to_core(data, *id_tables_of(data)) for data in (lists, train, test))
     return first, second, third

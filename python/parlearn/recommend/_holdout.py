@@ -10,7 +10,7 @@ from .._events.interactions import Interactions
 Split = Literal["time", "last", "random"]
 
 # A mean NDCG has a standard error of about 0.02 over 100 users, and of 0.006 over 1,000.
-_FEWEST_USERS, _AMPLE_USERS = 100, 1000
+_MIN_USERS, _ENOUGH_USERS = 100, 1000
 
 
 def choose_split(data: Interactions, test_size: float) -> Split:
@@ -24,12 +24,12 @@ def choose_split(data: Interactions, test_size: float) -> Split:
         tested, trained = (np.zeros(data.n_users, bool) for _ in range(2))
         tested[rows.users[is_held]] = trained[rows.users[~is_held]] = True
         counts = [np.count_nonzero(users) for users in (tested & trained, tested, tested | trained)]
-        return tuple(np.sum(data._gather(counts), axis=0))
+        return tuple(np.sum(data._allgather(counts), axis=0))
 
     if data._times is not None:
         is_late = splits.mark_latest(rows, data._times, test_size, data._group)
         n_spanning, n_tested, n_users = count_users(is_late)
-        if n_spanning >= min(max(_FEWEST_USERS, n_tested / 10), _AMPLE_USERS, n_users / 2):
+        if n_spanning >= min(max(_MIN_USERS, n_tested / 10), _ENOUGH_USERS, n_users / 2):
             return "time"
     if count_users(splits.mark_last_of_users(rows, data._times))[0]:
         return "last"

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from .. import _core
 from .._support.parameters import (
+    Auto,
     Converters,
     HalfLife,
-    Open,
     Seed,
     as_half_life,
     as_integer,
@@ -25,8 +25,8 @@ class ImplicitALS(RankingFactorRecommender):
     2008). ``p`` is 1 for a like, else 0; ``c`` is ``1 + alpha * strength(|value|)``, and 1 with no event.
     A value above 0 is a like, one below 0 a dislike, and 0 only marks the item as seen.
 
-    A parameter that is ``None`` or ``"auto"`` is open. Only an open ``regularization`` starts a search, on an
-    internal validation split, over whatever else is left open. The final model has used all the data.
+    With ``regularization="auto"``, the fit tunes it on an internal validation split, together with the other
+    parameters that are ``None`` or ``"auto"``. It then trains the final model on all the data.
 
     Parameters
     ----------
@@ -35,34 +35,34 @@ class ImplicitALS(RankingFactorRecommender):
     regularization : float or "auto", default="auto"
         The weight of the penalty.
     alpha : float or "auto", default="auto"
-        How much more an event weighs than a pair with none. Without a search, 1.
+        How much more an event weighs than a pair with none. Untuned, it is 1.
     max_iter : int, optional
-        Passes over the data; with early stopping, the most that may be run.
+        The number of passes over the data. With early stopping, it is the upper limit.
     solver : {"auto", "cg", "cholesky"}, default="auto"
         Conjugate gradient, which ``"auto"`` means, or exact solves, which are much slower.
     regularization_exponent : float, optional
         From 0 to 1. The penalty of a user or an item is multiplied by the sum of ``c`` over all its pairs,
-        raised to this power. Without a search, 0.
+        raised to this power. Untuned, it is 0.
     confidence : {"linear", "log", "binary"}, optional
-        The strength of a value ``v``: ``v``, ``ln(1 + v)`` or 1. Without a search, ``"linear"``.
+        The strength of a value ``v``: ``v``, ``ln(1 + v)`` or 1. Untuned, it is ``"linear"``.
     half_life : timedelta, str or float, optional
         The age at which an event counts half, such as ``"90d"``. A number is in the times' own unit, or
         counts the user's later events if there is only an order. Left out, age does not matter.
     popularity_weight : float, optional
-        From 0 to 1000: how far the scores lean to popular items, which helps where events are few. Without
-        a search, 0.
+        From 0 to 1000: how much the scores favour popular items, which helps where events are few.
+        Untuned, it is 0.
     early_stopping : bool, optional
-        Choose the number of passes on validation data. Left open, only if ``max_iter`` is open too.
+        Choose the number of passes on validation data. By default it does so if ``max_iter`` is ``None``.
     warm_start : bool, default=False
         Start from the fitted model's factors, for the ids that it shares with the new data.
     checkpoint : str or path-like, optional
         A file in which ``fit`` keeps its work. `parlearn.load` opens it as a model.
     checkpoint_interval : float, optional
-        Seconds between checkpoints; 0 for every pass. Left open, a minute, or more if writing is slow.
+        The seconds between checkpoints, or 0 for every pass. The default is 60, or more if writing is slow.
     resume : bool, default=False
         Go on from ``checkpoint``. If there is no such file yet, start afresh, with a warning.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core, -2 all but one.
+        The number of threads. ``None`` and -1 mean every usable core, and -2 means all but one.
     random_state : int, Generator or RandomState, optional
         Fixes the result, on any number of threads.
     verbose : bool, default=False
@@ -82,7 +82,7 @@ class ImplicitALS(RankingFactorRecommender):
     solver_ : str
         The solver that ran.
     best_params_ : dict
-        The open parameters, as the model ended with them.
+        The final values of the parameters that the fit can tune.
 
     Examples
     --------
@@ -99,7 +99,7 @@ class ImplicitALS(RankingFactorRecommender):
         "half_life": as_half_life,
         "solver": as_text,
     }
-    _open_options: ClassVar[Converters] = {
+    _tunable_options: ClassVar[Converters] = {
         "regularization": as_real,
         "regularization_exponent": as_real,
         "alpha": as_real,
@@ -112,18 +112,18 @@ class ImplicitALS(RankingFactorRecommender):
         self,
         n_factors: int = 64,
         *,
-        regularization: float | Open = "auto",
-        alpha: float | Open = "auto",
-        max_iter: int | Open = None,
+        regularization: float | Auto = "auto",
+        alpha: float | Auto = "auto",
+        max_iter: int | Auto = None,
         solver: str = "auto",
-        regularization_exponent: float | Open = None,
+        regularization_exponent: float | Auto = None,
         confidence: str | None = None,
         half_life: HalfLife = None,
-        popularity_weight: float | Open = None,
-        early_stopping: bool | Open = None,
+        popularity_weight: float | Auto = None,
+        early_stopping: bool | Auto = None,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
-        checkpoint_interval: float | Open = None,
+        checkpoint_interval: float | Auto = None,
         resume: bool = False,
         n_jobs: int | None = None,
         random_state: Seed = None,

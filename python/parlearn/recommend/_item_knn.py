@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from .. import _core
-from .._support.parameters import Converters, HalfLife, Open, Seed, as_half_life, as_integer, as_real
+from .._support.parameters import Auto, Converters, HalfLife, Seed, as_half_life, as_integer, as_real
 from ._ranking import RankingRecommender
 
 
@@ -30,7 +30,7 @@ class ItemKNN(RankingRecommender):
         What the most popular item gains, in units of a typical item's largest entry. Left as ``None``, it is
         chosen if anything else is, and is otherwise 0.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core, -2 all but one.
+        The number of threads. ``None`` and -1 mean every usable core, and -2 means all but one.
     random_state : int, Generator or RandomState, optional
         Picks the validation data, and so fixes the result on any number of threads.
     verbose : bool, default=False
@@ -55,7 +55,7 @@ class ItemKNN(RankingRecommender):
     _kind = "item_knn"
     _options_type = _core.ItemKnnOptions
     _fixed_options: ClassVar[Converters] = {"n_neighbors": as_integer, "half_life": as_half_life}
-    _open_options: ClassVar[Converters] = {
+    _tunable_options: ClassVar[Converters] = {
         "source_exponent": as_real,
         "user_exponent": as_real,
         "target_exponent": as_real,
@@ -67,10 +67,10 @@ class ItemKNN(RankingRecommender):
         n_neighbors: int = 100,
         *,
         half_life: HalfLife = "auto",
-        source_exponent: float | Open = "auto",
-        user_exponent: float | Open = "auto",
-        target_exponent: float | Open = "auto",
-        popularity_weight: float | Open = None,
+        source_exponent: float | Auto = "auto",
+        user_exponent: float | Auto = "auto",
+        target_exponent: float | Auto = "auto",
+        popularity_weight: float | Auto = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
         verbose: bool | int = False,

@@ -17,19 +17,19 @@ from .._support.parameters import thread_request
 from .._tables.frames import is_frame
 from .._tables.values import as_values
 from .._tables.writer import write_frames
-from ._batches import BatchesMixin
 from ._catalog_codec import encode_catalog
 from ._filters import ItemFilter
 from ._fitted import IdTable, to_core
 from ._histories import flatten_histories, warn_of_unknown
 from ._request import ListRequest
+from ._similarity import SimilarityMixin
 
-_ROWS_IN_A_CHUNK = 250_000
+_ROWS_IN_A_CHUNK = 250_000  # bounds the memory of write_recommendations; not tuned
 
 _Self = TypeVar("_Self", bound="ListsMixin")
 
 
-class ListsMixin(BatchesMixin):
+class ListsMixin(SimilarityMixin):
     """Top items for known users and for new ones, under any filter."""
 
     def recommend(
@@ -225,11 +225,11 @@ class ListsMixin(BatchesMixin):
             It shares what this one has learned, which stays as it is.
         """
         other = copy.copy(self)
-        other._adopt_catalog(encode_catalog(catalog, self._served.items.id_map))
+        other._set_catalog(encode_catalog(catalog, self._served.items.id_map))
         return other
 
     @abstractmethod
-    def _adopt_catalog(self, catalog: _core.Catalog) -> None:
+    def _set_catalog(self, catalog: _core.Catalog) -> None:
         """Replace the fitted state by one with this catalogue."""
 
     def _request(self, n: int, exclude_seen: bool, among: Any, *others: Any) -> ListRequest:

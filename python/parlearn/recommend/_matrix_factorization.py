@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._events.interactions import Interactions
 from .._support.messages import Message, Option, warn
-from .._support.parameters import Converters, Open, Seed, as_flag, as_integer, as_passes, as_real, as_text
+from .._support.parameters import Auto, Converters, Seed, as_flag, as_integer, as_passes, as_real, as_text
 from ._factors import FactorRecommender
 
 
@@ -21,8 +21,8 @@ class MatrixFactorization(FactorRecommender):
           + regularization * sum n^regularization_exponent (|w_u|^2 + |h_i|^2)
           + bias_regularization * sum n^bias_regularization_exponent (b_u^2 + c_i^2)
 
-    A parameter that is ``None`` or ``"auto"`` is open. Only an open ``regularization`` starts a search, on an
-    internal validation split, over the penalties left open. The final model has used all the data.
+    With ``regularization="auto"``, the fit tunes it on an internal validation split, together with the other
+    penalties that are ``None`` or ``"auto"``. It then trains the final model on all the data.
 
     Parameters
     ----------
@@ -34,31 +34,31 @@ class MatrixFactorization(FactorRecommender):
     regularization : float or "auto", default="auto"
         In the ratings' units, as in LIBMF, and the same to every solver.
     max_iter : int, optional
-        Passes over the data; with early stopping, the most that may be run.
+        The number of passes over the data. With early stopping, it is the upper limit.
     biases : bool, default=True
         False drops the mean and both biases.
     nonnegative : bool, default=False
         Keep the factors at or above 0. ALS refuses it.
     regularization_exponent : float, optional
-        From 0 to 1. Without a search, 1.
+        From 0 to 1. Untuned, it is 1.
     bias_regularization : float, optional
-        Without a search, ``regularization``.
+        Untuned, it equals ``regularization``.
     bias_regularization_exponent : float, optional
-        From 0 to 1. Without a search, the factors' exponent.
+        From 0 to 1. Untuned, it equals the factors' exponent.
     learning_rate : float, optional
         The first step of the SGD solvers, on ratings scaled to unit deviation. Other solvers refuse it.
     early_stopping : bool, optional
-        Choose the number of passes on validation data. Left open, only if ``max_iter`` is open too.
+        Choose the number of passes on validation data. By default it does so if ``max_iter`` is ``None``.
     warm_start : bool, default=False
         Start from the fitted model's factors, for the ids that it shares with the new data.
     checkpoint : str or path-like, optional
         A file in which ``fit`` keeps its work. `parlearn.load` opens it as a model.
     checkpoint_interval : float, optional
-        Seconds between checkpoints; 0 for every pass. Left open, a minute, or more if writing is slow.
+        The seconds between checkpoints, or 0 for every pass. The default is 60, or more if writing is slow.
     resume : bool, default=False
         Go on from ``checkpoint``. If there is no such file yet, start afresh, with a warning.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core, -2 all but one.
+        The number of threads. ``None`` and -1 mean every usable core, and -2 means all but one.
     random_state : int, Generator or RandomState, optional
         Fixes the start, the order of updates and the internal split.
     verbose : bool, default=False
@@ -98,7 +98,7 @@ class MatrixFactorization(FactorRecommender):
         "biases": as_flag,
         "nonnegative": as_flag,
     }
-    _open_options: ClassVar[Converters] = {
+    _tunable_options: ClassVar[Converters] = {
         "regularization": as_real,
         "regularization_exponent": as_real,
         "bias_regularization": as_real,
@@ -112,18 +112,18 @@ class MatrixFactorization(FactorRecommender):
         n_factors: int = 64,
         *,
         solver: str = "auto",
-        regularization: float | Open = "auto",
-        max_iter: int | Open = None,
+        regularization: float | Auto = "auto",
+        max_iter: int | Auto = None,
         biases: bool = True,
         nonnegative: bool = False,
-        regularization_exponent: float | Open = None,
-        bias_regularization: float | Open = None,
-        bias_regularization_exponent: float | Open = None,
-        learning_rate: float | Open = None,
-        early_stopping: bool | Open = None,
+        regularization_exponent: float | Auto = None,
+        bias_regularization: float | Auto = None,
+        bias_regularization_exponent: float | Auto = None,
+        learning_rate: float | Auto = None,
+        early_stopping: bool | Auto = None,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
-        checkpoint_interval: float | Open = None,
+        checkpoint_interval: float | Auto = None,
         resume: bool = False,
         n_jobs: int | None = None,
         random_state: Seed = None,

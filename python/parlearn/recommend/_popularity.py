@@ -19,9 +19,9 @@ class Popularity(RankingRecommender):
     half_life : timedelta, str, float or None, default="auto"
         A duration such as ``"14d"``, a number in the times' unit, or ``None`` to count all time alike. For
         data with only an order, a number of the user's later events. ``"auto"`` takes the one that best
-        foretells the latest tenth of the events: none if there are no times, or nothing drifts.
+        predicts the latest tenth of the events: none if there are no times, or nothing drifts.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core, -2 all but one. The result does not depend on it.
+        The number of threads. ``None`` and -1 mean every usable core. The result does not depend on it.
     random_state : int, Generator or RandomState, optional
         Has no effect, since nothing here is random. Every recommender takes it.
     verbose : bool, default=False

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._events.splits import as_epoch_date
+from .._tables.times import as_epoch_date
 
 RATING_METRICS = ("rmse", "mae")
 LIST_METRICS = ("precision", "recall", "ndcg", "map", "hit_rate", "mrr")  # means over users, unlike coverage

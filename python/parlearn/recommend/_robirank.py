@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from .. import _core
 from .._support.parameters import (
+    Auto,
     Converters,
     HalfLife,
-    Open,
     Seed,
     as_half_life,
     as_integer,
@@ -24,8 +24,8 @@ class RoBiRank(RankingFactorRecommender):
     It minimises the robust ranking loss (Yun, Raman and Vishwanathan, 2014) plus a penalty on the factors.
     A value above 0 is a like, one below 0 a dislike, and 0 only marks the item as seen.
 
-    A parameter that is ``None`` or ``"auto"`` is open. Only an open ``regularization`` starts a search, on an
-    internal validation split, and sets an open exponent and step. The final model has used all the data.
+    With ``regularization="auto"``, the fit tunes it on an internal validation split, and sets the exponent
+    and the learning rate if they are ``None``. It then trains the final model on all the data.
 
     Parameters
     ----------
@@ -34,32 +34,32 @@ class RoBiRank(RankingFactorRecommender):
     regularization : float or "auto", default="auto"
         The weight of the penalty.
     max_iter : int, optional
-        Passes over the data; with early stopping, the most that may be run.
+        The number of passes over the data. With early stopping, it is the upper limit.
     regularization_exponent : float, optional
-        From 0 to 1: how a row's penalty grows with its frequency. Without a search, 1.
+        From 0 to 1: how a row's penalty grows with its frequency. Untuned, it is 1.
     confidence : {"linear", "log", "binary"}, optional
         The weight of a value that is ``x`` times the user's typical one: ``x``, ``ln(1 + x)`` (the default)
         or 1.
     learning_rate : float, optional
-        The first step's length. Without a search, 0.4.
+        The first step's length. Untuned, it is 0.4.
     half_life : timedelta, str or float, optional
         The age at which an event counts half, such as ``"90d"``. A number is in the times' own unit, or
         counts the user's later events if there is only an order. Left out, age does not matter.
     popularity_weight : float, optional
-        From 0 to 1000: how far the scores lean to popular items, which helps where events are few. Without
-        a search, 0.
+        From 0 to 1000: how much the scores favour popular items, which helps where events are few.
+        Untuned, it is 0.
     early_stopping : bool, optional
-        Choose the number of passes on validation data. Left open, only if ``max_iter`` is open too.
+        Choose the number of passes on validation data. By default it does so if ``max_iter`` is ``None``.
     warm_start : bool, default=False
         Start from the fitted model's factors, for the ids that it shares with the new data.
     checkpoint : str or path-like, optional
         A file in which ``fit`` keeps its work. `parlearn.load` opens it as a model.
     checkpoint_interval : float, optional
-        Seconds between checkpoints; 0 for every pass. Left open, a minute, or more if writing is slow.
+        The seconds between checkpoints, or 0 for every pass. The default is 60, or more if writing is slow.
     resume : bool, default=False
         Go on from ``checkpoint``. If there is no such file yet, start afresh, with a warning.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core, -2 all but one.
+        The number of threads. ``None`` and -1 mean every usable core, and -2 means all but one.
     random_state : int, Generator or RandomState, optional
         Fixes the result, on any number of threads.
     verbose : bool, default=False
@@ -76,7 +76,7 @@ class RoBiRank(RankingFactorRecommender):
     n_iter_ : int
         The passes that trained the final model.
     best_params_ : dict
-        The open parameters, as the model ended with them.
+        The final values of the parameters that the fit can tune.
 
     Examples
     --------
@@ -89,7 +89,7 @@ class RoBiRank(RankingFactorRecommender):
     _kind = "robirank"
     _options_type = _core.RoBiRankOptions
     _fixed_options: ClassVar[Converters] = {"n_factors": as_integer, "half_life": as_half_life}
-    _open_options: ClassVar[Converters] = {
+    _tunable_options: ClassVar[Converters] = {
         "regularization": as_real,
         "regularization_exponent": as_real,
         "confidence": as_text,
@@ -102,17 +102,17 @@ class RoBiRank(RankingFactorRecommender):
         self,
         n_factors: int = 64,
         *,
-        regularization: float | Open = "auto",
-        max_iter: int | Open = None,
-        regularization_exponent: float | Open = None,
+        regularization: float | Auto = "auto",
+        max_iter: int | Auto = None,
+        regularization_exponent: float | Auto = None,
         confidence: str | None = None,
-        learning_rate: float | Open = None,
+        learning_rate: float | Auto = None,
         half_life: HalfLife = None,
-        popularity_weight: float | Open = None,
-        early_stopping: bool | Open = None,
+        popularity_weight: float | Auto = None,
+        early_stopping: bool | Auto = None,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
-        checkpoint_interval: float | Open = None,
+        checkpoint_interval: float | Auto = None,
         resume: bool = False,
         n_jobs: int | None = None,
         random_state: Seed = None,

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from .._events.interactions import Interactions
 from .._support.messages import show
 from ._evaluation import Settings, as_recommender, as_settings, measure_model, warn_of_training_pairs
-from ._served import Served
+from ._serving import ServingMixin
 
 _METRICS = ("ndcg", "recall", "precision", "map", "hit_rate", "mrr", "coverage")
 
@@ -27,9 +27,9 @@ class RankingScorer:
         if isinstance(estimator, Pipeline):
             return self(estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X, y)
         model = as_recommender(estimator)
-        return self.measure(model, model._fold_of(X, y))
+        return self.measure(model, model._as_test_fold(X, y))
 
-    def measure(self, model: Served, test: Interactions) -> float:
+    def measure(self, model: ServingMixin, test: Interactions) -> float:
         """Give the metric, refusing test events that leave it undefined."""
         settings = Settings(self.k, self.min_value, self.exclude_seen, baselines=False)
         figures = measure_model(model, test, settings)

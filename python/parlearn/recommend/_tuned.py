@@ -4,7 +4,7 @@ from typing import Any
 
 
 class TunedRegularization(float):
-    """The ``regularization`` of ``best_params_``. Given to a model, it fills in the settings left open."""
+    """The ``regularization`` of ``best_params_``. Given to a model, it fills in the automatic settings."""
 
     owner: str  # the kind of model
     companions: dict[str, Any]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _core
-from .._estimators.row_partition import Parts, fitting
+from .._estimators.row_partition import RowPartition, fit_scope
 from .._support.messages import show
 from .._support.parameters import INT32_MAX, as_flag, as_integer, as_real, as_text
 from ..linear_model._base import LinearClassifier
@@ -118,15 +118,15 @@ class LinearSVC(LinearClassifier):
         -------
         self
         """
-        with fitting(self, comm) as parts:
+        with fit_scope(self, comm) as parts:
             fit = parts.in_core(_core.fit_linear_svc)
             model, notes = self._train(fit, self._options(parts), X, y, sample_weight, parts)
-        self._adopt(model, **notes)
+        self._set_state(model, **notes)
         if parts.group is not None:
             self._group = parts.group
         return self
 
-    def _options(self, parts: Parts) -> _core.LinearSVCOptions:
+    def _options(self, parts: RowPartition) -> _core.LinearSVCOptions:
         if not (isinstance(self.dual, str) and self.dual == "auto"):
             as_flag(self.dual, "dual")
         if as_text(self.multi_class, "multi_class") != "ovr":

@@ -17,7 +17,7 @@ from .._tables.compression import (
     through_compression,
 )
 from .._tables.records import ENCODING_REMEDY, count_line_ends, to_utf8
-from .._tables.sources import Dialect, decoded, local_file, naming_file
+from .._tables.sources import Dialect, decoded, errors_in_file, local_file
 from ._tokenize import only_words, with_ascii_spaces
 
 PIECE_CHARS = 1 << 17  # small enough for the tokenizer's arrays to stay in cache
@@ -60,7 +60,7 @@ def corpus_pieces(
     path = local_file(corpus)
     with (
         path.open("rb") as file,
-        naming_file(corpus, encoding),
+        errors_in_file(corpus, encoding),
         through_compression(file, path, "r") as binary,
         decoded(binary, encoding, _ERROR_HANDLERS[errors]) as stream,
     ):

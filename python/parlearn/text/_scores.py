@@ -12,10 +12,10 @@ from scipy import stats
 
 from .. import _core
 from .._support.messages import show_some, warn
-from ._test_files import Question, WordPair
+from ._evaluation_files import Question, WordPair
 from ._tokenize import lower_case
 
-_GUESSES = 5  # so that one is left once other spellings of a question's own words are passed over
+_N_CANDIDATES = 5  # so that one is left once other spellings of a question's own words are passed over
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Scorer:
         known = [(section, rows) for section, words in questions if (rows := self._find(words))]
         unknown = self._unknown(word for question in questions for word in question.words)
         _check_coverage(len(known), len(questions), "questions", unknown, needed=1)
-        n_guesses = 1 if len(self._lookups[-1][1]) == len(self._words) else _GUESSES
+        n_guesses = 1 if len(self._lookups[-1][1]) == len(self._words) else _N_CANDIDATES
         guesses = self._model.analogies([rows[:3] for _, rows in known], n_guesses, len(self._words), n_jobs)
         asked, correct = Counter[str](), Counter[str]()
         for (section, rows), own in zip(known, guesses, strict=True):

@@ -16,8 +16,8 @@ from .._estimators.features import Names
 from .._estimators.row_partition import save_once
 from .._support.messages import show, show_some
 from .._support.parameters import as_flag, as_integer, as_text, thread_request
+from ._evaluation_files import read_questions, read_word_pairs
 from ._scores import AnalogyScores, Scorer, WordPairScores
-from ._test_files import read_questions, read_word_pairs
 from ._tokenize import lower_case, only_words
 from ._word2vec import write_word2vec
 
@@ -199,7 +199,7 @@ class WordVectors(Estimator):
         model: _core.WordRank = self._fitted
         return model
 
-    def _adopt(self, model: Any, feature_names: Names = None, **notes: Any) -> None:
+    def _set_state(self, model: Any, feature_names: Names = None, **notes: Any) -> None:
         words = model.words.to_array().tolist()
         rows = {word: row for row, word in enumerate(words)}
         self.__dict__.update(_model=model, _notes=notes, _words=words, _rows=rows, _group=None)

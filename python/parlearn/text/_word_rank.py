@@ -6,21 +6,21 @@ import os
 from typing import Any
 
 from .. import _core
-from .._estimators.row_partition import fitting
+from .._estimators.row_partition import fit_scope
 from .._support.messages import Message, Option, warn
 from .._support.parameters import (
     INT32_MAX,
-    Open,
+    Auto,
     as_flag,
     as_integer,
     as_passes,
     as_real,
     as_text,
     thread_request,
-    unless_open,
+    unless_auto,
 )
 from .._support.progress import progress_bars
-from ._parts import own_pieces
+from ._corpus_partition import local_pieces
 from ._vectors import WordVectors
 
 _DEFAULTS = _core.WordRankOptions()
@@ -62,7 +62,7 @@ class WordRank(WordVectors):
     random_state : int, Generator or RandomState, optional
         The same seed gives the same bits on any number of threads.
     n_jobs : int, optional
-        Threads. ``None`` and -1 mean every usable core.
+        The number of threads. ``None`` and -1 mean every usable core.
     verbose : bool or int, default=False
         Show progress on standard error.
 
@@ -91,8 +91,8 @@ class WordRank(WordVectors):
         rank_transform: str = _DEFAULTS.rank_transform,
         alpha: float = _DEFAULTS.alpha,
         beta: float = _DEFAULTS.beta,
-        learning_rate: float | Open = _DEFAULTS.learning_rate,
-        max_iter: int | Open = _DEFAULTS.max_iter,
+        learning_rate: float | Auto = _DEFAULTS.learning_rate,
+        max_iter: int | Auto = _DEFAULTS.max_iter,
         memory_budget: float = _DEFAULTS.memory_budget,
         tokenize: bool = True,
         encoding: str = "utf-8",
@@ -139,20 +139,20 @@ class WordRank(WordVectors):
         """
         if hasattr(y, "Get_rank"):
             raise TypeError("Pass the communicator by name: fit(corpus, comm=comm).")
-        with fitting(self, comm) as parts:
+        with fit_scope(self, comm) as parts:
             options = self._options()
             options.random_state = parts.seed(self.random_state)
             tokenize, encoding = as_flag(self.tokenize, "tokenize"), as_text(self.encoding, "encoding")
-            tokenized = tokenize and all(parts.gather(isinstance(corpus, str | os.PathLike | None)))
-            pieces = own_pieces(
+            tokenized = tokenize and all(parts.allgather(isinstance(corpus, str | os.PathLike | None)))
+            pieces = local_pieces(
                 corpus, parts, tokenize=tokenize, encoding=encoding, errors=as_text(self.errors, "errors")
             )
-            with progress_bars(self.verbose if parts.speaks else False) as on_progress:
+            with progress_bars(self.verbose if parts.is_root else False) as on_progress:
                 train = parts.in_core(_core.fit_word_rank)
                 model = train(pieces, options, thread_request(self.n_jobs), on_progress)
-            if parts.speaks:
+            if parts.is_root:
                 _warn_of_losses(model)
-        self._adopt(model, tokenized=tokenized)
+        self._set_state(model, tokenized=tokenized)
         self._group = parts.group
         return self
 
@@ -166,8 +166,8 @@ class WordRank(WordVectors):
         options.rank_transform = as_text(self.rank_transform, "rank_transform")
         options.alpha = as_real(self.alpha, "alpha")
         options.beta = as_real(self.beta, "beta")
-        options.learning_rate = unless_open(as_real, self.learning_rate, "learning_rate")
-        options.max_iter = unless_open(as_passes, self.max_iter, "max_iter")
+        options.learning_rate = unless_auto(as_real, self.learning_rate, "learning_rate")
+        options.max_iter = unless_auto(as_passes, self.max_iter, "max_iter")
         options.memory_budget = as_real(self.memory_budget, "memory_budget")
         return options
 

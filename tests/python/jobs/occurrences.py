@@ -16,8 +16,8 @@ from safetensors.numpy import load_file
 import parlearn
 from parlearn._ranks.group import group_of
 from parlearn._tables.events import EventOptions, frame_events
-from parlearn._tables.roles import Wanted
-from parlearn._tables.scan import Resources
+from parlearn._tables.roles import ColumnSpec
+from parlearn._tables.scan import ReadContext
 from parlearn.recommend import ImplicitALS, Interactions, RoBiRank, evaluate
 
 WORLD = MPI.COMM_WORLD
@@ -37,15 +37,15 @@ def own_rows(comm, log=LOG):
 
 
 def interactions(rows, rule, group=None, ordered=False):
-    events = frame_events(rows, Wanted(), EventOptions())
+    events = frame_events(rows, ColumnSpec(), EventOptions())
     events.are_counts = rule == "counts"
     return Interactions._from_events(
-        events, None if events.are_counts else rule, ordered, Resources(group=group)
+        events, None if events.are_counts else rule, ordered, ReadContext(group=group)
     )
 
 
 def dealt(comm, rule):
-    with group_of(comm).together("a test"):
+    with group_of(comm).collective_scope("a test"):
         return interactions(own_rows(comm), rule, group_of(comm))
 
 
@@ -123,7 +123,7 @@ def check_models_keep_one_process_s_events_and_timeline():
 def check_recent_popularity_is_one_process_s():
     log = LOG.assign(user=np.arange(len(LOG)) % 200, item=LOG.item // 4 + LOG.time.dt.second // 3)
     cut = {"by": "time", "at": "1970-01-01 00:00:55"}
-    with group_of(WORLD).together("a test"):
+    with group_of(WORLD).collective_scope("a test"):
         part = interactions(own_rows(WORLD, log), "counts", group_of(WORLD))
     (own_train, own_test), (train, test) = part.split(**cut), interactions(log, "counts").split(**cut)
     model = ImplicitALS(3, regularization=1.0, max_iter=1, random_state=0).fit(own_train, comm=WORLD)

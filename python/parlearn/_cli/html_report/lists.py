@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..._tables.vocabulary import simplify
+from ..._tables.vocabulary import normalize_name
 from ...recommend import Interactions
 
 MAX_USERS = 2000  # whose lists are examined
@@ -105,7 +105,7 @@ def titles_of(catalog: pd.DataFrame | None) -> dict[str, str]:
     if catalog is None:
         return {}
     texts = [name for name in catalog if pd.api.types.infer_dtype(catalog[name]) == "string"]
-    named = [name for word in _TITLE_NAMES for name in texts if simplify(str(name)).endswith(word)]
+    named = [name for word in _TITLE_NAMES for name in texts if normalize_name(str(name)).endswith(word)]
     varied = sorted(texts, key=lambda name: -catalog[name].nunique())
     # A brand's name repeats, as a title does not.
     usable = [name for name in (*named, *varied) if 2 * catalog[name].nunique() > catalog[name].count()]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..._events.splits import as_epoch_date
+from ..._tables.times import epoch_unit
 from ...recommend._report import format_time
 
 Times = NDArray[Any]
@@ -80,5 +80,4 @@ def _ticks_per_second(times: Times) -> float | None:
     if times.dtype.kind in "Mm":
         return 1 if times.dtype.kind == "M" else None
     latest = times.max().item()
-    date = as_epoch_date(latest)
-    return float(round(latest / date.timestamp())) if isinstance(date, pd.Timestamp) else None
+    return epoch_unit(latest, latest)

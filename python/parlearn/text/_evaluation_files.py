@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .._support.messages import LineError, show
 from .._tables.records import WHITESPACE, Record, Syntax, split_records
-from .._tables.sources import Dialect, Source, as_text, naming_file
+from .._tables.sources import Dialect, Source, as_text, errors_in_file
 
 _SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
 _SCORE_TITLE = re.compile("score|sim|mean|average|human|rating|gold", re.IGNORECASE)
@@ -83,7 +83,7 @@ def _records(
 ) -> Iterator[list[Record]]:
     """Split with the separator that gives the most rows. An error in the context gets the file's name."""
     source = Source(path, Dialect(encoding=encoding))
-    with naming_file(path, encoding), source.open() as stream:
+    with errors_in_file(path, encoding), source.open() as stream:
         text = as_text(stream.read(-1)).lstrip("\ufeff")
         syntax = max(
             map(Syntax, _SEPARATORS), key=lambda each: sum(map(is_row, split_records(source.head, each)))

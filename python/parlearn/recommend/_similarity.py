@@ -7,16 +7,15 @@ import pandas as pd
 
 from .._arrays.ids import Codes
 from .._events.conversion import as_pairs
-from .._events.interactions import Interactions
 from .._support import messages
 from .._support.parameters import as_integer, thread_request
 from ._fitted import IdTable, is_sequence
 from ._request import ListRequest
 from ._results import as_column, as_frame
-from ._served import Served
+from ._serving import ServingMixin
 
 
-class BatchesMixin(Served):
+class SimilarityMixin(ServingMixin):
     """Similar items, similar users and reranking."""
 
     def similar_items(
@@ -98,11 +97,7 @@ class BatchesMixin(Served):
         """
         fitted, n_jobs = self._served, thread_request(self.n_jobs)
         request = ListRequest(fitted, n_jobs, 1 if n is None else n, show=show)
-        if isinstance(pairs, Interactions):
-            given = pairs._user_ids[pairs._users], pairs._item_ids[pairs._items]
-        else:
-            given = as_pairs(pairs)
-        (user_codes, users), (item_codes, items) = map(pd.factorize, given)
+        (user_codes, users), (item_codes, items) = map(pd.factorize, as_pairs(pairs))
         rows = np.flatnonzero(~pd.Index(user_codes.astype(np.int64) * len(items) + item_codes).duplicated())
         rows = rows[np.argsort(user_codes[rows], kind="stable")]
         offsets = np.searchsorted(user_codes[rows], np.arange(len(users) + 1)).astype(np.int64)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._arrays.ids import Encoded
 from .._support.messages import Message, Option, RowError, show, show_some
-from .vocabulary import simplify
+from .vocabulary import normalize_name
 
 # Round numbers that rise with the effort that an event takes; they were not fitted. A removal cancels.
 _KINDS_OF_WEIGHT = {
@@ -25,7 +25,7 @@ _KINDS_OF_WEIGHT = {
     -5: "return refund cancel",
 }
 _WEIGHTS = {kind: weight for weight, kinds in _KINDS_OF_WEIGHT.items() for kind in kinds.split()}
-USUAL_WEIGHTS = _WEIGHTS | {kind + "s": weight for kind, weight in _WEIGHTS.items()}
+DEFAULT_WEIGHTS = _WEIGHTS | {kind + "s": weight for kind, weight in _WEIGHTS.items()}
 
 
 def checked_weights(event_weights: Any) -> dict[str, float]:
@@ -45,8 +45,10 @@ def weights_of(
 ) -> tuple[NDArray[np.float64], dict[str, float]]:
     """Give each row's weight, and each kind's. ``title`` names the column."""
     codes, names = kinds[0], list(map(str, kinds[1]))
-    known = USUAL_WEIGHTS | {simplify(kind): weight for kind, weight in stated.items()}
-    weights = np.array([stated.get(name, known.get(simplify(name), np.nan)) for name in names], np.float64)
+    known = DEFAULT_WEIGHTS | {normalize_name(kind): weight for kind, weight in stated.items()}
+    weights = np.array(
+        [stated.get(name, known.get(normalize_name(name), np.nan)) for name in names], np.float64
+    )
     if (is_unknown := np.isnan(weights)).any():
         row, unknown = int(is_unknown[codes].argmax()), [names[code] for code in np.flatnonzero(is_unknown)]
         which = f"{'kinds' if unknown[1:] else 'kind'} of event {show_some(unknown)}"

@@ -15,7 +15,7 @@ from ._catalog import catalog_frame
 from ._fitted import Fitted
 
 
-class Served(ABC):
+class ServingMixin(ABC):
     """An estimator whose lists come from a C++ recommender."""
 
     _predicts_ratings: ClassVar[bool] = False
@@ -49,7 +49,7 @@ class Served(ABC):
     def _check_values(self, data: Interactions, role: str) -> None:  # noqa: B027
         """Warn if the events are of a kind that this model does not suit."""
 
-    def _fold_of(self, X: Any, y: Any) -> Interactions:
+    def _as_test_fold(self, X: Any, y: Any) -> Interactions:
         """Convert the test events of a cross-validation, and point out a split that measures nothing."""
         fitted = self._served
         trained_on = fitted.matrix_shape
@@ -76,7 +76,7 @@ class Served(ABC):
         return data
 
 
-class FactorAttributes(Served):
+class FactorAttributes(ServingMixin):
     """The attributes of a model that has factors."""
 
     @property

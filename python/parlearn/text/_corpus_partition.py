@@ -4,18 +4,18 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from .._estimators.row_partition import Parts
+from .._estimators.row_partition import RowPartition
 from ._corpus import corpus_pieces
 
 
-def own_pieces(
-    corpus: Any, parts: Parts, *, tokenize: bool, encoding: str, errors: str
+def local_pieces(
+    corpus: Any, parts: RowPartition, *, tokenize: bool, encoding: str, errors: str
 ) -> Iterator[bytes | list[str]]:
     """Give this rank's pieces. Ranks that name the same file divide its lines; all else is a rank's own."""
     if parts.group is None:
         return corpus_pieces(corpus, tokenize=tokenize, encoding=encoding, errors=errors)
     own = _file_identity(corpus)
-    sharers = [rank for rank, other in enumerate(parts.gather(own)) if other == own]
+    sharers = [rank for rank, other in enumerate(parts.allgather(own)) if other == own]
     rank, n_ranks = (0, 1) if own is None else (sharers.index(parts.group.rank), len(sharers))
     part = () if corpus is None else corpus
     return corpus_pieces(

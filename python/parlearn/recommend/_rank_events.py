@@ -12,7 +12,7 @@ from .._support.messages import warn
 _SLICING = "Row numbers are the users' ids, and slicing renumbers them"
 
 
-class Part:
+class RankEvents:
     """A rank's rows, maybe none, once all ranks agree on the ids' types and on whether there are values."""
 
     def __init__(self, X: Any, y: Any, group: Group) -> None:
@@ -20,7 +20,7 @@ class Part:
         data = Interactions([], []) if is_blank else copy.copy(as_rows(X, y))
         if data._are_counts and data._has_values and not isinstance(X, Interactions):
             data._merge_repeats(None)  # which floors the totals, whether or not a pair repeats
-        forms = group.gather((len(data), data._has_values, data._matrix_shape))
+        forms = group.allgather((len(data), data._has_values, data._matrix_shape))
         self.n_rows = sum(n_rows for n_rows, _, _ in forms)
         if not self.n_rows:
             raise ValueError(NO_EVENTS)
@@ -41,7 +41,7 @@ class Part:
         agree_on_id_types(data, group)
         _agree_on_times(data, group)
         self.data = data
-        policy, has_order = group.gather((data._duplicates, data._has_order))[first]
+        policy, has_order = group.allgather((data._duplicates, data._has_order))[first]
         # Without the occurrences, the parts' means cannot be weighed against each other.
         self.duplicates = "last" if policy == "mean" and not has_order else policy
 
@@ -61,7 +61,7 @@ class Part:
 
 def _agree_on_times(data: Interactions, group: Group) -> None:
     """Leave times and order out on every rank, unless all that have rows have the same kind."""
-    if len({kind for kind in group.gather(data._time_kind.name if len(data) else None) if kind}) > 1:
+    if len({kind for kind in group.allgather(data._time_kind.name if len(data) else None) if kind}) > 1:
         warn("Left the times out, since the ranks' parts do not all have dates, all numbers or all an order.")
         data._times, data._ordered, data._rows = None, False, data._rows if data._are_counts else None
 

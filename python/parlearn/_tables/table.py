@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from .._ranks.group import Group
 from .._support.messages import Message, RowError, show
-from .sources import Source, naming_file
+from .sources import Source, errors_in_file
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200  # the first rows, from which layout and roles are detected; not tuned
 
 
 class Place(NamedTuple):
@@ -20,7 +20,7 @@ class Place(NamedTuple):
     number: int
 
     def error(self, cause: str) -> ValueError:
-        """Blame the row."""
+        """Make an error that names the row."""
         if self.file is None:
             return RowError(cause, self.number)
         where = f", line {self.number}: " if self.unit == "line" else f": In row {self.number}, "
@@ -44,7 +44,7 @@ class Table(ABC):
     names: list[str] | None
     width: int
     source: Source | None = None
-    header_line: int | None = None  # on which a complaint about the columns is blamed
+    header_line: int | None = None  # the line that an error about the columns names
     point_is_usual = True  # as the decimal mark
 
     @abstractmethod
@@ -59,13 +59,15 @@ class Table(ABC):
         """Tell whether the format itself says that a column is text, so that "7" is no integer."""
         return False
 
-    def doubts(self) -> list[tuple[str, int, int]]:
+    def skipped_lines(self) -> list[tuple[str, int, int]]:
         """List, once the rows are read, each kind of line that was passed over: why, the first, how many."""
         return []
 
     def naming(self) -> AbstractContextManager[None]:
-        """Put the file's name on a complaint."""
-        return naming_file(self.source.name, self.source.dialect.encoding) if self.source else nullcontext()
+        """Add the file's name to an error."""
+        return (
+            errors_in_file(self.source.name, self.source.dialect.encoding) if self.source else nullcontext()
+        )
 
     def label(self, position: int) -> str | int:
         """Give a column's name, or else its position."""
