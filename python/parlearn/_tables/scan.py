@@ -99,7 +99,7 @@ class Scan:
 
     @contextmanager
     def locating_errors(self, origin: Callable[[int], int] = int) -> Iterator[None]:
-        """Add the file and line to a `RowError`. ``origin`` turns its row into one of those that were scanned."""
+        """Add the file and line to a `RowError`. ``origin`` maps its row to a scanned row."""
         try:
             yield
         except RowError as error:

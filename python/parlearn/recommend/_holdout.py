@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from .._arrays.arrow import Mask
 from .._events import splits
 from .._events.interactions import Interactions
 
@@ -19,7 +20,7 @@ def choose_split(data: Interactions, test_size: float) -> Split:
         return "random"
     rows = data._occurrences
 
-    def count_users(is_held: splits.Mask) -> tuple[int, int, int]:
+    def count_users(is_held: Mask) -> tuple[int, int, int]:
         """Give the users on both sides, on the test side, and on either."""
         tested, trained = (np.zeros(data.n_users, bool) for _ in range(2))
         tested[rows.users[is_held]] = trained[rows.users[~is_held]] = True

@@ -88,7 +88,7 @@ def _records(
         syntax = max(
             map(Syntax, _SEPARATORS), key=lambda each: sum(map(is_row, split_records(source.head, each)))
         )
-        yield [record for record in split_records(text, syntax) if not record.hashed]
+        yield [record for record in split_records(text, syntax) if not record.is_commented]
 
 
 def _is_title(cells: list[str]) -> bool:
