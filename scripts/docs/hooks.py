@@ -14,10 +14,11 @@ ROOT = Path(__file__).resolve().parents[2]
 _LANGUAGES = {".py": "python", ".cpp": "cpp"}
 _OUTSIDE_LINK = re.compile(r"\]\(\.\./([\w./-]+)")
 # In a formatted header, a declaration at namespace scope starts in the first column, under its /// comment.
-# A type ends with `};` in that column, and anything else with the first line that ends in `;` or `}`.
+# A type or a function's body ends in that column, and anything else with the first line to end in `;` or `}`.
 _DECLARATION = re.compile(
     r"^(?P<comment>(?:///.*\n)*)"
     r"(?P<code>(?:template .*\n)?(?:(?:struct|class|enum) .*\{(?: *//.*)?\n(?:.*\n)*?\};"
+    r"|[\w\[].*\{\n(?:.*\n)*?\}$"
     r"|[\w\[](?:.*\n)*?.*[;}](?: *//.*)?$))",
     re.MULTILINE,
 )
@@ -84,11 +85,11 @@ def _cpp_reference() -> Iterator[dict[str, str]]:
     for header in sorted((ROOT / "cpp" / "include" / "parlearn").glob("*.hpp")):
         text = header.read_text(encoding="utf-8")
         sections = _declarations(text)
-        opening = re.match(r"(?:#pragma once\n)?((?://.*\n)*)", text)[1]
+        remarks = re.findall(r"(?m)(?:^//(?!/| IWYU).*\n)+", text)  # on the header as a whole
         page = _add(
             f"cpp-api/{header.stem}.md",
             f"# {header.name}",
-            _prose(opening),
+            *map(_prose, remarks),
             f"```cpp\n#include <parlearn/{header.name}>\n```",
             *(f"## {name}\n\n" + "\n\n".join(parts) for name, parts in sections.items()),
         )
