@@ -52,12 +52,12 @@ py::tuple evaluate_list_parts(const Group& group, const HeldInteractions& lists,
   return py::make_tuple(to_dict(result.figures), result.repeats);
 }
 
-void save_shares(const Group& group, const Recommender& model, const std::filesystem::path& path, bool events,
+void save_shards(const Group& group, const Recommender& model, const std::filesystem::path& path, bool events,
                  const detail::TextMap& annotations) {
   const RunContext context = make_context(1);
   without_gil([&] {
     detail::Run run(context, group.transport.get());
-    detail::save_shares(model, path, {events}, annotations, run);
+    detail::save_shards(model, path, {events}, annotations, run);
   });
 }
 
@@ -75,7 +75,7 @@ void bind_shards(py::module_& module) {
   module.def("fit_parts", &fit_parts);
   module.def("evaluate_parts", &evaluate_parts);
   module.def("evaluate_list_parts", &evaluate_list_parts);
-  module.def("save_shares", &save_shares);
+  module.def("save_shards", &save_shards);
 }
 
 }  // namespace parlearn::bindings

@@ -152,7 +152,7 @@ struct Job {
   }
 
   [[nodiscard]] Recommender reloaded(const Recommender& model) const {
-    detail::save_shares(model, path, {}, {}, run);
+    detail::save_shards(model, path, {}, {}, run);
     std::ifstream file(path, std::ios::binary);
     const std::string saved(std::istreambuf_iterator<char>(file), {});
     const Recommender loaded = load(path);

@@ -131,21 +131,23 @@ std::string first_fault(const FeatureMatrix& matrix, AllowedValues allowed, Run&
   return found == faults.end() ? "" : *found;
 }
 
+void check_values(const FeatureMatrix& matrix, AllowedValues allowed, const std::string& name, Run& run) {
+  const std::string fault = first_fault(matrix, allowed, run);
+  if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
+}
+
 }  // namespace
 
 void check_features(const FeatureMatrix& matrix, const std::string& name, Run& run) {
-  const std::string fault = first_fault(matrix, AllowedValues::kFinite, run);
-  if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
+  check_values(matrix, AllowedValues::kFinite, name, run);
 }
 
 void check_features_allowing_nan(const FeatureMatrix& matrix, const std::string& name, Run& run) {
-  const std::string fault = first_fault(matrix, AllowedValues::kFiniteOrNan, run);
-  if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
+  check_values(matrix, AllowedValues::kFiniteOrNan, name, run);
 }
 
 void check_distances(const FeatureMatrix& matrix, const std::string& name, Run& run) {
-  const std::string fault = first_fault(matrix, AllowedValues::kDistances, run);
-  if (!fault.empty()) throw std::invalid_argument(name + " " + fault);
+  check_values(matrix, AllowedValues::kDistances, name, run);
 }
 
 void check_features(const FeatureMatrix& matrix, std::int64_t n_features, const std::string& name, Run& run) {

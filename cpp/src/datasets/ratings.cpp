@@ -1,3 +1,5 @@
+// Synthetic ratings from a biased low-rank model plus noise, rounded to 1 to 5, with log-normal activity of users and
+// popularity of items. The constants define the generated data, and are not used by any solver.
 #include <algorithm>
 #include <array>
 #include <cmath>

@@ -176,7 +176,7 @@ class MpiTransport final : public Transport {
 
   void start_alltoallv(const std::vector<Span<const char>>& outgoing,
                        const std::vector<Span<char>>& incoming) override {
-    // Each rank starts with another peer, so that not all send to one at once.
+    // Each rank starts with a different peer, so that not all send to one at once.
     for (int shift = 0; shift < size_; ++shift) {
       const int from = (rank_ + size_ - shift) % size_;
       const int to = (rank_ + shift) % size_;

@@ -48,7 +48,7 @@ Share share_of(const Recommender& model) {
 
 void save(MPI_Comm comm, const Recommender& model, const std::filesystem::path& path, const SaveOptions& options,
           const RunContext& context) {
-  on_ranks(comm, context, [&](detail::Run& run) { detail::save_shares(model, path, options, {}, run); });
+  on_ranks(comm, context, [&](detail::Run& run) { detail::save_shards(model, path, options, {}, run); });
 }
 
 Evaluation evaluate(MPI_Comm comm, const Recommender& model, const Interactions& part, const EvaluateOptions& options,

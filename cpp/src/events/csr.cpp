@@ -132,12 +132,12 @@ Csr sort_events(const Events& events, std::int32_t n_users, std::int32_t n_items
   const std::int64_t size = events.users.size();
   const auto visit = [&](std::int64_t chunk, const auto& emit) {
     const Events local = events;  // a copy cannot alias what emit writes, so its pointers stay in registers
-    const std::int64_t end = std::min(size, (chunk + 1) * kChunkEntries);
+    const std::int64_t end = chunk_end(chunk, size);
     for (std::int64_t event = chunk * kChunkEntries; event < end; ++event) {
       emit(local.users[event], local.items[event], static_cast<float>(value_of(local, event) - offset));
     }
   };
-  return BucketSort(n_users, n_items, size).sort((size + kChunkEntries - 1) / kChunkEntries, visit, false, run);
+  return BucketSort(n_users, n_items, size).sort(chunk_count(size), visit, false, run);
 }
 
 }  // namespace

@@ -41,17 +41,14 @@ RankRanges balance(const Buffer<std::int32_t>& counts, std::int64_t row_cost, in
 
 // For each user, the ranks that have any of its items.
 Csr ranks_by_user(const Csr& by_user, const RankRanges& items, Run& run) {
-  const std::vector<std::int32_t> cuts = balanced_row_cuts(by_user, kTransposeGrain);
   const auto visit = [&](const auto& emit) {
-    run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
-      for (std::int32_t user = cuts[task]; user < cuts[task + 1]; ++user) {
-        const std::int32_t* item = by_user.indices.data() + by_user.offsets[user];
-        const std::int32_t* end = item + by_user.row_size(user);
-        for (int found = 0; item < end; ++found) {
-          const int rank = items.owner(*item);
-          emit(user, found, rank);
-          item = std::lower_bound(item, end, items.end(rank));
-        }
+    for_each_row(by_user, run, [&](std::int32_t user) {
+      const std::int32_t* item = by_user.indices.data() + by_user.offsets[user];
+      const std::int32_t* end = item + by_user.row_size(user);
+      for (int found = 0; item < end; ++found) {
+        const int rank = items.owner(*item);
+        emit(user, found, rank);
+        item = std::lower_bound(item, end, items.end(rank));
       }
     });
   };
@@ -148,17 +145,14 @@ void DistributedTranspose::send_slab(const Csr& by_user, std::int32_t begin, std
   ranks.alltoallv(slab.values.data(), outgoing, arrived.values.data(), incoming);
   for (std::int64_t at = 0; at < counts.size(); ++at) arrived.offsets[at + 1] = arrived.offsets[at] + counts[at];
 
-  const std::vector<std::int32_t> cuts = balanced_row_cuts(arrived, kTransposeGrain);
-  run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
-    for (std::int32_t at = cuts[task]; at < cuts[task + 1]; ++at) {
-      const auto first_partner = static_cast<std::int32_t>(partners_.begin(at / entries_.rows));
-      std::int64_t to = cursors[at];
-      for (std::int64_t from = arrived.offsets[at]; from < arrived.offsets[at + 1]; ++from, ++to) {
-        entries_.indices[to] = first_partner + arrived.indices[from];
-        entries_.values[to] = arrived.values[from];
-      }
-      cursors[at] = to;
+  for_each_row(arrived, run, [&](std::int32_t at) {
+    const auto first_partner = static_cast<std::int32_t>(partners_.begin(at / entries_.rows));
+    std::int64_t to = cursors[at];
+    for (std::int64_t from = arrived.offsets[at]; from < arrived.offsets[at + 1]; ++from, ++to) {
+      entries_.indices[to] = first_partner + arrived.indices[from];
+      entries_.values[to] = arrived.values[from];
     }
+    cursors[at] = to;
   });
 }
 

@@ -113,13 +113,17 @@ EventSummary check_events(const Events& events, std::int32_t user_bound, std::in
   return summary;
 }
 
+EventSummary check_local_events(const Events& events, std::int32_t user_bound, std::int32_t item_bound,
+                                Unknowns unknowns, Run& run) {
+  const bool has_events = !events.users.empty() || !events.items.empty() || !events.values.empty();
+  if (run.ranks().any(has_events) && !has_events) return {};
+  return check_events(events, user_bound, item_bound, unknowns, run);
+}
+
 EventSummary check_shared_events(const Events& events, std::int32_t user_bound, std::int32_t item_bound,
                                  Unknowns unknowns, Run& run) {
   Ranks& ranks = run.ranks();
-  const bool has_events = !events.users.empty() || !events.items.empty() || !events.values.empty();
-  const bool leaves_to_others = ranks.any(has_events) && !has_events;
-  const EventSummary own =
-      leaves_to_others ? EventSummary{} : check_events(events, user_bound, item_bound, unknowns, run);
+  const EventSummary own = check_local_events(events, user_bound, item_bound, unknowns, run);
   EventSummary all;
   for (const EventSummary& part : ranks.allgather(own)) {
     if (part.n_events > 0) all = all.n_events == 0 ? part : merged(all, part);

@@ -24,6 +24,10 @@ enum class Unknowns : std::uint8_t { kRefused, kAllowed };
 EventSummary check_events(const Events& events, std::int32_t user_bound, std::int32_t item_bound, Unknowns unknowns,
                           Run& run);
 
+/// Collective: the same for this rank's events. It may have none if another rank has some.
+EventSummary check_local_events(const Events& events, std::int32_t user_bound, std::int32_t item_bound,
+                                Unknowns unknowns, Run& run);
+
 /// Collective: the same for the events of all ranks, some of which may have none. n_users stays the rank's own.
 EventSummary check_shared_events(const Events& events, std::int32_t user_bound, std::int32_t item_bound,
                                  Unknowns unknowns, Run& run);

@@ -161,7 +161,7 @@ class Ranks {
   Transport* transport_;
   bool is_local_ = false;
   bool in_collective_scope_ = false;
-  std::vector<RankStatus> statuses_;  ///< Of the last meeting.
+  std::vector<RankStatus> statuses_;  ///< From the last allgather_status().
   Costs costs_;
 };
 

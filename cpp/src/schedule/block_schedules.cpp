@@ -17,7 +17,8 @@ struct alignas(64) Counter {
   std::atomic<std::int64_t> value{0};
 };
 
-// One epoch of every token. It ends when all have finished: empty queues alone do not mean that none is in hand.
+// One epoch of every token. It ends when all have finished: empty queues alone do not mean that none is being
+// processed.
 class Epoch {
  public:
   void start(GridShape shape, Random& random, int workers) {
@@ -51,8 +52,8 @@ void sweep_in_order(GridShape shape, Random random, std::int64_t stagger, Run& r
   std::vector<Counter> sweeps_done(shape.col_bands);
   // Sweeps are handed out in order, so whoever is waited for is already running.
   run.for_each(shape.row_bands, [&](std::int64_t sweep, int thread) {
-    for (std::int64_t turn = 0; turn < shape.col_bands; ++turn) {
-      const std::int32_t col_band = col_order[((stagger * sweep) + turn) % shape.col_bands];
+    for (std::int64_t step = 0; step < shape.col_bands; ++step) {
+      const std::int32_t col_band = col_order[((stagger * sweep) + step) % shape.col_bands];
       std::atomic<std::int64_t>& done = sweeps_done[col_band].value;
       for (Backoff backoff;; backoff.wait()) {
         if (run.stopping(thread)) return;

@@ -25,7 +25,7 @@ void visit_pipelined(GridShape shape, Random random, Run& run,
 void visit_hogwild(GridShape shape, Random random, Run& run, const VisitBlock& visit);
 
 /// NOMAD (Yun, Yu, Hsieh, Vishwanathan and Dhillon, 2014): workers keep their row bands, and each column band is
-/// a token that makes one epoch of the workers. Only its owner visits a column band, so a run equals some serial
+/// a token that visits each worker once. Only its owner visits a column band, so a run equals some serial
 /// order, though which one depends on timing.
 void visit_nomad(GridShape shape, Random random, Run& run, const VisitBlock& visit);
 

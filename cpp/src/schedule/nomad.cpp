@@ -1,3 +1,6 @@
+// NOMAD across ranks. Tokens circulate asynchronously, and rank 0 coordinates: it counts the tokens that have ended
+// each epoch, and announces the epoch's totals once all have. Each rank announces when it becomes overloaded, for
+// routing.
 #include "schedule/nomad.hpp"
 
 #include <algorithm>

@@ -21,7 +21,7 @@ struct TokenVisit {
 struct Epochs {
   int count;
   std::function<EpochTotals(const TokenVisit&)> visit;
-  /// Called on every rank's calling thread, with the same bits, for one epoch after another once all tokens have made
+  /// Called on every rank's calling thread, with the same bits, for one epoch after another once all tokens have ended
   /// it. Later epochs are under way meanwhile, so it may not call a collective.
   std::function<void(const EpochTotals&)> report;
 };

@@ -10,7 +10,7 @@ namespace parlearn::detail {
 /// The right to visit a column band.
 struct alignas(64) BandToken : QueueLink {
   std::int32_t col_band = 0;
-  std::uint64_t priority = 0;           ///< For take_by_priority.
+  std::uint64_t priority = 0;           ///< For take_by_priority: the lowest value goes first.
   std::vector<std::int32_t> unvisited;  ///< Workers of this process.
 };
 
@@ -24,7 +24,7 @@ class NomadWorkers {
   [[nodiscard]] int size() const { return static_cast<int>(queues_.size()); }
   /// The worker's oldest token, or null.
   BandToken* take(int worker) { return static_cast<BandToken*>(queues_[worker].pop()); }
-  /// In place of take(): its token with the least priority, or null.
+  /// In place of take(): its token with the lowest `priority`, or null.
   BandToken* take_by_priority(int worker) {
     return static_cast<BandToken*>(queues_[worker].pop_first([](const QueueLink* left, const QueueLink* right) {
       return static_cast<const BandToken*>(left)->priority > static_cast<const BandToken*>(right)->priority;

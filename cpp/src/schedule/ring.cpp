@@ -1,3 +1,5 @@
+// DSGD across ranks. Each group of column bands is swept by all of a rank's row bands, as a pipeline, and each band is
+// sent to the next rank as soon as its last block is done.
 #include "schedule/ring.hpp"
 
 #include <algorithm>
@@ -69,18 +71,18 @@ void visit_dsgd_ring(DistributedColumns& columns, std::int32_t row_bands, Random
   std::atomic<std::int64_t> finished{0};
   team.work(row_bands, [&](int thread, int /*team_size*/) {
     for (std::int64_t sweep = started++; sweep < sweeps; sweep = started++) {
-      const std::int64_t turn = sweep / row_bands;
+      const std::int64_t step = sweep / row_bands;
       const std::int64_t place = sweep % row_bands;
-      if (!team.wait_until(thread, [&] { return rows[place].done == turn; })) return;
-      for (const std::int32_t band : groups[turn].bands) {
+      if (!team.wait_until(thread, [&] { return rows[place].done == step; })) return;
+      for (const std::int32_t band : groups[step].bands) {
         BandProgress& col = cols[band];
         if (!team.wait_until(thread, [&] { return col.done == place; })) return;
         if (!col.arrival.empty()) columns.unpack(std::exchange(col.arrival, {}));
         visit(row_order[place], band, thread);
-        if (place + 1 == row_bands && !groups[turn].stays) columns.queue().send(next_rank, columns.pack(band));
+        if (place + 1 == row_bands && !groups[step].stays) columns.queue().send(next_rank, columns.pack(band));
         col.done.store(place + 1, std::memory_order_release);
       }
-      rows[place].done = turn + 1;
+      rows[place].done = step + 1;
       ++finished;
     }
     if (team.wait_until(thread, [&] { return finished == sweeps; }) && thread == 0) team.poll();

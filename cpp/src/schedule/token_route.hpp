@@ -5,7 +5,7 @@
 
 namespace parlearn::detail {
 
-/// Sums that visits return, and a epoch adds up.
+/// A sum and its number of terms, which each visit returns and each epoch adds up.
 struct EpochTotals {
   double sum = 0;
   double count = 0;

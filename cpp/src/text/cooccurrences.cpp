@@ -1,3 +1,5 @@
+// Counts co-occurrences within a memory budget, in four stages: tokenise the corpus, choose the vocabulary, count the
+// windows, and unpack the counts into sparse rows, sampling them if they do not fit.
 #include "text/cooccurrences.hpp"
 
 #include <algorithm>

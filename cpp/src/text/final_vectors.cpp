@@ -14,7 +14,7 @@ namespace parlearn::detail {
 namespace {
 
 // The ridge of the whitening, as a fraction of the mean variance. It keeps directions that hold only initialisation
-// noise from being amplified. It is empirical, and the corpus that it was chosen on is not recorded.
+// noise from being amplified. It is empirical: docs/benchmarks-words.md says what the defaults were chosen on.
 constexpr double kWhiteningRidge = 0.1;
 
 Matrix sum_of_sides(Factors factors, Run& run) {

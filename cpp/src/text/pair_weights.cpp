@@ -11,7 +11,7 @@ namespace {
 
 // By raw counts, "the" would be every word's top context. So a pair counts only its excess over kExpectedCountFactor
 // times the count expected under independence, and words with a frequency above kSubsamplingThreshold are damped, as by
-// word2vec's subsampling. Both are empirical, and the corpus that they were chosen on is not recorded.
+// word2vec's subsampling. Both are empirical: docs/benchmarks-words.md says what the defaults were chosen on.
 constexpr double kExpectedCountFactor = 1.5;
 constexpr double kSubsamplingThreshold = 2e-5;
 // The least fraction of its count that a pair keeps, so that text with no pattern still has an objective.

@@ -1,3 +1,5 @@
+// WordRank (Ji, Yun, Yanardag, Matsushima and Vishwanathan, 2016) on RoBiRank's solver, with words as its users and
+// contexts as its items. Each pass trains on a weighted sample of the pairs.
 #include "text/word_rank_solver.hpp"
 
 #include <algorithm>
@@ -33,8 +35,8 @@ constexpr std::array<Choice<RankTransform>, 3> kRankTransforms{
 constexpr double kLeastOffset = 1e-3;
 constexpr double kMostOffset = 1e9;
 
-// The constants from here on, with the default learning rates and passes, are empirical. The corpus that they were
-// chosen on is not recorded.
+// The constants from here on, with the default learning rates and passes, are empirical. The defaults were chosen on
+// half of Google's analogies, and on the MEN and MTurk-287 word pairs (docs/benchmarks-words.md).
 constexpr std::int64_t kNegativeContexts = 128;
 constexpr double kContextSamplingExponent = 0.5;
 constexpr double kWordDeviation = 0.005;

@@ -1,3 +1,5 @@
+// Repartitions events by user. The ranks first agree on a numbering of the ids, then send each event to its user's
+// owner in rounds of all-to-all exchanges.
 #include "recommenders/shards/distribute.hpp"
 
 #include <algorithm>
@@ -177,11 +179,8 @@ std::int64_t extent(const IdMap& ids, Span<const std::int32_t> indices, std::int
 Routes agree_on_ids(const Interactions& part, const IdMap* owned, LocalEvents& local, Run& run) {
   Ranks& ranks = run.ranks();
   const Events& events = part.events;
-  const bool has_events = !events.users.empty() || !events.items.empty() || !events.values.empty();
-  const bool leaves_to_others = ranks.any(has_events) && !has_events;
   const EventSummary own =
-      leaves_to_others ? EventSummary{}
-                       : check_events(events, part.user_ids.size(), part.item_ids.size(), Unknowns::kRefused, run);
+      check_local_events(events, part.user_ids.size(), part.item_ids.size(), Unknowns::kRefused, run);
   Routes routes;
 
   const Buffer<std::int32_t> item_counts =

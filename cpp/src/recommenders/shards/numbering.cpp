@@ -1,3 +1,5 @@
+// A distributed sample sort of ids: choose splitters from a sample, send each id to the rank of its range, remove
+// duplicates there, send the global numbers back, and rebalance the ranges by their numbers of events.
 #include "recommenders/shards/numbering.hpp"
 
 #include <algorithm>

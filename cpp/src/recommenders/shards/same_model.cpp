@@ -27,14 +27,14 @@ std::uint32_t checksum(const RecommenderState& model) {
 }  // namespace
 
 void require_same_model(const RecommenderState& model, const std::string& name, bool any_gathered, Ranks& ranks) {
-  const std::optional<UserShard>& share = model.shard;
-  const std::array<std::int64_t, 3> identity{share ? 1 : 0, share ? share->fit : checksum(model), model.events ? 1 : 0};
+  const std::optional<UserShard>& shard = model.shard;
+  const std::array<std::int64_t, 3> identity{shard ? 1 : 0, shard ? shard->fit : checksum(model), model.events ? 1 : 0};
   if (differs(identity, ranks)) {
     throw std::invalid_argument(name + " must come from the same fit or the same file on every rank");
   }
-  if (!share || (any_gathered && share->gathered)) return;
-  const std::int64_t n_users = ranks.sum<std::int64_t>(share->own_ids.size());
-  if (ranks.any(share->rank != ranks.rank()) || n_users != share->owners.total()) {
+  if (!shard || (any_gathered && shard->gathered)) return;
+  const std::int64_t n_users = ranks.sum<std::int64_t>(shard->own_ids.size());
+  if (ranks.any(shard->rank != ranks.rank()) || n_users != shard->owners.total()) {
     throw std::invalid_argument(name +
                                 " was fitted on other ranks than these: use the communicator of its fit, or save it "
                                 "with that one and load the file");

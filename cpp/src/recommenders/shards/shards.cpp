@@ -135,7 +135,7 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
   inputs = {};
   std::optional<Recommender> model;
   ranks.collective_scope("gathering",
-                         [&] { model = publish_share(std::move(fitted), owners, extras.gather, seconds_idle, run); });
+                         [&] { model = publish_shard(std::move(fitted), owners, extras.gather, seconds_idle, run); });
   return {*model, repeats, validation_repeats};
 }
 
@@ -170,7 +170,7 @@ PartsEvaluation evaluate_list_parts(const Interactions& lists, const Interaction
   return result;
 }
 
-void save_shares(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options,
+void save_shards(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options,
                  const TextMap& annotations, Run& run) {
   Ranks& ranks = run.ranks();
   ranks.collective_scope("save", [&] {

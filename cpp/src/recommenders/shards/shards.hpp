@@ -45,7 +45,7 @@ PartsEvaluation evaluate_list_parts(const Interactions& lists, const Interaction
                                     Run& run);
 
 /// The annotations are rank 0's.
-void save_shares(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options,
+void save_shards(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options,
                  const TextMap& annotations, Run& run);
 
 }  // namespace parlearn::detail

@@ -72,18 +72,18 @@ void broadcast_times(std::vector<Progress>& history, Ranks& ranks) {
 
 }  // namespace
 
-Recommender publish_share(RecommenderState&& model, const RankRanges& owners, bool gather, double seconds_idle,
+Recommender publish_shard(RecommenderState&& model, const RankRanges& owners, bool gather, double seconds_idle,
                           Run& run) {
   Ranks& ranks = run.ranks();
   if (ranks.is_single()) return finish_fit(std::move(model), run);
-  UserShard share{ranks.rank(), owners, model.users.ids, gather, ranks.allgather(std::random_device()())[0]};
+  UserShard shard{ranks.rank(), owners, model.users.ids, gather, ranks.allgather(std::random_device()())[0]};
   model.trend = choose_trend(model, run);
   broadcast_times(model.history, ranks);
   if (gather && model.events) gather_users(model, *model.events, owners, run);
-  share.seconds_waiting = ranks.costs().seconds_waiting;
-  share.bytes_sent = ranks.costs().bytes_sent;
-  share.seconds_idle = seconds_idle;
-  model.shard = std::move(share);
+  shard.seconds_waiting = ranks.costs().seconds_waiting;
+  shard.bytes_sent = ranks.costs().bytes_sent;
+  shard.seconds_idle = seconds_idle;
+  model.shard = std::move(shard);
   return RecommenderAccess::publish(std::move(model));
 }
 

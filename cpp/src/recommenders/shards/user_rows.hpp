@@ -8,7 +8,7 @@
 namespace parlearn::detail {
 
 /// Finishes what fit_recommender gave this rank for its range of the `owners`, which must never have been copied.
-Recommender publish_share(RecommenderState&& model, const RankRanges& owners, bool gather, double seconds_idle,
+Recommender publish_shard(RecommenderState&& model, const RankRanges& owners, bool gather, double seconds_idle,
                           Run& run);
 
 /// The warm start for this rank: `earlier`'s rows of the users that it now `owns`, fetched from their former owners.
