@@ -7,14 +7,12 @@
 #include "recommenders/base/fit_inputs.hpp"
 #include "recommenders/base/update.hpp"
 #include "recommenders/blend/fit.hpp"
+#include "recommenders/checkpoints/factor_fits.hpp"
 #include "recommenders/factorization/fields.hpp"
-#include "recommenders/factorization/fit.hpp"
 #include "recommenders/implicit_als/fields.hpp"
-#include "recommenders/implicit_als/fit.hpp"
 #include "recommenders/item_models/fit.hpp"
 #include "recommenders/popularity/fit.hpp"
 #include "recommenders/robirank/fields.hpp"
-#include "recommenders/robirank/fit.hpp"
 
 namespace parlearn::bindings {
 namespace {

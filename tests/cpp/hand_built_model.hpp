@@ -59,7 +59,7 @@ inline detail::RecommenderState blank_state(const std::vector<Indices>& historie
 }
 
 inline detail::FactorModel& learned(detail::RecommenderState& state) {
-  return detail::as_factors(*state.scorer).unpublished();
+  return detail::as_factors(*state.scorer).mutable_learned();
 }
 
 /// Up to 19 items each; some users have none.

@@ -70,7 +70,7 @@ struct SgdSide {
       const auto uniform = [&] { return static_cast<float>(random.uniform()); };
       SgdRow& row = rows[index];
       for (float& squares : row.squares) squares = 1 + uniform();
-      for (float& shrink : row.shrink) shrink = uniform();
+      for (float& weight_decay : row.weight_decay) weight_decay = uniform();
       row.bias = uniform() - 0.5F;
       row.norm = static_cast<float>(product(factors.row(index), factors.row(index), n_factors));
     }
@@ -99,33 +99,33 @@ struct PlainRow {
   PlainRow(const SgdSide& side, int index)
       : factors(side.factors.row(index), side.factors.row(index) + side.factors.stride()),
         squares{side.rows[index].squares[0], side.rows[index].squares[1]},
-        shrink{side.rows[index].shrink[0], side.rows[index].shrink[1]},
+        weight_decay{side.rows[index].weight_decay[0], side.rows[index].weight_decay[1]},
         bias(side.rows[index].bias),
         norm(side.rows[index].norm) {}
 
   [[nodiscard]] double length() const { return product(factors.data(), factors.data(), factors.size()); }
 
   void step(const PlainRow& partner, double error, const SgdBlock& block) {
-    const double guard = kNormGuard * (norm + partner.norm);
+    const double guard = kStepLimitScale * (norm + partner.norm);
     const double factor_step = block.factor_rate / std::max(std::sqrt(squares[0]), guard);
     const double bias_step = block.bias_rate / std::max(std::sqrt(squares[1]), guard);
-    const double divisor = 1 + (factor_step * shrink[0]);
-    const double pull = factor_step * error;
+    const double divisor = 1 + (factor_step * weight_decay[0]);
+    const double residual_dot = factor_step * error;
     // The norm does not see the clipping of nonnegative factors, and so becomes an upper bound.
     const double fit = product(factors.data(), partner.factors.data(), factors.size());
-    norm = (norm + (2 * pull * fit) + (pull * pull * partner.norm)) / (divisor * divisor);
+    norm = (norm + (2 * residual_dot * fit) + (residual_dot * residual_dot * partner.norm)) / (divisor * divisor);
     for (std::size_t at = 0; at < factors.size(); ++at) {
-      factors[at] = (factors[at] + (pull * partner.factors[at])) / divisor;
+      factors[at] = (factors[at] + (residual_dot * partner.factors[at])) / divisor;
       if (block.nonnegative) factors[at] = std::max(0.0, factors[at]);
     }
-    bias = (bias + (bias_step * error)) / (1 + (bias_step * shrink[1]));
-    squares[0] += kFactorGain * error * error;
-    squares[1] += kBiasGain * error * error;
+    bias = (bias + (bias_step * error)) / (1 + (bias_step * weight_decay[1]));
+    squares[0] += kFactorAccumulationRate * error * error;
+    squares[1] += kBiasAccumulationRate * error * error;
   }
 
   Vector factors;
   std::array<double, 2> squares;
-  std::array<double, 2> shrink;
+  std::array<double, 2> weight_decay;
   double bias;
   double norm;
 };
@@ -160,7 +160,7 @@ void check_side(const SgdSide& side, const std::vector<PlainRow>& expected, bool
 TEST(sgd_block_matches_the_reference) {
   for_each_case([](const FactorizationKernels& kernels, int n_factors, Random& random) {
     for (const bool nonnegative : {false, true}) {
-      for (const double length : {1.0, 3.0}) {  // the longer rows meet the guard
+      for (const double length : {1.0, 3.0}) {  // the longer rows reach the step limit
         for (const int count : {0, 1, 2, 9, 37, 100}) {
           SgdSide users(7, n_factors, length, random);
           SgdSide items(11, n_factors, length, random);
@@ -197,7 +197,8 @@ TEST(sgd_step_follows_the_gradient_of_the_entrys_objective) {
     std::array<PlainRow, 2> old{PlainRow(sides[0], 0), PlainRow(sides[1], 0)};
     const auto objective = [&] {
       double twice = std::pow(error_of(old[0], old[1], kValue), 2);
-      for (const PlainRow& row : old) twice += (row.shrink[0] * row.length()) + (row.shrink[1] * row.bias * row.bias);
+      for (const PlainRow& row : old)
+        twice += (row.weight_decay[0] * row.length()) + (row.weight_decay[1] * row.bias * row.bias);
       return twice / 2;
     };
     const auto slope = [&](double& parameter) {
@@ -216,7 +217,7 @@ TEST(sgd_step_follows_the_gradient_of_the_entrys_objective) {
       const PlainRow after(sides[side], 0);
       // The implicit penalty shortens the step and leaves its direction alone.
       const auto step = [&](int kind) {
-        return kRate / (std::sqrt(before.squares[kind]) + (kRate * before.shrink[kind]));
+        return kRate / (std::sqrt(before.squares[kind]) + (kRate * before.weight_decay[kind]));
       };
       for (int at = 0; at < n_factors; ++at) {
         CHECK_NEAR((before.factors[at] - after.factors[at]) / step(0), slope(before.factors[at]), 1e-5);
@@ -275,10 +276,10 @@ struct RowCase {
     return solution;
   }
 
-  double improve(const FactorizationKernels& kernels, const RowPenalty& penalty, GradientEffort effort) {
+  double improve(const FactorizationKernels& kernels, const RowPenalty& penalty, RowCgOptions options) {
     Buffer<float> scratch(3 * row.stride());
     std::fill(scratch.begin(), scratch.end(), std::nanf(""));
-    return kernels.conjugate_gradient(problem(), penalty, effort, row.row(0), &bias, scratch.data());
+    return kernels.conjugate_gradient(problem(), penalty, options, row.row(0), &bias, scratch.data());
   }
 
   Matrix factors;
@@ -310,7 +311,7 @@ void check_block_sums(const BlockSums& sums, const RowCase& test, int first, con
   };
   const double tolerance = 1e-6 * test.count();
   for (int at = 0; at < kBlockWidth; ++at) {
-    CHECK_NEAR(sums.pull[at], sum_of(at, [&](int entry) { return residuals[entry]; }), tolerance);
+    CHECK_NEAR(sums.residual_dot[at], sum_of(at, [&](int entry) { return residuals[entry]; }), tolerance);
     CHECK_NEAR(sums.total[at], sum_of(at, [](int /*entry*/) { return 1; }), tolerance);
     for (int other = 0; other < kBlockWidth; ++other) {
       const auto coordinate = [&](int entry) { return test.partner(entry)[first + other]; };
@@ -421,10 +422,10 @@ void check_feature_step(const FactorizationKernels& kernels, bool nonnegative) {
     std::vector<float> feature = old_feature;
     std::vector<float> changes(rows, 99);
     std::vector<float> scratch(531);
-    const double fall = kernels.feature_step({offsets.data(), indices.data(), residuals.data(), partners.data(),
-                                              same_feature ? feature.data() : moved.data(), penalties.data(),
-                                              feature.data(), changes.data(), scratch.data(), nonnegative},
-                                             1, rows - 1);
+    const double decrease = kernels.feature_step({offsets.data(), indices.data(), residuals.data(), partners.data(),
+                                                  same_feature ? feature.data() : moved.data(), penalties.data(),
+                                                  feature.data(), changes.data(), scratch.data(), nonnegative},
+                                                 1, rows - 1);
 
     double expected_fall = 0;
     for (int row = 1; row < rows - 1; ++row) {
@@ -433,13 +434,13 @@ void check_feature_step(const FactorizationKernels& kernels, bool nonnegative) {
         const Partner partner = partners[indices[entry]];
         return old_residuals[entry] - (double{moved[row]} * partner.change) - ((value - old) * partner.value);
       };
-      double pull = 0;
+      double residual_dot = 0;
       double curvature = penalties[row];
       for (std::int64_t entry = offsets[row]; entry < offsets[row + 1]; ++entry) {
-        pull += residual_at(entry, 0) * partners[indices[entry]].value;
+        residual_dot += residual_at(entry, 0) * partners[indices[entry]].value;
         curvature += std::pow(partners[indices[entry]].value, 2);
       }
-      const double best = curvature == 0 || (nonnegative && pull < 0) ? 0 : pull / curvature;
+      const double best = curvature == 0 || (nonnegative && residual_dot < 0) ? 0 : residual_dot / curvature;
       CHECK_NEAR(feature[row], best, 1e-5);
       CHECK_NEAR(changes[row], best - old, 1e-5);
       expected_fall += penalties[row] * ((old * old) - (best * best));
@@ -448,7 +449,7 @@ void check_feature_step(const FactorizationKernels& kernels, bool nonnegative) {
         expected_fall += std::pow(residual_at(entry, old), 2) - std::pow(residual_at(entry, best), 2);
       }
     }
-    CHECK_NEAR(fall, expected_fall, 1e-3);
+    CHECK_NEAR(decrease, expected_fall, 1e-3);
     for (const int row : {0, rows - 1}) {
       CHECK(feature[row] == old_feature[row] && changes[row] == 99);
       CHECK(std::equal(&old_residuals[offsets[row]], &old_residuals[offsets[row]] + counts[row],
@@ -468,8 +469,8 @@ TEST(feature_sums_match_the_reference) {
   std::vector<std::int64_t> offsets{0};
   for (const int count : kEntryCounts) offsets.push_back(offsets.back() + count);
   const auto rows = static_cast<int>(kEntryCounts.size());
-  std::vector<LatePartner> partners(50);
-  for (LatePartner& partner : partners) {
+  std::vector<DeferredPartner> partners(50);
+  for (DeferredPartner& partner : partners) {
     const std::vector<float> numbers = normals(3, 1, random);
     partner = {numbers[0], numbers[1], numbers[2]};
   }
@@ -481,23 +482,23 @@ TEST(feature_sums_match_the_reference) {
 
   for (const Table* table : available()) {
     std::vector<float> residuals = old_residuals;
-    std::vector<float> pulls(rows, 99);
+    std::vector<float> residual_dots(rows, 99);
     std::vector<float> squares(rows, 99);
     table->factorization.feature_sums({offsets.data(), indices.data(), residuals.data(), partners.data(), moved.data(),
-                                       changes.data(), pulls.data(), squares.data()},
+                                       changes.data(), residual_dots.data(), squares.data()},
                                       0, rows);
     for (int row = 0; row < rows; ++row) {
-      double pull = 0;
+      double residual_dot = 0;
       double square = 0;
       for (std::int64_t entry = offsets[row]; entry < offsets[row + 1]; ++entry) {
-        const LatePartner partner = partners[indices[entry]];
+        const DeferredPartner partner = partners[indices[entry]];
         const double residual = old_residuals[entry] - (double{changes[row]} * partner.earlier_value) -
                                 (double{moved[row]} * partner.change);
         CHECK_NEAR(residuals[entry], residual, 1e-5);
-        pull += residual * partner.value;
+        residual_dot += residual * partner.value;
         square += std::pow(partner.value, 2);
       }
-      CHECK_NEAR(pulls[row], pull, 1e-3);
+      CHECK_NEAR(residual_dots[row], residual_dot, 1e-3);
       CHECK_NEAR(squares[row], square, 1e-3);
     }
   }

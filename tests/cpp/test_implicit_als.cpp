@@ -93,7 +93,7 @@ struct ImplicitRowCase {
     return {factors.row(0), factors.rows(), factors.stride(), eigenvalues.row(0), 1e-6F};
   }
 
-  double take_steps(kernels::ImplicitEffort effort) {
+  double take_steps(kernels::ImplicitCgOptions effort) {
     Matrix scratch(kernels::kImplicitScratchRows, size);
     kernels::ImplicitRow problem = row();
     kernels::active().implicit_als.conjugate_gradient(side(), &problem, 1, effort, scratch.row(0));
@@ -135,7 +135,7 @@ TEST(implicit_als_rows_get_the_same_bits_together_as_alone) {
       alone.emplace_back(factors, count, random);
       together.emplace_back(factors, count, twin);
     }
-    const kernels::ImplicitEffort effort{8, 0.01F, 1.4F};
+    const kernels::ImplicitCgOptions effort{8, 0.01F, 1.4F};
     std::vector<kernels::ImplicitRow> rows(together.size());
     std::transform(together.begin(), together.end(), rows.begin(),
                    [](ImplicitRowCase& problem) { return problem.row(); });

@@ -127,10 +127,10 @@ TEST(ranker_list_loss_and_slopes_match_the_plain_formula) {
       for (double& score : scores) score += 1e4;
       const Vector weights = seeded_normals(length, 5);
       list.rival_scores = scores;
-      list.anchors.clear();
+      list.targets.clear();
       double total_weight = 0;
       for (std::int64_t at = 0; at < length; ++at) {
-        list.anchors.push_back({weights[at], scores[at], true});
+        list.targets.push_back({weights[at], scores[at], true});
         total_weight += std::abs(weights[at]);
       }
       const double loss = list.evaluate(length, true, poll);
@@ -141,7 +141,7 @@ TEST(ranker_list_loss_and_slopes_match_the_plain_formula) {
         moved[at] += 1e-4;
         const double above = plain_loss(moved, weights);
         moved[at] -= 2e-4;
-        CHECK_NEAR(list.rival_slopes[at] + list.anchors[at].slope, (above - plain_loss(moved, weights)) / 2e-4, 1e-5);
+        CHECK_NEAR(list.rival_slopes[at] + list.targets[at].slope, (above - plain_loss(moved, weights)) / 2e-4, 1e-5);
       }
     }
   }

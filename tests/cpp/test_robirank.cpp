@@ -10,8 +10,8 @@
 #include "kernels/dispatch.hpp"
 #include "parlearn/robirank.hpp"
 #include "recommenders/implicit_feedback/factors.hpp"
-#include "recommenders/robirank/anchors.hpp"
 #include "recommenders/robirank/strata.hpp"
+#include "recommenders/robirank/targets.hpp"
 #include "recommenders/robirank/user_loss.hpp"
 
 namespace parlearn::test {
@@ -36,23 +36,23 @@ double plain_transform(kernels::RankTransform transform, double z) {
   return (std::pow(z, 1 - 1.5) - 1) / (1 - 1.5);
 }
 
-double plain_anchor_loss(const Rows& users, const Rows& items, const std::vector<Entry>& anchors, const Rivals& rivals,
+double plain_target_loss(const Rows& users, const Rows& items, const std::vector<Entry>& targets, const Rivals& rivals,
                          const kernels::RankObjective& objective = {}) {
   double loss = 0;
-  for (const Entry& anchor : anchors) {
+  for (const Entry& target : targets) {
     const auto score = [&](std::int32_t item) {
-      const double product = std::inner_product(items[item].begin(), items[item].end(), users[anchor.row].begin(), 0.0);
-      return anchor.value < 0 ? -product : product;
+      const double product = std::inner_product(items[item].begin(), items[item].end(), users[target.row].begin(), 0.0);
+      return target.value < 0 ? -product : product;
     };
-    const double own = score(anchor.col);
+    const double own = score(target.col);
     double ahead = 0;
     for (std::size_t at = 0; at < rivals.items.size(); ++at) {
       const double lead = own - score(rivals.items[at]);
       const bool hinge = objective.loss == kernels::PairLoss::kHinge;
-      if (rivals.items[at] != anchor.col)
+      if (rivals.items[at] != target.col)
         ahead += rivals.weights[at] * (hinge ? std::max(0.0, 1 - lead) : std::log2(1 + std::exp2(-lead)));
     }
-    loss += std::abs(anchor.value) * plain_transform(objective.transform, (ahead + objective.beta) / objective.alpha);
+    loss += std::abs(target.value) * plain_transform(objective.transform, (ahead + objective.beta) / objective.alpha);
   }
   return loss;
 }
@@ -68,7 +68,7 @@ double central_difference(double& value, const std::function<double()>& function
   return (above - below) / (2 * kStep);
 }
 
-// Users of 1 to 5 anchors, a third of them dislikes, among 40 items of which every second is a rival.
+// Users of 1 to 5 targets, a third of them dislikes, among 40 items of which every second is a rival.
 struct TileProblem {
   TileProblem(std::int32_t n_users, std::int64_t n_factors) {
     const RunContext context = on_threads(1);
@@ -80,7 +80,7 @@ struct TileProblem {
       const Indices order = random.permutation(kItems);
       counts.push_back(5 - (5 * user / n_users));
       for (std::int64_t at = 0; at < counts.back(); ++at) {
-        anchors.push_back({user, order[at], static_cast<float>((user % 3 == 1 ? -1 : 1) * (0.5 + random.uniform()))});
+        targets.push_back({user, order[at], static_cast<float>((user % 3 == 1 ? -1 : 1) * (0.5 + random.uniform()))});
       }
     }
     for (std::int32_t item = 0; item < kItems; item += 2) {
@@ -89,15 +89,15 @@ struct TileProblem {
     }
   }
 
-  double step(const kernels::Table& table, float squares, float shrink, float rate) {
+  double step(const kernels::Table& table, float squares, float weight_decay, float rate) {
     std::vector<kernels::Lane> lanes;
-    const Entry* next = anchors.data();
+    const Entry* next = targets.data();
     for (const std::int64_t count : counts) {
       lanes.push_back({next, count});
       next += count;
     }
-    std::vector<kernels::RankRow> users(counts.size(), {squares, shrink, 0});
-    std::vector<kernels::RankRow> items(kItems, {squares, shrink, 0});
+    std::vector<kernels::RankRow> users(counts.size(), {squares, weight_decay, 0});
+    std::vector<kernels::RankRow> items(kItems, {squares, weight_decay, 0});
     const auto n_rivals = static_cast<std::int32_t>(rivals.items.size());
     for (std::int32_t rival = 0; rival < n_rivals; ++rival) items[rivals.items[rival]].rival = rival + 1;
     detail::Buffer<float> scratch(table.robirank.tile_scratch_floats(n_rivals, factors.users.stride()));
@@ -110,7 +110,7 @@ struct TileProblem {
   static constexpr std::int32_t kItems = 40;
   detail::Factors factors;
   std::vector<std::int64_t> counts;
-  std::vector<Entry> anchors;
+  std::vector<Entry> targets;
   Rivals rivals;
   kernels::RankObjective objective;
 };
@@ -120,7 +120,7 @@ void check_tile_gradient(std::int32_t n_users, std::int64_t n_factors, const ker
   problem.objective = objective;
   Rows users = widened(problem.factors.users);
   Rows items = widened(problem.factors.items);
-  const auto loss = [&] { return plain_anchor_loss(users, items, problem.anchors, problem.rivals, objective); };
+  const auto loss = [&] { return plain_target_loss(users, items, problem.targets, problem.rivals, objective); };
   // Squares this large do not grow, so every step is 1.
   CHECK_NEAR(problem.step(kernels::active(), 1e12F, 0, 1e6F), loss(), 1e-4 * loss());
   const auto check_moves = [&](Rows& before, const detail::Matrix& after) {
@@ -166,24 +166,24 @@ TEST(a_tile_moves_a_user_by_at_most_the_rate_and_stays_finite_on_huge_scores) {
 
 TEST(one_users_loss_has_the_gradient_of_finite_differences) {
   const TileProblem problem(1, 21);
-  const Indices anchored{1, 2, 7, 8, 11};
+  const Indices targeted{1, 2, 7, 8, 11};
   const std::vector<float> weights{1.5F, 0.5F, -1, -2, 0};
-  std::vector<Entry> anchors(anchored.size());
-  for (std::size_t at = 0; at < anchored.size(); ++at) anchors[at] = {0, anchored[at], weights[at]};
+  std::vector<Entry> targets(targeted.size());
+  for (std::size_t at = 0; at < targeted.size(); ++at) targets[at] = {0, targeted[at], weights[at]};
   Rows users = widened(problem.factors.users);
   const Rows items = widened(problem.factors.items);
   const auto plain = [&] {
-    return plain_anchor_loss(users, items, anchors, problem.rivals) +
+    return plain_target_loss(users, items, targets, problem.rivals) +
            (0.35 * std::inner_product(users[0].begin(), users[0].end(), users[0].begin(), 0.0));
   };
   std::vector<double> gradient(21);
-  CHECK_NEAR(detail::UserLoss(problem.factors.items, anchored, weights, problem.rivals, 0.7)(users[0], gradient),
+  CHECK_NEAR(detail::UserLoss(problem.factors.items, targeted, weights, problem.rivals, 0.7)(users[0], gradient),
              plain(), 1e-3);
   for (std::size_t factor = 0; factor < 21; ++factor)
     CHECK_NEAR(gradient[factor], central_difference(users[0][factor], plain), 1e-3);
 }
 
-TEST(rivals_come_from_the_anchors_group_and_count_each_other_item_once_on_average) {
+TEST(rivals_come_from_the_targets_group_and_count_each_other_item_once_on_average) {
   const Indices counts{400, 1, 0, 30, 2, 1, 90, 5, 1, 1, 7, 3};
   const RunContext context = on_threads(1);
   detail::Run run(context);
@@ -191,11 +191,11 @@ TEST(rivals_come_from_the_anchors_group_and_count_each_other_item_once_on_averag
   std::vector<kernels::RankRow> states(counts.size());
   Rivals rivals;
   constexpr int kDeals = 40000;
-  for (const std::int32_t anchor : {0, 1}) {
+  for (const std::int32_t target : {0, 1}) {
     std::vector<double> weights(counts.size());
     for (int deal = 0; deal < kDeals; ++deal) {
-      strata.deal(3, deal, run);
-      const std::int32_t group = strata.group_of_item()[anchor];
+      strata.partition(3, deal, run);
+      const std::int32_t group = strata.group_of_item()[target];
       strata.draw(group, 4, states.data(), rivals);
       for (std::size_t at = 0; at < rivals.items.size(); ++at) {
         CHECK(strata.group_of_item()[rivals.items[at]] == group);
@@ -204,27 +204,27 @@ TEST(rivals_come_from_the_anchors_group_and_count_each_other_item_once_on_averag
       detail::Strata::release(rivals, states.data());
     }
     for (std::int32_t item = 0; item < 12; ++item) {
-      if (item != anchor) CHECK_NEAR(weights[item], counts[item] > 0 ? 1 : 0, 0.06);
+      if (item != target) CHECK_NEAR(weights[item], counts[item] > 0 ? 1 : 0, 0.06);
     }
   }
 }
 
-TEST(anchor_weights_average_one_in_any_unit) {
+TEST(target_weights_average_one_in_any_unit) {
   for (const float unit : {1.0F, 1e-20F, 1e20F}) {
     const std::vector<float> values{unit, 0, 4 * unit, -16 * unit};
     std::vector<float> weights(4);
-    detail::weigh_anchors(values, {}, detail::Confidence::kLinear, weights.data());
+    detail::weigh_targets(values, {}, detail::Confidence::kLinear, weights.data());
     for (int at = 0; at < 4; ++at) CHECK_NEAR(weights[at], values[at] / unit / 7, 1e-5);
-    detail::weigh_anchors(values, {}, detail::Confidence::kLog, weights.data());
+    detail::weigh_targets(values, {}, detail::Confidence::kLog, weights.data());
     CHECK_NEAR(weights[2], 3 * std::log(2) / std::log(1.25 * 2 * 5), 1e-5);
-    detail::weigh_anchors(values, {}, detail::Confidence::kBinary, weights.data());
+    detail::weigh_targets(values, {}, detail::Confidence::kBinary, weights.data());
     CHECK(weights == std::vector<float>{1, 0, 1, -1});
   }
 }
 
-// Users and items fall into 8 camps, and a user likes items of the same camp six times as often.
-struct Camps {
-  Camps(std::int32_t n_users, std::int32_t n_items, double density) {
+// Users and items fall into 8 clusters, and a user likes items of the same cluster six times as often.
+struct PlantedClusters {
+  PlantedClusters(std::int32_t n_users, std::int32_t n_items, double density) {
     Random random(7, Stream::kSynthetic);
     for (std::int32_t user = 0; user < n_users; ++user) {
       for (std::int32_t item = 0; item < n_items; ++item) {
@@ -249,8 +249,8 @@ RoBiRankOptions plain_run(int passes) {
 }
 
 TEST(the_xi_bound_is_above_the_objective_and_tight_after_an_exact_step) {
-  const Camps camps(60, 40, 0.1);
-  bench::PublishedRoBiRank reference(camps.data().events, 60, 40, 8, 0.1);
+  const PlantedClusters clusters(60, 40, 0.1);
+  bench::PublishedRoBiRank reference(clusters.data().events, 60, 40, 8, 0.1);
   CHECK_NEAR(reference.objective(), std::log2(40), 0.01);
   for (int stage = 0; stage < 10; ++stage) {
     reference.update_factors(0.1);
@@ -261,8 +261,8 @@ TEST(the_xi_bound_is_above_the_objective_and_tight_after_an_exact_step) {
 }
 
 TEST(the_tiled_solver_reaches_the_published_schemes_objective) {
-  const Camps camps(150, 400, 0.03);  // enough for several groups, each of them sampled
-  bench::PublishedRoBiRank reference(camps.data().events, 150, 400, 8, 0.1);
+  const PlantedClusters clusters(150, 400, 0.03);  // enough for several groups, each of them sampled
+  bench::PublishedRoBiRank reference(clusters.data().events, 150, 400, 8, 0.1);
   constexpr int kStages = 15;
   for (int left = kStages; left > 0; --left) {
     for (int pass = 0; pass < 20; ++pass) reference.update_factors(0.05 * left / kStages);
@@ -270,14 +270,14 @@ TEST(the_tiled_solver_reaches_the_published_schemes_objective) {
   }
   const double published = reference.objective();
   CHECK(published < std::log2(400) - 0.5);
-  reference.take_factors(fit_robirank(camps.data(), plain_run(200)));
+  reference.take_factors(fit_robirank(clusters.data(), plain_run(200)));
   CHECK(reference.objective() <= published);
 }
 
 TEST(robirank_has_the_same_bits_on_any_number_of_threads) {
-  const Camps camps(1200, 1100, 0.015);
+  const PlantedClusters clusters(1200, 1100, 0.015);
   const auto bits_on = [&](int threads) {
-    const Recommender model = fit_robirank(camps.data(), plain_run(2), on_threads(threads));
+    const Recommender model = fit_robirank(clusters.data(), plain_run(2), on_threads(threads));
     std::vector<float> bits(model.user_factors().row(0), model.user_factors().row(1200));
     bits.insert(bits.end(), model.item_factors().row(0), model.item_factors().row(1100));
     bits.push_back(static_cast<float>(model.history().back().loss));

@@ -36,7 +36,7 @@ TEST(svm_lanes_match_plain_sums_at_every_width) {
   const double square = std::inner_product(dense.begin(), dense.begin() + 30, dense.begin(), 0.0);
   const double product = std::inner_product(dense.begin(), dense.begin() + 30, dense.begin() + 30, 0.0);
   CHECK_NEAR(detail::svm::row_squares(features, run)[0], square, 1e-12);
-  for (int n_lanes = 1; n_lanes <= kernels::kMostDualLanes; ++n_lanes) {
+  for (int n_lanes = 1; n_lanes <= kernels::kMaxDualLanes; ++n_lanes) {
     detail::svm::LaneWeights weights(features, n_lanes);
     detail::svm::LaneValues values{};
     std::iota(values.begin(), values.end(), 1.0);

@@ -1,8 +1,6 @@
 #pragma once
 #include "recommenders/base/fit_inputs.hpp"
-#include "recommenders/factorization/fit.hpp"
-#include "recommenders/implicit_als/fit.hpp"
-#include "recommenders/robirank/fit.hpp"
+#include "recommenders/checkpoints/factor_fits.hpp"
 
 namespace parlearn::test {
 

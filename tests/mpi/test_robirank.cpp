@@ -8,7 +8,7 @@
 #include "job.hpp"
 #include "parlearn/errors.hpp"
 #include "recommenders/base/tuning/hold_out.hpp"
-#include "recommenders/robirank/shape.hpp"
+#include "recommenders/robirank/grid_shape.hpp"
 #include "support/random.hpp"
 
 namespace parlearn::test {

@@ -21,7 +21,7 @@ enum class Resumption : std::uint8_t {
 /// unfinished one without `resume`; and rather than resume one of other data or options.
 struct CheckpointOptions {
   std::filesystem::path path{};  ///< Empty for no checkpoints.
-  /// Seconds between checkpoints; 0 for every pass. Left open, a minute, or 30 times as long as the last write took.
+  /// Seconds between checkpoints; 0 for every pass. Left unset, a minute, or 30 times as long as the last write took.
   std::optional<double> interval{};
   bool resume = false;
   /// On resuming, take random_state from the file. Otherwise another seed is refused, as any other option is.

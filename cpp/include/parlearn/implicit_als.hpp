@@ -18,7 +18,7 @@ namespace parlearn {
 struct ImplicitAlsOptions {
   std::int64_t n_factors = 64;
   std::string solver = "auto";  ///< "cg" (conjugate gradient), which "auto" means, or "cholesky" (exact solves).
-  /// Left empty ("auto" in Python), it is searched for, with whatever else is left open.
+  /// Left empty ("auto" in Python), it is searched for, with whatever else is left unset.
   std::optional<double> regularization;
   std::optional<double> regularization_exponent;  ///< From 0 to 1. Without a search, 0.
   std::optional<double> alpha;                    ///< Without a search, 1.
@@ -32,7 +32,7 @@ struct ImplicitAlsOptions {
   /// Multiplies each c - 1 by 2^(-age / half_life), with the age of the pair's latest occurrence. It needs times or an
   /// order, and cannot be "auto".
   HalfLife half_life{};
-  /// How far scores lean to popular items: the most that popularity adds, in units of a typical like's score.
+  /// The weight of a popularity prior: the most that it adds to a score, in units of a typical like's score.
   /// Left empty, it is chosen on validation data if regularization is, and is otherwise 0.
   std::optional<double> popularity_weight{};
 };
@@ -43,7 +43,7 @@ struct ImplicitAlsOptions {
 [[nodiscard]] Recommender fit_implicit_als(const Interactions& data, const ImplicitAlsOptions& options = {},
                                            const RunContext& context = {}, const FitExtras& extras = {});
 
-/// The settings that the model ended with, none left open. Passed back, they train the same model with no search.
+/// The settings that the model ended with, none left unset. Passed back, they train the same model with no search.
 /// Throws std::invalid_argument on a model of another kind.
 [[nodiscard]] ImplicitAlsOptions implicit_als_settings(const Recommender& model);
 

@@ -19,7 +19,7 @@ struct MatrixFactorizationOptions {
   /// "auto", "sgd" (or "dsgd"), "hogwild", "nomad", "als", "ccd" or "ccd++".
   /// Hogwild and NOMAD depend on timing; the others give the same bits on any number of threads.
   std::string solver = "auto";
-  /// In the ratings' units. Left empty ("auto" in Python), it is searched for, with the penalties left open.
+  /// In the ratings' units. Left empty ("auto" in Python), it is searched for, with the penalties left unset.
   std::optional<double> regularization;
   std::optional<double> regularization_exponent;       ///< From 0 to 1. Without a search, 1.
   std::optional<double> bias_regularization;           ///< Without a search, `regularization`.
@@ -42,7 +42,7 @@ struct MatrixFactorizationOptions {
                                                    const MatrixFactorizationOptions& options = {},
                                                    const RunContext& context = {}, const FitExtras& extras = {});
 
-/// The settings that the model ended with, none left open but learning_rate where the solver takes none.
+/// The settings that the model ended with, none left unset but learning_rate where the solver takes none.
 /// Passed back, they train the same model with no search. Throws std::invalid_argument on a model of another kind.
 [[nodiscard]] MatrixFactorizationOptions matrix_factorization_settings(const Recommender& model);
 

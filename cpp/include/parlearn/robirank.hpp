@@ -17,13 +17,13 @@ namespace parlearn {
 ///     + regularization / 2 * sum n^regularization_exponent (|w_u|^2 + |h_i|^2)
 struct RoBiRankOptions {
   std::int64_t n_factors = 64;
-  /// Left empty ("auto" in Python), it is searched for, and the exponent and the step follow the data if left open.
+  /// Left empty ("auto" in Python), it is searched for, and the exponent and the step follow the data if left unset.
   std::optional<double> regularization;
   std::optional<double> regularization_exponent;  ///< From 0 to 1. Without a search, 1.
   /// r for a value that is x times the user's typical one: "linear" (x), "log" (ln(1 + x), the default) or
   /// "binary" (1). Each user's weights are scaled to average 1.
   std::optional<std::string> confidence;
-  std::optional<double> learning_rate;  ///< The first step's length. Without a search, 0.4.
+  std::optional<double> learning_rate;  ///< The initial learning rate. Without a search, 0.4.
   /// Passes over all the data; with early stopping, the most that may be run.
   std::optional<int> max_iter;
   /// Choose the number of passes on validation data. Left empty: only if max_iter is empty.
@@ -32,7 +32,7 @@ struct RoBiRankOptions {
   /// Multiplies each r by 2^(-age / half_life), with the age of the pair's latest occurrence. It needs times or an
   /// order, and cannot be "auto".
   HalfLife half_life{};
-  /// How far scores lean to popular items: the most that popularity adds, in units of a typical like's score.
+  /// The weight of a popularity prior: the most that it adds to a score, in units of a typical like's score.
   /// Left empty, it is chosen on validation data if regularization is, and is otherwise 0.
   std::optional<double> popularity_weight{};
 };
@@ -43,7 +43,7 @@ struct RoBiRankOptions {
 [[nodiscard]] Recommender fit_robirank(const Interactions& data, const RoBiRankOptions& options = {},
                                        const RunContext& context = {}, const FitExtras& extras = {});
 
-/// The settings that the model ended with, none left open. Passed back, they train the same model with no search.
+/// The settings that the model ended with, none left unset. Passed back, they train the same model with no search.
 /// Throws std::invalid_argument on a model of another kind.
 [[nodiscard]] RoBiRankOptions robirank_settings(const Recommender& model);
 

@@ -90,7 +90,7 @@ void CenterScan::settle(std::int64_t row, const CenterList& list, std::int64_t a
   std::iota(scratch.places.begin(), scratch.places.begin() + list.size(), 0);
   const float* shifted = scratch.shifted.row(0);
   float* distances = scratch.distances.data();
-  kernels::Upcoming nothing{};
+  kernels::PrefetchRange nothing{};
   kernels::active().centers->distances(shifted, list.view(), scratch.places.data(), list.size(), nothing, distances);
   const std::int64_t place = choose(row, list, list.size(), error, scratch);
   scratch.nearest.place[at] = static_cast<std::int32_t>(place);

@@ -119,11 +119,11 @@ class GroupBounds final : public Bounds {
     return work;
   }
 
-  [[nodiscard]] kernels::Upcoming bytes_of(std::int64_t row) const {
+  [[nodiscard]] kernels::PrefetchRange bytes_of(std::int64_t row) const {
     const auto bytes = [&](const auto* values) {
       const auto* first = values + (row * points_.dense().stride);
-      return kernels::Upcoming{reinterpret_cast<const char*>(first),
-                               reinterpret_cast<const char*>(first + points_.cols())};
+      return kernels::PrefetchRange{reinterpret_cast<const char*>(first),
+                                    reinterpret_cast<const char*>(first + points_.cols())};
     };
     return points_.dense().floats != nullptr ? bytes(points_.dense().floats) : bytes(points_.dense().doubles);
   }
@@ -138,7 +138,7 @@ class GroupBounds final : public Bounds {
     }
     CenterScan::Scratch& scratch = scan_.scratch(thread);
     for (std::int64_t at = 0; at < n_failed; ++at) {
-      const kernels::Upcoming upcoming = bytes_of(work.failed[std::min(at + 2, n_failed - 1)]);
+      const kernels::PrefetchRange upcoming = bytes_of(work.failed[std::min(at + 2, n_failed - 1)]);
       if (!measure(work.failed[at], list_.size() / tile_speedup_, upcoming, work, scratch)) {
         wait_for_tile(work.failed[at], work, thread);
       }
@@ -146,7 +146,7 @@ class GroupBounds final : public Bounds {
   }
 
   // Finds the row's centre and renews the bounds that it looked at, unless that takes more than `most` distances.
-  bool measure(std::int64_t row, std::int64_t most, kernels::Upcoming upcoming, Work& work,
+  bool measure(std::int64_t row, std::int64_t most, kernels::PrefetchRange upcoming, Work& work,
                CenterScan::Scratch& scratch) {
     const DistanceError error = scan_.load(row, scratch);
     const float* shifted = scratch.shifted.row(0);

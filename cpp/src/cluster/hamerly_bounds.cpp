@@ -111,8 +111,8 @@ class HamerlyBounds final : public Bounds {
     std::array<std::int32_t, kLongestRange + 1> failed;
     std::array<std::int32_t, kLongestRange + 1> doubtful;
     const kernels::HamerlyRows rows{labels, upper_.data(), lower_.data(), spacing_.data(), others_drift_};
-    auto [n_failed, n_doubtful] =
-        kernels::active().centers->sort_out(rows, range.first, range.count, failed.data(), doubtful.data());
+    auto [n_failed, n_doubtful] = kernels::active().centers->update_hamerly_bounds(rows, range.first, range.count,
+                                                                                   failed.data(), doubtful.data());
     CenterScan::Scratch& scratch = scan_.scratch(thread);
     for (std::int64_t first = 0; first < n_doubtful && !run_.stopping(thread); first += kBlockRows) {
       const RowList block{&doubtful[first], 0, std::min(kBlockRows, n_doubtful - first)};
@@ -170,7 +170,7 @@ class HamerlyBounds final : public Bounds {
   bool is_rounded_ = false;
   CenterList movers_;
   float others_drift_ = 0;
-  std::vector<kernels::Spacing> spacing_;
+  std::vector<kernels::CenterSeparation> spacing_;
 };
 
 }  // namespace

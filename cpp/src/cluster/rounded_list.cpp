@@ -20,7 +20,7 @@ constexpr float kReach = 2.5;      // the longest row, over the longest centre
 bool RoundedList::set(const CenterList& list, std::int64_t cols, const Frame& frame) {
   using kernels::kTileRows;
   if (kernels::active().centers->nearest_two_rounded == nullptr) return false;
-  if (cols < kFewestCols || cols > kernels::kMostRoundedCols || cols * list.size() < kFewestValues) return false;
+  if (cols < kFewestCols || cols > kernels::kMaxRoundedCols || cols * list.size() < kFewestValues) return false;
   float largest = 0;
   for (std::int64_t place = 0; place < list.size(); ++place) {
     const float* center = list.rows.row(place);

@@ -151,7 +151,7 @@ inline void squares_to_centers(const DenseRows& rows, const RowList& list, const
 inline constexpr CenterKernels kCenterKernels{centers::nearest_two,
                                               centers::nearest_two_rounded,
                                               centers::distances,
-                                              centers::sort_out,
+                                              centers::update_hamerly_bounds,
                                               centers::loosen,
                                               centers::least,
                                               centers::within,

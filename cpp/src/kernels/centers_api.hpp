@@ -6,16 +6,18 @@
 
 namespace parlearn::kernels {
 
-/// Shifted centres, zero-padded, in whole tiles. A centre starts at minus its half norm, and a filler at -infinity.
+/// Shifted centres, zero-padded, in whole tiles. A centre starts at minus its half norm, and a padding row at
+/// -infinity.
 struct ShiftedCenters {
   const float* rows;
   std::int64_t stride;
   const float* starts;
-  std::int64_t count;  ///< Less the fillers at the end.
+  std::int64_t count;  ///< Less the padding rows at the end.
 };
 
 /// At least two shifted centres, times `scale` and rounded. Each tile holds, for each pair of columns, that pair of
-/// each of its centres. A centre starts at minus its half norm, rounded down, and a filler, all zeros, at INT32_MIN.
+/// each of its centres. A centre starts at minus its half norm, rounded down, and a padding row, all zeros, at
+/// INT32_MIN.
 struct RoundedCenters {
   const std::int16_t* values;
   const std::int32_t* starts;
@@ -24,7 +26,7 @@ struct RoundedCenters {
   float largest_norm;  ///< Shifted rows with a squared norm below this fit too. The others get no bounds.
   float error;         ///< The most that a distance times `scale` can be out.
 };
-inline constexpr std::int64_t kMostRoundedCols = 48;
+inline constexpr std::int64_t kMaxRoundedCols = 48;
 
 /// One block of packed rows, and the slack of their frame (distance/frame.hpp).
 struct PackedBlock {
@@ -49,18 +51,18 @@ struct NearestTwo {
 struct GroupScan {
   std::int64_t group_size;
   std::int64_t stride;  ///< The groups, rounded up to 16. One without centres is infinitely far.
-  float* scratch;       ///< kBlockRows values for each centre and filler.
+  float* scratch;       ///< kBlockRows values for each centre and padding row.
   float* bounds;        ///< kBlockRows x stride.
 };
 
 /// The part of a row that has yet to be fetched.
-struct Upcoming {
+struct PrefetchRange {
   const char* next;
   const char* end;
 };
 
 /// What a row needs to know of its own centre. Distances to other centres are bounded from below.
-struct Spacing {
+struct CenterSeparation {
   float drift;
   float to_any;
   float to_movers;  ///< The centres whose drift is beyond `others_drift`.
@@ -71,11 +73,11 @@ struct HamerlyRows {
   const std::int32_t* labels;
   float* upper;
   float* lower;
-  const Spacing* spacing;  ///< By label.
+  const CenterSeparation* spacing;  ///< By label.
   float others_drift;
 };
 
-struct SortedOut {
+struct BoundCheckCounts {
   std::int64_t n_failed;
   std::int64_t n_doubtful;
 };
@@ -86,7 +88,7 @@ struct CenterTable {
   std::int64_t stride;
 };
 inline constexpr std::int64_t kTableLanes = 8;
-/// Dense rows meet a table this many at a time.
+/// Dense rows are compared with a table this many at a time.
 inline constexpr std::int64_t kTableRows = 4;
 
 /// What a value x and a table's entry t add to a sum.
@@ -105,11 +107,12 @@ struct CenterKernels {
   /// Distances by differences, in float32, from a shifted row to the centres at `places`. `out` has room for 3 more.
   /// Meanwhile it fetches `upcoming` into the cache, a little at a time so as not to wait for it.
   void (*distances)(const float* row, const ShiftedCenters& centers, const std::int32_t* places, std::int64_t count,
-                    Upcoming& upcoming, float* out);
-  /// Loosens the bounds of `count` rows, and lists those that they no longer hold in place. A row is only doubtful
-  /// if none but a mover can have come nearer; its lower bound then leaves them out. Each list has room for count + 1.
-  SortedOut (*sort_out)(const HamerlyRows& rows, std::int64_t first, std::int64_t count, std::int32_t* failed,
-                        std::int32_t* doubtful);
+                    PrefetchRange& upcoming, float* out);
+  /// Updates Hamerly's bounds of `count` rows by the centres' drifts, and lists the rows whose bounds no longer prove
+  /// their label. A row is `doubtful` rather than `failed` if only a centre that drifted further than `others_drift`
+  /// can have come nearer; its lower bound then excludes those centres. Each list has room for count + 1.
+  BoundCheckCounts (*update_hamerly_bounds)(const HamerlyRows& rows, std::int64_t first, std::int64_t count,
+                                            std::int32_t* failed, std::int32_t* doubtful);
   /// Lowers `stride` bounds by their drifts, rounding down, and returns the least.
   float (*loosen)(float* bounds, const float* drifts, std::int64_t stride);
   float (*least)(const float* values, std::int64_t stride);

@@ -12,7 +12,7 @@ namespace centers {
 
 #if defined(__AVX2__) && !defined(__AVX512F__)
 
-using RoundedLanes = Bits[kMostRoundedCols / 2][kTileVectors];
+using RoundedLanes = Bits[kMaxRoundedCols / 2][kTileVectors];
 
 /// In each lane, the dot product of two pairs of 16-bit numbers.
 inline Bits multiply_pairs(Bits left, Bits right) {
@@ -93,7 +93,7 @@ inline void nearest_two_rounded(const PackedBlock& block, const RoundedCenters& 
       const std::int64_t at = first + (vector * kLanes);
       __builtin_memcpy(nearest.place + at, &best.place, sizeof(best.place));
       const Vec upper = (roots(square(best.first) + 2) + centers.error) * unit;
-      store(nearest.upper + at, usable[vector] ? upper : broadcast(kFar));
+      store(nearest.upper + at, usable[vector] ? upper : broadcast(kInfinity));
       store(nearest.any + at, lower(best.first));
       store(nearest.others + at, lower(best.second));
     }

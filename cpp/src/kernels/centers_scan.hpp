@@ -11,7 +11,7 @@ namespace parlearn::kernels {
 namespace {
 namespace centers {
 
-inline constexpr float kFar = __builtin_inff();
+inline constexpr float kInfinity = __builtin_inff();
 
 inline Vec roots(Vec squares) {
 #ifdef __AVX512F__
@@ -109,7 +109,7 @@ class RowBounds {
   }
   /// The centre's own slack is bounded through |c|^2 <= 2 |x|^2 + 2 |x - c|^2.
   [[nodiscard]] Vec upper(Vec sums) const {
-    return usable_ ? roots((at_least_zero(lowered_norms_ - (2 * sums)) + slack_) * growth_) : broadcast(kFar);
+    return usable_ ? roots((at_least_zero(lowered_norms_ - (2 * sums)) + slack_) * growth_) : broadcast(kInfinity);
   }
 
  private:
@@ -122,7 +122,7 @@ class RowBounds {
 inline void scan_lanes(const PackedBlock& block, std::int64_t first, const ShiftedCenters& centers, float* kept,
                        NearestTwo& nearest) {
   const float* lanes = tile_lanes(block.panels, first, block.cols);
-  GridMaxima<Vec> maxima(broadcast(-kFar));
+  GridMaxima<Vec> maxima(broadcast(-kInfinity));
   for (std::int64_t top = 0; top < centers.count; top += kTileRows) {
     TileSums sums;
     distance_tile(lanes, centers.rows + (top * centers.stride), centers.stride, block.cols, centers.starts + top, sums);
@@ -148,7 +148,8 @@ inline void scan_lanes(const PackedBlock& block, std::int64_t first, const Shift
 
 inline void bound_groups(const PackedBlock& block, std::int64_t n_centers, const GroupScan& groups,
                          const NearestTwo& nearest) {
-  for (std::int64_t row = 0; row < kBlockRows; ++row) groups.scratch[(nearest.place[row] * kBlockRows) + row] = -kFar;
+  for (std::int64_t row = 0; row < kBlockRows; ++row)
+    groups.scratch[(nearest.place[row] * kBlockRows) + row] = -kInfinity;
   for (std::int64_t first = 0; first < kBlockRows; first += kLanes) {
     const RowBounds bounds(block, first);
     std::int64_t center = 0;
@@ -156,9 +157,9 @@ inline void bound_groups(const PackedBlock& block, std::int64_t n_centers, const
       Vec square[kLanes];
       for (Vec& lower : square) {
         const std::int64_t end = center + groups.group_size < n_centers ? center + groups.group_size : n_centers;
-        lower = broadcast(kFar);
+        lower = broadcast(kInfinity);
         if (center == end) continue;
-        Vec best = broadcast(-kFar);
+        Vec best = broadcast(-kInfinity);
         for (; center < end; ++center) best = larger(best, load(groups.scratch + (center * kBlockRows) + first));
         lower = bounds.lower(best);
       }
@@ -179,8 +180,8 @@ inline void nearest_two(const PackedBlock& block, const ShiftedCenters& centers,
 }
 
 template <int Count>
-[[gnu::always_inline]] inline void some_distances(const float* row, const ShiftedCenters& centers,
-                                                  const std::int32_t* places, Upcoming& upcoming, float* out) {
+[[gnu::always_inline]] inline void distances_to(const float* row, const ShiftedCenters& centers,
+                                                const std::int32_t* places, PrefetchRange& upcoming, float* out) {
   const float* center[Count];
   for (int at = 0; at < Count; ++at) center[at] = centers.rows + (places[at] * centers.stride);
   // A line for every two of the row, or with more centres to fill the time, for each.
@@ -208,16 +209,17 @@ template <int Count>
 }
 
 inline void distances(const float* row, const ShiftedCenters& centers, const std::int32_t* places, std::int64_t count,
-                      Upcoming& upcoming, float* out) {
+                      PrefetchRange& upcoming, float* out) {
   std::int64_t at = 0;
-  for (; at + 4 <= count; at += 4) some_distances<4>(row, centers, places + at, upcoming, out + at);
-  if (count - at == 3) some_distances<3>(row, centers, places + at, upcoming, out + at);
-  if (count - at == 2) some_distances<2>(row, centers, places + at, upcoming, out + at);
-  if (count - at == 1) some_distances<1>(row, centers, places + at, upcoming, out + at);
+  for (; at + 4 <= count; at += 4) distances_to<4>(row, centers, places + at, upcoming, out + at);
+  if (count - at == 3) distances_to<3>(row, centers, places + at, upcoming, out + at);
+  if (count - at == 2) distances_to<2>(row, centers, places + at, upcoming, out + at);
+  if (count - at == 1) distances_to<1>(row, centers, places + at, upcoming, out + at);
 }
 
 /// The drift, to_any and to_movers of kLanes rows' centres.
-[[gnu::always_inline]] inline void read_spacing(const Spacing* spacing, const std::int32_t* labels, Vec (&fields)[4]) {
+[[gnu::always_inline]] inline void read_separations(const CenterSeparation* spacing, const std::int32_t* labels,
+                                                    Vec (&fields)[4]) {
   // Each four lanes hold one row's fields, and are then transposed.
   for (int row = 0; row < 4; ++row) {
     const auto four = [=](int quarter) { return load_four(spacing + labels[(4 * quarter) + row]); };
@@ -234,9 +236,9 @@ inline void distances(const float* row, const ShiftedCenters& centers, const std
 }
 
 /// Returns the lanes that failed, and above them, those in doubt.
-[[gnu::always_inline]] inline std::uint64_t loosen_rows(const HamerlyRows& rows, std::int64_t first) {
+[[gnu::always_inline]] inline std::uint64_t update_row_bounds(const HamerlyRows& rows, std::int64_t first) {
   Vec fields[4];
-  read_spacing(rows.spacing, rows.labels + first, fields);
+  read_separations(rows.spacing, rows.labels + first, fields);
   const auto lowered = [](Vec bound, Vec loss) { return larger((bound * (1 - 0x1p-22F)) - loss, Vec{}); };
   const Vec upper = (load(rows.upper + first) + fields[0]) * (1 + 0x1p-22F);
   const Vec to_any = lowered(fields[1], upper);
@@ -248,9 +250,9 @@ inline void distances(const float* row, const ShiftedCenters& centers, const std
   return failed | ((lanes_at_least(upper, to_all) & ~failed) << 32U);
 }
 
-inline SortedOut sort_out(const HamerlyRows& rows, std::int64_t first, std::int64_t count, std::int32_t* failed,
-                          std::int32_t* doubtful) {
-  SortedOut sorted{};
+inline BoundCheckCounts update_hamerly_bounds(const HamerlyRows& rows, std::int64_t first, std::int64_t count,
+                                              std::int32_t* failed, std::int32_t* doubtful) {
+  BoundCheckCounts sorted{};
   const auto list = [](std::uint64_t lanes, std::int64_t top, std::int32_t* ids, std::int64_t& size) {
     for (; lanes != 0; lanes &= lanes - 1) ids[size++] = static_cast<std::int32_t>(top + __builtin_ctzll(lanes));
   };
@@ -259,7 +261,7 @@ inline SortedOut sort_out(const HamerlyRows& rows, std::int64_t first, std::int6
     std::uint64_t failed_lanes = 0;
     std::uint64_t doubtful_lanes = 0;
     for (std::int64_t at = 0; at < kBlockRows; at += kLanes) {
-      const std::uint64_t lanes = loosen_rows(rows, first + at);
+      const std::uint64_t lanes = update_row_bounds(rows, first + at);
       failed_lanes |= (lanes & 0xFFFF) << at;
       doubtful_lanes |= (lanes >> 32U) << at;
     }
@@ -271,7 +273,7 @@ inline SortedOut sort_out(const HamerlyRows& rows, std::int64_t first, std::int6
 }
 
 inline float loosen(float* bounds, const float* drifts, std::int64_t stride) {
-  Vec least = broadcast(kFar);
+  Vec least = broadcast(kInfinity);
   for (std::int64_t at = 0; at < stride; at += kLanes) {
     const Vec lowered = (load(bounds + at) * (1 - 0x1p-22F)) - load(drifts + at);
     const Vec bound = lowered > 0 ? lowered : Vec{};  // and 0 for infinity less infinity
@@ -282,7 +284,7 @@ inline float loosen(float* bounds, const float* drifts, std::int64_t stride) {
 }
 
 inline float least(const float* values, std::int64_t stride) {
-  Vec lanes = broadcast(kFar);
+  Vec lanes = broadcast(kInfinity);
   for (std::int64_t at = 0; at < stride; at += kLanes) lanes = smaller(lanes, load(values + at));
   return least_lane(lanes);
 }

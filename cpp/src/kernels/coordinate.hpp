@@ -1,4 +1,5 @@
 #pragma once
+// Dot products and AXPYs with a centred dense column, for coordinate descent, and Givens rotations.
 #include "kernels/coordinate_api.hpp"
 #include "kernels/simd.hpp"
 

@@ -36,7 +36,7 @@ inline void sparse_data_dots(const SparseData& given, const double* in, double* 
   const SparseData data = given;
   with_data_values(data, [&](const auto* values) {
     for_sparse_data_rows(data, [&](std::int64_t row, std::int64_t at, std::int64_t end) {
-      // Three chains of additions take turns, which costs no second loop for what is left over.
+      // Three chains of additions alternate, which costs no second loop for what is left over.
       double first = 0;
       double second = 0;
       double third = 0;
@@ -95,7 +95,7 @@ void gather_data_columns(const SparseData& data, const Real* in, std::int64_t st
 }
 
 // A block of one cache line has so little work for each entry that the loop's own must be cut: types are fixed, two
-// chains of additions take turns, and the prefetch is clamped once for a row.
+// accumulators alternate, and the prefetch is clamped once for a row.
 template <class Index, class Value, class Real>
 void gather_data_line(const SparseData& given, const Value* values, const Real* in, std::int64_t stride, Real* out) {
   const SparseData data = given;

@@ -4,7 +4,7 @@
 namespace parlearn::kernels {
 
 /// Rows [begin, end) of a matrix, or of a list of its rows. Inputs and outputs with a row each start at `begin`.
-struct RowChoice {
+struct RowSubset {
   const std::int32_t* numbers;  ///< Null for the matrix's own order.
   std::int64_t begin;
   std::int64_t end;
@@ -17,7 +17,7 @@ struct DenseData {
   std::int64_t stride;
   std::int64_t cols;
   const double* center;  ///< Null for none.
-  RowChoice rows;
+  RowSubset rows;
 };
 
 struct SparseData {
@@ -28,7 +28,7 @@ struct SparseData {
   const void* indices;       ///< Only their low 32 bits are read.
   std::int64_t index_bytes;  ///< 4 or 8.
   std::int64_t stored;
-  RowChoice rows;
+  RowSubset rows;
 };
 
 /// The Gram kernel reads panels, each one vector wide and this deep, in groups of kGramGroup columns.
@@ -54,7 +54,7 @@ template <class Real>
 struct DataBlockKernels {
   /// Copies the centred rows, times the square roots of their weights unless those are null.
   void (*pack)(const DenseData& data, const double* weights, Real* out, std::int64_t out_stride);
-  /// Deals `count` rows of `width` values to the panels, from depth `at` on.
+  /// Copies `count` rows of `width` values to the panels, from depth `at` on.
   void (*fill_panels)(const Real* rows, std::int64_t count, std::int64_t width, Real* panels, std::int64_t at);
   void (*add_gram_tile)(const GramTile<Real>& tile);
   /// out = data in, where `out` has a stride of `width`.

@@ -6,7 +6,7 @@
 namespace parlearn::kernels {
 namespace {
 
-inline std::int64_t chosen_row(const RowChoice& rows, std::int64_t at) {
+inline std::int64_t chosen_row(const RowSubset& rows, std::int64_t at) {
   return rows.numbers != nullptr ? rows.numbers[at] : at;
 }
 

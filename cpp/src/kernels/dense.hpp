@@ -106,11 +106,11 @@ inline float combine_rows(const RowCombination& combination) {
   return largest;
 }
 
-inline Found find_at_least(const float* values, std::int64_t begin, std::int64_t end, float limit,
-                           std::int32_t* places) {
+inline FoundPlaces find_at_least(const float* values, std::int64_t begin, std::int64_t end, float limit,
+                                 std::int32_t* places) {
   const Vec limits = broadcast(limit);
   std::int64_t count = 0;
-  for (; begin < end && count + kLanes <= kMostFound; begin += kLanes) {
+  for (; begin < end && count + kLanes <= kMaxFound; begin += kLanes) {
     for (std::uint64_t lanes = lanes_at_least(load(values + begin), limits); lanes != 0; lanes &= lanes - 1) {
       places[count++] = static_cast<std::int32_t>(begin + __builtin_ctzll(lanes));
     }

@@ -29,9 +29,9 @@ struct RowCombination {
   float* out;
 };
 
-inline constexpr std::int64_t kMostFound = 32;
+inline constexpr std::int64_t kMaxFound = 32;
 
-struct Found {
+struct FoundPlaces {
   std::int64_t count;
   std::int64_t end;  ///< Where to go on from.
 };
@@ -44,9 +44,10 @@ struct DenseKernels {
   void (*add_multiple)(double* to, double weight, const double* from, std::int64_t length);
   /// Returns the largest entry of `out`.
   float (*combine_rows)(const RowCombination& combination);
-  /// Lists places from `begin` whose values are at least `limit`, until it has a few, and kMostFound at most. It reads
+  /// Lists places from `begin` whose values are at least `limit`, until it has a few, and kMaxFound at most. It reads
   /// whole vectors, so it may list places up to the end of the cache line that holds the last value.
-  Found (*find_at_least)(const float* values, std::int64_t begin, std::int64_t end, float limit, std::int32_t* places);
+  FoundPlaces (*find_at_least)(const float* values, std::int64_t begin, std::int64_t end, float limit,
+                               std::int32_t* places);
 };
 
 }  // namespace parlearn::kernels

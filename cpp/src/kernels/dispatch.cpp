@@ -1,3 +1,4 @@
+// Detects the processor's instruction sets, and chooses the table of kernels.
 #include "kernels/dispatch.hpp"
 
 #include <cstdlib>

@@ -18,7 +18,7 @@ struct Format<float> {
   static constexpr int kExpTerms = 7;
   static constexpr float kIntegerShift = 0x1.8p23F;  // a sum with it holds an integer in its low bits
   static constexpr float kLargestPower = 86;
-  static constexpr float kTiniest = 1e-37F;
+  static constexpr float kMinPositive = 1e-37F;
 };
 template <>
 struct Format<double> {
@@ -29,7 +29,7 @@ struct Format<double> {
   static constexpr int kExpTerms = 13;
   static constexpr double kIntegerShift = 0x1.8p52;
   static constexpr double kLargestPower = 707;
-  static constexpr double kTiniest = 1e-307;
+  static constexpr double kMinPositive = 1e-307;
 };
 
 template <class Real>
@@ -38,14 +38,14 @@ using Register = typename Format<Real>::Vector;
 inline constexpr double kLogOfTwo = 0.6931471805599453;
 
 // To rounding, unlike exponential.hpp's. With value = 2^e m and m near 1, it is e log 2 + 2 atanh((m - 1) / (m + 1)).
-// Values from 0 to kTiniest count as that.
+// Values from 0 to kMinPositive count as that.
 template <class Real>
 [[gnu::always_inline]] inline Register<Real> logarithm(Register<Real> value) {
   using F = Format<Real>;
   using Vector = Register<Real>;
   using Word = typename F::Word;
   const auto bits_of = [](Real number) { return reinterpret_cast<Word>(number - Vector{}); };
-  const Word bits = reinterpret_cast<Word>(larger(value, F::kTiniest - Vector{}));
+  const Word bits = reinterpret_cast<Word>(larger(value, F::kMinPositive - Vector{}));
   const Word biased = (bits + (bits_of(1) - bits_of(static_cast<Real>(0.70710678)))) >> F::kFractionBits;
   const Word exponent = biased - (bits_of(1) >> F::kFractionBits);
   const auto mantissa = reinterpret_cast<Vector>(bits - (exponent << F::kFractionBits));
@@ -147,8 +147,8 @@ inline double sum_by_halves(Doubles value) {
 }
 
 template <class Real>
-void dots(const ChosenRows<Real>& given, const Real* vector, Real* products) {
-  const ChosenRows<Real> rows = given;
+void dots(const IndexedRows<Real>& given, const Real* vector, Real* products) {
+  const IndexedRows<Real> rows = given;
   for_each_group<Real>(rows.stride, [&](std::int64_t first, auto& group) {
     const Real* from = vector + first;
     for (auto& part : group) part = load(from), from += kLanesOf<Real>;
@@ -162,8 +162,8 @@ void dots(const ChosenRows<Real>& given, const Real* vector, Real* products) {
 }
 
 template <class Real>
-void combine(const ChosenRows<Real>& given, const Real* weights, Real* total) {
-  const ChosenRows<Real> rows = given;
+void combine(const IndexedRows<Real>& given, const Real* weights, Real* total) {
+  const IndexedRows<Real> rows = given;
   for_each_group<Real>(rows.stride, [&](std::int64_t first, auto& group) {
     for (std::int64_t at = 0; at < rows.count; ++at) {
       const Real* row = rows.matrix + (rows.indices[at] * rows.stride) + first;
@@ -183,7 +183,7 @@ void update(const MultiplicativeRule<Real>& rule, const Real* negative, const Re
   for (std::int64_t at = 0; at < rule.stride; at += kLanesOf<Real>) {
     const Vector start = load(ahead + at);
     const Vector floor = load(rule.floors + at);
-    const Vector inverse = 1 / (load(positive + at) + rule.l1 + Format<Real>::kTiniest);
+    const Vector inverse = 1 / (load(positive + at) + rule.l1 + Format<Real>::kMinPositive);
     Vector multiplier = load(negative + at) * inverse;
     if (rule.l2 > 0) {
       const Vector radicand = 1 + (4 * (rule.l2 * start * multiplier) * inverse);

@@ -19,7 +19,7 @@ struct DivergenceTerms {
 
 /// Some rows of a matrix whose rows are whole cache lines, padded with zeros.
 template <class Real>
-struct ChosenRows {
+struct IndexedRows {
   const Real* matrix;
   std::int64_t stride;
   const std::int32_t* indices;
@@ -42,9 +42,9 @@ struct DivergenceKernels {
   /// Returns the sum of d, if asked to.
   double (*terms)(const DivergenceTerms<Real>& terms);
   /// products[i] = row i . vector.
-  void (*dots)(const ChosenRows<Real>& rows, const Real* vector, Real* products);
+  void (*dots)(const IndexedRows<Real>& rows, const Real* vector, Real* products);
   /// total = the sum of weights[i] row i.
-  void (*combine)(const ChosenRows<Real>& rows, const Real* weights, Real* total);
+  void (*combine)(const IndexedRows<Real>& rows, const Real* weights, Real* total);
   /// Updates the row `ahead`, whose gradient is positive - negative, into `result`. Then puts `ahead` beyond the new
   /// result, as seen from the old.
   void (*update)(const MultiplicativeRule<Real>& rule, const Real* negative, const Real* positive, Real* ahead,

@@ -22,10 +22,10 @@ struct DualLaneKernels {
   void (*add)(const DualRow& row, const double* scales, double* weights);
 };
 
-inline constexpr std::int64_t kMostDualLanes = 12;
+inline constexpr std::int64_t kMaxDualLanes = 12;
 
 struct DualKernels {
-  DualLaneKernels widths[5];  ///< Rising, to kMostDualLanes.
+  DualLaneKernels widths[5];  ///< Rising, to kMaxDualLanes.
 };
 
 }  // namespace parlearn::kernels

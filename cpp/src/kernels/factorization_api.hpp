@@ -1,5 +1,7 @@
 #pragma once
-// What the matrix factorisation kernels take. Factor rows are `stride` floats, a multiple of 16, padded with zeros.
+// The arguments of the matrix factorisation kernels. Factor rows are `stride` floats, a multiple of 16, padded with
+// zeros. A row's "partners" are the rows of the other side that it has an entry with: a user's items, or an item's
+// users.
 #include <cstdint>
 
 #include "support/entry.hpp"
@@ -8,19 +10,20 @@ namespace parlearn::kernels {
 
 /// What SGD keeps for a row beside its factors. Pairs are (factors, bias). A line each, so that threads share none.
 struct alignas(64) SgdRow {
-  float squares[2];  ///< 1 plus the squared errors met so far, each times its gain.
+  float squares[2];  ///< 1 plus the squared errors met so far, each times its accumulation rate.
   float norm;        ///< The factors' squared length, or above it after clipping at zero.
   float bias;
-  float shrink[2];  ///< The row's penalty divided by its number of entries.
+  float weight_decay[2];  ///< The row's penalty divided by its number of entries.
 };
 
-/// A row's step is rate / max(sqrt(squares), kNormGuard (|p|^2 + |q|^2)). The gains halve the first step after
-/// some hundreds of ratings for factors, which must first grow away from zero, and after some tens for biases.
-inline constexpr float kFactorGain = 0.005F;
-inline constexpr float kBiasGain = 0.05F;
-/// A step above 2 / (|p|^2 + |q|^2) overshoots by more than the error. The guard keeps the default rate at a
+/// As in AdaGrad, a row's step is rate / max(sqrt(squares), kStepLimitScale (|p|^2 + |q|^2)). These rates halve the
+/// first step after some hundreds of ratings for factors, which must first grow away from zero, and after some tens for
+/// biases.
+inline constexpr float kFactorAccumulationRate = 0.005F;
+inline constexpr float kBiasAccumulationRate = 0.05F;
+/// A step above 2 / (|p|^2 + |q|^2) overshoots by more than the error. The limit keeps the default rate at a
 /// quarter of that, however long heavy-tailed ratings make the factors.
-inline constexpr float kNormGuard = 0.4F;
+inline constexpr float kStepLimitScale = 0.4F;
 
 struct SgdBlock {
   const detail::Entry* entries;
@@ -53,7 +56,7 @@ struct RowPenalty {
   bool has_bias;
 };
 
-struct GradientEffort {
+struct RowCgOptions {
   int steps;
   float relaxation;  ///< Multiplies the whole move. Below 2, the objective still falls.
 };
@@ -64,7 +67,7 @@ inline constexpr std::int64_t kBlockWidth = 16;
 /// Sums over a row's entries, h being the partner's coordinates in one block and r the residual.
 struct alignas(64) BlockSums {
   float gram[kBlockWidth][kBlockWidth];  ///< h h'
-  float pull[kBlockWidth];               ///< r h
+  float residual_dot[kBlockWidth];       ///< r h
   float total[kBlockWidth];              ///< h
 };
 
@@ -89,7 +92,7 @@ struct FeatureStep {
 };
 
 /// A Partner for rows that move only after their scan.
-struct alignas(16) LatePartner {
+struct alignas(16) DeferredPartner {
   float change;
   float earlier_value;  ///< Its value at the last scan, which the rows' last moves multiply.
   float value;
@@ -101,11 +104,11 @@ struct FeatureSums {
   const std::int64_t* offsets;
   const std::int32_t* indices;
   float* residuals;
-  const LatePartner* partners;
+  const DeferredPartner* partners;
   const float* moved_feature;
   const float* changes;
-  float* pulls;    ///< Out: the sum of residual * value.
-  float* squares;  ///< Out: the sum of value^2.
+  float* residual_dots;  ///< Out: the sum of residual * value.
+  float* squares;        ///< Out: the sum of value^2.
 };
 
 struct FactorizationKernels {
@@ -113,7 +116,7 @@ struct FactorizationKernels {
   /// One SGD step for each entry, in order. Returns the squared error met on the way.
   double (*sgd_block)(const SgdBlock& block);
   /// Improves (row, bias) by conjugate gradient, and returns the squared error before. Scratch: 3 * stride.
-  double (*conjugate_gradient)(const RowProblem& problem, const RowPenalty& penalty, GradientEffort effort, float* row,
+  double (*conjugate_gradient)(const RowProblem& problem, const RowPenalty& penalty, RowCgOptions options, float* row,
                                float* bias, float* scratch);
   /// Writes target minus fit for each entry, and returns their sum of squares.
   double (*residuals)(const RowProblem& problem, const float* row, float bias, float* residuals);
@@ -121,7 +124,7 @@ struct FactorizationKernels {
   void (*block_sums)(const RowProblem& problem, std::int64_t first, const float* residuals, BlockSums& sums);
   /// Takes a move of that block's coordinates out of the residuals.
   void (*apply_block_move)(const RowProblem& problem, std::int64_t first, const float* move, float* residuals);
-  /// Returns twice the fall in the objective.
+  /// Returns twice the decrease in the objective.
   double (*feature_step)(const FeatureStep& step, std::int32_t first_row, std::int32_t end_row);
   void (*feature_sums)(const FeatureSums& step, std::int32_t first_row, std::int32_t end_row);
 };

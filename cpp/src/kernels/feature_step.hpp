@@ -1,4 +1,5 @@
 #pragma once
+// The scans of CCD++ over the residuals: a whole half-step, or only its sums where ranks must add them up first.
 #include "kernels/factorization_api.hpp"
 #include "kernels/feature_move.hpp"
 #include "kernels/simd.hpp"
@@ -11,14 +12,14 @@ constexpr std::int64_t kResidualsAhead = 512;
 inline double feature_step(const FeatureStep& step, std::int32_t first_row, std::int32_t end_row) {
   const Partner* partners = step.partners;
   float* values = step.scratch;
-  double fall = 0;
+  double decrease = 0;
   for (std::int32_t row = first_row; row < end_row; ++row) {
     const std::int64_t count = step.offsets[row + 1] - step.offsets[row];
     const std::int32_t* indices = step.indices + step.offsets[row];
     float* residuals = step.residuals + step.offsets[row];
     const float moved = step.moved_feature[row];
 
-    Vec4 pulls{};
+    Vec4 residual_dots{};
     Vec4 squares{};
     std::int64_t entry = 0;
     for (; entry + 4 <= count; entry += 4) {
@@ -28,24 +29,25 @@ inline double feature_step(const FeatureStep& step, std::int32_t first_row, std:
       const Vec4 residual = load_four(residuals + entry) - (moved * change);
       store_four(residuals + entry, residual);
       store_four(values + entry, value);
-      pulls += residual * value;
+      residual_dots += residual * value;
       squares += value * value;
     }
-    float pull = (pulls[0] + pulls[2]) + (pulls[1] + pulls[3]);
+    float residual_dot = (residual_dots[0] + residual_dots[2]) + (residual_dots[1] + residual_dots[3]);
     float square = (squares[0] + squares[2]) + (squares[1] + squares[3]);
     for (; entry < count; ++entry) {
       const Partner partner = partners[indices[entry]];
       residuals[entry] -= moved * partner.change;
       values[entry] = partner.value;
-      pull += residuals[entry] * partner.value;
+      residual_dot += residuals[entry] * partner.value;
       square += partner.value * partner.value;
     }
 
-    const FeatureMove move = feature_move(step.feature[row], pull, square, step.penalties[row], step.nonnegative);
+    const FeatureMove move =
+        feature_move(step.feature[row], residual_dot, square, step.penalties[row], step.nonnegative);
     const float change = move.change;
     step.feature[row] = move.best;
     step.changes[row] = change;
-    fall += move.fall;
+    decrease += move.decrease;
 
     for (entry = 0; entry + kLanes <= count; entry += kLanes) {
       store(residuals + entry, load(residuals + entry) - (change * load(values + entry)));
@@ -55,11 +57,11 @@ inline double feature_step(const FeatureStep& step, std::int32_t first_row, std:
     }
     for (; entry < count; ++entry) residuals[entry] -= change * values[entry];
   }
-  return fall;
+  return decrease;
 }
 
 inline void feature_sums(const FeatureSums& step, std::int32_t first_row, std::int32_t end_row) {
-  const LatePartner* partners = step.partners;
+  const DeferredPartner* partners = step.partners;
   for (std::int32_t row = first_row; row < end_row; ++row) {
     const std::int64_t count = step.offsets[row + 1] - step.offsets[row];
     const std::int32_t* indices = step.indices + step.offsets[row];
@@ -67,7 +69,7 @@ inline void feature_sums(const FeatureSums& step, std::int32_t first_row, std::i
     const float moved = step.moved_feature[row];
     const float change = step.changes[row];
 
-    Vec4 pulls{};
+    Vec4 residual_dots{};
     Vec4 squares{};
     std::int64_t entry = 0;
     for (; entry + 4 <= count; entry += 4) {
@@ -81,18 +83,18 @@ inline void feature_sums(const FeatureSums& step, std::int32_t first_row, std::i
       const Vec4 residual =
           load_four(residuals + entry) - (change * pick<2, 3, 6, 7>(low, high)) - (moved * pick<0, 1, 4, 5>(low, high));
       store_four(residuals + entry, residual);
-      pulls += residual * value;
+      residual_dots += residual * value;
       squares += value * value;
     }
-    float pull = (pulls[0] + pulls[2]) + (pulls[1] + pulls[3]);
+    float residual_dot = (residual_dots[0] + residual_dots[2]) + (residual_dots[1] + residual_dots[3]);
     float square = (squares[0] + squares[2]) + (squares[1] + squares[3]);
     for (; entry < count; ++entry) {
-      const LatePartner partner = partners[indices[entry]];
+      const DeferredPartner partner = partners[indices[entry]];
       residuals[entry] -= (change * partner.earlier_value) + (moved * partner.change);
-      pull += residuals[entry] * partner.value;
+      residual_dot += residuals[entry] * partner.value;
       square += partner.value * partner.value;
     }
-    step.pulls[row] = pull;
+    step.residual_dots[row] = residual_dot;
     step.squares[row] = square;
   }
 }

@@ -79,7 +79,7 @@ void sweep_to(const float* factors, ImplicitRow& row, std::int64_t limit, bool p
   float* total = W::kFixed > 0 ? local : out;
   copy_row(out, total, width);
   double loss = row.loss;
-  std::int64_t entry = row.swept;
+  std::int64_t entry = row.next_entry;
   for (; entry < count && partners[entry] < limit; entry += 4) {
     if (entry < prefetch_end) {
 #pragma GCC unroll 4
@@ -101,7 +101,7 @@ void sweep_to(const float* factors, ImplicitRow& row, std::int64_t limit, bool p
     }
   }
   copy_row(total, out, width);
-  row.swept = entry;
+  row.next_entry = entry;
   row.loss = loss;
 }
 
@@ -113,13 +113,13 @@ struct ImplicitBatch {
     sweep<true>();
     bool active = false;
     for (std::int64_t index = 0; index < n_rows; ++index) active |= begin(index);
-    for (int step = 0; step < effort.most_steps && active; ++step) {
+    for (int step = 0; step < options.max_steps && active; ++step) {
       sweep<false>();
       active = false;
       for (std::int64_t index = 0; index < n_rows; ++index) active |= rows[index].active && take_step(index);
     }
     for (ImplicitRow* row = rows; row < rows + n_rows; ++row) {
-      row->loss -= double{effort.relaxation} * (2 - effort.relaxation) * row->gain;
+      row->loss -= double{options.relaxation} * (2 - options.relaxation) * row->gain;
     }
   }
 
@@ -127,7 +127,7 @@ struct ImplicitBatch {
   void sweep() const {
     const auto out = [&](std::int64_t index) { return Residual ? residual(index) : product(index); };
     for (std::int64_t index = 0; index < n_rows; ++index) {
-      rows[index].swept = rows[index].active ? 0 : rows[index].count;
+      rows[index].next_entry = rows[index].active ? 0 : rows[index].count;
       for (std::int64_t at = 0; at < width.floats(); at += kLanes) store(out(index) + at, Vec{});
     }
     // A short row alone is still in the cache from the sweep before.
@@ -137,7 +137,7 @@ struct ImplicitBatch {
       for (std::int64_t index = 0; index < n_rows; ++index) {
         if (index + 1 < n_rows) prefetch_entries(rows[index + 1]);
         ImplicitRow& row = rows[index];
-        if (row.swept >= row.count) continue;
+        if (row.next_entry >= row.count) continue;
         sweep_to<Residual>(side.factors, row, first + block, prefetches, Residual ? row.x : direction(index),
                            out(index), width);
       }
@@ -146,7 +146,7 @@ struct ImplicitBatch {
 
   // The processor cannot foresee a jump to another row's entries.
   static void prefetch_entries(const ImplicitRow& row) {
-    for (std::int64_t entry = row.swept; entry < row.count && entry < row.swept + (4 * kLineFloats);
+    for (std::int64_t entry = row.next_entry; entry < row.count && entry < row.next_entry + (4 * kLineFloats);
          entry += kLineFloats) {
       __builtin_prefetch(row.partners + entry);
       __builtin_prefetch(row.weights + entry);
@@ -170,17 +170,17 @@ struct ImplicitBatch {
 
   [[nodiscard]] bool take_step(std::int64_t index) const {
     ImplicitRow& row = rows[index];
-    float* along = direction(index);
+    float* search_direction = direction(index);
     float* image = product(index);
     const float curvature = sum_along([&](std::int64_t at) {
-      const Vec whole = load(image + at) + (diagonal(row, at) * load(along + at));
+      const Vec whole = load(image + at) + (diagonal(row, at) * load(search_direction + at));
       store(image + at, whole);
-      return whole * load(along + at);
+      return whole * load(search_direction + at);
     });
     const float length = row.norm / curvature;
     row.active = length > 0 && length < 2;  // it is at most 1, unless a square has left float32's range
     if (!row.active) return false;
-    add_scaled(row.x, effort.relaxation * length, along, width);
+    add_scaled(row.x, options.relaxation * length, search_direction, width);
     row.gain += length * row.norm;
 
     const float norm = sum_along([&](std::int64_t at) {
@@ -190,12 +190,12 @@ struct ImplicitBatch {
       store(image + at, scaled);
       return scaled * left;
     });
-    const float carry = norm / row.norm;
+    const float beta = norm / row.norm;
     for (std::int64_t at = 0; at < width.floats(); at += kLanes)
-      store(along + at, load(image + at) + (carry * load(along + at)));
+      store(search_direction + at, load(image + at) + (beta * load(search_direction + at)));
     row.norm = norm;
     // The next step would gain its own length times `norm`, and lengths tend to grow towards 1.
-    row.active = __builtin_sqrtf(length) * norm > effort.tolerance * row.gain;
+    row.active = __builtin_sqrtf(length) * norm > options.tolerance * row.gain;
     return row.active;
   }
 
@@ -209,7 +209,7 @@ struct ImplicitBatch {
 
   [[nodiscard]] Vec diagonal(const ImplicitRow& row, std::int64_t at) const {
     const Vec plain = load(side.eigenvalues + at) + row.penalty;
-    return plain < side.least ? broadcast(side.least) : plain;
+    return plain < side.min_diagonal ? broadcast(side.min_diagonal) : plain;
   }
   [[nodiscard]] float* residual(std::int64_t index) const {
     return scratch + (kImplicitScratchRows * index * width.floats());
@@ -220,16 +220,16 @@ struct ImplicitBatch {
   ImplicitPartners side;
   ImplicitRow* rows;
   std::int64_t n_rows;
-  ImplicitEffort effort;
+  ImplicitCgOptions options;
   float* scratch;
   W width;
 };
 
 inline void implicit_conjugate_gradient(const ImplicitPartners& side, ImplicitRow* rows, std::int64_t n_rows,
-                                        ImplicitEffort effort, float* scratch) {
+                                        ImplicitCgOptions options, float* scratch) {
   // A fixed width pays only while a row's sum fits in the registers.
   with_width<8 * kLanes>(side.stride, [&](auto width) {
-    ImplicitBatch<decltype(width)>{side, rows, n_rows, effort, scratch, width}.solve();
+    ImplicitBatch<decltype(width)>{side, rows, n_rows, options, scratch, width}.solve();
   });
 }
 

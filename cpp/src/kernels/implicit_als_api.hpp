@@ -9,7 +9,7 @@ struct ImplicitPartners {
   std::int64_t rows;
   std::int64_t stride;
   const float* eigenvalues;  ///< The Gram matrix's diagonal, as a padded row.
-  float least;               ///< Above 0. An eigenvalue and a penalty together count as at least this.
+  float min_diagonal;        ///< Above 0. An eigenvalue and a penalty together count as at least this.
 };
 
 /// One row x of implicit ALS. With s = x.h, its objective is
@@ -24,14 +24,14 @@ struct ImplicitRow {
   double loss = 0;  ///< Out: the objective reached.
 
   // The kernel's own.
-  std::int64_t swept = 0;
+  std::int64_t next_entry = 0;
   float norm = 0;
   float gain = 0;
   bool active = true;
 };
 
-struct ImplicitEffort {
-  int most_steps;
+struct ImplicitCgOptions {
+  int max_steps;
   float tolerance;   ///< Steps end once the next is likely to gain less than this share of what has been gained.
   float relaxation;  ///< Lengthens the whole move. Below 2, the objective still falls.
 };
@@ -45,7 +45,7 @@ struct ImplicitAlsKernels {
   /// a cached block at a time, with the bits that each would get alone.
   /// `scratch` holds kImplicitScratchRows padded rows for each.
   void (*conjugate_gradient)(const ImplicitPartners& side, ImplicitRow* rows, std::int64_t n_rows,
-                             ImplicitEffort effort, float* scratch);
+                             ImplicitCgOptions options, float* scratch);
   /// Adds rows' * rows to the lower triangle of `sums`, and to some entries above it.
   /// Both have `stride` columns, a multiple of 16.
   void (*add_outer_products)(const double* rows, std::int64_t count, std::int64_t stride, double* sums);

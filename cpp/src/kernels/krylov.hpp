@@ -18,26 +18,26 @@ struct PanelRow {
 template <class Real>
 [[gnu::always_inline]] inline PanelRow<Real> gather_entries(const SplitRows<Real>& matrix, std::int64_t begin,
                                                             std::int64_t end, const Real* in, std::int64_t stride) {
-  // Two chains of additions take turns, since one would leave the multiplier waiting.
+  // Two accumulators alternate, since one would leave the multiplier waiting.
   PanelRow<Real> sums{};
-  PanelRow<Real> resting{};
+  PanelRow<Real> other_chain{};
   for (std::int64_t at = begin; at < end; ++at) {
     __builtin_prefetch(in + (matrix.indices[at + kIndicesAhead] * stride));
     const Real* from = in + (matrix.indices[at] * stride);
 #pragma GCC unroll 4
     for (std::int64_t part = 0; part < kLineVectors; ++part) {
-      const auto next = resting.vectors[part] + (matrix.values[at] * load(from + (part * kLanesOf<Real>)));
-      resting.vectors[part] = sums.vectors[part];
+      const auto next = other_chain.vectors[part] + (matrix.values[at] * load(from + (part * kLanesOf<Real>)));
+      other_chain.vectors[part] = sums.vectors[part];
       sums.vectors[part] = next;
     }
   }
 #pragma GCC unroll 4
-  for (std::int64_t part = 0; part < kLineVectors; ++part) sums.vectors[part] += resting.vectors[part];
+  for (std::int64_t part = 0; part < kLineVectors; ++part) sums.vectors[part] += other_chain.vectors[part];
   return sums;
 }
 
 inline void split_product(const SplitProduct& product, std::int64_t begin, std::int64_t end) {
-  constexpr std::int64_t kLongestSum = 256;  // a hub's row is added up in pieces, or its rounding would grow with it
+  constexpr std::int64_t kMaxSumLength = 256;  // a hub's row is added up in pieces, or its rounding would grow with it
   const SplitRows<double> matrix = product.matrix;
   for (std::int64_t row = begin; row < end; ++row) {
     const std::int64_t last = matrix.offsets[row + 1];
@@ -47,8 +47,8 @@ inline void split_product(const SplitProduct& product, std::int64_t begin, std::
       for (std::int64_t lane = 0; lane < kLineValues<double>; lane += kDoubleLanes) {
         store(out + lane, matrix.diagonal[row] * load(own + lane));
       }
-      for (std::int64_t first = matrix.offsets[row]; first < last; first += kLongestSum) {
-        const std::int64_t stop = first + kLongestSum < last ? first + kLongestSum : last;
+      for (std::int64_t first = matrix.offsets[row]; first < last; first += kMaxSumLength) {
+        const std::int64_t stop = first + kMaxSumLength < last ? first + kMaxSumLength : last;
         const PanelRow<double> sums = gather_entries(matrix, first, stop, product.in + col, product.in_stride);
 #pragma GCC unroll 4
         for (std::int64_t part = 0; part < kLineVectors; ++part) {

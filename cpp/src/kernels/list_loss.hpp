@@ -1,4 +1,5 @@
 #pragma once
+// The sums over a list's scores in the loss of the feature rankers.
 #include "kernels/list_loss_api.hpp"
 #include "kernels/simd.hpp"
 
@@ -34,8 +35,8 @@ inline void powers(double* values, float* narrow, std::int64_t length) {
 }
 
 // One logarithm, of the product. Its exponent is set aside before it can overflow.
-inline double sum_of_logarithms(const double* powers, std::int64_t length, double factor, double most_bits) {
-  const std::int64_t chunk = static_cast<std::int64_t>(1000 / most_bits) * kListStep;
+inline double sum_of_logarithms(const double* powers, std::int64_t length, double factor, double max_bits) {
+  const std::int64_t chunk = static_cast<std::int64_t>(1000 / max_bits) * kListStep;
   Doubles products[kVectors];
   for (Doubles& product : products) product = Doubles{} + 1;
   DoubleBits exponents{};
@@ -64,7 +65,7 @@ inline double sum_of_logarithms(const double* powers, std::int64_t length, doubl
   return static_cast<double>(exponent) + __builtin_log2(product);
 }
 
-inline double add_fractions(const float* powers, std::int64_t length, float own, float pull, float* slopes) {
+inline double add_fractions(const float* powers, std::int64_t length, float own, float coefficient, float* slopes) {
   constexpr std::int64_t kChunk = 1024;  // few enough for a float sum
   double total = 0;
   for (std::int64_t first = 0; first < length; first += kChunk) {
@@ -73,7 +74,7 @@ inline double add_fractions(const float* powers, std::int64_t length, float own,
     for (std::int64_t at = first; at < end; at += kLanes) {
       const Vec power = load(powers + at);
       const Vec fraction = power / (power + own);
-      store(slopes + at, load(slopes + at) + (pull * fraction));
+      store(slopes + at, load(slopes + at) + (coefficient * fraction));
       sums += fraction;
     }
     total += sum(sums);

@@ -1,4 +1,5 @@
 #pragma once
+// Products with X X' for sparse columns X, for logistic regression.
 #include "kernels/logistic_api.hpp"
 #include "kernels/simd.hpp"
 

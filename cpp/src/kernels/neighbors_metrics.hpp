@@ -24,7 +24,7 @@ inline Vec narrowed(Doubles low, Doubles high) {
 
 // With m the largest scaled gap g, the distance is m (sum (g / m)^p)^(1 / p), in which nothing overflows float32.
 inline void minkowski_bounds(const double* point, const Intervals& boxes, const MinkowskiNorm& norm, double* bounds) {
-  constexpr double kFar = __builtin_inf();
+  constexpr double kInfinity = __builtin_inf();
   for (std::int64_t first = 0; first < boxes.count; first += kLanes) {
     const auto gap = [&](std::int64_t col, std::int64_t half) {
       const std::int64_t at = (col * boxes.stride) + first + (half * kDoubleLanes);
@@ -46,7 +46,7 @@ inline void minkowski_bounds(const double* point, const Intervals& boxes, const 
     store(roots, exp2(smaller(log2(larger(total, broadcast(1))) / norm.p, broadcast(100))));
     for (int half = 0; half < 2; ++half) {
       const Doubles bound = largest[half] * load_doubles(roots + (half * kDoubleLanes)) * norm.shrink;
-      store(bounds + first + (half * kDoubleLanes), gap(0, half) < kFar ? bound : kFar - Doubles{});
+      store(bounds + first + (half * kDoubleLanes), gap(0, half) < kInfinity ? bound : kInfinity - Doubles{});
     }
   }
 }

@@ -59,7 +59,7 @@ template <std::int64_t Count>
 
 /// One query's row of the tile, with the same sums. It is for queries that would leave most of a tile empty.
 template <KeyKind Kind>
-Hit* scan_alone(const LeafScan& scan, std::int64_t query, Hit* hit) {
+Hit* scan_one_query(const LeafScan& scan, std::int64_t query, Hit* hit) {
   constexpr bool kIsSquared = Kind == KeyKind::kSquares;
   constexpr std::int64_t kVectors = kLanes > 4 ? kBlockRows / kLanes : 8;
   const float* values = scan.queries + (query * scan.stride);
@@ -123,7 +123,7 @@ std::int64_t scan_leaf(const LeafScan& given, Hit* hits) {
       }
     }
   }
-  for (std::int64_t query = n_tiled; query < scan.n_queries; ++query) hit = scan_alone<Kind>(scan, query, hit);
+  for (std::int64_t query = n_tiled; query < scan.n_queries; ++query) hit = scan_one_query<Kind>(scan, query, hit);
   return hit - hits;
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+// Mini-batch AdaGrad on the ranking loss of robirank_api.hpp. A tile's scores and gradients are three matrix products.
 #include "kernels/product.hpp"
 #include "kernels/rank_objective.hpp"
 #include "kernels/robirank_api.hpp"
@@ -12,38 +13,38 @@ namespace robirank {
 struct Workspace {
   Workspace(float* scratch, std::int64_t n_rivals, std::int64_t stride)
       : users(scratch),
-        users_across(users + (kTileLanes * stride)),
-        user_gradients(users_across + (kTileLanes * stride)),
+        users_transposed(users + (kTileLanes * stride)),
+        user_gradients(users_transposed + (kTileLanes * stride)),
         rivals(user_gradients + (kTileLanes * stride)),
         rival_gradients(rivals + (n_rivals * stride)),
         slopes(rival_gradients + (n_rivals * stride)),
         powers(slopes + (n_rivals * kTileLanes)),
         shares(powers + (n_rivals * kLanes)),
-        pulls(shares + (n_rivals * kLanes)) {}
+        target_slopes(shares + (n_rivals * kLanes)) {}
 
   float* users;  // negated in a lane of dislikes
-  float* users_across;
+  float* users_transposed;
   float* user_gradients;
   float* rivals;
   float* rival_gradients;
   float* slopes;  // rivals x lanes: first the scores, then the loss's derivatives by them
   float* powers;
   float* shares;
-  float* pulls;  // anchors x lanes: minus the derivatives by the anchors' scores
+  float* target_slopes;  // targets x lanes: minus the derivatives by the targets' scores
 };
 
 inline std::int64_t tile_scratch_floats(std::int64_t n_rivals, std::int64_t stride) {
-  return (kTileLanes * ((3 * stride) + kLaneAnchors)) + (n_rivals * ((2 * stride) + kTileLanes + (2 * kLanes)));
+  return (kTileLanes * ((3 * stride) + kLaneTargets)) + (n_rivals * ((2 * stride) + kTileLanes + (2 * kLanes)));
 }
 
-inline float sign_of(const Lane& lane) { return lane.anchors->value < 0 ? -1 : 1; }
+inline float sign_of(const Lane& lane) { return lane.targets->value < 0 ? -1 : 1; }
 
 template <class W>
 void gather(const RankTile& tile, const Workspace& work, W width) {
   constexpr std::int64_t kAhead = 6;
   const std::int64_t stride = width.floats();
   for (std::int64_t lane = 0; lane < tile.n_lanes; ++lane) {
-    prefetch_row<1>(tile.user_factors + (tile.lanes[lane].anchors->row * stride), width);
+    prefetch_row<1>(tile.user_factors + (tile.lanes[lane].targets->row * stride), width);
   }
   for (std::int64_t rival = 0; rival < tile.n_rivals; ++rival) {
     if (rival + kAhead < tile.n_rivals)
@@ -52,19 +53,20 @@ void gather(const RankTile& tile, const Workspace& work, W width) {
   }
   for (std::int64_t index = 0; index < tile.n_lanes; ++index) {
     const Lane lane = tile.lanes[index];
-    const float* user = tile.user_factors + (lane.anchors->row * stride);
+    const float* user = tile.user_factors + (lane.targets->row * stride);
     float* copy = work.users + (index * stride);
     for (std::int64_t at = 0; at < stride; at += kLanes) store(copy + at, sign_of(lane) * load(user + at));
-    for (std::int64_t at = 0; at < stride; ++at) work.users_across[(at * kTileLanes) + index] = copy[at];
-    __builtin_prefetch(tile.users + lane.anchors->row, 1);
-    for (std::int64_t anchor = 0; anchor < lane.count; ++anchor) {
-      prefetch_row<1>(tile.item_factors + (lane.anchors[anchor].col * stride), width);
-      __builtin_prefetch(tile.items + lane.anchors[anchor].col, 1);
+    for (std::int64_t at = 0; at < stride; ++at) work.users_transposed[(at * kTileLanes) + index] = copy[at];
+    __builtin_prefetch(tile.users + lane.targets->row, 1);
+    for (std::int64_t target = 0; target < lane.count; ++target) {
+      prefetch_row<1>(tile.item_factors + (lane.targets[target].col * stride), width);
+      __builtin_prefetch(tile.items + lane.targets[target].col, 1);
     }
   }
 }
 
-// Turns the scores of one vector of lanes into slopes and pulls, taking one anchor of each lane at a time.
+// Turns the scores of one vector of lanes into the rivals' and the targets' derivatives, taking one target of each lane
+// at a time.
 template <class Pairs, class W>
 float differentiate(const RankTile& tile, const Workspace& work, std::int64_t first, W width) {
   const std::int64_t n_rivals = tile.n_rivals;
@@ -81,36 +83,37 @@ float differentiate(const RankTile& tile, const Workspace& work, std::int64_t fi
   }
 
   Vec loss{};
-  std::int64_t busy = tile.n_lanes - first < kLanes ? tile.n_lanes - first : kLanes;
+  std::int64_t n_active = tile.n_lanes - first < kLanes ? tile.n_lanes - first : kLanes;
   for (std::int64_t round = 0; round < lanes[0].count; ++round) {
-    while (lanes[busy - 1].count <= round) --busy;
+    while (lanes[n_active - 1].count <= round) --n_active;
     float scores[kLanes] = {};
     float weights[kLanes] = {};
     float own_weights[kLanes] = {};
-    for (std::int64_t lane = 0; lane < busy; ++lane) {
-      const detail::Entry anchor = lanes[lane].anchors[round];
+    for (std::int64_t lane = 0; lane < n_active; ++lane) {
+      const detail::Entry target = lanes[lane].targets[round];
       const float* user = work.users + ((first + lane) * width.floats());
-      scores[lane] = dot(user, tile.item_factors + (anchor.col * width.floats()), width);
-      weights[lane] = __builtin_fabsf(anchor.value);
-      const std::int32_t own = tile.items[anchor.col].rival;
+      scores[lane] = dot(user, tile.item_factors + (target.col * width.floats()), width);
+      weights[lane] = __builtin_fabsf(target.value);
+      const std::int32_t own = tile.items[target.col].rival;
       if (own > 0) own_weights[lane] = rival_weights[own - 1];
     }
-    const Vec factor = Pairs::of_anchor(top, load(scores));
+    const Vec factor = Pairs::of_target(top, load(scores));
     RivalSums sums;
     for (std::int64_t rival = 0; rival < n_rivals; ++rival) {
       store(shares + (rival * kLanes),
             Pairs::add(load(powers + (rival * kLanes)), factor, broadcast(rival_weights[rival]), sums));
     }
-    const Transformed<Vec> rank = transform_rank(tile.objective, without_self(sums.ahead, load(own_weights)));
-    const Vec scale = load(weights) / rank.flatness;
+    const Transformed<Vec> rank = transform_rank(tile.objective, without_self(sums.rank_bound, load(own_weights)));
+    const Vec scale = load(weights) / rank.inverse_slope;
     loss += load(weights) * (rank.value + Pairs::excess(top, load(scores)));
-    float* pulls = work.pulls + (round * kTileLanes) + first;
-    store(pulls, scale * sums.slope);
-    // An anchor's pull and its own push as a rival cancel, but as two long steps they would only be noise.
-    for (std::int64_t lane = 0; lane < busy; ++lane) {
+    float* target_slopes = work.target_slopes + (round * kTileLanes) + first;
+    store(target_slopes, scale * sums.slope);
+    // A target that is also sampled as a rival has two gradients that cancel. Both are dropped, since as separate steps
+    // they would only add noise.
+    for (std::int64_t lane = 0; lane < n_active; ++lane) {
       if (own_weights[lane] == 0) continue;
-      float& share = shares[((tile.items[lanes[lane].anchors[round].col].rival - 1) * kLanes) + lane];
-      pulls[lane] -= scale[lane] * share;
+      float& share = shares[((tile.items[lanes[lane].targets[round].col].rival - 1) * kLanes) + lane];
+      target_slopes[lane] -= scale[lane] * share;
       share = 0;
     }
     for (std::int64_t rival = 0; rival < n_rivals; ++rival) {
@@ -125,10 +128,10 @@ float differentiate(const RankTile& tile, const Workspace& work, std::int64_t fi
 // the rate, however large the gradient. The penalty is taken implicitly, which is stable at any size.
 template <class W>
 [[gnu::always_inline]] inline void step_row(float* row, RankRow& state, const float* direction, float scale,
-                                            float mean_square, float anchors, float rate, W width) {
+                                            float mean_square, float targets, float rate, W width) {
   state.squares += mean_square;
   const float root = __builtin_sqrtf(state.squares);
-  const float inverse = 1 / (root + (rate * state.shrink * anchors));
+  const float inverse = 1 / (root + (rate * state.weight_decay * targets));
   const float keep = root * inverse;
   const float move = -rate * scale * inverse;
   const std::int64_t size = width.floats();
@@ -146,10 +149,10 @@ void step_rows(const RankTile& tile, const Workspace& work, W width) {
     const Lane lane = tile.lanes[index];
     float* gradient = work.user_gradients + (index * stride);
     for (std::int64_t round = 0; round < lane.count; ++round) {
-      const float* item = tile.item_factors + (lane.anchors[round].col * stride);
-      add_scaled(gradient, -work.pulls[(round * kTileLanes) + index], item, width);
+      const float* item = tile.item_factors + (lane.targets[round].col * stride);
+      add_scaled(gradient, -work.target_slopes[(round * kTileLanes) + index], item, width);
     }
-    const std::int32_t user = lane.anchors->row;
+    const std::int32_t user = lane.targets->row;
     step_row(tile.user_factors + (user * stride), tile.users[user], gradient, sign_of(lane), mean_square(gradient),
              static_cast<float>(lane.count), tile.rate, width);
   }
@@ -158,10 +161,10 @@ void step_rows(const RankTile& tile, const Workspace& work, W width) {
     const float* user = work.users + (index * stride);
     const float user_square = mean_square(user);
     for (std::int64_t round = 0; round < lane.count; ++round) {
-      const std::int32_t item = lane.anchors[round].col;
-      const float pull = work.pulls[(round * kTileLanes) + index];
-      step_row(tile.item_factors + (item * stride), tile.items[item], user, -pull, pull * pull * user_square, 1,
-               tile.rate, width);
+      const std::int32_t item = lane.targets[round].col;
+      const float target_slope = work.target_slopes[(round * kTileLanes) + index];
+      step_row(tile.item_factors + (item * stride), tile.items[item], user, -target_slope,
+               target_slope * target_slope * user_square, 1, tile.rate, width);
     }
   }
   for (std::int64_t rival = 0; rival < tile.n_rivals; ++rival) {
@@ -180,9 +183,10 @@ double step_tile_of(const RankTile& tile, W width) {
   const Workspace work(tile.scratch, n_rivals, stride);
   gather(tile, work, width);
   for (std::int64_t at = 0; at < stride; ++at) {
-    for (std::int64_t lane = tile.n_lanes; lane < padded_cols; ++lane) work.users_across[(at * kTileLanes) + lane] = 0;
+    for (std::int64_t lane = tile.n_lanes; lane < padded_cols; ++lane)
+      work.users_transposed[(at * kTileLanes) + lane] = 0;
   }
-  multiply({work.rivals, stride, 1, work.users_across, kTileLanes, work.slopes, kTileLanes, n_rivals, padded_cols,
+  multiply({work.rivals, stride, 1, work.users_transposed, kTileLanes, work.slopes, kTileLanes, n_rivals, padded_cols,
             tile.n_factors, false});
   double loss = 0;
   for (std::int64_t first = 0; first < tile.n_lanes; first += kLanes) {
@@ -204,10 +208,10 @@ double step_tile_of(const RankTile& tile, W width) {
 
 // The products take most of the time, so only the default lengths have unrolled rows.
 inline double step_tile(const RankTile& tile) {
-  constexpr std::int64_t kForItems = 64;
-  constexpr std::int64_t kForWords = 112;
-  if (tile.stride == kForItems) return step_tile_of(tile, Width<kForItems>{kForItems});
-  if (tile.stride == kForWords) return step_tile_of(tile, Width<kForWords>{kForWords});
+  constexpr std::int64_t kRecommenderStride = 64;
+  constexpr std::int64_t kWordRankStride = 112;
+  if (tile.stride == kRecommenderStride) return step_tile_of(tile, Width<kRecommenderStride>{kRecommenderStride});
+  if (tile.stride == kWordRankStride) return step_tile_of(tile, Width<kWordRankStride>{kWordRankStride});
   return step_tile_of(tile, Width<0>{tile.stride});
 }
 
@@ -225,16 +229,16 @@ inline double terms(const RankTerms& terms) {
     store(terms.rival_slopes + at, Vec{});
   }
   double loss = 0;
-  for (ScoredAnchor* anchor = terms.anchors; anchor < terms.anchors + terms.n_anchors; ++anchor) {
-    const Vec factor = LogisticPairs::of_anchor(top, broadcast(anchor->score));
+  for (ScoredTarget* target = terms.targets; target < terms.targets + terms.n_targets; ++target) {
+    const Vec factor = LogisticPairs::of_target(top, broadcast(target->score));
     RivalSums sums;
     for (std::int64_t at = 0; at < n_rivals; at += kLanes) {
       store(shares + at, LogisticPairs::add(load(powers + at), factor, load(terms.rival_weights + at), sums));
     }
-    const float rank = 1 + without_self(broadcast(sum(sums.ahead)), broadcast(anchor->own_weight))[0];
-    const float scale = anchor->weight / (kLn2 * rank);
-    loss += anchor->weight * (__builtin_log2f(rank) + LogisticPairs::excess(top, broadcast(anchor->score))[0]);
-    anchor->slope = -scale * sum(sums.slope);
+    const float rank = 1 + without_self(broadcast(sum(sums.rank_bound)), broadcast(target->own_weight))[0];
+    const float scale = target->weight / (kLn2 * rank);
+    loss += target->weight * (__builtin_log2f(rank) + LogisticPairs::excess(top, broadcast(target->score))[0]);
+    target->slope = -scale * sum(sums.slope);
     add_scaled(terms.rival_slopes, scale, shares, Width<0>{n_rivals});
   }
   return loss;

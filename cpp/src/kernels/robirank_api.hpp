@@ -1,7 +1,7 @@
 #pragma once
-// What the RoBiRank kernels take. An anchor is a liked or disliked item, and its term of the loss is
-//   r rho((S + beta) / alpha),   S = sum over rivals, less the anchor itself, of weight * l(anchor's score - rival's)
-// with the scores negated for a dislike. A rival's weight is the number of items that it stands for.
+// What the RoBiRank kernels take. A target is a liked or disliked item, and its term of the loss is
+//   r rho((S + beta) / alpha),   S = sum over rivals, less the target itself, of weight * l(target's score - rival's)
+// with the scores negated for a dislike. A rival is a negative sample, and has an importance weight.
 #include <cstdint>
 
 #include "support/entry.hpp"
@@ -9,7 +9,7 @@
 namespace parlearn::kernels {
 
 inline constexpr std::int64_t kTileLanes = 64;
-inline constexpr std::int64_t kLaneAnchors = 16;
+inline constexpr std::int64_t kLaneTargets = 16;
 
 enum class PairLoss : std::uint8_t {
   kLogistic,  ///< l(t) = log2(1 + 2^-t)
@@ -32,24 +32,24 @@ struct RankObjective {
 
 template <class Number>
 struct Transformed {
-  Number value;     ///< rho
-  Number flatness;  ///< 1 / (d rho / dS), which is 1 / xi.
+  Number value;          ///< rho
+  Number inverse_slope;  ///< 1 / (d rho / dS), which is 1 / xi.
 };
 
 /// What SGD keeps for a row beside its factors. A line each, so that threads share none.
 struct alignas(64) RankRow {
-  float squares;       ///< The sum of the mean squared entry of its gradients so far.
-  float shrink;        ///< Its penalty divided by its number of anchors.
+  float squares;       ///< AdaGrad's accumulator: the sum of its gradients' mean squared entries.
+  float weight_decay;  ///< Its penalty divided by its number of targets.
   std::int32_t rival;  ///< For an item: its place among the tile's rivals, from 1; or 0.
 };
 
-/// Up to kLaneAnchors entries of one user, whose values are r. All are above 0, or all are negated.
+/// Up to kLaneTargets entries of one user, whose values are r. All are above 0, or all are negated.
 struct Lane {
-  const detail::Entry* anchors;
+  const detail::Entry* targets;
   std::int64_t count;
 };
 
-/// Users who meet the same rivals. Lanes come longest first, and rivals are distinct.
+/// A mini-batch of users who share their negative samples. Lanes come longest first, and rivals are distinct.
 struct RankTile {
   const Lane* lanes;
   std::int64_t n_lanes;
@@ -67,8 +67,8 @@ struct RankTile {
   RankObjective objective{};
 };
 
-/// An anchor of RankTerms.
-struct ScoredAnchor {
+/// A target of RankTerms.
+struct ScoredTarget {
   float weight;      ///< r
   float score;       ///< Negated for a dislike, as the rivals' are.
   float own_weight;  ///< Its weight among the rivals, or 0.
@@ -78,8 +78,8 @@ struct ScoredAnchor {
 /// One user's likes, or dislikes, under RoBiRank's objective. n_rivals is a multiple of 16, padded with rivals of
 /// weight 0.
 struct RankTerms {
-  ScoredAnchor* anchors;
-  std::int64_t n_anchors;
+  ScoredTarget* targets;
+  std::int64_t n_targets;
   const float* rival_scores;
   const float* rival_weights;
   std::int64_t n_rivals;
@@ -89,13 +89,13 @@ struct RankTerms {
 
 struct RoBiRankKernels {
   std::int64_t (*tile_scratch_floats)(std::int64_t n_rivals, std::int64_t stride);
-  /// One step for every user, anchor and rival of a tile, by gradients taken before any moves. Returns the loss.
-  /// A row moves to (row - step * gradient) / (1 + step * shrink * anchors), with step = rate / sqrt(squares).
+  /// One step for every user, target and rival of a tile, by gradients taken before any moves. Returns the loss.
+  /// A row moves to (row - step * gradient) / (1 + step * weight_decay * targets), with step = rate / sqrt(squares).
   double (*step_tile)(const RankTile& tile);
   /// Returns the loss.
   double (*terms)(const RankTerms& terms);
-  /// At S = `ahead`.
-  Transformed<float> (*transform)(const RankObjective& objective, float ahead);
+  /// At S = `rank_bound`.
+  Transformed<float> (*transform)(const RankObjective& objective, float rank_bound);
 };
 
 }  // namespace parlearn::kernels

@@ -53,9 +53,9 @@ template <class W, class Weight>
 // Solves (H'H + penalty) x = H'targets from the present x, never forming H'H (Takacs, Pilaszy and Tikk, 2011).
 // The bias is one more coordinate, whose partner is 1.
 template <class W>
-double conjugate_gradient_steps(const RowProblem& problem, const RowPenalty& penalty, GradientEffort effort, float* row,
+double conjugate_gradient_steps(const RowProblem& problem, const RowPenalty& penalty, RowCgOptions options, float* row,
                                 float& bias, float* scratch, W width) {
-  constexpr float kSolved = 1e-12F;  // of the first squared residual: rounding level in float32
+  constexpr float kRelativeTolerance = 1e-12F;  // of the first squared residual: rounding level in float32
   const float free_bias = penalty.has_bias ? 1 : 0;
   float* residual = scratch;
   float* direction = scratch + width.floats();
@@ -69,9 +69,9 @@ double conjugate_gradient_steps(const RowProblem& problem, const RowPenalty& pen
   copy_row(residual, direction, width);
   float bias_direction = bias_residual;
   float norm = dot(residual, residual, width) + (bias_residual * bias_residual);
-  const float solved = kSolved * norm;
+  const float tolerance = kRelativeTolerance * norm;
 
-  for (int step = 0; step < effort.steps && norm > solved; ++step) {
+  for (int step = 0; step < options.steps && norm > tolerance; ++step) {
     const WeightSums fits = weighted_sum(problem, direction, product, width,
                                          [=](std::int64_t /*entry*/, float fit) { return fit + bias_direction; });
     add_scaled(product, penalty.factors, direction, width);
@@ -81,26 +81,26 @@ double conjugate_gradient_steps(const RowProblem& problem, const RowPenalty& pen
     const float extent = dot(direction, direction, width) + (bias_direction * bias_direction);
     if (!(curvature > 1e-9F * extent)) break;
     const float length = norm / curvature;
-    add_scaled(row, effort.relaxation * length, direction, width);
-    bias += effort.relaxation * length * bias_direction;
+    add_scaled(row, options.relaxation * length, direction, width);
+    bias += options.relaxation * length * bias_direction;
     add_scaled(residual, -length, product, width);
     bias_residual -= length * bias_product;
 
     const float next_norm = dot(residual, residual, width) + (bias_residual * bias_residual);
-    const float carry = next_norm / norm;
+    const float beta = next_norm / norm;
     for (std::int64_t at = 0; at < width.floats(); at += kLanes) {
-      store(direction + at, load(residual + at) + (carry * load(direction + at)));
+      store(direction + at, load(residual + at) + (beta * load(direction + at)));
     }
-    bias_direction = bias_residual + (carry * bias_direction);
+    bias_direction = bias_residual + (beta * bias_direction);
     norm = next_norm;
   }
   return errors.squares;
 }
 
-inline double conjugate_gradient(const RowProblem& problem, const RowPenalty& penalty, GradientEffort effort,
-                                 float* row, float* bias, float* scratch) {
+inline double conjugate_gradient(const RowProblem& problem, const RowPenalty& penalty, RowCgOptions options, float* row,
+                                 float* bias, float* scratch) {
   return with_width(problem.stride, [&](auto width) {
-    return conjugate_gradient_steps(problem, penalty, effort, row, *bias, scratch, width);
+    return conjugate_gradient_steps(problem, penalty, options, row, *bias, scratch, width);
   });
 }
 
@@ -121,7 +121,7 @@ inline constexpr std::int64_t kGramRows = kRegisters / 2;
 inline void add_to_tile(const RowProblem& problem, const float* block, const float* residuals, std::int64_t begin,
                         std::int64_t end, std::int64_t top, std::int64_t left, BlockSums& sums) {
   Vec gram[kGramRows] = {};
-  Vec pull{};
+  Vec residual_dot{};
   Vec total{};
   for (std::int64_t entry = begin; entry < end; ++entry) {
     if (top + left == 0 && entry + (2 * kPartnersAhead) < problem.count) {
@@ -131,14 +131,14 @@ inline void add_to_tile(const RowProblem& problem, const float* block, const flo
     const Vec lanes = load(partner + left);
 #pragma GCC unroll 16
     for (std::int64_t row = 0; row < kGramRows; ++row) gram[row] += partner[top + row] * lanes;
-    pull += residuals[entry] * lanes;
+    residual_dot += residuals[entry] * lanes;
     total += lanes;
   }
   const auto add = [left](float* to, Vec value) { store(to + left, load(to + left) + value); };
 #pragma GCC unroll 16
   for (std::int64_t row = 0; row < kGramRows; ++row) add(sums.gram[top + row], gram[row]);
   if (top == 0) {
-    add(sums.pull, pull);
+    add(sums.residual_dot, residual_dot);
     add(sums.total, total);
   }
 }

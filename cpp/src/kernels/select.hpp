@@ -1,4 +1,5 @@
 #pragma once
+// Exact top-N selection by inner product, with the bounds that select_api.hpp describes.
 #include <cstdint>
 
 #include "kernels/rows.hpp"
@@ -59,12 +60,12 @@ inline void prefetch_hits(const Panels& panels, const PanelHeader& header, std::
 __attribute__((noinline)) inline void score_hits(const Panels& panels, const PanelHeader& header,
                                                  const SelectQuery** queries, std::uint64_t* hits,
                                                  std::int64_t n_queries, std::int64_t n) {
-  struct Offer {
+  struct ScoredCandidate {
     const SelectQuery* query;
     float score;
     std::int32_t id;
   };
-  Offer offers[kMaxSelectQueries];
+  ScoredCandidate scored[kMaxSelectQueries];
   while (n_queries > 0) {
     std::int64_t n_left = 0;
     for (std::int64_t index = 0; index < n_queries; ++index) {
@@ -75,7 +76,7 @@ __attribute__((noinline)) inline void score_hits(const Panels& panels, const Pan
     }
     n_queries = n_left;
 
-    std::int64_t n_offers = 0;
+    std::int64_t n_scored = 0;
     for (std::int64_t index = 0; index < n_queries; ++index) {
       const SelectQuery* query = queries[index];
       const int column = __builtin_ctzll(hits[index]);
@@ -83,12 +84,12 @@ __attribute__((noinline)) inline void score_hits(const Panels& panels, const Pan
       const std::int32_t id = header.ids[column];
       const float score =
           header.offsets[column] + unpadded_dot(query->vector, panels.vectors + (id * panels.stride), panels.rank);
-      offers[n_offers] = {query, score, id};
-      n_offers += static_cast<std::int64_t>(score >= query->best[0].score);
+      scored[n_scored] = {query, score, id};
+      n_scored += static_cast<std::int64_t>(score >= query->best[0].score);
     }
 
-    for (std::int64_t index = 0; index < n_offers; ++index) {
-      const auto [query, score, id] = offers[index];
+    for (std::int64_t index = 0; index < n_scored; ++index) {
+      const auto [query, score, id] = scored[index];
       const Selected entry{score, loses_ties(*query, id) ? -1 - id : kTopPrecedence - id};
       if (is_worse(query->best[0], entry)) replace_worst(query->best, n, entry);
     }
@@ -125,8 +126,8 @@ inline void multiply_tile(const std::uint16_t* rows, const SelectQuery* const* q
 
 // The panel's unmasked candidates whose bound, ceiling + weight * term_at(column), reaches the query's list.
 template <class TermAt>
-inline std::uint64_t contenders(const Panels& panels, std::int64_t panel, const SelectQuery& query, float weight,
-                                const TermAt& term_at) {
+inline std::uint64_t passing_candidates(const Panels& panels, std::int64_t panel, const SelectQuery& query,
+                                        float weight, const TermAt& term_at) {
   const float* ceilings = panels.headers[panel].ceilings;
   const Vec threshold = broadcast(query.best[0].score);
   std::uint64_t passing = 0;
@@ -165,8 +166,8 @@ void screen_tile(const Panels& panels, std::int64_t panel, const SelectQuery* co
   }
   const float* scales = panels.headers[panel].scales;
   for (std::int64_t q = 0; q < kQueries; ++q) {
-    hits[q] = contenders(panels, panel, *queries[q], queries[q]->scale,
-                         [&](std::int64_t column) { return total_at(q, column) * load(scales + column); });
+    hits[q] = passing_candidates(panels, panel, *queries[q], queries[q]->scale,
+                                 [&](std::int64_t column) { return total_at(q, column) * load(scales + column); });
   }
 }
 
@@ -183,20 +184,20 @@ void screen(const Panels& panels, std::int64_t panel, const SelectQuery* const* 
 // Each stage packs its survivors together without a branch, so that tiles stay full and little is mispredicted.
 inline void scan(const Panels& panels, std::int64_t begin, std::int64_t end, const SelectQuery* queries,
                  std::int64_t n_queries, std::int64_t n) {
-  const SelectQuery* hopeful[kMaxSelectQueries];
+  const SelectQuery* survivors[kMaxSelectQueries];
   std::uint64_t hits[kMaxSelectQueries];
   for (std::int64_t panel = begin; panel < end; ++panel) {
     const PanelHeader& header = panels.headers[panel];
     const auto norm_at = [&](std::int64_t column) { return load(header.norms + column); };
-    std::int64_t n_hopeful = 0;
+    std::int64_t n_survivors = 0;
     for (const SelectQuery* query = queries; query < queries + n_queries; ++query) {
-      hopeful[n_hopeful] = query;
-      n_hopeful += static_cast<std::int64_t>(contenders(panels, panel, *query, query->norm, norm_at) != 0);
+      survivors[n_survivors] = query;
+      n_survivors += static_cast<std::int64_t>(passing_candidates(panels, panel, *query, query->norm, norm_at) != 0);
     }
 
-    screen<kTileQueries>(panels, panel, hopeful, n_hopeful, hits);
-    if (n_hopeful == 1) prefetch_hits(panels, header, hits[0]);
-    score_hits(panels, header, hopeful, hits, n_hopeful, n);
+    screen<kTileQueries>(panels, panel, survivors, n_survivors, hits);
+    if (n_survivors == 1) prefetch_hits(panels, header, hits[0]);
+    score_hits(panels, header, survivors, hits, n_survivors, n);
   }
 }
 

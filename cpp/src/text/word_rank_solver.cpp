@@ -12,7 +12,7 @@
 
 #include "core/pass_log.hpp"
 #include "kernels/dispatch.hpp"
-#include "recommenders/robirank/shape.hpp"
+#include "recommenders/robirank/grid_shape.hpp"
 #include "recommenders/robirank/tiled_sgd.hpp"
 #include "support/message.hpp"
 #include "support/option_checks.hpp"
@@ -61,7 +61,7 @@ int choose_word_passes(double weight) { return static_cast<int>(std::clamp(3e7 /
 // S rho'(S) at a usual rank. The penalty follows it, and so means the same under every transform and offset.
 double gradient_size(const kernels::RankObjective& objective, double n_words) {
   const auto rank = static_cast<float>(1 + (n_words / 30));
-  return rank / kernels::active().robirank.transform(objective, rank).flatness;
+  return rank / kernels::active().robirank.transform(objective, rank).inverse_slope;
 }
 
 // Whole numbers in proportion to the words' weights, and none 0.

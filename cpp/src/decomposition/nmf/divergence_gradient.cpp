@@ -186,7 +186,7 @@ double DivergenceGradient<Real>::over_nonzeros(Side side, const Factors<Real>& f
       for (std::int64_t first = lines.offsets[line]; first < lines.offsets[line + 1]; first += kPiece) {
         const std::int64_t count = std::min(kPiece, lines.offsets[line + 1] - first);
         const std::int64_t padded = padded_cols<Real>(count);
-        const kernels::ChosenRows<Real> chosen{partners.data(), stride, lines.indices.int32s() + first, count};
+        const kernels::IndexedRows<Real> chosen{partners.data(), stride, lines.indices.int32s() + first, count};
         for (std::int64_t at = 0; at < count; ++at) entries[at] = static_cast<Real>(lines.values[first + at]);
         std::fill(entries.data() + count, entries.data() + padded, kMissing<Real>);
         kernel.dots(chosen, own, estimates.data());

@@ -86,7 +86,7 @@ class RowSolver {
     return has_gaps;
   }
 
-  [[nodiscard]] kernels::ChosenRows<double> chosen() const {
+  [[nodiscard]] kernels::IndexedRows<double> chosen() const {
     return {components_.data(), stride_, indices_.data(), count_};
   }
 

@@ -9,7 +9,7 @@ namespace parlearn::detail::data {
 kernels::DenseData dense_rows(const DataMatrix& matrix, std::int64_t begin, std::int64_t end, std::int64_t first,
                               std::int64_t count) {
   const double* center = matrix.center() != nullptr ? matrix.center() + first : nullptr;
-  const kernels::RowChoice rows{matrix.row_numbers(), begin, end};
+  const kernels::RowSubset rows{matrix.row_numbers(), begin, end};
   if (const auto* floats = std::get_if<MatrixView<const float>>(&matrix.features().view())) {
     return {floats->data() + first, nullptr, floats->stride(), count, center, rows};
   }

@@ -9,7 +9,7 @@
 
 namespace parlearn::detail::svm {
 
-struct alignas(32) LaneValues : std::array<double, kernels::kMostDualLanes> {};
+struct alignas(32) LaneValues : std::array<double, kernels::kMaxDualLanes> {};
 
 /// How many classes may share a pass over the rows.
 std::int64_t most_lanes(const DataMatrix& rows);

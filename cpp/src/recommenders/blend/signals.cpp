@@ -186,14 +186,14 @@ void SignalFitter::fit_factors(const Csr& events) {
   RoBiRankOptions options;
   options.n_factors = n_factors_;
   options.random_state = seed_ + (is_warm ? 1 : 0);
-  RoBiRankTrainer trainer(events, with_fixed_values(options), run_);
+  RoBiRankTrainer trainer(events, with_default_values(options), run_);
   const double count = trainer.typical_count();
   const double size = std::max(count, 10.0) / 20;
   options.regularization_exponent = 0.65;
   options.regularization = 0.205 * std::pow(size, -0.6) * std::pow(passes / 20, 0.1) * std::pow(count, 0.35);
   options.learning_rate = 0.4 * std::pow(size, 0.15) * std::pow(passes / 20, -0.25);
   options.max_iter = factor_steps(events);
-  factor_settings = with_fixed_values(options);
+  factor_settings = with_default_values(options);
 
   Factors start = robirank_start(events, options, run_);
   copy_trained(trained_.users, factors.users, start.users);

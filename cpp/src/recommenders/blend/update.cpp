@@ -55,7 +55,7 @@ class BlendUpdate {
     run_.for_each(std::max<std::int64_t>(folded.rows() - 1, 0),
                   [&](std::int64_t at, int thread) { fold(at + 1, SerialRun(run_, thread).run()); });
     for (std::int64_t at = 0; at < folded.rows(); ++at) {
-      std::copy_n(folded.row(at), folded.cols(), scorer.unpublished().users.factors.row(touched_[at]));
+      std::copy_n(folded.row(at), folded.cols(), scorer.mutable_learned().users.factors.row(touched_[at]));
     }
     return blend;
   }

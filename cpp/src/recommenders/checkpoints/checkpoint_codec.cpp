@@ -45,7 +45,7 @@ Buffer<float> scaled(Span<const float> values, float unit) {
   return result;
 }
 
-void describe_biases(const RunSide& trained, float unit, FactorSide& side) {
+void copy_biases(const RunSide& trained, float unit, FactorSide& side) {
   side.biases = scaled(trained.biases, unit);
   side.baseline_biases = scaled(trained.baseline_biases, 1);
 }
@@ -88,15 +88,15 @@ void add_journal(ContainerWriter& file, const Journal& journal) {
   file.add_scalar<std::uint8_t>("checkpoint.warm", journal.is_warm ? 1 : 0);
   file.add_scalar<std::int32_t>(kSearchVersionKey, journal.search_version);
   const auto add_column = [&](const std::string& name, auto field) {
-    std::vector<std::decay_t<decltype(RunTally{}.*field)>> column;
+    std::vector<std::decay_t<decltype(RunProgress{}.*field)>> column;
     column.reserve(journal.runs.size());
-    for (const RunTally& run : journal.runs) column.push_back(run.*field);
+    for (const RunProgress& run : journal.runs) column.push_back(run.*field);
     file.add_vector("checkpoint.runs." + name, std::move(column));
   };
-  add_column("passes", &RunTally::passes);
-  add_column("score", &RunTally::score);
-  add_column("best_pass", &RunTally::best_pass);
-  add_column("best_score", &RunTally::best_score);
+  add_column("passes", &RunProgress::passes);
+  add_column("score", &RunProgress::score);
+  add_column("best_pass", &RunProgress::best_pass);
+  add_column("best_score", &RunProgress::best_score);
 }
 
 Journal read_journal(const ContainerReader& file, std::int64_t n_passes) {
@@ -120,8 +120,8 @@ Journal read_journal(const ContainerReader& file, std::int64_t n_passes) {
 }
 
 ContainerWriter encode_run(const RecommenderState& model, const RunState& state, FactorModel& biases, Ranks& ranks) {
-  describe_biases(state.users, state.bias_unit, biases.users);
-  describe_biases(state.items, state.bias_unit, biases.items);
+  copy_biases(state.users, state.bias_unit, biases.users);
+  copy_biases(state.items, state.bias_unit, biases.items);
   const auto add_factors = [&](ContainerWriter& file, const std::string& name, Axis axis) {
     const ModelSide& side = axis == Axis::kUsers ? model.users : model.items;
     const MatrixView<float> factors = (axis == Axis::kUsers ? state.users : state.items).factors;

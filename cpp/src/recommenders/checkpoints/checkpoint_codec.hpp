@@ -26,7 +26,7 @@ void check_fresh_checkpoint(const std::filesystem::path& path);
 struct Journal {
   CheckpointStage stage = CheckpointStage::kSearch;
   bool is_warm = false;
-  std::vector<RunTally> runs;  ///< Of the stage. The last is the one that the state is of.
+  std::vector<RunProgress> runs;  ///< Of the stage. The last is the one that the state is of.
   int search_version = kSearchVersion;
 };
 

@@ -1,4 +1,6 @@
-// When a fit's checkpoint is written, and how a fit takes one up.
+// Decides when a fit writes its checkpoint, and resumes a fit from one.
+#include "recommenders/checkpoints/checkpoint_file.hpp"
+
 #include <algorithm>
 #include <stdexcept>
 #include <utility>
@@ -16,10 +18,11 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kUsualInterval = 60;
+// Seconds between writes, and the least ratio of training time to writing time, which caps the overhead near 3%.
+constexpr double kDefaultInterval = 60;
 constexpr double kTrainingPerWrite = 30;
 // Events let the model mask seen items. More of them would need much memory, and be most of every write.
-constexpr std::int64_t kMostEventsKept = 5'000'000;
+constexpr std::int64_t kMaxEventsKept = 5'000'000;
 
 // All of a model but what training changes.
 RecommenderState describe(const TrainingData& data, double global_bias, const ModelSettings& settings, Run& run) {
@@ -31,7 +34,7 @@ RecommenderState describe(const TrainingData& data, double global_bias, const Mo
                            run);
   model.timeline = data.timeline(run);
   model.trend = choose_trend(model, run);
-  if (model.n_events > kMostEventsKept) {
+  if (model.n_events > kMaxEventsKept) {
     model.events.reset();
     model.timeline.reset();
   }
@@ -54,17 +57,17 @@ class CheckpointFile final : public Checkpoints {
         earlier_(open_earlier()),
         model_(describe(data, global_bias, given_, run)),
         identity_(model_, data.source, extras, run),
-        next_write_(run.seconds() + options_.interval.value_or(kUsualInterval)) {
+        next_write_(run.seconds() + options_.interval.value_or(kDefaultInterval)) {
     journal_.is_warm = start_.is_warm;
     if (earlier_) {
       resume(*earlier_);
     } else if (options_.resume) {
-      tell(Resumption::kAfresh,
-           "There is no checkpoint at " + options_.path.string() + " yet, so training starts afresh.");
+      notify(Resumption::kAfresh,
+             "There is no checkpoint at " + options_.path.string() + " yet, so training starts afresh.");
     }
   }
 
-  RunTally& begin_run(const RunState& state) override {
+  RunProgress& begin_run(const RunState& state) override {
     state_ = state;
     if (journal_.stage == CheckpointStage::kFinished) state_.tables.clear();
     if (++runs_begun_ > journal_.runs.size()) journal_.runs.emplace_back();
@@ -72,33 +75,33 @@ class CheckpointFile final : public Checkpoints {
       restore_run(*earlier_, state_, run_);
       earlier_.reset();
     }
-    last_offer_ = {run_.seconds(), history_.size()};
+    last_check_ = {run_.seconds(), history_.size()};
     return journal_.runs[runs_begun_ - 1];
   }
 
-  [[nodiscard]] int stretch() const override { return stretch_; }
+  [[nodiscard]] int passes_until_check() const override { return passes_until_check_; }
 
-  void offer(const std::function<void()>& share) override {
+  void save_if_due(const std::function<void()>& synchronize) override {
     const double now = run_.seconds();
-    const double pass_seconds = (now - last_offer_.seconds) / static_cast<double>(history_.size() - last_offer_.passes);
+    const double pass_seconds = (now - last_check_.seconds) / static_cast<double>(history_.size() - last_check_.passes);
     // The ranks' clocks differ, so the first one's decides.
     const double passes_left = run_.ranks().allgather((next_write_ - now) / std::max(pass_seconds, 1e-9))[0];
     // Only half of them, since later passes may be slower.
-    stretch_ = static_cast<int>(std::clamp(passes_left / 2, 1.0, 1e6));
+    passes_until_check_ = static_cast<int>(std::clamp(passes_left / 2, 1.0, 1e6));
     if (passes_left <= 0 && !earlier_) {
-      if (share) share();
+      if (synchronize) synchronize();
       write();
       const double end = run_.seconds();
-      next_write_ = end + options_.interval.value_or(std::max(kUsualInterval, kTrainingPerWrite * (end - now)));
+      next_write_ = end + options_.interval.value_or(std::max(kDefaultInterval, kTrainingPerWrite * (end - now)));
     }
-    last_offer_ = {run_.seconds(), history_.size()};
+    last_check_ = {run_.seconds(), history_.size()};
   }
 
   void end_search() override {
     if (journal_.stage != CheckpointStage::kSearch) return;
     journal_ = {CheckpointStage::kFit, journal_.is_warm, {}};
     runs_begun_ = 0;
-    stretch_ = 1;
+    passes_until_check_ = 1;
     earlier_.reset();
   }
 
@@ -109,7 +112,7 @@ class CheckpointFile final : public Checkpoints {
   }
 
  private:
-  struct Moment {
+  struct Timestamp {
     double seconds = 0;
     std::size_t passes = 0;
   };
@@ -140,28 +143,28 @@ class CheckpointFile final : public Checkpoints {
     if (saved.index() != given_.index() || n_factors_of(saved) != n_factors_of(given_)) {
       file.refuse("its settings do not match its options");
     }
-    start_.is_settled = stage != CheckpointStage::kSearch;
-    start_.settings = start_.is_settled ? saved : given_;
+    start_.search_is_done = stage != CheckpointStage::kSearch;
+    start_.settings = start_.search_is_done ? saved : given_;
     if (!has_known_state(file)) {
       start_.warm_start = decode_recommender(file);
       start_.is_warm = journal_.is_warm = true;
-      tell(Resumption::kWarmStart, "The solver's state in " + file.name() +
-                                       " is from another release, so training makes a warm start from its model.");
+      notify(Resumption::kWarmStart, "The solver's state in " + file.name() +
+                                         " is from another release, so training makes a warm start from its model.");
       earlier_.reset();
       return;
     }
     history_ = read_history(file);
     journal_ = read_journal(file, static_cast<std::int64_t>(history_.size()));
     start_.search_version = journal_.search_version;
-    if (start_.is_settled) start_.is_warm = journal_.is_warm;
+    if (start_.search_is_done) start_.is_warm = journal_.is_warm;
     journal_.is_warm = start_.is_warm;
     const std::string pass = std::to_string(history_.size());
-    tell(Resumption::kContinued,
-         "Resuming from " + file.name() +
-             (stage == CheckpointStage::kFinished ? ", which is finished." : ", after pass " + pass + "."));
+    notify(Resumption::kContinued,
+           "Resuming from " + file.name() +
+               (stage == CheckpointStage::kFinished ? ", which is finished." : ", after pass " + pass + "."));
   }
 
-  void tell(Resumption how, const std::string& sentence) const {
+  void notify(Resumption how, const std::string& sentence) const {
     if (options_.on_resume) options_.on_resume(how, sentence);
   }
 
@@ -186,8 +189,8 @@ class CheckpointFile final : public Checkpoints {
   Journal journal_;
   std::size_t runs_begun_ = 0;
   RunState state_;
-  Moment last_offer_;
-  int stretch_ = 1;
+  Timestamp last_check_;
+  int passes_until_check_ = 1;
 };
 
 }  // namespace
@@ -197,15 +200,14 @@ std::unique_ptr<Checkpoints> open_checkpoints(const TrainingData& data, double g
                                               std::vector<Progress>& history, Run& run) {
   const CheckpointOptions& options = extras.checkpoint;
   check_nonnegative("checkpoint_interval", options.interval);
-  FitStart start{settings, false, extras.warm_start, extras.warm_start.has_value()};
   if (!options.path.empty()) {
-    return std::make_unique<CheckpointFile>(std::move(start), data, global_bias, extras, history, run);
+    return std::make_unique<CheckpointFile>(fresh_start(settings, extras), data, global_bias, extras, history, run);
   }
   if (options.resume || options.interval) {
     throw std::invalid_argument(std::string(options.resume ? "resume" : "checkpoint_interval") +
                                 " needs the path of a checkpoint");
   }
-  return std::make_unique<Checkpoints>(std::move(start));
+  return no_checkpoints(data, global_bias, settings, extras, history, run);
 }
 
 }  // namespace parlearn::detail

@@ -40,7 +40,8 @@ Buffer<std::uint64_t> hash_ids(const IdMap& ids, Run& run) {
     for (auto index = static_cast<std::int32_t>(begin); index < end; ++index) {
       hashes[index] = mix(0, ids.is_text() ? 0 : ids.integer(index));
       if (!ids.is_text()) continue;
-      for (const char letter : ids.text(index)) hashes[index] = mix(hashes[index], static_cast<std::uint8_t>(letter));
+      for (const char character : ids.text(index))
+        hashes[index] = mix(hashes[index], static_cast<std::uint8_t>(character));
     }
   });
   return hashes;
@@ -100,11 +101,11 @@ FitIdentity::FitIdentity(const RecommenderState& model, const Interactions& data
   Ranks& ranks = run.ranks();
   const Buffer<std::uint64_t> users = hash_ids(model.users.ids, run);
   const Buffer<std::uint64_t> items = hash_ids(model.items.ids, run);
-  const auto hash_events = [&](const Events& some) {
-    return std::to_string(ranks.sum(hash_sum(some.users.size(), run, [&](std::int64_t event) {
-      const std::uint64_t user = some.users[event] == kUnknown ? 0 : users[some.users[event]];
-      const std::uint64_t item = some.items[event] == kUnknown ? 0 : items[some.items[event]];
-      return mix(mix(user, item), bits_of(value_of(some, event)));
+  const auto hash_events = [&](const Events& subset) {
+    return std::to_string(ranks.sum(hash_sum(subset.users.size(), run, [&](std::int64_t event) {
+      const std::uint64_t user = subset.users[event] == kUnknown ? 0 : users[subset.users[event]];
+      const std::uint64_t item = subset.items[event] == kUnknown ? 0 : items[subset.items[event]];
+      return mix(mix(user, item), bits_of(value_of(subset, event)));
     })));
   };
   const auto hash_order = [&](const Buffer<std::uint64_t>& ids, std::int64_t first) {
@@ -112,7 +113,7 @@ FitIdentity::FitIdentity(const RecommenderState& model, const Interactions& data
   };
   const std::uint64_t user_order = ranks.sum(hash_order(users, ranks.exclusive_scan(users.size())));
   const std::string n_events = std::to_string(model.n_events);
-  of_data_ = {
+  data_attributes_ = {
       {"n_events", n_events, "other data: it had {} events, and this has " + n_events},
       {"events", hash_events(data.events), "other data: as many events, but with other ids or values"},
       {"times", std::to_string(ranks.sum(hash_times(data.occurrences, users, items, run))),
@@ -124,10 +125,10 @@ FitIdentity::FitIdentity(const RecommenderState& model, const Interactions& data
        "a fit with another warm_start"}};
 }
 
-std::vector<FitIdentity::Fact> FitIdentity::facts(const ModelSettings& options) const {
+std::vector<FitIdentity::Attribute> FitIdentity::attributes(const ModelSettings& options) const {
   const std::string kind = kind_of(options);
-  std::vector<Fact> all{{"kind", kind, "another model: it is {}, and this is " + kind}};
-  all.insert(all.end(), of_data_.begin(), of_data_.end());
+  std::vector<Attribute> all{{"kind", kind, "another model: it is {}, and this is " + kind}};
+  all.insert(all.end(), data_attributes_.begin(), data_attributes_.end());
   const auto add_options = [&](const auto& given) {
     OptionFields<std::decay_t<decltype(given)>>::for_each([&](const std::string& name, auto field) {
       const std::string value = text_of(given.*field);
@@ -139,23 +140,23 @@ std::vector<FitIdentity::Fact> FitIdentity::facts(const ModelSettings& options) 
 }
 
 void FitIdentity::add_to(ContainerWriter& file, const ModelSettings& options) const {
-  for (const Fact& fact : facts(options)) file.add_metadata(kPrefix + fact.name, fact.value);
+  for (const Attribute& attribute : attributes(options)) file.add_metadata(kPrefix + attribute.name, attribute.value);
 }
 
 void FitIdentity::check(const ContainerReader& file, const ModelSettings& options) const {
   const auto default_options = [](const auto& given) { return ModelSettings(std::decay_t<decltype(given)>()); };
-  const std::vector<Fact> defaults = facts(std::visit(default_options, options));
+  const std::vector<Attribute> defaults = attributes(std::visit(default_options, options));
   auto by_default = defaults.begin();
-  for (Fact& fact : facts(options)) {
-    const std::string key = kPrefix + fact.name;
+  for (Attribute& attribute : attributes(options)) {
+    const std::string key = kPrefix + attribute.name;
     // An option that is newer than the file had its default, and a newer fact of the data did not matter.
     const std::string& unless_saved = (by_default++)->value;
     const std::string saved = file.has_metadata(key) ? file.metadata(key) : unless_saved;
-    if (saved == fact.value) continue;
-    const std::size_t blank = fact.difference.find("{}");
-    if (blank != std::string::npos) fact.difference.replace(blank, 2, saved);
-    const Message subject = fact.is_option ? "other options: " + option(fact.name) : Message();
-    throw OptionError(file.name() + " is a checkpoint of " + subject + fact.difference +
+    if (saved == attribute.value) continue;
+    const std::size_t placeholder = attribute.difference.find("{}");
+    if (placeholder != std::string::npos) attribute.difference.replace(placeholder, 2, saved);
+    const Message subject = attribute.is_option ? "other options: " + option(attribute.name) : Message();
+    throw OptionError(file.name() + " is a checkpoint of " + subject + attribute.difference +
                       "; to start afresh, remove it or choose another path");
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
-// What tells one fit from another, whatever the order of the events, the threads and the ranks.
+// A fingerprint of a fit's data and options, by which a checkpoint of another fit is refused. It does not depend on the
+// number of threads or ranks.
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,16 +23,16 @@ class FitIdentity {
   void check(const ContainerReader& file, const ModelSettings& options) const;
 
  private:
-  struct Fact {
+  struct Attribute {
     std::string name;
     std::string value;
     std::string difference;  // "{}" stands for the file's value
     bool is_option = false;  // then the difference follows its name
   };
 
-  [[nodiscard]] std::vector<Fact> facts(const ModelSettings& options) const;
+  [[nodiscard]] std::vector<Attribute> attributes(const ModelSettings& options) const;
 
-  std::vector<Fact> of_data_;
+  std::vector<Attribute> data_attributes_;
 };
 
 }  // namespace parlearn::detail

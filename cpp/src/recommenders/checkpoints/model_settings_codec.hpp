@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <variant>
 
-#include "recommenders/factor_models/solved_scorer.hpp"
+#include "recommenders/factor_models/latent_factor_scorer.hpp"
 #include "recommenders/factorization/fields.hpp"
 #include "recommenders/implicit_als/fields.hpp"
 #include "recommenders/robirank/fields.hpp"
@@ -23,7 +23,7 @@ ModelSettings read_settings(const ContainerReader& file) {
   } else {
     using Options = std::variant_alternative_t<Index, ModelSettings>;
     if (file.kind() != OptionFields<Options>::kKind) return read_settings<Index + 1>(file);
-    return read_solved_settings<Options>(file, "");
+    return read_factor_settings<Options>(file, "");
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
-// What the solvers see of checkpoints. A fit is a series of runs of passes: the search's trials, then the final one.
-// Which run comes next depends only on the earlier ones' tallies. So a resumed fit goes through the same code, finds
-// each earlier run's passes already done, and gets its arrays back in the run that was cut short.
+// The interface through which solvers write and resume checkpoints. A fit is a sequence of runs: the search's trials,
+// then the final run. Which run comes next depends only on the RunProgress of the earlier ones. So a resumed fit
+// replays the same code, skips the runs that are complete, and has its arrays restored in the run that was interrupted.
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -25,7 +25,7 @@ inline constexpr int kCheckpointVersion = 1;
 inline constexpr int kSearchVersion = 2;
 
 /// How far a run has come. Scores are on validation data.
-struct RunTally {
+struct RunProgress {
   int passes = 0;
   double score = 0;
   int best_pass = 0;
@@ -51,7 +51,7 @@ struct RunSide {
 
 /// Views of all that the rest of the fit needs, valid throughout a run.
 struct RunState {
-  ModelSettings settings;  ///< With none open.
+  ModelSettings settings;  ///< With none unset.
   RunSide users;
   RunSide items;
   StateTables tables{};   ///< The solver's own, and the other models that a search keeps.
@@ -62,13 +62,13 @@ struct RunState {
 /// What a fit begins with.
 struct FitStart {
   ModelSettings settings;
-  bool is_settled = false;  ///< The search is over, and `settings` are its result.
+  bool search_is_done = false;  ///< The search is over, and `settings` are its result.
   std::optional<Recommender> warm_start{};
   bool is_warm = false;  ///< The final run has, or had, a warm start.
   int search_version = kSearchVersion;
 };
 
-/// This class keeps nothing, for a fit without checkpoints. Every function is collective.
+/// The base class saves nothing, and serves a fit without checkpoints. Every function is collective.
 class Checkpoints {
  public:
   explicit Checkpoints(FitStart start) : start_(std::move(start)) {}
@@ -78,12 +78,12 @@ class Checkpoints {
 
   [[nodiscard]] const FitStart& start() const { return start_; }
 
-  /// Returns the run's tally, for the caller to keep up until the next run. It may have passes already.
-  virtual RunTally& begin_run(const RunState& /*state*/) { return tally_ = {}; }
-  /// The most passes to run before the next offer.
-  [[nodiscard]] virtual int stretch() const { return std::numeric_limits<int>::max(); }
-  /// Call once passes are tallied and logged. If a checkpoint is due, `share` first makes the state current.
-  virtual void offer(const std::function<void()>& /*share*/) {}
+  /// Returns the run's progress, which the caller updates until the next run. On resuming, it already counts passes.
+  virtual RunProgress& begin_run(const RunState& /*state*/) { return progress_ = {}; }
+  /// The most passes to run before the next call of save_if_due.
+  [[nodiscard]] virtual int passes_until_check() const { return std::numeric_limits<int>::max(); }
+  /// Call once passes are counted and logged. Before a write, `synchronize` makes the state current on all ranks.
+  virtual void save_if_due(const std::function<void()>& /*synchronize*/) {}
   virtual void end_search() {}
   /// For the model in a checkpoint: its FactorModel::time_axis.
   void keep_time_axis(const TimeAxis& axis) { time_axis_ = axis; }
@@ -95,12 +95,24 @@ class Checkpoints {
   TimeAxis time_axis_;
 
  private:
-  RunTally tally_;
+  RunProgress progress_;
 };
 
-/// Collective; defined in io/. `history` is the fit's, and gets the passes of a resumed one.
-std::unique_ptr<Checkpoints> open_checkpoints(const TrainingData& data, double global_bias,
-                                              const ModelSettings& settings, const FitExtras& extras,
-                                              std::vector<Progress>& history, Run& run);
+inline FitStart fresh_start(const ModelSettings& settings, const FitExtras& extras) {
+  return {settings, false, extras.warm_start, extras.warm_start.has_value()};
+}
+
+/// Gives a fit its checkpoints. The caller supplies it, since checkpoint files are a layer above the solvers.
+/// Collective. `history` is the fit's, and receives the earlier passes of a resumed fit.
+using OpenCheckpoints = std::unique_ptr<Checkpoints> (*)(const TrainingData& data, double global_bias,
+                                                         const ModelSettings& settings, const FitExtras& extras,
+                                                         std::vector<Progress>& history, Run& run);
+
+/// The OpenCheckpoints of a fit that writes no file.
+inline std::unique_ptr<Checkpoints> no_checkpoints(const TrainingData& /*data*/, double /*global_bias*/,
+                                                   const ModelSettings& settings, const FitExtras& extras,
+                                                   std::vector<Progress>& /*history*/, Run& /*run*/) {
+  return std::make_unique<Checkpoints>(fresh_start(settings, extras));
+}
 
 }  // namespace parlearn::detail

@@ -1,3 +1,4 @@
+// Scores, top-N lists and cosine neighbours for any model of user and item factors.
 #include "recommenders/factor_models/factor_scorer.hpp"
 
 #include <algorithm>
@@ -105,11 +106,11 @@ const PackedCandidates& packed_once(const Lazy<PackedCandidates>& all, const Ite
 
 // Each row's direction less a centre m, and then m itself as one more row. For directions a and b,
 //   a . b = (a - m) . (b - m) + m . (b - m) + m . a,
-// and a sketch's error grows with the lengths in the product. So where directions crowd together, as RoBiRank's do,
-// only centred sketches can tell them apart. Elsewhere m is 0.
+// and a sketch's error grows with the lengths in the product. So where directions are nearly parallel, as RoBiRank's
+// do, only centred sketches can tell them apart. Elsewhere m is 0.
 Matrix centred_directions(const Matrix& factors, Run& run) {
-  constexpr std::int64_t kFewRows = 1024;  // which are soon scored in full
-  constexpr double kCrowded = 0.5;         // the length of the mean direction
+  constexpr std::int64_t kCentreSample = 1024;  // which are soon scored in full
+  constexpr double kMinMeanLength = 0.5;        // the length of the mean direction
   const std::int64_t rows = factors.rows();
   const std::int64_t cols = factors.cols();
   Matrix directions(rows + 1, cols);
@@ -119,12 +120,12 @@ Matrix centred_directions(const Matrix& factors, Run& run) {
     });
   };
   for_each_direction([&](std::int64_t row, float* direction) { write_unit_row(factors, row, direction); });
-  if (rows < kFewRows) return directions;
+  if (rows < kCentreSample) return directions;
   std::vector<float> sum(cols);  // of evenly spaced rows
-  for (std::int64_t at = 0; at < kFewRows; ++at) {
-    std::transform(sum.begin(), sum.end(), directions.row(at * rows / kFewRows), sum.begin(), std::plus<>());
+  for (std::int64_t at = 0; at < kCentreSample; ++at) {
+    std::transform(sum.begin(), sum.end(), directions.row(at * rows / kCentreSample), sum.begin(), std::plus<>());
   }
-  if (wide_norm(sum.data(), cols) < kCrowded * kFewRows) return directions;
+  if (wide_norm(sum.data(), cols) < kMinMeanLength * kCentreSample) return directions;
   float* centre = directions.row(rows);
   std::copy(sum.begin(), sum.end(), centre);
   write_unit_row(directions, rows, centre);
@@ -136,17 +137,17 @@ Matrix centred_directions(const Matrix& factors, Run& run) {
 
 // For each query, the last score of its list among evenly spaced candidates, which is a floor for its list among all.
 template <class Pack>
-std::vector<float> sampled_floors(Selection selection, Span<const std::int32_t> candidates, const Pack& pack,
-                                  Run& run) {
+std::vector<float> sampled_thresholds(Selection selection, Span<const std::int32_t> candidates, const Pack& pack,
+                                      Run& run) {
   constexpr std::int64_t kSpacing = 24;
   std::vector<std::int32_t> sample;
   for (std::int64_t at = 0; at < candidates.size(); at += kSpacing) sample.push_back(candidates[at]);
-  std::vector<float> floors(selection.n_queries, Query().floor);
+  std::vector<float> thresholds(selection.n_queries, Query().floor);
   selection.deliver = [&](std::int64_t index, Span<const std::int32_t> /*ids*/, Span<const float> scores) {
-    if (scores.size() == selection.n) floors[index] = scores[selection.n - 1];
+    if (scores.size() == selection.n) thresholds[index] = scores[selection.n - 1];
   };
   if (static_cast<std::int64_t>(sample.size()) > selection.n) select_best(pack(sample), selection, run);
-  return floors;
+  return thresholds;
 }
 
 // The list of a zero vector, whose cosines all tie.
@@ -251,14 +252,14 @@ void FactorScorer::select_similar(const RecommenderState& /*model*/, const Simil
   const auto is_zero = [&](std::int32_t row) {
     return std::all_of(factors.row(row), factors.row(row) + cols, [](float value) { return value == 0; });
   };
-  std::vector<float> floors;
+  std::vector<float> thresholds;
   Selection selection;
   selection.n_queries = request.sources.size();
   selection.n = request.n;
   selection.excluded = request.candidates.excluded;
   selection.query = [&](std::int64_t index) {
     Query query{directions.row(request.sources[index]), {&request.sources[index], 1}, {}};
-    if (!floors.empty()) query.floor = floors[index];
+    if (!thresholds.empty()) query.floor = thresholds[index];
     if (is_zero(request.sources[index])) query.floor = std::numeric_limits<float>::max();
     return query;
   };
@@ -280,12 +281,12 @@ void FactorScorer::select_similar(const RecommenderState& /*model*/, const Simil
     for (const std::int32_t id : ids) offsets[id] = static_cast<float>(wide_dot(centre, directions.row(id), cols));
     return PackedCandidates(directions.view(), offsets, ids, centre_square > 0 ? 0.0 : 1.0, run);
   };
-  // Centred candidates are met from the centre outwards, so each would enter the list of a source that lies further
-  // out.
+  // Centred candidates are scanned from the centre outwards, so nearly every one would enter the heap of a source that
+  // lies further out. An initial threshold from a sample avoids that.
   const ItemFilter* among = request.candidates.among;
   if (centre_square > 0 && selection.n_queries >= kernels::kMaxSelectQueries) {
     const std::vector<std::int32_t> all = all_ids(factors.rows());
-    floors = sampled_floors(selection, among != nullptr ? among->items() : all, pack, run);
+    thresholds = sampled_thresholds(selection, among != nullptr ? among->items() : all, pack, run);
   }
   select_best(packed_once(kept.packed, among, factors.rows(), pack), selection, run);
 }

@@ -38,7 +38,7 @@ class FactorScorer : public Scorer {
 
   [[nodiscard]] const FactorModel& learned() const { return learned_; }
   /// For the last steps of a fit, before the scorer has served anything.
-  [[nodiscard]] FactorModel& unpublished() { return learned_; }
+  [[nodiscard]] FactorModel& mutable_learned() { return learned_; }
 
   /// The factors of the query's user, with the items frozen.
   [[nodiscard]] virtual FoldedUser fold_in(const RecommenderState& model, const UserQuery& query, Run& run) const = 0;

@@ -1,4 +1,5 @@
-// A small update of a factor model. Its users are folded in against the items, which stay until the next pass.
+// partial_fit for a few events: the users concerned are folded in and new items are initialised. Known items stay
+// fixed.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -10,7 +11,7 @@
 #include "recommenders/base/spliced_rows.hpp"
 #include "recommenders/base/update.hpp"
 #include "recommenders/base/wide_dot.hpp"
-#include "recommenders/factor_models/solved_scorer.hpp"
+#include "recommenders/factor_models/latent_factor_scorer.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -37,8 +38,8 @@ std::vector<std::int32_t> rows_with_events(Span<const std::int32_t> counts) {
 }
 
 // The means over the trained items that have about as many events as a new one.
-struct Peers {
-  Peers(const FactorModel& learned, Span<const std::int32_t> counts, int log_count)
+struct SimilarCountMeans {
+  SimilarCountMeans(const FactorModel& learned, Span<const std::int32_t> counts, int log_count)
       : factors(learned.items.factors.cols()) {
     const auto distance = [&](std::int32_t item) { return std::abs(std::ilogb(counts[item]) - log_count); };
     std::vector<std::int32_t> items = rows_with_events(counts);
@@ -62,27 +63,29 @@ struct Peers {
   double prior = 0;
 };
 
-// Starts each new item as the mean of its peers. Gives the length of their factors, by new item.
-std::map<std::int32_t, double> start_new_items(const Update& update, const FactorModel& earlier, FactorModel& learned) {
+// Initialises each new item to the mean of the trained items with a similar count. Returns those items' mean norm, by
+// new item.
+std::map<std::int32_t, double> initialize_new_items(const Update& update, const FactorModel& earlier,
+                                                    FactorModel& learned) {
   const Span<const std::int32_t> counts = RecommenderAccess::state(update.earlier()).items.counts;
-  std::map<int, Peers> known;
+  std::map<int, SimilarCountMeans> known;
   std::map<std::int32_t, double> lengths;
   for (const std::int32_t item : rows_with_events(update.new_by_item())) {
     if (item < counts.size() && counts[item] > 0) continue;
     const int log_count = std::ilogb(update.new_by_item()[item]);
-    const Peers& peers = known.try_emplace(log_count, earlier, counts, log_count).first->second;
-    std::transform(peers.factors.begin(), peers.factors.end(), learned.items.factors.row(item),
+    const SimilarCountMeans& means = known.try_emplace(log_count, earlier, counts, log_count).first->second;
+    std::transform(means.factors.begin(), means.factors.end(), learned.items.factors.row(item),
                    [](double value) { return static_cast<float>(value); });
-    learned.items.biases[item] = static_cast<float>(peers.bias);
-    if (!learned.item_prior.empty()) learned.item_prior[item] = static_cast<float>(peers.prior);
-    lengths[item] = peers.length;
+    learned.items.biases[item] = static_cast<float>(means.bias);
+    if (!learned.item_prior.empty()) learned.item_prior[item] = static_cast<float>(means.prior);
+    lengths[item] = means.length;
   }
   return lengths;
 }
 
-// Turns each new item towards the sum of the factors of the users who like it, at its peers' length.
-void turn_new_items(const std::map<std::int32_t, double>& lengths, const Csr& events,
-                    const std::vector<std::int32_t>& users, FactorModel& learned) {
+// Points each new item along the sum of the factors of the users who like it, with the norm given in `lengths`.
+void align_new_items(const std::map<std::int32_t, double>& lengths, const Csr& events,
+                     const std::vector<std::int32_t>& users, FactorModel& learned) {
   const std::int64_t n_factors = learned.items.factors.cols();
   std::map<std::int32_t, std::vector<double>> sums;
   for (const std::int32_t user : users) {
@@ -103,7 +106,7 @@ void turn_new_items(const std::map<std::int32_t, double>& lengths, const Csr& ev
 
 void fold_in_users(const RecommenderState& model, const std::vector<std::int32_t>& users, FactorScorer& scorer,
                    Run& run) {
-  FactorSide& side = scorer.unpublished().users;
+  FactorSide& side = scorer.mutable_learned().users;
   const auto fold = [&](std::int32_t user, Run& own) {
     const FoldedUser folded = scorer.fold_in(model, known_user(model, user), own);
     std::copy_n(folded.factors.row(0), side.factors.cols(), side.factors.row(user));
@@ -117,20 +120,20 @@ void fold_in_users(const RecommenderState& model, const std::vector<std::int32_t
 
 }  // namespace
 
-RecommenderState SolvedScorer::update_rows(const Update& update, Run& run) const {
+RecommenderState LatentFactorScorer::update_rows(const Update& update, Run& run) const {
   RecommenderState model = update.state(run);
   const std::int64_t n_items = model.items.counts.size();
   FactorModel larger{grown_factors(learned().users, model.users.counts.size(), run),
                      grown_factors(learned().items, n_items, run), grown_unless_empty(learned().item_prior, n_items),
                      learned().time_axis};
-  const std::map<std::int32_t, double> new_items = start_new_items(update, learned(), larger);
+  const std::map<std::int32_t, double> new_items = initialize_new_items(update, learned(), larger);
   const std::vector<std::int32_t> users = rows_with_events(update.new_by_user());
   model.scorer = with_factors(std::move(larger));
   fold_in_users(model, users, as_factors(*model.scorer), run);
   if (model.predicts_ratings || new_items.empty()) return model;
-  FactorModel turned = std::move(as_factors(*model.scorer).unpublished());
-  turn_new_items(new_items, *model.events, users, turned);
-  model.scorer = with_factors(std::move(turned));  // the first has derived tables from the items as they were
+  FactorModel aligned = std::move(as_factors(*model.scorer).mutable_learned());
+  align_new_items(new_items, *model.events, users, aligned);
+  model.scorer = with_factors(std::move(aligned));  // the first has derived tables from the items as they were
   return model;
 }
 

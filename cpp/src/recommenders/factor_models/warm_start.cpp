@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "recommenders/base/wide_dot.hpp"
-#include "recommenders/factor_models/solved_scorer.hpp"
+#include "recommenders/factor_models/latent_factor_scorer.hpp"
 
 namespace parlearn::detail {
 
-EarlierSide earlier_side(const Recommender& earlier, Axis axis) {
+WarmStartSide warm_start_side(const Recommender& earlier, Axis axis) {
   const RecommenderState& model = RecommenderAccess::state(earlier);
   if (axis == Axis::kUsers) return {model.users, factors_of(model).users};
   return {model.items, factors_of(model).items};
@@ -28,7 +28,7 @@ void check_warm_start(const Recommender& earlier, const Interactions& data, cons
   if (share && !share->gathered) {
     share->refuse("warm_start", "fit on the same ranks, or save the model on all of them and load the file");
   }
-  const auto* solved = dynamic_cast<const SolvedScorer*>(RecommenderAccess::state(earlier).scorer.get());
+  const auto* solved = dynamic_cast<const LatentFactorScorer*>(RecommenderAccess::state(earlier).scorer.get());
   if (solved == nullptr || solved->model_settings().index() != settings.index()) {
     throw std::invalid_argument("warm_start needs an earlier model of the same kind");
   }
@@ -44,7 +44,7 @@ void check_warm_start(const Recommender& earlier, const Interactions& data, cons
   }
 }
 
-void for_shared_rows(const EarlierSide& earlier, const IdMap& ids, Run& run,
+void for_shared_rows(const WarmStartSide& earlier, const IdMap& ids, Run& run,
                      const std::function<void(std::int32_t, std::int32_t)>& take) {
   const std::int64_t grain = rows_per_task(earlier.factors.cols());
   run.for_ranges(ids.size(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {

@@ -9,8 +9,8 @@
 namespace parlearn::detail {
 
 /// Views the users of a model that a fit starts from, or its items.
-struct EarlierSide {
-  EarlierSide(const ModelSide& rows, const FactorSide& learned)
+struct WarmStartSide {
+  WarmStartSide(const ModelSide& rows, const FactorSide& learned)
       : ids(rows.ids), counts(rows.counts), factors(learned.factors), biases(learned.biases) {}
 
   const IdMap& ids;
@@ -19,7 +19,7 @@ struct EarlierSide {
   Span<const float> biases;
 };
 
-EarlierSide earlier_side(const Recommender& earlier, Axis axis);
+WarmStartSide warm_start_side(const Recommender& earlier, Axis axis);
 
 /// A model that is good only as a warm start.
 Recommender as_warm_start(const ModelSide& users, const ModelSide& items, std::shared_ptr<Scorer> scorer);
@@ -28,7 +28,7 @@ Recommender as_warm_start(const ModelSide& users, const ModelSide& items, std::s
 void check_warm_start(const Recommender& earlier, const Interactions& data, const ModelSettings& settings);
 
 /// Calls take(index, the earlier index), from any thread, for each of `ids` that `earlier` was trained on.
-void for_shared_rows(const EarlierSide& earlier, const IdMap& ids, Run& run,
+void for_shared_rows(const WarmStartSide& earlier, const IdMap& ids, Run& run,
                      const std::function<void(std::int32_t, std::int32_t)>& take);
 
 }  // namespace parlearn::detail

@@ -11,15 +11,15 @@ namespace {
 
 // Each pass starts from the last one's rows, so a few steps do as well as an exact solve. Beyond one block of
 // factors they are also faster: O(k) an entry against O(k^2).
-// Moving past the minimum anticipates the other side's reply, and saves about a pass in five.
-constexpr kernels::GradientEffort kEffort{3, 1.3F};
+// Over-relaxation by 1.3, as in SOR, saves about a pass in five.
+constexpr kernels::RowCgOptions kCgOptions{3, 1.3F};
 
 class Alternating final : public Solver {
  public:
   Alternating(const Problem& problem, Method method, Run& run)
       : problem_(problem), by_item_(problem.ratings, kRowSolveCost, run), method_(method) {}
 
-  double pass(Parameters& parameters, const Objective& objective, double /*cooling*/, Run& run) override {
+  double pass(Parameters& parameters, const Objective& objective, double /*rate_scale*/, Run& run) override {
     Side& users = parameters.users;
     Side& items = parameters.items;
     half_pass(problem_.ratings, users, 0, items.factors, items.biases, objective, run);
@@ -48,7 +48,7 @@ class Alternating final : public Solver {
       float& bias = moving.biases[first + index];
       if (method_ == Method::kCcd) return solver.coordinate_descent(problem, penalty, objective.nonnegative, row, bias);
       if (n_factors <= kernels::kBlockWidth) return solver.cholesky(problem, penalty, row, bias);
-      return solver.conjugate_gradient(problem, penalty, kEffort, row, bias);
+      return solver.conjugate_gradient(problem, penalty, kCgOptions, row, bias);
     };
     const std::vector<std::int32_t> cuts = row_tasks(ratings, moving.factors.stride());
     return run.sum(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int thread) {

@@ -1,3 +1,4 @@
+// Fits mean + user bias + item bias by a few alternating sweeps of ridge regression.
 #include "recommenders/factorization/baseline.hpp"
 
 #include <algorithm>

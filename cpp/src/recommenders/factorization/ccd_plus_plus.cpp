@@ -1,6 +1,7 @@
-// CCD++ (Yu, Hsieh, Si and Dhillon, 2012): one feature at a time, fitted to residuals kept by user and by item.
-// A side's residuals take in the other side's last move as its own step reads them, so each half-step is one scan.
-// A rank keeps only its own users' entries, both ways. The ranks add up two numbers for each item, once in a sweep.
+// CCD++ (Yu, Hsieh, Si and Dhillon, 2012) fits one rank-one term, or "feature", at a time, to residuals that are stored
+// both by user and by item. Each side applies the other's last change to its residuals while it reads them, so a
+// half-step is one scan. A rank stores only its own users' entries, and the ranks sum two numbers for each item in
+// every sweep.
 #include <algorithm>
 #include <vector>
 
@@ -18,7 +19,7 @@ constexpr std::int64_t kRowCost = 16;
 // The first pass finds each feature by power iteration, and later ones only adjust it.
 constexpr int kFirstSweeps = 6;
 constexpr int kLaterSweeps = 2;
-constexpr double kNegligibleFall = 0.01;  // of the pass's largest
+constexpr double kNegligibleDecrease = 0.01;  // of the pass's largest
 
 // One side's parameters by feature, with its copy of the residuals. After the factors come two more features:
 // the users' biases, whose partner on the items' side is all ones, and the items' biases likewise.
@@ -33,7 +34,7 @@ class FeatureSide {
         factor_penalties_(ratings.rows),
         bias_penalties_(ratings.rows),
         changes_(ratings.rows),
-        published_(ratings.rows) {}
+        packed_(ratings.rows) {}
 
   // Rebuilding the residuals at every pass keeps float32 drift from building up. Returns their sum of squares.
   double load(const Side& own, const Side& other, float to_unit, const Objective& objective, Run& run) {
@@ -74,14 +75,14 @@ class FeatureSide {
 
   [[nodiscard]] std::int64_t bias_feature() const { return n_factors_ + bias_slot_; }
 
-  // Fits this side's coordinates of a feature, and returns twice the fall in the objective. The sides must take
+  // Fits this side's coordinates of a feature, and returns twice the decrease in the objective. The sides must take
   // turns, since only the partner's last move is caught up with.
   double step(std::int64_t feature, FeatureSide& partner, bool nonnegative, Run& run) {
-    partner.publish(feature, run);
+    partner.pack(feature, run);
     const kernels::FeatureStep shared{ratings_.offsets.data(),
                                       ratings_.indices.data(),
                                       residuals_.data(),
-                                      partner.published_.data(),
+                                      partner.packed_.data(),
                                       features_.row(partner.moved_feature_),
                                       penalties(feature),
                                       features_.row(feature),
@@ -100,16 +101,18 @@ class FeatureSide {
     });
   }
 
-  // The same step for rows that all ranks have entries of. It returns the fall of the whole sweep, given this rank's
-  // in the partner's step. The moves use no kernel, so that ranks on different processors still agree to the bit.
-  double shared_step(std::int64_t feature, FeatureSide& partner, double partner_fall, bool nonnegative, Run& run) {
-    partner.publish_late(feature, run);
+  // The same step for rows that all ranks have entries of. It returns the decrease of the whole sweep, given this
+  // rank's in the partner's step. The moves use no kernel, so that ranks on different processors still agree to the
+  // bit.
+  double distributed_step(std::int64_t feature, FeatureSide& partner, double partner_decrease, bool nonnegative,
+                          Run& run) {
+    partner.pack_deferred(feature, run);
     const std::int64_t rows = ratings_.rows;
     if (sums_.empty()) sums_ = Buffer<float>((2 * rows) + 1);
     const kernels::FeatureSums scan{ratings_.offsets.data(),
                                     ratings_.indices.data(),
                                     residuals_.data(),
-                                    partner.published_late_.data(),
+                                    partner.packed_deferred_.data(),
                                     features_.row(partner.moved_feature_),
                                     changes_.data(),
                                     sums_.data(),
@@ -118,21 +121,22 @@ class FeatureSide {
     const auto feature_sums = kernels::active().factorization.feature_sums;
     run.for_each(static_cast<std::int64_t>(cuts_.size()) - 1,
                  [&](std::int64_t task, int /*thread*/) { feature_sums(scan, cuts_[task], cuts_[task + 1]); });
-    sums_[2 * rows] = static_cast<float>(partner_fall);
+    sums_[2 * rows] = static_cast<float>(partner_decrease);
     run.ranks().sum(sums_.data(), sums_.size());
 
     float* values = features_.row(feature);
     const float* penalty = penalties(feature);
     const bool clipped = nonnegative && feature != bias_feature();
     return sums_[2 * rows] + run.sum((rows + kSweepGrain - 1) / kSweepGrain, [&](std::int64_t range, int /*thread*/) {
-      double fall = 0;
+      double decrease = 0;
       for (std::int64_t row = range * kSweepGrain; row < std::min(rows, (range + 1) * kSweepGrain); ++row) {
-        const auto move = kernels::feature_move(values[row], scan.pulls[row], scan.squares[row], penalty[row], clipped);
+        const auto move =
+            kernels::feature_move(values[row], scan.residual_dots[row], scan.squares[row], penalty[row], clipped);
         values[row] = move.best;
         changes_[row] = move.change;
-        fall += move.fall;
+        decrease += move.decrease;
       }
-      return fall;
+      return decrease;
     });
   }
 
@@ -141,20 +145,20 @@ class FeatureSide {
     return (feature == bias_feature() ? bias_penalties_ : factor_penalties_).data();
   }
 
-  void publish_late(std::int64_t feature, Run& run) {
-    if (published_late_.size() != ratings_.rows) published_late_ = Buffer<kernels::LatePartner>(ratings_.rows);
+  void pack_deferred(std::int64_t feature, Run& run) {
+    if (packed_deferred_.size() != ratings_.rows) packed_deferred_ = Buffer<kernels::DeferredPartner>(ratings_.rows);
     const float* values = features_.row(feature);
     run.for_ranges(ratings_.rows, kSweepGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (std::int64_t row = begin; row < end; ++row) {
-        published_late_[row] = {changes_[row], published_late_[row].value, values[row]};
+        packed_deferred_[row] = {changes_[row], packed_deferred_[row].value, values[row]};
       }
     });
   }
 
-  void publish(std::int64_t feature, Run& run) {
+  void pack(std::int64_t feature, Run& run) {
     const float* values = features_.row(feature);
     run.for_ranges(ratings_.rows, kSweepGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t row = begin; row < end; ++row) published_[row] = {changes_[row], values[row]};
+      for (std::int64_t row = begin; row < end; ++row) packed_[row] = {changes_[row], values[row]};
     });
   }
 
@@ -169,8 +173,8 @@ class FeatureSide {
   Buffer<float> factor_penalties_;
   Buffer<float> bias_penalties_;
   Buffer<float> changes_;
-  Buffer<kernels::Partner> published_;
-  Buffer<kernels::LatePartner> published_late_;
+  Buffer<kernels::Partner> packed_;
+  Buffer<kernels::DeferredPartner> packed_deferred_;
   Buffer<float> sums_;
   std::vector<std::vector<float>> scratch_;
 };
@@ -186,24 +190,25 @@ class CcdPlusPlus final : public Solver {
   void restart() override { first_pass_ = true; }
   void resume(Parameters& /*parameters*/, int /*passes*/, Run& /*run*/) override { first_pass_ = false; }
 
-  double pass(Parameters& parameters, const Objective& objective, double /*cooling*/, Run& run) override {
+  double pass(Parameters& parameters, const Objective& objective, double /*rate_scale*/, Run& run) override {
     const double loss = users_.load(parameters.users, parameters.items, problem_.to_unit, objective, run);
     items_.load(parameters.items, parameters.users, problem_.to_unit, objective, run);
     const auto sweep = [&](std::int64_t user_feature, std::int64_t item_feature) {
-      const double fall = users_.step(user_feature, items_, objective.nonnegative, run);
-      if (!run.ranks().is_single()) return items_.shared_step(item_feature, users_, fall, objective.nonnegative, run);
-      return fall + items_.step(item_feature, users_, objective.nonnegative, run);
+      const double decrease = users_.step(user_feature, items_, objective.nonnegative, run);
+      if (!run.ranks().is_single())
+        return items_.distributed_step(item_feature, users_, decrease, objective.nonnegative, run);
+      return decrease + items_.step(item_feature, users_, objective.nonnegative, run);
     };
     if (objective.biases) sweep(users_.bias_feature(), items_.bias_feature());
-    double largest_fall = 0;
+    double largest_decrease = 0;
     for (std::int64_t feature = 0; feature < parameters.users.factors.cols(); ++feature) {
-      double last_fall = 0;
+      double last_decrease = 0;
       for (int sweeps = first_pass_ ? kFirstSweeps : kLaterSweeps; sweeps > 0; --sweeps) {
-        const double fall = sweep(feature, feature);
-        largest_fall = std::max(largest_fall, fall);
-        const bool emerging = first_pass_ && fall > last_fall;
-        if (!emerging && fall <= kNegligibleFall * largest_fall) break;
-        last_fall = fall;
+        const double decrease = sweep(feature, feature);
+        largest_decrease = std::max(largest_decrease, decrease);
+        const bool is_growing = first_pass_ && decrease > last_decrease;
+        if (!is_growing && decrease <= kNegligibleDecrease * largest_decrease) break;
+        last_decrease = decrease;
       }
     }
     first_pass_ = false;

@@ -1,3 +1,4 @@
+// The initial guess at the penalties, from the singular values of a noise matrix, and the search's coordinates.
 #include "recommenders/factorization/penalty_space.hpp"
 
 #include <algorithm>
@@ -10,10 +11,11 @@ namespace parlearn::detail {
 namespace {
 
 // The penalty shrinks each singular value of the fit by its weight. The best weight is near half of the largest
-// singular value that noise alone would give, since shrinking also costs signal.
+// singular value that noise alone would give, since shrinking also costs signal. The share is empirical; its data set
+// is not recorded.
 constexpr double kShareOfNoiseNorm = 0.48;
 constexpr double kFirstExponent = 0.5;
-constexpr double kLeastNoise = 1e-4;
+constexpr double kMinNoise = 1e-4;
 constexpr double kFewRatings = 10;
 
 struct SideSummary {
@@ -60,7 +62,7 @@ PenaltySpace::PenaltySpace(const Problem& problem, MatrixFactorizationOptions op
 }
 
 Point PenaltySpace::guess(double noise) const {
-  noise = noise > kLeastNoise ? noise : kLeastNoise;
+  noise = noise > kMinNoise ? noise : kMinNoise;
   // For a bias, the Bayesian weight is the noise's variance over the biases' own.
   return {std::log2(kShareOfNoiseNorm * noise * noise_norm_ * std::sqrt(typical_count_)),
           options_.regularization_exponent.value_or(kFirstExponent), std::log2(noise * noise / bias_variance_)};
@@ -77,7 +79,7 @@ MatrixFactorizationOptions PenaltySpace::settings(const Point& point, double gro
     settings.bias_regularization_exponent = exponent;
     settings.bias_regularization = std::exp2(point[kBiasStrength]) / std::pow(kFewRatings, exponent);
   }
-  fix_open_penalties(settings);
+  default_unset_penalties(settings);
   return settings;
 }
 

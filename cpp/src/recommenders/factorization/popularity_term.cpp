@@ -1,5 +1,6 @@
-// The best predicted ratings belong to items that few have rated, and that few will. So a list is judged on whether it
-// holds what a user goes on to rate. The model has seen every rating, so sampled users are fitted again without some.
+// Chooses the weight of log popularity in a rating model's lists. The highest predicted ratings go to rarely rated
+// items, which users are unlikely to choose. So the weight maximises NDCG on ratings that are held out from a sample of
+// users, who are folded in again without them.
 #include "recommenders/factorization/popularity_term.hpp"
 
 #include <algorithm>
@@ -18,15 +19,16 @@
 namespace parlearn::detail {
 namespace {
 
-// In spreads of the ratings. At the first, ratings only reorder items of like popularity.
+// Candidate weights, in standard deviations of the ratings. At the largest, ratings only reorder items of similar
+// popularity.
 constexpr std::array kTermWeights{8.0, 4.0, 1.5, 0.5, 0.0};
 // A lighter weight must win by this share, which is about the noise of this many users on MovieLens.
 constexpr double kTermMargin = 0.03;
 constexpr std::int64_t kTermListLength = 20;
-constexpr std::int64_t kMostTermUsers = 400;
-constexpr std::int64_t kFewestTermUsers = 50;
+constexpr std::int64_t kMaxTermUsers = 400;
+constexpr std::int64_t kMinTermUsers = 50;
 constexpr double kHeldOutShare = 0.2;
-constexpr double kMostFoldedRatings = 50;  // a fit's time grows with their square
+constexpr double kMaxFoldedRatings = 50;  // a fit's time grows with their square
 
 // If users chose items at random, the variance of the counts would be their mean, and any gain from them luck.
 bool are_overdispersed(Span<const std::int32_t> counts) {
@@ -50,7 +52,7 @@ struct HeldOutRater {
 HeldOutRater hold_out_rater(const RecommenderState& model, const FactorScorer& scorer, std::int32_t user, Random random,
                             Run& run) {
   const EventRow events = known_user(model, user).events;
-  const double folded_share = kMostFoldedRatings / static_cast<double>(events.items.size());
+  const double folded_share = kMaxFoldedRatings / static_cast<double>(events.items.size());
   HeldOutRater rater;
   std::vector<std::int32_t> items;
   std::vector<float> values;
@@ -72,7 +74,7 @@ std::vector<HeldOutRater> sample_raters(const RecommenderState& model, const Fac
   for (std::int32_t user = 0; user < model.users.counts.size(); ++user) {
     if (model.users.counts[user] > 1) users.push_back(user);
   }
-  users = evenly_spaced<std::int32_t>(users, kMostTermUsers, run.ranks());
+  users = evenly_spaced<std::int32_t>(users, kMaxTermUsers, run.ranks());
   const std::int64_t first_user = run.ranks().exclusive_scan(model.users.counts.size());
   std::vector<HeldOutRater> raters(users.size());
   run.for_each(static_cast<std::int64_t>(users.size()), [&](std::int64_t index, int thread) {
@@ -107,7 +109,7 @@ Buffer<float> choose_popularity_term(const RecommenderState& model, const Factor
                                      std::uint64_t seed, Run& run) {
   if (!are_overdispersed(model.items.counts)) return {};
   const std::vector<HeldOutRater> raters = sample_raters(model, items, seed, run);
-  if (run.ranks().sum(static_cast<std::int64_t>(raters.size())) < kFewestTermUsers) return {};
+  if (run.ranks().sum(static_cast<std::int64_t>(raters.size())) < kMinTermUsers) return {};
   const FactorSide& side = items.learned().items;
   const auto term_at = [&](double weight, Span<const std::int32_t> counts) {
     Buffer<float> term(counts.size());

@@ -21,8 +21,8 @@ struct Penalty {
   double exponent = 1;
 
   [[nodiscard]] float at(std::int64_t count) const {
-    constexpr double kCrushing = 1e9;  // already forces a zero, and its cube is finite in float32
-    return static_cast<float>(std::min(kCrushing, weight * std::pow(static_cast<double>(count), exponent)));
+    constexpr double kMaxPenalty = 1e9;  // already forces a zero, and its cube is finite in float32
+    return static_cast<float>(std::min(kMaxPenalty, weight * std::pow(static_cast<double>(count), exponent)));
   }
 };
 

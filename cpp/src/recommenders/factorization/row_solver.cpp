@@ -34,7 +34,7 @@ double RowSolver::cholesky(const kernels::RowProblem& problem, const kernels::Ro
   for (std::int64_t factor = 0; factor < n_factors_; ++factor) {
     std::copy_n(sums.gram[factor], factor + 1, system.row(factor));
     system(factor, factor) += penalty.factors;
-    move[factor] = sums.pull[factor] - (double{penalty.factors} * row[factor]);
+    move[factor] = sums.residual_dot[factor] - (double{penalty.factors} * row[factor]);
   }
   if (penalty.has_bias) {
     std::copy_n(sums.total, n_factors_, system.row(n_factors_));
@@ -49,8 +49,8 @@ double RowSolver::cholesky(const kernels::RowProblem& problem, const kernels::Ro
 }
 
 double RowSolver::conjugate_gradient(const kernels::RowProblem& problem, const kernels::RowPenalty& penalty,
-                                     kernels::GradientEffort effort, float* row, float& bias) {
-  return kernels_.conjugate_gradient(problem, penalty, effort, row, &bias, vectors_.data());
+                                     kernels::RowCgOptions cg_options, float* row, float& bias) {
+  return kernels_.conjugate_gradient(problem, penalty, cg_options, row, &bias, vectors_.data());
 }
 
 // CCD (Yu, Hsieh, Si and Dhillon, 2012), a cache line of coordinates at a time. Within a line the moves act on its
@@ -59,8 +59,9 @@ double RowSolver::coordinate_descent(const kernels::RowProblem& problem, const k
                                      bool nonnegative, float* row, float& bias) {
   const double loss = fill_residuals(problem, row, bias);
   if (penalty.has_bias) {
-    const double pull = std::accumulate(residuals_.begin(), residuals_.end(), 0.0) - (double{penalty.bias} * bias);
-    const auto move = static_cast<float>(pull / (static_cast<double>(problem.count) + penalty.bias));
+    const double residual_dot =
+        std::accumulate(residuals_.begin(), residuals_.end(), 0.0) - (double{penalty.bias} * bias);
+    const auto move = static_cast<float>(residual_dot / (static_cast<double>(problem.count) + penalty.bias));
     bias += move;
     for (float& residual : residuals_) residual -= move;
   }
@@ -72,12 +73,13 @@ double RowSolver::coordinate_descent(const kernels::RowProblem& problem, const k
       float& value = row[first + at];
       const float square = sums.gram[at][at];
       const float curvature = square + penalty.factors;
-      const float unconstrained = curvature > 0 ? (sums.pull[at] + (value * square)) / curvature : 0;
+      const float unconstrained = curvature > 0 ? (sums.residual_dot[at] + (value * square)) / curvature : 0;
       const float best = nonnegative ? std::max(unconstrained, 0.0F) : unconstrained;
       const float move = best - value;
       value = best;
       moves[at] = move;
-      for (std::int64_t other = 0; other < kBlockWidth; ++other) sums.pull[other] -= move * sums.gram[at][other];
+      for (std::int64_t other = 0; other < kBlockWidth; ++other)
+        sums.residual_dot[other] -= move * sums.gram[at][other];
     }
     if (first + kBlockWidth < n_factors_) kernels_.apply_block_move(problem, first, moves.data(), residuals_.data());
   }

@@ -17,7 +17,7 @@ class alignas(64) RowSolver {
   double cholesky(const kernels::RowProblem& problem, const kernels::RowPenalty& penalty, float* row, float& bias);
 
   double conjugate_gradient(const kernels::RowProblem& problem, const kernels::RowPenalty& penalty,
-                            kernels::GradientEffort effort, float* row, float& bias);
+                            kernels::RowCgOptions cg_options, float* row, float& bias);
 
   /// One cycle of exact coordinate moves, which under `nonnegative` stop at 0.
   double coordinate_descent(const kernels::RowProblem& problem, const kernels::RowPenalty& penalty, bool nonnegative,

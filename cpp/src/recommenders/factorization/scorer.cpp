@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "recommenders/base/wide_dot.hpp"
-#include "recommenders/factor_models/solved_scorer.hpp"
+#include "recommenders/factor_models/latent_factor_scorer.hpp"
 #include "recommenders/factorization/fields.hpp"
 #include "recommenders/factorization/fit.hpp"
 #include "recommenders/factorization/row_solver.hpp"
@@ -21,9 +21,9 @@ double bias_of(const ModelSide& side, Span<const float> biases, std::int32_t ind
   return is_trained(side, index) ? biases[index] : 0.0;
 }
 
-class RatingScorer final : public SolvedScorerOf<MatrixFactorizationOptions>, public RatingPredictor {
+class RatingScorer final : public LatentFactorScorerOf<MatrixFactorizationOptions>, public RatingPredictor {
  public:
-  using SolvedScorerOf::SolvedScorerOf;
+  using LatentFactorScorerOf::LatentFactorScorerOf;
 
   [[nodiscard]] const ScorerKind& kind() const override { return kMatrixFactorizationKind; }
   [[nodiscard]] const RatingPredictor* ratings() const override { return this; }
@@ -82,13 +82,13 @@ FoldedUser RatingScorer::solve_user(const RecommenderState& model, EventRow hist
       return;
     }
     constexpr int kMaxCycles = 1000;
-    constexpr float kSettled = 1e-6F;
+    constexpr float kTolerance = 1e-6F;
     std::vector<float> before(n_factors);
     for (int cycle = 0; cycle < kMaxCycles && !run.stopping(thread); ++cycle) {
       std::copy_n(row, n_factors, before.begin());
       solver.coordinate_descent(problem, penalty, true, row, user.bias);
-      const auto settled = [](float old, float now) { return std::abs(now - old) <= kSettled; };
-      if (std::equal(before.begin(), before.end(), row, settled)) break;
+      const auto has_converged = [](float old, float now) { return std::abs(now - old) <= kTolerance; };
+      if (std::equal(before.begin(), before.end(), row, has_converged)) break;
     }
   });
   scale_row(row, units.factor, n_factors, row);
@@ -101,8 +101,8 @@ FoldedUser RatingScorer::solve_user(const RecommenderState& model, EventRow hist
 const ScorerKind kMatrixFactorizationKind{RecommenderKind::kMatrixFactorization,
                                           OptionFields<MatrixFactorizationOptions>::kKind, &RatingScorer::read, true};
 
-std::shared_ptr<Scorer> make_scorer(const MatrixFactorizationOptions& settled, FactorModel&& learned) {
-  return std::make_shared<RatingScorer>(settled, std::move(learned));
+std::shared_ptr<Scorer> make_scorer(const MatrixFactorizationOptions& has_converged, FactorModel&& learned) {
+  return std::make_shared<RatingScorer>(has_converged, std::move(learned));
 }
 
 }  // namespace parlearn::detail

@@ -37,7 +37,7 @@ Method check_options(const MatrixFactorizationOptions& options) {
   check_positive("learning_rate", options.learning_rate);
 
   const Method method = choose("solver", kMethods, options.solver);
-  if (options.learning_rate && !takes_steps(method)) {
+  if (options.learning_rate && !is_sgd(method)) {
     throw std::invalid_argument("solver '" + options.solver + "' takes no learning_rate; leave it out or use 'sgd'");
   }
   if (options.nonnegative && method == Method::kAls) {
@@ -59,7 +59,7 @@ void OptionFields<MatrixFactorizationOptions>::check_resolved(const Options& opt
 
 const char* name_of(Method method) { return name_in(kMethods, method); }
 
-void fix_open_penalties(MatrixFactorizationOptions& options) {
+void default_unset_penalties(MatrixFactorizationOptions& options) {
   if (!options.regularization_exponent) options.regularization_exponent = 1;
   if (!options.bias_regularization) options.bias_regularization = options.biases ? options.regularization : 0;
   if (!options.bias_regularization_exponent) options.bias_regularization_exponent = options.regularization_exponent;

@@ -28,10 +28,10 @@ Method check_options(const MatrixFactorizationOptions& options);
 
 const char* name_of(Method method);
 
-/// Gives the penalties that are still open their fixed values. `regularization` must be set.
-void fix_open_penalties(MatrixFactorizationOptions& options);
+/// Gives the penalties that are still unset their fixed values. `regularization` must be set.
+void default_unset_penalties(MatrixFactorizationOptions& options);
 
-/// The objective of settings with no penalty open.
+/// The objective of settings with no penalty unset.
 Objective objective_of(const MatrixFactorizationOptions& settings, Units units);
 /// The reverse, up to rounding.
 void write_objective(const Objective& objective, Units units, MatrixFactorizationOptions& settings);

@@ -1,4 +1,4 @@
-// SGD with a step of its own for each row (Chin, Zhuang, Juan and Lin, 2015), under any block schedule.
+// SGD with an adaptive learning rate for each row (Chin, Zhuang, Juan and Lin, 2015), under DSGD, Hogwild or NOMAD.
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::int64_t kFloatBytes = sizeof(float);
 constexpr std::int64_t kRowGrain = 1024;
-// A bias's partner is 1, several times longer than a typical factor row, so it takes a smaller step.
+// A bias multiplies the constant 1, which is several times a typical factor row's norm, so it takes a smaller step.
 constexpr double kBiasRateShare = 0.2;
 
 using Schedule = void (*)(GridShape, Random, Run&, const VisitBlock&);
@@ -36,11 +36,11 @@ GridShape shape_of(Method method, const Csr& ratings, Run& run) {
 }
 
 // What SGD keeps for the rows of one side. Their biases live here during passes.
-class StepStates {
+class SgdRowStates {
   static_assert(offsetof(kernels::SgdRow, squares) == 0);
 
  public:
-  explicit StepStates(const Buffer<std::int32_t>& counts) : counts_(counts), rows_(counts.size()) {}
+  explicit SgdRowStates(const Buffer<std::int32_t>& counts) : counts_(counts), rows_(counts.size()) {}
 
   [[nodiscard]] kernels::SgdRow* data() { return rows_.data(); }
 
@@ -50,14 +50,14 @@ class StepStates {
   [[nodiscard]] MatrixView<float> squares() {
     return {reinterpret_cast<float*>(data()), rows_.size(), 2, sizeof(kernels::SgdRow) / kFloatBytes};
   }
-  void take_biases(const Side& side, Run& run) {
+  void load_biases(const Side& side, Run& run) {
     each_row(run, [&](std::int64_t index) { rows_[index].bias = side.biases[index]; });
   }
-  void publish_biases(Side& side, Run& run) const {
+  void store_biases(Side& side, Run& run) const {
     each_row(run, [&](std::int64_t index) { side.biases[index] = rows_[index].bias; });
   }
 
-  // Readies rows for a pass: all of them, or some on this thread.
+  // Prepares rows for a pass: all of them, or some on this thread.
   void prepare(const Side& side, const Objective& objective, Run& run) {
     each_row(run, [&](std::int64_t index) { prepare_row(side, objective, index); });
   }
@@ -84,8 +84,8 @@ class StepStates {
     kernels::SgdRow& row = rows_[index];
     const kernels::RowPenalty penalty = objective.at(counts_[index]);
     const auto visits = static_cast<float>(std::max(1, counts_[index]));
-    row.shrink[0] = penalty.factors / visits;
-    row.shrink[1] = penalty.bias / visits;
+    row.weight_decay[0] = penalty.factors / visits;
+    row.weight_decay[1] = penalty.bias / visits;
     row.norm = dot_(side.factors.row(index), side.factors.row(index), side.factors.stride());
   }
 
@@ -112,21 +112,21 @@ class Sgd final : public Solver {
 
   void resume(Parameters& parameters, int passes, Run& run) override {
     passes_ = passes;
-    users_.take_biases(parameters.users, run);
-    items_.take_biases(parameters.items, run);
+    users_.load_biases(parameters.users, run);
+    items_.load_biases(parameters.items, run);
     place_columns(parameters.items.factors);
   }
 
   void run_passes(Parameters& parameters, const Passes& passes, Run& run) override {
     if (passes_ == 0) start(parameters, run);
     if (method_ == Method::kNomad && !run.ranks().is_single()) {
-      run_laps(parameters, passes, run);
+      run_nomad_passes(parameters, passes, run);
     } else {
       Solver::run_passes(parameters, passes, run);
     }
     columns_.allgather();
-    users_.publish_biases(parameters.users, run);
-    items_.publish_biases(parameters.items, run);
+    users_.store_biases(parameters.users, run);
+    items_.store_biases(parameters.items, run);
   }
 
  private:
@@ -144,16 +144,17 @@ class Sgd final : public Solver {
   }
 
   void place_columns(Matrix& factors) {
-    columns_.start({{factors.row(0), factors.stride() * kFloatBytes, factors.cols() * kFloatBytes},
-                    {items_.data(), sizeof(kernels::SgdRow), offsetof(kernels::SgdRow, shrink) + (2 * kFloatBytes)}},
-                   static_cast<std::int64_t>(passes_));
+    columns_.start(
+        {{factors.row(0), factors.stride() * kFloatBytes, factors.cols() * kFloatBytes},
+         {items_.data(), sizeof(kernels::SgdRow), offsetof(kernels::SgdRow, weight_decay) + (2 * kFloatBytes)}},
+        static_cast<std::int64_t>(passes_));
   }
 
-  double pass(Parameters& parameters, const Objective& objective, double cooling, Run& run) override {
+  double pass(Parameters& parameters, const Objective& objective, double rate_scale, Run& run) override {
     std::vector<double> losses(grid_.n_blocks());
     const auto visit = [&](std::int32_t row_band, std::int32_t col_band, int /*thread*/ = 0) {
       const std::int64_t index = grid_.index(row_band, col_band);
-      losses[index] = step_through(grid_.block(index), parameters, objective, cooling);
+      losses[index] = update_block(grid_.block(index), parameters, objective, rate_scale);
     };
     const Random order(seed_, Stream::kBlockOrder, passes_++);
     users_.prepare(parameters.users, objective, run);
@@ -171,18 +172,18 @@ class Sgd final : public Solver {
     return std::accumulate(losses.begin(), losses.end(), 0.0);
   }
 
-  // Passes overlap, so a row band is readied for a pass by the first token that brings it.
-  void run_laps(Parameters& parameters, const Passes& passes, Run& run) {
+  // Passes overlap, so a row band is prepared for a pass by the first token that brings it.
+  void run_nomad_passes(Parameters& parameters, const Passes& passes, Run& run) {
     std::vector<int> epochs_begun(grid_.shape().row_bands);
     const auto visit = [&](const TokenVisit& at) {
-      const auto [objective, cooling] = passes.settings(at.epoch);
+      const auto [objective, rate_scale] = passes.settings(at.epoch);
       if (at.starts_epoch) items_.prepare(parameters.items, objective, columns_.cols_of(at.col_band));
       if (at.epoch >= epochs_begun[at.row_band]) {
         epochs_begun[at.row_band] = at.epoch + 1;
         users_.prepare(parameters.users, objective, grid_.rows_of(at.row_band));
       }
       const Span<const Entry> block = grid_.block(grid_.index(at.row_band, at.col_band));
-      return EpochTotals{step_through(block, parameters, objective, cooling * at.weight),
+      return EpochTotals{update_block(block, parameters, objective, rate_scale * at.weight),
                          static_cast<double>(block.size())};
     };
     const auto report = [&](const EpochTotals& epoch) {
@@ -193,8 +194,8 @@ class Sgd final : public Solver {
     passes_ += passes.count;
   }
 
-  double step_through(Span<const Entry> block, Parameters& parameters, const Objective& objective, double cooling) {
-    const double rate = learning_rate_ * cooling;
+  double update_block(Span<const Entry> block, Parameters& parameters, const Objective& objective, double rate_scale) {
+    const double rate = learning_rate_ * rate_scale;
     return sgd_block_({block.data(), block.size(), parameters.users.factors.row(0), parameters.items.factors.row(0),
                        users_.data(), items_.data(), parameters.users.factors.stride(), static_cast<float>(rate),
                        static_cast<float>(objective.biases ? rate * kBiasRateShare : 0), objective.nonnegative});
@@ -204,8 +205,8 @@ class Sgd final : public Solver {
   Method method_;
   DistributedColumns columns_;
   BlockGrid grid_;
-  StepStates users_;
-  StepStates items_;
+  SgdRowStates users_;
+  SgdRowStates items_;
   double learning_rate_;
   std::uint64_t seed_;
   std::uint64_t passes_ = 0;

@@ -11,13 +11,13 @@ namespace parlearn::detail {
 
 enum class Method : std::uint8_t { kSgd, kHogwild, kNomad, kAls, kCcd, kCcdPlusPlus };
 
-constexpr bool takes_steps(Method method) {
+constexpr bool is_sgd(Method method) {
   return method == Method::kSgd || method == Method::kHogwild || method == Method::kNomad;
 }
 
 struct PassSettings {
   Objective objective;
-  double cooling;  ///< Scales the steps of the solvers that take steps.
+  double rate_scale;  ///< Multiplies the learning rate of the SGD solvers.
 };
 
 struct Passes {
@@ -52,7 +52,7 @@ class Solver {
 
  private:
   /// One pass over the data. Returns this rank's part of the sum of squared errors, as met during it.
-  virtual double pass(Parameters& parameters, const Objective& objective, double cooling, Run& run) = 0;
+  virtual double pass(Parameters& parameters, const Objective& objective, double rate_scale, Run& run) = 0;
 };
 
 std::unique_ptr<Solver> make_sgd(const Problem& problem, Method method, double learning_rate, std::uint64_t seed,

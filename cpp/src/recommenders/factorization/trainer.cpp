@@ -15,15 +15,15 @@ namespace {
 
 // Predicting the global bias alone has an error of 1.
 constexpr double kDivergedError = 3;
-// A run of unknown length cannot be cooled, so it takes about a cooled run's mean step.
-constexpr double kSteadyCooling = 0.6;
-constexpr double kAppreciableGain = 3e-4;
+// A run of unknown length cannot decay its learning rate, so it uses a constant one near the mean of a linear decay.
+constexpr double kConstantRateScale = 0.6;
+constexpr double kMinGainPerPass = 3e-4;
 constexpr int kPatience = 3;
-constexpr double kDeepestEasing = 1e-3;
-constexpr int kLapsBetweenValidations = 5;
+constexpr double kMinAnnealingRatio = 1e-3;
+constexpr int kNomadPassesPerValidation = 5;
 
 std::unique_ptr<Solver> make_solver(const Fit& fit, const Problem& problem) {
-  if (takes_steps(fit.method)) {
+  if (is_sgd(fit.method)) {
     return make_sgd(problem, fit.method, fit.settings.learning_rate.value_or(kDefaultLearningRate),
                     fit.settings.random_state, fit.run);
   }
@@ -33,53 +33,56 @@ std::unique_ptr<Solver> make_solver(const Fit& fit, const Problem& problem) {
 
 }  // namespace
 
-Trainer::Trainer(Fit& fit, const Problem& problem, const Validation* validation, std::string stage, int most_passes)
+Trainer::Trainer(Fit& fit, const Problem& problem, const Validation* validation, std::string stage, int max_passes)
     : fit_(fit),
       problem_(problem),
       validation_(validation),
       stage_(std::move(stage)),
-      log_(stage_, most_passes, fit.history, fit.run),
+      log_(stage_, max_passes, fit.history, fit.run),
       solver_(make_solver(fit, problem)) {}
 
-void Trainer::run_cooled(Parameters& parameters, const Objective& objective, int passes, double heat) {
-  run_planned(parameters, objective, passes,
-              [&](int done) { return PassSettings{objective, heat * (passes - done) / passes}; });
+void Trainer::run_with_decay(Parameters& parameters, const Objective& objective, int passes,
+                             double initial_rate_scale) {
+  run_fixed_passes(parameters, objective, passes,
+                   [&](int done) { return PassSettings{objective, initial_rate_scale * (passes - done) / passes}; });
 }
 
-void Trainer::run_eased(Parameters& parameters, const MatrixFactorizationOptions& settings, int passes) {
+void Trainer::run_with_annealing(Parameters& parameters, const MatrixFactorizationOptions& settings, int passes) {
   const Objective objective = objective_of(settings, fit_.units);
   double first = 0;
-  if (passes >= kFewestPassesToEase) {
+  if (passes >= kMinAnnealingPasses) {
     const PenaltySpace space(problem_, settings, fit_.units, fit_.run);
     first = objective_of(space.settings(space.guess(space.baseline_noise())), fit_.units).factor_penalty.weight;
   }
-  const double last = std::max(objective.factor_penalty.weight, kDeepestEasing * first);
-  const int eased_passes = first > 2 * last ? passes / 2 : 0;
-  run_planned(parameters, objective, passes, [&](int done) {
+  const double last = std::max(objective.factor_penalty.weight, kMinAnnealingRatio * first);
+  const int annealing_passes = first > 2 * last ? passes / 2 : 0;
+  run_fixed_passes(parameters, objective, passes, [&](int done) {
     Objective now = objective;
-    if (done < eased_passes) now.factor_penalty.weight = first * std::pow(last / first, 1.0 * done / eased_passes);
+    if (done < annealing_passes)
+      now.factor_penalty.weight = first * std::pow(last / first, 1.0 * done / annealing_passes);
     return PassSettings{now, 1 - (1.0 * done / passes)};
   });
 }
 
-int Trainer::run_until_stalled(Parameters& parameters, const Objective& objective, int fewest, int most) {
-  RunTally& run = begin_run(parameters, objective, most);
+int Trainer::run_with_early_stopping(Parameters& parameters, const Objective& objective, int min_passes,
+                                     int max_passes) {
+  RunProgress& run = begin_run(parameters, objective, max_passes);
   if (run.passes == 0) run = {0, 0, 1, std::numeric_limits<double>::infinity()};
-  while (run.passes < most && (run.passes < fewest || run.passes < run.best_pass + kPatience)) {
-    const int stretch = passes_overlap() ? std::min(most - run.passes, 1 + (run.passes / 4)) : 1;
-    run_stretch(parameters, stretch, true, [&](int /*pass*/) { return PassSettings{objective, kSteadyCooling}; });
-    run.passes += stretch;
+  while (run.passes < max_passes && (run.passes < min_passes || run.passes < run.best_pass + kPatience)) {
+    const int segment = passes_overlap() ? std::min(max_passes - run.passes, 1 + (run.passes / 4)) : 1;
+    run_segment(parameters, segment, true, [&](int /*pass*/) { return PassSettings{objective, kConstantRateScale}; });
+    run.passes += segment;
     run.score = validation_error_;
-    if (run.score < run.best_score * (1 - (kAppreciableGain * (run.passes - run.best_pass)))) {
+    if (run.score < run.best_score * (1 - (kMinGainPerPass * (run.passes - run.best_pass)))) {
       run.best_score = run.score;
       run.best_pass = run.passes;
     }
-    fit_.checkpoints.offer({});
+    fit_.checkpoints.save_if_due({});
   }
   return run.best_pass;
 }
 
-RunTally& Trainer::begin_run(Parameters& parameters, const Objective& objective, int passes) {
+RunProgress& Trainer::begin_run(Parameters& parameters, const Objective& objective, int passes) {
   MatrixFactorizationOptions settings = fit_.settings;
   if (stage_ == "search") {
     write_objective(objective, fit_.units, settings);
@@ -94,14 +97,14 @@ RunTally& Trainer::begin_run(Parameters& parameters, const Objective& objective,
                  solver_->tables(),
                  fit_.units.factor,
                  fit_.units.rating};
-  if (trunk_ != nullptr) {
-    for (Side* side : {&trunk_->users, &trunk_->items}) {
-      const bool of_users = side == &trunk_->users;
+  if (base_model_ != nullptr) {
+    for (Side* side : {&base_model_->users, &base_model_->items}) {
+      const bool of_users = side == &base_model_->users;
       state.tables.push_back({"trunk.factors", of_users, all_rows(side->factors)});
       state.tables.push_back({"trunk.biases", of_users, as_column(side->biases)});
     }
   }
-  RunTally& run = fit_.checkpoints.begin_run(state);
+  RunProgress& run = fit_.checkpoints.begin_run(state);
   if (run.passes == 0) {
     solver_->restart();
   } else {
@@ -115,32 +118,32 @@ RunTally& Trainer::begin_run(Parameters& parameters, const Objective& objective,
 bool Trainer::passes_overlap() const { return fit_.method == Method::kNomad && !fit_.run.ranks().is_single(); }
 
 // Across ranks, validating makes SGD share the items, and NOMAD drain its tokens too. A search needs only the last.
-void Trainer::run_planned(Parameters& parameters, const Objective& objective, int passes,
-                          const std::function<PassSettings(int)>& settings) {
-  int most = passes_overlap() ? kLapsBetweenValidations : 1;
-  const bool shares_items = takes_steps(fit_.method) && !fit_.run.ranks().is_single();
-  if (validation_ == nullptr || (shares_items && stage_ == "search")) most = passes;
-  RunTally& run = begin_run(parameters, objective, passes);
+void Trainer::run_fixed_passes(Parameters& parameters, const Objective& objective, int passes,
+                               const std::function<PassSettings(int)>& settings) {
+  int interval = passes_overlap() ? kNomadPassesPerValidation : 1;
+  const bool shares_items = is_sgd(fit_.method) && !fit_.run.ranks().is_single();
+  if (validation_ == nullptr || (shares_items && stage_ == "search")) interval = passes;
+  RunProgress& run = begin_run(parameters, objective, passes);
   while (run.passes < passes) {
     const int done = run.passes;
-    const int to_validation = std::min(most - (done % most), passes - done);
-    const int stretch = std::min(to_validation, fit_.checkpoints.stretch());
-    run_stretch(parameters, stretch, stretch == to_validation, [&](int pass) { return settings(done + pass); });
-    run.passes += stretch;
+    const int to_validation = std::min(interval - (done % interval), passes - done);
+    const int segment = std::min(to_validation, fit_.checkpoints.passes_until_check());
+    run_segment(parameters, segment, segment == to_validation, [&](int pass) { return settings(done + pass); });
+    run.passes += segment;
     run.score = validation_error_;
-    fit_.checkpoints.offer({});
+    fit_.checkpoints.save_if_due({});
   }
 }
 
 // Reports each pass, and may validate the last.
-void Trainer::run_stretch(Parameters& parameters, int passes, bool validated,
+void Trainer::run_segment(Parameters& parameters, int passes, bool validated,
                           const std::function<PassSettings(int)>& settings) {
   double loss = 0;
   int left = passes;
   const auto report = [&](double squares) {
     const double error = std::sqrt(squares / static_cast<double>(problem_.n_ratings));
     // The other solvers cannot raise the objective, though a warm start may begin far off.
-    if (!std::isfinite(error) || (takes_steps(fit_.method) && error > kDivergedError)) throw_diverged(fit_);
+    if (!std::isfinite(error) || (is_sgd(fit_.method) && error > kDivergedError)) throw_diverged(fit_);
     loss = error * fit_.units.rating;
     if (--left > 0) log_.add(loss);
   };
@@ -153,7 +156,7 @@ void Trainer::run_stretch(Parameters& parameters, int passes, bool validated,
 void throw_diverged(const Fit& fit) {
   std::ostringstream message;
   message << "training diverged: ";
-  if (takes_steps(fit.method)) {
+  if (is_sgd(fit.method)) {
     message << "lower learning_rate from " << fit.settings.learning_rate.value_or(kDefaultLearningRate)
             << " (the default is " << kDefaultLearningRate << "), or use solver 'als', which takes no steps";
   } else {

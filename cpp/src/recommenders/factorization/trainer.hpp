@@ -14,7 +14,7 @@
 
 namespace parlearn::detail {
 
-/// What a fit is for, and where it writes down its passes.
+/// What a fit is for, and where it records its passes.
 struct Fit {
   MatrixFactorizationOptions settings;
   Method method;
@@ -25,37 +25,39 @@ struct Fit {
   Checkpoints& checkpoints;
 };
 
-inline constexpr int kFewestPassesToEase = 24;
+inline constexpr int kMinAnnealingPasses = 24;
 
-/// Runs a solver's passes on one problem: cools the steps, watches for divergence, validates and reports.
+/// Runs a solver's passes on one problem: decays the learning rate, detects divergence, validates and reports.
 class Trainer {
  public:
-  /// `validation` may be null. `most_passes` is only shown in reports.
-  Trainer(Fit& fit, const Problem& problem, const Validation* validation, std::string stage, int most_passes);
+  /// `validation` may be null. `max_passes` is only shown in reports.
+  Trainer(Fit& fit, const Problem& problem, const Validation* validation, std::string stage, int max_passes);
 
-  /// Runs exactly `passes`, with steps falling linearly from `heat` times the learning rate toward zero.
-  void run_cooled(Parameters& parameters, const Objective& objective, int passes, double heat);
+  /// Runs exactly `passes`, while the learning rate falls linearly from `initial_rate_scale` times its value towards
+  /// zero.
+  void run_with_decay(Parameters& parameters, const Objective& objective, int passes, double initial_rate_scale);
 
-  /// As run_cooled, from a cold start. Under a very light penalty, noise that the first passes fit is hardly ever
-  /// unlearned, so a long run eases the penalty down to the settings' own over its first half.
-  void run_eased(Parameters& parameters, const MatrixFactorizationOptions& settings, int passes);
+  /// As run_with_decay, from a cold start. Under a very small penalty, noise that the first passes fit is rarely
+  /// unlearned. So a long run starts with a larger penalty, and anneals it geometrically to the settings' own over its
+  /// first half.
+  void run_with_annealing(Parameters& parameters, const MatrixFactorizationOptions& settings, int passes);
 
-  /// Runs until the validation error stalls, but at least `fewest` passes and at most `most`.
-  /// Returns the last pass that lowered it appreciably.
-  int run_until_stalled(Parameters& parameters, const Objective& objective, int fewest, int most);
+  /// Runs until the validation error stops falling, for between `min_passes` and `max_passes`. Returns the last pass
+  /// that lowered it appreciably.
+  int run_with_early_stopping(Parameters& parameters, const Objective& objective, int min_passes, int max_passes);
 
-  /// Has checkpoints keep these too, which later runs start from. They must outlive the trainer's runs.
-  void keep(Parameters& trunk) { trunk_ = &trunk; }
+  /// Adds the search's base model to the checkpoints. It must outlive the trainer's runs.
+  void keep(Parameters& base_model) { base_model_ = &base_model; }
 
   /// After the last pass, in the solvers' units.
   [[nodiscard]] double validation_error() const { return validation_error_; }
   [[nodiscard]] int passes_done() const { return log_.steps(); }
 
  private:
-  RunTally& begin_run(Parameters& parameters, const Objective& objective, int passes);
-  void run_planned(Parameters& parameters, const Objective& objective, int passes,
-                   const std::function<PassSettings(int)>& settings);
-  void run_stretch(Parameters& parameters, int passes, bool validated,
+  RunProgress& begin_run(Parameters& parameters, const Objective& objective, int passes);
+  void run_fixed_passes(Parameters& parameters, const Objective& objective, int passes,
+                        const std::function<PassSettings(int)>& settings);
+  void run_segment(Parameters& parameters, int passes, bool validated,
                    const std::function<PassSettings(int)>& settings);
   [[nodiscard]] bool passes_overlap() const;
 
@@ -65,7 +67,7 @@ class Trainer {
   std::string stage_;
   StageLog log_;
   std::unique_ptr<Solver> solver_;
-  Parameters* trunk_ = nullptr;
+  Parameters* base_model_ = nullptr;
   double validation_error_ = 0;
 };
 

@@ -12,9 +12,9 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kShare = 0.1;
+constexpr double kValidationShare = 0.1;
 // Two settings are compared on the same ratings, and this many tell their errors apart to about 0.01%.
-constexpr double kMostHeldOut = 200'000;
+constexpr double kMaxHeldOut = 200'000;
 constexpr std::int64_t kGrain = 4096;
 
 }  // namespace
@@ -35,9 +35,9 @@ double Validation::error(const Problem& problem, const Parameters& parameters, R
                       : static_cast<float>(problem.center * problem.to_unit);
       if (knows_user) fit += users.biases[user];
       if (knows_item) fit += items.biases[item];
-      const double miss =
+      const double residual =
           std::clamp(fit, lowest * problem.to_unit, highest * problem.to_unit) - (double{value} * problem.to_unit);
-      squares += miss * miss;
+      squares += residual * residual;
     }
     return squares;
   });
@@ -48,15 +48,16 @@ Csr hold_out(const Csr& ratings, std::uint64_t seed, std::vector<Entry>& held_ou
   // Places are counted through all ranks' ratings, so the same ones are drawn on any number of ranks.
   const RankRanges shares = run.ranks().ranges(ratings.size());
   const std::int64_t first = shares.begin(run.ranks().rank());
-  const double share = std::min(kShare, kMostHeldOut / static_cast<double>(shares.total()));
-  // One entry is drawn from each stretch of 1 / share, so counts are known in advance and every user gives a share.
-  const auto stretch = static_cast<std::int64_t>(std::round(1 / share));
-  const std::int64_t count = shares.total() / stretch;
+  const double share = std::min(kValidationShare, kMaxHeldOut / static_cast<double>(shares.total()));
+  // One entry is drawn from each stratum of 1 / share, so counts are known in advance and every user gives a share.
+  const auto stratum_size = static_cast<std::int64_t>(std::round(1 / share));
+  const std::int64_t count = shares.total() / stratum_size;
   const auto drawn = [&](std::int64_t index) {
-    return index < count ? (index * stretch) + Random(seed, Stream::kHoldOut, index).below(stretch) : shares.total();
+    return index < count ? (index * stratum_size) + Random(seed, Stream::kHoldOut, index).below(stratum_size)
+                         : shares.total();
   };
   const auto drawn_before = [&](std::int64_t place) {
-    const std::int64_t whole = std::min(count, (first + place) / stretch);
+    const std::int64_t whole = std::min(count, (first + place) / stratum_size);
     return drawn(whole) < first + place ? whole + 1 : whole;
   };
   const std::int64_t earlier = drawn_before(0);

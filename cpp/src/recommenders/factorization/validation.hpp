@@ -21,7 +21,7 @@ struct Validation {
 };
 
 /// The fewest ratings from which a validation share says more than the default settings do.
-inline constexpr std::int64_t kFewestToSplit = 200;
+inline constexpr std::int64_t kMinToSplit = 200;
 
 /// Moves a random tenth of the ratings, up to a limit, to `held_out`, and returns the rest.
 Csr hold_out(const Csr& ratings, std::uint64_t seed, std::vector<Entry>& held_out, Run& run);

@@ -1,3 +1,4 @@
+// Fits BilinearRanker: maps the events to rows of the feature tables, weights them, and minimises the penalised loss.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -21,9 +22,9 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-constexpr std::int64_t kEnoughHeldOutEvents = 5000;
-constexpr std::int64_t kFewestRivals = 256;
-constexpr std::int64_t kCheapPairs = 1 << 24;  // of an event and a rival
+constexpr std::int64_t kHeldOutEvents = 5000;
+constexpr std::int64_t kMinRivals = 256;
+constexpr std::int64_t kPairBudget = 1 << 24;  // of an event and a rival
 
 // Empty for grades.
 using Gain = std::optional<Confidence>;
@@ -88,7 +89,7 @@ Csr select(const Csr& events, const ValueAt& value_at, Run& run) {
   return selected;
 }
 
-Buffer<float> weigh(const Csr& events, Gain gain, Run& run) {
+Buffer<float> event_weights(const Csr& events, Gain gain, Run& run) {
   Buffer<float> weights(events.size());
   const std::vector<std::int32_t> cuts = balanced_row_cuts(events, 1 << 14);
   run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t part, int /*thread*/) {
@@ -126,12 +127,12 @@ class BilinearFit {
         users_(features.users, data.user_ids, summary_.n_users, "user", run),
         items_(features.items, data.item_ids, summary_.n_items, "item", run),
         events_(sort_events(data, summary_, users_, items_, run)),
-        weights_(weigh(events_, gain_, run)),
+        weights_(event_weights(events_, gain_, run)),
         trained_users_{users_.features(), rows_above_zero(row_sizes(events_)), "user_features"},
         trained_items_{items_.features(), rows_above_zero(column_sizes(events_, run)), "item_features"} {
     const auto n_items = static_cast<std::int64_t>(trained_items_.trained_rows.size());
-    const std::int64_t n_affordable = std::min(kCheapPairs / events_.size(), n_items);
-    options_.n_rivals = options_.n_rivals.value_or(std::max(kFewestRivals, n_affordable));
+    const std::int64_t n_affordable = std::min(kPairBudget / events_.size(), n_items);
+    options_.n_rivals = options_.n_rivals.value_or(std::max(kMinRivals, n_affordable));
     require_room();
   }
 
@@ -189,7 +190,7 @@ class BilinearFit {
       return (place + Random(options_.random_state, Stream::kHoldOut, place / kFolds).below(kFolds)) % kFolds;
     };
     std::vector<Fold> folds;
-    for (std::int64_t fold = 0; fold < folds_to_use(events_.size(), kEnoughHeldOutEvents); ++fold) {
+    for (std::int64_t fold = 0; fold < folds_to_use(events_.size(), kHeldOutEvents); ++fold) {
       Fold split{
           scores.training_loss(
               lists(options_.random_state, [&](std::int64_t place) { return fold_of(place) != fold; })),
@@ -202,12 +203,12 @@ class BilinearFit {
   // The validation data's items are ranked among the training data's.
   [[nodiscard]] std::shared_ptr<const RivalLists> validation_lists(const Interactions& validation) const try {
     const Csr events = sort_events(validation, summarize(validation, run_), users_, items_, run_);
-    const Buffer<float> weights = weigh(events, gain_, run_);
-    Csr weighed = select(events, [&](std::int64_t place) { return weights[place]; }, run_);
-    if (weighed.size() == 0) throw std::invalid_argument("every event that the model can score has the value 0");
+    const Buffer<float> weights = event_weights(events, gain_, run_);
+    Csr weighted = select(events, [&](std::int64_t place) { return weights[place]; }, run_);
+    if (weighted.size() == 0) throw std::invalid_argument("every event that the model can score has the value 0");
     Buffer<std::int32_t> counts = column_sizes(events, run_);
     for (const std::int32_t item : trained_items_.trained_rows) counts[item] = 1;
-    return std::make_shared<RivalLists>(std::move(weighed), rows_above_zero(counts), *options_.n_rivals,
+    return std::make_shared<RivalLists>(std::move(weighted), rows_above_zero(counts), *options_.n_rivals,
                                         held_out_seed(), run_);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(std::string("in the validation data, ") + error.what());

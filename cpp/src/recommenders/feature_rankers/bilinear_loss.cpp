@@ -6,10 +6,10 @@ namespace parlearn::detail {
 namespace {
 
 // A constant among the items' features would add the same to all of a user's scores.
-StandardSide standardize(const BilinearScores::Source& users, const BilinearScores::Source& items, bool takes_users,
-                         Run& run) {
+StandardizedSide standardize(const BilinearScores::Source& users, const BilinearScores::Source& items, bool takes_users,
+                             Run& run) {
   if (takes_users) return {users.features, users.trained_rows, 1, run};
-  StandardSide side(items.features, items.trained_rows, 0, run);
+  StandardizedSide side(items.features, items.trained_rows, 0, run);
   if (!side.varies()) throw std::invalid_argument("no feature differs between the items of the training events");
   return side;
 }

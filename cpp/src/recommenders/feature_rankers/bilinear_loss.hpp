@@ -7,7 +7,7 @@
 #include "core/run.hpp"
 #include "recommenders/feature_rankers/penalized_fit.hpp"
 #include "recommenders/feature_rankers/rival_lists.hpp"
-#include "recommenders/feature_rankers/standard_side.hpp"
+#include "recommenders/feature_rankers/standardized_side.hpp"
 
 namespace parlearn::detail {
 
@@ -41,8 +41,8 @@ class BilinearScores {
   Run& run_;
   WhichSide wide_side_;
   const Source& wide_source_;
-  StandardSide wide_;
-  StandardSide narrow_;
+  StandardizedSide wide_;
+  StandardizedSide narrow_;
   Matrix narrow_factors_;
 };
 

@@ -1,3 +1,4 @@
+// BilinearRanker's methods. Most delegate to a Recommender that holds the projected factors.
 #include "parlearn/bilinear_ranker.hpp"
 
 #include <algorithm>
@@ -38,7 +39,7 @@ void copy_rows(const Matrix& from, const Buffer<std::int32_t>* places, Matrix& t
   });
 }
 
-std::pair<IdMap, Matrix> extend(const EarlierSide& side, const Projection& projection,
+std::pair<IdMap, Matrix> extend(const WarmStartSide& side, const Projection& projection,
                                 const std::optional<FeatureTable>& table, const std::string& name, Run& run) {
   IdMap ids = side.ids;
   Matrix added;

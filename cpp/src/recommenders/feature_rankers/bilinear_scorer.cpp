@@ -23,11 +23,11 @@ namespace {
 constexpr std::int64_t kMomentRows = 1 << 12;
 
 // Square and row-major.
-using Square = std::vector<double>;
+using SquareMatrix = std::vector<double>;
 
 struct Moments {
   std::vector<double> mean;
-  Square covariance;
+  SquareMatrix covariance;
 };
 
 // Of a systematic sample of the rows, drawn in proportion to their weights.
@@ -42,7 +42,7 @@ Moments moments_of(const Matrix& rows, Span<const std::int32_t> weights, Run& ru
     const std::int64_t draws = ((before + weights[row] + stride - 1) / stride) - ((before + stride - 1) / stride);
     if (draws > 0) sample.emplace_back(rows.row(row), static_cast<double>(draws) / static_cast<double>(n_draws));
   }
-  Moments moments{std::vector<double>(size), Square(size * size)};
+  Moments moments{std::vector<double>(size), SquareMatrix(size * size)};
   for (const auto& [row, share] : sample) {
     for (std::int64_t col = 0; col < size; ++col) moments.mean[col] += share * row[col];
   }
@@ -57,8 +57,9 @@ Moments moments_of(const Matrix& rows, Span<const std::int32_t> weights, Run& ru
 }
 
 // left right, or left right' if `transposed`.
-Square product_of(const Square& left, const Square& right, bool transposed, std::int64_t size, Run& run) {
-  Square product(size * size);
+SquareMatrix product_of(const SquareMatrix& left, const SquareMatrix& right, bool transposed, std::int64_t size,
+                        Run& run) {
+  SquareMatrix product(size * size);
   run.for_each(size, [&](std::int64_t row, int /*thread*/) {
     const double* own = left.data() + (row * size);
     for (std::int64_t other = 0; other < size; ++other) {
@@ -80,10 +81,10 @@ struct UserPosterior {
     require_memory(static_cast<double>(size * size) * 5 * sizeof(double), "folding in a user");
     Moments users = moments_of(learned.users.factors, model.users.counts, run);
     Moments items = moments_of(learned.items.factors, model.items.counts, run);
-    Square& root = users.covariance;
+    SquareMatrix& root = users.covariance;
     const std::vector<double> variances = diagonalize({root.data(), size, size}, run);
     for (std::int64_t at = 0; at < size * size; ++at) root[at] *= std::sqrt(std::max(0.0, variances[at / size]));
-    Square rotation = product_of(product_of(root, items.covariance, false, size, run), root, true, size, run);
+    SquareMatrix rotation = product_of(product_of(root, items.covariance, false, size, run), root, true, size, run);
     curvatures = diagonalize({rotation.data(), size, size}, run);
     basis = product_of(rotation, root, false, size, run);
     user_mean = std::move(users.mean);
@@ -93,7 +94,7 @@ struct UserPosterior {
   std::vector<double> user_mean;
   std::vector<double> item_mean;
   std::vector<double> curvatures;  // D
-  Square basis;                    // W
+  SquareMatrix basis;              // W
 };
 
 class BilinearScorer final : public FactorScorer {

@@ -49,19 +49,19 @@ double GradedQueries::add_query(std::int32_t query, const double* weights, doubl
   const std::int64_t first = groups_.offsets[query];
   const std::int64_t length = groups_[query].size();
   list.rival_scores.resize(length);
-  list.anchors.clear();
+  list.targets.clear();
   for (std::int64_t place = 0; place < length; ++place) {
     const std::int64_t row = first + place;
     list.rival_scores[place] = rows_.dot(row, weights);
-    if (row_weights_[row] != 0) list.anchors.push_back({row_weights_[row], list.rival_scores[place], true});
+    if (row_weights_[row] != 0) list.targets.push_back({row_weights_[row], list.rival_scores[place], true});
     if (poll.after(rows_.stored(row, row + 1))) return 0;
   }
   const double loss = list.evaluate(length, gradient != nullptr, poll);
   if (gradient == nullptr) return loss;
-  const Anchor* anchor = list.anchors.data();
+  const Target* target = list.targets.data();
   for (std::int64_t place = 0; place < length; ++place) {
     const std::int64_t row = first + place;
-    const double slope = list.rival_slopes[place] + (row_weights_[row] != 0 ? anchor++->slope : 0);
+    const double slope = list.rival_slopes[place] + (row_weights_[row] != 0 ? target++->slope : 0);
     rows_.add_to(gradient, slope, row);
     if (poll.after(rows_.stored(row, row + 1))) break;
   }

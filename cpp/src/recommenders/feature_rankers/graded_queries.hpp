@@ -7,7 +7,7 @@
 #include "recommenders/feature_rankers/list_loss.hpp"
 #include "recommenders/feature_rankers/penalized_fit.hpp"
 #include "recommenders/feature_rankers/row_groups.hpp"
-#include "recommenders/feature_rankers/standard_rows.hpp"
+#include "recommenders/feature_rankers/standardized_rows.hpp"
 
 namespace parlearn::detail {
 
@@ -30,7 +30,7 @@ class GradedQueries {
 
   std::int64_t n_features_;
   RowGroups groups_;
-  StandardRows rows_;
+  StandardizedRows rows_;
   std::vector<double> row_weights_;
 };
 

@@ -14,12 +14,12 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-constexpr std::int64_t kEnoughHeldOutQueries = 1000;
+constexpr std::int64_t kHeldOutQueries = 1000;
 
 std::vector<Fold> split_queries(const GradedQueries& queries, std::uint64_t seed, Run& run) {
   const std::vector<std::int32_t> places = Random(seed, Stream::kHoldOut).permutation(queries.size());
   std::vector<Fold> folds;
-  for (std::int64_t fold = 0; fold < folds_to_use(queries.size(), kEnoughHeldOutQueries); ++fold) {
+  for (std::int64_t fold = 0; fold < folds_to_use(queries.size(), kHeldOutQueries); ++fold) {
     std::vector<std::int32_t> training;
     std::vector<std::int32_t> held_out;
     for (std::int32_t query = 0; query < queries.size(); ++query) {

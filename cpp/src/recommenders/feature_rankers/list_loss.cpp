@@ -1,3 +1,5 @@
+// RoBiRank's loss and its derivatives on one list. It takes one power of 2 for each score, not for each pair, unless
+// the scores' range is too wide for that.
 #include "recommenders/feature_rankers/list_loss.hpp"
 
 #include <algorithm>
@@ -10,24 +12,25 @@ namespace parlearn::detail {
 namespace {
 
 constexpr double kLn2 = 0.6931471805599453;
-constexpr double kWidestRange = 100;  // of scores whose powers of 2, and their ratios, float can hold
+constexpr double kMaxScoreRange = 100;  // of scores whose powers of 2, and their ratios, float can hold
 
 // These two do what their kernels do, for scores of any range, with an exponential for each pair.
 
-double plain_sum_of_logarithms(const std::vector<double>& scores, double sign, double own) {
+double unscaled_sum_of_logarithms(const std::vector<double>& scores, double sign, double own) {
   double total = 0;
   for (const double score : scores) {
-    const double lead = sign * (score - own);
-    total += std::max(lead, 0.0) + std::log2(1 + std::exp2(-std::abs(lead)));
+    const double margin = sign * (score - own);
+    total += std::max(margin, 0.0) + std::log2(1 + std::exp2(-std::abs(margin)));
   }
   return total;
 }
 
-double plain_add_fractions(const std::vector<double>& scores, double sign, double own, double pull, float* slopes) {
+double unscaled_add_fractions(const std::vector<double>& scores, double sign, double own, double coefficient,
+                              float* slopes) {
   double total = 0;
   for (const double score : scores) {
     const double fraction = 1 / (1 + std::exp2(sign * (own - score)));
-    *slopes++ += static_cast<float>(pull * fraction);
+    *slopes++ += static_cast<float>(coefficient * fraction);
     total += fraction;
   }
   return total;
@@ -48,7 +51,7 @@ double ListLoss::evaluate(std::int64_t list_length, bool wants_slopes, StopPoll&
     cover(0, rival_scores[at]);
     cover(1, rival_scores[at + 1]);
   }
-  for (const Anchor& anchor : anchors) cover(0, anchor.score);
+  for (const Target& target : targets) cover(0, target.score);
   lowest_ = std::min(lowest[0], lowest[1]);
   highest_ = std::max(highest[0], highest[1]);
   const double likes = add_terms(1, list_length, wants_slopes, poll);
@@ -56,13 +59,13 @@ double ListLoss::evaluate(std::int64_t list_length, bool wants_slopes, StopPoll&
 }
 
 double ListLoss::add_terms(double sign, std::int64_t list_length, bool wants_slopes, StopPoll& poll) {
-  const auto counts = [sign](const Anchor& anchor) { return sign * anchor.weight > 0; };
-  if (std::none_of(anchors.begin(), anchors.end(), counts)) return 0;
+  const auto counts = [sign](const Target& target) { return sign * target.weight > 0; };
+  if (std::none_of(targets.begin(), targets.end(), counts)) return 0;
   const auto n_rivals = static_cast<std::int64_t>(rival_scores.size());
   const auto length = static_cast<std::int64_t>(rival_slopes.size());
   const kernels::ListLossKernels& kernel = kernels::active().list_loss;
   const double highest = sign > 0 ? highest_ : -lowest_;
-  const bool has_powers = highest_ - lowest_ <= kWidestRange;
+  const bool has_powers = highest_ - lowest_ <= kMaxScoreRange;
   if (has_powers) {
     powers_.assign(length, 0);
     narrow_powers_.resize(length);
@@ -73,25 +76,26 @@ double ListLoss::add_terms(double sign, std::int64_t list_length, bool wants_slo
   }
 
   double loss = 0;
-  for (Anchor& anchor : anchors) {
-    if (!counts(anchor)) continue;
+  for (Target& target : targets) {
+    if (!counts(target)) continue;
     if (poll.after(n_rivals)) break;
-    const double lag = highest - (sign * anchor.score);
-    const double most_bits = 1 + std::min(kWidestRange, lag);  // in range even if the score is NaN
-    const double own = std::exp2(-lag);
-    const double sum = has_powers ? kernel.sum_of_logarithms(powers_.data(), length, 1 / own, most_bits)
-                                  : plain_sum_of_logarithms(rival_scores, sign, anchor.score);
-    // Against itself an anchor adds 1 to the sum, and its two slopes cancel.
-    const double itself = anchor.is_rival ? 1 : 0;
+    const double gap_to_top = highest - (sign * target.score);
+    const double max_bits = 1 + std::min(kMaxScoreRange, gap_to_top);  // in range even if the score is NaN
+    const double own = std::exp2(-gap_to_top);
+    const double sum = has_powers ? kernel.sum_of_logarithms(powers_.data(), length, 1 / own, max_bits)
+                                  : unscaled_sum_of_logarithms(rival_scores, sign, target.score);
+    // Against itself a target adds 1 to the sum, and its two slopes cancel.
+    const double itself = target.is_rival ? 1 : 0;
     const double scale = static_cast<double>(list_length - 1) / (static_cast<double>(n_rivals) - itself);
     const double rank_bound = 1 + (scale * (sum - itself));
-    loss += sign * anchor.weight * std::log2(rank_bound);
+    loss += sign * target.weight * std::log2(rank_bound);
     if (!wants_slopes) continue;
-    const double pull = anchor.weight * scale / (kLn2 * rank_bound);
+    const double coefficient = target.weight * scale / (kLn2 * rank_bound);
     float* slopes = rival_slopes.data();
-    anchor.slope = -pull * (has_powers ? kernel.add_fractions(narrow_powers_.data(), length, static_cast<float>(own),
-                                                              static_cast<float>(pull), slopes)
-                                       : plain_add_fractions(rival_scores, sign, anchor.score, pull, slopes));
+    target.slope =
+        -coefficient * (has_powers ? kernel.add_fractions(narrow_powers_.data(), length, static_cast<float>(own),
+                                                          static_cast<float>(coefficient), slopes)
+                                   : unscaled_add_fractions(rival_scores, sign, target.score, coefficient, slopes));
   }
   return loss;
 }

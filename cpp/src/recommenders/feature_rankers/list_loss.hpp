@@ -7,7 +7,7 @@
 namespace parlearn::detail {
 
 /// A liked or disliked member of a list: one that has a term in the loss.
-struct Anchor {
+struct Target {
   double weight = 0;  ///< r, negated for a dislike.
   double score = 0;
   bool is_rival = false;  ///< It is among the rivals too, with the same score.
@@ -15,7 +15,7 @@ struct Anchor {
 };
 
 /// RoBiRank's loss on one list. With n the list's length, and the scores negated for a dislike:
-///   sum over anchors of r log2(1 + S),   S = (n - 1) * the mean over other rivals of log2(1 + 2^(rival - anchor))
+///   sum over targets of r log2(1 + S),   S = (n - 1) * the mean over other rivals of log2(1 + 2^(rival - target))
 /// The rivals are the whole list, or a sample of at least two. Each thread needs its own.
 class ListLoss {
  public:
@@ -23,8 +23,8 @@ class ListLoss {
   double evaluate(std::int64_t list_length, bool wants_slopes, StopPoll& poll);
 
   std::vector<double> rival_scores;
-  std::vector<Anchor> anchors;
-  std::vector<float> rival_slopes;  ///< Out, with zeros after the last rival. An anchor that is a rival has two slopes.
+  std::vector<Target> targets;
+  std::vector<float> rival_slopes;  ///< Out, with zeros after the last rival. A target that is a rival has two slopes.
 
  private:
   double add_terms(double sign, std::int64_t list_length, bool wants_slopes, StopPoll& poll);

@@ -1,3 +1,4 @@
+// L-BFGS with a diagonal preconditioner, and cross-validation along a warm-started regularisation path.
 #include "recommenders/feature_rankers/penalized_fit.hpp"
 
 #include <algorithm>
@@ -14,13 +15,13 @@ namespace {
 
 constexpr double kCurvature = 0.25;  // roughly the loss's, for each unit of r and of a feature's variance
 constexpr double kSearchTolerance = 3e-3;
-constexpr double kUnsearched = 1;
+constexpr double kFallbackPenalty = 1;
 
 // The path is 10^(step / 2), downwards. The loss is a sum, so the best penalty depends little on the data's size.
 constexpr int kFirstStep = 10;
 constexpr int kLastStep = -4;
-constexpr int kMostRises = 2;
-constexpr double kClearRise = 0.02;  // of what the path has gained; one such rise is enough
+constexpr int kMaxRises = 2;
+constexpr double kStoppingRise = 0.02;  // of what the path has gained; one such rise is enough
 
 LbfgsResult minimize(const RankingLoss& loss, const std::vector<double>& variances, const PenaltySettings& settings,
                      std::vector<double>& weights, Run& run, std::function<void(int, double)> on_iteration = {}) {
@@ -47,7 +48,7 @@ LbfgsResult minimize(const RankingLoss& loss, const std::vector<double>& varianc
 // Follows the path, each fold starting from its last weights, until the held-out loss keeps rising.
 double search(const std::vector<Fold>& folds, const std::vector<double>& variances, PenaltySettings settings,
               std::vector<Progress>& history, Run& run) {
-  if (folds.empty()) return kUnsearched;
+  if (folds.empty()) return kFallbackPenalty;
   settings.tol = std::max(settings.tol, kSearchTolerance);
   std::vector<std::vector<double>> weights(folds.size(), std::vector<double>(variances.size()));
   double training_weight = 0;
@@ -56,11 +57,11 @@ double search(const std::vector<Fold>& folds, const std::vector<double>& varianc
     training_weight += fold.training.total_weight;
     held_out_weight += fold.held_out.total_weight;
   }
-  double best = kUnsearched;
+  double best = kFallbackPenalty;
   double least = std::numeric_limits<double>::infinity();
   double previous = least;
   double first = 0;
-  for (int step = kFirstStep, rises = 0; step >= kLastStep && rises < kMostRises; --step) {
+  for (int step = kFirstStep, rises = 0; step >= kLastStep && rises < kMaxRises; --step) {
     settings.regularization = std::pow(10.0, step / 2.0);
     double training = 0;
     double held_out = 0;
@@ -78,7 +79,7 @@ double search(const std::vector<Fold>& folds, const std::vector<double>& varianc
       best = *settings.regularization;
     }
     if (step == kFirstStep) first = held_out;
-    if (least < first && held_out - least > kClearRise * (first - least)) break;
+    if (least < first && held_out - least > kStoppingRise * (first - least)) break;
   }
   return best;
 }

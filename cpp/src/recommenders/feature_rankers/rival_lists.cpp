@@ -32,7 +32,7 @@ void draw_sample(const std::vector<std::int32_t>& items, Random random, std::vec
 
 }  // namespace
 
-// One thread's room to work on block after block.
+// One thread's workspace, which it reuses for each block of users.
 class RivalLists::Block {
  public:
   Block(const RivalLists& lists, const Matrix& users, const Matrix& items, WhichSide side)
@@ -95,14 +95,14 @@ class RivalLists::Block {
     const std::int64_t first = weights.offsets[user];
     const float* factors = all_users_.row(user);
     list_.rival_scores.assign(scores, scores + rivals.size());
-    list_.anchors.resize(weights.row_size(user));
+    list_.targets.resize(weights.row_size(user));
     std::int64_t rival = 0;
     for (std::int64_t at = 0; at < weights.row_size(user); ++at) {
       const std::int32_t item = weights.indices[first + at];
       while (rival + 1 < rivals.size() && rivals[rival] < item) ++rival;
       const bool is_rival = rivals[rival] == item;
       const double score = is_rival ? scores[rival] : wide_dot(factors, all_items_.row(item), width_);
-      list_.anchors[at] = {weights.values[first + at], score, is_rival};
+      list_.targets[at] = {weights.values[first + at], score, is_rival};
     }
     const double loss = list_.evaluate(lists_.n_items_, slopes != nullptr, poll);
     if (slopes == nullptr) return loss;
@@ -110,7 +110,7 @@ class RivalLists::Block {
     for (std::int64_t at = 0; at < weights.row_size(user); ++at) {
       const std::int32_t item = weights.indices[first + at];
       const bool of_users = side_ == WhichSide::kUsers;
-      kernel_.list_loss.add_scaled(slopes + ((of_users ? user : item) * width_), list_.anchors[at].slope,
+      kernel_.list_loss.add_scaled(slopes + ((of_users ? user : item) * width_), list_.targets[at].slope,
                                    of_users ? all_items_.row(item) : factors, width_);
     }
     return loss;
@@ -174,11 +174,11 @@ double RivalLists::evaluate(const Matrix& users, const Matrix& items, WhichSide 
   // Blocks share their items, but no users.
   const bool is_shared = slopes != nullptr && side == WhichSide::kItems;
   const auto add_blocks = [&](std::int64_t begin, std::int64_t end, double* sums, int thread) {
-    Block room(*this, users, items, side);
+    Block workspace(*this, users, items, side);
     StopPoll poll(run, thread);
     double loss = 0;
     for (std::int64_t block = begin; block < end && !poll.after(n_rivals_ * width); ++block) {
-      loss += room.add(block, is_shared ? sums : slopes, poll);
+      loss += workspace.add(block, is_shared ? sums : slopes, poll);
     }
     return loss;
   };
@@ -187,8 +187,8 @@ double RivalLists::evaluate(const Matrix& users, const Matrix& items, WhichSide 
 }
 
 double RivalLists::bytes(double n_events, double n_users, double n_rivals, double width, int threads) {
-  const double room = n_rivals * ((3 * (width + kRowPadding)) + (2 * kBlockUsers));
-  return sizeof(float) * ((2 * n_events) + (n_users * (3 + (n_rivals / kBlockUsers))) + (threads * room));
+  const double workspace = n_rivals * ((3 * (width + kRowPadding)) + (2 * kBlockUsers));
+  return sizeof(float) * ((2 * n_events) + (n_users * (3 + (n_rivals / kBlockUsers))) + (threads * workspace));
 }
 
 }  // namespace parlearn::detail

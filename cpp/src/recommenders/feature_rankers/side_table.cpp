@@ -34,9 +34,9 @@ SideTable::SideTable(const std::optional<FeatureTable>& given, const IdMap& even
   } else {
     const std::int64_t size = ids_.size() > 0 ? ids_.size() : n_indices;
     require_memory(8 * static_cast<double>(size), "a feature for each " + noun_);
-    counting_ = all_ids(size + 1);
+    indices_ = all_ids(size + 1);
     ones_.assign(size, 1);
-    features_ = SparseView{size, size, counting_, counting_, ones_};
+    features_ = SparseView{size, size, indices_, indices_, ones_};
   }
   if (ids_.size() == 0) ids_ = IdMap::range(static_cast<std::int32_t>(features_.rows()));
 }

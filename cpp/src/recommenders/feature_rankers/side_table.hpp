@@ -24,7 +24,7 @@ class SideTable {
 
   [[nodiscard]] const FeatureMatrix& features() const { return features_; }
   [[nodiscard]] const IdMap& ids() const { return ids_; }
-  [[nodiscard]] bool by_id() const { return !counting_.empty(); }
+  [[nodiscard]] bool by_id() const { return !indices_.empty(); }
   [[nodiscard]] std::string name() const { return noun_ + "_features"; }
 
   /// The row for each of some events' checked indices. An id with no row is kUnknown if by_id(), and otherwise throws
@@ -34,7 +34,7 @@ class SideTable {
 
  private:
   std::string noun_;
-  std::vector<std::int32_t> counting_;
+  std::vector<std::int32_t> indices_;
   std::vector<float> ones_;
   FeatureMatrix features_;
   IdMap ids_;

@@ -10,12 +10,12 @@ namespace parlearn::detail {
 namespace {
 
 constexpr std::int64_t kBlockRows = 96;
-constexpr std::int64_t kMostParts = 64;
-constexpr std::int64_t kMostPartialSums = 1 << 20;
+constexpr std::int64_t kMaxParts = 64;
+constexpr std::int64_t kMaxPartialSums = 1 << 20;
 
 std::int64_t count_parts(std::int64_t rows, std::int64_t sums) {
-  const std::int64_t wanted = std::min(rows / (16 * kBlockRows), kMostPartialSums / sums);
-  return std::clamp<std::int64_t>(wanted, 1, kMostParts);
+  const std::int64_t wanted = std::min(rows / (16 * kBlockRows), kMaxPartialSums / sums);
+  return std::clamp<std::int64_t>(wanted, 1, kMaxParts);
 }
 
 // Adds up the parts' sums in a fixed order.
@@ -116,7 +116,7 @@ std::vector<double> to_eigenbasis(MatrixView<float> fixed, MatrixView<float> mov
 
 double basis_bytes(std::int64_t n_factors, int threads) {
   const double size = static_cast<double>(n_factors) + kRowPadding;
-  return (16 * size * size) + (8 * std::min<double>(kMostPartialSums, kMostParts * size * size)) +
+  return (16 * size * size) + (8 * std::min<double>(kMaxPartialSums, kMaxParts * size * size)) +
          (4 * size * kBlockRows * threads);
 }
 

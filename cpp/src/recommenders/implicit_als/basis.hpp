@@ -1,6 +1,7 @@
 #pragma once
-// Scores stay the same if one side's factors are multiplied by T and the other's by the inverse of T'.
-// The views are of rows of a Matrix, with its padding.
+// Changes of basis for ALS. Scores stay the same if one side's factors are multiplied by T and the other's by the
+// inverse of T'. With the fixed side's Gram matrix diagonal, a product with it costs O(k), and it serves as the
+// preconditioner. The views are of rows of a Matrix, with its padding.
 #include <vector>
 
 #include "core/dense.hpp"

@@ -20,7 +20,7 @@ ExactSolver::ExactSolver(std::int64_t n_factors)
       stride_(padded(n_factors)),
       system_(stride_ * stride_),
       block_(kBlockEntries * stride_),
-      pull_(n_factors),
+      rhs_(n_factors),
       solution_(n_factors) {}
 
 MatrixView<double> ExactSolver::start() {
@@ -29,29 +29,29 @@ MatrixView<double> ExactSolver::start() {
 }
 
 double ExactSolver::solve(const Matrix& factors, Span<const std::int32_t> partners, const float* weights, float* row) {
-  std::fill(pull_.begin(), pull_.end(), 0.0);
+  std::fill(rhs_.begin(), rhs_.end(), 0.0);
   double at_zero = 0;
   for (std::int64_t first = 0; first < partners.size(); first += kBlockEntries) {
     const std::int64_t count = std::min(kBlockEntries, partners.size() - first);
     for (std::int64_t entry = 0; entry < count; ++entry) {
       const float* partner = factors.row(partners[first + entry]);
       const double weight = weights[first + entry];
-      const double pull = std::max(weight, 0.0);
+      const double confidence_weight = std::max(weight, 0.0);
       const double root = std::sqrt(extra_confidence(weight));
       double* scaled = &block_[entry * stride_];
       for (std::int64_t col = 0; col < size_; ++col) {
         scaled[col] = root * partner[col];
-        pull_[col] += pull * partner[col];
+        rhs_[col] += confidence_weight * partner[col];
       }
-      at_zero += pull;
+      at_zero += confidence_weight;
     }
     kernels::active().implicit_als.add_outer_products(block_.data(), count, stride_, system_.data());
   }
   constexpr double kRounding = 1e-14;
-  solution_ = pull_;
+  solution_ = rhs_;
   solve_semidefinite({system_.data(), size_, size_, stride_}, solution_.data(), kRounding);
   std::transform(solution_.begin(), solution_.end(), row, [](double value) { return static_cast<float>(value); });
-  return at_zero - std::inner_product(pull_.begin(), pull_.end(), solution_.begin(), 0.0);
+  return at_zero - std::inner_product(rhs_.begin(), rhs_.end(), solution_.begin(), 0.0);
 }
 
 double ExactSolver::bytes(std::int64_t n_factors) {

@@ -27,7 +27,7 @@ class ExactSolver {
   std::int64_t stride_;
   Buffer<double> system_;
   Buffer<double> block_;
-  std::vector<double> pull_;
+  std::vector<double> rhs_;
   std::vector<double> solution_;
 };
 

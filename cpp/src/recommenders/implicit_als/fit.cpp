@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "core/pass_log.hpp"
+#include "recommenders/implicit_als/initialization.hpp"
 #include "recommenders/implicit_als/search.hpp"
 #include "recommenders/implicit_als/settings.hpp"
-#include "recommenders/implicit_als/start.hpp"
 #include "recommenders/implicit_als/trainer.hpp"
 #include "recommenders/implicit_feedback/implicit_fit.hpp"
 
@@ -38,7 +38,7 @@ class ImplicitAls final : public ImplicitMethod {
            AlsTrainer::bytes(n_users + n_items, n_events, options_.n_factors, method_, threads_);
   }
 
-  Factors settle(const ImplicitTask& task) override { return settle_options(options_, task); }
+  Factors resolve_settings(const ImplicitTask& task) override { return resolve_options(options_, task); }
 
   [[nodiscard]] Factors cold_start(const ImplicitTask& task) const override {
     return random_start(task.events, options_, task.run);
@@ -48,13 +48,13 @@ class ImplicitAls final : public ImplicitMethod {
     AlsTrainer trainer(task.events, task.recency, options_, task.run);
     trainer.set_objective(objective_of(options_));
     trainer.start(factors, warm);
-    const int passes = options_.max_iter.value_or(kUsualAlsPasses);
-    for (RunTally& run = task.begin_run(options_, factors); run.passes < passes;) {
+    const int passes = options_.max_iter.value_or(kDefaultAlsPasses);
+    for (RunProgress& run = task.begin_run(options_, factors); run.passes < passes;) {
       const int done = run.passes++;
       Progress progress{"fit", done + 1, passes, 0, trainer.pass(factors, done, passes), std::nullopt};
       if (task.validation != nullptr) progress.validation = task.ndcg(factors);
       log_pass(progress, task.history, task.run);
-      task.checkpoints.offer({});
+      task.checkpoints.save_if_due({});
     }
   }
 
@@ -66,19 +66,13 @@ class ImplicitAls final : public ImplicitMethod {
 
 }  // namespace
 
-RecommenderState fit_recommender(const Interactions& data, const ImplicitAlsOptions& options, const FitExtras& extras,
-                                 Run& run) {
+RecommenderState fit_factor_model(const Interactions& data, const ImplicitAlsOptions& options, const FitExtras& extras,
+                                  OpenCheckpoints open_checkpoints, Run& run) {
   ImplicitAls method(options, run.threads());
-  return fit_implicit(data, method, extras, run);
+  return fit_implicit(data, method, extras, open_checkpoints, run);
 }
 
 }  // namespace detail
-
-Recommender fit_implicit_als(const Interactions& data, const ImplicitAlsOptions& options, const RunContext& context,
-                             const FitExtras& extras) {
-  detail::Run run(context);
-  return detail::finish_fit(detail::fit_recommender(data, options, extras, run), run);
-}
 
 ImplicitAlsOptions implicit_als_settings(const Recommender& model) {
   return detail::settings_of<ImplicitAlsOptions>(model);

@@ -8,10 +8,10 @@ namespace parlearn::detail {
 
 void AlsObjective::check_value(float value) const {
   const double extra = alpha * strength(confidence, value);
-  if (extra <= kMostConfidence) return;
+  if (extra <= kMaxConfidence) return;
   std::ostringstream message;
   message << "a value of " << value << " with alpha " << alpha << " has a confidence of " << extra
-          << ", and float32 factors can honour at most " << kMostConfidence << ": lower alpha";
+          << ", and float32 factors can honour at most " << kMaxConfidence << ": lower alpha";
   if (confidence == Confidence::kLinear) message << ", scale the values down, or use confidence 'log'";
   throw std::invalid_argument(message.str());
 }

@@ -9,7 +9,7 @@
 namespace parlearn::detail {
 
 /// Beyond this, the rounding of a float32 score outweighs the pairs that have no event.
-inline constexpr double kMostConfidence = 1e10;
+inline constexpr double kMaxConfidence = 1e10;
 
 /// sum over all pairs of c (p - w.h)^2 + sum over users and items of penalty * |factors|^2
 struct AlsObjective {
@@ -25,7 +25,7 @@ struct AlsObjective {
   /// It is capped where it is as good as infinite, so that it fits a float.
   [[nodiscard]] double penalty(double frequency) const { return std::min(regularization * frequency, 1e30); }
 
-  /// Throws std::invalid_argument if this value's confidence is above kMostConfidence.
+  /// Throws std::invalid_argument if this value's confidence is above kMaxConfidence.
   void check_value(float value) const;
 
   double regularization;

@@ -12,7 +12,7 @@ namespace parlearn::detail {
 class RowTasks {
  public:
   /// The most rows that are solved together.
-  static constexpr std::int64_t kMostTogether = 256;
+  static constexpr std::int64_t kMaxBatchRows = 256;
 
   RowTasks(const Csr& events, std::int64_t stride, RowMethod method, int threads);
 
@@ -26,12 +26,12 @@ class RowTasks {
     return {order_.data() + cuts_[task], cuts_[task + 1] - cuts_[task]};
   }
   /// Are the task's rows long enough to gain by going through their partners together?
-  [[nodiscard]] bool together(std::int64_t task) const { return task < n_together_; }
+  [[nodiscard]] bool is_batched(std::int64_t task) const { return task < n_batched_; }
 
  private:
   std::vector<std::int32_t> order_;
   std::vector<std::int64_t> cuts_{0};
-  std::int64_t n_together_ = 0;
+  std::int64_t n_batched_ = 0;
 };
 
 }  // namespace parlearn::detail

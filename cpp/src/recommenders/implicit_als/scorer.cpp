@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "recommenders/factor_models/solved_scorer.hpp"
+#include "recommenders/factor_models/latent_factor_scorer.hpp"
 #include "recommenders/implicit_als/basis.hpp"
 #include "recommenders/implicit_als/exact_solver.hpp"
 #include "recommenders/implicit_als/fields.hpp"
@@ -17,19 +17,19 @@ Matrix item_gram(const Matrix& items, Run& run) {
   const std::int64_t size = items.cols();
   require_memory(basis_bytes(size, run.threads()) + ExactSolver::bytes(size), "folding in a user");
   const std::vector<double> sums = gram_matrix(items.view(), run);
-  const float most_underflow = static_cast<float>(items.rows()) * std::numeric_limits<float>::min();
+  const float underflow_bound = static_cast<float>(items.rows()) * std::numeric_limits<float>::min();
   Matrix gram(size, size);
   for (std::int64_t row = 0; row < size; ++row) {
     for (std::int64_t col = 0; col < size; ++col) gram.row(row)[col] = static_cast<float>(sums[(row * size) + col]);
     // Rounding must not make a singular matrix indefinite, nor underflow leave a tiny factor free of cost.
-    gram.row(row)[row] = (gram.row(row)[row] * (1 + kGramRounding)) + most_underflow;
+    gram.row(row)[row] = (gram.row(row)[row] * (1 + kGramRounding)) + underflow_bound;
   }
   return gram;
 }
 
-class ImplicitAlsScorer final : public SolvedScorerOf<ImplicitAlsOptions> {
+class ImplicitAlsScorer final : public LatentFactorScorerOf<ImplicitAlsOptions> {
  public:
-  using SolvedScorerOf::SolvedScorerOf;
+  using LatentFactorScorerOf::LatentFactorScorerOf;
 
   [[nodiscard]] const ScorerKind& kind() const override { return kImplicitAlsKind; }
 
@@ -71,8 +71,8 @@ FoldedUser ImplicitAlsScorer::solve_user(const RecommenderState& model, EventRow
 const ScorerKind kImplicitAlsKind{RecommenderKind::kImplicitAls, OptionFields<ImplicitAlsOptions>::kKind,
                                   &ImplicitAlsScorer::read};
 
-std::shared_ptr<Scorer> make_scorer(const ImplicitAlsOptions& settled, FactorModel&& learned) {
-  return std::make_shared<ImplicitAlsScorer>(settled, std::move(learned));
+std::shared_ptr<Scorer> make_scorer(const ImplicitAlsOptions& resolved, FactorModel&& learned) {
+  return std::make_shared<ImplicitAlsScorer>(resolved, std::move(learned));
 }
 
 }  // namespace parlearn::detail

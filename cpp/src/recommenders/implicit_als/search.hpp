@@ -4,7 +4,7 @@
 
 namespace parlearn::detail {
 
-/// ImplicitMethod::settle.
-Factors settle_options(ImplicitAlsOptions& options, const ImplicitTask& task);
+/// ImplicitMethod::resolve_settings.
+Factors resolve_options(ImplicitAlsOptions& options, const ImplicitTask& task);
 
 }  // namespace parlearn::detail

@@ -9,14 +9,14 @@ namespace parlearn::detail {
 enum class RowMethod : std::uint8_t { kConjugateGradient, kCholesky };
 
 /// The passes of a run that neither max_iter nor validation data decides.
-inline constexpr int kUsualAlsPasses = 15;
+inline constexpr int kDefaultAlsPasses = 15;
 
 /// Throws std::invalid_argument, naming the option at fault.
 RowMethod check_options(const ImplicitAlsOptions& options);
 
 const char* name_of(RowMethod method);
 
-/// Open options take the values that they have without a search.
+/// Unset options take the values that they have without a search.
 AlsObjective objective_of(const ImplicitAlsOptions& options);
 
 void write_objective(const AlsObjective& objective, ImplicitAlsOptions& options);

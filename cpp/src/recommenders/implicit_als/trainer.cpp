@@ -10,18 +10,18 @@
 #include "parlearn/errors.hpp"
 #include "ranks/ranks.hpp"
 #include "recommenders/implicit_als/basis.hpp"
-#include "recommenders/implicit_als/row_improver.hpp"
-#include "recommenders/implicit_als/start.hpp"
+#include "recommenders/implicit_als/initialization.hpp"
+#include "recommenders/implicit_als/row_solver.hpp"
 #include "support/message.hpp"
 
 namespace parlearn::detail {
 
 namespace {
 
-using kernels::ImplicitEffort;
+using kernels::ImplicitCgOptions;
 
 // Each pass starts from the last one's rows, so most rows need one or two steps. Uneven confidences need more.
-constexpr int kMostSteps = 8;
+constexpr int kMaxSteps = 8;
 constexpr float kTolerance = 0.1F;
 
 // A number for each event, in the order of the entries of the events' DistributedTranspose.
@@ -60,13 +60,13 @@ AlsTrainer::AlsTrainer(const Csr& events, Span<const float> recency, const Impli
 
 void AlsTrainer::set_objective(const AlsObjective& objective) {
   objective_ = objective;
-  loss_at_zero_ = run_.ranks().sum(weigh(users_));
+  loss_at_zero_ = run_.ranks().sum(compute_weights(users_));
   if (loss_at_zero_ == 0) throw std::invalid_argument("every value above 0 is too small for float32: scale them up");
-  weigh(items_);
+  compute_weights(items_);
 }
 
 // Returns the sum of c over the likes.
-double AlsTrainer::weigh(Side& side) const {
+double AlsTrainer::compute_weights(Side& side) const {
   const Csr& events = side.events;
   const std::vector<std::int32_t> cuts = balanced_row_cuts(events, 1 << 16);
   return run_.sum(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
@@ -102,24 +102,24 @@ void AlsTrainer::start(Factors& factors, const WarmRows& warm) {
     shrink_new_rows(items_.events, {}, 1, items, run_);
   } else {
     // New rows start too short to disturb the others, but not at 0, where those with only new partners would stay.
-    constexpr float kFaint = 1e-3F;
-    shrink_new_rows(users_.events, warm.users, kFaint, users, run_);
-    shrink_new_rows(items_.events, warm_items, kFaint, items, run_);
-    revive_components(users, items, seed_, run_);
-    constexpr ImplicitEffort kThorough{32, 1e-4F, 1};
-    if (any(warm.users, 0)) half_pass(users_, factors, kThorough, warm.users, false);
-    if (any(warm_items, 0)) half_pass(items_, factors, kThorough, warm_items, false);
+    constexpr float kNewRowScale = 1e-3F;
+    shrink_new_rows(users_.events, warm.users, kNewRowScale, users, run_);
+    shrink_new_rows(items_.events, warm_items, kNewRowScale, items, run_);
+    perturb_zero_components(users, items, seed_, run_);
+    constexpr ImplicitCgOptions kTightCgOptions{32, 1e-4F, 1};
+    if (any(warm.users, 0)) half_pass(users_, factors, kTightCgOptions, warm.users, false);
+    if (any(warm_items, 0)) half_pass(items_, factors, kTightCgOptions, warm_items, false);
   }
   by_item_.gather(factors.items, run_);
 }
 
 double AlsTrainer::pass(Factors& factors, int done, int passes) {
-  // Moving past a row's minimum anticipates the other side's reply, and saves about a pass in three.
-  // The first pass has no trend to follow, and the last gets no reply.
+  // Over-relaxation, as in SOR, saves about a pass in three. It is off in the first pass, which starts from random
+  // factors, and in the last, whose overshoot nothing would correct.
   const float relaxation = done == 0 || done + 1 == passes ? 1 : 1.4F;
-  const ImplicitEffort effort{kMostSteps, kTolerance, relaxation};
-  half_pass(users_, factors, effort, {}, true);
-  const double loss = run_.ranks().sum(half_pass(items_, factors, effort, {}, true));
+  const ImplicitCgOptions cg_options{kMaxSteps, kTolerance, relaxation};
+  half_pass(users_, factors, cg_options, {}, true);
+  const double loss = run_.ranks().sum(half_pass(items_, factors, cg_options, {}, true));
   by_item_.gather(factors.items, run_);
   if (!std::isfinite(loss)) {
     throw ErrorWith<DivergenceError>("training diverged: raise " + option("regularization") + " or lower alpha");
@@ -128,7 +128,7 @@ double AlsTrainer::pass(Factors& factors, int done, int passes) {
 }
 
 // Moves the rows of `side` that are not `skipped`. If none is, returns this rank's part of the objective afterwards.
-double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitEffort effort,
+double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitCgOptions cg_options,
                              Span<const std::uint8_t> skipped, bool rescale) {
   const bool moves_users = &side == &users_;
   const Side& other = moves_users ? items_ : users_;
@@ -136,8 +136,8 @@ double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitEffort 
   MatrixView<float> fixed = by_item_.own_rows(factors.items);
   if (!moves_users) std::swap(moving, fixed);
 
-  // Stretching a column of one side and shrinking the other's keeps the scores, and the penalty is least when both
-  // pay the same. Row solves alone take many passes to get there.
+  // Scaling a column of one side up and the other's down keeps the scores, and the penalty is least when the two
+  // columns' penalties are equal. Row solves alone take many passes to reach that balance.
   const std::vector<double> moving_squares = column_squares(moving, side.frequencies, run_);
   const std::vector<double> fixed_squares = column_squares(fixed, other.frequencies, run_);
   std::vector<double> scales(fixed.cols(), 1);
@@ -154,22 +154,22 @@ double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitEffort 
   if (moves_users) by_item_.gather(factors.items, run_);
   const Matrix& partners = moves_users ? factors.items : by_item_.partner_rows(factors.users, run_);
 
-  std::vector<std::optional<RowImprover>> improvers(run_.threads());
+  std::vector<std::optional<ImplicitRowSolver>> solvers(run_.threads());
   Buffer<double> losses(moving.rows());
   const Csr& events = side.events;
   run_.for_each(side.tasks.size(), [&](std::int64_t task, int thread) {
-    std::optional<RowImprover>& improver = improvers[thread];
-    if (!improver) improver.emplace(partners, eigenvalues, method_, effort);
+    std::optional<ImplicitRowSolver>& solver = solvers[thread];
+    if (!solver) solver.emplace(partners, eigenvalues, method_, cg_options);
     for (const std::int32_t index : side.tasks.rows(task)) {
       if (!skipped.empty() && skipped[index] != 0) continue;
       const std::int64_t first = events.offsets[index];
-      improver->add(
+      solver->add(
           {events.indices.data() + first, side.weights.data() + first, events.row_size(index), events.size() - first,
            static_cast<float>(objective_.penalty(side.frequencies[index])), moving.row(index)},
           losses[index]);
-      if (!side.tasks.together(task)) improver->flush();
+      if (!side.tasks.is_batched(task)) solver->flush();
     }
-    improver->flush();
+    solver->flush();
   });
   return std::accumulate(losses.begin(), losses.end(), run_.ranks().rank() == 0 ? fixed_penalty : 0);
 }
@@ -179,7 +179,7 @@ double AlsTrainer::bytes(double n_rows, double n_events, std::int64_t n_factors,
   constexpr double kRowBytes = 32;
   const double scratch = method == RowMethod::kCholesky
                              ? ExactSolver::bytes(n_factors)
-                             : 4.0 * kernels::kImplicitScratchRows * RowTasks::kMostTogether *
+                             : 4.0 * kernels::kImplicitScratchRows * RowTasks::kMaxBatchRows *
                                    (static_cast<double>(n_factors) + kRowPadding);
   return (kEventBytes * n_events) + (kRowBytes * n_rows) + basis_bytes(n_factors, threads) + (threads * scratch);
 }

@@ -22,7 +22,7 @@ class AlsTrainer {
   /// Must come before the first pass. Throws std::invalid_argument if float32 cannot hold the confidences.
   void set_objective(const AlsObjective& objective);
 
-  /// Readies random factors, of which some may have been replaced by an earlier model's, for the first pass.
+  /// Prepares random factors, of which some may have been replaced by an earlier model's, for the first pass.
   void start(Factors& factors, const WarmRows& warm);
 
   /// The pass after `done` of a run's `passes`.
@@ -45,9 +45,9 @@ class AlsTrainer {
     Buffer<float> frequencies;  ///< Of each row, from AlsObjective::frequency.
   };
 
-  double weigh(Side& side) const;
-  double half_pass(const Side& side, Factors& factors, kernels::ImplicitEffort effort, Span<const std::uint8_t> skipped,
-                   bool rescale);
+  double compute_weights(Side& side) const;
+  double half_pass(const Side& side, Factors& factors, kernels::ImplicitCgOptions cg_options,
+                   Span<const std::uint8_t> skipped, bool rescale);
 
   Run& run_;
   RowMethod method_;

@@ -20,7 +20,7 @@
 namespace parlearn::detail {
 namespace {
 
-std::vector<std::uint8_t> take_rows(const EarlierSide& earlier, const IdMap& ids, Matrix& factors, Run& run) {
+std::vector<std::uint8_t> copy_warm_rows(const WarmStartSide& earlier, const IdMap& ids, Matrix& factors, Run& run) {
   std::vector<std::uint8_t> taken(ids.size());
   for_shared_rows(earlier, ids, run, [&](std::int32_t index, std::int32_t old) {
     std::copy_n(earlier.factors.row(old), factors.cols(), factors.row(index));
@@ -29,7 +29,7 @@ std::vector<std::uint8_t> take_rows(const EarlierSide& earlier, const IdMap& ids
   return taken;
 }
 
-FactorSide publish_side(Matrix&& factors, Span<const std::int32_t> counts, Run& run) {
+FactorSide finalize_side(Matrix&& factors, Span<const std::int32_t> counts, Run& run) {
   run.for_ranges(factors.rows(), row_grain(factors), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t index = begin; index < end; ++index) {
       if (counts[index] == 0) std::fill_n(factors.row(index), factors.cols(), 0.0F);
@@ -51,7 +51,8 @@ std::pair<TimeAxis, Buffer<float>> age_events(const Csr& events, const std::opti
 
 }  // namespace
 
-RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, const FitExtras& extras, Run& run) {
+RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, const FitExtras& extras,
+                              OpenCheckpoints open_checkpoints, Run& run) {
   if (extras.warm_start) check_warm_start(*extras.warm_start, data, method.settings());
   const TrainingData checked(data, run);
   checked.check_likes();
@@ -82,25 +83,26 @@ RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, 
 
   // The first version of the search knew nothing of times, amounts or popularity, and its checkpoints go on that way.
   const bool is_first_version = start.search_version == 1;
-  const auto settle = [&](const Csr& some, Span<const float> their_recency, const HeldOutLikes* validation) {
-    ImplicitTask task{some, their_recency, validation, model.history, run, *checkpoints};
-    task.doubts_values = !is_first_version && model.highest > std::max(model.lowest, 0.0) && !are_ratings(model);
+  const auto resolve_settings = [&](const Csr& subset, Span<const float> subset_recency,
+                                    const HeldOutLikes* validation) {
+    ImplicitTask task{subset, subset_recency, validation, model.history, run, *checkpoints};
+    task.values_are_amounts = !is_first_version && model.highest > std::max(model.lowest, 0.0) && !are_ratings(model);
     const bool chooses_weight = !is_first_version && method.searches() && !method.popularity_weight();
-    const Factors trial = method.settle(task);
+    const Factors trial = method.resolve_settings(task);
     if (chooses_weight) method.popularity_weight() = choose_popularity_weight(trial, task);
     method.popularity_weight() = method.popularity_weight().value_or(0);
   };
-  const bool open = !start.is_settled && method.needs_validation();
+  const bool needs_search = !start.search_is_done && method.needs_validation();
   HoldOutOptions how{is_first_version ? Split::kRandom : Split::kAuto, seed, data.are_counts};
   how.skips_last = method.half_life().is_none();  // random likes would reward a search for undoing the decay
-  if (auto split = open && !given ? hold_out(events, checked.timeline(run), how, run) : std::nullopt) {
+  if (auto split = needs_search && !given ? hold_out(events, checked.timeline(run), how, run) : std::nullopt) {
     events = {};  // so that only one copy is held while training
     const Buffer<float> past = age_events(split->events, std::exchange(split->timeline, {}), method, run).second;
-    settle(split->events, past, &split->future);
+    resolve_settings(split->events, past, &split->future);
     split.reset();
     events = sorted();
-  } else if (!start.is_settled) {
-    settle(events, recency, open && given ? &*given : nullptr);
+  } else if (!start.search_is_done) {
+    resolve_settings(events, recency, needs_search && given ? &*given : nullptr);
   }
   checkpoints->end_search();
 
@@ -109,8 +111,8 @@ RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, 
   WarmRows warm;
   // Only the final run starts warm: the earlier model may have seen the likes that a search holds out.
   if (start.warm_start) {
-    warm = {take_rows(earlier_side(*start.warm_start, Axis::kUsers), model.users.ids, factors.users, run),
-            take_rows(earlier_side(*start.warm_start, Axis::kItems), model.items.ids, factors.items, run)};
+    warm = {copy_warm_rows(warm_start_side(*start.warm_start, Axis::kUsers), model.users.ids, factors.users, run),
+            copy_warm_rows(warm_start_side(*start.warm_start, Axis::kItems), model.items.ids, factors.items, run)};
   }
   method.train(task, warm, factors);
   Buffer<float> prior = popularity_prior(method.popularity_weight().value_or(0), factors, task);
@@ -119,8 +121,8 @@ RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, 
   TrainingData::set_events(model, std::move(events), run);
   model.timeline = checked.timeline(run);
   model.scorer =
-      method.scorer({publish_side(std::move(factors.users), model.users.counts, run),
-                     publish_side(std::move(factors.items), model.items.counts, run), std::move(prior), axis});
+      method.scorer({finalize_side(std::move(factors.users), model.users.counts, run),
+                     finalize_side(std::move(factors.items), model.items.counts, run), std::move(prior), axis});
   return model;
 }
 

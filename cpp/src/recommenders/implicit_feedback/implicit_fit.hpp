@@ -1,5 +1,6 @@
 #pragma once
-// What fitting any model of implicit feedback takes: check, sort, settle the settings, train on everything, publish.
+// The steps that ImplicitALS and RoBiRank share: check and sort the events, choose the unset settings, train on all the
+// data, and build the model.
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -17,7 +18,7 @@
 
 namespace parlearn::detail {
 
-/// What a stage of a fit trains on, and where it writes down its passes.
+/// What a stage of a fit trains on, and where it records its passes.
 struct ImplicitTask {
   const Csr& events;               ///< By user, with the caller's values. Rows and columns may be empty.
   Span<const float> recency;       ///< Each event's weight under the half-life. Empty if there is none.
@@ -25,19 +26,19 @@ struct ImplicitTask {
   std::vector<Progress>& history;
   Run& run;
   Checkpoints& checkpoints;
-  bool doubts_values = false;  ///< They are amounts and not ratings, so that a search may try to do without them.
+  bool values_are_amounts = false;  ///< They are amounts and not ratings, so that a search may try to do without them.
 
   [[nodiscard]] double ndcg(const Factors& factors) const {
     return mean_of_users(user_ndcgs(factors, {}, events, *validation, run), run);
   }
 
   /// Checkpoints::begin_run for a run that trains `factors`.
-  [[nodiscard]] RunTally& begin_run(const ModelSettings& settled, Factors& factors, StateTables tables = {}) const {
-    return checkpoints.begin_run({settled, {all_rows(factors.users)}, {all_rows(factors.items)}, std::move(tables)});
+  [[nodiscard]] RunProgress& begin_run(const ModelSettings& resolved, Factors& factors, StateTables tables = {}) const {
+    return checkpoints.begin_run({resolved, {all_rows(factors.users)}, {all_rows(factors.items)}, std::move(tables)});
   }
 };
 
-/// A model's own part in a fit. It holds checked options, and fills in the open ones.
+/// A model's own part in a fit. It holds checked options, and fills in the unset ones.
 class ImplicitMethod {
  public:
   virtual ~ImplicitMethod() = default;
@@ -48,20 +49,21 @@ class ImplicitMethod {
   virtual void adopt(const ModelSettings& settings) = 0;
   [[nodiscard]] virtual const HalfLife& half_life() const = 0;
   [[nodiscard]] virtual std::optional<double>& popularity_weight() = 0;
-  /// Is the regularization open?
+  /// Is the regularization unset?
   [[nodiscard]] virtual bool searches() const = 0;
   /// Is there anything to choose on validation data?
   [[nodiscard]] virtual bool needs_validation() const = 0;
-  /// The most memory that settle and train use, with their factors and without the sorted events.
+  /// The most memory that resolve_settings and train use, with their factors and without the sorted events.
   [[nodiscard]] virtual double bytes(double n_users, double n_items, double n_events) const = 0;
-  /// Leaves only popularity_weight open. The task has validation data only if needs_validation(), and not always then.
+  /// Leaves only popularity_weight unset. The task has validation data only if needs_validation(), and not always then.
   /// Returns the factors of a trial at or near the settings that it chose, if it made any.
-  virtual Factors settle(const ImplicitTask& task) = 0;
+  virtual Factors resolve_settings(const ImplicitTask& task) = 0;
   [[nodiscard]] virtual Factors cold_start(const ImplicitTask& task) const = 0;
-  /// Runs the settled number of passes, and throws DivergenceError on a loss that is not finite.
+  /// Runs the resolved number of passes, and throws DivergenceError on a loss that is not finite.
   virtual void train(const ImplicitTask& task, const WarmRows& warm, Factors& factors) const = 0;
 };
 
-RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, const FitExtras& extras, Run& run);
+RecommenderState fit_implicit(const Interactions& data, ImplicitMethod& method, const FitExtras& extras,
+                              OpenCheckpoints open_checkpoints, Run& run);
 
 }  // namespace parlearn::detail

@@ -45,8 +45,8 @@ std::vector<double> unit_prior(const Factors& factors, const ImplicitTask& task)
   Ranks& ranks = task.run.ranks();
   ranks.sum(likes.data(), events.cols);
   const double all_squares = ranks.sum(squares);
-  constexpr double kLeastScore = 1e-6;  // for factors that a penalty has shrunk to 0
-  const double typical = std::max(kLeastScore, std::sqrt(all_squares / std::max(1.0, ranks.sum(n_likes))));
+  constexpr double kMinScore = 1e-6;  // for factors that a penalty has shrunk to 0
+  const double typical = std::max(kMinScore, std::sqrt(all_squares / std::max(1.0, ranks.sum(n_likes))));
   const double most = std::log1p(*std::max_element(likes.begin(), likes.end()));
   for (double& term : likes) term = most > 0 ? typical * std::log1p(term) / most : 0;
   return likes;

@@ -65,9 +65,9 @@ class TopK {
   /// Calls visit(i) for every i below `count` whose score may join the list. It reads whole cache lines.
   template <class Visit>
   void scan(const float* scores, std::int64_t count, const Visit& visit) const {
-    std::array<std::int32_t, kernels::kMostFound> found;  // NOLINT(*-member-init)
+    std::array<std::int32_t, kernels::kMaxFound> found;  // NOLINT(*-member-init)
     for (std::int64_t done = 0; done < count;) {
-      const kernels::Found step = kernels_->find_at_least(scores, done, count, threshold_, found.data());
+      const kernels::FoundPlaces step = kernels_->find_at_least(scores, done, count, threshold_, found.data());
       for (std::int64_t at = 0; at < step.count && found[at] < count; ++at) visit(found[at]);
       done = step.end;
     }

@@ -33,12 +33,12 @@ class RoBiRank final : public ImplicitMethod {
   [[nodiscard]] bool needs_validation() const override { return searches() || stops_early(options_); }
 
   [[nodiscard]] double bytes(double n_users, double n_items, double n_events) const override {
-    const double in_transit = ranks_ > 1 ? 3 * n_items / ranks_ : 0;  // leaving, arriving, and in spare letters
+    const double in_transit = ranks_ > 1 ? 3 * n_items / ranks_ : 0;  // leaving, arriving, and in spare message buffers
     const double model = 4 * (n_users + n_items + in_transit) * (static_cast<double>(options_.n_factors) + kRowPadding);
     return model + RoBiRankTrainer::bytes(n_users + n_items, n_events, options_.n_factors, threads_);
   }
 
-  Factors settle(const ImplicitTask& task) override { return settle_options(options_, task); }
+  Factors resolve_settings(const ImplicitTask& task) override { return resolve_options(options_, task); }
 
   [[nodiscard]] Factors cold_start(const ImplicitTask& task) const override {
     return robirank_start(task.events, options_, task.run);
@@ -48,7 +48,7 @@ class RoBiRank final : public ImplicitMethod {
     RoBiRankTrainer trainer(task.events, options_, task.run, task.recency);
     trainer.start(options_, warm, factors);
     const int passes = options_.max_iter.value();
-    RunTally& run = task.begin_run(options_, factors, trainer.tables());
+    RunProgress& run = task.begin_run(options_, factors, trainer.tables());
     trainer.skip(run.passes);
     while (run.passes < passes) {
       const int done = run.passes++;
@@ -56,7 +56,7 @@ class RoBiRank final : public ImplicitMethod {
       if (task.validation != nullptr || done + 1 == passes) trainer.share_items();
       if (task.validation != nullptr) progress.validation = task.ndcg(factors);
       log_pass(progress, task.history, task.run);
-      task.checkpoints.offer([&] { trainer.share_items(); });
+      task.checkpoints.save_if_due([&] { trainer.share_items(); });
     }
   }
 
@@ -68,19 +68,13 @@ class RoBiRank final : public ImplicitMethod {
 
 }  // namespace
 
-RecommenderState fit_recommender(const Interactions& data, const RoBiRankOptions& options, const FitExtras& extras,
-                                 Run& run) {
+RecommenderState fit_factor_model(const Interactions& data, const RoBiRankOptions& options, const FitExtras& extras,
+                                  OpenCheckpoints open_checkpoints, Run& run) {
   RoBiRank method(options, run);
-  return fit_implicit(data, method, extras, run);
+  return fit_implicit(data, method, extras, open_checkpoints, run);
 }
 
 }  // namespace detail
-
-Recommender fit_robirank(const Interactions& data, const RoBiRankOptions& options, const RunContext& context,
-                         const FitExtras& extras) {
-  detail::Run run(context);
-  return detail::finish_fit(detail::fit_recommender(data, options, extras, run), run);
-}
 
 RoBiRankOptions robirank_settings(const Recommender& model) { return detail::settings_of<RoBiRankOptions>(model); }
 

@@ -1,5 +1,4 @@
-// The exact loss of one user would score every item at every step. Nearly all of it comes from the items that the
-// user scores highest, so those count in full, and a sample stands for the rest.
+// Folds in a new user by L-BFGS on RoBiRank's loss.
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -11,33 +10,34 @@
 #include "linalg/lbfgs.hpp"
 #include "recommenders/base/popularity.hpp"
 #include "recommenders/base/select_best.hpp"
-#include "recommenders/factor_models/solved_scorer.hpp"
-#include "recommenders/robirank/anchors.hpp"
+#include "recommenders/factor_models/latent_factor_scorer.hpp"
 #include "recommenders/robirank/fields.hpp"
 #include "recommenders/robirank/fit.hpp"
 #include "recommenders/robirank/settings.hpp"
+#include "recommenders/robirank/targets.hpp"
 #include "recommenders/robirank/user_loss.hpp"
 
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kSampled = 256;
-constexpr std::int64_t kHighest = 128;
-constexpr int kRoughSteps = 3;
-constexpr int kMostSteps = 10;
-constexpr int kMostExactSteps = 100;
-constexpr std::int64_t kMostExactItems = 1000;
-constexpr double kAnchorCurvature = 0.1;  // only a guess at the first step's length
+constexpr std::int64_t kSampledItems = 256;
+constexpr std::int64_t kTopItems = 128;
+constexpr int kInitialSteps = 3;
+constexpr int kMaxSteps = 10;
+constexpr int kMaxExactSteps = 100;
+constexpr std::int64_t kMaxExactItems = 1000;
+constexpr double kTargetCurvature = 0.1;  // only a guess at the first step's length
 
-using Weighted = std::vector<std::pair<std::int32_t, float>>;  // in ascending order
+using WeightedItems = std::vector<std::pair<std::int32_t, float>>;  // in ascending order
 
-// The middle item of each stretch of the order of popularity. Stretches lengthen as the items get rarer.
-Weighted sample_items(const RecommenderState& model, std::int64_t count, Run& run) {
+// A stratified sample by popularity: the middle item of each stratum, weighted by its size. Strata grow as items get
+// rarer.
+WeightedItems sample_items(const RecommenderState& model, std::int64_t count, Run& run) {
   const std::vector<std::int32_t> order = items_by_likes(model, run);
   const auto size = static_cast<std::int64_t>(order.size());
-  Weighted sample;
-  for (std::int64_t stretch = 1, begin = 0; begin < size; ++stretch) {
-    const double share = std::min(1.0, static_cast<double>(stretch) / static_cast<double>(count));
+  WeightedItems sample;
+  for (std::int64_t stratum = 1, begin = 0; begin < size; ++stratum) {
+    const double share = std::min(1.0, static_cast<double>(stratum) / static_cast<double>(count));
     const std::int64_t end =
         count >= size ? begin + 1
                       : std::max<std::int64_t>(begin + 1, std::llround(share * share * static_cast<double>(size)));
@@ -49,9 +49,9 @@ Weighted sample_items(const RecommenderState& model, std::int64_t count, Run& ru
   return sample;
 }
 
-// A score that, going by the sample, kHighest items beat with room to spare. It saves the search for them most of
-// its work. A heavy sampled item is weak evidence, so it counts for no more than kHighest / 2.
-float floor_of_highest(const Matrix& items, const float* user, const Weighted& sample) {
+// A score that, going by the sample, kTopItems items beat with room to spare. It saves the search for them most of
+// its work. A heavy sampled item is weak evidence, so it counts for no more than kTopItems / 2.
+float top_items_threshold(const Matrix& items, const float* user, const WeightedItems& sample) {
   const auto dot = kernels::active().factorization.dot;
   std::vector<std::pair<float, float>> scored;
   scored.reserve(sample.size());
@@ -59,18 +59,18 @@ float floor_of_highest(const Matrix& items, const float* user, const Weighted& s
   std::make_heap(scored.begin(), scored.end());
   float above = 0;
   for (auto end = scored.end(); end != scored.begin(); std::pop_heap(scored.begin(), end--)) {
-    above += std::min(scored[0].second, kHighest / 2.0F);
-    if (above >= 2 * kHighest) return scored[0].first;
+    above += std::min(scored[0].second, kTopItems / 2.0F);
+    if (above >= 2 * kTopItems) return scored[0].first;
   }
   return Query{}.floor;
 }
 
-void add_highest(const FactorScorer& scorer, const RecommenderState& model, const float* user, Weighted& rivals,
-                 Run& run) {
-  const float floor = floor_of_highest(scorer.learned().items.factors, user, rivals);
+void add_top_items(const FactorScorer& scorer, const RecommenderState& model, const float* user, WeightedItems& rivals,
+                   Run& run) {
+  const float floor = top_items_threshold(scorer.learned().items.factors, user, rivals);
   Selection selection;
   selection.n_queries = 1;
-  selection.n = kHighest;
+  selection.n = kTopItems;
   selection.query = [&](std::int64_t /*query*/) { return Query{user, {}, {}, floor}; };
   selection.deliver = [&](std::int64_t /*query*/, Span<const std::int32_t> items, Span<const float> /*scores*/) {
     for (const std::int32_t item : items) {
@@ -84,7 +84,7 @@ void add_highest(const FactorScorer& scorer, const RecommenderState& model, cons
 }
 
 // An item that is listed twice is among the highest, and stands for itself alone.
-Rivals distinct_rivals(const Weighted& weighted) {
+Rivals distinct_rivals(const WeightedItems& weighted) {
   Rivals rivals;
   for (const auto& [item, weight] : weighted) {
     if (!rivals.items.empty() && rivals.items.back() == item) continue;
@@ -94,9 +94,9 @@ Rivals distinct_rivals(const Weighted& weighted) {
   return rivals;
 }
 
-class RoBiRankScorer final : public SolvedScorerOf<RoBiRankOptions> {
+class RoBiRankScorer final : public LatentFactorScorerOf<RoBiRankOptions> {
  public:
-  using SolvedScorerOf::SolvedScorerOf;
+  using LatentFactorScorerOf::LatentFactorScorerOf;
 
   [[nodiscard]] const ScorerKind& kind() const override { return kRoBiRankKind; }
 
@@ -104,7 +104,7 @@ class RoBiRankScorer final : public SolvedScorerOf<RoBiRankOptions> {
   [[nodiscard]] FoldedUser solve_user(const RecommenderState& model, EventRow history, Span<const float> recency,
                                       Run& run) const override;
 
-  Lazy<Weighted> sample_;
+  Lazy<WeightedItems> sample_;
 };
 
 FoldedUser RoBiRankScorer::solve_user(const RecommenderState& model, EventRow history, Span<const float> recency,
@@ -112,31 +112,32 @@ FoldedUser RoBiRankScorer::solve_user(const RecommenderState& model, EventRow hi
   const RoBiRankOptions& settings = options();
   const Matrix& items = learned().items.factors;
   std::vector<float> weights(history.values.size());
-  weigh_anchors(history.values, recency, confidence_of(settings), weights.data());
-  const std::int64_t n_anchors = history.values.size() - std::count(weights.begin(), weights.end(), 0.0F);
-  const double shrink = shrink_of(settings, n_anchors);
-  const double penalty = shrink * static_cast<double>(n_anchors);
-  const std::vector<double> curvature(items.cols(), penalty + (kAnchorCurvature * static_cast<double>(n_anchors)));
+  weigh_targets(history.values, recency, confidence_of(settings), weights.data());
+  const std::int64_t n_targets = history.values.size() - std::count(weights.begin(), weights.end(), 0.0F);
+  const double weight_decay = weight_decay_of(settings, n_targets);
+  const double penalty = weight_decay * static_cast<double>(n_targets);
+  const std::vector<double> curvature(items.cols(), penalty + (kTargetCurvature * static_cast<double>(n_targets)));
 
   FoldedUser folded{Matrix(1, items.cols()), 0};
   std::vector<double> user(items.cols());
-  const auto improve = [&](const Weighted& rivals, int most_steps, double precision) {
+  const auto improve = [&](const WeightedItems& rivals, int max_steps, double precision) {
     UserLoss loss(items, history.items, weights, distinct_rivals(rivals), penalty);
     minimize_lbfgs(std::ref(loss), user,
-                   {most_steps, curvature, precision * std::sqrt(static_cast<double>(n_anchors)), {}}, run);
+                   {max_steps, curvature, precision * std::sqrt(static_cast<double>(n_targets)), {}}, run);
     std::transform(user.begin(), user.end(), folded.factors.row(0),
                    [](double value) { return static_cast<float>(value); });
   };
-  const bool is_exact = items.rows() <= kMostExactItems;
-  const Weighted& sample = sample_.get([&] { return sample_items(model, is_exact ? items.rows() : kSampled, run); });
+  const bool is_exact = items.rows() <= kMaxExactItems;
+  const WeightedItems& sample =
+      sample_.get([&] { return sample_items(model, is_exact ? items.rows() : kSampledItems, run); });
   if (is_exact) {
-    improve(sample, kMostExactSteps, 1e-2);
+    improve(sample, kMaxExactSteps, 1e-2);
     return folded;
   }
-  Weighted rivals = sample;
-  improve(rivals, kRoughSteps, 0.1);
-  add_highest(*this, model, folded.factors.row(0), rivals, run);
-  improve(rivals, kMostSteps, 0.05);
+  WeightedItems rivals = sample;
+  improve(rivals, kInitialSteps, 0.1);
+  add_top_items(*this, model, folded.factors.row(0), rivals, run);
+  improve(rivals, kMaxSteps, 0.05);
   return folded;
 }
 
@@ -144,8 +145,8 @@ FoldedUser RoBiRankScorer::solve_user(const RecommenderState& model, EventRow hi
 
 const ScorerKind kRoBiRankKind{RecommenderKind::kRoBiRank, OptionFields<RoBiRankOptions>::kKind, &RoBiRankScorer::read};
 
-std::shared_ptr<Scorer> make_scorer(const RoBiRankOptions& settled, FactorModel&& learned) {
-  return std::make_shared<RoBiRankScorer>(settled, std::move(learned));
+std::shared_ptr<Scorer> make_scorer(const RoBiRankOptions& resolved, FactorModel&& learned) {
+  return std::make_shared<RoBiRankScorer>(resolved, std::move(learned));
 }
 
 }  // namespace parlearn::detail

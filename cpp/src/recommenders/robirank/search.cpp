@@ -1,5 +1,6 @@
-// Steps cool over a whole run, so a run cut short says little about a finished one. Each trial is therefore a
-// finished run from the same start: short ones choose the penalty, and then the length doubles while that pays.
+// The learning rate decays over a whole run, so a truncated run says little about a complete one. Each trial is
+// therefore a complete run from the same start. Short trials choose the penalty, and then the number of passes doubles
+// while NDCG improves.
 #include "recommenders/robirank/search.hpp"
 
 #include <algorithm>
@@ -16,18 +17,18 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kGuessedExponent = 0.65;
+constexpr double kInitialExponent = 0.65;
 constexpr double kPenaltyStep = 1.35;
-constexpr double kClearGain = 0.004;  // less is within the validation data's noise
-// A short trial flatters equal weights, by up to 2% on Last.fm, whose counts help a whole run. On Online Retail,
+constexpr double kMinImprovement = 0.004;  // less is within the validation data's noise
+// A short trial favours equal weights, by up to 2% on Last.fm, whose counts help a whole run. On Online Retail,
 // whose counts mislead, they gain 12% or more.
-constexpr double kGainWithoutValues = 0.05;
+constexpr double kMinBinaryImprovement = 0.05;
 
-constexpr int kMostPenaltyTrials = 7;
+constexpr int kMaxPenaltyTrials = 7;
 
 struct Budget {
   int trial_passes;
-  int most_passes;
+  int max_passes;
   bool tries_exponents;
 };
 
@@ -39,7 +40,7 @@ Budget budget_for(std::int64_t n_events) {
 
 struct Point {
   double penalty = 0;  // the logarithm of its ratio to the first guess
-  double exponent = kGuessedExponent;
+  double exponent = kInitialExponent;
   int passes = 1;
   bool is_binary = false;
 };
@@ -50,26 +51,27 @@ class Search {
       : options_(options),
         task_(task),
         budget_(budget_for(task.run.ranks().sum(task.events.size()))),
-        trainer_(task.events, with_fixed_values(options), task.run, task.recency),
+        trainer_(task.events, with_default_values(options), task.run, task.recency),
         count_(trainer_.typical_count()),
-        most_passes_(options.max_iter.value_or(budget_.most_passes)),
+        max_passes_(options.max_iter.value_or(budget_.max_passes)),
         // A penalty that the caller chose may be so light that only a very short run does well.
-        trial_passes_(options.regularization ? 1 : std::min(budget_.trial_passes, most_passes_)),
+        trial_passes_(options.regularization ? 1 : std::min(budget_.trial_passes, max_passes_)),
         log_("search",
-             ((options.regularization ? 1 : kMostPenaltyTrials + 3) * trial_passes_) +
-                 (2 * std::min(most_passes_, 1 << 29)),
+             ((options.regularization ? 1 : kMaxPenaltyTrials + 3) * trial_passes_) +
+                 (2 * std::min(max_passes_, 1 << 29)),
              task.history, task.run),
-        tuner_({0, options.regularization_exponent.value_or(kGuessedExponent), trial_passes_}, kMostPenaltyTrials,
+        tuner_({0, options.regularization_exponent.value_or(kInitialExponent), trial_passes_}, kMaxPenaltyTrials,
                [this](const Point& point) { return trial(point); }) {}
 
-  RoBiRankOptions settle() {
-    const int fixed_passes = options_.max_iter.value_or(kUsualRoBiRankPasses);
+  RoBiRankOptions resolve_settings() {
+    const int fixed_passes = options_.max_iter.value_or(kDefaultRoBiRankPasses);
     if (task_.validation != nullptr) {
       tuner_.start();
-      // Amounts may tell of the item and not of liking: candles sell by the dozen, and lamps singly.
-      if (!options_.regularization && !options_.confidence && task_.doubts_values) {
+      // Quantities may reflect the item rather than preference (candles sell by the dozen, lamps singly), so try binary
+      // weights.
+      if (!options_.regularization && !options_.confidence && task_.values_are_amounts) {
         tuner_.set_trials_left(tuner_.trials_left() + 1);
-        tuner_.improves(tuner_.with(&Point::is_binary, true), kGainWithoutValues);
+        tuner_.improves(tuner_.with(&Point::is_binary, true), kMinBinaryImprovement);
       }
       const LineSearchResult peak =
           options_.regularization ? LineSearchResult{} : tuner_.line_search(&Point::penalty, std::log(kPenaltyStep), 0);
@@ -85,29 +87,30 @@ class Search {
   Factors take_last_trial() { return std::move(last_trial_); }
 
  private:
-  // The best penalty for an anchor falls with the rows' size, from data as sparse as check-ins to as dense as film
-  // ratings, and the best step grows with it. A longer run has more time to fit noise, and needs a shorter step.
+  // Empirical power laws in the typical row's count and the number of passes, for data from sparse check-ins to dense
+  // film ratings. The best penalty per target falls with the count, and the best learning rate grows with it. A longer
+  // run has more time to fit noise, and needs a smaller rate.
   [[nodiscard]] RoBiRankOptions settings_at(const Point& point) const {
-    RoBiRankOptions settled = options_;
-    settled.max_iter = point.passes;
-    if (point.is_binary) settled.confidence = "binary";
+    RoBiRankOptions resolved = options_;
+    resolved.max_iter = point.passes;
+    if (point.is_binary) resolved.confidence = "binary";
     if (!options_.regularization) {
       const double size = std::max(count_, 10.0) / 20;  // below this, the penalty would soon force every factor to 0
       const double length = std::clamp(point.passes, 5, 100) / 20.0;
-      const double shrink = std::exp(point.penalty) * 0.16 * std::pow(size, -0.6) * std::pow(length, 0.1);
-      settled.regularization = shrink * std::pow(count_, 1 - point.exponent);
-      settled.regularization_exponent = point.exponent;
-      settled.learning_rate = options_.learning_rate.value_or(0.4 * std::pow(size, 0.15) * std::pow(length, -0.25));
+      const double weight_decay = std::exp(point.penalty) * 0.16 * std::pow(size, -0.6) * std::pow(length, 0.1);
+      resolved.regularization = weight_decay * std::pow(count_, 1 - point.exponent);
+      resolved.regularization_exponent = point.exponent;
+      resolved.learning_rate = options_.learning_rate.value_or(0.4 * std::pow(size, 0.15) * std::pow(length, -0.25));
     }
-    return with_fixed_values(settled);
+    return with_default_values(resolved);
   }
 
   double trial(const Point& point) {
-    const RoBiRankOptions settled = settings_at(point);
+    const RoBiRankOptions resolved = settings_at(point);
     Factors& factors = last_trial_ = {};
-    factors = robirank_start(task_.events, settled, task_.run);
-    trainer_.start(settled, {}, factors);
-    RunTally& run = task_.begin_run(settled, factors, trainer_.tables());
+    factors = robirank_start(task_.events, resolved, task_.run);
+    trainer_.start(resolved, {}, factors);
+    RunProgress& run = task_.begin_run(resolved, factors, trainer_.tables());
     trainer_.skip(run.passes);
     log_.skip(run.passes);
     while (run.passes < point.passes) {
@@ -118,24 +121,24 @@ class Search {
         ndcg = run.score = task_.ndcg(factors);
       }
       log_.add(loss, ndcg);
-      task_.checkpoints.offer([&] { trainer_.share_items(); });
+      task_.checkpoints.save_if_due([&] { trainer_.share_items(); });
     }
     return run.score;
   }
 
   void choose_exponent() {
     for (const double exponent : {0.35, 0.95}) {
-      if (tuner_.improves(tuner_.with(&Point::exponent, exponent), kClearGain)) return;
+      if (tuner_.improves(tuner_.with(&Point::exponent, exponent), kMinImprovement)) return;
     }
   }
 
   Point choose_passes() {
     Point point = tuner_.best();
-    for (int doublings = 0, misses = 0; point.passes < most_passes_ && misses < 2; ++doublings) {
-      point.passes = point.passes > most_passes_ / 2 ? most_passes_ : 2 * point.passes;
+    for (int doublings = 0, misses = 0; point.passes < max_passes_ && misses < 2; ++doublings) {
+      point.passes = point.passes > max_passes_ / 2 ? max_passes_ : 2 * point.passes;
       // Checking the last doubling would cost as much as the fit, so it follows the one before.
-      if (point.passes == most_passes_ && doublings > 0) return misses == 0 ? point : tuner_.best();
-      misses = tuner_.improves(point, kClearGain) ? 0 : misses + 1;
+      if (point.passes == max_passes_ && doublings > 0) return misses == 0 ? point : tuner_.best();
+      misses = tuner_.improves(point, kMinImprovement) ? 0 : misses + 1;
     }
     return tuner_.best();
   }
@@ -145,7 +148,7 @@ class Search {
   Budget budget_;
   RoBiRankTrainer trainer_;
   double count_;
-  int most_passes_;
+  int max_passes_;
   int trial_passes_;
   StageLog log_;
   Tuner<Point> tuner_;
@@ -154,13 +157,13 @@ class Search {
 
 }  // namespace
 
-Factors settle_options(RoBiRankOptions& options, const ImplicitTask& task) {
+Factors resolve_options(RoBiRankOptions& options, const ImplicitTask& task) {
   if (options.regularization && task.validation == nullptr) {
-    options = with_fixed_values(options);
+    options = with_default_values(options);
     return {};
   }
   Search search(options, task);
-  options = search.settle();
+  options = search.resolve_settings();
   return search.take_last_trial();
 }
 

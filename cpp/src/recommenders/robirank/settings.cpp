@@ -28,11 +28,11 @@ void OptionFields<RoBiRankOptions>::check_resolved(const Options& options) {
   }
 }
 
-RoBiRankOptions with_fixed_values(RoBiRankOptions options) {
+RoBiRankOptions with_default_values(RoBiRankOptions options) {
   options.regularization_exponent = options.regularization_exponent.value_or(1);
   options.confidence = options.confidence.value_or("log");
   options.learning_rate = options.learning_rate.value_or(0.4);
-  options.max_iter = options.max_iter.value_or(kUsualRoBiRankPasses);
+  options.max_iter = options.max_iter.value_or(kDefaultRoBiRankPasses);
   options.early_stopping = false;
   return options;
 }

@@ -9,24 +9,25 @@
 namespace parlearn::detail {
 
 /// The passes of a run that neither max_iter nor validation data decides.
-inline constexpr int kUsualRoBiRankPasses = 30;
+inline constexpr int kDefaultRoBiRankPasses = 30;
 
 /// Throws std::invalid_argument, naming the option at fault.
 void check_options(const RoBiRankOptions& options);
 
-/// Gives the open options, regularization aside, the values that they have without a search.
-RoBiRankOptions with_fixed_values(RoBiRankOptions options);
+/// Gives the unset options, regularization aside, the values that they have without a search.
+RoBiRankOptions with_default_values(RoBiRankOptions options);
 
-inline Confidence confidence_of(const RoBiRankOptions& settled) {
-  return choose("confidence", kConfidences, settled.confidence.value());
+inline Confidence confidence_of(const RoBiRankOptions& resolved) {
+  return choose("confidence", kConfidences, resolved.confidence.value());
 }
 
-/// A row's penalty divided by its number of anchors.
-inline float shrink_of(const RoBiRankOptions& settled, std::int64_t n_anchors) {
-  constexpr double kCrushing = 1e9;  // already forces a zero
-  const double count = std::max<double>(1, static_cast<double>(n_anchors));
-  const double shrink = settled.regularization.value() * std::pow(count, settled.regularization_exponent.value() - 1);
-  return static_cast<float>(std::min(kCrushing, shrink));
+/// A row's penalty divided by its number of targets.
+inline float weight_decay_of(const RoBiRankOptions& resolved, std::int64_t n_targets) {
+  constexpr double kMaxPenalty = 1e9;  // already forces a zero
+  const double count = std::max<double>(1, static_cast<double>(n_targets));
+  const double weight_decay =
+      resolved.regularization.value() * std::pow(count, resolved.regularization_exponent.value() - 1);
+  return static_cast<float>(std::min(kMaxPenalty, weight_decay));
 }
 
 }  // namespace parlearn::detail

@@ -15,7 +15,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kLongestStep = 1e6;  // diverges for certain, and yet stays finite
+constexpr double kMaxLearningRate = 1e6;  // diverges for certain, and yet stays finite
 
 // Cuts each user's likes, and dislikes, into the fewest lanes of nearly equal length.
 void cut_into_lanes(Span<const Entry> block, std::vector<kernels::Lane>& lanes) {
@@ -24,7 +24,7 @@ void cut_into_lanes(Span<const Entry> block, std::vector<kernels::Lane>& lanes) 
     const Entry* end = std::find_if(first, block.end(), [&](const Entry& entry) {
       return entry.row != first->row || (entry.value < 0) != (first->value < 0);
     });
-    for (std::int64_t parts = (end - first + kernels::kLaneAnchors - 1) / kernels::kLaneAnchors; parts > 0; --parts) {
+    for (std::int64_t parts = (end - first + kernels::kLaneTargets - 1) / kernels::kLaneTargets; parts > 0; --parts) {
       lanes.push_back({first, (end - first) / parts});
       first += lanes.back().count;
     }
@@ -45,10 +45,10 @@ TiledSgd::TiledSgd(std::int32_t n_users, Strata strata, const Plan& plan, Run& r
   for (Worker& worker : workers_) worker.scratch = Buffer<float>(floats);
 }
 
-double TiledSgd::bytes(double n_rows, double n_anchors, std::int64_t draws, std::int64_t n_factors, int threads) {
-  constexpr double kRowBytes = sizeof(kernels::RankRow) + 64;  // its state, counts, band and tickets
+double TiledSgd::bytes(double n_rows, double n_targets, std::int64_t draws, std::int64_t n_factors, int threads) {
+  constexpr double kRowBytes = sizeof(kernels::RankRow) + 64;  // its state, counts, band and sampling entries
   const auto scratch_rows = static_cast<double>((2 * draws) + (3 * kernels::kTileLanes));
-  return (n_rows * kRowBytes) + (n_anchors * sizeof(Entry)) +
+  return (n_rows * kRowBytes) + (n_targets * sizeof(Entry)) +
          (4 * scratch_rows * (static_cast<double>(n_factors) + 64) * threads);
 }
 
@@ -59,12 +59,12 @@ void TiledSgd::start(Factors& factors) {
                        {&items_[0].squares, sizeof(kernels::RankRow), kFloatBytes}});
 }
 
-double TiledSgd::pass(const Csr& anchors, std::uint64_t run_seed, double learning_rate, int passes_done, int n_passes) {
+double TiledSgd::pass(const Csr& targets, std::uint64_t run_seed, double learning_rate, int passes_done, int n_passes) {
   const std::uint64_t seed = Random(run_seed, Stream::kNegatives, passes_done).next();
-  const double cooling = 1 - (static_cast<double>(passes_done) / n_passes);
-  const auto rate = static_cast<float>(cooling * std::min(kLongestStep, learning_rate));
-  strata_.deal(plan_.shape.col_bands, seed, run_);
-  const BlockGrid grid = BlockGrid::with_col_bands(anchors, strata_.group_of_item(), plan_.shape, seed, run_);
+  const double rate_scale = 1 - (static_cast<double>(passes_done) / n_passes);
+  const auto rate = static_cast<float>(rate_scale * std::min(kMaxLearningRate, learning_rate));
+  strata_.partition(plan_.shape.col_bands, seed, run_);
+  const BlockGrid grid = BlockGrid::with_col_bands(targets, strata_.group_of_item(), plan_.shape, seed, run_);
   std::vector<double> losses(grid.n_blocks());
   const auto visit_block = [&](std::int32_t band, std::int32_t group, int thread) {
     const std::int64_t block = grid.index(band, group);
@@ -91,7 +91,7 @@ double TiledSgd::visit(Span<const Entry> block, std::int32_t group, Random rando
     kernels::Lane* lanes = worker.lanes.data() + first;
     const std::int64_t count = std::min(kernels::kTileLanes, n_lanes - first);
     std::sort(lanes, lanes + count, [](const kernels::Lane& left, const kernels::Lane& right) {
-      return left.count != right.count ? left.count > right.count : left.anchors < right.anchors;
+      return left.count != right.count ? left.count > right.count : left.targets < right.targets;
     });
     Rivals& rivals = worker.rivals;
     strata_.draw(group, plan_.draws, items_.data(), rivals);
@@ -104,9 +104,9 @@ double TiledSgd::visit(Span<const Entry> block, std::int32_t group, Random rando
   return loss;
 }
 
-void throw_diverged(double learning_rate, double usual) {
+void throw_diverged(double learning_rate, double default_rate) {
   std::ostringstream message;
-  message << " from " << learning_rate << " (the default is " << usual << ")";
+  message << " from " << learning_rate << " (the default is " << default_rate << ")";
   throw ErrorWith<DivergenceError>("training diverged: lower " + option("learning_rate") + message.str());
 }
 

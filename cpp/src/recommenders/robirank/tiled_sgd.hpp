@@ -27,8 +27,8 @@ class TiledSgd {
 
   TiledSgd(std::int32_t n_users, Strata strata, const Plan& plan, Run& run);
 
-  /// The most memory that it takes, beside the factors and the anchors.
-  static double bytes(double n_rows, double n_anchors, std::int64_t draws, std::int64_t n_factors, int threads);
+  /// The most memory that it takes, beside the factors and the targets.
+  static double bytes(double n_rows, double n_targets, std::int64_t draws, std::int64_t n_factors, int threads);
 
   /// The items that take part.
   [[nodiscard]] std::int64_t n_items() const { return strata_.n_items(); }
@@ -40,9 +40,9 @@ class TiledSgd {
   /// Begins a run, which `factors` must outlive. All ranks must begin with the same items.
   void start(Factors& factors);
 
-  /// Steps once on each anchor, and returns the sum of their terms over all ranks. Needs two items at least.
+  /// Steps once on each target, and returns the sum of their terms over all ranks. Needs two items at least.
   /// Steps fall linearly toward 0 at the end of the run.
-  double pass(const Csr& anchors, std::uint64_t run_seed, double learning_rate, int passes_done, int n_passes);
+  double pass(const Csr& targets, std::uint64_t run_seed, double learning_rate, int passes_done, int n_passes);
 
   /// Call before reading the items' factors: after a pass, each is current on one rank only.
   void share_items() { item_columns_.allgather(); }
@@ -67,6 +67,6 @@ class TiledSgd {
 };
 
 /// Throws the DivergenceError of a run whose steps were too long.
-[[noreturn]] void throw_diverged(double learning_rate, double usual);
+[[noreturn]] void throw_diverged(double learning_rate, double default_rate);
 
 }  // namespace parlearn::detail

@@ -11,8 +11,8 @@ namespace parlearn::detail {
 /// The objective as a function of one user's factors, with the items and the rivals fixed.
 class UserLoss {
  public:
-  /// `weights` are those of weigh_anchors. Rivals are in ascending order. `items` must outlive this.
-  UserLoss(const Matrix& items, Span<const std::int32_t> anchors, Span<const float> weights, const Rivals& rivals,
+  /// `weights` are those of weigh_targets. Rivals are in ascending order. `items` must outlive this.
+  UserLoss(const Matrix& items, Span<const std::int32_t> targets, Span<const float> weights, const Rivals& rivals,
            double penalty);
 
   /// Returns the objective, and overwrites its gradient.
@@ -21,7 +21,7 @@ class UserLoss {
  private:
   struct Side {
     std::vector<const float*> rows;
-    std::vector<kernels::ScoredAnchor> anchors;
+    std::vector<kernels::ScoredTarget> targets;
   };
 
   double add_terms(Side& side, double sign, const std::vector<double>& user, std::vector<double>& gradient);
@@ -34,7 +34,7 @@ class UserLoss {
   Matrix gradient_;
   std::vector<float> weights_;
   std::vector<float> scores_;
-  std::vector<float> slopes_;
+  std::vector<float> score_gradients_;
   std::vector<float> scratch_;
 };
 

@@ -10,11 +10,9 @@
 #include "events/merged_pairs.hpp"
 #include "recommenders/base/evaluate_shard.hpp"
 #include "recommenders/base/id_translation.hpp"
+#include "recommenders/checkpoints/factor_fits.hpp"
 #include "recommenders/checkpoints/model_settings_codec.hpp"
 #include "recommenders/codecs/recommender_codec.hpp"
-#include "recommenders/factorization/fit.hpp"
-#include "recommenders/implicit_als/fit.hpp"
-#include "recommenders/robirank/fit.hpp"
 #include "recommenders/shards/same_model.hpp"
 #include "recommenders/shards/user_rows.hpp"
 

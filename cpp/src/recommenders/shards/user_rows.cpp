@@ -11,7 +11,7 @@
 #include "recommenders/base/state.hpp"
 #include "recommenders/base/trend.hpp"
 #include "recommenders/base/wide_dot.hpp"
-#include "recommenders/factor_models/solved_scorer.hpp"
+#include "recommenders/factor_models/latent_factor_scorer.hpp"
 #include "recommenders/factor_models/warm_start.hpp"
 #include "recommenders/factorization/fit.hpp"
 #include "recommenders/implicit_als/fit.hpp"
@@ -37,7 +37,7 @@ void gather_values(Buffer<T>& values, const RankRanges& owners, Ranks& ranks) {
 
 void gather_users(RecommenderState& model, Csr& events, const RankRanges& owners, Run& run) {
   Ranks& ranks = run.ranks();
-  FactorSide& users = as_factors(*model.scorer).unpublished().users;
+  FactorSide& users = as_factors(*model.scorer).mutable_learned().users;
   const std::int64_t first = owners.begin(ranks.rank());
   require_memory(static_cast<double>(owners.total()) * static_cast<double>((4 * users.factors.stride()) + 48),
                  "gathering " + std::to_string(owners.total()) + " users on every rank, unless gather is turned off,");
@@ -91,7 +91,7 @@ Recommender redistribute_warm_start(const Recommender& earlier, const IdMap& own
   const RecommenderState& before = RecommenderAccess::state(earlier);
   if (!before.shard || before.shard->gathered) return earlier;
   Ranks& ranks = run.ranks();
-  const EarlierSide users = earlier_side(earlier, Axis::kUsers);
+  const WarmStartSide users = warm_start_side(earlier, Axis::kUsers);
   if (users.ids.is_text() != owns.is_text()) {
     throw std::invalid_argument("warm_start needs user ids of the earlier model's type, text or integers");
   }
@@ -113,7 +113,7 @@ Recommender redistribute_warm_start(const Recommender& earlier, const IdMap& own
   copy_rows(items.factors, start.items.factors, 0, run);
   const auto scorer = [&](const auto& settings) { return make_scorer(settings, std::move(start)); };
   return as_warm_start(own, before.items,
-                       std::visit(scorer, dynamic_cast<const SolvedScorer&>(*before.scorer).model_settings()));
+                       std::visit(scorer, dynamic_cast<const LatentFactorScorer&>(*before.scorer).model_settings()));
 }
 
 }  // namespace parlearn::detail

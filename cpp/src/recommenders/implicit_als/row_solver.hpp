@@ -10,12 +10,13 @@
 
 namespace parlearn::detail {
 
-/// One thread's means of improving rows against fixed partners, which are in their eigenbasis.
-class alignas(64) RowImprover {
+/// One thread's solver for rows, by conjugate gradients or Cholesky. The fixed side's factors, or `partners`, are in
+/// their eigenbasis.
+class alignas(64) ImplicitRowSolver {
  public:
   /// `eigenvalues` is a padded row.
-  RowImprover(const Matrix& partners, const std::vector<float>& eigenvalues, RowMethod method,
-              kernels::ImplicitEffort effort);
+  ImplicitRowSolver(const Matrix& partners, const std::vector<float>& eigenvalues, RowMethod method,
+                    kernels::ImplicitCgOptions cg_options);
 
   /// Queues a row. Its part of the objective will be written to `loss`.
   void add(const kernels::ImplicitRow& row, double& loss);
@@ -26,7 +27,7 @@ class alignas(64) RowImprover {
   const kernels::ImplicitAlsKernels& kernels_;
   const Matrix& partners_;
   kernels::ImplicitPartners side_;
-  kernels::ImplicitEffort effort_;
+  kernels::ImplicitCgOptions cg_options_;
   std::optional<ExactSolver> exact_;
   std::vector<kernels::ImplicitRow> rows_;
   std::vector<double*> losses_;

@@ -1,4 +1,4 @@
-#include "recommenders/implicit_als/settings_space.hpp"
+#include "recommenders/implicit_als/search_space.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,8 +11,8 @@
 namespace parlearn::detail {
 namespace {
 
-struct SizeSums {
-  void add(const SizeSums& other) {
+struct MagnitudeSums {
+  void add(const MagnitudeSums& other) {
     count += other.count;
     sizes += other.sizes;
     squares += other.squares;
@@ -29,59 +29,59 @@ struct SizeSums {
   double largest = 0;
 };
 
-SizeSums sum_sizes(const Buffer<float>& values, Run& run) {
+MagnitudeSums sum_magnitudes(const Buffer<float>& values, Run& run) {
   constexpr std::int64_t kGrain = 1 << 16;
-  std::vector<SizeSums> parts(1 + (values.size() / kGrain));
+  std::vector<MagnitudeSums> parts(1 + (values.size() / kGrain));
   run.for_ranges(values.size(), kGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    SizeSums part;
+    MagnitudeSums part;
     for (std::int64_t place = begin; place < end; ++place) {
       const double size = std::abs(values[place]);
       if (size > 0) part.add({1, size, size * size, strength(Confidence::kLog, values[place]), size, size});
     }
     parts[begin / kGrain] = part;
   });
-  SizeSums total;
-  for (const SizeSums& part : parts) total.add(part);
-  SizeSums of_all_ranks;
-  for (const SizeSums& part : run.ranks().allgather(total)) of_all_ranks.add(part);
+  MagnitudeSums total;
+  for (const MagnitudeSums& part : parts) total.add(part);
+  MagnitudeSums of_all_ranks;
+  for (const MagnitudeSums& part : run.ranks().allgather(total)) of_all_ranks.add(part);
   return of_all_ranks;
 }
 
 }  // namespace
 
-AlsSettingsSpace::AlsSettingsSpace(const ImplicitAlsOptions& options, const Csr& events, Span<const float> recency,
-                                   Run& run)
+AlsSearchSpace::AlsSearchSpace(const ImplicitAlsOptions& options, const Csr& events, Span<const float> recency,
+                               Run& run)
     : options_(options),
       n_users_(static_cast<double>(run.ranks().sum(count_trained(row_sizes(events))))),
       n_items_(static_cast<double>(count_trained(total_column_sizes(events, run)))) {
-  SizeSums sums = sum_sizes(events.values, run);
+  MagnitudeSums sums = sum_magnitudes(events.values, run);
   if (sums.count == 0) sums = {1, 1, 1, 1, 1, 1};  // all denormal, which the trainer refuses
   n_events_ = sums.count;
   smallest_ = sums.smallest;
   largest_ = sums.largest;
   heavy_tailed_ = sums.squares * sums.count > 2 * sums.sizes * sums.sizes;  // the deviation is above the mean
-  const double fading = mean_recency(recency, run);
-  mean_strengths_ = {fading * sums.sizes / sums.count, fading * sums.logarithms / sums.count, fading};
+  const double mean_decay = mean_recency(recency, run);
+  mean_strengths_ = {mean_decay * sums.sizes / sums.count, mean_decay * sums.logarithms / sums.count, mean_decay};
 }
 
-AlsPoint AlsSettingsSpace::first_guess() const {
+AlsPoint AlsSearchSpace::first_guess() const {
   AlsPoint point{0, 0, options_.regularization_exponent.value_or(1), objective_of(options_).confidence};
   if (!options_.confidence && (heavy_tailed_ || !allows(point))) point.confidence = Confidence::kLog;
   return point;
 }
 
-AlsObjective AlsSettingsSpace::objective(const AlsPoint& point) const {
+AlsObjective AlsSearchSpace::objective(const AlsPoint& point) const {
   AlsObjective objective{0, point.exponent, 0, point.confidence};
   // The sparser the data, the more an event must weigh: c - 1 averages 1 / sqrt(density) at the first guess.
   const double mean_strength = mean_strengths_[static_cast<std::size_t>(point.confidence)];
   const double wanted = std::exp(point.weight) * std::sqrt(n_users_ * n_items_ / n_events_) / mean_strength;
-  const double most = kMostConfidence / 2 / strength(point.confidence, static_cast<float>(largest_));
+  const double most = kMaxConfidence / 2 / strength(point.confidence, static_cast<float>(largest_));
   objective.alpha = options_.alpha.value_or(std::min(wanted, most));
   const double extra = objective.alpha * mean_strength;
 
   // A penalty removes the components of c p whose singular value is below it. Random events give singular values up to
   // c (sqrt(per_user) + sqrt(per_item)), and any events one of at least c times the larger root, which must survive.
-  // The factor and the power are empirical.
+  // The factors and the power are empirical; the data that they were fitted on is not recorded.
   const double per_user = n_events_ / n_users_;
   const double per_item = n_events_ / n_items_;
   const double typical = std::min(0.6 * std::pow(1 + extra, 0.75) * (std::sqrt(per_user) + std::sqrt(per_item)),
@@ -93,8 +93,8 @@ AlsObjective AlsSettingsSpace::objective(const AlsPoint& point) const {
   return objective;
 }
 
-bool AlsSettingsSpace::allows(const AlsPoint& point) const {
-  return objective(point).alpha * strength(point.confidence, static_cast<float>(largest_)) <= kMostConfidence;
+bool AlsSearchSpace::allows(const AlsPoint& point) const {
+  return objective(point).alpha * strength(point.confidence, static_cast<float>(largest_)) <= kMaxConfidence;
 }
 
 }  // namespace parlearn::detail

@@ -1,4 +1,4 @@
-#include "recommenders/factorization/start.hpp"
+#include "recommenders/factorization/initialization.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,15 +9,16 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kLongestStart = 0.4;
-constexpr double kShortestStart = 0.05;
-constexpr double kRevivalLength = 0.01;
+constexpr double kMaxInitialNorm = 0.4;
+constexpr double kMinInitialNorm = 0.05;
+constexpr double kPerturbationNorm = 0.01;
 
-// From a short start, strong components grow ahead of noise, but that takes passes: the length falls from the
-// longest at 5 passes to the shortest at 20. The other solvers set the scale in their first pass.
-double start_length(Method method, int passes) {
-  if (!takes_steps(method)) return kLongestStart;
-  return std::clamp(kLongestStart * std::pow(5.0 / passes, 1.5), kShortestStart, kLongestStart);
+// With a small initial norm, strong components grow before the noise is fitted, but that takes more passes. So for SGD
+// the norm falls from its maximum at 5 passes to its minimum at 20. The other solvers set the scale in their first
+// pass.
+double initial_norm(Method method, int passes) {
+  if (!is_sgd(method)) return kMaxInitialNorm;
+  return std::clamp(kMaxInitialNorm * std::pow(5.0 / passes, 1.5), kMinInitialNorm, kMaxInitialNorm);
 }
 
 // Each coordinate's deviation, falling as 1 / (t + 1)^decay, for a vector of expected squared length length^2.
@@ -63,19 +64,19 @@ Parameters cold_start(const Problem& problem, const MatrixFactorizationOptions& 
   // Whole-row solves would fit every user exactly to equal random coordinates, and then unlearn them slowly.
   // With falling coordinates, components come in a few at a time, as they do under SGD and CCD++.
   const double decay = method == Method::kAls || method == Method::kCcd ? 1 : 0;
-  add_noise(start.items, problem.item_counts, deviations(options.n_factors, start_length(method, passes), decay),
+  add_noise(start.items, problem.item_counts, deviations(options.n_factors, initial_norm(method, passes), decay),
             options.nonnegative, options.random_state, Stream::kStart, run);
   return start;
 }
 
-void revive(Parameters& parameters, const Problem& problem, const MatrixFactorizationOptions& options, int round,
-            Run& run) {
-  add_noise(parameters.items, problem.item_counts, deviations(options.n_factors, kRevivalLength, 0),
+void perturb_items(Parameters& parameters, const Problem& problem, const MatrixFactorizationOptions& options, int round,
+                   Run& run) {
+  add_noise(parameters.items, problem.item_counts, deviations(options.n_factors, kPerturbationNorm, 0),
             options.nonnegative, options.random_state + round, Stream::kReinitialization, run);
 }
 
-void take_rows(const EarlierSide& earlier, const IdMap& ids, Span<const std::int32_t> counts,
-               const MatrixFactorizationOptions& options, Units units, Side& side, Run& run) {
+void copy_warm_rows(const WarmStartSide& earlier, const IdMap& ids, Span<const std::int32_t> counts,
+                    const MatrixFactorizationOptions& options, Units units, Side& side, Run& run) {
   for_shared_rows(earlier, ids, run, [&](std::int32_t index, std::int32_t old) {
     if (counts[index] == 0) return;
     float* row = side.factors.row(index);

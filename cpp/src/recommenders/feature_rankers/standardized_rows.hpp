@@ -29,9 +29,10 @@ ColumnScales measure_columns(const FeatureMatrix& features, const RowGroups& gro
 
 /// A float copy of the groups' rows, in their order, multiplied by the columns' factors. A column is first centred in
 /// each group where every row stores it, which is wherever it can have a large offset. So sparse rows stay sparse.
-class StandardRows {
+class StandardizedRows {
  public:
-  StandardRows(const FeatureMatrix& features, const RowGroups& groups, const std::vector<double>& factors, Run& run);
+  StandardizedRows(const FeatureMatrix& features, const RowGroups& groups, const std::vector<double>& factors,
+                   Run& run);
 
   [[nodiscard]] std::int64_t stored(std::int64_t begin, std::int64_t end) const {
     return offsets_[end] - offsets_[begin];

@@ -1,4 +1,4 @@
-#include "recommenders/feature_rankers/standard_rows.hpp"
+#include "recommenders/feature_rankers/standardized_rows.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,7 +11,7 @@ namespace parlearn::detail {
 namespace {
 
 // Deviations this small beside the mean are rounding errors, and their weight would drown the scores' other digits.
-constexpr double kLeastRelativeDeviation = 1e-12;
+constexpr double kMinRelativeDeviation = 1e-12;
 constexpr double kLargestScaled = 1e15;  // Only validation data can lie this far out.
 constexpr double kCyclesPerValue = 16;
 
@@ -116,15 +116,15 @@ ColumnScales measure_columns(const FeatureMatrix& features, const RowGroups& gro
   for (std::int64_t col = 0; col < cols; ++col) {
     const double* sums = &totals[kSums * col];
     scales.means[col] = sums[kMeans] / n_rows;
-    if (std::sqrt(sums[kSquares]) <= kLeastRelativeDeviation * std::sqrt(sums[kSquaredMeans])) continue;
+    if (std::sqrt(sums[kSquares]) <= kMinRelativeDeviation * std::sqrt(sums[kSquaredMeans])) continue;
     scales.factors[col] = sums[kSizes] / sums[kSquares];
     scales.variances[col] = scales.factors[col] * sums[kSizes] / n_rows;
   }
   return scales;
 }
 
-StandardRows::StandardRows(const FeatureMatrix& features, const RowGroups& groups, const std::vector<double>& factors,
-                           Run& run)
+StandardizedRows::StandardizedRows(const FeatureMatrix& features, const RowGroups& groups,
+                                   const std::vector<double>& factors, Run& run)
     : offsets_(groups.rows.size() + 1) {
   bool sparse = false;  // A LETOR file's sparse matrix stores every value.
   for (std::size_t place = 0; place < groups.rows.size(); ++place) {
@@ -156,7 +156,7 @@ StandardRows::StandardRows(const FeatureMatrix& features, const RowGroups& group
   });
 }
 
-double StandardRows::dot(std::int64_t row, const double* weights) const {
+double StandardizedRows::dot(std::int64_t row, const double* weights) const {
   if (columns_.empty()) {
     return kernels::active().list_loss.dot(values_.data() + offsets_[row], weights, stored(row, row + 1));
   }
@@ -165,7 +165,7 @@ double StandardRows::dot(std::int64_t row, const double* weights) const {
   return total;
 }
 
-void StandardRows::add_to(double* sums, double factor, std::int64_t row) const {
+void StandardizedRows::add_to(double* sums, double factor, std::int64_t row) const {
   if (columns_.empty()) {
     kernels::active().list_loss.add_scaled(sums, factor, values_.data() + offsets_[row], stored(row, row + 1));
   } else {

@@ -16,8 +16,8 @@ void shrink_new_rows(const Csr& events, Span<const std::uint8_t> taken, float sc
                      Run& run);
 
 /// A component that the penalty has taken to 0 stays there, even once new data would support it.
-/// This adds faint noise to such components alone. It rotates the factors.
+/// This adds a little noise to such components alone. It rotates the factors.
 /// Collective: each rank gives its own range of both sides' rows.
-void revive_components(MatrixView<float> users, MatrixView<float> items, std::uint64_t seed, Run& run);
+void perturb_zero_components(MatrixView<float> users, MatrixView<float> items, std::uint64_t seed, Run& run);
 
 }  // namespace parlearn::detail

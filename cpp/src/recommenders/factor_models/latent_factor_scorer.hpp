@@ -7,15 +7,16 @@
 
 #include "container/settings_codec.hpp"
 #include "parlearn/fit_extras.hpp"
+#include "recommenders/factor_models/checkpoints.hpp"
 #include "recommenders/factor_models/factor_codec.hpp"
 #include "recommenders/factor_models/factor_scorer.hpp"
 #include "recommenders/factor_models/model_settings.hpp"
 
 namespace parlearn::detail {
 
-class SolvedScorer : public FactorScorer, public std::enable_shared_from_this<SolvedScorer> {
+class LatentFactorScorer : public FactorScorer, public std::enable_shared_from_this<LatentFactorScorer> {
  public:
-  SolvedScorer(ModelSettings settings, FactorModel&& learned)
+  LatentFactorScorer(ModelSettings settings, FactorModel&& learned)
       : FactorScorer(std::move(learned)), settings_(std::move(settings)) {}
 
   [[nodiscard]] const ModelSettings& model_settings() const { return settings_; }
@@ -41,16 +42,17 @@ class SolvedScorer : public FactorScorer, public std::enable_shared_from_this<So
 };
 
 template <class Options>
-Options read_solved_settings(const ContainerReader& file, const std::string& prefix) {
+Options read_factor_settings(const ContainerReader& file, const std::string& prefix) {
   return read_settled<Options>(file, prefix,
                                {{"half_life", HalfLife().text()}, {"popularity_weight", {}}});  // which version 1 lacks
 }
 
-/// What follows from the type of the options, given its OptionFields, fit_recommender and make_scorer.
+/// What follows from the type of the options, given its OptionFields, fit_factor_model and make_scorer.
 template <class Options>
-class SolvedScorerOf : public SolvedScorer {
+class LatentFactorScorerOf : public LatentFactorScorer {
  public:
-  SolvedScorerOf(const Options& options, FactorModel&& learned) : SolvedScorer(options, std::move(learned)) {}
+  LatentFactorScorerOf(const Options& options, FactorModel&& learned)
+      : LatentFactorScorer(options, std::move(learned)) {}
 
   [[nodiscard]] std::any settings() const final { return options(); }
   void write(const RecommenderState& model, ContainerWriter& file, const WriteOptions& how) const final {
@@ -60,7 +62,7 @@ class SolvedScorerOf : public SolvedScorer {
 
   static std::shared_ptr<Scorer> read(const ContainerReader& file, const std::string& prefix,
                                       const RecommenderState& model) {
-    const auto saved = read_solved_settings<Options>(file, prefix);
+    const auto saved = read_factor_settings<Options>(file, prefix);
     return make_scorer(saved, read_factor_model(file, prefix, model, saved.n_factors));
   }
 
@@ -70,7 +72,7 @@ class SolvedScorerOf : public SolvedScorer {
  private:
   [[nodiscard]] RecommenderState refit(const Interactions& data, const ModelSettings& settings, const FitExtras& extras,
                                        Run& run) const final {
-    return fit_recommender(data, std::get<Options>(settings), extras, run);
+    return fit_factor_model(data, std::get<Options>(settings), extras, no_checkpoints, run);
   }
   [[nodiscard]] std::shared_ptr<Scorer> with_factors(FactorModel&& learned) const final {
     return make_scorer(options(), std::move(learned));

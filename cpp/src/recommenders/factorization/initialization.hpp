@@ -1,5 +1,5 @@
 #pragma once
-// Where a run begins.
+// Initial values of the parameters, for cold and warm starts.
 #include <cstdint>
 
 #include "core/run.hpp"
@@ -14,11 +14,11 @@ Parameters cold_start(const Problem& problem, const MatrixFactorizationOptions& 
                       Run& run);
 
 /// Adds a little noise to the items, since a component that a heavy penalty took to zero cannot grow back alone.
-void revive(Parameters& parameters, const Problem& problem, const MatrixFactorizationOptions& options, int round,
-            Run& run);
+void perturb_items(Parameters& parameters, const Problem& problem, const MatrixFactorizationOptions& options, int round,
+                   Run& run);
 
 /// Overwrites the rows whose ids `earlier` was trained on with its own.
-void take_rows(const EarlierSide& earlier, const IdMap& ids, Span<const std::int32_t> counts,
-               const MatrixFactorizationOptions& options, Units units, Side& side, Run& run);
+void copy_warm_rows(const WarmStartSide& earlier, const IdMap& ids, Span<const std::int32_t> counts,
+                    const MatrixFactorizationOptions& options, Units units, Side& side, Run& run);
 
 }  // namespace parlearn::detail

@@ -1,4 +1,4 @@
-#include "recommenders/feature_rankers/standard_side.hpp"
+#include "recommenders/feature_rankers/standardized_side.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -16,8 +16,8 @@ RowGroups one_group(std::vector<std::int32_t> rows) {
 
 }  // namespace
 
-StandardSide::StandardSide(const FeatureMatrix& features, std::vector<std::int32_t> trained_rows, double constant,
-                           Run& run)
+StandardizedSide::StandardizedSide(const FeatureMatrix& features, std::vector<std::int32_t> trained_rows,
+                                   double constant, Run& run)
     : n_rows_(features.rows()),
       trained_(one_group(std::move(trained_rows))),
       scales_(measure_columns(features, trained_, run)),
@@ -31,7 +31,7 @@ StandardSide::StandardSide(const FeatureMatrix& features, std::vector<std::int32
   }
 }
 
-Matrix StandardSide::multiply(const double* weights, std::int64_t width, Run& run) const {
+Matrix StandardizedSide::multiply(const double* weights, std::int64_t width, Run& run) const {
   std::vector<double> shared(width);
   const auto add_shifts = [&](std::int64_t begin, std::int64_t end, double* sums, int /*thread*/) {
     for (std::int64_t col = begin; col < end; ++col) add_scaled(sums, shifts_[col], weights + (col * width), width);
@@ -55,7 +55,7 @@ Matrix StandardSide::multiply(const double* weights, std::int64_t width, Run& ru
   return factors;
 }
 
-void StandardSide::multiply_transposed(const double* slopes, std::int64_t width, double* gradient, Run& run) const {
+void StandardizedSide::multiply_transposed(const double* slopes, std::int64_t width, double* gradient, Run& run) const {
   const auto cost_of = [&](std::int64_t place) { return width * (1 + stored_.stored(place, place + 1)); };
   const auto add_rows = [&](std::int64_t begin, std::int64_t end, double* sums, int thread) {
     StopPoll poll(run, thread);
@@ -78,7 +78,7 @@ void StandardSide::multiply_transposed(const double* slopes, std::int64_t width,
   });
 }
 
-Projection StandardSide::projection(const double* weights, std::int64_t width) const {
+Projection StandardizedSide::projection(const double* weights, std::int64_t width) const {
   Projection projection{width, Buffer<double>(cols() * width)};
   double* constant = projection.weights.data();
   add_scaled(constant, shifts_[0], weights, width);

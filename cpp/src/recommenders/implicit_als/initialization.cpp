@@ -1,4 +1,4 @@
-#include "recommenders/implicit_als/start.hpp"
+#include "recommenders/implicit_als/initialization.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -31,20 +31,20 @@ void shrink_new_rows(const Csr& events, Span<const std::uint8_t> taken, float sc
                  });
 }
 
-void revive_components(MatrixView<float> users, MatrixView<float> items, std::uint64_t seed, Run& run) {
+void perturb_zero_components(MatrixView<float> users, MatrixView<float> items, std::uint64_t seed, Run& run) {
   const std::int64_t size = items.cols();
   const std::vector<double> squares = to_eigenbasis(items, users, std::vector<double>(size, 1), run);
   const double mean = std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(size);
-  const double faint = 0.01 * std::max(mean, 0.01);
+  const double threshold = 0.01 * std::max(mean, 0.01);
   for (const MatrixView<float>* side : {&users, &items}) {
     const RankRanges rows = run.ranks().ranges(side->rows());
     const std::int64_t first = rows.begin(run.ranks().rank());
-    const double half_range = std::sqrt(3 * faint / static_cast<double>(rows.total()));
+    const double half_range = std::sqrt(3 * threshold / static_cast<double>(rows.total()));
     run.for_ranges(side->rows(), grain_for(side->stride()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (std::int64_t row = begin; row < end; ++row) {
         Random random(seed, Stream::kReinitialization, (2 * (first + row)) + (side == &items ? 1 : 0));
         for (std::int64_t col = 0; col < size; ++col) {
-          if (squares[col] < faint)
+          if (squares[col] < threshold)
             side->row(row)[col] += static_cast<float>(half_range * ((2 * random.uniform()) - 1));
         }
       }

@@ -1,4 +1,4 @@
-#include "recommenders/implicit_als/row_improver.hpp"
+#include "recommenders/implicit_als/row_solver.hpp"
 
 #include <algorithm>
 
@@ -7,25 +7,25 @@
 
 namespace parlearn::detail {
 
-RowImprover::RowImprover(const Matrix& partners, const std::vector<float>& eigenvalues, RowMethod method,
-                         kernels::ImplicitEffort effort)
+ImplicitRowSolver::ImplicitRowSolver(const Matrix& partners, const std::vector<float>& eigenvalues, RowMethod method,
+                                     kernels::ImplicitCgOptions cg_options)
     : kernels_(kernels::active().implicit_als),
       partners_(partners),
       // The smallest eigenvalues are rounding error, which only a penalty of about 0 leaves exposed.
       side_{partners.row(0), partners.rows(), partners.stride(), eigenvalues.data(),
             std::max(kGramRounding * *std::max_element(eigenvalues.begin(), eigenvalues.end()), 1e-20F)},
-      effort_(effort) {
+      cg_options_(cg_options) {
   if (method == RowMethod::kCholesky) exact_.emplace(partners.cols());
 }
 
-void RowImprover::add(const kernels::ImplicitRow& row, double& loss) {
+void ImplicitRowSolver::add(const kernels::ImplicitRow& row, double& loss) {
   if (std::none_of(row.weights, row.weights + row.count, [](float weight) { return weight > 0; })) {
     std::fill_n(row.x, side_.stride, 0.0F);  // with no like, that is the minimum
     loss = 0;
   } else if (exact_) {
     const MatrixView<double> system = exact_->start();
     for (std::int64_t at = 0; at < system.rows(); ++at) {
-      system(at, at) = std::max(side_.eigenvalues[at] + row.penalty, side_.least);
+      system(at, at) = std::max(side_.eigenvalues[at] + row.penalty, side_.min_diagonal);
     }
     loss = exact_->solve(partners_, {row.partners, row.count}, row.weights, row.x);
   } else {
@@ -34,13 +34,13 @@ void RowImprover::add(const kernels::ImplicitRow& row, double& loss) {
   }
 }
 
-void RowImprover::flush() {
+void ImplicitRowSolver::flush() {
   const auto count = static_cast<std::int64_t>(rows_.size());
   if (count == 0) return;
   if (scratch_.rows() < kernels::kImplicitScratchRows * count) {
     scratch_ = Matrix(kernels::kImplicitScratchRows * count, side_.stride);
   }
-  kernels_.conjugate_gradient(side_, rows_.data(), count, effort_, scratch_.row(0));
+  kernels_.conjugate_gradient(side_, rows_.data(), count, cg_options_, scratch_.row(0));
   for (std::int64_t at = 0; at < count; ++at) *losses_[at] = rows_[at].loss;
   rows_.clear();
   losses_.clear();

@@ -5,16 +5,16 @@
 #include "core/dense.hpp"
 #include "core/run.hpp"
 #include "recommenders/feature_rankers/projection.hpp"
-#include "recommenders/feature_rankers/standard_rows.hpp"
+#include "recommenders/feature_rankers/standardized_rows.hpp"
 
 namespace parlearn::detail {
 
 /// The users' or the items' features as a matrix Z, which is never formed: a constant column, then the features centred
 /// and scaled. Only the rows that take part in training are measured; the others are 0.
-class StandardSide {
+class StandardizedSide {
  public:
   /// `trained_rows` is not empty.
-  StandardSide(const FeatureMatrix& features, std::vector<std::int32_t> trained_rows, double constant, Run& run);
+  StandardizedSide(const FeatureMatrix& features, std::vector<std::int32_t> trained_rows, double constant, Run& run);
 
   [[nodiscard]] std::int64_t rows() const { return n_rows_; }
   [[nodiscard]] std::int64_t cols() const { return static_cast<std::int64_t>(shifts_.size()); }
@@ -34,7 +34,7 @@ class StandardSide {
   std::int64_t n_rows_;
   RowGroups trained_;  ///< One group.
   ColumnScales scales_;
-  StandardRows stored_;
+  StandardizedRows stored_;
   std::vector<double> shifts_;  ///< Z's row is the stored one plus these.
 };
 

@@ -16,13 +16,13 @@ struct AlsPoint {
 };
 
 /// The objectives that a search may choose from. What the options fix stays fixed, wherever the point is.
-class AlsSettingsSpace {
+class AlsSearchSpace {
  public:
-  AlsSettingsSpace(const ImplicitAlsOptions& options, const Csr& events, Span<const float> recency, Run& run);
+  AlsSearchSpace(const ImplicitAlsOptions& options, const Csr& events, Span<const float> recency, Run& run);
 
   [[nodiscard]] AlsPoint first_guess() const;
   [[nodiscard]] AlsObjective objective(const AlsPoint& point) const;
-  /// Is every confidence within kMostConfidence?
+  /// Is every confidence within kMaxConfidence?
   [[nodiscard]] bool allows(const AlsPoint& point) const;
   /// If not, the kinds of confidence differ only as alpha does.
   [[nodiscard]] bool values_differ() const { return smallest_ < largest_; }

@@ -1,4 +1,5 @@
-#include "recommenders/factor_models/solved_scorer.hpp"
+// Fold-in and partial_fit, as shared by MatrixFactorization, ImplicitALS and RoBiRank.
+#include "recommenders/factor_models/latent_factor_scorer.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -14,10 +15,10 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kFreeingShare = 1.0 / 30;  // of new events, from which a row keeps all of its move
+constexpr double kUndampedShare = 1.0 / 30;  // of new events, from which a row keeps all of its move
 
-// Enough passes to place the new rows, and more the more data is new.
-// Empty where a fresh run is the better buy: it costs little more, and inherits nothing from too little data.
+// The passes of a warm-started update: sqrt(n) + n * new_share, where a full fit takes n. Empty if a fresh fit is
+// better, because it costs little more or the earlier model saw too little of the data.
 std::optional<int> warm_passes(const ModelSettings& settings, double new_share) {
   const double whole_run = std::visit([](const auto& options) { return options.max_iter.value_or(1); }, settings);
   const double passes = std::ceil(std::sqrt(whole_run) + (whole_run * new_share));
@@ -25,16 +26,16 @@ std::optional<int> warm_passes(const ModelSettings& settings, double new_share) 
   return static_cast<int>(passes);
 }
 
-// Passes also train further on the old events, and over many updates that would overfit a model which stopped
-// early. So a row keeps a part of its move that follows the share of new events, in the row or in all the data.
-// `bias_shift` makes up for half of the global bias's move.
-void hold_back(const EarlierSide& earlier, Span<const std::int32_t> counts, Span<const std::int32_t> new_counts,
-               double new_share, double bias_shift, FactorSide& side, Run& run) {
+// An update's passes also train on the old events, which over many updates would overfit an early-stopped model. So
+// each row's change is scaled by min(1, share / kUndampedShare), where share is the fraction of new events in the row
+// or in all the data, whichever is larger. `bias_shift` compensates for half of the change in the global bias.
+void damp_update(const WarmStartSide& earlier, Span<const std::int32_t> counts, Span<const std::int32_t> new_counts,
+                 double new_share, double bias_shift, FactorSide& side, Run& run) {
   const std::int64_t n_factors = side.factors.cols();
-  const auto hold_rows = [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+  const auto damp_rows = [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       if (earlier.counts[row] == 0) continue;
-      const double kept = std::max(new_share, 1.0 * new_counts[row] / counts[row]) / kFreeingShare;
+      const double kept = std::max(new_share, 1.0 * new_counts[row] / counts[row]) / kUndampedShare;
       if (kept >= 1) continue;
       const auto blend = [kept](double from, double to) { return static_cast<float>(from + (kept * (to - from))); };
       float* factors = side.factors.row(row);
@@ -42,12 +43,12 @@ void hold_back(const EarlierSide& earlier, Span<const std::int32_t> counts, Span
       side.biases[row] = blend(earlier.biases[row] + bias_shift, side.biases[row]);
     }
   };
-  run.for_ranges(earlier.ids.size(), rows_per_task(n_factors), hold_rows);
+  run.for_ranges(earlier.ids.size(), rows_per_task(n_factors), damp_rows);
 }
 
 // The weight of each of the events, by its latest occurrence. Empty if the history does not show their ages.
-std::vector<float> recency_in(const History& history, EventRow events, const HalfLife& half_life,
-                              const TimeAxis& axis) {
+std::vector<float> recency_weights(const History& history, EventRow events, const HalfLife& half_life,
+                                   const TimeAxis& axis) {
   const bool by_order = axis.kind == TimeKind::kOrder;
   const std::int64_t size = history.items.size();
   if (half_life.is_none() || size == 0 || (!by_order && history.times.empty())) return {};
@@ -66,14 +67,14 @@ std::vector<float> recency_in(const History& history, EventRow events, const Hal
 
 }  // namespace
 
-HalfLife SolvedScorer::half_life() const {
+HalfLife LatentFactorScorer::half_life() const {
   if (learned().time_axis.kind == TimeKind::kNone) return {};
   if (const auto* options = std::get_if<RoBiRankOptions>(&settings_)) return options->half_life;
   if (const auto* options = std::get_if<ImplicitAlsOptions>(&settings_)) return options->half_life;
   return {};
 }
 
-FoldedUser SolvedScorer::fold_in(const RecommenderState& model, const UserQuery& query, Run& run) const {
+FoldedUser LatentFactorScorer::fold_in(const RecommenderState& model, const UserQuery& query, Run& run) const {
   const EventRow& events = query.events;
   std::vector<std::int32_t> items;
   std::vector<float> values;
@@ -84,10 +85,10 @@ FoldedUser SolvedScorer::fold_in(const RecommenderState& model, const UserQuery&
   }
   if (items.empty()) return {Matrix(1, learned().items.factors.cols())};
   const EventRow trained{items, values};
-  return solve_user(model, trained, recency_in(query.history, trained, half_life(), learned().time_axis), run);
+  return solve_user(model, trained, recency_weights(query.history, trained, half_life(), learned().time_axis), run);
 }
 
-RecommenderState SolvedScorer::update(const Update& update, Run& run) const {
+RecommenderState LatentFactorScorer::update(const Update& update, Run& run) const {
   if (update.is_small()) return update_rows(update, run);
   const RecommenderState& earlier = RecommenderAccess::state(update.earlier());
   double new_share = update.new_share();
@@ -95,32 +96,32 @@ RecommenderState SolvedScorer::update(const Update& update, Run& run) const {
     // The earlier events have faded in the meantime.
     const TimeAxis& before = learned().time_axis;
     const double elapsed = time_axis_of(TrainingData(update.all(), run).timeline(run), run).now - before.now;
-    const double faded = (1 - new_share) * Decay(half_life(), before).at_age(elapsed);
-    new_share /= new_share + faded;
+    const double decayed = (1 - new_share) * Decay(half_life(), before).at_age(elapsed);
+    new_share /= new_share + decayed;
   }
   const std::optional<int> passes = warm_passes(settings_, new_share);
   if (!passes) return refit(update.all(), settings_, {}, run);
 
   ModelSettings short_run = settings_;
-  const auto cut_short = [&](auto& options) {
+  const auto limit_passes = [&](auto& options) {
     options.max_iter = passes;
     options.random_state += earlier.history.size();  // or every update would draw the same samples
   };
-  std::visit(cut_short, short_run);
+  std::visit(limit_passes, short_run);
   FitExtras extras;
   // The earlier model's own scorer may be one that holds this.
   extras.warm_start =
-      as_warm_start(earlier.users, earlier.items, std::const_pointer_cast<SolvedScorer>(shared_from_this()));
+      as_warm_start(earlier.users, earlier.items, std::const_pointer_cast<LatentFactorScorer>(shared_from_this()));
   RecommenderState updated = refit(update.all(), short_run, extras, run);
-  auto& scorer = dynamic_cast<SolvedScorer&>(*updated.scorer);
+  auto& scorer = dynamic_cast<LatentFactorScorer&>(*updated.scorer);
   scorer.settings_ = settings_;
   // ImplicitALS runs to convergence, and rotates its factors, so old and new ones do not mix.
   if (kind().id == RecommenderKind::kImplicitAls) return updated;
   const double bias_shift = (earlier.global_bias - updated.global_bias) / 2;
-  hold_back({earlier.users, learned().users}, updated.users.counts, update.new_by_user(), new_share, bias_shift,
-            scorer.unpublished().users, run);
-  hold_back({earlier.items, learned().items}, updated.items.counts, update.new_by_item(), new_share, bias_shift,
-            scorer.unpublished().items, run);
+  damp_update({earlier.users, learned().users}, updated.users.counts, update.new_by_user(), new_share, bias_shift,
+              scorer.mutable_learned().users, run);
+  damp_update({earlier.items, learned().items}, updated.items.counts, update.new_by_item(), new_share, bias_shift,
+              scorer.mutable_learned().items, run);
   return updated;
 }
 
