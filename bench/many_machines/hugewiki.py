@@ -78,7 +78,7 @@ def _measure(settings: Settings, users: int, solvers: list[str]) -> dict[str, _C
 
 
 def _dsgd(cost: _Costs, ranks: int, counts: NDArray[np.float64]) -> _Epoch:
-    """Follow ``shape_for_dsgd_ring``: a rank works on half of the column bands that it holds, a thread to each."""
+    """Follow ``shape_for_dsgd_ring``: a rank works on half of its column bands, a thread to each."""
     side = int(min(128, math.sqrt(RATINGS / ranks**2 / max(128, 4096 / ranks))))
     threads = min(CORES, side // 2)
     sent = cost.bytes_sent * 2 * (ranks - 1) / ranks
