@@ -94,7 +94,7 @@ TEST(blend_ranker_gradient_matches_finite_differences) {
   }
 }
 
-TEST(blend_joined_members_give_their_mean_score) {
+TEST(blend_averaged_members_give_their_mean_score) {
   detail::Random random(1, detail::Stream::kSynthetic);
   const detail::RankedList list = random_ranked_list(5, random);
   std::vector<detail::RankerNetwork> members;
@@ -171,7 +171,7 @@ std::multiset<std::int32_t> liked_in(const detail::Timeline& log, std::int32_t u
   return items;
 }
 
-TEST(blend_inner_past_lacks_every_target) {
+TEST(blend_training_split_lacks_every_target) {
   const Walks walks;
   const RunContext context;
   detail::Run run(context);

@@ -125,7 +125,7 @@ TEST(item_tables_top_k_is_the_start_of_a_stable_sort) {
     std::stable_sort(order.begin(), order.end(), [&](int one, int other) { return scores[one] > scores[other]; });
     best.reset(k, detail::TopK::kAnyFinite);
     if (trial % 2 == 0) {
-      best.offer_all(0, scores.data(), size, [](std::int32_t /*id*/) { return true; });
+      best.offer_all(scores.data(), size);
     } else {
       for (const std::int32_t id : random.permutation(static_cast<std::int32_t>(size))) best.offer(id, scores[id]);
     }

@@ -91,14 +91,14 @@ TEST(decayed_weights_follow_each_pairs_latest_time_in_any_epoch_unit) {
     for (double& time : scaled.times) time *= ticks;
     const auto timeline = scaled.timeline(TimeKind::kNumbers, run);
     const detail::Decay decay("14d", detail::time_axis_of(timeline, run));
-    const auto weights = detail::pair_weights(events, timeline, decay, detail::AgeFrom::kNow, run);
+    const auto weights = detail::pair_weights(events, timeline, decay, run);
     std::int64_t place = 0;
     for (const auto& [pair, time] : latest)
       CHECK_NEAR(weights[place++], std::pow(0.5, (now - time) / (14 * kDay)), 1e-6);
   }
 }
 
-TEST(a_stray_date_is_not_the_present) {
+TEST(an_outlying_date_is_not_the_present) {
   const RunContext context;
   detail::Run run(context);
   Purchases log(50, 20, 100);
@@ -120,7 +120,7 @@ TEST(a_half_life_must_suit_the_times) {
   CHECK_THROWS(std::invalid_argument, "neither", detail::Decay(2, {}));
 }
 
-TEST(an_inner_past_holds_nothing_of_its_future) {
+TEST(a_training_split_holds_no_held_out_event) {
   const RunContext context;
   detail::Run run(context);
   const Purchases log(400, 20, 100);

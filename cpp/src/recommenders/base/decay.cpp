@@ -6,26 +6,13 @@
 #include <utility>
 
 #include "ranks/ranks.hpp"
+#include "recommenders/base/temporal_validation.hpp"
 #include "support/message.hpp"
 
 namespace parlearn::detail {
 namespace {
 
 constexpr std::int64_t kAxisSample = 1 << 14;
-
-// Collective: evenly spaced ones among the times of all ranks, in ascending order.
-std::vector<double> sample_times(const Timeline& timeline, Ranks& ranks) {
-  const RankRanges places = ranks.ranges(timeline.size());
-  const std::int64_t stride = 1 + (places.total() / kAxisSample);
-  std::vector<double> sample;
-  for (std::int64_t place = (stride - (places.begin(ranks.rank()) % stride)) % stride; place < timeline.size();
-       place += stride) {
-    sample.push_back(timeline.times[place]);
-  }
-  sample = ranks.allgatherv<double>(sample);
-  std::sort(sample.begin(), sample.end());
-  return sample;
-}
 
 // Numbers are taken for times since 1970 if, in one of the usual units, they fall between 1989 and 2065.
 double epoch_ticks_per_second(double time) {
@@ -54,11 +41,11 @@ TimeAxis time_axis_of(const std::optional<Timeline>& timeline, Run& run) {
     const auto size = static_cast<double>(ranks.sum(timeline->size()));
     return {TimeKind::kOrder, 0, size / static_cast<double>(std::max<std::int64_t>(1, ranks.sum(n_users))), 0};
   }
-  const std::vector<double> sample = sample_times(*timeline, ranks);
+  const std::vector<double> sample = sample_of_times(*timeline, ranks, kAxisSample);
   if (sample.empty()) return {timeline->kind};
 
-  // A placeholder such as the year 9999 would make every real event ancient. So a time is stray if it lies farther
-  // outside the middle 98% than those are wide.
+  // A placeholder such as the year 9999 would give every real event a huge age. So a time is an outlier if its distance
+  // from the middle 98% of the times exceeds their range.
   const std::size_t tail = std::min((sample.size() + 99) / 100, (sample.size() - 1) / 8);
   const double low = sample[tail];
   const double high = sample[sample.size() - 1 - tail];
@@ -107,8 +94,7 @@ Decay::Decay(const HalfLife& half_life, const TimeAxis& axis) : now_(axis.now) {
   rate_ = 1 / (half_life.length() * (is_duration ? axis.ticks_per_second : 1));
 }
 
-Buffer<float> pair_weights(const Csr& events, const std::optional<Timeline>& timeline, const Decay& decay, AgeFrom from,
-                           Run& run) {
+Buffer<float> pair_weights(const Csr& events, const std::optional<Timeline>& timeline, const Decay& decay, Run& run) {
   Buffer<float> weights(events.size());
   for_each_row(events, run, [&](std::int32_t user) {
     const std::int32_t* begin = events.indices.data() + events.offsets[user];
@@ -119,8 +105,7 @@ Buffer<float> pair_weights(const Csr& events, const std::optional<Timeline>& tim
       const std::int32_t* pair = std::lower_bound(begin, end, timeline->items[place]);
       if (pair == end || *pair != timeline->items[place] || row[pair - begin] > 0) continue;
       if (timeline->value(place) <= 0 && events.values[pair - events.indices.data()] > 0) continue;
-      row[pair - begin] =
-          from == AgeFrom::kNow ? decay.at(*timeline, user, place) : decay.within_user(*timeline, user, place);
+      row[pair - begin] = decay.at(*timeline, user, place);
     }
     // A caller's occurrences may lack a pair.
     std::replace(row, row + (end - begin), 0.0F, decay.at_age(std::numeric_limits<double>::infinity()));
@@ -130,7 +115,7 @@ Buffer<float> pair_weights(const Csr& events, const std::optional<Timeline>& tim
 
 std::vector<double> decayed_likes(const Csr& events, const std::optional<Timeline>& timeline, const Decay& decay,
                                   Run& run) {
-  const Buffer<float> weights = pair_weights(events, timeline, decay, AgeFrom::kNow, run);
+  const Buffer<float> weights = pair_weights(events, timeline, decay, run);
   std::vector<double> totals(events.cols);
   for (std::int64_t place = 0; place < events.size(); ++place) {
     if (events.values[place] > 0) totals[events.indices[place]] += weights[place];

@@ -19,7 +19,7 @@ namespace parlearn::detail {
 /// user's later occurrences.
 struct TimeAxis {
   TimeKind kind = TimeKind::kNone;
-  double now = 0;               ///< The latest time, stray ones far beyond the rest aside.
+  double now = 0;               ///< The latest time that is not an outlier.
   double span = 0;              ///< From the earliest such time to `now`. For an order, a typical history's length.
   double ticks_per_second = 0;  ///< 0 if the unit is unknown.
 };
@@ -52,23 +52,15 @@ class Decay {
     return at_age(timeline.times.empty() ? static_cast<double>(timeline.offsets[user + 1] - 1 - place)
                                          : now_ - timeline.times[place]);
   }
-  /// The same, with ages counted from the user's own last occurrence.
-  [[nodiscard]] float within_user(const Timeline& timeline, std::int32_t user, std::int64_t place) const {
-    if (timeline.times.empty()) return at(timeline, user, place);
-    return at_age(std::min(now_, timeline.times[timeline.offsets[user + 1] - 1]) - timeline.times[place]);
-  }
 
  private:
   double rate_ = 0;  // halvings for a unit of age
   double now_ = 0;
 };
 
-enum class AgeFrom : std::uint8_t { kNow, kUsersLast };
-
 /// For each of the events, in their order, the weight of its pair's latest occurrence, returns aside. All are 1 with
 /// no decay. Not collective.
-Buffer<float> pair_weights(const Csr& events, const std::optional<Timeline>& timeline, const Decay& decay, AgeFrom from,
-                           Run& run);
+Buffer<float> pair_weights(const Csr& events, const std::optional<Timeline>& timeline, const Decay& decay, Run& run);
 
 /// Each item's sum of those weights, from now, over its likes on all ranks.
 std::vector<double> decayed_likes(const Csr& events, const std::optional<Timeline>& timeline, const Decay& decay,

@@ -7,6 +7,7 @@
 
 #include "core/serial_run.hpp"
 #include "recommenders/base/query_without.hpp"
+#include "recommenders/base/sort_distinct.hpp"
 #include "recommenders/base/state.hpp"
 #include "recommenders/base/wide_dot.hpp"
 
@@ -37,8 +38,7 @@ std::vector<std::int32_t> ablation_candidates(MatrixView<const float> factors, E
     std::partial_sort(nearest.begin(), nearest.begin() + kAblationsPerItem, nearest.end());
     for (std::int64_t rank = 0; rank < kAblationsPerItem; ++rank) causes.push_back(nearest[rank].second);
   }
-  std::sort(causes.begin(), causes.end());
-  causes.erase(std::unique(causes.begin(), causes.end()), causes.end());
+  sort_distinct(causes);
   return causes;
 }
 

@@ -11,8 +11,8 @@
 
 namespace parlearn::detail {
 
-/// The caller's training data, checked and measured. Under several ranks it is a share: some of the users, numbered
-/// from 0 on each rank, with all their events, and all the items. The summary is of all ranks' events.
+/// The caller's training data, checked and summarised. Under several ranks it is a shard: some of the users, numbered
+/// from 0 on each rank, with all their events, and all the items. The summary covers all ranks' events.
 struct TrainingData {
   TrainingData(const Interactions& data, Run& run);
 

@@ -37,8 +37,8 @@ float implicit_value(const RecommenderState& model, double count) {
   return static_cast<float>(model.predicts_ratings ? model.highest - model.global_bias : count * model.typical_like);
 }
 
-// Training takes one star for a weak like, since it still shows what a user picks. A list for somebody who asks with
-// that rating should not be more of the same, so here it only marks the item as seen.
+// Training treats a one-star rating as a weak like, since it still shows what a user picks. In a given history, a low
+// rating should not attract similar items, so it only marks the item as seen.
 float given_value(const RecommenderState& model, double value) {
   const bool is_low_rating =
       !model.predicts_ratings && value > 0 && value < top_of_low_values(model) && are_ratings(model);

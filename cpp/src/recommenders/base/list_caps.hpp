@@ -7,7 +7,7 @@
 
 namespace parlearn::detail {
 
-/// Counts one list's items under max_per. A copy counts on by itself.
+/// Counts the items of one list against the limits of max_per. Each copy has its own counts.
 class ListCaps {
  public:
   /// Throws std::invalid_argument on an unknown column, or a limit below 1.

@@ -23,7 +23,7 @@ class ListFilter {
 
   /// For the scorer.
   [[nodiscard]] Candidates candidates() const;
-  /// No fewer than pass.
+  /// An upper bound on the number of scored items that pass.
   [[nodiscard]] std::int64_t n_scored() const { return among_ ? among_->scored.items().size() : n_scored_; }
   [[nodiscard]] std::int64_t n_unscored() const {
     return among_ ? static_cast<std::int64_t>(among_->unscored.size()) : n_items_ - n_scored_;

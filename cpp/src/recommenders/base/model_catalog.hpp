@@ -34,7 +34,7 @@ struct ModelCatalog {
 /// Throws std::invalid_argument, saying that `argument` needs one, if the model has no catalogue.
 const ModelCatalog& require_catalog(const Recommender& model, const char* argument);
 
-/// The model with the catalogue of `earlier`, if that has one. The scorer is not told.
+/// The model with the catalogue of `earlier`, if that has one. Scorer::with_items is not called.
 Recommender keep_catalog(const Recommender& model, const Recommender& earlier, Run& run);
 /// The same for a catalogue from a file.
 Recommender attach_catalog(const Recommender& model, const Catalog& catalog, Run& run);

@@ -7,7 +7,7 @@
 
 namespace parlearn::detail {
 
-/// A longer copy.
+/// A copy that is extended to `size` entries with `fill`.
 template <class T>
 Buffer<T> resized(const Buffer<T>& values, std::int64_t size, T fill = {}) {
   Buffer<T> copy(size);

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "recommenders/base/sort_distinct.hpp"
+
 namespace parlearn::detail {
 namespace {
 
 constexpr std::int64_t kValidationDivisor = 10;
-constexpr std::int64_t kTimeSample = 1 << 16;
 
 // The result views `masked` and `relevant`.
 EvaluationUser split_user(const RecommenderState& model, std::int32_t user, double cut, bool exclude_seen,
@@ -20,10 +21,8 @@ EvaluationUser split_user(const RecommenderState& model, std::int32_t user, doub
       relevant.push_back(item);
     }
   }
-  for (std::vector<std::int32_t>* items : {&masked, &relevant}) {
-    std::sort(items->begin(), items->end());
-    items->erase(std::unique(items->begin(), items->end()), items->end());
-  }
+  sort_distinct(masked);
+  sort_distinct(relevant);
   const auto is_masked = [&](std::int32_t item) { return contains(masked, item); };
   relevant.erase(std::remove_if(relevant.begin(), relevant.end(), is_masked), relevant.end());
   return {user, user, false, masked, relevant};
@@ -31,8 +30,8 @@ EvaluationUser split_user(const RecommenderState& model, std::int32_t user, doub
 
 }  // namespace
 
-std::vector<double> sample_of_times(const Timeline& timeline, Ranks& ranks) {
-  std::vector<double> times = ranks.allgatherv<double>(evenly_spaced<double>(timeline.times, kTimeSample, ranks));
+std::vector<double> sample_of_times(const Timeline& timeline, Ranks& ranks, std::int64_t max_size) {
+  std::vector<double> times = ranks.allgatherv<double>(evenly_spaced<double>(timeline.times, max_size, ranks));
   std::sort(times.begin(), times.end());
   return times;
 }

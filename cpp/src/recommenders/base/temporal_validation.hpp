@@ -21,8 +21,8 @@ std::vector<T> evenly_spaced(Span<const T> values, std::int64_t most, Ranks& ran
   return sample;
 }
 
-/// Collective, in ascending order.
-std::vector<double> sample_of_times(const Timeline& timeline, Ranks& ranks);
+/// Collective: an evenly spaced sample of all ranks' times, in ascending order.
+std::vector<double> sample_of_times(const Timeline& timeline, Ranks& ranks, std::int64_t max_size = 1 << 16);
 
 /// Those of the ascending times that come before the latest tenth. None if nothing can be told from times.
 Span<const double> training_period(Span<const double> times);
@@ -45,7 +45,7 @@ void for_latest_likes(const RecommenderState& model, std::int32_t user, double f
   }
 }
 
-/// Evenly spaced ones among the users with a like after a time.
+/// An evenly spaced sample of the users who have a like after the time `cut`.
 class ValidationUsers {
  public:
   /// Collective.

@@ -118,7 +118,7 @@ Trend make_trend(const RecommenderState& model, const HalfLife& half_life, Run& 
   if (half_life.is_none() || !model.events) return {};
   const Csr& events = *model.events;
   const Buffer<float> weights =
-      pair_weights(events, model.timeline, Decay(half_life, time_axis_of(model.timeline, run)), AgeFrom::kNow, run);
+      pair_weights(events, model.timeline, Decay(half_life, time_axis_of(model.timeline, run)), run);
   std::vector<double> totals(events.cols);
   for (std::int64_t place = 0; place < events.size(); ++place) {
     if (model.predicts_ratings || events.values[place] > 0) totals[events.indices[place]] += weights[place];

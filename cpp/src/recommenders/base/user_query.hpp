@@ -20,14 +20,16 @@ struct EventRow {
 
 /// A user's occurrences, oldest first, as in a row of the model's timeline.
 struct History {
+  [[nodiscard]] std::int64_t size() const { return items.size(); }
   [[nodiscard]] float value(std::int64_t place) const { return values.empty() ? 1 : values[place]; }
+  [[nodiscard]] bool is_like(std::int64_t place) const { return value(place) > 0; }
 
   Span<const std::int32_t> items;  ///< They may repeat.
   Span<const float> values;        ///< Empty if all are 1.
   Span<const double> times;        ///< In the unit of the model's timeline, or empty.
 };
 
-/// Somebody to score items for. No item in it is kUnknown, but one may have no training event.
+/// A user or an anonymous history to score items for. No item in it is kUnknown, but one may have no training event.
 struct UserQuery {
   std::int32_t user = kUnknown;  ///< kUnknown for a history that the caller gave.
   EventRow events{};             ///< Empty for a known user of a model that was saved without its events.

@@ -25,9 +25,9 @@ std::vector<ItemScores> scores_by_thread(const BlendModel& blend, const NewItems
 const ScorerKind kAutoRecommenderKind{RecommenderKind::kAutoRecommender, OptionFields<AutoRecommenderOptions>::kKind,
                                       &BlendScorer::read};
 
-BlendHistory blend_history(const UserQuery& query, const TimeAxis& axis) {
-  if (axis.kind == TimeKind::kNone || query.history.items.empty()) return {query.events.items, {}, query.events.values};
-  return {query.history.items, query.history.times, query.history.values};
+History blend_history(const UserQuery& query, const TimeAxis& axis) {
+  if (axis.kind == TimeKind::kNone || query.history.items.empty()) return {query.events.items, query.events.values, {}};
+  return query.history;
 }
 
 const SignalIndex& BlendScorer::index(const RecommenderState& model, Run& run) const {

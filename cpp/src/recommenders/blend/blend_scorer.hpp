@@ -73,6 +73,6 @@ inline bool lacks_histories(const RecommenderState& model, const QueryBatch& que
 }
 
 /// What the blend reads of a query: its occurrences if the model knows about order, else its merged events.
-BlendHistory blend_history(const UserQuery& query, const TimeAxis& axis);
+History blend_history(const UserQuery& query, const TimeAxis& axis);
 
 }  // namespace parlearn::detail

@@ -13,7 +13,7 @@ enum Channel : std::uint8_t {
   kSimilarToAll,
   kSimilarToRecent,
   kSimilarToLast,
-  kSimilarToBest,  ///< The history, weighted by how far each value is above or below the usual one.
+  kSimilarByValue,  ///< The history, weighted by how far each value is above or below the usual one.
   kAfterRecent,
   kAfterLast,
   kBeforeRecent,
@@ -35,7 +35,7 @@ inline constexpr std::array<Channel, 5> kChannelsWithMaximum{kSimilarToAll, kSim
                                                              kOfNeighbors};
 
 enum Feature : std::uint8_t {
-  kSqrtScores = 0,  ///< Of each channel, as a share of the query's best over unseen items.
+  kSqrtScores = 0,  ///< sqrt(channel / its maximum over the query's unseen items), signed.
   kLogScores = kSqrtScores + kChannels,
   kChannelMaxima = kLogScores + kChannels,
   kFactorMargin = kChannelMaxima + kChannelsWithMaximum.size(),  ///< Over the query's 20th best unseen item.
@@ -101,7 +101,7 @@ constexpr std::array<float, kFeatures> fixed_blend() {
   std::array<float, kFeatures> weights{};
   weights[kSqrtScores + kSimilarToAll] = 0.5F;
   weights[kSqrtScores + kSimilarToRecent] = 0.3F;
-  weights[kSqrtScores + kSimilarToBest] = 0.1F;
+  weights[kSqrtScores + kSimilarByValue] = 0.1F;
   weights[kSqrtScores + kAfterRecent] = 0.5F;
   weights[kSqrtScores + kAfterLast] = 0.3F;
   weights[kSqrtScores + kBeforeRecent] = 0.2F;

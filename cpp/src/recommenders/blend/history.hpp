@@ -6,34 +6,24 @@
 #include "events/csr.hpp"
 #include "parlearn/id_map.hpp"
 #include "recommenders/base/timeline.hpp"
+#include "recommenders/base/user_query.hpp"
 
 namespace parlearn::detail {
 
-/// One user's occurrences, oldest first.
-struct BlendHistory {
-  [[nodiscard]] std::int64_t size() const { return items.size(); }
-  [[nodiscard]] float value(std::int64_t place) const { return values.empty() ? 1 : values[place]; }
-  [[nodiscard]] bool is_like(std::int64_t place) const { return value(place) > 0; }
-
-  Span<const std::int32_t> items;
-  Span<const double> times;  ///< May be empty.
-  Span<const float> values;  ///< Empty if all are 1.
-};
-
 /// The places from `begin` up to `end`.
-inline BlendHistory history_between(const Timeline& log, std::int64_t begin, std::int64_t end) {
+inline History history_between(const Timeline& log, std::int64_t begin, std::int64_t end) {
   const auto part = [&](const auto& array) {
     return Span(array.empty() ? array.data() : array.data() + begin, array.empty() ? 0 : end - begin);
   };
-  return {part(log.items), part(log.times), part(log.values)};
+  return {part(log.items), part(log.values), part(log.times)};
 }
 
-inline BlendHistory history_in(const Timeline& log, std::int32_t user) {
+inline History history_in(const Timeline& log, std::int32_t user) {
   return history_between(log, log.offsets[user], log.offsets[user + 1]);
 }
 
 struct BlendQuery {
-  BlendHistory history;
+  History history;
   std::int32_t user = kUnknown;    ///< Set if the signals were fitted on this history.
   const float* factors = nullptr;  ///< The user's own. Null for a next-item query.
   bool skips_neighbors = false;    ///< As a model that was saved without its events must.

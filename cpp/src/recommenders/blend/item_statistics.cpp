@@ -9,7 +9,7 @@
 namespace parlearn::detail {
 namespace {
 
-// A longer history shares the weight of this many occurrences, so that one robot cannot set the trends.
+// A longer history shares the weight of this many occurrences, so that one bot cannot set the trends. Not tuned.
 constexpr float kMaxTrendWeight = 2000;
 
 float trend_weight(const TimeAxis& axis, double age, double half_life) {
@@ -29,7 +29,7 @@ std::vector<std::int32_t> items_by_column(const Matrix& sums, std::int64_t colum
 
 }  // namespace
 
-void ItemCounts::add(const BlendHistory& history, float sign, std::vector<std::uint8_t>& marks) {
+void ItemCounts::add(const History& history, float sign, std::vector<std::uint8_t>& marks) {
   const auto size = static_cast<float>(history.size());
   const float user_weight = sign * std::min(1.0F, kMaxTrendWeight / (size + 1));
   for (std::int64_t place = 0; place < history.size(); ++place) {

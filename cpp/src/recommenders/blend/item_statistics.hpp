@@ -23,7 +23,7 @@ struct ItemCounts {
   ItemCounts(std::int32_t n_items, const TimeAxis& time_axis) : axis(time_axis), sums(n_items, kColumns) {}
 
   /// Adds a user's history, or with the sign -1 takes it away. `marks` has a zero for each item, before and after.
-  void add(const BlendHistory& history, float sign, std::vector<std::uint8_t>& marks);
+  void add(const History& history, float sign, std::vector<std::uint8_t>& marks);
 
   /// A copy with room for more items, whose trends have decayed until `now`.
   [[nodiscard]] ItemCounts advanced(std::int32_t n_items, double now) const;

@@ -1,6 +1,7 @@
 #pragma once
-// RoBiRank's joint-feature form with a small network for the score: f(x) = sum over units of out_k act(x . W_k + b_k).
-// A member of the ensemble has kMemberUnits units, of which the first is linear and the others are rectified.
+// The ranker: an ensemble of networks with one hidden layer, in place of the linear score of RoBiRank's feature form. A
+// member has kMemberUnits units, of which the first is linear and the others are ReLUs: f(x) = sum over units k of
+// out_k act(x . W_k + b_k).
 #include <cstdint>
 #include <functional>
 #include <vector>

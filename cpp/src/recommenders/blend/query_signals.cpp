@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "recommenders/base/sort_distinct.hpp"
 #include "recommenders/blend/vector_math.hpp"
 #include "support/prefetch.hpp"
 
@@ -93,7 +94,7 @@ void QuerySignals::load(const BlendQuery& query, const DenseResults& dense) {
 }
 
 void QuerySignals::read_history() {
-  const BlendHistory& history = query_->history;
+  const History& history = query_->history;
   const TimeAxis& axis = index_.signals.counts.axis;
   const bool is_ordered = axis.kind != TimeKind::kNone;
   const bool is_timed = !history.times.empty() && axis.span > 0;
@@ -110,10 +111,11 @@ void QuerySignals::read_history() {
     if (!is_latest && steps >= kCountedOccurrences) continue;
     const double age = is_timed ? std::clamp((axis.now - history.times[place]) / axis.span, 0.0, 4.0) : 0;
     if (is_latest) {
-      const float level = history.values.empty()   ? 0
-                          : history.is_like(place) ? log_value(history.value(place)) - index_.items.mean_log_value
-                                                   : -1;
-      seen_.push_back({0, 0, static_cast<float>(steps), static_cast<float>(age), std::round(64 * level) / 64});
+      const float centered_value = history.values.empty() ? 0
+                                   : history.is_like(place)
+                                       ? log_value(history.value(place)) - index_.items.mean_log_value
+                                       : -1;
+      seen_.push_back({0, 0, static_cast<float>(steps), static_cast<float>(age), std::round(64 * centered_value) / 64});
     }
     Seen& seen = seen_[at];
     if (!history.is_like(place)) continue;
@@ -147,9 +149,10 @@ void QuerySignals::apply_tables() {
     if (at < n_seen()) {
       for (const auto table : {kNeighborTable, kEaseTable}) prefetch_row(tables[table].get(), items_[at + 1]);
     }
-    const float by_level = is_dislike ? seen.level : seen.in_all * std::clamp(seen.level, -2.0F, 2.0F);
+    const float value_weight =
+        is_dislike ? seen.centered_value : seen.in_all * std::clamp(seen.centered_value, -2.0F, 2.0F);
     accumulate_row<4>(tables[kNeighborTable].get(), item, kSimilarToAll,
-                      {seen.in_all, seen.in_recent, seen.in_last, by_level});
+                      {seen.in_all, seen.in_recent, seen.in_last, value_weight});
     accumulate_row<1>(tables[kEaseTable].get(), item, kEaseOfAll, {seen.in_all});
     if (seen.in_recent == 0) continue;
     accumulate_row<2>(tables[kNextTable].get(), item, kAfterRecent, {seen.in_recent, seen.in_last});
@@ -191,7 +194,7 @@ void QuerySignals::scale_channels() {
     }
   }
   bests_ = bests;
-  bests[kSimilarToBest] = bests[kSimilarToAll];
+  bests[kSimilarByValue] = bests[kSimilarToAll];
   Channels weights{};
   for (std::size_t channel = 0; channel < kChannels; ++channel) {
     scales_[channel] = bests[channel] > 1e-20F ? 1 / bests[channel] : 0;
@@ -239,14 +242,15 @@ void QuerySignals::describe_query() {
   float total = 1e-6F;
   float popularity = 0;
   float likes = 1e-6F;
-  n_probed_ = 0;
+  n_item_probes_ = 0;
   for (const ScoredId entry : profile_) {
     const std::int32_t item = entry.id();
     const Seen& seen = seen_[slot_of_[item]];
     const float scale = index_.inverse_norms[item];
     add_scaled(all.data(), seen.in_all * scale, factors.row(item), factors.stride());
     if (seen.in_recent > 0) add_scaled(recent.data(), seen.in_recent * scale, factors.row(item), factors.stride());
-    if (kFirstItemProbe + n_probed_ < kProbes) set_probe(kFirstItemProbe + n_probed_++, factors.row(item), scale);
+    if (kFirstItemProbe + n_item_probes_ < kProbes)
+      set_probe(kFirstItemProbe + n_item_probes_++, factors.row(item), scale);
     total += seen.in_all;
     likes += seen.times;
     popularity += seen.in_all * index_.items.rows.row(item)[ItemCounts::kUsers];
@@ -298,8 +302,7 @@ const std::vector<std::int32_t>& QuerySignals::candidates(const CandidateRules& 
       --wanted;
     }
   }
-  std::sort(candidates_.begin(), candidates_.end());
-  candidates_.erase(std::unique(candidates_.begin(), candidates_.end()), candidates_.end());
+  sort_distinct(candidates_);
   return candidates_;
 }
 
@@ -316,8 +319,7 @@ std::vector<std::int32_t> QuerySignals::top_unseen() {
       if (!is_seen(item) && !contains(index_.left_out, item)) top_unseen.push_back(item);
     }
   }
-  std::sort(top_unseen.begin(), top_unseen.end());
-  top_unseen.erase(std::unique(top_unseen.begin(), top_unseen.end()), top_unseen.end());
+  sort_distinct(top_unseen);
   return top_unseen;
 }
 
@@ -327,7 +329,7 @@ void QuerySignals::describe_seen(const Seen& seen, float* row) const {
   row[kIsLast] = seen.in_last;
   row[kTimeSinceSeen] = fast_log(1 + (100 * seen.age));
   row[kDecayedCount] = std::sqrt(std::min(seen.decayed_count, 100.0F));
-  row[kSeenLogValue] = std::clamp(seen.level, -4.0F, 4.0F);
+  row[kSeenLogValue] = std::clamp(seen.centered_value, -4.0F, 4.0F);
   if (index_.signals.counts.axis.kind != TimeKind::kNone) row[kStepsSinceSeen] = fast_log(1 + seen.steps);
 }
 
@@ -362,11 +364,11 @@ MatrixView<const float> QuerySignals::features(Span<const std::int32_t> items) {
     row[kFactorNorm] = scale > 0 ? 1 / scale : 0;
     row[kCosineToAll] = scale * products[kAllProbe];
     row[kCosineToRecent] = scale * products[kRecentProbe];
-    row[kCosineToLast] = is_ordered && n_probed_ > 0 ? scale * products[kFirstItemProbe] : 0;
+    row[kCosineToLast] = is_ordered && n_item_probes_ > 0 ? scale * products[kFirstItemProbe] : 0;
     float largest = 0;
     float close = 0;
 #pragma omp simd reduction(max : largest) reduction(+ : close)
-    for (std::int64_t probe = 0; probe < n_probed_; ++probe) {
+    for (std::int64_t probe = 0; probe < n_item_probes_; ++probe) {
       const float cosine = std::max(scale * products[kFirstItemProbe + probe], 0.0F);
       largest = std::max(largest, cosine);
       close += (cosine * cosine) * (cosine * cosine);

@@ -1,6 +1,6 @@
 #pragma once
-// One query's signals, from which come its candidates and any item's features. A feature depends on the query and the
-// item alone: what it is scaled by is taken over all unseen items, whatever the filter.
+// Computes one query's candidates, and the ranker's features for any item. A feature depends only on the query and the
+// item: it is normalised over all unseen items, whatever the filter.
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -40,7 +40,7 @@ class QuerySignals {
   [[nodiscard]] bool is_seen(std::int32_t item) const { return slot_of_[item] > 0 && slot_of_[item] <= n_seen(); }
   /// Distinct items: the best of a fixed mix of the channels, of each dense signal, of the trends, and of those seen.
   const std::vector<std::int32_t>& candidates(const CandidateRules& rules);
-  /// Some of the best unseen items by each means, which no filter changes.
+  /// The top unseen items of each candidate source, regardless of filters.
   std::vector<std::int32_t> top_unseen();
   /// The history's liked items, with their weights.
   [[nodiscard]] Span<const ScoredId> profile() const { return profile_; }
@@ -53,10 +53,10 @@ class QuerySignals {
   /// What the history says of one of its items.
   struct Seen {
     float times = 0;
-    float decayed_count = 0;  ///< The times, decayed.
+    float decayed_count = 0;  ///< The count of likes, decayed by age.
     float steps = 0;          ///< Since the latest.
     float age = 0;            ///< Of the latest, as a share of the log's span.
-    float level = 0;
+    float centered_value = 0;
     float in_all = 0;  ///< Its weights in the profiles.
     float in_recent = 0;
     float in_last = 0;
@@ -89,7 +89,7 @@ class QuerySignals {
   std::vector<float> mix_;
   std::array<float, kFeatures> shared_{};  // the features of an unseen item that no signal reaches
   Matrix probes_;                          // columns that an item's factors are multiplied by
-  std::int64_t n_probed_ = 0;
+  std::int64_t n_item_probes_ = 0;
   UserNeighborSearch search_;
   TopK best_;
   std::vector<std::int32_t> candidates_;

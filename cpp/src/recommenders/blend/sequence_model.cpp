@@ -259,7 +259,7 @@ float adagrad_step(float* row, const float* gradient, std::int64_t stride, float
 
 }  // namespace
 
-void SequenceModel::encode(const BlendHistory& history, float* query) const {
+void SequenceModel::encode(const History& history, float* query) const {
   std::fill_n(query, inputs.stride(), 0);
   std::vector<float> sum(inputs.stride());
   for (std::int64_t decay = 0; decay < kDecays; ++decay) {

@@ -1,6 +1,7 @@
 #pragma once
-// Factors for "what next": score(history, j) = bias_j + q . out_j, where q = sum over c of gate_c * mean_c, and mean_c
-// is the mean of the history's input factors under the c-th decay. It is trained on a sampled softmax.
+// A next-item model: score(history, j) = bias_j + q . out_j, where q = sum over c of gate_c * mean_c, and mean_c is the
+// exponentially weighted mean of the history's input factors under the c-th decay. It is trained with a sampled softmax
+// and the log-Q correction.
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -15,7 +16,7 @@ inline constexpr std::array<float, 3> kSequenceDecays{0, 0.65F, 0.95F};
 struct SequenceModel {
   [[nodiscard]] bool empty() const { return gates.rows() == 0; }
   /// Writes q as a padded row.
-  void encode(const BlendHistory& history, float* query) const;
+  void encode(const History& history, float* query) const;
 
   Matrix inputs;
   Matrix outputs;

@@ -32,14 +32,14 @@ PackedCandidates SignalIndex::pack(int dense, Span<const std::int32_t> among, Ru
   return {signals.sequence.outputs.view(), signals.sequence.biases, ids, 1, run};
 }
 
-float profile_weight(const TimeAxis& axis, const BlendHistory& history, std::int64_t steps) {
+float profile_weight(const TimeAxis& axis, const History& history, std::int64_t steps) {
   if (axis.kind == TimeKind::kNone) return 1;
   if (history.times.empty()) return 1 / (1 + (static_cast<float>(steps) / 16));
   const std::int64_t last = history.size() - 1;
   return age_weight(axis, history.times[last] - history.times[last - steps]);
 }
 
-void SignalIndex::fold_in(const BlendHistory& history, float* user) const {
+void SignalIndex::fold_in(const History& history, float* user) const {
   const TimeAxis& axis = signals.counts.axis;
   std::fill_n(user, factors.stride(), 0);
   const std::int64_t stride = profile_stride(axis, history);

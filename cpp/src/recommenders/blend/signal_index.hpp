@@ -26,8 +26,9 @@ struct SignalIndex {
   [[nodiscard]] int n_dense() const { return signals.sequence.empty() ? 1 : 2; }
   [[nodiscard]] PackedCandidates pack(int dense, Span<const std::int32_t> among, Run& run) const;
 
-  /// A history's stand-in for a user's own factors, as a padded row: its items' mean, at an item's usual length.
-  void fold_in(const BlendHistory& history, float* user) const;
+  /// Approximates a user's factors from a history, as a padded row: the weighted mean of its items' factors, scaled to
+  /// the typical norm of an item.
+  void fold_in(const History& history, float* user) const;
 
   const Signals& signals;
   MatrixView<const float> factors;
@@ -45,10 +46,10 @@ struct SignalIndex {
 inline constexpr std::int64_t kProfileLength = 256;
 
 /// The weight of a like in the profile of the whole history, so many steps before its end.
-float profile_weight(const TimeAxis& axis, const BlendHistory& history, std::int64_t steps);
+float profile_weight(const TimeAxis& axis, const History& history, std::int64_t steps);
 
 /// How many places apart the likes are that make the profile.
-inline std::int64_t profile_stride(const TimeAxis& axis, const BlendHistory& history) {
+inline std::int64_t profile_stride(const TimeAxis& axis, const History& history) {
   return axis.kind == TimeKind::kNone ? 1 + (history.size() / (2 * kProfileLength)) : 1;
 }
 

@@ -102,13 +102,6 @@ void copy_trained(const std::vector<std::uint8_t>& trained, const Matrix& from, 
 
 }  // namespace
 
-std::vector<std::int32_t> even_item_cuts(std::int32_t n_items) {
-  std::vector<std::int32_t> cuts;
-  for (std::int64_t item = 0; item < n_items; item += 256) cuts.push_back(static_cast<std::int32_t>(item));
-  cuts.push_back(n_items);
-  return cuts;
-}
-
 SignalSet possible_signals(const Csr& events, const TimeAxis& axis, Run& run) {
   SignalSet possible;
   possible.set();
@@ -127,7 +120,7 @@ Csr weigh_likes(const SignalData& data, Run& run) {
   std::vector<std::vector<ScoredId>> rows(run.threads());
   std::vector<std::vector<double>> latest(run.threads());
   return collect_rows(events.cols, balanced_row_cuts(events, 1 << 16), run, [&](auto user, int thread) -> auto& {
-    const BlendHistory history = data.log.times.empty() ? BlendHistory{} : history_in(data.log, user);
+    const History history = data.log.times.empty() ? History{} : history_in(data.log, user);
     latest[thread].resize(history.times.empty() ? 0 : events.cols);
     for (std::int64_t at = 0; at < history.times.size(); ++at) latest[thread][history.items[at]] = history.times[at];
     rows[thread].clear();

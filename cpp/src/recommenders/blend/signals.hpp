@@ -54,9 +54,6 @@ using BlendTables = std::array<std::shared_ptr<const Csr>, kBlendTables>;
 /// G = D_i^-0.7 X' D_u^-0.5 X D_i^-0.3, with 100 entries in a row.
 inline constexpr NeighborSettings kBlendNeighbors{100, 0.7, 0.5, 0.3};
 
-/// Tasks for collect_rows, where rows cost about the same.
-std::vector<std::int32_t> even_item_cuts(std::int32_t n_items);
-
 struct Signals {
   SignalSet used;
   ItemCounts counts;

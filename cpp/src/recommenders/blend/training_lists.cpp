@@ -199,8 +199,8 @@ class QueryScorer {
     std::vector<float> ablated(features_.data(), features_.row(size));
     for (std::int64_t col = 0; col < kFeatures; ++col) {
       if (signal_of_feature(col) != signal) continue;
-      const auto level = static_cast<float>(mean([&](std::int64_t row) { return features_(row, col); }));
-      for (std::int64_t row = 0; row < size; ++row) ablated[(row * kFeatures) + col] = level;
+      const auto column_mean = static_cast<float>(mean([&](std::int64_t row) { return features_(row, col); }));
+      for (std::int64_t row = 0; row < size; ++row) ablated[(row * kFeatures) + col] = column_mean;
     }
     std::vector<float> without;
     ranker.score({ablated.data(), size, kFeatures}, hidden_, without);
@@ -246,9 +246,9 @@ void add_ranked_lists(const ValidationTask& task, std::vector<RankedList>& lists
                          },
                          kScoredLength};
   for_each_query(task.index, batch, run, [&](std::int64_t at, QuerySignals& signals, int /*thread*/) {
-    TrainingListSampler maker(task, queries[at], signals, Random(task.seed, Stream::kNegatives, at));
-    made[2 * at] = maker.candidate_list();
-    if (at % 4 == 0) made[(2 * at) + 1] = maker.non_candidate_list();
+    TrainingListSampler sampler(task, queries[at], signals, Random(task.seed, Stream::kNegatives, at));
+    made[2 * at] = sampler.candidate_list();
+    if (at % 4 == 0) made[(2 * at) + 1] = sampler.non_candidate_list();
   });
   for (RankedList& list : made) {
     if (list.size() > list.n_targets) lists.push_back(std::move(list));

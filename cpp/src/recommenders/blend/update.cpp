@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/serial_run.hpp"
+#include "recommenders/base/sort_distinct.hpp"
 #include "recommenders/base/tuning/tuner.hpp"
 #include "recommenders/blend/blend_scorer.hpp"
 #include "recommenders/blend/vector_math.hpp"
@@ -84,7 +85,7 @@ class BlendUpdate {
   }
 
  private:
-  [[nodiscard]] BlendHistory history_of(const RecommenderState& state, std::int32_t user) const {
+  [[nodiscard]] History history_of(const RecommenderState& state, std::int32_t user) const {
     if (user >= state.users.ids.size()) return {};
     return blend_history(known_user(state, user), earlier_.signals.counts.axis);
   }
@@ -114,14 +115,13 @@ class BlendUpdate {
   void count_cooccurrences() {
     for (const std::int32_t user : touched_) {
       run_.check_interrupt();
-      const BlendHistory history = history_of(model_, user);
+      const History history = history_of(model_, user);
       std::vector<std::int32_t> items;
       for (std::int64_t place = std::max<std::int64_t>(0, history.size() - kCooccurrenceWindow); place < history.size();
            ++place) {
         if (history.is_like(place)) items.push_back(history.items[place]);
       }
-      std::sort(items.begin(), items.end());
-      items.erase(std::unique(items.begin(), items.end()), items.end());
+      sort_distinct(items);
       const auto weight = static_cast<float>(std::pow(model_.users.counts[user], -kBlendNeighbors.user_exponent));
       for (const std::int32_t item : items) {
         if (!is_new(item)) continue;

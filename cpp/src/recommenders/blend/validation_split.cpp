@@ -8,12 +8,14 @@
 
 #include "events/event_checks.hpp"
 #include "events/times.hpp"
+#include "recommenders/base/sort_distinct.hpp"
 #include "support/message.hpp"
 #include "support/random.hpp"
 
 namespace parlearn::detail {
 namespace {
 
+// Shares of the occurrences, and caps on the work for one user. They are round figures, not tuned.
 constexpr double kWindowShare = 0.1;  // of the occurrences
 constexpr double kMaxHeldOutShare = 0.15;
 constexpr std::int64_t kLongestSession = 20;
@@ -165,8 +167,7 @@ class SplitBuilder {
     for (std::int64_t place = begin; place < std::min(end, begin + most); ++place) {
       if (log_.value(place) > 0) items.push_back(log_.items[place]);
     }
-    std::sort(items.begin(), items.end());
-    items.erase(std::unique(items.begin(), items.end()), items.end());
+    sort_distinct(items);
     return items;
   }
 

@@ -46,7 +46,7 @@ std::pair<TimeAxis, Buffer<float>> age_events(const Csr& events, const std::opti
                                               const ImplicitMethod& method, Run& run) {
   if (method.half_life().is_none()) return {};
   const TimeAxis axis = time_axis_of(timeline, run);
-  return {axis, pair_weights(events, timeline, Decay(method.half_life(), axis), AgeFrom::kNow, run)};
+  return {axis, pair_weights(events, timeline, Decay(method.half_life(), axis), run)};
 }
 
 }  // namespace

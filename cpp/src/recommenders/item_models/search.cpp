@@ -19,6 +19,7 @@
 namespace parlearn::detail {
 namespace {
 
+// The budget of the search, and the relative gain in NDCG below which a trial counts as noise. Neither is tuned.
 constexpr int kMaxTableTrials = 20;
 constexpr double kTableMargin = 0.003;
 // Shares of the log's span, or of a mean history.
@@ -35,8 +36,8 @@ std::vector<double> past_shares(const Csr& events, const std::optional<Timeline>
   return shares;
 }
 
-// For events too few to hold any out. The weight was the best on samples of 60 to 450 events of MovieLens 100K.
-// Among a handful, popularity says no more than the table does.
+// For events too few to hold any out. The weight was the best on samples of 60 to 450 events of MovieLens 100K. Below
+// kMinEvents, popularity is no more reliable than the table.
 double unvalidated_shrinkage(const Csr& events, Run& run) {
   constexpr double kSmallDataWeight = 3;
   constexpr std::int64_t kMinEvents = 50;

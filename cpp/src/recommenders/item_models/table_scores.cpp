@@ -31,7 +31,7 @@ class TopListBuilder {
   [[nodiscard]] WeightedRows profile() const { return profile_.rows(); }
   [[nodiscard]] float threshold() const { return best_.threshold(); }
 
-  // Says whether the item was offered with its full right to win ties.
+  // Returns whether the item was offered, and is not one that loses ties.
   bool offer(std::int32_t item, float score) {
     const auto has = [item](Span<const std::int32_t> items) {
       return std::binary_search(items.begin(), items.end(), item);

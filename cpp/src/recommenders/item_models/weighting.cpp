@@ -32,7 +32,7 @@ float EventWeighting::of_value(float value) const {
 
 Csr EventWeighting::training_matrix(const Csr& events, const std::optional<Timeline>& timeline, Run& run) const {
   require_memory((12.0 * static_cast<double>(events.size())) + (16.0 * events.rows), "the weighted events");
-  Buffer<float> weights = pair_weights(events, timeline, has_times(axis_.kind) ? decay_ : Decay(), AgeFrom::kNow, run);
+  Buffer<float> weights = pair_weights(events, timeline, has_times(axis_.kind) ? decay_ : Decay(), run);
   Buffer<std::int64_t> offsets(events.rows + std::int64_t{1});
   std::vector<double> squares(events.rows);
   for_each_row(events, run, [&](std::int32_t user) {

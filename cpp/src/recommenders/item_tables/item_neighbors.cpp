@@ -13,8 +13,7 @@ Csr item_neighbors(const CappedHistories& histories, const NeighborSettings& set
   const std::vector<float> sources = inverse_row_sums(histories.by_item, settings.source_exponent, run);
   const std::vector<float> users = inverse_row_sums(histories.by_user, settings.user_exponent, run);
   const std::vector<float> targets = inverse_row_sums(histories.by_item, settings.target_exponent, run);
-  return pruned_product(histories.by_item, histories.by_user, {sources, users, targets}, settings.n_neighbors,
-                        Diagonal::kZero, run);
+  return pruned_product(histories.by_item, histories.by_user, {sources, users, targets}, settings.n_neighbors, run);
 }
 
 }  // namespace parlearn::detail

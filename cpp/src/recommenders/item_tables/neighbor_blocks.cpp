@@ -10,8 +10,8 @@
 namespace parlearn::detail {
 namespace {
 
-// A block grows by the member that is nearest to its targets and is nobody's target yet, or failing that by the first
-// such item of all, until its targets' neighbours fill `room`.
+// Greedy clustering. A block's next target is the member, not yet a target of any block, that is most similar to the
+// block's targets; failing that, it is the first such item of all. A block is closed when its members reach `room`.
 std::vector<NeighborBlock> grow_blocks(const Csr& nearest, std::int64_t room, Run& run) {
   std::vector<NeighborBlock> blocks;
   std::vector<std::uint8_t> covered(nearest.rows);

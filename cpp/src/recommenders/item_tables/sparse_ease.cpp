@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::int64_t kSharedGramItems = 4096;
 constexpr std::int64_t kRankedNeighbors = 64;  // of each item, from which blocks are filled
-// Terms of items outside the block go to this many spare sums, so that one addition need not wait for the last.
+// Terms of items outside the block go to this many dummy sums, so that one addition need not wait for the last.
 constexpr std::int32_t kDummySums = 64;
 
 // Returns the old number of each item.
@@ -52,7 +52,7 @@ Csr correlated_items(const CappedHistories& histories, double regularization, st
     const double squares = std::inner_product(users.weights, users.weights + users.count, users.weights, 0.0);
     scales[item] = static_cast<float>(1 / std::sqrt(squares + regularization));
   });
-  return pruned_product(histories.by_item, histories.by_user, {scales, {}, scales}, keep, Diagonal::kZero, run);
+  return pruned_product(histories.by_item, histories.by_user, {scales, {}, scales}, keep, run);
 }
 
 // One thread's solver.
@@ -86,7 +86,7 @@ class BlockSolver {
       std::transform(row, row + size, sizes.begin(), [](float value) { return std::abs(value); });
       sizes[own] = 0;
       best_.reset(keep, TopK::kPositive);
-      best_.offer_all(0, sizes.data(), size, [](std::int32_t /*place*/) { return true; });
+      best_.offer_all(sizes.data(), size);
       std::vector<ScoredId> column;
       column.reserve(best_.unordered().size());
       for (const ScoredId entry : best_.unordered()) {
@@ -158,11 +158,8 @@ Csr sparse_ease(const Csr& weights, double regularization, const SparseEaseSetti
                              });
     });
   }
-  std::vector<std::int32_t> cuts;
-  for (std::int64_t item = 0; item < items; item += 256) cuts.push_back(static_cast<std::int32_t>(item));
-  cuts.push_back(items);
-  const Csr by_column =
-      collect_rows(items, cuts, run, [&](std::int32_t item, int) -> const auto& { return columns[item]; });
+  const Csr by_column = collect_rows(items, even_item_cuts(items), run,
+                                     [&](std::int32_t item, int) -> const auto& { return columns[item]; });
   columns = {};
   return transpose(by_column, run);
 }

@@ -74,6 +74,13 @@ std::int64_t add_sparse_rows(const Csr& table, const WeightedRows& rows, float* 
   return terms;
 }
 
+std::vector<std::int32_t> even_item_cuts(std::int32_t n_items) {
+  std::vector<std::int32_t> cuts;
+  for (std::int64_t item = 0; item < n_items; item += 256) cuts.push_back(static_cast<std::int32_t>(item));
+  cuts.push_back(n_items);
+  return cuts;
+}
+
 Csr collect_rows(std::int32_t cols, const std::vector<std::int32_t>& cuts, Run& run,
                  const std::function<const std::vector<ScoredId>&(std::int32_t, int)>& row_of) {
   const auto n_tasks = static_cast<std::int64_t>(cuts.size()) - 1;
@@ -100,8 +107,7 @@ Csr collect_rows(std::int32_t cols, const std::vector<std::int32_t>& cuts, Run& 
   return result;
 }
 
-Csr pruned_product(const Csr& left, const Csr& right, const ProductScales& scales, std::int64_t keep, Diagonal diagonal,
-                   Run& run) {
+Csr pruned_product(const Csr& left, const Csr& right, const ProductScales& scales, std::int64_t keep, Run& run) {
   if (left.cols != right.rows || keep < 1) throw std::logic_error("a pruned product of the wrong shape");
   const std::vector<std::int64_t> terms = terms_by_row(left, right, run);
   double most_entries = 0;
@@ -123,10 +129,10 @@ Csr pruned_product(const Csr& left, const Csr& right, const ProductScales& scale
     if (scratch.sums.empty()) scratch.sums = Buffer<float>(padded(right.cols));
     float* sums = scratch.sums.data();
     add_sparse_rows(right, entries_of(left, row), sums, values.empty() ? nullptr : values.data());
-    if (diagonal == Diagonal::kZero && row < right.cols) sums[row] = 0;
+    if (row < right.cols) sums[row] = 0;
     scratch.best.reset(keep, TopK::kPositive);
     if (dense_scan_is_faster(terms[row], right.cols)) {
-      scratch.best.offer_all(0, sums, right.cols, [](std::int32_t /*col*/) { return true; });
+      scratch.best.offer_all(sums, right.cols);
       std::fill_n(sums, right.cols, 0);
     } else {
       gather_and_clear(right, entries_of(left, row), sums,

@@ -19,18 +19,19 @@ struct ProductScales {
   Span<const float> cols;
 };
 
-enum class Diagonal : std::uint8_t { kKept, kZero };
-
-/// The `keep` largest entries above 0 of each row of the scaled product; ties go to the lower column. The time is
-/// the sum over left's entries (i, m) of the size of right's row m, and the whole product is never stored.
-Csr pruned_product(const Csr& left, const Csr& right, const ProductScales& scales, std::int64_t keep, Diagonal diagonal,
-                   Run& run);
+/// The `keep` largest entries above 0 of each row of the scaled product, without its diagonal; ties go to the lower
+/// column. It is Gustavson's row-by-row product: the time is the sum over left's entries (i, m) of the size of right's
+/// row m, and the whole product is never stored.
+Csr pruned_product(const Csr& left, const Csr& right, const ProductScales& scales, std::int64_t keep, Run& run);
 
 /// The `limit` largest entries of each row. Among equal ones it samples, with a stream keyed by the row.
 Csr cap_rows(const Csr& matrix, std::int64_t limit, Run& run);
 
 /// (The sum of each row)^-exponent, or 0 where the sum is not above 0.
 std::vector<float> inverse_row_sums(const Csr& matrix, double exponent, Run& run);
+
+/// Tasks for collect_rows, where rows cost about the same.
+std::vector<std::int32_t> even_item_cuts(std::int32_t n_items);
 
 /// A matrix whose row r is row_of(r, thread), which lists its entries by id. A task is rows cuts[t] to cuts[t + 1].
 Csr collect_rows(std::int32_t cols, const std::vector<std::int32_t>& cuts, Run& run,

@@ -73,13 +73,9 @@ class TopK {
     }
   }
 
-  /// Offers scores[i] as id first + i wherever allowed(id), for i below `count`. It reads whole cache lines.
-  template <class Allowed>
-  void offer_all(std::int64_t first, const float* scores, std::int64_t count, const Allowed& allowed) {
-    scan(scores, count, [&](std::int32_t place) {
-      const auto id = static_cast<std::int32_t>(first + place);
-      if (allowed(id)) offer(id, scores[place]);
-    });
+  /// Offers scores[i] as id i, for every i below `count`. It reads whole cache lines.
+  void offer_all(const float* scores, std::int64_t count) {
+    scan(scores, count, [&](std::int32_t id) { offer(id, scores[id]); });
   }
 
   /// Each of these ends the list, which lasts until the next reset.

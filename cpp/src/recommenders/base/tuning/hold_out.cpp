@@ -11,6 +11,7 @@
 #include "events/times.hpp"
 #include "ranks/ranks.hpp"
 #include "recommenders/base/ranking_metrics.hpp"
+#include "recommenders/base/sort_distinct.hpp"
 #include "recommenders/base/time_splits.hpp"
 #include "recommenders/base/user_means.hpp"
 #include "support/message.hpp"
@@ -33,15 +34,6 @@ using Items = std::vector<std::int32_t>;
 std::int64_t validation_sample_size(std::int32_t n_items) {
   constexpr double kMaxScores = 4e8;
   return static_cast<std::int64_t>(std::clamp(kMaxScores / n_items, 3000.0, 10000.0));
-}
-
-void sort_distinct(Items& items) {
-  std::sort(items.begin(), items.end());
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-}
-
-bool holds(const Items& ascending, std::int32_t item) {
-  return std::binary_search(ascending.begin(), ascending.end(), item);
 }
 
 // The pair's place among the events, or -1.
@@ -173,7 +165,7 @@ class Splitter {
       const std::int32_t item = timeline_->items[place];
       const std::int64_t pair = place_of(events_, user, item);
       if (timeline_->value(place) <= 0 || pair < 0 || events_.values[pair] <= 0) continue;
-      (holds(past, item) ? future.repeats : future.likes).push_back(item);
+      (contains(past, item) ? future.repeats : future.likes).push_back(item);
     }
     sort_distinct(future.likes);
     sort_distinct(future.repeats);
@@ -181,7 +173,7 @@ class Splitter {
   }
 
   [[nodiscard]] bool is_drawn(std::int32_t user, std::int32_t item) const {
-    return !drawn_.empty() && drawn_[user] != nullptr && holds(*drawn_[user], item);
+    return !drawn_.empty() && drawn_[user] != nullptr && contains(*drawn_[user], item);
   }
 
   // Calls keep(item, value) for each of the user's past pairs, in ascending order.

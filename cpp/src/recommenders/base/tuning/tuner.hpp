@@ -42,9 +42,9 @@ struct LineSearchResult {
   bool is_improvement = false;  ///< Would the score expected there be adopted?
 };
 
-/// A coordinate search over points of any copyable type. Higher scores are better. Which trial comes next depends only
-/// on the earlier scores, so ranks stay in step, and a resumed fit retraces its search.
-/// A `margin` is the share of the best score by which another must beat it: less is within the validation's noise.
+/// A coordinate search over points of any copyable type. Higher scores are better. The next trial depends only on the
+/// earlier scores, so all ranks run the same trials, and a resumed fit repeats its search. A `margin` is the relative
+/// gain that a trial needs to be adopted, since a smaller one may be noise.
 template <class Point>
 class Tuner {
  public:
