@@ -12,6 +12,7 @@
 #include "recommenders/base/update.hpp"
 #include "recommenders/base/wide_dot.hpp"
 #include "recommenders/factor_models/latent_factor_scorer.hpp"
+#include "recommenders/factor_models/trained_rows.hpp"
 
 namespace parlearn::detail {
 namespace {
@@ -27,14 +28,6 @@ FactorSide grown_factors(const FactorSide& side, std::int64_t n_rows, Run& run) 
     std::copy(side.factors.row(begin), side.factors.row(end), larger.factors.row(begin));
   });
   return larger;
-}
-
-std::vector<std::int32_t> rows_with_events(Span<const std::int32_t> counts) {
-  std::vector<std::int32_t> rows;
-  for (std::int32_t row = 0; row < counts.size(); ++row) {
-    if (counts[row] > 0) rows.push_back(row);
-  }
-  return rows;
 }
 
 // The means over the trained items that have about as many events as a new one.

@@ -10,6 +10,7 @@
 #include "recommenders/base/fit_inputs.hpp"
 #include "recommenders/base/id_translation.hpp"
 #include "recommenders/base/trend.hpp"
+#include "recommenders/factor_models/trained_rows.hpp"
 #include "recommenders/feature_rankers/bilinear_loss.hpp"
 #include "recommenders/feature_rankers/fields.hpp"
 #include "recommenders/feature_rankers/gains.hpp"
@@ -108,14 +109,6 @@ Buffer<float> event_weights(const Csr& events, Gain gain, Run& run) {
   return weights;
 }
 
-std::vector<std::int32_t> rows_above_zero(const Buffer<std::int32_t>& counts) {
-  std::vector<std::int32_t> rows;
-  for (std::int32_t row = 0; row < counts.size(); ++row) {
-    if (counts[row] > 0) rows.push_back(row);
-  }
-  return rows;
-}
-
 class BilinearFit {
  public:
   BilinearFit(const Interactions& data, const SideFeatures& features, const BilinearRankerOptions& options, Run& run)
@@ -128,8 +121,8 @@ class BilinearFit {
         items_(features.items, data.item_ids, summary_.n_items, "item", run),
         events_(sort_events(data, summary_, users_, items_, run)),
         weights_(event_weights(events_, gain_, run)),
-        trained_users_{users_.features(), rows_above_zero(row_sizes(events_)), "user_features"},
-        trained_items_{items_.features(), rows_above_zero(column_sizes(events_, run)), "item_features"} {
+        trained_users_{users_.features(), rows_with_events(row_sizes(events_)), "user_features"},
+        trained_items_{items_.features(), rows_with_events(column_sizes(events_, run)), "item_features"} {
     const auto n_items = static_cast<std::int64_t>(trained_items_.trained_rows.size());
     const std::int64_t n_affordable = std::min(kPairBudget / events_.size(), n_items);
     options_.n_rivals = options_.n_rivals.value_or(std::max(kMinRivals, n_affordable));
@@ -208,7 +201,7 @@ class BilinearFit {
     if (weighted.size() == 0) throw std::invalid_argument("every event that the model can score has the value 0");
     Buffer<std::int32_t> counts = column_sizes(events, run_);
     for (const std::int32_t item : trained_items_.trained_rows) counts[item] = 1;
-    return std::make_shared<RivalLists>(std::move(weighted), rows_above_zero(counts), *options_.n_rivals,
+    return std::make_shared<RivalLists>(std::move(weighted), rows_with_events(counts), *options_.n_rivals,
                                         held_out_seed(), run_);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(std::string("in the validation data, ") + error.what());

@@ -16,8 +16,4 @@ void AlsObjective::check_value(float value) const {
   throw std::invalid_argument(message.str());
 }
 
-std::int64_t count_trained(const Buffer<std::int32_t>& counts) {
-  return counts.size() - std::count(counts.begin(), counts.end(), 0);
-}
-
 }  // namespace parlearn::detail

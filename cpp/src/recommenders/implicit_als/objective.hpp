@@ -37,7 +37,4 @@ struct AlsObjective {
 /// c - 1, from AlsObjective::weight.
 inline double extra_confidence(double weight) { return weight > 0 ? weight - 1 : -weight; }
 
-/// The users or items that have events. Only their pairs count towards a total confidence.
-std::int64_t count_trained(const Buffer<std::int32_t>& counts);
-
 }  // namespace parlearn::detail

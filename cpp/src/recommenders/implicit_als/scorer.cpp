@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "recommenders/factor_models/latent_factor_scorer.hpp"
+#include "recommenders/factor_models/trained_rows.hpp"
 #include "recommenders/implicit_als/basis.hpp"
 #include "recommenders/implicit_als/exact_solver.hpp"
 #include "recommenders/implicit_als/fields.hpp"

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ranks/ranks.hpp"
+#include "recommenders/factor_models/trained_rows.hpp"
 #include "recommenders/implicit_feedback/recency.hpp"
 
 namespace parlearn::detail {

@@ -9,6 +9,7 @@
 
 #include "parlearn/errors.hpp"
 #include "ranks/ranks.hpp"
+#include "recommenders/factor_models/trained_rows.hpp"
 #include "recommenders/implicit_als/basis.hpp"
 #include "recommenders/implicit_als/initialization.hpp"
 #include "recommenders/implicit_als/row_solver.hpp"

@@ -6,6 +6,7 @@
 #include "events/csr.hpp"
 #include "recommenders/base/select_best.hpp"
 #include "recommenders/base/wide_dot.hpp"
+#include "recommenders/factor_models/trained_rows.hpp"
 
 namespace parlearn::detail {
 
@@ -13,10 +14,7 @@ std::vector<double> user_ndcgs(const Factors& factors, Span<const float> prior, 
                                const HeldOutLikes& held_out, Run& run) {
   // An item with no event may still hold its random start.
   const Buffer<std::int32_t> counts = total_column_sizes(training, run);
-  std::vector<std::int32_t> items;
-  for (std::int32_t item = 0; item < training.cols; ++item) {
-    if (counts[item] > 0) items.push_back(item);
-  }
+  const std::vector<std::int32_t> items = rows_with_events(counts);
   double typical_length = 0;
   for (const HeldOutUser& held : held_out.users) {
     typical_length +=

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ranks/ranks.hpp"
+#include "recommenders/factor_models/trained_rows.hpp"
 #include "recommenders/robirank/grid_shape.hpp"
 #include "recommenders/robirank/settings.hpp"
 #include "recommenders/robirank/targets.hpp"
@@ -33,10 +34,6 @@ void initialize_row_states(Span<const std::int32_t> counts, const std::vector<st
   });
 }
 
-std::int64_t count_nonzero(Span<const std::int32_t> counts) {
-  return counts.size() - std::count(counts.begin(), counts.end(), 0);
-}
-
 TiledSgd plan_sgd(const Csr& events, const Csr& targets, double targets_per_user, std::int64_t n_factors, Run& run) {
   Strata strata(total_column_sizes(events, run));
   const GridShape shape = choose_strata_shape(targets, targets_per_user, strata.n_items(), run.ranks());
@@ -61,7 +58,7 @@ RoBiRankTrainer::RoBiRankTrainer(const Csr& events, const RoBiRankOptions& resol
       user_counts_(row_sizes(targets_)),
       item_counts_(total_column_sizes(targets_, run)),
       n_targets_(static_cast<double>(run.ranks().sum(targets_.size()))),
-      targets_per_user_(n_targets_ / static_cast<double>(run.ranks().sum(count_nonzero(user_counts_)))),
+      targets_per_user_(n_targets_ / static_cast<double>(run.ranks().sum(count_trained(user_counts_)))),
       sgd_(plan_sgd(events, targets_, targets_per_user_, resolved.n_factors, run)) {}
 
 double RoBiRankTrainer::bytes(double n_rows, double n_events, std::int64_t n_factors, int threads) {
@@ -69,7 +66,7 @@ double RoBiRankTrainer::bytes(double n_rows, double n_events, std::int64_t n_fac
 }
 
 double RoBiRankTrainer::typical_count() const {
-  return std::sqrt(targets_per_user_ * (n_targets_ / static_cast<double>(count_nonzero(item_counts_))));
+  return std::sqrt(targets_per_user_ * (n_targets_ / static_cast<double>(count_trained(item_counts_))));
 }
 
 void RoBiRankTrainer::start(const RoBiRankOptions& resolved, const WarmRows& warm, Factors& factors) {
