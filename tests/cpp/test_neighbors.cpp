@@ -189,7 +189,7 @@ TEST(neighbors_are_projected_only_where_few_directions_matter) {
   CHECK(directions(points).cols() == 0);
 }
 
-TEST(neighbors_directions_are_orthonormal_or_zero_on_data_of_any_rank) {
+TEST(neighbors_directions_are_orthonormal_on_data_of_any_rank) {
   const RunContext context;
   detail::Run run(context);
   for (const std::int64_t rank : {1, 20, 70}) {
@@ -202,17 +202,13 @@ TEST(neighbors_directions_are_orthonormal_or_zero_on_data_of_any_rank) {
     }
     const detail::Matrix basis = detail::principal_directions(
         detail::store_points(points.dense(), detail::NeighborMetric::kEuclidean, run), 48, run);
-    std::int64_t n_unit = 0;
     for (std::int64_t a = 0; a < basis.cols(); ++a) {
       for (std::int64_t b = 0; b <= a; ++b) {
         double dot = 0;
         for (std::int64_t row = 0; row < basis.rows(); ++row) dot += double{basis.row(row)[a]} * basis.row(row)[b];
-        const bool is_unit = a == b && dot != 0;
-        CHECK_NEAR(dot, is_unit ? 1 : 0, 0x1p-23);
-        n_unit += is_unit ? 1 : 0;
+        CHECK_NEAR(dot, a == b ? 1 : 0, 0x1p-23);
       }
     }
-    CHECK(n_unit >= std::min<std::int64_t>(rank, 20));
   }
 }
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "check.hpp"
-#include "linalg/dense_spectrum.hpp"
 #include "linalg/symmetric_eigen.hpp"
 #include "parlearn/pca.hpp"
 #include "parlearn/truncated_svd.hpp"
@@ -16,7 +15,7 @@
 namespace parlearn::test {
 namespace {
 
-TEST(dense_spectrum_matches_the_plain_solver) {
+TEST(symmetric_eigensolver_gives_an_orthonormal_eigenbasis) {
   const RunContext context{3, {}, {}};
   detail::Run run(context);
   for (const std::int64_t size : {1, 2, 8, 33, 64, 275}) {
@@ -28,17 +27,15 @@ TEST(dense_spectrum_matches_the_plain_solver) {
         matrix(row, col) = matrix(col, row) = col % 7 != 3 ? random.normal() : 0;
       }
     }
-    const detail::DenseSpectrum spectrum(matrix, run);
+    const detail::SymmetricEigensolver spectrum(matrix, run);
     const detail::DenseMatrix<double> vectors = spectrum.leading_vectors(size, run);
-    std::vector<double> copy = entries;
-    std::vector<double> expected = detail::diagonalize({copy.data(), size, size}, run);
-    std::sort(expected.rbegin(), expected.rend());
+    const std::vector<double>& values = spectrum.values();
+    CHECK(std::is_sorted(values.rbegin(), values.rend()));
     for (std::int64_t pair = 0; pair < size; ++pair) {
-      CHECK_NEAR(spectrum.values()[pair], expected[pair], 1e-11);
-      for (std::int64_t row = 0; row < size; row += 3) {
+      for (std::int64_t row = 0; row < size; ++row) {
         double image = 0;
         for (std::int64_t col = 0; col < size; ++col) image += matrix(row, col) * vectors(col, pair);
-        CHECK_NEAR(image, expected[pair] * vectors(row, pair), 1e-11);
+        CHECK_NEAR(image, values[pair] * vectors(row, pair), 1e-11);
         CHECK_NEAR(std::inner_product(vectors.row(row), vectors.row(row) + size, vectors.row(pair), 0.0),
                    row == pair ? 1 : 0, 1e-12);
       }

@@ -1,8 +1,5 @@
 #include "linalg/dense_matrix.hpp"
 
-#include <cmath>
-#include <numeric>
-
 #include "core/partial_sums.hpp"
 
 namespace parlearn::detail {
@@ -50,28 +47,5 @@ template DenseMatrix<double> sum_strips(std::int64_t, std::int64_t, std::int64_t
 template DenseMatrix<double> sum_strips(
     std::int64_t, std::int64_t, std::int64_t, std::int64_t, Run&,
     const std::function<void(std::int64_t, std::int64_t, int, MatrixView<double>)>&);
-
-DenseMatrix<double> inverse_cholesky(MatrixView<double> gram, double shift, double least_pivot, Run& run) {
-  const std::int64_t size = gram.rows();
-  const DenseMatrix<double> factor(size, size);
-  DenseMatrix<double> inverse(size, size);
-  for (std::int64_t row = 0; row < size; ++row) {
-    run.check_interrupt();
-    double* entries = factor.row(row);
-    const auto rest = [&](std::int64_t col) {
-      return gram(row, col) - std::inner_product(entries, entries + col, factor.row(col), 0.0);
-    };
-    for (std::int64_t col = 0; col < row; ++col) entries[col] = rest(col) * inverse(col, col);
-    const double pivot = rest(row) + shift;
-    if (!(pivot >= least_pivot)) continue;
-    double* out = inverse.row(row);
-    out[row] = 1 / std::sqrt(pivot);
-    for (std::int64_t earlier = 0; earlier < row; ++earlier) {
-      const double weight = entries[earlier] * out[row];
-      for (std::int64_t col = 0; col <= earlier; ++col) out[col] -= weight * inverse(earlier, col);
-    }
-  }
-  return inverse;
-}
 
 }  // namespace parlearn::detail

@@ -52,6 +52,21 @@ void copy_matrix(MatrixView<From> from, MatrixView<To> to) {
   for (std::int64_t row = 0; row < to.rows(); ++row) std::copy_n(from.row(row), to.cols(), to.row(row));
 }
 
+/// The same in parallel.
+template <class To, class From>
+void parallel_copy(MatrixView<From> from, MatrixView<To> to, Run& run) {
+  run.for_ranges(to.rows(), grain_for(to.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    copy_matrix(rows_of(from, begin, end), rows_of(to, begin, end));
+  });
+}
+
+template <class To, class From>
+DenseMatrix<To> copy_as(MatrixView<From> from, Run& run) {
+  DenseMatrix<To> to(from.rows(), from.cols());
+  parallel_copy(from, to, run);
+  return to;
+}
+
 template <class Real>
 const kernels::ChebyshevKernels<Real>& dense_kernels() {
   if constexpr (std::is_same_v<Real, float>) {
@@ -105,8 +120,11 @@ void add_product(MatrixView<Real> left, MatrixView<Real> right, MatrixView<Real>
   });
 }
 
-/// The inverse of L, where L L' = gram + shift I: its rows combine vectors into orthonormal ones. A vector whose pivot
-/// is below `least_pivot` depends on the earlier ones, and gets a row and column of zeros.
-DenseMatrix<double> inverse_cholesky(MatrixView<double> gram, double shift, double least_pivot, Run& run);
+/// left right, for a tall `left`.
+inline DenseMatrix<double> tall_product(MatrixView<double> left, MatrixView<double> right, Run& run) {
+  DenseMatrix<double> product(left.rows(), right.cols());
+  add_product<double>(left, right, product, run);
+  return product;
+}
 
 }  // namespace parlearn::detail

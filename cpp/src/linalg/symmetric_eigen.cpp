@@ -1,96 +1,100 @@
-// Householder's reduction, then implicit QR steps (Golub and Van Loan, Matrix Computations, section 8.3).
+// QR steps find the values, and their rotations are noted. Played backwards on a unit vector, and followed by the
+// reduction's reflections, they give one eigenvector alone: so strips of vectors are independent, and stay in the
+// cache.
 #include "linalg/symmetric_eigen.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-
-#include "linalg/tridiagonal.hpp"
+#include <utility>
 
 namespace parlearn::detail {
-namespace {
 
-// out = the block of the matrix from (first, first) on, transposed, times `vector`.
-void multiply_block(MatrixView<double> matrix, std::int64_t first, const double* vector, std::vector<double>& out) {
-  std::fill(out.begin(), out.end(), 0.0);
-  for (std::int64_t row = first; row < matrix.rows(); ++row) {
-    const double* entries = matrix.row(row);
-    const double weight = vector[row];
-    for (std::int64_t col = first; col < matrix.rows(); ++col) out[col] += weight * entries[col];
-  }
-}
+using kernels::kEigenStrip;
 
-// Step i reflects by I - v v', and leaves v in row i, right of the diagonal.
-Tridiagonal reduce(MatrixView<double> matrix, Run& run) {
+SymmetricEigensolver::SymmetricEigensolver(MatrixView<double> matrix, Run& run) {
   const std::int64_t size = matrix.rows();
-  Tridiagonal result{std::vector<double>(size), std::vector<double>(size)};
-  std::vector<double> image(size);
-  for (std::int64_t step = 0; step < size; ++step) {
-    run.check_interrupt();
-    const std::int64_t first = step + 1;
-    double* mirror = matrix.row(step);
-    result.diagonal[step] = mirror[step];
-    const double square = std::inner_product(mirror + first, mirror + size, mirror + first, 0.0);
-    if (square < 1e-200) {
-      std::fill(mirror + first, mirror + size, 0.0);
-      continue;
+  require_memory(3 * sizeof(double) * static_cast<double>(size) * static_cast<double>(size), "the dense eigensolver");
+  const std::int64_t grain = grain_for(size);
+  std::vector<double> largest((size / grain) + 1);
+  run.for_ranges(size, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    double own = 0;
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::int64_t col = 0; col <= row; ++col) own = std::max(own, std::abs(matrix(row, col)));
     }
-    const double length = std::copysign(std::sqrt(square), mirror[first]);
-    result.beside[step] = -length;
-    mirror[first] += length;
-    const double scale = 1 / std::sqrt(length * mirror[first]);
-    for (std::int64_t col = first; col < size; ++col) mirror[col] *= scale;
-
-    // A -= v w' + w v', where w = A v - (v'A v / 2) v.
-    multiply_block(matrix, first, mirror, image);
-    const double half = std::inner_product(mirror + first, mirror + size, image.data() + first, 0.0) / 2;
-    for (std::int64_t col = first; col < size; ++col) image[col] -= half * mirror[col];
-    for (std::int64_t row = first; row < size; ++row) {
-      double* entries = matrix.row(row);
-      const double v = mirror[row];
-      const double w = image[row];
-      for (std::int64_t col = first; col < size; ++col) entries[col] -= (v * image[col]) + (w * mirror[col]);
-    }
-  }
-  return result;
-}
-
-// Replaces the stored reflections by their product, with a basis vector in each row.
-void form_basis(MatrixView<double> matrix, Run& run) {
-  const std::int64_t size = matrix.rows();
-  std::vector<double> image(size);
-  for (std::int64_t step = size - 1; step >= 0; --step) {
-    run.check_interrupt();
-    double* mirror = matrix.row(step);
-    multiply_block(matrix, step + 1, mirror, image);
-    for (std::int64_t row = step + 1; row < size; ++row) {
-      double* entries = matrix.row(row);
-      const double weight = mirror[row];
-      for (std::int64_t col = step + 1; col < size; ++col) entries[col] -= weight * image[col];
-    }
-    std::fill_n(mirror, size, 0.0);
-    mirror[step] = 1;
-  }
-  for (std::int64_t row = 0; row < size; ++row) {
-    for (std::int64_t col = 0; col < row; ++col) std::swap(matrix(row, col), matrix(col, row));
-  }
-}
-
-}  // namespace
-
-std::vector<double> diagonalize(MatrixView<double> matrix, Run& run) {
-  Tridiagonal reduced = reduce(matrix, run);
-  form_basis(matrix, run);
-  diagonalize_tridiagonal(reduced, run, [matrix](std::int64_t at, double cosine, double sine) {
-    double* upper = matrix.row(at);
-    double* lower = matrix.row(at + 1);
-    for (std::int64_t col = 0; col < matrix.cols(); ++col) {
-      const double old = upper[col];
-      upper[col] = (cosine * old) + (sine * lower[col]);
-      lower[col] = (cosine * lower[col]) - (sine * old);
+    largest[begin / grain] = own;
+  });
+  const double unit = std::exp2(std::logb(std::max(1e-300, *std::max_element(largest.begin(), largest.end()))));
+  // An odd number of cache lines in a row keeps a column from falling into a few cache sets.
+  const std::int64_t width = padded_cols<double>(size);
+  DenseMatrix<double> scaled(width, width | kernels::kEigenLine);
+  run.for_ranges(size, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      std::transform(matrix.row(row), matrix.row(row) + size, scaled.row(row),
+                     [scale = 1 / unit](double entry) { return scale * entry; });
     }
   });
-  return reduced.diagonal;
+  Tridiagonal reduced = reduction_.emplace(std::move(scaled), size, run).tridiagonal();
+
+  std::int64_t next = -1;
+  diagonalize_tridiagonal(reduced, run, [&](std::int64_t at, double cosine, double sine) {
+    if (at != next) {
+      const std::size_t likely = sweeps_.empty() ? 0 : sweeps_.back().rotations.size();
+      sweeps_.emplace_back(Sweep{at, {}}).rotations.reserve(likely);
+    }
+    sweeps_.back().rotations.push_back({cosine, sine});
+    next = at + 1;
+  });
+  places_.resize(size);
+  std::iota(places_.begin(), places_.end(), 0);
+  std::stable_sort(places_.begin(), places_.end(),
+                   [&](std::int64_t a, std::int64_t b) { return reduced.diagonal[a] > reduced.diagonal[b]; });
+  for (const std::int64_t place : places_) values_.push_back(reduced.diagonal[place] * unit);
+}
+
+// Several sweeps move up a window of rows together, each a row behind the one before, so that the window stays in the
+// first-level cache.
+void SymmetricEigensolver::undo_sweeps(double* strip, Run& run, int thread) const {
+  constexpr std::int64_t kTogether = 24;
+  constexpr std::int64_t kWindow = 64;
+  const auto size = static_cast<std::int64_t>(values_.size());
+  for (auto left = static_cast<std::int64_t>(sweeps_.size()); left > 0 && !run.stopping(thread); left -= kTogether) {
+    for (std::int64_t bottom = size; bottom + kTogether > 0; bottom -= kWindow) {
+      for (std::int64_t lag = 0; lag < std::min(left, kTogether); ++lag) {
+        const Sweep& sweep = sweeps_[left - 1 - lag];
+        const std::int64_t begin = std::max(sweep.first, bottom + lag - kWindow);
+        const std::int64_t end =
+            std::min(sweep.first + static_cast<std::int64_t>(sweep.rotations.size()), bottom + lag);
+        if (begin >= end) continue;
+        kernels::active().data->eigen.undo_rotations(&sweep.rotations[begin - sweep.first], end - begin,
+                                                     strip + (begin * kEigenStrip));
+      }
+    }
+  }
+}
+
+DenseMatrix<double> SymmetricEigensolver::leading_vectors(std::int64_t count, Run& run) const {
+  const auto size = static_cast<std::int64_t>(values_.size());
+  DenseMatrix<double> vectors(size, count);
+  run.for_ranges(count, kEigenStrip, [&](std::int64_t begin, std::int64_t end, int thread) {
+    const DenseMatrix<double> strip(size, kEigenStrip);
+    for (std::int64_t col = begin; col < end; ++col) strip(places_[col], col - begin) = 1;
+    undo_sweeps(strip.data(), run, thread);
+    reduction_->apply(columns_of<double>(strip, 0, end - begin), run, thread);
+    copy_matrix<double, double>(strip, columns_of<double>(vectors, begin, end - begin));
+  });
+  return vectors;
+}
+
+std::vector<double> diagonalize(MatrixView<double> matrix, Run& run) {
+  const std::int64_t size = matrix.rows();
+  if (size == 0) return {};
+  const SymmetricEigensolver solver(matrix, run);
+  const DenseMatrix<double> vectors = solver.leading_vectors(size, run);
+  for (std::int64_t row = 0; row < size; ++row) {
+    for (std::int64_t col = 0; col < size; ++col) matrix(row, col) = vectors(col, row);
+  }
+  return solver.values();
 }
 
 }  // namespace parlearn::detail

@@ -8,6 +8,7 @@
 
 #include "kernels/dispatch.hpp"
 #include "kernels/neighbors_api.hpp"
+#include "linalg/orthonormalize.hpp"
 #include "neighbors/sketcher.hpp"
 #include "support/random.hpp"
 
@@ -47,54 +48,12 @@ Matrix product(const Matrix& left, bool transposes, const Matrix& right, Run& ru
   return out;
 }
 
-// Block Gram-Schmidt on the columns, in float64. Two passes make them orthogonal to working precision.
-void orthonormalize(Matrix& basis, int passes, Run& run) {
-  constexpr std::int64_t kPanel = 16;
-  const kernels::NeighborKernels& table = *kernels::active().neighbors;
-  const std::int64_t size = basis.rows();
-  const auto dot = [&](const double* a, const double* b) { return table.dot_doubles(a, b, size, b); };
-  static_assert(kernels::kStripeUnit == 2 * kRowPadding);
-  const std::int64_t length = (padded(size) + kRowPadding) / kernels::kStripeUnit * kernels::kStripeUnit;
-  Buffer<double> storage((basis.cols() + kPanel) * length);
-  const MatrixView<double> columns(storage.data(), basis.cols() + kPanel, length);
-  const auto remove_parts = [&](std::int64_t col, std::int64_t first_other, std::int64_t end_other) {
-    double* column = columns.row(col);
-    std::vector<kernels::WeightedColumn> terms{{column, 1}};
-    for (std::int64_t other = first_other; other < end_other; ++other) {
-      terms.push_back({columns.row(other), -dot(column, columns.row(other))});
-    }
-    double* spare = columns.row(basis.cols() + (col % kPanel));
-    table.squared.sum_overlaps(terms.data(), 1 + end_other - first_other, 0, length, spare);
-    std::copy_n(spare, size, column);
-  };
-  const auto each_entry = [&](const auto& visit) {
-    run.for_ranges(size, 64, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t col = 0; col < basis.cols(); ++col) {
-        for (std::int64_t row = begin; row < end; ++row) visit(basis.row(row)[col], columns(col, row));
-      }
-    });
-  };
-
-  each_entry([](float narrow, double& wide) { wide = narrow; });
-  for (std::int64_t first = 0; first < basis.cols(); first += kPanel) {
-    const std::int64_t count = std::min(kPanel, basis.cols() - first);
-    for (int pass = 0; pass < passes; ++pass) {
-      std::array<double, kPanel> before{};
-      run.for_each(count, [&](std::int64_t at, int /*thread*/) {
-        before[at] = dot(columns.row(first + at), columns.row(first + at));
-        remove_parts(first + at, 0, first);
-      });
-      for (std::int64_t at = 0; at < count; ++at) {
-        remove_parts(first + at, first, first + at);
-        double* column = columns.row(first + at);
-        const double after = dot(column, column);
-        // After the first pass, a column that loses much more of its length was rounding error.
-        const double scale = after > (pass == 0 ? 1e-13 : 0.25) * before[at] ? 1 / std::sqrt(after) : 0;
-        for (std::int64_t row = 0; row < size; ++row) column[row] *= scale;
-      }
-    }
-  }
-  each_entry([](float& narrow, double wide) { narrow = static_cast<float>(wide); });
+// Makes the columns orthonormal, in float64. One that depends on the earlier ones is replaced by a random direction.
+void orthonormalize_columns(Matrix& basis, Run& run) {
+  const MatrixView<float> floats(basis.row(0), basis.rows(), basis.cols(), basis.stride());
+  const DenseMatrix<double> doubles = copy_as<double>(floats, run);
+  orthonormalize_from(doubles, 0, 0, run);
+  parallel_copy<float, double>(doubles, floats, run);
 }
 
 // About how many directions share the variance: trace(C)^2 / trace(C^2), which is 1 / the mean squared cosine
@@ -183,7 +142,7 @@ Matrix principal_directions(const StoredPoints& points, std::int64_t count, Run&
   });
   for (int round = 1;; ++round) {
     basis = product(sample, true, mixes, run);
-    orthonormalize(basis, round > kPowerRounds ? 2 : 1, run);
+    orthonormalize_columns(basis, run);
     if (round > kPowerRounds) return basis;
     mixes = product(sample, false, basis, run);
   }

@@ -65,7 +65,7 @@ class Descent {
 
   void restart() {
     for (const Side side : {kW, kH}) {
-      copy_rows(iterate_[side], other_[side], run_);
+      parallel_copy(iterate_[side], other_[side], run_);
       grams_[side] = gram_of(iterate_[side], run_);
     }
     is_fresh_ = true;

@@ -59,8 +59,8 @@ class MultiplicativeDescent {
     if (objective < objective_) {
       objective_ = objective;
       ++steps_;
-      copy_rows(ahead_[kW], iterate_[kW], run_);
-      copy_rows(results_[kH], iterate_[kH], run_);
+      parallel_copy(ahead_[kW], iterate_[kW], run_);
+      parallel_copy(results_[kH], iterate_[kH], run_);
       return true;
     }
     steps_ /= 2;

@@ -34,19 +34,7 @@ Factors<Real> zero_factors(const Entries& entries, std::int64_t size) {
   return {DenseMatrix<Real>(entries.lines(kW), size), DenseMatrix<Real>(entries.lines(kH), size)};
 }
 
-template <class To, class From>
-void copy_rows(MatrixView<From> from, MatrixView<To> to, Run& run) {
-  run.for_ranges(to.rows(), grain_for(to.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    copy_matrix(rows_of(from, begin, end), rows_of(to, begin, end));
-  });
-}
-
-template <class To, class From>
-DenseMatrix<To> copy_as(MatrixView<From> from, Run& run) {
-  DenseMatrix<To> to(from.rows(), from.cols());
-  copy_rows(from, to, run);
-  return to;
-}
+using detail::copy_as;
 
 template <class To, class From>
 Factors<To> copy_as(const Factors<From>& from, Run& run) {

@@ -245,7 +245,7 @@ class Fit {
   // H' as the caller will hold it. W is then found afresh, so that it is what transform() gives.
   DenseMatrix<double> final_components(Factors<double> factors, const std::array<Penalty, 2>& penalties) {
     if (!penalties[kW].acts() && !penalties[kH].acts() && init_ != Init::kCustom) equalize_norms(factors, run_);
-    if (DataMatrix(matrix_).holds_floats()) copy_rows(copy_as<float>(factors[kH], run_), factors[kH], run_);
+    if (DataMatrix(matrix_).holds_floats()) parallel_copy(copy_as<float>(factors[kH], run_), factors[kH], run_);
     return std::move(factors[kH]);
   }
 
@@ -264,7 +264,7 @@ class Fit {
     }
     if (extras_.transformed != nullptr) {
       extras_.transformed->resize(matrix_.rows() * size_);
-      copy_rows(w, MatrixView(extras_.transformed->data(), matrix_.rows(), size_), run_);
+      parallel_copy(w, MatrixView(extras_.transformed->data(), matrix_.rows(), size_), run_);
     }
     std::vector<double> moments;
     if (is_penalty_open_ && !totals_.has_gaps && totals_.largest > 0) {

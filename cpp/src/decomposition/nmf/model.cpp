@@ -49,9 +49,9 @@ void transform(const NMFState& state, const FeatureMatrix& matrix, MatrixView<Re
     prior = &state.prior.get([&] { return prior_from(state.moments, state.components.rows(), run); });
   }
   const Penalty penalty = penalty_on_w(state.settings, n_features);
-  copy_rows(beta == 2 ? project(Entries(matrix, totals, run), basis.turned, basis.gram, penalty, prior, run).w
-                      : project_divergence(matrix, beta, basis.turned, penalty, prior, run).w,
-            out, run);
+  parallel_copy(beta == 2 ? project(Entries(matrix, totals, run), basis.turned, basis.gram, penalty, prior, run).w
+                          : project_divergence(matrix, beta, basis.turned, penalty, prior, run).w,
+                out, run);
 }
 
 template <class Real>

@@ -8,8 +8,10 @@
 #include <utility>
 
 #include "core/pass_log.hpp"
+#include "decomposition/svd/panel_basis.hpp"
 #include "decomposition/svd/solvers.hpp"
-#include "linalg/dense_spectrum.hpp"
+#include "linalg/orthonormalize.hpp"
+#include "linalg/symmetric_eigen.hpp"
 
 namespace parlearn::detail::svd {
 namespace {
@@ -103,7 +105,7 @@ class LanczosRun {
   }
 
   Ritz look(std::int64_t k, std::int64_t n_vectors) {
-    const DenseSpectrum spectrum({projection_.data(), size_, size_, projection_.stride()}, run_);
+    const SymmetricEigensolver spectrum({projection_.data(), size_, size_, projection_.stride()}, run_);
     Ritz ritz{spectrum.values(), spectrum.leading_vectors(n_vectors, run_), k};
     const double top = ritz.values[0];
     double largest_share = 0;

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "decomposition/svd/solvers.hpp"
-#include "linalg/dense_spectrum.hpp"
+#include "linalg/symmetric_eigen.hpp"
 
 namespace parlearn::detail::svd {
 namespace {
@@ -41,10 +41,10 @@ void refine(NormalMatrix& matrix, Pairs& pairs, std::int64_t first, std::int64_t
     const MatrixView<double> own = columns_of<double>(pairs.vectors, first, size - first);
     const DenseMatrix<double> trailing(size, own.cols());
     copy_matrix<double, double>(own, trailing);
-    const DenseSpectrum spectrum(matrix.restricted(trailing), run);
+    const SymmetricEigensolver spectrum(matrix.restricted(trailing), run);
     std::copy(spectrum.values().begin(), spectrum.values().end(), pairs.values.begin() + first);
     if (kNullShare * pairs.values[0] >= spectrum.values()[0]) break;
-    copy_matrix<double, double>(long_product(trailing, spectrum.leading_vectors(own.cols(), run), run), own);
+    copy_matrix<double, double>(tall_product(trailing, spectrum.leading_vectors(own.cols(), run), run), own);
     if (kNullShare * pairs.values[0] >= kDoubleRange * spectrum.values()[0]) break;
     first += first_below_range(spectrum.values());
   }
@@ -60,7 +60,7 @@ Pairs solve_directly(NormalMatrix& matrix, const CountRule& count_of, bool needs
   DenseMatrix<double> gram = matrix.whole(precision);
   std::vector<double> diagonal(size);
   for (std::int64_t at = 0; at < size; ++at) diagonal[at] = gram(at, at);
-  std::optional<DenseSpectrum> spectrum(std::in_place, gram, run);
+  std::optional<SymmetricEigensolver> spectrum(std::in_place, gram, run);
   gram = {};
 
   const std::int64_t needed = needs_all ? size : count_of(spectrum->values());

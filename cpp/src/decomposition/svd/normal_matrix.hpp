@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "core/run.hpp"
-#include "decomposition/svd/orthonormal.hpp"
 #include "linalg/data_matrix.hpp"
 
 namespace parlearn::detail::svd {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "decomposition/svd/method.hpp"
+#include "linalg/orthonormalize.hpp"
 #include "linalg/signs.hpp"
 #include "ranks/ranks.hpp"
 

@@ -2,9 +2,10 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <stdexcept>
 #include <utility>
+
+#include "linalg/orthonormalize.hpp"
 
 namespace parlearn::detail::lanczos {
 namespace {
@@ -18,40 +19,24 @@ struct Orthonormalizer {
 };
 
 // One round of Cholesky QR, from products = [V W]'W. By Pythagoras, what W has outside V has the Gram matrix
-// W'W - C'C, where C = V'W. If that is nearly singular, a shift (Fukaya et al., 2020) leaves the rest to a later round;
-// without one, the dependent vectors are dropped.
+// W'W - C'C, where C = V'W. Dependent vectors are dropped.
 Orthonormalizer plan_round(MatrixView<double> products, bool may_shift, Run& run) {
   const std::int64_t count = products.cols();
   const std::int64_t known = products.rows() - count;
   const MatrixView<double> overlap = rows_of(products, 0, known);
   const DenseMatrix<double> gram = inner_products(overlap, overlap, run);
-  std::vector<double> scales(count);
+  std::vector<double> squared_norms(count);
   for (std::int64_t col = 0; col < count; ++col) {
-    const double square = products(known + col, col);
-    scales[col] = square > 0 ? 1 / std::sqrt(square) : 0;
-    for (std::int64_t other = 0; other <= col; ++other) {
-      gram(col, other) = (products(known + col, other) - gram(col, other)) * scales[col] * scales[other];
-    }
+    squared_norms[col] = products(known + col, col);
+    for (std::int64_t other = 0; other <= col; ++other)
+      gram(col, other) = products(known + col, other) - gram(col, other);
   }
-  std::vector<std::int64_t> kept;
-  DenseMatrix<double> inverse;
-  const auto factorize = [&](double shift, double least_pivot) {
-    inverse = inverse_cholesky(gram, shift, least_pivot, run);
-    kept.clear();
-    for (std::int64_t col = 0; col < count; ++col) {
-      if (inverse(col, col) * scales[col] > 0) kept.push_back(col);
-    }
-    return static_cast<std::int64_t>(kept.size());
-  };
-  std::int64_t n_kept = factorize(0, may_shift ? 1e-10 : 1e-6);
-  if (n_kept < count && may_shift) n_kept = factorize(1e-11, 1e-12);
-
-  Orthonormalizer plan{DenseMatrix<double>(known + count, n_kept)};
+  const CholeskyQr qr(gram, squared_norms, may_shift, run);
+  const auto n_kept = static_cast<std::int64_t>(qr.independent.size());
+  Orthonormalizer plan{DenseMatrix<double>(known + count, n_kept), qr.error_growth};
   const MatrixView<double> own = rows_of(plan.weights, known, known + count);
-  for (std::int64_t out = 0; out < n_kept; ++out) {
-    const double* row = inverse.row(kept[out]);
-    plan.growth = std::max(plan.growth, std::inner_product(row, row + count, row, 0.0));
-    for (std::int64_t col = 0; col < count; ++col) own(col, out) = row[col] * scales[col];
+  for (std::int64_t row = 0; row < count; ++row) {
+    for (std::int64_t col = 0; col < n_kept; ++col) own(row, col) = qr.weights(row, qr.independent[col]);
   }
   add_product(overlap, own, rows_of(plan.weights, 0, known), run);
   std::transform(plan.weights.data(), own.data(), plan.weights.data(), std::negate<>());

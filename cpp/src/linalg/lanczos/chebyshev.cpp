@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "linalg/cholesky.hpp"
+
 namespace parlearn::detail::lanczos {
 namespace {
 

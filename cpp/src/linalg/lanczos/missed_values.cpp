@@ -7,6 +7,7 @@
 #include <cmath>
 #include <utility>
 
+#include "linalg/orthonormalize.hpp"
 #include "support/random.hpp"
 
 namespace parlearn::detail::lanczos {
@@ -39,9 +40,7 @@ class Probe {
 
 // Takes `found` out of the vector, and gives it unit length. Returns the length that was left.
 double normalize_outside(MatrixView<double> found, MatrixView<double> vector, Run& run) {
-  const DenseMatrix<double> overlap = inner_products<double>(found, vector, run);
-  for (std::int64_t at = 0; at < overlap.rows(); ++at) overlap(at, 0) = -overlap(at, 0);
-  add_product<double>(found, overlap, vector, run);
+  project_out(found, vector, run);
   const double length = std::sqrt(inner_products<double>(vector, vector, run)(0, 0));
   for_strips(vector.rows(), 8, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end && length > 0; ++row) vector(row, 0) /= length;

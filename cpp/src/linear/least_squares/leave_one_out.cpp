@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "linalg/blocked_cholesky.hpp"
-#include "linalg/dense_spectrum.hpp"
+#include "linalg/symmetric_eigen.hpp"
 
 namespace parlearn::detail::least_squares {
 namespace {
@@ -108,7 +108,7 @@ void LeaveOneOut::decompose_columns(double shift) {
   DenseMatrix<double> inverse(size, size);  // U^-T = U (U'U)^-1
   copy_matrix<const double, double>(factor->upper(), inverse);
   factor->solve(inverse, run_);
-  const DenseSpectrum spectrum(as_data(inverse).row_gram(GramPrecision::kDouble, run_), run_);
+  const SymmetricEigensolver spectrum(as_data(inverse).row_gram(GramPrecision::kDouble, run_), run_);
   basis_ = DenseMatrix<double>(size, size);
   as_data(inverse).multiply_transposed<double>(as_input(spectrum.leading_vectors(size, run_)), basis_, run_);
   offsets_.clear();
