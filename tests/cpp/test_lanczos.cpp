@@ -5,7 +5,7 @@
 
 #include "check.hpp"
 #include "linalg/eigensolver.hpp"
-#include "linalg/lanczos/filter.hpp"
+#include "linalg/lanczos/chebyshev_filter.hpp"
 #include "linalg/symmetric_eigen.hpp"
 #include "support/random.hpp"
 
@@ -230,9 +230,9 @@ TEST(lanczos_recovers_from_an_underestimated_spectrum) {
   Run run(context);
   const lanczos::SparseOperator matrix(known.matrix.view(), run);
   lanczos::SpectrumBounds spectrum = lanczos::estimate_spectrum(matrix, 0, run);
-  CHECK(spectrum.likely.low <= 0 && spectrum.likely.high >= 8 && spectrum.reached.high <= 8);
-  spectrum.likely.high = 5;
-  lanczos::Filter filter(matrix, spectrum, Wanted::kSmallest, run);
+  CHECK(spectrum.estimated.low <= 0 && spectrum.estimated.high >= 8 && spectrum.ritz_range.high <= 8);
+  spectrum.estimated.high = 5;
+  lanczos::ChebyshevFilter filter(matrix, spectrum, Wanted::kSmallest, run);
   EigenRequest request;
   request.k = 5;
   request.max_iter = 20;

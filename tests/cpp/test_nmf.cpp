@@ -33,7 +33,7 @@ void check_sweeps(kernels::HalsSweeps<Real> sweeps, std::int64_t rows, std::int6
   constexpr int kSweeps = 2;
   detail::Random random(1, detail::Stream::kSynthetic);
   const std::int64_t stride = detail::padded(size);
-  const auto pulls = uniform_rows<Real>(rows, size, stride, random);
+  const auto right_sides = uniform_rows<Real>(rows, size, stride, random);
   const auto starts = uniform_rows<Real>(rows, size, stride, random);
   const auto previous = uniform_rows<Real>(rows, size, stride, random);
   // A has 2 on its diagonal.
@@ -50,7 +50,7 @@ void check_sweeps(kernels::HalsSweeps<Real> sweeps, std::int64_t rows, std::int6
   std::vector<Real> scratch(2 * size * kernels::kHalsTileBytes / sizeof(Real));
   const kernels::HalsSums sums =
       sweeps({couplings.data(), diagonal.data(), inverses.data(), kL1, size, stride, kSweeps, 0, kMomentum,
-              pulls.data(), starts.data(), previous.data(), results.data(), ahead.data()},
+              right_sides.data(), starts.data(), previous.data(), results.data(), ahead.data()},
              0, rows, scratch.data());
 
   kernels::HalsSums expected{0, 0, 0};
@@ -61,13 +61,14 @@ void check_sweeps(kernels::HalsSweeps<Real> sweeps, std::int64_t rows, std::int6
     };
     const auto objective = [&] {
       double total = 0;
-      for (std::int64_t at = 0; at < size; ++at) total += w[at] * (w[at] + coupled(at) - (pulls[first + at] - kL1));
+      for (std::int64_t at = 0; at < size; ++at)
+        total += w[at] * (w[at] + coupled(at) - (right_sides[first + at] - kL1));
       return total;
     };
-    for (std::int64_t at = 0; at < size; ++at) expected.linear += w[at] * (pulls[first + at] - kL1);
+    for (std::int64_t at = 0; at < size; ++at) expected.linear += w[at] * (right_sides[first + at] - kL1);
     expected.gain += objective();
     for (std::int64_t move = 0; move < kSweeps * size; ++move) {
-      w[move % size] = std::max(0.0, ((pulls[first + (move % size)] - kL1) / 2) - coupled(move % size));
+      w[move % size] = std::max(0.0, ((right_sides[first + (move % size)] - kL1) / 2) - coupled(move % size));
     }
     expected.gain -= objective();
     for (std::int64_t at = 0; at < stride; ++at) {

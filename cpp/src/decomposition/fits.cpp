@@ -27,7 +27,7 @@ constexpr std::array<Choice<MethodHint>, 5> kPcaSolvers{{{"auto", MethodHint::kQ
 constexpr std::array<Choice<MethodHint>, 3> kSvdAlgorithms{
     {{"auto", MethodHint::kQuickest}, {"arpack", MethodHint::kExact}, {"randomized", MethodHint::kRandomized}}};
 constexpr int kUsualPowerSteps = 7;
-constexpr double kLeastSpread = 1e-120;  // its square leaves room for the squares of the smallest components
+constexpr double kMinSpread = 1e-120;  // its square leaves room for the squares of the smallest components
 
 template <class Options>
 svd::SvdRequest request_for(const Options& options, MethodHint hint, int power_steps) {
@@ -51,10 +51,10 @@ void require_column_vectors(std::int64_t cols) {
 }
 
 void check_not_tiny(double trace, const ColumnMoments& moments) {
-  const auto is_large = [](double mean) { return std::abs(mean) > kLeastSpread; };
+  const auto is_large = [](double mean) { return std::abs(mean) > kMinSpread; };
   const auto is_zero = [](double mean) { return mean == 0; };
   const std::vector<double>& means = moments.means;
-  if (trace > kLeastSpread * kLeastSpread) return;
+  if (trace > kMinSpread * kMinSpread) return;
   if (trace == 0 &&
       (std::any_of(means.begin(), means.end(), is_large) || std::all_of(means.begin(), means.end(), is_zero))) {
     return;

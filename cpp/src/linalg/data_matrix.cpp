@@ -133,7 +133,7 @@ double DataMatrix::round_trip(MatrixView<const Real> in, const ScoreStep<Real>& 
   const MatrixView<Real> scores(storage.data(), rows(), in.cols(), width);
   multiply(in, scores, run);
   const std::int64_t grain = grain_for(16 * in.cols());
-  const double scalar = run.sum(data::pieces_of(rows(), grain), [&](std::int64_t range, int thread) {
+  const double scalar = run.sum(data::ceil_div(rows(), grain), [&](std::int64_t range, int thread) {
     const std::int64_t end = std::min(rows(), (range + 1) * grain);
     return step(range * grain, end, rows_of(scores, range * grain, end), thread);
   });

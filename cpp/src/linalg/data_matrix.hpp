@@ -11,8 +11,6 @@
 
 namespace parlearn::detail {
 
-/// DenseMatrix<Real>(rows, cols) is a zeroed MatrixView<Real> that owns its rows, each of whole cache lines.
-
 struct ColumnMoments {
   double weight = 0;              ///< Of all the rows.
   std::vector<double> means;      ///< Exact for a constant column.

@@ -6,13 +6,13 @@ namespace parlearn::detail {
 namespace {
 
 constexpr std::int64_t kTaskCycles = 200'000;
-constexpr std::int64_t kLeastRowCost = 16;
+constexpr std::int64_t kMinRowCost = 16;
 
 }  // namespace
 
 void for_strips(std::int64_t size, std::int64_t row_cost, Run& run,
                 const std::function<void(std::int64_t, std::int64_t, int)>& work) {
-  const std::int64_t grain = kStripRows * (1 + (kTaskCycles / (kStripRows * (row_cost + kLeastRowCost))));
+  const std::int64_t grain = kStripRows * (1 + (kTaskCycles / (kStripRows * (row_cost + kMinRowCost))));
   run.for_ranges(size, grain, [&](std::int64_t begin, std::int64_t end, int thread) {
     for (; begin < end; begin += kStripRows) work(begin, std::min(end, begin + kStripRows), thread);
   });
@@ -23,7 +23,7 @@ DenseMatrix<double> sum_strips(
     std::int64_t size, std::int64_t row_cost, std::int64_t rows, std::int64_t cols, Run& run,
     const std::function<void(std::int64_t, std::int64_t, int, MatrixView<Real>)>& write_term) {
   DenseMatrix<double> total(rows, cols);
-  const std::int64_t strip_cost = kStripRows * (row_cost + kLeastRowCost);
+  const std::int64_t strip_cost = kStripRows * (row_cost + kMinRowCost);
   const PartialSums parts(rows * total.stride(), (size + kStripRows - 1) / kStripRows,
                           [&](std::int64_t /*strip*/) { return static_cast<double>(strip_cost); });
   const auto add_part = [&](std::int64_t first, std::int64_t last, double* sums, int thread) {

@@ -18,7 +18,7 @@ constexpr std::int64_t padded_cols(std::int64_t cols) {
   return (cols + kernels::kLineValues<Real> - 1) / kernels::kLineValues<Real> * kernels::kLineValues<Real>;
 }
 
-/// A zeroed matrix whose rows are whole cache lines.
+/// A zeroed row-major matrix that owns its storage. Its rows are padded to whole cache lines.
 template <class Real>
 class DenseMatrix : public MatrixView<Real> {
  public:
@@ -90,7 +90,7 @@ void multiply_transposed(MatrixView<Real> left, MatrixView<Real> right, MatrixVi
                                   left.cols(), padded_cols<Real>(right.cols()), left.rows(), false});
 }
 
-/// Long blocks are worked on in strips of this many rows, which stay in the cache from one product to the next.
+/// Tall matrices are worked on in strips of this many rows, which stay in the cache from one product to the next.
 inline constexpr std::int64_t kStripRows = 96;
 
 /// Runs work(begin, end, thread) on each strip of `size` rows. A row costs about `row_cost` cycles.
@@ -103,7 +103,7 @@ DenseMatrix<double> sum_strips(
     std::int64_t size, std::int64_t row_cost, std::int64_t rows, std::int64_t cols, Run& run,
     const std::function<void(std::int64_t, std::int64_t, int, MatrixView<Real>)>& write_term);
 
-/// left' right, for long blocks.
+/// left' right, for tall matrices.
 template <class Real>
 DenseMatrix<double> inner_products(MatrixView<Real> left, MatrixView<Real> right, Run& run) {
   return sum_strips<Real>(left.rows(), left.cols() * right.cols() / 4, left.cols(), right.cols(), run,
@@ -112,7 +112,7 @@ DenseMatrix<double> inner_products(MatrixView<Real> left, MatrixView<Real> right
                           });
 }
 
-/// target += left right, for a long `left` and `target`.
+/// target += left right, for a tall `left` and `target`.
 template <class Real>
 void add_product(MatrixView<Real> left, MatrixView<Real> right, MatrixView<Real> target, Run& run) {
   for_strips(left.rows(), left.cols() * right.cols() / 4, run, [&](std::int64_t begin, std::int64_t end, int) {

@@ -7,22 +7,22 @@
 #include <variant>
 #include <vector>
 
+#include "linalg/lanczos/chebyshev_filter.hpp"
 #include "linalg/lanczos/dense_operator.hpp"
-#include "linalg/lanczos/filter.hpp"
-#include "linalg/lanczos/narrow_inverse.hpp"
 #include "linalg/lanczos/selection.hpp"
+#include "linalg/lanczos/shift_invert.hpp"
 #include "linalg/signs.hpp"
 
 namespace parlearn::detail {
 namespace lanczos {
 namespace {
 
-constexpr double kLeastFloatTol = 4e-6;
-constexpr std::int64_t kLeastSplit = 2048;
-constexpr double kMostSparseShare = 0.1;
+constexpr double kMinFloatTol = 4e-6;
+constexpr std::int64_t kMinSplit = 2048;
+constexpr double kMaxSparseShare = 0.1;
 
 // Sorts the pairs, moves row i to row_order[i] unless that is null, and fixes the signs.
-Eigenpairs in_order(const Eigenpairs& found, const std::int32_t* row_order, Run& run) {
+Eigenpairs sorted_pairs(const Eigenpairs& found, const std::int32_t* row_order, Run& run) {
   const auto k = static_cast<std::int64_t>(found.values.size());
   const auto size = static_cast<std::int64_t>(found.vectors.size()) / k;
   std::vector<std::int64_t> order(k);
@@ -67,27 +67,29 @@ Eigenpairs solve_sparse(const FeatureMatrix& given, EigenRequest request, Run& r
   request.start = start;
 
   SpectrumBounds spectrum = estimate_spectrum(matrix, request.seed, run);
-  const Interval reached = spectrum.reached;
-  if (request.lower) spectrum.likely.low = std::max(spectrum.likely.low, std::min(*request.lower, reached.low));
-  if (request.upper) spectrum.likely.high = std::min(spectrum.likely.high, std::max(*request.upper, reached.high));
-  request.norm = std::max({known_norm(request), -reached.low, reached.high});
-  if (request.wanted == Wanted::kLargestMagnitude && spectrum.certain.low >= 0) request.wanted = Wanted::kLargest;
+  const Interval ritz_range = spectrum.ritz_range;
+  if (request.lower)
+    spectrum.estimated.low = std::max(spectrum.estimated.low, std::min(*request.lower, ritz_range.low));
+  if (request.upper)
+    spectrum.estimated.high = std::min(spectrum.estimated.high, std::max(*request.upper, ritz_range.high));
+  request.norm = std::max({known_norm(request), -ritz_range.low, ritz_range.high});
+  if (request.wanted == Wanted::kLargestMagnitude && spectrum.gershgorin.low >= 0) request.wanted = Wanted::kLargest;
 
   const auto solve_end = [&](const EigenRequest& end) {
-    Filter filter(matrix, spectrum, end.wanted, run);
-    NarrowInverse inverse(matrix, spectrum, end.wanted, run);
-    const auto correct = [&](const Estimates& estimates, MatrixView<double> residuals) {
+    ChebyshevFilter filter(matrix, spectrum, end.wanted, run);
+    ShiftInvert inverse(matrix, spectrum, end.wanted, run);
+    const auto correct = [&](const RitzEstimates& estimates, MatrixView<double> residuals) {
       return inverse.correct(estimates, residuals) ? 0 : filter.correct(estimates, residuals);
     };
     return iterate(matrix, end, correct, run);
   };
   // An inverse serves one end at a time, which is worth a second solve where both ends may be crowded.
   const bool splits = request.wanted == Wanted::kLargestMagnitude &&
-                      matrix.size() > std::max(kLeastSplit, 8 * request.k) &&
-                      NarrowInverse(matrix, spectrum, Wanted::kLargest, run).fits();
+                      matrix.size() > std::max(kMinSplit, 8 * request.k) &&
+                      ShiftInvert(matrix, spectrum, Wanted::kLargest, run).fits();
   const Eigenpairs pairs =
       splits ? largest_of_both_ends(matrix, request, solve_end, run) : select_pairs(matrix, request, solve_end, run);
-  return in_order(pairs, matrix.order().data(), run);
+  return sorted_pairs(pairs, matrix.order().data(), run);
 }
 
 // Judges by a sample of the rows. A wrong guess costs only time.
@@ -99,14 +101,14 @@ bool is_mostly_zero(MatrixView<const Real> matrix) {
   for (std::int64_t row = 0; row < matrix.rows(); row += step, n_seen += matrix.cols()) {
     n_zeros += std::count(matrix.row(row), matrix.row(row) + matrix.cols(), Real{0});
   }
-  return static_cast<double>(n_seen - n_zeros) < kMostSparseShare * static_cast<double>(n_seen);
+  return static_cast<double>(n_seen - n_zeros) < kMaxSparseShare * static_cast<double>(n_seen);
 }
 
 template <class Real>
 Eigenpairs solve_stored(MatrixView<const Real> matrix, const EigenRequest& request, Run& run) {
   const bool is_small = suits_dense_solve(matrix.rows(), request);
   if (!is_small && is_mostly_zero(matrix)) return solve_sparse(matrix, request, run);
-  if (!is_small && (request.allows_float || request.tol >= kLeastFloatTol) &&
+  if (!is_small && (request.allows_float || request.tol >= kMinFloatTol) &&
       request.wanted != Wanted::kSmallestMagnitude) {
     return find_eigenpairs(DenseOperator<Real, Real>(matrix), request, run);
   }
@@ -124,7 +126,7 @@ Eigenpairs find_eigenpairs(const SymmetricOperator& matrix, const EigenRequest& 
   EigenRequest bounded = request;
   bounded.norm = lanczos::known_norm(request);
   const auto solve_end = [&](const EigenRequest& end) { return lanczos::iterate(matrix, end, {}, run); };
-  return lanczos::in_order(lanczos::select_pairs(matrix, bounded, solve_end, run), nullptr, run);
+  return lanczos::sorted_pairs(lanczos::select_pairs(matrix, bounded, solve_end, run), nullptr, run);
 }
 
 Eigenpairs find_eigenpairs(const FeatureMatrix& matrix, const EigenRequest& request, Run& run) {

@@ -17,7 +17,7 @@ namespace {
 using kernels::kEigenLine;
 
 constexpr std::int64_t kPanelSteps = 32;
-constexpr std::int64_t kMostParts = 32;
+constexpr std::int64_t kMaxParts = 32;
 
 double inner(const double* left, const double* right, std::int64_t size) {
   double total = 0;
@@ -31,16 +31,16 @@ struct HouseholderReduction::Panel {
   // The extra cache line keeps a column from falling into one cache set.
   explicit Panel(std::int64_t width)
       : pairs(2 * kPanelSteps, width + kEigenLine),
-        partners(2 * kPanelSteps, width + kEigenLine),
-        parts(std::min(kMostParts, 1 + (width / 64)), width) {}
+        negated_pairs(2 * kPanelSteps, width + kEigenLine),
+        parts(std::min(kMaxParts, 1 + (width / 64)), width) {}
 
   [[nodiscard]] kernels::DenseData rows(MatrixView<double> of, std::int64_t first) const {
     return {nullptr, of.data() + first, of.stride(), parts.cols() - first, nullptr, {nullptr, 0, 2 * n_steps}};
   }
 
-  DenseMatrix<double> pairs;     // v and w, for each step
-  DenseMatrix<double> partners;  // -w and -v
-  DenseMatrix<double> parts;     // of a product
+  DenseMatrix<double> pairs;          // v and w, for each step
+  DenseMatrix<double> negated_pairs;  // -w and -v
+  DenseMatrix<double> parts;          // of a product
   std::int64_t n_steps = 0;
 };
 
@@ -54,7 +54,7 @@ HouseholderReduction::HouseholderReduction(DenseMatrix<double> matrix, std::int6
     run.check_interrupt();
     reflect(step, panel, run);
     if (++panel.n_steps < kPanelSteps) continue;
-    update_rest(step + 1, panel, run);
+    update_trailing(step + 1, panel, run);
     panel.n_steps = 0;
   }
 }
@@ -64,44 +64,45 @@ void HouseholderReduction::reflect(std::int64_t step, Panel& panel, Run& run) {
   const std::int64_t width = matrix_.rows();
   const std::int64_t start = step - panel.n_steps;
   const std::int64_t first = step + 1;
-  double* mirror = matrix_.row(step);
+  double* reflector = matrix_.row(step);
   std::array<double, 2 * kPanelSteps> weights{};
-  for (std::int64_t at = 0; at < 2 * panel.n_steps; ++at) weights[at] = panel.partners(at, step);
-  table.add_dense_rows(panel.rows(panel.pairs, start), weights.data(), mirror + start);
-  reduced_.diagonal[step] = mirror[step];
-  std::fill(mirror + start, mirror + first, 0.0);
+  for (std::int64_t at = 0; at < 2 * panel.n_steps; ++at) weights[at] = panel.negated_pairs(at, step);
+  table.add_dense_rows(panel.rows(panel.pairs, start), weights.data(), reflector + start);
+  reduced_.diagonal[step] = reflector[step];
+  std::fill(reflector + start, reflector + first, 0.0);
 
-  const double square = inner(mirror + start, mirror + start, width - start);
+  const double square = inner(reflector + start, reflector + start, width - start);
   double scale = 0;
   if (square >= 1e-200) {
-    const double length = std::copysign(std::sqrt(square), mirror[first]);
-    reduced_.beside[step] = -length;
-    mirror[first] += length;
-    scale = 1 / std::sqrt(length * mirror[first]);
+    const double length = std::copysign(std::sqrt(square), reflector[first]);
+    reduced_.subdiagonal[step] = -length;
+    reflector[first] += length;
+    scale = 1 / std::sqrt(length * reflector[first]);
   }
-  for (std::int64_t col = first; col < width; ++col) mirror[col] *= scale;
+  for (std::int64_t col = first; col < width; ++col) reflector[col] *= scale;
 
   double* image = panel.pairs.row((2 * panel.n_steps) + 1);
-  multiply_rest(first / kEigenLine * kEigenLine, mirror, image, panel, run);
-  table.dense_dots(panel.rows(panel.partners, start), mirror + start, weights.data());
+  multiply_trailing(first / kEigenLine * kEigenLine, reflector, image, panel, run);
+  table.dense_dots(panel.rows(panel.negated_pairs, start), reflector + start, weights.data());
   table.add_dense_rows(panel.rows(panel.pairs, start), weights.data(), image + start);
   for (std::int64_t earlier = 0; earlier < panel.n_steps; ++earlier) {
     overlaps_(step, earlier) = -weights[(2 * earlier) + 1];
   }
   std::fill(image + start, image + first, 0.0);
-  const double half = inner(mirror + start, image + start, width - start) / 2;
-  for (std::int64_t col = first; col < width; ++col) image[col] -= half * mirror[col];
-  std::copy(mirror + start, mirror + width, panel.pairs.row(2 * panel.n_steps) + start);
-  std::transform(image + start, image + width, panel.partners.row(2 * panel.n_steps) + start, std::negate<>());
-  std::transform(mirror + start, mirror + width, panel.partners.row((2 * panel.n_steps) + 1) + start, std::negate<>());
+  const double half = inner(reflector + start, image + start, width - start) / 2;
+  for (std::int64_t col = first; col < width; ++col) image[col] -= half * reflector[col];
+  std::copy(reflector + start, reflector + width, panel.pairs.row(2 * panel.n_steps) + start);
+  std::transform(image + start, image + width, panel.negated_pairs.row(2 * panel.n_steps) + start, std::negate<>());
+  std::transform(reflector + start, reflector + width, panel.negated_pairs.row((2 * panel.n_steps) + 1) + start,
+                 std::negate<>());
 }
 
-// Bands are dealt to parts, and parts to threads, in turn, so that a band stays in one core's cache between steps.
-void HouseholderReduction::multiply_rest(std::int64_t from, const double* in, double* out, Panel& panel,
-                                         Run& run) const {
+// Bands go to parts, and parts to threads, round-robin, so that a band stays in one core's cache between steps.
+void HouseholderReduction::multiply_trailing(std::int64_t from, const double* in, double* out, Panel& panel,
+                                             Run& run) const {
   const std::int64_t width = matrix_.rows();
   std::int64_t n_parts = 1;
-  while (n_parts < kMostParts && width - from >= 256 * n_parts) n_parts *= 2;
+  while (n_parts < kMaxParts && width - from >= 256 * n_parts) n_parts *= 2;
   run.team(n_parts, [&](int thread, int team_size) {
     for (std::int64_t part = thread; part < n_parts; part += team_size) {
       double* sums = panel.parts.row(part);
@@ -118,13 +119,13 @@ void HouseholderReduction::multiply_rest(std::int64_t from, const double* in, do
   }
 }
 
-void HouseholderReduction::update_rest(std::int64_t from, const Panel& panel, Run& run) const {
+void HouseholderReduction::update_trailing(std::int64_t from, const Panel& panel, Run& run) const {
   const std::int64_t width = matrix_.rows();
   run.for_ranges(width - from, width - from > 192 ? 48 : 192, [&](std::int64_t begin, std::int64_t end, int) {
     const std::int64_t top = from + begin;
-    dense_kernels<double>().multiply({panel.partners.data() + top, 1, panel.partners.stride(), panel.pairs.data() + top,
-                                      panel.pairs.stride(), &matrix_(top, top), matrix_.stride(), end - begin,
-                                      width - top, 2 * kPanelSteps, true});
+    dense_kernels<double>().multiply({panel.negated_pairs.data() + top, 1, panel.negated_pairs.stride(),
+                                      panel.pairs.data() + top, panel.pairs.stride(), &matrix_(top, top),
+                                      matrix_.stride(), end - begin, width - top, 2 * kPanelSteps, true});
   });
 }
 
@@ -134,12 +135,12 @@ void HouseholderReduction::apply(MatrixView<double> strip, Run& run, int thread)
   for (std::int64_t start = (size_ - 1) / kPanelSteps * kPanelSteps; start >= 0 && !run.stopping(thread);
        start -= kPanelSteps) {
     const std::int64_t count = std::min(kPanelSteps, size_ - start);
-    const MatrixView<double> mirrors(&matrix_(start, start), count, size_ - start, matrix_.stride());
+    const MatrixView<double> reflectors(&matrix_(start, start), count, size_ - start, matrix_.stride());
     const MatrixView<double> rest = rows_of(strip, start, size_);
     constexpr std::int64_t kDepth = 96;
     for (std::int64_t at = 0; at < rest.rows(); at += kDepth) {
       const std::int64_t depth = std::min(kDepth, rest.rows() - at);
-      multiply<double, double>(columns_of(mirrors, at, depth), rows_of(rest, at, at + depth), weights, at > 0);
+      multiply<double, double>(columns_of(reflectors, at, depth), rows_of(rest, at, at + depth), weights, at > 0);
     }
     for (std::int64_t later = count - 1; later >= 0; --later) {
       double* own = weights.row(later);
@@ -149,7 +150,7 @@ void HouseholderReduction::apply(MatrixView<double> strip, Run& run, int thread)
         for (std::int64_t col = 0; col < strip.cols(); ++col) weights(earlier, col) += overlap * own[col];
       }
     }
-    dense_kernels<double>().multiply({mirrors.data(), 1, mirrors.stride(), weights.data(), weights.stride(),
+    dense_kernels<double>().multiply({reflectors.data(), 1, reflectors.stride(), weights.data(), weights.stride(),
                                       rest.data(), rest.stride(), rest.rows(), padded_cols<double>(strip.cols()), count,
                                       true});
   }

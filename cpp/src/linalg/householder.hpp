@@ -24,8 +24,8 @@ class HouseholderReduction {
   struct Panel;
 
   void reflect(std::int64_t step, Panel& panel, Run& run);
-  void multiply_rest(std::int64_t from, const double* in, double* out, Panel& panel, Run& run) const;
-  void update_rest(std::int64_t from, const Panel& panel, Run& run) const;
+  void multiply_trailing(std::int64_t from, const double* in, double* out, Panel& panel, Run& run) const;
+  void update_trailing(std::int64_t from, const Panel& panel, Run& run) const;
 
   std::int64_t size_;
   DenseMatrix<double> matrix_;    ///< Step i reflects by I - v v', and leaves v in row i.

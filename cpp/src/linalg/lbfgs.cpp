@@ -12,11 +12,11 @@ namespace {
 
 using Vector = std::vector<double>;
 
-constexpr std::size_t kMemory = 12;
+constexpr std::size_t kHistorySize = 12;
 constexpr std::int64_t kGrain = 1 << 15;
-constexpr int kMostTrials = 40;
-constexpr double kLeastDecrease = 1e-4;  // Wolfe's two constants
-constexpr double kMostSlope = 0.9;
+constexpr int kMaxTrials = 40;
+constexpr double kSufficientDecrease = 1e-4;  // Wolfe's two constants
+constexpr double kCurvatureCondition = 0.9;
 constexpr double kValueNoise = 1e-7;  // relative; functions may round their terms to float
 
 struct Correction {
@@ -113,13 +113,14 @@ class Minimizer {
     double too_short = 0;
     double too_long = std::numeric_limits<double>::infinity();
     double length = 1;
-    for (int trial = 0; trial < kMostTrials; ++trial) {
+    for (int trial = 0; trial < kMaxTrials; ++trial) {
       add_scaled(trial_, point_, length, direction_);
       const double value = function_(trial_, trial_gradient_);
       const double slope = dot(trial_gradient_, direction_);
-      const bool descends = value <= value_ + (kLeastDecrease * length * first_slope) ||
-                            (value <= value_ + (kValueNoise * std::abs(value_)) && slope <= -kMostSlope * first_slope);
-      if (descends && slope >= kMostSlope * first_slope) {
+      const bool descends =
+          value <= value_ + (kSufficientDecrease * length * first_slope) ||
+          (value <= value_ + (kValueNoise * std::abs(value_)) && slope <= -kCurvatureCondition * first_slope);
+      if (descends && slope >= kCurvatureCondition * first_slope) {
         value_ = value;
         return true;
       }
@@ -138,7 +139,7 @@ class Minimizer {
 
   void remember_step() {
     Correction latest;
-    if (corrections_.size() == kMemory) {
+    if (corrections_.size() == kHistorySize) {
       latest = std::move(corrections_.front());
       corrections_.pop_front();
     }
@@ -172,6 +173,6 @@ LbfgsResult minimize_lbfgs(const SmoothFunction& function, std::vector<double>& 
   }
 }
 
-double lbfgs_bytes(double size) { return ((2 * kMemory) + 4) * size * sizeof(double); }
+double lbfgs_bytes(double size) { return ((2 * kHistorySize) + 4) * size * sizeof(double); }
 
 }  // namespace parlearn::detail

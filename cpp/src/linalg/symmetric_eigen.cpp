@@ -1,4 +1,5 @@
-// QR steps find the values, and their rotations are noted. Played backwards on a unit vector, and followed by the
+// After tridiagonal reduction, implicit QR steps find the values, and their Givens rotations are stored.
+// Applied in reverse to a unit vector, and followed by the
 // reduction's reflections, they give one eigenvector alone: so strips of vectors are independent, and stay in the
 // cache.
 #include "linalg/symmetric_eigen.hpp"
@@ -39,28 +40,28 @@ SymmetricEigensolver::SymmetricEigensolver(MatrixView<double> matrix, Run& run) 
   std::int64_t next = -1;
   diagonalize_tridiagonal(reduced, run, [&](std::int64_t at, double cosine, double sine) {
     if (at != next) {
-      const std::size_t likely = sweeps_.empty() ? 0 : sweeps_.back().rotations.size();
-      sweeps_.emplace_back(Sweep{at, {}}).rotations.reserve(likely);
+      const std::size_t expected_size = sweeps_.empty() ? 0 : sweeps_.back().rotations.size();
+      sweeps_.emplace_back(Sweep{at, {}}).rotations.reserve(expected_size);
     }
     sweeps_.back().rotations.push_back({cosine, sine});
     next = at + 1;
   });
-  places_.resize(size);
-  std::iota(places_.begin(), places_.end(), 0);
-  std::stable_sort(places_.begin(), places_.end(),
+  diagonal_indices_.resize(size);
+  std::iota(diagonal_indices_.begin(), diagonal_indices_.end(), 0);
+  std::stable_sort(diagonal_indices_.begin(), diagonal_indices_.end(),
                    [&](std::int64_t a, std::int64_t b) { return reduced.diagonal[a] > reduced.diagonal[b]; });
-  for (const std::int64_t place : places_) values_.push_back(reduced.diagonal[place] * unit);
+  for (const std::int64_t place : diagonal_indices_) values_.push_back(reduced.diagonal[place] * unit);
 }
 
 // Several sweeps move up a window of rows together, each a row behind the one before, so that the window stays in the
 // first-level cache.
-void SymmetricEigensolver::undo_sweeps(double* strip, Run& run, int thread) const {
-  constexpr std::int64_t kTogether = 24;
+void SymmetricEigensolver::back_transform(double* strip, Run& run, int thread) const {
+  constexpr std::int64_t kFusedSweeps = 24;
   constexpr std::int64_t kWindow = 64;
   const auto size = static_cast<std::int64_t>(values_.size());
-  for (auto left = static_cast<std::int64_t>(sweeps_.size()); left > 0 && !run.stopping(thread); left -= kTogether) {
-    for (std::int64_t bottom = size; bottom + kTogether > 0; bottom -= kWindow) {
-      for (std::int64_t lag = 0; lag < std::min(left, kTogether); ++lag) {
+  for (auto left = static_cast<std::int64_t>(sweeps_.size()); left > 0 && !run.stopping(thread); left -= kFusedSweeps) {
+    for (std::int64_t bottom = size; bottom + kFusedSweeps > 0; bottom -= kWindow) {
+      for (std::int64_t lag = 0; lag < std::min(left, kFusedSweeps); ++lag) {
         const Sweep& sweep = sweeps_[left - 1 - lag];
         const std::int64_t begin = std::max(sweep.first, bottom + lag - kWindow);
         const std::int64_t end =
@@ -78,8 +79,8 @@ DenseMatrix<double> SymmetricEigensolver::leading_vectors(std::int64_t count, Ru
   DenseMatrix<double> vectors(size, count);
   run.for_ranges(count, kEigenStrip, [&](std::int64_t begin, std::int64_t end, int thread) {
     const DenseMatrix<double> strip(size, kEigenStrip);
-    for (std::int64_t col = begin; col < end; ++col) strip(places_[col], col - begin) = 1;
-    undo_sweeps(strip.data(), run, thread);
+    for (std::int64_t col = begin; col < end; ++col) strip(diagonal_indices_[col], col - begin) = 1;
+    back_transform(strip.data(), run, thread);
     reduction_->apply(columns_of<double>(strip, 0, end - begin), run, thread);
     copy_matrix<double, double>(strip, columns_of<double>(vectors, begin, end - begin));
   });

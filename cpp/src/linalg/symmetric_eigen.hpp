@@ -17,24 +17,24 @@ class SymmetricEigensolver {
   /// The matrix is finite and has both triangles.
   SymmetricEigensolver(MatrixView<double> matrix, Run& run);
 
-  /// Falling.
+  /// In descending order.
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
   /// The unit eigenvectors of the first `count` values, as columns.
   [[nodiscard]] DenseMatrix<double> leading_vectors(std::int64_t count, Run& run) const;
 
  private:
-  /// Consecutive rotations, of rows `first` to `last`.
+  /// Consecutive rotations, from row `first` down.
   struct Sweep {
     std::int64_t first;
     std::vector<kernels::PlaneRotation> rotations;
   };
 
-  void undo_sweeps(double* strip, Run& run, int thread) const;
+  void back_transform(double* strip, Run& run, int thread) const;
 
   std::optional<HouseholderReduction> reduction_;
   std::vector<Sweep> sweeps_;
   std::vector<double> values_;
-  std::vector<std::int64_t> places_;  ///< Of the values, on the diagonal that the sweeps left.
+  std::vector<std::int64_t> diagonal_indices_;  ///< Of the values, on the diagonal that the sweeps left.
 };
 
 /// Returns all the eigenvalues, descending, and overwrites each row of the matrix with a unit eigenvector.

@@ -13,9 +13,9 @@ namespace parlearn::detail {
 namespace {
 
 // Two entries may differ by this share of their own size, and by a share of the longest row's length.
-constexpr double kOwnShare = 1e-5;
-constexpr double kFloatShare = 1e-6;
-constexpr double kDoubleShare = 1e-12;
+constexpr double kEntryTolerance = 1e-5;
+constexpr double kFloatRowTolerance = 1e-6;
+constexpr double kDoubleRowTolerance = 1e-12;
 constexpr std::int64_t kMirrorTile = 64;
 
 struct Mismatch {
@@ -27,16 +27,17 @@ struct Mismatch {
 };
 
 // What some rows show.
-struct Survey {
+struct SymmetryStats {
   Mismatch worst;
-  double most_squares = 0;  // over rows, of the entries
-  double most_skew = 0;     // and of their differences from their mirror images
+  double max_squared_norm = 0;  // over rows, of the entries
+  double max_squared_skew = 0;  // and of their differences from their mirror images
 
   // Compares entries of a row with their mirror images, and returns the sum of the squared differences.
   template <class Real, class ColumnOf>
   double compare(std::int64_t row, const Real* values, const Real* mirrored, std::int64_t count, ColumnOf column_of) {
     const auto excess_at = [&](std::int64_t at) {
-      return std::abs(values[at] - mirrored[at]) - (Real(kOwnShare) * (std::abs(values[at]) + std::abs(mirrored[at])));
+      return std::abs(values[at] - mirrored[at]) -
+             (Real(kEntryTolerance) * (std::abs(values[at]) + std::abs(mirrored[at])));
     };
     double squares = 0;
     double excess = 0;
@@ -53,8 +54,8 @@ struct Survey {
   }
 
   void add_row(double squares, double skew) {
-    most_squares = std::max(most_squares, squares);
-    most_skew = std::max(most_skew, skew);
+    max_squared_norm = std::max(max_squared_norm, squares);
+    max_squared_skew = std::max(max_squared_skew, skew);
   }
 };
 
@@ -68,12 +69,12 @@ double sum_of_squares(const Real* values, std::int64_t count) {
 
 // Only the upper triangle is visited, a tile and its mirror image at a time.
 template <class Real>
-std::vector<Survey> survey(MatrixView<const Real> matrix, Run& run) {
+std::vector<SymmetryStats> measure_symmetry(MatrixView<const Real> matrix, Run& run) {
   const std::int64_t size = matrix.rows();
-  std::vector<Survey> surveys((size + kMirrorTile - 1) / kMirrorTile);
+  std::vector<SymmetryStats> surveys((size + kMirrorTile - 1) / kMirrorTile);
   run.for_ranges(
       size, size <= 4 * kMirrorTile ? size : kMirrorTile, [&](std::int64_t top, std::int64_t bottom, int /*thread*/) {
-        Survey found;
+        SymmetryStats found;
         std::vector<double> skews(bottom - top);
         std::vector<double> squares(bottom - top);
         std::vector<Real> mirrored((bottom - top) * kMirrorTile);
@@ -96,7 +97,7 @@ std::vector<Survey> survey(MatrixView<const Real> matrix, Run& run) {
   return surveys;
 }
 
-std::vector<Survey> survey(const SparseView& matrix, Run& run) {
+std::vector<SymmetryStats> measure_symmetry(const SparseView& matrix, Run& run) {
   const SortedRows rows(matrix, run);
   const auto entry = [&](std::int64_t row, std::int64_t col) {
     const std::int32_t* end = rows.indices.data() + rows.offsets[row + 1];
@@ -104,9 +105,9 @@ std::vector<Survey> survey(const SparseView& matrix, Run& run) {
     return found != end && *found == col ? rows.values[found - rows.indices.data()] : 0;
   };
   const std::int64_t grain = feature_grain(matrix, 16);
-  std::vector<Survey> surveys((matrix.rows + grain - 1) / grain);
+  std::vector<SymmetryStats> surveys((matrix.rows + grain - 1) / grain);
   run.for_ranges(matrix.rows, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    Survey found;
+    SymmetryStats found;
     std::vector<double> mirrored;
     for (std::int64_t row = begin; row < end; ++row) {
       const std::int64_t first = rows.offsets[row];
@@ -126,20 +127,21 @@ std::vector<Survey> survey(const SparseView& matrix, Run& run) {
 }  // namespace
 
 double check_symmetric(const FeatureMatrix& matrix, bool holds_floats, Run& run) {
-  Survey all;
-  for (const Survey& part : std::visit([&](const auto& view) { return survey(view, run); }, matrix.view())) {
+  SymmetryStats all;
+  for (const SymmetryStats& part :
+       std::visit([&](const auto& view) { return measure_symmetry(view, run); }, matrix.view())) {
     if (part.worst.excess > all.worst.excess) all.worst = part.worst;
-    all.most_squares = std::max(all.most_squares, part.most_squares);
-    all.most_skew = std::max(all.most_skew, part.most_skew);
+    all.max_squared_norm = std::max(all.max_squared_norm, part.max_squared_norm);
+    all.max_squared_skew = std::max(all.max_squared_skew, part.max_squared_skew);
   }
   const Mismatch& at = all.worst;
-  if (at.excess > (holds_floats ? kFloatShare : kDoubleShare) * std::sqrt(all.most_squares)) {
+  if (at.excess > (holds_floats ? kFloatRowTolerance : kDoubleRowTolerance) * std::sqrt(all.max_squared_norm)) {
     std::ostringstream text;
     text << "A is not symmetric: A[" << at.row << ", " << at.col << "] is " << at.value << ", but A[" << at.col << ", "
          << at.row << "] is " << at.mirrored << ". Pass (A + A.T) / 2 if that is what you mean";
     throw std::invalid_argument(text.str());
   }
-  return all.most_squares > 0 ? 2 * std::sqrt(all.most_skew / all.most_squares) : 0;
+  return all.max_squared_norm > 0 ? 2 * std::sqrt(all.max_squared_skew / all.max_squared_norm) : 0;
 }
 
 }  // namespace parlearn::detail

@@ -11,8 +11,9 @@
 namespace parlearn::detail::nmf {
 namespace {
 
-// Extrapolation with restarts (Ang and Gillis, 2019): each side is fitted to a point ahead of the other's last result.
-// The iterate is W's point ahead with H's result, since the objective of that pair comes free.
+// Extrapolation with restarts (Ang and Gillis, 2019): each factor is fitted to an extrapolation of the other's last
+// result.
+// The iterate is the extrapolated W with H's result, since the objective of that pair comes free.
 template <class Real>
 class Descent {
  public:
@@ -27,7 +28,7 @@ class Descent {
   /// Returns false if even a step with no extrapolation gained nothing.
   bool iterate() {
     const bool is_plain = std::exchange(is_fresh_, false);
-    const double sum_w = move(kW, is_plain ? 0 : momentum_).ahead;
+    const double sum_w = move(kW, is_plain ? 0 : momentum_).extrapolated;
     double squares_w = 0;
     for (std::int64_t at = 0; at < grams_[kW].rows(); ++at) squares_w += grams_[kW](at, at);
     const bool is_first = std::isinf(objective_);
@@ -35,13 +36,13 @@ class Descent {
                              problem_.penalties[kW].of(sum_w, squares_w);
     if (objective < objective_) {
       objective_ = objective;
-      momentum_ = std::min(most_momentum_, 1.05 * momentum_);
-      most_momentum_ = std::min(1.0, 1.01 * most_momentum_);
+      momentum_ = std::min(max_momentum_, 1.05 * momentum_);
+      max_momentum_ = std::min(1.0, 1.01 * max_momentum_);
       return true;
     }
     std::swap(iterate_, spare_);
     restart();
-    most_momentum_ = momentum_;
+    max_momentum_ = momentum_;
     momentum_ /= 1.5;
     return !is_plain;
   }
@@ -52,7 +53,7 @@ class Descent {
     for (const Side side : {kW, kH}) {
       balance.apply(side, iterate_[side], run_);
       balance.apply(side, other_[side], run_);
-      grams_[side] = gram_of(ahead(side), run_);
+      grams_[side] = gram_of(extrapolated(side), run_);
     }
     objective_ -= balance.saving;
   }
@@ -61,7 +62,7 @@ class Descent {
   [[nodiscard]] bool has_dead() const { return !dead_components(grams_[kW], grams_[kH], objective()).empty(); }
 
  private:
-  [[nodiscard]] MatrixView<Real> ahead(Side side) const { return side == kW ? iterate_[kW] : other_[kH]; }
+  [[nodiscard]] MatrixView<Real> extrapolated(Side side) const { return side == kW ? iterate_[kW] : other_[kH]; }
 
   void restart() {
     for (const Side side : {kW, kH}) {
@@ -72,81 +73,81 @@ class Descent {
   }
 
   // The spare block takes the product, then the new iterate; after the swap it keeps the old one.
-  MoveSums move(Side side, double momentum) {
+  UpdateSums move(Side side, double momentum) {
     const Side partner = side == kW ? kH : kW;
     const DataMatrix& matrix = problem_.entries.matrix();
     const MatrixView<Real> spare = spare_[side];
     const MatrixView<Real> other = other_[side];
-    Move<Real> step{spare, ahead(side), other, other, spare, momentum};
+    FactorUpdate<Real> step{spare, extrapolated(side), other, other, spare, momentum};
     if (side == kW) {
-      matrix.multiply<Real>(as_input(ahead(partner)), spare, run_);
+      matrix.multiply<Real>(as_input(extrapolated(partner)), spare, run_);
     } else {
-      matrix.multiply_transposed<Real>(as_input(ahead(partner)), spare, run_);
+      matrix.multiply_transposed<Real>(as_input(extrapolated(partner)), spare, run_);
       step = {spare, other, iterate_[kH], spare, other, momentum};
     }
-    const MoveSums sums = solve(side, step, partner);
+    const UpdateSums sums = solve(side, step, partner);
     std::swap(iterate_[side], spare_[side]);
-    grams_[side] = gram_of(ahead(side), run_);
+    grams_[side] = gram_of(extrapolated(side), run_);
     return sums;
   }
 
-  MoveSums solve(Side side, const Move<Real>& step, Side partner) {
+  UpdateSums solve(Side side, const FactorUpdate<Real>& step, Side partner) {
     if constexpr (std::is_same_v<Real, double>) {
-      if (problem_.entries.totals().has_gaps) {
-        return move_observed(problem_, side, step, ahead(partner), grams_[partner], run_);
+      if (problem_.entries.totals().has_missing) {
+        return masked_hals_update(problem_, side, step, extrapolated(partner), grams_[partner], run_);
       }
     }
-    return move_full(problem_, side, step, grams_[side], grams_[partner], run_);
+    return hals_update(problem_, side, step, grams_[side], grams_[partner], run_);
   }
 
   const Problem& problem_;
   Run& run_;
   Factors<Real>& iterate_;
-  Factors<Real>& other_;  // W's result, and H's point ahead
+  Factors<Real>& other_;  // W's result, and the extrapolated H
   Factors<Real>& spare_;
-  std::array<DenseMatrix<double>, 2> grams_;  // of the points ahead
+  std::array<DenseMatrix<double>, 2> grams_;  // of the extrapolated factors
   double objective_ = std::numeric_limits<double>::infinity();
   double momentum_ = 0.5;
-  double most_momentum_ = 1;
+  double max_momentum_ = 1;
   bool is_fresh_ = true;
 };
 
 }  // namespace
 
 template <class Real>
-Outcome descend(const Problem& problem, Factors<Real>& factors, const Limits& limits, Workspace<Real>& workspace,
-                Run& run) {
+DescentResult descend(const Problem& problem, Factors<Real>& factors, const StopCriteria& limits,
+                      Workspace<Real>& workspace, Run& run) {
   constexpr bool kIsFloat = std::is_same_v<Real, float>;
   const Totals& totals = problem.entries.totals();
   const double noise = std::numeric_limits<Real>::epsilon() * totals.squares;
   // An objective that tends to 0 keeps falling by a steady share, so a little of the entries' variance is added.
   const double floor = limits.tol * std::max(0.0, totals.squares - (totals.sum * totals.mean())) / 2;
-  const bool balances = problem.penalties[kW].acts() && problem.penalties[kH].acts();
+  const bool balances = problem.penalties[kW].is_active() && problem.penalties[kH].is_active();
 
   Descent<Real> descent(problem, factors, workspace, run);
-  std::array<double, kWindow> recent{};
+  std::array<double, kStoppingWindow> recent{};
   recent.fill(std::numeric_limits<double>::infinity());
-  Ending ending = Ending::kOutOfIterations;
-  for (int done = 0; done < limits.max_iter && ending == Ending::kOutOfIterations; ++done) {
+  StopReason stop_reason = StopReason::kOutOfIterations;
+  for (int done = 0; done < limits.max_iter && stop_reason == StopReason::kOutOfIterations; ++done) {
     const bool moves = descent.iterate();
     if (balances && done % kBalanceInterval == 0) descent.balance();
     const double objective = descent.objective();
     limits.on_iteration ? limits.on_iteration(objective) : run.check_interrupt();
-    const double gain = std::exchange(recent[done % kWindow], objective) - objective;
-    const double wanted = limits.tol / kWindow * (objective + floor);
+    const double gain = std::exchange(recent[done % kStoppingWindow], objective) - objective;
+    const double wanted = limits.tol / kStoppingWindow * (objective + floor);
     const bool is_flat = !moves || gain <= std::max(wanted, noise);
     if (kIsFloat && (is_flat ? wanted < noise : objective < 100 * noise)) {
-      ending = Ending::kNeedsDouble;
+      stop_reason = StopReason::kNeedsDouble;
     } else if (limits.stops_for_dead && descent.has_dead()) {
-      ending = Ending::kDeadComponent;
+      stop_reason = StopReason::kDeadComponent;
     } else if (is_flat && limits.tol > 0) {
-      ending = Ending::kConverged;
+      stop_reason = StopReason::kConverged;
     }
   }
-  return {descent.objective(), ending};
+  return {descent.objective(), stop_reason};
 }
 
-template Outcome descend(const Problem&, Factors<float>&, const Limits&, Workspace<float>&, Run&);
-template Outcome descend(const Problem&, Factors<double>&, const Limits&, Workspace<double>&, Run&);
+template DescentResult descend(const Problem&, Factors<float>&, const StopCriteria&, Workspace<float>&, Run&);
+template DescentResult descend(const Problem&, Factors<double>&, const StopCriteria&, Workspace<double>&, Run&);
 
 }  // namespace parlearn::detail::nmf

@@ -1,4 +1,5 @@
 #pragma once
+// The alternating solver for the squared error.
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -7,35 +8,35 @@
 
 namespace parlearn::detail::nmf {
 
-inline constexpr int kWindow = 10;  ///< Iterations whose gain decides on stopping.
+inline constexpr int kStoppingWindow = 10;  ///< Iterations whose gain decides on stopping.
 inline constexpr int kBalanceInterval = 4;
 
-struct Limits {
+struct StopCriteria {
   int max_iter;
   double tol;
   bool stops_for_dead = false;
   std::function<void(double)> on_iteration{};  ///< Is given the objective.
 };
 
-enum class Ending : std::uint8_t {
+enum class StopReason : std::uint8_t {
   kOutOfIterations,
   kConverged,
   kDeadComponent,
   kNeedsDouble  ///< Float cannot tell whether the objective still falls by enough.
 };
 
-struct Outcome {
+struct DescentResult {
   double objective;
-  Ending ending;
+  StopReason stop_reason;
 };
 
-/// Room for descents with one number of components. It starts empty, and is kept since fresh pages are slow.
+/// Scratch for descents with one number of components. It starts empty, and is kept since fresh pages are slow.
 template <class Real>
 using Workspace = std::array<Factors<Real>, 2>;
 
-/// Alternates between W and H, never raising the objective. A matrix with gaps needs double.
+/// Alternates between W and H, never raising the objective. A matrix with missing entries needs double.
 template <class Real>
-Outcome descend(const Problem& problem, Factors<Real>& factors, const Limits& limits, Workspace<Real>& workspace,
-                Run& run);
+DescentResult descend(const Problem& problem, Factors<Real>& factors, const StopCriteria& limits,
+                      Workspace<Real>& workspace, Run& run);
 
 }  // namespace parlearn::detail::nmf

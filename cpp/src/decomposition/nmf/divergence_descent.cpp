@@ -11,8 +11,8 @@
 namespace parlearn::detail::nmf {
 namespace {
 
-// A multiplier cannot lift 0, so factors stay above this.
-double floor_of(const DivergenceProblem& problem) {
+// A multiplicative update cannot leave 0, so factors stay above this.
+double lower_bound_of(const DivergenceProblem& problem) {
   const Totals& totals = problem.totals;
   return 1e-8 * (problem.beta <= 0 ? totals.least : totals.mean()) / std::sqrt(totals.mean());
 }
@@ -22,8 +22,8 @@ double magnitude_of(const DivergenceProblem& problem) {
   return problem.totals.observed * std::pow(problem.totals.mean(), problem.beta);
 }
 
-// Extrapolation with restarts, as in descent.cpp. The objective comes free at the two points ahead. H's update from
-// there can only lower it, so the iterate is W's point ahead with H's result.
+// Extrapolation with restarts, as in descent.cpp. The objective comes free at the two extrapolated points. H's update
+// from there can only lower it, so the iterate is the extrapolated W with H's result.
 template <class Real>
 class MultiplicativeDescent {
  public:
@@ -33,7 +33,7 @@ class MultiplicativeDescent {
         gradient_(problem, run),
         iterate_(copy_as<Real>(start, run)),
         floors_(iterate_[kW].stride()) {
-    std::fill_n(floors_.begin(), iterate_[kW].cols(), static_cast<Real>(floor_of(problem)));
+    std::fill_n(floors_.begin(), iterate_[kW].cols(), static_cast<Real>(lower_bound_of(problem)));
     for (const DenseMatrix<Real>& factor : iterate_) {
       for (std::int64_t row = 0; row < factor.rows(); ++row) {
         for (std::int64_t at = 0; at < factor.cols(); ++at) factor(row, at) = std::max(factor(row, at), floors_[at]);
@@ -79,7 +79,7 @@ class MultiplicativeDescent {
   }
 
   [[nodiscard]] double penalty(Side side) const {
-    if (!problem_.penalties[side].acts()) return 0;
+    if (!problem_.penalties[side].is_active()) return 0;
     const std::vector<double> sums = column_sums<Real>(ahead_[side], run_);
     const auto squares = sums.begin() + ahead_[side].cols();
     return problem_.penalties[side].of(std::accumulate(sums.begin(), squares, 0.0),
@@ -119,9 +119,9 @@ bool descend_in(const DivergenceProblem& problem, Factors<double>& factors, int&
   const double noise = std::numeric_limits<Real>::epsilon() * magnitude_of(problem);
   // An objective that tends to 0 keeps falling by a steady share, so a little of the entries' size is added.
   const double floor = tol * tol * magnitude_of(problem);
-  const bool balances = problem.penalties[kW].acts() && problem.penalties[kH].acts();
+  const bool balances = problem.penalties[kW].is_active() && problem.penalties[kH].is_active();
   MultiplicativeDescent<Real> descent(problem, std::exchange(factors, {}), run);
-  std::array<double, kWindow> recent{};
+  std::array<double, kStoppingWindow> recent{};
   recent.fill(std::numeric_limits<double>::infinity());
   bool has_converged = false;
   for (int done = 0; iterations_left > 0 && !has_converged; ++done) {
@@ -129,8 +129,8 @@ bool descend_in(const DivergenceProblem& problem, Factors<double>& factors, int&
     const double objective = descent.objective();
     --iterations_left;
     on_iteration(objective);
-    const double gain = std::exchange(recent[done % kWindow], objective) - objective;
-    const double wanted = kWindow * tol * (objective + floor);
+    const double gain = std::exchange(recent[done % kStoppingWindow], objective) - objective;
+    const double wanted = kStoppingWindow * tol * (objective + floor);
     const bool is_flat = !moves || gain <= std::max(wanted, noise);
     if (std::is_same_v<Real, float> && (!moves || (is_flat && wanted < noise) || objective < 100 * noise)) break;
     has_converged = is_flat && tol > 0;
@@ -141,21 +141,22 @@ bool descend_in(const DivergenceProblem& problem, Factors<double>& factors, int&
 
 // Is there enough work, with no power of an entry or an estimate near the ends of float's range?
 bool powers_suit_float(const DivergenceProblem& problem, std::int64_t size) {
-  constexpr double kLeastFloatWork = 1e5;
+  constexpr double kMinFloatWork = 1e5;
   const Totals& totals = problem.totals;
   const double least = problem.beta <= 0 ? totals.least : totals.mean();
   const double decades = std::max(std::log10(totals.largest), -std::log10(least));
   const auto is_mild = [](Penalty penalty) { return penalty.l1 + penalty.l2 < 1e12; };
-  return totals.nonzeros * static_cast<double>(size) > kLeastFloatWork &&
+  return totals.nonzeros * static_cast<double>(size) > kMinFloatWork &&
          decades * std::max({1.0, problem.beta, 1 - problem.beta}) < 15 && problem.beta >= -1 && problem.beta <= 4 &&
          // Near 0 and 1, the general formula divides its rounding errors by beta (beta - 1).
          (problem.beta == 0 || problem.beta == 1 || std::abs(problem.beta * (problem.beta - 1)) > 0.05) &&
          std::all_of(problem.penalties.begin(), problem.penalties.end(), is_mild);
 }
 
-// What rests on the floor is 0. But a column with a nonzero keeps an estimate, without which it may cost infinity.
-void clear_floor(const DivergenceProblem& problem, const DenseMatrix<double>& h) {
-  const auto rests = [bound = 2 * floor_of(problem)](double value) { return value <= bound; };
+// Entries at the lower bound are set to 0. But a column with a nonzero keeps an estimate, without which it may cost
+// infinity.
+void zero_entries_at_bound(const DivergenceProblem& problem, const DenseMatrix<double>& h) {
+  const auto rests = [bound = 2 * lower_bound_of(problem)](double value) { return value <= bound; };
   std::vector<char> needs_estimate(h.rows());
   RowReader reader(problem.matrix);
   for (std::int64_t row = 0; problem.beta <= 1 && row < problem.matrix.rows(); ++row) {
@@ -186,7 +187,7 @@ bool descend_divergence(const DivergenceProblem& problem, Factors<double>& facto
   if (!has_converged && max_iter > 0) {
     has_converged = descend_in<double>(problem, factors, max_iter, tol, on_iteration, run);
   }
-  clear_floor(problem, factors[kH]);
+  zero_entries_at_bound(problem, factors[kH]);
   return has_converged;
 }
 

@@ -10,7 +10,7 @@ namespace parlearn::detail::nmf {
 namespace {
 
 constexpr std::int64_t kTile = 64;   // lines, one in each lane
-constexpr std::int64_t kBatch = 48;  // partners, so that a tile's terms stay in the first-level cache
+constexpr std::int64_t kBatch = 48;  // fixed rows, so that a tile's terms stay in the first-level cache
 
 template <class Real>
 constexpr Real kMissing = std::numeric_limits<Real>::quiet_NaN();
@@ -18,13 +18,13 @@ template <class Real>
 constexpr Real kOffset = std::numeric_limits<Real>::min();
 
 std::int64_t parts_of(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
-Side partner_of(Side side) { return side == kW ? kH : kW; }
+Side other_side(Side side) { return side == kW ? kH : kW; }
 
 }  // namespace
 
 template <class Real>
 DivergenceGradient<Real>::DivergenceGradient(const DivergenceProblem& problem, Run& run)
-    : problem_(problem), run_(run), is_linear_(problem.beta == 1 && !problem.totals.has_gaps) {
+    : problem_(problem), run_(run), is_linear_(problem.beta == 1 && !problem.totals.has_missing) {
   const FeatureMatrix& matrix = problem.matrix;
   const auto cells = static_cast<double>(matrix.rows() * matrix.cols());
   is_sparse_ = problem.totals.nonzeros + (cells - problem.totals.observed) < cells / 5;
@@ -66,8 +66,8 @@ template <class Real>
 const Real* DivergenceGradient<Real>::tile_entries(Side side, std::int64_t tile, std::int64_t first, std::int64_t count,
                                                    Real* room) const {
   if (!is_sparse_) {
-    const std::int64_t partners = side == kW ? problem_.matrix.cols() : problem_.matrix.rows();
-    return tiles_[side].data() + (((tile * partners) + first) * kTile);
+    const std::int64_t fixed_rows = side == kW ? problem_.matrix.cols() : problem_.matrix.rows();
+    return tiles_[side].data() + (((tile * fixed_rows) + first) * kTile);
   }
   const SparseView& lines = lines_[side];
   const std::int32_t* indices = lines.indices.int32s();
@@ -82,14 +82,14 @@ const Real* DivergenceGradient<Real>::tile_entries(Side side, std::int64_t tile,
   return room;
 }
 
-// Sums the negative and then the positive parts, each components x kTile, over partners [begin, end).
+// Sums the negative and then the positive parts, each components x kTile, over fixed rows [begin, end).
 // Lanes past the last line count as missing.
 template <class Real>
 double DivergenceGradient<Real>::add_tile(Side side, const Factors<Real>& factors, std::int64_t tile,
                                           std::int64_t begin, std::int64_t end, Real* sums, Real* scratch) const {
-  const DenseMatrix<Real>& partners = factors[partner_of(side)];
-  const std::int64_t size = partners.cols();
-  const std::int64_t stride = partners.stride();
+  const DenseMatrix<Real>& fixed_rows = factors[other_side(side)];
+  const std::int64_t size = fixed_rows.cols();
+  const std::int64_t stride = fixed_rows.stride();
   const std::int64_t lines = std::min(kTile, factors[side].rows() - (tile * kTile));
   const std::int64_t width = padded_cols<Real>(lines);
   Real* negative = scratch;
@@ -104,7 +104,7 @@ double DivergenceGradient<Real>::add_tile(Side side, const Factors<Real>& factor
   double loss = 0;
   for (std::int64_t first = begin; first < end; first += kBatch) {
     const std::int64_t count = std::min(kBatch, end - first);
-    const Real* batch = partners.row(first);
+    const Real* batch = fixed_rows.row(first);
     const Real* entries = tile_entries(side, tile, first, count, room);
     multiply({batch, stride, 1, own, kTile, negative, kTile, count, width, size, false});
     if (lines < kTile) {
@@ -123,25 +123,25 @@ double DivergenceGradient<Real>::add_tile(Side side, const Factors<Real>& factor
   return loss;
 }
 
-// A side with few tiles splits its partners too, so that there are tasks for every thread.
+// A side with few tiles splits its fixed rows too, so that there are tasks for every thread.
 template <class Real>
-double DivergenceGradient<Real>::over_tiles(Side side, const Factors<Real>& factors, const Real* partner_sums,
+double DivergenceGradient<Real>::over_tiles(Side side, const Factors<Real>& factors, const Real* fixed_sums,
                                             const Visit& visit) {
-  constexpr std::int64_t kEnoughTasks = 256;
+  constexpr std::int64_t kTargetTasks = 256;
   const std::int64_t lines = factors[side].rows();
   const std::int64_t size = factors[side].cols();
   const std::int64_t stride = factors[side].stride();
-  const std::int64_t partners = factors[partner_of(side)].rows();
+  const std::int64_t fixed_rows = factors[other_side(side)].rows();
   const std::int64_t tiles = parts_of(lines, kTile);
-  const std::int64_t span = kBatch * std::max<std::int64_t>(16, partners / kBatch / parts_of(kEnoughTasks, tiles));
-  const std::int64_t spans = parts_of(partners, span);
+  const std::int64_t span = kBatch * std::max<std::int64_t>(16, fixed_rows / kBatch / parts_of(kTargetTasks, tiles));
+  const std::int64_t spans = parts_of(fixed_rows, span);
   const std::int64_t part = 2 * size * kTile;
   if (tile_sums_.size() < tiles * spans * part) tile_sums_ = Buffer<Real>(tiles * spans * part);
   std::vector<Buffer<Real>> scratch(run_.threads());
   const double loss = run_.sum(tiles * spans, [&](std::int64_t task, int thread) {
     if (scratch[thread].empty()) scratch[thread] = Buffer<Real>(((3 * kBatch) + size) * kTile);
     const std::int64_t begin = (task % spans) * span;
-    return add_tile(side, factors, task / spans, begin, std::min(partners, begin + span),
+    return add_tile(side, factors, task / spans, begin, std::min(fixed_rows, begin + span),
                     tile_sums_.data() + (task * part), scratch[thread].data());
   });
   run_.for_ranges(tiles, grain_for(spans * part), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
@@ -156,7 +156,7 @@ double DivergenceGradient<Real>::over_tiles(Side side, const Factors<Real>& fact
           parts[at] = sums[(at * kTile) + line];
           parts[stride + at] = sums[((size + at) * kTile) + line];
         }
-        visit((tile * kTile) + line, parts.data(), is_linear_ ? partner_sums : parts.data() + stride);
+        visit((tile * kTile) + line, parts.data(), is_linear_ ? fixed_sums : parts.data() + stride);
       }
     }
   });
@@ -165,12 +165,12 @@ double DivergenceGradient<Real>::over_tiles(Side side, const Factors<Real>& fact
 
 // A zero's divergence is its estimate. Those of a line add up to the sum of all its estimates, less the nonzeros'.
 template <class Real>
-double DivergenceGradient<Real>::over_nonzeros(Side side, const Factors<Real>& factors, const Real* partner_sums,
+double DivergenceGradient<Real>::over_nonzeros(Side side, const Factors<Real>& factors, const Real* fixed_sums,
                                                const Visit& visit) {
-  constexpr std::int64_t kPiece = 128;  // entries whose partners stay in the cache between two readings
+  constexpr std::int64_t kPiece = 128;  // entries whose fixed rows stay in the cache between two readings
   const SparseView& lines = lines_[side];
-  const DenseMatrix<Real>& partners = factors[partner_of(side)];
-  const std::int64_t stride = partners.stride();
+  const DenseMatrix<Real>& fixed_rows = factors[other_side(side)];
+  const std::int64_t stride = fixed_rows.stride();
   const kernels::DivergenceKernels<Real>& kernel = divergence_kernels<Real>();
   const std::int64_t grain = 4 * grain_for(stride * (1 + (rows_.values.size() / lines.rows)));
   return run_.sum(parts_of(lines.rows, grain), [&](std::int64_t range, int /*thread*/) {
@@ -186,7 +186,7 @@ double DivergenceGradient<Real>::over_nonzeros(Side side, const Factors<Real>& f
       for (std::int64_t first = lines.offsets[line]; first < lines.offsets[line + 1]; first += kPiece) {
         const std::int64_t count = std::min(kPiece, lines.offsets[line + 1] - first);
         const std::int64_t padded = padded_cols<Real>(count);
-        const kernels::IndexedRows<Real> chosen{partners.data(), stride, lines.indices.int32s() + first, count};
+        const kernels::IndexedRows<Real> chosen{fixed_rows.data(), stride, lines.indices.int32s() + first, count};
         for (std::int64_t at = 0; at < count; ++at) entries[at] = static_cast<Real>(lines.values[first + at]);
         std::fill(entries.data() + count, entries.data() + padded, kMissing<Real>);
         kernel.dots(chosen, own, estimates.data());
@@ -196,8 +196,8 @@ double DivergenceGradient<Real>::over_nonzeros(Side side, const Factors<Real>& f
         kernel.combine(chosen, estimates.data(), piece.data());
         std::transform(piece.begin(), piece.end(), negative.begin(), negative.begin(), std::plus<>());
       }
-      if (side == kH) loss += std::inner_product(own, own + partners.cols(), partner_sums, 0.0);
-      visit(line, negative.data(), partner_sums);
+      if (side == kH) loss += std::inner_product(own, own + fixed_rows.cols(), fixed_sums, 0.0);
+      visit(line, negative.data(), fixed_sums);
     }
     return loss;
   });
@@ -205,13 +205,13 @@ double DivergenceGradient<Real>::over_nonzeros(Side side, const Factors<Real>& f
 
 template <class Real>
 double DivergenceGradient<Real>::for_each_line(Side side, const Factors<Real>& factors, const Visit& visit) {
-  std::vector<Real> partner_sums(factors[side].stride());
+  std::vector<Real> fixed_sums(factors[side].stride());
   if (is_linear_) {
-    const std::vector<double> sums = column_sums<Real>(factors[partner_of(side)], run_);
-    std::copy_n(sums.begin(), factors[side].cols(), partner_sums.begin());
+    const std::vector<double> sums = column_sums<Real>(factors[other_side(side)], run_);
+    std::copy_n(sums.begin(), factors[side].cols(), fixed_sums.begin());
   }
-  return is_linear_ && is_sparse_ ? over_nonzeros(side, factors, partner_sums.data(), visit)
-                                  : over_tiles(side, factors, partner_sums.data(), visit);
+  return is_linear_ && is_sparse_ ? over_nonzeros(side, factors, fixed_sums.data(), visit)
+                                  : over_tiles(side, factors, fixed_sums.data(), visit);
 }
 
 template class DivergenceGradient<float>;

@@ -1,4 +1,5 @@
 #pragma once
+// A "fixed row" is a row of the factor that is held fixed while the other is updated.
 #include <array>
 #include <functional>
 
@@ -25,17 +26,17 @@ class DivergenceGradient {
   const Real* tile_entries(Side side, std::int64_t tile, std::int64_t first, std::int64_t count, Real* room) const;
   double add_tile(Side side, const Factors<Real>& factors, std::int64_t tile, std::int64_t begin, std::int64_t end,
                   Real* sums, Real* scratch) const;
-  double over_tiles(Side side, const Factors<Real>& factors, const Real* partner_sums, const Visit& visit);
-  double over_nonzeros(Side side, const Factors<Real>& factors, const Real* partner_sums, const Visit& visit);
+  double over_tiles(Side side, const Factors<Real>& factors, const Real* fixed_sums, const Visit& visit);
+  double over_nonzeros(Side side, const Factors<Real>& factors, const Real* fixed_sums, const Visit& visit);
 
   const DivergenceProblem& problem_;
   Run& run_;
-  bool is_linear_;  // is the positive part the sum of all partners, as for Kullback-Leibler with no gaps?
+  bool is_linear_;  // is the positive part the sum of all fixed rows, as for Kullback-Leibler with no missing entries?
   bool is_sparse_;
   SparseRows<Real> rows_;
   DataMatrix columns_;
   std::array<SparseView, 2> lines_;
-  std::array<Buffer<Real>, 2> tiles_;  // by tile, partner, and line of the tile
+  std::array<Buffer<Real>, 2> tiles_;  // by tile, fixed row, and line of the tile
   Buffer<Real> tile_sums_;
 };
 

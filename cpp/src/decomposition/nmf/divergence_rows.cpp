@@ -5,7 +5,7 @@
 
 #include "core/feature_rows.hpp"
 #include "decomposition/nmf/divergence.hpp"
-#include "decomposition/nmf/row_program.hpp"
+#include "decomposition/nmf/row_nnls.hpp"
 
 namespace parlearn::detail::nmf {
 namespace {
@@ -29,21 +29,21 @@ class RowSolver {
         poll_(run, thread),
         linear_(stride_),
         gradient_(stride_),
-        pull_(stride_),
+        rhs_(stride_),
         target_(stride_),
         trial_(stride_) {}
 
   /// Returns the divergence. `w` is padded, and starts as zeros.
   double solve(RowReader& reader, std::int64_t row, const Prior* prior, double* w) {
-    constexpr int kMostSteps = 100;
-    const bool has_gaps = read(reader, row);
-    prior_ = has_gaps ? prior : nullptr;
+    constexpr int kMaxSteps = 100;
+    const bool has_missing = read(reader, row);
+    prior_ = has_missing ? prior : nullptr;
     if (magnitude_ == 0 && prior_ == nullptr) return 0;
     warm_up(w);
     double objective = evaluate(w, estimates_);
     keeps_hessian_ = false;
     last_promised_ = 0;
-    for (int step = 0; step < kMostSteps && !stopped() && newton_step(w, objective); ++step) {
+    for (int step = 0; step < kMaxSteps && !stopped() && newton_step(w, objective); ++step) {
     }
     return divergence_;
   }
@@ -57,21 +57,21 @@ class RowSolver {
   bool read(RowReader& reader, std::int64_t row) {
     indices_.clear();
     entries_.clear();
-    bool has_gaps = false;
+    bool has_missing = false;
     double least = std::numeric_limits<double>::infinity();
     double total = 0;
     reader.for_each(row, [&](std::int64_t col, double value) {
       if (value == 0) return;
       indices_.push_back(static_cast<std::int32_t>(col));
       entries_.push_back(value);
-      has_gaps = has_gaps || std::isnan(value);
+      has_missing = has_missing || std::isnan(value);
       if (value > 0) least = std::min(least, value), total += value;
     });
     const auto nonzeros = static_cast<double>(entries_.size());
     mean_ = total / static_cast<double>(components_.rows());
     magnitude_ = total > 0 ? nonzeros * std::pow(total / nonzeros, beta_) : 0;
     offset_ = total > 0 ? std::max(1e-30 * least, 1e-150) : 1e-30;
-    is_linear_ = beta_ == 1 && !has_gaps;
+    is_linear_ = beta_ == 1 && !has_missing;
     if (!is_linear_) {
       estimates_.assign(components_.rows(), 0);
       for (std::size_t at = 0; at < indices_.size(); ++at) estimates_[indices_[at]] = entries_[at];
@@ -83,7 +83,7 @@ class RowSolver {
     gathers_ = count_ < components_.rows();
     entries_.resize(padded_cols<double>(count_), std::numeric_limits<double>::quiet_NaN());
     for (auto* values : {&estimates_, &targets_, &trials_, &negative_, &positive_}) values->resize(entries_.size());
-    return has_gaps;
+    return has_missing;
   }
 
   [[nodiscard]] kernels::IndexedRows<double> chosen() const {
@@ -155,9 +155,9 @@ class RowSolver {
         for (std::int64_t col = 0; col < size; ++col) weighted[col] = curvature * partner[col];
         if (gathers_) std::copy_n(partner, size, gathered_.row(at));
       }
-      const double* partners = gathers_ ? gathered_.data() : components_.row(first);
+      const double* fixed_rows = gathers_ ? gathered_.data() : components_.row(first);
       for (std::int64_t top = 0; top < size; top += kBand) {
-        dense_kernels<double>().multiply({partners + top, 1, stride_, weighted_.data(), stride_, hessian_.row(top),
+        dense_kernels<double>().multiply({fixed_rows + top, 1, stride_, weighted_.data(), stride_, hessian_.row(top),
                                           stride_, std::min(kBand, size - top), top + kBand, count, first > 0});
       }
     }
@@ -180,21 +180,21 @@ class RowSolver {
       kernel_.combine(chosen(), negative_.data(), gradient_.data());
     }
     for (std::int64_t at = 0; at < size_ && prior_ != nullptr; ++at) {
-      gradient_[at] += std::inner_product(w, w + size_, prior_->precision.row(at), -prior_->pull[at]);
+      gradient_[at] += std::inner_product(w, w + size_, prior_->precision.row(at), -prior_->rhs[at]);
     }
   }
 
   // Returns false at the minimum. A Hessian serves for as long as its steps are whole and shrink fast.
   bool newton_step(double* w, double& objective) {
-    constexpr int kMostHalvings = 20;
+    constexpr int kMaxHalvings = 20;
     constexpr double kFastShrink = 0.25;
     if (!keeps_hessian_) find_hessian();
     find_gradient(w);
     for (std::int64_t at = 0; at < size_; ++at) {
-      pull_[at] = std::inner_product(w, w + size_, hessian_.row(at), -gradient_[at]);
+      rhs_[at] = std::inner_product(w, w + size_, hessian_.row(at), -gradient_[at]);
     }
     std::copy_n(w, size_, target_.begin());
-    program_.start(pull_.data(), target_.data());
+    program_.start(rhs_.data(), target_.data());
     program_.solve();
     double promised = penalty_at(w) - penalty_at(target_.data());
     for (std::int64_t at = 0; at < size_; ++at) promised += gradient_[at] * (w[at] - target_[at]);
@@ -208,7 +208,7 @@ class RowSolver {
     }
     const double noise = 1e-14 * magnitude_;
     const double before = divergence_;
-    for (int halving = 0; halving < kMostHalvings; ++halving, length /= 2) {
+    for (int halving = 0; halving < kMaxHalvings; ++halving, length /= 2) {
       const auto between = [=](double from, double to) { return ((1 - length) * from) + (length * to); };
       std::transform(w, w + size_, target_.begin(), trial_.begin(), between);
       std::transform(estimates_.begin(), estimates_.end(), targets_.begin(), trials_.begin(), between);
@@ -235,10 +235,10 @@ class RowSolver {
   DenseMatrix<double> hessian_;
   DenseMatrix<double> gathered_;
   DenseMatrix<double> weighted_;
-  RowProgram program_;
+  RowNnls program_;
   StopPoll poll_;
   bool stopped_ = false;
-  std::vector<double> linear_, gradient_, pull_, target_, trial_;  // for each component
+  std::vector<double> linear_, gradient_, rhs_, target_, trial_;  // for each component
 
   const Prior* prior_ = nullptr;
   bool is_linear_ = false;

@@ -71,16 +71,16 @@ void read_rows(const FeatureMatrix& matrix, Run& run, const Visit& visit) {
   });
 }
 
-Gaps gaps_of_row(std::int64_t row, RowReader& reader, const std::vector<HeldEntry>& held) {
-  Gaps gaps;
+MissingIndices missing_in_row(std::int64_t row, RowReader& reader, const std::vector<HeldEntry>& held) {
+  MissingIndices missing_indices;
   auto next = held.begin();
   reader.for_each(row, [&](std::int64_t col, double value) {
     if (!std::isnan(value)) return;
-    for (; next != held.end() && next->col < col; ++next) gaps.add(next->col);
-    gaps.add(col);
+    for (; next != held.end() && next->col < col; ++next) missing_indices.add(next->col);
+    missing_indices.add(col);
   });
-  for (; next != held.end(); ++next) gaps.add(next->col);
-  return gaps;
+  for (; next != held.end(); ++next) missing_indices.add(next->col);
+  return missing_indices;
 }
 
 }  // namespace
@@ -102,19 +102,19 @@ Totals check_entries(const FeatureMatrix& matrix, Run& run) {
     totals.squares += range.totals.squares;
     totals.largest = std::max(totals.largest, range.totals.largest);
     totals.least = std::min(totals.least, range.totals.least);
-    totals.has_gaps = totals.has_gaps || range.missing > 0;
+    totals.has_missing = totals.has_missing || range.missing > 0;
   }
   return totals;
 }
 
-void Gaps::add(std::int64_t place) {
+void MissingIndices::add(std::int64_t place) {
   const auto number = static_cast<std::int32_t>(place / kWordBits);
   if (words_.empty() || words_.back().number != number) words_.push_back({number, 0});
   words_.back().bits |= 1U << (place % kWordBits);
   ++count_;
 }
 
-bool Gaps::has(std::int64_t place) const {
+bool MissingIndices::has(std::int64_t place) const {
   const std::int64_t number = place / kWordBits;
   const auto word = std::partition_point(words_.begin(), words_.end(), [=](Word each) { return each.number < number; });
   return word != words_.end() && word->number == number && ((word->bits >> (place % kWordBits)) & 1U) != 0;
@@ -142,7 +142,7 @@ HeldOut hold_out(const FeatureMatrix& checked, const Totals& totals, std::uint64
 
 Entries::Entries(const FeatureMatrix& checked, const Totals& totals, Run& run, const HeldOut* held)
     : source_(checked), totals_(totals), matrix_(checked) {
-  if (!totals.has_gaps) return;
+  if (!totals.has_missing) return;
   const std::int64_t stored = stored_before(checked, checked.rows());
   const bool is_float = matrix_.holds_floats();
   require_memory(static_cast<double>(stored) * (is_float ? 5 : 9), "a copy of X without its NaN");
@@ -151,10 +151,10 @@ Entries::Entries(const FeatureMatrix& checked, const Totals& totals, Run& run, c
   } else {
     doubles_ = Buffer<double>(stored);
   }
-  gaps_[kW].resize(checked.rows());
+  missing_indices_[kW].resize(checked.rows());
   const std::vector<HeldEntry> none;
   read_rows(checked, run, [&](std::int64_t row, RowReader& reader) {
-    gaps_[kW][row] = gaps_of_row(row, reader, held != nullptr ? (*held)[row] : none);
+    missing_indices_[kW][row] = missing_in_row(row, reader, held != nullptr ? (*held)[row] : none);
   });
   for (std::int64_t row = 0; held != nullptr && row < checked.rows(); ++row) {
     for (const HeldEntry& entry : (*held)[row]) {
@@ -165,33 +165,34 @@ Entries::Entries(const FeatureMatrix& checked, const Totals& totals, Run& run, c
   }
   totals_.sum = std::max(totals_.sum, 0.0);
   totals_.squares = std::max(totals_.squares, 0.0);
-  fill_gaps(false, run);
+  impute_missing(false, run);
 }
 
 void Entries::index_columns(Run& run) {
-  if (!totals_.has_gaps) {
+  if (!totals_.has_missing) {
     matrix_.keep_columns(run);
     return;
   }
   // Here a word's number is its row's.
-  std::vector<std::vector<Gaps::Word>> bands(1 + (matrix_.cols() / Gaps::kWordBits));
+  std::vector<std::vector<MissingIndices::Word>> bands(1 + (matrix_.cols() / MissingIndices::kWordBits));
   for (std::int32_t row = 0; row < matrix_.rows(); ++row) {
-    for (const Gaps::Word& word : gaps_[kW][row].words()) bands[word.number].push_back({row, word.bits});
+    for (const MissingIndices::Word& word : missing_indices_[kW][row].words())
+      bands[word.number].push_back({row, word.bits});
   }
-  gaps_[kH].resize(matrix_.cols());
+  missing_indices_[kH].resize(matrix_.cols());
   run.for_each(static_cast<std::int64_t>(bands.size()), [&](std::int64_t band, int /*thread*/) {
-    for (const Gaps::Word& word : bands[band]) {
-      Gaps::each_bit({static_cast<std::int32_t>(band), word.bits},
-                     [&](std::int64_t col) { gaps_[kH][col].add(word.number); });
+    for (const MissingIndices::Word& word : bands[band]) {
+      MissingIndices::each_bit({static_cast<std::int32_t>(band), word.bits},
+                               [&](std::int64_t col) { missing_indices_[kH][col].add(word.number); });
     }
   });
 }
 
-void Entries::fill_gaps(bool with_means, Run& run) {
-  if (!totals_.has_gaps) return;
+void Entries::impute_missing(bool with_means, Run& run) {
+  if (!totals_.has_missing) return;
   std::vector<double> fillers = with_means ? matrix_.moments({}, run).means : std::vector<double>(matrix_.cols());
   for (std::int64_t col = 0; with_means && col < matrix_.cols(); ++col) {
-    const std::int64_t observed = std::max<std::int64_t>(1, matrix_.rows() - gaps_[kH][col].count());
+    const std::int64_t observed = std::max<std::int64_t>(1, matrix_.rows() - missing_indices_[kH][col].count());
     fillers[col] *= static_cast<double>(matrix_.rows()) / static_cast<double>(observed);
   }
   matrix_ = DataMatrix(floats_.empty() ? write_copy(fillers, doubles_, run) : write_copy(fillers, floats_, run));
@@ -201,16 +202,16 @@ template <class Real>
 FeatureMatrix Entries::write_copy(const std::vector<double>& fillers, Buffer<Real>& copy, Run& run) const {
   const auto* sparse = std::get_if<SparseView>(&source_.view());
   read_rows(source_, run, [&](std::int64_t row, RowReader& reader) {
-    const Gaps& gaps = gaps_[kW][row];
+    const MissingIndices& missing_indices = missing_indices_[kW][row];
     if (sparse == nullptr) {
       Real* values = copy.data() + (row * source_.cols());
       reader.for_each(row, [&](std::int64_t col, double value) { values[col] = static_cast<Real>(value); });
-      gaps.each_missing([&](std::int64_t col) { values[col] = static_cast<Real>(fillers[col]); });
+      missing_indices.each_missing([&](std::int64_t col) { values[col] = static_cast<Real>(fillers[col]); });
       return;
     }
     for (std::int64_t at = sparse->offsets[row]; at < sparse->offsets[row + 1]; ++at) {
       const std::int64_t col = sparse->indices[at];
-      copy[at] = static_cast<Real>(gaps.has(col) ? fillers[col] : sparse->values[at]);
+      copy[at] = static_cast<Real>(missing_indices.has(col) ? fillers[col] : sparse->values[at]);
     }
   });
   if (sparse == nullptr) return MatrixView<const Real>(copy.data(), source_.rows(), source_.cols());

@@ -10,7 +10,8 @@
 
 namespace parlearn::detail::nmf {
 
-/// Indexes whatever W and H each have one of. H is kept transposed, so both have a row for each line of X.
+/// Indexes whatever W and H each have one of. H is kept transposed, so both have a row for each line of X:
+/// a line is a row of X for W, and a column of X for H.
 enum Side : std::uint8_t { kW, kH };
 
 /// Over the observed entries.
@@ -21,16 +22,16 @@ struct Totals {
   double squares = 0;
   double largest = 0;
   double least = std::numeric_limits<double>::infinity();  ///< Of those above 0.
-  bool has_gaps = false;
+  bool has_missing = false;
 
   [[nodiscard]] double mean() const { return observed > 0 ? sum / observed : 0; }
 };
 
-/// Throws std::invalid_argument, naming the first bad place, on bad features or a negative value. NaN passes.
+/// Throws std::invalid_argument, naming the first bad entry, on bad features or a negative value. NaN passes.
 Totals check_entries(const FeatureMatrix& matrix, Run& run);
 
-/// The places that one row or column lacks.
-class Gaps {
+/// The indices of the missing entries in one row or column, as a sparse bit set.
+class MissingIndices {
  public:
   static constexpr std::int64_t kWordBits = 32;
   struct Word {
@@ -38,7 +39,7 @@ class Gaps {
     std::uint32_t bits;
   };
 
-  /// Places must be added in ascending order.
+  /// Indices must be added in ascending order.
   void add(std::int64_t place);
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] bool has(std::int64_t place) const;
@@ -78,22 +79,22 @@ using HeldOut = std::vector<std::vector<HeldEntry>>;
 /// A random tenth of the observed entries, or less of a large matrix.
 HeldOut hold_out(const FeatureMatrix& checked, const Totals& totals, std::uint64_t seed, Run& run);
 
-/// A checked matrix, ready for products. One with gaps is copied, with 0 in their places.
+/// A checked matrix, ready for products. One with missing entries is copied, with 0 in their places.
 class Entries {
  public:
-  /// Entries that are `held` count as gaps.
+  /// Entries that are `held` count as missing entries.
   Entries(const FeatureMatrix& checked, const Totals& totals, Run& run, const HeldOut* held = nullptr);
 
   /// Prepares for updates of H.
   void index_columns(Run& run);
-  /// Puts each column's mean, or else 0, in its gaps. It needs index_columns.
-  void fill_gaps(bool with_means, Run& run);
+  /// Puts each column's mean, or else 0, in its missing entries. It needs index_columns.
+  void impute_missing(bool with_means, Run& run);
 
   [[nodiscard]] const DataMatrix& matrix() const { return matrix_; }
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] std::int64_t lines(Side side) const { return side == kW ? matrix_.rows() : matrix_.cols(); }
   /// For each line, if the matrix has any.
-  [[nodiscard]] const std::vector<Gaps>& gaps(Side side) const { return gaps_[side]; }
+  [[nodiscard]] const std::vector<MissingIndices>& missing_indices(Side side) const { return missing_indices_[side]; }
 
  private:
   template <class Real>
@@ -101,7 +102,7 @@ class Entries {
 
   FeatureMatrix source_;
   Totals totals_;
-  std::array<std::vector<Gaps>, 2> gaps_;
+  std::array<std::vector<MissingIndices>, 2> missing_indices_;
   Buffer<float> floats_;
   Buffer<double> doubles_;
   DataMatrix matrix_;

@@ -30,7 +30,7 @@ std::vector<double> column_sums(MatrixView<Real> factor, Run& run) {
   });
 }
 
-DenseMatrix<double> turned(MatrixView<const double> matrix, Run& run) {
+DenseMatrix<double> transposed(MatrixView<const double> matrix, Run& run) {
   constexpr std::int64_t kLine = 8;
   DenseMatrix<double> out(matrix.cols(), matrix.rows());
   run.for_ranges(out.rows(), kLine * grain_for(kLine * out.cols()), [&](std::int64_t begin, std::int64_t end, int) {

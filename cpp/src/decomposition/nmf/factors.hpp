@@ -16,7 +16,7 @@ struct Penalty {
   double l2 = 0;
 
   static Penalty mixed(double strength, double l1_ratio) { return {strength * l1_ratio, strength * (1 - l1_ratio)}; }
-  [[nodiscard]] bool acts() const { return l1 + l2 > 0; }
+  [[nodiscard]] bool is_active() const { return l1 + l2 > 0; }
   [[nodiscard]] double of(double sum, double squares) const { return (l1 * sum) + (l2 * squares / 2); }
 };
 
@@ -55,7 +55,7 @@ template <class Real>
 std::vector<double> column_sums(MatrixView<Real> factor, Run& run);
 
 /// The transpose.
-DenseMatrix<double> turned(MatrixView<const double> matrix, Run& run);
+DenseMatrix<double> transposed(MatrixView<const double> matrix, Run& run);
 
 /// For each component, what to multiply its column of W by, and to divide its row of H by, for the least penalty.
 struct Balance {
@@ -73,7 +73,7 @@ Balance find_balance(MatrixView<Real> w, MatrixView<Real> h, const std::array<Pe
 /// Gives each component equal norms on both sides.
 void equalize_norms(Factors<double>& factors, Run& run);
 
-/// The components whose part in W H is as good as nothing, from the sides' Gram matrices.
+/// The components whose part in W H is negligible, from the sides' Gram matrices.
 std::vector<std::int64_t> dead_components(const DenseMatrix<double>& gram_w, const DenseMatrix<double>& gram_h,
                                           double objective);
 

@@ -9,10 +9,10 @@
 #include "core/sparse_rows.hpp"
 #include "decomposition/nmf/descent.hpp"
 #include "decomposition/nmf/divergence.hpp"
-#include "decomposition/nmf/exchange.hpp"
 #include "decomposition/nmf/half_step.hpp"
+#include "decomposition/nmf/initialization.hpp"
+#include "decomposition/nmf/local_search.hpp"
 #include "decomposition/nmf/penalty_path.hpp"
-#include "decomposition/nmf/start.hpp"
 #include "decomposition/nmf/state.hpp"
 #include "parlearn/errors.hpp"
 
@@ -21,14 +21,15 @@ namespace detail::nmf {
 namespace {
 
 // Fills in all options but the penalties.
-NMFOptions settle(NMFOptions options, const FeatureMatrix& matrix, const Totals& totals, const NMFExtras& extras) {
+NMFOptions resolve_options(NMFOptions options, const FeatureMatrix& matrix, const Totals& totals,
+                           const NMFExtras& extras) {
   const bool has_start = extras.W.data() != nullptr || extras.H.data() != nullptr;
   const std::int64_t size = options.n_components.value_or(has_start ? extras.H.rows() : matrix.cols());
   const std::int64_t most_rank = std::min(matrix.rows(), matrix.cols());
   const char* own_start = size <= most_rank ? "nndsvd" : "random";
   options.n_components = size;
   options.init = options.init.value_or(has_start ? "custom" : own_start);
-  options.refine = options.refine.value_or(!has_start && !totals.has_gaps && options.beta_loss == 2);
+  options.refine = options.refine.value_or(!has_start && !totals.has_missing && options.beta_loss == 2);
   const Init init = choose("init", kInits, *options.init);
   if (init == Init::kCustom) {
     if (extras.W.data() == nullptr || extras.H.data() == nullptr) {
@@ -100,7 +101,7 @@ class Fit {
         extras_(extras),
         run_(run),
         totals_(check_for_loss(matrix, options.beta_loss, run)),
-        settings_(settle(options, matrix, totals_, extras)),
+        settings_(resolve_options(options, matrix, totals_, extras)),
         size_(*settings_.n_components),
         init_(choose("init", kInits, *settings_.init)),
         random_(options.random_state, Stream::kReinitialization),
@@ -124,7 +125,7 @@ class Fit {
   // Products skip the zeros of a dense X where that pays: on random 4,000 x 1,000 matrices, with 5 and 40 components,
   // up to a density of a half in float64, and a third in float32.
   NMF fit_squares(const std::array<Penalty, 2>& penalties, Factors<double> factors) {
-    const double density = totals_.has_gaps ? 1 : totals_.nonzeros / totals_.observed;
+    const double density = totals_.has_missing ? 1 : totals_.nonzeros / totals_.observed;
     const auto fit_nonzeros = [&](auto dense) {
       return fit_squares(nonzeros_of(dense, run_).view(dense.cols()), penalties, std::move(factors));
     };
@@ -141,9 +142,9 @@ class Fit {
     if (factors[kW].rows() == 0) factors = start(entries);
     const Problem problem{entries, penalties};
 
-    constexpr double kLeastFloatWork = 1e5;  // below it, double costs next to nothing
+    constexpr double kMinFloatWork = 1e5;  // below it, double costs next to nothing
     bool is_done = false;
-    if (!totals_.has_gaps && totals_.nonzeros * static_cast<double>(size_) > kLeastFloatWork &&
+    if (!totals_.has_missing && totals_.nonzeros * static_cast<double>(size_) > kMinFloatWork &&
         suits_float(problem, factors, run_)) {
       Factors<float> narrow = copy_as<float>(std::exchange(factors, {}), run_);
       is_done = advance(problem, narrow);
@@ -153,9 +154,9 @@ class Fit {
 
     const DenseMatrix<double> h = final_components(std::move(factors), penalties);
     const Projection best = project(entries, h, gram_of(h, run_), penalties[kW], nullptr, run_);
-    DenseMatrix<double> components = turned(as_input(h), run_);
+    DenseMatrix<double> components = transposed(as_input(h), run_);
     const bool cancels = best.squared_error < 1e-6 * totals_.squares;
-    record_.solver = totals_.has_gaps ? "ccd" : "hals";
+    record_.solver = totals_.has_missing ? "ccd" : "hals";
     const double error = cancels ? squared_residuals(matrix_, best.w, components, run_) : best.squared_error;
     return publish(best.w, std::move(components), error);
   }
@@ -174,18 +175,18 @@ class Fit {
     record_.solver = "mu";
     const DenseMatrix<double> h = final_components(std::move(factors), penalties);
     const DivergenceProjection best = project_divergence(matrix_, settings_.beta_loss, h, penalties[kW], nullptr, run_);
-    return publish(best.w, turned(as_input(h), run_), 2 * std::max(best.divergence, 0.0));
+    return publish(best.w, transposed(as_input(h), run_), 2 * std::max(best.divergence, 0.0));
   }
 
   Factors<double> start(Entries& entries) {
-    if (init_ != Init::kCustom) return make_start(entries, init_, size_, settings_.random_state, run_);
-    return {copy_as<double>(extras_.W, run_), turned(extras_.H, run_)};
+    if (init_ != Init::kCustom) return initialize_factors(entries, init_, size_, settings_.random_state, run_);
+    return {copy_as<double>(extras_.W, run_), transposed(extras_.H, run_)};
   }
 
   // Returns the factors to go on from, if choosing the penalties has left any.
   Factors<double> settle_penalties() {
-    constexpr double kLeastObserved = 100;  // so that a tenth says something
-    if (!totals_.has_gaps || settings_.alpha_W || settings_.alpha_H || totals_.observed < kLeastObserved) {
+    constexpr double kMinObserved = 100;  // so that a tenth says something
+    if (!totals_.has_missing || settings_.alpha_W || settings_.alpha_H || totals_.observed < kMinObserved) {
       settings_.alpha_W = settings_.alpha_W.value_or(0);
       settings_.alpha_H = settings_.alpha_H.value_or(*settings_.alpha_W);
       return {};
@@ -223,28 +224,30 @@ class Fit {
     const auto on_iteration = [&](double objective) { log_iteration(objective); };
     Workspace<Real> workspace;
     while (record_.n_iter < settings_.max_iter) {
-      const Limits limits{settings_.max_iter - record_.n_iter, settings_.tol, revivals_ > 0, on_iteration};
-      const Outcome outcome = descend(problem, factors, limits, workspace, run_);
-      if (outcome.ending == Ending::kConverged) return true;
-      if (outcome.ending == Ending::kNeedsDouble) return false;
-      if (outcome.ending == Ending::kDeadComponent) try_revival(problem, factors, outcome.objective, workspace);
+      const StopCriteria limits{settings_.max_iter - record_.n_iter, settings_.tol, revivals_ > 0, on_iteration};
+      const DescentResult outcome = descend(problem, factors, limits, workspace, run_);
+      if (outcome.stop_reason == StopReason::kConverged) return true;
+      if (outcome.stop_reason == StopReason::kNeedsDouble) return false;
+      if (outcome.stop_reason == StopReason::kDeadComponent)
+        try_revival(problem, factors, outcome.objective, workspace);
     }
     record_.converged = settings_.tol == 0;
     return true;
   }
 
-  // A penalty may be right to kill a component, so a new one must earn its place.
+  // The optimum under a penalty may have a zero component, so a reseeded one must lower the objective to stay.
   template <class Real>
   void try_revival(const Problem& problem, Factors<Real>& factors, double objective, Workspace<Real>& workspace) {
     --revivals_;
     Factors<Real> trial = copy_as<Real>(factors, run_);
-    revive(problem, trial, objective, random_, run_);
+    reseed_dead_components(problem, trial, objective, random_, run_);
     if (descend(problem, trial, {3, 0}, workspace, run_).objective < objective) factors = std::move(trial);
   }
 
   // H' as the caller will hold it. W is then found afresh, so that it is what transform() gives.
   DenseMatrix<double> final_components(Factors<double> factors, const std::array<Penalty, 2>& penalties) {
-    if (!penalties[kW].acts() && !penalties[kH].acts() && init_ != Init::kCustom) equalize_norms(factors, run_);
+    if (!penalties[kW].is_active() && !penalties[kH].is_active() && init_ != Init::kCustom)
+      equalize_norms(factors, run_);
     if (DataMatrix(matrix_).holds_floats()) parallel_copy(copy_as<float>(factors[kH], run_), factors[kH], run_);
     return std::move(factors[kH]);
   }
@@ -267,7 +270,7 @@ class Fit {
       parallel_copy(w, MatrixView(extras_.transformed->data(), matrix_.rows(), size_), run_);
     }
     std::vector<double> moments;
-    if (is_penalty_open_ && !totals_.has_gaps && totals_.largest > 0) {
+    if (is_penalty_open_ && !totals_.has_missing && totals_.largest > 0) {
       moments = weight_moments(w, dispersion(deviance), run_);
     }
     return NMFAccess::publish({settings_, std::move(record_), std::move(components), std::move(moments), {}, {}});

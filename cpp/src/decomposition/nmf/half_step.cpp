@@ -4,28 +4,28 @@
 #include <numeric>
 #include <type_traits>
 
-#include "decomposition/nmf/row_program.hpp"
+#include "decomposition/nmf/row_nnls.hpp"
 #include "kernels/dispatch.hpp"
 #include "kernels/hals_api.hpp"
 
 namespace parlearn::detail::nmf {
 namespace {
 
-constexpr int kMostSweeps = 10;
-constexpr double kEnoughGain = 0.02;
+constexpr int kMaxSweeps = 10;
+constexpr double kInnerTolerance = 0.02;
 
 // Runs the kernel on every row.
 template <class Real>
-kernels::HalsSums sweep_rows(const Move<Real>& move, const DenseMatrix<double>& gram, Penalty penalty, int max_sweeps,
-                             double enough, Run& run) {
+kernels::HalsSums sweep_rows(const FactorUpdate<Real>& move, const DenseMatrix<double>& gram, Penalty penalty,
+                             int max_sweeps, double enough, Run& run) {
   const std::int64_t size = gram.rows();
   std::vector<Real> couplings(size * size);
   std::vector<Real> diagonal(size);
   std::vector<Real> inverses(size);
-  constexpr double kLeastCurvature = std::is_same_v<Real, float> ? 1e-25 : 1e-250;  // whose inverse is safe to use
+  constexpr double kMinCurvature = std::is_same_v<Real, float> ? 1e-25 : 1e-250;  // whose inverse is safe to use
   for (std::int64_t at = 0; at < size; ++at) {
     const double curvature = gram(at, at) + penalty.l2;
-    const double inverse = curvature > kLeastCurvature ? 1 / curvature : 0;
+    const double inverse = curvature > kMinCurvature ? 1 / curvature : 0;
     for (std::int64_t other = 0; other < size; ++other) {
       couplings[(at * size) + other] = static_cast<Real>(other == at ? 0 : gram(at, other) * inverse);
     }
@@ -37,15 +37,15 @@ kernels::HalsSums sweep_rows(const Move<Real>& move, const DenseMatrix<double>& 
                                      inverses.data(),
                                      static_cast<Real>(penalty.l1),
                                      size,
-                                     move.pulls.stride(),
+                                     move.right_sides.stride(),
                                      max_sweeps,
                                      static_cast<Real>(enough),
                                      static_cast<Real>(move.momentum),
-                                     move.pulls.data(),
+                                     move.right_sides.data(),
                                      move.starts.data(),
                                      move.previous.data(),
                                      move.results.data(),
-                                     move.ahead.data()};
+                                     move.extrapolated.data()};
   kernels::HalsSweeps<Real> sweeps = nullptr;
   if constexpr (std::is_same_v<Real, float>) {
     sweeps = kernels::active().hals->floats;
@@ -55,9 +55,9 @@ kernels::HalsSums sweep_rows(const Move<Real>& move, const DenseMatrix<double>& 
 
   constexpr std::int64_t kTileRows = kernels::kHalsTileBytes / sizeof(Real);
   const std::int64_t grain = kTileRows * grain_for(kTileRows * size * (size + 16) / 4);
-  std::vector<kernels::HalsSums> parts((move.pulls.rows() + grain - 1) / grain);
+  std::vector<kernels::HalsSums> parts((move.right_sides.rows() + grain - 1) / grain);
   std::vector<Buffer<Real>> scratch(run.threads());
-  run.for_ranges(move.pulls.rows(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
+  run.for_ranges(move.right_sides.rows(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
     if (scratch[thread].empty()) scratch[thread] = Buffer<Real>(2 * size * kTileRows);
     parts[begin / grain] = sweeps(rows, begin, end, scratch[thread].data());
   });
@@ -70,19 +70,19 @@ kernels::HalsSums sweep_rows(const Move<Real>& move, const DenseMatrix<double>& 
 
 // Calls visit(line, its program) on each line, and returns the sum of what that does.
 template <class Visit>
-double sum_over_lines(const Entries& entries, Side side, MatrixView<double> partners, const DenseMatrix<double>& gram,
+double sum_over_lines(const Entries& entries, Side side, MatrixView<double> fixed_rows, const DenseMatrix<double>& gram,
                       Penalty penalty, Run& run, const Visit& visit) {
   const std::int64_t lines = entries.lines(side);
-  const std::vector<Gaps>& gaps = entries.gaps(side);
+  const std::vector<MissingIndices>& missing_indices = entries.missing_indices(side);
   const double observed = entries.totals().observed / static_cast<double>(lines);
-  const auto summed = static_cast<std::int64_t>(std::min(observed, static_cast<double>(partners.rows()) - observed));
+  const auto summed = static_cast<std::int64_t>(std::min(observed, static_cast<double>(fixed_rows.rows()) - observed));
   const std::int64_t grain = 4 * grain_for(gram.rows() * (gram.rows() + 8) * (4 + (summed / 8)));
   return run.sum((lines + grain - 1) / grain, [&](std::int64_t range, int thread) {
-    RowProgram program(gram, penalty, run, thread);
+    RowNnls nnls(gram, penalty, run, thread);
     double total = 0;
-    for (std::int64_t line = range * grain; line < std::min(lines, (range + 1) * grain) && !program.stopped(); ++line) {
-      if (!gaps.empty()) program.leave_out(gaps[line], partners);
-      total += visit(line, program);
+    for (std::int64_t line = range * grain; line < std::min(lines, (range + 1) * grain) && !nnls.stopped(); ++line) {
+      if (!missing_indices.empty()) nnls.exclude_missing(missing_indices[line], fixed_rows);
+      total += visit(line, nnls);
     }
     return total;
   });
@@ -91,45 +91,45 @@ double sum_over_lines(const Entries& entries, Side side, MatrixView<double> part
 }  // namespace
 
 template <class Real>
-MoveSums move_full(const Problem& problem, Side side, const Move<Real>& move, const DenseMatrix<double>& own_gram,
-                   const DenseMatrix<double>& partner_gram, Run& run) {
+UpdateSums hals_update(const Problem& problem, Side side, const FactorUpdate<Real>& move,
+                       const DenseMatrix<double>& own_gram, const DenseMatrix<double>& fixed_gram, Run& run) {
   const Penalty penalty = problem.penalties[side];
   const std::int64_t size = own_gram.rows();
   // The product costs as much as this many sweeps.
-  const double product = problem.entries.totals().nonzeros / static_cast<double>(move.pulls.rows() * size);
-  const auto max_sweeps = static_cast<int>(std::min<double>(kMostSweeps, 2 + product));
-  const kernels::HalsSums sums = sweep_rows(move, partner_gram, penalty, max_sweeps, kEnoughGain, run);
+  const double product = problem.entries.totals().nonzeros / static_cast<double>(move.right_sides.rows() * size);
+  const auto max_sweeps = static_cast<int>(std::min<double>(kMaxSweeps, 2 + product));
+  const kernels::HalsSums sums = sweep_rows(move, fixed_gram, penalty, max_sweeps, kInnerTolerance, run);
   double quadratic = 0;
   for (std::int64_t at = 0; at < size; ++at) {
-    quadratic += std::inner_product(own_gram.row(at), own_gram.row(at) + size, partner_gram.row(at), 0.0) +
+    quadratic += std::inner_product(own_gram.row(at), own_gram.row(at) + size, fixed_gram.row(at), 0.0) +
                  (penalty.l2 * own_gram(at, at));
   }
   return {(quadratic / 2) - sums.linear - sums.gain, sums.ahead};
 }
 
-template MoveSums move_full(const Problem&, Side, const Move<float>&, const DenseMatrix<double>&,
-                            const DenseMatrix<double>&, Run&);
-template MoveSums move_full(const Problem&, Side, const Move<double>&, const DenseMatrix<double>&,
-                            const DenseMatrix<double>&, Run&);
+template UpdateSums hals_update(const Problem&, Side, const FactorUpdate<float>&, const DenseMatrix<double>&,
+                                const DenseMatrix<double>&, Run&);
+template UpdateSums hals_update(const Problem&, Side, const FactorUpdate<double>&, const DenseMatrix<double>&,
+                                const DenseMatrix<double>&, Run&);
 
-MoveSums move_observed(const Problem& problem, Side side, const Move<double>& move, MatrixView<double> partners,
-                       const DenseMatrix<double>& partner_gram, Run& run) {
-  std::vector<double> ahead_sums(move.pulls.rows());
-  const auto move_line = [&](std::int64_t line, RowProgram& program) {
+UpdateSums masked_hals_update(const Problem& problem, Side side, const FactorUpdate<double>& move,
+                              MatrixView<double> fixed_rows, const DenseMatrix<double>& fixed_gram, Run& run) {
+  std::vector<double> ahead_sums(move.right_sides.rows());
+  const auto move_line = [&](std::int64_t line, RowNnls& nnls) {
     std::vector<double> row(move.starts.row(line), move.starts.row(line) + move.starts.cols());
-    program.start(move.pulls.row(line), row.data());
-    program.descend(kMostSweeps, kEnoughGain);
-    const double objective = program.fit() + program.penalty();
+    nnls.start(move.right_sides.row(line), row.data());
+    nnls.descend(kMaxSweeps, kInnerTolerance);
+    const double objective = nnls.fit() + nnls.penalty();
     for (std::int64_t at = 0; at < move.starts.cols(); ++at) {
-      const double ahead = std::max(0.0, row[at] + (move.momentum * (row[at] - move.previous(line, at))));
+      const double extrapolated = std::max(0.0, row[at] + (move.momentum * (row[at] - move.previous(line, at))));
       move.results(line, at) = row[at];
-      move.ahead(line, at) = ahead;
-      ahead_sums[line] += ahead;
+      move.extrapolated(line, at) = extrapolated;
+      ahead_sums[line] += extrapolated;
     }
     return objective;
   };
   const double objective =
-      sum_over_lines(problem.entries, side, partners, partner_gram, problem.penalties[side], run, move_line);
+      sum_over_lines(problem.entries, side, fixed_rows, fixed_gram, problem.penalties[side], run, move_line);
   return {objective, std::accumulate(ahead_sums.begin(), ahead_sums.end(), 0.0)};
 }
 
@@ -137,27 +137,27 @@ Projection project(const Entries& entries, const DenseMatrix<double>& components
                    Penalty penalty, const Prior* prior, Run& run) {
   const std::int64_t size = gram.rows();
   require_memory(2.0 * static_cast<double>(entries.lines(kW) * components.stride()) * sizeof(double), "W");
-  const DenseMatrix<double> pulls(entries.lines(kW), size);
+  const DenseMatrix<double> right_sides(entries.lines(kW), size);
   DenseMatrix<double> w(entries.lines(kW), size);
-  entries.matrix().multiply<double>(as_input(components), pulls, run);
+  entries.matrix().multiply<double>(as_input(components), right_sides, run);
   // Sweeps are cheap, and find nearly all the zeros. Many components take several calls, so that tasks stay short.
   const auto sweeps = static_cast<int>(std::clamp<std::int64_t>(size, 10, 200));
   const auto at_once = static_cast<int>(std::min<std::int64_t>(sweeps, 1 + (10'000'000 / (size * size))));
   for (int done = 0; done < sweeps; done += at_once) {
-    sweep_rows<double>({pulls, w, w, w, w}, gram, penalty, at_once, 0, run);
+    sweep_rows<double>({right_sides, w, w, w, w}, gram, penalty, at_once, 0, run);
   }
-  const std::vector<Gaps>& gaps = entries.gaps(kW);
-  const auto solve_line = [&](std::int64_t line, RowProgram& program) {
-    const bool has_gaps = !gaps.empty() && gaps[line].count() > 0;
-    if (has_gaps) std::fill_n(w.row(line), size, 0);
-    if (has_gaps && prior != nullptr) {
-      program.add_to_gram(prior->precision);
-      for (std::int64_t at = 0; at < size; ++at) pulls(line, at) += prior->pull[at];
+  const std::vector<MissingIndices>& missing_indices = entries.missing_indices(kW);
+  const auto solve_line = [&](std::int64_t line, RowNnls& nnls) {
+    const bool has_missing = !missing_indices.empty() && missing_indices[line].count() > 0;
+    if (has_missing) std::fill_n(w.row(line), size, 0);
+    if (has_missing && prior != nullptr) {
+      nnls.add_to_gram(prior->precision);
+      for (std::int64_t at = 0; at < size; ++at) right_sides(line, at) += prior->rhs[at];
     }
-    program.start(pulls.row(line), w.row(line));
-    if (has_gaps) program.descend(sweeps, 1e-6);
-    program.solve();
-    return program.fit();
+    nnls.start(right_sides.row(line), w.row(line));
+    if (has_missing) nnls.descend(sweeps, 1e-6);
+    nnls.solve();
+    return nnls.fit();
   };
   const double fit = sum_over_lines(entries, kW, components, gram, penalty, run, solve_line);
   return {std::move(w), entries.totals().squares + (2 * fit)};

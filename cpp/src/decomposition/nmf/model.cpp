@@ -6,7 +6,7 @@
 #include "core/feature_rows.hpp"
 #include "decomposition/nmf/divergence.hpp"
 #include "decomposition/nmf/half_step.hpp"
-#include "decomposition/nmf/start.hpp"
+#include "decomposition/nmf/initialization.hpp"
 #include "decomposition/nmf/state.hpp"
 #include "support/option_checks.hpp"
 
@@ -40,17 +40,17 @@ void transform(const NMFState& state, const FeatureMatrix& matrix, MatrixView<Re
   const NMFState::Basis& basis = state.basis.get([&] {
     const auto size = static_cast<double>(state.components.rows());
     require_memory((size + 8) * (static_cast<double>(n_features) + (4 * size)) * sizeof(double), "this n_components");
-    NMFState::Basis built{turned(as_input(state.components), run), {}};
-    built.gram = gram_of(built.turned, run);
+    NMFState::Basis built{transposed(as_input(state.components), run), {}};
+    built.gram = gram_of(built.transposed, run);
     return built;
   });
   const Prior* prior = nullptr;
-  if (totals.has_gaps && !state.moments.empty()) {
+  if (totals.has_missing && !state.moments.empty()) {
     prior = &state.prior.get([&] { return prior_from(state.moments, state.components.rows(), run); });
   }
   const Penalty penalty = penalty_on_w(state.settings, n_features);
-  parallel_copy(beta == 2 ? project(Entries(matrix, totals, run), basis.turned, basis.gram, penalty, prior, run).w
-                          : project_divergence(matrix, beta, basis.turned, penalty, prior, run).w,
+  parallel_copy(beta == 2 ? project(Entries(matrix, totals, run), basis.transposed, basis.gram, penalty, prior, run).w
+                          : project_divergence(matrix, beta, basis.transposed, penalty, prior, run).w,
                 out, run);
 }
 

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "decomposition/nmf/descent.hpp"
-#include "decomposition/nmf/exchange.hpp"
+#include "decomposition/nmf/local_search.hpp"
 
 namespace parlearn::detail::nmf {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 // Strengths are |X| / 2^step. A ridge above the top singular value would leave nothing.
 constexpr int kFirstStep = 4;
 constexpr int kLastStep = 22;
-constexpr double kSlight = 1.01;  // a ratio of errors that is put down to chance
+constexpr double kRmseTolerance = 1.01;  // a ratio of errors that is put down to chance
 
 double held_out_rmse(const HeldOut& held, const Factors<double>& factors, Run& run) {
   constexpr std::int64_t kGrain = 1024;
@@ -50,17 +50,17 @@ double choose_penalty(const Entries& training, const HeldOut& held, double l1_ra
     const double strength = std::ldexp(std::sqrt(training.totals().squares), -step);
     const Penalty penalty = Penalty::mixed(strength, l1_ratio);
     const Problem problem{training, {penalty, penalty}};
-    revive(problem, path, objective, random, run);
+    reseed_dead_components(problem, path, objective, random, run);
     objective = descend(problem, path, {12, 1e-2}, workspace, run).objective;
     const double error = held_out_rmse(held, path, run);
     // If a penalty gains next to nothing, the weakest stays closest to the plain objective. It is not 0, so that a
     // row with few entries still has one best answer.
-    if (error <= (step == kLastStep ? kSlight : 1) * least_error) {
+    if (error <= (step == kLastStep ? kRmseTolerance : 1) * least_error) {
       least_error = error;
       best_strength = strength;
       factors = copy_as<double>(path, run);
     }
-    rises = error > kSlight * least_error ? rises + 1 : 0;
+    rises = error > kRmseTolerance * least_error ? rises + 1 : 0;
     on_step({"search", 0, kLastStep - kFirstStep + 1, 0, objective, error});
     const bool is_level = step > kFirstStep + 2 && std::abs(error - last_error) <= 0.002 * error;
     step = step == kLastStep ? step + 1 : std::min(kLastStep, step + (is_level ? 3 : 1));

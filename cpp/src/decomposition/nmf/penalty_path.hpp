@@ -1,4 +1,5 @@
 #pragma once
+// Choosing the penalty by the error on held-out entries, along a warm-started path.
 #include <functional>
 
 #include "decomposition/nmf/factors.hpp"

@@ -9,7 +9,7 @@ namespace parlearn::detail::nmf {
 double Prior::cost(const double* w) const {
   double total = 0;
   for (std::int64_t at = 0; at < precision.rows(); ++at) {
-    total += w[at] * ((std::inner_product(w, w + precision.cols(), precision.row(at), 0.0) / 2) - pull[at]);
+    total += w[at] * ((std::inner_product(w, w + precision.cols(), precision.row(at), 0.0) / 2) - rhs[at]);
   }
   return total;
 }
@@ -49,11 +49,11 @@ Prior prior_from(const std::vector<double>& moments, std::int64_t size, Run& run
       }
     });
   }
-  std::vector<double> pull(size);
+  std::vector<double> rhs(size);
   for (std::int64_t at = 0; at < size; ++at) {
-    pull[at] = std::inner_product(inverse.row(at), inverse.row(at) + size, moments.begin(), 0.0);
+    rhs[at] = std::inner_product(inverse.row(at), inverse.row(at) + size, moments.begin(), 0.0);
   }
-  return {std::move(inverse), std::move(pull)};
+  return {std::move(inverse), std::move(rhs)};
 }
 
 }  // namespace parlearn::detail::nmf

@@ -1,15 +1,16 @@
 #pragma once
-// What the training rows say about a row with gaps, whose entries alone may leave its weights all but free.
+// What the training rows say about a row with missing entries, whose observed entries alone may not determine its
+// weights.
 #include <vector>
 
 #include "decomposition/nmf/factors.hpp"
 
 namespace parlearn::detail::nmf {
 
-/// A Gaussian over a row of W, in the units of the objective: it costs w' precision w / 2 - pull' w.
+/// A Gaussian over a row of W, in the units of the objective: it costs w' precision w / 2 - rhs' w.
 struct Prior {
   DenseMatrix<double> precision;
-  std::vector<double> pull;
+  std::vector<double> rhs;
 
   [[nodiscard]] double cost(const double* w) const;
 };

@@ -23,7 +23,7 @@ struct NMFRecord {
 struct NMFState {
   /// What transform() multiplies by.
   struct Basis {
-    DenseMatrix<double> turned;  ///< H'.
+    DenseMatrix<double> transposed;  ///< H'.
     DenseMatrix<double> gram;
   };
 

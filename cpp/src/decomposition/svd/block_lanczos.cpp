@@ -1,6 +1,6 @@
 // Thick-restart Lanczos (Wu and Simon, 2000) on narrow blocks, with full reorthogonalisation. A product with 8 vectors
 // costs little more than with one. Unlike linalg/eigensolver.hpp, whose block is wider than k, it needs only a few
-// products for each pair, which suits a matrix as dear to apply as this.
+// products for each pair, which suits a matrix as costly to apply as this.
 //
 // A Q = Q T + W E', where W is the next block before it is normalised. So a Ritz vector Q y has the residual W E'y.
 #include <algorithm>
@@ -16,14 +16,14 @@
 namespace parlearn::detail::svd {
 namespace {
 
-constexpr double kLeastResidual = 2e-15;  // as a share of the largest value
+constexpr double kMinResidual = 2e-15;  // as a share of the largest value
 
 // One run resolves values down to this share of its largest. The rest wait for a run without those.
 double range_of(GramPrecision precision) { return precision == GramPrecision::kFloat ? 1e-4 : 1e-6; }
 
-class LanczosRun {
+class BlockLanczos {
  public:
-  LanczosRun(NormalMatrix& matrix, const KrylovPlan& plan, std::vector<Progress>& history, Run& run)
+  BlockLanczos(NormalMatrix& matrix, const KrylovPlan& plan, std::vector<Progress>& history, Run& run)
       : matrix_(matrix),
         plan_(plan),
         history_(history),
@@ -47,13 +47,13 @@ class LanczosRun {
         const double value = ritz.values[at] * plan_.trace;
         pairs.values.push_back(found + at > 0 ? std::min(value, pairs.values.back()) : value);
       }
-      pairs.is_rough = ritz.will_do && ritz.worst > 1;
-      pairs.converged = pairs.converged && (ritz.worst <= 1 || ritz.will_do);
+      pairs.is_approximate = ritz.accepts_approximation && ritz.worst > 1;
+      pairs.converged = pairs.converged && (ritz.worst <= 1 || ritz.accepts_approximation);
       found += ritz.n_resolved;
       if (found == plan_.k) break;
       basis_.put(0, columns_of<double>(pairs.vectors, 0, found));
       n_locked_ = padded_cols<double>(found);
-      null_level_ = kNullShare * pairs.values[0] / plan_.trace;
+      zero_threshold_ = kZeroTolerance * pairs.values[0] / plan_.trace;
     }
     return pairs;
   }
@@ -63,8 +63,8 @@ class LanczosRun {
     std::vector<double> values;
     DenseMatrix<double> weights;
     std::int64_t n_resolved = 0;
-    double worst = 0;      // of those pairs' residuals, each over its goal
-    bool will_do = false;  // whatever the residuals
+    double worst = 0;                    // of those pairs' residuals, each over its goal
+    bool accepts_approximation = false;  // an approximate answer was allowed, whatever the residuals
   };
 
   Remainder orthonormalize_block() {
@@ -104,24 +104,24 @@ class LanczosRun {
     return std::sqrt(std::max(0.0, square));
   }
 
-  Ritz look(std::int64_t k, std::int64_t n_vectors) {
+  Ritz rayleigh_ritz(std::int64_t k, std::int64_t n_vectors) {
     const SymmetricEigensolver spectrum({projection_.data(), size_, size_, projection_.stride()}, run_);
     Ritz ritz{spectrum.values(), spectrum.leading_vectors(n_vectors, run_), k};
     const double top = ritz.values[0];
-    double largest_share = 0;
-    if (top > null_level_) {
-      const double least = std::min(top, std::max(range_of(precision_) * top, null_level_));
+    double max_relative_residual = 0;
+    if (top > zero_threshold_) {
+      const double least = std::min(top, std::max(range_of(precision_) * top, zero_threshold_));
       while (ritz.values[ritz.n_resolved - 1] < least) --ritz.n_resolved;
       // Vectors that are to be projected out must be exact.
       const double tol = ritz.n_resolved < k && precision_ == GramPrecision::kDouble ? 0 : plan_.tol;
       for (std::int64_t pair = 0; pair < ritz.n_resolved; ++pair) {
         const double residual = residual_of(ritz.weights, pair);
-        ritz.worst = std::max(ritz.worst, residual / std::max(tol * ritz.values[pair], kLeastResidual * top));
-        largest_share = std::max(largest_share, residual / ritz.values[pair]);
+        ritz.worst = std::max(ritz.worst, residual / std::max(tol * ritz.values[pair], kMinResidual * top));
+        max_relative_residual = std::max(max_relative_residual, residual / ritz.values[pair]);
       }
     }
-    log_pass({"fit", static_cast<int>(n_steps_), static_cast<int>(plan_.max_steps), 0, largest_share, {}}, history_,
-             run_);
+    log_pass({"fit", static_cast<int>(n_steps_), static_cast<int>(plan_.max_steps), 0, max_relative_residual, {}},
+             history_, run_);
     return ritz;
   }
 
@@ -130,21 +130,22 @@ class LanczosRun {
     projection_ = DenseMatrix<double>(plan_.capacity, plan_.capacity);
     fill_randomly(block_, plan_.seed, ++n_blocks_, run_);
     orthonormalize_block();
-    const std::int64_t enough = n_steps_ + plan_.enough_steps.value_or(plan_.max_steps + 1);
-    for (std::int64_t coupled = 0, unseen = 0;;) {
+    const std::int64_t enough = n_steps_ + plan_.approximate_after.value_or(plan_.max_steps + 1);
+    for (std::int64_t coupled = 0, unchecked_steps = 0;;) {
       step(coupled);
       ++n_steps_;
       coupled = size_ - plan_.block;
       const bool is_full = size_ + plan_.block > plan_.capacity;
-      const bool is_late = n_steps_ >= plan_.max_steps;
-      // A look costs about 20 size^3 / rows of a step's reorthogonalisation.
-      const bool is_due = ++unseen * plan_.block * matrix_.size() > 10 * size_ * (size_ + 200) || n_steps_ == enough;
-      if (size_ < std::max(k, 2 * plan_.block) || !(is_full || is_late || is_due)) continue;
-      unseen = 0;
+      const bool is_out_of_steps = n_steps_ >= plan_.max_steps;
+      // A Rayleigh-Ritz step costs about 20 size^3 / rows of a step's reorthogonalisation.
+      const bool is_due =
+          ++unchecked_steps * plan_.block * matrix_.size() > 10 * size_ * (size_ + 200) || n_steps_ == enough;
+      if (size_ < std::max(k, 2 * plan_.block) || !(is_full || is_out_of_steps || is_due)) continue;
+      unchecked_steps = 0;
       const std::int64_t kept = std::min(padded_cols<double>(k + ((size_ - k) * 2 / 5)), size_ - plan_.block);
-      Ritz ritz = look(k, is_full ? std::max(k, kept) : k);
-      ritz.will_do = plan_.enough_steps && n_steps_ >= enough && ritz.n_resolved == k;
-      if (ritz.worst <= 1 || ritz.will_do || is_late) return ritz;
+      Ritz ritz = rayleigh_ritz(k, is_full ? std::max(k, kept) : k);
+      ritz.accepts_approximation = plan_.approximate_after && n_steps_ >= enough && ritz.n_resolved == k;
+      if (ritz.worst <= 1 || ritz.accepts_approximation || is_out_of_steps) return ritz;
       if (!is_full) continue;
       basis_.rotate(n_locked_, columns_of<double>(ritz.weights, 0, kept));
       projection_ = DenseMatrix<double>(plan_.capacity, plan_.capacity);
@@ -168,13 +169,13 @@ class LanczosRun {
   std::int64_t size_ = 0;
   std::int64_t n_steps_ = 0;
   std::uint64_t n_blocks_ = 0;
-  double null_level_ = 0;
+  double zero_threshold_ = 0;
 };
 
 }  // namespace
 
 Pairs solve_by_lanczos(NormalMatrix& matrix, const KrylovPlan& plan, std::vector<Progress>& history, Run& run) {
-  return LanczosRun(matrix, plan, history, run).solve();
+  return BlockLanczos(matrix, plan, history, run).solve();
 }
 
 }  // namespace parlearn::detail::svd

@@ -1,5 +1,5 @@
-// A Gram matrix squares the condition number: its small eigenvalues drown in the rounding of the large ones. The space
-// of their vectors does not. So the data is projected on that space, and its much smaller Gram matrix is solved in
+// A Gram matrix squares the condition number: its small eigenvalues are lost in the rounding of the large ones. The
+// span of their vectors is not. So the data is projected on that space, and its much smaller Gram matrix is solved in
 // turn.
 #include <algorithm>
 #include <functional>
@@ -41,11 +41,11 @@ void refine(NormalMatrix& matrix, Pairs& pairs, std::int64_t first, std::int64_t
     const MatrixView<double> own = columns_of<double>(pairs.vectors, first, size - first);
     const DenseMatrix<double> trailing(size, own.cols());
     copy_matrix<double, double>(own, trailing);
-    const SymmetricEigensolver spectrum(matrix.restricted(trailing), run);
+    const SymmetricEigensolver spectrum(matrix.projected(trailing), run);
     std::copy(spectrum.values().begin(), spectrum.values().end(), pairs.values.begin() + first);
-    if (kNullShare * pairs.values[0] >= spectrum.values()[0]) break;
+    if (kZeroTolerance * pairs.values[0] >= spectrum.values()[0]) break;
     copy_matrix<double, double>(tall_product(trailing, spectrum.leading_vectors(own.cols(), run), run), own);
-    if (kNullShare * pairs.values[0] >= kDoubleRange * spectrum.values()[0]) break;
+    if (kZeroTolerance * pairs.values[0] >= kDoubleRange * spectrum.values()[0]) break;
     first += first_below_range(spectrum.values());
   }
   // Values that are equal but for rounding may have changed places.
@@ -57,20 +57,21 @@ void refine(NormalMatrix& matrix, Pairs& pairs, std::int64_t first, std::int64_t
 Pairs solve_directly(NormalMatrix& matrix, const CountRule& count_of, bool needs_all, GramPrecision precision,
                      Run& run) {
   const std::int64_t size = matrix.size();
-  DenseMatrix<double> gram = matrix.whole(precision);
+  DenseMatrix<double> gram = matrix.to_dense(precision);
   std::vector<double> diagonal(size);
   for (std::int64_t at = 0; at < size; ++at) diagonal[at] = gram(at, at);
   std::optional<SymmetricEigensolver> spectrum(std::in_place, gram, run);
   gram = {};
 
   const std::int64_t needed = needs_all ? size : count_of(spectrum->values());
-  std::int64_t doubtful = first_below_range(spectrum->values());
-  Pairs pairs{spectrum->values(), spectrum->leading_vectors(doubtful < needed ? size : needed, run)};
-  if (precision == GramPrecision::kFloat) doubtful = std::min(doubtful, first_lost_to_float(pairs, diagonal));
-  if (doubtful < needed) {
+  std::int64_t first_inaccurate = first_below_range(spectrum->values());
+  Pairs pairs{spectrum->values(), spectrum->leading_vectors(first_inaccurate < needed ? size : needed, run)};
+  if (precision == GramPrecision::kFloat)
+    first_inaccurate = std::min(first_inaccurate, first_lost_to_float(pairs, diagonal));
+  if (first_inaccurate < needed) {
     if (pairs.vectors.cols() < size) pairs.vectors = spectrum->leading_vectors(size, run);
     spectrum.reset();
-    refine(matrix, pairs, doubtful, needed, run);
+    refine(matrix, pairs, first_inaccurate, needed, run);
   }
   const std::int64_t count = needs_all ? count_of(pairs.values) : needed;
   if (count < pairs.vectors.cols()) {

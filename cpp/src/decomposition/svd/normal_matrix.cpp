@@ -12,42 +12,45 @@ namespace parlearn::detail::svd {
 NormalMatrix::NormalMatrix(DataMatrix matrix, bool of_rows, Run& run)
     : matrix_(std::move(matrix)), of_rows_(of_rows), run_(run) {}
 
-void NormalMatrix::lead(const std::function<void()>& solve) {
+void NormalMatrix::run_on_root(const std::function<void()>& solve) {
   if (run_.ranks().rank() > 0) return serve();
   solve();
-  announce({Job::kStop, GramPrecision::kDouble, 0}, {});
+  broadcast_command({Operation::kStop, GramPrecision::kDouble, 0}, {});
 }
 
-void NormalMatrix::announce(Order order, MatrixView<double> block) {
+void NormalMatrix::broadcast_command(Command command, MatrixView<double> block) {
   Ranks& ranks = run_.ranks();
   if (ranks.is_single() || ranks.rank() > 0) return;
-  ranks.allgather(order);
-  if (order.cols > 0) ranks.broadcast(block.data(), size() * block.stride());
+  ranks.allgather(command);
+  if (command.cols > 0) ranks.broadcast(block.data(), size() * block.stride());
 }
 
 void NormalMatrix::serve() {
   for (;;) {
-    const Order order = run_.ranks().allgather(Order{})[0];
-    if (order.job == Job::kStop) return;
-    const DenseMatrix<double> in(size(), order.cols);
-    if (order.cols > 0) run_.ranks().broadcast(in.data(), size() * in.stride());
-    if (order.job == Job::kWhole) (void)whole(order.precision);
-    if (order.job == Job::kMultiply) multiply(in, DenseMatrix<double>(size(), order.cols), order.precision);
-    if (order.job == Job::kRestrict) (void)restricted(in);
+    const Command command = run_.ranks().allgather(Command{})[0];
+    if (command.operation == Operation::kStop) return;
+    const DenseMatrix<double> in(size(), command.cols);
+    if (command.cols > 0) run_.ranks().broadcast(in.data(), size() * in.stride());
+    if (command.operation == Operation::kToDense) (void)to_dense(command.precision);
+    if (command.operation == Operation::kMultiply)
+      multiply(in, DenseMatrix<double>(size(), command.cols), command.precision);
+    if (command.operation == Operation::kProject) (void)projected(in);
   }
 }
 
-void NormalMatrix::add_up(MatrixView<double> block) { run_.ranks().sum(block.data(), block.rows() * block.stride()); }
+void NormalMatrix::allreduce(MatrixView<double> block) {
+  run_.ranks().sum(block.data(), block.rows() * block.stride());
+}
 
-DenseMatrix<double> NormalMatrix::whole(GramPrecision precision) {
-  announce({Job::kWhole, precision, 0}, {});
+DenseMatrix<double> NormalMatrix::to_dense(GramPrecision precision) {
+  broadcast_command({Operation::kToDense, precision, 0}, {});
   DenseMatrix<double> gram = of_rows_ ? matrix_.row_gram(precision, run_) : matrix_.gram({}, precision, run_);
-  add_up(gram);
+  allreduce(gram);
   return gram;
 }
 
 template <class Real>
-void NormalMatrix::multiply_own(MatrixView<Real> in, MatrixView<Real> out, DenseMatrix<Real>& middle) {
+void NormalMatrix::multiply_local(MatrixView<Real> in, MatrixView<Real> out, DenseMatrix<Real>& middle) {
   if (!of_rows_ && !matrix_.is_sparse()) {
     const auto leave = [](std::int64_t, std::int64_t, MatrixView<Real>, int) { return 0.0; };
     matrix_.round_trip<Real>(as_input(in), leave, out, run_);
@@ -65,32 +68,32 @@ void NormalMatrix::multiply_own(MatrixView<Real> in, MatrixView<Real> out, Dense
 }
 
 void NormalMatrix::multiply(MatrixView<double> in, MatrixView<double> out, GramPrecision precision) {
-  announce({Job::kMultiply, precision, in.cols()}, in);
+  broadcast_command({Operation::kMultiply, precision, in.cols()}, in);
   if (precision == GramPrecision::kDouble) {
-    multiply_own(in, out, middle_);
+    multiply_local(in, out, middle_);
   } else {
     const DenseMatrix<float> narrow_in(in.rows(), in.cols());
     const DenseMatrix<float> narrow_out(in.rows(), in.cols());
     copy_matrix<double, float>(in, narrow_in);
-    multiply_own<float>(narrow_in, narrow_out, float_middle_);
+    multiply_local<float>(narrow_in, narrow_out, float_middle_);
     copy_matrix<float, double>(narrow_out, out);
   }
-  add_up(out);
+  allreduce(out);
 }
 
-DenseMatrix<double> NormalMatrix::across(MatrixView<double> vectors) {
+DenseMatrix<double> NormalMatrix::multiply_by_data_transposed(MatrixView<double> vectors) {
   DenseMatrix<double> result(matrix_.cols(), vectors.cols());
   matrix_.keep_columns(run_);
   matrix_.multiply_transposed<double>(as_input(vectors), result, run_);
   return result;
 }
 
-DenseMatrix<double> NormalMatrix::restricted(MatrixView<double> vectors) {
-  announce({Job::kRestrict, GramPrecision::kDouble, vectors.cols()}, vectors);
+DenseMatrix<double> NormalMatrix::projected(MatrixView<double> vectors) {
+  broadcast_command({Operation::kProject, GramPrecision::kDouble, vectors.cols()}, vectors);
   const auto gram_of = [&](MatrixView<double> image) {
     return DataMatrix(image).gram({}, GramPrecision::kDouble, run_);
   };
-  if (of_rows_) return gram_of(across(vectors));
+  if (of_rows_) return gram_of(multiply_by_data_transposed(vectors));
 
   const std::int64_t count = vectors.cols();
   const std::int64_t chunk = std::min(matrix_.rows(), std::max<std::int64_t>(2048, (1 << 21) / vectors.stride()));
@@ -105,7 +108,7 @@ DenseMatrix<double> NormalMatrix::restricted(MatrixView<double> vectors) {
     const DenseMatrix<double> term = gram_of(own);
     std::transform(total.data(), total.row(count), term.data(), total.data(), std::plus<>());
   }
-  add_up(total);
+  allreduce(total);
   return total;
 }
 

@@ -16,32 +16,32 @@ class NormalMatrix {
   NormalMatrix(DataMatrix matrix, bool of_rows, Run& run);
 
   /// Collective: runs `solve` on rank 0.
-  void lead(const std::function<void()>& solve);
+  void run_on_root(const std::function<void()>& solve);
 
   [[nodiscard]] std::int64_t size() const { return of_rows_ ? matrix_.rows() : matrix_.cols(); }
 
-  [[nodiscard]] DenseMatrix<double> whole(GramPrecision precision);
+  [[nodiscard]] DenseMatrix<double> to_dense(GramPrecision precision);
   /// out = A in, for blocks with the same stride.
   void multiply(MatrixView<double> in, MatrixView<double> out, GramPrecision precision);
   /// (Y V)'(Y V). Its rounding errors scale with its own entries, where those of V'A V would scale with A's.
-  [[nodiscard]] DenseMatrix<double> restricted(MatrixView<double> vectors);
+  [[nodiscard]] DenseMatrix<double> projected(MatrixView<double> vectors);
 
   /// X' vectors: the right singular vectors, times their values, from the left ones. Only for one process.
-  [[nodiscard]] DenseMatrix<double> across(MatrixView<double> vectors);
+  [[nodiscard]] DenseMatrix<double> multiply_by_data_transposed(MatrixView<double> vectors);
 
  private:
-  enum class Job : std::uint8_t { kStop, kWhole, kMultiply, kRestrict };
-  struct Order {
-    Job job;
+  enum class Operation : std::uint8_t { kStop, kToDense, kMultiply, kProject };
+  struct Command {
+    Operation operation;
     GramPrecision precision;
     std::int64_t cols;
   };
 
-  void announce(Order order, MatrixView<double> block);
+  void broadcast_command(Command command, MatrixView<double> block);
   void serve();
   template <class Real>
-  void multiply_own(MatrixView<Real> in, MatrixView<Real> out, DenseMatrix<Real>& middle);
-  void add_up(MatrixView<double> block);
+  void multiply_local(MatrixView<Real> in, MatrixView<Real> out, DenseMatrix<Real>& middle);
+  void allreduce(MatrixView<double> block);
 
   DataMatrix matrix_;
   bool of_rows_;

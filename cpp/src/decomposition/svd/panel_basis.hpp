@@ -1,4 +1,6 @@
 #pragma once
+// The Krylov basis of block_lanczos.cpp. Unlike lanczos::Basis it keeps no products A V, and its layout suits the
+// full reorthogonalisation of narrow blocks.
 #include <cstdint>
 #include <functional>
 

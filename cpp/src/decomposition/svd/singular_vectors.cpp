@@ -1,3 +1,4 @@
+// Runs the method that the Planner chooses, falls back on the direct one, and recovers the right singular vectors.
 #include "decomposition/svd/singular_vectors.hpp"
 
 #include <algorithm>
@@ -6,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "decomposition/svd/method.hpp"
+#include "decomposition/svd/planner.hpp"
 #include "linalg/orthonormalize.hpp"
 #include "linalg/signs.hpp"
 #include "ranks/ranks.hpp"
@@ -37,23 +38,23 @@ std::int64_t count_beyond(const std::vector<double>& values, double sum) {
 // A block finds at most its width in copies of one value. If it has, more may have been passed over for lesser values.
 bool may_miss_copies(const std::vector<double>& values, const KrylovPlan& plan) {
   const double margin = 1 + std::clamp(100 * plan.tol, 1e-6, 1e-4);
-  const double least = std::max(margin * values.back(), kNullShare * values[0]);
+  const double least = std::max(margin * values.back(), kZeroTolerance * values[0]);
   for (std::int64_t last = plan.block - 1; last < plan.k && values[last] > least; ++last) {
     if (values[last - plan.block + 1] <= margin * values[last]) return true;
   }
   return false;
 }
 
-class Search {
+class SvdDriver {
  public:
-  Search(NormalMatrix& matrix, const DataShape& shape, const SvdRequest& request, std::vector<Progress>& history,
-         Run& run)
+  SvdDriver(NormalMatrix& matrix, const DataShape& shape, const SvdRequest& request, std::vector<Progress>& history,
+            Run& run)
       : matrix_(matrix),
         request_(request),
         planner_(shape, request),
         history_(history),
         run_(run),
-        most_(std::min(shape.size, shape.length)) {}
+        max_rank_(std::min(shape.size, shape.length)) {}
 
   Solution solve() {
     if (request_.trace == 0 || (!request_.share && !request_.rule && request_.k == 0)) return trivial();
@@ -73,27 +74,27 @@ class Search {
   Solution direct() {
     const CountRule count_of = [&](const std::vector<double>& values) {
       if (request_.rule) return request_.rule(values);
-      return request_.share ? std::min(most_, count_beyond(values, *request_.share * request_.trace)) : request_.k;
+      return request_.share ? std::min(max_rank_, count_beyond(values, *request_.share * request_.trace)) : request_.k;
     };
     const GramPrecision precision = planner_.direct_precision();
     return {solve_directly(matrix_, count_of, static_cast<bool>(request_.rule), precision, run_), kCovariance,
             precision == GramPrecision::kFloat};
   }
 
-  std::optional<Solution> iterate(std::int64_t k, bool may_be_rough) {
+  std::optional<Solution> iterate(std::int64_t k, bool allows_approximation) {
     const auto follow = [&](const KrylovPlan& plan, Method method) {
       return Solution{solve_by_lanczos(matrix_, plan, history_, run_), method, plan.precision == GramPrecision::kFloat};
     };
-    if (const std::optional<KrylovPlan> plan = may_be_rough ? planner_.randomized(k) : std::nullopt) {
+    if (const std::optional<KrylovPlan> plan = allows_approximation ? planner_.randomized(k) : std::nullopt) {
       Solution solution = follow(*plan, kRandomized);
       solution.pairs.converged = true;
       return solution;
     }
-    for (const std::int64_t least_block : {std::int64_t{0}, k}) {
-      const std::optional<KrylovPlan> plan = planner_.lanczos(k, least_block);
+    for (const std::int64_t min_block : {std::int64_t{0}, k}) {
+      const std::optional<KrylovPlan> plan = planner_.lanczos(k, min_block);
       if (!plan) break;
       Solution solution = follow(*plan, kLanczos);
-      if (solution.pairs.is_rough) solution.method = kRandomized;
+      if (solution.pairs.is_approximate) solution.method = kRandomized;
       if (!solution.pairs.converged && planner_.direct_fits(k)) break;
       if (!may_miss_copies(solution.pairs.values, *plan)) return solution;
     }
@@ -103,7 +104,7 @@ class Search {
   // No later value exceeds the last one found, which bounds how many more are needed.
   std::optional<Solution> grow_to_share() {
     const double wanted = *request_.share * request_.trace;
-    for (std::int64_t k = 16; k <= most_;) {
+    for (std::int64_t k = 16; k <= max_rank_;) {
       std::optional<Solution> solution = iterate(k, false);
       if (!solution) break;
       Pairs& pairs = solution->pairs;
@@ -115,7 +116,7 @@ class Search {
       }
       const double missing = wanted - std::accumulate(pairs.values.begin(), pairs.values.end(), 0.0);
       const double more = 1.5 * missing / std::max(pairs.values.back(), 1e-12 * wanted);
-      k += std::max(k, static_cast<std::int64_t>(std::min(more, static_cast<double>(most_))));
+      k += std::max(k, static_cast<std::int64_t>(std::min(more, static_cast<double>(max_rank_))));
     }
     return std::nullopt;
   }
@@ -125,7 +126,7 @@ class Search {
   Planner planner_;
   std::vector<Progress>& history_;
   Run& run_;
-  std::int64_t most_;
+  std::int64_t max_rank_;
 };
 
 void scale_columns(MatrixView<double> vectors, const std::vector<double>& scales, Run& run) {
@@ -142,17 +143,17 @@ DenseMatrix<double> right_vectors(NormalMatrix& matrix, const Solution& solution
   std::vector<double> scales = squares;
   for (double& scale : scales) scale = scale > 0 ? 1 / std::sqrt(scale) : 0;
   scale_columns(solution.pairs.vectors, scales, run);
-  DenseMatrix<double> axes = matrix.across(solution.pairs.vectors);
+  DenseMatrix<double> axes = matrix.multiply_by_data_transposed(solution.pairs.vectors);
   const double least = (solution.used_floats ? 0.1 : 1e-4) * squares[0];
-  const auto doubtful = std::find_if(squares.begin(), squares.end(), [&](double square) { return square <= least; });
-  orthonormalize_from(axes, doubtful - squares.begin(), seed, run);
+  const auto first_inaccurate =
+      std::find_if(squares.begin(), squares.end(), [&](double square) { return square <= least; });
+  orthonormalize_from(axes, first_inaccurate - squares.begin(), seed, run);
   return axes;
 }
 
-// Hands rank 0's result to the others.
-void share_result(SingularVectors& result, Method& method, std::int64_t cols, Ranks& ranks) {
+void broadcast_result(SingularVectors& result, Method& method, std::int64_t cols, Ranks& ranks) {
   struct Summary {
-    std::int64_t k, n_looks;
+    std::int64_t k, n_records;
     double rest;
     Method method;
     bool converged;
@@ -162,16 +163,17 @@ void share_result(SingularVectors& result, Method& method, std::int64_t cols, Ra
                                                   result.rest, method, result.converged})[0];
   if (ranks.rank() > 0) result.axes = DenseMatrix<double>(cols, summary.k);
   result.squares.resize(summary.k);
-  result.history.resize(summary.n_looks);
+  result.history.resize(summary.n_records);
   result.rest = summary.rest;
   result.converged = summary.converged;
   method = summary.method;
   ranks.broadcast(result.axes.data(), cols * result.axes.stride());
   ranks.broadcast(result.squares.data(), summary.k);
-  for (Progress& look : result.history) {
-    const auto own = ranks.allgather(std::array<double, 4>{
-        static_cast<double>(look.iteration), static_cast<double>(look.max_iterations), look.seconds, look.loss})[0];
-    look = {"fit", static_cast<int>(own[0]), static_cast<int>(own[1]), own[2], own[3], {}};
+  for (Progress& record : result.history) {
+    const auto own = ranks.allgather(std::array<double, 4>{static_cast<double>(record.iteration),
+                                                           static_cast<double>(record.max_iterations), record.seconds,
+                                                           record.loss})[0];
+    record = {"fit", static_cast<int>(own[0]), static_cast<int>(own[1]), own[2], own[3], {}};
   }
 }
 
@@ -188,14 +190,14 @@ SingularVectors find_singular_vectors(const DataMatrix& matrix, const SvdRequest
   NormalMatrix normal(matrix, of_rows, run);
   SingularVectors result;
   Method method = kCovariance;
-  normal.lead([&] {
-    Solution solution = Search(normal, shape, request, result.history, run).solve();
+  normal.run_on_root([&] {
+    Solution solution = SvdDriver(normal, shape, request, result.history, run).solve();
     std::vector<double>& values = solution.pairs.values;
     const std::int64_t k = solution.pairs.vectors.cols();
     // Centring takes away one dimension.
     const std::int64_t rank = request.all_rows - (matrix.center() != nullptr ? 1 : 0);
     for (std::int64_t at = 0; at < static_cast<std::int64_t>(values.size()); ++at) {
-      if (at >= rank || values[at] <= kNullShare * values[0]) values[at] = 0;
+      if (at >= rank || values[at] <= kZeroTolerance * values[0]) values[at] = 0;
     }
     result.squares.assign(values.begin(), values.begin() + k);
     result.rest = static_cast<std::int64_t>(values.size()) == shape.size
@@ -211,7 +213,7 @@ SingularVectors find_singular_vectors(const DataMatrix& matrix, const SvdRequest
     }
     make_largest_entries_positive(result.axes, 1e-10, run);
   });
-  share_result(result, method, matrix.cols(), ranks);
+  broadcast_result(result, method, matrix.cols(), ranks);
   result.solver = kMethodNames[method];
   return result;
 }

@@ -25,7 +25,7 @@ struct SvdRequest {
 };
 
 struct SingularVectors {
-  std::vector<double> squares;  ///< The squared singular values, falling.
+  std::vector<double> squares;  ///< The squared singular values, descending.
   double rest = 0;              ///< The sum of the others.
   DenseMatrix<double> axes;     ///< The right singular vectors, as columns, each with its largest entry positive.
   std::string solver;           ///< "covariance", "gram", "lanczos" or "randomized".

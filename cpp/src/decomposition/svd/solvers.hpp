@@ -10,13 +10,13 @@
 namespace parlearn::detail::svd {
 
 /// An eigenvalue below this share of the largest is 0 but for rounding.
-inline constexpr double kNullShare = 1e-26;
+inline constexpr double kZeroTolerance = 1e-26;
 
 struct Pairs {
-  std::vector<double> values;   ///< Falling, and at least as many as the vectors.
+  std::vector<double> values;   ///< Descending, and at least as many as the vectors.
   DenseMatrix<double> vectors;  ///< As columns.
   bool converged = true;
-  bool is_rough = false;  ///< Lanczos stopped at plan.enough_steps.
+  bool is_approximate = false;  ///< Lanczos stopped at plan.approximate_after.
 };
 
 /// How many pairs to keep, given all the values.
@@ -36,14 +36,14 @@ struct KrylovPlan {
   double trace = 0;  ///< Of the matrix; positive.
   GramPrecision precision = GramPrecision::kDouble;
   std::uint64_t seed = 0;
-  std::optional<std::int64_t> enough_steps;  ///< After which an approximate answer will do.
+  std::optional<std::int64_t> approximate_after;  ///< After which an approximate answer is accepted.
 
   /// The least size of a matrix that leaves the basis room.
-  [[nodiscard]] std::int64_t least_size() const { return k + capacity + (4 * block); }
+  [[nodiscard]] std::int64_t min_size() const { return k + capacity + (4 * block); }
 };
 
-/// Thick-restart block Lanczos. It finds up to plan.block copies of a repeated value, and logs each look at the
-/// residuals. After max_steps it gives what it has.
+/// Thick-restart block Lanczos. It finds up to plan.block copies of a repeated value, and logs the residuals
+/// at each Rayleigh-Ritz step. After max_steps it gives what it has.
 Pairs solve_by_lanczos(NormalMatrix& matrix, const KrylovPlan& plan, std::vector<Progress>& history, Run& run);
 
 }  // namespace parlearn::detail::svd

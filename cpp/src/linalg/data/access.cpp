@@ -34,15 +34,15 @@ double mean_row_size(const DataMatrix& matrix) {
   return std::max(1.0, static_cast<double>(matrix.stored()) / std::max(1.0, static_cast<double>(matrix.rows())));
 }
 
-void sum_over_rows(std::int64_t rows, double row_cycles, double least_rows, const AddRows& add_rows, double* total,
+void sum_over_rows(std::int64_t rows, double row_cycles, double min_rows, const AddRows& add_rows, double* total,
                    std::int64_t size, Run& run) {
   constexpr double kStripCycles = 5e4;
   constexpr double kPartCostPerSum = 32;  // what PartialSums asks of a part
   const auto strip = 4 * static_cast<std::int64_t>(1 + (kStripCycles / 4 / row_cycles));
-  const double row_cost = std::min(4 * row_cycles, kPartCostPerSum * static_cast<double>(size) / least_rows);
+  const double row_cost = std::min(4 * row_cycles, kPartCostPerSum * static_cast<double>(size) / min_rows);
   // Short sums take no memory to speak of, so only their time counts.
   const double strip_cost = static_cast<double>(strip) * (size > 4096 ? row_cost : row_cycles);
-  const PartialSums parts(size, pieces_of(rows, strip), [&](std::int64_t /*strip*/) { return strip_cost; });
+  const PartialSums parts(size, ceil_div(rows, strip), [&](std::int64_t /*strip*/) { return strip_cost; });
   const auto add_part = [&](std::int64_t first, std::int64_t last, double* sums, int thread) {
     for (std::int64_t at = first; at < last && !run.stopping(thread); ++at) {
       add_rows(at * strip, std::min(rows, (at + 1) * strip), sums);

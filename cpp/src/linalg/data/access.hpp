@@ -20,7 +20,7 @@ const kernels::DataBlockKernels<Real>& block_kernels() {
   }
 }
 
-inline std::int64_t pieces_of(std::int64_t size, std::int64_t piece) { return (size + piece - 1) / piece; }
+inline std::int64_t ceil_div(std::int64_t size, std::int64_t piece) { return (size + piece - 1) / piece; }
 
 /// The row of features() that is this row of the matrix.
 inline std::int64_t stored_row(const DataMatrix& matrix, std::int64_t row) {
@@ -38,8 +38,8 @@ kernels::SparseData sparse_rows(const DataMatrix& matrix, std::int64_t begin, st
 using AddRows = std::function<void(std::int64_t begin, std::int64_t end, double* sums)>;
 
 /// Overwrites `size` values at `total` with the sum over `rows` rows. A row takes `row_cycles`, and parts are at least
-/// `least_rows` long, which bounds their memory.
-void sum_over_rows(std::int64_t rows, double row_cycles, double least_rows, const AddRows& add_rows, double* total,
+/// `min_rows` long, which bounds their memory.
+void sum_over_rows(std::int64_t rows, double row_cycles, double min_rows, const AddRows& add_rows, double* total,
                    std::int64_t size, Run& run);
 
 /// The mean number of values in a row, and at least 1.

@@ -8,10 +8,10 @@
 namespace parlearn::detail::data {
 namespace {
 
-constexpr std::int64_t kWidestChunk = 512;
-constexpr std::int64_t kWidestOnePass = 4096;
+constexpr std::int64_t kMaxChunkCols = 512;
+constexpr std::int64_t kMaxOnePassCols = 4096;
 constexpr std::int64_t kOnePassRows = 48;
-constexpr std::int64_t kEnoughTasks = 64;
+constexpr std::int64_t kTargetTasks = 64;
 constexpr std::int64_t kLongestRealSum = 768;  // rows, after which a sum moves on to double
 
 // Roughly, in cycles for each stored value and at least the time to read it.
@@ -21,7 +21,7 @@ std::int64_t pass_cycles(const DataMatrix& matrix, std::int64_t block_cols) {
 
 std::int64_t row_parts(const DataMatrix& matrix, std::int64_t block_cols) {
   const std::int64_t worthwhile = std::min(matrix.rows() / (32 * block_cols), pass_cycles(matrix, block_cols) >> 17);
-  return std::clamp<std::int64_t>(worthwhile, 1, kEnoughTasks);
+  return std::clamp<std::int64_t>(worthwhile, 1, kTargetTasks);
 }
 
 // One thread's strip of the data, and its products.
@@ -46,7 +46,7 @@ class Strip {
     }
     // An odd number of cache lines keeps a column from falling into a few cache sets.
     constexpr std::int64_t kLine = kernels::kLineValues<Real>;
-    if (packed_.data() == nullptr) packed_ = DenseMatrix<Real>(most_rows_, (pieces_of(most_cols_, kLine) | 1) * kLine);
+    if (packed_.data() == nullptr) packed_ = DenseMatrix<Real>(most_rows_, (ceil_div(most_cols_, kLine) | 1) * kLine);
     block_kernels<Real>().pack(data_, nullptr, packed_.data(), packed_.stride());
     values_ = {packed_.data(), end - begin, count, packed_.stride()};
   }
@@ -84,22 +84,22 @@ class Strip {
   Buffer<Real> scores_;
 };
 
-std::int64_t even_chunk(std::int64_t cols, std::int64_t widest) { return pieces_of(cols, pieces_of(cols, widest)); }
+std::int64_t even_chunk(std::int64_t cols, std::int64_t widest) { return ceil_div(cols, ceil_div(cols, widest)); }
 
 }  // namespace
 
 bool suits_one_pass(const DataMatrix& matrix, std::int64_t block_cols) {
   const bool is_small = pass_cycles(matrix, block_cols) < (1 << 20);
-  return matrix.cols() <= kWidestOnePass && (is_small || row_parts(matrix, block_cols) >= kEnoughTasks / 4);
+  return matrix.cols() <= kMaxOnePassCols && (is_small || row_parts(matrix, block_cols) >= kTargetTasks / 4);
 }
 
 template <class Real>
 void multiply_dense(const DataMatrix& matrix, MatrixView<const Real> in, MatrixView<Real> out, Run& run) {
   const std::int64_t cols = matrix.cols();
-  const std::int64_t chunk = working_width<Real>(in.cols()) == 1 ? cols : even_chunk(cols, kWidestChunk);
+  const std::int64_t chunk = working_width<Real>(in.cols()) == 1 ? cols : even_chunk(cols, kMaxChunkCols);
   const std::int64_t tasks = std::max<std::int64_t>(1, pass_cycles(matrix, in.cols()) >> 18);
-  const std::int64_t grain = 24 * std::max(pieces_of(matrix.rows(), 24 * tasks),
-                                           std::clamp<std::int64_t>(matrix.rows() / 24 / kEnoughTasks, 1, 4));
+  const std::int64_t grain = 24 * std::max(ceil_div(matrix.rows(), 24 * tasks),
+                                           std::clamp<std::int64_t>(matrix.rows() / 24 / kTargetTasks, 1, 4));
   std::vector<std::optional<Strip<Real>>> strips(run.threads());
   run.for_ranges(matrix.rows(), grain, [&](std::int64_t begin, std::int64_t last, int thread) {
     Strip<Real>& strip =
@@ -107,7 +107,7 @@ void multiply_dense(const DataMatrix& matrix, MatrixView<const Real> in, MatrixV
     for (; begin < last; begin += kStripRows) {
       const std::int64_t end = std::min(last, begin + kStripRows);
       for (std::int64_t first = 0; first < cols; first += chunk) {
-        if (first > kWidestOnePass && run.stopping(thread)) return;
+        if (first > kMaxOnePassCols && run.stopping(thread)) return;
         strip.read(begin, end, first, std::min(chunk, cols - first), false);
         strip.score(in.row(first), in.stride(), first > 0);
       }
@@ -123,12 +123,12 @@ double accumulate_dense(const DataMatrix& matrix, MatrixView<const Real> in, con
   const std::int64_t width = working_width<Real>(in.cols());
   const std::int64_t n_parts = row_parts(matrix, in.cols());
   // Where the rows make few parts, narrower chunks of columns make up the tasks.
-  const std::int64_t n_tasks = std::clamp<std::int64_t>(pass_cycles(matrix, in.cols()) >> 17, 1, kEnoughTasks);
+  const std::int64_t n_tasks = std::clamp<std::int64_t>(pass_cycles(matrix, in.cols()) >> 17, 1, kTargetTasks);
   const std::int64_t widest = std::clamp<std::int64_t>(cols * n_parts / n_tasks, width == 1 ? 512 : 96,
-                                                       width == 1 ? kWidestOnePass : kWidestChunk);
+                                                       width == 1 ? kMaxOnePassCols : kMaxChunkCols);
   const std::int64_t chunk = step ? cols : even_chunk(cols, widest);
-  const std::int64_t n_chunks = pieces_of(cols, chunk);
-  const std::int64_t strip_rows = step && cols > kWidestChunk ? kOnePassRows : kStripRows;
+  const std::int64_t n_chunks = ceil_div(cols, chunk);
+  const std::int64_t strip_rows = step && cols > kMaxChunkCols ? kOnePassRows : kStripRows;
   const std::int64_t part_size = padded_cols<double>(cols * in.cols());
   Buffer<double> sums(n_parts * part_size);
 

@@ -15,7 +15,7 @@ using kernels::kGramDepth;
 using kernels::kGramGroup;
 
 constexpr std::int64_t kPieceTerms = 32;
-constexpr std::int64_t kWidestPrivate = 384;  // up to here, a part's panels and sums fit one core's cache
+constexpr std::int64_t kMaxPrivateGramCols = 384;  // up to here, a part's panels and sums fit one core's cache
 constexpr std::int64_t kSlabLayers = 4;
 
 // Packs terms into a layer: kGramDepth of them, as panels.
@@ -23,7 +23,7 @@ template <class Real>
 class LayerPacker {
  public:
   LayerPacker(const WriteTerms<Real>& write_terms, std::int64_t size)
-      : write_terms_(write_terms), size_(size), piece_(kPieceTerms, pieces_of(size, kGramGroup) * kGramGroup) {}
+      : write_terms_(write_terms), size_(size), piece_(kPieceTerms, ceil_div(size, kGramGroup) * kGramGroup) {}
 
   /// Up to kPieceTerms terms, which lie in one layer.
   void pack(std::int64_t begin, std::int64_t end, Real* layer) const {
@@ -42,11 +42,11 @@ template <class Real>
 void add_by_parts(std::int64_t n_terms, const WriteTerms<Real>& write_terms, MatrixView<double> out, Run& run) {
   const std::int64_t size = out.rows();
   const auto layer_cost = static_cast<double>(kGramDepth * 2 * (size + 16));  // understated, for fewer parts
-  const PartialSums parts(size * out.stride(), pieces_of(n_terms, kGramDepth),
+  const PartialSums parts(size * out.stride(), ceil_div(n_terms, kGramDepth),
                           [&](std::int64_t /*layer*/) { return layer_cost; });
   const auto add_part = [&](std::int64_t first, std::int64_t last, double* sums, int thread) {
     const LayerPacker<Real> packer(write_terms, size);
-    Buffer<Real> layer(pieces_of(size, kGramGroup) * kGramGroup * kGramDepth);
+    Buffer<Real> layer(ceil_div(size, kGramGroup) * kGramGroup * kGramDepth);
     for (std::int64_t at = first; at < last && !run.stopping(thread); ++at) {
       const std::int64_t end = std::min(n_terms, (at + 1) * kGramDepth);
       for (std::int64_t begin = at * kGramDepth; begin < end; begin += kPieceTerms) {
@@ -66,13 +66,13 @@ void add_by_tiles(std::int64_t n_terms, const WriteTerms<Real>& write_terms, Mat
   const std::int64_t size = out.rows();
   const std::int64_t side = kGramGroup * (size > std::int64_t{192} * run.threads() ? 4 : 2);
   std::vector<std::pair<std::int64_t, std::int64_t>> corners;
-  for (std::int64_t below = pieces_of(size, side) - 1; below >= 0; --below) {  // the half tiles come last
+  for (std::int64_t below = ceil_div(size, side) - 1; below >= 0; --below) {  // the half tiles come last
     for (std::int64_t first = 0; first + (below * side) < size; first += side) {
       corners.emplace_back(first + (below * side), first);
     }
   }
-  const std::int64_t layer_size = pieces_of(size, kGramGroup) * kGramGroup * kGramDepth;
-  Buffer<Real> slab(std::min(kSlabLayers, pieces_of(n_terms, kGramDepth)) * layer_size);
+  const std::int64_t layer_size = ceil_div(size, kGramGroup) * kGramGroup * kGramDepth;
+  Buffer<Real> slab(std::min(kSlabLayers, ceil_div(n_terms, kGramDepth)) * layer_size);
   std::vector<std::unique_ptr<LayerPacker<Real>>> packers(run.threads());
   for (std::int64_t start = 0; start < n_terms; start += kSlabLayers * kGramDepth) {
     const std::int64_t count = std::min(kSlabLayers * kGramDepth, n_terms - start);
@@ -135,7 +135,7 @@ void mirror_lower_triangle(MatrixView<double> matrix, Run& run) {
 template <class Real>
 void add_outer_products(std::int64_t n_terms, const WriteTerms<Real>& write_terms, MatrixView<double> out, Run& run) {
   const bool has_few_parts = out.rows() > 2 * kGramGroup && n_terms < 128 * out.rows();
-  if (out.rows() > kWidestPrivate || has_few_parts) return add_by_tiles(n_terms, write_terms, out, run);
+  if (out.rows() > kMaxPrivateGramCols || has_few_parts) return add_by_tiles(n_terms, write_terms, out, run);
   add_by_parts(n_terms, write_terms, out, run);
 }
 

@@ -22,8 +22,8 @@ OwnedFeatures transpose_stored(MatrixView<const Real> dense, const DataMatrix& m
   constexpr std::int64_t kLine = kernels::kLineValues<Real>;
   require_memory(static_cast<double>(matrix.stored()) * sizeof(Real), "the data's copy by columns");
   const auto copy = std::make_shared<const DenseMatrix<Real>>(matrix.cols(), matrix.rows());
-  const std::int64_t down = data::pieces_of(matrix.rows(), kSide);
-  run.for_each(down * data::pieces_of(matrix.cols(), kSide), [&](std::int64_t tile, int /*thread*/) {
+  const std::int64_t down = data::ceil_div(matrix.rows(), kSide);
+  run.for_each(down * data::ceil_div(matrix.cols(), kSide), [&](std::int64_t tile, int /*thread*/) {
     const std::int64_t bottom = std::min(matrix.rows(), ((tile % down) + 1) * kSide);
     const std::int64_t first = tile / down * kSide;
     const std::int64_t last = std::min(matrix.cols(), first + kSide);

@@ -10,17 +10,17 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
-constexpr int kShiftedRounds = 2;
-constexpr int kMostRounds = 5;
+constexpr int kShiftedPasses = 2;
+constexpr int kMaxPasses = 5;
 
-struct Orthonormalizer {
+struct CholeskyQrPlan {
   DenseMatrix<double> weights;  // [V W] times these is orthonormal, and orthogonal to V
   double growth = 0;            // of rounding errors, in the result's inner products
 };
 
 // One round of Cholesky QR, from products = [V W]'W. By Pythagoras, what W has outside V has the Gram matrix
 // W'W - C'C, where C = V'W. Dependent vectors are dropped.
-Orthonormalizer plan_round(MatrixView<double> products, bool may_shift, Run& run) {
+CholeskyQrPlan plan_cholesky_qr(MatrixView<double> products, bool may_shift, Run& run) {
   const std::int64_t count = products.cols();
   const std::int64_t known = products.rows() - count;
   const MatrixView<double> overlap = rows_of(products, 0, known);
@@ -33,7 +33,7 @@ Orthonormalizer plan_round(MatrixView<double> products, bool may_shift, Run& run
   }
   const CholeskyQr qr(gram, squared_norms, may_shift, run);
   const auto n_kept = static_cast<std::int64_t>(qr.independent.size());
-  Orthonormalizer plan{DenseMatrix<double>(known + count, n_kept), qr.error_growth};
+  CholeskyQrPlan plan{DenseMatrix<double>(known + count, n_kept), qr.error_growth};
   const MatrixView<double> own = rows_of(plan.weights, known, known + count);
   for (std::int64_t row = 0; row < count; ++row) {
     for (std::int64_t col = 0; col < n_kept; ++col) own(row, col) = qr.weights(row, qr.independent[col]);
@@ -45,9 +45,13 @@ Orthonormalizer plan_round(MatrixView<double> products, bool may_shift, Run& run
 
 }  // namespace
 
-Basis::Basis(const SymmetricOperator& matrix, MatrixView<const double> locked, std::int64_t capacity, double slack,
-             Run& run)
-    : matrix_(matrix), run_(run), slack_(slack), n_locked_(locked.cols()), scratch_(run.threads()) {
+Basis::Basis(const SymmetricOperator& matrix, MatrixView<const double> locked, std::int64_t capacity,
+             double orthogonality_tolerance, Run& run)
+    : matrix_(matrix),
+      run_(run),
+      orthogonality_tolerance_(orthogonality_tolerance),
+      n_locked_(locked.cols()),
+      scratch_(run.threads()) {
   // Products run up to a cache line past the last column in use.
   const std::int64_t cols = n_locked_ + capacity + kernels::kLineValues<double> - 1;
   const double per_column = (2.0 * static_cast<double>(matrix.size())) + (6.0 * static_cast<double>(capacity));
@@ -68,10 +72,10 @@ MatrixView<double> Basis::scratch(int thread, std::int64_t rows, std::int64_t co
 }
 
 std::int64_t Basis::orthonormalize_spare(std::int64_t count) {
-  const double most_growth = std::max(16.0, slack_ / std::numeric_limits<double>::epsilon());
+  const double max_growth = std::max(16.0, orthogonality_tolerance_ / std::numeric_limits<double>::epsilon());
   DenseMatrix<double> products = inner_products(locked_and_leading(size_ + count), spare(count), run_);
   for (int round = 1;; ++round) {
-    const Orthonormalizer plan = plan_round(products, round <= kShiftedRounds, run_);
+    const CholeskyQrPlan plan = plan_cholesky_qr(products, round <= kShiftedPasses, run_);
     const MatrixView<double> all = locked_and_leading(size_ + count);
     count = plan.weights.cols();
     const auto combine = [&](std::int64_t begin, std::int64_t end, int thread) {
@@ -81,7 +85,7 @@ std::int64_t Basis::orthonormalize_spare(std::int64_t count) {
       return strip;
     };
     const std::int64_t row_cost = all.cols() * count / 4;
-    if (plan.growth <= most_growth || round == kMostRounds) {
+    if (plan.growth <= max_growth || round == kMaxPasses) {
       for_strips(all.rows(), row_cost, run_, combine);
       return count;
     }
@@ -158,7 +162,7 @@ void Basis::select_spare(const std::vector<std::int64_t>& chosen) {
   });
 }
 
-void Basis::refresh() { extend(std::exchange(size_, 0)); }
+void Basis::reorthonormalize() { extend(std::exchange(size_, 0)); }
 
 Eigenpairs Basis::pairs(const std::vector<std::int64_t>& chosen, const std::vector<double>& residuals,
                         double tolerance) const {

@@ -1,4 +1,5 @@
 #pragma once
+// The search space of the block Davidson iteration in iteration.hpp.
 #include <cstdint>
 #include <vector>
 
@@ -18,9 +19,10 @@ struct Restart {
 /// New vectors are written to the spare columns after V, and then taken in by extend().
 class Basis {
  public:
-  /// `capacity` counts the spare columns too. V'V may stray from I by about `slack`, which saves work.
-  Basis(const SymmetricOperator& matrix, MatrixView<const double> locked, std::int64_t capacity, double slack,
-        Run& run);
+  /// `capacity` counts the spare columns too. V'V may stray from I by about `orthogonality_tolerance`, which saves
+  /// work.
+  Basis(const SymmetricOperator& matrix, MatrixView<const double> locked, std::int64_t capacity,
+        double orthogonality_tolerance, Run& run);
 
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] MatrixView<double> projection() const {
@@ -45,7 +47,7 @@ class Basis {
   void select_spare(const std::vector<std::int64_t>& chosen);
 
   /// Orthonormalises V and multiplies it again, which clears the rounding that restarts have built up.
-  void refresh();
+  void reorthonormalize();
 
   /// The Ritz vectors listed, given every leading vector's residual. Those within `tolerance` have converged.
   [[nodiscard]] Eigenpairs pairs(const std::vector<std::int64_t>& chosen, const std::vector<double>& residuals,
@@ -57,7 +59,7 @@ class Basis {
 
   const SymmetricOperator& matrix_;
   Run& run_;
-  double slack_;
+  double orthogonality_tolerance_;
   std::int64_t n_locked_;
   std::int64_t size_ = 0;
   DenseMatrix<double> vectors_;

@@ -11,7 +11,7 @@ namespace parlearn::detail::lanczos {
 namespace {
 
 // How far z may outgrow what the damped part of the spectrum can explain.
-constexpr double kMostGrowth = 100;
+constexpr double kMaxGrowth = 100;
 
 // The damped interval's half-width over the distance to its middle: from 0 to 1.
 double narrowness(const Polynomial& polynomial) {
@@ -147,7 +147,7 @@ std::int64_t ChebyshevIteration<Real>::solve_panel(const ChebyshevPlan& plan, st
     }
     for (std::int64_t col = 0; col < count; ++col) {
       if (degree <= 3) early_squares[col] = std::max(early_squares[col], squares[col]);
-      const double limit = kMostGrowth / std::max(1 - narrowness(plan.columns[first + col]), std::pow(degree, -2.0));
+      const double limit = kMaxGrowth / std::max(1 - narrowness(plan.columns[first + col]), std::pow(degree, -2.0));
       has_outgrown = has_outgrown || !(squares[col] < limit * limit * early_squares[col]);
     }
   }

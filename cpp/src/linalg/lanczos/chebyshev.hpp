@@ -24,8 +24,8 @@ struct ChebyshevPlan {
   std::vector<double> lengths;  ///< Of the columns.
   std::int64_t degree = 0;
   Span<const double> row_scales;  ///< Empty if all are 1.
-  MatrixView<double> deflated;    ///< Vectors to project out, lest they swamp the rest,
-  std::int64_t period = 1;        ///< once in this many steps.
+  MatrixView<double> deflated;    ///< Vectors to project out, since they would grow fastest.
+  std::int64_t period = 1;        ///< The number of steps between those projections.
 };
 
 template <class Real>

@@ -10,9 +10,9 @@
 
 namespace parlearn::detail::lanczos {
 
-/// The block of Ritz pairs that is being improved, the most wanted first. Those after the first k guard the others:
-/// they keep the unwanted part of the spectrum at a distance.
-struct Estimates {
+/// The block of Ritz pairs that is being improved, the most wanted first. Those after the first k are guard vectors,
+/// which widen the gap to the unwanted part of the spectrum.
+struct RitzEstimates {
   std::int64_t k = 0;
   std::int64_t n_locked = 0;
   MatrixView<double> vectors;  ///< The locked vectors, and then the block's.
@@ -28,7 +28,7 @@ struct Estimates {
 
 /// Replaces the residuals of the active pairs by better directions in which to search, and returns its work as a
 /// multiple of the rest of an iteration's. It affects only the speed, never what is found.
-using Corrector = std::function<double(const Estimates& estimates, MatrixView<double> residuals)>;
+using Corrector = std::function<double(const RitzEstimates& estimates, MatrixView<double> residuals)>;
 
 /// Would a basis for this request fill so much of the space that a dense solve is quicker?
 bool suits_dense_solve(std::int64_t size, const EigenRequest& request);

@@ -13,21 +13,23 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
-constexpr double kRisk = 1e-4;  // that the random vector is so nearly orthogonal to a missed eigenvector as to hide it
+constexpr double kFailureProbability =
+    1e-4;  // that the random vector is so nearly orthogonal to a missed eigenvector as to hide it
 
-// Watches what lies beyond a point, on the side away from 0.
-class Probe {
+// The Sturm sequence p_j(point), which tells whether an eigenvalue lies beyond the point, on the side away from 0.
+class SturmSequence {
  public:
-  Probe(double point, std::int64_t size) : point_(point), enough_(static_cast<double>(size) / (kRisk * kRisk)) {}
+  SturmSequence(double point, std::int64_t size)
+      : point_(point), enough_(static_cast<double>(size) / (kFailureProbability * kFailureProbability)) {}
 
-  [[nodiscard]] bool is_clear() const { return squares_ > enough_; }
-  [[nodiscard]] bool is_passed() const { return value_ < 0; }
+  [[nodiscard]] bool excludes_eigenvalue() const { return squares_ > enough_; }
+  [[nodiscard]] bool has_sign_change() const { return value_ < 0; }
 
   void step(double diagonal, double before, double after) {
-    if (is_clear() || is_passed()) return;
+    if (excludes_eigenvalue() || has_sign_change()) return;
     const double next = (std::copysign(1.0, point_) * (point_ - diagonal) * value_) - (before * previous_);
     previous_ = std::exchange(value_, next / std::max(after, 1e-20 * std::abs(point_)));
-    if (!is_passed()) squares_ += value_ * value_;
+    if (!has_sign_change()) squares_ += value_ * value_;
   }
 
  private:
@@ -38,8 +40,8 @@ class Probe {
   double squares_ = 1;
 };
 
-// Takes `found` out of the vector, and gives it unit length. Returns the length that was left.
-double normalize_outside(MatrixView<double> found, MatrixView<double> vector, Run& run) {
+// Projects `found` out of the vector, and normalises it. Returns its norm after the projection.
+double project_and_normalize(MatrixView<double> found, MatrixView<double> vector, Run& run) {
   project_out(found, vector, run);
   const double length = std::sqrt(inner_products<double>(vector, vector, run)(0, 0));
   for_strips(vector.rows(), 8, run, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
@@ -60,12 +62,12 @@ bool misses_larger_value(const SymmetricOperator& matrix, MatrixView<double> fou
     Random random(~seed, Stream::kKrylov, begin);
     for (std::int64_t row = begin; row < end; ++row) current(row, 0) = random.uniform() - 0.5;
   });
-  normalize_outside(found, current, run);
+  project_and_normalize(found, current, run);
 
-  Probe low(-level, size);
-  Probe high(level, size);
-  Probe half_low(-level / 2, size);
-  Probe half_high(level / 2, size);
+  SturmSequence low(-level, size);
+  SturmSequence high(level, size);
+  SturmSequence half_low(-level / 2, size);
+  SturmSequence half_high(level / 2, size);
   double before = 0;
   for (std::int64_t step = 0; step < 4 * size; ++step) {
     run.check_interrupt();
@@ -77,10 +79,12 @@ bool misses_larger_value(const SymmetricOperator& matrix, MatrixView<double> fou
       }
     });
     std::swap(previous, current);
-    const double after = normalize_outside(found, current, run);
-    for (Probe* probe : {&low, &high, &half_low, &half_high}) probe->step(diagonal, before, after);
-    if (low.is_passed() || high.is_passed()) return true;
-    if ((low.is_clear() && high.is_clear()) || half_low.is_clear() || half_high.is_clear()) break;
+    const double after = project_and_normalize(found, current, run);
+    for (SturmSequence* probe : {&low, &high, &half_low, &half_high}) probe->step(diagonal, before, after);
+    if (low.has_sign_change() || high.has_sign_change()) return true;
+    if ((low.excludes_eigenvalue() && high.excludes_eigenvalue()) || half_low.excludes_eigenvalue() ||
+        half_high.excludes_eigenvalue())
+      break;
     before = after;
   }
   return false;

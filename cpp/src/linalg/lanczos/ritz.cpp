@@ -23,7 +23,7 @@ bool extend_orthonormal(MatrixView<double> rows, std::int64_t index) {
 
 }  // namespace
 
-double rank_key(double value, Wanted wanted) {
+double sort_key(double value, Wanted wanted) {
   switch (wanted) {
     case Wanted::kLargest:
       return -value;
@@ -36,17 +36,17 @@ double rank_key(double value, Wanted wanted) {
   }
 }
 
-RitzPairs::RitzPairs(MatrixView<double> projection, Wanted wanted, Run& run, const Handicap& handicap)
+RitzPairs::RitzPairs(MatrixView<double> projection, Wanted wanted, Run& run, const TieBreak& tie_break)
     : projection_(projection), vectors_(projection.rows(), projection.rows()), order_(projection.rows()) {
   copy_matrix<double, double>(projection, vectors_);
-  for (std::int64_t row = handicap.first; row < vectors_.rows(); ++row) {
-    for (std::int64_t col = handicap.first; col < vectors_.rows(); ++col) vectors_(row, col) *= handicap.scale;
-    vectors_(row, row) += handicap.shift;
+  for (std::int64_t row = tie_break.first; row < vectors_.rows(); ++row) {
+    for (std::int64_t col = tie_break.first; col < vectors_.rows(); ++col) vectors_(row, col) *= tie_break.scale;
+    vectors_(row, row) += tie_break.shift;
   }
   values_ = diagonalize(vectors_, run);
   std::iota(order_.begin(), order_.end(), 0);
   std::stable_sort(order_.begin(), order_.end(), [&](std::int64_t left, std::int64_t right) {
-    return rank_key(values_[left], wanted) < rank_key(values_[right], wanted);
+    return sort_key(values_[left], wanted) < sort_key(values_[right], wanted);
   });
 }
 

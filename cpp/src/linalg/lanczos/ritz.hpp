@@ -9,11 +9,11 @@
 namespace parlearn::detail::lanczos {
 
 /// Orders eigenvalues so that the wanted ones come lowest. kBothEnds has no such order.
-double rank_key(double value, Wanted wanted);
+double sort_key(double value, Wanted wanted);
 
-/// Makes the basis vectors from `first` on seem less wanted than they are: their projection H becomes scale H + shift
-/// I.
-struct Handicap {
+/// Breaks ties against the basis vectors from `first` on, by replacing their block H of the projected matrix with
+/// scale H + shift I.
+struct TieBreak {
   std::int64_t first = 0;
   double scale = 1;
   double shift = 0;
@@ -22,12 +22,12 @@ struct Handicap {
 class RitzPairs {
  public:
   /// The pairs, the most wanted first. `projection` must outlive them.
-  RitzPairs(MatrixView<double> projection, Wanted wanted, Run& run, const Handicap& handicap = {});
+  RitzPairs(MatrixView<double> projection, Wanted wanted, Run& run, const TieBreak& tie_break = {});
 
   [[nodiscard]] double lowest() const;
   [[nodiscard]] double highest() const;
 
-  /// Makes sure that the places up to `last` hold both the lowest and the highest value.
+  /// Makes sure that the positions up to `last` hold both the lowest and the highest value.
   void lead_with_both_ends(std::int64_t last);
 
   /// Keeps at most `room` vectors: at least `n_leading` Ritz vectors and, if some must go, the directions in which the

@@ -12,8 +12,8 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
-constexpr std::int64_t kLargestRescued = 2048;
-constexpr std::int64_t kLargestDenseInterior = 600;
+constexpr std::int64_t kMaxFallbackSize = 2048;
+constexpr std::int64_t kMaxDenseInteriorSize = 600;
 constexpr double kSquaredFloor = 1e-9;  // squaring the matrix squares the ratio of its norm to the gaps
 
 class SquaredOperator : public SymmetricOperator {
@@ -66,7 +66,7 @@ Eigenpairs refine(const SymmetricOperator& matrix, const EigenRequest& request, 
   }
   // A mixture of large values of both signs has a small Ritz value, but a large residual.
   const auto reach = [&](std::int64_t at) {
-    return rank_key(basis.projection()(at, at), request.wanted) + residuals[at];
+    return sort_key(basis.projection()(at, at), request.wanted) + residuals[at];
   };
   std::vector<std::int64_t> order(basis.size());
   std::iota(order.begin(), order.end(), 0);
@@ -102,9 +102,10 @@ Eigenpairs both_ends(const SymmetricOperator& matrix, const EigenRequest& reques
   return pairs;
 }
 
-// The smallest eigenvalues of A^2. Its eigenvectors may mix those of A for a value and its negative; A X parts them.
+// The smallest eigenvalues of A^2. Its eigenvectors may mix those of A for a value and its negative; A X separates
+// them.
 Eigenpairs interior(const SymmetricOperator& matrix, const EigenRequest& request, Run& run) {
-  if (matrix.size() <= kLargestDenseInterior) return solve_densely(matrix, request, run);
+  if (matrix.size() <= kMaxDenseInteriorSize) return solve_densely(matrix, request, run);
   EigenRequest squared = request;
   squared.wanted = Wanted::kSmallest;
   squared.tol = request.tol * request.tol;
@@ -150,23 +151,24 @@ Eigenpairs select_pairs(const SymmetricOperator& matrix, const EigenRequest& req
   if (request.wanted != Wanted::kBothEnds && suits_dense_solve(matrix.size(), request)) {
     return solve_densely(matrix, request, run);
   }
-  // Unless told when to stop, a small problem iterates for about as long as a dense solve takes, and then has one.
-  const bool has_rescue = !request.max_iter && matrix.size() <= kLargestRescued;
+  // Unless told when to stop, a small problem iterates for about as long as a dense solve takes, and then falls back on
+  // one.
+  const bool has_fallback = !request.max_iter && matrix.size() <= kMaxFallbackSize;
   EigenRequest limited = request;
-  if (has_rescue) limited.max_iter = 50 + (matrix.size() * matrix.size() / (40 * (request.k + 16)));
-  const auto rescued = [&](Eigenpairs pairs, const EigenRequest& asked) {
-    return has_rescue && !pairs.converged ? solve_densely(matrix, asked, run) : std::move(pairs);
+  if (has_fallback) limited.max_iter = 50 + (matrix.size() * matrix.size() / (40 * (request.k + 16)));
+  const auto with_fallback = [&](Eigenpairs pairs, const EigenRequest& asked) {
+    return has_fallback && !pairs.converged ? solve_densely(matrix, asked, run) : std::move(pairs);
   };
   if (request.wanted == Wanted::kSmallestMagnitude) {
-    return rescued(nearest_zero(matrix, limited, solve_end, run), request);
+    return with_fallback(nearest_zero(matrix, limited, solve_end, run), request);
   }
-  const EndSolver solve_surely = [&](const EigenRequest& end) { return rescued(solve_any_end(end), end); };
-  if (request.wanted == Wanted::kBothEnds) return both_ends(matrix, limited, request.k, solve_surely, run);
+  const EndSolver solve_with_fallback = [&](const EigenRequest& end) { return with_fallback(solve_any_end(end), end); };
+  if (request.wanted == Wanted::kBothEnds) return both_ends(matrix, limited, request.k, solve_with_fallback, run);
   Eigenpairs pairs = solve_end(limited);
   const bool misses_a_value =
       !pairs.converged && *std::max_element(pairs.residuals.begin(), pairs.residuals.end()) <= pairs.tolerance;
-  if (misses_a_value) pairs = largest_of_both_ends(matrix, limited, solve_surely, run);
-  return rescued(std::move(pairs), request);
+  if (misses_a_value) pairs = largest_of_both_ends(matrix, limited, solve_with_fallback, run);
+  return with_fallback(std::move(pairs), request);
 }
 
 Eigenpairs largest_of_both_ends(const SymmetricOperator& matrix, const EigenRequest& request,

@@ -28,11 +28,11 @@ Interval gershgorin_interval(const SparseOperator& matrix) {
 
 struct Recurrence {
   std::vector<double> diagonal;
-  std::vector<double> beside;  // the last leads out of the Krylov space
+  std::vector<double> subdiagonal;  // the last leads out of the Krylov space
 };
 
 // The three-term recurrence alone: lost orthogonality only repeats Ritz values.
-Recurrence run_recurrence(const SparseOperator& matrix, std::uint64_t seed, double least_coupling, Run& run) {
+Recurrence run_recurrence(const SparseOperator& matrix, std::uint64_t seed, double breakdown_tolerance, Run& run) {
   const kernels::SplitRows<double> rows = matrix.rows();
   Buffer<double> current(matrix.size());
   Buffer<double> other(matrix.size());
@@ -69,8 +69,8 @@ Recurrence run_recurrence(const SparseOperator& matrix, std::uint64_t seed, doub
                                   })));
     std::swap(current, other);
     result.diagonal.push_back(alpha);
-    result.beside.push_back(length);
-    if (length <= least_coupling) break;
+    result.subdiagonal.push_back(length);
+    if (length <= breakdown_tolerance) break;
   }
   return result;
 }
@@ -78,24 +78,24 @@ Recurrence run_recurrence(const SparseOperator& matrix, std::uint64_t seed, doub
 }  // namespace
 
 SpectrumBounds estimate_spectrum(const SparseOperator& matrix, std::uint64_t seed, Run& run) {
-  const Interval certain = gershgorin_interval(matrix);
-  const Recurrence recurrence = run_recurrence(matrix, seed, 1e-12 * std::max(-certain.low, certain.high), run);
+  const Interval gershgorin = gershgorin_interval(matrix);
+  const Recurrence recurrence = run_recurrence(matrix, seed, 1e-12 * std::max(-gershgorin.low, gershgorin.high), run);
   const auto size = static_cast<std::int64_t>(recurrence.diagonal.size());
   const DenseMatrix<double> vectors(size, size);
   for (std::int64_t at = 0; at < size; ++at) {
     vectors(at, at) = recurrence.diagonal[at];
-    if (at > 0) vectors(at, at - 1) = vectors(at - 1, at) = recurrence.beside[at - 1];
+    if (at > 0) vectors(at, at - 1) = vectors(at - 1, at) = recurrence.subdiagonal[at - 1];
   }
   const std::vector<double> values = diagonalize(vectors, run);
   const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
   // An end moves out by its Ritz pair's residual, and by a share of its distance from the mean eigenvalue.
   const auto margin = [&](std::vector<double>::const_iterator end) {
-    const double residual = std::abs(recurrence.beside.back() * vectors(end - values.begin(), size - 1));
+    const double residual = std::abs(recurrence.subdiagonal.back() * vectors(end - values.begin(), size - 1));
     return residual + (kMargin * std::abs(*end - recurrence.diagonal[0]));
   };
-  const Interval likely{std::max(certain.low, *lowest - margin(lowest)),
-                        std::min(certain.high, *highest + margin(highest))};
-  return {certain, likely, {*lowest, *highest}};
+  const Interval estimated{std::max(gershgorin.low, *lowest - margin(lowest)),
+                           std::min(gershgorin.high, *highest + margin(highest))};
+  return {gershgorin, estimated, {*lowest, *highest}};
 }
 
 }  // namespace parlearn::detail::lanczos

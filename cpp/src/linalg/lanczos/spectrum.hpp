@@ -14,9 +14,9 @@ struct Interval {
 
 /// What is known of where a matrix's eigenvalues lie. Each interval holds the next.
 struct SpectrumBounds {
-  Interval certain;  ///< By Gershgorin's theorem.
-  Interval likely;   ///< Holds them all, unless the estimate was unlucky.
-  Interval reached;  ///< There are eigenvalues at or beyond both its ends.
+  Interval gershgorin;  ///< By Gershgorin's theorem.
+  Interval estimated;   ///< Holds them all, unless the estimate was unlucky.
+  Interval ritz_range;  ///< There are eigenvalues at or beyond both its ends.
 };
 
 /// Takes a few Lanczos steps with a single vector (Zhou and Li, 2011).

@@ -11,9 +11,9 @@ namespace parlearn::detail::orthogonal {
 namespace {
 
 // A QR factorisation of some chosen columns, with Q' applied to all the rest.
-class ChosenColumns {
+class ActiveSetQr {
  public:
-  ChosenColumns(MatrixView<double> columns, Run& run)
+  ActiveSetQr(MatrixView<double> columns, Run& run)
       : columns_(columns), run_(run), order_(columns.rows()), remainders_(columns.rows()) {
     std::iota(order_.begin(), order_.end(), 0);
     for_others([&](std::int64_t place) { measure(place); });
@@ -89,7 +89,7 @@ class ChosenColumns {
 
 // The dependent columns are the chosen ones times E, and the targets are fitted by coefficients x on those alone.
 // Coefficients z on the former then leave x - E z on the latter, so z minimises |x - E z|^2 + |z|^2.
-void share_with_dependents(const ChosenColumns& chosen, MatrixView<double> solutions, Run& run) {
+void minimize_solution_norm(const ActiveSetQr& chosen, MatrixView<double> solutions, Run& run) {
   const std::int64_t rank = chosen.count();
   const std::int64_t size = solutions.cols() - rank;
   const StackedQr::WriteRows write = [&](std::int64_t begin, std::int64_t end, MatrixView<double> to) {
@@ -114,7 +114,7 @@ void share_with_dependents(const ChosenColumns& chosen, MatrixView<double> solut
 }
 
 // Moves towards the chosen columns' own best fit, and releases each one whose coefficient reaches 0 on the way.
-void move_within_bounds(ChosenColumns& chosen, const double* target, double* solution) {
+void move_within_bounds(ActiveSetQr& chosen, const double* target, double* solution) {
   for (;;) {
     std::vector<double> best(target, target + chosen.count());
     chosen.express(best.data());
@@ -143,7 +143,7 @@ std::int64_t solve_shortest(MatrixView<double> columns, Span<const double> noise
   const std::int64_t size = solutions.cols();
   std::vector<double> lengths(size);
   for (std::int64_t col = 0; col < size; ++col) lengths[col] = norm(columns.row(col), columns.cols());
-  ChosenColumns chosen(columns, run);
+  ActiveSetQr chosen(columns, run);
   for (;;) {
     std::int64_t best = -1;
     double most = 1;
@@ -163,7 +163,7 @@ std::int64_t solve_shortest(MatrixView<double> columns, Span<const double> noise
       if (std::abs(values[at]) * lengths[chosen.number(at)] < 1e-14 * lengths[chosen.number(place)]) values[at] = 0;
     }
   });
-  if (rank < size) share_with_dependents(chosen, solutions, run);
+  if (rank < size) minimize_solution_norm(chosen, solutions, run);
   for (std::int64_t target = 0; target < solutions.rows(); ++target) {
     for (std::int64_t at = 0; at < rank; ++at) solutions(target, chosen.number(at)) = columns(size + target, at);
   }
@@ -176,7 +176,7 @@ bool solve_nonnegative(MatrixView<double> columns, Span<const double> noise, dou
   const double* target = columns.row(size);
   const double least_gain = 1e-14 * norm(target, columns.cols());
   std::fill_n(solution, size, 0.0);
-  ChosenColumns chosen(columns, run);
+  ActiveSetQr chosen(columns, run);
   std::vector<double> slopes(size + 1);
   for (std::int64_t round = 0; round < 10 * (size + 10); ++round) {
     const std::int64_t count = chosen.count();

@@ -11,14 +11,14 @@ namespace parlearn::detail::orthogonal {
 namespace {
 
 // A = U S V', for the square part A of [A B]. U is only applied to B, and V is kept only if there is a B.
-class Decomposition {
+class GolubKahanSvd {
  public:
-  Decomposition(MatrixView<const double> rows, Run& run)
+  GolubKahanSvd(MatrixView<const double> rows, Run& run)
       : size_(rows.rows()),
         work_(size_, rows.cols()),
-        turns_(rows.cols() > size_ ? size_ : 0, size_),
+        rotations_(rows.cols() > size_ ? size_ : 0, size_),
         diagonal_(size_),
-        beside_(size_),
+        superdiagonal_(size_),
         reflections_(size_) {
     // With entries of about 1, no square underflows or overflows.
     for (std::int64_t row = 0; row < size_; ++row) {
@@ -27,7 +27,7 @@ class Decomposition {
     for (std::int64_t row = 0; row < size_; ++row) {
       for (std::int64_t col = 0; col < rows.cols(); ++col) work_(row, col) = rows(row, col) / unit_;
     }
-    for (std::int64_t row = 0; row < turns_.rows(); ++row) turns_(row, row) = 1;
+    for (std::int64_t row = 0; row < rotations_.rows(); ++row) rotations_(row, row) = 1;
     reduce(run);
     iterate(run);
   }
@@ -37,7 +37,8 @@ class Decomposition {
   void solve(std::int64_t target, double cutoff, double* solution) const {
     std::fill_n(solution, size_, 0.0);
     for (std::int64_t at = 0; at < size_; ++at) {
-      if (value(at) > cutoff) add_multiple(solution, work_(at, size_ + target) / diagonal_[at], turns_.row(at), size_);
+      if (value(at) > cutoff)
+        add_multiple(solution, work_(at, size_ + target) / diagonal_[at], rotations_.row(at), size_);
     }
     for (std::int64_t step = size_ - 2; step >= 0; --step)
       reflections_[step].apply(solution[step + 1], solution + step + 2);
@@ -61,7 +62,7 @@ class Decomposition {
       diagonal_[step] = top[step];
       if (next == size_) break;
       const Reflection right = reflections_[step] = Reflection::onto_head(top[next], top + next + 1, size_ - next - 1);
-      beside_[step] = top[next];
+      superdiagonal_[step] = top[next];
       // With zeros before `next`, the vectors can be applied to whole cache lines.
       const std::int64_t first = next / 8 * 8;
       const std::int64_t length = work_.stride() - first;
@@ -106,11 +107,11 @@ class Decomposition {
   void iterate(Run& run) {
     double negligible = 0;
     for (std::int64_t at = 0; at < size_; ++at) {
-      negligible = std::max(negligible, 2e-16 * (std::abs(diagonal_[at]) + std::abs(beside_[at])));
+      negligible = std::max(negligible, 2e-16 * (std::abs(diagonal_[at]) + std::abs(superdiagonal_[at])));
     }
     for (std::int64_t last = size_ - 1; last > 0;) {
       std::int64_t first = last;
-      while (first > 0 && std::abs(beside_[first - 1]) > negligible) {
+      while (first > 0 && std::abs(superdiagonal_[first - 1]) > negligible) {
         if (std::abs(diagonal_[first - 1]) <= negligible) {
           clear_row(first - 1, last);
         } else {
@@ -132,11 +133,11 @@ class Decomposition {
 
   // A row whose diagonal entry is 0 passes its other entry down to the rows below.
   void clear_row(std::int64_t row, std::int64_t last) {
-    double bulge = std::exchange(beside_[row], 0);
+    double bulge = std::exchange(superdiagonal_[row], 0);
     for (std::int64_t at = row + 1; at <= last; ++at) {
       const PlaneRotation rotation(diagonal_[at], std::exchange(bulge, 0));
       diagonal_[at] = rotation.length;
-      if (at < last) rotation.apply(beside_[at], bulge);
+      if (at < last) rotation.apply(superdiagonal_[at], bulge);
       turn_left(rotation, at, row);
     }
   }
@@ -144,41 +145,42 @@ class Decomposition {
   // Chases a bulge from `first` to `last`, with Wilkinson's shift for A'A.
   void qr_step(std::int64_t first, std::int64_t last) {
     const auto square = [](double value) { return value * value; };
-    const double upper = square(diagonal_[last - 1]) + (last - 1 > first ? square(beside_[last - 2]) : 0);
-    const double lower = square(diagonal_[last]) + square(beside_[last - 1]);
-    const double corner = diagonal_[last - 1] * beside_[last - 1];
+    const double upper = square(diagonal_[last - 1]) + (last - 1 > first ? square(superdiagonal_[last - 2]) : 0);
+    const double lower = square(diagonal_[last]) + square(superdiagonal_[last - 1]);
+    const double corner = diagonal_[last - 1] * superdiagonal_[last - 1];
     const double gap = (upper - lower) / 2;
     const double shift = lower - (square(corner) / (gap + std::copysign(std::hypot(gap, corner), gap)));
     double kept = square(diagonal_[first]) - shift;
-    double bulge = diagonal_[first] * beside_[first];
+    double bulge = diagonal_[first] * superdiagonal_[first];
     for (std::int64_t at = first; at < last; ++at) {
       const PlaneRotation right(kept, std::exchange(bulge, 0));
-      if (at > first) beside_[at - 1] = right.length;
-      right.apply(diagonal_[at], beside_[at]);
+      if (at > first) superdiagonal_[at - 1] = right.length;
+      right.apply(diagonal_[at], superdiagonal_[at]);
       right.apply(bulge, diagonal_[at + 1]);
-      for (std::int64_t col = 0; col < turns_.rows(); ++col) right.apply(turns_(at, col), turns_(at + 1, col));
+      for (std::int64_t col = 0; col < rotations_.rows(); ++col)
+        right.apply(rotations_(at, col), rotations_(at + 1, col));
       const PlaneRotation left(diagonal_[at], std::exchange(bulge, 0));
       diagonal_[at] = left.length;
-      left.apply(beside_[at], diagonal_[at + 1]);
-      if (at + 1 < last) left.apply(bulge, beside_[at + 1]);
+      left.apply(superdiagonal_[at], diagonal_[at + 1]);
+      if (at + 1 < last) left.apply(bulge, superdiagonal_[at + 1]);
       turn_left(left, at, at + 1);
-      kept = beside_[at];
+      kept = superdiagonal_[at];
     }
   }
 
   std::int64_t size_;
   double unit_ = 1e-300;
   DenseMatrix<double> work_;
-  DenseMatrix<double> turns_;  // V' is these rotations, after the reflections
+  DenseMatrix<double> rotations_;  // V' is these rotations, after the reflections
   std::vector<double> diagonal_;
-  std::vector<double> beside_;  // entry i joins i and i + 1
+  std::vector<double> superdiagonal_;  // entry i joins i and i + 1
   std::vector<Reflection> reflections_;
 };
 
 }  // namespace
 
 std::vector<double> singular_values(MatrixView<const double> matrix, Run& run) {
-  const Decomposition decomposition(matrix, run);
+  const GolubKahanSvd decomposition(matrix, run);
   std::vector<double> values(matrix.rows());
   for (std::int64_t at = 0; at < matrix.rows(); ++at) values[at] = decomposition.value(at);
   std::sort(values.begin(), values.end(), std::greater<>());
@@ -186,7 +188,7 @@ std::vector<double> singular_values(MatrixView<const double> matrix, Run& run) {
 }
 
 void solve_truncated(MatrixView<const double> rows, double cutoff, MatrixView<double> solutions, Run& run) {
-  const Decomposition decomposition(rows, run);
+  const GolubKahanSvd decomposition(rows, run);
   run.for_each(solutions.rows(), [&](std::int64_t target, int /*thread*/) {
     decomposition.solve(target, cutoff, solutions.row(target));
   });

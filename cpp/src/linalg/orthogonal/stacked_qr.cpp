@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t kBlockRows = 128;
 constexpr std::int64_t kPanel = 24;  // whole cache lines, and whole register tiles
 constexpr std::int64_t kStrip = 64;
-constexpr std::int64_t kMostParts = 64;
+constexpr std::int64_t kMaxParts = 64;
 
 // The reflections that clear some columns of a block.
 class Panel {
@@ -138,7 +138,7 @@ StackedQr StackedQr::of(std::int64_t n_rows, std::int64_t size, std::int64_t n_t
                         Run& run) {
   // Together, the parts' triangles are at most an eighth of the rows.
   std::int64_t n_parts = 1;
-  while (n_parts < kMostParts && 2 * n_parts * std::max(8 * size, 8 * kBlockRows) <= n_rows) n_parts *= 2;
+  while (n_parts < kMaxParts && 2 * n_parts * std::max(8 * size, 8 * kBlockRows) <= n_rows) n_parts *= 2;
   std::vector<StackedQr> parts;
   parts.reserve(n_parts);
   for (std::int64_t part = 0; part < n_parts; ++part) parts.emplace_back(size, n_targets);

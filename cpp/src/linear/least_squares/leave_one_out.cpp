@@ -72,7 +72,7 @@ void LeaveOneOut::decompose_rows() {
   }
   const HouseholderReduction reduction(std::move(scaled), size, run_);
   for (const double entry : reduction.tridiagonal().diagonal) offsets_.push_back(unit * entry);
-  for (const double entry : reduction.tridiagonal().beside) subdiagonal_.push_back(unit * entry);
+  for (const double entry : reduction.tridiagonal().subdiagonal) subdiagonal_.push_back(unit * entry);
   slopes_.assign(size, 1);
   least_alpha_ = 8 * std::sqrt(static_cast<double>(size)) * std::numeric_limits<double>::epsilon() *
                  *std::max_element(offsets_.begin(), offsets_.end());

@@ -7,22 +7,22 @@
 
 namespace parlearn::detail::nmf {
 
-/// One row's problem: the least w'(G + l2 I)w / 2 - (pull - l1)'w over w >= 0, where G is the Gram matrix of the
-/// partners that the row has observed. It owns scratch, so each task makes its own. Once the run is stopping,
-/// its methods return early.
-class RowProgram {
+/// One row's non-negative least squares: minimise w'(G + l2 I)w / 2 - (rhs - l1)'w over w >= 0, where G is the Gram
+/// matrix of the fixed factor's rows at the observed entries. It owns scratch, so each task makes its own. Once the run
+/// is stopping, its methods return early.
+class RowNnls {
  public:
-  /// `gram` is that of all partners.
-  RowProgram(const DenseMatrix<double>& gram, Penalty penalty, Run& run, int thread);
+  /// `gram` is that of the whole fixed factor.
+  RowNnls(const DenseMatrix<double>& gram, Penalty penalty, Run& run, int thread);
 
-  /// From now on, G is without the partners in `gaps`.
-  void leave_out(const Gaps& gaps, MatrixView<double> partners);
-  /// Adds to G, after a leave_out that left some out.
+  /// From now on, G omits the fixed factor's rows at the missing entries.
+  void exclude_missing(const MissingIndices& missing_indices, MatrixView<double> fixed_rows);
+  /// Adds to G, after a exclude_missing that left some out.
   void add_to_gram(const DenseMatrix<double>& extra);
-  /// Takes up a row, which the methods below improve in place.
-  void start(const double* pull, double* row);
+  /// Sets the row, which the methods below improve in place.
+  void start(const double* rhs, double* row);
 
-  /// Sweeps of exact coordinate moves, until one gains at most `enough` times what the first did.
+  /// Sweeps of exact coordinate descent, until one gains at most `enough` times what the first did.
   void descend(int max_sweeps, double enough);
   /// Sweeps that leave the `fixed` coordinates where they are.
   void descend_without(const std::vector<bool>& fixed, int sweeps);
@@ -47,9 +47,9 @@ class RowProgram {
   MatrixView<double> gram_;
   DenseMatrix<double> own_gram_;
   DenseMatrix<double> gathered_;
-  const double* pull_ = nullptr;
+  const double* rhs_ = nullptr;
   double* row_ = nullptr;
-  std::vector<double> slopes_;  // G w - pull
+  std::vector<double> gradient_;  // G w - rhs
   std::vector<std::int64_t> support_;
   std::vector<double> system_;
   std::vector<double> step_;

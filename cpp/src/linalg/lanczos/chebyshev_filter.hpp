@@ -8,20 +8,20 @@ namespace parlearn::detail::lanczos {
 
 /// The corrector for a sparse matrix. It chooses which part of the spectrum to damp, and by how much.
 /// Positions in the spectrum are rank keys, so the wanted end is always the low one.
-class Filter {
+class ChebyshevFilter {
  public:
-  Filter(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run);
+  ChebyshevFilter(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run);
 
-  double correct(const Estimates& estimates, MatrixView<double> residuals);
+  double correct(const RitzEstimates& estimates, MatrixView<double> residuals);
 
  private:
-  [[nodiscard]] double key(const Estimates& estimates, std::int64_t pair) const;
+  [[nodiscard]] double key(const RitzEstimates& estimates, std::int64_t pair) const;
   [[nodiscard]] double far_key() const;
   [[nodiscard]] Polynomial plain_polynomial(double value, double cut) const;
-  void widen_bounds(const Estimates& estimates);
-  double choose_cut(const Estimates& estimates);
-  double scale_rows(const Estimates& estimates, double cut);
-  void plan_deflation(const Estimates& estimates, double cut, ChebyshevPlan& plan) const;
+  void widen_bounds(const RitzEstimates& estimates);
+  double choose_cut(const RitzEstimates& estimates);
+  double scale_rows(const RitzEstimates& estimates, double cut);
+  void plan_deflation(const RitzEstimates& estimates, double cut, ChebyshevPlan& plan) const;
 
   const SparseOperator& matrix_;
   SpectrumBounds spectrum_;
@@ -35,7 +35,7 @@ class Filter {
   // The last correction: its distance from the kth value to the cut, and the residual that it was to beat.
   double gap_ = 0;
   double expected_residual_ = 0;
-  double least_gap_ = 0;
+  double min_gap_ = 0;
 };
 
 }  // namespace parlearn::detail::lanczos

@@ -21,14 +21,14 @@ class Planner {
   Planner(const DataShape& shape, const SvdRequest& request) : shape_(shape), request_(request) {}
 
   [[nodiscard]] GramPrecision direct_precision() const;
-  /// Each of these is empty if the direct method is the better. `least_block` may ask for a wider block than is best.
-  [[nodiscard]] std::optional<KrylovPlan> lanczos(std::int64_t k, std::int64_t least_block) const;
+  /// Each of these is empty if the direct method is the better. `min_block` may ask for a wider block than is best.
+  [[nodiscard]] std::optional<KrylovPlan> lanczos(std::int64_t k, std::int64_t min_block) const;
   [[nodiscard]] std::optional<KrylovPlan> randomized(std::int64_t k) const;
   /// May the direct method take over, as far as memory goes?
   [[nodiscard]] bool direct_fits(std::int64_t k) const;
 
  private:
-  [[nodiscard]] bool floats_will_do() const;
+  [[nodiscard]] bool allows_float() const;
   [[nodiscard]] KrylovPlan plan_for(std::int64_t k, std::int64_t block, std::int64_t capacity) const;
   [[nodiscard]] double direct_cycles(std::int64_t k) const;
   [[nodiscard]] double step_cycles(const KrylovPlan& plan) const;

@@ -15,8 +15,8 @@ inline constexpr std::array<Choice<Init>, 5> kInits{{{"nndsvd", Init::kSvd},
                                                      {"random", Init::kRandom},
                                                      {"custom", Init::kCustom}}};
 
-/// Any start but a custom one. The entries' columns must be indexed; their gaps are filled meanwhile.
-Factors<double> make_start(Entries& entries, Init init, std::int64_t size, std::uint64_t seed, Run& run);
+/// Any start but a custom one. The entries' columns must be indexed; their missing entries are filled meanwhile.
+Factors<double> initialize_factors(Entries& entries, Init init, std::int64_t size, std::uint64_t seed, Run& run);
 
 /// Raises small values to about their component's mean, since multiplicative updates are slow to leave 0. The levels
 /// are random, so that components do not share evenly what the start missed.

@@ -9,18 +9,19 @@
 
 namespace parlearn::detail::lanczos {
 
-/// Inverse iteration for a matrix whose entries all lie near the diagonal, as those of a path, a cycle or a strip do.
-/// Their eigenvalues crowd too closely for a polynomial, but their Cholesky factor is as small as a few vectors.
-class NarrowInverse {
+/// Shift-and-invert, by an envelope Cholesky factor, for a matrix whose entries all lie near the diagonal, as those
+/// of a path, a cycle or a strip do. Their eigenvalues crowd too closely for a polynomial, but their Cholesky factor is
+/// as small as a few vectors.
+class ShiftInvert {
  public:
-  NarrowInverse(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run);
+  ShiftInvert(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run);
 
-  /// Is the matrix narrow enough?
+  /// Is the matrix's envelope narrow enough?
   [[nodiscard]] bool fits() const { return !starts_.empty(); }
 
   /// Multiplies the residuals by the inverse of A less a shift just outside the spectrum, if that suits the matrix
   /// and the estimates. Returns whether it did.
-  bool correct(const Estimates& estimates, MatrixView<double> residuals);
+  bool correct(const RitzEstimates& estimates, MatrixView<double> residuals);
 
  private:
   bool factorize(double shift);

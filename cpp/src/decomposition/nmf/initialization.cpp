@@ -1,4 +1,4 @@
-#include "decomposition/nmf/start.hpp"
+#include "decomposition/nmf/initialization.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -37,7 +37,7 @@ Factors<double> leading_terms(const Entries& entries, std::int64_t size, std::ui
   const Totals& totals = entries.totals();
   svd::SvdRequest request;
   request.all_rows = matrix.rows();
-  // Filled gaps add about as much as observed entries do, and only the order of size matters here.
+  // Filled missing entries add about as much as observed entries do, and only the order of size matters here.
   request.trace = totals.squares * (static_cast<double>(matrix.rows() * matrix.cols()) / totals.observed);
   request.k = size;
   request.power_steps = 2;
@@ -58,9 +58,9 @@ Factors<double> leading_terms(const Entries& entries, std::int64_t size, std::ui
 
 // NNDSVD (Boutsidis and Gallopoulos, 2008): of each term, the larger of its two non-negative parts.
 Factors<double> nonnegative_svd(Entries& entries, std::int64_t size, std::uint64_t seed, Run& run) {
-  entries.fill_gaps(true, run);
+  entries.impute_missing(true, run);
   Factors<double> factors = leading_terms(entries, size, seed, run);
-  entries.fill_gaps(false, run);
+  entries.impute_missing(false, run);
   const std::array squares{signed_squares(factors[kW], run), signed_squares(factors[kH], run)};
   std::vector<double> signs(size);
   for (std::int64_t col = 0; col < size; ++col) {
@@ -76,7 +76,7 @@ Factors<double> nonnegative_svd(Entries& entries, std::int64_t size, std::uint64
 
 }  // namespace
 
-Factors<double> make_start(Entries& entries, Init init, std::int64_t size, std::uint64_t seed, Run& run) {
+Factors<double> initialize_factors(Entries& entries, Init init, std::int64_t size, std::uint64_t seed, Run& run) {
   const double mean = entries.totals().mean();
   const bool is_random = init == Init::kRandom || mean == 0;
   Factors<double> factors = is_random ? zero_factors<double>(entries, size) : nonnegative_svd(entries, size, seed, run);

@@ -1,4 +1,4 @@
-#include "decomposition/nmf/row_program.hpp"
+#include "decomposition/nmf/row_nnls.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,14 +8,14 @@
 
 namespace parlearn::detail::nmf {
 
-RowProgram::RowProgram(const DenseMatrix<double>& gram, Penalty penalty, Run& run, int thread)
-    : whole_gram_(gram), penalty_(penalty), size_(gram.rows()), gram_(gram), slopes_(size_), poll_(run, thread) {}
+RowNnls::RowNnls(const DenseMatrix<double>& gram, Penalty penalty, Run& run, int thread)
+    : whole_gram_(gram), penalty_(penalty), size_(gram.rows()), gram_(gram), gradient_(size_), poll_(run, thread) {}
 
-// It adds up the observed partners or takes away the missing ones, whichever are fewer.
-void RowProgram::leave_out(const Gaps& gaps, MatrixView<double> partners) {
+// It sums over the observed entries or subtracts the missing ones, whichever are fewer.
+void RowNnls::exclude_missing(const MissingIndices& missing_indices, MatrixView<double> fixed_rows) {
   constexpr std::int64_t kBatch = 48;
   gram_ = whole_gram_;
-  if (gaps.count() == 0) return;
+  if (missing_indices.count() == 0) return;
   if (own_gram_.rows() == 0) {
     own_gram_ = DenseMatrix<double>(size_, size_);
     gathered_ = DenseMatrix<double>(kBatch, size_);
@@ -33,51 +33,51 @@ void RowProgram::leave_out(const Gaps& gaps, MatrixView<double> partners) {
   };
   const auto gather = [&](std::int64_t partner) {
     if (stopped_) return;
-    std::copy_n(partners.row(partner), stride, gathered_.row(waiting));
+    std::copy_n(fixed_rows.row(partner), stride, gathered_.row(waiting));
     if (++waiting == kBatch) flush();
   };
-  const bool subtracts = 2 * gaps.count() < partners.rows();
-  subtracts ? gaps.each_missing(gather) : gaps.each_observed(partners.rows(), gather);
+  const bool subtracts = 2 * missing_indices.count() < fixed_rows.rows();
+  subtracts ? missing_indices.each_missing(gather) : missing_indices.each_observed(fixed_rows.rows(), gather);
   flush();
   if (!subtracts) return;
 
   for (std::int64_t at = 0; at < size_ * stride; ++at) gram_.data()[at] = whole_gram_.data()[at] - gram_.data()[at];
-  // A component that lies mostly in the gaps leaves a difference that is largely rounding error.
+  // A component that lies mostly in the missing entries leaves a difference that is largely rounding error.
   for (std::int64_t at = 0; at < size_; ++at) {
     if (gram_(at, at) >= 1e-6 * whole_gram_(at, at)) continue;
     adds = false;
-    gaps.each_observed(partners.rows(), gather);
+    missing_indices.each_observed(fixed_rows.rows(), gather);
     flush();
     return;
   }
 }
 
-void RowProgram::add_to_gram(const DenseMatrix<double>& extra) {
+void RowNnls::add_to_gram(const DenseMatrix<double>& extra) {
   for (std::int64_t at = 0; at < size_ * extra.stride(); ++at) own_gram_.data()[at] += extra.data()[at];
 }
 
-void RowProgram::start(const double* pull, double* row) {
-  pull_ = pull;
+void RowNnls::start(const double* rhs, double* row) {
+  rhs_ = rhs;
   row_ = row;
-  for (std::int64_t at = 0; at < size_; ++at) slopes_[at] = -pull[at];
+  for (std::int64_t at = 0; at < size_; ++at) gradient_[at] = -rhs[at];
   for (std::int64_t at = 0; at < size_; ++at) {
     const double value = std::exchange(row[at], 0);
     move(at, value);
   }
 }
 
-void RowProgram::move(std::int64_t at, double value) {
+void RowNnls::move(std::int64_t at, double value) {
   const double change = value - row_[at];
   if (change == 0) return;
   row_[at] = value;
   const double* couplings = gram_.row(at);
-  double* slopes = slopes_.data();
+  double* slopes = gradient_.data();
   for (std::int64_t other = 0; other < size_; ++other) slopes[other] += change * couplings[other];
 }
 
-double RowProgram::move_coordinate(std::int64_t at) {
+double RowNnls::move_coordinate(std::int64_t at) {
   const double old = row_[at];
-  const double slope = slopes_[at] + penalty_.l1 + (penalty_.l2 * old);
+  const double slope = gradient_[at] + penalty_.l1 + (penalty_.l2 * old);
   if (old == 0 && slope >= 0) return 0;
   const double curvature = gram_(at, at) + penalty_.l2;
   const double best = curvature > 0 ? std::max(0.0, old - (slope / curvature)) : 0;
@@ -85,21 +85,21 @@ double RowProgram::move_coordinate(std::int64_t at) {
   return (old - best) * (slope + (curvature * (best - old) / 2));
 }
 
-double RowProgram::sweep() {
+double RowNnls::sweep() {
   double gain = 0;
   for (std::int64_t at = 0; at < size_; ++at) gain += move_coordinate(at);
   count(size_ * size_);
   return gain;
 }
 
-void RowProgram::descend(int max_sweeps, double enough) {
+void RowNnls::descend(int max_sweeps, double enough) {
   const double first_gain = sweep();
   for (int done = 1; done < max_sweeps && !stopped_; ++done) {
     if (sweep() <= enough * first_gain) break;
   }
 }
 
-void RowProgram::descend_without(const std::vector<bool>& fixed, int sweeps) {
+void RowNnls::descend_without(const std::vector<bool>& fixed, int sweeps) {
   for (int done = 0; done < sweeps && !stopped_; ++done) {
     for (std::int64_t at = 0; at < size_; ++at) {
       if (!fixed[at]) move_coordinate(at);
@@ -109,13 +109,13 @@ void RowProgram::descend_without(const std::vector<bool>& fixed, int sweeps) {
 }
 
 // Goes towards the minimum over the positive coordinates. Returns false if one of them reached 0 on the way.
-bool RowProgram::newton_step() {
+bool RowNnls::newton_step() {
   support_.clear();
   step_.clear();
   for (std::int64_t at = 0; at < size_; ++at) {
     if (row_[at] == 0) continue;
     support_.push_back(at);
-    step_.push_back(-(slopes_[at] + penalty_.l1 + (penalty_.l2 * row_[at])));
+    step_.push_back(-(gradient_[at] + penalty_.l1 + (penalty_.l2 * row_[at])));
   }
   const auto size = static_cast<std::int64_t>(support_.size());
   system_.resize(size * size);
@@ -141,23 +141,24 @@ bool RowProgram::newton_step() {
   return blocking < 0;
 }
 
-// An active-set method after Lawson and Hanson (1974), in which a sweep frees every coordinate that wants to rise.
-void RowProgram::solve() {
-  constexpr int kMostRounds = 50;
-  for (int round = 0; round < kMostRounds && !stopped_; ++round) {
+// An active-set method after Lawson and Hanson (1974), in which a sweep frees every coordinate whose gradient is
+// negative.
+void RowNnls::solve() {
+  constexpr int kMaxRounds = 50;
+  for (int round = 0; round < kMaxRounds && !stopped_; ++round) {
     if (sweep() <= 1e-26 * std::abs(fit())) break;
     while (!newton_step() && !stopped_) {
     }
   }
 }
 
-double RowProgram::fit() const {
+double RowNnls::fit() const {
   double twice = 0;
-  for (std::int64_t at = 0; at < size_; ++at) twice += row_[at] * (slopes_[at] - pull_[at]);
+  for (std::int64_t at = 0; at < size_; ++at) twice += row_[at] * (gradient_[at] - rhs_[at]);
   return twice / 2;
 }
 
-double RowProgram::penalty() const {
+double RowNnls::penalty() const {
   double total = 0;
   for (std::int64_t at = 0; at < size_; ++at) total += penalty_.of(row_[at], row_[at] * row_[at]);
   return total;

@@ -1,4 +1,4 @@
-#include "linalg/lanczos/narrow_inverse.hpp"
+#include "linalg/lanczos/shift_invert.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,23 +10,23 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
-constexpr double kWidestRows = 40;      // as a root mean square
-constexpr double kWidestSpread = 4e-3;  // of the block's values, as a share of the spectrum; a filter is quick above it
+constexpr double kMaxBandwidth = 40;  // as a root mean square
+constexpr double kMaxSpread = 4e-3;   // of the block's values, as a share of the spectrum; a filter is quick above it
 constexpr std::int64_t kPanel = kernels::kLineValues<double>;
 
 }  // namespace
 
-NarrowInverse::NarrowInverse(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run)
+ShiftInvert::ShiftInvert(const SparseOperator& matrix, const SpectrumBounds& spectrum, Wanted wanted, Run& run)
     : matrix_(matrix),
       sign_(wanted == Wanted::kLargest ? -1 : 1),
-      width_(spectrum.likely.width()),
+      width_(spectrum.estimated.width()),
       run_(run),
-      distance_(kWidestSpread * width_),
-      below_(std::min(sign_ * spectrum.certain.low, sign_ * spectrum.certain.high)) {
+      distance_(kMaxSpread * width_),
+      below_(std::min(sign_ * spectrum.gershgorin.low, sign_ * spectrum.gershgorin.high)) {
   if (wanted == Wanted::kLargestMagnitude) return;
   const kernels::SplitRows<double> rows = matrix.rows();
   Buffer<std::int64_t> starts(matrix.size() + 1);
-  double budget = kWidestRows * kWidestRows * static_cast<double>(matrix.size());
+  double budget = kMaxBandwidth * kMaxBandwidth * static_cast<double>(matrix.size());
   for (std::int64_t row = 0; row < matrix.size(); ++row) {
     std::int64_t first = row;
     for (std::int64_t at = rows.offsets[row]; at < rows.offsets[row + 1]; ++at) {
@@ -40,7 +40,7 @@ NarrowInverse::NarrowInverse(const SparseOperator& matrix, const SpectrumBounds&
 }
 
 // Fails if the shift is not below every eigenvalue.
-bool NarrowInverse::factorize(double shift) {
+bool ShiftInvert::factorize(double shift) {
   shift_.reset();
   if (factor_.empty()) factor_ = Buffer<double>(starts_[matrix_.size()]);
   const kernels::SplitRows<double> rows = matrix_.rows();
@@ -71,7 +71,7 @@ bool NarrowInverse::factorize(double shift) {
 }
 
 // Bisects for the lowest eigenvalue, which is at most `first`, unless the present shift is near enough.
-bool NarrowInverse::move_shift(double first, double residual) {
+bool ShiftInvert::move_shift(double first, double residual) {
   if (shift_ && first - *shift_ <= 4 * distance_ && first - *shift_ >= distance_ / 4) return true;
   above_ = std::min(above_, first);
   for (bool is_first_try = true; above_ - below_ > 2 * distance_; is_first_try = false) {
@@ -83,7 +83,7 @@ bool NarrowInverse::move_shift(double first, double residual) {
   return factorize(below_ - distance_);
 }
 
-void NarrowInverse::solve(MatrixView<double> panel, int thread) {
+void ShiftInvert::solve(MatrixView<double> panel, int thread) {
   StopPoll poll(run_, thread);
   std::array<double, kPanel> line{};
   for (std::int64_t row = 0; row < matrix_.size(); ++row) {
@@ -107,17 +107,17 @@ void NarrowInverse::solve(MatrixView<double> panel, int thread) {
   }
 }
 
-bool NarrowInverse::correct(const Estimates& estimates, MatrixView<double> residuals) {
+bool ShiftInvert::correct(const RitzEstimates& estimates, MatrixView<double> residuals) {
   if (!fits()) return false;
   const double first = sign_ * estimates.values[0];
   const double spread = sign_ * (estimates.values.back() - estimates.values[0]);
   const double residual = estimates.worst_residual();
-  if (std::max(spread, residual) > kWidestSpread * width_) return false;
+  if (std::max(spread, residual) > kMaxSpread * width_) return false;
   // Too near an eigenvalue that fills the block, the inverse gives back nothing but more copies of it.
   if (spread > 1e-13 * std::max(width_, std::abs(first))) {
     distance_ = std::max(spread / 64, residual / 200);
   } else if (residual > last_residual_ / 4) {
-    distance_ = std::min(100 * distance_, kWidestSpread * width_);
+    distance_ = std::min(100 * distance_, kMaxSpread * width_);
   }
   last_residual_ = residual;
   if (!move_shift(first, estimates.residuals[0])) return false;

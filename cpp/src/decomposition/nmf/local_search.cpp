@@ -1,4 +1,4 @@
-#include "decomposition/nmf/exchange.hpp"
+#include "decomposition/nmf/local_search.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 
 #include "core/feature_rows.hpp"
 #include "decomposition/nmf/descent.hpp"
-#include "decomposition/nmf/row_program.hpp"
+#include "decomposition/nmf/row_nnls.hpp"
 
 namespace parlearn::detail::nmf {
 namespace {
@@ -30,8 +30,8 @@ void select_components(const Factors<Real>& from, const std::vector<std::int64_t
 
 // A column for each of `count` random rows: the positive part of its residual.
 template <class Real>
-DenseMatrix<Real> shortfalls(const Entries& entries, const Factors<Real>& factors, std::int64_t count, Random& random,
-                             Run& run) {
+DenseMatrix<Real> positive_residuals(const Entries& entries, const Factors<Real>& factors, std::int64_t count,
+                                     Random& random, Run& run) {
   const std::int64_t size = factors[kW].cols();
   DenseMatrix<Real> residuals(entries.lines(kH), count);
   const DenseMatrix<Real> weights(size, count);
@@ -55,7 +55,8 @@ DenseMatrix<Real> shortfalls(const Entries& entries, const Factors<Real>& factor
 // The same holds with the sides exchanged.
 class Pruning {
  public:
-  explicit Pruning(std::array<DenseMatrix<double>, 2> grams) : grams_(std::move(grams)), is_gone_(grams_[kW].rows()) {}
+  explicit Pruning(std::array<DenseMatrix<double>, 2> grams)
+      : grams_(std::move(grams)), is_removed_(grams_[kW].rows()) {}
 
   std::vector<std::int64_t> keep(std::int64_t count, Run& run) {
     const std::int64_t size = grams_[kW].rows();
@@ -78,7 +79,7 @@ class Pruning {
     }
     std::vector<std::int64_t> kept;
     for (std::int64_t at = 0; at < size; ++at) {
-      if (!is_gone_[at]) kept.push_back(at);
+      if (!is_removed_[at]) kept.push_back(at);
     }
     return kept;
   }
@@ -93,46 +94,47 @@ class Pruning {
   };
 
   Removal best_removal(std::int64_t component, Run& run, int thread) const {
-    std::vector<bool> fixed = is_gone_;
+    std::vector<bool> fixed = is_removed_;
     fixed[component] = true;
     Removal best;
     for (const Side grown : {kW, kH}) {
       const DenseMatrix<double>& gram = grams_[grown == kW ? kH : kW];
       std::vector<double> shares(gram.rows());
-      RowProgram program(gram, {}, run, thread);
-      program.start(gram.row(component), shares.data());
-      program.descend_without(fixed, kSweeps);
-      const double cost = grams_[grown](component, component) * (gram(component, component) + (2 * program.fit()));
+      RowNnls nnls(gram, {}, run, thread);
+      nnls.start(gram.row(component), shares.data());
+      nnls.descend_without(fixed, kSweeps);
+      const double cost = grams_[grown](component, component) * (gram(component, component) + (2 * nnls.fit()));
       if (cost < best.cost) best = {cost, grown, shares};
     }
     return best;
   }
 
   void remove(std::int64_t component, const Removal& removal) {
-    is_gone_[component] = true;
+    is_removed_[component] = true;
     const DenseMatrix<double>& gram = grams_[removal.grown];
     const std::vector<double>& shares = removal.shares;
     const double* gone = gram.row(component);
     for (std::size_t row = 0; row < shares.size(); ++row) {
-      for (std::size_t col = 0; !is_gone_[row] && col < shares.size(); ++col) {
+      for (std::size_t col = 0; !is_removed_[row] && col < shares.size(); ++col) {
         gram(row, col) += (shares[row] * (gone[col] + (shares[col] * gone[component]))) + (shares[col] * gone[row]);
       }
     }
   }
 
   std::array<DenseMatrix<double>, 2> grams_;
-  std::vector<bool> is_gone_;
+  std::vector<bool> is_removed_;
 };
 
 }  // namespace
 
 template <class Real>
-void revive(const Problem& problem, Factors<Real>& factors, double objective, Random& random, Run& run) {
+void reseed_dead_components(const Problem& problem, Factors<Real>& factors, double objective, Random& random,
+                            Run& run) {
   const DenseMatrix<double> gram_h = gram_of(factors[kH], run);
   const std::vector<std::int64_t> dead = dead_components(gram_of(factors[kW], run), gram_h, objective);
   const auto count = static_cast<std::int64_t>(dead.size());
   if (count == 0) return;
-  const DenseMatrix<Real> seeds = shortfalls(problem.entries, factors, count, random, run);
+  const DenseMatrix<Real> seeds = positive_residuals(problem.entries, factors, count, random, run);
   const std::vector<double> sums = column_sums<Real>(seeds, run);
   const double* squares = sums.data() + seeds.cols();
   // A seed is as long as the average row of H, so that the penalty on W treats it alike.
@@ -157,39 +159,39 @@ void revive(const Problem& problem, Factors<Real>& factors, double objective, Ra
 template <class Real>
 bool refine(const Problem& problem, Factors<Real>& factors, Random& random,
             const std::function<void(double, int)>& on_round, Run& run) {
-  const Limits settle{8, 0};
+  const StopCriteria short_descent{8, 0};
   const Totals& totals = problem.entries.totals();
   const std::int64_t size = factors[kW].cols();
-  const double least_objective = 1e4 * std::numeric_limits<Real>::epsilon() * totals.squares;  // that can be compared
+  const double min_objective = 1e4 * std::numeric_limits<Real>::epsilon() * totals.squares;  // that can be compared
   Workspace<Real> workspace;
   double objective = descend(problem, factors, {6, 0}, workspace, run).objective;
-  if (objective <= least_objective) return std::is_same_v<Real, double>;
+  if (objective <= min_objective) return std::is_same_v<Real, double>;
 
-  // A few components have few minima. With many, a round tries many exchanges at once, and is dear.
-  const int most_rounds = size <= 32 ? std::min(6, static_cast<int>(size + 1) / 2) : 3;
+  // A few components have few minima. With many, a round tries many exchanges at once, and is costly.
+  const int max_rounds = size <= 32 ? std::min(6, static_cast<int>(size + 1) / 2) : 3;
   Workspace<Real> wide_workspace;
   Factors<Real> wide = zero_factors<Real>(problem.entries, size + 4 + (size / 2));
   Factors<Real> trial = zero_factors<Real>(problem.entries, size);
   std::vector<std::int64_t> all(size);
   std::iota(all.begin(), all.end(), 0);
-  for (int round = 0, failures = 0; round < most_rounds && failures < 3 && objective > least_objective; ++round) {
+  for (int round = 0, failures = 0; round < max_rounds && failures < 3 && objective > min_objective; ++round) {
     select_components(factors, all, wide, run);
-    revive(problem, wide, objective, random, run);
-    descend(problem, wide, settle, wide_workspace, run);
+    reseed_dead_components(problem, wide, objective, random, run);
+    descend(problem, wide, short_descent, wide_workspace, run);
     select_components(wide, Pruning({gram_of(wide[kW], run), gram_of(wide[kH], run)}).keep(size, run), trial, run);
-    const double reached = descend(problem, trial, settle, workspace, run).objective;
+    const double reached = descend(problem, trial, short_descent, workspace, run).objective;
     failures = reached < (1 - 1e-5) * objective ? 0 : failures + 1;
     if (reached < objective) {
       objective = reached;
       std::swap(factors, trial);
     }
-    on_round(objective, most_rounds);
+    on_round(objective, max_rounds);
   }
   return true;
 }
 
-template void revive(const Problem&, Factors<float>&, double, Random&, Run&);
-template void revive(const Problem&, Factors<double>&, double, Random&, Run&);
+template void reseed_dead_components(const Problem&, Factors<float>&, double, Random&, Run&);
+template void reseed_dead_components(const Problem&, Factors<double>&, double, Random&, Run&);
 template bool refine(const Problem&, Factors<float>&, Random&, const std::function<void(double, int)>&, Run&);
 template bool refine(const Problem&, Factors<double>&, Random&, const std::function<void(double, int)>&, Run&);
 
