@@ -79,6 +79,9 @@ def test_a_frame_gives_the_model_its_times_unless_they_are_flawed():
     with pytest.warns(UserWarning, match="Left the frame's times out"):
         model = quick().fit(log.assign(time=["2024-01-01"] * (len(log) - 1) + ["soon"]))
     assert model._fitted.model.timeline() is None
+    with pytest.warns(UserWarning, match="Left the frame's times out.*Cannot tell"):
+        model = quick().fit(log.rename(columns={"time": "timestamp"}).assign(ts=1))
+    assert model._fitted.model.timeline() is None
 
 
 @pytest.mark.parametrize("kind", KINDS)

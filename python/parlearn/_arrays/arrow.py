@@ -13,7 +13,7 @@ Mask = NDArray[np.bool_]
 
 
 def is_text(kind: Any) -> bool:
-    """Tell whether an Arrow type is one of those for strings."""
+    """Return whether an Arrow type is one of those for strings."""
     return str(kind) in ("string", "large_string", "string_view")
 
 
@@ -30,7 +30,7 @@ def as_arrow(cells: Any) -> Any:
 
 
 def as_plain_array(cells: Any) -> Any:
-    """Give one chunk, with no dictionary or extension around it, and text with 32-bit offsets."""
+    """Return one chunk, with no dictionary or extension around it, and text with 32-bit offsets."""
     if isinstance(cells, np.ndarray):
         return cells
     if pa.types.is_dictionary(cells.type):

@@ -140,7 +140,7 @@ def first_row(codes: NDArray[Any], code: int) -> int:
 
 
 def is_plain_integer(text: str) -> bool:
-    """Tell whether ``text`` is exactly how an int64 prints."""
+    """Return whether ``text`` is exactly how an int64 prints."""
     return _PLAIN_INTEGER.fullmatch(text) is not None and -_INT64_LIMIT <= int(text) < _INT64_LIMIT
 
 

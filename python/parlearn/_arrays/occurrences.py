@@ -49,5 +49,5 @@ def as_ticks(times: NDArray[Any]) -> tuple[NDArray[Any], Fraction]:
 
 
 def ones(size: int) -> NDArray[np.float64]:
-    """Give read-only values of 1 that take no memory."""
+    """Return read-only values of 1 that take no memory."""
     return np.broadcast_to(1.0, size)

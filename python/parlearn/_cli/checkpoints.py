@@ -46,11 +46,11 @@ class Checkpoints:
             _place(path).unlink(missing_ok=True)
 
     def of_trial(self) -> dict[str, Any]:
-        """Give the parameters for the fit that holds events out."""
+        """Return the parameters for the fit that holds events out."""
         return self._parameters(self._trial if self._has_trial else self._path, self._resume)
 
     def of_final_fit(self) -> dict[str, Any]:
-        """Give the parameters for the fit on every row. Any trial must be over."""
+        """Return the parameters for the fit on every row. Any trial must be over."""
         if self._is_root and self._path and self._trial and not self._has_trial:
             os.replace(os.path.realpath(self._path), self._trial)
         exists = self._exists(self._path)

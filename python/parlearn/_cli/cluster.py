@@ -124,7 +124,7 @@ def _reason_for_spectral(args: Namespace) -> str | None:
 
 
 def _options(args: Namespace, n_members: int, noun: str) -> dict[str, Any]:
-    """Give the estimator's arguments, less those that are left to its defaults."""
+    """Return the estimator's arguments, less those that are left to its defaults."""
     if args.k != "auto" and args.k > n_members:
         raise ValueError(f"-k is {args.k}, but {args.data} has only {count(n_members, noun)}.")
     options = {

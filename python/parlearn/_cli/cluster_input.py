@@ -41,14 +41,14 @@ def describe_table(points: Points) -> list[str]:
 
 
 def row_ids(points: Points) -> tuple[str, Ids]:
-    """Give the name and the cells of the column that goes beside the labels."""
+    """Return the name and the cells of the column that goes beside the labels."""
     if points.ids is None:
         return "row", np.arange(len(points.values))
     return points.id_name if points.id_name not in ("", "cluster") else "id", points.ids
 
 
 def describe_graph(graph: Graph) -> str:
-    """Give a graph's size and weights."""
+    """Return a graph's size and weights."""
     weights, n_loops = graph.adjacency.data, int(np.count_nonzero(graph.adjacency.diagonal()))
     text = f"Clustering {count(graph.n_nodes, 'node')} with {count(graph.n_edges - n_loops, 'edge')}"
     if (weights != 1).any():
@@ -57,7 +57,7 @@ def describe_graph(graph: Graph) -> str:
 
 
 def moments(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Give each column's mean and standard deviation, which is exactly 0 if it is constant."""
+    """Return each column's mean and standard deviation, which is exactly 0 if it is constant."""
     lowest, highest = values.min(axis=0), values.max(axis=0)
     unit = np.where(lowest < highest, np.maximum(-lowest, highest), 1)  # keeps the squares finite
     mean = np.where(lowest < highest, values.mean(axis=0), lowest)
@@ -103,7 +103,7 @@ def warn_of_label_columns(points: Points, *, is_chosen: bool) -> None:
 
 
 def _resembles_edges(points: Points) -> bool:
-    """Tell whether the header names a source and a target, or two columns repeat the same integers."""
+    """Return whether the header names a source and a target, or two columns repeat the same integers."""
     if points.has_header:
         return EDGES.named_roles([points.id_name, *points.other_ids, *points.names]) >= {"user", "item"}
     ends = points.values[:100_000, :2]

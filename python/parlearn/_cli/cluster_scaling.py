@@ -87,7 +87,7 @@ def describe_dominant(names: list[str], found: Diagnosis) -> str:
 
 
 def _heavy_tail(column: Floats, spread: float) -> tuple[float, float, float]:
-    """Give a transform's origin and unit, and the tail's share of the variance; zeros for a light tail."""
+    """Return a transform's origin and unit, and the tail's share of the variance; zeros for a light tail."""
     squares = np.square((column - column.mean()) / spread)
     n_far = -(-len(column) // 100)
     share = np.partition(squares, -n_far)[-n_far:].sum() / (squares.sum() or 1)
@@ -126,7 +126,7 @@ def _dominant_columns(spread: Floats) -> list[int]:
 
 
 def _are_far_clusters(values: Floats, spread: Floats, leading: list[int], n_clusters: int) -> bool:
-    """Tell whether the leading columns are wide only because tight clusters lie far apart along them."""
+    """Return whether the leading columns are wide only because tight clusters lie far apart along them."""
     rows: NDArray[np.float64] = values[:, leading] / spread.max()
     if len(np.unique(rows, axis=0)) < 10 * n_clusters:
         return False

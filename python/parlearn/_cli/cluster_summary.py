@@ -50,7 +50,7 @@ def of_table(
     medians: NDArray[np.float64] | None,
     clustered: NDArray[np.float64],
 ) -> list[str]:
-    """Give each cluster's centre in the table's own units: its mean, unless ``medians`` are given.
+    """Return each cluster's centre in the table's own units: its mean, unless ``medians`` are given.
 
     What sets it apart is judged in the rows as they were ``clustered``, where no tail inflates a spread.
     """
@@ -104,7 +104,7 @@ def of_table(
 
 
 def of_graph(edge_list: EdgeList, ids: Ids, labels: Labels) -> list[str]:
-    """Give each cluster's internal and cut edges, and the members with the most weight inside it."""
+    """Return each cluster's internal and cut edges, and the members with the most weight inside it."""
     order, sizes = by_size(labels)
     first, second = labels[edge_list.first], labels[edge_list.second]
     is_inside, is_negative = first == second, edge_list.weights < 0

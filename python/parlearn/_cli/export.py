@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
 
 
 def _item_offsets(model: FactorRecommender) -> NDArray[np.float32]:
-    """Give what each item adds to every user's score: its bias, or a ranking model's popularity term."""
+    """Return what each item adds to every user's score: its bias, or a ranking model's popularity term."""
     if model._predicts_ratings or not model.best_params_.get("popularity_weight"):
         return model.item_biases_
     users, items = model.user_factors_, model.item_factors_.astype(np.float64)

@@ -39,7 +39,7 @@ def load_catalog(args: Namespace, item_ids: Ids) -> pd.DataFrame | None:
 
 
 def id_type(ids: Ids) -> type[int] | type[str]:
-    """Tell whether a model's ids are integers or text."""
+    """Return whether a model's ids are integers or text."""
     return int if ids.dtype.kind == "i" else str
 
 

@@ -95,7 +95,7 @@ def _is_in_slurm_shell() -> bool:
 
 
 def _launched() -> tuple[int, int]:
-    """Give the number of processes that a launcher started, and this one's place among them."""
+    """Return the number of processes that a launcher started, and this one's place among them."""
     # srun may set PMI's variables too; MPICH's mpiexec adds one of its own.
     if _is_in_slurm_shell() and "MPI_LOCALNRANKS" not in os.environ:
         launchers = [names for names in _LAUNCHERS if not names[0].startswith(("PMI", "SLURM"))]

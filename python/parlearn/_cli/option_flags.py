@@ -21,7 +21,7 @@ _NEGATED = {"exclude_seen": "include_seen"}
 
 
 def in_flags(message: Message, command: str | None) -> str:
-    """Give a message's text. An option for which the command has no flag keeps Python's spelling."""
+    """Return a message's text. An option for which the command has no flag keeps Python's spelling."""
     actions = _actions_of(command)
 
     def spell(part: str | Option | Hint) -> str:
@@ -41,7 +41,7 @@ def _actions_of(command: str | None) -> list[argparse.Action]:
 
 
 def _flag(option: Option, actions: list[argparse.Action]) -> str | None:
-    """Give what to type for an option, with any value."""
+    """Return what to type for an option, with any value."""
     name, value = option.name, option.value
     if name in _NEGATED:
         name, value = _NEGATED[name], None if value is None else not value

@@ -137,7 +137,7 @@ def _complete_regularization(
 
 
 def _asks_for_trial(args: Namespace) -> bool:
-    """Tell whether events are to be held out, and refuse flags that contradict each other."""
+    """Return whether events are to be held out, and refuse flags that contradict each other."""
     if args.split_at is not None and args.split not in (None, "time"):
         raise ValueError(f"--split-at cuts by time, so it cannot go with --split {args.split}.")
     has_trial = any(flag is not None for flag in (args.test_size, args.split_at, args.split, args.report))

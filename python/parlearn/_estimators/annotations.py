@@ -50,7 +50,7 @@ def read_scaling(file: _core.ModelFile, path: str, model: Any) -> Scaling | None
 
 
 def read_parameters(file: _core.ModelFile, path: str, cls: Any, model: Any) -> dict[str, Any]:
-    """Give the arguments of ``cls``: those saved, else the settings that ``model`` ended with."""
+    """Return the arguments of ``cls``: those saved, else the settings that ``model`` ended with."""
     saved = read_mapping(file, path, "parameters")
     if unknown := saved.keys() - cls._get_param_names():
         raise _core.ModelFileError(

@@ -34,20 +34,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _fitted_names: tuple[str, ...] = ()  # what the last fit set; a subclass's own attributes outlast the next
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
-        """Give the fitted attributes by name, less those that describe the features."""
+        """Return the fitted attributes by name, less those that describe the features."""
         raise NotImplementedError
 
     def _assigned_model(self) -> Any:
-        """Give a model of the arrays that were assigned to an estimator that was never fitted."""
+        """Return a model of the arrays that were assigned to an estimator that was never fitted."""
         raise NotImplementedError
 
     def _edited_model(self, model: Any) -> Any:
-        """Give the fit's model, or if attributes have been changed, one with their new values."""
+        """Return the fit's model, or if attributes have been changed, one with their new values."""
         return model
 
     @classmethod
     def _settings_of(cls, model: Any) -> dict[str, Any]:
-        """Give the arguments for a model that was saved from C++."""
+        """Return the arguments for a model that was saved from C++."""
         settings = model.settings
         return {name: getattr(settings, name) for name in cls._get_param_names() if hasattr(settings, name)}
 
@@ -173,12 +173,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 def float_dtype(notes: dict[str, Any]) -> type[np.floating[Any]]:
-    """Give the type of a model's fitted arrays."""
+    """Return the type of a model's fitted arrays."""
     return np.float32 if notes.get("float32") else np.float64
 
 
 def as_sample_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
-    """Give a weight for each row, or ``None`` for equal ones. C++ checks the values."""
+    """Return a weight for each row, or ``None`` for equal ones. C++ checks the values."""
     if sample_weight is None:
         return None
     weights = np.asarray(sample_weight, dtype=np.float64)

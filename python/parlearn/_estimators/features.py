@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.utils import check_array
 
@@ -22,7 +23,7 @@ Names = list[str] | None
 
 
 def column_names(table: Any) -> Names:
-    """Give a data frame's column names, if they are all text."""
+    """Return a data frame's column names, if they are all text."""
     if isinstance(table, np.ndarray) or not is_frame(table):
         return None
     names = list(table.columns if isinstance(table, pd.DataFrame) else nw.from_native(table).columns)
@@ -55,7 +56,7 @@ def view(matrix: Any) -> _core.Features:
 
 
 def as_matrix(table: Any, name: str) -> Any:
-    """Give a C-ordered array or a CSR matrix, of float32 or float64, with its values still unchecked."""
+    """Return a C-ordered array or a CSR matrix, of float32 or float64, with its values still unchecked."""
     if type(table) is np.ndarray and table.ndim == 2 and table.dtype in (np.float32, np.float64):
         return np.ascontiguousarray(table)  # check_array would take longer than a small query does
     if isinstance(table, pd.DataFrame):
@@ -80,6 +81,12 @@ def as_matrix(table: Any, name: str) -> Any:
             "Reshape your data: reshape(-1, 1) makes one feature, and reshape(1, -1) one example."
         )
     return values
+
+
+def as_dense_matrix(table: Any, name: str) -> NDArray[np.float64]:
+    """Convert a small matrix, such as centres or factors, to a C-ordered float64 array."""
+    matrix = as_matrix(table, name)
+    return np.ascontiguousarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), np.float64)
 
 
 def sparse_result(parts: Any, shape: tuple[int, int]) -> Any:

@@ -42,19 +42,19 @@ class RowPartition:
 
     @property
     def is_root(self) -> bool:
-        """Tell whether this is rank 0, which shows progress and warns."""
+        """Return whether this is rank 0, which shows progress and warns."""
         return self.group is None or self.group.rank == 0
 
     def allgather(self, value: _T) -> list[_T]:
-        """Give every rank's small value."""
+        """Return every rank's small value."""
         return [value] if self.group is None else self.group.allgather(value)
 
     def seed(self, random_state: Any) -> int:
-        """Give rank 0's seed."""
+        """Return rank 0's seed."""
         return self.allgather(draw_seed(random_state))[0]
 
     def rows(self, X: Any, read: Callable[[Any], Any]) -> tuple[Any, Names]:
-        """Give ``read(X)`` and the feature names. A part with no rows gets the others' columns."""
+        """Return ``read(X)`` and the feature names. A part with no rows gets the others' columns."""
         if self.group is None:
             return read(X), column_names(X)
         matrix = None if has_no_rows(X) else read(X)
@@ -110,7 +110,7 @@ def save_once(group: Group | None, path: str | os.PathLike[str], write: Callable
 
 
 def has_no_rows(X: Any) -> bool:
-    """Tell whether a part is ``None`` or empty, whatever its columns and its type."""
+    """Return whether a part is ``None`` or empty, whatever its columns and its type."""
     if hasattr(X, "shape"):
         return tuple(X.shape[:1]) == (0,)
     return X is None or (isinstance(X, list | tuple) and not X)

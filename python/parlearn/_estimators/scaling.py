@@ -33,7 +33,7 @@ class Scaling(NamedTuple):
         return scaling
 
     def to_json(self) -> dict[str, list[float]]:
-        """Give the fields as lists."""
+        """Return the fields as lists."""
         return {name: part.tolist() for name, part in self._asdict().items()}
 
     def transform(self, rows: Any) -> Floats:
@@ -48,7 +48,7 @@ class Scaling(NamedTuple):
         return scaled
 
     def inverse_transform(self, scaled: Floats) -> Floats:
-        """Give rows in the table's own units."""
+        """Return rows in the table's own units."""
         rows = scaled * self.spread + self.mean
         for at in np.flatnonzero(self.unit):
             rows[:, at] = np.sinh(rows[:, at]) * self.unit[at] + self.origin[at]

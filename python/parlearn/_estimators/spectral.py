@@ -78,7 +78,7 @@ class SpectralEstimator(Estimator):
         raise NotImplementedError
 
     def _fit(self, X: Any, options: Any, on_progress: OnProgress | None = None) -> tuple[Any, dict[str, Any]]:
-        """Give the model, and notes on the form of its input."""
+        """Return the model, and notes on the form of its input."""
         if self.eigen_solver not in _SOLVER_HINTS:
             raise ValueError(f"eigen_solver must be one of {_SOLVER_HINTS}, not {show(self.eigen_solver)}.")
         for name, convert in self._converters.items():
@@ -160,7 +160,7 @@ class SpectralEstimator(Estimator):
         return results
 
     def _edges_to_training_nodes(self, graph: Graph) -> tuple[Any, NDArray[np.int32]]:
-        """Give each node's row of affinities, and its place among the training nodes or -1."""
+        """Return each node's row of affinities, and its place among the training nodes or -1."""
         model = self._fitted
         if (ids := model.node_ids) is None:
             raise ValueError(

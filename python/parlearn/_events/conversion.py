@@ -71,7 +71,7 @@ def as_rows(X: Any, y: Any, n_jobs: int | None = None) -> Interactions:
 
 
 def as_arguments(events: Any) -> tuple[Any, Any]:
-    """Give the ``X`` and ``y`` of events that come as one argument: an ``X``, or a tuple ``(X, y)``."""
+    """Return the ``X`` and ``y`` of events that come as one argument: an ``X``, or a tuple ``(X, y)``."""
     return events if isinstance(events, tuple) and len(events) == 2 else (events, None)
 
 

@@ -43,11 +43,11 @@ class Interactions(EventStore):
     users, items : array-like of shape (n_events,)
         Ids: integers or text, kept exactly.
     values : array-like of shape (n_events,), optional
-        Finite ratings, counts or weights. Left out, every value is 1.
+        Finite ratings, counts or weights. If omitted, every value is 1.
     times : array-like of shape (n_events,), optional
         Numbers or dates.
     duplicates : {"last", "sum", "mean", "error"}, optional
-        What becomes of a repeated pair. Left out, the last value is kept, by time if there are times, with a
+        How to treat a repeated pair. If omitted, the last value is kept, by time if there are times, with a
         warning; without ``values``, repeats sum.
     ordered : bool, default=False
         Without times, each user's rows are in the order in which they happened.

@@ -53,19 +53,19 @@ def read_interactions(
         A local file, which may be compressed (``.gz``, ``.bz2``, ``.xz``, ``.zst``, ``.zip``), or a folder of
         such files. A Matrix Market file's ids are its row and column numbers counted from 0.
     user, item, value, time, event : str or int, optional
-        A column's name, or its position from 0. Left out, it is found by its usual names, or by order in a
+        A column's name, or its position from 0. If omitted, it is found by its usual names, or by order in a
         plain layout. ``False`` leaves out values, times or kinds of event. Without values, every value is 1.
     event_weights : mapping, optional
         The value of each kind of event, such as ``{"view": 1, "purchase": 5}``. Usual kinds have defaults.
     ordered : bool, default=False
         Without times, each user's rows are in the order in which they happened.
     missing : {"skip", "error"}, default="skip"
-        What becomes of rows with no user or no item. Skipping them gives a warning with their count.
+        How to treat rows with no user or no item. Skipping them gives a warning with their count.
     duplicates : {"last", "sum", "mean", "error"}, optional
-        What becomes of a repeated pair. Left out, counts and kinds of event add up, and other values keep the
+        How to treat a repeated pair. If omitted, counts and kinds of event add up, and other values keep the
         latest, with a warning.
     id_type : {int, str, "int", "str"} or a (user, item) pair of these, optional
-        Left out, a column is integers only if every id in it is written as a plain int64, so that
+        If omitted, a column is integers only if every id in it is written as a plain int64, so that
         ``007`` and ``7`` stay apart. With ``int``, any other id is an error.
     header : bool, optional
         Whether the first full row names the columns. Detected if left out.

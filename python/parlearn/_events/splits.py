@@ -162,7 +162,7 @@ def mark_last_of_users(rows: Rows, times: NDArray[Any] | None) -> Mask:
 
 
 def mark_from(times: NDArray[Any], at: Time, allgather: Allgather) -> tuple[Mask, Any]:
-    """Mark the rows at ``at`` or later, and give it as a number or a ``Timestamp`` in UTC."""
+    """Mark the rows at ``at`` or later, and return it as a number or a ``Timestamp`` in UTC."""
     ticks, per_second = as_ticks(times)
     are_dates = times.dtype.kind == "M"
     cut = _as_number(at) if not are_dates else None
@@ -183,7 +183,7 @@ def mark_from(times: NDArray[Any], at: Time, allgather: Allgather) -> tuple[Mask
 
 
 def time_range(times: NDArray[Any], allgather: Allgather) -> tuple[Any, Any]:
-    """Give the earliest and the latest time of all ranks, as numbers or timestamps."""
+    """Return the earliest and the latest time of all ranks, as numbers or timestamps."""
     ends = np.concatenate(allgather(np.array([times.min(), times.max()]) if len(times) else times))
     first, last = pd.Series(ends).sort_values().iloc[[0, -1]].tolist() if len(ends) else (0, 0)
     return first, last

@@ -149,7 +149,7 @@ class EventStore:
         self._values = ones(len(self)) if events.values is None else events.values
 
     def _event_of_occurrences(self) -> NDArray[np.int64]:
-        """Give the position of each occurrence's pair."""
+        """Return the position of each occurrence's pair."""
         # Pairs are numbered in the order of their last rows, which here are the events.
         rows = self._occurrences
         users, items = np.concatenate([rows.users, self._users]), np.concatenate([rows.items, self._items])

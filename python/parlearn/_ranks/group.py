@@ -91,7 +91,7 @@ class Group:
             self._call = self._shared_failure = None
 
     def allgather(self, value: _T) -> list[_T]:
-        """Give every rank's small value. Call it within `collective_scope`."""
+        """Return every rank's small value. Call it within `collective_scope`."""
         assert self._call is not None
         return [status.value for status in self._synchronize(_RankStatus(self._call, value))]
 
@@ -108,7 +108,7 @@ class Group:
         return data.view(values.dtype), [size // values.itemsize for size in sizes]
 
     def alltoall_objects(self, values: Sequence[_T]) -> list[_T]:
-        """Send each rank its own value, and give those that arrive."""
+        """Send each rank its own value, and return those that arrive."""
         pickles = [pickle.dumps(value) for value in values]
         data, sizes = self.alltoallv(np.frombuffer(b"".join(pickles), np.uint8), list(map(len, pickles)))
         return [pickle.loads(part.data) for part in np.split(data, np.cumsum(sizes)[:-1])]
@@ -123,7 +123,7 @@ class Group:
             warn(message)
 
     def enter_core(self) -> _core.Group:
-        """Give the argument for one collective call of ``_core``, once all ranks are known to make it."""
+        """Return the argument for one collective call of ``_core``, once all ranks are known to make it."""
         self.allgather(None)
         return self._core
 
@@ -208,7 +208,7 @@ def _attribute_key() -> Any:
 
 
 def group_of(comm: Any) -> Group:
-    """Give the group of an mpi4py communicator. The first call for a communicator is collective."""
+    """Return the group of an mpi4py communicator. The first call for a communicator is collective."""
     mpi, ours = import_mpi()
     if not isinstance(comm, mpi.Intracomm) or not comm:
         raise TypeError(f"comm must be an mpi4py intracommunicator, such as MPI.COMM_WORLD, not {comm!r}.")

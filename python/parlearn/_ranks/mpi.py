@@ -16,7 +16,7 @@ _HOW_TO_BUILD = (
 
 
 def is_built() -> bool:
-    """Tell whether this installation was built with MPI."""
+    """Return whether this installation was built with MPI."""
     return importlib.util.find_spec("parlearn._mpi") is not None
 
 
@@ -44,7 +44,7 @@ def describe_mpi() -> str:
 
 @cache
 def import_mpi() -> tuple[ModuleType, ModuleType]:
-    """Give ``mpi4py.MPI``, whose import starts MPI, and our module, once both prove to use one library."""
+    """Return ``mpi4py.MPI``, whose import starts MPI, and our module, once both prove to use one library."""
     if not is_built():
         raise ImportError(f"This parlearn was built without MPI. {_HOW_TO_BUILD}")
     try:

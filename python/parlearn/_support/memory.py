@@ -10,7 +10,7 @@ from .._core import require_memory
 
 
 def new_result(shape: tuple[int, int], dtype: Any = np.float64) -> NDArray[Any]:
-    """Give an unfilled matrix, or raise ``MemoryLimitError``."""
+    """Return an unfilled matrix, or raise ``MemoryLimitError``."""
     require_result(shape, dtype)
     return np.empty(shape, dtype)
 

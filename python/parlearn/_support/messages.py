@@ -22,7 +22,7 @@ class Option(NamedTuple):
 
     @classmethod
     def bare(cls, name: str) -> "Option":
-        """Give an option that Python shows by its name alone."""
+        """Return an option that Python shows by its name alone."""
         return cls(name, text=name)
 
     def __str__(self) -> str:
@@ -59,7 +59,7 @@ class Message(str):
 
 
 def message_of(error: BaseException) -> Message:
-    """Give what an error or a warning says, with any options that it names."""
+    """Return what an error or a warning says, with any options that it names."""
     if isinstance(error, RowError):
         return Message(f"At position {error.row}: ", error.cause)
     first = error.args[0] if error.args else None

@@ -37,8 +37,8 @@ def as_integer(value: Any, name: str, lowest: int = 1, highest: int = INT64_MAX)
     return number
 
 
-def as_passes(value: Any, name: str) -> int:
-    """Check for a number of passes over the data."""
+def as_count(value: Any, name: str) -> int:
+    """Check for a positive integer that fits in int32, such as a number of passes."""
     return as_integer(value, name, highest=INT32_MAX)
 
 

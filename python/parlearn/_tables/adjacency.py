@@ -64,7 +64,7 @@ def join_ends(sources: Encoded, targets: Encoded, weights: NDArray[Any] | None) 
 
 
 def build_adjacency(edges: Edges, rules: EdgeRules) -> sp.csr_array[Any]:
-    """Give a float64 matrix with sorted indices and no stored zero."""
+    """Return a float64 matrix with sorted indices and no stored zero."""
     weights = np.ones(len(edges.sources)) if edges.weights is None else edges.weights
     rows = Rows(edges.sources, edges.targets, weights)
     if rules.duplicates == "last" and (repeats := merge_repeats(rows)):

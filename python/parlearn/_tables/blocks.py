@@ -65,7 +65,7 @@ class LineTable(Table):
 def local_blocks(
     source: Source, syntax: Syntax, start: int, group: Group | None, width: int = 1
 ) -> Generator[TextBlock, None, None]:
-    """Give the rows from byte ``start`` on, or this rank's consecutive share. It is collective, once."""
+    """Return the rows from byte ``start`` on, or this rank's consecutive share. It is collective, once."""
     size = BLOCK_BYTES * min(1 + width // 64, 16)  # each column of a block costs some calls
     if group is None:
         return _read_blocks(source, syntax, start, size)

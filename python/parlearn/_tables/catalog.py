@@ -55,8 +55,8 @@ def read_catalog(
     path : str or path-like
         A local file, which may be compressed, or a folder of such files.
     id : str or int, optional
-        The name of the column of item ids, or its position from 0. Left out, it is found by its usual names,
-        or else is the first.
+        The name of the column of item ids, or its position from 0. If omitted, it is found by its usual
+        names, or else is the first.
     names : sequence of str, optional
         Names for the first columns. Without these or a header, a column's name is its position, as text.
     id_type, header, sep, quoting, decimal, encoding, n_jobs
@@ -105,7 +105,7 @@ def read_catalog(
 
 
 def last_rows(codes: Codes, ids: Ids, columns: list[Any]) -> Any:
-    """Give each id's last row, in the rows' order. Warn if that drops cells that differ."""
+    """Return each id's last row, in the rows' order. Warn if that drops cells that differ."""
     last = np.zeros(len(ids), np.int64)
     np.maximum.at(last, codes, np.arange(len(codes)))
     dropped = np.flatnonzero(last[codes] != np.arange(len(codes)))

@@ -30,7 +30,7 @@ class CellColumn(Column):
         self._pieces[block] = cells
 
     def typed(self, rows: Any, decimal: str | None, point_is_usual: bool) -> Any:
-        """Give these rows as an Arrow array of the type that fits them all. An empty text is missing."""
+        """Return these rows as an Arrow array of the type that fits them all. An empty text is missing."""
         pieces = [piece for _, piece in sorted(self._pieces.items())]
         if len({piece.type for piece in pieces}) > 1:
             pieces = [piece.cast(pa.string()) for piece in pieces]

@@ -22,7 +22,7 @@ _PROBE_ROWS = 32  # parsed first, so that a wrong format fails cheaply; not tune
 
 
 def without_column(fault: str, cure: str | None) -> str:
-    """Word a fault with no mention of its column."""
+    """Describe a fault with no mention of its column."""
     return Message(fault, ".", *((" ", cure) if cure else ()))
 
 
@@ -85,15 +85,15 @@ class ParsedColumn(Column):
 
     @abstractmethod
     def _parse(self, cells: Any, format: str) -> tuple[NDArray[Any], Mask]:
-        """Give the parsed cells, and which of them are valid."""
+        """Return the parsed cells, and which of them are valid."""
 
     @abstractmethod
     def _parse_error(self, cell: Any, format: str) -> tuple[str, str | None]:
-        """Give the fault and the cure for a cell that does not fit the column's format."""
+        """Return the fault and the cure for a cell that does not fit the column's format."""
 
     @abstractmethod
     def _ambiguity(self, cell: str, first: str, second: str) -> tuple[str, str]:
-        """Give the fault and the cure for a cell that two formats read differently."""
+        """Return the fault and the cure for a cell that two formats read differently."""
 
     def add(self, block: int, cells: Any) -> None:
         if isinstance(cells, np.ndarray):
@@ -122,7 +122,7 @@ class ParsedColumn(Column):
             self._pieces[name][block] = piece
 
     def _parse_block(self, block: int, cells: Any, format: str) -> NDArray[Any] | None:
-        """Give 0 for a missing cell, and None if some other does not fit; note either."""
+        """Return 0 for a missing cell, and None if some other does not fit; note either."""
         parsed, is_valid = self._parse(cells, format)
         if is_valid.all():
             return parsed
@@ -141,7 +141,7 @@ class ParsedColumn(Column):
         skipped: Mask | None = None,
         fill: float | None = None,
     ) -> NDArray[Any]:
-        """Give every row's entry. Without ``fill``, only a ``skipped`` row may have none.
+        """Return every row's entry. Without ``fill``, only a ``skipped`` row may have none.
 
         ``starts`` holds each block's first row.
         """

@@ -27,7 +27,7 @@ _MAGIC_NUMBERS = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"(\xb5/\xfd", b"PK\3\4"
 
 
 def content_suffix(path: Path) -> str:
-    """Give the suffix under any compression: ``.tsv`` for ``a.TSV.gz``."""
+    """Return the suffix under any compression: ``.tsv`` for ``a.TSV.gz``."""
     return Path(path.stem if path.suffix.lower() in COMPRESSED_SUFFIXES else path).suffix.lower()
 
 

@@ -36,7 +36,7 @@ def listed_edges(
     dialect: Dialect,
     resources: ReadContext,
 ) -> Iterator[tuple[Edges, bool]]:
-    """Give the edges, and whether the format itself put each in both directions.
+    """Return the edges, and whether the format itself put each in both directions.
 
     A `RowError` raised inside the context is given its place.
     """

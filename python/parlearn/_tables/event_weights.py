@@ -29,7 +29,7 @@ DEFAULT_WEIGHTS = _WEIGHTS | {kind + "s": weight for kind, weight in _WEIGHTS.it
 
 
 def checked_weights(event_weights: Any) -> dict[str, float]:
-    """Check an ``event_weights`` argument, and give it with its kinds as text."""
+    """Check an ``event_weights`` argument, and return it with its kinds as text."""
     if event_weights is None:
         return {}
     if not isinstance(event_weights, Mapping):
@@ -43,7 +43,7 @@ def checked_weights(event_weights: Any) -> dict[str, float]:
 def weights_of(
     kinds: Encoded, stated: dict[str, float], title: str
 ) -> tuple[NDArray[np.float64], dict[str, float]]:
-    """Give each row's weight, and each kind's. ``title`` names the column."""
+    """Return each row's weight, and each kind's. ``title`` names the column."""
     codes, names = kinds[0], list(map(str, kinds[1]))
     known = DEFAULT_WEIGHTS | {normalize_name(kind): weight for kind, weight in stated.items()}
     weights = np.array(

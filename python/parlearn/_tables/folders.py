@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
 
 def is_hidden(name: str) -> bool:
-    """Tell whether a folder's reader passes over a file."""
+    """Return whether a folder's reader passes over a file."""
     return (name.startswith(_HIDDEN_STARTS) and "=" not in name) or name.lower() in _SYSTEM_FILES
 
 

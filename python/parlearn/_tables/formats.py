@@ -34,7 +34,7 @@ class PairTable(NamedTuple):
     roles: Roles
 
     def name_of(self, role: str) -> str | int | None:
-        """Give the name of a role's column, else its position; None if there is none."""
+        """Return the name of a role's column, else its position; None if there is none."""
         return self.table.label(self.roles.positions[role]) if role in self.roles.positions else None
 
 
@@ -117,7 +117,7 @@ class PairFormat(NamedTuple):
         )
 
     def _open_part(self, part: Part, first: PairTable | None = None) -> PairTable | None:
-        """Give None for a file without rows."""
+        """Return None for a file without rows."""
         with suppress(EmptyFileError):
             opened = self.open_source(Source(part.path, self.dialect), part.keys, first)
             if isinstance(opened.table, MatrixTable):

@@ -19,7 +19,7 @@ _BLOCK_ROWS = 1 << 18  # large enough to amortise the Python calls for a block; 
 
 
 def is_frame(table: Any) -> bool:
-    """Tell whether ``table`` is a data frame, eager or lazy."""
+    """Return whether ``table`` is a data frame, eager or lazy."""
     if isinstance(table, pd.DataFrame):
         return True
     return isinstance(nw.from_native(table, pass_through=True), nw.DataFrame | nw.LazyFrame)
@@ -45,7 +45,7 @@ class FrameTable(Table):
         self._columns: dict[int, Any] = {}
 
     def column(self, position: int, rows: slice = slice(None)) -> Any:
-        """Give a column as pandas or Arrow holds it."""
+        """Return a column as pandas or Arrow holds it."""
         if not isinstance(self._frame, pd.DataFrame):
             return as_plain_array(
                 self._frame[rows].select(self._frame.columns[position]).to_arrow().column(0)

@@ -83,7 +83,7 @@ class IdColumn(Column):
         return found[self.codes] if found.any() else None
 
     def typed(self, kept: Mask | None, allgather: Allgather, where: Callable[[int], str]) -> Encoded:
-        """Give the ids of the kept rows, as integers or text. ``where`` names one of those rows."""
+        """Return the ids of the kept rows, as integers or text. ``where`` names one of those rows."""
         codes, ids = self.codes, self._ids
         del self.codes, self._ids
         if kept is not None:

@@ -56,7 +56,7 @@ class HeaderRule(Protocol):
         """Find the header among the first records."""
 
     def is_header_comment(self, record: Record) -> bool:
-        """Tell whether the comment just above the rows, which is as wide as they are, names the columns."""
+        """Return whether the comment just above the rows, which is as wide as they are, names the columns."""
 
 
 def detect_layout(head: str, dialect: Dialect, rule: HeaderRule) -> Layout:

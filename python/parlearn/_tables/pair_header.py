@@ -26,7 +26,7 @@ class PairHeader:
         return len(self._vocabulary.named_roles(cells))
 
     def is_header_comment(self, record: Record) -> bool:
-        """Tell whether a comment names both id columns."""
+        """Return whether a comment names both id columns."""
         return self._names_both_ids(record)
 
     def find(self, records: list[Record], width: int) -> int | None:
@@ -63,7 +63,7 @@ class PairHeader:
         return self._vocabulary.named_roles(record.fields) >= {"user", "item"}
 
     def _joins_nodes(self, record: Record, records: list[Record]) -> bool:
-        """Tell whether a row such as ``u,v`` or ``node1,node2`` is an edge like the others."""
+        """Return whether a row such as ``u,v`` or ``node1,node2`` is an edge like the others."""
         if not self._vocabulary.shares_ids:
             return False
         ends = record.fields[:2]

@@ -75,7 +75,7 @@ class ParquetTable(Table):
                 )
 
     def locate(self, start: int, row: int) -> Place:
-        """Give the place of a row that is counted from ``start``."""
+        """Return the place of a row that is counted from ``start``."""
         return Place(self.source.name, "row", start + row + 1)
 
     def _read(

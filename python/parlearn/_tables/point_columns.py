@@ -83,7 +83,7 @@ class PointColumns:
         ]
 
     def name(self, position: int) -> str:
-        """Give a column's name in the header, or its position."""
+        """Return a column's name in the header, or its position."""
         return (self.names and self.names[position]) or f"column {position}"
 
     def drop_flag(self, positions: Sequence[int]) -> str:

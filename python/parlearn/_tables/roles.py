@@ -226,7 +226,7 @@ class _Chooser:
             raise ValueError(Message(f"These {fault}, or set ", self._options(_IDS), "."))
 
     def _take_time_and_event(self, rest: list[int]) -> list[int]:
-        """Give the columns that are left."""
+        """Return the columns that are left."""
         rest = [at for at in rest if self._sample(at) or at == 2]
         others = [at for at in rest if not self._is_time(at)]
         if "time" not in self._found and (times := self._event_times(rest)):
@@ -298,7 +298,7 @@ class _Chooser:
 
 
 def wide_form(width: int, vocabulary: Vocabulary) -> str:
-    """Word the fault of a table with a column for each item."""
+    """Describe the fault of a table with a column for each item."""
     fault = f"{width} columns look like a table or a matrix in wide form"
     return f"{fault}, but each row must be {vocabulary.row}. Reshape it, as pandas.melt does"
 
@@ -311,7 +311,7 @@ def _are_like_ids(cells: list[str]) -> bool:
 
 
 def counts_rows(cells: list[str]) -> bool:
-    """Tell whether cells are the numbers of their rows."""
+    """Return whether cells are the numbers of their rows."""
     return len(cells) > 3 and any(
         cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1)
     )

@@ -56,7 +56,7 @@ class Table(ABC):
         """Go through the rows, or this rank's consecutive share of them."""
 
     def stores_text(self, position: int) -> bool:
-        """Tell whether the format itself says that a column is text, so that "7" is no integer."""
+        """Return whether the format itself says that a column is text, so that "7" is no integer."""
         return False
 
     def skipped_lines(self) -> list[tuple[str, int, int]]:
@@ -70,7 +70,7 @@ class Table(ABC):
         )
 
     def label(self, position: int) -> str | int:
-        """Give a column's name, or else its position."""
+        """Return a column's name, or else its position."""
         return (self.names and self.names[position]) or position
 
     def title(self, position: int) -> str:

@@ -29,11 +29,11 @@ class TableHeader:
     spaced_decimal_commas = re.compile(rf"[ \t]*{_WORD}(?: +{_WORD})+ *(?:[\r\n]|$)")
 
     def count_usual_names(self, cells: list[str]) -> int:
-        """Give 0, since measurements have no usual names."""
+        """Return 0, since measurements have no usual names."""
         return 0
 
     def is_header_comment(self, record: Record) -> bool:
-        """Tell whether a comment is all words, as ``numpy.savetxt`` writes a header."""
+        """Return whether a comment is all words, as ``numpy.savetxt`` writes a header."""
         return not any(map(is_quantity, record.fields))
 
     def find(self, records: list[Record], width: int) -> int | None:
@@ -109,7 +109,7 @@ def _steps_evenly(record: Record) -> bool:
 
 
 def holds_numbers(cells: list[str]) -> bool:
-    """Tell whether at least half of the known cells are numbers or truth values, and there is one."""
+    """Return whether at least half of the known cells are numbers or truth values, and there is one."""
     n_numbers = n_words = 0
     for cell in cells:
         if is_quantity(cell):
@@ -122,7 +122,7 @@ def holds_numbers(cells: list[str]) -> bool:
 
 
 def is_id_name(name: str) -> bool:
-    """Tell whether a column of this name is an id, whatever it holds."""
+    """Return whether a column of this name is an id, whatever it holds."""
     key = normalize_name(name)
     is_usual = key in _ID_NAMES or bool(EVENTS.named_roles([name]) & {"user", "item"} and key.endswith("id"))
     return is_usual or ID_NAME.fullmatch(name) is not None or re.match(r"id[\W_]", name, re.I) is not None

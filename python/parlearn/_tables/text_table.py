@@ -148,7 +148,7 @@ def _single_spaced(data: bytes) -> bytes:
 
 
 def _may_start_a_line(mark: int, data: bytes) -> bool:
-    """Tell whether a character is the first of a line, or follows what may be padding at its start."""
+    """Return whether a character is the first of a line, or follows what may be padding at its start."""
     text = np.frombuffer(b"\n" + data, np.uint8)
     before = np.flatnonzero(text == mark) - 1
     for _ in range(_MAX_INDENT):
@@ -159,7 +159,7 @@ def _may_start_a_line(mark: int, data: bytes) -> bool:
 
 
 def _is_quoted_strictly(data: bytes, delimiter: str) -> bool:
-    """Tell whether quotes enclose whole fields, or else start none. Arrow would drop any others."""
+    """Return whether quotes enclose whole fields, or else start none. Arrow would drop any others."""
     text, is_edge = np.frombuffer(data, np.uint8), np.zeros(256, bool)
     is_edge[[10, 13, ord(delimiter)]] = True
     quotes = np.flatnonzero(text == ord('"'))

@@ -40,7 +40,7 @@ def as_epoch_date(time: Any) -> Any:
 
 
 def is_date(text: str) -> bool:
-    """Tell whether a cell is a date, with its parts in any order."""
+    """Return whether a cell is a date, with its parts in any order."""
     if len(text) > 64 or not text.isascii() or not _MAY_BE_DATE.match(text):
         return False
     offsets, data = np.array([0, len(text)], np.int32), np.frombuffer(text.encode(), np.uint8)
@@ -48,7 +48,7 @@ def is_date(text: str) -> bool:
 
 
 def looks_like_time(text: str) -> bool:
-    """Tell whether a cell is a recent epoch time, a number such as 20240131, or a date."""
+    """Return whether a cell is a recent epoch time, a number such as 20240131, or a date."""
     number = int(match[1]) if (match := _LONG_NUMBER.fullmatch(text)) else 0
     return bool(epoch_unit(number, number) or _COMPACT_DATE.fullmatch(text)) or is_date(text)
 

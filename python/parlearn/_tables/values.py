@@ -48,17 +48,17 @@ def as_values(values: Any) -> NDArray[Any]:
 
 
 def is_number(text: str) -> bool:
-    """Tell whether ``text`` is a number with either decimal mark."""
+    """Return whether ``text`` is a number with either decimal mark."""
     return (_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text)) is not None
 
 
 def is_quantity(text: str) -> bool:
-    """Tell whether ``text`` is a number or a truth value."""
+    """Return whether ``text`` is a number or a truth value."""
     return is_number(text) or text.lower() in _TRUTH
 
 
 def are_initials(texts: Iterable[str]) -> bool:
-    """Tell whether all cells are truth values of one letter. Among other cells, a letter means nothing."""
+    """Return whether all cells are truth values of one letter. Among other cells, a letter means nothing."""
     return {text.lower() for text in texts if not is_missing(text)} <= _INITIALS.keys()
 
 
@@ -68,7 +68,7 @@ def decimal_marks(text: str) -> set[str]:
 
 
 def is_missing(text: str) -> bool:
-    """Tell whether ``text`` is empty, or a usual stand-in for a number that is not known."""
+    """Return whether ``text`` is empty, or a usual stand-in for a number that is not known."""
     return normalize_name(text) in _MISSING
 
 

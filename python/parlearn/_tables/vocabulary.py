@@ -29,7 +29,7 @@ class Vocabulary(NamedTuple):
         return {role for role, tiers in self.usual_names.items() if any(keys & tier for tier in tiers)}
 
     def counts(self, name: str) -> bool:
-        """Tell whether values under this name add up."""
+        """Return whether values under this name add up."""
         return normalize_name(name) in _COUNT_NAMES
 
 

@@ -25,11 +25,12 @@ class KMeans(CenterEstimator):
     Parameters
     ----------
     n_clusters : int, default=8
+        The number of clusters.
     init : {"k-means++", "random", "random_partition"}, array or callable, default="k-means++"
         Greedy k-means++, random rows, the centres of a random partition, the centres themselves, or
         ``init(X, n_clusters, random_state)``, which returns them.
     n_init : int or "auto", default="auto"
-        Starts, of which the best is kept. "auto" is 1 for k-means++ or an array, and otherwise 10.
+        The number of starts; the best is kept. "auto" is 1 for k-means++ or an array, and otherwise 10.
     max_iter : int, default=300
         The most iterations in one run of Lloyd's algorithm.
     tol : float, default=1e-4
@@ -55,10 +56,12 @@ class KMeans(CenterEstimator):
     Attributes
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        Of the data's type. If you change it, ``predict``, ``transform``, ``score`` and ``save`` follow.
+        They have the data's dtype. If you change them, ``predict``, ``transform``, ``score`` and ``save``
+        follow.
     labels_ : ndarray of shape (n_samples,)
         What ``predict`` gives for the training rows; after a fit with ``comm``, for this rank's.
     inertia_ : float
+        The weighted sum of each training row's cost at its centre.
     n_iter_ : int
         The iterations in the last run of Lloyd's algorithm.
     solver_ : {"hamerly", "yinyang", "elkan", "lloyd"}
@@ -66,8 +69,9 @@ class KMeans(CenterEstimator):
     history_ : list of dict
         The inertia, as ``loss``, after each breathing cycle and after each iteration of the last run.
     n_features_in_ : int
+        The number of features seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
-        Only if ``X`` was a data frame with text for column names.
+        It is set only if ``X`` was a data frame with text for column names.
     """
 
     _kind = "kmeans"
@@ -120,44 +124,46 @@ class KMeans(CenterEstimator):
         -------
         self
         """
-        with fit_scope(self, comm) as parts:
-            options = self._options(parts)
-            model, notes = self._train(parts.in_core(_core.fit_kmeans), options, X, sample_weight, parts)
+        with fit_scope(self, comm) as partition:
+            options = self._options(partition)
+            model, notes = self._train(
+                partition.in_core(_core.fit_kmeans), options, X, sample_weight, partition
+            )
             labels = model.labels
-            self._warn_of_unused_clusters(labels, X, parts)
+            self._warn_of_unused_clusters(labels, X, partition)
         self._set_state(model, **notes)
-        if parts.group is not None:
-            self._group, self.labels_ = parts.group, labels  # even if there are none
+        if partition.group is not None:
+            self._group, self.labels_ = partition.group, labels  # even if there are none
         return self
 
     def fit_predict(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None
     ) -> NDArray[np.int32]:
-        """Fit, and give each row's cluster. The arguments are those of ``fit``."""
+        """Fit, and return each row's cluster. The arguments are those of ``fit``."""
         labels: NDArray[np.int32] = self.fit(X, sample_weight=sample_weight, comm=comm).labels_
         return labels
 
     def fit_transform(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None
     ) -> NDArray[Any]:
-        """Fit, and give each row's distance to each centre. The arguments are those of ``fit``."""
+        """Fit, and return each row's distance to each centre. The arguments are those of ``fit``."""
         return self.fit(X, sample_weight=sample_weight, comm=comm).transform(X)
 
-    def _options(self, parts: RowPartition) -> _core.KMeansOptions:
+    def _options(self, partition: RowPartition) -> _core.KMeansOptions:
         as_flag(self.copy_x, "copy_x")
         if as_text(self.algorithm, "algorithm") not in _ALGORITHMS:
             raise ValueError(f"algorithm must be one of {_ALGORITHMS}, not {show(self.algorithm)}.")
-        if parts.group is not None and callable(self.init):
+        if partition.group is not None and callable(self.init):
             raise ValueError(
                 "A callable init cannot be used with comm, since it would see only one rank's rows. "
                 "Pass the same centers on every rank instead."
             )
         return self._shared_options(_core.KMeansOptions())
 
-    def _empty_cluster_cause(self, X: Any, parts: RowPartition) -> str:
-        matrix, _ = parts.rows(X, self._training_matrix)
+    def _empty_cluster_cause(self, X: Any, partition: RowPartition) -> str:
+        matrix, _ = partition.rows(X, self._training_matrix)
         values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-        largest = max(parts.allgather(float(max(values.max(initial=0), -values.min(initial=0)))))
+        largest = max(partition.allgather(float(max(values.max(initial=0), -values.min(initial=0)))))
         if 0 < largest < _TOO_SMALL.get(self.metric, 0):
             return f"the data's values, at most {largest:.0e}, are too small to tell apart; scale them up"
         return Message(

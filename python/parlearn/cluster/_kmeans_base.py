@@ -15,15 +15,15 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._estimators.base import Estimator, as_sample_weights, float_dtype
-from .._estimators.features import as_matrix, view
+from .._estimators.features import as_dense_matrix, view
 from .._estimators.row_partition import SINGLE_PROCESS, RowPartition
 from .._support.memory import new_result
 from .._support.messages import Message, Option
 from .._support.parameters import (
     INT32_MAX,
+    as_count,
     as_flag,
     as_integer,
-    as_passes,
     as_real,
     as_text,
     thread_request,
@@ -41,7 +41,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     _callable_starts: ClassVar[int]  # what ``n_init="auto"`` means for a callable ``init``
 
     def predict(self, X: Any) -> NDArray[np.int32]:
-        """Give each row's best centre; of equals, the first.
+        """Return each row's best centre; the first wins a tie.
 
         Parameters
         ----------
@@ -58,7 +58,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return labels
 
     def transform(self, X: Any) -> NDArray[Any]:
-        """Give each row's distance, or divergence, to each centre.
+        """Return each row's distance, or divergence, to each centre.
 
         Parameters
         ----------
@@ -77,13 +77,14 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Give minus the inertia of these rows, so that higher is better.
+        """Return minus the inertia of these rows, so that higher is better.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
         y : ignored
         sample_weight : array of shape (n_samples,), optional
+            The weight of each row. By default all are 1.
 
         Returns
         -------
@@ -96,13 +97,13 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return float(self._current_model().score(view(matrix), weights, thread_request(self.n_jobs)))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int32]:
-        """Fit, and give each row's cluster. The arguments are those of ``fit``."""
+        """Fit, and return each row's cluster. The arguments are those of ``fit``."""
         self.fit(X, sample_weight=sample_weight)
         labels: NDArray[np.int32] = self.labels_ if hasattr(self, "labels_") else self.predict(X)
         return labels
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[Any]:
-        """Fit, and give each row's distance to each centre. The arguments are those of ``fit``."""
+        """Fit, and return each row's distance to each centre. The arguments are those of ``fit``."""
         distances: NDArray[Any] = self.fit(X, sample_weight=sample_weight).transform(X)
         return distances
 
@@ -143,14 +144,14 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def _n_features_out(self) -> int:
         return len(self._fitted.centers)
 
-    def _published_centers(self, model: Any, notes: dict[str, Any]) -> NDArray[Any]:
-        """Give the centres in the units and the type of the training rows."""
+    def _unscaled_centers(self, model: Any, notes: dict[str, Any]) -> NDArray[Any]:
+        """Return the centres in the units and the type of the training rows."""
         centers = notes["scaling"].inverse_transform(model.centers) if "scaling" in notes else model.centers
         return np.asarray(centers, float_dtype(notes))
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         attributes = {
-            "cluster_centers_": self._published_centers(model, notes).copy(),
+            "cluster_centers_": self._unscaled_centers(model, notes).copy(),
             "inertia_": model.inertia,
             "n_iter_": model.n_iter,
             "solver_": model.solver,
@@ -166,7 +167,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return _core.fit_kmeans(view(centers), options, None, centers, 1, None, None).with_centers(centers)
 
     def _edited_model(self, model: Any) -> Any:
-        if np.array_equal(self.cluster_centers_, self._published_centers(model, self._notes)):
+        if np.array_equal(self.cluster_centers_, self._unscaled_centers(model, self._notes)):
             return model
         centers = _as_centers(self.cluster_centers_, "cluster_centers_")
         return model.with_centers(centers if self._scaling is None else self._scaling.transform(centers))
@@ -175,8 +176,8 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         values = {
             "n_clusters": as_integer(self.n_clusters, "n_clusters", highest=INT32_MAX),
             "metric": as_text(self.metric, "metric"),
-            "n_init": unless_auto(as_passes, self.n_init, "n_init"),
-            "max_iter": as_passes(self.max_iter, "max_iter"),
+            "n_init": unless_auto(as_count, self.n_init, "n_init"),
+            "max_iter": as_count(self.max_iter, "max_iter"),
             "tol": as_real(self.tol, "tol"),
             "refine": unless_auto(as_flag, self.refine, "refine"),
         }
@@ -190,39 +191,39 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         options: Any,
         X: Any,
         sample_weight: Any,
-        parts: RowPartition = SINGLE_PROCESS,
+        partition: RowPartition = SINGLE_PROCESS,
     ) -> tuple[Any, Any]:
         """Run ``fit`` from each start. Give the best model, and the other arguments of ``_set_state``."""
-        matrix, names = parts.rows(X, self._training_matrix)
+        matrix, names = partition.rows(X, self._training_matrix)
         rows, weights = view(matrix), as_sample_weights(sample_weight, matrix.shape[0])
-        options.random_state = parts.seed(self.random_state)
+        options.random_state = partition.seed(self.random_state)
         n_jobs = thread_request(self.n_jobs)
-        with progress_bars(parts.is_root and self.verbose) as on_progress:
-            starts = self._given_starts(matrix, options, parts)
+        with progress_bars(partition.is_root and self.verbose) as on_progress:
+            starts = self._given_starts(matrix, options, partition)
             models = (fit(rows, options, weights, centers, n_jobs, on_progress) for centers in starts)
             best = min(models, key=lambda model: model.inertia)
         return best, {"feature_names": names, "float32": matrix.dtype == np.float32}
 
     def _warn_of_unused_clusters(
-        self, labels: NDArray[np.int32], X: Any, parts: RowPartition = SINGLE_PROCESS
+        self, labels: NDArray[np.int32], X: Any, partition: RowPartition = SINGLE_PROCESS
     ) -> None:
-        used = parts.allgather(np.bincount(labels, minlength=self.n_clusters) > 0)
+        used = partition.allgather(np.bincount(labels, minlength=self.n_clusters) > 0)
         if (found := np.count_nonzero(np.any(used, axis=0))) < self.n_clusters:
             message = Message(
                 f"Number of distinct clusters ({found}) is below ",
                 Option.bare("n_clusters"),
                 f" ({self.n_clusters}), since ",
-                self._empty_cluster_cause(X, parts),
+                self._empty_cluster_cause(X, partition),
                 ".",
             )
-            if parts.is_root:
+            if partition.is_root:
                 warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def _empty_cluster_cause(self, X: Any, parts: RowPartition) -> str:
+    def _empty_cluster_cause(self, X: Any, partition: RowPartition) -> str:
         raise NotImplementedError
 
     def _given_starts(
-        self, matrix: Any, options: Any, parts: RowPartition
+        self, matrix: Any, options: Any, partition: RowPartition
     ) -> Iterator[NDArray[np.float64] | None]:
         if isinstance(self.init, str):
             yield None
@@ -232,7 +233,7 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             for _ in range(options.n_init or self._callable_starts):
                 yield _as_centers(self.init(matrix, options.n_clusters, random_state=generator), "init")
         else:
-            if options.n_init not in (None, 1) and parts.is_root:
+            if options.n_init not in (None, 1) and partition.is_root:
                 message = (
                     f"init gives the centers, so there is one start rather than n_init={options.n_init}."
                 )
@@ -243,5 +244,4 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 def _as_centers(centers: Any, name: str) -> NDArray[np.float64]:
     if np.ndim(centers) != 2:
         raise ValueError(f"{name} must have a row for each cluster, not shape {np.shape(centers)}.")
-    matrix = as_matrix(centers, name)
-    return np.ascontiguousarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), np.float64)
+    return as_dense_matrix(centers, name)

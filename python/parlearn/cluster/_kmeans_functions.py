@@ -8,21 +8,24 @@ from numpy.typing import NDArray
 from .. import _core
 from .._estimators.base import as_sample_weights
 from .._estimators.features import as_matrix, view
-from .._support.parameters import as_integer, as_passes, draw_seed, thread_request
+from .._support.parameters import as_count, as_integer, draw_seed, thread_request
 from ._kmeans import KMeans
 
 
 def k_means(
     X: Any, n_clusters: int, *, sample_weight: Any = None, return_n_iter: bool = False, **parameters: Any
 ) -> tuple[Any, ...]:
-    """Fit a `KMeans`, and give what it found.
+    """Fit a `KMeans`, and return what it found.
 
     Parameters
     ----------
     X : array, sparse matrix or data frame of shape (n_samples, n_features)
     n_clusters : int
+        The number of clusters.
     sample_weight : array of shape (n_samples,), optional
+        The weight of each row. By default all are 1.
     return_n_iter : bool, default=False
+        Whether to return the number of iterations too.
     **parameters
         Any other argument of `KMeans`.
 
@@ -52,10 +55,13 @@ def kmeans_plusplus(
     ----------
     X : array, sparse matrix or data frame of shape (n_samples, n_features)
     n_clusters : int
+        The number of clusters.
     sample_weight : array of shape (n_samples,), optional
+        The weight of each row. By default all are 1.
     x_squared_norms : ignored
         It would only save time.
     random_state : int, Generator or RandomState, optional
+        The seed of the random choices.
     n_local_trials : int, optional
         Rows tried for each centre; by default 2 + ln(n_clusters). 1 is plain k-means++.
     n_jobs : int, optional
@@ -73,7 +79,7 @@ def kmeans_plusplus(
         as_integer(n_clusters, "n_clusters"),
         draw_seed(random_state),
         as_sample_weights(sample_weight, matrix.shape[0]),
-        None if n_local_trials is None else as_passes(n_local_trials, "n_local_trials"),
+        None if n_local_trials is None else as_count(n_local_trials, "n_local_trials"),
         thread_request(n_jobs),
     )
     centers = matrix[rows]

@@ -19,6 +19,7 @@ class MiniBatchKMeans(CenterEstimator):
     Parameters
     ----------
     n_clusters : int, default=8
+        The number of clusters.
     init : {"k-means++", "random", "random_partition"}, array or callable, default="k-means++"
         As in `KMeans`.
     max_iter : int, default=100
@@ -39,7 +40,7 @@ class MiniBatchKMeans(CenterEstimator):
     init_size : int, optional
         Rows drawn for the start. By default the most of 3 batches, 10 rows a cluster, and 3,072.
     n_init : int or "auto", default="auto"
-        Starts, of which the best is kept. "auto" is 1 for k-means++ or an array, and otherwise 3.
+        The number of starts; the best is kept. "auto" is 1 for k-means++ or an array, and otherwise 3.
     reassignment_ratio : float, default=0.01
         A centre that has had less than this share of the busiest one's rows moves to a random row.
     metric : {"euclidean", "cosine", "kl", "itakura_saito"}, default="euclidean"
@@ -55,19 +56,21 @@ class MiniBatchKMeans(CenterEstimator):
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         If you change it, the other methods follow.
     labels_ : ndarray of shape (n_samples,)
-        Of the rows last given.
+        The clusters of the rows that were last given.
     inertia_ : float
-        Of the rows last given.
+        The inertia of the rows that were last given.
     n_iter_ : int
         Passes' worth of batches in ``fit``.
     n_steps_ : int
         Batches so far.
     solver_ : {"mini_batch", "online"}
+        The solver that ran.
     history_ : list of dict
         The estimated inertia, as ``loss``, after each pass of ``fit``.
     n_features_in_ : int
+        The number of features seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
-        Only if ``X`` was a data frame with text for column names.
+        It is set only if ``X`` was a data frame with text for column names.
     """
 
     _kind = "mini_batch_kmeans"
@@ -139,6 +142,7 @@ class MiniBatchKMeans(CenterEstimator):
             If the first rows are fewer than the clusters, the centres left over wait for later ones.
         y : ignored
         sample_weight : array of shape (n_samples,), optional
+            The weight of each row. By default all are 1.
 
         Returns
         -------
@@ -161,7 +165,7 @@ class MiniBatchKMeans(CenterEstimator):
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         return super()._attributes_of(model, notes) | {"n_steps_": model.n_steps}
 
-    def _empty_cluster_cause(self, X: Any, parts: RowPartition) -> str:
+    def _empty_cluster_cause(self, X: Any, partition: RowPartition) -> str:
         return "the data has too few distinct rows with weight, or the batches left a center with none"
 
     def _options(self) -> _core.MiniBatchKMeansOptions:

@@ -21,7 +21,7 @@ from .._estimators.spectral import (
 )
 from .._support.memory import require_result
 from .._support.messages import Message, Option, show
-from .._support.parameters import Auto, Converters, Seed, as_flag, as_integer, as_passes, as_real, as_text
+from .._support.parameters import Auto, Converters, Seed, as_count, as_flag, as_integer, as_real, as_text
 from .._support.progress import progress_bars
 
 
@@ -38,10 +38,11 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         Eigenvectors to cluster; one for each cluster if left out. Only ``"kmeans"`` takes another number.
         Too few to split every connected component are raised to ``n_clusters``.
     random_state : int, Generator or RandomState, optional
+        The seed of the random choices.
     n_init : int, default=10
-        Starts of k-means. The best is then refined.
+        The number of starts of k-means. The best is then refined.
     gamma : float, optional
-        With ``"rbf"``, joins all pairs by ``exp(-gamma * distance**2)``. Left out, the width adapts to each
+        With ``"rbf"``, joins all pairs by ``exp(-gamma * distance**2)``. If omitted, the width adapts to each
         point, and only neighbours are joined. For scikit-learn's other kernels it is 1 if left out.
     affinity : str or callable, default="rbf"
         From points: ``"rbf"``, ``"nearest_neighbors"``, or what ``pairwise_kernels`` takes. From a square
@@ -53,6 +54,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
     eigen_tol : float or "auto", default="auto"
         The largest residual, as a share of the Laplacian's norm: 1e-5, or 1e-10 up to 2,000 nodes.
     assign_labels : {"kmeans", "cluster_qr", "discretize"}, default="kmeans"
+        The method that turns the embedding into labels.
     degree, coef0 : float, default=3 and 1
         For the polynomial and sigmoid kernels.
     kernel_params : dict, optional
@@ -76,7 +78,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
     max_clusters : int, default=20
         The most that ``n_clusters="auto"`` may choose.
     max_iter : int, optional
-        The most times that the eigensolver extends its basis.
+        The limit on how many times the eigensolver extends its basis.
     n_jobs : int, optional
         The number of threads. The default is every usable core. The result does not depend on it.
     verbose : bool, default=False
@@ -98,11 +100,13 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
     weight_scale_ : float or None
         If the weights had a heavy tail, they were clustered as ``log1p(weight / weight_scale_)``.
     affinity_matrix_ : ndarray or CSR matrix of shape (n_samples, n_samples)
+        The symmetric affinities between the training rows.
     node_ids_ : ndarray of shape (n_samples,)
         A `Graph`'s ids, else the row numbers.
     n_connected_components_ : int
+        The number of connected components of the graph.
     n_neighbors_, laplacian_, regularization_, solver_, n_iter_
-        What the fit used.
+        The values that the fit used.
 
     Examples
     --------
@@ -119,7 +123,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):  # type: ignore[misc]
         "max_clusters": as_integer,
         "n_components": integer_or_auto,
         "assign_labels": as_text,
-        "n_init": as_passes,
+        "n_init": as_count,
         "normalize_rows": as_flag,
     }
 

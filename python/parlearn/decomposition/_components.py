@@ -34,7 +34,7 @@ class ComponentEstimator(Decomposition):
     )
 
     def transform(self, X: Any) -> NDArray[Any]:
-        """Give each row's coordinates along the components.
+        """Return each row's coordinates along the components.
 
         Parameters
         ----------
@@ -48,7 +48,7 @@ class ComponentEstimator(Decomposition):
         return self._map(self._current_model(), self._query_matrix(X), inverts=False)
 
     def inverse_transform(self, X: Any) -> NDArray[Any]:
-        """Give the points that have these coordinates.
+        """Return the points that have these coordinates.
 
         Parameters
         ----------
@@ -116,7 +116,7 @@ class ComponentEstimator(Decomposition):
         return model.edited(parts)
 
     def _train(
-        self, fit: Callable[..., Any], options: Any, X: Any, parts: RowPartition = SINGLE_PROCESS
+        self, fit: Callable[..., Any], options: Any, X: Any, partition: RowPartition = SINGLE_PROCESS
     ) -> tuple[Any, Any, dict[str, Any]]:
         """Add the shared options and run ``fit``. Give the matrix, the model and notes for ``_set_state``."""
         if as_text(self.power_iteration_normalizer, "power_iteration_normalizer") not in _NORMALIZERS:
@@ -126,11 +126,11 @@ class ComponentEstimator(Decomposition):
             )
         options.tol = as_real(self.tol, "tol")
         options.n_oversamples = as_integer(self.n_oversamples, "n_oversamples")
-        options.random_state = parts.seed(self.random_state)
-        matrix, names = parts.rows(X, self._training_matrix)
-        with progress_bars(parts.is_root and self.verbose) as on_progress:
+        options.random_state = partition.seed(self.random_state)
+        matrix, names = partition.rows(X, self._training_matrix)
+        with progress_bars(partition.is_root and self.verbose) as on_progress:
             model = fit(view(matrix), options, thread_request(self.n_jobs), on_progress)
-        if not model.converged and parts.is_root:
+        if not model.converged and partition.is_root:
             last = model.history[-1]
             message = (
                 f"Lanczos did not converge in {last['iteration']} steps: the largest relative residual is "

@@ -11,15 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._estimators.base import float_dtype
-from .._estimators.features import as_matrix, column_names, view
+from .._estimators.features import as_dense_matrix, as_matrix, column_names, view
 from .._support.memory import new_result
 from .._support.messages import show
 from .._support.parameters import (
-    INT32_MAX,
     Auto,
+    as_count,
     as_flag,
-    as_integer,
-    as_passes,
     as_real,
     as_text,
     draw_seed,
@@ -63,6 +61,7 @@ class NMF(Decomposition):
         "auto" is 0. But if X has NaN and ``alpha_H`` is "same", both are chosen on held-out entries.
     alpha_H : float or "same", default="same"
     l1_ratio : float, default=0.0
+        The L1 penalty's share, from 0 to 1.
     verbose : bool or int, default=0
         Show a progress bar.
     shuffle : bool, default=False
@@ -78,16 +77,19 @@ class NMF(Decomposition):
     components_ : ndarray of shape (n_components, n_features)
         H. It is float32 if X was. Transforms and saving follow any change to it.
     n_components_ : int
+        The number of components that were kept.
     reconstruction_err_ : float
         ``sqrt(2 loss)`` over the observed entries: by default, the Frobenius norm of ``X - W H``.
     alpha_W_, alpha_H_ : float
         The penalties that were used.
     n_iter_ : int
+        The number of iterations that ran.
     solver_ : str
         "hals", or "ccd" if X had NaN; "mu" with a loss other than "frobenius".
     history_ : list of dict
         The objective after each round of the search, and then after each iteration.
     n_features_in_ : int
+        The number of features seen in ``fit``.
     feature_names_in_ : ndarray of str
         Only after a fit on a data frame.
     """
@@ -148,13 +150,14 @@ class NMF(Decomposition):
         return self
 
     def fit_transform(self, X: Any, y: Any = None, W: Any = None, H: Any = None) -> NDArray[Any]:
-        """Fit, and give what ``transform(X)`` would. The arguments are those of ``fit``."""
+        """Fit, and return what ``transform(X)`` would. The arguments are those of ``fit``."""
         return self._fit(X, W, H)
 
     def transform(self, X: Any) -> NDArray[Any]:
-        """Give the W that minimises the objective for these rows, with the fitted components and penalty.
+        """Return the W that minimises the objective for these rows, with the fitted components and penalty.
 
-        After a fit to whole rows with ``alpha_W="auto"``, a row with NaN leans on the training rows' W.
+        After a fit to whole rows with ``alpha_W="auto"``, the training rows' W is the prior for a row with
+        NaN.
 
         Parameters
         ----------
@@ -170,7 +173,7 @@ class NMF(Decomposition):
         model = self._current_model()
         weights = _project(model, matrix, self.n_jobs)
         is_unbounded = model.settings.alpha_W == 0 and not model.has_prior
-        if self.alpha_W in ("auto", None) and is_unbounded and _has_gaps(matrix):
+        if self.alpha_W in ("auto", None) and is_unbounded and _has_nan(matrix):
             warnings.warn(
                 "X has NaN, but these components_ come with no penalty and no record of their training rows, "
                 "so they may fill the gaps in wildly. Fit to whole rows, or give alpha_W a number.",
@@ -180,7 +183,7 @@ class NMF(Decomposition):
         return weights
 
     def inverse_transform(self, X: Any) -> NDArray[Any]:
-        """Give ``X @ components_``. For the W of rows with NaN, that fills them in.
+        """Return ``X @ components_``. For the W of rows with NaN, that fills them in.
 
         Parameters
         ----------
@@ -212,11 +215,11 @@ class NMF(Decomposition):
             raise ValueError(f"solver must be 'cd' or 'mu', not {show(self.solver)}.")
         as_flag(self.shuffle, "shuffle")
         options = _core.NMFOptions()
-        options.n_components = unless_auto(_as_size, self.n_components, "n_components")
+        options.n_components = unless_auto(as_count, self.n_components, "n_components")
         options.init = None if self.init is None else as_text(self.init, "init")
         options.beta_loss = _as_beta(self.beta_loss)
         options.tol = as_real(self.tol, "tol")
-        options.max_iter = as_passes(self.max_iter, "max_iter")
+        options.max_iter = as_count(self.max_iter, "max_iter")
         options.alpha_W = unless_auto(as_real, self.alpha_W, "alpha_W")
         is_same = isinstance(self.alpha_H, str) and self.alpha_H == "same"
         options.alpha_H = None if is_same else as_real(self.alpha_H, "alpha_H")
@@ -231,7 +234,9 @@ class NMF(Decomposition):
         if self.init != "custom" and (W is not None or H is not None):
             warnings.warn("W and H are ignored, since init is not 'custom'.", RuntimeWarning, stacklevel=3)
             W = H = None
-        W, H = (None if start is None else _as_factor(start, name) for start, name in ((W, "W"), (H, "H")))
+        W, H = (
+            None if start is None else as_dense_matrix(start, name) for start, name in ((W, "W"), (H, "H"))
+        )
         if self.n_components is None:
             options.n_components = matrix.shape[1]
         with progress_bars(self.verbose, "held-out RMSE") as on_progress:
@@ -258,12 +263,12 @@ class NMF(Decomposition):
     def _assigned_model(self) -> Any:
         options = self._options(random_state=0)
         options.n_components = None
-        return _core.nmf_from_components(_as_factor(self.components_, "components_"), options)
+        return _core.nmf_from_components(as_dense_matrix(self.components_, "components_"), options)
 
     def _edited_model(self, model: Any) -> Any:
         if np.array_equal(self.components_, model.components):
             return model
-        return model.with_components(_as_factor(self.components_, "components_"))
+        return model.with_components(as_dense_matrix(self.components_, "components_"))
 
 
 def non_negative_factorization(
@@ -301,7 +306,7 @@ def non_negative_factorization(
         raise ValueError("update_H=False needs H.")
     if W is not None:
         warnings.warn("W is not used, since update_H is false.", RuntimeWarning, stacklevel=2)
-    model = _core.nmf_from_components(_as_factor(H, "H"), estimator._options(random_state=0))
+    model = _core.nmf_from_components(as_dense_matrix(H, "H"), estimator._options(random_state=0))
     matrix = estimator._training_matrix(X)
     return _project(model, matrix, estimator.n_jobs), model.components.astype(matrix.dtype), 1
 
@@ -312,7 +317,7 @@ def _project(model: _core.NMF, matrix: Any, n_jobs: int | None) -> NDArray[Any]:
     return weights
 
 
-def _has_gaps(matrix: Any) -> bool:
+def _has_nan(matrix: Any) -> bool:
     values = matrix if isinstance(matrix, np.ndarray) else matrix.data
     return bool(np.isnan(values.max(initial=0)))
 
@@ -323,12 +328,3 @@ def _as_beta(loss: Any) -> float:
     if loss not in _BETAS:
         raise ValueError(f"beta_loss must be a number or one of {tuple(_BETAS)}, not {show(loss)}.")
     return _BETAS[loss]
-
-
-def _as_size(value: Any, name: str) -> int:
-    return as_integer(value, name, highest=INT32_MAX)
-
-
-def _as_factor(factor: Any, name: str) -> NDArray[np.float64]:
-    matrix = as_matrix(factor, name)
-    return np.ascontiguousarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), np.float64)

@@ -39,9 +39,9 @@ class PCA(ComponentEstimator):
     tol : float, default=0.0
         Lanczos aims for relative residuals of ``tol ** 2``, or with 0, for full accuracy.
     iterated_power : int or "auto", default="auto"
-        The power steps of "randomized"; "auto" is 7.
+        The number of power iterations of "randomized"; "auto" is 7.
     n_oversamples : int, default=10
-        Its vectors beyond ``n_components``.
+        The number of vectors that "randomized" uses beyond ``n_components``.
     power_iteration_normalizer : {"auto", "QR", "LU", "none"}, default="auto"
         Has no effect: blocks are always made orthonormal.
     random_state : int, Generator or RandomState, optional
@@ -57,20 +57,27 @@ class PCA(ComponentEstimator):
         Orthonormal rows, each with its largest entry positive. If you change this or any of the next five,
         the methods and ``save`` follow.
     mean_ : ndarray of shape (n_features,)
+        The mean of the training rows.
     explained_variance_ : ndarray of shape (n_components_,)
         With ``n_samples - 1`` degrees of freedom.
     explained_variance_ratio_ : ndarray of shape (n_components_,)
+        Each component's share of the total variance.
     singular_values_ : ndarray of shape (n_components_,)
+        The singular value of each component.
     noise_variance_ : float
         The mean variance of the components that were left out, or 0.
     n_components_ : int
+        The number of components that were kept.
     n_samples_ : int
+        The number of training rows.
     solver_ : {"covariance", "gram", "lanczos", "randomized"}
+        The solver that ran.
     history_ : list of dict
-        For the last two solvers, the largest relative residual, as ``loss``, each time it was looked at.
+        For the last two solvers, the largest relative residual, as ``loss``, at each convergence check.
     n_features_in_ : int
+        The number of features seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
-        Only if ``X`` was a data frame with text for column names.
+        It is set only if ``X`` was a data frame with text for column names.
     """
 
     _kind = "pca"
@@ -123,12 +130,12 @@ class PCA(ComponentEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None, *, comm: Any = None) -> NDArray[Any]:
-        """Fit, and give the rows' coordinates. The arguments are those of ``fit``."""
+        """Fit, and return the rows' coordinates. The arguments are those of ``fit``."""
         matrix = self._fit(X, comm)
         return self._map(self._fitted, matrix, inverts=False)
 
     def score_samples(self, X: Any) -> NDArray[Any]:
-        """Give each row's log-likelihood under probabilistic PCA (Tipping and Bishop, 1999).
+        """Return each row's log-likelihood under probabilistic PCA (Tipping and Bishop, 1999).
 
         Parameters
         ----------
@@ -151,11 +158,11 @@ class PCA(ComponentEstimator):
         return scores.astype(self._result_type(matrix), copy=False)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Give the mean of ``score_samples(X)``; ``y`` is ignored."""
+        """Return the mean of ``score_samples(X)``; ``y`` is ignored."""
         return float(self.score_samples(X).mean(dtype=np.float64))
 
     def get_covariance(self) -> NDArray[Any]:
-        """Give the model's covariance: the components' variances along them, and the noise's elsewhere.
+        """Return the model's covariance: the components' variances along them, and the noise's elsewhere.
 
         Returns
         -------
@@ -164,7 +171,7 @@ class PCA(ComponentEstimator):
         return self._covariance(inverts=False)
 
     def get_precision(self) -> NDArray[Any]:
-        """Give the inverse of ``get_covariance()``, or raise ValueError if it has none."""
+        """Return the inverse of ``get_covariance()``, or raise ValueError if it has none."""
         return self._covariance(inverts=True)
 
     def _covariance(self, *, inverts: bool) -> NDArray[Any]:
@@ -175,11 +182,13 @@ class PCA(ComponentEstimator):
         return matrix.astype(float_dtype(self._notes), copy=False)
 
     def _fit(self, X: Any, comm: Any) -> Any:
-        with fit_scope(self, comm) as parts:
-            matrix, model, notes = self._train(parts.in_core(_core.fit_pca), self._options(), X, parts)
+        with fit_scope(self, comm) as partition:
+            matrix, model, notes = self._train(
+                partition.in_core(_core.fit_pca), self._options(), X, partition
+            )
         self._set_state(model, **notes)
-        if parts.group is not None:
-            self._group = parts.group
+        if partition.group is not None:
+            self._group = partition.group
         return matrix
 
     def _options(self) -> _core.PCAOptions:

@@ -22,9 +22,9 @@ class TruncatedSVD(ComponentEstimator):
         A hint. "arpack" takes the quickest exact method. So does "auto", but on large dense data it may stop
         early, as "randomized". "randomized" takes an approximate one where that beats a direct one.
     n_iter : int, default=5
-        The power steps of "randomized".
+        The number of power iterations of "randomized".
     n_oversamples : int, default=10
-        Its vectors beyond ``n_components``.
+        The number of vectors that "randomized" uses beyond ``n_components``.
     power_iteration_normalizer : {"auto", "QR", "LU", "none"}, default="auto"
         Has no effect: blocks are always made orthonormal.
     random_state : int, Generator or RandomState, optional
@@ -42,15 +42,19 @@ class TruncatedSVD(ComponentEstimator):
         Orthonormal rows, each with its largest entry positive. If you change it, the methods and ``save``
         follow.
     singular_values_ : ndarray of shape (n_components,)
+        The singular value of each component.
     explained_variance_ : ndarray of shape (n_components,)
         The variance of the training rows' coordinates, which need not fall.
     explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each component's share of the total variance.
     solver_ : {"covariance", "gram", "lanczos", "randomized"}
+        The solver that ran.
     history_ : list of dict
-        For the last two solvers, the largest relative residual, as ``loss``, each time it was looked at.
+        For the last two solvers, the largest relative residual, as ``loss``, at each convergence check.
     n_features_in_ : int
+        The number of features seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
-        Only if ``X`` was a data frame with text for column names.
+        It is set only if ``X`` was a data frame with text for column names.
     """
 
     _kind = "truncated_svd"
@@ -95,7 +99,7 @@ class TruncatedSVD(ComponentEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[Any]:
-        """Fit, and give the rows' coordinates. The arguments are those of ``fit``."""
+        """Fit, and return the rows' coordinates. The arguments are those of ``fit``."""
         matrix = self._fit(X)
         return self._map(self._fitted, matrix, inverts=False)
 

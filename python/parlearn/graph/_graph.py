@@ -35,7 +35,7 @@ class Graph:
     adjacency : SciPy sparse matrix or array-like of shape (n_nodes, n_nodes)
         Finite weights. They are copied.
     node_ids : array-like of shape (n_nodes,), optional
-        Distinct integers or text, kept exactly and in this order. Left out, a pandas frame's labels, or
+        Distinct integers or text, kept exactly and in this order. If omitted, a pandas frame's labels, or
         else the row numbers.
     directed : bool, default=False
         Keep the two directions apart, so that the adjacency need not be symmetric.
@@ -99,11 +99,11 @@ class Graph:
         sources, targets : array-like of shape (n_rows,)
             Node ids: integers or text, kept exactly.
         weights : array-like of shape (n_rows,), optional
-            Finite numbers. Left out, every row weighs 1.
+            Finite numbers. If omitted, every row weighs 1.
         directed, reciprocal
             As for `Graph`.
         duplicates : {"sum", "last", "mean", "error"}, optional
-            What becomes of an edge that is repeated in the same direction. Left out, the weights add up,
+            How to treat an edge that is repeated in the same direction. If omitted, the weights add up,
             with a warning if ``weights`` is given.
 
         Returns
@@ -229,12 +229,12 @@ def read_edges(
         A local file, which may be compressed, or a folder of edge lists. A Matrix Market file's ids
         count from 0, as SciPy gives them, and a METIS file's from 1, as it writes them.
     source, target, weight : str or int, optional
-        A column's name, or its position from 0. Left out, it is found by its usual names, else by order; a
+        A column's name, or its position from 0. If omitted, it is found by its usual names, else by order; a
         column of dates or epoch times is never the weight. With ``weight=False``, every row weighs 1.
     directed, reciprocal, duplicates
         As for `Graph.from_edges`.
     id_type : {int, str, "int", "str"}, optional
-        Left out, ids are integers only if all of them, in both columns, are written as a plain int64.
+        If omitted, ids are integers only if all of them, in both columns, are written as a plain int64.
     header, sep, quoting, decimal, encoding, n_jobs, verbose
         As for `parlearn.recommend.read_interactions`.
 
@@ -263,7 +263,7 @@ def read_edges(
 
 
 def _labels_of(frame: pd.DataFrame) -> pd.Index[Any]:
-    """Give the labels that a square frame's rows and columns share, or the names that only one side has."""
+    """Return the labels that a square frame's rows and columns share, or the names that only one side has."""
     rows, columns = frame.axes
     differs = rows.map(str) != columns.map(str)  # a CSV file turns the columns' integers into text
     if not differs.any():

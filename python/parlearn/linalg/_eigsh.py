@@ -76,7 +76,8 @@ def eigsh(
     ncv : int, optional
         How many basis vectors to keep. It is kept within what works well.
     maxiter : int, optional
-        The most times that the basis is extended. By default the solver goes on while it makes progress.
+        The limit on how many times the basis is extended. By default the solver goes on while it makes
+        progress.
     tol : float, default=0
         The largest residual ``norm(A @ x - value * x)`` allowed, as a share of the 2-norm of ``A``.
         0 means the precision of its type.

@@ -21,7 +21,7 @@ from .._estimators.row_partition import SINGLE_PROCESS, RowPartition
 from .._support.memory import new_result
 from .._support.parameters import as_flag, thread_request
 from .._support.progress import progress_bars
-from ._outcomes import Outcomes, classes_of, read_labels, read_targets, renamed_classes
+from ._targets import Targets, classes_of, read_labels, read_targets, renamed_classes
 
 _Self = TypeVar("_Self", bound="LinearEstimator")
 
@@ -43,10 +43,10 @@ class LinearEstimator(Estimator):
         return self._model_type.from_coefficients(coef, intercept, self._assigned_settings(len(coef)))
 
     def _assigned_settings(self, n_outputs: int) -> dict[str, Any]:
-        """Give the C++ options that predictions from assigned coefficients depend on."""
+        """Return the C++ options that predictions from assigned coefficients depend on."""
         return {}
 
-    def _outcomes(self, y: Any, parts: RowPartition) -> Outcomes:
+    def _read_y(self, y: Any, partition: RowPartition) -> Targets:
         raise NotImplementedError
 
     def _train(
@@ -56,26 +56,28 @@ class LinearEstimator(Estimator):
         X: Any,
         y: Any,
         sample_weight: Any,
-        parts: RowPartition = SINGLE_PROCESS,
+        partition: RowPartition = SINGLE_PROCESS,
     ) -> tuple[Any, dict[str, Any]]:
         """Call ``fit(features, y, options, extras, n_jobs, on_progress)``, and warn if it stops short.
 
         Give the model, and the other arguments of ``_set_state``.
         """
-        matrix, names = parts.rows(X, self._training_matrix)
+        matrix, names = partition.rows(X, self._training_matrix)
         if y is None and matrix.shape[0]:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        outcomes = self._outcomes([] if y is None else y, parts)
+        targets = self._read_y([] if y is None else y, partition)
         weights = as_sample_weights(sample_weight, matrix.shape[0])
-        start = self._start(outcomes, matrix.shape[1])
-        extras = _core.LinearExtras(weights, *start, outcomes.balanced, outcomes.class_weight)
+        start = self._start(targets, matrix.shape[1])
+        extras = _core.LinearExtras(weights, *start, targets.balanced, targets.class_weight)
         n_jobs = thread_request(self.n_jobs)
-        with progress_bars(parts.is_root and getattr(self, "verbose", 0), self._progress_measure) as report:
-            model = fit(view(matrix), outcomes.values, options, extras, n_jobs, report)
-        if not model.converged and parts.is_root:
+        with progress_bars(
+            partition.is_root and getattr(self, "verbose", 0), self._progress_measure
+        ) as report:
+            model = fit(view(matrix), targets.values, options, extras, n_jobs, report)
+        if not model.converged and partition.is_root:
             warnings.warn(self._convergence_warning(model), ConvergenceWarning, stacklevel=3)
         float32 = self._keeps_float32 and matrix.dtype == np.float32
-        return model, {"feature_names": names, "float32": float32, **outcomes.notes}
+        return model, {"feature_names": names, "float32": float32, **targets.notes}
 
     def _convergence_warning(self, model: Any) -> str:
         gap = f", with a duality gap of {model.dual_gap.max():.3g}" if len(model.dual_gap) else ""
@@ -85,8 +87,8 @@ class LinearEstimator(Estimator):
             "or regularise more strongly."
         )
 
-    def _start(self, outcomes: Outcomes, n_features: int) -> tuple[Any, Any]:
-        """Give the coefficients and intercepts to start from, or ``None`` for each."""
+    def _start(self, targets: Targets, n_features: int) -> tuple[Any, Any]:
+        """Return the coefficients and intercepts to start from, or ``None`` for each."""
         if not as_flag(getattr(self, "warm_start", False), "warm_start") or not hasattr(self, "coef_"):
             return None, None
         coef, intercept = self._coefficients()
@@ -114,16 +116,20 @@ class LinearEstimator(Estimator):
         if self._is_assigned:
             return coef, intercept
         dtype = float_dtype(self._notes)
-        return _refined(coef, self._model.coef, dtype), _refined(intercept, self._model.intercept, dtype)
+        return _with_full_precision(coef, self._model.coef, dtype), _with_full_precision(
+            intercept, self._model.intercept, dtype
+        )
 
     def _edited_model(self, model: Any) -> Any:
         dtype = float_dtype(self._notes)
-        if _shows(self.coef_, model.coef, dtype) and _shows(self.intercept_, model.intercept, dtype):
+        if _is_unchanged(self.coef_, model.coef, dtype) and _is_unchanged(
+            self.intercept_, model.intercept, dtype
+        ):
             return model
         return model.with_coefficients(*self._coefficients())
 
     def _scores(self, X: Any, dtype: Any = None) -> NDArray[Any]:
-        """Give a column for each output; by default float32 if ``X`` and the coefficients are."""
+        """Return a column for each output; by default float32 if ``X`` and the coefficients are."""
         matrix = self._query_matrix(X)
         model = self._current_model()
         dtype = dtype or np.promote_types(matrix.dtype, float_dtype(self._notes))
@@ -133,7 +139,7 @@ class LinearEstimator(Estimator):
         return scores
 
     def _for_saving(self: _Self) -> _Self:
-        """Give a copy whose parameters JSON can hold, and whose model has any edits."""
+        """Return a copy whose parameters JSON can hold, and whose model has any edits."""
         self._require_fit_to_save()
         saved = copy.copy(self)
         if self.__sklearn_is_fitted__():
@@ -169,7 +175,7 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
         tags.target_tags.multi_output = True
         return tags
 
-    def _outcomes(self, y: Any, parts: RowPartition) -> Outcomes:
+    def _read_y(self, y: Any, partition: RowPartition) -> Targets:
         return read_targets(y)
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
@@ -205,7 +211,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Give the class that scores highest; of equals, the first.
+        """Return the class that scores highest; the first wins a tie.
 
         Parameters
         ----------
@@ -236,8 +242,8 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         self.coef_ = _dense(self.coef_)
         return self
 
-    def _outcomes(self, y: Any, parts: RowPartition) -> Outcomes:
-        return read_labels(y, self.class_weight, parts)
+    def _read_y(self, y: Any, partition: RowPartition) -> Targets:
+        return read_labels(y, self.class_weight, partition)
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         return super()._attributes_of(model, notes) | {"classes_": classes_of(model.classes, notes)}
@@ -269,14 +275,16 @@ def _as_floats(values: Any, name: str, ndim: int) -> NDArray[np.float64]:
     return array
 
 
-def _shows(published: Any, precise: NDArray[np.float64], dtype: Any) -> bool:
-    """Tell whether an attribute still holds the model's values."""
-    if sp.issparse(published):
+def _is_unchanged(attribute: Any, precise: NDArray[np.float64], dtype: Any) -> bool:
+    """Return whether an attribute still holds the model's values."""
+    if sp.issparse(attribute):
         return False
-    array = np.asarray(published)
+    array = np.asarray(attribute)
     fits = array.shape in ((), precise.shape) or (1, *array.shape) == precise.shape
     return fits and bool((array == precise.astype(dtype, copy=False)).all())
 
 
-def _refined(given: NDArray[np.float64], precise: NDArray[np.float64], dtype: Any) -> NDArray[np.float64]:
+def _with_full_precision(
+    given: NDArray[np.float64], precise: NDArray[np.float64], dtype: Any
+) -> NDArray[np.float64]:
     return np.where(given == precise.astype(dtype), precise, given) if given.shape == precise.shape else given

@@ -11,9 +11,9 @@ from .._support.messages import show
 from .._support.parameters import (
     INT32_MAX,
     Converters,
+    as_count,
     as_flag,
     as_integer,
-    as_passes,
     as_real,
     as_text,
     draw_seed,
@@ -25,7 +25,7 @@ _CONVERTERS: Converters = {
     "alpha": as_real,
     "eps": as_real,
     "fit_intercept": as_flag,
-    "max_iter": as_passes,
+    "max_iter": as_count,
     "tol": as_real,
     "positive": as_flag,
     "selection": as_text,
@@ -60,7 +60,7 @@ def as_numbers(values: Any, name: str) -> NDArray[np.float64]:
 
 
 def read_alphas(alphas: Any, n_alphas: Any) -> tuple[NDArray[np.float64], int]:
-    """Give the alphas that were listed, if any, and how many there are to be."""
+    """Return the alphas that were listed, if any, and how many there are to be."""
     count = 100 if n_alphas is None else as_integer(n_alphas, "n_alphas", highest=INT32_MAX)
     if alphas is None:
         return np.empty(0), count

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 
 def read_folds(splits: Any, n_rows: int) -> list[tuple[NDArray[np.int64], NDArray[np.int64]]]:
-    """Give each side as row numbers, whether it came as those, as a mask or as a slice."""
+    """Return each side as row numbers, whether it came as those, as a mask or as a slice."""
     rows = np.arange(n_rows, dtype=np.int64)
     try:
         folds = [(rows[train].ravel(), rows[test].ravel()) for train, test in splits]
@@ -20,7 +20,7 @@ def read_folds(splits: Any, n_rows: int) -> list[tuple[NDArray[np.int64], NDArra
 
 
 def saved_cv(cv: Any) -> Any:
-    """Give what a file keeps of ``cv``. It holds no code, so of a splitter that is only its description."""
+    """Return what a file keeps of ``cv``. It holds no code, so of a splitter that is only its description."""
     if isinstance(cv, list | tuple):
         return [[np.asarray(rows) for rows in fold] for fold in cv]
     return cv if isinstance(cv, Integral | None) else repr(cv)

@@ -75,14 +75,18 @@ class ElasticNet(DescentRegressor):
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The weight of each feature.
     sparse_coef_ : sparse matrix of shape (n_targets, n_features)
+        ``coef_`` as a sparse matrix.
     intercept_ : float or ndarray of shape (n_targets,)
+        The constant term of each output.
     dual_gap_ : float or ndarray of shape (n_targets,)
         The objective is within this of its minimum. With ``alpha=0`` there is no gap, and it measures the
         gradient.
     n_iter_ : int or list of int
         The sweeps, for each target.
     solver_ : str
+        The solver that ran.
     history_ : list of dict
         The objective (``loss``) and gap (``validation``) after each working set, or of several targets, each.
     """

@@ -18,8 +18,8 @@ from .._support.parameters import INT32_MAX, as_integer
 from ._descent import as_numbers, descent_options, read_alphas
 from ._folds import read_folds, saved_cv
 from ._lasso import DescentRegressor
-from ._outcomes import Outcomes, read_targets
 from ._paths import enet_path, lasso_path
+from ._targets import Targets, read_targets
 
 _Self = TypeVar("_Self", bound="_PenaltySearch")
 
@@ -107,14 +107,14 @@ class _PenaltySearch(DescentRegressor):
         return tags
 
     def _solver(self) -> tuple[Any, Any, NDArray[np.float64]]:
-        """Give the C++ function, its options, and the values of ``l1_ratio``."""
+        """Return the C++ function, its options, and the values of ``l1_ratio``."""
         raise NotImplementedError
 
-    def _outcomes(self, y: Any, parts: RowPartition) -> Outcomes:
-        outcomes = read_targets(y)
-        if outcomes.notes["y_ndim"] == 2 and outcomes.values.shape[1] == 1:
-            return read_targets(column_or_1d(outcomes.values, warn=True))
-        return outcomes
+    def _read_y(self, y: Any, partition: RowPartition) -> Targets:
+        targets = read_targets(y)
+        if targets.notes["y_ndim"] == 2 and targets.values.shape[1] == 1:
+            return read_targets(column_or_1d(targets.values, warn=True))
+        return targets
 
     def _convergence_warning(self, model: Any) -> str:
         return (
@@ -150,7 +150,7 @@ class LassoCV(_PenaltySearch):
     n_alphas : int, optional
         The older name for a number of ``alphas``.
     alphas : int or array, default=100
-        How many to try, or which.
+        The number of values to try, or the values themselves.
     cv : int, splitter or iterable of (train, test), optional
         A number, by default 5, holds out that many runs of consecutive rows in turn.
     fit_intercept, precompute, max_iter, tol, copy_X, verbose, n_jobs, positive, random_state, selection
@@ -159,13 +159,13 @@ class LassoCV(_PenaltySearch):
     Attributes
     ----------
     alpha_ : float
-        The one chosen.
+        The value that cross-validation chose.
     alphas_ : ndarray of shape (n_alphas,)
-        Those tried, falling.
+        The values that were tried, in descending order.
     mse_path_ : ndarray of shape (n_alphas, n_folds)
         The mean squared test errors.
     coef_, intercept_, dual_gap_, n_iter_, solver_
-        Of the fit to all rows.
+        These describe the final fit to all rows.
     history_ : list of dict
         Each fold's least error, as the stage ``"search"``; then the fit to all rows.
     """
@@ -192,7 +192,7 @@ class ElasticNetCV(_PenaltySearch):
     Attributes
     ----------
     l1_ratio_ : float
-        The one chosen.
+        The value that cross-validation chose.
     """
 
     _kind = "elastic_net_cv"

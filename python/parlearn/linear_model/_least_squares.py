@@ -8,7 +8,7 @@ import numpy as np
 import sklearn.linear_model
 
 from .. import _core
-from .._support.parameters import as_flag, as_passes, as_real, as_text, draw_seed, unless_auto
+from .._support.parameters import as_count, as_flag, as_real, as_text, draw_seed, unless_auto
 from ._base import LinearEstimator, LinearRegressor
 
 _Self = TypeVar("_Self", bound="_LeastSquares")
@@ -49,6 +49,7 @@ class LinearRegression(LinearRegressor, _LeastSquares):
     Parameters
     ----------
     fit_intercept : bool, default=True
+        Whether to fit an intercept.
     copy_X : bool, default=True
         Has no effect: ``X`` is never changed.
     tol : float, optional
@@ -56,22 +57,26 @@ class LinearRegression(LinearRegressor, _LeastSquares):
         counts as dependent on others only if it is so to within rounding, whatever its units. For large
         sparse ``X`` it is as for ``Ridge``, and 1e-6 by default.
     n_jobs : int, optional
-        Threads; by default every usable core.
+        The number of threads. The default is every usable core.
     positive : bool, default=False
         Keep every coefficient at 0 or above.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The weight of each feature.
     intercept_ : float or ndarray of shape (n_targets,)
+        The constant term of each output.
     rank_ : int
         Of the centred and weighted ``X``. Only for dense ``X``, without ``positive``.
     singular_ : ndarray of shape (min(n_samples, n_features),)
         Its singular values, likewise.
     solver_ : {"cholesky", "qr", "svd", "nnls", "sparse_cg"}
+        The solver that ran.
     n_features_in_ : int
+        The number of features seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
-        Only if ``X`` had them.
+        It is set only if ``X`` had column names.
     """
 
     _kind = "linear_regression"
@@ -157,7 +162,7 @@ class BaseRidge(_LeastSquares):
         else:
             options.target_alphas = alphas
         options.solver = as_text(self.solver, "solver")
-        options.max_iter = unless_auto(as_passes, self.max_iter, "max_iter")
+        options.max_iter = unless_auto(as_count, self.max_iter, "max_iter")
         options.tol = as_real(self.tol, "tol")
         if not isinstance(self.random_state, np.random.Generator | np.random.RandomState):
             draw_seed(self.random_state)  # only to check it
@@ -183,7 +188,7 @@ class Ridge(LinearRegressor, BaseRidge):
     copy_X : bool, default=True
         Has no effect: ``X`` is never changed.
     max_iter : int, optional
-        Of conjugate gradients; by default ten for each feature, and at least 1,000.
+        The most iterations of conjugate gradients. The default is ten for each feature, and at least 1,000.
     tol : float, default=1e-4
         Conjugate gradients stop once the gradient is within a tenth of this share of its first size.
     solver : {"auto", "cholesky", "svd", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"}, default="auto"
@@ -194,22 +199,26 @@ class Ridge(LinearRegressor, BaseRidge):
     random_state : int, Generator or RandomState, optional
         Has no effect: no solver is random.
     n_jobs : int, optional
-        Threads; by default every usable core.
+        The number of threads. The default is every usable core.
     verbose : bool, default=False
         Show a progress bar for conjugate gradients.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The weight of each feature.
     intercept_ : float or ndarray of shape (n_targets,)
+        The constant term of each output.
     n_iter_ : ndarray of shape (n_targets,)
         Iterations; for a direct method, 1 and the number of refinements.
     solver_ : {"cholesky", "qr", "nnls", "sparse_cg"}
+        The solver that ran.
     history_ : list of dict
         The objective, added up over targets of equal ``alpha``, as conjugate gradients go.
     n_features_in_ : int
+        The number of features seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
-        Only if ``X`` had them.
+        It is set only if ``X`` had column names.
     """
 
     _kind = "ridge"

@@ -31,17 +31,18 @@ class LogisticRegression(LinearClassifier):
     Parameters
     ----------
     penalty : {"l2", "l1", "elasticnet", None}, optional
-        Left out, ``l1_ratio`` and ``C`` decide.
+        If omitted, ``l1_ratio`` and ``C`` decide.
     C : float, default=1.0
         The inverse of the penalty's strength; ``numpy.inf`` for none.
     l1_ratio : float, default=0.0
         The L1 share of the penalty, from 0 to 1.
     dual : bool, default=False
-        A hint, which changes nothing.
+        It is accepted for compatibility with scikit-learn, and has no effect.
     tol : float, default=1e-4
         The duality gap ends below this share of the objective; without a penalty, the last step's gain
         does. While steps are cheap, Newton's method goes on to ``tol**2``.
     fit_intercept : bool, default=True
+        Whether to fit an intercept.
     intercept_scaling : float, default=1
         With ``solver="liblinear"``, the intercept is this times a penalised weight. Otherwise the
         intercept is free, so this changes nothing.
@@ -62,14 +63,18 @@ class LogisticRegression(LinearClassifier):
     warm_start : bool, default=False
         Start from ``coef_`` and ``intercept_``.
     n_jobs : int, optional
-        Threads; by default every usable core. The result does not depend on it.
+        The number of threads. The default is every usable core. The result does not depend on it.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The weight of each feature.
     intercept_ : ndarray of shape (1,) or (n_classes,)
+        The constant term of each output.
     n_iter_ : ndarray of shape (1,), or (n_classes,) if Newton's method fitted each against the rest
+        The number of iterations that ran.
     dual_gap_ : float
         The objective is at most this far above its minimum. NaN without a penalty. If each class was
         fitted against the rest, this is the sum of their gaps.
@@ -78,6 +83,7 @@ class LogisticRegression(LinearClassifier):
     history_ : list of dict
         After each step, the objective as ``"loss"``, and where it is known the gap as ``"validation"``.
     n_features_in_ : int
+        The number of features seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
         Only if ``X`` had names, all text.
     """
@@ -128,6 +134,7 @@ class LogisticRegression(LinearClassifier):
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
+            The weight of each row. By default all are 1.
         comm : mpi4py communicator, optional
             Every rank calls ``fit`` with any part of the rows, or with none, and gets the whole model.
 
@@ -135,11 +142,11 @@ class LogisticRegression(LinearClassifier):
         -------
         self
         """
-        with fit_scope(self, comm) as parts:
-            fit = parts.in_core(_core.fit_logistic_regression)
-            model, notes = self._train(fit, self._options(parts), X, y, sample_weight, parts)
+        with fit_scope(self, comm) as partition:
+            fit = partition.in_core(_core.fit_logistic_regression)
+            model, notes = self._train(fit, self._options(partition), X, y, sample_weight, partition)
             is_unasked = model.solver == "dso" and len(model.classes) > 2 and self.multi_class != "ovr"
-            if is_unasked and parts.is_root:
+            if is_unasked and partition.is_root:
                 warnings.warn(
                     "solver='dso' fits each class against the rest, so its probabilities are not those of "
                     "the default softmax. Pass multi_class='ovr' if that is what you want.",
@@ -147,12 +154,12 @@ class LogisticRegression(LinearClassifier):
                 )
         notes["float32"] &= self.solver != "liblinear"  # as in scikit-learn
         self._set_state(model, **notes)
-        if parts.group is not None:
-            self._group = parts.group
+        if partition.group is not None:
+            self._group = partition.group
         return self
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
-        """Give each class's probability.
+        """Return each class's probability.
 
         Parameters
         ----------
@@ -167,7 +174,7 @@ class LogisticRegression(LinearClassifier):
         return self._probabilities(X, as_logarithms=False)
 
     def predict_log_proba(self, X: Any) -> NDArray[Any]:
-        """Give the logarithms of the probabilities, which stay exact where those round to 0.
+        """Return the logarithms of the probabilities, which stay exact where those round to 0.
 
         Parameters
         ----------
@@ -194,14 +201,14 @@ class LogisticRegression(LinearClassifier):
         dtype = matrix.dtype if self._notes.get("float32") else np.float64
         return table.reshape(-1, len(model.classes)).astype(dtype, copy=False)
 
-    def _options(self, parts: RowPartition) -> _core.LogisticRegressionOptions:
-        options = self._solver_options(_core.LogisticRegressionOptions(), parts)
-        options.C, options.l1_ratio = self._penalty(parts)
+    def _options(self, partition: RowPartition) -> _core.LogisticRegressionOptions:
+        options = self._solver_options(_core.LogisticRegressionOptions(), partition)
+        options.C, options.l1_ratio = self._penalty(partition)
         multi_class = as_text(self.multi_class, "multi_class")
         options.multi_class = "auto" if multi_class == UNSET else multi_class
         return options
 
-    def _solver_options(self, options: _Options, parts: RowPartition) -> _Options:
+    def _solver_options(self, options: _Options, partition: RowPartition) -> _Options:
         """Fill in what a search for the penalty takes too."""
         as_flag(self.dual, "dual")
         options.tol = as_real(self.tol, "tol")
@@ -209,12 +216,12 @@ class LogisticRegression(LinearClassifier):
         options.intercept_scaling = as_real(self.intercept_scaling, "intercept_scaling")
         options.solver = as_text(self.solver, "solver")
         options.max_iter = as_integer(self.max_iter, "max_iter", 0, INT32_MAX)
-        seed = parts.seed(self.random_state)
+        seed = partition.seed(self.random_state)
         options.random_state = seed if self.solver == "dso" else 0
         return options
 
-    def _penalty(self, parts: RowPartition) -> tuple[float, float]:
-        """Give ``C`` and ``l1_ratio`` as ``penalty`` leaves them, and warn of any that it overrides."""
+    def _penalty(self, partition: RowPartition) -> tuple[float, float]:
+        """Return ``C`` and ``l1_ratio`` as ``penalty`` leaves them, and warn of any that it overrides."""
         C = math.inf if isinstance(self.C, Real) and math.inf == self.C else as_real(self.C, "C")
         ratio = 0.0 if self.l1_ratio is None else as_real(self.l1_ratio, "l1_ratio")
         if self.penalty not in (UNSET, "elasticnet", "l1", "l2", None):
@@ -225,7 +232,7 @@ class LogisticRegression(LinearClassifier):
             return C, ratio  # C++ refuses what is out of range
         used_C, used_ratio = math.inf if self.penalty is None else C, float(self.penalty == "l1")
         for name, given, default, used in (("C", C, 1, used_C), ("l1_ratio", ratio, 0, used_ratio)):
-            if given not in (default, used) and parts.is_root:
+            if given not in (default, used) and partition.is_root:
                 warnings.warn(f"penalty={self.penalty!r} overrides {name}={given}.", stacklevel=4)
         return used_C, used_ratio
 

@@ -23,9 +23,9 @@ from .._support.parameters import INT32_MAX, as_flag, as_integer
 from ._descent import as_numbers
 from ._folds import read_folds, saved_cv
 from ._logistic import UNSET, LogisticRegression
-from ._outcomes import read_labels
+from ._targets import read_labels
 
-_LEFT_OUT = "warn"  # scikit-learn's mark for a default that is due to change
+_SKLEARN_DEFAULT = "warn"  # scikit-learn's mark for a default that is due to change
 _NATIVE_SCORES = ("accuracy", "neg_log_loss")
 
 
@@ -37,10 +37,10 @@ class LogisticRegressionCV(LogisticRegression):
     Parameters
     ----------
     Cs : int or list of float, optional
-        Which values of ``C`` to try, or how many from 1e-4 to 1e4. Left out, ten; and that grid grows at
+        Which values of ``C`` to try, or how many from 1e-4 to 1e4. If omitted, ten; and that grid grows at
         either end for as long as the test rows gain by it.
     l1_ratios : list of float, optional
-        Left out, the penalty is L2.
+        If omitted, the penalty is L2.
     cv : int, splitter or iterable of (train, test), optional
         A number, by default 5, means stratified folds.
     scoring : str or callable, optional
@@ -53,18 +53,18 @@ class LogisticRegressionCV(LogisticRegression):
     penalty, dual, tol, fit_intercept, intercept_scaling, class_weight, random_state, solver, max_iter
         As for ``LogisticRegression``, but without ``solver="dso"``.
     verbose, n_jobs
-        Likewise.
+        As for ``LogisticRegression``.
 
     Attributes
     ----------
     C_, l1_ratio_ : float
-        Those chosen; without ``refit``, the means of the folds' choices.
+        The chosen values; without ``refit``, the means of the folds' choices.
     Cs_, l1_ratios_ : ndarray
-        Those tried.
+        The values that were tried.
     scores_, n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs)
     coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs, len(coef_), n_features + fit_intercept)
     classes_, coef_, intercept_, dual_gap_, solver_
-        Of the final model.
+        These describe the final model.
     history_ : list of dict
         Each path's least log loss on its test rows, as the stage ``"search"``; then the fit to all rows.
     """
@@ -131,7 +131,7 @@ class LogisticRegressionCV(LogisticRegression):
         """
         options, Cs = self._search_options()
         ratios, has_ratio_axis = self._ratios()
-        is_legacy = self.use_legacy_attributes == _LEFT_OUT or as_flag(
+        is_legacy = self.use_legacy_attributes == _SKLEARN_DEFAULT or as_flag(
             self.use_legacy_attributes, "use_legacy_attributes"
         )
         is_native = self._scoring() in _NATIVE_SCORES
@@ -172,6 +172,7 @@ class LogisticRegressionCV(LogisticRegression):
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
+            The weight of each row. By default all are 1.
         **params
             With metadata routing, for the scorer.
 
@@ -205,10 +206,10 @@ class LogisticRegressionCV(LogisticRegression):
         )
 
     def _scoring(self) -> Any:
-        return "accuracy" if self.scoring in (None, _LEFT_OUT) else self.scoring
+        return "accuracy" if self.scoring in (None, _SKLEARN_DEFAULT) else self.scoring
 
     def _search_options(self) -> tuple[_core.LogisticRegressionCVOptions, NDArray[np.float64]]:
-        """Give the options, and any values of ``C`` that were listed."""
+        """Return the options, and any values of ``C`` that were listed."""
         options = self._solver_options(_core.LogisticRegressionCVOptions(), SINGLE_PROCESS)
         options.refit = as_flag(self.refit, "refit")
         if isinstance(self.cv, Integral):
@@ -220,11 +221,11 @@ class LogisticRegressionCV(LogisticRegression):
         return options, np.empty(0)
 
     def _ratios(self) -> tuple[NDArray[np.float64], bool]:
-        """Give the values of ``l1_ratio`` as ``penalty`` leaves them, and whether they were listed."""
+        """Return the values of ``l1_ratio`` as ``penalty`` leaves them, and whether they were listed."""
         if self.penalty not in (UNSET, "elasticnet", "l1", "l2"):
             raise ValueError(f"penalty must be 'l2', 'l1' or 'elasticnet', not {show(self.penalty)}.")
         implied = np.array([float(self.penalty == "l1")])
-        if self.l1_ratios is None or (isinstance(self.l1_ratios, str) and self.l1_ratios == _LEFT_OUT):
+        if self.l1_ratios is None or (isinstance(self.l1_ratios, str) and self.l1_ratios == _SKLEARN_DEFAULT):
             if self.penalty == "elasticnet":
                 raise ValueError("penalty='elasticnet' needs l1_ratios.")
             return implied, False
@@ -237,9 +238,9 @@ class LogisticRegressionCV(LogisticRegression):
     def _fold_scorer(
         self, X: Any, y: NDArray[Any], tests: list[NDArray[np.int64]], params: dict[str, Any]
     ) -> Callable[[_core.LogisticRegression, int], float]:
-        """Give the function by which C++ has ``scoring`` judge a fold's model."""
+        """Return the function by which C++ has ``scoring`` judge a fold's model."""
         matrix, notes = self._training_matrix(X), read_labels(y, None, SINGLE_PROCESS).notes
-        scorer = _knowing_classes(get_scorer(self._scoring()), np.unique(y))
+        scorer = _scorer_with_labels(get_scorer(self._scoring()), np.unique(y))
 
         def score(model: _core.LogisticRegression, fold: int) -> float:
             estimator = LogisticRegression(**LogisticRegression._settings_of(model), n_jobs=self.n_jobs)
@@ -283,22 +284,22 @@ class LogisticRegressionCV(LogisticRegression):
 
 
 def _legacy_forms(search: dict[str, Any], classes: NDArray[Any], has_ratio_axis: bool) -> dict[str, Any]:
-    """Repeat the findings for each class, with the axis of ``l1_ratios`` after that of ``Cs`` or left out."""
+    """Repeat the results for each class, with the axis of ``l1_ratios`` after that of ``Cs`` or left out."""
 
-    def turned(table: NDArray[Any]) -> NDArray[Any]:
+    def in_legacy_order(table: NDArray[Any]) -> NDArray[Any]:
         return table.swapaxes(1, 2) if has_ratio_axis else table[:, 0]
 
-    paths = turned(search["coefs_paths_"])
+    paths = in_legacy_order(search["coefs_paths_"])
     return {
         "C_": np.full(len(classes), search["C_"]),
         "l1_ratio_": np.full(len(classes), search["l1_ratio_"]),
-        "scores_": {name: turned(search["scores_"]) for name in classes},
-        "n_iter_": turned(search["n_iter_"])[None],
+        "scores_": {name: in_legacy_order(search["scores_"]) for name in classes},
+        "n_iter_": in_legacy_order(search["n_iter_"])[None],
         "coefs_paths_": {name: paths[..., place, :] for place, name in enumerate(classes)},
     }
 
 
-def _knowing_classes(scorer: Any, classes: NDArray[Any]) -> Any:
+def _scorer_with_labels(scorer: Any, classes: NDArray[Any]) -> Any:
     """Tell a metric that takes ``labels`` of all the classes, since a fold's test rows may lack some."""
     accepted = inspect.signature(scorer._score_func).parameters if hasattr(scorer, "_score_func") else ()
     if "labels" not in accepted:

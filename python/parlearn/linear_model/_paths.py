@@ -14,7 +14,7 @@ from .._estimators.features import as_matrix, view
 from .._support.parameters import as_flag, as_real, thread_request
 from .._support.progress import progress_bars
 from ._descent import descent_options, read_alphas
-from ._outcomes import read_targets
+from ._targets import read_targets
 
 
 def enet_path(
@@ -55,9 +55,9 @@ def enet_path(
     n_alphas : int, optional
         The older name for a number of ``alphas``.
     alphas : int or array, default=100
-        How many to try, or which.
+        The number of values to try, or the values themselves.
     precompute, Xy, copy_X, check_input, do_screening
-        Hints, which change nothing.
+        These are accepted for compatibility with scikit-learn, and have no effect.
     coef_init : array of shape (n_features,), optional
         Where the first solve starts.
     verbose : bool or int, default=False
@@ -67,11 +67,12 @@ def enet_path(
     positive, tol, max_iter, selection, random_state, n_jobs
         As for ``ElasticNet``.
     sample_weight : array of shape (n_samples,), optional
+        The weight of each row. By default all are 1.
 
     Returns
     -------
     alphas : ndarray of shape (n_alphas,)
-        Falling.
+        The values that were tried, in descending order.
     coefs : ndarray of shape (n_features, n_alphas)
         It is float32 if ``X`` is.
     dual_gaps : ndarray of shape (n_alphas,)
@@ -90,7 +91,7 @@ def enet_path(
     extras = _core.LinearExtras(as_sample_weights(sample_weight, matrix.shape[0]), start, None, False, {})
     ratio, threads = as_real(l1_ratio, "l1_ratio"), thread_request(n_jobs)
 
-    coefs = _mostly_zeros((matrix.shape[1], options.n_alphas), matrix.dtype)  # first, lest it be too large
+    coefs = _lazy_zeros((matrix.shape[1], options.n_alphas), matrix.dtype)  # first, in case it is too large
     with progress_bars(verbose, "gap") as report:
         tried, offsets, features, values, gaps, n_iters, converged = _core.enet_path(
             view(matrix), targets.values, options, extras, threads, report, listed, ratio
@@ -124,7 +125,7 @@ def lasso_path(X: Any, y: Any, **parameters: Any) -> tuple[Any, ...]:
     return enet_path(X, y, l1_ratio=1.0, **parameters)
 
 
-def _mostly_zeros(shape: tuple[int, int], dtype: Any) -> NDArray[Any]:
+def _lazy_zeros(shape: tuple[int, int], dtype: Any) -> NDArray[Any]:
     """Give zeros that take memory only where written. In NumPy's huge pages, a few writes would fill all."""
     zeros = np.zeros(shape, dtype)
     if zeros.nbytes < 2**24:

@@ -12,14 +12,14 @@ from .. import _core
 from .._estimators.row_partition import RowPartition
 from ._base import LinearClassifier
 from ._least_squares import BaseRidge
-from ._outcomes import Outcomes, read_targets
+from ._targets import Targets, read_targets
 
 
 class LeastSquaresClassifier(LinearClassifier):
     """A classifier that regresses on targets of 1 and -1, and so can also give a row several labels."""
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Give the class that scores highest; of equals, the first.
+        """Return the class that scores highest; the first wins a tie.
 
         Parameters
         ----------
@@ -39,19 +39,19 @@ class LeastSquaresClassifier(LinearClassifier):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _outcomes(self, y: Any, parts: RowPartition) -> Outcomes:
+    def _read_y(self, y: Any, partition: RowPartition) -> Targets:
         y = cast(Any, y).toarray() if sp.issparse(y) else y
         shape = np.asarray(y).shape
         if len(shape) != 2 or shape[1] == 1:
-            outcomes = super()._outcomes(y, parts)
-            outcomes.values = outcomes.values[:, None]
-            return outcomes
+            targets = super()._read_y(y, partition)
+            targets.values = targets.values[:, None]
+            return targets
         if self.class_weight is not None:
             raise ValueError("class_weight needs one column of labels; for several, pass sample_weight.")
         table = read_targets(y).values
         if len(np.unique(table)) > 2 or not np.isin(table, (-1, 0, 1)).all():
             raise ValueError("y has several columns, so it must hold only 0 and 1.")
-        return Outcomes((table > 0).astype(np.int64), {})
+        return Targets((table > 0).astype(np.int64), {})
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         attributes = super()._attributes_of(model, notes)
@@ -79,6 +79,7 @@ class RidgeClassifier(LeastSquaresClassifier, BaseRidge):
     classes_ : ndarray of shape (n_classes,)
         If ``y`` had several columns of 0 and 1, their numbers.
     coef_ : ndarray of shape (n_classes, n_features), or for two classes (n_features,)
+        The weight of each feature.
     """
 
     _kind = "ridge_classifier"

@@ -22,9 +22,9 @@ from ._base import LinearEstimator, LinearRegressor
 from ._descent import as_numbers
 from ._folds import read_folds, saved_cv
 from ._least_squares import Ridge
-from ._outcomes import classes_of
 from ._ridge_classifier import LeastSquaresClassifier, RidgeClassifier
 from ._ridge_scoring import GivenPredictions, GivenScores, Scoring
+from ._targets import classes_of
 
 _Self = TypeVar("_Self", bound="_RidgeSearch")
 
@@ -40,7 +40,7 @@ class _RidgeSearch(LinearEstimator):
     scoring: Any
 
     def fit(self: _Self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> _Self:
-        """Score each alpha, then fit all rows with the best; of equals, the first.
+        """Score each alpha, then fit all rows with the best; the first wins a tie.
 
         Parameters
         ----------
@@ -65,18 +65,18 @@ class _RidgeSearch(LinearEstimator):
         elif params and self.cv is None:
             raise ValueError(f"fit got {min(params)}, which only a splitter as cv could use.")
 
-        def fit(features: _core.Features, outcomes: NDArray[Any], *rest: Any) -> Any:
-            search = partial(type(self)._fit_function, features, outcomes, *rest, alphas)
+        def fit(features: _core.Features, targets: NDArray[Any], *rest: Any) -> Any:
+            search = partial(type(self)._fit_function, features, targets, *rest, alphas)
             if self.cv is None and self.scoring is None:
                 return search(None, None)
-            truth, weights, stand_in = self._truth(y, as_sample_weights(sample_weight, len(outcomes)))
+            truth, weights, proxy = self._scoring_inputs(y, as_sample_weights(sample_weight, len(targets)))
             score_params = {} if weights is None else {"sample_weight": weights}
             if routed is not None:
                 asked = dict(routed.scorer.score)
                 score_params = asked | score_params if "sample_weight" in asked else asked
             scoring = Scoring(scorer, truth, weights, score_params)
             if self.cv is None:
-                return search(partial(scoring.of_predictions, stand_in, options.alpha_per_target), None)
+                return search(partial(scoring.of_predictions, proxy, options.alpha_per_target), None)
             splitter = check_cv(self.cv, truth, classifier=is_classifier(self))
             folds = read_folds(splitter.split(X, truth, **params), len(truth))
             if self.scoring is None and not is_classifier(self) and min(len(test) for _, test in folds) < 2:
@@ -108,8 +108,8 @@ class _RidgeSearch(LinearEstimator):
             scorer.set_score_request(sample_weight=True)
         return scorer
 
-    def _truth(self, y: Any, weights: NDArray[np.float64] | None) -> tuple[NDArray[Any], Any, Any]:
-        """Give ``y`` for a scorer, the rows' whole weights, and a stand-in for the model."""
+    def _scoring_inputs(self, y: Any, weights: NDArray[np.float64] | None) -> tuple[NDArray[Any], Any, Any]:
+        """Return ``y`` for a scorer, the rows' whole weights, and a stand-in for the model."""
         raise NotImplementedError
 
     def _convergence_warning(self, model: Any) -> str:
@@ -143,9 +143,10 @@ class RidgeCV(_RidgeSearch, LinearRegressor):
     Parameters
     ----------
     alphas : array, optional
-        Those to try. By default they are 0.1, 1 and 10, and if the best of those is at an end, the powers
-        of ten beyond it.
+        The values to try. By default they are 0.1, 1 and 10, and if the best of those is at an end, the
+        powers of ten beyond it.
     fit_intercept : bool, default=True
+        Whether to fit an intercept.
     scoring : str or callable, optional
         By default minus the mean squared error, or with ``cv`` the R2 if every test fold has two rows.
     cv : int, splitter or iterable of (train, test), optional
@@ -157,7 +158,7 @@ class RidgeCV(_RidgeSearch, LinearRegressor):
     alpha_per_target : bool, default=False
         Let each target choose its own alpha. Only without ``cv``.
     n_jobs : int, optional
-        Threads; by default every usable core.
+        The number of threads. The default is every usable core.
 
     Attributes
     ----------
@@ -167,7 +168,7 @@ class RidgeCV(_RidgeSearch, LinearRegressor):
     cv_results_ : ndarray of shape (n_samples, n_alphas) or (n_samples, n_targets, n_alphas)
         Each row's weighted squared error when left out, or with ``scoring`` its prediction.
     coef_, intercept_, solver_
-        Of the fit to all rows.
+        These describe the final fit to all rows.
     """
 
     _kind = "ridge_cv"
@@ -205,9 +206,9 @@ class RidgeCV(_RidgeSearch, LinearRegressor):
         options.alpha_per_target = as_flag(self.alpha_per_target, "alpha_per_target")
         return options
 
-    def _truth(self, y: Any, weights: NDArray[np.float64] | None) -> tuple[NDArray[Any], Any, Any]:
-        outcomes = self._outcomes(y, SINGLE_PROCESS)
-        truth = outcomes.values[:, 0] if outcomes.notes["y_ndim"] == 1 else outcomes.values
+    def _scoring_inputs(self, y: Any, weights: NDArray[np.float64] | None) -> tuple[NDArray[Any], Any, Any]:
+        targets = self._read_y(y, SINGLE_PROCESS)
+        truth = targets.values[:, 0] if targets.notes["y_ndim"] == 1 else targets.values
         return truth, weights, GivenPredictions()
 
 
@@ -259,16 +260,16 @@ class RidgeClassifierCV(_RidgeSearch, LeastSquaresClassifier):
         self.store_cv_results = store_cv_results
         self.n_jobs = n_jobs
 
-    def _truth(self, y: Any, weights: NDArray[np.float64] | None) -> tuple[NDArray[Any], Any, Any]:
-        outcomes = self._outcomes(y, SINGLE_PROCESS)
-        if (n_labels := outcomes.values.shape[1]) > 1:
-            return outcomes.values, weights, GivenScores(np.arange(n_labels), multilabel=True)
-        labels, codes = np.unique(outcomes.values[:, 0], return_inverse=True)
+    def _scoring_inputs(self, y: Any, weights: NDArray[np.float64] | None) -> tuple[NDArray[Any], Any, Any]:
+        targets = self._read_y(y, SINGLE_PROCESS)
+        if (n_labels := targets.values.shape[1]) > 1:
+            return targets.values, weights, GivenScores(np.arange(n_labels), multilabel=True)
+        labels, codes = np.unique(targets.values[:, 0], return_inverse=True)
         if self.class_weight is not None:
-            factors = np.array([outcomes.class_weight.get(label, 1.0) for label in labels.tolist()])
-            if outcomes.balanced:
+            factors = np.array([targets.class_weight.get(label, 1.0) for label in labels.tolist()])
+            if targets.balanced:
                 totals = np.bincount(codes, weights)
                 np.divide(totals.sum() / np.count_nonzero(totals), totals, out=factors, where=totals > 0)
             weights = factors[codes] * (1 if weights is None else weights)
-        classes = classes_of(labels, outcomes.notes)
+        classes = classes_of(labels, targets.notes)
         return classes[codes], weights, GivenScores(classes, multilabel=False)

@@ -14,23 +14,23 @@ class GivenPredictions(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Hands a scorer predictions that exist already, which it passes as ``X``."""
 
     def predict(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Give ``X`` back."""
+        """Return ``X`` unchanged."""
         return X
 
 
 class GivenScores(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Likewise for the scores of classes, or of labels of which a row may have many."""
+    """Hands a scorer the existing scores of classes, or of labels of which a row may have many."""
 
     def __init__(self, classes_: NDArray[Any], multilabel: bool) -> None:
         self.classes_ = classes_
         self.multilabel = multilabel
 
     def decision_function(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Give ``X`` back."""
+        """Return ``X`` unchanged."""
         return X
 
     def predict(self, X: NDArray[np.float64]) -> NDArray[Any]:
-        """Give the classes or labels that these scores choose."""
+        """Return the classes or labels that these scores choose."""
         if self.multilabel:
             return (X > 0).astype(np.int64)
         return self.classes_.take((X > 0).astype(np.intp) if X.ndim == 1 else X.argmax(axis=1))
@@ -45,17 +45,17 @@ class Scoring:
     weights: NDArray[np.float64] | None  # of the fits
     params: dict[str, Any]
 
-    def of_predictions(self, stand_in: Any, per_target: bool, table: NDArray[np.float64]) -> list[float]:
+    def of_predictions(self, proxy: Any, per_target: bool, table: NDArray[np.float64]) -> list[float]:
         """Score leave-one-out predictions, as a whole or by column. Rows of weight 0 have none."""
         rows = np.arange(len(table)) if self.weights is None else np.flatnonzero(self.weights)
         table, y, params = table[rows], self.y[rows], self._params_of(rows)
         if table.shape[1] == 1:
-            return [self.scorer(stand_in, table[:, 0], y.ravel(), **params)]
+            return [self.scorer(proxy, table[:, 0], y.ravel(), **params)]
         pairs = zip(table.T, y.T, strict=True) if per_target else [(table, y)]
-        return [self.scorer(stand_in, predictions, truth, **params) for predictions, truth in pairs]
+        return [self.scorer(proxy, predictions, truth, **params) for predictions, truth in pairs]
 
     def of_folds(self, model: Any, X: Any, folds: Iterable[Any], alphas: list[float]) -> list[float]:
-        """Give each alpha's mean score on the folds' test rows."""
+        """Return each alpha's mean score on the folds' test rows."""
         (X,) = indexable(X if hasattr(X, "shape") else np.asarray(X))
         scores = []
         for train, test in folds:

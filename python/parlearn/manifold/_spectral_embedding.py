@@ -26,7 +26,7 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
         `SpectralClustering`; or a function from ``X`` to its affinity matrix, which rules out ``transform``
         and ``save``. A `Graph` needs none.
     gamma : float, optional
-        With ``"rbf"``, joins all pairs by ``exp(-gamma * distance**2)``. Left out, the width adapts to each
+        With ``"rbf"``, joins all pairs by ``exp(-gamma * distance**2)``. If omitted, the width adapts to each
         point, and only neighbours are joined.
     random_state : int, Generator or RandomState, optional
         Drives the eigensolver's start.
@@ -35,7 +35,7 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
     eigen_tol : float or "auto", default="auto"
         The largest residual, as a share of the Laplacian's norm: 1e-5, or 1e-10 up to 2,000 nodes.
     n_neighbors : int, optional
-        Each point counts as its own first. Left out, a tenth of the rows, kept within 10 to 100.
+        Each point counts as its own first. If omitted, a tenth of the rows, kept within 10 to 100.
     laplacian : str, default="normalized"
         ``"normalized"``, ``"unnormalized"`` (``D - W``), or for negative affinities ``"signed_normalized"``
         and ``"signed_unnormalized"`` (``|D| - W``). ``"signed"`` is ``|D| - W`` unless it is regularized.
@@ -45,7 +45,7 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
         Smaller connected components are set aside, with a warning. Their nodes lie at the origin, or if they
         are points, at the nearest point that was kept.
     max_iter : int, optional
-        The most times that the eigensolver extends its basis.
+        The limit on how many times the eigensolver extends its basis.
     n_jobs : int, optional
         The number of threads. The default is every usable core. The result does not depend on it.
 
@@ -56,11 +56,13 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
     eigenvalues_, residuals_ : ndarray of shape (n_components,)
         For each column, the Laplacian's eigenvalue, and the norm of ``L v - eigenvalue * v``.
     affinity_matrix_ : ndarray or CSR matrix of shape (n_samples, n_samples)
+        The symmetric affinities between the training rows.
     node_ids_ : ndarray of shape (n_samples,)
         A `Graph`'s ids, else the row numbers.
     n_connected_components_ : int
+        The number of connected components of the graph.
     n_neighbors_, gamma_, laplacian_, regularization_, solver_, n_iter_
-        What the fit used. ``gamma_`` is ``None`` where the width adapts.
+        The values that the fit used. ``gamma_`` is ``None`` where the width adapts.
 
     Examples
     --------
@@ -177,7 +179,7 @@ def spectral_embedding(
     signed: bool = False,
     n_jobs: int | None = None,
 ) -> NDArray[np.floating[Any]]:
-    """Give the lowest eigenvectors of a graph's textbook Laplacian, with no regularization.
+    """Return the lowest eigenvectors of a graph's textbook Laplacian, with no regularization.
 
     Parameters
     ----------

@@ -64,9 +64,9 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_queries, n_features), optional
-            Left out, the queries are the fitted points, and none is its own neighbour.
+            If omitted, the queries are the fitted points, and none is its own neighbour.
         n_neighbors : int, optional
-            Left out, the estimator's.
+            If omitted, the estimator's.
         return_distance : bool, default=True
             False returns the indices alone.
 
@@ -125,7 +125,7 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):  # type: ignore[misc]
         return points.astype(np.float64, copy=False)
 
     def _queries(self, X: Any, **reach: Any) -> _core.Features | None:
-        """Give what C++ searches for. With a metric that it lacks, that is a graph of candidates."""
+        """Return what C++ searches for. With a metric that it lacks, that is a graph of candidates."""
         queries = None if X is None else self._query_matrix(X)
         self._metric.check_format(X)
         if not self._metric.is_built_in:

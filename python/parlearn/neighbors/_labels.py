@@ -11,7 +11,7 @@ from .. import _core
 
 
 def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[np.int64], dict[str, Any]]:
-    """Give integers for a table with a column for each output, and notes that undo it."""
+    """Return integers for a table with a column for each output, and notes that undo it."""
     missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
     if missing.any():
         row, column = np.argwhere(missing)[0]
@@ -28,6 +28,6 @@ def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[np.int64], dict[str, An
 
 
 def decode_classes(model: _core.KNeighborsClassifier, notes: dict[str, Any]) -> list[NDArray[Any]]:
-    """Give each output's classes as the caller wrote them."""
+    """Return each output's classes as the caller wrote them."""
     classes = notes.get("class_names") or [model.classes(output) for output in range(model.n_outputs)]
     return [np.array(names, dtype=notes.get("label_type", np.int64)) for names in classes]

@@ -93,7 +93,7 @@ class Metric:
         return f"{self.name!r} with {self.params}" if self.params else repr(self.name)
 
     def distances(self, queries: Any, points: Any) -> NDArray[np.float64]:
-        """Give the table of scikit-learn's distances."""
+        """Return the table of scikit-learn's distances."""
         metric = self.name
         if isinstance(metric, str) and metric not in _valid_names()["brute"]:
             metric = DistanceMetric.get_metric(metric, **self.params)
@@ -107,7 +107,7 @@ class Metric:
     def candidates(
         self, queries: Any, points: Any, *, count: int = 0, radii: NDArray[np.float64] | None = None
     ) -> Any:
-        """Give a sparse graph that holds each query's nearest ``count``, or all within its radius.
+        """Return a sparse graph that holds each query's nearest ``count``, or all within its radius.
 
         With no queries they are the points, and none is its own neighbour.
         """

@@ -111,9 +111,9 @@ class NearestNeighbors(NeighborsEstimator):
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_queries, n_features), optional
-            Left out, the queries are the fitted points, and none is its own neighbour.
+            If omitted, the queries are the fitted points, and none is its own neighbour.
         radius : float or array-like of shape (n_queries,), optional
-            One for all the rows, or one for each. Left out, the estimator's.
+            One for all the rows, or one for each. If omitted, the estimator's.
         return_distance : bool, default=True
             False returns the indices alone.
         sort_results : bool, default=False

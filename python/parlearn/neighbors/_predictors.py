@@ -63,7 +63,7 @@ class _Predictor(NeighborsEstimator):
         return outputs
 
     def _weighted_neighbors(self, X: Any) -> tuple[_core.Neighbors, NDArray[np.float64], int]:
-        """Give the arguments of the C++ model's ``predict``."""
+        """Return the arguments of the C++ model's ``predict``."""
         found, n_jobs = self._nearest(X), thread_request(self.n_jobs)
         if not callable(self.weights):
             return found, found.weights(self._weights_name(), n_jobs), n_jobs
@@ -149,7 +149,7 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         return np.stack(columns, axis=1) if self.outputs_2d_ else columns[0]
 
     def predict_proba(self, X: Any) -> Any:
-        """Give each class's share of the vote.
+        """Return each class's share of the vote.
 
         Parameters
         ----------

@@ -16,7 +16,7 @@ from .._estimators.features import Names
 from .._support.parameters import (
     Converters,
     Seed,
-    as_passes,
+    as_count,
     as_real,
     draw_seed,
     unless_auto,
@@ -49,7 +49,7 @@ class BaseRanker(BaseEstimator):  # type: ignore[misc]
     _fitted_type: ClassVar[type[FittedRanker]] = FittedRanker
     _converters: ClassVar[Converters] = {
         "regularization": partial(unless_auto, as_real),
-        "max_iter": as_passes,
+        "max_iter": as_count,
         "tol": as_real,
         "random_state": lambda value, _: draw_seed(value),
     }
@@ -89,7 +89,7 @@ class BaseRanker(BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return self._state
 
-    def _fill(self, options: Any) -> Any:
+    def _fill_options(self, options: Any) -> Any:
         for name, convert in self._converters.items():
             setattr(options, name, convert(getattr(self, name), name))
         return options

@@ -89,7 +89,7 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
     n_jobs : int, optional
         The number of threads. ``None`` and -1 mean every usable core. The result does not depend on it.
     random_state : int, Generator or RandomState, optional
-        Fixes the rivals and the internal folds.
+        Fixes the sampled negatives and the internal folds.
     verbose : bool, default=False
         Show a progress bar with the running loss on standard error.
 
@@ -98,6 +98,7 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
     coef_ : ndarray of shape (n_user_features, n_item_features)
         In the features' own units.
     item_coef_ : ndarray of shape (n_item_features,)
+        The weight of each item feature, for any user.
     user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
         Every id that can be scored, with events or not.
     user_factors_, item_factors_ : ndarray of shape (n_users, k), (n_items, k)
@@ -105,6 +106,7 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
     history_ : list of dict
         Each regularization tried (stage "search"), then each iteration ("fit").
     n_iter_ : int
+        The number of iterations that ran.
     best_params_ : dict
         The ``regularization`` and ``n_rivals`` that the model ended with.
 
@@ -168,7 +170,7 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
         validation : like ``X``, or a tuple ``(X, y)``, optional
             Events on which to choose the regularization, in place of internal folds. They are not trained on.
         catalog : data frame, optional
-            Facts about the items, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps it.
+            Item attributes, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps them.
 
         Returns
         -------
@@ -178,7 +180,7 @@ class BilinearRanker(FactorAttributes, ListsMixin, BaseRanker):
         held_out = None if validation is None else _view(as_held_out(validation))
         users, user_names = as_table(user_features, "user")
         items, item_names = as_table(item_features, "item")
-        options, n_jobs = self._fill(_core.BilinearRankerOptions()), thread_request(self.n_jobs)
+        options, n_jobs = self._fill_options(_core.BilinearRankerOptions()), thread_request(self.n_jobs)
         tables = id_tables_of(data)
         table = None if catalog is None else encode_catalog(catalog, tables[1].id_map)
         with self._progress() as on_progress:

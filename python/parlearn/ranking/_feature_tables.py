@@ -16,7 +16,7 @@ Table = tuple[_core.Features, _core.IdMap]
 
 
 def as_table(given: Any, what: str, trained_on: Names = None) -> tuple[Table | None, Names]:
-    """Convert ``user_features`` or ``item_features``, and give its column names."""
+    """Convert ``user_features`` or ``item_features``, and return its column names."""
     if given is None:
         return None, None
     name = f"{what}_features"
@@ -35,7 +35,7 @@ def as_table(given: Any, what: str, trained_on: Names = None) -> tuple[Table | N
 
 
 def _index_of(features: Any) -> Any:
-    """Give a frame's ids. No ids mean the row numbers, which is all that a default index says."""
+    """Return a frame's ids. No ids mean the row numbers, which is all that a default index says."""
     if not isinstance(features, pd.DataFrame):
         return ()
     index = features.index

@@ -37,7 +37,7 @@ class _Lines:
         self.current = None
 
     def read(self) -> bytes:
-        """Give the lines at once. scikit-learn tells a file from a path by this method."""
+        """Return the lines at once. scikit-learn tells a file from a path by this method."""
         return b"\n".join(self)
 
 
@@ -51,7 +51,7 @@ def read_letor(
     path : str or path-like
         Compressed if it ends in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``.
     n_features : int, optional
-        Left out, up to the file's highest index. Give the training data's when reading test data.
+        If omitted, up to the file's highest index. Give the training data's when reading test data.
     zero_based : bool, default=False
         Indices start at 0 rather than at 1.
 

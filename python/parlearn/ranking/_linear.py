@@ -48,11 +48,13 @@ class LinearRanker(BaseRanker):
     coef_ : ndarray of shape (n_features,)
         In the features' own units.
     n_features_in_ : int
+        The number of features seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
         If ``X`` was a data frame with text for column names.
     history_ : list of dict
         Each regularization tried (stage "search"), then each iteration ("fit"). Losses are per unit of ``r``.
     n_iter_ : int
+        The number of iterations that ran.
     best_params_ : dict
         The ``regularization`` that the model ended with.
 
@@ -93,7 +95,7 @@ class LinearRanker(BaseRanker):
         y : array-like of shape (n_documents,)
             Grades: above 0 is relevant, and higher is better.
         qid : array-like of shape (n_documents,)
-            Each document's query, as integers or text, in any order. Left out, the column ``qid`` of ``X``.
+            Each document's query, as integers or text, in any order. If omitted, the column ``qid`` of ``X``.
         validation : tuple ``(X, y, qid)``, optional
             Queries on which to choose the regularization, in place of internal folds; not trained on.
 
@@ -105,7 +107,7 @@ class LinearRanker(BaseRanker):
         names = column_names(X)
         training = as_features(X, "X"), as_numbers(y, "y"), as_queries(qid)
         held_out = None if validation is None else _as_held_out(validation, names)
-        options = self._fill(_core.LinearRankerOptions())
+        options = self._fill_options(_core.LinearRankerOptions())
         with self._progress() as on_progress:
             model = _core.fit_linear_ranker(
                 training, options, held_out, thread_request(self.n_jobs), on_progress

@@ -67,7 +67,7 @@ def as_queries(qid: Any) -> NDArray[np.int64]:
 
 
 def split_qid(X: Any, qid: Any = None) -> tuple[Any, Any]:
-    """Give the features and the query ids. A data frame's column ``qid`` is never a feature."""
+    """Return the features and the query ids. A data frame's column ``qid`` is never a feature."""
     if not is_frame(X):
         return X, qid
     if isinstance(X, pd.DataFrame):

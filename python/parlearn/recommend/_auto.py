@@ -53,7 +53,7 @@ class AutoRecommender(RankingRecommender, FactorAttributes):
     Attributes
     ----------
     user_factors_, item_factors_ : ndarray of shape (n_users, n_factors), (n_items, n_factors)
-        Those of the factor signal.
+        The factors of the factor signal.
     user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
         The id of each row above.
     signals_ : pandas.DataFrame

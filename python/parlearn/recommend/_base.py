@@ -80,7 +80,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         validation : like ``X``, or a tuple ``(X, y)``, optional
             Events on which to tune the settings, in place of an internal split. They are not trained on.
         catalog : data frame, optional
-            Facts about the items, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps it.
+            Item attributes, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps them.
 
         Returns
         -------
@@ -135,7 +135,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         X, y
             As for `fit`.
         duplicates : {"last", "sum", "error"}, optional
-            What becomes of a pair that the model has already, or that repeats in ``X``. Left out, values
+            How to treat a pair that the model has already, or that repeats in ``X``. If omitted, values
             add up if the model was fitted on counts, or if a ranking model is given counts or no values.
             Otherwise the last value is kept, by time if both have times, with a warning.
 
@@ -303,15 +303,15 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self._state = self._with_catalog(self._fitted, catalog)
 
     def _warm_start(self) -> Fitted | None:
-        """Give the model that a fit starts from."""
+        """Return the model that a fit starts from."""
         return None
 
     def _checkpoint_request(self, is_shown: bool = True) -> CheckpointRequest | None:
-        """Give where a fit keeps its work. ``is_shown`` is true on the rank that prints."""
+        """Return where a fit keeps its work. ``is_shown`` is true on the rank that prints."""
         return None
 
     def _searches(self, options: Any) -> bool:
-        """Tell whether a fit under these options chooses settings on validation data."""
+        """Return whether a fit under these options chooses settings on validation data."""
         is_open = (getattr(options, name) is None for name in self._tunable_options)
         return any(is_open) or getattr(options, "half_life", None) == "auto"
 
@@ -333,7 +333,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 )
 
     def _completed(self: _Self) -> _Self:
-        """Give the estimator, or a copy whose automatic settings are those tuned with its penalty."""
+        """Return the estimator, or a copy whose automatic settings are those tuned with its penalty."""
         penalty = getattr(self, "regularization", None)
         if not isinstance(penalty, TunedRegularization) or penalty.owner != self._kind:
             return self
@@ -356,12 +356,12 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return options
 
     def _options_for(self, data: Interactions) -> Any:
-        """Give the options for a fit to ``data``."""
+        """Return the options for a fit to ``data``."""
         return self._options()
 
     @classmethod
     def _settings_of(cls, model: _core.Recommender) -> dict[str, Any]:
-        """Give the parameters that train this very model, with none left automatic."""
+        """Return the parameters that train this very model, with none left automatic."""
         settings = getattr(_core, f"{cls._kind}_settings")(model)
         names = (*cls._fixed_options, *cls._tunable_options, *cls._other_fields)
         return {name: getattr(settings, name) for name in names}

@@ -49,7 +49,7 @@ class Catalog:
         return name
 
     def by_item(self, name: str) -> Any:
-        """Give a column with a cell for each of the model's items."""
+        """Return a column with a cell for each of the model's items."""
         if name not in self._by_item:
             self._by_item[name] = as_pandas(decode_column(self._core, name).take(self._rows))
         return self._by_item[name]

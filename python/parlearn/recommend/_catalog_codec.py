@@ -28,7 +28,7 @@ class ColumnType(IntEnum):
 
 
 def encode_catalog(frame: Any, known: _core.IdMap) -> _core.Catalog:
-    """Check a frame, and give it ids of the type of a model's items, which are ``known``."""
+    """Check a frame, and return it ids of the type of a model's items, which are ``known``."""
     frame = _indexed(frame, known)
     codes, distinct = encode_ids(frame.index, "item")
     columns = [_as_cells(frame.iloc[:, at]) for at in range(frame.shape[1])]
@@ -53,7 +53,7 @@ def encode_catalog(frame: Any, known: _core.IdMap) -> _core.Catalog:
 
 
 def decode_column(catalog: _core.Catalog, name: str) -> Any:
-    """Give a column as an Arrow array, with a cell for each of the catalogue's rows."""
+    """Return a column as an Arrow array, with a cell for each of the catalogue's rows."""
     _, kind, data, starts, numbers, offsets = catalog.column(name)
     if kind == ColumnType.TEXT:
         buffers = pa.py_buffer(starts), pa.py_buffer(data)

@@ -54,7 +54,7 @@ def compare(
         The share that each split holds out: 0.1, or less if the splits would take over half of the data.
     by : {"time", "last", "random"}, optional
         ``"time"`` holds out successive windows at the end of the data, and ``"last"`` each user's last events
-        in turn; either trains on what came before. Left out, it is ``"time"``, or ``"last"`` if few users
+        in turn; either trains on what came before. If omitted, it is ``"time"``, or ``"last"`` if few users
         span the cut or there is only an order, or else ``"random"``.
     users : {"known", "cold", "all"}, default="known"
         The users that the figures are about: by default those with a history, on whom models differ.
@@ -139,7 +139,7 @@ class _Row:
 
 
 def _measure(model: ServingMixin, test: Interactions, settings: Settings, users: str) -> dict[str, _Terms]:
-    """Give the terms of the model, and of any baselines."""
+    """Return the terms of the model, and of any baselines."""
     figures = measure_model(model, test, settings, by_user=True)
     ranked, lists, errors = figures["by_user"]
     rows: dict[str, _Terms] = defaultdict(dict)
@@ -159,7 +159,7 @@ def _measure(model: ServingMixin, test: Interactions, settings: Settings, users:
 
 
 def _folds(data: Interactions, by: Split, n_splits: int, share: float, random_state: Seed) -> Folds:
-    """Give each split's training and test events: with times or an order, the latest split first."""
+    """Return each split's training and test events: with times or an order, the latest split first."""
     if by not in ("time", "last", "random"):
         raise ValueError(f"by must be 'time', 'last' or 'random', not {show(by)}.")
     size = max(1, int(share * (len(data) if by == "random" else data._n_occurrences)))

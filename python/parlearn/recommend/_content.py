@@ -27,7 +27,7 @@ _NO_DESCRIPTION = (
 
 
 def content_features(catalog: _core.Catalog) -> _core.Features | None:
-    """Give a row for each of a catalogue's, or None if no column has a word that describes an item."""
+    """Return a row for each of a catalogue's, or None if no column has a word that describes an item."""
     columns = [
         cells
         for name, kind in catalog.types.items()
@@ -55,7 +55,7 @@ def _describes_items(cells: Any) -> bool:
 
 
 def _terms(text: str) -> list[str]:
-    """Give words and a short text's pairs of them; in a script without spaces, characters and pairs."""
+    """Return words and a short text's pairs of them; in a script without spaces, characters and pairs."""
     parts = [text] if text.isascii() else _UNSPACED.split(text)
     words = " ".join(parts[::2]).split()
     terms = [*words, *map(" ".join, pairwise(words))] if len(words) <= _MAX_WORDS_FOR_BIGRAMS else words

@@ -39,6 +39,7 @@ class EASE(RankingRecommender):
     Attributes
     ----------
     user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
+        The users and the items that the model knows.
     history_ : list of dict
         For each trial and fit: ``stage``, ``iteration``, ``seconds`` and ``validation`` (NDCG@50, or None).
     solver_ : str

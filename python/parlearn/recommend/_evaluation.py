@@ -53,7 +53,7 @@ def evaluate(
     train : like ``test``, optional
         For lists only: the events that they were made from.
     min_value : float, optional
-        An item is relevant if its value is at least this. Left out, if it is above 0.
+        An item is relevant if its value is at least this. If omitted, if it is above 0.
     comm : mpi4py communicator, optional
         Each rank passes any part of the events, or ``None``, and all get the figures of the whole.
 
@@ -103,7 +103,7 @@ def _evaluate(model: Any, test: Any, train: Any, settings: Settings, group: Grou
 def measure_model(
     model: ServingMixin, test: Any, settings: Settings, group: Group | None = None, by_user: bool = False
 ) -> dict[str, Any]:
-    """Give the figures as C++ has them, and whether the test data has times or an order."""
+    """Return the figures as C++ has them, and whether the test data has times or an order."""
     fitted, n_jobs = model._served, thread_request(model.n_jobs)
     if group:
         part = RankEvents(*as_arguments(test), group)

@@ -57,7 +57,7 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
         validation : like ``X``, or a tuple ``(X, y)``, optional
             Events on which to tune the settings, in place of an internal split. They are not trained on.
         catalog : data frame, optional
-            Facts about the items, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps it.
+            Item attributes, indexed by id, for ``where``, ``max_per`` and ``show``. The model keeps them.
         comm : mpi4py communicator, optional
             Train one model on all its ranks. Each passes any part of the rows, or ``None``, with global ids:
             a sparse matrix has the full shape. An error on one rank is raised on all.

@@ -52,7 +52,7 @@ class IdTable:
         return _are_wide_integers(self.ids)
 
     def comparable(self, ids: Ids) -> Ids:
-        """Give converted ids in this table's type.
+        """Return converted ids in this table's type.
 
         Text where ids are integers, and the reverse, is refused, since it would otherwise pass as unknown.
         The exception is a table that is text only because some of its integers are beyond int64.
@@ -73,7 +73,7 @@ class IdTable:
         )
 
     def look_up(self, ids: Ids) -> Codes:
-        """Give the indices of converted ids; -1 for an unknown one."""
+        """Return the indices of converted ids; -1 for an unknown one."""
         if self.id_map.is_text or not _are_wide_integers(ids):
             return self.id_map.find(self.comparable(ids))
         fits = np.fromiter(map(is_plain_integer, ids), bool, len(ids))
@@ -82,11 +82,11 @@ class IdTable:
         return indices
 
     def find(self, ids: Any) -> Codes:
-        """Give the indices of one id or several, in any form."""
+        """Return the indices of one id or several, in any form."""
         return self.look_up(self.convert(ids))
 
     def select(self, ids: Any) -> tuple[Codes, Callable[[NDArray[np.int64]], Any]]:
-        """Give the indices of one id, several, or all for ``None``.
+        """Return the indices of one id, several, or all for ``None``.
 
         The function makes a frame's column of the ids at some places among them.
         """
@@ -100,7 +100,7 @@ class IdTable:
 
 
 def _are_wide_integers(ids: Ids) -> bool:
-    """Tell whether ids are text only because some of the integers are beyond int64."""
+    """Return whether ids are text only because some of the integers are beyond int64."""
     return ids.dtype == object and all(map(_INTEGER.fullmatch, ids)) and not all(map(is_plain_integer, ids))
 
 
@@ -146,7 +146,7 @@ class Fitted:
         self._catalog = None if model.catalog is None else Catalog(model.catalog, model.item_ids)
 
     def catalog(self, argument: str) -> Catalog:
-        """Give the catalogue, which this argument needs."""
+        """Return the catalogue, which this argument needs."""
         if self._catalog is None:
             cure = Message(
                 "Give it one with ", Option("catalog", text="fit(X, catalog=...) or with_catalog"), "."
@@ -194,7 +194,7 @@ def is_sequence(ids: Any) -> bool:
 
 
 def indices_in(users: IdTable, items: IdTable, data: Interactions) -> tuple[Codes, Codes]:
-    """Give each event's user and item as indices into other tables than its own."""
+    """Return each event's user and item as indices into other tables than its own."""
     indices = users.look_up(data._user_ids)[data._users], items.look_up(data._item_ids)[data._items]
     warn_if_renumbered(users, items, data._matrix_shape)
     return indices

@@ -21,7 +21,7 @@ _COLUMNS = ("user", "item", "rank")
 def measure_lists(
     lists: Any, train: Any, test: Any, settings: tuple[Any, ...], group: Group | None
 ) -> dict[str, Any]:
-    """Give the figures as C++ has them. With ``group``, a rank may pass ``None`` for any of the three."""
+    """Return the figures as C++ has them. With ``group``, a rank may pass ``None`` for any of the three."""
     if not any((group.allgather if group else allgather_local)(train is not None)):
         raise ValueError(
             "A frame of lists needs train, the events that they were made from: they decide which items a "
@@ -40,7 +40,7 @@ def measure_lists(
 
 
 def _as_rows(lists: Any) -> Interactions | None:
-    """Give the lists' entries, with ranks for values, and with their repeats."""
+    """Return the lists' entries, with ranks for values, and with their repeats."""
     if lists is None:
         return None
     if not is_frame(lists):

@@ -13,7 +13,7 @@ from ._fitted import IdTable, is_sequence
 
 
 def flatten_histories(histories: Any, items: IdTable) -> tuple[NDArray[np.int64], Ids]:
-    """Give where each history starts and ends, and the ids of all in one array."""
+    """Return where each history starts and ends, and the ids of all in one array."""
     if isinstance(histories, Mapping) or not is_sequence(histories):
         raise TypeError(
             "histories must be a sequence with a list of item ids for each user, or Interactions, "

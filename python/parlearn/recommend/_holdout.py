@@ -21,7 +21,7 @@ def choose_split(data: Interactions, test_size: float) -> Split:
     rows = data._occurrences
 
     def count_users(is_held: Mask) -> tuple[int, int, int]:
-        """Give the users on both sides, on the test side, and on either."""
+        """Return the users on both sides, on the test side, and on either."""
         tested, trained = (np.zeros(data.n_users, bool) for _ in range(2))
         tested[rows.users[is_held]] = trained[rows.users[~is_held]] = True
         counts = [np.count_nonzero(users) for users in (tested & trained, tested, tested | trained)]

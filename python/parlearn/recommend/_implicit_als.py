@@ -9,9 +9,9 @@ from .._support.parameters import (
     Converters,
     HalfLife,
     Seed,
+    as_count,
     as_half_life,
     as_integer,
-    as_passes,
     as_real,
     as_text,
 )
@@ -47,7 +47,7 @@ class ImplicitALS(RankingFactorRecommender):
         The strength of a value ``v``: ``v``, ``ln(1 + v)`` or 1. Untuned, it is ``"linear"``.
     half_life : timedelta, str or float, optional
         The age at which an event counts half, such as ``"90d"``. A number is in the times' own unit, or
-        counts the user's later events if there is only an order. Left out, age does not matter.
+        counts the user's later events if there is only an order. If omitted, age does not matter.
     popularity_weight : float, optional
         From 0 to 1000: how much the scores favour popular items, which helps where events are few.
         Untuned, it is 0.
@@ -71,6 +71,7 @@ class ImplicitALS(RankingFactorRecommender):
     Attributes
     ----------
     user_factors_, item_factors_ : ndarray of shape (n_users, n_factors), (n_items, n_factors)
+        The factor vector of each user and of each item.
     user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
         The id of each row above.
     history_ : list of dict
@@ -104,7 +105,7 @@ class ImplicitALS(RankingFactorRecommender):
         "regularization_exponent": as_real,
         "alpha": as_real,
         "confidence": as_text,
-        "max_iter": as_passes,
+        "max_iter": as_count,
         "popularity_weight": as_real,
     }
 

@@ -50,7 +50,7 @@ class ListsMixin(SimilarityMixin):
         Parameters
         ----------
         users : id or sequence of ids, optional
-            Left out, every user of the training data. After a fit with ``comm``, see ``own_user_ids_``.
+            If omitted, every user of the training data. After a fit with ``comm``, see ``own_user_ids_``.
         n : int, default=10
             The most items in a list. A list is short rather than padded.
         exclude_seen : bool, default=True
@@ -128,7 +128,7 @@ class ListsMixin(SimilarityMixin):
             The user's history, oldest first. Models that know about order use it. Unknown items are left out,
             with a warning.
         values : array-like of shape (n_items,), optional
-            What the user gave them. Left out, each counts as given the highest training rating, or a
+            What the user gave them. If omitted, each counts as given the highest training rating, or a
             ranking model's median like.
         n, exclude_seen, among, exclude, where, max_per, show, explain
             As for `recommend`.

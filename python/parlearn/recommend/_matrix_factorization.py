@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._events.interactions import Interactions
 from .._support.messages import Message, Option, warn
-from .._support.parameters import Auto, Converters, Seed, as_flag, as_integer, as_passes, as_real, as_text
+from .._support.parameters import Auto, Converters, Seed, as_count, as_flag, as_integer, as_real, as_text
 from ._factors import FactorRecommender
 
 
@@ -67,8 +67,11 @@ class MatrixFactorization(FactorRecommender):
     Attributes
     ----------
     user_factors_, item_factors_ : ndarray of shape (n_users, n_factors), (n_items, n_factors)
+        The factor vector of each user and of each item.
     user_biases_, item_biases_ : ndarray of shape (n_users,), (n_items,)
+        The bias of each user and of each item.
     global_bias_ : float
+        The mean training rating, or 0 without biases.
     user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
         The id of each row above.
     history_ : list of dict
@@ -104,7 +107,7 @@ class MatrixFactorization(FactorRecommender):
         "bias_regularization": as_real,
         "bias_regularization_exponent": as_real,
         "learning_rate": as_real,
-        "max_iter": as_passes,
+        "max_iter": as_count,
     }
 
     def __init__(

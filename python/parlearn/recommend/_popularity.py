@@ -30,6 +30,7 @@ class Popularity(RankingRecommender):
     Attributes
     ----------
     user_ids_, item_ids_ : ndarray of shape (n_users,), (n_items,)
+        The users and the items that the model knows.
     best_params_ : dict
         The ``half_life`` that the model ended with.
     history_ : list of dict

@@ -30,7 +30,7 @@ class RankingScorer:
         return self.measure(model, model._as_test_fold(X, y))
 
     def measure(self, model: ServingMixin, test: Interactions) -> float:
-        """Give the metric, refusing test events that leave it undefined."""
+        """Return the metric, refusing test events that leave it undefined."""
         settings = Settings(self.k, self.min_value, self.exclude_seen, baselines=False)
         figures = measure_model(model, test, settings)
         warn_of_training_pairs(figures, settings)

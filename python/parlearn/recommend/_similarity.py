@@ -34,7 +34,7 @@ class SimilarityMixin(ServingMixin):
         Parameters
         ----------
         item : id or sequence of ids, optional
-            Items of the model. Left out, all of them.
+            Items of the model. If omitted, all of them.
         n : int, default=10
             The most items in a list.
         among, exclude, where, max_per, show
@@ -60,7 +60,7 @@ class SimilarityMixin(ServingMixin):
         Parameters
         ----------
         user : id or sequence of ids, optional
-            Users of the model. Left out, all of them.
+            Users of the model. If omitted, all of them.
         n : int, default=10
             The most users in a list.
 
@@ -85,7 +85,7 @@ class SimilarityMixin(ServingMixin):
         pairs : Interactions, data frame, sparse matrix or array-like of shape (n_pairs, 2)
             A user and an item in each row. A repeated pair counts once, and seen items stay.
         n : int, optional
-            The most items to keep for a user. Left out, all.
+            The most items to keep for a user. If omitted, all.
         show
             As for `recommend`.
 

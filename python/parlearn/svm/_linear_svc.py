@@ -22,7 +22,7 @@ class LinearSVC(LinearClassifier):
         ``|w|^2 / 2``, or ``|w|_1``, which gives sparse coefficients and needs the squared hinge.
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
     dual : "auto" or bool, default="auto"
-        A hint that changes nothing: ``solver`` picks the method.
+        It has no effect: ``solver`` picks the method.
     tol : float, default=1e-4
         A fit has converged once its duality gap is at most this share of the objective. Solvers other than
         DSO go on to ``tol / 100`` for the hinge or the L1 penalty, and otherwise to ``tol**2 / 100``.
@@ -31,6 +31,7 @@ class LinearSVC(LinearClassifier):
     multi_class : {"ovr"}, default="ovr"
         ``"crammer_singer"`` is refused.
     fit_intercept : bool, default=True
+        Whether to fit an intercept.
     intercept_scaling : float, default=1
         The intercept is this times one more weight, which is penalised like the others.
     class_weight : dict or "balanced", optional
@@ -46,13 +47,16 @@ class LinearSVC(LinearClassifier):
         tall data with few features, DSO with ``comm``, and otherwise descent, which hands over to Newton's
         method if it is slow.
     n_jobs : int, optional
-        Threads; by default every usable core.
+        The number of threads. The default is every usable core.
 
     Attributes
     ----------
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The weight of each feature.
     intercept_ : ndarray of shape (1,) or (n_classes,), or 0.0 without ``fit_intercept``
+        The constant term of each output.
     classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
     n_iter_ : int
         The most that any class took.
     dual_gap_ : float
@@ -62,6 +66,7 @@ class LinearSVC(LinearClassifier):
     history_ : list of dict
         Class after class, the objective as ``"loss"`` and the duality gap as ``"validation"``.
     n_features_in_ : int
+        The number of features seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
         Only if ``X`` had column names.
     """
@@ -111,6 +116,7 @@ class LinearSVC(LinearClassifier):
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
+            The weight of each row. By default all are 1.
         comm : mpi4py communicator, optional
             Train by DSO across its ranks. Each passes any part of the rows, or none, and gets the model.
 
@@ -118,15 +124,15 @@ class LinearSVC(LinearClassifier):
         -------
         self
         """
-        with fit_scope(self, comm) as parts:
-            fit = parts.in_core(_core.fit_linear_svc)
-            model, notes = self._train(fit, self._options(parts), X, y, sample_weight, parts)
+        with fit_scope(self, comm) as partition:
+            fit = partition.in_core(_core.fit_linear_svc)
+            model, notes = self._train(fit, self._options(partition), X, y, sample_weight, partition)
         self._set_state(model, **notes)
-        if parts.group is not None:
-            self._group = parts.group
+        if partition.group is not None:
+            self._group = partition.group
         return self
 
-    def _options(self, parts: RowPartition) -> _core.LinearSVCOptions:
+    def _options(self, partition: RowPartition) -> _core.LinearSVCOptions:
         if not (isinstance(self.dual, str) and self.dual == "auto"):
             as_flag(self.dual, "dual")
         if as_text(self.multi_class, "multi_class") != "ovr":
@@ -141,7 +147,7 @@ class LinearSVC(LinearClassifier):
             setattr(options, name, as_real(getattr(self, name), name))
         options.fit_intercept = as_flag(self.fit_intercept, "fit_intercept")
         options.max_iter = as_integer(self.max_iter, "max_iter", 0, INT32_MAX)
-        options.random_state = parts.seed(self.random_state)
+        options.random_state = partition.seed(self.random_state)
         return options
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def corpus_pieces(
     encoding : str
         That of the file.
     errors : {"strict", "replace", "ignore"}
-        What becomes of bytes that are not of that encoding.
+        How to treat bytes that are not of that encoding.
     rank, n_ranks : int
         Keep only this rank's share of the lines of a file that all ranks name.
 

@@ -9,14 +9,14 @@ from ._corpus import corpus_pieces
 
 
 def local_pieces(
-    corpus: Any, parts: RowPartition, *, tokenize: bool, encoding: str, errors: str
+    corpus: Any, partition: RowPartition, *, tokenize: bool, encoding: str, errors: str
 ) -> Iterator[bytes | list[str]]:
-    """Give this rank's pieces. Ranks that name the same file divide its lines; all else is a rank's own."""
-    if parts.group is None:
+    """Return this rank's pieces. Ranks that name the same file divide its lines; all else is a rank's own."""
+    if partition.group is None:
         return corpus_pieces(corpus, tokenize=tokenize, encoding=encoding, errors=errors)
     own = _file_identity(corpus)
-    sharers = [rank for rank, other in enumerate(parts.allgather(own)) if other == own]
-    rank, n_ranks = (0, 1) if own is None else (sharers.index(parts.group.rank), len(sharers))
+    sharers = [rank for rank, other in enumerate(partition.allgather(own)) if other == own]
+    rank, n_ranks = (0, 1) if own is None else (sharers.index(partition.group.rank), len(sharers))
     part = () if corpus is None else corpus
     return corpus_pieces(
         part, tokenize=tokenize, encoding=encoding, errors=errors, rank=rank, n_ranks=n_ranks

@@ -144,7 +144,7 @@ class Scorer:
         return AnalogyScores(correct.total(), len(known), len(questions) - len(known), unknown, sections)
 
     def _row(self, word: str) -> int:
-        """Give -1 for an unknown word."""
+        """Return -1 for an unknown word."""
         return next((rows[key(word)] for key, rows in self._lookups if key(word) in rows), -1)
 
     def _find(self, words: Iterable[str]) -> list[int] | None:

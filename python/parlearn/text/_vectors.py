@@ -1,4 +1,4 @@
-"""What can be asked of trained word vectors."""
+"""Queries on trained word vectors: similarities, analogies, evaluation and export."""
 
 from __future__ import annotations
 
@@ -68,12 +68,12 @@ class WordVectors(Estimator):
         return word in self.vocabulary_
 
     def __getitem__(self, words: Words) -> NDArray[np.float32]:
-        """Give a copy of a word's vector, or a row for each of several words."""
+        """Return a copy of a word's vector, or a row for each of several words."""
         vectors = self.vectors_[self._rows_of(words)]
         return vectors[0] if isinstance(words, str) else vectors
 
     def similarity(self, first: str, second: str) -> float:
-        """Give the cosine of two words' vectors."""
+        """Return the cosine of two words' vectors."""
         return self._vectors.similarity(self._row(first), self._row(second))
 
     def most_similar(
@@ -134,6 +134,7 @@ class WordVectors(Estimator):
         max_words : int or None, default=300_000
             Only so many of the commonest words count as known.
         encoding : str, default="utf-8"
+            The text encoding of the file.
 
         Returns
         -------

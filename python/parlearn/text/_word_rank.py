@@ -11,9 +11,9 @@ from .._support.messages import Message, Option, warn
 from .._support.parameters import (
     INT32_MAX,
     Auto,
+    as_count,
     as_flag,
     as_integer,
-    as_passes,
     as_real,
     as_text,
     thread_request,
@@ -48,15 +48,15 @@ class WordRank(WordVectors):
     alpha, beta : float
         The scale and the offset of ranks. The larger they are, the more the low ranks matter.
     learning_rate : float, optional
-        Left out, it follows the other parameters.
+        If omitted, it follows the other parameters.
     max_iter : int, optional
-        Passes. Left out, it follows the size of the corpus.
+        The number of passes. If omitted, it follows the size of the corpus.
     memory_budget : float
         Bytes for counting, on each rank.
     tokenize : bool, default=True
         Read a file as lower-case words among punctuation. False splits it at white space only.
     encoding : str, default="utf-8"
-        That of a file.
+        The text encoding of a file.
     errors : {"strict", "replace", "ignore"}, default="strict"
         Refuse a file with bytes that are not of that encoding, read each as U+FFFD, or drop them.
     random_state : int, Generator or RandomState, optional
@@ -73,11 +73,13 @@ class WordRank(WordVectors):
     vocabulary_ : dict of str to int
         Each word's row, in the order of the rows.
     counts_ : ndarray of shape (n_words,)
+        How often each word occurred.
     n_tokens_ : int
         The length of the corpus, with the words that were left out.
     history_ : list of dict
         The ``loss`` and the ``seconds`` after each pass.
     n_iter_ : int
+        The number of iterations that ran.
     """
 
     def __init__(
@@ -139,21 +141,21 @@ class WordRank(WordVectors):
         """
         if hasattr(y, "Get_rank"):
             raise TypeError("Pass the communicator by name: fit(corpus, comm=comm).")
-        with fit_scope(self, comm) as parts:
+        with fit_scope(self, comm) as partition:
             options = self._options()
-            options.random_state = parts.seed(self.random_state)
+            options.random_state = partition.seed(self.random_state)
             tokenize, encoding = as_flag(self.tokenize, "tokenize"), as_text(self.encoding, "encoding")
-            tokenized = tokenize and all(parts.allgather(isinstance(corpus, str | os.PathLike | None)))
+            tokenized = tokenize and all(partition.allgather(isinstance(corpus, str | os.PathLike | None)))
             pieces = local_pieces(
-                corpus, parts, tokenize=tokenize, encoding=encoding, errors=as_text(self.errors, "errors")
+                corpus, partition, tokenize=tokenize, encoding=encoding, errors=as_text(self.errors, "errors")
             )
-            with progress_bars(self.verbose if parts.is_root else False) as on_progress:
-                train = parts.in_core(_core.fit_word_rank)
+            with progress_bars(self.verbose if partition.is_root else False) as on_progress:
+                train = partition.in_core(_core.fit_word_rank)
                 model = train(pieces, options, thread_request(self.n_jobs), on_progress)
-            if parts.is_root:
-                _warn_of_losses(model)
+            if partition.is_root:
+                _warn_of_dropped_data(model)
         self._set_state(model, tokenized=tokenized)
-        self._group = parts.group
+        self._group = partition.group
         return self
 
     def _options(self) -> _core.WordRankOptions:
@@ -167,12 +169,12 @@ class WordRank(WordVectors):
         options.alpha = as_real(self.alpha, "alpha")
         options.beta = as_real(self.beta, "beta")
         options.learning_rate = unless_auto(as_real, self.learning_rate, "learning_rate")
-        options.max_iter = unless_auto(as_passes, self.max_iter, "max_iter")
+        options.max_iter = unless_auto(as_count, self.max_iter, "max_iter")
         options.memory_budget = as_real(self.memory_budget, "memory_budget")
         return options
 
 
-def _warn_of_losses(model: _core.WordRank) -> None:
+def _warn_of_dropped_data(model: _core.WordRank) -> None:
     """Say so if much of the corpus went unused, unless ``max_words`` asked for that."""
     settings, kept = model.settings, model.counts.sum() / model.n_tokens
     if kept < 0.5 and settings.max_words != len(model.counts):

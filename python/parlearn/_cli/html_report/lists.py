@@ -58,11 +58,11 @@ class Sample:
         self.tier_ends = [int(np.ceil(share * train.n_items)) for share in _TIERS]
 
     def held_out_tiers(self) -> list[float]:
-        """Give the share of the held-out events in each tier of popularity."""
+        """Return the share of the held-out events in each tier of popularity."""
         return self._tiers(self._future["item"])
 
     def listed_tiers(self, model: Any, k: int) -> list[float]:
-        """Give the share of the places on a model's lists in each tier of popularity."""
+        """Return the share of the places on a model's lists in each tier of popularity."""
         return self._tiers(model.recommend(self.users, k, exclude_seen=self._exclude_seen)["item"])
 
     def examples(self, model: Any, k: int) -> list[Example]:

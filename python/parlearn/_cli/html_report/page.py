@@ -100,7 +100,7 @@ class Report:
         catalog: pd.DataFrame | None,
         comparison: pd.DataFrame | None = None,
     ) -> str:
-        """Write the page, and give a note about it. ``comparison`` pools the figures of several splits."""
+        """Write the page, and return a note about it. ``comparison`` pools the figures of several splits."""
         known, cold = (scores.of_evaluations(self._evaluations, users) for users in ("known", "cold"))
         if comparison is None:
             main = known if known.n_users or not cold.n_users else cold

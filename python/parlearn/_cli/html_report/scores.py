@@ -34,11 +34,11 @@ class Scores(NamedTuple):
     rows: list[Row]
 
     def having(self, metric: str) -> list[Row]:
-        """Give the rows in which a metric is defined."""
+        """Return the rows in which a metric is defined."""
         return [row for row in self.rows if metric in row.figures]
 
     def best(self, *, is_baseline: bool) -> Row | None:
-        """Give the model, or the baseline, with the best NDCG."""
+        """Return the model, or the baseline, with the best NDCG."""
         return next((row for row in self.having("ndcg") if row.is_baseline == is_baseline), None)
 
 

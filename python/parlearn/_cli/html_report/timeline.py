@@ -76,7 +76,7 @@ def timeline_of(times: Times, held_out: Sequence[Times], *, is_cut: bool) -> Tim
 
 
 def _ticks_per_second(times: Times) -> float | None:
-    """Give 1 for dates, the unit of numbers that count from 1970, and None for other numbers."""
+    """Return 1 for dates, the unit of numbers that count from 1970, and None for other numbers."""
     if times.dtype.kind in "Mm":
         return 1 if times.dtype.kind == "M" else None
     latest = times.max().item()

@@ -16,7 +16,7 @@ from ..neighbors._labels import encode_labels
 
 
 @dataclass
-class Outcomes:
+class Targets:
     """``y``, and notes from which its form can be restored."""
 
     values: NDArray[Any]  # a table of float64 targets, or int64 labels
@@ -25,7 +25,7 @@ class Outcomes:
     class_weight: dict[int, float] = field(default_factory=dict)
 
 
-def read_targets(y: Any) -> Outcomes:
+def read_targets(y: Any) -> Targets:
     """Read one or several targets for each row."""
     if sp.issparse(y):
         raise TypeError("y must be dense; call its toarray method.")
@@ -42,10 +42,10 @@ def read_targets(y: Any) -> Outcomes:
         table = np.ascontiguousarray(values[:, None] if values.ndim == 1 else values, np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"y must hold numbers: {error}") from None
-    return Outcomes(table, {"y_ndim": values.ndim})
+    return Targets(table, {"y_ndim": values.ndim})
 
 
-def read_labels(y: Any, class_weight: Any, parts: RowPartition) -> Outcomes:
+def read_labels(y: Any, class_weight: Any, partition: RowPartition) -> Targets:
     """Read a label of any type for each row. Ranks agree on the integers that stand for them."""
     column = column_or_1d(y, warn=True)
     labels = np.empty(0, np.int64)
@@ -53,24 +53,24 @@ def read_labels(y: Any, class_weight: Any, parts: RowPartition) -> Outcomes:
     if len(column):
         table, notes = encode_labels(column[:, None])
         labels = table[:, 0]
-    if parts.group is not None:
-        labels, notes = _agree(labels, notes, parts)
+    if partition.group is not None:
+        labels, notes = _encode_on_all_ranks(labels, notes, partition)
     if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
-        return Outcomes(labels, notes, balanced=class_weight is not None)
+        return Targets(labels, notes, balanced=class_weight is not None)
     if not isinstance(class_weight, dict):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {show(class_weight)}.")
-    present = np.unique(np.concatenate(parts.allgather(pd.unique(labels))))
-    return Outcomes(labels, notes, class_weight=_by_label(class_weight, present, classes_of(present, notes)))
+    present = np.unique(np.concatenate(partition.allgather(pd.unique(labels))))
+    return Targets(labels, notes, class_weight=_by_label(class_weight, present, classes_of(present, notes)))
 
 
 def classes_of(labels: NDArray[np.int64], notes: dict[str, Any]) -> NDArray[Any]:
-    """Give the distinct labels as the caller wrote them."""
+    """Return the distinct labels as the caller wrote them."""
     names = notes["class_names"][0] if "class_names" in notes else labels
     return np.array(names, dtype=notes.get("label_type", np.int64))
 
 
 def renamed_classes(classes: Any, labels: NDArray[np.int64], notes: dict[str, Any]) -> dict[str, Any]:
-    """Give the notes that keep an edit of ``classes_``, if there is one."""
+    """Return the notes that keep an edit of ``classes_``, if there is one."""
     names = np.asarray(classes)
     if names.shape != labels.shape:
         raise ValueError(f"classes_ has shape {names.shape}, but the model has {len(labels)} classes.")
@@ -79,12 +79,12 @@ def renamed_classes(classes: Any, labels: NDArray[np.int64], notes: dict[str, An
     return {"class_names": [names.tolist()], "label_type": names.dtype.str}
 
 
-def _agree(
-    labels: NDArray[np.int64], notes: dict[str, Any], parts: RowPartition
+def _encode_on_all_ranks(
+    labels: NDArray[np.int64], notes: dict[str, Any], partition: RowPartition
 ) -> tuple[NDArray[np.int64], dict[str, Any]]:
     present, places = np.unique(labels, return_inverse=True)
     own = classes_of(present, notes)
-    lists = [classes for classes in parts.allgather(own) if len(classes)]
+    lists = [classes for classes in partition.allgather(own) if len(classes)]
     if not lists:
         return labels, notes
     if len({isinstance(classes[0], str) for classes in lists}) > 1:
@@ -102,7 +102,7 @@ def _by_label(given: dict[Any, Any], labels: NDArray[np.int64], classes: NDArray
         for label, name in zip(labels, classes, strict=True)
         if name in given
     }
-    # One table may serve folds that lack a class; but a stray key beside a class without one is a slip.
+    # One table may serve folds that lack a class; but a stray key beside a class without one is a mistake.
     if len(weights) < min(len(given), len(classes)):
         known = set(classes)
         stray = next(name for name in given if name not in known)
