@@ -16,9 +16,9 @@ constexpr std::int64_t kTile = 96;
 constexpr std::int64_t kTilesAtOnce = 8;
 
 // Right-looking: a band of kTile rows is finished, and then taken from every tile below it.
-class Elimination {
+class TiledFactorization {
  public:
-  explicit Elimination(MatrixView<double> matrix)
+  explicit TiledFactorization(MatrixView<double> matrix)
       : matrix_(matrix),
         n_tiles_((matrix.rows() + kTile - 1) / kTile),
         packed_(n_tiles_ * kTile * std::min(kTile, matrix.rows())),
@@ -27,7 +27,7 @@ class Elimination {
   [[nodiscard]] std::int64_t n_tiles() const { return n_tiles_; }
 
   // Finishes tile (band, tile). The diagonal one goes first, and fails on a pivot that is not above its floor.
-  bool finish(std::int64_t band, std::int64_t tile, const double* floors) {
+  bool factor_tile(std::int64_t band, std::int64_t tile, const double* min_pivots) {
     const std::int64_t width = width_of(tile);
     double* own = packed_.data() + start_of(tile);
     for (std::int64_t row = 0; row < height_of(band); ++row) {
@@ -36,7 +36,7 @@ class Elimination {
       std::copy_n(stored, width, values);
       multiply_({negated_.data() + start_of(band) + row, 0, kTile, own, kTile, values, 0, 1, width, row, true});
       if (tile == band) {
-        if (!(values[row] > floors[(band * kTile) + row])) return false;
+        if (!(values[row] > min_pivots[(band * kTile) + row])) return false;
         inverses_[row] = 1 / std::sqrt(values[row]);
         std::fill_n(values, row, 0);
       }
@@ -82,21 +82,21 @@ std::optional<Cholesky> Cholesky::of(MatrixView<const double> matrix, double shi
   const std::int64_t size = matrix.rows();
   Cholesky factor(size);
   const MatrixView<double> upper(factor.values_.data(), size, size, factor.stride_);
-  std::vector<double> floors(size);
+  std::vector<double> min_pivots(size);
   run.for_ranges(size, grain_for(size + 1), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       std::copy(matrix.row(row) + row, matrix.row(row) + size, upper.row(row) + row);
       upper(row, row) += shift;
-      floors[row] = std::max(0.0, tolerance * upper(row, row));
+      min_pivots[row] = std::max(0.0, tolerance * upper(row, row));
     }
   });
-  Elimination elimination(upper);
+  TiledFactorization elimination(upper);
   for (std::int64_t band = 0; band < elimination.n_tiles(); ++band) {
-    if (!elimination.finish(band, band, floors.data())) return std::nullopt;
+    if (!elimination.factor_tile(band, band, min_pivots.data())) return std::nullopt;
     const std::int64_t next = band + 1;
     const std::int64_t left = elimination.n_tiles() - next;
     if (left == 0) break;
-    run.for_each(left, [&](std::int64_t tile, int /*thread*/) { elimination.finish(band, next + tile, nullptr); });
+    run.for_each(left, [&](std::int64_t tile, int /*thread*/) { elimination.factor_tile(band, next + tile, nullptr); });
     const std::int64_t groups = (left + kTilesAtOnce - 1) / kTilesAtOnce;
     run.for_each(left * groups, [&](std::int64_t task, int /*thread*/) {
       const std::int64_t row = task / groups;

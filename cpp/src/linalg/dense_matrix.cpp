@@ -5,6 +5,7 @@
 namespace parlearn::detail {
 namespace {
 
+// Not tuned. A task must cost far more than its dispatch, and a row has some cost however few columns it has.
 constexpr std::int64_t kTaskCycles = 200'000;
 constexpr std::int64_t kMinRowCost = 16;
 

@@ -17,7 +17,9 @@ namespace parlearn::detail {
 namespace lanczos {
 namespace {
 
-constexpr double kMinFloatTol = 4e-6;
+constexpr double kMinFloatTol = 4e-6;  // the residual that products in float are sure to reach
+// Not tuned: the size from which the two ends are solved apart, and the density below which a dense matrix is
+// converted to sparse rows.
 constexpr std::int64_t kMinSplit = 2048;
 constexpr double kMaxSparseShare = 0.1;
 

@@ -12,7 +12,7 @@ namespace {
 
 using Vector = std::vector<double>;
 
-constexpr std::size_t kHistorySize = 12;
+constexpr std::size_t kHistorySize = 12;  // not tuned; Nocedal and Wright suggest 3 to 20
 constexpr std::int64_t kGrain = 1 << 15;
 constexpr int kMaxTrials = 40;
 constexpr double kSufficientDecrease = 1e-4;  // Wolfe's two constants

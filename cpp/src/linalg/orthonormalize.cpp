@@ -60,12 +60,14 @@ CholeskyQr::CholeskyQr(MatrixView<double> gram, const std::vector<double>& squar
 
 DenseMatrix<double> project_out(MatrixView<double> basis, MatrixView<double> block, Run& run) {
   if (basis.cols() == 0) return {};
-  DenseMatrix<double> parts = inner_products(basis, block, run);
-  const auto negate = [&] { std::transform(parts.data(), parts.row(parts.rows()), parts.data(), std::negate<>()); };
+  DenseMatrix<double> coefficients = inner_products(basis, block, run);
+  const auto negate = [&] {
+    std::transform(coefficients.data(), coefficients.row(coefficients.rows()), coefficients.data(), std::negate<>());
+  };
   negate();
-  add_product<double>(basis, parts, block, run);
+  add_product<double>(basis, coefficients, block, run);
   negate();
-  return parts;
+  return coefficients;
 }
 
 void fill_randomly(MatrixView<double> block, std::uint64_t seed, std::uint64_t key, Run& run) {
@@ -77,20 +79,20 @@ void fill_randomly(MatrixView<double> block, std::uint64_t seed, std::uint64_t k
   });
 }
 
-Remainder orthonormalize(MatrixView<double> block, const Project& project, std::uint64_t seed, std::uint64_t key,
-                         Run& run) {
-  Remainder first;
+ProjectedBlock orthonormalize(MatrixView<double> block, const Projector& project, std::uint64_t seed, std::uint64_t key,
+                              Run& run) {
+  ProjectedBlock first;
   for (int pass = 0; pass < kMaxPasses; ++pass) {
-    Remainder remainder{project(block), inner_products(block, block, run)};
+    ProjectedBlock projected{project(block), inner_products(block, block, run)};
     std::vector<double> squared_norms(block.cols());
     for (std::int64_t col = 0; col < block.cols(); ++col) {
-      squared_norms[col] = remainder.gram(col, col);
-      for (std::int64_t row = 0; row < remainder.parts.rows(); ++row) {
-        squared_norms[col] += remainder.parts(row, col) * remainder.parts(row, col);
+      squared_norms[col] = projected.gram(col, col);
+      for (std::int64_t row = 0; row < projected.coefficients.rows(); ++row) {
+        squared_norms[col] += projected.coefficients(row, col) * projected.coefficients(row, col);
       }
     }
-    const CholeskyQr qr(remainder.gram, squared_norms, pass < kShiftedPasses, run);
-    if (pass == 0) first = std::move(remainder);
+    const CholeskyQr qr(projected.gram, squared_norms, pass < kShiftedPasses, run);
+    if (pass == 0) first = std::move(projected);
     multiply_in_place(block, qr.weights, run);
     if (qr.error_growth <= kMaxErrorGrowth && qr.dependent.empty()) break;
     for (const std::int64_t col : qr.dependent) {
@@ -105,7 +107,7 @@ void orthonormalize_from(MatrixView<double> vectors, std::int64_t first, std::ui
   for (; first < vectors.cols(); first += kPanelCols) {
     const MatrixView<double> earlier = columns_of(vectors, 0, first);
     const MatrixView<double> own = columns_of(vectors, first, std::min(kPanelCols, vectors.cols() - first));
-    const Project project = [&](MatrixView<double> block) { return project_out(earlier, block, run); };
+    const Projector project = [&](MatrixView<double> block) { return project_out(earlier, block, run); };
     const DenseMatrix<double> block(own.rows(), own.cols());
     parallel_copy(own, block, run);
     orthonormalize(block, project, ~seed, first, run);

@@ -26,20 +26,20 @@ struct CholeskyQr {
 DenseMatrix<double> project_out(MatrixView<double> basis, MatrixView<double> block, Run& run);
 
 /// Takes from a block its parts along some orthonormal vectors, and returns them: a row for each of those vectors.
-using Project = std::function<DenseMatrix<double>(MatrixView<double> block)>;
+using Projector = std::function<DenseMatrix<double>(MatrixView<double> block)>;
 
 void fill_randomly(MatrixView<double> block, std::uint64_t seed, std::uint64_t key, Run& run);
 
 /// What a block was before orthonormalize().
-struct Remainder {
-  DenseMatrix<double> parts;  ///< What `project` returned.
-  DenseMatrix<double> gram;   ///< Of what was left.
+struct ProjectedBlock {
+  DenseMatrix<double> coefficients;  ///< What `project` returned.
+  DenseMatrix<double> gram;          ///< Of what was left.
 };
 
 /// Makes each column a unit vector that is orthogonal to the earlier ones and to what `project` removes. One that
 /// depends on those is replaced at random; there must be room for it. The block's padding must be finite.
-Remainder orthonormalize(MatrixView<double> block, const Project& project, std::uint64_t seed, std::uint64_t key,
-                         Run& run);
+ProjectedBlock orthonormalize(MatrixView<double> block, const Projector& project, std::uint64_t seed, std::uint64_t key,
+                              Run& run);
 
 /// The same for a matrix's columns from `first` on, given that those before are orthonormal.
 void orthonormalize_from(MatrixView<double> vectors, std::int64_t first, std::uint64_t seed, Run& run);

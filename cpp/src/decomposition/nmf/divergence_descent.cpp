@@ -48,9 +48,9 @@ class MultiplicativeDescent {
     const double momentum = is_plain ? 0 : std::min(0.95, steps_ / (steps_ + 3));  // Nesterov's, with a cap
     move(kW, momentum);
     if (balances) {
-      const Balance balance = find_balance<Real>(ahead_[kW], ahead_[kH], problem_.penalties, run_);
+      const Balance balance = find_balance<Real>(extrapolated_[kW], extrapolated_[kH], problem_.penalties, run_);
       for (const Side side : {kW, kH}) {
-        balance.apply<Real>(side, ahead_[side], run_);
+        balance.apply<Real>(side, extrapolated_[side], run_);
         balance.apply<Real>(side, results_[side], run_);
       }
     }
@@ -59,7 +59,7 @@ class MultiplicativeDescent {
     if (objective < objective_) {
       objective_ = objective;
       ++steps_;
-      parallel_copy(ahead_[kW], iterate_[kW], run_);
+      parallel_copy(extrapolated_[kW], iterate_[kW], run_);
       parallel_copy(results_[kH], iterate_[kH], run_);
       return true;
     }
@@ -73,38 +73,39 @@ class MultiplicativeDescent {
 
  private:
   void restart() {
-    ahead_ = copy_as<Real>(iterate_, run_);
+    extrapolated_ = copy_as<Real>(iterate_, run_);
     results_ = copy_as<Real>(iterate_, run_);
     is_fresh_ = true;
   }
 
   [[nodiscard]] double penalty(Side side) const {
     if (!problem_.penalties[side].is_active()) return 0;
-    const std::vector<double> sums = column_sums<Real>(ahead_[side], run_);
-    const auto squares = sums.begin() + ahead_[side].cols();
+    const std::vector<double> sums = column_sums<Real>(extrapolated_[side], run_);
+    const auto squares = sums.begin() + extrapolated_[side].cols();
     return problem_.penalties[side].of(std::accumulate(sums.begin(), squares, 0.0),
                                        std::accumulate(squares, sums.end(), 0.0));
   }
 
   double move(Side side, double momentum) {
     const Penalty on_side = problem_.penalties[side];
-    const kernels::MultiplicativeRule<Real> rule{ahead_[side].stride(),
+    const kernels::MultiplicativeRule<Real> rule{extrapolated_[side].stride(),
                                                  floors_.data(),
                                                  static_cast<Real>(on_side.l1),
                                                  static_cast<Real>(on_side.l2),
                                                  static_cast<Real>(update_exponent(problem_.beta)),
                                                  static_cast<Real>(momentum)};
     const auto update = divergence_kernels<Real>().update;
-    return gradient_.for_each_line(side, ahead_, [&](std::int64_t line, const Real* negative, const Real* positive) {
-      update(rule, negative, positive, ahead_[side].row(line), results_[side].row(line));
-    });
+    return gradient_.for_each_line(
+        side, extrapolated_, [&](std::int64_t line, const Real* negative, const Real* positive) {
+          update(rule, negative, positive, extrapolated_[side].row(line), results_[side].row(line));
+        });
   }
 
   const DivergenceProblem& problem_;
   Run& run_;
   DivergenceGradient<Real> gradient_;
   Factors<Real> iterate_;
-  Factors<Real> ahead_;
+  Factors<Real> extrapolated_;
   Factors<Real> results_;
   std::vector<Real> floors_;
   double objective_ = std::numeric_limits<double>::infinity();

@@ -11,6 +11,7 @@
 namespace parlearn::detail::nmf {
 namespace {
 
+// Inner sweeps end once one gains this share of what the first did, since a new product then pays more. Not tuned.
 constexpr int kMaxSweeps = 10;
 constexpr double kInnerTolerance = 0.02;
 

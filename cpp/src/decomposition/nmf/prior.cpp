@@ -1,8 +1,11 @@
 #include "decomposition/nmf/prior.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <utility>
+
+#include "linalg/cholesky.hpp"
 
 namespace parlearn::detail::nmf {
 
@@ -33,22 +36,11 @@ std::vector<double> weight_moments(const DenseMatrix<double>& w, double dispersi
   return moments;
 }
 
-// Gauss-Jordan inversion in place. A component that no row used has no variance, and is left free.
+// The precision is L^-T L^-1, for the covariance L L'. A component that no row used has no variance, and is left free.
 Prior prior_from(const std::vector<double>& moments, std::int64_t size, Run& run) {
-  DenseMatrix<double> inverse = copy_as<double>(MatrixView<const double>(moments.data() + size, size, size), run);
-  for (std::int64_t pivot = 0; pivot < size; ++pivot) {
-    double* own = inverse.row(pivot);
-    const double variance = std::exchange(own[pivot], 1);
-    const double scale = variance > 0 ? 1 / variance : 0;
-    for (std::int64_t col = 0; col < size; ++col) own[col] *= scale;
-    run.for_ranges(size, grain_for(size), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t row = begin; row < end; ++row) {
-        if (row == pivot) continue;
-        const double share = std::exchange(inverse(row, pivot), 0);
-        for (std::int64_t col = 0; col < size; ++col) inverse(row, col) -= share * own[col];
-      }
-    });
-  }
+  const DenseMatrix<double> covariance =
+      copy_as<double>(MatrixView<const double>(moments.data() + size, size, size), run);
+  DenseMatrix<double> inverse = gram_of(inverse_cholesky(covariance, 0, std::numeric_limits<double>::min(), run), run);
   std::vector<double> rhs(size);
   for (std::int64_t at = 0; at < size; ++at) {
     rhs[at] = std::inner_product(inverse.row(at), inverse.row(at) + size, moments.begin(), 0.0);

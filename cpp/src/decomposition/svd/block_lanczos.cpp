@@ -67,8 +67,8 @@ class BlockLanczos {
     bool accepts_approximation = false;  // an approximate answer was allowed, whatever the residuals
   };
 
-  Remainder orthonormalize_block() {
-    const Project project = [&](MatrixView<double> block) { return basis_.project(0, n_locked_ + size_, block); };
+  ProjectedBlock orthonormalize_block() {
+    const Projector project = [&](MatrixView<double> block) { return basis_.project(0, n_locked_ + size_, block); };
     return orthonormalize(block_, project, plan_.seed, ++n_blocks_ * plan_.block, run_);
   }
 
@@ -83,14 +83,15 @@ class BlockLanczos {
                      [scale = 1 / plan_.trace](double entry) { return scale * entry; });
     });
     const DenseMatrix<double> near = basis_.project(n_locked_ + coupled, n_locked_ + size_, block_);
-    Remainder remainder = orthonormalize_block();
+    ProjectedBlock projected = orthonormalize_block();
     for (std::int64_t row = 0; row < size_; ++row) {
       for (std::int64_t col = 0; col < plan_.block; ++col) {
-        const double entry = remainder.parts(n_locked_ + row, col) + (row >= coupled ? near(row - coupled, col) : 0);
+        const double entry =
+            projected.coefficients(n_locked_ + row, col) + (row >= coupled ? near(row - coupled, col) : 0);
         projection_(row, first + col) = projection_(first + col, row) = entry;
       }
     }
-    next_gram_ = std::move(remainder.gram);
+    next_gram_ = std::move(projected.gram);
   }
 
   [[nodiscard]] double residual_of(MatrixView<double> weights, std::int64_t pair) const {

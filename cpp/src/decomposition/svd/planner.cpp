@@ -6,6 +6,7 @@
 namespace parlearn::detail::svd {
 namespace {
 
+// These limits are not tuned: they are about 10 ms, a fifth of a second, and memory that any machine has to spare.
 constexpr double kQuickCycles = 2e7;  // below this, the most exact method is not worth avoiding
 constexpr double kExactCycles = 5e8;  // nor, below this, an exact one
 constexpr double kSmallBytes = 128e6;

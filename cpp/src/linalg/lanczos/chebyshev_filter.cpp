@@ -8,7 +8,7 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
-// These constants affect the speed only, since convergence is judged by the true residuals.
+// These constants are not tuned. They affect the speed only, since convergence is judged by the true residuals.
 // Logarithms of the damping that one correction aims for: while the gap is a guess, and once the block shows it.
 constexpr double kProbingDamping = 6;
 constexpr double kFullDamping = 9;

@@ -16,7 +16,7 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
-// These limits are heuristics; no fit to data is recorded for them.
+// These limits are not tuned.
 constexpr std::int64_t kAlwaysDenseSize = 64;  // up to this size, the dense solver is always used
 constexpr std::int64_t kMinIterations = 2;     // a random block can have small residuals while it misses an outlier
 constexpr std::int64_t kReorthonormalizeInterval = 100;  // iterations between reorthonormalisations of the basis

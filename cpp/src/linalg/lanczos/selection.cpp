@@ -12,6 +12,8 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
+// Sizes up to which an O(size^3) dense solve is affordable: after a failure to converge, and from the start for
+// interior values, which converge slowly. They are not tuned.
 constexpr std::int64_t kMaxFallbackSize = 2048;
 constexpr std::int64_t kMaxDenseInteriorSize = 600;
 constexpr double kSquaredFloor = 1e-9;  // squaring the matrix squares the ratio of its norm to the gaps

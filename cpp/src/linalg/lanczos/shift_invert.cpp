@@ -10,6 +10,7 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
+// Not tuned. The bandwidth keeps the factor about as large as the basis.
 constexpr double kMaxBandwidth = 40;  // as a root mean square
 constexpr double kMaxSpread = 4e-3;   // of the block's values, as a share of the spectrum; a filter is quick above it
 constexpr std::int64_t kPanel = kernels::kLineValues<double>;

@@ -13,6 +13,7 @@
 namespace parlearn::detail::lanczos {
 namespace {
 
+// Not tuned. Extreme Ritz values converge in a few steps, and the filter widens an interval that proves too narrow.
 constexpr std::int64_t kSteps = 20;
 constexpr double kMargin = 0.02;
 
