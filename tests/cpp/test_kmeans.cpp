@@ -10,7 +10,7 @@
 #include "check.hpp"
 #include "cluster/bounds.hpp"
 #include "cluster/cluster_sums.hpp"
-#include "cluster/rounded_list.hpp"
+#include "cluster/quantized_centers.hpp"
 #include "codecs/kmeans_codec.hpp"
 #include "parlearn/errors.hpp"
 #include "parlearn/kmeans.hpp"
@@ -124,7 +124,7 @@ TEST(kmeans_bounds_keep_the_nearest_centers) {
         check_labels(table, centers, labels, is_whole);
         disturb(centers, table, !is_whole, random);
         labels[step] = 0;
-        bounds->forget(step);
+        bounds->invalidate(step);
       }
     }
   }
@@ -142,7 +142,7 @@ TEST(kmeans_rounded_scan_bounds_the_true_distances) {
       detail::CenterScan scan(points, run);
       detail::CenterList list{centers.active_slots(), {}, {}};
       scan.prepare(centers, list);
-      detail::RoundedList rounded;
+      detail::QuantizedCenters rounded;
       if (!rounded.set(list, cols, scan.frame())) continue;
       const kernels::NearestTwo& found = scan.scratch(0).nearest;
       scan.bound({nullptr, 50, kernels::kBlockRows}, rounded.view(), scan.scratch(0));

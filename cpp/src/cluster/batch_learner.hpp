@@ -8,7 +8,7 @@
 
 namespace parlearn::detail {
 
-/// Moves centres by batches of rows: c = (count * c + the batch's sum) / (count + the batch's weight).
+/// Mini-batch k-means (Sculley, 2010): c = (count * c + the batch's sum) / (count + the batch's weight).
 class BatchLearner {
  public:
   struct Step {
@@ -23,16 +23,16 @@ class BatchLearner {
   Step learn(const RowList& batch);
   /// Brings the centres up to date, after the last batch.
   void finish();
-  /// Then labels every row, and returns the inertia.
+  /// Labels every row and returns the inertia. Call finish() first.
   double label_all(std::vector<std::int32_t>& labels);
 
  private:
   [[nodiscard]] double weight(std::int64_t row) const { return uses_weights_ ? points_.weight(row) : 1; }
   void flush();
-  void place_waiting(const RowList& batch);
+  void initialize_pending_centers(const RowList& batch);
   void group_by_center(const RowList& batch);
   double move_center(std::int32_t slot, std::vector<double>& scratch);
-  void reassign_starved(const RowList& batch);
+  void reassign_small_clusters(const RowList& batch);
 
   const Points& points_;
   const MiniBatchKMeansOptions& options_;
@@ -40,8 +40,8 @@ class BatchLearner {
   Centers& centers_;
   StreamState& stream_;
   Run& run_;
-  bool blends_;  ///< Sparse rows change a centre only in their own columns.
-  Nearest nearest_;
+  bool sparse_updates_;  ///< Sparse rows change a centre only in their own columns.
+  NearestCenter nearest_;
   std::vector<std::int32_t> moved_;  ///< The centres that the batch moves.
   std::vector<std::uint8_t> stale_;  ///< By slot: has it changed since `nearest_` last saw it?
   std::vector<std::int32_t> refreshed_;

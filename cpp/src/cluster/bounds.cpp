@@ -1,3 +1,4 @@
+// Chooses among Hamerly's, Yinyang and Elkan's bounds, and tracks how far the centres move between assignments.
 #include "cluster/bounds.hpp"
 
 #include <algorithm>
@@ -6,15 +7,16 @@
 namespace parlearn::detail {
 namespace {
 
-// With fewer features, the tile gives all the distances in less time than it takes to choose among them.
-constexpr std::int64_t kFewestColsForGroups = 48;
-// So it does for a few centres of moderate width.
-constexpr std::int64_t kMostColsForOneBound = 256;
-constexpr std::int64_t kMostValuesForOneBound = 8192;
+// These thresholds affect only speed, and no fit of them is recorded. With fewer features, the tile kernel computes all
+// distances faster than group bounds can select among them.
+constexpr std::int64_t kMinColsForGroups = 48;
+// The same holds for a few centres of moderate width.
+constexpr std::int64_t kMaxColsForHamerly = 256;
+constexpr std::int64_t kMaxValuesForHamerly = 8192;
 
 }  // namespace
 
-bool Bounds::follow(const Centers& centers) {
+bool Bounds::update_drifts(const Centers& centers) {
   const bool reframed = scan_.prepare(centers, list_);
   if (reframed || previous_.slots() == 0) {
     previous_ = centers;
@@ -36,12 +38,11 @@ bool Bounds::follow(const Centers& centers) {
 }
 
 std::unique_ptr<Bounds> make_bounds(const Points& points, const Centers& centers, Run& run) {
-  const bool are_few =
-      points.cols() <= kMostColsForOneBound && points.cols() * centers.slots() <= kMostValuesForOneBound;
-  if (points.cols() < kFewestColsForGroups || are_few || centers.slots() < 3) return make_hamerly_bounds(points, run);
+  const bool are_few = points.cols() <= kMaxColsForHamerly && points.cols() * centers.slots() <= kMaxValuesForHamerly;
+  if (points.cols() < kMinColsForGroups || are_few || centers.slots() < 3) return make_hamerly_bounds(points, run);
   const std::int64_t floats_in_row = points.cols() * (points.dense().floats != nullptr ? 1 : 2);
-  const std::int64_t most_groups = std::max<std::int64_t>(1, floats_in_row * 3 / 8 / kRowPadding) * kRowPadding;
-  return make_group_bounds(points, centers, most_groups, run);
+  const std::int64_t max_groups = std::max<std::int64_t>(1, floats_in_row * 3 / 8 / kRowPadding) * kRowPadding;
+  return make_group_bounds(points, centers, max_groups, run);
 }
 
 }  // namespace parlearn::detail

@@ -1,3 +1,4 @@
+// Chooses among Hamerly's, Yinyang and Elkan's bounds, and tracks how far the centres move between assignments.
 #pragma once
 #include <cstdint>
 #include <memory>
@@ -17,15 +18,15 @@ class Bounds {
   virtual ~Bounds() = default;
 
   [[nodiscard]] virtual const char* name() const = 0;
-  /// `labels` must be as the last call left them, but for rows that were forgotten.
+  /// `labels` must be as the last call left them, but for rows passed to invalidate().
   virtual void assign(const Centers& centers, std::int32_t* labels) = 0;
   /// The caller has changed this row's label.
-  virtual void forget(std::int64_t row) = 0;
+  virtual void invalidate(std::int64_t row) = 0;
 
  protected:
-  /// Prepares `list_`, and bounds how far each slot has moved: infinitely if it was spare, and not at all if it is.
-  /// Returns false if the rows' bounds are void, as they are at first.
-  bool follow(const Centers& centers);
+  /// Prepares `list_`, and bounds how far each slot has moved: infinity if it has just become active, 0 if it is spare.
+  /// Returns false if the rows' bounds are invalid, as on the first call.
+  bool update_drifts(const Centers& centers);
 
   const Points& points_;
   Run& run_;
@@ -42,9 +43,9 @@ class Bounds {
 /// One lower bound for each row (Hamerly, 2010).
 std::unique_ptr<Bounds> make_hamerly_bounds(const Points& points, Run& run);
 /// One for each group of centres (Ding et al., 2015), or if there are groups enough, each centre (Elkan, 2003).
-std::unique_ptr<Bounds> make_group_bounds(const Points& points, const Centers& centers, std::int64_t most_groups,
+std::unique_ptr<Bounds> make_group_bounds(const Points& points, const Centers& centers, std::int64_t max_groups,
                                           Run& run);
-/// Whichever suits the shape, in less than half the memory that large data takes.
+/// Picks the bounds by the data's shape. For large data they take less than half as much memory as the rows.
 std::unique_ptr<Bounds> make_bounds(const Points& points, const Centers& centers, Run& run);
 
 }  // namespace parlearn::detail

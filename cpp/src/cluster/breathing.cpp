@@ -13,17 +13,19 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kStride = 1.7;
+// No fit of these constants is recorded. Over-relaxation lowers the loss for any factor below 2, and the runs are short
+// because a cycle only has to show whether it helps.
+constexpr double kRelaxation = 1.7;
 constexpr double kSplitOffset = 0.01;
 constexpr std::int64_t kRowsForUtility = 96;
-constexpr int kLongestRun = 12;
-constexpr int kLongestPatientRun = 30;
-// As shares of one average cluster's loss.
-constexpr double kLeastStepGain = 0.01;
-constexpr double kLeastPatientStepGain = 0.003;
-constexpr double kLeastBreathGain = 0.005;
+constexpr int kMaxIterations = 12;
+constexpr int kMaxLongIterations = 30;
+// Stopping thresholds, as fractions of the mean loss per cluster.
+constexpr double kMinStepGain = 0.01;
+constexpr double kMinLongStepGain = 0.003;
+constexpr double kMinCycleGain = 0.005;
 
-std::vector<std::int32_t> in_rising_order(std::vector<std::int32_t> slots, const std::vector<double>& keys) {
+std::vector<std::int32_t> sorted_by_key(std::vector<std::int32_t> slots, const std::vector<double>& keys) {
   std::stable_sort(slots.begin(), slots.end(), [&](auto left, auto right) { return keys[left] < keys[right]; });
   return slots;
 }
@@ -36,21 +38,22 @@ std::vector<std::int32_t> draw_members(const Partition& partition, const std::ve
   std::vector<std::int64_t> counts(slots.size());
   for (std::size_t at = 0; at < slots.size(); ++at) counts[at] = members.of(slots[at]).count;
   counts = ranks.allgatherv<std::int64_t>(counts);
-  std::vector<std::int32_t> rows(slots.size(), kElsewhere);
+  std::vector<std::int32_t> rows(slots.size(), kOnOtherRank);
   std::vector<std::int64_t> sizes(ranks.size());
   for (std::size_t at = 0; at < slots.size(); ++at) {
     for (int other = 0; other < ranks.size(); ++other) sizes[other] = counts[(other * slots.size()) + at];
-    const RankRanges whose(sizes);
-    const std::int64_t drawn = random.below(whose.total());
-    if (whose.owner(drawn) == ranks.rank()) rows[at] = members.of(slots[at]).ids[drawn - whose.begin(ranks.rank())];
+    const RankRanges rank_ranges(sizes);
+    const std::int64_t drawn = random.below(rank_ranges.total());
+    if (rank_ranges.owner(drawn) == ranks.rank())
+      rows[at] = members.of(slots[at]).ids[drawn - rank_ranges.begin(ranks.rank())];
   }
   return rows;
 }
 
 // Puts new centres beside those with the most error, each towards one of the cluster's rows. Returns how many.
-std::int64_t split_worst(Partition& partition, std::int64_t count, Random& random) {
+std::int64_t breathe_in(Partition& partition, std::int64_t count, Random& random) {
   Centers& centers = partition.centers;
-  std::vector<std::int32_t> order = in_rising_order(centers.active_slots(), partition.errors);
+  std::vector<std::int32_t> order = sorted_by_key(centers.active_slots(), partition.errors);
   std::vector<std::int32_t> worst;
   for (; count > 0 && !order.empty() && partition.errors[order.back()] > 0; order.pop_back(), --count) {
     worst.push_back(order.back());
@@ -62,7 +65,7 @@ std::int64_t split_worst(Partition& partition, std::int64_t count, Random& rando
     double* center = centers.row(slot);
     for (std::int64_t col = 0; col < centers.cols; ++col)
       center[col] = old[col] + (kSplitOffset * (targets.row(at)[col] - old[col]));
-    settle_center(partition.points.metric(), center, centers.cols);
+    project_center(partition.points.metric(), center, centers.cols);
     centers.active[slot] = 1;
   }
   return targets.slots();
@@ -115,15 +118,15 @@ std::int32_t nearest_active(const Centers& centers, std::int32_t slot, Run& run)
   return std::min_element(distances.begin(), distances.end()) - distances.begin();
 }
 
-// Two centres in one cluster each look useless, so dropping one protects its nearest neighbour.
-void drop_least_useful(Partition& partition, std::int64_t count, Random& random) {
+// Two centres in one cluster each look useless, so removing one freezes its nearest neighbour.
+void breathe_out(Partition& partition, std::int64_t count, Random& random) {
   Centers& centers = partition.centers;
-  std::vector<bool> is_protected(centers.slots());
-  for (const std::int32_t slot : in_rising_order(centers.active_slots(), utilities(partition, random))) {
-    if (is_protected[slot]) continue;
+  std::vector<bool> is_frozen(centers.slots());
+  for (const std::int32_t slot : sorted_by_key(centers.active_slots(), utilities(partition, random))) {
+    if (is_frozen[slot]) continue;
     centers.active[slot] = 0;
     if (--count == 0) break;
-    is_protected[nearest_active(centers, slot, partition.run)] = true;
+    is_frozen[nearest_active(centers, slot, partition.run)] = true;
   }
   // Ranks on other instruction sets might break a tie between neighbours another way.
   partition.run.ranks().broadcast(centers.active.data(), centers.slots());
@@ -136,35 +139,35 @@ std::int64_t breath_depth(std::int64_t n_clusters) {
   return std::clamp<std::int64_t>(n_clusters / 10, std::min<std::int64_t>(4, (n_clusters + 1) / 2), 256);
 }
 
-int descend(Partition& partition, int max_iter, double least_gain) {
-  if (!partition.can_overshoot() || max_iter < 3) return run_lloyd(partition, {max_iter, 0, least_gain});
+int run_over_relaxed_lloyd(Partition& partition, int max_iter, double min_gain) {
+  if (!partition.supports_over_relaxation() || max_iter < 3) return run_lloyd(partition, {max_iter, 0, min_gain});
   // Plain steps come first, while moves are large, and last, to leave the centres at their means.
   const double before = partition.loss();
   run_lloyd(partition, {1});
-  if (before - partition.loss() <= least_gain * before) return 1;
-  const int n_iter = run_lloyd(partition, {max_iter - 2, 0, least_gain}, kStride);
+  if (before - partition.loss() <= min_gain * before) return 1;
+  const int n_iter = run_lloyd(partition, {max_iter - 2, 0, min_gain}, kRelaxation);
   return 1 + n_iter + run_lloyd(partition, {1});
 }
 
-void breathe(Partition& partition, const BreathingLimits& limits, std::uint64_t seed,
-             const std::function<void(double)>& after_each) {
+void breathing_kmeans(Partition& partition, const BreathingLimits& limits, std::uint64_t seed,
+                      const std::function<void(double)>& after_each) {
   Random random(seed, Stream::kRefinement);
   const auto n_clusters = static_cast<std::int64_t>(partition.centers.active_slots().size());
   const double share = 1 / static_cast<double>(n_clusters);
-  const int max_iter = std::min(limits.max_iter, limits.is_patient ? kLongestPatientRun : kLongestRun);
-  const double least_gain = share * (limits.is_patient ? kLeastPatientStepGain : kLeastStepGain);
+  const int max_iter = std::min(limits.max_iter, limits.runs_longer ? kMaxLongIterations : kMaxIterations);
+  const double min_gain = share * (limits.runs_longer ? kMinLongStepGain : kMinStepGain);
   Centers best = partition.centers;
   double least = partition.loss();
   std::int64_t depth = partition.centers.slots() - n_clusters;
   for (int spent = 0; depth > 0 && spent < limits.budget;) {
-    const std::int64_t added = split_worst(partition, depth, random);
+    const std::int64_t added = breathe_in(partition, depth, random);
     if (added == 0) break;
     partition.assign();
-    spent += descend(partition, max_iter, least_gain);
-    drop_least_useful(partition, added, random);
+    spent += run_over_relaxed_lloyd(partition, max_iter, min_gain);
+    breathe_out(partition, added, random);
     partition.assign();
-    spent += descend(partition, max_iter, least_gain);
-    if (partition.loss() > least * (1 - (kLeastBreathGain * share))) depth = depth * 2 / 3;
+    spent += run_over_relaxed_lloyd(partition, max_iter, min_gain);
+    if (partition.loss() > least * (1 - (kMinCycleGain * share))) depth = depth * 2 / 3;
     if (partition.loss() < least) {
       least = partition.loss();
       best = partition.centers;

@@ -28,7 +28,7 @@ void write_costs(const Clustering& state, const FeatureMatrix& rows, MatrixView<
   CostTable table(points, run);
   table.set(centers);
   const bool takes_root = points.metric() == CenterMetric::kEuclidean;
-  const double unit = cost_unit(points.metric());
+  const double unit = cost_scale(points.metric());
   run.for_ranges(points.rows(), table.grain(), [&](std::int64_t begin, std::int64_t end, int thread) {
     table.for_rows({nullptr, begin, end - begin}, thread, [&, count = out.cols()](std::int64_t at, double* costs) {
       if (takes_root) kernels::active().centers->take_roots(costs, count);
@@ -45,7 +45,7 @@ std::vector<std::int32_t> nearest_centers(const FeatureMatrix& rows, MatrixView<
   const Points points = query_points(rows, centers.cols(), metric, {}, run);
   const Centers own(centers);
   std::vector<std::int32_t> labels(points.rows());
-  Nearest nearest(points, points.rows(), run);
+  NearestCenter nearest(points, points.rows(), run);
   nearest.set(own);
   nearest.find(points.all(), {labels.data()});
   return labels;

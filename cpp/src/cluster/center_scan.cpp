@@ -34,7 +34,7 @@ CenterScan::Scratch& CenterScan::scratch(int thread) {
   }
   own->places.resize(centers_->slots() + 4);
   own->distances.resize(centers_->slots() + (2 * kRowPadding));
-  own->rivals.resize(own->distances.size());
+  own->candidates.resize(own->distances.size());
   return *own;
 }
 
@@ -78,21 +78,21 @@ void CenterScan::bound(const RowList& block, const kernels::RoundedCenters& cent
   kernels::active().centers->nearest_two_rounded(pack(points_.dense(), block, scratch), centers, scratch.nearest);
 }
 
-void CenterScan::decide(const RowList& block, const CenterList& list, Scratch& scratch) const {
+void CenterScan::find_nearest(const RowList& block, const CenterList& list, Scratch& scratch) const {
   bound(points_.dense(), block, list, scratch);
   for (std::int64_t at = 0; at < block.count; ++at) {
-    if (scratch.nearest.upper[at] >= scratch.nearest.others[at]) settle(row_at(block, at), list, at, scratch);
+    if (scratch.nearest.upper[at] >= scratch.nearest.others[at]) resolve_near_tie(row_at(block, at), list, at, scratch);
   }
 }
 
-void CenterScan::settle(std::int64_t row, const CenterList& list, std::int64_t at, Scratch& scratch) const {
+void CenterScan::resolve_near_tie(std::int64_t row, const CenterList& list, std::int64_t at, Scratch& scratch) const {
   const DistanceError error = load(row, scratch);
   std::iota(scratch.places.begin(), scratch.places.begin() + list.size(), 0);
   const float* shifted = scratch.shifted.row(0);
   float* distances = scratch.distances.data();
   kernels::PrefetchRange nothing{};
   kernels::active().centers->distances(shifted, list.view(), scratch.places.data(), list.size(), nothing, distances);
-  const std::int64_t place = choose(row, list, list.size(), error, scratch);
+  const std::int64_t place = exact_nearest(row, list, list.size(), error, scratch);
   scratch.nearest.place[at] = static_cast<std::int32_t>(place);
   scratch.nearest.upper[at] = error.upper(distances[place]);
   distances[place] = kNoBound;
@@ -106,23 +106,23 @@ DistanceError CenterScan::load(std::int64_t row, Scratch& scratch) const {
   return {frame_, scratch.shifted.stride(), norm};
 }
 
-std::int64_t CenterScan::choose(std::int64_t row, const CenterList& list, std::int64_t count,
-                                const DistanceError& error, Scratch& scratch) const {
+std::int64_t CenterScan::exact_nearest(std::int64_t row, const CenterList& list, std::int64_t count,
+                                       const DistanceError& error, Scratch& scratch) const {
   const kernels::CenterKernels& table = *kernels::active().centers;
   float* distances = scratch.distances.data();
   std::fill_n(distances + count, kRowPadding, kNoBound);
-  const float limit = error.rivalry(table.least(distances, padded(count)));
-  const std::int64_t n_rivals = table.within(distances, padded(count), limit, scratch.rivals.data());
-  std::int64_t best = scratch.rivals[0];
-  if (n_rivals == 1) return best;
+  const float limit = error.candidate_radius(table.least(distances, padded(count)));
+  const std::int64_t n_candidates = table.within(distances, padded(count), limit, scratch.candidates.data());
+  std::int64_t best = scratch.candidates[0];
+  if (n_candidates == 1) return best;
 
   points_.read(row, scratch.row.data());
   std::pair<double, std::int32_t> winner{std::numeric_limits<double>::infinity(), 0};
-  for (const std::int64_t at : Span<const std::int32_t>(scratch.rivals.data(), std::min(n_rivals, count))) {
+  for (const std::int64_t at : Span<const std::int32_t>(scratch.candidates.data(), std::min(n_candidates, count))) {
     const std::int32_t slot = list.slots[scratch.places[at]];
-    const std::pair rival{table.ordered_squares(scratch.row.data(), centers_->row(slot), centers_->cols), slot};
-    if (rival >= winner) continue;
-    winner = rival;
+    const std::pair candidate{table.ordered_squares(scratch.row.data(), centers_->row(slot), centers_->cols), slot};
+    if (candidate >= winner) continue;
+    winner = candidate;
     best = at;
   }
   return best;

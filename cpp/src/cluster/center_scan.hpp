@@ -20,7 +20,7 @@ inline constexpr float kNoBound = std::numeric_limits<float>::infinity();
 inline constexpr float kRoundUp = 1 + 0x1p-22F;
 inline constexpr float kRoundDown = 1 - 0x1p-22F;
 
-/// Some slots' centres, shifted into the frame. A centre's place is its index in `slots`.
+/// Some slots' centres, shifted into the frame. A centre's `place` is its index in `slots`.
 struct CenterList {
   std::vector<std::int32_t> slots;
   Matrix rows;
@@ -42,8 +42,10 @@ class DistanceError {
     const float bound = (distance * (1 + relative_)) + absolute_;
     return bound < kNoBound ? bound : kNoBound;
   }
-  /// Any centre that could be as near as one at `distance` was found to be within this.
-  [[nodiscard]] float rivalry(float distance) const { return (upper(distance) + absolute_) * (1 + (2 * relative_)); }
+  /// A centre whose computed distance exceeds this is certainly farther than one computed at `distance`.
+  [[nodiscard]] float candidate_radius(float distance) const {
+    return (upper(distance) + absolute_) * (1 + (2 * relative_));
+  }
 
  private:
   float relative_;
@@ -60,7 +62,7 @@ class CenterScan {
     kernels::NearestTwo nearest;
     std::vector<std::int32_t> places;
     std::vector<float> distances;  ///< Room for every slot, as in `places`.
-    std::vector<std::int32_t> rivals;
+    std::vector<std::int32_t> candidates;
     std::vector<double> row;
   };
 
@@ -72,27 +74,28 @@ class CenterScan {
   Scratch& scratch(int thread);
 
   /// Fills in a list whose `slots` are set. The centres must last, unchanged, for as long as it is used.
-  /// Returns true if the frame had to change, which voids earlier bounds and lists.
+  /// Returns true if the frame had to change, which invalidates earlier bounds and lists.
   bool prepare(const Centers& centers, CenterList& list);
 
   /// Bounds for up to kBlockRows rows, which may be the centres themselves, in scratch.nearest.
   void bound(const kernels::DenseRows& rows, const RowList& block, const CenterList& list, Scratch& scratch,
              const kernels::GroupScan* groups = nullptr) const;
-  /// Wider bounds, for the points.
+  /// Looser bounds for the data's rows, from 16-bit centres.
   void bound(const RowList& block, const kernels::RoundedCenters& centers, Scratch& scratch) const;
-  /// Bounds for the points, where every row's `place` is right, with `upper` and `others` to match.
-  void decide(const RowList& block, const CenterList& list, Scratch& scratch) const;
+  /// Finds each row's exact nearest centre (`place`), with bounds on the distance to it (`upper`) and to the rest
+  /// (`others`).
+  void find_nearest(const RowList& block, const CenterList& list, Scratch& scratch) const;
 
   /// Shifts a row into scratch.shifted.
   DistanceError load(std::int64_t row, Scratch& scratch) const;
-  /// Of the first `count` of scratch.places, with their scratch.distances, which is nearest? The lowest slot wins a
-  /// tie.
-  std::int64_t choose(std::int64_t row, const CenterList& list, std::int64_t count, const DistanceError& error,
-                      Scratch& scratch) const;
+  /// Returns the index of the nearest among the first `count` of scratch.places, given scratch.distances. Near ties are
+  /// recomputed in float64, and the lowest slot wins an exact tie.
+  std::int64_t exact_nearest(std::int64_t row, const CenterList& list, std::int64_t count, const DistanceError& error,
+                             Scratch& scratch) const;
 
  private:
   kernels::PackedBlock pack(const kernels::DenseRows& rows, const RowList& block, Scratch& scratch) const;
-  void settle(std::int64_t row, const CenterList& list, std::int64_t at, Scratch& scratch) const;
+  void resolve_near_tie(std::int64_t row, const CenterList& list, std::int64_t at, Scratch& scratch) const;
 
   const Points& points_;
   Run& run_;

@@ -19,7 +19,7 @@ double squared_distance(const double* left, const double* right, std::int64_t co
   return squares;
 }
 
-double settle_center(CenterMetric metric, double* center, std::int64_t cols) {
+double project_center(CenterMetric metric, double* center, std::int64_t cols) {
   if (metric == CenterMetric::kKl) {
     for (std::int64_t col = 0; col < cols; ++col) center[col] = std::max(center[col], kKlFloor);
   }
@@ -28,7 +28,7 @@ double settle_center(CenterMetric metric, double* center, std::int64_t cols) {
 #pragma omp simd simdlen(8) reduction(+ : squares)
   for (std::int64_t col = 0; col < cols; ++col) squares += center[col] * center[col];
   const double length = std::sqrt(squares);
-  // Settling a centre again must not move it.
+  // Projecting a centre again must not move it.
   if (length == 0 || std::abs(length - 1) < 1e-14) return length;
   for (std::int64_t col = 0; col < cols; ++col) center[col] /= length;
   return length;
@@ -93,10 +93,10 @@ Centers checked_centers(MatrixView<const double> given, std::int64_t count, std:
     }
     const double least = *std::min_element(center, center + cols);
     if (metric == CenterMetric::kKl && least < 0) refuse("a negative value, which metric 'kl' cannot take,");
-    if (metric == CenterMetric::kItakuraSaito && least < kLeastPower / 2) {
+    if (metric == CenterMetric::kItakuraSaito && least < kItakuraSaitoFloor / 2) {
       refuse("a value that is not positive, which metric 'itakura_saito' cannot take,");
     }
-    if (settle_center(metric, center, cols) == 0) refuse("only zeros, which give metric 'cosine' no direction,");
+    if (project_center(metric, center, cols) == 0) refuse("only zeros, which give metric 'cosine' no direction,");
   }
   return centers;
 }

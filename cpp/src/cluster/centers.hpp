@@ -8,7 +8,7 @@
 
 namespace parlearn::detail {
 
-/// Slots for centres. Refinement keeps some spare, which no row can belong to until they are active.
+/// The centres, one per slot. Breathing k-means adds spare slots, to which no row is assigned until they become active.
 struct Centers {
   Centers() = default;
   /// All zero, and all active.

@@ -36,7 +36,7 @@ void for_changed(const std::int32_t* labels, const std::int32_t* counted, std::i
   }
 }
 
-// Offsets from the heaviest row add up to at most the spread times the number of rows.
+// Offsets from the heaviest row add up to at most the scatter times the number of rows.
 std::int32_t heaviest(const Points& points, const RowList& rows) {
   const auto is_lighter = [&](std::int32_t left, std::int32_t right) {
     return points.weight(left) < points.weight(right);
@@ -48,12 +48,12 @@ std::int32_t heaviest(const Points& points, const RowList& rows) {
 
 ClusterSums::ClusterSums(const Points& points, std::int64_t n_clusters, Run& run)
     : points_(points), run_(run), counted_(points.rows()), own_(n_clusters, points.cols()) {
-  if (!run.ranks().is_single()) pooled_.emplace(n_clusters, points.cols());
+  if (!run.ranks().is_single()) global_.emplace(n_clusters, points.cols());
 }
 
 void ClusterSums::update(const std::vector<std::int32_t>& labels) {
   update_own(labels);
-  if (pooled_) pooled_->pool(own_, run_);
+  if (global_) global_->allreduce(own_, run_);
 }
 
 void ClusterSums::update_own(const std::vector<std::int32_t>& labels) {
@@ -72,17 +72,17 @@ void ClusterSums::update_own(const std::vector<std::int32_t>& labels) {
     }
   });
 
-  std::vector<std::uint8_t> worn(n_clusters);
+  std::vector<std::uint8_t> inexact(n_clusters);
   for (std::int64_t cluster = 0; cluster < n_clusters; ++cluster) {
     if (changes.of(cluster).count == 0) continue;
-    worn[cluster] = own_.totals(cluster).count > 0 && own_.is_worn(cluster) ? 1 : 0;
-    if (worn[cluster] != 0 || own_.totals(cluster).count == 0) own_.clear(cluster);
+    inexact[cluster] = own_.totals(cluster).count > 0 && own_.has_cancellation(cluster) ? 1 : 0;
+    if (inexact[cluster] != 0 || own_.totals(cluster).count == 0) own_.clear(cluster);
   }
-  if (std::find(worn.begin(), worn.end(), 1) == worn.end()) return;
+  if (std::find(inexact.begin(), inexact.end(), 1) == inexact.end()) return;
   changes = {};
   apply(sort_by_cluster(points_.rows(), n_clusters, run_, [&](std::int64_t begin, std::int64_t end, const auto& put) {
     for (auto row = static_cast<std::int32_t>(begin); row < end; ++row) {
-      if (worn[labels[row]] != 0 && points_.weight(row) > 0) put(labels[row], row);
+      if (inexact[labels[row]] != 0 && points_.weight(row) > 0) put(labels[row], row);
     }
   }));
 }
@@ -103,7 +103,7 @@ void ClusterSums::apply(const Members& changes) {
   for (std::int64_t cluster = 0; cluster < own_.n_clusters(); ++cluster) {
     const RowList entries = changes.of(cluster);
     if (entries.count == 0) continue;
-    if (own_.totals(cluster).count == 0) points_.read(heaviest(points_, entries), own_.anchor(cluster));
+    if (own_.totals(cluster).count == 0) points_.read(heaviest(points_, entries), own_.origin(cluster));
     first_parts.push_back(parts.size());
     for (std::int64_t first = 0; first < entries.count; first += part_size) {
       parts.push_back({cluster, part_of(entries, first, first + part_size), first > 0 ? n_extra++ : -1, {}});
@@ -119,7 +119,7 @@ void ClusterSums::apply(const Members& changes) {
   run_.for_ranges(n_parts, grain_for(part_cost), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (Part* part = &parts[begin]; part != parts.data() + end; ++part) {
       double* sums = part->extra_row < 0 ? own_.sums(part->cluster) : &extra[part->extra_row * stride];
-      part->totals = add_entries(part->entries, own_.anchor(part->cluster), sums);
+      part->totals = add_entries(part->entries, own_.origin(part->cluster), sums);
     }
   });
   const std::int64_t grain = grain_for(n_parts * stride / n_changed);
@@ -131,12 +131,12 @@ void ClusterSums::apply(const Members& changes) {
       for (std::int64_t col = 0; part.extra_row >= 0 && col < stride; ++col) {
         sums[col] += extra[(part.extra_row * stride) + col];
       }
-      if (at + 1 == n_parts || parts[at + 1].cluster != part.cluster) own_.measure_spread(part.cluster);
+      if (at + 1 == n_parts || parts[at + 1].cluster != part.cluster) own_.update_scatter(part.cluster);
     }
   });
 }
 
-ClusterSums::Totals ClusterSums::add_entries(const RowList& entries, const double* anchor, double* sums) const {
+ClusterSums::Totals ClusterSums::add_entries(const RowList& entries, const double* origin, double* sums) const {
   std::array<std::int32_t, kBatch> rows;
   std::array<double, kBatch> weights;
   std::array<double, kBatch> squares;
@@ -150,7 +150,7 @@ ClusterSums::Totals ClusterSums::add_entries(const RowList& entries, const doubl
       weights[at] = sign * points_.given_weight(rows[at]);
       totals.count += sign;
     }
-    kernels::active().centers->add_offsets(points_.dense(), {rows.data(), 0, count}, weights.data(), anchor, sums,
+    kernels::active().centers->add_offsets(points_.dense(), {rows.data(), 0, count}, weights.data(), origin, sums,
                                            squares.data());
     for (std::int64_t at = 0; at < count; ++at) {
       const double removed = (std::abs(weights[at]) - weights[at]) / 2;

@@ -12,7 +12,7 @@ namespace {
 
 using kernels::Term;
 
-constexpr double kCancellation = 1e-7;  // a cost this small beside its parts keeps only half of its digits
+constexpr double kCancellation = 1e-7;  // a cost this small relative to its terms keeps only half of its digits
 
 Term term_for(const Points& points) {
   if (points.metric() == CenterMetric::kManhattan) return Term::kAbsolute;
@@ -79,8 +79,8 @@ void CostTable::refresh(const std::vector<std::int32_t>& slots) {
   });
 }
 
-double CostTable::blend(Centers& centers, std::int64_t slot, double keep, double share, const RowList& rows,
-                        const double* weights) {
+double CostTable::update_sparse(Centers& centers, std::int64_t slot, double keep, double share, const RowList& rows,
+                                const double* weights) {
   const SparseView view = *points_.sparse();
   double* center = centers.row(slot);
   double* entries = table_.data() + slot;
@@ -113,7 +113,7 @@ void CostTable::flush(Centers& centers, std::int64_t slot) {
   if (factor == 1) return;
   double* center = centers.row(slot);
   for (std::int64_t col = 0; col < centers.cols; ++col) center[col] *= factor;
-  settle_center(points_.metric(), center, centers.cols);
+  project_center(points_.metric(), center, centers.cols);
 }
 
 std::int64_t CostTable::grain() const {
@@ -172,7 +172,7 @@ double* CostTable::costs_of(const RowList& block, Scratch& scratch) const {
     const std::int64_t row = row_at(block, at);
     if (points_.sparse() != nullptr) sum_sparse(row, scratch, costs);
     if (has_constants_) add_constants(row, scratch, costs);
-    if (points_.is_blank(row)) std::fill_n(costs, stride_, 2.0);
+    if (points_.is_zero_row(row)) std::fill_n(costs, stride_, 2.0);
     for (const std::int32_t slot : spare_) costs[slot] = std::numeric_limits<double>::infinity();
   }
   return scratch.costs.data();
@@ -219,12 +219,12 @@ double CostTable::cost_by_terms(std::int64_t row, std::int64_t slot, Scratch& sc
   const double* center = centers_->row(slot);
   const double factor = points_.sparse_factor(row);
   double cost = 0;
-  std::int64_t n_met = 0;
+  std::int64_t n_overlapping = 0;
   scratch.reader.for_each(row, [&](std::int64_t col, double value) {
-    if (center[col] != empty_value(metric)) ++n_met;
+    if (center[col] != empty_value(metric)) ++n_overlapping;
     cost += column_cost(metric, factor * value, factors_[slot] * center[col]);
   });
-  if (n_met == supports_[slot]) return cost;
+  if (n_overlapping == supports_[slot]) return cost;
   std::int64_t next = 0;
   const auto add_zeros_before = [&](std::int64_t col, double /*value*/) {
     for (; next < col; ++next) cost += column_cost(metric, 0, factors_[slot] * center[next]);

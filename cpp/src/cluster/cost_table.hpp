@@ -25,9 +25,9 @@ class CostTable {
   /// For sparse rows and squared distances: makes a centre keep * itself + sum of share * weight * row, in time that
   /// depends on those rows alone, and returns the length that cosine then divides by. `keep` must be above 1/2 for
   /// cosine, so that the sum cannot vanish, and otherwise above 0. The centre is stored up to a factor until flush().
-  /// Different slots may blend at once.
-  double blend(Centers& centers, std::int64_t slot, double keep, double share, const RowList& rows,
-               const double* weights);
+  /// Different slots may be updated concurrently.
+  double update_sparse(Centers& centers, std::int64_t slot, double keep, double share, const RowList& rows,
+                       const double* weights);
   /// Multiplies out a centre's factor. The table must then be refreshed before it is used.
   void flush(Centers& centers, std::int64_t slot);
 

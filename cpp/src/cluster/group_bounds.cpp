@@ -1,5 +1,6 @@
-// A row whose bounds fail is measured against just the groups of centres that could be nearer. If those are many,
-// it waits for a block of such rows, and the tile measures all the centres.
+// Yinyang k-means (Ding et al., 2015), which is Elkan's algorithm when each group has one centre. A row whose bounds
+// fail is compared with only the groups that could be nearer. If those are many, the row is queued, and the tile kernel
+// compares a block of such rows with all centres.
 #include <algorithm>
 #include <numeric>
 
@@ -11,7 +12,7 @@ namespace {
 
 using kernels::kBlockRows;
 
-constexpr float kCallsAhead = 8;
+constexpr float kLookaheadIterations = 8;
 
 // Orders slots so that each run of `group_size` is close together, by halving along the widest direction.
 void order_in_groups(const Centers& centers, std::int64_t group_size, std::int32_t* slots, std::int64_t count,
@@ -47,9 +48,9 @@ void order_in_groups(const Centers& centers, std::int64_t group_size, std::int32
 
 class GroupBounds final : public Bounds {
  public:
-  GroupBounds(const Points& points, const Centers& centers, std::int64_t most_groups, Run& run)
+  GroupBounds(const Points& points, const Centers& centers, std::int64_t max_groups, Run& run)
       : Bounds(points, run),
-        group_size_((centers.slots() + most_groups - 1) / most_groups),
+        group_size_((centers.slots() + max_groups - 1) / max_groups),
         n_groups_((centers.slots() + group_size_ - 1) / group_size_),
         stride_(padded(n_groups_)),
         tile_speedup_(4 + (300 / points.cols())),
@@ -64,16 +65,16 @@ class GroupBounds final : public Bounds {
 
   [[nodiscard]] const char* name() const override { return group_size_ == 1 ? "elkan" : "yinyang"; }
 
-  void forget(std::int64_t row) override {
+  void invalidate(std::int64_t row) override {
     upper_[row] = kNoBound;
     std::fill_n(lower(row), n_groups_, 0.0F);
   }
 
   void assign(const Centers& centers, std::int32_t* labels) override {
     labels_ = labels;
-    warm_ = follow(centers);
+    has_bounds_ = update_drifts(centers);
     group_drifts_.assign(stride_, 0);
-    for (std::int64_t place = 0; warm_ && place < list_.size(); ++place) {
+    for (std::int64_t place = 0; has_bounds_ && place < list_.size(); ++place) {
       float& drift = group_drifts_[place / group_size_];
       drift = std::max(drift, drifts_[list_.slots[place]]);
     }
@@ -81,24 +82,24 @@ class GroupBounds final : public Bounds {
     // it.
     std::vector<float> drifts(group_drifts_.begin(), group_drifts_.begin() + n_groups_);
     std::nth_element(drifts.begin(), drifts.begin() + (n_groups_ / 2), drifts.end());
-    horizon_ = kCallsAhead * drifts[n_groups_ / 2] / static_cast<float>(group_size_);
+    lookahead_ = kLookaheadIterations * drifts[n_groups_ / 2] / static_cast<float>(group_size_);
     const std::int64_t blocks = std::clamp<std::int64_t>(points_.rows() / kBlockRows / 16, 1, 8);
     const std::int64_t grain = std::max(blocks * kBlockRows, scan_.grain(list_.size()));
     run_.for_ranges(points_.rows(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
       Work& work = work_for(thread);
-      if (warm_) {
-        revisit(begin, end, work, thread);
+      if (has_bounds_) {
+        reassign(begin, end, work, thread);
       } else {
-        for (std::int64_t row = begin; row < end; ++row) wait_for_tile(row, work, thread);
+        for (std::int64_t row = begin; row < end; ++row) queue_for_tile(row, work, thread);
       }
-      if (!work.waiting.empty()) scan_waiting(work, thread);
+      if (!work.queued.empty()) scan_queued(work, thread);
     });
   }
 
  private:
   struct alignas(64) Work {
     std::vector<std::int32_t> failed;
-    std::vector<std::int32_t> waiting;
+    std::vector<std::int32_t> queued;
     std::vector<std::int32_t> groups;
     std::vector<std::int64_t> ends;  // of each near group's distances
     Buffer<float> sums;
@@ -128,7 +129,7 @@ class GroupBounds final : public Bounds {
     return points_.dense().floats != nullptr ? bytes(points_.dense().floats) : bytes(points_.dense().doubles);
   }
 
-  void revisit(std::int64_t begin, std::int64_t end, Work& work, int thread) {
+  void reassign(std::int64_t begin, std::int64_t end, Work& work, int thread) {
     work.failed.resize(end - begin + 1);
     std::int64_t n_failed = 0;
     for (std::int64_t row = begin; row < end; ++row) {
@@ -139,15 +140,16 @@ class GroupBounds final : public Bounds {
     CenterScan::Scratch& scratch = scan_.scratch(thread);
     for (std::int64_t at = 0; at < n_failed; ++at) {
       const kernels::PrefetchRange upcoming = bytes_of(work.failed[std::min(at + 2, n_failed - 1)]);
-      if (!measure(work.failed[at], list_.size() / tile_speedup_, upcoming, work, scratch)) {
-        wait_for_tile(work.failed[at], work, thread);
+      if (!search_groups(work.failed[at], list_.size() / tile_speedup_, upcoming, work, scratch)) {
+        queue_for_tile(work.failed[at], work, thread);
       }
     }
   }
 
-  // Finds the row's centre and renews the bounds that it looked at, unless that takes more than `most` distances.
-  bool measure(std::int64_t row, std::int64_t most, kernels::PrefetchRange upcoming, Work& work,
-               CenterScan::Scratch& scratch) {
+  // Finds the row's centre and renews the bounds that it looked at, unless that takes more than `max_distances`
+  // distances.
+  bool search_groups(std::int64_t row, std::int64_t max_distances, kernels::PrefetchRange upcoming, Work& work,
+                     CenterScan::Scratch& scratch) {
     const DistanceError error = scan_.load(row, scratch);
     const float* shifted = scratch.shifted.row(0);
     std::int32_t* places = scratch.places.data();
@@ -155,17 +157,17 @@ class GroupBounds final : public Bounds {
     const std::int32_t own = places_[labels_[row]];
     places[0] = own;
     kernels_.distances(shifted, list_.view(), places, 1, upcoming, distances);
-    const std::int64_t first_rival = is_active(own) ? 1 : 0;
-    upper_[row] = first_rival == 1 ? error.upper(distances[0]) : kNoBound;
+    const std::int64_t first_candidate = is_active(own) ? 1 : 0;
+    upper_[row] = first_candidate == 1 ? error.upper(distances[0]) : kNoBound;
 
     float* bounds = lower(row);
-    std::int64_t n_near = kernels_.within(bounds, stride_, upper_[row] + horizon_, work.groups.data());
+    std::int64_t n_near = kernels_.within(bounds, stride_, upper_[row] + lookahead_, work.groups.data());
     if (n_near * group_size_ > list_.size() / tile_speedup_) {
       n_near = kernels_.within(bounds, stride_, upper_[row], work.groups.data());
     }
     if (n_near == 0) return true;
-    if ((n_near - 1) * group_size_ > most) return false;
-    std::int64_t count = first_rival;
+    if ((n_near - 1) * group_size_ > max_distances) return false;
+    std::int64_t count = first_candidate;
     for (std::int64_t near = 0; near < n_near; ++near) {
       const std::int64_t first = work.groups[near] * group_size_;
       for (std::int64_t place = first; place < std::min(first + group_size_, list_.size()); ++place) {
@@ -174,45 +176,46 @@ class GroupBounds final : public Bounds {
       }
       work.ends[near] = count;
     }
-    kernels_.distances(shifted, list_.view(), places + first_rival, count - first_rival, upcoming,
-                       distances + first_rival);
-    const std::int64_t best = scan_.choose(row, list_, count, error, scratch);
+    kernels_.distances(shifted, list_.view(), places + first_candidate, count - first_candidate, upcoming,
+                       distances + first_candidate);
+    const std::int64_t best = scan_.exact_nearest(row, list_, count, error, scratch);
     labels_[row] = list_.slots[places[best]];
     upper_[row] = error.upper(distances[best]);
     distances[best] = kNoBound;
-    for (std::int64_t near = 0, at = first_rival; near < n_near; ++near) {
+    for (std::int64_t near = 0, at = first_candidate; near < n_near; ++near) {
       float least = kNoBound;
       for (; at < work.ends[near]; ++at) least = std::min(least, distances[at]);
       bounds[work.groups[near]] = error.lower(least);
     }
-    if (best >= first_rival && first_rival == 1) {
+    if (best >= first_candidate && first_candidate == 1) {
       bounds[own / group_size_] = std::min(bounds[own / group_size_], error.lower(distances[0]));
     }
     return true;
   }
 
-  void wait_for_tile(std::int64_t row, Work& work, int thread) {
-    work.waiting.push_back(static_cast<std::int32_t>(row));
-    if (work.waiting.size() == kBlockRows) scan_waiting(work, thread);
+  void queue_for_tile(std::int64_t row, Work& work, int thread) {
+    work.queued.push_back(static_cast<std::int32_t>(row));
+    if (work.queued.size() == kBlockRows) scan_queued(work, thread);
   }
 
-  void scan_waiting(Work& work, int thread) {
+  void scan_queued(Work& work, int thread) {
     CenterScan::Scratch& scratch = scan_.scratch(thread);
-    const bool is_worth_a_tile = static_cast<std::int64_t>(work.waiting.size()) * tile_speedup_ > kBlockRows || !warm_;
+    const bool is_worth_a_tile =
+        static_cast<std::int64_t>(work.queued.size()) * tile_speedup_ > kBlockRows || !has_bounds_;
     if (is_worth_a_tile && !run_.stopping(thread)) {
       const kernels::GroupScan groups{group_size_, stride_, work.sums.data(), work.bounds.data()};
-      scan_.bound(points_.dense(), list_of(work.waiting), list_, scratch, &groups);
-      for (std::size_t at = 0; at < work.waiting.size(); ++at) {
-        const std::int32_t row = work.waiting[at];
+      scan_.bound(points_.dense(), list_of(work.queued), list_, scratch, &groups);
+      for (std::size_t at = 0; at < work.queued.size(); ++at) {
+        const std::int32_t row = work.queued[at];
         labels_[row] = list_.slots[scratch.nearest.place[at]];
         upper_[row] = scratch.nearest.upper[at];
         std::copy_n(&work.bounds[at * stride_], stride_, lower(row));
-        if (upper_[row] >= scratch.nearest.others[at]) measure(row, kAll, {}, work, scratch);
+        if (upper_[row] >= scratch.nearest.others[at]) search_groups(row, kAll, {}, work, scratch);
       }
     } else if (!is_worth_a_tile) {
-      for (const std::int32_t row : work.waiting) measure(row, kAll, {}, work, scratch);
+      for (const std::int32_t row : work.queued) search_groups(row, kAll, {}, work, scratch);
     }
-    work.waiting.clear();
+    work.queued.clear();
   }
 
   static constexpr std::int64_t kAll = std::numeric_limits<std::int64_t>::max();
@@ -227,15 +230,15 @@ class GroupBounds final : public Bounds {
   std::vector<float> group_drifts_;
   std::vector<Work> work_;
   std::int32_t* labels_ = nullptr;
-  bool warm_ = false;
-  float horizon_ = 0;
+  bool has_bounds_ = false;
+  float lookahead_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Bounds> make_group_bounds(const Points& points, const Centers& centers, std::int64_t most_groups,
+std::unique_ptr<Bounds> make_group_bounds(const Points& points, const Centers& centers, std::int64_t max_groups,
                                           Run& run) {
-  return std::make_unique<GroupBounds>(points, centers, most_groups, run);
+  return std::make_unique<GroupBounds>(points, centers, max_groups, run);
 }
 
 }  // namespace parlearn::detail

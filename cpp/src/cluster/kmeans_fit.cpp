@@ -1,3 +1,4 @@
+// The k-means fit: initialization, optional refinement by breathing k-means, and a final run of Lloyd's algorithm.
 #include "cluster/kmeans_fit.hpp"
 
 #include <algorithm>
@@ -23,18 +24,18 @@ namespace {
 constexpr int kRandomStarts = 10;
 // Starts are compared, and breathing begins, on a sample of this many rows for each cluster.
 constexpr std::int64_t kSampledPerCluster = 128;
-constexpr std::int64_t kFewestSampled = 8192;
-// In iterations of Lloyd's algorithm.
+constexpr std::int64_t kMinSampleSize = 8192;
+// Budgets for breathing, in Lloyd iterations. They trade time for loss; no fit of them is recorded.
 constexpr double kSampleBudget = 200;
-constexpr double kWholeBudget = 300;
+constexpr double kFullDataBudget = 300;
 constexpr double kBudgetAfterSample = 60;
-constexpr double kMostBudgetAfterSample = 128;  // more clusters leave more to mend: an iteration for every two
-// As shares of the loss.
-constexpr double kRoughGain = 1e-4;
+constexpr double kMaxBudgetAfterSample = 128;  // the budget is n_clusters / 2, up to this
+// Each stage stops when an iteration lowers the loss by less than this fraction.
+constexpr double kCoarseGain = 1e-4;
 constexpr double kFineGain = 1e-5;
-constexpr double kLastGain = 1e-8;
-constexpr double kLastStride = 1.85;
-constexpr int kPlainSteps = 10;  // of max_iter, kept for after the long strides
+constexpr double kFinalGain = 1e-8;
+constexpr double kFinalRelaxation = 1.85;
+constexpr int kPlainSteps = 10;  // of max_iter, kept for after the over-relaxed ones
 
 class Fit {
  public:
@@ -47,11 +48,11 @@ class Fit {
 
   Clustering plain(std::optional<Centers> given) {
     if (given) return finish(make_partition(points_, std::move(*given), run_));
-    std::optional<Starts> starts(std::in_place, points_, options_.n_clusters, options_.random_state, run_);
+    std::optional<Initializer> initializer(std::in_place, points_, options_.n_clusters, options_.random_state, run_);
     Clustering best;
     for (int start = 0; start < *options_.n_init; ++start) {
-      Centers centers = starts->next(seeding());
-      if (start + 1 == *options_.n_init) starts.reset();
+      Centers centers = initializer->next(seeding());
+      if (start + 1 == *options_.n_init) initializer.reset();
       Clustering found = finish(make_partition(points_, std::move(centers), run_));
       if (start == 0 || found.inertia < best.inertia * (1 - 1e-12)) best = std::move(found);
     }
@@ -62,40 +63,40 @@ class Fit {
     Random random(options_.random_state, Stream::kRefinement);
     bool is_sampled = false;
     if (!given) {
-      Starts starts(points_, options_.n_clusters, options_.random_state, run_);
-      const auto sample = starts.sample(std::max(kFewestSampled, kSampledPerCluster * options_.n_clusters));
-      given = best_start(starts, sample ? sample->points() : points_);
+      Initializer initializer(points_, options_.n_clusters, options_.random_state, run_);
+      const auto sample = initializer.sample(std::max(kMinSampleSize, kSampledPerCluster * options_.n_clusters));
+      given = best_start(initializer, sample ? sample->points() : points_);
       is_sampled = sample != nullptr;
       if (is_sampled) {
-        const std::unique_ptr<Partition> rough = prepare(sample->points(), std::move(*given));
-        breathe(*rough, {options_.max_iter, static_cast<int>(effort * kSampleBudget)}, random.next());
-        given = std::move(rough->centers);
+        const std::unique_ptr<Partition> on_sample = prepare(sample->points(), std::move(*given));
+        breathing_kmeans(*on_sample, {options_.max_iter, static_cast<int>(effort * kSampleBudget)}, random.next());
+        given = std::move(on_sample->centers);
         given->compact();
       }
     }
     std::unique_ptr<Partition> partition = prepare(points_, std::move(*given));
     const double after_sample =
-        std::clamp(static_cast<double>(options_.n_clusters) / 2, kBudgetAfterSample, kMostBudgetAfterSample);
-    const int budget = static_cast<int>(effort * (is_sampled ? after_sample : kWholeBudget));
-    breathe(*partition, {options_.max_iter, budget, is_sampled}, random.next(), [&](double loss) {
-      const int breath = static_cast<int>(history_.size()) + 1;
-      log("search", breath, std::max(breath, budget / 8), loss);
+        std::clamp(static_cast<double>(options_.n_clusters) / 2, kBudgetAfterSample, kMaxBudgetAfterSample);
+    const int budget = static_cast<int>(effort * (is_sampled ? after_sample : kFullDataBudget));
+    breathing_kmeans(*partition, {options_.max_iter, budget, is_sampled}, random.next(), [&](double loss) {
+      const int cycle = static_cast<int>(history_.size()) + 1;
+      log("search", cycle, std::max(cycle, budget / 8), loss);
     });
-    descend(*partition, options_.max_iter, kFineGain / (effort * effort));
+    run_over_relaxed_lloyd(*partition, options_.max_iter, kFineGain / (effort * effort));
     return finish(std::move(partition), true);
   }
 
  private:
   [[nodiscard]] Seeding seeding() const { return choose("init", kSeedings, options_.init); }
 
-  Centers best_start(Starts& starts, const Points& judges) {
-    if (*options_.n_init == 1) return starts.next(seeding());
+  Centers best_start(Initializer& initializer, const Points& evaluation_points) {
+    if (*options_.n_init == 1) return initializer.next(seeding());
     Centers best;
     double least = std::numeric_limits<double>::infinity();
     for (int start = 0; start < *options_.n_init; ++start) {
-      const std::unique_ptr<Partition> partition = make_partition(judges, starts.next(seeding()), run_);
+      const std::unique_ptr<Partition> partition = make_partition(evaluation_points, initializer.next(seeding()), run_);
       partition->assign();
-      descend(*partition, options_.max_iter, kRoughGain);
+      run_over_relaxed_lloyd(*partition, options_.max_iter, kCoarseGain);
       if (start > 0 && partition->loss() >= least) continue;
       least = partition->loss();
       best = std::move(partition->centers);
@@ -103,31 +104,31 @@ class Fit {
     return best;
   }
 
-  // A partition near a local optimum, with room to breathe.
+  // A partition near a local optimum, with spare slots for breathing.
   std::unique_ptr<Partition> prepare(const Points& points, Centers centers) {
     centers.add_spare_slots(breath_depth(options_.n_clusters));
     std::unique_ptr<Partition> partition = make_partition(points, std::move(centers), run_);
     partition->assign();
-    descend(*partition, options_.max_iter, kRoughGain);
+    run_over_relaxed_lloyd(*partition, options_.max_iter, kCoarseGain);
     return partition;
   }
 
   void log(const char* stage, int iteration, int most, double loss) {
-    Progress progress{stage, iteration, most, run_.seconds(), cost_unit(points_.metric()) * loss, std::nullopt};
+    Progress progress{stage, iteration, most, run_.seconds(), cost_scale(points_.metric()) * loss, std::nullopt};
     reports_ ? log_pass(std::move(progress), history_, run_) : history_.push_back(std::move(progress));
   }
 
-  // The run of Lloyd's algorithm that `tol` and `max_iter` speak of.
+  // The run of Lloyd's algorithm to which `tol` and `max_iter` apply.
   Clustering finish(std::unique_ptr<Partition> partition, bool is_refined = false) {
     if (!is_refined) partition->assign();
     Clustering found;
     const auto count = [&] { log("fit", ++found.n_iter, options_.max_iter, partition->loss()); };
-    // Rows with no clear clusters creep for hundreds of iterations, in which long strides get further.
-    if (is_refined && partition->can_overshoot() && options_.max_iter > kPlainSteps) {
-      const double least_shift = kLastStride * kLastStride * limits_.least_shift;
-      run_lloyd(*partition, {options_.max_iter - kPlainSteps, least_shift, kLastGain}, kLastStride, count);
+    // Data without clear clusters converges slowly, over hundreds of iterations, which over-relaxation shortens.
+    if (is_refined && partition->supports_over_relaxation() && options_.max_iter > kPlainSteps) {
+      const double min_shift = kFinalRelaxation * kFinalRelaxation * limits_.min_shift;
+      run_lloyd(*partition, {options_.max_iter - kPlainSteps, min_shift, kFinalGain}, kFinalRelaxation, count);
     }
-    run_lloyd(*partition, {options_.max_iter - found.n_iter, limits_.least_shift, limits_.least_gain}, 1, count);
+    run_lloyd(*partition, {options_.max_iter - found.n_iter, limits_.min_shift, limits_.min_gain}, 1, count);
     fill_empty_clusters(*partition);
     found.metric = options_.metric;
     found.n_features = points_.cols();
@@ -137,15 +138,16 @@ class Fit {
     const std::vector<std::int32_t> numbers = partition->centers.compact();
     found.centers = std::move(partition->centers.values);
     const std::int64_t grain = grain_for(1);
-    const double blank_weight = run_.sum((points_.rows() + grain - 1) / grain, [&](std::int64_t range, int /*thread*/) {
-      double total = 0;
-      for (std::int64_t row = range * grain; row < std::min(points_.rows(), (range + 1) * grain); ++row) {
-        found.labels[row] = points_.is_blank(row) ? 0 : numbers[found.labels[row]];
-        if (points_.is_blank(row)) total += points_.given_weight(row);
-      }
-      return total;
-    });
-    found.inertia = (cost_unit(points_.metric()) * partition->loss()) + run_.ranks().sum(blank_weight);
+    const double zero_row_weight =
+        run_.sum((points_.rows() + grain - 1) / grain, [&](std::int64_t range, int /*thread*/) {
+          double total = 0;
+          for (std::int64_t row = range * grain; row < std::min(points_.rows(), (range + 1) * grain); ++row) {
+            found.labels[row] = points_.is_zero_row(row) ? 0 : numbers[found.labels[row]];
+            if (points_.is_zero_row(row)) total += points_.given_weight(row);
+          }
+          return total;
+        });
+    found.inertia = (cost_scale(points_.metric()) * partition->loss()) + run_.ranks().sum(zero_row_weight);
     return found;
   }
 
@@ -167,8 +169,8 @@ void require_same_start(const std::optional<Centers>& given, Ranks& ranks) {
                               std::to_string(ranks.rank()) + " are not those on rank 0");
 }
 
-// The ranks must want one fit, and one that sums can carry out.
-void require_one_fit(const KMeansOptions& settings, const std::optional<Centers>& given, Ranks& ranks) {
+// All ranks must pass the same options, and a metric whose centres can be computed from sums.
+void require_consistent_options(const KMeansOptions& settings, const std::optional<Centers>& given, Ranks& ranks) {
   require_same_start(given, ranks);
   require_same_fields(settings, ranks);
   if (center_metric(settings.metric) != CenterMetric::kManhattan) return;
@@ -179,7 +181,7 @@ void require_one_fit(const KMeansOptions& settings, const std::optional<Centers>
 
 }  // namespace
 
-KMeansOptions settled(KMeansOptions options, bool has_centers, int random_starts) {
+KMeansOptions resolve_options(KMeansOptions options, bool has_centers, int random_starts) {
   OptionFields<KMeansOptions>::check_resolved(options);
   const bool is_greedy = choose("init", kSeedings, options.init) == Seeding::kPlusPlus;
   options.n_init = has_centers ? 1 : options.n_init.value_or(is_greedy ? 1 : random_starts);
@@ -224,14 +226,14 @@ Clustering solve_kmeans(const Points& points, const KMeansOptions& options, std:
 
 Clustering cluster_rows(const FeatureMatrix& rows, const KMeansOptions& options, const ClusterExtras& extras, Run& run,
                         bool reports) {
-  const KMeansOptions settings = settled(options, has_centers(extras), kRandomStarts);
+  const KMeansOptions settings = resolve_options(options, has_centers(extras), kRandomStarts);
   require_center_memory(settings.n_clusters, rows.cols());
   const FeatureMatrix part = check_local_rows(rows, "X", run);
   require_rows(run.ranks().sum(part.rows()), settings.n_clusters);
   const Points points(part, center_metric(settings.metric), extras.sample_weight, run);
   points.require_weight(run);
   std::optional<Centers> given = given_centers(extras, settings.n_clusters, points);
-  if (!run.ranks().is_single()) require_one_fit(settings, given, run.ranks());
+  if (!run.ranks().is_single()) require_consistent_options(settings, given, run.ranks());
   return solve_kmeans(points, settings, std::move(given), run, reports);
 }
 
@@ -241,7 +243,7 @@ KMeans fit_kmeans_part(Transport* transport, const FeatureMatrix& part, const KM
   KMeansOptions settings;
   Clustering found;
   run.ranks().collective_scope("fit_kmeans", [&] {
-    settings = settled(options, has_centers(extras), kRandomStarts);
+    settings = resolve_options(options, has_centers(extras), kRandomStarts);
     found = cluster_rows(part, settings, extras, run, true);
   });
   return ClusteringAccess::publish(std::move(found), settings);
@@ -264,7 +266,7 @@ std::vector<std::int32_t> kmeans_plusplus(const FeatureMatrix& points, std::int6
   detail::require_rows(points.rows(), n_clusters);
   const detail::Points rows(points, detail::CenterMetric::kEuclidean, sample_weight, run);
   rows.require_weight(run);
-  return detail::Starts(rows, n_clusters, random_state, run).plus_plus(n_local_trials);
+  return detail::Initializer(rows, n_clusters, random_state, run).plus_plus(n_local_trials);
 }
 
 }  // namespace parlearn

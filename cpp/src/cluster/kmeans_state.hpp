@@ -13,8 +13,8 @@ namespace parlearn::detail {
 struct StreamState {
   std::vector<double> counts;  ///< The weight that each centre is the mean of; for cosine, the length of its sum.
   std::int64_t n_steps = 0;
-  std::int64_t n_placed = 0;        ///< The other centres wait for rows, as copies of the first.
-  std::int64_t since_reassign = 0;  ///< Rows seen since centres were last checked for starvation.
+  std::int64_t n_placed = 0;        ///< Centres initialized so far; the rest copy the first.
+  std::int64_t since_reassign = 0;  ///< Rows seen since centres were last checked for reassignment.
 };
 
 struct ClusteringAccess {

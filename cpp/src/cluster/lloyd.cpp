@@ -8,18 +8,18 @@
 namespace parlearn::detail {
 namespace {
 
-struct Vacancies {
+struct EmptyClusters {
   std::vector<std::int32_t> slots;
   std::vector<std::int32_t> rows;  // as many: those that fit worst, on any rank
 };
 
-Vacancies find_vacancies(const Partition& partition) {
-  Vacancies found;
+EmptyClusters find_empty_clusters(const Partition& partition) {
+  EmptyClusters found;
   for (const std::int32_t slot : partition.centers.active_slots()) {
     if (partition.weights[slot] == 0) found.slots.push_back(slot);
   }
   if (found.slots.empty()) return found;
-  const auto misfits = [&](const RowList& range, double* keys, int /*thread*/) {
+  const auto cost_keys = [&](const RowList& range, double* keys, int /*thread*/) {
     partition.costs(range, keys);
     for (std::int64_t at = 0; at < range.count; ++at) {
       if (keys[at] <= 0 || partition.points.weight(range.first + at) == 0) {
@@ -27,7 +27,7 @@ Vacancies find_vacancies(const Partition& partition) {
       }
     }
   };
-  found.rows = highest_rows(partition.points, found.slots.size(), misfits, partition.run);
+  found.rows = top_rows(partition.points, found.slots.size(), cost_keys, partition.run);
   found.slots.resize(found.rows.size());
   return found;
 }
@@ -36,50 +36,52 @@ Vacancies find_vacancies(const Partition& partition) {
 double mean_variance(const Points& points, Run& run) {
   const auto row = static_cast<std::int32_t>(points.first_with_weight());
   const bool has_weight = row < points.rows();
-  const bool leads = run.ranks().exclusive_scan(has_weight ? 1 : 0) == 0 && has_weight;
-  const std::unique_ptr<Partition> whole =
-      make_partition(points, centers_at(points, {leads ? row : kElsewhere}, run), run);
-  whole->assign();
-  whole->move_centers(1);
-  whole->assign();
-  return whole->loss() / whole->weights[0] / static_cast<double>(points.cols());
+  const bool owns_first_row = run.ranks().exclusive_scan(has_weight ? 1 : 0) == 0 && has_weight;
+  const std::unique_ptr<Partition> one_cluster =
+      make_partition(points, centers_at(points, {owns_first_row ? row : kOnOtherRank}, run), run);
+  one_cluster->assign();
+  one_cluster->move_centers(1);
+  one_cluster->assign();
+  return one_cluster->loss() / one_cluster->weights[0] / static_cast<double>(points.cols());
 }
 
 }  // namespace
 
 LloydLimits lloyd_limits(const Points& points, int max_iter, double tol, Run& run) {
   if (tol == 0) return {max_iter, 0, 0};
-  // A move's length says nothing of the other metrics' losses. A hundredth of tol stops them about as late.
+  // The centres' shift is unrelated to the other metrics' losses, so those stop on the relative gain. A threshold of
+  // tol / 100 stops them after about as many iterations.
   if (!is_squared_distance(points.metric())) return {max_iter, 0, tol / 100};
   return {max_iter, tol * mean_variance(points, run), 0};
 }
 
-int run_lloyd(Partition& partition, const LloydLimits& limits, double stride, const std::function<void()>& after_each) {
+int run_lloyd(Partition& partition, const LloydLimits& limits, double relaxation,
+              const std::function<void()>& after_each) {
   for (int iteration = 1;; ++iteration) {
     partition.run.check_interrupt();
     const double before = partition.loss();
-    const Vacancies vacancies = find_vacancies(partition);
-    if (!vacancies.rows.empty()) partition.relabel(vacancies.rows, vacancies.slots);
-    const double shift = partition.move_centers(vacancies.rows.empty() ? stride : 1);
-    if (shift > 0 || !vacancies.rows.empty()) partition.assign();
-    const bool stalls = limits.least_gain > 0 && before - partition.loss() <= limits.least_gain * before;
+    const EmptyClusters empty = find_empty_clusters(partition);
+    if (!empty.rows.empty()) partition.relabel(empty.rows, empty.slots);
+    const double shift = partition.move_centers(empty.rows.empty() ? relaxation : 1);
+    if (shift > 0 || !empty.rows.empty()) partition.assign();
+    const bool stalls = limits.min_gain > 0 && before - partition.loss() <= limits.min_gain * before;
     if (after_each) after_each();
-    if (iteration >= limits.max_iter || shift <= limits.least_shift || stalls) return iteration;
+    if (iteration >= limits.max_iter || shift <= limits.min_shift || stalls) return iteration;
   }
 }
 
 void fill_empty_clusters(Partition& partition) {
   // A centre on a row keeps it, so each round fills a cluster for good, unless rounding is all that is left to fit.
   for (std::int64_t round = 0; round < partition.centers.slots(); ++round) {
-    const Vacancies vacancies = find_vacancies(partition);
-    if (vacancies.rows.empty()) return;
-    const Centers fillers = centers_at(partition.points, vacancies.rows, partition.run);
-    for (std::int64_t at = 0; at < fillers.slots(); ++at) {
-      std::copy_n(fillers.row(at), fillers.cols, partition.centers.row(vacancies.slots[at]));
+    const EmptyClusters empty = find_empty_clusters(partition);
+    if (empty.rows.empty()) return;
+    const Centers replacements = centers_at(partition.points, empty.rows, partition.run);
+    for (std::int64_t at = 0; at < replacements.slots(); ++at) {
+      std::copy_n(replacements.row(at), replacements.cols, partition.centers.row(empty.slots[at]));
     }
     partition.assign();
     const auto is_filled = [&](std::int32_t slot) { return partition.weights[slot] > 0; };
-    if (std::none_of(vacancies.slots.begin(), vacancies.slots.end(), is_filled)) return;
+    if (std::none_of(empty.slots.begin(), empty.slots.end(), is_filled)) return;
   }
 }
 

@@ -40,19 +40,20 @@ double median_of(Column& column, double total_weight, double pivot) {
   double* weights = column.weights.data();
   auto count = static_cast<std::int64_t>(column.values.size());
   Random random(0, Stream::kSeeding);
-  for (double passed = 0;; pivot = values[random.below(count)]) {
+  for (double weight_before = 0;; pivot = values[random.below(count)]) {
     double below = 0;
-    double through = 0;
-#pragma omp simd simdlen(4) reduction(+ : below, through)
+    double at_or_below = 0;
+#pragma omp simd simdlen(4) reduction(+ : below, at_or_below)
     for (std::int64_t at = 0; at < count; ++at) {
       const double weight = weights[at];
       below += values[at] < pivot ? weight : 0;
-      through += values[at] <= pivot ? weight : 0;
+      at_or_below += values[at] <= pivot ? weight : 0;
     }
-    const bool goes_down = 2 * (passed + below) >= total_weight;
-    if (!goes_down && 2 * (passed + through) > total_weight) return pivot;
+    const bool goes_down = 2 * (weight_before + below) >= total_weight;
+    if (!goes_down && 2 * (weight_before + at_or_below) > total_weight) return pivot;
     const double side = goes_down ? -1 : 1;
-    if (2 * (passed + (goes_down ? below : through)) == total_weight) return midway(values, count, pivot, goes_down);
+    if (2 * (weight_before + (goes_down ? below : at_or_below)) == total_weight)
+      return midway(values, count, pivot, goes_down);
     std::int64_t kept = 0;
     for (std::int64_t at = 0; at < count; ++at) {
       const double value = values[at];
@@ -62,7 +63,7 @@ double median_of(Column& column, double total_weight, double pivot) {
     }
     if (kept == 0) return pivot;  // only by the rounding of the weights
     count = kept;
-    if (!goes_down) passed += through;
+    if (!goes_down) weight_before += at_or_below;
   }
 }
 

@@ -55,11 +55,12 @@ Members members_of(const Points& points, const std::vector<std::int32_t>& labels
 /// Writes a key for each of these rows. Minus infinity leaves one out.
 using RowKeys = std::function<void(const RowList& range, double* keys, int thread)>;
 
-/// Ranks list chosen rows in one order. A row's owner lists its number, and the others this.
-inline constexpr std::int32_t kElsewhere = -1;
+/// All ranks list chosen rows in the same order. The rank that owns a row lists its local index, and the others list
+/// this value.
+inline constexpr std::int32_t kOnOtherRank = -1;
 
 /// Up to `count` rows of all ranks with the highest keys, highest first; of equals, the first.
-std::vector<std::int32_t> highest_rows(const Points& points, std::int64_t count, const RowKeys& keys_of, Run& run);
+std::vector<std::int32_t> top_rows(const Points& points, std::int64_t count, const RowKeys& keys_of, Run& run);
 
 /// Gives every rank the chosen rows' values: as they are, or brought into the centres' domain.
 Centers values_at(const Points& points, const std::vector<std::int32_t>& rows, Run& run);

@@ -19,7 +19,7 @@ inline constexpr std::array<Choice<CenterMetric>, 5> kCenterMetrics{{{"euclidean
 /// No entry of a KL centre is smaller, since a zero would put rows infinitely far.
 inline constexpr double kKlFloor = 1e-30;
 /// No Itakura-Saito value is smaller, so that ratios stay finite.
-inline constexpr double kLeastPower = 1e-100;
+inline constexpr double kItakuraSaitoFloor = 1e-100;
 
 inline CenterMetric center_metric(const std::string& name) { return choose("metric", kCenterMetrics, name); }
 
@@ -28,11 +28,11 @@ inline bool is_squared_distance(CenterMetric metric) {
 }
 
 /// What a solver's cost is multiplied by before a user sees it.
-inline double cost_unit(CenterMetric metric) { return metric == CenterMetric::kCosine ? 0.5 : 1; }
+inline double cost_scale(CenterMetric metric) { return metric == CenterMetric::kCosine ? 0.5 : 1; }
 
 /// Brings a mean or a row into the centres' domain: length 1 for cosine, the floor for KL.
 /// Returns the length that it divided by, which is 0 for a cosine centre with no direction.
-double settle_center(CenterMetric metric, double* center, std::int64_t cols);
+double project_center(CenterMetric metric, double* center, std::int64_t cols);
 
 double squared_distance(const double* left, const double* right, std::int64_t cols);
 

@@ -1,3 +1,4 @@
+// The mini-batch k-means fit and partial_fit: initialization on a sample, the batch loop and its stopping rules.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -17,8 +18,8 @@ namespace {
 
 constexpr int kRandomBatchStarts = 3;
 constexpr double kStartEffort = 0.2;
-// Fewer rows than this say too little of the loss to judge progress by, so small batches are judged together.
-constexpr std::int64_t kFewestJudged = 256;
+// The loss of fewer rows is too noisy for the stopping rule, so small batches are averaged in groups. Not tuned.
+constexpr std::int64_t kMinRowsPerLoss = 256;
 
 using Options = MiniBatchKMeansOptions;
 
@@ -33,9 +34,9 @@ KMeansOptions start_options(const Options& options) {
   return start;
 }
 
-Options settled_batches(Options options, const ClusterExtras& extras) {
+Options resolve_batch_options(Options options, const ClusterExtras& extras) {
   OptionFields<Options>::check_resolved(options);
-  const KMeansOptions start = settled(start_options(options), has_centers(extras), kRandomBatchStarts);
+  const KMeansOptions start = resolve_options(start_options(options), has_centers(extras), kRandomBatchStarts);
   options.n_init = start.n_init;
   options.refine = start.refine;
   return options;
@@ -54,8 +55,8 @@ Points checked_points(const FeatureMatrix& rows, const Options& options, RealSpa
 Centers starting_centers(const Points& points, const Options& options, const ClusterExtras& extras, Run& run) {
   std::optional<Centers> given = given_centers(extras, options.n_clusters, points);
   if (given && !*options.refine) return std::move(*given);
-  const std::int64_t usual = std::max(3 * std::min(options.batch_size, points.rows()), 10 * options.n_clusters);
-  std::int64_t size = options.init_size.value_or(std::max(usual, 3 * Options().batch_size));
+  const std::int64_t default_size = std::max(3 * std::min(options.batch_size, points.rows()), 10 * options.n_clusters);
+  std::int64_t size = options.init_size.value_or(std::max(default_size, 3 * Options().batch_size));
   if (size < options.n_clusters) size = 3 * options.n_clusters;
   std::unique_ptr<Sample> sample;
   if (size < points.rows()) {
@@ -67,19 +68,19 @@ Centers starting_centers(const Points& points, const Options& options, const Clu
     for (std::size_t at = 0; at < weights.size(); ++at) weights[at] = points.weight(rows[at]);
     sample = std::make_unique<Sample>(points, std::move(rows), std::move(weights), run);
   }
-  const Points& few = sample ? sample->points() : points;
+  const Points& init_points = sample ? sample->points() : points;
   if (*options.refine) {
     KMeansOptions start = start_options(options);
     start.tol = 0;
     start.max_iter = 12;
-    return Centers(solve_kmeans(few, start, std::move(given), run, false, kStartEffort).center_view());
+    return Centers(solve_kmeans(init_points, start, std::move(given), run, false, kStartEffort).center_view());
   }
-  Starts starts(few, options.n_clusters, options.random_state, run);
+  Initializer initializer(init_points, options.n_clusters, options.random_state, run);
   Centers best;
   double least = 0;
   for (int start = 0; start < *options.n_init; ++start) {
-    Centers centers = starts.next(choose("init", kSeedings, options.init));
-    const double inertia = *options.n_init > 1 ? inertia_of(few, centers, run) : 0;
+    Centers centers = initializer.next(choose("init", kSeedings, options.init));
+    const double inertia = *options.n_init > 1 ? inertia_of(init_points, centers, run) : 0;
     if (start > 0 && inertia >= least) continue;
     least = inertia;
     best = std::move(centers);
@@ -88,23 +89,24 @@ Centers starting_centers(const Points& points, const Options& options, const Clu
 }
 
 // Draws rows in proportion to their weights, with replacement.
-class Batches {
+class BatchSampler {
  public:
-  Batches(const Points& points, std::int64_t size, std::uint64_t seed)
+  BatchSampler(const Points& points, std::int64_t size, std::uint64_t seed)
       : n_rows_(points.rows()), random_(seed, Stream::kBatches), rows_(size), total_(static_cast<double>(n_rows_)) {
     if (!points.is_weighted()) return;
-    running_ = Buffer<double>(n_rows_);
+    cumulative_weights_ = Buffer<double>(n_rows_);
     total_ = 0;
-    for (std::int64_t row = 0; row < n_rows_; ++row) running_[row] = total_ += points.weight(row);
+    for (std::int64_t row = 0; row < n_rows_; ++row) cumulative_weights_[row] = total_ += points.weight(row);
   }
 
   [[nodiscard]] double total_weight() const { return total_; }
 
   RowList next() {
     for (std::int32_t& row : rows_) {
-      row = running_.empty() ? random_.below(n_rows_)
-                             : std::lower_bound(running_.begin(), running_.end(), (1 - random_.uniform()) * total_) -
-                                   running_.begin();
+      row = cumulative_weights_.empty() ? random_.below(n_rows_)
+                                        : std::lower_bound(cumulative_weights_.begin(), cumulative_weights_.end(),
+                                                           (1 - random_.uniform()) * total_) -
+                                              cumulative_weights_.begin();
     }
     return list_of(rows_);
   }
@@ -114,14 +116,14 @@ class Batches {
   Random random_;
   std::vector<std::int32_t> rows_;
   double total_;
-  Buffer<double> running_;
+  Buffer<double> cumulative_weights_;
 };
 
 // An exponential average of the batches' losses, over about half a pass.
 class SmoothedLoss {
  public:
   SmoothedLoss(std::int64_t batch_size, std::int64_t n_rows)
-      : group_((std::min(kFewestJudged, n_rows) + batch_size - 1) / batch_size),
+      : group_((std::min(kMinRowsPerLoss, n_rows) + batch_size - 1) / batch_size),
         rate_(std::min(1.0, 2.0 * static_cast<double>(group_ * batch_size) / static_cast<double>(n_rows + 1))) {}
 
   void add(double loss) {
@@ -166,7 +168,7 @@ MiniBatchKMeans learn_from(const Points& points, const Options& options, Centers
   for (std::int64_t first = 0; first < points.rows(); first += size) {
     double weight = 0;
     for (std::int64_t row = first; row < first + size; ++row) weight += points.weight(row);
-    found.inertia += cost_unit(points.metric()) * weight * learner.learn({nullptr, first, size}).loss;
+    found.inertia += cost_scale(points.metric()) * weight * learner.learn({nullptr, first, size}).loss;
     run.check_interrupt();
   }
   return publish(learner, options, centers, stream, std::move(found));
@@ -206,31 +208,32 @@ using namespace detail;
 MiniBatchKMeans fit_mini_batch_kmeans(const FeatureMatrix& points, const MiniBatchKMeansOptions& options,
                                       const RunContext& context, const ClusterExtras& extras) {
   Run run(context);
-  const Options settings = settled_batches(options, extras);
+  const Options settings = resolve_batch_options(options, extras);
   const Points rows = checked_points(points, settings, extras.sample_weight, run);
   require_rows(rows.rows(), settings.n_clusters);
   rows.require_weight(run);
   // Moves are measured in the features' units, whatever the metric.
-  const CenterMetric moves = is_squared_distance(rows.metric()) ? rows.metric() : CenterMetric::kEuclidean;
-  const double least_shift =
-      settings.tol > 0 ? lloyd_limits({points, moves, extras.sample_weight, run}, 1, settings.tol, run).least_shift : 0;
+  const CenterMetric shift_metric = is_squared_distance(rows.metric()) ? rows.metric() : CenterMetric::kEuclidean;
+  const double min_shift =
+      settings.tol > 0 ? lloyd_limits({points, shift_metric, extras.sample_weight, run}, 1, settings.tol, run).min_shift
+                       : 0;
   Centers centers = starting_centers(rows, settings, extras, run);
   StreamState stream{std::vector<double>(settings.n_clusters), 0, settings.n_clusters, 0};
 
   const std::int64_t size = std::min(settings.batch_size, rows.rows());
-  const std::int64_t most_steps = settings.max_iter * rows.rows() / size;
-  Batches batches(rows, size, settings.random_state);
+  const std::int64_t max_steps = settings.max_iter * rows.rows() / size;
+  BatchSampler batches(rows, size, settings.random_state);
   BatchLearner learner(rows, settings, size, false, centers, stream, run);
   SmoothedLoss loss(size, rows.rows());
   Clustering found;
   for (bool done = false; !done; run.check_interrupt()) {
     const BatchLearner::Step step = learner.learn(batches.next());
     loss.add(step.loss);
-    const bool is_still = settings.tol > 0 && stream.n_steps > 1 && step.shift <= least_shift;
+    const bool has_converged = settings.tol > 0 && stream.n_steps > 1 && step.shift <= min_shift;
     const bool stalls = settings.max_no_improvement && loss.n_stalled() >= std::max(1, *settings.max_no_improvement);
-    done = stream.n_steps >= most_steps || is_still || stalls;
+    done = stream.n_steps >= max_steps || has_converged || stalls;
     if (!done && stream.n_steps * size < (found.n_iter + 1) * rows.rows()) continue;
-    found.inertia = cost_unit(rows.metric()) * loss.value() * batches.total_weight();
+    found.inertia = cost_scale(rows.metric()) * loss.value() * batches.total_weight();
     log_pass({"fit", ++found.n_iter, settings.max_iter, 0, found.inertia, std::nullopt}, found.history, run);
   }
   found.n_iter = static_cast<int>(((stream.n_steps * size) + rows.rows() - 1) / rows.rows());
@@ -242,7 +245,7 @@ MiniBatchKMeans fit_mini_batch_kmeans(const FeatureMatrix& points, const MiniBat
 MiniBatchKMeans start_mini_batch_kmeans(const FeatureMatrix& points, const MiniBatchKMeansOptions& options,
                                         const RunContext& context, const ClusterExtras& extras) {
   Run run(context);
-  const Options settings = settled_batches(options, extras);
+  const Options settings = resolve_batch_options(options, extras);
   const Points rows = checked_points(points, settings, extras.sample_weight, run);
   rows.require_weight(run);
   StreamState stream{std::vector<double>(settings.n_clusters), 0, settings.n_clusters, 0};

@@ -7,8 +7,9 @@
 
 namespace parlearn::detail {
 
-/// Each cluster's weight, and the weighted sums of its rows' offsets from an anchor and of their squares. The anchor is
-/// one of its rows, or as near, so that an origin far away costs no digits and equal rows give their own value back.
+/// Each cluster's weight and its first and second moments about a shifted origin (the shifted-data algorithm for the
+/// variance). The origin is at or near one of the cluster's rows, so data far from zero loses no digits, and the mean
+/// of equal rows is exact.
 class Moments {
  public:
   struct Totals {
@@ -24,37 +25,38 @@ class Moments {
   Moments(std::int64_t n_clusters, std::int64_t cols);
 
   [[nodiscard]] std::int64_t n_clusters() const { return static_cast<std::int64_t>(totals_.size()); }
-  /// The length of an anchor or of a cluster's sums, which are padded with zeros.
+  /// The length of an origin or of a cluster's sums, which are padded with zeros.
   [[nodiscard]] std::int64_t stride() const { return stride_; }
-  [[nodiscard]] double* anchor(std::int64_t cluster) { return &anchors_[cluster * stride_]; }
+  [[nodiscard]] double* origin(std::int64_t cluster) { return &origins_[cluster * stride_]; }
   [[nodiscard]] double* sums(std::int64_t cluster) { return &sums_[cluster * stride_]; }
   [[nodiscard]] Totals& totals(std::int64_t cluster) { return totals_[cluster]; }
   [[nodiscard]] const Totals& totals(std::int64_t cluster) const { return totals_[cluster]; }
 
   void clear(std::int64_t cluster);
   /// Must follow any change to a cluster's sums.
-  void measure_spread(std::int64_t cluster);
-  /// Has so much cancelled that the cluster needs another anchor?
-  [[nodiscard]] bool is_worn(std::int64_t cluster) const;
+  void update_scatter(std::int64_t cluster);
+  /// Has so much cancelled that the cluster needs another origin?
+  [[nodiscard]] bool has_cancellation(std::int64_t cluster) const;
 
   /// These need a cluster with weight.
   void mean(std::int64_t cluster, double* values) const;
   /// The weighted sum of squared distances from the cluster's rows to `center`.
   [[nodiscard]] double error(std::int64_t cluster, const double* center) const;
 
-  /// Collective: becomes the sum of every rank's `own`, in one reduction unless an anchor must change.
-  /// Anchors outlast the call, so the same clusters give the same bits again, and Lloyd's algorithm comes to rest.
-  void pool(const Moments& own, Run& run);
+  /// Collective: becomes the sum of every rank's `own`, in one reduction unless an origin must change.
+  /// Origins persist between calls, so the same clusters give the same bits again, and Lloyd's algorithm reaches a
+  /// fixed point.
+  void allreduce(const Moments& own, Run& run);
 
  private:
-  void add_up_ranks(const Moments& own, Run& run);
+  void sum_over_ranks(const Moments& own, Run& run);
 
   std::int64_t cols_;
   std::int64_t stride_;
-  Buffer<double> anchors_;
-  Buffer<double> sums_;  ///< Then two more values for each cluster, in which its totals travel.
+  Buffer<double> origins_;
+  Buffer<double> sums_;  ///< Then two more values for each cluster, so that one reduction carries its totals too.
   std::vector<Totals> totals_;
-  std::vector<double> spreads_;
+  std::vector<double> scatters_;
 };
 
 }  // namespace parlearn::detail

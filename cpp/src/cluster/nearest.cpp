@@ -8,44 +8,46 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kFewestForScan = 16;
+constexpr std::int64_t kMinRowsForScan = 16;
 
-Matches from_place(const Matches& matches, std::int64_t first) {
-  return {matches.labels + first, matches.costs != nullptr ? matches.costs + first : nullptr,
-          matches.runners_up != nullptr ? matches.runners_up + first : nullptr};
+Assignments offset_by(const Assignments& assignments, std::int64_t first) {
+  return {assignments.labels + first, assignments.costs != nullptr ? assignments.costs + first : nullptr,
+          assignments.second_costs != nullptr ? assignments.second_costs + first : nullptr};
 }
 
 }  // namespace
 
-Nearest::Nearest(const Points& points, std::int64_t n_rows, Run& run) : points_(points), run_(run) {
-  if (points.suits_tile() && n_rows >= kFewestForScan) {
+NearestCenter::NearestCenter(const Points& points, std::int64_t n_rows, Run& run) : points_(points), run_(run) {
+  if (points.suits_tile_kernel() && n_rows >= kMinRowsForScan) {
     scan_.emplace(points, run);
   } else {
     table_.emplace(points, run);
   }
 }
 
-void Nearest::set(const Centers& centers) {
+void NearestCenter::set(const Centers& centers) {
   centers_ = &centers;
   if (table_) return table_->set(centers);
   list_.slots = centers.active_slots();
   scan_->prepare(centers, list_);
 }
 
-void Nearest::refresh(const std::vector<std::int32_t>& slots) { table_ ? table_->refresh(slots) : set(*centers_); }
+void NearestCenter::refresh(const std::vector<std::int32_t>& slots) {
+  table_ ? table_->refresh(slots) : set(*centers_);
+}
 
-std::int64_t Nearest::grain() const { return table_ ? table_->grain() : scan_->grain(list_.size()); }
+std::int64_t NearestCenter::grain() const { return table_ ? table_->grain() : scan_->grain(list_.size()); }
 
-void Nearest::find(const RowList& list, const Matches& matches) {
+void NearestCenter::find(const RowList& list, const Assignments& assignments) {
   run_.for_ranges(list.count, grain(), [&](std::int64_t begin, std::int64_t end, int thread) {
-    find(part_of(list, begin, end), from_place(matches, begin), thread);
+    find(part_of(list, begin, end), offset_by(assignments, begin), thread);
   });
 }
 
-void Nearest::find(const RowList& list, const Matches& matches, int thread) {
+void NearestCenter::find(const RowList& list, const Assignments& assignments, int thread) {
   if (scan_) {
     for (std::int64_t first = 0; first < list.count; first += kernels::kBlockRows) {
-      find_by_scan(part_of(list, first, first + kernels::kBlockRows), from_place(matches, first), thread);
+      find_by_scan(part_of(list, first, first + kernels::kBlockRows), offset_by(assignments, first), thread);
     }
     return;
   }
@@ -59,47 +61,47 @@ void Nearest::find(const RowList& list, const Matches& matches, int thread) {
       best = costs[slot] < least ? slot : best;
       least = std::min(least, costs[slot]);
     }
-    matches.labels[at] = best;
-    if (matches.costs != nullptr) matches.costs[at] = least;
-    if (matches.runners_up != nullptr) matches.runners_up[at] = second;
+    assignments.labels[at] = best;
+    if (assignments.costs != nullptr) assignments.costs[at] = least;
+    if (assignments.second_costs != nullptr) assignments.second_costs[at] = second;
   });
 }
 
-void Nearest::find_by_scan(const RowList& list, const Matches& matches, int thread) {
+void NearestCenter::find_by_scan(const RowList& list, const Assignments& assignments, int thread) {
   CenterScan::Scratch& scratch = scan_->scratch(thread);
-  scan_->decide(list, list_, scratch);
-  for (std::int64_t at = 0; at < list.count; ++at) matches.labels[at] = list_.slots[scratch.nearest.place[at]];
-  if (matches.costs != nullptr) {
-    kernels::active().centers->squares_to_centers(points_.dense(), list, matches.labels, centers_->row(0),
-                                                  matches.costs);
+  scan_->find_nearest(list, list_, scratch);
+  for (std::int64_t at = 0; at < list.count; ++at) assignments.labels[at] = list_.slots[scratch.nearest.place[at]];
+  if (assignments.costs != nullptr) {
+    kernels::active().centers->squares_to_centers(points_.dense(), list, assignments.labels, centers_->row(0),
+                                                  assignments.costs);
   }
-  for (std::int64_t at = 0; matches.runners_up != nullptr && at < list.count; ++at) {
+  for (std::int64_t at = 0; assignments.second_costs != nullptr && at < list.count; ++at) {
     const double distance = scratch.nearest.others[at] / scan_->frame().scale();
-    matches.runners_up[at] = distance * distance;
+    assignments.second_costs[at] = distance * distance;
   }
   for (std::int64_t at = 0; points_.is_weighted() && at < list.count; ++at) {
-    if (!points_.is_blank(row_at(list, at))) continue;
-    matches.labels[at] = list_.slots[0];
-    if (matches.costs != nullptr) matches.costs[at] = 2;
+    if (!points_.is_zero_row(row_at(list, at))) continue;
+    assignments.labels[at] = list_.slots[0];
+    if (assignments.costs != nullptr) assignments.costs[at] = 2;
   }
 }
 
-double Nearest::inertia(std::int32_t* labels) {
+double NearestCenter::inertia(std::int32_t* labels) {
   const std::int64_t size = grain();
   const double loss = run_.sum((points_.rows() + size - 1) / size, [&](std::int64_t range, int thread) {
     const RowList list = part_of(points_.all(), range * size, (range + 1) * size);
-    std::vector<std::int32_t> unwanted(labels != nullptr ? 0 : list.count);
+    std::vector<std::int32_t> unused_labels(labels != nullptr ? 0 : list.count);
     std::vector<double> costs(list.count);
-    find(list, {labels != nullptr ? labels + list.first : unwanted.data(), costs.data()}, thread);
+    find(list, {labels != nullptr ? labels + list.first : unused_labels.data(), costs.data()}, thread);
     double total = 0;
     for (std::int64_t at = 0; at < list.count; ++at) total += points_.given_weight(list.first + at) * costs[at];
     return total;
   });
-  return cost_unit(points_.metric()) * loss;
+  return cost_scale(points_.metric()) * loss;
 }
 
 double inertia_of(const Points& points, const Centers& centers, Run& run) {
-  Nearest nearest(points, points.rows(), run);
+  NearestCenter nearest(points, points.rows(), run);
   nearest.set(centers);
   return nearest.inertia(nullptr);
 }

@@ -7,18 +7,18 @@
 
 namespace parlearn::detail {
 
-/// Where answers go, by the row's place in its list. Only `labels` is needed.
-struct Matches {
+/// Output arrays, indexed by the row's position in its list. Only `labels` is required.
+struct Assignments {
   std::int32_t* labels = nullptr;
   double* costs = nullptr;
-  double* runners_up = nullptr;  ///< The least cost at another centre, roughly.
+  double* second_costs = nullptr;  ///< The least cost at another centre, roughly.
 };
 
 /// Finds each row's best centre from scratch, for any metric and storage.
-class Nearest {
+class NearestCenter {
  public:
   /// `n_rows` is how many will be asked about for each set of centres. It affects only the speed.
-  Nearest(const Points& points, std::int64_t n_rows, Run& run);
+  NearestCenter(const Points& points, std::int64_t n_rows, Run& run);
 
   /// The centres must last, unchanged, for as long as rows are asked about.
   void set(const Centers& centers);
@@ -29,14 +29,14 @@ class Nearest {
   [[nodiscard]] CostTable& table() { return *table_; }
 
   [[nodiscard]] std::int64_t grain() const;
-  void find(const RowList& list, const Matches& matches);
+  void find(const RowList& list, const Assignments& assignments);
   /// The same on one thread, inside a team.
-  void find(const RowList& list, const Matches& matches, int thread);
-  /// Of all rows, as a user sees it. `labels` may be null.
+  void find(const RowList& list, const Assignments& assignments, int thread);
+  /// The inertia of all rows, in the units reported to users. `labels` may be null.
   double inertia(std::int32_t* labels);
 
  private:
-  void find_by_scan(const RowList& list, const Matches& matches, int thread);
+  void find_by_scan(const RowList& list, const Assignments& assignments, int thread);
 
   const Points& points_;
   Run& run_;

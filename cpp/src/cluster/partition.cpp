@@ -24,7 +24,7 @@ double move_each(Centers& centers, CenterMetric metric, std::int64_t cost, Run& 
     moved.resize(centers.cols);
     double squares = 0;
     for (std::int64_t slot = range * grain; slot < std::min(centers.slots(), (range + 1) * grain); ++slot) {
-      if (!place(slot, moved.data(), thread) || settle_center(metric, moved.data(), centers.cols) == 0) continue;
+      if (!place(slot, moved.data(), thread) || project_center(metric, moved.data(), centers.cols) == 0) continue;
       squares += squared_distance(moved.data(), centers.row(slot), centers.cols);
       std::copy(moved.begin(), moved.end(), centers.row(slot));
     }
@@ -54,30 +54,30 @@ class BoundedPartition final : public Partition {
         sums_(points, centers.slots(), run) {}
 
   [[nodiscard]] const char* solver() const override { return bounds_->name(); }
-  [[nodiscard]] bool can_overshoot() const override { return true; }
+  [[nodiscard]] bool supports_over_relaxation() const override { return true; }
 
   void assign() override {
     if (points.rows() > 0) bounds_->assign(centers, labels.data());
-    tally();
+    update_totals();
   }
 
   void relabel(const std::vector<std::int32_t>& rows, const std::vector<std::int32_t>& slots) override {
     for (std::size_t at = 0; at < rows.size(); ++at) {
-      if (rows[at] == kElsewhere) continue;
+      if (rows[at] == kOnOtherRank) continue;
       labels[rows[at]] = slots[at];
-      bounds_->forget(rows[at]);
+      bounds_->invalidate(rows[at]);
     }
-    tally();
+    update_totals();
   }
 
-  double move_centers(double stride) override {
+  double move_centers(double relaxation) override {
     return move_each(centers, points.metric(), 2 * centers.cols, run, [&](std::int64_t slot, double* moved, int) {
       if (weights[slot] == 0) return false;
       sums_.mean(slot, moved);
-      if (stride == 1) return true;
-      if (settle_center(points.metric(), moved, centers.cols) == 0) return false;
+      if (relaxation == 1) return true;
+      if (project_center(points.metric(), moved, centers.cols) == 0) return false;
       const double* center = centers.row(slot);
-      for (std::int64_t col = 0; col < centers.cols; ++col) moved[col] += (stride - 1) * (moved[col] - center[col]);
+      for (std::int64_t col = 0; col < centers.cols; ++col) moved[col] += (relaxation - 1) * (moved[col] - center[col]);
       return true;
     });
   }
@@ -88,7 +88,7 @@ class BoundedPartition final : public Partition {
 
   void margins(const RowList& rows, double* out) const override {
     std::vector<std::int32_t> found(rows.count);
-    Nearest nearest(points, rows.count, run);
+    NearestCenter nearest(points, rows.count, run);
     nearest.set(centers);
     std::vector<double> own(rows.count);
     nearest.find(rows, {found.data(), own.data(), out});
@@ -96,7 +96,7 @@ class BoundedPartition final : public Partition {
   }
 
  private:
-  void tally() {
+  void update_totals() {
     sums_.update(labels);
     run.for_ranges(centers.slots(), grain_for(centers.cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (std::int64_t slot = begin; slot < end; ++slot) {
@@ -110,43 +110,45 @@ class BoundedPartition final : public Partition {
   ClusterSums sums_;
 };
 
-// Any rows and any metric: every row meets every centre, and centres are found afresh.
+// Any rows and any metric: all costs and all centres are recomputed in each iteration.
 class PlainPartition final : public Partition {
  public:
   PlainPartition(const Points& rows, Centers start, Run& threads)
       : Partition(rows, std::move(start), threads),
         nearest_(points, points.rows(), run),
         costs_(points.rows()),
-        runners_up_(points.rows()),
-        tallies_(2 * centers.slots(), (points.rows() + kRange - 1) / kRange, [](std::int64_t) { return 4 * kRange; }) {}
+        second_costs_(points.rows()),
+        partial_totals_(2 * centers.slots(), (points.rows() + kRange - 1) / kRange,
+                        [](std::int64_t) { return 4 * kRange; }) {}
 
   [[nodiscard]] const char* solver() const override { return "lloyd"; }
 
   void assign() override {
     nearest_.set(centers);
-    nearest_.find(points.all(), {labels.data(), costs_.data(), runners_up_.data()});
-    tally();
+    nearest_.find(points.all(), {labels.data(), costs_.data(), second_costs_.data()});
+    update_totals();
   }
 
   void relabel(const std::vector<std::int32_t>& rows, const std::vector<std::int32_t>& slots) override {
     for (std::size_t at = 0; at < rows.size(); ++at) {
-      if (rows[at] != kElsewhere) labels[rows[at]] = slots[at];
+      if (rows[at] != kOnOtherRank) labels[rows[at]] = slots[at];
     }
-    tally();
+    update_totals();
   }
 
-  double move_centers(double /*stride*/) override { return fit_centers(points, labels, centers, run); }
+  double move_centers(double /*relaxation*/) override { return fit_centers(points, labels, centers, run); }
 
   void costs(const RowList& range, double* out) const override { std::copy_n(&costs_[range.first], range.count, out); }
 
   void margins(const RowList& rows, double* out) const override {
-    for (std::int64_t at = 0; at < rows.count; ++at) out[at] = runners_up_[row_at(rows, at)] - costs_[row_at(rows, at)];
+    for (std::int64_t at = 0; at < rows.count; ++at)
+      out[at] = second_costs_[row_at(rows, at)] - costs_[row_at(rows, at)];
   }
 
  private:
   static constexpr std::int64_t kRange = 1024;
 
-  void tally() {
+  void update_totals() {
     std::vector<double> totals(2 * centers.slots());
     const auto add_part = [&](std::int64_t begin, std::int64_t end, double* sums, int /*thread*/) {
       for (std::int64_t row = begin * kRange; row < std::min(points.rows(), end * kRange); ++row) {
@@ -155,7 +157,7 @@ class PlainPartition final : public Partition {
       }
       return 0.0;
     };
-    tallies_.add_up(add_part, totals.data(), run);
+    partial_totals_.add_up(add_part, totals.data(), run);
     run.ranks().sum(totals.data(), 2 * centers.slots());
     for (std::int64_t slot = 0; slot < centers.slots(); ++slot) {
       weights[slot] = totals[2 * slot];
@@ -163,10 +165,10 @@ class PlainPartition final : public Partition {
     }
   }
 
-  Nearest nearest_;
+  NearestCenter nearest_;
   Buffer<double> costs_;
-  Buffer<double> runners_up_;
-  PartialSums tallies_;
+  Buffer<double> second_costs_;
+  PartialSums partial_totals_;
 };
 
 }  // namespace
@@ -180,7 +182,7 @@ Partition::Partition(const Points& rows, Centers start, Run& threads)
       errors(centers.slots()) {}
 
 std::unique_ptr<Partition> make_partition(const Points& points, Centers centers, Run& run) {
-  if (points.suits_tile()) return std::make_unique<BoundedPartition>(points, std::move(centers), run);
+  if (points.suits_tile_kernel()) return std::make_unique<BoundedPartition>(points, std::move(centers), run);
   return std::make_unique<PlainPartition>(points, std::move(centers), run);
 }
 

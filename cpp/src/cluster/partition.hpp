@@ -23,12 +23,12 @@ class Partition {
   [[nodiscard]] virtual const char* solver() const = 0;
   /// Gives each row its best centre, then sets `weights` and `errors`.
   virtual void assign() = 0;
-  /// Puts these rows in these clusters, whatever they cost there, then sets `weights`. Some may be kElsewhere.
+  /// Puts these rows in these clusters, whatever they cost there, then sets `weights`. Some may be kOnOtherRank.
   virtual void relabel(const std::vector<std::int32_t>& rows, const std::vector<std::int32_t>& slots) = 0;
-  /// Moves the centre of each cluster with weight to its best place, or if `can_overshoot`, `stride` times as far.
-  /// Returns the sum of the squared moves, which is 0 only if nothing moved.
-  virtual double move_centers(double stride) = 0;
-  [[nodiscard]] virtual bool can_overshoot() const { return false; }
+  /// Moves the centre of each cluster with weight to its mean or median, or if `supports_over_relaxation`, `relaxation`
+  /// times as far. Returns the sum of the squared moves, which is 0 only if nothing moved.
+  virtual double move_centers(double relaxation) = 0;
+  [[nodiscard]] virtual bool supports_over_relaxation() const { return false; }
   /// Each row's cost at its own centre, as of assign().
   virtual void costs(const RowList& range, double* out) const = 0;
   /// Roughly how much more each row would cost at its second-best centre, as of assign().
@@ -50,7 +50,7 @@ class Partition {
 /// Nothing is assigned yet.
 std::unique_ptr<Partition> make_partition(const Points& points, Centers centers, Run& run);
 
-/// Moves the centre of each cluster that has rows to its best place. Returns the sum of the squared moves.
+/// Moves the centre of each cluster that has rows to its mean or median. Returns the sum of the squared moves.
 double fit_centers(const Points& points, const std::vector<std::int32_t>& labels, Centers& centers, Run& run);
 
 }  // namespace parlearn::detail

@@ -14,8 +14,8 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kWidestForTile = 1 << 14;  // beyond it a block outgrows the cache, and the error bounds widen
-constexpr double kLeastSquare = 1e-300;
+constexpr std::int64_t kMaxColsForTile = 1 << 14;  // beyond it a block outgrows the cache, and the error bounds widen
+constexpr double kMinSquare = 1e-300;
 
 // The first row for which is_bad(row, thread) holds, or the number of rows.
 template <class IsBad>
@@ -30,7 +30,8 @@ std::int64_t first_bad_row(std::int64_t n_rows, std::int64_t grain, Run& run, co
 }
 
 bool in_domain(CenterMetric metric, double value) {
-  return metric == CenterMetric::kKl ? value >= 0 : metric != CenterMetric::kItakuraSaito || value >= kLeastPower;
+  return metric == CenterMetric::kKl ? value >= 0
+                                     : metric != CenterMetric::kItakuraSaito || value >= kItakuraSaitoFloor;
 }
 
 double constant_term(CenterMetric metric, double value) {
@@ -45,15 +46,15 @@ Points::Points(const FeatureMatrix& matrix, CenterMetric metric, RealSpan weight
   if (sparse() == nullptr) dense_ = dense_rows(matrix, metric == CenterMetric::kCosine);
   if (!weights.empty()) check_weights(run);
   if (is_squared_distance(metric) ? sparse() != nullptr : metric != CenterMetric::kManhattan) find_constants(run);
-  if (metric == CenterMetric::kCosine) find_blanks(run);
+  if (metric == CenterMetric::kCosine) find_zero_rows(run);
 }
 
 std::int64_t Points::row_size() const {
   return rows() == 0 ? 1 : std::max<std::int64_t>(1, stored_before(matrix_, rows()) / rows());
 }
 
-bool Points::suits_tile() const {
-  return sparse() == nullptr && is_squared_distance(metric_) && cols() <= kWidestForTile;
+bool Points::suits_tile_kernel() const {
+  return sparse() == nullptr && is_squared_distance(metric_) && cols() <= kMaxColsForTile;
 }
 
 void Points::check_weights(Run& run) const {
@@ -113,26 +114,28 @@ void Points::find_constants(Run& run) {
   std::ostringstream message;
   message << (*found < 0 ? "Negative values in data: " : "") << "X has " << *found << " in row " << bad << ", column "
           << found - values.begin() << " (counting from 0); metric '" << name_in(kCenterMetrics, metric_)
-          << "' needs values of at least " << (needs_every_column ? kLeastPower : 0);
+          << "' needs values of at least " << (needs_every_column ? kItakuraSaitoFloor : 0);
   throw std::invalid_argument(message.str());
 }
 
-void Points::find_blanks(Run& run) {
+void Points::find_zero_rows(Run& run) {
   const auto is_zero = [&](const auto* values) {
-    return std::all_of(values, values + cols(), [](double value) { return value * value < kLeastSquare; });
+    return std::all_of(values, values + cols(), [](double value) { return value * value < kMinSquare; });
   };
-  Buffer<std::uint8_t> blank(rows());
+  Buffer<std::uint8_t> flags(rows());
   run.for_ranges(rows(), feature_grain(matrix_), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       if (sparse() != nullptr) {
-        blank[row] = constants_[row] < kLeastSquare ? 1 : 0;
+        flags[row] = constants_[row] < kMinSquare ? 1 : 0;
       } else {
         const std::int64_t at = row * dense_.stride;
-        blank[row] = (dense_.floats != nullptr ? is_zero(dense_.floats + at) : is_zero(dense_.doubles + at)) ? 1 : 0;
+        flags[row] =
+            (dense_.floats != nullptr ? is_zero(dense_.floats + at) : is_zero(dense_.doubles + at)) ? 1 : 0;
       }
     }
   });
-  if (std::find(blank.begin(), blank.end(), 1) != blank.end()) blank_ = std::move(blank);
+  if (std::find(flags.begin(), flags.end(), 1) != flags.end())
+    zero_rows_ = std::move(flags);
 }
 
 void Points::read(std::int64_t row, double* values) const {
@@ -144,7 +147,7 @@ void Points::read(std::int64_t row, double* values) const {
 
 void Points::read_as_center(std::int64_t row, double* center) const {
   read(row, center);
-  settle_center(metric_, center, cols());
+  project_center(metric_, center, cols());
 }
 
 void Points::add(std::int64_t row, double weight, double* sums, std::vector<double>& scratch) const {

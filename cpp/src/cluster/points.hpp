@@ -43,13 +43,13 @@ class Points {
   /// The values in an average row, at least 1.
   [[nodiscard]] std::int64_t row_size() const;
   /// Can the float32 tile take these rows?
-  [[nodiscard]] bool suits_tile() const;
+  [[nodiscard]] bool suits_tile_kernel() const;
 
   /// A row of zeros, under the cosine metric. It is at right angles to every centre, and moves none.
-  [[nodiscard]] bool is_blank(std::int64_t row) const { return !blank_.empty() && blank_[row] != 0; }
+  [[nodiscard]] bool is_zero_row(std::int64_t row) const { return !zero_rows_.empty() && zero_rows_[row] != 0; }
   [[nodiscard]] double given_weight(std::int64_t row) const { return weights_.empty() ? 1 : weights_[row]; }
-  [[nodiscard]] double weight(std::int64_t row) const { return is_blank(row) ? 0 : given_weight(row); }
-  [[nodiscard]] bool is_weighted() const { return !weights_.empty() || !blank_.empty(); }
+  [[nodiscard]] double weight(std::int64_t row) const { return is_zero_row(row) ? 0 : given_weight(row); }
+  [[nodiscard]] bool is_weighted() const { return !weights_.empty() || !zero_rows_.empty(); }
   /// Throws std::invalid_argument unless some row, of any rank, can move a centre.
   void require_weight(Run& run) const;
   /// The first row that has weight, or the number of rows.
@@ -63,7 +63,7 @@ class Points {
   /// What a sparse row's stored values are multiplied by.
   [[nodiscard]] double sparse_factor(std::int64_t row) const {
     if (metric_ != CenterMetric::kCosine) return 1;
-    return is_blank(row) ? 0 : 1 / std::sqrt(constants_[row]);
+    return is_zero_row(row) ? 0 : 1 / std::sqrt(constants_[row]);
   }
 
   /// Writes all of a row's columns.
@@ -75,14 +75,14 @@ class Points {
  private:
   void check_weights(Run& run) const;
   void find_constants(Run& run);
-  void find_blanks(Run& run);
+  void find_zero_rows(Run& run);
 
   FeatureMatrix matrix_;
   CenterMetric metric_;
   RealSpan weights_;
   kernels::DenseRows dense_{};
   Buffer<double> constants_;
-  Buffer<std::uint8_t> blank_;
+  Buffer<std::uint8_t> zero_rows_;
 };
 
 }  // namespace parlearn::detail

@@ -12,13 +12,13 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kFewestForSeeding = 2048;
-constexpr std::int64_t kMostRoughCenters = 64;
+constexpr std::int64_t kMinSeedingRows = 2048;
+constexpr std::int64_t kMaxCoarseCenters = 64;
 
 // The rows' costs at the centres so far. All of a step's trials are measured in one pass.
-class PlusPlus {
+class GreedyPlusPlus {
  public:
-  PlusPlus(const Points& points, std::int64_t n_trials, Run& run)
+  GreedyPlusPlus(const Points& points, std::int64_t n_trials, Run& run)
       : points_(points),
         run_(run),
         n_trials_(n_trials),
@@ -139,14 +139,14 @@ Centers plus_plus_centers(const Sample& sample, std::int64_t count, std::optiona
 
 // The work of k-means++ grows as rows times clusters, so many clusters get fewer rows each.
 std::int64_t rows_for_seeding(std::int64_t count) {
-  return std::max({kFewestForSeeding, 12 * count, std::min<std::int64_t>(32 * count, 12288)});
+  return std::max({kMinSeedingRows, 12 * count, std::min<std::int64_t>(32 * count, 12288)});
 }
 
 }  // namespace
 
 std::vector<std::int32_t> plus_plus_rows(const Points& points, std::int64_t count, std::optional<int> n_trials,
                                          Random& random, Run& run) {
-  PlusPlus seeding(points, n_trials.value_or(2 + static_cast<int>(std::log(count))), run);
+  GreedyPlusPlus seeding(points, n_trials.value_or(2 + static_cast<int>(std::log(count))), run);
   std::vector<std::int32_t> rows;
   while (static_cast<std::int64_t>(rows.size()) < count && !seeding.fits_exactly()) {
     rows.push_back(seeding.add_center(rows.empty(), random));
@@ -168,15 +168,15 @@ std::vector<std::int32_t> random_rows(const Points& points, std::int64_t count, 
       if (weight == 0) keys[at] = -std::numeric_limits<double>::infinity();
     }
   };
-  std::vector<std::int32_t> rows = highest_rows(points, count, keys_of, run);
+  std::vector<std::int32_t> rows = top_rows(points, count, keys_of, run);
   repeat_up_to(count, rows);
   return rows;
 }
 
-Starts::Starts(const Points& points, std::int64_t count, std::uint64_t seed, Run& run)
+Initializer::Initializer(const Points& points, std::int64_t count, std::uint64_t seed, Run& run)
     : points_(points), count_(count), random_(seed, Stream::kSeeding), run_(run) {}
 
-Centers Starts::next(Seeding seeding) {
+Centers Initializer::next(Seeding seeding) {
   if (seeding == Seeding::kRandomPartition) return random_partition(points_, count_, random_.next(), run_);
   if (seeding == Seeding::kRandom) return centers_at(points_, random_rows(points_, count_, random_.next(), run_), run_);
   if (run_.ranks().is_single()) return centers_at(points_, plus_plus(), run_);
@@ -185,19 +185,19 @@ Centers Starts::next(Seeding seeding) {
   return plus_plus_centers(*candidates, count_, std::nullopt, random_, run_);
 }
 
-std::vector<std::int32_t> Starts::plus_plus(std::optional<int> n_trials) {
+std::vector<std::int32_t> Initializer::plus_plus(std::optional<int> n_trials) {
   const std::unique_ptr<Sample> drawn = sample(rows_for_seeding(count_));
   std::vector<std::int32_t> rows = plus_plus_rows(drawn ? drawn->points() : points_, count_, n_trials, random_, run_);
   for (std::int32_t& row : rows) row = drawn ? drawn->source_row(row) : row;
   return rows;
 }
 
-std::unique_ptr<Sample> Starts::sample(std::int64_t size) {
+std::unique_ptr<Sample> Initializer::sample(std::int64_t size) {
   if (4 * size > run_.ranks().sum(points_.rows())) return nullptr;
   if (!sampler_) {
-    const std::unique_ptr<Sample> few =
-        Sampler(points_, run_).draw(kFewestForSeeding / 2, random_.next(), Holding::kAllRows);
-    sampler_.emplace(points_, plus_plus_centers(*few, std::min(count_, kMostRoughCenters), 2, random_, run_), run_);
+    const std::unique_ptr<Sample> pilot =
+        CoresetSampler(points_, run_).draw(kMinSeedingRows / 2, random_.next(), SampleScope::kAllRows);
+    sampler_.emplace(points_, plus_plus_centers(*pilot, std::min(count_, kMaxCoarseCenters), 2, random_, run_), run_);
   }
   return sampler_->draw(size, random_.next());
 }

@@ -25,15 +25,15 @@ std::vector<std::int32_t> plus_plus_rows(const Points& points, std::int64_t coun
 std::vector<std::int32_t> random_rows(const Points& points, std::int64_t count, std::uint64_t seed, Run& run);
 
 /// Starting centres, and samples to work on, for rows that may be far more than `count` clusters need.
-class Starts {
+class Initializer {
  public:
-  Starts(const Points& points, std::int64_t count, std::uint64_t seed, Run& run);
+  Initializer(const Points& points, std::int64_t count, std::uint64_t seed, Run& run);
 
   /// Among ranks, k-means|| stands in for k-means++.
   Centers next(Seeding seeding);
   /// k-means++ by a single process, on a sample if the rows are many.
   std::vector<std::int32_t> plus_plus(std::optional<int> n_trials = std::nullopt);
-  /// A sample that keeps the shape of the clusters, or null if it would be over a quarter of the rows.
+  /// A coreset (an importance sample for the k-means loss), or null if it would be over a quarter of the rows.
   std::unique_ptr<Sample> sample(std::int64_t size);
 
  private:
@@ -41,7 +41,7 @@ class Starts {
   std::int64_t count_;
   Random random_;
   Run& run_;
-  std::optional<Sampler> sampler_;
+  std::optional<CoresetSampler> sampler_;
 };
 
 }  // namespace parlearn::detail

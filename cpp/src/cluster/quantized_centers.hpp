@@ -6,8 +6,8 @@
 
 namespace parlearn::detail {
 
-/// A list of active centres in 16 bits, for a first scan that places most rows sooner than float32 would.
-class RoundedList {
+/// A list of active centres quantized to 16 bits, for a first scan that assigns most rows faster than float32.
+class QuantizedCenters {
  public:
   /// The list must be prepared. Returns false, and is then of no use, if such a scan would not be quicker.
   bool set(const CenterList& list, std::int64_t cols, const Frame& frame);
