@@ -18,18 +18,18 @@ namespace {
 using Nodes = std::vector<std::int32_t>;
 using Row = std::vector<std::pair<std::int64_t, double>>;
 
-// A neighbour at the usual distance has a weight of exp(-2), or 0.14. This is somewhat less.
-constexpr double kFirmWeight = 0.05;
+// Somewhat below exp(-2) = 0.14, the weight of a neighbour at the mean distance. No fit of it is recorded.
+constexpr double kStrongWeight = 0.05;
 
-Nodes each_its_own(std::int64_t nodes) {
+Nodes identity_map(std::int64_t nodes) {
   Nodes firsts(nodes);
   std::iota(firsts.begin(), firsts.end(), 0);
   return firsts;
 }
 
 // The lowest row wins a tie, so a list begins with the first of the equal points.
-Nodes first_twins(const Neighbors& lists) {
-  Nodes firsts = each_its_own(lists.n_queries);
+Nodes find_first_duplicates(const Neighbors& lists) {
+  Nodes firsts = identity_map(lists.n_queries);
   for (std::int64_t node = 0; node < lists.n_queries; ++node) {
     const std::int64_t nearest = lists.indices[node * lists.n_neighbors];
     if (lists.distances[node * lists.n_neighbors] == 0 && nearest < node) firsts[node] = firsts[nearest];
@@ -61,24 +61,27 @@ Weights connectivity(const Neighbors& lists, std::int64_t length, bool adds_self
   return from_lists(lists.n_queries, length + 1, list, run);
 }
 
-// A few points huddled together have narrow Gaussians, which would cut them off and cost a cluster.
-// So whatever firm edges leave in a group of `largest` or fewer has all its edges made firm.
-void tie_down_huddles(Weights& graph, std::int64_t largest, Run& run) {
-  const auto is_firm = [](std::int64_t /*node*/, std::int32_t /*other*/, double weight) {
-    return weight >= kFirmWeight;
+// A small, tight group of points has narrow bandwidths, which would disconnect it and waste a cluster. So each
+// component of at most `largest` nodes in the graph of strong edges has all its weights raised to kStrongWeight.
+void reconnect_small_groups(Weights& graph, std::int64_t largest, Run& run) {
+  const auto is_strong = [](std::int64_t /*node*/, std::int32_t /*other*/, double weight) {
+    return weight >= kStrongWeight;
   };
-  const Nodes roots = component_roots(graph, is_firm, run);
+  const Nodes roots = component_roots(graph, is_strong, run);
   Nodes sizes(graph.nodes());
   for (const std::int32_t root : roots) ++sizes[root];
-  const auto huddles = [&](std::int64_t node) { return sizes[roots[node]] > 1 && sizes[roots[node]] <= largest; };
+  const auto in_small_group = [&](std::int64_t node) {
+    return sizes[roots[node]] > 1 && sizes[roots[node]] <= largest;
+  };
   graph.for_each_node(run, [&](std::int64_t node) {
     for (std::int64_t at = graph.offsets[node]; at < graph.offsets[node + 1]; ++at) {
-      if (huddles(node) || huddles(graph.indices[at])) graph.values[at] = std::max(graph.values[at], kFirmWeight);
+      if (in_small_group(node) || in_small_group(graph.indices[at]))
+        graph.values[at] = std::max(graph.values[at], kStrongWeight);
     }
   });
 }
 
-bool is_crowded_by_twins(const Neighbors& lists) {
+bool has_many_duplicates(const Neighbors& lists) {
   for (std::int64_t node = 0; node < lists.n_queries; ++node) {
     if (lists.distances[(node * lists.n_neighbors) + (lists.n_neighbors / 2)] == 0) return true;
   }
@@ -103,19 +106,21 @@ bool is_thin(const Neighbors& lists) {
   return growth > 0.8 * on_a_line * count;
 }
 
-void measure_lists(const Neighbors& lists, SpectralState& state) {
+void record_neighbor_statistics(const Neighbors& lists, SpectralState& state) {
   state.is_thin = is_thin(lists);
   state.spacings.resize(lists.n_queries);
-  for (std::int64_t node = 0; node < lists.n_queries; ++node) state.spacings[node] = width_of(lists, node);
+  for (std::int64_t node = 0; node < lists.n_queries; ++node) state.spacings[node] = local_bandwidth(lists, node);
 }
 
-// Each point's nearest among the distinct points, less its own first twin. With one distinct point, that is all.
-Neighbors nearest_distinct(const StoredPoints& points, const Nodes& twins, std::int64_t length, Run& run) {
+// Each point's nearest among the distinct points, excluding the one equal to itself. With one distinct point, that is
+// all.
+Neighbors nearest_distinct(const StoredPoints& points, const Nodes& first_duplicates, std::int64_t length, Run& run) {
   Nodes distinct;
   Nodes slots(points.rows);
   for (std::int32_t node = 0; node < points.rows; ++node) {
-    slots[node] = twins[node] == node ? static_cast<std::int32_t>(distinct.size()) : slots[twins[node]];
-    if (twins[node] == node) distinct.push_back(node);
+    slots[node] =
+        first_duplicates[node] == node ? static_cast<std::int32_t>(distinct.size()) : slots[first_duplicates[node]];
+    if (first_duplicates[node] == node) distinct.push_back(node);
   }
   length = std::min(length, static_cast<std::int64_t>(distinct.size()) - 1);
   const Neighbors found = nearest_among(points, distinct, distinct, length + 1, run);
@@ -129,46 +134,46 @@ Neighbors nearest_distinct(const StoredPoints& points, const Nodes& twins, std::
   return lists;
 }
 
-void build_local_gaussian(Neighbors lists, const Nodes& twins, SpectralState& state, Run& run) {
-  // Copies of a point would fill each other's lists, and shatter the graph.
-  const bool skips_twins = is_crowded_by_twins(lists);
-  if (skips_twins) lists = nearest_distinct(state.points->points(), twins, lists.n_neighbors, run);
+void build_local_gaussian(Neighbors lists, const Nodes& first_duplicates, SpectralState& state, Run& run) {
+  // Copies of a point would fill each other's lists, and disconnect the graph.
+  const bool skips_duplicates = has_many_duplicates(lists);
+  if (skips_duplicates) lists = nearest_distinct(state.points->points(), first_duplicates, lists.n_neighbors, run);
   const std::int64_t length = lists.n_neighbors;
-  measure_lists(lists, state);
+  record_neighbor_statistics(lists, state);
   state.widths = Buffer<double>(lists.n_queries);
   std::copy(state.spacings.begin(), state.spacings.end(), state.widths.begin());
   const auto list = [&](std::int64_t node, Row& row) {
     row.emplace_back(node, 1);
-    if (skips_twins && twins[node] != node) row.emplace_back(twins[node], 1);
+    if (skips_duplicates && first_duplicates[node] != node) row.emplace_back(first_duplicates[node], 1);
     for (std::int64_t at = node * length; at < (node + 1) * length; ++at) {
       const std::int64_t other = lists.indices[at];
       row.emplace_back(other, local_gaussian(lists.distances[at], state.widths[node], state.widths[other]));
     }
   };
   state.graph = from_lists(lists.n_queries, length + 2, list, run);
-  if (lists.n_queries > 4 * length) tie_down_huddles(state.graph, length, run);
+  if (lists.n_queries > 4 * length) reconnect_small_groups(state.graph, length, run);
 }
 
 Nodes build_gaussian(double gamma, SpectralState& state, Run& run) {
   const StoredPoints& points = state.points->points();
   Coordinates kernel(points.rows, points.rows);
-  Nodes twins(points.rows);
+  Nodes first_duplicates(points.rows);
   const auto take = [&](std::int64_t node, Span<const double> distances) {
-    twins[node] = std::find(distances.begin(), distances.begin() + node, 0.0) - distances.begin();
+    first_duplicates[node] = std::find(distances.begin(), distances.begin() + node, 0.0) - distances.begin();
     std::transform(distances.begin(), distances.end(), kernel.row(node),
                    [=](double squared) { return std::exp(-gamma * squared); });
   };
   all_squared_distances(points.view(), points, take, run);
-  for (std::int32_t& twin : twins) twin = twins[twin];
+  for (std::int32_t& first : first_duplicates) first = first_duplicates[first];
   state.graph = copy_weights(kernel.view(), true, run);
   kernel = {};
   if (points.is_sparse()) symmetrize(state.graph, run);  // their distances round differently each way
-  return twins;
+  return first_duplicates;
 }
 
 }  // namespace
 
-double width_of(const Neighbors& lists, std::int64_t row) {
+double local_bandwidth(const Neighbors& lists, std::int64_t row) {
   const double* first = lists.distances.data() + (row * lists.n_neighbors);
   return std::accumulate(first, first + lists.n_neighbors, 0.0) / std::max<double>(1, lists.n_neighbors);
 }
@@ -197,12 +202,12 @@ std::vector<std::int32_t> build_graph(const FeatureMatrix& input, const Spectral
   if (affinity == Affinity::kPrecomputed) {
     state.graph = copy_weights(input, laplacian_of(options).is_signed, run);
     state.report.symmetrized = symmetrize(state.graph, run);
-    return each_its_own(input.rows());
+    return identity_map(input.rows());
   }
   if (affinity == Affinity::kPrecomputedNeighbors) {
     const Neighbors lists = smallest_entries(input, n_neighbors, run);
     state.graph = connectivity(lists, n_neighbors, false, run);
-    return first_twins(lists);
+    return find_first_duplicates(lists);
   }
   NeighborSearchOptions search;
   search.n_neighbors = std::clamp<std::int64_t>(n_neighbors - 1, 1, input.rows() - 1);
@@ -211,14 +216,14 @@ std::vector<std::int32_t> build_graph(const FeatureMatrix& input, const Spectral
   if (affinity == Affinity::kGaussian) return build_gaussian(*options.gamma, state, run);
 
   Neighbors lists = state.points->nearest_others(search.n_neighbors, run);
-  Nodes twins = first_twins(lists);
+  Nodes first_duplicates = find_first_duplicates(lists);
   if (affinity == Affinity::kNeighbors) {
-    measure_lists(lists, state);
+    record_neighbor_statistics(lists, state);
     state.graph = connectivity(lists, n_neighbors - 1, true, run);
   } else {
-    build_local_gaussian(std::move(lists), twins, state, run);
+    build_local_gaussian(std::move(lists), first_duplicates, state, run);
   }
-  return twins;
+  return first_duplicates;
 }
 
 }  // namespace parlearn::detail

@@ -7,13 +7,13 @@ namespace parlearn::detail {
 namespace {
 
 constexpr double kNegligibleShare = 1e-10;
-constexpr std::int64_t kHandful = 10;
+constexpr std::int64_t kSmallComponentSize = 10;
 
 }  // namespace
 
-std::int64_t Components::count_from(std::int64_t least_size) const {
+std::int64_t Components::count_from(std::int64_t min_size) const {
   std::int64_t found = 0;
-  while (found < count() && size(found) >= least_size) ++found;
+  while (found < count() && size(found) >= min_size) ++found;
   return found;
 }
 
@@ -44,16 +44,16 @@ Components find_components(const Weights& graph, const std::vector<double>& degr
   return components;
 }
 
-std::int64_t least_component_size(const Components& components, std::int64_t n_vectors, bool is_network) {
+std::int64_t default_min_component_size(const Components& components, std::int64_t n_vectors, bool is_network) {
   const std::int64_t nodes = components.offsets.back();
-  // Nothing that is a quarter of an even share, or of the largest component, is a stray.
+  // Nothing that is a quarter of an even share, or of the largest component, is set aside.
   const std::int64_t quarter = std::max<std::int64_t>(2, (std::min(nodes / n_vectors, components.size(0)) + 3) / 4);
-  const std::int64_t handful = std::min(quarter, kHandful);
-  std::int64_t least = handful;
+  const std::int64_t small_size = std::min(quarter, kSmallComponentSize);
+  std::int64_t least = small_size;
   if (is_network) {
-    least = std::clamp(static_cast<std::int64_t>(std::sqrt(static_cast<double>(nodes))), handful, quarter);
+    least = std::clamp(static_cast<std::int64_t>(std::sqrt(static_cast<double>(nodes))), small_size, quarter);
     // A graph that falls into several large pieces, and in all into as many as were asked for, shows its clusters.
-    if (components.count_from(least) > 1 && components.count_from(handful) == n_vectors) least = handful;
+    if (components.count_from(least) > 1 && components.count_from(small_size) == n_vectors) least = small_size;
   }
   return components.offsets[components.count_from(least)] < n_vectors ? 1 : least;
 }

@@ -53,7 +53,7 @@ struct Components {
     return nodes_in(component, component + 1);
   }
   /// How many have at least this many nodes.
-  [[nodiscard]] std::int64_t count_from(std::int64_t least_size) const;
+  [[nodiscard]] std::int64_t count_from(std::int64_t min_size) const;
 
   std::vector<std::int64_t> offsets;
   std::vector<std::int32_t> nodes;
@@ -66,9 +66,8 @@ struct Components {
 Components find_components(const Weights& graph, const std::vector<double>& degrees, const NodeMask& left_out,
                            Run& run);
 
-/// The size below which a component should not use up one of `n_vectors`.
-/// A neighbour graph falls apart only between real clusters, but a network has strays of a size that grows with its
-/// own.
-std::int64_t least_component_size(const Components& components, std::int64_t n_vectors, bool is_network);
+/// The size below which a component should not use up one of `n_vectors`. A neighbour graph is disconnected only
+/// between real clusters, but a network has stray components whose size grows with the number of nodes.
+std::int64_t default_min_component_size(const Components& components, std::int64_t n_vectors, bool is_network);
 
 }  // namespace parlearn::detail

@@ -16,23 +16,25 @@ using Deliver = std::function<void(std::int64_t, Attachment&)>;
 
 bool is_close(double a, double b) { return std::abs(a - b) <= 1e-5 * std::abs(a); }
 
-bool is_row_of(const std::vector<Tie>& ties, const Weights& graph, std::int64_t node) {
+bool is_row_of(const std::vector<Edge>& edges, const Weights& graph, std::int64_t node) {
   std::int64_t at = graph.offsets[node];
-  return graph.row_size(node) == static_cast<std::int64_t>(ties.size()) &&
-         std::all_of(ties.begin(), ties.end(), [&](const Tie& tie) {
-           return tie.node == graph.indices[at] && is_close(tie.weight, graph.values[at++]);
+  return graph.row_size(node) == static_cast<std::int64_t>(edges.size()) &&
+         std::all_of(edges.begin(), edges.end(), [&](const Edge& edge) {
+           return edge.node == graph.indices[at] && is_close(edge.weight, graph.values[at++]);
          });
 }
 
-// The training node with these very affinities. By symmetry it is in the row of each of them, so the shortest will do.
-std::optional<std::int64_t> recognize(const std::vector<Tie>& ties, const Weights& graph, std::int64_t guess) {
-  if (guess < graph.nodes() && is_row_of(ties, graph, guess)) return guess;
-  if (ties.empty()) return std::nullopt;
-  const Tie& rarest = *std::min_element(ties.begin(), ties.end(), [&](const Tie& a, const Tie& b) {
+// Finds the training node with exactly these affinities. By symmetry it is a neighbour of each of the edges' ends, so
+// only the end of lowest degree is searched.
+std::optional<std::int64_t> find_training_node(const std::vector<Edge>& edges, const Weights& graph,
+                                               std::int64_t guess) {
+  if (guess < graph.nodes() && is_row_of(edges, graph, guess)) return guess;
+  if (edges.empty()) return std::nullopt;
+  const Edge& lowest_degree = *std::min_element(edges.begin(), edges.end(), [&](const Edge& a, const Edge& b) {
     return graph.row_size(a.node) < graph.row_size(b.node);
   });
-  for (std::int64_t at = graph.offsets[rarest.node]; at < graph.offsets[rarest.node + 1]; ++at) {
-    if (is_close(rarest.weight, graph.values[at]) && is_row_of(ties, graph, graph.indices[at]))
+  for (std::int64_t at = graph.offsets[lowest_degree.node]; at < graph.offsets[lowest_degree.node + 1]; ++at) {
+    if (is_close(lowest_degree.weight, graph.values[at]) && is_row_of(edges, graph, graph.indices[at]))
       return graph.indices[at];
   }
   return std::nullopt;
@@ -44,13 +46,13 @@ void attach_by_affinities(const FeatureMatrix& rows, const Weights& graph, bool 
     RowReader reader(rows);
     Attachment attachment;
     for (std::int64_t row = begin; row < end; ++row) {
-      attachment.ties.clear();
+      attachment.edges.clear();
       reader.for_each(row, [&](std::int64_t node, double weight) {
-        if (weight != 0) attachment.ties.push_back({node, weight});
+        if (weight != 0) attachment.edges.push_back({node, weight});
       });
-      attachment.same_as = recognize(attachment.ties, graph, row);
-      for (const Tie& tie : attachment.ties) {
-        if (tie.weight < 0 && !is_signed && !attachment.same_as) refuse_negative(row, tie.node, tie.weight);
+      attachment.same_as = find_training_node(attachment.edges, graph, row);
+      for (const Edge& edge : attachment.edges) {
+        if (edge.weight < 0 && !is_signed && !attachment.same_as) refuse_negative(row, edge.node, edge.weight);
       }
       deliver(row, attachment);
     }
@@ -62,11 +64,11 @@ void attach_by_lists(const Neighbors& lists, const Buffer<double>& widths, const
   run.for_ranges(lists.n_queries, 1 + (4096 / length), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     Attachment attachment;
     for (std::int64_t row = begin; row < end; ++row) {
-      const double width = width_of(lists, row);
-      attachment.ties.clear();
+      const double width = local_bandwidth(lists, row);
+      attachment.edges.clear();
       for (std::int64_t at = row * length; at < (row + 1) * length; ++at) {
         const std::int64_t node = lists.indices[at];
-        attachment.ties.push_back(
+        attachment.edges.push_back(
             {node, widths.empty() ? 1 : local_gaussian(lists.distances[at], width, widths[node])});
       }
       attachment.same_as.reset();
@@ -86,7 +88,7 @@ void attach_by_kernel(const FeatureMatrix& rows, const StoredPoints& points, dou
       attachment.same_as = nearest - distances.begin();
     } else {
       for (std::int64_t node = 0; node < points.rows; ++node) {
-        attachment.ties.push_back({node, std::exp(-gamma * distances[node])});
+        attachment.edges.push_back({node, std::exp(-gamma * distances[node])});
       }
     }
     deliver(row, attachment);
@@ -105,10 +107,10 @@ void attach_rows(const FeatureMatrix& rows, const SpectralState& state, const Sp
   const Affinity affinity = affinity_of(options);
   const std::int64_t nodes = state.graph.nodes();
   const Deliver deliver = [&](std::int64_t row, Attachment& attachment) {
-    std::vector<Tie>& ties = attachment.ties;
-    const auto is_set_aside = [&](const Tie& tie) { return state.placed[tie.node] == 0; };
-    ties.erase(std::remove_if(ties.begin(), ties.end(), is_set_aside), ties.end());
-    for (Tie& tie : ties) tie.weight = compress_weight(tie.weight, state.weight_scale);
+    std::vector<Edge>& edges = attachment.edges;
+    const auto is_set_aside = [&](const Edge& edge) { return state.placed[edge.node] == 0; };
+    edges.erase(std::remove_if(edges.begin(), edges.end(), is_set_aside), edges.end());
+    for (Edge& edge : edges) edge.weight = compress_weight(edge.weight, state.weight_scale);
     take(row, attachment);
   };
   if (affinity == Affinity::kPrecomputed) {
@@ -123,15 +125,15 @@ void attach_rows(const FeatureMatrix& rows, const SpectralState& state, const Sp
   }
 }
 
-void extend(const std::vector<Tie>& ties, const SpectralState& state, bool normalized, double* coordinates) {
+void nystrom_extend(const std::vector<Edge>& edges, const SpectralState& state, bool normalized, double* coordinates) {
   constexpr double kSingular = 1e-6;
   double degree = 0;
-  for (const Tie& tie : ties) degree += std::abs(tie.weight);
+  for (const Edge& edge : edges) degree += std::abs(edge.weight);
   if (degree == 0) return;
   std::vector<double> means(state.vectors.cols);
-  for (const Tie& tie : ties) {
-    const double share = tie.weight / degree;
-    const double* known = state.vectors.row(tie.node);
+  for (const Edge& edge : edges) {
+    const double share = edge.weight / degree;
+    const double* known = state.vectors.row(edge.node);
     for (std::int64_t col = 0; col < state.vectors.cols; ++col) means[col] += share * known[col];
   }
   for (std::int64_t col = 0; col < state.vectors.cols; ++col) {

@@ -1,5 +1,5 @@
 #pragma once
-// How new rows relate to the training nodes, and where that puts them.
+// The out-of-sample extension: connects new rows to the training graph, and computes their coordinates.
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -10,15 +10,15 @@
 
 namespace parlearn::detail {
 
-struct Tie {
+struct Edge {
   std::int64_t node;
   double weight;
 };
 
 /// A new row's place in the graph.
 struct Attachment {
-  std::optional<std::int64_t> same_as;  ///< A training node whose results it shares. Then the ties do not count.
-  std::vector<Tie> ties;                ///< To nodes that are placed.
+  std::optional<std::int64_t> same_as;  ///< A training node whose results it shares. Then `edges` is ignored.
+  std::vector<Edge> edges;              ///< To nodes that are placed.
 };
 
 void check_new_rows(const FeatureMatrix& rows, const SpectralState& state, Run& run);
@@ -27,10 +27,9 @@ void check_new_rows(const FeatureMatrix& rows, const SpectralState& state, Run& 
 void attach_rows(const FeatureMatrix& rows, const SpectralState& state, const SpectralOptions& options,
                  const std::function<void(std::int64_t, const Attachment&)>& take, Run& run);
 
-/// Nystrom's extension: solves a node's row of the eigenvalue equation, given the rows that it is tied to.
-///   normalized: f = sum(w f_j) / ((degree + tau) (1 - eigenvalue))     otherwise: f = sum(w f_j) / (degree -
-///   eigenvalue)
-/// A coordinate that the equation leaves open is not written.
-void extend(const std::vector<Tie>& ties, const SpectralState& state, bool normalized, double* coordinates);
+/// The Nystrom extension: solves a new node's row of the eigenvalue equation, given its neighbours' rows. It is f =
+/// sum(w f_j) / ((degree + tau) (1 - eigenvalue)) if normalized, and otherwise sum(w f_j) / (degree - eigenvalue). A
+/// coordinate whose denominator vanishes is not written.
+void nystrom_extend(const std::vector<Edge>& edges, const SpectralState& state, bool normalized, double* coordinates);
 
 }  // namespace parlearn::detail

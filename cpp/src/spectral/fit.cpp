@@ -1,3 +1,5 @@
+// Fits the spectral models. A clustering solves the graph as given and then, for options left to their defaults, tries
+// variants (more neighbours, compressed weights, dangling sets removed), judged mainly by the eigengap.
 #include "spectral/fit.hpp"
 
 #include <algorithm>
@@ -20,7 +22,7 @@ namespace {
 
 using std::to_string;
 
-constexpr std::int64_t kFirstNeighbors = 10;
+constexpr std::int64_t kInitialNeighbors = 10;
 // An unbroken line of points shows a gap_ratio of up to 2.5.
 constexpr double kClearRatio = 3;
 
@@ -57,12 +59,12 @@ void check_count(const char* name, std::int64_t count, std::int64_t most, std::i
   }
 }
 
-std::int64_t most_clusters_of(const SpectralClusteringOptions& settings, std::int64_t rows) {
+std::int64_t max_clusters_of(const SpectralClusteringOptions& settings, std::int64_t rows) {
   return settings.n_clusters.value_or(std::min(settings.max_clusters, rows));
 }
 
 // How the graph that is solved differs from the one that the model keeps.
-struct Revision {
+struct GraphEdits {
   [[nodiscard]] bool is_empty() const { return weight_scale == 0 && left_out.empty(); }
 
   double weight_scale = 0;
@@ -70,21 +72,21 @@ struct Revision {
 };
 
 // The steps that both models take.
-class Analysis {
+class GraphAnalysis {
  public:
-  Analysis(const SpectralInput& input, SpectralOptions& settings, const Revision& revision, SpectralState& state,
-           Run& run)
+  GraphAnalysis(const SpectralInput& input, SpectralOptions& settings, const GraphEdits& edits, SpectralState& state,
+                Run& run)
       : settings_(settings),
         state_(state),
         run_(run),
-        twins_(build_graph(input.matrix, settings, state, run)),
-        revised_(revision.is_empty() ? std::optional<Weights>()
-                                     : revised_graph(state.graph, revision.weight_scale, revision.left_out, run)),
-        network_{revised_ ? *revised_ : state.graph, laplacian_of(settings), {}, {}} {
-    network_.degrees = degrees_of(network_.graph, run);
-    network_.components = find_components(network_.graph, network_.degrees, {}, run);
-    if (!revision.left_out.empty()) untrimmed_ = find_components(state.graph, degrees_of(state.graph, run), {}, run);
-    state.weight_scale = revision.weight_scale;
+        first_duplicates_(build_graph(input.matrix, settings, state, run)),
+        edited_(edits.is_empty() ? std::optional<Weights>()
+                                 : edited_graph(state.graph, edits.weight_scale, edits.left_out, run)),
+        problem_{edited_ ? *edited_ : state.graph, laplacian_of(settings), {}, {}} {
+    problem_.degrees = degrees_of(problem_.graph, run);
+    problem_.components = find_components(problem_.graph, problem_.degrees, {}, run);
+    if (!edits.left_out.empty()) untrimmed_ = find_components(state.graph, degrees_of(state.graph, run), {}, run);
+    state.weight_scale = edits.weight_scale;
     state.node_ids = input.node_ids;
     if (input.kernel_points) {
       check_features(*input.kernel_points, "X", run);
@@ -92,24 +94,24 @@ class Analysis {
     }
   }
 
-  [[nodiscard]] const Network& network() const { return network_; }
+  [[nodiscard]] const LaplacianProblem& problem() const { return problem_; }
 
   [[nodiscard]] std::int64_t n_distinct() const {
     std::int64_t count = 0;
-    for (std::size_t node = 0; node < twins_.size(); ++node)
-      count += twins_[node] == static_cast<std::int32_t>(node) ? 1 : 0;
+    for (std::size_t node = 0; node < first_duplicates_.size(); ++node)
+      count += first_duplicates_[node] == static_cast<std::int32_t>(node) ? 1 : 0;
     return count;
   }
 
   // How many components are not too small for one of `n_vectors`.
   [[nodiscard]] std::int64_t count_large(std::int64_t n_vectors) const {
-    return network_.components.count_from(least_size(n_vectors));
+    return problem_.components.count_from(min_size(n_vectors));
   }
 
   // Sets small components aside, and returns how many of the others fit in `n_slots`. They hold `n_needed` nodes.
   std::int64_t choose_components(std::int64_t n_slots, std::int64_t n_needed) {
-    Components& components = network_.components;
-    settings_.min_component_size = least_size(std::max(n_slots, n_needed));
+    Components& components = problem_.components;
+    settings_.min_component_size = min_size(std::max(n_slots, n_needed));
     components.n_large = components.count_from(*settings_.min_component_size);
     const std::int64_t count = std::min(components.n_large, n_slots);
     if (components.offsets[count] < n_needed) {
@@ -125,13 +127,13 @@ class Analysis {
     return count;
   }
 
-  Spectrum solve(const SpectrumRequest& request) { return find_spectrum(network_, request, settings_, run_); }
+  Spectrum solve(const SpectrumRequest& request) { return find_spectrum(problem_, request, settings_, run_); }
 
   // Gives a row to the nodes beyond the first `n_placed` components, and returns every node's source.
   std::vector<std::int32_t> finish(std::int64_t n_placed) {
-    state_.report.n_grouped = network_.components.n_large - n_placed;
+    state_.report.n_grouped = problem_.components.n_large - n_placed;
     const NeighborIndex* points = state_.takes_points ? state_.points.get() : nullptr;
-    std::vector<std::int32_t> sources = find_sources(network_.components, n_placed, twins_, points, run_);
+    std::vector<std::int32_t> sources = find_sources(problem_.components, n_placed, first_duplicates_, points, run_);
     if (untrimmed_ && points == nullptr) attach_by_edges(state_.graph, sources, run_);
     copy_from_sources(sources, state_);
     make_largest_entries_positive({state_.vectors.row(0), state_.vectors.rows, state_.vectors.cols}, 0, run_);
@@ -139,19 +141,19 @@ class Analysis {
   }
 
  private:
-  [[nodiscard]] const Components& whole() const { return untrimmed_ ? *untrimmed_ : network_.components; }
+  [[nodiscard]] const Components& whole() const { return untrimmed_ ? *untrimmed_ : problem_.components; }
 
-  [[nodiscard]] std::int64_t least_size(std::int64_t n_vectors) const {
+  [[nodiscard]] std::int64_t min_size(std::int64_t n_vectors) const {
     const bool is_network = affinity_of(settings_) == Affinity::kPrecomputed;
-    return settings_.min_component_size.value_or(least_component_size(whole(), n_vectors, is_network));
+    return settings_.min_component_size.value_or(default_min_component_size(whole(), n_vectors, is_network));
   }
 
   SpectralOptions& settings_;
   SpectralState& state_;
   Run& run_;
-  std::vector<std::int32_t> twins_;
-  std::optional<Weights> revised_;
-  Network network_;
+  std::vector<std::int32_t> first_duplicates_;
+  std::optional<Weights> edited_;
+  LaplacianProblem problem_;
   std::optional<Components> untrimmed_;
 };
 
@@ -165,65 +167,65 @@ void drop_first_column(SpectralState& state, Run& run) {
   state.residuals.erase(state.residuals.begin());
 }
 
-// A clustering, as far as its spectrum. It settles its own copy of the options.
-struct Attempt {
-  Attempt(const SpectralInput& input, SpectralClusteringOptions options, Revision changes, Run& run)
-      : settings(std::move(options)), revision(std::move(changes)), analysis(input, settings, revision, state, run) {
-    const Network& network = analysis.network();
-    const std::int64_t most_clusters = most_clusters_of(settings, input.matrix.rows());
+// One variant of a clustering, solved up to its spectrum. It resolves its own copy of the options.
+struct CandidateFit {
+  CandidateFit(const SpectralInput& input, SpectralClusteringOptions options, GraphEdits changes, Run& run)
+      : settings(std::move(options)), edits(std::move(changes)), analysis(input, settings, edits, state, run) {
+    const LaplacianProblem& problem = analysis.problem();
+    const std::int64_t max_clusters = max_clusters_of(settings, input.matrix.rows());
     // A component's first vector is constant, and cannot split it.
-    if (settings.n_components && settings.n_components < settings.n_clusters && !network.laplacian.is_signed &&
-        *settings.n_components < 2 * analysis.count_large(most_clusters)) {
+    if (settings.n_components && settings.n_components < settings.n_clusters && !problem.laplacian.is_signed &&
+        *settings.n_components < 2 * analysis.count_large(max_clusters)) {
       settings.n_components = settings.n_clusters;
     }
-    const std::int64_t most_vectors = settings.n_components.value_or(most_clusters);
+    const std::int64_t max_vectors = settings.n_components.value_or(max_clusters);
     const std::int64_t n_needed = std::max(settings.n_clusters.value_or(1), settings.n_components.value_or(1));
-    n_placed = analysis.choose_components(std::min(most_clusters, most_vectors), n_needed);
+    n_placed = analysis.choose_components(std::min(max_clusters, max_vectors), n_needed);
     const auto suggested = [&](const Spectrum& found) {
-      return std::min(suggest_n_clusters(network, found), analysis.n_distinct());
+      return std::min(suggest_n_clusters(problem, found), analysis.n_distinct());
     };
     const auto n_clusters = [&](const Spectrum& found) {
       if (settings.n_clusters) return *settings.n_clusters;
-      return std::min<std::int64_t>({suggested(found), most_clusters, network.components.offsets[n_placed]});
+      return std::min<std::int64_t>({suggested(found), max_clusters, problem.components.offsets[n_placed]});
     };
     const auto n_used = [&](const Spectrum& found) { return settings.n_components.value_or(n_clusters(found)); };
     const std::int64_t n_spare = settings.n_clusters ? kSpareModes : 1;
-    spectrum = analysis.solve({n_placed, std::max(most_clusters, most_vectors) + n_spare, n_spare, n_used});
+    spectrum = analysis.solve({n_placed, std::max(max_clusters, max_vectors) + n_spare, n_spare, n_used});
     state.suggested_n_clusters = suggested(spectrum);
     settings.n_clusters = n_clusters(spectrum);
     settings.n_components = n_used(spectrum);
-    ratio = gap_ratio(network, spectrum, *settings.n_clusters);
+    ratio = gap_ratio(problem, spectrum, *settings.n_clusters);
   }
 
-  [[nodiscard]] const Components& components() const { return analysis.network().components; }
+  [[nodiscard]] const Components& components() const { return analysis.problem().components; }
 
   [[nodiscard]] bool has_clear_gap() const { return gap_stands_out(spectrum, *settings.n_clusters); }
 
   [[nodiscard]] std::int64_t n_localized() const {
     const std::int64_t n_used = *settings.n_components;
     return std::count_if(spectrum.modes.begin(), spectrum.modes.begin() + n_used,
-                         [&](const Mode& mode) { return is_localized(analysis.network(), spectrum, mode, n_used); });
+                         [&](const Mode& mode) { return is_localized(analysis.problem(), spectrum, mode, n_used); });
   }
 
   // Ends the fit, and frees the spectrum.
   void label(Run& run) {
-    const Network& network = analysis.network();
+    const LaplacianProblem& problem = analysis.problem();
     state.report.fragile = state.is_thin && settings.n_clusters > 1 && ratio > 0 && ratio < kClearRatio;
     const std::vector<Mode> modes = spectrum.arranged(*settings.n_components);
-    place_modes(network, std::exchange(spectrum, {}), modes, *settings.n_components, state, run);
-    assign_labels(network, modes, analysis.finish(n_placed), settings, state, run);
+    place_modes(problem, std::exchange(spectrum, {}), modes, *settings.n_components, state, run);
+    assign_labels(problem, modes, analysis.finish(n_placed), settings, state, run);
   }
 
   // Is the graph in more pieces than there are clusters, of a size that more neighbours could bridge?
-  [[nodiscard]] bool is_shattered() const {
+  [[nodiscard]] bool is_fragmented() const {
     return components().count() > *settings.n_clusters &&
            state.graph.nodes() < 10 * *settings.n_neighbors * components().count() && ratio < kClearRatio;
   }
 
   SpectralClusteringOptions settings;
-  Revision revision;
+  GraphEdits edits;
   SpectralState state;
-  Analysis analysis;
+  GraphAnalysis analysis;
   std::int64_t n_placed = 0;
   Spectrum spectrum;
   double ratio = 0;
@@ -231,17 +233,17 @@ struct Attempt {
 
 // Few neighbours follow separate curves best, but they cut a line, or near-duplicates, at chance gaps.
 // So such points are also tried with more and more, and the clearest eigengap wins. A near tie goes to the wider graph.
-void widen(const SpectralInput& input, SpectralClusteringOptions options, std::unique_ptr<Attempt>& best, Run& run) {
-  constexpr std::int64_t kMostNeighbors = 270;
-  constexpr std::int64_t kMostEdges = 10'000'000;
-  if (!best->state.is_thin && !best->is_shattered()) return;
+void try_more_neighbors(const SpectralInput& input, SpectralClusteringOptions options,
+                        std::unique_ptr<CandidateFit>& best, Run& run) {
+  constexpr std::int64_t kMaxNeighbors = 270;
+  constexpr std::int64_t kMaxEdges = 10'000'000;
+  if (!best->state.is_thin && !best->is_fragmented()) return;
   const double near_tie = input.matrix.cols() == 1 ? 2 : 1.25;  // one feature has no curves to keep apart
   const std::int64_t rows = input.matrix.rows();
-  const std::int64_t most =
-      std::min({kMostNeighbors, kMostEdges / rows, 2 * rows / 3 / options.n_clusters.value_or(2)});
-  for (std::int64_t count = kFirstNeighbors; 2 * count <= most;) {
+  const std::int64_t most = std::min({kMaxNeighbors, kMaxEdges / rows, 2 * rows / 3 / options.n_clusters.value_or(2)});
+  for (std::int64_t count = kInitialNeighbors; 2 * count <= most;) {
     options.n_neighbors = count = std::min(3 * count, most);
-    auto wider = std::make_unique<Attempt>(input, options, Revision{}, run);
+    auto wider = std::make_unique<CandidateFit>(input, options, GraphEdits{}, run);
     const bool wins = wider->ratio + best->ratio > 0 ? near_tie * wider->ratio >= best->ratio
                                                      : 2 * wider->components().count() <= best->components().count();
     if (wins) best = std::move(wider);
@@ -249,44 +251,48 @@ void widen(const SpectralInput& input, SpectralClusteringOptions options, std::u
   }
 }
 
-// A few heavy edges hold eigenvectors of their own, or drown the others. Their logarithms keep the order.
-// Where the weights themselves tell the clusters, a larger scale keeps more of that, and shows a wider eigengap.
+// With heavy-tailed weights, eigenvectors localize on a few heavy edges, so this tries log(1 + weight / scale). If the
+// weights themselves carry the clusters, a larger scale preserves more of them and gives a wider eigengap.
 void compress_heavy_tail(const SpectralInput& input, const SpectralClusteringOptions& options,
-                         std::unique_ptr<Attempt>& best, Run& run) {
+                         std::unique_ptr<CandidateFit>& best, Run& run) {
   constexpr double kMilder = 8;  // chosen on the weighted families of tests/python/spectral_sweep.py
   const double scale = heavy_tail_scale(best->state.graph, run);
   if (scale == 0) return;
   const bool is_localized = best->n_localized() > 0;
   if (!is_localized && best->has_clear_gap()) return;
-  auto compressed = std::make_unique<Attempt>(input, options, Revision{scale, {}}, run);
+  auto compressed = std::make_unique<CandidateFit>(input, options, GraphEdits{scale, {}}, run);
   if (!is_localized && !compressed->has_clear_gap()) return;
   best = std::move(compressed);
   if (best->n_localized() > 0) return;
-  auto milder = std::make_unique<Attempt>(input, options, Revision{kMilder * scale, {}}, run);
+  auto milder = std::make_unique<CandidateFit>(input, options, GraphEdits{kMilder * scale, {}}, run);
   if (milder->ratio > best->ratio && milder->n_localized() == 0) best = std::move(milder);
 }
 
-// Solves again without the strays of under `least_size` nodes, and again for those that they hid. Null if none show.
-std::unique_ptr<Attempt> without_strays(const SpectralInput& input, const SpectralClusteringOptions& options,
-                                        const Attempt& first, std::int64_t least_size, bool in_spares, Run& run) {
-  constexpr int kMostRounds = 4;
-  std::unique_ptr<Attempt> last;
-  for (int round = 0; round < kMostRounds && least_size > 2; ++round) {
-    const Attempt& known = last ? *last : first;
-    NodeMask strays = find_strays(known.analysis.network(), known.spectrum, *known.settings.n_components, least_size,
-                                  in_spares || (last && !last->has_clear_gap()), run);
-    if (strays.empty()) break;
+// Solves again without the dangling sets of under `min_size` nodes, repeating for any that this reveals. Returns null
+// if there are none.
+std::unique_ptr<CandidateFit> fit_without_dangling_sets(const SpectralInput& input,
+                                                        const SpectralClusteringOptions& options,
+                                                        const CandidateFit& first, std::int64_t min_size,
+                                                        bool uses_spare_modes, Run& run) {
+  constexpr int kMaxRounds = 4;
+  std::unique_ptr<CandidateFit> last;
+  for (int round = 0; round < kMaxRounds && min_size > 2; ++round) {
+    const CandidateFit& known = last ? *last : first;
+    NodeMask dangling = find_dangling_sets(known.analysis.problem(), known.spectrum, *known.settings.n_components,
+                                           min_size, uses_spare_modes || (last && !last->has_clear_gap()), run);
+    if (dangling.empty()) break;
     last.reset();
-    last = std::make_unique<Attempt>(input, options, Revision{first.revision.weight_scale, std::move(strays)}, run);
+    last =
+        std::make_unique<CandidateFit>(input, options, GraphEdits{first.edits.weight_scale, std::move(dangling)}, run);
   }
   return last;
 }
 
-// A group that hangs loosely is held to the size that a component must have. A smaller one keeps its cluster only if
-// the eigengap backs it, and the rest of the graph cannot fill the clusters: it shows several but fewer, or is random.
-void drop_small_strays(const SpectralInput& input, const SpectralClusteringOptions& options,
-                       std::unique_ptr<Attempt>& best, Run& run) {
-  auto without = without_strays(input, options, *best, *best->settings.min_component_size, false, run);
+// Applies min_component_size to dangling sets. A smaller set keeps its cluster only if the eigengap supports it and the
+// rest of the graph cannot supply n_clusters: it has several clusters but too few, or looks random.
+void drop_small_dangling_sets(const SpectralInput& input, const SpectralClusteringOptions& options,
+                              std::unique_ptr<CandidateFit>& best, Run& run) {
+  auto without = fit_without_dangling_sets(input, options, *best, *best->settings.min_component_size, false, run);
   if (!without) return;
   const std::int64_t n_clusters = *without->settings.n_clusters;
   const std::int64_t n_broad = n_clusters - best->n_localized();
@@ -295,36 +301,38 @@ void drop_small_strays(const SpectralInput& input, const SpectralClusteringOptio
   if (!are_clusters) best = std::move(without);
 }
 
-// A component or loose group under half of an even share is a stray too, if the rest clearly holds all the clusters.
-void drop_middling_strays(const SpectralInput& input, SpectralClusteringOptions options, bool may_trim,
-                          std::unique_ptr<Attempt>& best, Run& run) {
+// Also drops components and dangling sets of under n / (2 n_clusters) nodes, if the rest has a clear eigengap.
+void drop_medium_dangling_sets(const SpectralInput& input, SpectralClusteringOptions options, bool may_trim,
+                               std::unique_ptr<CandidateFit>& best, Run& run) {
   const Components& components = best->components();
   const std::int64_t n_clusters = *options.n_clusters;
-  const std::int64_t least_size = input.matrix.rows() / (2 * n_clusters);
-  if (least_size <= *best->settings.min_component_size) return;
-  options.min_component_size = least_size;
-  const std::int64_t n_kept = components.count_from(least_size);
+  const std::int64_t min_size = input.matrix.rows() / (2 * n_clusters);
+  if (min_size <= *best->settings.min_component_size) return;
+  options.min_component_size = min_size;
+  const std::int64_t n_kept = components.count_from(min_size);
   if (components.offsets[n_kept] < n_clusters + kSpareModes) return;
-  std::unique_ptr<Attempt> without;
-  if (n_kept < best->n_placed) without = std::make_unique<Attempt>(input, options, best->revision, run);
+  std::unique_ptr<CandidateFit> without;
+  if (n_kept < best->n_placed) without = std::make_unique<CandidateFit>(input, options, best->edits, run);
   if (may_trim && !(without && without->has_clear_gap())) {
-    auto trimmed = without_strays(input, options, without ? *without : *best, least_size, without != nullptr, run);
+    auto trimmed =
+        fit_without_dangling_sets(input, options, without ? *without : *best, min_size, without != nullptr, run);
     if (trimmed) without = std::move(trimmed);
   }
   if (without && without->has_clear_gap()) best = std::move(without);
 }
 
-// A few points between two long shapes tie them more firmly than an eigenvector can bear, which then runs along one.
-void drop_sparse_points(const SpectralInput& input, std::unique_ptr<Attempt>& best, Run& run) {
+// A few noise points can bridge two elongated clusters, so that an eigenvector varies along one cluster instead of
+// separating the two. This refits without the points of lowest density.
+void drop_sparse_points(const SpectralInput& input, std::unique_ptr<CandidateFit>& best, Run& run) {
   const SpectralClusteringOptions& settings = best->settings;
   if (best->state.is_thin || best->ratio >= kClearRatio || best->n_placed == settings.n_clusters ||
       settings.min_component_size < 2) {
     return;
   }
-  NodeMask sparse = find_sparse_points(best->analysis.network(), best->state, *settings.n_clusters,
+  NodeMask sparse = find_sparse_points(best->analysis.problem(), best->state, *settings.n_clusters,
                                        *settings.min_component_size, run);
   if (sparse.empty()) return;
-  best = std::make_unique<Attempt>(input, settings, Revision{0, std::move(sparse)}, run);
+  best = std::make_unique<CandidateFit>(input, settings, GraphEdits{0, std::move(sparse)}, run);
   best->label(run);
 }
 
@@ -332,26 +340,26 @@ void drop_sparse_points(const SpectralInput& input, std::unique_ptr<Attempt>& be
 
 SpectralEmbedding fit_spectral(const SpectralInput& input, SpectralEmbeddingOptions settings, Run& run) {
   check_options(settings);
-  settle_laplacian(settings);
+  resolve_laplacian(settings);
   check_input(input, settings, run);
   const std::int64_t n_dropped = settings.drop_first && !laplacian_of(settings).is_signed ? 1 : 0;
   check_count("n_components", settings.n_components, input.matrix.rows() - n_dropped, input.matrix.rows());
   const std::int64_t n_used = settings.n_components + n_dropped;
 
   SpectralState state;
-  Analysis analysis(input, settings, {}, state, run);
-  const Network& network = analysis.network();
+  GraphAnalysis analysis(input, settings, {}, state, run);
+  const LaplacianProblem& problem = analysis.problem();
   std::int64_t n_placed = analysis.choose_components(n_used, n_used);
   {
     const Spectrum spectrum = analysis.solve({n_placed, n_used, 0, [=](const Spectrum& /*found*/) { return n_used; }});
-    place_modes(network, spectrum, spectrum.arranged(n_used), n_used, state, run);
+    place_modes(problem, spectrum, spectrum.arranged(n_used), n_used, state, run);
   }
-  bool spreads = network.components.n_large > 1;
-  for (std::int64_t at = 0; spreads && at < network.components.n_large; ++at)
-    spreads = has_constant_vector(network, at);
+  bool spreads = problem.components.n_large > 1;
+  for (std::int64_t at = 0; spreads && at < problem.components.n_large; ++at)
+    spreads = has_constant_vector(problem, at);
   if (spreads) {
-    spread_components(network, state.vectors);
-    n_placed = network.components.n_large;
+    spread_components(problem, state.vectors);
+    n_placed = problem.components.n_large;
   }
   analysis.finish(n_placed);
   if (n_dropped > 0) drop_first_column(state, run);
@@ -360,29 +368,29 @@ SpectralEmbedding fit_spectral(const SpectralInput& input, SpectralEmbeddingOpti
 
 SpectralClustering fit_spectral(const SpectralInput& input, SpectralClusteringOptions settings, Run& run) {
   check_options(settings);
-  settle_laplacian(settings);
+  resolve_laplacian(settings);
   const Affinity affinity = affinity_of(settings);
-  const bool may_widen = !settings.n_neighbors && affinity == Affinity::kLocalGaussian;
-  settings.n_neighbors = settings.n_neighbors.value_or(kFirstNeighbors);
+  const bool may_add_neighbors = !settings.n_neighbors && affinity == Affinity::kLocalGaussian;
+  settings.n_neighbors = settings.n_neighbors.value_or(kInitialNeighbors);
   check_input(input, settings, run);
   const std::int64_t rows = input.matrix.rows();
-  const std::int64_t most_clusters = most_clusters_of(settings, rows);
-  check_count(settings.n_clusters ? "n_clusters" : "max_clusters", most_clusters, rows, rows);
-  check_count("n_components", settings.n_components.value_or(most_clusters), rows, rows);
+  const std::int64_t max_clusters = max_clusters_of(settings, rows);
+  check_count(settings.n_clusters ? "n_clusters" : "max_clusters", max_clusters, rows, rows);
+  check_count("n_components", settings.n_components.value_or(max_clusters), rows, rows);
 
-  auto best = std::make_unique<Attempt>(input, settings, Revision{}, run);
-  if (may_widen && settings.n_clusters != 1) widen(input, settings, best, run);
+  auto best = std::make_unique<CandidateFit>(input, settings, GraphEdits{}, run);
+  if (may_add_neighbors && settings.n_clusters != 1) try_more_neighbors(input, settings, best, run);
   const Laplacian laplacian = laplacian_of(settings);
-  const bool may_revise =
+  const bool may_edit =
       !settings.regularization && laplacian.normalized && !laplacian.is_signed && settings.n_clusters != 1;
   const bool may_drop = !settings.n_components && !settings.min_component_size;
   if (affinity == Affinity::kPrecomputed) {
-    if (may_revise) compress_heavy_tail(input, settings, best, run);
-    if (may_revise && may_drop) drop_small_strays(input, settings, best, run);
-    if (may_drop && settings.n_clusters > 1) drop_middling_strays(input, settings, may_revise, best, run);
+    if (may_edit) compress_heavy_tail(input, settings, best, run);
+    if (may_edit && may_drop) drop_small_dangling_sets(input, settings, best, run);
+    if (may_drop && settings.n_clusters > 1) drop_medium_dangling_sets(input, settings, may_edit, best, run);
   }
   best->label(run);
-  if (!best->state.spacings.empty() && may_revise && may_drop && settings.n_clusters) {
+  if (!best->state.spacings.empty() && may_edit && may_drop && settings.n_clusters) {
     drop_sparse_points(input, best, run);
   }
   describe_clusters(best->settings, best->state, run);

@@ -5,19 +5,19 @@
 #include <numeric>
 
 #include "cluster/kmeans_fit.hpp"
-#include "spectral/camps.hpp"
 #include "spectral/rotation.hpp"
+#include "spectral/signed_clusters.hpp"
 
 namespace parlearn::detail {
 namespace {
 
 using Labels = std::vector<std::int32_t>;
 
-// With regularization, a column counts as much as one step of the random walk leaves of it. The later, noisier
+// With regularization, a column is weighted by its random-walk eigenvalue, as in a diffusion map. The later, noisier
 // eigenvectors of a network then weigh less.
 double weight_of(const SpectralState& state, std::int64_t col) {
-  constexpr double kLeastWeight = 0.01;
-  return state.tau > 0 ? std::max(kLeastWeight, (1 - state.eigenvalues[col]) / std::max(1e-9, 1 - state.eigenvalues[0]))
+  constexpr double kMinWeight = 0.01;
+  return state.tau > 0 ? std::max(kMinWeight, (1 - state.eigenvalues[col]) / std::max(1e-9, 1 - state.eigenvalues[0]))
                        : 1;
 }
 
@@ -111,20 +111,21 @@ Labels label_together(Span<const std::int32_t> nodes, std::int64_t n_cols, const
   return labels;
 }
 
-// k hostile camps show in k - 1 eigenvectors, and the next is noise, whereas k friendly communities need all k.
-Labels label_camps(Span<const std::int32_t> nodes, const SpectralClusteringOptions& settings,
-                   const SpectralState& state, Run& run) {
-  const std::int64_t n_camps = *settings.n_clusters;
+// k mutually negative clusters show in k - 1 eigenvectors, and the next is noise, whereas k positive communities need
+// all k. Both are tried, and the lower cut wins.
+Labels label_signed_graph(Span<const std::int32_t> nodes, const SpectralClusteringOptions& settings,
+                          const SpectralState& state, Run& run) {
+  const std::int64_t n_clusters = *settings.n_clusters;
   const auto from_columns = [&](std::int64_t n_cols) {
     Labels labels = label_together(nodes, n_cols, settings, state, run);
-    settle_camps(state.graph, n_camps, labels, run);
-    if (n_camps > 2) regroup_camps(state.graph, n_camps, labels, run);
+    refine_signed_labels(state.graph, n_clusters, labels, run);
+    if (n_clusters > 2) merge_and_reseed(state.graph, n_clusters, labels, run);
     return labels;
   };
   Labels all = from_columns(state.vectors.cols);
-  if (state.vectors.cols != n_camps || n_camps == 1) return all;
-  Labels fewer = from_columns(n_camps - 1);
-  const auto cut = [&](const Labels& labels) { return balance_normalized_cut(state.graph, n_camps, labels, run); };
+  if (state.vectors.cols != n_clusters || n_clusters == 1) return all;
+  Labels fewer = from_columns(n_clusters - 1);
+  const auto cut = [&](const Labels& labels) { return balance_normalized_cut(state.graph, n_clusters, labels, run); };
   return cut(fewer) < cut(all) ? fewer : all;
 }
 
@@ -148,11 +149,11 @@ Coordinates cluster_means(const Coordinates& points, Span<const std::int32_t> la
   return means;
 }
 
-// A small cluster has long rows, so at length 1 it draws in the fringe of a large one. Write each row instead as a mix
-// of the clusters' means, and take the largest share, for as long as that clearly lowers the normalised cut.
-// No cluster may lose half its nodes, since the cut is lower still round a few that hang by a thread.
-bool relabel_by_shares(const Weights& graph, const SpectralState& state, std::int64_t n_clusters, Labels& labels,
-                       Run& run) {
+// A small cluster has rows of large norm, so after normalization it captures the fringe of a large one. This writes
+// each row as a linear combination of the cluster means and takes the largest coefficient, while that clearly lowers
+// the normalised cut. No cluster may lose half its nodes, since a few weakly attached nodes have a lower cut still.
+bool relabel_by_dual_basis(const Weights& graph, const SpectralState& state, std::int64_t n_clusters, Labels& labels,
+                           Run& run) {
   constexpr int kMaxRounds = 4;
   constexpr double kFirstGain = 0.03;  // less is within the noise of clusters that overlap
   constexpr double kLaterGain = 0.005;
@@ -187,20 +188,21 @@ void number_by_size(Buffer<std::int32_t>& labels, std::int64_t n_clusters) {
 
 }  // namespace
 
-void assign_labels(const Network& network, const std::vector<Mode>& modes, const std::vector<std::int32_t>& sources,
-                   const SpectralClusteringOptions& settings, SpectralState& state, Run& run) {
+void assign_labels(const LaplacianProblem& problem, const std::vector<Mode>& modes,
+                   const std::vector<std::int32_t>& sources, const SpectralClusteringOptions& settings,
+                   SpectralState& state, Run& run) {
   const auto by_component = [](const Mode& a, const Mode& b) { return a.component < b.component; };
   const std::int64_t count = std::max_element(modes.begin(), modes.end(), by_component)->component + 1;
-  const Span<const std::int32_t> nodes = network.components.nodes_in(0, count);
-  const auto is_hostile = [](double weight) { return weight < 0; };
+  const Span<const std::int32_t> nodes = problem.components.nodes_in(0, count);
+  const auto is_negative = [](double weight) { return weight < 0; };
   Labels labels;
-  if (network.laplacian.is_signed && std::any_of(state.graph.values.begin(), state.graph.values.end(), is_hostile)) {
-    labels = label_camps(nodes, settings, state, run);
+  if (problem.laplacian.is_signed && std::any_of(state.graph.values.begin(), state.graph.values.end(), is_negative)) {
+    labels = label_signed_graph(nodes, settings, state, run);
   } else if (state.vectors.cols == *settings.n_clusters) {
-    labels = label_each_component(network.components, count, modes, settings, state, run);
-    state.by_shares = settings.normalize_rows && network.laplacian.normalized && count < *settings.n_clusters &&
+    labels = label_each_component(problem.components, count, modes, settings, state, run);
+    state.by_shares = settings.normalize_rows && problem.laplacian.normalized && count < *settings.n_clusters &&
                       assignment_of(settings) == Assignment::kKMeans &&
-                      relabel_by_shares(network.graph, state, *settings.n_clusters, labels, run);
+                      relabel_by_dual_basis(problem.graph, state, *settings.n_clusters, labels, run);
   } else {
     labels = label_together(nodes, state.vectors.cols, settings, state, run);
   }
@@ -228,13 +230,13 @@ std::vector<std::int32_t> predict_labels(const FeatureMatrix& rows, const Spectr
   const Laplacian laplacian = laplacian_of(settings);
   const auto label_of = [&](const Attachment& attachment) -> std::int32_t {
     if (attachment.same_as) return state.labels[*attachment.same_as];
-    if (attachment.ties.empty()) return kNoCluster;
+    if (attachment.edges.empty()) return kNoCluster;
     std::vector<double> scores(state.centers.rows);
     if (laplacian.is_signed) {
-      for (const Tie& tie : attachment.ties) scores[state.labels[tie.node]] += tie.weight;
+      for (const Edge& edge : attachment.edges) scores[state.labels[edge.node]] += edge.weight;
     } else {
       std::vector<double> row(state.vectors.cols);
-      extend(attachment.ties, state, laplacian.normalized, row.data());
+      nystrom_extend(attachment.edges, state, laplacian.normalized, row.data());
       if (!state.by_shares) prepare_row(state, settings.normalize_rows, row.data());
       for (std::int64_t label = 0; label < state.centers.rows; ++label) {
         const double* center = state.centers.row(label);

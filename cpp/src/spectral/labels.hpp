@@ -8,8 +8,9 @@
 namespace parlearn::detail {
 
 /// Sets the state's labels from its vectors, whose columns are `modes`. `sources` is from find_sources.
-void assign_labels(const Network& network, const std::vector<Mode>& modes, const std::vector<std::int32_t>& sources,
-                   const SpectralClusteringOptions& settings, SpectralState& state, Run& run);
+void assign_labels(const LaplacianProblem& problem, const std::vector<Mode>& modes,
+                   const std::vector<std::int32_t>& sources, const SpectralClusteringOptions& settings,
+                   SpectralState& state, Run& run);
 
 /// Sets the state's embedding and centres, from its vectors and labels.
 void describe_clusters(const SpectralClusteringOptions& settings, SpectralState& state, Run& run);

@@ -8,9 +8,9 @@
 
 namespace parlearn::detail {
 
-/// A graph, with what is known of it before any eigenvector.
-struct Network {
-  /// The share of a node in an inner product: its degree plus tau if normalized, else 1. Never 0.
+/// A graph, with the degrees, components and regularization that define its Laplacian.
+struct LaplacianProblem {
+  /// A node's weight in the inner product: its degree plus tau if normalized, else 1. Never 0.
   [[nodiscard]] double mass(std::int64_t node) const {
     return laplacian.normalized && degrees[node] + tau > 0 ? degrees[node] + tau : 1;
   }
@@ -23,11 +23,11 @@ struct Network {
 };
 
 /// Is the constant an eigenvector of this component, with eigenvalue 0?
-bool has_constant_vector(const Network& network, std::int64_t component);
+bool has_constant_vector(const LaplacianProblem& problem, std::int64_t component);
 
 /// The lowest request.k eigenpairs of one component's Laplacian, with a row for each of its nodes.
-/// The last `n_rough`, which must not include the first, need not meet request.tol.
-Eigenpairs lowest_eigenpairs(const Network& network, std::int64_t component, EigenRequest request, std::int64_t n_rough,
-                             Run& run);
+/// The last `n_loose`, which must not include the first, need not meet request.tol.
+Eigenpairs lowest_eigenpairs(const LaplacianProblem& problem, std::int64_t component, EigenRequest request,
+                             std::int64_t n_loose, Run& run);
 
 }  // namespace parlearn::detail

@@ -47,7 +47,7 @@ std::vector<double> SpectralEmbedding::transform(const FeatureMatrix& rows, cons
     if (attachment.same_as) {
       std::copy_n(state.vectors.row(*attachment.same_as), cols, &coordinates[row * cols]);
     } else {
-      detail::extend(attachment.ties, state, normalized, &coordinates[row * cols]);
+      detail::nystrom_extend(attachment.edges, state, normalized, &coordinates[row * cols]);
     }
   };
   detail::attach_rows(rows, state, settings_, place, run);

@@ -12,45 +12,47 @@
 namespace parlearn::detail {
 namespace {
 
-enum class Standing : std::uint8_t { kOutside, kSound, kFaint, kQueued };
+enum class RowStatus : std::uint8_t { kOutside, kAccurate, kBelowNoise, kQueued };
 
-double largest_size(const double* values, std::int64_t count) {
+double max_abs(const double* values, std::int64_t count) {
   return std::accumulate(values, values + count, 0.0,
                          [](double most, double x) { return std::max(most, std::abs(x)); });
 }
 
-// Far out along a chain, or at a node of tiny degree, eigenvectors sink below the solver's error. Dividing by the
-// degree or the row's length would then blow up noise, so such rows are worked out again, outwards from sound ones.
-void mend_faint_rows(const Network& network, std::vector<Standing>& standings, SpectralState& state, Run& run) {
+// Far along a chain, or at a node of tiny degree, eigenvector entries fall below the solver's error, and dividing by
+// the degree or the row's norm would amplify noise. Such rows are recomputed by the Nystrom extension, breadth first
+// from the accurate ones.
+void recompute_tiny_rows(const LaplacianProblem& problem, std::vector<RowStatus>& statuses, SpectralState& state,
+                         Run& run) {
   std::queue<std::int32_t> queue;
   const auto enqueue = [&](std::int32_t node) {
-    if (standings[node] != Standing::kFaint) return;
-    standings[node] = Standing::kQueued;
+    if (statuses[node] != RowStatus::kBelowNoise) return;
+    statuses[node] = RowStatus::kQueued;
     queue.push(node);
   };
-  for (std::int32_t node = 0; node < network.graph.nodes(); ++node) {
-    if (standings[node] != Standing::kFaint) continue;
-    network.graph.for_each_edge(node, [&](std::int32_t other, double /*weight*/) {
-      if (standings[other] == Standing::kSound) enqueue(node);
+  for (std::int32_t node = 0; node < problem.graph.nodes(); ++node) {
+    if (statuses[node] != RowStatus::kBelowNoise) continue;
+    problem.graph.for_each_edge(node, [&](std::int32_t other, double /*weight*/) {
+      if (statuses[other] == RowStatus::kAccurate) enqueue(node);
     });
   }
-  std::vector<Tie> ties;
+  std::vector<Edge> edges;
   while (!queue.empty()) {
     const std::int32_t node = queue.front();
     queue.pop();
-    ties.clear();
-    network.graph.for_each_edge(node, [&](std::int32_t other, double weight) {
-      if (standings[other] == Standing::kSound) ties.push_back({other, weight});
+    edges.clear();
+    problem.graph.for_each_edge(node, [&](std::int32_t other, double weight) {
+      if (statuses[other] == RowStatus::kAccurate) edges.push_back({other, weight});
       enqueue(other);
     });
     double* row = state.vectors.row(node);
     std::fill_n(row, state.vectors.cols, 0.0);
-    extend(ties, state, true, row);
-    constexpr double kLeastSize = 1e-100;  // keeps the direction from underflowing
-    if (const double size = largest_size(row, state.vectors.cols); size > 0 && size < kLeastSize) {
-      std::transform(row, row + state.vectors.cols, row, [=](double x) { return x / size * kLeastSize; });
+    nystrom_extend(edges, state, true, row);
+    constexpr double kMinMagnitude = 1e-100;  // keeps the direction from underflowing
+    if (const double size = max_abs(row, state.vectors.cols); size > 0 && size < kMinMagnitude) {
+      std::transform(row, row + state.vectors.cols, row, [=](double x) { return x / size * kMinMagnitude; });
     }
-    standings[node] = Standing::kSound;
+    statuses[node] = RowStatus::kAccurate;
     run.check_interrupt();
   }
 }
@@ -80,8 +82,8 @@ void attach_to_smallest(const Components& components, std::int64_t n_placed, std
 
 }  // namespace
 
-void place_modes(const Network& network, const Spectrum& spectrum, const std::vector<Mode>& modes, std::int64_t n_used,
-                 SpectralState& state, Run& run) {
+void place_modes(const LaplacianProblem& problem, const Spectrum& spectrum, const std::vector<Mode>& modes,
+                 std::int64_t n_used, SpectralState& state, Run& run) {
   double worst_residual = 0;
   for (const Mode& mode : modes) {
     const Eigenpairs& pairs = spectrum.components[mode.component];
@@ -94,35 +96,35 @@ void place_modes(const Network& network, const Spectrum& spectrum, const std::ve
     state.residuals.push_back(residual);
   }
   for (const Eigenpairs& pairs : spectrum.components) state.n_iter = std::max(state.n_iter, pairs.n_iter);
-  state.tau = network.tau;
-  const Components& components = network.components;
-  const double faint = std::clamp(1e3 * worst_residual, 1e-9, 1e-2) / std::sqrt(network.graph.nodes());
-  state.vectors = Coordinates(network.graph.nodes(), n_used);
-  std::vector<Standing> standings(network.graph.nodes());
+  state.tau = problem.tau;
+  const Components& components = problem.components;
+  const double noise_level = std::clamp(1e3 * worst_residual, 1e-9, 1e-2) / std::sqrt(problem.graph.nodes());
+  state.vectors = Coordinates(problem.graph.nodes(), n_used);
+  std::vector<RowStatus> statuses(problem.graph.nodes());
   for (std::int64_t component = 0; component < static_cast<std::int64_t>(spectrum.components.size()); ++component) {
     const Eigenpairs& pairs = spectrum.components[component];
     const Span<const std::int32_t> nodes = components.nodes_in(component);
     run.for_ranges(nodes.size(), state.vectors.grain(), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (std::int64_t at = begin; at < end; ++at) {
-        const double root = std::sqrt(network.mass(nodes[at]));
+        const double root = std::sqrt(problem.mass(nodes[at]));
         double* row = state.vectors.row(nodes[at]);
         for (std::int64_t col = 0; col < n_used; ++col) {
           if (modes[col].component != component) continue;
           row[col] = pairs.vectors[(at * pairs.values.size()) + modes[col].column] / root;
         }
-        standings[nodes[at]] = largest_size(row, n_used) * root < faint ? Standing::kFaint : Standing::kSound;
+        statuses[nodes[at]] = max_abs(row, n_used) * root < noise_level ? RowStatus::kBelowNoise : RowStatus::kAccurate;
       }
     });
   }
-  if (network.laplacian.normalized) mend_faint_rows(network, standings, state, run);
+  if (problem.laplacian.normalized) recompute_tiny_rows(problem, statuses, state, run);
 }
 
-void spread_components(const Network& network, Coordinates& vectors) {
+void spread_components(const LaplacianProblem& problem, Coordinates& vectors) {
   constexpr double kPi = 3.141592653589793;
-  const std::int64_t count = network.components.n_large;
+  const std::int64_t count = problem.components.n_large;
   std::vector<double> volumes(count);
   for (std::int64_t component = 0; component < count; ++component) {
-    for (const std::int32_t node : network.components.nodes_in(component)) volumes[component] += network.mass(node);
+    for (const std::int32_t node : problem.components.nodes_in(component)) volumes[component] += problem.mass(node);
   }
   // Cosines over the components' numbers, made orthonormal by Gram and Schmidt's process, twice.
   Coordinates mixes(std::min(count, vectors.cols), count);
@@ -142,14 +144,15 @@ void spread_components(const Network& network, Coordinates& vectors) {
     const double length = std::sqrt(product(mix, mix));
     for (std::int64_t at = 0; at < count; ++at) {
       mix[at] = length > 0 ? mix[at] / length : 0;
-      for (const std::int32_t node : network.components.nodes_in(at)) vectors.row(node)[col] = mix[at];
+      for (const std::int32_t node : problem.components.nodes_in(at)) vectors.row(node)[col] = mix[at];
     }
   }
 }
 
 std::vector<std::int32_t> find_sources(const Components& components, std::int64_t n_placed,
-                                       const std::vector<std::int32_t>& twins, const NeighborIndex* points, Run& run) {
-  std::vector<std::int32_t> sources(twins.size(), kNoCluster);
+                                       const std::vector<std::int32_t>& first_duplicates, const NeighborIndex* points,
+                                       Run& run) {
+  std::vector<std::int32_t> sources(first_duplicates.size(), kNoCluster);
   for (const std::int32_t node : components.nodes_in(0, n_placed)) sources[node] = node;
   if (points == nullptr) {
     attach_to_smallest(components, n_placed, sources);
@@ -157,17 +160,17 @@ std::vector<std::int32_t> find_sources(const Components& components, std::int64_
     attach_to_nearest(components, n_placed, points->points(), sources, run);
   }
   // Every source becomes the first placed point of its kind, which is its own source.
-  std::vector<std::int32_t> firsts(twins.size(), kNoCluster);
+  std::vector<std::int32_t> firsts(first_duplicates.size(), kNoCluster);
   for (const std::int32_t node : components.nodes_in(0, n_placed)) {
-    if (firsts[twins[node]] == kNoCluster) firsts[twins[node]] = node;
+    if (firsts[first_duplicates[node]] == kNoCluster) firsts[first_duplicates[node]] = node;
   }
   for (std::size_t node = 0; node < sources.size(); ++node) {
-    if (firsts[twins[node]] != kNoCluster) {
-      sources[node] = firsts[twins[node]];
-    } else if (twins[node] != static_cast<std::int32_t>(node)) {
-      sources[node] = sources[twins[node]];
+    if (firsts[first_duplicates[node]] != kNoCluster) {
+      sources[node] = firsts[first_duplicates[node]];
+    } else if (first_duplicates[node] != static_cast<std::int32_t>(node)) {
+      sources[node] = sources[first_duplicates[node]];
     } else if (sources[node] != kNoCluster) {
-      sources[node] = firsts[twins[sources[node]]];
+      sources[node] = firsts[first_duplicates[sources[node]]];
     }
   }
   return sources;

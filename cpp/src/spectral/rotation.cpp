@@ -34,18 +34,18 @@ void for_each_row(const Coordinates& points, std::int64_t cost, Run& run, const 
 
 // Makes a row a unit vector orthogonal to those before it. If they span it, a random direction takes its place.
 void orthonormalize(Coordinates& basis, std::int64_t index) {
-  constexpr double kNothingLeft = 1e-20;
+  constexpr double kMinSquaredNorm = 1e-20;
   double* row = basis.row(index);
   Random random(0, Stream::kSpectral, index);
   scale_to_unit(row, basis.cols);
-  while (!(orthogonal::remove_earlier_rows({basis.row(0), basis.rows, basis.cols}, index) > kNothingLeft)) {
+  while (!(orthogonal::remove_earlier_rows({basis.row(0), basis.rows, basis.cols}, index) > kMinSquaredNorm)) {
     std::generate_n(row, basis.cols, [&] { return random.normal(); });
   }
   scale_to_unit(row, basis.cols);
 }
 
 // U V' for a square matrix U S V'. V comes from the Gram matrix, and U from the images of its columns.
-Coordinates nearest_rotation(const Coordinates& matrix, Run& run) {
+Coordinates polar_factor(const Coordinates& matrix, Run& run) {
   const std::int64_t size = matrix.cols;
   Coordinates right(size, size);
   for_each_row(right, size, run, [&](std::int64_t row) {
@@ -108,22 +108,23 @@ void scale_to_unit(double* row, std::int64_t cols) {
 
 std::vector<std::int32_t> label_by_pivots(const Coordinates& points, Run& run) {
   const std::int64_t size = points.cols;
-  std::vector<double> unexplained(points.rows);
+  std::vector<double> residual_norms(points.rows);
   for_each_row(points, 1, run,
-               [&](std::int64_t row) { unexplained[row] = dot(points.row(row), points.row(row), size); });
+               [&](std::int64_t row) { residual_norms[row] = dot(points.row(row), points.row(row), size); });
   Coordinates pivots(size, size);
   Coordinates basis(size, size);
   for (std::int64_t step = 0; step < size; ++step) {
-    const double* pivot = points.row(std::max_element(unexplained.begin(), unexplained.end()) - unexplained.begin());
+    const double* pivot =
+        points.row(std::max_element(residual_norms.begin(), residual_norms.end()) - residual_norms.begin());
     std::copy_n(pivot, size, pivots.row(step));
     std::copy_n(pivot, size, basis.row(step));
     orthonormalize(basis, step);
     for_each_row(points, 1, run, [&](std::int64_t row) {
       const double along = dot(points.row(row), basis.row(step), size);
-      unexplained[row] -= along * along;
+      residual_norms[row] -= along * along;
     });
   }
-  return nearest_axes(points, nearest_rotation(pivots, run), true, run);
+  return nearest_axes(points, polar_factor(pivots, run), true, run);
 }
 
 std::vector<std::int32_t> label_by_rotations(Coordinates points, std::uint64_t seed, Run& run) {
@@ -149,7 +150,7 @@ std::vector<std::int32_t> label_by_rotations(Coordinates points, std::uint64_t s
   std::vector<std::int32_t> labels = nearest_axes(points, axes, false, run);
   for (int step = 0; step < kMaxRotations; ++step) {
     const auto label = [&](std::int64_t row) { return labels[row]; };
-    axes = nearest_rotation(sum_rows(points, size, label, [](double value) { return value; }, run), run);
+    axes = polar_factor(sum_rows(points, size, label, [](double value) { return value; }, run), run);
     std::vector<std::int32_t> next = nearest_axes(points, axes, false, run);
     if (next == labels) break;
     labels = std::move(next);

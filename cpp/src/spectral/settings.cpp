@@ -16,7 +16,7 @@ constexpr std::array<Choice<Affinity>, 4> kAffinities{
 
 constexpr std::array<Choice<Laplacian>, 5> kLaplacians{{{"normalized", {true, false}},
                                                         {"unnormalized", {false, false}},
-                                                        {"signed", {true, true}},  // but see settle_laplacian
+                                                        {"signed", {true, true}},  // but see resolve_laplacian
                                                         {"signed_normalized", {true, true}},
                                                         {"signed_unnormalized", {false, true}}}};
 
@@ -58,7 +58,7 @@ Affinity affinity_of(const SpectralOptions& options) {
 
 Laplacian laplacian_of(const SpectralOptions& options) { return choose("laplacian", kLaplacians, options.laplacian); }
 
-void settle_laplacian(SpectralOptions& options) {
+void resolve_laplacian(SpectralOptions& options) {
   if (options.laplacian != "signed") return;
   options.laplacian = options.regularization == 0.0 ? "signed_unnormalized" : "signed_normalized";
 }

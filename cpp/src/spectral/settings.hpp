@@ -20,7 +20,7 @@ Laplacian laplacian_of(const SpectralOptions& options);
 Assignment assignment_of(const SpectralClusteringOptions& options);
 
 /// Replaces "signed": by the textbook |D| - W if regularization is 0, and otherwise by the normalized form.
-void settle_laplacian(SpectralOptions& options);
+void resolve_laplacian(SpectralOptions& options);
 
 inline bool takes_points(Affinity affinity) {
   return affinity != Affinity::kPrecomputed && affinity != Affinity::kPrecomputedNeighbors;

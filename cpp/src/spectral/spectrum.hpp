@@ -29,9 +29,9 @@ struct Spectrum {
 
 /// Calls visit(node, entry) along a mode's unit vector.
 template <class Visit>
-void for_each_entry(const Network& network, const Spectrum& spectrum, const Mode& mode, const Visit& visit) {
+void for_each_entry(const LaplacianProblem& problem, const Spectrum& spectrum, const Mode& mode, const Visit& visit) {
   const Eigenpairs& pairs = spectrum.components[mode.component];
-  const Span<const std::int32_t> nodes = network.components.nodes_in(mode.component);
+  const Span<const std::int32_t> nodes = problem.components.nodes_in(mode.component);
   for (std::int64_t row = 0; row < nodes.size(); ++row) {
     visit(nodes[row], pairs.vectors[(row * pairs.values.size()) + mode.column]);
   }
@@ -45,17 +45,17 @@ struct SpectrumRequest {
   std::function<std::int64_t(const Spectrum&)> n_used;
 };
 
-/// Settles options.regularization if it is open, and network.tau.
-Spectrum find_spectrum(Network& network, const SpectrumRequest& request, SpectralOptions& options, Run& run);
+/// Chooses options.regularization if it is unset, and sets problem.tau.
+Spectrum find_spectrum(LaplacianProblem& problem, const SpectrumRequest& request, SpectralOptions& options, Run& run);
 
 /// The number of clusters that the eigengap points to: at least 2, if there are that many modes.
-std::int64_t suggest_n_clusters(const Network& network, const Spectrum& spectrum);
+std::int64_t suggest_n_clusters(const LaplacianProblem& problem, const Spectrum& spectrum);
 
 /// The ratio across the gap that follows `count` modes: about 1 if there is none, and 0 if there are more components.
-double gap_ratio(const Network& network, const Spectrum& spectrum, std::int64_t count);
+double gap_ratio(const LaplacianProblem& problem, const Spectrum& spectrum, std::int64_t count);
 
-/// Does a mode live on under a tenth of an even share of its component, where `n_used` modes share it?
-bool is_localized(const Network& network, const Spectrum& spectrum, const Mode& mode, std::int64_t n_used);
+/// Is a mode's participation ratio under a tenth of its component's size / n_used?
+bool is_localized(const LaplacianProblem& problem, const Spectrum& spectrum, const Mode& mode, std::int64_t n_used);
 
 /// Is the last of `count` modes level with the spare ones, as those of a random graph are?
 bool reaches_bulk(const Spectrum& spectrum, std::int64_t count);

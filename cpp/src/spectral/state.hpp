@@ -42,7 +42,7 @@ struct SpectralState {
   Coordinates vectors;          ///< A column for each eigenvector, divided by sqrt(degree + tau) if normalized.
   Buffer<std::uint8_t> placed;  ///< 0 for a node that was set aside, and has zeros for a row.
   double tau = 0;
-  double weight_scale = 0;  ///< For compress_weight. `graph` holds the weights as they were given.
+  double weight_scale = 0;  ///< For compress_weight(). `graph` holds the weights as they were given.
   std::vector<double> eigenvalues;
   std::vector<double> residuals;
   bool converged = true;
@@ -51,7 +51,7 @@ struct SpectralState {
   // The rest is a clustering's.
   Coordinates embedding;  ///< The rows of `vectors` as they are clustered.
   Buffer<std::int32_t> labels;
-  bool by_shares = false;  ///< A row belongs to the mean with the largest share in it, rather than to the nearest.
+  bool by_shares = false;  ///< Labels come from relabel_by_dual_basis(), not from the nearest mean.
   Coordinates
       centers;  ///< Each cluster's mean in the embedding, or with by_shares, the dual basis of those in `vectors`.
   std::int64_t suggested_n_clusters = 0;

@@ -33,7 +33,7 @@ void check_signs(const Weights& graph, Run& run) {
 }
 
 // The transpose's pattern. Each float carries the bits of the entry's position within its row of `graph`.
-Csr mirror_of(const Weights& graph, Run& run) {
+Csr transpose_pattern(const Weights& graph, Run& run) {
   require_memory(18 * static_cast<double>(graph.size()), "the graph's transpose");
   const auto nodes = static_cast<std::int32_t>(graph.nodes());
   Csr pattern(nodes, nodes, graph.size());
@@ -50,14 +50,14 @@ Csr mirror_of(const Weights& graph, Run& run) {
 
 // Calls visit(column, entry, entry of the transpose) wherever a row of either has one.
 template <class Visit>
-void merge_rows(const Weights& graph, const Csr& mirror, std::int64_t row, const Visit& visit) {
+void merge_rows(const Weights& graph, const Csr& transposed, std::int64_t row, const Visit& visit) {
   std::int64_t at = graph.offsets[row];
   const std::int64_t end = graph.offsets[row + 1];
-  for (std::int64_t place = mirror.offsets[row]; place < mirror.offsets[row + 1]; ++place) {
-    const std::int32_t col = mirror.indices[place];
+  for (std::int64_t place = transposed.offsets[row]; place < transposed.offsets[row + 1]; ++place) {
+    const std::int32_t col = transposed.indices[place];
     for (; at < end && graph.indices[at] < col; ++at) visit(graph.indices[at], graph.values[at], 0.0);
     std::int32_t position = 0;
-    std::memcpy(&position, &mirror.values[place], sizeof position);
+    std::memcpy(&position, &transposed.values[place], sizeof position);
     const double own = at < end && graph.indices[at] == col ? graph.values[at++] : 0.0;
     visit(col, own, graph.values[graph.offsets[col] + position]);
   }
@@ -114,8 +114,8 @@ bool symmetrize(Weights& graph, Run& run) {
     };
     return average(graph, pairs, run);
   }
-  const Csr mirror = mirror_of(graph, run);
-  return average(graph, [&](std::int64_t row, const auto& visit) { merge_rows(graph, mirror, row, visit); }, run);
+  const Csr transposed = transpose_pattern(graph, run);
+  return average(graph, [&](std::int64_t row, const auto& visit) { merge_rows(graph, transposed, row, visit); }, run);
 }
 
 std::vector<double> degrees_of(const Weights& graph, Run& run) {
@@ -131,7 +131,7 @@ std::vector<double> degrees_of(const Weights& graph, Run& run) {
 double heavy_tail_scale(const Weights& graph, Run& run) {
   // A kernel's weights also span many orders, but downwards: most nodes have an edge that is near the heaviest.
   constexpr double kHeavy = 5;
-  // In a dense matrix most weights are faint, so the typical one is taken among each node's strongest.
+  // In a dense matrix most weights are tiny, so the typical one is taken among each node's strongest.
   constexpr std::size_t kLastRank = 10;
   std::vector<double> largest(graph.nodes());
   graph.for_each_node(run, [&](std::int64_t node) {
@@ -160,7 +160,7 @@ double heavy_tail_scale(const Weights& graph, Run& run) {
   return std::max(median(std::move(typical)), heaviest / kWidestRange);
 }
 
-Weights revised_graph(const Weights& graph, double weight_scale, const NodeMask& left_out, Run& run) {
+Weights edited_graph(const Weights& graph, double weight_scale, const NodeMask& left_out, Run& run) {
   const auto list = [&](std::int64_t node, const auto& emit) {
     graph.for_each_edge(node, [&](std::int32_t other, double weight) {
       if (left_out.empty() || left_out[node] + left_out[other] == 0) emit(other, compress_weight(weight, weight_scale));

@@ -70,6 +70,6 @@ inline double compress_weight(double weight, double scale) { return scale > 0 ? 
 double heavy_tail_scale(const Weights& graph, Run& run);
 
 /// The graph with its weights compressed, and without the edges of the nodes that are left out.
-Weights revised_graph(const Weights& graph, double weight_scale, const NodeMask& left_out, Run& run);
+Weights edited_graph(const Weights& graph, double weight_scale, const NodeMask& left_out, Run& run);
 
 }  // namespace parlearn::detail
