@@ -88,7 +88,7 @@ TEST(lasso_factor_solves_as_features_come_and_go) {
   std::vector<std::int32_t> features(kSize);
   std::iota(features.begin(), features.end(), 0);
   detail::GramSpace gram(kSize);
-  const MatrixView<double> matrix = gram.admit(features);
+  const MatrixView<double> matrix = gram.add_features(features);
   detail::CoordinateList columns;
   for (const std::int32_t i : features) {
     for (const std::int32_t j : features) matrix(i, j) = std::pow(0.9, std::abs(i - j));
@@ -105,7 +105,7 @@ TEST(lasso_factor_solves_as_features_come_and_go) {
       coef = 1 - coef;
     }
     std::vector<double> solution = right;
-    factor.follow(columns, kL2, gram, run);
+    factor.update(columns, kL2, gram, run);
     factor.solve(columns, solution.data());
     for (const std::int32_t i : features) {
       const double product = std::inner_product(solution.begin(), solution.end(), matrix.row(i), kL2 * solution[i]);
@@ -121,11 +121,12 @@ void check_optimal(const Regression& data, const FeatureMatrix& features, const 
   CHECK(model.converged());
   for (std::int64_t col = 0; col < data.cols; ++col) {
     const double coef = model.coef()(0, col);
-    double pull = (l1 - options.alpha) * coef;
+    double feasible_correlation = (l1 - options.alpha) * coef;
     for (std::int64_t row = 0; row < data.rows; ++row) {
-      pull += data.values[(row * data.cols) + col] * (data.y[row] - predictions[row]) / static_cast<double>(data.rows);
+      feasible_correlation +=
+          data.values[(row * data.cols) + col] * (data.y[row] - predictions[row]) / static_cast<double>(data.rows);
     }
-    CHECK_NEAR(pull, coef == 0 ? 0 : std::copysign(l1, coef), (coef == 0 ? l1 : 0) + 1e-8);
+    CHECK_NEAR(feasible_correlation, coef == 0 ? 0 : std::copysign(l1, coef), (coef == 0 ? l1 : 0) + 1e-8);
   }
 }
 

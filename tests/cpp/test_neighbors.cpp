@@ -172,7 +172,7 @@ TEST(neighbors_are_projected_only_where_few_directions_matter) {
   const RunContext context;
   detail::Run run(context);
   const auto directions = [&](const Table& table) {
-    return detail::useful_directions(detail::store_points(table.dense(), detail::NeighborMetric::kEuclidean, run), run);
+    return detail::choose_projection(detail::store_points(table.dense(), detail::NeighborMetric::kEuclidean, run), run);
   };
   Table points(4096, 96, 7);
   const detail::Matrix basis = directions(points);

@@ -101,8 +101,8 @@ TEST(svm_dso_solves_logistic_regression_with_a_free_intercept) {
   for (std::int64_t row = 0; row < rows.count; ++row) {
     const double* x = &dense[row * rows.cols];
     const double score = std::inner_product(x, x + rows.cols, fit.coef.begin(), fit.intercept[0]);
-    const double pull = problems.signed_cost(0, row) / (1 + std::exp(row < 100 ? score : -score));
-    for (std::int64_t col = 0; col <= rows.cols; ++col) gradient[col] -= pull * (col < rows.cols ? x[col] : 1);
+    const double loss_slope = problems.signed_cost(0, row) / (1 + std::exp(row < 100 ? score : -score));
+    for (std::int64_t col = 0; col <= rows.cols; ++col) gradient[col] -= loss_slope * (col < rows.cols ? x[col] : 1);
   }
   for (const double slope : gradient) CHECK_NEAR(slope, 0, 1e-3);
 }

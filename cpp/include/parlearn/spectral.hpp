@@ -40,7 +40,8 @@ struct SpectralOptions {
   /// 2010). "signed" is the latter if regularization is 0, as in an embedding by default, and otherwise the former.
   std::string laplacian = "normalized";
   /// tau, as a share of the mean degree. 0 gives the textbook operator. Left empty, it is 0 unless a precomputed graph
-  /// has hubs, or its eigenvectors cling to dangling nodes; a clustering may then also compress heavy-tailed weights.
+  /// has hubs, or its eigenvectors localize on dangling nodes; a clustering may then also compress heavy-tailed
+  /// weights.
   std::optional<double> regularization;
   /// Connected components with fewer nodes are set aside. Left empty, it follows from the graph's size.
   /// If regularization is empty too, a clustering may solve without stray groups or sparse points, then attach them.

@@ -252,8 +252,7 @@ MiniBatchKMeans start_mini_batch_kmeans(const FeatureMatrix& points, const MiniB
   if (rows.rows() >= settings.n_clusters || has_centers(extras)) {
     return learn_from(rows, settings, starting_centers(rows, settings, extras, run), std::move(stream), {}, run);
   }
-  std::int32_t first = 0;
-  while (rows.weight(first) == 0) ++first;
+  const auto first = static_cast<std::int32_t>(rows.first_with_weight());
   stream.n_placed = 1;
   Centers centers = centers_at(rows, std::vector<std::int32_t>(settings.n_clusters, first), run);
   return learn_from(rows, settings, std::move(centers), std::move(stream), {}, run);

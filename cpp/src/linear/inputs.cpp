@@ -28,7 +28,7 @@ std::string shown(double value) {
   return std::isnan(value) ? "NaN" : text.str();
 }
 
-constexpr double kLeastSquarable = 1e-150;
+constexpr double kMinSquarable = 1e-150;
 
 // The largest magnitude, or the first that is found to reach `enough`. Nearly always the first row has one.
 double magnitude_up_to(const FeatureMatrix& matrix, double enough) {
@@ -139,9 +139,9 @@ void require_vectors(const FeatureMatrix& features, int n_row_vectors) {
 }
 
 void check_not_vanishing(const FeatureMatrix& features, Run& run) {
-  const double size = magnitude_up_to(features, kLeastSquarable);
-  if (run.ranks().any(size >= kLeastSquarable) || !run.ranks().any(size > 0)) return;
-  refuse("X has no value above ", kLeastSquarable, ", which is too small to square; scale it up");
+  const double size = magnitude_up_to(features, kMinSquarable);
+  if (run.ranks().any(size >= kMinSquarable) || !run.ranks().any(size > 0)) return;
+  refuse("X has no value above ", kMinSquarable, ", which is too small to square; scale it up");
 }
 
 void check_not_vanishing(const FeatureMatrix& features, MatrixView<const double> targets) {
@@ -149,12 +149,12 @@ void check_not_vanishing(const FeatureMatrix& features, MatrixView<const double>
     const MatrixView<const double> target(targets.data() + col, targets.rows(), 1, targets.stride());
     const double target_size = magnitude_up_to(target, 1);
     if (target_size == 0) continue;
-    if (target_size < kLeastSquarable) {
-      refuse("y has no value above ", kLeastSquarable, ", which is too small to square; scale it up");
+    if (target_size < kMinSquarable) {
+      refuse("y has no value above ", kMinSquarable, ", which is too small to square; scale it up");
     }
-    const double enough = kLeastSquarable / target_size;
+    const double enough = kMinSquarable / target_size;
     if (const double size = magnitude_up_to(features, enough); size > 0 && size < enough) {
-      refuse("X times y has no value above ", kLeastSquarable, ", which is too small to square; scale them up");
+      refuse("X times y has no value above ", kMinSquarable, ", which is too small to square; scale them up");
     }
   }
 }

@@ -81,7 +81,7 @@ Span<const double> LinearState::finding(const std::string& name) const {
   return found == findings.end() ? Span<const double>() : Span<const double>(found->second);
 }
 
-std::shared_ptr<const LinearState> sealed(LinearState state) {
+std::shared_ptr<const LinearState> make_checked_state(LinearState state) {
   const auto usable = [](double value) { return std::abs(value) <= kMaxCoefficient; };
   if (!std::all_of(state.coef.begin(), state.coef.end(), usable) ||
       !std::all_of(state.intercept.begin(), state.intercept.end(), usable)) {
@@ -159,7 +159,7 @@ std::vector<std::int64_t> LinearModel::best_labels(const FeatureMatrix& features
 void LinearModel::replace_coefficients(MatrixView<const double> coef, Span<const double> intercept) {
   detail::LinearState state = *state_;
   detail::set_coefficients(state, coef, intercept);
-  state_ = detail::sealed(std::move(state));
+  state_ = detail::make_checked_state(std::move(state));
 }
 
 }  // namespace parlearn

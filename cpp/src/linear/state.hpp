@@ -43,14 +43,14 @@ struct LinearState {
 inline constexpr double kMaxCoefficient = 1e250;
 
 /// Throws DivergenceError unless every coefficient and intercept is within kMaxCoefficient.
-std::shared_ptr<const LinearState> sealed(LinearState state);
+std::shared_ptr<const LinearState> make_checked_state(LinearState state);
 
 struct LinearAccess {
   static const LinearState& state(const LinearModel& model) { return *model.state_; }
 
   template <class Model, class Options>
   static Model publish(LinearState state, Options settings) {
-    return Model(sealed(std::move(state)), std::move(settings));
+    return Model(make_checked_state(std::move(state)), std::move(settings));
   }
 };
 

@@ -1,3 +1,5 @@
+// Chooses a PCA projection for the block search. A projection never lengthens a distance, so it gives cheap lower
+// bounds. The constants here affect only speed, and no fit of them is recorded.
 #include "neighbors/basis.hpp"
 
 #include <algorithm>
@@ -17,12 +19,12 @@ namespace {
 
 constexpr std::int64_t kSampleRows = 2048;
 constexpr std::int64_t kTrialQueries = 48;
-constexpr std::int64_t kMostDirections = 192;
-constexpr int kPowerRounds = 2;
+constexpr std::int64_t kMaxDirections = 192;
+constexpr int kPowerIterations = 2;
 // Checking a pair in float64 takes about as long as this many pairs do in the tile.
 constexpr double kCheckCost = 32;
 
-// Shifted rows, drawn one from each of `count` equal stretches.
+// Shifted rows, drawn one from each of `count` equal ranges.
 Sketcher::Sketches sample_of(const StoredPoints& points, std::int64_t count, std::uint64_t key, Run& run) {
   Random random(0, Stream::kHoldOut, key);
   std::vector<std::int32_t> ids(count);
@@ -58,7 +60,7 @@ void orthonormalize_columns(Matrix& basis, Run& run) {
 
 // About how many directions share the variance: trace(C)^2 / trace(C^2), which is 1 / the mean squared cosine
 // between the differences of rows.
-double spread_of(const Matrix& rows) {
+double effective_dimension(const Matrix& rows) {
   double squared_cosines = 0;
   double count = 0;
   const std::int64_t quarter = rows.rows() / 4;
@@ -81,7 +83,7 @@ double spread_of(const Matrix& rows) {
 }
 
 // For each multiple of 16 directions, the share of the rows that they leave as near a query as its nearest is.
-std::vector<double> surviving_shares(const Matrix& rows, const Matrix& projected, Run& run) {
+std::vector<double> unpruned_fractions(const Matrix& rows, const Matrix& projected, Run& run) {
   const std::int64_t n_widths = projected.cols() / kRowPadding;
   Matrix queries(rows.cols(), kTrialQueries);
   const auto row_of = [&](std::int64_t query) { return query * rows.rows() / kTrialQueries; };
@@ -143,22 +145,22 @@ Matrix principal_directions(const StoredPoints& points, std::int64_t count, Run&
   for (int round = 1;; ++round) {
     basis = product(sample, true, mixes, run);
     orthonormalize_columns(basis, run);
-    if (round > kPowerRounds) return basis;
+    if (round > kPowerIterations) return basis;
     mixes = product(sample, false, basis, run);
   }
 }
 
-Matrix useful_directions(const StoredPoints& points, Run& run) {
-  // Few points are searched before a basis could be found, and very wide ones round too much when projected.
+Matrix choose_projection(const StoredPoints& points, Run& run) {
+  // Small data is searched in less time than a basis takes to find, and very wide data rounds too much when projected.
   if (uses_differences(points.metric) || points.rows < 2 * kSampleRows || points.cols < 48 || points.cols > 16384) {
     return {};
   }
-  const std::int64_t most = std::min(kMostDirections, points.cols / 2 / kRowPadding * kRowPadding);
+  const std::int64_t most = std::min(kMaxDirections, points.cols / 2 / kRowPadding * kRowPadding);
   const Matrix trial = sample_of(points, kSampleRows, 1, run).rows;
-  if (spread_of(trial) > static_cast<double>(most)) return {};
+  if (effective_dimension(trial) > static_cast<double>(most)) return {};
   const Matrix basis = principal_directions(points, most, run);
-  const std::vector<double> shares = surviving_shares(trial, product(trial, false, basis, run), run);
-  // Costs are shares of the tile's on all the features. A projection must promise a clear gain.
+  const std::vector<double> shares = unpruned_fractions(trial, product(trial, false, basis, run), run);
+  // Costs are relative to a scan of all features. A projection is used only if it saves at least 30%.
   double least_cost = 0.7;
   std::int64_t best = 0;
   for (std::int64_t width = kRowPadding; width <= most; width += kRowPadding) {

@@ -38,7 +38,7 @@ class BitSearch final : public Searcher {
   }
 
   void search(const Request& request, Run& run) const override {
-    // A batch of queries meets a stripe of 32 KB at a time, which then stays in cache.
+    // A batch of queries is compared with 32 KB of codes at a time, which then stays in cache.
     const std::int64_t stripe = 1 + (128 / width());
     const std::int64_t count = request.queries.rows();
     const std::int64_t batch =
@@ -46,7 +46,7 @@ class BitSearch final : public Searcher {
     run.for_ranges(count, batch, [&](std::int64_t begin, std::int64_t end, int thread) {
       RowReader reader(request.queries);
       std::vector<Coded> queries(end - begin);
-      std::vector<Shortlist> best(end - begin);
+      std::vector<BestMatches> best(end - begin);
       for (std::int64_t at = 0; at < end - begin; ++at) {
         encode(reader, begin + at, queries[at]);
         best[at].start(request, begin + at);
@@ -128,7 +128,7 @@ class BitSearch final : public Searcher {
 
   // With x columns that differ, Hamming is x / cols. Jaccard is 2 x / (a + b + x) for sizes a and b, so it is at most t
   // where x <= (a + b) t / (2 - t).
-  void scan(const Coded& query, std::int64_t block, std::int64_t end, Shortlist& best) const {
+  void scan(const Coded& query, std::int64_t block, std::int64_t end, BestMatches& best) const {
     constexpr double kSlack = 1 + 0x1p-20;
     kernels::BitHits hits{};
     for (;; ++block) {

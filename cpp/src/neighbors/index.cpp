@@ -11,20 +11,20 @@
 namespace parlearn::detail {
 namespace {
 
-// With the most features for which each takes the tree.
+// Each algorithm name, with the largest number of features for which it uses the kd-tree.
 constexpr std::array<Choice<std::int64_t>, 4> kAlgorithms{
     {{"auto", 7}, {"brute", 0}, {"kd_tree", 32}, {"ball_tree", 32}}};
 
 constexpr double kMatchBytes = sizeof(std::int64_t) + sizeof(double);
 
-bool takes_tree(const StoredPoints& points, const std::string& algorithm) {
+bool uses_kd_tree(const StoredPoints& points, const std::string& algorithm) {
   const bool is_narrow = points.cols <= choose("algorithm", kAlgorithms, algorithm);
   if (points.metric == NeighborMetric::kMinkowski || points.metric == NeighborMetric::kHaversine) return true;
   return is_narrow && !points.is_sparse() &&
          (points.metric == NeighborMetric::kEuclidean || uses_differences(points.metric));
 }
 
-bool counts_bits(NeighborMetric metric) {
+bool uses_bit_scan(NeighborMetric metric) {
   return metric == NeighborMetric::kHamming || metric == NeighborMetric::kJaccard;
 }
 
@@ -77,13 +77,13 @@ NeighborIndex::NeighborIndex(const FeatureMatrix& points, const NeighborSearchOp
 }
 
 NeighborIndex::NeighborIndex(StoredPoints points, const std::string& algorithm)
-    : points_(std::move(points)), uses_tree_(takes_tree(points_, algorithm)) {}
+    : points_(std::move(points)), uses_tree_(uses_kd_tree(points_, algorithm)) {}
 
 NeighborIndex::~NeighborIndex() = default;
 
 const char* NeighborIndex::solver() const {
   if (takes_distances(points_.metric)) return "selection";
-  if (counts_bits(points_.metric)) return "bit_scan";
+  if (uses_bit_scan(points_.metric)) return "bit_scan";
   if (points_.is_sparse()) return "inverted_index";
   return uses_tree_ ? "kd_tree" : "brute";
 }
@@ -91,10 +91,10 @@ const char* NeighborIndex::solver() const {
 const Searcher& NeighborIndex::searcher(Run& run) const {
   return *searcher_.get([&] {
     if (takes_distances(points_.metric)) return make_selection();
-    if (counts_bits(points_.metric)) return make_bit_scan(points_, run);
+    if (uses_bit_scan(points_.metric)) return make_bit_scan(points_, run);
     if (points_.metric == NeighborMetric::kHaversine) return make_sphere_search(points_, run);
     if (points_.is_sparse()) return make_inverted_index(points_, run);
-    return uses_tree_ ? make_kd_tree(points_, run) : make_block_search(points_, useful_directions(points_, run), run);
+    return uses_tree_ ? make_kd_tree(points_, run) : make_block_search(points_, choose_projection(points_, run), run);
   });
 }
 

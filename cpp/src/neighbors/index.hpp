@@ -1,5 +1,5 @@
 #pragma once
-// The library's own way in to neighbour searches: it takes a Run, and checks neither features nor counts.
+// Neighbour search for callers inside the library. It takes a Run, and does not validate features or counts.
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -17,7 +17,7 @@ struct Request;
 /// Throws std::invalid_argument, naming the option.
 void check_search_options(const NeighborSearchOptions& options);
 
-/// Points, and an arrangement of them that is built on first use. Results do not depend on the threads.
+/// Points, and a search structure over them that is built on first use. Results do not depend on the threads.
 class NeighborIndex {
  public:
   /// Copies points that check_points has passed. It does not read `n_neighbors`.

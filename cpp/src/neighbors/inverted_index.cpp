@@ -16,12 +16,13 @@ namespace {
 
 using kernels::kStripeUnit;
 
-// A batch of queries meets one stripe of rows at a time, whose share of the common columns then stays in cache.
+// A batch of queries is compared with one stripe of rows at a time, whose share of the common columns then stays in
+// cache.
 constexpr std::int64_t kStripe = 1024;
 constexpr std::int64_t kBatch = 64;
-// A column that holds this share of the rows is quicker to add whole.
-constexpr std::int64_t kCommonShare = 8;
-constexpr double kCancels = 0x1p-10;
+// A column stored in about 1 / 8 of the rows or more is faster to process as a dense one.
+constexpr std::int64_t kDenseColumnDivisor = 8;
+constexpr double kCancellation = 0x1p-10;
 
 using Entries = std::vector<std::pair<std::int32_t, double>>;
 
@@ -100,7 +101,7 @@ class InvertedIndex final : public Searcher {
     double base = 0;
     std::vector<Cursor> rare;
     std::vector<kernels::WeightedColumn> common;
-    Shortlist best;
+    BestMatches best;
   };
   struct Scratch {
     RowReader reader;
@@ -149,7 +150,7 @@ class InvertedIndex final : public Searcher {
   }
 
   [[nodiscard]] bool is_common(std::int64_t term) const {
-    return postings_.row_size(term) * kCommonShare >= padded_rows_;
+    return postings_.row_size(term) * kDenseColumnDivisor >= padded_rows_;
   }
 
   void spread_common_columns(Run& run) {
@@ -216,7 +217,7 @@ class InvertedIndex final : public Searcher {
       if (at == count) return;
       const auto row = static_cast<std::int32_t>(first + at);
       double key = query.base + bases[at] - (2 * overlaps[at]);
-      if (key < kCancels * (query.base + bases[at])) {
+      if (key < kCancellation * (query.base + bases[at])) {
         if (query.best.cutoff().key == 0 && query.best.cutoff().row < row) continue;
         read_row(scratch.reader, row, metric_, scratch.entries);
         key = key_from_differences(query.entries, scratch.entries, metric_);

@@ -97,16 +97,18 @@ KdOrder::KdOrder(MatrixView<const Real> points, std::int64_t leaf_size, Run& run
   Builder<Real>(points, *this).build(run);
 }
 
-Buffer<std::int32_t> KdOrder::sort_by_home(Span<const std::int32_t> homes, Run& run) const {
-  if (homes.size() < 1024) {
-    Buffer<std::int32_t> order(homes.size());
+Buffer<std::int32_t> KdOrder::sort_by_leaf(Span<const std::int32_t> query_leaves, Run& run) const {
+  if (query_leaves.size() < 1024) {
+    Buffer<std::int32_t> order(query_leaves.size());
     std::iota(order.begin(), order.end(), 0);
-    std::sort(order.begin(), order.end(), [&](std::int32_t a, std::int32_t b) { return homes[a] < homes[b]; });
+    std::sort(order.begin(), order.end(),
+              [&](std::int32_t a, std::int32_t b) { return query_leaves[a] < query_leaves[b]; });
     return order;
   }
-  Csr membership(static_cast<std::int32_t>(homes.size()), static_cast<std::int32_t>(n_leaves()), homes.size());
+  Csr membership(static_cast<std::int32_t>(query_leaves.size()), static_cast<std::int32_t>(n_leaves()),
+                 query_leaves.size());
   std::iota(membership.offsets.begin(), membership.offsets.end(), 0);
-  std::copy(homes.begin(), homes.end(), membership.indices.begin());
+  std::copy(query_leaves.begin(), query_leaves.end(), membership.indices.begin());
   return std::move(transpose(membership, run).indices);
 }
 

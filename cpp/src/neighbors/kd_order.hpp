@@ -30,7 +30,7 @@ class KdOrder {
 
   /// The leaf whose cell holds a point.
   template <class Real>
-  [[nodiscard]] std::int32_t home_of(const Real* point) const {
+  [[nodiscard]] std::int32_t leaf_containing(const Real* point) const {
     std::int64_t leaf = 0;
     for (std::int64_t step = left_leaves(n_leaves()); step > 0; step /= 2) {
       if (leaf + step >= n_leaves()) continue;
@@ -41,7 +41,7 @@ class KdOrder {
   }
 
   /// The positions 0 to homes.size() - 1, in order of their leaves.
-  [[nodiscard]] Buffer<std::int32_t> sort_by_home(Span<const std::int32_t> homes, Run& run) const;
+  [[nodiscard]] Buffer<std::int32_t> sort_by_leaf(Span<const std::int32_t> query_leaves, Run& run) const;
 
  private:
   struct Split {

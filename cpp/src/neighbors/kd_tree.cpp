@@ -66,7 +66,7 @@ class KdTree final : public Searcher {
  private:
   struct Walk {
     const double* point = nullptr;
-    Shortlist best;
+    BestMatches best;
     std::int64_t n_leaves = 0;
   };
 
@@ -79,17 +79,17 @@ class KdTree final : public Searcher {
   }
 
   Buffer<std::int32_t> sort(const FeatureMatrix& queries, Run& run) const {
-    Buffer<std::int32_t> homes(queries.rows());
+    Buffer<std::int32_t> query_leaves(queries.rows());
     run.for_ranges(queries.rows(), 4096, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       RowReader reader(queries);
       std::vector<double> point;
       for (std::int64_t query = begin; query < end; ++query) {
         point.assign(cols_, 0);
         reader.for_each(query, [&](std::int64_t col, double value) { point[col] = value; });
-        homes[query] = order_.home_of(point.data());
+        query_leaves[query] = order_.leaf_containing(point.data());
       }
     });
-    return order_.sort_by_home(homes, run);
+    return order_.sort_by_leaf(query_leaves, run);
   }
 
   // Visits the children nearest first.

@@ -8,7 +8,7 @@
 
 namespace parlearn::detail {
 
-inline constexpr int kMostPartitions = 48;
+inline constexpr int kMaxPartitions = 48;
 
 /// Returns where the upper part begins. With four items or more, neither part is empty.
 template <class T>
@@ -33,7 +33,7 @@ T* partition_distinct(T* begin, T* end) {
 /// As std::nth_element.
 template <class T>
 void select_nth(T* begin, T* nth, T* end) {
-  for (int round = 0; end - begin > 4 && round < kMostPartitions; ++round) {
+  for (int round = 0; end - begin > 4 && round < kMaxPartitions; ++round) {
     T* upper = partition_distinct(begin, end);
     (nth < upper ? end : begin) = upper;
   }
@@ -42,7 +42,7 @@ void select_nth(T* begin, T* nth, T* end) {
 
 template <class T>
 void sort_distinct(T* begin, T* end, int depth = 0) {
-  if (end - begin <= 8 || depth == kMostPartitions) return std::sort(begin, end);
+  if (end - begin <= 8 || depth == kMaxPartitions) return std::sort(begin, end);
   T* upper = partition_distinct(begin, end);
   sort_distinct(begin, upper, depth + 1);
   sort_distinct(upper, end, depth + 1);

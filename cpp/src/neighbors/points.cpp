@@ -16,7 +16,7 @@ constexpr const char* kCopy = "a copy of the points";
 
 bool all_are_floats(MatrixView<const float> /*dense*/, std::int64_t /*grain*/, Run& /*run*/) { return true; }
 
-// Pixels and counts are, and they then take half the memory and half the time to read.
+// Are all values exact in float32? Pixels and counts are, and then take half the memory and half the time to read.
 bool all_are_floats(MatrixView<const double> dense, std::int64_t grain, Run& run) {
   std::atomic<bool> all{true};
   run.for_ranges(dense.rows(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {

@@ -1,5 +1,5 @@
 #pragma once
-// What every way of searching shares. Keys are those of neighbors/metric.hpp.
+// The interface of all search algorithms. They rank by keys, which increase with distance (see neighbors/metric.hpp).
 #include <algorithm>
 #include <cstdint>
 #include <functional>
@@ -41,7 +41,7 @@ struct Request {
 };
 
 /// One query's best matches so far. The outcome does not depend on the order of the offers.
-class Shortlist {
+class BestMatches {
  public:
   void start(const Request& request, std::int64_t query) {
     matches_.clear();
@@ -98,7 +98,7 @@ class Shortlist {
   Match cutoff_{};
 };
 
-/// An arrangement of points, which must outlive it.
+/// A search structure over points, which must outlive it.
 class Searcher {
  public:
   virtual ~Searcher() = default;

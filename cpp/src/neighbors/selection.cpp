@@ -23,7 +23,7 @@ Real least_of_run(const Real* values) {
 
 template <class Real>
 void select_rows(MatrixView<const Real> table, const Request& request, std::int64_t begin, std::int64_t end) {
-  Shortlist best;
+  BestMatches best;
   for (std::int64_t query = begin; query < end; ++query) {
     best.start(request, query);
     const Real* row = table.row(query);

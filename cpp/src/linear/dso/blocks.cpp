@@ -15,13 +15,13 @@ namespace parlearn::detail::dso {
 namespace {
 
 // The dual variable ascends, and the weight descends. An entry sees on average half of its row's change in an epoch,
-// so the weight counts that twice: it answers the whole change, which damps the circling of a saddle-point method.
-inline void update(BoundedMotion& dual, Motion& weight, double x) {
-  const Motion row = dual.motion;
-  const double moved = (row.keep * row.change) + (row.drift + (row.pull * x * weight.change));
+// so the weight counts that twice: this extrapolation damps the oscillation of a saddle-point method.
+inline void update(BoundedUpdateRule& dual, UpdateRule& weight, double x) {
+  const UpdateRule row = dual.rule;
+  const double moved = (row.decay * row.change) + (row.drift + (row.coupling * x * weight.change));
   const double change = std::min(std::max(moved, dual.lowest), dual.highest);
-  dual.motion.change = change;
-  weight.change = (weight.keep * weight.change) + (weight.drift + (weight.pull * x * (row.change + change)));
+  dual.rule.change = change;
+  weight.change = (weight.decay * weight.change) + (weight.drift + (weight.coupling * x * (row.change + change)));
 }
 
 }  // namespace
@@ -49,11 +49,11 @@ Blocks::Blocks(const FeatureMatrix& features, double constant, std::uint64_t see
   } else {
     dense_rows_ = Random(seed, Stream::kBands).permutation(static_cast<std::int32_t>(rows));
   }
-  duals_ = Buffer<BoundedMotion>(rows);
-  weights_ = Buffer<Motion>(cols + 1);
+  duals_ = Buffer<BoundedUpdateRule>(rows);
+  weights_ = Buffer<UpdateRule>(cols + 1);
   bands.push_back(constant > 0 ? shape_.col_bands : -1);
   columns_.assign_bands(bands, shape_.col_bands + (constant > 0 ? 1 : 0));
-  columns_.start({{&weights_[0].change, sizeof(Motion), sizeof(double)}});
+  columns_.start({{&weights_[0].change, sizeof(UpdateRule), sizeof(double)}});
 }
 
 void Blocks::count_entries() {
@@ -103,14 +103,14 @@ Span<const std::int32_t> Blocks::rows_of(std::int32_t row_band) const {
 
 template <class Real>
 void Blocks::visit_dense(MatrixView<const Real> dense, Span<const std::int32_t> rows, Span<const std::int32_t> cols) {
-  // Each update waits for the last one of its row, so a few rows go abreast.
-  constexpr std::int64_t kAbreast = 4;
-  Motion* const weights = weights_.data();
-  BoundedMotion* const duals = duals_.data();
-  for (std::int64_t first = 0; first < rows.size(); first += kAbreast) {
-    const Span<const std::int32_t> group(rows.data() + first, std::min(kAbreast, rows.size() - first));
+  // Each update waits for the last one of its row, so a few rows are interleaved.
+  constexpr std::int64_t kInterleavedRows = 4;
+  UpdateRule* const weights = weights_.data();
+  BoundedUpdateRule* const duals = duals_.data();
+  for (std::int64_t first = 0; first < rows.size(); first += kInterleavedRows) {
+    const Span<const std::int32_t> group(rows.data() + first, std::min(kInterleavedRows, rows.size() - first));
     for (const std::int32_t col : cols) {
-      Motion weight = weights[col];
+      UpdateRule weight = weights[col];
       for (const std::int32_t row : group) update(duals[row], weight, dense(row, col));
       weights[col].change = weight.change;
     }
@@ -118,10 +118,10 @@ void Blocks::visit_dense(MatrixView<const Real> dense, Span<const std::int32_t> 
 }
 
 void Blocks::visit(std::int32_t row_band, std::int32_t col_band) {
-  Motion* const weights = weights_.data();
-  BoundedMotion* const duals = duals_.data();
+  UpdateRule* const weights = weights_.data();
+  BoundedUpdateRule* const duals = duals_.data();
   if (col_band == shape_.col_bands) {
-    Motion weight = weights[features_.cols()];
+    UpdateRule weight = weights[features_.cols()];
     for (const std::int32_t row : rows_of(row_band)) update(duals[row], weight, constant_);
     weights[features_.cols()] = weight;
   } else if (grid_) {

@@ -13,18 +13,18 @@
 namespace parlearn::detail::dso {
 
 /// How far a variable has moved in this epoch, and how each of its entries x moves it:
-///   change = keep * change + drift + pull * x * (the change of the entry's other variable).
+///   change = decay * change + drift + coupling * x * (the change of the entry's other variable).
 /// `drift` is one entry's share of the exact gradient at the epoch's start. So the noise of the updates dies away with
 /// the changes (Balamurugan and Bach, 2016), and steps need not shrink.
-struct Motion {
+struct UpdateRule {
   double change;
-  double keep;
+  double decay;
   double drift;
-  double pull;
+  double coupling;
 };
 
-struct BoundedMotion {
-  Motion motion;
+struct BoundedUpdateRule {
+  UpdateRule rule;
   double lowest;
   double highest;
 };
@@ -39,8 +39,8 @@ class Blocks {
   [[nodiscard]] double row_size(std::int64_t row) const { return row_sizes_[row] + (constant_ > 0 ? 1.0 : 0.0); }
   [[nodiscard]] double col_size(std::int64_t col) const { return static_cast<double>(col_sizes_[col]); }
 
-  BoundedMotion& dual(std::int64_t row) { return duals_[row]; }
-  Motion& weight(std::int64_t col) { return weights_[col]; }
+  BoundedUpdateRule& dual(std::int64_t row) { return duals_[row]; }
+  UpdateRule& weight(std::int64_t col) { return weights_[col]; }
 
   /// Visits every entry once. Afterwards all ranks have the weights' changes.
   void sweep(std::int64_t epoch);
@@ -63,8 +63,8 @@ class Blocks {
   GridShape shape_;  // less the constant's band
   std::optional<PackedGrid> grid_;
   std::vector<std::int32_t> dense_rows_;  // band after band
-  Buffer<BoundedMotion> duals_;
-  Buffer<Motion> weights_;
+  Buffer<BoundedUpdateRule> duals_;
+  Buffer<UpdateRule> weights_;
   DistributedColumns columns_;
 };
 

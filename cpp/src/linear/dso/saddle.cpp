@@ -10,11 +10,12 @@ namespace parlearn::detail::dso {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-// A batch method would be stable up to a reach of 1. Updates within the epoch allow more, by how much the data decides.
-constexpr double kFirstReach = 4;
-constexpr double kLeastReach = 0.25;
-constexpr double kMostReach = 64;
-constexpr double kBlowUp = 100;
+// A full-gradient method would be stable up to a step scale of 1. Updates within the epoch allow more, by an amount
+// that depends on the data, so the scale adapts within these limits. No fit of them is recorded.
+constexpr double kInitialStepScale = 4;
+constexpr double kMinStepScale = 0.25;
+constexpr double kMaxStepScale = 64;
+constexpr double kDivergenceFactor = 100;
 
 // Near b, g is slope * change - curvature * change^2 / 2, for a change within these bounds.
 struct DualModel {
@@ -28,13 +29,14 @@ DualModel model_at(MarginLoss loss, double b) {
   if (loss == MarginLoss::kHinge) return {1, 0, -b, 1 - b};
   if (loss == MarginLoss::kSquaredHinge) return {1 - (b / 2), 0.5, -b, kInfinity};
   constexpr double kEdge = 1e-14;
-  constexpr double kMostOfTheWay = 0.9;  // to 0 or 1, where the slope is infinite
+  constexpr double kFractionToBoundary = 0.9;  // to 0 or 1, where the slope is infinite
   b = std::clamp(b, kEdge, 1 - kEdge);
-  return {std::log((1 - b) / b), 1 / (b * (1 - b)), kMostOfTheWay * (kEdge - b), kMostOfTheWay * (1 - kEdge - b)};
+  return {std::log((1 - b) / b), 1 / (b * (1 - b)), kFractionToBoundary * (kEdge - b),
+          kFractionToBoundary * (1 - kEdge - b)};
 }
 
 // A row with no entries is never visited, so it starts where g is greatest.
-double first_dual(MarginLoss loss, bool is_empty) {
+double initial_dual(MarginLoss loss, bool is_empty) {
   if (loss == MarginLoss::kLogistic) return is_empty ? 0.5 : 0.01;
   if (!is_empty) return 0;
   return loss == MarginLoss::kHinge ? 1 : 2;
@@ -54,18 +56,18 @@ Saddle::Saddle(const MarginProblem& problem, bool intercept_is_free, Blocks& blo
       intercept_is_free_(intercept_is_free),
       blocks_(blocks),
       run_(run),
-      reach_(kFirstReach),
-      ceiling_(kMostReach) {
+      step_scale_(kInitialStepScale),
+      max_step_scale_(kMaxStepScale) {
   choose_steps();
   current_.weights.resize(problem.n_weights());
   current_.duals.resize(problem.n_rows());
   for_elements(problem.n_rows(), run, [&](std::int64_t row) {
-    current_.duals[row] = problem.signed_costs[row] * first_dual(problem.loss, blocks.row_size(row) == 0);
+    current_.duals[row] = problem.signed_costs[row] * initial_dual(problem.loss, blocks.row_size(row) == 0);
   });
-  complete(current_);
+  compute_products(current_);
   best_weights_ = restart_weights_ = current_.weights;
   restart_duals_ = current_.duals;
-  restart_gap_ = assess(current_);
+  restart_gap_ = duality_gap(current_);
 }
 
 void Saddle::combine_over_ranks(const std::vector<double>& duals, std::vector<double>& sums) {
@@ -101,7 +103,8 @@ void Saddle::choose_steps() {
   if (length == 0) return;
   norm_ = std::sqrt(length);
 
-  // In a long row the intercept is one entry among hundreds, and would crawl. It gets a fair part of the norm instead.
+  // In a long row the intercept is one entry among hundreds, and would converge slowly, so it gets a fixed part of the
+  // norm.
   constexpr double kInterceptPart = 0.5;
   double total =
       run_.ranks().sum(sum_elements(problem_.n_rows(), run_, [&](std::int64_t row) { return dual_steps_[row]; }));
@@ -109,7 +112,7 @@ void Saddle::choose_steps() {
   if (total > kLeastSquare) weight_steps_.back() = std::max(weight_steps_.back(), kInterceptPart * length / total);
 }
 
-void Saddle::complete(Point& point) {
+void Saddle::compute_products(Point& point) {
   problem_.score(point.weights, point.scores, run_);
   combine_over_ranks(point.duals, point.sums);
   if (!intercept_is_free_) return;
@@ -119,7 +122,7 @@ void Saddle::complete(Point& point) {
 }
 
 // Gives the point's own gap, and keeps either side of it that is the best so far.
-double Saddle::assess(const Point& point) {
+double Saddle::duality_gap(const Point& point) {
   // With a free intercept, D is a bound only if the duals add up to 0. So the heavier class's are scaled down.
   double up = 1;
   double down = 1;
@@ -149,8 +152,8 @@ double Saddle::assess(const Point& point) {
 }
 
 // On both sides the variable's own curvature is taken implicitly, so that it limits no step.
-void Saddle::plan_duals() {
-  const double scale = reach_ / norm_ / balance_;
+void Saddle::prepare_dual_updates() {
+  const double scale = step_scale_ / norm_ / primal_weight_;
   for_elements(problem_.n_rows(), run_, [&](std::int64_t row) {
     const double cost = problem_.signed_costs[row];
     const double size = blocks_.row_size(row);
@@ -158,34 +161,34 @@ void Saddle::plan_duals() {
     if (cost == 0 || size == 0) return;
     const DualModel model = model_at(problem_.loss, current_.duals[row] / cost);
     const double step = scale * dual_steps_[row];
-    const double keep = 1 / (1 + (step * model.curvature / std::abs(cost) / size));
+    const double decay = 1 / (1 + (step * model.curvature / std::abs(cost) / size));
     const double gradient = (problem_.label(row) * model.slope) - current_.scores[row];
     const double one_end = cost * model.lowest;
     const double other_end = cost * model.highest;
-    blocks_.dual(row) = {{0, keep, keep * step * gradient / size, -keep * step},
+    blocks_.dual(row) = {{0, decay, decay * step * gradient / size, -decay * step},
                          std::min(one_end, other_end),
                          std::max(one_end, other_end)};
   });
 }
 
-void Saddle::plan_weights() {
-  const double scale = reach_ / norm_ * balance_;
+void Saddle::prepare_weight_updates() {
+  const double scale = step_scale_ / norm_ * primal_weight_;
   for_elements(problem_.n_weights(), run_, [&](std::int64_t col) {
     const double size = std::max(1.0, blocks_.col_size(col));
     const double penalty = penalty_of(col);
     const double step = scale * weight_steps_[col];
-    const double keep = 1 / (1 + (step * penalty / size));
+    const double decay = 1 / (1 + (step * penalty / size));
     const double gradient = (penalty * current_.weights[col]) - current_.sums[col];
-    blocks_.weight(col) = {0, keep, -keep * step * gradient / size, keep * step};
+    blocks_.weight(col) = {0, decay, -decay * step * gradient / size, decay * step};
   });
 }
 
-// An exact proximal step is stable at any reach, and so is one whose error is small beside its length (Solodov and
+// An exact proximal step is stable at any step size, and so is one whose error is small beside its length (Solodov and
 // Svaiter, 1999). The error is how far the weights' changes are from their steps times the new gradient.
-void Saddle::adapt_reach() {
+void Saddle::adapt_step_scale() {
   constexpr double kErrorShare = 0.3;
-  const double scale = reach_ / norm_ * balance_;
-  const auto [error, primal_way] = sum_pairs(problem_.n_weights(), run_, [&](std::int64_t col) {
+  const double scale = step_scale_ / norm_ * primal_weight_;
+  const auto [error, primal_distance] = sum_pairs(problem_.n_weights(), run_, [&](std::int64_t col) {
     if (weight_steps_[col] == 0) return std::array<double, 2>{};
     const double step = scale * weight_steps_[col];
     const double change = blocks_.weight(col).change;
@@ -193,13 +196,14 @@ void Saddle::adapt_reach() {
     const double miss = (change + (step * gradient)) / (1 + (step * penalty_of(col)));
     return std::array<double, 2>{miss * miss / step, change * change / step};
   });
-  const double dual_way = run_.ranks().sum(sum_elements(problem_.n_rows(), run_, [&](std::int64_t row) {
-    const double change = blocks_.dual(row).motion.change;
+  const double dual_distance = run_.ranks().sum(sum_elements(problem_.n_rows(), run_, [&](std::int64_t row) {
+    const double change = blocks_.dual(row).rule.change;
     return change == 0 ? 0 : change * change / dual_steps_[row];
   }));
-  const double share = std::sqrt(error / (primal_way + (dual_way * balance_ * norm_ / reach_)));
+  const double share = std::sqrt(error / (primal_distance + (dual_distance * primal_weight_ * norm_ / step_scale_)));
   if (!std::isfinite(share)) return;
-  reach_ = std::clamp(reach_ * std::clamp(std::sqrt(kErrorShare / share), 0.7, 1.1), kLeastReach, ceiling_);
+  step_scale_ =
+      std::clamp(step_scale_ * std::clamp(std::sqrt(kErrorShare / share), 0.7, 1.1), kMinStepScale, max_step_scale_);
 }
 
 void Saddle::add_to_average() {
@@ -217,25 +221,26 @@ void Saddle::add_to_average() {
 }
 
 void Saddle::run_epoch() {
-  plan_duals();
-  plan_weights();
+  prepare_dual_updates();
+  prepare_weight_updates();
   blocks_.sweep(epoch_++);
   for_elements(problem_.n_rows(), run_,
-               [&](std::int64_t row) { current_.duals[row] += blocks_.dual(row).motion.change; });
+               [&](std::int64_t row) { current_.duals[row] += blocks_.dual(row).rule.change; });
   for_elements(problem_.n_weights(), run_,
                [&](std::int64_t col) { current_.weights[col] += blocks_.weight(col).change; });
-  complete(current_);
-  adapt_reach();
+  compute_products(current_);
+  adapt_step_scale();
   add_to_average();
-  const double latest_gap = assess(current_);
-  const double average_gap = n_averaged_ == 1 ? latest_gap : assess(average_);
+  const double latest_gap = duality_gap(current_);
+  const double average_gap = n_averaged_ == 1 ? latest_gap : duality_gap(average_);
   const double gap = std::min(latest_gap, average_gap);
 
-  // Applegate et al.'s three occasions: a great fall, a fair one that has ended, and a long time.
+  // The restart criteria of Applegate et al.: sufficient decay, necessary decay without progress, and a long inner
+  // loop.
   const bool has_fallen = gap < 0.2 * restart_gap_ || (gap < 0.8 * restart_gap_ && gap > last_gap_);
   const bool is_due = static_cast<double>(n_averaged_) >= std::max(4.0, 0.36 * static_cast<double>(epoch_));
   last_gap_ = gap;
-  if (!has_fallen && !is_due && latest_gap < kBlowUp * restart_gap_) return;
+  if (!has_fallen && !is_due && latest_gap < kDivergenceFactor * restart_gap_) return;
   if (average_gap < latest_gap) std::swap(current_, average_);
   restart(gap);
 }
@@ -243,20 +248,21 @@ void Saddle::run_epoch() {
 void Saddle::restart(double gap) {
   n_averaged_ = 0;
   last_gap_ = kInfinity;
-  // adapt_reach() sees only the weights' error. The gap shows the rest, once the start's long way is behind.
+  // adapt_step_scale() sees only the weights' error. The gap shows the rest, after the first epochs.
   constexpr std::int64_t kFirstEpochs = 12;
-  const bool has_blown_up = !(gap < kBlowUp * restart_gap_);
-  const bool has_risen = has_blown_up || (gap > restart_gap_ && epoch_ > kFirstEpochs);
-  ceiling_ = std::clamp(has_risen ? reach_ / 2 : ceiling_ * 1.1, 1.0, kMostReach);
-  if (has_blown_up) {
-    reach_ /= 2;
+  const bool has_diverged = !(gap < kDivergenceFactor * restart_gap_);
+  const bool has_risen = has_diverged || (gap > restart_gap_ && epoch_ > kFirstEpochs);
+  max_step_scale_ = std::clamp(has_risen ? step_scale_ / 2 : max_step_scale_ * 1.1, 1.0, kMaxStepScale);
+  if (has_diverged) {
+    step_scale_ /= 2;
     current_.weights = restart_weights_;
     current_.duals = restart_duals_;
-    return complete(current_);
+    return compute_products(current_);
   }
-  const double primal_way = weighted_distance(restart_weights_, current_.weights, weight_steps_, run_);
-  const double dual_way = run_.ranks().sum(weighted_distance(restart_duals_, current_.duals, dual_steps_, run_));
-  if (primal_way > 0 && dual_way > 0) balance_ = std::sqrt(balance_ * std::sqrt(primal_way / dual_way));
+  const double primal_distance = weighted_distance(restart_weights_, current_.weights, weight_steps_, run_);
+  const double dual_distance = run_.ranks().sum(weighted_distance(restart_duals_, current_.duals, dual_steps_, run_));
+  if (primal_distance > 0 && dual_distance > 0)
+    primal_weight_ = std::sqrt(primal_weight_ * std::sqrt(primal_distance / dual_distance));
   restart_weights_ = current_.weights;
   restart_duals_ = current_.duals;
   restart_gap_ = gap;

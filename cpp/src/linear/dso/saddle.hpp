@@ -39,11 +39,11 @@ class Saddle {
   }
   void choose_steps();
   void combine_over_ranks(const std::vector<double>& duals, std::vector<double>& sums);
-  void complete(Point& point);
-  double assess(const Point& point);
-  void plan_duals();
-  void plan_weights();
-  void adapt_reach();
+  void compute_products(Point& point);
+  double duality_gap(const Point& point);
+  void prepare_dual_updates();
+  void prepare_weight_updates();
+  void adapt_step_scale();
   void add_to_average();
   void restart(double gap);
 
@@ -53,10 +53,10 @@ class Saddle {
   Run& run_;
   std::vector<double> weight_steps_;
   std::vector<double> dual_steps_;
-  double norm_ = 1;     // of X, scaled by the roots of those steps
-  double reach_;        // times 1 / norm_, it multiplies all steps
-  double ceiling_;      // on the reach
-  double balance_ = 1;  // multiplies the weights' steps, and divides the duals'
+  double norm_ = 1;           // of X, scaled by the roots of those steps
+  double step_scale_;         // times 1 / norm_, it multiplies all steps
+  double max_step_scale_;     // on step_scale_
+  double primal_weight_ = 1;  // multiplies the weights' steps, and divides the duals'
 
   Point current_;
   Point average_;

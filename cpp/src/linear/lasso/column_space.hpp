@@ -39,7 +39,7 @@ class ColumnSpace {
   [[nodiscard]] virtual double dot(const ColumnPlace& column, const double* image) const = 0;
   virtual void add(const ColumnPlace& column, double scale, double* image) const = 0;
   /// v' S v, where v is the sum of step * column, and `image` is its image.
-  [[nodiscard]] virtual double energy(Span<const Coordinate> columns, const double* image) const = 0;
+  [[nodiscard]] virtual double squared_norm(Span<const Coordinate> columns, const double* image) const = 0;
 
   /// Sets each column's correlation with the image.
   virtual void correlate(Span<Coordinate> columns, const double* image, Run& run) const;

@@ -7,7 +7,7 @@
 
 #include "core/pass_log.hpp"
 #include "linear/lasso/folds.hpp"
-#include "linear/side_by_side.hpp"
+#include "linear/parallel_fits.hpp"
 #include "support/option_checks.hpp"
 
 namespace parlearn {
@@ -37,7 +37,7 @@ std::vector<double> search_folds(LassoProblem& problem, const PenaltyGrid& grid,
     const auto design = Design::make(problem.store, folds.train(fold), options.fit_intercept, n_alphas, own);
     Descent descent(*design, problem.targets, {}, own);
     const auto alphas = grid.alphas.begin() + (ratio * n_alphas);
-    const LassoPath path = follow_path(descent, {alphas, alphas + n_alphas}, grid.l1_ratios[ratio], options, nullptr);
+    const LassoPath path = solve_path(descent, {alphas, alphas + n_alphas}, grid.l1_ratios[ratio], options, nullptr);
     const std::vector<double> found = path_errors(path, descent, problem.targets, test_weights);
     for (std::int64_t i = 0; i < n_alphas; ++i) errors[(((ratio * n_alphas) + i) * folds.size()) + fold] = found[i];
     summaries[index] = {*std::min_element(found.begin(), found.end()), path.converged};
@@ -49,12 +49,12 @@ std::vector<double> search_folds(LassoProblem& problem, const PenaltyGrid& grid,
              run);
   };
   const double cost = static_cast<double>(problem.store.matrix().stored()) * static_cast<double>(n_alphas);
-  fit_side_by_side(n_paths, cost, run, fit, finish);
+  run_parallel_fits(n_paths, cost, run, fit, finish);
   return errors;
 }
 
 // A gain that counts, as a share of the error. Less is within the noise of most test folds.
-constexpr double kLeastGain = 0.01;
+constexpr double kMinGain = 0.01;
 
 // Cross-validation on one grid, and the fit to all rows at its best penalty.
 class GridSearch {
@@ -93,8 +93,7 @@ class GridSearch {
   /// Is the last alpha the best, with an error that fell over the grid's last tenth and is still above tol?
   [[nodiscard]] bool is_falling() const {
     const std::int64_t n_alphas = grid_.n_alphas();
-    return best_ % n_alphas == n_alphas - 1 &&
-           error() < (1 - kLeastGain) * mean_errors_[best_ - ((n_alphas + 8) / 10)] &&
+    return best_ % n_alphas == n_alphas - 1 && error() < (1 - kMinGain) * mean_errors_[best_ - ((n_alphas + 8) / 10)] &&
            error() * descent_.design().total_weight() > options_.tol * descent_.squares().targets;
   }
 
@@ -108,7 +107,7 @@ class GridSearch {
     const double chance = 2 * (std::log(static_cast<double>(design.cols())) + 2) / static_cast<double>(design.rows());
     const SquareSums& squares = descent_.squares();
     return descent_.largest_gain(options_.positive, cap) >
-           std::max(std::max(kLeastGain, chance) * squares.residuals, options_.tol * squares.targets);
+           std::max(std::max(kMinGain, chance) * squares.residuals, options_.tol * squares.targets);
   }
 
  private:
@@ -122,7 +121,7 @@ class GridSearch {
 
 LinearState cross_validate(const FeatureMatrix& features, Targets targets, const std::vector<double>& l1_ratios,
                            LassoCVOptions options, const RunContext& context, const LassoCVExtras& extras) {
-  constexpr int kMostGrids = 6;
+  constexpr int kMaxGrids = 6;
   for (const double ratio : l1_ratios) check_fraction("l1_ratio", ratio);
   if (targets.cols() > 1) throw std::invalid_argument("y has several columns, but cross-validation takes one target");
   Run run(context);
@@ -133,9 +132,9 @@ LinearState cross_validate(const FeatureMatrix& features, Targets targets, const
   const bool may_extend = extras.alphas.empty() && options.eps == default_eps && options.n_alphas > 1;
   std::optional<LinearState> best;
   double least_error = 0;
-  for (int attempt = 0; attempt < kMostGrids; ++attempt, options.eps *= default_eps) {
+  for (int attempt = 0; attempt < kMaxGrids; ++attempt, options.eps *= default_eps) {
     GridSearch search(problem, *design, folds, l1_ratios, options, extras.alphas, run);
-    const bool gains = !best || search.error() < (1 - kLeastGain) * least_error;
+    const bool gains = !best || search.error() < (1 - kMinGain) * least_error;
     if (gains) {
       least_error = search.error();
       best = search.take_state();

@@ -17,7 +17,7 @@ class DenseDesign final : public Design {
  public:
   DenseDesign(ColumnStore& store, std::vector<double> weights, bool has_intercept, Run& run)
       : Design(store, std::move(weights), has_intercept) {
-    adopt(counted().moments(counted_weights(), run));
+    set_moments(counted().moments(counted_weights(), run));
     centered_ = store.matrix().centered(means());
     if constexpr (std::is_same_v<Real, float>) {
       kernels_ = kernels::active().coordinate->floats;

@@ -9,21 +9,22 @@
 namespace parlearn::detail {
 namespace {
 
-// Different points with one gap differ in objective, so the aim is well within tol, and further while that is cheap.
-struct Aim {
+// Points with equal gaps differ in objective, so a solve must reach `needed` times tol, and continues to `wanted` times
+// tol while that is cheap. No fit of the constants in this file is recorded.
+struct ToleranceFactors {
   double needed;
   double wanted;
 };
-constexpr Aim kAim{0.1, 1e-2};
-constexpr Aim kAimIfSmall{1e-3, 1e-4};
+constexpr ToleranceFactors kToleranceFactors{0.1, 1e-2};
+constexpr ToleranceFactors kToleranceFactorsIfSmall{1e-3, 1e-4};
 constexpr double kSmallSweep = 1e5;  // values read
 
-// A start whose term has a sum of squares this many times the targets' would drown them in rounding, or overflow.
-constexpr double kUselessStart = 1e20;
+// A start whose term has a sum of squares this many times the targets' would lose them to rounding, or overflow.
+constexpr double kMaxStartRatio = 1e20;
 
-constexpr double kIncompleteGain = 0.2;  // a set that lacks some violators is solved only to this share of the error
-constexpr double kNearPull = 0.9;        // of l1: such a feature may well enter before the set is solved
-constexpr std::size_t kLeastNewcomers = 100;
+constexpr double kIncompleteGain = 0.2;     // a set that lacks some violators is solved only to this share of the error
+constexpr double kScreeningFraction = 0.9;  // of l1: such a feature may well enter before the set is solved
+constexpr std::size_t kMinNewFeatures = 100;
 constexpr double kDenseProductSpeed = 8;  // products in a tile, for each value streamed
 constexpr double kGramSpeed = 2;          // values of a Gram matrix, for each sparse value
 
@@ -61,7 +62,7 @@ Descent::Descent(const Design& design, MatrixView<const double> targets, Span<co
   }
   for (std::int32_t feature = 0; feature < start.size(); ++feature) {
     const double term = start[feature] * design.norm(feature) * start[feature];
-    if (term == 0 || term > kUselessStart * squares_.targets) continue;
+    if (term == 0 || term > kMaxStartRatio * squares_.targets) continue;
     coef_[feature] = start[feature];
     support_.push_back(feature);
   }
@@ -80,18 +81,18 @@ DescentOutcome Descent::solve(const ElasticPenalty& penalty, const DescentLimits
   std::optional<Random> random;
   if (limits.shuffle_seed) random.emplace(*limits.shuffle_seed, Stream::kCoordinates, n_solves_);
   const double allowed = limits.tol * squares_.targets;
-  effort_ = 0;
+  solve_work_ = 0;
   DescentOutcome outcome;
   for (;;) {
-    const Survey found = survey(penalty);
+    const Screening found = screen(penalty);
     const double error = found.optimality.error();
     outcome = {outcome.sweeps, objective(penalty), found.optimality.gap(), error <= allowed};
     const bool has_begun = outcome.sweeps > 0;
     if (has_begun && on_round) on_round(outcome);
     const double sweep = static_cast<double>(found.features.size()) * static_cast<double>(space_.length());
-    const Aim aim = sweep < kSmallSweep ? kAimIfSmall : kAim;
-    const double needed = aim.needed * allowed;
-    const double wanted = aim.wanted * allowed;
+    const ToleranceFactors factors = sweep < kSmallSweep ? kToleranceFactorsIfSmall : kToleranceFactors;
+    const double needed = factors.needed * allowed;
+    const double wanted = factors.wanted * allowed;
     if (error <= (has_begun || n_solves_ == 0 ? needed : wanted) || outcome.sweeps >= limits.max_sweeps) break;
     const double rough = found.is_complete ? 0 : kIncompleteGain * error;
     const WorkingSet::Goal goal{std::max(needed, rough), std::max(wanted, rough), limits.max_sweeps - outcome.sweeps,
@@ -103,10 +104,10 @@ DescentOutcome Descent::solve(const ElasticPenalty& penalty, const DescentLimits
   return outcome;
 }
 
-double Descent::largest_pull(bool positive) const {
+double Descent::max_correlation(bool positive) const {
   const ElasticPenalty penalty{0, 0, positive};
   double largest = 0;
-  for (const double correlation : correlations_) largest = std::max(largest, penalty.pull(correlation));
+  for (const double correlation : correlations_) largest = std::max(largest, penalty.feasible_correlation(correlation));
   return largest;
 }
 
@@ -114,8 +115,9 @@ double Descent::largest_gain(bool positive, double cap) const {
   const ElasticPenalty penalty{0, 0, positive};
   double largest = 0;
   for (std::int64_t feature = 0; feature < design_.cols(); ++feature) {
-    const double pull = std::min(penalty.pull(correlations_[feature]), cap);
-    if (pull > 0 && design_.norm(feature) > 0) largest = std::max(largest, pull / design_.norm(feature) * pull);
+    const double magnitude = std::min(penalty.feasible_correlation(correlations_[feature]), cap);
+    if (magnitude > 0 && design_.norm(feature) > 0)
+      largest = std::max(largest, magnitude / design_.norm(feature) * magnitude);
   }
   return largest;
 }
@@ -135,27 +137,27 @@ CoordinateList Descent::coordinates_in(const ColumnSpace& space, const std::vect
   return columns;
 }
 
-Descent::Survey Descent::survey(const ElasticPenalty& penalty) const {
-  Survey found{Optimality(penalty, squares_), support_, true};
+Descent::Screening Descent::screen(const ElasticPenalty& penalty) const {
+  Screening found{Optimality(penalty, squares_), support_, true};
   for (const std::int32_t feature : support_) {
     found.optimality.add(coef_[feature], correlations_[feature], design_.norm(feature));
   }
-  std::vector<std::pair<double, std::int32_t>> newcomers;  // each one's distance from violating, and its feature
-  const double near = kNearPull * penalty.l1;
+  std::vector<std::pair<double, std::int32_t>> candidates;  // each one's distance from violating, and its feature
+  const double near = kScreeningFraction * penalty.l1;
   for (std::int32_t feature = 0, n_features = static_cast<std::int32_t>(coef_.size()); feature < n_features;
        ++feature) {
-    const double pull = penalty.pull(correlations_[feature]);
-    if (pull < near || coef_[feature] != 0 || design_.norm(feature) == 0) continue;
+    const double magnitude = penalty.feasible_correlation(correlations_[feature]);
+    if (magnitude < near || coef_[feature] != 0 || design_.norm(feature) == 0) continue;
     found.optimality.add(0, correlations_[feature], design_.norm(feature));
-    newcomers.emplace_back((penalty.l1 - pull) / std::sqrt(design_.norm(feature) + penalty.l2), feature);
+    candidates.emplace_back((penalty.l1 - magnitude) / std::sqrt(design_.norm(feature) + penalty.l2), feature);
   }
-  const std::size_t room = std::max(kLeastNewcomers, (was_crowded_ ? 3 : 1) * support_.size());
-  if (penalty.has_kinks() && newcomers.size() > room) {
-    std::nth_element(newcomers.begin(), newcomers.begin() + static_cast<std::ptrdiff_t>(room), newcomers.end());
-    found.is_complete = newcomers[room].first >= 0;
-    newcomers.resize(room);
+  const std::size_t room = std::max(kMinNewFeatures, (was_saturated_ ? 3 : 1) * support_.size());
+  if (penalty.is_nonsmooth() && candidates.size() > room) {
+    std::nth_element(candidates.begin(), candidates.begin() + static_cast<std::ptrdiff_t>(room), candidates.end());
+    found.is_complete = candidates[room].first >= 0;
+    candidates.resize(room);
   }
-  for (const auto& newcomer : newcomers) found.features.push_back(newcomer.second);
+  for (const auto& candidate : candidates) found.features.push_back(candidate.second);
   std::sort(found.features.begin(), found.features.end());
   return found;
 }
@@ -178,17 +180,18 @@ void Descent::refresh() {
   for (std::size_t i = 0; i < image_.size(); ++i) image_[i] = target_image_[i] - image_[i];
   if (design_.whole_gram() != nullptr) {
     correlations_ = image_;
-    const double explained = space_.energy(columns, target_image_.data()) + space_.energy(columns, image_.data());
+    const double explained =
+        space_.squared_norm(columns, target_image_.data()) + space_.squared_norm(columns, image_.data());
     squares_.residuals = std::max(0.0, squares_.targets - explained);
   } else {
     design_.correlate_all(image_.data(), correlations_.data(), run_);
-    squares_.residuals = design_.energy({}, image_.data());
+    squares_.residuals = design_.squared_norm({}, image_.data());
   }
 }
 
-// Extends gram_ to these features if that has been earned. Otherwise limits the goal's passes to those that would earn
-// it.
-bool Descent::buy_gram(const std::vector<std::int32_t>& features, double stored, WorkingSet::Goal& goal) {
+// Extends gram_ to these features once the work done on residuals has matched the cost of doing so (the ski-rental
+// rule). Otherwise limits the goal's passes to those left before that break-even point.
+bool Descent::try_extend_gram(const std::vector<std::int32_t>& features, double stored, WorkingSet::Goal& goal) {
   const auto size = static_cast<std::int64_t>(features.size());
   if (size > design_.gram_limit()) return false;
   std::vector<std::int32_t> missing;
@@ -201,15 +204,16 @@ bool Descent::buy_gram(const std::vector<std::int32_t>& features, double stored,
   const bool is_sparse = design_.store().matrix().is_sparse();
   const auto side = static_cast<double>(size);
   const auto n_missing = static_cast<double>(missing.size());
-  const double price = n_missing * (1 - (n_missing / side / 2)) * stored / (is_sparse ? 1 : kDenseProductSpeed);
+  const double gram_cost = n_missing * (1 - (n_missing / side / 2)) * stored / (is_sparse ? 1 : kDenseProductSpeed);
   // A Gram matrix that is slower to sweep is worth having only for its factor, on a problem that has proved hard.
   const bool is_faster = side * side <= kGramSpeed * stored;
-  const double lacking = is_faster ? price - savings_ : price + (side * side * side / 6 / kGramSpeed) - effort_;
-  if (lacking > 0) {
-    goal.max_passes = lacking / stored;
+  const double shortfall =
+      is_faster ? gram_cost - work_credit_ : gram_cost + (side * side * side / 6 / kGramSpeed) - solve_work_;
+  if (shortfall > 0) {
+    goal.max_passes = shortfall / stored;
     return false;
   }
-  savings_ -= std::min(price, savings_);
+  work_credit_ -= std::min(gram_cost, work_credit_);
   design_.extend(gram_, missing, run_);
   return true;
 }
@@ -222,7 +226,7 @@ int Descent::solve_on(const std::vector<std::int32_t>& features, const ElasticPe
   if (gram == nullptr) {
     design_.store().fetch(features, run_);
     stored = stored_in(coordinates_in(design_, features));
-    if (buy_gram(features, stored, goal)) {
+    if (try_extend_gram(features, stored, goal)) {
       gram = &gram_;
       image.clear();
       for (const std::int32_t feature : gram_.members()) image.push_back(correlations_[feature]);
@@ -239,14 +243,14 @@ int Descent::solve_on(const std::vector<std::int32_t>& features, const ElasticPe
   if (gram != nullptr) set.allow_factor(factor_, *gram);
   if (extrapolates) set.extrapolate();
   const int sweeps = set.solve(goal, random);
-  savings_ += set.passes() * stored;
-  effort_ += set.passes() * stored;
+  work_credit_ += set.passes() * stored;
+  solve_work_ += set.passes() * stored;
 
   for (const Coordinate& column : set.coordinates()) coef_[column.feature] = column.coef;
   support_.clear();
   std::copy_if(features.begin(), features.end(), std::back_inserter(support_),
                [&](std::int32_t feature) { return coef_[feature] != 0; });
-  was_crowded_ = n_solves_ == 0 && 4 * support_.size() > 3 * features.size();
+  was_saturated_ = n_solves_ == 0 && 4 * support_.size() > 3 * features.size();
   return sweeps;
 }
 

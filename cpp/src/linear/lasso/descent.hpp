@@ -29,7 +29,8 @@ struct DescentOutcome {
 };
 
 /// Solves on working sets (Massias, Gramfort and Salmon, 2018): the nonzero coefficients, and a like number of those
-/// that pull hardest. A set is solved on the residuals until that has cost as much as its Gram matrix would.
+/// most correlated with the residuals. A set is solved on the residuals until that has cost as much as its Gram matrix
+/// would.
 class Descent {
  public:
   /// `targets` is one column. An empty `start` is all zeros. The design and the run must outlive this.
@@ -40,8 +41,9 @@ class Descent {
                        const std::function<void(const DescentOutcome&)>& on_round = {});
 
   /// Before any solve from zeros: the least l1 at which they are optimal.
-  [[nodiscard]] double largest_pull(bool positive) const;
-  /// The most that one feature's least-squares step would take off the residuals' squares, with pulls cut to `cap`.
+  [[nodiscard]] double max_correlation(bool positive) const;
+  /// The most that one feature's least-squares step would take off the residuals' squares, with correlations clipped to
+  /// `cap`.
   [[nodiscard]] double largest_gain(bool positive, double cap) const;
   [[nodiscard]] const SquareSums& squares() const { return squares_; }
   [[nodiscard]] const std::vector<double>& coef() const { return coef_; }
@@ -54,7 +56,7 @@ class Descent {
   [[nodiscard]] Run& run() const { return run_; }
 
  private:
-  struct Survey {
+  struct Screening {
     Optimality optimality;
     std::vector<std::int32_t> features;  // the next working set, ascending
     bool is_complete;                    // it has every feature that violates optimality
@@ -62,10 +64,10 @@ class Descent {
 
   [[nodiscard]] CoordinateList coordinates_in(const ColumnSpace& space,
                                               const std::vector<std::int32_t>& features) const;
-  [[nodiscard]] Survey survey(const ElasticPenalty& penalty) const;
+  [[nodiscard]] Screening screen(const ElasticPenalty& penalty) const;
   [[nodiscard]] double objective(const ElasticPenalty& penalty) const;
   void refresh();
-  bool buy_gram(const std::vector<std::int32_t>& features, double stored, WorkingSet::Goal& goal);
+  bool try_extend_gram(const std::vector<std::int32_t>& features, double stored, WorkingSet::Goal& goal);
   int solve_on(const std::vector<std::int32_t>& features, const ElasticPenalty& penalty, WorkingSet::Goal goal,
                bool extrapolates, Random* random);
 
@@ -81,11 +83,11 @@ class Descent {
   std::vector<std::int32_t> support_;
   std::vector<double> earlier_coef_;  // the solution before the last
   int n_solves_ = 0;
-  bool was_crowded_ = false;  // most of the last working set ended nonzero, so the next grows faster
+  bool was_saturated_ = false;  // most of the last working set ended nonzero, so the next grows faster
   GramSpace gram_;
   SupportFactor factor_;
-  double savings_ = 0;  // values read on the residuals, or spared by gram_, less what it has cost
-  double effort_ = 0;   // the same within this solve
+  double work_credit_ = 0;  // values read on the residuals, or spared by gram_, less what it has cost
+  double solve_work_ = 0;   // the same within this solve
 };
 
 }  // namespace parlearn::detail

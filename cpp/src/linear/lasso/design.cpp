@@ -31,8 +31,8 @@ std::unique_ptr<const Design> Design::make(ColumnStore& store, std::vector<doubl
                                            std::int64_t n_solves, Run& run) {
   if (store.matrix().is_sparse()) return make_of_type<SparseDesign>(store, std::move(weights), has_intercept, run);
   std::unique_ptr<Design> design = make_of_type<DenseDesign>(store, std::move(weights), has_intercept, run);
-  const std::int64_t repaid = kGramFeatures + (kGramFeaturesPerSolve * n_solves);
-  if (design->cols() <= std::min({design->counted().rows(), repaid, design->gram_limit()}))
+  const std::int64_t break_even_cols = kGramFeatures + (kGramFeaturesPerSolve * n_solves);
+  if (design->cols() <= std::min({design->counted().rows(), break_even_cols, design->gram_limit()}))
     design->form_whole_gram(run);
   return design;
 }
@@ -50,7 +50,7 @@ Design::Design(ColumnStore& store, std::vector<double> weights, bool has_interce
   if (counted_rows.size() < weights_.size()) counted_ = counted_.subset(std::move(counted_rows));
 }
 
-void Design::adopt(ColumnMoments moments) {
+void Design::set_moments(ColumnMoments moments) {
   total_weight_ = moments.weight;
   means_ = std::move(moments.means);
   norms_ = std::move(moments.variances);
@@ -67,7 +67,7 @@ std::int64_t Design::gram_limit() const {
   return static_cast<std::int64_t>(std::max(kSmallGram, std::sqrt(bytes / 64)));
 }
 
-double Design::energy(Span<const Coordinate> /*columns*/, const double* image) const {
+double Design::squared_norm(Span<const Coordinate> /*columns*/, const double* image) const {
   double squares = 0;
   if (weights_.empty()) {
     squares = kernels::active().coordinate->doubles.dot(image, 0, image, rows());
@@ -80,7 +80,7 @@ double Design::energy(Span<const Coordinate> /*columns*/, const double* image) c
 void Design::extend(GramSpace& gram, const std::vector<std::int32_t>& features, Run& run) const {
   if (features.empty()) return;
   const std::int64_t first = gram.length();
-  const MatrixView<double> values = gram.admit(features);
+  const MatrixView<double> values = gram.add_features(features);
   std::vector<ColumnPlace> columns;
   for (const std::int32_t feature : gram.members()) columns.push_back(place(feature));
   multiply_columns(columns, first, values, run);
@@ -93,7 +93,7 @@ void Design::form_whole_gram(Run& run) {
   const DenseMatrix<double> product = counted_.centered(means_).gram(counted_weights_, GramPrecision::kDouble, run);
   std::vector<std::int32_t> features(cols());
   std::iota(features.begin(), features.end(), 0);
-  const MatrixView<double> values = gram_.emplace(cols()).admit(features);
+  const MatrixView<double> values = gram_.emplace(cols()).add_features(features);
   for (std::int64_t row = 0; row < cols(); ++row) std::copy_n(product.row(row), cols(), values.row(row));
 }
 

@@ -35,7 +35,7 @@ class Design : public ColumnSpace {
   [[nodiscard]] std::int64_t gram_limit() const;
 
   [[nodiscard]] std::int64_t length() const final { return rows() + 1; }
-  [[nodiscard]] double energy(Span<const Coordinate> columns, const double* image) const final;
+  [[nodiscard]] double squared_norm(Span<const Coordinate> columns, const double* image) const final;
   /// The correlation of every feature with an image.
   virtual void correlate_all(const double* image, double* out, Run& run) const = 0;
   /// Adds features, which the store must have fetched, to a Gram matrix.
@@ -44,7 +44,7 @@ class Design : public ColumnSpace {
  protected:
   Design(ColumnStore& store, std::vector<double> weights, bool has_intercept);
   /// Ends a subclass's constructor.
-  void adopt(ColumnMoments moments);
+  void set_moments(ColumnMoments moments);
 
   /// Null if all are 1.
   [[nodiscard]] const double* weights() const { return weights_.empty() ? nullptr : weights_.data(); }

@@ -5,7 +5,7 @@
 #include "core/pass_log.hpp"
 #include "linear/inputs.hpp"
 #include "linear/lasso/problem.hpp"
-#include "linear/side_by_side.hpp"
+#include "linear/parallel_fits.hpp"
 #include "support/option_checks.hpp"
 
 namespace parlearn {
@@ -36,7 +36,7 @@ LinearState fit_targets(const FeatureMatrix& features, Targets targets, const La
     const auto n_done = static_cast<int>(target + 1);
     log_pass(progress_of(outcomes[target], *design, n_done, static_cast<int>(n_targets)), state.history, run);
   };
-  fit_side_by_side(n_targets, static_cast<double>(problem.store.matrix().stored()), run, fit, finish);
+  run_parallel_fits(n_targets, static_cast<double>(problem.store.matrix().stored()), run, fit, finish);
   return state;
 }
 
@@ -79,7 +79,7 @@ LassoPath enet_path(const FeatureMatrix& features, Targets targets, double l1_ra
   std::vector<double> alphas = detail::alphas_for(*descent, l1_ratio, options, extras.alphas);
   if (extras.coef.rows() > 0) descent.emplace(*design, targets, start.coef, run);
   std::vector<Progress> history;
-  return detail::follow_path(*descent, std::move(alphas), l1_ratio, options, &history);
+  return detail::solve_path(*descent, std::move(alphas), l1_ratio, options, &history);
 }
 
 }  // namespace parlearn

@@ -22,7 +22,7 @@ void grow_square(Buffer<double>& values, std::int64_t& capacity, std::int64_t us
 
 GramSpace::GramSpace(std::int64_t n_features) : kernels_(*kernels::active().coordinate), slots_(n_features, -1) {}
 
-MatrixView<double> GramSpace::admit(const std::vector<std::int32_t>& features) {
+MatrixView<double> GramSpace::add_features(const std::vector<std::int32_t>& features) {
   grow_square(values_, capacity_, length(), length() + static_cast<std::int64_t>(features.size()));
   for (const std::int32_t feature : features) {
     slots_[feature] = static_cast<std::int32_t>(length());
@@ -40,7 +40,7 @@ void GramSpace::add(const ColumnPlace& column, double scale, double* image) cons
   kernels_.doubles.add(row(column.start), 0, scale, nullptr, image, column.size);
 }
 
-double GramSpace::energy(Span<const Coordinate> columns, const double* image) const {
+double GramSpace::squared_norm(Span<const Coordinate> columns, const double* image) const {
   double total = 0;
   for (const Coordinate& column : columns) total += column.step * image[column.place.start];
   return total;

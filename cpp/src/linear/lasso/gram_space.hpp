@@ -20,7 +20,7 @@ class GramSpace final : public ColumnSpace {
   }
 
   /// Adds features, and returns the whole matrix. The caller fills in their rows and columns.
-  MatrixView<double> admit(const std::vector<std::int32_t>& features);
+  MatrixView<double> add_features(const std::vector<std::int32_t>& features);
   void clear();
 
   [[nodiscard]] std::int64_t length() const override { return static_cast<std::int64_t>(members_.size()); }
@@ -29,7 +29,7 @@ class GramSpace final : public ColumnSpace {
     return image[column.start];
   }
   void add(const ColumnPlace& column, double scale, double* image) const override;
-  [[nodiscard]] double energy(Span<const Coordinate> columns, const double* image) const override;
+  [[nodiscard]] double squared_norm(Span<const Coordinate> columns, const double* image) const override;
   void correlate(Span<Coordinate> columns, const double* image, Run& run) const override;
 
  private:

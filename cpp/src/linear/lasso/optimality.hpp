@@ -10,10 +10,12 @@ struct ElasticPenalty {
   double l2 = 0;
   bool positive = false;
 
-  /// How hard a correlation pulls a coefficient of zero, in a direction that it may take.
-  [[nodiscard]] double pull(double correlation) const { return positive ? correlation : std::abs(correlation); }
+  /// The correlation in the direction that a zero coefficient may move. It enters the model if this exceeds l1.
+  [[nodiscard]] double feasible_correlation(double correlation) const {
+    return positive ? correlation : std::abs(correlation);
+  }
   /// Is the objective other than smooth at zero?
-  [[nodiscard]] bool has_kinks() const { return l1 > 0 || positive; }
+  [[nodiscard]] bool is_nonsmooth() const { return l1 > 0 || positive; }
   /// Minus the objective's derivative by a coefficient that keeps its sign.
   [[nodiscard]] double descent(double coef, double correlation) const {
     return correlation - (l2 * coef) - std::copysign(l1, coef);
@@ -31,13 +33,13 @@ class Optimality {
  public:
   Optimality(const ElasticPenalty& penalty, const SquareSums& squares) : penalty_(penalty), squares_(squares) {}
 
-  /// `norm` is the column's sum of squares, above 0. A zero whose pull is at most l1 may be left out.
+  /// `norm` is the column's sum of squares, above 0. A zero whose feasible correlation is at most l1 may be left out.
   void add(double coef, double correlation, double norm) {
     const double net = correlation - (penalty_.l2 * coef);
-    const double violation =
-        coef != 0 ? penalty_.descent(coef, correlation) : std::max(0.0, penalty_.pull(correlation) - penalty_.l1);
-    pull_ = std::max(pull_, penalty_.pull(net));
-    sizes_ += std::abs(coef);
+    const double violation = coef != 0 ? penalty_.descent(coef, correlation)
+                                       : std::max(0.0, penalty_.feasible_correlation(correlation) - penalty_.l1);
+    dual_norm_ = std::max(dual_norm_, penalty_.feasible_correlation(net));
+    l1_norm_ += std::abs(coef);
     coef_squares_ += coef * coef;
     alignment_ += coef * net;
     violations_ += violation * violation;
@@ -49,9 +51,9 @@ class Optimality {
   /// at all there is no gap, and |gradient|^2 stands in for it.
   [[nodiscard]] double gap() const {
     if (penalty_.l1 == 0) return penalty_.l2 > 0 ? violations_ / (2 * penalty_.l2) : violations_;
-    const double scale = pull_ > penalty_.l1 ? penalty_.l1 / pull_ : 1;
+    const double scale = dual_norm_ > penalty_.l1 ? penalty_.l1 / dual_norm_ : 1;
     const double squares = squares_.residuals + (penalty_.l2 * coef_squares_);
-    return std::max(0.0, ((1 - scale) * (1 - scale) * squares / 2) + (penalty_.l1 * sizes_) - (scale * alignment_));
+    return std::max(0.0, ((1 - scale) * (1 - scale) * squares / 2) + (penalty_.l1 * l1_norm_) - (scale * alignment_));
   }
 
   /// What a fit stops on: the gap, or 0 once the gradient is mere rounding. Without l1, the gap is of second order or
@@ -67,8 +69,8 @@ class Optimality {
  private:
   ElasticPenalty penalty_;
   SquareSums squares_;
-  double pull_ = 0;
-  double sizes_ = 0;
+  double dual_norm_ = 0;
+  double l1_norm_ = 0;
   double coef_squares_ = 0;
   double alignment_ = 0;
   double violations_ = 0;

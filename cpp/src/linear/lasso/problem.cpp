@@ -65,7 +65,7 @@ std::vector<double> alphas_for(const Descent& at_zero, double l1_ratio, const La
     if (l1_ratio == 0)
       throw std::invalid_argument("l1_ratio=0 has no largest alpha to start from; give a list of alphas");
     require_memory(64.0 * options.n_alphas, "a path of n_alphas");
-    const double largest = at_zero.largest_pull(options.positive) / (at_zero.design().total_weight() * l1_ratio);
+    const double largest = at_zero.max_correlation(options.positive) / (at_zero.design().total_weight() * l1_ratio);
     for (int i = 0; i < options.n_alphas; ++i) {
       const double share = std::pow(options.eps, static_cast<double>(i) / std::max(1, options.n_alphas - 1));
       alphas.push_back(largest > 0 ? largest * share : kAlphaWithoutSignal);
@@ -76,8 +76,8 @@ std::vector<double> alphas_for(const Descent& at_zero, double l1_ratio, const La
   return alphas;
 }
 
-LassoPath follow_path(Descent& descent, std::vector<double> alphas, double l1_ratio,
-                      const CoordinateDescentOptions& options, std::vector<Progress>* history) {
+LassoPath solve_path(Descent& descent, std::vector<double> alphas, double l1_ratio,
+                     const CoordinateDescentOptions& options, std::vector<Progress>* history) {
   const Design& design = descent.design();
   const DescentLimits limits = limits_of(options);
   LassoPath path;

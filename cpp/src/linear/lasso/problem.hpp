@@ -30,7 +30,7 @@ std::vector<double> alphas_for(const Descent& at_zero, double l1_ratio, const La
                                Span<const double> given);
 
 /// Solves at each alpha in turn. If there is a history, each is logged.
-LassoPath follow_path(Descent& descent, std::vector<double> alphas, double l1_ratio,
-                      const CoordinateDescentOptions& options, std::vector<Progress>* history);
+LassoPath solve_path(Descent& descent, std::vector<double> alphas, double l1_ratio,
+                     const CoordinateDescentOptions& options, std::vector<Progress>* history);
 
 }  // namespace parlearn::detail

@@ -54,8 +54,8 @@ DescentLimits limits_of(const CoordinateDescentOptions& options) {
 }
 
 ElasticPenalty penalty_of(double alpha, double l1_ratio, bool positive, const Design& design) {
-  constexpr double kOverwhelming = 1e250;  // holds any coefficient at 0, and overflows nothing
-  const double strength = std::min(alpha * design.total_weight(), kOverwhelming);
+  constexpr double kMaxStrength = 1e250;  // holds any coefficient at 0, and overflows nothing
+  const double strength = std::min(alpha * design.total_weight(), kMaxStrength);
   return {strength * l1_ratio, strength * (1 - l1_ratio), positive};
 }
 

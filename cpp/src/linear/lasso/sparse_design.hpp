@@ -29,7 +29,7 @@ class SparseDesign final : public Design {
     ColumnMoments moments{counted_weights().empty() ? static_cast<double>(rows()) : total, std::vector<double>(cols()),
                           std::vector<double>(cols())};
     for_features(run, [&](std::int32_t feature) { measure(feature, moments); });
-    adopt(std::move(moments));
+    set_moments(std::move(moments));
   }
 
   [[nodiscard]] ColumnPlace place(std::int32_t feature) const override {

@@ -25,14 +25,14 @@ std::int64_t SupportFactor::count_kept(Span<const Coordinate> columns, double l2
   return 3 * kept < 2 * size() ? 0 : kept;
 }
 
-double SupportFactor::cost_to_follow(Span<const Coordinate> columns, double l2) const {
+double SupportFactor::update_cost(Span<const Coordinate> columns, double l2) const {
   const auto kept = static_cast<double>(count_kept(columns, l2));
   const auto wanted = static_cast<double>(count_nonzero(columns));
   const double leaving = static_cast<double>(size()) - kept;
   return (leaving * kept * kept / 2) + (((wanted * wanted * wanted) - (kept * kept * kept)) / 6);
 }
 
-void SupportFactor::follow(Span<const Coordinate> columns, double l2, const GramSpace& gram, Run& run) {
+void SupportFactor::update(Span<const Coordinate> columns, double l2, const GramSpace& gram, Run& run) {
   std::vector<bool> stays(features_.size());
   if (count_kept(columns, l2) == 0) {
     l2_ = l2;

@@ -17,11 +17,11 @@ class SupportFactor {
  public:
   explicit SupportFactor(std::int64_t n_features) : places_(n_features, -1) {}
 
-  /// Roughly the values that follow() would read.
-  [[nodiscard]] double cost_to_follow(Span<const Coordinate> columns, double l2) const;
+  /// Roughly the values that update() would read.
+  [[nodiscard]] double update_cost(Span<const Coordinate> columns, double l2) const;
   /// Makes the nonzero coefficients among the columns its features.
-  void follow(Span<const Coordinate> columns, double l2, const GramSpace& gram, Run& run);
-  /// Overwrites a value for each of the columns that it last followed with the solution. Zero coefficients get 0.
+  void update(Span<const Coordinate> columns, double l2, const GramSpace& gram, Run& run);
+  /// Overwrites a value for each of the columns of the last update() with the solution. Zero coefficients get 0.
   void solve(Span<const Coordinate> columns, double* values);
 
  private:

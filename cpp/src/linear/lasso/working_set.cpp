@@ -46,7 +46,7 @@ int WorkingSet::solve(const Goal& goal, Random* random) {
     if (error <= goal.wanted || sweeps >= goal.max_sweeps || passes() > goal.max_passes) return sweeps;
     if (error < kFastSweep * before) {
       before = error;
-    } else if (affords_factor()) {
+    } else if (is_factor_worthwhile()) {
       before = newton(goal.wanted / 2, true);
     } else if (error > goal.needed) {
       before = newton(std::max(goal.needed / 2, kNewtonGain * error), false);
@@ -62,8 +62,8 @@ double WorkingSet::error_of(const CoordinateList& columns) const {
   return optimality.error();
 }
 
-bool WorkingSet::affords_factor() const {
-  return factor_ != nullptr && factor_->cost_to_follow(coordinates_, penalty_.l2) <= work_ + (kFactorPasses * stored_);
+bool WorkingSet::is_factor_worthwhile() const {
+  return factor_ != nullptr && factor_->update_cost(coordinates_, penalty_.l2) <= work_ + (kFactorPasses * stored_);
 }
 
 void WorkingSet::sweep(Random* random) {
@@ -71,7 +71,7 @@ void WorkingSet::sweep(Random* random) {
   StopPoll poll(run_, 0);
   for (Coordinate& column : coordinates_) {
     const double target = space_.dot(column.place, image_.data()) + (column.norm * column.coef);
-    const double excess = penalty_.pull(target) - penalty_.l1;
+    const double excess = penalty_.feasible_correlation(target) - penalty_.l1;
     const double coef = excess > 0 ? std::copysign(excess, target) / (column.norm + penalty_.l2) : 0;
     if (coef != column.coef) space_.add(column.place, column.coef - coef, image_.data());
     column.coef = coef;
@@ -98,7 +98,7 @@ double WorkingSet::newton(double goal, bool factored) {
       scaled[i] = factored ? descent[i] : descent[i] / (face[i].norm + penalty_.l2);
     }
     if (factored) {
-      factor_->follow(face, penalty_.l2, *gram_, run_);
+      factor_->update(face, penalty_.l2, *gram_, run_);
       factor_->solve(face, scaled.data());
     }
     double product = 0;
@@ -132,28 +132,29 @@ bool WorkingSet::search(CoordinateList& columns) {
   const auto ridge = [&](const Coordinate& column) { return penalty_.l2 + (kNewtonDamping * column.norm); };
   space_.combine(columns, step_image_.data(), run_);
   double slope = 0;
-  double curvature = space_.energy(columns, step_image_.data());
-  std::vector<std::pair<double, Coordinate*>> stops;
+  double curvature = space_.squared_norm(columns, step_image_.data());
+  std::vector<std::pair<double, Coordinate*>> breakpoints;
   for (Coordinate& column : columns) {
     slope += column.step * penalty_.descent(column.coef, column.correlation);
     curvature += ridge(column) * column.step * column.step;
-    if (penalty_.has_kinks() && column.step * column.coef < 0) stops.emplace_back(-column.coef / column.step, &column);
+    if (penalty_.is_nonsmooth() && column.step * column.coef < 0)
+      breakpoints.emplace_back(-column.coef / column.step, &column);
   }
-  std::make_heap(stops.begin(), stops.end(), std::greater<>());
+  std::make_heap(breakpoints.begin(), breakpoints.end(), std::greater<>());
   const double least_curvature = kNewtonDamping * curvature;  // below this, the updates have left only rounding
 
   double time = 0;
   bool stopped = false;
   StopPoll poll(run_, 0);
   while (slope > 0 && curvature > least_curvature) {
-    if (stops.empty() || time + (slope / curvature) < stops.front().first) {
+    if (breakpoints.empty() || time + (slope / curvature) < breakpoints.front().first) {
       time += slope / curvature;
       break;
     }
-    std::pop_heap(stops.begin(), stops.end(), std::greater<>());
-    const double stop_time = stops.back().first;
-    Coordinate& column = *stops.back().second;
-    stops.pop_back();
+    std::pop_heap(breakpoints.begin(), breakpoints.end(), std::greater<>());
+    const double stop_time = breakpoints.back().first;
+    Coordinate& column = *breakpoints.back().second;
+    breakpoints.pop_back();
     const double overlap = space_.dot(column.place, step_image_.data());
     const double correlation = space_.dot(column.place, image_.data()) - (stop_time * overlap);
     slope -= ((stop_time - time) * curvature) + (column.step * (correlation - std::copysign(penalty_.l1, column.coef)));
@@ -167,7 +168,7 @@ bool WorkingSet::search(CoordinateList& columns) {
   }
   for (Coordinate& column : columns) {
     const double coef = column.coef + (time * column.step);
-    column.coef = penalty_.has_kinks() && coef * column.coef < 0 ? 0 : coef;  // a tie, or rounding
+    column.coef = penalty_.is_nonsmooth() && coef * column.coef < 0 ? 0 : coef;  // a tie, or rounding
   }
   kernels::active().coordinate->doubles.add(step_image_.data(), 0, -time, nullptr, image_.data(), space_.length());
   return stopped;

@@ -37,7 +37,7 @@ class WorkingSet {
 
  private:
   [[nodiscard]] double error_of(const CoordinateList& columns) const;
-  [[nodiscard]] bool affords_factor() const;
+  [[nodiscard]] bool is_factor_worthwhile() const;
   void sweep(Random* random);
   double newton(double goal, bool factored);
   bool search(CoordinateList& columns);

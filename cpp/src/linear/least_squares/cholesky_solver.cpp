@@ -1,5 +1,6 @@
 // The normal equations. Forming them squares the condition number, so the factor is taken for an approximate inverse:
-// residuals from the data itself correct the solution, and a factor that is too rough for that is refused.
+// iterative refinement corrects the solution with residuals from the data, and a factor too inaccurate for that is
+// rejected.
 #include <algorithm>
 #include <utility>
 
@@ -15,14 +16,14 @@ namespace {
 
 using orthogonal::dot;
 
-constexpr int kMostSolves = 8;
-constexpr std::int64_t kLeastFloatSize = 192;  // below this, a pass to refine costs more than float saves
+constexpr int kMaxSolves = 8;
+constexpr std::int64_t kMinFloatSize = 192;  // below this, a pass to refine costs more than float saves
 
 bool is_dual(const Problem& problem) { return problem.is_wide() && !problem.positive; }
 
 bool suits_float(const Problem& problem) {
   if (!problem.data.holds_floats() || problem.data.is_sparse() || problem.positive) return false;
-  if (std::min(problem.rows(), problem.cols()) < kLeastFloatSize + (4 * problem.n_targets())) return false;
+  if (std::min(problem.rows(), problem.cols()) < kMinFloatSize + (4 * problem.n_targets())) return false;
   if (problem.groups.size() > 1 || problem.groups[0].alpha == 0) return false;
   const auto in_range = [&](double square) {
     return square == 0 || (square > 1e-16 * static_cast<double>(problem.rows()) && square < 1e24);
@@ -62,12 +63,12 @@ class NormalEquations {
     std::vector<double> scales(size_);
     for (std::int64_t at = 0; at < size_; ++at) scales[at] = std::sqrt(gram(at, at) + group.alpha);
     const double condition = inverse_norm(*factor, scales);
-    const double roughness = rounding_ * condition;  // roughly the share of its error that a solve leaves
+    const double contraction = rounding_ * condition;  // roughly the share of its error that a solve leaves
     // No residual corrects the factor itself, nor what rounding adds to X'S a outside the rows' span.
     const bool uses_factor = problem_.positive || problem_.finds_spectrum;
-    if (!(roughness < (uses_factor ? 1e-7 : 2e-2)) || (is_dual_ && condition > 1e10)) return false;
+    if (!(contraction < (uses_factor ? 1e-7 : 2e-2)) || (is_dual_ && condition > 1e10)) return false;
     DenseMatrix<double> coef(problem_.cols(), group.size());
-    const int n_solves = refine(group, *factor, scales, roughness, coef);
+    const int n_solves = refine(group, *factor, scales, contraction, coef);
     if (n_solves == 0 || (problem_.finds_spectrum && !find_spectrum(*factor, state))) return false;
     for (std::int64_t at = 0; at < group.size(); ++at) {
       double* own = state.coef_rows().row(group.targets[at]);
@@ -79,14 +80,14 @@ class NormalEquations {
   }
 
  private:
-  // Returns the number of solves, or 0 if they did not settle.
-  int refine(const TargetGroup& group, const Cholesky& factor, const std::vector<double>& scales, double roughness,
+  // Returns the number of solves, or 0 if refinement did not converge.
+  int refine(const TargetGroup& group, const Cholesky& factor, const std::vector<double>& scales, double contraction,
              MatrixView<double> coef) const {
     const double goal = problem_.data.holds_floats() ? 1e-7 : 1e-12;
     DenseMatrix<double> unknowns(group.size(), size_);
     DenseMatrix<double> steps(group.size(), size_);
     double last_change = 1;
-    for (int n_solves = 1; n_solves <= kMostSolves; ++n_solves) {
+    for (int n_solves = 1; n_solves <= kMaxSolves; ++n_solves) {
       write_residuals(group, n_solves == 1, as_input(coef), as_input(unknowns), steps);
       factor.solve(steps, run_);
       move(as_input(steps), coef);
@@ -101,7 +102,7 @@ class NormalEquations {
         }
         if (moved > 0) change = std::max(change, moved / length);
       }
-      if (change * roughness < goal) return n_solves;
+      if (change * contraction < goal) return n_solves;
       // A change that no longer shrinks is the residuals' own rounding.
       if (change > last_change / 2 && n_solves > 1) return change < 1e-6 ? n_solves : 0;
       last_change = change;
@@ -141,7 +142,8 @@ class NormalEquations {
     }
   }
 
-  // The factor has the data's singular values, but for those that were planted. False if the cutoff takes some.
+  // The factor has the data's singular values, except the artificial ones of null vectors. False if the cutoff takes
+  // some.
   bool find_spectrum(const Cholesky& factor, LinearState& state) const {
     DenseMatrix<double> upper(size_, size_);
     std::int64_t rank = 0;
@@ -151,8 +153,8 @@ class NormalEquations {
       ++rank;
     }
     std::vector<double> values = orthogonal::singular_values(as_input(upper), run_);
-    if (matrices_.planted > 0) {
-      const auto miss = [&](double value) { return std::abs(value - std::sqrt(matrices_.planted)); };
+    if (matrices_.null_shift > 0) {
+      const auto miss = [&](double value) { return std::abs(value - std::sqrt(matrices_.null_shift)); };
       values.erase(
           std::min_element(values.begin(), values.end(), [&](double a, double b) { return miss(a) < miss(b); }));
       --rank;

@@ -19,7 +19,7 @@ namespace {
 
 using Alphas = std::vector<double>;
 
-constexpr int kMostDecades = 30;  // that a default grid reaches from 1
+constexpr int kMaxDecades = 30;  // that a default grid reaches from 1
 
 // Scores alphas, each once: for all targets together, or for each.
 class AlphaScores {
@@ -118,8 +118,8 @@ class DefaultGrid {
     double least = 1;
     for (const double square : problem.squares) least = square > 0 ? std::min(least, square) : least;
     const double total = std::accumulate(problem.squares.begin(), problem.squares.end(), 1.0);
-    bottom_ = std::max(-kMostDecades, static_cast<int>(std::floor(std::log10(least))) - 2);
-    top_ = std::min(kMostDecades, static_cast<int>(std::ceil(std::log10(total))) + 1);
+    bottom_ = std::max(-kMaxDecades, static_cast<int>(std::floor(std::log10(least))) - 2);
+    top_ = std::min(kMaxDecades, static_cast<int>(std::ceil(std::log10(total))) + 1);
     if (scores.is_cheap()) scores.find(powers_of_ten(bottom_, top_));
   }
 
@@ -130,7 +130,7 @@ class DefaultGrid {
     const int high = inner == usual.back() ? top_ : 1;
     double best = scores_.best(powers_of_ten(low, high), choice);
     // Collinear columns can call for less still.
-    while (low > -kMostDecades && best == std::pow(10.0, low) && gains(best, std::pow(10.0, low + 1), choice) &&
+    while (low > -kMaxDecades && best == std::pow(10.0, low) && gains(best, std::pow(10.0, low + 1), choice) &&
            low < -1) {
       low -= 3;
       best = scores_.best(powers_of_ten(low, high), choice);
@@ -146,9 +146,9 @@ class DefaultGrid {
 
  private:
   [[nodiscard]] bool gains(double alpha, double other, std::int64_t choice) const {
-    constexpr double kLeastGain = 1e-3;
+    constexpr double kMinGain = 1e-3;
     const double score = scores_.of(alpha, choice);
-    return score - scores_.of(other, choice) > kLeastGain * std::abs(score);
+    return score - scores_.of(other, choice) > kMinGain * std::abs(score);
   }
 
   AlphaScores& scores_;

@@ -38,9 +38,9 @@ std::vector<double> outlier_scales(const Problem& problem, double alpha) {
   for (std::int64_t col = 0; col < problem.cols(); ++col) {
     if (problem.squares[col] == 0) continue;
     const double ratio = (*middle + alpha) / (problem.squares[col] + alpha);
-    // Wide data is fitted without its faint columns, and the shortest solution hardly uses them.
-    const bool is_faint = ratio > 1e4 * limit && !problem.is_wide();
-    scales[col] = is_faint || ratio * limit < 1 ? ratio : 1;
+    // Wide data is fitted without its tiny columns, and the shortest solution hardly uses them.
+    const bool is_tiny = ratio > 1e4 * limit && !problem.is_wide();
+    scales[col] = is_tiny || ratio * limit < 1 ? ratio : 1;
   }
   return scales;
 }
@@ -95,7 +95,7 @@ class Solver {
   }
 
  private:
-  // Below 1e-12, the iteration would feed on rounding.
+  // Below 1e-12, the iteration would be driven by rounding error.
   [[nodiscard]] double squared_tolerance() const { return std::pow(std::max(problem_.tol / 10, 1e-12), 2); }
 
   // Calls add(feature, sums) for each feature, with three sums for each target.

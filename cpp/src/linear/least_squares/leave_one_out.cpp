@@ -40,18 +40,18 @@ struct LeaveOneOut::Filters {
       }
       return multiply<double, double>(strip, inverses, out);
     }
-    constexpr std::int64_t kTogether = 8;  // alphas; a block's rows are padded with zeros to a multiple of this
-    for (std::int64_t first = 0; first < out.cols(); first += kTogether) {
+    constexpr std::int64_t kAlphaBlock = 8;  // alphas; a block's rows are padded with zeros to a multiple of this
+    for (std::int64_t first = 0; first < out.cols(); first += kAlphaBlock) {
       for (std::int64_t row = 0; row < strip.rows(); ++row) {
-        std::array<double, kTogether> solved{};
-        std::array<double, kTogether> sums{};
+        std::array<double, kAlphaBlock> solved{};
+        std::array<double, kAlphaBlock> sums{};
         for (std::int64_t col = 0; col < strip.cols(); ++col) {
-          for (std::int64_t at = 0; at < kTogether; ++at) {
+          for (std::int64_t at = 0; at < kAlphaBlock; ++at) {
             solved[at] = strip(row, col) - (multipliers.row(col)[first + at] * solved[at]);
             sums[at] += solved[at] * solved[at] * inverses.row(col)[first + at];
           }
         }
-        std::copy_n(sums.begin(), std::min(kTogether, out.cols() - first), out.row(row) + first);
+        std::copy_n(sums.begin(), std::min(kAlphaBlock, out.cols() - first), out.row(row) + first);
       }
     }
   }
@@ -95,15 +95,15 @@ void LeaveOneOut::decompose_rows() {
 // The eigenvalues of A itself would lose a column in small units beside one in large. Cholesky's factor does not:
 // with A + shift I = U'U and U^-T U^-1 = Q M Q', B is U^-1 Q, and the diagonal is 1 + (alpha - shift) M.
 void LeaveOneOut::decompose_columns(double shift) {
-  constexpr double kLeastPivot = 1e-12;  // of its diagonal entry; a smaller one is mostly rounding
+  constexpr double kMinPivot = 1e-12;  // of its diagonal entry; a smaller one is mostly rounding
   const std::int64_t size = matrices_.size;
   require_memory(56.0 * static_cast<double>(size) * static_cast<double>(size), "leave-one-out");
   const MatrixView<const double> gram(matrices_.gram.data(), size, size, matrices_.gram.stride());
-  std::optional<Cholesky> factor = Cholesky::of(gram, shift, kLeastPivot, run_);
+  std::optional<Cholesky> factor = Cholesky::of(gram, shift, kMinPivot, run_);
   while (!factor) {
     shift *= 100;
     if (!std::isfinite(shift)) throw std::invalid_argument("the Gram matrix of X overflowed; scale X down");
-    factor = Cholesky::of(gram, shift, kLeastPivot, run_);
+    factor = Cholesky::of(gram, shift, kMinPivot, run_);
   }
   DenseMatrix<double> inverse(size, size);  // U^-T = U (U'U)^-1
   copy_matrix<const double, double>(factor->upper(), inverse);
@@ -171,8 +171,9 @@ void LeaveOneOut::score_strip(const Filters& filters, std::int64_t first, Matrix
     const double share = problem_.fit_intercept ? weight / problem_.total_weight() : 0;
     for (std::int64_t at = 0; at < diagonals.cols(); ++at) {
       const double scale =
-          1 / (is_wide ? std::sqrt(weight) * (diagonals(row, at) - (share / (matrices_.planted + filters.alphas[at])))
-                       : std::max(1 - share - (weight * diagonals(row, at)), std::numeric_limits<double>::epsilon()));
+          1 / (is_wide
+                   ? std::sqrt(weight) * (diagonals(row, at) - (share / (matrices_.null_shift + filters.alphas[at])))
+                   : std::max(1 - share - (weight * diagonals(row, at)), std::numeric_limits<double>::epsilon()));
       for (std::int64_t target = 0; target < n_targets; ++target) {
         const std::int64_t col = (at * n_targets) + target;
         const double error =

@@ -9,9 +9,9 @@
 namespace parlearn::detail::least_squares {
 namespace {
 
-constexpr std::int64_t kMostRidingTargets = 32;
+constexpr std::int64_t kMaxAppendedTargets = 32;
 
-// A few targets ride along as further columns of dense data, which saves a pass. They are scaled to suit float.
+// A few targets are appended as further columns of dense data, which saves a pass. They are scaled to suit float.
 template <class Real>
 void multiply_with_targets(const Problem& problem, NormalMatrices& out, Run& run) {
   const std::int64_t size = problem.cols();
@@ -64,7 +64,7 @@ void correlate(const Problem& problem, MatrixView<double> out, Run& run) {
 
 NormalMatrices columns_gram(const Problem& problem, GramPrecision precision, Run& run) {
   NormalMatrices out{{}, problem.cols(), {problem.cols(), problem.n_targets()}};
-  if (problem.data.is_sparse() || problem.n_targets() > kMostRidingTargets) {
+  if (problem.data.is_sparse() || problem.n_targets() > kMaxAppendedTargets) {
     out.gram = problem.data.gram(problem.weights, precision, run);
     correlate(problem, out.correlations, run);
   } else if (precision == GramPrecision::kFloat) {
@@ -87,8 +87,8 @@ NormalMatrices rows_gram(const Problem& problem, GramPrecision precision, Run& r
   std::vector<double> roots(size);
   for (std::int64_t row = 0; row < size; ++row) roots[row] = problem.root_weight(row);
   const double trace = std::accumulate(problem.squares.begin(), problem.squares.end(), 0.0);
-  out.planted = problem.fit_intercept ? trace / static_cast<double>(size) : 0;
-  const double lift = out.planted / problem.total_weight();
+  out.null_shift = problem.fit_intercept ? trace / static_cast<double>(size) : 0;
+  const double lift = out.null_shift / problem.total_weight();
   run.for_ranges(size, grain_for(size), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       double* values = out.gram.row(row);

@@ -84,14 +84,14 @@ void Problem::measure_targets(Run& run) {
 
 std::vector<double> Problem::noise(bool counts_storage) const {
   constexpr double kDouble = std::numeric_limits<double>::epsilon();
-  constexpr double kMostShare = 1e-6;  // a column that varies is never noise by itself, however large its offset
+  constexpr double kMaxNoiseFraction = 1e-6;  // a column that varies is never noise by itself, however large its offset
   const double storage = counts_storage && data.holds_floats() ? std::numeric_limits<float>::epsilon() : kDouble;
   const double sums = 4 * kDouble * (std::sqrt(static_cast<double>(rows())) + std::sqrt(static_cast<double>(cols())));
   std::vector<double> sizes(cols());
   for (std::int64_t col = 0; col < cols(); ++col) {
     const double length = std::sqrt(squares[col]);
     const double stored = std::sqrt(squares[col] + (fit_intercept ? total_weight_ * means[col] * means[col] : 0));
-    sizes[col] = std::min(kMostShare * length, (sums * length) + (8 * storage * stored));
+    sizes[col] = std::min(kMaxNoiseFraction * length, (sums * length) + (8 * storage * stored));
   }
   return sizes;
 }

@@ -60,7 +60,7 @@ struct Problem : Request {
   void set_alphas(std::vector<double> for_each_target);
 
   /// How far each column of S X may be from its true value, by the rounding of sums in float64. Without a penalty
-  /// that of the stored values counts too, since nothing else would stop a fit from feeding on it.
+  /// that of the stored values counts too, since nothing else would stop a fit from fitting it.
   [[nodiscard]] std::vector<double> noise(bool counts_storage) const;
 
   /// Writes rows [begin, end) of S X. Entry (i, j) goes to to[(i - begin) * row_step + j * col_step].

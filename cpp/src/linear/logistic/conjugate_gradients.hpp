@@ -9,10 +9,11 @@ namespace parlearn::detail::logistic {
 struct Accuracy {
   double forcing = 0;     ///< About the share of the model's decrease that may be missed.
   double negligible = 0;  ///< A decrease that is only rounding.
-  int free_products = 0;  ///< So many cost too little to be worth saving.
-  int most_products = 250;
-  /// A decrease that nobody needs. If it is above 0, the Hessian of tall data may be estimated from a sample of rows.
-  double needless_gain = 0;
+  int free_products = 0;  ///< This many Hessian products are too cheap to be worth saving.
+  int max_products = 250;
+  /// A decrease small enough to stop at. If it is above 0, the Hessian of tall data may be estimated from a sample of
+  /// rows.
+  double sufficient_gain = 0;
 };
 
 struct Step {

@@ -1,3 +1,4 @@
+// LogisticRegressionCV: warm-started paths over C for each fold and l1_ratio, on a grid that extends while it helps.
 #include <algorithm>
 #include <cmath>
 #include <deque>
@@ -12,7 +13,7 @@
 #include "linear/logistic/folds.hpp"
 #include "linear/logistic/trainer.hpp"
 #include "linear/logistic/vectors.hpp"
-#include "linear/side_by_side.hpp"
+#include "linear/parallel_fits.hpp"
 #include "support/option_checks.hpp"
 
 namespace parlearn {
@@ -23,8 +24,8 @@ namespace {
 using SearchOptions = LogisticRegressionCVOptions;
 
 constexpr int kDefaultCs = 10;
-constexpr int kMostExtensions = 20;  // at each end: 18 powers of ten in C, or 9 in the features' scale
-constexpr double kLeastGain = 1e-4;  // in the mean log loss
+constexpr int kMaxExtensions = 20;  // at each end: 18 powers of ten in C, or 9 in the features' scale
+constexpr double kMinGain = 1e-4;   // in the mean log loss
 constexpr double kIdleShrinkage = 0.99;
 constexpr double kSameScore = 1e-12;
 constexpr double kProductsPerFit = 20;
@@ -50,27 +51,27 @@ Vector first_grid(const SearchOptions& options, Span<const double> given) {
   return Cs;
 }
 
-struct Merit {
+struct FoldScore {
   double score = 0;
   double log_loss = 0;
 
-  [[nodiscard]] bool outscores(const Merit& other) const {
+  [[nodiscard]] bool outscores(const FoldScore& other) const {
     if (std::isnan(other.score)) return !std::isnan(score);
     return score - other.score > kSameScore * std::min(std::abs(score), std::abs(other.score));
   }
-  [[nodiscard]] bool beats(const Merit& other) const {
+  [[nodiscard]] bool beats(const FoldScore& other) const {
     return outscores(other) || (!other.outscores(*this) && log_loss < other.log_loss);
   }
 };
 
 struct Trial {
   LinearState model;
-  Merit merit;
+  FoldScore fold_score;
   bool is_final = false;  // more work would not change it
 };
 
 // Fits along one path, each from the one before.
-struct Stretch {
+struct PathSegment {
   std::int64_t path = 0;
   Vector Cs;
   const LinearState* start = nullptr;
@@ -103,17 +104,17 @@ class Search {
     if (options_.Cs || !extras_.Cs.empty()) return;
     const double step = Cs_[1] / Cs_[0];
     for (const bool is_top : {true, false}) {
-      for (int count = 0; count < kMostExtensions && (gains_at_end(is_top) || is_short_of_scale(is_top)); ++count) {
+      for (int count = 0; count < kMaxExtensions && (gains_at_end(is_top) || misses_feature_scale(is_top)); ++count) {
         add({is_top ? Cs_.back() * step : Cs_.front() / step}, is_top);
       }
     }
   }
 
-  // The dearest fits are mostly the overfitted ones, which nobody will choose. So all are brief at first, and this
+  // The most expensive fits are mostly overfitted ones, which will not be chosen. So all are brief at first, and this
   // finishes the best and its two neighbours in C. False if they were finished.
   bool finish_best() {
     const std::vector<GridPoint> points = choices();
-    std::vector<Stretch> stretches;
+    std::vector<PathSegment> segments;
     std::vector<Trial*> unfinished;
     for (std::int64_t fold = 0; fold < folds_.size(); ++fold) {
       const GridPoint best = points[fold];
@@ -121,12 +122,12 @@ class Search {
       for (std::int64_t C = std::max<std::int64_t>(best.C - 1, 0); C < std::min(best.C + 2, size_of(Cs_)); ++C) {
         Trial& each = paths_[path][C];
         if (each.is_final) continue;
-        stretches.push_back({path, {Cs_[C]}, &each.model});
+        segments.push_back({path, {Cs_[C]}, &each.model});
         unfinished.push_back(&each);
       }
     }
-    if (stretches.empty()) return false;
-    std::vector<std::vector<Trial>> found = fit_stretches(stretches, Effort::kRough);
+    if (segments.empty()) return false;
+    std::vector<std::vector<Trial>> found = fit_segments(segments, Effort::kRough);
     for (std::size_t index = 0; index < found.size(); ++index) *unfinished[index] = std::move(found[index][0]);
     return true;
   }
@@ -160,7 +161,7 @@ class Search {
     for (std::deque<Trial>& path : paths_) {
       for (; !path.empty(); path.pop_front()) {
         const LinearState& model = path.front().model;
-        state_.findings["scores"].push_back(path.front().merit.score);
+        state_.findings["scores"].push_back(path.front().fold_score.score);
         state_.findings["n_iter"].push_back(*std::max_element(model.n_iter.begin(), model.n_iter.end()));
         for (std::int64_t at = 0; at < model.n_outputs(); ++at) {
           coefs.insert(coefs.end(), model.coef_rows().row(at), model.coef_rows().row(at) + model.n_features);
@@ -177,22 +178,22 @@ class Search {
     return paths_[(fold * size_of(ratios_)) + point.ratio][point.C];
   }
 
-  [[nodiscard]] Merit mean_merit(GridPoint point) const {
-    Merit sums;
+  [[nodiscard]] FoldScore mean_score(GridPoint point) const {
+    FoldScore sums;
     for (std::int64_t fold = 0; fold < folds_.size(); ++fold) {
-      sums.score += trial(fold, point).merit.score;
-      sums.log_loss += trial(fold, point).merit.log_loss;
+      sums.score += trial(fold, point).fold_score.score;
+      sums.log_loss += trial(fold, point).fold_score.log_loss;
     }
     const auto n_folds = static_cast<double>(folds_.size());
     return {sums.score / n_folds, sums.log_loss / n_folds};
   }
 
-  template <class MeritOf>
-  [[nodiscard]] GridPoint best_point(const MeritOf& merit_of) const {
+  template <class ScoreOf>
+  [[nodiscard]] GridPoint best_point(const ScoreOf& score_of) const {
     GridPoint best;
     for (std::int64_t C = 0; C < size_of(Cs_); ++C) {
       for (std::int64_t ratio = 0; ratio < size_of(ratios_); ++ratio) {
-        if (merit_of({ratio, C}).beats(merit_of(best))) best = {ratio, C};
+        if (score_of({ratio, C}).beats(score_of(best))) best = {ratio, C};
       }
     }
     return best;
@@ -200,9 +201,9 @@ class Search {
 
   // For each fold: the best on average, or without a refit its own best.
   [[nodiscard]] std::vector<GridPoint> choices() const {
-    std::vector<GridPoint> points(folds_.size(), best_point([&](GridPoint point) { return mean_merit(point); }));
+    std::vector<GridPoint> points(folds_.size(), best_point([&](GridPoint point) { return mean_score(point); }));
     for (std::int64_t fold = 0; !options_.refit && fold < folds_.size(); ++fold) {
-      points[fold] = best_point([&](GridPoint point) { return trial(fold, point).merit; });
+      points[fold] = best_point([&](GridPoint point) { return trial(fold, point).fold_score; });
     }
     return points;
   }
@@ -212,14 +213,14 @@ class Search {
   [[nodiscard]] bool gains_at_end(bool is_top) const {
     const std::int64_t end = is_top ? size_of(Cs_) - 1 : 0;
     const auto inside = [&](GridPoint point, std::int64_t steps) {
-      return mean_merit({point.ratio, is_top ? end - steps : steps});
+      return mean_score({point.ratio, is_top ? end - steps : steps});
     };
-    const GridPoint best = best_point([&](GridPoint point) { return mean_merit(point); });
+    const GridPoint best = best_point([&](GridPoint point) { return mean_score(point); });
     if (best.C == end && inside(best, 0).outscores(inside(best, 1))) return true;
-    const GridPoint least = best_point([&](GridPoint point) { return Merit{0, mean_merit(point).log_loss}; });
+    const GridPoint least = best_point([&](GridPoint point) { return FoldScore{0, mean_score(point).log_loss}; });
     const double gain = inside(least, 1).log_loss - inside(least, 0).log_loss;
     const double earlier_gain = inside(least, 2).log_loss - inside(least, 1).log_loss;
-    return least.C == end && (gain > kLeastGain || (earlier_gain > 0 && gain > 2 * earlier_gain));
+    return least.C == end && (gain > kMinGain || (earlier_gain > 0 && gain > 2 * earlier_gain));
   }
 
   // Of all paths' coefficients at one C.
@@ -231,7 +232,7 @@ class Search {
 
   // Far from the features' scale no score moves. Below it the weights are 0, or grow in proportion to C; above it the
   // penalty does nothing.
-  [[nodiscard]] bool is_short_of_scale(bool is_top) const {
+  [[nodiscard]] bool misses_feature_scale(bool is_top) const {
     const std::int64_t last = size_of(Cs_) - 1;
     if (is_top) return norm_at(last) >= norm_at(last - 1) * (Cs_[last] / Cs_[last - 1]) / 2;
     return norm_at(0) > kIdleShrinkage * norm_at(1);
@@ -244,13 +245,13 @@ class Search {
     return settings;
   }
 
-  std::vector<Trial> fit_stretch(const Stretch& stretch, Effort effort, Run& run) const {
-    const std::int64_t fold = stretch.path / size_of(ratios_);
+  std::vector<Trial> fit_segment(const PathSegment& segment, Effort effort, Run& run) const {
+    const std::int64_t fold = segment.path / size_of(ratios_);
     const TestRows test(features_, rows_, folds_.test(fold));
     const LabeledRows train = training_rows(rows_, folds_.train(fold));
-    const LogisticRegressionOptions settings = options_of(stretch.path, stretch.Cs[0]);
+    const LogisticRegressionOptions settings = options_of(segment.path, segment.Cs[0]);
     std::vector<Trial> trials;
-    for (LinearState& model : follow_path(features_, train, settings, stretch.Cs, stretch.start, effort, run)) {
+    for (LinearState& model : follow_path(features_, train, settings, segment.Cs, segment.start, effort, run)) {
       const TestScores found = test.score(model, options_.multi_class == "multinomial", run);
       const double score = choose("scoring", kIsAccuracy, options_.scoring) ? found.accuracy : -found.log_loss;
       const bool is_final = model.converged || effort != Effort::kBrief;
@@ -259,30 +260,30 @@ class Search {
     return trials;
   }
 
-  // The stretches are equally long.
-  std::vector<std::vector<Trial>> fit_stretches(const std::vector<Stretch>& stretches, Effort effort) {
-    const std::int64_t count = size_of(stretches);
-    const auto length = static_cast<double>(stretches[0].Cs.size());
+  // The segments are equally long.
+  std::vector<std::vector<Trial>> fit_segments(const std::vector<PathSegment>& segments, Effort effort) {
+    const std::int64_t count = size_of(segments);
+    const auto length = static_cast<double>(segments[0].Cs.size());
     const double fit_bytes = sizeof(Trial) + (16.0 * static_cast<double>(state_.coef.size() + state_.intercept.size()));
     require_memory(fit_bytes * static_cast<double>(count) * length, "the coefficients of cv");
     std::vector<std::vector<Trial>> found(count);
-    const auto fit = [&](std::int64_t index, Run& own) { found[index] = fit_stretch(stretches[index], effort, own); };
+    const auto fit = [&](std::int64_t index, Run& own) { found[index] = fit_segment(segments[index], effort, own); };
     const auto finish = [&](std::int64_t index) {
       double least = HUGE_VAL;
-      for (const Trial& each : found[index]) least = std::min(least, each.merit.log_loss);
+      for (const Trial& each : found[index]) least = std::min(least, each.fold_score.log_loss);
       log_pass({"search", static_cast<int>(index + 1), static_cast<int>(count), 0, least, {}}, state_.history, run_);
     };
     const double product_cost =
         static_cast<double>(DataMatrix(features_).stored()) * static_cast<double>(rows_.n_outputs());
-    fit_side_by_side(count, kProductsPerFit * product_cost * length, run_, fit, finish);
+    run_parallel_fits(count, kProductsPerFit * product_cost * length, run_, fit, finish);
 
     for (std::int64_t index = 0; extras_.scorer && index < count; ++index) {
-      const Stretch& stretch = stretches[index];
-      for (std::size_t at = 0; at < stretch.Cs.size(); ++at) {
+      const PathSegment& segment = segments[index];
+      for (std::size_t at = 0; at < segment.Cs.size(); ++at) {
         Trial& each = found[index][at];
         const auto model =
-            LinearAccess::publish<LogisticRegression>(each.model, options_of(stretch.path, stretch.Cs[at]));
-        each.merit.score = extras_.scorer(model, stretch.path / size_of(ratios_));
+            LinearAccess::publish<LogisticRegression>(each.model, options_of(segment.path, segment.Cs[at]));
+        each.fold_score.score = extras_.scorer(model, segment.path / size_of(ratios_));
       }
     }
     return found;
@@ -290,12 +291,12 @@ class Search {
 
   // Continues every path over these values, of which the bottom takes only one at a time.
   void add(const Vector& Cs, bool is_top) {
-    std::vector<Stretch> stretches;
+    std::vector<PathSegment> segments;
     for (const std::deque<Trial>& path : paths_) {
       const LinearState* start = path.empty() ? nullptr : &(is_top ? path.back() : path.front()).model;
-      stretches.push_back({size_of(stretches), Cs, start});
+      segments.push_back({size_of(segments), Cs, start});
     }
-    std::vector<std::vector<Trial>> found = fit_stretches(stretches, Effort::kBrief);
+    std::vector<std::vector<Trial>> found = fit_segments(segments, Effort::kBrief);
     for (std::size_t index = 0; index < paths_.size(); ++index) {
       for (Trial& each : found[index]) {
         is_top ? paths_[index].push_back(std::move(each)) : paths_[index].push_front(std::move(each));
@@ -350,7 +351,7 @@ LogisticRegressionCV fit_logistic_regression_cv(const FeatureMatrix& features, S
   const detail::FoldWeights folds(splits, options.cv, checked.rows(), rows.sample_weights.values);
 
   LogisticRegressionCVOptions settings = options;
-  settings.multi_class = logistic::settled_multi_class(options, rows.n_classes());
+  settings.multi_class = logistic::resolve_multi_class(options, rows.n_classes());
   detail::LinearState state(rows.n_outputs(), checked.cols(), run);
   state.classes = rows.classes;
   logistic::Search search(checked, rows, folds, settings, extras, state, run);

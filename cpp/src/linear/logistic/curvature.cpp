@@ -31,9 +31,9 @@ Curvature::Curvature(const Design& design, const Loss& loss, double l2, bool all
       n_penalized_(count_penalized(design, width_)),
       sampler_(design),
       blocks_(design, loss, sampler_, l2),
-      block_price_(blocks_.cost()),
+      factor_cost_(blocks_.cost()),
       squares_(design.squares) {
-  if (block_price_) *block_price_ /= design.product_cost(width_);
+  if (factor_cost_) *factor_cost_ /= design.product_cost(width_);
   if (allows_floats && design.suits_floats && width_ > 1 && design.product_cost(width_) > kLeastFloatCost) {
     float_in_ = DenseMatrix<float>(design.n_features() + 1, width_);
     float_out_ = DenseMatrix<float>(design.n_features() + 1, width_);
@@ -48,19 +48,19 @@ void Curvature::set_l2(double l2) {
 void Curvature::multiply(const Vector& in, Vector& out) {
   const Design& design = sampled_ ? *sampled_ : design_;
   const std::int64_t size = design.n_features() + 1;
-  const auto bend = [&](std::int64_t row, auto* change) {
-    loss_.bend(sampled_ ? sample_.rows[row] : row, change);
+  const auto apply_hessian = [&](std::int64_t row, auto* change) {
+    loss_.apply_hessian(sampled_ ? sample_.rows[row] : row, change);
     for (std::int64_t at = 0; sampled_ && at < width_; ++at) change[at] *= sample_.factors[row];
     return 0.0;
   };
   if (float_in_.rows() == 0) {
-    design.round_trip<double>({in.data(), size, width_}, bend, {out.data(), size, width_}, run_);
+    design.round_trip<double>({in.data(), size, width_}, apply_hessian, {out.data(), size, width_}, run_);
     visit_all(n_penalized_, run_, [&](std::int64_t at) { out[at] += l2_ * in[at]; });
     return;
   }
   const auto narrow = [&](std::int64_t col) { std::copy_n(&in[col * width_], width_, float_in_.row(col)); };
   visit_all(size, run_, narrow, 4 * width_);
-  design.round_trip<float>(as_input<float>(float_in_), bend, float_out_, run_);
+  design.round_trip<float>(as_input<float>(float_in_), apply_hessian, float_out_, run_);
   const auto widen = [&](std::int64_t col) {
     const std::int64_t first = col * width_;
     const double l2 = first < n_penalized_ ? l2_ : 0;
@@ -100,34 +100,35 @@ void Curvature::sample_rows(double draws) {
   sampled_->matrix = design_.matrix.subset(sample_.rows);
 }
 
-// Moving all classes alike changes no probability, so steps leave that direction out, unless an elastic net bends it.
-void Curvature::confine(Vector& vector, const Face& face) const {
+// Moving all classes alike changes no probability, so steps leave that direction out, unless an elastic net gives it
+// curvature.
+void Curvature::project_to_subspace(Vector& vector, const Face& face) const {
   if (!face.empty()) {
     visit_all(size_of(vector), run_, [&](std::int64_t at) { vector[at] *= face[at]; });
   }
   if (width_ == 1) return;
-  const auto balance_row = [&](std::int64_t row) {
+  const auto center_row = [&](std::int64_t row) {
     const std::int64_t first = row * width_;
     if (face.empty() || first >= n_penalized_ ||
         (l2_ == 0 && std::count(&face[first], &face[first] + width_, 0) == 0)) {
-      balance(&vector[first], width_);
+      subtract_mean(&vector[first], width_);
     }
   };
-  visit_all(size_of(vector) / width_, run_, balance_row, 4 * width_);
+  visit_all(size_of(vector) / width_, run_, center_row, 4 * width_);
 }
 
 Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accuracy) {
-  if (block_price_ && spent_ + accuracy.free_products >= *block_price_) {
-    if (!blocks_.factor(face, run_)) block_price_.reset();
+  if (factor_cost_ && spent_ + accuracy.free_products >= *factor_cost_) {
+    if (!blocks_.factor(face, run_)) factor_cost_.reset();
     spent_ = 0;
-  } else if (block_price_) {
-    const double due = std::min<double>(accuracy.most_products, *block_price_ * (blocks_.empty() ? 1 : 2));
-    accuracy.most_products = std::max(kLeastProducts, static_cast<int>(due));
+  } else if (factor_cost_) {
+    const double due = std::min<double>(accuracy.max_products, *factor_cost_ * (blocks_.empty() ? 1 : 2));
+    accuracy.max_products = std::max(kLeastProducts, static_cast<int>(due));
   }
   estimate_diagonal();
   const auto n_weights = static_cast<double>(size_of(squares_) * width_);
   const double rough_draws = std::max(kRoughDrawsPerWeight * n_weights, kLeastRoughShare * design_.total_rows);
-  const bool is_rough = accuracy.needless_gain > 0 && face.empty() && 2 * rough_draws < design_.total_rows;
+  const bool is_rough = accuracy.sufficient_gain > 0 && face.empty() && 2 * rough_draws < design_.total_rows;
   if (is_rough) {
     sample_rows(rough_draws);
     accuracy.forcing = std::min(accuracy.forcing, kRoughForcing);
@@ -144,7 +145,7 @@ Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accurac
       }
     };
     if (l2_ == 0 || !face.empty()) visit_all(size_of(squares_), run_, damp_row, 4 * width_);
-    confine(out, face);
+    project_to_subspace(out, face);
   };
   const auto precondition = [&](const Vector& in, Vector& out) {
     const auto scale_row = [&](std::int64_t col) {
@@ -155,7 +156,7 @@ Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accurac
       }
     };
     blocks_.empty() ? visit_all(size_of(squares_), run_, scale_row, 4 * width_) : blocks_.solve(in, out, run_);
-    confine(out, face);
+    project_to_subspace(out, face);
   };
   Step step = minimize_quadratic(hessian, precondition, gradient, accuracy, run_);
   sampled_.reset();

@@ -24,7 +24,7 @@ class Curvature {
  private:
   void estimate_diagonal();
   void sample_rows(double draws);
-  void confine(Vector& vector, const Face& face) const;
+  void project_to_subspace(Vector& vector, const Face& face) const;
 
   const Design& design_;
   const Loss& loss_;
@@ -39,7 +39,7 @@ class Curvature {
   RowSample sample_;
   std::optional<Design> sampled_;  ///< The rows of sample_, which stand for all during a solve.
   ClassBlocks blocks_;
-  std::optional<double> block_price_;  ///< In products.
+  std::optional<double> factor_cost_;  ///< In products.
   double spent_ = 0;                   ///< On slow solves, since the blocks were last factored.
   Vector squares_;                     ///< Of the features, weighted by the rows' curvature.
   Vector shares_;                      ///< Each output's curvature.

@@ -65,7 +65,7 @@ class FeatureSpace final : public Space {
     return sum_over(n_penalized_, run_, term) + (share < 1 ? loss_.shrinking_cost(share, run_) : 0);
   }
 
-  bool weaken(Penalty weaker, const Vector& point, Vector& gradient) override {
+  bool reduce_penalty(Penalty weaker, const Vector& point, Vector& gradient) override {
     if (penalty_.l1 > 0 || weaker.l1 > 0 || weaker.l2 > penalty_.l2) return false;
     visit_all(n_penalized_, run_, [&](std::int64_t at) { gradient[at] += (weaker.l2 - penalty_.l2) * point[at]; });
     penalty_ = weaker;
@@ -73,7 +73,7 @@ class FeatureSpace final : public Space {
     return true;
   }
 
-  bool sharpen() override {
+  bool use_double_precision() override {
     curvature_.reset();
     return std::exchange(allows_floats_, false);
   }

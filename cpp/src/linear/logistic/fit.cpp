@@ -45,7 +45,7 @@ LogisticRegression fit_logistic_part(Transport* transport, const FeatureMatrix& 
     state = starting_state(rows.n_outputs(), part.cols(), extras, run);
     if (is_warm)
       ranks.require_same("the start", logistic::fingerprint(state.coef) + logistic::fingerprint(state.intercept));
-    settings.multi_class = logistic::settled_multi_class(options, rows.n_classes());
+    settings.multi_class = logistic::resolve_multi_class(options, rows.n_classes());
     logistic::train(part, rows, settings, is_warm, state, run);
   });
   return LinearAccess::publish<LogisticRegression>(std::move(state), std::move(settings));

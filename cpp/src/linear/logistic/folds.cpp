@@ -23,7 +23,8 @@ StratifiedFolds::StratifiedFolds(const LabeledRows& rows, int count) {
   std::vector<std::vector<std::int64_t>> members(rows.n_classes());
   for (std::int64_t row = 0; row < n_rows; ++row) members[rows.codes[row]].push_back(row);
   std::sort(members.begin(), members.end());  // by first appearance
-  // Dealing the rows round, class after class, gives each fold's share of a class; the shares are then taken in runs.
+  // Assigning rows round robin, class after class, gives each fold's share of a class; the shares are then taken in
+  // runs.
   train_.resize(count);
   test_.resize(count);
   std::int64_t n_dealt = 0;

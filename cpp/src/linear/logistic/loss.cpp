@@ -12,10 +12,10 @@ namespace {
 
 constexpr std::int64_t kExpCost = 20;
 constexpr double kLeastFrequency = 1e-18;  // the best intercept of a class without weight is minus infinity
-constexpr double kSettledSlope = 1e-12;
-constexpr int kMostSettlingSteps = 30;
+constexpr double kInterceptTolerance = 1e-12;
+constexpr int kMaxInterceptSteps = 30;
 
-double largest_size(const Vector& values) {
+double max_abs(const Vector& values) {
   double largest = 0;
   for (const double value : values) largest = std::max(largest, std::abs(value));
   return largest;
@@ -39,7 +39,7 @@ Vector Loss::prior_scores() const {
   if (width_ == 1) return {std::log(frequencies_[1] / frequencies_[0])};
   Vector scores(width_);
   for (std::int64_t at = 0; at < width_; ++at) scores[at] = std::log(frequencies_[at]);
-  balance(scores.data(), width_);
+  subtract_mean(scores.data(), width_);
   return scores;
 }
 
@@ -103,7 +103,7 @@ Vector Loss::sum_rows(Run& run, const Fill& fill) const {
   return total;
 }
 
-double Loss::along(double length, Run& run) const {
+double Loss::value_on_line(double length, Run& run) const {
   return sum_rows(run, [&](std::int64_t row, double* values) {
     const std::int64_t first = row * width_;
     for (std::int64_t at = 0; at < width_; ++at) {
@@ -130,34 +130,34 @@ Vector Loss::total_curvatures(Run& run) const {
   });
 }
 
-void Loss::blend(const Vector& earlier, double share, Run& run) {
+void Loss::mix_probabilities(const Vector& earlier, double share, Run& run) {
   visit_all(size_of(earlier), run,
             [&](std::int64_t at) { probabilities_[at] += share * (earlier[at] - probabilities_[at]); });
 }
 
-std::optional<Vector> Loss::settle_intercepts(Run& run) {
+std::optional<Vector> Loss::optimize_intercepts(Run& run) {
   Vector total(width_);
   Vector shift(width_);
-  for (int iteration = 0; iteration < kMostSettlingSteps; ++iteration) {
+  for (int iteration = 0; iteration < kMaxInterceptSteps; ++iteration) {
     Vector gradient = sum_rows(run, [&](std::int64_t row, double* values) {
       for (std::int64_t at = 0; at < width_; ++at) values[at] = scores_[(row * width_) + at] + shift[at];
       visit(row, values);
     });
-    if (largest_size(gradient) <= kSettledSlope) return total;
-    if (width_ > 1) balance(gradient.data(), width_);
+    if (max_abs(gradient) <= kInterceptTolerance) return total;
+    if (width_ > 1) subtract_mean(gradient.data(), width_);
     const Vector diagonal = total_curvatures(run);
     const auto hessian = [&](const Vector& in, Vector& out) {
       out = sum_rows(run, [&](std::int64_t row, double* values) {
         std::copy(in.begin(), in.end(), values);
-        bend(row, values);
+        apply_hessian(row, values);
       });
     };
     const auto precondition = [&](const Vector& in, Vector& out) {
-      for (std::int64_t at = 0; at < width_; ++at) out[at] = in[at] / (diagonal[at] + kSettledSlope);
+      for (std::int64_t at = 0; at < width_; ++at) out[at] = in[at] / (diagonal[at] + kInterceptTolerance);
     };
     shift = minimize_quadratic(hessian, precondition, gradient, {1e-6, 1e-26}, run).change;
     // Within this length the curvature changes so little that a step always descends.
-    const double excess = std::max(1.0, 2 * largest_size(shift));
+    const double excess = std::max(1.0, 2 * max_abs(shift));
     for (std::int64_t at = 0; at < width_; ++at) total[at] += shift[at] /= excess;
   }
   return std::nullopt;

@@ -26,7 +26,7 @@ class Loss {
   /// Makes the scores of the latest visits the origin of a line. Every row must then be visited again.
   void start_line() { origin_.swap(scores_); }
   /// The loss on the line from the origin (0) to the latest scores (1).
-  [[nodiscard]] double along(double length, Run& run) const;
+  [[nodiscard]] double value_on_line(double length, Run& run) const;
 
   /// The Hessian's diagonal entry for a score.
   [[nodiscard]] double curvature(std::int64_t row, std::int64_t output) const {
@@ -41,7 +41,7 @@ class Loss {
 
   /// Multiplies a change in a row's scores by its Hessian, weight (diag p - p p').
   template <class Real>
-  void bend(std::int64_t row, Real* change) const {
+  void apply_hessian(std::int64_t row, Real* change) const {
     if (width_ == 1) {
       change[0] = static_cast<Real>(change[0] * curvature(row, 0));
       return;
@@ -56,11 +56,11 @@ class Loss {
   }
 
   /// Until the rows are next visited, takes the curvature at a mixture of the probabilities and these earlier ones.
-  void blend(const Vector& earlier, double share, Run& run);
+  void mix_probabilities(const Vector& earlier, double share, Run& run);
   [[nodiscard]] const Vector& probabilities() const { return probabilities_; }
 
   /// Adds the best intercepts to the scores, and returns them. If they are not found, rows must be visited again.
-  std::optional<Vector> settle_intercepts(Run& run);
+  std::optional<Vector> optimize_intercepts(Run& run);
 
   /// The mean of KL(q | p) for q = share p + (1 - share) y: what shrinking the dual point y - p adds to the gap.
   [[nodiscard]] double shrinking_cost(double share, Run& run) const;

@@ -1,3 +1,5 @@
+// Truncated Newton's method with a backtracking line search, stopped by the duality gap. The constants trade time
+// against progress per step; no fit of them is recorded.
 #include "linear/logistic/newton.hpp"
 
 #include <cmath>
@@ -10,14 +12,14 @@ namespace parlearn::detail::logistic {
 namespace {
 
 constexpr double kRounding = 1e-14;  // of the objective
-constexpr double kLeastDecrease = 0.1;
+constexpr double kSufficientDecrease = 0.1;
 constexpr double kOvershotShare = 0.3;
-constexpr double kLongestStep = 1.6;
+constexpr double kMaxStepLength = 1.6;
 constexpr double kFarGain = 0.01;
-constexpr double kNeedlessShare = 0.01;  // of tol
+constexpr double kSufficientGainFraction = 0.01;  // of tol
 constexpr double kLeastProductsPerFit = 4;
-constexpr int kMostHalvings = 50;
-// Work, in processor cycles, that nobody notices: in a step, and in a fit.
+constexpr int kMaxHalvings = 50;
+// Work, in processor cycles, too small to be worth saving: under a millisecond in a step, and tens of them in a fit.
 constexpr double kFreeStepCost = 1e6;
 constexpr double kFreeFitCost = 1e8;
 constexpr double kPolishingProducts = 100;
@@ -68,9 +70,9 @@ class Newton {
   }
 
   // Goes on under another penalty, with no pass over the rows. False if the space cannot.
-  bool weaken(Penalty penalty) {
+  bool reduce_penalty(Penalty penalty) {
     const double loss = value_ - space_.penalty(point_);
-    if (!space_.weaken(penalty, point_, gradient_)) return false;
+    if (!space_.reduce_penalty(penalty, point_, gradient_)) return false;
     penalty_ = penalty;
     value_ = loss + space_.penalty(point_);
     gain_ = HUGE_VAL;
@@ -84,8 +86,8 @@ class Newton {
     bool is_last = options_.max_iter == 0;
     if (is_last) fit.converged = is_done(true);
     while (!is_last) {
-      const bool is_stuck = !step() && !space_.sharpen();
-      is_last = ++fit.n_iter == options_.max_iter || is_stuck || products_ >= allowed_products_;
+      const bool has_stalled = !step() && !space_.use_double_precision();
+      is_last = ++fit.n_iter == options_.max_iter || has_stalled || products_ >= allowed_products_;
       fit.converged = is_done(is_last);
       is_last |= fit.converged;
       options_.on_iteration(fit.n_iter, value_, gap_);
@@ -117,10 +119,10 @@ class Newton {
   double search_line(const Step& step, double full_value) {
     double best_value = std::min(value_, full_value);
     double best_length = full_value < value_ ? 1 : 0;
-    for (int halvings = 1; halvings <= kMostHalvings; ++halvings) {
+    for (int halvings = 1; halvings <= kMaxHalvings; ++halvings) {
       const double length = std::ldexp(1.0, -halvings);
       place_trial(step, length);
-      const double value = loss_.along(length, run_) + space_.penalty(trial_);
+      const double value = loss_.value_on_line(length, run_) + space_.penalty(trial_);
       if (value < best_value) {
         best_value = value;
         best_length = length;
@@ -137,17 +139,17 @@ class Newton {
     accuracy.forcing = std::clamp(std::sqrt(gain_ / scale()), 0.01, 0.5);
     accuracy.negligible = 1e-20 * scale();
     accuracy.free_products = static_cast<int>(kFreeStepCost / product_cost_);
-    accuracy.most_products =
-        static_cast<int>(std::clamp<double>(allowed_products_ - products_, 1, accuracy.most_products));
-    if (is_rough()) accuracy.needless_gain = kNeedlessShare * options_.tol * scale();
-    // The rows that spoiled the last step had too little curvature to hold it back.
+    accuracy.max_products =
+        static_cast<int>(std::clamp<double>(allowed_products_ - products_, 1, accuracy.max_products));
+    if (is_rough()) accuracy.sufficient_gain = kSufficientGainFraction * options_.tol * scale();
+    // If the last step overshot, the Hessian underestimated some rows' curvature, so mix in that at the step's end.
     const bool is_exact = overshot_.empty();
-    loss_.blend(std::exchange(overshot_, {}), kOvershotShare, run_);
+    loss_.mix_probabilities(std::exchange(overshot_, {}), kOvershotShare, run_);
     Step step = space_.newton_step(point_, gradient_, accuracy);
     products_ += step.products + 2;
     gain_ = step.gain;
     is_solved_ = step.solved && is_exact;
-    if (is_solved_ && step.gain < accuracy.needless_gain) return true;
+    if (is_solved_ && step.gain < accuracy.sufficient_gain) return true;
 
     loss_.start_line();
     const bool is_far = penalty_.l1 == 0 && step.gain > kFarGain * scale();
@@ -157,8 +159,8 @@ class Newton {
     double value = space_.evaluate(trial_, gradient_);
     // Where the loss flattens, Newton's steps fall short. The secant of this one's slopes tells how far to go next.
     const double slope_share = is_far ? dot(gradient_, step.change, run_) / (-2 * step.gain * full_length) : 0;
-    next_length_ = std::clamp(full_length / std::max(1 - slope_share, 0.1), 1.0, kLongestStep);
-    if (!(value <= value_ - (kLeastDecrease * step.gain) + (kRounding * scale()))) {
+    next_length_ = std::clamp(full_length / std::max(1 - slope_share, 0.1), 1.0, kMaxStepLength);
+    if (!(value <= value_ - (kSufficientDecrease * step.gain) + (kRounding * scale()))) {
       next_length_ = 1;
       overshot_ = loss_.probabilities();
       const double length = search_line(step, value);
@@ -176,7 +178,7 @@ class Newton {
   // The dual point y - p is feasible only at the best intercepts. The point 0 always is, and its gap is the objective.
   double certify() {
     if (has_free_intercept_) {
-      const std::optional<Vector> shift = loss_.settle_intercepts(run_);
+      const std::optional<Vector> shift = loss_.optimize_intercepts(run_);
       if (shift) shift_intercepts(*shift);
       value_ = space_.evaluate(point_, gradient_);
       if (!shift) return value_;
@@ -190,14 +192,14 @@ class Newton {
   bool is_done(bool is_last) {
     const double tol = std::max(options_.tol, kRounding);
     const double fine = std::max(tol * std::min(tol, 1.0), kRounding);
-    const bool is_content = is_last || products_ > std::max(kPolishingProducts, kFreeFitCost / product_cost_);
+    const bool accepts_tol = is_last || products_ > std::max(kPolishingProducts, kFreeFitCost / product_cost_);
     const auto gained_under = [&](double share) { return is_solved_ && gain_ <= share * scale(); };
     if (options_.effort != Effort::kCertified) return gained_under(is_last || is_rough() ? tol : fine);
-    if (!penalty_.exists()) return gained_under(is_content ? tol : fine);
+    if (!penalty_.exists()) return gained_under(accepts_tol ? tol : fine);
 
     // Under a very weak penalty, rounding can hold the gap far above the error.
     const bool is_at_floor = gained_under(is_last ? fine : kRounding);
-    const double goal = (is_content || gained_under(fine) ? tol : fine) * scale();
+    const double goal = (accepts_tol || gained_under(fine) ? tol : fine) * scale();
     gap_.reset();
     if (is_last || is_at_floor || !has_free_intercept_ || estimate_gap() <= goal) gap_ = certify();
     return is_at_floor || (gap_ && *gap_ <= goal);
@@ -233,7 +235,7 @@ void minimize_newton(const Design& design, Loss& loss, Vector start, const Newto
   fit.weights = std::move(start);
   for (const Penalty& penalty : options.penalties) {
     const bool in_rows = fit.weights.empty() && suits_row_space(design, loss, penalty, run);
-    if (!newton || !newton->weaken(penalty)) {
+    if (!newton || !newton->reduce_penalty(penalty)) {
       newton.reset();
       space.reset();
       space = in_rows ? row_space(design, loss, penalty.l2, run) : feature_space(design, loss, penalty, run);

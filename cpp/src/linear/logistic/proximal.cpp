@@ -7,20 +7,20 @@ namespace parlearn::detail::logistic {
 namespace {
 
 constexpr std::int64_t kLeastNewColumns = 100;
-constexpr int kMostRounds = 6;
-constexpr int kFirstBurst = 10;
-constexpr int kMostFaces = 4;
-constexpr int kMostShortenings = 6;
+constexpr int kMaxRounds = 6;
+constexpr int kInitialFistaSteps = 10;
+constexpr int kMaxFaces = 4;
+constexpr int kMaxBacktracks = 6;
 
 double sign_of(double value) { return static_cast<double>(value > 0) - static_cast<double>(value < 0); }
-double shrink(double value, double by) { return value - std::clamp(value, -by, by); }
+double soft_threshold(double value, double by) { return value - std::clamp(value, -by, by); }
 
 // Minimises a quadratic plus l1 |x|. Accelerated proximal gradients find the signs, and conjugate gradients on the
 // face that has those signs do what correlated features would make slow.
-class SparseModel {
+class L1Subproblem {
  public:
-  SparseModel(Curvature& curvature, Vector point, Vector gradient, Penalty penalty, std::int64_t width,
-              std::int64_t n_penalized, Run& run)
+  L1Subproblem(Curvature& curvature, Vector point, Vector gradient, Penalty penalty, std::int64_t width,
+               std::int64_t n_penalized, Run& run)
       : curvature_(curvature),
         penalty_(penalty),
         width_(width),
@@ -36,8 +36,8 @@ class SparseModel {
   Step minimize(const Accuracy& accuracy) {
     const double goal = std::max(accuracy.negligible, accuracy.forcing * residual() / 4);
     bool solved = residual() <= goal;
-    for (int round = 0; round < kMostRounds && !solved; ++round) {
-      accelerate(kFirstBurst << round);
+    for (int round = 0; round < kMaxRounds && !solved; ++round) {
+      run_fista(kInitialFistaSteps << round);
       if (width_ > 1 && penalty_.l2 == 0) subtract_medians();
       descend_face(accuracy);
       solved = residual() <= goal;
@@ -58,7 +58,7 @@ class SparseModel {
   // The squared size of the least subgradient.
   double residual() {
     return sum_over(size_, run_, [&](std::int64_t at) {
-      const double least = best_.point[at] == 0 ? shrink(best_.gradient[at], l1_at(at))
+      const double least = best_.point[at] == 0 ? soft_threshold(best_.gradient[at], l1_at(at))
                                                 : best_.gradient[at] + (l1_at(at) * sign_of(best_.point[at]));
       return least * least / diagonal_[at];
     });
@@ -82,13 +82,13 @@ class SparseModel {
   }
 
   // FISTA (Beck and Teboulle, 2009), scaled by the diagonal, and restarted when the value rises.
-  void accelerate(int n_steps) {
+  void run_fista(int n_steps) {
     Iterate trial = best_;
-    int streak = 0;
+    int n_since_restart = 0;
     for (int step = 0; step < n_steps; ++step) {
       move(trial, [&](std::int64_t at) {
         const double rate = 1 / (lipschitz_ * diagonal_[at]);
-        return shrink(trial.point[at] - (rate * trial.gradient[at]), rate * l1_at(at));
+        return soft_threshold(trial.point[at] - (rate * trial.gradient[at]), rate * l1_at(at));
       });
       const double square =
           sum_over(size_, run_, [&](std::int64_t at) { return change_[at] * change_[at] * diagonal_[at]; });
@@ -97,12 +97,12 @@ class SparseModel {
       lipschitz_ = std::max(0.95 * lipschitz_, 1.2 * seen);
       if (!(trial.value < best_.value)) {
         trial = best_;
-        streak = 0;
+        n_since_restart = 0;
         continue;
       }
       std::swap(trial, best_);
-      const double momentum = streak / (streak + 3.0);
-      ++streak;
+      const double momentum = n_since_restart / (n_since_restart + 3.0);
+      ++n_since_restart;
       visit_all(size_, run_, [&](std::int64_t at) {
         trial.point[at] = best_.point[at] + (momentum * (best_.point[at] - trial.point[at]));
         trial.gradient[at] = best_.gradient[at] + (momentum * (best_.gradient[at] - trial.gradient[at]));
@@ -151,15 +151,15 @@ class SparseModel {
     const Vector first_step = face_step(best_, accuracy);
     Iterate trial = best_;
     bool stopped = project(trial, first_step, 1);
-    for (int face = 1; stopped && face < kMostFaces; ++face) stopped = project(trial, face_step(trial, accuracy), 1);
+    for (int face = 1; stopped && face < kMaxFaces; ++face) stopped = project(trial, face_step(trial, accuracy), 1);
     // Up to the first weight that reaches 0 the step is sure to descend, however far it would go.
     double safe_length = 1;
     for (std::int64_t at = 0; at < n_penalized_; ++at) {
       if (first_step[at] * best_.point[at] < 0) safe_length = std::min(safe_length, -best_.point[at] / first_step[at]);
     }
-    for (int tries = 1; tries <= kMostShortenings && !(trial.value < best_.value); ++tries) {
+    for (int tries = 1; tries <= kMaxBacktracks && !(trial.value < best_.value); ++tries) {
       trial = best_;
-      project(trial, first_step, (1 + 1e-12) * std::pow(safe_length, static_cast<double>(tries) / kMostShortenings));
+      project(trial, first_step, (1 + 1e-12) * std::pow(safe_length, static_cast<double>(tries) / kMaxBacktracks));
     }
     if (trial.value < best_.value) best_ = std::move(trial);
   }
@@ -184,24 +184,25 @@ class SparseModel {
 bool ProximalSteps::choose_columns(const Vector& point, const Vector& gradient, bool allows_floats) {
   const std::int64_t width = loss_.width();
   const std::int64_t n_features = design_.n_features();
-  Vector urges(n_features);  // infinite for a feature in use; above 0 for one that would enter
+  Vector violations(n_features);  // infinite for a feature in use; above 0 for one that would enter
   const auto measure = [&](std::int64_t col) {
     for (std::int64_t at = col * width; at < (col + 1) * width; ++at) {
       const double excess = std::abs(gradient[at]) - penalty_.l1;
-      if (excess > 0) urges[col] = std::max(urges[col], excess / std::sqrt(design_.squares[col] + 1e-300));
-      if (point[at] != 0) urges[col] = HUGE_VAL;
+      if (excess > 0) violations[col] = std::max(violations[col], excess / std::sqrt(design_.squares[col] + 1e-300));
+      if (point[at] != 0) violations[col] = HUGE_VAL;
     }
   };
   visit_all(n_features, run_, measure, 4 * width);
   std::vector<std::int32_t> chosen;
   for (std::int32_t col = 0; col < n_features; ++col) {
-    if (urges[col] > 0) chosen.push_back(col);
+    if (violations[col] > 0) chosen.push_back(col);
   }
-  const std::int64_t most = (2 * std::count(urges.begin(), urges.end(), HUGE_VAL)) + kLeastNewColumns;
+  const std::int64_t most = (2 * std::count(violations.begin(), violations.end(), HUGE_VAL)) + kLeastNewColumns;
   const bool takes_all = size_of(chosen) <= most;
   if (!takes_all) {
-    std::nth_element(chosen.begin(), chosen.begin() + most, chosen.end(),
-                     [&](int one, int other) { return std::pair(urges[one], one) > std::pair(urges[other], other); });
+    std::nth_element(chosen.begin(), chosen.begin() + most, chosen.end(), [&](int one, int other) {
+      return std::pair(violations[one], one) > std::pair(violations[other], other);
+    });
     chosen.resize(most);
     std::sort(chosen.begin(), chosen.end());
   }
@@ -235,7 +236,7 @@ Step ProximalSteps::find(const Vector& point, const Vector& gradient, const Accu
   };
   const std::int64_t n_penalized = count_penalized(*working_, width);
   Step step =
-      SparseModel(*curvature_, gather(point), gather(gradient), penalty_, width, n_penalized, run_).minimize(accuracy);
+      L1Subproblem(*curvature_, gather(point), gather(gradient), penalty_, width, n_penalized, run_).minimize(accuracy);
   Vector change(point.size());
   for (std::int64_t at = 0; at <= count; ++at) std::copy_n(&step.change[at * width], width, &change[first_of(at)]);
   const double products = step.products * working_->product_cost(width) / design_.product_cost(width);

@@ -13,7 +13,7 @@ using kernels::kSliceOutputs;
 
 constexpr std::int64_t kLeastWeights = 100'000;
 constexpr std::int64_t kColumnsPerCall = 256;
-constexpr std::int64_t kMostParts = 32;
+constexpr std::int64_t kMaxParts = 32;
 constexpr double kRowVectorsInUse = 18;
 
 // G A in one pass over the columns for each slice of the outputs, never storing X'A.
@@ -25,7 +25,7 @@ class RowProducts {
         rows_(matrix.rows()),
         width_(width),
         n_slices_((width + kSliceOutputs - 1) / kSliceOutputs),
-        n_parts_(std::clamp<std::int64_t>(matrix.stored() / (32 * rows_), 1, 1 + (2 * kMostParts / n_slices_))),
+        n_parts_(std::clamp<std::int64_t>(matrix.stored() / (32 * rows_), 1, 1 + (2 * kMaxParts / n_slices_))),
         run_(run) {
     require_memory(static_cast<double>(n_slices_ * (n_parts_ + 1) * rows_) * kSliceOutputs * sizeof(double),
                    "the threads' partial sums");
@@ -117,15 +117,15 @@ class RowSpace final : public Space {
   }
 
   Step newton_step(const Vector& /*point*/, const Vector& gradient, const Accuracy& accuracy) override {
-    const auto bend = [&](std::int64_t row, double* change) {
-      loss_.bend(row, change);
+    const auto apply_hessian = [&](std::int64_t row, double* change) {
+      loss_.apply_hessian(row, change);
       return 0.0;
     };
-    const auto hessian = [&](const Vector& in, Vector& out) { pull_back(in, out, bend); };
+    const auto hessian = [&](const Vector& in, Vector& out) { pull_back(in, out, apply_hessian); };
     const auto precondition = [&](const Vector& in, Vector& out) {
       multiply(in.data(), out.data());
       for (std::int64_t at = n_scores_; at < n_scores_ + width_; ++at) out[at] = intercept_square_ * in[at];
-      balance(&out[n_scores_], width_);
+      subtract_mean(&out[n_scores_], width_);
       visit_all(n_scores_, run_, [&](std::int64_t at) { out[n_scores_ + width_ + at] = in[at]; });
     };
     // Without a division by the penalty, the residual's square is that much less than the decrease that it bounds.
@@ -140,7 +140,7 @@ class RowSpace final : public Space {
     return dot(product, gradient, run_) / (2 * l2_);
   }
 
-  bool sharpen() override { return false; }
+  bool use_double_precision() override { return false; }
 
   Vector weights_at(Vector point) override {
     const std::int64_t n_features = design_.n_features();

@@ -26,10 +26,10 @@ class Space {
   virtual double gap(const Vector& point, const Vector& gradient) = 0;
 
   /// Changes the penalty, and the gradient of the point that was last evaluated. False if it cannot.
-  virtual bool weaken(Penalty /*penalty*/, const Vector& /*point*/, Vector& /*gradient*/) { return false; }
+  virtual bool reduce_penalty(Penalty /*penalty*/, const Vector& /*point*/, Vector& /*gradient*/) { return false; }
 
   /// Makes later steps use double precision. False if that has been asked for before, or changes nothing.
-  virtual bool sharpen() = 0;
+  virtual bool use_double_precision() = 0;
   /// The Design's weights.
   virtual Vector weights_at(Vector point) = 0;
 };

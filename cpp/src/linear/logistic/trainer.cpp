@@ -124,7 +124,7 @@ class Trainer {
       if (design.constant > 0) weights[(n_features * width) + at] = to_odds * intercept / design.constant;
     }
     for (std::int64_t col = penalty.l1 > 0 ? n_features : 0; width > 1 && col <= n_features; ++col) {
-      balance(&weights[col * width], width);
+      subtract_mean(&weights[col * width], width);
     }
     return weights;
   }
@@ -142,7 +142,7 @@ class Trainer {
                                     score_of_center(state, design, first + at);
     };
     visit_all(width, run_, keep_intercept, state.n_features);
-    if (width > 1) balance(state.intercept.data(), width);
+    if (width > 1) subtract_mean(state.intercept.data(), width);
   }
 
   void fit_saddle_point(LinearState& state) {
@@ -203,7 +203,7 @@ void check_options(const Options& options) {
   }
 }
 
-std::string settled_multi_class(const Options& options, std::int64_t n_classes) {
+std::string resolve_multi_class(const Options& options, std::int64_t n_classes) {
   if (options.multi_class != "auto") return options.multi_class;
   return n_classes > 2 && method_of(options) == Method::kNewton ? "multinomial" : "ovr";
 }

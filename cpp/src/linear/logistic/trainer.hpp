@@ -11,8 +11,8 @@ namespace parlearn::detail::logistic {
 
 void check_options(const LogisticRegressionOptions& options);
 
-/// What multi_class stands for. The functions below need it settled.
-std::string settled_multi_class(const LogisticRegressionOptions& options, std::int64_t n_classes);
+/// What multi_class stands for. The functions below need it resolved.
+std::string resolve_multi_class(const LogisticRegressionOptions& options, std::int64_t n_classes);
 
 /// Fits into `state`, and if `is_warm` from its coefficients. Collective.
 void train(const FeatureMatrix& features, const LabeledRows& rows, const LogisticRegressionOptions& options,

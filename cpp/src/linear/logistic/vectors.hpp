@@ -39,7 +39,7 @@ inline double dot(const Vector& left, const Vector& right, Run& run) {
 }
 
 /// Subtracts their mean from one feature's weights for all classes, which changes no softmax.
-inline void balance(double* values, std::int64_t count) {
+inline void subtract_mean(double* values, std::int64_t count) {
   const double mean = std::accumulate(values, values + count, 0.0) / static_cast<double>(count);
   for (std::int64_t at = 0; at < count; ++at) values[at] -= mean;
 }

@@ -20,25 +20,25 @@ double intercept_share(const MarginProblem& problem, const Vector& squares) {
   return kPartOfRow * mean < square ? std::max(0.1, kPartOfRow * mean / square) : 1;
 }
 
-// One problem's descent. After a round of passes it holds still for one, in which it sees every row: that gives the
-// exact gap, and takes up again the rows that were wrongly set aside.
+// One binary problem's descent. Each round of passes is followed by a pass over all rows without updates, which gives
+// the exact gap and restores the rows that were wrongly shrunk.
 class Lane {
  public:
-  Lane(Task& task, double most_work, double intercept_share)
+  Lane(Task& task, double max_full_passes, double intercept_share)
       : problem_(task.problem),
         goal_(task.goal),
         solution_(task.solution),
         is_hinge_(problem_.loss == MarginLoss::kHinge),
         intercept_share_(intercept_share),
-        work_left_(most_work * static_cast<double>(problem_.rows.stored() + problem_.n_rows())),
-        in_play_(problem_.n_rows()) {
+        work_left_(max_full_passes * static_cast<double>(problem_.rows.stored() + problem_.n_rows())),
+        is_active_(problem_.n_rows()) {
     for (std::int64_t row = 0; row < problem_.n_rows(); ++row) measure(row, 0);
     start_round();
   }
 
   [[nodiscard]] bool is_done() const { return phase_ == Phase::kDone; }
   [[nodiscard]] bool wants(std::int64_t row) const {
-    return phase_ == Phase::kMeasuring || (phase_ == Phase::kDescending && in_play_[row] != 0);
+    return phase_ == Phase::kMeasuring || (phase_ == Phase::kDescending && is_active_[row] != 0);
   }
 
   // Takes the score of a row that it wants, less the intercept, and gives the change in its dual variable.
@@ -52,15 +52,16 @@ class Lane {
     }
     work_left_ -= static_cast<double>(1 + row_size);
     const double slope = slope_of(row, score);
-    if (is_held(row, slope)) in_play_[row] = 0;
+    if (can_shrink(row, slope)) is_active_[row] = 0;
     double& dual = solution_.duals[row];
     // With no curvature the slope is 1, and the step ends at the bound.
     const double curvature = square + (intercept_share_ * constant * constant) + own_curvature(row);
-    const double step = curvature > 0 ? (is_hinge_ ? 1 : kOverRelaxation) * slope / curvature : slope * ceiling(row);
-    const double moved = problem_.label(row) * std::clamp(std::abs(dual) + step, 0.0, ceiling(row));
+    const double step =
+        curvature > 0 ? (is_hinge_ ? 1 : kOverRelaxation) * slope / curvature : slope * upper_bound(row);
+    const double moved = problem_.label(row) * std::clamp(std::abs(dual) + step, 0.0, upper_bound(row));
     if (moved == dual) return 0;
-    steepest_ = std::max(steepest_, std::abs(slope));
-    slack_ += slack_of(problem_, row, score, dual);
+    max_violation_ = std::max(max_violation_, std::abs(slope));
+    gap_terms_ += gap_term(problem_, row, score, dual);
     const double change = moved - std::exchange(dual, moved);
     intercept_goal_ += change * constant;
     solution_.weights.back() += intercept_share_ * change * constant;
@@ -68,16 +69,16 @@ class Lane {
   }
 
   void end_pass() {
-    constexpr int kMostPassesPerRound = 30;
+    constexpr int kMaxPassesPerRound = 30;
     if (phase_ == Phase::kMeasuring) {
       start_round();
       goal_.on_progress(solution_);
     } else if (phase_ == Phase::kDescending) {
       ++solution_.n_iter;
-      threshold_ = std::min(std::exchange(steepest_, 0), 1.0) / 4;
-      // The slacks that a pass meets on its way estimate the gap.
-      const bool has_fallen = std::exchange(slack_, 0) <= enough_;
-      if (has_fallen || ++passes_in_round_ == kMostPassesPerRound || !may_go_on()) phase_ = Phase::kMeasuring;
+      threshold_ = std::min(std::exchange(max_violation_, 0), 1.0) / 4;
+      // The gap terms summed during a pass estimate the gap.
+      const bool has_fallen = std::exchange(gap_terms_, 0) <= round_target_;
+      if (has_fallen || ++passes_in_round_ == kMaxPassesPerRound || !has_budget()) phase_ = Phase::kMeasuring;
       if (phase_ == Phase::kDescending) solution_.weights.back() += intercept_share_ * intercept_lag();
     }
   }
@@ -89,35 +90,35 @@ class Lane {
   void measure(std::int64_t row, double score) {
     const double dual = solution_.duals[row];
     objective_ += problem_.loss_of(row, score) + (dual * score / 2);
-    slack_ += slack_of(problem_, row, score, dual);
-    in_play_[row] = problem_.cost(row) > 0 && !is_held(row, slope_of(row, score)) ? 1 : 0;
+    gap_terms_ += gap_term(problem_, row, score, dual);
+    is_active_[row] = problem_.cost(row) > 0 && !can_shrink(row, slope_of(row, score)) ? 1 : 0;
   }
 
   void start_round() {
     constexpr double kFallPerRound = 0.01;
     const double lag = intercept_lag();
     solution_.objective = std::exchange(objective_, 0) - (solution_.weights.back() * lag / 2);
-    solution_.gap = std::max(0.0, std::exchange(slack_, 0)) + (lag * lag / 2);
-    enough_ = std::max(kFallPerRound * solution_.gap, goal_.relative_gap * solution_.objective);
+    solution_.gap = std::max(0.0, std::exchange(gap_terms_, 0)) + (lag * lag / 2);
+    round_target_ = std::max(kFallPerRound * solution_.gap, goal_.relative_gap * solution_.objective);
     passes_in_round_ = 0;
-    phase_ = !goal_.is_met(solution_) && may_go_on() ? Phase::kDescending : Phase::kDone;
+    phase_ = !goal_.is_met(solution_) && has_budget() ? Phase::kDescending : Phase::kDone;
     if (!is_done()) solution_.weights.back() += intercept_share_ * lag;
   }
 
   [[nodiscard]] double intercept_lag() const { return intercept_goal_ - solution_.weights.back(); }
-  [[nodiscard]] bool may_go_on() const { return solution_.n_iter < goal_.max_iter && work_left_ > 0; }
+  [[nodiscard]] bool has_budget() const { return solution_.n_iter < goal_.max_iter && work_left_ > 0; }
   [[nodiscard]] double own_curvature(std::int64_t row) const { return is_hinge_ ? 0 : 0.5 / problem_.cost(row); }
-  [[nodiscard]] double ceiling(std::int64_t row) const {
+  [[nodiscard]] double upper_bound(std::int64_t row) const {
     return is_hinge_ ? problem_.cost(row) : std::numeric_limits<double>::infinity();
   }
   // Of D, along |a_i|.
   [[nodiscard]] double slope_of(std::int64_t row, double score) const {
     return 1 - (problem_.label(row) * score) - (own_curvature(row) * std::abs(solution_.duals[row]));
   }
-  // Is the variable pressed against a bound by more than the others are likely to undo?
-  [[nodiscard]] bool is_held(std::int64_t row, double slope) const {
+  // The shrinking test: is the variable at a bound, with a gradient that points outward by more than the threshold?
+  [[nodiscard]] bool can_shrink(std::int64_t row, double slope) const {
     const double size = std::abs(solution_.duals[row]);
-    return (size == 0 && slope < -threshold_) || (size == ceiling(row) && slope > threshold_);
+    return (size == 0 && slope < -threshold_) || (size == upper_bound(row) && slope > threshold_);
   }
 
   const MarginProblem& problem_;
@@ -127,14 +128,14 @@ class Lane {
   double intercept_share_;
   double intercept_goal_ = 0;  // the last entry of X'a
   double work_left_;
-  std::vector<std::uint8_t> in_play_;
+  std::vector<std::uint8_t> is_active_;
   Phase phase_ = Phase::kMeasuring;
   int passes_in_round_ = 0;
-  double enough_ = 0;  // the slack that ends the round
+  double round_target_ = 0;  // the estimated gap that ends the round
   double threshold_ = 0.25;
   // Over the pass so far.
-  double steepest_ = 0;
-  double slack_ = 0;
+  double max_violation_ = 0;
+  double gap_terms_ = 0;
   double objective_ = 0;
 };
 
@@ -166,14 +167,15 @@ void run_pass(const std::vector<std::int32_t>& rows, const Vector& squares, std:
 
 }  // namespace
 
-void descend_dual(std::vector<Task>& tasks, const Vector& squares, double most_work, std::uint64_t seed, Run& run) {
+void descend_dual(std::vector<Task>& tasks, const Vector& squares, double max_full_passes, std::uint64_t seed,
+                  Run& run) {
   const FeatureMatrix& features = tasks.front().problem.rows.features();
   const auto n_lanes = static_cast<std::int64_t>(tasks.size());
   LaneWeights weights(features, n_lanes);
   std::vector<Lane> lanes;
   lanes.reserve(n_lanes);
   const double share = intercept_share(tasks.front().problem, squares);
-  for (Task& task : tasks) lanes.emplace_back(task, most_work, share);
+  for (Task& task : tasks) lanes.emplace_back(task, max_full_passes, share);
   const auto is_done = [](const Lane& lane) { return lane.is_done(); };
   for (std::uint64_t pass = 0; !std::all_of(lanes.begin(), lanes.end(), is_done); ++pass) {
     std::vector<std::int32_t> rows =

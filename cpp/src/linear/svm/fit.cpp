@@ -9,12 +9,12 @@
 #include "core/memory.hpp"
 #include "linear/dso.hpp"
 #include "linear/inputs.hpp"
-#include "linear/side_by_side.hpp"
+#include "linear/parallel_fits.hpp"
 #include "linear/svm/dual_descent.hpp"
 #include "linear/svm/lane_weights.hpp"
 #include "linear/svm/newton.hpp"
 #include "linear/svm/newton_system.hpp"
-#include "linear/svm/sparse_weights.hpp"
+#include "linear/svm/proximal_newton.hpp"
 #include "support/option_checks.hpp"
 
 namespace parlearn {
@@ -88,11 +88,11 @@ class Trainer {
 
   LinearState fit_exactly() && {
     const std::int64_t count = rows_.n_outputs();
-    const bool is_tall = data_.cols() < std::min(data_.rows(), most_factored(data_));
+    const bool is_tall = data_.cols() < std::min(data_.rows(), max_factored_size(data_));
     descends_ = !is_l1_ && (method_ == Method::kDualDescent || (method_ == Method::kAuto && !is_tall));
     // Classes share passes only as far as that leaves no thread idle.
     const std::int64_t threads = run_.threads();
-    const std::int64_t at_once = threads * (descends_ ? most_lanes(data_) : 1);
+    const std::int64_t at_once = threads * (descends_ ? max_lanes(data_) : 1);
     const std::int64_t n_groups = std::min(count, threads * ((count + at_once - 1) / at_once));
     const auto n_vectors = static_cast<double>((8 * std::min(count, threads)) + (3 * std::min(count, at_once)));
     require_memory(n_vectors * sizeof(double) * static_cast<double>(data_.rows() + data_.cols()),
@@ -114,7 +114,7 @@ class Trainer {
       }
     };
     constexpr double kTypicalPasses = 50;
-    fit_side_by_side(
+    run_parallel_fits(
         n_groups, kTypicalPasses * static_cast<double>(data_.stored()), run_,
         [&](std::int64_t group, Run& own) { fit_outputs(first_of(group), first_of(group + 1), own); }, finish);
     state_.solver = descends_ ? "dcd" : "newton";
@@ -137,7 +137,7 @@ class Trainer {
   }
 
   // The last digits come cheaply, above all where the objective is smooth.
-  [[nodiscard]] double aim() const {
+  [[nodiscard]] double target_gap() const {
     constexpr double kResolution = 1e-13;
     const double tol = options_.tol;
     return std::max(tol / 100 * (is_l1_ || loss_ == MarginLoss::kHinge ? 1 : std::min(tol, 1.0)), kResolution);
@@ -152,20 +152,22 @@ class Trainer {
                          now.objective, now.gap});
       if (rows_.n_outputs() == 1) run_.report(history.back());
     };
-    return {std::move(problem), {aim(), options_.max_iter, record}, {Vector(data_.cols() + 1), Vector(data_.rows())}};
+    return {std::move(problem),
+            {target_gap(), options_.max_iter, record},
+            {Vector(data_.cols() + 1), Vector(data_.rows())}};
   }
 
   void fit_outputs(std::int64_t begin, std::int64_t end, Run& run) {
     // Descent that needs more full passes is held back by the conditioning, which Newton's method minds less.
-    constexpr double kMostWork = 60;
+    constexpr double kMaxFullPasses = 60;
     const bool only_descends = method_ == Method::kDualDescent;
     std::vector<Task> tasks;
     for (std::int64_t output = begin; output < end; ++output) {
       tasks.push_back(task_of(output, run));
       if (!only_descends) tasks.back().goal.max_iter /= 2;
     }
-    const double most_work = only_descends ? std::numeric_limits<double>::infinity() : kMostWork;
-    if (descends_) descend_dual(tasks, squares_, most_work, options_.random_state, run);
+    const double max_full_passes = only_descends ? std::numeric_limits<double>::infinity() : kMaxFullPasses;
+    if (descends_) descend_dual(tasks, squares_, max_full_passes, options_.random_state, run);
     for (std::int64_t output = begin; output < end; ++output) {
       auto& [problem, goal, solution] = tasks[output - begin];
       Outcome& outcome = outcomes_[output];
@@ -176,7 +178,8 @@ class Trainer {
       state_.intercept[output] = constant_ * solution.weights.back();
       state_.n_iter[output] = solution.n_iter;
       state_.dual_gap[output] = solution.gap;
-      outcome.converged = solution.is_exact || solution.gap <= std::max(options_.tol, aim()) * solution.objective;
+      outcome.converged =
+          solution.is_exact || solution.gap <= std::max(options_.tol, target_gap()) * solution.objective;
     }
   }
 

@@ -43,7 +43,7 @@ double square_of_row(const SparseView& sparse, std::int64_t row, Slots& slots) {
 
 }  // namespace
 
-std::int64_t most_lanes(const DataMatrix& rows) { return rows.is_sparse() ? kernels::kMaxDualLanes : 1; }
+std::int64_t max_lanes(const DataMatrix& rows) { return rows.is_sparse() ? kernels::kMaxDualLanes : 1; }
 
 LaneWeights::LaneWeights(const FeatureMatrix& features, std::int64_t n_lanes)
     : features_(features), sparse_(std::get_if<SparseView>(&features.view())), lanes_(kernels::active().dual->widths) {

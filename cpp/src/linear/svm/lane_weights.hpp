@@ -12,7 +12,7 @@ namespace parlearn::detail::svm {
 struct alignas(32) LaneValues : std::array<double, kernels::kMaxDualLanes> {};
 
 /// How many classes may share a pass over the rows.
-std::int64_t most_lanes(const DataMatrix& rows);
+std::int64_t max_lanes(const DataMatrix& rows);
 
 /// The weights of several classes, side by side for each column, so that one read of a sparse row serves them all.
 class LaneWeights {

@@ -5,7 +5,7 @@
 namespace parlearn::detail::svm {
 
 /// Newton's method with exact line searches (Keerthi and DeCoste, 2005), from the solution's weights and duals.
-/// The hinge's corner is rounded, and the method of multipliers takes away the error that this makes.
+/// The hinge is smoothed by an augmented Lagrangian, whose multipliers remove the error of smoothing.
 void minimize_primal(const MarginProblem& problem, const Goal& goal, Solution& solution, Run& run);
 
 }  // namespace parlearn::detail::svm

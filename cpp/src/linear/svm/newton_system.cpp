@@ -17,9 +17,9 @@ constexpr double kTileCost = 0.15;
 
 // Where rounding has hidden the identity, the diagonal is raised until the matrix is definite.
 void solve_definite(MatrixView<double> matrix, Vector& vector, Run& run) {
-  constexpr double kLeastPivot = 1e-15;
+  constexpr double kMinPivot = 1e-15;
   for (int digits = 14; digits >= 0; digits -= 2) {
-    if (const auto factor = Cholesky::of(as_input(matrix), 0, kLeastPivot, run)) return factor->solve(vector.data());
+    if (const auto factor = Cholesky::of(as_input(matrix), 0, kMinPivot, run)) return factor->solve(vector.data());
     for (std::int64_t at = 0; at < matrix.rows(); ++at) {
       matrix(at, at) = std::abs(matrix(at, at)) * (1 + std::pow(10.0, -digits));
     }
@@ -28,14 +28,14 @@ void solve_definite(MatrixView<double> matrix, Vector& vector, Run& run) {
 
 }  // namespace
 
-std::int64_t most_factored(const DataMatrix& rows) {
+std::int64_t max_factored_size(const DataMatrix& rows) {
   return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::sqrt(static_cast<double>(rows.stored())) / 3), 1024,
                                   4096);
 }
 
 Vector NewtonSystem::solve(const std::vector<std::int32_t>& curved, double scale, const Vector& descent) {
   constexpr double kFewSteps = 8;
-  constexpr double kMostSteps = 250;
+  constexpr double kMaxSteps = 250;
   constexpr double kSmallSide = 256;
   was_factored_ = true;
   if (curved.empty()) return descent;
@@ -43,8 +43,8 @@ Vector NewtonSystem::solve(const std::vector<std::int32_t>& curved, double scale
   const auto n_rows = static_cast<double>(part.n_rows());
   const auto n_cols = static_cast<double>(part.n_weights());
   const bool by_rows = n_cols > kSmallSide && 2 * n_rows < n_cols;
-  const double side = by_rows || n_cols > static_cast<double>(most_factored(problem_.rows)) ? n_rows : n_cols;
-  const bool may_factor = side <= static_cast<double>(most_factored(problem_.rows));
+  const double side = by_rows || n_cols > static_cast<double>(max_factored_size(problem_.rows)) ? n_rows : n_cols;
+  const bool may_factor = side <= static_cast<double>(max_factored_size(problem_.rows));
 
   const double stored = static_cast<double>(part.rows.stored()) + n_rows;
   const double gram_cost = stored * std::min(stored / (side == n_cols ? n_rows : n_cols), kTileCost * side) / 2;
@@ -52,7 +52,7 @@ Vector NewtonSystem::solve(const std::vector<std::int32_t>& curved, double scale
   if (!may_factor || (!iteration_is_slow_ && break_even > kFewSteps)) {
     Vector step;
     was_factored_ = false;
-    if (iterate(part, scale, descent, may_factor ? break_even : kMostSteps, step) || !may_factor) return step;
+    if (iterate(part, scale, descent, may_factor ? break_even : kMaxSteps, step) || !may_factor) return step;
     iteration_is_slow_ = was_factored_ = true;
   }
   require_memory(3 * sizeof(double) * side * side, "The Hessian");
@@ -60,7 +60,7 @@ Vector NewtonSystem::solve(const std::vector<std::int32_t>& curved, double scale
 }
 
 // Preconditioned by the diagonal. Tells whether the residual fell far enough.
-bool NewtonSystem::iterate(const MarginProblem& part, double scale, const Vector& descent, double most_steps,
+bool NewtonSystem::iterate(const MarginProblem& part, double scale, const Vector& descent, double max_steps,
                            Vector& step) {
   constexpr double kFall = 0.003;  // of the residual's square
   const std::int64_t size = part.n_weights();
@@ -86,7 +86,7 @@ bool NewtonSystem::iterate(const MarginProblem& part, double scale, const Vector
   };
   ConjugateGradients solver(multiply, precondition, descent, run_);
   const double enough = kFall * solver.square();
-  for (int count = 0; count < most_steps && solver.square() > enough; ++count) {
+  for (int count = 0; count < max_steps && solver.square() > enough; ++count) {
     if (!solver.step()) break;
   }
   const bool fell = solver.square() <= enough;
@@ -114,19 +114,19 @@ void NewtonSystem::add_to_gram(const std::vector<std::int32_t>& rows, double sig
 
 // Few rows cross the margin in a step. Starting afresh once many have left keeps their rounding from mounting up.
 void NewtonSystem::update_gram(const std::vector<std::int32_t>& curved) {
-  std::vector<std::int32_t> gone;
-  std::set_difference(gram_rows_.begin(), gram_rows_.end(), curved.begin(), curved.end(), std::back_inserter(gone));
-  n_removed_ += gone.size();
+  std::vector<std::int32_t> removed;
+  std::set_difference(gram_rows_.begin(), gram_rows_.end(), curved.begin(), curved.end(), std::back_inserter(removed));
+  n_removed_ += removed.size();
   if (gram_.empty() || 2 * n_removed_ > curved.size()) {
     gram_.assign(problem_.n_weights() * problem_.n_weights(), 0);
     gram_rows_.clear();
-    gone.clear();
+    removed.clear();
     n_removed_ = 0;
   }
-  std::vector<std::int32_t> come;
-  std::set_difference(curved.begin(), curved.end(), gram_rows_.begin(), gram_rows_.end(), std::back_inserter(come));
-  add_to_gram(come, 1);
-  add_to_gram(gone, -1);
+  std::vector<std::int32_t> added;
+  std::set_difference(curved.begin(), curved.end(), gram_rows_.begin(), gram_rows_.end(), std::back_inserter(added));
+  add_to_gram(added, 1);
+  add_to_gram(removed, -1);
   gram_rows_ = curved;
 }
 

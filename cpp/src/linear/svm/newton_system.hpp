@@ -9,7 +9,7 @@
 namespace parlearn::detail::svm {
 
 /// The most unknowns of a matrix that is factored, so that it stays small beside the data.
-std::int64_t most_factored(const DataMatrix& rows);
+std::int64_t max_factored_size(const DataMatrix& rows);
 
 /// Solves (I + scale * sum_i c_i x_i x_i') step = descent, where the sum is over the rows at which the loss is curved.
 /// It uses conjugate gradients for as long as they are cheaper than a factorisation, which no scaling can slow.
@@ -22,7 +22,7 @@ class NewtonSystem {
   [[nodiscard]] bool was_factored() const { return was_factored_; }
 
  private:
-  bool iterate(const MarginProblem& part, double scale, const Vector& descent, double most_steps, Vector& step);
+  bool iterate(const MarginProblem& part, double scale, const Vector& descent, double max_steps, Vector& step);
   void add_to_gram(const std::vector<std::int32_t>& rows, double sign);
   void update_gram(const std::vector<std::int32_t>& curved);
   Vector solve_by_columns(const std::vector<std::int32_t>& curved, double scale, Vector descent);

@@ -32,7 +32,7 @@ struct Goal {
 };
 
 /// The row's share of the gap when w = X'a, which is 0 once its dual variable agrees with its score.
-inline double slack_of(const MarginProblem& problem, std::int64_t row, double score, double dual) {
+inline double gap_term(const MarginProblem& problem, std::int64_t row, double score, double dual) {
   return problem.loss_of(row, score) - problem.dual_loss_of(row, dual) + (dual * score);
 }
 

@@ -1,4 +1,4 @@
-#include "linear/side_by_side.hpp"
+#include "linear/parallel_fits.hpp"
 
 #include <atomic>
 #include <vector>
@@ -7,12 +7,12 @@
 
 namespace parlearn::detail {
 
-void fit_side_by_side(std::int64_t count, double cost, Run& run, const std::function<void(std::int64_t, Run&)>& fit,
-                      const std::function<void(std::int64_t)>& finish) {
-  constexpr double kLeastCost = 1e5;
-  constexpr double kCostThatSplits = 1e10;  // such a fit's own products can use the threads that would be idle
-  const bool splits = cost > kCostThatSplits && 4 * count < run.threads();
-  if (count == 1 || run.threads() == 1 || cost * static_cast<double>(count) < kLeastCost || splits) {
+void run_parallel_fits(std::int64_t count, double cost, Run& run, const std::function<void(std::int64_t, Run&)>& fit,
+                       const std::function<void(std::int64_t)>& finish) {
+  constexpr double kMinParallelCost = 1e5;
+  constexpr double kMinCostToSplit = 1e10;  // such a fit's own products can use the threads that would be idle
+  const bool splits = cost > kMinCostToSplit && 4 * count < run.threads();
+  if (count == 1 || run.threads() == 1 || cost * static_cast<double>(count) < kMinParallelCost || splits) {
     for (std::int64_t index = 0; index < count; ++index) {
       fit(index, run);
       finish(index);

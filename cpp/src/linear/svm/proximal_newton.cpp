@@ -1,4 +1,4 @@
-#include "linear/svm/sparse_weights.hpp"
+#include "linear/svm/proximal_newton.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -16,9 +16,9 @@ using Indices = std::vector<std::int32_t>;
 
 // A copy of some rows and columns, stored as the data is. The columns ascend, and may end with the constant.
 template <class Real>
-class Excerpt {
+class Submatrix {
  public:
-  Excerpt(const MarginProblem& problem, const Indices& rows, const Indices& cols, Run& run)
+  Submatrix(const MarginProblem& problem, const Indices& rows, const Indices& cols, Run& run)
       : n_rows_(static_cast<std::int64_t>(rows.size())), n_cols_(static_cast<std::int64_t>(cols.size())) {
     const FeatureMatrix& features = problem.rows.features();
     const auto* sparse = std::get_if<SparseView>(&features.view());
@@ -74,7 +74,7 @@ class ProximalNewton {
 
   // False once no length of step gains anything.
   bool step() {
-    constexpr int kMostHalvings = 30;
+    constexpr int kMaxHalvings = 30;
     constexpr double kLeastShare = 1e-9;
     const Indices cols = working_set();
     if (cols.empty()) return false;
@@ -98,7 +98,7 @@ class ProximalNewton {
     };
     double length = 1;
     double rise = rise_at(length);
-    for (int halving = 0; halving < kMostHalvings; ++halving) {
+    for (int halving = 0; halving < kMaxHalvings; ++halving) {
       const double shorter = rise_at(length / 2);
       if (rise < 0 && rise <= shorter) break;
       rise = shorter;
@@ -117,19 +117,19 @@ class ProximalNewton {
  private:
   // The duals are the losses' slopes, scaled down until |X'a| <= 1.
   void measure() {
-    inside_.clear();
+    margin_violators_.clear();
     Vector duals;
     double loss = 0;
     double linear = 0;
     for (std::int32_t row = 0; row < problem_.n_rows(); ++row) {
       const double shortfall = 1 - (problem_.label(row) * scores_[row]);
       if (shortfall <= 0 || problem_.cost(row) == 0) continue;
-      inside_.push_back(row);
+      margin_violators_.push_back(row);
       duals.push_back(2 * problem_.signed_costs[row] * shortfall);
       loss += problem_.cost(row) * shortfall * shortfall;
       linear += std::abs(duals.back());
     }
-    problem_.subset(inside_).combine(duals, sums_, run_);
+    problem_.subset(margin_violators_).combine(duals, sums_, run_);
     double steepest = 1;
     for (const double sum : sums_) steepest = std::max(steepest, std::abs(sum));
     solution_.objective = loss + sum_elements(problem_.n_weights(), run_,
@@ -139,7 +139,7 @@ class ProximalNewton {
   }
 
   [[nodiscard]] Indices working_set() const {
-    constexpr std::size_t kLeastNewcomers = 200;
+    constexpr std::size_t kMinNewFeatures = 200;
     Indices cols;
     Indices wanted;
     for (std::int32_t col = 0; col < problem_.n_weights(); ++col) {
@@ -150,7 +150,7 @@ class ProximalNewton {
       }
     }
     const auto last =
-        wanted.begin() + static_cast<std::int64_t>(std::min(wanted.size(), kLeastNewcomers + cols.size()));
+        wanted.begin() + static_cast<std::int64_t>(std::min(wanted.size(), kMinNewFeatures + cols.size()));
     std::partial_sort(wanted.begin(), last, wanted.end(), [&](std::int32_t left, std::int32_t right) {
       return std::pair(-std::abs(sums_[left]), left) < std::pair(-std::abs(sums_[right]), right);
     });
@@ -161,13 +161,13 @@ class ProximalNewton {
 
   // Inside the margin the loss is c_i (y_i - score)^2.
   Vector minimize_model(const Indices& cols, const Vector& start) {
-    constexpr int kMostSweeps = 200;
-    if (inside_.empty()) return Vector(cols.size());
+    constexpr int kMaxSweeps = 200;
+    if (margin_violators_.empty()) return Vector(cols.size());
     Vector labels;
     Vector shares;
     double total = 0;
-    for (const std::int32_t row : inside_) total += problem_.cost(row);
-    for (const std::int32_t row : inside_) {
+    for (const std::int32_t row : margin_violators_) total += problem_.cost(row);
+    for (const std::int32_t row : margin_violators_) {
       labels.push_back(problem_.label(row));
       shares.push_back(problem_.cost(row) / total);
     }
@@ -175,21 +175,21 @@ class ProximalNewton {
     options.alpha = 0.5 / total;
     options.fit_intercept = false;
     options.tol = share_of_gap_ * solution_.gap * options.alpha;
-    options.max_iter = kMostSweeps;
+    options.max_iter = kMaxSweeps;
     const auto should_stop = [&] {
       run_.check_interrupt();
       return false;
     };
     const RunContext context{run_.threads(), should_stop, {}};
     const LinearExtras extras{shares, {start.data(), 1, static_cast<std::int64_t>(start.size())}, {}};
-    const auto solve = [&](const auto& excerpt) {
-      const Lasso lasso = fit_lasso(excerpt.features(), labels, options, context, extras);
+    const auto solve = [&](const auto& submatrix) {
+      const Lasso lasso = fit_lasso(submatrix.features(), labels, options, context, extras);
       return Vector(lasso.coef().data(), lasso.coef().data() + cols.size());
     };
     const bool floats_suffice =
         problem_.rows.holds_floats() && static_cast<float>(problem_.constant) == problem_.constant;
-    return floats_suffice ? solve(Excerpt<float>(problem_, inside_, cols, run_))
-                          : solve(Excerpt<double>(problem_, inside_, cols, run_));
+    return floats_suffice ? solve(Submatrix<float>(problem_, margin_violators_, cols, run_))
+                          : solve(Submatrix<double>(problem_, margin_violators_, cols, run_));
   }
 
   const MarginProblem& problem_;
@@ -197,7 +197,7 @@ class ProximalNewton {
   Run& run_;
   Vector scores_;
   Vector sums_;  // minus the loss's gradient
-  Indices inside_;
+  Indices margin_violators_;
   double bound_ = 0;
   double share_of_gap_ = 0.01;  // to which each lasso is solved
 };
