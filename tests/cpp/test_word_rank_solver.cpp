@@ -32,10 +32,10 @@ TEST(the_passes_give_each_pair_its_weight_on_average) {
   const detail::PairSampler sampler(full_pairs(kWords, weight_of), 0.25, 1, run);
   std::vector<std::vector<double>> sums(kWords, std::vector<double>(kWords));
   for (int pass = 0; pass < kPasses; ++pass) {
-    const detail::Csr anchors = sampler.sample(pass);
+    const detail::Csr targets = sampler.sample(pass);
     for (int word = 0; word < kWords; ++word) {
-      for (std::int64_t at = anchors.offsets[word]; at < anchors.offsets[word + 1]; ++at) {
-        sums[word][anchors.indices[at]] += anchors.values[at];
+      for (std::int64_t at = targets.offsets[word]; at < targets.offsets[word + 1]; ++at) {
+        sums[word][targets.indices[at]] += targets.values[at];
       }
     }
   }

@@ -19,7 +19,7 @@ namespace parlearn {
 /// WordRank (Ji, Yun, Yanardag, Matsushima and Vishwanathan, 2016) ranks each word's contexts. It minimises
 ///   sum over w, c of  r_wc rho((S_wc + beta) / alpha),   S_wc = sum over c' != c of l(u_w . (v_c - v_c'))
 /// where r_wc = min(1, (X_wc / 100)^0.75), with X less what chance explains. A word's vector is u_w + v_w, centred and
-/// half whitened.
+/// partly whitened (multiplied by the covariance to the power -1/4).
 struct WordRankOptions : CorpusOptions {
   std::int64_t n_factors = 100;
   /// l(t): "hinge" for max(0, 1 - t), or "logistic" for log2(1 + 2^-t).

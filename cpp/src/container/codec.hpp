@@ -23,7 +23,7 @@ namespace parlearn::detail {
 template <class Model>
 struct Codec;
 
-// A setting that is text goes into the metadata, and a number is a scalar. One left open is the scalar NAME.open.
+// A setting that is text goes into the metadata, and a number is a scalar. An unset one is the scalar NAME.open.
 
 template <class T>
 using StoredAs = std::conditional_t<std::is_same_v<T, std::uint64_t>, std::int64_t,

@@ -9,10 +9,10 @@ namespace parlearn::detail {
 namespace {
 
 // Not tuned: enough parts for many threads, each worth a task (in cycles), within 512 MB of partial sums.
-constexpr double kMostParts = 256;
-constexpr double kLeastPartCost = 1e5;
+constexpr double kMaxParts = 256;
+constexpr double kMinPartCost = 1e5;
 constexpr double kCostPerSum = 32;  // so that clearing and merging a part's vector is a small share of its time
-constexpr double kMostSums = 1 << 26;
+constexpr double kMaxSums = 1 << 26;
 
 }  // namespace
 
@@ -21,7 +21,7 @@ PartialSums::PartialSums(std::int64_t size, std::int64_t n_tasks, const std::fun
   double total = 0;
   for (std::int64_t task = 0; task < n_tasks; ++task) total += cost_of(task);
   const auto sums = static_cast<double>(size);
-  const double part_cost = std::max({kLeastPartCost, kCostPerSum * sums, total / kMostParts, total * sums / kMostSums});
+  const double part_cost = std::max({kMinPartCost, kCostPerSum * sums, total / kMaxParts, total * sums / kMaxSums});
   double cost = 0;
   for (std::int64_t task = 0; task + 1 < n_tasks; ++task) {
     cost += cost_of(task);

@@ -20,7 +20,7 @@ namespace {
 // The buffers of large sent messages are reused for received ones, since page faults on fresh memory cost more than the
 // transfer. The two limits only bound the memory kept, and are not tuned.
 constexpr std::size_t kReusedBytes = 1 << 15;
-constexpr std::size_t kMostSpares = 128;
+constexpr std::size_t kMaxSpares = 128;
 
 bool is_done(MPI_Request& request) {
   int done = 0;
@@ -208,7 +208,7 @@ class MpiTransport final : public Transport {
   std::optional<RankMessage> receive(int tag) override {
     sends_.remove_if([&](Transfer& transfer) {
       if (!is_done(transfer.request)) return false;
-      if (transfer.bytes.size() >= kReusedBytes && spare_.size() < kMostSpares) {
+      if (transfer.bytes.size() >= kReusedBytes && spare_.size() < kMaxSpares) {
         spare_.push_back(std::move(transfer.bytes));
       }
       return true;

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::int64_t kTransposeGrain = 1 << 16;
 // Entries are sent for one slab of consecutive users at a time, so that the buffers are small beside the result.
-constexpr std::int64_t kMostSlabs = 16;
+constexpr std::int64_t kMaxSlabs = 16;
 constexpr double kTransitBytes = 18;  // an entry of a slab, at the sender or the receiver
 
 template <class SizeOf>
@@ -102,7 +102,7 @@ DistributedTranspose::DistributedTranspose(const Csr& by_user, std::int64_t row_
   }
   const Buffer<std::int32_t> counts = exchange_counts(column_sizes(by_user, run), items_, ranks);
   const std::int64_t size = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
-  const std::int64_t slab_size = std::max(kTransposeGrain, by_user.size() / kMostSlabs);
+  const std::int64_t slab_size = std::max(kTransposeGrain, by_user.size() / kMaxSlabs);
   require_memory((8 * static_cast<double>(size + counts.size())) + (kTransitBytes * static_cast<double>(slab_size)),
                  "the " + std::to_string(size) + " events of this rank's items");
   entries_ = Csr(static_cast<std::int32_t>(rows), static_cast<std::int32_t>(partners_.total()), size);

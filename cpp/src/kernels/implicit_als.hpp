@@ -69,11 +69,11 @@ template <class W>
 template <bool Residual, class W>
 void sweep_to(const float* factors, ImplicitRow& row, std::int64_t limit, bool prefetches, const float* vector,
               float* out, W width) {
-  constexpr std::int64_t kAhead = 8;
+  constexpr std::int64_t kPrefetchDistance = 8;
   const std::int32_t* partners = row.partners;
   const float* all_weights = row.weights;
   const std::int64_t count = row.count;
-  const std::int64_t prefetch_end = prefetches ? row.readable - kAhead - 3 : 0;
+  const std::int64_t prefetch_end = prefetches ? row.readable - kPrefetchDistance - 3 : 0;
   // A local sum aliases nothing, so it stays in registers.
   alignas(64) float local[W::kFixed > 0 ? W::kFixed : 1];
   float* total = W::kFixed > 0 ? local : out;
@@ -83,7 +83,8 @@ void sweep_to(const float* factors, ImplicitRow& row, std::int64_t limit, bool p
   for (; entry < count && partners[entry] < limit; entry += 4) {
     if (entry < prefetch_end) {
 #pragma GCC unroll 4
-      for (int at = 0; at < 4; ++at) prefetch_row<0>(factors + (partners[entry + kAhead + at] * width.floats()), width);
+      for (int at = 0; at < 4; ++at)
+        prefetch_row<0>(factors + (partners[entry + kPrefetchDistance + at] * width.floats()), width);
     }
     const FourPartners four = four_from(factors, partners + entry, all_weights + entry, count - entry, width);
     const Vec4 extras = four.weights > 0 ? four.weights - 1 : -four.weights;

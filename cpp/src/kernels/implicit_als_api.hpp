@@ -3,7 +3,8 @@
 
 namespace parlearn::kernels {
 
-/// The fixed side of a half pass, in a basis where its Gram matrix is diagonal.
+/// The fixed side of a half pass, in a basis where its Gram matrix is diagonal. A row's "partners" are the rows of the
+/// fixed side with which it has an event: a user's items, or an item's users.
 struct ImplicitPartners {
   const float* factors;  ///< In padded rows.
   std::int64_t rows;

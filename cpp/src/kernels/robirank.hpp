@@ -41,14 +41,14 @@ inline float sign_of(const Lane& lane) { return lane.targets->value < 0 ? -1 : 1
 
 template <class W>
 void gather(const RankTile& tile, const Workspace& work, W width) {
-  constexpr std::int64_t kAhead = 6;
+  constexpr std::int64_t kPrefetchDistance = 6;
   const std::int64_t stride = width.floats();
   for (std::int64_t lane = 0; lane < tile.n_lanes; ++lane) {
     prefetch_row<1>(tile.user_factors + (tile.lanes[lane].targets->row * stride), width);
   }
   for (std::int64_t rival = 0; rival < tile.n_rivals; ++rival) {
-    if (rival + kAhead < tile.n_rivals)
-      prefetch_row<1>(tile.item_factors + (tile.rivals[rival + kAhead] * stride), width);
+    if (rival + kPrefetchDistance < tile.n_rivals)
+      prefetch_row<1>(tile.item_factors + (tile.rivals[rival + kPrefetchDistance] * stride), width);
     copy_row(tile.item_factors + (tile.rivals[rival] * stride), work.rivals + (rival * stride), width);
   }
   for (std::int64_t index = 0; index < tile.n_lanes; ++index) {

@@ -57,7 +57,7 @@ template <bool Nonnegative, class W>
 
 template <bool Nonnegative, class W>
 double sgd_steps(const SgdBlock block, W width) {
-  constexpr std::int64_t kAhead = 14;
+  constexpr std::int64_t kPrefetchDistance = 14;
   const Vec4 rates{block.factor_rate, block.bias_rate, block.factor_rate, block.bias_rate};
   const detail::Entry* const end = block.entries + block.count;
   double loss = 0;
@@ -72,8 +72,8 @@ double sgd_steps(const SgdBlock block, W width) {
     Vec4 user = changing_lanes(state);
     const Vec4 weight_decay = fixed_lanes(state);
     for (; entry < end && entry->row == row; ++entry) {
-      if (end - entry > kAhead) {
-        const detail::Entry ahead = entry[kAhead];
+      if (end - entry > kPrefetchDistance) {
+        const detail::Entry ahead = entry[kPrefetchDistance];
         prefetch_row<1>(block.user_factors + (ahead.row * width.floats()), width);
         prefetch_row<1>(block.item_factors + (ahead.col * width.floats()), width);
         __builtin_prefetch(block.users + ahead.row, 1);

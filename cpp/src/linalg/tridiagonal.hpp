@@ -17,7 +17,7 @@ struct Tridiagonal {
 /// Chases a bulge from `first` to `last`, with Wilkinson's shift.
 template <class Rotate>
 void qr_step(Tridiagonal& matrix, std::int64_t first, std::int64_t last, const Rotate& rotate) {
-  constexpr double kLeastSquare = 1e-300;  // below it, the rotation is the identity
+  constexpr double kMinSquare = 1e-300;  // below it, the rotation is the identity
   std::vector<double>& diagonal = matrix.diagonal;
   std::vector<double>& subdiagonal = matrix.subdiagonal;
   const double gap = (diagonal[last - 1] - diagonal[last]) / 2;
@@ -31,7 +31,7 @@ void qr_step(Tridiagonal& matrix, std::int64_t first, std::int64_t last, const R
     const double length = std::sqrt(square);
     if (at > first) subdiagonal[at - 1] = length;
     double root = length;
-    if (square < kLeastSquare) {
+    if (square < kMinSquare) {
       kept = square = root = 1;
       bulge = 0;
     }

@@ -14,7 +14,7 @@ namespace {
 
 // What a rank sends in one round of allgather(), per thread. It keeps the buffer in cache, and is not tuned.
 constexpr std::int64_t kRoundBytes = 1 << 20;
-constexpr std::int64_t kMostRoundBytes = 1 << 26;  // from all ranks
+constexpr std::int64_t kMaxRoundBytes = 1 << 26;  // from all ranks
 
 using Lists = std::vector<std::vector<std::int32_t>>;
 
@@ -88,7 +88,7 @@ void DistributedColumns::allgather() {
   }
   std::int64_t most = 0;
   for (const auto& cols : held) most = std::max(most, static_cast<std::int64_t>(cols.size()));
-  const std::int64_t round_bytes = std::min(kRoundBytes * ranks.max(run_.threads()), kMostRoundBytes / ranks.size());
+  const std::int64_t round_bytes = std::min(kRoundBytes * ranks.max(run_.threads()), kMaxRoundBytes / ranks.size());
   const std::int64_t step = std::min(most, 1 + (round_bytes / col_bytes_));
   Buffer<char> packed(step * ranks.size() * col_bytes_);
   for (std::int64_t first = 0; first < most; first += step) {
@@ -134,9 +134,9 @@ void DistributedColumns::record_owners(const std::vector<std::int32_t>& held_her
 }
 
 void DistributedColumns::copy(Direction direction, Span<const std::int32_t> cols, char* packed) const {
-  constexpr std::int64_t kAhead = 6;
+  constexpr std::int64_t kPrefetchDistance = 6;
   for (std::int64_t at = 0; at < cols.size(); ++at) {
-    const std::int32_t later = cols[std::min(at + kAhead, cols.size() - 1)];
+    const std::int32_t later = cols[std::min(at + kPrefetchDistance, cols.size() - 1)];
     for (const ColumnField& field : fields_) {
       char* const first = static_cast<char*>(field.first);
       prefetch_bytes(first + (later * field.stride), field.bytes);

@@ -97,7 +97,7 @@ void visit_dsgd_ring(DistributedColumns& columns, std::int32_t row_bands, Random
 }
 
 GridShape shape_for_dsgd_ring(std::int64_t rows, std::int64_t cols, std::int64_t own_entries, Run& run) {
-  constexpr double kMostBandsHeld = 128;
+  constexpr double kMaxBandsHeld = 128;
   Ranks& ranks = run.ranks();
   const std::int64_t size = ranks.size();
   const std::int64_t entries = ranks.sum(own_entries);
@@ -106,7 +106,7 @@ GridShape shape_for_dsgd_ring(std::int64_t rows, std::int64_t cols, std::int64_t
   // one. The bounds keep a block's overhead small beside its updates, and are not tuned.
   const double block_entries = std::max(128.0, 4096.0 / static_cast<double>(size));
   const double local_entries = static_cast<double>(entries) / static_cast<double>(size * size);
-  const auto side = static_cast<std::int64_t>(std::min(kMostBandsHeld, std::sqrt(local_entries / block_entries)));
+  const auto side = static_cast<std::int64_t>(std::min(kMaxBandsHeld, std::sqrt(local_entries / block_entries)));
   const std::int64_t held = std::max({kGroupsPerRank, side, whole.col_bands / size}) / kGroupsPerRank * kGroupsPerRank;
   const std::int64_t row_bands = std::min<std::int64_t>(std::max(side, whole.row_bands / size), rows);
   return {static_cast<std::int32_t>(std::max<std::int64_t>(1, row_bands)),

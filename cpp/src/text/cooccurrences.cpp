@@ -17,7 +17,7 @@ namespace parlearn::detail {
 namespace {
 
 constexpr int kMaxWindow = 10'000;
-constexpr double kLeastBudget = 1e6;
+constexpr double kMinBudget = 1e6;
 
 template <class T>
 void require(bool holds, const char* name, const std::string& range, const T& value) {
@@ -35,7 +35,7 @@ Cooccurrences count_on_ranks(const Corpus& corpus, const CorpusOptions& options,
   Tokens tokens = read_tokens(corpus, plan, spool, run);
   Cooccurrences result;
   result.vocabulary = choose_vocabulary(tokens, options, plan, run);
-  std::vector<std::int32_t> numbers = word_numbers(tokens.dictionary, result.vocabulary, run);
+  std::vector<std::int32_t> numbers = vocabulary_indices(tokens.dictionary, result.vocabulary, run);
   tokens.dictionary = {};
 
   PairCounts counts(result.vocabulary.counts, options.window, plan, spool, run);
@@ -61,7 +61,7 @@ void check_options(const CorpusOptions& options) {
           options.window);
   require(options.min_count >= 1, "min_count", "at least 1", options.min_count);
   require(options.max_words.value_or(2) >= 2, "max_words", "at least 2", options.max_words);
-  require(options.memory_budget >= kLeastBudget && std::isfinite(options.memory_budget), "memory_budget",
+  require(options.memory_budget >= kMinBudget && std::isfinite(options.memory_budget), "memory_budget",
           "a finite number of bytes, at least 1e6", options.memory_budget);
 }
 

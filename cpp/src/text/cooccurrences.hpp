@@ -32,7 +32,7 @@ struct Cooccurrences {
   Vocabulary vocabulary;
   /// X, with a column for each word. Rows are distributed cyclically: row i is that of word i * ranks + rank.
   Csr pairs;
-  /// Over all ranks. Fewer are kept than found if memory_budget made it thin the lightest, which deserves a warning.
+  /// Totals over all ranks. Fewer are kept than found if the pairs had to be sampled to fit memory_budget.
   std::int64_t n_pairs_found = 0;
   std::int64_t n_pairs_kept = 0;
 };

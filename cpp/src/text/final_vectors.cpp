@@ -45,16 +45,18 @@ Matrix final_vectors(Factors factors, const std::vector<double>& totals, Run& ru
   const ColumnMoments moments = stored.moments(weights, run);
   const DataMatrix centered = stored.centered(moments.means);
 
-  DenseMatrix<double> axes = centered.gram(weights, GramPrecision::kFloat, run);
-  const std::vector<double> squares = diagonalize(axes, run);
-  const double added =
-      kWhiteningRidge * std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(size);
-  double length_square = 0;
-  for (const double square : squares) length_square += square / std::sqrt(square + added) / moments.weight;
+  DenseMatrix<double> eigenvectors = centered.gram(weights, GramPrecision::kFloat, run);
+  const std::vector<double> eigenvalues = diagonalize(eigenvectors, run);
+  const double ridge =
+      kWhiteningRidge * std::accumulate(eigenvalues.begin(), eigenvalues.end(), 0.0) / static_cast<double>(size);
+  double mean_squared_norm = 0;
+  for (const double eigenvalue : eigenvalues)
+    mean_squared_norm += eigenvalue / std::sqrt(eigenvalue + ridge) / moments.weight;
   DenseMatrix<float> transform(size, size);
   for (std::int64_t axis = 0; axis < size; ++axis) {
-    const double scale = 1 / std::sqrt(std::sqrt(squares[axis] + added) * length_square);
-    for (std::int64_t at = 0; at < size; ++at) transform.row(at)[axis] = static_cast<float>(scale * axes.row(axis)[at]);
+    const double scale = 1 / std::sqrt(std::sqrt(eigenvalues[axis] + ridge) * mean_squared_norm);
+    for (std::int64_t at = 0; at < size; ++at)
+      transform.row(at)[axis] = static_cast<float>(scale * eigenvectors.row(axis)[at]);
   }
   Matrix vectors(sums.rows(), size);
   centered.multiply<float>(as_input<float>(transform), {vectors.row(0), vectors.rows(), size, vectors.stride()}, run);

@@ -7,8 +7,9 @@
 
 namespace parlearn::detail {
 
-/// Collective. Each word's u + v, centred and multiplied by the covariance to the power -1/4, so that the few strongest
-/// directions do not decide every cosine. Words weigh in by the root of their `totals`. The mean square length is 1.
+/// Collective. Each word's vector u plus its context vector v, centred and multiplied by the covariance to the power
+/// -1/4 (partial whitening), so that the few strongest directions do not decide every cosine. The mean and covariance
+/// weight each word by the square root of its entry in `totals`. The weighted mean squared norm is 1.
 Matrix final_vectors(Factors factors, const std::vector<double>& totals, Run& run);
 
 }  // namespace parlearn::detail

@@ -39,22 +39,22 @@ Csr PairSampler::sample(int pass) const {
   for (std::int32_t row = 0; row < pairs_.rows; ++row) {
     offsets[row + 1] = offsets[row] + ((phase_of(row) + probability_sums_[row]) / kProbabilityOne);
   }
-  Csr anchors(pairs_.rows, pairs_.cols, offsets[pairs_.rows]);
-  anchors.offsets = std::move(offsets);
+  Csr targets(pairs_.rows, pairs_.cols, offsets[pairs_.rows]);
+  targets.offsets = std::move(offsets);
   for_each_row(pairs_, run_, [&](std::int32_t row) {
-    auto reached = static_cast<std::uint64_t>(phase_of(row));
-    const auto size = static_cast<std::uint64_t>(anchors.row_size(row));
-    std::int32_t* cols = anchors.indices.data() + anchors.offsets[row];
-    float* weights = anchors.values.data() + anchors.offsets[row];
+    auto cumulative = static_cast<std::uint64_t>(phase_of(row));
+    const auto size = static_cast<std::uint64_t>(targets.row_size(row));
+    std::int32_t* cols = targets.indices.data() + targets.offsets[row];
+    float* weights = targets.values.data() + targets.offsets[row];
     // With no branch on a pair: one that is not picked is overwritten by the next.
-    for (std::int64_t at = pairs_.offsets[row]; reached / kProbabilityOne < size; ++at) {
+    for (std::int64_t at = pairs_.offsets[row]; cumulative / kProbabilityOne < size; ++at) {
       const float weight = pairs_.values[at];
-      cols[reached / kProbabilityOne] = pairs_.indices[at];
-      weights[reached / kProbabilityOne] = std::max(1.0F, weight);
-      reached += fixed_probability(weight);
+      cols[cumulative / kProbabilityOne] = pairs_.indices[at];
+      weights[cumulative / kProbabilityOne] = std::max(1.0F, weight);
+      cumulative += fixed_probability(weight);
     }
   });
-  return anchors;
+  return targets;
 }
 
 }  // namespace parlearn::detail

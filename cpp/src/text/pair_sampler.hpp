@@ -7,13 +7,15 @@
 
 namespace parlearn::detail {
 
-/// Most pairs weigh next to nothing, so a pass takes one of weight r with chance min(1, r / unit), as an anchor of
-/// weight max(1, r / unit). In expectation that is the whole objective, divided by the unit.
+/// Importance sampling of the (word, context) pairs, most of which have a tiny weight. A pass takes a pair of weight r
+/// with probability min(1, r / unit), and gives it the weight max(1, r / unit). In expectation that is the whole
+/// objective divided by `unit`. The sampled pairs are the solver's "targets": the positives that it ranks above other
+/// contexts.
 class PairSampler {
  public:
   PairSampler(Csr weights, double unit, std::uint64_t seed, Run& run);
 
-  /// Each pair comes at nearly even intervals of the passes.
+  /// The sample for one pass. A given pair recurs at nearly even intervals over the passes.
   [[nodiscard]] Csr sample(int pass) const;
 
  private:

@@ -15,7 +15,7 @@ namespace {
 constexpr double kExpectedCountFactor = 1.5;
 constexpr double kSubsamplingThreshold = 2e-5;
 // The least fraction of its count that a pair keeps, so that text with no pattern still has an objective.
-constexpr float kLeastKept = 1e-4F;
+constexpr float kMinKeptFraction = 1e-4F;
 
 }  // namespace
 
@@ -49,7 +49,7 @@ void weigh_pairs(Csr& pairs, const std::vector<double>& totals, Run& run) {
       const float count = pairs.values[at];
       // That a word recurs near itself says nothing of its meaning.
       const float excess = pairs.indices[at] == word ? 0 : count - (expected_scale * context.share);
-      pairs.values[at] = pair_weight(std::max(excess, kLeastKept * count) * damping * context.damping);
+      pairs.values[at] = pair_weight(std::max(excess, kMinKeptFraction * count) * damping * context.damping);
     }
   });
 }

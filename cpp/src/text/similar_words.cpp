@@ -18,7 +18,7 @@ namespace {
 
 using WordLists = std::vector<std::vector<SimilarWord>>;
 
-// A sum of directions, in which the first `n_negative` words count against the rest.
+// A signed sum of words' unit vectors: the first `n_negative` are subtracted, and the rest are added.
 struct WordSum {
   Span<const std::int32_t> words;
   std::int64_t n_negative = 0;
@@ -32,11 +32,11 @@ void check_word(std::int32_t word, const WordRankState& model) {
   }
 }
 
-void add_directions(const WordSum& sum, const Matrix& directions, float* total) {
+void add_unit_vectors(const WordSum& sum, const Matrix& unit_vectors, float* total) {
   for (std::int64_t at = 0; at < sum.words.size(); ++at) {
     const float sign = at < sum.n_negative ? -1 : 1;
-    const float* direction = directions.row(sum.words[at]);
-    for (std::int64_t factor = 0; factor < directions.cols(); ++factor) total[factor] += sign * direction[factor];
+    const float* unit_vector = unit_vectors.row(sum.words[at]);
+    for (std::int64_t factor = 0; factor < unit_vectors.cols(); ++factor) total[factor] += sign * unit_vector[factor];
   }
 }
 
@@ -55,21 +55,21 @@ WordLists nearest_words(const WordRankState& model, const std::vector<WordSum>& 
   require_memory(static_cast<double>(n_sums) * (row_bytes + list_bytes), "the lists of words");
 
   Run run(context);
-  const Matrix& directions = model.directions.get([&] {
+  const Matrix& unit_vectors = model.unit_vectors.get([&] {
     require_memory(static_cast<double>(n_words) * row_bytes, "the words' unit vectors");
     return unit_rows(model.vectors, run);
   });
-  const auto pack = [&] { return PackedCandidates(directions.view(), {}, all_ids(n_candidates), 1.0, run); };
+  const auto pack = [&] { return PackedCandidates(unit_vectors.view(), {}, all_ids(n_candidates), 1.0, run); };
   std::optional<PackedCandidates> commonest;
   if (n_candidates < n_words) commonest = pack();
 
-  Matrix targets(n_sums, directions.cols());
+  Matrix targets(n_sums, unit_vectors.cols());
   WordLists lists(n_sums);
   Selection selection;
   selection.n_queries = n_sums;
   selection.n = options.n;
   selection.query = [&](std::int64_t index) {
-    add_directions(sums[index], directions, targets.row(index));
+    add_unit_vectors(sums[index], unit_vectors, targets.row(index));
     write_unit_row(targets, index, targets.row(index));
     return Query{targets.row(index), sums[index].words, {}};
   };
@@ -79,7 +79,7 @@ WordLists nearest_words(const WordRankState& model, const std::vector<WordSum>& 
       lists[index][at] = {words[at], std::clamp(cosines[at], -1.0F, 1.0F)};
     }
   };
-  select_best(commonest ? *commonest : model.packed_directions.get(pack), selection, run);
+  select_best(commonest ? *commonest : model.packed_unit_vectors.get(pack), selection, run);
   return lists;
 }
 

@@ -11,7 +11,7 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-// A rank too large for even so few words is refused before the corpus is read.
+// If n_factors is too large for even this many words to fit in memory, the fit is refused before the corpus is read.
 constexpr std::int64_t kSmallVocabulary = 1000;
 
 WordRankState learn_words(const Corpus& part, const WordRankOptions& options, Run& run) {

@@ -22,8 +22,8 @@ struct WordRankState {
   Matrix vectors;
   std::vector<Progress> history;
 
-  Lazy<Matrix> directions;
-  Lazy<PackedCandidates> packed_directions;
+  Lazy<Matrix> unit_vectors;
+  Lazy<PackedCandidates> packed_unit_vectors;
 };
 
 struct WordRankAccess {

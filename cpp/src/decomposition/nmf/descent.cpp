@@ -74,30 +74,30 @@ class Descent {
 
   // The spare block takes the product, then the new iterate; after the swap it keeps the old one.
   UpdateSums move(Side side, double momentum) {
-    const Side partner = side == kW ? kH : kW;
+    const Side fixed_side = side == kW ? kH : kW;
     const DataMatrix& matrix = problem_.entries.matrix();
     const MatrixView<Real> spare = spare_[side];
     const MatrixView<Real> other = other_[side];
     FactorUpdate<Real> step{spare, extrapolated(side), other, other, spare, momentum};
     if (side == kW) {
-      matrix.multiply<Real>(as_input(extrapolated(partner)), spare, run_);
+      matrix.multiply<Real>(as_input(extrapolated(fixed_side)), spare, run_);
     } else {
-      matrix.multiply_transposed<Real>(as_input(extrapolated(partner)), spare, run_);
+      matrix.multiply_transposed<Real>(as_input(extrapolated(fixed_side)), spare, run_);
       step = {spare, other, iterate_[kH], spare, other, momentum};
     }
-    const UpdateSums sums = solve(side, step, partner);
+    const UpdateSums sums = solve(side, step, fixed_side);
     std::swap(iterate_[side], spare_[side]);
     grams_[side] = gram_of(extrapolated(side), run_);
     return sums;
   }
 
-  UpdateSums solve(Side side, const FactorUpdate<Real>& step, Side partner) {
+  UpdateSums solve(Side side, const FactorUpdate<Real>& step, Side fixed_side) {
     if constexpr (std::is_same_v<Real, double>) {
       if (problem_.entries.totals().has_missing) {
-        return masked_hals_update(problem_, side, step, extrapolated(partner), grams_[partner], run_);
+        return masked_hals_update(problem_, side, step, extrapolated(fixed_side), grams_[fixed_side], run_);
       }
     }
-    return hals_update(problem_, side, step, grams_[side], grams_[partner], run_);
+    return hals_update(problem_, side, step, grams_[side], grams_[fixed_side], run_);
   }
 
   const Problem& problem_;

@@ -167,24 +167,24 @@ double DivergenceGradient<Real>::over_tiles(Side side, const Factors<Real>& fact
 template <class Real>
 double DivergenceGradient<Real>::over_nonzeros(Side side, const Factors<Real>& factors, const Real* fixed_sums,
                                                const Visit& visit) {
-  constexpr std::int64_t kPiece = 128;  // entries whose fixed rows stay in the cache between two readings
+  constexpr std::int64_t kCachedEntries = 128;  // entries whose fixed rows stay in the cache between two readings
   const SparseView& lines = lines_[side];
   const DenseMatrix<Real>& fixed_rows = factors[other_side(side)];
   const std::int64_t stride = fixed_rows.stride();
   const kernels::DivergenceKernels<Real>& kernel = divergence_kernels<Real>();
   const std::int64_t grain = 4 * grain_for(stride * (1 + (rows_.values.size() / lines.rows)));
   return run_.sum(parts_of(lines.rows, grain), [&](std::int64_t range, int /*thread*/) {
-    std::array<Real, kPiece> entries{};
-    std::array<Real, kPiece> estimates{};
-    std::array<Real, kPiece> unused{};
+    std::array<Real, kCachedEntries> entries{};
+    std::array<Real, kCachedEntries> estimates{};
+    std::array<Real, kCachedEntries> unused{};
     std::vector<Real> negative(stride);
     std::vector<Real> piece(stride);
     double loss = 0;
     for (std::int64_t line = range * grain; line < std::min(lines.rows, (range + 1) * grain); ++line) {
       const Real* own = factors[side].row(line);
       std::fill(negative.begin(), negative.end(), 0);
-      for (std::int64_t first = lines.offsets[line]; first < lines.offsets[line + 1]; first += kPiece) {
-        const std::int64_t count = std::min(kPiece, lines.offsets[line + 1] - first);
+      for (std::int64_t first = lines.offsets[line]; first < lines.offsets[line + 1]; first += kCachedEntries) {
+        const std::int64_t count = std::min(kCachedEntries, lines.offsets[line + 1] - first);
         const std::int64_t padded = padded_cols<Real>(count);
         const kernels::IndexedRows<Real> chosen{fixed_rows.data(), stride, lines.indices.int32s() + first, count};
         for (std::int64_t at = 0; at < count; ++at) entries[at] = static_cast<Real>(lines.values[first + at]);

@@ -9,7 +9,7 @@
 namespace parlearn::detail::orthogonal {
 
 /// Below this, underflow would spoil a sum of squares.
-inline constexpr double kLeastSquare = 1e-280;
+inline constexpr double kMinSquaredNorm = 1e-280;
 
 inline double dot(const double* left, const double* right, std::int64_t length) {
   double product = 0;
@@ -32,7 +32,7 @@ struct Reflection {
   /// The reflection that moves all of a vector into its head. The tail is overwritten by v's.
   static Reflection onto_head(double& head, double* tail, std::int64_t length) {
     const double square = dot(tail, tail, length);
-    if (square < kLeastSquare) return {0, tail, length};
+    if (square < kMinSquaredNorm) return {0, tail, length};
     const double image = -std::copysign(std::sqrt((head * head) + square), head);
     const double scale = 1 / (head - image);
     for (std::int64_t at = 0; at < length; ++at) tail[at] *= scale;
@@ -52,7 +52,7 @@ struct Reflection {
 struct PlaneRotation {
   PlaneRotation(double kept, double lost) {
     const double square = (kept * kept) + (lost * lost);
-    length = square > kLeastSquare ? std::sqrt(square) : std::hypot(kept, lost);
+    length = square > kMinSquaredNorm ? std::sqrt(square) : std::hypot(kept, lost);
     cosine = length > 0 ? kept / length : 1;
     sine = length > 0 ? lost / length : 0;
   }

@@ -62,9 +62,9 @@ class SgdRowStates {
     each_row(run, [&](std::int64_t index) { prepare_row(side, objective, index); });
   }
   void prepare(const Side& side, const Objective& objective, Span<const std::int32_t> indices) {
-    constexpr std::int64_t kAhead = 6;
+    constexpr std::int64_t kPrefetchDistance = 6;
     for (std::int64_t at = 0; at < indices.size(); ++at) {
-      const std::int32_t later = indices[std::min(at + kAhead, indices.size() - 1)];
+      const std::int32_t later = indices[std::min(at + kPrefetchDistance, indices.size() - 1)];
       prefetch_bytes(side.factors.row(later), side.factors.stride() * kFloatBytes);
       __builtin_prefetch(&rows_[later]);
       __builtin_prefetch(&counts_[later]);

@@ -100,6 +100,7 @@ RunProgress& Trainer::begin_run(Parameters& parameters, const Objective& objecti
   if (base_model_ != nullptr) {
     for (Side* side : {&base_model_->users, &base_model_->items}) {
       const bool of_users = side == &base_model_->users;
+      // "trunk" is the base model's name in the checkpoint file.
       state.tables.push_back({"trunk.factors", of_users, all_rows(side->factors)});
       state.tables.push_back({"trunk.biases", of_users, as_column(side->biases)});
     }

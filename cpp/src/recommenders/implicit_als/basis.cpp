@@ -13,6 +13,8 @@ constexpr std::int64_t kBlockRows = 96;
 constexpr std::int64_t kMaxParts = 64;
 constexpr std::int64_t kMaxPartialSums = 1 << 20;
 
+// How many ranges of rows to sum separately, if each needs `sums` accumulators. It does not depend on the threads, so
+// neither does the rounding.
 std::int64_t count_parts(std::int64_t rows, std::int64_t sums) {
   const std::int64_t wanted = std::min(rows / (16 * kBlockRows), kMaxPartialSums / sums);
   return std::clamp<std::int64_t>(wanted, 1, kMaxParts);
@@ -30,6 +32,7 @@ std::vector<double> merge(const Buffer<double>& partial, std::int64_t size) {
 // factors = factors * right
 void transform(MatrixView<float> factors, const Matrix& right, Run& run) {
   const std::int64_t stride = factors.stride();
+  // About 2^23 multiply-adds for each task.
   const std::int64_t blocks = 1 + ((1 << 23) / (kBlockRows * stride * stride));
   run.for_ranges(factors.rows(), blocks * kBlockRows, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     Matrix block(kBlockRows, stride);
@@ -44,7 +47,8 @@ void transform(MatrixView<float> factors, const Matrix& right, Run& run) {
 
 }  // namespace
 
-// A task is a band of the result over a part of the rows. Only a block of rows is ever summed in float32.
+// A task computes kBlockRows rows of the Gram matrix from one range of the factors' rows. Each block of factors is
+// summed in float32, and the blocks are added in double.
 std::vector<double> gram_matrix(MatrixView<const float> factors, Run& run) {
   const std::int64_t size = factors.cols();
   const std::int64_t stride = factors.stride();
@@ -70,7 +74,7 @@ std::vector<double> gram_matrix(MatrixView<const float> factors, Run& run) {
   return merge(partial, size * size);
 }
 
-std::vector<double> column_squares(MatrixView<float> factors, const Buffer<float>& weights, Run& run) {
+std::vector<double> weighted_squared_norms(MatrixView<float> factors, const Buffer<float>& weights, Run& run) {
   const std::int64_t size = factors.stride();
   const std::int64_t parts = count_parts(factors.rows(), size);
   Buffer<double> partial(parts * size);

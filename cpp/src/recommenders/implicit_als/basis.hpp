@@ -16,14 +16,14 @@ inline constexpr float kGramRounding = 1e-6F;
 std::vector<double> gram_matrix(MatrixView<const float> factors, Run& run);
 
 /// Collective. For each column, the sum over all ranks' rows of weight * entry^2.
-std::vector<double> column_squares(MatrixView<float> factors, const Buffer<float>& weights, Run& run);
+std::vector<double> weighted_squared_norms(MatrixView<float> factors, const Buffer<float>& weights, Run& run);
 
 /// Multiplies the columns of `fixed` by `scales` and divides those of `moving`, then rotates both so that the Gram
 /// matrix of `fixed` is diagonal. Returns that diagonal. Collective: each rank gives its own rows of both.
 std::vector<double> to_eigenbasis(MatrixView<float> fixed, MatrixView<float> moving, const std::vector<double>& scales,
                                   Run& run);
 
-/// The most memory that these use.
+/// An upper bound on the scratch memory of the functions above, in bytes.
 double basis_bytes(std::int64_t n_factors, int threads);
 
 }  // namespace parlearn::detail

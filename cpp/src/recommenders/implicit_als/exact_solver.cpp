@@ -30,7 +30,7 @@ MatrixView<double> ExactSolver::start() {
 
 double ExactSolver::solve(const Matrix& factors, Span<const std::int32_t> partners, const float* weights, float* row) {
   std::fill(rhs_.begin(), rhs_.end(), 0.0);
-  double at_zero = 0;
+  double loss_at_zero = 0;
   for (std::int64_t first = 0; first < partners.size(); first += kBlockEntries) {
     const std::int64_t count = std::min(kBlockEntries, partners.size() - first);
     for (std::int64_t entry = 0; entry < count; ++entry) {
@@ -43,15 +43,15 @@ double ExactSolver::solve(const Matrix& factors, Span<const std::int32_t> partne
         scaled[col] = root * partner[col];
         rhs_[col] += confidence_weight * partner[col];
       }
-      at_zero += confidence_weight;
+      loss_at_zero += confidence_weight;
     }
     kernels::active().implicit_als.add_outer_products(block_.data(), count, stride_, system_.data());
   }
-  constexpr double kRounding = 1e-14;
+  constexpr double kPivotTolerance = 1e-14;
   solution_ = rhs_;
-  solve_semidefinite({system_.data(), size_, size_, stride_}, solution_.data(), kRounding);
+  solve_semidefinite({system_.data(), size_, size_, stride_}, solution_.data(), kPivotTolerance);
   std::transform(solution_.begin(), solution_.end(), row, [](double value) { return static_cast<float>(value); });
-  return at_zero - std::inner_product(rhs_.begin(), rhs_.end(), solution_.begin(), 0.0);
+  return loss_at_zero - std::inner_product(rhs_.begin(), rhs_.end(), solution_.begin(), 0.0);
 }
 
 double ExactSolver::bytes(std::int64_t n_factors) {

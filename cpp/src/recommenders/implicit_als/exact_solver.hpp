@@ -9,12 +9,13 @@
 namespace parlearn::detail {
 
 /// Solves one row by Cholesky's method, in double, since confidences may differ by more than float32 can tell:
-///   (G + penalty I + sum of (c - 1) h h') x = sum of c p h,   where G is the Gram matrix of all the partners.
+///   (G + penalty I + sum of (c - 1) h h') x = sum of c p h,   where G is the Gram matrix of the whole fixed side.
+/// The sums run over the row's partners h: a user's items, or an item's users. AlsObjective defines c and p.
 class ExactSolver {
  public:
   explicit ExactSolver(std::int64_t n_factors);
 
-  /// A zeroed matrix, whose lower triangle the caller sets to G + penalty I before each solve.
+  /// Zeroes and returns the system's matrix. Before each solve, the caller sets its lower triangle to G + penalty I.
   MatrixView<double> start();
 
   /// `weights` are those of AlsObjective. Returns the row's part of the objective.

@@ -16,15 +16,15 @@ Factors random_start(const Csr& events, const ImplicitAlsOptions& options, Run& 
   return random_factors(events, options.n_factors, kDeviation, options.random_state, run);
 }
 
-void shrink_new_rows(const Csr& events, Span<const std::uint8_t> taken, float scale, MatrixView<float> factors,
-                     Run& run) {
+void scale_new_rows(const Csr& events, Span<const std::uint8_t> is_warm, float scale, MatrixView<float> factors,
+                    Run& run) {
   run.for_ranges(factors.rows(), grain_for(factors.stride()),
                  [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
                    for (std::int64_t index = begin; index < end; ++index) {
                      float* row = factors.row(index);
                      if (events.row_size(index) == 0) {
                        std::fill_n(row, factors.cols(), 0.0F);
-                     } else if (taken.empty() || taken[index] == 0) {
+                     } else if (is_warm.empty() || is_warm[index] == 0) {
                        std::transform(row, row + factors.cols(), row, [=](float value) { return scale * value; });
                      }
                    }
@@ -35,6 +35,8 @@ void perturb_zero_components(MatrixView<float> users, MatrixView<float> items, s
   const std::int64_t size = items.cols();
   const std::vector<double> squares = to_eigenbasis(items, users, std::vector<double>(size, 1), run);
   const double mean = std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(size);
+  // A component counts as zero if its eigenvalue is below 1% of the mean. The noise is uniform, and scaled so that a
+  // column's expected squared norm is that threshold.
   const double threshold = 0.01 * std::max(mean, 0.01);
   for (const MatrixView<float>* side : {&users, &items}) {
     const RankRanges rows = run.ranks().ranges(side->rows());

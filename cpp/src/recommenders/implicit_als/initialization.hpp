@@ -11,9 +11,9 @@ namespace parlearn::detail {
 
 Factors random_start(const Csr& events, const ImplicitAlsOptions& options, Run& run);
 
-/// Multiplies the rows that are not `taken` by `scale`, and sets those with no events to 0. `taken` may be empty.
-void shrink_new_rows(const Csr& events, Span<const std::uint8_t> taken, float scale, MatrixView<float> factors,
-                     Run& run);
+/// Multiplies the rows that are not `is_warm` by `scale`, and sets those with no events to 0. `is_warm` may be empty.
+void scale_new_rows(const Csr& events, Span<const std::uint8_t> is_warm, float scale, MatrixView<float> factors,
+                    Run& run);
 
 /// A component that the penalty has taken to 0 stays there, even once new data would support it.
 /// This adds a little noise to such components alone. It rotates the factors.

@@ -11,7 +11,8 @@ ImplicitRowSolver::ImplicitRowSolver(const Matrix& partners, const std::vector<f
                                      kernels::ImplicitCgOptions cg_options)
     : kernels_(kernels::active().implicit_als),
       partners_(partners),
-      // The smallest eigenvalues are rounding error, which only a penalty of about 0 leaves exposed.
+      // The last field is a floor on eigenvalue + penalty. The smallest eigenvalues are only rounding error, which
+      // matters when the penalty is near 0.
       side_{partners.row(0), partners.rows(), partners.stride(), eigenvalues.data(),
             std::max(kGramRounding * *std::max_element(eigenvalues.begin(), eigenvalues.end()), 1e-20F)},
       cg_options_(cg_options) {

@@ -10,17 +10,18 @@
 
 namespace parlearn::detail {
 
-/// One thread's solver for rows, by conjugate gradients or Cholesky. The fixed side's factors, or `partners`, are in
-/// their eigenbasis.
+/// One thread's solver for rows, by conjugate gradients or Cholesky. `partners` holds the fixed side's factors, in the
+/// eigenbasis of their Gram matrix.
 class alignas(64) ImplicitRowSolver {
  public:
-  /// `eigenvalues` is a padded row.
+  /// `eigenvalues` are the Gram matrix's, padded with zeros to the stride of `partners`.
   ImplicitRowSolver(const Matrix& partners, const std::vector<float>& eigenvalues, RowMethod method,
                     kernels::ImplicitCgOptions cg_options);
 
-  /// Queues a row. Its part of the objective will be written to `loss`.
+  /// Solves a row at once by Cholesky, or queues it for conjugate gradients. Its term of the objective is in `loss`
+  /// after flush().
   void add(const kernels::ImplicitRow& row, double& loss);
-  /// Improves the queued rows together.
+  /// Runs conjugate gradients on the queued rows, as one batch.
   void flush();
 
  private:

@@ -22,7 +22,8 @@ Matrix item_gram(const Matrix& items, Run& run) {
   Matrix gram(size, size);
   for (std::int64_t row = 0; row < size; ++row) {
     for (std::int64_t col = 0; col < size; ++col) gram.row(row)[col] = static_cast<float>(sums[(row * size) + col]);
-    // Rounding must not make a singular matrix indefinite, nor underflow leave a tiny factor free of cost.
+    // Inflate the diagonal, so that rounding cannot make a singular matrix indefinite, and an entry whose squares
+    // underflowed is still positive.
     gram.row(row)[row] = (gram.row(row)[row] * (1 + kGramRounding)) + underflow_bound;
   }
   return gram;

@@ -18,11 +18,12 @@ namespace {
 
 constexpr int kMaxPasses = 50;
 constexpr int kPatience = 3;
-constexpr int kTrialPasses = 7;            // the shared ones included
+constexpr int kTrialPasses = 7;            // including the base model's, which all trials share
 constexpr double kMinImprovement = 0.001;  // less is not worth a change of settings, or another pass
+// The chosen settings are rejected if, from a cold start, they reach less than this fraction of the first guess's NDCG.
 constexpr double kCollapseRatio = 0.99;
 
-// Large data gets a search of about four usual runs.
+// On large data, 11 trials of 4 further passes keep the whole search near the cost of four fits of kDefaultAlsPasses.
 int max_trials(const ImplicitTask& task) { return task.run.ranks().sum(task.events.size()) < 2'000'000 ? 18 : 11; }
 
 class Search {
@@ -62,21 +63,21 @@ class Search {
           tuner.improves(tuner.with(&AlsPoint::confidence, choice.value), kMinImprovement);
       }
     }
-    line_search(tuner, &AlsPoint::penalty, std::log(1.6));
+    line_search(tuner, &AlsPoint::log_penalty, std::log(1.6));
     const AlsPoint before = tuner.best();
-    if (!options_.alpha) line_search(tuner, &AlsPoint::weight, std::log(2.5));
+    if (!options_.alpha) line_search(tuner, &AlsPoint::log_alpha, std::log(2.5));
     if (!options_.regularization_exponent) {
       for (const double exponent : {0.5, 0.0}) {
         if (!tuner.improves(tuner.with(&AlsPoint::exponent, exponent), kMinImprovement)) break;
       }
     }
     const AlsPoint& best = tuner.best();
-    if (best.weight != before.weight || best.exponent != before.exponent)
-      line_search(tuner, &AlsPoint::penalty, std::log(1.3));
+    if (best.log_alpha != before.log_alpha || best.exponent != before.exponent)
+      line_search(tuner, &AlsPoint::log_penalty, std::log(1.3));
     factors = {};
     // NDCG ignores scale, so a trial whose factors are collapsing to 0 can score well, though a run from a cold start
     // would not.
-    const bool may_collapse = best.penalty > guess.penalty || best.weight < guess.weight;
+    const bool may_collapse = best.log_penalty > guess.log_penalty || best.log_alpha < guess.log_alpha;
     if (may_collapse && cold_ndcg(space.objective(best)) < kCollapseRatio * *guess_ndcg) return space.objective(guess);
     best_ndcg_ = tuner.best_score().value_or(-1);
     return space.objective(best);
@@ -104,7 +105,7 @@ class Search {
     return first + run.best_pass;
   }
 
-  Factors take_trial() { return std::move(best_factors_); }
+  Factors take_best_factors() { return std::move(best_factors_); }
 
  private:
   void set_objective(const AlsObjective& objective) {
@@ -116,6 +117,7 @@ class Search {
     ImplicitAlsOptions resolved = options_;
     write_objective(objective_, resolved);
     resolved.max_iter = passes;
+    // The checkpoint also holds the models that are not being trained. "trunk" is the base model's name in the file.
     StateTables tables;
     for (const auto& [name, kept] :
          {std::pair("trunk.factors", &base_model_), std::pair("best.factors", &best_factors_)}) {
@@ -128,7 +130,8 @@ class Search {
     return run;
   }
 
-  // Runs those of `passes` from `first` up to `end`. Returns the NDCG after the very last, and 0 short of it.
+  // Runs passes [first, end) of a run of `passes`. Returns the validation NDCG if that completes the run, and otherwise
+  // 0.
   double train(Factors& factors, int first, int end, int passes) {
     RunProgress& run = begin_run(factors, passes);
     while (first + run.passes < end) {
@@ -196,7 +199,7 @@ Factors resolve_options(ImplicitAlsOptions& options, const ImplicitTask& task) {
       search && stops_early(options) ? search->choose_passes(objective) : options.max_iter.value_or(kDefaultAlsPasses);
   resolved.early_stopping = false;
   options = std::move(resolved);
-  return search ? search->take_trial() : Factors();
+  return search ? search->take_best_factors() : Factors();
 }
 
 }  // namespace parlearn::detail

@@ -4,7 +4,8 @@
 
 namespace parlearn::detail {
 
-/// ImplicitMethod::resolve_settings.
+/// Implements ImplicitMethod::resolve_settings: fills in the unset options, by a search if there is validation data.
+/// Returns the best trial's factors, which are empty if there was no trial.
 Factors resolve_options(ImplicitAlsOptions& options, const ImplicitTask& task);
 
 }  // namespace parlearn::detail

@@ -15,7 +15,7 @@ namespace {
 struct MagnitudeSums {
   void add(const MagnitudeSums& other) {
     count += other.count;
-    sizes += other.sizes;
+    magnitudes += other.magnitudes;
     squares += other.squares;
     logarithms += other.logarithms;
     smallest = std::min(smallest, other.smallest);
@@ -23,7 +23,7 @@ struct MagnitudeSums {
   }
 
   double count = 0;
-  double sizes = 0;
+  double magnitudes = 0;
   double squares = 0;
   double logarithms = 0;
   double smallest = std::numeric_limits<double>::infinity();
@@ -60,9 +60,9 @@ AlsSearchSpace::AlsSearchSpace(const ImplicitAlsOptions& options, const Csr& eve
   n_events_ = sums.count;
   smallest_ = sums.smallest;
   largest_ = sums.largest;
-  heavy_tailed_ = sums.squares * sums.count > 2 * sums.sizes * sums.sizes;  // the deviation is above the mean
+  heavy_tailed_ = sums.squares * sums.count > 2 * sums.magnitudes * sums.magnitudes;  // the deviation is above the mean
   const double mean_decay = mean_recency(recency, run);
-  mean_strengths_ = {mean_decay * sums.sizes / sums.count, mean_decay * sums.logarithms / sums.count, mean_decay};
+  mean_strengths_ = {mean_decay * sums.magnitudes / sums.count, mean_decay * sums.logarithms / sums.count, mean_decay};
 }
 
 AlsPoint AlsSearchSpace::first_guess() const {
@@ -75,9 +75,9 @@ AlsObjective AlsSearchSpace::objective(const AlsPoint& point) const {
   AlsObjective objective{0, point.exponent, 0, point.confidence};
   // The sparser the data, the more an event must weigh: c - 1 averages 1 / sqrt(density) at the first guess.
   const double mean_strength = mean_strengths_[static_cast<std::size_t>(point.confidence)];
-  const double wanted = std::exp(point.weight) * std::sqrt(n_users_ * n_items_ / n_events_) / mean_strength;
-  const double most = kMaxConfidence / 2 / strength(point.confidence, static_cast<float>(largest_));
-  objective.alpha = options_.alpha.value_or(std::min(wanted, most));
+  const double target_alpha = std::exp(point.log_alpha) * std::sqrt(n_users_ * n_items_ / n_events_) / mean_strength;
+  const double max_alpha = kMaxConfidence / 2 / strength(point.confidence, static_cast<float>(largest_));
+  objective.alpha = options_.alpha.value_or(std::min(target_alpha, max_alpha));
   const double extra = objective.alpha * mean_strength;
 
   // A penalty removes the components of c p whose singular value is below it. Random events give singular values up to
@@ -85,12 +85,13 @@ AlsObjective AlsSearchSpace::objective(const AlsPoint& point) const {
   // The factors and the power are empirical; the data that they were fitted on is not recorded.
   const double per_user = n_events_ / n_users_;
   const double per_item = n_events_ / n_items_;
-  const double typical = std::min(0.6 * std::pow(1 + extra, 0.75) * (std::sqrt(per_user) + std::sqrt(per_item)),
-                                  0.8 * (1 + extra) * std::sqrt(std::max(per_user, per_item)));
-  // Either side can be stretched at the other's expense, so it is the product of their penalties that acts.
+  const double typical_penalty = std::min(0.6 * std::pow(1 + extra, 0.75) * (std::sqrt(per_user) + std::sqrt(per_item)),
+                                          0.8 * (1 + extra) * std::sqrt(std::max(per_user, per_item)));
+  // Scaling one side up and the other down keeps the scores, so the effective penalty is the geometric mean of the two
+  // sides' penalties.
   const double frequency = std::sqrt(objective.frequency(n_items_ + (extra * per_user)) *
                                      objective.frequency(n_users_ + (extra * per_item)));
-  objective.regularization = std::exp(point.penalty) * typical / frequency;
+  objective.regularization = std::exp(point.log_penalty) * typical_penalty / frequency;
   return objective;
 }
 

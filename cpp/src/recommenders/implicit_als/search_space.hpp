@@ -9,8 +9,8 @@ namespace parlearn::detail {
 
 /// An objective, in coordinates that have no unit and whose best values hardly depend on each other.
 struct AlsPoint {
-  double penalty = 0;  ///< The logarithm of a typical row's penalty over its first guess at this alpha.
-  double weight = 0;   ///< The logarithm of alpha over its first guess.
+  double log_penalty = 0;  ///< log(a typical row's penalty / its first guess at this alpha).
+  double log_alpha = 0;    ///< log(alpha / its first guess).
   double exponent = 1;
   Confidence confidence = Confidence::kLinear;
 };
@@ -24,7 +24,7 @@ class AlsSearchSpace {
   [[nodiscard]] AlsObjective objective(const AlsPoint& point) const;
   /// Is every confidence within kMaxConfidence?
   [[nodiscard]] bool allows(const AlsPoint& point) const;
-  /// If not, the kinds of confidence differ only as alpha does.
+  /// Whether the values differ in magnitude. If not, changing the confidence function is the same as rescaling alpha.
   [[nodiscard]] bool values_differ() const { return smallest_ < largest_; }
 
  private:
@@ -32,7 +32,7 @@ class AlsSearchSpace {
   double n_users_;
   double n_items_;
   double n_events_ = 0;  // this and the rest leave out values of 0
-  double smallest_ = 0;  // of the values' sizes
+  double smallest_ = 0;  // absolute value
   double largest_ = 0;
   bool heavy_tailed_ = false;
   std::array<double, kConfidences.size()> mean_strengths_{};

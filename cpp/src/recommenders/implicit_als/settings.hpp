@@ -8,7 +8,7 @@ namespace parlearn::detail {
 
 enum class RowMethod : std::uint8_t { kConjugateGradient, kCholesky };
 
-/// The passes of a run that neither max_iter nor validation data decides.
+/// The number of passes when max_iter is unset and early stopping does not choose it.
 inline constexpr int kDefaultAlsPasses = 15;
 
 /// Throws std::invalid_argument, naming the option at fault.

@@ -22,10 +22,10 @@ namespace {
 using kernels::ImplicitCgOptions;
 
 // Each pass starts from the last one's rows, so most rows need one or two steps. Uneven confidences need more.
-constexpr int kMaxSteps = 8;
-constexpr float kTolerance = 0.1F;
+constexpr int kMaxCgSteps = 8;
+constexpr float kCgTolerance = 0.1F;
 
-// A number for each event, in the order of the entries of the events' DistributedTranspose.
+// Permutes one number for each event from user-major order into the order of the events' DistributedTranspose.
 Buffer<float> in_item_order(const Csr& events, Span<const float> numbers, std::int64_t row_cost, Run& run) {
   if (!run.ranks().any(!numbers.empty())) return {};
   Csr by_user(events.rows, events.cols, events.size());
@@ -72,7 +72,7 @@ double AlsTrainer::compute_weights(Side& side) const {
   const std::vector<std::int32_t> cuts = balanced_row_cuts(events, 1 << 16);
   return run_.sum(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
     const AlsObjective objective = objective_;
-    double likes = 0;
+    double like_confidence_sum = 0;
     float largest = 0;
     for (std::int32_t index = cuts[task]; index < cuts[task + 1]; ++index) {
       double total_confidence = side.n_partners;
@@ -80,13 +80,13 @@ double AlsTrainer::compute_weights(Side& side) const {
         const float weight = objective.weight(events.values[place], side.recency.empty() ? 1 : side.recency[place]);
         side.weights[place] = weight;
         total_confidence += extra_confidence(weight);
-        likes += std::max(weight, 0.0F);
+        like_confidence_sum += std::max(weight, 0.0F);
         largest = std::max(largest, std::abs(events.values[place]));
       }
       side.frequencies[index] = static_cast<float>(objective.frequency(total_confidence));
     }
     objective.check_value(largest);
-    return likes;
+    return like_confidence_sum;
   });
 }
 
@@ -95,17 +95,18 @@ void AlsTrainer::start(Factors& factors, const WarmRows& warm) {
   const MatrixView<float> items = by_item_.own_rows(factors.items);
   const Span<const std::uint8_t> warm_items =
       warm.empty() ? Span<const std::uint8_t>() : Span(warm.items.data() + by_item_.first(), items.rows());
-  const auto any = [&](Span<const std::uint8_t> taken, std::uint8_t flag) {
-    return run_.ranks().any(std::find(taken.begin(), taken.end(), flag) != taken.end());
+  const auto any = [&](Span<const std::uint8_t> is_warm, std::uint8_t flag) {
+    return run_.ranks().any(std::find(is_warm.begin(), is_warm.end(), flag) != is_warm.end());
   };
   if (!any(warm.users, 1) && !any(warm_items, 1)) {
-    shrink_new_rows(users_.events, {}, 0, users, run_);
-    shrink_new_rows(items_.events, {}, 1, items, run_);
+    scale_new_rows(users_.events, {}, 0, users, run_);
+    scale_new_rows(items_.events, {}, 1, items, run_);
   } else {
-    // New rows start too short to disturb the others, but not at 0, where those with only new partners would stay.
+    // New rows start with a small norm, so as not to disturb the warm ones. They do not start at 0, because a row whose
+    // partners are all new would then stay at 0.
     constexpr float kNewRowScale = 1e-3F;
-    shrink_new_rows(users_.events, warm.users, kNewRowScale, users, run_);
-    shrink_new_rows(items_.events, warm_items, kNewRowScale, items, run_);
+    scale_new_rows(users_.events, warm.users, kNewRowScale, users, run_);
+    scale_new_rows(items_.events, warm_items, kNewRowScale, items, run_);
     perturb_zero_components(users, items, seed_, run_);
     constexpr ImplicitCgOptions kTightCgOptions{32, 1e-4F, 1};
     if (any(warm.users, 0)) half_pass(users_, factors, kTightCgOptions, warm.users, false);
@@ -118,7 +119,7 @@ double AlsTrainer::pass(Factors& factors, int done, int passes) {
   // Over-relaxation, as in SOR, saves about a pass in three. It is off in the first pass, which starts from random
   // factors, and in the last, whose overshoot nothing would correct.
   const float relaxation = done == 0 || done + 1 == passes ? 1 : 1.4F;
-  const ImplicitCgOptions cg_options{kMaxSteps, kTolerance, relaxation};
+  const ImplicitCgOptions cg_options{kMaxCgSteps, kCgTolerance, relaxation};
   half_pass(users_, factors, cg_options, {}, true);
   const double loss = run_.ranks().sum(half_pass(items_, factors, cg_options, {}, true));
   by_item_.gather(factors.items, run_);
@@ -128,7 +129,8 @@ double AlsTrainer::pass(Factors& factors, int done, int passes) {
   return std::max(loss, 0.0) / loss_at_zero_;
 }
 
-// Moves the rows of `side` that are not `skipped`. If none is, returns this rank's part of the objective afterwards.
+// Updates the rows of `side` that are not `skipped`, with the other side fixed. If no row is skipped, it returns this
+// rank's term of the new objective.
 double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitCgOptions cg_options,
                              Span<const std::uint8_t> skipped, bool rescale) {
   const bool moves_users = &side == &users_;
@@ -139,8 +141,8 @@ double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitCgOptio
 
   // Scaling a column of one side up and the other's down keeps the scores, and the penalty is least when the two
   // columns' penalties are equal. Row solves alone take many passes to reach that balance.
-  const std::vector<double> moving_squares = column_squares(moving, side.frequencies, run_);
-  const std::vector<double> fixed_squares = column_squares(fixed, other.frequencies, run_);
+  const std::vector<double> moving_squares = weighted_squared_norms(moving, side.frequencies, run_);
+  const std::vector<double> fixed_squares = weighted_squared_norms(fixed, other.frequencies, run_);
   std::vector<double> scales(fixed.cols(), 1);
   double fixed_penalty = 0;
   for (std::int64_t col = 0; col < fixed.cols(); ++col) {

@@ -25,8 +25,8 @@ class AlsTrainer {
   /// Prepares random factors, of which some may have been replaced by an earlier model's, for the first pass.
   void start(Factors& factors, const WarmRows& warm);
 
-  /// The pass after `done` of a run's `passes`.
-  /// Returns the objective after it, as a share of what it is with all factors at 0.
+  /// Runs pass number `done`, counted from 0, of `passes`. Returns the objective after it, divided by the objective
+  /// with all factors at 0.
   double pass(Factors& factors, int done, int passes);
 
   static double bytes(double n_rows, double n_events, std::int64_t n_factors, RowMethod method, int threads);

@@ -19,26 +19,26 @@
 namespace parlearn::detail {
 namespace {
 
-// Events are sent in rounds of several pieces, each a thread's task, so that the buffers stay small and are reused.
-constexpr std::int64_t kPiece = 1 << 15;
-constexpr std::int64_t kPiecesPerThread = 8;
-constexpr std::int64_t kMostPieces = 128;
+// Events are sent in rounds of several chunks, each a thread's task, so that the buffers stay small and are reused.
+constexpr std::int64_t kEventsPerChunk = 1 << 15;
+constexpr std::int64_t kChunksPerThread = 8;
+constexpr std::int64_t kMaxChunksPerRound = 128;
 
 bool needs_doubles(RealSpan values, Run& run) {
   if (values.holds_floats()) return false;
-  const auto count_inexact = [&](std::int64_t piece, int /*thread*/) {
-    const std::int64_t end = std::min(values.size(), (piece + 1) * kPiece);
-    for (std::int64_t event = piece * kPiece; event < end; ++event) {
+  const auto count_inexact = [&](std::int64_t chunk, int /*thread*/) {
+    const std::int64_t end = std::min(values.size(), (chunk + 1) * kEventsPerChunk);
+    for (std::int64_t event = chunk * kEventsPerChunk; event < end; ++event) {
       if (values[event] != static_cast<float>(values[event])) return 1.0;
     }
     return 0.0;
   };
-  return run.sum((values.size() + kPiece - 1) / kPiece, count_inexact) > 0;
+  return run.sum((values.size() + kEventsPerChunk - 1) / kEventsPerChunk, count_inexact) > 0;
 }
 
 // Maps a part's local indices to each user's owner and row, and to global item indices.
-struct Routes {
-  Buffer<Place> users;
+struct IndexMaps {
+  Buffer<IdLocation> users;
   Buffer<std::int32_t> items;
   Buffer<std::int32_t> user_counts;  // of events
 };
@@ -67,11 +67,11 @@ struct Columns {
 template <class Real, bool kIsTimed>
 class EventExchange {
  public:
-  EventExchange(const Occurrences& rows, const Routes& routes, const RankRanges& incoming, Columns<Real> columns,
+  EventExchange(const Occurrences& rows, const IndexMaps& maps, const RankRanges& incoming, Columns<Real> columns,
                 Run& run)
       : events_(rows.events),
         times_(rows.times),
-        routes_(routes),
+        maps_(maps),
         columns_(columns),
         run_(run),
         n_ranks_(run.ranks().size()) {
@@ -81,7 +81,8 @@ class EventExchange {
   void exchange_all() {
     Ranks& ranks = run_.ranks();
     const std::int64_t size = events_.users.size();
-    const std::int64_t round = kPiece * std::min(kPiecesPerThread * ranks.max(run_.threads()), kMostPieces);
+    const std::int64_t round =
+        kEventsPerChunk * std::min(kChunksPerThread * ranks.max(run_.threads()), kMaxChunksPerRound);
     sent_ = Buffer<Row>(std::min(round, size));
     const std::int64_t longest = ranks.max(size);
     for (std::int64_t begin = 0; begin < longest; begin += round) {
@@ -102,44 +103,45 @@ class EventExchange {
 
   // A stable counting sort by owner.
   RankRanges pack(std::int64_t first, std::int64_t last) {
-    const std::int64_t pieces = (last - first + kPiece - 1) / kPiece;
+    const std::int64_t n_chunks = (last - first + kEventsPerChunk - 1) / kEventsPerChunk;
+    // Each chunk has a counter for each rank, padded to whole cache lines (16 counters) to avoid false sharing.
     const std::int64_t stride = std::int64_t{n_ranks_ + 15} / 16 * 16;
-    Buffer<std::int32_t> cursors(pieces * stride);
-    const Place* places = routes_.users.data();
-    const std::int32_t* items = routes_.items.data();
+    Buffer<std::int32_t> cursors(n_chunks * stride);
+    const IdLocation* locations = maps_.users.data();
+    const std::int32_t* items = maps_.items.data();
     Row* sent = sent_.data();
     const auto for_events = [&](const auto& visit) {
-      run_.for_ranges(last - first, kPiece, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      run_.for_ranges(last - first, kEventsPerChunk, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
         const Events local = events_;  // a copy cannot alias what is written, so its pointers stay in registers
-        std::int32_t* cursor = &cursors[begin / kPiece * stride];
+        std::int32_t* cursor = &cursors[begin / kEventsPerChunk * stride];
         for (std::int64_t event = first + begin; event < first + end; ++event) visit(local, event, cursor);
       });
     };
     for_events([=](const Events& events, std::int64_t event, std::int32_t* counts) {
-      ++counts[places[events.users[event]].rank];
+      ++counts[locations[events.users[event]].rank];
     });
     std::vector<std::int64_t> sizes(n_ranks_);
     std::int32_t position = 0;
     for (int rank = 0; rank < n_ranks_; ++rank) {
-      for (std::int64_t piece = 0; piece < pieces; ++piece) {
-        sizes[rank] += cursors[(piece * stride) + rank];
-        position += std::exchange(cursors[(piece * stride) + rank], position);
+      for (std::int64_t chunk = 0; chunk < n_chunks; ++chunk) {
+        sizes[rank] += cursors[(chunk * stride) + rank];
+        position += std::exchange(cursors[(chunk * stride) + rank], position);
       }
     }
     for_events([=, times = times_](const Events& events, std::int64_t event, std::int32_t* cursor) {
-      const Place place = places[events.users[event]];
-      const UntimedRow<Real> row{place.row, items[events.items[event]], static_cast<Real>(value_of(events, event))};
+      const IdLocation location = locations[events.users[event]];
+      const UntimedRow<Real> row{location.row, items[events.items[event]], static_cast<Real>(value_of(events, event))};
       if constexpr (kIsTimed) {
-        sent[cursor[place.rank]++] = {row, time_of(times, event)};
+        sent[cursor[location.rank]++] = {row, time_of(times, event)};
       } else {
-        sent[cursor[place.rank]++] = row;
+        sent[cursor[location.rank]++] = row;
       }
     });
     return RankRanges(sizes);
   }
 
   void unpack(const RankRanges& incoming) {
-    run_.for_ranges(incoming.total(), kPiece, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    run_.for_ranges(incoming.total(), kEventsPerChunk, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (int rank = incoming.owner(begin); begin < end; ++rank) {
         const std::int64_t count = std::min(end, incoming.end(rank)) - begin;
         store(received_.data() + begin, count, next_[rank] + begin - incoming.begin(rank));
@@ -149,19 +151,19 @@ class EventExchange {
     for (int rank = 0; rank < n_ranks_; ++rank) next_[rank] += incoming.size(rank);
   }
 
-  void store(const Row* rows, std::int64_t count, std::int64_t place) {
+  void store(const Row* rows, std::int64_t count, std::int64_t offset) {
     const Columns<Real> to = columns_;
     for (std::int64_t row = 0; row < count; ++row) {
-      to.users[place + row] = rows[row].user;
-      to.items[place + row] = rows[row].item;
-      if (to.values != nullptr) to.values[place + row] = rows[row].value;
-      if constexpr (kIsTimed) to.times[place + row] = rows[row].time;
+      to.users[offset + row] = rows[row].user;
+      to.items[offset + row] = rows[row].item;
+      if (to.values != nullptr) to.values[offset + row] = rows[row].value;
+      if constexpr (kIsTimed) to.times[offset + row] = rows[row].time;
     }
   }
 
   const Events& events_;
   const Times& times_;
-  const Routes& routes_;
+  const IndexMaps& maps_;
   Columns<Real> columns_;
   Run& run_;
   int n_ranks_;
@@ -170,33 +172,35 @@ class EventExchange {
   Buffer<Row> received_;
 };
 
-// The number of a part's indices. Where they are the ids, it is the same on all such ranks.
-std::int64_t extent(const IdMap& ids, Span<const std::int32_t> indices, std::int32_t used, Ranks& ranks) {
+// The size of a part's index space. With no IdMap, the indices serve as the ids, and the size is the largest `used`
+// among the ranks that have no IdMap.
+std::int64_t index_count(const IdMap& ids, Span<const std::int32_t> indices, std::int32_t used, Ranks& ranks) {
   const std::int32_t without_ids = ranks.max(ids.size() == 0 && !indices.empty() ? used : 0);
   return ids.size() > 0 ? ids.size() : without_ids;
 }
 
-Routes agree_on_ids(const Interactions& part, const IdMap* owned, LocalEvents& local, Run& run) {
+IndexMaps agree_on_ids(const Interactions& part, const IdMap* owned, LocalEvents& local, Run& run) {
   Ranks& ranks = run.ranks();
   const Events& events = part.events;
   const EventSummary own =
       check_local_events(events, part.user_ids.size(), part.item_ids.size(), Unknowns::kRefused, run);
-  Routes routes;
+  IndexMaps maps;
 
   const Buffer<std::int32_t> item_counts =
-      count_indices(events.items, extent(part.item_ids, events.items, own.n_items, ranks), run);
+      count_indices(events.items, index_count(part.item_ids, events.items, own.n_items, ranks), run);
   const Numbering items = number_ids(part.item_ids, item_counts, "item", nullptr, run);
   local.item_ids = gather_ids(items.own, ranks);
-  routes.items = Buffer<std::int32_t>(items.places.size());
-  std::transform(items.places.begin(), items.places.end(), routes.items.begin(),
-                 [&](Place place) { return static_cast<std::int32_t>(items.owners.begin(place.rank) + place.row); });
+  maps.items = Buffer<std::int32_t>(items.locations.size());
+  std::transform(items.locations.begin(), items.locations.end(), maps.items.begin(), [&](IdLocation location) {
+    return static_cast<std::int32_t>(items.owners.begin(location.rank) + location.row);
+  });
 
-  routes.user_counts = count_indices(events.users, extent(part.user_ids, events.users, own.n_users, ranks), run);
-  Numbering users = number_ids(part.user_ids, routes.user_counts, "user", owned, run);
+  maps.user_counts = count_indices(events.users, index_count(part.user_ids, events.users, own.n_users, ranks), run);
+  Numbering users = number_ids(part.user_ids, maps.user_counts, "user", owned, run);
   local.user_ids = users.own;
   local.owners = users.owners;
-  routes.users = std::move(users.places);
-  return routes;
+  maps.users = std::move(users.locations);
+  return maps;
 }
 
 TimeKind agree_on_time_kind(const Interactions& part, Ranks& ranks) {
@@ -210,14 +214,14 @@ TimeKind agree_on_time_kind(const Interactions& part, Ranks& ranks) {
 }
 
 // Checks a part's occurrences, and counts each user's.
-Buffer<std::int32_t> count_occurrences(const Occurrences& rows, const Routes& routes, Run& run) {
-  const auto n_users = static_cast<std::int32_t>(routes.user_counts.size());
+Buffer<std::int32_t> count_occurrences(const Occurrences& rows, const IndexMaps& maps, Run& run) {
+  const auto n_users = static_cast<std::int32_t>(maps.user_counts.size());
   if (rows.events.users.empty() && rows.times.kind == TimeKind::kNone) return Buffer<std::int32_t>(n_users);
-  check_events(rows.events, n_users, static_cast<std::int32_t>(routes.items.size()), Unknowns::kRefused, run);
+  check_events(rows.events, n_users, static_cast<std::int32_t>(maps.items.size()), Unknowns::kRefused, run);
   check_times(rows);
   Buffer<std::int32_t> counts = count_indices(rows.events.users, n_users, run);
   for (std::int32_t user = 0; user < n_users; ++user) {
-    if (counts[user] > 0 && routes.user_counts[user] == 0) {
+    if (counts[user] > 0 && maps.user_counts[user] == 0) {
       throw std::invalid_argument("user index " + std::to_string(user) + " has occurrences, but no event");
     }
   }
@@ -233,17 +237,18 @@ bool are_same_arrays(const Events& left, const Events& right) {
 }
 
 // `times` is null if they are not sent.
-ReceivedRows send_rows(const Occurrences& rows, Span<const std::int32_t> user_counts, const Routes& routes,
+ReceivedRows send_rows(const Occurrences& rows, Span<const std::int32_t> user_counts, const IndexMaps& maps,
                        Buffer<double>* times, Run& run) {
   Ranks& ranks = run.ranks();
   std::vector<std::int64_t> outgoing(ranks.size());
-  for (std::int64_t user = 0; user < user_counts.size(); ++user) outgoing[routes.users[user].rank] += user_counts[user];
+  for (std::int64_t user = 0; user < user_counts.size(); ++user) outgoing[maps.users[user].rank] += user_counts[user];
   const RankRanges incoming = ranks.receive_ranges(RankRanges(outgoing));
   const bool has_values = ranks.any(!rows.events.values.empty());
-  const bool is_wide = ranks.any(needs_doubles(rows.events.values, run));
+  const bool has_doubles = ranks.any(needs_doubles(rows.events.values, run));
   ReceivedRows local;
   local.size = incoming.total();
-  require_memory(static_cast<double>(local.size) * ((is_wide ? 16 : 12) + (times != nullptr ? 8 : 0)),
+  // Bytes for each event: two int32 indices, a float or double value, and perhaps a double time.
+  require_memory(static_cast<double>(local.size) * ((has_doubles ? 16 : 12) + (times != nullptr ? 8 : 0)),
                  "this rank's share of " + std::to_string(local.size) + " events");
   local.users = Buffer<std::int32_t>(local.size);
   local.items = Buffer<std::int32_t>(local.size);
@@ -251,14 +256,14 @@ ReceivedRows send_rows(const Occurrences& rows, Span<const std::int32_t> user_co
     using Real = std::remove_pointer_t<decltype(values)>;
     Columns<Real> columns{local.users.data(), local.items.data(), values, nullptr};
     if (times == nullptr) {
-      EventExchange<Real, false>(rows, routes, incoming, columns, run).exchange_all();
+      EventExchange<Real, false>(rows, maps, incoming, columns, run).exchange_all();
       return;
     }
     *times = Buffer<double>(local.size);
     columns.times = times->data();
-    EventExchange<Real, true>(rows, routes, incoming, columns, run).exchange_all();
+    EventExchange<Real, true>(rows, maps, incoming, columns, run).exchange_all();
   };
-  if (is_wide) {
+  if (has_doubles) {
     local.doubles = Buffer<double>(local.size);
     deliver(local.doubles.data());
   } else {
@@ -281,20 +286,20 @@ Interactions LocalEvents::view() const {
 LocalEvents distribute_events(const Interactions& part, const IdMap* owned, Run& run) {
   Ranks& ranks = run.ranks();
   LocalEvents local;
-  const Routes routes = agree_on_ids(part, owned, local, run);
-  const bool has_own = !part.events.users.empty() && has_occurrences(part);
-  const Occurrences rows = has_own ? part.occurrences : Occurrences{part.events};
+  const IndexMaps maps = agree_on_ids(part, owned, local, run);
+  const bool has_local_occurrences = !part.events.users.empty() && has_occurrences(part);
+  const Occurrences rows = has_local_occurrences ? part.occurrences : Occurrences{part.events};
   local.are_counts = ranks.any(part.are_counts);
   local.duplicates = ranks.max(rows.duplicates);
   local.time_kind = agree_on_time_kind(part, ranks);
   Buffer<double>* times = has_times(local.time_kind) ? &local.times : nullptr;
   if (ranks.any(!are_same_arrays(rows.events, part.events))) {
-    const Buffer<std::int32_t> counts = count_occurrences(rows, routes, run);
-    local.occurrences = send_rows(rows, counts, routes, std::exchange(times, nullptr), run);
+    const Buffer<std::int32_t> counts = count_occurrences(rows, maps, run);
+    local.occurrences = send_rows(rows, counts, maps, std::exchange(times, nullptr), run);
   } else {
     check_times(rows);
   }
-  static_cast<ReceivedRows&>(local) = send_rows({part.events, rows.times}, routes.user_counts, routes, times, run);
+  static_cast<ReceivedRows&>(local) = send_rows({part.events, rows.times}, maps.user_counts, maps, times, run);
   return local;
 }
 

@@ -16,7 +16,8 @@ struct ReceivedRows {
   std::int64_t size = 0;
   Buffer<std::int32_t> users;
   Buffer<std::int32_t> items;
-  /// The values are here if that loses nothing, else in `doubles`, or nowhere if none was given.
+  /// At most one of these holds the values: `floats` if float32 represents them all exactly, otherwise `doubles`. Both
+  /// are empty if the events have no values.
   Buffer<float> floats;
   Buffer<double> doubles;
 };
@@ -27,13 +28,13 @@ struct LocalEvents : ReceivedRows {
 
   IdMap user_ids;
   IdMap item_ids;
-  RankRanges owners;  ///< Of all the users.
+  RankRanges owners;  ///< Each rank's range of global user indices.
   bool are_counts = false;
 
-  std::optional<ReceivedRows> occurrences;  ///< Unless they are the events themselves.
+  std::optional<ReceivedRows> occurrences;  ///< The unmerged log. Empty if it is identical to the events.
   TimeKind time_kind = TimeKind::kNone;
   Buffer<double> times;                       ///< Of the occurrences. Dates are in seconds.
-  Duplicates duplicates = Duplicates::kAuto;  ///< By which the parts merged their occurrences, if they say so.
+  Duplicates duplicates = Duplicates::kAuto;  ///< The rule that merged occurrences into events; kAuto if unknown.
 };
 
 /// Collective: checks this rank's part of the events, and sends each event to the rank that owns its user. If `owned`

@@ -29,7 +29,7 @@ std::vector<std::string> unpack(const PackedTexts& packed) {
   return texts;
 }
 
-RankRanges character_shares(const std::vector<std::int64_t>& lengths, const RankRanges& texts, int n_ranks) {
+RankRanges character_ranges(const std::vector<std::int64_t>& lengths, const RankRanges& texts, int n_ranks) {
   std::vector<std::int64_t> sizes(n_ranks);
   for (int rank = 0; rank < n_ranks; ++rank) {
     sizes[rank] =
@@ -51,9 +51,9 @@ std::vector<std::string> exchange_list(const std::vector<std::string>& ids, cons
                                        const RankRanges& incoming, Ranks& ranks) {
   const PackedTexts sent = pack(ids);
   PackedTexts received{exchange_list(sent.lengths, outgoing, incoming, ranks), {}};
-  const RankRanges characters = character_shares(received.lengths, incoming, ranks.size());
+  const RankRanges characters = character_ranges(received.lengths, incoming, ranks.size());
   received.characters.resize(characters.total());
-  ranks.alltoallv(sent.characters.data(), character_shares(sent.lengths, outgoing, ranks.size()),
+  ranks.alltoallv(sent.characters.data(), character_ranges(sent.lengths, outgoing, ranks.size()),
                   received.characters.data(), characters);
   return unpack(received);
 }

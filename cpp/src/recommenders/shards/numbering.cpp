@@ -66,10 +66,10 @@ SortedIds<Id> list_ids(const IdMap& ids, Run& run) {
 
 // A rank whose indices are its ids lists those that it uses. The unused ids are divided among such ranks.
 SortedIds<std::int64_t> list_integers(const IdMap& ids, Span<const std::int32_t> counts, Run& run) {
-  const RankRanges listers = run.ranks().ranges(ids.size() == 0 ? 1 : 0);
+  const RankRanges ranks_without_ids = run.ranks().ranges(ids.size() == 0 ? 1 : 0);
   if (ids.size() > 0) return list_ids<std::int64_t>(ids, run);
-  const std::int64_t begin = counts.size() * listers.begin(run.ranks().rank()) / listers.total();
-  const std::int64_t end = counts.size() * listers.end(run.ranks().rank()) / listers.total();
+  const std::int64_t begin = counts.size() * ranks_without_ids.begin(run.ranks().rank()) / ranks_without_ids.total();
+  const std::int64_t end = counts.size() * ranks_without_ids.end(run.ranks().rank()) / ranks_without_ids.total();
   SortedIds<std::int64_t> sorted_ids;
   for (std::int32_t index = 0; index < counts.size(); ++index) {
     if (counts[index] == 0 && (index < begin || index >= end)) continue;
@@ -79,19 +79,20 @@ SortedIds<std::int64_t> list_integers(const IdMap& ids, Span<const std::int32_t>
   return sorted_ids;
 }
 
-// Where each rank's range starts, for the ranks that have one.
+// The splitters of the sample sort: range i starts at the id firsts[i], and belongs to ranks_of_ranges.owner(i). A rank
+// may have no range.
 template <class Id>
 struct Splitters {
   std::vector<Id> firsts;
-  RankRanges whose;
+  RankRanges ranks_of_ranges;
 
-  // Ids before all the ranges go to the first.
-  [[nodiscard]] RankRanges route(const std::vector<Id>& ascending, int n_ranks) const {
+  // How many of the sorted ids go to each rank. Ids below the first splitter go to the first range.
+  [[nodiscard]] RankRanges send_ranges(const std::vector<Id>& ascending, int n_ranks) const {
     std::vector<std::int64_t> sizes(n_ranks);
     auto end = ascending.end();
-    for (std::int64_t range = whose.total() - 1; range >= 0; --range) {
+    for (std::int64_t range = ranks_of_ranges.total() - 1; range >= 0; --range) {
       const auto begin = range == 0 ? ascending.begin() : std::lower_bound(ascending.begin(), end, firsts[range]);
-      sizes[whose.owner(range)] = end - begin;
+      sizes[ranks_of_ranges.owner(range)] = end - begin;
       end = begin;
     }
     return RankRanges(sizes);
@@ -116,13 +117,14 @@ Splitters<Id> sampled_splitters(const std::vector<Id>& ascending, Ranks& ranks) 
 }
 
 template <class Id>
-Splitters<Id> kept_splitters(const IdMap& owned, Ranks& ranks) {
+Splitters<Id> existing_splitters(const IdMap& owned, Ranks& ranks) {
   std::vector<Id> first;
   if (owned.size() > 0) first.push_back(id_at<Id>(owned, 0));
   return {gather_list(first, ranks), ranks.ranges(owned.size() > 0 ? 1 : 0)};
 }
 
-// For consecutive ids on each rank, with these events: how many go to each owner. An id goes where its middle falls.
+// Partitions the sorted ids into ranges of equal cost, by a prefix sum over all ranks. `events` counts the events of
+// each id on this rank. An id goes to the range that holds the midpoint of its cost. Returns how many go to each rank.
 RankRanges balance(const std::vector<std::int64_t>& events, Ranks& ranks) {
   const RankRanges all = ranks.ranges(std::accumulate(events.begin(), events.end(), kCostOfId * length(events)));
   const std::int64_t n_ranks = ranks.size();
@@ -136,7 +138,7 @@ RankRanges balance(const std::vector<std::int64_t>& events, Ranks& ranks) {
   return RankRanges(sizes);
 }
 
-// What a rank finds in the lists that were sent to it.
+// The distinct ids that a rank received, in ascending order, with each one's total number of events.
 template <class Id>
 struct Distinct {
   std::vector<Id> ids;
@@ -163,8 +165,8 @@ template <class Id>
 Numbering number_sorted_ids(SortedIds<Id> sorted_ids, Span<const std::int32_t> counts, const IdMap* owned, Run& run) {
   Ranks& ranks = run.ranks();
   const Splitters<Id> splitters =
-      owned != nullptr ? kept_splitters<Id>(*owned, ranks) : sampled_splitters(sorted_ids.ids, ranks);
-  const RankRanges outgoing = splitters.route(sorted_ids.ids, ranks.size());
+      owned != nullptr ? existing_splitters<Id>(*owned, ranks) : sampled_splitters(sorted_ids.ids, ranks);
+  const RankRanges outgoing = splitters.send_ranges(sorted_ids.ids, ranks.size());
   const RankRanges incoming = ranks.receive_ranges(outgoing);
   std::vector<std::int64_t> events(sorted_ids.indices.size());
   for (std::int64_t at = 0; at < length(events); ++at) events[at] = counts[sorted_ids.indices[at]];
@@ -172,11 +174,11 @@ Numbering number_sorted_ids(SortedIds<Id> sorted_ids, Span<const std::int32_t> c
   sorted_ids.ids = exchange_list(sorted_ids.ids, outgoing, incoming, ranks);
   Distinct<Id> distinct = merge(std::move(sorted_ids.ids), events, run);
 
-  const RankRanges sorters = ranks.ranges(length(distinct.events));
-  if (sorters.total() > std::numeric_limits<std::int32_t>::max()) {
-    throw std::invalid_argument("there are " + std::to_string(sorters.total()) + " ids; the most is 2147483647");
+  const RankRanges sorted_ranges = ranks.ranges(length(distinct.events));
+  if (sorted_ranges.total() > std::numeric_limits<std::int32_t>::max()) {
+    throw std::invalid_argument("there are " + std::to_string(sorted_ranges.total()) + " ids; the most is 2147483647");
   }
-  for (std::int64_t& position : distinct.positions) position += sorters.begin(ranks.rank());
+  for (std::int64_t& position : distinct.positions) position += sorted_ranges.begin(ranks.rank());
   // NOLINTNEXTLINE(readability-suspicious-call-argument): the answers go back the way that the ids came
   const std::vector<std::int64_t> numbers = exchange_list(distinct.positions, incoming, outgoing, ranks);
   if (owned == nullptr) {
@@ -184,13 +186,14 @@ Numbering number_sorted_ids(SortedIds<Id> sorted_ids, Span<const std::int32_t> c
     distinct.ids = exchange_list(distinct.ids, to_owners, ranks.receive_ranges(to_owners), ranks);
   }
 
-  Numbering numbering{Buffer<Place>(counts.size()), ranks.ranges(static_cast<std::int64_t>(distinct.ids.size())), {}};
+  Numbering numbering{
+      Buffer<IdLocation>(counts.size()), ranks.ranges(static_cast<std::int64_t>(distinct.ids.size())), {}};
   numbering.own = IdMap(std::move(distinct.ids));
   std::int32_t owner = 0;
   for (std::int64_t at = 0; at < length(numbers); ++at) {
     while (numbers[at] >= numbering.owners.end(owner)) ++owner;
-    numbering.places[sorted_ids.indices[at]] = {owner,
-                                                static_cast<std::int32_t>(numbers[at] - numbering.owners.begin(owner))};
+    numbering.locations[sorted_ids.indices[at]] = {
+        owner, static_cast<std::int32_t>(numbers[at] - numbering.owners.begin(owner))};
   }
   return numbering;
 }

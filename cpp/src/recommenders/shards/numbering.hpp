@@ -1,5 +1,5 @@
 #pragma once
-// Ranks agree on numbers for their ids, in sorted order, by a sample sort: none ever holds the others' ranges.
+// Assigns global indices to ids, in sorted order, by a distributed sample sort. No rank has to hold all the ids.
 #include <cstdint>
 
 #include "core/memory.hpp"
@@ -10,15 +10,15 @@
 namespace parlearn::detail {
 
 /// An id's owner, and its index among that rank's own ids.
-struct Place {
+struct IdLocation {
   std::int32_t rank;
   std::int32_t row;
 };
 
 struct Numbering {
-  Buffer<Place> places;  ///< For each index of this rank's part that has an id or an event.
-  RankRanges owners;     ///< Of all ranks' distinct ids.
-  IdMap own;
+  Buffer<IdLocation> locations;  ///< For each index of this rank's part that has an id or an event.
+  RankRanges owners;             ///< Each rank's range of global indices.
+  IdMap own;                     ///< The ids in this rank's range.
 };
 
 /// Collective. `ids` are a part's, and `counts` has the events of each. Where `ids` is empty, the indices are the ids,

@@ -20,15 +20,15 @@ std::int64_t merge_repeats(LocalEvents& local, Duplicates duplicates, Run& run) 
     const std::int64_t row = pairs ? pairs->first_repeat : 0;
     const std::string own = pairs ? show_pair(local.user_ids, local.users[row], local.item_ids, local.items[row]) : "";
     RankRanges owners;
-    const std::vector<char> firsts = run.ranks().allgatherv<char>(own, &owners);
-    refuse_repeats(std::string(firsts.data(), owners.size(owners.owner(0))), total);
+    const std::vector<char> examples = run.ranks().allgatherv<char>(own, &owners);
+    refuse_repeats(std::string(examples.data(), owners.size(owners.owner(0))), total);
   }
   if (!pairs) return total;
 
   ReceivedRows& events = local;
   if (local.occurrences) {
     // Each part's merged events have lost their times and negative counts, so merge again from the occurrences.
-    if (auto anew = merge_rows({local.occurrences->events(), times, duplicates}, run)) pairs = std::move(anew);
+    if (auto remerged = merge_rows({local.occurrences->events(), times, duplicates}, run)) pairs = std::move(remerged);
   } else if (local.time_kind != TimeKind::kNone) {
     local.occurrences = std::move(events);
   }

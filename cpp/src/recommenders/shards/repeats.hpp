@@ -6,9 +6,9 @@
 
 namespace parlearn::detail {
 
-/// Collective: leaves one event for each pair, where its last one stood. Returns how many went, on all ranks.
-/// kError throws std::invalid_argument instead, naming a pair's ids. kAuto is the rule by which the parts merged their
-/// own occurrences, and kError if they name none.
+/// Collective. Merges the events of each user-item pair into one, at the position of the last. Returns the number of
+/// events removed on all ranks. With kError, a repeated pair throws std::invalid_argument, which names its ids. kAuto
+/// means `local.duplicates`, or kError if that is kAuto too.
 std::int64_t merge_repeats(LocalEvents& local, Duplicates duplicates, Run& run);
 
 }  // namespace parlearn::detail

@@ -26,13 +26,13 @@ std::uint32_t checksum(const RecommenderState& model) {
 
 }  // namespace
 
-void require_same_model(const RecommenderState& model, const std::string& name, bool any_gathered, Ranks& ranks) {
+void require_same_model(const RecommenderState& model, const std::string& name, bool allow_gathered, Ranks& ranks) {
   const std::optional<UserShard>& shard = model.shard;
   const std::array<std::int64_t, 3> identity{shard ? 1 : 0, shard ? shard->fit : checksum(model), model.events ? 1 : 0};
   if (differs(identity, ranks)) {
     throw std::invalid_argument(name + " must come from the same fit or the same file on every rank");
   }
-  if (!shard || (any_gathered && shard->gathered)) return;
+  if (!shard || (allow_gathered && shard->gathered)) return;
   const std::int64_t n_users = ranks.sum<std::int64_t>(shard->own_ids.size());
   if (ranks.any(shard->rank != ranks.rank()) || n_users != shard->owners.total()) {
     throw std::invalid_argument(name +

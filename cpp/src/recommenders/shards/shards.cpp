@@ -98,7 +98,7 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
   ranks.collective_scope("a recommender's fit", [&] { inputs.prepare(part, settings, extras, run); });
 
   RecommenderState fitted;
-  bool met_repeat = false;
+  bool found_repeat = false;
   double seconds_idle = 0;
   const auto train = [&] {
     const double waited = ranks.costs().seconds_waiting;
@@ -109,7 +109,7 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
       fitted = std::visit(fit, settings);
       seconds_idle = ranks.costs().seconds_waiting - waited;
     } catch (const RepeatedPair&) {
-      met_repeat = true;
+      found_repeat = true;
       throw;
     }
   };
@@ -119,21 +119,21 @@ PartsFit fit_parts(const Interactions& part, const ModelSettings& settings, cons
     ranks.collective_scope("training", train);
   } catch (...) {
     const bool is_about_input = is_invalid_argument(std::current_exception());
-    bool merges = false;
+    bool should_retry = false;
     ranks.collective_scope("merging repeats", [&] {
-      merges = ranks.any(met_repeat) && !ranks.any(!is_about_input);
-      if (!merges) return;
+      should_retry = ranks.any(found_repeat) && !ranks.any(!is_about_input);
+      if (!should_retry) return;
       repeats = merge_repeats(inputs.training, extras.repeats, run);
       train();
     });
-    if (!merges) throw;
+    if (!should_retry) throw;
   }
   const RankRanges owners = inputs.training.owners;
   const std::int64_t validation_repeats = inputs.validation_repeats;
   inputs = {};
   std::optional<Recommender> model;
-  ranks.collective_scope("gathering",
-                         [&] { model = publish_shard(std::move(fitted), owners, extras.gather, seconds_idle, run); });
+  ranks.collective_scope(
+      "gathering", [&] { model = finish_sharded_fit(std::move(fitted), owners, extras.gather, seconds_idle, run); });
   return {*model, repeats, validation_repeats};
 }
 

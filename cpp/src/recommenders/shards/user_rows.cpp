@@ -51,7 +51,7 @@ void gather_users(RecommenderState& model, Csr& events, const RankRanges& owners
   if (model.predicts_ratings) gather_values(users.baseline_biases, owners, ranks);
   if (!model.items.likes.empty()) gather_values(model.users.likes, owners, ranks);
 
-  // The other ranks' rows are empty.
+  // Events are not gathered: the offsets are extended so that other ranks' users have empty rows.
   const auto pad = [&](Buffer<std::int64_t>& own) {
     Buffer<std::int64_t> offsets(owners.total() + 1);
     std::fill(std::copy(own.begin(), own.end(), offsets.begin() + first), offsets.end(), own[own.size() - 1]);
@@ -62,7 +62,7 @@ void gather_users(RecommenderState& model, Csr& events, const RankRanges& owners
   events.rows = model.users.ids.size();
 }
 
-// The ranks' clocks differ, and rank 0's counts.
+// The ranks' timings differ, so all take rank 0's.
 void broadcast_times(std::vector<Progress>& history, Ranks& ranks) {
   std::vector<double> seconds(history.size());
   std::transform(history.begin(), history.end(), seconds.begin(), [](const Progress& pass) { return pass.seconds; });
@@ -72,10 +72,11 @@ void broadcast_times(std::vector<Progress>& history, Ranks& ranks) {
 
 }  // namespace
 
-Recommender publish_shard(RecommenderState&& model, const RankRanges& owners, bool gather, double seconds_idle,
-                          Run& run) {
+Recommender finish_sharded_fit(RecommenderState&& model, const RankRanges& owners, bool gather, double seconds_idle,
+                               Run& run) {
   Ranks& ranks = run.ranks();
   if (ranks.is_single()) return finish_fit(std::move(model), run);
+  // The last field is a random id of this fit, drawn by rank 0, which require_same_model compares.
   UserShard shard{ranks.rank(), owners, model.users.ids, gather, ranks.allgather(std::random_device()())[0]};
   model.trend = choose_trend(model, run);
   broadcast_times(model.history, ranks);
@@ -87,18 +88,18 @@ Recommender publish_shard(RecommenderState&& model, const RankRanges& owners, bo
   return RecommenderAccess::publish(std::move(model));
 }
 
-Recommender redistribute_warm_start(const Recommender& earlier, const IdMap& owns, Run& run) {
+Recommender redistribute_warm_start(const Recommender& earlier, const IdMap& own_ids, Run& run) {
   const RecommenderState& before = RecommenderAccess::state(earlier);
   if (!before.shard || before.shard->gathered) return earlier;
   Ranks& ranks = run.ranks();
   const WarmStartSide users = warm_start_side(earlier, Axis::kUsers);
-  if (users.ids.is_text() != owns.is_text()) {
+  if (users.ids.is_text() != own_ids.is_text()) {
     throw std::invalid_argument("warm_start needs user ids of the earlier model's type, text or integers");
   }
   // Both numberings follow the ids, so each new owner gets consecutive rows, and gets them in order.
-  const Numbering numbering = number_ids(users.ids, users.counts, "user", &owns, run);
+  const Numbering numbering = number_ids(users.ids, users.counts, "user", &own_ids, run);
   std::vector<std::int64_t> sizes(ranks.size());
-  for (const Place place : numbering.places) ++sizes[place.rank];
+  for (const IdLocation location : numbering.locations) ++sizes[location.rank];
   const RankRanges outgoing(sizes);
   const RankRanges incoming = ranks.receive_ranges(outgoing);
   const std::int64_t rows = incoming.total();

@@ -16,6 +16,10 @@ namespace parlearn::detail {
 ///   choosing   spool 2/8, dictionary 4/8, vocabulary 2/8
 ///   counting   spool 2/8, segment 2/8, vocabulary 2/8, workers 1/8
 ///   unpacking  spool 2/8, result (pairs and vocabulary) 5/8, workers 1/8
+///
+/// The spool holds token ids and packed counts before they spill to disk. The dictionary has every distinct token, and
+/// the vocabulary those that are kept. A segment is the stretch of the corpus being counted. Workers are threads'
+/// scratch.
 class MemoryPlan {
  public:
   explicit MemoryPlan(double budget) : budget_(budget), scratch_(std::min(budget, available_memory())) {}
@@ -29,7 +33,7 @@ class MemoryPlan {
   [[nodiscard]] double workers() const { return scratch_ / 8; }
 
   /// How many workers fit, if each needs so many bytes.
-  [[nodiscard]] std::int64_t workers_of(double bytes) const {
+  [[nodiscard]] std::int64_t max_workers(double bytes) const {
     return std::max<std::int64_t>(1, static_cast<std::int64_t>(std::min(workers() / bytes, 1e6)));
   }
 

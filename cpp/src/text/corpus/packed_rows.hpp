@@ -11,7 +11,7 @@
 namespace parlearn::detail {
 
 struct PackedRows {
-  Spooled bytes;
+  SpoolBlock bytes;
   std::int64_t n_pairs = 0;
 };
 
@@ -40,7 +40,7 @@ class alignas(64) RowPacker {
  public:
   static constexpr double kBytesPerColumn = 24;
 
-  /// The row in the making. It is a value so that the compiler keeps it in registers.
+  /// The row being accumulated. It is passed by value so that the compiler keeps its pointers in registers.
   struct Row {
     /// The value must be positive.
     void add(std::int32_t column, std::int64_t value) {
@@ -53,21 +53,25 @@ class alignas(64) RowPacker {
   };
 
   explicit RowPacker(std::int64_t n_columns)
-      : sums_(n_columns), touched_(n_columns + 1), marks_((n_columns / 64) + 1), summary_((n_columns / 4096) + 1) {}
+      : sums_(n_columns),
+        touched_(n_columns + 1),
+        column_bits_((n_columns / 64) + 1),
+        group_bits_((n_columns / 4096) + 1) {}
 
   Row begin_row() { return {sums_.data(), touched_.data()}; }
   void end_row(Row row);
   /// The rows that have ended since the last call.
-  PackedRows put_in(Spool& spool) {
+  PackedRows flush_to(Spool& spool) {
     return {spool.put(bytes_.data(), std::exchange(used_, 0)), std::exchange(n_pairs_, 0)};
   }
 
  private:
   Buffer<std::int64_t> sums_;
   Buffer<std::int32_t> touched_;
-  // A bit for each touched column, and one for each 64 of those, give the columns in order with no sort.
-  Buffer<std::uint64_t> marks_;
-  Buffer<std::uint64_t> summary_;
+  // A two-level bitmap, which lists the touched columns in order without a sort: a bit for each column, and a bit for
+  // each group of 64 columns.
+  Buffer<std::uint64_t> column_bits_;
+  Buffer<std::uint64_t> group_bits_;
   Bytes bytes_;
   std::int64_t used_ = 0;
   std::int64_t n_pairs_ = 0;

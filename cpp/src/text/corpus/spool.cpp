@@ -29,11 +29,11 @@ void Spool::open_file() {
   unlink(name.c_str());
 }
 
-Spooled Spool::put(const void* bytes, std::int64_t size) {
+SpoolBlock Spool::put(const void* bytes, std::int64_t size) {
   const char* first = static_cast<const char*>(bytes);
   if (free_.fetch_sub(size) >= size || size == 0) return {Bytes(first, first + size), 0, size};
   free_ += size;
-  Spooled block{{}, 0, size};
+  SpoolBlock block{{}, 0, size};
   {
     const std::lock_guard lock(mutex_);
     if (file_ < 0) open_file();
@@ -47,8 +47,8 @@ Spooled Spool::put(const void* bytes, std::int64_t size) {
   return block;
 }
 
-const char* Spool::peek(const Spooled& block, Bytes& scratch) const {
-  if (!block.held.empty()) return block.held.data();
+const char* Spool::peek(const SpoolBlock& block, Bytes& scratch) const {
+  if (!block.in_memory.empty()) return block.in_memory.data();
   scratch.resize(block.size);
   for (std::int64_t done = 0; done < block.size;) {
     const ssize_t got = pread(file_, scratch.data() + done, block.size - done, block.offset + done);
@@ -58,11 +58,11 @@ const char* Spool::peek(const Spooled& block, Bytes& scratch) const {
   return scratch.data();
 }
 
-Bytes Spool::take(Spooled& block) {
-  Spooled taken = std::exchange(block, {});
-  if (!taken.held.empty() || taken.size == 0) {
+Bytes Spool::take(SpoolBlock& block) {
+  SpoolBlock taken = std::exchange(block, {});
+  if (!taken.in_memory.empty() || taken.size == 0) {
     free_ += taken.size;
-    return std::move(taken.held);
+    return std::move(taken.in_memory);
   }
   Bytes bytes;
   peek(taken, bytes);

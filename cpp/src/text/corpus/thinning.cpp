@@ -16,12 +16,13 @@
 namespace parlearn::detail {
 namespace {
 
-// A level is the leading bits of a positive float: 64 to an octave.
+// The threshold is found from a histogram of priorities. A bin is a positive float's exponent and top 6 mantissa bits,
+// so there are 64 bins for each power of two.
 constexpr unsigned kDroppedBits = 17;
-constexpr std::int64_t kLevels = std::int64_t{1} << (31 - kDroppedBits);
+constexpr std::int64_t kPriorityBins = std::int64_t{1} << (31 - kDroppedBits);
 
-// (w, c) and (c, w) draw alike, so X stays symmetric.
-std::int64_t level_of(std::int32_t word, std::int32_t context, float count) {
+// (w, c) and (c, w) get the same random number, so X stays symmetric.
+std::int64_t priority_bin(std::int32_t word, std::int32_t context, float count) {
   const auto [low, high] = std::minmax(word, context);
   Random random(0, Stream::kPruning, (static_cast<std::uint64_t>(low) << 32U) + high);
   const float priority = pair_weight(count) / static_cast<float>(1 - random.uniform());
@@ -30,9 +31,9 @@ std::int64_t level_of(std::int32_t word, std::int32_t context, float count) {
   return bits >> kDroppedBits;
 }
 
-// The count whose weight is the lowest priority of a level.
-float count_at(std::int64_t level) {
-  const auto bits = static_cast<std::uint32_t>(level) << kDroppedBits;
+// The count whose weight is the lower edge of a bin. It inverts pair_weight.
+float threshold_count(std::int64_t bin) {
+  const auto bits = static_cast<std::uint32_t>(bin) << kDroppedBits;
   float threshold = 0;
   std::memcpy(&threshold, &bits, sizeof(bits));
   return static_cast<float>(kSaturationCount * std::pow(std::min<double>(threshold, 1), 4.0 / 3));
@@ -41,47 +42,47 @@ float count_at(std::int64_t level) {
 // Calls visit(word, context, count) for the pairs of a band, and end_row(row) after each row.
 template <class Visit, class EndRow>
 void for_each_pair(const PairCounts& counts, std::int64_t index, const Visit& visit, const EndRow& end_row) {
-  const WordBand& band = counts.bands()[index];
+  const RowBand& band = counts.bands()[index];
   const double scale = 1 / static_cast<double>(counts.unit());
   Bytes scratch;
   const char* next = band.parts.empty() ? nullptr : counts.spool().peek(band.parts[0].bytes, scratch);
-  for (std::int32_t place = 0; place < band.n_rows; ++place) {
-    const std::int32_t word = counts.word_of(band, place);
+  for (std::int32_t row_in_band = 0; row_in_band < band.n_rows; ++row_in_band) {
+    const std::int32_t word = counts.word_of(band, row_in_band);
     if (next != nullptr) {
       next = unpack_row(next, [&](std::int32_t context, std::int64_t sum) {
         visit(word, context, static_cast<float>(static_cast<double>(sum) * scale));
       });
     }
-    end_row(band.first_row + place);
+    end_row(band.first_row + row_in_band);
   }
 }
 
 void ignore_row(std::int32_t /*row*/) {}
 
-// The lowest level from which this rank has no more than `capacity` pairs.
-std::int64_t lowest_level(const PairCounts& counts, std::int64_t capacity, Run& run) {
+// The lowest bin such that this rank has at most `capacity` pairs in it and above it.
+std::int64_t threshold_bin(const PairCounts& counts, std::int64_t capacity, Run& run) {
   std::vector<std::vector<std::int64_t>> histograms(run.threads());
   counts.for_each_band([&](std::int64_t band, int thread) {
     std::vector<std::int64_t>& own = histograms[thread];
-    own.resize(kLevels);
+    own.resize(kPriorityBins);
     const auto tally = [&](std::int32_t word, std::int32_t context, float count) {
-      ++own[level_of(word, context, count)];
+      ++own[priority_bin(word, context, count)];
     };
     for_each_pair(counts, band, tally, ignore_row);
   });
-  std::int64_t level = kLevels;
-  for (; level > 0; --level) {
-    for (const std::vector<std::int64_t>& own : histograms) capacity -= own.empty() ? 0 : own[level - 1];
+  std::int64_t bin = kPriorityBins;
+  for (; bin > 0; --bin) {
+    for (const std::vector<std::int64_t>& own : histograms) capacity -= own.empty() ? 0 : own[bin - 1];
     if (capacity < 0) break;
   }
-  return level;
+  return bin;
 }
 
 }  // namespace
 
 void unpack_pairs(const PairCounts& counts, std::int64_t capacity, Cooccurrences& result, Run& run) {
   Ranks& ranks = run.ranks();
-  const std::vector<WordBand>& bands = counts.bands();
+  const std::vector<RowBand>& bands = counts.bands();
   std::vector<std::int64_t> sizes(bands.size());
   std::int32_t n_rows = 0;
   for (std::size_t band = 0; band < bands.size(); ++band) {
@@ -89,9 +90,9 @@ void unpack_pairs(const PairCounts& counts, std::int64_t capacity, Cooccurrences
     if (bands[band].owner == ranks.rank()) n_rows += bands[band].n_rows;
   }
   const std::int64_t n_found = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0});
-  const std::int64_t lowest = ranks.max(n_found > capacity ? lowest_level(counts, capacity, run) : 0);
+  const std::int64_t lowest = ranks.max(n_found > capacity ? threshold_bin(counts, capacity, run) : 0);
   const auto is_kept = [lowest](std::int32_t word, std::int32_t context, float count) {
-    return lowest == 0 || level_of(word, context, count) >= lowest;
+    return lowest == 0 || priority_bin(word, context, count) >= lowest;
   };
   if (lowest > 0) {
     counts.for_each_band([&](std::int64_t band, int /*thread*/) {
@@ -108,14 +109,14 @@ void unpack_pairs(const PairCounts& counts, std::int64_t capacity, Cooccurrences
   require_memory(kBytesPerPair * static_cast<double>(ranges.total()),
                  "keeping the pairs that " + option("memory_budget") + " allows");
   Csr& pairs = result.pairs = Csr(n_rows, counts.n_words(), ranges.total());
-  const float least_count = count_at(lowest);
+  const float min_count = threshold_count(lowest);
   counts.for_each_band([&](std::int64_t band, int /*thread*/) {
     if (bands[band].owner != ranks.rank()) return;
     std::int64_t at = ranges.begin(static_cast<int>(band));
     const auto store = [&](std::int32_t word, std::int32_t context, float count) {
       if (!is_kept(word, context, count)) return;
       pairs.indices[at] = context;
-      pairs.values[at++] = std::max(count, least_count);
+      pairs.values[at++] = std::max(count, min_count);
     };
     for_each_pair(counts, band, store, [&](std::int32_t row) { pairs.offsets[row + 1] = at; });
   });

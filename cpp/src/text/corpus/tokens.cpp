@@ -63,19 +63,19 @@ class TokenSink final : public CorpusSink {
         spool_(spool),
         run_(run),
         chunk_bytes_(static_cast<std::size_t>(std::clamp(plan.workers() / (8 * kScratchPerByte), 0x1p12, 0x1p18))),
-        batch_size_(std::min<std::int64_t>(8 * run.threads(), plan.workers_of(kScratchPerByte * chunk_bytes_))),
+        batch_size_(std::min<std::int64_t>(8 * run.threads(), plan.max_workers(kScratchPerByte * chunk_bytes_))),
         scratch_(run.threads()) {}
 
   void add_text(std::string_view piece) override {
     run_.check_interrupt();
     while (!piece.empty()) {
       // A chunk ends at the first space past its size.
-      std::size_t end = std::min(piece.size(), chunk_bytes_ - std::min(chunk_bytes_, open_.text.size()));
+      std::size_t end = std::min(piece.size(), chunk_bytes_ - std::min(chunk_bytes_, current_chunk_.text.size()));
       for (; end < piece.size() && !is_space(piece[end]); ++end) {
-        check_word_length(open_.text.size() + end - chunk_bytes_);
+        check_word_length(current_chunk_.text.size() + end - chunk_bytes_);
       }
       const bool is_full = end < piece.size();
-      open_.text += piece.substr(0, end);
+      current_chunk_.text += piece.substr(0, end);
       piece.remove_prefix(end);
       if (is_full) close_chunk();
     }
@@ -83,15 +83,15 @@ class TokenSink final : public CorpusSink {
 
   void add_sentence(const std::vector<std::string>& words) override {
     run_.check_interrupt();
-    open_.text += '\n';
+    current_chunk_.text += '\n';
     for (const std::string& word : words) {
       if (word.empty()) throw std::invalid_argument("a sentence of the corpus has an empty word");
       check_word_length(word.size());
       for (std::size_t at = 0; at < word.size(); ++at) {
-        if (is_space(word[at])) open_.inner_spaces.push_back(open_.text.size() + at);
+        if (is_space(word[at])) current_chunk_.inner_spaces.push_back(current_chunk_.text.size() + at);
       }
-      (open_.text += word) += ' ';
-      if (open_.text.size() >= chunk_bytes_) close_chunk();
+      (current_chunk_.text += word) += ' ';
+      if (current_chunk_.text.size() >= chunk_bytes_) close_chunk();
     }
     add_text("\n");
   }
@@ -104,8 +104,8 @@ class TokenSink final : public CorpusSink {
 
  private:
   void close_chunk() {
-    open_.text += ' ';
-    batch_.push_back(std::exchange(open_, {}));
+    current_chunk_.text += ' ';
+    batch_.push_back(std::exchange(current_chunk_, {}));
     if (batch_.size() >= batch_size_) read_batch();
   }
 
@@ -115,7 +115,7 @@ class TokenSink final : public CorpusSink {
     run_.for_each(static_cast<std::int64_t>(batch_.size()), [&](std::int64_t chunk, int thread) {
       ChunkWords& words = scratch_[thread];
       words.split(batch_[chunk]);
-      enter(words);
+      merge_into_dictionary(words);
       tokens_.blocks[first + chunk] = spool_.put(words.ids.data(), words.ids.size() * sizeof(std::int32_t));
     });
     batch_.clear();
@@ -129,8 +129,8 @@ class TokenSink final : public CorpusSink {
     }
   }
 
-  // Adds a chunk's words to the dictionary, and takes on its ids.
-  void enter(ChunkWords& words) {
+  // Adds a chunk's words to the dictionary, and replaces the chunk's local ids with the dictionary's.
+  void merge_into_dictionary(ChunkWords& words) {
     std::int64_t count = 0;
     words.dictionary_ids.resize(words.table.size());
     for (std::int32_t own = 0; own < words.table.size(); ++own) {
@@ -160,7 +160,7 @@ class TokenSink final : public CorpusSink {
   std::size_t batch_size_;
   std::vector<ChunkWords> scratch_;
   std::vector<Lock> locks_ = std::vector<Lock>(TokenDictionary::kTables);
-  Chunk open_;
+  Chunk current_chunk_;
   std::vector<Chunk> batch_;
   Tokens tokens_;
   std::atomic<std::int64_t> count_{0};

@@ -1,5 +1,5 @@
 #pragma once
-// The one pass over the corpus.
+// Tokenisation, which is the only pass over the caller's corpus. Later stages read the token ids that it stores.
 #include <cstdint>
 #include <vector>
 
@@ -14,7 +14,8 @@ namespace parlearn::detail {
 /// Stands between the ids of two sentences.
 inline constexpr std::int32_t kSentenceBreak = -1;
 
-/// Every distinct token of this rank, in tables that threads fill at once. So ids depend on timing, and no result may.
+/// Every distinct token of this rank, in hash tables that are locked separately (lock striping). Token ids depend on
+/// the threads' timing, so no result may depend on their values.
 struct TokenDictionary {
   static constexpr int kTables = 256;
   static int table_of(std::uint64_t hash) { return static_cast<int>(hash >> 56U); }
@@ -32,7 +33,7 @@ struct TokenDictionary {
 struct Tokens {
   TokenDictionary dictionary;
   /// The corpus as 32-bit ids, in order. A sentence may run on from one block into the next.
-  std::vector<Spooled> blocks;
+  std::vector<SpoolBlock> blocks;
   std::int64_t count = 0;
 };
 

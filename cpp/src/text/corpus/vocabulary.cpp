@@ -40,16 +40,16 @@ void unpack_words(const Bytes& bytes, Run& run, const Visit& visit) {
 class VocabularyCandidates {
  public:
   VocabularyCandidates(const CorpusOptions& options, const MemoryPlan& plan, Run& run)
-      : least_(options.min_count), most_(options.max_words.value_or(INT32_MAX)), plan_(plan), run_(run) {}
+      : min_count_(options.min_count), max_words_(options.max_words.value_or(INT32_MAX)), plan_(plan), run_(run) {}
 
   [[nodiscard]] std::int64_t highest_count() const { return highest_; }
 
   void offer(std::string_view word, std::int64_t count) {
     highest_ = std::max(highest_, count);
-    if (count < least_) return;
+    if (count < min_count_) return;
     words_.push_back({std::string(word), count});
     bytes_ += kBytesPerWord + static_cast<double>(word.size());
-    if (bytes_ <= 1.5 * plan_.vocabulary() && static_cast<std::int64_t>(words_.size()) / 2 < most_) return;
+    if (bytes_ <= 1.5 * plan_.vocabulary() && static_cast<std::int64_t>(words_.size()) / 2 < max_words_) return;
     trim();
   }
 
@@ -59,7 +59,7 @@ class VocabularyCandidates {
   }
 
   // Collective: every rank gets all the lists.
-  void pool() {
+  void allgather() {
     trim();
     Bytes own;
     for (const WordCount& entry : std::exchange(words_, {})) pack_word(entry.word, entry.count, own);
@@ -95,9 +95,9 @@ class VocabularyCandidates {
   };
 
   void trim() {
-    if (static_cast<std::int64_t>(words_.size()) > most_) {
-      std::nth_element(words_.begin(), words_.begin() + most_, words_.end(), MoreFrequent{*this});
-      for (; static_cast<std::int64_t>(words_.size()) > most_; words_.pop_back()) {
+    if (static_cast<std::int64_t>(words_.size()) > max_words_) {
+      std::nth_element(words_.begin(), words_.begin() + max_words_, words_.end(), MoreFrequent{*this});
+      for (; static_cast<std::int64_t>(words_.size()) > max_words_; words_.pop_back()) {
         bytes_ -= kBytesPerWord + static_cast<double>(words_.back().word.size());
       }
     }
@@ -106,8 +106,8 @@ class VocabularyCandidates {
                  " or " + option("min_count") + ", or lower " + option("max_words"));
   }
 
-  std::int64_t least_;
-  std::int64_t most_;
+  std::int64_t min_count_;
+  std::int64_t max_words_;
   const MemoryPlan& plan_;
   Run& run_;
   std::vector<WordCount> words_;
@@ -136,14 +136,15 @@ WordTable total_counts(const TokenDictionary& dictionary, std::int64_t begin, st
 
 void check_enough_words(const Vocabulary& vocabulary, std::int64_t highest_count, std::int64_t min_count) {
   if (vocabulary.n_tokens == 0) throw std::invalid_argument("the corpus is empty: it has no words");
-  const Message reaching = option("min_count", std::to_string(min_count)) + " times or more";
+  const Message min_count_text = option("min_count", std::to_string(min_count)) + " times or more";
   const Message remedy = "; lower " + option("min_count") + " or give more text";
   if (vocabulary.words.empty()) {
-    throw OptionError("no word occurs " + reaching + ": the commonest has a count of " + std::to_string(highest_count) +
-                      ", among " + std::to_string(vocabulary.n_tokens) + " tokens" + remedy);
+    throw OptionError("no word occurs " + min_count_text + ": the commonest has a count of " +
+                      std::to_string(highest_count) + ", among " + std::to_string(vocabulary.n_tokens) + " tokens" +
+                      remedy);
   }
   if (vocabulary.words.size() == 1) {
-    throw OptionError("only one word occurs " + reaching + ", and at least two are needed" + remedy);
+    throw OptionError("only one word occurs " + min_count_text + ", and at least two are needed" + remedy);
   }
 }
 
@@ -162,7 +163,7 @@ Vocabulary choose_vocabulary(const Tokens& tokens, const CorpusOptions& options,
     for (std::int64_t round = 0; round < rounds; ++round) {
       list.offer(total_counts(tokens.dictionary, kTables * round / rounds, kTables * (round + 1) / rounds, run));
     }
-    list.pool();
+    list.allgather();
   }
   Vocabulary vocabulary = list.sorted();
   vocabulary.n_tokens = ranks.sum(tokens.count);
@@ -170,7 +171,8 @@ Vocabulary choose_vocabulary(const Tokens& tokens, const CorpusOptions& options,
   return vocabulary;
 }
 
-std::vector<std::int32_t> word_numbers(const TokenDictionary& dictionary, const Vocabulary& vocabulary, Run& run) {
+std::vector<std::int32_t> vocabulary_indices(const TokenDictionary& dictionary, const Vocabulary& vocabulary,
+                                             Run& run) {
   std::int32_t longest = 0;
   for (const WordTable& table : dictionary.tables) longest = std::max(longest, table.size());
   std::vector<std::int32_t> numbers(TokenDictionary::id_of(0, longest), kRareWord);

@@ -14,9 +14,9 @@ inline constexpr std::int32_t kRareWord = -2;
 Vocabulary choose_vocabulary(const Tokens& tokens, const CorpusOptions& options, const MemoryPlan& plan, Run& run);
 
 /// For each of the dictionary's ids, the word's place in the vocabulary, or kRareWord.
-std::vector<std::int32_t> word_numbers(const TokenDictionary& dictionary, const Vocabulary& vocabulary, Run& run);
+std::vector<std::int32_t> vocabulary_indices(const TokenDictionary& dictionary, const Vocabulary& vocabulary, Run& run);
 
-/// About what it takes, with the tables that have an entry for each word.
+/// Estimates the vocabulary's memory in bytes, including the later tables that have an entry for each word.
 double bytes_of(const Vocabulary& vocabulary);
 
 }  // namespace parlearn::detail

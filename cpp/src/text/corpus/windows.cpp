@@ -13,7 +13,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kMostSegmentIds = 0x1p27;
+constexpr double kMaxSegmentIds = 0x1p27;
 constexpr std::int64_t kIdBytes = sizeof(std::int32_t);
 
 // The positions of a segment's words, in order of their bands.
@@ -47,9 +47,9 @@ BandPositions sort_by_band(const std::int32_t* words, std::int64_t begin, std::i
   return sorted;
 }
 
-// Sorts a band's positions by row, and returns where each row's end.
+// Counting sort of a band's positions by row. Returns the end offset of each row.
 std::vector<std::int32_t> sort_by_row(std::int32_t* positions, std::int32_t size, const std::int32_t* words,
-                                      const WordBand& band, const PairCounts& counts) {
+                                      const RowBand& band, const PairCounts& counts) {
   if (band.n_rows == 1) return {size};
   const std::vector<std::int32_t> unsorted(positions, positions + size);
   std::vector<std::int32_t> places(size);
@@ -72,7 +72,7 @@ void count_segment(const std::int32_t* words, std::int64_t size, PairCounts& cou
   BandPositions sorted = sort_by_band(words, window, size - window, counts, run);
   const std::int64_t between_polls = grain_for(window);
   counts.add_parts([&](std::int64_t band, RowPacker& packer, int thread) {
-    constexpr std::int32_t kAhead = 8;
+    constexpr std::int32_t kPrefetchDistance = 8;
     std::int32_t* positions = sorted.positions.data() + sorted.cuts[band];
     const std::int32_t n_positions = sorted.cuts[band + 1] - sorted.cuts[band];
     if (n_positions == 0) return false;
@@ -83,8 +83,8 @@ void count_segment(const std::int32_t* words, std::int64_t size, PairCounts& cou
     for (const std::int32_t end : sort_by_row(positions, n_positions, words, counts.bands()[band], counts)) {
       RowPacker::Row row = packer.begin_row();
       for (; at < end; ++at) {
-        const std::int32_t* soon = words + positions[std::min(at + kAhead, n_positions - 1)];
-        for (const std::int32_t* line : {soon - reach, soon, soon + reach}) __builtin_prefetch(line);
+        const std::int32_t* upcoming = words + positions[std::min(at + kPrefetchDistance, n_positions - 1)];
+        for (const std::int32_t* line : {upcoming - reach, upcoming, upcoming + reach}) __builtin_prefetch(line);
         const std::int32_t* centre = words + positions[at];
         for (std::int64_t step = 1; step <= reach && centre[step] != kSentenceBreak; ++step) {
           row.add(centre[step], weight[step]);
@@ -103,8 +103,8 @@ void count_segment(const std::int32_t* words, std::int64_t size, PairCounts& cou
 }
 
 // Writes the numbers of the blocks' words to `words`, less the rare ones. Returns how many are left.
-std::int64_t number_words(Spooled* blocks, std::int64_t n_blocks, const std::vector<std::int32_t>& numbers,
-                          std::int32_t* words, Spool& spool, Run& run) {
+std::int64_t map_to_vocabulary(SpoolBlock* blocks, std::int64_t n_blocks, const std::vector<std::int32_t>& numbers,
+                               std::int32_t* words, Spool& spool, Run& run) {
   std::vector<std::int32_t*> starts{words};
   for (std::int64_t block = 0; block < n_blocks; ++block)
     starts.push_back(starts.back() + (blocks[block].size / kIdBytes));
@@ -131,27 +131,28 @@ std::int64_t number_words(Spooled* blocks, std::int64_t n_blocks, const std::vec
 
 void count_windows(Tokens& tokens, const std::vector<std::int32_t>& numbers, PairCounts& counts, const MemoryPlan& plan,
                    Spool& spool, Run& run) {
-  std::vector<Spooled>& blocks = tokens.blocks;
+  std::vector<SpoolBlock>& blocks = tokens.blocks;
   const std::int64_t window = counts.window();
-  // An id takes a place among the words, and one among the positions.
-  const auto most_ids = static_cast<std::int64_t>(std::min(plan.segment() / (2 * kIdBytes), kMostSegmentIds));
+  // Each token needs two int32: its word, and its entry in the sorted positions.
+  const auto max_ids = static_cast<std::int64_t>(std::min(plan.segment() / (2 * kIdBytes), kMaxSegmentIds));
   const int n_steps = millions_of_tokens(tokens.count);
-  // The words whose windows are still open, after those that they reach back to.
-  std::vector<std::int32_t> carried(window, kSentenceBreak);
+  // The previous segment's last 2 * window words: `window` that were not yet counted as centres, and their left
+  // context.
+  std::vector<std::int32_t> overlap(window, kSentenceBreak);
   for (std::size_t begin = 0, end = 0; end < blocks.size(); begin = end) {
     const auto step = static_cast<int>(n_steps * begin / blocks.size());
     if (step > 0) run.report({"count", step, n_steps, run.seconds(), 0, {}});
     std::int64_t n_ids = blocks[end++].size / kIdBytes;
-    while (end < blocks.size() && n_ids + (blocks[end].size / kIdBytes) <= most_ids) {
+    while (end < blocks.size() && n_ids + (blocks[end].size / kIdBytes) <= max_ids) {
       n_ids += blocks[end++].size / kIdBytes;
     }
     Buffer<std::int32_t> words(n_ids + (3 * window));
-    std::int32_t* last = std::copy(carried.begin(), carried.end(), words.data());
-    last += number_words(&blocks[begin], static_cast<std::int64_t>(end - begin), numbers, last, spool, run);
+    std::int32_t* last = std::copy(overlap.begin(), overlap.end(), words.data());
+    last += map_to_vocabulary(&blocks[begin], static_cast<std::int64_t>(end - begin), numbers, last, spool, run);
     if (end == blocks.size()) last = std::fill_n(last, window, kSentenceBreak);
     const std::int64_t size = last - words.data();
     count_segment(words.data(), size, counts, run);
-    carried.assign(last - std::min(size, 2 * window), last);
+    overlap.assign(last - std::min(size, 2 * window), last);
   }
 }
 

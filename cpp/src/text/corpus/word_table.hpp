@@ -22,7 +22,8 @@ class WordTable {
     const std::size_t begin = index == 0 ? 0 : entries_[index - 1].end;
     return {characters_.data() + begin, entries_[index].end - begin};
   }
-  /// About what it takes, with its room to grow.
+  /// Estimates the memory in bytes. A word has a 16-byte entry and two to four 8-byte slots, and vectors have spare
+  /// capacity.
   [[nodiscard]] std::size_t bytes() const { return (56 * entries_.size()) + (2 * characters_.size()); }
 
   [[nodiscard]] std::int32_t find(std::string_view word, std::uint64_t hash) const {
