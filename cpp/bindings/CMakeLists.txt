@@ -7,6 +7,12 @@ pybind11_add_module(_core NO_EXTRAS ${sources})
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
 target_link_libraries(_core PRIVATE parlearn::parlearn)
 parlearn_compile_together(_core a-m n-z)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Conversion code gains nothing from full optimisation, at which it is the slowest part of the build. The linker
+  # keeps the first copy that it meets of an inline function, so the library's optimised copies are put first.
+  target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_link_options(_core PRIVATE "LINKER:--whole-archive,$<TARGET_FILE:parlearn>,--no-whole-archive")
+endif()
 install(TARGETS _core LIBRARY DESTINATION parlearn COMPONENT python EXCLUDE_FROM_ALL)
 
 if(PARLEARN_MPI)

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -119,6 +120,11 @@ struct HeldInteractions {
 struct Group {
   std::shared_ptr<detail::Transport> transport;
 };
+
+/// Null without a group, which means a single process.
+inline detail::Transport* transport_of(const std::optional<Group>& group) {
+  return group ? group->transport.get() : nullptr;
+}
 
 /// A context that Ctrl-C interrupts. `on_progress` is None, or a callable that outlives the context.
 RunContext make_context(int n_jobs, py::handle on_progress = {});

@@ -20,7 +20,7 @@ py::dict list_metrics(const Scores& scores) {
 
 // Group is Evaluation or GroupEvaluation.
 template <class Group>
-py::dict group_figures(const Group& group) {
+py::dict group_metrics(const Group& group) {
   const py::dict means;
   const py::dict errors;
   const auto add = [&](const char* row, const py::dict& mean, const py::dict& error) {
@@ -121,8 +121,8 @@ py::dict to_dict(const Evaluation& result) {
   return py::dict("n_events"_a = result.n_events, "unknown_users"_a = result.unknown_users,
                   "unknown_items"_a = result.unknown_items, "seen_pairs"_a = result.seen_pairs,
                   "n_training_pairs"_a = result.n_training_pairs, "recent_window"_a = window,
-                  "all"_a = group_figures(result), "known"_a = group_figures(result.known),
-                  "cold"_a = group_figures(result.cold));
+                  "all"_a = group_metrics(result), "known"_a = group_metrics(result.known),
+                  "cold"_a = group_metrics(result.cold));
 }
 
 void bind_evaluation(py::module_& module) {

@@ -45,10 +45,10 @@ HeldInteractions hold(const Indices& users, const Indices& items, const Array<Re
 }
 
 template <class Work>
-auto on_threads(int n_jobs, const Work& work, const Group* group = nullptr) {
+auto on_threads(int n_jobs, const Work& work, const std::optional<Group>& group = std::nullopt) {
   const RunContext context = make_context(n_jobs);
   return without_gil([&] {
-    detail::Run run(context, group != nullptr ? group->transport.get() : nullptr);
+    detail::Run run(context, transport_of(group));
     return work(run);
   });
 }
@@ -66,7 +66,7 @@ Array<std::int64_t> number_pairs(const Indices& users, const Indices& items, int
   return to_array(on_threads(n_jobs, [&](detail::Run& run) { return detail::number_pairs(events, run); }));
 }
 
-Array<std::uint8_t> mark_latest(const HeldOccurrences& log, std::int64_t wanted, const Group* group) {
+Array<std::uint8_t> mark_latest(const HeldOccurrences& log, std::int64_t wanted, const std::optional<Group>& group) {
   const auto mark = [&](detail::Run& run) {
     detail::Buffer<std::uint8_t> marks;
     run.ranks().collective_scope("split", [&] { marks = detail::mark_latest(log.rows.times, wanted, run); });

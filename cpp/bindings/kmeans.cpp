@@ -19,7 +19,7 @@ KMeans fit_part(const HeldFeatures& points, const KMeansOptions& options, const 
                 const Doubles& centers, int n_jobs, const py::object& on_progress, const std::optional<Group>& group) {
   const ClusterExtras extras = extras_of(weights, centers);
   const RunContext context = make_context(n_jobs, on_progress);
-  detail::Transport* transport = group ? group->transport.get() : nullptr;
+  detail::Transport* transport = transport_of(group);
   return without_gil([&] { return detail::fit_kmeans_part(transport, points.matrix, options, context, extras); });
 }
 

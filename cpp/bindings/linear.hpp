@@ -67,7 +67,7 @@ void bind_linear_fit(py::module_& module, const char* name,
                          const std::optional<Group>& group) {
     const auto outcomes = outcomes_of(y);
     const RunContext context = make_context(n_jobs, on_progress);
-    detail::Transport* transport = group ? group->transport.get() : nullptr;
+    detail::Transport* transport = transport_of(group);
     return without_gil([&] { return fit(transport, features.matrix, outcomes, options, context, held.extras); });
   });
 }

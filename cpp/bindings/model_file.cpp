@@ -26,8 +26,9 @@ void save_unfitted(const std::string& kind, const std::filesystem::path& path, c
 
 py::bytes recommender_to_bytes(const Recommender& model) { return to_bytes(detail::encode_recommender(model, {}, {})); }
 
-Recommender recommender_from_bytes(std::string_view bytes) {
-  return detail::decode_recommender(ContainerReader(detail::open_bytes(bytes)));
+Recommender recommender_from_bytes(const py::bytes& content) {
+  const std::string_view bytes = content;
+  return without_gil([&] { return detail::decode_recommender(ContainerReader(detail::open_bytes(bytes))); });
 }
 
 ContainerWriter encode(const LinearRanker& model, bool /*events*/, const TextMap& annotations) {
@@ -55,7 +56,8 @@ py::object read_ranker(const ContainerReader& file) {
   return py::cast(without_gil([&] { return detail::decode_bilinear_ranker(file); }));
 }
 
-py::object ranker_from_bytes(std::string_view bytes) {
+py::object ranker_from_bytes(const py::bytes& content) {
+  const std::string_view bytes = content;
   return read_ranker(without_gil([&] { return ContainerReader(detail::open_bytes(bytes)); }));
 }
 
@@ -81,7 +83,7 @@ void bind_model_file(py::module_& module) {
   module.def("check_fresh_checkpoint", &detail::check_fresh_checkpoint, WithoutGil());
   module.def("save_unfitted", &save_unfitted, WithoutGil());
   module.def("recommender_to_bytes", &recommender_to_bytes);
-  module.def("recommender_from_bytes", &recommender_from_bytes, WithoutGil());
+  module.def("recommender_from_bytes", &recommender_from_bytes);
   module.def("save_ranker", &save_ranker<LinearRanker>, WithoutGil());
   module.def("save_ranker", &save_ranker<BilinearRanker>, WithoutGil());
   module.def("ranker_to_bytes", &ranker_to_bytes<LinearRanker>);

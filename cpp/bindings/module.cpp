@@ -13,17 +13,18 @@ PYBIND11_MODULE(_core, module) {
   module.def("default_thread_count", &default_thread_count);
   module.def("seconds_in_teams", [] { return detail::seconds_in_teams(); });
 
+  // A class comes before the functions that take it, so that their signatures, and the stubs, have its Python name.
   bindings::bind_errors(module);
   bindings::bind_group(module);
   bindings::bind_ids(module);
   bindings::bind_text_columns(module);
   bindings::bind_events(module);
+  bindings::bind_features(module);
   bindings::bind_catalog(module);
   bindings::bind_recommender(module);
   bindings::bind_recommender_fits(module);
   bindings::bind_evaluation(module);
   bindings::bind_shards(module);
-  bindings::bind_features(module);
   bindings::bind_rankers(module);
   bindings::bind_model_file(module);
   bindings::bind_kmeans(module);

@@ -8,7 +8,7 @@ namespace neighbors {
 
 // Calls work(context) without the GIL.
 template <class Work>
-auto in_threads(int n_jobs, const Work& work) {
+auto with_context(int n_jobs, const Work& work) {
   const RunContext context = make_context(n_jobs);
   return without_gil([&] { return work(context); });
 }
@@ -22,17 +22,19 @@ auto shared_list(std::vector<T> Neighbors::* list) {
   };
 }
 
-Neighbors nearest(const NearestNeighbors& model, const HeldFeatures* queries, std::int64_t k, int n_jobs) {
-  return in_threads(n_jobs, [&](const RunContext& context) {
-    return queries != nullptr ? model.kneighbors(queries->matrix, k, context) : model.kneighbors_of_points(k, context);
+Neighbors nearest(const NearestNeighbors& model, const std::optional<HeldFeatures>& queries, std::int64_t k,
+                  int n_jobs) {
+  return with_context(n_jobs, [&](const RunContext& context) {
+    return queries ? model.kneighbors(queries->matrix, k, context) : model.kneighbors_of_points(k, context);
   });
 }
 
-py::tuple within(const NearestNeighbors& model, const HeldFeatures* queries, const Array<double>& radii, int n_jobs) {
+py::tuple within(const NearestNeighbors& model, const std::optional<HeldFeatures>& queries, const Array<double>& radii,
+                 int n_jobs) {
   const Span<const double> radius = span_of(radii);
-  RadiusNeighbors found = in_threads(n_jobs, [&](const RunContext& context) {
-    return queries != nullptr ? model.radius_neighbors(queries->matrix, radius, context)
-                              : model.radius_neighbors_of_points(radius, context);
+  RadiusNeighbors found = with_context(n_jobs, [&](const RunContext& context) {
+    return queries ? model.radius_neighbors(queries->matrix, radius, context)
+                   : model.radius_neighbors_of_points(radius, context);
   });
   return py::make_tuple(to_array(std::move(found.distances)), to_array(std::move(found.indices)),
                         to_array(std::move(found.offsets)));
@@ -50,13 +52,13 @@ py::object points_of(const NearestNeighbors& model) {
 }
 
 Array<double> weights_of(const Neighbors& found, const std::string& weights, int n_jobs) {
-  return to_array(in_threads(n_jobs, [&](const auto& context) { return neighbor_weights(found, weights, context); }));
+  return to_array(with_context(n_jobs, [&](const auto& context) { return neighbor_weights(found, weights, context); }));
 }
 
 template <class Model>
 auto predict(const Model& model, const Neighbors& found, const Array<double>& weights, int n_jobs) {
   const Span<const double> values = span_of(weights);
-  return to_array(in_threads(n_jobs, [&](const auto& context) { return model.predict(found, values, context); }));
+  return to_array(with_context(n_jobs, [&](const auto& context) { return model.predict(found, values, context); }));
 }
 
 py::list predict_proba(const KNeighborsClassifier& model, const Neighbors& found, const Array<double>& weights,
@@ -64,7 +66,7 @@ py::list predict_proba(const KNeighborsClassifier& model, const Neighbors& found
   const Span<const double> values = span_of(weights);
   py::list tables;
   for (auto& table :
-       in_threads(n_jobs, [&](const auto& context) { return model.predict_proba(found, values, context); })) {
+       with_context(n_jobs, [&](const auto& context) { return model.predict_proba(found, values, context); })) {
     tables.append(to_array(std::move(table)));
   }
   return tables;
@@ -75,14 +77,14 @@ Array<std::int64_t> classes(const KNeighborsClassifier& model, std::int64_t outp
 }
 
 NearestNeighbors fit_search(const HeldFeatures& points, const NearestNeighborsOptions& options, int n_jobs) {
-  return in_threads(n_jobs,
-                    [&](const auto& context) { return fit_nearest_neighbors(points.matrix, options, context); });
+  return with_context(n_jobs,
+                      [&](const auto& context) { return fit_nearest_neighbors(points.matrix, options, context); });
 }
 
 KNeighborsTransformer fit_transformer(const HeldFeatures& points, const KNeighborsTransformerOptions& options,
                                       int n_jobs) {
-  return in_threads(n_jobs,
-                    [&](const auto& context) { return fit_kneighbors_transformer(points.matrix, options, context); });
+  return with_context(n_jobs,
+                      [&](const auto& context) { return fit_kneighbors_transformer(points.matrix, options, context); });
 }
 
 template <class Options>
@@ -96,7 +98,7 @@ void bind_fit(py::module_& module, const char* name,
               Model (*fit)(const FeatureMatrix&, MatrixView<const Value>, const Options&, const RunContext&)) {
   module.def(name, [fit](const HeldFeatures& points, const Array<Value>& y, const Options& options, int n_jobs) {
     const MatrixView<const Value> outputs = matrix_of(y);
-    return in_threads(n_jobs, [&](const auto& context) { return fit(points.matrix, outputs, options, context); });
+    return with_context(n_jobs, [&](const auto& context) { return fit(points.matrix, outputs, options, context); });
   });
 }
 

@@ -9,8 +9,9 @@ namespace nmf {
 
 using Factor = std::optional<Array<double>>;
 
-py::tuple fit(const HeldFeatures& rows, const NMFOptions& options, const Factor& w, const Factor& h, int n_jobs,
-              const py::object& on_progress) {
+// Gives the model, and W as a flat array.
+std::pair<NMF, Array<double>> fit(const HeldFeatures& rows, const NMFOptions& options, const Factor& w, const Factor& h,
+                                  int n_jobs, const py::object& on_progress) {
   NMFExtras extras;
   if (w) extras.W = matrix_of(*w);
   if (h) extras.H = matrix_of(*h);
@@ -18,7 +19,7 @@ py::tuple fit(const HeldFeatures& rows, const NMFOptions& options, const Factor&
   extras.transformed = &transformed;
   const RunContext context = make_context(n_jobs, on_progress);
   const NMF model = without_gil([&] { return fit_nmf(rows.matrix, options, context, extras); });
-  return py::make_tuple(model, to_array(std::move(transformed)));
+  return {model, to_array(std::move(transformed))};
 }
 
 // A view that keeps its model alive.

@@ -92,7 +92,7 @@ Array<double> score_samples(const PCA& model, const HeldFeatures& rows, int n_jo
 PCA fit_part(const HeldFeatures& rows, const PCAOptions& options, int n_jobs, const py::object& on_progress,
              const std::optional<Group>& group) {
   const RunContext context = make_context(n_jobs, on_progress);
-  detail::Transport* transport = group ? group->transport.get() : nullptr;
+  detail::Transport* transport = transport_of(group);
   return without_gil([&] { return detail::fit_pca_part(transport, rows.matrix, options, context); });
 }
 

@@ -47,9 +47,9 @@ double score_lists(const Array<double>& grades, const Array<double>& scores, con
 }
 
 BilinearRanker fit_bilinear(const HeldInteractions& training, const Table& users, const Table& items,
-                            const BilinearRankerOptions& options, const HeldInteractions* validation, int n_jobs,
-                            const py::object& on_progress) {
-  const auto held_out = validation != nullptr ? std::optional(validation->data) : std::nullopt;
+                            const BilinearRankerOptions& options, const std::optional<HeldInteractions>& validation,
+                            int n_jobs, const py::object& on_progress) {
+  const auto held_out = validation ? std::optional(validation->data) : std::nullopt;
   const RunContext context = make_context(n_jobs, on_progress);
   return without_gil(
       [&] { return fit_bilinear_ranker(training.data, view(users, items), options, context, held_out); });

@@ -32,11 +32,7 @@ py::array view_biases(const py::object& model) {
   return read_only({biases.size()}, {kFloatBytes}, biases.data(), model);
 }
 
-py::list history(const Recommender& model) {
-  py::list passes;
-  for (const Progress& pass : model.history()) passes.append(to_dict(pass));
-  return passes;
-}
+py::list history(const Recommender& model) { return to_list(model.history()); }
 
 TimeKind time_kind(const Recommender& model) {
   const std::optional<detail::Timeline>& timeline = detail::RecommenderAccess::state(model).timeline;
@@ -95,29 +91,33 @@ Array<double> predict(const Recommender& model, const Indices& users, const Indi
 }
 
 py::tuple recommend(const Recommender& model, const Indices& users, const Request& request, int n_jobs) {
-  return serve(request, n_jobs, [&](const auto&... how) { return model.recommend(span_of(users), how...); });
+  return serve(request, n_jobs,
+               [&](const auto&... arguments) { return model.recommend(span_of(users), arguments...); });
 }
 
 py::tuple recommend_for(const Recommender& model, const Indices& items, const std::optional<Array<double>>& values,
                         const Request& request, int n_jobs) {
   const RealSpan ratings = values ? RealSpan(span_of(*values)) : RealSpan();
   return serve(request, n_jobs,
-               [&](const auto&... how) { return model.recommend_for(span_of(items), ratings, how...); });
+               [&](const auto&... arguments) { return model.recommend_for(span_of(items), ratings, arguments...); });
 }
 
 py::tuple recommend_for_each(const Recommender& model, const Array<std::int64_t>& offsets, const Indices& items,
                              const Request& request, int n_jobs) {
   const Histories histories{span_of(offsets), span_of(items)};
-  return serve(request, n_jobs, [&](const auto&... how) { return model.recommend_for_each(histories, how...); });
+  return serve(request, n_jobs,
+               [&](const auto&... arguments) { return model.recommend_for_each(histories, arguments...); });
 }
 
 py::tuple recommend_for_events(const Recommender& model, const HeldInteractions& histories, const Request& request,
                                int n_jobs) {
-  return serve(request, n_jobs, [&](const auto&... how) { return model.recommend_for_each(histories.data, how...); });
+  return serve(request, n_jobs,
+               [&](const auto&... arguments) { return model.recommend_for_each(histories.data, arguments...); });
 }
 
 py::tuple similar_items(const Recommender& model, const Indices& items, const Request& request, int n_jobs) {
-  return serve(request, n_jobs, [&](const auto&... how) { return model.similar_items(span_of(items), how...); });
+  return serve(request, n_jobs,
+               [&](const auto&... arguments) { return model.similar_items(span_of(items), arguments...); });
 }
 
 py::tuple similar_users(const Recommender& model, const Indices& users, std::int64_t n, int n_jobs) {
@@ -142,8 +142,9 @@ PreparedFilter item_filter(const Recommender& model, const std::optional<Indices
   return without_gil([&] { return model.item_filter(options, context); });
 }
 
-Recommender with_catalog(const Recommender& model, const Catalog& catalog, const HeldFeatures* features, int n_jobs) {
-  const auto matrix = features != nullptr ? std::optional(features->matrix) : std::nullopt;
+Recommender with_catalog(const Recommender& model, const Catalog& catalog, const std::optional<HeldFeatures>& features,
+                         int n_jobs) {
+  const auto matrix = features ? std::optional(features->matrix) : std::nullopt;
   const RunContext context = make_context(n_jobs);
   return without_gil([&] { return model.with_catalog(catalog, matrix, context); });
 }

@@ -1,9 +1,9 @@
 #include <optional>
 #include <string>
 
-#include "bindings.hpp"
 #include "checkpoints.hpp"
 #include "events/merged_pairs.hpp"
+#include "models.hpp"
 #include "recommenders/base/fit_inputs.hpp"
 #include "recommenders/base/update.hpp"
 #include "recommenders/blend/fit.hpp"
@@ -18,11 +18,11 @@ namespace parlearn::bindings {
 namespace {
 
 template <class Options>
-Recommender fit_kind(const HeldInteractions& training, const Options& options, const HeldInteractions* validation,
-                     std::optional<Recommender> warm_start, const std::optional<py::tuple>& checkpoint, int n_jobs,
-                     const py::object& on_progress) {
+Recommender fit_kind(const HeldInteractions& training, const Options& options,
+                     const std::optional<HeldInteractions>& validation, std::optional<Recommender> warm_start,
+                     const std::optional<py::tuple>& checkpoint, int n_jobs, const py::object& on_progress) {
   FitExtras extras;
-  if (validation != nullptr) extras.validation = validation->data.events;
+  if (validation) extras.validation = validation->data.events;
   extras.warm_start = std::move(warm_start);
   if (checkpoint) extras.checkpoint = to_checkpoint_options(*checkpoint);
   const RunContext context = make_context(n_jobs, on_progress);
@@ -32,14 +32,14 @@ Recommender fit_kind(const HeldInteractions& training, const Options& options, c
   });
 }
 
-// `duplicates` is "last", "sum" or "error". Given `afresh`, it trains from the start under those options.
+// `duplicates` is "last", "sum" or "error". Given `refit_options`, it trains from the start with them.
 template <class Options>
 Recommender update_kind(const Recommender& model, const HeldInteractions& added, const std::string& duplicates,
-                        const std::optional<Options>& afresh, int n_jobs, const py::object& on_progress) {
+                        const std::optional<Options>& refit_options, int n_jobs, const py::object& on_progress) {
   const PartialFitOptions options{detail::duplicates_named(duplicates)};
   detail::Refit refit;
-  if (afresh) {
-    refit = [given = *afresh](const Interactions& all, detail::Run& run) {
+  if (refit_options) {
+    refit = [given = *refit_options](const Interactions& all, detail::Run& run) {
       return detail::fit_recommender(all, given, {}, run);
     };
   }
@@ -51,9 +51,7 @@ Recommender update_kind(const Recommender& model, const HeldInteractions& added,
 template <class Options>
 void bind_fit(py::module_& module, const char* options_name) {
   using Fields = detail::OptionFields<Options>;
-  py::class_<Options> type(module, options_name);
-  type.def(py::init<>());
-  Fields::for_each([&](const char* name, auto field) { type.def_readwrite(name, field); });
+  bind_options<Options>(module, options_name);
 
   const std::string kind = Fields::kKind;
   module.def((kind + "_settings").c_str(), &detail::settings_of<Options>);

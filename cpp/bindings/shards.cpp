@@ -13,12 +13,12 @@ namespace parlearn::bindings {
 namespace {
 
 py::tuple fit_parts(const Group& group, const HeldInteractions& part, const detail::ModelSettings& settings,
-                    const HeldInteractions* validation, std::optional<Recommender> warm_start,
+                    const std::optional<HeldInteractions>& validation, std::optional<Recommender> warm_start,
                     const py::tuple& checkpoint, const std::string& duplicates, bool gather, int n_jobs,
                     const py::object& on_progress) {
   detail::PartExtras extras{std::nullopt, std::move(warm_start), gather, detail::duplicates_named(duplicates)};
   extras.checkpoint = to_checkpoint_options(checkpoint);
-  if (validation != nullptr) extras.validation = validation->data;
+  if (validation) extras.validation = validation->data;
   const RunContext context = make_context(n_jobs, on_progress);
   const detail::PartsFit fit = without_gil([&] {
     detail::Run run(context, group.transport.get());
@@ -27,20 +27,20 @@ py::tuple fit_parts(const Group& group, const HeldInteractions& part, const deta
   return py::make_tuple(fit.model, fit.repeats, fit.validation_repeats);
 }
 
-py::tuple evaluate_parts(const Group& group, const Recommender& model, const HeldInteractions& part,
-                         const py::tuple& fields, const std::string& duplicates, int n_jobs) {
+auto evaluate_parts(const Group& group, const Recommender& model, const HeldInteractions& part, const py::tuple& fields,
+                    const std::string& duplicates, int n_jobs) {
   const EvaluateOptions options = to_evaluate_options(fields);
   const RunContext context = make_context(n_jobs);
   const detail::PartsEvaluation result = without_gil([&] {
     detail::Run run(context, group.transport.get());
     return detail::evaluate_parts(model, part.data, options, detail::duplicates_named(duplicates), run);
   });
-  return py::make_tuple(to_dict(result.figures), result.repeats);
+  return std::pair(to_dict(result.figures), result.repeats);
 }
 
-py::tuple evaluate_list_parts(const Group& group, const HeldInteractions& lists, const HeldInteractions& train,
-                              const HeldInteractions& test, const py::tuple& fields,
-                              const std::string& train_duplicates, const std::string& test_duplicates, int n_jobs) {
+auto evaluate_list_parts(const Group& group, const HeldInteractions& lists, const HeldInteractions& train,
+                         const HeldInteractions& test, const py::tuple& fields, const std::string& train_duplicates,
+                         const std::string& test_duplicates, int n_jobs) {
   const EvaluateOptions options = to_evaluate_options(fields);
   const RunContext context = make_context(n_jobs);
   const detail::PartsEvaluation result = without_gil([&] {
@@ -49,7 +49,7 @@ py::tuple evaluate_list_parts(const Group& group, const HeldInteractions& lists,
                                        detail::duplicates_named(train_duplicates),
                                        detail::duplicates_named(test_duplicates), run);
   });
-  return py::make_tuple(to_dict(result.figures), result.repeats);
+  return std::pair(to_dict(result.figures), result.repeats);
 }
 
 void save_shards(const Group& group, const Recommender& model, const std::filesystem::path& path, bool events,

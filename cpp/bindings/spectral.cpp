@@ -31,9 +31,9 @@ py::object spectral_points(const SpectralModel& model) {
 
 template <class Options>
 auto fit_spectral_model(const HeldFeatures& matrix, const Options& options, const std::optional<IdMap>& node_ids,
-                        const HeldFeatures* kernel_points, int n_jobs, const py::object& on_progress) {
+                        const std::optional<HeldFeatures>& kernel_points, int n_jobs, const py::object& on_progress) {
   detail::SpectralInput input{matrix.matrix, node_ids, std::nullopt};
-  if (kernel_points != nullptr) input.kernel_points = kernel_points->matrix;
+  if (kernel_points) input.kernel_points = kernel_points->matrix;
   const RunContext context = make_context(n_jobs, on_progress);
   return without_gil([&] {
     detail::Run run(context);

@@ -70,7 +70,7 @@ WordRank fit_part(const py::object& pieces, const WordRankOptions& options, int 
                   const std::optional<Group>& group) {
   const RunContext context = make_context(n_jobs, on_progress);
   const Corpus part = corpus_from(pieces);
-  detail::Transport* transport = group ? group->transport.get() : nullptr;
+  detail::Transport* transport = transport_of(group);
   return without_gil([&] { return detail::fit_word_rank_part(transport, part, options, context); });
 }
 

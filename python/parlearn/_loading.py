@@ -1,4 +1,4 @@
-"""Finding the estimator that a model file holds."""
+"""The registry of the kinds of model, and loading the one that a file holds."""
 
 import importlib
 import os
@@ -6,7 +6,8 @@ from typing import Any
 
 from . import _core
 
-# By the file's kind. A file never names code to import.
+# The module and class of each kind that a file may name; a file never names code to import.
+# The contract tests and the golden files cover every entry.
 _ESTIMATORS = {
     "auto_recommender": ("parlearn.recommend", "AutoRecommender"),
     "matrix_factorization": ("parlearn.recommend", "MatrixFactorization"),
@@ -44,6 +45,17 @@ _ESTIMATORS = {
 }
 
 
+def estimator_class(kind: str) -> Any:
+    """Import the class of a kind of model."""
+    module, name = _ESTIMATORS[kind]
+    return getattr(importlib.import_module(module), name)
+
+
+def estimator_classes() -> dict[str, Any]:
+    """Import every class, by its kind."""
+    return {kind: estimator_class(kind) for kind in _ESTIMATORS}
+
+
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that was saved from Python or C++.
 
@@ -70,5 +82,4 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise _core.ModelFileError(
             f"{path} is from a newer release: this one has no model of kind {file.kind!r}; upgrade parlearn"
         )
-    module, name = _ESTIMATORS[file.kind]
-    return getattr(importlib.import_module(module), name)._from_file(file, path)
+    return estimator_class(file.kind)._from_file(file, path)

@@ -34,11 +34,13 @@ Outcome corpus(std::string_view bytes) {
   const detail::Vocabulary& vocabulary = found.vocabulary;
   const auto n_common =
       std::count_if(counts.begin(), counts.end(), [&](const auto& word) { return word.second >= options.min_count; });
-  promise(vocabulary.n_tokens == n_tokens && found.pairs.rows == n_common, "the words are those of a plain split");
+  check_invariant(vocabulary.n_tokens == n_tokens && found.pairs.rows == n_common,
+                  "the words are those of a plain split");
   for (std::size_t word = 0; word < vocabulary.words.size(); ++word) {
-    promise(counts[vocabulary.words[word]] == vocabulary.counts[word], "each word has its count");
+    check_invariant(counts[vocabulary.words[word]] == vocabulary.counts[word], "each word has its count");
   }
-  for (const std::int32_t word : found.pairs.indices) promise(word >= 0 && word < n_common, "contexts are words");
+  for (const std::int32_t word : found.pairs.indices)
+    check_invariant(word >= 0 && word < n_common, "contexts are words");
   return Outcome::kUsed;
 }
 

@@ -6,16 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "codecs/decomposition_codec.hpp"
-#include "codecs/kmeans_codec.hpp"
-#include "codecs/lasso_codec.hpp"
-#include "codecs/least_squares_codec.hpp"
-#include "codecs/logistic_codec.hpp"
-#include "codecs/neighbors_codec.hpp"
-#include "codecs/nmf_codec.hpp"
-#include "codecs/spectral_codec.hpp"
-#include "codecs/svm_codec.hpp"
-#include "codecs/word_rank_codec.hpp"
+#include "codecs/estimators.hpp"
 #include "container/crc32.hpp"
 #include "model_uses.hpp"
 #include "neighbors/state.hpp"
@@ -30,7 +21,7 @@ namespace {
 using detail::ContainerReader;
 using detail::ContainerWriter;
 
-std::string sealed(std::string_view bytes) {
+std::string with_valid_trailer(std::string_view bytes) {
   std::string file(bytes);
   if (file.size() < detail::kTrailerBytes) return file;
   file.replace(file.size() - detail::kTrailerBytes, detail::kEndMark.size(), detail::kEndMark);
@@ -109,16 +100,18 @@ template <class Model>
 Outcome use_and_save(const Model& model, const ContainerWriter& saved) {
   std::int64_t written = 0;
   saved.write([&](std::string_view bytes) { written += static_cast<std::int64_t>(bytes.size()); });
-  promise(written == saved.size(), "a model is saved whole");
+  check_invariant(written == saved.size(), "a model is saved whole");
   return attempt([&] { use(model); });
 }
 
-template <class Model, class... Others>
-Outcome try_estimators(const ContainerReader& file) {
+template <class Model>
+bool holds(const ContainerReader& file) {
   using Options = std::decay_t<decltype(std::declval<Model>().settings())>;
-  if constexpr (sizeof...(Others) > 0) {
-    if (file.kind() != detail::OptionFields<Options>::kKind) return try_estimators<Others...>(file);
-  }
+  return file.kind() == detail::OptionFields<Options>::kKind;
+}
+
+template <class Model>
+Outcome try_estimator(const ContainerReader& file) {
   const Model model = detail::Codec<Model>::decode(file);
   return use_and_save(model, detail::Codec<Model>::encode(model, {}));
 }
@@ -135,24 +128,20 @@ Outcome try_any_kind(const std::string& bytes) {
     const BilinearRanker model = detail::decode_bilinear_ranker(file);
     return use_and_save(model, detail::encode_ranker(model, {}, {}));
   }
-  if (kind == "auto_recommender" || kind == "matrix_factorization" || kind == "implicit_als" || kind == "robirank" ||
-      kind == "item_knn" || kind == "ease" || kind == "popularity") {
-    const Recommender model = detail::decode_recommender(file);
-    if (detail::checkpoint_stage_name(file)) return attempt([&] { use_lists(resume(bytes, model.kind()), true); });
-    return use_and_save(model, detail::encode_recommender(model, {}, {}));
-  }
-  return try_estimators<KMeans, MiniBatchKMeans, PCA, TruncatedSVD, NMF, LinearRegression, Ridge, RidgeCV,
-                        RidgeClassifier, RidgeClassifierCV, Lasso, ElasticNet, LassoCV, ElasticNetCV,
-                        LogisticRegression, LogisticRegressionCV, LinearSVC, NearestNeighbors, KNeighborsClassifier,
-                        KNeighborsRegressor, KNeighborsTransformer, SpectralEmbedding, SpectralClustering, WordRank>(
-      file);
+#define PARLEARN_TRY(Model) \
+  if (holds<Model>(file)) return try_estimator<Model>(file);
+  PARLEARN_FOR_EACH_ESTIMATOR(PARLEARN_TRY)
+#undef PARLEARN_TRY
+  const Recommender model = detail::decode_recommender(file);  // refuses an unknown kind
+  if (detail::checkpoint_stage_name(file)) return attempt([&] { use_lists(resume(bytes, model.kind()), true); });
+  return use_and_save(model, detail::encode_recommender(model, {}, {}));
 }
 
 }  // namespace
 
 Outcome model_file(std::string_view bytes) {
   try {
-    return try_any_kind(sealed(bytes));
+    return try_any_kind(with_valid_trailer(bytes));
   } catch (const ModelFileError&) {
     return Outcome::kRefused;
   } catch (const MemoryLimitError&) {

@@ -61,12 +61,12 @@ class Parts {
     Json& entry = header_.at(name);
     const std::string value = element(entry.at("dtype"));
     const auto count = static_cast<unsigned>(bytes.size() / value.size());
-    const unsigned way = random_() % 12;
-    if (way == 0) {
+    const unsigned mutation = random_() % 12;
+    if (mutation == 0) {
       header_.erase(name);
-    } else if (way <= 2 || count == 0) {
+    } else if (mutation <= 2 || count == 0) {
       resize(entry.at("shape"), bytes, value.size());
-    } else if (way <= 4) {
+    } else if (mutation <= 4) {
       for (unsigned at = 0; at < count; ++at) bytes.replace(at * value.size(), value.size(), value);
     } else {
       bytes.replace(random_() % count * value.size(), value.size(), value);
@@ -132,7 +132,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
     Parts parts({reinterpret_cast<const char*>(data), size}, seed);
     parts.mutate();
     return parts.join().copy(reinterpret_cast<char*>(data), max_size);
-  } catch (const std::exception&) {  // It has no parts to speak of.
+  } catch (const std::exception&) {  // The input is not a model file.
     return LLVMFuzzerMutate(data, size, max_size);
   }
 }

@@ -43,26 +43,27 @@ template <class Model>
 void use_lists(const Model& model, bool exclude_seen, std::int32_t stranger = kUnknown) {
   const std::vector<std::int32_t> users{stranger, 0, model.user_ids().size() - 1};
   const std::vector<std::int32_t> items{0, model.item_ids().size() - 1, stranger};
-  promise(model.predict(users, items, brief_run()).size() == users.size(), "a prediction for each pair");
+  check_invariant(model.predict(users, items, brief_run()).size() == users.size(), "a prediction for each pair");
   RecommendOptions options;
   options.exclude_seen = exclude_seen;
   for (const std::int32_t item : model.recommend(users, options, brief_run()).items) {
-    promise(item >= 0 && item < model.item_ids().size(), "lists hold the model's items");
+    check_invariant(item >= 0 && item < model.item_ids().size(), "lists hold the model's items");
   }
 }
 
 inline void use(const Recommender& model) {
   use_lists(model, model.has_events());
   const std::vector<std::int32_t> some{0, model.item_ids().size() - 1};
-  promise(model.recommend_for(some, {}, {}, brief_run()).cold.size() == 1, "one list for a new user");
+  check_invariant(model.recommend_for(some, {}, {}, brief_run()).cold.size() == 1, "one list for a new user");
   if (model.kind() != RecommenderKind::kPopularity) {
-    promise(model.similar_items(0, 3, brief_run()).items.size() <= 3, "no more similar items than asked for");
+    check_invariant(model.similar_items(0, 3, brief_run()).items.size() <= 3, "no more similar items than asked for");
   }
   if (!model.has_events()) return;
   const std::vector<std::int32_t> first{0};
   const Interactions event{{first, first, {}}, model.user_ids(), model.item_ids()};
-  promise(evaluate(model, event, {}, brief_run()).n_events == 1, "every test event is counted");
-  promise(partial_fit(model, event, {}, brief_run()).n_events() >= model.n_events(), "an update keeps the events");
+  check_invariant(evaluate(model, event, {}, brief_run()).n_events == 1, "every test event is counted");
+  check_invariant(partial_fit(model, event, {}, brief_run()).n_events() >= model.n_events(),
+                  "an update keeps the events");
 }
 
 inline void use(const BilinearRanker& model) {
@@ -73,7 +74,7 @@ inline void use(const BilinearRanker& model) {
 
 inline void use(const LinearRanker& model) {
   const Queries queries(model.coefficients().size());
-  promise(model.predict(queries.dense(), brief_run()).size() == Queries::kRows, "a score for each row");
+  check_invariant(model.predict(queries.dense(), brief_run()).size() == Queries::kRows, "a score for each row");
 }
 
 inline void use(const CenterModel& model) {
@@ -81,7 +82,7 @@ inline void use(const CenterModel& model) {
   const std::int64_t n_clusters = model.cluster_centers().rows();
   for (const FeatureMatrix& rows : {queries.dense(), queries.sparse()}) {
     for (const std::int32_t label : model.predict(rows, brief_run())) {
-      promise(label >= 0 && label < n_clusters, "labels name clusters");
+      check_invariant(label >= 0 && label < n_clusters, "labels name clusters");
     }
     model.transform(rows, queries.room(n_clusters), brief_run());
     (void)model.score(rows, {}, brief_run());
@@ -117,7 +118,7 @@ inline void use(const LinearModel& model) {
   const Queries queries(model.n_features());
   for (const FeatureMatrix& rows : {queries.dense(), queries.sparse()}) {
     const auto scores = static_cast<std::int64_t>(model.decision_function(rows, brief_run()).size());
-    promise(scores == Queries::kRows * model.n_outputs(), "a score for each row and output");
+    check_invariant(scores == Queries::kRows * model.n_outputs(), "a score for each row and output");
   }
 }
 
@@ -125,7 +126,7 @@ template <class Options>
 void use(const LinearClassifier<Options>& model) {
   use(static_cast<const LinearModel&>(model));
   for (const std::int64_t label : model.predict(Queries(model.n_features()).dense(), brief_run())) {
-    promise(std::count(model.classes().begin(), model.classes().end(), label) == 1, "labels are classes");
+    check_invariant(std::count(model.classes().begin(), model.classes().end(), label) == 1, "labels are classes");
   }
 }
 
@@ -137,14 +138,14 @@ inline void use(const LogisticRegression& model) {
 inline void use(const LogisticRegressionCV& model) {
   use<LogisticRegressionCVOptions>(model);
   (void)model.predict_proba(Queries(model.n_features()).dense(), brief_run());
-  promise(!model.search().scores.empty(), "a search has scores");
+  check_invariant(!model.search().scores.empty(), "a search has scores");
 }
 
 inline void use(const NearestNeighbors& model) {
   const Queries queries(model.n_features());
   for (const FeatureMatrix& rows : {queries.dense(), queries.sparse()}) {
     for (const std::int64_t index : model.kneighbors(rows, 0, brief_run()).indices) {
-      promise(index >= 0 && index < model.n_samples(), "neighbours are points");
+      check_invariant(index >= 0 && index < model.n_samples(), "neighbours are points");
     }
     (void)model.radius_neighbors(rows, 2, brief_run());
   }
@@ -177,7 +178,7 @@ inline void use(const WordRank& model) {
   const std::int32_t last = model.words().size() - 1;
   (void)model.similarity(0, last);
   for (const SimilarWord& found : model.most_similar({0}, {last}, {}, brief_run())) {
-    promise(found.word > 0 && found.word < last, "similar words are other words");
+    check_invariant(found.word > 0 && found.word < last, "similar words are other words");
   }
   (void)model.analogies({{0, last / 2, last}}, {}, brief_run());
 }

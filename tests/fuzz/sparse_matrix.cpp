@@ -11,10 +11,11 @@
 namespace parlearn::fuzz {
 namespace {
 
-// Most bytes spell small numbers, so that most matrices are valid. After the last byte come zeros.
-class Speller {
+// Decodes fuzz input as numbers. Most bytes give small numbers, so that most matrices are valid. After the last byte
+// come zeros.
+class ByteDecoder {
  public:
-  explicit Speller(std::string_view bytes) : bytes_(bytes) {}
+  explicit ByteDecoder(std::string_view bytes) : bytes_(bytes) {}
 
   int below(int bound) { return (at_ < bytes_.size() ? static_cast<std::uint8_t>(bytes_[at_++]) : 0) % bound; }
 
@@ -44,22 +45,22 @@ class Speller {
 
 // Each array is a heap block of its exact size, so that a sanitizer sees any read past it.
 template <class Index, class Real>
-struct SpelledMatrix {
-  explicit SpelledMatrix(Speller& speller) : rows(speller.integer(1, 24)), cols(speller.integer(1, 24)) {
-    const auto tame = [](std::int64_t size, int most) {
+struct DecodedMatrix {
+  explicit DecodedMatrix(ByteDecoder& decoder) : rows(decoder.integer(1, 24)), cols(decoder.integer(1, 24)) {
+    const auto clamp_size = [](std::int64_t size, int most) {
       return static_cast<int>(std::clamp<std::int64_t>(size, 0, most));
     };
-    offsets.resize(tame(speller.integer(tame(rows, 24) + 1, 1), 26));
+    offsets.resize(clamp_size(decoder.integer(clamp_size(rows, 24) + 1, 1), 26));
     int end = 0;
     for (Index& offset : offsets) {
-      offset = static_cast<Index>(speller.integer(end, &offset == offsets.data() ? 1 : 6));
-      end = tame(offset, 200);
+      offset = static_cast<Index>(decoder.integer(end, &offset == offsets.data() ? 1 : 6));
+      end = clamp_size(offset, 200);
     }
-    indices.resize(tame(speller.integer(end, 2), 201));
-    values.resize(tame(speller.integer(end, 2), 201));
+    indices.resize(clamp_size(decoder.integer(end, 2), 201));
+    values.resize(clamp_size(decoder.integer(end, 2), 201));
     for (std::size_t at = 0; at < std::min(indices.size(), values.size()); ++at) {
-      indices[at] = static_cast<Index>(speller.integer(0, std::max(1, tame(cols, 24))));
-      values[at] = static_cast<Real>(speller.real());
+      indices[at] = static_cast<Index>(decoder.integer(0, std::max(1, clamp_size(cols, 24))));
+      values[at] = static_cast<Real>(decoder.real());
     }
   }
 
@@ -91,14 +92,14 @@ Options few_passes() {
 }
 
 template <class Options>
-Options two_clusters(Options options, Speller& speller) {
+Options two_clusters(Options options, ByteDecoder& decoder) {
   options.n_clusters = 2;
-  options.metric = speller.below(2) == 0 ? "euclidean" : "cosine";
+  options.metric = decoder.below(2) == 0 ? "euclidean" : "cosine";
   return options;
 }
 
 // The stored entries are the events.
-void fit_recommender(const SparseView& matrix, Speller& speller) {
+void fit_recommender(const SparseView& matrix, ByteDecoder& decoder) {
   std::vector<std::int32_t> users;
   std::vector<std::int32_t> items;
   std::vector<double> values;
@@ -118,34 +119,34 @@ void fit_recommender(const SparseView& matrix, Speller& speller) {
     options.max_iter = 2;
     return options;
   };
-  const int way = speller.below(9);
-  if (way == 8) return use(fit_auto_recommender(data, {3, {}, {}}, brief_run()));
-  if (way == 5) return use(fit_item_knn(data, {}, brief_run()));
-  if (way > 5) return use(fit_ease(data, {0.1, {}, way == 6 ? "dense" : "sparse", 0.5}, brief_run()));
-  if (way == 3) return use(fit_implicit_als(data, small(ImplicitAlsOptions{}), brief_run()));
-  if (way == 4) return use(fit_robirank(data, small(RoBiRankOptions{}), brief_run()));
+  const int variant = decoder.below(9);
+  if (variant == 8) return use(fit_auto_recommender(data, {3, {}, {}}, brief_run()));
+  if (variant == 5) return use(fit_item_knn(data, {}, brief_run()));
+  if (variant > 5) return use(fit_ease(data, {0.1, {}, variant == 6 ? "dense" : "sparse", 0.5}, brief_run()));
+  if (variant == 3) return use(fit_implicit_als(data, small(ImplicitAlsOptions{}), brief_run()));
+  if (variant == 4) return use(fit_robirank(data, small(RoBiRankOptions{}), brief_run()));
   MatrixFactorizationOptions options;
-  options.solver = std::array{"sgd", "als", "ccd++"}[way];
+  options.solver = std::array{"sgd", "als", "ccd++"}[variant];
   use(fit_matrix_factorization(data, small(options), brief_run()));
 }
 
 constexpr int kNmf = 4;           // which takes NaN for a missing value
 constexpr int kRecommender = 14;  // which is given only valid matrices
 
-void fit_estimator(const SparseView& matrix, int estimator, Speller& speller) {
+void fit_estimator(const SparseView& matrix, int estimator, ByteDecoder& decoder) {
   const RunContext context = brief_run();
   std::vector<double> targets(matrix.rows);
   std::vector<std::int64_t> labels(matrix.rows);
-  const int n_classes = 2 + speller.below(2);
+  const int n_classes = 2 + decoder.below(2);
   for (std::int64_t row = 0; row < matrix.rows; ++row) {
     labels[row] = row % n_classes;
     targets[row] = static_cast<double>(labels[row]);
   }
   switch (estimator) {
     case 0:
-      return use(fit_kmeans(matrix, two_clusters(few_passes<KMeansOptions>(), speller), context));
+      return use(fit_kmeans(matrix, two_clusters(few_passes<KMeansOptions>(), decoder), context));
     case 1:
-      return use(fit_mini_batch_kmeans(matrix, two_clusters(few_passes<MiniBatchKMeansOptions>(), speller), context));
+      return use(fit_mini_batch_kmeans(matrix, two_clusters(few_passes<MiniBatchKMeansOptions>(), decoder), context));
     case 2:
       return use(fit_pca(matrix, {}, context));
     case 3:
@@ -164,14 +165,14 @@ void fit_estimator(const SparseView& matrix, int estimator, Speller& speller) {
       return use(fit_linear_svc(matrix, labels, few_passes<LinearSVCOptions>(), context));
     case 10: {
       NearestNeighborsOptions options;
-      options.metric = speller.below(2) == 0 ? "euclidean" : "cosine";
+      options.metric = decoder.below(2) == 0 ? "euclidean" : "cosine";
       return use(fit_nearest_neighbors(matrix, options, context));
     }
     case 11: {
       SpectralClusteringOptions options;
       options.n_clusters = 2;
       options.n_init = 1;
-      options.affinity = std::array{"precomputed", "rbf", "nearest_neighbors"}[speller.below(3)];
+      options.affinity = std::array{"precomputed", "rbf", "nearest_neighbors"}[decoder.below(3)];
       return use(fit_spectral_clustering(matrix, options, context));
     }
     case 12:
@@ -180,24 +181,24 @@ void fit_estimator(const SparseView& matrix, int estimator, Speller& speller) {
       return use(fit_linear_ranker({matrix, targets, std::vector<std::int64_t>(matrix.rows)},
                                    few_passes<LinearRankerOptions>(), context));
     default:
-      return fit_recommender(matrix, speller);
+      return fit_recommender(matrix, decoder);
   }
 }
 
 template <class Index, class Real>
-Outcome try_matrix(Speller& choices, Speller& entries) {
-  const SpelledMatrix<Index, Real> spelled(entries);
-  const SparseView matrix{spelled.rows, spelled.cols, spelled.offsets, spelled.indices, spelled.values};
+Outcome try_matrix(ByteDecoder& choices, ByteDecoder& entries) {
+  const DecodedMatrix<Index, Real> decoded(entries);
+  const SparseView matrix{decoded.rows, decoded.cols, decoded.offsets, decoded.indices, decoded.values};
   const RunContext context = brief_run();
   detail::Run run(context);
   const bool accepted = attempt([&] { detail::check_features(matrix, "X", run); }) == Outcome::kUsed;
-  promise(accepted == spelled.is_valid(), "the validator accepts exactly the valid matrices");
+  check_invariant(accepted == decoded.is_valid(), "the validator accepts exactly the valid matrices");
   if (accepted && matrix.cols > 100) return Outcome::kDeclined;
   if (matrix.rows < 0 || matrix.rows > 100) return Outcome::kRefused;  // each needs a label
   const int estimator = choices.below(accepted ? kRecommender + 1 : kRecommender);
   const Outcome outcome = attempt([&] { fit_estimator(matrix, estimator, choices); });
-  promise(spelled.is_valid(estimator == kNmf) || outcome != Outcome::kUsed,
-          "every estimator refuses what the validator does");
+  check_invariant(decoded.is_valid(estimator == kNmf) || outcome != Outcome::kUsed,
+                  "every estimator refuses what the validator does");
   return accepted ? outcome : Outcome::kRefused;
 }
 
@@ -205,8 +206,8 @@ Outcome try_matrix(Speller& choices, Speller& entries) {
 
 Outcome sparse_matrix(std::string_view bytes) {
   constexpr std::size_t kChoices = 4;
-  Speller choices(bytes.substr(0, kChoices));
-  Speller entries(bytes.substr(std::min(kChoices, bytes.size())));
+  ByteDecoder choices(bytes.substr(0, kChoices));
+  ByteDecoder entries(bytes.substr(std::min(kChoices, bytes.size())));
   return choices.below(2) == 0 ? try_matrix<std::int32_t, float>(choices, entries)
                                : try_matrix<std::int64_t, double>(choices, entries);
 }

@@ -1,5 +1,6 @@
 #pragma once
-// Each target takes any bytes. It throws only if the library breaks a promise, as by throwing an undocumented error.
+// Each target takes any bytes. It throws only if the library violates an invariant, as by throwing an undocumented
+// error.
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -19,14 +20,14 @@ enum class Outcome : std::uint8_t {
 /// Repairs the end mark and checksum, loads the model, uses it and saves it again. A checkpoint is also resumed.
 Outcome model_file(std::string_view bytes);
 
-/// Spells a sparse matrix with the bytes. The validator must agree with a plain check, and an estimator then fits it.
+/// Decodes the bytes as a sparse matrix. The validator must agree with a plain check, and an estimator then fits it.
 Outcome sparse_matrix(std::string_view bytes);
 
 /// Counts a text, cut into pieces. The words must be those of a plain split.
 Outcome corpus(std::string_view bytes);
 
-inline void promise(bool holds, const char* what) {
-  if (!holds) throw std::logic_error(std::string("a promise is broken: ") + what);
+inline void check_invariant(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(std::string("an invariant is violated: ") + what);
 }
 
 /// One thread, so that an input always takes one path. Work that an input makes long is interrupted.

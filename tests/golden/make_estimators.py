@@ -1,7 +1,8 @@
 """Add the other estimators' golden files to a format version's folder: ``python make_estimators.py v2``.
 
 Only the missing ones are made, since an existing file stands for one that users hold. Each has a JSON file
-beside it, with the method to call, its rows and its answer.
+beside it, with the method to call, its rows and its answer. A registered kind that takes a matrix and is not
+in ``MODELS`` is fitted with its defaults.
 """
 
 import json
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from parlearn._loading import estimator_classes
 from parlearn.cluster import KMeans, MiniBatchKMeans, SpectralClustering
 from parlearn.decomposition import NMF, PCA, TruncatedSVD
 from parlearn.graph import Graph
@@ -44,7 +46,7 @@ X = random.normal(size=(30, 3)) + 3 * np.eye(3)[groups]
 rows = (random.normal(size=(6, 3)) + 3 * np.eye(3)[groups[:6]]).round(2).tolist()
 frame = pd.DataFrame(X, columns=["a", "b", "ç"])
 sparse = sp.csr_array(np.maximum(X, 0))
-camps = Graph.from_edges(["ann", "ann", "bob", "zoë"], ["bob", "zoë", "di", "di"], [1, -1, -1, 1])
+signed_graph = Graph.from_edges(["ann", "ann", "bob", "zoë"], ["bob", "zoë", "di", "di"], [1, -1, -1, 1])
 targets = X @ [[1, 0], [0, 2], [-1, 1]] + np.sin(X[:, :2])
 names = np.array(["x", "é", "z"])[groups]
 
@@ -71,7 +73,7 @@ MODELS = {
     "spectral_embedding": (SpectralEmbedding(random_state=0).fit(X), "transform", rows),
     "spectral_clustering": (SpectralClustering(3, random_state=0).fit(X), "predict", rows),
     "spectral_signed": (
-        SpectralClustering(2, laplacian="signed", random_state=0).fit(camps),
+        SpectralClustering(2, laplacian="signed", random_state=0).fit(signed_graph),
         "predict",
         [[1, 0, 0, -1], [0, -1, 1, 0]],
     ),
@@ -102,6 +104,14 @@ MODELS = {
         ["王", "a", "new york", "zoë"],
     ),
 }
+for kind, cls in estimator_classes().items():
+    if kind not in MODELS and not cls.__module__.startswith(("parlearn.recommend", "parlearn.ranking")):
+        model = cls().fit(np.abs(X), groups)
+        MODELS[kind] = (
+            model,
+            "transform" if hasattr(model, "transform") else "predict",
+            np.abs(rows).tolist(),
+        )
 ATTRIBUTES = (
     *("labels_", "node_ids_", "feature_names_in_", "classes_", "eigenvalues_", "inertia_"),
     *("components_", "explained_variance_", "coef_", "intercept_", "alpha_", "mse_path_"),

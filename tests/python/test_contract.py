@@ -20,6 +20,7 @@ from awkward import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from registered import RECOMMENDER_CLASSES, seeded
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold
@@ -33,15 +34,12 @@ from parlearn.recommend import (
     AutoRecommender,
     ImplicitALS,
     Interactions,
-    ItemKNN,
     MatrixFactorization,
     Popularity,
-    RoBiRank,
 )
 
-# A new recommender joins these lists: with its defaults, and with one plain run of each solver.
-DEFAULT = [kind(8, random_state=0) for kind in (MatrixFactorization, ImplicitALS, RoBiRank, AutoRecommender)]
-DEFAULT += [kind(random_state=0) for kind in (Popularity, ItemKNN, EASE)]
+# Every recommender with its defaults, and then one plain run of each solver.
+DEFAULT = [seeded(kind, n_factors=8) for kind in RECOMMENDER_CLASSES]
 REPEATABLE = DEFAULT + [
     kind(8, solver=solver, regularization=0.1, max_iter=5, random_state=0)
     for kind, solvers in ((MatrixFactorization, ("sgd", "als", "ccd", "ccd++")), (ImplicitALS, ("cholesky",)))

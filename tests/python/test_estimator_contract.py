@@ -21,6 +21,7 @@ from awkward import (
     laid_out,
 )
 from numpy.testing import assert_allclose, assert_array_equal
+from registered import MATRIX_CLASSES, seeded
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -37,50 +38,33 @@ from parlearn.linear_model import (
     ElasticNetCV,
     Lasso,
     LassoCV,
-    LinearRegression,
     LogisticRegression,
-    LogisticRegressionCV,
-    Ridge,
     RidgeClassifier,
     RidgeClassifierCV,
     RidgeCV,
 )
 from parlearn.manifold import SpectralEmbedding
 from parlearn.neighbors import (
-    KNeighborsClassifier,
-    KNeighborsRegressor,
     KNeighborsTransformer,
-    NearestNeighbors,
 )
 from parlearn.svm import LinearSVC
 
-# A new estimator joins this list.
+# What an estimator needs, beyond its defaults, to fit the small data here quickly and precisely.
+PARAMETERS = {
+    "lasso": {"alpha": 0.01},
+    "elastic_net": {"alpha": 0.01},
+    "lasso_cv": {"alphas": 5, "cv": 3},
+    "elastic_net_cv": {"alphas": 5, "cv": 3},
+    "logistic_regression": {"tol": 1e-10},
+    "logistic_regression_cv": {"Cs": [0.1, 1], "cv": 3, "tol": 1e-10},
+    "linear_svc": {"tol": 1e-10},
+    "spectral_clustering": {"n_components": None},
+}
 ESTIMATORS = [
-    KMeans(4, random_state=0),
-    MiniBatchKMeans(4, random_state=0),
-    SpectralClustering(4, random_state=0),
-    SpectralEmbedding(3, random_state=0),
-    NearestNeighbors(),
-    KNeighborsClassifier(),
-    KNeighborsRegressor(),
-    KNeighborsTransformer(),
-    PCA(3, random_state=0),
-    TruncatedSVD(3, random_state=0),
-    NMF(3, random_state=0),
-    NMF(3, beta_loss="kullback-leibler", random_state=0),
-    LinearRegression(),
-    Ridge(),
-    RidgeCV(),
-    RidgeClassifier(),
-    RidgeClassifierCV(),
-    Lasso(0.01),
-    ElasticNet(0.01),
-    LassoCV(alphas=5, cv=3),
-    ElasticNetCV(alphas=5, cv=3),
-    LogisticRegression(tol=1e-10),
-    LogisticRegressionCV(Cs=[0.1, 1], cv=3, tol=1e-10),
-    LinearSVC(tol=1e-10, random_state=0),
+    seeded(cls, n_clusters=4, n_components=3).set_params(**PARAMETERS.get(kind, {}))
+    for kind, cls in MATRIX_CLASSES.items()
 ]
+ESTIMATORS.append(NMF(3, beta_loss="kullback-leibler", random_state=0))
 # These do not centre the rows, or penalise their intercept.
 DEPEND_ON_THE_ORIGIN = (TruncatedSVD, NMF, LinearSVC)
 SIZES = ("n_clusters", "n_components", "n_neighbors")

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 import parlearn
-from parlearn._loading import _ESTIMATORS
+from parlearn._loading import estimator_classes
 from parlearn.cluster import KMeans, MiniBatchKMeans, SpectralClustering, kmeans_plusplus
 from parlearn.datasets import make_ratings
 from parlearn.decomposition import NMF, PCA, TruncatedSVD
@@ -43,7 +43,7 @@ MOST = 2**31 - 2
 NEEDS = r".* needs [\d.e+]+ GB"
 RECOMMENDERS = [MatrixFactorization, ImplicitALS, RoBiRank]
 OTHER_RECOMMENDERS = [AutoRecommender, EASE, ItemKNN, Popularity]
-EVERY_KIND = [getattr(getattr(parlearn, module.split(".")[1]), name) for module, name in _ESTIMATORS.values()]
+EVERY_KIND = list(estimator_classes().values())
 OF_FEATURES = [kind for kind in EVERY_KIND if kind not in (*RECOMMENDERS, *OTHER_RECOMMENDERS, WordRank)]
 # These keep sparse rows as they are, so empty columns cost them nothing.
 OF_ANY_WIDTH = [kind for kind in OF_FEATURES if "n_neighbors" in kind().get_params()]

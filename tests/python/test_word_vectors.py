@@ -204,7 +204,6 @@ def test_saving(model, tmp_path, model_parts):
         ("words.ids.utf8", np.zeros_like),
         ("n_tokens", np.zeros_like),
         ("n_pairs_found", np.zeros_like),
-        ("settings.window", np.zeros_like),
     ],
 )
 def test_a_file_that_contradicts_itself_is_refused(model, name, spoil, tmp_path, model_parts):

@@ -25,7 +25,7 @@ def command(*arguments):
 def check_files():
     package = Path(parlearn.__file__).parent
     assert package.is_relative_to(sys.prefix), package
-    for name in ("py.typed", "_core.pyi", "_core_types/kmeans.pyi"):
+    for name in ("py.typed", "_core.pyi"):
         assert (package / name).is_file(), name
 
 

@@ -9,7 +9,7 @@
 
 #include "parlearn/fold.hpp"
 #include "parlearn/linear_model.hpp"
-#include "parlearn/model_file.hpp"
+#include "parlearn/load.hpp"
 
 namespace parlearn {
 

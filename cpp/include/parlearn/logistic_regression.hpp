@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "parlearn/linear_model.hpp"
-#include "parlearn/model_file.hpp"
+#include "parlearn/load.hpp"
 
 namespace parlearn {
 

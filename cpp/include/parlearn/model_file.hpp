@@ -3,6 +3,7 @@
 
 #include "parlearn/bilinear_ranker.hpp"
 #include "parlearn/linear_ranker.hpp"
+#include "parlearn/load.hpp"
 #include "parlearn/recommender.hpp"
 
 namespace parlearn {
@@ -16,11 +17,6 @@ struct SaveOptions {
 void save(const Recommender& model, const std::filesystem::path& path, const SaveOptions& options = {});
 void save(const BilinearRanker& model, const std::filesystem::path& path, const SaveOptions& options = {});
 void save(const LinearRanker& model, const std::filesystem::path& path);
-
-/// Reads a model saved from C++ or Python. Throws ModelFileError, which says whether the file is truncated,
-/// damaged, from a newer release or of another kind; also std::filesystem::filesystem_error and MemoryLimitError.
-template <class Model = Recommender>
-[[nodiscard]] Model load(const std::filesystem::path& path);
 
 template <>
 [[nodiscard]] Recommender load<Recommender>(const std::filesystem::path& path);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "parlearn/feature_matrix.hpp"
-#include "parlearn/model_file.hpp"
+#include "parlearn/load.hpp"
 #include "parlearn/run_context.hpp"
 #include "parlearn/views.hpp"
 

@@ -29,6 +29,7 @@
 #include "parlearn/linear_model.hpp"
 #include "parlearn/linear_ranker.hpp"
 #include "parlearn/linear_svc.hpp"
+#include "parlearn/load.hpp"
 #include "parlearn/logistic_regression.hpp"
 #include "parlearn/logistic_regression_cv.hpp"
 #include "parlearn/matrix_factorization.hpp"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "parlearn/component_model.hpp"
-#include "parlearn/model_file.hpp"
+#include "parlearn/load.hpp"
 
 namespace parlearn {
 

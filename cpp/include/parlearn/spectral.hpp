@@ -10,7 +10,7 @@
 
 #include "parlearn/feature_matrix.hpp"
 #include "parlearn/id_map.hpp"
-#include "parlearn/model_file.hpp"
+#include "parlearn/load.hpp"
 #include "parlearn/run_context.hpp"
 #include "parlearn/views.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "parlearn/component_model.hpp"
-#include "parlearn/model_file.hpp"
+#include "parlearn/load.hpp"
 
 namespace parlearn {
 

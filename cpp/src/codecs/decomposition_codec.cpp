@@ -4,8 +4,7 @@
 
 #include "container/settings_codec.hpp"
 
-namespace parlearn {
-namespace detail {
+namespace parlearn::detail {
 namespace {
 
 template <class Model>
@@ -17,7 +16,7 @@ ContainerWriter write_decomposition(const Model& model, const TextMap& annotatio
   file.add_vector("explained_variance", state.explained_variance);
   file.add_vector("explained_variance_ratio", state.explained_variance_ratio);
   file.add_scalar("n_samples", state.n_samples);
-  add_setting(file, "converged", state.converged);
+  add_value(file, "converged", state.converged);
   file.add_metadata("solver", state.solver);
   add_history(file, state.history);
   return file;
@@ -38,7 +37,7 @@ Decomposition read_decomposition(const ContainerReader& file, bool has_mean) {
   state.explained_variance = read_doubles(file, "explained_variance");
   state.explained_variance_ratio = read_doubles(file, "explained_variance_ratio");
   state.n_samples = file.scalar<std::int64_t>("n_samples");
-  read_setting(file, "converged", state.converged);
+  read_value(file, "converged", state.converged);
   state.solver = file.metadata("solver");
   state.history = read_history(file);
 
@@ -78,22 +77,4 @@ TruncatedSVD Codec<TruncatedSVD>::decode(const ContainerReader& file) {
   return DecompositionAccess::publish(read_decomposition(file, false), settings);
 }
 
-}  // namespace detail
-
-void save(const PCA& model, const std::filesystem::path& path) { detail::Codec<PCA>::encode(model, {}).save(path); }
-
-void save(const TruncatedSVD& model, const std::filesystem::path& path) {
-  detail::Codec<TruncatedSVD>::encode(model, {}).save(path);
-}
-
-template <>
-PCA load<PCA>(const std::filesystem::path& path) {
-  return detail::Codec<PCA>::decode(detail::ContainerReader(detail::open_file(path)));
-}
-
-template <>
-TruncatedSVD load<TruncatedSVD>(const std::filesystem::path& path) {
-  return detail::Codec<TruncatedSVD>::decode(detail::ContainerReader(detail::open_file(path)));
-}
-
-}  // namespace parlearn
+}  // namespace parlearn::detail

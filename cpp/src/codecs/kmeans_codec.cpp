@@ -4,11 +4,9 @@
 #include <utility>
 
 #include "cluster/centers.hpp"
-#include "codecs/scaled_rows.hpp"
 #include "container/settings_codec.hpp"
 
-namespace parlearn {
-namespace detail {
+namespace parlearn::detail {
 namespace {
 
 template <class Model>
@@ -86,24 +84,4 @@ MiniBatchKMeans Codec<MiniBatchKMeans>::decode(const ContainerReader& file) {
   return ClusteringAccess::publish(std::move(state), settings, std::move(stream));
 }
 
-}  // namespace detail
-
-void save(const KMeans& model, const std::filesystem::path& path) {
-  detail::Codec<KMeans>::encode(model, {}).save(path);
-}
-
-void save(const MiniBatchKMeans& model, const std::filesystem::path& path) {
-  detail::Codec<MiniBatchKMeans>::encode(model, {}).save(path);
-}
-
-template <>
-KMeans load<KMeans>(const std::filesystem::path& path) {
-  return detail::Codec<KMeans>::decode(detail::open_unscaled(path));
-}
-
-template <>
-MiniBatchKMeans load<MiniBatchKMeans>(const std::filesystem::path& path) {
-  return detail::Codec<MiniBatchKMeans>::decode(detail::ContainerReader(detail::open_file(path)));
-}
-
-}  // namespace parlearn
+}  // namespace parlearn::detail

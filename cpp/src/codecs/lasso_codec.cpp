@@ -1,8 +1,8 @@
 #include "codecs/lasso_codec.hpp"
 
-namespace parlearn {
+namespace parlearn::detail {
 
-void detail::check_penalty_search(const ContainerReader& file, const LinearState& state) {
+void check_penalty_search(const ContainerReader& file, const LinearState& state) {
   const auto size = [&](const char* name) { return state.finding(name).size(); };
   const auto is_multiple = [](std::int64_t whole, std::int64_t part) {
     return whole > 0 && part > 0 && whole % part == 0;
@@ -13,29 +13,4 @@ void detail::check_penalty_search(const ContainerReader& file, const LinearState
   }
 }
 
-void save(const Lasso& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-void save(const ElasticNet& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-void save(const LassoCV& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-void save(const ElasticNetCV& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-
-template <>
-Lasso load<Lasso>(const std::filesystem::path& path) {
-  return detail::load_linear<Lasso>(path);
-}
-
-template <>
-ElasticNet load<ElasticNet>(const std::filesystem::path& path) {
-  return detail::load_linear<ElasticNet>(path);
-}
-
-template <>
-LassoCV load<LassoCV>(const std::filesystem::path& path) {
-  return detail::load_linear<LassoCV>(path);
-}
-
-template <>
-ElasticNetCV load<ElasticNetCV>(const std::filesystem::path& path) {
-  return detail::load_linear<ElasticNetCV>(path);
-}
-
-}  // namespace parlearn
+}  // namespace parlearn::detail

@@ -1,7 +1,6 @@
 #include "codecs/least_squares_codec.hpp"
 
-namespace parlearn {
-namespace detail {
+namespace parlearn::detail {
 namespace {
 
 constexpr const char* kTargetAlphas = "settings.target_alphas";
@@ -59,37 +58,4 @@ template struct RidgeCodec<RidgeClassifier>;
 template struct RidgeCodec<RidgeCV>;
 template struct RidgeCodec<RidgeClassifierCV>;
 
-}  // namespace detail
-
-void save(const LinearRegression& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-void save(const Ridge& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-void save(const RidgeClassifier& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-void save(const RidgeCV& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-void save(const RidgeClassifierCV& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-
-template <>
-LinearRegression load<LinearRegression>(const std::filesystem::path& path) {
-  return detail::load_linear<LinearRegression>(path);
-}
-
-template <>
-Ridge load<Ridge>(const std::filesystem::path& path) {
-  return detail::load_linear<Ridge>(path);
-}
-
-template <>
-RidgeClassifier load<RidgeClassifier>(const std::filesystem::path& path) {
-  return detail::load_linear<RidgeClassifier>(path);
-}
-
-template <>
-RidgeCV load<RidgeCV>(const std::filesystem::path& path) {
-  return detail::load_linear<RidgeCV>(path);
-}
-
-template <>
-RidgeClassifierCV load<RidgeClassifierCV>(const std::filesystem::path& path) {
-  return detail::load_linear<RidgeClassifierCV>(path);
-}
-
-}  // namespace parlearn
+}  // namespace parlearn::detail

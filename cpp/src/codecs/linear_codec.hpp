@@ -1,5 +1,4 @@
 #pragma once
-#include <filesystem>
 #include <type_traits>
 #include <utility>
 
@@ -29,16 +28,5 @@ struct LinearCodec {
     return LinearAccess::publish<Model>(read_linear_state(file, kHasClasses), std::move(settings));
   }
 };
-
-/// The bodies of a model's save and load.
-template <class Model>
-void save_linear(const Model& model, const std::filesystem::path& path) {
-  Codec<Model>::encode(model, {}).save(path);
-}
-
-template <class Model>
-Model load_linear(const std::filesystem::path& path) {
-  return Codec<Model>::decode(ContainerReader(open_file(path)));
-}
 
 }  // namespace parlearn::detail

@@ -1,8 +1,8 @@
 #include "codecs/logistic_codec.hpp"
 
-namespace parlearn {
+namespace parlearn::detail {
 
-LogisticRegressionCV detail::Codec<LogisticRegressionCV>::decode(const ContainerReader& file) {
+LogisticRegressionCV Codec<LogisticRegressionCV>::decode(const ContainerReader& file) {
   LogisticRegressionCV model = LinearCodec::decode(file);
   const LinearState& state = LinearAccess::state(model);
   const auto size = [&](const char* name) { return state.finding(name).size(); };
@@ -17,17 +17,4 @@ LogisticRegressionCV detail::Codec<LogisticRegressionCV>::decode(const Container
   return model;
 }
 
-void save(const LogisticRegressionCV& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-void save(const LogisticRegression& model, const std::filesystem::path& path) { detail::save_linear(model, path); }
-
-template <>
-LogisticRegression load<LogisticRegression>(const std::filesystem::path& path) {
-  return detail::load_linear<LogisticRegression>(path);
-}
-
-template <>
-LogisticRegressionCV load<LogisticRegressionCV>(const std::filesystem::path& path) {
-  return detail::load_linear<LogisticRegressionCV>(path);
-}
-
-}  // namespace parlearn
+}  // namespace parlearn::detail

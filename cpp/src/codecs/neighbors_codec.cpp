@@ -7,8 +7,7 @@
 #include "neighbors/state.hpp"
 #include "support/value_limits.hpp"
 
-namespace parlearn {
-namespace detail {
+namespace parlearn::detail {
 namespace {
 
 constexpr const char* kPoints = "points";
@@ -182,42 +181,4 @@ KNeighborsRegressor Codec<KNeighborsRegressor>::decode(const ContainerReader& fi
   return NeighborsAccess::publish(settings, std::move(index), std::move(targets));
 }
 
-}  // namespace detail
-
-void save(const NearestNeighbors& model, const std::filesystem::path& path) {
-  detail::Codec<NearestNeighbors>::encode(model, {}).save(path);
-}
-
-void save(const KNeighborsTransformer& model, const std::filesystem::path& path) {
-  detail::Codec<KNeighborsTransformer>::encode(model, {}).save(path);
-}
-
-void save(const KNeighborsClassifier& model, const std::filesystem::path& path) {
-  detail::Codec<KNeighborsClassifier>::encode(model, {}).save(path);
-}
-
-void save(const KNeighborsRegressor& model, const std::filesystem::path& path) {
-  detail::Codec<KNeighborsRegressor>::encode(model, {}).save(path);
-}
-
-template <>
-NearestNeighbors load<NearestNeighbors>(const std::filesystem::path& path) {
-  return detail::Codec<NearestNeighbors>::decode(detail::ContainerReader(detail::open_file(path)));
-}
-
-template <>
-KNeighborsTransformer load<KNeighborsTransformer>(const std::filesystem::path& path) {
-  return detail::Codec<KNeighborsTransformer>::decode(detail::ContainerReader(detail::open_file(path)));
-}
-
-template <>
-KNeighborsClassifier load<KNeighborsClassifier>(const std::filesystem::path& path) {
-  return detail::Codec<KNeighborsClassifier>::decode(detail::ContainerReader(detail::open_file(path)));
-}
-
-template <>
-KNeighborsRegressor load<KNeighborsRegressor>(const std::filesystem::path& path) {
-  return detail::Codec<KNeighborsRegressor>::decode(detail::ContainerReader(detail::open_file(path)));
-}
-
-}  // namespace parlearn
+}  // namespace parlearn::detail

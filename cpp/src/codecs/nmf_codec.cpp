@@ -1,25 +1,10 @@
 #include "codecs/nmf_codec.hpp"
 
-#include <string_view>
 #include <utility>
 
 #include "container/settings_codec.hpp"
 
-namespace parlearn {
-namespace detail {
-
-/// The settings in a file with no beta_loss, whose loss is the squared error.
-struct FrobeniusOptions : NMFOptions {};
-
-template <>
-struct OptionFields<FrobeniusOptions> : OptionFields<NMFOptions> {
-  template <class Visit>
-  static void for_each(const Visit& visit) {
-    OptionFields<NMFOptions>::for_each([&](const char* name, auto field) {
-      if (std::string_view(name) != "beta_loss") visit(name, field);
-    });
-  }
-};
+namespace parlearn::detail {
 
 ContainerWriter Codec<NMF>::encode(const NMF& model, const TextMap& annotations) {
   ContainerWriter file = start_file(model.settings(), annotations);
@@ -30,15 +15,14 @@ ContainerWriter Codec<NMF>::encode(const NMF& model, const TextMap& annotations)
   file.add_scalar("n_features", model.n_features());
   file.add_scalar("reconstruction_err", model.reconstruction_err());
   file.add_scalar("n_iter", model.n_iter());
-  add_setting(file, "converged", model.converged());
+  add_value(file, "converged", model.converged());
   file.add_metadata("solver", model.solver());
   add_history(file, model.history());
   return file;
 }
 
 NMF Codec<NMF>::decode(const ContainerReader& file) {
-  const NMFOptions settings = file.has("settings.beta_loss") ? read_options<NMFOptions>(file)
-                                                             : NMFOptions(read_options<FrobeniusOptions>(file));
+  const auto settings = read_options<NMFOptions>(file, {{"beta_loss", 2.0}});  // version 1 has only the squared error
   const std::int64_t size = *settings.n_components;
   const auto n_features = file.scalar<std::int64_t>("n_features");
   const Buffer<double> components = file.buffer<double>("components");
@@ -47,7 +31,7 @@ NMF Codec<NMF>::decode(const ContainerReader& file) {
   }
   NMFRecord record{file.scalar<double>("reconstruction_err"), file.scalar<std::int32_t>("n_iter"), true,
                    file.metadata("solver"), read_history(file)};
-  read_setting(file, "converged", record.converged);
+  read_value(file, "converged", record.converged);
   std::vector<double> moments;
   if (file.has("moments")) {
     const Buffer<double> saved = file.buffer<double>("moments");
@@ -61,13 +45,4 @@ NMF Codec<NMF>::decode(const ContainerReader& file) {
   }
 }
 
-}  // namespace detail
-
-void save(const NMF& model, const std::filesystem::path& path) { detail::Codec<NMF>::encode(model, {}).save(path); }
-
-template <>
-NMF load<NMF>(const std::filesystem::path& path) {
-  return detail::Codec<NMF>::decode(detail::ContainerReader(detail::open_file(path)));
-}
-
-}  // namespace parlearn
+}  // namespace parlearn::detail

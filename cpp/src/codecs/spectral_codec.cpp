@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "codecs/neighbors_codec.hpp"
-#include "codecs/scaled_rows.hpp"
 #include "spectral/labels.hpp"
 
 namespace parlearn::detail {
@@ -27,7 +26,7 @@ template <class Model>
 ContainerWriter encode_shared(const Model& model, const TextMap& annotations) {
   const SpectralState& state = SpectralAccess::state(model);
   ContainerWriter file = start_file(model.settings(), annotations);
-  for_each_scalar(state, [&](const char* name, const auto& value) { add_setting(file, name, value); });
+  for_each_scalar(state, [&](const char* name, const auto& value) { add_value(file, name, value); });
   file.add_buffer("graph.offsets", state.graph.offsets);
   file.add_buffer("graph.indices", state.graph.indices);
   file.add_buffer("graph.values", state.graph.values);
@@ -36,9 +35,9 @@ ContainerWriter encode_shared(const Model& model, const TextMap& annotations) {
   file.add_vector("eigenvalues", state.eigenvalues);
   file.add_vector("residuals", state.residuals);
   if (!state.widths.empty()) file.add_buffer("widths", state.widths);
-  add_setting(file, "has_points", state.points != nullptr);
+  add_value(file, "has_points", state.points != nullptr);
   if (state.points) add_neighbor_index(file, "points", *state.points);
-  add_setting(file, "has_node_ids", state.node_ids.has_value());
+  add_value(file, "has_node_ids", state.node_ids.has_value());
   if (state.node_ids) file.add_ids("node_ids", *state.node_ids);
   return file;
 }
@@ -61,7 +60,7 @@ Weights read_graph(const ContainerReader& file) {
 
 SpectralState decode_shared(const ContainerReader& file, const SpectralOptions& settings, std::int64_t n_components) {
   SpectralState state;
-  for_each_scalar(state, [&](const char* name, auto& value) { read_setting(file, name, value); });
+  for_each_scalar(state, [&](const char* name, auto& value) { read_value(file, name, value); });
   if (!std::isfinite(state.tau) || state.tau < 0) file.refuse("tau is out of range");
   state.graph = read_graph(file);
   const std::int64_t nodes = state.graph.nodes();
@@ -107,7 +106,7 @@ SpectralEmbedding Codec<SpectralEmbedding>::decode(const ContainerReader& file) 
 ContainerWriter Codec<SpectralClustering>::encode(const SpectralClustering& model, const TextMap& annotations) {
   ContainerWriter file = encode_shared(model, annotations);
   file.add_buffer("labels", SpectralAccess::state(model).labels);
-  add_setting(file, "by_shares", SpectralAccess::state(model).by_shares);
+  add_value(file, "by_shares", SpectralAccess::state(model).by_shares);
   if (const double scale = SpectralAccess::state(model).weight_scale; scale > 0) file.add_scalar("weight_scale", scale);
   file.add_scalar("suggested_n_clusters", model.suggested_n_clusters());
   return file;
@@ -118,7 +117,7 @@ SpectralClustering Codec<SpectralClustering>::decode(const ContainerReader& file
   SpectralState state = decode_shared(file, settings, *settings.n_components);
   const std::int64_t nodes = state.graph.nodes();
   state.labels = file.buffer<std::int32_t>("labels", nodes);
-  read_setting(file, "by_shares", state.by_shares);
+  read_value(file, "by_shares", state.by_shares);
   if (file.has("weight_scale")) state.weight_scale = file.scalar<double>("weight_scale");
   if (!std::isfinite(state.weight_scale) || state.weight_scale < 0) file.refuse("weight_scale is out of range");
   state.suggested_n_clusters = file.scalar<std::int64_t>("suggested_n_clusters");
@@ -135,25 +134,3 @@ SpectralClustering Codec<SpectralClustering>::decode(const ContainerReader& file
 }
 
 }  // namespace parlearn::detail
-
-namespace parlearn {
-
-void save(const SpectralEmbedding& model, const std::filesystem::path& path) {
-  detail::Codec<SpectralEmbedding>::encode(model, {}).save(path);
-}
-
-void save(const SpectralClustering& model, const std::filesystem::path& path) {
-  detail::Codec<SpectralClustering>::encode(model, {}).save(path);
-}
-
-template <>
-SpectralEmbedding load<SpectralEmbedding>(const std::filesystem::path& path) {
-  return detail::Codec<SpectralEmbedding>::decode(detail::ContainerReader(detail::open_file(path)));
-}
-
-template <>
-SpectralClustering load<SpectralClustering>(const std::filesystem::path& path) {
-  return detail::Codec<SpectralClustering>::decode(detail::open_unscaled(path));
-}
-
-}  // namespace parlearn

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view kWordSeparators = " \t\n\v\f\r";
 constexpr std::string_view kSeparatorEscapes = " tnvfr";
-constexpr std::int64_t kTextsAtOnce = 64;
+constexpr std::int64_t kChunksPerBatch = 64;  // Bounds the text in memory, with work for every thread. Not tuned.
 
 std::string quoted_word(std::string_view word) {
   std::string text = "\"";
@@ -64,8 +64,8 @@ void write_word2vec(const WordRank& model, const Word2VecOptions& options, const
   const MatrixView<const float> vectors = model.vectors();
   sink(std::to_string(vectors.rows()) + ' ' + std::to_string(vectors.cols()) + '\n');
   const std::int64_t grain = grain_for(4 * vectors.cols());
-  for (std::int64_t first = 0; first < vectors.rows(); first += grain * kTextsAtOnce) {
-    const std::int64_t count = std::min(grain * kTextsAtOnce, vectors.rows() - first);
+  for (std::int64_t first = 0; first < vectors.rows(); first += grain * kChunksPerBatch) {
+    const std::int64_t count = std::min(grain * kChunksPerBatch, vectors.rows() - first);
     std::vector<std::string> texts((count + grain - 1) / grain);
     run.for_ranges(count, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       std::string text;

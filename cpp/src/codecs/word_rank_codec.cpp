@@ -4,8 +4,7 @@
 
 #include "container/settings_codec.hpp"
 
-namespace parlearn {
-namespace detail {
+namespace parlearn::detail {
 namespace {
 
 void check_word_counts(const ContainerReader& file, const WordRankState& state) {
@@ -53,15 +52,4 @@ WordRank Codec<WordRank>::decode(const ContainerReader& file) {
   return WordRankAccess::publish(std::move(state));
 }
 
-}  // namespace detail
-
-void save(const WordRank& model, const std::filesystem::path& path) {
-  detail::Codec<WordRank>::encode(model, {}).save(path);
-}
-
-template <>
-WordRank load<WordRank>(const std::filesystem::path& path) {
-  return detail::Codec<WordRank>::decode(detail::ContainerReader(detail::open_file(path)));
-}
-
-}  // namespace parlearn
+}  // namespace parlearn::detail

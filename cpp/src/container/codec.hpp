@@ -1,5 +1,5 @@
 #pragma once
-// What the files of models with an options struct share. Recommenders keep their settings as JSON instead.
+// What the codecs of models share: starting a file with its settings, reading them back, and checking arrays.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -12,6 +12,7 @@
 
 #include "container/container_reader.hpp"
 #include "container/container_writer.hpp"
+#include "container/settings_codec.hpp"
 #include "parlearn/errors.hpp"
 #include "support/option_fields.hpp"
 
@@ -23,28 +24,20 @@ namespace parlearn::detail {
 template <class Model>
 struct Codec;
 
-// A setting that is text goes into the metadata, and a number is a scalar. An unset one is the scalar NAME.open.
-
+/// The element type that a file stores a number or a flag as.
 template <class T>
 using StoredAs = std::conditional_t<std::is_same_v<T, std::uint64_t>, std::int64_t,
                                     std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>>;
 
+/// Adds a number or a flag as a scalar tensor.
 template <class T>
-void add_setting(ContainerWriter& file, const std::string& name, const T& value) {
-  if constexpr (std::is_same_v<T, std::string>) {
-    file.add_metadata(name, value);
-  } else {
-    file.add_scalar(name, static_cast<StoredAs<T>>(value));
-  }
+void add_value(ContainerWriter& file, const std::string& name, const T& value) {
+  file.add_scalar(name, static_cast<StoredAs<T>>(value));
 }
 
+/// Reads a number or a flag from a scalar tensor, or text from the metadata.
 template <class T>
-void add_setting(ContainerWriter& file, const std::string& name, const std::optional<T>& value) {
-  value ? add_setting(file, name, *value) : add_setting(file, name + ".open", true);
-}
-
-template <class T>
-void read_setting(const ContainerReader& file, const std::string& name, T& value) {
+void read_value(const ContainerReader& file, const std::string& name, T& value) {
   if constexpr (std::is_same_v<T, std::string>) {
     value = file.metadata(name);
   } else {
@@ -52,37 +45,52 @@ void read_setting(const ContainerReader& file, const std::string& name, T& value
   }
 }
 
+/// The scalar NAME.open marks an empty optional.
 template <class T>
-void read_setting(const ContainerReader& file, const std::string& name, std::optional<T>& value) {
-  file.has(name + ".open") ? value.reset() : read_setting(file, name, value.emplace());
+void read_value(const ContainerReader& file, const std::string& name, std::optional<T>& value) {
+  file.has(name + ".open") ? value.reset() : read_value(file, name, value.emplace());
 }
 
 /// A file of the options' kind, holding them.
 template <class Options>
 ContainerWriter start_file(const Options& settings, const TextMap& annotations) {
   ContainerWriter file(OptionFields<Options>::kKind, annotations);
-  OptionFields<Options>::for_each(
-      [&](const char* name, auto field) { add_setting(file, std::string("settings.") + name, settings.*field); });
+  add_options(file, "", settings);
   return file;
 }
 
-/// Throws ModelFileError unless the file holds a fitted model of the options' kind, with settings in range.
+/// Reads the older encoding of settings, which has a value `settings.NAME` for each in place of one JSON object.
 template <class Options>
-Options read_options(const ContainerReader& file) {
+Options read_separate_settings(const ContainerReader& file, const SettingMap& unless_saved) {
+  Options settings;
+  OptionFields<Options>::for_each([&](const char* name, auto field) {
+    const std::string key = std::string("settings.") + name;
+    const auto fallback = unless_saved.find(name);
+    if (fallback != unless_saved.end() && !file.has(key) && !file.has(key + ".open") && !file.has_metadata(key)) {
+      from_setting(fallback->second, settings.*field);
+    } else {
+      read_value(file, key, settings.*field);
+    }
+  });
+  try {
+    OptionFields<Options>::check_resolved(settings);
+  } catch (const std::invalid_argument& error) {
+    file.refuse(std::string("its settings are out of range: ") + error.what());
+  }
+  return settings;
+}
+
+/// Throws ModelFileError unless the file holds a fitted model of the options' kind, with settings in range.
+/// `unless_saved` has those that the files of earlier releases lack.
+template <class Options>
+Options read_options(const ContainerReader& file, const SettingMap& unless_saved = {}) {
   using Fields = OptionFields<Options>;
   if (file.kind() != Fields::kKind) {
     throw ModelFileError(file.name() + " holds a model of kind \"" + file.kind() + "\", not \"" + Fields::kKind + "\"");
   }
   if (!file.has_model()) throw ModelFileError(file.name() + " holds an estimator that was not fitted");
-  Options settings;
-  Fields::for_each(
-      [&](const char* name, auto field) { read_setting(file, std::string("settings.") + name, settings.*field); });
-  try {
-    Fields::check_resolved(settings);
-  } catch (const std::invalid_argument& error) {
-    file.refuse(std::string("its settings are out of range: ") + error.what());
-  }
-  return settings;
+  return file.has_metadata(kSettingsKey) ? read_settled<Options>(file, "", unless_saved)
+                                         : read_separate_settings<Options>(file, unless_saved);
 }
 
 /// Refuses the file if a value is not finite, or is larger in size than `largest`.

@@ -1,5 +1,6 @@
 #include "container/settings_codec.hpp"
 
+#include <cmath>
 #include <functional>
 #include <nlohmann/json.hpp>
 
@@ -8,9 +9,13 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr const char* kSettingsKey = "settings";
-
 Json to_json(std::monostate /*null*/) { return {}; }
+
+Json to_json(double value) {
+  if (std::isnan(value)) return "nan";
+  if (std::isinf(value)) return value > 0 ? "inf" : "-inf";
+  return value;
+}
 
 template <class T>
 Json to_json(const T& value) {
@@ -21,6 +26,7 @@ Setting from_json(const Json& value) {
   if (value.is_null()) return {};
   if (value.is_boolean()) return value.get<bool>();
   if (value.is_number_unsigned()) return value.get<std::uint64_t>();
+  if (value.is_number_integer()) return value.get<std::int64_t>();
   if (value.is_number()) return value.get<double>();
   return value.get<std::string>();
 }
@@ -34,6 +40,17 @@ void add_column(ContainerWriter& file, const std::string& name, const std::vecto
 }
 
 }  // namespace
+
+double real_setting(const Setting& value) {
+  if (const auto* whole = std::get_if<std::uint64_t>(&value)) return static_cast<double>(*whole);
+  if (const auto* negative = std::get_if<std::int64_t>(&value)) return static_cast<double>(*negative);
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    if (*text == "inf") return HUGE_VAL;
+    if (*text == "-inf") return -HUGE_VAL;
+    if (*text == "nan") return std::numeric_limits<double>::quiet_NaN();
+  }
+  return std::get<double>(value);
+}
 
 void add_setting_map(ContainerWriter& file, const std::string& prefix, const SettingMap& settings) {
   Json object = Json::object();

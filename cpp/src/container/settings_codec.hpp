@@ -1,5 +1,5 @@
 #pragma once
-// How a recommender was trained: its settings, which are one JSON object, and its history.
+// How a model was trained: its settings, which are one JSON object, and its history.
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -18,18 +18,27 @@
 
 namespace parlearn::detail {
 
-/// Null, a flag, a whole number from 0, any other number, or text.
-using Setting = std::variant<std::monostate, bool, std::uint64_t, double, std::string>;
+inline constexpr const char* kSettingsKey = "settings";
+
+/// Null, a flag, a whole number from 0, a negative whole number, any other number, or text.
+using Setting = std::variant<std::monostate, bool, std::uint64_t, std::int64_t, double, std::string>;
 using SettingMap = std::map<std::string, Setting>;
 
 void add_setting_map(ContainerWriter& file, const std::string& prefix, const SettingMap& settings);
 SettingMap read_setting_map(const ContainerReader& file, const std::string& prefix);
+
+/// The number that a setting holds. JSON has no infinity or NaN, so these are the texts "inf", "-inf" and "nan".
+/// Throws std::bad_variant_access on any other value.
+double real_setting(const Setting& value);
 
 template <class T>
 Setting to_setting(const T& value) {
   if constexpr (std::is_same_v<T, HalfLife>) {
     return value.text();
   } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    if constexpr (std::is_signed_v<T>) {
+      if (value < 0) return static_cast<std::int64_t>(value);
+    }
     return static_cast<std::uint64_t>(value);
   } else {
     return value;
@@ -45,13 +54,19 @@ Setting to_setting(const std::optional<T>& value) {
 template <class T>
 bool from_setting(const Setting& value, T& field) {
   const auto* whole = std::get_if<std::uint64_t>(&value);
+  const auto* negative = std::get_if<std::int64_t>(&value);
   if constexpr (std::is_same_v<T, bool>) {
     field = std::get<bool>(value);
   } else if constexpr (std::is_integral_v<T>) {
-    if (whole == nullptr || *whole > std::uint64_t{std::numeric_limits<T>::max()}) return false;
-    field = static_cast<T>(*whole);
+    if (whole != nullptr && *whole <= std::uint64_t{std::numeric_limits<T>::max()}) {
+      field = static_cast<T>(*whole);
+    } else if (negative != nullptr && *negative >= std::int64_t{std::numeric_limits<T>::min()}) {
+      field = static_cast<T>(*negative);
+    } else {
+      return false;
+    }
   } else if constexpr (std::is_floating_point_v<T>) {
-    field = whole != nullptr ? static_cast<T>(*whole) : std::get<double>(value);
+    field = static_cast<T>(real_setting(value));
   } else {
     field = std::get<std::string>(value);
   }
@@ -87,7 +102,7 @@ Options read_settled(const ContainerReader& file, const std::string& prefix, con
         file.refuse(std::string("its setting ") + name + " is out of range");
       }
     });
-    OptionFields<Options>::check_resolved(options);  // Folding in a new user solves with these.
+    OptionFields<Options>::check_resolved(options);
   } catch (const std::bad_variant_access&) {
     file.refuse("its settings are malformed");
   } catch (const std::invalid_argument& error) {

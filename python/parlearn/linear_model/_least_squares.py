@@ -125,7 +125,7 @@ sklearn.linear_model.LinearRegression.register(LinearRegression)
 class BaseRidge(_LeastSquares):
     """The parameters that ``Ridge`` and ``RidgeClassifier`` share."""
 
-    _options_type: ClassVar[type[_core.RidgeOptions]]
+    _options_type: ClassVar[type[_core.RidgeOptions | _core.RidgeClassifierOptions]]
 
     def __init__(
         self,
@@ -152,7 +152,7 @@ class BaseRidge(_LeastSquares):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _options(self) -> _core.RidgeOptions:
+    def _options(self) -> Any:
         options = self._options_type()
         alphas = [as_real(alpha, "alpha") for alpha in np.ravel(self.alpha).tolist()]
         if not alphas:

@@ -251,7 +251,7 @@ class BaseRecommender(ListsMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 **more_notes,
             )
             if group:
-                _core.save_shares(group.enter_core(), fitted.model, path, events, notes)
+                _core.save_shards(group.enter_core(), fitted.model, path, events, notes)
             else:
                 _core.save_recommender(fitted.model, path, events, notes)
 

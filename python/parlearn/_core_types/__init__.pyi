@@ -1,1 +1,0 @@
-# The types of parlearn._core, a file for each family.
