@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 FAMILIES = {
-    "library": ("machine-limits", "serial-share", "small-data"),
+    "library": ("machine-limits", "serial-share", "small-data", "sweep"),
     "recommending": (
         *("gowalla", "recall", "warp", "implicit-als", "item-tables", "million-song", "letor", "latency"),
         *("blend-accuracy", "blend-latency", "blend-scale", "new-items", "serving", "small-update"),
@@ -46,9 +46,12 @@ def main() -> None:
     add(
         "--scale", type=float, default=1, metavar="F", help="resize the generated problems, and write no docs"
     )
+    add("--seed", type=int, default=0, help="the seed of the sweep's shapes")
+    add("--draws", type=int, metavar="N", help="how many shapes the sweep draws, with no limit on its time")
+    add("--match", default="", metavar="REGEX", help="run only these draws of the sweep, and write no docs")
     args = parser.parse_args()
-    if args.rounds < 1 or not args.scale > 0:
-        parser.error("--rounds and --scale must be above 0")
+    if args.rounds < 1 or not args.scale > 0 or (args.draws is not None and args.draws < 1):
+        parser.error("--rounds, --scale and --draws must be above 0")
 
     # These can hold a peer's BLAS to slow kernels, and it reads them when NumPy is first imported.
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
@@ -56,7 +59,7 @@ def main() -> None:
     from common.measure import Settings, SkipError
     from common.report import publish, table
 
-    settings = Settings(args.rounds, args.scale, args.data, args.build)
+    settings = Settings(args.rounds, args.scale, args.data, args.build, args.seed, args.draws, args.match)
     for name in args.only:
         print(f"\n## {name}\n", flush=True)
         start = time.perf_counter()

@@ -29,11 +29,14 @@ class Settings:
     scale: float
     data: Path | None
     build: Path
+    seed: int = 0
+    draws: int | None = None
+    match: str = ""
 
     @property
     def publishes(self) -> bool:
         """Only a full measurement goes into the docs."""
-        return self.scale == 1 and self.rounds >= 3
+        return self.scale == 1 and self.rounds >= 3 and not self.match
 
     def find(self, pattern: str) -> Path:
         """Locate a data file, or skip the benchmark."""

@@ -27,6 +27,7 @@ _PEERS = {
     "words": ("gensim",),
     "many-machines": ("mpich", "mpi4py"),
 }
+_SWEEP_PEERS = ("scikit-learn", "scikit-learn-intelex", "skglm", "faiss-cpu", "superkmeans")
 # The headings of the two sides, for the tables that have one peer or compare parlearn with itself.
 _CONTENDERS = {
     **dict.fromkeys(
@@ -84,7 +85,10 @@ def publish(family: str, name: str, rows: Sequence[Row], settings: Settings) -> 
     _, after = rest.split(closing)
     rounds = "" if settings.rounds == 3 else f" --rounds {settings.rounds}"
     data = " --data DIR" if name in _NEED_DATA else ""
-    source = f"`python bench/run.py --only {name}{data}{rounds}` on {_machine(_PEERS[family])}."
+    draws = f" --seed {settings.seed}" if name == "sweep" else ""
+    draws += f" --draws {settings.draws}" if draws and settings.draws else ""
+    machine = _machine(_SWEEP_PEERS if name == "sweep" else _PEERS[family])
+    source = f"`python bench/run.py --only {name}{data}{rounds}{draws}` on {machine}."
     page.write_text(f"{before}{opening}\n{table(name, rows)}\n\n{source}\n{closing}{after}", encoding="utf-8")
 
 
