@@ -52,7 +52,7 @@ detail::RankedList random_ranked_list(std::int64_t n_features, detail::Random& r
 }
 
 detail::RankerNetwork random_network(std::int64_t n_features, detail::Random& random) {
-  detail::RankerNetwork network{detail::Matrix(n_features + 2, detail::kMemberUnits)};
+  detail::RankerNetwork network{detail::Matrix(n_features + 2, detail::kUnitsPerMember)};
   std::generate(network.layers.row(0), network.layers.row(n_features + 2),
                 [&] { return static_cast<float>(0.3 * random.normal()); });
   return network;
@@ -64,7 +64,7 @@ double plain_list_loss(const detail::RankerNetwork& network, const detail::Ranke
   const auto weight = [&](const float* at) { return *at + (at == moved ? shift : 0); };
   std::vector<double> scores(list.offsets.begin(), list.offsets.end());
   for (std::int64_t row = 0; row < list.size(); ++row) {
-    for (std::int64_t unit = 0; unit < detail::kMemberUnits; ++unit) {
+    for (std::int64_t unit = 0; unit < detail::kUnitsPerMember; ++unit) {
       double input = weight(network.biases() + unit);
       for (std::int64_t col = 0; col < network.n_features(); ++col) {
         input += list.rows()(row, col) * weight(network.layers.row(col) + unit);
@@ -85,9 +85,9 @@ TEST(blend_ranker_gradient_matches_finite_differences) {
   detail::Random random(0, detail::Stream::kSynthetic);
   const detail::RankedList list = random_ranked_list(5, random);
   const detail::RankerNetwork network = random_network(5, random);
-  detail::Matrix gradient(7, detail::kMemberUnits);
+  detail::Matrix gradient(7, detail::kUnitsPerMember);
   CHECK_NEAR(detail::NetworkLoss()(network, list, &gradient), plain_list_loss(network, list), 1e-4);
-  for (std::int64_t at = 0; at < 7 * detail::kMemberUnits; ++at) {
+  for (std::int64_t at = 0; at < 7 * detail::kUnitsPerMember; ++at) {
     const float* moved = network.layers.row(0) + at;
     const double rise = plain_list_loss(network, list, moved, 1e-6) - plain_list_loss(network, list, moved, -1e-6);
     CHECK_NEAR(gradient.row(0)[at], rise / 2e-6, 1e-4);

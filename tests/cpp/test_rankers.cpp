@@ -153,7 +153,7 @@ TEST(ranker_linear_gradient_matches_finite_differences) {
   const Documents documents(9, 13);
   for (const bool sparse : {false, true}) {
     const QueryDocuments data = documents.view(sparse);
-    const RowGroups groups = ordered_queries(data, run);
+    const RowGroups groups = queries_with_distinct_grades(data, run);
     const GradedQueries queries(data, groups, measure_columns(data.features, groups, run).factors, run);
     const RankingLoss loss = queries.loss(all_ids(queries.size()), run);
     CHECK_NEAR(loss.evaluate(Vector(11), nullptr), loss.total_weight * std::log2(13), 1e-9);

@@ -146,7 +146,7 @@ def test_another_fit_is_refused_by_its_difference():
         (model, DATA.assign(user=DATA.user.astype(str) + "a"), "other ids or values"),
         (RoBiRank(4, resume=True, **KEPT), DATA, "it is matrix_factorization, and this is robirank"),
         (clone(model).set_params(n_factors=5), DATA, "n_factors was 4, and is now 5"),
-        (clone(model).set_params(regularization="auto"), DATA, "was 0.05, and is now left open"),
+        (clone(model).set_params(regularization="auto"), DATA, "was 0.05, and is now unset"),
         (clone(model).set_params(random_state=2), DATA, "random_state was 1, and is now 2"),
     ):
         with pytest.raises(ValueError, match=words):

@@ -35,7 +35,7 @@ std::string option_text(const T& value) {
 
 template <class T>
 std::string option_text(const std::optional<T>& value) {
-  return value ? option_text(*value) : "left open";
+  return value ? option_text(*value) : "unset";
 }
 
 /// Throws std::invalid_argument on every rank, naming the first option that differs.

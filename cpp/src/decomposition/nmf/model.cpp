@@ -139,7 +139,7 @@ Penalty penalty_on_w(const NMFOptions& settings, std::int64_t n_features) {
 
 void OptionFields<NMFOptions>::check_resolved(const NMFOptions& options) {
   if (!options.n_components || !options.init || !options.alpha_W || !options.alpha_H || !options.refine) {
-    throw std::invalid_argument("one is left open");
+    throw std::invalid_argument("a setting that the fit chooses is unset");
   }
   nmf::check_options(options);
 }

@@ -1,5 +1,5 @@
 #pragma once
-// Lists that order the items alike for every user.
+// Non-personalised baselines, which rank the items in the same order for every user.
 #include <cstdint>
 #include <vector>
 
@@ -8,7 +8,7 @@
 
 namespace parlearn::detail {
 
-/// The lists of all users. Each item has a score of at least 0.
+/// The metrics of every user's top k by `scores`, which has a value of at least 0 for each item.
 RankingAccumulator evaluate_popular_lists(Span<const std::int32_t> scores, const std::vector<EvaluationUser>& users,
                                           std::int64_t k, Run& run);
 

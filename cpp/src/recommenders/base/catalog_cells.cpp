@@ -20,7 +20,7 @@ void for_each_stored(const CatalogColumn& column, const std::vector<Value>& valu
   for (std::int64_t place = is_list ? column.offsets[row] : row; place < end; ++place) visit(values[place]);
 }
 
-// The parts between bars, without the spaces around them.
+// Visits each value of a cell such as "Action|Comedy", without the spaces around it.
 template <class Visit>
 void for_each_part(std::string_view text, const Visit& visit) {
   for (std::size_t first = 0; first < text.size();) {

@@ -22,7 +22,7 @@ double epoch_ticks_per_second(double time) {
   return 0;
 }
 
-double to_two_digits(double number) {
+double round_to_two_digits(double number) {
   const double exponent = std::floor(std::log10(number)) - 1;
   const double scale = std::pow(10, std::abs(exponent));
   return exponent < 0 ? std::round(number * scale) / scale : std::round(number / scale) * scale;
@@ -49,12 +49,12 @@ TimeAxis time_axis_of(const std::optional<Timeline>& timeline, Run& run) {
   const std::size_t tail = std::min((sample.size() + 99) / 100, (sample.size() - 1) / 8);
   const double low = sample[tail];
   const double high = sample[sample.size() - 1 - tail];
-  const double reach = high > low ? high - low : std::numeric_limits<double>::infinity();
+  const double max_distance = high > low ? high - low : std::numeric_limits<double>::infinity();
   double first = low;
   double last = high;
   for (const double time : timeline->times) {
-    if (time < first && time >= low - reach) first = time;
-    if (time > last && time <= high + reach) last = time;
+    if (time < first && time >= low - max_distance) first = time;
+    if (time > last && time <= high + max_distance) last = time;
   }
   first = -ranks.max(-first);
   last = ranks.max(last);
@@ -65,12 +65,12 @@ HalfLife half_life_at(double share, const TimeAxis& axis) {
   const double length = share * axis.span;
   const bool is_usable = length > 1e-300 && length < 1e300;
   if (share > 1 || !is_usable) return {};
-  if (axis.ticks_per_second == 0) return to_two_digits(length);
+  if (axis.ticks_per_second == 0) return round_to_two_digits(length);
   const double seconds = length / axis.ticks_per_second;
   for (const double unit : {86400.0, 3600.0, 60.0}) {
-    if (seconds >= unit) return std::chrono::duration<double>(to_two_digits(seconds / unit) * unit);
+    if (seconds >= unit) return std::chrono::duration<double>(round_to_two_digits(seconds / unit) * unit);
   }
-  return std::chrono::duration<double>(to_two_digits(seconds));
+  return std::chrono::duration<double>(round_to_two_digits(seconds));
 }
 
 void refuse_auto(const HalfLife& half_life) {
@@ -107,7 +107,7 @@ Buffer<float> pair_weights(const Csr& events, const std::optional<Timeline>& tim
       if (timeline->value(place) <= 0 && events.values[pair - events.indices.data()] > 0) continue;
       row[pair - begin] = decay.at(*timeline, user, place);
     }
-    // A caller's occurrences may lack a pair.
+    // A pair with no occurrence, which a caller's own data may have, counts as infinitely old.
     std::replace(row, row + (end - begin), 0.0F, decay.at_age(std::numeric_limits<double>::infinity()));
   });
   return weights;

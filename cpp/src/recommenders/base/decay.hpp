@@ -36,7 +36,7 @@ void refuse_auto(const HalfLife& half_life);
 /// A half-life on one axis.
 class Decay {
  public:
-  /// Older events all have this weight, so that a like never rounds to 0, and a product of three stays normal.
+  /// Weights stop falling at 2^-40, so that no like rounds to 0, and a product of three is not subnormal.
   static constexpr double kMaxHalvings = 40;
 
   Decay() = default;
@@ -58,8 +58,8 @@ class Decay {
   double now_ = 0;
 };
 
-/// For each of the events, in their order, the weight of its pair's latest occurrence, returns aside. All are 1 with
-/// no decay. Not collective.
+/// For each event, the decay weight of its pair's latest occurrence. An occurrence at or below 0, such as a returned
+/// purchase, does not renew a like. All are 1 with no decay. Not collective.
 Buffer<float> pair_weights(const Csr& events, const std::optional<Timeline>& timeline, const Decay& decay, Run& run);
 
 /// Each item's sum of those weights, from now, over its likes on all ranks.

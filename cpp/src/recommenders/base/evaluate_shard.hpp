@@ -14,7 +14,7 @@
 
 namespace parlearn::detail {
 
-/// The terms of an Evaluation's means, for pooling several. The keys are "model" and the baselines' names.
+/// Per-user results, for pooling several evaluations. The keys are "model" and the baselines' names.
 struct PerUserMetrics {
   std::vector<std::int32_t> ranked_rows;                  ///< The test data's index of each ranked user.
   std::map<std::string, std::vector<ListMetrics>> lists;  ///< For each ranked user.

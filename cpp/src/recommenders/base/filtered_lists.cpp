@@ -23,19 +23,19 @@ class ListFiller {
       : state_(RecommenderAccess::state(model)),
         source_(source),
         filter_(model, options, run),
-        empty_caps_(model, options.max_per),
+        initial_caps_(model, options.max_per),
         n_unscored_(source.unscored ? filter_.n_unscored() : 0),
-        width_(std::min(options.n, filter_.n_scored() + n_unscored_)),
-        depth_(std::min(width_ * (empty_caps_.empty() ? 1 : kOverfetchFactor), filter_.n_scored())),
-        slots_(source.count, width_, run),
+        list_length_(std::min(options.n, filter_.n_scored() + n_unscored_)),
+        fetch_length_(std::min(list_length_ * (initial_caps_.empty() ? 1 : kOverfetchFactor), filter_.n_scored())),
+        slots_(source.count, list_length_, run),
         has_more_(source.count) {}
 
   Recommendations fill(Run& run) && {
     const auto deliver = [&](std::int64_t list, Span<const std::int32_t> items, RealSpan scores) {
-      ListCaps caps = empty_caps_;
+      ListCaps caps = initial_caps_;
       take(list, items, scores, caps);
     };
-    source_.select({0, source_.count, depth_, filter_.candidates(), deliver}, run);
+    source_.select({0, source_.count, fetch_length_, filter_.candidates(), deliver}, run);
     std::vector<std::int64_t> short_lists;
     for (std::int64_t list = 0; list < source_.count; ++list) {
       if (!slots_.is_full(list) && (has_more_[list] != 0 || n_unscored_ > 0)) short_lists.push_back(list);
@@ -50,11 +50,12 @@ class ListFiller {
     for (std::int64_t rank = 0; rank < items.size() && !slots_.is_full(list); ++rank) {
       if (caps.empty() || caps.try_add(items[rank])) slots_.append(list, items[rank], scores[rank]);
     }
-    has_more_[list] = items.size() == depth_ && depth_ < filter_.n_scored() ? 1 : 0;
+    has_more_[list] = items.size() == fetch_length_ && fetch_length_ < filter_.n_scored() ? 1 : 0;
   }
 
+  // Extends a short list: first with more of the source's items, then with the unscored ones.
   void complete(std::int64_t list, Run& run) {
-    ListCaps caps = empty_caps_;
+    ListCaps caps = initial_caps_;
     for (const std::int32_t item : slots_.items(list)) caps.try_add(item);
     while (has_more_[list] != 0 && !slots_.is_full(list)) {
       run.check_interrupt();
@@ -63,8 +64,8 @@ class ListFiller {
         take(list, items, scores, caps);
       };
       has_more_[list] = 0;
-      source_.select({list, 1, depth_, {filter_.candidates().among, blocked}, deliver}, run);
-      // A scorer that gathers candidates may find a better one late. Ratings do not order a list by themselves.
+      source_.select({list, 1, fetch_length_, {filter_.candidates().among, blocked}, deliver}, run);
+      // A two-stage scorer may find a better item in a later round. Lists of ratings are not ordered by score alone.
       if (!state_.predicts_ratings) slots_.sort(list);
     }
     for (std::int64_t place = 0; place < n_unscored_ && !slots_.is_full(list); ++place) {
@@ -90,10 +91,10 @@ class ListFiller {
   const RecommenderState& state_;
   const ListSource& source_;
   ListFilter filter_;
-  ListCaps empty_caps_;
+  ListCaps initial_caps_;
   std::int64_t n_unscored_;
-  std::int64_t width_;
-  std::int64_t depth_;
+  std::int64_t list_length_;
+  std::int64_t fetch_length_;
   ListSlots slots_;
   std::vector<std::uint8_t> has_more_;  // for each list: did the source stop before its last candidate?
 };

@@ -20,7 +20,8 @@ struct ListRange {
 struct ListSource {
   std::int64_t count = 0;
   std::function<void(const ListRange& range, Run& run)> select;
-  /// The score that a list gives to an unscored item, or nothing to leave the item out. Empty to list none.
+  /// The score that a list gives to an unscored item (see model_catalog.hpp), or nothing to leave it out. If the
+  /// function is empty, no such item is listed.
   std::function<std::optional<double>(std::int64_t list, std::int32_t item, Run& run)> unscored{};
 };
 

@@ -58,7 +58,7 @@ void TrainingData::set_events(RecommenderState& model, Csr&& events, Run& run) {
   model.users.counts = row_sizes(events);
   model.items.counts = total_column_sizes(events, run);
   model.events = std::move(events);
-  describe_likes(model, run.ranks());
+  set_like_statistics(model, run.ranks());
 }
 
 RecommenderState TrainingData::ranking_state(Run& run) const {
@@ -80,7 +80,7 @@ void TrainingData::check_likes() const {
   if (summary.highest <= 0) throw std::invalid_argument("no value is above 0, so there is no like to learn from");
 }
 
-RecommenderState describe_likes_data(const Interactions& data, Run& run) {
+RecommenderState checked_ranking_state(const Interactions& data, Run& run) {
   const TrainingData checked(data, run);
   checked.check_likes();
   constexpr double kSortingBytes = 21;
@@ -92,7 +92,7 @@ RecommenderState describe_likes_data(const Interactions& data, Run& run) {
 
 Recommender finish_fit(RecommenderState&& model, Run& run) {
   if (!model.trend) model.trend = choose_trend(model, run);
-  model.popular_items = {};  // which the fit may have asked for without the trend
+  model.popular_items = {};  // the fit may have cached them before there was a trend
   return RecommenderAccess::publish(std::move(model));
 }
 

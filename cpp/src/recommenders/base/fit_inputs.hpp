@@ -26,7 +26,7 @@ struct TrainingData {
   void describe(RecommenderState& model) const;
   /// Collective. Gives a described model the data's sorted events, and what follows from them: counts and likes.
   static void set_events(RecommenderState& model, Csr&& events, Run& run);
-  /// Collective. All that a ranking model knows of this data.
+  /// Collective. A ranking model's state without its scorer: the ids, sorted events, counts and timeline.
   [[nodiscard]] RecommenderState ranking_state(Run& run) const;
   /// Throws std::invalid_argument unless a ranking model can learn from the values.
   void check_likes() const;
@@ -40,7 +40,7 @@ struct TrainingData {
 };
 
 /// The start of a ranking model's fit: TrainingData::ranking_state, once the data is checked to hold likes.
-RecommenderState describe_likes_data(const Interactions& data, Run& run);
+RecommenderState checked_ranking_state(const Interactions& data, Run& run);
 
 /// The end of every fit, for a state that has its scorer. It chooses a trend, unless the fit has.
 Recommender finish_fit(RecommenderState&& model, Run& run);

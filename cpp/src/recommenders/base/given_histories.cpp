@@ -41,7 +41,7 @@ float implicit_value(const RecommenderState& model, double count) {
 // rating should not attract similar items, so it only marks the item as seen.
 float given_value(const RecommenderState& model, double value) {
   const bool is_low_rating =
-      !model.predicts_ratings && value > 0 && value < top_of_low_values(model) && are_ratings(model);
+      !model.predicts_ratings && value > 0 && value < low_value_threshold(model) && are_ratings(model);
   return is_low_rating ? 0 : static_cast<float>(value);
 }
 
@@ -97,15 +97,17 @@ GivenHistories::GivenHistories(const RecommenderState& model, const IdMap& items
   const TrainingData checked(data, run);
   const std::int64_t size = std::max(data.events.users.size(), data.occurrences.events.users.size());
   require_memory(2 * kBytesPerOccurrence * static_cast<double>(size), "the histories");
-  const Buffer<std::int32_t> item_at = model_indices(data.item_ids, checked.n_items, items, "the histories' item", run);
-  take_events(model, data, checked.n_users, item_at, run);
-  if (const std::optional<Timeline> timeline = checked.timeline(run)) take_timeline(model, *timeline, item_at, run);
+  const Buffer<std::int32_t> model_item_of =
+      model_indices(data.item_ids, checked.n_items, items, "the histories' item", run);
+  read_events(model, data, checked.n_users, model_item_of, run);
+  if (const std::optional<Timeline> timeline = checked.timeline(run))
+    read_timeline(model, *timeline, model_item_of, run);
 }
 
-void GivenHistories::take_events(const RecommenderState& model, const Interactions& data, std::int32_t n_users,
-                                 Span<const std::int32_t> item_at, Run& run) {
+void GivenHistories::read_events(const RecommenderState& model, const Interactions& data, std::int32_t n_users,
+                                 Span<const std::int32_t> model_item_of, Run& run) {
   const bool lack_values = (has_occurrences(data) ? data.occurrences.events : data.events).values.empty();
-  const Csr given = sort_into_rows(data.events, n_users, static_cast<std::int32_t>(item_at.size()),
+  const Csr given = sort_into_rows(data.events, n_users, static_cast<std::int32_t>(model_item_of.size()),
                                    lack_values ? 0 : model.global_bias, run);
   events_.offsets.assign(given.offsets.begin(), given.offsets.end() - 1);
   events_.ends = events_.offsets;
@@ -116,7 +118,7 @@ void GivenHistories::take_events(const RecommenderState& model, const Interactio
     for (std::int64_t row = begin; row < end; ++row) {
       events.clear();
       for (std::int64_t place = given.offsets[row]; place < given.offsets[row + 1]; ++place) {
-        const std::int32_t item = item_at[given.indices[place]];
+        const std::int32_t item = model_item_of[given.indices[place]];
         if (item != kUnknown) events.emplace_back(item, given.values[place]);
       }
       std::sort(events.begin(), events.end());
@@ -128,8 +130,8 @@ void GivenHistories::take_events(const RecommenderState& model, const Interactio
   });
 }
 
-void GivenHistories::take_timeline(const RecommenderState& model, const Timeline& timeline,
-                                   Span<const std::int32_t> item_at, Run& run) {
+void GivenHistories::read_timeline(const RecommenderState& model, const Timeline& timeline,
+                                   Span<const std::int32_t> model_item_of, Run& run) {
   // Times of another kind than the model's only give the order.
   const bool keeps_times = !model.timeline || model.timeline->kind == timeline.kind;
   Rows& rows = occurrences_;
@@ -141,9 +143,10 @@ void GivenHistories::take_timeline(const RecommenderState& model, const Timeline
   run.for_ranges(timeline.rows(), kHistoryGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       for (std::int64_t place = timeline.offsets[row]; place < timeline.offsets[row + 1]; ++place) {
-        if (item_at[timeline.items[place]] == kUnknown || item_at[timeline.items[place]] >= n_scored_) continue;
+        if (model_item_of[timeline.items[place]] == kUnknown || model_item_of[timeline.items[place]] >= n_scored_)
+          continue;
         const std::int64_t to = rows.ends[row]++;
-        rows.items[to] = item_at[timeline.items[place]];
+        rows.items[to] = model_item_of[timeline.items[place]];
         if (!rows.values.empty()) rows.values[to] = given_value(model, timeline.values[place]);
         if (!rows.times.empty()) rows.times[to] = timeline.times[place];
       }

@@ -31,12 +31,12 @@ class GivenHistories {
 
   void merge_row(const RecommenderState& model, const Histories& histories, std::int64_t row,
                  std::vector<std::int64_t>& places);
-  void take_events(const RecommenderState& model, const Interactions& data, std::int32_t n_users,
-                   Span<const std::int32_t> item_at, Run& run);
-  void take_timeline(const RecommenderState& model, const Timeline& timeline, Span<const std::int32_t> item_at,
+  void read_events(const RecommenderState& model, const Interactions& data, std::int32_t n_users,
+                   Span<const std::int32_t> model_item_of, Run& run);
+  void read_timeline(const RecommenderState& model, const Timeline& timeline, Span<const std::int32_t> model_item_of,
                      Run& run);
 
-  std::int32_t n_scored_;
+  std::int32_t n_scored_;  ///< The number of items that the scorer knows.
   Rows events_;
   Rows occurrences_;  // has no row if there is no order
 };

@@ -41,7 +41,7 @@ double median_like(const Csr& events, std::int64_t n_likes, double otherwise, Ra
   return *middle;
 }
 
-void describe_likes(RecommenderState& model, Ranks& ranks) {
+void set_like_statistics(RecommenderState& model, Ranks& ranks) {
   if (model.predicts_ratings || !model.events) return;
   const std::int64_t n_likes =
       are_all_likes(model) ? model.n_events : count_likes(*model.events, model.users, model.items, ranks);

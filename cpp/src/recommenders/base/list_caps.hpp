@@ -14,9 +14,9 @@ class ListCaps {
   ListCaps(const Recommender& model, const std::vector<MaxPer>& limits);
 
   [[nodiscard]] bool empty() const { return caps_.empty(); }
-  /// Counts the item in, unless a value of its own has reached its limit.
+  /// Counts the item and returns true, unless one of its values in a limited column has reached the limit.
   bool try_add(std::int32_t item);
-  /// Sets is_blocked[item] to 1 for the items, below its size, that admit() would refuse.
+  /// Sets is_blocked[item] to 1 for the items, below its size, that try_add() would refuse.
   void mark_blocked(std::vector<std::uint8_t>& is_blocked) const;
 
  private:

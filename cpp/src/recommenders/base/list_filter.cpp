@@ -11,7 +11,7 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-const std::shared_ptr<const FilterState>& own_filter(const Recommender& model, const PreparedFilter& filter) {
+const std::shared_ptr<const FilterState>& checked_filter(const Recommender& model, const PreparedFilter& filter) {
   const std::shared_ptr<const FilterState>& state = RecommenderAccess::state(filter);
   if (&RecommenderAccess::state(state->model) != &RecommenderAccess::state(model) ||
       RecommenderAccess::catalog(state->model) != RecommenderAccess::catalog(model)) {
@@ -20,7 +20,7 @@ const std::shared_ptr<const FilterState>& own_filter(const Recommender& model, c
   return state;
 }
 
-// 1 for each item that meets all but `exclude`.
+// 1 for each item that passes `among`, `filter` and `where`. The caller applies `exclude`.
 std::vector<std::uint8_t> passing_items(const Recommender& model, const FilterOptions& options, Run& run) {
   std::vector<std::uint8_t> passes(model.item_ids().size(), options.among ? 0 : 1);
   if (options.among) {
@@ -30,7 +30,7 @@ std::vector<std::uint8_t> passing_items(const Recommender& model, const FilterOp
     }
   }
   if (options.filter) {
-    const FilterState& earlier = *own_filter(model, *options.filter);
+    const FilterState& earlier = *checked_filter(model, *options.filter);
     std::vector<std::uint8_t> both(passes.size());
     for (const std::int32_t item : earlier.scored.items()) both[item] = passes[item];
     for (const std::int32_t item : earlier.unscored) both[item] = passes[item];
@@ -64,7 +64,7 @@ ListFilter::ListFilter(const Recommender& model, const RecommendOptions& options
     among_ = make_filter(model, passing_items(model, {options.among, {}, options.where, options.filter}, run),
                          options.among ? ItemFilter::Role::kShortlist : ItemFilter::Role::kRestriction);
   } else if (options.filter) {
-    among_ = own_filter(model, *options.filter);
+    among_ = checked_filter(model, *options.filter);
   }
   check_indices(options.exclude, model.item_ids(), "exclude");
   if (options.exclude.empty()) return;

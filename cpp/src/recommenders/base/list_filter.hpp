@@ -10,7 +10,7 @@ namespace parlearn::detail {
 
 /// What a PreparedFilter holds.
 struct FilterState {
-  Recommender model;  ///< What `scored` derives points into it.
+  Recommender model;  ///< Keeps alive the model that the caches in `scored` point into.
   ItemFilter scored;
   std::vector<std::int32_t> unscored;  ///< Ascending. See model_catalog.hpp.
 };

@@ -8,7 +8,7 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kStepEntries = 1 << 20;  // written between two looks for an interrupt
+constexpr std::int64_t kEntriesPerInterruptCheck = 1 << 20;  // entries written between two checks
 
 }  // namespace
 
@@ -19,9 +19,9 @@ ListSlots::ListSlots(std::int64_t count, std::int64_t width, Run& run) : count_(
   lists_.cold.resize(count);
   lists_.items.reserve(count * width);
   lists_.scores.reserve(count * width);
-  for (std::int64_t size = 0; size < count * width; size += kStepEntries) {
+  for (std::int64_t size = 0; size < count * width; size += kEntriesPerInterruptCheck) {
     run.check_interrupt();
-    resize(std::min(count * width, size + kStepEntries));
+    resize(std::min(count * width, size + kEntriesPerInterruptCheck));
   }
 }
 
@@ -37,7 +37,7 @@ void ListSlots::sort(std::int64_t list) {
 }
 
 Recommendations ListSlots::close_gaps(Run& run) && {
-  const std::int64_t step = 1 + (kStepEntries / (width_ + 1));
+  const std::int64_t step = 1 + (kEntriesPerInterruptCheck / (width_ + 1));
   for (std::int64_t list = 0; list < count_; ++list) {
     const std::int64_t from = list * width_;
     const std::int64_t to = lists_.offsets[list];

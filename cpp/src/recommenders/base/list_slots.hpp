@@ -23,7 +23,7 @@ class ListSlots {
   /// Orders a list by falling score. Equal ones stay in order.
   void sort(std::int64_t list);
 
-  /// No list is marked cold.
+  /// Compacts the lists into the result. The caller sets its `cold` flags.
   Recommendations close_gaps(Run& run) &&;
 
  private:

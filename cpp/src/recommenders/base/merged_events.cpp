@@ -19,7 +19,7 @@ namespace {
 constexpr std::int64_t kMergeGrain = 1 << 16;
 constexpr std::int64_t kUserGrain = 1 << 10;
 constexpr std::int64_t kNewPair = -1;
-constexpr double kNever = -std::numeric_limits<double>::infinity();
+constexpr double kSuperseded = -std::numeric_limits<double>::infinity();
 
 std::int64_t place_of(const Csr& events, std::int32_t user, std::int32_t item) {
   if (user >= events.rows) return kNewPair;
@@ -35,7 +35,7 @@ double original_value(const RecommenderState& model, float stored) {
   return stored + model.global_bias;
 }
 
-bool adds_up(const RecommenderState& model, const Interactions& data, Duplicates duplicates) {
+bool sums_duplicates(const RecommenderState& model, const Interactions& data, Duplicates duplicates) {
   if (duplicates == Duplicates::kMean) throw std::invalid_argument("partial_fit cannot average duplicates");
   if (duplicates != Duplicates::kAuto) return duplicates == Duplicates::kSum;
   const bool are_clicks = (has_occurrences(data) ? data.occurrences.events : data.events).values.empty();
@@ -64,17 +64,17 @@ void check_new_occurrences(const RecommenderState& model, const Interactions& da
 
 MergedEvents::MergedEvents(const RecommenderState& model, const Interactions& data, Duplicates duplicates, Run& run)
     : model_(model) {
-  const bool sums = adds_up(model, data, duplicates);
+  const bool sums = sums_duplicates(model, data, duplicates);
   const Events& added = data.events;
   const EventSummary summary = check_events(added, data.user_ids.size(), data.item_ids.size(), Unknowns::kRefused, run);
   if (has_repeats(added, run)) throw std::invalid_argument("a pair occurs twice in the new events");
   const std::int32_t n_users = std::max(summary.n_users, data.user_ids.size());
   const std::int32_t n_items = std::max(summary.n_items, data.item_ids.size());
   check_new_occurrences(model, data, n_users, n_items, run);
-  user_at_ = model_indices(data.user_ids, n_users, model.users.ids, "the new events' user", run);
-  item_at_ = model_indices(data.item_ids, n_items, model.items.ids, "the new events' item", run);
-  user_ids_ = append_unknown(data.user_ids, model.users.ids, user_at_);
-  item_ids_ = append_unknown(data.item_ids, model.items.ids, item_at_);
+  model_user_of_ = model_indices(data.user_ids, n_users, model.users.ids, "the new events' user", run);
+  model_item_of_ = model_indices(data.item_ids, n_items, model.items.ids, "the new events' item", run);
+  user_ids_ = append_unknown(data.user_ids, model.users.ids, model_user_of_);
+  item_ids_ = append_unknown(data.item_ids, model.items.ids, model_item_of_);
 
   Buffer<std::int64_t> places(added.users.size());
   run.for_ranges(places.size(), kMergeGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
@@ -94,8 +94,8 @@ MergedEvents::MergedEvents(const RecommenderState& model, const Interactions& da
     if (event % kMergeGrain == 0) run.check_interrupt();
     if (places[event] == kNewPair) places[event] = next++;
     const std::int64_t place = places[event];
-    users_[place] = user_at_[added.users[event]];
-    items_[place] = item_at_[added.items[event]];
+    users_[place] = model_user_of_[added.users[event]];
+    items_[place] = model_item_of_[added.items[event]];
     ++new_by_user_[users_[place]];
     ++new_by_item_[items_[place]];
     if (duplicates == Duplicates::kError && place < model.n_events) {
@@ -120,7 +120,7 @@ Interactions MergedEvents::view() const {
 }
 
 std::int64_t MergedEvents::earlier_place(const Events& rows, std::int64_t row) const {
-  return place_of(*model_.events, user_at_[rows.users[row]], item_at_[rows.items[row]]);
+  return place_of(*model_.events, model_user_of_[rows.users[row]], model_item_of_[rows.items[row]]);
 }
 
 std::string MergedEvents::show_pair_at(std::int64_t place) const {
@@ -141,7 +141,8 @@ void MergedEvents::for_earlier_occurrences(Run& run, const Visit& visit) const {
   });
 }
 
-// Totals of counts stop at 0, which hides returns on either side. The occurrences still show them.
+// Adds the new values to the earlier ones. A stored total of counts was clipped at 0, so the true total, which may be
+// negative after returned purchases, is recovered from the occurrences.
 void MergedEvents::add_up(const Interactions& data, Span<const std::int64_t> places, Run& run) {
   const std::int64_t n_earlier = model_.n_events;
   if (model_.are_counts && model_.timeline) {
@@ -168,7 +169,7 @@ void MergedEvents::add_up(const Interactions& data, Span<const std::int64_t> pla
 }
 
 void MergedEvents::keep_latest(const Interactions& data, Span<const std::int64_t> places, Run& run) {
-  Buffer<double> latest;  // of each of the model's pairs, until a new row is as late
+  Buffer<double> latest;  // each earlier pair's latest time, or kSuperseded once a new row is as late
   if (model_.timeline && both_have_times(model_, data)) {
     const Timeline& timeline = *model_.timeline;
     latest = Buffer<double>(model_.n_events);
@@ -176,12 +177,12 @@ void MergedEvents::keep_latest(const Interactions& data, Span<const std::int64_t
     const Occurrences& rows = data.occurrences;
     for (std::int64_t row = 0; row < rows.events.users.size(); ++row) {
       const std::int64_t place = earlier_place(rows.events, row);
-      if (place != kNewPair && time_of(rows.times, row) >= latest[place]) latest[place] = kNever;
+      if (place != kNewPair && time_of(rows.times, row) >= latest[place]) latest[place] = kSuperseded;
     }
   }
   for (std::int64_t event = 0; event < places.size(); ++event) {
     const std::int64_t place = places[event];
-    if (place >= latest.size() || latest[place] == kNever) values_[place] = value_of(data.events, event);
+    if (place >= latest.size() || latest[place] == kSuperseded) values_[place] = value_of(data.events, event);
   }
 }
 
@@ -190,7 +191,7 @@ void MergedEvents::extend_timeline(const Timeline& earlier, const Interactions& 
   if (rows.times.kind == TimeKind::kNone) rows.times.kind = TimeKind::kOrder;
   const std::int64_t size = earlier.size() + rows.events.users.size();
   require_memory(20 * static_cast<double>(size), "adding the new occurrences to the model's");
-  const Timeline added = make_timeline(rows, static_cast<std::int32_t>(user_at_.size()), run);
+  const Timeline added = make_timeline(rows, static_cast<std::int32_t>(model_user_of_.size()), run);
   row_users_ = Buffer<std::int32_t>(size);
   row_items_ = Buffer<std::int32_t>(size);
   row_values_ = Buffer<float>(size);
@@ -202,8 +203,8 @@ void MergedEvents::extend_timeline(const Timeline& earlier, const Interactions& 
     run.for_ranges(timeline.rows(), kUserGrain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
       for (auto user = static_cast<std::int32_t>(begin); user < end; ++user) {
         for (std::int64_t at = timeline.offsets[user]; at < timeline.offsets[user + 1]; ++at) {
-          row_users_[first + at] = is_new ? user_at_[user] : user;
-          row_items_[first + at] = is_new ? item_at_[timeline.items[at]] : timeline.items[at];
+          row_users_[first + at] = is_new ? model_user_of_[user] : user;
+          row_items_[first + at] = is_new ? model_item_of_[timeline.items[at]] : timeline.items[at];
           row_values_[first + at] = timeline.value(at);
           if (!row_times_.empty()) row_times_[first + at] = timeline.times.empty() ? now : timeline.times[at];
         }

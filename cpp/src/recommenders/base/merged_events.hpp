@@ -34,8 +34,8 @@ class MergedEvents {
   void extend_timeline(const Timeline& earlier, const Interactions& data, Run& run);
 
   const RecommenderState& model_;
-  Buffer<std::int32_t> user_at_;  // the new data's indices, as the model's
-  Buffer<std::int32_t> item_at_;
+  Buffer<std::int32_t> model_user_of_;  // the model's index for each of the new data's
+  Buffer<std::int32_t> model_item_of_;
   IdMap user_ids_;
   IdMap item_ids_;
   // The model's events come first, each at its place in the model.

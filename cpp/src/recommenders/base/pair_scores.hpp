@@ -5,7 +5,7 @@
 
 namespace parlearn::detail {
 
-/// What an unknown item gets. It is also below any popularity, by a margin far beyond rounding.
+/// The score of an unknown item: below both `lowest` and 0, and so any popularity, by far more than rounding.
 inline double score_below(double lowest) { return (1.01 * std::min(0.0, lowest)) - 1; }
 
 /// Scorer::score, where queries may be cold too. Those get each item's popularity.

@@ -50,7 +50,7 @@ void select_popular(const RecommenderState& model, const ListRequest& request, R
       candidates.among != nullptr ? popular_among(popular, *candidates.among, run) : popular.order;
   std::vector<std::int32_t> allowed;
   if (!candidates.excluded.empty()) {
-    // This many leave a full list after any query's own items are taken out or put back.
+    // Keep enough items to fill any query's list after its masked items are dropped and its tie losers demoted.
     std::int64_t length = 0;
     for (std::int64_t index = 0; index < request.queries.size; ++index) {
       const UserQuery query = request.queries.at(index);

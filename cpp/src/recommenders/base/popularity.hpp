@@ -1,5 +1,5 @@
 #pragma once
-// The lists of users of whom nothing is known.
+// Lists by popularity, for cold users. An item's "share" is its fraction of all likes, decayed if there is a trend.
 #include <algorithm>
 #include <cstdint>
 #include <vector>
@@ -22,7 +22,7 @@ void select_popular(const RecommenderState& model, const ListRequest& request, R
 void score_popular(const RecommenderState& model, Span<const std::int32_t> items, double* scores, Run& run);
 
 /// The first n of `by_popularity` that are not `masked`, with `tie_losers` behind all equally popular items.
-/// Both are in ascending order. `popularity` has a value for each item.
+/// `masked` and `tie_losers` are in ascending order. `popularity` has a value for each item.
 template <class Score>
 std::vector<std::int32_t> most_popular(Span<const Score> popularity, Span<const std::int32_t> by_popularity,
                                        std::int64_t n, Span<const std::int32_t> masked,

@@ -95,22 +95,22 @@ class WindowSearch {
     for (int window = 1; window < kWindows; ++window) starts.push_back(window_start(past, window));
     const Buffer<std::int32_t> counts = count(starts, cut);
 
-    const ValidationUsers future(training_, cut, options.exclude_seen, kMaxValidationUsers, run_);
+    const ValidationUsers validation(training_, cut, options.exclude_seen, kMaxValidationUsers, run_);
     std::vector<RankingMetrics> metrics;
     metrics.reserve(kWindows);
     for (int window = 0; window < kWindows; ++window) {
       const std::int32_t* recent = counts.data() + (std::int64_t{window} * events_.cols);
       metrics.push_back(
-          evaluate_popular_lists(scores(recent, counts.data()), future.users, options.k, run_).means(run_.ranks()));
+          evaluate_popular_lists(scores(recent, counts.data()), validation.users, options.k, run_).means(run_.ranks()));
     }
     const auto is_worse = [](const RankingMetrics& left, const RankingMetrics& right) {
       return left.ndcg < right.ndcg;
     };
     const RankingMetrics& best = *std::max_element(metrics.begin(), metrics.end(), is_worse);
     // With fewer than two users this is NaN, which leaves the longest.
-    const double enough = best.ndcg - best.standard_errors.ndcg;
+    const double threshold = best.ndcg - best.standard_errors.ndcg;
     int window = 0;
-    while (metrics[window].ndcg < enough) ++window;
+    while (metrics[window].ndcg < threshold) ++window;
     return window;
   }
 

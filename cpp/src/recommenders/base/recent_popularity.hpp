@@ -9,6 +9,7 @@
 
 namespace parlearn::detail {
 
+/// The evaluation baseline that ranks items by their likes in a final window of the training period.
 struct RecentPopularity {
   TimeWindow window;
   /// They order the items by their popularity within the window, and then by that of all time.

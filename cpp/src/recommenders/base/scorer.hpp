@@ -69,7 +69,7 @@ struct SimilarRequest {
 };
 
 struct Explanation {
-  Reason reason = Reason::kTaste;
+  Reason reason = Reason::kTaste;   ///< kTaste is the user's factors, or the history as a whole.
   std::int32_t because = kUnknown;  ///< The query's item that adds most to the score, if any adds to it.
 };
 
@@ -106,11 +106,11 @@ class RatingPredictor {
 /// What becomes of known users once a model has been saved without its events.
 enum class EventUse : std::uint8_t {
   kNone,      ///< The scorer never reads a known user's events.
-  kOptional,  ///< It makes do without them.
+  kOptional,  ///< It still scores them, without their events.
   kRequired   ///< The recommender refuses them, and asks for recommend_for.
 };
 
-/// Once its model is published a scorer never changes, and it takes no lock: what it derives goes in a Lazy.
+/// Once fitted or loaded, a scorer never changes, and it takes no lock: what it derives goes in a Lazy.
 /// Every call gets the model that the scorer belongs to, checked arguments, and no query that is_cold.
 /// A query's result has the same bits alone or in a batch, under any filter and on any number of threads.
 class Scorer {
@@ -143,7 +143,7 @@ class Scorer {
   virtual void explain(const RecommenderState& model, const PairRequest& request, Span<Explanation> explanations,
                        Run& run) const;
 
-  /// The model with exactly the items `items.ids`, if this scorer can place items by their features. The default is
+  /// The model with exactly the items `items.ids`, if this scorer can score items by their features. The default is
   /// null: the model stays as it is, and the recommender lists the new items last.
   [[nodiscard]] virtual std::shared_ptr<const RecommenderState> with_items(const RecommenderState& model,
                                                                            const CatalogItems& items, Run& run) const;

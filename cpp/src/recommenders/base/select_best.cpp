@@ -13,19 +13,21 @@ namespace {
 using kernels::kPanelWidth;
 using kernels::Selected;
 
-constexpr std::int64_t kBlockBytes = 1 << 22;    // a thread's masks and lists, unless one query needs more
-constexpr std::int64_t kStepProducts = 1 << 24;  // multiplications between two looks for an interrupt
-constexpr std::int64_t kOfferCost = 64;          // a candidate entering a list, in the same unit
-constexpr std::int64_t kStepPops = 1 << 14;
+constexpr std::int64_t kBlockBytes = 1 << 22;                 // a thread's masks and lists, unless one query needs more
+constexpr std::int64_t kProductsPerInterruptCheck = 1 << 24;  // multiplications
+constexpr std::int64_t kHeapInsertCost = 64;                  // in multiplications
+constexpr std::int64_t kPopsPerInterruptCheck = 1 << 14;
 
 bool is_better(const Selected& left, const Selected& right) {
   return left.score != right.score ? left.score > right.score : left.precedence > right.precedence;
 }
 
+// Decodes the id from `precedence`, the kernel's tie-break key, which is negative for a tie loser.
 std::int32_t id_of(const Selected& entry) {
   return entry.precedence < 0 ? -1 - entry.precedence : kernels::kTopPrecedence - entry.precedence;
 }
 
+// A word for each panel, whose set bits are the columns that every query skips: padding, and excluded ids.
 std::vector<std::uint64_t> shared_masks(const PackedCandidates& candidates, Span<const std::int32_t> excluded) {
   std::vector<std::uint64_t> masks(candidates.n_panels());
   const std::int64_t last_width = candidates.size() % kPanelWidth;
@@ -70,7 +72,8 @@ class QueryBlock {
   // This and deliver() give up once the run is stopping.
   void scan(const kernels::SelectKernels& select) {
     const auto size = static_cast<std::int64_t>(queries_.size());
-    const std::int64_t step = 1 + (kStepProducts / (size * kPanelWidth * (candidates_.rank() + kOfferCost)));
+    const std::int64_t step =
+        1 + (kProductsPerInterruptCheck / (size * kPanelWidth * (candidates_.rank() + kHeapInsertCost)));
     const std::int64_t end = candidates_.n_panels();
     for (std::int64_t panel = 0; panel < end && !run_.stopping(thread_); panel += step) {
       select.scan(candidates_.panels(), panel, std::min(end, panel + step), queries_.data(), size, n_);
@@ -81,7 +84,7 @@ class QueryBlock {
     Selected* heap = queries_[slot].best;
     std::int64_t length = 0;
     for (std::int64_t size = n_; size > 0; --size) {
-      if (size % kStepPops == 0 && run_.stopping(thread_)) return;
+      if (size % kPopsPerInterruptCheck == 0 && run_.stopping(thread_)) return;
       if (heap[0].precedence != kernels::kEmptySlot.precedence) {
         length = std::max(length, size);
         ids_[size - 1] = id_of(heap[0]);

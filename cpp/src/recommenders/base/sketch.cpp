@@ -68,7 +68,7 @@ float sketch_candidate(const float* vector, std::int64_t rank, std::uint16_t* co
   const float scale = choose_scale(vector, rank);
   for (std::int64_t first = 0; first < rank; first += kChunk) {
     const Chunk chunk = round_chunk(vector, rank, first, scale);
-    // The start takes away what the queries' shift adds.
+    // The chunk's accumulator starts at its slack, less what adding kShift to the query's codes adds to the product.
     *column =
         static_cast<std::uint16_t>(chunk.slack - (kShift * std::accumulate(chunk.codes.begin(), chunk.codes.end(), 0)));
     column += kernels::kPanelWidth;

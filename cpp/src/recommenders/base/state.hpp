@@ -52,17 +52,17 @@ struct RecommenderState {
   bool predicts_ratings = false;  ///< Otherwise it is a ranking model, which learns from likes.
   double global_bias = 0;         ///< The mean, or 0 for a model without biases.
   double mean = 0;
-  double lowest = 0;
+  double lowest = 0;  ///< With `highest`, the range of the training values.
   double highest = 0;
   double typical_like = 0;  ///< Of a ranking model: the median value above 0.
   std::int64_t n_events = 0;
   std::optional<Csr> events;         ///< By user, holding rating - global_bias. Absent if they were not saved.
   std::optional<Timeline> timeline;  ///< Absent if `events` is, and for data with neither times nor an order.
-  bool are_counts = false;
-  bool ranks_unknown_last = true;  ///< False in a file of version 1, whose model scores an unknown item 0.
-  std::optional<Trend> trend;      ///< Absent until a fit ends, and in a file of version 1.
+  bool are_counts = false;           ///< The values are counts, so those of a repeated pair add up.
+  bool ranks_unknown_last = true;    ///< False in a file of version 1, whose model scores an unknown item 0.
+  std::optional<Trend> trend;        ///< Absent until a fit ends, and in a file of version 1.
   std::shared_ptr<Scorer> scorer;
-  std::vector<Progress> history;
+  std::vector<Progress> history;   ///< The log of training passes.
   std::optional<UserShard> shard;  ///< After a fit on several ranks. Never saved.
 
   // Derived from the above on first use, and never saved.

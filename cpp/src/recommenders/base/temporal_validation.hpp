@@ -24,7 +24,7 @@ std::vector<T> evenly_spaced(Span<const T> values, std::int64_t most, Ranks& ran
 /// Collective: an evenly spaced sample of all ranks' times, in ascending order.
 std::vector<double> sample_of_times(const Timeline& timeline, Ranks& ranks, std::int64_t max_size = 1 << 16);
 
-/// Those of the ascending times that come before the latest tenth. None if nothing can be told from times.
+/// Those of the ascending times that come before the latest tenth. Empty if there are none, as when all are equal.
 Span<const double> training_period(Span<const double> times);
 
 /// Does the pair count towards the item's popularity?

@@ -8,8 +8,8 @@
 
 namespace parlearn::detail {
 
-/// Collective: the latest rows of all ranks, as near to `wanted` of them as leaves some on each side, and the more of
-/// two that are as near. None if all times are equal. Every rank's times must be of one type and unit.
+/// Collective: marks the latest rows of all ranks. Their number is the nearest to `wanted` that leaves rows on both
+/// sides, and the larger on a tie. None if all times are equal. Every rank's times must be of one type and unit.
 Buffer<std::uint8_t> mark_latest(const Times& times, std::int64_t wanted, Run& run);
 
 /// Each user's last row and those at its time, unless they are all of the user's rows.

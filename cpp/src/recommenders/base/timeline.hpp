@@ -21,7 +21,7 @@ struct Timeline {
   Buffer<std::int64_t> offsets;      ///< User u has the places from offsets[u] up to offsets[u + 1].
   Buffer<std::int32_t> items;
   Buffer<double> times;  ///< Dates are seconds since 1970. Empty for kOrder.
-  Buffer<float> values;  ///< As they were given, so a return is below 0. Empty if all are 1.
+  Buffer<float> values;  ///< As they were given, so a returned purchase is below 0. Empty if all are 1.
 };
 
 /// Sorts checked rows, which have times or an order. Collective only in that all ranks keep values if one does.

@@ -21,8 +21,8 @@ namespace {
 // Trial 0 has no half-life, and trial t has 2^-t of the log's span.
 constexpr int kTrendTrials = 11;
 constexpr std::int64_t kMaxTrendUsers = 3000;
-constexpr double kSignificanceErrors = 2;
-constexpr double kFixedPointOne = 0x1p32;
+constexpr double kSignificantStandardErrors = 2;
+constexpr double kFixedPointOne = 0x1p32;  // weights are summed in fixed point, with 32 fractional bits
 
 // Collective. Row i has item i's decayed likes up to `cut` under each trial. Whole numbers add up the same in any
 // order.
@@ -40,7 +40,7 @@ Buffer<std::int64_t> count_trials(const RecommenderState& model, double cut, dou
       counts[0] += static_cast<std::int64_t>(kFixedPointOne);
       double weight = std::exp2((time - cut) / span);
       for (int trial = 1; trial < kTrendTrials && weight > 0x1p-16; ++trial) {
-        weight *= weight;  // as half the half-life does
+        weight *= weight;  // halving the half-life squares the weight
         counts[trial] += static_cast<std::int64_t>(weight * kFixedPointOne);
       }
     };
@@ -58,17 +58,17 @@ Buffer<std::int64_t> count_trials(const RecommenderState& model, double cut, dou
 }
 
 // Of each user's list under one trial.
-std::vector<double> trial_ndcgs(const Buffer<std::int64_t>& counts, int trial, const ValidationUsers& future,
+std::vector<double> trial_ndcgs(const Buffer<std::int64_t>& counts, int trial, const ValidationUsers& validation,
                                 Run& run) {
   std::vector<std::int32_t> keys(counts.size() / kTrendTrials);
   for (std::size_t item = 0; item < keys.size(); ++item) {
     const std::int64_t* row = counts.data() + (item * kTrendTrials);
-    // Items with no recent like are in the order of all time.
+    // The all-time count breaks ties among items with no recent like.
     const float count = static_cast<float>(row[trial]) + (static_cast<float>(row[0]) * 0x1p-40F);
     keys[item] = static_cast<std::int32_t>(ordered_bits(count) - ordered_bits(0));
   }
-  const RankingAccumulator accumulator = evaluate_popular_lists(keys, future.users, kValidationLength, run);
-  std::vector<double> ndcgs(future.users.size());
+  const RankingAccumulator accumulator = evaluate_popular_lists(keys, validation.users, kValidationLength, run);
+  std::vector<double> ndcgs(validation.users.size());
   std::transform(accumulator.users().begin(), accumulator.users().end(), ndcgs.begin(),
                  [](const ListMetrics& list) { return list.ndcg; });
   return ndcgs;
@@ -84,7 +84,7 @@ HalfLife choose_half_life(const RecommenderState& model, Run& run, std::vector<P
   if (past.empty() || half_life_at(std::ldexp(1, -kTrendTrials), axis).is_none()) return {};
   const double cut = past[past.size() - 1];
   const Buffer<std::int64_t> counts = count_trials(model, cut, axis.span, run);
-  const ValidationUsers future(model, cut, true, kMaxTrendUsers, run);
+  const ValidationUsers validation(model, cut, true, kMaxTrendUsers, run);
 
   std::optional<StageLog> log;
   if (history != nullptr) log.emplace("search", kTrendTrials, *history, run);
@@ -94,7 +94,7 @@ HalfLife choose_half_life(const RecommenderState& model, Run& run, std::vector<P
   };
   Tuner<Point> tuner({0}, kTrendTrials, [&](const Point& point) {
     const int trial = point.trial;
-    ndcgs[trial] = trial_ndcgs(counts, trial, future, run);
+    ndcgs[trial] = trial_ndcgs(counts, trial, validation, run);
     const double ndcg = mean_of_users(ndcgs[trial], run);
     if (log) log->add(0, ndcg);
     return ndcg;
@@ -105,8 +105,8 @@ HalfLife choose_half_life(const RecommenderState& model, Run& run, std::vector<P
     const auto loss_of = [&](std::int64_t user) {
       return UserTotal{ndcgs[tuner.best().trial][user] - ndcgs[trial][user], 1};
     };
-    const Estimate loss = mean_over_users(static_cast<std::int64_t>(future.users.size()), loss_of, run.ranks());
-    return loss.mean > kSignificanceErrors * loss.standard_error;
+    const Estimate loss = mean_over_users(static_cast<std::int64_t>(validation.users.size()), loss_of, run.ranks());
+    return loss.mean > kSignificantStandardErrors * loss.standard_error;
   };
   if (!is_significantly_worse(0)) return {};
   int longest = 1;
@@ -135,9 +135,9 @@ Trend update_trend(const RecommenderState& earlier, const RecommenderState& mode
   if (!earlier.trend || std::ilogb(model.n_events) != std::ilogb(earlier.n_events)) return choose_trend(model, run);
   const HalfLife& half_life = earlier.trend->half_life;
   // New times may show that the old ones were not counted from 1970.
-  const bool lost_unit =
+  const bool is_unit_unknown =
       half_life.kind() == HalfLife::Kind::kDuration && time_axis_of(model.timeline, run).ticks_per_second == 0;
-  return lost_unit ? choose_trend(model, run) : make_trend(model, half_life, run);
+  return is_unit_unknown ? choose_trend(model, run) : make_trend(model, half_life, run);
 }
 
 }  // namespace parlearn::detail

@@ -16,10 +16,11 @@ namespace parlearn {
 namespace detail {
 namespace {
 
+// "Deferred" events are those that small updates have added since the last pass over all events.
 // An update is small, and skips the pass over all events, while the deferred events total less than 1 /
-// kEventsForEachDeferred of the log. A short log always gets a pass, which takes milliseconds. Beyond
+// kLogEventsPerDeferredEvent of the log. A short log always gets a pass, which takes milliseconds. Beyond
 // kMaxSmallUpdateEvents, folding users in one by one costs more than passes do. These are round figures, not tuned.
-constexpr std::int64_t kEventsForEachDeferred = 1000;
+constexpr std::int64_t kLogEventsPerDeferredEvent = 1000;
 constexpr std::int64_t kMinLogForSmallUpdate = 1 << 17;
 constexpr std::int64_t kMaxSmallUpdateEvents = 2000;
 // The last record of the history after a small update. Its iteration counts the events that no pass has seen.
@@ -36,7 +37,7 @@ std::int64_t take_deferred(std::vector<Progress>& history) {
 bool is_small_update(const RecommenderState& model, std::int64_t n_new, std::int64_t n_deferred) {
   const std::int64_t size = model.timeline ? model.timeline->size() : model.n_events;
   return size >= kMinLogForSmallUpdate && n_new > 0 && n_new <= kMaxSmallUpdateEvents &&
-         (n_deferred + n_new) * kEventsForEachDeferred < size;
+         (n_deferred + n_new) * kLogEventsPerDeferredEvent < size;
 }
 
 }  // namespace
@@ -51,7 +52,7 @@ Update::Update(const Recommender& model, const Interactions& data, Duplicates du
                               (affected_ ? RecommenderAccess::state(model).n_events - affected_->n_events : 0))) {}
 
 RecommenderState Update::state(Run& run) const {
-  if (!affected_) return describe_likes_data(all(), run);
+  if (!affected_) return checked_ranking_state(all(), run);
   return splice_rows(RecommenderAccess::state(earlier_), all(), run);
 }
 

@@ -34,7 +34,8 @@ struct UserQuery {
   std::int32_t user = kUnknown;  ///< kUnknown for a history that the caller gave.
   EventRow events{};             ///< Empty for a known user of a model that was saved without its events.
   History history{};             ///< Empty where the order is not known.
-  // Both are in ascending order, and only concern lists.
+  // Both are in ascending order, and only concern lists. Evaluation passes the relevant items as `tie_losers`, so that
+  // ties never flatter a model.
   Span<const std::int32_t> masked{};      ///< Items to leave out.
   Span<const std::int32_t> tie_losers{};  ///< Items that lose ties to all others. Otherwise the lower index wins.
 };

@@ -23,7 +23,7 @@ struct UserShard {
   RankRanges owners;  ///< Of all users, in sorted order of id.
   IdMap own_ids;
   bool gathered = false;  ///< If so, the model has a row for every user, and other ranks' rows of events are empty.
-  std::uint32_t fit = 0;  ///< Tells the ranks' shares of one fit from those of another.
+  std::uint32_t fit = 0;  ///< Identifies the fit, so that shards of different fits are not combined.
   double seconds_waiting = 0;
   std::int64_t bytes_sent = 0;
   double seconds_idle = 0;

@@ -9,6 +9,7 @@
 namespace parlearn::detail {
 namespace {
 
+// Whether the query masks exactly the items of its events, as under exclude_seen.
 bool masks_its_own_items(const UserQuery& query) {
   return std::equal(query.masked.begin(), query.masked.end(), query.events.items.begin(), query.events.items.end());
 }
@@ -51,12 +52,15 @@ bool BlendScorer::is_cold(const RecommenderState& model, const UserQuery& query)
   if (!Scorer::is_cold(model, query)) return false;
   for (std::int64_t place = 0; blend_.content && place < query.events.items.size(); ++place) {
     const std::int32_t item = query.events.items[place];
-    const bool is_placed = !is_trained(model.items, item) && blend_.content->space(factors().items).has_features(item);
-    if (is_placed && query.events.values[place] > 0) return false;
+    const bool has_content =
+        !is_trained(model.items, item) && blend_.content->space(factors().items).has_features(item);
+    if (has_content && query.events.values[place] > 0) return false;
   }
   return true;
 }
 
+// A given history, and any query of a model validated by kLast, is a next-item query: it has no times and no user
+// factors, as in query_of in training_lists.cpp.
 BlendBatch BlendScorer::batch_of(const QueryBatch& queries) const {
   return {queries.size, [this, &queries](std::int64_t at) {
             const UserQuery given = queries.at(at);
@@ -107,12 +111,12 @@ void BlendScorer::select(const RecommenderState& model, const ListRequest& reque
     const auto add = [&](std::int32_t item, float score) {
       order.emplace_back(-score, contains(query.tie_losers, item), item);
     };
-    const std::vector<float>& known_scores = workers[thread].of_known(signals, candidates);
+    const std::vector<float>& known_scores = workers[thread].score_known(signals, candidates);
     for (std::size_t place = 0; place < candidates.size(); ++place) {
       if (!contains(signals_index.left_out, candidates[place])) add(candidates[place], known_scores[place]);
     }
     if (cold_items != nullptr) {
-      const std::vector<float>& new_scores = workers[thread].of_new(signals);
+      const std::vector<float>& new_scores = workers[thread].score_new(signals);
       TopK best;
       best.reset(request.n + query.tie_losers.size(), TopK::kAnyFinite);
       for (std::size_t place = 0; place < new_scores.size(); ++place) {
@@ -145,13 +149,13 @@ void BlendScorer::score(const RecommenderState& model, const PairRequest& reques
                  [&](std::int64_t at, QuerySignals& signals, int thread) {
                    const std::int64_t first = request.offsets[at];
                    const Span<const std::int32_t> items(request.items.data() + first, request.offsets[at + 1] - first);
-                   const std::vector<float>& known_scores = workers[thread].of_known(signals, items);
+                   const std::vector<float>& known_scores = workers[thread].score_known(signals, items);
                    std::copy(known_scores.begin(), known_scores.end(), scores.data() + first);
                    const std::vector<float>* new_scores = nullptr;
                    for (std::int64_t pair = 0; cold_items != nullptr && pair < items.size(); ++pair) {
                      const std::int32_t place = cold_items->place_of(items[pair]);
                      if (place == kUnknown) continue;
-                     if (new_scores == nullptr) new_scores = &workers[thread].of_new(signals);
+                     if (new_scores == nullptr) new_scores = &workers[thread].score_new(signals);
                      scores[first + pair] = (*new_scores)[place];
                    }
                  });

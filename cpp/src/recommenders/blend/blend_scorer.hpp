@@ -19,8 +19,8 @@ struct BlendModel {
   Signals signals;
   std::shared_ptr<Scorer> factors;  ///< RoBiRank's.
   std::shared_ptr<const RankerNetwork> ranker;
-  SignalSet measured;
-  SignalScores scores;
+  SignalSet measured;                              ///< The signals that `scores` has figures for.
+  SignalScores scores;                             ///< On the validation queries.
   std::int64_t n_fitted = 0;                       ///< The occurrences that the tables were last fitted on.
   std::shared_ptr<const ContentSignal> content{};  ///< Null unless a catalogue brought items with no event.
 };
@@ -43,7 +43,7 @@ class BlendScorer final : public Scorer {
   [[nodiscard]] double lowest_score(const RecommenderState& model, Run& run) const override;
   [[nodiscard]] bool is_cold(const RecommenderState& model, const UserQuery& query) const override;
 
-  // In similar_items.cpp, reasons.cpp, with_items.cpp, update.cpp and codec.cpp.
+  // In similar_items.cpp, explain.cpp, with_items.cpp, update.cpp and codec.cpp.
   void select_similar(const RecommenderState& model, const SimilarRequest& request, Run& run) const override;
   void explain(const RecommenderState& model, const PairRequest& request, Span<Explanation> explanations,
                Run& run) const override;

@@ -14,22 +14,22 @@ constexpr int kMaxRounds = 3;
 
 // The number of validation queries. It grows with the log, so that they cost about as much as fitting the signals, up
 // to a cap beyond which the ranker gains little.
-std::int64_t queries_for(const Timeline& log, Split split) {
+std::int64_t validation_query_count(const Timeline& log, Split split) {
   const auto size = static_cast<double>(log.size());
-  const double occurrences_each = split == Split::kLast ? 8 : split == Split::kTime ? 90 : 60;
+  const double occurrences_per_query = split == Split::kLast ? 8 : split == Split::kTime ? 90 : 60;
   const double most = split == Split::kLast ? std::min(30000.0, 1.5 * log.rows()) : 12000;
-  const double wanted = std::min(size / occurrences_each, most);
+  const double wanted = std::min(size / occurrences_per_query, most);
   return static_cast<std::int64_t>(std::max(wanted, 1500.0));
 }
 
 // Small data gives few queries and is quick to fit, so it is split several times.
-int rounds_for(const Timeline& log, Split split) {
+int validation_round_count(const Timeline& log, Split split) {
   const double affordable = (split == Split::kTime ? 1000000 : 50000) / static_cast<double>(log.size());
   return static_cast<int>(std::clamp(std::round(affordable), 1.0, double{kMaxRounds}));
 }
 
-// Keeps an optional signal unless its NDCG plus two standard errors is below half of the best signal's, on both kinds
-// of query.
+// Keeps an optional signal unless its NDCG plus two standard errors is below half of the best signal's, both on the
+// primary queries (see ValidationTask::is_primary) and on the others.
 SignalSet select_signals(const ValidationTask& task, SignalScores& primary_scores, Run& run) {
   const SignalSet tried = task.index.signals.used;
   const auto most = static_cast<std::int64_t>(100 + (task.future.queries.size() / 20));
@@ -54,9 +54,10 @@ SignalSet select_signals(const ValidationTask& task, SignalScores& primary_score
 // three standard errors.
 float extra_popularity_weight(const SignalScores& scores, double n_targets) {
   const ListScore& popularity = scores.alone[kPopularitySignal];
-  const double lead =
+  const double gain_over_popularity =
       std::max(scores.blend.new_items - popularity.new_items, scores.blend.with_repeats - popularity.with_repeats);
-  const double uncertainty = std::clamp(3 - (lead / std::max(scores.blend.standard_error, 1e-9)), 0.0, 1.0);
+  const double uncertainty =
+      std::clamp(3 - (gain_over_popularity / std::max(scores.blend.standard_error, 1e-9)), 0.0, 1.0);
   const double weight = 4 * uncertainty * std::pow(1000 / std::max(n_targets, 1000.0), 2);
   return weight > 0.1 ? static_cast<float>(weight) : 0;
 }
@@ -74,21 +75,21 @@ class BlendTrainer {
         used_(possible_signals(all.events, all.axis, run)),
         fitter_(
             settings.n_factors, split_, settings.seed, [this](double loss) { stage_->add(loss); }, run),
-        is_choosing_(!settings.signals) {
-    SignalSet costly;
-    for (const Signal signal : kOptionalSignals) costly.set(signal);
-    if (settings.signals) used_ &= *settings.signals | ~costly;
+        selects_signals_(!settings.signals) {
+    SignalSet optional_signals;
+    for (const Signal signal : kOptionalSignals) optional_signals.set(signal);
+    if (settings.signals) used_ &= *settings.signals | ~optional_signals;
   }
 
   TrainedBlend train() {
     if (settings_.validation) {
-      learn_from(split_from_validation_events(all_.log, all_.axis, *settings_.validation, queries_for(all_.log, split_),
-                                              settings_.seed, run_),
-                 0);
+      train_on_split(split_from_validation_events(all_.log, all_.axis, *settings_.validation,
+                                                  validation_query_count(all_.log, split_), settings_.seed, run_),
+                     0);
     }
-    for (int round = settings_.validation ? -1 : rounds_for(all_.log, split_) - 1; round >= 0; --round) {
-      const std::int64_t n_queries = queries_for(all_.log, split_);
-      learn_from(make_validation_split(all_.log, all_.axis, split_, round, n_queries, settings_.seed, run_), round);
+    for (int round = settings_.validation ? -1 : validation_round_count(all_.log, split_) - 1; round >= 0; --round) {
+      const std::int64_t n_queries = validation_query_count(all_.log, split_);
+      train_on_split(make_validation_split(all_.log, all_.axis, split_, round, n_queries, settings_.seed, run_), round);
     }
     if (members_.empty()) train_ranker();
     fit_signals("fit", all_);
@@ -109,7 +110,9 @@ class BlendTrainer {
     fitter_.fit(data, used_);
   }
 
-  void learn_from(const ValidationSplit& future, int round) {
+  // Fits the signals on the split's past, and collects the ranker's lists. Rounds count down, and round 0 also trains
+  // and measures the ranker.
+  void train_on_split(const ValidationSplit& future, int round) {
     if (future.queries.size() < kMinQueries) return;
     const Csr events = merged_pairs_of(future.past, all_.events.cols, are_counts_, run_);
     if (std::none_of(events.values.begin(), events.values.end(), [](float value) { return value > 0; })) return;
@@ -119,7 +122,7 @@ class BlendTrainer {
     fit_signals("inner", past);
     SignalIndex index(fitter_.signals, fitter_.factors.items.view(), &past, run_);
     const ValidationTask task{all_.log, future, split_, index, fitter_.factors.users, settings_.seed + round};
-    if (std::exchange(is_choosing_, false)) {
+    if (std::exchange(selects_signals_, false)) {
       measured_ = used_;
       used_ = select_signals(task, scores_, run_);
       fitter_.keep_only(used_);
@@ -140,10 +143,12 @@ class BlendTrainer {
 
   void train_ranker() {
     begin_stage("ranker", kRankerPasses);
-    members_ = train_members(lists_, fixed_blend(), settings_.seed, run_, [&](double loss) { stage_->add(loss); });
+    members_ =
+        train_members(lists_, default_linear_weights(), settings_.seed, run_, [&](double loss) { stage_->add(loss); });
     lists_ = {};
   }
 
+  // Scores the ranker and the signals in use. Signals that were dropped keep their scores from the selection.
   void measure(const ValidationTask& task) {
     const auto most = static_cast<std::int64_t>(300 + (task.future.queries.size() / 20));
     const SignalScores earlier = std::exchange(scores_, score_signals(task, true, most, members_, run_));
@@ -162,7 +167,7 @@ class BlendTrainer {
   SignalSet used_;
   std::optional<StageLog> stage_;
   SignalFitter fitter_;
-  bool is_choosing_;
+  bool selects_signals_;
   std::vector<RankedList> lists_;
   std::vector<RankerNetwork> members_;
   SignalSet measured_;

@@ -14,7 +14,7 @@ struct BlendSettings {
   Split split = Split::kAuto;
   std::optional<SignalSet> signals;  ///< Left empty, they are selected on the validation set.
   std::uint64_t seed = 0;
-  std::optional<Events> validation{};  ///< Checked events, which then stand for the validation set.
+  std::optional<Events> validation{};  ///< Checked events, which are then used as the validation set.
 };
 
 struct TrainedBlend {
@@ -27,7 +27,7 @@ struct TrainedBlend {
   SignalScores scores;
 };
 
-/// `log` lists the same events; see history.hpp.
+/// `log` has the occurrences that `events` was merged from, or is unordered_log(events).
 TrainedBlend train_blend(const Csr& events, const Timeline& log, const TimeAxis& axis, bool are_counts,
                          const BlendSettings& settings, std::vector<Progress>& history, Run& run);
 

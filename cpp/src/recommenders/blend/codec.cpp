@@ -22,7 +22,8 @@ void for_each_score(Scores& scores, const Visit& visit) {
   for (auto* number : {&scores.blend.new_items, &scores.blend.with_repeats, &scores.blend.standard_error})
     visit(*number);
   for (int signal = 0; signal < kSignals; ++signal) {
-    for (auto* number : {&scores.alone[signal].new_items, &scores.alone[signal].with_repeats, &scores.parts[signal]}) {
+    for (auto* number :
+         {&scores.alone[signal].new_items, &scores.alone[signal].with_repeats, &scores.importances[signal]}) {
       visit(*number);
     }
   }
@@ -68,7 +69,7 @@ RankerNetwork read_ranker_network(const ContainerReader& file, const std::string
   if (n_features < 1 || n_features > kFeatures || n_members < 1 || n_members > 1024) {
     file.refuse("its ranker has a shape that this release does not know");
   }
-  return {read_bounded(file, prefix + "layers", n_features + 2, n_members * kMemberUnits)};
+  return {read_bounded(file, prefix + "layers", n_features + 2, n_members * kUnitsPerMember)};
 }
 
 void add_content(ContainerWriter& file, const std::string& prefix, const ContentSignal& content) {
@@ -142,7 +143,7 @@ void BlendScorer::write(const RecommenderState& model, ContainerWriter& file, co
     file.add_matrix(prefix + "sequence.gates", signals.sequence.gates);
   }
   file.add_scalar(prefix + "ranker.n_features", blend_.ranker->n_features());
-  file.add_scalar(prefix + "ranker.n_members", blend_.ranker->layers.cols() / kMemberUnits);
+  file.add_scalar(prefix + "ranker.n_members", blend_.ranker->layers.cols() / kUnitsPerMember);
   file.add_matrix(prefix + "ranker.layers", blend_.ranker->layers);
   if (blend_.content) add_content(file, prefix + "content.", *blend_.content);
 }

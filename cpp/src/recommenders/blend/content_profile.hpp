@@ -9,6 +9,7 @@
 
 namespace parlearn::detail {
 
+/// The items' features and factors. An item's "direction" is its factors scaled to length 1, less the mean of those.
 struct ContentSpace {
   /// Adds weight * (v / |v| - centre) for the item's factors v, unless they are zero.
   void add_direction(std::int32_t item, float weight, float* sum) const;
@@ -22,13 +23,13 @@ struct ContentSpace {
   const float* centre;  ///< The mean direction of the factors, as a padded row.
 };
 
-/// Features by places in `items`.
+/// The inverted index of the items' features: a row for each feature, and a column for each place in `items`.
 Csr invert_features(const Csr& features, Span<const std::int32_t> items, Run& run);
 
 /// Scales a padded row to length 1, unless it is zero.
 void scale_to_unit(float* row, std::int64_t stride);
 
-/// One thread's memory, which serves history after history.
+/// The summed features and directions of one history at a time. Each thread has one, and reuses its memory.
 class ContentProfile {
  public:
   explicit ContentProfile(const ContentSpace& space) : space_(space), sums_(space.features.cols) {}

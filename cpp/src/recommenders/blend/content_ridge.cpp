@@ -11,9 +11,10 @@
 namespace parlearn::detail {
 namespace {
 
-// For rows of length 1 and a mean weight of 1. On validation cuts of Online Retail and citeulike-t, 1 and 3 did alike.
-constexpr float kPenalty = 1;
-constexpr int kSteps = 10;
+// For rows of length 1 and a mean weight of 1. On validation splits of Online Retail and citeulike-t, 1 and 3 did
+// alike.
+constexpr float kRidgePenalty = 1;
+constexpr int kConjugateGradientSteps = 10;
 constexpr std::int64_t kLanes = 16;  // regressions that share a pass over the features
 using Lanes = std::array<float, kLanes>;
 using Weights = std::vector<Lanes>;  // by feature
@@ -40,40 +41,42 @@ Lanes dots(const Weights& left, const Weights& right) {
   return sums;
 }
 
-Lanes ratios(Lanes above, const Lanes& below) {
-  for (std::int64_t lane = 0; lane < kLanes; ++lane) above[lane] = below[lane] > 1e-12F ? above[lane] / below[lane] : 0;
-  return above;
+Lanes ratios(Lanes numerators, const Lanes& denominators) {
+  for (std::int64_t lane = 0; lane < kLanes; ++lane)
+    numerators[lane] = denominators[lane] > 1e-12F ? numerators[lane] / denominators[lane] : 0;
+  return numerators;
 }
 
-// Conjugate gradients on (F' D F + kPenalty I) W = right side, in every lane at once. D holds the `sample_weights`.
+// Conjugate gradients on (F' D F + kRidgePenalty I) W = right side, in every lane at once. D holds the
+// `sample_weights`.
 Weights solve_ridge(const Csr& features, Span<const std::int32_t> known, Span<const float> sample_weights,
                     Weights residual, Run& run) {
   Weights solution(residual.size());
   Weights direction = residual;
   Weights product(residual.size());
   Lanes square = dots(residual, residual);
-  for (int step = 0; step < kSteps; ++step) {
+  for (int step = 0; step < kConjugateGradientSteps; ++step) {
     run.check_interrupt();
     for (std::size_t row = 0; row < product.size(); ++row) {
-      for (std::int64_t lane = 0; lane < kLanes; ++lane) product[row][lane] = kPenalty * direction[row][lane];
+      for (std::int64_t lane = 0; lane < kLanes; ++lane) product[row][lane] = kRidgePenalty * direction[row][lane];
     }
     for (std::int64_t row = 0; row < known.size(); ++row) {
       const WeightedRows entries = entries_of(features, known[row]);
       add_outer_product(entries, sample_weights[row], predict(entries, direction), product);
     }
-    const Lanes length = ratios(square, dots(direction, product));
+    const Lanes alpha = ratios(square, dots(direction, product));
     for (std::size_t row = 0; row < product.size(); ++row) {
       for (std::int64_t lane = 0; lane < kLanes; ++lane) {
-        solution[row][lane] += length[lane] * direction[row][lane];
-        residual[row][lane] -= length[lane] * product[row][lane];
+        solution[row][lane] += alpha[lane] * direction[row][lane];
+        residual[row][lane] -= alpha[lane] * product[row][lane];
       }
     }
     const Lanes next_square = dots(residual, residual);
-    const Lanes kept = ratios(next_square, square);
+    const Lanes beta = ratios(next_square, square);
     square = next_square;
     for (std::size_t row = 0; row < product.size(); ++row) {
       for (std::int64_t lane = 0; lane < kLanes; ++lane) {
-        direction[row][lane] = residual[row][lane] + (kept[lane] * direction[row][lane]);
+        direction[row][lane] = residual[row][lane] + (beta[lane] * direction[row][lane]);
       }
     }
   }
@@ -111,13 +114,13 @@ std::vector<float> typicality_of(const Csr& features, Span<const std::int32_t> k
   std::vector<float> mean(features.cols);
   const std::vector<float> shares(known.size(), 1 / static_cast<float>(std::max<std::int64_t>(known.size(), 1)));
   add_sparse_rows(features, {known.data(), shares.data(), known.size()}, mean.data());
-  float usual = 1e-6F;
-  for (const float entry : mean) usual += entry * entry;
+  float mean_square_norm = 1e-6F;
+  for (const float entry : mean) mean_square_norm += entry * entry;
   std::vector<float> typicality(others.size());
   for (std::int64_t row = 0; row < others.size(); ++row) {
     const WeightedRows entries = entries_of(features, others[row]);
     for (std::int64_t at = 0; at < entries.count; ++at) {
-      typicality[row] += entries.weights[at] * mean[entries.rows[at]] / usual;
+      typicality[row] += entries.weights[at] * mean[entries.rows[at]] / mean_square_norm;
     }
   }
   return typicality;
@@ -130,7 +133,7 @@ ContentEstimates estimate_from_content(const ContentSpace& space, Span<const std
   const std::int64_t width = space.factors.cols();
   double mean_likes = 0;
   for (const std::int32_t item : known) mean_likes += likes[item] / static_cast<double>(known.size());
-  // Factors are surer with more likes. Of 1, r and r^2, a weight of r did best over both validation cuts.
+  // Factors are more reliable with more likes. Of the weights 1, r and r^2, r did best over both validation splits.
   std::vector<float> sample_weights(known.size());
   float mean_weight = 0;
   Matrix targets(known.size(), (2 * width) + 1);

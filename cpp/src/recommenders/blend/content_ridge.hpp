@@ -1,5 +1,5 @@
 #pragma once
-// Ridge regressions from an item's features to what events would have taught about it.
+// Ridge regressions from an item's features to its factors and popularity, for items that have no events.
 #include <cstdint>
 #include <vector>
 

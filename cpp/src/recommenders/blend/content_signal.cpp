@@ -18,7 +18,7 @@ constexpr float kFeaturelessBias = -100;         // such an item comes last
 
 }  // namespace
 
-Csr shared_features(const CatalogItems& items, Run& run) {
+Csr normalized_item_features(const CatalogItems& items, Run& run) {
   check_features(*items.features, "the items' features", run);
   RowReader reader(*items.features);
   struct Column {

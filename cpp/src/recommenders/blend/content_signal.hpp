@@ -15,17 +15,17 @@ struct ContentSignal {
   }
 
   std::shared_ptr<const Csr> features;
-  Matrix centre;
-  ContentWeights mix = kDefaultContentWeights;
-  std::vector<std::int32_t> items;  ///< Those that had no event, in ascending order.
-  // For each of them, the mix of the terms that multiply a profile's direction, and of those that need no profile.
+  Matrix centre;                                ///< The mean of the known items' unit factors.
+  ContentWeights mix = kDefaultContentWeights;  ///< The weight of each ContentTerm.
+  std::vector<std::int32_t> items;              ///< Those that had no event, in ascending order.
+  // For each of them, affinity = the cosine terms + vector . the profile's direction + bias; see content_weights.hpp.
   Matrix vectors;
   Buffer<float> biases;
 };
 
 /// A row for each item, scaled to length 1 and then without the columns that only one item has.
 /// Throws std::invalid_argument on bad features.
-Csr shared_features(const CatalogItems& items, Run& run);
+Csr normalized_item_features(const CatalogItems& items, Run& run);
 
 /// Also gives the new items their estimated `factors`. A model without its events keeps the `earlier` mix.
 std::shared_ptr<const ContentSignal> fit_content(std::shared_ptr<const Csr> features, const RecommenderState& model,
@@ -45,7 +45,7 @@ struct NewItems {
   ContentSpace space;
   std::vector<std::int32_t> items;
   std::vector<std::int32_t> rows;  ///< Of the signal's vectors and biases.
-  Csr inverted;
+  Csr inverted;                    ///< invert_features of `items`.
 };
 
 }  // namespace parlearn::detail

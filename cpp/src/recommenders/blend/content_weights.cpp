@@ -16,10 +16,10 @@ namespace {
 constexpr std::int64_t kMaxHeldOutItems = 1500;
 constexpr std::size_t kMaxUsers = 1000;
 constexpr int kNewtonSteps = 12;
-constexpr double kPriorPrecision = 0.1;          // of the prior on the weights; weak beside a sum over users
-constexpr std::int64_t kFitted = kConstantTerm;  // a softmax does not see the constant
-using Terms = std::array<float, kFitted>;
-using Vector = std::array<double, kFitted>;
+constexpr double kPriorPrecision = 0.1;               // of the prior on the weights; weak beside a sum over users
+constexpr std::int64_t kFittedTerms = kConstantTerm;  // a softmax is invariant to the constant term
+using Terms = std::array<float, kFittedTerms>;
+using Vector = std::array<double, kFittedTerms>;
 
 struct ContentExample {
   std::vector<ScoredId> profile;
@@ -60,13 +60,13 @@ struct SoftmaxLoss {
   double value = 0;
   double log_mean = 0;  // ln(the mean of exp(affinity))
   Vector gradient{};
-  std::array<double, kFitted * kFitted> hessian{};
+  std::array<double, kFittedTerms * kFittedTerms> hessian{};
 };
 
 SoftmaxLoss loss_of(const ContentExample& user, const Vector& weights) {
   std::vector<double> affinities(user.terms.size());
   for (std::size_t item = 0; item < affinities.size(); ++item) {
-    for (std::int64_t term = 0; term < kFitted; ++term) affinities[item] += weights[term] * user.terms[item][term];
+    for (std::int64_t term = 0; term < kFittedTerms; ++term) affinities[item] += weights[term] * user.terms[item][term];
   }
   const double largest = *std::max_element(affinities.begin(), affinities.end());
   SoftmaxLoss loss;
@@ -75,17 +75,17 @@ SoftmaxLoss loss_of(const ContentExample& user, const Vector& weights) {
     const double probability = std::exp(affinities[item] - largest);
     const Terms& terms = user.terms[item];
     total += probability;
-    for (std::int64_t row = 0; row < kFitted; ++row) {
+    for (std::int64_t row = 0; row < kFittedTerms; ++row) {
       loss.gradient[row] += probability * terms[row];
       for (std::int64_t col = 0; col <= row; ++col) {
-        loss.hessian[(row * kFitted) + col] += probability * terms[row] * terms[col];
+        loss.hessian[(row * kFittedTerms) + col] += probability * terms[row] * terms[col];
       }
     }
   }
-  for (std::int64_t row = 0; row < kFitted; ++row) {
+  for (std::int64_t row = 0; row < kFittedTerms; ++row) {
     loss.gradient[row] /= total;
     for (std::int64_t col = 0; col <= row; ++col) {
-      double& entry = loss.hessian[(row * kFitted) + col];
+      double& entry = loss.hessian[(row * kFittedTerms) + col];
       entry = (entry / total) - (loss.gradient[row] * loss.gradient[col]);
     }
   }
@@ -94,7 +94,7 @@ SoftmaxLoss loss_of(const ContentExample& user, const Vector& weights) {
   const double share = 1 / static_cast<double>(user.targets.size());
   for (const std::int32_t target : user.targets) {
     loss.value -= share * affinities[target];
-    for (std::int64_t term = 0; term < kFitted; ++term) loss.gradient[term] -= share * user.terms[target][term];
+    for (std::int64_t term = 0; term < kFittedTerms; ++term) loss.gradient[term] -= share * user.terms[target][term];
   }
   return loss;
 }
@@ -104,29 +104,29 @@ ContentWeights minimize_loss(const std::vector<ContentExample>& users, Run& run)
   ContentWeights best = kDefaultContentWeights;
   double lowest = std::numeric_limits<double>::infinity();
   Vector weights{};
-  std::copy_n(best.begin(), kFitted, weights.begin());
+  std::copy_n(best.begin(), kFittedTerms, weights.begin());
   std::vector<SoftmaxLoss> losses(users.size());
   for (int step = 0; step < kNewtonSteps; ++step) {
     run.for_each(static_cast<std::int64_t>(users.size()),
                  [&](std::int64_t at, int /*thread*/) { losses[at] = loss_of(users[at], weights); });
     SoftmaxLoss sum;
     for (const SoftmaxLoss& loss : losses) sum.add(loss);
-    for (std::int64_t term = 0; term < kFitted; ++term) {
+    for (std::int64_t term = 0; term < kFittedTerms; ++term) {
       const double gap = weights[term] - kDefaultContentWeights[term];
       sum.value += kPriorPrecision * gap * gap / 2;
       sum.gradient[term] += kPriorPrecision * gap;
-      sum.hessian[term * (kFitted + 1)] += kPriorPrecision;
+      sum.hessian[term * (kFittedTerms + 1)] += kPriorPrecision;
     }
     if (!(sum.value < lowest)) {
-      for (std::int64_t term = 0; term < kFitted; ++term) weights[term] = (weights[term] + best[term]) / 2;
+      for (std::int64_t term = 0; term < kFittedTerms; ++term) weights[term] = (weights[term] + best[term]) / 2;
       continue;
     }
     const double gain = std::exchange(lowest, sum.value) - sum.value;
     std::copy(weights.begin(), weights.end(), best.begin());
     best[kConstantTerm] = static_cast<float>(-sum.log_mean / static_cast<double>(users.size()));
     if (gain < 0.01) break;
-    solve_semidefinite({sum.hessian.data(), kFitted, kFitted}, sum.gradient.data(), 1e-12);
-    for (std::int64_t term = 0; term < kFitted; ++term) weights[term] -= sum.gradient[term];
+    solve_semidefinite({sum.hessian.data(), kFittedTerms, kFittedTerms}, sum.gradient.data(), 1e-12);
+    for (std::int64_t term = 0; term < kFittedTerms; ++term) weights[term] -= sum.gradient[term];
   }
   return best;
 }

@@ -12,10 +12,10 @@ namespace parlearn::detail {
 
 /// Their order is part of the model file. The profile's direction multiplies the third and the fourth.
 enum ContentTerm : std::uint8_t {
-  kCosineTerm,
-  kRootCosineTerm,
-  kDirectionTerm,  ///< The estimated direction, at length 1.
-  kWeightedDirectionTerm,
+  kCosineTerm,             ///< The cosine of the item's features with the profile's.
+  kRootCosineTerm,         ///< Its square root.
+  kDirectionTerm,          ///< The estimated direction, at length 1.
+  kWeightedDirectionTerm,  ///< This and the next two are those of ContentEstimates.
   kPopularityTerm,
   kTypicalityTerm,
   kConstantTerm,

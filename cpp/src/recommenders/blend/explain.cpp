@@ -1,5 +1,5 @@
 // `because` is found by leaving items out, as for any scorer. An unseen item's reason is the group of signals whose
-// features lower its score most when they are replaced by their means over the query's leading items.
+// features lower its score most when they are replaced by their means over the query's top unseen items.
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -28,7 +28,7 @@ FeatureRow mean_row(MatrixView<const float> rows) {
   return mean;
 }
 
-Reason strongest_reason(const RankerNetwork& ranker, const float* own, const FeatureRow& usual) {
+Reason strongest_reason(const RankerNetwork& ranker, const float* own, const FeatureRow& means) {
   Reason strongest = Reason::kTaste;
   float lowest = std::numeric_limits<float>::infinity();
   std::vector<float> hidden;
@@ -36,7 +36,7 @@ Reason strongest_reason(const RankerNetwork& ranker, const float* own, const Fea
   for (const Reason reason : kRankedReasons) {
     FeatureRow row{};
     for (std::int64_t feature = 0; feature < kFeatures; ++feature) {
-      row[feature] = kReasonOfSignal[signal_of_feature(feature)] == reason ? usual[feature] : own[feature];
+      row[feature] = kReasonOfSignal[signal_of_feature(feature)] == reason ? means[feature] : own[feature];
     }
     if (std::equal(row.begin(), row.end(), own)) continue;  // its signals are not in use
     ranker.score({row.data(), 1, kFeatures}, hidden, score);
@@ -57,11 +57,11 @@ void BlendScorer::explain(const RecommenderState& model, const PairRequest& requ
   if (!lacks_histories(model, request.queries)) {
     for_each_query(
         signals_index, batch_of(request.queries), run, [&](std::int64_t query, QuerySignals& signals, int /*thread*/) {
-          const FeatureRow usual = mean_row(signals.features(signals.top_unseen()));
+          const FeatureRow means = mean_row(signals.features(signals.top_unseen()));
           for (std::int64_t at = request.offsets[query]; at < request.offsets[query + 1]; ++at) {
             const float* own = signals.features({&request.items[at], 1}).row(0);
             explanations[at].reason =
-                signals.is_seen(request.items[at]) ? Reason::kAgain : strongest_reason(*blend_.ranker, own, usual);
+                signals.is_seen(request.items[at]) ? Reason::kAgain : strongest_reason(*blend_.ranker, own, means);
           }
         });
   }

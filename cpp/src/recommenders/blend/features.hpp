@@ -1,6 +1,7 @@
 #pragma once
-// The ranker's input features. Their order is part of the model file, so add new ones at the end. A "channel" is one
-// sparse score: an item-item table times a weighting of the history.
+// The ranker's input features. Their order is part of the model file, so add new ones at the end. A "sparse score" is
+// an item's entry in the product of a profile (a weighting of the history) with a sparse item-item table, or in the sum
+// of the neighbouring users' likes.
 #include <array>
 #include <cstdint>
 
@@ -8,69 +9,70 @@
 
 namespace parlearn::detail {
 
-/// A sparse table applied to a profile: the whole history, its recent part, or its last instant.
-enum Channel : std::uint8_t {
-  kSimilarToAll,
-  kSimilarToRecent,
-  kSimilarToLast,
-  kSimilarByValue,  ///< The history, weighted by how far each value is above or below the usual one.
-  kAfterRecent,
+/// The name gives the table, and the profile: the whole history, its recent part, or the items at its last timestamp.
+enum SparseScore : std::uint8_t {
+  kItemKnnOfHistory,
+  kItemKnnOfRecent,
+  kItemKnnOfLast,
+  kItemKnnByValue,  ///< The history, weighted by how far each value is above or below the usual one.
+  kAfterRecent,     ///< The table of next items. kBefore... use that of previous items.
   kAfterLast,
   kBeforeRecent,
   kBeforeLast,
-  kEaseOfAll,
-  kTwoHops,
-  kOfNeighbors,
-  kOfNearestNeighbors,
-  kChannels
+  kEaseOfHistory,
+  kTwoHops,           ///< The item tables applied again, to the best unseen items of the other scores.
+  kUserKnn,           ///< The likes of similar users, weighted by their similarity.
+  kUserKnnSharpened,  ///< The same, weighted by (similarity / the highest similarity)^3.
+  kSparseScores
 };
 
-inline constexpr std::array<Signal, kChannels> kSignalOfChannel{
+inline constexpr std::array<Signal, kSparseScores> kSignalOfSparseScore{
     kItemNeighborSignal, kItemNeighborSignal, kItemNeighborSignal, kItemNeighborSignal,
     kTransitionSignal,   kTransitionSignal,   kTransitionSignal,   kTransitionSignal,
     kEaseSignal,         kItemNeighborSignal, kUserNeighborSignal, kUserNeighborSignal};
 
-/// The channels whose best value is a feature too, as a measure of the evidence.
-inline constexpr std::array<Channel, 5> kChannelsWithMaximum{kSimilarToAll, kSimilarToLast, kAfterLast, kEaseOfAll,
-                                                             kOfNeighbors};
+/// The sparse scores whose maximum over the unseen items is a feature too, as a measure of the evidence.
+inline constexpr std::array<SparseScore, 5> kSparseScoresWithMaximum{kItemKnnOfHistory, kItemKnnOfLast, kAfterLast,
+                                                                     kEaseOfHistory, kUserKnn};
 
+/// Columns of the ranker's input. A "margin" is a dot-product score less that of the query's 20th best unseen item.
 enum Feature : std::uint8_t {
-  kSqrtScores = 0,  ///< sqrt(channel / its maximum over the query's unseen items), signed.
-  kLogScores = kSqrtScores + kChannels,
-  kChannelMaxima = kLogScores + kChannels,
-  kFactorMargin = kChannelMaxima + kChannelsWithMaximum.size(),  ///< Over the query's 20th best unseen item.
-  kFactorTopMargin,                                              ///< The best one's margin.
+  kSqrtScores = 0,  ///< sqrt(sparse score / its maximum over the query's unseen items), signed.
+  kLogScores = kSqrtScores + kSparseScores,  ///< ln(1 + 100 * the same ratio), signed.
+  kSparseScoreMaxima = kLogScores + kSparseScores,
+  kFactorMargin = kSparseScoreMaxima + kSparseScoresWithMaximum.size(),  ///< Of the factors' score.
+  kFactorTopMargin,                                                      ///< The best one's margin.
   kFactorNorm,
-  kCosineToAll,
+  kCosineToHistory,  ///< Of the item's factors with the profile's mean direction; likewise the next two.
   kCosineToRecent,
   kCosineToLast,
-  kLargestCosine,
-  kCloseItems,  ///< A soft count of the history's items with a high cosine.
+  kLargestCosine,      ///< With any one of the profile's latest items.
+  kSoftNeighborCount,  ///< A soft count of the history's items with a high cosine.
   kSequenceMargin,
   kSequenceTopMargin,
-  kItemColumns,
-  kPopularityGap = kItemColumns + ItemCounts::kColumns,  ///< From the history's mean.
+  kItemColumns,                                          ///< The first of the item's ItemFeatures.
+  kPopularityGap = kItemColumns + ItemCounts::kColumns,  ///< abs(the item's log popularity - the history's mean).
   kIsSeen,
   kSeenCount,
   kStepsSinceSeen,
-  kIsLast,
+  kIsLast,  ///< Whether the item was liked at the history's last timestamp.
   kTimeSinceSeen,
   kDecayedCount,
   kSeenLogValue,
   kHistoryLength,
-  kHistoryRepeats,
+  kHistoryRepeats,  ///< 1 - the profile's distinct items / their likes.
   kHistoryPopularity,
-  kHistoryCoherence,
-  kIdleTime,
+  kHistoryCoherence,  ///< The length of the weighted mean of the history's unit factors.
+  kIdleTime,          ///< From the time since the history's last occurrence.
   kIsNextItemQuery,
   kIsKnownUser,
   kFeatures
 };
 
-/// kSignals for one that describes the query alone.
+/// The signal that a feature comes from, or kSignals for a feature that describes the query alone.
 constexpr Signal signal_of_feature(std::int64_t feature) {
-  if (feature < kChannelMaxima) return kSignalOfChannel[feature % kChannels];
-  if (feature < kFactorMargin) return kSignalOfChannel[kChannelsWithMaximum[feature - kChannelMaxima]];
+  if (feature < kSparseScoreMaxima) return kSignalOfSparseScore[feature % kSparseScores];
+  if (feature < kFactorMargin) return kSignalOfSparseScore[kSparseScoresWithMaximum[feature - kSparseScoreMaxima]];
   if (feature < kSequenceMargin) return kFactorSignal;
   if (feature < kItemColumns) return kSequenceSignal;
   if (feature == kItemColumns + ItemCounts::kRepeats) return kRepeatSignal;
@@ -81,11 +83,11 @@ constexpr Signal signal_of_feature(std::int64_t feature) {
 
 /// The features by which each signal can rank on its own.
 inline constexpr std::array<std::int64_t, 15> kStandaloneFeatures{kFactorMargin,
-                                                                  kSqrtScores + kSimilarToAll,
-                                                                  kSqrtScores + kSimilarToRecent,
-                                                                  kSqrtScores + kOfNeighbors,
-                                                                  kSqrtScores + kOfNearestNeighbors,
-                                                                  kSqrtScores + kEaseOfAll,
+                                                                  kSqrtScores + kItemKnnOfHistory,
+                                                                  kSqrtScores + kItemKnnOfRecent,
+                                                                  kSqrtScores + kUserKnn,
+                                                                  kSqrtScores + kUserKnnSharpened,
+                                                                  kSqrtScores + kEaseOfHistory,
                                                                   kSqrtScores + kAfterRecent,
                                                                   kSqrtScores + kAfterLast,
                                                                   kSequenceMargin,
@@ -97,16 +99,16 @@ inline constexpr std::array<std::int64_t, 15> kStandaloneFeatures{kFactorMargin,
                                                                   kDecayedCount};
 
 /// A linear blend that is sound on most data. Training starts from it, and with no held-out events it is the ranker.
-constexpr std::array<float, kFeatures> fixed_blend() {
+constexpr std::array<float, kFeatures> default_linear_weights() {
   std::array<float, kFeatures> weights{};
-  weights[kSqrtScores + kSimilarToAll] = 0.5F;
-  weights[kSqrtScores + kSimilarToRecent] = 0.3F;
-  weights[kSqrtScores + kSimilarByValue] = 0.1F;
+  weights[kSqrtScores + kItemKnnOfHistory] = 0.5F;
+  weights[kSqrtScores + kItemKnnOfRecent] = 0.3F;
+  weights[kSqrtScores + kItemKnnByValue] = 0.1F;
   weights[kSqrtScores + kAfterRecent] = 0.5F;
   weights[kSqrtScores + kAfterLast] = 0.3F;
   weights[kSqrtScores + kBeforeRecent] = 0.2F;
-  weights[kSqrtScores + kEaseOfAll] = 0.3F;
-  weights[kSqrtScores + kOfNeighbors] = 0.5F;
+  weights[kSqrtScores + kEaseOfHistory] = 0.3F;
+  weights[kSqrtScores + kUserKnn] = 0.5F;
   weights[kFactorMargin] = 0.2F;
   weights[kSequenceMargin] = 0.2F;
   weights[kItemColumns + ItemCounts::kUsers] = 0.2F;

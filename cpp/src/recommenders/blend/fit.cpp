@@ -36,7 +36,7 @@ BlendSettings checked_settings(const AutoRecommenderOptions& options) {
           options.signals ? std::optional(signals_named(*options.signals)) : std::nullopt, options.random_state};
 }
 
-// Beyond the model's own events and timeline.
+// An estimate of a fit's peak memory, beyond the model's own events and timeline.
 double blend_bytes(const TrainingData& data, std::int64_t n_factors) {
   const auto n_rows = static_cast<double>(std::max(data.n_events(), data.source.occurrences.events.users.size()));
   const double factor_row = 4 * (static_cast<double>(n_factors) + kRowPadding);
@@ -48,7 +48,7 @@ double blend_bytes(const TrainingData& data, std::int64_t n_factors) {
 
 void OptionFields<AutoRecommenderOptions>::check_resolved(const Options& options) {
   if (checked_settings(options).split == Split::kAuto || !options.signals) {
-    throw std::invalid_argument("a setting is open");
+    throw std::invalid_argument("a setting that the fit chooses is unset");
   }
 }
 
@@ -105,7 +105,7 @@ BlendReport blend_report(const Recommender& model) {
     if (!blend.measured[signal] && !blend.signals.used[signal]) continue;
     report.signals.push_back({detail::kSignalNames[signal], blend.signals.used[signal],
                               known(scores.alone[signal].new_items), known(scores.alone[signal].with_repeats),
-                              known(scores.parts[signal])});
+                              known(scores.importances[signal])});
   }
   return report;
 }

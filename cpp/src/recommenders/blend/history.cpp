@@ -27,7 +27,7 @@ std::vector<std::int32_t> balanced_user_cuts(const Timeline& log, std::int64_t g
   return cuts;
 }
 
-Timeline unmarked_part(const Timeline& log, Span<const std::uint8_t> marks, Run& run) {
+Timeline without_marked_occurrences(const Timeline& log, Span<const std::uint8_t> marks, Run& run) {
   Buffer<std::int64_t> offsets(log.offsets.size());
   for (std::int32_t user = 0; user < log.rows(); ++user) {
     offsets[user + 1] =

@@ -25,14 +25,15 @@ inline History history_in(const Timeline& log, std::int32_t user) {
 struct BlendQuery {
   History history;
   std::int32_t user = kUnknown;    ///< Set if the signals were fitted on this history.
-  const float* factors = nullptr;  ///< The user's own. Null for a next-item query.
-  bool skips_neighbors = false;    ///< As a model that was saved without its events must.
+  const float* factors = nullptr;  ///< The user's own. Null for a next-item query, whose factors are folded in.
+  bool skips_neighbors = false;    ///< Leave out the user neighbours, which a model saved without its events lacks.
 };
 
+/// The events as a timeline of kind kNone, for data with neither times nor an order.
 Timeline unordered_log(const Csr& events);
 
 /// The occurrences that are not marked.
-Timeline unmarked_part(const Timeline& log, Span<const std::uint8_t> marks, Run& run);
+Timeline without_marked_occurrences(const Timeline& log, Span<const std::uint8_t> marks, Run& run);
 
 /// One event for each pair: the sum of its values if they are counts, else its latest value.
 Csr merged_pairs_of(const Timeline& log, std::int32_t n_items, bool are_counts, Run& run);

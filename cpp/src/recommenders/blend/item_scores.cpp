@@ -6,10 +6,10 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kScoredAtOnce = 512;
+constexpr std::int64_t kRankerBatchSize = 512;
 constexpr std::int64_t kTopItems = 10;
-// New items may be stock that nobody wants. On validation cuts of Online Retail and citeulike-t, this discount of their
-// odds keeps most of the gain where they are wanted, and costs about 2% of NDCG where none is.
+// New items may be stock that nobody wants. On validation splits of Online Retail and citeulike-t, this discount of
+// their odds keeps most of the gain where they are wanted, and costs about 2% of NDCG where none is.
 constexpr double kNewItemDiscount = 0.6;
 constexpr double kMinTopProbability = 0.05;
 constexpr double kDefaultTopProbability = 0.5;
@@ -31,10 +31,10 @@ double top_log_sum_exp(const std::vector<float>& scores, TopK& best) {
 
 }  // namespace
 
-const std::vector<float>& ItemScores::of_known(QuerySignals& signals, Span<const std::int32_t> items) {
+const std::vector<float>& ItemScores::score_known(QuerySignals& signals, Span<const std::int32_t> items) {
   known_.resize(items.size());
-  for (std::int64_t first = 0; first < items.size(); first += kScoredAtOnce) {
-    const std::int64_t count = std::min(kScoredAtOnce, items.size() - first);
+  for (std::int64_t first = 0; first < items.size(); first += kRankerBatchSize) {
+    const std::int64_t count = std::min(kRankerBatchSize, items.size() - first);
     blend_.ranker->score(signals.features({items.data() + first, count}), hidden_, block_);
     std::transform(block_.begin(), block_.begin() + count, known_.begin() + first, bounded);
   }
@@ -45,7 +45,7 @@ const std::vector<float>& ItemScores::of_known(QuerySignals& signals, Span<const
 // probability near the blend's NDCG@10 on the validation set. With q the ratio of the two, the item's score is
 // ln(the sum of exp(score) over those ten) + ln(kNewItemDiscount q / (1 + the sum of the ten largest q)).
 // The divisor keeps the ten best new items from ever outweighing the ten best known ones.
-const std::vector<float>& ItemScores::of_new(QuerySignals& signals) {
+const std::vector<float>& ItemScores::score_new(QuerySignals& signals) {
   if (!profile_) profile_.emplace(new_items_->space);
   new_items_->affinities(signals.profile(), *profile_, new_);
   const double top_probability =
@@ -54,7 +54,7 @@ const std::vector<float>& ItemScores::of_new(QuerySignals& signals) {
   const double new_log_mass = top_log_sum_exp(new_, best_);
   const double divisor =
       std::max(known_log_mass, new_log_mass) + std::log1p(std::exp(-std::abs(known_log_mass - new_log_mass)));
-  const auto shift = static_cast<float>(top_log_sum_exp(of_known(signals, signals.top_unseen()), best_) +
+  const auto shift = static_cast<float>(top_log_sum_exp(score_known(signals, signals.top_unseen()), best_) +
                                         std::log(kNewItemDiscount) - divisor);
   for (float& score : new_) score = bounded(score + shift);
   return new_;

@@ -7,7 +7,7 @@
 
 namespace parlearn::detail {
 
-/// Scores are logarithms of chances, up to a constant, so none comes near.
+/// Scores are clamped to this magnitude. They are log-probabilities up to a constant, so real ones are far smaller.
 inline constexpr float kLowestBlendScore = -1000;
 
 /// One thread's scores for a loaded query. Each result lasts until the next call.
@@ -17,9 +17,9 @@ class ItemScores {
   ItemScores(const BlendModel& blend, const NewItems* new_items) : blend_(blend), new_items_(new_items) {}
 
   /// The ranker's, which are for items with events.
-  const std::vector<float>& of_known(QuerySignals& signals, Span<const std::int32_t> items);
+  const std::vector<float>& score_known(QuerySignals& signals, Span<const std::int32_t> items);
   /// Of all new items, on the ranker's scale.
-  const std::vector<float>& of_new(QuerySignals& signals);
+  const std::vector<float>& score_new(QuerySignals& signals);
 
  private:
   const BlendModel& blend_;

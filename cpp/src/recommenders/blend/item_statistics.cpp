@@ -9,7 +9,7 @@
 namespace parlearn::detail {
 namespace {
 
-// A longer history shares the weight of this many occurrences, so that one bot cannot set the trends. Not tuned.
+// A history's total weight is capped at this many occurrences, so that one bot cannot set the trends. Not tuned.
 constexpr float kMaxTrendWeight = 2000;
 
 float trend_weight(const TimeAxis& axis, double age, double half_life) {
@@ -34,11 +34,11 @@ void ItemCounts::add(const History& history, float sign, std::vector<std::uint8_
   const float user_weight = sign * std::min(1.0F, kMaxTrendWeight / (size + 1));
   for (std::int64_t place = 0; place < history.size(); ++place) {
     if (!history.is_like(place)) continue;
-    std::uint8_t& earlier = marks[history.items[place]];
+    std::uint8_t& n_earlier_likes = marks[history.items[place]];
     float* row = sums.row(history.items[place]);
     const auto count = [&](std::size_t column, float amount) { row[column] = std::max(row[column] + amount, 0.0F); };
-    if (earlier == 0) count(kLogValues, sign * log_value(history.value(place)));
-    if (earlier < 2) count(earlier++ == 0 ? kUsers : kRepeats, sign);
+    if (n_earlier_likes == 0) count(kLogValues, sign * log_value(history.value(place)));
+    if (n_earlier_likes < 2) count(n_earlier_likes++ == 0 ? kUsers : kRepeats, sign);
     if (has_trends(axis)) {
       for (std::size_t trend = 0; trend < kTrendHalfLives.size(); ++trend) {
         count(kTrends + trend,
@@ -61,8 +61,8 @@ ItemCounts ItemCounts::advanced(std::int32_t n_items, double now) const {
   later.axis.now = now;
   std::copy_n(sums.row(0), sums.rows() * sums.stride(), later.sums.row(0));
   for (std::size_t trend = 0; has_trends(axis) && trend < kTrendHalfLives.size(); ++trend) {
-    const float kept = trend_weight(axis, now - axis.now, kTrendHalfLives[trend]);
-    for (std::int64_t item = 0; item < sums.rows(); ++item) later.sums.row(item)[kTrends + trend] *= kept;
+    const float decay = trend_weight(axis, now - axis.now, kTrendHalfLives[trend]);
+    for (std::int64_t item = 0; item < sums.rows(); ++item) later.sums.row(item)[kTrends + trend] *= decay;
   }
   return later;
 }
@@ -98,7 +98,7 @@ ItemFeatures::ItemFeatures(const ItemCounts& counts)
   const double n_likes = std::max(totals[ItemCounts::kUsers], 1.0);
   mean_log_value = static_cast<float>(totals[ItemCounts::kLogValues] / n_likes);
   const auto repeat_share = static_cast<float>(totals[ItemCounts::kRepeats] / n_likes);
-  constexpr float kPriorUsers = 5;
+  constexpr float kPriorUsers = 5;  // the pseudo-count that shrinks an item's means towards the global ones
   for (std::int64_t item = 0; item < rows.rows(); ++item) {
     const float* sums = counts.sums.row(item);
     float* row = rows.row(item);

@@ -1,5 +1,5 @@
 #pragma once
-// How much, how lately and how repeatedly each item is liked.
+// Each item's popularity, time-decayed popularity and rate of repeats.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -12,11 +12,13 @@
 
 namespace parlearn::detail {
 
-/// As shares of the log's span.
+/// The half-lives of the trend columns, as fractions of the log's time span.
 inline constexpr std::array<double, 4> kTrendHalfLives{0.004, 0.016, 0.06, 0.25};
 
 /// Sums over likes, to which more can be added at any time.
 struct ItemCounts {
+  /// The users who like the item; those who like it more than once; the sum of log_value over users; and a decayed
+  /// count of likes for each half-life.
   enum Column : std::uint8_t { kUsers, kRepeats, kLogValues, kTrends, kColumns = kTrends + kTrendHalfLives.size() };
 
   ItemCounts() = default;
@@ -42,6 +44,7 @@ struct ItemFeatures {
   explicit ItemFeatures(const ItemCounts& counts);
 
   float mean_log_value = 0;
+  /// kUsers is a log count, kRepeats and kLogValues are means shrunk to the global mean, and trends are log ratios.
   Matrix rows;                         ///< With the columns of ItemCounts.
   std::vector<std::int32_t> popular;   ///< All items, by their users.
   std::vector<std::int32_t> trending;  ///< The same by a short half-life. Empty without times.

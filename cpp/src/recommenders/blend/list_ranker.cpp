@@ -16,8 +16,8 @@ namespace {
 constexpr std::int64_t kBatchSize = 16;
 constexpr std::int64_t kStepsInTask = 100;
 
-// An activation is max(input, floor).
-constexpr std::array<float, kMemberUnits> kUnitFloors{-std::numeric_limits<float>::infinity()};
+// An activation is max(input, floor): the identity for unit 0, whose floor is -infinity, and a ReLU for the others.
+constexpr std::array<float, kUnitsPerMember> kUnitFloors{-std::numeric_limits<float>::infinity()};
 
 RankerNetwork copy_of(const RankerNetwork& network) {
   RankerNetwork copy{Matrix(network.layers.rows(), network.layers.cols())};
@@ -56,11 +56,11 @@ struct Standardizer {
   }
 
   /// Makes a network of standardised features into one of raw features.
-  void undo(RankerNetwork& network, Span<const float> start) const {
+  void unstandardize(RankerNetwork& network, Span<const float> start) const {
     float* biases = network.layers.row(network.n_features());
     for (std::int64_t feature = 0; feature < network.n_features(); ++feature) {
       float* weights = network.layers.row(feature);
-      for (std::int64_t unit = 0; unit < kMemberUnits; ++unit) {
+      for (std::int64_t unit = 0; unit < kUnitsPerMember; ++unit) {
         weights[unit] *= scales[feature];
         biases[unit] -= weights[unit] * means[feature];
       }
@@ -79,11 +79,11 @@ class MemberTrainer {
         fold_(fold),
         random_(seed, Stream::kStart, fold),
         network_(RankerNetwork::linear(start)),
-        gradient_(start.size() + 2, kMemberUnits),
-        first_moments_(start.size() + 2, kMemberUnits),
-        second_moments_(start.size() + 2, kMemberUnits) {
+        gradient_(start.size() + 2, kUnitsPerMember),
+        first_moments_(start.size() + 2, kUnitsPerMember),
+        second_moments_(start.size() + 2, kUnitsPerMember) {
     for (std::int64_t row = 0; row <= start.size(); ++row) {
-      for (std::int64_t unit = 1; unit < kMemberUnits; ++unit) {
+      for (std::int64_t unit = 1; unit < kUnitsPerMember; ++unit) {
         network_.layers.row(row)[unit] = static_cast<float>(0.1 * random_.normal());
       }
     }
@@ -103,16 +103,17 @@ class MemberTrainer {
       loss_(network_, *order_[place_++], &gradient_);
     }
     ++steps_;
-    const auto length = static_cast<float>(rate * std::sqrt(1 - std::pow(0.99, steps_)) / (1 - std::pow(0.9, steps_)));
+    const auto step_size =
+        static_cast<float>(rate * std::sqrt(1 - std::pow(0.99, steps_)) / (1 - std::pow(0.9, steps_)));
     float* weights = network_.layers.row(0);
     float* gradient = gradient_.row(0);
     float* means = first_moments_.row(0);
     float* squares = second_moments_.row(0);
-    for (std::int64_t at = 0; at < gradient_.rows() * kMemberUnits; ++at) {
+    for (std::int64_t at = 0; at < gradient_.rows() * kUnitsPerMember; ++at) {
       means[at] += 0.1F * (gradient[at] - means[at]);
       squares[at] += 0.01F * ((gradient[at] * gradient[at]) - squares[at]);
-      const float kept = at % kMemberUnits == 0 ? 1 : 1 - (rate * decay);
-      weights[at] = (kept * weights[at]) - (length * means[at] / std::sqrt(squares[at] + 1e-8F));
+      const float decay_factor = at % kUnitsPerMember == 0 ? 1 : 1 - (rate * decay);
+      weights[at] = (decay_factor * weights[at]) - (step_size * means[at] / std::sqrt(squares[at] + 1e-8F));
       gradient[at] = 0;
     }
     network_.layers.row(network_.n_features() + 1)[0] = 1;
@@ -162,11 +163,11 @@ void RankerNetwork::score(MatrixView<const float> features, std::vector<float>& 
   scores.resize(features.rows());
   multiply_into({features.data(), features.rows(), n_features(), features.stride()}, layers.view(), hidden.data());
   for (std::int64_t row = 0; row < features.rows(); ++row) {
-    for (std::int64_t first = 0; first < units; first += kMemberUnits) {
+    for (std::int64_t first = 0; first < units; first += kUnitsPerMember) {
       float* inputs = hidden.data() + (row * units) + first;
       const float* offsets = biases() + first;
 #pragma omp simd
-      for (std::int64_t unit = 0; unit < kMemberUnits; ++unit) {
+      for (std::int64_t unit = 0; unit < kUnitsPerMember; ++unit) {
         const float input = inputs[unit] + offsets[unit];
         inputs[unit] = input > kUnitFloors[unit] ? input : kUnitFloors[unit];
       }
@@ -183,33 +184,33 @@ double NetworkLoss::operator()(const RankerNetwork& network, const RankedList& l
   for (std::int64_t row = list.n_targets; row < list.size(); ++row) {
     negatives += scores_[row] = std::exp(scores_[row] - highest);
   }
-  // The scores become the loss's derivatives by them.
+  // Each score is overwritten by the loss's derivative with respect to it.
   double loss = 0;
-  float target_slope_sum = 0;
+  float target_derivative_sum = 0;
   for (std::int64_t row = 0; row < list.n_targets; ++row) {
     const float log_odds = highest + std::log(negatives) - scores_[row];
     loss += std::max(log_odds, 0.0F) + std::log1p(std::exp(-std::abs(log_odds)));
     scores_[row] = -list.weight / (1 + std::exp(std::min(-log_odds, 80.0F)));
-    target_slope_sum -= scores_[row];
+    target_derivative_sum -= scores_[row];
   }
   if (gradient == nullptr) return list.weight * loss;
-  for (std::int64_t row = list.n_targets; row < list.size(); ++row) scores_[row] *= target_slope_sum / negatives;
+  for (std::int64_t row = list.n_targets; row < list.size(); ++row) scores_[row] *= target_derivative_sum / negatives;
 
-  float* of_biases = gradient->row(network.n_features());
-  float* of_outputs = gradient->row(network.n_features() + 1);
+  float* bias_gradient = gradient->row(network.n_features());
+  float* output_gradient = gradient->row(network.n_features() + 1);
   const float* outputs = network.outputs();
   for (std::int64_t row = 0; row < list.size(); ++row) {
-    float* units = hidden_.data() + (row * kMemberUnits);
-    const float slope = scores_[row];
+    float* units = hidden_.data() + (row * kUnitsPerMember);
+    const float derivative = scores_[row];
 #pragma omp simd
-    for (std::int64_t unit = 0; unit < kMemberUnits; ++unit) {
-      of_outputs[unit] += slope * units[unit];
-      const float if_active = slope * outputs[unit];
+    for (std::int64_t unit = 0; unit < kUnitsPerMember; ++unit) {
+      output_gradient[unit] += derivative * units[unit];
+      const float if_active = derivative * outputs[unit];
       units[unit] = units[unit] > kUnitFloors[unit] ? if_active : 0;
-      of_biases[unit] += units[unit];
+      bias_gradient[unit] += units[unit];
     }
   }
-  multiply_transposed_into(list.rows(), {hidden_.data(), list.size(), kMemberUnits}, gradient->row(0), true);
+  multiply_transposed_into(list.rows(), {hidden_.data(), list.size(), kUnitsPerMember}, gradient->row(0), true);
   return list.weight * loss;
 }
 
@@ -250,18 +251,19 @@ std::vector<RankerNetwork> train_members(std::vector<RankedList>& lists, Span<co
     }
     on_pass(validate() / targets);
   }
-  for (MemberTrainer& member : members) standardizer.undo(networks.emplace_back(std::move(member.best)), start);
+  for (MemberTrainer& member : members)
+    standardizer.unstandardize(networks.emplace_back(std::move(member.best)), start);
   return networks;
 }
 
 RankerNetwork average_members(const std::vector<RankerNetwork>& members) {
   const std::int64_t rows = members[0].layers.rows();
   const auto size = static_cast<std::int64_t>(members.size());
-  RankerNetwork joined{Matrix(rows, size * kMemberUnits)};
+  RankerNetwork joined{Matrix(rows, size * kUnitsPerMember)};
   for (std::int64_t member = 0; member < size; ++member) {
     for (std::int64_t row = 0; row < rows; ++row) {
-      add_scaled(joined.layers.row(row) + (member * kMemberUnits), row + 1 < rows ? 1 : 1 / static_cast<float>(size),
-                 members[member].layers.row(row), kMemberUnits);
+      add_scaled(joined.layers.row(row) + (member * kUnitsPerMember), row + 1 < rows ? 1 : 1 / static_cast<float>(size),
+                 members[member].layers.row(row), kUnitsPerMember);
     }
   }
   return joined;

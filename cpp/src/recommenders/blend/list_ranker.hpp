@@ -1,6 +1,6 @@
 #pragma once
 // The ranker: an ensemble of networks with one hidden layer, in place of the linear score of RoBiRank's feature form. A
-// member has kMemberUnits units, of which the first is linear and the others are ReLUs: f(x) = sum over units k of
+// member has kUnitsPerMember units, of which the first is linear and the others are ReLUs: f(x) = sum over units k of
 // out_k act(x . W_k + b_k).
 #include <cstdint>
 #include <functional>
@@ -11,13 +11,13 @@
 
 namespace parlearn::detail {
 
-inline constexpr std::int64_t kMemberUnits = 32;
+inline constexpr std::int64_t kUnitsPerMember = 32;
 inline constexpr std::int64_t kMembers = 4;
 inline constexpr int kRankerPasses = 5;
 
 struct RankerNetwork {
   /// One member, with only its linear unit in use.
-  static RankerNetwork linear(Span<const float> weights, std::int64_t units = kMemberUnits);
+  static RankerNetwork linear(Span<const float> weights, std::int64_t units = kUnitsPerMember);
 
   [[nodiscard]] std::int64_t n_features() const { return layers.rows() - 2; }
   [[nodiscard]] const float* biases() const { return layers.row(n_features()); }
@@ -29,7 +29,7 @@ struct RankerNetwork {
   Matrix layers;  ///< W with a row for each feature, then b, then out. A column is a unit.
 };
 
-/// A query's targets and a sample of its other candidates.
+/// One training example: a query's targets (its held-out likes) and a sample of its other candidates as negatives.
 struct RankedList {
   [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(offsets.size()); }
   [[nodiscard]] MatrixView<const float> rows() const {

@@ -9,8 +9,8 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr std::int64_t kReferenceRank = 20;
-constexpr std::int64_t kDenseCandidates = 40;
+constexpr std::int64_t kReferenceRank = 20;    // margins are measured from the unseen item at this rank
+constexpr std::int64_t kDenseCandidates = 40;  // the fewest candidates that each dense signal proposes
 
 class QueryBlockSignals {
  public:
@@ -87,7 +87,7 @@ void for_each_query(const SignalIndex& index, const BlendBatch& batch, Run& run,
                     const std::function<void(std::int64_t, QuerySignals&, int)>& visit) {
   const std::int64_t block_size = 1 + (std::int64_t{run.threads()} << 16) / std::max(kDenseCandidates, batch.n);
   std::vector<std::shared_ptr<QuerySignals>> workers(run.threads());
-  workers[0] = std::atomic_exchange(&index.spare, {});
+  workers[0] = std::atomic_exchange(&index.cached_workspace, {});
   for (std::int64_t begin = 0; begin < batch.size; begin += block_size) {
     const std::int64_t size = std::min(block_size, batch.size - begin);
     const QueryBlockSignals block(index, batch, begin, size, run);
@@ -97,7 +97,7 @@ void for_each_query(const SignalIndex& index, const BlendBatch& batch, Run& run,
       visit(begin + at, *workers[thread], thread);
     });
   }
-  std::atomic_store(&index.spare, workers[0]);
+  std::atomic_store(&index.cached_workspace, workers[0]);
 }
 
 }  // namespace parlearn::detail

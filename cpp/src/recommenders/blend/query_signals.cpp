@@ -12,20 +12,22 @@ namespace {
 
 // The recency weight falls by this factor with each earlier like. The counts below bound the work for one query. No
 // separate tuning of these constants is recorded.
-constexpr float kStepDecay = 0.65F;
-constexpr std::int64_t kMixedCandidates = 100;
+constexpr float kRecencyDecay = 0.65F;
+constexpr std::int64_t kMixedCandidates = 100;      // the best by mix_
 constexpr std::int64_t kCountedOccurrences = 4096;  // earlier ones only mark their items as seen
 constexpr float kMinRecencyWeight = 0.02F;
-constexpr std::int64_t kHopSources = 16;
+constexpr std::int64_t kSecondHopSources = 16;  // the unseen items whose own neighbours are scored too
 constexpr std::int64_t kPopularCandidates = 15;
 constexpr std::int64_t kMaxPopularScan = 2000;  // so that a narrow filter does not cost a scan of all items
-constexpr std::int64_t kSeenCandidates = 100;
+constexpr std::int64_t kSeenCandidates = 100;   // from the history itself, for repeats
 constexpr std::int64_t kTopMixedItems = 20;
-constexpr std::int64_t kProbes = 32;
-enum Probe : std::uint8_t { kUserProbe, kAllProbe, kRecentProbe, kFirstItemProbe };
+constexpr std::int64_t kQueryVectors = 32;
+// The columns of query_vectors_: the user's factors, the mean directions of the whole and of the recent profile, and
+// then the unit factors of the profile's latest items.
+enum QueryVector : std::uint8_t { kUserVector, kHistoryVector, kRecentVector, kFirstItemVector };
 
-// How much each channel counts in the choice of candidates.
-constexpr std::array<float, kChannels> kMixWeights{1, 0.5F, 0.3F, 0, 1, 0.5F, 0.5F, 0.2F, 1, 0, 1, 0.5F};
+// How much each sparse score counts in the choice of candidates.
+constexpr std::array<float, kSparseScores> kMixWeights{1, 0.5F, 0.3F, 0, 1, 0.5F, 0.5F, 0.2F, 1, 0, 1, 0.5F};
 
 // ln(value) within 0.004, for a normal value above 0. Unlike std::log, it vectorises.
 float fast_log(float value) {
@@ -52,19 +54,20 @@ float normalize(std::vector<float>& vector) {
 }  // namespace
 
 QuerySignals::QuerySignals(const SignalIndex& index)
-    : index_(index), slot_of_(index.n_items()), items_(1), probes_(index.factors.cols(), kProbes) {}
+    : index_(index), slot_of_(index.n_items()), items_(1), query_vectors_(index.factors.cols(), kQueryVectors) {}
 
 inline std::int32_t QuerySignals::slot(std::int32_t item) {
   if (slot_of_[item] == 0) {
     slot_of_[item] = static_cast<std::int32_t>(items_.size());
     items_.push_back(item);
-    channels_.emplace_back();
+    sparse_scores_.emplace_back();
   }
   return slot_of_[item];
 }
 
+// Adds weights[k] times the table's row to the sparse score `first` + k, for each k.
 template <std::size_t Size>
-void QuerySignals::accumulate_row(const Csr* rows, std::int32_t row, Channel first,
+void QuerySignals::accumulate_row(const Csr* rows, std::int32_t row, SparseScore first,
                                   const std::array<float, Size>& weights) {
   if (rows == nullptr || row >= rows->rows) return;
   const Csr& table = *rows;
@@ -74,7 +77,7 @@ void QuerySignals::accumulate_row(const Csr* rows, std::int32_t row, Channel fir
   for (std::int64_t at = table.offsets[row], end = table.offsets[row + 1]; at < end; ++at) {
     const std::int32_t place = slot(indices[at]);
     const float value = values[at];
-    float* sums = channels_[place].data() + first;
+    float* sums = sparse_scores_[place].data() + first;
     for (std::size_t lane = 0; lane < Size; ++lane) sums[lane] += own[lane] * value;
   }
 }
@@ -84,15 +87,16 @@ void QuerySignals::load(const BlendQuery& query, const DenseResults& dense) {
   dense_ = &dense;
   for (const std::int32_t item : items_) slot_of_[item] = 0;
   items_.resize(1);
-  channels_.assign(1, {});
+  sparse_scores_.assign(1, {});
   read_history();
   apply_tables();
   apply_user_neighbors();
-  scale_channels();
+  normalize_sparse_scores();
   apply_second_hop();
   describe_query();
 }
 
+// Walks the history from its latest occurrence back, and fills in seen_ and profile_.
 void QuerySignals::read_history() {
   const History& history = query_->history;
   const TimeAxis& axis = index_.signals.counts.axis;
@@ -102,8 +106,8 @@ void QuerySignals::read_history() {
   seen_.assign(1, {});
   profile_.clear();
   float recency = 1;
-  std::int64_t instants = 0;  // since the last like
-  std::int64_t later = -1;    // the place of the like before, going back
+  std::int64_t later_timestamps = 0;  // the distinct times of likes after this one
+  std::int64_t later = -1;            // the place of the like that was visited last
   for (std::int64_t steps = 0; steps < history.size(); ++steps) {
     const std::int64_t place = history.size() - 1 - steps;
     const std::int32_t at = slot(history.items[place]);
@@ -121,20 +125,20 @@ void QuerySignals::read_history() {
     if (!history.is_like(place)) continue;
     if (later >= 0) {
       const bool is_same_instant = is_timed && history.times[place] == history.times[later];
-      instants += is_same_instant ? 0 : 1;
-      recency *= is_same_instant ? 0.95F : kStepDecay;
+      later_timestamps += is_same_instant ? 0 : 1;
+      recency *= is_same_instant ? 0.95F : kRecencyDecay;
     }
     later = place;
-    seen.times += 1;
+    seen.n_likes += 1;
     seen.decayed_count += is_timed ? static_cast<float>(std::exp2(-age / 0.15)) : is_ordered ? recency : 0;
     if (is_ordered && recency > kMinRecencyWeight) {
-      seen.in_recent += recency;
-      seen.in_last = instants == 0 ? 1 : seen.in_last;
+      seen.recent_weight += recency;
+      seen.last_weight = later_timestamps == 0 ? 1 : seen.last_weight;
     }
     const bool has_room = !is_ordered || static_cast<std::int64_t>(profile_.size()) < kProfileLength;
-    if (seen.in_all == 0 && has_room && steps % stride == 0) {
-      seen.in_all = profile_weight(axis, history, steps);
-      profile_.emplace_back(history.items[place], seen.in_all);
+    if (seen.history_weight == 0 && has_room && steps % stride == 0) {
+      seen.history_weight = profile_weight(axis, history, steps);
+      profile_.emplace_back(history.items[place], seen.history_weight);
     }
   }
 }
@@ -144,19 +148,19 @@ void QuerySignals::apply_tables() {
   for (std::int32_t at = 1, n_dislikes = 0; at <= n_seen(); ++at) {
     const Seen seen = seen_[at];
     const std::int32_t item = items_[at];
-    const bool is_dislike = seen.times == 0 && ++n_dislikes <= kProfileLength;
-    if (seen.in_all == 0 && !is_dislike) continue;
+    const bool is_dislike = seen.n_likes == 0 && ++n_dislikes <= kProfileLength;
+    if (seen.history_weight == 0 && !is_dislike) continue;
     if (at < n_seen()) {
       for (const auto table : {kNeighborTable, kEaseTable}) prefetch_row(tables[table].get(), items_[at + 1]);
     }
     const float value_weight =
-        is_dislike ? seen.centered_value : seen.in_all * std::clamp(seen.centered_value, -2.0F, 2.0F);
-    accumulate_row<4>(tables[kNeighborTable].get(), item, kSimilarToAll,
-                      {seen.in_all, seen.in_recent, seen.in_last, value_weight});
-    accumulate_row<1>(tables[kEaseTable].get(), item, kEaseOfAll, {seen.in_all});
-    if (seen.in_recent == 0) continue;
-    accumulate_row<2>(tables[kNextTable].get(), item, kAfterRecent, {seen.in_recent, seen.in_last});
-    accumulate_row<2>(tables[kPreviousTable].get(), item, kBeforeRecent, {seen.in_recent, seen.in_last});
+        is_dislike ? seen.centered_value : seen.history_weight * std::clamp(seen.centered_value, -2.0F, 2.0F);
+    accumulate_row<4>(tables[kNeighborTable].get(), item, kItemKnnOfHistory,
+                      {seen.history_weight, seen.recent_weight, seen.last_weight, value_weight});
+    accumulate_row<1>(tables[kEaseTable].get(), item, kEaseOfHistory, {seen.history_weight});
+    if (seen.recent_weight == 0) continue;
+    accumulate_row<2>(tables[kNextTable].get(), item, kAfterRecent, {seen.recent_weight, seen.last_weight});
+    accumulate_row<2>(tables[kPreviousTable].get(), item, kBeforeRecent, {seen.recent_weight, seen.last_weight});
   }
 }
 
@@ -167,7 +171,7 @@ void QuerySignals::apply_user_neighbors() {
   const UserNeighborIndex& neighbors = *index_.neighbors;
   if (query_->factors == nullptr && index_.signals.counts.axis.kind != TimeKind::kNone) {
     for (ScoredId& item : profile) {
-      item = {item.id(), (0.5F * item.score()) + seen_[slot_of_[item.id()]].in_recent};
+      item = {item.id(), (0.5F * item.score()) + seen_[slot_of_[item.id()]].recent_weight};
     }
   } else {
     const auto priority = [&](ScoredId item) {
@@ -182,29 +186,30 @@ void QuerySignals::apply_user_neighbors() {
     if (rank + 2 < nearest.size()) prefetch_row(&neighbors.items_of, nearest[rank + 2].id());
     const ScoredId user = nearest[rank];
     const float share = user.score() / nearest[0].score();
-    accumulate_row<2>(&neighbors.items_of, user.id(), kOfNeighbors, {user.score(), share * share * share});
+    accumulate_row<2>(&neighbors.items_of, user.id(), kUserKnn, {user.score(), share * share * share});
   }
 }
 
-void QuerySignals::scale_channels() {
-  Channels bests{};
-  for (std::size_t at = seen_.size(); at < channels_.size(); ++at) {
-    for (std::size_t channel = 0; channel < kChannels; ++channel) {
-      bests[channel] = std::max(bests[channel], channels_[at][channel]);
+// Finds each sparse score's maximum over the unseen items, and mixes the scores after dividing by those.
+void QuerySignals::normalize_sparse_scores() {
+  SparseScores maxima{};
+  for (std::size_t at = seen_.size(); at < sparse_scores_.size(); ++at) {
+    for (std::size_t kind = 0; kind < kSparseScores; ++kind) {
+      maxima[kind] = std::max(maxima[kind], sparse_scores_[at][kind]);
     }
   }
-  bests_ = bests;
-  bests[kSimilarByValue] = bests[kSimilarToAll];
-  Channels weights{};
-  for (std::size_t channel = 0; channel < kChannels; ++channel) {
-    scales_[channel] = bests[channel] > 1e-20F ? 1 / bests[channel] : 0;
-    weights[channel] = scales_[channel] * kMixWeights[channel];
+  maxima_ = maxima;
+  maxima[kItemKnnByValue] = maxima[kItemKnnOfHistory];
+  SparseScores weights{};
+  for (std::size_t kind = 0; kind < kSparseScores; ++kind) {
+    scales_[kind] = maxima[kind] > 1e-20F ? 1 / maxima[kind] : 0;
+    weights[kind] = scales_[kind] * kMixWeights[kind];
   }
-  mix_.resize(channels_.size());
-  for (std::size_t at = 0; at < channels_.size(); ++at) {
+  mix_.resize(sparse_scores_.size());
+  for (std::size_t at = 0; at < sparse_scores_.size(); ++at) {
     std::array<float, 4> sums{};
-    for (std::size_t channel = 0; channel < kChannels; ++channel) {
-      sums[channel % 4] += weights[channel] * channels_[at][channel];
+    for (std::size_t kind = 0; kind < kSparseScores; ++kind) {
+      sums[kind % 4] += weights[kind] * sparse_scores_[at][kind];
     }
     mix_[at] = (sums[0] + sums[2]) + (sums[1] + sums[3]);
   }
@@ -213,7 +218,7 @@ void QuerySignals::scale_channels() {
 // The neighbours of the best unseen items, which reach further than a short history's own.
 void QuerySignals::apply_second_hop() {
   const BlendTables& tables = index_.signals.tables;
-  best_.reset(kHopSources, TopK::kPositive);
+  best_.reset(kSecondHopSources, TopK::kPositive);
   for (std::size_t at = seen_.size(); at < mix_.size(); ++at) best_.offer(items_[at], mix_[at]);
   const std::vector<ScoredId>& sources = best_.best_first();
   for (const ScoredId source : sources) {
@@ -226,53 +231,59 @@ void QuerySignals::apply_second_hop() {
     accumulate_row<1>(tables[kPreviousTable].get(), source.id(), kTwoHops, {source.score()});
   }
   float best = 0;
-  for (std::size_t at = seen_.size(); at < channels_.size(); ++at) best = std::max(best, channels_[at][kTwoHops]);
+  for (std::size_t at = seen_.size(); at < sparse_scores_.size(); ++at)
+    best = std::max(best, sparse_scores_[at][kTwoHops]);
   scales_[kTwoHops] = best > 1e-20F ? 1 / best : 0;
-  mix_.resize(channels_.size());
-  for (std::size_t at = 0; at < mix_.size(); ++at) mix_[at] += 0.5F * scales_[kTwoHops] * channels_[at][kTwoHops];
+  mix_.resize(sparse_scores_.size());
+  for (std::size_t at = 0; at < mix_.size(); ++at) mix_[at] += 0.5F * scales_[kTwoHops] * sparse_scores_[at][kTwoHops];
 }
 
+// Computes the features that do not depend on the item, and the query's vectors.
 void QuerySignals::describe_query() {
   const MatrixView<const float> factors = index_.factors;
-  const auto set_probe = [&](std::int64_t probe, const float* vector, float scale) {
-    for (std::int64_t col = 0; col < factors.cols(); ++col) probes_.row(col)[probe] = scale * vector[col];
+  const auto set_vector = [&](std::int64_t column, const float* vector, float scale) {
+    for (std::int64_t col = 0; col < factors.cols(); ++col) query_vectors_.row(col)[column] = scale * vector[col];
   };
   std::vector<float> all(factors.stride());
   std::vector<float> recent(factors.stride());
   float total = 1e-6F;
   float popularity = 0;
   float likes = 1e-6F;
-  n_item_probes_ = 0;
+  n_item_vectors_ = 0;
   for (const ScoredId entry : profile_) {
     const std::int32_t item = entry.id();
     const Seen& seen = seen_[slot_of_[item]];
     const float scale = index_.inverse_norms[item];
-    add_scaled(all.data(), seen.in_all * scale, factors.row(item), factors.stride());
-    if (seen.in_recent > 0) add_scaled(recent.data(), seen.in_recent * scale, factors.row(item), factors.stride());
-    if (kFirstItemProbe + n_item_probes_ < kProbes)
-      set_probe(kFirstItemProbe + n_item_probes_++, factors.row(item), scale);
-    total += seen.in_all;
-    likes += seen.times;
-    popularity += seen.in_all * index_.items.rows.row(item)[ItemCounts::kUsers];
+    add_scaled(all.data(), seen.history_weight * scale, factors.row(item), factors.stride());
+    if (seen.recent_weight > 0)
+      add_scaled(recent.data(), seen.recent_weight * scale, factors.row(item), factors.stride());
+    if (kFirstItemVector + n_item_vectors_ < kQueryVectors)
+      set_vector(kFirstItemVector + n_item_vectors_++, factors.row(item), scale);
+    total += seen.history_weight;
+    likes += seen.n_likes;
+    popularity += seen.history_weight * index_.items.rows.row(item)[ItemCounts::kUsers];
   }
-  shared_.fill(0);
-  shared_[kHistoryCoherence] = normalize(all) / total;
+  default_features_.fill(0);
+  default_features_[kHistoryCoherence] = normalize(all) / total;
   normalize(recent);
-  set_probe(kUserProbe, (*dense_)[kFactorProducts].vector, 1);
-  set_probe(kAllProbe, all.data(), 1);
-  set_probe(kRecentProbe, recent.data(), 1);
+  set_vector(kUserVector, (*dense_)[kFactorProducts].vector, 1);
+  set_vector(kHistoryVector, all.data(), 1);
+  set_vector(kRecentVector, recent.data(), 1);
 
-  for (std::size_t entry = 0; entry < kChannelsWithMaximum.size(); ++entry) {
-    shared_[kChannelMaxima + entry] = std::log1p(100 * bests_[kChannelsWithMaximum[entry]]);
+  for (std::size_t entry = 0; entry < kSparseScoresWithMaximum.size(); ++entry) {
+    default_features_[kSparseScoreMaxima + entry] = std::log1p(100 * maxima_[kSparseScoresWithMaximum[entry]]);
   }
-  shared_[kFactorTopMargin] = (*dense_)[kFactorProducts].best - (*dense_)[kFactorProducts].reference_score;
-  shared_[kSequenceTopMargin] = (*dense_)[kSequenceProducts].best - (*dense_)[kSequenceProducts].reference_score;
-  shared_[kHistoryLength] = std::log1p(static_cast<float>(std::min(query_->history.size(), kCountedOccurrences)));
-  shared_[kHistoryRepeats] = std::round(64 * std::max(0.0F, 1 - (static_cast<float>(profile_.size()) / likes))) / 64;
-  shared_[kHistoryPopularity] = popularity / total;
-  shared_[kIdleTime] = n_seen() > 0 ? std::log1p(100 * seen_[1].age) : 0;
-  shared_[kIsNextItemQuery] = query_->factors == nullptr ? 1 : 0;
-  shared_[kIsKnownUser] = query_->user != kUnknown ? 1 : 0;
+  default_features_[kFactorTopMargin] = (*dense_)[kFactorProducts].best - (*dense_)[kFactorProducts].reference_score;
+  default_features_[kSequenceTopMargin] =
+      (*dense_)[kSequenceProducts].best - (*dense_)[kSequenceProducts].reference_score;
+  default_features_[kHistoryLength] =
+      std::log1p(static_cast<float>(std::min(query_->history.size(), kCountedOccurrences)));
+  default_features_[kHistoryRepeats] =
+      std::round(64 * std::max(0.0F, 1 - (static_cast<float>(profile_.size()) / likes))) / 64;
+  default_features_[kHistoryPopularity] = popularity / total;
+  default_features_[kIdleTime] = n_seen() > 0 ? std::log1p(100 * seen_[1].age) : 0;
+  default_features_[kIsNextItemQuery] = query_->factors == nullptr ? 1 : 0;
+  default_features_[kIsKnownUser] = query_->user != kUnknown ? 1 : 0;
 }
 
 const std::vector<std::int32_t>& QuerySignals::candidates(const CandidateRules& rules) {
@@ -286,9 +297,10 @@ const std::vector<std::int32_t>& QuerySignals::candidates(const CandidateRules& 
     for (const ScoredId entry : best_.unordered()) candidates_.push_back(entry.id());
   };
   take_best(kMixedCandidates, seen_.size(), mix_.size(), [&](std::size_t at) { return mix_[at]; });
-  if (rules.takes_seen) {
-    take_best(kSeenCandidates, 1, seen_.size(),
-              [&](std::size_t at) { return seen_[at].decayed_count + (0.1F * seen_[at].times) + (0.01F * mix_[at]); });
+  if (rules.includes_seen_items) {
+    take_best(kSeenCandidates, 1, seen_.size(), [&](std::size_t at) {
+      return seen_[at].decayed_count + (0.1F * seen_[at].n_likes) + (0.01F * mix_[at]);
+    });
   }
   for (const DenseResult& dense : *dense_) {
     candidates_.insert(candidates_.end(), dense.candidates.begin(), dense.candidates.end());
@@ -325,8 +337,8 @@ std::vector<std::int32_t> QuerySignals::top_unseen() {
 
 void QuerySignals::describe_seen(const Seen& seen, float* row) const {
   row[kIsSeen] = 1;
-  row[kSeenCount] = fast_log(1 + seen.times);
-  row[kIsLast] = seen.in_last;
+  row[kSeenCount] = fast_log(1 + seen.n_likes);
+  row[kIsLast] = seen.last_weight;
   row[kTimeSinceSeen] = fast_log(1 + (100 * seen.age));
   row[kDecayedCount] = std::sqrt(std::min(seen.decayed_count, 100.0F));
   row[kSeenLogValue] = std::clamp(seen.centered_value, -4.0F, 4.0F);
@@ -337,44 +349,45 @@ MatrixView<const float> QuerySignals::features(Span<const std::int32_t> items) {
   const MatrixView<const float> factors = index_.factors;
   const SequenceModel& sequence = index_.signals.sequence;
   gathered_.resize(items.size() * factors.stride());
-  products_.resize(items.size() * kProbes);
+  products_.resize(items.size() * kQueryVectors);
   features_.resize(items.size() * kFeatures);
   for (std::int64_t at = 0; at < items.size(); ++at) {
     std::copy_n(factors.row(items[at]), factors.stride(), gathered_.data() + (at * factors.stride()));
   }
-  multiply_into({gathered_.data(), items.size(), factors.cols(), factors.stride()}, probes_.view(), products_.data());
+  multiply_into({gathered_.data(), items.size(), factors.cols(), factors.stride()}, query_vectors_.view(),
+                products_.data());
   const bool is_ordered = index_.signals.counts.axis.kind != TimeKind::kNone;
   for (std::int64_t at = 0; at < items.size(); ++at) {
     const std::int32_t item = items[at];
     const std::int32_t place = slot_of_[item];
     float* row = features_.data() + (at * kFeatures);
-    std::copy(shared_.begin(), shared_.end(), row);
-    Channels shares{};
-    for (std::size_t channel = 0; channel < kChannels; ++channel) {
-      shares[channel] = std::min(std::max(channels_[place][channel] * scales_[channel], -8.0F), 8.0F);
-      row[kLogScores + channel] = std::copysign(fast_log(1 + (100 * std::abs(shares[channel]))), shares[channel]);
+    std::copy(default_features_.begin(), default_features_.end(), row);
+    SparseScores shares{};
+    for (std::size_t kind = 0; kind < kSparseScores; ++kind) {
+      shares[kind] = std::min(std::max(sparse_scores_[place][kind] * scales_[kind], -8.0F), 8.0F);
+      row[kLogScores + kind] = std::copysign(fast_log(1 + (100 * std::abs(shares[kind]))), shares[kind]);
     }
-    for (std::size_t channel = 0; channel < kChannels; ++channel) {
-      row[kSqrtScores + channel] = std::copysign(std::sqrt(std::abs(shares[channel])), shares[channel]);
+    for (std::size_t kind = 0; kind < kSparseScores; ++kind) {
+      row[kSqrtScores + kind] = std::copysign(std::sqrt(std::abs(shares[kind])), shares[kind]);
     }
 
-    const float* products = products_.data() + (at * kProbes);
+    const float* products = products_.data() + (at * kQueryVectors);
     const float scale = index_.inverse_norms[item];
-    row[kFactorMargin] = products[kUserProbe] - (*dense_)[kFactorProducts].reference_score;
+    row[kFactorMargin] = products[kUserVector] - (*dense_)[kFactorProducts].reference_score;
     row[kFactorNorm] = scale > 0 ? 1 / scale : 0;
-    row[kCosineToAll] = scale * products[kAllProbe];
-    row[kCosineToRecent] = scale * products[kRecentProbe];
-    row[kCosineToLast] = is_ordered && n_item_probes_ > 0 ? scale * products[kFirstItemProbe] : 0;
+    row[kCosineToHistory] = scale * products[kHistoryVector];
+    row[kCosineToRecent] = scale * products[kRecentVector];
+    row[kCosineToLast] = is_ordered && n_item_vectors_ > 0 ? scale * products[kFirstItemVector] : 0;
     float largest = 0;
     float close = 0;
 #pragma omp simd reduction(max : largest) reduction(+ : close)
-    for (std::int64_t probe = 0; probe < n_item_probes_; ++probe) {
-      const float cosine = std::max(scale * products[kFirstItemProbe + probe], 0.0F);
+    for (std::int64_t column = 0; column < n_item_vectors_; ++column) {
+      const float cosine = std::max(scale * products[kFirstItemVector + column], 0.0F);
       largest = std::max(largest, cosine);
       close += (cosine * cosine) * (cosine * cosine);
     }
     row[kLargestCosine] = largest;
-    row[kCloseItems] = fast_log(1 + (10 * close));
+    row[kSoftNeighborCount] = fast_log(1 + (10 * close));
     if (!sequence.empty()) {
       const DenseResult& dense = (*dense_)[kSequenceProducts];
       row[kSequenceMargin] = padded_dot(dense.vector, sequence.outputs.row(item), sequence.outputs.stride()) +

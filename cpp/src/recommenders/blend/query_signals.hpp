@@ -25,11 +25,11 @@ using DenseResults = std::array<DenseResult, kDenseSignals>;
 /// Which items a list may hold.
 struct CandidateRules {
   std::int64_t n = 0;  ///< There are at least so many candidates, if so many items are allowed.
-  bool takes_seen = true;
+  bool includes_seen_items = true;
   std::function<bool(std::int32_t)> allows;  ///< Empty for all.
 };
 
-/// One thread's memory, which serves query after query.
+/// The signals' values for one query at a time. Each thread has one, and reuses its memory.
 class QuerySignals {
  public:
   explicit QuerySignals(const SignalIndex& index);
@@ -38,7 +38,8 @@ class QuerySignals {
   void load(const BlendQuery& query, const DenseResults& dense);
 
   [[nodiscard]] bool is_seen(std::int32_t item) const { return slot_of_[item] > 0 && slot_of_[item] <= n_seen(); }
-  /// Distinct items: the best of a fixed mix of the channels, of each dense signal, of the trends, and of those seen.
+  /// Distinct items: the best of a fixed mix of the sparse scores, of each dense signal, of the trends, and of those
+  /// seen.
   const std::vector<std::int32_t>& candidates(const CandidateRules& rules);
   /// The top unseen items of each candidate source, regardless of filters.
   std::vector<std::int32_t> top_unseen();
@@ -48,28 +49,28 @@ class QuerySignals {
   MatrixView<const float> features(Span<const std::int32_t> items);
 
  private:
-  using Channels = std::array<float, kChannels>;
+  using SparseScores = std::array<float, kSparseScores>;
 
   /// What the history says of one of its items.
   struct Seen {
-    float times = 0;
-    float decayed_count = 0;  ///< The count of likes, decayed by age.
-    float steps = 0;          ///< Since the latest.
-    float age = 0;            ///< Of the latest, as a share of the log's span.
-    float centered_value = 0;
-    float in_all = 0;  ///< Its weights in the profiles.
-    float in_recent = 0;
-    float in_last = 0;
+    float n_likes = 0;         ///< How often it was liked.
+    float decayed_count = 0;   ///< The count of likes, decayed by age.
+    float steps = 0;           ///< The number of occurrences since its latest.
+    float age = 0;             ///< Of the latest, as a share of the log's span.
+    float centered_value = 0;  ///< log_value less its mean over all likes, or -1 for a dislike.
+    float history_weight = 0;  ///< Its weights in the profiles.
+    float recent_weight = 0;
+    float last_weight = 0;
   };
 
   [[nodiscard]] std::int32_t n_seen() const { return static_cast<std::int32_t>(seen_.size()) - 1; }
   std::int32_t slot(std::int32_t item);
   template <std::size_t Size>
-  void accumulate_row(const Csr* rows, std::int32_t row, Channel first, const std::array<float, Size>& weights);
+  void accumulate_row(const Csr* rows, std::int32_t row, SparseScore first, const std::array<float, Size>& weights);
   void read_history();
   void apply_tables();
   void apply_user_neighbors();
-  void scale_channels();
+  void normalize_sparse_scores();
   void apply_second_hop();
   void describe_query();
   void describe_seen(const Seen& seen, float* row) const;
@@ -81,15 +82,16 @@ class QuerySignals {
   // Slot 0 stands for all the others.
   Buffer<std::int32_t> slot_of_;
   std::vector<std::int32_t> items_;
-  std::vector<Channels> channels_;
+  std::vector<SparseScores> sparse_scores_;
   std::vector<Seen> seen_;
   std::vector<ScoredId> profile_;  // the liked items of the profile of the whole history
-  Channels bests_{};
-  Channels scales_{};
-  std::vector<float> mix_;
-  std::array<float, kFeatures> shared_{};  // the features of an unseen item that no signal reaches
-  Matrix probes_;                          // columns that an item's factors are multiplied by
-  std::int64_t n_item_probes_ = 0;
+  SparseScores maxima_{};          ///< each sparse score's maximum over the unseen items
+  SparseScores scales_{};          ///< the reciprocals that normalise them
+  std::vector<float> mix_;  ///< by slot: a fixed weighted sum of the normalised sparse scores, which selects candidates
+  std::array<float, kFeatures> default_features_{};  // the features of an unseen item that no signal reaches
+  /// Its columns are the query's vectors that an item's factors are multiplied by; see QueryVector.
+  Matrix query_vectors_;
+  std::int64_t n_item_vectors_ = 0;
   UserNeighborSearch search_;
   TopK best_;
   std::vector<std::int32_t> candidates_;
@@ -103,7 +105,7 @@ struct BlendBatch {
   std::int64_t size = 0;
   std::function<BlendQuery(std::int64_t)> query;
   std::int64_t n = 0;
-  // If any of these is set, the candidates need a search of their own.
+  // The request's filters. With any of them, the candidates need a second search, since features ignore filters.
   std::array<const PackedCandidates*, kDenseSignals> among{};
   Span<const std::int32_t> excluded{};
   std::function<Span<const std::int32_t>(std::int64_t)> masked{};  ///< Besides the history.

@@ -15,15 +15,16 @@ namespace {
 
 // The sizes bound the work of a step. No separate tuning of these constants is recorded.
 constexpr std::int64_t kContextLength = 48;
-constexpr std::int64_t kChunkPlaces = 256;
+constexpr std::int64_t kChunkTargets = 256;
 constexpr std::int64_t kSequenceNegatives = 192;
-constexpr std::int64_t kRowOwners = 8;
+constexpr std::int64_t kUpdatePartitions = 8;  // disjoint sets of item rows, each updated by one task
 constexpr float kInitialNorm = 3;
-constexpr float kInitialAccumulator = 10;
+constexpr float kInitialAccumulator = 10;  // AdaGrad's initial sum of squares
 constexpr float kSequenceWeightDecay = 0.03F;
-constexpr float kBiasRateScale = 0.3F;  // of biases and gates, as a share of the factors'
+constexpr float kBiasRateScale = 0.3F;  // of biases and gates, as a fraction of the factors' learning rate
 constexpr auto kDecays = static_cast<std::int64_t>(kSequenceDecays.size());
 
+// A run of at most kContextLength places of one user's history: one training sequence.
 struct Segment {
   std::int64_t begin;
   std::int64_t end;
@@ -50,7 +51,7 @@ std::vector<float> count_likes_in(const Timeline& log, std::int64_t n_items) {
   return likes;
 }
 
-// Draws items in proportion to the root of their likes.
+// Draws items in proportion to the square root of their likes.
 class NegativeSampler {
  public:
   explicit NegativeSampler(const std::vector<float>& likes)
@@ -83,19 +84,20 @@ float fast_exp(float power) {
   return value;
 }
 
+// The forward and backward pass for a mini-batch of at most kChunkTargets targets, which share their negatives.
 class SequenceChunk {
  public:
   explicit SequenceChunk(std::int64_t rank)
-      : input_gradients(kChunkPlaces, rank),
-        output_gradients(kChunkPlaces + kSequenceNegatives, rank),
-        bias_gradients(kChunkPlaces + kSequenceNegatives),
+      : input_gradients(kChunkTargets, rank),
+        output_gradients(kChunkTargets + kSequenceNegatives, rank),
+        bias_gradients(kChunkTargets + kSequenceNegatives),
         gate_gradients(kDecays, rank),
-        means_(kChunkPlaces * kDecays, rank),
-        queries_(kChunkPlaces, rank),
-        query_gradients_(kChunkPlaces, rank),
+        means_(kChunkTargets * kDecays, rank),
+        queries_(kChunkTargets, rank),
+        query_gradients_(kChunkTargets, rank),
         negatives_(kSequenceNegatives, rank),
         negatives_transposed_(rank, kSequenceNegatives),
-        scores_(kChunkPlaces, kSequenceNegatives),
+        scores_(kChunkTargets, kSequenceNegatives),
         mean_gradients_(kDecays, rank) {}
 
   /// Returns the sum of the losses.
@@ -137,7 +139,7 @@ class SequenceChunk {
   }
 
   // The weight of the latest input in a mean over depth + 1 of them.
-  static float share(std::int64_t decay, std::int64_t depth) {
+  static float latest_weight(std::int64_t decay, std::int64_t depth) {
     static const auto shares = [] {
       std::array<std::array<float, kContextLength>, kDecays> table{};
       for (std::int64_t row = 0; row < kDecays; ++row) {
@@ -156,7 +158,7 @@ class SequenceChunk {
       float* query = queries_.row(at);
       std::fill_n(query, stride, 0);
       for (std::int64_t decay = 0; decay < kDecays; ++decay) {
-        const float input_weight = share(decay, depths_[at]);
+        const float input_weight = latest_weight(decay, depths_[at]);
         const float* earlier = depths_[at] == 0 ? input : means_.row(((at - 1) * kDecays) + decay);
         const float* gate = model.gates.row(decay);
         float* mean = means_.row((at * kDecays) + decay);
@@ -221,7 +223,8 @@ class SequenceChunk {
       float* input = input_gradients.row(at);
       std::fill_n(input, stride, 0);
       for (std::int64_t decay = 0; decay < kDecays; ++decay) {
-        const float input_weight = share(decay, depths_[at]);  // 1 at a segment's start, which leaves nothing to carry
+        const float input_weight =
+            latest_weight(decay, depths_[at]);  // 1 at a segment's start, which leaves nothing to carry
         const float* gate = model.gates.row(decay);
         const float* mean = means_.row((at * kDecays) + decay);
         float* gate_gradient = gate_gradients.row(decay);
@@ -237,7 +240,7 @@ class SequenceChunk {
     }
   }
 
-  std::vector<std::int64_t> depths_;
+  std::vector<std::int64_t> depths_;  // of each input: the number of inputs before it in its segment
   Matrix means_;
   Matrix queries_;
   Matrix query_gradients_;
@@ -317,7 +320,7 @@ void train_sequence_model(const Timeline& log, double length, float rate, std::u
     std::int64_t n_targets = 0;
     for (std::int64_t at = 0, filled = 0; at < static_cast<std::int64_t>(segments.size()); ++at) {
       const std::int64_t targets = segments[at].end - segments[at].begin - 1;
-      if (filled + targets > kChunkPlaces) cuts.push_back(at);
+      if (filled + targets > kChunkTargets) cuts.push_back(at);
       filled = (cuts.back() == at ? 0 : filled) + targets;
       n_targets += targets;
     }
@@ -332,23 +335,25 @@ void train_sequence_model(const Timeline& log, double length, float rate, std::u
                                            sampler, Random(seed + pass, Stream::kNegatives, cut));
       });
       const float step = rate * (1 - ((pass + (static_cast<float>(first) / n_cuts)) / passes));
-      run.for_each(kRowOwners, [&](std::int64_t owner, int /*thread*/) {
-        const auto owns = [&](std::int32_t item) { return (item / kRowPadding) % kRowOwners == owner; };
+      run.for_each(kUpdatePartitions, [&](std::int64_t partition, int /*thread*/) {
+        const auto is_in_partition = [&](std::int32_t item) {
+          return (item / kRowPadding) % kUpdatePartitions == partition;
+        };
         for (const SequenceChunk& chunk : Span(chunks.data(), count)) {
           for (std::size_t at = 0; at < chunk.outputs.size(); ++at) {
             const bool is_target = at < chunk.inputs.size();
-            if (const std::int32_t item = chunk.outputs[at]; owns(item)) {
+            if (const std::int32_t item = chunk.outputs[at]; is_in_partition(item)) {
               model.biases[item] -= kBiasRateScale * chunk.bias_gradients[at] *
                                     adagrad_step(model.outputs.row(item), chunk.output_gradients.row(at), stride, step,
                                                  is_target ? kSequenceWeightDecay : 0, output_squares[item]);
             }
-            if (!is_target || !owns(chunk.inputs[at])) continue;
+            if (!is_target || !is_in_partition(chunk.inputs[at])) continue;
             adagrad_step(model.inputs.row(chunk.inputs[at]), chunk.input_gradients.row(at), stride, step,
                          kSequenceWeightDecay, input_squares[chunk.inputs[at]]);
           }
-          if (owner >= kDecays) continue;
-          adagrad_step(model.gates.row(owner), chunk.gate_gradients.row(owner), stride, kBiasRateScale * step, 0,
-                       gate_squares[owner]);
+          if (partition >= kDecays) continue;
+          adagrad_step(model.gates.row(partition), chunk.gate_gradients.row(partition), stride, kBiasRateScale * step,
+                       0, gate_squares[partition]);
         }
       });
     }

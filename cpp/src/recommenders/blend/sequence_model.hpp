@@ -27,8 +27,8 @@ struct SequenceModel {
 /// Both tables start as these factors, which already know which items go together.
 SequenceModel initial_sequence_model(const Matrix& item_factors, const Timeline& log);
 
-/// Makes `length` passes over the log, which need not be a whole number, while steps fall from `rate` to 0.
-/// on_pass gets the mean loss. The bits do not depend on the threads.
+/// Makes `length` passes over the log, which need not be a whole number, at a learning rate that falls from `rate` to
+/// 0. on_pass gets the mean loss. The bits do not depend on the threads.
 void train_sequence_model(const Timeline& log, double length, float rate, std::uint64_t seed, SequenceModel& model,
                           Run& run, const std::function<void(double)>& on_pass);
 

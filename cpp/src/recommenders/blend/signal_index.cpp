@@ -21,7 +21,7 @@ SignalIndex::SignalIndex(const Signals& fitted, MatrixView<const float> item_fac
   }
   typical_norm = static_cast<float>(norms / std::max(likes, 1.0));
   for (int dense = 0; dense < n_dense(); ++dense) packed.push_back(pack(dense, items.popular, run));
-  if (data != nullptr && fitted.used[kUserNeighborSignal]) neighbors.emplace(weigh_likes(*data, run), run);
+  if (data != nullptr && fitted.used[kUserNeighborSignal]) neighbors.emplace(age_weighted_likes(*data, run), run);
 }
 
 PackedCandidates SignalIndex::pack(int dense, Span<const std::int32_t> among, Run& run) const {

@@ -38,11 +38,11 @@ struct SignalIndex {
   ItemFeatures items;
   std::vector<PackedCandidates> packed;  ///< All items, for each dense signal.
   std::optional<UserNeighborIndex> neighbors;
-  /// Memory that one call leaves for the next, which would otherwise fault its pages in again. Access is atomic.
-  mutable std::shared_ptr<QuerySignals> spare;
+  /// A workspace that one call leaves for the next, which would otherwise fault its pages in again. Access is atomic.
+  mutable std::shared_ptr<QuerySignals> cached_workspace;
 };
 
-/// A history is summed up by this many of its likes: the latest, or with no order an even sample.
+/// A history's "profile" is a weighted list of at most this many likes: the latest, or with no order an even sample.
 inline constexpr std::int64_t kProfileLength = 256;
 
 /// The weight of a like in the profile of the whole history, so many steps before its end.

@@ -18,9 +18,10 @@ namespace {
 
 constexpr std::int64_t kKeptEaseWeights = 128;
 constexpr double kTableHalfLife = 0.3;  // as a share of the log's span
-constexpr std::int64_t kLongestPairedHistory = 300;
+constexpr std::int64_t kMaxItemKnnHistory = 300;
 
-// EASE is solved on the most liked items: as many as cost about as much as a few passes of the factors.
+// EASE is solved on the most liked items: as many as cost about as much as a few passes of the factors. Empty if those
+// have less than two thirds of the events.
 std::vector<std::int32_t> ease_items(const Csr& events, Run& run) {
   const Buffer<std::int32_t> sizes = column_sizes(events, run);
   std::vector<std::int32_t> items(events.cols);
@@ -35,6 +36,7 @@ std::vector<std::int32_t> ease_items(const Csr& events, Run& run) {
   return items;
 }
 
+// Dense EASE on `items`, keeping the largest weights of each row. The result has the original item indices.
 Csr pruned_ease(const Csr& weights, const std::vector<std::int32_t>& items, Run& run) {
   const auto size = static_cast<std::int32_t>(items.size());
   if (size == 0) return {0, 0, 0};
@@ -85,7 +87,7 @@ std::vector<std::uint8_t> nonzero_rows(const Matrix& factors) {
   return flags;
 }
 
-// Data above the relative size 1 takes fewer passes, down to a third.
+// `usual` / sqrt(size) passes, but between a third of `usual` and all of it. `size` is relative to a reference size.
 double passes_on(double size, double usual) { return usual / std::clamp(std::sqrt(size), 1.0, 3.0); }
 
 void clear_untrained(const std::vector<std::uint8_t>& trained, Matrix& factors) {
@@ -115,7 +117,7 @@ float age_weight(const TimeAxis& axis, double age) {
   return static_cast<float>(std::exp2(-std::clamp(age / (kTableHalfLife * axis.span), 0.0, 6.0)));
 }
 
-Csr weigh_likes(const SignalData& data, Run& run) {
+Csr age_weighted_likes(const SignalData& data, Run& run) {
   const Csr& events = data.events;
   std::vector<std::vector<ScoredId>> rows(run.threads());
   std::vector<std::vector<double>> latest(run.threads());
@@ -172,7 +174,7 @@ int SignalFitter::n_steps(const SignalData& data, SignalSet used) const {
          (used[kSequenceSignal] ? static_cast<int>(std::ceil(sequence_passes(data.log))) : 0);
 }
 
-// RoBiRank near the first guess of its own search. The penalty is heavier, since other signals supply the detail.
+// RoBiRank near its own search's starting point. The penalty is heavier, since other signals supply the detail.
 void SignalFitter::fit_factors(const Csr& events) {
   const bool is_warm = !trained_.empty();
   const double passes = factor_passes(events);
@@ -223,9 +225,9 @@ void SignalFitter::fit(const SignalData& data, SignalSet used) {
     keep(kPreviousTable, std::move(transitions.previous));
     on_step_(0);
   }
-  const Csr weights = weigh_likes(data, run_);
+  const Csr weights = age_weighted_likes(data, run_);
   if (used[kItemNeighborSignal]) {
-    keep(kNeighborTable, item_neighbors(CappedHistories(weights, run_, kLongestPairedHistory), kBlendNeighbors, run_));
+    keep(kNeighborTable, item_neighbors(CappedHistories(weights, run_, kMaxItemKnnHistory), kBlendNeighbors, run_));
     on_step_(0);
   }
   if (used[kEaseSignal]) {

@@ -34,7 +34,7 @@ inline constexpr std::array<const char*, kSignals> kSignalNames{"factors",  "ite
                                                                 "ease",     "transitions",    "sequence",
                                                                 "trending", "popularity",     "repeats"};
 
-/// The signals that may be left out. The others are the factors, and counts that come free.
+/// The signals that may be left out. The others are the factors, and counts that cost almost nothing.
 inline constexpr std::array<Signal, 5> kOptionalSignals{kItemNeighborSignal, kUserNeighborSignal, kEaseSignal,
                                                         kTransitionSignal, kSequenceSignal};
 
@@ -61,10 +61,10 @@ struct Signals {
   SequenceModel sequence;
 };
 
-/// The same events twice: merged by pair, and as they happened.
+/// The training data in two forms: the merged events, and the occurrences in order.
 struct SignalData {
   const Csr& events;
-  const Timeline& log;  ///< weigh_likes needs only its times, so it may be empty there.
+  const Timeline& log;  ///< age_weighted_likes needs only its times, so it may be empty there.
   TimeAxis axis;
 };
 
@@ -72,13 +72,13 @@ struct SignalData {
 float age_weight(const TimeAxis& axis, double age);
 
 /// The liked pairs, each with the age_weight of its latest like.
-Csr weigh_likes(const SignalData& data, Run& run);
+Csr age_weighted_likes(const SignalData& data, Run& run);
 
 /// Fits the signals on one set of events after another. Each must hold all that the one before it did, since the
-/// factors go on from where they were.
+/// factors are warm-started from the previous fit.
 class SignalFitter {
  public:
-  /// Passes go to the model that suits the question of the `split`.
+  /// `split` sets the numbers of passes: kRandom gives more to the factors, and kLast more to the sequence model.
   /// on_step gets the loss of each pass, and 0 for each table.
   SignalFitter(std::int64_t n_factors, Split split, std::uint64_t seed, std::function<void(double)> on_step, Run& run)
       : n_factors_(n_factors), split_(split), seed_(seed), on_step_(std::move(on_step)), run_(run) {}
@@ -86,7 +86,7 @@ class SignalFitter {
   void fit(const SignalData& data, SignalSet used);
   /// How many steps that fit will report.
   [[nodiscard]] int n_steps(const SignalData& data, SignalSet used) const;
-  /// The next fit goes on from these. A row of zeros was never trained.
+  /// The next fit is warm-started from these. A row of zeros was never trained.
   void resume(Factors&& earlier, SequenceModel&& sequence);
   /// Leaves the signals as a fit with only these would have.
   void keep_only(SignalSet used);

@@ -13,8 +13,8 @@
 namespace parlearn::detail {
 namespace {
 
-// Finishes the list of one source, which has the items `found`, with the `targets`. `inverted` has their features, or
-// those of the first ones.
+// Scores the `targets` against one source, and merges them with the items already `found`. `inverted` is the inverted
+// index of the targets' features; it may lack the last targets, which then have none.
 struct ContentSearch {
   void deliver(std::int64_t list, Span<const std::int32_t> found, RealSpan found_scores) const {
     const std::int32_t source = request.sources[list];

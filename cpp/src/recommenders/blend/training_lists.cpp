@@ -10,10 +10,11 @@ namespace parlearn::detail {
 namespace {
 
 // These sample sizes bound the work, and are not tuned.
-constexpr std::int64_t kTailNegatives = 10;
-constexpr std::int64_t kScoredLength = 10;
+constexpr std::int64_t kRandomNegatives = 10;
+constexpr std::int64_t kNdcgCutoff = 10;
 constexpr std::int64_t kImportanceQueries = 100;
 
+// The member of the ensemble that holds this user's lists out.
 int fold_of_user(std::int32_t user) { return static_cast<int>(Random(0, Stream::kParts, user).below(kMembers)); }
 
 BlendQuery query_of(const ValidationTask& task, const HeldOutQuery& held) {
@@ -43,8 +44,8 @@ class TrainingListSampler {
   TrainingListSampler(const ValidationTask& task, const HeldOutQuery& query, QuerySignals& signals, Random random)
       : task_(task), query_(query), signals_(signals), random_(random), candidates_(signals.candidates({})) {}
 
-  // The targets among the candidates, against a sample that favours those which the fixed blend puts first.
-  // Two items from outside keep the rest of the catalogue below them.
+  // The targets among the candidates, against a sample that favours those which the default weights put first.
+  // Two random non-candidates teach the ranker to score the rest of the catalogue lower.
   RankedList candidate_list() {
     std::vector<std::int32_t> items;
     std::copy_if(candidates_.begin(), candidates_.end(), std::back_inserter(items),
@@ -53,14 +54,14 @@ class TrainingListSampler {
     if (list.n_targets == 0) return list;
     std::copy_if(candidates_.begin(), candidates_.end(), std::back_inserter(items),
                  [&](std::int32_t item) { return !is_target_of(query_, item); });
-    const auto n_inside = static_cast<std::int64_t>(items.size());
+    const auto n_candidates = static_cast<std::int64_t>(items.size());
     add_random_non_candidates(2, items);
     const MatrixView<const float> features = signals_.features(items);
-    const std::vector<float> ranks = ranks_by_fixed_blend(features, items);
+    const std::vector<float> ranks = ranks_by_default_weights(features, items);
     const float sampling_scale = 6 + (2 * static_cast<float>(list.n_targets));
     list.features.reserve(static_cast<std::size_t>(5 * sampling_scale) * kFeatures);
     for (std::int64_t row = 0; row < features.rows(); ++row) {
-      const float probability = row < n_inside ? sampling_scale / (sampling_scale + ranks[row]) : 1;
+      const float probability = row < n_candidates ? sampling_scale / (sampling_scale + ranks[row]) : 1;
       if (row < list.n_targets || random_.uniform() < probability)
         append_row(features, row, -std::log(probability), list);
     }
@@ -76,7 +77,7 @@ class TrainingListSampler {
     items.resize(std::min<std::size_t>(items.size(), 2));
     RankedList list = start(items, 0.5F);
     if (list.n_targets == 0) return list;
-    add_random_non_candidates(kTailNegatives, items);
+    add_random_non_candidates(kRandomNegatives, items);
     const MatrixView<const float> features = signals_.features(items);
     for (std::int64_t row = 0; row < features.rows(); ++row) append_row(features, row, 0, list);
     return list;
@@ -104,12 +105,12 @@ class TrainingListSampler {
     }
   }
 
-  // Seen items and unseen ones are ranked apart, since the fixed blend does not know which the data favours.
-  [[nodiscard]] std::vector<float> ranks_by_fixed_blend(MatrixView<const float> features,
-                                                        const std::vector<std::int32_t>& items) const {
+  // Seen items and unseen ones are ranked apart, since the default weights do not know which the data favours.
+  [[nodiscard]] std::vector<float> ranks_by_default_weights(MatrixView<const float> features,
+                                                            const std::vector<std::int32_t>& items) const {
     std::vector<ScoredId> order;
     for (std::int32_t row = 0; row < features.rows(); ++row) {
-      static constexpr std::array<float, kFeatures> kWeights = fixed_blend();
+      static constexpr std::array<float, kFeatures> kWeights = default_linear_weights();
       float score = 0;
 #pragma omp simd reduction(+ : score)
       for (std::int64_t col = 0; col < kFeatures; ++col) score += kWeights[col] * features(row, col);
@@ -117,11 +118,11 @@ class TrainingListSampler {
     }
     std::sort(order.begin(), order.end(), std::greater<>());
     std::vector<float> ranks(order.size());
-    std::array<float, 2> ahead{};
+    std::array<float, 2> next_rank{};
     for (const ScoredId entry : order) {
       const bool is_seen = signals_.is_seen(items[entry.id()]);
-      ranks[entry.id()] = ahead[is_seen ? 1 : 0];
-      ahead[is_seen ? 1 : 0] += is_seen ? 3 : 1;
+      ranks[entry.id()] = next_rank[is_seen ? 1 : 0];
+      next_rank[is_seen ? 1 : 0] += is_seen ? 3 : 1;
     }
     return ranks;
   }
@@ -133,12 +134,13 @@ class TrainingListSampler {
   const std::vector<std::int32_t>& candidates_;
 };
 
+// One query's NDCG under each standalone feature, and at kBlend under the ranker; and each signal's importance.
 struct QueryScores {
   static constexpr std::size_t kBlend = kStandaloneFeatures.size();
 
   bool has_new_target = false;
   std::array<std::array<double, 2>, kBlend + 1> ndcg{};  // without and with repeats
-  std::array<double, kSignals> parts{};
+  std::array<double, kSignals> importances{};
 };
 
 class QueryScorer {
@@ -162,20 +164,20 @@ class QueryScorer {
     ranker->score(features_, hidden_, scores_);
     result.ndcg[QueryScores::kBlend] = {ndcg(false), ndcg(true)};
     for (int signal = 0; finds_importance && signal < kSignals; ++signal)
-      result.parts[signal] = importance_of(signal, *ranker);
+      result.importances[signal] = importance_of(signal, *ranker);
     return result;
   }
 
  private:
   double ndcg(bool with_repeats) {
-    best_.reset(kScoredLength, TopK::kAnyFinite);
+    best_.reset(kNdcgCutoff, TopK::kAnyFinite);
     for (std::int32_t row = 0; row < features_.rows(); ++row) {
       if (with_repeats || features_(row, kIsSeen) == 0) best_.offer(row, scores_[row]);
     }
     const std::vector<ScoredId>& list = best_.best_first();
     double gain = 0;
     double ideal = 0;
-    for (std::int64_t rank = 0; rank < kScoredLength; ++rank) {
+    for (std::int64_t rank = 0; rank < kNdcgCutoff; ++rank) {
       const double discount = 1 / std::log2(2.0 + static_cast<double>(rank));
       ideal += rank < n_targets_[with_repeats ? 1 : 0] ? discount : 0;
       gain += rank < static_cast<std::int64_t>(list.size()) && is_target_[list[rank].id()] ? discount : 0;
@@ -183,7 +185,7 @@ class QueryScorer {
     return gain > 0 ? gain / ideal : 0;
   }
 
-  // The deviation of the change in the scores when the signal's features all take their means over the candidates,
+  // The standard deviation of the change in score when the signal's features take their means over the candidates,
   // with each candidate weighted by its probability under the ranker.
   double importance_of(int signal, const RankerNetwork& ranker) {
     const std::int64_t size = features_.rows();
@@ -237,20 +239,21 @@ ListScore mean_score(const std::vector<QueryScores>& queries, std::size_t rankin
 
 void add_ranked_lists(const ValidationTask& task, std::vector<RankedList>& lists, Run& run) {
   const std::vector<HeldOutQuery>& queries = task.future.queries;
-  std::vector<RankedList> made(2 * queries.size());
+  std::vector<RankedList> sampled(2 * queries.size());
   const BlendBatch batch{static_cast<std::int64_t>(queries.size()),
                          [&](std::int64_t at) {
                            BlendQuery query = query_of(task, queries[at]);
+                           // Some anonymous queries omit user neighbours, so that the ranker also works without them.
                            query.skips_neighbors = !queries[at].is_known && at % 8 == 1;
                            return query;
                          },
-                         kScoredLength};
+                         kNdcgCutoff};
   for_each_query(task.index, batch, run, [&](std::int64_t at, QuerySignals& signals, int /*thread*/) {
     TrainingListSampler sampler(task, queries[at], signals, Random(task.seed, Stream::kNegatives, at));
-    made[2 * at] = sampler.candidate_list();
-    if (at % 4 == 0) made[(2 * at) + 1] = sampler.non_candidate_list();
+    sampled[2 * at] = sampler.candidate_list();
+    if (at % 4 == 0) sampled[(2 * at) + 1] = sampler.non_candidate_list();
   });
-  for (RankedList& list : made) {
+  for (RankedList& list : sampled) {
     if (list.size() > list.n_targets) lists.push_back(std::move(list));
   }
 }
@@ -264,7 +267,7 @@ SignalScores score_signals(const ValidationTask& task, bool primary, std::int64_
   }
   std::vector<QueryScores> results(queries.size());
   const BlendBatch batch{static_cast<std::int64_t>(queries.size()),
-                         [&](std::int64_t at) { return query_of(task, *queries[at]); }, kScoredLength};
+                         [&](std::int64_t at) { return query_of(task, *queries[at]); }, kNdcgCutoff};
   for_each_query(task.index, batch, run, [&](std::int64_t at, QuerySignals& signals, int /*thread*/) {
     const RankerNetwork* ranker = members.empty() ? nullptr : &members[fold_of_user(queries[at]->user)];
     results[at] = QueryScorer(*queries[at], signals)(ranker, ranker != nullptr && at < kImportanceQueries);
@@ -279,10 +282,10 @@ SignalScores score_signals(const ValidationTask& task, bool primary, std::int64_
   }
   for (const QueryScores& result : results) {
     for (int signal = 0; signal < kSignals; ++signal)
-      scores.parts[signal] += task.index.signals.used[signal] ? result.parts[signal] : 0;
+      scores.importances[signal] += task.index.signals.used[signal] ? result.importances[signal] : 0;
   }
-  const double total = std::accumulate(scores.parts.begin(), scores.parts.end(), 0.0);
-  for (double& part : scores.parts) part = total > 0 ? part / total : 0;
+  const double total = std::accumulate(scores.importances.begin(), scores.importances.end(), 0.0);
+  for (double& part : scores.importances) part = total > 0 ? part / total : 0;
   return scores;
 }
 

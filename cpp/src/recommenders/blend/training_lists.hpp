@@ -16,7 +16,7 @@ struct ValidationTask {
   [[nodiscard]] bool is_next_item_query(const HeldOutQuery& query) const {
     return !query.is_known || split == Split::kLast;
   }
-  /// Whether the query is of the kind that the split is meant to measure.
+  /// Whether the query is of the kind that the split is meant to measure: any under kLast, and else a known user's.
   [[nodiscard]] bool is_primary(const HeldOutQuery& query) const { return query.is_known || split == Split::kLast; }
 
   const Timeline& log;
@@ -41,7 +41,7 @@ struct SignalScores {
   std::array<ListScore, kSignals> alone{};  ///< By the best of the signal's standalone features.
   ListScore blend;
   /// How much the scores of a query's candidates vary with the signal's features. These add up to 1.
-  std::array<double, kSignals> parts{};
+  std::array<double, kSignals> importances{};
 };
 
 /// On up to `most` primary queries, or others. A query is scored by the one of `members` that never trained on its

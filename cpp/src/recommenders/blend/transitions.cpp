@@ -13,8 +13,8 @@ namespace {
 constexpr std::int64_t kMaxDistance = 8;
 constexpr std::int64_t kKeptTransitions = 100;
 
-// A like's place in the log, and how many of the user's occurrences are within reach on each side.
-struct Visit {
+// A like's place in the log, and how many of the user's occurrences lie within kMaxDistance on each side.
+struct LikePosition {
   std::int64_t place : 48;
   std::int64_t before : 8;
   std::int64_t after : 8;
@@ -24,7 +24,7 @@ struct OccurrencesByItem {
   OccurrencesByItem(const Timeline& log, std::int32_t n_items, Run& run) : offsets(std::int64_t{n_items} + 1) {
     for (std::int64_t place = 0; place < log.size(); ++place) offsets[log.items[place] + 1] += log.value(place) > 0;
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-    visits = Buffer<Visit>(offsets.back());
+    positions = Buffer<LikePosition>(offsets.back());
     std::vector<std::int64_t> cursors = offsets;
     for (std::int32_t user = 0; user < log.rows(); ++user) {
       if (user % 4096 == 0) run.check_interrupt();
@@ -32,14 +32,14 @@ struct OccurrencesByItem {
       const std::int64_t end = log.offsets[user + 1];
       for (std::int64_t place = begin; place < end; ++place) {
         if (log.value(place) <= 0) continue;
-        visits[cursors[log.items[place]]++] = {place, std::min(kMaxDistance, place - begin),
-                                               std::min(kMaxDistance, end - 1 - place)};
+        positions[cursors[log.items[place]]++] = {place, std::min(kMaxDistance, place - begin),
+                                                  std::min(kMaxDistance, end - 1 - place)};
       }
     }
   }
 
   std::vector<std::int64_t> offsets;
-  Buffer<Visit> visits;
+  Buffer<LikePosition> positions;
 };
 
 struct TransitionRow {
@@ -62,7 +62,8 @@ Transitions count_transitions(const Timeline& log, std::int32_t n_items, Span<co
   run.for_each(static_cast<std::int64_t>(cuts.size()) - 1, [&](std::int64_t task, int /*thread*/) {
     for (std::int32_t item = cuts[task]; item < cuts[task + 1]; ++item) {
       double likes = 1;
-      for (auto at = index.offsets[item]; at < index.offsets[item + 1]; ++at) likes += weight(index.visits[at].place);
+      for (auto at = index.offsets[item]; at < index.offsets[item + 1]; ++at)
+        likes += weight(index.positions[at].place);
       source_scales[item] = static_cast<float>(std::pow(likes, -0.7));
       target_scales[item] = static_cast<float>(std::pow(likes, -0.5));
     }
@@ -74,13 +75,13 @@ Transitions count_transitions(const Timeline& log, std::int32_t n_items, Span<co
       TransitionRow& row = rows[thread];
       row.sums.resize(n_items);
       for (std::int64_t at = index.offsets[item]; at < index.offsets[item + 1]; ++at) {
-        const Visit visit = index.visits[at];
-        for (std::int64_t steps = 1; steps <= (direction > 0 ? visit.after : visit.before); ++steps) {
-          const std::int64_t place = visit.place + (direction * steps);
+        const LikePosition position = index.positions[at];
+        for (std::int64_t steps = 1; steps <= (direction > 0 ? position.after : position.before); ++steps) {
+          const std::int64_t place = position.place + (direction * steps);
           const std::int32_t other = log.items[place];
           if (other == item || log.value(place) <= 0) continue;
           if (row.sums[other] == 0) row.touched.push_back(other);
-          row.sums[other] += weight(visit.place) / static_cast<float>(steps);
+          row.sums[other] += weight(position.place) / static_cast<float>(steps);
         }
       }
       row.best.reset(kKeptTransitions, TopK::kPositive);

@@ -35,28 +35,28 @@ class BlendUpdate {
         factors_{zero_extended(earlier.factors->factors().users, model.users.ids.size()),
                  zero_extended(earlier.factors->factors().items, n_items_)} {
     for (std::int32_t user = 0; user < update.new_by_user().size(); ++user) {
-      if (update.new_by_user()[user] > 0) touched_.push_back(user);
+      if (update.new_by_user()[user] > 0) updated_users_.push_back(user);
     }
     recount_items();
     count_cooccurrences();
     initialize_new_items();
   }
 
-  /// Each of these two ends the update.
+  /// Call either this or refit_signals, once: each moves the result out.
   BlendModel fold_in_users() {
     add_new_neighbors();
     BlendModel blend = finish(std::any_cast<RoBiRankOptions>(earlier_.factors->settings()), earlier_.n_fitted);
     FactorScorer& scorer = as_factors(*blend.factors);
-    Matrix folded(static_cast<std::int64_t>(touched_.size()), blend.settings.n_factors);
+    Matrix folded(static_cast<std::int64_t>(updated_users_.size()), blend.settings.n_factors);
     const auto fold = [&](std::int64_t at, Run& run) {
-      const FoldedUser user = scorer.fold_in(model_, known_user(model_, touched_[at]), run);
+      const FoldedUser user = scorer.fold_in(model_, known_user(model_, updated_users_[at]), run);
       std::copy_n(user.factors.row(0), folded.cols(), folded.row(at));
     };
-    if (!touched_.empty()) fold(0, run_);  // on all threads, since the first builds what the scorer derives
+    if (!updated_users_.empty()) fold(0, run_);  // on all threads, since the first builds what the scorer derives
     run_.for_each(std::max<std::int64_t>(folded.rows() - 1, 0),
                   [&](std::int64_t at, int thread) { fold(at + 1, SerialRun(run_, thread).run()); });
     for (std::int64_t at = 0; at < folded.rows(); ++at) {
-      std::copy_n(folded.row(at), folded.cols(), scorer.mutable_learned().users.factors.row(touched_[at]));
+      std::copy_n(folded.row(at), folded.cols(), scorer.mutable_learned().users.factors.row(updated_users_[at]));
     }
     return blend;
   }
@@ -98,14 +98,14 @@ class BlendUpdate {
   void recount_items() {
     const TimeAxis& axis = earlier_.signals.counts.axis;
     double now = axis.now;
-    for (const std::int32_t user : touched_) {
+    for (const std::int32_t user : updated_users_) {
       for (const double time : history_of(model_, user).times) {
-        if (time <= axis.now + axis.span) now = std::max(now, time);  // a stray time must not end every trend
+        if (time <= axis.now + axis.span) now = std::max(now, time);  // an outlier must not zero every trend
       }
     }
     signals_.counts = earlier_.signals.counts.advanced(n_items_, now);
     std::vector<std::uint8_t> marks(n_items_);
-    for (const std::int32_t user : touched_) {
+    for (const std::int32_t user : updated_users_) {
       signals_.counts.add(history_of(before_, user), -1, marks);
       signals_.counts.add(history_of(model_, user), 1, marks);
     }
@@ -113,7 +113,7 @@ class BlendUpdate {
 
   // X' D_u^-0.5 X for the pairs with a new item, from each user's latest likes.
   void count_cooccurrences() {
-    for (const std::int32_t user : touched_) {
+    for (const std::int32_t user : updated_users_) {
       run_.check_interrupt();
       const History history = history_of(model_, user);
       std::vector<std::int32_t> items;
@@ -200,7 +200,7 @@ class BlendUpdate {
   Signals signals_;
   Factors factors_;
   std::shared_ptr<const ContentSignal> content_ = earlier_.content;
-  std::vector<std::int32_t> touched_;
+  std::vector<std::int32_t> updated_users_;
   std::map<std::int32_t, std::map<std::int32_t, float>> cooccurrences_;
 };
 

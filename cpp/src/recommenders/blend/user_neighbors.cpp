@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t kNearestUsers = 200;
 constexpr std::int64_t kMaxItemsPerUser = 100;
 constexpr std::int64_t kMaxUsersPerItem = 250;
-constexpr std::int64_t kMaxPostings = 6000;  // read for one query
+constexpr std::int64_t kMaxPostings = 6000;  // entries of the inverted index users_of that one query reads
 
 void scale_entries(Csr& matrix, const std::vector<float>& rows, const std::vector<float>& cols, Run& run) {
   for_each_row(matrix, run, [&](std::int32_t row) {

@@ -20,7 +20,7 @@ struct UserNeighborIndex {
 /// One thread's search.
 class UserNeighborSearch {
  public:
-  /// `profile` lists items with their weights, the most telling first. The result lasts until the next search.
+  /// `profile` lists items with their weights, the most informative first. The result lasts until the next search.
   const std::vector<ScoredId>& nearest(const UserNeighborIndex& index, Span<const ScoredId> profile,
                                        std::int32_t except);
 
@@ -30,7 +30,7 @@ class UserNeighborSearch {
     float similarity = 0;
   };
 
-  std::vector<Slot> slots_;  // an open hash table, since users may be too many for an array to a request
+  std::vector<Slot> slots_;  // a hash table with linear probing: an array over all users would cost too much
   std::vector<std::uint32_t> filled_;
   TopK best_;
 };

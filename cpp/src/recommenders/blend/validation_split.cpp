@@ -40,7 +40,7 @@ bool has_like(const Timeline& log, std::int64_t begin, std::int64_t end) {
   return begin < end;
 }
 
-// The users of the last window.
+// Counts the users who are active in the latest kWindowShare of the log, and those of them who were active before.
 struct LastWindow {
   explicit LastWindow(const Timeline& log) : from(time_with_share_after(log, kWindowShare)) {
     for (std::int32_t user = 0; user < log.rows(); ++user) {
@@ -65,23 +65,23 @@ class SplitBuilder {
   /// that follow its history.
   void by_time(double from, double until) {
     std::int64_t n_known = 0;
-    std::vector<std::pair<std::int32_t, std::int64_t>> steps;
+    std::vector<std::pair<std::int32_t, std::int64_t>> next_item_places;
     for (const std::int32_t user : users_) {
       const std::int64_t cut = first_place_from(log_, user, from);
       const std::int64_t end = first_place_from(log_, user, until);
       mark(cut, log_.offsets[user + 1]);
       if (4 * n_known < 3 * wanted_ && has_like(log_, log_.offsets[user], cut)) n_known += add({user, true}, cut, end);
-      if (cut == end || static_cast<std::int64_t>(steps.size()) > 4 * wanted_) continue;
+      if (cut == end || static_cast<std::int64_t>(next_item_places.size()) > 4 * wanted_) continue;
       for (std::int64_t draw = 0; draw < std::min<std::int64_t>(end - cut, 8); ++draw) {
-        steps.emplace_back(user, cut + random_.below(end - cut));
+        next_item_places.emplace_back(user, cut + random_.below(end - cut));
       }
     }
-    random_.shuffle(steps);
-    steps.resize(
-        std::min<std::int64_t>(static_cast<std::int64_t>(steps.size()), std::min(wanted_ - n_known, wanted_ / 3)));
-    for (const auto& [user, place] : steps) {
+    random_.shuffle(next_item_places);
+    next_item_places.resize(std::min<std::int64_t>(static_cast<std::int64_t>(next_item_places.size()),
+                                                   std::min(wanted_ - n_known, wanted_ / 3)));
+    for (const auto& [user, place] : next_item_places) {
       const std::int64_t length = random_.below(3) == 0 ? place : 1 + random_.below(10);
-      add_next(user, std::max(log_.offsets[user], place - length), place);
+      add_next_item_query(user, std::max(log_.offsets[user], place - length), place);
     }
   }
 
@@ -97,35 +97,35 @@ class SplitBuilder {
     }
     const auto n_eligible = std::count_if(users_.begin(), users_.end(), [&](auto user) { return length_of(user) > 1; });
     const std::int64_t depth = 1 + (wanted_ / std::max<std::int64_t>(1, n_eligible + (n_eligible / 4)));
-    // A session that the tables have seen lifts its own items, so repeats are learned from whole unseen sessions.
-    const bool takes_whole = has_repeats();
-    auto room = static_cast<std::int64_t>(std::ceil(kMaxHeldOutShare * static_cast<double>(log_.size())));
+    // A session in the training data inflates its own items' scores, so repeats are learned from whole held-out ones.
+    const bool holds_out_sessions = has_repeats();
+    auto budget = static_cast<std::int64_t>(std::ceil(kMaxHeldOutShare * static_cast<double>(log_.size())));
     for (const std::int32_t user : users_) {
-      if (room <= 0 || static_cast<std::int64_t>(queries.size()) >= wanted_) break;
+      if (budget <= 0 || static_cast<std::int64_t>(queries.size()) >= wanted_) break;
       if (length_of(user) < 2 || (round > 0 && random_.below(2) == 0)) continue;
       const std::int64_t begin = log_.offsets[user];
       const std::int64_t end = log_.offsets[user + 1];
-      const bool is_whole = takes_whole && end - begin <= kLongestSession && random_.below(2) == 0;
-      std::int64_t cut = is_whole ? begin : end - std::clamp<std::int64_t>((end - begin) / 4, 1, depth);
+      const bool is_whole_session = holds_out_sessions && end - begin <= kLongestSession && random_.below(2) == 0;
+      std::int64_t cut = is_whole_session ? begin : end - std::clamp<std::int64_t>((end - begin) / 4, 1, depth);
       while (cut > begin && is_same_instant(cut - 1, cut)) --cut;
       mark(cut, end);
-      room -= end - cut;
+      budget -= end - cut;
       const bool is_known = random_.below(2) == 0 && has_like(log_, begin, cut);
       if (is_known) add({user, true}, cut, instant_end(cut, end));
       for (std::int64_t place = cut + (is_known ? 1 : 0); place < std::min(end, cut + kLongestSession); ++place) {
-        add_next(user, begin, place);
+        add_next_item_query(user, begin, place);
       }
     }
   }
 
   /// The random split. A fifth of the queries are repeated as anonymous histories, with a part of the user's past.
   void at_random() {
-    auto room = static_cast<std::int64_t>(std::ceil(kMaxHeldOutShare * static_cast<double>(log_.size())));
+    auto budget = static_cast<std::int64_t>(std::ceil(kMaxHeldOutShare * static_cast<double>(log_.size())));
     for (const std::int32_t user : users_) {
-      if (room <= 0 || static_cast<std::int64_t>(queries.size()) >= wanted_) break;
+      if (budget <= 0 || static_cast<std::int64_t>(queries.size()) >= wanted_) break;
       const std::vector<std::int32_t> items = mark_random_items(user, Random(random_.next(), Stream::kPairs));
       if (items.empty()) continue;
-      room -= static_cast<std::int64_t>(items.size());
+      budget -= static_cast<std::int64_t>(items.size());
       queries.push_back({user, true, 0, 0, items});
       if (random_.below(5) > 0) continue;
       // The anonymous history is a run between held-out positions or, if that run is empty, the whole past.
@@ -137,7 +137,7 @@ class SplitBuilder {
     }
   }
 
-  Buffer<std::uint8_t> marks;
+  Buffer<std::uint8_t> marks;  // 1 for each occurrence that is held out
   std::vector<HeldOutQuery> queries;
 
  private:
@@ -145,12 +145,14 @@ class SplitBuilder {
   [[nodiscard]] bool is_same_instant(std::int64_t left, std::int64_t right) const {
     return !log_.times.empty() && log_.times[left] == log_.times[right];
   }
+  // The end of the run of occurrences that share the timestamp at `place`.
   [[nodiscard]] std::int64_t instant_end(std::int64_t place, std::int64_t end) const {
     std::int64_t after = place + 1;
     while (after < end && after - place < kMaxTargets && is_same_instant(place, after)) ++after;
     return after;
   }
 
+  // Whether over 2% of a sample of likes repeat an item of the same user.
   [[nodiscard]] bool has_repeats() const {
     std::int64_t n_likes = 0;
     std::int64_t n_distinct = 0;
@@ -192,7 +194,7 @@ class SplitBuilder {
     return 1;
   }
 
-  void add_next(std::int32_t user, std::int64_t begin, std::int64_t place) {
+  void add_next_item_query(std::int32_t user, std::int64_t begin, std::int64_t place) {
     const std::int64_t end = instant_end(place, std::min(log_.offsets[user + 1], place + 5));
     if (has_like(log_, begin, place)) add({user, false, begin, place}, place, end);
   }
@@ -234,7 +236,7 @@ ValidationSplit make_validation_split(const Timeline& log, const TimeAxis& axis,
     builder.at_random();
   }
   Random(seed, Stream::kBatches, round).shuffle(builder.queries);
-  return {unmarked_part(log, builder.marks, run), then, std::move(builder.queries)};
+  return {without_marked_occurrences(log, builder.marks, run), then, std::move(builder.queries)};
 }
 
 ValidationSplit split_from_validation_events(const Timeline& log, const TimeAxis& axis, const Events& events,
@@ -253,7 +255,7 @@ ValidationSplit split_from_validation_events(const Timeline& log, const TimeAxis
   }
   Random(seed, Stream::kBatches).shuffle(queries);
   queries.resize(std::min<std::size_t>(queries.size(), 4 * n_queries));
-  return {unmarked_part(log, Buffer<std::uint8_t>(log.size()), run), axis, std::move(queries)};
+  return {without_marked_occurrences(log, Buffer<std::uint8_t>(log.size()), run), axis, std::move(queries)};
 }
 
 }  // namespace parlearn::detail

@@ -12,8 +12,8 @@ namespace parlearn::detail {
 
 struct HeldOutQuery {
   std::int32_t user = 0;
-  /// For a known user, the history is the user's row of the past. Otherwise it is these places of the whole log,
-  /// or that row too if there are none.
+  /// True to query as a user of the model, whose history is the user's row of the past. Otherwise the query is an
+  /// anonymous history: the places `begin` to `end` of the whole log, or that same row if the range is empty.
   bool is_known = false;
   std::int64_t begin = 0;
   std::int64_t end = 0;

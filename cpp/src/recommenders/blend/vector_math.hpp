@@ -22,6 +22,7 @@ inline void multiply_transposed_into(MatrixView<const float> left, MatrixView<co
                               left.cols(), right.stride(), left.rows(), adds});
 }
 
+/// The dot product of two rows that are zero-padded to `stride`.
 inline float padded_dot(const float* left, const float* right, std::int64_t stride) {
   return kernels::active().factorization.dot(left, right, stride);
 }

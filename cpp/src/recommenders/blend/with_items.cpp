@@ -47,7 +47,7 @@ std::shared_ptr<const RecommenderState> BlendScorer::with_items(const Recommende
   const std::int32_t n_items = items.ids.size();
   const Buffer<std::int32_t>& counts = model.items.counts;
   if (n_items == counts.size() && std::find(counts.begin(), counts.end(), 0) == counts.end()) return nullptr;
-  auto features = std::make_shared<Csr>(shared_features(items, run));
+  auto features = std::make_shared<Csr>(normalized_item_features(items, run));
   if (features->size() == 0) return nullptr;
 
   std::shared_ptr<RecommenderState> state = extended_state(model, items.ids);

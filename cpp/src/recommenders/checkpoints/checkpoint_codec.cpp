@@ -28,7 +28,8 @@ std::string tensor_name(const StateTable& table) {
   return (table.of_users ? "checkpoint.users." : "checkpoint.items.") + table.name;
 }
 
-// The change to the ratings' units rounds, so such a model is kept in the solver's units too.
+// Converting to the ratings' units rounds, so a model of ratings is also saved in the solver's units, to resume
+// exactly.
 StateTables tables_of(const RunState& state) {
   StateTables tables = state.tables;
   if (!predicts_ratings(state.settings)) return tables;
@@ -65,7 +66,7 @@ CheckpointStage read_stage(const ContainerReader& file) {
   return *name == "fit" ? CheckpointStage::kFit : CheckpointStage::kSearch;
 }
 
-bool has_known_state(const ContainerReader& file) {
+bool is_resumable_version(const ContainerReader& file) {
   return file.metadata(kStateVersionKey) == std::to_string(kCheckpointVersion) &&
          search_version_of(file) <= kSearchVersion;
 }

@@ -18,15 +18,17 @@ enum class CheckpointStage : std::uint8_t { kSearch, kFit, kFinished };
 std::optional<std::string> checkpoint_stage_name(const ContainerReader& file);
 /// Throws std::invalid_argument if the file is no checkpoint.
 CheckpointStage read_stage(const ContainerReader& file);
-bool has_known_state(const ContainerReader& file);
+/// Whether this release can restore the solver's state in the file.
+bool is_resumable_version(const ContainerReader& file);
 
 /// Throws unless a fit that does not resume may write checkpoints to `path`: there is nothing, or a finished one.
 void check_fresh_checkpoint(const std::filesystem::path& path);
 
+/// How far the fit had come: its stage, and the progress of each run in that stage.
 struct Journal {
   CheckpointStage stage = CheckpointStage::kSearch;
   bool is_warm = false;
-  std::vector<RunProgress> runs;  ///< Of the stage. The last is the one that the state is of.
+  std::vector<RunProgress> runs;  ///< The saved solver state belongs to the last.
   int search_version = kSearchVersion;
 };
 

@@ -20,7 +20,7 @@ namespace {
 
 // Seconds between writes, and the least ratio of training time to writing time, which caps the overhead near 3%.
 constexpr double kDefaultInterval = 60;
-constexpr double kTrainingPerWrite = 30;
+constexpr double kMinTrainingToWriteRatio = 30;
 // Events let the model mask seen items. More of them would need much memory, and be most of every write.
 constexpr std::int64_t kMaxEventsKept = 5'000'000;
 
@@ -53,14 +53,14 @@ class CheckpointFile final : public Checkpoints {
         options_(extras.checkpoint),
         history_(history),
         run_(run),
-        given_(start_.settings),
-        earlier_(open_earlier()),
-        model_(describe(data, global_bias, given_, run)),
+        given_settings_(start_.settings),
+        resumed_file_(open_resumed_file()),
+        model_(describe(data, global_bias, given_settings_, run)),
         identity_(model_, data.source, extras, run),
         next_write_(run.seconds() + options_.interval.value_or(kDefaultInterval)) {
     journal_.is_warm = start_.is_warm;
-    if (earlier_) {
-      resume(*earlier_);
+    if (resumed_file_) {
+      resume(*resumed_file_);
     } else if (options_.resume) {
       notify(Resumption::kAfresh,
              "There is no checkpoint at " + options_.path.string() + " yet, so training starts afresh.");
@@ -71,9 +71,9 @@ class CheckpointFile final : public Checkpoints {
     state_ = state;
     if (journal_.stage == CheckpointStage::kFinished) state_.tables.clear();
     if (++runs_begun_ > journal_.runs.size()) journal_.runs.emplace_back();
-    if (earlier_ && runs_begun_ == journal_.runs.size()) {
-      restore_run(*earlier_, state_, run_);
-      earlier_.reset();
+    if (resumed_file_ && runs_begun_ == journal_.runs.size()) {
+      restore_run(*resumed_file_, state_, run_);
+      resumed_file_.reset();
     }
     last_check_ = {run_.seconds(), history_.size()};
     return journal_.runs[runs_begun_ - 1];
@@ -86,13 +86,14 @@ class CheckpointFile final : public Checkpoints {
     const double pass_seconds = (now - last_check_.seconds) / static_cast<double>(history_.size() - last_check_.passes);
     // The ranks' clocks differ, so the first one's decides.
     const double passes_left = run_.ranks().allgather((next_write_ - now) / std::max(pass_seconds, 1e-9))[0];
-    // Only half of them, since later passes may be slower.
+    // Check again after half of those passes, since later ones may be slower.
     passes_until_check_ = static_cast<int>(std::clamp(passes_left / 2, 1.0, 1e6));
-    if (passes_left <= 0 && !earlier_) {
+    if (passes_left <= 0 && !resumed_file_) {
       if (synchronize) synchronize();
       write();
       const double end = run_.seconds();
-      next_write_ = end + options_.interval.value_or(std::max(kDefaultInterval, kTrainingPerWrite * (end - now)));
+      next_write_ =
+          end + options_.interval.value_or(std::max(kDefaultInterval, kMinTrainingToWriteRatio * (end - now)));
     }
     last_check_ = {run_.seconds(), history_.size()};
   }
@@ -102,7 +103,7 @@ class CheckpointFile final : public Checkpoints {
     journal_ = {CheckpointStage::kFit, journal_.is_warm, {}};
     runs_begun_ = 0;
     passes_until_check_ = 1;
-    earlier_.reset();
+    resumed_file_.reset();
   }
 
   void finish(Span<const float> item_prior) override {
@@ -118,7 +119,7 @@ class CheckpointFile final : public Checkpoints {
   };
 
   // Only the first rank reads the whole file, to verify it.
-  std::optional<ContainerReader> open_earlier() {
+  std::optional<ContainerReader> open_resumed_file() {
     Ranks& ranks = run_.ranks();
     std::optional<ContainerReader> file;
     if (ranks.rank() == 0) {
@@ -138,19 +139,19 @@ class CheckpointFile final : public Checkpoints {
   void resume(const ContainerReader& file) {
     const CheckpointStage stage = read_stage(file);
     ModelSettings saved = read_settings(file);
-    if (options_.adopt_seed) seed_in(given_) = seed_in(saved);
-    identity_.check(file, given_);
-    if (saved.index() != given_.index() || n_factors_of(saved) != n_factors_of(given_)) {
+    if (options_.adopt_seed) seed_in(given_settings_) = seed_in(saved);
+    identity_.check(file, given_settings_);
+    if (saved.index() != given_settings_.index() || n_factors_of(saved) != n_factors_of(given_settings_)) {
       file.refuse("its settings do not match its options");
     }
     start_.search_is_done = stage != CheckpointStage::kSearch;
-    start_.settings = start_.search_is_done ? saved : given_;
-    if (!has_known_state(file)) {
+    start_.settings = start_.search_is_done ? saved : given_settings_;
+    if (!is_resumable_version(file)) {
       start_.warm_start = decode_recommender(file);
       start_.is_warm = journal_.is_warm = true;
       notify(Resumption::kWarmStart, "The solver's state in " + file.name() +
                                          " is from another release, so training makes a warm start from its model.");
-      earlier_.reset();
+      resumed_file_.reset();
       return;
     }
     history_ = read_history(file);
@@ -173,7 +174,7 @@ class CheckpointFile final : public Checkpoints {
     FactorModel biases{{}, {}, Buffer<float>(item_prior.size()), time_axis_};
     std::copy(item_prior.begin(), item_prior.end(), biases.item_prior.begin());
     ContainerWriter file = encode_run(model_, state_, biases, run_.ranks());
-    identity_.add_to(file, given_);
+    identity_.add_to(file, given_settings_);
     add_journal(file, journal_);
     file.save(options_.path, run_);
   }
@@ -181,8 +182,8 @@ class CheckpointFile final : public Checkpoints {
   const CheckpointOptions& options_;
   std::vector<Progress>& history_;
   Run& run_;
-  ModelSettings given_;
-  std::optional<ContainerReader> earlier_;  // until its state is restored
+  ModelSettings given_settings_;
+  std::optional<ContainerReader> resumed_file_;  // until its state is restored
   RecommenderState model_;
   FitIdentity identity_;
   double next_write_;

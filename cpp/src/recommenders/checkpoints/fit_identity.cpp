@@ -18,6 +18,10 @@ namespace parlearn::detail {
 namespace {
 
 constexpr const char* kPrefix = "checkpoint.fit.";
+// How checkpoint files spell an unset option. It is part of the format; messages say "unset".
+constexpr const char* kStoredUnset = "left open";
+
+std::string for_message(const std::string& stored) { return stored == kStoredUnset ? "unset" : stored; }
 
 // SplitMix64's step. Files hold the results, so none of these hashes may ever change.
 std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
@@ -88,9 +92,14 @@ std::string text_of(const T& value) {
   return option_text(value);
 }
 
+template <class T>
+std::string text_of(const std::optional<T>& value) {
+  return value ? option_text(*value) : kStoredUnset;
+}
+
 // With the fewest digits that read back exactly.
 std::string text_of(const std::optional<double>& value) {
-  if (!value) return option_text(value);
+  if (!value) return kStoredUnset;
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), *value).ptr};
 }
@@ -132,7 +141,7 @@ std::vector<FitIdentity::Attribute> FitIdentity::attributes(const ModelSettings&
   const auto add_options = [&](const auto& given) {
     OptionFields<std::decay_t<decltype(given)>>::for_each([&](const std::string& name, auto field) {
       const std::string value = text_of(given.*field);
-      all.push_back({name, value, " was {}, and is now " + value, true});
+      all.push_back({name, value, " was {}, and is now " + for_message(value), true});
     });
   };
   std::visit(add_options, options);
@@ -149,12 +158,12 @@ void FitIdentity::check(const ContainerReader& file, const ModelSettings& option
   auto by_default = defaults.begin();
   for (Attribute& attribute : attributes(options)) {
     const std::string key = kPrefix + attribute.name;
-    // An option that is newer than the file had its default, and a newer fact of the data did not matter.
+    // An attribute that an older file lacks counts as the default for an option, and as a match for the data.
     const std::string& unless_saved = (by_default++)->value;
     const std::string saved = file.has_metadata(key) ? file.metadata(key) : unless_saved;
     if (saved == attribute.value) continue;
     const std::size_t placeholder = attribute.difference.find("{}");
-    if (placeholder != std::string::npos) attribute.difference.replace(placeholder, 2, saved);
+    if (placeholder != std::string::npos) attribute.difference.replace(placeholder, 2, for_message(saved));
     const Message subject = attribute.is_option ? "other options: " + option(attribute.name) : Message();
     throw OptionError(file.name() + " is a checkpoint of " + subject + attribute.difference +
                       "; to start afresh, remove it or choose another path");

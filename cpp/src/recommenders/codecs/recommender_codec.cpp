@@ -170,7 +170,7 @@ Recommender decode_recommender(const ContainerReader& file) {
   state.trend = read_trend(file, state.items.ids.size());
   state.are_counts = file.flag("are_counts");
   Ranks alone(nullptr);
-  describe_likes(state, alone);
+  set_like_statistics(state, alone);
   state.scorer = kind.read(file, "", state);
   return read_catalog(file, RecommenderAccess::publish(std::move(state)));
 }

@@ -32,7 +32,7 @@ struct RunProgress {
   double best_score = 0;
 };
 
-/// Numbers for each of this rank's users, or for each item.
+/// A named matrix of solver state, with a row for each of this rank's users, or for each item.
 struct StateTable {
   std::string name;
   bool of_users;
@@ -55,7 +55,7 @@ struct RunState {
   RunSide users;
   RunSide items;
   StateTables tables{};   ///< The solver's own, and the other models that a search keeps.
-  float factor_unit = 1;  ///< What 1 is in the caller's units.
+  float factor_unit = 1;  ///< Converts the solver's factors to the caller's units; likewise bias_unit.
   float bias_unit = 1;
 };
 

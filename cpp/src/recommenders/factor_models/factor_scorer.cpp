@@ -109,7 +109,7 @@ const PackedCandidates& packed_once(const Lazy<PackedCandidates>& all, const Ite
 // and a sketch's error grows with the lengths in the product. So where directions are nearly parallel, as RoBiRank's
 // do, only centred sketches can tell them apart. Elsewhere m is 0.
 Matrix centred_directions(const Matrix& factors, Run& run) {
-  constexpr std::int64_t kCentreSample = 1024;  // which are soon scored in full
+  constexpr std::int64_t kCentreSample = 1024;  // rows that estimate the centre; fewer are not worth centring
   constexpr double kMinMeanLength = 0.5;        // the length of the mean direction
   const std::int64_t rows = factors.rows();
   const std::int64_t cols = factors.cols();
@@ -191,7 +191,7 @@ const PackedCandidates& FactorScorer::packed_items(const RecommenderState& model
 void FactorScorer::select(const RecommenderState& model, const ListRequest& request, Run& run) const {
   const QueryFactors users(*this, model, request.queries, run);
   const ItemFilter* among = request.candidates.among;
-  const bool hides_prior = model.predicts_ratings && !learned_.item_prior.empty();
+  const bool omits_prior_from_scores = model.predicts_ratings && !learned_.item_prior.empty();
   const bool with_prior = !model.predicts_ratings || among == nullptr || !among->is_shortlist();
   Selection selection;
   selection.n_queries = request.queries.size;
@@ -203,13 +203,14 @@ void FactorScorer::select(const RecommenderState& model, const ListRequest& requ
   };
   selection.deliver = [&](std::int64_t index, Span<const std::int32_t> items, Span<const float> scores) {
     const double base = model.global_bias + users.bias(index);
-    if (base == 0 && !hides_prior) {
+    if (base == 0 && !omits_prior_from_scores) {
       request.deliver(index, items, scores);
       return;
     }
     std::vector<double> sums(items.size());
     for (std::int64_t rank = 0; rank < items.size(); ++rank) {
-      sums[rank] = base + (hides_prior ? item_score(learned_, users.factors(index), items[rank]) : scores[rank]);
+      sums[rank] =
+          base + (omits_prior_from_scores ? item_score(learned_, users.factors(index), items[rank]) : scores[rank]);
     }
     request.deliver(index, items, sums);
   };

@@ -31,7 +31,7 @@ struct FoldedUser {
   float bias = 0;
 };
 
-/// Serves any model of factors. A kind adds how it places a new user, its updates and its files.
+/// Serves any model of factors. A kind adds how it folds in a new user, its updates and its files.
 class FactorScorer : public Scorer {
  public:
   explicit FactorScorer(FactorModel&& learned);

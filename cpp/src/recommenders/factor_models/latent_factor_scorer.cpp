@@ -15,14 +15,14 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kUndampedShare = 1.0 / 30;  // of new events, from which a row keeps all of its move
+constexpr double kUndampedShare = 1.0 / 30;  // with this fraction of new events, a row's change is not damped
 
 // The passes of a warm-started update: sqrt(n) + n * new_share, where a full fit takes n. Empty if a fresh fit is
 // better, because it costs little more or the earlier model saw too little of the data.
 std::optional<int> warm_passes(const ModelSettings& settings, double new_share) {
-  const double whole_run = std::visit([](const auto& options) { return options.max_iter.value_or(1); }, settings);
-  const double passes = std::ceil(std::sqrt(whole_run) + (whole_run * new_share));
-  if (new_share >= 0.5 || passes >= whole_run) return std::nullopt;
+  const double full_passes = std::visit([](const auto& options) { return options.max_iter.value_or(1); }, settings);
+  const double passes = std::ceil(std::sqrt(full_passes) + (full_passes * new_share));
+  if (new_share >= 0.5 || passes >= full_passes) return std::nullopt;
   return static_cast<int>(passes);
 }
 
@@ -37,10 +37,12 @@ void damp_update(const WarmStartSide& earlier, Span<const std::int32_t> counts, 
       if (earlier.counts[row] == 0) continue;
       const double kept = std::max(new_share, 1.0 * new_counts[row] / counts[row]) / kUndampedShare;
       if (kept >= 1) continue;
-      const auto blend = [kept](double from, double to) { return static_cast<float>(from + (kept * (to - from))); };
+      const auto interpolate = [kept](double from, double to) {
+        return static_cast<float>(from + (kept * (to - from)));
+      };
       float* factors = side.factors.row(row);
-      std::transform(earlier.factors.row(row), earlier.factors.row(row) + n_factors, factors, factors, blend);
-      side.biases[row] = blend(earlier.biases[row] + bias_shift, side.biases[row]);
+      std::transform(earlier.factors.row(row), earlier.factors.row(row) + n_factors, factors, factors, interpolate);
+      side.biases[row] = interpolate(earlier.biases[row] + bias_shift, side.biases[row]);
     }
   };
   run.for_ranges(earlier.ids.size(), rows_per_task(n_factors), damp_rows);
@@ -59,7 +61,7 @@ std::vector<float> recency_weights(const History& history, EventRow events, cons
     const std::int64_t pair =
         std::lower_bound(events.items.begin(), events.items.end(), history.items[place]) - events.items.begin();
     if (pair == events.items.size() || events.items[pair] != history.items[place]) continue;
-    if (history.value(place) <= 0 && events.values[pair] > 0) continue;  // a return
+    if (history.value(place) <= 0 && events.values[pair] > 0) continue;  // a returned purchase
     recency[pair] = decay.at_age(by_order ? static_cast<double>(size - 1 - place) : now - history.times[place]);
   }
   return recency;
@@ -93,7 +95,7 @@ RecommenderState LatentFactorScorer::update(const Update& update, Run& run) cons
   const RecommenderState& earlier = RecommenderAccess::state(update.earlier());
   double new_share = update.new_share();
   if (!half_life().is_none()) {
-    // The earlier events have faded in the meantime.
+    // The earlier events' weights have decayed since the last fit, which raises the new events' share.
     const TimeAxis& before = learned().time_axis;
     const double elapsed = time_axis_of(TrainingData(update.all(), run).timeline(run), run).now - before.now;
     const double decayed = (1 - new_share) * Decay(half_life(), before).at_age(elapsed);
@@ -109,7 +111,7 @@ RecommenderState LatentFactorScorer::update(const Update& update, Run& run) cons
   };
   std::visit(limit_passes, short_run);
   FitExtras extras;
-  // The earlier model's own scorer may be one that holds this.
+  // update.earlier() cannot be the warm start, since its scorer may be a wrapper around this one.
   extras.warm_start =
       as_warm_start(earlier.users, earlier.items, std::const_pointer_cast<LatentFactorScorer>(shared_from_this()));
   RecommenderState updated = refit(update.all(), short_run, extras, run);

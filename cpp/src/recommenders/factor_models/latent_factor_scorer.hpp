@@ -21,10 +21,10 @@ class LatentFactorScorer : public FactorScorer, public std::enable_shared_from_t
 
   [[nodiscard]] const ModelSettings& model_settings() const { return settings_; }
 
-  /// Those that minimise the model's own objective. Items with no training event are passed over.
+  /// The user factors that minimise the model's own objective. Items with no training event are passed over.
   [[nodiscard]] FoldedUser fold_in(const RecommenderState& model, const UserQuery& query, Run& run) const final;
   /// The model's own fit on all the events, started from these factors and cut short. A small update only
-  /// folds its users in, and places new items.
+  /// folds its users in, and initialises new items.
   [[nodiscard]] RecommenderState update(const Update& update, Run& run) const final;
 
  private:

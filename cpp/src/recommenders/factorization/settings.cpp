@@ -53,7 +53,7 @@ void OptionFields<MatrixFactorizationOptions>::check_resolved(const Options& opt
   check_options(options);
   if (!options.regularization || !options.regularization_exponent || !options.bias_regularization ||
       !options.bias_regularization_exponent || !options.max_iter) {
-    throw std::invalid_argument("a setting is open");
+    throw std::invalid_argument("a setting that the fit chooses is unset");
   }
 }
 

@@ -25,9 +25,10 @@ namespace {
 
 constexpr std::int64_t kHeldOutEvents = 5000;
 constexpr std::int64_t kMinRivals = 256;
-constexpr std::int64_t kPairBudget = 1 << 24;  // of an event and a rival
+constexpr std::int64_t kPairBudget =
+    1 << 24;  // (event, rival) pairs in one evaluation, which sets the default n_rivals
 
-// Empty for grades.
+// How a value becomes a gain. Empty for "graded", whose gain is 2^value - 1.
 using Gain = std::optional<Confidence>;
 constexpr std::array<Choice<Gain>, 4> kGains{
     {{"log", Confidence::kLog}, {"linear", Confidence::kLinear}, {"binary", Confidence::kBinary}, {"graded", {}}}};
@@ -126,7 +127,7 @@ class BilinearFit {
     const auto n_items = static_cast<std::int64_t>(trained_items_.trained_rows.size());
     const std::int64_t n_affordable = std::min(kPairBudget / events_.size(), n_items);
     options_.n_rivals = options_.n_rivals.value_or(std::max(kMinRivals, n_affordable));
-    require_room();
+    require_fit_memory();
   }
 
   BilinearRanker train(const std::optional<Interactions>& validation) && {
@@ -153,7 +154,7 @@ class BilinearFit {
   }
 
  private:
-  void require_room() const {
+  void require_fit_memory() const {
     const auto user_cols = static_cast<double>(users_.features().cols() + 1);
     const auto item_cols = static_cast<double>(items_.features().cols() + 1);
     const double width = std::min(user_cols, item_cols);
@@ -163,8 +164,8 @@ class BilinearFit {
     const auto count = [](const SideTable& side) {
       return std::to_string(side.features().cols()) + (side.by_id() ? " ids in place of " : " ") + side.name();
     };
-    require_room_for_weights(user_cols * item_cols, factors + (3 * lists),
-                             "a weight for each pair of " + count(users_) + " and " + count(items_));
+    require_memory_for_weights(user_cols * item_cols, factors + (3 * lists),
+                               "a weight for each pair of " + count(users_) + " and " + count(items_));
   }
 
   template <class Includes>
@@ -174,7 +175,7 @@ class BilinearFit {
                                         *options_.n_rivals, seed, run_);
   }
 
-  // Held-out events meet other rivals, or fitting the accidents of the training sample would be rewarded.
+  // Held-out events get another sample of rivals, so that overfitting the training sample is not rewarded.
   [[nodiscard]] std::uint64_t held_out_seed() const { return ~options_.random_state; }
 
   // Every kFolds consecutive events go to different folds, so that each user is spread evenly over them.
@@ -207,7 +208,7 @@ class BilinearFit {
     throw std::invalid_argument(std::string("in the validation data, ") + error.what());
   }
 
-  // Of the data's times, in the table's order of items.
+  // The items' time-decayed popularity, in the feature table's order. Empty without times.
   [[nodiscard]] std::optional<Trend> trend() const {
     if (!has_times(data_.occurrences.times.kind)) return std::nullopt;
     const Trend own = choose_trend(TrainingData(data_, run_).ranking_state(run_), run_);

@@ -24,10 +24,10 @@ class BilinearScores {
   /// Throws std::invalid_argument if the items' features are all constant.
   BilinearScores(const Source& users, const Source& items, Run& run);
 
-  /// Of the product of two features that each weight multiplies.
+  /// For each weight, the product of the mean squares of its user feature and its item feature.
   [[nodiscard]] std::vector<double> variances() const;
 
-  /// These refer to this object. Held-out events may be of any rows, and have no gradient.
+  /// The losses keep a reference to this object. Held-out events may be of any rows, and have no gradient.
   [[nodiscard]] RankingLoss training_loss(std::shared_ptr<const RivalLists> lists) const;
   [[nodiscard]] RankingLoss held_out_loss(std::shared_ptr<const RivalLists> lists) const;
 

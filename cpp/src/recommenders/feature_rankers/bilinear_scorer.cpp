@@ -109,7 +109,7 @@ class BilinearScorer final : public FactorScorer {
   }
   [[nodiscard]] std::any settings() const override { return form_->settings; }
 
-  // Features place an item that nobody has liked.
+  // Every item has factors from its features, so a history is cold only if it has no like at all.
   [[nodiscard]] bool is_cold(const RecommenderState& /*model*/, const UserQuery& query) const override {
     const Span<const float> values = query.events.values;
     return query.user == kUnknown && std::none_of(values.begin(), values.end(), [](float value) { return value > 0; });

@@ -11,7 +11,7 @@ void grades_to_gains(std::vector<double>& values);
 /// The sum over the first k places, from 0, of gain / log2(2 + place).
 double dcg(const std::vector<double>& gains, std::int64_t k);
 
-/// The DCG of the gains' sizes, largest first.
+/// The DCG of the gains' absolute values, largest first.
 double ideal_dcg(std::vector<double> gains, std::int64_t k);
 
 /// Turns gains into the loss's weights, by dividing them by their ideal DCG. Zeros stay zero.

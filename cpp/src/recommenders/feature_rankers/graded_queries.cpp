@@ -11,7 +11,7 @@
 
 namespace parlearn::detail {
 
-RowGroups ordered_queries(const QueryDocuments& data, Run& run) {
+RowGroups queries_with_distinct_grades(const QueryDocuments& data, Run& run) {
   check_same_length(data.features.rows(), data.grades.size(), "the rows and the grades");
   check_same_length(data.features.rows(), data.queries.size(), "the rows and the query ids");
   check_finite(data.grades, "the grade");

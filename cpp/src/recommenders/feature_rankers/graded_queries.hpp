@@ -13,7 +13,7 @@ namespace parlearn::detail {
 
 /// Checks the lengths and the grades, and groups the rows of the queries that have two different grades.
 /// Throws std::invalid_argument if there is none.
-RowGroups ordered_queries(const QueryDocuments& data, Run& run);
+RowGroups queries_with_distinct_grades(const QueryDocuments& data, Run& run);
 
 /// Queries as LinearRanker trains on them: standardised rows, each with its weight in the loss.
 class GradedQueries {

@@ -33,7 +33,7 @@ std::vector<Fold> split_queries(const GradedQueries& queries, std::uint64_t seed
 GradedQueries read_validation(const QueryDocuments& validation, const ColumnScales& scales, Run& run) {
   try {
     check_features(validation.features, static_cast<std::int64_t>(scales.factors.size()), "X", run);
-    return {validation, ordered_queries(validation, run), scales.factors, run};
+    return {validation, queries_with_distinct_grades(validation, run), scales.factors, run};
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(std::string("in the validation data, ") + error.what());
   }
@@ -53,9 +53,9 @@ LinearRanker fit_linear_ranker(const QueryDocuments& data, const LinearRankerOpt
   Run run(context);
   check_penalty_settings(penalty_settings(options));
   check_features(data.features, "X", run);
-  require_room_for_weights(static_cast<double>(data.features.cols()), 32 * static_cast<double>(data.features.rows()),
-                           "fitting " + std::to_string(data.features.cols()) + " features");
-  RowGroups groups = ordered_queries(data, run);
+  require_memory_for_weights(static_cast<double>(data.features.cols()), 32 * static_cast<double>(data.features.rows()),
+                             "fitting " + std::to_string(data.features.cols()) + " features");
+  RowGroups groups = queries_with_distinct_grades(data, run);
   const ColumnScales scales = measure_columns(data.features, groups, run);
   if (!scales.varies()) throw std::invalid_argument("no feature differs between the documents of a query");
   const GradedQueries queries(data, std::move(groups), scales.factors, run);

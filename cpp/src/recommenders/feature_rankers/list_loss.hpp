@@ -6,7 +6,9 @@
 
 namespace parlearn::detail {
 
-/// A liked or disliked member of a list: one that has a term in the loss.
+/// A liked or disliked member of a list: one that has a term in the loss. Its weight r is its gain over the list's
+/// ideal DCG. "Rivals", as in the option n_rivals, are the items that it is compared with: the negatives. A "slope" is
+/// the derivative of the loss with respect to a score or a factor.
 struct Target {
   double weight = 0;  ///< r, negated for a dislike.
   double score = 0;
@@ -32,7 +34,7 @@ class ListLoss {
   double lowest_ = 0;  ///< Of all the scores.
   double highest_ = 0;
   std::vector<double> powers_;
-  std::vector<float> narrow_powers_;
+  std::vector<float> float_powers_;
 };
 
 }  // namespace parlearn::detail

@@ -13,15 +13,15 @@
 namespace parlearn::detail {
 namespace {
 
-constexpr double kCurvature = 0.25;  // roughly the loss's, for each unit of r and of a feature's variance
+constexpr double kCurvature = 0.25;  // roughly the loss's second derivative, per unit of r and of variance
 constexpr double kSearchTolerance = 3e-3;
 constexpr double kFallbackPenalty = 1;
 
 // The path is 10^(step / 2), downwards. The loss is a sum, so the best penalty depends little on the data's size.
 constexpr int kFirstStep = 10;
 constexpr int kLastStep = -4;
-constexpr int kMaxRises = 2;
-constexpr double kStoppingRise = 0.02;  // of what the path has gained; one such rise is enough
+constexpr int kMaxConsecutiveIncreases = 2;
+constexpr double kStoppingIncrease = 0.02;  // of the loss's decrease so far; one such increase ends the path
 
 LbfgsResult minimize(const RankingLoss& loss, const std::vector<double>& variances, const PenaltySettings& settings,
                      std::vector<double>& weights, Run& run, std::function<void(int, double)> on_iteration = {}) {
@@ -40,8 +40,8 @@ LbfgsResult minimize(const RankingLoss& loss, const std::vector<double>& varianc
     return value + (regularization / 2 * square);
   };
   // However strong the penalty, the weights must leave 0: their direction alone makes the ranking.
-  const double scores_size = std::sqrt(loss.total_weight / (loss.total_weight + regularization));
-  const double tolerance = settings.tol * scores_size * std::sqrt(kCurvature * loss.total_weight);
+  const double score_scale = std::sqrt(loss.total_weight / (loss.total_weight + regularization));
+  const double tolerance = settings.tol * score_scale * std::sqrt(kCurvature * loss.total_weight);
   return minimize_lbfgs(objective, weights, {settings.max_iter, curvature, tolerance, std::move(on_iteration)}, run);
 }
 
@@ -58,10 +58,10 @@ double search(const std::vector<Fold>& folds, const std::vector<double>& varianc
     held_out_weight += fold.held_out.total_weight;
   }
   double best = kFallbackPenalty;
-  double least = std::numeric_limits<double>::infinity();
-  double previous = least;
+  double lowest_loss = std::numeric_limits<double>::infinity();
+  double previous = lowest_loss;
   double first = 0;
-  for (int step = kFirstStep, rises = 0; step >= kLastStep && rises < kMaxRises; --step) {
+  for (int step = kFirstStep, rises = 0; step >= kLastStep && rises < kMaxConsecutiveIncreases; --step) {
     settings.regularization = std::pow(10.0, step / 2.0);
     double training = 0;
     double held_out = 0;
@@ -74,12 +74,12 @@ double search(const std::vector<Fold>& folds, const std::vector<double>& varianc
              history, run);
     if (held_out != previous) rises = held_out > previous ? rises + 1 : 0;
     previous = held_out;
-    if (held_out < least) {
-      least = held_out;
+    if (held_out < lowest_loss) {
+      lowest_loss = held_out;
       best = *settings.regularization;
     }
     if (step == kFirstStep) first = held_out;
-    if (least < first && held_out - least > kStoppingRise * (first - least)) break;
+    if (lowest_loss < first && held_out - lowest_loss > kStoppingIncrease * (first - lowest_loss)) break;
   }
   return best;
 }
@@ -96,7 +96,7 @@ void check_penalty_settings(const PenaltySettings& settings) {
   check_positive("tol", settings.tol);
 }
 
-void require_room_for_weights(double n_weights, double other_bytes, const std::string& what) {
+void require_memory_for_weights(double n_weights, double other_bytes, const std::string& what) {
   constexpr double kOwnVectors = kFolds + 7;
   require_memory(lbfgs_bytes(n_weights) + (kOwnVectors * n_weights * sizeof(double)) + other_bytes, what);
 }
@@ -118,8 +118,8 @@ PenalizedFit fit_penalized(const PenalizedProblem& problem, const PenaltySetting
     }
     log_pass(pass, fit.record.history, run);
   };
-  const PenaltySettings settled{fit.regularization, settings.max_iter, settings.tol};
-  fit.record.converged = minimize(problem.loss, problem.variances, settled, fit.weights, run, log_iteration).converged;
+  const PenaltySettings resolved{fit.regularization, settings.max_iter, settings.tol};
+  fit.record.converged = minimize(problem.loss, problem.variances, resolved, fit.weights, run, log_iteration).converged;
   return fit;
 }
 

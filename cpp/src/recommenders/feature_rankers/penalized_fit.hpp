@@ -15,7 +15,7 @@ namespace parlearn::detail {
 struct RankingLoss {
   /// Overwrites the gradient, unless it is null.
   std::function<double(const std::vector<double>& weights, std::vector<double>* gradient)> evaluate;
-  double total_weight = 0;  ///< The sum of r.
+  double total_weight = 0;  ///< The sum of the targets' absolute weights r; see list_loss.hpp.
 };
 
 struct Fold {
@@ -45,7 +45,7 @@ struct PenaltySettings {
 void check_penalty_settings(const PenaltySettings& settings);
 
 /// Throws MemoryLimitError unless there is room to fit this many weights, and `other_bytes`.
-void require_room_for_weights(double n_weights, double other_bytes, const std::string& what);
+void require_memory_for_weights(double n_weights, double other_bytes, const std::string& what);
 
 /// What every ranker keeps of its training.
 struct TrainingRecord {

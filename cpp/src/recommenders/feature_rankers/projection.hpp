@@ -9,7 +9,7 @@
 
 namespace parlearn::detail {
 
-/// Scores are float sums of products of two factors.
+/// The bound on a factor's magnitude, so that a float sum of products of two cannot overflow.
 inline constexpr double kLargestFactor = 1e15;
 
 /// Turns a user's or an item's features, in their own units, into factors: (1, features)' weights.

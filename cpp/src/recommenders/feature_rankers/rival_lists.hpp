@@ -15,12 +15,13 @@ enum class WhichSide : std::uint8_t { kUsers, kItems };
 /// smooth function of the factors, and costs (events + users) * rivals rather than users * items.
 class RivalLists {
  public:
-  /// `weights` holds each event's r, none 0. `items` are those to be ranked: at least two, ascending, every event's.
+  /// `weights` holds each event's nonzero weight r (see list_loss.hpp). `items` are those to be ranked: at least two,
+  /// in ascending order, and including every event's item.
   RivalLists(Csr weights, const std::vector<std::int32_t>& items, std::int64_t n_rivals, std::uint64_t seed, Run& run);
 
   [[nodiscard]] double total_weight() const { return total_weight_; }
 
-  /// Unless `slopes` is null, fills those zeros with the derivatives by one side's factors, row-major with no padding.
+  /// Unless `slopes` is null, it must be zeroed, and gets the gradient for `side`'s factors, row-major with no padding.
   double evaluate(const Matrix& users, const Matrix& items, WhichSide side, double* slopes, Run& run) const;
 
   /// The memory that one of these takes, and that `threads` take to evaluate it.

@@ -10,7 +10,7 @@
 namespace parlearn::detail {
 namespace {
 
-// Deviations this small beside the mean are rounding errors, and their weight would drown the scores' other digits.
+// Deviations this small beside the mean are rounding errors, whose huge coefficient would swamp the scores.
 constexpr double kMinRelativeDeviation = 1e-12;
 constexpr double kLargestScaled = 1e15;  // Only validation data can lie this far out.
 constexpr double kCyclesPerValue = 16;
@@ -82,7 +82,7 @@ PartialSums split_groups(std::int64_t n_sums, const FeatureMatrix& features, con
           }};
 }
 
-enum Sum : std::uint8_t { kSizes, kSquares, kMeans, kSquaredMeans, kSums };
+enum Sum : std::uint8_t { kAbsoluteDeviations, kSquaredDeviations, kMeans, kSquaredMeans, kSums };
 
 }  // namespace
 
@@ -91,8 +91,8 @@ ColumnScales measure_columns(const FeatureMatrix& features, const RowGroups& gro
   std::vector<double> totals(kSums * cols);
   const auto add_part = [&](std::int64_t begin, std::int64_t end, double* sums, int thread) {
     const auto add_deviations = [sums](std::int64_t col, double deviation, double count) {
-      sums[(kSums * col) + kSizes] += count * std::abs(deviation);
-      sums[(kSums * col) + kSquares] += count * deviation * deviation;
+      sums[(kSums * col) + kAbsoluteDeviations] += count * std::abs(deviation);
+      sums[(kSums * col) + kSquaredDeviations] += count * deviation * deviation;
     };
     GroupMeans columns(features, run, thread);
     for (std::int64_t group = begin; group < end && columns.measure(groups[group]); ++group) {
@@ -116,9 +116,9 @@ ColumnScales measure_columns(const FeatureMatrix& features, const RowGroups& gro
   for (std::int64_t col = 0; col < cols; ++col) {
     const double* sums = &totals[kSums * col];
     scales.means[col] = sums[kMeans] / n_rows;
-    if (std::sqrt(sums[kSquares]) <= kMinRelativeDeviation * std::sqrt(sums[kSquaredMeans])) continue;
-    scales.factors[col] = sums[kSizes] / sums[kSquares];
-    scales.variances[col] = scales.factors[col] * sums[kSizes] / n_rows;
+    if (std::sqrt(sums[kSquaredDeviations]) <= kMinRelativeDeviation * std::sqrt(sums[kSquaredMeans])) continue;
+    scales.factors[col] = sums[kAbsoluteDeviations] / sums[kSquaredDeviations];
+    scales.variances[col] = scales.factors[col] * sums[kAbsoluteDeviations] / n_rows;
   }
   return scales;
 }

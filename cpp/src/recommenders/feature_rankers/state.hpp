@@ -1,5 +1,5 @@
 #pragma once
-// Everything that the trained rankers are, and that their files hold.
+// The state of a trained LinearRanker or BilinearRanker, as its file stores it.
 #include <cstdint>
 #include <memory>
 #include <optional>

@@ -33,7 +33,7 @@ void OptionFields<ImplicitAlsOptions>::check_resolved(const Options& options) {
   check_options(options);
   if (!options.regularization || !options.regularization_exponent || !options.alpha || !options.confidence ||
       !options.max_iter) {
-    throw std::invalid_argument("a setting is open");
+    throw std::invalid_argument("a setting that the fit chooses is unset");
   }
 }
 

@@ -16,7 +16,7 @@ RecommenderState fit_table(const Interactions& data, const Options& options, con
   if (extras.warm_start || !extras.checkpoint.path.empty() || extras.checkpoint.resume) {
     throw std::invalid_argument("an item-to-item table is solved in one step, so it takes no warm start or checkpoint");
   }
-  RecommenderState model = describe_likes_data(data, run);
+  RecommenderState model = checked_ranking_state(data, run);
   if (extras.validation) TrainingData(data, run).check_validation(*extras.validation, run);
   learn_table_scorer(tune_table_options(options, extras.validation, model, run), model, run);
   return model;

@@ -15,7 +15,7 @@ struct ItemTable {
   [[nodiscard]] bool is_dense() const { return dense.rows() > 0; }
   [[nodiscard]] std::int64_t n_items() const { return is_dense() ? dense.rows() : sparse.rows; }
   [[nodiscard]] float at(std::int32_t row, std::int32_t col) const;
-  /// The largest size of an entry in each row.
+  /// The largest absolute value in each row.
   [[nodiscard]] std::vector<float> largest_entries(Run& run) const;
 
   Matrix dense{};

@@ -23,8 +23,8 @@ void check_popularity_weight(std::optional<double> weight) {
   if (weight > kMax) throw OptionError(option("popularity_weight") + " must be at most 1e6");
 }
 
-void require_settled(bool is_settled) {
-  if (!is_settled) throw std::invalid_argument("a setting is left open");
+void require_resolved(bool is_resolved) {
+  if (!is_resolved) throw std::invalid_argument("a setting that the fit chooses is unset");
 }
 
 double likes_per_item(const RecommenderState& model) {
@@ -49,8 +49,8 @@ void OptionFields<ItemKnnOptions>::check(const Options& options) {
 
 void OptionFields<ItemKnnOptions>::check_resolved(const Options& options) {
   check(options);
-  require_settled(options.source_exponent && options.user_exponent && options.target_exponent &&
-                  options.popularity_weight && !options.half_life.is_auto());
+  require_resolved(options.source_exponent && options.user_exponent && options.target_exponent &&
+                   options.popularity_weight && !options.half_life.is_auto());
 }
 
 void OptionFields<EaseOptions>::check(const Options& options) {
@@ -63,8 +63,8 @@ void OptionFields<EaseOptions>::check(const Options& options) {
 
 void OptionFields<EaseOptions>::check_resolved(const Options& options) {
   check(options);
-  require_settled(options.regularization && options.popularity_weight && options.solver != "auto" &&
-                  !options.half_life.is_auto());
+  require_resolved(options.regularization && options.popularity_weight && options.solver != "auto" &&
+                   !options.half_life.is_auto());
 }
 
 std::vector<SearchRange<ItemKnnOptions>> search_ranges(const ItemKnnOptions& /*options*/,

@@ -15,8 +15,8 @@ namespace parlearn::detail {
 template <class Options>
 struct SearchRange {
   std::optional<double> Options::* member;
-  double first;
-  double step;  ///< Added, or on a logarithmic scale multiplied.
+  double first;  ///< The starting value.
+  double step;   ///< Added, or on a logarithmic scale multiplied.
   double lowest;
   double highest;
   bool is_logarithmic;
@@ -26,7 +26,7 @@ struct SearchRange {
 std::vector<SearchRange<ItemKnnOptions>> search_ranges(const ItemKnnOptions& options, const RecommenderState& model);
 std::vector<SearchRange<EaseOptions>> search_ranges(const EaseOptions& options, const RecommenderState& model);
 
-/// Settles what follows from the size of the data alone.
+/// Resolves solver="auto" from the size of the data. ItemKNN has only one solver.
 inline void choose_solver(ItemKnnOptions& /*options*/, const RecommenderState& /*model*/) {}
 void choose_solver(EaseOptions& options, const RecommenderState& model);
 

@@ -21,15 +21,15 @@ namespace {
 
 // The budget of the search, and the relative gain in NDCG below which a trial counts as noise. Neither is tuned.
 constexpr int kMaxTableTrials = 20;
-constexpr double kTableMargin = 0.003;
-// Shares of the log's span, or of a mean history.
+constexpr double kMinTableGain = 0.003;
+// Half-lives to try, as fractions of the log's time span or, with only an order, of the mean history's length.
 constexpr std::array<double, 3> kHalfLifeShares{0.4, 0.1, 0.025};
 constexpr double kMinHalfLifeShare = 1e-3;
-// At the last, the table only orders items that are about equally popular.
-constexpr std::array<double, 9> kTableShrinkages{0, 0.03, 0.1, 0.3, 1, 3, 10, 100, 1e4};
+// Values of popularity_weight to try. At the largest, the table only orders items that are about equally popular.
+constexpr std::array<double, 9> kPopularityWeightGrid{0, 0.03, 0.1, 0.3, 1, 3, 10, 100, 1e4};
 
-std::vector<double> past_shares(const Csr& events, const std::optional<Timeline>& timeline, const Decay& trend,
-                                Run& run) {
+std::vector<double> popularity_shares(const Csr& events, const std::optional<Timeline>& timeline, const Decay& trend,
+                                      Run& run) {
   std::vector<double> shares = decayed_likes(events, timeline, trend, run);
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   for (double& share : shares) share /= total;
@@ -42,7 +42,7 @@ double unvalidated_shrinkage(const Csr& events, Run& run) {
   constexpr double kSmallDataWeight = 3;
   constexpr std::int64_t kMinEvents = 50;
   if (events.size() < kMinEvents) return 0;
-  return std::max(kSmallDataWeight, choose_shrinkage(kTableShrinkages, events, nullptr, {}, run));
+  return std::max(kSmallDataWeight, choose_shrinkage(kPopularityWeightGrid, events, nullptr, {}, run));
 }
 
 // Fits tables on the training split, and measures them on the held-out likes.
@@ -54,7 +54,8 @@ class TableTrials {
         events_(events),
         timeline_(timeline),
         axis_(time_axis_of(timeline, run)),
-        shares_(past_shares(events, timeline, Decay(model.trend ? model.trend->half_life : HalfLife(), axis_), run)),
+        shares_(
+            popularity_shares(events, timeline, Decay(model.trend ? model.trend->half_life : HalfLife(), axis_), run)),
         run_(run) {}
 
   [[nodiscard]] const TimeAxis& axis() const { return axis_; }
@@ -119,11 +120,11 @@ void search_half_life(Tuner<TablePoint<Options>>& tuner, const TimeAxis& axis) {
     return point;
   };
   for (const double share : kHalfLifeShares) {
-    if (!tuner.improves(at_share(share), kTableMargin) && share != kHalfLifeShares[0]) break;
+    if (!tuner.improves(at_share(share), kMinTableGain) && share != kHalfLifeShares[0]) break;
   }
   if (tuner.best().half_life_share == 0) return;
   tuner.line_search([&](double offset) { return at_share(tuner.best().half_life_share * std::exp2(offset)); }, -1,
-                    kTableMargin);
+                    kMinTableGain);
 }
 
 template <class Options>
@@ -137,7 +138,7 @@ void search_range(Tuner<TablePoint<Options>>& tuner, const SearchRange<Options>&
     point.is_in_range = std::abs(value.value_or(from) - from) > 0.01;
     return point;
   };
-  const LineSearchResult peak = tuner.line_search(moved, 1, kTableMargin);
+  const LineSearchResult peak = tuner.line_search(moved, 1, kMinTableGain);
   if (peak.is_improvement) tuner.move_to({moved(peak.offset).options, tuner.best().half_life_share});
 }
 
@@ -155,10 +156,10 @@ Options tune_table_options(const Options& options, const std::optional<Events>& 
     ranges.push_back(range);
     first.*range.member = range.first;
   }
-  const bool seeks_half_life = options.half_life.is_auto() && model.timeline;
+  const bool tunes_half_life = options.half_life.is_auto() && model.timeline;
   if (options.half_life.is_auto()) first.half_life = {};
   first.popularity_weight = options.popularity_weight.value_or(0);
-  if (ranges.empty() && !seeks_half_life) return first;
+  if (ranges.empty() && !tunes_half_life) return first;
 
   std::optional<HoldOut> split;
   HeldOutLikes given;
@@ -175,7 +176,7 @@ Options tune_table_options(const Options& options, const std::optional<Events>& 
   const Csr& past = split ? split->events : events;
   const HeldOutLikes& future = split ? split->future : given;
   TableTrials<Options> trials(model, past, split ? split->timeline : model.timeline, run);
-  StageLog log("search", kMaxTableTrials + static_cast<int>(kTableShrinkages.size()), model.history, run);
+  StageLog log("search", kMaxTableTrials + static_cast<int>(kPopularityWeightGrid.size()), model.history, run);
   const auto measure = [&](const Options& tried, const HeldOutLikes& users) {
     std::vector<double> ndcgs = trials.ndcgs(tried, users);
     log.add(0, mean_of_users(ndcgs, run));
@@ -185,7 +186,7 @@ Options tune_table_options(const Options& options, const std::optional<Events>& 
     return point.is_in_range ? std::optional(mean_of_users(measure(point.options, future), run)) : std::nullopt;
   });
   tuner.start();
-  if (seeks_half_life) search_half_life(tuner, trials.axis());
+  if (tunes_half_life) search_half_life(tuner, trials.axis());
   for (const SearchRange<Options>& range : ranges) search_range(tuner, range);
 
   Options best = tuner.best().options;
@@ -194,7 +195,7 @@ Options tune_table_options(const Options& options, const std::optional<Events>& 
       best.popularity_weight = weight;
       return measure(best, users);
     };
-    best.popularity_weight = choose_shrinkage(kTableShrinkages, past, &future, at_weight, run);
+    best.popularity_weight = choose_shrinkage(kPopularityWeightGrid, past, &future, at_weight, run);
   }
   return best;
 }

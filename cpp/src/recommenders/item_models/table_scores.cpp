@@ -38,6 +38,7 @@ class TopListBuilder {
     };
     if (!(score >= threshold()) || has(query_.masked) || !request_->candidates.allows(item)) return false;
     const bool loses_ties = has(query_.tie_losers);
+    // ScoredId ranks negative ids last among equal scores. deliver() restores the id.
     best_.offer(loses_ties ? item + INT32_MIN : item, score);
     return !loses_ties;
   }
@@ -119,7 +120,7 @@ float* sums_of(Buffer<float>& scratch, const Csr& table) {
 
 void select_sparse(const TableScores& parts, const ListRequest& request, Run& run) {
   const Csr& table = parts.table.sparse;
-  const float* gains = parts.popularity.values.data();
+  const float* popularity_terms = parts.popularity.values.data();
   const Span<const std::int32_t> popular = popular_candidates(parts.popularity, request.candidates.among);
   std::vector<Buffer<float>> scratch(run.threads());
   const std::int64_t grain = std::clamp<std::int64_t>(request.queries.size / (4 * std::int64_t{run.threads()}), 1, 64);
@@ -134,19 +135,19 @@ void select_sparse(const TableScores& parts, const ListRequest& request, Run& ru
         alignas(64) std::array<float, kMaxBandWidth> totals;  // NOLINT(*-member-init)
         for (std::int64_t first = 0; first < table.cols; first += kMaxBandWidth) {
           const std::int64_t count = std::min(kMaxBandWidth, table.cols - first);
-          list.offer_sum({sums + first, 0, padded(count), &kOnlyRow, &kOne, 1, gains + first, totals.data()}, first,
-                         count);
+          list.offer_sum({sums + first, 0, padded(count), &kOnlyRow, &kOne, 1, popularity_terms + first, totals.data()},
+                         first, count);
           std::fill_n(sums + first, count, 0);
         }
       } else {
         // Of the items that the table leaves at 0, only the n most popular can be listed.
         for (std::int64_t place = 0, offered = 0; place < popular.size() && offered < request.n; ++place) {
           const std::int32_t item = popular[place];
-          if (gains[item] < list.threshold()) break;
-          if (sums[item] == 0 && list.offer(item, gains[item])) ++offered;
+          if (popularity_terms[item] < list.threshold()) break;
+          if (sums[item] == 0 && list.offer(item, popularity_terms[item])) ++offered;
         }
         gather_and_clear(table, list.profile(), sums, [&](std::int32_t item, float sum) {
-          const float score = sum + gains[item];
+          const float score = sum + popularity_terms[item];
           if (score >= list.threshold() && sum != 0) list.offer(item, score);
         });
       }
@@ -173,16 +174,16 @@ std::vector<double> terms_of(const ItemTable& table, const Profile& profile, std
   return terms;
 }
 
-// Under a half-life, taking an item out makes earlier ones younger, which may add more than it did. So `because` has
-// the largest term of those without which the score falls.
+// Under a half-life, removing an item lowers the ages of earlier ones, which may raise the score. So `because` is the
+// item with the largest term, among those whose removal does lower the score.
 Explanation explain_item(const TableScores& parts, const UserQuery& query, const Profile& profile, std::int32_t item) {
   constexpr int kMaxAblations = 8;
   constexpr double kRounding = 1e-6;  // a smaller part of a score is lost in float32
   std::vector<double> terms = terms_of(parts.table, profile, item);
   const double total = std::accumulate(terms.begin(), terms.end(), 0.0);
-  const double gain = parts.popularity.values[item];
-  const double min_decrease = kRounding * (std::abs(total) + gain);
-  const Reason reason = total > gain ? Reason::kSimilar : Reason::kTrending;
+  const double popularity_term = parts.popularity.values[item];
+  const double min_decrease = kRounding * (std::abs(total) + popularity_term);
+  const Reason reason = total > popularity_term ? Reason::kSimilar : Reason::kTrending;
   Profile rest;
   for (int tried = 0; tried < kMaxAblations; ++tried) {
     const auto largest = std::max_element(terms.begin(), terms.end());

@@ -62,17 +62,17 @@ void EventWeighting::weigh(const UserQuery& query, Profile& profile) const {
   const Span<const std::int32_t> items = query.events.items;
   const History& history = query.history;
   const bool by_time = has_times(axis_.kind);
-  const bool ages = !decay_.is_none() && !history.items.empty() && (!by_time || !history.times.empty());
+  const bool applies_decay = !decay_.is_none() && !history.items.empty() && (!by_time || !history.times.empty());
   profile.items = items;
-  profile.weights.assign(items.size(), ages ? 0 : 1);
-  if (ages) {
+  profile.weights.assign(items.size(), applies_decay ? 0 : 1);
+  if (applies_decay) {
     const std::int64_t last = history.items.size() - 1;
     double now = by_time ? history.times[last] : 0;
     if (query.user != kUnknown) now = std::min(now, axis_.now);
     for (std::int64_t place = last; place >= 0; --place) {
       const std::int64_t pair = std::lower_bound(items.begin(), items.end(), history.items[place]) - items.begin();
       if (pair == items.size() || items[pair] != history.items[place] || profile.weights[pair] > 0) continue;
-      if (history.value(place) <= 0 && query.events.values[pair] > 0) continue;  // a return does not renew a like
+      if (history.value(place) <= 0 && query.events.values[pair] > 0) continue;  // a returned purchase
       profile.weights[pair] = decay_.at_age(by_time ? now - history.times[place] : static_cast<double>(last - place));
     }
   }

@@ -13,7 +13,7 @@
 
 namespace parlearn::detail {
 
-/// A query's items with their weights, none beyond 1 in size.
+/// A query's items with their weights, each from -1 to 1.
 struct Profile {
   [[nodiscard]] WeightedRows rows() const { return {items.data(), weights.data(), items.size()}; }
 

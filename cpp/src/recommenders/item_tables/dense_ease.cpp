@@ -18,6 +18,7 @@ void invert_gram(const Csr& matrix, const Csr& transposed, double shift, Matrix&
   RidgeInverse().invert({gram, gram}, shift, {out.row(0), out.rows(), out.cols(), out.stride()}, run);
 }
 
+// The dual form inverts a matrix of users by users, and not items by items.
 // A sparse term costs about as much as this many of the inverse's operations, as measured with AVX-512.
 bool dual_is_faster(const Csr& weights) {
   constexpr double kTermCost = 16;
@@ -57,7 +58,7 @@ bool invert_dual(const Csr& by_user, const Csr& by_item, double shift, Matrix& o
   return true;
 }
 
-// From any multiple of P.
+// Turns any multiple of P into B, in place: B_ij = -P_ij / P_jj, with a zero diagonal.
 void inverse_to_weights(Matrix& table, Run& run) {
   std::vector<float> scales(table.cols());
   for (std::int64_t item = 0; item < table.cols(); ++item) scales[item] = -1 / table.row(item)[item];

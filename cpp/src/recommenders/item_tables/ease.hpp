@@ -14,9 +14,9 @@ namespace parlearn::detail {
 Matrix dense_ease(const Csr& weights, double regularization, Run& run);
 
 struct SparseEaseSettings {
-  std::int64_t block_size = 384;    ///< Items that are solved together.
-  std::int64_t own_neighbors = 16;  ///< How many of an item's nearest neighbours its block is sure to hold.
-  std::int64_t keep = 200;          ///< Entries in each column of B, the largest in size.
+  std::int64_t block_size = 384;           ///< Items that are solved together.
+  std::int64_t guaranteed_neighbors = 16;  ///< How many of an item's nearest neighbours its block is sure to hold.
+  std::int64_t keep = 200;                 ///< Entries in each column of B, the largest in magnitude.
 };
 
 /// Each column of B is regressed on a block of the item's neighbours alone (after Steck, 2019, "Markov random fields

@@ -11,8 +11,8 @@ namespace parlearn::detail {
 namespace {
 
 // The largest variance inflation factors that leave about three digits of the inverse.
-constexpr double kFloatInflation = 200;
-constexpr double kDoubleInflation = 1e10;
+constexpr double kMaxFloatInflation = 200;
+constexpr double kMaxDoubleInflation = 1e10;
 
 template <class Real>
 double invert_shifted(SymmetricInverse<Real>& inverse, MatrixView<Real> matrix, double shift, Run& run) {
@@ -40,7 +40,7 @@ template void lower_gram(const Csr&, const Csr&, MatrixView<double>, Run&);
 
 void RidgeInverse::invert(const Source& gram, double shift, MatrixView<float> out, Run& run) {
   gram.floats(out);
-  if (invert_shifted(floats_, out, shift, run) <= kFloatInflation) return;
+  if (invert_shifted(floats_, out, shift, run) <= kMaxFloatInflation) return;
 
   const std::int64_t size = out.rows();
   require_memory(8.0 * static_cast<double>(size) * static_cast<double>(padded(size) + 400),
@@ -48,7 +48,7 @@ void RidgeInverse::invert(const Source& gram, double shift, MatrixView<float> ou
   Buffer<double> values(size * padded(size));
   const MatrixView<double> wide(values.data(), size, size, padded(size));
   gram.doubles(wide);
-  if (!(invert_shifted(doubles_, wide, shift, run) <= kDoubleInflation)) {
+  if (!(invert_shifted(doubles_, wide, shift, run) <= kMaxDoubleInflation)) {
     throw OptionError("some items are nearly copies of others, and the regression has no stable solution: raise " +
                       option("regularization"));
   }

@@ -14,8 +14,8 @@ struct NeighborBlock {
 };
 
 /// Makes each item that has a neighbour the target of one block of at most `block_size` members. A block holds the
-/// `own_neighbors` nearest of each target, and then the items that are nearest to its targets in all.
-std::vector<NeighborBlock> neighbor_blocks(const Csr& neighbors, std::int64_t block_size, std::int64_t own_neighbors,
-                                           Run& run);
+/// `guaranteed_neighbors` nearest of each target, and then the items that are nearest to its targets in all.
+std::vector<NeighborBlock> neighbor_blocks(const Csr& neighbors, std::int64_t block_size,
+                                           std::int64_t guaranteed_neighbors, Run& run);
 
 }  // namespace parlearn::detail

@@ -22,7 +22,7 @@ constexpr std::int64_t kRankedNeighbors = 64;  // of each item, from which block
 // Terms of items outside the block go to this many dummy sums, so that one addition need not wait for the last.
 constexpr std::int32_t kDummySums = 64;
 
-// Returns the old number of each item.
+// Returns the original id of each renumbered item.
 std::vector<std::int32_t> renumber_by_popularity(CappedHistories& histories, Run& run) {
   const Csr& old = histories.by_item;
   std::vector<std::int32_t> order(old.rows);
@@ -70,27 +70,27 @@ class BlockSolver {
     for (std::int32_t item = 0; item < places_.size(); ++item) places_[item] = item % kDummySums;
   }
 
-  // Calls take(target, its column of B by old numbers).
+  // Calls take(target, its column of B by original ids).
   template <class Take>
-  void solve(const NeighborBlock& block, const std::vector<std::int32_t>& old_numbers, double regularization,
+  void solve(const NeighborBlock& block, const std::vector<std::int32_t>& original_ids, double regularization,
              std::int64_t keep, const Take& take) {
     const auto size = static_cast<std::int32_t>(block.members.size());
     for (std::int32_t place = 0; place < size; ++place) places_[block.members[place]] = kDummySums + place;
     std::fill_n(inverse_.row(0), size * inverse_.stride(), 0);
     const auto gram = [&](auto lower) { fill_gram(block.members, lower); };
     solver_.invert({gram, gram}, regularization, {inverse_.row(0), size, size, inverse_.stride()}, serial_run_);
-    std::vector<float> sizes(padded(size));
+    std::vector<float> magnitudes(padded(size));
     for (const std::int32_t target : block.targets) {
       const std::int32_t own = places_[target] - kDummySums;
       const float* row = inverse_.row(own);
-      std::transform(row, row + size, sizes.begin(), [](float value) { return std::abs(value); });
-      sizes[own] = 0;
+      std::transform(row, row + size, magnitudes.begin(), [](float value) { return std::abs(value); });
+      magnitudes[own] = 0;
       best_.reset(keep, TopK::kPositive);
-      best_.offer_all(sizes.data(), size);
+      best_.offer_all(magnitudes.data(), size);
       std::vector<ScoredId> column;
       column.reserve(best_.unordered().size());
       for (const ScoredId entry : best_.unordered()) {
-        column.emplace_back(old_numbers[block.members[entry.id()]], -row[entry.id()] / row[own]);
+        column.emplace_back(original_ids[block.members[entry.id()]], -row[entry.id()] / row[own]);
       }
       std::sort(column.begin(), column.end(), [](ScoredId one, ScoredId other) { return one.id() < other.id(); });
       take(target, std::move(column));
@@ -142,19 +142,19 @@ Csr sparse_ease(const Csr& weights, double regularization, const SparseEaseSetti
   std::vector<std::vector<ScoredId>> columns(items);
   {
     CappedHistories histories(weights, run);
-    const std::vector<std::int32_t> old_numbers = renumber_by_popularity(histories, run);
+    const std::vector<std::int32_t> original_ids = renumber_by_popularity(histories, run);
     const std::vector<NeighborBlock> blocks = neighbor_blocks(
-        correlated_items(histories, regularization, std::max(kRankedNeighbors, settings.own_neighbors), run),
-        settings.block_size, settings.own_neighbors, run);
+        correlated_items(histories, regularization, std::max(kRankedNeighbors, settings.guaranteed_neighbors), run),
+        settings.block_size, settings.guaranteed_neighbors, run);
     Buffer<double> values(shared_items * shared_items);
     const MatrixView<double> shared_gram(values.data(), shared_items, shared_items);
     lower_gram(histories.by_item, histories.by_user, shared_gram, run);
     std::vector<std::optional<BlockSolver>> solvers(run.threads());
     run.for_each(static_cast<std::int64_t>(blocks.size()), [&](std::int64_t index, int thread) {
       if (!solvers[thread]) solvers[thread].emplace(histories, shared_gram, settings.block_size, run, thread);
-      solvers[thread]->solve(blocks[index], old_numbers, regularization, settings.keep,
+      solvers[thread]->solve(blocks[index], original_ids, regularization, settings.keep,
                              [&](std::int32_t target, std::vector<ScoredId>&& column) {
-                               columns[old_numbers[target]] = std::move(column);
+                               columns[original_ids[target]] = std::move(column);
                              });
     });
   }

@@ -37,7 +37,7 @@ std::vector<std::int32_t> even_item_cuts(std::int32_t n_items);
 Csr collect_rows(std::int32_t cols, const std::vector<std::int32_t>& cuts, Run& run,
                  const std::function<const std::vector<ScoredId>&(std::int32_t, int)>& row_of);
 
-/// Some rows of a table, each with a weight.
+/// A sparse vector. Its indices are called rows because it usually selects and weights the rows of a table.
 struct WeightedRows {
   const std::int32_t* rows = nullptr;
   const float* weights = nullptr;
@@ -49,10 +49,11 @@ inline WeightedRows entries_of(const Csr& matrix, std::int64_t row) {
           matrix.row_size(row)};
 }
 
-/// Adds the weighted rows of `table` to the dense `sums`, and returns the number of terms. `values` replace its own.
+/// Adds the weighted rows of `table` to the dense `sums`, and returns the number of terms. If given, `values` are used
+/// in place of table.values.
 std::int64_t add_sparse_rows(const Csr& table, const WeightedRows& rows, float* sums, const float* values = nullptr);
 
-/// Calls take(column, sum) for each term of those rows, and sets the sum to 0, which a later term of its column gets.
+/// Calls take(column, sum) for each term of those rows, and clears the sum, so a column's later terms give 0.
 template <class Take>
 void gather_and_clear(const Csr& table, const WeightedRows& rows, float* sums, const Take& take) {
   for (std::int64_t at = 0; at < rows.count; ++at) {

@@ -19,11 +19,11 @@ namespace parlearn {
 namespace detail {
 namespace {
 
-RecommenderState count_likes(RecommenderState&& model, const PopularityOptions& settled, Run& run);
+RecommenderState fit_trend(RecommenderState&& model, const PopularityOptions& resolved, Run& run);
 
 class PopularityScorer final : public Scorer {
  public:
-  explicit PopularityScorer(const PopularityOptions& settled) : settings_(settled) {}
+  explicit PopularityScorer(const PopularityOptions& resolved) : settings_(resolved) {}
 
   [[nodiscard]] const ScorerKind& kind() const override { return kPopularityKind; }
   [[nodiscard]] std::any settings() const override { return settings_; }
@@ -43,7 +43,7 @@ class PopularityScorer final : public Scorer {
 
   [[nodiscard]] RecommenderState update(const Update& update, Run& run) const override {
     RecommenderState model = update.state(run);
-    if (!update.is_small()) return count_likes(std::move(model), settings_, run);
+    if (!update.is_small()) return fit_trend(std::move(model), settings_, run);
     model.scorer = std::make_shared<PopularityScorer>(settings_);
     return model;
   }
@@ -59,9 +59,9 @@ class PopularityScorer final : public Scorer {
   PopularityOptions settings_;
 };
 
-RecommenderState count_likes(RecommenderState&& model, const PopularityOptions& settled, Run& run) {
-  model.trend = make_trend(model, settled.half_life, run);
-  model.scorer = std::make_shared<PopularityScorer>(settled);
+RecommenderState fit_trend(RecommenderState&& model, const PopularityOptions& resolved, Run& run) {
+  model.trend = make_trend(model, resolved.half_life, run);
+  model.scorer = std::make_shared<PopularityScorer>(resolved);
   log_pass({"fit", 1, 1, 0, 0, std::nullopt}, model.history, run);
   return std::move(model);
 }
@@ -72,7 +72,8 @@ const ScorerKind kPopularityKind{RecommenderKind::kPopularity, OptionFields<Popu
                                  &PopularityScorer::read};
 
 void OptionFields<PopularityOptions>::check_resolved(const PopularityOptions& options) {
-  if (options.half_life.is_auto()) throw std::invalid_argument("half_life is still open");
+  if (options.half_life.is_auto())
+    throw std::invalid_argument("half_life is 'auto', and not the value that the fit chose");
 }
 
 RecommenderState fit_recommender(const Interactions& data, const PopularityOptions& options, const FitExtras& extras,
@@ -81,10 +82,10 @@ RecommenderState fit_recommender(const Interactions& data, const PopularityOptio
     throw OptionError("Popularity takes no " + option("validation") +
                       ": it chooses its half-life on the end of the training data");
   }
-  RecommenderState model = describe_likes_data(data, run);
-  PopularityOptions settled = options;
-  if (options.half_life.is_auto()) settled.half_life = choose_half_life(model, run, &model.history);
-  return count_likes(std::move(model), settled, run);
+  RecommenderState model = checked_ranking_state(data, run);
+  PopularityOptions resolved = options;
+  if (options.half_life.is_auto()) resolved.half_life = choose_half_life(model, run, &model.history);
+  return fit_trend(std::move(model), resolved, run);
 }
 
 }  // namespace detail

@@ -24,7 +24,7 @@ void OptionFields<RoBiRankOptions>::check_resolved(const Options& options) {
   check_options(options);
   if (!options.regularization || !options.regularization_exponent || !options.confidence || !options.learning_rate ||
       !options.max_iter) {
-    throw std::invalid_argument("a setting is open");
+    throw std::invalid_argument("a setting that the fit chooses is unset");
   }
 }
 

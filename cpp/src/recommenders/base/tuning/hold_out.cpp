@@ -20,12 +20,14 @@
 namespace parlearn::detail {
 namespace {
 
+// The fractions that are held out: of all occurrences under kTime, and of a user's likes under kRandom.
 constexpr double kTimeShare = 0.1;
 constexpr double kRandomShare = 0.2;
 constexpr std::int64_t kMinHeldOutLikes = 100;
 // The fewest validation users for which kAuto accepts a split by time. These thresholds are round figures, not tuned.
 constexpr std::int64_t kMinValidationUsers = 200;
-// Of the users after a cut. Where fewer have a past, as among sessions, those are not the ones that lists are for.
+// The least fraction of the users active after the cut who were also active before it. With fewer, as in a log of
+// sessions, those who return are not typical of the users to be served.
 constexpr double kMinReturningShare = 0.1;
 
 using Items = std::vector<std::int32_t>;
@@ -97,12 +99,13 @@ class Splitter {
     }
     const std::int64_t most = validation_sample_size(events.cols);
     future_ = sample_users(events, most, options.seed, run.ranks(), [&](std::int32_t user, std::int64_t number) {
-      if (split != Split::kRandom) return future_from(user, split == Split::kTime ? cuts_[user] : last_instant(user));
+      if (split != Split::kRandom)
+        return future_from(user, split == Split::kTime ? cuts_[user] : last_timestamp_begin(user));
       return HeldOutUser{user, draw_likes(events, user, Random(options.seed, Stream::kHoldOut, number + 1))};
     });
     if (split == Split::kRandom) drawn_.resize(events.rows);
     for (const HeldOutUser& held : future_.users) {
-      if (split == Split::kLast) cuts_[held.user] = last_instant(held.user);
+      if (split == Split::kLast) cuts_[held.user] = last_timestamp_begin(held.user);
       if (split == Split::kRandom) drawn_[held.user] = &held.likes;
     }
   }
@@ -117,7 +120,7 @@ class Splitter {
 
   [[nodiscard]] bool has_enough_users() const {
     const std::int64_t n_users = run_.ranks().sum(static_cast<std::int64_t>(future_.users.size()));
-    return n_users >= kMinValidationUsers && known_share_ >= kMinReturningShare;
+    return n_users >= kMinValidationUsers && returning_share_ >= kMinReturningShare;
   }
 
   HoldOut finish() && {
@@ -140,11 +143,11 @@ class Splitter {
       n_known += cuts_[user] > timeline_->offsets[user] ? 1 : 0;
     }
     n_known = run_.ranks().sum(n_known);
-    known_share_ = static_cast<double>(n_known) / std::max(1.0, static_cast<double>(run_.ranks().sum(n_active)));
+    returning_share_ = static_cast<double>(n_known) / std::max(1.0, static_cast<double>(run_.ranks().sum(n_active)));
   }
 
   // Where the occurrences at the user's last time begin.
-  [[nodiscard]] std::int64_t last_instant(std::int32_t user) const {
+  [[nodiscard]] std::int64_t last_timestamp_begin(std::int32_t user) const {
     const std::int64_t begin = timeline_->offsets[user];
     const std::int64_t end = timeline_->offsets[user + 1];
     if (begin == end || timeline_->times.empty()) return std::max(begin, end - 1);
@@ -261,7 +264,7 @@ class Splitter {
   Run& run_;
   std::vector<std::int64_t> cuts_;   // where each user's future begins in the timeline; empty for kRandom
   std::vector<const Items*> drawn_;  // each user's held-out items, or null; only for kRandom
-  double known_share_ = 1;
+  double returning_share_ = 1;
   HeldOutLikes future_;
 };
 

@@ -62,7 +62,7 @@ struct HoldOutOptions {
   Split split = Split::kAuto;
   std::uint64_t seed = 0;
   bool are_counts = false;  ///< A pair's past value is the sum of its past occurrences, and not the latest.
-  bool skips_last = false;  ///< kAuto passes over kLast, whose one like a user is noisier than kRandom's.
+  bool skips_last = false;  ///< kAuto passes over kLast, which holds out one like per user and so is noisier.
 };
 
 /// The past has the rows and columns of the whole, some of them empty, and nothing of the future.

@@ -33,7 +33,7 @@ HeldOutLikes proxies_for_single_users(const Csr& events, const HeldOutLikes& hel
 
 }  // namespace
 
-bool are_mostly_single(const Csr& events, Ranks& ranks) {
+bool most_users_have_one_event(const Csr& events, Ranks& ranks) {
   constexpr std::int64_t kMinUsers = 100;  // among fewer, popularity says no more than the model does
   std::int64_t n_users = 0;
   std::int64_t n_single = 0;
@@ -50,8 +50,8 @@ double choose_shrinkage(Span<const double> weights, const std::function<std::vec
   Ranks& ranks = run.ranks();
   constexpr std::int64_t kManyUsers = 1000;
   std::vector<std::vector<double>> ndcgs;
-  // By more than so many standard errors. Weights are compared on the same users, so most of the noise cancels.
-  const auto is_gain = [&](std::int64_t from, std::int64_t to, double errors) {
+  // A paired test: whether weight `to` beats weight `from` by more than `errors` standard errors.
+  const auto is_paired_gain = [&](std::int64_t from, std::int64_t to, double errors) {
     const auto of_user = [&](std::int64_t user) { return UserTotal{ndcgs[to][user] - ndcgs[from][user], 1}; };
     const Estimate gain = mean_over_users(static_cast<std::int64_t>(ndcgs[to].size()), of_user, ranks);
     return gain.mean > errors * gain.standard_error;
@@ -59,16 +59,17 @@ double choose_shrinkage(Span<const double> weights, const std::function<std::vec
   std::int64_t best = 0;
   for (std::int64_t place = 0; place < weights.size(); ++place) {
     ndcgs.push_back(user_ndcgs(weights[place]));
-    if (is_gain(best, place, 0)) best = place;
-    // More popularity can only be worse still, so the rest are not worth their time.
-    if (ranks.sum(static_cast<std::int64_t>(ndcgs[0].size())) >= kManyUsers && is_gain(place, best, 3)) break;
+    if (is_paired_gain(best, place, 0)) best = place;
+    // Stop once a weight is clearly worse than the best, since larger ones are worse still.
+    if (ranks.sum(static_cast<std::int64_t>(ndcgs[0].size())) >= kManyUsers && is_paired_gain(place, best, 3)) break;
   }
   // The model is significantly better than popularity, so it is shrunk only for a significant gain.
-  if (is_gain(static_cast<std::int64_t>(ndcgs.size()) - 1, best, 3)) return weights[is_gain(0, best, 2) ? best : 0];
+  if (is_paired_gain(static_cast<std::int64_t>(ndcgs.size()) - 1, best, 3))
+    return weights[is_paired_gain(0, best, 2) ? best : 0];
   // Otherwise take the largest weight that is not significantly worse than the best.
-  std::int64_t heaviest = weights.size() - 1;
-  while (is_gain(heaviest, best, 2)) --heaviest;
-  return weights[heaviest];
+  std::int64_t largest = weights.size() - 1;
+  while (is_paired_gain(largest, best, 2)) --largest;
+  return weights[largest];
 }
 
 double choose_shrinkage(Span<const double> weights, const Csr& events, const HeldOutLikes* held_out,
@@ -77,7 +78,7 @@ double choose_shrinkage(Span<const double> weights, const Csr& events, const Hel
   const auto weight_for = [&](const HeldOutLikes& users) {
     return choose_shrinkage(weights, [&](double weight) { return user_ndcgs(users, weight); }, run);
   };
-  if (!are_mostly_single(events, run.ranks())) return held_out == nullptr ? 0 : weight_for(*held_out);
+  if (!most_users_have_one_event(events, run.ranks())) return held_out == nullptr ? 0 : weight_for(*held_out);
   const HeldOutLikes proxies = held_out == nullptr ? HeldOutLikes() : proxies_for_single_users(events, *held_out);
   if (held_out == nullptr || run.ranks().sum(proxies.users.size()) < kMinProxies) return weights[weights.size() - 1];
   const double weight = weight_for(*held_out);

@@ -12,14 +12,14 @@
 namespace parlearn::detail {
 
 /// Whether there are at least 100 users, and most of them have only one event.
-bool are_mostly_single(const Csr& events, Ranks& ranks);
+bool most_users_have_one_event(const Csr& events, Ranks& ranks);
 
-/// The weight for one set of users, whose HeldOutLikes::user_ndcgs at a weight the function gives.
+/// Chooses the weight of popularity for one set of users. user_ndcgs(weight) gives each user's NDCG.
 double choose_shrinkage(Span<const double> weights, const std::function<std::vector<double>(double)>& user_ndcgs,
                         Run& run);
 
-/// The weight for a model of `events`. It also serves users with one event, if they are the most, who have nothing to
-/// hold out. `held_out` is null if there is no validation data.
+/// Chooses the weight for a model of `events`. If most users have one event, and so nothing to hold out, it also
+/// validates on proxies for them. `held_out` is null if there is no validation data.
 double choose_shrinkage(Span<const double> weights, const Csr& events, const HeldOutLikes* held_out,
                         const std::function<std::vector<double>(const HeldOutLikes&, double)>& user_ndcgs, Run& run);
 

@@ -51,9 +51,9 @@ class Tuner {
   /// Trains at a point, logs its steps and returns its validation score; or nothing, at no cost, if it is out of range.
   using Trial = std::function<std::optional<double>(const Point&)>;
 
-  /// `keep`, if given, is called straight after each trial that is adopted.
-  Tuner(Point first, int most_trials, Trial trial, std::function<void()> keep = {})
-      : best_(std::move(first)), trials_left_(most_trials), trial_(std::move(trial)), keep_(std::move(keep)) {}
+  /// `on_adopt`, if given, is called straight after each trial that is adopted.
+  Tuner(Point first, int most_trials, Trial trial, std::function<void()> on_adopt = {})
+      : best_(std::move(first)), trials_left_(most_trials), trial_(std::move(trial)), on_adopt_(std::move(on_adopt)) {}
 
   [[nodiscard]] const Point& best() const { return best_; }
   /// Empty before the first trial.
@@ -120,7 +120,7 @@ class Tuner {
     if (beats_best(*score, margin)) {
       best_ = point;
       best_score_ = score;
-      if (keep_) keep_();
+      if (on_adopt_) on_adopt_();
     }
     return score;
   }
@@ -129,7 +129,7 @@ class Tuner {
   std::optional<double> best_score_;
   int trials_left_;
   Trial trial_;
-  std::function<void()> keep_;
+  std::function<void()> on_adopt_;
 };
 
 }  // namespace parlearn::detail
