@@ -1,8 +1,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <limits>
+#include <numeric>
 
 #include "check.hpp"
 #include "kernels/dispatch.hpp"
@@ -80,6 +82,56 @@ TEST(logistic_row_products_match_plain_sums) {
                                          narrow ? floats.data() : nullptr, narrow ? nullptr : doubles.data(), in.data(),
                                          sums.data()});
       for (std::size_t at = 0; at < sums.size(); ++at) CHECK_NEAR(sums[at], expected[at], 1e-12);
+    }
+  }
+}
+
+// One row's loss, then its probabilities, in long double.
+std::vector<long double> plain_softmax(std::vector<long double> scores, std::int32_t label) {
+  if (scores.size() == 1) scores.insert(scores.begin(), 0);
+  long double others = 0;
+  for (std::size_t at = 0; at < scores.size(); ++at) {
+    if (at != static_cast<std::size_t>(label)) others += std::exp(scores[at] - scores[label]);
+  }
+  std::vector<long double> results{std::log1p(others)};
+  for (const long double score : scores) results.push_back(std::exp(score - scores[label]) / (1 + others));
+  return results;
+}
+
+TEST(the_log_loss_and_its_derivatives_match_plain_formulas) {
+  constexpr std::int64_t kRows = 37;
+  for (const kernels::Table* table : kernels::available()) {
+    for (const std::int64_t width : {1, 3, 8, 21}) {
+      for (const double spread : {0.0, 1e-3, 1.0, 30.0, 300.0}) {
+        std::vector<double> scores(kRows * width);
+        for (std::size_t at = 0; at < scores.size(); ++at) scores[at] = spread * std::sin(static_cast<double>(at * at));
+        std::vector<std::int32_t> labels(kRows);
+        for (std::int32_t row = 0; row < kRows; ++row)
+          labels[row] = row % std::max<std::int32_t>(2, static_cast<std::int32_t>(width));
+        const std::vector<double> weights(kRows, 0.5);
+        std::vector<double> gradient = scores;
+        std::vector<double> probabilities(scores.size());
+        const double loss = table->logistic->log_loss(
+            {labels.data(), weights.data(), kRows, width, gradient.data(), width, probabilities.data()});
+        std::vector<double> products = scores;
+        table->logistic->apply_double_hessians(
+            {probabilities.data(), weights.data(), nullptr, nullptr, kRows, width, products.data(), width});
+        long double expected = 0;
+        for (std::int64_t row = 0; row < kRows; ++row) {
+          const double* own = &scores[row * width];
+          const std::vector<long double> plain = plain_softmax({own, own + width}, labels[row]);
+          expected += plain[0] / 2;
+          const double mean = std::inner_product(own, own + width, &probabilities[row * width], 0.0);
+          for (std::int64_t at = 0; at < width; ++at) {
+            const std::int64_t place = width == 1 ? 1 : at;
+            const auto probability = static_cast<double>(plain[1 + place]);
+            CHECK_NEAR(probabilities[(row * width) + at] / probability, 1, 1e-15 * (2 + spread));
+            CHECK_NEAR(gradient[(row * width) + at], (probability - (labels[row] == place ? 1 : 0)) / 2, 1e-14);
+            CHECK_NEAR(products[(row * width) + at], probability * (own[at] - mean) / 2, 1e-12);
+          }
+        }
+        CHECK_NEAR(loss / static_cast<double>(expected), 1, 2e-15);
+      }
     }
   }
 }

@@ -154,6 +154,61 @@ def test_large_sparse_fits_are_no_worse_than_scikit_learns(name, shape):
     assert_near(ours.coef_, theirs.coef_, 1e-2)
 
 
+def one_hot(n_rows, sizes):
+    """Fields whose levels have frequencies of about 1 / rank."""
+    random = np.random.default_rng(0)
+    levels = [((size + 1) ** random.random(n_rows)).astype(int) - 1 for size in sizes]
+    X = np.hstack([np.eye(size)[level] for size, level in zip(sizes, levels, strict=True)])
+    return X, X @ random.normal(size=(X.shape[1], 2)) + random.normal(size=(n_rows, 2))
+
+
+@pytest.mark.parametrize("storage", [np.asarray, np.float32, sp.csr_array])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("sizes", [(3, 7, 150), (5,) * 20])
+def test_one_hot_fields_get_the_shortest_solution_without_qr(storage, fit_intercept, sizes):
+    X, y = one_hot(2000, sizes)
+    weights = np.arange(len(X)) % 3.0
+    model = LinearRegression(fit_intercept=fit_intercept).fit(storage(X), y, weights)
+    assert model.solver_ == "cholesky"
+    share = 1e-6 if storage is np.float32 else 1e-10
+    assert_near(model.coef_, exact(X, y, 0, weights, fit_intercept), share)
+    if storage is np.asarray:
+        centered = stacked(X, y, 0, weights, fit_intercept)[0]
+        assert model.rank_ == np.linalg.matrix_rank(centered)
+        assert_near(model.singular_, np.linalg.svd(centered, compute_uv=False), 1e-10)
+
+
+@pytest.mark.parametrize("size", [1e-5, 1e-9])
+def test_a_column_that_is_only_nearly_dependent_is_kept(size):
+    X, y = one_hot(500, (4, 9))
+    X[:, 0] += size * np.sin(np.arange(len(X)))
+    y[:, 0] = np.sin(np.arange(len(X)))
+    model = LinearRegression().fit(X, y[:, 0])
+    assert model.rank_ == 12
+    assert model.score(X, y[:, 0]) > 0.999
+
+
+@pytest.mark.parametrize("alpha", [1e-9, 1e-3, 1.0, 1e3])
+@pytest.mark.parametrize("n_targets", [1, 2])
+def test_conjugate_gradients_find_the_coefficients_of_one_hot_fields(alpha, n_targets):
+    X, y = one_hot(6000, (3, 20, 300))
+    y = y[:, :n_targets]
+    model = Ridge(alpha, solver="sparse_cg").fit(sp.csr_array(X), y)
+    expected = exact(X, y, alpha)
+    assert np.linalg.norm(model.coef_ - expected) < (1e-4 if alpha >= 1e-3 else 1e-3) * np.linalg.norm(
+        expected
+    )
+
+
+@pytest.mark.parametrize("shape", [(400, 5), (400, 130), (60, 130)])
+@pytest.mark.parametrize("n_targets", [5, 70, 450])
+def test_many_targets(shape, n_targets):
+    X, y, weights = problem(*shape, n_targets)
+    model = Ridge(n_jobs=1).fit(X, y, weights)
+    assert_near(model.coef_, exact(X, y, 1.0, weights), 1e-10)
+    assert_array_equal(model.coef_, Ridge(n_jobs=3).fit(X, y, weights).coef_)
+
+
 def test_stopping_short_warns_and_leaves_a_history():
     X, y, _ = problem(100, 40, 1)
     with pytest.warns(ConvergenceWarning, match="after 3 iteration"):

@@ -281,3 +281,14 @@ def test_this_and_linear_svc_on_three_ranks(launch, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 0, done.stderr
     assert "passed on 3 ranks" in done.stdout
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_tall_fits_from_sampled_hessians_reach_the_optimum(n_classes):
+    X, y = problem(n_classes, 80_000, 6)
+    X[:, 4] = np.arange(len(X)) % 20_000 == 7  # four rows, which a uniform sample would miss
+    X[:, 5] = X[:, 0] + 1e-2 * X[:, 5]
+    model = LogisticRegression(n_jobs=1).fit(X, y)
+    best = peer_fit(X, y, solver="newton-cg", tol=1e-11)
+    assert objective(model, X, y) <= objective(best, X, y) * (1 + 1e-8)
+    assert_array_equal(model.coef_, LogisticRegression(n_jobs=3).fit(X, y).coef_)

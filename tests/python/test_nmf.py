@@ -273,3 +273,14 @@ def test_bad_arguments_are_named(options, start, message):
 def test_a_start_that_is_not_used_warns():
     with pytest.warns(RuntimeWarning, match="ignored"):
         NMF(2).fit(planted(), H=np.ones((2, 40)))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_search_on_a_sample_of_tall_data_keeps_a_few_heavy_rows(dtype):
+    X = np.c_[planted(rows=20_000, cols=20, rank=3, noise=0.05), np.zeros(20_000)].astype(dtype)
+    X[[5, 9000], -1] = 100
+    model = NMF(4, init="random", random_state=0, n_jobs=1).fit(X)
+    with threadpool_limits(1):
+        peer = sklearn.decomposition.NMF(4, random_state=0).fit(X)
+    assert model.reconstruction_err_ <= 1.001 * peer.reconstruction_err_
+    assert_array_equal(model.components_, NMF(4, init="random", random_state=0, n_jobs=3).fit(X).components_)

@@ -138,3 +138,14 @@ def test_dso_is_as_accurate_as_the_optimum_on_a9a(model, data_dir):
         warnings.simplefilter("ignore", ConvergenceWarning)
         model.set_params(solver="dso", random_state=0).fit(X[::2], y[::2])
     assert model.score(X[1::2], y[1::2]) == pytest.approx(exact, abs=0.005)
+
+
+def test_tall_one_hot_data_goes_straight_to_newtons_method():
+    random = np.random.default_rng(0)
+    columns = random.integers(150, size=(5000, 8)) + 150 * np.arange(8)
+    X = sp.csr_matrix((np.ones(columns.size), columns.ravel(), np.arange(0, columns.size + 1, 8)))
+    y = X @ random.normal(size=X.shape[1]) + random.normal(size=5000) > 0
+    model = LinearSVC().fit(X, y)
+    assert model.solver_ == "newton"
+    best = sklearn.svm.LinearSVC(dual=False, tol=1e-8).fit(X, y)
+    assert objective(model, X, y) <= objective(best, X, y) * (1 + 1e-9)

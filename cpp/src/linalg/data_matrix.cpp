@@ -38,10 +38,13 @@ void subtract_outer(const double* left, const double* right, MatrixView<const Re
   const std::int64_t cols = in.cols();
   std::vector<double> shift(cols);
   const data::AddRows add_rows = [&](std::int64_t begin, std::int64_t end, double* sums) {
+    double first = 0;  // in a register, since one column alone would wait on its own stores
     for (std::int64_t row = begin; row < end; ++row) {
       const double weight = right != nullptr ? right[row] : 1;
-      for (std::int64_t col = 0; col < cols; ++col) sums[col] += weight * in(row, col);
+      first += weight * in(row, 0);
+      for (std::int64_t col = 1; col < cols; ++col) sums[col] += weight * in(row, col);
     }
+    sums[0] += first;
   };
   data::sum_over_rows(in.rows(), 4 + static_cast<double>(cols), 64, add_rows, shift.data(), cols, run);
   run.for_ranges(out.rows(), grain_for(cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
@@ -127,6 +130,12 @@ double DataMatrix::round_trip(MatrixView<const Real> in, const ScoreStep<Real>& 
                               Run& run) const {
   if (!is_sparse() && rows() > 0 && data::suits_one_pass(*this, in.cols())) {
     return data::accumulate_dense<Real>(*this, Operand<Real>(in, run), step, out, run);
+  }
+  if constexpr (std::is_same_v<Real, double>) {
+    // With fewer values in a column, the rows make too few parts to share among the threads.
+    if (is_sparse() && in.cols() == 1 && !columns_ && rows() > 0 && stored() >= 32 * cols()) {
+      return data::round_trip_sparse(*this, Operand<double>(in, run).data(), step, out, run);
+    }
   }
   const std::int64_t width = data::working_width<Real>(in.cols());
   Buffer<Real> storage(rows() * width);

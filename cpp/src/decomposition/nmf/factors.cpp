@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/partial_sums.hpp"
+#include "linalg/transposition.hpp"
 
 namespace parlearn::detail::nmf {
 
@@ -31,13 +32,8 @@ std::vector<double> column_sums(MatrixView<Real> factor, Run& run) {
 }
 
 DenseMatrix<double> transposed(MatrixView<const double> matrix, Run& run) {
-  constexpr std::int64_t kLine = 8;
   DenseMatrix<double> out(matrix.cols(), matrix.rows());
-  run.for_ranges(out.rows(), kLine * grain_for(kLine * out.cols()), [&](std::int64_t begin, std::int64_t end, int) {
-    for (std::int64_t col = 0; col < out.cols(); ++col) {
-      for (std::int64_t row = begin; row < end; ++row) out(row, col) = matrix.row(col)[row];
-    }
-  });
+  transpose(matrix, out, run);
   return out;
 }
 

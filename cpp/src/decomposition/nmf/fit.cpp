@@ -13,6 +13,7 @@
 #include "decomposition/nmf/initialization.hpp"
 #include "decomposition/nmf/local_search.hpp"
 #include "decomposition/nmf/penalty_path.hpp"
+#include "decomposition/nmf/sampled_search.hpp"
 #include "decomposition/nmf/state.hpp"
 #include "parlearn/errors.hpp"
 
@@ -219,7 +220,7 @@ class Fit {
   template <class Real>
   bool advance(const Problem& problem, Factors<Real>& factors) {
     const auto on_round = [&](double objective, int rounds) { log_search({"search", 0, rounds, 0, objective, {}}); };
-    if (must_search_ && !refine(problem, factors, random_, on_round, run_)) return false;
+    if (must_search_ && !refine_on_sample(problem, factors, random_, on_round, run_)) return false;
     must_search_ = false;
     const auto on_iteration = [&](double objective) { log_iteration(objective); };
     Workspace<Real> workspace;

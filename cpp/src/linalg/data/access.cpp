@@ -36,6 +36,15 @@ double mean_row_size(const DataMatrix& matrix) {
 
 void sum_over_rows(std::int64_t rows, double row_cycles, double min_rows, const AddRows& add_rows, double* total,
                    std::int64_t size, Run& run) {
+  const AddRowsAndScalar add_both = [&](std::int64_t begin, std::int64_t end, double* sums, int /*thread*/) {
+    add_rows(begin, end, sums);
+    return 0.0;
+  };
+  sum_over_rows(rows, row_cycles, min_rows, add_both, total, size, run);
+}
+
+double sum_over_rows(std::int64_t rows, double row_cycles, double min_rows, const AddRowsAndScalar& add_rows,
+                     double* total, std::int64_t size, Run& run) {
   constexpr double kStripCycles = 5e4;
   constexpr double kPartCostPerSum = 32;  // what PartialSums asks of a part
   const auto strip = 4 * static_cast<std::int64_t>(1 + (kStripCycles / 4 / row_cycles));
@@ -44,12 +53,13 @@ void sum_over_rows(std::int64_t rows, double row_cycles, double min_rows, const 
   const double strip_cost = static_cast<double>(strip) * (size > 4096 ? row_cost : row_cycles);
   const PartialSums parts(size, ceil_div(rows, strip), [&](std::int64_t /*strip*/) { return strip_cost; });
   const auto add_part = [&](std::int64_t first, std::int64_t last, double* sums, int thread) {
+    double scalar = 0;
     for (std::int64_t at = first; at < last && !run.stopping(thread); ++at) {
-      add_rows(at * strip, std::min(rows, (at + 1) * strip), sums);
+      scalar += add_rows(at * strip, std::min(rows, (at + 1) * strip), sums, thread);
     }
-    return 0.0;
+    return scalar;
   };
-  parts.add_up(add_part, total, run);
+  return parts.add_up(add_part, total, run);
 }
 
 }  // namespace parlearn::detail::data

@@ -42,6 +42,11 @@ using AddRows = std::function<void(std::int64_t begin, std::int64_t end, double*
 void sum_over_rows(std::int64_t rows, double row_cycles, double min_rows, const AddRows& add_rows, double* total,
                    std::int64_t size, Run& run);
 
+/// The same, where the rows also give their share of a scalar, whose sum is returned.
+using AddRowsAndScalar = std::function<double(std::int64_t begin, std::int64_t end, double* sums, int thread)>;
+double sum_over_rows(std::int64_t rows, double row_cycles, double min_rows, const AddRowsAndScalar& add_rows,
+                     double* total, std::int64_t size, Run& run);
+
 /// The mean number of values in a row, and at least 1.
 double mean_row_size(const DataMatrix& matrix);
 
@@ -51,6 +56,10 @@ template <class Real>
 void multiply_sparse(const DataMatrix& matrix, MatrixView<const Real> in, MatrixView<Real> out, Run& run);
 template <class Real>
 void scatter_sparse(const DataMatrix& matrix, MatrixView<const Real> in, MatrixView<Real> out, Run& run);
+
+/// out = X' step(X in) for one vector, centre included, reading each row once. It returns the steps' sum.
+double round_trip_sparse(const DataMatrix& matrix, const double* in, const ScoreStep<double>& step,
+                         MatrixView<double> out, Run& run);
 
 /// out = X' in; or with a step, X' step(X in), which returns the steps' sum.
 template <class Real>

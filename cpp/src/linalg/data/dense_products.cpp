@@ -11,6 +11,7 @@ namespace {
 constexpr std::int64_t kMaxChunkCols = 512;
 constexpr std::int64_t kMaxOnePassCols = 4096;
 constexpr std::int64_t kOnePassRows = 48;
+constexpr std::int64_t kLongestUnpackedRow = 64;  // a strip of such rows fits the first-level cache as it is
 constexpr std::int64_t kTargetTasks = 64;
 constexpr std::int64_t kLongestRealSum = 768;  // rows, after which a sum moves on to double
 
@@ -128,7 +129,9 @@ double accumulate_dense(const DataMatrix& matrix, MatrixView<const Real> in, con
                                                        width == 1 ? kMaxOnePassCols : kMaxChunkCols);
   const std::int64_t chunk = step ? cols : even_chunk(cols, widest);
   const std::int64_t n_chunks = ceil_div(cols, chunk);
-  const std::int64_t strip_rows = step && cols > kMaxChunkCols ? kOnePassRows : kStripRows;
+  // A strip of short rows is longer, so that it still repays its calls.
+  const std::int64_t usual_rows = kStripRows * std::clamp<std::int64_t>(64 / (cols + width), 1, 4);
+  const std::int64_t strip_rows = step && cols > kMaxChunkCols ? kOnePassRows : usual_rows;
   const std::int64_t part_size = padded_cols<double>(cols * in.cols());
   Buffer<double> sums(n_parts * part_size);
 
@@ -145,7 +148,7 @@ double accumulate_dense(const DataMatrix& matrix, MatrixView<const Real> in, con
     for (std::int64_t begin = matrix.rows() * part / n_parts; begin < last && !run.stopping(thread);) {
       for (const std::int64_t stop = std::min(last, begin + kLongestRealSum); begin < stop;) {
         const std::int64_t end = std::min(stop, begin + strip_rows);
-        strip.read(begin, end, first, count, !step);
+        strip.read(begin, end, first, count, !step && cols > kLongestUnpackedRow);
         if (step) {
           strip.score(in.data(), in.stride(), false);
           own += step(begin, end, strip.scores(in.cols()), thread);

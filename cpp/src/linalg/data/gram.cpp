@@ -23,9 +23,9 @@ template <class Real>
 class LayerPacker {
  public:
   LayerPacker(const WriteTerms<Real>& write_terms, std::int64_t size)
-      : write_terms_(write_terms), size_(size), piece_(kPieceTerms, ceil_div(size, kGramGroup) * kGramGroup) {}
+      : write_terms_(write_terms), size_(size), piece_(kPieceTerms, size) {}
 
-  /// Up to kPieceTerms terms, which lie in one layer.
+  /// Up to kPieceTerms terms, which lie in one layer. The panels that only pad a group are left as they are, at 0.
   void pack(std::int64_t begin, std::int64_t end, Real* layer) const {
     write_terms_(begin, end, {piece_.data(), end - begin, size_, piece_.stride()});
     block_kernels<Real>().fill_panels(piece_.data(), end - begin, piece_.stride(), layer, begin % kGramDepth);
@@ -53,7 +53,7 @@ void add_by_parts(std::int64_t n_terms, const WriteTerms<Real>& write_terms, Mat
         packer.pack(begin, std::min(end, begin + kPieceTerms), layer.data());
       }
       block_kernels<Real>().add_gram_tile(
-          {layer.data(), end - (at * kGramDepth), 0, size, 0, size, sums, out.stride()});
+          {layer.data(), end - (at * kGramDepth), 0, size, 0, out.cols(), sums, out.stride()});
     }
     return 0.0;
   };
@@ -67,7 +67,7 @@ void add_by_tiles(std::int64_t n_terms, const WriteTerms<Real>& write_terms, Mat
   const std::int64_t side = kGramGroup * (size > std::int64_t{192} * run.threads() ? 4 : 2);
   std::vector<std::pair<std::int64_t, std::int64_t>> corners;
   for (std::int64_t below = ceil_div(size, side) - 1; below >= 0; --below) {  // the half tiles come last
-    for (std::int64_t first = 0; first + (below * side) < size; first += side) {
+    for (std::int64_t first = 0; first + (below * side) < size && first < out.cols(); first += side) {
       corners.emplace_back(first + (below * side), first);
     }
   }
@@ -85,7 +85,7 @@ void add_by_tiles(std::int64_t n_terms, const WriteTerms<Real>& write_terms, Mat
       for (std::int64_t begin = 0; begin < count; begin += kGramDepth) {
         block_kernels<Real>().add_gram_tile({slab.data() + (begin / kGramDepth * layer_size),
                                              std::min(kGramDepth, count - begin), top, std::min(size, top + side),
-                                             first, std::min(size, first + side), out.data(), out.stride()});
+                                             first, std::min(out.cols(), first + side), out.data(), out.stride()});
       }
     });
   }

@@ -11,6 +11,7 @@ namespace parlearn::detail::data {
 template <class Real>
 using WriteTerms = std::function<void(std::int64_t begin, std::int64_t end, MatrixView<Real> to)>;
 
+/// Terms have out.rows() values. If `out` has fewer columns, it takes only those first columns of the sum.
 template <class Real>
 void add_outer_products(std::int64_t n_terms, const WriteTerms<Real>& write_terms, MatrixView<double> out, Run& run);
 

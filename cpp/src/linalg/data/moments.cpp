@@ -11,16 +11,34 @@ namespace {
 
 // Each of these gives the weighted sums of x - origin, and then those of its square.
 
+// Consecutive short rows are read as one long row, which fills the kernel's vectors and shortens its chains of sums.
 std::vector<double> dense_sums(const DataMatrix& matrix, Span<const double> weights, const std::vector<double>& origin,
                                Run& run) {
+  constexpr std::int64_t kShortRow = 32;
   const std::int64_t cols = matrix.cols();
-  const DataMatrix shifted = matrix.centered(origin);
-  std::vector<double> total(2 * cols);
-  const data::AddRows add_rows = [&](std::int64_t begin, std::int64_t end, double* sums) {
-    kernels::active().data->add_moments(data::dense_rows(shifted, begin, end, 0, cols),
-                                        weights.empty() ? nullptr : weights.data() + begin, sums, sums + cols);
+  const bool is_contiguous = matrix.row_numbers() == nullptr && data::dense_rows(matrix, 0, 0, 0, cols).stride == cols;
+  const std::int64_t fold = is_contiguous && weights.empty() && cols < kShortRow ? 16 : 1;
+  const std::int64_t width = fold * cols;
+  std::vector<double> center(width);
+  for (std::int64_t at = 0; at < width; ++at) center[at] = origin[at % cols];
+  const auto add = [&](std::int64_t begin, std::int64_t end, std::int64_t rows_in_one, double* sums) {
+    kernels::DenseData rows = data::dense_rows(matrix, begin, end, 0, rows_in_one * cols);
+    rows.stride *= rows_in_one;
+    rows.center = center.data();
+    kernels::active().data->add_moments(rows, weights.empty() ? nullptr : weights.data() + begin, sums, sums + width);
   };
-  data::sum_over_rows(matrix.rows(), 8 + static_cast<double>(cols), 64, add_rows, total.data(), 2 * cols, run);
+  std::vector<double> folded(2 * width);
+  const std::int64_t n_long = matrix.rows() / fold;
+  const data::AddRows add_rows = [&](std::int64_t begin, std::int64_t end, double* sums) {
+    add(begin, end, fold, sums);
+  };
+  data::sum_over_rows(n_long, 8 + static_cast<double>(width), 64, add_rows, folded.data(), 2 * width, run);
+  add(n_long * fold, matrix.rows(), 1, folded.data());
+  std::vector<double> total(2 * cols);
+  for (std::int64_t at = 0; at < width; ++at) {
+    total[at % cols] += folded[at];
+    total[cols + (at % cols)] += folded[width + at];
+  }
   return total;
 }
 

@@ -1,5 +1,6 @@
-// Sparse data times a block, leaving its centre aside.
+// Sparse data times a block. Only the round trip takes the centre into account.
 #include <algorithm>
+#include <numeric>
 
 #include "linalg/data/access.hpp"
 
@@ -68,6 +69,35 @@ void scatter_sparse(const DataMatrix& matrix, MatrixView<const Real> in, MatrixV
   run.for_ranges(matrix.cols(), grain_for(width), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     copy_matrix(MatrixView<double>(total.data() + (begin * width), end - begin, width), rows_of(out, begin, end));
   });
+}
+
+double round_trip_sparse(const DataMatrix& matrix, const double* in, const ScoreStep<double>& step,
+                         MatrixView<double> out, Run& run) {
+  const std::int64_t cols = matrix.cols();
+  const double* center = matrix.center();
+  const double shift = center != nullptr ? std::inner_product(in, in + cols, center, 0.0) : 0;
+  // The sum after the columns' is that of the scores.
+  const AddRowsAndScalar add_rows = [&](std::int64_t begin, std::int64_t end, double* sums, int thread) {
+    const kernels::SparseData rows = sparse_rows(matrix, begin, end);
+    std::vector<double> scores(end - begin);
+    kernels::active().data->sparse_dots(rows, in, scores.data());
+    for (double& score : scores) score -= shift;
+    const double scalar = step(begin, end, {scores.data(), end - begin, 1}, thread);
+    kernels::active().data->add_sparse_rows(rows, scores.data(), sums);
+    sums[cols] += std::reduce(scores.begin(), scores.end());
+    return scalar;
+  };
+  Buffer<double> total(cols + 1);
+  const double row_size = mean_row_size(matrix);
+  const double scalar =
+      sum_over_rows(matrix.rows(), 6 * (row_size + kRowCost), 4 * static_cast<double>(cols) / row_size, add_rows,
+                    total.data(), total.size(), run);
+  run.for_ranges(cols, grain_for(1), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    for (std::int64_t col = begin; col < end; ++col) {
+      out(col, 0) = total[col] - (center != nullptr ? center[col] * total[cols] : 0);
+    }
+  });
+  return scalar;
 }
 
 template void multiply_sparse(const DataMatrix&, MatrixView<const float>, MatrixView<float>, Run&);

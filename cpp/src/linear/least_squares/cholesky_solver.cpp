@@ -8,8 +8,10 @@
 #include "linalg/orthogonal/column_solves.hpp"
 #include "linalg/orthogonal/reflection.hpp"
 #include "linalg/orthogonal/singular_values.hpp"
+#include "linalg/transposition.hpp"
 #include "linear/least_squares/fields.hpp"
 #include "linear/least_squares/normal_matrices.hpp"
+#include "linear/least_squares/null_space.hpp"
 
 namespace parlearn::detail::least_squares {
 namespace {
@@ -57,29 +59,48 @@ class NormalEquations {
         size_(matrices_.size) {}
 
   bool solve(const TargetGroup& group, LinearState& state) {
-    const MatrixView<const double> gram(matrices_.gram.data(), size_, size_, matrices_.gram.stride());
-    const std::optional<Cholesky> factor = Cholesky::of(gram, group.alpha, rounding_, run_);
-    if (!factor) return false;
+    if (group.alpha == 0 && !is_dual_ && !problem_.positive) {
+      // The pivot of a dependent column is rounding error, magnified by the square of its null vector's length.
+      constexpr double kLeastPivot = 1e-8;
+      const Cholesky factor = Cholesky::of_semidefinite(gram(), kLeastPivot, run_);
+      if (factor.skipped().empty()) return solve_by(factor, group, state);
+      if (solve_by(factor, group, state)) return true;
+    }
+    const std::optional<Cholesky> factor = Cholesky::of(gram(), group.alpha, rounding_, run_);
+    return factor && solve_by(*factor, group, state);
+  }
+
+ private:
+  [[nodiscard]] MatrixView<const double> gram() const {
+    return {matrices_.gram.data(), size_, size_, matrices_.gram.stride()};
+  }
+
+  bool solve_by(const Cholesky& factor, const TargetGroup& group, LinearState& state) const {
     std::vector<double> scales(size_);
-    for (std::int64_t at = 0; at < size_; ++at) scales[at] = std::sqrt(gram(at, at) + group.alpha);
-    const double condition = inverse_norm(*factor, scales);
+    for (std::int64_t at = 0; at < size_; ++at) scales[at] = std::sqrt(gram()(at, at) + group.alpha);
+    const double condition = inverse_norm(factor, scales);
     const double contraction = rounding_ * condition;  // roughly the share of its error that a solve leaves
     // No residual corrects the factor itself, nor what rounding adds to X'S a outside the rows' span.
-    const bool uses_factor = problem_.positive || problem_.finds_spectrum;
+    const bool is_singular = !factor.skipped().empty();
+    const bool uses_factor = problem_.positive || problem_.finds_spectrum || is_singular;
     if (!(contraction < (uses_factor ? 1e-7 : 2e-2)) || (is_dual_ && condition > 1e10)) return false;
+    const std::optional<NullSpace> nulls = is_singular ? NullSpace::of(problem_, gram(), factor, run_) : std::nullopt;
+    if (is_singular && !nulls) return false;
     DenseMatrix<double> coef(problem_.cols(), group.size());
-    const int n_solves = refine(group, *factor, scales, contraction, coef);
-    if (n_solves == 0 || (problem_.finds_spectrum && !find_spectrum(*factor, state))) return false;
-    for (std::int64_t at = 0; at < group.size(); ++at) {
-      double* own = state.coef_rows().row(group.targets[at]);
-      for (std::int64_t col = 0; col < problem_.cols(); ++col) own[col] = problem_.squares[col] > 0 ? coef(col, at) : 0;
-      state.n_iter[group.targets[at]] = n_solves;
-      if (problem_.positive && !constrain(*factor, own)) return false;
+    const int n_solves = refine(group, factor, scales, contraction, coef);
+    if (n_solves == 0 || (problem_.finds_spectrum && !find_spectrum(factor, state))) return false;
+    const MatrixView<double> rows = state.coef_rows();
+    for_tiled_entries(group.size(), problem_.cols(), run_, [&](std::int64_t at, std::int64_t col) {
+      rows(group.targets[at], col) = problem_.squares[col] > 0 ? coef(col, at) : 0;
+    });
+    for (const std::int64_t target : group.targets) {
+      state.n_iter[target] = n_solves;
+      if (nulls) nulls->project_out(rows.row(target));
+      if (problem_.positive && !constrain(factor, rows.row(target))) return false;
     }
     return true;
   }
 
- private:
   // Returns the number of solves, or 0 if refinement did not converge.
   int refine(const TargetGroup& group, const Cholesky& factor, const std::vector<double>& scales, double contraction,
              MatrixView<double> coef) const {
@@ -90,7 +111,7 @@ class NormalEquations {
     for (int n_solves = 1; n_solves <= kMaxSolves; ++n_solves) {
       write_residuals(group, n_solves == 1, as_input(coef), as_input(unknowns), steps);
       factor.solve(steps, run_);
-      move(as_input(steps), coef);
+      move(as_input(steps), n_solves == 1, coef);
       double change = 0;
       for (std::int64_t at = 0; at < group.size(); ++at) {
         double moved = 0;
@@ -112,33 +133,34 @@ class NormalEquations {
 
   void write_residuals(const TargetGroup& group, bool is_first, MatrixView<const double> coef,
                        MatrixView<const double> unknowns, MatrixView<double> out) const {
-    DenseMatrix<double> products(size_, group.size());
+    DenseMatrix<double> products(is_first ? 0 : size_, group.size());
     if (!is_first && is_dual_) problem_.data.multiply<double>(coef, products, run_);
     if (!is_first && !is_dual_) problem_.descent(group, coef, products, run_);
-    for (std::int64_t at = 0; at < group.size(); ++at) {
+    for_tiled_entries(group.size(), size_, run_, [&](std::int64_t at, std::int64_t row) {
       const std::int64_t target = group.targets[at];
-      for (std::int64_t row = 0; row < size_; ++row) {
-        if (is_dual_) {
-          const double residual = problem_.target(row, target) - products(row, at);
-          out(at, row) = (problem_.root_weight(row) * residual) - (group.alpha * unknowns(at, row));
-        } else {
-          out(at, row) = is_first ? matrices_.correlations(row, target) : products(row, at);
-        }
+      if (is_dual_) {
+        const double residual = problem_.target(row, target) - (is_first ? 0 : products(row, at));
+        out(at, row) = (problem_.root_weight(row) * residual) - (is_first ? 0 : group.alpha * unknowns(at, row));
+      } else {
+        out(at, row) = is_first ? matrices_.correlations(row, target) : products(row, at);
       }
-    }
+    });
   }
 
-  void move(MatrixView<const double> steps, MatrixView<double> coef) const {
-    DenseMatrix<double> change(size_, steps.rows());
-    for (std::int64_t row = 0; row < size_; ++row) {
-      const double scale = is_dual_ ? problem_.root_weight(row) : 1;
-      for (std::int64_t at = 0; at < steps.rows(); ++at) change(row, at) = scale * steps(at, row);
+  void move(MatrixView<const double> steps, bool is_first, MatrixView<double> coef) const {
+    if (!is_dual_) {
+      return for_tiled_entries(size_, steps.rows(), run_,
+                               [&](std::int64_t col, std::int64_t at) { coef(col, at) += steps(at, col); });
     }
-    DenseMatrix<double> image(is_dual_ ? coef.rows() : 0, steps.rows());
-    if (is_dual_) problem_.data.multiply_transposed<double>(as_input(change), image, run_);
-    const MatrixView<double>& added = is_dual_ ? image : change;
+    const DenseMatrix<double> change(size_, steps.rows());
+    for_tiled_entries(size_, steps.rows(), run_, [&](std::int64_t row, std::int64_t at) {
+      change(row, at) = problem_.root_weight(row) * steps(at, row);
+    });
+    if (is_first) return problem_.data.multiply_transposed<double>(as_input(change), coef, run_);
+    const DenseMatrix<double> image(coef.rows(), steps.rows());
+    problem_.data.multiply_transposed<double>(as_input(change), image, run_);
     for (std::int64_t col = 0; col < coef.rows(); ++col) {
-      for (std::int64_t at = 0; at < coef.cols(); ++at) coef(col, at) += added(col, at);
+      for (std::int64_t at = 0; at < coef.cols(); ++at) coef(col, at) += image(col, at);
     }
   }
 
@@ -148,7 +170,7 @@ class NormalEquations {
     DenseMatrix<double> upper(size_, size_);
     std::int64_t rank = 0;
     for (std::int64_t row = 0; row < size_; ++row) {
-      if (!is_dual_ && problem_.squares[row] == 0) continue;
+      if ((!is_dual_ && problem_.squares[row] == 0) || factor.upper()(row, row) == 0) continue;
       std::copy_n(factor.upper().row(row), size_, upper.row(row));
       ++rank;
     }

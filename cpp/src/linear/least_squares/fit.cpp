@@ -52,7 +52,8 @@ class Costs {
   [[nodiscard]] bool has_long_bounds() const {
     return problem_.positive && problem_.groups.back().alpha > 0 && size_ > std::max(length_, 512.0);
   }
-  [[nodiscard]] bool fits(double n_doubles) const { return n_doubles < std::max(4e6, stored_); }
+  // In 128 MB, or in about the memory of the data.
+  [[nodiscard]] bool fits(double n_doubles) const { return n_doubles < std::max(1.6e7, stored_); }
   // What conjugate gradients would take.
   [[nodiscard]] double budget() const {
     const double passes = problem_.groups[0].alpha > 0 ? 60 : 200;

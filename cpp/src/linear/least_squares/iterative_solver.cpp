@@ -45,6 +45,23 @@ std::vector<double> outlier_scales(const Problem& problem, double alpha) {
   return scales;
 }
 
+// A penalty makes the solution unique, so every column may be scaled (Jacobi's preconditioner). That saves most steps
+// where columns differ in frequency, as words and levels do, unless the data is wide. But only the penalty then removes
+// the iterates' part outside the rows' span, so it must show above the gradient's rounding.
+bool suits_jacobi(const Problem& problem, double alpha) {
+  const auto n_varying = std::count_if(problem.squares.begin(), problem.squares.end(), [](double x) { return x > 0; });
+  const double largest = *std::max_element(problem.squares.begin(), problem.squares.end());
+  return 2 * problem.rows() >= n_varying && alpha * std::min(problem.tol, 1e-4) > 1e-12 * largest;
+}
+
+// Scaling the columns that the penalty dominates would scatter the many eigenvalues that are close to it.
+std::vector<double> jacobi_scales(const Problem& problem, double alpha) {
+  constexpr double kPenaltyEmphasis = 10;  // as good as any, on generated text and one-hot data
+  std::vector<double> scales = problem.squares;
+  for (double& scale : scales) scale = scale > 0 ? 1 / (scale + (kPenaltyEmphasis * alpha)) : 0;
+  return scales;
+}
+
 class Solver {
  public:
   Solver(const Problem& problem, const TargetGroup& group, LinearState& state, Run& run)
@@ -55,7 +72,7 @@ class Solver {
         count_(group.size()),
         max_iter_(
             problem.max_iter.value_or(static_cast<int>(std::clamp<std::int64_t>(10 * problem.cols(), 1000, 1 << 30)))),
-        parts_(3 * count_, problem.cols(), [&](std::int64_t) { return 8.0 * static_cast<double>(count_); }),
+        parts_(4 * count_, problem.cols(), [&](std::int64_t) { return 8.0 * static_cast<double>(count_); }),
         inverse_diagonal_(problem.cols()),
         coef_(problem.cols(), count_),
         descent_(problem.cols(), count_),
@@ -68,7 +85,8 @@ class Solver {
   }
 
   void solve_free() {
-    scales_ = outlier_scales(problem_, group_.alpha);
+    bounds_error_ = suits_jacobi(problem_, group_.alpha);
+    scales_ = (bounds_error_ ? jacobi_scales : outlier_scales)(problem_, group_.alpha);
     state_.converged &= iterate(coef_, squared_tolerance(), true);
     publish();
   }
@@ -98,10 +116,10 @@ class Solver {
   // Below 1e-12, the iteration would be driven by rounding error.
   [[nodiscard]] double squared_tolerance() const { return std::pow(std::max(problem_.tol / 10, 1e-12), 2); }
 
-  // Calls add(feature, sums) for each feature, with three sums for each target.
+  // Calls add(feature, sums) for each feature, with four sums for each target.
   template <class Add>
   Values add_up(const Add& add) const {
-    Values totals(3 * count_);
+    Values totals(4 * count_);
     const auto add_part = [&](std::int64_t begin, std::int64_t end, double* sums, int /*thread*/) {
       for (std::int64_t col = begin; col < end; ++col) add(col, sums);
       return 0.0;
@@ -111,6 +129,7 @@ class Solver {
   }
 
   // Moves along the directions, and gives the gradients' squares: preconditioned, plain, and in each column's units.
+  // The last sum is the square of what was moved.
   Values advance(MatrixView<double> moved, const Values& steps) const {
     return add_up([&](std::int64_t col, double* sums) {
       if (scales_[col] == 0) return;
@@ -121,6 +140,7 @@ class Solver {
         sums[at] += scales_[col] * square;
         sums[count_ + at] += square;
         sums[(2 * count_) + at] += inverse_diagonal_[col] * square;
+        sums[(3 * count_) + at] += moved(col, at) * moved(col, at);
       }
     });
   }
@@ -134,13 +154,7 @@ class Solver {
         }
       }
     });
-    const ScoreStep<double> weigh = [&](std::int64_t begin, std::int64_t end, MatrixView<double> scores, int) {
-      for (std::int64_t row = begin; row < end && !problem_.weights.empty(); ++row) {
-        for (std::int64_t at = 0; at < count_; ++at) scores(row - begin, at) *= problem_.weights[row];
-      }
-      return 0.0;
-    };
-    problem_.data.round_trip<double>(as_input(direction_), weigh, image_, run_);
+    problem_.multiply_by_gram(as_input(direction_), image_, run_);
     return add_up([&](std::int64_t col, double* sums) {
       for (std::int64_t at = 0; at < count_; ++at) {
         sums[at] += direction_(col, at) * (image_(col, at) + (group_.alpha * direction_(col, at)));
@@ -156,7 +170,10 @@ class Solver {
     Values now = first;
     const auto is_open = [&](std::int64_t at) {
       const auto is_large = [&](std::int64_t which) { return now[which] > share * first[which]; };
-      return is_large(count_ + at) || is_large((2 * count_) + at);
+      // The coefficients' error is at most |gradient| / alpha.
+      const double allowed = std::pow(group_.alpha * problem_.tol, 2) * now[(3 * count_) + at];
+      const bool may_be_far = bounds_error_ && now[count_ + at] > std::max(allowed, 1e-24 * first[count_ + at]);
+      return is_large(count_ + at) || is_large((2 * count_) + at) || may_be_far;
     };
     for (;;) {
       bool any_open = false;
@@ -218,6 +235,7 @@ class Solver {
   Block descent_;
   Block direction_;
   Block image_;
+  bool bounds_error_ = false;
   double objective_ = 0;
   int n_iter_ = 0;
 };

@@ -9,30 +9,35 @@
 namespace parlearn::detail::least_squares {
 namespace {
 
-constexpr std::int64_t kMaxAppendedTargets = 32;
-
-// A few targets are appended as further columns of dense data, which saves a pass. They are scaled to suit float.
+// The targets are appended as further columns of dense data, which saves a pass. They are scaled to suit float.
 template <class Real>
 void multiply_with_targets(const Problem& problem, NormalMatrices& out, Run& run) {
   const std::int64_t size = problem.cols();
   const std::int64_t all = size + problem.n_targets();
-  require_memory(8.0 * static_cast<double>(all) * static_cast<double>(all), "the Gram matrix");
-  out.gram = DenseMatrix<double>(all, all);
+  require_memory(8.0 * static_cast<double>(all) * static_cast<double>(size), "the Gram matrix");
+  out.gram = DenseMatrix<double>(all, size);
   std::vector<double> units(problem.n_targets());
+  std::vector<double> scales(units.size());
   for (std::size_t at = 0; at < units.size(); ++at) {
     const double length = problem.target_sizes[at] * std::sqrt(problem.total_weight());
     units[at] = length > 0 ? length : 1;
+    scales[at] = 1 / units[at];
   }
   const data::WriteTerms<Real> write = [&](std::int64_t begin, std::int64_t end, MatrixView<Real> to) {
     const double* weights = problem.weights.empty() ? nullptr : problem.weights.data() + begin;
     data::block_kernels<Real>().pack(data::dense_rows(problem.data, begin, end, 0, size), weights, to.data(),
                                      to.stride());
-    for (std::int64_t target = 0; target < problem.n_targets(); ++target) {
-      const double scale = 1 / units[target];
-      for (std::int64_t row = begin; row < end; ++row) {
-        to(row - begin, size + target) =
-            static_cast<Real>(scale * problem.root_weight(row) * problem.target(row, target));
-      }
+    const auto write_target = [&](std::int64_t row, std::int64_t target, double root_weight) {
+      to(row - begin, size + target) = static_cast<Real>(scales[target] * root_weight * problem.target(row, target));
+    };
+    // The inner loop is the longer one.
+    const std::int64_t count = problem.n_targets();
+    for (std::int64_t target = 0; count < 8 && target < count; ++target) {
+      for (std::int64_t row = begin; row < end; ++row) write_target(row, target, problem.root_weight(row));
+    }
+    for (std::int64_t row = begin; count >= 8 && row < end; ++row) {
+      const double root_weight = problem.root_weight(row);
+      for (std::int64_t target = 0; target < count; ++target) write_target(row, target, root_weight);
     }
   };
   data::add_outer_products(problem.rows(), write, out.gram, run);
@@ -64,7 +69,7 @@ void correlate(const Problem& problem, MatrixView<double> out, Run& run) {
 
 NormalMatrices columns_gram(const Problem& problem, GramPrecision precision, Run& run) {
   NormalMatrices out{{}, problem.cols(), {problem.cols(), problem.n_targets()}};
-  if (problem.data.is_sparse() || problem.n_targets() > kMaxAppendedTargets) {
+  if (problem.data.is_sparse()) {
     out.gram = problem.data.gram(problem.weights, precision, run);
     correlate(problem, out.correlations, run);
   } else if (precision == GramPrecision::kFloat) {

@@ -42,7 +42,8 @@ Problem::Problem(const FeatureMatrix& features, MatrixView<const double> given, 
   const bool checks_later = !data.is_sparse() && sample_weight.empty() && std::min(rows(), cols()) > 0 &&
                             std::max(rows(), cols()) < (1 << 30);
   if (!checks_later) check_features(features, "X", run);
-  check_targets(given, features.rows());
+  // Those of the targets do likewise.
+  if (!checks_later || given.rows() != features.rows() || given.cols() < 1) check_targets(given, features.rows());
   require_vectors(features, 0);
   weights = checked_weights(sample_weight, features.rows(), run).values;
   if (std::find(weights.begin(), weights.end(), 0) != weights.end()) {
@@ -75,6 +76,7 @@ void Problem::measure_targets(Run& run) {
   DataMatrix all{FeatureMatrix(targets_)};
   if (data.row_numbers() != nullptr) all = all.subset({data.row_numbers(), data.row_numbers() + rows()});
   const ColumnMoments moments = all.moments(weights, run);
+  if (!bound_the_values(moments, all.features())) check_targets(targets_, targets_.rows());
   for (std::int64_t which = 0; which < n_targets(); ++which) {
     const double mean = moments.means[which];
     target_means.push_back(fit_intercept ? mean : 0);
@@ -108,6 +110,16 @@ void Problem::write_rows(std::int64_t begin, std::int64_t end, double* to, std::
     for (std::int64_t col = 0; data.is_sparse() && col < cols(); ++col) write(col, 0);
     reader.for_each(stored_row(row), write);
   }
+}
+
+void Problem::multiply_by_gram(MatrixView<const double> in, MatrixView<double> out, Run& run) const {
+  const ScoreStep<double> weigh = [&](std::int64_t begin, std::int64_t end, MatrixView<double> scores, int) {
+    for (std::int64_t row = begin; row < end && !weights.empty(); ++row) {
+      for (std::int64_t at = 0; at < scores.cols(); ++at) scores(row - begin, at) *= weights[row];
+    }
+    return 0.0;
+  };
+  data.round_trip<double>(in, weigh, out, run);
 }
 
 double Problem::descent(const TargetGroup& group, MatrixView<const double> coef, MatrixView<double> out,

@@ -66,6 +66,9 @@ struct Problem : Request {
   /// Writes rows [begin, end) of S X. Entry (i, j) goes to to[(i - begin) * row_step + j * col_step].
   void write_rows(std::int64_t begin, std::int64_t end, double* to, std::int64_t row_step, std::int64_t col_step) const;
 
+  /// out = X'S^2 X in.
+  void multiply_by_gram(MatrixView<const double> in, MatrixView<double> out, Run& run) const;
+
   /// Writes minus half the gradient, X'S^2 (y - X w) - alpha w, for coefficients with a column for each of the
   /// group's targets. Returns the objectives' sum.
   double descent(const TargetGroup& group, MatrixView<const double> coef, MatrixView<double> out, Run& run) const;

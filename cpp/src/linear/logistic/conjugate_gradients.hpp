@@ -11,9 +11,8 @@ struct Accuracy {
   double negligible = 0;  ///< A decrease that is only rounding.
   int free_products = 0;  ///< This many Hessian products are too cheap to be worth saving.
   int max_products = 250;
-  /// A decrease small enough to stop at. If it is above 0, the Hessian of tall data may be estimated from a sample of
-  /// rows.
-  double sufficient_gain = 0;
+  double sufficient_gain = 0;  ///< A decrease small enough to stop at.
+  bool may_sample = false;     ///< The Hessian of tall data may be estimated from a sample of rows.
 };
 
 struct Step {

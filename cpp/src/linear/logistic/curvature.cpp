@@ -48,9 +48,8 @@ void Curvature::set_l2(double l2) {
 void Curvature::multiply(const Vector& in, Vector& out) {
   const Design& design = sampled_ ? *sampled_ : design_;
   const std::int64_t size = design.n_features() + 1;
-  const auto apply_hessian = [&](std::int64_t row, auto* change) {
-    loss_.apply_hessian(sampled_ ? sample_.rows[row] : row, change);
-    for (std::int64_t at = 0; sampled_ && at < width_; ++at) change[at] *= sample_.factors[row];
+  const auto apply_hessian = [&](std::int64_t first, auto changes) {
+    loss_.apply_hessians(first, changes, sampled_ ? &sample_ : nullptr);
     return 0.0;
   };
   if (float_in_.rows() == 0) {
@@ -128,7 +127,7 @@ Step Curvature::solve(const Vector& gradient, const Face& face, Accuracy accurac
   estimate_diagonal();
   const auto n_weights = static_cast<double>(size_of(squares_) * width_);
   const double rough_draws = std::max(kRoughDrawsPerWeight * n_weights, kLeastRoughShare * design_.total_rows);
-  const bool is_rough = accuracy.sufficient_gain > 0 && face.empty() && 2 * rough_draws < design_.total_rows;
+  const bool is_rough = accuracy.may_sample && face.empty() && 2 * rough_draws < design_.total_rows;
   if (is_rough) {
     sample_rows(rough_draws);
     accuracy.forcing = std::min(accuracy.forcing, kRoughForcing);

@@ -28,22 +28,19 @@ struct Design {
   /// The processor cycles of a round trip, roughly.
   [[nodiscard]] double product_cost(std::int64_t width) const;
 
-  /// out = X' step(X in) in Real, where step(row, scores) changes a row's scores. Returns the sum of what it returns.
-  template <class Real, class RowStep>
-  double round_trip(MatrixView<const Real> in, const RowStep& step, MatrixView<Real> out, Run& run) const {
+  /// out = X' step(X in) in Real, where step(first, scores) changes the scores of the rows from `first` on. Returns the
+  /// sum of what it returns.
+  template <class Real, class BlockStep>
+  double round_trip(MatrixView<const Real> in, const BlockStep& step, MatrixView<Real> out, Run& run) const {
     const std::int64_t width = in.cols();
     const Real* intercepts = in.row(n_features());
     std::map<std::int64_t, Vector> block_sums;
     std::mutex guard;
-    const auto block_step = [&](std::int64_t begin, std::int64_t end, MatrixView<Real> scores, int /*thread*/) {
+    const auto block_step = [&](std::int64_t begin, std::int64_t /*end*/, MatrixView<Real> scores, int /*thread*/) {
       Vector sums(width);
-      double total = 0;
-      for (std::int64_t row = begin; row < end; ++row) {
-        Real* own = scores.row(row - begin);
-        for (std::int64_t at = 0; at < width; ++at) own[at] += static_cast<Real>(constant) * intercepts[at];
-        total += step(row, own);
-        for (std::int64_t at = 0; at < width; ++at) sums[at] += own[at];
-      }
+      shift_rows(static_cast<Real>(constant), intercepts, scores);
+      const double total = step(begin, scores);
+      add_column_sums(scores, sums.data());
       const std::scoped_lock lock(guard);
       block_sums[begin] = std::move(sums);
       return total;

@@ -27,7 +27,7 @@ class FeatureSpace final : public Space {
 
   double evaluate(const Vector& point, Vector& gradient) override {
     const std::int64_t rows = design_.n_features() + 1;
-    const auto visit = [&](std::int64_t row, double* scores) { return loss_.visit(row, scores); };
+    const auto visit = [&](std::int64_t first, MatrixView<double> scores) { return loss_.visit(first, scores); };
     const double own = design_.round_trip<double>({point.data(), rows, loss_.width()}, visit,
                                                   {gradient.data(), rows, loss_.width()}, run_);
     visit_all(n_penalized_, run_, [&](std::int64_t at) { gradient[at] += penalty_.l2 * point[at]; });

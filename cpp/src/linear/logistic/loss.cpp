@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/memory.hpp"
+#include "kernels/dispatch.hpp"
+#include "kernels/logistic_api.hpp"
 #include "linear/logistic/conjugate_gradients.hpp"
 #include "ranks/ranks.hpp"
 
@@ -29,7 +31,9 @@ Loss::Loss(std::vector<std::int32_t> labels, std::int64_t n_classes, Vector weig
       weights_(std::move(weights)),
       frequencies_(n_classes) {
   require_memory(3.0 * sizeof(double) * static_cast<double>(rows() * width_), "the scores of every row and class");
-  for (Vector* table : {&scores_, &origin_, &probabilities_}) table->resize(rows() * width_);
+  scores_ = Buffer<double>(rows() * width_);
+  origin_ = Buffer<double>(rows() * width_);
+  probabilities_ = large_zeros(rows() * width_, run);
   for (std::int64_t row = 0; row < rows(); ++row) frequencies_[labels_[row]] += weights_[row];
   run.ranks().sum(frequencies_.data(), n_classes);
   for (double& frequency : frequencies_) frequency = std::clamp(frequency, kLeastFrequency, 1.0);
@@ -49,51 +53,63 @@ double Loss::prior_value() const {
   return entropy;
 }
 
-// The two arrays may be one.
-double Loss::term(std::int64_t row, const double* scores, double* probabilities) const {
+double Loss::terms(std::int64_t first, MatrixView<double> scores, double* probabilities) const {
+  return kernels::active().logistic->log_loss({labels_.data() + first, weights_.data() + first, scores.rows(), width_,
+                                               scores.data(), scores.stride(), probabilities});
+}
+
+double Loss::visit(std::int64_t first, MatrixView<double> scores) {
+  double* kept = scores_.data() + (first * width_);
+  if (scores.stride() == width_) {
+    std::copy_n(scores.data(), scores.rows() * width_, kept);
+  } else {
+    copy_matrix(scores, MatrixView<double>(kept, scores.rows(), width_));
+  }
+  return terms(first, scores, probabilities_.data() + (first * width_));
+}
+
+template <class Real>
+void Loss::apply_hessians(std::int64_t first, MatrixView<Real> changes, const RowSample* sample) const {
   if (width_ == 1) {
-    const double score = scores[0];
-    const double odds = std::exp(-std::abs(score));
-    probabilities[0] = (score < 0 ? odds : 1) / (1 + odds);
-    return weights_[row] * (std::log1p(odds) + std::max(0.0, (1 - (2 * labels_[row])) * score));
+    for (std::int64_t at = 0; at < changes.rows(); ++at) {
+      const std::int64_t place = first + at;
+      const std::int64_t row = sample != nullptr ? sample->rows[place] : place;
+      const double factor = sample != nullptr ? sample->factors[place] : 1;
+      changes(at, 0) *= static_cast<Real>(factor * weights_[row] * probabilities_[row] * (1 - probabilities_[row]));
+    }
+    return;
   }
-  const std::int64_t top = std::max_element(scores, scores + width_) - scores;
-  const double highest = scores[top];
-  const double shortfall = highest - scores[labels_[row]];
-  double others = 0;
-  for (std::int64_t at = 0; at < width_; ++at) {
-    probabilities[at] = std::exp(scores[at] - highest);
-    others += at == top ? 0 : probabilities[at];
+  const std::int64_t skipped = sample != nullptr ? 0 : first;
+  const kernels::SoftmaxHessianRows<Real> rows{probabilities_.data() + (skipped * width_),
+                                               weights_.data() + skipped,
+                                               sample != nullptr ? sample->rows.data() + first : nullptr,
+                                               sample != nullptr ? sample->factors.data() + first : nullptr,
+                                               changes.rows(),
+                                               width_,
+                                               changes.data(),
+                                               changes.stride()};
+  if constexpr (std::is_same_v<Real, float>) {
+    kernels::active().logistic->apply_float_hessians(rows);
+  } else {
+    kernels::active().logistic->apply_double_hessians(rows);
   }
-  const double scale = 1 / (1 + others);
-  for (std::int64_t at = 0; at < width_; ++at) probabilities[at] *= scale;
-  return weights_[row] * (std::log1p(others) + shortfall);
 }
 
-double Loss::visit(std::int64_t row, double* scores) {
-  double* probabilities = probabilities_.data() + (row * width_);
-  const double value = term(row, scores, probabilities);
-  const std::int64_t hit = labels_[row] - (width_ == 1 ? 1 : 0);
-  for (std::int64_t at = 0; at < width_; ++at) {
-    scores_[(row * width_) + at] = scores[at];
-    scores[at] = weights_[row] * (probabilities[at] - static_cast<double>(at == hit));
-  }
-  return value;
-}
+template void Loss::apply_hessians(std::int64_t, MatrixView<float>, const RowSample*) const;
+template void Loss::apply_hessians(std::int64_t, MatrixView<double>, const RowSample*) const;
 
-// Adds up the width() values that fill(row, values) writes.
+// Adds up the contiguous rows of width() values that fill(first, values) writes for the rows from `first` on.
 template <class Fill>
 Vector Loss::sum_rows(Run& run, const Fill& fill) const {
   const std::int64_t grain = std::max<std::int64_t>(64, grain_for(kExpCost * width_));
   std::vector<Vector> parts((rows() + grain - 1) / grain);
   run.for_ranges(rows(), grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-    Vector values(width_);
-    Vector sums(width_);
-    for (std::int64_t row = begin; row < end; ++row) {
-      fill(row, values.data());
-      for (std::int64_t at = 0; at < width_; ++at) sums[at] += values[at];
-    }
-    parts[begin / grain] = std::move(sums);
+    Vector storage((end - begin) * width_);
+    const MatrixView<double> values(storage.data(), end - begin, width_);
+    fill(begin, values);
+    Vector& sums = parts[begin / grain];
+    sums.resize(width_);
+    add_column_sums(values, sums.data());
   });
   Vector total(width_);
   for (const Vector& part : parts) {
@@ -104,29 +120,41 @@ Vector Loss::sum_rows(Run& run, const Fill& fill) const {
 }
 
 double Loss::value_on_line(double length, Run& run) const {
-  return sum_rows(run, [&](std::int64_t row, double* values) {
-    const std::int64_t first = row * width_;
-    for (std::int64_t at = 0; at < width_; ++at) {
-      values[at] = origin_[first + at] + (length * (scores_[first + at] - origin_[first + at]));
-    }
-    values[0] = term(row, values, values);
+  return sum_rows(run, [&](std::int64_t first, MatrixView<double> values) {
+    const std::int64_t size = values.rows() * width_;
+    const double* origin = origin_.data() + (first * width_);
+    std::transform(origin, origin + size, scores_.data() + (first * width_), values.data(),
+                   [=](double from, double to) { return from + (length * (to - from)); });
+    const double total = terms(first, values, nullptr);
+    std::fill_n(values.data(), size, 0);
+    values(0, 0) = total;
   })[0];
 }
 
 Vector Loss::curvatures(std::optional<std::int64_t> output, Run& run) const {
   Vector values(rows());
-  const std::int64_t first = output.value_or(0);
-  const std::int64_t end = output ? first + 1 : width_;
+  if (output || width_ == 1) {
+    visit_all(rows(), run, [&, at = output.value_or(0)](std::int64_t row) { values[row] = curvature(row, at); });
+    return values;
+  }
   const auto add_up = [&](std::int64_t row) {
-    for (std::int64_t at = first; at < end; ++at) values[row] += curvature(row, at);
+    const double* own = probabilities_.data() + (row * width_);
+    const auto spread = [](double probability) { return probability * (1 - probability); };
+    values[row] = weights_[row] * std::transform_reduce(own, own + width_, 0.0, std::plus<>(), spread);
   };
-  visit_all(rows(), run, add_up, 4 * (end - first));
+  visit_all(rows(), run, add_up, 4 * width_);
   return values;
 }
 
 Vector Loss::total_curvatures(Run& run) const {
-  return sum_rows(run, [&](std::int64_t row, double* values) {
-    for (std::int64_t at = 0; at < width_; ++at) values[at] = curvature(row, at);
+  return sum_rows(run, [&](std::int64_t first, MatrixView<double> values) {
+    if (width_ == 1) {
+      for (std::int64_t row = 0; row < values.rows(); ++row) values.data()[row] = curvature(first + row, 0);
+      return;
+    }
+    for (std::int64_t row = 0; row < values.rows(); ++row) {
+      for (std::int64_t at = 0; at < width_; ++at) values(row, at) = curvature(first + row, at);
+    }
   });
 }
 
@@ -139,17 +167,22 @@ std::optional<Vector> Loss::optimize_intercepts(Run& run) {
   Vector total(width_);
   Vector shift(width_);
   for (int iteration = 0; iteration < kMaxInterceptSteps; ++iteration) {
-    Vector gradient = sum_rows(run, [&](std::int64_t row, double* values) {
-      for (std::int64_t at = 0; at < width_; ++at) values[at] = scores_[(row * width_) + at] + shift[at];
-      visit(row, values);
+    Vector gradient = sum_rows(run, [&](std::int64_t first, MatrixView<double> values) {
+      std::copy_n(scores_.data() + (first * width_), values.rows() * width_, values.data());
+      shift_rows(1.0, shift.data(), values);
+      visit(first, values);
     });
     if (max_abs(gradient) <= kInterceptTolerance) return total;
     if (width_ > 1) subtract_mean(gradient.data(), width_);
     const Vector diagonal = total_curvatures(run);
     const auto hessian = [&](const Vector& in, Vector& out) {
-      out = sum_rows(run, [&](std::int64_t row, double* values) {
-        std::copy(in.begin(), in.end(), values);
-        apply_hessian(row, values);
+      if (width_ == 1) {
+        out = {diagonal[0] * in[0]};
+        return;
+      }
+      out = sum_rows(run, [&](std::int64_t first, MatrixView<double> values) {
+        shift_rows(1.0, in.data(), values);
+        apply_hessians(first, values);
       });
     };
     const auto precondition = [&](const Vector& in, Vector& out) {

@@ -3,6 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/memory.hpp"
+#include "linear/logistic/row_sampler.hpp"
 #include "linear/logistic/vectors.hpp"
 
 namespace parlearn::detail::logistic {
@@ -21,10 +23,11 @@ class Loss {
   [[nodiscard]] Vector prior_scores() const;
   [[nodiscard]] double prior_value() const;
 
-  /// Keeps a row's scores and probabilities, overwrites `scores` with the gradient, and returns the row's term.
-  double visit(std::int64_t row, double* scores);
+  /// For the rows from `first` on: keeps their scores and probabilities, overwrites `scores` with the gradient, and
+  /// returns the rows' terms.
+  double visit(std::int64_t first, MatrixView<double> scores);
   /// Makes the scores of the latest visits the origin of a line. Every row must then be visited again.
-  void start_line() { origin_.swap(scores_); }
+  void start_line() { std::swap(origin_, scores_); }
   /// The loss on the line from the origin (0) to the latest scores (1).
   [[nodiscard]] double value_on_line(double length, Run& run) const;
 
@@ -39,21 +42,10 @@ class Loss {
   /// Their sum over the rows, for each output.
   [[nodiscard]] Vector total_curvatures(Run& run) const;
 
-  /// Multiplies a change in a row's scores by its Hessian, weight (diag p - p p').
+  /// Multiplies changes in the scores by their Hessians, weight (diag p - p p'). They belong to the rows from `first`
+  /// on, or to those places in a sample.
   template <class Real>
-  void apply_hessian(std::int64_t row, Real* change) const {
-    if (width_ == 1) {
-      change[0] = static_cast<Real>(change[0] * curvature(row, 0));
-      return;
-    }
-    const double* probabilities = probabilities_.data() + (row * width_);
-    const double weight = weights_[row];
-    double mean = 0;
-    for (std::int64_t at = 0; at < width_; ++at) mean += probabilities[at] * change[at];
-    for (std::int64_t at = 0; at < width_; ++at) {
-      change[at] = static_cast<Real>(weight * probabilities[at] * (change[at] - mean));
-    }
-  }
+  void apply_hessians(std::int64_t first, MatrixView<Real> changes, const RowSample* sample = nullptr) const;
 
   /// Until the rows are next visited, takes the curvature at a mixture of the probabilities and these earlier ones.
   void mix_probabilities(const Vector& earlier, double share, Run& run);
@@ -66,7 +58,7 @@ class Loss {
   [[nodiscard]] double shrinking_cost(double share, Run& run) const;
 
  private:
-  double term(std::int64_t row, const double* scores, double* probabilities) const;
+  double terms(std::int64_t first, MatrixView<double> scores, double* probabilities) const;
   template <class Fill>
   Vector sum_rows(Run& run, const Fill& fill) const;
 
@@ -74,8 +66,8 @@ class Loss {
   std::int64_t width_;
   Vector weights_;
   Vector frequencies_;
-  Vector scores_;
-  Vector origin_;
+  Buffer<double> scores_;
+  Buffer<double> origin_;
   Vector probabilities_;
 };
 

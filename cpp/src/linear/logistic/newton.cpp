@@ -17,6 +17,8 @@ constexpr double kOvershotShare = 0.3;
 constexpr double kMaxStepLength = 1.6;
 constexpr double kFarGain = 0.01;
 constexpr double kSufficientGainFraction = 0.01;  // of tol
+constexpr double kSampledGainRatio =
+    0.7;  // of successive gains; on the loss's exponential tail, exact steps give 1 / e
 constexpr double kLeastProductsPerFit = 4;
 constexpr int kMaxHalvings = 50;
 // Work, in processor cycles, too small to be worth saving: under a millisecond in a step, and tens of them in a fit.
@@ -54,6 +56,8 @@ class Newton {
         has_free_intercept_(design.has_free_intercept),
         product_cost_(design.product_cost(loss.width())),
         allowed_products_(allowed_products(design, loss.width(), penalty, options)),
+        trusts_samples_(options.effort == Effort::kCertified && penalty.l1 == 0 && penalty.l2 > 0 &&
+                        !design.matrix.is_sparse() && product_cost_ > kFreeStepCost),
         gradient_(space.size()),
         trial_(space.size()) {}
 
@@ -142,11 +146,13 @@ class Newton {
     accuracy.max_products =
         static_cast<int>(std::clamp<double>(allowed_products_ - products_, 1, accuracy.max_products));
     if (is_rough()) accuracy.sufficient_gain = kSufficientGainFraction * options_.tol * scale();
+    accuracy.may_sample = accuracy.sufficient_gain > 0 || trusts_samples_;
     // If the last step overshot, the Hessian underestimated some rows' curvature, so mix in that at the step's end.
     const bool is_exact = overshot_.empty();
     loss_.mix_probabilities(std::exchange(overshot_, {}), kOvershotShare, run_);
     Step step = space_.newton_step(point_, gradient_, accuracy);
     products_ += step.products + 2;
+    trusts_samples_ = trusts_samples_ && is_exact && step.gain < kSampledGainRatio * gain_;
     gain_ = step.gain;
     is_solved_ = step.solved && is_exact;
     if (is_solved_ && step.gain < accuracy.sufficient_gain) return true;
@@ -213,6 +219,8 @@ class Newton {
   bool has_free_intercept_;
   double product_cost_;
   double allowed_products_;
+  // The gap certifies a fit whatever its steps were. So sampled Hessians serve until a step overshoots or gains slowly.
+  bool trusts_samples_;
   Vector point_;
   Vector gradient_;
   Vector trial_;

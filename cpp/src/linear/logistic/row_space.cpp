@@ -107,7 +107,8 @@ class RowSpace final : public Space {
   [[nodiscard]] std::int64_t first_intercept() const override { return n_scores_; }
 
   double evaluate(const Vector& point, Vector& gradient) override {
-    return pull_back(point, gradient, [&](std::int64_t row, double* scores) { return loss_.visit(row, scores); }) +
+    return pull_back(point, gradient,
+                     [&](std::int64_t row, double* scores) { return loss_.visit(row, {scores, 1, width_}); }) +
            penalty(point);
   }
 
@@ -118,7 +119,7 @@ class RowSpace final : public Space {
 
   Step newton_step(const Vector& /*point*/, const Vector& gradient, const Accuracy& accuracy) override {
     const auto apply_hessian = [&](std::int64_t row, double* change) {
-      loss_.apply_hessian(row, change);
+      loss_.apply_hessians<double>(row, {change, 1, width_});
       return 0.0;
     };
     const auto hessian = [&](const Vector& in, Vector& out) { pull_back(in, out, apply_hessian); };

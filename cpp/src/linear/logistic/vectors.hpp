@@ -2,9 +2,11 @@
 // Parallel passes over a solver's vectors, whose bits do not depend on the threads.
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include "core/run.hpp"
+#include "parlearn/views.hpp"
 
 namespace parlearn::detail::logistic {
 
@@ -36,6 +38,30 @@ void visit_all(std::int64_t count, Run& run, const Visit& visit, std::int64_t co
 
 inline double dot(const Vector& left, const Vector& right, Run& run) {
   return sum_over(size_of(left), run, [&](std::int64_t at) { return left[at] * right[at]; });
+}
+
+/// Adds each column's sum to `sums`.
+template <class Real>
+void add_column_sums(MatrixView<Real> rows, double* sums) {
+  if (rows.cols() == 1 && rows.stride() == 1) {
+    sums[0] += std::reduce(rows.data(), rows.data() + rows.rows(), 0.0);
+    return;
+  }
+  for (std::int64_t row = 0; row < rows.rows(); ++row) {
+    std::transform(sums, sums + rows.cols(), rows.row(row), sums, std::plus<>());
+  }
+}
+
+/// Adds scale * shift to each row.
+template <class Real>
+void shift_rows(Real scale, const Real* shift, MatrixView<Real> rows) {
+  if (rows.cols() == 1 && rows.stride() == 1) {
+    std::for_each(rows.data(), rows.data() + rows.rows(), [added = scale * shift[0]](Real& value) { value += added; });
+    return;
+  }
+  for (std::int64_t row = 0; row < rows.rows(); ++row) {
+    for (std::int64_t at = 0; at < rows.cols(); ++at) rows(row, at) += scale * shift[at];
+  }
 }
 
 /// Subtracts their mean from one feature's weights for all classes, which changes no softmax.

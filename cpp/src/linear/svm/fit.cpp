@@ -88,8 +88,7 @@ class Trainer {
 
   LinearState fit_exactly() && {
     const std::int64_t count = rows_.n_outputs();
-    const bool is_tall = data_.cols() < std::min(data_.rows(), max_factored_size(data_));
-    descends_ = !is_l1_ && (method_ == Method::kDualDescent || (method_ == Method::kAuto && !is_tall));
+    descends_ = !is_l1_ && method_ != Method::kNewton && suits_descent();
     // Classes share passes only as far as that leaves no thread idle.
     const std::int64_t threads = run_.threads();
     const std::int64_t at_once = threads * (descends_ ? max_lanes(data_) : 1);
@@ -97,7 +96,6 @@ class Trainer {
     const auto n_vectors = static_cast<double>((8 * std::min(count, threads)) + (3 * std::min(count, at_once)));
     require_memory(n_vectors * sizeof(double) * static_cast<double>(data_.rows() + data_.cols()),
                    "The solver's vectors");
-    if (descends_) squares_ = row_squares(data_.features(), run_);
     state_.n_iter.resize(count);
     state_.dual_gap.resize(count);
     outcomes_.resize(count);
@@ -128,6 +126,18 @@ class Trainer {
     bool converged = false;
     bool ran_newton = false;
   };
+
+  // Measures the rows, unless Newton's method can factor its Hessian. With more rows than columns, the dual of the
+  // squared hinge has directions whose curvature is only 1 / (2 C), so descent needs passes in proportion to 2 C |x|^2.
+  bool suits_descent() {
+    constexpr double kMaxCondition = 10;  // past which it ran out of passes, on generated text and one-hot data
+    const bool is_forced = method_ == Method::kDualDescent;
+    if (!is_forced && data_.cols() < std::min(data_.rows(), max_factored_size(data_))) return false;
+    squares_ = row_squares(data_.features(), run_);
+    if (is_forced || loss_ == MarginLoss::kHinge || data_.rows() < 3 * data_.cols()) return true;
+    const double total = sum_elements(data_.rows(), run_, [&](auto row) { return rows_.weights[row] * squares_[row]; });
+    return 2 * options_.C * total <= kMaxCondition * static_cast<double>(data_.rows());
+  }
 
   // As in liblinear, among more than two classes a class's weight counts only in its own problem.
   [[nodiscard]] double signed_cost(std::int64_t output, std::int64_t row) const {

@@ -74,11 +74,19 @@ bool NewtonSystem::iterate(const MarginProblem& part, double scale, const Vector
       return out[at] * in[at];
     });
   };
-  Vector scores;
   const auto multiply = [&](const Vector& in, Vector& out) {
-    part.score(in, scores, run_);
-    for_elements(part.n_rows(), run_, [&](std::int64_t row) { scores[row] *= scale * part.cost(row); });
-    part.combine(scores, out, run_);
+    const double intercept = part.constant * in.back();
+    const ScoreStep<double> weigh = [&](std::int64_t begin, std::int64_t end, MatrixView<double> scores, int) {
+      double total = 0;
+      for (std::int64_t row = begin; row < end; ++row) {
+        double& score = scores(row - begin, 0);
+        score = scale * part.cost(row) * (score + intercept);
+        total += score;
+      }
+      return total;
+    };
+    out.back() =
+        part.constant * part.rows.round_trip<double>({in.data(), size - 1, 1}, weigh, {out.data(), size - 1, 1}, run_);
     return sum_elements(size, run_, [&](std::int64_t at) {
       out[at] += in[at];
       return out[at] * in[at];
