@@ -292,3 +292,18 @@ def test_tall_fits_from_sampled_hessians_reach_the_optimum(n_classes):
     best = peer_fit(X, y, solver="newton-cg", tol=1e-11)
     assert objective(model, X, y) <= objective(best, X, y) * (1 + 1e-8)
     assert_array_equal(model.coef_, LogisticRegression(n_jobs=3).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_empty_columns_change_nothing(n_classes, fit_intercept):
+    X, y = problem(n_classes)
+    X[:, 7] = 2
+    spread = np.zeros((len(X), 800))
+    spread[:, 3::100] = X
+    narrow, wide = (LogisticRegression(fit_intercept=fit_intercept) for _ in range(2))
+    narrow.fit(X, y)
+    wide.fit(sp.csr_array(spread), y)
+    assert_allclose(wide.coef_[:, 3::100], narrow.coef_, atol=1e-5)
+    assert_allclose(wide.intercept_, narrow.intercept_, atol=1e-5)
+    assert np.count_nonzero(wide.coef_) == np.count_nonzero(narrow.coef_)

@@ -50,7 +50,8 @@ void subtract_outer(const double* left, const double* right, MatrixView<const Re
   run.for_ranges(out.rows(), grain_for(cols), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     for (std::int64_t row = begin; row < end; ++row) {
       const double weight = left != nullptr ? left[row] : 1;
-      for (std::int64_t col = 0; col < cols; ++col) out(row, col) = Real(out(row, col) - (weight * shift[col]));
+      out(row, 0) = Real(out(row, 0) - (weight * shift[0]));
+      for (std::int64_t col = 1; col < cols; ++col) out(row, col) = Real(out(row, col) - (weight * shift[col]));
     }
   });
 }

@@ -20,8 +20,10 @@ std::int64_t pass_cycles(const DataMatrix& matrix, std::int64_t block_cols) {
   return matrix.rows() * (matrix.cols() + 8) * (1 + (block_cols / 16));
 }
 
+// Each part has sums of its own. Together they stay small beside the data, or else beside the rows' scores.
 std::int64_t row_parts(const DataMatrix& matrix, std::int64_t block_cols) {
-  const std::int64_t worthwhile = std::min(matrix.rows() / (32 * block_cols), pass_cycles(matrix, block_cols) >> 17);
+  const std::int64_t least_rows = std::min(32 * block_cols, 4 * std::max(matrix.cols(), kStripRows));
+  const std::int64_t worthwhile = std::min(matrix.rows() / least_rows, pass_cycles(matrix, block_cols) >> 17);
   return std::clamp<std::int64_t>(worthwhile, 1, kTargetTasks);
 }
 

@@ -1,5 +1,6 @@
 // Conjugate gradients on (X'S^2 X + alpha) w = X'S^2 y, with one pass over the data for all targets.
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "core/partial_sums.hpp"
@@ -116,12 +117,18 @@ class Solver {
   // Below 1e-12, the iteration would be driven by rounding error.
   [[nodiscard]] double squared_tolerance() const { return std::pow(std::max(problem_.tol / 10, 1e-12), 2); }
 
-  // Calls add(feature, sums) for each feature, with four sums for each target.
+  // Calls add(feature, count of targets, sums) for each feature, with four sums for each target.
   template <class Add>
   Values add_up(const Add& add) const {
     Values totals(4 * count_);
     const auto add_part = [&](std::int64_t begin, std::int64_t end, double* sums, int /*thread*/) {
-      for (std::int64_t col = begin; col < end; ++col) add(col, sums);
+      if (count_ > 1) {
+        for (std::int64_t col = begin; col < end; ++col) add(col, count_, sums);
+        return 0.0;
+      }
+      std::array<double, 4> own{};  // which can stay in registers
+      for (std::int64_t col = begin; col < end; ++col) add(col, std::integral_constant<std::int64_t, 1>(), own.data());
+      std::copy(own.begin(), own.end(), sums);
       return 0.0;
     };
     parts_.add_up(add_part, totals.data(), run_);
@@ -131,16 +138,18 @@ class Solver {
   // Moves along the directions, and gives the gradients' squares: preconditioned, plain, and in each column's units.
   // The last sum is the square of what was moved.
   Values advance(MatrixView<double> moved, const Values& steps) const {
-    return add_up([&](std::int64_t col, double* sums) {
-      if (scales_[col] == 0) return;
-      for (std::int64_t at = 0; at < count_; ++at) {
-        moved(col, at) += steps[at] * direction_(col, at);
-        descent_(col, at) -= steps[at] * (image_(col, at) + (group_.alpha * direction_(col, at)));
-        const double square = descent_(col, at) * descent_(col, at);
+    return add_up([&](std::int64_t col, auto count, double* sums) {
+      const double is_free = scales_[col] != 0 ? 1 : 0;  // a branch would be mispredicted on empty columns
+      for (std::int64_t at = 0; at < count; ++at) {
+        const double step = is_free * steps[at];
+        const double direction = direction_(col, at);
+        const double place = moved(col, at) += step * direction;
+        const double descent = descent_(col, at) -= step * (image_(col, at) + (group_.alpha * direction));
+        const double square = is_free * descent * descent;
         sums[at] += scales_[col] * square;
-        sums[count_ + at] += square;
-        sums[(2 * count_) + at] += inverse_diagonal_[col] * square;
-        sums[(3 * count_) + at] += moved(col, at) * moved(col, at);
+        sums[count + at] += square;
+        sums[(2 * count) + at] += inverse_diagonal_[col] * square;
+        sums[(3 * count) + at] += place * place;
       }
     });
   }
@@ -148,15 +157,17 @@ class Solver {
   // Turns the directions, multiplies them by X'S^2 X, and gives the curvature along each.
   Values turn(const Values& kept) const {
     run_.for_ranges(problem_.cols(), grain_for(count_), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t col = begin; col < end; ++col) {
-        for (std::int64_t at = 0; at < count_; ++at) {
-          direction_(col, at) = (scales_[col] * descent_(col, at)) + (kept[at] * direction_(col, at));
-        }
+      const auto turn_one = [&](std::int64_t col, std::int64_t at) {
+        direction_(col, at) = (scales_[col] * descent_(col, at)) + (kept[at] * direction_(col, at));
+      };
+      for (std::int64_t col = begin; count_ == 1 && col < end; ++col) turn_one(col, 0);
+      for (std::int64_t col = begin; count_ > 1 && col < end; ++col) {
+        for (std::int64_t at = 0; at < count_; ++at) turn_one(col, at);
       }
     });
     problem_.multiply_by_gram(as_input(direction_), image_, run_);
-    return add_up([&](std::int64_t col, double* sums) {
-      for (std::int64_t at = 0; at < count_; ++at) {
+    return add_up([&](std::int64_t col, auto count, double* sums) {
+      for (std::int64_t at = 0; at < count; ++at) {
         sums[at] += direction_(col, at) * (image_(col, at) + (group_.alpha * direction_(col, at)));
       }
     });
@@ -194,7 +205,7 @@ class Solver {
 
   // The square of the gradient's part that the bounds do not block, in each column's units.
   [[nodiscard]] double projected_size() const {
-    return add_up([&](std::int64_t col, double* sums) {
+    return add_up([&](std::int64_t col, auto /*count*/, double* sums) {
       if (coef_(col, 0) > 0 || descent_(col, 0) > 0) sums[0] += inverse_diagonal_[col] * std::pow(descent_(col, 0), 2);
     })[0];
   }

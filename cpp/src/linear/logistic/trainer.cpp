@@ -5,6 +5,7 @@
 
 #include "core/pass_log.hpp"
 #include "linear/dso.hpp"
+#include "linear/logistic/space.hpp"
 #include "support/option_checks.hpp"
 
 namespace parlearn::detail::logistic {
@@ -96,14 +97,30 @@ class Trainer {
     if (start_ != nullptr)
       start = starting_weights(*start_, design, first, loss.width(), settings.penalties[0], to_odds);
     auto point = path_.begin();
-    minimize_newton(design, loss, std::move(start), settings, run_, [&](const NewtonFit& fit) {
+    const std::vector<std::int32_t> used =
+        start_ == nullptr ? used_columns(design, loss, settings.penalties[0]) : std::vector<std::int32_t>();
+    const std::optional<Design> narrow = used.empty() ? std::nullopt : std::optional(design.select(used, run_));
+    minimize_newton(narrow ? *narrow : design, loss, std::move(start), settings, run_, [&](const NewtonFit& fit) {
       LinearState& state = *(point++)->state;
-      keep_weights(state, design, fit.weights, first, loss.width(), to_odds);
+      keep_weights(state, design, fit.weights, used, first, loss.width(), to_odds);
       state.n_iter.push_back(fit.n_iter);
       if (fit.gap) state.dual_gap.push_back(*fit.gap);
       state.converged &= fit.converged;
       state.solver = fit.solver;
     });
+  }
+
+  // The columns that vary, if the solver's vectors would outweigh a copy of those, as with hashed words. Otherwise
+  // none.
+  std::vector<std::int32_t> used_columns(const Design& design, const Loss& loss, Penalty penalty) {
+    std::vector<std::int32_t> used;
+    if (!design.matrix.is_sparse() || penalty.l1 > 0 || suits_row_space(design, loss, penalty, run_)) return used;
+    for (std::int32_t col = 0; col < design.n_features(); ++col) {
+      if (design.squares[col] > 0) used.push_back(col);
+    }
+    const auto unused_weights = static_cast<double>((design.n_features() - size_of(used)) * loss.width());
+    if (4 * size_of(used) > 3 * design.n_features() || 4 * unused_weights < design.total_stored) used.clear();
+    return used;
   }
 
   static double score_of_center(const LinearState& state, const Design& design, std::int64_t output) {
@@ -129,17 +146,19 @@ class Trainer {
     return weights;
   }
 
-  void keep_weights(LinearState& state, const Design& design, const Vector& weights, std::int64_t first,
-                    std::int64_t width, double to_odds) {
-    const auto keep_feature = [&](std::int64_t col) {
+  // The weights are those of the `used` columns, or of all if that is empty.
+  void keep_weights(LinearState& state, const Design& design, const Vector& weights,
+                    const std::vector<std::int32_t>& used, std::int64_t first, std::int64_t width, double to_odds) {
+    const std::int64_t count = used.empty() ? state.n_features : size_of(used);
+    const auto keep_feature = [&](std::int64_t place) {
       for (std::int64_t at = 0; at < width; ++at) {
-        state.coef_rows()(first + at, col) = weights[(col * width) + at] / to_odds;
+        state.coef_rows()(first + at, used.empty() ? place : used[place]) = weights[(place * width) + at] / to_odds;
       }
     };
-    visit_all(state.n_features, run_, keep_feature, 4 * width);
+    visit_all(count, run_, keep_feature, 4 * width);
     const auto keep_intercept = [&](std::int64_t at) {
-      state.intercept[first + at] = (design.constant * weights[(state.n_features * width) + at] / to_odds) -
-                                    score_of_center(state, design, first + at);
+      state.intercept[first + at] =
+          (design.constant * weights[(count * width) + at] / to_odds) - score_of_center(state, design, first + at);
     };
     visit_all(width, run_, keep_intercept, state.n_features);
     if (width > 1) subtract_mean(state.intercept.data(), width);
