@@ -87,7 +87,7 @@ def publish(family: str, name: str, rows: Sequence[Row], settings: Settings) -> 
     data = " --data DIR" if name in _NEED_DATA else ""
     draws = f" --seed {settings.seed}" if name == "sweep" else ""
     draws += f" --draws {settings.draws}" if draws and settings.draws else ""
-    machine = _machine(_SWEEP_PEERS if name == "sweep" else _PEERS[family])
+    machine = _machine(_SWEEP_PEERS if name in ("sweep", "awkward-shapes") else _PEERS[family])
     source = f"`python bench/run.py --only {name}{data}{rounds}{draws}` on {machine}."
     page.write_text(f"{before}{opening}\n{table(name, rows)}\n\n{source}\n{closing}{after}", encoding="utf-8")
 

@@ -6,8 +6,8 @@ import statistics
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -23,7 +23,7 @@ from library.sweep_tasks import TASKS, Task
 
 # For each group of calls: the least median speed, and the least speed of any call.
 TARGETS = {"Fits": (4.0, 1.0), "Batches": (2.0, 0.9), "Single rows": (1.0, 1.0)}
-_DEFAULT_DRAWS = 3 * len(TASKS)
+_DEFAULT_DRAWS = 4 * len(TASKS)
 _DEFAULT_SECONDS = 210  # after which a default run starts no further draw
 _REPEAT_SECONDS = {"Fits": 0.4, "Batches": 0.03, "Single rows": 0.03}  # a call that has had this long is done
 _LEAST_SECONDS = 0.002  # a quicker call is timed in a loop
@@ -62,9 +62,8 @@ def run(settings: Settings) -> list[Row]:
     results: list[Result] = []
     start, count = time.perf_counter(), 0
     for number, task, problem, rng in _draws(settings):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # some peers stop unconverged
-            found = list(_Trial(number, task, problem, rng).results(settings.rounds))
+        trial = Trial(task, problem, rng)
+        found = [replace(each, work=f"Draw {number}: {each.work}") for each in trial.results(settings.rounds)]
         worst = min(found, key=lambda result: result.speed)
         print(f"{found[0].speed:6.2f}x {found[0].work}; worst {worst.speed:.2f}x", flush=True)
         results += found
@@ -79,15 +78,17 @@ def _draws(settings: Settings) -> Iterator[tuple[int, Task, Problem, np.random.G
     for number in range(settings.draws or _DEFAULT_DRAWS):
         task, rng = TASKS[number % len(TASKS)], np.random.default_rng([settings.seed, number])
         shape = task.draw(rng, settings.scale)
-        if re.search(settings.match, f"draw {number}: {task.name}, {shape}"):
+        if re.search(settings.match, f"Draw {number}: {task.name}, {shape}", re.IGNORECASE):
             yield number, task, generate(shape, task.target, rng, nonnegative=task.name == "NMF"), rng
 
 
-class _Trial:
+class Trial:
     """The contenders on one problem."""
 
-    def __init__(self, number: int, task: Task, problem: Problem, rng: np.random.Generator) -> None:
-        self._number, self._task, self._problem = number, task, problem
+    def __init__(
+        self, task: Task, problem: Problem, rng: np.random.Generator, methods: Sequence[str] = _METHODS
+    ) -> None:
+        self._task, self._problem, self._methods = task, problem, methods
         self._searches = task.k_option == "n_neighbors"
         self._queries = problem.X_test[: log_uniform(rng, 10, HELD_OUT_ROWS)]
         options = task.options(problem)
@@ -103,16 +104,18 @@ class _Trial:
                 known = each.model.get_params()
                 each.model.set_params(**{name: value for name, value in shared.items() if name in known})
 
-    def results(self, rounds: int) -> Iterator[Result]:
+    def results(self, rounds: int) -> list[Result]:
         """Time the contenders in turn, and compare each of our calls with the fastest peer's."""
-        with require("threadpoolctl").threadpool_limits(THREADS):
+        with require("threadpoolctl").threadpool_limits(THREADS), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # some peers stop unconverged
             for _ in range(rounds):
                 for contender in (self._ours, *self._peers):
                     self._take_turn(contender)
-            yield self._compare_fits()
+            found = [self._compare_fits()]
         for key in list(self._ours.timings)[1:]:
             if able := [peer for peer in self._peers if key in peer.timings]:
-                yield self._compare(key, min(able, key=lambda peer: peer.timings[key].median))
+                found.append(self._compare(key, min(able, key=lambda peer: peer.timings[key].median)))
+        return found
 
     def _take_turn(self, contender: Contender) -> None:
         _wait_for_idle_threads()
@@ -140,7 +143,7 @@ class _Trial:
         if isinstance(model, BaseEstimator):  # the others check no input, which is most of a row's time
             groups["Single rows"] = problem.X_test[:1], problem.y_test
         for group, (X, y) in groups.items():
-            for method in _METHODS:
+            for method in self._methods:
                 if hasattr(model, method) and (call := self._call(model, method, X, y[: X.shape[0]])):
                     yield (group, method), call
 
@@ -188,7 +191,7 @@ class _Trial:
         rows = " of one row" if group == "Single rows" else ""
         if self._searches and not rows:
             rows = f" with {self._queries.shape[0]} queries"
-        work = f"Draw {self._number}: `{self._task.name}.{method}`{rows}, {self._problem.shape}"
+        work = f"`{self._task.name}.{method}`{rows}, {self._problem.shape}"
         detail = Comparison(ours, f"{theirs}, {peer.name}", note)
         return Result(group, work, theirs.median / ours.median, detail, excess)
 
