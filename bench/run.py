@@ -19,6 +19,7 @@ FAMILIES = {
     ),
     "clustering": (
         *("lloyd", "kmeans", "true-clusters", "sparse-kmeans", "kmeans-memory", "neighbors"),
+        *("kmeans-to-inertia", "kmeans-embeddings"),
         *("neighbor-metrics", "lanczos", "spectral", "networks", "spectral-memory"),
     ),
     "linear": (

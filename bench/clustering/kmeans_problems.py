@@ -1,14 +1,17 @@
 """The problems of the k-means benchmarks, and the one evaluator of their results."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from common.points import blobs, fashion_mnist
+from common.measure import THREADS, Comparison, Row, alternate, ratio_row
+from common.peers import require
+from common.points import blobs, embeddings, fashion_mnist
 
 BLOBS = 1_000_000
+MANY_CLUSTERS = ((30_000, 768, 1024), (40_000, 128, 4096))  # rows, features, clusters
 
 
 def dense_problems(scale: float) -> Iterator[tuple[str, NDArray[np.float32], int]]:
@@ -20,6 +23,36 @@ def dense_problems(scale: float) -> Iterator[tuple[str, NDArray[np.float32], int
         100,
     )
     yield "1M x 16 blobs, k = 256", blobs(max(round(BLOBS * scale), 2560)), 256
+
+
+def embedding_problems(
+    shapes: Sequence[tuple[int, int, int]], scale: float
+) -> Iterator[tuple[str, NDArray[np.float32], int]]:
+    """Give the same for synthetic embeddings. Scaled down, the clusters keep their size if they are many."""
+    for n_rows, n_features, full_clusters in shapes:
+        n_clusters = min(full_clusters, max(round(full_clusters * scale), 100))
+        X = embeddings(max(round(n_rows * scale), 1000), n_features)
+        yield f"{len(X):,} x {n_features}, k = {n_clusters:,}", X, n_clusters
+
+
+def compare_fits(
+    work: str, X: NDArray[Any], model: Any, by_peer: Callable[[], Any], least: float | None, rounds: int
+) -> list[Row]:
+    """Time our model's fit beside a call that gives a peer's centres, and score both alike."""
+    contenders = {"peer": by_peer, "ours": lambda: model.fit(X).cluster_centers_}
+    with require("threadpoolctl").threadpool_limits(THREADS):
+        peer, ours = alternate(contenders, rounds).values()
+    found, expected = inertia(X, ours.result), inertia(X, peer.result)
+    return [
+        ratio_row(f"{work}: speed over the peer's", peer, ours, Comparison(ours, peer), least=least),
+        Row(
+            f"{work}: inertia beside the peer's",
+            f"{found / expected - 1:+.2%}",
+            Comparison(f"{found:,.0f}", f"{expected:,.0f}"),
+            "no higher",
+            found <= expected,
+        ),
+    ]
 
 
 def random_rows(X: Any, count: int) -> NDArray[Any]:

@@ -1,7 +1,7 @@
 """The point sets that the clustering and neighbour benchmarks share."""
 
 import gzip
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,17 @@ def blobs(n_rows: int, n_features: int = 16, n_blobs: int = 256, seed: int = 0) 
     for block in np.array_split(points, 1 + n_rows // 100_000):
         block += centers[rng.integers(n_blobs, size=len(block))]
     return points
+
+
+def embeddings(n_rows: int, n_features: int, n_topics: int = 300, seed: int = 0) -> NDArray[np.float32]:
+    """Give unit rows round overlapping topics. The variance along the j-th of some random axes is 1 / j."""
+    rng = np.random.default_rng(seed)
+    normal = partial(rng.standard_normal, dtype=np.float32)
+    topics = 0.7 * normal((n_topics, n_features))
+    points = topics[rng.integers(n_topics, size=n_rows)] + normal((n_rows, n_features))
+    points /= np.sqrt(np.arange(1, n_features + 1, dtype=np.float32))
+    points = points @ np.linalg.qr(normal((n_features, n_features)))[0]
+    return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True), np.float32)
 
 
 def _read_idx(name: str, header_bytes: int) -> NDArray[Any]:

@@ -22,7 +22,7 @@ _NEED_DATA = (
 _PEERS = {
     "library": ("numpy", "scikit-learn", "libmf", "implicit", "lightfm-next"),
     "recommending": ("libmf", "implicit", "irspack", "lightfm-next", "pyarrow"),
-    "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "scipy", "pyamg"),
+    "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans", "scipy", "pyamg"),
     "linear": ("scikit-learn", "scipy", "skglm"),
     "words": ("gensim",),
     "many-machines": ("mpich", "mpi4py"),
@@ -51,6 +51,8 @@ _CONTENDERS = {
     "csv": ("parlearn", "Arrow"),
     "dso": ("DSO", "Exact solution"),
     "item-tables": ("parlearn", "irspack"),
+    "kmeans-embeddings": ("parlearn", "faiss"),
+    "kmeans-to-inertia": ("parlearn", "SuperKMeans"),
     "threads": ("Two threads", "One thread"),
     "warp": ("parlearn", "LightFM"),
     "word-rank": ("parlearn", "gensim"),

@@ -108,8 +108,15 @@ TEST(kmeans_bounds_keep_the_nearest_centers) {
   };
   const RunContext context;
   Run run(context);
-  for (const Shape& shape :
-       {Shape{1, 5, 0}, {3, 130, 0}, {17, 80, 0}, {5, 1, 0}, {19, 37, 48}, {4, 90, 16}, {50, 33, 16}}) {
+  for (const Shape& shape : {Shape{1, 5, 0},
+                             {3, 130, 0},
+                             {17, 80, 0},
+                             {5, 1, 0},
+                             {19, 37, 48},
+                             {4, 90, 16},
+                             {50, 33, 16},
+                             {49, 75, 16},
+                             {261, 80, 96}}) {
     for (const Draw& draw : hard_draws()) {
       const bool is_whole = &draw == &hard_draws().back();
       const PointTable table(333, shape.cols, draw);
@@ -157,6 +164,44 @@ TEST(kmeans_rounded_scan_bounds_the_true_distances) {
       Labels labels(table.rows);
       make_hamerly_bounds(points, run)->assign(centers, labels.data());
       check_labels(table, centers, labels, &draw == &hard_draws().back());
+    }
+  }
+}
+
+// Equal magnitudes fill the 16-bit sums, and a spike the bytes. The baseline has no screen, and tests its tile.
+TEST(kmeans_screen_keeps_every_center_within_reach) {
+  const RunContext context;
+  Run run(context);
+  std::vector<Draw> draws = hard_draws();
+  draws.emplace_back([](Random& random, auto row, auto) { return (row % 3) - 1 + (1e-3 * random.normal()); });
+  draws.emplace_back(
+      [](Random& random, auto row, auto col) { return (col / 2 == row % 24 ? 99 : 0) + random.normal(); });
+  for (const std::int64_t cols : {48, 128, 131, 300}) {
+    for (const Draw& draw : draws) {
+      const PointTable table(220, cols, draw);
+      const Points points(table.view(), CenterMetric::kEuclidean, {}, run);
+      const Centers centers(table.head(95));
+      detail::CenterScan scan(points, run);
+      detail::CenterList list{centers.active_slots(), {}, {}};
+      scan.prepare(centers, list);
+      scan.quantize(list);
+      const auto square = [&](std::int64_t at, std::int64_t slot) {
+        return plain_cost("euclidean", table.view().row(150 + at), centers.row(slot), cols);
+      };
+      std::vector<double> costs(61);
+      for (std::int64_t at = 0; at < 61; ++at) {
+        std::vector<double> squares(95);
+        for (std::int64_t slot = 0; slot < 95; ++slot) squares[slot] = square(at, slot);
+        std::sort(squares.begin(), squares.end());
+        costs[at] = squares[at % 4] * (1 + 1e-12);
+      }
+      scan.mark_nearer({nullptr, 150, 61}, list, costs.data(), scan.scratch(0));
+      for (std::int64_t slot = 0; slot < 95; ++slot) {
+        const std::uint64_t marks = scan.scratch(0).masks[slot];
+        CHECK(marks >> 61U == 0);
+        for (std::int64_t at = 0; at < 61; ++at) CHECK(square(at, slot) >= costs[at] || ((marks >> at) & 1U) != 0);
+      }
+      check_labels(table, centers, detail::nearest_centers(table.view(), centers.view(), "euclidean", run), false);
     }
   }
 }

@@ -119,6 +119,50 @@ def test_sampling_misses_no_small_remote_cluster():
         assert sorted(np.bincount(labels)) == [2, 2, 2, 100_000]
 
 
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("n_trials", [1, 4])
+def test_seeding_is_as_good_as_one_center_at_a_time(storage, n_trials):
+    X = blobs(400, 3, 40, spread=8)
+
+    def mean_inertia(seed_with, rows):
+        starts = (seed_with(rows, 40, n_local_trials=n_trials, random_state=seed)[0] for seed in range(60))
+        return np.mean([cdist(X, start, "sqeuclidean").min(axis=1).sum() for start in starts])
+
+    expected = mean_inertia(sklearn.cluster.kmeans_plusplus, X)
+    assert mean_inertia(kmeans_plusplus, storage(X)) == pytest.approx(expected, rel=0.04)
+
+
+@pytest.mark.parametrize(("n_rows", "n_features", "k"), [(3000, 200, 100), (20_000, 384, 12)])
+def test_defaults_find_every_true_cluster_of_wide_rows(n_rows, n_features, k):
+    rng = np.random.default_rng(0)
+    truth = 0.7 * rng.normal(size=(k, n_features))
+    X = truth[rng.integers(k, size=n_rows)] + rng.normal(size=(n_rows, n_features))
+    for seed in range(3):
+        model = KMeans(k, random_state=seed).fit(X)
+        assert len(set(cdist(truth, model.cluster_centers_).argmin(axis=1))) == k
+        np.testing.assert_array_equal(model.labels_, cdist(X, model.cluster_centers_).argmin(axis=1))
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_refinement_of_small_wide_clusters_leaves_no_worthwhile_move(is_weighted):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(800, 100))
+    weights = rng.uniform(0.5, 2, 800) if is_weighted else np.ones(800)
+
+    def gain_of_best_moves(refine):
+        model = KMeans(80, init=X[:80], refine=refine).fit(X, sample_weight=weights)
+        totals, own = np.bincount(model.labels_, weights), (np.arange(800), model.labels_)
+        squares = cdist(X, model.cluster_centers_, "sqeuclidean")
+        rest = totals[model.labels_] - weights
+        leaving = squares[own] * totals[model.labels_] / np.maximum(rest, 1e-9)
+        joining = squares * totals / (totals + weights[:, None])
+        joining[own] = np.inf
+        return weights @ np.maximum(leaving - joining.min(axis=1), 0) / model.inertia_
+
+    assert gain_of_best_moves(True) < 2e-3
+    assert gain_of_best_moves(False) > 2e-2
+
+
 def test_given_centers_are_refined_only_on_request():
     X = np.repeat([0.0, 1, 100, 200], 5)[:, None]
     start = [[0], [1], [150]]
@@ -208,6 +252,7 @@ def test_cosine_sets_rows_of_zeros_aside(storage):
     [
         ((70_000, 4), 40, "euclidean", False),
         ((3000, 170), 50, "cosine", False),
+        ((3000, 130), 90, "euclidean", False),
         ((3000, 40), 5, "manhattan", False),
         ((3000, 200), 9, "euclidean", True),
     ],

@@ -24,6 +24,7 @@ constexpr int kMaxLongIterations = 30;
 constexpr double kMinStepGain = 0.01;
 constexpr double kMinLongStepGain = 0.003;
 constexpr double kMinCycleGain = 0.005;
+constexpr double kWorthwhileGain = 1e-4;  // of the whole loss, for each iteration of a cycle
 
 std::vector<std::int32_t> sorted_by_key(std::vector<std::int32_t> slots, const std::vector<double>& keys) {
   std::stable_sort(slots.begin(), slots.end(), [&](auto left, auto right) { return keys[left] < keys[right]; });
@@ -155,18 +156,20 @@ void breathing_kmeans(Partition& partition, const BreathingLimits& limits, std::
   const auto n_clusters = static_cast<std::int64_t>(partition.centers.active_slots().size());
   const double share = 1 / static_cast<double>(n_clusters);
   const int max_iter = std::min(limits.max_iter, limits.runs_longer ? kMaxLongIterations : kMaxIterations);
-  const double min_gain = share * (limits.runs_longer ? kMinLongStepGain : kMinStepGain);
+  const double min_gain = std::max(limits.min_gain, share * (limits.runs_longer ? kMinLongStepGain : kMinStepGain));
   Centers best = partition.centers;
   double least = partition.loss();
   std::int64_t depth = partition.centers.slots() - n_clusters;
-  for (int spent = 0; depth > 0 && spent < limits.budget;) {
+  for (int spent = 0, wasted = 0; depth > 0 && spent < limits.budget && wasted < limits.patience;) {
     const std::int64_t added = breathe_in(partition, depth, random);
     if (added == 0) break;
     partition.assign();
-    spent += run_over_relaxed_lloyd(partition, max_iter, min_gain);
+    int n_iter = run_over_relaxed_lloyd(partition, max_iter, min_gain);
     breathe_out(partition, added, random);
     partition.assign();
-    spent += run_over_relaxed_lloyd(partition, max_iter, min_gain);
+    n_iter += run_over_relaxed_lloyd(partition, max_iter, min_gain);
+    spent += n_iter;
+    if (partition.loss() > least * (1 - (kWorthwhileGain * n_iter))) wasted += n_iter;
     if (partition.loss() > least * (1 - (kMinCycleGain * share))) depth = depth * 2 / 3;
     if (partition.loss() < least) {
       least = partition.loss();

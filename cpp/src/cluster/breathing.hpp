@@ -4,6 +4,7 @@
 // (the depth).
 #include <cstdint>
 #include <functional>
+#include <limits>
 
 #include "cluster/partition.hpp"
 
@@ -17,6 +18,9 @@ struct BreathingLimits {
   int budget = 0;    ///< No cycle starts after this many iterations in all.
   /// Runs Lloyd's algorithm closer to convergence, so that a cycle's small gain is not masked by unfinished descent.
   bool runs_longer = false;
+  /// Nor does one start after this many iterations in cycles that gained too little to repay them.
+  int patience = std::numeric_limits<int>::max();
+  double min_gain = 0;  ///< A run ends at an iteration that gains this share of the loss, if not sooner.
 };
 
 /// Leaves the partition assigned to the best centres seen, which are as many as were active. It must be assigned

@@ -10,6 +10,49 @@ namespace parlearn::detail {
 
 using kernels::kBlockRows;
 
+namespace {
+
+// The screen takes under a third of the tile's time, and its set-up for a row as long as 30 centres do in the tile.
+// A distance on its own costs about five of the tile's. Measured with AVX2, on 48 to 784 columns.
+constexpr std::int64_t kMinScreenedCenters = 72;
+constexpr std::int64_t kMinScreenedCols = 48;
+constexpr std::int64_t kCentersPerSurvivor = 8;
+constexpr int kBlocksBetweenTrials = 31;
+
+float* sums_for(const CenterList& list, CenterScan::Scratch& scratch) {
+  const auto size = static_cast<std::int64_t>(list.starts.size()) * kBlockRows;
+  if (scratch.sums.size() < size) scratch.sums = Buffer<float>(size);
+  scratch.masks.resize(list.size());
+  return scratch.sums.data();
+}
+
+bool takes_screen(const CenterList& list, CenterScan::Scratch& scratch) {
+  if (!list.bytes.is_current) return false;
+  if (scratch.unscreened_blocks == 0) return true;
+  --scratch.unscreened_blocks;
+  return false;
+}
+
+// Fills scratch.sums and scratch.nearest from 8-bit products.
+void screen(const kernels::PackedBlock& packed, const CenterList& list, CenterScan::Scratch& scratch) {
+  if (scratch.rounded_rows.empty()) {
+    scratch.rounded_rows = Buffer<float>(kBlockRows * ((packed.cols / 4) + 1 + list.bytes.view.n_chunks));
+  }
+  kernels::active().centers->nearest_two_bytes(packed, list.view(), list.bytes.view, scratch.rounded_rows.data(),
+                                               sums_for(list, scratch), scratch.nearest);
+}
+
+// Marks the screened sums that exceed their row's limit. Returns false if the float32 tile is quicker than those.
+bool mark_survivors(const CenterList& list, const float* limits, CenterScan::Scratch& scratch) {
+  const std::int64_t count =
+      kernels::active().centers->sums_above(scratch.sums.data(), list.size(), limits, scratch.masks.data());
+  if (count * kCentersPerSurvivor <= kBlockRows * list.size()) return true;
+  scratch.unscreened_blocks = kBlocksBetweenTrials;
+  return false;
+}
+
+}  // namespace
+
 // Shifting moves the row and the centre by a rounding of their lengths, and |c| <= |x| + |x - c|.
 // Each lane then adds up at most stride / 4 squares.
 DistanceError::DistanceError(const Frame& frame, std::int64_t stride, float norm)
@@ -40,6 +83,7 @@ CenterScan::Scratch& CenterScan::scratch(int thread) {
 
 bool CenterScan::prepare(const Centers& centers, CenterList& list) {
   centers_ = &centers;
+  list.bytes.is_current = false;
   const std::int64_t whole_tiles = (list.size() + kernels::kTileRows - 1) / kernels::kTileRows * kernels::kTileRows;
   if (list.rows.rows() < whole_tiles) list.rows = Matrix(whole_tiles, centers.cols);
   list.starts.assign(whole_tiles, -kNoBound);
@@ -62,6 +106,28 @@ bool CenterScan::prepare(const Centers& centers, CenterList& list) {
   return reframed;
 }
 
+bool CenterScan::can_screen(std::int64_t n_centers) const {
+  return kernels::active().centers->nearest_two_bytes != nullptr && n_centers >= kMinScreenedCenters &&
+         points_.cols() >= kMinScreenedCols;
+}
+
+void CenterScan::quantize(CenterList& list) const {
+  if (!can_screen(list.size())) return;
+  CenterList::Bytes& bytes = list.bytes;
+  const auto count = static_cast<std::int64_t>(list.starts.size());
+  const std::int64_t n_chunks = (points_.cols() + kernels::kByteChunk - 1) / kernels::kByteChunk;
+  if (bytes.lengths.size() < 2 * count) {
+    bytes.values = Buffer<std::int8_t>(count * list.rows.stride());
+    bytes.chunks = Buffer<kernels::ByteChunk>(count * n_chunks);
+    bytes.lengths = Buffer<float>(2 * count);
+  }
+  bytes.view = {bytes.values.data(), bytes.chunks.data(), n_chunks, bytes.lengths.data()};
+  run_.for_ranges(count, grain_for(points_.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    kernels::active().centers->round_centers(list.view(), begin, end - begin, bytes.view);
+  });
+  bytes.is_current = true;
+}
+
 kernels::PackedBlock CenterScan::pack(const kernels::DenseRows& rows, const RowList& block, Scratch& scratch) const {
   kernels::active().distance->pack_rows(rows, block, frame_.shift(), scratch.shifted.row(0), scratch.panels.data(),
                                         scratch.norms.data());
@@ -71,7 +137,11 @@ kernels::PackedBlock CenterScan::pack(const kernels::DenseRows& rows, const RowL
 
 void CenterScan::bound(const kernels::DenseRows& rows, const RowList& block, const CenterList& list, Scratch& scratch,
                        const kernels::GroupScan* groups) const {
-  kernels::active().centers->nearest_two(pack(rows, block, scratch), list.view(), groups, scratch.nearest);
+  const kernels::CenterKernels& table = *kernels::active().centers;
+  const kernels::PackedBlock packed = pack(rows, block, scratch);
+  float* sums = groups != nullptr ? sums_for(list, scratch) : nullptr;
+  table.nearest_two(packed, list.view(), sums, scratch.nearest);
+  if (groups != nullptr) table.bound_groups(packed, list.size(), sums, *groups, scratch.nearest);
 }
 
 void CenterScan::bound(const RowList& block, const kernels::RoundedCenters& centers, Scratch& scratch) const {
@@ -97,6 +167,92 @@ void CenterScan::resolve_near_tie(std::int64_t row, const CenterList& list, std:
   scratch.nearest.upper[at] = error.upper(distances[place]);
   distances[place] = kNoBound;
   scratch.nearest.others[at] = error.lower(*std::min_element(distances, distances + list.size()));
+}
+
+// Every centre within this squared distance of a row with this squared norm has a greater sum. NaN rules out none.
+float CenterScan::least_sum(float norm, float square) const {
+  if (!(norm < kLargestNorm)) return std::numeric_limits<float>::quiet_NaN();
+  return frame_.half_norm(norm) - (0.5F * (1 + 0x1p-20F) * (square + frame_.slack(0)));
+}
+
+bool CenterScan::screen_nearest(const RowList& block, const CenterList& list, Scratch& scratch,
+                                const kernels::GroupScan* groups) const {
+  if (!takes_screen(list, scratch)) return false;
+  const kernels::CenterKernels& table = *kernels::active().centers;
+  const kernels::PackedBlock packed = pack(points_.dense(), block, scratch);
+  screen(packed, list, scratch);
+  kernels::NearestTwo& nearest = scratch.nearest;
+  std::array<float, kBlockRows> limits;
+  limits.fill(kNoBound);
+  for (std::int64_t at = 0; at < block.count; ++at) {
+    const DistanceError error = load(row_at(block, at), scratch);
+    kernels::PrefetchRange nothing{};
+    table.distances(scratch.shifted.row(0), list.view(), &nearest.place[at], 1, nothing, scratch.distances.data());
+    const float upper = nearest.upper[at] = error.upper(scratch.distances[0]);
+    if (upper >= nearest.others[at]) limits[at] = least_sum(scratch.norms[at], upper * upper);
+    scratch.shortlists[at].clear();
+  }
+  if (!mark_survivors(list, limits.data(), scratch)) return false;
+  for (std::int32_t place = 0; place < list.size(); ++place) {
+    if (scratch.masks[place] == 0 || list.starts[place] == -kNoBound) continue;
+    for (std::uint64_t rows = scratch.masks[place]; rows != 0; rows &= rows - 1) {
+      scratch.shortlists[__builtin_ctzll(rows)].push_back(place);
+    }
+  }
+  for (std::int64_t at = 0; at < block.count; ++at) {
+    if (!scratch.shortlists[at].empty()) resolve_shortlist(row_at(block, at), list, at, scratch);
+  }
+  if (groups != nullptr) table.bound_groups(packed, list.size(), scratch.sums.data(), *groups, nearest);
+  return true;
+}
+
+// Chooses among the centres that the screen left, and replaces their sums by tight ones.
+void CenterScan::resolve_shortlist(std::int64_t row, const CenterList& list, std::int64_t at, Scratch& scratch) const {
+  const std::vector<std::int32_t>& places = scratch.shortlists[at];
+  const auto count = static_cast<std::int64_t>(places.size());
+  const DistanceError error = load(row, scratch);
+  std::copy(places.begin(), places.end(), scratch.places.begin());
+  kernels::PrefetchRange nothing{};
+  kernels::active().centers->distances(scratch.shifted.row(0), list.view(), places.data(), count, nothing,
+                                       scratch.distances.data());
+  const std::int64_t best = exact_nearest(row, list, count, error, scratch);
+  scratch.nearest.place[at] = places[best];
+  scratch.nearest.upper[at] = error.upper(scratch.distances[best]);
+  for (std::int64_t near = 0; near < count; ++near) {
+    const float lower = error.lower(scratch.distances[near]);
+    scratch.sums[(places[near] * kBlockRows) + at] = 0.5F * (scratch.norms[at] - ((1 - 0x1p-20F) * lower * lower));
+  }
+}
+
+void CenterScan::mark_nearer(const RowList& block, const CenterList& list, const double* costs,
+                             Scratch& scratch) const {
+  const kernels::CenterKernels& table = *kernels::active().centers;
+  const kernels::PackedBlock packed = pack(points_.dense(), block, scratch);
+  std::array<float, kBlockRows> limits;
+  limits.fill(kNoBound);
+  for (std::int64_t at = 0; at < block.count; ++at) {
+    const double square = costs[at] * frame_.scale() * frame_.scale();
+    limits[at] = least_sum(scratch.norms[at], square < 0x1p127 ? static_cast<float>(square) : kNoBound);
+  }
+  if (takes_screen(list, scratch)) {
+    screen(packed, list, scratch);
+    if (mark_survivors(list, limits.data(), scratch)) return;
+  }
+  table.nearest_two(packed, list.view(), sums_for(list, scratch), scratch.nearest);
+  table.sums_above(scratch.sums.data(), list.size(), limits.data(), scratch.masks.data());
+}
+
+void CenterScan::guess_nearest_other(const RowList& block, const CenterList& list, const std::int32_t* excluded,
+                                     const float* factors, Scratch& scratch) const {
+  const kernels::CenterKernels& table = *kernels::active().centers;
+  const kernels::PackedBlock packed = pack(points_.dense(), block, scratch);
+  if (list.bytes.is_current) {
+    screen(packed, list, scratch);
+  } else {
+    table.nearest_two(packed, list.view(), sums_for(list, scratch), scratch.nearest);
+  }
+  for (std::int64_t at = 0; at < block.count; ++at) scratch.sums[(excluded[at] * kBlockRows) + at] = -kNoBound;
+  table.least_weighted(packed, scratch.sums.data(), list.size(), factors, scratch.nearest.place);
 }
 
 DistanceError CenterScan::load(std::int64_t row, Scratch& scratch) const {

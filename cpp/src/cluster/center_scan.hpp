@@ -25,6 +25,14 @@ struct CenterList {
   std::vector<std::int32_t> slots;
   Matrix rows;
   std::vector<float> starts;
+  /// The same centres in 8 bits, after CenterScan::quantize.
+  struct Bytes {
+    Buffer<std::int8_t> values;
+    Buffer<kernels::ByteChunk> chunks;
+    Buffer<float> lengths;
+    kernels::ByteCenters view{};
+    bool is_current = false;
+  } bytes{};
 
   [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(slots.size()); }
   [[nodiscard]] kernels::ShiftedCenters view() const { return {rows.row(0), rows.stride(), starts.data(), size()}; }
@@ -64,6 +72,11 @@ class CenterScan {
     std::vector<float> distances;  ///< Room for every slot, as in `places`.
     std::vector<std::int32_t> candidates;
     std::vector<double> row;
+    Buffer<float> sums;  ///< The tile's, kBlockRows for each centre.
+    Buffer<float> rounded_rows;
+    std::vector<std::uint64_t> masks;  ///< For each centre, a bit for each row of the block.
+    std::array<std::vector<std::int32_t>, kernels::kBlockRows> shortlists;
+    int unscreened_blocks = 0;  ///< Blocks that are to skip the 8-bit screen, since it lately ruled out too little.
   };
 
   CenterScan(const Points& points, Run& run);
@@ -77,6 +90,11 @@ class CenterScan {
   /// Returns true if the frame had to change, which invalidates earlier bounds and lists.
   bool prepare(const Centers& centers, CenterList& list);
 
+  /// Is an 8-bit screen of this many centres quicker than the float32 tile, on data that suits it?
+  [[nodiscard]] bool can_screen(std::int64_t n_centers) const;
+  /// Readies a prepared list for the screen, if can_screen.
+  void quantize(CenterList& list) const;
+
   /// Bounds for up to kBlockRows rows, which may be the centres themselves, in scratch.nearest.
   void bound(const kernels::DenseRows& rows, const RowList& block, const CenterList& list, Scratch& scratch,
              const kernels::GroupScan* groups = nullptr) const;
@@ -85,6 +103,17 @@ class CenterScan {
   /// Finds each row's exact nearest centre (`place`), with bounds on the distance to it (`upper`) and to the rest
   /// (`others`).
   void find_nearest(const RowList& block, const CenterList& list, Scratch& scratch) const;
+
+  /// Finds `place` and `upper` as find_nearest does, computing in float32 only what the 8-bit screen leaves open.
+  /// Returns false, with no result, if the list is not quantized or the screen leaves too much.
+  bool screen_nearest(const RowList& block, const CenterList& list, Scratch& scratch,
+                      const kernels::GroupScan* groups = nullptr) const;
+  /// Marks in scratch.masks every centre whose squared distance to a row, in the data's units, may be below `costs`.
+  void mark_nearer(const RowList& block, const CenterList& list, const double* costs, Scratch& scratch) const;
+  /// Sets `place` to each row's centre of least factors[place] * squared distance, other than `excluded`. It goes by
+  /// the screen's or the tile's bounds alone, so it may be wrong.
+  void guess_nearest_other(const RowList& block, const CenterList& list, const std::int32_t* excluded,
+                           const float* factors, Scratch& scratch) const;
 
   /// Shifts a row into scratch.shifted.
   DistanceError load(std::int64_t row, Scratch& scratch) const;
@@ -95,6 +124,8 @@ class CenterScan {
 
  private:
   kernels::PackedBlock pack(const kernels::DenseRows& rows, const RowList& block, Scratch& scratch) const;
+  [[nodiscard]] float least_sum(float norm, float square) const;
+  void resolve_shortlist(std::int64_t row, const CenterList& list, std::int64_t at, Scratch& scratch) const;
   void resolve_near_tie(std::int64_t row, const CenterList& list, std::int64_t at, Scratch& scratch) const;
 
   const Points& points_;

@@ -53,7 +53,13 @@ void CostTable::set(const Centers& centers) {
   centers_ = &centers;
   const std::int64_t slots = centers.slots();
   stride_ = (slots + kernels::kTableLanes - 1) / kernels::kTableLanes * kernels::kTableLanes;
-  block_rows_ = kernels::kTableRows * std::clamp<std::int64_t>(4096 / (points_.row_size() + stride_), 1, 16);
+  // A block stays in the first cache if it can. But it reads the whole table, so dense rows come at least 32 at a time
+  // if that fits the second.
+  const std::int64_t fitting = 4096 / (points_.row_size() + stride_);
+  const std::int64_t least = points_.sparse() == nullptr && stride_ > 4 * kernels::kTableLanes
+                                 ? std::clamp<std::int64_t>(8192 / centers.cols, 1, 8)
+                                 : 1;
+  block_rows_ = kernels::kTableRows * std::clamp<std::int64_t>(fitting, least, 16);
   if (table_.size() != stride_ * centers.cols) table_ = Buffer<double>(stride_ * centers.cols);
   spare_.clear();
   for (std::int32_t slot = 0; slot < slots; ++slot) {
@@ -123,12 +129,16 @@ std::int64_t CostTable::grain() const {
 void CostTable::fill(const std::vector<std::int32_t>& slots, std::int64_t first_col, std::int64_t end_col) {
   const auto write = [&](const auto& entry_of) {
     constexpr std::int64_t kStrip = 64;
-    const std::int64_t stride = stride_;
+    using kernels::kTableLanes;
+    const bool is_dense = points_.sparse() == nullptr;
+    const std::int64_t stride = is_dense ? kTableLanes : stride_;
     for (std::int64_t left = first_col; left < end_col; left += kStrip) {
       const std::int64_t right = std::min(end_col, left + kStrip);
       for (const std::int32_t slot : slots) {
         const double* center = centers_->row(slot);
-        double* entries = table_.data() + slot;
+        double* entries =
+            table_.data() +
+            (is_dense ? (slot / kTableLanes * kTableLanes * centers_->cols) + (slot % kTableLanes) : slot);
         for (std::int64_t col = left; col < right; ++col) entries[col * stride] = entry_of(center[col]);
       }
     }

@@ -53,7 +53,7 @@ class GroupBounds final : public Bounds {
         group_size_((centers.slots() + max_groups - 1) / max_groups),
         n_groups_((centers.slots() + group_size_ - 1) / group_size_),
         stride_(padded(n_groups_)),
-        tile_speedup_(4 + (300 / points.cols())),
+        tile_speedup_((4 + (300 / points.cols())) * (scan_.can_screen(centers.slots()) ? 3 : 1)),
         lower_(points.rows() * stride_),
         places_(centers.slots()),
         work_(run.threads()) {
@@ -73,6 +73,7 @@ class GroupBounds final : public Bounds {
   void assign(const Centers& centers, std::int32_t* labels) override {
     labels_ = labels;
     has_bounds_ = update_drifts(centers);
+    scan_.quantize(list_);
     group_drifts_.assign(stride_, 0);
     for (std::int64_t place = 0; has_bounds_ && place < list_.size(); ++place) {
       float& drift = group_drifts_[place / group_size_];
@@ -102,7 +103,6 @@ class GroupBounds final : public Bounds {
     std::vector<std::int32_t> queued;
     std::vector<std::int32_t> groups;
     std::vector<std::int64_t> ends;  // of each near group's distances
-    Buffer<float> sums;
     Buffer<float> bounds;
   };
 
@@ -111,10 +111,9 @@ class GroupBounds final : public Bounds {
 
   Work& work_for(int thread) {
     Work& work = work_[thread];
-    if (work.sums.empty()) {
+    if (work.bounds.empty()) {
       work.groups.resize(stride_);
       work.ends.resize(stride_);
-      work.sums = Buffer<float>(kBlockRows * (list_.size() + kernels::kTileRows));
       work.bounds = Buffer<float>(kBlockRows * stride_);
     }
     return work;
@@ -203,14 +202,15 @@ class GroupBounds final : public Bounds {
     const bool is_worth_a_tile =
         static_cast<std::int64_t>(work.queued.size()) * tile_speedup_ > kBlockRows || !has_bounds_;
     if (is_worth_a_tile && !run_.stopping(thread)) {
-      const kernels::GroupScan groups{group_size_, stride_, work.sums.data(), work.bounds.data()};
-      scan_.bound(points_.dense(), list_of(work.queued), list_, scratch, &groups);
+      const kernels::GroupScan groups{group_size_, stride_, work.bounds.data()};
+      const bool is_exact = scan_.screen_nearest(list_of(work.queued), list_, scratch, &groups);
+      if (!is_exact) scan_.bound(points_.dense(), list_of(work.queued), list_, scratch, &groups);
       for (std::size_t at = 0; at < work.queued.size(); ++at) {
         const std::int32_t row = work.queued[at];
         labels_[row] = list_.slots[scratch.nearest.place[at]];
         upper_[row] = scratch.nearest.upper[at];
         std::copy_n(&work.bounds[at * stride_], stride_, lower(row));
-        if (upper_[row] >= scratch.nearest.others[at]) search_groups(row, kAll, {}, work, scratch);
+        if (!is_exact && upper_[row] >= scratch.nearest.others[at]) search_groups(row, kAll, {}, work, scratch);
       }
     } else if (!is_worth_a_tile) {
       for (const std::int32_t row : work.queued) search_groups(row, kAll, {}, work, scratch);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cluster/breathing.hpp"
+#include "cluster/hartigan.hpp"
 #include "cluster/kmeans_solver.hpp"
 #include "cluster/kmeans_state.hpp"
 #include "cluster/lloyd.hpp"
@@ -24,7 +25,10 @@ namespace {
 constexpr int kRandomStarts = 10;
 // Starts are compared, and breathing begins, on a sample of this many rows for each cluster.
 constexpr std::int64_t kSampledPerCluster = 128;
+// It has at least kMinSampleSize rows, or if they are wide, at least these.
 constexpr std::int64_t kMinSampleSize = 8192;
+constexpr std::int64_t kMinWideSampleSize = 2048;
+constexpr std::int64_t kMinWideSampledPerCluster = 256;
 // Budgets for breathing, in Lloyd iterations. They trade time for loss; no fit of them is recorded.
 constexpr double kSampleBudget = 200;
 constexpr double kFullDataBudget = 300;
@@ -37,14 +41,27 @@ constexpr double kFinalGain = 1e-8;
 constexpr double kFinalRelaxation = 1.85;
 constexpr int kPlainSteps = 10;  // of max_iter, kept for after the over-relaxed ones
 
+// The next constants were chosen on Fashion-MNIST, and on blobs and synthetic embeddings of 64 to 768 columns.
+constexpr double kColsOfCheapIterations = 32;
+constexpr double kMaxPriceOfCoarseWork = 4;
+constexpr double kFinalGainForPrice = 0.1;  // times tol
+constexpr int kIterationsInCycle = 8;
+constexpr double kMinPatience = 12;
+constexpr double kHartiganGain = 1e-3;
+constexpr std::int64_t kMinHartiganCols = 48;
+constexpr std::int64_t kMinHartiganClusters = 64;  // with fewer, its serial moves would outweigh the parallel search
+
+// The cost of a late iteration, relative to one in few dimensions. There, bounds let it skip nearly every row. With
+// more columns distances concentrate, and bounds prune less and less, so an iteration must gain more to be worth
+// making.
+double iteration_price(const Points& points) {
+  return points.suits_tile_kernel() ? std::max(1.0, static_cast<double>(points.cols()) / kColsOfCheapIterations) : 1;
+}
+
 class Fit {
  public:
   Fit(const Points& points, const KMeansOptions& options, Run& run, bool reports)
-      : points_(points),
-        options_(options),
-        run_(run),
-        reports_(reports),
-        limits_(lloyd_limits(points, options.max_iter, options.tol, run)) {}
+      : points_(points), options_(options), run_(run), reports_(reports), price_(iteration_price(points)) {}
 
   Clustering plain(std::optional<Centers> given) {
     if (given) return finish(make_partition(points_, std::move(*given), run_));
@@ -64,30 +81,72 @@ class Fit {
     bool is_sampled = false;
     if (!given) {
       Initializer initializer(points_, options_.n_clusters, options_.random_state, run_);
-      const auto sample = initializer.sample(std::max(kMinSampleSize, kSampledPerCluster * options_.n_clusters));
+      const auto sample = initializer.sample(sample_size(), price_ > 1 ? 3 : 4);
       given = best_start(initializer, sample ? sample->points() : points_);
       is_sampled = sample != nullptr;
       if (is_sampled) {
-        const std::unique_ptr<Partition> on_sample = prepare(sample->points(), std::move(*given));
-        breathing_kmeans(*on_sample, {options_.max_iter, static_cast<int>(effort * kSampleBudget)}, random.next());
+        const std::unique_ptr<Partition> on_sample = prepare(sample->points(), std::move(*given), false);
+        breathing_kmeans(*on_sample, breathing_limits(effort * kSampleBudget, kMinPatience), random.next());
         given = std::move(on_sample->centers);
         given->compact();
       }
     }
-    std::unique_ptr<Partition> partition = prepare(points_, std::move(*given));
-    const double after_sample =
-        std::clamp(static_cast<double>(options_.n_clusters) / 2, kBudgetAfterSample, kMaxBudgetAfterSample);
-    const int budget = static_cast<int>(effort * (is_sampled ? after_sample : kFullDataBudget));
-    breathing_kmeans(*partition, {options_.max_iter, budget, is_sampled}, random.next(), [&](double loss) {
+    const auto n_clusters = static_cast<double>(options_.n_clusters);
+    const double after_sample = std::clamp(n_clusters / 2, kBudgetAfterSample, kMaxBudgetAfterSample);
+    BreathingLimits limits = is_sampled
+                                 ? breathing_limits(effort * after_sample, std::min(kMinPatience, n_clusters / 8))
+                                 : breathing_limits(effort * kFullDataBudget, kMinPatience);
+    limits.runs_longer = is_sampled;
+    if (is_sampled && limits.patience == 0) {
+      std::unique_ptr<Partition> partition = make_partition(points_, std::move(*given), run_);
+      partition->assign();
+      run_lloyd(*partition, {1});
+      return finish(std::move(partition), true);
+    }
+
+    const bool by_hartigan = !is_sampled && suits_hartigan();
+    // Cycles of Lloyd's algorithm improve on Hartigan's result only where they mend a real fault.
+    if (by_hartigan) limits.patience = std::min(limits.patience, kIterationsInCycle);
+    std::unique_ptr<Partition> partition = prepare(points_, std::move(*given), by_hartigan);
+    const double before = partition->loss();
+    breathing_kmeans(*partition, limits, random.next(), [&](double loss) {
       const int cycle = static_cast<int>(history_.size()) + 1;
-      log("search", cycle, std::max(cycle, budget / 8), loss);
+      log("search", cycle, std::max(cycle, limits.budget / kIterationsInCycle), loss);
     });
-    run_over_relaxed_lloyd(*partition, options_.max_iter, kFineGain / (effort * effort));
+    if (!by_hartigan) {
+      run_over_relaxed_lloyd(*partition, options_.max_iter, kFineGain * price_ / (effort * effort));
+    } else if (partition->loss() < before * (1 - kFineGain)) {
+      run_hartigan(*partition, options_.max_iter, kHartiganGain);
+    }
     return finish(std::move(partition), true);
   }
 
  private:
   [[nodiscard]] Seeding seeding() const { return choose("init", kSeedings, options_.init); }
+
+  [[nodiscard]] std::int64_t sample_size() const {
+    const auto affordable = static_cast<std::int64_t>(kMinSampleSize / price_);
+    const std::int64_t least =
+        std::max({affordable, kMinWideSampleSize, kMinWideSampledPerCluster * options_.n_clusters});
+    return std::max(std::min(least, kMinSampleSize), kSampledPerCluster * options_.n_clusters);
+  }
+
+  [[nodiscard]] double coarse_gain() const { return kCoarseGain * std::min(price_, kMaxPriceOfCoarseWork); }
+
+  [[nodiscard]] bool suits_hartigan() const {
+    return run_.ranks().is_single() && points_.suits_tile_kernel() && points_.cols() >= kMinHartiganCols &&
+           options_.n_clusters >= kMinHartiganClusters;
+  }
+
+  // The dearer an iteration, the sooner breathing gives up on cycles that gain little.
+  [[nodiscard]] BreathingLimits breathing_limits(double budget, double least_patience) const {
+    BreathingLimits limits{options_.max_iter, static_cast<int>(budget)};
+    if (price_ == 1) return limits;
+    const double patience = std::min<double>(options_.max_iter, std::max(least_patience, budget / price_));
+    limits.patience = patience < kIterationsInCycle ? 0 : static_cast<int>(patience);
+    limits.min_gain = coarse_gain();
+    return limits;
+  }
 
   Centers best_start(Initializer& initializer, const Points& evaluation_points) {
     if (*options_.n_init == 1) return initializer.next(seeding());
@@ -105,11 +164,15 @@ class Fit {
   }
 
   // A partition near a local optimum, with spare slots for breathing.
-  std::unique_ptr<Partition> prepare(const Points& points, Centers centers) {
+  std::unique_ptr<Partition> prepare(const Points& points, Centers centers, bool by_hartigan) {
     centers.add_spare_slots(breath_depth(options_.n_clusters));
     std::unique_ptr<Partition> partition = make_partition(points, std::move(centers), run_);
     partition->assign();
-    run_over_relaxed_lloyd(*partition, options_.max_iter, kCoarseGain);
+    if (by_hartigan) {
+      run_hartigan(*partition, options_.max_iter, kHartiganGain);
+    } else {
+      run_over_relaxed_lloyd(*partition, options_.max_iter, coarse_gain());
+    }
     return partition;
   }
 
@@ -121,14 +184,18 @@ class Fit {
   // The run of Lloyd's algorithm to which `tol` and `max_iter` apply.
   Clustering finish(std::unique_ptr<Partition> partition, bool is_refined = false) {
     if (!is_refined) partition->assign();
+    if (!limits_) limits_ = lloyd_limits(*partition, options_.max_iter, options_.tol);
+    const double min_gain =
+        std::max(limits_->min_gain, is_refined ? options_.tol * (price_ - 1) * kFinalGainForPrice : 0);
     Clustering found;
     const auto count = [&] { log("fit", ++found.n_iter, options_.max_iter, partition->loss()); };
     // Data without clear clusters converges slowly, over hundreds of iterations, which over-relaxation shortens.
     if (is_refined && partition->supports_over_relaxation() && options_.max_iter > kPlainSteps) {
-      const double min_shift = kFinalRelaxation * kFinalRelaxation * limits_.min_shift;
-      run_lloyd(*partition, {options_.max_iter - kPlainSteps, min_shift, kFinalGain}, kFinalRelaxation, count);
+      const double min_shift = kFinalRelaxation * kFinalRelaxation * limits_->min_shift;
+      run_lloyd(*partition, {options_.max_iter - kPlainSteps, min_shift, std::max(min_gain, kFinalGain)},
+                kFinalRelaxation, count);
     }
-    run_lloyd(*partition, {options_.max_iter - found.n_iter, limits_.min_shift, limits_.min_gain}, 1, count);
+    run_lloyd(*partition, {options_.max_iter - found.n_iter, limits_->min_shift, min_gain}, 1, count);
     fill_empty_clusters(*partition);
     found.metric = options_.metric;
     found.n_features = points_.cols();
@@ -155,7 +222,8 @@ class Fit {
   const KMeansOptions& options_;
   Run& run_;
   bool reports_;
-  LloydLimits limits_;
+  double price_;
+  std::optional<LloydLimits> limits_;
   std::vector<Progress> history_;
 };
 

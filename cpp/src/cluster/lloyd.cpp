@@ -32,27 +32,14 @@ EmptyClusters find_empty_clusters(const Partition& partition) {
   return found;
 }
 
-// The loss of one cluster, for each unit of weight and each feature.
-double mean_variance(const Points& points, Run& run) {
-  const auto row = static_cast<std::int32_t>(points.first_with_weight());
-  const bool has_weight = row < points.rows();
-  const bool owns_first_row = run.ranks().exclusive_scan(has_weight ? 1 : 0) == 0 && has_weight;
-  const std::unique_ptr<Partition> one_cluster =
-      make_partition(points, centers_at(points, {owns_first_row ? row : kOnOtherRank}, run), run);
-  one_cluster->assign();
-  one_cluster->move_centers(1);
-  one_cluster->assign();
-  return one_cluster->loss() / one_cluster->weights[0] / static_cast<double>(points.cols());
-}
-
 }  // namespace
 
-LloydLimits lloyd_limits(const Points& points, int max_iter, double tol, Run& run) {
+LloydLimits lloyd_limits(const Partition& partition, int max_iter, double tol) {
   if (tol == 0) return {max_iter, 0, 0};
   // The centres' shift is unrelated to the other metrics' losses, so those stop on the relative gain. A threshold of
   // tol / 100 stops them after about as many iterations.
-  if (!is_squared_distance(points.metric())) return {max_iter, 0, tol / 100};
-  return {max_iter, tol * mean_variance(points, run), 0};
+  if (!is_squared_distance(partition.points.metric())) return {max_iter, 0, tol / 100};
+  return {max_iter, tol * partition.variance(), 0};
 }
 
 int run_lloyd(Partition& partition, const LloydLimits& limits, double relaxation,

@@ -12,8 +12,8 @@ struct LloydLimits {
   double min_gain = 0;   ///< If above 0: the loss falls by at most this share of itself.
 };
 
-/// What `tol` means for these rows.
-LloydLimits lloyd_limits(const Points& points, int max_iter, double tol, Run& run);
+/// What `tol` means for the rows of an assigned partition.
+LloydLimits lloyd_limits(const Partition& partition, int max_iter, double tol);
 
 /// Runs Lloyd's algorithm on an assigned partition, and leaves it assigned. Returns the number of iterations, and calls
 /// `after_each` after each one. A `relaxation` w in [1, 2) sets c += w (mean - c), which still lowers the loss and

@@ -7,7 +7,7 @@
 
 #include "cluster/batch_learner.hpp"
 #include "cluster/kmeans_solver.hpp"
-#include "cluster/lloyd.hpp"
+#include "cluster/partition.hpp"
 #include "cluster/seeding.hpp"
 #include "core/feature_rows.hpp"
 #include "core/pass_log.hpp"
@@ -215,8 +215,7 @@ MiniBatchKMeans fit_mini_batch_kmeans(const FeatureMatrix& points, const MiniBat
   // Moves are measured in the features' units, whatever the metric.
   const CenterMetric shift_metric = is_squared_distance(rows.metric()) ? rows.metric() : CenterMetric::kEuclidean;
   const double min_shift =
-      settings.tol > 0 ? lloyd_limits({points, shift_metric, extras.sample_weight, run}, 1, settings.tol, run).min_shift
-                       : 0;
+      settings.tol > 0 ? settings.tol * mean_variance({points, shift_metric, extras.sample_weight, run}, run) : 0;
   Centers centers = starting_centers(rows, settings, extras, run);
   StreamState stream{std::vector<double>(settings.n_clusters), 0, settings.n_clusters, 0};
 

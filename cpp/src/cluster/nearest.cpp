@@ -9,6 +9,7 @@ namespace parlearn::detail {
 namespace {
 
 constexpr std::int64_t kMinRowsForScan = 16;
+constexpr std::int64_t kMinRowsForScreen = 128;  // fewer do not repay rounding the centres
 
 Assignments offset_by(const Assignments& assignments, std::int64_t first) {
   return {assignments.labels + first, assignments.costs != nullptr ? assignments.costs + first : nullptr,
@@ -17,7 +18,8 @@ Assignments offset_by(const Assignments& assignments, std::int64_t first) {
 
 }  // namespace
 
-NearestCenter::NearestCenter(const Points& points, std::int64_t n_rows, Run& run) : points_(points), run_(run) {
+NearestCenter::NearestCenter(const Points& points, std::int64_t n_rows, Run& run)
+    : points_(points), run_(run), n_rows_(n_rows) {
   if (points.suits_tile_kernel() && n_rows >= kMinRowsForScan) {
     scan_.emplace(points, run);
   } else {
@@ -30,6 +32,7 @@ void NearestCenter::set(const Centers& centers) {
   if (table_) return table_->set(centers);
   list_.slots = centers.active_slots();
   scan_->prepare(centers, list_);
+  if (n_rows_ >= kMinRowsForScreen) scan_->quantize(list_);
 }
 
 void NearestCenter::refresh(const std::vector<std::int32_t>& slots) {
@@ -69,7 +72,9 @@ void NearestCenter::find(const RowList& list, const Assignments& assignments, in
 
 void NearestCenter::find_by_scan(const RowList& list, const Assignments& assignments, int thread) {
   CenterScan::Scratch& scratch = scan_->scratch(thread);
-  scan_->find_nearest(list, list_, scratch);
+  if (assignments.second_costs != nullptr || !scan_->screen_nearest(list, list_, scratch)) {
+    scan_->find_nearest(list, list_, scratch);
+  }
   for (std::int64_t at = 0; at < list.count; ++at) assignments.labels[at] = list_.slots[scratch.nearest.place[at]];
   if (assignments.costs != nullptr) {
     kernels::active().centers->squares_to_centers(points_.dense(), list, assignments.labels, centers_->row(0),

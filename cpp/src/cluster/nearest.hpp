@@ -40,6 +40,7 @@ class NearestCenter {
 
   const Points& points_;
   Run& run_;
+  std::int64_t n_rows_;
   const Centers* centers_ = nullptr;
   std::optional<CenterScan> scan_;
   CenterList list_;

@@ -6,6 +6,7 @@
 #include "cluster/bounds.hpp"
 #include "cluster/cluster_sums.hpp"
 #include "cluster/medians.hpp"
+#include "cluster/members.hpp"
 #include "cluster/nearest.hpp"
 #include "core/partial_sums.hpp"
 #include "kernels/dispatch.hpp"
@@ -95,6 +96,27 @@ class BoundedPartition final : public Partition {
     for (std::int64_t at = 0; at < rows.count; ++at) out[at] = std::max(0.0, out[at] - own[at]);
   }
 
+  [[nodiscard]] double variance() const override {
+    const double weight = std::accumulate(weights.begin(), weights.end(), 0.0);
+    // Offsets from the heaviest cluster's mean are summed, so that equal rows have no variance.
+    std::vector<double> origin(centers.cols);
+    sums_.mean(std::max_element(weights.begin(), weights.end()) - weights.begin(), origin.data());
+    std::vector<double> center = origin;
+    std::vector<double> mean(centers.cols);
+    for (std::int64_t slot = 0; slot < centers.slots(); ++slot) {
+      if (weights[slot] == 0) continue;
+      sums_.mean(slot, mean.data());
+      const double share = weights[slot] / weight;
+      for (std::int64_t col = 0; col < centers.cols; ++col) center[col] += share * (mean[col] - origin[col]);
+    }
+    project_center(points.metric(), center.data(), centers.cols);
+    double total = 0;
+    for (std::int64_t slot = 0; slot < centers.slots(); ++slot) {
+      if (weights[slot] > 0) total += sums_.error(slot, center.data());
+    }
+    return total / weight / static_cast<double>(centers.cols);
+  }
+
  private:
   void update_totals() {
     sums_.update(labels);
@@ -180,6 +202,20 @@ Partition::Partition(const Points& rows, Centers start, Run& threads)
       labels(rows.rows()),
       weights(centers.slots()),
       errors(centers.slots()) {}
+
+double Partition::variance() const { return mean_variance(points, run); }
+
+double mean_variance(const Points& points, Run& run) {
+  const auto row = static_cast<std::int32_t>(points.first_with_weight());
+  const bool has_weight = row < points.rows();
+  const bool owns_first_row = run.ranks().exclusive_scan(has_weight ? 1 : 0) == 0 && has_weight;
+  const std::unique_ptr<Partition> one_cluster =
+      make_partition(points, centers_at(points, {owns_first_row ? row : kOnOtherRank}, run), run);
+  one_cluster->assign();
+  one_cluster->move_centers(1);
+  one_cluster->assign();
+  return one_cluster->loss() / one_cluster->weights[0] / static_cast<double>(points.cols());
+}
 
 std::unique_ptr<Partition> make_partition(const Points& points, Centers centers, Run& run) {
   if (points.suits_tile_kernel()) return std::make_unique<BoundedPartition>(points, std::move(centers), run);

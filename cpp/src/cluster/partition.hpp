@@ -34,6 +34,9 @@ class Partition {
   /// Roughly how much more each row would cost at its second-best centre, as of assign().
   virtual void margins(const RowList& rows, double* out) const = 0;
 
+  /// As mean_variance, and quicker if the clusters' sums are at hand. The rows must be assigned.
+  [[nodiscard]] virtual double variance() const;
+
   [[nodiscard]] double loss() const { return std::accumulate(errors.begin(), errors.end(), 0.0); }
 
   const Points& points;
@@ -49,6 +52,9 @@ class Partition {
 
 /// Nothing is assigned yet.
 std::unique_ptr<Partition> make_partition(const Points& points, Centers centers, Run& run);
+
+/// Collective: the loss of one cluster, for each unit of weight and each feature.
+double mean_variance(const Points& points, Run& run);
 
 /// Moves the centre of each cluster that has rows to its mean or median. Returns the sum of the squared moves.
 double fit_centers(const Points& points, const std::vector<std::int32_t>& labels, Centers& centers, Run& run);

@@ -1,12 +1,15 @@
 #include "cluster/seeding.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
+#include "cluster/center_scan.hpp"
 #include "cluster/cost_table.hpp"
 #include "cluster/oversampling.hpp"
 #include "cluster/partition.hpp"
+#include "kernels/dispatch.hpp"
 #include "ranks/ranks.hpp"
 
 namespace parlearn::detail {
@@ -14,103 +17,166 @@ namespace {
 
 constexpr std::int64_t kMinSeedingRows = 2048;
 constexpr std::int64_t kMaxCoarseCenters = 64;
+constexpr std::int64_t kMaxPoolSize = 1024;
 
-// The rows' costs at the centres so far. All of a step's trials are measured in one pass.
+// Greedy k-means++ in rounds. A round draws a pool of candidates by the rows' costs at its start, and one pass finds
+// the rows that each would improve. The candidates then take turns as trials. One is rejected with probability
+// 1 - its cost now / its cost when drawn, so the trials are distributed as if each had been drawn afresh.
 class GreedyPlusPlus {
  public:
-  GreedyPlusPlus(const Points& points, std::int64_t n_trials, Run& run)
+  GreedyPlusPlus(const Points& points, std::int64_t n_trials, Random& random, Run& run)
       : points_(points),
         run_(run),
+        random_(random),
         n_trials_(n_trials),
-        trials_(n_trials, points.cols()),
-        table_(points, run),
-        costs_(points.rows() * n_trials) {
-    table_.set(trials_);
-    grain_ = std::min<std::int64_t>(1024, table_.grain());
-    losses_.resize((points.rows() + grain_ - 1) / grain_ * n_trials);
-    // The first centre is drawn by weight alone.
-    for (std::int64_t row = 0; row < points.rows(); ++row) {
-      costs_[row * n_trials] = 1;
-      losses_[row / grain_ * n_trials] += points.weight(row);
+        costs_(points.rows(), std::numeric_limits<double>::infinity()),
+        cumulative_(points.rows()) {
+    if (points.suits_tile_kernel()) {
+      scan_.emplace(points, run);
+    } else {
+      table_.emplace(points, run);
     }
   }
 
-  [[nodiscard]] bool fits_exactly() const { return loss(best_) == 0; }
-
-  std::int32_t add_center(bool is_first, Random& random) {
-    std::vector<std::int32_t> rows(n_trials_);
-    for (std::int64_t trial = 0; trial < n_trials_; ++trial) {
-      rows[trial] = is_first && trial > 0 ? rows[0] : draw(random);
-      points_.read_as_center(rows[trial], trials_.row(trial));
-    }
-    table_.set(trials_);
-    // A small problem's ranges go to one thread.
-    const std::int64_t task = grain_ * std::max<std::int64_t>(1, table_.grain() / grain_ / 2);
-    run_.for_ranges(points_.rows(), task, [&](std::int64_t begin, std::int64_t end, int thread) {
-      for (std::int64_t first = begin; first < end; first += grain_) {
-        measure({nullptr, first, std::min(grain_, end - first)}, is_first, thread);
+  // Fewer than `count` only if they fit every row exactly.
+  std::vector<std::int32_t> choose(std::int64_t count) {
+    std::vector<std::int32_t> rows;
+    std::int64_t n_chosen = 0;
+    while (n_chosen < count && accumulate_costs(n_chosen == 0)) {
+      // Costs change little while the centres grow by half. The table is no quicker for a larger pool.
+      const std::int64_t n_steps = scan_ ? std::min({n_chosen / 2, count - n_chosen, kMaxPoolSize / n_trials_}) : 1;
+      draw_pool(n_chosen == 0 ? 1 : std::max<std::int64_t>(1, n_steps) * n_trials_);
+      find_improvements();
+      for (std::size_t next = 0; next < pool_.size() && n_chosen < count;) {
+        const Candidate* best = best_trial(next);
+        if (best == nullptr) break;
+        for (const auto& [row, cost] : best->improvements) costs_[row] = std::min(costs_[row], cost);
+        rows.push_back(best->row);
+        ++n_chosen;
       }
-    });
-    best_ = 0;
-    for (std::int64_t trial = 1; trial < n_trials_; ++trial) best_ = loss(trial) < loss(best_) ? trial : best_;
-    return rows[best_];
+    }
+    return rows;
   }
 
  private:
-  void measure(const RowList& range, bool is_first, int thread) {
-    const std::int64_t n_trials = n_trials_;
-    std::vector<double> losses(n_trials);
-    table_.for_rows(range, thread, [&, sums = losses.data()](std::int64_t at, const double* found) {
-      double* costs = &costs_[(range.first + at) * n_trials];
-      const double before = is_first ? std::numeric_limits<double>::infinity() : costs[best_];
-      const double weight = points_.weight(range.first + at);
-#pragma omp simd
-      for (std::int64_t trial = 0; trial < n_trials; ++trial) {
-        const double cost = found[trial] < before ? found[trial] : before;
-        costs[trial] = cost;
-        sums[trial] += weight * cost;
+  struct Candidate {
+    std::int32_t row = 0;
+    double least_cost = 0;  // it is rejected if its row's cost has fallen below this
+    std::vector<std::pair<std::int32_t, double>> improvements;  // rows, in order, and their costs at this candidate
+  };
+  struct Improvement {
+    std::int32_t candidate;
+    std::int32_t row;
+    double cost;
+  };
+
+  // The first centre is drawn by weight alone. Returns false if no cost is left.
+  bool accumulate_costs(bool is_first) {
+    double total = 0;
+    for (std::int64_t row = 0; row < points_.rows(); ++row) {
+      cumulative_[row] = total += points_.weight(row) * (is_first ? 1 : costs_[row]);
+    }
+    return total > 0;
+  }
+
+  void draw_pool(std::int64_t size) {
+    pool_.resize(size);
+    if (centers_.slots() != size) centers_ = Centers(size, points_.cols());
+    const auto last = std::lower_bound(cumulative_.begin(), cumulative_.end(), cumulative_.back());
+    for (Candidate& candidate : pool_) {
+      const auto drawn = std::upper_bound(cumulative_.begin(), last, random_.uniform() * cumulative_.back());
+      candidate.row = static_cast<std::int32_t>(drawn - cumulative_.begin());
+      candidate.least_cost = (1 - random_.uniform()) * costs_[candidate.row];
+      candidate.improvements.clear();
+    }
+    run_.for_ranges(size, grain_for(points_.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t at = begin; at < end; ++at) points_.read_as_center(pool_[at].row, centers_.row(at));
+    });
+  }
+
+  void find_improvements() {
+    if (scan_) {
+      list_.slots = centers_.active_slots();
+      scan_->prepare(centers_, list_);
+      scan_->quantize(list_);
+    } else {
+      table_->set(centers_);
+    }
+    const std::int64_t grain = scan_ ? scan_->grain(list_.size()) : table_->grain();
+    std::vector<std::vector<Improvement>> found((points_.rows() + grain - 1) / grain);
+    run_.for_ranges(points_.rows(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
+      std::vector<Improvement> own;
+      scan_ ? scan_range(begin, end, own, thread) : tabulate_range(begin, end, own, thread);
+      found[begin / grain] = std::move(own);
+    });
+    for (const std::vector<Improvement>& part : found) {
+      for (const Improvement& one : part) pool_[one.candidate].improvements.emplace_back(one.row, one.cost);
+    }
+  }
+
+  // The tile rules out most pairs, and float64 gives the costs of the rest.
+  void scan_range(std::int64_t begin, std::int64_t end, std::vector<Improvement>& found, int thread) {
+    CenterScan::Scratch& scratch = scan_->scratch(thread);
+    std::array<std::int32_t, kernels::kBlockRows> rows;
+    const std::array<std::int32_t, kernels::kBlockRows> zeros{};
+    std::array<double, kernels::kBlockRows> costs;
+    for (std::int64_t first = begin; first < end; first += kernels::kBlockRows) {
+      scan_->mark_nearer({nullptr, first, std::min(kernels::kBlockRows, end - first)}, list_, &costs_[first], scratch);
+      for (std::int32_t candidate = 0; candidate < list_.size(); ++candidate) {
+        std::int64_t count = 0;
+        for (std::uint64_t marks = scratch.masks[candidate]; marks != 0; marks &= marks - 1) {
+          rows[count++] = static_cast<std::int32_t>(first + __builtin_ctzll(marks));
+        }
+        if (count == 0) continue;
+        kernels::active().centers->squares_to_centers(points_.dense(), {rows.data(), 0, count}, zeros.data(),
+                                                      centers_.row(candidate), costs.data());
+        for (std::int64_t at = 0; at < count; ++at) {
+          if (costs[at] < costs_[rows[at]]) found.push_back({candidate, rows[at], costs[at]});
+        }
+      }
+    }
+  }
+
+  void tabulate_range(std::int64_t begin, std::int64_t end, std::vector<Improvement>& found, int thread) {
+    table_->for_rows({nullptr, begin, end - begin}, thread, [&](std::int64_t at, const double* costs) {
+      const auto row = static_cast<std::int32_t>(begin + at);
+      for (std::int32_t candidate = 0; candidate < centers_.slots(); ++candidate) {
+        if (costs[candidate] < costs_[row]) found.push_back({candidate, row, costs[candidate]});
       }
     });
-    std::copy(losses.begin(), losses.end(), &losses_[range.first / grain_ * n_trials]);
   }
 
-  [[nodiscard]] double loss(std::int64_t trial) const {
-    double total = 0;
-    for (std::size_t at = trial; at < losses_.size(); at += n_trials_) total += losses_[at];
-    return total;
-  }
-
-  // The index at which a running sum of shares passes `target`, or else the last with a share.
-  template <class Share>
-  static std::int64_t locate(std::int64_t begin, std::int64_t end, double& target, const Share& share_of) {
-    std::int64_t found = begin;
-    for (std::int64_t at = begin; at < end; ++at) {
-      const double share = share_of(at);
-      if (share == 0) continue;
-      found = at;
-      if (target < share) break;
-      target -= share;
+  // The best of the next n_trials candidates that are not rejected, or null if the pool runs out first.
+  const Candidate* best_trial(std::size_t& next) const {
+    const bool is_fresh = next == 0;
+    const Candidate* best = nullptr;
+    double most = 0;
+    std::int64_t n_tried = 0;
+    for (; n_tried < n_trials_ && next < pool_.size(); ++next) {
+      const Candidate& candidate = pool_[next];
+      if (costs_[candidate.row] < candidate.least_cost) continue;
+      ++n_tried;
+      double gain = 0;
+      for (const auto& [row, cost] : candidate.improvements)
+        gain += points_.weight(row) * std::max(0.0, costs_[row] - cost);
+      if (best != nullptr && gain <= most) continue;
+      best = &candidate;
+      most = gain;
     }
-    return found;
-  }
-
-  std::int32_t draw(Random& random) const {
-    double target = random.uniform() * loss(best_);
-    const std::int64_t range = locate(0, losses_.size() / n_trials_, target,
-                                      [&](std::int64_t at) { return losses_[(at * n_trials_) + best_]; });
-    return locate(range * grain_, std::min(points_.rows(), (range + 1) * grain_), target,
-                  [&](std::int64_t row) { return points_.weight(row) * costs_[(row * n_trials_) + best_]; });
+    return is_fresh || n_tried == n_trials_ ? best : nullptr;
   }
 
   const Points& points_;
   Run& run_;
+  Random& random_;
   std::int64_t n_trials_;
-  std::int64_t grain_ = 0;
-  std::int64_t best_ = 0;
-  Centers trials_;
-  CostTable table_;
-  Buffer<double> costs_;        // by row, then by which trial is taken
-  std::vector<double> losses_;  // by range, then likewise
+  std::vector<double> costs_;       // of each row, at the centres so far
+  std::vector<double> cumulative_;  // sums of weight times cost, as of the round's start
+  std::vector<Candidate> pool_;
+  Centers centers_;  // the pool's
+  std::optional<CenterScan> scan_;
+  CenterList list_;
+  std::optional<CostTable> table_;
 };
 
 void repeat_up_to(std::int64_t count, std::vector<std::int32_t>& rows) { rows.resize(count, std::int32_t{rows[0]}); }
@@ -146,11 +212,8 @@ std::int64_t rows_for_seeding(std::int64_t count) {
 
 std::vector<std::int32_t> plus_plus_rows(const Points& points, std::int64_t count, std::optional<int> n_trials,
                                          Random& random, Run& run) {
-  GreedyPlusPlus seeding(points, n_trials.value_or(2 + static_cast<int>(std::log(count))), run);
-  std::vector<std::int32_t> rows;
-  while (static_cast<std::int64_t>(rows.size()) < count && !seeding.fits_exactly()) {
-    rows.push_back(seeding.add_center(rows.empty(), random));
-  }
+  const int trials = n_trials.value_or(2 + static_cast<int>(std::log(count)));
+  std::vector<std::int32_t> rows = GreedyPlusPlus(points, trials, random, run).choose(count);
   repeat_up_to(count, rows);
   return rows;
 }
@@ -186,14 +249,14 @@ Centers Initializer::next(Seeding seeding) {
 }
 
 std::vector<std::int32_t> Initializer::plus_plus(std::optional<int> n_trials) {
-  const std::unique_ptr<Sample> drawn = sample(rows_for_seeding(count_));
+  const std::unique_ptr<Sample> drawn = sample(rows_for_seeding(count_), 2);
   std::vector<std::int32_t> rows = plus_plus_rows(drawn ? drawn->points() : points_, count_, n_trials, random_, run_);
   for (std::int32_t& row : rows) row = drawn ? drawn->source_row(row) : row;
   return rows;
 }
 
-std::unique_ptr<Sample> Initializer::sample(std::int64_t size) {
-  if (4 * size > run_.ranks().sum(points_.rows())) return nullptr;
+std::unique_ptr<Sample> Initializer::sample(std::int64_t size, std::int64_t least_ratio) {
+  if (least_ratio * size > run_.ranks().sum(points_.rows())) return nullptr;
   if (!sampler_) {
     const std::unique_ptr<Sample> pilot =
         CoresetSampler(points_, run_).draw(kMinSeedingRows / 2, random_.next(), SampleScope::kAllRows);

@@ -33,8 +33,8 @@ class Initializer {
   Centers next(Seeding seeding);
   /// k-means++ by a single process, on a sample if the rows are many.
   std::vector<std::int32_t> plus_plus(std::optional<int> n_trials = std::nullopt);
-  /// A coreset (an importance sample for the k-means loss), or null if it would be over a quarter of the rows.
-  std::unique_ptr<Sample> sample(std::int64_t size);
+  /// A coreset (an importance sample for the k-means loss), or null unless the rows are `least_ratio` times as many.
+  std::unique_ptr<Sample> sample(std::int64_t size, std::int64_t least_ratio = 4);
 
  private:
   const Points& points_;

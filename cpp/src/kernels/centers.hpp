@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/centers_api.hpp"
+#include "kernels/centers_bytes.hpp"
 #include "kernels/centers_rounded.hpp"
 #include "kernels/centers_scan.hpp"
 #include "kernels/distance.hpp"
@@ -30,14 +31,17 @@ void dense_strips(const double* rows, std::int64_t n_rows, std::int64_t cols, co
                   std::int64_t first, double* out) {
   const std::int64_t stride = table.stride;
   for (; first + (Vectors * kDoubleLanes) <= stride; first += Vectors * kDoubleLanes) {
+    const double* strip = table.values + (first / kTableLanes * kTableLanes * cols) + (first % kTableLanes);
     for (std::int64_t top = 0; top < n_rows; top += kTableRows) {
       Doubles sums[kTableRows * Vectors] = {};
       for (std::int64_t col = 0; col < cols; ++col) {
-        const double* entries = table.values + (col * stride) + first;
+        const double* entries = strip + (col * kTableLanes);
 #pragma GCC unroll 16
         for (std::int64_t at = 0; at < kTableRows * Vectors; ++at) {
           const double value = rows[((top + (at / Vectors)) * cols) + col];
-          sums[at] = add_term<Kind>(sums[at], value, load(entries + (at % Vectors * kDoubleLanes)));
+          const std::int64_t lane = at % Vectors * kDoubleLanes;
+          const Doubles lanes = load(entries + (lane / kTableLanes * kTableLanes * cols) + (lane % kTableLanes));
+          sums[at] = add_term<Kind>(sums[at], value, lanes);
         }
       }
 #pragma GCC unroll 16
@@ -149,6 +153,11 @@ inline void squares_to_centers(const DenseRows& rows, const RowList& list, const
 }  // namespace centers
 
 inline constexpr CenterKernels kCenterKernels{centers::nearest_two,
+                                              centers::nearest_two_bytes,
+                                              centers::round_centers,
+                                              centers::sums_above,
+                                              centers::least_weighted,
+                                              centers::bound_groups,
                                               centers::nearest_two_rounded,
                                               centers::distances,
                                               centers::update_hamerly_bounds,

@@ -28,6 +28,27 @@ struct RoundedCenters {
 };
 inline constexpr std::int64_t kMaxRoundedCols = 48;
 
+/// Values are rounded to bytes in chunks of this many columns, each with a step of its own. A 16-bit word adds up half
+/// of a chunk's products: those of the first two columns of every four, or of the last two.
+inline constexpr std::int64_t kByteChunk = 128;
+/// The largest rounded value. Rows are offset by it to be unsigned, and two products then fit a word: 2 * 180 * 90.
+inline constexpr int kByteLimit = 90;
+/// The largest squared norm of half a chunk, in steps. Rounding adds at most 4 to the norm, and 181^2 fits a word.
+inline constexpr float kByteHalfNorm = 176 * 176;
+
+struct ByteChunk {
+  std::uint32_t offsets;  ///< Two words, which cancel the rows' offset.
+  float step;
+};
+
+/// ShiftedCenters rounded to 8 bits, with the same stride and padding rows.
+struct ByteCenters {
+  std::int8_t* values;
+  ByteChunk* chunks;  ///< `n_chunks` for each centre.
+  std::int64_t n_chunks;
+  float* lengths;  ///< For each centre, bounds on its length and on that of its rounding error.
+};
+
 /// One block of packed rows, and the slack of their frame (distance/frame.hpp).
 struct PackedBlock {
   const float* panels;
@@ -51,7 +72,6 @@ struct NearestTwo {
 struct GroupScan {
   std::int64_t group_size;
   std::int64_t stride;  ///< The groups, rounded up to 16. One without centres is infinitely far.
-  float* scratch;       ///< kBlockRows values for each centre and padding row.
   float* bounds;        ///< kBlockRows x stride.
 };
 
@@ -82,7 +102,9 @@ struct BoundCheckCounts {
   std::int64_t n_doubtful;
 };
 
-/// Centres as columns: feature f of centre j is values[f * stride + j]. The stride is a multiple of kTableLanes.
+/// Centres as columns. `stride` is their number, rounded up to a multiple of L = kTableLanes. Feature f of centre j is
+/// at f * stride + j for sparse rows. Dense rows read L centres from end to end, so there it is at
+/// (j / L * cols + f) * L + j % L.
 struct CenterTable {
   const double* values;
   std::int64_t stride;
@@ -99,9 +121,21 @@ enum class Term : std::uint8_t {
 };
 
 struct CenterKernels {
-  /// `groups` may be null.
-  void (*nearest_two)(const PackedBlock& block, const ShiftedCenters& centers, const GroupScan* groups,
-                      NearestTwo& nearest);
+  /// Unless `sums` is null, it gets the tile's sums: kBlockRows values for each centre and padding row.
+  void (*nearest_two)(const PackedBlock& block, const ShiftedCenters& centers, float* sums, NearestTwo& nearest);
+  /// The same from 8-bit products, with sums that are too high by up to a few percent of |x| |c|, so `upper` means
+  /// nothing. `scratch` holds kBlockRows * (cols / 4 + 1 + n_chunks) values. Null where it would be no quicker.
+  void (*nearest_two_bytes)(const PackedBlock& block, const ShiftedCenters& centers, const ByteCenters& bytes,
+                            float* scratch, float* sums, NearestTwo& nearest);
+  void (*round_centers)(const ShiftedCenters& centers, std::int64_t first, std::int64_t count, const ByteCenters& out);
+  /// Sets bit r of masks[c] unless the sum of row r and centre c is at most limits[r]. Returns how many it set.
+  std::int64_t (*sums_above)(const float* sums, std::int64_t n_centers, const float* limits, std::uint64_t* masks);
+  /// For each row of the block, the centre with the least factors[c] * (norm - 2 sum).
+  void (*least_weighted)(const PackedBlock& block, const float* sums, std::int64_t n_centers, const float* factors,
+                         std::int32_t* places);
+  /// Overwrites the sum of each row's `place`.
+  void (*bound_groups)(const PackedBlock& block, std::int64_t n_centers, float* sums, const GroupScan& groups,
+                       const NearestTwo& nearest);
   /// Quicker, with wider bounds. Null for an instruction set where it would be no quicker.
   void (*nearest_two_rounded)(const PackedBlock& block, const RoundedCenters& centers, NearestTwo& nearest);
   /// Distances by differences, in float32, from a shifted row to the centres at `places`. `out` has room for 3 more.

@@ -119,13 +119,14 @@ class RowBounds {
   Vec slack_;
 };
 
-inline void scan_lanes(const PackedBlock& block, std::int64_t first, const ShiftedCenters& centers, float* kept,
-                       NearestTwo& nearest) {
-  const float* lanes = tile_lanes(block.panels, first, block.cols);
+/// Bounds kTileColumns rows of a block, given tile(top, sums) for the centres from `top` on.
+template <class Tile>
+[[gnu::always_inline]] inline void scan_tiles(const PackedBlock& block, std::int64_t first, std::int64_t n_centers,
+                                              float* kept, NearestTwo& nearest, const Tile& tile) {
   GridMaxima<Vec> maxima(broadcast(-kInfinity));
-  for (std::int64_t top = 0; top < centers.count; top += kTileRows) {
+  for (std::int64_t top = 0; top < n_centers; top += kTileRows) {
     TileSums sums;
-    distance_tile(lanes, centers.rows + (top * centers.stride), centers.stride, block.cols, centers.starts + top, sums);
+    tile(top, sums);
     maxima.add(sums, top);
     if (kept == nullptr) continue;
 #pragma GCC unroll 32
@@ -136,7 +137,7 @@ inline void scan_lanes(const PackedBlock& block, std::int64_t first, const Shift
     }
   }
   for (std::int64_t vector = 0; vector < kTileVectors; ++vector) {
-    const TopTwo<Vec> best = maxima.best_two(vector, centers.count);
+    const TopTwo<Vec> best = maxima.best_two(vector, n_centers);
     const std::int64_t at = first + (vector * kLanes);
     __builtin_memcpy(nearest.place + at, &best.place, sizeof(best.place));
     const RowBounds bounds(block, at);
@@ -146,10 +147,9 @@ inline void scan_lanes(const PackedBlock& block, std::int64_t first, const Shift
   }
 }
 
-inline void bound_groups(const PackedBlock& block, std::int64_t n_centers, const GroupScan& groups,
+inline void bound_groups(const PackedBlock& block, std::int64_t n_centers, float* sums, const GroupScan& groups,
                          const NearestTwo& nearest) {
-  for (std::int64_t row = 0; row < kBlockRows; ++row)
-    groups.scratch[(nearest.place[row] * kBlockRows) + row] = -kInfinity;
+  for (std::int64_t row = 0; row < kBlockRows; ++row) sums[(nearest.place[row] * kBlockRows) + row] = -kInfinity;
   for (std::int64_t first = 0; first < kBlockRows; first += kLanes) {
     const RowBounds bounds(block, first);
     std::int64_t center = 0;
@@ -160,7 +160,7 @@ inline void bound_groups(const PackedBlock& block, std::int64_t n_centers, const
         lower = broadcast(kInfinity);
         if (center == end) continue;
         Vec best = broadcast(-kInfinity);
-        for (; center < end; ++center) best = larger(best, load(groups.scratch + (center * kBlockRows) + first));
+        for (; center < end; ++center) best = larger(best, load(sums + (center * kBlockRows) + first));
         lower = bounds.lower(best);
       }
       transpose_square(square);
@@ -171,12 +171,48 @@ inline void bound_groups(const PackedBlock& block, std::int64_t n_centers, const
   }
 }
 
-inline void nearest_two(const PackedBlock& block, const ShiftedCenters& centers, const GroupScan* groups,
-                        NearestTwo& nearest) {
-  for (std::int64_t first = 0; first < kBlockRows; first += kTileColumns) {
-    scan_lanes(block, first, centers, groups != nullptr ? groups->scratch : nullptr, nearest);
+[[gnu::noinline]] inline void scan_lanes(const PackedBlock& block, std::int64_t first, const ShiftedCenters& centers,
+                                         float* kept, NearestTwo& nearest) {
+  const float* lanes = tile_lanes(block.panels, first, block.cols);
+  scan_tiles(block, first, centers.count, kept, nearest, [&](std::int64_t top, TileSums& sums) {
+    distance_tile(lanes, centers.rows + (top * centers.stride), centers.stride, block.cols, centers.starts + top, sums);
+  });
+}
+
+inline void nearest_two(const PackedBlock& block, const ShiftedCenters& centers, float* sums, NearestTwo& nearest) {
+  for (std::int64_t first = 0; first < kBlockRows; first += kTileColumns)
+    scan_lanes(block, first, centers, sums, nearest);
+}
+
+inline std::int64_t sums_above(const float* sums, std::int64_t n_centers, const float* limits, std::uint64_t* masks) {
+  std::int64_t count = 0;
+  for (std::int64_t center = 0; center < n_centers; ++center, sums += kBlockRows) {
+    std::uint64_t below = 0;
+#pragma GCC unroll 16
+    for (std::int64_t at = 0; at < kBlockRows; at += kLanes)
+      below |= lanes_at_least(load(limits + at), load(sums + at)) << at;
+    masks[center] = ~below;
+    count += __builtin_popcountll(~below);
   }
-  if (groups != nullptr) bound_groups(block, centers.count, *groups, nearest);
+  return count;
+}
+
+inline void least_weighted(const PackedBlock& block, const float* sums, std::int64_t n_centers, const float* factors,
+                           std::int32_t* places) {
+  constexpr std::int64_t kVectors = kBlockRows / kLanes;
+  Vec least[kVectors];
+  Bits best[kVectors] = {};
+  for (Vec& lanes : least) lanes = broadcast(kInfinity);
+  for (std::int64_t center = 0; center < n_centers; ++center, sums += kBlockRows) {
+    const Bits here = Bits{} + static_cast<std::int32_t>(center);
+#pragma GCC unroll 16
+    for (std::int64_t at = 0; at < kVectors; ++at) {
+      const Vec cost = factors[center] * (load(block.norms + (at * kLanes)) - (2 * load(sums + (at * kLanes))));
+      best[at] = larger(best[at], here & (cost < least[at]));
+      least[at] = smaller(cost, least[at]);
+    }
+  }
+  __builtin_memcpy(places, best, sizeof(best));
 }
 
 template <int Count>

@@ -36,6 +36,7 @@ class KMeans(CenterEstimator):
     tol : float, default=1e-4
         A run ends once the centres' squared moves add up to at most this times the features' mean variance.
         For the last three metrics, once the inertia falls by at most ``tol / 100`` of itself.
+        After refinement of dense rows, also once it falls by at most ``tol * (n_features - 32) / 320``.
     verbose : bool or int, default=0
         Show progress on standard error.
     random_state : int, Generator or RandomState, optional
