@@ -12,7 +12,7 @@ from parlearn import _core
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 _NEED_DATA = (
-    *("gowalla", "recall", "warp", "item-tables", "letor", "accuracy"),
+    *("gowalla", "recall", "warp", "implicit-als", "item-tables", "letor", "accuracy"),
     *("serial-share", "small-data", "blend-accuracy"),
     *("true-clusters", "sparse-kmeans", "lanczos", "networks"),
     *("nmf", "truncated-svd", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic", "tall-svc"),
@@ -38,11 +38,11 @@ _CONTENDERS = {
         ),
         ("parlearn", "scikit-learn"),
     ),
-    **dict.fromkeys(
-        ("gowalla", "recall", "implicit-als", "latency", "blend-latency", "top-n"), ("parlearn", "implicit")
-    ),
+    **dict.fromkeys(("gowalla", "recall", "latency", "blend-latency", "top-n"), ("parlearn", "implicit")),
     **dict.fromkeys(("fit", "accuracy"), ("parlearn", "LIBMF")),
-    **dict.fromkeys(("blend-accuracy", "new-items", "networks"), ("parlearn", "Compared with")),
+    **dict.fromkeys(
+        ("blend-accuracy", "implicit-als", "new-items", "networks"), ("parlearn", "Compared with")
+    ),
     **dict.fromkeys(("blend-scale", "serving", "small-update"), ("This case", "Compared with")),
     **dict.fromkeys(("million-song", "netflix"), ("Full size", "Smaller problem")),
     **dict.fromkeys(("ranks-accuracy", "ranks-recall", "ranks-memory"), ("Four ranks", "One process")),

@@ -12,6 +12,7 @@
 #include "parlearn/implicit_als.hpp"
 #include "recommenders/implicit_als/basis.hpp"
 #include "recommenders/implicit_als/exact_solver.hpp"
+#include "recommenders/implicit_als/row_solver.hpp"
 #include "support/random.hpp"
 
 namespace parlearn::test {
@@ -67,10 +68,14 @@ struct ImplicitRowCase {
     return total;
   }
 
-  void check_solved(double tolerance) const {
+  void check_solved(double tolerance, bool with_off_diagonal = false) const {
     std::vector<double> system(size * size);
     std::vector<double> solution(size);
     for (std::int64_t row = 0; row < size; ++row) {
+      for (std::int64_t partner = 0; with_off_diagonal && partner < factors.rows(); ++partner) {
+        for (std::int64_t col = 0; col < size; ++col)
+          system[(row * size) + col] += factors.row(partner)[row] * factors.row(partner)[col];
+      }
       system[row * (size + 1)] = eigenvalues.row(0)[row] + kPenalty;
       for (std::size_t entry = 0; entry < partners.size(); ++entry) {
         const float* partner = factors.row(partners[entry]);
@@ -124,6 +129,63 @@ TEST(implicit_als_steps_lower_the_objective_and_reach_the_dense_solution) {
   }
 }
 
+TEST(implicit_als_single_step_gains_the_promised_share) {
+  Random random(6, Stream::kSynthetic);
+  constexpr float kShare = 0.3F;
+  int n_single = 0;
+  int n_longer = 0;
+  for (const std::int64_t size : {5, 64, 112, 150}) {
+    const Matrix factors = random_matrix(90, size, random);
+    for (const std::int64_t count : {1, 3, 13, 37, 90}) {
+      const auto loss_after = [&](kernels::ImplicitCgOptions effort) {
+        Random twin = random;
+        ImplicitRowCase problem(factors, count, twin);
+        const double reported = problem.take_steps(effort);
+        CHECK_NEAR(reported, problem.loss(), 1e-4 * static_cast<double>(size + count));
+        return problem.loss();
+      };
+      const double start = loss_after({0, 0, 1});
+      const double best = loss_after({60, 0, 1});
+      const double reached = loss_after({60, 0, 1, kShare});
+      CHECK(start - reached >= kShare * (start - best));
+      CHECK(loss_after({60, 0, 1.4F, kShare}) < start);
+      ++(reached == best ? n_longer : n_single);
+    }
+  }
+  CHECK(n_single > 0 && n_longer > 0);
+}
+
+// The Gram matrix's off-diagonal part is taken at the row's start, so repeated solves converge to the true minimum.
+TEST(implicit_als_rows_reach_the_dense_solution_without_a_rotation) {
+  const RunContext context;
+  detail::Run run(context);
+  Random random(7, Stream::kSynthetic);
+  for (const std::int64_t size : {2, 20, 100}) {
+    Matrix fixed = random_matrix(100 * size, size, random);
+    ImplicitRowCase problem(fixed, 30, random);
+    const auto split = [&](double tolerance) {
+      return detail::to_near_eigenbasis(detail::all_rows(fixed), detail::all_rows(problem.x),
+                                        detail::gram_matrix(fixed.view(), run), std::vector<double>(size, 0.5),
+                                        tolerance, ImplicitRowCase::kPenalty, run);
+    };
+    const double score = dot(problem.x.row(0), fixed.row(0), size);
+    const detail::SplitGram gram = split(0.3);
+    CHECK(gram.off_diagonal.rows() == size);
+    CHECK_NEAR(dot(problem.x.row(0), fixed.row(0), size), score, 1e-6);
+
+    detail::ImplicitRowSolver solver(fixed, gram, detail::RowMethod::kConjugateGradient, {8, 1e-3F, 1});
+    double loss = 0;
+    for (int repeat = 0; repeat < 12; ++repeat) {
+      solver.add(problem.row(), loss);
+      solver.flush(false);
+    }
+    std::copy(gram.diagonal.begin(), gram.diagonal.end(), problem.eigenvalues.row(0));
+    CHECK_NEAR(loss, problem.loss(), 1e-3);
+    problem.check_solved(1e-5, true);
+    CHECK(split(1e-4).off_diagonal.rows() == 0);
+  }
+}
+
 TEST(implicit_als_rows_get_the_same_bits_together_as_alone) {
   for (const std::int64_t size : {20, 150}) {
     Random random(2, Stream::kSynthetic);
@@ -135,7 +197,7 @@ TEST(implicit_als_rows_get_the_same_bits_together_as_alone) {
       alone.emplace_back(factors, count, random);
       together.emplace_back(factors, count, twin);
     }
-    const kernels::ImplicitCgOptions effort{8, 0.01F, 1.4F};
+    const kernels::ImplicitCgOptions effort{8, 0.01F, 1.4F, size == 20 ? 0.1F : 0.01F};
     std::vector<kernels::ImplicitRow> rows(together.size());
     std::transform(together.begin(), together.end(), rows.begin(),
                    [](ImplicitRowCase& problem) { return problem.row(); });
@@ -179,8 +241,8 @@ TEST(implicit_als_eigenbasis_keeps_scores_and_makes_the_gram_matrix_diagonal) {
       std::vector<double> scales(size);
       std::generate(scales.begin(), scales.end(), [&] { return 0.5 + random.uniform(); });
 
-      const std::vector<double> eigenvalues =
-          detail::to_eigenbasis(detail::all_rows(fixed), detail::all_rows(moving), scales, run);
+      const std::vector<double> eigenvalues = detail::to_eigenbasis(
+          detail::all_rows(fixed), detail::all_rows(moving), detail::gram_matrix(fixed.view(), run), scales, run);
       std::vector<double> gram(size * size);
       for (std::int64_t row = 0; row < rows; ++row) {
         const float* entries = fixed.row(row);
@@ -233,7 +295,7 @@ TEST(implicit_als_gives_the_same_bits_on_any_threads) {
   }
   ImplicitAlsOptions options;
   options.regularization = 1;
-  options.max_iter = 3;
+  options.max_iter = 5;
   const auto fit = [&](int n_jobs) {
     return fit_implicit_als({{users, items, {}}, {}, {}}, options, {n_jobs, {}, {}});
   };

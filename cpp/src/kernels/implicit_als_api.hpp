@@ -3,8 +3,8 @@
 
 namespace parlearn::kernels {
 
-/// The fixed side of a half pass, in a basis where its Gram matrix is diagonal. A row's "partners" are the rows of the
-/// fixed side with which it has an event: a user's items, or an item's users.
+/// The fixed side of a half pass, in a basis where its Gram matrix is diagonal, or nearly so. A row's "partners" are
+/// the rows of the fixed side with which it has an event: a user's items, or an item's users.
 struct ImplicitPartners {
   const float* factors;  ///< In padded rows.
   std::int64_t rows;
@@ -22,12 +22,15 @@ struct ImplicitRow {
   std::int64_t readable;  ///< How many of `partners` may be read, so that prefetching runs on into the next rows.
   float penalty;
   float* x;
-  double loss = 0;  ///< Out: the objective reached.
+  const float* linear = nullptr;  ///< If given, the steps minimise the objective plus 2 linear.x.
+  double loss = 0;                ///< Out: the objective reached, without that term.
 
   // The kernel's own.
   std::int64_t next_entry = 0;
   float norm = 0;
   float gain = 0;
+  float curvature[4] = {};
+  bool well_conditioned = false;
   bool active = true;
 };
 
@@ -35,11 +38,13 @@ struct ImplicitCgOptions {
   int max_steps;
   float tolerance;   ///< Steps end once the next is likely to gain less than this share of what has been gained.
   float relaxation;  ///< Lengthens the whole move. Below 2, the objective still falls.
+  /// A first step that is proved to gain this share of all that can be gained is the only one. At 2, none is.
+  float sufficient_gain = 2;
 };
 
 inline constexpr std::int64_t kImplicitScratchRows = 3;
 /// The partners' factors that the second-level cache can be trusted to keep.
-inline constexpr std::int64_t kImplicitBlockFloats = 1 << 17;
+inline constexpr std::int64_t kImplicitBlockFloats = 1 << 16;
 
 struct ImplicitAlsKernels {
   /// Takes preconditioned conjugate gradient steps from each row's x. Several rows go through their partners together,

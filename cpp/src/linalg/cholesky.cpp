@@ -56,6 +56,12 @@ void factor_semidefinite(MatrixView<double> matrix, const Accepts& accepts) {
 
 }  // namespace
 
+bool is_positive_definite(MatrixView<double> matrix) {
+  bool definite = true;
+  factor_semidefinite(matrix, [&](double pivot, double /*diagonal*/) { return definite = definite && pivot > 0; });
+  return definite;
+}
+
 void solve_semidefinite(MatrixView<double> matrix, double* vector, double tolerance) {
   const std::int64_t size = matrix.rows();
   factor_semidefinite(matrix, [=](double pivot, double diagonal) { return pivot > tolerance * diagonal; });

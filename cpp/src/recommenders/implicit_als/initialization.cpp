@@ -33,7 +33,8 @@ void scale_new_rows(const Csr& events, Span<const std::uint8_t> is_warm, float s
 
 void perturb_zero_components(MatrixView<float> users, MatrixView<float> items, std::uint64_t seed, Run& run) {
   const std::int64_t size = items.cols();
-  const std::vector<double> squares = to_eigenbasis(items, users, std::vector<double>(size, 1), run);
+  const std::vector<double> squares =
+      to_eigenbasis(items, users, total_gram_matrix(items, run), std::vector<double>(size, 1), run);
   const double mean = std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(size);
   // A component counts as zero if its eigenvalue is below 1% of the mean. The noise is uniform, and scaled so that a
   // column's expected squared norm is that threshold.

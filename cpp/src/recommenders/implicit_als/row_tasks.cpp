@@ -12,7 +12,7 @@ RowTasks::RowTasks(const Csr& events, std::int64_t stride, RowMethod method, int
   // block of them. That pays only if the fixed side spans kMinBlocks blocks, and a row averages kBlockEntries events in
   // each.
   constexpr std::int64_t kBlockEntries = 12;
-  constexpr std::int64_t kMinBlocks = 8;
+  constexpr std::int64_t kMinBlocks = 12;
   const bool exact = method == RowMethod::kCholesky;
   const std::int64_t blocks = events.cols * stride / kernels::kImplicitBlockFloats;
   std::iota(order_.begin(), order_.end(), 0);

@@ -127,6 +127,7 @@ class Search {
     }
     RunProgress& run = task_.begin_run(resolved, factors, std::move(tables));
     log_.skip(run.passes);
+    trainer_.forget_factors();
     return run;
   }
 

@@ -24,6 +24,15 @@ using kernels::ImplicitCgOptions;
 // Each pass starts from the last one's rows, so most rows need one or two steps. Uneven confidences need more.
 constexpr int kMaxCgSteps = 8;
 constexpr float kCgTolerance = 0.1F;
+// Fitted on MovieLens 1M, Gowalla and generated ratings: the objective after 15 passes stays within 0.3% of that
+// without single steps.
+constexpr float kSufficientGain = 1.0F / 3;
+// Where the rest of the Gram matrix is within a share e of its diagonal, a move that is over-relaxed by w still lowers
+// the objective if e < (2 - w) / w, which is 0.43 for kRelaxation.
+constexpr float kRelaxation = 1.4F;
+constexpr double kOffDiagonalTolerance = 0.3;
+// Short rows are queued so that they share one product with the off-diagonal part of the Gram matrix.
+constexpr std::int64_t kQueuedRows = 48;
 
 // Permutes one number for each event from user-major order into the order of the events' DistributedTranspose.
 Buffer<float> in_item_order(const Csr& events, Span<const float> numbers, std::int64_t row_cost, Run& run) {
@@ -91,6 +100,7 @@ double AlsTrainer::compute_weights(Side& side) const {
 }
 
 void AlsTrainer::start(Factors& factors, const WarmRows& warm) {
+  forget_factors();
   const MatrixView<float> users = all_rows(factors.users);
   const MatrixView<float> items = by_item_.own_rows(factors.items);
   const Span<const std::uint8_t> warm_items =
@@ -109,8 +119,8 @@ void AlsTrainer::start(Factors& factors, const WarmRows& warm) {
     scale_new_rows(items_.events, warm_items, kNewRowScale, items, run_);
     perturb_zero_components(users, items, seed_, run_);
     constexpr ImplicitCgOptions kTightCgOptions{32, 1e-4F, 1};
-    if (any(warm.users, 0)) half_pass(users_, factors, kTightCgOptions, warm.users, false);
-    if (any(warm_items, 0)) half_pass(items_, factors, kTightCgOptions, warm_items, false);
+    if (any(warm.users, 0)) half_pass(users_, factors, kTightCgOptions, warm.users, false, 0);
+    if (any(warm_items, 0)) half_pass(items_, factors, kTightCgOptions, warm_items, false, 0);
   }
   by_item_.gather(factors.items, run_);
 }
@@ -118,10 +128,13 @@ void AlsTrainer::start(Factors& factors, const WarmRows& warm) {
 double AlsTrainer::pass(Factors& factors, int done, int passes) {
   // Over-relaxation, as in SOR, saves about a pass in three. It is off in the first pass, which starts from random
   // factors, and in the last, whose overshoot nothing would correct.
-  const float relaxation = done == 0 || done + 1 == passes ? 1 : 1.4F;
-  const ImplicitCgOptions cg_options{kMaxCgSteps, kCgTolerance, relaxation};
-  half_pass(users_, factors, cg_options, {}, true);
-  const double loss = run_.ranks().sum(half_pass(items_, factors, cg_options, {}, true));
+  const bool is_last = done + 1 == passes;
+  ImplicitCgOptions cg_options{kMaxCgSteps, kCgTolerance, done == 0 || is_last ? 1 : kRelaxation};
+  // The first two passes move the factors furthest, and the last gives the model, so they solve rows more closely.
+  if (done >= 2 && !is_last) cg_options.sufficient_gain = kSufficientGain;
+  const double tolerance = method_ == RowMethod::kCholesky ? 0 : kOffDiagonalTolerance;
+  half_pass(users_, factors, cg_options, {}, done < 2, tolerance);
+  const double loss = run_.ranks().sum(half_pass(items_, factors, cg_options, {}, true, tolerance));
   by_item_.gather(factors.items, run_);
   if (!std::isfinite(loss)) {
     throw ErrorWith<DivergenceError>("training diverged: raise " + option("regularization") + " or lower alpha");
@@ -129,10 +142,10 @@ double AlsTrainer::pass(Factors& factors, int done, int passes) {
   return std::max(loss, 0.0) / loss_at_zero_;
 }
 
-// Updates the rows of `side` that are not `skipped`, with the other side fixed. If no row is skipped, it returns this
-// rank's term of the new objective.
+// Updates the rows of `side` that are not `skipped`, with the other side fixed. For the items, if it rescales and
+// skips no row, it returns this rank's term of the new objective.
 double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitCgOptions cg_options,
-                             Span<const std::uint8_t> skipped, bool rescale) {
+                             Span<const std::uint8_t> skipped, bool rescale, double off_diagonal_tolerance) {
   const bool moves_users = &side == &users_;
   const Side& other = moves_users ? items_ : users_;
   MatrixView<float> moving = all_rows(factors.users);
@@ -141,19 +154,24 @@ double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitCgOptio
 
   // Scaling a column of one side up and the other's down keeps the scores, and the penalty is least when the two
   // columns' penalties are equal. Row solves alone take many passes to reach that balance.
-  const std::vector<double> moving_squares = weighted_squared_norms(moving, side.frequencies, run_);
-  const std::vector<double> fixed_squares = weighted_squared_norms(fixed, other.frequencies, run_);
-  std::vector<double> scales(fixed.cols(), 1);
+  const std::int64_t size = fixed.cols();
+  std::vector<double> scales(size, 1);
   double fixed_penalty = 0;
-  for (std::int64_t col = 0; col < fixed.cols(); ++col) {
-    if (rescale && moving_squares[col] > 0 && fixed_squares[col] > 0) {
-      scales[col] = std::clamp(std::pow(moving_squares[col] / fixed_squares[col], 0.25), 1e-3, 1e3);
+  if (rescale) {
+    const std::vector<double> moving_squares = weighted_squared_norms(moving, side.frequencies, run_);
+    const std::vector<double> fixed_squares = weighted_squared_norms(fixed, other.frequencies, run_);
+    for (std::int64_t col = 0; col < size; ++col) {
+      if (moving_squares[col] > 0 && fixed_squares[col] > 0) {
+        scales[col] = std::clamp(std::pow(moving_squares[col] / fixed_squares[col], 0.25), 1e-3, 1e3);
+      }
+      fixed_penalty += objective_.regularization * fixed_squares[col] * scales[col] * scales[col];
     }
-    fixed_penalty += objective_.regularization * fixed_squares[col] * scales[col] * scales[col];
   }
-  const std::vector<double> spectrum = to_eigenbasis(fixed, moving, scales, run_);
-  std::vector<float> eigenvalues(spectrum.begin(), spectrum.end());
-  eigenvalues.resize(fixed.stride());
+  std::vector<double> fixed_gram = std::exchange(item_gram_, {});
+  if (!moves_users || fixed_gram.empty()) fixed_gram = total_gram_matrix(fixed, run_);
+  const double least_penalty = objective_.penalty(objective_.frequency(side.n_partners));
+  const SplitGram gram =
+      to_near_eigenbasis(fixed, moving, std::move(fixed_gram), scales, off_diagonal_tolerance, least_penalty, run_);
   if (moves_users) by_item_.gather(factors.items, run_);
   const Matrix& partners = moves_users ? factors.items : by_item_.partner_rows(factors.users, run_);
 
@@ -162,7 +180,8 @@ double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitCgOptio
   const Csr& events = side.events;
   run_.for_each(side.tasks.size(), [&](std::int64_t task, int thread) {
     std::optional<ImplicitRowSolver>& solver = solvers[thread];
-    if (!solver) solver.emplace(partners, eigenvalues, method_, cg_options);
+    if (!solver) solver.emplace(partners, gram, method_, cg_options);
+    const bool batched = side.tasks.is_batched(task);
     for (const std::int32_t index : side.tasks.rows(task)) {
       if (!skipped.empty() && skipped[index] != 0) continue;
       const std::int64_t first = events.offsets[index];
@@ -170,11 +189,22 @@ double AlsTrainer::half_pass(const Side& side, Factors& factors, ImplicitCgOptio
           {events.indices.data() + first, side.weights.data() + first, events.row_size(index), events.size() - first,
            static_cast<float>(objective_.penalty(side.frequencies[index])), moving.row(index)},
           losses[index]);
-      if (!side.tasks.is_batched(task)) solver->flush();
+      if (!batched && solver->n_queued() == kQueuedRows) solver->flush(false);
     }
-    solver->flush();
+    solver->flush(batched);
   });
-  return std::accumulate(losses.begin(), losses.end(), run_.ranks().rank() == 0 ? fixed_penalty : 0);
+
+  // The rows' losses leave out x' E x, whose sum is the inner product of E with their Gram matrix.
+  double off_diagonal_loss = 0;
+  if (!moves_users && gram.off_diagonal.rows() > 0) {
+    item_gram_ = total_gram_matrix(moving, run_);
+    for (std::int64_t row = 0; row < size; ++row) {
+      const float* entries = gram.off_diagonal.row(row);
+      off_diagonal_loss += std::inner_product(entries, entries + size, &item_gram_[row * size], 0.0);
+    }
+  }
+  return std::accumulate(losses.begin(), losses.end(),
+                         run_.ranks().rank() == 0 ? fixed_penalty + off_diagonal_loss : 0);
 }
 
 double AlsTrainer::bytes(double n_rows, double n_events, std::int64_t n_factors, RowMethod method, int threads) {
@@ -182,7 +212,7 @@ double AlsTrainer::bytes(double n_rows, double n_events, std::int64_t n_factors,
   constexpr double kRowBytes = 32;
   const double scratch = method == RowMethod::kCholesky
                              ? ExactSolver::bytes(n_factors)
-                             : 4.0 * kernels::kImplicitScratchRows * RowTasks::kMaxBatchRows *
+                             : 4.0 * (kernels::kImplicitScratchRows + 2) * RowTasks::kMaxBatchRows *
                                    (static_cast<double>(n_factors) + kRowPadding);
   return (kEventBytes * n_events) + (kRowBytes * n_rows) + basis_bytes(n_factors, threads) + (threads * scratch);
 }

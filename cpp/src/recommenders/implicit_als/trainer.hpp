@@ -29,6 +29,9 @@ class AlsTrainer {
   /// with all factors at 0.
   double pass(Factors& factors, int done, int passes);
 
+  /// A pass reuses the items' Gram matrix from the one before. Call this before giving it other factors.
+  void forget_factors() { item_gram_.clear(); }
+
   static double bytes(double n_rows, double n_events, std::int64_t n_factors, RowMethod method, int threads);
 
  private:
@@ -47,7 +50,7 @@ class AlsTrainer {
 
   double compute_weights(Side& side) const;
   double half_pass(const Side& side, Factors& factors, kernels::ImplicitCgOptions cg_options,
-                   Span<const std::uint8_t> skipped, bool rescale);
+                   Span<const std::uint8_t> skipped, bool rescale, double off_diagonal_tolerance);
 
   Run& run_;
   RowMethod method_;
@@ -58,6 +61,7 @@ class AlsTrainer {
   Side items_;
   AlsObjective objective_{};
   double loss_at_zero_ = 0;
+  std::vector<double> item_gram_;  ///< Empty unless the last half pass computed it.
 };
 
 }  // namespace parlearn::detail
