@@ -23,8 +23,8 @@ from library.sweep_tasks import TASKS, Task
 
 # For each group of calls: the least median speed, and the least speed of any call.
 TARGETS = {"Fits": (4.0, 1.0), "Batches": (2.0, 0.9), "Single rows": (1.0, 1.0)}
-_DEFAULT_DRAWS = 4 * len(TASKS)
-_DEFAULT_SECONDS = 210  # after which a default run starts no further draw
+_DEFAULT_DRAWS = 3 * len(TASKS)
+_DEFAULT_SECONDS = 190  # after which a default run starts no further draw
 _REPEAT_SECONDS = {"Fits": 0.4, "Batches": 0.03, "Single rows": 0.03}  # a call that has had this long is done
 _LEAST_SECONDS = 0.002  # a quicker call is timed in a loop
 _METHODS = (

@@ -11,8 +11,9 @@ from library.sweep_data import Problem, Shape, draw_kind, draw_shape, log_unifor
 
 _EXACT = 1e-3
 _LOCAL = 1e-2  # for local minima, and for scores on held-out rows
-_MOST_WORK = 1e9
-_LEAST_WORK = 2e7  # the benchmark of small data covers less
+_TRIES = 300  # shapes, after which k is halved
+_MOST_WORK = 4e9
+_LEAST_WORK = 5e7  # the benchmark of small data covers less
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,16 @@ class Task:
         kind, is_plain = draw_kind(rng), not self.k_option and rng.random() < 0.5
         if self.loss is losses.graph_cut and kind == "one-hot":
             kind = "dense"  # ties among neighbours would give each library a different graph
-        most = _MOST_WORK * scale
+        k, most = low if is_plain else log_uniform(rng, low, high), _MOST_WORK * scale
         while True:
-            shape = draw_shape(rng, kind, low if is_plain else log_uniform(rng, low, high))
-            is_valid = 10 * shape.k <= shape.rows and max(shape.rows, shape.cols) * shape.k <= 3e7
-            is_valid &= self.k_option != "n_components" or shape.k < shape.cols
-            if is_valid and _LEAST_WORK * min(scale, 1) <= self.work(shape) <= most:
-                return shape
-            most *= 1.001  # so that a small scale still has a shape
+            for _ in range(_TRIES):
+                shape = draw_shape(rng, kind, k)
+                is_valid = max(shape.rows, shape.cols) * k <= 3e7
+                is_valid &= self.target == "values" or 10 * k <= shape.rows
+                is_valid &= self.k_option != "n_components" or k < shape.cols
+                if is_valid and _LEAST_WORK * min(scale, 1) <= self.work(shape) <= most:
+                    return shape
+            k, most = (max(low, k // 2), most) if k > low else (k, 2 * most)
 
     def options(self, problem: Problem) -> dict[str, Any]:
         """Give the arguments that all libraries take. The others keep their defaults."""
@@ -86,7 +89,8 @@ def _ridge_cv(shape: Shape) -> float:
 
 
 def _logistic(shape: Shape) -> float:
-    return 150 * (_products(shape, shape.k) + 8 * (shape.rows + 2 * shape.cols) * shape.k)
+    passes = 150 if shape.scaled else 1500
+    return passes * (_products(shape, shape.k) + 8 * (shape.rows + 2 * shape.cols) * shape.k)
 
 
 def _svc(shape: Shape) -> float:
@@ -99,7 +103,7 @@ def _lasso(shape: Shape) -> float:
 
 def _lasso_cv(shape: Shape) -> float:
     if shape.sparse or 3 * shape.cols > shape.rows:
-        return 16_000 * _products(shape, 1) + 100_000 * shape.cols
+        return 60_000 * _products(shape, 1) + 100_000 * shape.cols
     return 200 * _products(shape, 1) + 5 * _gram(shape) + 5000 * shape.cols**2
 
 
