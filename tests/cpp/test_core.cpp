@@ -306,9 +306,9 @@ Triples triples_of(const Csr& matrix) {
 
 TEST(sparse_rows_and_columns_match_a_plain_sort) {
   // Several chunks and buckets; full buckets of 65536 rows; one, two and three radix digits; mostly empty rows.
-  const std::vector<std::array<int, 3>> shapes = {{1, 1, 1},          {1, 3000, 900},       {3000, 1, 900},
-                                                  {64, 32, 2048},     {4096, 2049, 280000}, {3, 4200000, 5000},
-                                                  {131072, 40, 20000}};
+  const std::vector<std::array<int, 3>> shapes = {{1, 1, 1},           {1, 3000, 900},       {3000, 1, 900},
+                                                  {64, 32, 2048},      {4096, 2049, 280000}, {3, 4200000, 5000},
+                                                  {131072, 40, 20000}, {5, 40000, 3000}};
   for (const auto& [rows, cols, size] : shapes) {
     Ratings ratings;
     Triples by_row;

@@ -173,7 +173,8 @@ TEST(sgd_block_matches_the_reference) {
           std::vector<PlainRow> plain_users = plain_rows(users);
           std::vector<PlainRow> plain_items = plain_rows(items);
           double loss = 0;
-          for (const Entry entry : entries) {
+          for (int step = 0; step < count; ++step) {
+            const Entry entry = entries[(step / 2) + (step % 2 * ((count + 1) / 2))];
             const PlainRow old_user = plain_users[entry.row];
             const double error = error_of(old_user, plain_items[entry.col], entry.value);
             plain_users[entry.row].step(plain_items[entry.col], error, block);

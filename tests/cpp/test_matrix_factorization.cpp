@@ -117,6 +117,22 @@ TEST(every_solver_recovers_a_planted_matrix_with_searched_settings) {
   }
 }
 
+TEST(a_short_run_of_sgd_has_a_lighter_penalty_in_its_first_pass_only) {
+  const Planted data(false);
+  const auto with_same_biases = [&](double regularization) {
+    Options options = fixed_options("sgd", 5, regularization, 4);
+    options.bias_regularization = 0.05;
+    return fit(data.train, options).history();
+  };
+  const std::vector<Progress> heavy = with_same_biases(1);
+  const std::vector<Progress> heavier = with_same_biases(100);
+  CHECK(heavy[0].loss == heavier[0].loss && heavy[1].loss < heavier[1].loss);
+  for (const int passes : {1, 4}) {
+    const Recommender model = fit(data.train, fixed_options("sgd", 5, 100, passes));
+    for (const float factor : factors_of(model)) CHECK(std::abs(factor) < 1e-3);
+  }
+}
+
 // Large enough that the grid has work for several threads at once.
 TEST(racing_solvers_keep_up_with_sgd_on_many_threads) {
   const Ratings ratings = make_ratings(2000, 1500, 100000);

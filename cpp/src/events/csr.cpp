@@ -15,7 +15,8 @@ namespace {
 
 // Sorting has two levels, so that no step scatters over more memory than the cache holds: entries go to buckets
 // of consecutive rows, and each bucket is then sorted alone. Both are stable, whatever the number of chunks.
-constexpr unsigned kMaxDigitBits = 11;
+constexpr unsigned kSmallDigitBits = 11;
+constexpr unsigned kMaxDigitBits = 15;
 
 struct alignas(64) Scratch {
   std::vector<Entry> entries;
@@ -28,11 +29,14 @@ void counts_to_starts(std::vector<std::int64_t>& counts, std::int64_t first) {
   for (std::int64_t& count : counts) first += std::exchange(count, first);
 }
 
-// Least-significant-digit radix sort.
+// Least-significant-digit radix sort. A wide digit may save a pass, and costs little while entries outnumber its
+// values.
 void sort_by_column(Scratch& scratch, std::int32_t cols) {
   unsigned bits = 1;
   while ((std::int64_t{1} << bits) < cols) ++bits;
-  const unsigned passes = (bits + kMaxDigitBits - 1) / kMaxDigitBits;
+  unsigned most_bits = kSmallDigitBits;
+  while (most_bits < kMaxDigitBits && (std::size_t{2} << most_bits) <= scratch.entries.size()) ++most_bits;
+  const unsigned passes = (bits + most_bits - 1) / most_bits;
   const unsigned digit_bits = (bits + passes - 1) / passes;
   scratch.spare.resize(scratch.entries.size());
   for (unsigned shift = 0; shift < bits; shift += digit_bits) {

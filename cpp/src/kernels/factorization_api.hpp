@@ -113,7 +113,7 @@ struct FeatureSums {
 
 struct FactorizationKernels {
   float (*dot)(const float* left, const float* right, std::int64_t stride);
-  /// One SGD step for each entry, in order. Returns the squared error met on the way.
+  /// One SGD step for each entry, alternating between the block's halves. Returns the squared error met on the way.
   double (*sgd_block)(const SgdBlock& block);
   /// Improves (row, bias) by conjugate gradient, and returns the squared error before. Scratch: 3 * stride.
   double (*conjugate_gradient)(const RowProblem& problem, const RowPenalty& penalty, RowCgOptions options, float* row,

@@ -20,6 +20,9 @@ constexpr double kConstantRateScale = 0.6;
 constexpr double kMinGainPerPass = 3e-4;
 constexpr int kPatience = 3;
 constexpr double kMinAnnealingRatio = 1e-3;
+// Times the run's passes and the guessed penalty, this caps the first pass's penalty. Fitted on runs of 2 to 20 passes
+// on generated ratings and two sizes of MovieLens.
+constexpr double kWarmUpSharePerPass = 0.125;
 constexpr int kNomadPassesPerValidation = 5;
 
 std::unique_ptr<Solver> make_solver(const Fit& fit, const Problem& problem) {
@@ -49,15 +52,17 @@ void Trainer::run_with_decay(Parameters& parameters, const Objective& objective,
 
 void Trainer::run_with_annealing(Parameters& parameters, const MatrixFactorizationOptions& settings, int passes) {
   const Objective objective = objective_of(settings, fit_.units);
-  double first = 0;
-  if (passes >= kMinAnnealingPasses) {
-    const PenaltySpace space(problem_, settings, fit_.units, fit_.run);
-    first = objective_of(space.settings(space.guess(space.baseline_noise())), fit_.units).factor_penalty.weight;
-  }
+  const PenaltySpace space(problem_, settings, fit_.units, fit_.run);
+  const double guess =
+      objective_of(space.settings(space.guess(space.baseline_noise())), fit_.units).factor_penalty.weight;
+  const double first = passes >= kMinAnnealingPasses ? guess : 0;
+  const bool warms_up = is_sgd(fit_.method) && passes > 1 && passes < kMinAnnealingPasses;
   const double last = std::max(objective.factor_penalty.weight, kMinAnnealingRatio * first);
   const int annealing_passes = first > 2 * last ? passes / 2 : 0;
   run_fixed_passes(parameters, objective, passes, [&](int done) {
     Objective now = objective;
+    if (warms_up && done == 0)
+      now.factor_penalty.weight = std::min(now.factor_penalty.weight, kWarmUpSharePerPass * passes * guess);
     if (done < annealing_passes)
       now.factor_penalty.weight = first * std::pow(last / first, 1.0 * done / annealing_passes);
     return PassSettings{now, 1 - (1.0 * done / passes)};

@@ -39,7 +39,8 @@ class Trainer {
 
   /// As run_with_decay, from a cold start. Under a very small penalty, noise that the first passes fit is rarely
   /// unlearned. So a long run starts with a larger penalty, and anneals it geometrically to the settings' own over its
-  /// first half.
+  /// first half. A short run of SGD has the opposite fault: the penalty slows the factors' growth from their small
+  /// start, which takes most of the run. So its first pass has a lighter one.
   void run_with_annealing(Parameters& parameters, const MatrixFactorizationOptions& settings, int passes);
 
   /// Runs until the validation error stops falling, for between `min_passes` and `max_passes`. Returns the last pass
