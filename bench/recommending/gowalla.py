@@ -1,14 +1,15 @@
-"""Recall@20 on Gowalla's published split, and the time of one run at the settings that were chosen."""
+"""Recall@20 on Gowalla's published split, and the times of the default fit and of its final run."""
 
 from collections.abc import Callable
 from functools import partial
 
 from common.clicks import IMPLICIT_ITERATIONS, factors_of, implicit_als, load, recall
-from common.measure import THREADS, Comparison, Row, Settings, alternate, ratio_row, timed
+from common.measure import THREADS, Comparison, Row, Settings, Timing, alternate, ratio_row, timed
 from parlearn.recommend import RoBiRank
 
-LEAST_RECALL = 0.178
+LEAST_RECALL = 0.184
 MOST_TIME = 12
+MOST_DEFAULT_TIME = 6.9  # half of the first release's
 
 
 def run(settings: Settings) -> list[Row]:
@@ -32,6 +33,13 @@ def run(settings: Settings) -> list[Row]:
             ),
             f"at least {LEAST_RECALL}",
             reached >= LEAST_RECALL,
+        ),
+        ratio_row(
+            f"Default fit: time over implicit's {IMPLICIT_ITERATIONS} iterations",
+            Timing(default.seconds * settings.rounds),
+            peer,
+            Comparison(default, peer, "ours is timed once"),
+            most=MOST_DEFAULT_TIME,
         ),
         ratio_row(
             f"One run: time over implicit's {IMPLICIT_ITERATIONS} iterations",

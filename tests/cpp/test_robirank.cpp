@@ -68,22 +68,22 @@ double central_difference(double& value, const std::function<double()>& function
   return (above - below) / (2 * kStep);
 }
 
-// Users of 1 to 5 targets, a third of them dislikes, among 40 items of which every second is a rival.
+// Users of 1 to 5 targets, a third of them dislikes, among items of which every second is a rival.
 struct TileProblem {
-  TileProblem(std::int32_t n_users, std::int64_t n_factors) {
+  TileProblem(std::int32_t n_users, std::int64_t n_factors, std::int32_t n_items = kItems) {
     const RunContext context = on_threads(1);
     detail::Run run(context);
     factors =
-        detail::random_factors(detail::Csr(n_users, kItems, 0), n_factors, 1.5 / std::pow(n_factors, 0.25), 3, run);
+        detail::random_factors(detail::Csr(n_users, n_items, 0), n_factors, 1.5 / std::pow(n_factors, 0.25), 3, run);
     Random random(4, Stream::kSynthetic);
     for (std::int32_t user = 0; user < n_users; ++user) {
-      const Indices order = random.permutation(kItems);
+      const Indices order = random.permutation(n_items);
       counts.push_back(5 - (5 * user / n_users));
       for (std::int64_t at = 0; at < counts.back(); ++at) {
         targets.push_back({user, order[at], static_cast<float>((user % 3 == 1 ? -1 : 1) * (0.5 + random.uniform()))});
       }
     }
-    for (std::int32_t item = 0; item < kItems; item += 2) {
+    for (std::int32_t item = 0; item < n_items; item += 2) {
       rivals.items.push_back(item);
       rivals.weights.push_back(static_cast<float>(1 + (3 * random.uniform())));
     }
@@ -97,7 +97,7 @@ struct TileProblem {
       next += count;
     }
     std::vector<kernels::RankRow> users(counts.size(), {squares, weight_decay, 0});
-    std::vector<kernels::RankRow> items(kItems, {squares, weight_decay, 0});
+    std::vector<kernels::RankRow> items(factors.items.rows(), {squares, weight_decay, 0});
     const auto n_rivals = static_cast<std::int32_t>(rivals.items.size());
     for (std::int32_t rival = 0; rival < n_rivals; ++rival) items[rivals.items[rival]].rival = rival + 1;
     detail::Buffer<float> scratch(table.robirank.tile_scratch_floats(n_rivals, factors.users.stride()));
@@ -147,6 +147,50 @@ TEST(a_tile_has_the_gradient_of_every_loss_and_transform) {
   for (const kernels::PairLoss loss : {kernels::PairLoss::kHinge, kernels::PairLoss::kLogistic}) {
     for (const RankTransform transform : {RankTransform::kLog, RankTransform::kDcg, RankTransform::kPower}) {
       check_tile_gradient(19, 100, {loss, transform, 7, 3});
+    }
+  }
+}
+
+// Squared distance over squared length, for the mean move of `trials` orders of the rivals against the exact gradient.
+double sampled_gradient_error(const kernels::Table& table, std::int64_t n_factors, int trials) {
+  constexpr std::int32_t kUsers = 21;
+  constexpr std::int32_t kItems = 300;
+  const TileProblem start(kUsers, n_factors, kItems);
+  Rows users = widened(start.factors.users);
+  Rows items = widened(start.factors.items);
+  std::vector<detail::Factors> moved;
+  for (int trial = 0; trial < trials; ++trial) {
+    TileProblem problem(kUsers, n_factors, kItems);
+    const Indices order = Random(trial, Stream::kSynthetic).permutation(kItems / 2);
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      problem.rivals.items[at] = start.rivals.items[order[at]];
+      problem.rivals.weights[at] = start.rivals.weights[order[at]];
+    }
+    problem.step(table, 1e12F, 0, 1e6F);
+    moved.push_back(std::move(problem.factors));
+  }
+  const auto loss = [&] { return plain_target_loss(users, items, start.targets, start.rivals); };
+  const auto error_of = [&](Rows& before, detail::Matrix detail::Factors::* side, std::int64_t every) {
+    double distance = 0;
+    double length = 0;
+    for (std::int64_t row = 0; row < static_cast<std::int64_t>(before.size()); row += every) {
+      double& value = before[row][row % n_factors];
+      double move = 0;
+      for (const detail::Factors& after : moved) move += (value - (after.*side).row(row)[row % n_factors]) / trials;
+      const double slope = central_difference(value, loss);
+      distance += std::pow(move - slope, 2);
+      length += slope * slope;
+    }
+    return distance / length;
+  };
+  return std::max(error_of(users, &detail::Factors::users, 1), error_of(items, &detail::Factors::items, 10));
+}
+
+TEST(a_tile_with_many_rivals_steps_along_the_gradient_on_average) {
+  for (const kernels::Table* table : kernels::available()) {
+    for (const std::int64_t n_factors : {20, 64}) {
+      // Noise falls as 1 / trials, and a bias would stay.
+      for (const int trials : {1, 400}) CHECK(sampled_gradient_error(*table, n_factors, trials) < 0.3 / trials);
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
-// Mini-batch AdaGrad on the ranking loss of robirank_api.hpp. A tile's scores and gradients are three matrix products.
+// Mini-batch AdaGrad on the ranking loss of robirank_api.hpp. A tile's scores are a matrix product, and so are
+// its gradients, unless it has many rivals.
 #include "kernels/product.hpp"
 #include "kernels/rank_objective.hpp"
 #include "kernels/robirank_api.hpp"
@@ -124,6 +125,77 @@ float differentiate(const RankTile& tile, const Workspace& work, std::int64_t fi
   return sum(loss);
 }
 
+inline void dense_gradients(const RankTile& tile, const Workspace& work) {
+  const std::int64_t stride = tile.stride;
+  const std::int64_t n_rivals = tile.n_rivals;
+  constexpr std::int64_t kRivalsInCache = 64;
+  for (std::int64_t first = 0; first < n_rivals; first += kRivalsInCache) {
+    const std::int64_t count = n_rivals - first < kRivalsInCache ? n_rivals - first : kRivalsInCache;
+    multiply({work.slopes + (first * kTileLanes), 1, kTileLanes, work.rivals + (first * stride), stride,
+              work.user_gradients, stride, tile.n_lanes, stride, count, first > 0});
+  }
+  multiply({work.slopes, kTileLanes, 1, work.users, stride, work.rival_gradients, stride, n_rivals, stride,
+            tile.n_lanes, false});
+}
+
+// Among many rivals, a few have most of a lane's slope, so the gradients come from a sample of them. A sampled pair
+// costs about as much as three pairs of the dense products, so that pays only above kMaxDenseRivals.
+inline constexpr std::int64_t kMaxDenseRivals = 128;
+inline constexpr float kSampledRivals = 40;  // keeps the exact gradients' recall on two parts of Gowalla
+
+// Systematic sampling, with probabilities in proportion to size (Madow, 1949). A lane keeps each slope of at least
+// 1 / kSampledRivals of its total. It sums the smaller ones, and each time that the sum passes a multiple of that
+// threshold, it takes the rival with the threshold as its slope. Rivals come in random order, so this adds no bias.
+template <class W>
+void sparse_gradients(const RankTile& tile, const Workspace& work, W width) {
+  const std::int64_t stride = width.floats();
+  const std::int64_t n_rivals = tile.n_rivals;
+  Vec thresholds[kTileLanes / kLanes];
+  Vec sums[kTileLanes / kLanes];
+  const std::int64_t n_vectors = (tile.n_lanes + kLanes - 1) / kLanes;
+  for (std::int64_t vector = 0; vector < n_vectors; ++vector) {
+    Vec total{};
+    for (std::int64_t round = 0; round < tile.lanes[vector * kLanes].count; ++round) {
+      total += load(work.target_slopes + (round * kTileLanes) + (vector * kLanes));
+    }
+    thresholds[vector] = larger(total / kSampledRivals, broadcast(1e-30F));  // a lane of zeros takes none
+    sums[vector] = thresholds[vector] / 2;
+  }
+  // Sampling a rival ahead lets the loop over its lanes know its end early.
+  const auto sample = [&](std::int64_t rival) {
+    std::uint64_t taken = 0;
+    for (std::int64_t vector = 0; vector < n_vectors; ++vector) {
+      float* slopes = work.slopes + (rival * kTileLanes) + (vector * kLanes);
+      const Vec slope = load(slopes);
+      const Vec threshold = thresholds[vector];
+      const Vec running = sums[vector] + smaller(slope, threshold);
+      taken |= lanes_at_least(running, threshold) << (vector * kLanes);
+      sums[vector] = running >= threshold ? running - threshold : running;
+      store(slopes, larger(slope, threshold));
+    }
+    return taken;
+  };
+  for (std::int64_t at = 0; at < tile.n_lanes * stride; at += kLanes) store(work.user_gradients + at, Vec{});
+  std::uint64_t next = sample(0);
+  for (std::int64_t rival = 0; rival < n_rivals; ++rival) {
+    std::uint64_t taken = next;
+    if (rival + 1 < n_rivals) next = sample(rival + 1);
+    // A local sum aliases nothing, so it stays in registers.
+    float* const stored = work.rival_gradients + (rival * stride);
+    alignas(64) float local[W::kFixed > 0 ? W::kFixed : 1];
+    float* const gradient = W::kFixed > 0 ? local : stored;
+#pragma GCC unroll 32
+    for (std::int64_t at = 0; at < stride; at += kLanes) store(gradient + at, Vec{});
+    for (; taken != 0; taken &= taken - 1) {
+      const std::int64_t lane = __builtin_ctzll(taken);
+      const float slope = work.slopes[(rival * kTileLanes) + lane];
+      add_scaled(gradient, slope, work.users + (lane * stride), width);
+      add_scaled(work.user_gradients + (lane * stride), slope, work.rivals + (rival * stride), width);
+    }
+    if (W::kFixed > 0) copy_row(gradient, stored, width);
+  }
+}
+
 // The gradient is scale * direction. It enters the squares first, so the entries' root mean square move is at most
 // the rate, however large the gradient. The penalty is taken implicitly, which is stable at any size.
 template <class W>
@@ -194,14 +266,11 @@ double step_tile_of(const RankTile& tile, W width) {
                                                     : differentiate<LogisticPairs>(tile, work, first, width);
   }
 
-  constexpr std::int64_t kRivalsInCache = 64;
-  for (std::int64_t first = 0; first < n_rivals; first += kRivalsInCache) {
-    const std::int64_t count = n_rivals - first < kRivalsInCache ? n_rivals - first : kRivalsInCache;
-    multiply({work.slopes + (first * kTileLanes), 1, kTileLanes, work.rivals + (first * stride), stride,
-              work.user_gradients, stride, tile.n_lanes, stride, count, first > 0});
+  if (n_rivals > kMaxDenseRivals) {
+    sparse_gradients(tile, work, width);
+  } else {
+    dense_gradients(tile, work);
   }
-  multiply({work.slopes, kTileLanes, 1, work.users, stride, work.rival_gradients, stride, n_rivals, stride,
-            tile.n_lanes, false});
   step_rows(tile, work, width);
   return loss;
 }

@@ -25,6 +25,9 @@ constexpr double kMinImprovement = 0.004;  // less is within the validation data
 constexpr double kMinBinaryImprovement = 0.05;
 
 constexpr int kMaxPenaltyTrials = 7;
+// Trials are only compared with each other, so they can do with fewer negative samples than the final run.
+// Checked on a part of Gowalla, where the chosen penalty moves by 7%. In a final run, so few would cost recall.
+constexpr std::int64_t kTrialDraws = 144;
 
 struct Budget {
   int trial_passes;
@@ -61,7 +64,10 @@ class Search {
                  (2 * std::min(max_passes_, 1 << 29)),
              task.history, task.run),
         tuner_({0, options.regularization_exponent.value_or(kInitialExponent), trial_passes_}, kMaxPenaltyTrials,
-               [this](const Point& point) { return trial(point); }) {}
+               [this](const Point& point) { return trial(point); }) {
+    // A resumed search compares new scores with its old ones, and the first version's trials drew in full.
+    if (task.checkpoints.start().search_version > 1) trainer_.limit_draws(kTrialDraws);
+  }
 
   RoBiRankOptions resolve_settings() {
     const int fixed_passes = options_.max_iter.value_or(kDefaultRoBiRankPasses);

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -36,6 +37,9 @@ class TiledSgd {
   /// The caller fills these before a run. With the factors, they are all that one pass leaves to the next.
   [[nodiscard]] Buffer<kernels::RankRow>& user_states() { return users_; }
   [[nodiscard]] Buffer<kernels::RankRow>& item_states() { return items_; }
+
+  /// Lowers the plan's draws for later passes.
+  void limit_draws(std::int64_t most) { plan_.draws = std::min(plan_.draws, most); }
 
   /// Begins a run, which `factors` must outlive. All ranks must begin with the same items.
   void start(Factors& factors);
