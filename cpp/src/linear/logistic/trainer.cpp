@@ -3,6 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "core/agreement.hpp"
 #include "core/pass_log.hpp"
 #include "linear/dso.hpp"
 #include "linear/logistic/space.hpp"
