@@ -51,6 +51,7 @@ void bind_recommender_fits(py::module_& module);
 void bind_evaluation(py::module_& module);
 void bind_shards(py::module_& module);
 void bind_features(py::module_& module);
+void bind_scores(py::module_& module);
 void bind_rankers(py::module_& module);
 void bind_model_file(py::module_& module);
 void bind_kmeans(py::module_& module);

@@ -38,13 +38,6 @@ Array<double> finding(const LinearModel& model, const std::string& name) {
   return copy_of_span(detail::LinearAccess::state(model).finding(name));
 }
 
-template <class Real>
-void scores(const LinearModel& model, const HeldFeatures& features, Array<Real>& out, int n_jobs) {
-  const MatrixView<Real> view(out.mutable_data(), out.shape(0), out.shape(1));
-  const RunContext context = make_context(n_jobs);
-  without_gil([&] { model.decision_function(features.matrix, view, context); });
-}
-
 RidgeClassifier classify(const HeldFeatures& features, const Array<std::int64_t>& y,
                          const RidgeClassifierOptions& options, const HeldLinearExtras& held, int n_jobs,
                          const py::object& on_progress) {
@@ -105,9 +98,7 @@ void bind_linear_model(py::module_& module) {
       .def_property_readonly("converged", &LinearModel::converged)
       .def_property_readonly("solver", &LinearModel::solver)
       .def_property_readonly("history", [](const LinearModel& model) { return to_list(model.history()); })
-      .def("finding", &linear_base::finding)
-      .def("scores", &linear_base::scores<double>, py::arg(), py::arg().noconvert(), py::arg())
-      .def("scores", &linear_base::scores<float>, py::arg(), py::arg().noconvert(), py::arg());
+      .def("finding", &linear_base::finding);
 }
 
 void bind_least_squares(py::module_& module) {

@@ -6,15 +6,6 @@ namespace parlearn::bindings {
 namespace {
 namespace logistic {
 
-template <class Model>
-auto probabilities(const Model& model, const HeldFeatures& features, bool as_logarithms, int n_jobs) {
-  const RunContext context = make_context(n_jobs);
-  return to_array(without_gil([&] {
-    return as_logarithms ? model.predict_log_proba(features.matrix, context)
-                         : model.predict_proba(features.matrix, context);
-  }));
-}
-
 LogisticRegressionCV search(const HeldFeatures& features, const Array<std::int64_t>& y,
                             const LogisticRegressionCVOptions& options, const HeldLinearExtras& held, int n_jobs,
                             const py::object& on_progress, const Array<double>& Cs, const Array<double>& l1_ratios,
@@ -35,11 +26,9 @@ LogisticRegressionCV search(const HeldFeatures& features, const Array<std::int64
 }  // namespace
 
 void bind_logistic(py::module_& module) {
-  bind_linear<LogisticRegression>(module, "LogisticRegression", "LogisticRegressionOptions")
-      .def("probabilities", &logistic::probabilities<LogisticRegression>);
+  bind_linear<LogisticRegression>(module, "LogisticRegression", "LogisticRegressionOptions");
   bind_linear_fit(module, "fit_logistic_regression", &detail::fit_logistic_part);
-  bind_linear<LogisticRegressionCV>(module, "LogisticRegressionCV", "LogisticRegressionCVOptions")
-      .def("probabilities", &logistic::probabilities<LogisticRegressionCV>);
+  bind_linear<LogisticRegressionCV>(module, "LogisticRegressionCV", "LogisticRegressionCVOptions");
   module.def("fit_logistic_regression_cv", &logistic::search);
 }
 

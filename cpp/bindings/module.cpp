@@ -20,6 +20,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_text_columns(module);
   bindings::bind_events(module);
   bindings::bind_features(module);
+  bindings::bind_scores(module);
   bindings::bind_catalog(module);
   bindings::bind_recommender(module);
   bindings::bind_recommender_fits(module);

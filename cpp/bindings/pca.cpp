@@ -29,13 +29,19 @@ Array<double> copy_of(const Model& model) {
   return copy_of_span((model.*Get)());
 }
 
+// The same with contiguous rows, which the model then keeps too.
+Array<double> component_rows(const py::object& model) {
+  const MatrixView<const double> rows = model.cast<const ComponentModel&>().components();
+  Array<double> view({rows.rows(), rows.cols()}, rows.data(), model);
+  view.attr("setflags")(false);
+  return view;
+}
+
 template <class Real>
-void transform(const ComponentModel& model, const HeldFeatures& rows, Array<Real>& out, bool inverts, int n_jobs) {
+void inverse_transform(const ComponentModel& model, const HeldFeatures& rows, Array<Real>& out, int n_jobs) {
   const MatrixView<Real> view = writable(out);
   const RunContext context = make_context(n_jobs);
-  without_gil([&] {
-    inverts ? model.inverse_transform(rows.matrix, view, context) : model.transform(rows.matrix, view, context);
-  });
+  without_gil([&] { model.inverse_transform(rows.matrix, view, context); });
 }
 
 // The model with other values for its attributes, by their names.
@@ -117,8 +123,9 @@ void bind_pca(py::module_& module) {
       .def_property_readonly("solver", &Base::solver)
       .def_property_readonly("converged", &Base::converged)
       .def_property_readonly("history", [](const Base& model) { return to_list(model.history()); })
-      .def("transform", &pca::transform<double>, py::arg(), py::arg().noconvert(), py::arg(), py::arg())
-      .def("transform", &pca::transform<float>, py::arg(), py::arg().noconvert(), py::arg(), py::arg());
+      .def_property_readonly("component_rows", &pca::component_rows)
+      .def("inverse_transform", &pca::inverse_transform<double>, py::arg(), py::arg().noconvert(), py::arg())
+      .def("inverse_transform", &pca::inverse_transform<float>, py::arg(), py::arg().noconvert(), py::arg());
 
   bind_options<PCAOptions>(module, "PCAOptions");
   bind_model<PCA, Base>(module, "PCA")

@@ -89,6 +89,8 @@ bool may_have_bad_entry(const SparseView& sparse, std::int64_t first, std::int64
 
 template <class Real>
 std::string rows_fault(MatrixView<const Real> dense, std::int64_t begin, std::int64_t end, AllowedValues allowed) {
+  const bool is_contiguous = dense.stride() == dense.cols();
+  if (is_contiguous && !may_have_bad_value(dense.row(begin), (end - begin) * dense.cols(), allowed)) return "";
   for (std::int64_t row = begin; row < end; ++row) {
     if (!may_have_bad_value(dense.row(row), dense.cols(), allowed)) continue;
     for (std::int64_t col = 0; col < dense.cols(); ++col) {

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "core/feature_rows.hpp"
+#include "decomposition/coordinates.hpp"
 #include "decomposition/decomposition.hpp"
 
 namespace parlearn {
@@ -51,30 +52,12 @@ void change_entries(MatrixView<From> from, MatrixView<To> to, Run& run, const Ch
 }
 
 template <class Real>
-void to_coordinates(const Decomposition& state, bool whitens, const FeatureMatrix& rows, MatrixView<Real> out,
+void to_coordinates(const ComponentModel& model, bool whitens, const FeatureMatrix& rows, MatrixView<Real> out,
                     const RunContext& context) {
   Run run(context);
-  check_features(rows, state.axes.rows(), "X", run);
-  check_result_shape(out, rows.rows(), state.axes.cols());
-  if (out.cols() == 0) return;
-  const DataMatrix matrix = DataMatrix(rows).centered(state.mean);
-  std::vector<double> scales(out.cols(), 1);
-  for (std::int64_t col = 0; whitens && col < out.cols(); ++col) {
-    scales[col] = state.explained_variance[col] > 0 ? 1 / std::sqrt(state.explained_variance[col]) : 0;
-  }
-  const auto scaled = [&](double value, std::int64_t col) { return scales[col] * value; };
-  if constexpr (std::is_same_v<Real, double>) {
-    matrix.multiply(as_input<double>(state.axes), out, run);
-    if (whitens) change_entries(out, out, run, scaled);
-  } else if (matrix.is_sparse()) {  // its centring would cancel in float
-    const DenseMatrix<double> wide(out.rows(), out.cols());
-    matrix.multiply<double>(as_input<double>(state.axes), wide, run);
-    change_entries<double>(wide, out, run, scaled);
-  } else {
-    const DenseMatrix<float> axes(state.axes.rows(), state.axes.cols());
-    change_entries<double, float>(state.axes, axes, run, scaled);
-    matrix.multiply(as_input<float>(axes), out, run);
-  }
+  const Coefficients components{model.n_components(), model.n_features(), model.components().data()};
+  write_coordinates(components, DecompositionAccess::state(model).mean,
+                    whitens ? model.explained_variance() : Span<const double>(), rows, out, run);
 }
 
 template <class Real>
@@ -108,6 +91,19 @@ void check_result_shape(MatrixView<Real> out, std::int64_t rows, std::int64_t co
                               " columns");
 }
 template void check_result_shape(MatrixView<double>, std::int64_t, std::int64_t);
+
+template <class Real>
+bool write_coordinates(const Coefficients& components, Span<const double> mean, Span<const double> variances,
+                       const ScoredRows& rows, MatrixView<Real> out, Run& run) {
+  std::vector<double> scales;
+  if (!variances.empty()) check_part("explained_variance_", variances, components.rows, "rows", 0);
+  for (const double variance : variances) scales.push_back(variance > 0 ? 1 / std::sqrt(variance) : 0);
+  return write_scores({components, {}, mean, scales, std::is_same_v<Real, float>}, rows, out, run);
+}
+template bool write_coordinates(const Coefficients&, Span<const double>, Span<const double>, const ScoredRows&,
+                                MatrixView<float>, Run&);
+template bool write_coordinates(const Coefficients&, Span<const double>, Span<const double>, const ScoredRows&,
+                                MatrixView<double>, Run&);
 
 std::vector<double> component_rows(const Decomposition& state) {
   std::vector<double> values(state.axes.cols() * state.axes.rows());
@@ -152,11 +148,11 @@ MatrixView<const double> ComponentModel::components() const {
 }
 
 void ComponentModel::transform(const FeatureMatrix& rows, MatrixView<double> out, const RunContext& context) const {
-  detail::to_coordinates(*state_, whitens_, rows, out, context);
+  detail::to_coordinates(*this, whitens_, rows, out, context);
 }
 
 void ComponentModel::transform(const FeatureMatrix& rows, MatrixView<float> out, const RunContext& context) const {
-  detail::to_coordinates(*state_, whitens_, rows, out, context);
+  detail::to_coordinates(*this, whitens_, rows, out, context);
 }
 
 void ComponentModel::inverse_transform(const FeatureMatrix& coordinates, MatrixView<double> out,

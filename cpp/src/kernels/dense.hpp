@@ -1,6 +1,8 @@
 #pragma once
 // Loops over dense rows, for linear models, factorisations and item-to-item tables.
 #include "kernels/dense_api.hpp"
+#include "kernels/dense_dots.hpp"
+#include "kernels/dense_strips.hpp"
 #include "kernels/simd.hpp"
 
 namespace parlearn::kernels {
@@ -13,55 +15,6 @@ inline double fused(double a, double b, double c) {
 #else
   return (a * b) + c;
 #endif
-}
-
-template <std::int64_t Rows, std::int64_t Cols, class Real>
-void dots_tile(const RowDots<Real>& dots, std::int64_t top, std::int64_t first) {
-  const std::int64_t left_stride = dots.left_stride;
-  const std::int64_t right_stride = dots.right_stride;
-  const Real* left = dots.left + (top * left_stride);
-  const double* right = dots.right + (first * right_stride);
-  const std::int64_t whole = dots.length / kDoubleLanes * kDoubleLanes;
-  Doubles sums[Rows * Cols] = {};
-  for (std::int64_t at = 0; at < whole; at += kDoubleLanes) {
-    Doubles weights[Cols];
-#pragma GCC unroll 4
-    for (std::int64_t col = 0; col < Cols; ++col) weights[col] = load_once(right + (col * right_stride) + at);
-#pragma GCC unroll 4
-    for (std::int64_t row = 0; row < Rows; ++row) {
-      const Doubles values = load_doubles(left + (row * left_stride) + at);
-#pragma GCC unroll 4
-      for (std::int64_t col = 0; col < Cols; ++col) {
-        sums[(row * Cols) + col] = multiply_add(values, weights[col], sums[(row * Cols) + col]);
-      }
-    }
-  }
-  double totals[Rows * Cols];
-#pragma GCC unroll 16
-  for (std::int64_t cell = 0; cell < Rows * Cols; ++cell) totals[cell] = whole > 0 ? sum(sums[cell]) : 0;
-  for (std::int64_t row = 0; row < Rows; ++row) {
-    for (std::int64_t col = 0; col < Cols; ++col) {
-      double total = totals[(row * Cols) + col];
-      for (std::int64_t at = whole; at < dots.length; ++at) {
-        total = fused(left[(row * left_stride) + at], right[(col * right_stride) + at], total);
-      }
-      dots.out[((top + row) * dots.out_stride) + first + col] = total;
-    }
-  }
-}
-
-template <std::int64_t Rows, class Real>
-void dots_band(const RowDots<Real>& dots, std::int64_t top) {
-  std::int64_t first = 0;
-  for (; first + 3 <= dots.right_rows; first += 3) dots_tile<Rows, 3>(dots, top, first);
-  for (; first < dots.right_rows; ++first) dots_tile<Rows, 1>(dots, top, first);
-}
-
-template <class Real>
-void row_dots(const RowDots<Real>& dots) {
-  std::int64_t top = 0;
-  for (; top + 4 <= dots.left_rows; top += 4) dots_band<4>(dots, top);
-  for (; top < dots.left_rows; ++top) dots_band<1>(dots, top);
 }
 
 inline void add_multiple(double* to, double weight, const double* from, std::int64_t length) {
@@ -120,8 +73,17 @@ inline FoundPlaces find_at_least(const float* values, std::int64_t begin, std::i
 
 }  // namespace dense
 
-inline constexpr DenseKernels kDenseKernels{dense::row_dots<float>, dense::row_dots<double>, dense::add_multiple,
-                                            dense::combine_rows, dense::find_at_least};
+inline constexpr DenseKernels kDenseKernels{dense::row_dots<float, double>,
+                                            dense::row_dots<double, double>,
+                                            dense::row_dots<float, float>,
+                                            {dense::pack_columns<float>, dense::all_below<float>},
+                                            {dense::pack_columns<double>, dense::all_below<double>},
+                                            dense::rounds_to,
+                                            dense::first_largest,
+                                            dense::exponentiate,
+                                            dense::add_multiple,
+                                            dense::combine_rows,
+                                            dense::find_at_least};
 
 }  // namespace
 }  // namespace parlearn::kernels

@@ -2,74 +2,14 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "core/feature_rows.hpp"
 #include "core/memory.hpp"
-#include "kernels/dense_api.hpp"
-#include "kernels/dispatch.hpp"
 #include "linear/inputs.hpp"
+#include "linear/predictions.hpp"
 #include "linear/state.hpp"
 #include "parlearn/errors.hpp"
 
 namespace parlearn {
 namespace detail {
-namespace {
-
-template <class Real>
-void multiply_rows(MatrixView<const Real> dense, std::int64_t first, MatrixView<const double> coef,
-                   MatrixView<double> out) {
-  const kernels::RowDots<Real> dots{dense.row(first), dense.stride(), out.rows(), coef.data(), coef.stride(),
-                                    coef.rows(),      coef.cols(),    out.data(), out.stride()};
-  if constexpr (std::is_same_v<Real, float>) {
-    kernels::active().dense->float_dots(dots);
-  } else {
-    kernels::active().dense->double_dots(dots);
-  }
-}
-
-template <class Index, class Real>
-void multiply_sparse(const IndexSpan& offsets, const Index* indices, const Real* values, std::int64_t first,
-                     MatrixView<const double> coef, MatrixView<double> out) {
-  for (std::int64_t output = 0; output < coef.rows(); ++output) {
-    const double* weights = coef.row(output);
-    for (std::int64_t row = 0; row < out.rows(); ++row) {
-      const std::int64_t end = offsets[first + row + 1];
-      std::int64_t at = offsets[first + row];
-      double even = 0;
-      double odd = 0;
-      for (; at + 1 < end; at += 2) {
-        even += values[at] * weights[indices[at]];
-        odd += values[at + 1] * weights[indices[at + 1]];
-      }
-      out(row, output) = even + odd + (at < end ? values[at] * weights[indices[at]] : 0);
-    }
-  }
-}
-
-void multiply_rows(const SparseView& sparse, std::int64_t first, MatrixView<const double> coef,
-                   MatrixView<double> out) {
-  const auto with_indices = [&](const auto* indices) {
-    sparse.values.holds_floats() ? multiply_sparse(sparse.offsets, indices, sparse.values.floats(), first, coef, out)
-                                 : multiply_sparse(sparse.offsets, indices, sparse.values.doubles(), first, coef, out);
-  };
-  sparse.indices.int32s() != nullptr ? with_indices(sparse.indices.int32s()) : with_indices(sparse.indices.int64s());
-}
-
-template <class Real>
-void write_scores(const LinearState& state, const FeatureMatrix& features, MatrixView<Real> out,
-                  const RunContext& context) {
-  if (out.rows() != features.rows() || out.cols() != state.n_outputs()) {
-    throw std::invalid_argument("out must have a row for each row of X, and a column for each output");
-  }
-  Run run(context);
-  score_blocks(state, features, run, [&](std::int64_t first, MatrixView<double> scores) {
-    for (std::int64_t row = 0; row < scores.rows(); ++row) {
-      for (std::int64_t col = 0; col < out.cols(); ++col) out(first + row, col) = static_cast<Real>(scores(row, col));
-    }
-  });
-}
-
-}  // namespace
-
 LinearState::LinearState(std::int64_t n_outputs, std::int64_t n_columns, Run& run) : n_features(n_columns) {
   require_memory(8.0 * static_cast<double>(n_outputs) * static_cast<double>(n_columns), "the coefficients");
   coef = large_zeros(n_outputs * n_columns, run);
@@ -88,27 +28,6 @@ std::shared_ptr<const LinearState> make_checked_state(LinearState state) {
     throw DivergenceError("the coefficients overflowed; scale X and y, or regularise more strongly");
   }
   return std::make_shared<const LinearState>(std::move(state));
-}
-
-void score_blocks(const LinearState& state, const FeatureMatrix& features, Run& run, const TakeScores& take) {
-  check_features(features, state.n_features, "X", run);
-  score_blocks(state.coef_rows(), state.intercept, features, run, take);
-}
-
-void score_blocks(MatrixView<const double> coef, Span<const double> intercept, const FeatureMatrix& features, Run& run,
-                  const TakeScores& take) {
-  const std::int64_t n_outputs = coef.rows();
-  const std::int64_t grain = std::clamp<std::int64_t>(feature_grain(features, 1 + (n_outputs / 4)), 4, 1 << 14);
-  std::vector<std::vector<double>> scratch(run.threads());
-  run.for_ranges(features.rows(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
-    scratch[thread].resize((end - begin) * n_outputs);
-    const MatrixView<double> scores(scratch[thread].data(), end - begin, n_outputs);
-    std::visit([&](const auto& view) { multiply_rows(view, begin, coef, scores); }, features.view());
-    for (std::int64_t row = 0; row < scores.rows(); ++row) {
-      for (std::int64_t output = 0; output < n_outputs; ++output) scores(row, output) += intercept[output];
-    }
-    take(begin, scores);
-  });
 }
 
 }  // namespace detail
@@ -134,25 +53,22 @@ std::vector<double> LinearModel::decision_function(const FeatureMatrix& features
 
 void LinearModel::decision_function(const FeatureMatrix& features, MatrixView<double> out,
                                     const RunContext& context) const {
-  detail::write_scores(*state_, features, out, context);
+  detail::Run run(context);
+  detail::write_scores(detail::map_of(*this), features, out, run);
 }
 
 void LinearModel::decision_function(const FeatureMatrix& features, MatrixView<float> out,
                                     const RunContext& context) const {
-  detail::write_scores(*state_, features, out, context);
+  detail::Run run(context);
+  detail::write_scores(detail::map_of(*this), features, out, run);
 }
 
 std::vector<std::int64_t> LinearModel::best_labels(const FeatureMatrix& features, const RunContext& context) const {
   if (state_->classes.empty()) throw std::invalid_argument("a row may have many labels; call decision_function");
   detail::Run run(context);
   std::vector<std::int64_t> labels(std::max<std::int64_t>(features.rows(), 0));
-  detail::score_blocks(*state_, features, run, [&](std::int64_t first, MatrixView<double> scores) {
-    for (std::int64_t row = 0; row < scores.rows(); ++row) {
-      const double* own = scores.row(row);
-      const bool second_of_two = scores.cols() == 1 && own[0] > 0;
-      labels[first + row] = state_->classes[second_of_two ? 1 : std::max_element(own, own + scores.cols()) - own];
-    }
-  });
+  detail::write_best_classes(detail::map_of(*this), features, labels.data(), run);
+  for (std::int64_t& label : labels) label = state_->classes[label];
   return labels;
 }
 

@@ -2,7 +2,6 @@
 // A fitted linear model. A solver fills a LinearState and publishes it as its own class, which is declared as
 //   class Lasso : public LinearRegressor<LassoOptions> { public: using LinearRegressor::LinearRegressor; };
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -53,15 +52,5 @@ struct LinearAccess {
     return Model(make_checked_state(std::move(state)), std::move(settings));
   }
 };
-
-/// Takes the scores of the rows from `first`, and may overwrite them.
-using TakeScores = std::function<void(std::int64_t first, MatrixView<double> scores)>;
-
-/// Checks the features, and passes their scores to `take`, a few rows at a time and from many threads.
-void score_blocks(const LinearState& state, const FeatureMatrix& features, Run& run, const TakeScores& take);
-
-/// The same for any coefficients, on features that have been checked.
-void score_blocks(MatrixView<const double> coef, Span<const double> intercept, const FeatureMatrix& features, Run& run,
-                  const TakeScores& take);
 
 }  // namespace parlearn::detail

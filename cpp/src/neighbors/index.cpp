@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "neighbors/basis.hpp"
 #include "neighbors/searcher.hpp"
 #include "support/option_checks.hpp"
 
@@ -94,7 +93,7 @@ const Searcher& NeighborIndex::searcher(Run& run) const {
     if (uses_bit_scan(points_.metric)) return make_bit_scan(points_, run);
     if (points_.metric == NeighborMetric::kHaversine) return make_sphere_search(points_, run);
     if (points_.is_sparse()) return make_inverted_index(points_, run);
-    return uses_tree_ ? make_kd_tree(points_, run) : make_block_search(points_, choose_projection(points_, run), run);
+    return uses_tree_ ? make_kd_tree(points_, run) : make_deferred_block_search(points_);
   });
 }
 

@@ -109,6 +109,10 @@ class Searcher {
 std::unique_ptr<const Searcher> make_kd_tree(const StoredPoints& points, Run& run);
 /// For dense points. Bounds come from a projection on the columns of `basis`, which are orthonormal, if it has any.
 std::unique_ptr<const Searcher> make_block_search(const StoredPoints& points, Matrix basis, Run& run);
+/// For the same points and with the same results, with nothing built beforehand.
+std::unique_ptr<const Searcher> make_linear_scan(const StoredPoints& points);
+/// A linear scan, until the queries so far would have paid for a block search.
+std::unique_ptr<const Searcher> make_deferred_block_search(const StoredPoints& points);
 /// For sparse points.
 std::unique_ptr<const Searcher> make_inverted_index(const StoredPoints& points, Run& run);
 /// For the haversine.

@@ -50,6 +50,7 @@ Sketcher::Sketcher(const StoredPoints& points, Matrix basis)
   error_ = (2 * kRounding) + (std::sqrt(basis_.cols()) * std::expm1((cols + 4) * kRounding));
   // A float64 key that is not recomputed may have cancelled ten bits.
   sum_error_ = std::exp((cols + 8) * (kRounding + 0x1p-40));
+  key_error_ = std::exp((8 * kRounding) + ((cols + 8) * 0x1p-40));
   least_error_ = 4 * std::sqrt(frame_.slack(0) * cols);
   if (metric_ == NeighborMetric::kManhattan) error_ *= std::sqrt(cols);
 }
@@ -85,7 +86,7 @@ Sketcher::Sketches Sketcher::sketch(const FeatureMatrix& matrix, Span<const std:
   return sketches;
 }
 
-float Sketcher::limit(double key, float norm) const {
+float Sketcher::limit(double key, float norm, double margin) const {
   constexpr float kLargest = std::numeric_limits<float>::max();
   if (key >= 1e100) return kLargest;
   const bool by_differences = uses_differences(metric_);
@@ -93,7 +94,7 @@ float Sketcher::limit(double key, float norm) const {
   const double distance = frame_.scale() * (by_differences ? key : std::sqrt(squared));
   // The point is no longer than the query plus the distance.
   const double reach = distance + (2 * error_ * (distance + std::sqrt(norm * sum_error_))) + least_error_;
-  return static_cast<float>(std::min<double>((by_differences ? reach : reach * reach) * sum_error_, kLargest));
+  return static_cast<float>(std::min<double>((by_differences ? reach : reach * reach) * margin, kLargest));
 }
 
 }  // namespace parlearn::detail

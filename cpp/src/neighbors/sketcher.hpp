@@ -46,16 +46,21 @@ class Sketcher {
   void shift(const FeatureMatrix& matrix, Span<const std::int32_t> ids, float* out, float* norms) const;
 
   /// If a query with this norm is within `key` of a point, their sketches' key is within the result, which is finite.
-  [[nodiscard]] float limit(double key, float norm) const;
+  [[nodiscard]] float exact_limit(double key, float norm) const { return limit(key, norm, key_error_); }
+  /// The same for a key of the sketches that is itself summed in float32.
+  [[nodiscard]] float limit(double key, float norm) const { return limit(key, norm, sum_error_); }
 
  private:
+  [[nodiscard]] float limit(double key, float norm, double margin) const;
+
   NeighborMetric metric_;
   std::int64_t cols_;
   Frame frame_;
   Matrix basis_;
   double error_;        // a sketch is off by at most this share of the shifted row's length,
   double least_error_;  // plus this
-  double sum_error_;    // rounding moves a sum over the columns by at most this factor
+  double sum_error_;    // rounding moves a sum over the columns by at most this factor,
+  double key_error_;    // and a float64 key, once rounded to float32, by this one
 };
 
 }  // namespace parlearn::detail

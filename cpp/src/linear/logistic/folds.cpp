@@ -87,7 +87,7 @@ TestScores TestRows::score(const LinearState& model, bool is_softmax, Run& run) 
     const std::int64_t best =
         width == 1 ? std::int64_t{scores[0] > 0} : std::max_element(scores, scores + width) - scores;
     if (best == codes_[row]) sums.accuracy += weights_[row];
-    row_probabilities(scores, n_classes_, is_softmax, true, logarithms.data());
+    row_log_probabilities(scores, n_classes_, is_softmax, logarithms.data());
     sums.log_loss -= weights_[row] * std::max(logarithms[codes_[row]], least_logarithm);
   }
   const double total = std::accumulate(weights_.begin(), weights_.end(), 0.0);

@@ -1,0 +1,198 @@
+// Brute-force search of dense points with no index, and the choice between that and the block search. A first pass
+// bounds the key of every pair from below. Then each query checks its lowest bounds, and all that those leave open.
+#include <atomic>
+#include <cmath>
+#include <numeric>
+
+#include "kernels/dense_api.hpp"
+#include "kernels/dispatch.hpp"
+#include "neighbors/basis.hpp"
+#include "neighbors/exact_keys.hpp"
+#include "neighbors/searcher.hpp"
+#include "support/lazy.hpp"
+
+namespace parlearn::detail {
+namespace {
+namespace linear_scan {
+
+constexpr std::int64_t kBatchValues = 1 << 25;
+// These many queries, in chunks of this many columns, stay in the second-level cache.
+constexpr std::int64_t kQueryBlock = 48;
+constexpr std::int64_t kChunk = 1024;
+constexpr float kLargestBound = std::numeric_limits<float>::max();
+
+// For a query or two, float64 keys take less time than shifting the points does.
+bool uses_product(const StoredPoints& points, std::int64_t n_queries) {
+  return n_queries > 2 && !uses_differences(points.metric);
+}
+
+float rounded_key(double key) { return static_cast<float>(std::min<double>(key, kLargestBound)); }
+
+class LinearScan final : public Searcher {
+ public:
+  explicit LinearScan(const StoredPoints& points) : points_(points) {}
+
+  void search(const Request& request, Run& run) const override {
+    const Buffer<double>& lengths = lengths_.get([&] { return cosine_lengths(points_, run); });
+    const std::int64_t n_queries = request.queries.rows();
+    const std::int64_t most = std::clamp<std::int64_t>(kBatchValues / (points_.rows + points_.cols), 1, n_queries);
+    const Sketcher* sketcher =
+        uses_product(points_, most) ? &sketcher_.get([&] { return Sketcher(points_, {}); }) : nullptr;
+    Buffer<float> storage(most * points_.rows);
+    for (std::int64_t first = 0; first < n_queries; first += most) {
+      std::vector<std::int32_t> ids(std::min(most, n_queries - first));
+      std::iota(ids.begin(), ids.end(), first);
+      const MatrixView<float> bounds(storage.data(), static_cast<std::int64_t>(ids.size()), points_.rows);
+      Sketcher::Sketches sketches;
+      if (sketcher != nullptr) {
+        sketches = sketcher->sketch(request.queries, ids, run);
+        bound_by_product(*sketcher, sketches, bounds, run);
+      } else {
+        round_keys(request, ids, lengths, bounds, run);
+      }
+      const std::int64_t grain = grain_for(points_.rows + ((request.k + 1) * points_.cols));
+      run.for_ranges(bounds.rows(), grain, [&](std::int64_t begin, std::int64_t end, int thread) {
+        ExactKeys exact(points_, lengths, request.queries);
+        for (std::int64_t at = begin; at < end; ++at) {
+          const auto limit_of = [&](double key) {
+            return sketcher != nullptr ? sketcher->exact_limit(key, sketches.norms[at]) : rounded_key(key);
+          };
+          select(request, ids[at], bounds.row(at), limit_of, exact, [&] { return run.stopping(thread); });
+        }
+      });
+    }
+  }
+
+ private:
+  // Rounding keeps the keys' order, so each stands in for a bound.
+  void round_keys(const Request& request, Span<const std::int32_t> ids, const Buffer<double>& lengths,
+                  MatrixView<float> bounds, Run& run) const {
+    const std::int64_t grain = 8 + grain_for(points_.cols + 16);
+    run.for_ranges(points_.rows, grain, [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      ExactKeys exact(points_, lengths, request.queries);
+      const std::int64_t ahead = 1 + (256 / points_.cols);
+      for (std::int64_t at = 0; at < ids.size(); ++at) {
+        exact.set_query(ids[at]);
+        for (std::int64_t row = begin; row < end; ++row) {
+          const auto next = static_cast<std::int32_t>(std::min(row + ahead, points_.rows - 1));
+          bounds(at, row) = rounded_key(exact.key_to(static_cast<std::int32_t>(row), next));
+        }
+      }
+    });
+  }
+
+  // |x|^2 + |y|^2 - 2 x . y for the sketches, less its error. A sum of m terms is off by at most m roundings of their
+  // magnitudes, and 2 |x| . |y| <= |x|^2 + |y|^2. Both kinds of sum are divided among at least four lanes.
+  void bound_by_product(const Sketcher& sketcher, const Sketcher::Sketches& queries, MatrixView<float> bounds,
+                        Run& run) const {
+    const std::int64_t cols = points_.cols;
+    const std::int64_t roundings = (cols / 4) + (std::min(cols, kChunk) / 4) + (cols / kChunk) + 64;
+    const auto shrink = static_cast<float>(1 - std::expm1(0x1p-24 * static_cast<double>(roundings)));
+    const std::int64_t cached = std::max(std::min(bounds.rows(), kQueryBlock), (1 << 15) / padded(cols));
+    const std::int64_t height = 4 * (1 + ((std::min(cached, points_.rows / run.threads()) - 1) / 4));
+    const FeatureMatrix matrix = points_.view();
+    std::vector<Sketcher::Sketches> strips(run.threads());
+    run.for_ranges(points_.rows, height, [&](std::int64_t begin, std::int64_t end, int thread) {
+      Sketcher::Sketches& strip = strips[thread];
+      if (strip.norms.empty()) strip = {Matrix(height, cols), Buffer<float>(height)};
+      std::vector<std::int32_t> ids(end - begin);
+      std::iota(ids.begin(), ids.end(), begin);
+      sketcher.shift(matrix, ids, strip.rows.row(0), strip.norms.data());
+      for (std::int64_t top = 0; top < bounds.rows() && !run.stopping(thread); top += kQueryBlock) {
+        const std::int64_t count = std::min(kQueryBlock, bounds.rows() - top);
+        float* out = bounds.row(top) + begin;
+        for (std::int64_t first = 0; first < cols; first += kChunk) {
+          kernels::active().dense->single_precision_dots({queries.rows.row(top) + first, queries.rows.stride(), count,
+                                                          strip.rows.row(0) + first, strip.rows.stride(), end - begin,
+                                                          std::min(kChunk, padded(cols) - first), out, bounds.stride(),
+                                                          first > 0 ? out : nullptr, bounds.stride()});
+        }
+        for (std::int64_t query = top; query < top + count; ++query, out += bounds.stride()) {
+          std::transform(out, out + (end - begin), strip.norms.data(), out,
+                         [shrink, own = queries.norms[query]](float dot, float norm) {
+                           return (shrink * (own + norm)) - (2 * dot);
+                         });
+        }
+      }
+    });
+  }
+
+  // No point within a key has a bound above limit_of(key).
+  template <class LimitOf, class Stopping>
+  void select(const Request& request, std::int32_t query, float* bounds, const LimitOf& limit_of, ExactKeys& exact,
+              const Stopping& stopping) const {
+    const auto n_points = static_cast<std::int32_t>(points_.rows);
+    exact.set_query(query);
+    BestMatches best;
+    best.start(request, query);
+    if (request.k > 0) {
+      BestMatches lowest;
+      lowest.start(request, query);
+      float worst = kLargestBound;
+      for (std::int32_t row = 0; row < n_points; ++row) {
+        if (bounds[row] < worst && lowest.offer({bounds[row], row})) worst = rounded_key(lowest.cutoff().key);
+      }
+      const Span<const Match> seeds = lowest.sorted();
+      for (std::int64_t at = 0; at < seeds.size(); ++at) {
+        const std::int32_t row = seeds[at].row;
+        best.offer({exact.key_to(row, seeds[std::min(at + 1, seeds.size() - 1)].row), row});
+        bounds[row] = std::numeric_limits<float>::infinity();
+      }
+      best.trim();
+    }
+    float limit = limit_of(best.cutoff().key);
+    for (std::int32_t row = 0, checked = 0; row < n_points; ++row) {
+      if (bounds[row] > limit) continue;
+      if (++checked % 1024 == 0 && stopping()) return;
+      if (best.offer({exact.key_to(row, row), row})) limit = limit_of(best.cutoff().key);
+    }
+    request.deliver(query, best.sorted());
+  }
+
+  const StoredPoints& points_;
+  Lazy<Buffer<double>> lengths_;
+  Lazy<Sketcher> sketcher_;
+};
+
+// Costs are in cycles for each point, fitted on AVX2 with 16 to 1,000 columns. They affect only speed.
+class DeferredBlockSearch final : public Searcher {
+ public:
+  explicit DeferredBlockSearch(const StoredPoints& points) : points_(points), scan_(points) {}
+
+  void search(const Request& request, Run& run) const override {
+    if (!pays_to_index(request.queries.rows())) return scan_.search(request, run);
+    const auto build = [&] { return make_block_search(points_, choose_projection(points_, run), run); };
+    blocks_.get(build)->search(request, run);
+  }
+
+ private:
+  // An index may prune nothing, so it waits until scans have cost twice as much: it then adds at most a half.
+  [[nodiscard]] bool pays_to_index(std::int64_t n_queries) const {
+    const std::int64_t cols = points_.cols;
+    // Boxes cannot separate so few points, and the tile's error grows with the columns.
+    if (cols > std::min<std::int64_t>(points_.rows, 16384) && cols > kChunk) return false;
+    const std::int64_t budget = 2 * (400 + (12 * cols));
+    if (spent_ > budget) return true;
+    const std::int64_t cost = uses_product(points_, n_queries) ? 30 + (2 * cols) + (n_queries * (8 + (cols / 13)))
+                                                               : n_queries * (25 + (cols / 2));
+    return (spent_ += cost) > budget;
+  }
+
+  const StoredPoints& points_;
+  LinearScan scan_;
+  Lazy<std::unique_ptr<const Searcher>> blocks_;
+  mutable std::atomic<std::int64_t> spent_{0};
+};
+
+}  // namespace linear_scan
+}  // namespace
+
+std::unique_ptr<const Searcher> make_linear_scan(const StoredPoints& points) {
+  return std::make_unique<linear_scan::LinearScan>(points);
+}
+
+std::unique_ptr<const Searcher> make_deferred_block_search(const StoredPoints& points) {
+  return std::make_unique<linear_scan::DeferredBlockSearch>(points);
+}
+
+}  // namespace parlearn::detail
