@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn import neighbors as theirs
+from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning
 
 import parlearn
@@ -45,6 +46,14 @@ def assert_nearest(found, table, rtol=1e-11, atol=0):
     assert (np.diff(np.sort(indices)) > 0).all()
 
 
+def scanned_and_indexed(model, queries, k=None):
+    """Return the neighbours from a new model's scan, which its index must find too once it has been built."""
+    scanned = model.kneighbors(queries, k)
+    model.kneighbors(queries[[0] * 500], 1)
+    assert_array_equal(model.kneighbors(queries, k), scanned)
+    return scanned
+
+
 def with_outliers(X):
     X[::97] *= 1e25
     return X
@@ -70,7 +79,7 @@ def test_neighbors_are_exact_on_awkward_data(metric, width, hold, solver):
     for spoil in AWKWARD.values():
         X, Q = np.split(spoil(normal(760, width)), [700])
         model = NearestNeighbors(metric=metric).fit(hold(X))
-        (distances, indices), table = model.kneighbors(hold(Q), 7), all_distances(Q, X, metric)
+        (distances, indices), table = scanned_and_indexed(model, hold(Q), 7), all_distances(Q, X, metric)
         if metric == "cosine":  # unit vectors are rounded, here too, so the error in an angle is absolute
             assert_nearest((np.sqrt(distances), indices), np.sqrt(table), atol=1e-15)
         else:
@@ -87,6 +96,9 @@ def test_the_lowest_index_wins_a_tie_and_no_point_is_its_own_neighbor(k, metric,
     table = all_distances(X, X, metric)
     model = NearestNeighbors(n_neighbors=k, metric=metric).fit(hold(X))
     assert_array_equal(model.kneighbors(X)[1], table.argsort(kind="stable")[:, :k])
+    assert_array_equal(
+        clone(model).fit(hold(X)).kneighbors(X[:9])[1], table[:9].argsort(kind="stable")[:, :k]
+    )
     np.fill_diagonal(table, np.inf)
     assert_array_equal(model.kneighbors(return_distance=False), table.argsort(kind="stable")[:, :k])
 
@@ -94,7 +106,8 @@ def test_the_lowest_index_wins_a_tie_and_no_point_is_its_own_neighbor(k, metric,
 @pytest.mark.parametrize("hold", [np.asarray, sp.csr_array])
 def test_the_cosine_puts_zeros_at_one_and_copies_at_zero(hold):
     X = np.array([[0, 0], [0.1, 0.7], [0, 0], [-0.1, -0.7], [0.1, 0.7], [0.7, 0]])
-    distances, indices = NearestNeighbors(metric="cosine").fit(hold(X)).kneighbors(X[:2], 6)
+    distances, indices = scanned_and_indexed(NearestNeighbors(metric="cosine").fit(hold(X)), X[:3], 6)
+    distances, indices = distances[:2], indices[:2]
     assert_array_equal(indices, [[0, 1, 2, 3, 4, 5], [1, 4, 5, 0, 2, 3]])
     assert_allclose(distances, [[1] * 6, [0, 0, 1 - 0.02**0.5, 1, 1, 2]], rtol=1e-14)
 
@@ -102,7 +115,7 @@ def test_the_cosine_puts_zeros_at_one_and_copies_at_zero(hold):
 @pytest.mark.parametrize("spoil", [*AWKWARD.values(), np.round, np.zeros_like, lambda X: X[:, [0] * 50]])
 def test_points_near_a_subspace_are_exact_on_awkward_data(spoil):
     X, Q = np.split(spoil(low_rank(4240, 50)), [4200])
-    assert_nearest(NearestNeighbors().fit(X).kneighbors(Q), all_distances(Q, X, "euclidean"))
+    assert_nearest(scanned_and_indexed(NearestNeighbors().fit(X), Q), all_distances(Q, X, "euclidean"))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -110,7 +123,7 @@ def test_points_near_a_subspace_are_exact_for_queries_on_and_off_it(metric):
     X = low_rank(4500, 64)
     Q = np.vstack([low_rank(40, 64, seed=5), 30 * normal(40, 64), X[:5], np.full((1, 64), 1e29)])
     model, table = NearestNeighbors(n_neighbors=12, metric=metric).fit(X), all_distances(Q, X, metric)
-    assert_nearest(model.kneighbors(Q), table, rtol=1e-9)
+    assert_nearest(scanned_and_indexed(model, Q), table, rtol=1e-9)
     assert_nearest(model.kneighbors(Q[50:51]), table[50:51], rtol=1e-9)
 
 
@@ -123,6 +136,20 @@ def test_neither_threads_nor_the_other_queries_change_the_bits(X):
         model = NearestNeighbors(n_jobs=n_jobs).fit(X)
         for count in (1, 70, 900):
             assert_array_equal(model.kneighbors(X[:count]), [part[:count] for part in first])
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("spoil", ["plain", "offset", "far_clusters", "outliers"])
+def test_very_wide_points_are_exact(spoil, metric):
+    X, Q = np.split(AWKWARD[spoil](normal(160, 2500)), [105])
+    model, table = NearestNeighbors(metric=metric).fit(X), all_distances(Q, X, metric)
+    assert_nearest(model.kneighbors(Q), table, atol=1e-15)
+    assert_nearest(model.kneighbors(Q[:1]), table[:1], atol=1e-15)
+
+
+def test_a_scan_that_threads_share_finds_what_the_tree_does():
+    X = np.round(20 * normal(40001, 3))
+    scanned_and_indexed(NearestNeighbors(n_jobs=3).fit(X), X[:30], 60)
 
 
 def test_sparse_rows_mean_what_scipy_means_however_wide():

@@ -93,7 +93,8 @@ const Searcher& NeighborIndex::searcher(Run& run) const {
     if (uses_bit_scan(points_.metric)) return make_bit_scan(points_, run);
     if (points_.metric == NeighborMetric::kHaversine) return make_sphere_search(points_, run);
     if (points_.is_sparse()) return make_inverted_index(points_, run);
-    return uses_tree_ ? make_kd_tree(points_, run) : make_deferred_block_search(points_);
+    if (points_.metric == NeighborMetric::kMinkowski) return make_kd_tree(points_, run);
+    return make_deferred_index(points_, uses_tree_);
   });
 }
 

@@ -1,12 +1,10 @@
-// Brute-force search of dense points with no index, and the choice between that and the block search. A first pass
-// bounds the key of every pair from below. Then each query checks its lowest bounds, and all that those leave open.
-#include <atomic>
+// Brute-force search of dense points with no index. A first pass bounds the key of every pair from below. Then each
+// query checks its lowest bounds in float64, and all the points that those do not rule out.
 #include <cmath>
 #include <numeric>
 
 #include "kernels/dense_api.hpp"
 #include "kernels/dispatch.hpp"
-#include "neighbors/basis.hpp"
 #include "neighbors/exact_keys.hpp"
 #include "neighbors/searcher.hpp"
 #include "support/lazy.hpp"
@@ -21,11 +19,6 @@ constexpr std::int64_t kQueryBlock = 48;
 constexpr std::int64_t kChunk = 1024;
 constexpr float kLargestBound = std::numeric_limits<float>::max();
 
-// For a query or two, float64 keys take less time than shifting the points does.
-bool uses_product(const StoredPoints& points, std::int64_t n_queries) {
-  return n_queries > 2 && !uses_differences(points.metric);
-}
-
 float rounded_key(double key) { return static_cast<float>(std::min<double>(key, kLargestBound)); }
 
 class LinearScan final : public Searcher {
@@ -37,7 +30,7 @@ class LinearScan final : public Searcher {
     const std::int64_t n_queries = request.queries.rows();
     const std::int64_t most = std::clamp<std::int64_t>(kBatchValues / (points_.rows + points_.cols), 1, n_queries);
     const Sketcher* sketcher =
-        uses_product(points_, most) ? &sketcher_.get([&] { return Sketcher(points_, {}); }) : nullptr;
+        scans_by_product(points_, most) ? &sketcher_.get([&] { return Sketcher(points_, {}); }) : nullptr;
     Buffer<float> storage(most * points_.rows);
     for (std::int64_t first = 0; first < n_queries; first += most) {
       std::vector<std::int32_t> ids(std::min(most, n_queries - first));
@@ -154,36 +147,6 @@ class LinearScan final : public Searcher {
   Lazy<Sketcher> sketcher_;
 };
 
-// Costs are in cycles for each point, fitted on AVX2 with 16 to 1,000 columns. They affect only speed.
-class DeferredBlockSearch final : public Searcher {
- public:
-  explicit DeferredBlockSearch(const StoredPoints& points) : points_(points), scan_(points) {}
-
-  void search(const Request& request, Run& run) const override {
-    if (!pays_to_index(request.queries.rows())) return scan_.search(request, run);
-    const auto build = [&] { return make_block_search(points_, choose_projection(points_, run), run); };
-    blocks_.get(build)->search(request, run);
-  }
-
- private:
-  // An index may prune nothing, so it waits until scans have cost twice as much: it then adds at most a half.
-  [[nodiscard]] bool pays_to_index(std::int64_t n_queries) const {
-    const std::int64_t cols = points_.cols;
-    // Boxes cannot separate so few points, and the tile's error grows with the columns.
-    if (cols > std::min<std::int64_t>(points_.rows, 16384) && cols > kChunk) return false;
-    const std::int64_t budget = 2 * (400 + (12 * cols));
-    if (spent_ > budget) return true;
-    const std::int64_t cost = uses_product(points_, n_queries) ? 30 + (2 * cols) + (n_queries * (8 + (cols / 13)))
-                                                               : n_queries * (25 + (cols / 2));
-    return (spent_ += cost) > budget;
-  }
-
-  const StoredPoints& points_;
-  LinearScan scan_;
-  Lazy<std::unique_ptr<const Searcher>> blocks_;
-  mutable std::atomic<std::int64_t> spent_{0};
-};
-
 }  // namespace linear_scan
 }  // namespace
 
@@ -191,8 +154,9 @@ std::unique_ptr<const Searcher> make_linear_scan(const StoredPoints& points) {
   return std::make_unique<linear_scan::LinearScan>(points);
 }
 
-std::unique_ptr<const Searcher> make_deferred_block_search(const StoredPoints& points) {
-  return std::make_unique<linear_scan::DeferredBlockSearch>(points);
+// For a query or two, float64 keys take less time than shifting the points does.
+bool scans_by_product(const StoredPoints& points, std::int64_t n_queries) {
+  return n_queries > 2 && !uses_differences(points.metric);
 }
 
 }  // namespace parlearn::detail

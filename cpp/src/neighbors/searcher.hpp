@@ -109,10 +109,14 @@ class Searcher {
 std::unique_ptr<const Searcher> make_kd_tree(const StoredPoints& points, Run& run);
 /// For dense points. Bounds come from a projection on the columns of `basis`, which are orthonormal, if it has any.
 std::unique_ptr<const Searcher> make_block_search(const StoredPoints& points, Matrix basis, Run& run);
-/// For the same points and with the same results, with nothing built beforehand.
+/// These two give the results of the kd-tree and of the block search, with nothing built beforehand. The first is not
+/// for a general Minkowski distance.
+std::unique_ptr<const Searcher> make_leaf_scan(const StoredPoints& points);
 std::unique_ptr<const Searcher> make_linear_scan(const StoredPoints& points);
-/// A linear scan, until the queries so far would have paid for a block search.
-std::unique_ptr<const Searcher> make_deferred_block_search(const StoredPoints& points);
+/// Does the linear scan bound the keys of this many queries by a float32 product, or compute them all?
+bool scans_by_product(const StoredPoints& points, std::int64_t n_queries);
+/// One of those scans, until the queries so far would have paid for its index.
+std::unique_ptr<const Searcher> make_deferred_index(const StoredPoints& points, bool uses_tree);
 /// For sparse points.
 std::unique_ptr<const Searcher> make_inverted_index(const StoredPoints& points, Run& run);
 /// For the haversine.

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from .. import _core
 from .._ranks.group import Group
 from .annotations import annotate, read_mapping, read_parameters, read_scaling
-from .features import Names, as_matrix, check_names
+from .features import Names, as_rows, as_stored, check_names
 from .row_partition import has_no_rows, save_once
 from .scaling import Scaling
 
@@ -99,6 +99,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return self._assigned_model() if self._is_assigned else self._model
 
+    @property
+    def _n_features(self) -> int:
+        shape = np.shape(vars(self)[self._assignable]) if self._is_assigned else ()
+        return int(shape[1] if len(shape) == 2 else self._fitted.n_features)
+
     def _current_model(self) -> Any:
         return self._fitted if self._is_assigned else self._edited_model(self._fitted)
 
@@ -135,7 +140,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.__dict__ = kept | fitted | {"_model": model, "_notes": notes, "_fitted_names": tuple(fitted)}
 
     def _training_matrix(self, X: Any) -> Any:
-        matrix = as_matrix(X, "X")
+        return as_rows(self._stored_matrix(X), self.n_jobs)
+
+    def _stored_matrix(self, X: Any) -> Any:
+        matrix = as_stored(X, "X")
         for extent, unit in zip(matrix.shape, ("sample", "feature"), strict=True):
             if extent == 0:
                 raise ValueError(
@@ -144,21 +152,25 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return matrix
 
     def _query_matrix(self, X: Any) -> Any:
-        """Read rows for a fitted model, with the columns that it was trained on.
+        """Return ``_query_table`` as rows."""
+        return as_rows(self._query_table(X), self.n_jobs)
+
+    def _query_table(self, X: Any) -> Any:
+        """Read a table for a fitted model, as it is stored, with the columns that it was trained on.
 
         After a fit with ``comm`` there may be none. Their type is then the one that widens no result.
         """
-        expected = self._fitted.n_features
+        expected = self._n_features
         if self._group is not None and has_no_rows(X):
             return np.empty((0, expected), np.float32)
         check_names(X, self._notes["feature_names"], "X")
-        matrix = self._training_matrix(X)
+        matrix = self._stored_matrix(X)
         if matrix.shape[1] != expected:
             raise ValueError(
                 f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting {expected} "
                 "features as input."
             )
-        return matrix if self._scaling is None else self._scaling.transform(matrix)
+        return matrix if self._scaling is None else self._scaling.transform(as_rows(matrix))
 
     @classmethod
     def _from_file(cls: type[_Self], file: _core.ModelFile, path: str) -> _Self:

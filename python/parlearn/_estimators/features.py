@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -15,11 +15,23 @@ from sklearn.utils import check_array
 
 from .. import _core
 from .._arrays.sparse import stored_entries
-from .._support.memory import require_index_memory
+from .._support.memory import new_result, require_index_memory
 from .._support.messages import show
+from .._support.parameters import thread_request
 from .._tables.frames import is_frame
 
 Names = list[str] | None
+
+# Fetching a frame's column takes about as long as copying this many of its values does.
+_LONG_COLUMN = 16384
+
+
+class Columns(NamedTuple):
+    """Dense features that are stored column by column, as in a data frame or a Fortran array."""
+
+    blocks: list[NDArray[Any]]  # C-ordered, with a row for each column
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
 
 
 def column_names(table: Any) -> Names:
@@ -48,19 +60,46 @@ def as_features(table: Any, name: str) -> _core.Features:
     return view(as_matrix(table, name))
 
 
-def view(matrix: Any) -> _core.Features:
-    """View what ``as_matrix`` gave."""
+def view(matrix: Any) -> Any:
+    """View what ``as_matrix`` or ``as_stored`` gave."""
     if isinstance(matrix, np.ndarray):
         return _core.Features(matrix)
+    if isinstance(matrix, Columns):
+        return _core.Columns(matrix.blocks)
     return _core.Features(matrix.shape[0], matrix.shape[1], matrix.indptr, matrix.indices, matrix.data)
 
 
 def as_matrix(table: Any, name: str) -> Any:
     """Return a C-ordered array or a CSR matrix, of float32 or float64, with its values still unchecked."""
-    if type(table) is np.ndarray and table.ndim == 2 and table.dtype in (np.float32, np.float64):
-        return np.ascontiguousarray(table)  # check_array would take longer than a small query does
+    return as_rows(as_stored(table, name))
+
+
+def as_rows(matrix: Any, n_jobs: Any = 1) -> Any:
+    """Copy ``Columns`` to a C-ordered array, and return anything else as it is."""
+    if not isinstance(matrix, Columns):
+        return matrix
+    rows = new_result(matrix.shape, matrix.dtype)
+    _core.copy_columns(view(matrix), rows, thread_request(n_jobs))
+    return rows
+
+
+def as_stored(table: Any, name: str) -> Any:
+    """As ``as_matrix``, but give ``Columns`` for a table that is stored so."""
+    # check_array would take longer than a small query does.
+    is_plain = type(table) is np.ndarray and table.ndim == 2 and table.dtype in (np.float32, np.float64)
+    values = table if is_plain else _converted(table, name)
+    if not isinstance(values, np.ndarray) or values.flags.c_contiguous:
+        return values
+    if values.flags.f_contiguous and values.flags.aligned:
+        return Columns([values.T], values.shape, values.dtype)
+    return np.ascontiguousarray(values)
+
+
+def _converted(table: Any, name: str) -> Any:
     if isinstance(table, pd.DataFrame):
         table = _frame_values(table, name)
+        if isinstance(table, Columns | np.ndarray):
+            return table
     if sp.issparse(table):
         return _as_csr(table, name)
     if np.ma.isMaskedArray(table):
@@ -68,7 +107,6 @@ def as_matrix(table: Any, name: str) -> Any:
     values = check_array(
         table,
         dtype=[np.float64, np.float32],
-        order="C",
         ensure_all_finite=False,
         ensure_2d=False,
         allow_nd=True,
@@ -107,8 +145,12 @@ def _frame_values(frame: pd.DataFrame, name: str) -> Any:
         rows = np.concatenate([column.sp_index.indices for column in columns])
         offsets = np.cumsum([0, *(column.npoints for column in columns)])
         return sp.csc_array((values, rows, offsets), shape=frame.shape)
-    narrow = all(dtype == np.float32 for dtype in dtypes)
-    return frame.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan)
+    real = np.dtype(np.float32 if all(dtype == np.float32 for dtype in dtypes) else np.float64)
+    if len(frame) >= _LONG_COLUMN and dtypes and frame.iloc[:, 0].to_numpy().flags.c_contiguous:
+        # A frame may hold each column apart, and to_numpy would then copy them all.
+        arrays = (column.to_numpy(real, na_value=np.nan) for _, column in frame.items())
+        return Columns([np.require(array, requirements="CA")[None] for array in arrays], frame.shape, real)
+    return frame.to_numpy(real, na_value=np.nan)
 
 
 def _fills_with_zero(dtype: pd.SparseDtype) -> bool:

@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._estimators.base import Estimator, as_sample_weights, float_dtype
+from .._estimators.coefficients import as_fitted_array
 from .._estimators.features import as_dense_matrix, view
 from .._estimators.row_partition import SINGLE_PROCESS, RowPartition
 from .._support.memory import new_result
@@ -32,6 +33,11 @@ from .._support.parameters import (
 from .._support.progress import progress_bars
 
 _Options = TypeVar("_Options")
+
+# Preparing the centres for a batch takes about as long as measuring this many rows directly does.
+_FEW_ROWS = 16
+# Distances this close may be ordered otherwise when summed otherwise.
+_NEAR_TIE = 1 + 1e-9
 
 
 class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):  # type: ignore[misc]
@@ -54,6 +60,11 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         matrix = self._query_matrix(X)
         if not matrix.shape[0]:
             return np.empty(0, np.int32)
+        distances = self._direct_distances(matrix)
+        if distances is not None:
+            is_nearest = distances <= _NEAR_TIE * distances.min(axis=1, keepdims=True)
+            if np.count_nonzero(is_nearest) == len(distances):
+                return np.asarray(is_nearest.argmax(axis=1), np.int32)
         labels: NDArray[np.int32] = self._current_model().predict(view(matrix), thread_request(self.n_jobs))
         return labels
 
@@ -71,9 +82,13 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """
         matrix = self._query_matrix(X)
         dtype = np.promote_types(matrix.dtype, float_dtype(self._notes))
-        distances = new_result((matrix.shape[0], self._n_features_out), dtype)
+        distances = self._direct_distances(matrix)
+        if distances is not None:
+            return distances.astype(dtype, copy=False)
+        model = self._current_model()
+        distances = new_result((matrix.shape[0], len(model.centers)), dtype)
         if len(distances):
-            self._current_model().transform(view(matrix), distances, thread_request(self.n_jobs))
+            model.transform(view(matrix), distances, thread_request(self.n_jobs))
         return distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -143,6 +158,24 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     @property
     def _n_features_out(self) -> int:
         return len(self._fitted.centers)
+
+    def _direct_distances(self, matrix: Any) -> NDArray[np.float64] | None:
+        """Measure a few rows against ``cluster_centers_`` as it is now, or leave them to the C++ model."""
+        metric = self.metric if self._is_assigned else self._model.settings.metric
+        if not 0 < matrix.shape[0] <= _FEW_ROWS or metric != "euclidean" or self._scaling is not None:
+            return None
+        precise = None if self._is_assigned else self._model.centers
+        shape = np.shape(self.cluster_centers_)
+        if len(shape) != 2 or 0 in shape or (precise is not None and shape != precise.shape):
+            return None
+        centers = as_fitted_array(self.cluster_centers_, "cluster_centers_", 2)
+        held = _core.Coefficients(centers, precise if self._notes.get("float32") else None)
+        distances: NDArray[np.float64] = _core.direct_distances(
+            view(matrix), held, thread_request(self.n_jobs)
+        )
+        return (
+            distances if distances.max() < 1e30 else None
+        )  # the model refuses centres that are out of range
 
     def _unscaled_centers(self, model: Any, notes: dict[str, Any]) -> NDArray[Any]:
         """Return the centres in the units and the type of the training rows."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._estimators.base import float_dtype
+from .._estimators.coefficients import as_fitted_array, with_full_precision
 from .._estimators.features import view
 from .._estimators.row_partition import fit_scope
 from .._support.memory import new_result
@@ -132,7 +133,7 @@ class PCA(ComponentEstimator):
     def fit_transform(self, X: Any, y: Any = None, *, comm: Any = None) -> NDArray[Any]:
         """Fit, and return the rows' coordinates. The arguments are those of ``fit``."""
         matrix = self._fit(X, comm)
-        return self._map(self._fitted, matrix, inverts=False)
+        return self._coordinates(matrix)
 
     def score_samples(self, X: Any) -> NDArray[Any]:
         """Return each row's log-likelihood under probabilistic PCA (Tipping and Bishop, 1999).
@@ -216,6 +217,17 @@ class PCA(ComponentEstimator):
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         counts = {"n_components_": model.n_components, "n_samples_": model.n_samples}
         return super()._attributes_of(model, notes) | counts
+
+    def _mean_and_variances(self) -> tuple[NDArray[np.float64] | None, NDArray[np.float64] | None]:
+        whitens = as_flag(self.whiten, "whiten")
+        self._require("mean_", *(["explained_variance_"] if whitens else []))
+        return self._vector("mean_"), self._vector("explained_variance_") if whitens else None
+
+    def _vector(self, name: str) -> NDArray[np.float64]:
+        given = as_fitted_array(getattr(self, name), name, 1)
+        if self._is_assigned or not self._notes.get("float32"):
+            return given.astype(np.float64, copy=False)
+        return with_full_precision(given, getattr(self._model, name[:-1]), np.float32)
 
     def _assigned_model(self) -> Any:
         self._require("mean_", *(["explained_variance_"] if self.whiten else []))

@@ -101,7 +101,7 @@ class TruncatedSVD(ComponentEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[Any]:
         """Fit, and return the rows' coordinates. The arguments are those of ``fit``."""
         matrix = self._fit(X)
-        return self._map(self._fitted, matrix, inverts=False)
+        return self._coordinates(matrix)
 
     def _fit(self, X: Any) -> Any:
         options = _core.TruncatedSVDOptions()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._estimators.base import Estimator, as_sample_weights, float_dtype
+from .._estimators.coefficients import as_fitted_array, densified, with_full_precision
 from .._estimators.features import sparse_result, view
 from .._estimators.row_partition import SINGLE_PROCESS, RowPartition
 from .._support.memory import new_result
@@ -45,6 +46,10 @@ class LinearEstimator(Estimator):
     def _assigned_settings(self, n_outputs: int) -> dict[str, Any]:
         """Return the C++ options that predictions from assigned coefficients depend on."""
         return {}
+
+    @property
+    def _n_features(self) -> int:
+        return int(self._fitted_arrays()[0].shape[1]) if self._is_assigned else super()._n_features
 
     def _read_y(self, y: Any, partition: RowPartition) -> Targets:
         raise NotImplementedError
@@ -109,16 +114,20 @@ class LinearEstimator(Estimator):
 
     def _coefficients(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Give ``coef_`` and ``intercept_`` as they are now; entries left alone keep their full precision."""
-        coef = _as_floats(self.coef_, "coef_", 2)
-        intercept = _as_floats(getattr(self, "intercept_", 0.0), "intercept_", 1)
-        if intercept.size == 1:
+        coef, intercept = self._fitted_arrays()
+        if self._is_assigned:
+            return coef.astype(np.float64), intercept
+        return with_full_precision(coef, self._model.coef, float_dtype(self._notes)), intercept
+
+    def _fitted_arrays(self) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        """Give ``coef_`` as a matrix, with no copy, and the intercept of each row in full precision."""
+        coef = as_fitted_array(self.coef_, "coef_", 2)
+        intercept = as_fitted_array(getattr(self, "intercept_", 0.0), "intercept_", 1)
+        if intercept.size == 1 and len(coef) != 1:
             intercept = np.repeat(intercept, len(coef))
         if self._is_assigned:
-            return coef, intercept
-        dtype = float_dtype(self._notes)
-        return _with_full_precision(coef, self._model.coef, dtype), _with_full_precision(
-            intercept, self._model.intercept, dtype
-        )
+            return coef, intercept.astype(np.float64, copy=False)
+        return coef, with_full_precision(intercept, self._model.intercept, float_dtype(self._notes))
 
     def _edited_model(self, model: Any) -> Any:
         dtype = float_dtype(self._notes)
@@ -130,13 +139,29 @@ class LinearEstimator(Estimator):
 
     def _scores(self, X: Any, dtype: Any = None) -> NDArray[Any]:
         """Return a column for each output; by default float32 if ``X`` and the coefficients are."""
-        matrix = self._query_matrix(X)
-        model = self._current_model()
-        dtype = dtype or np.promote_types(matrix.dtype, float_dtype(self._notes))
-        scores = new_result((matrix.shape[0], model.n_outputs), dtype)
-        if len(scores):
-            model.scores(view(matrix), scores, thread_request(self.n_jobs))
-        return scores
+        return self._apply(_core.linear_scores, X, lambda n_outputs: n_outputs, dtype)
+
+    def _apply(
+        self, write: Callable[..., bool], X: Any, width_for: Callable[[int], int], dtype: Any, *options: Any
+    ) -> NDArray[Any]:
+        """Return the table that ``write`` makes of the scores, from ``coef_`` as it is now."""
+        table = self._query_table(X)
+        coef, intercept = self._fitted_arrays()
+        precise = None if self._is_assigned else self._model.coef
+        if (
+            intercept.shape != coef.shape[:1]
+            or not coef.size
+            or (precise is not None and coef.shape != precise.shape)
+        ):
+            self._current_model()  # names the fault
+        dtype = dtype or np.promote_types(table.dtype, float_dtype(self._notes))
+        result = new_result((table.shape[0], width_for(len(coef))), dtype)
+        held = _core.Coefficients(coef, precise if self._notes.get("float32") else None)
+        if len(result) and not write(
+            view(table), held, intercept, result, thread_request(self.n_jobs), *options
+        ):
+            self._current_model()
+        return result
 
     def _for_saving(self: _Self) -> _Self:
         """Return a copy whose parameters JSON can hold, and whose model has any edits."""
@@ -221,25 +246,23 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         -------
         ndarray of shape (n_samples,)
         """
-        scores = self._scores(X, np.float64)
-        places = (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
-        if len(self.classes_) != max(scores.shape[1], 2):
-            raise ValueError(
-                f"classes_ has {len(self.classes_)} classes, but coef_ has {scores.shape[1]} row(s)."
-            )
+        places = self._apply(_core.best_classes, X, lambda _: 1, np.int64)[:, 0]
+        n_outputs = np.shape(self.coef_)[0] if np.ndim(self.coef_) == 2 else 1
+        if len(self.classes_) != max(n_outputs, 2):
+            raise ValueError(f"classes_ has {len(self.classes_)} classes, but coef_ has {n_outputs} row(s).")
         return np.asarray(self.classes_).take(places)
 
     def sparsify(self: _Self) -> _Self:
         """Make ``coef_`` a CSR matrix, and return the estimator."""
         check_is_fitted(self)
-        rows = sp.csr_array(np.atleast_2d(_dense(self.coef_)))
+        rows = sp.csr_array(np.atleast_2d(densified(self.coef_)))
         self.coef_ = sparse_result((rows.data, rows.indices, rows.indptr), rows.shape)
         return self
 
     def densify(self: _Self) -> _Self:
         """Make ``coef_`` an array again, and return the estimator."""
         check_is_fitted(self)
-        self.coef_ = _dense(self.coef_)
+        self.coef_ = densified(self.coef_)
         return self
 
     def _read_y(self, y: Any, partition: RowPartition) -> Targets:
@@ -264,17 +287,6 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         return estimator
 
 
-def _dense(values: Any) -> Any:
-    return cast(Any, values).toarray() if sp.issparse(values) else values
-
-
-def _as_floats(values: Any, name: str, ndim: int) -> NDArray[np.float64]:
-    array = np.array(_dense(values), np.float64, order="C", ndmin=ndim)
-    if array.ndim != ndim:
-        raise ValueError(f"{name} has too many dimensions: its shape is {array.shape}.")
-    return array
-
-
 def _is_unchanged(attribute: Any, precise: NDArray[np.float64], dtype: Any) -> bool:
     """Return whether an attribute still holds the model's values."""
     if sp.issparse(attribute):
@@ -282,9 +294,3 @@ def _is_unchanged(attribute: Any, precise: NDArray[np.float64], dtype: Any) -> b
     array = np.asarray(attribute)
     fits = array.shape in ((), precise.shape) or (1, *array.shape) == precise.shape
     return fits and bool((array == precise.astype(dtype, copy=False)).all())
-
-
-def _with_full_precision(
-    given: NDArray[np.float64], precise: NDArray[np.float64], dtype: Any
-) -> NDArray[np.float64]:
-    return np.where(given == precise.astype(dtype), precise, given) if given.shape == precise.shape else given

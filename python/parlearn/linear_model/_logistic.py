@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._estimators.features import view
 from .._estimators.row_partition import RowPartition, fit_scope
 from .._support.messages import show
-from .._support.parameters import INT32_MAX, as_flag, as_integer, as_real, as_text, thread_request
+from .._support.parameters import INT32_MAX, as_flag, as_integer, as_real, as_text
 from ._base import LinearClassifier
 
 UNSET = "deprecated"  # scikit-learn's mark for an argument that was left out
@@ -193,13 +192,14 @@ class LogisticRegression(LinearClassifier):
         return {"multi_class": scheme}
 
     def _probabilities(self, X: Any, *, as_logarithms: bool) -> NDArray[Any]:
-        matrix = self._query_matrix(X)
-        model = self._current_model()
-        table = np.empty(0)
-        if matrix.shape[0]:
-            table = model.probabilities(view(matrix), as_logarithms, thread_request(self.n_jobs))
-        dtype = matrix.dtype if self._notes.get("float32") else np.float64
-        return table.reshape(-1, len(model.classes)).astype(dtype, copy=False)
+        if self._is_assigned:
+            scheme = self._assigned_settings(len(self._fitted_arrays()[0]))["multi_class"]
+        else:
+            scheme = self._fitted.settings.multi_class
+        options = scheme == "multinomial", as_logarithms
+        return self._apply(
+            _core.logistic_probabilities, X, lambda n_outputs: max(n_outputs, 2), None, *options
+        )
 
     def _options(self, partition: RowPartition) -> _core.LogisticRegressionOptions:
         options = self._solver_options(_core.LogisticRegressionOptions(), partition)

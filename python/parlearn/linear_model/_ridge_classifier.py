@@ -30,7 +30,7 @@ class LeastSquaresClassifier(LinearClassifier):
         ndarray of shape (n_samples,) or (n_samples, n_labels)
             After a fit to several columns of labels, it is 1 for each label that scores above 0.
         """
-        if len(self._fitted.classes):
+        if self._is_assigned or len(self._fitted.classes):
             return super().predict(X)
         return (self._scores(X, np.float64) > 0).astype(np.int64)
 
