@@ -31,17 +31,11 @@ py::array components(const py::object& model) {
   return view;
 }
 
-template <class Real, void (NMF::*Map)(const FeatureMatrix&, MatrixView<Real>, const RunContext&) const>
-void map_rows(const NMF& model, const HeldFeatures& rows, Array<Real>& out, int n_jobs) {
+template <class Real>
+void transform(const NMF& model, const HeldFeatures& rows, Array<Real>& out, int n_jobs) {
   const MatrixView<Real> view(out.mutable_data(), out.shape(0), out.shape(1));
   const RunContext context = make_context(n_jobs);
-  without_gil([&] { (model.*Map)(rows.matrix, view, context); });
-}
-
-template <class Real>
-void bind_maps(py::class_<NMF>& model) {
-  model.def("transform", &map_rows<Real, &NMF::transform>, py::arg(), py::arg().noconvert(), py::arg())
-      .def("inverse_transform", &map_rows<Real, &NMF::inverse_transform>, py::arg(), py::arg().noconvert(), py::arg());
+  without_gil([&] { model.transform(rows.matrix, view, context); });
 }
 
 }  // namespace nmf
@@ -60,8 +54,8 @@ void bind_nmf(py::module_& module) {
       .def_property_readonly("history", [](const NMF& fitted) { return to_list(fitted.history()); })
       .def("with_components",
            [](const NMF& fitted, const Array<double>& values) { return fitted.with_components(matrix_of(values)); });
-  nmf::bind_maps<double>(model);
-  nmf::bind_maps<float>(model);
+  model.def("transform", &nmf::transform<double>, py::arg(), py::arg().noconvert(), py::arg())
+      .def("transform", &nmf::transform<float>, py::arg(), py::arg().noconvert(), py::arg());
   module.def("fit_nmf", &nmf::fit);
   module.def("nmf_from_components", [](const Array<double>& values, const NMFOptions& options) {
     return nmf_from_components(matrix_of(values), options);

@@ -37,13 +37,6 @@ Array<double> component_rows(const py::object& model) {
   return view;
 }
 
-template <class Real>
-void inverse_transform(const ComponentModel& model, const HeldFeatures& rows, Array<Real>& out, int n_jobs) {
-  const MatrixView<Real> view = writable(out);
-  const RunContext context = make_context(n_jobs);
-  without_gil([&] { model.inverse_transform(rows.matrix, view, context); });
-}
-
 // The model with other values for its attributes, by their names.
 template <class Model, class Options>
 Model with_parts(const py::dict& parts, const detail::Decomposition& old, const Options& settings) {
@@ -123,9 +116,7 @@ void bind_pca(py::module_& module) {
       .def_property_readonly("solver", &Base::solver)
       .def_property_readonly("converged", &Base::converged)
       .def_property_readonly("history", [](const Base& model) { return to_list(model.history()); })
-      .def_property_readonly("component_rows", &pca::component_rows)
-      .def("inverse_transform", &pca::inverse_transform<double>, py::arg(), py::arg().noconvert(), py::arg())
-      .def("inverse_transform", &pca::inverse_transform<float>, py::arg(), py::arg().noconvert(), py::arg());
+      .def_property_readonly("component_rows", &pca::component_rows);
 
   bind_options<PCAOptions>(module, "PCAOptions");
   bind_model<PCA, Base>(module, "PCA")

@@ -1,4 +1,5 @@
 // Predictions from an estimator's own arrays, which its user may have edited, and rows that are stored as columns.
+#include <limits>
 #include <optional>
 #include <stdexcept>
 
@@ -110,6 +111,18 @@ bool coordinates(const Rows& given, const HeldCoefficients& held, const Doubles&
   });
 }
 
+template <class Real>
+bool points(const HeldFeatures& given, const HeldCoefficients& held, const Doubles& mean, Array<Real>& out, int n_jobs,
+            const Doubles& variances) {
+  const Span<const double> center = span_of(mean);
+  const Span<const double> spreads = span_of(variances);
+  return with_rows(&given, n_jobs, [&, view = result_view(out)](const detail::ScoredRows& /*rows*/, detail::Run& run) {
+    detail::write_points(held.coef, center, spreads, given.matrix, view, run);
+    // A component that is not finite spoils every dense row, so the first one tells.
+    return detail::strip_kernels<Real>().all_below(view.data(), view.cols(), std::numeric_limits<Real>::infinity());
+  });
+}
+
 Doubles direct_distances(const HeldFeatures& features, const HeldCoefficients& centers, int n_jobs) {
   Doubles distances({features.matrix.rows(), centers.coef.rows});
   with_rows(&features, n_jobs,
@@ -128,6 +141,7 @@ void bind_results(py::module_& module) {
   module.def("linear_scores", &linear<Real>, any, any, any, out, any);
   module.def("logistic_probabilities", &probabilities<Real>, any, any, any, out, any, any, any);
   module.def("component_coordinates", &coordinates<Real>, any, any, any, out, any, any);
+  module.def("component_points", &points<Real>, any, any, any, out, any, any);
 }
 
 }  // namespace scores

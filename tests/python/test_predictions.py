@@ -68,6 +68,10 @@ def test_coordinates_match_a_plain_product(rows, cols, outputs, dtype):
     expected = (X.astype(float) - mean) @ components.T / np.sqrt(variances)
     assert found.dtype == dtype
     assert_allclose(found, expected, atol=20 * np.sqrt(cols) * np.finfo(dtype).eps)
+    points = (found.astype(float) * np.sqrt(variances)) @ components + mean
+    for count in (1, rows):
+        tolerance = 20 * np.finfo(dtype).eps * np.abs(points).max()
+        assert_allclose(model.inverse_transform(found[:count]), points[:count], atol=tolerance)
     assert_allclose(model.transform(sp.csr_array(X[:3])), expected[:3], atol=1e-4)
     for table in as_columns(X):
         assert_array_equal(model.transform(table), found)

@@ -25,21 +25,15 @@ void check_part(const std::string& name, Span<const double> values, std::int64_t
   }
 }
 
-// to(j, i) = scale_of(j) from(i, j), a few rows at a time so that both sides stay in the cache.
-template <class Real, class Scale>
-void transpose_scaled(MatrixView<const double> from, MatrixView<Real> to, const Scale& scale_of) {
+// A few rows at a time, so that both sides stay in the cache.
+void transpose_into(MatrixView<const double> from, MatrixView<double> to) {
   constexpr std::int64_t kRows = 64;
   for (std::int64_t top = 0; top < from.rows(); top += kRows) {
     for (std::int64_t col = 0; col < from.cols(); ++col) {
-      const double scale = scale_of(col);
-      for (std::int64_t row = top; row < std::min(from.rows(), top + kRows); ++row) {
-        to(col, row) = static_cast<Real>(scale * from(row, col));
-      }
+      for (std::int64_t row = top; row < std::min(from.rows(), top + kRows); ++row) to(col, row) = from(row, col);
     }
   }
 }
-
-double unscaled(std::int64_t /*col*/) { return 1; }
 
 // to(i, j) = change(from(i, j), j).
 template <class From, class To, class Change>
@@ -51,35 +45,13 @@ void change_entries(MatrixView<From> from, MatrixView<To> to, Run& run, const Ch
   });
 }
 
-template <class Real>
-void to_coordinates(const ComponentModel& model, bool whitens, const FeatureMatrix& rows, MatrixView<Real> out,
-                    const RunContext& context) {
+// Calls write_coordinates or write_points with a model's arrays.
+template <class Write, class Real>
+void write_with(const Write& write, const ComponentModel& model, bool whitens, const FeatureMatrix& rows,
+                MatrixView<Real> out, const RunContext& context) {
   Run run(context);
-  const Coefficients components{model.n_components(), model.n_features(), model.components().data()};
-  write_coordinates(components, DecompositionAccess::state(model).mean,
-                    whitens ? model.explained_variance() : Span<const double>(), rows, out, run);
-}
-
-template <class Real>
-void from_coordinates(const Decomposition& state, bool whitens, const FeatureMatrix& coordinates, MatrixView<Real> out,
-                      const RunContext& context) {
-  Run run(context);
-  const std::int64_t count = state.axes.cols();
-  if (coordinates.cols() != count) {
-    throw std::invalid_argument("X has " + std::to_string(coordinates.cols()) + " columns, but the model has " +
-                                std::to_string(count) + " components");
-  }
-  check_result_shape(out, coordinates.rows(), state.axes.rows());
-  if (count > 0) {
-    check_features(coordinates, "X", run);
-    const DenseMatrix<Real> components(count, out.cols());
-    transpose_scaled<Real>(as_input<double>(state.axes), components,
-                           [&](std::int64_t col) { return whitens ? std::sqrt(state.explained_variance[col]) : 1; });
-    DataMatrix(coordinates).multiply(as_input<Real>(components), out, run);
-  }
-  if (state.mean.empty()) return;
-  change_entries(out, out, run,
-                 [&](double value, std::int64_t col) { return state.mean[col] + (count > 0 ? value : 0); });
+  write({model.n_components(), model.n_features(), model.components().data()}, DecompositionAccess::state(model).mean,
+        whitens ? model.explained_variance() : Span<const double>(), rows, out, run);
 }
 
 }  // namespace
@@ -105,10 +77,46 @@ template bool write_coordinates(const Coefficients&, Span<const double>, Span<co
 template bool write_coordinates(const Coefficients&, Span<const double>, Span<const double>, const ScoredRows&,
                                 MatrixView<double>, Run&);
 
+template <class Real>
+void write_points(const Coefficients& components, Span<const double> mean, Span<const double> variances,
+                  const FeatureMatrix& coordinates, MatrixView<Real> out, Run& run) {
+  const std::int64_t count = components.rows;
+  if (coordinates.cols() != count) {
+    throw std::invalid_argument("X has " + std::to_string(coordinates.cols()) + " columns, but the model has " +
+                                std::to_string(count) + " components");
+  }
+  check_result_shape(out, coordinates.rows(), components.cols);
+  if (count > 0) {
+    check_features(coordinates, "X", run);
+    std::vector<Real> converted;
+    MatrixView<const Real> rows = components.read(0, count, converted);
+    const DenseMatrix<Real> scaled(variances.size(), rows.cols());
+    if (!variances.empty()) {
+      check_part("explained_variance_", variances, count, "rows", 0);
+      for (std::int64_t row = 0; row < count; ++row) {
+        std::transform(rows.row(row), rows.row(row) + rows.cols(), scaled.row(row),
+                       [scale = std::sqrt(variances[row])](Real value) { return static_cast<Real>(scale * value); });
+      }
+      rows = as_input<Real>(scaled);
+    }
+    // Whole cache lines of columns are multiplied in place. A few rows do not repay a padded copy of them all.
+    constexpr std::int64_t kLine = kernels::kLineValues<Real>;
+    const std::int64_t whole = out.rows() < kLine ? std::max<std::int64_t>(out.cols() - 2, 0) / kLine * kLine : 0;
+    const DataMatrix matrix(coordinates);
+    matrix.multiply(columns_of(rows, 0, whole), columns_of(out, 0, whole), run);
+    matrix.multiply(columns_of(rows, whole, out.cols() - whole), columns_of(out, whole, out.cols() - whole), run);
+  }
+  if (mean.empty()) return;
+  change_entries(out, out, run, [&](double value, std::int64_t col) { return mean[col] + (count > 0 ? value : 0); });
+}
+template void write_points(const Coefficients&, Span<const double>, Span<const double>, const FeatureMatrix&,
+                           MatrixView<float>, Run&);
+template void write_points(const Coefficients&, Span<const double>, Span<const double>, const FeatureMatrix&,
+                           MatrixView<double>, Run&);
+
 std::vector<double> component_rows(const Decomposition& state) {
   std::vector<double> values(state.axes.cols() * state.axes.rows());
-  transpose_scaled<double>(as_input<double>(state.axes), {values.data(), state.axes.cols(), state.axes.rows()},
-                           unscaled);
+  transpose_into(as_input<double>(state.axes), {values.data(), state.axes.cols(), state.axes.rows()});
   return values;
 }
 
@@ -125,7 +133,7 @@ void complete_decomposition(Decomposition& state, MatrixView<const double> compo
   check_part("singular_values_", state.singular_values, count, "rows", 0);
   check_part("noise_variance_", {&state.noise_variance, 1}, 1, "", 0);
   state.axes = DenseMatrix<double>(width, count);
-  transpose_scaled<double>(components, state.axes, unscaled);
+  transpose_into(components, state.axes);
 }
 
 }  // namespace detail
@@ -148,21 +156,21 @@ MatrixView<const double> ComponentModel::components() const {
 }
 
 void ComponentModel::transform(const FeatureMatrix& rows, MatrixView<double> out, const RunContext& context) const {
-  detail::to_coordinates(*this, whitens_, rows, out, context);
+  detail::write_with(detail::write_coordinates<double>, *this, whitens_, rows, out, context);
 }
 
 void ComponentModel::transform(const FeatureMatrix& rows, MatrixView<float> out, const RunContext& context) const {
-  detail::to_coordinates(*this, whitens_, rows, out, context);
+  detail::write_with(detail::write_coordinates<float>, *this, whitens_, rows, out, context);
 }
 
 void ComponentModel::inverse_transform(const FeatureMatrix& coordinates, MatrixView<double> out,
                                        const RunContext& context) const {
-  detail::from_coordinates(*state_, whitens_, coordinates, out, context);
+  detail::write_with(detail::write_points<double>, *this, whitens_, coordinates, out, context);
 }
 
 void ComponentModel::inverse_transform(const FeatureMatrix& coordinates, MatrixView<float> out,
                                        const RunContext& context) const {
-  detail::from_coordinates(*state_, whitens_, coordinates, out, context);
+  detail::write_with(detail::write_points<float>, *this, whitens_, coordinates, out, context);
 }
 
 }  // namespace parlearn

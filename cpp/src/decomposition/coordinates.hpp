@@ -9,4 +9,9 @@ template <class Real>
 bool write_coordinates(const Coefficients& components, Span<const double> mean, Span<const double> variances,
                        const ScoredRows& rows, MatrixView<Real> out, Run& run);
 
+/// The inverse: writes the points that have these coordinates.
+template <class Real>
+void write_points(const Coefficients& components, Span<const double> mean, Span<const double> variances,
+                  const FeatureMatrix& coordinates, MatrixView<Real> out, Run& run);
+
 }  // namespace parlearn::detail

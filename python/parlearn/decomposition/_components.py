@@ -10,12 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from .. import _core
 from .._estimators.base import float_dtype
-from .._estimators.coefficients import as_fitted_array
 from .._estimators.features import as_matrix, view
 from .._estimators.row_partition import SINGLE_PROCESS, RowPartition
-from .._support.memory import new_result
 from .._support.messages import show
 from .._support.parameters import as_integer, as_real, as_text, thread_request
 from .._support.progress import progress_bars
@@ -47,7 +44,7 @@ class ComponentEstimator(Decomposition):
         ndarray of shape (n_samples, n_components)
             It is float32 if ``X`` and the training rows are.
         """
-        return self._coordinates(self._query_table(X))
+        return self._map(self._query_table(X), inverts=False)
 
     def inverse_transform(self, X: Any) -> NDArray[Any]:
         """Return the points that have these coordinates.
@@ -60,40 +57,11 @@ class ComponentEstimator(Decomposition):
         -------
         ndarray of shape (n_samples, n_features)
         """
-        model, matrix = self._current_model(), as_matrix(X, "X")
-        result = new_result((matrix.shape[0], model.n_features), self._result_type(matrix))
-        if len(result):
-            model.inverse_transform(view(matrix), result, thread_request(self.n_jobs))
-        return result
+        return self._map(as_matrix(X, "X"), inverts=True)
 
-    def _result_type(self, matrix: Any) -> np.dtype[Any]:
-        return np.promote_types(matrix.dtype, float_dtype(self._notes))
-
-    def _mean_and_variances(self) -> tuple[NDArray[np.float64] | None, NDArray[np.float64] | None]:
-        """Return what rows are centred by, and what coordinates are whitened by."""
-        return None, None
-
-    def _coordinates(self, table: Any) -> NDArray[Any]:
-        """Project a table on ``components_`` as it is now."""
-        components = as_fitted_array(self.components_, "components_", 2)
-        mean, variances = self._mean_and_variances()
-        count = len(components) if self._is_assigned else self._model.n_components
-        if (
-            components.shape != (count, table.shape[1])
-            or (mean is not None and mean.shape != components.shape[1:])
-            or (variances is not None and variances.shape != components.shape[:1])
-        ):
-            self._current_model()  # names the fault, if it is one
-        result = new_result((table.shape[0], len(components)), self._result_type(table))
-        is_widened = self._notes.get("float32") and result.dtype == np.float64 and not self._is_assigned
-        held = _core.Coefficients(components, self._model.component_rows if is_widened else None)
-        mean, variances = (np.empty(0) if part is None else part for part in (mean, variances))
-        n_jobs = thread_request(self.n_jobs)
-        if len(result) and not _core.component_coordinates(
-            view(table), held, mean, result, n_jobs, variances
-        ):
-            self._current_model()
-        return result
+    def _precise_components(self) -> NDArray[np.float64]:
+        rows: NDArray[np.float64] = self._model.component_rows
+        return rows
 
     def _attributes_of(self, model: Any, notes: dict[str, Any]) -> dict[str, Any]:
         dtype = float_dtype(notes)

@@ -193,16 +193,10 @@ class NMF(Decomposition):
         -------
         ndarray of shape (n_samples, n_features)
         """
-        model = self._current_model()
         if np.ndim(X) == 1:
             row: NDArray[Any] = self.inverse_transform(np.asarray(X)[None])[0]
             return row
-        weights = as_matrix(X, "X")
-        dtype = np.promote_types(weights.dtype, float_dtype(self._notes))
-        rows = new_result((weights.shape[0], model.n_features), dtype)
-        if len(rows):
-            model.inverse_transform(view(weights), rows, thread_request(self.n_jobs))
-        return rows
+        return self._map(as_matrix(X, "X"), inverts=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -259,6 +253,9 @@ class NMF(Decomposition):
             "solver_": model.solver,
             "history_": model.history,
         }
+
+    def _precise_components(self) -> NDArray[np.float64]:
+        return np.ascontiguousarray(self._model.components)
 
     def _assigned_model(self) -> Any:
         options = self._options(random_state=0)

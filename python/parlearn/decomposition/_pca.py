@@ -133,7 +133,7 @@ class PCA(ComponentEstimator):
     def fit_transform(self, X: Any, y: Any = None, *, comm: Any = None) -> NDArray[Any]:
         """Fit, and return the rows' coordinates. The arguments are those of ``fit``."""
         matrix = self._fit(X, comm)
-        return self._coordinates(matrix)
+        return self._map(matrix, inverts=False)
 
     def score_samples(self, X: Any) -> NDArray[Any]:
         """Return each row's log-likelihood under probabilistic PCA (Tipping and Bishop, 1999).

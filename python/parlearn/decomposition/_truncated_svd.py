@@ -101,7 +101,7 @@ class TruncatedSVD(ComponentEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[Any]:
         """Fit, and return the rows' coordinates. The arguments are those of ``fit``."""
         matrix = self._fit(X)
-        return self._coordinates(matrix)
+        return self._map(matrix, inverts=False)
 
     def _fit(self, X: Any) -> Any:
         options = _core.TruncatedSVDOptions()
