@@ -13,7 +13,7 @@ from parlearn.decomposition import PCA
 from parlearn.linear_model import LogisticRegression, Ridge
 
 dtypes = pytest.mark.parametrize("dtype", [np.float64, np.float32])
-# Rows, features and outputs: tiles and vectors with remainders, several chunks of columns, and several strips.
+# Rows, features and outputs: tiles and vectors with remainders, several chunks of columns, several strips.
 SHAPES = [(17000, 3, 1), (700, 10, 3), (301, 37, 6), (900, 1100, 18), (50, 2100, 64), (3, 9, 5000)]
 shapes = pytest.mark.parametrize(("rows", "cols", "outputs"), SHAPES)
 
@@ -129,7 +129,7 @@ def test_edits_through_a_view_are_followed_from_call_to_call(rows, hold, dtype):
         column += 2
         assert_allclose(method(hold(X[:rows])), reference(X[:rows]), atol=1e-5)
         column[:] = np.nan
-        with pytest.raises(ValueError, match="coef_|components_|cluster_centers_"):
+        with pytest.raises(ValueError, match=r"coef has|components_|cluster_centers_"):
             method(hold(X[:rows]))
         column[:] = kept
         assert_array_equal(method(hold(X[:rows])), before)
