@@ -14,7 +14,16 @@ from parlearn.linear_model import LogisticRegression, Ridge
 
 dtypes = pytest.mark.parametrize("dtype", [np.float64, np.float32])
 # Rows, features and outputs: tiles and vectors with remainders, several chunks of columns, several strips.
-SHAPES = [(17000, 3, 1), (700, 10, 3), (301, 37, 6), (900, 1100, 18), (50, 2100, 64), (3, 9, 5000)]
+SHAPES = [
+    (17000, 3, 1),
+    (801, 11, 1),
+    (803, 1070, 1),
+    (700, 10, 3),
+    (301, 37, 6),
+    (900, 1100, 18),
+    (50, 2100, 64),
+    (3, 9, 5000),
+]
 shapes = pytest.mark.parametrize(("rows", "cols", "outputs"), SHAPES)
 
 

@@ -76,6 +76,7 @@ inline FoundPlaces find_at_least(const float* values, std::int64_t begin, std::i
 inline constexpr DenseKernels kDenseKernels{dense::row_dots<float, double>,
                                             dense::row_dots<double, double>,
                                             dense::row_dots<float, float>,
+                                            dense::column_dots,
                                             {dense::pack_columns<float>, dense::all_below<float>},
                                             {dense::pack_columns<double>, dense::all_below<double>},
                                             dense::rounds_to,

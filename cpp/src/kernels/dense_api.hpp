@@ -30,6 +30,9 @@ struct ColumnStrip {
   const double* center;  ///< Null for none.
 };
 
+/// The most rows that column_dots takes.
+inline constexpr std::int64_t kColumnDotRows = 768;
+
 template <class Real>
 struct StripKernels {
   /// Writes the centred rows `out_stride` apart, and returns whether every magnitude that it read is below `limit`.
@@ -61,6 +64,9 @@ struct DenseKernels {
   void (*float_dots)(const RowDots<float>& dots);
   void (*double_dots)(const RowDots<double>& dots);
   void (*single_precision_dots)(const RowDots<float, float>& dots);
+  /// out = addend + each row of the strip . weights, with the bits that double_dots gives; or without an addend,
+  /// out += that. It takes no centre. Returns whether every magnitude that it read is below `limit`.
+  bool (*column_dots)(const ColumnStrip& strip, const double* weights, const double* addend, double limit, double* out);
   StripKernels<float> floats;
   StripKernels<double> doubles;
   /// Does each of `precise` round to its entry of `rounded`?

@@ -77,6 +77,94 @@ bool pack_columns(const ColumnStrip& strip, double limit, Real* out, std::int64_
                             : pack_column_groups<double>(strip, 0, limit, out, out_stride);
 }
 
+/// sums = (sums, if it `Adds`) + each of Count columns times its weight, in order.
+template <class Value, std::int64_t Count, bool Adds>
+bool add_columns(const ColumnStrip& strip, const std::int64_t* chosen, const double* weights, double limit,
+                 double* sums) {
+  const std::int64_t rows = strip.end - strip.begin;
+  const Value* from[Count];
+  Doubles weight[Count];
+  for (std::int64_t col = 0; col < Count; ++col) {
+    from[col] = static_cast<const Value*>(strip.columns[chosen[col]]) + strip.begin;
+    weight[col] = weights[chosen[col]] - Doubles{};
+  }
+  // Rounding is monotonic, so the sum of the magnitudes is no less than any of them, and it keeps a NaN.
+  Doubles magnitudes{};
+  const auto add = [&](std::int64_t row, const auto& read) __attribute__((always_inline)) {
+    Doubles total = Adds ? load(sums + row) : Doubles{};
+    Doubles own{};
+#pragma GCC unroll 4
+    for (std::int64_t col = 0; col < Count; ++col) {
+      const Doubles values = read(from[col] + row);
+      const auto magnitude = reinterpret_cast<Doubles>(reinterpret_cast<LongBits>(values) & INT64_MAX);
+      total = multiply_add(values, weight[col], total);
+      own = col == 0 ? magnitude : own + magnitude;
+    }
+    magnitudes += own;
+    store(sums + row, total);
+  };
+  std::int64_t row = 0;
+  for (; row + kDoubleLanes <= rows; row += kDoubleLanes) add(row, [](const Value* at) { return load_as<double>(at); });
+  if (row < rows) add(row, [&](const Value* at) { return load_first<double>(at, rows - row); });
+  if (sum(magnitudes) < limit) return true;
+  bool is_below = true;
+  for (const Value* column : from) is_below = is_below && all_below(column, rows, static_cast<Value>(limit));
+  return is_below;
+}
+
+/// Sums the columns that one lane of dots_tile does, in its order: the one after the whole vectors comes first.
+template <class Value>
+bool sum_lane(const ColumnStrip& strip, std::int64_t lane, const double* weights, double limit, double* sums) {
+  const std::int64_t whole = strip.count / kDoubleLanes * kDoubleLanes;
+  std::int64_t chosen[4];
+  std::int64_t count = 0;
+  if (whole + lane < strip.count) chosen[count++] = whole + lane;
+  while (count < 4 && lane < whole) {
+    chosen[count++] = lane;
+    lane += kDoubleLanes;
+  }
+  if (count == 0) {
+    __builtin_memset(sums, 0, kColumnDotRows * sizeof(double));
+    return true;
+  }
+  constexpr decltype(&add_columns<Value, 1, false>) kStarts[] = {
+      add_columns<Value, 1, false>, add_columns<Value, 2, false>, add_columns<Value, 3, false>,
+      add_columns<Value, 4, false>};
+  bool is_below = kStarts[count - 1](strip, chosen, weights, limit, sums);
+  for (; lane + (3 * kDoubleLanes) < whole; lane += 4 * kDoubleLanes) {
+    for (std::int64_t at = 0; at < 4; ++at) chosen[at] = lane + (at * kDoubleLanes);
+    is_below = add_columns<Value, 4, true>(strip, chosen, weights, limit, sums) && is_below;
+  }
+  for (; lane < whole; lane += kDoubleLanes) {
+    is_below = add_columns<Value, 1, true>(strip, &lane, weights, limit, sums) && is_below;
+  }
+  return is_below;
+}
+
+inline bool column_dots(const ColumnStrip& strip, const double* weights, const double* addend, double limit,
+                        double* out) {
+  alignas(64) double sums[kDoubleLanes][kColumnDotRows];
+  bool is_below = true;
+  for (std::int64_t lane = 0; lane < kDoubleLanes; ++lane) {
+    const auto sum_of = strip.holds_floats ? sum_lane<float> : sum_lane<double>;
+    is_below = sum_of(strip, lane, weights, limit, sums[lane]) && is_below;
+  }
+  const std::int64_t rows = strip.end - strip.begin;
+  // The lanes are folded in halves, as sum_four does.
+  for (std::int64_t half = kDoubleLanes / 2; half > 0; half /= 2) {
+    for (std::int64_t lane = 0; lane < half; ++lane) {
+      for (std::int64_t row = 0; row < rows; ++row) sums[lane][row] += sums[lane + half][row];
+    }
+  }
+  if (addend == nullptr) {
+    for (std::int64_t row = 0; row < rows; ++row) out[row] += sums[0][row];
+  } else {
+    const double start = *addend;
+    for (std::int64_t row = 0; row < rows; ++row) out[row] = sums[0][row] + start;
+  }
+  return is_below;
+}
+
 inline std::int64_t first_largest(const double* values, std::int64_t count) {
   constexpr std::int64_t kStep = 2 * kDoubleLanes;
   double largest = values[0];

@@ -87,6 +87,11 @@ class DenseScorer {
     const bool narrows = matrix != nullptr && std::is_same_v<Sum, float> && !DataMatrix(*matrix).holds_floats();
     return matrix != nullptr && !narrows && map_.center.empty() && map_.coef.rows < kManyOutputs;
   }
+  /// With one output, columns are multiplied as they lie, since transposing them would take longer.
+  [[nodiscard]] bool sums_columns() const {
+    return std::is_same_v<Sum, double> && std::holds_alternative<ColumnTable>(rows_) && map_.coef.rows == 1 &&
+           map_.center.empty() && !map_.intercept.empty();
+  }
   /// Might any row so far have had a bad value?
   [[nodiscard]] bool has_doubts() const { return has_doubts_; }
 
@@ -96,6 +101,14 @@ class DenseScorer {
     for (std::int64_t first = 0; first < coef.cols(); first += kChunk) {
       if (first > 0 && out.rows() > 1 && run.stopping(thread)) return;
       const std::int64_t count = std::min(kChunk, coef.cols() - first);
+      if constexpr (std::is_same_v<Sum, double>) {
+        if (sums_columns()) {
+          const auto strip = std::get<ColumnTable>(rows_).strip(begin, begin + out.rows(), first, count, nullptr);
+          has_doubts_ |= !kernels::active().dense->column_dots(strip, coef.data() + first,
+                                                               first > 0 ? nullptr : intercept, kMaxValue, out.data());
+          continue;
+        }
+      }
       with_chunk(begin, begin + out.rows(), first, count, [&](auto values) {
         using Value = std::remove_const_t<std::remove_pointer_t<decltype(values.data())>>;
         if constexpr (sizeof(Value) <= sizeof(Sum)) {
@@ -155,9 +168,10 @@ struct alignas(64) DenseWorker {
 
 // A strip that is read in place is checked from the first-level cache, and a packed one is reused from the second.
 template <class Sum>
-std::int64_t strip_height(const AffineMap& map, bool reads_in_place) {
+std::int64_t strip_height(const AffineMap& map, const DenseScorer<Sum>& scorer) {
+  if (scorer.sums_columns()) return kernels::kColumnDotRows;
   const std::int64_t row_bytes = std::min<std::int64_t>(kChunkBytes, map.coef.cols * sizeof(Sum));
-  const std::int64_t for_values = (reads_in_place ? 4 : 48) * kChunkBytes / row_bytes;
+  const std::int64_t for_values = (scorer.reads_in_place() ? 4 : 48) * kChunkBytes / row_bytes;
   const std::int64_t for_scores = std::max<std::int64_t>(48, (1 << 14) / map.coef.rows);
   return kTileRows * std::clamp<std::int64_t>(std::min(for_values, for_scores) / kTileRows, 1, 20);
 }
@@ -177,7 +191,7 @@ bool score_dense(const AffineMap& map, const ScoredRows& rows, Run& run, const T
     workers[thread].is_finite &= finish(map, scores);
     take(first, scores);
   };
-  const std::int64_t height = strip_height<Sum>(map, workers[0].scorer.reads_in_place());
+  const std::int64_t height = strip_height<Sum>(map, workers[0].scorer);
   const std::int64_t stride = n_outputs % 64 == 0 ? n_outputs + 16 : n_outputs;  // spreads a column over cache sets
   if (n_rows <= height) {
     Buffer<Sum> storage(n_rows * stride);

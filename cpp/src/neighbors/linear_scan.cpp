@@ -21,6 +21,21 @@ constexpr float kLargestBound = std::numeric_limits<float>::max();
 
 float rounded_key(double key) { return static_cast<float>(std::min<double>(key, kLargestBound)); }
 
+// Calls visit(row) for each bound that is at most `limit`, which the calls may lower, until one returns false.
+template <class Visit>
+bool for_bounds_within(Span<const float> bounds, const float& limit, const Visit& visit) {
+  constexpr std::int64_t kBlock = 32;
+  for (std::int64_t first = 0; first < bounds.size(); first += kBlock) {
+    const std::int64_t end = std::min(first + kBlock, bounds.size());
+    std::int32_t within = 0;  // counting, with no early exit, compiles to vector code
+    for (std::int64_t row = first; row < end; ++row) within += bounds[row] <= limit ? 1 : 0;
+    for (std::int64_t row = first; within > 0 && row < end; ++row) {
+      if (bounds[row] <= limit && !visit(static_cast<std::int32_t>(row))) return false;
+    }
+  }
+  return true;
+}
+
 class LinearScan final : public Searcher {
  public:
   explicit LinearScan(const StoredPoints& points) : points_(points) {}
@@ -114,7 +129,7 @@ class LinearScan final : public Searcher {
   template <class LimitOf, class Stopping>
   void select(const Request& request, std::int32_t query, float* bounds, const LimitOf& limit_of, ExactKeys& exact,
               const Stopping& stopping) const {
-    const auto n_points = static_cast<std::int32_t>(points_.rows);
+    const Span<const float> all(bounds, points_.rows);
     exact.set_query(query);
     BestMatches best;
     best.start(request, query);
@@ -122,9 +137,10 @@ class LinearScan final : public Searcher {
       BestMatches lowest;
       lowest.start(request, query);
       float worst = kLargestBound;
-      for (std::int32_t row = 0; row < n_points; ++row) {
-        if (bounds[row] < worst && lowest.offer({bounds[row], row})) worst = rounded_key(lowest.cutoff().key);
-      }
+      for_bounds_within(all, worst, [&](std::int32_t row) {
+        if (lowest.offer({bounds[row], row})) worst = rounded_key(lowest.cutoff().key);
+        return true;
+      });
       const Span<const Match> seeds = lowest.sorted();
       for (std::int64_t at = 0; at < seeds.size(); ++at) {
         const std::int32_t row = seeds[at].row;
@@ -134,12 +150,12 @@ class LinearScan final : public Searcher {
       best.trim();
     }
     float limit = limit_of(best.cutoff().key);
-    for (std::int32_t row = 0, checked = 0; row < n_points; ++row) {
-      if (bounds[row] > limit) continue;
-      if (++checked % 1024 == 0 && stopping()) return;
+    std::int64_t checked = 0;
+    const bool is_whole = for_bounds_within(all, limit, [&](std::int32_t row) {
       if (best.offer({exact.key_to(row, row), row})) limit = limit_of(best.cutoff().key);
-    }
-    request.deliver(query, best.sorted());
+      return ++checked % 1024 != 0 || !stopping();
+    });
+    if (is_whole) request.deliver(query, best.sorted());
   }
 
   const StoredPoints& points_;

@@ -101,7 +101,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def _n_features(self) -> int:
-        shape = np.shape(vars(self)[self._assignable]) if self._is_assigned else ()
+        shape: tuple[int, ...] = np.shape(vars(self)[self._assignable]) if self._is_assigned else ()
         return int(shape[1] if len(shape) == 2 else self._fitted.n_features)
 
     def _current_model(self) -> Any:

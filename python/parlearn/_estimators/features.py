@@ -60,12 +60,15 @@ def as_features(table: Any, name: str) -> _core.Features:
     return view(as_matrix(table, name))
 
 
-def view(matrix: Any) -> Any:
-    """View what ``as_matrix`` or ``as_stored`` gave."""
+def view_stored(table: Any) -> _core.Features | _core.Columns:
+    """View what ``as_stored`` gave."""
+    return _core.Columns(table.blocks) if isinstance(table, Columns) else view(table)
+
+
+def view(matrix: Any) -> _core.Features:
+    """View what ``as_matrix`` gave."""
     if isinstance(matrix, np.ndarray):
         return _core.Features(matrix)
-    if isinstance(matrix, Columns):
-        return _core.Columns(matrix.blocks)
     return _core.Features(matrix.shape[0], matrix.shape[1], matrix.indptr, matrix.indices, matrix.data)
 
 
@@ -79,7 +82,7 @@ def as_rows(matrix: Any, n_jobs: Any = 1) -> Any:
     if not isinstance(matrix, Columns):
         return matrix
     rows = new_result(matrix.shape, matrix.dtype)
-    _core.copy_columns(view(matrix), rows, thread_request(n_jobs))
+    _core.copy_columns(_core.Columns(matrix.blocks), rows, thread_request(n_jobs))
     return rows
 
 
@@ -149,7 +152,9 @@ def _frame_values(frame: pd.DataFrame, name: str) -> Any:
     if len(frame) >= _LONG_COLUMN and dtypes and frame.iloc[:, 0].to_numpy().flags.c_contiguous:
         # A frame may hold each column apart, and to_numpy would then copy them all.
         arrays = (column.to_numpy(real, na_value=np.nan) for _, column in frame.items())
-        return Columns([np.require(array, requirements="CA")[None] for array in arrays], frame.shape, real)
+        return Columns(
+            [np.require(array, requirements=["C", "A"])[None] for array in arrays], frame.shape, real
+        )
     return frame.to_numpy(real, na_value=np.nan)
 
 

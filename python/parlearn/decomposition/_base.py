@@ -12,7 +12,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from .. import _core
 from .._estimators.base import Estimator, float_dtype
 from .._estimators.coefficients import as_fitted_array
-from .._estimators.features import view
+from .._estimators.features import view_stored
 from .._support.memory import new_result
 from .._support.parameters import thread_request
 
@@ -60,7 +60,9 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         held = _core.Coefficients(components, self._precise_components() if is_widened else None)
         mean, variances = (np.empty(0) if part is None else part for part in (mean, variances))
         write: Any = _core.component_points if inverts else _core.component_coordinates
-        if len(result) and not write(view(table), held, mean, result, thread_request(self.n_jobs), variances):
+        if len(result) and not write(
+            view_stored(table), held, mean, result, thread_request(self.n_jobs), variances
+        ):
             self._current_model()
         return result
 

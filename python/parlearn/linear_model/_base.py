@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _core
 from .._estimators.base import Estimator, as_sample_weights, float_dtype
 from .._estimators.coefficients import as_fitted_array, densified, with_full_precision
-from .._estimators.features import sparse_result, view
+from .._estimators.features import sparse_result, view, view_stored
 from .._estimators.row_partition import SINGLE_PROCESS, RowPartition
 from .._support.memory import new_result
 from .._support.parameters import as_flag, thread_request
@@ -158,7 +158,7 @@ class LinearEstimator(Estimator):
         result = new_result((table.shape[0], width_for(len(coef))), dtype)
         held = _core.Coefficients(coef, precise if self._notes.get("float32") else None)
         if len(result) and not write(
-            view(table), held, intercept, result, thread_request(self.n_jobs), *options
+            view_stored(table), held, intercept, result, thread_request(self.n_jobs), *options
         ):
             self._current_model()
         return result
