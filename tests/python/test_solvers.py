@@ -173,3 +173,8 @@ def test_the_search_does_not_overfit_very_sparse_ratings(solver):
         error(regularization=weight, regularization_exponent=0.5, max_iter=40) for weight in (0.4, 0.8, 1.6)
     ]
     assert error() < 1.03 * min(grid)
+
+
+def test_early_stopping_goes_on_when_the_error_falls_after_a_plateau():
+    train, _ = planted(shape=(3000, 1200), rank=2, density=0.008, noise=0.5).split(random_state=0)
+    assert MatrixFactorization(random_state=3).fit(train).best_params_["max_iter"] > 40

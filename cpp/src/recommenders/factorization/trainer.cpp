@@ -77,8 +77,10 @@ int Trainer::run_with_early_stopping(Parameters& parameters, const Objective& ob
     const int segment = passes_overlap() ? std::min(max_passes - run.passes, 1 + (run.passes / 4)) : 1;
     run_segment(parameters, segment, true, [&](int /*pass*/) { return PassSettings{objective, kConstantRateScale}; });
     run.passes += segment;
-    run.score = validation_error_;
-    if (run.score < run.best_score * (1 - (kMinGainPerPass * (run.passes - run.best_pass)))) {
+    const double previous = std::exchange(run.score, validation_error_);
+    // Sparse data has a plateau while the factors grow. At its end the latest gain is large, though the mean is not.
+    const bool is_falling = run.score < std::min(run.best_score, previous * (1 - (kMinGainPerPass * segment)));
+    if (is_falling || run.score < run.best_score * (1 - (kMinGainPerPass * (run.passes - run.best_pass)))) {
       run.best_score = run.score;
       run.best_pass = run.passes;
     }
