@@ -116,7 +116,9 @@ TEST(kmeans_bounds_keep_the_nearest_centers) {
                              {4, 90, 16},
                              {50, 33, 16},
                              {49, 75, 16},
-                             {261, 80, 96}}) {
+                             {261, 80, 96},
+                             {6, 300, 16},
+                             {64, 320, 32}}) {
     for (const Draw& draw : hard_draws()) {
       const bool is_whole = &draw == &hard_draws().back();
       const PointTable table(333, shape.cols, draw);

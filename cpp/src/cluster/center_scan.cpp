@@ -12,15 +12,17 @@ using kernels::kBlockRows;
 
 namespace {
 
-// The screen takes under a third of the tile's time, and its set-up for a row as long as 30 centres do in the tile.
-// A distance on its own costs about five of the tile's. Measured with AVX2, on 48 to 784 columns.
+// Costs for one row, in distances of the float32 tile, estimated from profiles with AVX2 on 128 and 768 columns.
+constexpr double kPackingCost = 25;
+constexpr double kScreenSetupCost = 30;
+constexpr double kScreenedCenterCost = 0.4;
 constexpr std::int64_t kMinScreenedCenters = 72;
 constexpr std::int64_t kMinScreenedCols = 48;
-constexpr std::int64_t kCentersPerSurvivor = 8;
+constexpr std::int64_t kCentersPerSurvivor = 8;  // a distance on its own costs about five of the tile's
 constexpr int kBlocksBetweenTrials = 31;
 
 float* sums_for(const CenterList& list, CenterScan::Scratch& scratch) {
-  const auto size = static_cast<std::int64_t>(list.starts.size()) * kBlockRows;
+  const auto size = (list.size() + kernels::kTileRows) * kBlockRows;
   if (scratch.sums.size() < size) scratch.sums = Buffer<float>(size);
   scratch.masks.resize(list.size());
   return scratch.sums.data();
@@ -33,8 +35,10 @@ bool takes_screen(const CenterList& list, CenterScan::Scratch& scratch) {
   return false;
 }
 
-// Fills scratch.sums and scratch.nearest from 8-bit products.
-void screen(const kernels::PackedBlock& packed, const CenterList& list, CenterScan::Scratch& scratch) {
+// Fills scratch.sums and scratch.nearest, from 8-bit products or from float32 ones.
+void find_sums(const kernels::PackedBlock& packed, const CenterList& list, bool screens, CenterScan::Scratch& scratch) {
+  if (!screens)
+    return kernels::active().centers->nearest_two(packed, list.view(), sums_for(list, scratch), scratch.nearest);
   if (scratch.rounded_rows.empty()) {
     scratch.rounded_rows = Buffer<float>(kBlockRows * ((packed.cols / 4) + 1 + list.bytes.view.n_chunks));
   }
@@ -106,13 +110,15 @@ bool CenterScan::prepare(const Centers& centers, CenterList& list) {
   return reframed;
 }
 
-bool CenterScan::can_screen(std::int64_t n_centers) const {
-  return kernels::active().centers->nearest_two_bytes != nullptr && n_centers >= kMinScreenedCenters &&
-         points_.cols() >= kMinScreenedCols;
+double CenterScan::screen_speedup(std::int64_t n_centers) const {
+  if (kernels::active().centers->nearest_two_bytes == nullptr) return 1;
+  if (n_centers < kMinScreenedCenters || points_.cols() < kMinScreenedCols) return 1;
+  const auto count = static_cast<double>(n_centers);
+  return (count + kPackingCost) / ((kScreenedCenterCost * count) + kPackingCost + kScreenSetupCost);
 }
 
 void CenterScan::quantize(CenterList& list) const {
-  if (!can_screen(list.size())) return;
+  if (screen_speedup(list.size()) == 1) return;
   CenterList::Bytes& bytes = list.bytes;
   const auto count = static_cast<std::int64_t>(list.starts.size());
   const std::int64_t n_chunks = (points_.cols() + kernels::kByteChunk - 1) / kernels::kByteChunk;
@@ -141,7 +147,7 @@ void CenterScan::bound(const kernels::DenseRows& rows, const RowList& block, con
   const kernels::PackedBlock packed = pack(rows, block, scratch);
   float* sums = groups != nullptr ? sums_for(list, scratch) : nullptr;
   table.nearest_two(packed, list.view(), sums, scratch.nearest);
-  if (groups != nullptr) table.bound_groups(packed, list.size(), sums, *groups, scratch.nearest);
+  if (groups != nullptr) table.bound_groups(packed, sums, *groups, scratch.nearest);
 }
 
 void CenterScan::bound(const RowList& block, const kernels::RoundedCenters& centers, Scratch& scratch) const {
@@ -180,7 +186,7 @@ bool CenterScan::screen_nearest(const RowList& block, const CenterList& list, Sc
   if (!takes_screen(list, scratch)) return false;
   const kernels::CenterKernels& table = *kernels::active().centers;
   const kernels::PackedBlock packed = pack(points_.dense(), block, scratch);
-  screen(packed, list, scratch);
+  find_sums(packed, list, true, scratch);
   kernels::NearestTwo& nearest = scratch.nearest;
   std::array<float, kBlockRows> limits;
   limits.fill(kNoBound);
@@ -202,7 +208,7 @@ bool CenterScan::screen_nearest(const RowList& block, const CenterList& list, Sc
   for (std::int64_t at = 0; at < block.count; ++at) {
     if (!scratch.shortlists[at].empty()) resolve_shortlist(row_at(block, at), list, at, scratch);
   }
-  if (groups != nullptr) table.bound_groups(packed, list.size(), scratch.sums.data(), *groups, nearest);
+  if (groups != nullptr) table.bound_groups(packed, scratch.sums.data(), *groups, nearest);
   return true;
 }
 
@@ -235,24 +241,27 @@ void CenterScan::mark_nearer(const RowList& block, const CenterList& list, const
     limits[at] = least_sum(scratch.norms[at], square < 0x1p127 ? static_cast<float>(square) : kNoBound);
   }
   if (takes_screen(list, scratch)) {
-    screen(packed, list, scratch);
+    find_sums(packed, list, true, scratch);
     if (mark_survivors(list, limits.data(), scratch)) return;
   }
-  table.nearest_two(packed, list.view(), sums_for(list, scratch), scratch.nearest);
+  find_sums(packed, list, false, scratch);
   table.sums_above(scratch.sums.data(), list.size(), limits.data(), scratch.masks.data());
+}
+
+void CenterScan::bound_others(const RowList& block, const CenterList& list, const std::int32_t* excluded,
+                              const kernels::GroupScan& groups, Scratch& scratch) const {
+  const kernels::PackedBlock packed = pack(points_.dense(), block, scratch);
+  find_sums(packed, list, takes_screen(list, scratch), scratch);
+  std::copy_n(excluded, block.count, scratch.nearest.place);
+  kernels::active().centers->bound_groups(packed, scratch.sums.data(), groups, scratch.nearest);
 }
 
 void CenterScan::guess_nearest_other(const RowList& block, const CenterList& list, const std::int32_t* excluded,
                                      const float* factors, Scratch& scratch) const {
-  const kernels::CenterKernels& table = *kernels::active().centers;
   const kernels::PackedBlock packed = pack(points_.dense(), block, scratch);
-  if (list.bytes.is_current) {
-    screen(packed, list, scratch);
-  } else {
-    table.nearest_two(packed, list.view(), sums_for(list, scratch), scratch.nearest);
-  }
+  find_sums(packed, list, list.bytes.is_current, scratch);
   for (std::int64_t at = 0; at < block.count; ++at) scratch.sums[(excluded[at] * kBlockRows) + at] = -kNoBound;
-  table.least_weighted(packed, scratch.sums.data(), list.size(), factors, scratch.nearest.place);
+  kernels::active().centers->least_weighted(packed, scratch.sums.data(), list.size(), factors, scratch.nearest.place);
 }
 
 DistanceError CenterScan::load(std::int64_t row, Scratch& scratch) const {

@@ -90,9 +90,10 @@ class CenterScan {
   /// Returns true if the frame had to change, which invalidates earlier bounds and lists.
   bool prepare(const Centers& centers, CenterList& list);
 
-  /// Is an 8-bit screen of this many centres quicker than the float32 tile, on data that suits it?
-  [[nodiscard]] bool can_screen(std::int64_t n_centers) const;
-  /// Readies a prepared list for the screen, if can_screen.
+  /// How many times quicker than the float32 tile an 8-bit screen of this many centres is, on data that suits it.
+  /// It is 1 where there is no screen.
+  [[nodiscard]] double screen_speedup(std::int64_t n_centers) const;
+  /// Readies a prepared list for the screen, if that is quicker.
   void quantize(CenterList& list) const;
 
   /// Bounds for up to kBlockRows rows, which may be the centres themselves, in scratch.nearest.
@@ -110,6 +111,9 @@ class CenterScan {
                       const kernels::GroupScan* groups = nullptr) const;
   /// Marks in scratch.masks every centre whose squared distance to a row, in the data's units, may be below `costs`.
   void mark_nearer(const RowList& block, const CenterList& list, const double* costs, Scratch& scratch) const;
+  /// Bounds each row's distance to the groups, less its `excluded` place, which is list.size() for none.
+  void bound_others(const RowList& block, const CenterList& list, const std::int32_t* excluded,
+                    const kernels::GroupScan& groups, Scratch& scratch) const;
   /// Sets `place` to each row's centre of least factors[place] * squared distance, other than `excluded`. It goes by
   /// the screen's or the tile's bounds alone, so it may be wrong.
   void guess_nearest_other(const RowList& block, const CenterList& list, const std::int32_t* excluded,

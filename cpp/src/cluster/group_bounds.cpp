@@ -1,7 +1,11 @@
 // Yinyang k-means (Ding et al., 2015), which is Elkan's algorithm when each group has one centre. A row whose bounds
 // fail is compared with only the groups that could be nearer. If those are many, the row is queued, and the tile kernel
-// compares a block of such rows with all centres.
+// compares a block of such rows with all centres. A group's bound falls by its largest drift, so if a few centres move
+// far, all rows are compared with those directly, and the bounds fall only by the drifts of the rest.
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "cluster/bounds.hpp"
@@ -13,6 +17,8 @@ namespace {
 using kernels::kBlockRows;
 
 constexpr float kLookaheadIterations = 8;
+constexpr std::int64_t kSampledRows = 64;
+constexpr double kCostOfReadingRow = 50;  // in distances of the tile
 
 // Orders slots so that each run of `group_size` is close together, by halving along the widest direction.
 void order_in_groups(const Centers& centers, std::int64_t group_size, std::int32_t* slots, std::int64_t count,
@@ -53,7 +59,8 @@ class GroupBounds final : public Bounds {
         group_size_((centers.slots() + max_groups - 1) / max_groups),
         n_groups_((centers.slots() + group_size_ - 1) / group_size_),
         stride_(padded(n_groups_)),
-        tile_speedup_((4 + (300 / points.cols())) * (scan_.can_screen(centers.slots()) ? 3 : 1)),
+        tile_speedup_(
+            std::llround(static_cast<double>(4 + (300 / points.cols())) * scan_.screen_speedup(centers.slots()))),
         lower_(points.rows() * stride_),
         places_(centers.slots()),
         work_(run.threads()) {
@@ -61,6 +68,9 @@ class GroupBounds final : public Bounds {
     std::iota(list_.slots.begin(), list_.slots.end(), 0);
     order_in_groups(centers, group_size_, list_.slots.data(), centers.active_slots().size(), run);
     for (std::int32_t place = 0; place < list_.size(); ++place) places_[list_.slots[place]] = place;
+    for (std::int64_t group = 0; group < stride_; ++group) {
+      ends_.push_back(static_cast<std::int32_t>(std::min(list_.size(), (group + 1) * group_size_)));
+    }
   }
 
   [[nodiscard]] const char* name() const override { return group_size_ == 1 ? "elkan" : "yinyang"; }
@@ -74,11 +84,8 @@ class GroupBounds final : public Bounds {
     labels_ = labels;
     has_bounds_ = update_drifts(centers);
     scan_.quantize(list_);
-    group_drifts_.assign(stride_, 0);
-    for (std::int64_t place = 0; has_bounds_ && place < list_.size(); ++place) {
-      float& drift = group_drifts_[place / group_size_];
-      drift = std::max(drift, drifts_[list_.slots[place]]);
-    }
+    set_group_drifts(has_bounds_ ? choose_largest_slow_drift() : -1);
+    list_fast_centers(centers);
     // Reading a row costs as much as several distances, so bounds that will fail within a few calls are renewed with
     // it.
     std::vector<float> drifts(group_drifts_.begin(), group_drifts_.begin() + n_groups_);
@@ -109,6 +116,80 @@ class GroupBounds final : public Bounds {
   float* lower(std::int64_t row) { return lower_.data() + (row * stride_); }
   [[nodiscard]] bool is_active(std::int64_t place) const { return list_.starts[place] > -kNoBound; }
 
+  // A centre that drifts further than `limit` is fast, and does not count.
+  void set_group_drifts(float limit) {
+    slow_limit_ = limit;
+    group_drifts_.assign(stride_, 0);
+    for (std::int64_t place = 0; has_bounds_ && place < list_.size(); ++place) {
+      const float drift = drifts_[list_.slots[place]];
+      float& largest = group_drifts_[place / group_size_];
+      if (drift <= limit) largest = std::max(largest, drift);
+    }
+  }
+
+  // Minimizes the work for a sample of rows: the fast centres in the tile, and then the groups whose bounds fail.
+  float choose_largest_slow_drift() {
+    std::vector<float> drifts = drifts_;
+    std::sort(drifts.begin(), drifts.end(), std::greater<>());
+    const auto cost_with = [&](std::int64_t n_fast) {
+      set_group_drifts(drifts[n_fast]);
+      double cost = 0;
+      for (std::int64_t at = 0; at < kSampledRows; ++at) {
+        const std::int64_t row = at * points_.rows() / kSampledRows;
+        std::int64_t n_near = 0;
+        for (std::int64_t group = 0; group < n_groups_; ++group) {
+          n_near += lower(row)[group] - group_drifts_[group] > upper_[row] ? 0 : 1;
+        }
+        cost += static_cast<double>(std::min(list_.size(), n_near * group_size_ * tile_speedup_));
+      }
+      return (cost / kSampledRows) + (n_fast > 0 ? kCostOfReadingRow + static_cast<double>(n_fast) : 0);
+    };
+    if (static_cast<double>(list_.size()) < 2 * kCostOfReadingRow) return kNoBound;
+    std::int64_t best = 0;
+    double least = cost_with(0);
+    for (std::int64_t n_fast = kernels::kTileRows; kCostOfReadingRow + static_cast<double>(n_fast) < least;
+         n_fast += n_fast / 2) {
+      const double cost = cost_with(n_fast);
+      if (cost >= least) continue;
+      least = cost;
+      best = n_fast;
+    }
+    return drifts[best];
+  }
+
+  void list_fast_centers(const Centers& centers) {
+    fast_.slots.clear();
+    if (!has_bounds_) return;
+    fast_ends_.clear();
+    for (std::int64_t group = 0, place = 0; group < stride_; ++group) {
+      for (; place < ends_[group]; ++place) {
+        if (drifts_[list_.slots[place]] > slow_limit_) fast_.slots.push_back(list_.slots[place]);
+      }
+      fast_ends_.push_back(static_cast<std::int32_t>(fast_.size()));
+    }
+    if (fast_.slots.empty()) return;
+    fast_places_.assign(list_.size(), static_cast<std::int32_t>(fast_.size()));
+    for (std::int32_t place = 0; place < fast_.size(); ++place) fast_places_[fast_.slots[place]] = place;
+    scan_.prepare(centers, fast_);
+    scan_.quantize(fast_);
+  }
+
+  // Lowers the rows' bounds to their distances from the fast centres.
+  void bound_fast_centers(std::int64_t begin, std::int64_t end, Work& work, int thread) {
+    std::array<std::int32_t, kBlockRows> own{};
+    for (std::int64_t first = begin; first < end; first += kBlockRows) {
+      const std::int64_t count = std::min(kBlockRows, end - first);
+      for (std::int64_t at = 0; at < count; ++at) own[at] = fast_places_[labels_[first + at]];
+      const float* found = work.bounds.data();
+      scan_.bound_others({nullptr, first, count}, fast_, own.data(), {fast_ends_.data(), stride_, work.bounds.data()},
+                         scan_.scratch(thread));
+      float* bounds = lower(first);
+      const std::int64_t size = count * stride_;
+#pragma omp simd
+      for (std::int64_t at = 0; at < size; ++at) bounds[at] = found[at] < bounds[at] ? found[at] : bounds[at];
+    }
+  }
+
   Work& work_for(int thread) {
     Work& work = work_[thread];
     if (work.bounds.empty()) {
@@ -129,6 +210,7 @@ class GroupBounds final : public Bounds {
   }
 
   void reassign(std::int64_t begin, std::int64_t end, Work& work, int thread) {
+    if (!fast_.slots.empty()) bound_fast_centers(begin, end, work, thread);
     work.failed.resize(end - begin + 1);
     std::int64_t n_failed = 0;
     for (std::int64_t row = begin; row < end; ++row) {
@@ -202,7 +284,7 @@ class GroupBounds final : public Bounds {
     const bool is_worth_a_tile =
         static_cast<std::int64_t>(work.queued.size()) * tile_speedup_ > kBlockRows || !has_bounds_;
     if (is_worth_a_tile && !run_.stopping(thread)) {
-      const kernels::GroupScan groups{group_size_, stride_, work.bounds.data()};
+      const kernels::GroupScan groups{ends_.data(), stride_, work.bounds.data()};
       const bool is_exact = scan_.screen_nearest(list_of(work.queued), list_, scratch, &groups);
       if (!is_exact) scan_.bound(points_.dense(), list_of(work.queued), list_, scratch, &groups);
       for (std::size_t at = 0; at < work.queued.size(); ++at) {
@@ -227,7 +309,12 @@ class GroupBounds final : public Bounds {
   std::int64_t tile_speedup_;         // the time of a distance on its own, over that of one in a tile
   Buffer<float> lower_;               // on each row's distance to each group, less its own centre
   std::vector<std::int32_t> places_;  // by slot
+  std::vector<std::int32_t> ends_;    // of each group's places
   std::vector<float> group_drifts_;
+  float slow_limit_ = 0;
+  CenterList fast_;
+  std::vector<std::int32_t> fast_ends_;
+  std::vector<std::int32_t> fast_places_;  // by slot
   std::vector<Work> work_;
   std::int32_t* labels_ = nullptr;
   bool has_bounds_ = false;

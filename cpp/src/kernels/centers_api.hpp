@@ -70,9 +70,9 @@ struct NearestTwo {
 
 /// Lower bounds on the distance from each row of a block to each group of consecutive centres, less the row's `place`.
 struct GroupScan {
-  std::int64_t group_size;
-  std::int64_t stride;  ///< The groups, rounded up to 16. One without centres is infinitely far.
-  float* bounds;        ///< kBlockRows x stride.
+  const std::int32_t* ends;  ///< Of each of `stride` groups, among the centres.
+  std::int64_t stride;       ///< The groups, rounded up to 16. One without centres is infinitely far.
+  float* bounds;             ///< kBlockRows x stride.
 };
 
 /// The part of a row that has yet to be fetched.
@@ -134,8 +134,7 @@ struct CenterKernels {
   void (*least_weighted)(const PackedBlock& block, const float* sums, std::int64_t n_centers, const float* factors,
                          std::int32_t* places);
   /// Overwrites the sum of each row's `place`.
-  void (*bound_groups)(const PackedBlock& block, std::int64_t n_centers, float* sums, const GroupScan& groups,
-                       const NearestTwo& nearest);
+  void (*bound_groups)(const PackedBlock& block, float* sums, const GroupScan& groups, const NearestTwo& nearest);
   /// Quicker, with wider bounds. Null for an instruction set where it would be no quicker.
   void (*nearest_two_rounded)(const PackedBlock& block, const RoundedCenters& centers, NearestTwo& nearest);
   /// Distances by differences, in float32, from a shifted row to the centres at `places`. `out` has room for 3 more.

@@ -147,16 +147,16 @@ template <class Tile>
   }
 }
 
-inline void bound_groups(const PackedBlock& block, std::int64_t n_centers, float* sums, const GroupScan& groups,
-                         const NearestTwo& nearest) {
+inline void bound_groups(const PackedBlock& block, float* sums, const GroupScan& groups, const NearestTwo& nearest) {
   for (std::int64_t row = 0; row < kBlockRows; ++row) sums[(nearest.place[row] * kBlockRows) + row] = -kInfinity;
   for (std::int64_t first = 0; first < kBlockRows; first += kLanes) {
     const RowBounds bounds(block, first);
     std::int64_t center = 0;
     for (std::int64_t group = 0; group < groups.stride; group += kLanes) {
       Vec square[kLanes];
+      const std::int32_t* ends = groups.ends + group;
       for (Vec& lower : square) {
-        const std::int64_t end = center + groups.group_size < n_centers ? center + groups.group_size : n_centers;
+        const std::int64_t end = *ends++;
         lower = broadcast(kInfinity);
         if (center == end) continue;
         Vec best = broadcast(-kInfinity);
