@@ -43,10 +43,14 @@ class GreedyPlusPlus {
     std::vector<std::int32_t> rows;
     std::int64_t n_chosen = 0;
     while (n_chosen < count && accumulate_costs(n_chosen == 0)) {
-      // Costs change little while the centres grow by half. The table is no quicker for a larger pool.
-      const std::int64_t n_steps = scan_ ? std::min({n_chosen / 2, count - n_chosen, kMaxPoolSize / n_trials_}) : 1;
+      // Costs change little while the centres grow by half.
+      const std::int64_t n_steps = std::min({n_chosen / 2, count - n_chosen, kMaxPoolSize / n_trials_});
       draw_pool(n_chosen == 0 ? 1 : std::max<std::int64_t>(1, n_steps) * n_trials_);
-      find_improvements();
+      // The table is no quicker for more candidates at once, and holds each as a dense row.
+      const auto size = static_cast<std::int64_t>(pool_.size());
+      const std::int64_t step = scan_ ? size : kernels::kTableLanes;
+      for (std::int64_t first = 0; first < size; first += step)
+        find_improvements(&pool_[first], std::min(step, size - first));
       for (std::size_t next = 0; next < pool_.size() && n_chosen < count;) {
         const Candidate* best = best_trial(next);
         if (best == nullptr) break;
@@ -81,7 +85,6 @@ class GreedyPlusPlus {
 
   void draw_pool(std::int64_t size) {
     pool_.resize(size);
-    if (centers_.slots() != size) centers_ = Centers(size, points_.cols());
     const auto last = std::lower_bound(cumulative_.begin(), cumulative_.end(), cumulative_.back());
     for (Candidate& candidate : pool_) {
       const auto drawn = std::upper_bound(cumulative_.begin(), last, random_.uniform() * cumulative_.back());
@@ -89,12 +92,13 @@ class GreedyPlusPlus {
       candidate.least_cost = (1 - random_.uniform()) * costs_[candidate.row];
       candidate.improvements.clear();
     }
-    run_.for_ranges(size, grain_for(points_.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
-      for (std::int64_t at = begin; at < end; ++at) points_.read_as_center(pool_[at].row, centers_.row(at));
-    });
   }
 
-  void find_improvements() {
+  void find_improvements(Candidate* candidates, std::int64_t size) {
+    if (centers_.slots() != size) centers_ = Centers(size, points_.cols());
+    run_.for_ranges(size, grain_for(points_.cols()), [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+      for (std::int64_t at = begin; at < end; ++at) points_.read_as_center(candidates[at].row, centers_.row(at));
+    });
     if (scan_) {
       list_.slots = centers_.active_slots();
       scan_->prepare(centers_, list_);
@@ -110,7 +114,7 @@ class GreedyPlusPlus {
       found[begin / grain] = std::move(own);
     });
     for (const std::vector<Improvement>& part : found) {
-      for (const Improvement& one : part) pool_[one.candidate].improvements.emplace_back(one.row, one.cost);
+      for (const Improvement& one : part) candidates[one.candidate].improvements.emplace_back(one.row, one.cost);
     }
   }
 
@@ -173,7 +177,7 @@ class GreedyPlusPlus {
   std::vector<double> costs_;       // of each row, at the centres so far
   std::vector<double> cumulative_;  // sums of weight times cost, as of the round's start
   std::vector<Candidate> pool_;
-  Centers centers_;  // the pool's
+  Centers centers_;  // the candidates being measured
   std::optional<CenterScan> scan_;
   CenterList list_;
   std::optional<CostTable> table_;
