@@ -33,6 +33,14 @@ double move_each(Centers& centers, CenterMetric metric, std::int64_t cost, Run& 
   });
 }
 
+// Turns a cluster's mean into a point `relaxation` times as far from its centre. Returns false if it has no direction.
+bool over_relax(CenterMetric metric, const double* center, std::int64_t cols, double relaxation, double* mean) {
+  if (relaxation == 1) return true;
+  if (project_center(metric, mean, cols) == 0) return false;
+  for (std::int64_t col = 0; col < cols; ++col) mean[col] += (relaxation - 1) * (mean[col] - center[col]);
+  return true;
+}
+
 // Writes the weighted sum of the rows, and returns their weight.
 double sum_rows(const Points& points, const RowList& rows, double* sums, StopPoll poll) {
   std::fill_n(sums, points.cols(), 0.0);
@@ -55,7 +63,6 @@ class BoundedPartition final : public Partition {
         sums_(points, centers.slots(), run) {}
 
   [[nodiscard]] const char* solver() const override { return bounds_->name(); }
-  [[nodiscard]] bool supports_over_relaxation() const override { return true; }
 
   void assign() override {
     if (points.rows() > 0) bounds_->assign(centers, labels.data());
@@ -75,11 +82,7 @@ class BoundedPartition final : public Partition {
     return move_each(centers, points.metric(), 2 * centers.cols, run, [&](std::int64_t slot, double* moved, int) {
       if (weights[slot] == 0) return false;
       sums_.mean(slot, moved);
-      if (relaxation == 1) return true;
-      if (project_center(points.metric(), moved, centers.cols) == 0) return false;
-      const double* center = centers.row(slot);
-      for (std::int64_t col = 0; col < centers.cols; ++col) moved[col] += (relaxation - 1) * (moved[col] - center[col]);
-      return true;
+      return over_relax(points.metric(), centers.row(slot), centers.cols, relaxation, moved);
     });
   }
 
@@ -158,7 +161,9 @@ class PlainPartition final : public Partition {
     update_totals();
   }
 
-  double move_centers(double /*relaxation*/) override { return fit_centers(points, labels, centers, run); }
+  double move_centers(double relaxation) override {
+    return fit_centers(points, labels, centers, run, supports_over_relaxation() ? relaxation : 1);
+  }
 
   void costs(const RowList& range, double* out) const override { std::copy_n(&costs_[range.first], range.count, out); }
 
@@ -222,7 +227,8 @@ std::unique_ptr<Partition> make_partition(const Points& points, Centers centers,
   return std::make_unique<PlainPartition>(points, std::move(centers), run);
 }
 
-double fit_centers(const Points& points, const std::vector<std::int32_t>& labels, Centers& centers, Run& run) {
+double fit_centers(const Points& points, const std::vector<std::int32_t>& labels, Centers& centers, Run& run,
+                   double relaxation) {
   const Members members = members_of(points, labels, centers.slots(), run);
   if (points.metric() == CenterMetric::kManhattan) {
     const Centers before = centers;
@@ -236,7 +242,7 @@ double fit_centers(const Points& points, const std::vector<std::int32_t>& labels
       const double weight = write_sum(slot, mean, thread);
       if (weight == 0) return false;
       for (std::int64_t col = 0; col < cols; ++col) mean[col] /= weight;
-      return true;
+      return over_relax(points.metric(), centers.row(slot), cols, relaxation, mean);
     });
   };
   const auto own_sum = [&](std::int64_t slot, double* sums, int thread) {

@@ -28,7 +28,7 @@ class Partition {
   /// Moves the centre of each cluster with weight to its mean or median, or if `supports_over_relaxation`, `relaxation`
   /// times as far. Returns the sum of the squared moves, which is 0 only if nothing moved.
   virtual double move_centers(double relaxation) = 0;
-  [[nodiscard]] virtual bool supports_over_relaxation() const { return false; }
+  [[nodiscard]] bool supports_over_relaxation() const { return is_squared_distance(points.metric()); }
   /// Each row's cost at its own centre, as of assign().
   virtual void costs(const RowList& range, double* out) const = 0;
   /// Roughly how much more each row would cost at its second-best centre, as of assign().
@@ -56,7 +56,9 @@ std::unique_ptr<Partition> make_partition(const Points& points, Centers centers,
 /// Collective: the loss of one cluster, for each unit of weight and each feature.
 double mean_variance(const Points& points, Run& run);
 
-/// Moves the centre of each cluster that has rows to its mean or median. Returns the sum of the squared moves.
-double fit_centers(const Points& points, const std::vector<std::int32_t>& labels, Centers& centers, Run& run);
+/// Moves the centre of each cluster that has rows to its median, or `relaxation` times as far as its mean. Returns
+/// the sum of the squared moves.
+double fit_centers(const Points& points, const std::vector<std::int32_t>& labels, Centers& centers, Run& run,
+                   double relaxation = 1);
 
 }  // namespace parlearn::detail
