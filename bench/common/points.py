@@ -34,7 +34,7 @@ def embeddings(n_rows: int, n_features: int, n_topics: int = 300, seed: int = 0)
     """Give unit rows round overlapping topics. The variance along the j-th of some random axes is 1 / j."""
     rng = np.random.default_rng(seed)
     normal = partial(rng.standard_normal, dtype=np.float32)
-    topics = 0.7 * normal((n_topics, n_features))
+    topics: NDArray[Any] = np.multiply(0.7, normal((n_topics, n_features)))
     points = topics[rng.integers(n_topics, size=n_rows)] + normal((n_rows, n_features))
     points /= np.sqrt(np.arange(1, n_features + 1, dtype=np.float32))
     points = points @ np.linalg.qr(normal((n_features, n_features)))[0]
