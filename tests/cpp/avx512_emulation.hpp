@@ -1,6 +1,6 @@
 #pragma once
-// Included ahead of the kernels, this compiles their AVX-512 branches for AVX2, for scripts/emulate. The compiler splits
-// the wide vectors, and each intrinsic becomes a loop over its lanes. Every mask that the kernels pass is full.
+// Included ahead of the kernels, this compiles their AVX-512 branches for AVX2, for scripts/emulate. The compiler
+// splits the wide vectors, and each intrinsic becomes a loop over its lanes. Every mask that the kernels pass is full.
 #include <immintrin.h>
 
 namespace avx512_emulation {
@@ -84,7 +84,8 @@ auto convert(Values values) {
 #define _mm512_madd_epi16(a, b) avx512_emulation::multiply_add<int, short, short>(a, b, 1L << 31)
 #define _mm512_maddubs_epi16(a, b) avx512_emulation::multiply_add<short, unsigned char, signed char>(a, b, 1L << 15)
 #define _mm512_set1_epi16(value) reinterpret_cast<__m512i>(avx512_emulation::Vector<short>{} + short{value})
-#define _mm512_maskz_cvtepi16_epi32(mask, values) reinterpret_cast<__m512i>(avx512_emulation::convert<int, short>(values))
+#define _mm512_maskz_cvtepi16_epi32(mask, values) \
+  reinterpret_cast<__m512i>(avx512_emulation::convert<int, short>(values))
 #define _mm512_maskz_cvtepi32_ps(mask, values) avx512_emulation::convert<float, int>(values)
 #define _mm512_maskz_cvtpd_ps(mask, values) avx512_emulation::convert<float, double>(values)
 #define _mm512_maskz_cvtps_pd(mask, values) avx512_emulation::convert<double, float>(values)
