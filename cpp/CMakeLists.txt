@@ -40,7 +40,7 @@ endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   # The flags name exactly the features that dispatch.cpp asks the processor for.
   set(avx2 -mavx2 -mfma -mbmi2)
-  parlearn_add_kernels(avx2 avx2 ${avx2})
+  parlearn_add_kernels(avx2 avx2 ${avx2} ${PARLEARN_AVX2_EXTRA_FLAGS})  # see scripts/emulate
   parlearn_add_kernels(avx512 avx512 ${avx2} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl)
 endif()
 

@@ -1,6 +1,6 @@
 #pragma once
 // Included ahead of the kernels, this compiles their AVX-512 branches for AVX2, for scripts/emulate. The compiler
-// splits the wide vectors, and each intrinsic becomes a loop over its lanes. Every mask that the kernels pass is full.
+// splits the wide vectors, and each intrinsic becomes a loop over its lanes. Only loads are ever given a partial mask.
 #include <immintrin.h>
 
 namespace avx512_emulation {
@@ -57,8 +57,15 @@ inline __m512d fma(__m512d a, __m512d b, __m512d c) {
 inline __m512 sqrt(__m512 values) {
   return from_lanes<float>([&](unsigned lane) { return __builtin_sqrtf(values[lane]); });
 }
-inline __m256 half(__m512 values, int place) {
-  return from_lanes<float, 32>([&](unsigned lane) { return values[(8 * place) + lane]; });
+template <class Lane>
+Vector<Lane> masked_load(unsigned mask, const Lane* from) {
+  return from_lanes<Lane>([&](unsigned lane) { return ((mask >> lane) & 1U) != 0 ? from[lane] : 0; });
+}
+template <class Part, class Whole>
+Part extract(Whole whole, int place) {
+  Part part;
+  __builtin_memcpy(&part, reinterpret_cast<const char*>(&whole) + (place * sizeof(part)), sizeof(part));
+  return part;
 }
 template <class To, class From, class Values>
 auto convert(Values values) {
@@ -79,7 +86,10 @@ auto convert(Values values) {
 #define _mm512_insertf32x4 avx512_emulation::insert
 #define _mm512_maskz_insertf32x8(mask, ...) avx512_emulation::insert(__VA_ARGS__)
 #define _mm512_zextps128_ps512(part) avx512_emulation::insert(__m512{}, part, 0)
-#define _mm512_maskz_extractf32x8_ps(mask, ...) avx512_emulation::half(__VA_ARGS__)
+#define _mm512_maskz_extractf32x8_ps(mask, ...) avx512_emulation::extract<__m256>(__VA_ARGS__)
+#define _mm512_maskz_extractf64x4_pd(mask, ...) avx512_emulation::extract<__m256d>(__VA_ARGS__)
+#define _mm512_maskz_loadu_pd avx512_emulation::masked_load
+#define _mm512_maskz_loadu_ps avx512_emulation::masked_load
 #define _mm512_maskz_sqrt_ps(mask, values) avx512_emulation::sqrt(values)
 #define _mm512_madd_epi16(a, b) avx512_emulation::multiply_add<int, short, short>(a, b, 1L << 31)
 #define _mm512_maddubs_epi16(a, b) avx512_emulation::multiply_add<short, unsigned char, signed char>(a, b, 1L << 15)

@@ -194,7 +194,9 @@ bool CenterScan::screen_nearest(const RowList& block, const CenterList& list, Sc
     const DistanceError error = load(row_at(block, at), scratch);
     kernels::PrefetchRange nothing{};
     table.distances(scratch.shifted.row(0), list.view(), &nearest.place[at], 1, nothing, scratch.distances.data());
-    const float upper = nearest.upper[at] = error.upper(scratch.distances[0]);
+    // After a tie the screen's place is arbitrary, and may be an inactive centre, whose distance bounds nothing.
+    const bool is_active = list.starts[nearest.place[at]] != -kNoBound;
+    const float upper = nearest.upper[at] = is_active ? error.upper(scratch.distances[0]) : kNoBound;
     if (upper >= nearest.others[at]) limits[at] = least_sum(scratch.norms[at], upper * upper);
     scratch.shortlists[at].clear();
   }

@@ -129,13 +129,11 @@ void Points::find_zero_rows(Run& run) {
         flags[row] = constants_[row] < kMinSquare ? 1 : 0;
       } else {
         const std::int64_t at = row * dense_.stride;
-        flags[row] =
-            (dense_.floats != nullptr ? is_zero(dense_.floats + at) : is_zero(dense_.doubles + at)) ? 1 : 0;
+        flags[row] = (dense_.floats != nullptr ? is_zero(dense_.floats + at) : is_zero(dense_.doubles + at)) ? 1 : 0;
       }
     }
   });
-  if (std::find(flags.begin(), flags.end(), 1) != flags.end())
-    zero_rows_ = std::move(flags);
+  if (std::find(flags.begin(), flags.end(), 1) != flags.end()) zero_rows_ = std::move(flags);
 }
 
 void Points::read(std::int64_t row, double* values) const {
