@@ -21,8 +21,8 @@ LEAST_SPEED = 3
 def run(settings: Settings) -> list[Row]:
     """Time whole searches of ten values of C on five folds."""
     images, labels = fashion_mnist()
-    count = max(round(10_000 * settings.scale), 500)
-    X, y = make_classification(10 * count, 100, n_informative=40, random_state=0)
+    count = max(round(3000 * settings.scale), 500)
+    X, y = make_classification(20 * count, 100, n_informative=40, random_state=0)
     return [
         *_compare(f"{len(y):,} made-up rows of 100 features", X, y, settings.rounds),
         *_compare("a9a", *a9a(settings), settings.rounds),

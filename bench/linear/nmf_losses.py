@@ -47,7 +47,7 @@ def run(settings: Settings) -> list[Row]:
     """Time whole fits at default arguments."""
     dense, digits = spectra(settings), load_digits().data
     return [
-        *_compare("20 newsgroups", words(settings), 1, LEAST_SPEED, settings),
+        *_compare("a quarter of 20 newsgroups", words(settings)[::4], 1, LEAST_SPEED, settings),
         *(row for beta in (1, 0, 0.5) for row in _compare("spectra", dense, beta, LEAST_SPEED, settings)),
         *_compare("the digits", digits, 1, 1, settings),
         *_compare("the digits plus 1", digits + 1, 0, 1, settings),

@@ -59,8 +59,8 @@ class GroupBounds final : public Bounds {
         group_size_((centers.slots() + max_groups - 1) / max_groups),
         n_groups_((centers.slots() + group_size_ - 1) / group_size_),
         stride_(padded(n_groups_)),
-        tile_speedup_(
-            std::llround(static_cast<double>(4 + (300 / points.cols())) * scan_.screen_speedup(centers.slots()))),
+        tile_speedup_(std::llround((4 + std::floor(300 / static_cast<double>(points.cols()))) *
+                                   scan_.screen_speedup(centers.slots()))),
         lower_(points.rows() * stride_),
         places_(centers.slots()),
         work_(run.threads()) {
