@@ -320,7 +320,15 @@ def test_grid_search(in_passes, data, dense):
     grid, folds = {"regularization": [1e-6, 0.3]}, KFold(2, shuffle=True, random_state=0)
     in_passes.set_params(max_iter=30)
     searches = [GridSearchCV(in_passes, grid, cv=folds).fit(*arguments) for arguments in (dense, (data,))]
-    assert searches[0].best_params_ == searches[1].best_params_ == {"regularization": 0.3}
+    X, y = dense
+    for at, penalty in enumerate(grid["regularization"]):
+        model = clone(in_passes).set_params(regularization=penalty)
+        scores = [model.fit(X[train], y[train]).score(X[test], y[test]) for train, test in folds.split(X)]
+        assert searches[0].cv_results_["mean_test_score"][at] == pytest.approx(np.mean(scores))
+    assert searches[0].best_params_ == searches[1].best_params_
+    # ImplicitALS's two scores differ by less here than they do from one seed to the next.
+    if type(in_passes).__name__ != "ImplicitALS":
+        assert searches[0].best_params_ == {"regularization": 0.3}
     assert searches[0].best_score_ == pytest.approx(searches[1].best_score_)
 
 

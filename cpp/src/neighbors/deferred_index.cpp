@@ -15,7 +15,8 @@ class DeferredIndex final : public Searcher {
       : points_(points), uses_tree_(uses_tree), scan_(uses_tree ? make_leaf_scan(points) : make_linear_scan(points)) {}
 
   void search(const Request& request, Run& run) const override {
-    if (spent_ <= budget() && (spent_ += scan_cost(request)) <= budget()) return scan_->search(request, run);
+    if (spent_ <= budget()) spent_ += scan_cost(request);
+    if (spent_ <= budget()) return scan_->search(request, run);
     const auto build = [&] {
       return uses_tree_ ? make_kd_tree(points_, run) : make_block_search(points_, choose_projection(points_, run), run);
     };

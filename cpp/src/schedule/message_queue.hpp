@@ -55,7 +55,7 @@ class MessageQueue {
 
  private:
   void flush(const Deliver& deliver);
-  static void split_batch(RankMessage message, const Deliver& deliver);
+  static void split_batch(RankMessage batch, const Deliver& deliver);
 
   Ranks& ranks_;
   std::mutex mutex_;

@@ -101,8 +101,8 @@ FoldedUser RatingScorer::solve_user(const RecommenderState& model, EventRow hist
 const ScorerKind kMatrixFactorizationKind{RecommenderKind::kMatrixFactorization,
                                           OptionFields<MatrixFactorizationOptions>::kKind, &RatingScorer::read, true};
 
-std::shared_ptr<Scorer> make_scorer(const MatrixFactorizationOptions& has_converged, FactorModel&& learned) {
-  return std::make_shared<RatingScorer>(has_converged, std::move(learned));
+std::shared_ptr<Scorer> make_scorer(const MatrixFactorizationOptions& resolved, FactorModel&& learned) {
+  return std::make_shared<RatingScorer>(resolved, std::move(learned));
 }
 
 }  // namespace parlearn::detail

@@ -96,7 +96,9 @@ class Search {
     if (run.passes == 0) run.best_score = best_ndcg_;
     while (first + run.passes < max_passes_ && run.passes - run.best_pass < kPatience) {
       run.score = pass(best_factors_, first + run.passes++, max_passes_, true);
-      if (run.score > (1 + kMinImprovement) * run.best_score) {
+      // A searched penalty is judged after trial_passes_. Before that, a high score is luck, which a refit loses.
+      const bool is_too_early = max_trials_ > 0 && first + run.passes <= trial_passes_;
+      if (is_too_early || run.score > (1 + kMinImprovement) * run.best_score) {
         run.best_score = run.score;
         run.best_pass = run.passes;
       }
