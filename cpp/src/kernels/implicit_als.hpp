@@ -245,7 +245,8 @@ struct ImplicitBatch {
   void try_single_step(std::int64_t index) const {
     ImplicitRow& row = rows[index];
     const float length = row.norm / (row.norm + entries_curvature(row));
-    if (!(length >= options.sufficient_gain && length < 2)) return;
+    const bool suffices = length >= options.sufficient_gain && length < 2;  // false for NaN
+    if (!suffices) return;
     // A short step stops well before the row's minimum, so it is over-relaxed more: from w to the w' for which
     // (2 - w') / w' = length (2 - w) / w. That tolerates the same error in D, whose share of the curvature is `length`.
     const float plain = options.relaxation;

@@ -36,7 +36,7 @@ class Columns(NamedTuple):
 
 def column_names(table: Any) -> Names:
     """Return a data frame's column names, if they are all text."""
-    if isinstance(table, np.ndarray) or not is_frame(table):
+    if not is_frame(table):
         return None
     names = list(table.columns if isinstance(table, pd.DataFrame) else nw.from_native(table).columns)
     return names if all(isinstance(name, str) for name in names) else None

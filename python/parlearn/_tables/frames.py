@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import scipy.sparse as sp
 
 from .._arrays.arrow import as_arrow, as_plain_array, is_text
 from .._ranks.group import Group
@@ -22,6 +23,8 @@ def is_frame(table: Any) -> bool:
     """Return whether ``table`` is a data frame, eager or lazy."""
     if isinstance(table, pd.DataFrame):
         return True
+    if isinstance(table, np.ndarray | list) or sp.issparse(table):
+        return False  # narwhals takes longer to say so than a small query does
     return isinstance(nw.from_native(table, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
 

@@ -26,8 +26,10 @@ constexpr double kMinBinaryImprovement = 0.05;
 
 constexpr int kMaxPenaltyTrials = 7;
 // Trials are only compared with each other, so they can do with fewer negative samples than the final run.
-// Checked on a part of Gowalla, where the chosen penalty moves by 7%. In a final run, so few would cost recall.
 constexpr std::int64_t kTrialDraws = 144;
+// Their noise regularises, so a final run with more draws and more passes needs a heavier penalty than they choose. Its
+// logarithm rises by this times the logarithms of both ratios. Fitted on Gowalla, Yelp, Last.fm, CiteULike and Beauty.
+constexpr double kFinalPenaltyGrowth = 0.1;
 
 struct Budget {
   int trial_passes;
@@ -66,7 +68,7 @@ class Search {
         tuner_({0, options.regularization_exponent.value_or(kInitialExponent), trial_passes_}, kMaxPenaltyTrials,
                [this](const Point& point) { return trial(point); }) {
     // A resumed search compares new scores with its old ones, and the first version's trials drew in full.
-    if (task.checkpoints.start().search_version > 1) trainer_.limit_draws(kTrialDraws);
+    if (task.checkpoints.start().search_version > 1) draws_ratio_ = trainer_.limit_draws(kTrialDraws);
   }
 
   RoBiRankOptions resolve_settings() {
@@ -84,7 +86,7 @@ class Search {
       tuner_.set_trials_left(std::numeric_limits<int>::max());  // the rest ends by itself
       if (!options_.regularization && !options_.regularization_exponent && budget_.tries_exponents) choose_exponent();
       tuner_.move_to(tuner_.with(&Point::penalty, tuner_.best().penalty + peak.offset));
-      if (stops_early(options_)) return settings_at(choose_passes());
+      return final_settings(stops_early(options_) ? choose_passes() : tuner_.with(&Point::passes, fixed_passes));
     }
     return settings_at(tuner_.with(&Point::passes, fixed_passes));
   }
@@ -109,6 +111,12 @@ class Search {
       resolved.learning_rate = options_.learning_rate.value_or(0.4 * std::pow(size, 0.15) * std::pow(length, -0.25));
     }
     return with_default_values(resolved);
+  }
+
+  [[nodiscard]] RoBiRankOptions final_settings(Point point) const {
+    const double passes_ratio = std::clamp(static_cast<double>(point.passes) / trial_passes_, 1.0, 4.0);
+    point.penalty += kFinalPenaltyGrowth * std::log(draws_ratio_) * std::log(passes_ratio);
+    return settings_at(point);
   }
 
   double trial(const Point& point) {
@@ -156,6 +164,7 @@ class Search {
   double count_;
   int max_passes_;
   int trial_passes_;
+  double draws_ratio_ = 1;  // the final run's over a trial's
   StageLog log_;
   Tuner<Point> tuner_;
   Factors last_trial_;

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "core/memory.hpp"
@@ -38,8 +39,11 @@ class TiledSgd {
   [[nodiscard]] Buffer<kernels::RankRow>& user_states() { return users_; }
   [[nodiscard]] Buffer<kernels::RankRow>& item_states() { return items_; }
 
-  /// Lowers the plan's draws for later passes.
-  void limit_draws(std::int64_t most) { plan_.draws = std::min(plan_.draws, most); }
+  /// Lowers the plan's draws for later passes, and returns the old number over the new.
+  double limit_draws(std::int64_t most) {
+    const std::int64_t before = std::exchange(plan_.draws, std::min(plan_.draws, most));
+    return static_cast<double>(before) / static_cast<double>(plan_.draws);
+  }
 
   /// Begins a run, which `factors` must outlive. All ranks must begin with the same items.
   void start(Factors& factors);

@@ -28,8 +28,9 @@ class RoBiRankTrainer {
   /// The targets of a row: the geometric mean of the users' average and the items'.
   [[nodiscard]] double typical_count() const;
 
-  /// Makes later passes cheaper and noisier, with at most so many negative samples for a tile.
-  void limit_draws(std::int64_t most) { sgd_.limit_draws(most); }
+  /// Makes later passes cheaper and noisier, with at most so many negative samples for a tile. Returns the old
+  /// number over the new.
+  double limit_draws(std::int64_t most) { return sgd_.limit_draws(most); }
 
   /// Begins a run of resolved.max_iter passes. Warm rows take the short steps of a row that has long been trained.
   /// `factors` must outlive the run, and all ranks must begin with the same items.
