@@ -341,3 +341,16 @@ def test_centres_assigned_to_an_unfitted_model_are_used(kind, tmp_path):
     np.testing.assert_allclose(model.transform(rows), np.float32([[1, 3, 1], [5, 3, 5]]), strict=True)
     with pytest.raises(ValueError, match="only assigned"):
         model.save(tmp_path / "model")
+
+
+@pytest.mark.parametrize("estimator", [KMeans, MiniBatchKMeans])
+def test_dense_and_sparse_rows_number_their_clusters_alike(estimator):
+    rng = np.random.default_rng(0)
+    points = np.repeat(10 * np.eye(3, 5), 30, axis=0) + rng.normal(size=(90, 5))
+    for seed in range(20):
+        weights = rng.random(90)
+        dense, sparse = (
+            estimator(3, n_init=1, random_state=seed).fit(rows, sample_weight=weights)
+            for rows in (points, sp.csr_array(points))
+        )
+        np.testing.assert_array_equal(dense.labels_, sparse.labels_)

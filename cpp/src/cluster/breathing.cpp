@@ -159,6 +159,7 @@ void breathing_kmeans(Partition& partition, const BreathingLimits& limits, std::
   const double min_gain = std::max(limits.min_gain, share * (limits.runs_longer ? kMinLongStepGain : kMinStepGain));
   Centers best = partition.centers;
   double least = partition.loss();
+  bool is_best = true;
   std::int64_t depth = partition.centers.slots() - n_clusters;
   for (int spent = 0, wasted = 0; depth > 0 && spent < limits.budget && wasted < limits.patience;) {
     const std::int64_t added = breathe_in(partition, depth, random);
@@ -171,13 +172,15 @@ void breathing_kmeans(Partition& partition, const BreathingLimits& limits, std::
     spent += n_iter;
     if (partition.loss() > least * (1 - (kWorthwhileGain * n_iter))) wasted += n_iter;
     if (partition.loss() > least * (1 - (kMinCycleGain * share))) depth = depth * 2 / 3;
-    if (partition.loss() < least) {
+    // The same clusters in another order differ by rounding, which must not decide how they are numbered.
+    is_best = partition.loss() < least * (1 - 1e-9);
+    if (is_best) {
       least = partition.loss();
       best = partition.centers;
     }
     if (after_each) after_each(least);
   }
-  if (partition.loss() == least) return;
+  if (is_best) return;
   partition.centers = std::move(best);
   partition.assign();
 }

@@ -26,6 +26,7 @@ struct Solution {
 
 // The fewest values that hold more than this sum, or one more than there are.
 std::int64_t count_beyond(const std::vector<double>& values, double sum) {
+  sum *= 1 + 1e-13;  // a total that equals it but for rounding is not beyond it
   std::int64_t count = 0;
   for (const double value : values) {
     sum -= value;
