@@ -72,6 +72,7 @@ nav:
           - implicit-als.md
           - item-models.md
           - matrix-factorization.md
+          - bayesian-mf.md
           - ranking-with-features.md
   - Other models:
       - Clusters and neighbours: [segments.md, kmeans.md, spectral.md, neighbors.md]

@@ -15,7 +15,7 @@ FAMILIES = {
     "recommending": (
         *("gowalla", "recall", "warp", "implicit-als", "item-tables", "million-song", "letor", "latency"),
         *("blend-accuracy", "blend-latency", "blend-scale", "new-items", "serving", "small-update"),
-        *("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy"),
+        *("fit", "auto", "top-n", "threads", "netflix", "csv", "accuracy", "bayesian-mf", "bayesian-memory"),
     ),
     "clustering": (
         *("lloyd", "kmeans", "true-clusters", "sparse-kmeans", "kmeans-memory", "neighbors"),

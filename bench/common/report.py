@@ -13,7 +13,7 @@ from parlearn import _core
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 _NEED_DATA = (
     *("gowalla", "recall", "warp", "implicit-als", "item-tables", "letor", "accuracy"),
-    *("serial-share", "small-data", "blend-accuracy"),
+    *("serial-share", "small-data", "blend-accuracy", "bayesian-mf"),
     *("true-clusters", "sparse-kmeans", "lanczos", "networks"),
     *("nmf", "truncated-svd", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic", "tall-svc"),
     *("ridge-cv", "logistic-cv", "nmf-losses"),
@@ -21,7 +21,7 @@ _NEED_DATA = (
 )
 _PEERS = {
     "library": ("numpy", "scikit-learn", "libmf", "implicit", "lightfm-next"),
-    "recommending": ("libmf", "implicit", "irspack", "lightfm-next", "pyarrow"),
+    "recommending": ("libmf", "implicit", "irspack", "lightfm-next", "myfm", "pyarrow"),
     "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans", "scipy", "pyamg"),
     "linear": ("scikit-learn", "scipy", "skglm"),
     "words": ("gensim",),
@@ -48,6 +48,7 @@ _CONTENDERS = {
     **dict.fromkeys(("ranks-accuracy", "ranks-recall", "ranks-memory"), ("Four ranks", "One process")),
     **dict.fromkeys(("ranks-speed", "ranks-wide"), ("Two ranks", "One thread")),
     "auto": ("Default fit", "Given settings"),
+    "bayesian-mf": ("parlearn", "myFM"),
     "csv": ("parlearn", "Arrow"),
     "dso": ("DSO", "Exact solution"),
     "item-tables": ("parlearn", "irspack"),

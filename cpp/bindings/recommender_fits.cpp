@@ -6,6 +6,7 @@
 #include "models.hpp"
 #include "recommenders/base/fit_inputs.hpp"
 #include "recommenders/base/update.hpp"
+#include "recommenders/bayesian_mf/fit.hpp"
 #include "recommenders/blend/fit.hpp"
 #include "recommenders/checkpoints/factor_fits.hpp"
 #include "recommenders/factorization/fields.hpp"
@@ -76,6 +77,7 @@ void bind_recommender_fits(py::module_& module) {
   bind_fit<AutoRecommenderOptions>(module, "AutoRecommenderOptions");
   module.def("blend_report", &report_of_blend);
   bind_fit<MatrixFactorizationOptions>(module, "MatrixFactorizationOptions");
+  bind_fit<BayesianMfOptions>(module, "BayesianMfOptions");
   bind_fit<ImplicitAlsOptions>(module, "ImplicitAlsOptions");
   bind_fit<RoBiRankOptions>(module, "RoBiRankOptions");
   bind_fit<ItemKnnOptions>(module, "ItemKnnOptions");

@@ -11,6 +11,7 @@ from . import _core
 _ESTIMATORS = {
     "auto_recommender": ("parlearn.recommend", "AutoRecommender"),
     "matrix_factorization": ("parlearn.recommend", "MatrixFactorization"),
+    "bayesian_mf": ("parlearn.recommend", "BayesianMF"),
     "implicit_als": ("parlearn.recommend", "ImplicitALS"),
     "robirank": ("parlearn.recommend", "RoBiRank"),
     "popularity": ("parlearn.recommend", "Popularity"),

@@ -119,7 +119,8 @@ void fit_recommender(const SparseView& matrix, ByteDecoder& decoder) {
     options.max_iter = 2;
     return options;
   };
-  const int variant = decoder.below(9);
+  const int variant = decoder.below(10);
+  if (variant == 9) return use(fit_bayesian_mf(data, {3, 4, true, 0}, brief_run()));
   if (variant == 8) return use(fit_auto_recommender(data, {3, {}, {}}, brief_run()));
   if (variant == 5) return use(fit_item_knn(data, {}, brief_run()));
   if (variant > 5) return use(fit_ease(data, {0.1, {}, variant == 6 ? "dense" : "sparse", 0.5}, brief_run()));

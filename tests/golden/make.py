@@ -14,6 +14,7 @@ from parlearn.datasets import make_ratings
 from parlearn.recommend import (
     EASE,
     AutoRecommender,
+    BayesianMF,
     ImplicitALS,
     Interactions,
     ItemKNN,
@@ -26,6 +27,7 @@ version, kind = sys.argv[1:]
 in_passes = {"regularization": 0.05, "max_iter": 4, "random_state": 0}
 model = {
     "matrix_factorization": MatrixFactorization(5, **in_passes),
+    "bayesian_mf": BayesianMF(5, max_iter=8, random_state=0),
     "implicit_als": ImplicitALS(5, **in_passes),
     "robirank": RoBiRank(5, **in_passes),
     "half_life": ImplicitALS(5, half_life="1d", popularity_weight=0.2, **in_passes),

@@ -302,7 +302,7 @@ def test_a_warning_is_one_line_that_names_the_flag(cli):
         ("train ratings.csv -o m --model robirank --solver als", b"", "--solver als needs --model mf"),
         ("train ratings.csv -o m --solver cg", b"", "--solver cg needs --model ials"),
         ("train ratings.csv -o m --model ials --nonnegative", b"", "--nonnegative needs --model mf"),
-        ("train ratings.csv -o m --model auto --max-iter 3", b"", "needs --model robirank, ials or mf"),
+        ("train ratings.csv -o m --model auto --max-iter 3", b"", "--model robirank, ials, mf or bayes"),
         ("train ratings.csv -o m --model knn --factors 3", b"", "--factors needs --model auto, robirank"),
         ("train ratings.csv -o m --half-life 3m", b"", "--half-life must be a number, or a duration"),
         ("train ratings.csv -o m -q --half-life 3d", b"", "--half-life needs events with times"),

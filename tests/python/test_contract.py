@@ -32,6 +32,7 @@ from parlearn.datasets import make_ratings
 from parlearn.recommend import (
     EASE,
     AutoRecommender,
+    BayesianMF,
     ImplicitALS,
     Interactions,
     MatrixFactorization,
@@ -68,7 +69,7 @@ def estimator_fixture(estimators, having="n_jobs"):
 estimator = estimator_fixture(DEFAULT)
 repeatable = estimator_fixture(REPEATABLE)
 any_solver = estimator_fixture(REPEATABLE + RACING)
-in_passes = estimator_fixture(DEFAULT, "max_iter")
+in_passes = estimator_fixture([model for model in DEFAULT if not isinstance(model, BayesianMF)], "max_iter")
 any_solver_in_passes = estimator_fixture(REPEATABLE + RACING, "max_iter")
 of_factors = estimator_fixture(DEFAULT, "n_factors")
 any_solver_of_factors = estimator_fixture(REPEATABLE + RACING, "n_factors")
@@ -99,6 +100,9 @@ def set_any(model, **parameters):
 def enough_for_threads(model, large):
     """A ranking model's search makes many runs and lists, so it gets few passes and few users."""
     if isinstance(model, MatrixFactorization):
+        return large[:120_000]
+    if isinstance(model, BayesianMF):
+        model.set_params(max_iter=8)
         return large[:120_000]
     set_any(model, max_iter=2)
     return large[large.to_frame()["user"].to_numpy() < 400]
@@ -233,7 +237,7 @@ def test_seeds(of_factors, data):
 
 def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(any_solver_in_passes, data, large):
     before = any_solver_in_passes.fit(data).recommend()
-    any_solver_in_passes.set_params(n_factors=128, max_iter=10**6, early_stopping=False)
+    set_any(any_solver_in_passes, n_factors=128, max_iter=10**6, early_stopping=False)
     check_ctrl_c_stops(lambda: any_solver_in_passes.fit(large))
     assert_frame_equal(any_solver_in_passes.recommend(), before)
 
@@ -268,7 +272,9 @@ def test_a_second_fit_starts_afresh(repeatable, data, sizes):
 
 def test_a_failed_fit_keeps_the_earlier_model(estimator, data):
     before = estimator.fit(data).predict(data)
-    name = "regularization" if "regularization" in estimator.get_params() else "half_life"
+    name = next(
+        name for name in ("regularization", "half_life", "max_iter") if name in estimator.get_params()
+    )
     with pytest.raises(ValueError, match=name):
         estimator.set_params(**{name: -1}).fit(data[:100])
     assert_array_equal(estimator.predict(data), before)
@@ -405,8 +411,8 @@ for module in (parlearn, parlearn.recommend, parlearn.datasets):
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert result.stdout.splitlines() == [
         "DivergenceError MemoryLimitError ModelFileError datasets load recommend show_config",
-        "AutoRecommender EASE ImplicitALS Interactions ItemFilter ItemKNN MatrixFactorization Popularity "
-        "RoBiRank compare evaluate ranking_scorer read_catalog read_interactions",
+        "AutoRecommender BayesianMF EASE ImplicitALS Interactions ItemFilter ItemKNN MatrixFactorization "
+        "Popularity RoBiRank compare evaluate ranking_scorer read_catalog read_interactions",
         "make_ratings",
     ]
 

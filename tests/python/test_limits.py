@@ -26,6 +26,7 @@ from parlearn.ranking import BilinearRanker, LinearRanker
 from parlearn.recommend import (
     EASE,
     AutoRecommender,
+    BayesianMF,
     ImplicitALS,
     ItemKNN,
     MatrixFactorization,
@@ -42,7 +43,7 @@ GOLDEN = Path(__file__).resolve().parents[1] / "golden"
 MOST = 2**31 - 2
 NEEDS = r".* needs [\d.e+]+ GB"
 RECOMMENDERS = [MatrixFactorization, ImplicitALS, RoBiRank]
-OTHER_RECOMMENDERS = [AutoRecommender, EASE, ItemKNN, Popularity]
+OTHER_RECOMMENDERS = [AutoRecommender, BayesianMF, EASE, ItemKNN, Popularity]
 EVERY_KIND = list(estimator_classes().values())
 OF_FEATURES = [kind for kind in EVERY_KIND if kind not in (*RECOMMENDERS, *OTHER_RECOMMENDERS, WordRank)]
 # These keep sparse rows as they are, so empty columns cost them nothing.
@@ -110,6 +111,8 @@ def test_a_huge_sparse_shape(kind):
 @pytest.mark.parametrize("kind", RECOMMENDERS + OTHER_RECOMMENDERS)
 def test_a_recommenders_sizes(kind):
     model = kind(2, regularization=0.1, max_iter=1) if kind in RECOMMENDERS else kind()
+    if kind is BayesianMF:
+        model.set_params(max_iter=1)
     check_refused(lambda: model.fit(nearly_empty(2**31, 5)), "at most 2,147,483,647")
     check_refused(lambda: model.fit(nearly_empty(MOST, 5)), f"users and items{NEEDS}")
     check_refused(lambda: model.fit(nearly_empty(5, 50_000_000)), f"users and items{NEEDS}")

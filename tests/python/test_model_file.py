@@ -45,7 +45,7 @@ def test_files_of_each_version_give_their_stored_answers(name, version):
 
 
 @pytest.mark.parametrize(
-    "kind", ["popularity", "item_knn", "ease", "auto_recommender", "half_life", "new_items"]
+    "kind", ["popularity", "item_knn", "ease", "auto_recommender", "half_life", "new_items", "bayesian_mf"]
 )
 def test_kinds_that_began_in_version_2_give_their_stored_answers(kind):
     test_files_of_each_version_give_their_stored_answers(f"{kind}/python.model", "v2")

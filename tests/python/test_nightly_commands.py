@@ -158,7 +158,7 @@ def test_exported_vectors_give_the_models_scores(cli):
     assert "no factors" in cli("export m", 2).err
 
 
-@pytest.mark.parametrize("name", ["auto", "robirank", "ials", "ease", "knn", "popular", "mf"])
+@pytest.mark.parametrize("name", ["auto", "robirank", "ials", "ease", "knn", "popular", "mf", "bayes"])
 def test_like_reuses_every_setting(cli, name):
     chosen_ratings(120, 60, 12).to_frame().to_csv("r.csv", index=False)
     factors = "" if name in ("ease", "knn", "popular") else "--factors 4"

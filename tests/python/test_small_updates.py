@@ -9,6 +9,7 @@ import pytest
 
 from parlearn.recommend import (
     EASE,
+    BayesianMF,
     ImplicitALS,
     Interactions,
     ItemKNN,
@@ -24,6 +25,7 @@ MODELS = {
     "ials": ImplicitALS(regularization=10, popularity_weight=0.1, half_life=0.5, **QUICK),
     "robirank": RoBiRank(regularization=0.05, **QUICK),
     "mf": MatrixFactorization(regularization=0.05, **QUICK),
+    "bayes": BayesianMF(**QUICK),
     "ease": EASE(500, **TABLE),
     "knn": ItemKNN(20, source_exponent=0.5, user_exponent=0, target_exponent=0.5, **TABLE),
     "popular": Popularity(half_life=0.5),
@@ -88,7 +90,7 @@ def test_it_is_the_same_after_a_save_and_on_one_thread(models):
 def test_new_users_and_items_are_served_and_other_rows_stay(models):
     before, after = models
     lists = after.recommend(N_USERS)
-    if not isinstance(after, Popularity | MatrixFactorization):
+    if not isinstance(after, Popularity | MatrixFactorization | BayesianMF):
         assert not lists["cold"].any()
         assert (lists["item"] % 2 == 1).all()
     if not hasattr(after, "user_factors_"):
@@ -96,7 +98,7 @@ def test_new_users_and_items_are_served_and_other_rows_stay(models):
     np.testing.assert_array_equal(after.item_factors_[:N_ITEMS], before.item_factors_)
     moved = (after.user_factors_[:N_USERS] != before.user_factors_).any(axis=1)
     assert set(before.user_ids_[moved]) == set(NEW["user"]) - {N_USERS}
-    if not isinstance(after, MatrixFactorization):
+    if not isinstance(after, MatrixFactorization | BayesianMF):
         assert (after.similar_items(N_ITEMS)["item"] % 2 == 0).all()
 
 

@@ -3,6 +3,7 @@
 
 // IWYU pragma: begin_exports
 #include "parlearn/auto_recommender.hpp"
+#include "parlearn/bayesian_mf.hpp"
 #include "parlearn/bilinear_ranker.hpp"
 #include "parlearn/catalog.hpp"
 #include "parlearn/checkpoint.hpp"

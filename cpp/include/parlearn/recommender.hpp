@@ -21,8 +21,8 @@ struct RecommenderState;
 struct RecommenderAccess;
 }  // namespace detail
 
-/// Matrix factorisation predicts ratings. The others are ranking models: they learn from likes, which are the events
-/// above 0, they have no biases, and their scores only order the items for one user.
+/// kMatrixFactorization and kBayesianMf predict ratings. The others are ranking models: they learn from likes, which
+/// are the events above 0, they have no biases, and their scores only order the items for one user.
 enum class RecommenderKind : std::uint8_t {
   kMatrixFactorization,
   kImplicitAls,
@@ -32,6 +32,7 @@ enum class RecommenderKind : std::uint8_t {
   kItemKnn,
   kEase,
   kAutoRecommender,
+  kBayesianMf,
 };
 
 /// A set of one model's items, from Recommender::item_filter. It keeps that model alive, and any thread may use it.

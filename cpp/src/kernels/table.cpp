@@ -8,6 +8,7 @@
 #include "kernels/distance.hpp"
 #include "kernels/dual.hpp"
 #include "kernels/factorization.hpp"
+#include "kernels/gibbs.hpp"
 #include "kernels/hals.hpp"
 #include "kernels/implicit_als.hpp"
 #include "kernels/krylov.hpp"
@@ -24,8 +25,8 @@ extern const Table PARLEARN_TABLE;
 constexpr Table PARLEARN_TABLE = {
     PARLEARN_TABLE_NAME, kFactorizationKernels, kSelectKernels,    multiply,        kImplicitAlsKernels,
     kRoBiRankKernels,    kListLossKernels,      &kDistanceKernels, &kCenterKernels, &kNeighborKernels,
-    &kKrylovKernels,     &kDataKernels,         &kDenseKernels,    &kHalsKernels,   &kCoordinateKernels,
-    &kLogisticKernels,   &kDualKernels,
+    &kKrylovKernels,     &kDataKernels,         &kDenseKernels,    &kGibbsKernels,  &kHalsKernels,
+    &kCoordinateKernels, &kLogisticKernels,     &kDualKernels,
 };
 
 }  // namespace parlearn::kernels

@@ -15,6 +15,7 @@ struct NeighborKernels;
 struct KrylovKernels;
 struct DataKernels;
 struct DenseKernels;
+struct GibbsKernels;
 struct HalsKernels;
 struct CoordinateKernels;
 struct LogisticKernels;
@@ -35,6 +36,7 @@ struct Table {
   const KrylovKernels* krylov;
   const DataKernels* data;
   const DenseKernels* dense;
+  const GibbsKernels* gibbs;
   const HalsKernels* hals;
   const CoordinateKernels* coordinate;
   const LogisticKernels* logistic;

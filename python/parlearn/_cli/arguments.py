@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from . import flag_types, serving_flags, shared_flags, word_flags
 
-MODELS = ("auto", "robirank", "ials", "ease", "knn", "popular", "mf")
+MODELS = ("auto", "robirank", "ials", "ease", "knn", "popular", "mf", "bayes")
 SOLVERS = {  # of each --model that has any
     "mf": ("auto", "sgd", "dsgd", "hogwild", "nomad", "als", "ccd", "ccd++"),
     "ials": ("auto", "cg", "cholesky"),
@@ -64,7 +64,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         choices=MODELS,
-        help="auto (default) blends many signals; mf predicts ratings; all others rank",
+        help="auto (default) blends many signals; mf and bayes predict ratings; all others rank",
     )
     add(
         "--like",
@@ -178,7 +178,7 @@ def _add_factors(parser: argparse.ArgumentParser) -> None:
         type=flag_types.integer(1),
         default=DEFAULT_FACTORS,
         metavar="K",
-        help="factors for each user and item (default: 64)",
+        help="factors for each user and item (default: 64, or 32 for bayes)",
     )
 
 

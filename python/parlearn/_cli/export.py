@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._tables.compression import PARQUET_SUFFIXES
 from .._tables.writer import write_frames
-from ..recommend._factors import FactorRecommender
+from ..recommend._serving import BiasAttributes
 from .files import check_table_output, load_model
 from .messages import note
 
@@ -28,7 +28,7 @@ def run(args: Namespace) -> None:
     factors = model.user_factors_ if args.users else model.item_factors_[: model._fitted.items.n_scored]
     ids = model.user_ids_ if args.users else model.item_ids_
     table = pd.DataFrame({"user" if args.users else "item": ids[: len(factors)]})
-    if not isinstance(model, FactorRecommender):
+    if not isinstance(model, BiasAttributes):
         note(f"These factors are one of {name}'s signals, so their products do not give its lists.")
         table["bias"] = np.float32(0)
     else:
@@ -40,10 +40,10 @@ def run(args: Namespace) -> None:
     write_frames([table], args.output or sys.stdout)
 
 
-def _item_offsets(model: FactorRecommender) -> NDArray[np.float32]:
+def _item_offsets(model: Any) -> NDArray[np.float32]:
     """Return what each item adds to every user's score: its bias, or a ranking model's popularity term."""
     if model._predicts_ratings or not model.best_params_.get("popularity_weight"):
-        return model.item_biases_
+        return np.asarray(model.item_biases_, np.float32)
     users, items = model.user_factors_, model.item_factors_.astype(np.float64)
     user = int(np.linalg.norm(users, axis=1).argmax())  # who is not cold
     pairs = pd.DataFrame({"user": model.user_ids_[user], "item": model.item_ids_[: len(items)]})

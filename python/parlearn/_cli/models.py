@@ -9,6 +9,7 @@ from .._support.parameters import as_half_life
 from ..recommend import (
     EASE,
     AutoRecommender,
+    BayesianMF,
     ImplicitALS,
     ItemKNN,
     MatrixFactorization,
@@ -28,6 +29,7 @@ _ESTIMATORS: dict[str, type[BaseRecommender]] = {
     "knn": ItemKNN,
     "popular": Popularity,
     "mf": MatrixFactorization,
+    "bayes": BayesianMF,
 }
 # The flags of `train` that only some models honour, and the parameter that those have.
 _PARAMETERS = {
@@ -40,16 +42,16 @@ _PARAMETERS = {
     "--checkpoint": "checkpoint",
     "--checkpoint-interval": "checkpoint",
     "--resume": "checkpoint",
-    "--mpi": "checkpoint",  # the models that train in passes can do both
+    "--mpi": "checkpoint",  # the same models can do both
 }
 _DEFAULTS = {"--factors": DEFAULT_FACTORS, "--regularization": "auto"}
 
 
 def make_estimator(name: str, args: Namespace) -> BaseRecommender:
     """Make a model with those of the common flags that it takes."""
-    return with_parameters(
-        _ESTIMATORS[name](), n_factors=args.factors, random_state=args.seed, n_jobs=args.threads
-    )
+    model = with_parameters(_ESTIMATORS[name](), random_state=args.seed, n_jobs=args.threads)
+    is_typed = "--factors" in getattr(args, "given", ())
+    return with_parameters(model, n_factors=args.factors) if is_typed else model
 
 
 def estimator_to_train(args: Namespace) -> tuple[BaseRecommender, str | None]:

@@ -4,6 +4,7 @@ from .._events.interactions import Interactions
 from .._events.reader import read_interactions
 from .._tables.catalog import read_catalog
 from ._auto import AutoRecommender
+from ._bayesian_mf import BayesianMF
 from ._comparison import compare
 from ._ease import EASE
 from ._evaluation import evaluate
@@ -18,6 +19,7 @@ from ._scorers import ranking_scorer
 __all__ = [
     "EASE",
     "AutoRecommender",
+    "BayesianMF",
     "ImplicitALS",
     "Interactions",
     "ItemFilter",

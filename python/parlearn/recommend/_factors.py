@@ -6,9 +6,6 @@ import os
 from numbers import Integral
 from typing import Any, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from .. import _core
 from .._arrays.ids import Ids
 from .._events.conversion import as_arguments
@@ -20,12 +17,12 @@ from ._catalog_codec import encode_catalog
 from ._checkpoints import CheckpointRequest, checkpoint_request
 from ._fitted import Fitted, IdTable, id_tables_of, to_core, view_with_own_ids
 from ._rank_events import RankEvents
-from ._serving import FactorAttributes
+from ._serving import BiasAttributes
 
 _Self = TypeVar("_Self", bound="FactorRecommender")
 
 
-class FactorRecommender(FactorAttributes, BaseRecommender):
+class FactorRecommender(BiasAttributes, BaseRecommender):
     """A recommender whose score is the product of a user's and an item's factors."""
 
     _other_fields = ("early_stopping", "random_state")
@@ -124,21 +121,6 @@ class FactorRecommender(FactorAttributes, BaseRecommender):
             if catalog is None:
                 return fitted
             return self._with_catalog(fitted, encode_catalog(catalog, model.item_ids))
-
-    @property
-    def user_biases_(self) -> NDArray[np.float32]:
-        """A read-only view of shape (n_users,); all zero for a model without biases."""
-        return self._fitted.model.user_biases
-
-    @property
-    def item_biases_(self) -> NDArray[np.float32]:
-        """A read-only view of shape (n_items,); all zero for a model without biases."""
-        return self._fitted.model.item_biases
-
-    @property
-    def global_bias_(self) -> float:
-        """The mean training value, or 0 for a model without biases."""
-        return self._fitted.model.global_bias
 
     @property
     def own_user_ids_(self) -> Ids:

@@ -3,16 +3,13 @@
 import os
 from typing import ClassVar
 
-import numpy as np
-
 from .. import _core
-from .._events.interactions import Interactions
-from .._support.messages import Message, Option, warn
 from .._support.parameters import Auto, Converters, Seed, as_count, as_flag, as_integer, as_real, as_text
 from ._factors import FactorRecommender
+from ._ratings import RatingRecommender
 
 
-class MatrixFactorization(FactorRecommender):
+class MatrixFactorization(RatingRecommender, FactorRecommender):
     """Predict ratings, and recommend, from factors and biases of users and items.
 
     Every solver minimises, over the observed ratings, with ``n`` the number of a user's or item's ratings::
@@ -93,7 +90,6 @@ class MatrixFactorization(FactorRecommender):
     """
 
     _kind = "matrix_factorization"
-    _predicts_ratings = True
     _options_type = _core.MatrixFactorizationOptions
     _fixed_options: ClassVar[Converters] = {
         "n_factors": as_integer,
@@ -155,22 +151,3 @@ class MatrixFactorization(FactorRecommender):
     def solver_(self) -> str:
         """The solver that ran."""
         return str(self._settings_of(self._fitted.model)["solver"])
-
-    def _score(self, data: Interactions) -> float:
-        return -float(np.sqrt(np.mean(np.square(self.predict(data) - data._values))))
-
-    def _check_values(self, data: Interactions, role: str) -> None:
-        if data._has_values:
-            return
-        if role == "test":  # its lists can still be judged
-            warn("The test data has no values, so each event counts as a rating of 1.")
-            return
-        raise ValueError(
-            Message(
-                f"The {role} data has no values, and MatrixFactorization is for ratings; give them with ",
-                Option("value", text="a value column, or as y"),
-                ". For clicks, use ",
-                Option("model", "robirank", "RoBiRank"),
-                ".",
-            )
-        )

@@ -88,3 +88,22 @@ class FactorAttributes(ServingMixin):
     def item_factors_(self) -> NDArray[np.float32]:
         """A read-only view of shape (n_items, n_factors), in the order of ``item_ids_``."""
         return self._served.model.item_factors
+
+
+class BiasAttributes(FactorAttributes):
+    """The attributes of a model whose score is its biases plus the product of its factors."""
+
+    @property
+    def user_biases_(self) -> NDArray[np.float32]:
+        """A read-only view of shape (n_users,); all zero for a model without biases."""
+        return self._served.model.user_biases
+
+    @property
+    def item_biases_(self) -> NDArray[np.float32]:
+        """A read-only view of shape (n_items,); all zero for a model without biases."""
+        return self._served.model.item_biases
+
+    @property
+    def global_bias_(self) -> float:
+        """What every score starts from; 0 for a model without biases."""
+        return self._served.model.global_bias

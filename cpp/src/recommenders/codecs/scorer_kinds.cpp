@@ -3,6 +3,7 @@
 #include <array>
 
 #include "parlearn/errors.hpp"
+#include "recommenders/bayesian_mf/fit.hpp"
 #include "recommenders/blend/fit.hpp"
 #include "recommenders/factorization/fit.hpp"
 #include "recommenders/implicit_als/fit.hpp"
@@ -16,6 +17,7 @@ const ScorerKind& scorer_kind_of(const ContainerReader& file) {
   static constexpr std::array kKinds{
       &kAutoRecommenderKind,      //
       &kMatrixFactorizationKind,  //
+      &kBayesianMfKind,           //
       &kImplicitAlsKind,          //
       &kPopularityKind,           //
       &kRoBiRankKind,             //

@@ -10,6 +10,7 @@
 #include "recommenders/base/fit_inputs.hpp"
 #include "recommenders/base/update.hpp"
 #include "recommenders/base/wide_dot.hpp"
+#include "recommenders/factor_models/row_update.hpp"
 #include "recommenders/factor_models/warm_start.hpp"
 
 namespace parlearn::detail {
@@ -91,7 +92,9 @@ FoldedUser LatentFactorScorer::fold_in(const RecommenderState& model, const User
 }
 
 RecommenderState LatentFactorScorer::update(const Update& update, Run& run) const {
-  if (update.is_small()) return update_rows(update, run);
+  if (update.is_small()) {
+    return update_rows(update, learned(), [&](FactorModel&& larger) { return with_factors(std::move(larger)); }, run);
+  }
   const RecommenderState& earlier = RecommenderAccess::state(update.earlier());
   double new_share = update.new_share();
   if (!half_life().is_none()) {

@@ -35,7 +35,6 @@ class LatentFactorScorer : public FactorScorer, public std::enable_shared_from_t
                                                const FitExtras& extras, Run& run) const = 0;
   [[nodiscard]] virtual std::shared_ptr<Scorer> with_factors(FactorModel&& learned) const = 0;
 
-  [[nodiscard]] RecommenderState update_rows(const Update& update, Run& run) const;
   [[nodiscard]] HalfLife half_life() const;
 
   ModelSettings settings_;

@@ -1,5 +1,5 @@
-// partial_fit for a few events: the users concerned are folded in and new items are initialised. Known items stay
-// fixed.
+#include "recommenders/factor_models/row_update.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -11,7 +11,6 @@
 #include "recommenders/base/spliced_rows.hpp"
 #include "recommenders/base/update.hpp"
 #include "recommenders/base/wide_dot.hpp"
-#include "recommenders/factor_models/latent_factor_scorer.hpp"
 #include "recommenders/factor_models/trained_rows.hpp"
 
 namespace parlearn::detail {
@@ -113,13 +112,14 @@ void fold_in_users(const RecommenderState& model, const std::vector<std::int32_t
 
 }  // namespace
 
-RecommenderState LatentFactorScorer::update_rows(const Update& update, Run& run) const {
+RecommenderState update_rows(const Update& update, const FactorModel& earlier, const WithFactors& with_factors,
+                             Run& run) {
   RecommenderState model = update.state(run);
   const std::int64_t n_items = model.items.counts.size();
-  FactorModel larger{grown_factors(learned().users, model.users.counts.size(), run),
-                     grown_factors(learned().items, n_items, run), grown_unless_empty(learned().item_prior, n_items),
-                     learned().time_axis};
-  const std::map<std::int32_t, double> new_items = initialize_new_items(update, learned(), larger);
+  FactorModel larger{grown_factors(earlier.users, model.users.counts.size(), run),
+                     grown_factors(earlier.items, n_items, run), grown_unless_empty(earlier.item_prior, n_items),
+                     earlier.time_axis};
+  const std::map<std::int32_t, double> new_items = initialize_new_items(update, earlier, larger);
   const std::vector<std::int32_t> users = rows_with_events(update.new_by_user());
   model.scorer = with_factors(std::move(larger));
   fold_in_users(model, users, as_factors(*model.scorer), run);
