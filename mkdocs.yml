@@ -78,6 +78,7 @@ nav:
       - Clusters and neighbours: [segments.md, kmeans.md, spectral.md, neighbors.md]
       - Decompositions: [pca.md, nmf.md, eigensolver.md]
       - Linear models: [linear-models.md, lasso.md, logistic-regression.md, svm.md]
+      - kernel-svm.md
       - Word vectors: [word-vectors.md, corpus.md, wordrank.md]
   - Deploying:
       - serving.md

@@ -25,6 +25,7 @@ FAMILIES = {
     "linear": (
         *("nmf", "truncated-svd", "pca", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic"),
         *("tall-svc", "ridge-cv", "logistic-cv", "dso", "linear-memory", "nmf-losses", "awkward-shapes"),
+        *("kernel-svc", "kernel-memory"),
     ),
     "words": ("word-rank",),
     "many-machines": (

@@ -16,14 +16,14 @@ _NEED_DATA = (
     *("serial-share", "small-data", "blend-accuracy", "bayesian-mf"),
     *("true-clusters", "sparse-kmeans", "lanczos", "networks"),
     *("nmf", "truncated-svd", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic", "tall-svc"),
-    *("ridge-cv", "logistic-cv", "nmf-losses"),
+    *("ridge-cv", "logistic-cv", "nmf-losses", "kernel-svc"),
     *("dso", "linear-memory", "word-rank", "ranks-accuracy", "ranks-recall", "new-items"),
 )
 _PEERS = {
     "library": ("numpy", "scikit-learn", "libmf", "implicit", "lightfm-next"),
     "recommending": ("libmf", "implicit", "irspack", "lightfm-next", "myfm", "pyarrow"),
     "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans", "scipy", "pyamg"),
-    "linear": ("scikit-learn", "scipy", "skglm"),
+    "linear": ("scikit-learn", "scikit-learn-intelex", "scipy", "skglm"),
     "words": ("gensim",),
     "many-machines": ("mpich", "mpi4py"),
 }

@@ -42,6 +42,8 @@ _ESTIMATORS = {
     "logistic_regression": ("parlearn.linear_model", "LogisticRegression"),
     "logistic_regression_cv": ("parlearn.linear_model", "LogisticRegressionCV"),
     "linear_svc": ("parlearn.svm", "LinearSVC"),
+    "svc": ("parlearn.svm", "SVC"),
+    "svr": ("parlearn.svm", "SVR"),
     "word_rank": ("parlearn.text", "WordRank"),
 }
 

@@ -141,6 +141,21 @@ inline void use(const LogisticRegressionCV& model) {
   check_invariant(!model.search().scores.empty(), "a search has scores");
 }
 
+inline void use(const SVC& model) {
+  const Queries queries(model.n_features());
+  if (model.settings().kernel == "linear") (void)model.coef(brief_run());
+  if (model.settings().probability) (void)model.predict_proba(queries.dense(), brief_run());
+  for (const std::int64_t label : model.predict(queries.dense(), brief_run())) {
+    check_invariant(std::count(model.classes().begin(), model.classes().end(), label) == 1, "labels are classes");
+  }
+  if (model.settings().kernel != "precomputed") (void)model.decision_function(queries.sparse(), brief_run());
+}
+
+inline void use(const SVR& model) {
+  const Queries queries(model.n_features());
+  check_invariant(model.predict(queries.dense(), brief_run()).size() == Queries::kRows, "a prediction for each row");
+}
+
 inline void use(const NearestNeighbors& model) {
   const Queries queries(model.n_features());
   for (const FeatureMatrix& rows : {queries.dense(), queries.sparse()}) {

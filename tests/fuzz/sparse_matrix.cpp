@@ -131,8 +131,15 @@ void fit_recommender(const SparseView& matrix, ByteDecoder& decoder) {
   use(fit_matrix_factorization(data, small(options), brief_run()));
 }
 
+template <class Options>
+Options any_kernel(Options options, ByteDecoder& decoder) {
+  options.kernel = std::array{"rbf", "linear", "poly", "sigmoid"}[decoder.below(4)];
+  options.max_iter = 1000;
+  return options;
+}
+
 constexpr int kNmf = 4;           // which takes NaN for a missing value
-constexpr int kRecommender = 14;  // which is given only valid matrices
+constexpr int kRecommender = 16;  // which is given only valid matrices
 
 void fit_estimator(const SparseView& matrix, int estimator, ByteDecoder& decoder) {
   const RunContext context = brief_run();
@@ -181,6 +188,10 @@ void fit_estimator(const SparseView& matrix, int estimator, ByteDecoder& decoder
     case 13:
       return use(fit_linear_ranker({matrix, targets, std::vector<std::int64_t>(matrix.rows)},
                                    few_passes<LinearRankerOptions>(), context));
+    case 14:
+      return use(fit_svc(matrix, labels, any_kernel(SVCOptions(), decoder), context));
+    case 15:
+      return use(fit_svr(matrix, targets, any_kernel(SVROptions(), decoder), context));
     default:
       return fit_recommender(matrix, decoder);
   }

@@ -37,7 +37,7 @@ from parlearn.neighbors import (
     KNeighborsTransformer,
     NearestNeighbors,
 )
-from parlearn.svm import LinearSVC
+from parlearn.svm import SVC, SVR, LinearSVC
 from parlearn.text import WordRank
 
 random = np.random.default_rng(0)
@@ -96,6 +96,8 @@ MODELS = {
     "logistic_regression_cv": (LogisticRegressionCV(Cs=3, cv=2).fit(X, names), "predict_proba", rows),
     "logistic_regression": (LogisticRegression().fit(X, names), "predict_proba", rows),
     "linear_svc": (LinearSVC(random_state=0).fit(sparse, names == "é"), "decision_function", rows),
+    "svc": (SVC(probability=True, random_state=0).fit(frame, names), "predict_proba", rows),
+    "svr": (SVR(kernel="poly", coef0=1).fit(sparse, targets[:, 0]), "predict", rows),
     "word_rank": (
         WordRank(3, max_iter=3, random_state=0).fit(
             [["zoë", "new york", "王", "zoë"], ["a", "zoë", "王"]] * 5

@@ -47,7 +47,7 @@ from parlearn.manifold import SpectralEmbedding
 from parlearn.neighbors import (
     KNeighborsTransformer,
 )
-from parlearn.svm import LinearSVC
+from parlearn.svm import SVC, SVR, LinearSVC
 
 # What an estimator needs, beyond its defaults, to fit the small data here quickly and precisely.
 PARAMETERS = {
@@ -58,6 +58,8 @@ PARAMETERS = {
     "logistic_regression": {"tol": 1e-10},
     "logistic_regression_cv": {"Cs": [0.1, 1], "cv": 3, "tol": 1e-10},
     "linear_svc": {"tol": 1e-10},
+    "svc": {"tol": 1e-5},
+    "svr": {"tol": 1e-5},
     "spectral_clustering": {"n_components": None},
 }
 ESTIMATORS = [
@@ -86,6 +88,8 @@ _RANDOM_STARTS = {
     for storage in ("dense", "sparse")
 }
 EXPECTED_FAILURES = dict.fromkeys((KMeans, MiniBatchKMeans, LinearSVC), _RANDOM_STARTS)
+# scikit-learn's fail them as well.
+EXPECTED_FAILURES |= dict.fromkeys((SVC, SVR), dict.fromkeys(_RANDOM_STARTS, "gamma='scale' ignores weights"))
 
 
 @pytest.fixture(params=ESTIMATORS, ids=lambda model: type(model).__name__)
@@ -169,7 +173,7 @@ def test_one_row_fits_or_the_minimum_is_stated(estimator, X):
         (RidgeCV,): "needs at least 2 samples",
         (RidgeClassifier, RidgeClassifierCV): "at least 2 classes",
         (LassoCV, ElasticNetCV): "cv=3 needs as many samples",
-        (LogisticRegression, LinearSVC): "at least 2 classes",
+        (LogisticRegression, LinearSVC, SVC): "at least 2 classes",
     }
     if minimum := next((text for kinds, text in minimums.items() if isinstance(estimator, kinds)), None):
         with pytest.raises(ValueError, match=minimum):
@@ -467,7 +471,7 @@ def test_a_plain_fit_prints_nothing(estimator, X, capfd):
 def test_pipeline_and_grid_search(estimator, X):
     scaler = StandardScaler(with_mean=not get_tags(estimator).input_tags.positive_only)
     pipeline = make_pipeline(scaler, estimator)
-    name = first_of(estimator, (*SIZES, "fit_intercept"))
+    name = first_of(estimator, (*SIZES, "fit_intercept", "shrinking"))
     values = [2, 3] if name in SIZES else [False, True]
     grid = {f"{pipeline.steps[1][0]}__{name}": values}
     search = GridSearchCV(pipeline, grid, cv=2, scoring=lambda model, X, y: getattr(model[-1], name))

@@ -31,7 +31,7 @@ TEST_FILES = {
     "linear_model": ["base", "coordinate_descent", "logistic", "ridge", "sparse_coordinate_descent"],
     "manifold": ["spectral_embedding"],
     "neighbors": ["neighbors"],
-    "svm": ["svm"],
+    "svm": ["sparse", "svm"],
 }
 # Each of our objects, by the id of scikit-learn's that it stands in for.
 REPLACEMENTS = {

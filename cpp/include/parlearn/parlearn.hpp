@@ -24,6 +24,7 @@
 #include "parlearn/implicit_als.hpp"
 #include "parlearn/interactions.hpp"
 #include "parlearn/item_knn.hpp"
+#include "parlearn/kernel_svm.hpp"
 #include "parlearn/kmeans.hpp"
 #include "parlearn/lasso.hpp"
 #include "parlearn/least_squares.hpp"

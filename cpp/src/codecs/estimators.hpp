@@ -2,6 +2,7 @@
 // The list of the models that have a Codec, which are all but the recommenders and rankers. Their public `save` and
 // `load`, and the fuzzing of their files, follow from it.
 #include "codecs/decomposition_codec.hpp"
+#include "codecs/kernel_svm_codec.hpp"
 #include "codecs/kmeans_codec.hpp"
 #include "codecs/lasso_codec.hpp"
 #include "codecs/least_squares_codec.hpp"
@@ -37,4 +38,6 @@
   APPLY(LogisticRegression)                \
   APPLY(LogisticRegressionCV)              \
   APPLY(LinearSVC)                         \
+  APPLY(SVC)                               \
+  APPLY(SVR)                               \
   APPLY(WordRank)

@@ -1,6 +1,7 @@
 #pragma once
 // Dot products and AXPYs of a sparse row with several classes' weights at once, for dual coordinate descent.
 #include "kernels/dual_api.hpp"
+#include "kernels/kernel_svm.hpp"
 #include "kernels/simd.hpp"
 
 namespace parlearn::kernels {
@@ -96,7 +97,7 @@ template <int Width>
 inline constexpr DualLaneKernels kDualLanes{Width, dual_lanes_dot<Width>, dual_lanes_add<Width>};
 
 inline constexpr DualKernels kDualKernels{
-    {kDualLanes<1>, kDualLanes<2>, kDualLanes<4>, kDualLanes<8>, kDualLanes<kMaxDualLanes>}};
+    {kDualLanes<1>, kDualLanes<2>, kDualLanes<4>, kDualLanes<8>, kDualLanes<kMaxDualLanes>}, &kKernelSvmKernels};
 
 }  // namespace
 }  // namespace parlearn::kernels

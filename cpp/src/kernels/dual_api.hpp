@@ -24,8 +24,11 @@ struct DualLaneKernels {
 
 inline constexpr std::int64_t kMaxDualLanes = 12;
 
+struct KernelSvmKernels;
+
 struct DualKernels {
   DualLaneKernels widths[5];  ///< Rising, to kMaxDualLanes.
+  const KernelSvmKernels* kernel_svm;
 };
 
 }  // namespace parlearn::kernels
