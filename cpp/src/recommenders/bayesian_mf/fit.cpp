@@ -53,7 +53,7 @@ void require_room(const TrainingData& source, const BayesianMfOptions& options) 
 // Sets `options.max_iter`. The burn-in takes at most half of the sweeps, so that passing the total back repeats it.
 CompressedPosterior sample_posterior(const Csr& ratings, const Baseline& baseline, double unit, double start_threshold,
                                      BayesianMfOptions& options, std::vector<Progress>& history, Run& run) {
-  GibbsSampler sampler(ratings, baseline, unit, start_threshold, options, run);
+  RatingSampler sampler(ratings, baseline, unit, start_threshold, options, run);
   int total = options.max_iter.value_or(kDefaultSweeps);
   const int most_burn_in = options.max_iter ? total / 2 : kMaxBurnIn;
   int burn_in = std::min(kWindowSweeps, most_burn_in);

@@ -21,7 +21,7 @@ constexpr int kMinPilotSweeps = 8;
 constexpr int kSweepsPerPilotSweep = 5;
 
 // Adds the sample's predictions to `sums`, which then hold `count`. Returns the RMSE of their means.
-double add_predictions(const GibbsSampler& sampler, const std::vector<Entry>& held_out, double unit, int count,
+double add_predictions(const RatingSampler& sampler, const std::vector<Entry>& held_out, double unit, int count,
                        std::vector<double>& sums, Run& run) {
   const Side& users = sampler.expected_users();
   const Side& items = sampler.items().rows;
@@ -53,7 +53,7 @@ double choose_start_threshold(Csr&& ratings, double unit, const BayesianMfOption
   const int most = static_cast<int>(kStartThresholds.size()) * length;
   int done = 0;
   const auto error_from = [&](double threshold) {
-    GibbsSampler sampler(rest, baseline, unit, threshold, options, run);
+    RatingSampler sampler(rest, baseline, unit, threshold, options, run);
     std::vector<double> sums(held_out.size());
     double error = 0;
     for (int sweep = 1; sweep <= length; ++sweep) {

@@ -10,7 +10,7 @@
 
 namespace parlearn::detail {
 
-/// The threshold of spectral_start.hpp, for a chain of `n_sweeps`. The other arguments are as for GibbsSampler.
+/// The threshold of spectral_start.hpp, for a chain of `n_sweeps`. The other arguments are as for RatingSampler.
 /// The pilots' sweeps are logged as the stage "search".
 double choose_start_threshold(Csr&& ratings, double unit, const BayesianMfOptions& options, int n_sweeps,
                               std::vector<Progress>& history, Run& run);

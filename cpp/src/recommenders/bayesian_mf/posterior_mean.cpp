@@ -78,7 +78,7 @@ FactorSide unweighted_side(MatrixView<float> weighted, const Buffer<double>& bia
 
 }  // namespace
 
-PosteriorMean::PosteriorMean(const GibbsSampler& sampler, bool implicit)
+PosteriorMean::PosteriorMean(const RatingSampler& sampler, bool implicit)
     : sampler_(sampler),
       n_factors_(sampler.users().rows.factors.cols()),
       n_users_(sampler.users().ratings.rows),

@@ -20,7 +20,7 @@ struct CompressedPosterior {
 class PosteriorMean {
  public:
   /// The sampler must outlive it.
-  PosteriorMean(const GibbsSampler& sampler, bool implicit);
+  PosteriorMean(const RatingSampler& sampler, bool implicit);
 
   /// Adds the sampler's present state.
   void add_sample(Run& run);
@@ -39,7 +39,7 @@ class PosteriorMean {
   [[nodiscard]] FoldInPrior fold_in_prior(const std::vector<double>& scales, const Matrix& items, double unit,
                                           Run& run) const;
 
-  const GibbsSampler& sampler_;
+  const RatingSampler& sampler_;
   std::int64_t n_factors_;
   std::int64_t n_users_;
   std::int64_t n_items_;

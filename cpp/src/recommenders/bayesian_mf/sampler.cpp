@@ -26,12 +26,12 @@ SampledSide::SampledSide(const Csr& by_row, const Csr& by_partner, const Bayesia
       rows(by_row.rows, options.n_factors),
       prior(by_row, by_partner, options.n_factors, options.implicit) {}
 
-Random GibbsSampler::stream(std::int64_t task) const { return {seed_, Stream::kCoordinates, (step_ << 31U) + task}; }
+Random RatingSampler::stream(std::int64_t task) const { return {seed_, Stream::kCoordinates, (step_ << 31U) + task}; }
 
-float GibbsSampler::relaxation() const { return n_sweeps_ < kPlainSweeps ? 0 : kOverRelaxation; }
+float RatingSampler::relaxation() const { return n_sweeps_ < kPlainSweeps ? 0 : kOverRelaxation; }
 
 template <class Visit>
-void GibbsSampler::for_each_block(Run& run, const Visit& visit) {
+void RatingSampler::for_each_block(Run& run, const Visit& visit) {
   ++step_;
   run.for_each(2 * users_.prior.n_blocks(), [&](std::int64_t task, int thread) {
     Random random = stream(task);
@@ -39,8 +39,8 @@ void GibbsSampler::for_each_block(Run& run, const Visit& visit) {
   });
 }
 
-GibbsSampler::GibbsSampler(const Csr& by_user, const Baseline& baseline, double unit, double start_threshold,
-                           const BayesianMfOptions& options, Run& run)
+RatingSampler::RatingSampler(const Csr& by_user, const Baseline& baseline, double unit, double start_threshold,
+                             const BayesianMfOptions& options, Run& run)
     : by_item_(transpose(by_user, run)),
       users_(by_user, by_item_, options),
       items_(by_item_, by_user, options),
@@ -57,13 +57,13 @@ GibbsSampler::GibbsSampler(const Csr& by_user, const Baseline& baseline, double 
   draw_priors(run);
 }
 
-void GibbsSampler::draw_priors(Run& run) {
+void RatingSampler::draw_priors(Run& run) {
   for_each_block(run, [&](SampledSide& side, std::int64_t block, Random& random, int thread) {
     side.prior.draw(block, side.rows, relaxation(), random, run, thread);
   });
 }
 
-double GibbsSampler::sweep(Run& run) {
+double RatingSampler::sweep(Run& run) {
   const auto n_ratings = static_cast<double>(by_item_.size());
   draw_rows(items_, users_.rows, nullptr, run);
   const double squared_error = draw_rows(users_, items_.rows, &expected_users_, run);
@@ -75,7 +75,7 @@ double GibbsSampler::sweep(Run& run) {
   return squared_error / n_ratings;
 }
 
-double GibbsSampler::draw_rows(SampledSide& side, const Side& partners, Side* expected, Run& run) {
+double RatingSampler::draw_rows(SampledSide& side, const Side& partners, Side* expected, Run& run) {
   ++step_;
   const std::int64_t n_factors = partners.factors.cols();
   const kernels::GibbsKernels& gibbs = *kernels::active().gibbs;

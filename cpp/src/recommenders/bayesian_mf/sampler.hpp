@@ -20,12 +20,12 @@ struct SampledSide {
   RowPrior prior;
 };
 
-class GibbsSampler {
+class RatingSampler {
  public:
   /// `by_user` holds ratings less their mean, and must outlive it. `unit` is their deviation.
   /// For `start_threshold`, see spectral_start.hpp.
-  GibbsSampler(const Csr& by_user, const Baseline& baseline, double unit, double start_threshold,
-               const BayesianMfOptions& options, Run& run);
+  RatingSampler(const Csr& by_user, const Baseline& baseline, double unit, double start_threshold,
+                const BayesianMfOptions& options, Run& run);
 
   /// Draws everything once. Returns the mean squared error of the new sample.
   double sweep(Run& run);
