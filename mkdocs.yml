@@ -80,6 +80,7 @@ nav:
       - Linear models: [linear-models.md, lasso.md, logistic-regression.md, svm.md]
       - kernel-svm.md
       - Word vectors: [word-vectors.md, corpus.md, wordrank.md]
+      - Topic models: topics.md
   - Deploying:
       - serving.md
       - model-files.md
@@ -93,6 +94,7 @@ nav:
       - Clustering: benchmarks-clustering.md
       - Linear models: benchmarks-linear.md
       - Word vectors: benchmarks-words.md
+      - Topic models: benchmarks-topics.md
       - Many machines: benchmarks-many-machines.md
   - Contributing:
       - development.md

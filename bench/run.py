@@ -28,6 +28,7 @@ FAMILIES = {
         *("kernel-svc", "kernel-memory"),
     ),
     "words": ("word-rank",),
+    "topics": ("lda-newsgroups", "lda-wikipedia", "lda-defaults", "lda-ranks", "lda-memory"),
     "many-machines": (
         *("ranks-accuracy", "ranks-recall", "ranks-speed", "ranks-wide", "slow-rank", "two-hosts"),
         *("ranks-memory", "hugewiki"),

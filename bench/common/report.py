@@ -18,6 +18,7 @@ _NEED_DATA = (
     *("nmf", "truncated-svd", "linear-svc", "logistic", "lasso", "tall-ridge", "tall-logistic", "tall-svc"),
     *("ridge-cv", "logistic-cv", "nmf-losses", "kernel-svc"),
     *("dso", "linear-memory", "word-rank", "ranks-accuracy", "ranks-recall", "new-items"),
+    *("lda-newsgroups", "lda-wikipedia", "lda-defaults", "lda-ranks", "lda-memory"),
 )
 _PEERS = {
     "library": ("numpy", "scikit-learn", "libmf", "implicit", "lightfm-next"),
@@ -25,6 +26,7 @@ _PEERS = {
     "clustering": ("scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans", "scipy", "pyamg"),
     "linear": ("scikit-learn", "scikit-learn-intelex", "scipy", "skglm"),
     "words": ("gensim",),
+    "topics": ("tomotopy", "scikit-learn"),
     "many-machines": ("mpich", "mpi4py"),
 }
 _SWEEP_PEERS = ("scikit-learn", "scikit-learn-intelex", "skglm", "faiss-cpu", "superkmeans")
@@ -54,6 +56,10 @@ _CONTENDERS = {
     "item-tables": ("parlearn", "irspack"),
     "kmeans-embeddings": ("parlearn", "faiss"),
     "kmeans-to-inertia": ("parlearn", "SuperKMeans"),
+    "lda-defaults": ("parlearn", "scikit-learn"),
+    "lda-newsgroups": ("parlearn", "tomotopy"),
+    "lda-ranks": ("Two ranks", "One thread"),
+    "lda-wikipedia": ("parlearn", "tomotopy"),
     "threads": ("Two threads", "One thread"),
     "warp": ("parlearn", "LightFM"),
     "word-rank": ("parlearn", "gensim"),

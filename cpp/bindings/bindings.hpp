@@ -60,6 +60,7 @@ void bind_lanczos(py::module_& module);
 void bind_spectral(py::module_& module);
 void bind_pca(py::module_& module);
 void bind_nmf(py::module_& module);
+void bind_lda(py::module_& module);
 void bind_least_squares(py::module_& module);
 void bind_lasso(py::module_& module);
 void bind_logistic(py::module_& module);

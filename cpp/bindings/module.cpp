@@ -34,6 +34,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_spectral(module);
   bindings::bind_pca(module);
   bindings::bind_nmf(module);
+  bindings::bind_lda(module);
   bindings::bind_least_squares(module);
   bindings::bind_lasso(module);
   bindings::bind_logistic(module);

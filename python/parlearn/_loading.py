@@ -30,6 +30,7 @@ _ESTIMATORS = {
     "pca": ("parlearn.decomposition", "PCA"),
     "truncated_svd": ("parlearn.decomposition", "TruncatedSVD"),
     "nmf": ("parlearn.decomposition", "NMF"),
+    "latent_dirichlet_allocation": ("parlearn.decomposition", "LatentDirichletAllocation"),
     "linear_regression": ("parlearn.linear_model", "LinearRegression"),
     "ridge": ("parlearn.linear_model", "Ridge"),
     "ridge_cv": ("parlearn.linear_model", "RidgeCV"),

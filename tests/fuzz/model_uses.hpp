@@ -106,6 +106,14 @@ void use_components(const Model& model) {
 inline void use(const TruncatedSVD& model) { use_components(model); }
 inline void use(const NMF& model) { use_components(model); }
 
+inline void use(const LatentDirichletAllocation& model) {
+  Queries queries(model.n_features());
+  model.transform(queries.dense(), queries.room(model.n_components()), brief_run());
+  (void)model.score(queries.sparse(), brief_run());
+  check_invariant(model.top_words(0, 1).size() == 1, "a topic has a top word");
+  (void)partial_fit(model, queries.sparse(), brief_run());
+}
+
 inline void use(const PCA& model) {
   use_components(model);
   Queries queries(model.n_features());

@@ -139,7 +139,7 @@ Options any_kernel(Options options, ByteDecoder& decoder) {
 }
 
 constexpr int kNmf = 4;           // which takes NaN for a missing value
-constexpr int kRecommender = 16;  // which is given only valid matrices
+constexpr int kRecommender = 17;  // which is given only valid matrices
 
 void fit_estimator(const SparseView& matrix, int estimator, ByteDecoder& decoder) {
   const RunContext context = brief_run();
@@ -192,6 +192,8 @@ void fit_estimator(const SparseView& matrix, int estimator, ByteDecoder& decoder
       return use(fit_svc(matrix, labels, any_kernel(SVCOptions(), decoder), context));
     case 15:
       return use(fit_svr(matrix, targets, any_kernel(SVROptions(), decoder), context));
+    case 16:
+      return use(fit_lda(matrix, few_passes<LatentDirichletAllocationOptions>(), context));
     default:
       return fit_recommender(matrix, decoder);
   }

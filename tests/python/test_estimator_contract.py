@@ -32,7 +32,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import parlearn
 from parlearn.cluster import KMeans, MiniBatchKMeans, SpectralClustering
-from parlearn.decomposition import NMF, PCA, TruncatedSVD
+from parlearn.decomposition import NMF, PCA, LatentDirichletAllocation, TruncatedSVD
 from parlearn.linear_model import (
     ElasticNet,
     ElasticNetCV,
@@ -60,6 +60,7 @@ PARAMETERS = {
     "linear_svc": {"tol": 1e-10},
     "svc": {"tol": 1e-5},
     "svr": {"tol": 1e-5},
+    "latent_dirichlet_allocation": {"max_iter": 50},
     "spectral_clustering": {"n_components": None},
 }
 ESTIMATORS = [
@@ -68,7 +69,7 @@ ESTIMATORS = [
 ]
 ESTIMATORS.append(NMF(3, beta_loss="kullback-leibler", random_state=0))
 # These do not centre the rows, or penalise their intercept.
-DEPEND_ON_THE_ORIGIN = (TruncatedSVD, NMF, LinearSVC)
+DEPEND_ON_THE_ORIGIN = (TruncatedSVD, NMF, LatentDirichletAllocation, LinearSVC)
 SIZES = ("n_clusters", "n_components", "n_neighbors")
 
 

@@ -27,7 +27,7 @@ import parlearn
 SKLEARN = Path(sklearn.__file__).parent
 TEST_FILES = {
     "cluster": ["k_means", "spectral"],
-    "decomposition": ["nmf", "pca", "truncated_svd"],
+    "decomposition": ["nmf", "online_lda", "pca", "truncated_svd"],
     "linear_model": ["base", "coordinate_descent", "logistic", "ridge", "sparse_coordinate_descent"],
     "manifold": ["spectral_embedding"],
     "neighbors": ["neighbors"],

@@ -27,6 +27,7 @@
 #include "parlearn/kernel_svm.hpp"
 #include "parlearn/kmeans.hpp"
 #include "parlearn/lasso.hpp"
+#include "parlearn/lda.hpp"
 #include "parlearn/least_squares.hpp"
 #include "parlearn/linear_model.hpp"
 #include "parlearn/linear_ranker.hpp"

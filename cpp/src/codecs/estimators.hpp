@@ -5,6 +5,7 @@
 #include "codecs/kernel_svm_codec.hpp"
 #include "codecs/kmeans_codec.hpp"
 #include "codecs/lasso_codec.hpp"
+#include "codecs/lda_codec.hpp"
 #include "codecs/least_squares_codec.hpp"
 #include "codecs/logistic_codec.hpp"
 #include "codecs/neighbors_codec.hpp"
@@ -26,6 +27,7 @@
   APPLY(PCA)                               \
   APPLY(TruncatedSVD)                      \
   APPLY(NMF)                               \
+  APPLY(LatentDirichletAllocation)         \
   APPLY(LinearRegression)                  \
   APPLY(Ridge)                             \
   APPLY(RidgeCV)                           \

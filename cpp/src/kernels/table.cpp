@@ -18,6 +18,7 @@
 #include "kernels/product.hpp"
 #include "kernels/robirank.hpp"
 #include "kernels/select.hpp"
+#include "kernels/topics.hpp"
 
 namespace parlearn::kernels {
 
@@ -26,7 +27,7 @@ constexpr Table PARLEARN_TABLE = {
     PARLEARN_TABLE_NAME, kFactorizationKernels, kSelectKernels,    multiply,        kImplicitAlsKernels,
     kRoBiRankKernels,    kListLossKernels,      &kDistanceKernels, &kCenterKernels, &kNeighborKernels,
     &kKrylovKernels,     &kDataKernels,         &kDenseKernels,    &kGibbsKernels,  &kHalsKernels,
-    &kCoordinateKernels, &kLogisticKernels,     &kDualKernels,
+    &kCoordinateKernels, &kLogisticKernels,     &kDualKernels,     &kTopicKernels,
 };
 
 }  // namespace parlearn::kernels

@@ -20,6 +20,7 @@ struct HalsKernels;
 struct CoordinateKernels;
 struct LogisticKernels;
 struct DualKernels;
+struct TopicKernels;
 
 /// The inner loops for one instruction set. They take plain structs, allocate nothing and throw nothing.
 struct Table {
@@ -41,6 +42,7 @@ struct Table {
   const CoordinateKernels* coordinate;
   const LogisticKernels* logistic;
   const DualKernels* dual;
+  const TopicKernels* topics;
 };
 
 }  // namespace parlearn::kernels

@@ -30,7 +30,8 @@ def make_parser() -> argparse.ArgumentParser:
     """Build the parser of every command."""
     parser = _Parser(
         prog="parlearn",
-        description="Recommendations from clicks or ratings, clusters in tables or graphs, and word vectors.",
+        description="Recommendations from clicks or ratings, clusters in tables or graphs, "
+        "word vectors and topics.",
         allow_abbrev=False,
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", title="commands")
@@ -43,13 +44,14 @@ def make_parser() -> argparse.ArgumentParser:
         ("export", "write a model's factors, for a vector store", serving_flags.add_export),
         (
             "predict",
-            "score user-item pairs, or label a table's rows with their clusters, as CSV",
+            "score user-item pairs, label a table's rows with clusters, or find a text's topics, as CSV",
             _add_predict,
         ),
         ("evaluate", "score a model on held-out events", _add_evaluate),
         ("compare", "measure several models on the same held-out events", _add_compare),
         ("cluster", "group the rows of a table, or the nodes of a graph", _add_cluster),
         ("embed-words", "learn word vectors from a text file", word_flags.add_embed_words),
+        ("topics", "find the topics of a text file, and each document's mix", word_flags.add_topics),
         ("info", "describe a model, or this installation", _add_info),
     ):
         description = f"{summary[0].upper()}{summary[1:]}."
@@ -209,7 +211,9 @@ def _add_include_seen(flags: argparse._ActionsContainer) -> None:
 def _add_predict(parser: argparse.ArgumentParser) -> None:
     shared_flags.add_model(parser)
     parser.add_argument(
-        "pairs", metavar="PAIRS", help="a file with a user and an item on each row; for clusters, a table"
+        "pairs",
+        metavar="PAIRS",
+        help="a file with a user and an item on each row; for clusters, a table; for topics, text",
     )
     shared_flags.add_table_output(parser)
     shared_flags.add_threads(parser)

@@ -20,7 +20,7 @@ from .._tables.writer import write_frames
 from ..cluster import KMeans, SpectralClustering
 from ..graph import read_edges
 from . import cluster_input, cluster_plot, cluster_scaling, cluster_summary
-from .files import check_output, check_table_output
+from .files import check_results
 from .messages import count, note
 
 Say = Callable[[str], None]
@@ -58,7 +58,7 @@ def run(args: Namespace) -> None:
             note(text)
 
     _check_flags(args)
-    _check_outputs(args)
+    check_results(args, args.data)
     result = (_cluster_graph if args.graph else _cluster_table)(args, say)
     labels = pd.DataFrame({result.id_name: result.ids, "cluster": result.model.labels_})
     has_label_file = args.output is not None and not _is_standard_output(args.output)
@@ -94,17 +94,6 @@ def _check_flags(args: Namespace) -> None:
             raise ValueError(f"--metric {args.metric} is for k-means, so it cannot go with {reason}.")
     if args.standardize and args.metric in ("kl", "itakura_saito"):
         raise ValueError(f"--standardize makes negative numbers, which --metric {args.metric} cannot take.")
-
-
-def _check_outputs(args: Namespace) -> None:
-    check_table_output(args.output, args.data)
-    check_output(args.save_model, args.data, may_stream=False)
-    check_output(args.plot, args.data, may_stream=False)
-    if args.plot is not None:
-        cluster_plot.check(args.plot)
-    outputs = [name for name in (args.output, args.save_model, args.plot) if name is not None]
-    if len({Path(name).expanduser().resolve() for name in outputs}) < len(outputs):
-        raise ValueError("-o, --plot and --save-model must name different files.")
 
 
 def _is_standard_output(name: str) -> bool:

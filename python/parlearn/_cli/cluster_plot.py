@@ -1,58 +1,33 @@
 """The picture of ``parlearn cluster``. matplotlib is optional, so it is imported only when it is used."""
 
-import importlib
 import textwrap
-import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._tables.point_columns import Points
-from .._tables.writer import replacing
 from .cluster_scaling import Diagnosis
 from .cluster_summary import MAX_LISTED, EdgeList, Labels, by_size
 from .messages import count, printable
+from .pictures import new_figure
 
 Colors = NDArray[np.float64]  # a row of red, green and blue for each cluster
 Draw = Callable[[Any, Labels, Colors], None]  # on matplotlib's figure
 
-_FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _MAX_DOTS = 30_000
 _MAX_CELLS = 400  # along each side of a graph's matrix
 _MAX_NUMBERED = 100
 _MAX_PROFILED = 15
 _MAX_PROFILE_COLUMNS = 6
-# Names come from the user's file, so "$" in one must not start a formula.
-_STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
-
-
-def check(path: str) -> None:
-    """Refuse a picture that could not be drawn."""
-    if Path(path).suffix.lower() not in _FORMATS:
-        raise ValueError(f"--plot {path} must end in .png, .svg, .pdf or .jpg.")
-    try:
-        importlib.import_module("matplotlib.figure")
-    except ImportError as error:
-        raise ImportError("--plot needs matplotlib: pip install 'parlearn[plot]'.") from error
 
 
 def save(path: str, title: str, labels: Labels, draw: Draw) -> None:
     """Draw the clusters. A label of -1 marks a row or a node that was set aside."""
-    from matplotlib import style
-    from matplotlib.figure import Figure
-
     order, sizes = by_size(labels[labels >= 0])
-    colors = _colors(order, len(sizes))
-    target = Path(path).expanduser()
-    with style.context(["default", _STYLE]), warnings.catch_warnings(), replacing(target) as file:
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # it would come once for each letter
-        figure = Figure((11, 7), dpi=130, layout="constrained")
-        figure.suptitle(f"{printable(title)}: {count(len(order), 'cluster')}", fontsize=12)
-        draw(figure, labels, colors)
-        figure.savefig(file, format=target.suffix[1:].lower())
+    with new_figure(path, f"{printable(title)}: {count(len(order), 'cluster')}") as figure:
+        draw(figure, labels, _colors(order, len(sizes)))
 
 
 def draw_table(

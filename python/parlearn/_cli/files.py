@@ -14,6 +14,7 @@ from .._tables.compression import check_suffix
 from .._tables.folders import is_hidden
 from ..recommend import read_catalog
 from ..recommend._base import BaseRecommender
+from .pictures import check_picture
 
 
 def load_model(path: str, threads: int | None) -> BaseRecommender:
@@ -65,6 +66,18 @@ def reader_options(args: Namespace, model: BaseRecommender | None = None) -> dic
         "n_jobs": args.threads,
         "verbose": not getattr(args, "quiet", True),
     }
+
+
+def check_results(args: Namespace, *inputs: str) -> None:
+    """Check the files of -o, --save-model and --plot."""
+    check_table_output(args.output, *inputs)
+    check_output(args.save_model, *inputs, may_stream=False)
+    check_output(args.plot, *inputs, may_stream=False)
+    if args.plot is not None:
+        check_picture(args.plot)
+    outputs = [name for name in (args.output, args.save_model, args.plot) if name is not None]
+    if len({Path(name).expanduser().resolve() for name in outputs}) < len(outputs):
+        raise ValueError("-o, --plot and --save-model must name different files.")
 
 
 def check_table_output(output: str | None, *inputs: str) -> None:

@@ -51,7 +51,9 @@ class Job:
         with group.collective_scope("the parlearn command"):
             args = parse(argv)
             if not getattr(args, "mpi", False):
-                raise ValueError("--mpi is a flag of train and embed-words, and cannot go with --no-mpi.")
+                raise ValueError(
+                    "--mpi is a flag of train, embed-words and topics, and cannot go with --no-mpi."
+                )
             # These decide which calls follow.
             trial = {f"--{name.replace('_', '-')}": getattr(args, name, None) for name in _TRIAL_FLAGS}
             group.require_same({"The command": args.command, **trial})

@@ -1,4 +1,4 @@
-"""``parlearn predict``: a rating, a ranking model's score or a cluster for each row of a file."""
+"""``parlearn predict``: a rating, a score, a cluster or a mix of topics for each row of a file."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ import pandas as pd
 from .. import _core, load
 from .._events.reader import read_pairs
 from .._tables.writer import write_frames
-from . import cluster_predict
+from . import cluster_predict, topics
 from .files import check_table_output, load_model, reader_options
 from .messages import count, note
 
@@ -19,7 +19,11 @@ _CLUSTERINGS = ("kmeans", "mini_batch_kmeans", "spectral_clustering")
 def run(args: Namespace) -> None:
     """Write every pair, in the file's order, with its prediction."""
     check_table_output(args.output, args.model, args.pairs)
-    if _core.ModelFile(os.path.expanduser(args.model)).kind in _CLUSTERINGS:
+    kind = _core.ModelFile(os.path.expanduser(args.model)).kind
+    if kind == "latent_dirichlet_allocation":
+        topics.predict(args, load(args.model))
+        return
+    if kind in _CLUSTERINGS:
         cluster_predict.run(args, load(args.model))
         return
     model = load_model(args.model, args.threads)

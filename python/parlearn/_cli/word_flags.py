@@ -1,4 +1,4 @@
-"""The flags of ``parlearn embed-words``. Each setting goes under its name in Python."""
+"""The flags of ``parlearn embed-words`` and ``parlearn topics``. A setting goes under its name in Python."""
 
 import argparse
 from collections.abc import Callable
@@ -40,6 +40,56 @@ def add_embed_words(parser: argparse.ArgumentParser) -> None:
         shown = f"{default:g}" if isinstance(default, float) else default
         meaning += "" if default is None else f" (default: {shown})"
         add(flag, dest=name, type=reader, default=default, metavar=placeholder, help=meaning)
+    _add_reading_and_running(parser)
+
+
+def add_topics(parser: argparse.ArgumentParser) -> None:
+    """Take a corpus, the outputs, the choice of words and the settings."""
+    add = parser.add_argument
+    add("corpus", metavar="CORPUS", help="text, compressed or not, with a document on each line")
+    add(
+        "-k",
+        "--topics",
+        dest="n_components",
+        type=flag_types.integer(1, 65535),
+        required=True,
+        metavar="K",
+        help="how many",
+    )
+    add("-o", "--output", metavar="FILE", help="write each document's mix of topics, as CSV or Parquet")
+    add("--plot", metavar="FILE", help="draw the topics, as .png, .svg, .pdf or .jpg")
+    add("--save-model", metavar="MODEL", help="write a model file, for parlearn predict and parlearn.load")
+    add("--words", type=_COUNT, default=10, metavar="N", help="words to show for each topic (default: 10)")
+    add(
+        "--stop-words",
+        action="append",
+        metavar="LIST",
+        help="english (default), none, or a UTF-8 file of words to leave out; may be repeated",
+    )
+    add(
+        "--min-documents",
+        type=_COUNT,
+        metavar="N",
+        help="leave out words that fewer documents have (default: 1 to 5, by the size of the corpus)",
+    )
+    add(
+        "--max-share",
+        type=flag_types.positive,
+        metavar="F",
+        help="leave out words that a larger share of the documents have (default: 0.5, or 1 if it is small)",
+    )
+    add(
+        "--sweeps",
+        dest="max_iter",
+        type=flag_types.integer(50),
+        metavar="N",
+        help="default: until the likelihood levels off",
+    )
+    _add_reading_and_running(parser)
+
+
+def _add_reading_and_running(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "--no-tokenize",
         dest="tokenize",

@@ -53,6 +53,45 @@ def corpus_pieces(
     if not isinstance(corpus, str | os.PathLike):
         yield from _sentence_pieces(corpus)
         return
+    blocks = (block.replace("\r", "\n") for block in _file_blocks(corpus, encoding, errors))
+    for text in _own_lines(blocks, rank, n_ranks):
+        yield _spaced_words(text, tokenize).encode()
+
+
+def document_batches(
+    path: str, *, tokenize: bool, encoding: str, errors: str = "strict", rank: int = 0, n_ranks: int = 1
+) -> Iterator[list[str]]:
+    """Give every ``n_ranks``-th line of a file, from line ``rank`` on, as words with spaces between them.
+
+    Empty lines are kept. The arguments are those of ``corpus_pieces``.
+    """
+    n_lines = 0
+    for lines in _whole_lines(_file_blocks(path, encoding, errors)):
+        if own := lines[(rank - n_lines) % n_ranks :: n_ranks]:
+            yield _spaced_words("\n".join(own), tokenize).split("\n")
+        n_lines += len(lines)
+
+
+def _spaced_words(text: str, tokenize: bool) -> str:
+    return only_words(text) if tokenize else with_ascii_spaces(text)
+
+
+def _whole_lines(blocks: Iterable[str]) -> Iterator[list[str]]:
+    unfinished: list[str] = []
+    follows_return = False
+    for block in blocks:
+        text = block.removeprefix("\n") if follows_return else block
+        follows_return = block.endswith("\r")
+        *lines, rest = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if lines:
+            yield ["".join([*unfinished, lines[0]]), *lines[1:]]
+            unfinished = []
+        unfinished.append(rest)
+    if last := "".join(unfinished):
+        yield [last]
+
+
+def _file_blocks(corpus: str | os.PathLike[str], encoding: str, errors: str) -> Iterator[str]:
     _check_format(corpus)
     Dialect(encoding=encoding).checked()
     if errors not in _ERROR_HANDLERS:
@@ -64,8 +103,7 @@ def corpus_pieces(
         through_compression(file, path, "r") as binary,
         decoded(binary, encoding, _ERROR_HANDLERS[errors]) as stream,
     ):
-        for text in _own_lines(_blocks(stream, encoding), rank, n_ranks):
-            yield (only_words(text) if tokenize else with_ascii_spaces(text)).encode()
+        yield from _blocks(stream, encoding)
 
 
 def _check_format(path: str | os.PathLike[str]) -> None:
@@ -76,7 +114,7 @@ def _check_format(path: str | os.PathLike[str]) -> None:
 
 
 def _blocks(stream: IO[str], encoding: str) -> Iterator[str]:
-    """Cut text between words, since one line may be the whole file. Lines end in line feeds."""
+    """Cut text between words, since one line may be the whole file."""
     line, rest = 1, stream.read(1).lstrip("\ufeff")
     was_ascii = True
     while block := rest + (fresh := stream.read(PIECE_CHARS)):
@@ -90,7 +128,7 @@ def _blocks(stream: IO[str], encoding: str) -> Iterator[str]:
             raise LineError(_bad_byte_message(block, encoding, was_ascii), error.line) from None
         was_ascii &= block.isascii()
         line += count_line_ends(block)
-        yield block.replace("\r", "\n")
+        yield block
 
 
 def _bad_byte_message(block: str, encoding: str, was_ascii: bool) -> Message:
