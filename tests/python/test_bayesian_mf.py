@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 import parlearn
+from parlearn._cli.main import main
 from parlearn.datasets import make_ratings
 from parlearn.recommend import BayesianMF, Interactions, MatrixFactorization, evaluate, read_interactions
 
@@ -209,3 +210,13 @@ def test_a_bad_prior_in_a_file_is_refused(model, model_parts, tmp_path, name, va
     parts.write(tmp_path / "model")
     with pytest.raises(parlearn.ModelFileError, match=name):
         parlearn.load(tmp_path / "model")
+
+
+def test_the_command_line_trains_and_exports_it(split, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    split[0].to_frame().to_csv("ratings.csv", index=False)
+    assert main(["train", "ratings.csv", "-o", "model", "--model", "bayes", "--max-iter", "10"]) == 0
+    assert main(["export", "model", "-o", "items.csv"]) == 0
+    model, table = parlearn.load("model"), pd.read_csv("items.csv", index_col="item")
+    assert (type(model), model.n_factors, model.n_iter_) == (BayesianMF, 32, 10)
+    assert_allclose(table, np.column_stack([model.item_biases_, model.item_factors_]), atol=1e-5)

@@ -30,7 +30,7 @@ struct Ziggurat {
   // The low 8 bits choose the layer, and the other 24 a point across it.
   [[nodiscard]] float draw(std::uint32_t bits, Random& random) const {
     const std::uint32_t layer = bits % kZigguratLayers;
-    const float x = ((static_cast<float>(bits / kZigguratLayers) * 0x1p-23F) - 1) * edges[layer];
+    const float x = ((static_cast<float>(bits >> 8U) * 0x1p-23F) - 1) * edges[layer];
     return std::abs(x) < edges[layer + 1] ? x : draw_at_edge(layer, x, random);
   }
 
