@@ -10,7 +10,7 @@ from common.points import blobs
 from parlearn.svm import SVC, SVR
 
 MOST_GROWTH = 10
-CACHE_MEGABYTES = 20  # so small that both sizes can fill it
+CACHE_MEGABYTES = 5  # so small that both sizes can fill it
 
 
 def run(settings: Settings) -> list[Row]:
@@ -20,7 +20,7 @@ def run(settings: Settings) -> list[Row]:
 
 def _measure(settings: Settings) -> list[Row]:
     rows = []
-    count = max(round(20_000 * settings.scale), 100)
+    count = max(round(5_000 * settings.scale), 100)
     X = blobs(10 * count, 32)
     targets = np.sin(X[:, 0]) + X[:, 1] / 2
     for kind, y in ((SVC, targets > 0), (SVR, targets)):
