@@ -128,7 +128,8 @@ class EventExchange {
         position += std::exchange(cursors[(chunk * stride) + rank], position);
       }
     }
-    for_events([=, times = times_](const Events& events, std::int64_t event, std::int32_t* cursor) {
+    [[maybe_unused]] const auto times = times_;
+    for_events([=](const Events& events, std::int64_t event, std::int32_t* cursor) {
       const IdLocation location = locations[events.users[event]];
       const UntimedRow<Real> row{location.row, items[events.items[event]], static_cast<Real>(value_of(events, event))};
       if constexpr (kIsTimed) {
