@@ -1,5 +1,6 @@
 """The time to reach the log-likelihood of tomotopy's topics."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -16,7 +17,7 @@ LEAST_SPEED = {50: 2, 1000: 8}
 _ALPHA = {50: 0.1, 1000: 0.05}
 _PEERS_SWEEPS = {50: 200, 1000: 100}
 _BETA = 0.01
-_OUR_SWEEPS = (50, 70, 100, 140, 200, 300)
+_OUR_SWEEPS = (50, 70, 100, 140, 200)
 
 
 def compare(name: str, X: Any, n_topics: int, settings: Settings) -> list[Row]:
@@ -62,7 +63,9 @@ def _train_peer(X: Any, n_topics: int) -> tuple[Timing, NDArray[np.float32]]:
     for row in X:
         peer.add_doc(random.permutation(np.repeat(row.indices, row.data.astype(int))).astype(str).tolist())
     peer.train(0, workers=1)
-    timing = timed(partial(peer.train, _PEERS_SWEEPS[n_topics], workers=THREADS))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # that its threads are not repeatable
+        timing = timed(partial(peer.train, _PEERS_SWEEPS[n_topics], workers=THREADS))
     topics = np.zeros((n_topics, X.shape[1]), np.float32)
     columns = np.array(list(peer.used_vocabs), int)
     for topic in range(n_topics):

@@ -11,8 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from common.measure import Settings
 from common.newsgroups import documents
 
-_SCORED_DOCUMENTS = 400
-_FOLD_IN_STEPS = 50
+_FOLD_IN_STEPS = 20
 
 
 @cache
@@ -40,18 +39,19 @@ def describe(X: Any) -> str:
 
 
 def log_likelihood(topics: NDArray[Any], alpha: float, X: Any, held_out: Any = None) -> float:
-    """Fit the mixes of a sample of X's documents by EM, and give the mean log-probability of their tokens.
+    """Fit the mixes of X's documents by EM, and give the mean log-probability of their tokens.
 
     ``topics`` has a row of weights for each topic. With ``held_out``, its rows' tokens are scored instead.
     """
-    by_word = np.ascontiguousarray((topics / topics.sum(axis=1, keepdims=True)).T, np.float64)
-    total = tokens = 0.0
-    for row in range(0, X.shape[0], max(1, X.shape[0] // _SCORED_DOCUMENTS)):
-        seen, scored = X[[row]], (X if held_out is None else held_out)[[row]]
-        table, mix = by_word[seen.indices], np.full(len(topics), 1 / len(topics))
+    by_word = np.ascontiguousarray((topics / topics.sum(axis=1, keepdims=True)).T, np.float32)
+    scored = X if held_out is None else held_out
+    total = 0.0
+    for row in range(X.shape[0]):
+        own = slice(*X.indptr[row : row + 2])
+        table, counts = by_word[X.indices[own]], X.data[own].astype(np.float32)
+        mix = np.ones(len(topics), np.float32)
         for _ in range(_FOLD_IN_STEPS):
-            mix = alpha + mix * ((seen.data / (table @ mix)) @ table)
-            mix /= mix.sum()
-        total += scored.data @ np.log(by_word[scored.indices] @ mix)
-        tokens += scored.data.sum()
-    return total / tokens
+            mix = alpha + mix * ((counts / (table @ mix)) @ table)
+        own = slice(*scored.indptr[row : row + 2])
+        total += scored.data[own] @ np.log(by_word[scored.indices[own]] @ (mix / mix.sum()))
+    return float(total / scored.sum())

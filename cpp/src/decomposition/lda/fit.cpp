@@ -42,6 +42,22 @@ SweepPlan plan_sweeps(const LatentDirichletAllocationOptions& options, std::int6
   return {rounds * kSweepsPerRound, (rounds + (options.learn_priors ? 6 : 1)) * kSweepsPerRound, kMostSweeps};
 }
 
+// Of a topic, in a document and for a word.
+struct MeanCounts {
+  double in_document;
+  double of_word;
+};
+
+// The priors start at half of the mean counts, and fall geometrically as `left` goes from 1 to 0. Occurrences then
+// change topics freely while the topics form, and the chain reaches a given likelihood in about half of the sweeps.
+Priors annealed(Priors priors, const MeanCounts& means, double left) {
+  constexpr double kMostAlphaScale = 10;
+  for (double& alpha : priors.alpha)
+    alpha *= std::pow(std::clamp(means.in_document / 2 / alpha, 1.0, kMostAlphaScale), left);
+  priors.beta *= std::pow(std::max(1.0, means.of_word / 2 / priors.beta), left);
+  return priors;
+}
+
 // Runs task(place) for each word of the grid.
 template <class Task>
 void for_each_word(const WordBands& words, std::int32_t n_topics, Run& run, const Task& task) {
@@ -52,7 +68,7 @@ void for_each_word(const WordBands& words, std::int32_t n_topics, Run& run, cons
 }
 
 // Sweeps, and leaves in state.components the sum of several states' n_wt. Returns their number.
-int run_chain(TopicSampler& sampler, const SweepPlan& plan, double first_beta, bool learns, double weight,
+int run_chain(TopicSampler& sampler, const SweepPlan& plan, const MeanCounts& means, bool learns, double weight,
               LDAState& state, Run& run) {
   const TopicGrid& grid = sampler.grid();
   Priors& priors = state.priors;
@@ -71,14 +87,10 @@ int run_chain(TopicSampler& sampler, const SweepPlan& plan, double first_beta, b
       n_samples = 0;
     }
     while (done < end) {
-      // Beta starts high and falls geometrically. Words then change topics freely while the topics form, and the chain
-      // reaches a given likelihood in about half of the sweeps.
-      Priors annealed = priors;
-      if (done < plan.annealed && first_beta > priors.beta) {
-        annealed.beta *= std::pow(first_beta / priors.beta, 1 - (static_cast<double>(done) / plan.annealed));
-      }
       const int count = std::min(end - done, averages ? kSweepsPerSample : kSweepsPerStep);
-      sampler.sweep(count, annealed);
+      sampler.sweep(count, done < plan.annealed
+                               ? annealed(priors, means, 1 - (static_cast<double>(done) / plan.annealed))
+                               : priors);
       done += count;
       if (learns && done > plan.annealed) learn_priors(sampler, priors, run);
       if (!averages || (done <= plan.annealed && done < end)) continue;
@@ -144,15 +156,15 @@ LDAState fit(const FeatureMatrix& X, const LatentDirichletAllocationOptions& opt
   const WordBands& words = sampler.grid().words;
   state.components = Buffer<double>(n_topics * n_words);
 
-  // The topics of an earlier model have formed, so a batch needs few sweeps. Otherwise beta starts where it weighs half
-  // as much as the data do.
-  const double first_beta =
-      0.5 * found.sum / static_cast<double>(n_topics * std::max<std::size_t>(1, words.words.size()));
+  const double per_topic = found.sum / static_cast<double>(n_topics);
+  const MeanCounts means{per_topic / static_cast<double>(std::max<std::int64_t>(1, run.ranks().sum(X.rows()))),
+                         per_topic / static_cast<double>(std::max<std::size_t>(1, words.words.size()))};
+  // The topics of an earlier model have formed, so a batch needs few sweeps.
   const SweepPlan plan =
       earlier != nullptr ? SweepPlan{0, kBatchSweeps, kBatchSweeps} : plan_sweeps(options, found.total);
   const int n_samples = found.total == 0 ? 0
-                                         : run_chain(sampler, plan, first_beta,
-                                                     options.learn_priors && earlier == nullptr, found.sum, state, run);
+                                         : run_chain(sampler, plan, means, options.learn_priors && earlier == nullptr,
+                                                     found.sum, state, run);
   if (!options.max_iter) state.settings.max_iter = std::max(1, state.n_iter);
 
   const double scale = found.unit / std::max(1, n_samples);
