@@ -21,7 +21,7 @@ constexpr int kSweepsPerStep = 5;    // between changes of the priors
 constexpr int kSweepsPerSample = 2;  // between the states that are averaged
 // These were chosen on 20 newsgroups and Wikipedia, at 50 and 1,000 topics.
 constexpr double kAnnealedShare = 0.7;  // of a given number of sweeps
-constexpr double kLevelGain = 3e-3;     // of the log-likelihood, in a round
+constexpr double kLevelGain = 5e-3;     // of the log-likelihood, in a round
 constexpr int kMostSweeps = 1000;
 constexpr int kBatchSweeps = 30;
 
