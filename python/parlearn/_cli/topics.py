@@ -66,7 +66,7 @@ def run(args: Namespace) -> None:
         random_state=args.seed,
         n_jobs=args.threads,
         verbose=not args.quiet and sys.stderr.isatty(),
-    ).fit(counts, comm=comm)
+    ).fit(counts if lengths.all() else counts[lengths > 0], comm=comm)  # so blank lines change no topic
     model._set_state(model._fitted, words, tokenize=args.tokenize)
     ranks = "" if comm is None else f", on {count(comm.size, 'rank')}"
     say(

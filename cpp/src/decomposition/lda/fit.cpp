@@ -38,7 +38,7 @@ SweepPlan plan_sweeps(const LatentDirichletAllocationOptions& options, std::int6
     return {static_cast<int>((options.learn_priors ? kAnnealedShare / 2 : kAnnealedShare) * *sweeps), *sweeps, *sweeps};
   }
   // A small corpus gets more sweeps, which cost it little.
-  const auto rounds = static_cast<int>(std::clamp<std::int64_t>(2'000'000 / (occurrences + 1), 4, 30));
+  const auto rounds = static_cast<int>(std::clamp<std::int64_t>(2'000'000 / (occurrences + 1), 3, 30));
   return {rounds * kSweepsPerRound, (rounds + (options.learn_priors ? 6 : 1)) * kSweepsPerRound, kMostSweeps};
 }
 
@@ -187,7 +187,7 @@ void check_options(const LatentDirichletAllocationOptions& options) {
   }
   for (const auto& [name, prior] : {std::pair{"doc_topic_prior", options.doc_topic_prior},
                                     std::pair{"topic_word_prior", options.topic_word_prior}}) {
-    if (prior && !(*prior >= kLeastPrior && *prior <= kLargestPrior)) {
+    if (prior && (std::isnan(*prior) || *prior < kLeastPrior || *prior > kLargestPrior)) {
       throw OptionError(option(name) + " must be from 1e-8 to 1e4, not " + option_text(*prior));
     }
   }

@@ -82,6 +82,7 @@ double log_likelihood(const TopicSampler& sampler, const Priors& priors, Run& ru
   const TopicGrid& grid = sampler.grid();
   const double unit = sampler.unit();
   std::vector<RisingFactorial> of_topic;
+  of_topic.reserve(priors.alpha.size());
   for (const double alpha : priors.alpha) of_topic.emplace_back(alpha, unit);
   const RisingFactorial of_document(std::accumulate(priors.alpha.begin(), priors.alpha.end(), 0.0), unit);
   double own = run.sum(static_cast<std::int64_t>(grid.documents.size()), [&](std::int64_t band, int /*thread*/) {
