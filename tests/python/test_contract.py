@@ -272,9 +272,7 @@ def test_a_second_fit_starts_afresh(repeatable, data, sizes):
 
 def test_a_failed_fit_keeps_the_earlier_model(estimator, data):
     before = estimator.fit(data).predict(data)
-    name = next(
-        name for name in ("regularization", "half_life", "max_iter") if name in estimator.get_params()
-    )
+    name = next(filter(estimator.get_params().__contains__, ("regularization", "half_life", "n_factors")))
     with pytest.raises(ValueError, match=name):
         estimator.set_params(**{name: -1}).fit(data[:100])
     assert_array_equal(estimator.predict(data), before)

@@ -12,7 +12,7 @@ import parlearn
 from parlearn import recommend
 from parlearn.datasets import make_ratings
 from parlearn.ranking import BilinearRanker
-from parlearn.recommend import Interactions, MatrixFactorization, evaluate, read_interactions
+from parlearn.recommend import BayesianMF, Interactions, MatrixFactorization, evaluate, read_interactions
 
 KINDS = [kind for kind in map(recommend.__dict__.get, recommend.__all__) if hasattr(kind, "recommend")]
 HISTORIES = [
@@ -31,7 +31,7 @@ def model(request):
     if request.param is BilinearRanker:
         features = np.random.default_rng(0).normal(size=(150, 6))
         return BilinearRanker(regularization=0.1, random_state=0).fit(log, item_features=features)
-    if request.param is MatrixFactorization:
+    if request.param in (MatrixFactorization, BayesianMF):
         log = Interactions(log["user"], log["item"], 1 + log["item"] % 5, log["time"], duplicates="last")
     estimator = request.param(random_state=0)
     return estimator.set_params(**dict.fromkeys(estimator.get_params().keys() & {"n_factors"}, 8)).fit(log)
