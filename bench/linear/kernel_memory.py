@@ -1,10 +1,8 @@
 """The peak memory of kernel machines, on generated rows and on ten times as many."""
 
-from functools import partial
-
 import numpy as np
 
-from common.measure import THREADS, Row, Settings, timed
+from common.measure import THREADS, Row, Settings
 from common.memory import in_fresh_process, peak_bytes, reset_peak
 from common.points import blobs
 from parlearn.svm import SVC, SVR
@@ -24,11 +22,11 @@ def _measure(settings: Settings) -> list[Row]:
     X = blobs(10 * count, 32)
     targets = np.sin(X[:, 0]) + X[:, 1] / 2
     for kind, y in ((SVC, targets > 0), (SVR, targets)):
-        rises, times = [], []
+        rises = []
         for size in (count, 10 * count):
             before = reset_peak()
             model = kind(cache_size=CACHE_MEGABYTES, n_jobs=THREADS)
-            times.append(str(timed(partial(model.fit, X[:size], y[:size]))))
+            model.fit(X[:size], y[:size])
             rises.append(max(peak_bytes() - before, 1))
             del model
         growth = rises[1] / rises[0]
@@ -37,7 +35,7 @@ def _measure(settings: Settings) -> list[Row]:
                 f"`{kind.__name__}`, from {count:,} to {10 * count:,} rows of 32: growth of peak memory",
                 f"{growth:.1f}x",
                 f"{rises[0] / 1e6:,.0f} MB, then {rises[1] / 1e6:,.0f} MB "
-                f"beside {X.nbytes / 1e6:,.0f} MB of data; {times[0]}, then {times[1]}",
+                f"beside {X.nbytes / 1e6:,.0f} MB of data",
                 f"at most {MOST_GROWTH}x",
                 growth <= MOST_GROWTH,
             )

@@ -1,8 +1,6 @@
 """The peak memory of BayesianMF, at the size of MovieLens 1M and at ten times that."""
 
-from functools import partial
-
-from common.measure import THREADS, Row, Settings, timed
+from common.measure import THREADS, Row, Settings
 from common.memory import in_fresh_process, peak_bytes, reset_peak
 from parlearn.datasets import make_ratings
 from parlearn.recommend import BayesianMF
@@ -23,10 +21,11 @@ def _measure(settings: Settings) -> list[Row]:
         n_users, n_items = (max(round(size * scale), 500) for size in _SHAPE[:2])
         data = make_ratings(n_users, n_items, round(_SHAPE[2] * scale))
         before = reset_peak()
-        timing = str(timed(partial(BayesianMF(max_iter=_SWEEPS, n_jobs=THREADS, random_state=0).fit, data)))
+        model = BayesianMF(max_iter=_SWEEPS, n_jobs=THREADS, random_state=0).fit(data)
         rises.append(peak_bytes() - before)
         work = f"{len(data):,} ratings, {n_users:,} users, {n_items:,} items: peak memory beyond the data"
-        rows.append(Row(work, f"{rises[-1] / 1e6:,.0f} MB", f"{_SWEEPS} sweeps in {timing}"))
+        rows.append(Row(work, f"{rises[-1] / 1e6:,.0f} MB", f"{_SWEEPS} sweeps"))
+        del model
     growth = rises[1] / rises[0]
     return [
         *rows,
