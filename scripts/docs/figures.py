@@ -14,6 +14,9 @@ BLUE, ORANGE, GREEN, GREY = "#3b75af", "#d9822b", "#4c9a62", "#e4e7ea"
 # A bar's label, its table, and words that pick its row. Each is against the fastest peer in that table.
 BARS = (
     ("Word vectors, beside gensim", "word-rank", "Whole run"),
+    ("Kernel SVM on images, beside Intel's extension", "kernel-svc", "images: fit, speed over Intel"),
+    ("50 topics of Wikipedia, beside tomotopy", "lda-wikipedia", "50 topics: time"),
+    ("Implicit ALS on Gowalla, beside irspack", "implicit-als", "gowalla: speed over irspack with 2"),
     ("Spectral clustering of images, beside scikit-learn", "spectral", "the same graph: speed"),
     ("NMF of text, beside scikit-learn", "nmf", "speed"),
     ("Logistic regression on images, beside scikit-learn", "tall-logistic", "float32: speed"),
