@@ -133,4 +133,17 @@ RunContext make_context(int n_jobs, py::handle on_progress = {});
 
 py::dict to_dict(const Progress& progress);
 
+/// A read-only view that keeps its model alive.
+template <class T>
+Array<T> model_view(const py::object& model, const T* data, const std::vector<py::ssize_t>& shape) {
+  Array<T> view(shape, data, model);
+  view.attr("setflags")(false);
+  return view;
+}
+
+/// The same, for a matrix with contiguous rows.
+inline Array<double> matrix_view(const py::object& model, MatrixView<const double> values) {
+  return model_view(model, values.data(), {values.rows(), values.cols()});
+}
+
 }  // namespace parlearn::bindings

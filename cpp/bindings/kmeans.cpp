@@ -44,13 +44,9 @@ Indices plus_plus(const HeldFeatures& points, std::int64_t n_clusters, std::uint
       [&] { return kmeans_plusplus(points.matrix, n_clusters, seed, weights_of(weights), n_trials, context); }));
 }
 
-// A view that keeps its model alive.
 template <class Model>
 Array<double> centers(const py::object& model) {
-  const MatrixView<const double> values = model.cast<const Model&>().cluster_centers();
-  Array<double> view({values.rows(), values.cols()}, values.data(), model);
-  view.attr("setflags")(false);
-  return view;
+  return matrix_view(model, model.cast<const Model&>().cluster_centers());
 }
 
 template <class Model>

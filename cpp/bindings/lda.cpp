@@ -22,13 +22,7 @@ Model add_batch(const Model& model, const HeldFeatures& rows, int n_jobs, const 
   return without_gil([&] { return partial_fit(model, rows.matrix, context); });
 }
 
-// A view that keeps its model alive.
-py::array components(const py::object& model) {
-  const MatrixView<const double> values = model.cast<const Model&>().components();
-  py::array_t<double> view({values.rows(), values.cols()}, values.data(), model);
-  view.attr("setflags")(false);
-  return view;
-}
+py::array components(const py::object& model) { return matrix_view(model, model.cast<const Model&>().components()); }
 
 template <class Real>
 void transform(const Model& model, const HeldFeatures& rows, Array<Real>& out, bool normalize, int n_jobs) {

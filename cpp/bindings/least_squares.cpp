@@ -21,13 +21,7 @@ HeldLinearExtras hold(const Doubles& weights, const Doubles& coef, const Doubles
   return held;
 }
 
-// A view that keeps its model alive.
-Array<double> coef(const py::object& model) {
-  const MatrixView<const double> values = model.cast<const LinearModel&>().coef();
-  Array<double> view({values.rows(), values.cols()}, values.data(), model);
-  view.attr("setflags")(false);
-  return view;
-}
+Array<double> coef(const py::object& model) { return matrix_view(model, model.cast<const LinearModel&>().coef()); }
 
 template <class T>
 auto copy_of(std::vector<T> detail::LinearState::* field) {

@@ -31,10 +31,7 @@ Array<double> copy_of(const Model& model) {
 
 // The same with contiguous rows, which the model then keeps too.
 Array<double> component_rows(const py::object& model) {
-  const MatrixView<const double> rows = model.cast<const ComponentModel&>().components();
-  Array<double> view({rows.rows(), rows.cols()}, rows.data(), model);
-  view.attr("setflags")(false);
-  return view;
+  return matrix_view(model, model.cast<const ComponentModel&>().components());
 }
 
 // The model with other values for its attributes, by their names.

@@ -6,24 +6,12 @@ namespace parlearn::bindings {
 namespace {
 namespace svm {
 
-// A read-only view that keeps its model alive.
-template <class T>
-Array<T> model_view(const py::object& model, const T* data, const std::vector<py::ssize_t>& shape) {
-  Array<T> view(shape, data, model);
-  view.attr("setflags")(false);
-  return view;
-}
-
 template <class Model, class T>
 auto vector_getter(Span<const T> (Model::*get)() const) {
   return [get](const py::object& model) {
     const Span<const T> values = (model.cast<const Model&>().*get)();
     return model_view(model, values.data(), {values.size()});
   };
-}
-
-Array<double> matrix_view(const py::object& model, MatrixView<const double> values) {
-  return model_view(model, values.data(), {values.rows(), values.cols()});
 }
 
 // An array, or the values, indices and offsets of sparse rows.
@@ -86,7 +74,7 @@ void bind_svm(py::module_& module) {
       .def_property_readonly("support_vectors", &svm::support_vectors)
       .def_property_readonly(
           "dual_coef",
-          [](const py::object& model) { return svm::matrix_view(model, model.cast<const KernelSVM&>().dual_coef()); })
+          [](const py::object& model) { return matrix_view(model, model.cast<const KernelSVM&>().dual_coef()); })
       .def("coef", &svm::coef);
   bind_options<SVCOptions>(module, "SVCOptions");
   bind_model<SVC, KernelSVM>(module, "SVC")
